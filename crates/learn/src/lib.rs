@@ -1,0 +1,1 @@
+//! Networks, methods and the trainer for unbraid (internal).

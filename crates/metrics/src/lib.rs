@@ -1,0 +1,1 @@
+//! Disentanglement scores for unbraid (internal).

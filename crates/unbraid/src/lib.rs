@@ -1,0 +1,1 @@
+//! Learn, measure and use disentangled representations.
