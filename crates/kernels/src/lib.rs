@@ -1,1 +1,39 @@
-//! SIMD kernels for unbraid (internal).
+//! SIMD kernels over slices, for the instruction set found at run time.
+//!
+//! This crate is internal to unbraid and has no stable interface; use the `unbraid` crate.
+//!
+//! Images are channels-last. Convolutions and dense layers all reduce to one register tile
+//! (`tile`), which reads its operands through tables of offsets and so needs neither im2col nor
+//! padded copies. Work runs on the current rayon pool. Every sum is taken in an order fixed by the
+//! shapes alone, so results do not depend on the number of threads.
+//!
+//! A slice whose length disagrees with the stated shape is a bug in the caller, and panics.
+
+mod activation;
+mod adam;
+mod bernoulli;
+mod buffer;
+mod conv;
+mod dense;
+mod isa;
+mod layer;
+mod math;
+mod panel;
+mod tile;
+
+pub use activation::Activation;
+pub use adam::AdamStep;
+pub use bernoulli::{bernoulli_gradient, bernoulli_loss};
+pub use buffer::Buffer;
+pub use conv::ConvShape;
+pub use dense::DenseShape;
+pub use isa::{Isa, UnknownIsa};
+pub use layer::{Layer, LayerGradients, Linear};
+
+/// Values in one task of an element-wise kernel: large enough to repay waking a thread.
+const CHUNK: usize = 8192;
+
+/// How many tasks to aim for where the split does not affect the result.
+fn task_count() -> usize {
+    4 * rayon::current_num_threads()
+}

@@ -1,0 +1,94 @@
+//! Aligned buffers that are recycled.
+//!
+//! A training step writes tens of megabytes of activations. The system allocator would hand those
+//! pages back and fault them in again at every step, and a library cannot replace the allocator
+//! of its host, so the buffers are kept here.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use bytemuck::{Pod, Zeroable};
+
+const LINE: usize = 16;
+
+/// A buffer unused for this long belongs to work that has ended.
+const STALE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f32; LINE]);
+
+struct Idle {
+    lines: Vec<CacheLine>,
+    since: Instant,
+}
+
+fn pool() -> MutexGuard<'static, Vec<Idle>> {
+    static POOL: Mutex<Vec<Idle>> = Mutex::new(Vec::new());
+    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `f32` storage aligned to a cache line, which returns to a shared pool when dropped.
+pub struct Buffer {
+    lines: Vec<CacheLine>,
+    len: usize,
+}
+
+impl Buffer {
+    /// A buffer of `len` arbitrary values, for a caller that overwrites them all.
+    pub fn scratch(len: usize) -> Self {
+        let count = len.div_ceil(LINE);
+        let mut idle = pool();
+        // The buffer that came back last is the likeliest to be in cache.
+        let lines = match idle.iter().rposition(|buffer| buffer.lines.len() == count) {
+            Some(index) => idle.remove(index).lines,
+            None => {
+                idle.retain(|buffer| buffer.since.elapsed() < STALE);
+                drop(idle);
+                vec![CacheLine::zeroed(); count]
+            }
+        };
+        Self { lines, len }
+    }
+
+    /// A buffer of `len` zeros.
+    pub fn zeros(len: usize) -> Self {
+        let mut buffer = Self::scratch(len);
+        buffer.fill(0.0);
+        buffer
+    }
+
+    /// Returns the memory of all idle buffers to the system.
+    pub fn release_idle() {
+        pool().clear();
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let lines = std::mem::take(&mut self.lines);
+        let since = Instant::now();
+        pool().push(Idle { lines, since });
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        &bytemuck::cast_slice(&self.lines)[..self.len]
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+    }
+}
+
+impl AsRef<[u8]> for Buffer {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(self)
+    }
+}

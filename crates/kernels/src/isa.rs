@@ -1,0 +1,162 @@
+//! Choosing an instruction set at run time.
+
+use std::env;
+
+use pulp::{Simd, WithSimd};
+
+/// An instruction set that this processor is known to have.
+#[derive(Clone, Copy, Debug)]
+pub struct Isa(Level);
+
+#[derive(Clone, Copy, Debug)]
+enum Level {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "aarch64")]
+    Neon(pulp::aarch64::Neon),
+    Portable,
+    /// The lanes and tiles of AVX-512 in plain arithmetic, so that any machine can test them.
+    Emulated512,
+}
+
+/// `UNBRAID_ISA` holds something that names no instruction set.
+#[derive(Debug, thiserror::Error)]
+#[error("UNBRAID_ISA is '{0}'; set it to avx512, avx2 or portable, or unset it")]
+pub struct UnknownIsa(String);
+
+impl Isa {
+    /// The fastest instruction set of this processor that `UNBRAID_ISA` allows.
+    pub fn detect() -> Result<Self, UnknownIsa> {
+        let cap = env::var_os("UNBRAID_ISA").unwrap_or_default();
+        Self::capped(&cap.to_string_lossy())
+    }
+
+    fn capped(cap: &str) -> Result<Self, UnknownIsa> {
+        let max_lanes = match cap.trim().to_ascii_lowercase().as_str() {
+            "" | "avx512" => 16,
+            "avx2" => 8,
+            "portable" => 0,
+            _ => return Err(UnknownIsa(cap.to_owned())),
+        };
+        let best = Self::native().find(|isa| isa.lanes() <= max_lanes);
+        Ok(best.unwrap_or(Self(Level::Portable)))
+    }
+
+    /// Every path that can run here, fastest first, and last an emulation of AVX-512's tiles.
+    pub fn all() -> Vec<Self> {
+        let everywhere = [Level::Portable, Level::Emulated512].map(Self);
+        Self::native().chain(everywhere).collect()
+    }
+
+    fn native() -> impl Iterator<Item = Self> {
+        [
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V4::try_new().map(Level::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map(Level::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            pulp::aarch64::Neon::try_new().map(Level::Neon),
+            None,
+        ]
+        .into_iter()
+        .flatten()
+        .map(Self)
+    }
+
+    /// The name that results report.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512(_) => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(_) => "neon",
+            Level::Portable => "portable",
+            Level::Emulated512 => "emulated-512",
+        }
+    }
+
+    /// `f32` values in one vector.
+    pub fn lanes(self) -> usize {
+        struct Lanes;
+        impl Kernel for Lanes {
+            type Output = usize;
+            fn run<S: Simd, const TILE_ROWS: usize, const FMA: bool>(self, _: S) -> usize {
+                S::F32_LANES
+            }
+        }
+        self.dispatch(Lanes)
+    }
+
+    /// Runs `kernel` compiled for this instruction set.
+    pub(crate) fn dispatch<K: Kernel>(self, kernel: K) -> K::Output {
+        // Six rows of two vectors, with their operands, fill 16 registers. With 32 registers the
+        // limit is instead the general registers that hold the rows' addresses.
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512(simd) => Simd::vectorize(simd, Tuned::<K, 8, true>(kernel)),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2(simd) => Simd::vectorize(simd, Tuned::<K, 6, true>(kernel)),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(simd) => Simd::vectorize(simd, Tuned::<K, 8, true>(kernel)),
+            Level::Portable => pulp::Scalar128b.vectorize(Tuned::<K, 4, false>(kernel)),
+            Level::Emulated512 => pulp::Scalar512b.vectorize(Tuned::<K, 8, false>(kernel)),
+        }
+    }
+
+    /// Lets the compiler vectorise the plain loops of `body` for this instruction set.
+    ///
+    /// Mark the closure `#[inline(always)]`, or it is compiled for the baseline processor.
+    pub(crate) fn vectorize<R>(self, body: impl FnOnce() -> R) -> R {
+        struct Plain<F>(F);
+        impl<R, F: FnOnce() -> R> Kernel for Plain<F> {
+            type Output = R;
+            #[inline(always)]
+            fn run<S: Simd, const TILE_ROWS: usize, const FMA: bool>(self, _: S) -> R {
+                (self.0)()
+            }
+        }
+        self.dispatch(Plain(body))
+    }
+}
+
+/// Code that is compiled once for each instruction set.
+pub(crate) trait Kernel {
+    type Output;
+
+    /// `TILE_ROWS` is the height of a register tile; `FMA` says whether a fused multiply-add is
+    /// one instruction.
+    fn run<S: Simd, const TILE_ROWS: usize, const FMA: bool>(self, simd: S) -> Self::Output;
+}
+
+struct Tuned<K, const TILE_ROWS: usize, const FMA: bool>(K);
+
+impl<K: Kernel, const TILE_ROWS: usize, const FMA: bool> WithSimd for Tuned<K, TILE_ROWS, FMA> {
+    type Output = K::Output;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> K::Output {
+        self.0.run::<S, TILE_ROWS, FMA>(simd)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cap_is_never_exceeded() {
+        assert_eq!(Isa::capped("portable").unwrap().name(), "portable");
+        assert!(Isa::capped("AVX2").unwrap().lanes() <= 8);
+        assert_eq!(Isa::capped("").unwrap().name(), Isa::all()[0].name());
+    }
+
+    #[test]
+    fn an_unknown_cap_lists_the_choices() {
+        let message = Isa::capped("sse9").unwrap_err().to_string();
+        assert!(message.contains("'sse9'") && message.contains("avx2"));
+    }
+}

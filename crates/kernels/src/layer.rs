@@ -1,0 +1,121 @@
+//! A layer, `activation(linear(x) + bias)`, with its gradients.
+
+use crate::activation::{Activation, Epilogue};
+use crate::buffer::Buffer;
+use crate::conv::ConvShape;
+use crate::dense::DenseShape;
+use crate::isa::Isa;
+
+/// The linear part of a layer.
+#[derive(Clone, Copy, Debug)]
+pub enum Linear {
+    /// A 4×4 convolution of stride 2 and padding 1, from large images to small.
+    Conv(ConvShape),
+    /// Its transpose, from small images to large, with the same weight layout.
+    ConvTranspose(ConvShape),
+    /// A matrix product.
+    Dense(DenseShape),
+}
+
+impl Linear {
+    /// Lengths of the input, the weights, the bias and the output.
+    pub fn lengths(self) -> [usize; 4] {
+        match self {
+            Self::Conv(c) => [c.large(), c.weights(), c.small_channels, c.small()],
+            Self::ConvTranspose(c) => [c.small(), c.weights(), c.large_channels, c.large()],
+            Self::Dense(d) => [
+                d.batch * d.inputs,
+                d.inputs * d.outputs,
+                d.outputs,
+                d.batch * d.outputs,
+            ],
+        }
+    }
+}
+
+/// A layer's shape and activation, and the instruction set that runs it.
+#[derive(Clone, Copy, Debug)]
+pub struct Layer {
+    /// The linear part.
+    pub linear: Linear,
+    /// What follows the bias.
+    pub activation: Activation,
+    /// The instruction set.
+    pub isa: Isa,
+}
+
+/// Gradients of a loss with respect to what went into a layer.
+pub struct LayerGradients {
+    /// For the input, if it was asked for.
+    pub input: Option<Buffer>,
+    /// For the weights.
+    pub weights: Buffer,
+    /// For the bias.
+    pub bias: Buffer,
+}
+
+impl Layer {
+    /// The layer's output.
+    pub fn forward(self, input: &[f32], weights: &[f32], bias: &[f32]) -> Buffer {
+        let [.., output_len] = self.linear.lengths();
+        self.check([input.len(), weights.len(), bias.len(), output_len]);
+        let epilogue = Epilogue {
+            bias: Some(bias),
+            activation: self.activation,
+        };
+        match self.linear {
+            Linear::Conv(shape) => shape.down(self.isa, input, weights, epilogue),
+            Linear::ConvTranspose(shape) => shape.up(self.isa, input, weights, epilogue),
+            Linear::Dense(shape) => shape.forward(self.isa, input, weights, epilogue),
+        }
+    }
+
+    /// Back-propagates `gradient`, which is taken with respect to the layer's `output`.
+    pub fn backward(
+        self,
+        input: &[f32],
+        weights: &[f32],
+        output: &[f32],
+        gradient: &[f32],
+        input_gradient: bool,
+    ) -> LayerGradients {
+        let isa = self.isa;
+        let [_, _, channels, _] = self.linear.lengths();
+        self.check([input.len(), weights.len(), channels, output.len()]);
+        assert_eq!(gradient.len(), output.len());
+
+        let (masked, bias) = self.activation.backward(isa, output, gradient, channels);
+        let gradient = masked.as_deref().unwrap_or(gradient);
+        // Side by side, each fills the time that the other's last tasks leave idle.
+        let (weights, input) = rayon::join(
+            || match self.linear {
+                Linear::Conv(shape) => shape.weight_gradient(isa, input, gradient),
+                Linear::ConvTranspose(shape) => shape.weight_gradient(isa, gradient, input),
+                Linear::Dense(shape) => shape.weight_gradient(isa, input, gradient),
+            },
+            || {
+                input_gradient.then(|| match self.linear {
+                    Linear::Conv(shape) => shape.up(isa, gradient, weights, Epilogue::NONE),
+                    Linear::ConvTranspose(shape) => {
+                        shape.down(isa, gradient, weights, Epilogue::NONE)
+                    }
+                    Linear::Dense(shape) => shape.input_gradient(isa, gradient, weights),
+                })
+            },
+        );
+        LayerGradients {
+            input,
+            weights,
+            bias,
+        }
+    }
+
+    fn check(self, lengths: [usize; 4]) {
+        if let Linear::Conv(shape) | Linear::ConvTranspose(shape) = self.linear {
+            let even = shape.height.is_multiple_of(2) && shape.width.is_multiple_of(2);
+            assert!(even, "odd image size in {self:?}");
+        }
+        assert!(!lengths.contains(&0), "empty operand in {self:?}");
+        assert_eq!(lengths, self.linear.lengths(), "operands of {self:?}");
+    }
+}

@@ -1,0 +1,295 @@
+//! Every kernel, on every instruction set of this machine, against plain loops in f64.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use unbraid_kernels::{
+    Activation, AdamStep, ConvShape, DenseShape, Isa, Layer, Linear, bernoulli_gradient,
+    bernoulli_loss,
+};
+
+fn random(rng: &mut ChaCha8Rng, len: usize, scale: f32) -> Vec<f32> {
+    (0..len).map(|_| rng.random_range(-scale..scale)).collect()
+}
+
+/// Calls `term(input, weight, output)` with the indices of each multiplication in the layer.
+fn for_each_term(linear: Linear, mut term: impl FnMut(usize, usize, usize)) {
+    let c = match linear {
+        Linear::Conv(c) | Linear::ConvTranspose(c) => c,
+        Linear::Dense(d) => {
+            for (row, i, o) in ndarray::indices((d.batch, d.inputs, d.outputs)) {
+                term(row * d.inputs + i, i * d.outputs + o, row * d.outputs + o);
+            }
+            return;
+        }
+    };
+    for (n, y, x, ky, kx) in ndarray::indices((c.batch, c.height / 2, c.width / 2, 4, 4)) {
+        let (ly, lx) = ((2 * y + ky).wrapping_sub(1), (2 * x + kx).wrapping_sub(1));
+        if ly >= c.height || lx >= c.width {
+            continue;
+        }
+        for (l, s) in ndarray::indices((c.large_channels, c.small_channels)) {
+            let large = ((n * c.height + ly) * c.width + lx) * c.large_channels + l;
+            let small = ((n * c.height / 2 + y) * (c.width / 2) + x) * c.small_channels + s;
+            let weight = ((ky * 4 + kx) * c.large_channels + l) * c.small_channels + s;
+            match linear {
+                Linear::Conv(_) => term(large, weight, small),
+                _ => term(small, weight, large),
+            }
+        }
+    }
+}
+
+/// An exact sum, with the size of its terms, which bounds the rounding error of any f32 order.
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    value: f64,
+    magnitude: f64,
+}
+
+impl Sum {
+    fn add(&mut self, a: f32, b: f32) {
+        let term = f64::from(a) * f64::from(b);
+        self.value += term;
+        self.magnitude += term.abs();
+    }
+}
+
+fn assert_close(what: &str, layer: Layer, got: &[f32], expected: &[Sum]) {
+    assert_eq!(got.len(), expected.len());
+    for (at, (&got, sum)) in got.iter().zip(expected).enumerate() {
+        let error = (f64::from(got) - sum.value).abs();
+        assert!(
+            error <= 1e-6 * sum.magnitude,
+            "{what}[{at}] is {got}, not {}, in {layer:?}",
+            sum.value
+        );
+    }
+}
+
+fn check_layer(linear: Linear, activation: Activation, seed: u64) {
+    let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+    let [x, w, b, g] = linear.lengths().map(|len| random(rng, len, 1.0));
+    let slope = activation.slope();
+
+    let mut y = vec![Sum::default(); g.len()];
+    for (at, y) in y.iter_mut().enumerate() {
+        y.add(b[at % b.len()], 1.0);
+    }
+    for_each_term(linear, |i, k, o| y[o].add(x[i], w[k]));
+    for y in y.iter_mut().filter(|y| y.value < 0.0) {
+        y.value *= f64::from(slope);
+    }
+    let output: Vec<f32> = y.iter().map(|y| y.value as f32).collect();
+
+    let before = |o: usize| if output[o] > 0.0 { g[o] } else { slope * g[o] };
+    let [mut dx, mut dw, mut db] = [&x, &w, &b].map(|v| vec![Sum::default(); v.len()]);
+    for_each_term(linear, |i, k, o| {
+        dx[i].add(before(o), w[k]);
+        dw[k].add(before(o), x[i]);
+    });
+    (0..g.len()).for_each(|o| db[o % b.len()].add(before(o), 1.0));
+
+    for isa in Isa::all() {
+        let layer = Layer {
+            linear,
+            activation,
+            isa,
+        };
+        assert_close("output", layer, &layer.forward(&x, &w, &b), &y);
+        let gradients = layer.backward(&x, &w, &output, &g, true);
+        assert_close("dx", layer, &gradients.input.unwrap(), &dx);
+        assert_close("dw", layer, &gradients.weights, &dw);
+        assert_close("db", layer, &gradients.bias, &db);
+    }
+}
+
+fn conv(batch: usize, size: [usize; 2], channels: [usize; 2]) -> ConvShape {
+    ConvShape {
+        batch,
+        height: size[0],
+        width: size[1],
+        large_channels: channels[0],
+        small_channels: channels[1],
+    }
+}
+
+fn activations() -> impl Strategy<Value = Activation> {
+    let all = [
+        Activation::Identity,
+        Activation::Relu,
+        Activation::LeakyRelu(0.2),
+    ];
+    prop::sample::select(all.to_vec())
+}
+
+/// Thin layers, any count, and the counts around each vector and tile width.
+fn channels() -> impl Strategy<Value = usize> {
+    let edges = vec![7, 8, 9, 15, 16, 17, 31, 32, 33, 48];
+    prop_oneof![1..=5usize, 1..40usize, prop::sample::select(edges)]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 150,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn convolutions_match(
+        batch in 1..8usize,
+        half in [1..8usize, 1..10usize],
+        channels in [channels(), channels()],
+        activation in activations(),
+        seed: u64,
+    ) {
+        let shape = conv(batch, half.map(|half| 2 * half), channels);
+        check_layer(Linear::Conv(shape), activation, seed);
+        check_layer(Linear::ConvTranspose(shape), activation, seed);
+    }
+
+    #[test]
+    fn dense_layers_match(
+        batch in 1..70usize,
+        inputs in prop_oneof![channels(), 1..600usize],
+        outputs in prop_oneof![channels(), 1..300usize],
+        activation in activations(),
+        seed: u64,
+    ) {
+        check_layer(Linear::Dense(DenseShape { batch, inputs, outputs }), activation, seed);
+    }
+
+    #[test]
+    fn the_pixel_loss_matches(
+        len in prop_oneof![1..70usize, 8000..20_000usize],
+        spread in prop::sample::select(vec![0.01f32, 3.0, 30.0, 500.0]),
+        seed: u64,
+    ) {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let logits = random(rng, len, spread);
+        let targets: Vec<f32> = random(rng, len, 1.5).iter().map(|x| x.clamp(0.0, 1.0)).collect();
+        let pairs = || logits.iter().zip(&targets).map(|(&l, &x)| (f64::from(l), f64::from(x)));
+        let loss: f64 = pairs().map(|(l, x)| l.max(0.0) - x * l + (-l.abs()).exp().ln_1p()).sum();
+        let rounding = 1e-7 * pairs().map(|(l, _)| 4.0 + l.abs()).sum::<f64>();
+        for isa in Isa::all() {
+            prop_assert!((bernoulli_loss(isa, &logits, &targets) - loss).abs() < rounding);
+            let gradient = bernoulli_gradient(isa, &logits, &targets, 0.5);
+            for (&got, (l, x)) in gradient.iter().zip(pairs()) {
+                let expected = 0.5 * (1.0 / (1.0 + (-l).exp()) - x);
+                prop_assert!((f64::from(got) - expected).abs() < 2e-7);
+            }
+        }
+    }
+
+    #[test]
+    fn adam_matches(len in prop_oneof![1..70usize, 8190..8200usize], seed: u64) {
+        for isa in Isa::all() {
+            let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+            let mut weights = random(rng, len, 1.0);
+            let (mut first, mut second) = (vec![0.0; len], vec![0.0; len]);
+            let mut exact: Vec<_> = weights.iter().map(|&w| (f64::from(w), 0.0, 0.0)).collect();
+            for count in 1..=4 {
+                let gradient = random(rng, len, 1e-3);
+                let step = AdamStep { lr: 0.1, beta1: 0.9, beta2: 0.999, epsilon: 1e-4, count };
+                weights = step.apply(isa, &weights, &gradient, &mut first, &mut second).to_vec();
+                for (((w, m, v), &g), &got) in exact.iter_mut().zip(&gradient).zip(&weights) {
+                    *m = 0.9 * *m + 0.1 * f64::from(g);
+                    *v = 0.999 * *v + 0.001 * f64::from(g).powi(2);
+                    let m_hat = *m / (1.0 - 0.9f64.powi(count as i32));
+                    let v_hat = *v / (1.0 - 0.999f64.powi(count as i32));
+                    *w -= 0.1 * m_hat / (v_hat.sqrt() + 1e-4);
+                    prop_assert!((f64::from(got) - *w).abs() < 1e-6);
+                }
+            }
+        }
+    }
+}
+
+/// Shapes large enough to be cut into several tasks, blocks and groups, with ragged ends.
+fn large_layers() -> Vec<Linear> {
+    let shapes = [
+        conv(67, [8, 6], [24, 40]),
+        conv(35, [18, 34], [3, 16]),
+        conv(3, [2, 300], [6, 5]),
+        conv(5, [8, 8], [136, 128]),
+    ];
+    let dense = Linear::Dense(DenseShape {
+        batch: 67,
+        inputs: 1030,
+        outputs: 75,
+    });
+    let convs = shapes.map(|shape| [Linear::Conv(shape), Linear::ConvTranspose(shape)]);
+    [convs.as_flattened(), &[dense]].concat()
+}
+
+#[test]
+fn large_layers_match() {
+    for linear in large_layers() {
+        check_layer(linear, Activation::Relu, 0);
+    }
+}
+
+#[test]
+fn results_do_not_depend_on_the_thread_count() {
+    for (linear, isa) in large_layers()
+        .into_iter()
+        .flat_map(|linear| Isa::all().into_iter().map(move |isa| (linear, isa)))
+    {
+        let rng = &mut ChaCha8Rng::seed_from_u64(0);
+        let [x, w, b, g] = linear.lengths().map(|len| random(rng, len, 1.0));
+        let layer = Layer {
+            linear,
+            activation: Activation::LeakyRelu(0.1),
+            isa,
+        };
+        let bits_on = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+            pool.build().unwrap().install(|| {
+                let y = layer.forward(&x, &w, &b);
+                let d = layer.backward(&x, &w, &y, &g, true);
+                let loss = bernoulli_loss(isa, &y, &g).to_bits();
+                let all = [&y[..], &d.input.unwrap(), &d.weights, &d.bias].concat();
+                (all.iter().map(|x| x.to_bits()).collect::<Vec<_>>(), loss)
+            })
+        };
+        let one = bits_on(1);
+        for threads in [2, 3, 32] {
+            assert!(one == bits_on(threads), "{threads} threads, {layer:?}");
+        }
+    }
+}
+
+#[test]
+fn nan_is_not_swallowed() {
+    for isa in Isa::all() {
+        assert!(bernoulli_loss(isa, &[0.0, f32::NAN], &[1.0, 0.0]).is_nan());
+        for outputs in [3, 32] {
+            let layer = Layer {
+                linear: Linear::Dense(DenseShape {
+                    batch: 1,
+                    inputs: 1,
+                    outputs,
+                }),
+                activation: Activation::Relu,
+                isa,
+            };
+            let ones = vec![1.0; outputs];
+            let output = layer.forward(&[f32::NAN], &ones, &ones);
+            assert!(output.iter().all(|y| y.is_nan()), "{layer:?}");
+        }
+    }
+}
+
+#[test]
+#[should_panic(expected = "operands of")]
+fn a_short_operand_is_refused() {
+    let layer = Layer {
+        linear: Linear::Conv(conv(1, [2, 2], [1, 1])),
+        activation: Activation::Relu,
+        isa: Isa::all()[0],
+    };
+    layer.forward(&[0.0; 3], &[0.0; 16], &[0.0]);
+}
