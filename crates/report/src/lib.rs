@@ -1,1 +1,23 @@
-//! Figures and HTML reports for unbraid (internal).
+//! Figures and HTML reports for unbraid. This crate is internal: its API may change in any release.
+//!
+//! Plain records go in and bytes come out; nothing here knows of models or files.
+//!
+//! - [`traversals_png`] and [`traversals_gif`] draw [`Traversal`]s, with labels in the picture.
+//! - [`run_page`] turns a [`RunReport`] into one HTML file that works offline.
+//!
+//! A page is a template that extends `templates/page.html`, and a module that prepares its values.
+//! The parts that pages share (shell, line chart, heat map, inline pictures) are in `html`.
+
+mod error;
+mod figure;
+mod html;
+mod number;
+mod picture;
+mod run;
+mod traversal;
+
+pub use error::Error;
+pub use figure::{traversals_gif, traversals_png};
+pub use picture::Picture;
+pub use run::{Curve, Information, RunReport, Score, run_page};
+pub use traversal::{Latent, Traversal};

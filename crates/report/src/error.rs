@@ -1,0 +1,62 @@
+//! What can go wrong while drawing.
+
+/// Why a figure or a page could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A figure was asked for with no latents in it.
+    #[error("there are no traversals to draw")]
+    NoTraversals,
+    /// A picture's bytes do not fit its shape.
+    #[error(
+        "cannot draw {bytes} bytes as a {height}×{width}×{channels} picture: \
+         it needs at least one pixel, 1 or 3 channels and one byte for each value"
+    )]
+    BadPicture {
+        /// The stated height.
+        height: usize,
+        /// The stated width.
+        width: usize,
+        /// The stated number of channels.
+        channels: usize,
+        /// The number of bytes given.
+        bytes: usize,
+    },
+    /// A traversal is empty, or does not line up with the first one.
+    #[error(
+        "cannot draw the traversal of z{latent}: every latent needs the same number of \
+         base samples and steps, at least one of each, and pictures of one shape"
+    )]
+    UnevenTraversal {
+        /// The latent's index.
+        latent: usize,
+    },
+    /// A row of the information matrix does not have one value for each factor.
+    #[error("the information matrix has {values} values for z{latent}, but {factors} factors")]
+    UnevenInformation {
+        /// The latent's index.
+        latent: usize,
+        /// The length of its row.
+        values: usize,
+        /// The number of factor names.
+        factors: usize,
+    },
+    /// An image encoder refused its input.
+    #[error("cannot encode a {format} image: {reason}")]
+    Encoding {
+        /// `PNG`, `JPEG` or `GIF`.
+        format: &'static str,
+        /// The encoder's message.
+        reason: String,
+    },
+    /// A built-in template failed, which is a bug in this crate.
+    #[error("cannot fill in the page: {0}")]
+    Template(String),
+}
+
+impl Error {
+    pub(crate) fn encoding(format: &'static str, reason: impl ToString) -> Self {
+        let reason = reason.to_string();
+        Self::Encoding { format, reason }
+    }
+}

@@ -1,0 +1,32 @@
+//! What every page shares: the shell, charts and inline pictures.
+//!
+//! Rust prepares numbers and plain text; only templates write markup, and they escape all text.
+
+mod axis;
+pub(crate) mod heat_map;
+pub(crate) mod inline;
+pub(crate) mod line_chart;
+
+use minijinja::{Environment, UndefinedBehavior, Value};
+
+use crate::Error;
+
+const SHARED: [(&str, &str); 3] = [
+    ("page.html", include_str!("../../templates/page.html")),
+    ("page.css", include_str!("../../templates/page.css")),
+    ("charts.html", include_str!("../../templates/charts.html")),
+];
+
+/// Fills in the first of a page's `templates` (name and source), which may include the others and
+/// the shared ones. A name that ends in `.html` turns escaping on.
+pub(crate) fn render(templates: &[(&str, &str)], values: Value) -> Result<String, Error> {
+    let fill = || {
+        let mut environment = Environment::new();
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        for (name, source) in SHARED.iter().chain(templates) {
+            environment.add_template(name, source)?;
+        }
+        environment.get_template(templates[0].0)?.render(values)
+    };
+    fill().map_err(|error| Error::Template(error.to_string()))
+}

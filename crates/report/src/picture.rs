@@ -1,0 +1,96 @@
+//! Pictures, their size on display and their encodings.
+
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{DynamicImage, RgbImage, imageops};
+
+use crate::Error;
+
+/// Longer sides are reduced to this, because a figure holds up to thousands of pictures.
+const LONGEST_SIDE: usize = 128;
+
+/// An 8-bit picture, channels last.
+#[derive(Clone, Debug)]
+pub struct Picture {
+    /// Rows of pixels.
+    pub height: usize,
+    /// Columns of pixels.
+    pub width: usize,
+    /// 1 (grey) or 3 (RGB).
+    pub channels: usize,
+    /// `height × width × channels` values.
+    pub pixels: Vec<u8>,
+}
+
+impl Picture {
+    pub(crate) fn shape(&self) -> [usize; 3] {
+        [self.height, self.width, self.channels]
+    }
+
+    /// Whether [`Self::tile`] loses resolution.
+    pub(crate) fn is_large(&self) -> bool {
+        self.height.max(self.width) > LONGEST_SIDE
+    }
+
+    /// The picture as figures hold it: RGB, and no larger than [`LONGEST_SIDE`].
+    pub(crate) fn tile(&self) -> Result<RgbImage, Error> {
+        let image = self.to_rgb().ok_or(Error::BadPicture {
+            height: self.height,
+            width: self.width,
+            channels: self.channels,
+            bytes: self.pixels.len(),
+        })?;
+        if !self.is_large() {
+            return Ok(image);
+        }
+        let longest = self.height.max(self.width);
+        let reduce = |side: usize| (side * LONGEST_SIDE / longest).max(1) as u32;
+        let (width, height) = (reduce(self.width), reduce(self.height));
+        Ok(imageops::thumbnail(&image, width, height))
+    }
+
+    fn to_rgb(&self) -> Option<RgbImage> {
+        let area = self.height.checked_mul(self.width)?;
+        if area == 0 || area.checked_mul(self.channels)? != self.pixels.len() {
+            return None;
+        }
+        let rgb = match self.channels {
+            1 => self.pixels.iter().flat_map(|&grey| [grey; 3]).collect(),
+            3 => self.pixels.clone(),
+            _ => return None,
+        };
+        let (width, height) = (self.width.try_into().ok()?, self.height.try_into().ok()?);
+        RgbImage::from_raw(width, height, rgb)
+    }
+}
+
+pub(crate) fn is_grey(image: &RgbImage) -> bool {
+    image.pixels().all(|p| p[0] == p[1] && p[1] == p[2])
+}
+
+pub(crate) fn png(image: &RgbImage) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let encoder =
+        PngEncoder::new_with_quality(&mut bytes, CompressionType::Default, FilterType::Adaptive);
+    fewest_channels(image)
+        .write_with_encoder(encoder)
+        .map_err(|reason| Error::encoding("PNG", reason))?;
+    Ok(bytes)
+}
+
+pub(crate) fn jpeg(image: &RgbImage, quality: u8) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    fewest_channels(image)
+        .write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))
+        .map_err(|reason| Error::encoding("JPEG", reason))?;
+    Ok(bytes)
+}
+
+fn fewest_channels(image: &RgbImage) -> DynamicImage {
+    let colour = DynamicImage::from(image.clone());
+    if is_grey(image) {
+        colour.into_luma8().into()
+    } else {
+        colour
+    }
+}

@@ -1,0 +1,113 @@
+//! Traversals: what the decoder draws as one latent moves and the others stay fixed.
+
+use image::RgbImage;
+
+use crate::{Error, Picture, number};
+
+/// How many steps a still figure shows. It is odd, so that the middle of the range is among them.
+const STILL_STEPS: usize = 9;
+
+/// One dimension of the code.
+#[derive(Clone, Debug)]
+pub struct Latent {
+    /// Its place in the code; 3 is shown as `z3`.
+    pub index: usize,
+    /// Its mean KL divergence from the prior, in nats.
+    pub kl: f64,
+    /// Whether the model uses it.
+    pub active: bool,
+    /// The name of the factor that it follows, if any.
+    pub follows: Option<String>,
+}
+
+impl Latent {
+    pub(crate) fn name(&self) -> String {
+        format!("z{}", self.index)
+    }
+
+    /// What a label says after the name.
+    pub(crate) fn role(&self) -> &str {
+        match &self.follows {
+            _ if !self.active => "inactive",
+            Some(factor) => factor,
+            None => "",
+        }
+    }
+
+    pub(crate) fn kl_label(&self) -> String {
+        format!("KL {}", number::fixed(self.kl, 2))
+    }
+}
+
+/// The pictures decoded along one latent.
+#[derive(Clone, Debug)]
+pub struct Traversal {
+    /// The latent that moves.
+    pub latent: Latent,
+    /// Its value at the first and the last step.
+    pub range: (f64, f64),
+    /// Pictures by `[base sample][step]`, with evenly spaced steps.
+    pub frames: Vec<Vec<Picture>>,
+}
+
+/// The dimensions that a set of traversals shares. None is zero.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub bases: usize,
+    pub steps: usize,
+    /// The width of a picture's tile.
+    pub width: u32,
+    /// The height of a picture's tile.
+    pub height: u32,
+}
+
+impl Extent {
+    /// Checks that the rows line up, so that drawing code may index them freely.
+    pub fn of(rows: &[Traversal]) -> Result<Self, Error> {
+        let uneven = |row: &Traversal| Error::UnevenTraversal {
+            latent: row.latent.index,
+        };
+        let first = rows.first().ok_or(Error::NoTraversals)?;
+        let picture = first.frames.first().and_then(|film| film.first());
+        let picture = picture.ok_or_else(|| uneven(first))?;
+        let (bases, steps) = (first.frames.len(), first.frames[0].len());
+        let fits = |film: &Vec<Picture>| {
+            film.len() == steps && film.iter().all(|p| p.shape() == picture.shape())
+        };
+        for row in rows {
+            if row.frames.len() != bases || !row.frames.iter().all(fits) {
+                return Err(uneven(row));
+            }
+        }
+        let (width, height) = picture.tile()?.dimensions();
+        Ok(Self {
+            bases,
+            steps,
+            width,
+            height,
+        })
+    }
+
+    /// The steps of a still figure: evenly picked, with both ends.
+    pub fn still_steps(&self) -> Vec<usize> {
+        if self.steps <= STILL_STEPS {
+            return (0..self.steps).collect();
+        }
+        let gaps = STILL_STEPS - 1;
+        (0..=gaps)
+            .map(|i| (i * (self.steps - 1) + gaps / 2) / gaps)
+            .collect()
+    }
+
+    /// The tiles of a row's first base sample at [`Self::still_steps`].
+    pub fn stills(&self, row: &Traversal) -> Result<Vec<RgbImage>, Error> {
+        let steps = self.still_steps().into_iter();
+        steps.map(|step| row.frames[0][step].tile()).collect()
+    }
+
+    /// How many base samples an animation of `latents` latents can show in `pixels`: one at least.
+    pub fn bases_within(&self, pixels: usize, latents: usize) -> usize {
+        let per_base = latents * self.steps * (self.width * self.height) as usize;
+        (pixels / per_base.max(1)).clamp(1, self.bases)
+    }
+}

@@ -1,0 +1,183 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+use unbraid_report::{Curve, Error, Information, RunReport, Score, run_page};
+
+use crate::{flat, traversals};
+
+const SHAPE: [usize; 3] = [8, 8, 3];
+
+fn curve(name: &str, values: impl IntoIterator<Item = f64>) -> Curve {
+    Curve {
+        name: name.into(),
+        points: (1..).zip(values).collect(),
+    }
+}
+
+/// A full report, in which every text that a user can choose starts with `name`.
+fn report(name: &str) -> RunReport {
+    let mut rows = traversals(3, 3, SHAPE);
+    rows.swap(0, 1);
+    rows[0].latent.follows = Some(format!("{name}hue"));
+    rows[2].latent.active = false;
+    let score = |value| Score {
+        name: name.into(),
+        value,
+        meaning: name.into(),
+    };
+    let factors = ["hue", "size", "shape"].map(|factor| format!("{name}{factor}"));
+    RunReport {
+        method: name.into(),
+        data: name.into(),
+        facts: vec![(name.into(), name.into())],
+        warnings: vec![name.into()],
+        scores: vec![score(Ok(0.4126)), score(Err(format!("{name}one latent")))],
+        scored_rows: 10_000,
+        losses: vec![(name.into(), 106.34), ("kl".into(), 10.6)],
+        curves: vec![curve(name, [3.0, 2.0, 1.0])],
+        reconstructions: vec![(flat(SHAPE, [1, 2, 3]), flat(SHAPE, [4, 5, 6]))],
+        traversals: rows,
+        information: Some(Information {
+            factors: factors.into(),
+            values: vec![
+                vec![0.02, 0.30, 0.04],
+                vec![0.70, 0.40, 0.01],
+                vec![0.00, 0.00, 0.00],
+            ],
+        }),
+        config: name.into(),
+        version: name.into(),
+    }
+}
+
+/// Each text between `start` and the next `end`.
+fn between<'a>(page: &'a str, start: &str, end: &str) -> Vec<&'a str> {
+    let pieces = page.split(start).skip(1);
+    pieces.map(|p| p.split_once(end).unwrap().0).collect()
+}
+
+#[test]
+fn the_page_says_what_the_records_show() {
+    let page = run_page(&report("")).unwrap();
+    for text in [
+        "0.413",
+        "Undefined: one latent",
+        "10,000 images",
+        "2 of 3 latents are active.",
+        "1 factor is carried mainly by one latent:</b> hue by z1 (0.70).",
+        "spread over several latents:</b> size over z1 (0.40) and z0 (0.30).",
+        "barely carried by any one latent:</b> shape (at most 0.04).",
+        "more than one factor:</b> z1 has hue and size.",
+        "1 inactive latent<",
+        "106.3",
+        "10.60",
+    ] {
+        assert!(page.contains(text), "{text}");
+    }
+    assert_eq!(
+        between(&page, r#"<th scope="row">"#, "</th>"),
+        ["<b>z1</b> hue", "<b>z0</b> ", "<b>z2</b> inactive"]
+    );
+}
+
+#[test]
+fn names_stay_text() {
+    let plain = run_page(&report("x")).unwrap();
+    let marked = run_page(&report(r#""'></title></pre><script>{{ 1 }}&"#)).unwrap();
+    for sign in ['<', '>', '"', '\''] {
+        assert_eq!(plain.matches(sign).count(), marked.matches(sign).count());
+    }
+    assert!(marked.contains("&lt;script&gt;{{ 1 }}&amp;hue"));
+}
+
+#[test]
+fn the_page_holds_all_that_it_needs() {
+    let page = run_page(&report("x")).unwrap();
+    assert!(!page.contains("://") && !page.contains("url("));
+    let decode = |address: &str| {
+        let encoded = address.strip_prefix("data:image/png;base64,").unwrap();
+        let bytes = BASE64_STANDARD.decode(encoded).unwrap();
+        image::load_from_memory(&bytes).unwrap().into_rgb8()
+    };
+    let addresses = between(&page, "src=\"", "\"");
+    let pictures: Vec<_> = addresses.into_iter().map(decode).collect();
+    let (films, stills, reconstructions) = (2 * 2, 3 * 3, 2);
+    assert_eq!(pictures.len(), films + stills + reconstructions);
+    assert_eq!(pictures[0].dimensions(), (3 * 8, 8));
+    assert_eq!(pictures.last().unwrap().get_pixel(7, 7).0, [4, 5, 6]);
+}
+
+#[test]
+fn pictures_that_do_not_compress_still_make_a_small_page() {
+    let mut report = report("x");
+    report.traversals = traversals(6, 25, [64, 64, 3]);
+    let mut state = 1u32;
+    let films = report.traversals.iter_mut().flat_map(|row| &mut row.frames);
+    for value in films.flatten().flat_map(|picture| &mut picture.pixels) {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        *value = (state >> 24) as u8;
+    }
+    let page = run_page(&report).unwrap();
+    assert!(page.len() < 3_500_000, "{}", page.len());
+    assert!(page.contains("stored as JPEG"));
+}
+
+#[test]
+fn a_long_curve_is_thinned_and_its_spike_is_declared() {
+    let values = (0..30_000).map(|i| 100.0 + 2900.0 / f64::from(1 + i));
+    let mut report = report("x");
+    report.curves = vec![curve("loss", values)];
+    let page = run_page(&report).unwrap();
+    assert!(page.contains("Axis clipped: values reach 3,000.0."));
+    let drawn = between(&page, "points=\"", "\"");
+    assert!(drawn.iter().all(|points| points.len() < 5000));
+}
+
+#[test]
+fn degenerate_numbers_never_reach_the_page() {
+    let mut report = report("x");
+    report.curves = vec![
+        curve("empty", []),
+        curve("single", [-4.0]),
+        curve("constant", [7.0; 500]),
+        curve("zero", [0.0; 3]),
+        curve("tiny", [5e-324, 0.0]),
+        curve("close", [1.0, 1.0 + f64::EPSILON]),
+        curve("huge", [f64::MAX, f64::MIN, 1e140, -1e140]),
+        curve("broken", [1.0, f64::NAN, f64::INFINITY, 2.0]),
+        curve("lost", [f64::NAN]),
+    ];
+    report.curves[1].points[0].0 = u64::MAX;
+    report.curves[3].points.iter_mut().for_each(|p| p.0 = 0);
+    report.scores[0].value = Ok(f64::NAN);
+    report.losses[0].1 = f64::INFINITY;
+    report.traversals[0].latent.kl = f64::NAN;
+    report.traversals[0].range = (f64::NAN, f64::INFINITY);
+    report.information.as_mut().unwrap().values[0] = vec![f64::NAN, f64::INFINITY, -3.0];
+    let page = run_page(&report).unwrap();
+    assert!(!page.contains("NaN"));
+    assert!(page.contains("2 left out"));
+    let drawn = between(&page, "points=\"", "\"");
+    assert_eq!(drawn.len(), 8, "seven lines and one band");
+    for number in drawn.iter().flat_map(|points| points.split([' ', ','])) {
+        assert!(number.parse::<f64>().unwrap().abs() < 1e4);
+    }
+}
+
+#[test]
+fn empty_parts_are_left_out() {
+    let page = run_page(&RunReport::default()).unwrap();
+    assert!(!page.contains("<section"));
+
+    let mut report = report("x");
+    report.scores.clear();
+    report.information = None;
+    let page = run_page(&report).unwrap();
+    assert!(page.contains("There are no scores") && !page.contains("<table"));
+}
+
+#[test]
+fn a_ragged_matrix_is_an_error() {
+    let mut report = report("x");
+    report.information.as_mut().unwrap().values[1].pop();
+    let error = run_page(&report).unwrap_err();
+    assert!(matches!(error, Error::UnevenInformation { latent: 1, .. }));
+}
