@@ -94,10 +94,9 @@ fn encode(frames: &[RgbImage]) -> Result<Vec<u8>, Error> {
             .map_err(|_| Error::encoding("GIF", format!("a side of {pixels} pixels is too long")))
     };
     let (width, height) = (side(frames[0].width())?, side(frames[0].height())?);
-    let palette = Palette::fit(frames)?;
+    let mut palette = Palette::fit(frames)?;
     let table = palette.table();
-    let nearest = frames.iter().map(|frame| palette.indices(frame));
-    let nearest = nearest.collect::<Result<Vec<_>, _>>()?;
+    let nearest: Vec<_> = frames.iter().map(|frame| palette.indices(frame)).collect();
 
     let mut encoder =
         Encoder::new(Vec::new(), width, height, table.as_flattened()).map_err(failed)?;

@@ -76,7 +76,8 @@ fn mixing(information: &Information) -> Option<Finding> {
     for (j, row) in information.values.iter().enumerate() {
         let ranked = ranked(row.iter().copied());
         let name = |&(k, _): &(usize, f64)| information.factors[k].clone();
-        let names: Vec<_> = leaders(&ranked).iter().map(name).collect();
+        let carried = leaders(&ranked).iter().filter(|s| s.1 >= CARRIES);
+        let names: Vec<_> = carried.map(name).collect();
         if names.len() > 1 {
             mixed.push(format!("z{j} has {}", list(&names)));
         }
