@@ -1,1 +1,35 @@
-//! Data sets and file readers for unbraid (internal).
+//! Data sets and file readers for unbraid.
+//!
+//! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
+//!
+//! [`open`] turns a source (a file, a member of one, or the name of a look-alike) into a
+//! [`Dataset`], which serves images and their factors row by row. [`read_matrix`] reads codes,
+//! and [`npy`] writes arrays for NumPy.
+//!
+//! ```
+//! use unbraid_data::{OpenOptions, open};
+//!
+//! let sprites = open("dsprites-lookalike", &OpenOptions::default())?.dataset;
+//! let mut image = vec![0.0; sprites.shape().values()];
+//! sprites.write_image(0, &mut image);
+//! assert!(image.contains(&1.0));
+//! assert_eq!(sprites.factors()[0].name, "shape");
+//! # Ok::<(), unbraid_data::Error>(())
+//! ```
+
+mod dataset;
+mod error;
+mod factors;
+mod images;
+mod limits;
+mod lookalike;
+pub mod npy;
+mod open;
+mod sniff;
+mod source;
+
+pub use dataset::{Dataset, Factor, FactorKind, ImageShape};
+pub use error::Error;
+pub use open::{OpenOptions, Opened, open, read_matrix};
+pub use sniff::Format;
+pub use source::absolute_source;

@@ -1,0 +1,79 @@
+//! A data set of every combination of a renderer's factors.
+
+use std::array;
+
+use crate::{Dataset, Factor, FactorKind, ImageShape};
+
+/// Draws an image from the class indices of `N` factors.
+pub(super) trait Renderer<const N: usize>: Send + Sync {
+    /// Each factor's name and number of classes.
+    const FACTORS: [(&'static str, usize); N];
+    /// Part of the fingerprint: raise it with any change to the pixels.
+    const VERSION: u32;
+
+    fn shape(&self) -> ImageShape;
+
+    /// Overwrites `out` with channels-last pixels in [0, 1].
+    fn render(&self, classes: [usize; N], out: &mut [f32]);
+}
+
+/// Rows count through the classes with the last factor changing fastest.
+pub(super) struct Grid<R, const N: usize> {
+    name: &'static str,
+    renderer: R,
+    factors: [Factor; N],
+}
+
+impl<R: Renderer<N>, const N: usize> Grid<R, N> {
+    pub fn new(name: &'static str, renderer: R) -> Self {
+        let factors = R::FACTORS.map(|(name, classes)| Factor {
+            name: name.to_owned(),
+            kind: FactorKind::Discrete { classes },
+        });
+        Self {
+            name,
+            renderer,
+            factors,
+        }
+    }
+
+    fn classes(&self, row: usize) -> [usize; N] {
+        let mut stride = self.len();
+        assert!(row < stride, "row {row} of {stride}");
+        array::from_fn(|factor| {
+            let (_, classes) = R::FACTORS[factor];
+            stride /= classes;
+            row / stride % classes
+        })
+    }
+}
+
+impl<R: Renderer<N>, const N: usize> Dataset for Grid<R, N> {
+    fn len(&self) -> usize {
+        R::FACTORS.iter().map(|(_, classes)| classes).product()
+    }
+
+    fn shape(&self) -> ImageShape {
+        self.renderer.shape()
+    }
+
+    fn write_image(&self, row: usize, out: &mut [f32]) {
+        let shape = self.shape();
+        assert_eq!(out.len(), shape.values(), "buffer for {shape}");
+        self.renderer.render(self.classes(row), out);
+    }
+
+    fn factors(&self) -> &[Factor] {
+        &self.factors
+    }
+
+    fn factor_value(&self, row: usize, factor: usize) -> f64 {
+        self.classes(row)[factor] as f64
+    }
+
+    /// A name rather than a hash, because `sin` may differ in its last bit between platforms.
+    fn fingerprint(&self) -> String {
+        let ImageShape { height, width, .. } = self.shape();
+        format!("{}-v{}-{height}x{width}", self.name, R::VERSION)
+    }
+}

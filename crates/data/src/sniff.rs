@@ -1,0 +1,160 @@
+//! Tells what a file is from its first bytes, whatever it is called.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+
+use crate::npy::MAGIC;
+
+/// What a path turned out to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// A NumPy array.
+    Npy,
+    /// A zip archive, which is what an `.npz` file is.
+    Zip,
+    /// A directory.
+    Folder,
+    /// A pipe, socket or device.
+    Stream,
+    /// A file of no bytes.
+    Empty,
+    /// HTML or XML, as servers send in place of a download.
+    WebPage,
+    /// The stub that Git LFS leaves for a file it has not fetched.
+    LfsPointer,
+    /// A Python pickle.
+    Pickle,
+    /// The zip archive that `torch.save` writes.
+    Torch,
+    /// An `.xlsx` workbook.
+    Spreadsheet,
+    /// HDF5, which includes AnnData.
+    Hdf5,
+    /// A MATLAB `.mat` file.
+    Matlab,
+    /// A Parquet table.
+    Parquet,
+    /// A safetensors file.
+    Safetensors,
+    /// gzip, bzip2, xz, zstd, 7z or tar.
+    Packed,
+    /// One PNG, JPEG, GIF, TIFF or WebP image.
+    Picture,
+    /// Any other text.
+    Text,
+    /// Any other bytes.
+    Unknown,
+}
+
+impl Format {
+    pub(crate) fn of_path(path: &str) -> io::Result<Self> {
+        let metadata = fs::metadata(path)?;
+        if metadata.is_dir() {
+            return Ok(Self::Folder);
+        }
+        // Opening a pipe that has no writer would block for ever.
+        if !metadata.is_file() {
+            return Ok(Self::Stream);
+        }
+        let mut start = Vec::new();
+        File::open(path)?.take(512).read_to_end(&mut start)?;
+        Ok(Self::of_bytes(&start))
+    }
+
+    fn of_bytes(start: &[u8]) -> Self {
+        const SIGNATURES: &[(usize, &[u8], Format)] = &[
+            (0, MAGIC, Format::Npy),
+            (0, b"PK\x03\x04", Format::Zip),
+            (0, b"PK\x05\x06", Format::Zip),
+            (0, b"version https://git-lfs", Format::LfsPointer),
+            (0, b"\x89HDF\r\n\x1a\n", Format::Hdf5),
+            (0, b"MATLAB ", Format::Matlab),
+            (0, b"PAR1", Format::Parquet),
+            (0, b"\x1f\x8b", Format::Packed),
+            (0, b"BZh", Format::Packed),
+            (0, b"\xfd7zXZ", Format::Packed),
+            (0, b"\x28\xb5\x2f\xfd", Format::Packed),
+            (0, b"7z\xbc\xaf", Format::Packed),
+            (257, b"ustar", Format::Packed),
+            (0, b"\x89PNG", Format::Picture),
+            (0, b"\xff\xd8\xff", Format::Picture),
+            (0, b"GIF8", Format::Picture),
+            (0, b"II*\0", Format::Picture),
+            (0, b"MM\0*", Format::Picture),
+            (8, b"WEBP", Format::Picture),
+            (4, b"\0\0\0\0{\"", Format::Safetensors),
+        ];
+        let signed = SIGNATURES.iter().find(|(offset, signature, _)| {
+            start
+                .get(*offset..)
+                .is_some_and(|rest| rest.starts_with(signature))
+        });
+        if let Some(&(_, _, format)) = signed {
+            return format;
+        }
+        let text = String::from_utf8_lossy(start).to_lowercase();
+        let text = text.trim_start_matches('\u{feff}').trim_start();
+        let tags = ["<!doctype", "<html", "<head", "<body", "<?xml", "<!--"];
+        match start {
+            [] => Self::Empty,
+            [0x80, 2..=5, ..] => Self::Pickle,
+            _ if tags.iter().any(|tag| text.starts_with(tag)) => Self::WebPage,
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Self::Text,
+            _ if start.iter().all(|b| *b >= b' ' || b.is_ascii_whitespace()) => Self::Text,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// What a zip archive without arrays is, judging by the names of its members.
+    pub(crate) fn of_zip_members(names: &[String]) -> Self {
+        if names.iter().any(|name| name.ends_with("data.pkl")) {
+            Self::Torch
+        } else if names.iter().any(|name| name.starts_with("xl/")) {
+            Self::Spreadsheet
+        } else {
+            Self::Zip
+        }
+    }
+
+    pub(crate) fn description(self) -> &'static str {
+        match self {
+            Self::Npy => "a NumPy array",
+            Self::Zip => "a zip archive without .npy members",
+            Self::Folder => "a folder",
+            Self::Stream => "a pipe or device",
+            Self::Empty => "an empty file",
+            Self::WebPage => "a web page",
+            Self::LfsPointer => "a Git LFS pointer",
+            Self::Pickle => "a Python pickle",
+            Self::Torch => "a PyTorch file",
+            Self::Spreadsheet => "an Excel workbook",
+            Self::Hdf5 => "an HDF5 file",
+            Self::Matlab => "a MATLAB file",
+            Self::Parquet => "a Parquet table",
+            Self::Safetensors => "a safetensors file",
+            Self::Packed => "a compressed file or tar archive",
+            Self::Picture => "a single picture",
+            Self::Text => "a text file",
+            Self::Unknown => "a file of unknown type",
+        }
+    }
+
+    pub(crate) fn advice(self) -> &'static str {
+        match self {
+            Self::Folder => "name an .npy or .npz file, or stack the pictures into one",
+            Self::Stream => "write the data to a file first",
+            Self::Empty => "the download or save that made it failed, so repeat it",
+            Self::WebPage => {
+                "the server sent it in place of the data, so fetch the file in a browser"
+            }
+            Self::LfsPointer => "run `git lfs pull` to fetch the real file",
+            Self::Pickle | Self::Torch => {
+                "loading it could run code, so open it in Python and write it with numpy.save"
+            }
+            Self::Packed => "unpack it first",
+            Self::Picture => "stack all the pictures into one array and write it with numpy.save",
+            _ => "load the data in Python and write it with numpy.save",
+        }
+    }
+}
