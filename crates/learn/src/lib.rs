@@ -1,1 +1,24 @@
-//! Networks, methods and the trainer for unbraid (internal).
+//! Networks, methods and the trainer: the only crate that sees burn.
+//!
+//! This crate is internal to unbraid and has no stable interface; use the `unbraid` crate.
+//!
+//! A [`Method`] owns its networks and optimisers and takes one step. The [`Trainer`] feeds it
+//! batches, watches for divergence, and tells a [`Recorder`] what to log and when to save.
+//! Nothing here touches a file.
+
+mod adam;
+mod batch;
+mod losses;
+mod methods;
+mod networks;
+mod ops;
+mod parameter;
+pub mod random;
+pub mod settings;
+mod trainer;
+
+pub use batch::Images;
+pub use methods::{Blueprint, Codes, METHODS, Method, MethodInfo, Step, Terms};
+pub use parameter::{Array, Arrays, MismatchedArray};
+pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
+pub use unbraid_kernels::{Buffer, Isa, UnknownIsa};

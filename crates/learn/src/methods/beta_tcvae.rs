@@ -1,0 +1,62 @@
+//! β-TCVAE (Chen et al., 2018): of the three parts of the KL term, only the total correlation is
+//! weighted.
+
+use burn::prelude::*;
+
+use super::MethodInfo;
+use super::vae::{Loss, Penalty, Vae};
+use crate::losses::{Decomposition, Estimator, Posterior};
+use crate::networks::NETWORK_KEYS;
+use crate::settings::Key;
+
+const BETA: Key = Key::number(
+    "beta",
+    6.0,
+    [0.0, f64::INFINITY],
+    "weight of the total correlation",
+);
+const ESTIMATOR: Key = Key::choice(
+    "estimator",
+    Estimator::NAMES,
+    "how a batch estimates the total correlation",
+);
+
+pub(super) const INFO: MethodInfo = MethodInfo {
+    name: "beta-tcvae",
+    summary: "a VAE that penalises the code's total correlation (Chen et al., 2018)",
+    network_keys: NETWORK_KEYS,
+    loss_keys: &[BETA, ESTIMATOR],
+    min_batch: 2,
+    build: |blueprint| {
+        let estimator = Estimator::named(blueprint.settings.choice(ESTIMATOR));
+        let penalty = BetaTcvae {
+            beta: blueprint.settings.number(BETA),
+            estimator: estimator.expect("a checked choice"),
+            rows: blueprint.rows,
+        };
+        Vae::build(blueprint, penalty)
+    },
+};
+
+pub(super) struct BetaTcvae {
+    pub beta: f64,
+    pub estimator: Estimator,
+    pub rows: usize,
+}
+
+impl Penalty for BetaTcvae {
+    fn penalty(&self, q: &Posterior, z: Tensor<2>) -> Loss {
+        let kl = q.kl();
+        let Decomposition { mi, tc, dwkl } = Decomposition::new(q, z, self.estimator, self.rows);
+        match self.estimator {
+            Estimator::Plain => Loss {
+                total: kl.clone() + tc.clone() * (self.beta - 1.0),
+                parts: vec![("kl", kl), ("tc", tc)],
+            },
+            _ => Loss {
+                total: mi.clone() + tc.clone() * self.beta + dwkl.clone(),
+                parts: vec![("kl", kl), ("mi", mi), ("tc", tc), ("dwkl", dwkl)],
+            },
+        }
+    }
+}

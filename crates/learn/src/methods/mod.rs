@@ -1,0 +1,99 @@
+//! The methods, and what the trainer asks of each.
+
+mod beta_tcvae;
+mod beta_vae;
+mod vae;
+
+use ndarray::{Array2, ArrayView2};
+use unbraid_data::ImageShape;
+use unbraid_kernels::Isa;
+
+use crate::batch::Images;
+use crate::parameter::{Arrays, MismatchedArray};
+use crate::settings::{Key, Settings};
+
+/// Every method; the first is the default. Help and the configuration's keys follow from this.
+pub const METHODS: &[MethodInfo] = &[beta_tcvae::INFO, beta_vae::INFO];
+
+/// A method's entry in [`METHODS`].
+#[derive(Debug)]
+pub struct MethodInfo {
+    /// Its name on the command line.
+    pub name: &'static str,
+    /// What it does, in a line.
+    pub summary: &'static str,
+    /// The settings that shape its networks, which are stored with the weights.
+    pub network_keys: &'static [Key],
+    /// The settings of its loss.
+    pub loss_keys: &'static [Key],
+    /// The smallest batch on which its loss is defined.
+    pub min_batch: usize,
+    /// Makes it, untrained.
+    pub build: fn(&Blueprint) -> Box<dyn Method>,
+}
+
+/// All that a method is built from.
+pub struct Blueprint<'a> {
+    /// Values for the method's keys.
+    pub settings: &'a Settings,
+    /// The shape of a sample.
+    pub image: ImageShape,
+    /// Samples in the training data.
+    pub rows: usize,
+    /// The run's seed.
+    pub seed: u64,
+    /// The kernels to use.
+    pub isa: Isa,
+}
+
+/// What a method is given for one step.
+pub struct Step {
+    /// Steps taken before this one.
+    pub index: u64,
+    /// The learning rate.
+    pub lr: f64,
+    /// The batch.
+    pub images: Images,
+}
+
+/// Loss terms by name. The parts come before the total, `loss`, so that the first term that is not
+/// finite is the cause.
+pub type Terms = Vec<(&'static str, f64)>;
+
+/// The posterior of each of some samples, `[samples, latents]`.
+pub struct Codes {
+    /// The means, which are the representation.
+    pub mean: Array2<f32>,
+    /// The logarithms of the variances.
+    pub log_variance: Array2<f32>,
+}
+
+/// A way to learn a representation, with its networks and optimisers.
+pub trait Method: Send {
+    /// Updates the weights once. Returns the loss before the update.
+    fn step(&mut self, step: &Step) -> Terms;
+
+    /// What [`Method::step`] would return, with no update.
+    fn loss(&self, step: &Step) -> Terms;
+
+    /// The codes of some images.
+    fn encode(&self, images: &Images) -> Codes;
+
+    /// For each code, a flattened image with pixels in [0, 1].
+    fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32>;
+
+    /// What encoding and decoding need.
+    fn weights(&self) -> Arrays;
+
+    /// Takes back what [`Method::weights`] gave.
+    fn load_weights(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray>;
+
+    /// What further training needs besides the weights.
+    fn state(&self) -> Arrays;
+
+    /// Takes back what [`Method::state`] gave.
+    fn load_state(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray>;
+}
+
+#[cfg(test)]
+mod golden;

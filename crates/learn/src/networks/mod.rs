@@ -1,0 +1,159 @@
+//! The convolutional encoder and decoder of Locatello et al. (2019), sized from the image.
+
+mod stack;
+
+use burn::prelude::*;
+use burn::tensor::ops::PadMode;
+use unbraid_data::ImageShape;
+use unbraid_kernels::{ConvShape, DenseShape, Linear};
+
+use crate::losses::Posterior;
+use crate::methods::Blueprint;
+use crate::parameter::Parameter;
+use crate::random::{Purpose, stream};
+use crate::settings::Key;
+use stack::Stack;
+
+const LATENTS: Key = Key::integer("latents", Some(10), [1, 1024], "dimensions of the code");
+const WIDTH: Key = Key::number(
+    "width",
+    1.0,
+    [0.05, 16.0],
+    "multiplier of the convolutions' channels",
+);
+const HIDDEN: Key = Key::integer(
+    "hidden",
+    Some(256),
+    [1, 16_384],
+    "units in the dense layer on each side of the code",
+);
+
+/// The settings that shape the networks.
+pub(crate) const NETWORK_KEYS: &[Key] = &[LATENTS, WIDTH, HIDDEN];
+
+/// An encoder to a Gaussian posterior, and its mirror image, which decodes to logits.
+pub(crate) struct Autoencoder {
+    encoder: Stack,
+    decoder: Stack,
+    image: ImageShape,
+    /// The image with a black margin, so that every convolution halves it exactly.
+    padded: ImageShape,
+    latents: usize,
+}
+
+impl Autoencoder {
+    pub(crate) fn new(blueprint: &Blueprint) -> Self {
+        let (settings, image) = (blueprint.settings, blueprint.image);
+        let (latents, hidden) = (settings.count(LATENTS), settings.count(HIDDEN));
+        let convolutions = convolutions(image, settings.number(WIDTH));
+        let [first, last] = [0, convolutions.len() - 1].map(|index| convolutions[index]);
+        let [.., features] = Linear::Conv(last).lengths();
+        let dense = |inputs, outputs| {
+            Linear::Dense(DenseShape {
+                batch: 1,
+                inputs,
+                outputs,
+            })
+        };
+
+        let mut encoder: Vec<_> = convolutions.iter().copied().map(Linear::Conv).collect();
+        encoder.extend([dense(features, hidden), dense(hidden, 2 * latents)]);
+        let mut decoder = vec![dense(latents, hidden), dense(hidden, features)];
+        decoder.extend(convolutions.into_iter().rev().map(Linear::ConvTranspose));
+
+        let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
+        Self {
+            encoder: Stack::new("encoder", &encoder, blueprint.isa, rng),
+            decoder: Stack::new("decoder", &decoder, blueprint.isa, rng),
+            image,
+            padded: ImageShape {
+                height: first.height,
+                width: first.width,
+                ..image
+            },
+            latents,
+        }
+    }
+
+    pub(crate) fn encode(&self, images: Tensor<2>) -> Posterior {
+        let output = self.encoder.forward(self.pad(images));
+        let half = |index| output.clone().narrow(1, index * self.latents, self.latents);
+        Posterior {
+            mean: half(0),
+            // Keeps e^v and e^−v finite in f32.
+            log_variance: half(1).clamp(-30.0, 20.0),
+        }
+    }
+
+    /// The logits of each pixel.
+    pub(crate) fn decode(&self, z: Tensor<2>) -> Tensor<2> {
+        self.crop(self.decoder.forward(z))
+    }
+
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.encoder.parameters().chain(self.decoder.parameters())
+    }
+
+    pub(crate) fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        let decoder = self.decoder.parameters_mut();
+        self.encoder.parameters_mut().chain(decoder)
+    }
+
+    /// The margins above and below, and left and right.
+    fn margins(&self) -> [(usize, usize); 2] {
+        let extra = [
+            self.padded.height - self.image.height,
+            self.padded.width - self.image.width,
+        ];
+        extra.map(|extra| (extra / 2, extra - extra / 2))
+    }
+
+    fn pad(&self, images: Tensor<2>) -> Tensor<2> {
+        if self.padded == self.image {
+            return images;
+        }
+        let [vertical, horizontal] = self.margins();
+        unflatten(images, self.image)
+            .pad([(0, 0), vertical, horizontal, (0, 0)], PadMode::Constant(0.0))
+            .flatten(1, 3)
+    }
+
+    fn crop(&self, images: Tensor<2>) -> Tensor<2> {
+        if self.padded == self.image {
+            return images;
+        }
+        let [(top, _), (left, _)] = self.margins();
+        unflatten(images, self.padded)
+            .narrow(1, top, self.image.height)
+            .narrow(2, left, self.image.width)
+            .flatten(1, 3)
+    }
+}
+
+fn unflatten(images: Tensor<2>, shape: ImageShape) -> Tensor<4> {
+    let batch = images.dims()[0];
+    images.reshape([batch, shape.height, shape.width, shape.channels])
+}
+
+/// Halves the image until its longer side is about 4. The last two layers have 64 channels and
+/// the others 32, times `width`.
+fn convolutions(image: ImageShape, width: f64) -> Vec<ConvShape> {
+    let longer = image.height.max(image.width) as f64;
+    let depth = ((longer / 4.0).log2().round() as usize).max(1);
+    let channels = |level: usize| match level {
+        0 => image.channels,
+        _ if level + 2 > depth => (64.0 * width).round() as usize,
+        _ => (32.0 * width).round() as usize,
+    };
+    let convolution = |level| ConvShape {
+        batch: 1,
+        height: image.height.next_multiple_of(1 << depth) >> level,
+        width: image.width.next_multiple_of(1 << depth) >> level,
+        large_channels: channels(level),
+        small_channels: channels(level + 1),
+    };
+    (0..depth).map(convolution).collect()
+}
+
+#[cfg(test)]
+mod tests;

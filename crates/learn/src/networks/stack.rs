@@ -1,0 +1,85 @@
+//! Layers applied one after another.
+
+use burn::prelude::*;
+use rand::{Rng, RngExt};
+use unbraid_kernels::{Activation, Buffer, ConvShape, DenseShape, Isa, Layer, Linear};
+
+use crate::ops;
+use crate::parameter::Parameter;
+
+struct Stage {
+    /// For a batch of one.
+    layer: Layer,
+    weights: Parameter,
+    bias: Parameter,
+}
+
+/// A feed-forward network over flattened, channels-last samples.
+pub(crate) struct Stack {
+    stages: Vec<Stage>,
+}
+
+impl Stack {
+    /// Layers with ReLU between them, Glorot-uniform weights and zero biases.
+    pub(crate) fn new(name: &str, linears: &[Linear], isa: Isa, rng: &mut impl Rng) -> Self {
+        let stage = |(index, &linear): (usize, &Linear)| {
+            let (shape, fans) = match linear {
+                Linear::Conv(c) | Linear::ConvTranspose(c) => (
+                    vec![4, 4, c.large_channels, c.small_channels],
+                    16 * (c.large_channels + c.small_channels),
+                ),
+                Linear::Dense(d) => (vec![d.inputs, d.outputs], d.inputs + d.outputs),
+            };
+            let [_, weight_count, channels, _] = linear.lengths();
+            let bound = (6.0 / fans as f32).sqrt();
+            let mut weights = Buffer::scratch(weight_count);
+            weights.fill_with(|| rng.random_range(-bound..bound));
+            let activation = if index + 1 < linears.len() {
+                Activation::Relu
+            } else {
+                Activation::Identity
+            };
+            let parameter = |part, shape, values| {
+                Parameter::new(format!("{name}.{index}.{part}"), shape, values)
+            };
+            Stage {
+                layer: Layer {
+                    linear,
+                    activation,
+                    isa,
+                },
+                weights: parameter("weight", shape, weights),
+                bias: parameter("bias", vec![channels], Buffer::zeros(channels)),
+            }
+        };
+        let stages = linears.iter().enumerate().map(stage).collect();
+        Self { stages }
+    }
+
+    /// The output for a sample in each row. Gradients are tracked if the input takes part in them.
+    pub(crate) fn forward(&self, input: Tensor<2>) -> Tensor<2> {
+        let (batch, tracked) = (input.dims()[0], input.is_autodiff());
+        self.stages.iter().fold(input, |x, stage| {
+            let linear = match stage.layer.linear {
+                Linear::Conv(shape) => Linear::Conv(ConvShape { batch, ..shape }),
+                Linear::ConvTranspose(shape) => Linear::ConvTranspose(ConvShape { batch, ..shape }),
+                Linear::Dense(shape) => Linear::Dense(DenseShape { batch, ..shape }),
+            };
+            let layer = Layer {
+                linear,
+                ..stage.layer
+            };
+            ops::layer(layer, x, stage.weights.tensor(tracked), stage.bias.tensor(tracked))
+        })
+    }
+
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        let stages = self.stages.iter();
+        stages.flat_map(|stage| [&stage.weights, &stage.bias])
+    }
+
+    pub(crate) fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        let stages = self.stages.iter_mut();
+        stages.flat_map(|stage| [&mut stage.weights, &mut stage.bias])
+    }
+}

@@ -1,0 +1,100 @@
+//! Learned arrays, and the plain form in which they are stored.
+
+use std::collections::BTreeMap;
+
+use burn::prelude::*;
+use unbraid_kernels::Buffer;
+
+use crate::ops::{device, lend};
+
+/// A row-major array outside any network.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    /// The size of each axis.
+    pub shape: Vec<usize>,
+    /// The values.
+    pub values: Vec<f32>,
+}
+
+/// Arrays by name.
+pub type Arrays = BTreeMap<String, Array>;
+
+/// A stored array is absent, or does not fit the network.
+#[derive(Debug, thiserror::Error)]
+#[error("it has no array '{name}' of shape {shape:?}")]
+pub struct MismatchedArray {
+    name: String,
+    shape: Vec<usize>,
+}
+
+/// The values of the array `name`, which must have this shape.
+pub(crate) fn stored<'a>(
+    arrays: &'a Arrays,
+    name: &str,
+    shape: &[usize],
+) -> Result<&'a [f32], MismatchedArray> {
+    match arrays.get(name) {
+        Some(array) if array.shape == shape => Ok(&array.values),
+        _ => Err(MismatchedArray {
+            name: name.into(),
+            shape: shape.into(),
+        }),
+    }
+}
+
+/// One array of weights. Burn sees it flat, and shares its memory.
+pub(crate) struct Parameter {
+    pub name: String,
+    pub shape: Vec<usize>,
+    values: bytes::Bytes,
+    leaf: Tensor<1>,
+}
+
+impl Parameter {
+    pub(crate) fn new(name: String, shape: Vec<usize>, values: Buffer) -> Self {
+        let (values, leaf) = share(values);
+        Self {
+            name,
+            shape,
+            values,
+            leaf,
+        }
+    }
+
+    pub(crate) fn values(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.values)
+    }
+
+    pub(crate) fn set(&mut self, values: Buffer) {
+        (self.values, self.leaf) = share(values);
+    }
+
+    /// The tensor to compute with; if `tracked`, the one that gradients are taken for.
+    pub(crate) fn tensor(&self, tracked: bool) -> Tensor<1> {
+        let leaf = self.leaf.clone();
+        if tracked { leaf } else { leaf.inner() }
+    }
+
+    /// `values` laid out like this parameter.
+    pub(crate) fn array(&self, values: &[f32]) -> Array {
+        Array {
+            shape: self.shape.clone(),
+            values: values.to_vec(),
+        }
+    }
+
+    pub(crate) fn load(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
+        let stored = stored(arrays, &self.name, &self.shape)?;
+        let mut values = Buffer::scratch(stored.len());
+        values.copy_from_slice(stored);
+        self.set(values);
+        Ok(())
+    }
+}
+
+fn share(values: Buffer) -> (bytes::Bytes, Tensor<1>) {
+    let len = values.len();
+    let values = bytes::Bytes::from_owner(values);
+    let leaf = Tensor::from_data(lend(values.clone(), [len]), &device().autodiff());
+    (values, leaf.require_grad())
+}

@@ -1,0 +1,29 @@
+//! Random numbers, split by purpose and step.
+//!
+//! No generator outlives its step, so a checkpoint holds no random state and a resumed run draws
+//! what the unbroken run would have drawn.
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+/// What a stream is for. The numbers are part of what a seed means: never change them.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// Initial weights.
+    Weights = 0,
+    /// The rows of a training batch.
+    Batch = 1,
+    /// Samples from the posterior.
+    Noise = 2,
+    /// The rows that a trained model is judged on.
+    Evaluation = 3,
+}
+
+/// The generator for one purpose at one step.
+pub fn stream(seed: u64, purpose: Purpose, step: u64) -> ChaCha8Rng {
+    let mut key = [0; 32];
+    key[..8].copy_from_slice(&seed.to_le_bytes());
+    key[8..16].copy_from_slice(&(purpose as u64).to_le_bytes());
+    key[16..24].copy_from_slice(&step.to_le_bytes());
+    ChaCha8Rng::from_seed(key)
+}

@@ -1,0 +1,228 @@
+//! Settings, declared once beside the code that reads them.
+//!
+//! Help text, validation and the stored configuration all follow from these declarations.
+
+use toml::{Table, Value};
+
+/// One setting.
+#[derive(Clone, Copy, Debug)]
+pub struct Key {
+    /// Its name in a configuration file and in `--set`.
+    pub name: &'static str,
+    /// What it does, in a phrase.
+    pub help: &'static str,
+    /// The values that it takes.
+    pub kind: Kind,
+}
+
+/// A setting's type, range and default.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Kind {
+    /// A whole number in a closed range.
+    Integer {
+        default: Option<u64>,
+        min: u64,
+        max: u64,
+    },
+    /// A finite number in a closed range.
+    Number { default: f64, min: f64, max: f64 },
+    /// One of some words; the first is the default.
+    Choice(&'static [&'static str]),
+    /// Any text; unset by default.
+    Text,
+}
+
+impl Key {
+    /// A whole number from `min` to `max`.
+    pub const fn integer(
+        name: &'static str,
+        default: Option<u64>,
+        [min, max]: [u64; 2],
+        help: &'static str,
+    ) -> Self {
+        let kind = Kind::Integer { default, min, max };
+        Self { name, help, kind }
+    }
+
+    /// A number from `min` to `max`.
+    pub const fn number(
+        name: &'static str,
+        default: f64,
+        [min, max]: [f64; 2],
+        help: &'static str,
+    ) -> Self {
+        let kind = Kind::Number { default, min, max };
+        Self { name, help, kind }
+    }
+
+    /// One of `choices`, by default the first.
+    pub const fn choice(
+        name: &'static str,
+        choices: &'static [&'static str],
+        help: &'static str,
+    ) -> Self {
+        let kind = Kind::Choice(choices);
+        Self { name, help, kind }
+    }
+
+    /// Optional text.
+    pub const fn text(name: &'static str, help: &'static str) -> Self {
+        let kind = Kind::Text;
+        Self { name, help, kind }
+    }
+
+    /// The value when no layer sets one.
+    pub fn default(&self) -> Option<Value> {
+        match self.kind {
+            Kind::Integer { default, .. } => default.map(|n| Value::Integer(n as i64)),
+            Kind::Number { default, .. } => Some(Value::Float(default)),
+            Kind::Choice(choices) => Some(choices[0].into()),
+            Kind::Text => None,
+        }
+    }
+
+    /// The values that the setting takes, in words.
+    pub fn expects(&self) -> String {
+        match self.kind {
+            Kind::Integer { min, max, .. } if max >= i64::MAX as u64 => {
+                format!("a whole number, {min} or more")
+            }
+            Kind::Integer { min, max, .. } => format!("a whole number from {min} to {max}"),
+            Kind::Number { min, max, .. } if max.is_finite() => {
+                format!("a number from {min} to {max}")
+            }
+            Kind::Number { min, .. } if min == f64::MIN_POSITIVE => "a number above 0".into(),
+            Kind::Number { min, .. } => format!("a number, {min} or more"),
+            Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
+            Kind::Text => "text".into(),
+        }
+    }
+
+    /// `value` in the setting's own type, if it is allowed. Numbers may come as text, as they do
+    /// from a command line, and whole numbers may be written like `3e5`.
+    pub fn accept(&self, value: &Value) -> Result<Value, InvalidValue> {
+        self.convert(value).ok_or_else(|| InvalidValue {
+            name: self.name,
+            expects: self.expects(),
+            value: value.to_string(),
+        })
+    }
+
+    fn convert(&self, value: &Value) -> Option<Value> {
+        let digits = value.as_str().map(|text| text.trim().replace('_', ""));
+        let integer = value.as_integer().or_else(|| digits.as_ref()?.parse().ok());
+        let number = value.as_float().or_else(|| digits.as_ref()?.parse().ok());
+        match self.kind {
+            Kind::Integer { min, max, .. } => {
+                let whole = number.filter(|x| x.fract() == 0.0 && x.abs() < 1e15);
+                let n = integer.or(whole.map(|x| x as i64))?;
+                let allowed = u64::try_from(n).is_ok_and(|n| (min..=max).contains(&n));
+                allowed.then_some(Value::Integer(n))
+            }
+            Kind::Number { min, max, .. } => {
+                let x = number.or(integer.map(|n| n as f64))?;
+                (x.is_finite() && (min..=max).contains(&x)).then_some(Value::Float(x))
+            }
+            Kind::Choice(choices) => {
+                let word = value.as_str()?.trim();
+                choices.contains(&word).then(|| word.into())
+            }
+            Kind::Text => value.is_str().then(|| value.clone()),
+        }
+    }
+}
+
+/// A value that its setting does not take.
+#[derive(Debug, thiserror::Error)]
+#[error("'{name}' must be {expects}, not {value}")]
+pub struct InvalidValue {
+    /// The setting.
+    pub name: &'static str,
+    /// What it takes.
+    pub expects: String,
+    /// What it was given.
+    pub value: String,
+}
+
+/// Checked values for a list of keys.
+///
+/// Reading a key that is not in the list, or as the wrong type, is a bug and panics.
+#[derive(Clone, Debug)]
+pub struct Settings(Table);
+
+impl Settings {
+    /// Takes each of `keys` from `given`, or else from its default. Other entries are left out.
+    pub fn new(keys: &[Key], given: &Table) -> Result<Self, InvalidValue> {
+        let mut settings = Self(Table::new());
+        for &key in keys {
+            if let Some(value) = given.get(key.name).cloned().or_else(|| key.default()) {
+                settings.set(key, &value)?;
+            }
+        }
+        Ok(settings)
+    }
+
+    /// Changes one value.
+    pub fn set(&mut self, key: Key, value: &Value) -> Result<(), InvalidValue> {
+        self.0.insert(key.name.into(), key.accept(value)?);
+        Ok(())
+    }
+
+    /// Every value, in the order of the keys.
+    pub fn table(&self) -> &Table {
+        &self.0
+    }
+
+    /// A whole number that may be unset.
+    pub fn optional_integer(&self, key: Key) -> Option<u64> {
+        let value = self.0.get(key.name)?;
+        Some(value.as_integer().expect("an integer key") as u64)
+    }
+
+    /// A whole number that has a default.
+    pub fn integer(&self, key: Key) -> u64 {
+        self.optional_integer(key).expect("a key with a default")
+    }
+
+    /// A whole number that has a default and counts things in memory.
+    pub fn count(&self, key: Key) -> usize {
+        self.integer(key) as usize
+    }
+
+    /// A number.
+    pub fn number(&self, key: Key) -> f64 {
+        self.0[key.name].as_float().expect("a number key")
+    }
+
+    /// A choice.
+    pub fn choice(&self, key: Key) -> &str {
+        self.text(key).expect("a choice key")
+    }
+
+    /// Text that may be unset.
+    pub fn text(&self, key: Key) -> Option<&str> {
+        self.0.get(key.name)?.as_str()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_as_people_write_them() {
+        let steps = Key::integer("steps", None, [1, 1_000_000], "");
+        for text in ["300000", "300_000", "3e5", " 300000 "] {
+            assert_eq!(steps.convert(&text.into()), Some(300_000.into()), "{text}");
+        }
+        for text in ["0", "-1", "2.5", "1e9", "many", "", "nan"] {
+            assert_eq!(steps.convert(&text.into()), None, "{text}");
+        }
+        let beta = Key::number("beta", 1.0, [0.0, f64::INFINITY], "");
+        assert_eq!(beta.convert(&6.into()), Some(6.0.into()));
+        for text in ["inf", "nan", "-1", "1,5"] {
+            assert_eq!(beta.convert(&text.into()), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! The training loop that every method shares.
+
+use std::collections::VecDeque;
+
+use rand::RngExt;
+use unbraid_data::Dataset;
+
+use crate::batch::Images;
+use crate::methods::{Method, Step, Terms};
+use crate::parameter::{Arrays, MismatchedArray};
+use crate::random::{Purpose, stream};
+use crate::settings::{Key, Settings};
+
+const MANY: u64 = i64::MAX as u64;
+
+/// Steps that one line of the log averages.
+const LOG_EVERY: u64 = 10;
+
+/// Steps that the reported losses average.
+const WINDOW: usize = 100;
+
+/// The settings of the loop itself.
+pub const TRAINER_KEYS: &[Key] = &[
+    Trainer::STEPS,
+    Trainer::SEED,
+    Trainer::BATCH_SIZE,
+    Trainer::LR,
+    Trainer::LR_DECAY,
+    Trainer::CHECKPOINT_EVERY,
+];
+
+/// All that an exact resume needs.
+pub struct Checkpoint {
+    /// Steps taken.
+    pub step: u64,
+    /// The model.
+    pub weights: Arrays,
+    /// The optimisers.
+    pub state: Arrays,
+    /// The loss terms of the latest steps, oldest first.
+    pub recent: Vec<Vec<f64>>,
+}
+
+/// Where the trainer's results go.
+pub trait Recorder {
+    /// Why recording can fail.
+    type Error;
+
+    /// Hears of each step. Training saves and stops if the answer is `false`.
+    fn proceed(&mut self, step: u64, terms: &Terms) -> bool;
+
+    /// Takes the mean losses of the few steps up to `step`.
+    fn log(&mut self, step: u64, terms: &Terms) -> Result<(), Self::Error>;
+
+    /// Takes a checkpoint whose next loss is known to be finite.
+    fn save(&mut self, checkpoint: Checkpoint) -> Result<(), Self::Error>;
+}
+
+/// Why the loop ended.
+#[derive(Debug, PartialEq)]
+pub enum Ending {
+    /// All steps were taken and saved.
+    Done,
+    /// The recorder asked to stop, and the state was saved.
+    Interrupted,
+    /// Something stopped being finite. Nothing was saved from then on.
+    Diverged(Divergence),
+}
+
+/// The first value that was not finite.
+#[derive(Debug, PartialEq)]
+pub struct Divergence {
+    /// The step that met it, counting from 1.
+    pub step: u64,
+    /// The loss term or array.
+    pub term: String,
+    /// NaN or an infinity.
+    pub value: f64,
+}
+
+/// A method being trained on a data set.
+pub struct Trainer<'a> {
+    method: Box<dyn Method>,
+    data: &'a dyn Dataset,
+    settings: &'a Settings,
+    step: u64,
+    recent: VecDeque<Terms>,
+}
+
+impl<'a> Trainer<'a> {
+    /// The length of training.
+    pub const STEPS: Key = Key::integer("steps", Some(10_000), [1, MANY], "training steps");
+    /// The seed.
+    pub const SEED: Key = Key::integer("seed", Some(0), [0, MANY], "seed of every random choice");
+    /// The size of a batch.
+    pub const BATCH_SIZE: Key = Key::integer(
+        "batch_size",
+        Some(64),
+        [1, 8192],
+        "samples in a step, drawn with replacement",
+    );
+    /// The learning rate.
+    pub const LR: Key = Key::number(
+        "lr",
+        1e-3,
+        [f64::MIN_POSITIVE, f64::INFINITY],
+        "Adam's learning rate",
+    );
+    /// The learning rate's schedule.
+    pub const LR_DECAY: Key = Key::number(
+        "lr_decay",
+        0.2,
+        [0.0, 1.0],
+        "final share of the steps over which the rate falls to zero",
+    );
+    const CHECKPOINT_EVERY: Key = Key::integer(
+        "checkpoint_every",
+        Some(1000),
+        [1, MANY],
+        "steps between checkpoints",
+    );
+
+    /// A trainer at step 0. `settings` must cover [`TRAINER_KEYS`].
+    pub fn new(method: Box<dyn Method>, data: &'a dyn Dataset, settings: &'a Settings) -> Self {
+        Self {
+            method,
+            data,
+            settings,
+            step: 0,
+            recent: VecDeque::new(),
+        }
+    }
+
+    /// Goes on from a checkpoint of the same method, settings and data.
+    pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<(), MismatchedArray> {
+        self.method.load_weights(&checkpoint.weights)?;
+        self.method.load_state(&checkpoint.state)?;
+        self.step = checkpoint.step;
+        let names = self.method.loss(&self.next_step());
+        let named = |values: &Vec<f64>| {
+            let names = names.iter().map(|&(name, _)| name);
+            names.zip(values.iter().copied()).collect()
+        };
+        self.recent = checkpoint.recent.iter().map(named).collect();
+        Ok(())
+    }
+
+    /// Steps taken.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// The means of the loss terms over the last 100 steps.
+    pub fn losses(&self) -> Terms {
+        self.mean_of_last(WINDOW)
+    }
+
+    /// Takes one step, and records nothing.
+    pub fn advance(&mut self) -> Terms {
+        let terms = self.method.step(&self.next_step());
+        self.step += 1;
+        if self.recent.len() == WINDOW {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(terms.clone());
+        terms
+    }
+
+    /// Trains until the last step, an interruption or divergence. It saves before the first step
+    /// too, so that there is always a good checkpoint and a full disk shows at once.
+    pub fn run<R: Recorder>(&mut self, recorder: &mut R) -> Result<Ending, R::Error> {
+        let steps = self.settings.integer(Self::STEPS);
+        let checkpoint_every = self.settings.integer(Self::CHECKPOINT_EVERY);
+        let (start, mut proceed) = (self.step, true);
+        loop {
+            let done = self.step >= steps;
+            let due = self.step == start || self.step.is_multiple_of(checkpoint_every);
+            if due || done || !proceed {
+                match self.checkpoint() {
+                    Ok(checkpoint) => recorder.save(checkpoint)?,
+                    Err(divergence) => return Ok(Ending::Diverged(divergence)),
+                }
+            }
+            if done || !proceed {
+                return Ok(if done { Ending::Done } else { Ending::Interrupted });
+            }
+
+            let terms = self.advance();
+            if let Err(divergence) = check_finite(self.step, terms.iter().copied()) {
+                return Ok(Ending::Diverged(divergence));
+            }
+            if self.step.is_multiple_of(LOG_EVERY) || self.step == steps {
+                let unlogged = (self.step - 1) % LOG_EVERY + 1;
+                recorder.log(self.step, &self.mean_of_last(unlogged as usize))?;
+            }
+            proceed = recorder.proceed(self.step, &terms);
+        }
+    }
+
+    fn next_step(&self) -> Step {
+        let settings = self.settings;
+        let mut rng = stream(settings.integer(Self::SEED), Purpose::Batch, self.step);
+        let rows: Vec<usize> = (0..settings.count(Self::BATCH_SIZE))
+            .map(|_| rng.random_range(0..self.data.len() as u64) as usize)
+            .collect();
+        let left = 1.0 - self.step as f64 / settings.integer(Self::STEPS) as f64;
+        let decay = settings.number(Self::LR_DECAY);
+        Step {
+            index: self.step,
+            lr: settings.number(Self::LR) * if left < decay { left / decay } else { 1.0 },
+            images: Images::gather(self.data, &rows),
+        }
+    }
+
+    /// A finite loss says nothing of the update that followed it, so the weights are tried first.
+    fn checkpoint(&self) -> Result<Checkpoint, Divergence> {
+        check_finite(self.step + 1, self.method.loss(&self.next_step()))?;
+        let (weights, state) = (self.method.weights(), self.method.state());
+        for (name, array) in weights.iter().chain(&state) {
+            let values = array.values.iter().map(|&x| (name.as_str(), f64::from(x)));
+            check_finite(self.step, values)?;
+        }
+        let values = |terms: &Terms| terms.iter().map(|&(_, value)| value).collect();
+        Ok(Checkpoint {
+            step: self.step,
+            weights,
+            state,
+            recent: self.recent.iter().map(values).collect(),
+        })
+    }
+
+    fn mean_of_last(&self, count: usize) -> Terms {
+        let count = count.min(self.recent.len());
+        let mut latest = self.recent.iter().rev().take(count);
+        let mut sums = latest.next().cloned().unwrap_or_default();
+        for terms in latest {
+            sums.iter_mut().zip(terms).for_each(|(sum, term)| sum.1 += term.1);
+        }
+        sums.iter().map(|&(name, sum)| (name, sum / count as f64)).collect()
+    }
+}
+
+fn check_finite<'a>(
+    step: u64,
+    values: impl IntoIterator<Item = (&'a str, f64)>,
+) -> Result<(), Divergence> {
+    match values.into_iter().find(|(_, value)| !value.is_finite()) {
+        None => Ok(()),
+        Some((term, value)) => Err(Divergence {
+            step,
+            term: term.into(),
+            value,
+        }),
+    }
+}

@@ -1,0 +1,61 @@
+//! The settings that exist, and the names that people mistype.
+
+use unbraid_learn::settings::Key;
+use unbraid_learn::{METHODS, MethodInfo, TRAINER_KEYS};
+
+use crate::{Error, Result};
+
+pub(crate) const DATA: Key = Key::text("data", "the images: a file, FILE:MEMBER or a built-in name");
+pub(crate) const FACTORS: Key = Key::text("factors", "their factors, used only to score the result");
+pub(crate) const IMAGE_SIZE: Key = Key::integer(
+    "image_size",
+    None,
+    [8, 1024],
+    "side to which images are resized",
+);
+pub(crate) const METHOD: Key = Key::text("method", "what to train");
+pub(crate) const BUDGET: Key = Key::text("budget", "training time, such as 20m, in place of steps");
+
+/// The settings that every method has.
+pub(super) fn common() -> Vec<Key> {
+    [&[DATA, FACTORS, IMAGE_SIZE, METHOD, BUDGET], TRAINER_KEYS].concat()
+}
+
+/// The settings that `method` adds.
+pub(crate) fn own(method: &MethodInfo) -> Vec<Key> {
+    [method.network_keys, method.loss_keys].concat()
+}
+
+/// The settings of all methods. A name may come more than once.
+pub(super) fn all() -> Vec<Key> {
+    common().into_iter().chain(METHODS.iter().flat_map(own)).collect()
+}
+
+pub(crate) fn method_named(name: &str) -> Result<&'static MethodInfo> {
+    let names = || METHODS.iter().map(|method| method.name);
+    let method = METHODS.iter().find(|method| method.name == name);
+    method.ok_or_else(|| Error::Setting(unknown("method", name, names())))
+}
+
+/// Says that `typed` is none of `names`, and which of them is nearest.
+pub(super) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &'a str>) -> String {
+    let mut distinct = Vec::new();
+    for name in names {
+        if !distinct.contains(&name) {
+            distinct.push(name);
+        }
+    }
+    let lower = typed.to_lowercase();
+    // Initials catch `learning_rate`, which no edit distance would.
+    let initials: String = lower.split(['_', '-', ' ']).flat_map(|word| word.chars().next()).collect();
+    let likeness = |name: &str| match name == initials {
+        true => 1.0,
+        false => strsim::jaro_winkler(&lower, name),
+    };
+    let nearest = distinct.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    format!(
+        "there is no {what} '{typed}'; the nearest is '{}' (all: {})",
+        nearest.unwrap_or(&""),
+        distinct.join(", ")
+    )
+}

@@ -1,0 +1,126 @@
+//! One source of settings: a preset, a file or the command line.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use toml::{Table, Value};
+
+use super::keys::{self, DATA, FACTORS};
+use super::presets::PRESETS;
+use crate::{Error, FORMAT, Result};
+
+/// A configuration is a few hundred bytes; anything this long is some other file.
+const MAX_BYTES: u64 = 1 << 20;
+
+/// Settings whose names are known to exist.
+pub(crate) struct Layer {
+    /// Where they come from, for messages. Empty for those given directly.
+    origin: String,
+    pub values: Table,
+    /// The data's fingerprint, which only a run's own file has.
+    pub fingerprint: Option<String>,
+}
+
+impl Layer {
+    pub fn preset(name: &str) -> Result<Self> {
+        let names = || PRESETS.iter().map(|preset| preset.name);
+        let preset = PRESETS.iter().find(|preset| preset.name == name);
+        let preset = preset.ok_or_else(|| Error::Setting(keys::unknown("preset", name, names())))?;
+        let values = preset.settings.parse().expect("presets are valid TOML");
+        Self::checked(format!("the preset '{name}'"), values)
+    }
+
+    /// Settings given as text. Of two with one name, the later wins.
+    pub fn given(settings: &[(String, String)]) -> Result<Self> {
+        let entry = |(key, value): &(String, String)| (key.clone(), Value::from(value.as_str()));
+        Self::checked(String::new(), settings.iter().map(entry).collect())
+    }
+
+    pub fn file(path: &Path) -> Result<Self> {
+        let origin = format!("'{}'", path.display());
+        let mut values: Table = read_text(path)?.parse().map_err(|error| {
+            Error::Setting(format!(
+                "{origin} is not a TOML file of settings, with lines like `lr = 0.001` and \
+                 `method = \"beta-vae\"`:\n{error}"
+            ))
+        })?;
+        match values.remove("format") {
+            None | Some(Value::Integer(1)) => {}
+            Some(Value::Integer(format)) if format > FORMAT as i64 => {
+                let (path, format) = (path.to_owned(), format as u64);
+                return Err(Error::NewerFormat { path, format });
+            }
+            Some(other) => {
+                let message = format!("in {origin}: 'format' must be {FORMAT}, not {other}");
+                return Err(Error::Setting(message));
+            }
+        }
+        values.remove("version");
+        let fingerprint = values.remove("fingerprint");
+        for key in [DATA, FACTORS] {
+            if let Some(Value::String(source)) = values.get_mut(key.name) {
+                *source = beside(path, source);
+            }
+        }
+        Ok(Self {
+            fingerprint: fingerprint.and_then(|value| value.try_into().ok()),
+            ..Self::checked(origin, values)?
+        })
+    }
+
+    fn checked(origin: String, values: Table) -> Result<Self> {
+        let layer = Self {
+            origin,
+            values,
+            fingerprint: None,
+        };
+        let known = keys::all();
+        let names = || known.iter().map(|key| key.name);
+        match layer.values.iter().find(|(name, _)| !names().any(|known| known == *name)) {
+            Some((name, Value::Table(_))) => Err(layer.error(format!(
+                "settings have no sections; remove the line [{name}]"
+            ))),
+            Some((name, _)) => Err(layer.error(keys::unknown("setting", name, names()))),
+            None => Ok(layer),
+        }
+    }
+
+    /// An error that says where the setting was written.
+    pub fn error(&self, message: impl ToString) -> Error {
+        Error::Setting(match self.origin.as_str() {
+            "" => message.to_string(),
+            origin => format!("in {origin}: {}", message.to_string()),
+        })
+    }
+}
+
+/// Editors on Windows write UTF-16, or Windows-1252 with no mark.
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(Error::reading(path))?;
+    let unmarked = match str::from_utf8(&bytes) {
+        Ok(_) => encoding_rs::UTF_8,
+        Err(_) => encoding_rs::WINDOWS_1252,
+    };
+    let text = unmarked.decode(&bytes).0;
+    if bytes.len() as u64 > MAX_BYTES || text.contains('\0') {
+        return Err(Error::Setting(format!(
+            "'{}' is not a TOML file of settings; a run's config.toml is an example of one",
+            path.display()
+        )));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A relative source means the file beside the configuration, if there is one.
+fn beside(config: &Path, source: &str) -> String {
+    let folder = config.parent().unwrap_or(Path::new(""));
+    let file = source.split(':').next().unwrap_or(source);
+    match !file.is_empty() && folder.join(file).exists() {
+        true => folder.join(source).to_string_lossy().into_owned(),
+        false => source.to_owned(),
+    }
+}

@@ -1,0 +1,190 @@
+//! A run's settings: defaults, then a preset, then a file, then those given directly.
+
+mod help;
+pub(crate) mod keys;
+mod layer;
+mod presets;
+
+use std::path::Path;
+use std::time::Duration;
+
+use toml::{Table, Value};
+use unbraid_data::{OpenOptions, absolute_source};
+use unbraid_learn::settings::{Key, Settings};
+use unbraid_learn::{METHODS, MethodInfo, Trainer};
+
+use crate::{Context, Error, FORMAT, Result, VERSION};
+pub use help::settings_help;
+use keys::{BUDGET, DATA, FACTORS, IMAGE_SIZE, METHOD};
+pub(crate) use layer::Layer;
+
+/// Every setting of a run, checked.
+#[derive(Clone)]
+pub(crate) struct Config {
+    pub method: &'static MethodInfo,
+    pub settings: Settings,
+    /// The fingerprint that the data is expected to have, if one is known.
+    pub fingerprint: Option<String>,
+    /// Whether a budget was given with no number of steps beside it.
+    unmeasured: bool,
+}
+
+impl Config {
+    /// Lays each layer over those before it.
+    pub fn resolve(layers: &[Layer], context: &Context) -> Result<Self> {
+        let named = layers.iter().rev().find_map(|layer| Some((layer, layer.values.get(METHOD.name)?)));
+        let method = match named {
+            Some((layer, name)) => {
+                let name = name.as_str().map_or_else(|| name.to_string(), str::to_owned);
+                keys::method_named(name.trim()).map_err(|error| layer.error(error))?
+            }
+            None => &METHODS[0],
+        };
+        let keys = [keys::common(), keys::own(method)].concat();
+
+        let (mut values, mut fingerprint) = (Table::new(), None);
+        for layer in layers {
+            let accepted = accept(layer, &keys, method)?;
+            if accepted.contains_key(Trainer::STEPS.name) || accepted.contains_key(BUDGET.name) {
+                values.remove(Trainer::STEPS.name);
+                values.remove(BUDGET.name);
+            }
+            if accepted.contains_key(DATA.name) && accepted.get(DATA.name) != values.get(DATA.name) {
+                fingerprint = layer.fingerprint.clone();
+                let inherited = values.contains_key(DATA.name) && !accepted.contains_key(FACTORS.name);
+                if let Some(factors) = inherited.then(|| values.remove(FACTORS.name)).flatten() {
+                    let note = format!("left out the factors {factors}, which belong to other data");
+                    context.monitor.note(&note);
+                }
+            }
+            values.extend(accepted);
+        }
+        values.insert(METHOD.name.into(), method.name.into());
+        let unmeasured = values.contains_key(BUDGET.name) && !values.contains_key(Trainer::STEPS.name);
+
+        let settings = Settings::new(&keys, &values).map_err(|error| Error::Setting(error.to_string()))?;
+        let config = Self {
+            method,
+            settings,
+            fingerprint,
+            unmeasured,
+        };
+        config.check()?;
+        Ok(config)
+    }
+
+    /// The settings that a run stored.
+    pub fn read(path: &Path, context: &Context) -> Result<Self> {
+        let layer = Layer::file(path)?;
+        // Defaults must not stand in for lines that a cut-off file has lost.
+        if layer.fingerprint.is_none() {
+            return Err(Error::Damaged {
+                path: path.to_owned(),
+                detail: "it has no data fingerprint, so it is cut off or was not written by a run; \
+                         restore it from a copy"
+                    .into(),
+            });
+        }
+        Self::resolve(&[layer], context)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.settings.text(DATA).is_none() {
+            return Err(Error::Setting(
+                "no data was given; name a file of images, or try dsprites-lookalike".into(),
+            ));
+        }
+        let (batch, method) = (self.settings.count(Trainer::BATCH_SIZE), self.method);
+        if batch < method.min_batch {
+            return Err(Error::Setting(format!(
+                "{} compares the samples of a batch, so 'batch_size' must be {} or more, not {batch}",
+                method.name, method.min_batch
+            )));
+        }
+        self.settings.text(BUDGET).map(parse_budget).transpose()?;
+        Ok(())
+    }
+
+    /// Changes one setting.
+    pub fn set(&mut self, key: Key, value: impl Into<Value>) -> Result<()> {
+        let set = self.settings.set(key, &value.into());
+        set.map_err(|error| Error::Setting(error.to_string()))
+    }
+
+    pub fn data(&self) -> &str {
+        self.settings.text(DATA).expect("checked when resolved")
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.settings.integer(Trainer::STEPS)
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.settings.integer(Trainer::SEED)
+    }
+
+    /// The time to train for, if the number of steps is still to be fixed from it.
+    pub fn budget(&self) -> Option<Duration> {
+        let text = self.settings.text(BUDGET).filter(|_| self.unmeasured)?;
+        parse_budget(text).ok()
+    }
+
+    /// How the data is to be opened.
+    pub fn open_options(&self) -> OpenOptions {
+        let side = self.settings.optional_integer(IMAGE_SIZE);
+        OpenOptions {
+            size: side.map(|side| (side as usize, side as usize)),
+            factors: self.settings.text(FACTORS).map(str::to_owned),
+        }
+    }
+
+    /// The text of `config.toml`. The fingerprint comes last, so that it vouches for the rest.
+    pub fn to_toml(&self) -> String {
+        let mut table = Table::new();
+        table.insert("format".into(), (FORMAT as i64).into());
+        table.insert("version".into(), VERSION.into());
+        table.extend(self.settings.table().clone());
+        table.extend(self.fingerprint.clone().map(|text| ("fingerprint".into(), text.into())));
+        table.to_string()
+    }
+}
+
+/// The layer's values in their proper types, with paths made absolute.
+fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
+    // A layer written for another method may hold settings that only that one has.
+    let for_another = layer.values.get(METHOD.name).is_some_and(|name| name.as_str().map(str::trim) != Some(method.name));
+    let mut accepted = Table::new();
+    for (name, value) in &layer.values {
+        let Some(key) = keys.iter().find(|key| key.name == name) else {
+            if for_another {
+                continue;
+            }
+            let has_it = |other: &&MethodInfo| keys::own(other).iter().any(|key| key.name == name);
+            let owners: Vec<_> = METHODS.iter().filter(has_it).map(|other| other.name).collect();
+            return Err(layer.error(format!(
+                "{} has no setting '{name}'; leave it out, or choose --method {}",
+                method.name,
+                owners.join(" or ")
+            )));
+        };
+        let mut value = key.accept(value).map_err(|error| layer.error(error))?;
+        if let (true, Value::String(source)) = ([DATA.name, FACTORS.name].contains(&key.name), &mut value) {
+            *source = absolute_source(source);
+        }
+        accepted.insert(name.clone(), value);
+    }
+    Ok(accepted)
+}
+
+fn parse_budget(text: &str) -> Result<Duration> {
+    // `20M` would be twenty months.
+    let budget = humantime::parse_duration(&text.trim().to_lowercase()).ok();
+    budget.filter(|budget| !budget.is_zero()).ok_or_else(|| {
+        Error::Setting(format!(
+            "'budget' must be a time with its unit, such as 90s, 20m or 1h30m, not '{text}'"
+        ))
+    })
+}
+
+#[cfg(test)]
+mod tests;

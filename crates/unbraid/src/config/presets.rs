@@ -1,0 +1,38 @@
+//! Named groups of settings.
+
+pub(super) struct Preset {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub settings: &'static str,
+}
+
+pub(super) const PRESETS: &[Preset] = &[
+    Preset {
+        name: "standard",
+        summary: "the network and training of Locatello et al. (2019)",
+        // Spelt out even where a default is the same, because defaults may improve.
+        settings: "
+            latents = 10
+            width = 1.0
+            hidden = 256
+            steps = 300_000
+            batch_size = 64
+            lr = 1e-4
+            lr_decay = 0.0
+        ",
+    },
+    Preset {
+        name: "demo",
+        summary: "a small model of rendered rooms, which `unbraid demo` trains",
+        settings: r#"
+            data = "shapes3d-lookalike"
+            image_size = 32
+            method = "beta-tcvae"
+            beta = 6.0
+            width = 0.5
+            steps = 6000
+            lr = 3e-3
+            lr_decay = 0.2
+        "#,
+    },
+];

@@ -1,0 +1,110 @@
+use super::*;
+
+fn given(settings: &[(&str, &str)]) -> Result<Layer> {
+    let owned = settings.iter().map(|&(key, value)| (key.into(), value.into()));
+    Layer::given(&owned.collect::<Vec<_>>())
+}
+
+fn file(bytes: impl AsRef<[u8]>) -> Result<Layer> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("settings.toml");
+    std::fs::write(&path, bytes).unwrap();
+    Layer::file(&path)
+}
+
+fn resolve<const N: usize>(layers: [Result<Layer>; N]) -> Result<Config> {
+    let data = given(&[("data", "dsprites-lookalike")]);
+    let layers: Result<Vec<_>> = [data].into_iter().chain(layers).collect();
+    Config::resolve(&layers?, &Context::default())
+}
+
+fn message<const N: usize>(layers: [Result<Layer>; N]) -> String {
+    resolve(layers).err().unwrap().to_string()
+}
+
+#[test]
+fn later_layers_win() {
+    let layers = [Layer::preset("standard"), file("lr = 0.5\nlatents = 4"), given(&[("latents", "7")])];
+    let config = resolve(layers).unwrap();
+    let values = config.settings.table();
+    assert_eq!(config.steps(), 300_000);
+    assert_eq!(values["lr"], 0.5.into());
+    assert_eq!(values["latents"], 7.into());
+    assert_eq!(values["beta"], 6.0.into());
+}
+
+#[test]
+fn every_preset_resolves() {
+    for preset in presets::PRESETS {
+        assert!(resolve([Layer::preset(preset.name)]).is_ok(), "{}", preset.name);
+    }
+}
+
+#[test]
+fn a_stored_config_resolves_to_itself() {
+    let mut config = resolve([given(&[("estimator", "mss"), ("lr", "3e-7"), ("budget", "2m")])]).unwrap();
+    config.fingerprint = Some("abc".into());
+    let again = Config::resolve(&[file(config.to_toml()).unwrap()], &Context::default()).unwrap();
+    assert_eq!(again.to_toml(), config.to_toml());
+    assert_eq!(again.budget(), None, "the steps were fixed by the first run");
+}
+
+#[test]
+fn a_budget_replaces_the_steps_below_it_and_the_reverse() {
+    let timed = resolve([Layer::preset("standard"), given(&[("budget", "1.5M")])]).unwrap();
+    assert_eq!(timed.budget(), Some(Duration::from_secs(90)));
+    let counted = resolve([file("budget = '1h'"), given(&[("steps", "5")])]).unwrap();
+    assert_eq!((counted.budget(), counted.steps()), (None, 5));
+    assert!(message([given(&[("budget", "20")])]).contains("with its unit"));
+}
+
+#[test]
+fn unknown_names_get_the_nearest() {
+    for (typed, nearest) in [("betta", "beta"), ("learning_rate", "lr"), ("batch-size", "batch_size")] {
+        let message = message([given(&[(typed, "1")])]);
+        assert!(message.contains(&format!("nearest is '{nearest}'")), "{message}");
+    }
+    assert!(message([given(&[("method", "betavae")])]).contains("nearest is 'beta-vae'"));
+    assert!(message([Layer::preset("std")]).contains("nearest is 'standard'"));
+}
+
+#[test]
+fn a_bad_value_is_traced_to_its_file_even_when_overridden() {
+    let message = message([file("lr = -1"), given(&[("lr", "1")])]);
+    assert!(message.contains("settings.toml") && message.contains("above 0"), "{message}");
+}
+
+#[test]
+fn a_setting_of_another_method_is_refused_unless_its_method_was_overridden() {
+    let beta_vae = || given(&[("method", "beta-vae")]);
+    assert!(message([file("estimator = 'mss'"), beta_vae()]).contains("--method beta-tcvae"));
+    let config = resolve([file("method = 'beta-tcvae'\nestimator = 'mss'"), beta_vae()]).unwrap();
+    assert!(!config.to_toml().contains("estimator"));
+}
+
+#[test]
+fn factors_do_not_follow_a_config_to_other_data() {
+    let stored = || file("data = 'a.npy'\nfactors = 'f.npy'\nfingerprint = 'x'");
+    let same = resolve([stored(), given(&[("data", "a.npy")])]).unwrap();
+    assert!(same.open_options().factors.is_some() && same.fingerprint.is_some());
+    let other = resolve([stored(), given(&[("data", "b.npy")])]).unwrap();
+    assert!(other.open_options().factors.is_none() && other.fingerprint.is_none());
+}
+
+#[test]
+fn files_are_read_as_editors_save_them() {
+    let text = "# café\r\nsteps = 12\r\n";
+    let utf16: Vec<u8> = "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let windows = encoding_rs::WINDOWS_1252.encode(text).0.into_owned();
+    for bytes in [format!("\u{feff}{text}").into_bytes(), utf16, windows] {
+        assert_eq!(resolve([file(bytes)]).unwrap().steps(), 12);
+    }
+}
+
+#[test]
+fn other_files_are_refused() {
+    assert!(message([file("format = 2\nnew_key = 1")]).contains("upgrade unbraid"));
+    assert!(message([file("lr: 0.1")]).contains("line 1"));
+    assert!(message([file("[train]\nlr = 0.1")]).contains("[train]"));
+    assert!(message([file(b"PK\x03\x04\0\0")]).contains("not a TOML file"));
+}

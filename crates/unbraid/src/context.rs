@@ -1,0 +1,121 @@
+//! How a long call runs: on which threads, and who hears of its progress.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Error, Result};
+
+/// More threads than this only slow the work down, and may exhaust the system's.
+const MAX_THREADS: usize = 1024;
+
+/// A part of a long call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Timing a few steps, to turn a budget into a number of them.
+    Measuring,
+    /// Taking steps. An interruption now is answered with a checkpoint.
+    Training,
+    /// Turning samples into codes.
+    Encoding,
+    /// Computing metrics.
+    Scoring,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Measuring => "measuring speed",
+            Self::Training => "training",
+            Self::Encoding => "encoding",
+            Self::Scoring => "scoring",
+        })
+    }
+}
+
+/// Hears how a call is going, and can stop it. Every method does nothing by default.
+#[allow(unused_variables)]
+pub trait Monitor: Send + Sync {
+    /// Something that was inferred or decided.
+    fn note(&self, text: &str) {}
+
+    /// A reason to doubt a result.
+    fn warning(&self, text: &str) {}
+
+    /// A stage starts, with `done` of its `total` units behind it. Stages do not nest.
+    fn begin(&self, stage: Stage, done: u64, total: u64) {}
+
+    /// The stage has `done` units behind it. While training, `losses` are those of the last step.
+    fn advance(&self, done: u64, losses: &[(&str, f64)]) {}
+
+    /// The stage is over, whether or not it succeeded.
+    fn end(&self) {}
+
+    /// Polled often. On `true` the call saves what it can and returns [`Error::Interrupted`].
+    fn interrupted(&self) -> bool {
+        false
+    }
+}
+
+struct Silent;
+
+impl Monitor for Silent {}
+
+/// What a call runs with. By default it uses every core and reports nothing.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Context {
+    /// The number of threads. Results do not depend on it.
+    pub threads: Option<usize>,
+    /// Who hears of notes, warnings and progress.
+    pub monitor: Arc<dyn Monitor>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self {
+            threads: None,
+            monitor: Arc::new(Silent),
+        }
+    }
+}
+
+impl Context {
+    /// Runs `work` inside a pool of its own: from outside, each kernel would have to wake the
+    /// pool, and a global pool does not survive a fork.
+    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        if let Some(threads) = self.threads.filter(|n| !(1..=MAX_THREADS).contains(n)) {
+            return Err(Error::Setting(format!(
+                "the number of threads must be from 1 to {MAX_THREADS}, not {threads}; \
+                 leave it out to use every core"
+            )));
+        }
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads.unwrap_or(0))
+            .build()
+            .map_err(|cause| {
+                Error::Resources(format!("cannot start threads: {cause}; try fewer --threads"))
+            })?;
+        let result = pool.install(work);
+        #[cfg(feature = "train")]
+        unbraid_learn::Buffer::release_idle();
+        result
+    }
+
+    /// Runs `work` as one stage.
+    pub(crate) fn stage<T>(&self, stage: Stage, done: u64, total: u64, work: impl FnOnce() -> T) -> T {
+        self.monitor.begin(stage, done, total);
+        let result = work();
+        self.monitor.end();
+        result
+    }
+
+    /// Reports progress in a stage that has nothing to save.
+    pub(crate) fn advance(&self, done: u64) -> Result<()> {
+        self.monitor.advance(done, &[]);
+        match self.monitor.interrupted() {
+            true => Err(Error::Interrupted { saved: None }),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! What can go wrong, in words that say what to try.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// A setting or an argument is unknown, out of range or at odds with another.
+    #[error("{0}")]
+    Setting(String),
+
+    /// A data source is missing, unreadable or unfit for its use.
+    #[error("{0}")]
+    Data(String),
+
+    /// The work does not fit in this machine's memory or threads.
+    #[error("{0}")]
+    Resources(String),
+
+    /// The folder does not hold a run.
+    #[error("'{}' is not a run folder: {reason}", path.display())]
+    #[non_exhaustive]
+    NotARun { path: PathBuf, reason: String },
+
+    /// A new run would replace files in this folder.
+    #[error(
+        "'{path}' already holds {file}, which a new run would replace; choose another folder \
+         with --out, or go on with the run there: unbraid train --resume {path}",
+        path = path.display()
+    )]
+    #[non_exhaustive]
+    RunExists { path: PathBuf, file: String },
+
+    /// Another process is writing to this run.
+    #[error(
+        "'{}' is in use by another unbraid process; wait for it to end, or stop it first",
+        path.display()
+    )]
+    #[non_exhaustive]
+    Locked { path: PathBuf },
+
+    /// A file of a run is cut off, or is not what its name says.
+    #[error("cannot use '{}': {detail}", path.display())]
+    #[non_exhaustive]
+    Damaged { path: PathBuf, detail: String },
+
+    /// A later version of unbraid wrote the file.
+    #[error(
+        "'{}' has format {format}, and this version of unbraid reads up to format {}; upgrade unbraid",
+        path.display(),
+        crate::FORMAT
+    )]
+    #[non_exhaustive]
+    NewerFormat { path: PathBuf, format: u64 },
+
+    /// The operating system refused to read a file.
+    #[error("cannot read '{}': {cause}; check the path and its permissions", path.display())]
+    #[non_exhaustive]
+    Read { path: PathBuf, cause: io::Error },
+
+    /// The operating system refused to write a file. Any earlier version of it is intact.
+    #[error("cannot write '{}': {cause}; {}", path.display(), advice_on_writing(cause))]
+    #[non_exhaustive]
+    Write { path: PathBuf, cause: io::Error },
+
+    /// A figure or a page could not be made.
+    #[error("{0}")]
+    Drawing(String),
+
+    /// A loss term or a weight stopped being finite.
+    #[error(
+        "training diverged at step {step}: '{term}' is {value}. {}; \
+         train again with a lower rate, such as --set lr={:.0e}",
+        match saved {
+            Some(saved) => format!("The checkpoint of step {saved} is kept in '{}'", run.display()),
+            None => "No checkpoint was saved".to_owned(),
+        },
+        (lr / 10.0).min(1e-3)
+    )]
+    #[non_exhaustive]
+    Diverged {
+        run: PathBuf,
+        step: u64,
+        term: String,
+        value: f64,
+        saved: Option<u64>,
+        lr: f64,
+    },
+
+    /// [`Monitor::interrupted`](crate::Monitor::interrupted) asked to stop.
+    #[error("interrupted{}", match saved {
+        Some((run, step)) => format!(
+            " and saved at step {step}; go on with: unbraid train --resume {}",
+            run.display()
+        ),
+        None => String::new(),
+    })]
+    #[non_exhaustive]
+    Interrupted { saved: Option<(PathBuf, u64)> },
+}
+
+impl Error {
+    /// Whether the caller's files or arguments are at fault, rather than the work or the machine.
+    pub fn is_bad_input(&self) -> bool {
+        !matches!(
+            self,
+            Self::Resources(_)
+                | Self::Write { .. }
+                | Self::Drawing(_)
+                | Self::Diverged { .. }
+                | Self::Interrupted { .. }
+        )
+    }
+
+    pub(crate) fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        let path = path.to_owned();
+        |cause| Self::Read { path, cause }
+    }
+
+    pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        let path = path.to_owned();
+        |cause| Self::Write { path, cause }
+    }
+
+    // These two are not `From`, which would put the internal crates in the public interface.
+    pub(crate) fn data(error: unbraid_data::Error) -> Self {
+        match error {
+            unbraid_data::Error::OutOfMemory { .. } => Self::Resources(error.to_string()),
+            _ => Self::Data(error.to_string()),
+        }
+    }
+
+    pub(crate) fn drawing(error: unbraid_report::Error) -> Self {
+        Self::Drawing(error.to_string())
+    }
+}
+
+fn advice_on_writing(cause: &io::Error) -> &'static str {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    match cause.kind() {
+        StorageFull | QuotaExceeded | FileTooLarge => {
+            "free some space and try again. Files saved before are intact, \
+             and a run goes on from its last checkpoint with --resume"
+        }
+        _ => "check the path and its permissions, or choose another place with --out",
+    }
+}

@@ -1,0 +1,98 @@
+//! Writing files so that a crash or a full disk never leaves half of one.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+/// Ends the name of a file that is still being written.
+pub(crate) const PARTIAL: &str = ".partial";
+
+/// Replaces `path` whole, or not at all.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |file| file.write_all(bytes))
+}
+
+/// Writes indented JSON, like [`write`].
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_with(path, |file| {
+        serde_json::to_writer_pretty(&mut *file, value)?;
+        writeln!(file)
+    })
+}
+
+/// Replaces `path` with what `fill` writes, like [`write`]. Missing folders are made.
+pub(crate) fn write_with(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<()> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let partial = path.with_file_name(format!(".{name}.{}{PARTIAL}", std::process::id()));
+    let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
+    let replace = || {
+        fs::create_dir_all(&folder)?;
+        let mut file = BufWriter::new(File::create(&partial)?);
+        fill(&mut file)?;
+        file.into_inner()?.sync_all()?;
+        fs::rename(&partial, path)
+    };
+    replace().map_err(|cause| {
+        let _ = fs::remove_file(&partial);
+        Error::writing(path)(cause)
+    })?;
+    // Makes the rename durable. Windows and some network file systems cannot sync a folder.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+/// The choice that goes with the extension of `path`, in any case.
+pub(crate) fn format_of<T: Copy>(path: &Path, formats: &[(&str, T)]) -> Result<T> {
+    let extension = path.extension().unwrap_or_default();
+    let found = formats.iter().find(|(name, _)| extension.eq_ignore_ascii_case(name));
+    found.map(|&(_, format)| format).ok_or_else(|| {
+        let names: Vec<_> = formats.iter().map(|(name, _)| format!(".{name}")).collect();
+        Error::Setting(format!(
+            "cannot tell what to write to '{}'; end the name in {}",
+            path.display(),
+            names.join(" or ")
+        ))
+    })
+}
+
+/// Refuses an output that would replace the file that `source` reads.
+pub(crate) fn protect_source(source: &str, out: &Path) -> Result<()> {
+    let Ok(out) = out.canonicalize() else {
+        return Ok(());
+    };
+    let ends = source.match_indices(':').map(|(colon, _)| colon);
+    let mut paths = ends.chain([source.len()]).map(|end| Path::new(&source[..end]));
+    match paths.any(|path| path.canonicalize().is_ok_and(|path| path == out)) {
+        true => Err(Error::Setting(format!(
+            "writing '{}' would replace the input; choose another name",
+            out.display()
+        ))),
+        false => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model");
+        write(&path, b"old").unwrap();
+        let error = write_with(&path, |file| {
+            file.write_all(b"half of the new")?;
+            Err(io::ErrorKind::StorageFull.into())
+        });
+        assert!(error.unwrap_err().to_string().contains("free some space"));
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,153 @@
+//! A run folder: the names of its files, and who may write them.
+
+pub(crate) mod checkpoint;
+pub(crate) mod log;
+pub(crate) mod model;
+pub(crate) mod status;
+mod tensorboard;
+mod tensors;
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::files::PARTIAL;
+use crate::{Context, Error, Result};
+
+pub(crate) const CONFIG: &str = "config.toml";
+pub(crate) const MODEL: &str = "model.safetensors";
+pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
+pub(crate) const STATUS: &str = "status.json";
+pub(crate) const LOG: &str = "log.jsonl";
+pub(crate) const SCORES: &str = "scores.json";
+pub(crate) const TRAVERSALS_PNG: &str = "traversals.png";
+pub(crate) const TRAVERSALS_GIF: &str = "traversals.gif";
+pub(crate) const REPORT: &str = "report.html";
+const LOCK: &str = ".lock";
+
+const RECORDS: [&str; 5] = [CONFIG, MODEL, CHECKPOINT, STATUS, LOG];
+
+/// What is made from the model, and goes out of date when training goes on.
+const RESULTS: [&str; 4] = [SCORES, TRAVERSALS_PNG, TRAVERSALS_GIF, REPORT];
+
+/// A run folder that no other process writes to while this value lives.
+pub(crate) struct Folder {
+    path: PathBuf,
+    /// The operating system releases it when the process ends, however it ends.
+    _lock: File,
+}
+
+impl Folder {
+    /// Claims `path` for a new run. It may exist, but not with a file that a run would replace.
+    pub fn create(path: &Path, context: &Context) -> Result<Self> {
+        if path.is_file() {
+            return Err(Error::Setting(format!(
+                "'{}' is a file; a run needs a folder, so choose another name with --out",
+                path.display()
+            )));
+        }
+        // A run that is training is better reported as that, so its lock is tried first.
+        if !path.join(LOCK).exists() {
+            refuse_to_replace(path)?;
+        }
+        fs::create_dir_all(path).map_err(Error::writing(path))?;
+        let folder = Self::lock(path, context)?;
+        refuse_to_replace(path)?;
+        Ok(folder)
+    }
+
+    /// Claims the first free folder of `stem`, `stem-2`, `stem-3` and so on.
+    pub fn create_numbered(stem: &str, context: &Context) -> Result<Self> {
+        let mut path = PathBuf::from(stem);
+        for number in 2.. {
+            match Self::create(&path, context) {
+                Err(Error::RunExists { .. } | Error::Locked { .. }) => {}
+                result => return result,
+            }
+            path = format!("{stem}-{number}").into();
+        }
+        unreachable!("there are fewer folders than numbers")
+    }
+
+    /// Claims a folder that exists.
+    pub fn lock(path: &Path, context: &Context) -> Result<Self> {
+        let lock_path = path.join(LOCK);
+        let lock = File::options().create(true).append(true).read(true).open(&lock_path);
+        let lock = lock.map_err(Error::writing(&lock_path))?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(Error::Locked { path: path.into() }),
+            // Some cluster file systems have no locks, which is no reason not to train.
+            Err(TryLockError::Error(cause)) => context.monitor.warning(&format!(
+                "cannot lock '{}' ({cause}), so nothing stops a second trainer from writing to it",
+                path.display()
+            )),
+        }
+        let folder = Self {
+            path: path.to_owned(),
+            _lock: lock,
+        };
+        // A killed process leaves the file that it was writing.
+        folder.remove(|name| {
+            let ours = RECORDS.iter().chain(&RESULTS).any(|file| name.starts_with(&format!(".{file}.")));
+            ours && name.ends_with(PARTIAL)
+        })?;
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    /// Removes the scores and pictures of a model that is about to change.
+    pub fn remove_results(&self) -> Result<()> {
+        self.remove(|name| RESULTS.contains(&name))
+    }
+
+    fn remove(&self, unwanted: impl Fn(&str) -> bool) -> Result<()> {
+        let remove = || -> io::Result<()> {
+            for entry in fs::read_dir(&self.path)? {
+                let entry = entry?;
+                if entry.file_name().to_str().is_some_and(&unwanted) {
+                    fs::remove_file(entry.path())?;
+                }
+            }
+            Ok(())
+        };
+        remove().map_err(Error::writing(&self.path))
+    }
+}
+
+fn refuse_to_replace(path: &Path) -> Result<()> {
+    match RECORDS.iter().chain(&RESULTS).find(|file| path.join(file).exists()) {
+        Some(&file) => Err(Error::RunExists {
+            path: path.to_owned(),
+            file: file.into(),
+        }),
+        None => Ok(()),
+    }
+}
+
+/// The path of the file `name` of the run at `path`, or why that is not a run.
+pub(crate) fn require(path: &Path, name: &str) -> Result<PathBuf> {
+    let file = path.join(name);
+    let reason = match file.try_exists() {
+        Ok(true) => return Ok(file),
+        _ if path.is_file() => "it is a file; give the folder that `unbraid train` made".into(),
+        Err(cause) => return Err(Error::reading(&file)(cause)),
+        Ok(false) if !path.exists() => "it does not exist; check the path".into(),
+        Ok(false) if path.join(CONFIG).exists() => format!(
+            "it has no {name}; if its training was cut short, run: unbraid train --resume {}",
+            path.display()
+        ),
+        Ok(false) => format!("it has no {name}; give the folder that `unbraid train` made, or train anew"),
+    };
+    Err(Error::NotARun {
+        path: path.to_owned(),
+        reason,
+    })
+}

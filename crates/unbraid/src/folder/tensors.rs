@@ -1,0 +1,76 @@
+//! Safetensors files of `f32` arrays, with a record of ours in the header.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use unbraid_learn::{Array, Arrays};
+
+use crate::{Error, FORMAT, Result, files};
+
+/// The header's one metadata key. With several, their order and so the file's bytes would vary.
+const KEY: &str = "unbraid";
+
+#[derive(Serialize)]
+struct Versioned<'a, R> {
+    format: u64,
+    #[serde(flatten)]
+    record: &'a R,
+}
+
+pub(super) fn write<'a>(
+    path: &Path,
+    record: &impl Serialize,
+    arrays: impl Iterator<Item = (String, &'a Array)>,
+) -> Result<()> {
+    let record = Versioned {
+        format: FORMAT,
+        record,
+    };
+    let record = serde_json::to_string(&record).expect("a record is plain data");
+    let views = arrays.map(|(name, array)| {
+        let bytes = bytemuck::cast_slice(&array.values);
+        let view = TensorView::new(Dtype::F32, array.shape.clone(), bytes);
+        (name, view.expect("an array has its shape"))
+    });
+    let bytes = safetensors::serialize(views, Some(HashMap::from([(KEY.into(), record)])));
+    files::write(path, &bytes.expect("names are distinct and short"))
+}
+
+/// `remedy` says what to do if the file is damaged.
+pub(super) fn read<R: DeserializeOwned>(path: &Path, remedy: &str) -> Result<(R, Arrays)> {
+    let damaged = |detail: &str| Error::Damaged {
+        path: path.to_owned(),
+        detail: format!("{detail}; {remedy}"),
+    };
+    let malformed = |error| match error {
+        SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => damaged("it is cut off"),
+        SafeTensorError::HeaderTooSmall => damaged("it is empty or cut off"),
+        _ => damaged("it is not a safetensors file"),
+    };
+    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    let (_, header) = SafeTensors::read_metadata(&bytes).map_err(malformed)?;
+    let record = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
+    let record: Option<Value> = record.and_then(|text| serde_json::from_str(text).ok());
+    let record = record.ok_or_else(|| damaged("unbraid did not write it"))?;
+    if let Some(format) = record["format"].as_u64().filter(|&format| format > FORMAT) {
+        let path = path.to_owned();
+        return Err(Error::NewerFormat { path, format });
+    }
+    let record = R::deserialize(record).map_err(|error| damaged(&format!("it is another kind of file ({error})")))?;
+
+    let mut arrays = Arrays::new();
+    for (name, view) in SafeTensors::deserialize(&bytes).map_err(malformed)?.iter() {
+        let values: Vec<f32> = view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        if view.dtype() != Dtype::F32 || !values.iter().all(|value| value.is_finite()) {
+            return Err(damaged(&format!("its array '{name}' is not finite f32 numbers")));
+        }
+        let shape = view.shape().to_vec();
+        arrays.insert(name.to_owned(), Array { shape, values });
+    }
+    Ok((record, arrays))
+}
