@@ -1,1 +1,42 @@
-//! Disentanglement scores for unbraid (internal).
+//! Disentanglement scores, each with its interval, chance level and ideal level.
+//!
+//! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
+//!
+//! [`score`] takes codes (rows are samples), their [`Factor`]s and [`Options`], and returns
+//! [`Scores`]. [`METRICS`] lists what it can compute, and a [`Selection`] picks from that list.
+//! Work runs on the current rayon pool, and results do not depend on its size.
+//!
+//! ```
+//! use ndarray::Array2;
+//! use unbraid_metrics::{Factor, FactorKind, Options, score};
+//!
+//! let codes = Array2::from_shape_fn((600, 2), |(row, latent)| (row % (3 + latent)) as f32);
+//! let factors = [("shape", 0), ("size", 1)].map(|(name, latent)| Factor {
+//!     name: name.to_owned(),
+//!     kind: FactorKind::Discrete,
+//!     values: codes.column(latent).iter().map(|&z| f64::from(z)).collect(),
+//! });
+//! let options = Options { metrics: "mig,3charm".parse()?, ..Options::default() };
+//! let scores = score(codes.view(), &factors, &options)?;
+//! assert!(scores.value("mig").unwrap() > 0.99);
+//! # Ok::<(), unbraid_metrics::Error>(())
+//! ```
+
+mod bins;
+mod error;
+mod information;
+mod input;
+mod metric;
+mod options;
+mod record;
+mod score;
+mod selection;
+mod table;
+
+pub use error::Error;
+pub use input::{Codes, Factor, FactorKind, Interventions};
+pub use metric::{METRICS, Metric};
+pub use options::{Limits, Options, Progress, Split, Watcher};
+pub use record::{Carrier, FactorSummary, Finding, Score, Scores, Verdict, Warning, WarningKind};
+pub use score::score;
+pub use selection::Selection;

@@ -1,0 +1,80 @@
+//! What is scored: codes, their factors and, for a model at hand, a way to intervene.
+
+use ndarray::{Array2, ArrayView2};
+
+/// Codes of shape (rows, latents), in any memory order. They are never copied whole.
+#[derive(Clone, Copy, Debug)]
+pub enum Codes<'a> {
+    /// Single precision.
+    F32(ArrayView2<'a, f32>),
+    /// Double precision.
+    F64(ArrayView2<'a, f64>),
+}
+
+impl<'a> From<ArrayView2<'a, f32>> for Codes<'a> {
+    fn from(codes: ArrayView2<'a, f32>) -> Self {
+        Self::F32(codes)
+    }
+}
+
+impl<'a> From<ArrayView2<'a, f64>> for Codes<'a> {
+    fn from(codes: ArrayView2<'a, f64>) -> Self {
+        Self::F64(codes)
+    }
+}
+
+impl Codes<'_> {
+    /// Rows and latents.
+    pub fn dim(&self) -> (usize, usize) {
+        match self {
+            Self::F32(codes) => codes.dim(),
+            Self::F64(codes) => codes.dim(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, row: usize, latent: usize) -> f64 {
+        match self {
+            Self::F32(codes) => codes[[row, latent]].into(),
+            Self::F64(codes) => codes[[row, latent]],
+        }
+    }
+}
+
+/// One factor of variation.
+#[derive(Clone, Debug)]
+pub struct Factor {
+    /// What findings and warnings call it.
+    pub name: String,
+    /// How its values are read.
+    pub kind: FactorKind,
+    /// One value for each row of the codes. NaN drops the row for this factor alone.
+    pub values: Vec<f64>,
+}
+
+/// How a factor's values are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FactorKind {
+    /// Each distinct number is a class.
+    Discrete,
+    /// Classes whose numbers stand for text, so that their order means nothing. Scored as
+    /// [`Discrete`](Self::Discrete), with a warning where a score depends on the order.
+    Nominal,
+    /// Measurements, cut into ten equal-width bins wherever classes are needed.
+    Continuous,
+}
+
+/// A model and a full factor grid, so that any combination of factors can be encoded.
+///
+/// It is called only from the thread that called [`score`](crate::score), and only if a selected
+/// metric intervenes.
+pub trait Interventions {
+    /// The number of values of each factor given to [`score`](crate::score), in the same order.
+    fn factor_sizes(&self) -> Vec<usize>;
+
+    /// The codes (n, latents) of the observations with these class numbers (n, factors).
+    fn encode(
+        &self,
+        classes: ArrayView2<usize>,
+    ) -> Result<Array2<f32>, Box<dyn std::error::Error + Send + Sync>>;
+}

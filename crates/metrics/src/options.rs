@@ -1,0 +1,79 @@
+//! How to score.
+
+use std::ops::ControlFlow;
+
+use crate::{Interventions, Selection};
+
+/// Settings of [`score`](crate::score). Build them with `..Options::default()`.
+#[derive(Clone, Default)]
+pub struct Options<'a> {
+    /// Which metrics to compute.
+    pub metrics: Selection,
+    /// Which rows train the classifiers, and which test them.
+    pub split: Split,
+    /// The source of every random choice.
+    pub seed: u64,
+    /// Resamples behind each interval. `Some(0)` gives point values only. `None` takes as many as
+    /// a fixed budget of arithmetic allows.
+    pub resamples: Option<usize>,
+    /// A group number for each row. A group stays on one side of every split.
+    pub groups: Option<&'a [usize]>,
+    /// Where costly metrics sample rows and screen latents.
+    pub limits: Limits,
+    /// What findings and warnings call the latents; `z0`, `z1` and so on by default.
+    pub latent_names: Option<&'a [String]>,
+    /// True interventions for BetaVAE, FactorVAE and unfairness.
+    pub interventions: Option<&'a dyn Interventions>,
+    /// Hears of progress, and can stop the work.
+    pub watcher: Option<&'a Watcher<'a>>,
+}
+
+/// Called often and from any thread. `Break` ends scoring with
+/// [`Error::Interrupted`](crate::Error::Interrupted).
+pub type Watcher<'a> = dyn Fn(Progress) -> ControlFlow<()> + Sync + 'a;
+
+/// How far scoring has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// What is being done, in a word or two.
+    pub stage: &'static str,
+    /// The estimated share of all the work that is done, from 0 to 1.
+    pub fraction: f64,
+}
+
+/// Which two thirds of the rows are for training.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Split {
+    /// A random two thirds, because real tables are often sorted.
+    #[default]
+    Shuffled,
+    /// The first ceil(2N/3) rows.
+    Ordered,
+}
+
+/// Caps on the work of metrics that fit models. Counting and correlating metrics ignore them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Longer tables are sampled down to this many rows.
+    pub rows: usize,
+    /// Wider codes are screened down to this many latents.
+    pub latents: usize,
+}
+
+impl Limits {
+    /// Every row and every latent, however long it takes.
+    pub const EXACT: Self = Self {
+        rows: usize::MAX,
+        latents: usize::MAX,
+    };
+}
+
+impl Default for Limits {
+    /// The rows are those of the standard protocol: 10,000 to train and 5,000 to test.
+    fn default() -> Self {
+        Self {
+            rows: 15_000,
+            latents: 128,
+        }
+    }
+}
