@@ -20,6 +20,12 @@ impl ImageShape {
     pub fn values(&self) -> usize {
         self.height * self.width * self.channels
     }
+
+    /// Whether a data set can have images of this shape.
+    pub fn is_supported(&self) -> bool {
+        let fits = crate::limits::check_size("", self.height, self.width).is_ok();
+        fits && matches!(self.channels, 1 | 3)
+    }
 }
 
 impl fmt::Display for ImageShape {

@@ -33,7 +33,10 @@ impl Images {
     /// The images in the rows of `pixels`. There must be at least one.
     pub fn from_rows(rows: ArrayView2<f32>) -> Self {
         let mut pixels = Buffer::scratch(rows.len());
-        pixels.iter_mut().zip(rows).for_each(|(to, &from)| *to = from);
+        pixels
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(to, &from)| *to = from);
         Self {
             pixels: bytes::Bytes::from_owner(pixels),
             count: rows.nrows(),

@@ -18,7 +18,7 @@ pub mod settings;
 mod trainer;
 
 pub use batch::Images;
-pub use methods::{Blueprint, Codes, METHODS, Method, MethodInfo, Step, Terms};
+pub use methods::{Blueprint, Codes, METHODS, Method, MethodInfo, Size, Step, Terms};
 pub use parameter::{Array, Arrays, MismatchedArray};
 pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
 pub use unbraid_kernels::{Buffer, Isa, UnknownIsa};

@@ -3,8 +3,9 @@
 //! No generator outlives its step, so a checkpoint holds no random state and a resumed run draws
 //! what the unbroken run would have drawn.
 
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
 
 /// What a stream is for. The numbers are part of what a seed means: never change them.
 #[derive(Clone, Copy)]
@@ -26,4 +27,9 @@ pub fn stream(seed: u64, purpose: Purpose, step: u64) -> ChaCha8Rng {
     key[8..16].copy_from_slice(&(purpose as u64).to_le_bytes());
     key[16..24].copy_from_slice(&step.to_le_bytes());
     ChaCha8Rng::from_seed(key)
+}
+
+/// Draws from `N(0, 1)` for one purpose at one step.
+pub fn normals(seed: u64, purpose: Purpose, step: u64) -> impl Iterator<Item = f32> {
+    stream(seed, purpose, step).sample_iter(StandardNormal)
 }

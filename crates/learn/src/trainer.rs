@@ -182,7 +182,11 @@ impl<'a> Trainer<'a> {
                 }
             }
             if done || !proceed {
-                return Ok(if done { Ending::Done } else { Ending::Interrupted });
+                return Ok(if done {
+                    Ending::Done
+                } else {
+                    Ending::Interrupted
+                });
             }
 
             let terms = self.advance();
@@ -234,9 +238,13 @@ impl<'a> Trainer<'a> {
         let mut latest = self.recent.iter().rev().take(count);
         let mut sums = latest.next().cloned().unwrap_or_default();
         for terms in latest {
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| sum.1 += term.1);
+            sums.iter_mut()
+                .zip(terms)
+                .for_each(|(sum, term)| sum.1 += term.1);
         }
-        sums.iter().map(|&(name, sum)| (name, sum / count as f64)).collect()
+        sums.iter()
+            .map(|&(name, sum)| (name, sum / count as f64))
+            .collect()
     }
 }
 

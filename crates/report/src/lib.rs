@@ -18,6 +18,7 @@ mod traversal;
 
 pub use error::Error;
 pub use figure::{traversals_gif, traversals_png};
+pub use number::count;
 pub use picture::Picture;
 pub use run::{Curve, Information, RunReport, Score, run_page};
 pub use traversal::{Latent, Traversal};

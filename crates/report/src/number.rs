@@ -4,7 +4,7 @@
 pub(crate) const MISSING: &str = "n/a";
 
 /// A whole number with its thousands separated.
-pub(crate) fn count(value: u64) -> String {
+pub fn count(value: u64) -> String {
     let digits = value.to_string();
     let mut text = String::new();
     for (i, digit) in digits.chars().enumerate() {

@@ -94,7 +94,9 @@ impl Context {
             .num_threads(self.threads.unwrap_or(0))
             .build()
             .map_err(|cause| {
-                Error::Resources(format!("cannot start threads: {cause}; try fewer --threads"))
+                Error::Resources(format!(
+                    "cannot start threads: {cause}; try fewer --threads"
+                ))
             })?;
         let result = pool.install(work);
         #[cfg(feature = "train")]
@@ -103,7 +105,13 @@ impl Context {
     }
 
     /// Runs `work` as one stage.
-    pub(crate) fn stage<T>(&self, stage: Stage, done: u64, total: u64, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn stage<T>(
+        &self,
+        stage: Stage,
+        done: u64,
+        total: u64,
+        work: impl FnOnce() -> T,
+    ) -> T {
         self.monitor.begin(stage, done, total);
         let result = work();
         self.monitor.end();

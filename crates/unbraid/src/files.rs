@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::{Error, Result};
 
@@ -51,7 +51,9 @@ pub(crate) fn write_with(
 /// The choice that goes with the extension of `path`, in any case.
 pub(crate) fn format_of<T: Copy>(path: &Path, formats: &[(&str, T)]) -> Result<T> {
     let extension = path.extension().unwrap_or_default();
-    let found = formats.iter().find(|(name, _)| extension.eq_ignore_ascii_case(name));
+    let found = formats
+        .iter()
+        .find(|(name, _)| extension.eq_ignore_ascii_case(name));
     found.map(|&(_, format)| format).ok_or_else(|| {
         let names: Vec<_> = formats.iter().map(|(name, _)| format!(".{name}")).collect();
         Error::Setting(format!(
@@ -68,7 +70,9 @@ pub(crate) fn protect_source(source: &str, out: &Path) -> Result<()> {
         return Ok(());
     };
     let ends = source.match_indices(':').map(|(colon, _)| colon);
-    let mut paths = ends.chain([source.len()]).map(|end| Path::new(&source[..end]));
+    let mut paths = ends
+        .chain([source.len()])
+        .map(|end| Path::new(&source[..end]));
     match paths.any(|path| path.canonicalize().is_ok_and(|path| path == out)) {
         true => Err(Error::Setting(format!(
             "writing '{}' would replace the input; choose another name",
@@ -76,6 +80,14 @@ pub(crate) fn protect_source(source: &str, out: &Path) -> Result<()> {
         ))),
         false => Ok(()),
     }
+}
+
+/// Serialises a path even if it is not Unicode.
+pub(crate) fn lossy<S: Serializer>(
+    path: &Path,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
 }
 
 #[cfg(test)]

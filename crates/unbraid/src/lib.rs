@@ -1,1 +1,61 @@
-//! Learn, measure and use disentangled representations.
+//! Learn, measure and use disentangled representations: codes in which each dimension stands for
+//! one factor of the data.
+//!
+//! [`train`] writes a run folder, and [`resume`] goes on with one. A [`Run`] encodes new data, and
+//! draws the traversals and the report. Every long call takes a [`Context`], which sets its
+//! threads and hears of its progress.
+//!
+//! ```
+//! # #[cfg(feature = "train")] {
+//! use unbraid::{Context, Run, TrainOptions, train};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let options = TrainOptions::new("dsprites-lookalike")
+//!     .set("image_size", 16)
+//!     .set("method", "beta-vae")
+//!     .set("steps", 20)
+//!     .out(folder.path().join("run"));
+//! let summary = train(&options, &Context::default())?;
+//! assert!(summary.losses.get("reconstruction").is_some());
+//! assert_eq!(Run::open(&summary.run)?.latents(), 10);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod context;
+mod error;
+mod files;
+mod matrix;
+mod scores;
+
+pub use context::{Context, Monitor, Stage};
+pub use error::{Error, Result};
+pub use matrix::Matrix;
+pub use scores::{FactorKind, FactorSummary, Score, Scores};
+
+#[cfg(feature = "train")]
+mod config;
+#[cfg(feature = "train")]
+mod folder;
+#[cfg(feature = "train")]
+mod images;
+#[cfg(feature = "train")]
+mod losses;
+#[cfg(feature = "train")]
+mod run;
+#[cfg(feature = "train")]
+mod train;
+
+#[cfg(feature = "train")]
+pub use {
+    config::settings_help,
+    losses::Losses,
+    run::{EncodeOptions, Encoded, Report, Run},
+    train::{ResumeOptions, Summary, TrainOptions, resume, train},
+};
+
+/// The version of this library.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The version of the files and the JSON that this library writes, and the latest that it reads.
+pub const FORMAT: u64 = 1;

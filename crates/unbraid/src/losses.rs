@@ -9,7 +9,12 @@ pub struct Losses(IndexMap<String, f64>);
 
 impl Losses {
     pub(crate) fn new(terms: &[(&str, f64)]) -> Self {
-        Self(terms.iter().map(|&(name, value)| (name.to_owned(), value)).collect())
+        Self(
+            terms
+                .iter()
+                .map(|&(name, value)| (name.to_owned(), value))
+                .collect(),
+        )
     }
 
     /// The term called `name`, such as `reconstruction` or `kl`.

@@ -3,10 +3,10 @@
 
 use burn::prelude::*;
 
-use super::MethodInfo;
 use super::vae::{Loss, Penalty, Vae};
+use super::{MethodInfo, Size};
 use crate::losses::{Decomposition, Estimator, Posterior};
-use crate::networks::NETWORK_KEYS;
+use crate::networks::{Autoencoder, NETWORK_KEYS};
 use crate::settings::Key;
 
 const BETA: Key = Key::number(
@@ -27,6 +27,12 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA, ESTIMATOR],
     min_batch: 2,
+    size: |blueprint| {
+        let size = Autoencoder::size(blueprint);
+        // The densities of all pairs, with their intermediate values and gradients.
+        let per_pair = 10 * size.latents;
+        Size { per_pair, ..size }
+    },
     build: |blueprint| {
         let estimator = Estimator::named(blueprint.settings.choice(ESTIMATOR));
         let penalty = BetaTcvae {

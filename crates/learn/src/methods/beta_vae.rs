@@ -5,7 +5,7 @@ use burn::prelude::*;
 use super::MethodInfo;
 use super::vae::{Loss, Penalty, Vae};
 use crate::losses::Posterior;
-use crate::networks::NETWORK_KEYS;
+use crate::networks::{Autoencoder, NETWORK_KEYS};
 use crate::settings::Key;
 
 const BETA: Key = Key::number("beta", 4.0, [0.0, f64::INFINITY], "weight of the KL term");
@@ -16,6 +16,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA],
     min_batch: 1,
+    size: Autoencoder::size,
     build: |blueprint| {
         let beta = blueprint.settings.number(BETA);
         Vae::build(blueprint, BetaVae { beta })

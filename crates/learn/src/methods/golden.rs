@@ -32,14 +32,24 @@ impl<'a> Case<'a> {
             let (values, rows) = (flatten(&set[name]), set[name].as_array().unwrap().len());
             let shape = [rows, values.len() / rows];
             let data = TensorData::new(values, shape);
-            (name, Tensor::from_data(data, (&device().autodiff(), dtype)).require_grad())
+            (
+                name,
+                Tensor::from_data(data, (&device().autodiff(), dtype)).require_grad(),
+            )
         };
-        let inputs = ["mu", "logvar", "noise", "z", "logits", "x"].map(input).into();
+        let inputs = ["mu", "logvar", "noise", "z", "logits", "x"]
+            .map(input)
+            .into();
         Self { case, inputs }
     }
 
     fn term(&self) -> &str {
-        self.case["name"].as_str().unwrap().split_once('/').unwrap().1
+        self.case["name"]
+            .as_str()
+            .unwrap()
+            .split_once('/')
+            .unwrap()
+            .1
     }
 
     fn value(&self) -> Tensor<1> {
@@ -78,16 +88,25 @@ impl<'a> Case<'a> {
         let name = &self.case["name"];
         let close = |what: &str, got: f64, expected: f64| {
             let allowed = tolerance * (1.0 + expected.abs());
-            assert!((got - expected).abs() <= allowed, "{name} {what}: {got}, not {expected}");
+            assert!(
+                (got - expected).abs() <= allowed,
+                "{name} {what}: {got}, not {expected}"
+            );
         };
         let value = self.value();
         let gradients = value.backward();
-        close("value", value.into_scalar(), self.case["value"].as_f64().unwrap());
+        close(
+            "value",
+            value.into_scalar(),
+            self.case["value"].as_f64().unwrap(),
+        );
         for (input, expected) in self.case["grad"].as_object().unwrap() {
             let got = self.inputs[input.as_str()].grad(&gradients).unwrap();
             let (got, expected) = (got.try_into_vec_as::<f64>().unwrap(), flatten(expected));
             assert_eq!(got.len(), expected.len());
-            got.into_iter().zip(expected).for_each(|(a, b)| close(input, a, b));
+            got.into_iter()
+                .zip(expected)
+                .for_each(|(a, b)| close(input, a, b));
         }
     }
 }

@@ -28,6 +28,8 @@ pub struct MethodInfo {
     pub loss_keys: &'static [Key],
     /// The smallest batch on which its loss is defined.
     pub min_batch: usize,
+    /// How large it would be.
+    pub size: fn(&Blueprint) -> Size,
     /// Makes it, untrained.
     pub build: fn(&Blueprint) -> Box<dyn Method>,
 }
@@ -44,6 +46,28 @@ pub struct Blueprint<'a> {
     pub seed: u64,
     /// The kernels to use.
     pub isa: Isa,
+}
+
+/// How many values a method holds.
+pub struct Size {
+    /// Dimensions of the code.
+    pub latents: usize,
+    /// Learned values.
+    pub parameters: usize,
+    /// Working values for each sample of a batch.
+    pub per_sample: usize,
+    /// Working values for each pair of samples in a batch.
+    pub per_pair: usize,
+}
+
+impl Size {
+    /// Roughly the memory that training takes.
+    pub fn bytes(&self, batch: usize) -> f64 {
+        // A parameter has a gradient and two moments, and saving copies it and the moments twice.
+        let [parameters, per_sample, per_pair, batch] =
+            [self.parameters, self.per_sample, self.per_pair, batch].map(|count| count as f64);
+        4.0 * (10.0 * parameters + batch * (per_sample + batch * per_pair))
+    }
 }
 
 /// What a method is given for one step.
@@ -69,7 +93,7 @@ pub struct Codes {
 }
 
 /// A way to learn a representation, with its networks and optimisers.
-pub trait Method: Send {
+pub trait Method: Send + Sync {
     /// Updates the weights once. Returns the loss before the update.
     fn step(&mut self, step: &Step) -> Terms;
 

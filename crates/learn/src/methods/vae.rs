@@ -3,8 +3,6 @@
 use burn::prelude::*;
 use burn::tensor::activation::sigmoid;
 use ndarray::{Array2, ArrayView2};
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use unbraid_kernels::Isa;
 
 use super::{Blueprint, Codes, Method, Step, Terms};
@@ -14,10 +12,10 @@ use crate::losses::Posterior;
 use crate::networks::Autoencoder;
 use crate::ops::{bernoulli_loss, device, to_vec};
 use crate::parameter::{Arrays, MismatchedArray, Parameter};
-use crate::random::{Purpose, stream};
+use crate::random::{Purpose, normals};
 
 /// What a member of the family adds to the reconstruction loss.
-pub(super) trait Penalty: Send + 'static {
+pub(super) trait Penalty: Send + Sync + 'static {
     /// The penalty for a batch's posterior `q` and its samples `z`.
     fn penalty(&self, q: &Posterior, z: Tensor<2>) -> Loss;
 }
@@ -71,7 +69,7 @@ impl<P: Penalty> Vae<P> {
     }
 
     fn noise(&self, step: &Step, shape: [usize; 2], device: &Device) -> Tensor<2> {
-        let normals = stream(self.seed, Purpose::Noise, step.index).sample_iter(StandardNormal);
+        let normals = normals(self.seed, Purpose::Noise, step.index);
         let noise: Vec<f32> = normals.take(shape[0] * shape[1]).collect();
         Tensor::from_data(TensorData::new(noise, shape), device)
     }
@@ -81,7 +79,8 @@ impl<P: Penalty> Method for Vae<P> {
     fn step(&mut self, step: &Step) -> Terms {
         let loss = self.objective(step, &device().autodiff());
         let gradients = loss.total.backward();
-        self.adam.update(self.network.parameters_mut(), gradients, step);
+        self.adam
+            .update(self.network.parameters_mut(), gradients, step);
         loss.terms()
     }
 
@@ -98,8 +97,13 @@ impl<P: Penalty> Method for Vae<P> {
     }
 
     fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32> {
-        let z = TensorData::new(codes.iter().copied().collect(), [codes.nrows(), codes.ncols()]);
-        to_array(sigmoid(self.network.decode(Tensor::from_data(z, &device()))))
+        let z = TensorData::new(
+            codes.iter().copied().collect(),
+            [codes.nrows(), codes.ncols()],
+        );
+        to_array(sigmoid(
+            self.network.decode(Tensor::from_data(z, &device())),
+        ))
     }
 
     fn weights(&self) -> Arrays {
@@ -108,7 +112,9 @@ impl<P: Penalty> Method for Vae<P> {
     }
 
     fn load_weights(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
-        self.network.parameters_mut().try_for_each(|p| p.load(arrays))
+        self.network
+            .parameters_mut()
+            .try_for_each(|p| p.load(arrays))
     }
 
     fn state(&self) -> Arrays {

@@ -8,7 +8,7 @@ use unbraid_data::ImageShape;
 use unbraid_kernels::{ConvShape, DenseShape, Linear};
 
 use crate::losses::Posterior;
-use crate::methods::Blueprint;
+use crate::methods::{Blueprint, Size};
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
 use crate::settings::Key;
@@ -43,35 +43,32 @@ pub(crate) struct Autoencoder {
 
 impl Autoencoder {
     pub(crate) fn new(blueprint: &Blueprint) -> Self {
-        let (settings, image) = (blueprint.settings, blueprint.image);
-        let (latents, hidden) = (settings.count(LATENTS), settings.count(HIDDEN));
-        let convolutions = convolutions(image, settings.number(WIDTH));
-        let [first, last] = [0, convolutions.len() - 1].map(|index| convolutions[index]);
-        let [.., features] = Linear::Conv(last).lengths();
-        let dense = |inputs, outputs| {
-            Linear::Dense(DenseShape {
-                batch: 1,
-                inputs,
-                outputs,
-            })
+        let [encoder, decoder] = layers(blueprint);
+        let Linear::Conv(first) = encoder[0] else {
+            unreachable!("an encoder starts with a convolution")
         };
-
-        let mut encoder: Vec<_> = convolutions.iter().copied().map(Linear::Conv).collect();
-        encoder.extend([dense(features, hidden), dense(hidden, 2 * latents)]);
-        let mut decoder = vec![dense(latents, hidden), dense(hidden, features)];
-        decoder.extend(convolutions.into_iter().rev().map(Linear::ConvTranspose));
-
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
         Self {
             encoder: Stack::new("encoder", &encoder, blueprint.isa, rng),
             decoder: Stack::new("decoder", &decoder, blueprint.isa, rng),
-            image,
+            image: blueprint.image,
             padded: ImageShape {
                 height: first.height,
                 width: first.width,
-                ..image
+                ..blueprint.image
             },
-            latents,
+            latents: blueprint.settings.count(LATENTS),
+        }
+    }
+
+    /// What [`Self::new`] would make, found without making it.
+    pub(crate) fn size(blueprint: &Blueprint) -> Size {
+        let lengths = layers(blueprint).concat().into_iter().map(Linear::lengths);
+        Size {
+            latents: blueprint.settings.count(LATENTS),
+            parameters: lengths.clone().map(|[_, w, b, _]| w + b).sum(),
+            per_sample: lengths.map(|[input, .., output]| input + output).sum(),
+            per_pair: 0,
         }
     }
 
@@ -114,7 +111,10 @@ impl Autoencoder {
         }
         let [vertical, horizontal] = self.margins();
         unflatten(images, self.image)
-            .pad([(0, 0), vertical, horizontal, (0, 0)], PadMode::Constant(0.0))
+            .pad(
+                [(0, 0), vertical, horizontal, (0, 0)],
+                PadMode::Constant(0.0),
+            )
             .flatten(1, 3)
     }
 
@@ -133,6 +133,27 @@ impl Autoencoder {
 fn unflatten(images: Tensor<2>, shape: ImageShape) -> Tensor<4> {
     let batch = images.dims()[0];
     images.reshape([batch, shape.height, shape.width, shape.channels])
+}
+
+/// The layers of the encoder and of the decoder, for a batch of one.
+fn layers(blueprint: &Blueprint) -> [Vec<Linear>; 2] {
+    let settings = blueprint.settings;
+    let (latents, hidden) = (settings.count(LATENTS), settings.count(HIDDEN));
+    let convolutions = convolutions(blueprint.image, settings.number(WIDTH));
+    let [.., features] = Linear::Conv(convolutions[convolutions.len() - 1]).lengths();
+    let dense = |inputs, outputs| {
+        Linear::Dense(DenseShape {
+            batch: 1,
+            inputs,
+            outputs,
+        })
+    };
+
+    let mut encoder: Vec<_> = convolutions.iter().copied().map(Linear::Conv).collect();
+    encoder.extend([dense(features, hidden), dense(hidden, 2 * latents)]);
+    let mut decoder = vec![dense(latents, hidden), dense(hidden, features)];
+    decoder.extend(convolutions.into_iter().rev().map(Linear::ConvTranspose));
+    [encoder, decoder]
 }
 
 /// Halves the image until its longer side is about 4. The last two layers have 64 channels and

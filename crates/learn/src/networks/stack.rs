@@ -69,7 +69,12 @@ impl Stack {
                 linear,
                 ..stage.layer
             };
-            ops::layer(layer, x, stage.weights.tensor(tracked), stage.bias.tensor(tracked))
+            ops::layer(
+                layer,
+                x,
+                stage.weights.tensor(tracked),
+                stage.bias.tensor(tracked),
+            )
         })
     }
 

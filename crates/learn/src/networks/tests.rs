@@ -35,7 +35,9 @@ fn depth_follows_the_image_size() {
             channels: 3,
         };
         let layers = convolutions(image, 1.0).into_iter();
-        layers.map(|c| (c.height, c.small_channels)).collect::<Vec<_>>()
+        layers
+            .map(|c| (c.height, c.small_channels))
+            .collect::<Vec<_>>()
     };
     assert_eq!(layers(32, 32), [(32, 32), (16, 64), (8, 64)]);
     assert_eq!(layers(28, 28), layers(32, 32));
@@ -59,7 +61,10 @@ fn cropping_undoes_padding() {
 /// Checks the glue between burn and the kernels, through padding, both layer types and the loss.
 #[test]
 fn gradients_match_finite_differences() {
-    let mut network = autoencoder([13, 10, 3], toml::toml! { latents = 3 hidden = 12 width = 0.2 });
+    let mut network = autoencoder(
+        [13, 10, 3],
+        toml::toml! { latents = 3 hidden = 12 width = 0.2 },
+    );
     let rng = &mut stream(1, Purpose::Noise, 0);
     let pixels: Vec<f32> = (0..4 * 390).map(|_| rng.random()).collect();
     let images = Tensor::<2>::from_data(TensorData::new(pixels, [4, 390]), &device().autodiff());
@@ -77,7 +82,10 @@ fn gradients_match_finite_differences() {
     };
     // Zero biases would leave units exactly at the kink of their ReLU.
     for parameter in network.parameters_mut() {
-        let noise = parameter.values().iter().map(|_| rng.random_range(-0.1..0.2));
+        let noise = parameter
+            .values()
+            .iter()
+            .map(|_| rng.random_range(-0.1..0.2));
         let noise: Vec<f32> = noise.collect();
         parameter.set(shifted(parameter.values(), &noise, 1.0));
     }
@@ -97,6 +105,9 @@ fn gradients_match_finite_differences() {
         };
         let slope = (loss_at(2e-3) - loss_at(-2e-3)) / 4e-3;
         loss_at(0.0);
-        assert!((slope / norm - 1.0).abs() < 0.02, "{index}: {slope}, {norm}");
+        assert!(
+            (slope / norm - 1.0).abs() < 0.02,
+            "{index}: {slope}, {norm}"
+        );
     }
 }

@@ -46,7 +46,11 @@ impl<C: CheckpointStrategy> BernoulliSum for Autodiff<Flex, C> {
         let (logits, node) = logits.into_parts();
         let targets = targets.into_primitive();
         let sum = Flex::bernoulli_sum(logits.clone(), targets.clone(), isa);
-        match BernoulliBackward(isa).prepare::<C>([node]).compute_bound().stateful() {
+        match BernoulliBackward(isa)
+            .prepare::<C>([node])
+            .compute_bound()
+            .stateful()
+        {
             OpsKind::Tracked(step) => step.finish([logits, targets], sum),
             OpsKind::UnTracked(step) => step.finish(sum),
         }
@@ -65,7 +69,10 @@ impl Backward<Flex, 1> for BernoulliBackward {
         unary::<Flex, _>(ops.parents, ops.node, grads, |scale| {
             let scale = values(&scale.to_contiguous())[0];
             let (l, x) = (values(&logits), values(&targets));
-            wrap(unbraid_kernels::bernoulli_gradient(self.0, l, x, scale), logits.shape())
+            wrap(
+                unbraid_kernels::bernoulli_gradient(self.0, l, x, scale),
+                logits.shape(),
+            )
         });
     }
 }

@@ -64,7 +64,11 @@ impl<C: CheckpointStrategy> FusedLayer for Autodiff<Flex, C> {
         let (bias, bias_node) = bias.into_parts();
         let output = Flex::fused_layer(input.clone(), weights.clone(), bias, layer);
         let nodes = [input_node, weights_node, bias_node];
-        match LayerBackward(layer).prepare::<C>(nodes).compute_bound().stateful() {
+        match LayerBackward(layer)
+            .prepare::<C>(nodes)
+            .compute_bound()
+            .stateful()
+        {
             OpsKind::Tracked(step) => step.finish([input, weights, output.clone()], output),
             OpsKind::UnTracked(step) => step.finish(output),
         }

@@ -9,9 +9,17 @@ use super::presets::PRESETS;
 /// Every method, preset and setting with its default, as text for a person to read.
 pub fn settings_help() -> String {
     let mut lines = vec!["Methods (the first is the default):".to_owned()];
-    lines.extend(METHODS.iter().map(|method| row(method.name, method.summary)));
+    lines.extend(
+        METHODS
+            .iter()
+            .map(|method| row(method.name, method.summary)),
+    );
     lines.push("\nPresets:".into());
-    lines.extend(PRESETS.iter().map(|preset| row(preset.name, preset.summary)));
+    lines.extend(
+        PRESETS
+            .iter()
+            .map(|preset| row(preset.name, preset.summary)),
+    );
     lines.push("\nSettings, for --set and --config:".into());
     lines.extend(keys::common().iter().map(key_row));
     for method in METHODS {

@@ -5,8 +5,10 @@ use unbraid_learn::{METHODS, MethodInfo, TRAINER_KEYS};
 
 use crate::{Error, Result};
 
-pub(crate) const DATA: Key = Key::text("data", "the images: a file, FILE:MEMBER or a built-in name");
-pub(crate) const FACTORS: Key = Key::text("factors", "their factors, used only to score the result");
+pub(crate) const DATA: Key =
+    Key::text("data", "the images: a file, FILE:MEMBER or a built-in name");
+pub(crate) const FACTORS: Key =
+    Key::text("factors", "their factors, used only to score the result");
 pub(crate) const IMAGE_SIZE: Key = Key::integer(
     "image_size",
     None,
@@ -28,7 +30,10 @@ pub(crate) fn own(method: &MethodInfo) -> Vec<Key> {
 
 /// The settings of all methods. A name may come more than once.
 pub(super) fn all() -> Vec<Key> {
-    common().into_iter().chain(METHODS.iter().flat_map(own)).collect()
+    common()
+        .into_iter()
+        .chain(METHODS.iter().flat_map(own))
+        .collect()
 }
 
 pub(crate) fn method_named(name: &str) -> Result<&'static MethodInfo> {
@@ -47,12 +52,17 @@ pub(super) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &
     }
     let lower = typed.to_lowercase();
     // Initials catch `learning_rate`, which no edit distance would.
-    let initials: String = lower.split(['_', '-', ' ']).flat_map(|word| word.chars().next()).collect();
+    let initials: String = lower
+        .split(['_', '-', ' '])
+        .flat_map(|word| word.chars().next())
+        .collect();
     let likeness = |name: &str| match name == initials {
         true => 1.0,
         false => strsim::jaro_winkler(&lower, name),
     };
-    let nearest = distinct.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let nearest = distinct
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     format!(
         "there is no {what} '{typed}'; the nearest is '{}' (all: {})",
         nearest.unwrap_or(&""),

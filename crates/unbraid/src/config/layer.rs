@@ -26,7 +26,8 @@ impl Layer {
     pub fn preset(name: &str) -> Result<Self> {
         let names = || PRESETS.iter().map(|preset| preset.name);
         let preset = PRESETS.iter().find(|preset| preset.name == name);
-        let preset = preset.ok_or_else(|| Error::Setting(keys::unknown("preset", name, names())))?;
+        let preset =
+            preset.ok_or_else(|| Error::Setting(keys::unknown("preset", name, names())))?;
         let values = preset.settings.parse().expect("presets are valid TOML");
         Self::checked(format!("the preset '{name}'"), values)
     }
@@ -77,7 +78,11 @@ impl Layer {
         };
         let known = keys::all();
         let names = || known.iter().map(|key| key.name);
-        match layer.values.iter().find(|(name, _)| !names().any(|known| known == *name)) {
+        match layer
+            .values
+            .iter()
+            .find(|(name, _)| !names().any(|known| known == *name))
+        {
             Some((name, Value::Table(_))) => Err(layer.error(format!(
                 "settings have no sections; remove the line [{name}]"
             ))),

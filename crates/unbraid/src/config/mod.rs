@@ -9,9 +9,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use toml::{Table, Value};
-use unbraid_data::{OpenOptions, absolute_source};
+use unbraid_data::{Dataset, OpenOptions, absolute_source};
 use unbraid_learn::settings::{Key, Settings};
-use unbraid_learn::{METHODS, MethodInfo, Trainer};
+use unbraid_learn::{Blueprint, Isa, METHODS, MethodInfo, Trainer};
 
 use crate::{Context, Error, FORMAT, Result, VERSION};
 pub use help::settings_help;
@@ -32,10 +32,15 @@ pub(crate) struct Config {
 impl Config {
     /// Lays each layer over those before it.
     pub fn resolve(layers: &[Layer], context: &Context) -> Result<Self> {
-        let named = layers.iter().rev().find_map(|layer| Some((layer, layer.values.get(METHOD.name)?)));
+        let named = layers
+            .iter()
+            .rev()
+            .find_map(|layer| Some((layer, layer.values.get(METHOD.name)?)));
         let method = match named {
             Some((layer, name)) => {
-                let name = name.as_str().map_or_else(|| name.to_string(), str::to_owned);
+                let name = name
+                    .as_str()
+                    .map_or_else(|| name.to_string(), str::to_owned);
                 keys::method_named(name.trim()).map_err(|error| layer.error(error))?
             }
             None => &METHODS[0],
@@ -49,20 +54,25 @@ impl Config {
                 values.remove(Trainer::STEPS.name);
                 values.remove(BUDGET.name);
             }
-            if accepted.contains_key(DATA.name) && accepted.get(DATA.name) != values.get(DATA.name) {
-                fingerprint = layer.fingerprint.clone();
-                let inherited = values.contains_key(DATA.name) && !accepted.contains_key(FACTORS.name);
+            if accepted.contains_key(DATA.name) && accepted.get(DATA.name) != values.get(DATA.name)
+            {
+                fingerprint = layer.fingerprint.clone().filter(|text| !text.is_empty());
+                let inherited =
+                    values.contains_key(DATA.name) && !accepted.contains_key(FACTORS.name);
                 if let Some(factors) = inherited.then(|| values.remove(FACTORS.name)).flatten() {
-                    let note = format!("left out the factors {factors}, which belong to other data");
+                    let note =
+                        format!("left out the factors {factors}, which belong to other data");
                     context.monitor.note(&note);
                 }
             }
             values.extend(accepted);
         }
         values.insert(METHOD.name.into(), method.name.into());
-        let unmeasured = values.contains_key(BUDGET.name) && !values.contains_key(Trainer::STEPS.name);
+        let unmeasured =
+            values.contains_key(BUDGET.name) && !values.contains_key(Trainer::STEPS.name);
 
-        let settings = Settings::new(&keys, &values).map_err(|error| Error::Setting(error.to_string()))?;
+        let settings =
+            Settings::new(&keys, &values).map_err(|error| Error::Setting(error.to_string()))?;
         let config = Self {
             method,
             settings,
@@ -80,9 +90,10 @@ impl Config {
         if layer.fingerprint.is_none() {
             return Err(Error::Damaged {
                 path: path.to_owned(),
-                detail: "it has no data fingerprint, so it is cut off or was not written by a run; \
+                detail:
+                    "it has no data fingerprint, so it is cut off or was not written by a run; \
                          restore it from a copy"
-                    .into(),
+                        .into(),
             });
         }
         Self::resolve(&[layer], context)
@@ -109,6 +120,20 @@ impl Config {
     pub fn set(&mut self, key: Key, value: impl Into<Value>) -> Result<()> {
         let set = self.settings.set(key, &value.into());
         set.map_err(|error| Error::Setting(error.to_string()))
+    }
+
+    /// Fixes the number of steps, whatever the budget.
+    pub fn set_steps(&mut self, steps: u64) -> Result<()> {
+        self.unmeasured = false;
+        self.set(Trainer::STEPS, steps.to_string())
+    }
+
+    /// The data's name without its folder, for titles.
+    pub fn data_name(&self) -> &str {
+        self.data()
+            .rsplit(std::path::is_separator)
+            .next()
+            .unwrap_or_default()
     }
 
     pub fn data(&self) -> &str {
@@ -138,13 +163,31 @@ impl Config {
         }
     }
 
-    /// The text of `config.toml`. The fingerprint comes last, so that it vouches for the rest.
+    /// What the method is built from, to train on `data`.
+    pub fn blueprint(&self, data: &dyn Dataset, isa: Isa) -> Blueprint<'_> {
+        Blueprint {
+            settings: &self.settings,
+            image: data.shape(),
+            rows: data.len(),
+            seed: self.seed(),
+            isa,
+        }
+    }
+
+    /// The text of `config.toml`. The fingerprint comes last, so that it vouches for the rest; it
+    /// is empty until the data has been read.
     pub fn to_toml(&self) -> String {
         let mut table = Table::new();
         table.insert("format".into(), (FORMAT as i64).into());
         table.insert("version".into(), VERSION.into());
         table.extend(self.settings.table().clone());
-        table.extend(self.fingerprint.clone().map(|text| ("fingerprint".into(), text.into())));
+        if self.unmeasured {
+            table.remove(Trainer::STEPS.name);
+        }
+        table.insert(
+            "fingerprint".into(),
+            self.fingerprint.clone().unwrap_or_default().into(),
+        );
         table.to_string()
     }
 }
@@ -152,7 +195,10 @@ impl Config {
 /// The layer's values in their proper types, with paths made absolute.
 fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
     // A layer written for another method may hold settings that only that one has.
-    let for_another = layer.values.get(METHOD.name).is_some_and(|name| name.as_str().map(str::trim) != Some(method.name));
+    let for_another = layer
+        .values
+        .get(METHOD.name)
+        .is_some_and(|name| name.as_str().map(str::trim) != Some(method.name));
     let mut accepted = Table::new();
     for (name, value) in &layer.values {
         let Some(key) = keys.iter().find(|key| key.name == name) else {
@@ -160,7 +206,11 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
                 continue;
             }
             let has_it = |other: &&MethodInfo| keys::own(other).iter().any(|key| key.name == name);
-            let owners: Vec<_> = METHODS.iter().filter(has_it).map(|other| other.name).collect();
+            let owners: Vec<_> = METHODS
+                .iter()
+                .filter(has_it)
+                .map(|other| other.name)
+                .collect();
             return Err(layer.error(format!(
                 "{} has no setting '{name}'; leave it out, or choose --method {}",
                 method.name,
@@ -168,7 +218,9 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
             )));
         };
         let mut value = key.accept(value).map_err(|error| layer.error(error))?;
-        if let (true, Value::String(source)) = ([DATA.name, FACTORS.name].contains(&key.name), &mut value) {
+        if let (true, Value::String(source)) =
+            ([DATA.name, FACTORS.name].contains(&key.name), &mut value)
+        {
             *source = absolute_source(source);
         }
         accepted.insert(name.clone(), value);

@@ -1,7 +1,9 @@
 use super::*;
 
 fn given(settings: &[(&str, &str)]) -> Result<Layer> {
-    let owned = settings.iter().map(|&(key, value)| (key.into(), value.into()));
+    let owned = settings
+        .iter()
+        .map(|&(key, value)| (key.into(), value.into()));
     Layer::given(&owned.collect::<Vec<_>>())
 }
 
@@ -24,7 +26,11 @@ fn message<const N: usize>(layers: [Result<Layer>; N]) -> String {
 
 #[test]
 fn later_layers_win() {
-    let layers = [Layer::preset("standard"), file("lr = 0.5\nlatents = 4"), given(&[("latents", "7")])];
+    let layers = [
+        Layer::preset("standard"),
+        file("lr = 0.5\nlatents = 4"),
+        given(&[("latents", "7")]),
+    ];
     let config = resolve(layers).unwrap();
     let values = config.settings.table();
     assert_eq!(config.steps(), 300_000);
@@ -36,17 +42,30 @@ fn later_layers_win() {
 #[test]
 fn every_preset_resolves() {
     for preset in presets::PRESETS {
-        assert!(resolve([Layer::preset(preset.name)]).is_ok(), "{}", preset.name);
+        assert!(
+            resolve([Layer::preset(preset.name)]).is_ok(),
+            "{}",
+            preset.name
+        );
     }
 }
 
 #[test]
 fn a_stored_config_resolves_to_itself() {
-    let mut config = resolve([given(&[("estimator", "mss"), ("lr", "3e-7"), ("budget", "2m")])]).unwrap();
+    let mut config = resolve([given(&[
+        ("estimator", "mss"),
+        ("lr", "3e-7"),
+        ("budget", "2m"),
+    ])])
+    .unwrap();
     config.fingerprint = Some("abc".into());
     let again = Config::resolve(&[file(config.to_toml()).unwrap()], &Context::default()).unwrap();
     assert_eq!(again.to_toml(), config.to_toml());
-    assert_eq!(again.budget(), None, "the steps were fixed by the first run");
+    assert_eq!(
+        again.budget(),
+        None,
+        "the steps were fixed by the first run"
+    );
 }
 
 #[test]
@@ -60,9 +79,16 @@ fn a_budget_replaces_the_steps_below_it_and_the_reverse() {
 
 #[test]
 fn unknown_names_get_the_nearest() {
-    for (typed, nearest) in [("betta", "beta"), ("learning_rate", "lr"), ("batch-size", "batch_size")] {
+    for (typed, nearest) in [
+        ("betta", "beta"),
+        ("learning_rate", "lr"),
+        ("batch-size", "batch_size"),
+    ] {
         let message = message([given(&[(typed, "1")])]);
-        assert!(message.contains(&format!("nearest is '{nearest}'")), "{message}");
+        assert!(
+            message.contains(&format!("nearest is '{nearest}'")),
+            "{message}"
+        );
     }
     assert!(message([given(&[("method", "betavae")])]).contains("nearest is 'beta-vae'"));
     assert!(message([Layer::preset("std")]).contains("nearest is 'standard'"));
@@ -71,7 +97,10 @@ fn unknown_names_get_the_nearest() {
 #[test]
 fn a_bad_value_is_traced_to_its_file_even_when_overridden() {
     let message = message([file("lr = -1"), given(&[("lr", "1")])]);
-    assert!(message.contains("settings.toml") && message.contains("above 0"), "{message}");
+    assert!(
+        message.contains("settings.toml") && message.contains("above 0"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -94,7 +123,11 @@ fn factors_do_not_follow_a_config_to_other_data() {
 #[test]
 fn files_are_read_as_editors_save_them() {
     let text = "# café\r\nsteps = 12\r\n";
-    let utf16: Vec<u8> = "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}"
+        .encode_utf16()
+        .chain(text.encode_utf16())
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let windows = encoding_rs::WINDOWS_1252.encode(text).0.into_owned();
     for bytes in [format!("\u{feff}{text}").into_bytes(), utf16, windows] {
         assert_eq!(resolve([file(bytes)]).unwrap().steps(), 12);

@@ -48,20 +48,32 @@ pub(crate) fn write(path: &Path, config: &Config, isa: Isa, checkpoint: &Checkpo
     };
     let parts = [(WEIGHTS, &checkpoint.weights), (STATE, &checkpoint.state)];
     let arrays = parts.into_iter().flat_map(|(prefix, arrays)| {
-        arrays.iter().map(move |(name, array)| (format!("{prefix}{name}"), array))
+        arrays
+            .iter()
+            .map(move |(name, array)| (format!("{prefix}{name}"), array))
     });
     tensors::write(path, &record, arrays)
 }
 
 /// Puts `trainer` where the checkpoint at `path` left off.
-pub(crate) fn restore(path: &Path, config: &Config, isa: Isa, trainer: &mut Trainer, context: &Context) -> Result<()> {
+pub(crate) fn restore(
+    path: &Path,
+    config: &Config,
+    isa: Isa,
+    trainer: &mut Trainer,
+    context: &Context,
+) -> Result<()> {
     let (record, arrays): (Record, _) = tensors::read(path, REMEDY)?;
     let mismatched = |detail: String| Error::Damaged {
         path: path.to_owned(),
-        detail: format!("{detail}, so it belongs to another run or config.toml was changed; {REMEDY}"),
+        detail: format!(
+            "{detail}, so it belongs to another run or config.toml was changed; {REMEDY}"
+        ),
     };
     if record.run != Identity::of(config) {
-        return Err(mismatched("its method, seed or data is not that of config.toml".into()));
+        return Err(mismatched(
+            "its method, seed or data is not that of config.toml".into(),
+        ));
     }
     if record.kernels != isa.name() && record.step < config.steps() {
         context.monitor.note(&format!(
@@ -71,7 +83,9 @@ pub(crate) fn restore(path: &Path, config: &Config, isa: Isa, trainer: &mut Trai
         ));
     }
     let part = |prefix| -> Arrays {
-        let own = arrays.iter().filter_map(|(name, array)| Some((name.strip_prefix(prefix)?.to_owned(), array.clone())));
+        let own = arrays.iter().filter_map(|(name, array)| {
+            Some((name.strip_prefix(prefix)?.to_owned(), array.clone()))
+        });
         own.collect()
     };
     let checkpoint = Checkpoint {
@@ -80,5 +94,7 @@ pub(crate) fn restore(path: &Path, config: &Config, isa: Isa, trainer: &mut Trai
         state: part(STATE),
         recent: record.recent,
     };
-    trainer.restore(&checkpoint).map_err(|error| mismatched(error.to_string()))
+    trainer
+        .restore(&checkpoint)
+        .map_err(|error| mismatched(error.to_string()))
 }

@@ -35,7 +35,9 @@ pub(crate) fn read(run: &Path, step: u64) -> Result<Vec<Line>> {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
         bytes => bytes.map_err(Error::reading(&path))?,
     };
-    let lines = bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    let lines = bytes
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok());
     Ok(lines.filter(|line: &Line| line.step <= step).collect())
 }
 
@@ -50,7 +52,10 @@ impl Log {
     pub fn open(folder: &Folder, step: u64) -> Result<Self> {
         let kept = read(folder.path(), step)?;
         let path = folder.file(LOG);
-        files::write(&path, &kept.iter().flat_map(Line::to_json).collect::<Vec<u8>>())?;
+        files::write(
+            &path,
+            &kept.iter().flat_map(Line::to_json).collect::<Vec<u8>>(),
+        )?;
         let lines = Appender::open(path)?;
 
         // A TensorBoard that is watching notices a new file, but not a shortened one.
@@ -71,7 +76,10 @@ impl Log {
 
     /// Puts the lines on the disk, so that a checkpoint never outlives them.
     pub fn sync(&self) -> Result<()> {
-        self.lines.file.sync_data().map_err(Error::writing(&self.lines.path))
+        self.lines
+            .file
+            .sync_data()
+            .map_err(Error::writing(&self.lines.path))
     }
 }
 
@@ -88,11 +96,15 @@ impl Appender {
     }
 
     fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).map_err(Error::writing(&self.path))
+        self.file
+            .write_all(bytes)
+            .map_err(Error::writing(&self.path))
     }
 }
 
 fn now() -> f64 {
-    let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    let since = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
     since.as_micros() as f64 / 1e6
 }

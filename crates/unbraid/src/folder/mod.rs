@@ -33,6 +33,8 @@ const RESULTS: [&str; 4] = [SCORES, TRAVERSALS_PNG, TRAVERSALS_GIF, REPORT];
 /// A run folder that no other process writes to while this value lives.
 pub(crate) struct Folder {
     path: PathBuf,
+    /// The folders that were made for it, innermost first.
+    made: Vec<PathBuf>,
     /// The operating system releases it when the process ends, however it ends.
     _lock: File,
 }
@@ -50,10 +52,15 @@ impl Folder {
         if !path.join(LOCK).exists() {
             refuse_to_replace(path)?;
         }
+        let made = path
+            .ancestors()
+            .take_while(|folder| !folder.exists())
+            .map(Path::to_owned)
+            .collect();
         fs::create_dir_all(path).map_err(Error::writing(path))?;
         let folder = Self::lock(path, context)?;
         refuse_to_replace(path)?;
-        Ok(folder)
+        Ok(Self { made, ..folder })
     }
 
     /// Claims the first free folder of `stem`, `stem-2`, `stem-3` and so on.
@@ -72,7 +79,11 @@ impl Folder {
     /// Claims a folder that exists.
     pub fn lock(path: &Path, context: &Context) -> Result<Self> {
         let lock_path = path.join(LOCK);
-        let lock = File::options().create(true).append(true).read(true).open(&lock_path);
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .read(true)
+            .open(&lock_path);
         let lock = lock.map_err(Error::writing(&lock_path))?;
         match lock.try_lock() {
             Ok(()) => {}
@@ -85,11 +96,15 @@ impl Folder {
         }
         let folder = Self {
             path: path.to_owned(),
+            made: Vec::new(),
             _lock: lock,
         };
         // A killed process leaves the file that it was writing.
         folder.remove(|name| {
-            let ours = RECORDS.iter().chain(&RESULTS).any(|file| name.starts_with(&format!(".{file}.")));
+            let ours = RECORDS
+                .iter()
+                .chain(&RESULTS)
+                .any(|file| name.starts_with(&format!(".{file}.")));
             ours && name.ends_with(PARTIAL)
         })?;
         Ok(folder)
@@ -108,6 +123,17 @@ impl Folder {
         self.remove(|name| RESULTS.contains(&name))
     }
 
+    /// Undoes [`Self::create`] for a run that could not start.
+    pub fn discard(self) {
+        // The reason why it could not start matters more than any error here.
+        let _ = self
+            .remove(|name| RECORDS.contains(&name) || name == LOCK || tensorboard::is_ours(name));
+        drop(self._lock);
+        for folder in self.made {
+            let _ = fs::remove_dir(folder);
+        }
+    }
+
     fn remove(&self, unwanted: impl Fn(&str) -> bool) -> Result<()> {
         let remove = || -> io::Result<()> {
             for entry in fs::read_dir(&self.path)? {
@@ -123,7 +149,11 @@ impl Folder {
 }
 
 fn refuse_to_replace(path: &Path) -> Result<()> {
-    match RECORDS.iter().chain(&RESULTS).find(|file| path.join(file).exists()) {
+    match RECORDS
+        .iter()
+        .chain(&RESULTS)
+        .find(|file| path.join(file).exists())
+    {
         Some(&file) => Err(Error::RunExists {
             path: path.to_owned(),
             file: file.into(),
@@ -144,7 +174,9 @@ pub(crate) fn require(path: &Path, name: &str) -> Result<PathBuf> {
             "it has no {name}; if its training was cut short, run: unbraid train --resume {}",
             path.display()
         ),
-        Ok(false) => format!("it has no {name}; give the folder that `unbraid train` made, or train anew"),
+        Ok(false) => {
+            format!("it has no {name}; give the folder that `unbraid train` made, or train anew")
+        }
     };
     Err(Error::NotARun {
         path: path.to_owned(),

@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use toml::Table;
 use unbraid_data::ImageShape;
 use unbraid_learn::settings::Settings;
-use unbraid_learn::{Arrays, Blueprint, Isa, Method};
+use unbraid_learn::{Arrays, Blueprint, Isa, Method, Size};
 
 use super::tensors;
 use crate::config::{Config, keys};
 use crate::{Error, Result};
 
-const REMEDY: &str = "restore it from a copy, or let `unbraid train --resume` write it again from the checkpoint";
+const REMEDY: &str =
+    "restore it from a copy, or let `unbraid train --resume` write it again from the checkpoint";
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -28,18 +29,33 @@ pub(crate) struct Model {
     pub method: Box<dyn Method>,
     pub image: ImageShape,
     pub step: u64,
-    pub parameters: usize,
+    pub size: Size,
 }
 
-pub(crate) fn write(path: &Path, config: &Config, image: ImageShape, step: u64, weights: &Arrays) -> Result<()> {
+pub(crate) fn write(
+    path: &Path,
+    config: &Config,
+    image: ImageShape,
+    step: u64,
+    weights: &Arrays,
+) -> Result<()> {
     let value = |name: &str| Some((name.to_owned(), config.settings.table().get(name)?.clone()));
     let record = Record {
         method: config.method.name.into(),
-        network: config.method.network_keys.iter().filter_map(|key| value(key.name)).collect(),
+        network: config
+            .method
+            .network_keys
+            .iter()
+            .filter_map(|key| value(key.name))
+            .collect(),
         image,
         step,
     };
-    tensors::write(path, &record, weights.iter().map(|(name, array)| (name.clone(), array)))
+    tensors::write(
+        path,
+        &record,
+        weights.iter().map(|(name, array)| (name.clone(), array)),
+    )
 }
 
 pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
@@ -50,9 +66,13 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
     };
     let info = keys::method_named(&record.method).map_err(|_| Error::Damaged {
         path: path.to_owned(),
-        detail: format!("its method '{}' is unknown to this version; upgrade unbraid", record.method),
+        detail: format!(
+            "its method '{}' is unknown to this version; upgrade unbraid",
+            record.method
+        ),
     })?;
-    let settings = Settings::new(&keys::own(info), &record.network).map_err(|error| damaged(error.to_string()))?;
+    let settings = Settings::new(&keys::own(info), &record.network)
+        .map_err(|error| damaged(error.to_string()))?;
     let blueprint = Blueprint {
         settings: &settings,
         image: record.image,
@@ -61,16 +81,19 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
         isa,
     };
     // The header must not make us allocate more than the file holds.
-    let parameters = weights.values().map(|array| array.values.len()).sum();
-    if !record.image.is_supported() || (info.size)(&blueprint).parameters != parameters {
-        return Err(damaged("its header describes another network than its arrays".into()));
-    }
+    let parameters: usize = weights.values().map(|array| array.values.len()).sum();
+    let size = record.image.is_supported().then(|| (info.size)(&blueprint));
+    let size = size.filter(|size| size.parameters == parameters);
+    let size =
+        size.ok_or_else(|| damaged("its header describes another network than its arrays".into()))?;
     let mut method = (info.build)(&blueprint);
-    method.load_weights(&weights).map_err(|error| damaged(error.to_string()))?;
+    method
+        .load_weights(&weights)
+        .map_err(|error| damaged(error.to_string()))?;
     Ok(Model {
         method,
         image: record.image,
         step: record.step,
-        parameters,
+        size,
     })
 }

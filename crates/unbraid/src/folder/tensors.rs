@@ -48,26 +48,40 @@ pub(super) fn read<R: DeserializeOwned>(path: &Path, remedy: &str) -> Result<(R,
         detail: format!("{detail}; {remedy}"),
     };
     let malformed = |error| match error {
-        SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => damaged("it is cut off"),
+        SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => {
+            damaged("it is cut off")
+        }
         SafeTensorError::HeaderTooSmall => damaged("it is empty or cut off"),
         _ => damaged("it is not a safetensors file"),
     };
     let bytes = std::fs::read(path).map_err(Error::reading(path))?;
     let (_, header) = SafeTensors::read_metadata(&bytes).map_err(malformed)?;
-    let record = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
+    let record = header
+        .metadata()
+        .as_ref()
+        .and_then(|metadata| metadata.get(KEY));
     let record: Option<Value> = record.and_then(|text| serde_json::from_str(text).ok());
     let record = record.ok_or_else(|| damaged("unbraid did not write it"))?;
     if let Some(format) = record["format"].as_u64().filter(|&format| format > FORMAT) {
         let path = path.to_owned();
         return Err(Error::NewerFormat { path, format });
     }
-    let record = R::deserialize(record).map_err(|error| damaged(&format!("it is another kind of file ({error})")))?;
+    let record = R::deserialize(record)
+        .map_err(|error| damaged(&format!("it is another kind of file ({error})")))?;
 
     let mut arrays = Arrays::new();
     for (name, view) in SafeTensors::deserialize(&bytes).map_err(malformed)?.iter() {
-        let values: Vec<f32> = view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        let values: Vec<f32> = view
+            .data()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| f32::from_le_bytes(bytes))
+            .collect();
         if view.dtype() != Dtype::F32 || !values.iter().all(|value| value.is_finite()) {
-            return Err(damaged(&format!("its array '{name}' is not finite f32 numbers")));
+            return Err(damaged(&format!(
+                "its array '{name}' is not finite f32 numbers"
+            )));
         }
         let shape = view.shape().to_vec();
         arrays.insert(name.to_owned(), Array { shape, values });

@@ -1,0 +1,74 @@
+//! From each command to its call of the library.
+
+use clap::CommandFactory;
+use unbraid::{Context, EncodeOptions, Result, ResumeOptions, Run, TrainOptions};
+
+use crate::args::{Args, Command, Demo, Encode, Train};
+use crate::output::Output;
+
+pub fn run(command: Command, context: &Context) -> Result<Output> {
+    match command {
+        Command::Demo(args) => demo(args, context),
+        Command::Train(args) => train(args, context),
+        Command::Encode(args) => encode(args, context),
+        Command::Traverse(args) => {
+            let files = Run::open(args.run)?.traverse(args.out.as_deref(), context)?;
+            Ok(Output::files(&files))
+        }
+        Command::Report { run } => Ok(Output::report(&run, &Run::open(&run)?.report(context)?)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "unbraid", &mut script);
+            Ok(Output::script(&String::from_utf8_lossy(&script)))
+        }
+    }
+}
+
+fn demo(args: Demo, context: &Context) -> Result<Output> {
+    let mut options = TrainOptions::default().preset("demo");
+    options
+        .settings
+        .extend(args.seed.map(|seed| ("seed".into(), seed.to_string())));
+    options.out = args.out;
+    Ok(Output::summary(&unbraid::train(&options, context)?))
+}
+
+fn train(args: Train, context: &Context) -> Result<Output> {
+    if let Some(run) = args.resume {
+        let mut options = ResumeOptions::default();
+        options.steps = args.steps;
+        options.data = args.data;
+        options.factors = args.factors;
+        options.report = !args.no_report;
+        return Ok(Output::summary(&unbraid::resume(run, &options, context)?));
+    }
+
+    let text = |number: Option<u64>| number.map(|number| number.to_string());
+    let flags = [
+        ("data", args.data),
+        ("factors", args.factors),
+        ("method", args.method),
+        ("steps", text(args.steps)),
+        ("budget", args.budget),
+        ("seed", text(args.seed)),
+        ("image_size", text(args.image_size)),
+    ];
+    let flags = flags
+        .into_iter()
+        .filter_map(|(key, value)| Some((key.to_owned(), value?)));
+    let mut options = TrainOptions::default();
+    options.preset = args.preset;
+    options.config = args.config;
+    options.settings = args.set.into_iter().chain(flags).collect();
+    options.out = args.out;
+    options.report = !args.no_report;
+    Ok(Output::summary(&unbraid::train(&options, context)?))
+}
+
+fn encode(args: Encode, context: &Context) -> Result<Output> {
+    let mut options = EncodeOptions::default();
+    options.data = args.data;
+    options.factors = args.factors;
+    let encoded = Run::open(args.run)?.encode_to(&args.out, &options, context)?;
+    Ok(Output::encoded(&args.out, &encoded))
+}

@@ -1,0 +1,54 @@
+//! The `unbraid` command: it parses, calls the library and prints.
+
+mod args;
+mod commands;
+mod output;
+mod signals;
+mod terminal;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use unbraid::{Context, Error};
+
+use args::Args;
+use terminal::Terminal;
+
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let terminal = Arc::new(Terminal::new(args.quiet));
+    let mut context = Context::default();
+    context.threads = args.threads;
+    context.monitor = terminal.clone();
+
+    let output = match commands::run(args.command, &context) {
+        Ok(output) => output,
+        Err(error @ Error::Interrupted { .. }) => {
+            terminal.line(&error.to_string());
+            return INTERRUPTED.into();
+        }
+        Err(error) => {
+            terminal.line(&format!("error: {error}"));
+            return if error.is_bad_input() {
+                BAD_INPUT
+            } else {
+                FAILED
+            }
+            .into();
+        }
+    };
+    match writeln!(io::stdout(), "{}", output.render(args.json)) {
+        // A reader such as `head` may stop early.
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            terminal.line(&format!("error: cannot write to standard output: {cause}"));
+            FAILED.into()
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

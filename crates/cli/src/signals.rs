@@ -1,0 +1,39 @@
+//! Ctrl-C and SIGTERM: a checkpoint first if there is work to lose, and otherwise an exit at once.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+#[derive(Default)]
+pub struct Signals {
+    received: Arc<AtomicBool>,
+    exit_at_once: Arc<AtomicBool>,
+}
+
+impl Signals {
+    pub fn register(&self) -> io::Result<()> {
+        self.defer(false);
+        // A second signal does not force an exit: `timeout` and schedulers send theirs twice.
+        for signal in [SIGINT, SIGTERM] {
+            let status = crate::INTERRUPTED.into();
+            flag::register_conditional_shutdown(signal, status, self.exit_at_once.clone())?;
+            flag::register(signal, self.received.clone())?;
+        }
+        // With a handler, a write past `ulimit -f` fails like a full disk instead of killing us.
+        #[cfg(unix)]
+        flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+        Ok(())
+    }
+
+    /// While deferred, a signal is only noted, for [`Self::received`].
+    pub fn defer(&self, deferred: bool) {
+        self.exit_at_once.store(!deferred, Ordering::SeqCst);
+    }
+
+    pub fn received(&self) -> bool {
+        self.received.load(Ordering::SeqCst)
+    }
+}

@@ -1,0 +1,112 @@
+//! Standard error: notes, warnings, and progress as a bar or, in a log, as a line now and then.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use unbraid::{Monitor, Stage};
+
+use crate::signals::Signals;
+
+const LOG_EVERY: Duration = Duration::from_secs(30);
+
+pub struct Terminal {
+    quiet: bool,
+    signals: Signals,
+    progress: Mutex<Option<Progress>>,
+}
+
+struct Progress {
+    stage: Stage,
+    bar: ProgressBar,
+    logged: Instant,
+}
+
+impl Terminal {
+    pub fn new(quiet: bool) -> Self {
+        let terminal = Self {
+            quiet,
+            signals: Signals::default(),
+            progress: Mutex::default(),
+        };
+        if let Err(cause) = terminal.signals.register() {
+            terminal.warning(&format!("Ctrl-C will stop without saving: {cause}"));
+        }
+        terminal
+    }
+
+    /// Writes a line above any bar. A closed standard error is no reason to stop the work.
+    pub fn line(&self, text: &str) {
+        let write = || drop(writeln!(io::stderr(), "{text}"));
+        match &*self.progress() {
+            Some(progress) => progress.bar.suspend(write),
+            None => write(),
+        }
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Option<Progress>> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Monitor for Terminal {
+    fn note(&self, text: &str) {
+        if !self.quiet {
+            self.line(&format!("note: {text}"));
+        }
+    }
+
+    fn warning(&self, text: &str) {
+        self.line(&format!("warning: {text}"));
+    }
+
+    fn begin(&self, stage: Stage, done: u64, total: u64) {
+        self.signals.defer(stage == Stage::Training);
+        if self.quiet {
+            return;
+        }
+        let amount = if stage == Stage::Training {
+            "{pos}/{len}"
+        } else {
+            "{percent}%"
+        };
+        let template = format!("{stage} {{bar:20}} {amount}, {{eta}} left  {{wide_msg}}");
+        let style = ProgressStyle::with_template(&template).expect("a valid template");
+        // It draws nothing unless standard error is a terminal.
+        let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::stderr_with_hz(5));
+        let bar = bar.with_style(style).with_position(done);
+        bar.reset_eta();
+        let logged = Instant::now();
+        *self.progress() = Some(Progress { stage, bar, logged });
+    }
+
+    fn advance(&self, done: u64, losses: &[(&str, f64)]) {
+        let Some(Progress { stage, bar, logged }) = &mut *self.progress() else {
+            return;
+        };
+        let losses: Vec<_> = losses
+            .iter()
+            .map(|(name, value)| format!("{name} {value:.1}"))
+            .collect();
+        bar.set_position(done);
+        bar.set_message(losses.join("  "));
+        if logged.elapsed() >= LOG_EVERY && !io::stderr().is_terminal() {
+            *logged = Instant::now();
+            let (total, left) = (bar.length().unwrap_or(done), FormattedDuration(bar.eta()));
+            let line = format!("{stage} {done}/{total}, {left} left  {}", bar.message());
+            let _ = writeln!(io::stderr(), "{}", line.trim_end());
+        }
+    }
+
+    fn end(&self) {
+        if let Some(progress) = self.progress().take() {
+            progress.bar.finish_and_clear();
+        }
+        self.signals.defer(false);
+    }
+
+    fn interrupted(&self) -> bool {
+        self.signals.received()
+    }
+}

@@ -1,0 +1,43 @@
+//! A stand-in for training data that is gone: images decoded from the prior.
+
+use ndarray::Array2;
+use unbraid_data::{Dataset, Factor, ImageShape};
+use unbraid_learn::random::{Purpose, normals};
+
+use super::Run;
+
+/// Enough to tell which latents are active, and over what range.
+const COUNT: usize = 512;
+
+pub(super) struct PriorSamples<'a> {
+    pub run: &'a Run,
+}
+
+impl Dataset for PriorSamples<'_> {
+    fn len(&self) -> usize {
+        COUNT
+    }
+
+    fn shape(&self) -> ImageShape {
+        self.run.model.image
+    }
+
+    fn write_image(&self, row: usize, out: &mut [f32]) {
+        let z = normals(0, Purpose::Evaluation, 1 + row as u64).take(self.run.latents());
+        let z = Array2::from_shape_vec((1, self.run.latents()), z.collect()).expect("one row");
+        let image = self.run.model.method.decode(z.view());
+        out.iter_mut().zip(image).for_each(|(to, from)| *to = from);
+    }
+
+    fn factors(&self) -> &[Factor] {
+        &[]
+    }
+
+    fn factor_value(&self, _: usize, _: usize) -> f64 {
+        unreachable!("there are no factors")
+    }
+
+    fn fingerprint(&self) -> String {
+        "prior".into()
+    }
+}

@@ -1,0 +1,213 @@
+//! Training: from settings to a run folder.
+
+mod budget;
+mod options;
+mod recorder;
+
+use std::path::Path;
+
+use unbraid_data::{Dataset, absolute_source};
+use unbraid_learn::{Isa, Trainer};
+
+use crate::config::keys::{DATA, FACTORS};
+use crate::config::{Config, Layer};
+use crate::folder::{self, CHECKPOINT, CONFIG, Folder, checkpoint};
+use crate::{Context, Error, FORMAT, Losses, Result, Run, files, images};
+pub use options::{ResumeOptions, Summary, TrainOptions};
+
+/// Trains a model in a new run folder.
+///
+/// On one instruction set, the same settings give the same weights whatever the number of threads
+/// and wherever the run was resumed.
+///
+/// # Errors
+///
+/// If a setting or the data is unfit, nothing is left behind. Once training has begun, the folder
+/// keeps its last good checkpoint whatever goes wrong.
+pub fn train(options: &TrainOptions, context: &Context) -> Result<Summary> {
+    let mut layers = Vec::new();
+    layers.extend(options.preset.as_deref().map(Layer::preset).transpose()?);
+    layers.extend(options.config.as_deref().map(Layer::file).transpose()?);
+    layers.push(Layer::given(&options.settings)?);
+    let mut config = Config::resolve(&layers, context)?;
+
+    context.install(|| {
+        let folder = match &options.out {
+            Some(path) => Folder::create(path, context)?,
+            None => Folder::create_numbered(&default_folder(options, &config), context)?,
+        };
+        let expected = config.fingerprint.take();
+        // From here on a killed run can be resumed, however long its data takes to read.
+        let result = save_config(&folder, &config).and_then(|()| {
+            let data = images::open(config.data(), &config.open_options(), context)?;
+            if expected.is_some_and(|expected| expected != data.fingerprint()) {
+                let warning =
+                    "the images differ from those that the configuration was first run on";
+                context.monitor.warning(warning);
+            }
+            proceed(&folder, config, &*data, options.report, context)
+        });
+        if result.is_err() && !folder.file(CHECKPOINT).exists() {
+            folder.discard();
+        }
+        result
+    })
+}
+
+/// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
+///
+/// A run that is already done only has its results made again.
+pub fn resume(
+    path: impl AsRef<Path>,
+    options: &ResumeOptions,
+    context: &Context,
+) -> Result<Summary> {
+    let path = path.as_ref();
+    let config_path = folder::require(path, CONFIG)?;
+    let folder = Folder::lock(path, context)?;
+    let mut config = Config::read(&config_path, context)?;
+    for (key, source) in [(DATA, &options.data), (FACTORS, &options.factors)] {
+        if let Some(source) = source {
+            config.set(key, absolute_source(source))?;
+        }
+    }
+    if let Some(steps) = options.steps {
+        config.set_steps(steps)?;
+    }
+
+    context.install(|| {
+        let advice = format!(
+            "If the data has moved, run: unbraid train DATA --resume {}",
+            path.display()
+        );
+        let data =
+            images::open(config.data(), &config.open_options(), context).map_err(|error| {
+                match error {
+                    Error::Data(message) => Error::Data(format!("{message}. {advice}")),
+                    other => other,
+                }
+            })?;
+        if config
+            .fingerprint
+            .as_ref()
+            .is_some_and(|known| *known != data.fingerprint())
+        {
+            return Err(Error::Data(format!(
+                "'{}' does not hold the images that the run began on. {advice}",
+                config.data()
+            )));
+        }
+        proceed(&folder, config, &*data, options.report, context)
+    })
+}
+
+/// Trains from the folder's checkpoint, or from the start if it has none.
+fn proceed(
+    folder: &Folder,
+    mut config: Config,
+    data: &dyn Dataset,
+    report: bool,
+    context: &Context,
+) -> Result<Summary> {
+    let isa = images::isa()?;
+    let parameters = check_memory(&config, data, isa)?;
+    config.fingerprint = Some(data.fingerprint());
+    if let Some(budget) = config.budget() {
+        config.set_steps(budget::steps_within(budget, &config, data, isa, context)?)?;
+    }
+
+    let mut trainer = new_trainer(&config, data, isa);
+    let checkpoint = folder.file(CHECKPOINT);
+    if checkpoint.exists() {
+        checkpoint::restore(&checkpoint, &config, isa, &mut trainer, context)?;
+    }
+    let (start, steps) = (trainer.step(), config.steps());
+    if steps < start {
+        return Err(Error::Setting(format!(
+            "the run has already taken {start} steps, so it cannot end at {steps}; \
+             --steps gives the new total, not the steps to add"
+        )));
+    }
+    let place = folder.path().display();
+    context.monitor.note(&match start {
+        0 => format!(
+            "training {} on {} images of {} in '{place}'",
+            config.method.name,
+            data.len(),
+            data.shape()
+        ),
+        _ if start == steps => {
+            format!("'{place}' has taken all its {steps} steps; add more with --steps")
+        }
+        _ => format!("resuming '{place}' at step {start} of {steps}"),
+    });
+    save_config(folder, &config)?;
+    let steps_per_second =
+        recorder::record(&mut trainer, folder, &config, data.shape(), isa, context)?;
+    let losses = Losses::new(&trainer.losses());
+    drop(trainer);
+
+    let report = report.then(|| Run::open(folder.path())?.report_on(Ok(data), context));
+    Ok(Summary {
+        format: FORMAT,
+        run: folder.path().to_owned(),
+        method: config.method.name,
+        steps,
+        steps_per_second,
+        parameters,
+        kernels: isa.name(),
+        threads: rayon::current_num_threads(),
+        losses,
+        report: report.transpose()?,
+    })
+}
+
+fn new_trainer<'a>(config: &'a Config, data: &'a dyn Dataset, isa: Isa) -> Trainer<'a> {
+    let method = (config.method.build)(&config.blueprint(data, isa));
+    Trainer::new(method, data, &config.settings)
+}
+
+/// Leaves the file alone if it says the same, so that a user's comments survive a resume.
+fn save_config(folder: &Folder, config: &Config) -> Result<()> {
+    let (path, text) = (folder.file(CONFIG), config.to_toml());
+    match Config::read(&path, &Context::default()) {
+        Ok(stored) if stored.to_toml() == text => Ok(()),
+        _ => files::write(&path, text.as_bytes()),
+    }
+}
+
+/// Refuses sizes at which an allocation would abort the process. Returns the parameter count.
+fn check_memory(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
+    let size = (config.method.size)(&config.blueprint(data, isa));
+    let bytes = size.bytes(config.settings.count(Trainer::BATCH_SIZE));
+    let mut trial = Vec::<u8>::new();
+    let reserved = trial.try_reserve_exact(bytes as usize);
+    // Or the compiler would drop an allocation that nothing uses.
+    std::hint::black_box(&trial);
+    reserved.map(|()| size.parameters).map_err(|_| {
+        Error::Resources(format!(
+            "training needs about {:.0} GB of memory, more than there is; \
+             lower batch_size, image_size, width, hidden or latents",
+            bytes / 1e9
+        ))
+    })
+}
+
+fn default_folder(options: &TrainOptions, config: &Config) -> String {
+    if options.preset.as_deref() == Some("demo") {
+        return "runs/demo".into();
+    }
+    let stem = config
+        .data_name()
+        .split(['.', ':'])
+        .find(|part| !part.is_empty());
+    let plain = |c: char| {
+        if c.is_alphanumeric() || c == '_' {
+            c
+        } else {
+            '-'
+        }
+    };
+    let stem: String = stem.unwrap_or("data").chars().take(40).map(plain).collect();
+    format!("runs/{stem}-{}-seed{}", config.method.name, config.seed())
+}

@@ -1,0 +1,123 @@
+//! What to train, and what comes of it.
+
+use std::path::PathBuf;
+
+use serde::{Serialize, Serializer};
+
+use crate::{Losses, Report};
+
+/// What [`train`](crate::train) is to do.
+///
+/// Settings are layered: defaults, then the preset, then the file, then those given here.
+/// [`settings_help`](crate::settings_help) lists them all.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TrainOptions {
+    /// The name of a preset.
+    pub preset: Option<String>,
+    /// A TOML file of settings, such as a run's `config.toml`.
+    pub config: Option<PathBuf>,
+    /// Settings by name, with values written as on a command line. The later of two wins.
+    pub settings: Vec<(String, String)>,
+    /// The run folder; by default a new one under `runs`.
+    pub out: Option<PathBuf>,
+    /// Whether to end with scores, traversals and the report.
+    pub report: bool,
+}
+
+impl Default for TrainOptions {
+    fn default() -> Self {
+        Self {
+            preset: None,
+            config: None,
+            settings: Vec::new(),
+            out: None,
+            report: true,
+        }
+    }
+}
+
+impl TrainOptions {
+    /// The default settings on `data`: a file of images, `FILE:MEMBER` or a built-in name.
+    pub fn new(data: impl ToString) -> Self {
+        Self::default().set("data", data)
+    }
+
+    /// Adds a setting.
+    pub fn set(mut self, key: &str, value: impl ToString) -> Self {
+        self.settings.push((key.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Chooses a preset.
+    pub fn preset(mut self, name: &str) -> Self {
+        self.preset = Some(name.to_owned());
+        self
+    }
+
+    /// Chooses the run folder.
+    pub fn out(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.out = Some(folder.into());
+        self
+    }
+}
+
+/// What [`resume`](crate::resume) may change.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ResumeOptions {
+    /// A new total of steps.
+    pub steps: Option<u64>,
+    /// Where the training data is now, if it has moved.
+    pub data: Option<String>,
+    /// Where its factors are now.
+    pub factors: Option<String>,
+    /// Whether to end with scores, traversals and the report.
+    pub report: bool,
+}
+
+impl Default for ResumeOptions {
+    fn default() -> Self {
+        Self {
+            steps: None,
+            data: None,
+            factors: None,
+            report: true,
+        }
+    }
+}
+
+/// A finished run. It serialises as the output of `unbraid train --json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    pub(super) format: u64,
+    /// The run folder.
+    #[serde(serialize_with = "crate::files::lossy")]
+    pub run: PathBuf,
+    /// The method's name.
+    pub method: &'static str,
+    /// Steps taken in all.
+    pub steps: u64,
+    /// The speed of this call's steps, checkpoints included; `None` if it took none.
+    pub steps_per_second: Option<f64>,
+    /// Learned values in the model.
+    pub parameters: usize,
+    /// The instruction set of the kernels.
+    pub kernels: &'static str,
+    /// The threads that were used.
+    pub threads: usize,
+    /// The means of the loss terms over the last 100 steps.
+    pub losses: Losses,
+    /// The scores and pictures, unless they were turned off.
+    #[serde(flatten, serialize_with = "report_or_empty")]
+    pub report: Option<Report>,
+}
+
+/// Scripts find the same keys with or without a report.
+fn report_or_empty<S: Serializer>(
+    report: &Option<Report>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    Report::json(report.as_ref()).serialize(serializer)
+}
