@@ -1,0 +1,91 @@
+//! Tests that need more than Rust. `.ci/run` provides it; see CONTRIBUTING.md.
+
+use serde_json::Value;
+
+use crate::scratch::{Outcome, Scratch};
+
+fn need(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("set {variable}: see CONTRIBUTING.md"))
+}
+
+/// The JSON that a Python script prints.
+fn python(scratch: &Scratch, script: &str) -> Value {
+    let output = scratch
+        .program(&need("UNBRAID_TEST_PYTHON"))
+        .args(["-c", script])
+        .output();
+    serde_json::from_str(&Outcome::from(output.unwrap()).expect(0, &[]).stdout).unwrap()
+}
+
+/// The expected figures are those of three runs of an independent PyTorch trainer.
+#[test]
+#[ignore = "needs dSprites in UNBRAID_TEST_DATA"]
+fn training_on_dsprites_matches_pytorch() {
+    let scratch = Scratch::new();
+    let data = format!(
+        "{}/dsprites/dsprites_downsampled.npz",
+        need("UNBRAID_TEST_DATA")
+    );
+    let line = "train --preset standard --method beta-tcvae --set beta=6 --set lr=1e-3 --steps 2000 --json";
+    let outcome = Outcome::from(scratch.command(line).arg(data).output().unwrap()).expect(0, &[]);
+    let summary: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    let number = |path| summary.pointer(path).unwrap().as_f64().unwrap();
+    assert!(
+        (number("/losses/reconstruction") - 106.0).abs() < 3.0,
+        "{summary}"
+    );
+    assert!((number("/losses/kl") - 10.6).abs() < 1.0, "{summary}");
+    assert!(number("/metrics/mig/value") > 0.12, "{summary}");
+}
+
+#[test]
+#[ignore = "needs UNBRAID_TEST_PYTHON with tensorboard"]
+fn tensorboard_reads_the_events_of_a_resumed_run() {
+    let scratch = Scratch::new();
+    scratch.train("--steps 30 --no-report --out run");
+    scratch.json("train --resume run --steps 60 --no-report");
+    let events = python(
+        &scratch,
+        "import json
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+run = EventAccumulator('run').Reload()
+print(json.dumps({tag: [[e.step, e.value] for e in run.Scalars(tag)] for tag in run.Tags()['scalars']}))",
+    );
+    for term in ["reconstruction", "kl", "tc", "loss"] {
+        let point = |line: &Value| {
+            serde_json::json!([line["step"], f64::from(line[term].as_f64().unwrap() as f32)])
+        };
+        assert_eq!(
+            events[term],
+            Value::from_iter(scratch.log("run").iter().map(point)),
+            "{term}"
+        );
+    }
+    assert_eq!(events["kl"].as_array().unwrap().len(), 6);
+}
+
+/// The network here is written from the description of the weights in `docs/runs.md`.
+#[test]
+#[ignore = "needs UNBRAID_TEST_PYTHON with numpy and safetensors"]
+fn numpy_gets_our_codes_from_our_weights() {
+    let scratch = Scratch::new();
+    scratch.train("--set lr=5e-3 --set beta=1 --steps 150 --no-report --out run");
+    scratch.json("encode run --out codes.npz");
+    let error = python(
+        &scratch,
+        "import numpy as np
+from safetensors.numpy import load_file
+w = load_file('run/model.safetensors')
+x = np.load('squares.npz')['images'] / 255
+for k in range(2):
+    padded = np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])
+    patches = np.lib.stride_tricks.sliding_window_view(padded, (4, 4), (1, 2))[:, ::2, ::2]
+    x = np.einsum('nyxcij,ijco->nyxo', patches, w[f'encoder.{k}.weight'])
+    x = np.maximum(x + w[f'encoder.{k}.bias'], 0)
+x = np.maximum(x.reshape(144, -1) @ w['encoder.2.weight'] + w['encoder.2.bias'], 0)
+x = x @ w['encoder.3.weight'] + w['encoder.3.bias']
+codes = np.load('codes.npz')
+print(abs(x - np.hstack([codes['mean'], codes['log_variance']])).max())",
+    );
+    assert!(error.as_f64().unwrap() < 1e-4, "{error}");
+}

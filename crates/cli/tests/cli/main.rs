@@ -1,0 +1,10 @@
+//! The `unbraid` command, run as a user types it.
+
+mod external;
+mod failures;
+mod resume;
+mod scratch;
+mod settings;
+mod stored;
+mod train;
+mod using;

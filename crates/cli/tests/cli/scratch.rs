@@ -1,0 +1,198 @@
+//! A scratch folder to run commands in.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use ndarray::{Array2, Array4};
+use serde_json::Value;
+use unbraid_data::npy::{to_npy, to_npz};
+
+pub const UNBRAID: &str = env!("CARGO_BIN_EXE_unbraid");
+
+/// Settings for a model whose step takes about a millisecond.
+pub const TINY: &str = "--set width=0.25 --set hidden=32 --set batch_size=16 --set latents=4";
+
+pub struct Scratch(tempfile::TempDir);
+
+pub struct Outcome {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        Self {
+            status: output.status.code(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn expect(self, status: i32, phrases: &[&str]) -> Self {
+        assert_eq!(self.status, Some(status), "{}", self.stderr);
+        for phrase in phrases {
+            assert!(
+                self.stderr.contains(phrase),
+                "no '{phrase}' in: {}",
+                self.stderr
+            );
+        }
+        self
+    }
+}
+
+impl Scratch {
+    /// A folder with `squares.npz`: 144 images of 16×16, with a square's position as factors.
+    pub fn new() -> Self {
+        let scratch = Self(tempfile::tempdir().unwrap());
+        scratch.write_squares("squares.npz", 16, 1);
+        scratch
+    }
+
+    pub fn write_squares(&self, name: &str, side: usize, channels: usize) {
+        let factors = Array2::from_shape_fn((144, 2), |(row, k)| [row / 12, row % 12][k] as i64);
+        let images = Array4::from_shape_fn((144, side, side, channels), |(row, y, x, _)| {
+            let inside =
+                |at: usize, k| (0..5).contains(&((at * 16 / side) as i64 - factors[[row, k]]));
+            255 * u8::from(inside(y, 0) && inside(x, 1))
+        });
+        let members = [
+            ("images", to_npy(images.view())),
+            ("factors", to_npy(factors.view())),
+        ];
+        self.write(name, to_npz(&members));
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn read_json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    /// The names in a folder, sorted.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).unwrap();
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
+    }
+
+    /// The lines of a run's log, without their times.
+    pub fn log(&self, run: &str) -> Vec<Value> {
+        let line = |line| {
+            let mut line: Value = serde_json::from_str(line).unwrap();
+            line.as_object_mut().unwrap().remove("time").unwrap();
+            line
+        };
+        self.text(&format!("{run}/log.jsonl"))
+            .lines()
+            .map(line)
+            .collect()
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.0.path())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.program(UNBRAID);
+        command.args(line.split_whitespace());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Outcome {
+        self.command(line).output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{line} --json")).expect(0, &[]).stdout).unwrap()
+    }
+
+    /// Trains a tiny model on the squares.
+    #[track_caller]
+    pub fn train(&self, flags: &str) -> Value {
+        self.json(&format!("train squares.npz {TINY} {flags}"))
+    }
+
+    /// Starts a tiny run that will not end by itself, and waits until it has logged some steps.
+    pub fn start_endless(&self, run: &str) -> Running {
+        let line = format!(
+            "train squares.npz {TINY} --set lr_decay=0 --steps 1e12 --no-report --out {run}"
+        );
+        let running = Running(Some(self.command(&line).spawn().unwrap()));
+        let log = self.path(&format!("{run}/log.jsonl"));
+        wait_until(|| fs::metadata(&log).is_ok_and(|log| log.len() > 0));
+        running
+    }
+}
+
+/// A process that is killed when a test ends, however it ends.
+pub struct Running(pub Option<Child>);
+
+#[cfg(unix)]
+impl Running {
+    pub fn signal(mut self, name: &str) -> Outcome {
+        let child = self.0.take().unwrap();
+        let kill = format!("kill -{name} {}", child.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
+        child.wait_with_output().unwrap().into()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(child) = &mut self.0 {
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+    }
+}
+
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(
+            began.elapsed() < Duration::from_secs(120),
+            "it never happened"
+        );
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}

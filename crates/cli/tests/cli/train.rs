@@ -1,0 +1,155 @@
+use crate::scratch::{Scratch, TINY};
+
+#[test]
+fn a_run_learns_and_leaves_every_file() {
+    let scratch = Scratch::new();
+    let summary = scratch.train("--set beta=2 --set lr=5e-3 --steps 605 --out run");
+    assert_eq!(summary["run"], "run");
+    assert_eq!(summary["steps"], 605);
+    assert!(summary["steps_per_second"].as_f64().unwrap() > 0.0);
+    // The mean image costs about 75 nats.
+    assert!(
+        summary["losses"]["reconstruction"].as_f64().unwrap() < 40.0,
+        "{summary}"
+    );
+    assert!(summary["losses"]["kl"].as_f64().unwrap() > 2.0);
+    assert!(summary["active_latents"].as_u64().unwrap() >= 2);
+
+    let scores = scratch.read_json("run/scores.json");
+    assert_eq!(scores["metrics"], summary["metrics"]);
+    assert!(
+        scores["metrics"]["mig"]["value"].is_f64() && scores["metrics"]["3charm"]["value"].is_f64()
+    );
+    assert_eq!(
+        (&scores["rows"], &scores["factors"][1]["classes"]),
+        (&144.into(), &12.into())
+    );
+
+    let status = scratch.read_json("run/status.json");
+    assert_eq!(
+        (&status["state"], &status["step"]),
+        (&"done".into(), &605.into())
+    );
+    let log = scratch.log("run");
+    assert_eq!((log.len(), &log[60]["step"]), (61, &605.into()));
+    assert!(scratch.read("run/traversals.png").starts_with(b"\x89PNG"));
+    assert!(scratch.read("run/traversals.gif").starts_with(b"GIF89a"));
+    let page = scratch.text("run/report.html");
+    assert!(page.contains("squares.npz") && page.contains("MIG") && !page.contains("src=\"http"));
+    assert_eq!(
+        scratch
+            .list("run")
+            .iter()
+            .filter(|name| name.contains("tfevents"))
+            .count(),
+        1
+    );
+}
+
+#[test]
+fn the_standard_preset_is_the_published_network() {
+    let summary =
+        Scratch::new().json("train dsprites-lookalike --preset standard --steps 1 --no-report");
+    assert_eq!(summary["parameters"], 764_245);
+    assert_eq!(summary["run"], "runs/dsprites-lookalike-beta-tcvae-seed0");
+}
+
+#[test]
+fn weights_depend_on_the_seed_and_not_on_the_threads() {
+    let scratch = Scratch::new();
+    let weights = |flags: &str, out: &str| {
+        scratch.json(&format!(
+            "train shapes3d-lookalike --image-size 32 --steps 4 --no-report {flags} --out {out}"
+        ));
+        scratch.read(&format!("{out}/model.safetensors"))
+    };
+    let one = weights("--threads 1", "a");
+    assert!(one == weights("--threads 2", "b"));
+    assert!(one == weights("--threads 7", "c"));
+    assert!(one != weights("--seed 1", "d"));
+}
+
+#[test]
+fn every_method_and_estimator_trains_a_model_of_its_own() {
+    let scratch = Scratch::new();
+    let variants = [
+        "--method beta-vae",
+        "--method beta-vae --set beta=1",
+        "--set estimator=plain",
+        "--set estimator=mws",
+        "--set estimator=mss",
+        "--set estimator=mss_legacy",
+    ];
+    let mut seen = Vec::new();
+    for flags in variants {
+        let losses = &scratch.train(&format!("{flags} --steps 20 --no-report"))["losses"];
+        assert!(!seen.contains(&losses["kl"]), "{flags}");
+        seen.push(losses["kl"].clone());
+    }
+}
+
+#[test]
+fn the_portable_kernels_agree_with_the_fastest() {
+    let scratch = Scratch::new();
+    let fast = scratch.train("--steps 10 --no-report");
+    let line = format!("train squares.npz {TINY} --steps 10 --no-report --json");
+    let output = scratch
+        .command(&line)
+        .env("UNBRAID_ISA", "portable")
+        .output()
+        .unwrap();
+    let portable: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(portable["kernels"], "portable");
+    let [a, b] = [fast, portable].map(|summary| summary["losses"]["loss"].as_f64().unwrap());
+    assert!((a - b).abs() < 1e-2, "{a}, {b}");
+}
+
+#[test]
+fn no_report_skips_the_results_and_keeps_the_keys() {
+    let scratch = Scratch::new();
+    let summary = scratch.train("--steps 3 --no-report --out run");
+    assert_eq!(summary["metrics"], serde_json::json!({}));
+    assert!(!scratch.path("run/report.html").exists() && !scratch.path("run/scores.json").exists());
+}
+
+#[test]
+fn runs_with_no_folder_named_never_share_one() {
+    let scratch = Scratch::new();
+    let folders = [(); 2].map(|()| scratch.train("--steps 1 --no-report")["run"].clone());
+    assert_eq!(
+        folders,
+        [
+            "runs/squares-beta-tcvae-seed0",
+            "runs/squares-beta-tcvae-seed0-2"
+        ]
+    );
+}
+
+#[test]
+fn odd_sizes_and_images_without_factors_get_a_report() {
+    let scratch = Scratch::new();
+    let images =
+        ndarray::Array4::from_shape_fn((5, 13, 22, 3), |(n, y, x, c)| (40 * n + y + x + c) as u8);
+    scratch.write("odd.npy", unbraid_data::npy::to_npy(images.view()));
+    scratch
+        .run(&format!("train odd.npy {TINY} --steps 5 --out run"))
+        .expect(0, &["no factors"]);
+    assert!(scratch.text("run/report.html").contains("13×22×3"));
+}
+
+#[test]
+fn results_go_to_standard_output_and_quiet_leaves_nothing_else() {
+    let scratch = Scratch::new();
+    let line = format!("train squares.npz {TINY} --steps 3 --no-report");
+    let plain = scratch
+        .run(&line)
+        .expect(0, &["note: training beta-tcvae on 144 images"]);
+    assert!(plain.stdout.contains("reconstruction") && !plain.stderr.contains(['\x1b', '\r']));
+    assert_eq!(
+        scratch
+            .run(&format!("{line} --quiet"))
+            .expect(0, &[])
+            .stderr,
+        ""
+    );
+}
