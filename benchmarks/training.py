@@ -114,9 +114,7 @@ def main() -> None:
             for setting in settings:
                 peer = time_pytorch(setting, channels, args, env)
                 if peer["parameters"] != ours["parameters"]:
-                    sys.exit(
-                        f"the networks differ: {peer['parameters']} and {ours['parameters']} parameters"
-                    )
+                    sys.exit(f"the networks differ in size: {peer} and {ours}")
                 times[setting].append(peer["ms"])
         step, *peers = map(statistics.median, times.values())
         floor = floor_ms(programs["layers"], channels, args.threads, env)

@@ -1,5 +1,7 @@
 //! Dense layers: three matrix products.
 
+use std::ops::Range;
+
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
@@ -50,8 +52,18 @@ pub(crate) fn matrix(values: &[f32], columns: usize) -> ArrayView2<'_, f32> {
 }
 
 /// `values` as a row-major matrix.
-pub(crate) fn matrix_mut(values: &mut [f32], columns: usize) -> ArrayViewMut2<'_, f32> {
+fn matrix_mut(values: &mut [f32], columns: usize) -> ArrayViewMut2<'_, f32> {
     ArrayViewMut2::from_shape((values.len() / columns, columns), values).expect("the shape fits")
+}
+
+/// Some columns of a row-major matrix. General slicing costs as much as a small product.
+pub(crate) fn columns_mut(
+    values: &mut [f32],
+    width: usize,
+    columns: Range<usize>,
+) -> ArrayViewMut2<'_, f32> {
+    let (left, _) = matrix_mut(values, width).split_at(Axis(1), columns.end);
+    left.split_at(Axis(1), columns.start).1
 }
 
 fn matmul(isa: Isa, lhs: ArrayView2<f32>, rhs: ArrayView2<f32>, epilogue: Epilogue) -> Buffer {

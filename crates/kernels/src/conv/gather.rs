@@ -6,13 +6,13 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView2, s};
+use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use super::TAPS;
 use crate::activation::Epilogue;
 use crate::buffer::Buffer;
-use crate::dense::matrix_mut;
+use crate::dense::columns_mut;
 use crate::isa::Isa;
 use crate::panel::{Operand, Panel, column_ranges};
 use crate::task_count;
@@ -119,7 +119,6 @@ impl Gather {
             .with_max_len(1)
             .for_each(|(output, input)| {
                 let present = input.len() / in_image;
-                let mut output = matrix_mut(output, self.out_channels);
                 for (index, panel) in panels.iter().enumerate() {
                     for region in &regions {
                         let lhs = Operand {
@@ -128,7 +127,8 @@ impl Gather {
                             rows: &region.rows[..region.rows.len() / images * present],
                             runs: &region.runs[index],
                         };
-                        panel.multiply(lhs, epilogue, output.slice_mut(s![.., panel.columns()]));
+                        let out = columns_mut(output, self.out_channels, panel.columns());
+                        panel.multiply(lhs, epilogue, out);
                     }
                 }
             });

@@ -3,13 +3,12 @@
 //! One or three output channels would leave most lanes empty. Here the lanes hold a small pixel's
 //! whole 4×4 *patch* instead, and the overlapping patches are then added.
 
-use ndarray::s;
 use rayon::prelude::*;
 
 use super::{ConvShape, TAPS, THIN};
 use crate::activation::Epilogue;
 use crate::buffer::Buffer;
-use crate::dense::{matrix, matrix_mut};
+use crate::dense::{columns_mut, matrix};
 use crate::isa::Isa;
 use crate::panel::{Operand, Panel, column_ranges};
 use crate::tile::Row;
@@ -58,7 +57,6 @@ pub(super) fn up(
                     if i == shape.height / 2 {
                         below.fill(0.0);
                     } else {
-                        let mut patches = matrix_mut(below, patch);
                         for panel in &panels {
                             let lhs = Operand {
                                 values: &small[i * across * depth..],
@@ -66,7 +64,7 @@ pub(super) fn up(
                                 rows: &rows,
                                 runs: &[panel.run(0, 0, depth)],
                             };
-                            let out = patches.slice_mut(s![.., panel.columns()]);
+                            let out = columns_mut(below, patch, panel.columns());
                             panel.multiply(lhs, Epilogue::NONE, out);
                         }
                     }
@@ -99,9 +97,10 @@ fn overlap<const PAIR: usize>(above: &[f32], below: &[f32], tap: usize, sums: &m
         .windows(2)
         .zip(patches::<PAIR>(below).windows(2));
     for (sum, (above, below)) in sums.as_chunks_mut::<PAIR>().0.iter_mut().zip(neighbours) {
-        *sum = std::array::from_fn(|at| {
-            (above[0][upper + 1][at] + above[1][upper][at])
-                + (below[0][lower + 1][at] + below[1][lower][at])
-        });
+        let [a, b] = [above[0][upper + 1], above[1][upper]];
+        let [c, d] = [below[0][lower + 1], below[1][lower]];
+        for at in 0..PAIR {
+            sum[at] = (a[at] + b[at]) + (c[at] + d[at]);
+        }
     }
 }

@@ -5,12 +5,11 @@
 
 use std::ops::Range;
 
-use ndarray::s;
 use rayon::prelude::*;
 
 use super::{ConvShape, TAPS, THIN};
 use crate::buffer::Buffer;
-use crate::dense::matrix_mut;
+use crate::dense::columns_mut;
 use crate::isa::Isa;
 use crate::panel::column_ranges;
 use crate::tile::{Finish, Product, Row, Run};
@@ -149,7 +148,6 @@ impl Sum<'_> {
     }
 
     fn accumulate(&self, large: &[f32], rows: &[Row], runs: &[Run], out: &mut [f32]) {
-        let mut out = matrix_mut(out, self.shape.small_channels);
         for columns in &self.columns {
             let product = Product {
                 lhs: large,
@@ -161,7 +159,10 @@ impl Sum<'_> {
                 bias: &[],
                 finish: Finish::Accumulate,
             };
-            product.write(self.isa, out.slice_mut(s![.., columns.clone()]));
+            product.write(
+                self.isa,
+                columns_mut(out, self.shape.small_channels, columns.clone()),
+            );
         }
     }
 }

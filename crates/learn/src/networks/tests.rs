@@ -85,7 +85,7 @@ fn gradients_match_finite_differences() {
         let noise = parameter
             .values()
             .iter()
-            .map(|_| rng.random_range(-0.1..0.2));
+            .map(|_| rng.random_range(-0.05..0.05));
         let noise: Vec<f32> = noise.collect();
         parameter.set(shifted(parameter.values(), &noise, 1.0));
     }

@@ -57,8 +57,8 @@ pub(super) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &
         .flat_map(|word| word.chars().next())
         .collect();
     let likeness = |name: &str| match name == initials {
-        true => 1.0,
-        false => strsim::jaro_winkler(&lower, name),
+        true => 2.0,
+        false => strsim::jaro_winkler(&lower, name) + f64::from(name.ends_with(&lower)),
     };
     let nearest = distinct
         .iter()

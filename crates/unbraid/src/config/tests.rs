@@ -58,6 +58,10 @@ fn a_stored_config_resolves_to_itself() {
         ("budget", "2m"),
     ])])
     .unwrap();
+    let unmeasured = Config::resolve(&[file(config.to_toml()).unwrap()], &Context::default());
+    assert_eq!(unmeasured.unwrap().budget(), Some(Duration::from_secs(120)));
+
+    config.set_steps(700).unwrap();
     config.fingerprint = Some("abc".into());
     let again = Config::resolve(&[file(config.to_toml()).unwrap()], &Context::default()).unwrap();
     assert_eq!(again.to_toml(), config.to_toml());
