@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
+use crate::condition::Condition;
+
 /// Learn, measure and use disentangled representations.
 #[derive(Parser)]
 #[command(name = "unbraid", version, after_help = "New here? Run: unbraid demo")]
@@ -28,6 +30,9 @@ pub struct Args {
 pub enum Command {
     /// Train a small model on rendered rooms, offline, and write its report
     Demo(Demo),
+    /// Measure how well some codes, or a run's, separate their factors
+    #[command(after_long_help = metrics_help())]
+    Score(Score),
     /// Train a model on images, or go on with a run
     #[command(after_long_help = unbraid::settings_help())]
     Train(Train),
@@ -56,6 +61,78 @@ pub struct Demo {
     /// The seed of every random choice [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+}
+
+#[derive(clap::Args)]
+pub struct Score {
+    /// A table with a row for each sample, as FILE or FILE:PART; or a run folder
+    #[arg(value_name = "CODES|RUN")]
+    pub codes: String,
+
+    /// A table of their factors, such as labels.csv or labels.csv:shape,size
+    pub factors: Option<String>,
+
+    /// Keys or families, with commas between; or all. --help lists them [default: default]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub metrics: Vec<String>,
+
+    /// Resamples behind each interval; 0 gives point values only [default: by the table's size]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000))]
+    pub resamples: Option<u32>,
+
+    /// Which two thirds of the rows train the classifiers
+    #[arg(long, value_name = "shuffled|ordered", default_value = "shuffled")]
+    pub split: unbraid::Split,
+
+    /// Use every row and latent, however long it takes
+    #[arg(long)]
+    pub exact: bool,
+
+    /// The seed of every random choice [default: 0, or the run's]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+
+    /// The codes are quantised: InfoMEC counts their exact values
+    #[arg(long)]
+    pub discrete_latents: bool,
+
+    /// Also write the results as one HTML page
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
+    /// Exit with status 3 if this holds, such as 'mig<0.3'; may be repeated
+    #[arg(long, value_name = "CONDITION", value_delimiter = ',')]
+    pub fail_if: Vec<Condition>,
+
+    /// Score a run on these images instead of its training data
+    #[arg(long, value_name = "DATA")]
+    pub data: Option<String>,
+
+    #[command(flatten, next_help_heading = "Reading tables")]
+    pub reading: Reading,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+pub struct Reading {
+    /// Join the two tables on this column; none pairs rows by position
+    #[arg(long, value_name = "COLUMN")]
+    pub id: Option<String>,
+
+    /// Keep rows with the same value here, such as a patient's, on one side of every split
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
+
+    /// Read these factors as classes
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub discrete: Vec<String>,
+
+    /// Read these factors as measurements
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub continuous: Vec<String>,
+
+    /// Samples are in columns
+    #[arg(long)]
+    pub transpose: bool,
 }
 
 #[derive(clap::Args)]
@@ -142,6 +219,23 @@ pub struct Traverse {
     /// A .png or .gif [default: both, in the run folder]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+}
+
+fn metrics_help() -> String {
+    let row = |metric: unbraid::Metric| {
+        let mark = if metric.default { '*' } else { ' ' };
+        let family = if metric.family == metric.key {
+            ""
+        } else {
+            metric.family
+        };
+        format!("  {mark} {:<36}{family:<14}{}", metric.key, metric.title)
+    };
+    let rows: Vec<_> = unbraid::metrics().into_iter().map(row).collect();
+    format!(
+        "Metrics, by key and family (* marks the default set):\n{}",
+        rows.join("\n")
+    )
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {

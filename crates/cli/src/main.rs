@@ -2,7 +2,10 @@
 
 mod args;
 mod commands;
+mod condition;
 mod output;
+mod score;
+mod score_text;
 mod signals;
 mod terminal;
 
@@ -18,6 +21,7 @@ use terminal::Terminal;
 
 const FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
+const CONDITION_MET: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
@@ -49,6 +53,13 @@ fn main() -> ExitCode {
             terminal.line(&format!("error: cannot write to standard output: {cause}"));
             FAILED.into()
         }
-        _ => ExitCode::SUCCESS,
+        _ if output.failures.is_empty() => ExitCode::SUCCESS,
+        _ => {
+            output
+                .failures
+                .iter()
+                .for_each(|failure| terminal.line(&format!("failed: {failure}")));
+            CONDITION_MET.into()
+        }
     }
 }

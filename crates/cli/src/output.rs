@@ -4,20 +4,38 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use unbraid::{Encoded, FORMAT, Report, Score, Summary};
+use unbraid::{Encoded, FORMAT, Report, Scores, Summary};
+
+use crate::score_text;
+use crate::terminal::printable;
 
 pub struct Output {
     text: String,
     json: Value,
+    /// The conditions of `--fail-if` that were met.
+    pub failures: Vec<String>,
 }
 
 impl Output {
-    pub fn render(self, as_json: bool) -> String {
+    fn new(text: String, json: Value) -> Self {
+        let failures = Vec::new();
+        Self {
+            text,
+            json,
+            failures,
+        }
+    }
+
+    pub fn render(&self, as_json: bool) -> String {
         if as_json {
             format!("{:#}", self.json)
         } else {
-            self.text
+            printable(&self.text)
         }
+    }
+
+    pub fn scores(scores: &Scores) -> Self {
+        Self::new(score_text::render(scores), to_json(scores))
     }
 
     pub fn summary(summary: &Summary) -> Self {
@@ -43,10 +61,7 @@ impl Output {
                 .map(|(name, value)| row(name, format!("{value:.2}"))),
         );
         rows.extend(summary.report.iter().flat_map(report_rows));
-        Self {
-            text: rows.join("\n"),
-            json: to_json(summary),
-        }
+        Self::new(rows.join("\n"), to_json(summary))
     }
 
     pub fn report(run: &Path, report: &Report) -> Self {
@@ -55,60 +70,49 @@ impl Output {
             json.extend(keys);
         }
         let text = report_rows(report).join("\n");
-        Self { text, json }
+        Self::new(text, json)
     }
 
     pub fn encoded(out: &Path, encoded: &Encoded) -> Self {
         let (rows, latents) = (encoded.mean.rows(), encoded.mean.columns());
-        Self {
-            text: format!(
+        Self::new(
+            format!(
                 "wrote {rows} codes of {latents} latents to {}",
                 out.display()
             ),
-            json: json!({
+            json!({
                 "format": FORMAT,
                 "out": out.to_string_lossy(),
                 "rows": rows,
                 "latents": latents,
                 "factor_names": encoded.factor_names,
             }),
-        }
+        )
     }
 
     pub fn files(files: &[PathBuf]) -> Self {
         let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-        Self {
-            text: format!("wrote {}", files.join(" and ")),
-            json: json!({"format": FORMAT, "files": files}),
-        }
+        Self::new(
+            format!("wrote {}", files.join(" and ")),
+            json!({"format": FORMAT, "files": files}),
+        )
     }
 
     pub fn script(script: &str) -> Self {
-        Self {
-            text: script.trim_end().to_owned(),
-            json: json!({"format": FORMAT, "script": script}),
-        }
+        Self::new(
+            script.trim_end().to_owned(),
+            json!({"format": FORMAT, "script": script}),
+        )
     }
 }
 
 fn report_rows(report: &Report) -> Vec<String> {
-    let score = |score: &Score| match score.value {
-        Some(value) => row(score.title, format!("{value:.3}")),
-        None => row(
-            score.title,
-            format!(
-                "undefined: {}",
-                score.undefined.as_deref().unwrap_or_default()
-            ),
-        ),
-    };
     let mut rows = vec![row("active latents", report.active_latents)];
     rows.extend(
         report
             .scores
             .iter()
-            .flat_map(|scores| &scores.metrics)
-            .map(score),
+            .map(|scores| format!("\n{}\n", score_text::render(scores))),
     );
     rows.push(row("report", report.page.display()));
     rows

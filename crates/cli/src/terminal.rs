@@ -38,7 +38,7 @@ impl Terminal {
 
     /// Writes a line above any bar. A closed standard error is no reason to stop the work.
     pub fn line(&self, text: &str) {
-        let write = || drop(writeln!(io::stderr(), "{text}"));
+        let write = || drop(writeln!(io::stderr(), "{}", printable(text)));
         match &*self.progress() {
             Some(progress) => progress.bar.suspend(write),
             None => write(),
@@ -48,6 +48,11 @@ impl Terminal {
     fn progress(&self) -> MutexGuard<'_, Option<Progress>> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Names from a user's file must not steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
 impl Monitor for Terminal {

@@ -31,14 +31,12 @@ pub enum Error {
         /// The latent's index.
         latent: usize,
     },
-    /// A row of the information matrix does not have one value for each factor.
-    #[error("the information matrix has {values} values for z{latent}, but {factors} factors")]
-    UnevenInformation {
-        /// The latent's index.
-        latent: usize,
-        /// The length of its row.
-        values: usize,
-        /// The number of factor names.
+    /// A matrix does not have one value for each latent and factor.
+    #[error("a matrix does not have a value for each of {latents} latents and {factors} factors")]
+    UnevenMatrix {
+        /// The number of latents' names.
+        latents: usize,
+        /// The number of factors' names.
         factors: usize,
     },
     /// An image encoder refused its input.

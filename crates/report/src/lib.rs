@@ -4,6 +4,7 @@
 //!
 //! - [`traversals_png`] and [`traversals_gif`] draw [`Traversal`]s, with labels in the picture.
 //! - [`run_page`] turns a [`RunReport`] into one HTML file that works offline.
+//! - [`score_page`] does the same for a [`ScoreReport`].
 //!
 //! A page is a template that extends `templates/page.html`, and a module that prepares its values.
 //! The parts that pages share (shell, line chart, heat map, inline pictures) are in `html`.
@@ -14,11 +15,13 @@ mod html;
 mod number;
 mod picture;
 mod run;
+mod scores;
 mod traversal;
 
 pub use error::Error;
 pub use figure::{traversals_gif, traversals_png};
 pub use number::count;
 pub use picture::Picture;
-pub use run::{Curve, Information, RunReport, Score, run_page};
+pub use run::{Curve, RunReport, run_page};
+pub use scores::{Finding, Score, ScoreReport, ScoreSheet, score_page};
 pub use traversal::{Latent, Traversal};

@@ -136,6 +136,19 @@ impl Error {
         }
     }
 
+    pub(crate) fn scoring(error: unbraid_metrics::Error) -> Self {
+        use unbraid_metrics::Error::{Interrupted, Interventions, UnknownMetric};
+        match error {
+            Interrupted => Self::Interrupted { saved: None },
+            UnknownMetric { .. } => Self::Setting(error.to_string()),
+            Interventions(cause) => match cause.downcast() {
+                Ok(ours) => *ours,
+                Err(cause) => Self::Data(Interventions(cause).to_string()),
+            },
+            _ => Self::Data(error.to_string()),
+        }
+    }
+
     pub(crate) fn drawing(error: unbraid_report::Error) -> Self {
         Self::Drawing(error.to_string())
     }

@@ -1,9 +1,12 @@
 //! Learn, measure and use disentangled representations: codes in which each dimension stands for
 //! one factor of the data.
 //!
-//! [`train`] writes a run folder, and [`resume`] goes on with one. A [`Run`] encodes new data, and
-//! draws the traversals and the report. Every long call takes a [`Context`], which sets its
-//! threads and hears of its progress.
+//! - [`score`] measures any codes against their factors, held in a [`Table`].
+//! - [`train`] writes a run folder, and [`resume`] goes on with one.
+//! - A [`Run`] encodes new data, and draws the traversals and the report.
+//!
+//! Every long call takes a [`Context`], which sets its threads and hears of its progress. Training
+//! and runs are the default feature `train`.
 //!
 //! ```
 //! # #[cfg(feature = "train")] {
@@ -26,12 +29,15 @@ mod context;
 mod error;
 mod files;
 mod matrix;
-mod scores;
+mod score;
 
 pub use context::{Context, Monitor, Stage};
 pub use error::{Error, Result};
 pub use matrix::Matrix;
-pub use scores::{FactorKind, FactorSummary, Score, Scores};
+pub use score::{
+    Carrier, Codes, Factor, FactorKind, FactorSummary, Finding, Metric, ReadOptions, Score,
+    ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score, udr,
+};
 
 #[cfg(feature = "train")]
 mod config;

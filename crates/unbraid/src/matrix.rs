@@ -1,6 +1,7 @@
 //! A table of numbers that ties callers to no array library.
 
 use ndarray::{Array2, ArrayView2};
+use serde::{Serialize, Serializer};
 
 /// Numbers in rows and columns, stored row after row. Rows are samples.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,5 +54,12 @@ impl<T> Matrix<T> {
     /// All values, row after row.
     pub fn into_vec(self) -> Vec<T> {
         self.values
+    }
+}
+
+/// As a list of rows.
+impl<T: Serialize> Serialize for Matrix<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq((0..self.rows).map(|index| self.row(index)))
     }
 }

@@ -120,5 +120,5 @@ fn without_the_data_pictures_start_from_the_prior() {
     assert!(scratch.read("run/scores.json") == scores);
     scratch
         .run("encode run --out codes.npy")
-        .expect(2, &["unbraid encode RUN DATA"]);
+        .expect(2, &["unbraid train DATA --resume run"]);
 }

@@ -7,14 +7,16 @@ pub(crate) mod heat_map;
 pub(crate) mod inline;
 pub(crate) mod line_chart;
 
-use minijinja::{Environment, UndefinedBehavior, Value};
+use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::Error;
 
-const SHARED: [(&str, &str); 3] = [
+const SHARED: [(&str, &str); 5] = [
     ("page.html", include_str!("../../templates/page.html")),
     ("page.css", include_str!("../../templates/page.css")),
     ("charts.html", include_str!("../../templates/charts.html")),
+    ("sheet.html", include_str!("../../templates/sheet.html")),
+    ("sheet.css", include_str!("../../templates/sheet.css")),
 ];
 
 /// Fills in the first of a page's `templates` (name and source), which may include the others and
@@ -29,4 +31,11 @@ pub(crate) fn render(templates: &[(&str, &str)], values: Value) -> Result<String
         environment.get_template(templates[0].0)?.render(values)
     };
     fill().map_err(|error| Error::Template(error.to_string()))
+}
+
+/// The labels and values under a page's heading.
+pub(crate) fn facts(facts: &[(String, String)]) -> Vec<Value> {
+    let fact =
+        |(name, value): &(String, String)| context!(name => name.as_str(), value => value.as_str());
+    facts.iter().map(fact).collect()
 }

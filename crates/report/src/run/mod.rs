@@ -1,9 +1,9 @@
 //! The page about one training run.
 
+mod activity;
 mod gallery;
 mod page;
-mod reading;
 mod record;
 
 pub use page::run_page;
-pub use record::{Curve, Information, RunReport, Score};
+pub use record::{Curve, RunReport};

@@ -1,6 +1,6 @@
 //! What a run's page is made from.
 
-use crate::{Picture, Traversal};
+use crate::{Picture, ScoreSheet, Traversal};
 
 /// A loss term over the course of training.
 #[derive(Clone, Debug)]
@@ -9,26 +9,6 @@ pub struct Curve {
     pub name: String,
     /// Steps and values.
     pub points: Vec<(u64, f64)>,
-}
-
-/// A headline score.
-#[derive(Clone, Debug)]
-pub struct Score {
-    /// Its name, such as `MIG`.
-    pub name: String,
-    /// Its value, or why it is undefined.
-    pub value: Result<f64, String>,
-    /// One sentence on what it measures.
-    pub meaning: String,
-}
-
-/// How much each latent tells about each factor.
-#[derive(Clone, Debug)]
-pub struct Information {
-    /// The factors' names.
-    pub factors: Vec<String>,
-    /// Mutual information over the factor's entropy, 0 to 1, by `[latent index][factor]`.
-    pub values: Vec<Vec<f64>>,
 }
 
 /// Everything on a run's page. A part that is empty is left off it.
@@ -42,10 +22,8 @@ pub struct RunReport {
     pub facts: Vec<(String, String)>,
     /// What a reader should know before trusting the results.
     pub warnings: Vec<String>,
-    /// Empty when the data has no factors.
-    pub scores: Vec<Score>,
-    /// How many images the scores and the information come from.
-    pub scored_rows: usize,
+    /// `None` when the data has no factors.
+    pub sheet: Option<ScoreSheet>,
     /// Each term's mean over the last 100 steps.
     pub losses: Vec<(String, f64)>,
     /// Each term by step.
@@ -54,8 +32,6 @@ pub struct RunReport {
     pub reconstructions: Vec<(Picture, Picture)>,
     /// One for each latent, in the order to show them.
     pub traversals: Vec<Traversal>,
-    /// `None` when the data has no factors.
-    pub information: Option<Information>,
     /// The text of the run's `config.toml`.
     pub config: String,
     /// The program's version.

@@ -2,6 +2,7 @@
 
 mod figures;
 mod page;
+mod scores;
 
 use unbraid_report::{Latent, Picture, Traversal};
 
@@ -35,4 +36,10 @@ fn traversals(latents: usize, steps: usize, shape: [usize; 3]) -> Vec<Traversal>
         }
     };
     (0..latents).map(row).collect()
+}
+
+/// Each text between `start` and the next `end`.
+fn between<'a>(page: &'a str, start: &str, end: &str) -> Vec<&'a str> {
+    let pieces = page.split(start).skip(1);
+    pieces.map(|p| p.split_once(end).unwrap().0).collect()
 }

@@ -1,7 +1,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
-use unbraid_report::{Curve, Error, Information, RunReport, Score, run_page};
+use unbraid_report::{Curve, Error, RunReport, run_page};
 
-use crate::{flat, traversals};
+use crate::scores::sheet;
+use crate::{between, flat, traversals};
 
 const SHAPE: [usize; 3] = [8, 8, 3];
 
@@ -18,40 +19,19 @@ fn report(name: &str) -> RunReport {
     rows.swap(0, 1);
     rows[0].latent.follows = Some(format!("{name}hue"));
     rows[2].latent.active = false;
-    let score = |value| Score {
-        name: name.into(),
-        value,
-        meaning: name.into(),
-    };
-    let factors = ["hue", "size", "shape"].map(|factor| format!("{name}{factor}"));
     RunReport {
         method: name.into(),
         data: name.into(),
         facts: vec![(name.into(), name.into())],
         warnings: vec![name.into()],
-        scores: vec![score(Ok(0.4126)), score(Err(format!("{name}one latent")))],
-        scored_rows: 10_000,
+        sheet: Some(sheet(name)),
         losses: vec![(name.into(), 106.34), ("kl".into(), 10.6)],
         curves: vec![curve(name, [3.0, 2.0, 1.0])],
         reconstructions: vec![(flat(SHAPE, [1, 2, 3]), flat(SHAPE, [4, 5, 6]))],
         traversals: rows,
-        information: Some(Information {
-            factors: factors.into(),
-            values: vec![
-                vec![0.02, 0.30, 0.04],
-                vec![0.70, 0.40, 0.01],
-                vec![0.00, 0.00, 0.00],
-            ],
-        }),
         config: name.into(),
         version: name.into(),
     }
-}
-
-/// Each text between `start` and the next `end`.
-fn between<'a>(page: &'a str, start: &str, end: &str) -> Vec<&'a str> {
-    let pieces = page.split(start).skip(1);
-    pieces.map(|p| p.split_once(end).unwrap().0).collect()
 }
 
 #[test]
@@ -60,12 +40,10 @@ fn the_page_says_what_the_records_show() {
     for text in [
         "0.413",
         "Undefined: one latent",
-        "10,000 images",
+        "10,000 samples",
         "2 of 3 latents are active.",
-        "1 factor is carried mainly by one latent:</b> hue by z1 (0.70).",
-        "spread over several latents:</b> size over z1 (0.40) and z0 (0.30).",
-        "barely carried by any one latent:</b> shape (at most 0.04).",
-        "more than one factor:</b> z1 has hue and size.",
+        "no use of z2.",
+        "hue is tangled",
         "1 inactive latent<",
         "106.3",
         "10.60",
@@ -73,7 +51,7 @@ fn the_page_says_what_the_records_show() {
         assert!(page.contains(text), "{text}");
     }
     assert_eq!(
-        between(&page, r#"<th scope="row">"#, "</th>"),
+        between(&page, r#"<th scope="row">"#, "</th>")[..3],
         ["<b>z1</b> hue", "<b>z0</b> ", "<b>z2</b> inactive"]
     );
 }
@@ -147,11 +125,12 @@ fn degenerate_numbers_never_reach_the_page() {
     ];
     report.curves[1].points[0].0 = u64::MAX;
     report.curves[3].points.iter_mut().for_each(|p| p.0 = 0);
-    report.scores[0].value = Ok(f64::NAN);
+    let sheet = report.sheet.as_mut().unwrap();
+    sheet.scores[0].value = Ok(f64::NAN);
+    sheet.information[0] = vec![f64::NAN, f64::INFINITY, -3.0];
     report.losses[0].1 = f64::INFINITY;
     report.traversals[0].latent.kl = f64::NAN;
     report.traversals[0].range = (f64::NAN, f64::INFINITY);
-    report.information.as_mut().unwrap().values[0] = vec![f64::NAN, f64::INFINITY, -3.0];
     let page = run_page(&report).unwrap();
     assert!(!page.contains("NaN"));
     assert!(page.contains("2 left out"));
@@ -168,8 +147,7 @@ fn empty_parts_are_left_out() {
     assert!(!page.contains("<section"));
 
     let mut report = report("x");
-    report.scores.clear();
-    report.information = None;
+    report.sheet = None;
     let page = run_page(&report).unwrap();
     assert!(page.contains("There are no scores") && !page.contains("<table"));
 }
@@ -177,7 +155,7 @@ fn empty_parts_are_left_out() {
 #[test]
 fn a_ragged_matrix_is_an_error() {
     let mut report = report("x");
-    report.information.as_mut().unwrap().values[1].pop();
+    report.sheet.as_mut().unwrap().information[1].pop();
     let error = run_page(&report).unwrap_err();
-    assert!(matches!(error, Error::UnevenInformation { latent: 1, .. }));
+    assert!(matches!(error, Error::UnevenMatrix { factors: 3, .. }));
 }

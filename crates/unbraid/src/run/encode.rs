@@ -10,9 +10,9 @@ use unbraid_learn::{Codes, Images};
 
 use super::Run;
 use crate::config::keys::FACTORS;
-use crate::{Context, Error, Matrix, Result, Stage, files};
+use crate::{Context, Matrix, Result, Stage, files};
 
-/// What [`Run::encode`] is to read.
+/// The images that [`Run::encode`] or [`Run::score`] is to read.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct EncodeOptions {
@@ -56,24 +56,21 @@ impl Run {
     /// Encodes every image of a data set.
     pub fn encode(&self, options: &EncodeOptions, context: &Context) -> Result<Encoded> {
         context.install(|| {
-            let factors = options.factors.as_deref();
-            let data = match &options.data {
-                Some(source) => self.open_data(source, factors, context)?,
-                None => self.training_data(factors, context).map_err(|error| match error {
-                    Error::Data(message) => Error::Data(format!(
-                        "{message}. To encode other images, name them: unbraid encode RUN DATA --out FILE"
-                    )),
-                    other => other,
-                })?,
-            };
+            let data = self.images(options, context)?;
             let rows: Vec<usize> = (0..data.len()).collect();
             let codes = self.encode_rows(&*data, &rows, context)?;
             let shape = (data.len(), data.factors().len());
             Ok(Encoded {
                 mean: Matrix::from_array(codes.mean),
                 log_variance: Matrix::from_array(codes.log_variance),
-                factors: Matrix::from_array(Array2::from_shape_fn(shape, |(row, k)| data.factor_value(row, k))),
-                factor_names: data.factors().iter().map(|factor| factor.name.clone()).collect(),
+                factors: Matrix::from_array(Array2::from_shape_fn(shape, |(row, k)| {
+                    data.factor_value(row, k)
+                })),
+                factor_names: data
+                    .factors()
+                    .iter()
+                    .map(|factor| factor.name.clone())
+                    .collect(),
             })
         })
     }
@@ -105,25 +102,45 @@ impl Run {
         Ok(encoded)
     }
 
+    pub(super) fn images(
+        &self,
+        options: &EncodeOptions,
+        context: &Context,
+    ) -> Result<Box<dyn Dataset>> {
+        let factors = options.factors.as_deref();
+        match &options.data {
+            Some(source) => self.open_data(source, factors, context),
+            None => self.training_data(factors, context),
+        }
+    }
+
     pub(super) fn encode_rows(
         &self,
         data: &dyn Dataset,
         rows: &[usize],
         context: &Context,
     ) -> Result<Codes> {
+        let encode = || self.encode_batches(data, rows, |done| context.advance(done as u64));
+        context.stage(Stage::Encoding, 0, rows.len() as u64, encode)
+    }
+
+    /// `proceed` hears how many rows are done, and can stop the work.
+    pub(super) fn encode_batches(
+        &self,
+        data: &dyn Dataset,
+        rows: &[usize],
+        proceed: impl Fn(usize) -> Result<()>,
+    ) -> Result<Codes> {
         let zeros = || Array2::zeros((rows.len(), self.latents()));
-        let (mut mean, mut log_variance) = (zeros(), zeros());
-        context.stage(Stage::Encoding, 0, rows.len() as u64, || {
-            let mut done = 0;
-            rows.chunks(self.batch_size()).try_for_each(|batch| {
-                let codes = self.model.method.encode(&Images::gather(data, batch));
-                let part = s![done..done + batch.len(), ..];
-                mean.slice_mut(part).assign(&codes.mean);
-                log_variance.slice_mut(part).assign(&codes.log_variance);
-                done += batch.len();
-                context.advance(done as u64)
-            })
-        })?;
+        let (mut mean, mut log_variance, mut done) = (zeros(), zeros(), 0);
+        for batch in rows.chunks(self.batch_size()) {
+            let codes = self.model.method.encode(&Images::gather(data, batch));
+            let part = s![done..done + batch.len(), ..];
+            mean.slice_mut(part).assign(&codes.mean);
+            log_variance.slice_mut(part).assign(&codes.log_variance);
+            done += batch.len();
+            proceed(done)?;
+        }
         Ok(Codes { mean, log_variance })
     }
 }

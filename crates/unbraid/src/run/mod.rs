@@ -1,6 +1,7 @@
 //! Using a trained model.
 
 mod encode;
+mod grid;
 mod page;
 mod pictures;
 mod prior;
@@ -92,18 +93,22 @@ impl Run {
     /// The images that the model was trained on, with `factors` in place of their own if given.
     fn training_data(&self, factors: Option<&str>, context: &Context) -> Result<Box<dyn Dataset>> {
         let config = self.config()?;
-        let data = self.open_data(
-            config.data(),
-            factors.or(config.settings.text(FACTORS)),
-            context,
-        )?;
-        if config.fingerprint != Some(data.fingerprint()) {
-            let source = config.data();
-            return Err(Error::Data(format!(
+        let source = config.data();
+        let moved = |message: String| {
+            let run = self.path.display();
+            Error::Data(format!(
+                "{message}. If the training data has moved, run: unbraid train DATA --resume {run}"
+            ))
+        };
+        let data = self.open_data(source, factors.or(config.settings.text(FACTORS)), context);
+        match data {
+            Ok(data) if config.fingerprint == Some(data.fingerprint()) => Ok(data),
+            Ok(_) => Err(moved(format!(
                 "'{source}' no longer holds the images that the run was trained on"
-            )));
+            ))),
+            Err(Error::Data(message)) if factors.is_none() => Err(moved(message)),
+            Err(error) => Err(error),
         }
-        Ok(data)
     }
 
     /// Samples that go through a network at once: enough for every thread, and few enough to cache.

@@ -2,15 +2,15 @@
 
 use unbraid_data::Dataset;
 use unbraid_learn::Trainer;
-use unbraid_metrics::Scores;
-use unbraid_report::{Curve, Information, RunReport, Score, count};
+use unbraid_report::{Curve, RunReport, count};
 
 use super::Run;
 use super::pictures::MAX_TRAVERSALS;
 use super::survey::Survey;
 use crate::config::Config;
 use crate::folder::log::{self, Line};
-use crate::{Result, VERSION};
+use crate::score::page::sentences;
+use crate::{Result, Scores, VERSION};
 
 /// The steps at the end that a final loss averages.
 const WINDOW: u64 = 100;
@@ -20,24 +20,23 @@ pub(super) fn content(
     config: &Config,
     data: Option<&dyn Dataset>,
     survey: &Survey,
+    scores: Option<&Scores>,
     warnings: &[String],
 ) -> Result<RunReport> {
     let lines = log::read(&run.path, run.step())?;
     let curves = curves(&lines);
-    let mut warnings: Vec<_> = warnings.iter().map(|warning| sentence(warning)).collect();
+    let mut warnings = sentences(warnings);
     if run.latents() > MAX_TRAVERSALS {
         warnings.push(format!(
             "Only the {MAX_TRAVERSALS} latents with the largest KL are traversed."
         ));
     }
-    let scores = survey.scores.as_ref();
     Ok(RunReport {
         method: config.method.name.into(),
         data: config.data_name().into(),
         facts: facts(run, config, data),
         warnings,
-        scores: scores.map(headlines).unwrap_or_default(),
-        scored_rows: scores.map_or(0, |scores| scores.rows),
+        sheet: scores.map(Scores::sheet),
         losses: curves
             .iter()
             .map(|curve| (curve.name.clone(), final_mean(&curve.points)))
@@ -46,8 +45,7 @@ pub(super) fn content(
         reconstructions: data
             .map(|data| run.reconstructions(data, survey))
             .unwrap_or_default(),
-        traversals: run.traversals(survey),
-        information: scores.map(information),
+        traversals: run.traversals(survey, scores),
         config: config.to_toml(),
         version: VERSION.into(),
     })
@@ -78,30 +76,6 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         .collect()
 }
 
-fn headlines(scores: &Scores) -> Vec<Score> {
-    let headline = |score: &unbraid_metrics::Score| Score {
-        name: score.metric.title.into(),
-        value: score.value.clone(),
-        meaning: score.metric.meaning.into(),
-    };
-    scores.metrics.iter().map(headline).collect()
-}
-
-fn information(scores: &Scores) -> Information {
-    Information {
-        factors: scores
-            .factors
-            .iter()
-            .map(|factor| factor.name.clone())
-            .collect(),
-        values: scores
-            .information
-            .outer_iter()
-            .map(|row| row.to_vec())
-            .collect(),
-    }
-}
-
 fn curves(lines: &[Line]) -> Vec<Curve> {
     let names = lines
         .first()
@@ -127,13 +101,6 @@ fn final_mean(points: &[(u64, f64)]) -> f64 {
         previous = step;
     }
     sum / (last - start) as f64
-}
-
-/// A message of the command line, as a page words it.
-fn sentence(message: &str) -> String {
-    let mut letters = message.trim_end_matches('.').chars();
-    let first = letters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(letters).chain(['.']).collect()
 }
 
 #[cfg(test)]

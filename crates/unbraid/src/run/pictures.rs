@@ -7,6 +7,7 @@ use unbraid_report::{Latent, Picture, Traversal};
 
 use super::Run;
 use super::survey::Survey;
+use crate::Scores;
 
 /// Samples whose codes a traversal starts from.
 const BASES: usize = 4;
@@ -18,11 +19,12 @@ pub(super) const MAX_TRAVERSALS: usize = 32;
 
 impl Run {
     /// A traversal for each latent, by falling KL.
-    pub(super) fn traversals(&self, survey: &Survey) -> Vec<Traversal> {
+    pub(super) fn traversals(&self, survey: &Survey, scores: Option<&Scores>) -> Vec<Traversal> {
+        let means = survey.mean.view();
         let traversal = |latent: &Latent| {
             // An inactive latent's means barely move, so it is shown over the prior's range.
             let (low, high) = match latent.active {
-                true => central_range(survey.mean.column(latent.index)),
+                true => central_range(means.column(latent.index)),
                 false => (-2.0, 2.0),
             };
             let film = |base: ArrayView1<f32>| {
@@ -35,11 +37,11 @@ impl Run {
             Traversal {
                 latent: latent.clone(),
                 range: (low.into(), high.into()),
-                frames: survey.mean.outer_iter().take(BASES).map(film).collect(),
+                frames: means.outer_iter().take(BASES).map(film).collect(),
             }
         };
         survey
-            .latents
+            .latents(scores)
             .iter()
             .take(MAX_TRAVERSALS)
             .map(traversal)
@@ -55,7 +57,7 @@ impl Run {
         let count = RECONSTRUCTIONS.min(survey.rows.len());
         let images = Images::gather(data, &survey.rows[..count]);
         let inputs = images.pixels().chunks(self.model.image.values());
-        let outputs = self.decode(survey.mean.slice(s![..count, ..]));
+        let outputs = self.decode(survey.mean.view().slice_move(s![..count, ..]));
         inputs
             .map(|pixels| self.picture(pixels.into()))
             .zip(outputs)

@@ -9,8 +9,9 @@ use unbraid_report::{Traversal, run_page, traversals_gif, traversals_png};
 use super::prior::PriorSamples;
 use super::survey::Survey;
 use super::{Run, page};
+use crate::config::Config;
 use crate::folder::{REPORT, SCORES, TRAVERSALS_GIF, TRAVERSALS_PNG};
-use crate::{Context, Error, Result, Score, Scores, files};
+use crate::{Context, Error, Result, Score, ScoreOptions, Scores, files};
 
 type Figure = fn(&[Traversal]) -> std::result::Result<Vec<u8>, unbraid_report::Error>;
 
@@ -56,8 +57,15 @@ impl Run {
                 }
                 data => data?,
             };
-            let survey = Survey::new(self, &*data, self.config()?.seed(), context)?;
-            draw(&self.traversals(&survey), &outs)
+            // Counted information is enough to name the latents.
+            let options = ScoreOptions {
+                metrics: vec!["mig".into()],
+                resamples: Some(0),
+                ..own_options(&self.config()?)
+            };
+            let survey = Survey::new(self, &*data, &options, context)?;
+            let scores = survey.score_if_labelled(self, &*data, &options, context)?;
+            draw(&self.traversals(&survey, scores.as_ref()), &outs)
         })?;
         Ok(outs)
     }
@@ -71,9 +79,14 @@ impl Run {
         let config = self.config()?;
         let mut warnings = Vec::from_iter(data.as_ref().err().map(|reason| data_is_gone(reason)));
         let (data, prior) = (data.ok(), PriorSamples { run: self });
-        let survey = Survey::new(self, data.unwrap_or(&prior), config.seed(), context)?;
-        let scores = survey.scores.as_ref().map(Scores::new);
-        let active_latents = survey.latents.iter().filter(|latent| latent.active).count();
+        let (images, options) = (data.unwrap_or(&prior), own_options(&config));
+        let survey = Survey::new(self, images, &options, context)?;
+        let scores = survey.score_if_labelled(self, images, &options, context)?;
+        let active_latents = survey
+            .latents(None)
+            .iter()
+            .filter(|latent| latent.active)
+            .count();
 
         if self.step() < config.steps() {
             let (step, steps) = (self.step(), config.steps());
@@ -100,7 +113,7 @@ impl Run {
             .iter()
             .for_each(|warning| context.monitor.warning(warning));
 
-        let content = page::content(self, &config, data, &survey, &warnings)?;
+        let content = page::content(self, &config, data, &survey, scores.as_ref(), &warnings)?;
         let page = self.path.join(REPORT);
         let (drawn, html) = rayon::join(
             || draw(&content.traversals, &self.traversal_files()),
@@ -118,6 +131,13 @@ impl Run {
 
     fn traversal_files(&self) -> [PathBuf; 2] {
         [TRAVERSALS_PNG, TRAVERSALS_GIF].map(|name| self.path.join(name))
+    }
+}
+
+fn own_options(config: &Config) -> ScoreOptions {
+    ScoreOptions {
+        seed: Some(config.seed()),
+        ..ScoreOptions::default()
     }
 }
 
@@ -143,7 +163,7 @@ fn data_is_gone(reason: &str) -> String {
 #[derive(Default, Serialize)]
 pub(crate) struct ReportJson<'a> {
     active_latents: Option<usize>,
-    #[serde(serialize_with = "crate::scores::by_key")]
+    #[serde(serialize_with = "crate::score::record::by_key")]
     metrics: &'a [Score],
     warnings: &'a [String],
     report: Option<String>,

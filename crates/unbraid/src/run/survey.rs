@@ -1,19 +1,19 @@
 //! A model's codes for a sample of its data, and what they say of each latent.
 
-use std::ops::ControlFlow;
-
-use ndarray::{Array2, ArrayView1};
+use ndarray::ArrayView1;
 use rand::seq::index;
 use unbraid_data::{Dataset, FactorKind};
 use unbraid_learn::random::{Purpose, stream};
-use unbraid_metrics::{Factor, Options, Progress, Scores};
-use unbraid_report::Latent;
+use unbraid_metrics::Interventions;
+use unbraid_report::{Latent, count};
 
 use super::Run;
-use crate::{Context, Error, Result, Stage};
+use super::grid::Grid;
+use crate::score::score_with;
+use crate::{Context, EncodeOptions, Factor, Matrix, Result, ScoreOptions, Scores, Table};
 
-/// The images that scores are counted on, as in Locatello et al. (2019).
-const ROWS: usize = 10_000;
+/// The standard protocol has 10,000 images to train classifiers and 5,000 to test them.
+const ROWS: usize = 15_000;
 
 /// A latent is active if its mean varies more than this over the data (Burda et al., 2016).
 const ACTIVE_VARIANCE: f32 = 0.01;
@@ -25,75 +25,122 @@ pub(super) struct Survey {
     /// The rows that were drawn, in random order.
     pub rows: Vec<usize>,
     /// Their posterior means.
-    pub mean: Array2<f32>,
-    /// The latents, by falling KL.
-    pub latents: Vec<Latent>,
-    /// `None` if the data has no factors.
-    pub scores: Option<Scores>,
+    pub mean: Matrix,
+    log_variance: Matrix,
 }
 
-impl Survey {
-    pub fn new(run: &Run, data: &dyn Dataset, seed: u64, context: &Context) -> Result<Self> {
-        let rng = &mut stream(seed, Purpose::Evaluation, 0);
-        let rows = index::sample(rng, data.len(), ROWS.min(data.len())).into_vec();
-        let codes = run.encode_rows(data, &rows, context)?;
-        let scorable = !data.factors().is_empty() && rows.len() > 1;
-        let scores = scorable
-            .then(|| score(&codes.mean, data, &rows, seed, context))
-            .transpose()?;
-
-        let latent = |index| {
-            let (mean, log_variance) = (codes.mean.column(index), codes.log_variance.column(index));
-            Latent {
-                index,
-                kl: kl(mean, log_variance),
-                active: mean.var(0.0) > ACTIVE_VARIANCE,
-                follows: scores.as_ref().and_then(|scores| follows(scores, index)),
-            }
-        };
-        let mut latents: Vec<_> = (0..run.latents()).map(latent).collect();
-        latents.sort_by(|a, b| b.kl.total_cmp(&a.kl));
-        Ok(Self {
-            rows,
-            mean: codes.mean,
-            latents,
-            scores,
-        })
+impl Run {
+    /// Scores the model on a random 15,000 images, or on all if the options ask to be exact.
+    ///
+    /// Where the factors form a full grid, BetaVAE, FactorVAE and unfairness intervene on it.
+    pub fn score(
+        &self,
+        images: &EncodeOptions,
+        options: &ScoreOptions,
+        context: &Context,
+    ) -> Result<Scores> {
+        options.check()?;
+        let mut options = options.clone();
+        options.seed = options.seed.or_else(|| Some(self.config().ok()?.seed()));
+        let scores = context.install(|| {
+            let data = self.images(images, context)?;
+            Survey::new(self, &*data, &options, context)?.score(self, &*data, &options, context)
+        })?;
+        scores
+            .warnings
+            .iter()
+            .for_each(|warning| context.monitor.warning(warning));
+        Ok(scores)
     }
 }
 
-fn score(
-    codes: &Array2<f32>,
-    data: &dyn Dataset,
-    rows: &[usize],
-    seed: u64,
-    context: &Context,
-) -> Result<Scores> {
-    let factor = |(k, factor): (usize, &unbraid_data::Factor)| Factor {
-        name: factor.name.clone(),
-        kind: match factor.kind {
-            FactorKind::Continuous => unbraid_metrics::FactorKind::Continuous,
-            _ => unbraid_metrics::FactorKind::Discrete,
-        },
-        values: rows.iter().map(|&row| data.factor_value(row, k)).collect(),
-    };
-    let factors: Vec<_> = data.factors().iter().enumerate().map(factor).collect();
-    let watcher = |progress: Progress| match context.advance((100.0 * progress.fraction) as u64) {
-        Ok(()) => ControlFlow::Continue(()),
-        Err(_) => ControlFlow::Break(()),
-    };
-    let options = Options {
-        seed,
-        watcher: Some(&watcher),
-        ..Options::default()
-    };
-    let scores = context.stage(Stage::Scoring, 0, 100, || {
-        unbraid_metrics::score(codes.view(), &factors, &options)
-    });
-    scores.map_err(|error| match error {
-        unbraid_metrics::Error::Interrupted => Error::Interrupted { saved: None },
-        other => Error::Data(other.to_string()),
-    })
+impl Survey {
+    pub fn new(
+        run: &Run,
+        data: &dyn Dataset,
+        options: &ScoreOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let rng = &mut stream(options.seed.unwrap_or(0), Purpose::Evaluation, 0);
+        let wanted = if options.exact {
+            data.len()
+        } else {
+            ROWS.min(data.len())
+        };
+        let mut rows = index::sample(rng, data.len(), wanted).into_vec();
+        if options.split == crate::Split::Ordered {
+            rows.sort_unstable();
+        }
+        let codes = run.encode_rows(data, &rows, context)?;
+        Ok(Self {
+            rows,
+            mean: Matrix::from_array(codes.mean),
+            log_variance: Matrix::from_array(codes.log_variance),
+        })
+    }
+
+    pub fn score(
+        &self,
+        run: &Run,
+        data: &dyn Dataset,
+        options: &ScoreOptions,
+        context: &Context,
+    ) -> Result<Scores> {
+        let factor = |(k, factor): (usize, &unbraid_data::Factor)| {
+            let values = self.rows.iter().map(|&row| data.factor_value(row, k));
+            match factor.kind {
+                FactorKind::Discrete { .. } => Factor::discrete(&factor.name, values),
+                FactorKind::Continuous => Factor::continuous(&factor.name, values),
+            }
+        };
+        let mut table = Table::new(
+            &self.mean,
+            data.factors().iter().enumerate().map(factor).collect(),
+        );
+        if self.rows.len() < data.len() {
+            let [drawn, all] = [self.rows.len(), data.len()].map(|rows| count(rows as u64));
+            let note = format!(
+                "scores are of a random {drawn} of the {all} images; `unbraid score RUN --exact` takes them all"
+            );
+            context.monitor.note(&note);
+            table.notes.push(note);
+        }
+        let grid = Grid::new(run, data, context);
+        score_with(
+            &table,
+            grid.as_ref().map(|grid| grid as &dyn Interventions),
+            options,
+            context,
+        )
+    }
+
+    /// `None` if the data has no factors, or a single image.
+    pub fn score_if_labelled(
+        &self,
+        run: &Run,
+        data: &dyn Dataset,
+        options: &ScoreOptions,
+        context: &Context,
+    ) -> Result<Option<Scores>> {
+        let labelled = !data.factors().is_empty() && data.len() > 1;
+        labelled
+            .then(|| self.score(run, data, options, context))
+            .transpose()
+    }
+
+    /// The latents by falling KL, each named for the factor that it follows.
+    pub fn latents(&self, scores: Option<&Scores>) -> Vec<Latent> {
+        let (means, log_variances) = (self.mean.view(), self.log_variance.view());
+        let latent = |index| Latent {
+            index,
+            kl: kl(means.column(index), log_variances.column(index)),
+            active: means.column(index).var(0.0) > ACTIVE_VARIANCE,
+            follows: scores.and_then(|scores| follows(scores, index)),
+        };
+        let mut latents: Vec<_> = (0..self.mean.columns()).map(latent).collect();
+        latents.sort_by(|a, b| b.kl.total_cmp(&a.kl));
+        latents
+    }
 }
 
 /// The mean of `½ (μ² + e^v − v − 1)`.
@@ -103,11 +150,7 @@ fn kl(mean: ArrayView1<f32>, log_variance: ArrayView1<f32>) -> f64 {
 }
 
 fn follows(scores: &Scores, latent: usize) -> Option<String> {
-    let shares = scores
-        .information
-        .row(latent)
-        .into_iter()
-        .zip(&scores.factors);
+    let shares = scores.information.row(latent).iter().zip(&scores.factors);
     let (&share, factor) = shares.max_by(|a, b| a.0.total_cmp(b.0))?;
     (share >= FOLLOWS).then(|| factor.name.clone())
 }

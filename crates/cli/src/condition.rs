@@ -1,0 +1,83 @@
+//! `--fail-if`: a bound on a score, for scripts and CI.
+
+use std::str::FromStr;
+
+use unbraid::Scores;
+
+type Comparison = fn(&f64, &f64) -> bool;
+
+/// The longer signs come first, since the shorter are part of them.
+const COMPARISONS: [(&str, Comparison); 4] = [
+    ("<=", f64::le),
+    (">=", f64::ge),
+    ("<", f64::lt),
+    (">", f64::gt),
+];
+
+#[derive(Clone)]
+pub struct Condition {
+    pub key: &'static str,
+    sign: &'static str,
+    holds: Comparison,
+    bound: f64,
+}
+
+impl FromStr for Condition {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let usage = "write a metric, one of < <= > >=, and a number, in quotes: 'mig<0.3'";
+        let split = |&(sign, holds): &(&'static str, Comparison)| {
+            Some((text.split_once(sign)?, sign, holds))
+        };
+        let ((name, bound), sign, holds) = COMPARISONS.iter().find_map(split).ok_or(usage)?;
+        let bound = bound
+            .trim()
+            .parse()
+            .ok()
+            .filter(|bound: &f64| bound.is_finite());
+        Ok(Self {
+            bound: bound.ok_or(usage)?,
+            key: key_of(name.trim())?,
+            sign,
+            holds,
+        })
+    }
+}
+
+fn key_of(name: &str) -> Result<&'static str, String> {
+    let (metrics, spelt) = (unbraid::metrics(), name.to_lowercase().replace('-', "_"));
+    if let Some(metric) = metrics.iter().find(|metric| metric.key == spelt) {
+        return Ok(metric.key);
+    }
+    let family = metrics.iter().filter(|metric| metric.family == spelt);
+    match family
+        .map(|metric| metric.key)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
+        [] => Err(format!(
+            "there is no metric '{name}'; `unbraid score --help` lists them"
+        )),
+        keys => Err(format!(
+            "'{name}' is several scores; choose one of {}",
+            keys.join(", ")
+        )),
+    }
+}
+
+impl Condition {
+    /// Why the scores fail, if they do. A score that is undefined cannot be vouched for, and fails.
+    pub fn failure(&self, scores: &Scores) -> Option<String> {
+        let Self {
+            key, sign, bound, ..
+        } = self;
+        match scores.value(key) {
+            Some(value) => (self.holds)(&value, bound)
+                .then(|| format!("{key} is {value:.4}, which is {sign} {bound}")),
+            None => Some(format!(
+                "{key} is undefined, so {key} {sign} {bound} cannot be ruled out"
+            )),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! `unbraid score`, on tables or on a run.
+
+use std::path::Path;
+
+use unbraid::{
+    Context, EncodeOptions, Error, ReadOptions, Result, Run, ScoreOptions, Scores, Table,
+};
+
+use crate::args::{Reading, Score};
+use crate::output::Output;
+
+pub fn run(args: Score, context: &Context) -> Result<Output> {
+    let options = options(&args);
+    options.check()?;
+    args.report.as_deref().map(Scores::check_page).transpose()?;
+
+    let scores = match Path::new(&args.codes).is_dir() {
+        true => score_run(&args, &options, context)?,
+        false => unbraid::score(&read(&args, context)?, &options, context)?,
+    };
+    let mut output = Output::scores(&scores);
+    output.failures = args
+        .fail_if
+        .iter()
+        .filter_map(|condition| condition.failure(&scores))
+        .collect();
+    if let Some(page) = &args.report {
+        let title = Path::new(&args.codes)
+            .file_name()
+            .map(|name| name.to_string_lossy());
+        scores.write_page(page, title.as_deref().unwrap_or(&args.codes))?;
+        context.monitor.note(&format!("wrote {}", page.display()));
+    }
+    Ok(output)
+}
+
+fn options(args: &Score) -> ScoreOptions {
+    let mut options = ScoreOptions::default();
+    options.metrics = match args.metrics.as_slice() {
+        [] => vec!["default".into()],
+        named => named.into(),
+    };
+    options
+        .metrics
+        .extend(args.fail_if.iter().map(|condition| condition.key.into()));
+    options.split = args.split;
+    options.seed = args.seed;
+    options.resamples = args.resamples.map(|count| count as usize);
+    options.exact = args.exact;
+    options.discrete_latents = args.discrete_latents;
+    options
+}
+
+fn score_run(args: &Score, options: &ScoreOptions, context: &Context) -> Result<Scores> {
+    let run = Run::open(&args.codes)?;
+    if args.reading != Reading::default() {
+        return Err(Error::Setting(format!(
+            "--id, --group, --discrete, --continuous and --transpose are for tables; \
+             first run: unbraid encode {} --out codes.npy",
+            args.codes
+        )));
+    }
+    let mut images = EncodeOptions::default();
+    images.data = args.data.clone();
+    images.factors = args.factors.clone();
+    run.score(&images, options, context)
+}
+
+fn read(args: &Score, context: &Context) -> Result<Table<'static>> {
+    let codes = &args.codes;
+    if args.data.is_some() {
+        return Err(Error::Setting(format!(
+            "--data is for a run folder, which '{codes}' is not"
+        )));
+    }
+    if args.factors.is_none() && args.metrics.is_empty() {
+        return Err(Error::Setting(format!(
+            "'{codes}' is not a run folder, so its factors are needed: unbraid score CODES FACTORS. \
+             If one file holds both, name it twice; to score codes alone, add --metrics unsupervised"
+        )));
+    }
+    let mut options = ReadOptions::default();
+    options.id = args.reading.id.clone();
+    options.group = args.reading.group.clone();
+    options.discrete = args.reading.discrete.clone();
+    options.continuous = args.reading.continuous.clone();
+    options.transpose = args.reading.transpose;
+    Table::read(codes, args.factors.as_deref(), &options, context)
+}

@@ -1,0 +1,225 @@
+//! Scores as the library returns them, and as JSON.
+
+use serde::{Serialize, Serializer};
+
+use crate::{FORMAT, Matrix, Metric};
+
+/// How well a code separates some factors. It serialises as `scores.json`, and holds no NaN.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Scores {
+    format: u64,
+    /// The samples that were scored.
+    pub rows: usize,
+    /// Dimensions of the code.
+    pub latents: usize,
+    /// The factors that were scored: those given, less any that never vary.
+    pub factors: Vec<FactorSummary>,
+    /// The metrics, in the order of display.
+    #[serde(serialize_with = "by_key")]
+    pub metrics: Vec<Score>,
+    /// How the code holds each factor, in the order of `factors`.
+    pub findings: Vec<Finding>,
+    /// Reasons to distrust a score.
+    pub warnings: Vec<String>,
+    /// What was inferred, sampled or left out, and how to get it.
+    pub notes: Vec<String>,
+    /// The names of the matrices' rows.
+    pub latent_names: Vec<String>,
+    /// Mutual information over the factor's entropy, from 0 to 1; latents by factors.
+    pub information: Matrix<f64>,
+    /// The boosted trees' importances, if DCI was computed; latents by factors.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub importance: Option<Matrix<f64>>,
+}
+
+/// A factor as it was scored.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FactorSummary {
+    /// Its name.
+    pub name: String,
+    /// How its values were read.
+    pub kind: FactorKind,
+    /// Its classes or, if it is continuous, its occupied bins.
+    pub classes: usize,
+    /// Rows that have no value for it.
+    pub missing: usize,
+}
+
+/// How a factor's values are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum FactorKind {
+    /// Each distinct value is a class.
+    Discrete,
+    /// Measurements, cut into bins wherever classes are needed.
+    Continuous,
+}
+
+/// One metric's result.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Score {
+    /// The metric.
+    #[serde(skip)]
+    pub metric: Metric,
+    /// The value, if it is defined.
+    pub value: Option<f64>,
+    /// Why there is no value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undefined: Option<String>,
+    /// A 95% interval for the mean score of tables of this size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval: Option<[f64; 2]>,
+    /// The score with the factors' rows shuffled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chance: Option<f64>,
+    /// The score of a code that copies the factors.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ideal: Option<f64>,
+}
+
+/// How the code holds one factor.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The factor's name.
+    pub factor: String,
+    /// The gist.
+    pub verdict: Verdict,
+    /// The latents that carry the factor, strongest first.
+    pub carriers: Vec<Carrier>,
+    /// The other factors that those latents carry.
+    pub tangled_with: Vec<String>,
+    /// All this in a sentence.
+    pub text: String,
+}
+
+/// The gist of a [`Finding`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// One latent carries the factor, and nothing else.
+    Isolated,
+    /// Several latents carry the factor, and nothing else.
+    Spread,
+    /// The factor's latents carry other factors too.
+    Tangled,
+    /// No single latent carries the factor.
+    Missing,
+}
+
+/// A latent that carries a factor.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Carrier {
+    /// Its column in the codes, from 0.
+    pub latent: usize,
+    /// The share of the factor's entropy that it holds.
+    pub information: f64,
+}
+
+impl Scores {
+    pub(super) fn new(
+        found: unbraid_metrics::Scores,
+        latent_names: Vec<String>,
+        notes: &[String],
+    ) -> Self {
+        let factors: Vec<_> = found.factors.into_iter().map(FactorSummary::new).collect();
+        Self {
+            format: FORMAT,
+            rows: found.rows,
+            latents: found.latents,
+            metrics: found.metrics.into_iter().map(Score::new).collect(),
+            findings: found
+                .findings
+                .into_iter()
+                .map(|finding| Finding::new(finding, &factors))
+                .collect(),
+            factors,
+            warnings: found
+                .warnings
+                .into_iter()
+                .map(|warning| warning.text)
+                .collect(),
+            notes: [notes, &found.notes].concat(),
+            latent_names,
+            information: Matrix::from_array(found.information),
+            importance: found.importance.map(Matrix::from_array),
+        }
+    }
+
+    /// The result of the metric `key`, if it was computed.
+    pub fn get(&self, key: &str) -> Option<&Score> {
+        self.metrics.iter().find(|score| score.metric.key == key)
+    }
+
+    /// The value of the metric `key`, if it was computed and is defined.
+    pub fn value(&self, key: &str) -> Option<f64> {
+        self.get(key)?.value
+    }
+}
+
+impl FactorSummary {
+    fn new(factor: unbraid_metrics::FactorSummary) -> Self {
+        use unbraid_metrics::FactorKind::{Continuous, Discrete, Nominal};
+        Self {
+            name: factor.name,
+            kind: match factor.kind {
+                Discrete | Nominal => FactorKind::Discrete,
+                Continuous => FactorKind::Continuous,
+            },
+            classes: factor.classes,
+            missing: factor.missing,
+        }
+    }
+}
+
+impl Score {
+    fn new(score: unbraid_metrics::Score) -> Self {
+        Self {
+            metric: Metric::new(score.metric),
+            value: score.value.as_ref().ok().copied(),
+            undefined: score.value.err(),
+            interval: score.interval,
+            chance: score.chance,
+            ideal: score.ideal,
+        }
+    }
+}
+
+impl Finding {
+    fn new(finding: unbraid_metrics::Finding, factors: &[FactorSummary]) -> Self {
+        use unbraid_metrics::Verdict::{Isolated, Missing, Spread, Tangled};
+        let carrier = |unbraid_metrics::Carrier {
+                           latent,
+                           information,
+                       }| Carrier {
+            latent,
+            information,
+        };
+        Self {
+            factor: factors[finding.factor].name.clone(),
+            verdict: match finding.verdict {
+                Isolated => Verdict::Isolated,
+                Spread => Verdict::Spread,
+                Tangled => Verdict::Tangled,
+                Missing => Verdict::Missing,
+            },
+            carriers: finding.carriers.into_iter().map(carrier).collect(),
+            tangled_with: finding
+                .tangled_with
+                .iter()
+                .map(|&k| factors[k].name.clone())
+                .collect(),
+            text: finding.text,
+        }
+    }
+}
+
+pub(crate) fn by_key<S: Serializer>(metrics: &[Score], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(metrics.iter().map(|score| (score.metric.key, score)))
+}

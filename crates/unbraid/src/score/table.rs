@@ -1,0 +1,213 @@
+//! What is scored: codes and their factors, from memory or from files.
+
+use std::collections::BTreeMap;
+
+use ndarray::{ArrayView2, CowArray, Ix2};
+use unbraid_data::{ColumnKind, FactorColumn, TableOptions, read_codes, read_labelled};
+use unbraid_metrics::FactorKind;
+
+use crate::{Context, Error, Matrix, Result};
+
+/// Codes, a row for each sample. They are borrowed or read, and never copied whole.
+#[derive(Clone, Debug)]
+pub struct Codes<'a>(Values<'a>);
+
+#[derive(Clone, Debug)]
+enum Values<'a> {
+    F32(CowArray<'a, f32, Ix2>),
+    F64(CowArray<'a, f64, Ix2>),
+}
+
+impl<'a> Codes<'a> {
+    /// `values`, row after row, with `latents` in each.
+    pub fn from_f32(values: &'a [f32], latents: usize) -> Result<Self> {
+        Ok(Self(Values::F32(rows_of(values, latents)?.into())))
+    }
+
+    /// Like [`Self::from_f32`], in double precision.
+    pub fn from_f64(values: &'a [f64], latents: usize) -> Result<Self> {
+        Ok(Self(Values::F64(rows_of(values, latents)?.into())))
+    }
+
+    /// The number of samples.
+    pub fn rows(&self) -> usize {
+        self.view().dim().0
+    }
+
+    /// Dimensions of the code.
+    pub fn latents(&self) -> usize {
+        self.view().dim().1
+    }
+
+    pub(super) fn view(&self) -> unbraid_metrics::Codes<'_> {
+        match &self.0 {
+            Values::F32(values) => values.view().into(),
+            Values::F64(values) => values.view().into(),
+        }
+    }
+}
+
+impl<'a> From<&'a Matrix> for Codes<'a> {
+    fn from(matrix: &'a Matrix) -> Self {
+        Self(Values::F32(matrix.view().into()))
+    }
+}
+
+fn rows_of<T>(values: &[T], latents: usize) -> Result<ArrayView2<'_, T>> {
+    if latents == 0 || !values.len().is_multiple_of(latents) {
+        let count = values.len();
+        return Err(Error::Data(format!(
+            "{count} values do not make whole rows of {latents} latents"
+        )));
+    }
+    Ok(ArrayView2::from_shape((values.len() / latents, latents), values).expect("whole rows"))
+}
+
+/// One factor of variation, with a value for each sample.
+#[derive(Clone, Debug)]
+pub struct Factor(pub(super) unbraid_metrics::Factor);
+
+impl Factor {
+    /// Each distinct number is a class. NaN drops its row, for this factor alone.
+    pub fn discrete(name: &str, values: impl IntoIterator<Item = impl Into<f64>>) -> Self {
+        Self::new(
+            name,
+            FactorKind::Discrete,
+            values.into_iter().map(Into::into).collect(),
+        )
+    }
+
+    /// Measurements, which are cut into ten bins wherever classes are needed. NaN marks a gap.
+    pub fn continuous(name: &str, values: impl IntoIterator<Item = impl Into<f64>>) -> Self {
+        Self::new(
+            name,
+            FactorKind::Continuous,
+            values.into_iter().map(Into::into).collect(),
+        )
+    }
+
+    /// Classes in no order. An empty label marks a gap.
+    pub fn labels(name: &str, labels: &[impl AsRef<str>]) -> Self {
+        let labels = || labels.iter().map(AsRef::as_ref);
+        let mut classes: BTreeMap<&str, f64> = labels().map(|label| (label, f64::NAN)).collect();
+        let named = classes.iter_mut().filter(|(label, _)| !label.is_empty());
+        named
+            .zip(0_u32..)
+            .for_each(|((_, class), number)| *class = number.into());
+        Self::new(
+            name,
+            FactorKind::Nominal,
+            labels().map(|label| classes[label]).collect(),
+        )
+    }
+
+    fn new(name: &str, kind: FactorKind, values: Vec<f64>) -> Self {
+        let name = name.to_owned();
+        Self(unbraid_metrics::Factor { name, kind, values })
+    }
+
+    fn read(column: FactorColumn) -> Self {
+        let kind = match column.kind {
+            ColumnKind::Discrete => FactorKind::Discrete,
+            ColumnKind::Nominal => FactorKind::Nominal,
+            ColumnKind::Continuous => FactorKind::Continuous,
+        };
+        Self::new(&column.name, kind, column.values)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its numbers, or for labels each one's place among the sorted labels.
+    pub fn values(&self) -> &[f64] {
+        &self.0.values
+    }
+}
+
+/// Codes beside their factors.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Table<'a> {
+    /// The codes.
+    pub codes: Codes<'a>,
+    /// The factors. With none, only the unsupervised scores are defined.
+    pub factors: Vec<Factor>,
+    /// A number for each row. Rows with the same one stay on one side of every split.
+    pub groups: Option<Vec<usize>>,
+    /// What results call the latents; by default `z0`, `z1` and so on.
+    pub latent_names: Option<Vec<String>>,
+    /// What was inferred in reading the files. The scores' notes begin with these.
+    pub notes: Vec<String>,
+}
+
+/// Choices that overrule what [`Table::read`] would infer.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The column to join the two tables on, or `none` to pair rows by position.
+    pub id: Option<String>,
+    /// The column whose equal values mark rows that belong together, such as a patient's.
+    pub group: Option<String>,
+    /// Factors to read as classes. A `*` stands for any text.
+    pub discrete: Vec<String>,
+    /// Factors to read as measurements. A `*` stands for any text.
+    pub continuous: Vec<String>,
+    /// Whether samples are in columns.
+    pub transpose: bool,
+}
+
+impl<'a> Table<'a> {
+    /// A table with no groups and no names for its latents.
+    pub fn new(codes: impl Into<Codes<'a>>, factors: Vec<Factor>) -> Self {
+        Self {
+            codes: codes.into(),
+            factors,
+            groups: None,
+            latent_names: None,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Reads sources, each `PATH` or `PATH:PART`, in any supported format.
+    ///
+    /// The monitor hears of every inference, even if reading then fails.
+    pub fn read(
+        codes: &str,
+        factors: Option<&str>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let options = TableOptions {
+            id: options.id.clone(),
+            group: options.group.clone(),
+            discrete: options.discrete.clone(),
+            continuous: options.continuous.clone(),
+            transpose: options.transpose,
+        };
+        let mut notes = Vec::new();
+        let read = context.install(|| {
+            let read = match factors {
+                Some(factors) => read_labelled(codes, factors, &options, &mut notes)
+                    .map(|all| (all.codes, all.factors, all.groups)),
+                None => {
+                    read_codes(codes, &options, &mut notes).map(|codes| (codes, Vec::new(), None))
+                }
+            };
+            read.map_err(Error::data)
+        });
+        notes.iter().for_each(|note| context.monitor.note(note));
+        let (codes, factors, groups) = read?;
+        Ok(Self {
+            codes: Codes(match codes.values {
+                unbraid_data::Matrix::F32(values) => Values::F32(values.into()),
+                unbraid_data::Matrix::F64(values) => Values::F64(values.into()),
+            }),
+            factors: factors.into_iter().map(Factor::read).collect(),
+            groups,
+            latent_names: codes.names,
+            notes,
+        })
+    }
+}
