@@ -66,6 +66,21 @@ pub enum Error {
         nearest: &'static str,
     },
 
+    /// [`udr`](crate::udr) was given fewer than two models.
+    #[error("UDR compares models with each other, so it needs at least 2; it was given {0}")]
+    TooFewModels(usize),
+
+    /// A model's mean KL divergences do not fit its codes.
+    #[error(
+        "model {model} (counting from 0) has {latents} latents; give one finite mean KL for each"
+    )]
+    BadKl {
+        /// Its place among the models.
+        model: usize,
+        /// Columns of its codes.
+        latents: usize,
+    },
+
     /// [`Interventions::encode`](crate::Interventions::encode) failed, or gave unusable codes.
     #[error("could not encode interventions: {0}")]
     Interventions(Box<dyn std::error::Error + Send + Sync>),

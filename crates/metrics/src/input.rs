@@ -1,14 +1,17 @@
 //! What is scored: codes, their factors and, for a model at hand, a way to intervene.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayBase, ArrayView2, Ix2, ViewRepr};
+
+/// `ArrayView2`, spelt out because through its alias a field would be invariant in `'a`.
+type View<'a, T> = ArrayBase<ViewRepr<&'a T>, Ix2, T>;
 
 /// Codes of shape (rows, latents), in any memory order. They are never copied whole.
 #[derive(Clone, Copy, Debug)]
 pub enum Codes<'a> {
     /// Single precision.
-    F32(ArrayView2<'a, f32>),
+    F32(View<'a, f32>),
     /// Double precision.
-    F64(ArrayView2<'a, f64>),
+    F64(View<'a, f64>),
 }
 
 impl<'a> From<ArrayView2<'a, f32>> for Codes<'a> {

@@ -4,6 +4,7 @@
 //!
 //! [`score`] takes codes (rows are samples), their [`Factor`]s and [`Options`], and returns
 //! [`Scores`]. [`METRICS`] lists what it can compute, and a [`Selection`] picks from that list.
+//! [`udr`] ranks several models without factors.
 //! Work runs on the current rayon pool, and results do not depend on its size.
 //!
 //! ```
@@ -22,16 +23,23 @@
 //! # Ok::<(), unbraid_metrics::Error>(())
 //! ```
 
-mod bins;
+mod advice;
+mod calibration;
+mod context;
 mod error;
-mod information;
+mod fit;
 mod input;
 mod metric;
+mod monitor;
 mod options;
+mod random;
 mod record;
 mod score;
 mod selection;
+mod shared;
+mod stats;
 mod table;
+mod udr;
 
 pub use error::Error;
 pub use input::{Codes, Factor, FactorKind, Interventions};
@@ -40,3 +48,4 @@ pub use options::{Limits, Options, Progress, Split, Watcher};
 pub use record::{Carrier, FactorSummary, Finding, Score, Scores, Verdict, Warning, WarningKind};
 pub use score::score;
 pub use selection::Selection;
+pub use udr::{Similarity, UdrModel, udr};

@@ -20,6 +20,9 @@ pub struct Options<'a> {
     pub groups: Option<&'a [usize]>,
     /// Where costly metrics sample rows and screen latents.
     pub limits: Limits,
+    /// Whether each latent takes a few exact values, as a quantised code does. InfoMEC then counts
+    /// those values and one-hot encodes them.
+    pub discrete_latents: bool,
     /// What findings and warnings call the latents; `z0`, `z1` and so on by default.
     pub latent_names: Option<&'a [String]>,
     /// True interventions for BetaVAE, FactorVAE and unfairness.
@@ -51,7 +54,8 @@ pub enum Split {
     Ordered,
 }
 
-/// Caps on the work of metrics that fit models. Counting and correlating metrics ignore them.
+/// Caps on the work of metrics that fit models or draw batches. Those that count or correlate
+/// against the factors ignore them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Longer tables are sampled down to this many rows.
@@ -66,6 +70,14 @@ impl Limits {
         rows: usize::MAX,
         latents: usize::MAX,
     };
+
+    /// Raised, where needed, to leave rows on both sides of a split and a second-best latent.
+    pub(crate) fn workable(self) -> Self {
+        Self {
+            rows: self.rows.max(3),
+            latents: self.latents.max(2),
+        }
+    }
 }
 
 impl Default for Limits {

@@ -1,68 +1,168 @@
 //! The entry point.
 
-use ndarray::aview1;
+use crate::advice::Review;
+use crate::calibration::Calibrator;
+use crate::calibration::plan::{self, Job};
+use crate::context::{Context, Settings};
+use crate::metric::{Offer, Scope, Size};
+use crate::monitor::{Monitor, Pace};
+use crate::random::{Purpose, Seed};
+use crate::shared::boosted::Boosted;
+use crate::shared::information::{COUNTING, Information};
+use crate::shared::sampler::check_grid;
+use crate::table::Table;
+use crate::{Codes, Error, Factor, Limits, METRICS, Metric, Options, Score, Scores};
 
-use crate::information::Information;
-use crate::table::classes;
-use crate::{Codes, Error, Factor, FactorSummary, METRICS, Options, Score, Scores};
-
-/// Scores `codes` (rows, latents) against `factors`.
+/// Scores `codes` (rows, latents) against `factors`, which may be none.
 pub fn score<'a>(
     codes: impl Into<Codes<'a>>,
     factors: &[Factor],
     options: &Options,
 ) -> Result<Scores, Error> {
-    let codes = codes.into();
-    let (rows, latents) = codes.dim();
-    if rows < 2 || latents == 0 {
-        return Err(Error::TooSmall { rows, latents });
+    score_codes(codes.into(), factors, options)
+}
+
+fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Scores, Error> {
+    let settings = Settings {
+        seed: Seed(options.seed),
+        limits: options.limits.workable(),
+        discrete_latents: options.discrete_latents,
+    };
+    let whole = Table::new(codes, factors, options)?;
+    if let Some(model) = options.interventions {
+        check_grid(model, factors.len())?;
     }
-    let (mut summaries, mut labels) = (Vec::new(), Vec::new());
-    for factor in factors {
-        let (name, found) = (factor.name.clone(), factor.values.len());
-        if found != rows {
-            return Err(Error::RowCount {
-                what: format!("factor '{name}'"),
-                found,
-                rows,
-                latents,
-            });
-        }
-        let of_row = classes(factor);
-        let classes = of_row.iter().flatten().max().map_or(0, |last| last + 1);
-        if classes > 1 {
-            let missing = rows - of_row.iter().flatten().count();
-            summaries.push(FactorSummary {
-                name,
-                kind: factor.kind,
-                classes,
-                missing,
-            });
-            labels.push(of_row);
-        }
-    }
-    let information = Information::count(codes, &labels);
-    let selected = METRICS
+    let sampled = (whole.rows() > settings.limits.rows).then(|| {
+        let rng = &mut settings.seed.stream(Purpose::RowLimit, 0);
+        whole.select(whole.partition.sample(settings.limits.rows, rng))
+    });
+    let tables = ByScope {
+        whole: &whole,
+        limited: sampled.as_ref().unwrap_or(&whole),
+    };
+
+    let selected = options.metrics.resolve(&Offer {
+        factors: !factors.is_empty(),
+        continuous_factor: whole.factors.iter().any(|factor| factor.is_continuous()),
+        interventions: options.interventions.is_some(),
+        training_rows: tables.limited.partition.train,
+    });
+    let mut jobs = jobs(&selected, &tables, settings.limits);
+    plan::allot(&mut jobs, options.resamples);
+
+    // Findings need the information matrix, whichever metrics are selected.
+    let counting = (COUNTING.cost)(&Size::of(&whole, Scope::EveryRow, settings.limits));
+    let work = jobs
         .iter()
-        .filter(|metric| options.metrics.includes(metric));
-    let metrics = selected
-        .map(|metric| Score {
-            metric,
-            value: (metric.compute)(&information),
-            interval: None,
-            chance: None,
-            ideal: None,
-        })
-        .collect();
+        .map(|job| job.cost + job.levels_cost() + job.interval_cost());
+    let monitor = Monitor::new(options.watcher, counting + work.sum::<f64>());
+    let context = |table| {
+        Context::new(
+            table,
+            settings,
+            options.interventions,
+            Pace::new(&monitor, 1.0),
+        )
+    };
+    let contexts = ByScope {
+        whole: context(tables.whole),
+        limited: context(tables.limited),
+    };
+    monitor.begin(COUNTING.name, counting)?;
+    let information = contexts
+        .whole
+        .shared::<Information>()
+        .map_err(|_| Error::Interrupted)?;
+
+    let mut metrics = Vec::new();
+    for job in &jobs {
+        metrics.extend(run(job, contexts.get(job.basis.scope), &monitor)?);
+    }
+    metrics.sort_by_key(|score| METRICS.iter().position(|metric| metric == score.metric));
+    monitor.begin("findings", 0.0)?;
+
+    let review = Review {
+        given: factors,
+        options,
+        whole: &whole,
+        limited: tables.limited,
+        information: &information,
+        jobs: &jobs,
+        scores: &metrics,
+    };
+    let (findings, notes, warnings) = review.advise();
     Ok(Scores {
-        rows,
-        latents,
-        factors: summaries,
+        rows: whole.rows(),
+        latents: whole.latents(),
+        factors: whole
+            .factors
+            .iter()
+            .map(|factor| factor.summary())
+            .collect(),
         metrics,
-        information: &information.mutual / &aview1(&information.entropy),
-        importance: None,
-        findings: Vec::new(),
-        notes: Vec::new(),
-        warnings: Vec::new(),
+        information: information.normalised(),
+        importance: contexts
+            .limited
+            .computed::<Boosted>()
+            .map(|trees| trees.importance.clone()),
+        findings,
+        notes,
+        warnings,
     })
+}
+
+/// One thing for the metrics that read every row, and one for those that keep to the limits.
+struct ByScope<T> {
+    whole: T,
+    limited: T,
+}
+
+impl<T> ByScope<T> {
+    fn get(&self, scope: Scope) -> &T {
+        if scope.is_limited() {
+            &self.limited
+        } else {
+            &self.whole
+        }
+    }
+}
+
+/// Gathers the metrics by basis.
+fn jobs(selected: &[&'static Metric], tables: &ByScope<&Table>, limits: Limits) -> Vec<Job> {
+    let mut by_basis: Vec<Vec<&Metric>> = Vec::new();
+    for &metric in selected {
+        match by_basis
+            .iter_mut()
+            .find(|kin| kin[0].basis.name == metric.basis.name)
+        {
+            Some(kin) => kin.push(metric),
+            None => by_basis.push(vec![metric]),
+        }
+    }
+    let job = |metrics: Vec<&'static Metric>| {
+        let table = tables.get(metrics[0].basis.scope);
+        Job::new(metrics, table, limits)
+    };
+    by_basis.into_iter().map(job).collect()
+}
+
+fn run(job: &Job, cx: &Context, monitor: &Monitor) -> Result<Vec<Score>, Error> {
+    monitor.begin(job.basis.name, job.cost)?;
+    let score = |&metric: &&'static Metric| Score {
+        metric,
+        value: metric.evaluate(cx),
+        interval: None,
+        chance: None,
+        ideal: None,
+    };
+    let mut scores: Vec<Score> = job.metrics.iter().map(score).collect();
+    monitor.check()?;
+    let calibrator = Calibrator {
+        job,
+        table: cx.table,
+        settings: cx.settings,
+        monitor,
+    };
+    calibrator.calibrate(&mut scores, cx.interventions.is_some())?;
+    Ok(scores)
 }

@@ -2,9 +2,12 @@
 
 use std::str::FromStr;
 
+use crate::metric::Offer;
 use crate::{Error, METRICS, Metric};
 
 /// Some of [`METRICS`]. Parse it from a comma-separated list of keys, families, `default` and `all`.
+///
+/// Without factors, `default` and `all` both mean the unsupervised scores.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selection {
     names: Vec<&'static str>,
@@ -30,12 +33,28 @@ impl Selection {
         self
     }
 
-    pub(crate) fn includes(&self, metric: &Metric) -> bool {
-        self.names.iter().any(|&name| match name {
-            "all" => true,
-            "default" => metric.default,
-            _ => name == metric.key || name == metric.family,
-        })
+    /// The selected metrics, in the order of display.
+    pub(crate) fn resolve(&self, offer: &Offer) -> Vec<&'static Metric> {
+        let selected =
+            |metric: &&Metric| self.names.iter().any(|name| selects(name, metric, offer));
+        METRICS.iter().filter(selected).collect()
+    }
+}
+
+fn selects(name: &str, metric: &Metric, offer: &Offer) -> bool {
+    let suits =
+        |metric: &Metric| (metric.suits)(offer) && (offer.factors || !metric.is_supervised());
+    match name {
+        "default" if offer.factors => metric.default,
+        "default" | "all" => suits(metric),
+        // A family that suits the input in no part was still asked for, and is tried whole.
+        _ if name == metric.family => {
+            suits(metric)
+                || !METRICS
+                    .iter()
+                    .any(|other| other.family == name && suits(other))
+        }
+        _ => name == metric.key,
     }
 }
 

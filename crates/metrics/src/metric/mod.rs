@@ -1,80 +1,69 @@
-//! The list of metrics.
+//! The list of metrics. To add one, write its file and name it here.
 
-use ndarray::ArrayView1;
+mod beta_vae;
+mod dci;
+mod dci_regression;
+mod definition;
+mod downstream;
+mod explicitness;
+mod factor_vae;
+mod infomec;
+mod irs;
+mod jemmig;
+mod mcc;
+mod mig;
+mod modularity;
+mod sap;
+mod three_charm;
+mod unfairness;
+mod unsupervised;
 
-use crate::information::Information;
-
-/// A metric's name and description.
-#[derive(Debug)]
-pub struct Metric {
-    /// Its name in options and JSON.
-    pub key: &'static str,
-    /// Its name in a table.
-    pub title: &'static str,
-    /// What it measures, in a sentence.
-    pub meaning: &'static str,
-    /// A name that selects it with its relatives.
-    pub family: &'static str,
-    /// Whether it is always computed unless others are chosen.
-    pub default: bool,
-    /// Whether a better code scores higher.
-    pub higher_is_better: bool,
-    pub(crate) compute: fn(&Information) -> Result<f64, String>,
-}
-
-impl PartialEq for Metric {
-    fn eq(&self, other: &Self) -> bool {
-        self.key == other.key
-    }
-}
+pub use definition::Metric;
+pub(crate) use definition::{Basis, Extremes, Offer, Scope, Size};
+pub(crate) use unsupervised::MUTUAL_INFORMATION;
 
 /// Every metric, in the order of display.
 pub static METRICS: &[Metric] = &[
-    Metric {
-        key: "mig",
-        title: "MIG",
-        meaning: "How much more each factor's best latent tells of it than the second best.",
-        family: "mig",
-        default: true,
-        higher_is_better: true,
-        compute: mig,
-    },
-    Metric {
-        key: "3charm",
-        title: "3CharM",
-        meaning: "How much of the factors' information sits in latents that each carry one factor.",
-        family: "3charm",
-        default: true,
-        higher_is_better: true,
-        compute: three_charm,
-    },
+    dci::DISENTANGLEMENT,
+    dci::COMPLETENESS,
+    dci::INFORMATIVENESS_TEST,
+    dci::INFORMATIVENESS_TRAIN,
+    mig::MIG,
+    mig::MIG_SUP,
+    mig::MIG_SUP_LATENT_ENTROPY,
+    three_charm::THREE_CHARM,
+    jemmig::JEMMIG,
+    sap::DISCRETE,
+    sap::CONTINUOUS,
+    modularity::MODULARITY,
+    explicitness::TEST,
+    explicitness::TRAIN,
+    mcc::PEARSON,
+    mcc::SPEARMAN,
+    irs::IRS,
+    infomec::INFOM,
+    infomec::INFOC,
+    infomec::INFOE,
+    beta_vae::BETA_VAE,
+    factor_vae::FACTOR_VAE,
+    dci_regression::LASSO_DISENTANGLEMENT,
+    dci_regression::LASSO_COMPLETENESS,
+    dci_regression::LASSO_INFORMATIVENESS,
+    dci_regression::FOREST_DISENTANGLEMENT,
+    dci_regression::FOREST_COMPLETENESS,
+    dci_regression::FOREST_INFORMATIVENESS,
+    downstream::LOGISTIC,
+    downstream::LOGISTIC_1000,
+    downstream::LOGISTIC_100,
+    downstream::LOGISTIC_10,
+    downstream::TREES,
+    downstream::TREES_1000,
+    downstream::TREES_100,
+    downstream::TREES_10,
+    unfairness::OBSERVATIONAL,
+    unfairness::INTERVENTIONAL,
+    unsupervised::TOTAL_CORRELATION,
+    unsupervised::WASSERSTEIN,
+    unsupervised::WASSERSTEIN_NORMALISED,
+    unsupervised::MUTUAL_INFORMATION,
 ];
-
-fn top_gap(values: ArrayView1<f64>) -> (usize, f64) {
-    let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-    (order[0], values[order[0]] - values[order[1]])
-}
-
-fn mig(Information { mutual, entropy }: &Information) -> Result<f64, String> {
-    if mutual.nrows() < 2 || entropy.is_empty() {
-        return Err("it needs two latents and a factor".into());
-    }
-    let gaps = mutual
-        .columns()
-        .into_iter()
-        .zip(entropy)
-        .map(|(m, h)| top_gap(m).1 / h);
-    Ok(gaps.sum::<f64>() / entropy.len() as f64)
-}
-
-fn three_charm(Information { mutual, entropy }: &Information) -> Result<f64, String> {
-    if entropy.len() < 2 {
-        return Err("it needs two factors".into());
-    }
-    let mut best = vec![0.0_f64; entropy.len()];
-    for (factor, gap) in mutual.rows().into_iter().map(top_gap) {
-        best[factor] = best[factor].max(gap);
-    }
-    Ok(best.iter().sum::<f64>() / entropy.iter().sum::<f64>())
-}

@@ -2,3 +2,4 @@
 
 mod golden;
 mod real_data;
+mod tables;

@@ -1,0 +1,101 @@
+//! Which latents carry which factor.
+
+use ndarray::Array2;
+
+use super::{Review, agreeing, list, percent};
+use crate::stats::{argmax, max, ratio};
+use crate::{Carrier, Finding, Verdict};
+
+/// A carrier holds at least this share of the factor's entropy, beyond bias,
+const LEAST_SHARE: f64 = 0.05;
+/// and at least this share of what the strongest carrier holds.
+const LEAST_SHARE_OF_STRONGEST: f64 = 0.25;
+
+impl Review<'_> {
+    /// `overlap` is the information that the factors share.
+    pub(super) fn findings(&self, overlap: &Array2<f64>) -> Vec<Finding> {
+        let excess = self.information.pairs.mapv(|pair| pair.excess());
+        let factors = 0..self.whole.factors.len();
+        let carriers: Vec<_> = factors
+            .clone()
+            .map(|k| self.carriers(k, &excess, overlap))
+            .collect();
+        let finding = |factor: usize| {
+            let own = &carriers[factor];
+            let shares_a_latent = |&other: &usize| {
+                let carries_other =
+                    |c: &Carrier| carriers[other].iter().any(|d| d.latent == c.latent);
+                other != factor && own.iter().any(carries_other)
+            };
+            let tangled_with: Vec<usize> = factors.clone().filter(shares_a_latent).collect();
+            let verdict = match (own.len(), tangled_with.len()) {
+                (0, _) => Verdict::Missing,
+                (1, 0) => Verdict::Isolated,
+                (_, 0) => Verdict::Spread,
+                _ => Verdict::Tangled,
+            };
+            Finding {
+                factor,
+                verdict,
+                text: self.describe(factor, verdict, own, &tangled_with),
+                carriers: own.clone(),
+                tangled_with,
+            }
+        };
+        factors.clone().map(finding).collect()
+    }
+
+    fn carriers(&self, factor: usize, excess: &Array2<f64>, overlap: &Array2<f64>) -> Vec<Carrier> {
+        let entropy = self.information.factor_entropy[factor];
+        let strongest = max(excess.column(factor).iter().copied());
+        let least = (LEAST_SHARE * entropy).max(LEAST_SHARE_OF_STRONGEST * strongest);
+        let mut latents: Vec<usize> = (0..excess.nrows())
+            .filter(|&j| excess[[j, factor]] >= least)
+            .collect();
+
+        // A latent that follows one factor tells of a correlated factor too, though never more than
+        // the two share. That is no fault of the code, so it counts only if nothing better does.
+        let is_direct = |&j: &usize| {
+            let main = argmax(excess.row(j).iter().copied());
+            excess[[j, factor]] - overlap[[main, factor]] >= LEAST_SHARE * entropy
+        };
+        if latents.iter().any(is_direct) {
+            latents.retain(is_direct);
+        }
+        let carrier = |latent| Carrier {
+            latent,
+            information: ratio(self.information.mutual[[latent, factor]], entropy).min(1.0),
+        };
+        let mut carriers: Vec<Carrier> = latents.into_iter().map(carrier).collect();
+        carriers.sort_by(|a, b| b.information.total_cmp(&a.information));
+        carriers
+    }
+
+    fn describe(
+        &self,
+        factor: usize,
+        verdict: Verdict,
+        carriers: &[Carrier],
+        tangled_with: &[usize],
+    ) -> String {
+        let name = self.factor_name(factor);
+        let with_share = |c: &Carrier| {
+            format!(
+                "{} ({})",
+                self.latent_name(c.latent),
+                percent(c.information)
+            )
+        };
+        let latents = list(carriers.iter().map(with_share));
+        match verdict {
+            Verdict::Missing => format!("{name} is carried by no single latent."),
+            Verdict::Isolated => format!("{name} is carried by {latents} alone."),
+            Verdict::Spread => format!("{name} is spread over {latents}."),
+            Verdict::Tangled => {
+                let others = list(tangled_with.iter().map(|&k| self.factor_name(k)));
+                let carry = agreeing(carriers.len(), "carries", "carry");
+                format!("{name} is tangled: {latents} also {carry} {others}.")
+            }
+        }
+    }
+}

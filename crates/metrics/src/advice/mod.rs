@@ -1,0 +1,136 @@
+//! What the scores mean, what went into them, and when to distrust them.
+
+mod findings;
+mod notes;
+mod warnings;
+
+use std::fmt::Display;
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use crate::calibration::plan::Job;
+use crate::metric::Scope;
+use crate::shared::from_rows;
+use crate::shared::information::{Dependence, Information};
+use crate::table::{Labels, Table};
+use crate::{Factor, Finding, Metric, Options, Score, Warning};
+
+/// Everything that scoring saw and found.
+pub(crate) struct Review<'a> {
+    pub given: &'a [Factor],
+    pub options: &'a Options<'a>,
+    pub whole: &'a Table<'a>,
+    pub limited: &'a Table<'a>,
+    pub information: &'a Information,
+    pub jobs: &'a [Job],
+    pub scores: &'a [Score],
+}
+
+impl Review<'_> {
+    /// The findings, the notes and the warnings.
+    pub fn advise(&self) -> (Vec<Finding>, Vec<String>, Vec<Warning>) {
+        let overlap = overlap(&self.whole.factors);
+        (
+            self.findings(&overlap),
+            self.notes(),
+            self.warnings(&overlap),
+        )
+    }
+
+    fn latent_name(&self, latent: usize) -> String {
+        let given = self
+            .options
+            .latent_names
+            .and_then(|names| names.get(latent));
+        given.cloned().unwrap_or_else(|| format!("z{latent}"))
+    }
+
+    fn factor_name(&self, factor: usize) -> String {
+        format!("'{}'", self.whole.factors[factor].name)
+    }
+
+    /// The titles of the defined scores whose metric passes `test`.
+    fn titles(&self, test: impl Fn(&Metric) -> bool) -> Vec<&'static str> {
+        let defined = self.scores.iter().filter(|score| score.value.is_ok());
+        defined
+            .filter(|score| test(score.metric))
+            .map(|score| score.metric.title)
+            .collect()
+    }
+
+    fn samples_batches_from_table(&self) -> bool {
+        let batched = self.titles(|metric| metric.basis.scope == Scope::Batches);
+        self.options.interventions.is_none() && !batched.is_empty()
+    }
+}
+
+/// The information, beyond luck, that each factor shares with each other one.
+fn overlap(factors: &[Labels]) -> Array2<f64> {
+    let shared = |a: &Labels, b: &Labels| {
+        // A joint table this sparse shows nothing but bias, and could fill the memory.
+        if a.count.saturating_mul(b.count) > 1000 + 16 * a.classes.len() {
+            return 0.0;
+        }
+        let pairs = a
+            .labelled()
+            .filter_map(|(row, class)| Some((class, b.classes[row]? as usize)));
+        Dependence::count(pairs, a.count, b.count).excess()
+    };
+    let with_earlier = |(k, factor): (usize, &Labels)| {
+        let mut row: Vec<f64> = factors[..k]
+            .iter()
+            .map(|other| shared(factor, other))
+            .collect();
+        row.resize(factors.len(), 0.0);
+        row
+    };
+    let lower = from_rows(
+        &factors
+            .par_iter()
+            .enumerate()
+            .map(with_earlier)
+            .collect::<Vec<_>>(),
+    );
+    &lower + &lower.t()
+}
+
+/// "a", "a and b", "a, b and c", or the first few and a count of the rest.
+fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    const SHOWN: usize = 6;
+    let mut words: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if words.len() > SHOWN {
+        let more = format!("{} more", words.len() - (SHOWN - 1));
+        words.splice(SHOWN - 1.., [more]);
+    }
+    match words.split_last() {
+        Some((last, [_, ..])) => format!("{} and {last}", words[..words.len() - 1].join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// A sentence about a list, unless the list is empty.
+fn about(items: &[impl Display], sentence: impl FnOnce(String) -> String) -> Option<String> {
+    (!items.is_empty()).then(|| sentence(list(items)))
+}
+
+/// The form of a word that agrees with `count`.
+fn agreeing<'a>(count: usize, one: &'a str, several: &'a str) -> &'a str {
+    if count == 1 { one } else { several }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", 100.0 * share)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_lists_are_cut_short() {
+        assert_eq!(list([1]), "1");
+        assert_eq!(list(1..=3), "1, 2 and 3");
+        assert_eq!(list(1..=700), "1, 2, 3, 4, 5 and 695 more");
+    }
+}

@@ -1,0 +1,236 @@
+//! Reasons to distrust a score.
+
+use ndarray::Array2;
+
+use super::{Review, about, agreeing, percent};
+use crate::metric::Scope;
+use crate::stats::{argmax, sorted};
+use crate::table::{Extent, LATENT_BINS};
+use crate::{FactorKind, Score, Warning, WarningKind};
+
+/// Counted information may be biased by this share of a factor's entropy.
+const TOLERABLE_BIAS: f64 = 0.1;
+/// Two factors may share this much of the smaller one's entropy.
+const TOLERABLE_OVERLAP: f64 = 0.05;
+const ENOUGH_GROUPS: usize = 10;
+/// Outliers are at most this share of the rows at either end,
+const OUTLYING_SHARE: f64 = 0.01;
+/// and leave the rest within this many bins' width.
+const SQUEEZED_BINS: usize = 4;
+
+impl Review<'_> {
+    /// `overlap` is the information that the factors share.
+    pub(super) fn warnings(&self, overlap: &Array2<f64>) -> Vec<Warning> {
+        let texts = [
+            (WarningKind::FewRows, self.few_rows()),
+            (WarningKind::FewGroups, self.few_groups()),
+            (WarningKind::FewerLatents, self.fewer_latents()),
+            (WarningKind::ConstantFactor, self.constant_factors()),
+            (WarningKind::ConstantLatent, self.constant_latents()),
+            (
+                WarningKind::CorrelatedFactors,
+                self.correlated_factors(overlap),
+            ),
+            (WarningKind::UnorderedFactor, self.unordered_factors()),
+            (WarningKind::Outliers, self.outliers()),
+            (WarningKind::UnseenClass, self.unseen_classes()),
+            (
+                WarningKind::NoBetterThanChance,
+                self.no_better_than_chance(),
+            ),
+        ];
+        let warning = |(kind, text): (_, Option<_>)| Some(Warning { kind, text: text? });
+        texts.into_iter().filter_map(warning).collect()
+    }
+
+    fn few_rows(&self) -> Option<String> {
+        let factors = &self.whole.factors;
+        let rows = |k: usize| factors[k].labelled().count();
+        let bias = |k: usize| {
+            let freedom = (LATENT_BINS - 1) * (factors[k].count - 1);
+            freedom as f64 / (2.0 * rows(k) as f64 * self.information.factor_entropy[k])
+        };
+        let worst = argmax((0..factors.len()).map(bias));
+        (!factors.is_empty() && bias(worst) > TOLERABLE_BIAS).then(|| {
+            let enough = (rows(worst) as f64 * bias(worst) / TOLERABLE_BIAS).ceil();
+            format!(
+                "{} rows are few for the {} classes of {}: even a latent of noise seems to tell \
+                 of it. Read each score against its chance level, or use at least {enough} rows.",
+                rows(worst),
+                factors[worst].count,
+                self.factor_name(worst),
+            )
+        })
+    }
+
+    fn few_groups(&self) -> Option<String> {
+        self.options.groups?;
+        let groups = self.whole.partition.groups().count();
+        (groups < ENOUGH_GROUPS).then(|| {
+            format!(
+                "The rows form only {groups} {}, too few for a steady test score or interval. \
+                 Give --group a finer column, if rows in different groups would still be unrelated.",
+                agreeing(groups, "group", "groups"),
+            )
+        })
+    }
+
+    fn fewer_latents(&self) -> Option<String> {
+        let (latents, factors) = (self.whole.latents(), self.whole.factors.len());
+        (latents < factors).then(|| {
+            format!(
+                "There are fewer latents ({latents}) than factors ({factors}), so some factors \
+                 must share a latent or be lost. MCC ignores the factors left over, and the \
+                 FactorVAE score cannot go far above {latents}/{factors}."
+            )
+        })
+    }
+
+    fn constant_factors(&self) -> Option<String> {
+        let scored = |source: usize| self.whole.factors.iter().any(|v| v.source == source);
+        let dropped = (0..self.given.len()).filter(|&source| !scored(source));
+        let names: Vec<_> = dropped
+            .map(|source| format!("'{}'", self.given[source].name))
+            .collect();
+        let fate = agreeing(names.len(), "varies, and was", "vary, and were");
+        about(&names, |names| format!("{names} never {fate} left out."))
+    }
+
+    fn constant_latents(&self) -> Option<String> {
+        let constant = (0..self.whole.latents()).filter(|&j| self.information.is_constant(j));
+        let names: Vec<_> = constant.map(|j| self.latent_name(j)).collect();
+        let varies = agreeing(names.len(), "varies", "vary");
+        about(&names, |names| {
+            format!(
+                "{names} never {varies}. Modularity and MIG-sup count a constant latent as 0; \
+                 MCC, explicitness and the unsupervised scores leave it out."
+            )
+        })
+    }
+
+    fn correlated_factors(&self, overlap: &Array2<f64>) -> Option<String> {
+        let entropy = &self.information.factor_entropy;
+        let shares = overlap.indexed_iter().filter(|((a, b), _)| a < b);
+        let shares = shares.map(|((a, b), shared)| (shared / entropy[a].min(entropy[b]), a, b));
+        let mut strong: Vec<_> = shares.filter(|pair| pair.0 > TOLERABLE_OVERLAP).collect();
+        strong.sort_by(|x, y| y.0.total_cmp(&x.0));
+        let describe = |&(share, a, b): &(f64, usize, usize)| {
+            format!(
+                "{} with {} ({})",
+                self.factor_name(a),
+                self.factor_name(b),
+                percent(share)
+            )
+        };
+        let sampler = match self.samples_batches_from_table() {
+            true => " Batches from the table condition on a factor rather than intervene on it.",
+            false => "",
+        };
+        about(&strong.iter().map(describe).collect::<Vec<_>>(), |pairs| {
+            format!(
+                "Some factors are correlated, and share information: {pairs}. Even a perfect code \
+                 loses points for this, so read each score against its ideal level.{sampler}"
+            )
+        })
+    }
+
+    fn unordered_factors(&self) -> Option<String> {
+        let factors = &self.whole.factors;
+        let unordered = |&k: &usize| factors[k].kind == FactorKind::Nominal && factors[k].count > 2;
+        let names: Vec<_> = (0..factors.len())
+            .filter(unordered)
+            .map(|k| self.factor_name(k))
+            .collect();
+        let affected = about(&self.titles(|metric| metric.uses_order), |titles| titles)?;
+        about(&names, |names| {
+            format!(
+                "The classes of {names} have no order, but are read as numbers by {affected}. \
+                 Prefer DCI or MIG, which ignore the order."
+            )
+        })
+    }
+
+    fn outliers(&self) -> Option<String> {
+        let squeezed = (0..self.whole.latents()).filter(|&j| self.is_squeezed(j));
+        let names: Vec<_> = squeezed.map(|j| self.latent_name(j)).collect();
+        about(&names, |names| {
+            format!(
+                "A few outliers in {names} squeeze the other rows into a few of the {LATENT_BINS} \
+                 bins, which lowers MIG, 3CharM and other binned scores, and can hide a carrier. \
+                 Clip or rank-transform the codes, or rely on DCI."
+            )
+        })
+    }
+
+    fn is_squeezed(&self, latent: usize) -> bool {
+        let rows = self.whole.rows();
+        let outlying = (OUTLYING_SHARE * rows as f64).ceil() as usize;
+        // The histogram clears most latents without a sort.
+        let mut windows = self.information.histograms[latent].windows(SQUEEZED_BINS + 1);
+        if rows < 10 || !windows.any(|bins| bins.iter().sum::<usize>() + 2 * outlying >= rows) {
+            return false;
+        }
+        let column = self.whole.column(latent);
+        let ascending = sorted(column.iter().copied());
+        let bulk = ascending[rows - 1 - outlying].0 - ascending[outlying].0;
+        let bin = Extent::of(&column).width() / LATENT_BINS as f64;
+        bulk > 0.0 && bulk < SQUEEZED_BINS as f64 * bin
+    }
+
+    fn unseen_classes(&self) -> Option<String> {
+        if self
+            .titles(|metric| metric.basis.scope == Scope::Split)
+            .is_empty()
+        {
+            return None;
+        }
+        let [train, test] = self.limited.partition.sides();
+        let has_unseen = |&k: &usize| {
+            let factor = &self.limited.factors[k];
+            let mut seen = vec![false; factor.count];
+            for class in train.iter().filter_map(|&row| factor.classes[row]) {
+                seen[class as usize] = true;
+            }
+            test.iter()
+                .filter_map(|&row| factor.classes[row])
+                .any(|class| !seen[class as usize])
+        };
+        let factors = (0..self.limited.factors.len()).filter(has_unseen);
+        let remedy = match self.options.split {
+            crate::Split::Ordered => "If the table is sorted, use --split shuffled.",
+            crate::Split::Shuffled => "Merge rare classes, or add rows.",
+        };
+        about(
+            &factors.map(|k| self.factor_name(k)).collect::<Vec<_>>(),
+            |names| {
+                format!(
+                    "Some classes of {names} occur among the test rows but not the training rows. \
+                 Accuracies count them as errors, and explicitness skips them. {remedy}"
+                )
+            },
+        )
+    }
+
+    fn no_better_than_chance(&self) -> Option<String> {
+        let at_chance = |score: &&Score| {
+            let lowest = score
+                .interval
+                .map(|[low, _]| low)
+                .or(score.value.clone().ok());
+            score.metric.higher_is_better && lowest.zip(score.chance).is_some_and(|(a, b)| a <= b)
+        };
+        let titles: Vec<_> = self
+            .scores
+            .iter()
+            .filter(at_chance)
+            .map(|s| s.metric.title)
+            .collect();
+        let is = agreeing(titles.len(), "is", "are");
+        about(&titles, |titles| {
+            format!(
+                "{titles} {is} no better than chance: shuffled factors score as well. If that \
+                 holds for every score, check that the codes and the factors list the same rows."
+            )
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! Intervals, from disjoint halves of the table.
+//!
+//! A bootstrap repeats rows, which inflates counted information and puts copies on both sides of a
+//! split. Two disjoint halves have neither fault and are independent tables, so half their squared
+//! difference estimates the variance at N/2 rows without bias, and a quarter the variance at N.
+//! The interval is centred on the table's own score, since halves score with a different bias.
+
+use rayon::prelude::*;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::extremes::Tails;
+use super::{Calibrator, Values};
+use crate::context::Defined;
+use crate::metric::{Extremes, Scope};
+use crate::monitor::Pace;
+use crate::random::{Purpose, Seed};
+use crate::stats::{mean, variance};
+use crate::table::Table;
+
+/// Every metric's values in one resample.
+struct Resample {
+    halves: [Values; 2],
+    /// Of the whole table, under redrawn extremes.
+    redrawn: Option<Values>,
+}
+
+/// The tails of the columns whose extremes matter.
+struct AllTails {
+    latents: Option<Vec<Tails>>,
+    factors: Vec<Option<Tails>>,
+}
+
+impl Calibrator<'_> {
+    /// Half the width of each metric's 95% interval.
+    pub fn margins(&self) -> Values {
+        let job = self.job;
+        let Ok(tails) = self.tails() else {
+            return vec![None; job.metrics.len()];
+        };
+        // The halves keep the table's bin edges, whose own variance the redraws measure.
+        let mut fixed = self.table.clone();
+        fixed.extents =
+            (tails.latents.as_ref()).map(|all| all.iter().map(|z| z.observed).collect());
+
+        let tables = job.resamples * (2 + usize::from(job.redraws_extremes));
+        let weight = 1.0 / tables as f64;
+        let resamples = (0..job.resamples).into_par_iter().filter_map(|index| {
+            if self.monitor.is_stopped() {
+                return None;
+            }
+            let rng = &mut self.settings.seed.stream(Purpose::Halves, index);
+            let halves = fixed.partition.halves(rng);
+            let halves =
+                halves.map(|rows| self.evaluate(&fixed.select(rows), Seed::draw(rng), weight));
+            let redrawn = || self.evaluate(&self.redraw(&tails, index), self.settings.seed, weight);
+            Some(Resample {
+                halves,
+                redrawn: job.redraws_extremes.then(redrawn),
+            })
+        });
+        let resamples: Vec<Resample> = resamples.collect();
+        let groups = self.table.partition.groups().count();
+        (0..job.metrics.len())
+            .map(|metric| self.margin(&resamples, metric, groups))
+            .collect()
+    }
+
+    fn margin(&self, resamples: &[Resample], metric: usize, groups: usize) -> Option<f64> {
+        let pairs = resamples
+            .iter()
+            .filter_map(|r| r.halves[0][metric].zip(r.halves[1][metric]));
+        let pairs: Vec<(f64, f64)> = pairs.collect();
+        if 2 * pairs.len() < self.job.resamples || groups < 2 {
+            return None;
+        }
+        let from_rows = mean(pairs.iter().map(|(a, b)| (a - b).powi(2) / 4.0));
+        // Rows that favour one half count against the other, so the mean of the two varies only
+        // by noise that is not the rows'.
+        let noise = variance(&pairs.iter().map(|(a, b)| (a + b) / 2.0).collect::<Vec<_>>());
+        let redrawn = resamples.iter().filter_map(|r| r.redrawn.as_ref()?[metric]);
+        let from_extremes = variance(&redrawn.collect::<Vec<_>>());
+        let mode = std::env::var("MODE").unwrap_or_default();
+        let total = match self.job.basis.scope {
+            Scope::Batches => from_rows + noise,
+            _ if mode == "sub" => (from_rows - noise).max(from_rows / 2.0),
+            _ => from_rows,
+        } + if mode == "noext" { 0.0 } else { from_extremes };
+
+        // The estimate is uncertain both for the few resamples and for the few groups behind them.
+        let freedom = 1.0 / (1.0 / pairs.len() as f64 + 1.0 / (groups - 1) as f64);
+        let t = StudentsT::new(0.0, 1.0, freedom.max(1.0))
+            .ok()?
+            .inverse_cdf(0.975);
+        Some(t * total.sqrt())
+    }
+
+    fn tails(&self) -> Defined<AllTails> {
+        let (table, extremes) = (self.table, self.job.basis.extremes);
+        let fit = |column: &[f64]| Tails::fit(column, &table.partition);
+        let latents = || table.map_columns(&Pace::new(self.monitor, 0.0), |_, z| fit(z));
+        let factors = table.factors.iter();
+        Ok(AllTails {
+            latents: (extremes == Extremes::All).then(latents).transpose()?,
+            factors: factors
+                .map(|v| v.is_continuous().then(|| fit(&v.values)))
+                .collect(),
+        })
+    }
+
+    fn redraw(&self, tails: &AllTails, index: usize) -> Table<'_> {
+        let rng = &mut self.settings.seed.stream(Purpose::Extremes, index);
+        let mut table = self.table.clone();
+        table.extents =
+            (tails.latents.as_ref()).map(|all| all.iter().map(|z| z.draw(rng)).collect());
+        for (factor, tails) in table.factors.iter_mut().zip(&tails.factors) {
+            if let Some(tails) = tails {
+                factor.rebin(tails.draw(rng));
+            }
+        }
+        table
+    }
+}

@@ -1,0 +1,113 @@
+//! How much calibration each metric gets.
+//!
+//! The amount follows from the table's size by a cost model, not from a clock, so that a result is
+//! the same on every machine. Costs are roughly nanoseconds on one core.
+
+use crate::metric::{Basis, Extremes, Scope, Size};
+use crate::table::Table;
+use crate::{Limits, Metric};
+
+/// For all default calibration together.
+const BUDGET: f64 = 40e9;
+/// For one basis, unless that would leave fewer than the least resamples.
+const ALLOWANCE: f64 = 1.5e9;
+const LEAST_RESAMPLES: usize = 5;
+const DEFAULT_RESAMPLES: usize = 40;
+pub(crate) const MOST_RESAMPLES: usize = 10_000;
+const MOST_SHUFFLES: usize = 20;
+
+/// The selected metrics that share a basis, and their calibration.
+pub(crate) struct Job {
+    pub basis: &'static Basis,
+    pub metrics: Vec<&'static Metric>,
+    /// Of scoring the table once.
+    pub cost: f64,
+    /// Whether each resample also scores the table under redrawn extremes.
+    pub redraws_extremes: bool,
+    pub resamples: usize,
+    /// Behind the chance level. If there are any, the ideal level is found too.
+    pub shuffles: usize,
+    halves_cost: f64,
+}
+
+impl Job {
+    pub fn new(metrics: Vec<&'static Metric>, table: &Table, limits: Limits) -> Self {
+        let basis = metrics[0].basis;
+        let size = Size::of(table, basis.scope, limits);
+        let cost = |size: Size| {
+            let screening =
+                (table.latents() as f64 - size.latents) * size.rows * (5.0 + size.factors);
+            (basis.cost)(&size) + screening + 20.0 * size.rows * (3.0 + size.factors)
+        };
+        let half = Size {
+            rows: size.rows / 2.0,
+            ..size
+        };
+        Self {
+            basis,
+            metrics,
+            cost: cost(size),
+            halves_cost: 2.0 * cost(half),
+            redraws_extremes: match basis.extremes {
+                Extremes::None => false,
+                Extremes::Factors => table.factors.iter().any(|factor| factor.is_continuous()),
+                Extremes::All => true,
+            },
+            resamples: 0,
+            shuffles: 0,
+        }
+    }
+
+    pub fn interval_cost(&self) -> f64 {
+        self.resamples as f64 * self.resample_cost()
+    }
+
+    pub fn levels_cost(&self) -> f64 {
+        (self.shuffles + self.shuffles.min(1)) as f64 * self.cost
+    }
+
+    fn resample_cost(&self) -> f64 {
+        self.halves_cost
+            + if self.redraws_extremes {
+                self.cost
+            } else {
+                0.0
+            }
+    }
+
+    fn allot(&mut self, resamples: usize) {
+        self.resamples = resamples.min(MOST_RESAMPLES);
+        self.shuffles = resamples.div_ceil(LEAST_RESAMPLES).min(MOST_SHUFFLES);
+    }
+}
+
+/// Gives every job the `requested` resamples or else, cheapest first, what the budget allows:
+/// everything, the chance and ideal levels alone, or nothing.
+pub(crate) fn allot(jobs: &mut [Job], requested: Option<usize>) {
+    let from_table = jobs
+        .iter_mut()
+        .filter(|job| job.basis.scope != Scope::Model);
+    let mut jobs: Vec<&mut Job> = from_table.collect();
+    if let Some(resamples) = requested {
+        return jobs.into_iter().for_each(|job| job.allot(resamples));
+    }
+    // The default metrics go first, so that asking for more takes nothing from them.
+    let optional = |job: &Job| !job.metrics.iter().any(|metric| metric.default);
+    jobs.sort_by(|a, b| {
+        optional(a)
+            .cmp(&optional(b))
+            .then(a.cost.total_cmp(&b.cost))
+    });
+    let mut left = BUDGET;
+    for job in jobs {
+        let affordable = (ALLOWANCE / job.resample_cost()) as usize;
+        job.allot(affordable.clamp(LEAST_RESAMPLES, DEFAULT_RESAMPLES));
+        if job.interval_cost() + job.levels_cost() > left {
+            job.resamples = 0;
+        }
+        if job.levels_cost() > left {
+            job.shuffles = 0;
+        }
+        left -= job.interval_cost() + job.levels_cost();
+    }
+}

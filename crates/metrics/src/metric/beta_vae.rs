@@ -1,0 +1,47 @@
+//! The BetaVAE score (Higgins et al.).
+
+use ndarray::s;
+
+use super::{Basis, Extremes, Metric, Scope};
+use crate::context::{Context, Defined};
+use crate::fit::logistic::{Problem, logistic_cost};
+use crate::random::Purpose;
+use crate::shared::from_rows;
+use crate::shared::sampler::{BATCH, TRAINING_POINTS, points, sampler};
+use crate::stats::{accuracy, mean};
+
+pub(super) const BETA_VAE: Metric = Metric::new(
+    "beta_vae",
+    "BetaVAE score",
+    "How often a linear classifier can tell which factor some pairs of codes have in common.",
+    &PAIRING,
+    beta_vae,
+)
+.needing_two_factors();
+
+static PAIRING: Basis = Basis {
+    name: "BetaVAE score",
+    scope: Scope::Batches,
+    extremes: Extremes::Factors,
+    cost: |size| 2e6 * (15.0 + 2.0 * size.latents) + logistic_cost(1e4, size.latents, size.factors),
+};
+
+fn beta_vae(cx: &Context) -> Defined<f64> {
+    let sampler = sampler(cx)?;
+    let rng = &mut cx.settings.seed.stream(Purpose::BetaVae, 0);
+    let (factors, features) = points(cx, rng, |factor, rng| {
+        let pairs = sampler.agreeing(factor, BATCH, 2, rng)?;
+        let latents = pairs.columns().into_iter();
+        Ok(latents
+            .map(|z| mean((0..BATCH).map(|i| (z[2 * i] - z[2 * i + 1]).abs())))
+            .collect())
+    })?;
+    let features = from_rows(&features);
+    let (train, evaluation) = factors.split_at(TRAINING_POINTS);
+    let problem = Problem::new(features.slice(s![..TRAINING_POINTS, ..]), train);
+    let model = problem.fit(1.0, &[], &cx.pace)?;
+    Ok(accuracy(
+        &model.predict(features.slice(s![TRAINING_POINTS.., ..])),
+        evaluation,
+    ))
+}

@@ -1,0 +1,63 @@
+//! Disentanglement, completeness and informativeness (Eastwood and Williams), from boosted trees.
+
+use super::Metric;
+use crate::context::{Context, Defined};
+use crate::shared::boosted::{BOOSTING, Boosted, Predictions};
+use crate::shared::importance;
+use crate::stats::mean;
+
+pub(super) const DISENTANGLEMENT: Metric = Metric::new(
+    "dci_disentanglement",
+    "DCI disentanglement",
+    "How nearly each latent helps to predict one factor alone.",
+    &BOOSTING,
+    |cx| {
+        Ok(importance::disentanglement(
+            cx.shared::<Boosted>()?.importance.view(),
+        ))
+    },
+)
+.in_family("dci")
+.by_default()
+.needing_two_factors();
+
+pub(super) const COMPLETENESS: Metric = Metric::new(
+    "dci_completeness",
+    "DCI completeness",
+    "How nearly each factor is predicted from one latent alone.",
+    &BOOSTING,
+    |cx| {
+        Ok(importance::completeness(
+            cx.shared::<Boosted>()?.importance.view(),
+        ))
+    },
+)
+.in_family("dci")
+.by_default()
+.needing_two_latents();
+
+pub(super) const INFORMATIVENESS_TEST: Metric = Metric::new(
+    "dci_informativeness_test",
+    "DCI informativeness",
+    "How accurately boosted trees predict the factors on rows that they have not seen.",
+    &BOOSTING,
+    |cx| Ok(cx.shared::<Predictions>()?.mean_accuracy),
+)
+.in_family("dci")
+.by_default();
+
+pub(super) const INFORMATIVENESS_TRAIN: Metric = Metric::new(
+    "dci_informativeness_train",
+    "DCI informativeness (training)",
+    "How accurately boosted trees predict the factors on their own training rows.",
+    &BOOSTING,
+    training_accuracy,
+)
+.in_family("dci");
+
+fn training_accuracy(cx: &Context) -> Defined<f64> {
+    let boosted = cx.shared::<Boosted>()?;
+    Ok(mean(
+        boosted.models.iter().map(|model| model.training_accuracy),
+    ))
+}

@@ -1,0 +1,65 @@
+//! The FactorVAE score (Kim and Mnih).
+
+use ndarray::{Array1, Array2, Axis};
+
+use super::{Basis, Extremes, Metric, Scope};
+use crate::context::{Context, Defined};
+use crate::random::Purpose;
+use crate::shared::sampler::{BATCH, TRAINING_POINTS, points, sampler};
+use crate::stats::{accuracy, argmax, pick};
+
+const VARIANCE_DRAWS: usize = 10_000;
+/// Latents with a smaller standard deviation do not vote.
+const MIN_DEVIATION: f64 = 0.05;
+
+pub(super) const FACTOR_VAE: Metric = Metric::new(
+    "factor_vae",
+    "FactorVAE score",
+    "How often the latent that varies least in a batch tells which factor was held fixed.",
+    &VOTING,
+    factor_vae,
+)
+.needing_two_factors();
+
+static VOTING: Basis = Basis {
+    name: "FactorVAE score",
+    scope: Scope::Batches,
+    extremes: Extremes::Factors,
+    cost: |size| 1e6 * (15.0 + 2.5 * size.latents),
+};
+
+fn factor_vae(cx: &Context) -> Defined<f64> {
+    let (sampler, seed) = (sampler(cx)?, cx.settings.seed);
+    let overall = variances(sampler.any(VARIANCE_DRAWS, &mut seed.stream(Purpose::Variance, 0))?);
+    let kept: Vec<usize> = (0..overall.len())
+        .filter(|&j| overall[j].sqrt() >= MIN_DEVIATION)
+        .collect();
+    if kept.is_empty() {
+        return Ok(0.0);
+    }
+    let (factors, stillest) = points(
+        cx,
+        &mut seed.stream(Purpose::FactorVae, 0),
+        |factor, rng| {
+            let within = variances(sampler.agreeing(factor, 1, BATCH, rng)?);
+            Ok(argmax(kept.iter().map(|&j| -within[j] / overall[j])))
+        },
+    )?;
+
+    let mut votes = Array2::<f64>::zeros((kept.len(), cx.table.factors.len()));
+    for (&latent, &factor) in stillest.iter().zip(&factors).take(TRAINING_POINTS) {
+        votes[[latent, factor]] += 1.0;
+    }
+    let elected = votes
+        .map_axis(Axis(1), |votes| argmax(votes.iter().copied()))
+        .to_vec();
+    let predicted = pick(&elected, &stillest[TRAINING_POINTS..]);
+    Ok(accuracy(&predicted, &factors[TRAINING_POINTS..]))
+}
+
+/// Of each column, with divisor n − 1.
+fn variances(mut codes: Array2<f64>) -> Array1<f64> {
+    let rows = codes.nrows() as f64;
+    codes -= &(codes.sum_axis(Axis(0)) / rows);
+    codes.pow2().sum_axis(Axis(0)) / (rows - 1.0)
+}

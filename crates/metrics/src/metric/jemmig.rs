@@ -1,0 +1,27 @@
+//! Joint entropy minus the mutual information gap (Do and Tran), normalised as by Carbonneau et al.
+
+use super::Metric;
+use crate::context::{Context, Defined};
+use crate::shared::information::{COUNTING, Information};
+use crate::stats::{argmax, gap, mean};
+use crate::table::LATENT_BINS;
+
+pub(super) const JEMMIG: Metric = Metric::new(
+    "jemmig",
+    "JEMMIG",
+    "Like MIG, but also marks down a best latent that holds anything besides its factor.",
+    &COUNTING,
+    jemmig,
+)
+.needing_two_latents();
+
+fn jemmig(cx: &Context) -> Defined<f64> {
+    let information = cx.shared::<Information>()?;
+    let factors = information.factor_entropy.iter().enumerate();
+    Ok(mean(factors.map(|(k, &entropy)| {
+        let mutual = information.mutual.column(k);
+        let best = information.pairs[[argmax(mutual.iter().copied()), k]];
+        let joint_entropy = entropy + best.first_entropy - best.mutual;
+        1.0 - (joint_entropy - gap(mutual.iter().copied())) / (entropy + (LATENT_BINS as f64).ln())
+    })))
+}

@@ -1,0 +1,53 @@
+//! The mean correlation coefficient of nonlinear ICA.
+
+use ndarray::Axis;
+use pathfinding::prelude::{Matrix, kuhn_munkres};
+
+use super::{Basis, Extremes, Metric, Scope};
+use crate::context::{Context, Defined};
+use crate::shared::correlation::{CORRELATING, Correlation};
+use crate::shared::varying;
+use crate::stats::mean;
+
+pub(super) const PEARSON: Metric = Metric::new(
+    "mcc_pearson",
+    "MCC",
+    "The mean absolute correlation when factors and latents are matched one to one.",
+    &CORRELATING,
+    mcc::<false>,
+)
+.in_family("mcc")
+.by_default()
+.using_order();
+
+pub(super) const SPEARMAN: Metric = Metric::new(
+    "mcc_spearman",
+    "MCC (Spearman)",
+    "MCC on ranks, so that a monotone warp of a latent costs nothing.",
+    &RANKING,
+    mcc::<true>,
+)
+.in_family("mcc")
+.using_order();
+
+static RANKING: Basis = Basis {
+    name: "rank correlations",
+    scope: Scope::EveryRow,
+    extremes: Extremes::None,
+    cost: |size| size.rows * (size.latents + size.factors) * (10.0 + 2.0 * size.rows.log2()),
+};
+
+fn mcc<const RANKED: bool>(cx: &Context) -> Defined<f64> {
+    let correlation = cx.shared::<Correlation<RANKED>>()?;
+    let latents = varying(correlation.variance.iter().map(|&variance| variance > 0.0))?;
+    let mut strength = correlation.matrix.select(Axis(0), &latents).abs();
+    if strength.nrows() > strength.ncols() {
+        strength = strength.reversed_axes();
+    }
+    // The solver needs totally ordered weights; twelve digits are plenty to choose a matching.
+    let weight = |pair| (strength[pair] * 1e12) as i64;
+    let (_, partners) = kuhn_munkres(&Matrix::from_fn(strength.nrows(), strength.ncols(), weight));
+    Ok(mean(
+        partners.into_iter().enumerate().map(|pair| strength[pair]),
+    ))
+}

@@ -1,0 +1,29 @@
+//! Modularity (Ridgeway and Mozer).
+
+use super::Metric;
+use crate::context::{Context, Defined};
+use crate::shared::information::{COUNTING, Information};
+use crate::stats::{max, mean};
+
+pub(super) const MODULARITY: Metric = Metric::new(
+    "modularity",
+    "Modularity",
+    "How nearly each latent tells of one factor alone, however little it tells.",
+    &COUNTING,
+    modularity,
+)
+.by_default()
+.needing_two_factors();
+
+fn modularity(cx: &Context) -> Defined<f64> {
+    let squares = cx.shared::<Information>()?.mutual.pow2();
+    let others = (squares.ncols() - 1) as f64;
+    Ok(mean(squares.rows().into_iter().map(|latent| {
+        let top = max(latent.iter().copied());
+        if top == 0.0 {
+            0.0
+        } else {
+            1.0 - (latent.sum() - top) / (top * others)
+        }
+    })))
+}

@@ -1,0 +1,83 @@
+//! Separated attribute predictability (Kumar et al.).
+
+use rayon::prelude::*;
+
+use super::{Basis, Extremes, Metric, Scope};
+use crate::context::{Context, Defined};
+use crate::fit::svm::Svm;
+use crate::shared::correlation::{CORRELATING, Pearson};
+use crate::shared::design::Design;
+use crate::shared::{from_rows, mean_gap};
+use crate::stats::{mean, sorted};
+
+pub(super) const DISCRETE: Metric = Metric::new(
+    "sap_discrete",
+    "SAP",
+    "How much better each factor's best latent classifies it than the second best.",
+    &SEPARATING,
+    discrete,
+)
+.in_family("sap")
+.by_default()
+.needing_two_latents();
+
+pub(super) const CONTINUOUS: Metric = Metric::new(
+    "sap_continuous",
+    "SAP (continuous)",
+    "How much more of each factor's variance its best latent explains than the second best.",
+    &CORRELATING,
+    continuous,
+)
+.in_family("sap")
+.using_order()
+.needing_two_latents();
+
+static SEPARATING: Basis = Basis {
+    name: "linear classifiers",
+    scope: Scope::Split,
+    extremes: Extremes::Factors,
+    cost: |size| {
+        size.latents
+            * (size.rows * (25.0 + 10.0 * size.factors + 0.5 * size.classes) + 3e3 * size.classes)
+    },
+};
+
+fn discrete(cx: &Context) -> Defined<f64> {
+    let design = cx.shared::<Design>()?;
+    let (design, pace) = (&*design, &cx.pace);
+    design.check_classes()?;
+    let tests = design.per_factor(|k| {
+        design.training(k, usize::MAX)?;
+        design.test(k).map(|test| (test.rows, test.classes))
+    })?;
+    let accuracies = (0..design.latents.len()).into_par_iter().map(|j| {
+        pace.step(1.0 / design.latents.len() as f64)?;
+        let z = design.codes.column(j).to_vec();
+        let ascending = sorted(z[..design.train].iter().copied());
+        let by_factor = design
+            .factors
+            .iter()
+            .zip(&tests)
+            .map(|(factor, (rows, classes))| {
+                let labelled = |&(z, row): &(f64, usize)| Some((z, factor.classes[row]? as usize));
+                let examples: Vec<_> = ascending.iter().filter_map(labelled).collect();
+                let svm = Svm::fit(&examples, factor.count);
+                let is_right = |(&row, &class): (&usize, &usize)| svm.predict(z[row]) == class;
+                mean(rows.iter().zip(classes).map(is_right).map(f64::from))
+            });
+        Ok(by_factor.collect())
+    });
+    let accuracies: Vec<_> = accuracies.collect::<Defined<_>>()?;
+    Ok(mean_gap(from_rows(&accuracies).view()))
+}
+
+fn continuous(cx: &Context) -> Defined<f64> {
+    let correlation = cx.shared::<Pearson>()?;
+    let mut explained = correlation.matrix.pow2();
+    for (mut latent, &variance) in explained.rows_mut().into_iter().zip(&correlation.variance) {
+        if variance <= 1e-12 {
+            latent.fill(0.0);
+        }
+    }
+    Ok(mean_gap(explained.view()))
+}

@@ -1,0 +1,75 @@
+//! One boosted-tree classifier for each factor.
+
+use ndarray::Array2;
+
+use super::design::Design;
+use super::from_columns;
+use crate::context::{Context, Defined, Part};
+use crate::fit::boosting::{Boosting, ROUNDS};
+use crate::metric::{Basis, Extremes, Scope, Size};
+use crate::stats::{accuracy, mean};
+
+pub(crate) static BOOSTING: Basis = Basis {
+    name: "boosted trees",
+    scope: Scope::Split,
+    extremes: Extremes::Factors,
+    cost: |size| boosting_cost(size, size.train()),
+};
+
+pub(crate) fn boosting_cost(size: &Size, train: f64) -> f64 {
+    let per_latent = 1.2 * train + 60.0 * train.sqrt();
+    let per_tree = size.latents * per_latent + 5.0 * train + 3.0 * (size.rows - size.train());
+    ROUNDS as f64 * size.classes * per_tree
+}
+
+/// Classifiers fitted on the first `ROWS` training rows.
+pub(crate) struct Boosted<const ROWS: usize = { usize::MAX }> {
+    pub models: Vec<Boosting>,
+    /// (latents, factors).
+    pub importance: Array2<f64>,
+}
+
+impl<const ROWS: usize> Part for Boosted<ROWS> {
+    fn compute(cx: &Context) -> Defined<Self> {
+        let design = cx.shared::<Design>()?;
+        let (design, pace) = (&*design, &cx.pace);
+        design.check_classes()?;
+        let all_classes: usize = design.factors.iter().map(|factor| factor.count).sum();
+        let share_of_rows = ROWS.min(design.train) as f64 / design.train as f64;
+        let models = design.per_factor(|k| {
+            let train = design.training(k, ROWS)?;
+            let share = share_of_rows * design.factors[k].count as f64 / all_classes as f64;
+            let after_round = || pace.step(share / ROUNDS as f64);
+            Boosting::fit(train.codes.view(), &train.classes, after_round)
+        })?;
+        let importance: Vec<_> = models.iter().map(|m| m.importance.clone()).collect();
+        Ok(Self {
+            models,
+            importance: design.widen(from_columns(&importance).view()),
+        })
+    }
+}
+
+/// What the classifiers of [`Boosted`] say of the test rows.
+pub(crate) struct Predictions<const ROWS: usize = { usize::MAX }> {
+    /// For each factor: the test rows that have a value for it, and their predicted classes.
+    pub by_factor: Vec<(Vec<usize>, Vec<usize>)>,
+    pub mean_accuracy: f64,
+}
+
+impl<const ROWS: usize> Part for Predictions<ROWS> {
+    fn compute(cx: &Context) -> Defined<Self> {
+        let design = cx.shared::<Design>()?;
+        let (design, models) = (&*design, &cx.shared::<Boosted<ROWS>>()?.models);
+        let results = design.per_factor(|k| {
+            let test = design.test(k)?;
+            let predicted = models[k].predict(test.codes.view());
+            Ok((accuracy(&predicted, &test.classes), (test.rows, predicted)))
+        })?;
+        let (accuracies, by_factor): (Vec<_>, _) = results.into_iter().unzip();
+        Ok(Self {
+            by_factor,
+            mean_accuracy: mean(accuracies),
+        })
+    }
+}

@@ -1,0 +1,180 @@
+//! Batches of codes that share one factor's value, from a model or from the table.
+
+use std::rc::Rc;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::design::Design;
+use crate::context::{Context, Defined};
+use crate::monitor::Pace;
+use crate::random::Stream;
+use crate::table::check_codes;
+use crate::{Error, Interventions};
+
+pub(crate) const TRAINING_POINTS: usize = 10_000;
+pub(crate) const EVALUATION_POINTS: usize = 5_000;
+pub(crate) const BATCH: usize = 64;
+
+/// Codes come as (rows, latents kept by the [`Design`]).
+pub(crate) trait Sampler {
+    /// Independent observations.
+    fn any(&self, count: usize, rng: &mut Stream) -> Defined<Array2<f64>>;
+
+    /// `sets` runs of `size` observations. Those of one run agree on `factor`.
+    fn agreeing(
+        &self,
+        factor: usize,
+        sets: usize,
+        size: usize,
+        rng: &mut Stream,
+    ) -> Defined<Array2<f64>>;
+}
+
+/// The model if there is one, and otherwise the table.
+pub(crate) fn sampler<'a>(cx: &'a Context) -> Defined<Box<dyn Sampler + 'a>> {
+    Ok(match cx.interventions {
+        Some(_) => Box::new(Grid::new(cx)?),
+        None => Box::new(Rows::new(cx.shared()?)?),
+    })
+}
+
+/// Draws the training points, then the evaluation points. Each is a factor, picked uniformly, and
+/// what `describe` makes of it.
+pub(crate) fn points<T>(
+    cx: &Context,
+    rng: &mut Stream,
+    mut describe: impl FnMut(usize, &mut Stream) -> Defined<T>,
+) -> Defined<(Vec<usize>, Vec<T>)> {
+    const POINTS: usize = TRAINING_POINTS + EVALUATION_POINTS;
+    let point = |_| {
+        cx.pace.step(1.0 / POINTS as f64)?;
+        let factor = rng.random_range(0..cx.table.factors.len());
+        Ok((factor, describe(factor, rng)?))
+    };
+    (0..POINTS).map(point).collect()
+}
+
+/// Conditions on a factor by drawing, with replacement, from the rows that share its value.
+struct Rows {
+    design: Rc<Design>,
+    /// By factor: the class of each labelled row, and the rows of each class.
+    factors: Vec<(Vec<usize>, Vec<Vec<usize>>)>,
+}
+
+impl Rows {
+    fn new(design: Rc<Design>) -> Defined<Self> {
+        let factors = design.factors.iter().enumerate();
+        let factors =
+            factors.map(|(k, factor)| Ok((design.every_row(k)?.classes, factor.rows_by_class())));
+        let factors = factors.collect::<Defined<_>>()?;
+        Ok(Self { design, factors })
+    }
+
+    fn codes(&self, rows: &[usize]) -> Array2<f64> {
+        let codes = &self.design.codes;
+        Array2::from_shape_fn((rows.len(), codes.ncols()), |(i, j)| codes[[rows[i], j]])
+    }
+}
+
+impl Sampler for Rows {
+    fn any(&self, count: usize, rng: &mut Stream) -> Defined<Array2<f64>> {
+        let rows = (0..count).map(|_| rng.random_range(0..self.design.codes.nrows()));
+        Ok(self.codes(&rows.collect::<Vec<_>>()))
+    }
+
+    fn agreeing(
+        &self,
+        factor: usize,
+        sets: usize,
+        size: usize,
+        rng: &mut Stream,
+    ) -> Defined<Array2<f64>> {
+        let (classes, rows_by_class) = &self.factors[factor];
+        let mut rows = Vec::with_capacity(sets * size);
+        for _ in 0..sets {
+            let classmates = &rows_by_class[classes[rng.random_range(0..classes.len())]];
+            rows.extend((0..size).filter_map(|_| classmates.choose(rng)));
+        }
+        Ok(self.codes(&rows))
+    }
+}
+
+/// Intervenes on a factor by encoding observations from the full grid.
+pub(crate) struct Grid<'a> {
+    model: &'a dyn Interventions,
+    design: Rc<Design>,
+    pace: &'a Pace<'a>,
+    all_latents: usize,
+    /// Of the factors as they were given, constant ones included.
+    pub sizes: Vec<usize>,
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(cx: &'a Context) -> Defined<Self> {
+        let model = cx.interventions.ok_or(
+            "it needs a model and a full factor grid; from a table, use unfairness_observational",
+        )?;
+        Ok(Self {
+            model,
+            design: cx.shared()?,
+            pace: &cx.pace,
+            all_latents: cx.table.latents(),
+            sizes: model.factor_sizes(),
+        })
+    }
+
+    /// Uniformly random classes, (count, factors as given).
+    pub fn classes(&self, count: usize, rng: &mut Stream) -> Array2<usize> {
+        let shape = (count, self.sizes.len());
+        Array2::from_shape_fn(shape, |(_, k)| rng.random_range(0..self.sizes[k]))
+    }
+
+    pub fn encode(&self, classes: ArrayView2<usize>) -> Defined<Array2<f64>> {
+        self.pace.poll()?;
+        let fail = |cause| self.pace.monitor.abort(Error::Interventions(cause));
+        let codes = self.model.encode(classes).map_err(fail)?;
+        let (found, expected) = (codes.dim(), (classes.nrows(), self.all_latents));
+        if found != expected {
+            let cause = format!("the codes have shape {found:?}, where {expected:?} was expected");
+            return Err(fail(cause.into()));
+        }
+        check_codes(codes.view().into()).map_err(|cause| fail(cause.into()))?;
+        Ok(codes.select(Axis(1), &self.design.latents).mapv(f64::from))
+    }
+}
+
+impl Sampler for Grid<'_> {
+    fn any(&self, count: usize, rng: &mut Stream) -> Defined<Array2<f64>> {
+        self.encode(self.classes(count, rng).view())
+    }
+
+    fn agreeing(
+        &self,
+        factor: usize,
+        sets: usize,
+        size: usize,
+        rng: &mut Stream,
+    ) -> Defined<Array2<f64>> {
+        let mut classes = self.classes(sets * size, rng);
+        let mut fixed = classes.column_mut(self.design.factors[factor].source);
+        for mut set in fixed.exact_chunks_mut(size) {
+            let value = set[0];
+            set.fill(value);
+        }
+        self.encode(classes.view())
+    }
+}
+
+/// Fails unless the model's grid has a positive size for each of `factors` factors.
+pub(crate) fn check_grid(model: &dyn Interventions, factors: usize) -> Result<(), Error> {
+    let sizes = model.factor_sizes();
+    if sizes.len() == factors && !sizes.contains(&0) {
+        return Ok(());
+    }
+    let cause = format!(
+        "the grid has sizes {sizes:?}; give a positive one for each of the {factors} factors"
+    );
+    Err(Error::Interventions(cause.into()))
+}

@@ -1,0 +1,134 @@
+//! Codes and factors in the form that metrics read.
+
+mod bins;
+mod check;
+mod labels;
+mod partition;
+
+use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
+
+pub(crate) use bins::{Extent, FACTOR_BINS, LATENT_BINS};
+pub(crate) use check::{check_codes, check_length};
+pub(crate) use labels::{Labels, number};
+pub(crate) use partition::{Partition, folds};
+
+use crate::context::Defined;
+use crate::monitor::Pace;
+use crate::random::{Purpose, Seed};
+use crate::stats::pick;
+use crate::{Codes, Error, Factor, Options};
+
+/// Some rows of the caller's codes, with the factors that vary.
+#[derive(Clone)]
+pub(crate) struct Table<'a> {
+    pub codes: Codes<'a>,
+    /// The rows of `codes` that the table holds, ascending. All else counts rows within this list.
+    pub code_rows: Vec<usize>,
+    pub factors: Vec<Labels>,
+    pub partition: Partition,
+    /// Extremes to use for each latent in place of those that its rows show.
+    pub extents: Option<Vec<Extent>>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(codes: Codes<'a>, factors: &[Factor], options: &Options) -> Result<Self, Error> {
+        check_codes(codes)?;
+        for factor in factors {
+            check::check_factor(codes, factor)?;
+        }
+        if let Some(groups) = options.groups {
+            check_length(codes, "the group column", groups.len())?;
+        }
+        let rows = codes.dim().0;
+        let labels = factors.par_iter().enumerate();
+        let labels = labels.map(|(source, factor)| Labels::new(factor, source));
+        let rng = &mut Seed(options.seed).stream(Purpose::Split, 0);
+        Ok(Self {
+            codes,
+            code_rows: (0..rows).collect(),
+            factors: labels.filter(|labels| labels.count > 1).collect(),
+            partition: Partition::new(rows, options.groups, options.split, rng),
+            extents: None,
+        })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.code_rows.len()
+    }
+
+    pub fn latents(&self) -> usize {
+        self.codes.dim().1
+    }
+
+    pub fn select(&self, mut rows: Vec<usize>) -> Self {
+        rows.sort_unstable();
+        Self {
+            codes: self.codes,
+            code_rows: pick(&self.code_rows, &rows),
+            factors: self.factors.iter().map(|v| v.select(&rows)).collect(),
+            partition: self.partition.select(&rows),
+            extents: self.extents.clone(),
+        }
+    }
+
+    /// The extent of `latent`, whose values are `column`.
+    pub fn extent(&self, latent: usize, column: &[f64]) -> Extent {
+        match &self.extents {
+            Some(extents) => extents[latent],
+            None => Extent::of(column),
+        }
+    }
+
+    pub fn column(&self, latent: usize) -> Vec<f64> {
+        self.columns(&[latent]).concat()
+    }
+
+    /// `each(latent, values)` for every latent.
+    pub fn map_columns<T: Send>(
+        &self,
+        pace: &Pace,
+        each: impl Fn(usize, &[f64]) -> T + Sync,
+    ) -> Defined<Vec<T>> {
+        let latents: Vec<usize> = (0..self.latents()).collect();
+        // Neighbours share cache lines, so wide codes are read several columns at a time.
+        let blocks = latents.par_chunks((latents.len() / 64).clamp(1, 8));
+        let blocks = blocks.map(|block| {
+            pace.poll()?;
+            let columns = block.iter().zip(self.columns(block));
+            Ok(columns.map(|(&j, z)| each(j, &z)).collect())
+        });
+        let blocks: Vec<Vec<T>> = blocks.collect::<Defined<_>>()?;
+        Ok(blocks.into_iter().flatten().collect())
+    }
+
+    fn columns(&self, latents: &[usize]) -> Vec<Vec<f64>> {
+        fn read<T: Copy + Into<f64>>(
+            codes: ArrayView2<T>,
+            rows: &[usize],
+            latents: &[usize],
+        ) -> Vec<Vec<f64>> {
+            let mut columns = vec![vec![0.0; rows.len()]; latents.len()];
+            for (chunk, rows) in rows.chunks(64).enumerate() {
+                for (column, &latent) in columns.iter_mut().zip(latents) {
+                    let source = codes.column(latent);
+                    for (z, &row) in column[chunk * 64..].iter_mut().zip(rows) {
+                        *z = source[row].into();
+                    }
+                }
+            }
+            columns
+        }
+        match self.codes {
+            Codes::F32(codes) => read(codes, &self.code_rows, latents),
+            Codes::F64(codes) => read(codes, &self.code_rows, latents),
+        }
+    }
+
+    /// A dense copy of some rows and latents.
+    pub fn matrix(&self, rows: &[usize], latents: &[usize]) -> Array2<f64> {
+        Array2::from_shape_fn((rows.len(), latents.len()), |(i, j)| {
+            self.codes.get(self.code_rows[rows[i]], latents[j])
+        })
+    }
+}

@@ -1,0 +1,104 @@
+//! Unsupervised disentanglement ranking (Duan et al.).
+
+use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
+
+use crate::fit::lasso::Lasso;
+use crate::shared::from_columns;
+use crate::stats::{max, mean, quantile, ranks, ratio, standardised};
+use crate::table::{check_codes, check_length};
+use crate::{Codes, Error};
+
+/// A latent with no more mean KL than this carries nothing.
+const MIN_KL: f64 = 0.01;
+const LASSO_ALPHA: f64 = 0.1;
+
+/// One of the models that [`udr`] compares.
+#[derive(Clone, Copy, Debug)]
+pub struct UdrModel<'a> {
+    /// Its codes for the rows that all the models share.
+    pub codes: Codes<'a>,
+    /// Each latent's mean KL divergence from the prior, in nats.
+    pub mean_kl: &'a [f64],
+}
+
+/// How [`udr`] relates one model's latents to another's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Similarity {
+    /// The weights of a lasso regression.
+    #[default]
+    Lasso,
+    /// Rank correlations.
+    Spearman,
+}
+
+/// Scores each model, from 0 to 1, by how nearly its latents match those of the others one to one.
+///
+/// Disentangled models agree up to order and sign, while entangled ones each differ in their own way.
+pub fn udr(models: &[UdrModel], similarity: Similarity) -> Result<Vec<f64>, Error> {
+    if models.len() < 2 {
+        return Err(Error::TooFewModels(models.len()));
+    }
+    for (model, UdrModel { codes, mean_kl }) in models.iter().enumerate() {
+        check_codes(*codes)?;
+        let (rows, latents) = codes.dim();
+        check_length(
+            models[0].codes,
+            &format!("model {model} (counting from 0)"),
+            rows,
+        )?;
+        if mean_kl.len() != latents || !mean_kl.iter().all(|kl| kl.is_finite()) {
+            return Err(Error::BadKl { model, latents });
+        }
+    }
+    let latents: Vec<_> = models
+        .par_iter()
+        .map(|model| informative(model, similarity))
+        .collect();
+    let median_agreement = |b: usize| {
+        let others = (0..models.len()).filter(|&a| a != b);
+        let pairs = others.map(|a| agreement(latents[a].view(), latents[b].view(), similarity));
+        quantile(&mut pairs.collect::<Vec<_>>(), 0.5)
+    };
+    Ok((0..models.len())
+        .into_par_iter()
+        .map(median_agreement)
+        .collect())
+}
+
+/// The latents that carry something, standardised.
+fn informative(UdrModel { codes, mean_kl }: &UdrModel, similarity: Similarity) -> Array2<f64> {
+    let (rows, latents) = codes.dim();
+    let columns = (0..latents).filter(|&j| mean_kl[j] > MIN_KL).map(|j| {
+        let z: Vec<f64> = (0..rows).map(|row| codes.get(row, j)).collect();
+        match similarity {
+            Similarity::Lasso => standardised(&z),
+            Similarity::Spearman => standardised(&ranks(&z)),
+        }
+    });
+    from_columns(&columns.collect::<Vec<_>>())
+}
+
+fn agreement(a: ArrayView2<f64>, b: ArrayView2<f64>, similarity: Similarity) -> f64 {
+    if a.is_empty() || b.is_empty() {
+        return 0.0;
+    }
+    let relation = match similarity {
+        Similarity::Spearman => a.t().dot(&b) / a.nrows() as f64,
+        Similarity::Lasso => {
+            let lasso = Lasso::new(a);
+            let fits = b
+                .columns()
+                .into_iter()
+                .map(|z| lasso.fit(z, LASSO_ALPHA).weights.to_vec());
+            from_columns(&fits.collect::<Vec<_>>())
+        }
+    };
+    let strength = relation.abs();
+    (relative_strength(strength.view()) + relative_strength(strength.t())) / 2.0
+}
+
+fn relative_strength(strength: ArrayView2<f64>) -> f64 {
+    let rows = strength.rows().into_iter();
+    mean(rows.map(|row| ratio(max(row.iter().copied()).powi(2), row.sum())))
+}
