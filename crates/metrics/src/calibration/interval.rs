@@ -78,13 +78,11 @@ impl Calibrator<'_> {
         // by noise that is not the rows'.
         let noise = variance(&pairs.iter().map(|(a, b)| (a + b) / 2.0).collect::<Vec<_>>());
         let redrawn = resamples.iter().filter_map(|r| r.redrawn.as_ref()?[metric]);
-        let from_extremes = variance(&redrawn.collect::<Vec<_>>());
-        let mode = std::env::var("MODE").unwrap_or_default();
-        let total = match self.job.basis.scope {
-            Scope::Batches => from_rows + noise,
-            _ if mode == "sub" => (from_rows - noise).max(from_rows / 2.0),
-            _ => from_rows,
-        } + if mode == "noext" { 0.0 } else { from_extremes };
+        // New edges also deal the rows afresh among the bins: noise that the halves have counted.
+        let from_extremes = (variance(&redrawn.collect::<Vec<_>>()) - noise).max(0.0);
+        // Batches are as many for a half as for the whole, so their noise must not be halved.
+        let from_batches = if self.job.basis.scope == Scope::Batches { noise } else { 0.0 };
+        let total = from_rows + from_extremes + from_batches;
 
         // The estimate is uncertain both for the few resamples and for the few groups behind them.
         let freedom = 1.0 / (1.0 / pairs.len() as f64 + 1.0 / (groups - 1) as f64);

@@ -5,7 +5,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::{compact, lbfgs};
+use super::{compact, lbfgs, vectorised};
 use crate::context::Defined;
 use crate::monitor::Pace;
 use crate::stats::{argmax, tally};
@@ -98,7 +98,7 @@ impl Problem {
                 .expect("it was made contiguous")
                 .as_chunks_mut()
                 .0;
-            loss += pulp::Arch::new().dispatch(
+            loss += vectorised(
                 #[inline(always)]
                 || cross_entropy(by_class, targets, row_weights),
             );

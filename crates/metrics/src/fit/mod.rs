@@ -17,6 +17,14 @@ pub(crate) fn compact(classes: &[usize]) -> (Vec<usize>, Vec<usize>) {
     (present, places)
 }
 
+/// Runs `body` compiled for the widest vectors of this processor. Mark it `#[inline(always)]`.
+///
+/// The `FnOnce` bound matters: any other kind of closure is called through a shim that is compiled
+/// for the baseline processor.
+fn vectorised<R>(body: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(body)
+}
+
 /// Whether a tree may cut between two consecutive values.
 #[inline(always)]
 fn can_cut(previous: f32, next: f32) -> bool {

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::compact;
+use super::{compact, vectorised};
 use crate::context::Defined;
 use crate::monitor::lock;
 use crate::stats::{accuracy, argmax, max, ratio, tally};
@@ -67,7 +67,7 @@ impl Boosting {
             learners[fixed..].par_iter_mut().for_each(|learner| {
                 let idle = lock(&idle_growers).pop();
                 let mut grower = idle.unwrap_or_else(|| Grower::new(rows, latents));
-                pulp::Arch::new().dispatch(
+                vectorised(
                     #[inline(always)]
                     || learner.add_tree(&mut grower, &columns, classes, &softmax, rate),
                 );
