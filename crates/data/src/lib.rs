@@ -27,9 +27,14 @@ pub mod npy;
 mod open;
 mod sniff;
 mod source;
+mod table;
 
 pub use dataset::{Dataset, Factor, FactorKind, ImageShape};
 pub use error::Error;
 pub use open::{OpenOptions, Opened, open, read_matrix};
 pub use sniff::Format;
 pub use source::absolute_source;
+pub use table::{
+    Codes, Column, ColumnKind, FactorColumn, Labelled, Matrix, Table, TableOptions, Values,
+    read_codes, read_labelled, read_table,
+};
