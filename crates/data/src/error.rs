@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::Format;
-use crate::limits::{MAX_SIDE, MAX_VALUES, MIN_SIDE};
+use crate::limits::{MAX_CELLS, MAX_COLUMNS, MAX_MEMBERS, MAX_SIDE, MAX_VALUES, MIN_SIDE};
 
 /// Why a source could not be read. `place` is a path, or `path:member` inside an archive.
 #[derive(Debug, thiserror::Error)]
@@ -167,6 +167,188 @@ pub enum Error {
     /// Factors were given for a data set that is rendered from its own.
     #[error("'{name}' is rendered from its own factors; leave out the factors '{place}'")]
     OwnFactors { name: &'static str, place: String },
+
+    /// The file is in none of the formats that hold tables.
+    #[error("'{place}' is {}, not a table; {}", found.description(), found.table_advice())]
+    NotATable { place: String, found: Format },
+
+    /// The file is sound, but holds something that cannot be read as a table.
+    #[error("'{place}' holds {found}; {advice}")]
+    Unreadable {
+        place: String,
+        found: String,
+        advice: &'static str,
+    },
+
+    /// A line of text does not fit its table.
+    #[error("cannot read line {line} of '{place}': {detail}")]
+    Malformed {
+        place: String,
+        line: usize,
+        detail: String,
+    },
+
+    /// Two readings remain, and they give different results.
+    #[error("'{place}' can be read in two ways: {readings}")]
+    TwoReadings { place: String, readings: String },
+
+    /// The table is larger than any that can be scored.
+    #[error(
+        "'{place}' claims {rows} rows of {columns} columns, above the limit of {MAX_CELLS} cells \
+         and {MAX_COLUMNS} columns; if that is its real size, save a subset"
+    )]
+    TableTooLarge {
+        place: String,
+        rows: usize,
+        columns: usize,
+    },
+
+    /// The file has too many arrays to list.
+    #[error(
+        "'{place}' has more than the limit of {MAX_MEMBERS} arrays; save the ones needed to a new file"
+    )]
+    TooManyMembers { place: String },
+
+    /// The table lacks the column that was named.
+    #[error("'{place}' has no column '{name}'; choose from {}", list(choices))]
+    UnknownColumn {
+        place: String,
+        name: String,
+        choices: Vec<String>,
+    },
+
+    /// A column cannot serve as it was meant to.
+    #[error("the column {} of '{place}' {detail}", quote(column))]
+    UnusableColumn {
+        place: String,
+        column: String,
+        detail: String,
+    },
+
+    /// A code is NaN, infinite, missing or not a number.
+    #[error(
+        "'{place}' holds {found} in row {row} (counting from 0{}), column {}, \
+         but every code must be a finite number; correct it, or drop the row from both tables",
+        line.map_or_else(String::new, |line| format!("; line {line}")),
+        quote(column)
+    )]
+    BadCode {
+        place: String,
+        row: usize,
+        line: Option<usize>,
+        column: String,
+        found: String,
+    },
+
+    /// The codes and the factors do not have one row each for every sample.
+    #[error(
+        "the codes in '{codes}' have the shape {}, and the factors in '{factors}' the shape {}; {}",
+        tuple(codes_shape),
+        tuple(factors_shape),
+        if *transposed {
+            "rows must be samples, but one or both look transposed, so pass --transpose"
+        } else {
+            "both need one row per sample, so check for missing rows or a missing header"
+        }
+    )]
+    UnequalRows {
+        codes: String,
+        codes_shape: [usize; 2],
+        factors: String,
+        factors_shape: [usize; 2],
+        transposed: bool,
+    },
+
+    /// An id is repeated or missing.
+    #[error(
+        "the ids in the column {} of '{place}' must all differ, but {detail}; \
+         correct them, name another column with --id, or pass --id none to pair rows by position",
+        quote(column)
+    )]
+    DuplicateIds {
+        place: String,
+        column: String,
+        detail: String,
+    },
+
+    /// One table has ids that the other lacks.
+    #[error(
+        "the two tables have different ids: {detail}; \
+         keep the rows that both have, or pass --id none to pair rows by position"
+    )]
+    UnmatchedIds { detail: String },
+
+    /// Every column is an id, constant or empty.
+    #[error(
+        "'{place}' has no factors: each column is an id, constant or empty; \
+         name one with --discrete or --continuous to use it all the same"
+    )]
+    NoFactors { place: String },
+}
+
+impl Error {
+    pub(crate) fn damaged(place: &str, detail: impl ToString) -> Self {
+        Self::Damaged {
+            place: place.to_owned(),
+            detail: detail.to_string(),
+        }
+    }
+
+    pub(crate) fn too_much_text(place: &str) -> Self {
+        Self::damaged(
+            place,
+            "it claims more text than a file of its length can hold",
+        )
+    }
+
+    pub(crate) fn unusable(place: &str, column: &str, detail: impl ToString) -> Self {
+        Self::UnusableColumn {
+            place: place.to_owned(),
+            column: column.to_owned(),
+            detail: detail.to_string(),
+        }
+    }
+
+    /// Tells a failure of the system from a file that is cut off or does not unpack.
+    pub(crate) fn reading(place: &str, cause: io::Error) -> Self {
+        if cause.raw_os_error().is_some() {
+            Self::Io {
+                place: place.to_owned(),
+                cause,
+            }
+        } else if cause.kind() == io::ErrorKind::UnexpectedEof {
+            Self::Truncated {
+                place: place.to_owned(),
+                detail: "it ends in the middle of its data".to_owned(),
+            }
+        } else {
+            Self::damaged(place, cause)
+        }
+    }
+}
+
+/// Text from a file, with any control character written out so that it cannot drive a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character.is_control() {
+            true => shown.extend(character.escape_default()),
+            false => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// Text from a file in quotes, cut short if it is long.
+pub(crate) fn quote(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("'{}...'", printable(&text[..end])),
+        None => format!("'{}'", printable(text)),
+    }
+}
+
+pub(crate) fn quote_all(texts: &[String]) -> Vec<String> {
+    texts.iter().map(|text| quote(text)).collect()
 }
 
 /// A shape as NumPy prints it.

@@ -3,8 +3,9 @@
 //! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
 //!
 //! [`open`] turns a source (a file, a member of one, or the name of a look-alike) into a
-//! [`Dataset`], which serves images and their factors row by row. [`read_matrix`] reads codes,
-//! and [`npy`] writes arrays for NumPy.
+//! [`Dataset`], which serves images and their factors row by row. [`read_labelled`] reads codes
+//! and their factors from tables in any supported format, [`read_codes`] codes alone, and
+//! [`read_table`] any other columns. [`npy`] writes arrays for NumPy.
 //!
 //! ```
 //! use unbraid_data::{OpenOptions, open};
@@ -31,10 +32,10 @@ mod table;
 
 pub use dataset::{Dataset, Factor, FactorKind, ImageShape};
 pub use error::Error;
-pub use open::{OpenOptions, Opened, open, read_matrix};
+pub use open::{OpenOptions, Opened, open};
 pub use sniff::Format;
 pub use source::absolute_source;
 pub use table::{
     Codes, Column, ColumnKind, FactorColumn, Labelled, Matrix, Table, TableOptions, Values,
-    read_codes, read_labelled, read_table,
+    read_codes, read_labelled, read_matrix, read_table,
 };

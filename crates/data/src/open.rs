@@ -1,20 +1,18 @@
-//! From a source to a data set or a matrix.
-
-use ndarray::Array2;
+//! From a source to a data set.
 
 use crate::error::list;
 use crate::factors::FactorTable;
 use crate::images::{ImageSet, Layout, load_pixels};
-use crate::lookalike::{DSPRITES_FACTORS, Lookalike};
-use crate::npy::{Array, NumpyFile, read_columns, read_numbers};
+use crate::lookalike::Lookalike;
+use crate::npy::{Array, NumpyFile};
 use crate::source::{FileSource, unknown_dataset};
-use crate::{Dataset, Error, limits};
+use crate::table::read_factors;
+use crate::{Dataset, Error, FactorColumn, limits};
 
 /// Members that are the images even when others have the shape of images too.
 const IMAGE_MEMBERS: [&str; 2] = ["images", "imgs"];
 /// Members that are the factors, best first.
-const FACTOR_MEMBERS: [&str; 3] = [DSPRITES_CLASSES, "factors", "labels"];
-const DSPRITES_CLASSES: &str = "latents_classes";
+const FACTOR_MEMBERS: [&str; 3] = ["latents_classes", "factors", "labels"];
 
 /// Choices that a source leaves open.
 #[derive(Clone, Debug, Default)]
@@ -49,18 +47,6 @@ pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
     }
 }
 
-/// Reads a numeric array from `x.npy` or `x.npz:member`. One axis is read as one column.
-///
-/// NaN and infinite values are passed on, since what they mean depends on the array's use.
-pub fn read_matrix(source: &str) -> Result<Array2<f64>, Error> {
-    let source = FileSource::locate(source)?;
-    let mut file = NumpyFile::open(source.path)?;
-    let array = file.choose(source.part, "matrix", &[], |array| {
-        array.dtype.is_number() && array.is_table()
-    })?;
-    read_numbers(&mut file, &array)
-}
-
 fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened, Error> {
     if let Some(factors) = &options.factors {
         return Err(Error::OwnFactors {
@@ -89,36 +75,39 @@ fn open_array(source: FileSource, options: &OpenOptions) -> Result<Opened, Error
 
     // Factors come first so that a mistake in them shows before the slow part.
     let factors = match &options.factors {
-        Some(source) => factors_from(source, layout.count, &mut notes)?,
-        None => factors_beside(&mut file, &images, &mut notes)?,
+        Some(source) => read_factors(FileSource::locate(source)?, layout.count, &mut notes)?,
+        None => factors_beside(source.path, &file, &images, &mut notes)?,
     };
     let pixels = load_pixels(&mut file, &images, &layout, shape, &mut notes)?;
     Ok(Opened {
         dataset: Box::new(ImageSet {
             shape,
             pixels,
-            factors,
+            factors: FactorTable::new(factors),
         }),
         notes,
     })
 }
 
-fn factors_from(source: &str, rows: usize, notes: &mut Vec<String>) -> Result<FactorTable, Error> {
-    let source = FileSource::locate(source)?;
-    let mut file = NumpyFile::open(source.path)?;
-    let array = file.choose(source.part, "factors", &FACTOR_MEMBERS, Array::is_table)?;
-    read_factors(&mut file, &array, rows, notes)
-}
-
 fn factors_beside(
-    file: &mut NumpyFile,
+    path: &str,
+    file: &NumpyFile,
     images: &Array,
     notes: &mut Vec<String>,
-) -> Result<FactorTable, Error> {
+) -> Result<Vec<FactorColumn>, Error> {
     let rows = images.shape[0];
     for name in FACTOR_MEMBERS {
-        match file.member(name).cloned() {
-            Some(array) if array.is_table() => return read_factors(file, &array, rows, notes),
+        match file.member(name) {
+            Some(array) if array.is_table() => {
+                return read_factors(
+                    FileSource {
+                        path,
+                        part: Some(name),
+                    },
+                    rows,
+                    notes,
+                );
+            }
             Some(array) => notes.push(format!(
                 "skipped the member {array}, which is not a plain table of numbers or text"
             )),
@@ -136,33 +125,5 @@ fn factors_beside(
             list(&candidates)
         ));
     }
-    Ok(FactorTable::default())
-}
-
-fn read_factors(
-    file: &mut NumpyFile,
-    array: &Array,
-    rows: usize,
-    notes: &mut Vec<String>,
-) -> Result<FactorTable, Error> {
-    let (found, width) = array.table_size()?;
-    if found != rows {
-        return Err(Error::RowCount {
-            place: array.place.clone(),
-            shape: array.shape.clone(),
-            images: rows,
-        });
-    }
-    // The official file has a constant `color` column in front, which some copies leave out.
-    let is_dsprites = array.name == DSPRITES_CLASSES && matches!(width, 5 | 6);
-    let names: Vec<String> = if is_dsprites {
-        let all = std::iter::once("color").chain(DSPRITES_FACTORS.map(|(name, _)| name));
-        all.skip(6 - width).map(str::to_owned).collect()
-    } else if width == 1 {
-        vec![array.name.clone()]
-    } else {
-        (0..width).map(|index| format!("factor_{index}")).collect()
-    };
-    let columns = names.into_iter().zip(read_columns(file, array)?);
-    FactorTable::infer(&array.place, columns, is_dsprites, notes)
+    Ok(Vec::new())
 }

@@ -3,7 +3,13 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+
 use crate::npy::MAGIC;
+
+/// Enough to see past a block of 512 to 2,048 bytes that HDF5 allows in front.
+pub(crate) const SNIFF_BYTES: u64 = 4096;
+const HDF5: &[u8] = b"\x89HDF\r\n\x1a\n";
 
 /// What a path turned out to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +43,17 @@ pub enum Format {
     Parquet,
     /// A safetensors file.
     Safetensors,
-    /// gzip, bzip2, xz, zstd, 7z or tar.
+    /// A gzip file.
+    Gzip,
+    /// An `.xls` workbook, or an `.xlsx` with a password.
+    OldSpreadsheet,
+    /// An Arrow or Feather table.
+    Arrow,
+    /// JSON, or one JSON object a line.
+    Json,
+    /// A sparse matrix as text.
+    MatrixMarket,
+    /// bzip2, xz, zstd, 7z or tar.
     Packed,
     /// One PNG, JPEG, GIF, TIFF or WebP image.
     Picture,
@@ -58,20 +74,26 @@ impl Format {
             return Ok(Self::Stream);
         }
         let mut start = Vec::new();
-        File::open(path)?.take(512).read_to_end(&mut start)?;
+        File::open(path)?
+            .take(SNIFF_BYTES)
+            .read_to_end(&mut start)?;
         Ok(Self::of_bytes(&start))
     }
 
-    fn of_bytes(start: &[u8]) -> Self {
+    pub(crate) fn of_bytes(start: &[u8]) -> Self {
         const SIGNATURES: &[(usize, &[u8], Format)] = &[
             (0, MAGIC, Format::Npy),
             (0, b"PK\x03\x04", Format::Zip),
             (0, b"PK\x05\x06", Format::Zip),
-            (0, b"version https://git-lfs", Format::LfsPointer),
-            (0, b"\x89HDF\r\n\x1a\n", Format::Hdf5),
+            (0, HDF5, Format::Hdf5),
             (0, b"MATLAB ", Format::Matlab),
+            (512, HDF5, Format::Hdf5),
+            (1024, HDF5, Format::Hdf5),
+            (2048, HDF5, Format::Hdf5),
+            (0, b"ARROW1", Format::Arrow),
+            (0, b"\xd0\xcf\x11\xe0", Format::OldSpreadsheet),
             (0, b"PAR1", Format::Parquet),
-            (0, b"\x1f\x8b", Format::Packed),
+            (0, b"\x1f\x8b", Format::Gzip),
             (0, b"BZh", Format::Packed),
             (0, b"\xfd7zXZ", Format::Packed),
             (0, b"\x28\xb5\x2f\xfd", Format::Packed),
@@ -90,7 +112,14 @@ impl Format {
                 .get(*offset..)
                 .is_some_and(|rest| rest.starts_with(signature))
         });
-        if let Some(&(_, _, format)) = signed {
+        // A table may well start with the gene PAR1, so letters alone do not make a signature.
+        let controls = start
+            .iter()
+            .filter(|byte| byte.is_ascii_control() && !b"\t\n\r\x0c\x1b".contains(byte))
+            .count();
+        if let Some(&(_, signature, format)) = signed
+            && (controls > 0 || !signature.is_ascii())
+        {
             return format;
         }
         let text = String::from_utf8_lossy(start).to_lowercase();
@@ -100,8 +129,11 @@ impl Format {
             [] => Self::Empty,
             [0x80, 2..=5, ..] => Self::Pickle,
             _ if tags.iter().any(|tag| text.starts_with(tag)) => Self::WebPage,
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Self::Text,
-            _ if start.iter().all(|b| *b >= b' ' || b.is_ascii_whitespace()) => Self::Text,
+            _ if text.starts_with("version https://git-lfs") => Self::LfsPointer,
+            _ if text.starts_with("%%matrixmarket") => Self::MatrixMarket,
+            _ if is_json(text) => Self::Json,
+            // Exports of fixed width leave a NUL here and there.
+            _ if utf16(start).is_some() || 50 * controls <= start.len() => Self::Text,
             _ => Self::Unknown,
         }
     }
@@ -133,7 +165,11 @@ impl Format {
             Self::Matlab => "a MATLAB file",
             Self::Parquet => "a Parquet table",
             Self::Safetensors => "a safetensors file",
-            Self::Packed => "a compressed file or tar archive",
+            Self::OldSpreadsheet => "an .xls workbook, or one with a password",
+            Self::Arrow => "an Arrow or Feather file",
+            Self::Json => "JSON",
+            Self::MatrixMarket => "a Matrix Market file",
+            Self::Gzip | Self::Packed => "a compressed file or tar archive",
             Self::Picture => "a single picture",
             Self::Text => "a text file",
             Self::Unknown => "a file of unknown type",
@@ -152,9 +188,44 @@ impl Format {
             Self::Pickle | Self::Torch => {
                 "loading it could run code, so open it in Python and write it with numpy.save"
             }
-            Self::Packed => "unpack it first",
+            Self::Gzip | Self::Packed => "unpack it first",
             Self::Picture => "stack all the pictures into one array and write it with numpy.save",
             _ => "load the data in Python and write it with numpy.save",
         }
+    }
+
+    /// What to do with a file that was given as a table.
+    pub(crate) fn table_advice(self) -> &'static str {
+        match self {
+            Self::Folder => "name a file in it",
+            Self::Zip => "unpack it, and name one of its files",
+            Self::OldSpreadsheet => "save it as .xlsx with no password, or as CSV",
+            Self::Arrow | Self::Json | Self::Picture | Self::Unknown => {
+                "save the table as CSV, Parquet or .npy"
+            }
+            _ => self.advice(),
+        }
+    }
+}
+
+fn is_json(text: &str) -> bool {
+    let inside = text.strip_prefix(['{', '[']).map(str::trim_start);
+    inside.is_some_and(|inside| {
+        inside.starts_with(['{', '[', '"', '-']) || inside.starts_with(|c: char| c.is_ascii_digit())
+    })
+}
+
+/// The kind of UTF-16 that a byte-order mark declares, or that a NUL beside each letter betrays.
+pub(crate) fn utf16(start: &[u8]) -> Option<&'static Encoding> {
+    let pairs = start.as_chunks().0;
+    let mostly = |is_letter: fn(&&[u8; 2]) -> bool| {
+        pairs.len() >= 4 && 4 * pairs.iter().filter(is_letter).count() > 3 * pairs.len()
+    };
+    if start.starts_with(b"\xff\xfe") || mostly(|pair| matches!(pair, [b'\t'..=b'~', 0])) {
+        Some(UTF_16LE)
+    } else if start.starts_with(b"\xfe\xff") || mostly(|pair| matches!(pair, [0, b'\t'..=b'~'])) {
+        Some(UTF_16BE)
+    } else {
+        None
     }
 }

@@ -1,6 +1,8 @@
 //! Element types, and the values that their bytes stand for.
 
-use half::f16;
+use half::{bf16, f16};
+
+use crate::table::decode;
 
 /// The type of an array's elements.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,10 +24,12 @@ pub(crate) struct Number {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum NumberKind {
+pub(crate) enum NumberKind {
     Unsigned,
     Signed,
     Float,
+    /// The upper half of an `f32`, which NumPy lacks and safetensors has.
+    BrainFloat,
 }
 
 /// Strings padded with zeros to one length, in UTF-32 (`str`) or as bytes.
@@ -43,13 +47,8 @@ impl Dtype {
         let mut code = descr.trim_start_matches(['<', '>', '|', '=']).chars();
         let letter = code.next();
         let count = code.as_str().parse::<u16>().map_or(0, usize::from);
-        let number = |kind| {
-            Self::Number(Number {
-                kind,
-                size: count,
-                big_endian,
-            })
-        };
+        let other = || Self::Other(format!("values of type {descr:?}"));
+        let number = |kind| Number::new(kind, count, big_endian).map_or_else(other, Self::Number);
         let text = |utf32| {
             Self::Text(Text {
                 size: if utf32 { 4 * count } else { count },
@@ -58,15 +57,15 @@ impl Dtype {
             })
         };
         match (letter, count) {
-            (Some('b'), 1) | (Some('u'), 1 | 2 | 4 | 8) => number(NumberKind::Unsigned),
-            (Some('i'), 1 | 2 | 4 | 8) => number(NumberKind::Signed),
-            (Some('f'), 2 | 4 | 8) => number(NumberKind::Float),
+            (Some('b'), 1) | (Some('u'), _) => number(NumberKind::Unsigned),
+            (Some('i'), _) => number(NumberKind::Signed),
+            (Some('f'), _) => number(NumberKind::Float),
             (Some('U'), 1..) => text(true),
             (Some('S'), 1..) => text(false),
             (Some('O'), _) => Self::Object,
             (Some('c'), _) => Self::Other("complex numbers".to_owned()),
             (Some('M' | 'm'), _) => Self::Other("dates or durations".to_owned()),
-            _ => Self::Other(format!("values of type {descr:?}")),
+            _ => other(),
         }
     }
 
@@ -84,8 +83,39 @@ impl Dtype {
 }
 
 impl Number {
+    /// The type of this kind and size in bytes, if there is one.
+    pub fn new(kind: NumberKind, size: usize, big_endian: bool) -> Option<Self> {
+        let exists = match kind {
+            NumberKind::Unsigned | NumberKind::Signed => matches!(size, 1 | 2 | 4 | 8),
+            NumberKind::Float => matches!(size, 2 | 4 | 8),
+            NumberKind::BrainFloat => size == 2,
+        };
+        exists.then_some(Self {
+            kind,
+            size,
+            big_endian,
+        })
+    }
+
     pub fn is_float(self) -> bool {
-        self.kind == NumberKind::Float
+        matches!(self.kind, NumberKind::Float | NumberKind::BrainFloat)
+    }
+
+    /// The exact values in `bytes`, if they are of a type that [`decode`](Self::decode) may round.
+    pub fn long_integers(self, bytes: &[u8]) -> Option<impl Iterator<Item = i128>> {
+        let read = move |&bytes: &[u8; 8]| {
+            let bits = if self.big_endian {
+                u64::from_be_bytes(bytes)
+            } else {
+                u64::from_le_bytes(bytes)
+            };
+            if self.kind == NumberKind::Signed {
+                bits.cast_signed().into()
+            } else {
+                bits.into()
+            }
+        };
+        (self.size == 8 && !self.is_float()).then(|| bytes.as_chunks().0.iter().map(read))
     }
 
     /// Whether the stored bytes are the values themselves.
@@ -95,7 +125,7 @@ impl Number {
 
     /// Appends the values in `bytes` to `out`.
     pub fn decode(self, bytes: &[u8], out: &mut Vec<f64>) {
-        use NumberKind::{Float, Signed, Unsigned};
+        use NumberKind::{BrainFloat, Float, Signed, Unsigned};
         match (self.kind, self.size) {
             (Unsigned, 1) => self.each(bytes, out, |b| u8::from_le_bytes(b).into()),
             (Unsigned, 2) => self.each(bytes, out, |b| u16::from_le_bytes(b).into()),
@@ -105,6 +135,7 @@ impl Number {
             (Signed, 2) => self.each(bytes, out, |b| i16::from_le_bytes(b).into()),
             (Signed, 4) => self.each(bytes, out, |b| i32::from_le_bytes(b).into()),
             (Signed, _) => self.each(bytes, out, |b| i64::from_le_bytes(b) as f64),
+            (BrainFloat, _) => self.each(bytes, out, |b| bf16::from_le_bytes(b).into()),
             (Float, 2) => self.each(bytes, out, |b| f16::from_le_bytes(b).into()),
             (Float, 4) => self.each(bytes, out, |b| f32::from_le_bytes(b).into()),
             (Float, _) => self.each(bytes, out, f64::from_le_bytes),
@@ -138,8 +169,7 @@ impl Text {
         let padded: String = if self.utf32 {
             bytes.as_chunks().0.iter().map(character).collect()
         } else {
-            // Latin-1 keeps different bytes different, which is all that classes need.
-            bytes.iter().copied().map(char::from).collect()
+            decode(bytes).into_owned()
         };
         padded.trim_end_matches('\0').trim().to_owned()
     }

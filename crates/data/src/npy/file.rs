@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read, Seek};
+use std::io::{BufReader, Read, Seek};
 use std::path::Path;
 
 use zip::ZipArchive;
@@ -11,11 +11,9 @@ use zip::result::ZipError;
 use super::header::Header;
 use super::{Dtype, Number};
 use crate::error::tuple;
-use crate::limits::{MAX_VALUES, zeroed};
+use crate::limits::{MAX_DEFLATE_RATIO, MAX_VALUES, zeroed};
 use crate::{Error, Format};
 
-/// Deflate cannot expand its input by more than this factor.
-const MAX_DEFLATE_RATIO: u64 = 1032;
 /// Inflating is fastest in pieces much larger than its 32 KiB window.
 const BUFFER_BYTES: usize = 1 << 18;
 
@@ -43,7 +41,7 @@ impl Array {
         place: String,
         index: usize,
     ) -> Result<Self, Error> {
-        let header = Header::read(reader).map_err(|cause| read_error(&place, cause))?;
+        let header = Header::read(reader).map_err(|cause| Error::reading(&place, cause))?;
         Ok(Self {
             name: name.to_owned(),
             place,
@@ -53,6 +51,11 @@ impl Array {
             index,
             data_len: len.saturating_sub(header.len),
         })
+    }
+
+    /// Whether this is rows of numbers or text.
+    pub fn is_table(&self) -> bool {
+        self.dtype.size().is_some() && matches!(self.shape.len(), 1 | 2)
     }
 
     /// The element type, if it is a real number.
@@ -221,7 +224,8 @@ impl NumpyFile {
         let size = (array.data_len / len as u64) as usize;
         let reader: Box<dyn Read> = match &mut self.container {
             Container::Single(file) => {
-                file.rewind().map_err(|cause| read_error(place, cause))?;
+                file.rewind()
+                    .map_err(|cause| Error::reading(place, cause))?;
                 Box::new(file)
             }
             Container::Archive(archive) => {
@@ -230,7 +234,7 @@ impl NumpyFile {
             }
         };
         let mut reader = BufReader::with_capacity(BUFFER_BYTES, reader);
-        Header::read(&mut reader).map_err(|cause| read_error(place, cause))?;
+        Header::read(&mut reader).map_err(|cause| Error::reading(place, cause))?;
         Ok(Records {
             place,
             reader,
@@ -251,12 +255,15 @@ pub(crate) struct Records<'a> {
 impl Records<'_> {
     /// The next record, or `None` once all are read and the archive's checksum has matched.
     pub fn next(&mut self) -> Result<Option<&[u8]>, Error> {
-        let failed = |cause| read_error(self.place, cause);
+        let failed = |cause| Error::reading(self.place, cause);
         if self.bytes_left == 0 {
             // A zip member compares its CRC only when a read reaches its end.
             return match self.reader.read(&mut [0]).map_err(failed)? {
                 0 => Ok(None),
-                _ => Err(damaged(self.place, "it is longer than it claims to be")),
+                _ => Err(Error::damaged(
+                    self.place,
+                    "it is longer than it claims to be",
+                )),
             };
         }
         let len = self.bytes_left.min(self.record.len() as u64);
@@ -298,7 +305,10 @@ fn list_members(
         let mut member = member.map_err(|cause| zip_error(&place, cause))?;
         let (len, packed) = (member.size(), member.compressed_size());
         if packed > file_len || len > packed.saturating_mul(MAX_DEFLATE_RATIO) {
-            return Err(damaged(&place, "it claims more than the archive can hold"));
+            return Err(Error::damaged(
+                &place,
+                "it claims more than the archive can hold",
+            ));
         }
         arrays.push(Array::read(&mut member, len, name, place, index)?);
     }
@@ -311,36 +321,15 @@ fn list_members(
     Ok(arrays)
 }
 
-fn damaged(place: &str, detail: impl ToString) -> Error {
-    Error::Damaged {
-        place: place.to_owned(),
-        detail: detail.to_string(),
-    }
-}
-
-fn read_error(place: &str, cause: io::Error) -> Error {
-    if cause.raw_os_error().is_some() {
-        let place = place.to_owned();
-        Error::Io { place, cause }
-    } else if cause.kind() == ErrorKind::UnexpectedEof {
-        Error::Truncated {
-            place: place.to_owned(),
-            detail: "it ends in the middle of an array".to_owned(),
-        }
-    } else {
-        damaged(place, cause)
-    }
-}
-
 fn zip_error(place: &str, cause: ZipError) -> Error {
     match cause {
-        ZipError::Io(cause) => read_error(place, cause),
+        ZipError::Io(cause) => Error::reading(place, cause),
         ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_) => {
             Error::UnsupportedArchive {
                 place: place.to_owned(),
                 detail: cause.to_string(),
             }
         }
-        _ => damaged(place, cause),
+        _ => Error::damaged(place, cause),
     }
 }

@@ -1,0 +1,280 @@
+//! Finds where a table starts, below any titles, and what its columns are called.
+
+use std::collections::HashSet;
+
+use super::Row;
+use super::profile::{Profile, Verdict};
+use crate::Error;
+use crate::error::quote;
+use crate::table::spelling::{Written, tidy};
+
+/// Titles, details and extra headers are looked for in this many rows.
+const MAX_TITLE_ROWS: usize = 30;
+
+/// What a line of the grid is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Line {
+    /// Above the data, or empty.
+    Nothing,
+    Data,
+    /// Empty cells, which may be a blank row or a sample whose values are all missing.
+    Gaps,
+    /// A comment, a code fence or the header again.
+    Skipped,
+}
+
+pub(super) struct Head {
+    pub place: String,
+    pub width: usize,
+    /// The fewest cells that a row may have.
+    least: usize,
+    pub header: Option<Row>,
+    /// Whether the header has no cell above the first column, as R writes row names.
+    short: bool,
+    /// A first row that may be the header or data, and whether a header is the likelier.
+    pub doubt: Option<(Row, Option<bool>)>,
+    /// The first line that may hold data.
+    pub start: usize,
+    /// The rows above the data that are neither blank nor the header.
+    titles: Vec<Row>,
+}
+
+impl Head {
+    /// Examines the top of a grid. With `trimmed`, short rows end in empty cells.
+    pub fn find(place: &str, top: &[Row], trimmed: bool) -> Result<Self, Error> {
+        let rows: Vec<&Row> = top
+            .iter()
+            .filter(|row| !row.is_blank() && !row.comment && !is_fence(row))
+            .collect();
+        if rows.is_empty() {
+            return Err(Error::Empty {
+                place: place.to_owned(),
+                shape: vec![0, 0],
+            });
+        }
+        let profile = Profile::new(&rows, trimmed);
+        let width = profile.width;
+        let least = if trimmed {
+            0
+        } else {
+            width - usize::from(!profile.is_used(width - 1))
+        };
+        let mut head = Self {
+            place: place.to_owned(),
+            width,
+            least,
+            header: None,
+            short: false,
+            doubt: None,
+            start: 0,
+            titles: Vec::new(),
+        };
+        let first = head.first_row(top, &rows, &profile);
+        let above = top
+            .iter()
+            .take_while(|row| row.line < rows[first].line)
+            .last();
+        match profile.judge(rows[first]) {
+            Verdict::Header => head.take_header(&rows[first..], &profile),
+            _ if above.is_some_and(|above| head.take_header_above(above, &profile)) => {
+                head.start = rows[first].line
+            }
+            Verdict::Doubt(likely) => {
+                head.doubt = Some((rows[first].clone(), likely));
+                head.start = rows[first].line + 1;
+            }
+            Verdict::Data => head.start = rows[first].line,
+        }
+        // Without a header, a row of numbers is data even if it is too short or has gaps.
+        let is_data = |row: &&&Row| {
+            row.cells().any(|cell| Written::read(cell).is_number())
+                && match head.fits(row) {
+                    true => profile.words_and_numbers(row).0.is_empty(),
+                    false => row.cells().all(|cell| Written::read(cell) != Written::Word),
+                }
+        };
+        if let Some(row) = rows[..first]
+            .iter()
+            .rev()
+            .take_while(is_data)
+            .last()
+            .filter(|_| head.header.is_none())
+        {
+            (head.start, head.doubt) = (row.line, None);
+        }
+        let header_line = head
+            .header
+            .as_ref()
+            .or(head.doubt.as_ref().map(|(row, _)| row))
+            .map(|row| row.line);
+        let titles = rows
+            .iter()
+            .filter(|row| row.line < head.start && Some(row.line) != header_line);
+        head.titles = titles.map(|&row| row.clone()).collect();
+        Ok(head)
+    }
+
+    fn fits(&self, row: &Row) -> bool {
+        row.len() >= self.least && row.span() <= self.width
+    }
+
+    /// The position in `rows` of the first that belongs to the table.
+    fn first_row(&self, top: &[Row], rows: &[&Row], profile: &Profile) -> usize {
+        let used = profile.used().count();
+        let near_top = || 0..rows.len().min(MAX_TITLE_ROWS);
+        let is_complete = |at: &usize| self.fits(rows[*at]) && profile.empty_cells(rows[*at]) == 0;
+        let is_header = |at: &usize| is_complete(at) && profile.judge(rows[*at]) == Verdict::Header;
+        let mostly_filled =
+            |at: &usize| self.fits(rows[*at]) && 2 * profile.empty_cells(rows[*at]) < used;
+        let follows_blank = |at: &usize| {
+            top.windows(2)
+                .any(|pair| pair[0].is_blank() && pair[1].line == rows[*at].line)
+        };
+        let first = (0..rows.len()).find(mostly_filled).unwrap_or(0);
+        // Details such as "Rows, 200" fill a table of two columns, but a blank row sets them off.
+        let set_off = near_top()
+            .take(10)
+            .skip(1)
+            .find(|at| used <= 2 && follows_blank(at) && is_header(at));
+        let set_off = set_off.filter(|&at| !rows[first].same_cells(rows[at]));
+        let complete = near_top().find(is_complete).filter(is_header);
+        let complete = complete.filter(|&at| {
+            !profile.words_and_numbers(rows[at]).0.is_empty()
+                || profile.judge(rows[first]) != Verdict::Header
+        });
+        set_off.or(complete).unwrap_or(first)
+    }
+
+    /// Of several header rows, such as groups above or units below, the most varied has the names.
+    fn take_header(&mut self, rows: &[&Row], profile: &Profile) {
+        let is_extra = |row: &&&Row| {
+            let (words, numbers) = profile.words_and_numbers(row);
+            self.fits(row) && words.len() >= 2 && numbers.is_empty()
+        };
+        let count = 1 + rows[1..].iter().take(3).take_while(is_extra).count();
+        let variety = |row: &&&Row| {
+            row.cells()
+                .filter(|cell| !cell.is_empty())
+                .collect::<HashSet<_>>()
+                .len()
+        };
+        self.header = rows[..count]
+            .iter()
+            .rev()
+            .max_by_key(variety)
+            .map(|&row| row.clone());
+        self.start = rows[count - 1].line + 1;
+    }
+
+    /// Takes a header that NumPy wrote as a comment, or that R wrote one cell short.
+    fn take_header_above(&mut self, row: &Row, profile: &Profile) -> bool {
+        let is_names = row.span() == row.len()
+            && row
+                .cells()
+                .all(|cell| !cell.is_empty() && !Written::read(cell).is_fraction());
+        let short = !row.comment
+            && row.len() + 1 == self.width
+            && self.least == self.width
+            && profile.has_row_names();
+        let commented = row.comment
+            && row.len() == self.width
+            && row.cells().any(|cell| Written::read(cell) == Written::Word);
+        if !row.is_blank() && !is_fence(row) && is_names && (short || commented) {
+            (self.header, self.short) = (Some(row.clone()), short);
+        }
+        self.header.is_some()
+    }
+
+    /// The name of each column, which may be empty.
+    pub fn names(&self) -> Vec<String> {
+        let name = |column: usize| {
+            let cell = self
+                .header
+                .as_ref()?
+                .cell(column.checked_sub(usize::from(self.short))?);
+            Some(tidy(if column == 0 {
+                cell.trim_start_matches('#')
+            } else {
+                cell
+            }))
+        };
+        (0..self.width)
+            .map(|column| name(column).unwrap_or_default())
+            .collect()
+    }
+
+    pub fn classify(&self, row: &Row) -> Result<Line, Error> {
+        let repeats_header = || {
+            self.header.as_ref().is_some_and(|header| {
+                header.same_cells(row)
+                    && header.span() > 1
+                    && Written::read(header.cell(1)) == Written::Word
+            })
+        };
+        if row.line < self.start {
+            Ok(Line::Nothing)
+        } else if row.comment || is_fence(row) {
+            Ok(Line::Skipped)
+        } else if row.is_blank() {
+            Ok(if row.len() > 0 || self.width == 1 {
+                Line::Gaps
+            } else {
+                Line::Nothing
+            })
+        } else if repeats_header() || (!self.fits(row) && row.cell(0).starts_with('#')) {
+            Ok(Line::Skipped)
+        } else if self.fits(row) {
+            Ok(Line::Data)
+        } else {
+            Err(Error::Malformed {
+                place: self.place.clone(),
+                line: row.line,
+                detail: format!(
+                    "it has {} cells where the table has {}; complete or remove the line, and put quotes around text that holds the separator",
+                    row.len(),
+                    self.width
+                ),
+            })
+        }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some(first) = self.titles.first() {
+            let text = quote(
+                &first
+                    .cells()
+                    .collect::<Vec<_>>()
+                    .join(" ")
+                    .trim()
+                    .to_owned(),
+            );
+            notes.push(format!(
+                "skipped {} line(s) above the data, from line {} ({text})",
+                self.titles.len(),
+                first.line
+            ));
+        }
+        match &self.header {
+            None => notes.push("there is no header, so the first row is data".to_owned()),
+            Some(header) if self.short => notes.push(format!(
+                "line {} is the header, with no name for the column of row names",
+                header.line
+            )),
+            Some(header)
+                if header.line > 1
+                    || header.comment
+                    || header.cells().any(|cell| Written::read(cell).is_number()) =>
+            {
+                notes.push(format!("line {} is the header", header.line));
+            }
+            Some(_) => {}
+        }
+        notes
+    }
+}
+
+/// The line that opens or closes a table pasted from Markdown.
+fn is_fence(row: &Row) -> bool {
+    row.len() == 1 && row.cell(0).starts_with("```")
+}

@@ -1,0 +1,291 @@
+//! Decides which columns are factors, and whether each is discrete or continuous.
+
+use std::cmp::Ordering;
+use std::collections::{HashMap, HashSet};
+
+use super::pattern::Named;
+use super::sheet::{Field, Kind, Sheet};
+use super::sink::{Loaded, Want};
+use super::spelling::{Written, folded};
+use super::{ColumnKind, FactorColumn, TableOptions, Values};
+use crate::Error;
+use crate::error::{list, printable, quote};
+
+/// A numeric column with more distinct values than this is continuous.
+const MAX_CLASSES: usize = 256;
+
+/// The columns that may be factors, and the kinds that the user gave to some.
+pub(super) struct Candidates {
+    columns: Vec<usize>,
+    forced: HashMap<usize, ColumnKind>,
+}
+
+enum Reading {
+    Factor(ColumnKind, Vec<f64>, Vec<String>),
+    Dropped(&'static str),
+}
+
+const NO_VALUES: Reading = Reading::Dropped("no values");
+const CONSTANT: Reading = Reading::Dropped("constant");
+const ID: Reading = Reading::Dropped("an id: different in every row");
+
+impl Candidates {
+    /// Those in `reserved` serve as the id or the group, and are factors only on request.
+    pub fn new(
+        sheet: &Sheet,
+        listed: &[Named],
+        reserved: &[usize],
+        options: &TableOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Error> {
+        let mut forced = HashMap::new();
+        let flags = [
+            (&options.discrete, ColumnKind::Discrete),
+            (&options.continuous, ColumnKind::Continuous),
+        ];
+        for (patterns, kind) in flags {
+            for pattern in patterns {
+                for Named { column, exactly } in sheet.resolve(pattern)? {
+                    let unusable = |detail: &str| {
+                        Error::unusable(&sheet.place, &sheet.fields[column].name, detail)
+                    };
+                    if exactly && !listed.iter().any(|named| named.column == column) {
+                        return Err(unusable(
+                            "is not among the factors; add it to the columns of the source",
+                        ));
+                    }
+                    if (exactly || !reserved.contains(&column))
+                        && forced
+                            .insert(column, kind)
+                            .is_some_and(|other| other != kind)
+                    {
+                        return Err(unusable(
+                            "is named by both --discrete and --continuous; leave out one",
+                        ));
+                    }
+                }
+            }
+        }
+        let mut columns = Vec::new();
+        for &Named { column, exactly } in listed {
+            let field = &sheet.fields[column];
+            if !exactly && !field.kind.is_readable() {
+                notes.push(field.skipped());
+            } else if forced.contains_key(&column) || !reserved.contains(&column) {
+                columns.push(column);
+            }
+        }
+        Ok(Self { columns, forced })
+    }
+
+    pub fn wants(&self, sheet: &Sheet) -> Vec<(usize, Want)> {
+        let want = |column: usize| match sheet.fields[column].kind {
+            Kind::Doubtful(_) if self.forced.get(&column) == Some(&ColumnKind::Discrete) => {
+                Want::Text
+            }
+            Kind::Number { .. } | Kind::Doubtful(_) => Want::Numbers,
+            _ => Want::Text,
+        };
+        self.columns
+            .iter()
+            .map(|&column| (column, want(column)))
+            .collect()
+    }
+
+    /// Reads each column, and reports the decisions in `notes`.
+    pub fn infer(
+        &self,
+        sheet: &Sheet,
+        mut loaded: Loaded,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<FactorColumn>, Error> {
+        let (mut factors, mut dropped) = (Vec::new(), Vec::new());
+        let lone = sheet.shape()[1] == 1;
+        for column in &self.columns {
+            let field = &sheet.fields[*column];
+            let name = match field.named {
+                true => field.name.clone(),
+                false if lone => sheet.title.clone(),
+                false => format!("factor_{}", field.name),
+            };
+            let judge = Judge {
+                place: &sheet.place,
+                name: &name,
+                field,
+                forced: self.forced.get(column).copied(),
+            };
+            let reading = match loaded
+                .columns
+                .remove(column)
+                .expect("every candidate was loaded")
+            {
+                Values::Numbers(values) => judge.numbers(values)?,
+                Values::Text(cells) => judge.text(&cells, notes)?,
+            };
+            match reading {
+                Reading::Factor(kind, values, labels) => factors.push(FactorColumn {
+                    name,
+                    kind,
+                    values,
+                    labels,
+                }),
+                Reading::Dropped(reason) => {
+                    dropped.push(format!("{} ({reason})", printable(&name)))
+                }
+            }
+        }
+        if !factors.is_empty() {
+            notes.push(format!(
+                "factors: {}",
+                list(&factors.iter().map(describe).collect::<Vec<_>>())
+            ));
+        }
+        if !dropped.is_empty() {
+            notes.push(format!("not used as factors: {}", list(&dropped)));
+        }
+        Ok(factors)
+    }
+}
+
+/// One column under judgement.
+struct Judge<'a> {
+    place: &'a str,
+    name: &'a str,
+    field: &'a Field,
+    forced: Option<ColumnKind>,
+}
+
+impl Judge<'_> {
+    fn numbers(&self, mut values: Vec<f64>) -> Result<Reading, Error> {
+        if let Some(row) = values.iter().position(|value| value.is_infinite()) {
+            let detail = format!(
+                "holds {} in row {row} (counting from 0); replace the value, or leave a gap",
+                values[row]
+            );
+            return Err(Error::unusable(self.place, self.name, detail));
+        }
+        // Adding zero turns -0 into 0, which is the same class.
+        values.iter_mut().for_each(|value| *value += 0.0);
+        let present = || values.iter().copied().filter(|value| !value.is_nan());
+        let levels = levels(present());
+        let kind = match (levels.len(), self.forced) {
+            (0, _) => return Ok(NO_VALUES),
+            (_, Some(kind)) => kind,
+            (1, _) => return Ok(CONSTANT),
+            (count, _) if self.field.categorical || are_classes(count, present().count()) => {
+                ColumnKind::Discrete
+            }
+            (count, _)
+                if count == values.len() && levels.iter().all(|level| level.fract() == 0.0) =>
+            {
+                return Ok(ID);
+            }
+            _ => ColumnKind::Continuous,
+        };
+        let label = |&level: &f64| match self.field.kind {
+            Kind::Number { single: true, .. } => (level as f32).to_string(),
+            _ => level.to_string(),
+        };
+        let labels = match kind {
+            ColumnKind::Continuous => Vec::new(),
+            _ => levels.iter().map(label).collect(),
+        };
+        Ok(Reading::Factor(kind, values, labels))
+    }
+
+    fn text(&self, cells: &[String], notes: &mut Vec<String>) -> Result<Reading, Error> {
+        let as_classes = self.forced != Some(ColumnKind::Continuous)
+            && (self.field.categorical || matches!(self.field.kind, Kind::Doubtful(_)));
+        let written: Vec<Written> = cells.iter().map(|cell| Written::read(cell)).collect();
+        let numbers = || {
+            written.iter().map(|cell| match cell {
+                Written::Number(value, _) => *value,
+                Written::Gap | Written::Word => f64::NAN,
+            })
+        };
+        let present = || numbers().filter(|value| !value.is_nan());
+        let (count, word) = (
+            present().count(),
+            written.iter().position(|&cell| cell == Written::Word),
+        );
+        // Arrays of strings often hold numbers too, as `frame.to_numpy().astype(str)` leaves them.
+        if word.is_none() && count > 0 && !as_classes {
+            return self.numbers(numbers().collect());
+        }
+        let labels = levels(cells.iter().filter(|cell| !cell.is_empty()));
+        let all_differ = labels.len() == cells.len();
+        if let Some(row) = word.filter(|_| !as_classes && self.forced != Some(ColumnKind::Discrete))
+        {
+            let mostly_numbers = 2 * count > cells.len();
+            let is_id = all_differ && present().all(|value| value.fract() == 0.0);
+            let measured = mostly_numbers && !is_id && !are_classes(levels(present()).len(), count);
+            let found = format!(
+                "holds {} in row {row} (counting from 0)",
+                quote(&cells[row])
+            );
+            if measured || self.forced.is_some() {
+                let advice = "where a number is needed; correct it, leave a gap, or read the column as classes with --discrete";
+                return Err(Error::unusable(
+                    self.place,
+                    self.name,
+                    format!("{found}, {advice}"),
+                ));
+            }
+            if self.field.kind == Kind::Mixed && !all_differ {
+                notes.push(format!(
+                    "{} {found} among numbers, so all its values are read as text",
+                    quote(self.name)
+                ));
+            }
+        }
+        match labels.len() {
+            0 => return Ok(NO_VALUES),
+            1 if self.forced.is_none() => return Ok(CONSTANT),
+            _ if self.forced.is_none() && all_differ => return Ok(ID),
+            _ => {}
+        }
+        let mut seen = HashSet::new();
+        if let Some(label) = labels.iter().find(|label| !seen.insert(folded(label))) {
+            notes.push(format!(
+                "{} has the class {} and another that differs only in case, width or a full stop; they are kept apart",
+                quote(self.name), quote(label)
+            ));
+        }
+        let class = |cell: &String| {
+            labels
+                .binary_search(&cell)
+                .map_or(f64::NAN, |class| class as f64)
+        };
+        let values = cells.iter().map(class).collect();
+        Ok(Reading::Factor(
+            ColumnKind::Nominal,
+            values,
+            labels.into_iter().cloned().collect(),
+        ))
+    }
+}
+
+fn are_classes(distinct: usize, rows: usize) -> bool {
+    distinct <= MAX_CLASSES && 2 * distinct <= rows
+}
+
+/// The distinct values in rising order. NaN never gets here, so the order is total.
+pub(crate) fn levels<T: PartialOrd>(cells: impl Iterator<Item = T>) -> Vec<T> {
+    let mut levels: Vec<T> = cells.collect();
+    levels.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    levels.dedup();
+    levels
+}
+
+fn describe(factor: &FactorColumn) -> String {
+    let name = printable(&factor.name);
+    let kind = match factor.kind {
+        ColumnKind::Continuous => "continuous".to_owned(),
+        ColumnKind::Discrete => format!("{} classes", factor.labels.len()),
+        ColumnKind::Nominal => format!("{} classes of text", factor.labels.len()),
+    };
+    match factor.values.iter().filter(|value| value.is_nan()).count() {
+        0 => format!("{name} ({kind})"),
+        missing => format!("{name} ({kind}, {missing} missing)"),
+    }
+}

@@ -1,0 +1,334 @@
+//! Pairs the rows of the codes with those of the factors.
+
+use std::collections::{HashMap, HashSet};
+
+use super::sheet::{Field, Kind, Role, Sheet};
+use super::sink::Loaded;
+use crate::Error;
+use crate::error::{list, quote, quote_all};
+
+/// Columns of one table that are tried as ids. More would only be free text.
+const MAX_CANDIDATES: usize = 16;
+
+/// Whether a column is the row names, or is called what ids are called.
+fn is_declared(field: &Field) -> bool {
+    let name = field.name.to_lowercase();
+    let last_word = name.rsplit(['_', '.', ' ', '-']).next().unwrap_or_default();
+    field.role == Role::Index
+        || matches!(last_word, "id" | "ids")
+        || matches!(&*name, "index" | "idx" | "row")
+}
+
+/// Whether a column seems to identify rows, before its values are seen.
+pub(super) fn is_id(field: &Field) -> bool {
+    field.role == Role::Id || is_declared(field)
+}
+
+/// How rows are to be paired.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Plan {
+    Position,
+    /// On these columns of the codes and of the factors.
+    Asked(usize, usize),
+    Infer,
+}
+
+impl Plan {
+    /// A table without the column `id` may stand in with its row names.
+    pub fn new(id: Option<&str>, codes: &Sheet, factors: &Sheet) -> Result<Self, Error> {
+        let Some(id) = id else {
+            return Ok(if codes.place == factors.place {
+                Self::Position
+            } else {
+                Self::Infer
+            });
+        };
+        match (codes.find(id), factors.find(id)) {
+            (None, None) if id == "none" => Ok(Self::Position),
+            (None, None) => Err(factors.unknown_column(id)),
+            (left, right) => Ok(Self::Asked(
+                left.or(codes.index())
+                    .ok_or_else(|| codes.unknown_column(id))?,
+                right
+                    .or(factors.index())
+                    .ok_or_else(|| factors.unknown_column(id))?,
+            )),
+        }
+    }
+}
+
+/// The columns that might hold ids, likeliest first. Those in `taken` have another use.
+pub(super) fn candidates(sheet: &Sheet, other: Option<&Sheet>, taken: &[usize]) -> Vec<usize> {
+    let taken: HashSet<&usize> = taken.iter().collect();
+    let others = other
+        .iter()
+        .flat_map(|other| &other.fields)
+        .filter(|field| field.named);
+    let shared: HashSet<String> = others.map(|field| field.name.to_lowercase()).collect();
+    let rank = |field: &Field| match field.kind {
+        Kind::Text | Kind::Mixed | Kind::Number { whole: true, .. }
+            if shared.contains(&field.name.to_lowercase()) =>
+        {
+            Some(0)
+        }
+        _ if is_id(field) && field.kind.is_readable() => Some(1),
+        Kind::Text if !field.categorical => Some(2),
+        _ => None,
+    };
+    let free = sheet
+        .fields
+        .iter()
+        .enumerate()
+        .filter(|(column, _)| !taken.contains(column));
+    let mut ranked: Vec<(u8, usize)> = free
+        .filter_map(|(column, field)| Some((rank(field)?, column)))
+        .collect();
+    ranked.sort_unstable();
+    ranked
+        .into_iter()
+        .take(MAX_CANDIDATES)
+        .map(|(_, column)| column)
+        .collect()
+}
+
+/// One column's values as ids.
+pub(super) struct Ids<'a> {
+    place: &'a str,
+    field: &'a Field,
+    pub written: &'a [String],
+    /// The values if all are whole numbers, so that `7`, `007` and `7.0` are one id.
+    numbers: Option<Vec<String>>,
+    pub distinct: bool,
+    /// Whether they only count the rows, from 0 or 1, and so say nothing of their order.
+    pub counter: bool,
+}
+
+impl<'a> Ids<'a> {
+    pub fn new(sheet: &'a Sheet, loaded: &'a Loaded, column: usize) -> Self {
+        let written = loaded.text(column);
+        let whole = |id: &String| {
+            let float = || {
+                id.parse::<f64>()
+                    .ok()
+                    .filter(|value| value.fract() == 0.0 && value.abs() < 1e15)
+            };
+            id.parse::<i128>()
+                .ok()
+                .or_else(|| float().map(|value| value as i128))
+        };
+        let numbers: Option<Vec<i128>> = written.iter().map(whole).collect();
+        let counts_from = |start| {
+            numbers
+                .as_ref()
+                .is_some_and(|ids| ids.iter().zip(start..).all(|(&id, row)| id == row))
+        };
+        let mut ids = Self {
+            place: &sheet.place,
+            field: &sheet.fields[column],
+            written,
+            counter: counts_from(0) || counts_from(1),
+            numbers: numbers.map(|ids| ids.iter().map(i128::to_string).collect()),
+            distinct: false,
+        };
+        let mut seen = HashSet::new();
+        ids.distinct = ids
+            .keys()
+            .iter()
+            .all(|key| !key.is_empty() && seen.insert(key));
+        ids
+    }
+
+    fn keys(&self) -> &[String] {
+        self.numbers.as_deref().unwrap_or(self.written)
+    }
+
+    /// Whether these tell the rows apart by more than their position.
+    pub fn names_rows(&self) -> bool {
+        self.distinct && !(self.counter && self.field.role == Role::Index)
+    }
+
+    /// Each id's row.
+    pub fn rows(&self) -> Result<HashMap<&str, usize>, Error> {
+        let mut rows = HashMap::with_capacity(self.written.len());
+        for (row, key) in self.keys().iter().enumerate() {
+            let detail = match rows.insert(&**key, row) {
+                _ if key.is_empty() => format!("row {row} (counting from 0) has none"),
+                Some(first) => format!(
+                    "the duplicate {} is in rows {first} and {row} (counting from 0)",
+                    quote(key)
+                ),
+                None => continue,
+            };
+            return Err(Error::DuplicateIds {
+                place: self.place.to_owned(),
+                column: self.field.name.clone(),
+                detail,
+            });
+        }
+        Ok(rows)
+    }
+
+    /// Says which of these ids the `other` table lacks, if any.
+    fn unmatched(&self, other: &HashMap<&str, usize>) -> Option<String> {
+        let missing = self
+            .keys()
+            .iter()
+            .filter(|key| !other.contains_key(key.as_str()));
+        let missing: Vec<String> = missing.map(|key| quote(key)).collect();
+        let (count, rows, column) = (missing.len(), self.written.len(), quote(&self.field.name));
+        (count > 0).then(|| {
+            format!(
+                "{count} of the {rows} in {column} of '{}' are unmatched ({})",
+                self.place,
+                list(&missing)
+            )
+        })
+    }
+
+    fn shares_name(&self, other: &Self) -> bool {
+        self.field.named
+            && other.field.named
+            && self.field.name.to_lowercase() == other.field.name.to_lowercase()
+    }
+
+    fn shares_ids(&self, other: &Self) -> usize {
+        let theirs: HashSet<&String> = other.keys().iter().collect();
+        self.keys()
+            .iter()
+            .filter(|key| theirs.contains(key))
+            .count()
+    }
+}
+
+/// For each row of the codes, the row of the factors that has its id.
+pub(super) fn order(
+    codes: &Ids,
+    factors: &Ids,
+    notes: &mut Vec<String>,
+) -> Result<Vec<usize>, Error> {
+    let (left, right) = (codes.rows()?, factors.rows()?);
+    let unmatched: Vec<String> = codes
+        .unmatched(&right)
+        .into_iter()
+        .chain(factors.unmatched(&left))
+        .collect();
+    if !unmatched.is_empty() {
+        return Err(Error::UnmatchedIds {
+            detail: unmatched.join(", and "),
+        });
+    }
+    notes.push(format!(
+        "rows are joined on {} of '{}' and {} of '{}'",
+        quote(&codes.field.name),
+        codes.place,
+        quote(&factors.field.name),
+        factors.place
+    ));
+    Ok(codes.keys().iter().map(|key| right[key.as_str()]).collect())
+}
+
+/// How strongly two columns claim to hold the same ids, strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    SameName,
+    SameIds,
+    /// One or both only count the rows.
+    SameNameCounted,
+    /// They should agree and do not, which the join will report.
+    Broken,
+    /// Row numbers on one side, and the same numbers shuffled on the other.
+    Doubtful,
+}
+
+fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
+    let (distinct, counted) = (
+        left.distinct && right.distinct,
+        left.counter || right.counter,
+    );
+    let declared = is_declared(left.field) && is_declared(right.field);
+    let same_name = left.shares_name(right);
+    let same_order = left.keys() == right.keys();
+    if same_name && distinct {
+        return Some(if counted {
+            Claim::SameNameCounted
+        } else {
+            Claim::SameName
+        });
+    }
+    if same_name {
+        let called_id = left.field.name.eq_ignore_ascii_case("id");
+        let text_ids = left.numbers.is_none() && (left.distinct || right.distinct);
+        return (called_id || (!same_order && (declared || text_ids))).then_some(Claim::Broken);
+    }
+    if (left.counter && right.counter) || !(left.distinct || right.distinct || declared) {
+        return None;
+    }
+    let (shared, rows) = (left.shares_ids(right), left.written.len());
+    if distinct && shared == rows && rows == right.written.len() {
+        return Some(if counted {
+            Claim::Doubtful
+        } else {
+            Claim::SameIds
+        });
+    }
+    let is_main =
+        |ids: &Ids| ids.field.role == Role::Index || ids.field.name.eq_ignore_ascii_case("id");
+    let alike = left.numbers.is_some() == right.numbers.is_some();
+    let overlapping = left.numbers.is_none() && 2 * shared > rows;
+    let should_agree = overlapping || (alike && is_main(left) && is_main(right));
+    (should_agree && !counted && !same_order).then_some(Claim::Broken)
+}
+
+/// The columns to join on, or `None` to pair rows by position.
+pub(super) fn choose<'a, 'b>(
+    codes: &'b [Ids<'a>],
+    factors: &'b [Ids<'a>],
+) -> Result<Option<(&'b Ids<'a>, &'b Ids<'a>)>, Error> {
+    let pairs = codes
+        .iter()
+        .flat_map(|left| factors.iter().map(move |right| (left, right)));
+    let claims = pairs.filter_map(|(left, right)| Some((claim(left, right)?, left, right)));
+    match claims.min_by_key(|(claim, ..)| *claim) {
+        Some((Claim::Doubtful, left, right)) => {
+            let (counter, shuffled) = if left.counter {
+                (left, right)
+            } else {
+                (right, left)
+            };
+            let named = [shuffled, counter].into_iter().find(|ids| ids.field.named);
+            Err(Error::TwoReadings {
+                place: shuffled.place.to_owned(),
+                readings: format!(
+                    "its column {} holds the row numbers of '{}' in another order; \
+                     pass --id {} to join on them, or --id none to pair rows by position",
+                    quote(&shuffled.field.name),
+                    counter.place,
+                    named.map_or("index", |ids| &ids.field.name)
+                ),
+            })
+        }
+        best => Ok(best.map(|(_, left, right)| (left, right))),
+    }
+}
+
+/// Says that rows go by position, and shows any ids that hint at another order.
+pub(super) fn note_position<'a>(
+    mut all: impl Iterator<Item = &'a Ids<'a>>,
+    notes: &mut Vec<String>,
+) {
+    let mut note = "rows are paired by position, since the tables share no id column".to_owned();
+    let unsorted = |ids: &&Ids| {
+        ids.distinct
+            && !ids.counter
+            && !ids.written.is_sorted_by_key(|id| (id.len(), id))
+            && !ids.written.is_sorted()
+    };
+    if let Some(ids) = all.find(unsorted) {
+        let first = quote_all(&ids.written[..ids.written.len().min(3)]).join(", ");
+        note += &format!(
+            "; the ids in '{}' are not sorted ({first}, ...), so check that both tables are in that order",
+            ids.place
+        );
+    }
+    notes.push(note);
+}

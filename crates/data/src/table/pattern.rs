@@ -1,0 +1,148 @@
+//! Finds columns by what users call them: `size`, `z*`, `z0..z3`, or several with commas between.
+
+use std::collections::HashSet;
+
+use super::sheet::{Role, Sheet};
+use super::spelling::tidy;
+use crate::Error;
+use crate::error::quote;
+
+/// Whether `name` fits `pattern`, in which a `*` stands for any text.
+pub(super) fn matches(pattern: &str, name: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(rest) = pieces.next().and_then(|first| name.strip_prefix(first)) else {
+        return false;
+    };
+    let Some(last) = pieces.next_back() else {
+        return rest.is_empty();
+    };
+    let after = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1));
+    after.is_some_and(|rest| rest.ends_with(last))
+}
+
+/// A column that a pattern names.
+#[derive(Clone, Copy)]
+pub(super) struct Named {
+    pub column: usize,
+    /// Whether it was named in full, and so must not be passed over.
+    pub exactly: bool,
+}
+
+impl Sheet {
+    /// The column of this name, in any letter case if none has it exactly.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let name = tidy(name);
+        let lower = name.to_lowercase();
+        let position = name.strip_prefix("factor_");
+        let fields = || self.fields.iter();
+        fields()
+            .position(|field| field.name == name)
+            .or_else(|| fields().position(|field| field.name.to_lowercase() == lower))
+            .or_else(|| fields().position(|field| !field.named && Some(&*field.name) == position))
+            .or_else(|| {
+                self.data()
+                    .next()
+                    .filter(|_| name == self.title && self.shape()[1] == 1)
+            })
+            .or_else(|| self.index().filter(|_| name == "index"))
+    }
+
+    /// The column of row names.
+    pub fn index(&self) -> Option<usize> {
+        self.fields
+            .iter()
+            .position(|field| field.role == Role::Index)
+    }
+
+    pub fn unknown_column(&self, name: &str) -> Error {
+        Error::UnknownColumn {
+            place: self.place.clone(),
+            name: name.to_owned(),
+            choices: self.fields.iter().map(|field| quote(&field.name)).collect(),
+        }
+    }
+
+    /// The columns that the source lists, or else all that hold data.
+    pub fn listed(&self) -> Result<Vec<Named>, Error> {
+        self.resolve(self.pattern.as_deref().unwrap_or("*"))
+    }
+
+    /// The columns that `pattern` names, once each and in its order.
+    pub fn resolve(&self, pattern: &str) -> Result<Vec<Named>, Error> {
+        let exact = |term| {
+            Some(vec![Named {
+                column: self.find(term)?,
+                exactly: true,
+            }])
+        };
+        if let Some(named) = exact(pattern) {
+            return Ok(named);
+        }
+        let mut all = Vec::new();
+        for term in pattern.split(',').map(str::trim) {
+            let named = exact(term).unwrap_or_else(|| {
+                let columns = self.range(term).unwrap_or_else(|| self.wildcard(term));
+                columns
+                    .into_iter()
+                    .map(|column| Named {
+                        column,
+                        exactly: false,
+                    })
+                    .collect()
+            });
+            if named.is_empty() {
+                return Err(self.unknown_column(term));
+            }
+            all.extend(named);
+        }
+        let mut seen = HashSet::new();
+        all.retain(|named| seen.insert(named.column));
+        Ok(all)
+    }
+
+    fn range(&self, term: &str) -> Option<Vec<usize>> {
+        let (first, last) = term.split_once("..")?;
+        let (first, last) = (self.find(first)?, self.find(last)?);
+        Some(if first <= last {
+            (first..=last).collect()
+        } else {
+            (last..=first).rev().collect()
+        })
+    }
+
+    fn wildcard(&self, term: &str) -> Vec<usize> {
+        let fitting = |term: &str, spell: fn(&str) -> String| -> Vec<usize> {
+            self.data()
+                .filter(|&column| matches(term, &spell(&self.fields[column].name)))
+                .collect()
+        };
+        let mut columns = fitting(term, str::to_owned);
+        if columns.is_empty() {
+            columns = fitting(&term.to_lowercase(), str::to_lowercase);
+        }
+        if let (true, Some(term)) = (columns.is_empty(), term.strip_prefix("factor_")) {
+            columns = fitting(term, str::to_owned);
+            columns.retain(|&column| !self.fields[column].named);
+        }
+        columns
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        for (pattern, name, expected) in [
+            ("z*", "z10", true),
+            ("z*", "size", false),
+            ("*_mean", "z_mean", true),
+            ("a*b*c", "a-b-c", true),
+            ("ab*b", "ab", false),
+            ("z", "z0", false),
+        ] {
+            assert_eq!(matches(pattern, name), expected, "{pattern} on {name}");
+        }
+    }
+}

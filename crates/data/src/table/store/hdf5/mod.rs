@@ -1,0 +1,273 @@
+//! HDF5 files, and the layouts that AnnData and MATLAB 7.3 build in them.
+
+mod dataset;
+mod list;
+mod lzf;
+
+use std::collections::HashMap;
+
+use hdf5_reader::group::Group;
+use hdf5_reader::{Dataset, FilterRegistry, Hdf5File, OpenOptions};
+
+use super::out::{Out, Sparse, position};
+use super::{Form, Reader, Store, matlab};
+use crate::Error;
+use crate::limits::{check_table, most_unpacked};
+use crate::table::guard::guarded;
+use crate::table::locate::Request;
+use crate::table::sink::Cell;
+use dataset::Cells;
+
+/// How a member's values are stored.
+enum Node {
+    /// With `reversed`, the axes are in MATLAB's order.
+    Plain {
+        values: Dataset,
+        reversed: bool,
+    },
+    /// Positions in a list of classes, with -1 for a gap.
+    Categorical {
+        codes: Dataset,
+        classes: Box<Node>,
+    },
+    /// Values, and which of them are missing.
+    Masked {
+        values: Dataset,
+        mask: Dataset,
+    },
+    Sparse {
+        values: Dataset,
+        positions: Dataset,
+        starts: Dataset,
+        by_column: bool,
+    },
+    /// MATLAB's matrix of characters.
+    Characters(Dataset),
+    /// MATLAB's cell array, of references into the group `#refs#`.
+    References(Dataset),
+    Unreadable,
+}
+
+struct Nodes {
+    path: String,
+    file_len: u64,
+    root: Group,
+    nodes: Vec<Node>,
+    /// The genes of an AnnData file, and the members whose columns they name.
+    variables: Option<(Node, Vec<usize>)>,
+}
+
+pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
+    let Request { path, file_len, .. } = request;
+    let mut filters = FilterRegistry::new();
+    filters.register(lzf::FILTER, Box::new(lzf::unpack));
+    // No resolver is given, so links to other files are never followed.
+    let options = OpenOptions::default()
+        .with_filter_registry(filters)
+        .with_chunk_cache_bytes(16 << 20)
+        .with_max_chunk_bytes(most_unpacked(file_len).min(u32::MAX.into()) as usize)
+        .with_max_read_bytes(usize::try_from(most_unpacked(file_len)).unwrap_or(usize::MAX));
+    let file = guarded(path, || Hdf5File::open_with_options(path, options))?;
+    let claimed = file.superblock().eof_address;
+    if claimed > file_len {
+        let detail = format!("its header gives it {claimed} bytes, but it has {file_len}");
+        return Err(Error::Truncated {
+            place: path.to_owned(),
+            detail,
+        });
+    }
+    let root = guarded(path, || file.root_group())?;
+    let listing = guarded(path, || list::all(&root))?;
+    if listing.overflowed {
+        return Err(Error::TooManyMembers {
+            place: path.to_owned(),
+        });
+    }
+    let (members, nodes) = listing.found.into_iter().unzip();
+    let reader = Nodes {
+        path: path.to_owned(),
+        file_len,
+        root,
+        nodes,
+        variables: listing.variables,
+    };
+    Ok(Store {
+        form: Form::Arrays,
+        members,
+        reader: Box::new(reader),
+    })
+}
+
+impl Nodes {
+    fn cells<'a>(&'a self, dataset: &'a Dataset) -> Cells<'a> {
+        Cells {
+            place: &self.path,
+            dataset,
+        }
+    }
+
+    /// Every element of a dataset, converted, once their number is known to be plausible.
+    fn collect<T>(
+        &self,
+        dataset: &Dataset,
+        mut convert: impl FnMut(Cell) -> T,
+    ) -> Result<Vec<T>, Error> {
+        let count = dataset
+            .shape()
+            .iter()
+            .fold(1usize, |count, &axis| count.saturating_mul(axis as usize));
+        check_table(&self.path, count, 1, self.file_len)?;
+        let mut all = Vec::new();
+        self.cells(dataset)
+            .in_order(&mut |cell| all.push(convert(cell)))?;
+        Ok(all)
+    }
+
+    /// A list of labels, with numbers written out.
+    fn labels(&self, node: &Node) -> Result<Vec<String>, Error> {
+        let (Node::Plain { values, .. } | Node::Masked { values, .. }) = node else {
+            return Err(Error::damaged(
+                &self.path,
+                "a list of labels is not a plain array",
+            ));
+        };
+        let mut bytes_left = most_unpacked(self.file_len);
+        let labels = self.collect(values, |cell| match cell {
+            Cell::Text(text) => {
+                bytes_left = bytes_left.saturating_sub(text.len() as u64);
+                (bytes_left > 0).then(|| text.to_owned())
+            }
+            Cell::Whole(value) => Some(value.to_string()),
+            _ => Some(cell.number().to_string()),
+        })?;
+        labels
+            .into_iter()
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::too_much_text(&self.path))
+    }
+
+    fn read_categorical(
+        &self,
+        codes: &Dataset,
+        classes: &Node,
+        out: &mut Out,
+    ) -> Result<(), Error> {
+        let labels = self.labels(classes)?;
+        let numeric =
+            matches!(classes, Node::Plain { values, .. } if dataset::kind(values).is_numeric());
+        // An unknown code is left out, which `out` reports as damage.
+        self.cells(codes)
+            .in_order(&mut |code| match labels.get(position(code)) {
+                Some(label) if numeric => out.push(label.parse().map_or_else(
+                    |_| label.parse().map_or(Cell::Gap, Cell::Number),
+                    Cell::Whole,
+                )),
+                Some(label) => out.push(Cell::Text(label)),
+                None if code.number() == -1.0 => out.push(Cell::Gap),
+                None => {}
+            })
+    }
+
+    fn read_sparse(
+        &self,
+        values: &Dataset,
+        positions: &Dataset,
+        starts: &Dataset,
+        out: &mut Out,
+    ) -> Result<(), Error> {
+        let mut sparse = Sparse::new(out, self.collect(starts, position)?)?;
+        let mut batch = Vec::new();
+        for range in self.cells(values).slabs(sparse.len() as u64) {
+            batch.clear();
+            self.cells(positions)
+                .rows(range.clone(), &mut |cell| batch.push(position(cell)))?;
+            let mut batch = batch.iter();
+            self.cells(values).rows(range, &mut |cell| {
+                batch
+                    .next()
+                    .into_iter()
+                    .for_each(|&at| sparse.push(at, cell))
+            })?;
+        }
+        sparse.finish()
+    }
+
+    fn read_references(&self, references: &Dataset, out: &mut Out) -> Result<(), Error> {
+        let targets = guarded(&self.path, || self.root.group("#refs#")?.datasets())?;
+        let targets: HashMap<u64, &Dataset> = targets
+            .iter()
+            .map(|target| (target.address(), target))
+            .collect();
+        let addresses = guarded(&self.path, || references.read_raw_bytes())?;
+        for address in addresses.as_chunks().0 {
+            let target = targets
+                .get(&u64::from_le_bytes(*address))
+                .ok_or_else(|| matlab::nested_cell(out.place))?;
+            match (list::matlab_class(target).as_deref(), target.shape()) {
+                (Some(list::EMPTY), _) => out.push(Cell::Gap),
+                (Some("char"), [_, 1]) => {
+                    let units = self.collect(target, |cell| cell.number() as u32)?;
+                    out.push(Cell::Text(&matlab::text(units.into_iter())));
+                }
+                (_, [1, 1]) if dataset::kind(target).is_numeric() => {
+                    self.cells(target).in_order(&mut |cell| out.push(cell))?
+                }
+                _ => return Err(matlab::nested_cell(out.place)),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Reader for Nodes {
+    fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
+        out.by_column = !matches!(
+            self.nodes[member],
+            Node::Plain {
+                reversed: false,
+                ..
+            } | Node::Masked { .. }
+                | Node::Sparse {
+                    by_column: false,
+                    ..
+                }
+        );
+        match &self.nodes[member] {
+            Node::Plain { values, reversed } if out.shape[1] > 1 => {
+                self.cells(values)
+                    .in_tiles(&mut |row, column, cell| match reversed {
+                        true => out.put(column, row, cell),
+                        false => out.put(row, column, cell),
+                    })
+            }
+            Node::Plain { values, .. } => self.cells(values).in_order(&mut |cell| out.push(cell)),
+            Node::Categorical { codes, classes } => self.read_categorical(codes, classes, out),
+            Node::Masked { values, mask } => {
+                let mut mask = self.collect(mask, |cell| cell.number() != 0.0)?.into_iter();
+                self.cells(values).in_order(&mut |cell| match mask.next() {
+                    Some(missing) => out.push(if missing { Cell::Gap } else { cell }),
+                    None => {}
+                })
+            }
+            Node::Sparse {
+                values,
+                positions,
+                starts,
+                ..
+            } => self.read_sparse(values, positions, starts, out),
+            Node::Characters(units) => self
+                .collect(units, |cell| cell.number() as u32)
+                .map(|units| matlab::push_lines(&units, out)),
+            Node::References(references) => self.read_references(references, out),
+            Node::Unreadable => unreachable!("only readable members are asked for"),
+        }
+    }
+
+    fn column_names(&self, member: usize) -> Result<Option<Vec<String>>, Error> {
+        let variables = self
+            .variables
+            .as_ref()
+            .filter(|(_, members)| members.contains(&member));
+        variables.map(|(names, _)| self.labels(names)).transpose()
+    }
+}

@@ -1,0 +1,97 @@
+//! Finds the separator of a text table by trying each on its first rows.
+
+use std::collections::HashSet;
+
+use super::TextFile;
+use super::split::Separator;
+use crate::table::grid::{Row, sample, usual_width};
+use crate::table::spelling::Written;
+
+/// The separators to try. Where several fit equally, the rarest in ordinary text comes first.
+const MARKS: [u8; 4] = *b"\t;|,";
+
+/// How well a separator splits the sample.
+#[derive(Clone, Copy)]
+struct Fit {
+    separator: Separator,
+    /// Rows of the usual width, the header included.
+    regular: usize,
+    /// Cells that are numbers, and those that are words, in the lower half.
+    numbers: usize,
+    words: usize,
+}
+
+pub(super) fn detect(file: &mut TextFile) -> Separator {
+    let marks = MARKS
+        .into_iter()
+        .rev()
+        .filter_map(|mark| fit(file, Separator::Mark(mark)));
+    let best = marks.max_by_key(|fit| (fit.regular, fit.numbers));
+    // Spaces occur in titles and labels, so they separate only if that yields more numbers.
+    let spaces = fit(file, Separator::Spaces).filter(|spaces| {
+        best.is_none_or(|best| {
+            spaces.numbers > best.numbers && spaces.words <= best.words
+                || (spaces.words == 0 && best.words > 0)
+        })
+    });
+    spaces.or(best).map_or(Separator::None, |fit| fit.separator)
+}
+
+fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
+    file.separator = separator;
+    // A wrong separator may misplace the quotes. The right one reports that when the file is read.
+    let (top, _) = sample(file, 200);
+    let rows: Vec<&Row> = top
+        .iter()
+        .filter(|row| !row.is_blank() && !row.comment)
+        .collect();
+    let body = &rows[rows.len() / 2..];
+    let width = usual_width(body);
+    let regular = |rows: &[&Row]| rows.iter().filter(|row| row.len() == width).count();
+    if width < 2 || (separator == Separator::Spaces && 4 * regular(body) < 3 * body.len()) {
+        return None;
+    }
+    // One name above values such as `0,5` or `class 1` heads one column, unless those are row names.
+    let first = rows.iter().position(|row| row.len() == width)?;
+    if let Some(above) = first.checked_sub(1).map(|above| rows[above])
+        && matches!(separator, Separator::Spaces | Separator::Mark(b','))
+        && (above.len(), width, above.line + 1) == (1, 2, rows[first].line)
+        && !above.cell(0).starts_with("```")
+        && is_like(rows[first], body, separator)
+        && body
+            .iter()
+            .map(|row| row.cell(0))
+            .collect::<HashSet<_>>()
+            .len()
+            < body.len()
+    {
+        return None;
+    }
+    let cells = || body.iter().flat_map(|row| row.cells()).map(Written::read);
+    Some(Fit {
+        separator,
+        regular: regular(&rows),
+        numbers: cells().filter(|cell| cell.is_number()).count(),
+        words: cells().filter(|&cell| cell == Written::Word).count(),
+    })
+}
+
+/// Whether `row` and the `body` could be single values that were split in two.
+fn is_like(row: &Row, body: &[&Row], separator: Separator) -> bool {
+    let is_digits = |cell: &str| {
+        !cell.is_empty()
+            && cell
+                .trim_start_matches('-')
+                .starts_with(|c: char| c.is_ascii_digit())
+            && !cell.contains('.')
+    };
+    match separator {
+        Separator::Spaces => body.iter().any(|other| {
+            other.cell(0) == row.cell(0) && Written::read(row.cell(0)) == Written::Word
+        }),
+        _ => body
+            .iter()
+            .chain([&row])
+            .all(|row| row.len() == 1 || row.cells().all(is_digits)),
+    }
+}
