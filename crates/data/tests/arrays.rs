@@ -222,7 +222,7 @@ fn matrices_come_back_in_row_order() {
     assert_eq!(read_matrix(&column).unwrap(), array![[3.0], [-4.0]]);
     assert_mentions(
         read_matrix(&format!("{column}:z")).unwrap_err(),
-        "leave out ':z'",
+        "no column 'z'",
     );
     assert_mentions(
         read_matrix(&fixture("arrays.npz:rgb_u1")).unwrap_err(),

@@ -83,8 +83,7 @@ impl Candidates {
             Kind::Doubtful(_) if self.forced.get(&column) == Some(&ColumnKind::Discrete) => {
                 Want::Text
             }
-            Kind::Number { .. } | Kind::Doubtful(_) => Want::Numbers,
-            _ => Want::Text,
+            _ => sheet.fields[column].want(),
         };
         self.columns
             .iter()
@@ -195,7 +194,11 @@ impl Judge<'_> {
 
     fn text(&self, cells: &[String], notes: &mut Vec<String>) -> Result<Reading, Error> {
         let as_classes = self.forced != Some(ColumnKind::Continuous)
-            && (self.field.categorical || matches!(self.field.kind, Kind::Doubtful(_)));
+            && match self.field.kind {
+                Kind::Doubtful(_) => true,
+                Kind::Number { .. } => false,
+                _ => self.field.categorical,
+            };
         let written: Vec<Written> = cells.iter().map(|cell| Written::read(cell)).collect();
         let numbers = || {
             written.iter().map(|cell| match cell {
@@ -208,16 +211,16 @@ impl Judge<'_> {
             present().count(),
             written.iter().position(|&cell| cell == Written::Word),
         );
+        let labels = levels(cells.iter().filter(|cell| !cell.is_empty()));
+        let all_differ = labels.len() == cells.len() && cells.len() > 1;
+        let is_id = all_differ && present().all(|value| value.fract() == 0.0);
         // Arrays of strings often hold numbers too, as `frame.to_numpy().astype(str)` leaves them.
-        if word.is_none() && count > 0 && !as_classes {
+        if word.is_none() && count > 0 && !as_classes && (!is_id || self.forced.is_some()) {
             return self.numbers(numbers().collect());
         }
-        let labels = levels(cells.iter().filter(|cell| !cell.is_empty()));
-        let all_differ = labels.len() == cells.len();
         if let Some(row) = word.filter(|_| !as_classes && self.forced != Some(ColumnKind::Discrete))
         {
             let mostly_numbers = 2 * count > cells.len();
-            let is_id = all_differ && present().all(|value| value.fract() == 0.0);
             let measured = mostly_numbers && !is_id && !are_classes(levels(present()).len(), count);
             let found = format!(
                 "holds {} in row {row} (counting from 0)",

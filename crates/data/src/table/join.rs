@@ -10,20 +10,6 @@ use crate::error::{list, quote, quote_all};
 /// Columns of one table that are tried as ids. More would only be free text.
 const MAX_CANDIDATES: usize = 16;
 
-/// Whether a column is the row names, or is called what ids are called.
-fn is_declared(field: &Field) -> bool {
-    let name = field.name.to_lowercase();
-    let last_word = name.rsplit(['_', '.', ' ', '-']).next().unwrap_or_default();
-    field.role == Role::Index
-        || matches!(last_word, "id" | "ids")
-        || matches!(&*name, "index" | "idx" | "row")
-}
-
-/// Whether a column seems to identify rows, before its values are seen.
-pub(super) fn is_id(field: &Field) -> bool {
-    field.role == Role::Id || is_declared(field)
-}
-
 /// How rows are to be paired.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Plan {
@@ -66,13 +52,14 @@ pub(super) fn candidates(sheet: &Sheet, other: Option<&Sheet>, taken: &[usize]) 
         .filter(|field| field.named);
     let shared: HashSet<String> = others.map(|field| field.name.to_lowercase()).collect();
     let rank = |field: &Field| match field.kind {
+        _ if field.is_id() && field.kind.is_readable() => Some(0),
+        _ if field.categorical => None,
         Kind::Text | Kind::Mixed | Kind::Number { whole: true, .. }
             if shared.contains(&field.name.to_lowercase()) =>
         {
-            Some(0)
+            Some(1)
         }
-        _ if is_id(field) && field.kind.is_readable() => Some(1),
-        Kind::Text if !field.categorical => Some(2),
+        Kind::Text => Some(2),
         _ => None,
     };
     let free = sheet
@@ -245,7 +232,7 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
         left.distinct && right.distinct,
         left.counter || right.counter,
     );
-    let declared = is_declared(left.field) && is_declared(right.field);
+    let declared = left.field.is_declared_id() && right.field.is_declared_id();
     let same_name = left.shares_name(right);
     let same_order = left.keys() == right.keys();
     if same_name && distinct {
@@ -260,7 +247,8 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
         let text_ids = left.numbers.is_none() && (left.distinct || right.distinct);
         return (called_id || (!same_order && (declared || text_ids))).then_some(Claim::Broken);
     }
-    if (left.counter && right.counter) || !(left.distinct || right.distinct || declared) {
+    let may_be_ids = |ids: &Ids| ids.distinct || ids.field.is_declared_id();
+    if (left.counter && right.counter) || !may_be_ids(left) || !may_be_ids(right) {
         return None;
     }
     let (shared, rows) = (left.shares_ids(right), left.written.len());

@@ -96,18 +96,18 @@ pub fn read_matrix(source: &str) -> Result<Array2<f64>, Error> {
 }
 
 /// Reads a table of named, typed columns.
+///
+/// Whole numbers under a name such as `id` or `image_id` come as text, which keeps long ones exact.
 pub fn read_table(source: &str, notes: &mut Vec<String>) -> Result<Table, Error> {
     let mut sheet = open(FileSource::locate(source)?, Purpose::Any, None, notes)?;
     let (listed, index) = (sheet.listed()?, sheet.index());
     let mut wants = Vec::new();
     for named in listed {
         let field = &sheet.fields[named.column];
-        match field.kind {
-            Kind::Number { .. } | Kind::Doubtful(_) => wants.push((named.column, Want::Numbers)),
-            _ if named.exactly || field.kind.is_readable() => {
-                wants.push((named.column, Want::Text))
-            }
-            _ => notes.push(field.skipped()),
+        if named.exactly || field.kind.is_readable() {
+            wants.push((named.column, field.want()));
+        } else {
+            notes.push(field.skipped());
         }
         if field.kind == Kind::Mixed {
             notes.push(format!(

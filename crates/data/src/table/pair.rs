@@ -143,14 +143,16 @@ fn orient(
     notes: &mut Vec<String>,
 ) -> Result<(), Error> {
     let ([rows, latents], [other_rows, factors]) = (left.shape(), right.shape());
-    let (turn_left, turn_right) = if latents == factors && latents > rows.max(other_rows) {
+    let is_bare = |sheet: &Sheet| sheet.data().all(|column| !sheet.fields[column].named);
+    let both_wide =
+        latents == factors && latents > rows.max(other_rows) && left.place != right.place;
+    let (turn_left, turn_right) = if both_wide && is_bare(left) && is_bare(right) {
         (true, true)
     } else {
-        let unequal = rows != other_rows;
-        (
-            unequal && latents == other_rows,
-            unequal && latents != other_rows && factors == rows,
-        )
+        // Where turning either table would fit, samples outnumber columns.
+        let (left_fits, right_fits) = (latents == other_rows, factors == rows);
+        let turn_left = rows != other_rows && left_fits && (!right_fits || latents > rows);
+        (turn_left, rows != other_rows && right_fits && !turn_left)
     };
     match (transpose, turn_left || turn_right) {
         (false, false) => Ok(()),

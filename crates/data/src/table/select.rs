@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::join::is_id;
 use super::pattern::Named;
 use super::sheet::Sheet;
 use crate::Error;
@@ -23,7 +22,7 @@ pub(super) fn latents(
     let is_latent = |&Named { column, exactly }: &Named| {
         let field = &sheet.fields[column];
         let in_series = field.named && numbered.contains(&column);
-        exactly || in_series || (field.kind.is_numeric() && !is_id(field))
+        exactly || in_series || (field.kind.is_numeric() && !field.is_id())
     };
     let mut columns: Vec<usize> = listed
         .iter()

@@ -86,6 +86,29 @@ impl Field {
         }
     }
 
+    /// Whether it is the row names, or is called what ids are called.
+    pub fn is_declared_id(&self) -> bool {
+        let name = self.name.to_lowercase();
+        let last_word = name.rsplit(['_', '.', ' ', '-']).next().unwrap_or_default();
+        self.role == Role::Index
+            || matches!(last_word, "id" | "ids")
+            || matches!(&*name, "index" | "idx" | "row")
+    }
+
+    /// Whether it seems to identify rows, before its values are seen.
+    pub fn is_id(&self) -> bool {
+        self.role == Role::Id || self.is_declared_id()
+    }
+
+    /// The form in which to keep it. Whole-number ids go as text, since `f64` rounds long ones.
+    pub fn want(&self) -> Want {
+        match self.kind {
+            Kind::Number { whole: true, .. } if self.is_declared_id() => Want::Text,
+            Kind::Number { .. } | Kind::Doubtful(_) => Want::Numbers,
+            _ => Want::Text,
+        }
+    }
+
     /// The note for a column that cannot be read and was not asked for by name.
     pub fn skipped(&self) -> String {
         format!(

@@ -148,8 +148,13 @@ impl Head {
     /// Of several header rows, such as groups above or units below, the most varied has the names.
     fn take_header(&mut self, rows: &[&Row], profile: &Profile) {
         let is_extra = |row: &&&Row| {
+            // A dash stands for a column with no unit.
             let (words, numbers) = profile.words_and_numbers(row);
-            self.fits(row) && words.len() >= 2 && numbers.is_empty()
+            let dashes = row.cells().filter(|&cell| cell == "-").count();
+            self.fits(row)
+                && numbers.is_empty()
+                && (words.len() >= 2
+                    || (words.len() + dashes >= 2 && profile.is_unlike_classes(row)))
         };
         let count = 1 + rows[1..].iter().take(3).take_while(is_extra).count();
         let variety = |row: &&&Row| {

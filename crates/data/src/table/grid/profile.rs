@@ -118,6 +118,11 @@ impl<'a> Profile<'a> {
             .any(|other| other.line > row.line && other.cell(column) == row.cell(column))
     }
 
+    /// Whether no cell of `row` recurs below it, as a class or a usual mark for a gap would.
+    pub fn is_unlike_classes(&self, row: &Row) -> bool {
+        self.used().take(64).all(|column| !self.recurs(row, column))
+    }
+
     /// The numeric columns in which `row` has a word, and those in which it has a number.
     pub fn words_and_numbers(&self, row: &Row) -> (Vec<usize>, Vec<usize>) {
         let numeric = (0..row.len().min(self.width)).filter(|&column| self.is_numeric(column));

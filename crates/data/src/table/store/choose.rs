@@ -94,14 +94,15 @@ impl Store {
         };
         match self.members.iter().position(is_named) {
             _ if self.form == Form::Single => None,
-            Some(member) => self.one(member).map(|choice| Choice {
-                pattern: self.members[member]
-                    .shape
-                    .get(1)
-                    .is_none()
-                    .then(|| self.members[member].split_name().1.to_owned()),
-                ..choice
-            }),
+            Some(member) if self.members[member].width() == 1 => {
+                // Named in full, it is used even if it looks like an id.
+                let pattern = Some(self.members[member].split_name().1.to_owned());
+                Some(Choice {
+                    pattern,
+                    ..self.one(member)?
+                })
+            }
+            Some(member) => self.one(member),
             None => self.plain(&format!("{name}/"), purpose),
         }
     }

@@ -64,7 +64,11 @@ impl Member {
     }
 
     fn width(&self) -> usize {
-        self.shape.get(1).copied().unwrap_or(1)
+        self.shape
+            .get(1)
+            .copied()
+            .filter(|_| self.kind.is_readable())
+            .unwrap_or(1)
     }
 }
 
@@ -135,10 +139,15 @@ impl Store {
             format!("{path}:{name}")
         };
         let rows = self.common_rows(&members, &place, request.file_len)?;
-        // Ids and groups may lie in any other column of the same length.
+        // Ids and groups may lie in a column beside the members, or above them, or in AnnData's obs.
+        let group = self.members[members[0]].split_name().0;
         let is_aside = |&member: &usize| {
             let other = &self.members[member];
-            other.is_table() && other.shape == [rows] && members.binary_search(&member).is_err()
+            let beside = group.starts_with(other.split_name().0) || other.split_name().0 == "obs/";
+            beside
+                && other.is_table()
+                && other.shape == [rows]
+                && members.binary_search(&member).is_err()
         };
         let asides: Vec<usize> = (0..self.members.len())
             .filter(is_aside)
@@ -183,6 +192,10 @@ impl Store {
                 request.purpose.noun()
             ));
         }
+        // The columns of one matrix belong together, whatever they are called.
+        let is_matrix =
+            members.len() == 1 && self.members[members[0]].width() > 1 && fields[0].named;
+        let pattern = pattern.or_else(|| is_matrix.then(|| "*".to_owned()));
         let title = self.members[members[0]].split_name().1.to_owned();
         let unknown = (guessed && self.form == Form::Arrays).then(|| self.unknown(request));
         let (mut reader, damaged) = (self.reader, place.clone());

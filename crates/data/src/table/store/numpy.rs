@@ -5,7 +5,7 @@ use super::{Form, Member, Reader, Store};
 use crate::Error;
 use crate::npy::{Dtype, NumpyFile};
 use crate::table::locate::Request;
-use crate::table::sheet::Kind;
+use crate::table::sheet::{Kind, Role};
 use crate::table::sink::Cell;
 
 pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
@@ -36,7 +36,7 @@ pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
         Form::Single
     };
     if form == Form::Single {
-        members[0].role = crate::table::sheet::Role::Data;
+        members[0].role = Role::Data;
     }
     Ok(Store {
         form,
