@@ -3,6 +3,7 @@
 mod external;
 mod failures;
 mod resume;
+mod score;
 mod scratch;
 mod settings;
 mod stored;
