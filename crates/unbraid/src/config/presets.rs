@@ -30,7 +30,7 @@ pub(super) const PRESETS: &[Preset] = &[
             method = "beta-tcvae"
             beta = 6.0
             width = 0.5
-            steps = 6000
+            steps = 4500
             lr = 3e-3
             lr_decay = 0.2
         "#,
