@@ -77,7 +77,7 @@ pub struct Score {
     pub metrics: Vec<String>,
 
     /// Resamples behind each interval; 0 gives point values only [default: by the table's size]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=100_000))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=10_000))]
     pub resamples: Option<u32>,
 
     /// Which two thirds of the rows train the classifiers

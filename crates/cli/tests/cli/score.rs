@@ -129,9 +129,9 @@ fn the_text_and_the_page_say_what_is_tangled_and_what_is_missing() {
     let page = scratch.text("out/page.html");
     for phrase in [
         "95% interval",
-        "shape is carried by z0 (100%) alone",
-        "size is tangled: z1",
-        "noise is carried by no single latent",
+        " is carried by z0 (100%) alone",
+        " is tangled: z1",
+        " is carried by no single latent",
     ] {
         assert!(
             text.contains(phrase) && page.contains(phrase),

@@ -1,4 +1,7 @@
 //! Run folders as released versions wrote them (`tests/stored`). Never regenerate one.
+//!
+//! Beside its own files, each holds the codes that it gave for the squares, and the line that ten
+//! more steps added to its log.
 
 use std::fs;
 use std::path::Path;
@@ -8,7 +11,7 @@ use unbraid_data::read_matrix;
 use crate::scratch::Scratch;
 
 #[test]
-fn a_format_1_run_encodes_reports_and_resumes() {
+fn a_format_1_run_encodes_scores_and_resumes() {
     let scratch = Scratch::new();
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/format-1");
     fs::create_dir(scratch.path("run")).unwrap();
@@ -16,7 +19,8 @@ fn a_format_1_run_encodes_reports_and_resumes() {
         fs::copy(entry.path(), scratch.path("run").join(entry.file_name())).unwrap();
     }
 
-    scratch.json("encode run squares.npz --out codes.npy");
+    scratch.write_squares("colour.npz", 16, 3);
+    scratch.json("encode run colour.npz --out codes.npy");
     let matrix = |source: &str| read_matrix(scratch.path(source).to_str().unwrap()).unwrap();
     let (codes, expected) = (matrix("codes.npy"), matrix("run/squares-codes.npy"));
     assert!(expected.std(0.0) > 0.05);
@@ -24,7 +28,8 @@ fn a_format_1_run_encodes_reports_and_resumes() {
 
     let mig = |scores: serde_json::Value| scores["metrics"]["mig"]["value"].as_f64().unwrap();
     let stored_mig = mig(scratch.read_json("run/scores.json"));
-    assert!((mig(scratch.json("report run")) - stored_mig).abs() < 0.01);
+    let scores = scratch.json("score run --metrics mig --resamples 0");
+    assert!((mig(scores) - stored_mig).abs() < 0.01);
 
     // Ten more steps give this only if the weights, the moments and the random streams carry over.
     let log = scratch.log("run");

@@ -104,10 +104,11 @@ fn gradients_match_finite_differences() {
             loss(&network).into_scalar::<f32>()
         };
         let slope = (loss_at(2e-3) - loss_at(-2e-3)) / 4e-3;
-        loss_at(0.0);
+        // The loss is an f32, whose rounding the small step magnifies.
+        let rounding = loss_at(0.0) * f32::EPSILON / 4e-3;
         assert!(
-            (slope / norm - 1.0).abs() < 0.02,
-            "{index}: {slope}, {norm}"
+            (slope - norm).abs() < 0.02 * norm + rounding && rounding < 0.2 * norm,
+            "{index}: {slope}, {norm}, {rounding}"
         );
     }
 }
