@@ -33,9 +33,10 @@ pub(super) fn latents(
         .iter()
         .any(|&column| sheet.fields[column].kind.is_numeric())
     {
-        return Err(Error::NotNumeric {
+        return Err(Error::Unreadable {
             place: sheet.place.clone(),
-            found: "text or ids".to_owned(),
+            found: "text or ids where real numbers are needed".to_owned(),
+            advice: "give the codes first, with each latent in a column of its own",
         });
     }
     if sheet.pattern.is_none() {

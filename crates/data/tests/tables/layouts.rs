@@ -106,6 +106,7 @@ fn what_is_not_a_table_of_numbers_is_named() {
         ("sparse.h5ad", "'obsm/X_csc' (24, 3)"),
         ("latest.h5:run", "'run/lzf' (24, 3)"),
         ("latest.h5:records", "named fields"),
+        ("latest.h5:virtual", "virtual"),
         ("v5.mat:complex", "complex numbers"),
         ("v5.mat:letters", "where real numbers are needed"),
         ("flawed.parquet:short", "a list of 1 in row 7"),

@@ -128,6 +128,14 @@ fn factors_alone_keep_every_row() {
             "x\n0,5\n1,5\n0,5\n1,5\n0,5\n1,5\n",
             &["x=0.5 1.5 0.5 1.5 0.5 1.5"],
         ),
+        (
+            "text\na red box\na big cat\na red box\na big cat\na red box\na big cat\n",
+            &["text=a red box a big cat a red box a big cat a red box a big cat"],
+        ),
+        (
+            "a,b\nx 1 2,u\nx 1 3,u\nx 1 2,v\nx 1 3,v\nx 1 2,u\nx 1 3,u\n",
+            &["a=x 1 2 x 1 3 x 1 2 x 1 3 x 1 2 x 1 3", "b=u u v v u u"],
+        ),
         ("n\n3+\n1\n1\n3+\n1\n1\n", &["n=3+ 1 1 3+ 1 1"]),
         (
             "PAR1,b\nNone,NA\nx,1\nx,-\nNone,2\nx,2\nNA,1\n",

@@ -21,6 +21,9 @@ use crate::npy::Number;
 use choose::Choice;
 use out::Out;
 
+/// Stands for a slash that is part of a member's own name, and so opens no group.
+const SLASH: &str = "\u{2215}";
+
 /// One array, known so far by its description alone.
 #[derive(Clone, Debug)]
 struct Member {
@@ -276,7 +279,7 @@ impl Store {
         } else if self.form == Form::Single || (alone && width > 1) {
             vec![None; width]
         } else if width == 1 {
-            vec![Some(name.to_owned())]
+            vec![Some(name.replace(SLASH, "/"))]
         } else {
             (0..width)
                 .map(|column| Some(format!("{name}_{column}")))

@@ -27,12 +27,14 @@ pub(super) fn detect(file: &mut TextFile) -> Separator {
         .rev()
         .filter_map(|mark| fit(file, Separator::Mark(mark)));
     let best = marks.max_by_key(|fit| (fit.regular, fit.numbers));
-    // Spaces occur in titles and labels, so they separate only if that yields more numbers.
-    let spaces = fit(file, Separator::Spaces).filter(|spaces| {
-        best.is_none_or(|best| {
-            spaces.numbers > best.numbers && spaces.words <= best.words
-                || (spaces.words == 0 && best.words > 0)
-        })
+    // Spaces occur in titles and labels, so they separate only if that turns words into numbers.
+    let spaces = fit(file, Separator::Spaces).filter(|spaces| match best {
+        Some(best) => {
+            spaces.regular >= best.regular
+                && spaces.numbers >= best.numbers
+                && spaces.words < best.words
+        }
+        None => spaces.numbers > 0 || !file.path.to_lowercase().ends_with(".csv"),
     });
     spaces.or(best).map_or(Separator::None, |fit| fit.separator)
 }
@@ -68,10 +70,15 @@ fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
         return None;
     }
     let cells = || body.iter().flat_map(|row| row.cells()).map(Written::read);
+    let numbers = cells().filter(|cell| cell.is_number()).count();
+    // So does one name above phrases.
+    if separator == Separator::Spaces && numbers == 0 && width > 2 && rows[0].len() == 1 {
+        return None;
+    }
     Some(Fit {
         separator,
         regular: regular(&rows),
-        numbers: cells().filter(|cell| cell.is_number()).count(),
+        numbers,
         words: cells().filter(|&cell| cell == Written::Word).count(),
     })
 }

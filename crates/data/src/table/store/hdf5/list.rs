@@ -92,13 +92,33 @@ impl Listing {
             return Ok(());
         }
         let first = self.found.len();
-        let (groups, datasets) = group.members()?;
         let path = |name: &str| {
             format!(
                 "{prefix}{}",
                 printable(name.rsplit('/').next().unwrap_or(name))
             )
         };
+        let (groups, datasets) = group.members().or_else(|_| -> Result<_> {
+            // One member that cannot be opened must not hide the others.
+            let (groups, names) = group.member_names()?;
+            let mut datasets = Vec::new();
+            for name in names {
+                match group.dataset(&name) {
+                    Ok(dataset) => datasets.push(dataset),
+                    Err(_) => self.found.push(unreadable(
+                        path(&name),
+                        "a dataset that is virtual or damaged",
+                    )),
+                }
+            }
+            Ok((
+                groups
+                    .iter()
+                    .filter_map(|name| group.group(name).ok())
+                    .collect(),
+                datasets,
+            ))
+        })?;
         // AnnData 0.7 keeps the classes of all columns in one group.
         let classes = group.group("__categories").ok();
         for dataset in datasets {

@@ -10,7 +10,7 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 use super::out::Out;
-use super::{Form, Member, Reader, Store};
+use super::{Form, Member, Reader, SLASH, Store};
 use crate::Error;
 use crate::error::printable;
 use crate::limits::check_table;
@@ -101,8 +101,7 @@ fn name(schema: &SchemaDescriptor, leaf: usize, descriptor: &ColumnDescriptor) -
     let parts: Vec<&str> = std::iter::once(schema.get_column_root(leaf).name())
         .chain(inner)
         .collect();
-    // A slash would make it a member of a group.
-    printable(&parts.join(".").replace('/', "\u{2215}"))
+    printable(&parts.join(".").replace('/', SLASH))
 }
 
 impl Columns {
