@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use unbraid_data::read_matrix;
+use unbraid_data::{TableOptions, read_labelled, read_matrix};
 
 const SUBSET: &str = "dsprites/dsprites_subset.npz";
 const DOWNSAMPLED: &str = "dsprites/dsprites_downsampled.npz";
@@ -94,4 +94,21 @@ fn real_files_load_with_their_factors() {
         assert_eq!(factor_summary(&*dataset), factors);
         assert!(levels(&*dataset, count - 1).contains(&255));
     }
+}
+
+#[test]
+#[ignore = "needs real data in UNBRAID_TEST_DATA"]
+fn published_codes_are_read_with_no_member_named() {
+    let source = real("dsprites_codes/beta_tcvae.npz");
+    let read = read_labelled(&source, &source, &TableOptions::default(), &mut Vec::new()).unwrap();
+    let classes: Vec<usize> = read
+        .factors
+        .iter()
+        .map(|factor| factor.labels.len())
+        .collect();
+    assert_eq!(classes, [3, 6, 40, 32, 32]);
+    assert_eq!(
+        read.codes.values.into_f64(),
+        read_matrix(&format!("{source}:mean")).unwrap()
+    );
 }

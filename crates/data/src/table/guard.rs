@@ -47,4 +47,15 @@ mod tests {
         assert!(matches!(outcome, Err(Error::Damaged { place, .. }) if place == "x.h5"));
         assert!(!GUARDED.get());
     }
+
+    #[test]
+    fn a_caught_panic_prints_nothing() {
+        let mut test = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = test
+            .args(["--nocapture", "a_panic_becomes_an_error"])
+            .output()
+            .unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"));
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    }
 }

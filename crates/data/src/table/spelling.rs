@@ -97,13 +97,13 @@ pub(super) fn may_be_thousands(text: &str) -> bool {
     })
 }
 
-/// A label without padding, and with its accents stored in one way.
+/// A label without padding, and with its accents and spaces stored in one way.
 pub(super) fn tidy(text: &str) -> String {
     let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
     if text.is_ascii() {
         text.to_owned()
     } else {
-        text.nfc().collect()
+        text.replace(['\u{a0}', '\u{202f}'], " ").nfc().collect()
     }
 }
 

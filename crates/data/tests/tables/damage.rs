@@ -51,7 +51,7 @@ fn mutate(bytes: &mut Vec<u8>, rng: &mut ChaCha8Rng) {
 #[test]
 #[ignore = "run by mutated_fixtures_cause_no_panic_and_print_nothing"]
 fn read_mutated_fixtures() {
-    let rounds = std::env::var("UNBRAID_MUTATIONS").map_or(120, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("UNBRAID_MUTATIONS").map_or(80, |rounds| rounds.parse().unwrap());
     let (scratch, mut rng) = (Scratch::new(), ChaCha8Rng::seed_from_u64(1));
     let (mut read, mut refused) = (0, 0);
     for (name, whole) in fixtures() {

@@ -136,6 +136,7 @@ fn factors_alone_keep_every_row() {
             "a,b\nx 1 2,u\nx 1 3,u\nx 1 2,v\nx 1 3,v\nx 1 2,u\nx 1 3,u\n",
             &["a=x 1 2 x 1 3 x 1 2 x 1 3 x 1 2 x 1 3", "b=u u v v u u"],
         ),
+        ("k\na b\na\u{a0}b\nc\nc\nc\nc\n", &["k=a b a b c c c c"]),
         ("n\n3+\n1\n1\n3+\n1\n1\n", &["n=3+ 1 1 3+ 1 1"]),
         (
             "PAR1,b\nNone,NA\nx,1\nx,-\nNone,2\nx,2\nNA,1\n",

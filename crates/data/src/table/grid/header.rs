@@ -246,14 +246,7 @@ impl Head {
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         if let Some(first) = self.titles.first() {
-            let text = quote(
-                &first
-                    .cells()
-                    .collect::<Vec<_>>()
-                    .join(" ")
-                    .trim()
-                    .to_owned(),
-            );
+            let text = quote(first.cells().collect::<Vec<_>>().join(" ").trim());
             notes.push(format!(
                 "skipped {} line(s) above the data, from line {} ({text})",
                 self.titles.len(),

@@ -51,7 +51,7 @@ pub(super) fn sample(grid: &mut impl Grid, most: usize) -> (Vec<Row>, Result<(),
         }
         filled += usize::from(counts);
         bytes += row.size();
-        Ok(filled < most && (bytes < MAX_BYTES || filled < 4))
+        Ok(filled < most && rows.len() < 4 * most && (bytes < MAX_BYTES || filled < 4))
     });
     (rows, outcome)
 }

@@ -155,12 +155,12 @@ impl Cells<'_> {
         }?;
         bytes
             .chunks(BATCH * number.size)
-            .for_each(|bytes| each_cell(number, bytes, |cell| take(cell)));
+            .for_each(|bytes| each_cell(number, bytes, &mut *take));
         Ok(())
     }
 
     fn bytes<const N: usize>(&self, selection: &SliceInfo) -> Result<Vec<u8>, Error> {
-        let elements = self.decoded(|| self.dataset.read_slice::<Raw<N>>(selection))?;
+        let elements = supported(self.place, || self.dataset.read_slice::<Raw<N>>(selection))?;
         let elements = elements.into_raw_vec_and_offset().0.into_iter();
         Ok(elements
             .map(|raw| raw.0)
@@ -169,7 +169,7 @@ impl Cells<'_> {
     }
 
     fn text(&self, take: &mut dyn FnMut(Cell)) -> Result<(), Error> {
-        let bytes = self.decoded(|| self.dataset.read_raw_bytes())?;
+        let bytes = supported(self.place, || self.dataset.read_raw_bytes())?;
         let size = guarded(self.place, || self.dataset.raw_element_size())?;
         for element in bytes.chunks(size.max(1)) {
             match self.dataset.dtype() {
@@ -190,20 +190,31 @@ impl Cells<'_> {
         }
         Ok(())
     }
+}
 
-    /// Tells a compression that we lack from damage.
-    fn decoded<T>(&self, read: impl FnOnce() -> hdf5_reader::error::Result<T>) -> Result<T, Error> {
-        guarded(self.place, read).map_err(|error| match error {
-            Error::Damaged { place, detail } if detail.contains("unsupported filter") => {
-                Error::Unreadable {
-                    place,
-                    found: format!("data packed by a plug-in ({detail})"),
-                    advice: "save it with compression='gzip'",
-                }
-            }
-            error => error,
-        })
-    }
+/// Runs `read` under guard, and tells what the HDF5 crate lacks from damage.
+pub(super) fn supported<T>(
+    place: &str,
+    read: impl FnOnce() -> hdf5_reader::error::Result<T>,
+) -> Result<T, Error> {
+    guarded(place, read).map_err(|error| {
+        let (found, advice) = match error.to_string() {
+            text if text.contains("unsupported filter") => (
+                "data packed by a plug-in filter",
+                "save it with compression='gzip'",
+            ),
+            text if text.contains("unsupported layout class 3") => (
+                "a virtual dataset",
+                "copy the arrays that you need to a new file",
+            ),
+            _ => return error,
+        };
+        Error::Unreadable {
+            place: place.to_owned(),
+            found: found.to_owned(),
+            advice,
+        }
+    })
 }
 
 fn steps(end: u64, step: u64) -> impl Iterator<Item = Range<u64>> {

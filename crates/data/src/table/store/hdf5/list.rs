@@ -98,27 +98,7 @@ impl Listing {
                 printable(name.rsplit('/').next().unwrap_or(name))
             )
         };
-        let (groups, datasets) = group.members().or_else(|_| -> Result<_> {
-            // One member that cannot be opened must not hide the others.
-            let (groups, names) = group.member_names()?;
-            let mut datasets = Vec::new();
-            for name in names {
-                match group.dataset(&name) {
-                    Ok(dataset) => datasets.push(dataset),
-                    Err(_) => self.found.push(unreadable(
-                        path(&name),
-                        "a dataset that is virtual or damaged",
-                    )),
-                }
-            }
-            Ok((
-                groups
-                    .iter()
-                    .filter_map(|name| group.group(name).ok())
-                    .collect(),
-                datasets,
-            ))
-        })?;
+        let (groups, datasets) = group.members()?;
         // AnnData 0.7 keeps the classes of all columns in one group.
         let classes = group.group("__categories").ok();
         for dataset in datasets {
@@ -143,7 +123,7 @@ impl Listing {
                 Ok(None) if self.walk(&inner, &format!("{name}/")).is_ok() => {}
                 _ => self.found.push(unreadable(
                     name,
-                    "a group that is damaged or of an unknown kind",
+                    "a group that is damaged, or has a virtual dataset",
                 )),
             }
         }
@@ -251,7 +231,7 @@ fn composite(name: &str, group: &Group) -> Result<Option<(Member, Node)>> {
             let (values, positions, starts) = (
                 group.dataset(values)?,
                 group.dataset(positions)?,
-                group.dataset(starts)?,
+                Box::new(group.dataset(starts)?),
             );
             Ok((
                 Member::new(&name, shape, kind(&values)),

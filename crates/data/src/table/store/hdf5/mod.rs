@@ -16,7 +16,7 @@ use crate::limits::{check_table, most_unpacked};
 use crate::table::guard::guarded;
 use crate::table::locate::Request;
 use crate::table::sink::Cell;
-use dataset::Cells;
+use dataset::{Cells, supported};
 
 /// How a member's values are stored.
 enum Node {
@@ -38,7 +38,7 @@ enum Node {
     Sparse {
         values: Dataset,
         positions: Dataset,
-        starts: Dataset,
+        starts: Box<Dataset>,
         by_column: bool,
     },
     /// MATLAB's matrix of characters.
@@ -77,7 +77,7 @@ pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
         });
     }
     let root = guarded(path, || file.root_group())?;
-    let listing = guarded(path, || list::all(&root))?;
+    let listing = supported(path, || list::all(&root))?;
     if listing.overflowed {
         return Err(Error::TooManyMembers {
             place: path.to_owned(),
@@ -244,9 +244,10 @@ impl Reader for Nodes {
             Node::Categorical { codes, classes } => self.read_categorical(codes, classes, out),
             Node::Masked { values, mask } => {
                 let mut mask = self.collect(mask, |cell| cell.number() != 0.0)?.into_iter();
-                self.cells(values).in_order(&mut |cell| match mask.next() {
-                    Some(missing) => out.push(if missing { Cell::Gap } else { cell }),
-                    None => {}
+                self.cells(values).in_order(&mut |cell| {
+                    if let Some(missing) = mask.next() {
+                        out.push(if missing { Cell::Gap } else { cell });
+                    }
                 })
             }
             Node::Sparse {
