@@ -137,6 +137,19 @@ fn factors_alone_keep_every_row() {
             &["a=x 1 2 x 1 3 x 1 2 x 1 3 x 1 2 x 1 3", "b=u u v v u u"],
         ),
         ("k\na b\na\u{a0}b\nc\nc\nc\nc\n", &["k=a b a b c c c c"]),
+        (
+            "0,1\nx,0.5\ny,0.5\nx,1.5\ny,1.5\nx,0.5\ny,0.5\n",
+            &["factor_0=x y x y x y", "factor_1=0.5 0.5 1.5 1.5 0.5 0.5"],
+        ),
+        ("My labels\nn\n1\n2\n1\n2\n1\n2\n", &["n=1 2 1 2 1 2"]),
+        (
+            "x,\ny,u\nx,v\ny,v\nx,u\ny,u\n",
+            &["factor_0=x y x y x y", "factor_1=_ u v v u u"],
+        ),
+        (
+            "-0,5\n1,5\n-0,5\n1,5\n-0,5\n1,5\n",
+            &["factors=-0.5 1.5 -0.5 1.5 -0.5 1.5"],
+        ),
         ("n\n3+\n1\n1\n3+\n1\n1\n", &["n=3+ 1 1 3+ 1 1"]),
         (
             "PAR1,b\nNone,NA\nx,1\nx,-\nNone,2\nx,2\nNA,1\n",

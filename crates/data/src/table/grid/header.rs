@@ -85,9 +85,10 @@ impl Head {
             }
             Verdict::Data => head.start = rows[first].line,
         }
-        // Without a header, a row of numbers is data even if it is too short or has gaps.
+        // Without a header, a row of numbers or classes is data even if it is too short or has gaps.
         let is_data = |row: &&&Row| {
-            row.cells().any(|cell| Written::read(cell).is_number())
+            (row.cells().any(|cell| Written::read(cell).is_number())
+                || (head.fits(row) && !profile.is_unlike_classes(row)))
                 && match head.fits(row) {
                     true => profile.words_and_numbers(row).0.is_empty(),
                     false => row.cells().all(|cell| Written::read(cell) != Written::Word),
@@ -102,14 +103,14 @@ impl Head {
         {
             (head.start, head.doubt) = (row.line, None);
         }
-        let header_line = head
-            .header
-            .as_ref()
-            .or(head.doubt.as_ref().map(|(row, _)| row))
-            .map(|row| row.line);
+        let kept = [
+            head.header.as_ref(),
+            head.doubt.as_ref().map(|(row, _)| row),
+        ]
+        .map(|row| row.map(|row| row.line));
         let titles = rows
             .iter()
-            .filter(|row| row.line < head.start && Some(row.line) != header_line);
+            .filter(|row| row.line < head.start && !kept.contains(&Some(row.line)));
         head.titles = titles.map(|&row| row.clone()).collect();
         Ok(head)
     }
@@ -136,7 +137,8 @@ impl Head {
             .take(10)
             .skip(1)
             .find(|at| used <= 2 && follows_blank(at) && is_header(at));
-        let set_off = set_off.filter(|&at| !rows[first].same_cells(rows[at]));
+        let set_off =
+            set_off.filter(|&at| rows[..at].iter().all(|row| profile.is_unlike_classes(row)));
         let complete = near_top().find(is_complete).filter(is_header);
         let complete = complete.filter(|&at| {
             !profile.words_and_numbers(rows[at]).0.is_empty()
@@ -169,6 +171,13 @@ impl Head {
             .max_by_key(variety)
             .map(|&row| row.clone());
         self.start = rows[count - 1].line + 1;
+        // Above one column a title looks like the header, and the header like an odd first value.
+        if let Some(&next) = rows.get(1).filter(|next| {
+            profile.used().count() == 1 && self.fits(next) && profile.judge(next) == Verdict::Header
+        }) {
+            self.doubt = Some((next.clone(), Some(false)));
+            self.start = next.line + 1;
+        }
     }
 
     /// Takes a header that NumPy wrote as a comment, or that R wrote one cell short.

@@ -120,7 +120,9 @@ impl<'a> Profile<'a> {
 
     /// Whether no cell of `row` recurs below it, as a class or a usual mark for a gap would.
     pub fn is_unlike_classes(&self, row: &Row) -> bool {
-        self.used().take(64).all(|column| !self.recurs(row, column))
+        self.used()
+            .take(64)
+            .all(|column| row.cell(column).is_empty() || !self.recurs(row, column))
     }
 
     /// The numeric columns in which `row` has a word, and those in which it has a number.
@@ -145,6 +147,18 @@ impl<'a> Profile<'a> {
             && self.heads_row_names(row)
             && self.empty_cells(row) == 0
             && self.has_row_names()
+        {
+            return Verdict::Header;
+        }
+        // pandas numbers columns of text too, where a number is out of place.
+        let counts = self
+            .used()
+            .zip(0usize..)
+            .all(|(column, count)| row.cell(column) == count.to_string());
+        if counts
+            && self
+                .used()
+                .any(|column| self.tallies[column].numbers == 0 && self.tallies[column].words > 0)
         {
             return Verdict::Header;
         }

@@ -27,12 +27,14 @@ pub(super) fn detect(file: &mut TextFile) -> Separator {
         .rev()
         .filter_map(|mark| fit(file, Separator::Mark(mark)));
     let best = marks.max_by_key(|fit| (fit.regular, fit.numbers));
-    // Spaces occur in titles and labels, so they separate only if that turns words into numbers.
+    // Spaces occur in titles and labels, so they separate only if that turns words into
+    // numbers, or evens out the rows.
     let spaces = fit(file, Separator::Spaces).filter(|spaces| match best {
         Some(best) => {
             spaces.regular >= best.regular
                 && spaces.numbers >= best.numbers
-                && spaces.words < best.words
+                && (spaces.words < best.words
+                    || spaces.numbers > best.numbers && 4 * spaces.regular > 5 * best.regular)
         }
         None => spaces.numbers > 0 || !file.path.to_lowercase().ends_with(".csv"),
     });
@@ -66,6 +68,15 @@ fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
             .collect::<HashSet<_>>()
             .len()
             < body.len()
+    {
+        return None;
+    }
+    // No whole number is written `-0` or `0512`, so these are the halves of one with a decimal comma.
+    let is_halved =
+        |row: &&Row| row.cell(0) == "-0" || (row.cell(1).len() > 3 && row.cell(1).starts_with('0'));
+    if (separator, width) == (Separator::Mark(b','), 2)
+        && is_like(rows[first], body, separator)
+        && body.iter().any(is_halved)
     {
         return None;
     }
