@@ -24,6 +24,8 @@ impl Scratch {
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
         let path = self.path(name);
+        // Overwriting a file makes ext4 wait for the disk, which replacing it does not.
+        std::fs::remove_file(&path).ok();
         std::fs::write(&path, bytes).unwrap();
         path
     }
