@@ -92,13 +92,13 @@ impl Listing {
             return Ok(());
         }
         let first = self.found.len();
-        let (groups, datasets) = group.members()?;
         let path = |name: &str| {
             format!(
                 "{prefix}{}",
                 printable(name.rsplit('/').next().unwrap_or(name))
             )
         };
+        let (groups, datasets) = group.members()?;
         // AnnData 0.7 keeps the classes of all columns in one group.
         let classes = group.group("__categories").ok();
         for dataset in datasets {
@@ -123,7 +123,7 @@ impl Listing {
                 Ok(None) if self.walk(&inner, &format!("{name}/")).is_ok() => {}
                 _ => self.found.push(unreadable(
                     name,
-                    "a group that is damaged or of an unknown kind",
+                    "a group that is damaged, or has a virtual dataset",
                 )),
             }
         }
@@ -231,7 +231,7 @@ fn composite(name: &str, group: &Group) -> Result<Option<(Member, Node)>> {
             let (values, positions, starts) = (
                 group.dataset(values)?,
                 group.dataset(positions)?,
-                group.dataset(starts)?,
+                Box::new(group.dataset(starts)?),
             );
             Ok((
                 Member::new(&name, shape, kind(&values)),
