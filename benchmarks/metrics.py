@@ -1,6 +1,6 @@
-"""Times unbraid's scores beside scikit-learn's, on the same table.
+"""Sets unbraid's scores and times beside scikit-learn's, on the same table.
 
-The table follows the standard protocol: 10,000 + 5,000 rows, 10 latents and dSprites' factors.
+By default the table follows the standard protocol: 10,000 + 5,000 rows, 10 latents and dSprites' factors.
 scikit-learn's DCI takes minutes, so its results are kept in the work folder and reused.
 Neither side's time includes starting up or reading files.
 """
@@ -10,6 +10,7 @@ import hashlib
 import json
 import subprocess
 import time
+import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def time_peer(metric: str, codes: Floats, factors: Labels, folder: Path, repeats
 def run_unbraid(metrics: str, folder: Path) -> Timing:
     example = ["cargo", "run", "--quiet", "--release", "-p", "unbraid-metrics", "--example", "score_arrays"]
     arguments = [str(folder / "codes.npy"), str(folder / "factors.npy"), metrics, "0"]
-    done = subprocess.run([*example, "--", *arguments], cwd=ROOT, check=True, stdout=subprocess.PIPE)
+    done = subprocess.run([*example, "--", *arguments], cwd=ROOT, check=True, capture_output=True)
     result = json.loads(done.stdout)
     return Timing(result["seconds"], {key: score["value"] for key, score in result["metrics"].items()})
 
@@ -71,9 +72,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", type=Path, help="an .npz with `mean` and `factors`; simulated by default")
     parser.add_argument("--rows", type=int, default=15_000)
+    parser.add_argument("--metrics", nargs="+", choices=[*PEERS, "all"], default=["mig", "sap_discrete", "dci", "all"])
     parser.add_argument("--repeats", type=int, default=3, help="the least time of this many runs counts")
     parser.add_argument("--work", type=Path, default=ROOT / "target" / "metrics-benchmark")
     args = parser.parse_args()
+    # The reference stops its solvers early by design, and scikit-learn says so at every fit.
+    warnings.simplefilter("ignore")
 
     codes, factors = stored_table(args.table, args.rows) if args.table else simulated_table(args.rows)
     folder = args.work.resolve() / hashlib.sha256(codes.tobytes() + factors.tobytes()).hexdigest()[:12]
@@ -81,14 +85,14 @@ def main() -> None:
     np.save(folder / "codes.npy", codes)
     np.save(folder / "factors.npy", factors)
 
-    peers = {metric: time_peer(metric, codes, factors, folder, args.repeats) for metric in PEERS}
-    for metric, peer in peers.items():
+    for metric in args.metrics:
         ours = min((run_unbraid(metric, folder) for _ in range(args.repeats)), key=lambda run: run.seconds)
-        ratio = peer.seconds / ours.seconds
-        print(f"{metric}: scikit-learn {peer.seconds:.3f} s, unbraid {ours.seconds:.4f} s, {ratio:.0f}x")
-        for key, value in peer.scores.items():
-            print(f"  {key}: scikit-learn {value:.6f}, unbraid {ours.scores[key]:.6f}")
-    print(f"all: unbraid {run_unbraid('all', folder).seconds:.1f} s")
+        print(f"{metric}: unbraid {ours.seconds:.4f} s")
+        if metric in PEERS:
+            peer = time_peer(metric, codes, factors, folder, args.repeats)
+            print(f"  scikit-learn {peer.seconds:.3f} s, {peer.seconds / ours.seconds:.0f} times as long")
+            for key, value in peer.scores.items():
+                print(f"  {key}: scikit-learn {value:.6f}, unbraid {ours.scores[key]}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""disentanglement_lib's estimators and settings, on scikit-learn.
+"""The reference libraries' estimators and settings, on scikit-learn and SciPy.
 
 Rows are samples. Scores that fit a model train on the first ceil(2N/3) rows and test on the rest.
 """
@@ -7,8 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.stats import rankdata
 from sklearn.ensemble import GradientBoostingClassifier
-from sklearn.metrics import mutual_info_score
+from sklearn.feature_selection import mutual_info_classif
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.metrics import log_loss, mutual_info_score, roc_auc_score
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import LinearSVC
 
 Floats = NDArray[np.float64]
@@ -19,6 +25,10 @@ Scores = dict[str, float]
 def split(rows: int) -> tuple[slice, slice]:
     train = -(-2 * rows // 3)
     return slice(train), slice(train, None)
+
+
+def binned(values: Floats | Labels) -> Labels:
+    return np.digitize(values, np.histogram_bin_edges(values, 20)[:-1])
 
 
 def mean_gap(by_latent_and_factor: Floats) -> float:
@@ -35,8 +45,7 @@ def concentration(importance: Floats) -> float:
 
 
 def mig(codes: Floats, factors: Labels) -> Scores:
-    bins = [np.digitize(z, np.histogram_bin_edges(z, 20)[:-1]) for z in codes.T]
-    information = np.array([[mutual_info_score(v, z) for v in factors.T] for z in bins])
+    information = np.array([[mutual_info_score(v, z) for v in factors.T] for z in map(binned, codes.T)])
     entropy = np.array([mutual_info_score(v, v) for v in factors.T])
     return {"mig": mean_gap(information / entropy)}
 
@@ -51,9 +60,9 @@ def sap(codes: Floats, factors: Labels) -> Scores:
     return {"sap_discrete": mean_gap(np.array([[accuracy(z, v) for v in factors.T] for z in codes.T]))}
 
 
-def dci(codes: Floats, factors: Labels, seed: int = 0) -> Scores:
+def dci(codes: Floats, factors: Labels) -> Scores:
     train, test = split(len(codes))
-    models = [GradientBoostingClassifier(random_state=seed).fit(codes[train], v[train]) for v in factors.T]
+    models = [GradientBoostingClassifier(random_state=0).fit(codes[train], v[train]) for v in factors.T]
     importance = np.stack([model.feature_importances_ for model in models], axis=1)
     accuracy = [model.score(codes[test], v[test]) for model, v in zip(models, factors.T, strict=True)]
     return {
@@ -63,4 +72,71 @@ def dci(codes: Floats, factors: Labels, seed: int = 0) -> Scores:
     }
 
 
-PEERS: dict[str, Callable[[Floats, Labels], Scores]] = {"mig": mig, "sap_discrete": sap, "dci": dci}
+def mcc(codes: Floats, factors: Labels) -> Scores:
+    def matched(z: Floats, v: Floats) -> float:
+        strength = np.abs(scale(z).T @ scale(v)) / len(z)
+        return float(strength[linear_sum_assignment(strength, maximize=True)].mean())
+
+    return {
+        "mcc_pearson": matched(codes, factors.astype(np.float64)),
+        "mcc_spearman": matched(rankdata(codes, axis=0), rankdata(factors, axis=0)),
+    }
+
+
+def irs(codes: Floats, factors: Labels) -> Scores:
+    def deviation(z: Floats, quantile: float) -> Floats:
+        return np.asarray(np.quantile(np.abs(z - z.mean(axis=0)), quantile, axis=0))
+
+    reach = deviation(codes, 1.0)
+    within = [np.mean([deviation(codes[v == b], 0.99) for b in np.unique(v)], axis=0) for v in map(binned, factors.T)]
+    return {"irs": float(np.average(np.max(1 - np.array(within) / reach, axis=0), weights=reach))}
+
+
+def explicitness(codes: Floats, factors: Labels) -> Scores:
+    train, test = split(len(codes))
+    z = StandardScaler().fit(codes[train]).transform(codes)
+
+    def area(v: Labels) -> float:
+        model = LogisticRegression().fit(z[train], v[train])
+        return float(roc_auc_score(v[test, None] == model.classes_, model.predict_proba(z[test])))
+
+    return {"explicitness_test": float(np.mean([area(v) for v in factors.T]))}
+
+
+def downstream(codes: Floats, factors: Labels) -> Scores:
+    train, test = split(len(codes))
+    model = LogisticRegressionCV(Cs=10, cv=KFold(5), scoring="accuracy")
+    accuracy = [model.fit(codes[train], v[train]).score(codes[test], v[test]) for v in factors.T]
+    return {"downstream_logistic_test": float(np.mean(accuracy))}
+
+
+def infomec(codes: Floats, factors: Labels) -> Scores:
+    def dominance(information: Floats) -> float:
+        even = 1 / information.shape[1]
+        return float((np.mean(information.max(axis=1) / information.sum(axis=1)) - even) / (1 - even))
+
+    def decodable(v: Labels) -> float:
+        model = LogisticRegression(C=np.inf, class_weight="balanced").fit(z, v)
+        return float(1 - log_loss(v, model.predict_proba(z)) / np.log(len(model.classes_)))
+
+    z = scale(codes)
+    active = z[:, np.ptp(codes, axis=0) > np.ptp(codes, axis=0).max() / 20]
+    shares = [mutual_info_classif(active, v, n_neighbors=10, random_state=0) / mutual_info_score(v, v) for v in factors.T]
+    return {
+        "infom": dominance(np.array(shares).T),
+        "infoc": dominance(np.array(shares)),
+        "infoe": float(np.mean([decodable(v) for v in factors.T])),
+    }
+
+
+# By the name that selects the same scores in unbraid.
+PEERS: dict[str, Callable[[Floats, Labels], Scores]] = {
+    "mig": mig,
+    "sap_discrete": sap,
+    "dci": dci,
+    "mcc": mcc,
+    "irs": irs,
+    "explicitness": explicitness,
+    "downstream_logistic_test": downstream,
+    "infomec": infomec,
+}

@@ -81,7 +81,11 @@ impl Calibrator<'_> {
         // New edges also deal the rows afresh among the bins: noise that the halves have counted.
         let from_extremes = (variance(&redrawn.collect::<Vec<_>>()) - noise).max(0.0);
         // Batches are as many for a half as for the whole, so their noise must not be halved.
-        let from_batches = if self.job.basis.scope == Scope::Batches { noise } else { 0.0 };
+        let from_batches = if self.job.basis.scope == Scope::Batches {
+            noise
+        } else {
+            0.0
+        };
         let total = from_rows + from_extremes + from_batches;
 
         // The estimate is uncertain both for the few resamples and for the few groups behind them.

@@ -111,3 +111,42 @@ pub(crate) fn allot(jobs: &mut [Job], requested: Option<usize>) {
         left -= job.interval_cost() + job.levels_cost();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::METRICS;
+
+    fn plan(costs: &[f64], requested: Option<usize>) -> Vec<(usize, usize)> {
+        let job = |&cost| Job {
+            basis: METRICS[0].basis,
+            metrics: vec![&METRICS[0]],
+            cost,
+            halves_cost: cost,
+            redraws_extremes: false,
+            resamples: 0,
+            shuffles: 0,
+        };
+        let mut jobs: Vec<Job> = costs.iter().map(job).collect();
+        allot(&mut jobs, requested);
+        jobs.iter()
+            .map(|job| (job.resamples, job.shuffles))
+            .collect()
+    }
+
+    #[test]
+    fn costly_jobs_lose_their_intervals_and_then_their_levels() {
+        let costs = [BUDGET, 1.0, BUDGET / 5.0, ALLOWANCE];
+        assert_eq!(plan(&costs, None), [(0, 0), (40, 8), (0, 1), (5, 1)]);
+    }
+
+    #[test]
+    fn a_request_overrules_the_budget() {
+        assert_eq!(plan(&[BUDGET], Some(12)), [(12, 3)]);
+        assert_eq!(plan(&[1.0], Some(0)), [(0, 0)]);
+        assert_eq!(
+            plan(&[1.0], Some(usize::MAX)),
+            [(MOST_RESAMPLES, MOST_SHUFFLES)]
+        );
+    }
+}

@@ -1,5 +1,13 @@
 //! The crate through its public interface, in one binary to keep builds short.
 
+mod advice;
+mod any_input;
+mod calibration;
+mod degenerate;
 mod golden;
+mod interventions;
+mod options;
+mod pitfalls;
+mod properties;
 mod real_data;
 mod tables;

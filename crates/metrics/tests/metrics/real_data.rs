@@ -1,7 +1,8 @@
 //! Checks on the codes of published models, in the folder that `UNBRAID_TEST_DATA` names.
 
 use ndarray::Array2;
-use unbraid_metrics::{Factor, FactorKind, Options, score};
+
+use crate::tables::{discrete, points_only};
 
 fn read(model: &str, member: &str) -> Array2<f64> {
     let folder = std::env::var("UNBRAID_TEST_DATA").expect("set UNBRAID_TEST_DATA");
@@ -19,23 +20,11 @@ fn mig_of_published_dsprites_models() {
         ("annealed_vae", 0.2868),
     ];
     for (model, expected) in models {
-        let factors = read(model, "factors");
-        let factors: Vec<Factor> = factors
-            .columns()
-            .into_iter()
-            .enumerate()
-            .map(|(k, values)| Factor {
-                name: format!("f{k}"),
-                kind: FactorKind::Discrete,
-                values: values.to_vec(),
-            })
-            .collect();
-        let options = Options {
-            metrics: "mig".parse().unwrap(),
-            resamples: Some(0),
-            ..Options::default()
-        };
-        let scores = score(read(model, "mean").view(), &factors, &options).unwrap();
+        let scores = discrete(
+            &read(model, "mean"),
+            &read(model, "factors"),
+            &points_only("mig"),
+        );
         let mig = scores.value("mig").unwrap();
         assert!((mig - expected).abs() < 5e-5, "{model}: {mig}");
     }
