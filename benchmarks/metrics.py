@@ -61,36 +61,64 @@ def time_peer(metric: str, codes: Floats, factors: Labels, folder: Path, repeats
 
 
 def run_unbraid(metrics: str, folder: Path) -> Timing:
-    example = ["cargo", "run", "--quiet", "--release", "-p", "unbraid-metrics", "--example", "score_arrays"]
+    example = [
+        "cargo",
+        "run",
+        "--quiet",
+        "--release",
+        "-p",
+        "unbraid-metrics",
+        "--example",
+        "score_arrays",
+    ]
     arguments = [str(folder / "codes.npy"), str(folder / "factors.npy"), metrics, "0"]
     done = subprocess.run([*example, "--", *arguments], cwd=ROOT, check=True, capture_output=True)
     result = json.loads(done.stdout)
-    return Timing(result["seconds"], {key: score["value"] for key, score in result["metrics"].items()})
+    return Timing(
+        result["seconds"], {key: score["value"] for key, score in result["metrics"].items()}
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--table", type=Path, help="an .npz with `mean` and `factors`; simulated by default")
+    parser.add_argument(
+        "--table", type=Path, help="an .npz with `mean` and `factors`; simulated by default"
+    )
     parser.add_argument("--rows", type=int, default=15_000)
-    parser.add_argument("--metrics", nargs="+", choices=[*PEERS, "all"], default=["mig", "sap_discrete", "dci", "all"])
-    parser.add_argument("--repeats", type=int, default=3, help="the least time of this many runs counts")
+    parser.add_argument(
+        "--metrics",
+        nargs="+",
+        choices=[*PEERS, "all"],
+        default=["mig", "sap_discrete", "dci", "all"],
+    )
+    parser.add_argument(
+        "--repeats", type=int, default=3, help="the least time of this many runs counts"
+    )
     parser.add_argument("--work", type=Path, default=ROOT / "target" / "metrics-benchmark")
     args = parser.parse_args()
     # The reference stops its solvers early by design, and scikit-learn says so at every fit.
     warnings.simplefilter("ignore")
 
-    codes, factors = stored_table(args.table, args.rows) if args.table else simulated_table(args.rows)
-    folder = args.work.resolve() / hashlib.sha256(codes.tobytes() + factors.tobytes()).hexdigest()[:12]
+    codes, factors = (
+        stored_table(args.table, args.rows) if args.table else simulated_table(args.rows)
+    )
+    folder = (
+        args.work.resolve() / hashlib.sha256(codes.tobytes() + factors.tobytes()).hexdigest()[:12]
+    )
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "codes.npy", codes)
     np.save(folder / "factors.npy", factors)
 
     for metric in args.metrics:
-        ours = min((run_unbraid(metric, folder) for _ in range(args.repeats)), key=lambda run: run.seconds)
+        ours = min(
+            (run_unbraid(metric, folder) for _ in range(args.repeats)), key=lambda run: run.seconds
+        )
         print(f"{metric}: unbraid {ours.seconds:.4f} s")
         if metric in PEERS:
             peer = time_peer(metric, codes, factors, folder, args.repeats)
-            print(f"  scikit-learn {peer.seconds:.3f} s, {peer.seconds / ours.seconds:.0f} times as long")
+            print(
+                f"  scikit-learn {peer.seconds:.3f} s, {peer.seconds / ours.seconds:.0f} times as long"
+            )
             for key, value in peer.scores.items():
                 print(f"  {key}: scikit-learn {value:.6f}, unbraid {ours.scores[key]}")
 

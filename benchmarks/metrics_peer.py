@@ -45,7 +45,9 @@ def concentration(importance: Floats) -> float:
 
 
 def mig(codes: Floats, factors: Labels) -> Scores:
-    information = np.array([[mutual_info_score(v, z) for v in factors.T] for z in map(binned, codes.T)])
+    information = np.array(
+        [[mutual_info_score(v, z) for v in factors.T] for z in map(binned, codes.T)]
+    )
     entropy = np.array([mutual_info_score(v, v) for v in factors.T])
     return {"mig": mean_gap(information / entropy)}
 
@@ -57,14 +59,20 @@ def sap(codes: Floats, factors: Labels) -> Scores:
         model = LinearSVC(C=0.01, class_weight="balanced").fit(z[train, None], v[train])
         return float(model.score(z[test, None], v[test]))
 
-    return {"sap_discrete": mean_gap(np.array([[accuracy(z, v) for v in factors.T] for z in codes.T]))}
+    return {
+        "sap_discrete": mean_gap(np.array([[accuracy(z, v) for v in factors.T] for z in codes.T]))
+    }
 
 
 def dci(codes: Floats, factors: Labels) -> Scores:
     train, test = split(len(codes))
-    models = [GradientBoostingClassifier(random_state=0).fit(codes[train], v[train]) for v in factors.T]
+    models = [
+        GradientBoostingClassifier(random_state=0).fit(codes[train], v[train]) for v in factors.T
+    ]
     importance = np.stack([model.feature_importances_ for model in models], axis=1)
-    accuracy = [model.score(codes[test], v[test]) for model, v in zip(models, factors.T, strict=True)]
+    accuracy = [
+        model.score(codes[test], v[test]) for model, v in zip(models, factors.T, strict=True)
+    ]
     return {
         "dci_disentanglement": concentration(importance),
         "dci_completeness": concentration(importance.T),
@@ -88,7 +96,10 @@ def irs(codes: Floats, factors: Labels) -> Scores:
         return np.asarray(np.quantile(np.abs(z - z.mean(axis=0)), quantile, axis=0))
 
     reach = deviation(codes, 1.0)
-    within = [np.mean([deviation(codes[v == b], 0.99) for b in np.unique(v)], axis=0) for v in map(binned, factors.T)]
+    within = [
+        np.mean([deviation(codes[v == b], 0.99) for b in np.unique(v)], axis=0)
+        for v in map(binned, factors.T)
+    ]
     return {"irs": float(np.average(np.max(1 - np.array(within) / reach, axis=0), weights=reach))}
 
 
@@ -113,7 +124,9 @@ def downstream(codes: Floats, factors: Labels) -> Scores:
 def infomec(codes: Floats, factors: Labels) -> Scores:
     def dominance(information: Floats) -> float:
         even = 1 / information.shape[1]
-        return float((np.mean(information.max(axis=1) / information.sum(axis=1)) - even) / (1 - even))
+        return float(
+            (np.mean(information.max(axis=1) / information.sum(axis=1)) - even) / (1 - even)
+        )
 
     def decodable(v: Labels) -> float:
         model = LogisticRegression(C=np.inf, class_weight="balanced").fit(z, v)
@@ -121,7 +134,10 @@ def infomec(codes: Floats, factors: Labels) -> Scores:
 
     z = scale(codes)
     active = z[:, np.ptp(codes, axis=0) > np.ptp(codes, axis=0).max() / 20]
-    shares = [mutual_info_classif(active, v, n_neighbors=10, random_state=0) / mutual_info_score(v, v) for v in factors.T]
+    shares = [
+        mutual_info_classif(active, v, n_neighbors=10, random_state=0) / mutual_info_score(v, v)
+        for v in factors.T
+    ]
     return {
         "infom": dominance(np.array(shares).T),
         "infoc": dominance(np.array(shares)),

@@ -2,7 +2,11 @@
 
 use std::ops::ControlFlow;
 
+use crate::table::Table;
 use crate::{Interventions, Selection};
+
+/// The most classes, of all factors together, at which screening keeps [`Limits::latents`] latents.
+const FULL_WIDTH_CLASSES: usize = 100;
 
 /// Settings of [`score`](crate::score). Build them with `..Options::default()`.
 #[derive(Clone, Default)]
@@ -60,7 +64,8 @@ pub enum Split {
 pub struct Limits {
     /// Longer tables are sampled down to this many rows.
     pub rows: usize,
-    /// Wider codes are screened down to this many latents.
+    /// Wider codes are screened down to this many latents, or to fewer if the factors have more
+    /// than 100 classes in all.
     pub latents: usize,
 }
 
@@ -71,11 +76,20 @@ impl Limits {
         latents: usize::MAX,
     };
 
-    /// Raised, where needed, to leave rows on both sides of a split and a second-best latent.
-    pub(crate) fn workable(self) -> Self {
+    /// The limits in force for a table.
+    pub(crate) fn for_table(self, table: &Table) -> Self {
+        let mut latents = self.latents;
+        // Trees cost latents times classes. Codes that are screened anyway give up some more
+        // latents to hold that product, but leave each factor a best and a second best.
+        let classes: usize = table.factors.iter().map(|factor| factor.count).sum();
+        if table.latents() > latents && classes > FULL_WIDTH_CLASSES {
+            let affordable = latents * FULL_WIDTH_CLASSES / classes;
+            latents = latents.min(affordable.max(2 * table.factors.len()));
+        }
+        // A split needs rows on both sides, and a gap needs two latents.
         Self {
             rows: self.rows.max(3),
-            latents: self.latents.max(2),
+            latents: latents.max(2),
         }
     }
 }

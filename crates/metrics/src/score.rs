@@ -23,12 +23,12 @@ pub fn score<'a>(
 }
 
 fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Scores, Error> {
+    let whole = Table::new(codes, factors, options)?;
     let settings = Settings {
         seed: Seed(options.seed),
-        limits: options.limits.workable(),
+        limits: options.limits.for_table(&whole),
         discrete_latents: options.discrete_latents,
     };
-    let whole = Table::new(codes, factors, options)?;
     if let Some(model) = options.interventions {
         check_grid(model, factors.len())?;
     }
@@ -84,6 +84,7 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
     let review = Review {
         given: factors,
         options,
+        limits: settings.limits,
         whole: &whole,
         limited: tables.limited,
         information: &information,

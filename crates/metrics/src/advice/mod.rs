@@ -14,12 +14,14 @@ use crate::metric::Scope;
 use crate::shared::from_rows;
 use crate::shared::information::{Dependence, Information};
 use crate::table::{Labels, Table};
-use crate::{Factor, Finding, Metric, Options, Score, Warning};
+use crate::{Factor, Finding, Limits, Metric, Options, Score, Warning};
 
 /// Everything that scoring saw and found.
 pub(crate) struct Review<'a> {
     pub given: &'a [Factor],
     pub options: &'a Options<'a>,
+    /// As they applied to this table.
+    pub limits: Limits,
     pub whole: &'a Table<'a>,
     pub limited: &'a Table<'a>,
     pub information: &'a Information,

@@ -48,7 +48,7 @@ impl Review<'_> {
     }
 
     fn screened_latents(&self) -> Option<String> {
-        let (kept, latents) = (self.options.limits.workable().latents, self.whole.latents());
+        let (kept, latents) = (self.limits.latents, self.whole.latents());
         let limited = self.titles(|metric| metric.basis.scope.is_limited() && kept < latents);
         about(&limited, |titles| {
             format!(
@@ -58,7 +58,7 @@ impl Review<'_> {
     }
 
     fn thinned_latents(&self) -> Option<String> {
-        let kept = self.options.limits.workable().latents;
+        let kept = self.limits.latents;
         let varying = self.information.varying_latents().ok()?.len();
         let thinned = self.titles(|metric| *metric == MUTUAL_INFORMATION && kept < varying);
         about(&thinned, |title| {

@@ -80,13 +80,14 @@ impl Calibrator<'_> {
         let redrawn = resamples.iter().filter_map(|r| r.redrawn.as_ref()?[metric]);
         // New edges also deal the rows afresh among the bins: noise that the halves have counted.
         let from_extremes = (variance(&redrawn.collect::<Vec<_>>()) - noise).max(0.0);
-        // Batches are as many for a half as for the whole, so their noise must not be halved.
-        let from_batches = if self.job.basis.scope == Scope::Batches {
-            noise
-        } else {
-            0.0
+        // A half has as many batches, or as many first rows, as the whole, so that part of the
+        // variance must not be halved.
+        let unhalved = match self.job.basis.scope {
+            Scope::Batches => noise,
+            Scope::FirstRows => from_rows,
+            _ => 0.0,
         };
-        let total = from_rows + from_extremes + from_batches;
+        let total = from_rows + from_extremes + unhalved;
 
         // The estimate is uncertain both for the few resamples and for the few groups behind them.
         let freedom = 1.0 / (1.0 / pairs.len() as f64 + 1.0 / (groups - 1) as f64);

@@ -8,7 +8,7 @@ use crate::table::Table;
 use crate::{Limits, Metric};
 
 /// For all default calibration together.
-const BUDGET: f64 = 40e9;
+const BUDGET: f64 = 45e9;
 /// For one basis, unless that would leave fewer than the least resamples.
 const ALLOWANCE: f64 = 1.5e9;
 const LEAST_RESAMPLES: usize = 5;

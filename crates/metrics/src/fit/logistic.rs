@@ -15,7 +15,7 @@ const BLOCK: usize = 256;
 
 /// The work of one fit that runs to the iteration limit, for cost models.
 pub(crate) fn logistic_cost(rows: f64, latents: f64, classes: f64) -> f64 {
-    100.0 * rows * classes * (5.0 + 0.15 * latents)
+    100.0 * rows * classes * (3.0 + 0.15 * latents)
 }
 
 #[derive(Clone)]

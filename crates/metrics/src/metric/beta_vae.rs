@@ -23,7 +23,9 @@ static PAIRING: Basis = Basis {
     name: "BetaVAE score",
     scope: Scope::Batches,
     extremes: Extremes::Factors,
-    cost: |size| 2e6 * (15.0 + 2.0 * size.latents) + logistic_cost(1e4, size.latents, size.factors),
+    cost: |size| {
+        2e6 * (40.0 + 10.0 * size.latents) + logistic_cost(1e4, size.latents, size.factors)
+    },
 };
 
 fn beta_vae(cx: &Context) -> Defined<f64> {

@@ -1,11 +1,12 @@
 //! What defines a metric.
 
+use std::fmt;
+
 use crate::Limits;
 use crate::context::{Context, Defined};
 use crate::table::Table;
 
 /// A metric's name and description.
-#[derive(Debug)]
 pub struct Metric {
     /// Its name in options and JSON.
     pub key: &'static str,
@@ -29,6 +30,12 @@ pub struct Metric {
     min_latents: usize,
     min_factors: usize,
     formula: fn(&Context) -> Defined<f64>,
+}
+
+impl fmt::Debug for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Metric").field(&self.key).finish()
+    }
 }
 
 impl PartialEq for Metric {
@@ -135,7 +142,6 @@ impl Metric {
 }
 
 /// The computation behind some metrics. Metrics with one basis are calibrated together.
-#[derive(Debug)]
 pub(crate) struct Basis {
     /// What progress calls it. No two are alike.
     pub name: &'static str,

@@ -25,7 +25,7 @@ static VOTING: Basis = Basis {
     name: "FactorVAE score",
     scope: Scope::Batches,
     extremes: Extremes::Factors,
-    cost: |size| 1e6 * (15.0 + 2.5 * size.latents),
+    cost: |size| 1e6 * (40.0 + 12.0 * size.latents),
 };
 
 fn factor_vae(cx: &Context) -> Defined<f64> {

@@ -17,7 +17,7 @@ pub(crate) static BOOSTING: Basis = Basis {
 };
 
 pub(crate) fn boosting_cost(size: &Size, train: f64) -> f64 {
-    let per_latent = 1.2 * train + 60.0 * train.sqrt();
+    let per_latent = 3.5 * train + 30.0 * train.sqrt();
     let per_tree = size.latents * per_latent + 5.0 * train + 3.0 * (size.rows - size.train());
     ROUNDS as f64 * size.classes * per_tree
 }

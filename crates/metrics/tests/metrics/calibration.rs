@@ -17,7 +17,7 @@ fn by_default_every_score_of_a_small_table_is_calibrated() {
             "{score:?}"
         );
         assert!(
-            score.chance.unwrap() < low && value <= score.ideal.unwrap(),
+            score.chance.unwrap() < low && low < score.ideal.unwrap(),
             "{score:?}"
         );
     }

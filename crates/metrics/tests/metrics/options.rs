@@ -150,6 +150,14 @@ fn limits_keep_the_informative_latents_and_say_so() {
 }
 
 #[test]
+fn many_classes_narrow_only_codes_that_are_screened_anyway() {
+    let v = classes(600, &[100, 100], 0);
+    let notes = |latents| discrete(&gaussian(600, latents, 0), &v, &points_only("sap")).notes;
+    assert_eq!(notes(128), [""; 0]);
+    assert!(notes(129)[0].contains("of the 129 latents") && notes(129)[0].contains("the 64 of"));
+}
+
+#[test]
 fn progress_rises_to_one_and_can_be_stopped_anywhere() {
     let v = classes(120, &[3, 3], 0);
     let (z, factors) = (noisy(&v, 0.3, 0), factors_of(&v, FactorKind::Discrete));

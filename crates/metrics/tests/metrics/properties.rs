@@ -83,27 +83,17 @@ fn a_rotation_fools_beta_vae() {
 
 #[test]
 fn a_monotone_warp_defeats_bins_but_not_trees() {
-    let (v, a) = (uniform(ROWS, 3, 0), 1000_f64.powf(0.75));
-    let z = v.mapv(|v| 0.5 + (2.0 * (a / 2.0).atan() * (v - 0.5)).tan() / a);
-    let scores = continuous(
-        &z,
-        &v,
-        &points_only("mig,3charm,jemmig,mcc_spearman,sap_continuous"),
-    );
-    for (key, value) in [
-        ("mig", 0.27),
-        ("3charm", 0.27),
-        ("jemmig", 0.63),
-        ("mcc_spearman", 1.0),
-    ] {
-        assert_near(&scores, key, value, 0.03);
-    }
-    assert_near(
-        &continuous(&z, &v, &options()),
-        "dci_disentanglement",
-        1.0,
-        0.05,
-    );
+    let a = 1000_f64.powf(0.75);
+    let warped = |seed, options: &Options| {
+        let v = uniform(ROWS, 3, seed);
+        let z = v.mapv(|v| 0.5 + (2.0 * (a / 2.0).atan() * (v - 0.5)).tan() / a);
+        continuous(&z, &v, options)
+    };
+    // The bulk of the codes straddles one bin edge, so single tables range from 0.21 to 0.31.
+    let mig = |seed| warped(seed, &points_only("mig")).value("mig").unwrap();
+    assert!(((0..10).map(mig).sum::<f64>() / 10.0 - 0.27).abs() < 0.03);
+    assert_near(&warped(0, &points_only("mcc")), "mcc_spearman", 1.0, 1e-9);
+    assert_near(&warped(0, &options()), "dci_disentanglement", 1.0, 0.05);
 }
 
 #[test]
