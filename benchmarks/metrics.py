@@ -1,6 +1,6 @@
 """Sets unbraid's scores and times beside scikit-learn's, on the same table.
 
-By default the table follows the standard protocol: 10,000 + 5,000 rows, 10 latents and dSprites' factors.
+The default table follows the standard protocol: 10,000 + 5,000 rows, 10 latents, dSprites' factors.
 scikit-learn's DCI takes minutes, so its results are kept in the work folder and reused.
 Neither side's time includes starting up or reading files.
 """
@@ -116,9 +116,8 @@ def main() -> None:
         print(f"{metric}: unbraid {ours.seconds:.4f} s")
         if metric in PEERS:
             peer = time_peer(metric, codes, factors, folder, args.repeats)
-            print(
-                f"  scikit-learn {peer.seconds:.3f} s, {peer.seconds / ours.seconds:.0f} times as long"
-            )
+            ratio = peer.seconds / ours.seconds
+            print(f"  scikit-learn {peer.seconds:.3f} s, {ratio:.0f} times as long")
             for key, value in peer.scores.items():
                 print(f"  {key}: scikit-learn {value:.6f}, unbraid {ours.scores[key]}")
 

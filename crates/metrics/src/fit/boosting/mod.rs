@@ -151,7 +151,8 @@ impl Learner {
         for ((r, p), &class) in grower.residuals.iter_mut().zip(probabilities).zip(classes) {
             *r = f64::from(class == self.ensemble.class) - p;
         }
-        let (tree, steps) = grower.grow(columns, rate, &mut self.gains);
+        let turn = self.ensemble.trees.len();
+        let (tree, steps) = grower.grow(columns, rate, turn, &mut self.gains);
         self.ensemble.trees.push(tree);
 
         let multipliers = steps.map(f64::exp);

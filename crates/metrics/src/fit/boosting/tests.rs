@@ -48,7 +48,7 @@ fn pruned_search_finds_the_splits_of_a_full_scan() {
         let mut grower = Grower::new(rows, latents);
         grower.residuals = codes.column(0).iter().copied().map(residual).collect();
         let mut gains = vec![0.0; latents];
-        let (tree, steps) = grower.grow(&columns, 0.1, &mut gains);
+        let (tree, steps) = grower.grow(&columns, 0.1, case, &mut gains);
 
         let every_row: Vec<usize> = (0..rows).collect();
         let expected = exhaustive_gain(&codes, &grower.residuals, &every_row, 3);

@@ -55,12 +55,13 @@ impl Grower {
     }
 
     /// Fits `residuals`, and adds each split's gain to `gains`. Returns the tree, whose leaves are
-    /// Newton steps times `rate`, and the leaf value for each of `labels`.
+    /// Newton steps times `rate`, and the leaf value for each of `labels`. `turn` settles ties.
     #[inline(always)]
     pub fn grow(
         &mut self,
         columns: &[Column],
         rate: f64,
+        turn: usize,
         gains: &mut [f64],
     ) -> (Tree, [f64; LEAVES]) {
         let mut tree = Tree {
@@ -82,7 +83,7 @@ impl Grower {
                 if is_leaf[label] {
                     continue;
                 }
-                let Some((j, cut, rows)) = self.best_cut(columns, label, gains) else {
+                let Some((j, cut, rows)) = self.best_cut(columns, label, turn + node, gains) else {
                     is_leaf[label] = true;
                     continue;
                 };
@@ -109,6 +110,7 @@ impl Grower {
         &mut self,
         columns: &[Column],
         label: usize,
+        turn: usize,
         gains: &mut [f64],
     ) -> Option<(usize, Cut, f64)> {
         let histogram = &self.histograms[label];
@@ -125,12 +127,14 @@ impl Grower {
             rows,
             mean,
         };
-        // scikit-learn credits a random one of the tied columns; sharing gives its expectation.
+        // scikit-learn picks one of the tied columns at random. Sharing the gain gives the expected
+        // importances, and taking turns keeps predictions from leaning on the first column.
         let tied = self.search.run(columns, &node);
         for (j, cut) in &tied {
             gains[*j] += cut.gain / tied.len() as f64;
         }
-        tied.first().map(|&(j, cut)| (j, cut, rows))
+        let &(j, cut) = tied.get(turn.checked_rem(tied.len())?)?;
+        Some((j, cut, rows))
     }
 
     fn threshold(&self, column: &Column, cut: Cut, label: usize) -> f32 {
