@@ -93,7 +93,8 @@ fn the_model_is_left_alone_unless_a_metric_intervenes() {
 #[test]
 fn a_failing_model_stops_scoring_at_once() {
     let v = classes(90, &SIZES, 0);
-    let failures: [(fn(Array2<f32>) -> Encoded, &str); 3] = [
+    type Encode = fn(Array2<f32>) -> Encoded;
+    let failures: [(Encode, &str); 3] = [
         (|_| Err("the disk is gone".into()), "the disk is gone"),
         (|z| Ok(z.reversed_axes()), "shape"),
         (|z| Ok(z * f32::NAN), "NaN"),
