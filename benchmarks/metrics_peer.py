@@ -4,6 +4,7 @@ Rows are samples. Scores that fit a model train on the first ceil(2N/3) rows and
 """
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +18,8 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import LinearSVC
 
-Floats = NDArray[np.float64]
-Labels = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Labels: TypeAlias = NDArray[np.int64]
 Scores = dict[str, float]
 
 
