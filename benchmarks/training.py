@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-ROOT = Path(__file__).resolve().parent.parent
+from executables import ROOT, build
 
 # Without these, glibc returns PyTorch's activations to the system at every step.
 KEEP_PAGES = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
@@ -32,13 +31,6 @@ AVX2 = {
 def output(command: list[object], env: dict[str, str]) -> str:
     words = [str(word) for word in command]
     return subprocess.check_output(words, cwd=ROOT, env=os.environ | env, text=True)
-
-
-def build() -> dict[str, str]:
-    """The path of each executable, by name."""
-    cargo = "cargo build --release --workspace --bins --examples --message-format json"
-    artifacts = map(json.loads, output([*cargo.split()], {}).splitlines())
-    return {a["target"]["name"]: a["executable"] for a in artifacts if a.get("executable")}
 
 
 def time_unbraid(program: str, channels: int, args: argparse.Namespace, env: dict[str, str]) -> Any:

@@ -69,7 +69,9 @@ impl FromStr for Selection {
 
 fn known_name(name: &str) -> Result<&'static str, Error> {
     let spelt = name.trim().to_lowercase().replace('-', "_");
-    let similarity = |known: &str| strsim::jaro_winkler(&spelt, known);
+    let similarity = |known: &str| {
+        strsim::normalized_damerau_levenshtein(&spelt, known) + strsim::sorensen_dice(&spelt, known)
+    };
     let known = METRICS
         .iter()
         .flat_map(|metric| [metric.key, metric.family]);

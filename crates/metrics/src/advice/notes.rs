@@ -17,6 +17,7 @@ impl Review<'_> {
             self.without_intervals(),
             self.without_calibration(),
             self.too_few_rows_to_halve(),
+            self.memorised(),
             self.beyond_the_table(),
         ];
         notes.into_iter().flatten().collect()
@@ -106,7 +107,10 @@ impl Review<'_> {
 
     fn too_few_rows_to_halve(&self) -> Option<String> {
         let tried = self.titles_in(|job| job.resamples > 0);
-        let failed = self.scores.iter().filter(|score| score.interval.is_none());
+        let failed = self
+            .scores
+            .iter()
+            .filter(|score| score.interval.is_none() && !score.metric.memorised);
         let titles: Vec<_> = failed
             .map(|score| score.metric.title)
             .filter(|title| tried.contains(title))
@@ -116,6 +120,18 @@ impl Review<'_> {
                 "There is no interval for {titles}: intervals compare halves of the table, and on most halves there was no score."
             )
         })
+    }
+
+    fn memorised(&self) -> Option<String> {
+        let wanted = self.options.resamples != Some(0);
+        about(
+            &self.titles(|metric| wanted && metric.memorised),
+            |titles| {
+                format!(
+                    "There is no interval for {titles}: trees can fit half a table perfectly, which hides its spread."
+                )
+            },
+        )
     }
 
     fn beyond_the_table(&self) -> Option<String> {

@@ -50,6 +50,7 @@ impl Calibrator<'_> {
                 }
             } else {
                 for (score, margin) in scores.iter_mut().zip(self.margins()) {
+                    let margin = margin.filter(|_| !score.metric.memorised);
                     let [low, high] = score.metric.bounds;
                     let around = |(value, margin): (f64, f64)| {
                         [low.max(value - margin), high.min(value + margin)]

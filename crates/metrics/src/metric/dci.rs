@@ -53,7 +53,8 @@ pub(super) const INFORMATIVENESS_TRAIN: Metric = Metric::new(
     &BOOSTING,
     training_accuracy,
 )
-.in_family("dci");
+.in_family("dci")
+.memorised();
 
 fn training_accuracy(cx: &Context) -> Defined<f64> {
     let boosted = cx.shared::<Boosted>()?;

@@ -25,6 +25,9 @@ pub struct Metric {
     pub(crate) bounds: [f64; 2],
     /// Whether it reads a factor's classes as numbers.
     pub(crate) uses_order: bool,
+    /// Whether it is the fit of trees to their own training rows. They can fit half a table
+    /// perfectly, so halves show none of its spread and it gets no interval.
+    pub(crate) memorised: bool,
     /// Whether `all` includes it.
     pub(crate) suits: fn(&Offer) -> bool,
     min_latents: usize,
@@ -63,6 +66,7 @@ impl Metric {
             basis,
             bounds: [0.0, 1.0],
             uses_order: false,
+            memorised: false,
             suits: |_| true,
             min_latents: 1,
             min_factors: 1,
@@ -91,6 +95,11 @@ impl Metric {
 
     pub(super) const fn using_order(mut self) -> Self {
         self.uses_order = true;
+        self
+    }
+
+    pub(super) const fn memorised(mut self) -> Self {
+        self.memorised = true;
         self
     }
 

@@ -118,3 +118,12 @@ fn a_single_group_has_no_test_rows_and_no_interval() {
             .contains("1 group,")
     );
 }
+
+#[test]
+fn training_accuracy_gets_no_interval_and_a_note_says_why() {
+    let v = classes(300, &[3, 4], 0);
+    let scores = discrete(&noisy(&v, 0.3, 0), &v, &resampled("dci", 2));
+    let training = scores.get("dci_informativeness_train").unwrap();
+    assert!(training.interval.is_none() && training.chance.is_some());
+    assert!(has_note(&scores, "fit half a table perfectly") && !has_note(&scores, "most halves"));
+}
