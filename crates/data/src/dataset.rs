@@ -41,6 +41,10 @@ pub struct Factor {
     pub name: String,
     /// Whether its values are classes or numbers.
     pub kind: FactorKind,
+    /// The file's own number for each class. Empty if the class indices are all there is.
+    pub levels: Vec<f64>,
+    /// Whether its classes stand for text, so that their order means nothing.
+    pub nominal: bool,
 }
 
 /// How a factor's values are to be read.
@@ -80,6 +84,13 @@ pub trait Dataset: Send + Sync {
 
     /// The class index of a discrete factor or the value of a continuous one; NaN if missing.
     fn factor_value(&self, row: usize, factor: usize) -> f64;
+
+    /// Like [`Self::factor_value`], with a class as the number that its file gave it.
+    fn factor_level(&self, row: usize, factor: usize) -> f64 {
+        let value = self.factor_value(row, factor);
+        let level = self.factors()[factor].levels.get(value as usize);
+        level.copied().filter(|_| !value.is_nan()).unwrap_or(value)
+    }
 
     /// Identifies the pixels served, whatever the machine, the file's place or the factors.
     fn fingerprint(&self) -> String;

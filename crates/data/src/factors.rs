@@ -11,36 +11,7 @@ pub(crate) struct FactorTable {
 
 impl FactorTable {
     pub fn new(columns: Vec<FactorColumn>) -> Self {
-        let number = |FactorColumn {
-                          name,
-                          kind,
-                          mut values,
-                          labels,
-                      }| {
-            if kind == ColumnKind::Continuous {
-                return (
-                    Factor {
-                        name,
-                        kind: FactorKind::Continuous,
-                    },
-                    values,
-                );
-            }
-            let levels = levels(values.iter().copied().filter(|value| !value.is_nan()));
-            for value in values.iter_mut().filter(|value| !value.is_nan()) {
-                *value = levels.partition_point(|level| level < value) as f64;
-            }
-            (
-                Factor {
-                    name,
-                    kind: FactorKind::Discrete {
-                        classes: labels.len(),
-                    },
-                },
-                values,
-            )
-        };
-        let (factors, columns) = columns.into_iter().map(number).unzip();
+        let (factors, columns) = columns.into_iter().map(number_classes).unzip();
         Self { factors, columns }
     }
 
@@ -51,4 +22,23 @@ impl FactorTable {
     pub fn value(&self, row: usize, factor: usize) -> f64 {
         self.columns[factor][row]
     }
+}
+
+fn number_classes(column: FactorColumn) -> (Factor, Vec<f64>) {
+    let mut values = column.values;
+    let mut factor = Factor {
+        name: column.name,
+        kind: FactorKind::Continuous,
+        levels: Vec::new(),
+        nominal: column.kind == ColumnKind::Nominal,
+    };
+    if column.kind != ColumnKind::Continuous {
+        let classes = column.labels.len();
+        factor.kind = FactorKind::Discrete { classes };
+        factor.levels = levels(values.iter().copied().filter(|value| !value.is_nan()));
+        for value in values.iter_mut().filter(|value| !value.is_nan()) {
+            *value = factor.levels.partition_point(|level| level < value) as f64;
+        }
+    }
+    (factor, values)
 }

@@ -34,7 +34,7 @@ pub use dataset::{Dataset, Factor, FactorKind, ImageShape};
 pub use error::Error;
 pub use open::{OpenOptions, Opened, open};
 pub use sniff::Format;
-pub use source::absolute_source;
+pub use source::{absolute_source, is_built_in};
 pub use table::{
     Codes, Column, ColumnKind, FactorColumn, Labelled, Matrix, Table, TableOptions, Values,
     read_codes, read_labelled, read_matrix, read_table,

@@ -46,6 +46,11 @@ pub fn absolute_source(source: &str) -> String {
     }
 }
 
+/// Whether `source` is the name of a look-alike, and so no path.
+pub fn is_built_in(source: &str) -> bool {
+    Lookalike::named(source).is_some()
+}
+
 /// Explains a source that is neither a file nor a look-alike, for commands that accept both.
 pub(crate) fn unknown_dataset(source: &str) -> Option<Error> {
     let typed = source.to_lowercase();

@@ -29,6 +29,11 @@ fn pool() -> MutexGuard<'static, Vec<Idle>> {
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Rounds up to one of four sizes an octave, or batches of every size would each leave buffers.
+fn size_class(lines: usize) -> usize {
+    lines.next_multiple_of((lines.next_power_of_two() / 8).max(1))
+}
+
 /// `f32` storage aligned to a cache line, which returns to a shared pool when dropped.
 pub struct Buffer {
     lines: Vec<CacheLine>,
@@ -38,7 +43,7 @@ pub struct Buffer {
 impl Buffer {
     /// A buffer of `len` arbitrary values, for a caller that overwrites them all.
     pub fn scratch(len: usize) -> Self {
-        let count = len.div_ceil(LINE);
+        let count = size_class(len.div_ceil(LINE));
         let mut idle = pool();
         // The buffer that came back last is the likeliest to be in cache.
         let lines = match idle.iter().rposition(|buffer| buffer.lines.len() == count) {

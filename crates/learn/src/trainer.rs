@@ -113,7 +113,8 @@ impl<'a> Trainer<'a> {
         [0.0, 1.0],
         "final share of the steps over which the rate falls to zero",
     );
-    const CHECKPOINT_EVERY: Key = Key::integer(
+    /// How often to save.
+    pub const CHECKPOINT_EVERY: Key = Key::integer(
         "checkpoint_every",
         Some(1000),
         [1, MANY],
@@ -207,11 +208,10 @@ impl<'a> Trainer<'a> {
         let rows: Vec<usize> = (0..settings.count(Self::BATCH_SIZE))
             .map(|_| rng.random_range(0..self.data.len() as u64) as usize)
             .collect();
-        let left = 1.0 - self.step as f64 / settings.integer(Self::STEPS) as f64;
-        let decay = settings.number(Self::LR_DECAY);
+        let done = self.step as f64 / settings.integer(Self::STEPS) as f64;
         Step {
             index: self.step,
-            lr: settings.number(Self::LR) * if left < decay { left / decay } else { 1.0 },
+            lr: settings.number(Self::LR) * decay(done, settings.number(Self::LR_DECAY)),
             images: Images::gather(self.data, &rows),
         }
     }
@@ -248,6 +248,12 @@ impl<'a> Trainer<'a> {
     }
 }
 
+/// 1 until the last `share` of the run, and then a straight line to 0.
+fn decay(done: f64, share: f64) -> f64 {
+    let left = 1.0 - done;
+    if left < share { left / share } else { 1.0 }
+}
+
 fn check_finite<'a>(
     step: u64,
     values: impl IntoIterator<Item = (&'a str, f64)>,
@@ -259,5 +265,19 @@ fn check_finite<'a>(
             term: term.into(),
             value,
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::decay;
+
+    #[test]
+    fn the_rate_falls_over_the_last_share_only() {
+        assert_eq!(
+            [0.0, 0.75, 0.875, 1.0].map(|done| decay(done, 0.25)),
+            [1.0, 1.0, 0.5, 0.0]
+        );
+        assert_eq!(decay(1.0, 0.0), 1.0);
     }
 }

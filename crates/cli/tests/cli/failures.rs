@@ -150,9 +150,9 @@ fn a_damaged_run_is_refused_and_left_as_it_is() {
         ),
         (
             "config.toml",
-            config.replace("hidden = 32", "hidden = 33").into(),
+            config.replace("beta = 6.0", "beta = 5.0").into(),
             resume,
-            "config.toml was changed",
+            "trained with beta = 6.0",
         ),
         (
             "config.toml",
@@ -179,6 +179,25 @@ fn a_damaged_run_is_refused_and_left_as_it_is() {
         scratch.run(line).expect(2, &["is not a run folder"]);
     }
     assert!(scratch.list("empty").is_empty());
+}
+
+#[test]
+fn a_resume_never_takes_a_model_back() {
+    let scratch = Scratch::new();
+    scratch.train("--steps 10 --no-report --out run");
+    let old = scratch.read("run/checkpoint.safetensors");
+    scratch.json("train --resume run --steps 20 --no-report");
+    let (model, log) = (scratch.read("run/model.safetensors"), scratch.log("run"));
+
+    scratch.write("run/checkpoint.safetensors", old);
+    scratch
+        .run("train --resume run")
+        .expect(2, &["older than the model of step 20"]);
+    fs::remove_file(scratch.path("run/checkpoint.safetensors")).unwrap();
+    scratch
+        .run("train --resume run")
+        .expect(2, &["missing", "--config run/config.toml"]);
+    assert!(scratch.read("run/model.safetensors") == model && scratch.log("run") == log);
 }
 
 /// A limit on file size fails a write part-way, as a full disk does.

@@ -26,11 +26,23 @@ fn a_run_killed_again_and_again_ends_the_same() {
     let first = Running(Some(first.unwrap()));
     wait_until(|| scratch.path("cut/config.toml").exists());
     drop(first);
-    for round in 0..16 {
-        let line = format!("train --resume cut --no-report --threads {}", 1 + round % 2);
-        let _running = Running(Some(scratch.command(&line).spawn().unwrap()));
-        std::thread::sleep(Duration::from_millis(3 + 4 * round));
+    let step = || {
+        let status = fs::read(scratch.path("cut/status.json")).ok()?;
+        serde_json::from_slice::<serde_json::Value>(&status).unwrap()["step"].as_u64()
+    };
+    let mut cut_at = Vec::new();
+    for round in 0..12 {
+        let (line, before) = (
+            format!("train --resume cut --no-report --threads {}", 1 + round % 2),
+            step(),
+        );
+        let running = Running(Some(scratch.command(&line).spawn().unwrap()));
+        wait_until(|| step() > before || before == Some(400));
+        std::thread::sleep(Duration::from_micros(700 * round));
+        drop(running);
+        cut_at.extend(step().filter(|step| (1..400).contains(step)));
     }
+    assert!(!cut_at.is_empty(), "no kill fell inside the run");
     let resumed = scratch.json("train --resume cut --no-report");
     assert_eq!(resumed["losses"], whole["losses"]);
     assert_same_run(&scratch, "whole", "cut");

@@ -294,6 +294,56 @@ fn a_run_is_scored_as_its_report_was_and_as_its_codes_are() {
 }
 
 #[test]
+fn a_run_scores_labels_as_a_table_does() {
+    let scratch = Scratch::new();
+    scratch.train("--set lr=5e-3 --set beta=1 --steps 150 --no-report --out run");
+    scratch.json("encode run --out codes.npy");
+    let row = |row: u32| {
+        format!(
+            "{},{}\n",
+            2_u32.pow(row / 12),
+            ["b", "a", "c"][row as usize % 12 / 4]
+        )
+    };
+    scratch.write(
+        "labels.csv",
+        format!("dose,place\n{}", (0..144).map(row).collect::<String>()),
+    );
+    let [run, table] = ["run", "codes.npy"].map(|codes| {
+        scratch.json(&format!(
+            "score {codes} labels.csv --metrics mcc --resamples 0 --split ordered"
+        ))
+    });
+    assert_eq!(
+        (&run["metrics"], &run["warnings"]),
+        (&table["metrics"], &table["warnings"])
+    );
+    assert!(run["warnings"].to_string().contains("'place'"));
+}
+
+#[test]
+fn ids_that_disagree_are_refused_whatever_else_the_tables_share() {
+    let scratch = Scratch::new();
+    let table = |name: &str, header: &str, ids: [u32; 6]| {
+        let rows = ids
+            .iter()
+            .enumerate()
+            .map(|(row, id)| format!("{row},{id},{}.5\n", row % 2));
+        scratch.write(name, format!("{header}\n{}", rows.collect::<String>()));
+    };
+    table("a.csv", "index,id,z0", [11, 12, 13, 14, 15, 17]);
+    table("b.csv", "index,id,size", [17, 15, 14, 13, 12, 12]);
+    scratch
+        .run("score a.csv:z0 b.csv:size")
+        .expect(2, &["duplicate"]);
+    table("a.csv", "index,image_id,z0", [11, 12, 13, 14, 15, 17]);
+    table("b.csv", "index,img_id,size", [17, 15, 14, 13, 12, 19]);
+    scratch
+        .run("score a.csv:z0 b.csv:size")
+        .expect(2, &["unmatched"]);
+}
+
+#[test]
 fn only_a_full_grid_gets_true_interventions() {
     let scratch = Scratch::new();
     scratch.train("--set lr=5e-3 --set beta=1 --steps 150 --no-report --out run");

@@ -72,6 +72,7 @@ fn a_bad_setting_is_named_and_leaves_nothing_behind() {
         ("--preset standrad", "the nearest is 'standard'"),
         ("--steps 0", "1 or more"),
         ("--budget 20", "with its unit"),
+        ("--set steps=5 --budget 1m", "not both"),
         ("--threads 0", "threads"),
         ("--image-size 2", "'image_size' must be"),
         ("--config squares.npz", "not a TOML file"),

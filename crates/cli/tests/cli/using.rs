@@ -110,14 +110,20 @@ fn report_and_traverse_make_again_what_training_made() {
 #[test]
 fn without_the_data_pictures_start_from_the_prior() {
     let scratch = trained();
-    let scores = scratch.read("run/scores.json");
+    let page = scratch.read("run/report.html");
     fs::remove_file(scratch.path("squares.npz")).unwrap();
     scratch
         .run("traverse run --out figure.png")
         .expect(0, &["start from the prior"]);
     assert!(scratch.read("figure.png").starts_with(b"\x89PNG"));
+    for line in ["report run", "traverse run"] {
+        scratch.run(line).expect(2, &["is kept as it is"]);
+    }
+    assert!(scratch.read("run/report.html") == page);
+    for name in ["report.html", "traversals.png", "traversals.gif"] {
+        fs::remove_file(scratch.path("run").join(name)).unwrap();
+    }
     scratch.run("report run").expect(0, &["nothing is scored"]);
-    assert!(scratch.read("run/scores.json") == scores);
     scratch
         .run("encode run --out codes.npy")
         .expect(2, &["unbraid train DATA --resume run"]);

@@ -29,6 +29,8 @@ impl<R: Renderer<N>, const N: usize> Grid<R, N> {
         let factors = R::FACTORS.map(|(name, classes)| Factor {
             name: name.to_owned(),
             kind: FactorKind::Discrete { classes },
+            levels: Vec::new(),
+            nominal: false,
         });
         Self {
             name,

@@ -219,12 +219,14 @@ pub(super) fn order(
 enum Claim {
     SameName,
     SameIds,
-    /// One or both only count the rows.
+    /// One of them only counts the rows.
     SameNameCounted,
     /// They should agree and do not, which the join will report.
     Broken,
     /// Row numbers on one side, and the same numbers shuffled on the other.
     Doubtful,
+    /// Both only count the rows, which must not hide ids that disagree.
+    BothCount,
 }
 
 fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
@@ -236,10 +238,10 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
     let same_name = left.shares_name(right);
     let same_order = left.keys() == right.keys();
     if same_name && distinct {
-        return Some(if counted {
-            Claim::SameNameCounted
-        } else {
-            Claim::SameName
+        return Some(match (left.counter, right.counter) {
+            (true, true) => Claim::BothCount,
+            (false, false) => Claim::SameName,
+            _ => Claim::SameNameCounted,
         });
     }
     if same_name {
@@ -262,7 +264,7 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
     let is_main =
         |ids: &Ids| ids.field.role == Role::Index || ids.field.name.eq_ignore_ascii_case("id");
     let alike = left.numbers.is_some() == right.numbers.is_some();
-    let overlapping = left.numbers.is_none() && 2 * shared > rows;
+    let overlapping = (left.numbers.is_none() || (declared && distinct)) && 2 * shared > rows;
     let should_agree = overlapping || (alike && is_main(left) && is_main(right));
     (should_agree && !counted && !same_order).then_some(Claim::Broken)
 }

@@ -156,7 +156,15 @@ pub(crate) fn read_factors(
         &TableOptions::default(),
         notes,
     )?;
-    let loaded = sheet.load(&[], &candidates.wants(&sheet))?;
+    let keys = join::candidates(&sheet, None, &[]);
+    let loaded = sheet.load(&[], &[as_text(&keys), candidates.wants(&sheet)].concat())?;
+    let ids: Vec<Ids> = keys
+        .iter()
+        .map(|&column| Ids::new(&sheet, &loaded, column))
+        .collect();
+    if ids.iter().any(|ids| ids.distinct && !ids.counter) {
+        join::note_position(ids.iter(), notes);
+    }
     candidates.infer(&sheet, loaded, notes)
 }
 

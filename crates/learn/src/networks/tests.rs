@@ -27,6 +27,31 @@ fn the_standard_network_has_the_published_size() {
 }
 
 #[test]
+fn weights_start_glorot_uniform() {
+    let network = autoencoder([64, 64, 1], toml::Table::new());
+    let values = |name| {
+        network
+            .parameters()
+            .find(|p| p.name == name)
+            .unwrap()
+            .values()
+    };
+    let fans = [
+        ("encoder.2.weight", 16 * 96),
+        ("encoder.4.weight", 1280),
+        ("decoder.5.weight", 16 * 33),
+    ];
+    for (name, fans) in fans {
+        let largest = values(name).iter().fold(0.0, |most, w| w.abs().max(most));
+        assert!(
+            (0.97..=1.0).contains(&(largest / (6.0 / fans as f32).sqrt())),
+            "{name}"
+        );
+    }
+    assert!(values("decoder.0.bias").iter().all(|&bias| bias == 0.0));
+}
+
+#[test]
 fn depth_follows_the_image_size() {
     let layers = |height, width| {
         let image = ImageShape {

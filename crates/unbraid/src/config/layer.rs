@@ -5,8 +5,9 @@ use std::io::Read;
 use std::path::Path;
 
 use toml::{Table, Value};
+use unbraid_learn::Trainer;
 
-use super::keys::{self, DATA, FACTORS};
+use super::keys::{self, BUDGET, DATA, FACTORS};
 use super::presets::PRESETS;
 use crate::{Error, FORMAT, Result};
 
@@ -35,7 +36,14 @@ impl Layer {
     /// Settings given as text. Of two with one name, the later wins.
     pub fn given(settings: &[(String, String)]) -> Result<Self> {
         let entry = |(key, value): &(String, String)| (key.clone(), Value::from(value.as_str()));
-        Self::checked(String::new(), settings.iter().map(entry).collect())
+        let layer = Self::checked(String::new(), settings.iter().map(entry).collect())?;
+        match [Trainer::STEPS, BUDGET]
+            .iter()
+            .all(|key| layer.values.contains_key(key.name))
+        {
+            true => Err(layer.error("give either steps or a budget, not both")),
+            false => Ok(layer),
+        }
     }
 
     pub fn file(path: &Path) -> Result<Self> {
@@ -124,7 +132,7 @@ fn read_text(path: &Path) -> Result<String> {
 fn beside(config: &Path, source: &str) -> String {
     let folder = config.parent().unwrap_or(Path::new(""));
     let file = source.split(':').next().unwrap_or(source);
-    match !file.is_empty() && folder.join(file).exists() {
+    match !file.is_empty() && !unbraid_data::is_built_in(source) && folder.join(file).exists() {
         true => folder.join(source).to_string_lossy().into_owned(),
         false => source.to_owned(),
     }

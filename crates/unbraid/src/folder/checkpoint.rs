@@ -3,45 +3,52 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use toml::Table;
+use unbraid_learn::settings::Key;
 use unbraid_learn::{Arrays, Checkpoint, Isa, Trainer};
 
 use super::tensors;
 use crate::config::Config;
+use crate::config::keys::{BUDGET, DATA, FACTORS};
 use crate::{Context, Error, Result};
 
-const REMEDY: &str = "restore it from a copy, or remove it to train again from step 0";
+const REMEDY: &str = "restore it from a copy, or repeat the run in a new folder with --config";
 const WEIGHTS: &str = "model.";
 const STATE: &str = "optimiser.";
 
+/// Settings that may change between a checkpoint and its resume.
+const FREE: [Key; 7] = [
+    DATA,
+    FACTORS,
+    BUDGET,
+    Trainer::STEPS,
+    Trainer::LR,
+    Trainer::LR_DECAY,
+    Trainer::CHECKPOINT_EVERY,
+];
+
 #[derive(Serialize, Deserialize)]
 struct Record {
-    run: Identity,
+    /// All but the free ones. They tell this run's checkpoint from another's of the same shapes.
+    settings: Table,
+    fingerprint: Option<String>,
+    lr: f64,
     step: u64,
     kernels: String,
     recent: Vec<Vec<f64>>,
 }
 
-/// Tells this run's checkpoint from another's whose arrays have the same shapes.
-#[derive(Serialize, Deserialize, PartialEq)]
-struct Identity {
-    method: String,
-    seed: u64,
-    fingerprint: Option<String>,
-}
-
-impl Identity {
-    fn of(config: &Config) -> Self {
-        Self {
-            method: config.method.name.into(),
-            seed: config.seed(),
-            fingerprint: config.fingerprint.clone(),
-        }
-    }
+fn fixed_settings(config: &Config) -> Table {
+    let mut settings = config.settings.table().clone();
+    settings.retain(|name, _| FREE.iter().all(|key| key.name != name));
+    settings
 }
 
 pub(crate) fn write(path: &Path, config: &Config, isa: Isa, checkpoint: &Checkpoint) -> Result<()> {
     let record = Record {
-        run: Identity::of(config),
+        settings: fixed_settings(config),
+        fingerprint: config.fingerprint.clone(),
+        lr: config.settings.number(Trainer::LR),
         step: checkpoint.step,
         kernels: isa.name().into(),
         recent: checkpoint.recent.clone(),
@@ -70,9 +77,22 @@ pub(crate) fn restore(
             "{detail}, so it belongs to another run or config.toml was changed; {REMEDY}"
         ),
     };
-    if record.run != Identity::of(config) {
-        return Err(mismatched(
-            "its method, seed or data is not that of config.toml".into(),
+    let settings = config.settings.table();
+    if let Some((name, value)) = record
+        .settings
+        .iter()
+        .find(|&(name, value)| settings.get(name) != Some(value))
+    {
+        return Err(mismatched(format!("it was trained with {name} = {value}")));
+    }
+    if record.fingerprint != config.fingerprint {
+        return Err(mismatched("it was trained on other images".into()));
+    }
+    let lr = config.settings.number(Trainer::LR);
+    if record.lr != lr {
+        context.monitor.warning(&format!(
+            "lr changes from {} to {lr} at step {}, so config.toml alone will not repeat this run",
+            record.lr, record.step
         ));
     }
     if record.kernels != isa.name() && record.step < config.steps() {

@@ -30,7 +30,7 @@ pub struct Encoded {
     pub mean: Matrix,
     /// The logarithms of the posterior variances.
     pub log_variance: Matrix,
-    /// Each factor's class index or value, NaN where it is missing; no columns if there are none.
+    /// Each factor's number, or for text its place among the sorted labels. NaN marks a gap.
     pub factors: Matrix<f64>,
     /// The names of those columns.
     pub factor_names: Vec<String>,
@@ -64,7 +64,7 @@ impl Run {
                 mean: Matrix::from_array(codes.mean),
                 log_variance: Matrix::from_array(codes.log_variance),
                 factors: Matrix::from_array(Array2::from_shape_fn(shape, |(row, k)| {
-                    data.factor_value(row, k)
+                    data.factor_level(row, k)
                 })),
                 factor_names: data
                     .factors()

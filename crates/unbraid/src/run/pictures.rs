@@ -11,6 +11,8 @@ use crate::Scores;
 
 /// Samples whose codes a traversal starts from.
 const BASES: usize = 4;
+/// Large images get fewer bases, to keep their frames within about this.
+const FRAME_BYTES: usize = 256 << 20;
 const STEPS: usize = 25;
 const RECONSTRUCTIONS: usize = 12;
 
@@ -21,6 +23,8 @@ impl Run {
     /// A traversal for each latent, by falling KL.
     pub(super) fn traversals(&self, survey: &Survey, scores: Option<&Scores>) -> Vec<Traversal> {
         let means = survey.mean.view();
+        let per_base = self.latents().min(MAX_TRAVERSALS) * STEPS * self.model.image.values();
+        let bases = (FRAME_BYTES / per_base).clamp(1, BASES);
         let traversal = |latent: &Latent| {
             // An inactive latent's means barely move, so it is shown over the prior's range.
             let (low, high) = match latent.active {
@@ -37,7 +41,7 @@ impl Run {
             Traversal {
                 latent: latent.clone(),
                 range: (low.into(), high.into()),
-                frames: means.outer_iter().take(BASES).map(film).collect(),
+                frames: means.outer_iter().take(bases).map(film).collect(),
             }
         };
         survey

@@ -32,11 +32,15 @@ pub struct Report {
 impl Run {
     /// Writes `scores.json`, `traversals.png`, `traversals.gif` and `report.html` in the folder.
     ///
-    /// Without the training data there are no scores, and the pictures start from the prior.
+    /// Without the training data there are no scores, and the pictures start from the prior. Such
+    /// results never replace those that are there.
     pub fn report(&self, context: &Context) -> Result<Report> {
         context.install(|| match self.training_data(None, context) {
             Ok(data) => self.report_on(Ok(&*data), context),
-            Err(Error::Data(reason)) => self.report_on(Err(reason), context),
+            Err(Error::Data(reason)) => {
+                self.keep(&[REPORT, TRAVERSALS_PNG, TRAVERSALS_GIF], &reason)?;
+                self.report_on(Err(reason), context)
+            }
             Err(other) => Err(other),
         })
     }
@@ -52,6 +56,9 @@ impl Run {
         context.install(|| {
             let data = match self.training_data(None, context) {
                 Err(Error::Data(reason)) => {
+                    if out.is_none() {
+                        self.keep(&[TRAVERSALS_PNG, TRAVERSALS_GIF], &reason)?;
+                    }
                     context.monitor.warning(&data_is_gone(&reason));
                     Box::new(PriorSamples { run: self })
                 }
@@ -127,6 +134,16 @@ impl Run {
             active_latents,
             warnings,
         })
+    }
+
+    /// Refuses to replace results that were made with the data by poorer ones.
+    fn keep(&self, results: &[&str], reason: &str) -> Result<()> {
+        match results.iter().find(|name| self.path.join(name).exists()) {
+            Some(name) => Err(Error::Data(format!(
+                "the run's {name} is kept as it is, because the training data cannot be read: {reason}"
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn traversal_files(&self) -> [PathBuf; 2] {

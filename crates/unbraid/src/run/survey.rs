@@ -4,6 +4,7 @@ use ndarray::ArrayView1;
 use rand::seq::index;
 use unbraid_data::{Dataset, FactorKind};
 use unbraid_learn::random::{Purpose, stream};
+use unbraid_metrics::FactorKind::{Continuous, Discrete, Nominal};
 use unbraid_metrics::Interventions;
 use unbraid_report::{Latent, count};
 
@@ -17,9 +18,6 @@ const ROWS: usize = 15_000;
 
 /// A latent is active if its mean varies more than this over the data (Burda et al., 2016).
 const ACTIVE_VARIANCE: f32 = 0.01;
-
-/// A latent follows the factor that it tells most of, if it holds this share of its entropy.
-const FOLLOWS: f64 = 0.1;
 
 pub(super) struct Survey {
     /// The rows that were drawn, in random order.
@@ -87,11 +85,19 @@ impl Survey {
         context: &Context,
     ) -> Result<Scores> {
         let factor = |(k, factor): (usize, &unbraid_data::Factor)| {
-            let values = self.rows.iter().map(|&row| data.factor_value(row, k));
-            match factor.kind {
-                FactorKind::Discrete { .. } => Factor::discrete(&factor.name, values),
-                FactorKind::Continuous => Factor::continuous(&factor.name, values),
-            }
+            let kind = match factor.kind {
+                FactorKind::Continuous => Continuous,
+                FactorKind::Discrete { .. } if factor.nominal => Nominal,
+                FactorKind::Discrete { .. } => Discrete,
+            };
+            Factor::new(
+                &factor.name,
+                kind,
+                self.rows
+                    .iter()
+                    .map(|&row| data.factor_level(row, k))
+                    .collect(),
+            )
         };
         let mut table = Table::new(
             &self.mean,
@@ -149,8 +155,14 @@ fn kl(mean: ArrayView1<f32>, log_variance: ArrayView1<f32>) -> f64 {
     mean.iter().zip(log_variance).map(term).sum::<f64>() / mean.len() as f64
 }
 
+/// Of the factors that the latent carries, the one that it tells most of.
 fn follows(scores: &Scores, latent: usize) -> Option<String> {
-    let shares = scores.information.row(latent).iter().zip(&scores.factors);
-    let (&share, factor) = shares.max_by(|a, b| a.0.total_cmp(b.0))?;
-    (share >= FOLLOWS).then(|| factor.name.clone())
+    let carried = scores.findings.iter().filter_map(|finding| {
+        let carrier = finding
+            .carriers
+            .iter()
+            .find(|carrier| carrier.latent == latent)?;
+        Some((carrier.information, &finding.factor))
+    });
+    Some(carried.max_by(|a, b| a.0.total_cmp(&b.0))?.1.clone())
 }

@@ -101,7 +101,7 @@ impl Factor {
         )
     }
 
-    fn new(name: &str, kind: FactorKind, values: Vec<f64>) -> Self {
+    pub(crate) fn new(name: &str, kind: FactorKind, values: Vec<f64>) -> Self {
         let name = name.to_owned();
         Self(unbraid_metrics::Factor { name, kind, values })
     }
@@ -179,6 +179,11 @@ impl<'a> Table<'a> {
         options: &ReadOptions,
         context: &Context,
     ) -> Result<Self> {
+        if options.group.is_some() && factors.is_none() {
+            return Err(Error::Setting(
+                "--group needs FACTORS, even if only unsupervised scores are asked for".into(),
+            ));
+        }
         let options = TableOptions {
             id: options.id.clone(),
             group: options.group.clone(),

@@ -72,6 +72,11 @@ pub fn resume(
         }
     }
     if let Some(steps) = options.steps {
+        if steps != config.steps() && config.settings.number(Trainer::LR_DECAY) > 0.0 {
+            context
+                .monitor
+                .note("the learning rate's decay moves to the new end, so the rate may rise again");
+        }
         config.set_steps(steps)?;
     }
 
@@ -118,7 +123,10 @@ fn proceed(
 
     let mut trainer = new_trainer(&config, data, isa);
     let checkpoint = folder.file(CHECKPOINT);
-    if checkpoint.exists() {
+    if checkpoint
+        .try_exists()
+        .map_err(Error::reading(&checkpoint))?
+    {
         checkpoint::restore(&checkpoint, &config, isa, &mut trainer, context)?;
     }
     let (start, steps) = (trainer.step(), config.steps());
@@ -129,6 +137,20 @@ fn proceed(
         )));
     }
     let place = folder.path().display();
+    // A model that cannot be read is no loss, and is written again from the checkpoint.
+    if let Some(model) = Run::open(folder.path())
+        .ok()
+        .filter(|model| model.step() > start)
+    {
+        return Err(Error::Damaged {
+            path: checkpoint,
+            detail: format!(
+                "it is missing or older than the model of step {}, which going on would replace; \
+                 restore it from a copy, or repeat the run with: unbraid train --config {place}/{CONFIG}",
+                model.step()
+            ),
+        });
+    }
     context.monitor.note(&match start {
         0 => format!(
             "training {} on {} images of {} in '{place}'",
