@@ -1,7 +1,9 @@
 //! From each command to its call of the library.
 
+use std::path::Path;
+
 use clap::CommandFactory;
-use unbraid::{Context, EncodeOptions, Result, ResumeOptions, Run, TrainOptions};
+use unbraid::{Context, EncodeOptions, Error, Result, ResumeOptions, Run, TrainOptions};
 
 use crate::args::{Args, Command, Demo, Encode, Train};
 use crate::output::Output;
@@ -44,6 +46,13 @@ fn train(args: Train, context: &Context) -> Result<Output> {
         return Ok(Output::summary(&unbraid::resume(run, &options, context)?));
     }
 
+    if let Some(data) = &args.data
+        && (data.ends_with(".toml") || Path::new(data).join("config.toml").exists())
+    {
+        return Err(Error::Setting(format!(
+            "'{data}' is not images; give a file of settings with --config, or a run with --resume"
+        )));
+    }
     let text = |number: Option<u64>| number.map(|number| number.to_string());
     let flags = [
         ("data", args.data),

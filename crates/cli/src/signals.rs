@@ -1,5 +1,6 @@
 //! Ctrl-C and SIGTERM: a checkpoint first if there is work to lose, and otherwise an exit at once.
 
+use std::ffi::c_int;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,7 +18,7 @@ impl Signals {
     pub fn register(&self) -> io::Result<()> {
         self.defer(false);
         // A second signal does not force an exit: `timeout` and schedulers send theirs twice.
-        for signal in [SIGINT, SIGTERM] {
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
             let status = crate::INTERRUPTED.into();
             flag::register_conditional_shutdown(signal, status, self.exit_at_once.clone())?;
             flag::register(signal, self.received.clone())?;
@@ -36,4 +37,15 @@ impl Signals {
     pub fn received(&self) -> bool {
         self.received.load(Ordering::SeqCst)
     }
+}
+
+/// A terminal that closes stops the run too. Without one, a handler would undo `nohup`.
+#[cfg(unix)]
+fn hang_up() -> Option<c_int> {
+    io::IsTerminal::is_terminal(&io::stderr()).then_some(signal_hook::consts::SIGHUP)
+}
+
+#[cfg(not(unix))]
+fn hang_up() -> Option<c_int> {
+    None
 }

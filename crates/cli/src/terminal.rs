@@ -67,7 +67,8 @@ impl Monitor for Terminal {
     }
 
     fn begin(&self, stage: Stage, done: u64, total: u64) {
-        self.signals.defer(stage == Stage::Training);
+        self.signals
+            .defer(matches!(stage, Stage::Measuring | Stage::Training));
         if self.quiet {
             return;
         }
@@ -76,7 +77,7 @@ impl Monitor for Terminal {
         } else {
             "{percent}%"
         };
-        let template = format!("{stage} {{bar:20}} {amount}, {{eta}} left  {{wide_msg}}");
+        let template = format!("{stage} {{bar:12}} {amount}, {{eta}} left  {{wide_msg}}");
         let style = ProgressStyle::with_template(&template).expect("a valid template");
         // It draws nothing unless standard error is a terminal.
         let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::stderr_with_hz(5));

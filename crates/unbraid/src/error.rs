@@ -30,9 +30,10 @@ pub enum Error {
 
     /// A new run would replace files in this folder.
     #[error(
-        "'{path}' already holds {file}, which a new run would replace; choose another folder \
-         with --out, or go on with the run there: unbraid train --resume {path}",
-        path = path.display()
+        "'{}' already holds {file}, which a new run would replace; choose another folder with \
+         --out or, if that is a run to go on with, type: unbraid train --resume {}",
+        path.display(),
+        typed(path)
     )]
     #[non_exhaustive]
     RunExists { path: PathBuf, file: String },
@@ -75,8 +76,8 @@ pub enum Error {
 
     /// A loss term or a weight stopped being finite.
     #[error(
-        "training diverged at step {step}: '{term}' is {value}. {}; \
-         train again with a lower rate, such as --set lr={:.0e}",
+        "training diverged at step {step}: '{term}' is {value}. {}. Try a lower rate, such as \
+         {:.0e}: with --set lr in a new run, or by editing this run's config.toml and resuming",
         match saved {
             Some(saved) => format!("The checkpoint of step {saved} is kept in '{}'", run.display()),
             None => "No checkpoint was saved".to_owned(),
@@ -97,7 +98,7 @@ pub enum Error {
     #[error("interrupted{}", match saved {
         Some((run, step)) => format!(
             " and saved at step {step}; go on with: unbraid train --resume {}",
-            run.display()
+            typed(run)
         ),
         None => String::new(),
     })]
@@ -159,8 +160,20 @@ fn advice_on_writing(cause: &io::Error) -> &'static str {
     match cause.kind() {
         StorageFull | QuotaExceeded | FileTooLarge => {
             "free some space and try again. Files saved before are intact, \
-             and a run goes on from its last checkpoint with --resume"
+             and a run that has a checkpoint can be resumed"
         }
         _ => "check the path and its permissions, or choose another place with --out",
+    }
+}
+
+/// A path as it must be typed in a suggested command.
+pub(crate) fn typed(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    match text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/\\._-:".contains(c))
+    {
+        true => text.into_owned(),
+        false => format!("\"{text}\""),
     }
 }

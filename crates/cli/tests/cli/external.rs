@@ -17,25 +17,46 @@ fn python(scratch: &Scratch, script: &str) -> Value {
     serde_json::from_str(&Outcome::from(output.unwrap()).expect(0, &[]).stdout).unwrap()
 }
 
-/// The expected figures are those of three runs of an independent PyTorch trainer.
-#[test]
-#[ignore = "needs dSprites in UNBRAID_TEST_DATA"]
-fn training_on_dsprites_matches_pytorch() {
-    let scratch = Scratch::new();
+fn train_on_dsprites(scratch: &Scratch, flags: &str) -> Value {
     let data = format!(
         "{}/dsprites/dsprites_downsampled.npz",
         need("UNBRAID_TEST_DATA")
     );
-    let line = "train --preset standard --method beta-tcvae --set beta=6 --set lr=1e-3 --steps 2000 --json";
-    let outcome = Outcome::from(scratch.command(line).arg(data).output().unwrap()).expect(0, &[]);
-    let summary: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    let line = "train --preset standard --method beta-tcvae --set beta=6 --set lr=1e-3 --json";
+    let output = scratch
+        .command(&format!("{line} {flags}"))
+        .arg(data)
+        .output();
+    serde_json::from_str(&Outcome::from(output.unwrap()).expect(0, &[]).stdout).unwrap()
+}
+
+/// The expected mean is PyTorch 2.16's, given this seed's initial weights, batches and noise. It
+/// falls by 60 from the first step's loss, so it checks every gradient and Adam. Later steps
+/// magnify rounding, and cannot be compared.
+#[test]
+#[ignore = "needs dSprites in UNBRAID_TEST_DATA"]
+fn the_first_steps_on_dsprites_equal_pytorch() {
+    let summary = train_on_dsprites(&Scratch::new(), "--seed 2 --steps 10 --no-report");
+    let reconstruction = summary["losses"]["reconstruction"].as_f64().unwrap();
+    assert!((reconstruction - 2775.5125).abs() < 0.05, "{summary}");
+}
+
+/// Rounding alone decides which optimum a run finds, so on another instruction set this seed is
+/// another draw. The bounds hold every run of either program in `docs/performance.md`.
+#[test]
+#[ignore = "needs dSprites in UNBRAID_TEST_DATA"]
+fn training_on_dsprites_ends_among_the_known_runs() {
+    let summary = train_on_dsprites(&Scratch::new(), "--steps 2000");
     let number = |path| summary.pointer(path).unwrap().as_f64().unwrap();
     assert!(
-        (number("/losses/reconstruction") - 106.0).abs() < 3.0,
+        (95.0..115.0).contains(&number("/losses/reconstruction")),
         "{summary}"
     );
-    assert!((number("/losses/kl") - 10.6).abs() < 1.0, "{summary}");
-    assert!(number("/metrics/mig/value") > 0.12, "{summary}");
+    assert!((9.5..12.5).contains(&number("/losses/kl")), "{summary}");
+    assert!(
+        number("/metrics/mig/interval/0") > 10.0 * number("/metrics/mig/chance"),
+        "{summary}"
+    );
 }
 
 #[test]

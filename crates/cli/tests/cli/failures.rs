@@ -38,7 +38,12 @@ fn weights_that_a_step_ruined_are_never_saved() {
     scratch
         .run(&line)
         .expect(1, &["diverged", "checkpoint of step 0"]);
-    scratch.json("encode run --out codes.npy");
+    for line in ["encode run --out codes.npy", "traverse run"] {
+        scratch.run(line).expect(
+            0,
+            &["warning: training diverged: this is the model of step 0"],
+        );
+    }
 }
 
 #[test]
@@ -56,6 +61,7 @@ fn another_runs_folder_is_never_touched() {
         .run("train squares.npz --seed 1 --out run")
         .expect(2, &["already holds", "--resume run"]);
     scratch.run("demo --out run").expect(2, &["already holds"]);
+    scratch.run("train run").expect(2, &["a run with --resume"]);
     assert!(contents().eq(before));
     scratch
         .run("train squares.npz --out squares.npz")

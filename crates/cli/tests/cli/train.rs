@@ -133,7 +133,7 @@ fn odd_sizes_and_images_without_factors_get_a_report() {
     scratch.write("odd.npy", unbraid_data::npy::to_npy(images.view()));
     scratch
         .run(&format!("train odd.npy {TINY} --steps 5 --out run"))
-        .expect(0, &["no factors"]);
+        .expect(0, &["no factors", "fewer images (5)"]);
     assert!(scratch.text("run/report.html").contains("13×22×3"));
 }
 

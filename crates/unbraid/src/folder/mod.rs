@@ -11,6 +11,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::error::typed;
 use crate::files::PARTIAL;
 use crate::{Context, Error, Result};
 
@@ -172,7 +173,7 @@ pub(crate) fn require(path: &Path, name: &str) -> Result<PathBuf> {
         Ok(false) if !path.exists() => "it does not exist; check the path".into(),
         Ok(false) if path.join(CONFIG).exists() => format!(
             "it has no {name}; if its training was cut short, run: unbraid train --resume {}",
-            path.display()
+            typed(path)
         ),
         Ok(false) => {
             format!("it has no {name}; give the folder that `unbraid train` made, or train anew")

@@ -1,5 +1,7 @@
 //! `status.json`: how far a run has come.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::{Folder, STATUS};
@@ -45,4 +47,11 @@ impl Status {
     pub fn write(&self, folder: &Folder) -> Result<()> {
         files::write_json(&folder.file(STATUS), self)
     }
+}
+
+/// A status that cannot be read says nothing.
+pub(crate) fn has_diverged(run: &Path) -> bool {
+    let bytes = std::fs::read(run.join(STATUS)).unwrap_or_default();
+    serde_json::from_slice(&bytes)
+        .is_ok_and(|status: serde_json::Value| status["state"] == "diverged")
 }

@@ -107,6 +107,7 @@ impl Run {
         options: &EncodeOptions,
         context: &Context,
     ) -> Result<Box<dyn Dataset>> {
+        self.warn_if_unfinished(context);
         let factors = options.factors.as_deref();
         match &options.data {
             Some(source) => self.open_data(source, factors, context),

@@ -14,8 +14,9 @@ use unbraid_data::{Dataset, ImageShape, OpenOptions};
 
 use crate::config::Config;
 use crate::config::keys::FACTORS;
+use crate::error::typed;
 use crate::folder::model::{self, Model};
-use crate::folder::{self, CONFIG, MODEL};
+use crate::folder::{self, CONFIG, MODEL, status};
 use crate::{Context, Error, Result, images};
 pub use encode::{EncodeOptions, Encoded};
 pub use report::Report;
@@ -62,6 +63,24 @@ impl Run {
         Config::read(&folder::require(&self.path, CONFIG)?, &Context::default())
     }
 
+    /// A warning if training stopped short of its steps.
+    fn unfinished(&self) -> Option<String> {
+        let (step, steps) = (self.step(), self.config().ok()?.steps());
+        let state = if status::has_diverged(&self.path) {
+            "diverged"
+        } else {
+            "is not finished"
+        };
+        (step < steps)
+            .then(|| format!("training {state}: this is the model of step {step} of {steps}"))
+    }
+
+    fn warn_if_unfinished(&self, context: &Context) {
+        if let Some(warning) = self.unfinished() {
+            context.monitor.warning(&warning);
+        }
+    }
+
     /// The images of `source` at the model's size.
     fn open_data(
         &self,
@@ -95,7 +114,7 @@ impl Run {
         let config = self.config()?;
         let source = config.data();
         let moved = |message: String| {
-            let run = self.path.display();
+            let run = typed(&self.path);
             Error::Data(format!(
                 "{message}. If the training data has moved, run: unbraid train DATA --resume {run}"
             ))

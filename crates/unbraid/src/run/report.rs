@@ -10,6 +10,7 @@ use super::prior::PriorSamples;
 use super::survey::Survey;
 use super::{Run, page};
 use crate::config::Config;
+use crate::error::typed;
 use crate::folder::{REPORT, SCORES, TRAVERSALS_GIF, TRAVERSALS_PNG};
 use crate::{Context, Error, Result, Score, ScoreOptions, Scores, files};
 
@@ -53,6 +54,7 @@ impl Run {
             None => self.traversal_files().into(),
         };
         outs.iter().try_for_each(|out| figure_for(out).map(drop))?;
+        self.warn_if_unfinished(context);
         context.install(|| {
             let data = match self.training_data(None, context) {
                 Err(Error::Data(reason)) => {
@@ -89,18 +91,10 @@ impl Run {
         let (images, options) = (data.unwrap_or(&prior), own_options(&config));
         let survey = Survey::new(self, images, &options, context)?;
         let scores = survey.score_if_labelled(self, images, &options, context)?;
-        let active_latents = survey
-            .latents(None)
-            .iter()
-            .filter(|latent| latent.active)
-            .count();
+        let latents = survey.latents(scores.as_ref());
+        let active_latents = latents.iter().filter(|latent| latent.active).count();
 
-        if self.step() < config.steps() {
-            let (step, steps) = (self.step(), config.steps());
-            warnings.push(format!(
-                "training is not finished: this is the model of step {step} of {steps}"
-            ));
-        }
+        warnings.extend(self.unfinished());
         if active_latents == 0 {
             warnings.push(
                 "no latent is active, so every image decodes to the same picture; \
@@ -108,13 +102,26 @@ impl Run {
                     .into(),
             );
         }
+        let credited = latents
+            .iter()
+            .filter(|latent| !latent.active && latent.follows.is_some());
+        let credited: Vec<_> = credited
+            .map(|latent| format!("z{}", latent.index))
+            .collect();
+        if !credited.is_empty() {
+            warnings.push(format!(
+                "some findings name inactive latents ({}): most scores ignore scale, \
+                 so they count a mean that moves too little for the decoder to use",
+                credited.join(", ")
+            ));
+        }
         if let Some(scores) = &scores {
             warnings.extend(scores.warnings.iter().cloned());
             files::write_json(&self.path.join(SCORES), scores)?;
         } else if data.is_some() {
             context
                 .monitor
-                .note("the data has no factors, so there are no scores; give some with --factors");
+                .note(&format!("the data has no factors, so there are no scores; to add some: unbraid train --resume {} --factors FILE", typed(&self.path)));
         }
         warnings
             .iter()

@@ -11,6 +11,7 @@ use unbraid_learn::{Isa, Trainer};
 
 use crate::config::keys::{DATA, FACTORS};
 use crate::config::{Config, Layer};
+use crate::error::typed;
 use crate::folder::{self, CHECKPOINT, CONFIG, Folder, checkpoint};
 use crate::{Context, Error, FORMAT, Losses, Result, Run, files, images};
 pub use options::{ResumeOptions, Summary, TrainOptions};
@@ -83,7 +84,7 @@ pub fn resume(
     context.install(|| {
         let advice = format!(
             "If the data has moved, run: unbraid train DATA --resume {}",
-            path.display()
+            typed(path)
         );
         let data =
             images::open(config.data(), &config.open_options(), context).map_err(|error| {
@@ -146,8 +147,9 @@ fn proceed(
             path: checkpoint,
             detail: format!(
                 "it is missing or older than the model of step {}, which going on would replace; \
-                 restore it from a copy, or repeat the run with: unbraid train --config {place}/{CONFIG}",
-                model.step()
+                 restore it from a copy, or repeat the run with: unbraid train --config {}",
+                model.step(),
+                typed(&folder.file(CONFIG))
             ),
         });
     }
@@ -163,6 +165,12 @@ fn proceed(
         }
         _ => format!("resuming '{place}' at step {start} of {steps}"),
     });
+    if data.len() < config.settings.count(Trainer::BATCH_SIZE) {
+        context.monitor.warning(&format!(
+            "there are fewer images ({}) than a batch takes; the array's first axis must count the images",
+            data.len()
+        ));
+    }
     save_config(folder, &config)?;
     let steps_per_second =
         recorder::record(&mut trainer, folder, &config, data.shape(), isa, context)?;
