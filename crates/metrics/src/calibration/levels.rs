@@ -1,7 +1,7 @@
 //! What a useless code and a perfect code would score on the user's own factors.
 
 use ndarray::Array2;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::{Calibrator, Values};
@@ -22,7 +22,7 @@ impl Calibrator<'_> {
         let shuffles = if supervised { self.job.shuffles } else { 0 };
         let shuffled = (0..shuffles).into_par_iter().map(|index| {
             let rng = &mut self.settings.seed.stream(Purpose::Chance, index);
-            self.evaluate(&shuffle_factors(self.table, rng), Seed::draw(rng), weight)
+            self.evaluate(&self.table.shuffle_factors(rng), Seed::draw(rng), weight)
         });
         let shuffled: Vec<Values> = shuffled.collect();
         let average = |metric: usize| mean(shuffled.iter().filter_map(|values| values[metric]));
@@ -49,30 +49,6 @@ impl Calibrator<'_> {
         calibrator.settings.discrete_latents &= !perfect.factors.iter().any(|v| v.is_continuous());
         calibrator.evaluate(&perfect, self.settings.seed, weight)
     }
-}
-
-/// Moves all of a row's factors together, which keeps their correlations. Groups move as blocks,
-/// so that a label shared by a group is still shared, and still as easy to hit by luck.
-fn shuffle_factors<'a>(table: &Table<'a>, rng: &mut Stream) -> Table<'a> {
-    let mut groups: Vec<&[usize]> = table.partition.groups().collect();
-    groups.shuffle(rng);
-    let mut donors = Vec::with_capacity(table.rows());
-    for rows in groups {
-        let start = donors.len();
-        donors.extend_from_slice(rows);
-        donors[start..].shuffle(rng);
-    }
-    let mut donor_of_row = vec![0; table.rows()];
-    for (&row, donor) in table.partition.order.iter().zip(donors) {
-        donor_of_row[row] = donor;
-    }
-    let mut shuffled = table.clone();
-    shuffled.factors = table
-        .factors
-        .iter()
-        .map(|v| v.select(&donor_of_row))
-        .collect();
-    shuffled
 }
 
 /// One latent for each factor. A missing value is replaced by a random one, which tells nothing,

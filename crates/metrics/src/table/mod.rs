@@ -4,6 +4,7 @@ mod bins;
 mod check;
 mod labels;
 mod partition;
+mod shuffle;
 
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;

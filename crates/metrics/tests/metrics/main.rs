@@ -5,6 +5,7 @@ mod any_input;
 mod calibration;
 mod degenerate;
 mod golden;
+mod groups;
 mod interventions;
 mod options;
 mod pitfalls;
