@@ -22,7 +22,7 @@ pub(crate) fn boosting_cost(size: &Size, train: f64) -> f64 {
     ROUNDS as f64 * size.classes * per_tree
 }
 
-/// Classifiers fitted on the first `ROWS` training rows.
+/// Classifiers fitted on at most `ROWS` training rows.
 pub(crate) struct Boosted<const ROWS: usize = { usize::MAX }> {
     pub models: Vec<Boosting>,
     /// (latents, factors).

@@ -1,7 +1,5 @@
 //! The dense matrix that models are fitted on.
 
-use std::ops::Range;
-
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
@@ -9,7 +7,7 @@ use super::information::Information;
 use crate::Limits;
 use crate::context::{Context, Defined, Part};
 use crate::stats::{Scale, pick, sorted};
-use crate::table::Labels;
+use crate::table::{Labels, spread};
 
 /// A classifier's work grows with the classes, so more are refused unless the limits are lifted.
 const MAX_CLASSES: usize = 1000;
@@ -106,9 +104,10 @@ impl Design {
         Ok(())
     }
 
-    /// The labelled ones among the first `limit` training rows.
+    /// The labelled ones among `limit` training rows, which are spread over the groups.
     pub fn training(&self, factor: usize, limit: usize) -> Defined<Examples> {
-        self.examples(factor, 0..self.train.min(limit), "training rows")
+        let rows = spread(&self.group[..self.train], limit);
+        self.examples(factor, rows, "training rows")
     }
 
     pub fn test(&self, factor: usize) -> Defined<Examples> {
@@ -122,19 +121,25 @@ impl Design {
         self.examples(factor, 0..self.codes.nrows(), "sampled rows")
     }
 
-    fn examples(&self, factor: usize, range: Range<usize>, what: &str) -> Defined<Examples> {
+    /// `rows` must ascend.
+    fn examples(
+        &self,
+        factor: usize,
+        rows: impl IntoIterator<Item = usize>,
+        what: &str,
+    ) -> Defined<Examples> {
         let factor = &self.factors[factor];
-        let labelled = factor.labelled().filter(|(row, _)| range.contains(row));
-        let (rows, classes): (Vec<_>, _) = labelled.unzip();
-        if rows.is_empty() {
+        let labelled = |row: usize| Some((row, factor.classes[row]? as usize));
+        let (rows, classes): (Vec<_>, _) = rows.into_iter().filter_map(labelled).unzip();
+        let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else {
             return Err(format!(
                 "factor '{}' has no value in the {what}",
                 factor.name
             ));
-        }
+        };
         Ok(Examples {
-            codes: match rows.len() == range.len() {
-                true => self.codes.slice(s![range, ..]).to_owned(),
+            codes: match rows.len() == last + 1 - first {
+                true => self.codes.slice(s![first..=last, ..]).to_owned(),
                 false => self.codes.select(Axis(0), &rows),
             },
             classes,

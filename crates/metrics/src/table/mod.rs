@@ -12,7 +12,7 @@ use rayon::prelude::*;
 pub(crate) use bins::{Extent, FACTOR_BINS, LATENT_BINS};
 pub(crate) use check::{check_codes, check_length};
 pub(crate) use labels::{Labels, number};
-pub(crate) use partition::{Partition, folds};
+pub(crate) use partition::{Partition, folds, spread};
 
 use crate::context::Defined;
 use crate::monitor::Pace;

@@ -114,6 +114,20 @@ pub(crate) fn folds(group: &[usize], count: usize) -> Vec<Range<usize>> {
     cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
+/// Up to `count` places, taken from each group in turn. They ascend, so a group stays adjacent for
+/// [`folds`]. Without groups they are the first places.
+pub(crate) fn spread(group: &[usize], count: usize) -> Vec<usize> {
+    let turns = group.chunk_by(|a, b| a == b).flat_map(|rows| 0..rows.len());
+    let mut by_turn: Vec<(usize, usize)> = turns.zip(0..).collect();
+    if count < by_turn.len() {
+        by_turn.select_nth_unstable(count);
+        by_turn.truncate(count);
+    }
+    let mut places: Vec<usize> = by_turn.into_iter().map(|(_, place)| place).collect();
+    places.sort_unstable();
+    places
+}
+
 /// The place nearest to `wanted` at which one group ends and another starts.
 fn nearest_boundary(group: &[usize], wanted: usize) -> Option<usize> {
     let boundaries = (1..group.len()).filter(|&place| group[place - 1] != group[place]);
@@ -159,6 +173,15 @@ mod tests {
                 assert!(disjoint(&train[fold], &rest));
             }
         }
+    }
+
+    #[test]
+    fn few_rows_come_from_every_group_and_fold_by_group() {
+        let group = [5, 5, 5, 5, 2, 9, 9, 9];
+        let places = spread(&group, 6);
+        assert_eq!(places, [0, 1, 2, 4, 5, 6]);
+        assert_eq!(folds(&pick(&group, &places), 5), [0..3, 3..4, 4..6]);
+        assert_eq!(spread(&[3, 1, 2, 0], 2), [0, 1]);
     }
 
     #[test]

@@ -37,3 +37,20 @@ fn chance_keeps_one_label_for_each_patient_whatever_their_sizes() {
     let chance = scores.get("mig").unwrap().chance.unwrap();
     assert!((chance - 1.0).abs() < 1e-9, "{chance}");
 }
+
+#[test]
+fn few_training_rows_come_from_many_patients() {
+    let patients = patients([120; 30]);
+    let v = diagnosis(&patients);
+    let keys = [
+        "downstream_logistic_test_10",
+        "downstream_logistic_test_100",
+        "downstream_trees_test_10",
+        "downstream_trees_test_100",
+    ];
+    let options = by(&patients, points_only(&keys.join(",")));
+    let scores = discrete(&noisy(&v, 0.01, 0), &v, &options);
+    for key in keys {
+        assert_near(&scores, key, 1.0, 0.05);
+    }
+}
