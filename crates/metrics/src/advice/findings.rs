@@ -28,6 +28,12 @@ impl Review<'_> {
                 other != factor && own.iter().any(carries_other)
             };
             let tangled_with: Vec<usize> = factors.clone().filter(shares_a_latent).collect();
+            let is_shared = |c: &Carrier| {
+                let carries = |&other: &usize| carriers[other].iter().any(|d| d.latent == c.latent);
+                tangled_with.iter().any(carries)
+            };
+            let (shared, clean): (Vec<Carrier>, Vec<Carrier>) =
+                own.iter().copied().partition(is_shared);
             let verdict = match (own.len(), tangled_with.len()) {
                 (0, _) => Verdict::Missing,
                 (1, 0) => Verdict::Isolated,
@@ -37,7 +43,7 @@ impl Review<'_> {
             Finding {
                 factor,
                 verdict,
-                text: self.describe(factor, verdict, own, &tangled_with),
+                text: self.describe(factor, verdict, &clean, &shared, &tangled_with),
                 carriers: own.clone(),
                 tangled_with,
             }
@@ -71,11 +77,13 @@ impl Review<'_> {
         carriers
     }
 
+    /// `clean` carriers carry no other factor, and `shared` ones do.
     fn describe(
         &self,
         factor: usize,
         verdict: Verdict,
-        carriers: &[Carrier],
+        clean: &[Carrier],
+        shared: &[Carrier],
         tangled_with: &[usize],
     ) -> String {
         let name = self.factor_name(factor);
@@ -86,15 +94,23 @@ impl Review<'_> {
                 percent(c.information)
             )
         };
-        let latents = list(carriers.iter().map(with_share));
+        let latents = list(clean.iter().map(with_share));
         match verdict {
             Verdict::Missing => format!("{name} is carried by no single latent."),
             Verdict::Isolated => format!("{name} is carried by {latents} alone."),
             Verdict::Spread => format!("{name} is spread over {latents}."),
             Verdict::Tangled => {
                 let others = list(tangled_with.iter().map(|&k| self.factor_name(k)));
-                let carry = agreeing(carriers.len(), "carries", "carry");
-                format!("{name} is tangled: {latents} also {carry} {others}.")
+                let culprits = list(shared.iter().map(with_share));
+                let carry = |latents: &[Carrier]| agreeing(latents.len(), "carries", "carry");
+                let tangle = format!(
+                    "{name} is tangled: {culprits} also {} {others}",
+                    carry(shared)
+                );
+                match clean {
+                    [] => format!("{tangle}."),
+                    _ => format!("{tangle}, while {latents} {} only {name}.", carry(clean)),
+                }
             }
         }
     }

@@ -107,3 +107,17 @@ fn text_classes_are_flagged_only_where_order_matters() {
     assert!(text.contains("'f1'") && !text.contains("'f0'") && text.contains("MCC"));
     assert_eq!(warning(&mig, WarningKind::UnorderedFactor), None);
 }
+
+#[test]
+fn a_clean_carrier_is_not_blamed_for_a_tangle() {
+    let v = classes(3000, &[2, 2], 0);
+    let z = Array2::from_shape_fn((3000, 2), |(i, j)| v[[i, 0]] + j as f64 * v[[i, 1]]);
+    let scores = discrete(&z, &v, &points_only("mig"));
+    let share = 100.0 * scores.information[[1, 0]];
+    assert_eq!(
+        scores.findings[0].text,
+        format!(
+            "'f0' is tangled: z1 ({share:.0}%) also carries 'f1', while z0 (100%) carries only 'f0'."
+        )
+    );
+}
