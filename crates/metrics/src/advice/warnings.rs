@@ -76,12 +76,21 @@ impl Review<'_> {
     }
 
     fn fewer_latents(&self) -> Option<String> {
-        let (latents, factors) = (self.whole.latents(), self.whole.factors.len());
+        let latents = self
+            .information
+            .varying_latents()
+            .map_or(0, |varying| varying.len());
+        let factors = self.whole.factors.len();
+        let which = if latents < self.whole.latents() {
+            " that vary"
+        } else {
+            ""
+        };
         (latents < factors).then(|| {
             format!(
-                "There are fewer latents ({latents}) than factors ({factors}), so some factors \
-                 must share a latent or be lost. MCC ignores the factors left over, and the \
-                 FactorVAE score cannot go far above {latents}/{factors}."
+                "There are fewer latents{which} ({latents}) than factors ({factors}), so some \
+                 factors must share a latent or be lost. MCC ignores the factors left over, and \
+                 the FactorVAE score cannot go far above {latents}/{factors}."
             )
         })
     }

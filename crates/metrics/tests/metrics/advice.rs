@@ -121,3 +121,16 @@ fn a_clean_carrier_is_not_blamed_for_a_tangle() {
         )
     );
 }
+
+#[test]
+fn constant_latents_do_not_make_up_the_number() {
+    let v = classes(600, &[3, 3, 3], 0);
+    let mut z = v.clone();
+    z.column_mut(2).fill(0.5);
+    let scores = discrete(&z, &v, &points_only("mig"));
+    let text = warning(&scores, WarningKind::FewerLatents).unwrap();
+    assert!(
+        text.contains("latents that vary (2) than factors (3)"),
+        "{text}"
+    );
+}
