@@ -131,7 +131,7 @@ pub enum WarningKind {
     CorrelatedFactors,
     /// A score depends on the arbitrary order of a factor's classes.
     UnorderedFactor,
-    /// A few extreme codes squeeze the rest into a few bins.
+    /// Extreme values of a latent or a continuous factor squeeze the rest into a few bins.
     Outliers,
     /// A class occurs among the test rows only.
     UnseenClass,

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use super::{Review, about, agreeing, percent};
 use crate::metric::Scope;
 use crate::stats::{argmax, sorted};
-use crate::table::{Extent, LATENT_BINS};
+use crate::table::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 use crate::{FactorKind, Score, Warning, WarningKind};
 
 /// Counted information may be biased by this share of a factor's entropy.
@@ -17,6 +17,9 @@ const ENOUGH_GROUPS: usize = 10;
 const OUTLYING_SHARE: f64 = 0.01;
 /// and leave the rest within this many bins' width.
 const SQUEEZED_BINS: usize = 4;
+/// A factor is squeezed if this share of its values fits in one bin's width. It leaves room for a
+/// code for "missing", which is often far more common than a true outlier.
+const SQUEEZED_SHARE: f64 = 0.8;
 
 impl Review<'_> {
     /// `overlap` is the information that the factors share.
@@ -33,6 +36,7 @@ impl Review<'_> {
             ),
             (WarningKind::UnorderedFactor, self.unordered_factors()),
             (WarningKind::Outliers, self.outliers()),
+            (WarningKind::Outliers, self.factor_outliers()),
             (WarningKind::UnseenClass, self.unseen_classes()),
             (
                 WarningKind::NoBetterThanChance,
@@ -186,6 +190,19 @@ impl Review<'_> {
         bulk > 0.0 && bulk < SQUEEZED_BINS as f64 * bin
     }
 
+    fn factor_outliers(&self) -> Option<String> {
+        let factors = &self.whole.factors;
+        let squeezed = (0..factors.len()).filter(|&k| is_squeezed_factor(&factors[k]));
+        let names: Vec<_> = squeezed.map(|k| self.factor_name(k)).collect();
+        about(&names, |names| {
+            format!(
+                "Extreme values of {names} squeeze most rows into one or two of the {FACTOR_BINS} \
+                 bins, so scores that need classes see little but the extremes. If a value such as \
+                 -999 means missing, leave it empty; otherwise take logarithms or ranks."
+            )
+        })
+    }
+
     fn unseen_classes(&self) -> Option<String> {
         if self
             .titles(|metric| metric.basis.scope == Scope::Split)
@@ -242,4 +259,21 @@ impl Review<'_> {
             )
         })
     }
+}
+
+fn is_squeezed_factor(factor: &Labels) -> bool {
+    if !factor.is_continuous() {
+        return false;
+    }
+    let ascending = sorted(factor.labelled().map(|(row, _)| factor.values[row]));
+    if ascending.len() < 10 {
+        return false;
+    }
+    let most = (SQUEEZED_SHARE * ascending.len() as f64).ceil() as usize;
+    let spans = ascending
+        .windows(most)
+        .map(|run| run[most - 1].0 - run[0].0);
+    let bulk = spans.fold(f64::INFINITY, f64::min);
+    // Rows that hold one and the same value lose nothing by sharing a bin.
+    bulk > 0.0 && bulk < Extent::of(&factor.values).width() / FACTOR_BINS as f64
 }

@@ -134,3 +134,19 @@ fn constant_latents_do_not_make_up_the_number() {
         "{text}"
     );
 }
+
+#[test]
+fn a_sentinel_or_a_heavy_tail_in_a_factor_is_named() {
+    let z = gaussian(1000, 5, 0);
+    let v = Array2::from_shape_fn(z.dim(), |(i, k)| match k {
+        0 if i % 10 == 0 => -999.0,
+        1 => (3.0 * z[[i, k]]).exp(),
+        // Neither gaps nor a value that most rows share are outliers.
+        2 if i % 10 == 0 => f64::NAN,
+        3 if i % 10 > 0 => 0.0,
+        _ => z[[i, k]],
+    });
+    let scores = continuous(&z, &v, &points_only("mig"));
+    let text = warning(&scores, WarningKind::Outliers).unwrap();
+    assert!(text.contains("of 'f0' and 'f1' squeeze"), "{text}");
+}
