@@ -243,7 +243,9 @@ impl Review<'_> {
                 .interval
                 .map(|[low, _]| low)
                 .or(score.value.clone().ok());
-            score.metric.higher_is_better && lowest.zip(score.chance).is_some_and(|(a, b)| a <= b)
+            score.metric.higher_is_better
+                && !score.metric.in_sample
+                && lowest.zip(score.chance).is_some_and(|(a, b)| a <= b)
         };
         let titles: Vec<_> = self
             .scores

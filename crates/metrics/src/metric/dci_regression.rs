@@ -26,13 +26,15 @@ pub(super) const LASSO_DISENTANGLEMENT: Metric =
 pub(super) const LASSO_COMPLETENESS: Metric =
     completeness::<ByLasso>("dci_lasso_completeness", "DCI completeness (lasso)");
 pub(super) const LASSO_INFORMATIVENESS: Metric =
-    informativeness::<ByLasso>("dci_lasso_informativeness", "DCI informativeness (lasso)");
+    informativeness::<ByLasso>("dci_lasso_informativeness", "DCI informativeness (lasso)")
+        .in_sample();
 pub(super) const FOREST_DISENTANGLEMENT: Metric =
     disentanglement::<ByForest>("dci_forest_disentanglement", "DCI disentanglement (forest)");
 pub(super) const FOREST_COMPLETENESS: Metric =
     completeness::<ByForest>("dci_forest_completeness", "DCI completeness (forest)");
 pub(super) const FOREST_INFORMATIVENESS: Metric =
-    informativeness::<ByForest>("dci_forest_informativeness", "DCI informativeness (forest)");
+    informativeness::<ByForest>("dci_forest_informativeness", "DCI informativeness (forest)")
+        .in_sample();
 
 const fn disentanglement<R: Regressor>(key: &'static str, title: &'static str) -> Metric {
     let meaning = "How nearly each latent matters to the regression of one factor alone.";

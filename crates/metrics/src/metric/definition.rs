@@ -25,6 +25,9 @@ pub struct Metric {
     pub(crate) bounds: [f64; 2],
     /// Whether it reads a factor's classes as numbers.
     pub(crate) uses_order: bool,
+    /// Whether it tests a model on the rows that it was fitted on. Such a model can fit shuffled
+    /// factors perfectly too, so being at chance says nothing against the code.
+    pub(crate) in_sample: bool,
     /// Whether it is the fit of trees to their own training rows. They can fit half a table
     /// perfectly, so halves show none of its spread and it gets no interval.
     pub(crate) memorised: bool,
@@ -66,6 +69,7 @@ impl Metric {
             basis,
             bounds: [0.0, 1.0],
             uses_order: false,
+            in_sample: false,
             memorised: false,
             suits: |_| true,
             min_latents: 1,
@@ -98,9 +102,14 @@ impl Metric {
         self
     }
 
+    pub(super) const fn in_sample(mut self) -> Self {
+        self.in_sample = true;
+        self
+    }
+
     pub(super) const fn memorised(mut self) -> Self {
         self.memorised = true;
-        self
+        self.in_sample()
     }
 
     pub(super) const fn only_if(self, suits: fn(&Offer) -> bool) -> Self {

@@ -24,7 +24,8 @@ pub(super) const TRAIN: Metric = Metric::new(
     &REGRESSING,
     |cx| cx.shared::<Explicitness>()?.train.clone(),
 )
-.in_family("explicitness");
+.in_family("explicitness")
+.in_sample();
 
 static REGRESSING: Basis = Basis {
     name: "explicitness",

@@ -50,6 +50,7 @@ pub(super) const INFOE: Metric = Metric::new(
     explicitness,
 )
 .in_family("infomec")
+.in_sample()
 // The fit weights the classes and the loss does not, so it can do worse than guessing.
 .between(f64::NEG_INFINITY, 1.0);
 

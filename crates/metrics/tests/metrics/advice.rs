@@ -150,3 +150,18 @@ fn a_sentinel_or_a_heavy_tail_in_a_factor_is_named() {
     let text = warning(&scores, WarningKind::Outliers).unwrap();
     assert!(text.contains("of 'f0' and 'f1' squeeze"), "{text}");
 }
+
+#[test]
+fn fitting_shuffled_factors_too_is_not_held_against_a_perfect_code() {
+    let v = classes(60, &[2, 3], 0);
+    let z = beside(&v, &gaussian(60, 80, 0));
+    let keys = "dci_informativeness_train,explicitness_train,infoe";
+    let scores = discrete(&z, &v, &resampled(keys, 2));
+    assert!(
+        scores
+            .metrics
+            .iter()
+            .all(|score| score.chance.unwrap() > 0.99)
+    );
+    assert_eq!(warning(&scores, WarningKind::NoBetterThanChance), None);
+}
