@@ -45,14 +45,19 @@ fn irs(cx: &Context) -> Defined<f64> {
     })
 }
 
-/// The reference bins the class numbers as it bins latents, which merges classes beyond 20.
+/// The reference bins a discrete factor's values as it bins latents, which merges close values.
+/// A continuous factor is in bins already.
 fn rows_by_value(factor: &Labels) -> Vec<Vec<usize>> {
-    let numbers: Vec<f64> = (0..factor.count).map(|class| class as f64).collect();
-    let bin_of_class = Extent::of(&numbers).bin::<LATENT_BINS>(&numbers);
-    let mut rows = vec![Vec::new(); LATENT_BINS];
-    for (row, class) in factor.labelled() {
-        rows[usize::from(bin_of_class[class])].push(row);
-    }
+    let mut rows = if factor.is_continuous() {
+        factor.rows_by_class()
+    } else {
+        let mut rows = vec![Vec::new(); LATENT_BINS];
+        let bins = Extent::of(&factor.values).bin::<LATENT_BINS>(&factor.values);
+        for (row, _) in factor.labelled() {
+            rows[usize::from(bins[row])].push(row);
+        }
+        rows
+    };
     rows.retain(|rows| !rows.is_empty());
     rows
 }

@@ -181,3 +181,17 @@ fn discrete_latents_are_explicit_in_any_order() {
     assert_near(&scores, "infoc", 1.0, 0.03);
     assert!(reason(&discrete(&gaussian(600, 2, 0), &v, &options), "infoe").contains("600 values"));
 }
+
+#[test]
+fn irs_merges_the_values_of_a_discrete_factor_that_share_a_bin() {
+    // The doses 0 and 1 share the first of 20 bins, where the latent deviates by 0.5. It does not
+    // move at dose 100, and its overall deviation is 1.
+    let z = Array2::from_shape_fn((300, 1), |(row, _)| (row % 3) as f64);
+    let doses = z.mapv(|class| [0.0, 1.0, 100.0][class as usize]);
+    assert_near(
+        &discrete(&z, &doses, &points_only("irs")),
+        "irs",
+        0.75,
+        1e-12,
+    );
+}
