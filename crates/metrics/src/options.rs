@@ -65,7 +65,7 @@ pub struct Limits {
     /// Longer tables are sampled down to this many rows.
     pub rows: usize,
     /// Wider codes are screened down to this many latents, or to fewer if the factors have more
-    /// than 100 classes in all.
+    /// than 100 classes in all. `mutual_info_score` takes this many, whatever the factors.
     pub latents: usize,
 }
 
@@ -76,7 +76,15 @@ impl Limits {
         latents: usize::MAX,
     };
 
-    /// The limits in force for a table.
+    /// A split needs rows on both sides, and a gap needs two latents.
+    pub(crate) fn workable(self) -> Self {
+        Self {
+            rows: self.rows.max(3),
+            latents: self.latents.max(2),
+        }
+    }
+
+    /// The limits in force for the metrics that fit models to a table, or draw batches from it.
     pub(crate) fn for_table(self, table: &Table) -> Self {
         let mut latents = self.latents;
         // Trees cost latents times classes. Codes that are screened anyway give up some more
@@ -86,11 +94,7 @@ impl Limits {
             let affordable = latents * FULL_WIDTH_CLASSES / classes;
             latents = latents.min(affordable.max(2 * table.factors.len()));
         }
-        // A split needs rows on both sides, and a gap needs two latents.
-        Self {
-            rows: self.rows.max(3),
-            latents: latents.max(2),
-        }
+        Self { latents, ..self }.workable()
     }
 }
 

@@ -24,17 +24,18 @@ pub fn score<'a>(
 
 fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Scores, Error> {
     let whole = Table::new(codes, factors, options)?;
-    let settings = Settings {
-        seed: Seed(options.seed),
-        limits: options.limits.for_table(&whole),
-        discrete_latents: options.discrete_latents,
+    let seed = Seed(options.seed);
+    // Only models pay for classes, so only they give up latents for them.
+    let limits = ByScope {
+        whole: options.limits.workable(),
+        limited: options.limits.for_table(&whole),
     };
     if let Some(model) = options.interventions {
         check_grid(model, factors.len())?;
     }
-    let sampled = (whole.rows() > settings.limits.rows).then(|| {
-        let rng = &mut settings.seed.stream(Purpose::RowLimit, 0);
-        whole.select(whole.partition.sample(settings.limits.rows, rng))
+    let sampled = (whole.rows() > limits.limited.rows).then(|| {
+        let rng = &mut seed.stream(Purpose::RowLimit, 0);
+        whole.select(whole.partition.sample(limits.limited.rows, rng))
     });
     let tables = ByScope {
         whole: &whole,
@@ -47,16 +48,21 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
         interventions: options.interventions.is_some(),
         training_rows: tables.limited.partition.train,
     });
-    let mut jobs = jobs(&selected, &tables, settings.limits);
+    let mut jobs = jobs(&selected, &tables, &limits);
     plan::allot(&mut jobs, options.resamples);
 
     // Findings need the information matrix, whichever metrics are selected.
-    let counting = (COUNTING.cost)(&Size::of(&whole, Scope::EveryRow, settings.limits));
+    let counting = (COUNTING.cost)(&Size::of(&whole, Scope::EveryRow, limits.whole));
     let work = jobs
         .iter()
         .map(|job| job.cost + job.levels_cost() + job.interval_cost());
     let monitor = Monitor::new(options.watcher, counting + work.sum::<f64>());
-    let context = |table| {
+    let context = |table, limits| {
+        let settings = Settings {
+            seed,
+            limits,
+            discrete_latents: options.discrete_latents,
+        };
         Context::new(
             table,
             settings,
@@ -65,8 +71,8 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
         )
     };
     let contexts = ByScope {
-        whole: context(tables.whole),
-        limited: context(tables.limited),
+        whole: context(tables.whole, limits.whole),
+        limited: context(tables.limited, limits.limited),
     };
     monitor.begin(COUNTING.name, counting)?;
     let information = contexts
@@ -84,7 +90,7 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
     let review = Review {
         given: factors,
         options,
-        limits: settings.limits,
+        limits: limits.limited,
         whole: &whole,
         limited: tables.limited,
         information: &information,
@@ -129,7 +135,11 @@ impl<T> ByScope<T> {
 }
 
 /// Gathers the metrics by basis.
-fn jobs(selected: &[&'static Metric], tables: &ByScope<&Table>, limits: Limits) -> Vec<Job> {
+fn jobs(
+    selected: &[&'static Metric],
+    tables: &ByScope<&Table>,
+    limits: &ByScope<Limits>,
+) -> Vec<Job> {
     let mut by_basis: Vec<Vec<&Metric>> = Vec::new();
     for &metric in selected {
         match by_basis
@@ -141,8 +151,8 @@ fn jobs(selected: &[&'static Metric], tables: &ByScope<&Table>, limits: Limits) 
         }
     }
     let job = |metrics: Vec<&'static Metric>| {
-        let table = tables.get(metrics[0].basis.scope);
-        Job::new(metrics, table, limits)
+        let scope = metrics[0].basis.scope;
+        Job::new(metrics, tables.get(scope), *limits.get(scope))
     };
     by_basis.into_iter().map(job).collect()
 }

@@ -20,7 +20,7 @@ use crate::{Factor, Finding, Limits, Metric, Options, Score, Warning};
 pub(crate) struct Review<'a> {
     pub given: &'a [Factor],
     pub options: &'a Options<'a>,
-    /// As they applied to this table.
+    /// As they applied to the models fitted to this table.
     pub limits: Limits,
     pub whole: &'a Table<'a>,
     pub limited: &'a Table<'a>,

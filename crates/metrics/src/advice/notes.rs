@@ -59,7 +59,7 @@ impl Review<'_> {
     }
 
     fn thinned_latents(&self) -> Option<String> {
-        let kept = self.limits.latents;
+        let kept = self.options.limits.workable().latents;
         let varying = self.information.varying_latents().ok()?.len();
         let thinned = self.titles(|metric| *metric == MUTUAL_INFORMATION && kept < varying);
         about(&thinned, |title| {

@@ -234,3 +234,12 @@ fn udr_refuses_models_that_do_not_fit_together() {
         [0.0, 0.0]
     );
 }
+
+#[test]
+fn latent_mutual_information_does_not_depend_on_the_factors() {
+    let (z, options) = (gaussian(600, 140, 0), points_only("mutual_info_score"));
+    let labelled = discrete(&z, &classes(600, &[100, 100], 0), &options);
+    let unlabelled = score(z.view(), &[], &options).unwrap();
+    assert_eq!(labelled.metrics, unlabelled.metrics);
+    assert!(has_note(&labelled, "even sample of 128 of the 140"));
+}
