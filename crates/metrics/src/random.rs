@@ -20,6 +20,7 @@ pub(crate) enum Purpose {
     Unfairness = 9,
     Jitter = 10,
     Forest = 11,
+    Luck = 12,
 }
 
 #[derive(Clone, Copy)]

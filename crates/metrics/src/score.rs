@@ -1,6 +1,6 @@
 //! The entry point.
 
-use crate::advice::Review;
+use crate::advice::{Evidence, Review};
 use crate::calibration::Calibrator;
 use crate::calibration::plan::{self, Job};
 use crate::context::{Context, Settings};
@@ -52,11 +52,14 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
     plan::allot(&mut jobs, options.resamples);
 
     // Findings need the information matrix, whichever metrics are selected.
-    let counting = (COUNTING.cost)(&Size::of(&whole, Scope::EveryRow, limits.whole));
+    let cost_of_counting =
+        |table: &Table| (COUNTING.cost)(&Size::of(table, Scope::EveryRow, limits.whole));
+    let counting = cost_of_counting(&whole);
+    let judging = Evidence::countings(tables.limited) as f64 * cost_of_counting(tables.limited);
     let work = jobs
         .iter()
         .map(|job| job.cost + job.levels_cost() + job.interval_cost());
-    let monitor = Monitor::new(options.watcher, counting + work.sum::<f64>());
+    let monitor = Monitor::new(options.watcher, counting + judging + work.sum::<f64>());
     let context = |table, limits| {
         let settings = Settings {
             seed,
@@ -85,7 +88,10 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
         metrics.extend(run(job, contexts.get(job.basis.scope), &monitor)?);
     }
     metrics.sort_by_key(|score| METRICS.iter().position(|metric| metric == score.metric));
-    monitor.begin("findings", 0.0)?;
+    monitor.begin("findings", judging)?;
+    let evidence = Evidence::of_rows(&whole.factors, &information)
+        .with_groups(tables.limited, seed, &monitor)
+        .map_err(|_| Error::Interrupted)?;
 
     let review = Review {
         given: factors,
@@ -94,6 +100,7 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
         whole: &whole,
         limited: tables.limited,
         information: &information,
+        evidence: &evidence,
         jobs: &jobs,
         scores: &metrics,
     };

@@ -1,8 +1,6 @@
 //! Which latents carry which factor.
 
-use ndarray::Array2;
-
-use super::{Review, agreeing, list, percent};
+use super::{Evidence, Review, agreeing, list, percent};
 use crate::stats::{argmax, max, ratio};
 use crate::{Carrier, Finding, Verdict};
 
@@ -12,14 +10,9 @@ const LEAST_SHARE: f64 = 0.05;
 const LEAST_SHARE_OF_STRONGEST: f64 = 0.25;
 
 impl Review<'_> {
-    /// `overlap` is the information that the factors share.
-    pub(super) fn findings(&self, overlap: &Array2<f64>) -> Vec<Finding> {
-        let excess = self.information.pairs.mapv(|pair| pair.excess());
+    pub(super) fn findings(&self) -> Vec<Finding> {
         let factors = 0..self.whole.factors.len();
-        let carriers: Vec<_> = factors
-            .clone()
-            .map(|k| self.carriers(k, &excess, overlap))
-            .collect();
+        let carriers: Vec<_> = factors.clone().map(|k| self.carriers(k)).collect();
         let finding = |factor: usize| {
             let own = &carriers[factor];
             let shares_a_latent = |&other: &usize| {
@@ -51,7 +44,12 @@ impl Review<'_> {
         factors.clone().map(finding).collect()
     }
 
-    fn carriers(&self, factor: usize, excess: &Array2<f64>, overlap: &Array2<f64>) -> Vec<Carrier> {
+    fn carriers(&self, factor: usize) -> Vec<Carrier> {
+        let Evidence {
+            carried: excess,
+            overlap,
+            ..
+        } = self.evidence;
         let entropy = self.information.factor_entropy[factor];
         let strongest = max(excess.column(factor).iter().copied());
         let least = (LEAST_SHARE * entropy).max(LEAST_SHARE_OF_STRONGEST * strongest);
@@ -77,6 +75,13 @@ impl Review<'_> {
         carriers
     }
 
+    /// Whether a factor without carriers would have one, were the rows independent.
+    fn is_explained_by_groups(&self, factor: usize) -> bool {
+        let least = LEAST_SHARE * self.information.factor_entropy[factor];
+        let pairs = self.information.pairs.column(factor);
+        pairs.iter().any(|pair| pair.excess() >= least)
+    }
+
     /// `clean` carriers carry no other factor, and `shared` ones do.
     fn describe(
         &self,
@@ -96,6 +101,9 @@ impl Review<'_> {
         };
         let latents = list(clean.iter().map(with_share));
         match verdict {
+            Verdict::Missing if self.is_explained_by_groups(factor) => format!(
+                "{name} is carried by no single latent, beyond what telling the groups apart gives by luck."
+            ),
             Verdict::Missing => format!("{name} is carried by no single latent."),
             Verdict::Isolated => format!("{name} is carried by {latents} alone."),
             Verdict::Spread => format!("{name} is spread over {latents}."),

@@ -1,19 +1,18 @@
 //! What the scores mean, what went into them, and when to distrust them.
 
+mod evidence;
 mod findings;
 mod notes;
 mod warnings;
 
 use std::fmt::Display;
 
-use ndarray::Array2;
-use rayon::prelude::*;
+pub(crate) use evidence::Evidence;
 
 use crate::calibration::plan::Job;
 use crate::metric::Scope;
-use crate::shared::from_rows;
-use crate::shared::information::{Dependence, Information};
-use crate::table::{Labels, Table};
+use crate::shared::information::Information;
+use crate::table::Table;
 use crate::{Factor, Finding, Limits, Metric, Options, Score, Warning};
 
 /// Everything that scoring saw and found.
@@ -25,6 +24,7 @@ pub(crate) struct Review<'a> {
     pub whole: &'a Table<'a>,
     pub limited: &'a Table<'a>,
     pub information: &'a Information,
+    pub evidence: &'a Evidence,
     pub jobs: &'a [Job],
     pub scores: &'a [Score],
 }
@@ -32,12 +32,7 @@ pub(crate) struct Review<'a> {
 impl Review<'_> {
     /// The findings, the notes and the warnings.
     pub fn advise(&self) -> (Vec<Finding>, Vec<String>, Vec<Warning>) {
-        let overlap = overlap(&self.whole.factors);
-        (
-            self.findings(&overlap),
-            self.notes(),
-            self.warnings(&overlap),
-        )
+        (self.findings(), self.notes(), self.warnings())
     }
 
     fn latent_name(&self, latent: usize) -> String {
@@ -65,36 +60,6 @@ impl Review<'_> {
         let batched = self.titles(|metric| metric.basis.scope == Scope::Batches);
         self.options.interventions.is_none() && !batched.is_empty()
     }
-}
-
-/// The information, beyond luck, that each factor shares with each other one.
-fn overlap(factors: &[Labels]) -> Array2<f64> {
-    let shared = |a: &Labels, b: &Labels| {
-        // A joint table this sparse shows nothing but bias, and could fill the memory.
-        if a.count.saturating_mul(b.count) > 1000 + 16 * a.classes.len() {
-            return 0.0;
-        }
-        let pairs = a
-            .labelled()
-            .filter_map(|(row, class)| Some((class, b.classes[row]? as usize)));
-        Dependence::count(pairs, a.count, b.count).excess()
-    };
-    let with_earlier = |(k, factor): (usize, &Labels)| {
-        let mut row: Vec<f64> = factors[..k]
-            .iter()
-            .map(|other| shared(factor, other))
-            .collect();
-        row.resize(factors.len(), 0.0);
-        row
-    };
-    let lower = from_rows(
-        &factors
-            .par_iter()
-            .enumerate()
-            .map(with_earlier)
-            .collect::<Vec<_>>(),
-    );
-    &lower + &lower.t()
 }
 
 /// "a", "a and b", "a, b and c", or the first few and a count of the rest.

@@ -1,7 +1,5 @@
 //! Reasons to distrust a score.
 
-use ndarray::Array2;
-
 use super::{Review, about, agreeing, percent};
 use crate::metric::Scope;
 use crate::stats::{argmax, sorted};
@@ -22,18 +20,14 @@ const SQUEEZED_BINS: usize = 4;
 const SQUEEZED_SHARE: f64 = 0.8;
 
 impl Review<'_> {
-    /// `overlap` is the information that the factors share.
-    pub(super) fn warnings(&self, overlap: &Array2<f64>) -> Vec<Warning> {
+    pub(super) fn warnings(&self) -> Vec<Warning> {
         let texts = [
             (WarningKind::FewRows, self.few_rows()),
             (WarningKind::FewGroups, self.few_groups()),
             (WarningKind::FewerLatents, self.fewer_latents()),
             (WarningKind::ConstantFactor, self.constant_factors()),
             (WarningKind::ConstantLatent, self.constant_latents()),
-            (
-                WarningKind::CorrelatedFactors,
-                self.correlated_factors(overlap),
-            ),
+            (WarningKind::CorrelatedFactors, self.correlated_factors()),
             (WarningKind::UnorderedFactor, self.unordered_factors()),
             (WarningKind::Outliers, self.outliers()),
             (WarningKind::Outliers, self.factor_outliers()),
@@ -54,9 +48,22 @@ impl Review<'_> {
             let freedom = (LATENT_BINS - 1) * (factors[k].count - 1);
             freedom as f64 / (2.0 * rows(k) as f64 * self.information.factor_entropy[k])
         };
-        let worst = argmax((0..factors.len()).map(bias));
-        (!factors.is_empty() && bias(worst) > TOLERABLE_BIAS).then(|| {
-            let enough = (rows(worst) as f64 * bias(worst) / TOLERABLE_BIAS).ceil();
+        let group_bias =
+            |k: usize| self.evidence.group_bias[k] / self.information.factor_entropy[k];
+        let total = |k: usize| bias(k) + group_bias(k);
+        let worst = argmax((0..factors.len()).map(total));
+        (!factors.is_empty() && total(worst) > TOLERABLE_BIAS).then(|| {
+            if group_bias(worst) > bias(worst) {
+                return format!(
+                    "{} groups are few for the {} classes of {}: even a latent that only tells the \
+                     groups apart seems to tell of it. Read each score against its chance level, or \
+                     add groups.",
+                    self.whole.partition.groups().count(),
+                    factors[worst].count,
+                    self.factor_name(worst),
+                );
+            }
+            let enough = (rows(worst) as f64 * total(worst) / TOLERABLE_BIAS).ceil();
             format!(
                 "{} rows are few for the {} classes of {}: even a latent of noise seems to tell \
                  of it. Read each score against its chance level, or use at least {enough} rows.",
@@ -121,8 +128,8 @@ impl Review<'_> {
         })
     }
 
-    fn correlated_factors(&self, overlap: &Array2<f64>) -> Option<String> {
-        let entropy = &self.information.factor_entropy;
+    fn correlated_factors(&self) -> Option<String> {
+        let (entropy, overlap) = (&self.information.factor_entropy, &self.evidence.overlap);
         let shares = overlap.indexed_iter().filter(|((a, b), _)| a < b);
         let shares = shares.map(|((a, b), shared)| (shared / entropy[a].min(entropy[b]), a, b));
         let mut strong: Vec<_> = shares.filter(|pair| pair.0 > TOLERABLE_OVERLAP).collect();

@@ -6,7 +6,7 @@ use super::varying;
 use crate::context::{Context, Defined, Part};
 use crate::metric::{Basis, Extremes, Scope};
 use crate::monitor::Pace;
-use crate::stats::{entropy, ratio, tally};
+use crate::stats::{centre, entropy, ratio, tally, variance};
 use crate::table::{LATENT_BINS, Labels, Table};
 
 pub(crate) static COUNTING: Basis = Basis {
@@ -76,7 +76,7 @@ pub(crate) struct Dependence {
     pub mutual: f64,
     /// The entropy of the first variable, over the rows that have both.
     pub first_entropy: f64,
-    /// The mutual information that independent variables would show.
+    /// The mutual information that independent variables would show, if the rows are independent.
     pub bias: f64,
     /// The standard deviation of that bias.
     noise: f64,
@@ -112,6 +112,15 @@ impl Dependence {
             first_entropy: entropy(of_first.iter().map(|&n| n as f64)),
             bias: ratio(freedom, 2.0 * n),
             noise: ratio((2.0 * freedom).sqrt(), 2.0 * n),
+        }
+    }
+
+    /// With the bias and noise that the information of some `shuffled` tables shows, if greater.
+    pub fn against(self, shuffled: &[f64]) -> Self {
+        Self {
+            bias: self.bias.max(centre(shuffled)),
+            noise: self.noise.max(variance(shuffled).sqrt()),
+            ..self
         }
     }
 

@@ -1,7 +1,7 @@
 //! Tables with many rows from each of a few patients.
 
-use ndarray::Array2;
-use unbraid_metrics::Options;
+use ndarray::{Array2, Axis};
+use unbraid_metrics::{Options, Verdict, WarningKind};
 
 use crate::tables::*;
 
@@ -53,4 +53,62 @@ fn few_training_rows_come_from_many_patients() {
     for key in keys {
         assert_near(&scores, key, 1.0, 0.05);
     }
+}
+
+/// Latents that hold a random offset for each patient, and little else.
+fn offsets(patients: &[usize], latents: usize, seed: u64) -> Array2<f64> {
+    let count = patients.iter().max().unwrap() + 1;
+    noisy(
+        &gaussian(count, latents, seed).select(Axis(0), patients),
+        0.1,
+        seed + 1000,
+    )
+}
+
+#[test]
+fn telling_patients_apart_is_not_carrying_their_diagnosis() {
+    let even = patients([500; 20]);
+    let uneven = patients((1..=20).map(|n| 20 * n));
+    let sampled = patients([800; 20]);
+    for (seed, patients) in (0..9).zip([even, uneven, sampled].iter().cycle()) {
+        let options = by(patients, points_only("mig"));
+        let scores = discrete(&offsets(patients, 6, seed), &diagnosis(patients), &options);
+        let finding = &scores.findings[0];
+        assert_eq!(finding.verdict, Verdict::Missing, "{}", finding.text);
+        assert!(finding.text.contains("telling the groups apart"));
+        let text = warning(&scores, WarningKind::FewRows).unwrap();
+        assert!(text.starts_with("20 groups are few"), "{text}");
+    }
+}
+
+#[test]
+fn true_carriers_are_found_among_few_patients() {
+    let patients = patients([500; 20]);
+    // The second factor varies within each patient.
+    let v = beside(&diagnosis(&patients), &classes(patients.len(), &[4], 0));
+    let z = beside(
+        &(&v + offsets(&patients, 2, 0) * 0.05),
+        &offsets(&patients, 4, 1),
+    );
+    let scores = discrete(&z, &v, &by(&patients, points_only("mig")));
+    for (k, finding) in scores.findings.iter().enumerate() {
+        assert_eq!(finding.verdict, Verdict::Isolated, "{}", finding.text);
+        assert_eq!(finding.carriers[0].latent, k);
+    }
+}
+
+#[test]
+fn factors_of_few_patients_are_correlated_only_beyond_luck() {
+    let patients = patients([100; 20]);
+    let is_flagged = |by_patient: Array2<f64>| {
+        let v = by_patient.select(Axis(0), &patients);
+        let scores = discrete(&v, &v, &by(&patients, points_only("mig")));
+        warning(&scores, WarningKind::CorrelatedFactors).is_some()
+    };
+    let false_alarms = (0..40)
+        .filter(|&seed| is_flagged(classes(20, &[3, 3], seed)))
+        .count();
+    assert!(false_alarms <= 2, "{false_alarms}");
+    let one = classes(20, &[3], 0);
+    assert!(is_flagged(beside(&one, &one)));
 }

@@ -1,0 +1,125 @@
+//! How much of the counted information is beyond luck.
+//!
+//! The formulas for bias and noise take rows to be independent. Rows of a group are not: a latent
+//! that merely tells 20 patients apart tells much of any label that they carry. So with groups,
+//! luck is also measured, by shuffling the factors among the groups.
+
+use ndarray::{Array2, Zip};
+use rayon::prelude::*;
+
+use crate::context::Defined;
+use crate::monitor::{Monitor, Pace};
+use crate::random::{Purpose, Seed};
+use crate::shared::information::{Dependence, Information};
+use crate::stats::max;
+use crate::table::{Labels, Table};
+
+const SHUFFLES: usize = 40;
+
+/// All in nats.
+pub(crate) struct Evidence {
+    /// What each latent tells of each factor; (latents, factors).
+    pub carried: Array2<f64>,
+    /// What each factor shares with each other one.
+    pub overlap: Array2<f64>,
+    /// For each factor, the most that groups add to the bias of a latent's information.
+    pub group_bias: Vec<f64>,
+}
+
+impl Evidence {
+    /// How many times [`with_groups`](Self::with_groups) counts the information of `table`.
+    pub fn countings(table: &Table) -> usize {
+        let grouped = table.partition.groups().any(|rows| rows.len() > 1);
+        if grouped && !table.factors.is_empty() {
+            SHUFFLES + 1
+        } else {
+            0
+        }
+    }
+
+    /// As if the rows were independent.
+    pub fn of_rows(factors: &[Labels], information: &Information) -> Self {
+        Self {
+            carried: information.pairs.mapv(Dependence::excess),
+            overlap: overlap(factors, |a, b| between(&factors[a], &factors[b])),
+            group_bias: vec![0.0; factors.len()],
+        }
+    }
+
+    /// Keeps only what also stands out from shuffles of the groups of `table`.
+    pub fn with_groups(mut self, table: &Table, seed: Seed, monitor: &Monitor) -> Defined<Self> {
+        let countings = Self::countings(table);
+        if countings == 0 {
+            return Ok(self);
+        }
+        let (factors, pace) = (&table.factors, Pace::new(monitor, 1.0 / countings as f64));
+        let count = |other: &Table| -> Defined<_> {
+            let pairs = Information::count(other, &pace)?.pairs;
+            let shared = lower_triangle(factors.len(), |a, b| {
+                between(&factors[a], &other.factors[b])
+            });
+            pace.step(1.0)?;
+            Ok((pairs, shared))
+        };
+        let (pairs, shared) = count(table)?;
+        let shuffles = (0..SHUFFLES)
+            .into_par_iter()
+            .map(|index| count(&table.shuffle_factors(&mut seed.stream(Purpose::Luck, index))));
+        let shuffles: Vec<_> = shuffles.collect::<Defined<_>>()?;
+
+        let judged = Array2::from_shape_fn(pairs.dim(), |pair| {
+            let shuffled: Vec<f64> = shuffles.iter().map(|s| s.0[pair].mutual).collect();
+            pairs[pair].against(&shuffled)
+        });
+        let judged_overlap = overlap(factors, |a, b| {
+            let shuffled = shuffles.iter().filter_map(|s| Some(s.1[a][b]?.mutual));
+            Some(shared[a][b]?.against(&shuffled.collect::<Vec<_>>()))
+        });
+        self.carried
+            .zip_mut_with(&judged, |own, pair| *own = own.min(pair.excess()));
+        self.overlap
+            .zip_mut_with(&judged_overlap, |own, &judged| *own = own.min(judged));
+        let added = Zip::from(&judged)
+            .and(&pairs)
+            .map_collect(|groups, rows| groups.bias - rows.bias);
+        self.group_bias = added
+            .columns()
+            .into_iter()
+            .map(|k| max(k.iter().copied()))
+            .collect();
+        Ok(self)
+    }
+}
+
+fn between(a: &Labels, b: &Labels) -> Option<Dependence> {
+    // A joint table this sparse shows nothing but bias, and could fill the memory.
+    if a.count.saturating_mul(b.count) > 1000 + 16 * a.classes.len() {
+        return None;
+    }
+    let pairs = a
+        .labelled()
+        .filter_map(|(row, class)| Some((class, b.classes[row]? as usize)));
+    Some(Dependence::count(pairs, a.count, b.count))
+}
+
+/// The symmetric matrix of the excess of `pair(a, b)`, which is asked for b < a.
+fn overlap(
+    factors: &[Labels],
+    pair: impl Fn(usize, usize) -> Option<Dependence> + Sync,
+) -> Array2<f64> {
+    let lower = lower_triangle(factors.len(), |a, b| {
+        pair(a, b).map_or(0.0, Dependence::excess)
+    });
+    Array2::from_shape_fn((factors.len(), factors.len()), |(a, b)| {
+        if a == b {
+            0.0
+        } else {
+            lower[a.max(b)][a.min(b)]
+        }
+    })
+}
+
+fn lower_triangle<T: Send>(size: usize, entry: impl Fn(usize, usize) -> T + Sync) -> Vec<Vec<T>> {
+    let row = |a: usize| (0..a).map(|b| entry(a, b)).collect::<Vec<T>>();
+    (0..size).into_par_iter().map(row).collect()
+}
