@@ -22,17 +22,6 @@ impl Default for Selection {
 }
 
 impl Selection {
-    /// Every metric that the input allows.
-    pub fn all() -> Self {
-        Self { names: vec!["all"] }
-    }
-
-    /// This selection and `other`.
-    pub fn union(mut self, other: &Self) -> Self {
-        self.names.extend(&other.names);
-        self
-    }
-
     /// The selected metrics, in the order of display.
     pub(crate) fn resolve(&self, offer: &Offer) -> Vec<&'static Metric> {
         let selected =
