@@ -1,8 +1,6 @@
 //! Which latents carry which factor.
 
-use ndarray::Array2;
-
-use super::{Review, agreeing, list, percent};
+use super::{Evidence, Review, agreeing, list, percent};
 use crate::stats::{argmax, max, ratio};
 use crate::{Carrier, Finding, Verdict};
 
@@ -12,14 +10,9 @@ const LEAST_SHARE: f64 = 0.05;
 const LEAST_SHARE_OF_STRONGEST: f64 = 0.25;
 
 impl Review<'_> {
-    /// `overlap` is the information that the factors share.
-    pub(super) fn findings(&self, overlap: &Array2<f64>) -> Vec<Finding> {
-        let excess = self.information.pairs.mapv(|pair| pair.excess());
+    pub(super) fn findings(&self) -> Vec<Finding> {
         let factors = 0..self.whole.factors.len();
-        let carriers: Vec<_> = factors
-            .clone()
-            .map(|k| self.carriers(k, &excess, overlap))
-            .collect();
+        let carriers: Vec<_> = factors.clone().map(|k| self.carriers(k)).collect();
         let finding = |factor: usize| {
             let own = &carriers[factor];
             let shares_a_latent = |&other: &usize| {
@@ -28,6 +21,12 @@ impl Review<'_> {
                 other != factor && own.iter().any(carries_other)
             };
             let tangled_with: Vec<usize> = factors.clone().filter(shares_a_latent).collect();
+            let is_shared = |c: &Carrier| {
+                let carries = |&other: &usize| carriers[other].iter().any(|d| d.latent == c.latent);
+                tangled_with.iter().any(carries)
+            };
+            let (shared, clean): (Vec<Carrier>, Vec<Carrier>) =
+                own.iter().copied().partition(is_shared);
             let verdict = match (own.len(), tangled_with.len()) {
                 (0, _) => Verdict::Missing,
                 (1, 0) => Verdict::Isolated,
@@ -37,7 +36,7 @@ impl Review<'_> {
             Finding {
                 factor,
                 verdict,
-                text: self.describe(factor, verdict, own, &tangled_with),
+                text: self.describe(factor, verdict, &clean, &shared, &tangled_with),
                 carriers: own.clone(),
                 tangled_with,
             }
@@ -45,7 +44,12 @@ impl Review<'_> {
         factors.clone().map(finding).collect()
     }
 
-    fn carriers(&self, factor: usize, excess: &Array2<f64>, overlap: &Array2<f64>) -> Vec<Carrier> {
+    fn carriers(&self, factor: usize) -> Vec<Carrier> {
+        let Evidence {
+            carried: excess,
+            overlap,
+            ..
+        } = self.evidence;
         let entropy = self.information.factor_entropy[factor];
         let strongest = max(excess.column(factor).iter().copied());
         let least = (LEAST_SHARE * entropy).max(LEAST_SHARE_OF_STRONGEST * strongest);
@@ -71,11 +75,20 @@ impl Review<'_> {
         carriers
     }
 
+    /// Whether a factor without carriers would have one, were the rows independent.
+    fn is_explained_by_groups(&self, factor: usize) -> bool {
+        let least = LEAST_SHARE * self.information.factor_entropy[factor];
+        let pairs = self.information.pairs.column(factor);
+        pairs.iter().any(|pair| pair.excess() >= least)
+    }
+
+    /// `clean` carriers carry no other factor, and `shared` ones do.
     fn describe(
         &self,
         factor: usize,
         verdict: Verdict,
-        carriers: &[Carrier],
+        clean: &[Carrier],
+        shared: &[Carrier],
         tangled_with: &[usize],
     ) -> String {
         let name = self.factor_name(factor);
@@ -86,15 +99,26 @@ impl Review<'_> {
                 percent(c.information)
             )
         };
-        let latents = list(carriers.iter().map(with_share));
+        let latents = list(clean.iter().map(with_share));
         match verdict {
+            Verdict::Missing if self.is_explained_by_groups(factor) => format!(
+                "{name} is carried by no single latent, beyond what telling the groups apart gives by luck."
+            ),
             Verdict::Missing => format!("{name} is carried by no single latent."),
             Verdict::Isolated => format!("{name} is carried by {latents} alone."),
             Verdict::Spread => format!("{name} is spread over {latents}."),
             Verdict::Tangled => {
                 let others = list(tangled_with.iter().map(|&k| self.factor_name(k)));
-                let carry = agreeing(carriers.len(), "carries", "carry");
-                format!("{name} is tangled: {latents} also {carry} {others}.")
+                let culprits = list(shared.iter().map(with_share));
+                let carry = |latents: &[Carrier]| agreeing(latents.len(), "carries", "carry");
+                let tangle = format!(
+                    "{name} is tangled: {culprits} also {} {others}",
+                    carry(shared)
+                );
+                match clean {
+                    [] => format!("{tangle}."),
+                    _ => format!("{tangle}, while {latents} {} only {name}.", carry(clean)),
+                }
             }
         }
     }

@@ -1,11 +1,9 @@
 //! Reasons to distrust a score.
 
-use ndarray::Array2;
-
 use super::{Review, about, agreeing, percent};
 use crate::metric::Scope;
 use crate::stats::{argmax, sorted};
-use crate::table::{Extent, LATENT_BINS};
+use crate::table::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 use crate::{FactorKind, Score, Warning, WarningKind};
 
 /// Counted information may be biased by this share of a factor's entropy.
@@ -17,22 +15,22 @@ const ENOUGH_GROUPS: usize = 10;
 const OUTLYING_SHARE: f64 = 0.01;
 /// and leave the rest within this many bins' width.
 const SQUEEZED_BINS: usize = 4;
+/// A factor is squeezed if this share of its values fits in one bin's width. It leaves room for a
+/// code for "missing", which is often far more common than a true outlier.
+const SQUEEZED_SHARE: f64 = 0.8;
 
 impl Review<'_> {
-    /// `overlap` is the information that the factors share.
-    pub(super) fn warnings(&self, overlap: &Array2<f64>) -> Vec<Warning> {
+    pub(super) fn warnings(&self) -> Vec<Warning> {
         let texts = [
             (WarningKind::FewRows, self.few_rows()),
             (WarningKind::FewGroups, self.few_groups()),
             (WarningKind::FewerLatents, self.fewer_latents()),
             (WarningKind::ConstantFactor, self.constant_factors()),
             (WarningKind::ConstantLatent, self.constant_latents()),
-            (
-                WarningKind::CorrelatedFactors,
-                self.correlated_factors(overlap),
-            ),
+            (WarningKind::CorrelatedFactors, self.correlated_factors()),
             (WarningKind::UnorderedFactor, self.unordered_factors()),
             (WarningKind::Outliers, self.outliers()),
+            (WarningKind::Outliers, self.factor_outliers()),
             (WarningKind::UnseenClass, self.unseen_classes()),
             (
                 WarningKind::NoBetterThanChance,
@@ -50,9 +48,22 @@ impl Review<'_> {
             let freedom = (LATENT_BINS - 1) * (factors[k].count - 1);
             freedom as f64 / (2.0 * rows(k) as f64 * self.information.factor_entropy[k])
         };
-        let worst = argmax((0..factors.len()).map(bias));
-        (!factors.is_empty() && bias(worst) > TOLERABLE_BIAS).then(|| {
-            let enough = (rows(worst) as f64 * bias(worst) / TOLERABLE_BIAS).ceil();
+        let group_bias =
+            |k: usize| self.evidence.group_bias[k] / self.information.factor_entropy[k];
+        let total = |k: usize| bias(k) + group_bias(k);
+        let worst = argmax((0..factors.len()).map(total));
+        (!factors.is_empty() && total(worst) > TOLERABLE_BIAS).then(|| {
+            if group_bias(worst) > bias(worst) {
+                return format!(
+                    "{} groups are few for the {} classes of {}: even a latent that only tells the \
+                     groups apart seems to tell of it. Read each score against its chance level, or \
+                     add groups.",
+                    self.whole.partition.groups().count(),
+                    factors[worst].count,
+                    self.factor_name(worst),
+                );
+            }
+            let enough = (rows(worst) as f64 * total(worst) / TOLERABLE_BIAS).ceil();
             format!(
                 "{} rows are few for the {} classes of {}: even a latent of noise seems to tell \
                  of it. Read each score against its chance level, or use at least {enough} rows.",
@@ -76,12 +87,21 @@ impl Review<'_> {
     }
 
     fn fewer_latents(&self) -> Option<String> {
-        let (latents, factors) = (self.whole.latents(), self.whole.factors.len());
+        let latents = self
+            .information
+            .varying_latents()
+            .map_or(0, |varying| varying.len());
+        let factors = self.whole.factors.len();
+        let which = if latents < self.whole.latents() {
+            " that vary"
+        } else {
+            ""
+        };
         (latents < factors).then(|| {
             format!(
-                "There are fewer latents ({latents}) than factors ({factors}), so some factors \
-                 must share a latent or be lost. MCC ignores the factors left over, and the \
-                 FactorVAE score cannot go far above {latents}/{factors}."
+                "There are fewer latents{which} ({latents}) than factors ({factors}), so some \
+                 factors must share a latent or be lost. MCC ignores the factors left over, and \
+                 the FactorVAE score cannot go far above {latents}/{factors}."
             )
         })
     }
@@ -108,8 +128,8 @@ impl Review<'_> {
         })
     }
 
-    fn correlated_factors(&self, overlap: &Array2<f64>) -> Option<String> {
-        let entropy = &self.information.factor_entropy;
+    fn correlated_factors(&self) -> Option<String> {
+        let (entropy, overlap) = (&self.information.factor_entropy, &self.evidence.overlap);
         let shares = overlap.indexed_iter().filter(|((a, b), _)| a < b);
         let shares = shares.map(|((a, b), shared)| (shared / entropy[a].min(entropy[b]), a, b));
         let mut strong: Vec<_> = shares.filter(|pair| pair.0 > TOLERABLE_OVERLAP).collect();
@@ -177,6 +197,19 @@ impl Review<'_> {
         bulk > 0.0 && bulk < SQUEEZED_BINS as f64 * bin
     }
 
+    fn factor_outliers(&self) -> Option<String> {
+        let factors = &self.whole.factors;
+        let squeezed = (0..factors.len()).filter(|&k| is_squeezed_factor(&factors[k]));
+        let names: Vec<_> = squeezed.map(|k| self.factor_name(k)).collect();
+        about(&names, |names| {
+            format!(
+                "Extreme values of {names} squeeze most rows into one or two of the {FACTOR_BINS} \
+                 bins, so scores that need classes see little but the extremes. If a value such as \
+                 -999 means missing, leave it empty; otherwise take logarithms or ranks."
+            )
+        })
+    }
+
     fn unseen_classes(&self) -> Option<String> {
         if self
             .titles(|metric| metric.basis.scope == Scope::Split)
@@ -217,7 +250,9 @@ impl Review<'_> {
                 .interval
                 .map(|[low, _]| low)
                 .or(score.value.clone().ok());
-            score.metric.higher_is_better && lowest.zip(score.chance).is_some_and(|(a, b)| a <= b)
+            score.metric.higher_is_better
+                && !score.metric.in_sample
+                && lowest.zip(score.chance).is_some_and(|(a, b)| a <= b)
         };
         let titles: Vec<_> = self
             .scores
@@ -233,4 +268,21 @@ impl Review<'_> {
             )
         })
     }
+}
+
+fn is_squeezed_factor(factor: &Labels) -> bool {
+    if !factor.is_continuous() {
+        return false;
+    }
+    let ascending = sorted(factor.labelled().map(|(row, _)| factor.values[row]));
+    if ascending.len() < 10 {
+        return false;
+    }
+    let most = (SQUEEZED_SHARE * ascending.len() as f64).ceil() as usize;
+    let spans = ascending
+        .windows(most)
+        .map(|run| run[most - 1].0 - run[0].0);
+    let bulk = spans.fold(f64::INFINITY, f64::min);
+    // Rows that hold one and the same value lose nothing by sharing a bin.
+    bulk > 0.0 && bulk < Extent::of(&factor.values).width() / FACTOR_BINS as f64
 }

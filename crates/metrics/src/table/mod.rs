@@ -4,6 +4,7 @@ mod bins;
 mod check;
 mod labels;
 mod partition;
+mod shuffle;
 
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
@@ -11,7 +12,7 @@ use rayon::prelude::*;
 pub(crate) use bins::{Extent, FACTOR_BINS, LATENT_BINS};
 pub(crate) use check::{check_codes, check_length};
 pub(crate) use labels::{Labels, number};
-pub(crate) use partition::{Partition, folds};
+pub(crate) use partition::{Partition, folds, spread};
 
 use crate::context::Defined;
 use crate::monitor::Pace;

@@ -107,3 +107,61 @@ fn text_classes_are_flagged_only_where_order_matters() {
     assert!(text.contains("'f1'") && !text.contains("'f0'") && text.contains("MCC"));
     assert_eq!(warning(&mig, WarningKind::UnorderedFactor), None);
 }
+
+#[test]
+fn a_clean_carrier_is_not_blamed_for_a_tangle() {
+    let v = classes(3000, &[2, 2], 0);
+    let z = Array2::from_shape_fn((3000, 2), |(i, j)| v[[i, 0]] + j as f64 * v[[i, 1]]);
+    let scores = discrete(&z, &v, &points_only("mig"));
+    let share = 100.0 * scores.information[[1, 0]];
+    assert_eq!(
+        scores.findings[0].text,
+        format!(
+            "'f0' is tangled: z1 ({share:.0}%) also carries 'f1', while z0 (100%) carries only 'f0'."
+        )
+    );
+}
+
+#[test]
+fn constant_latents_do_not_make_up_the_number() {
+    let v = classes(600, &[3, 3, 3], 0);
+    let mut z = v.clone();
+    z.column_mut(2).fill(0.5);
+    let scores = discrete(&z, &v, &points_only("mig"));
+    let text = warning(&scores, WarningKind::FewerLatents).unwrap();
+    assert!(
+        text.contains("latents that vary (2) than factors (3)"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_sentinel_or_a_heavy_tail_in_a_factor_is_named() {
+    let z = gaussian(1000, 5, 0);
+    let v = Array2::from_shape_fn(z.dim(), |(i, k)| match k {
+        0 if i % 10 == 0 => -999.0,
+        1 => (3.0 * z[[i, k]]).exp(),
+        // Neither gaps nor a value that most rows share are outliers.
+        2 if i % 10 == 0 => f64::NAN,
+        3 if i % 10 > 0 => 0.0,
+        _ => z[[i, k]],
+    });
+    let scores = continuous(&z, &v, &points_only("mig"));
+    let text = warning(&scores, WarningKind::Outliers).unwrap();
+    assert!(text.contains("of 'f0' and 'f1' squeeze"), "{text}");
+}
+
+#[test]
+fn fitting_shuffled_factors_too_is_not_held_against_a_perfect_code() {
+    let v = classes(60, &[2, 3], 0);
+    let z = beside(&v, &gaussian(60, 80, 0));
+    let keys = "dci_informativeness_train,explicitness_train,infoe";
+    let scores = discrete(&z, &v, &resampled(keys, 2));
+    assert!(
+        scores
+            .metrics
+            .iter()
+            .all(|score| score.chance.unwrap() > 0.99)
+    );
+    assert_eq!(warning(&scores, WarningKind::NoBetterThanChance), None);
+}
