@@ -229,7 +229,7 @@ fn metrics_help() -> String {
         } else {
             metric.family
         };
-        format!("  {mark} {:<36}{family:<14}{}", metric.key, metric.title)
+        format!("  {mark} {:<39}{family:<14}{}", metric.key, metric.title)
     };
     let rows: Vec<_> = unbraid::metrics().into_iter().map(row).collect();
     format!(

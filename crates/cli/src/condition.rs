@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use unbraid::Scores;
+use unbraid::{ScoreOptions, Scores};
 
 type Comparison = fn(&f64, &f64) -> bool;
 
@@ -50,6 +50,10 @@ fn key_of(name: &str) -> Result<&'static str, String> {
     if let Some(metric) = metrics.iter().find(|metric| metric.key == spelt) {
         return Ok(metric.key);
     }
+    // Names a near miss.
+    let mut options = ScoreOptions::default();
+    options.metrics = vec![name.into()];
+    options.check().map_err(|error| error.to_string())?;
     let family = metrics.iter().filter(|metric| metric.family == spelt);
     match family
         .map(|metric| metric.key)

@@ -25,10 +25,18 @@ pub fn run(args: Score, context: &Context) -> Result<Output> {
         .filter_map(|condition| condition.failure(&scores))
         .collect();
     if let Some(page) = &args.report {
-        let title = Path::new(&args.codes)
-            .file_name()
-            .map(|name| name.to_string_lossy());
-        scores.write_page(page, title.as_deref().unwrap_or(&args.codes))?;
+        let sources = [Some(&args.codes), args.factors.as_ref()]
+            .into_iter()
+            .flatten();
+        let name = |source: &String| {
+            Path::new(source)
+                .file_name()
+                .map_or(source.clone(), |name| name.to_string_lossy().into_owned())
+        };
+        scores.write_page(
+            page,
+            &sources.map(name).collect::<Vec<_>>().join(" against "),
+        )?;
         context.monitor.note(&format!("wrote {}", page.display()));
     }
     Ok(output)

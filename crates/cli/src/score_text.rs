@@ -13,11 +13,16 @@ pub fn render(scores: &Scores) -> String {
         (scores.factors.len(), "factor"),
     ];
     let sizes = sizes.map(|(count, noun)| counted(count, noun)).join(", ");
-    let findings: Vec<_> = scores
+    let mut findings: Vec<_> = scores.findings.iter().map(ToString::to_string).collect();
+    if scores
         .findings
         .iter()
-        .map(|finding| finding.text.as_str())
-        .collect();
+        .any(|finding| !finding.carriers.is_empty())
+    {
+        findings.push(
+            "A percentage is the share of the factor's information that a latent holds.".into(),
+        );
+    }
     [sizes, table(&scores.metrics), findings.join("\n")]
         .join("\n\n")
         .trim_end()

@@ -45,7 +45,9 @@ pub use error::Error;
 pub use input::{Codes, Factor, FactorKind, Interventions};
 pub use metric::{METRICS, Metric};
 pub use options::{Limits, Options, Progress, Split, Watcher};
-pub use record::{Carrier, FactorSummary, Finding, Score, Scores, Verdict, Warning, WarningKind};
+pub use record::{
+    Accuracy, Carrier, FactorSummary, Finding, Score, Scores, Verdict, Warning, WarningKind,
+};
 pub use score::score;
 pub use selection::Selection;
 pub use udr::{Similarity, UdrModel, udr};

@@ -19,6 +19,8 @@ pub struct Scores {
     pub information: Array2<f64>,
     /// The boosted trees' importances, if DCI was computed; (latents, factors).
     pub importance: Option<Array2<f64>>,
+    /// How well those trees predict each factor from all latents together.
+    pub accuracy: Option<Vec<Accuracy>>,
     /// How the code holds each factor, in the order of `factors`.
     pub findings: Vec<Finding>,
     /// What was sampled, binned or left out, and how to get it.
@@ -65,6 +67,15 @@ pub struct Score {
     pub chance: Option<f64>,
     /// The score of a code that copies the factors.
     pub ideal: Option<f64>,
+}
+
+/// Shares of one factor's test rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Accuracy {
+    /// Those whose class was predicted.
+    pub value: f64,
+    /// Those of the commonest class, which guessing gets right.
+    pub guessing: f64,
 }
 
 /// How the code holds one factor.

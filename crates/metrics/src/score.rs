@@ -7,7 +7,7 @@ use crate::context::{Context, Settings};
 use crate::metric::{Offer, Scope, Size};
 use crate::monitor::{Monitor, Pace};
 use crate::random::{Purpose, Seed};
-use crate::shared::boosted::Boosted;
+use crate::shared::boosted::{Boosted, Predictions};
 use crate::shared::information::{COUNTING, Information};
 use crate::shared::sampler::check_grid;
 use crate::table::Table;
@@ -119,6 +119,10 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
             .limited
             .computed::<Boosted>()
             .map(|trees| trees.importance.clone()),
+        accuracy: contexts
+            .limited
+            .computed::<Predictions>()
+            .map(|predictions| predictions.accuracies.clone()),
         findings,
         notes,
         warnings,

@@ -35,8 +35,8 @@ pub use context::{Context, Monitor, Stage};
 pub use error::{Error, Result};
 pub use matrix::Matrix;
 pub use score::{
-    Carrier, Codes, Factor, FactorKind, FactorSummary, Finding, Metric, ReadOptions, Score,
-    ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score, udr,
+    Accuracy, Carrier, Codes, Factor, FactorKind, FactorSummary, Finding, Metric, ReadOptions,
+    Score, ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score, udr,
 };
 
 #[cfg(feature = "train")]

@@ -148,6 +148,30 @@ fn the_text_and_the_page_say_what_is_tangled_and_what_is_missing() {
 }
 
 #[test]
+fn each_factor_gets_an_accuracy_beside_that_of_guessing() {
+    let findings = &tangle().json(&format!("{TANGLE} --resamples 0"))["findings"];
+    let accuracy = |factor: usize, key: &str| findings[factor]["accuracy"][key].as_f64().unwrap();
+    assert!(accuracy(0, "value") > 0.99 && (0.33..0.42).contains(&accuracy(0, "guessing")));
+    assert!(accuracy(3, "value") < accuracy(3, "guessing") + 0.1);
+}
+
+#[test]
+fn unsorted_ids_in_one_table_are_a_warning_that_quiet_keeps() {
+    let scratch = Scratch::new();
+    scratch.write("codes.csv", "z0,z1\n0.1,0.2\n0.3,0.1\n0.5,0.9\n0.7,0.4\n");
+    scratch.write("labels.csv", "id,kind\nd,x\nb,x\na,y\nc,y\n");
+    let line = "score codes.csv labels.csv --metrics mig --resamples 0 --quiet";
+    scratch.run(line).expect(0, &["paired by position"]);
+    assert!(
+        !scratch
+            .run(&format!("{line} --id none"))
+            .expect(0, &[])
+            .stderr
+            .contains("position")
+    );
+}
+
+#[test]
 fn fail_if_sets_the_exit_status_and_still_prints() {
     let scratch = tangle();
     let score =

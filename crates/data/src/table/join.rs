@@ -302,10 +302,11 @@ pub(super) fn choose<'a, 'b>(
 }
 
 /// Says that rows go by position, and shows any ids that hint at another order.
+/// Returns whether there were such ids.
 pub(super) fn note_position<'a>(
     mut all: impl Iterator<Item = &'a Ids<'a>>,
     notes: &mut Vec<String>,
-) {
+) -> bool {
     let mut note = "rows are paired by position, since the tables share no id column".to_owned();
     let unsorted = |ids: &&Ids| {
         ids.distinct
@@ -313,7 +314,8 @@ pub(super) fn note_position<'a>(
             && !ids.written.is_sorted_by_key(|id| (id.len(), id))
             && !ids.written.is_sorted()
     };
-    if let Some(ids) = all.find(unsorted) {
+    let doubtful = all.find(unsorted);
+    if let Some(ids) = doubtful {
         let first = quote_all(&ids.written[..ids.written.len().min(3)]).join(", ");
         note += &format!(
             "; the ids in '{}' are not sorted ({first}, ...), so check that both tables are in that order",
@@ -321,4 +323,5 @@ pub(super) fn note_position<'a>(
         );
     }
     notes.push(note);
+    doubtful.is_some()
 }

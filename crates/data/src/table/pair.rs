@@ -73,9 +73,9 @@ pub(super) fn read(
         None if equal => (0..left.rows).collect(),
         None => return Err(unequal(&left, &right, false)),
     };
-    if joined.is_none() && plan == Plan::Infer {
-        join::note_position(left_ids.iter().chain(&right_ids), notes);
-    }
+    let by_position = joined.is_none() && plan == Plan::Infer;
+    let order_in_doubt =
+        by_position && join::note_position(left_ids.iter().chain(&right_ids), notes);
     let ids = joined
         .map(|(ids, _)| ids)
         .or_else(|| left_ids.iter().find(|ids| ids.names_rows()));
@@ -110,6 +110,7 @@ pub(super) fn read(
         codes,
         factors,
         groups,
+        order_in_doubt,
     })
 }
 

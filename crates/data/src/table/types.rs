@@ -88,6 +88,8 @@ pub struct Labelled {
     pub factors: Vec<FactorColumn>,
     /// Each row's group, numbered from 0 in order of appearance, if a group column was named.
     pub groups: Option<Vec<usize>>,
+    /// Whether rows were paired by position although one table has ids that are not sorted.
+    pub order_in_doubt: bool,
 }
 
 /// Named, typed columns of one length.

@@ -64,9 +64,14 @@ impl Review<'_> {
                 );
             }
             let enough = (rows(worst) as f64 * total(worst) / TOLERABLE_BIAS).ceil();
+            let remedy = match factors[worst].kind {
+                FactorKind::Discrete if factors[worst].count > FACTOR_BINS => "If its values are measurements, name it with --continuous",
+                _ => "To leave it out, name the others as FILE:a,b",
+            };
             format!(
                 "{} rows are few for the {} classes of {}: even a latent of noise seems to tell \
-                 of it. Read each score against its chance level, or use at least {enough} rows.",
+                 of it, so a true carrier may be missed. {remedy}. Otherwise read each score \
+                 against its chance level, or use at least {enough} rows.",
                 rows(worst),
                 factors[worst].count,
                 self.factor_name(worst),
@@ -261,11 +266,13 @@ impl Review<'_> {
             .map(|s| s.metric.title)
             .collect();
         let is = agreeing(titles.len(), "is", "are");
+        let judged = self.scores.iter().filter(|score| score.chance.is_some());
+        let advice = match 2 * titles.len() > judged.count() {
+            true => " Check that the codes and the factors list the same rows.",
+            false => "",
+        };
         about(&titles, |titles| {
-            format!(
-                "{titles} {is} no better than chance: shuffled factors score as well. If that \
-                 holds for every score, check that the codes and the factors list the same rows."
-            )
+            format!("{titles} {is} no better than chance: shuffled factors score as well.{advice}")
         })
     }
 }

@@ -4,6 +4,7 @@ use ndarray::Array2;
 
 use super::design::Design;
 use super::from_columns;
+use crate::Accuracy;
 use crate::context::{Context, Defined, Part};
 use crate::fit::boosting::{Boosting, ROUNDS};
 use crate::metric::{Basis, Extremes, Scope, Size};
@@ -54,6 +55,7 @@ impl<const ROWS: usize> Part for Boosted<ROWS> {
 pub(crate) struct Predictions<const ROWS: usize = { usize::MAX }> {
     /// For each factor: the test rows that have a value for it, and their predicted classes.
     pub by_factor: Vec<(Vec<usize>, Vec<usize>)>,
+    pub accuracies: Vec<Accuracy>,
     pub mean_accuracy: f64,
 }
 
@@ -64,12 +66,19 @@ impl<const ROWS: usize> Part for Predictions<ROWS> {
         let results = design.per_factor(|k| {
             let test = design.test(k)?;
             let predicted = models[k].predict(test.codes.view());
-            Ok((accuracy(&predicted, &test.classes), (test.rows, predicted)))
+            let mut counts = vec![0_usize; design.factors[k].count];
+            test.classes.iter().for_each(|&class| counts[class] += 1);
+            let accuracy = Accuracy {
+                value: accuracy(&predicted, &test.classes),
+                guessing: counts.into_iter().max().unwrap_or(0) as f64 / test.classes.len() as f64,
+            };
+            Ok((accuracy, (test.rows, predicted)))
         })?;
-        let (accuracies, by_factor): (Vec<_>, _) = results.into_iter().unzip();
+        let (accuracies, by_factor): (Vec<Accuracy>, _) = results.into_iter().unzip();
         Ok(Self {
             by_factor,
-            mean_accuracy: mean(accuracies),
+            mean_accuracy: mean(accuracies.iter().map(|accuracy| accuracy.value)),
+            accuracies,
         })
     }
 }

@@ -14,7 +14,7 @@ use unbraid_metrics::{Interventions, Limits, Options, Progress};
 use crate::{Context, Error, Result, Stage};
 pub use catalogue::{Metric, metrics};
 pub use options::{ScoreOptions, Split};
-pub use record::{Carrier, FactorKind, FactorSummary, Finding, Score, Scores, Verdict};
+pub use record::{Accuracy, Carrier, FactorKind, FactorSummary, Finding, Score, Scores, Verdict};
 pub use table::{Codes, Factor, ReadOptions, Table};
 pub use udr::{Similarity, udr};
 
@@ -104,5 +104,5 @@ pub(crate) fn score_with(
         .notes
         .iter()
         .for_each(|note| context.monitor.note(note));
-    Ok(Scores::new(found, names, &table.notes))
+    Ok(Scores::new(found, names, table))
 }

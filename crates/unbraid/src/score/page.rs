@@ -57,7 +57,7 @@ impl Scores {
                 Verdict::Tangled => "tangled",
                 Verdict::Missing => "missing",
             },
-            text: finding.text.clone(),
+            text: finding.to_string(),
         };
         let rows =
             |matrix: &Matrix<f64>| (0..matrix.rows()).map(|j| matrix.row(j).to_vec()).collect();

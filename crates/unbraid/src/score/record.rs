@@ -1,8 +1,10 @@
 //! Scores as the library returns them, and as JSON.
 
+use std::fmt;
+
 use serde::{Serialize, Serializer};
 
-use crate::{FORMAT, Matrix, Metric};
+use crate::{FORMAT, Matrix, Metric, Table};
 
 /// How well a code separates some factors. It serialises as `scores.json`, and holds no NaN.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -95,6 +97,30 @@ pub struct Finding {
     pub tangled_with: Vec<String>,
     /// All this in a sentence.
     pub text: String,
+    /// How well all latents together predict the factor, if DCI's informativeness was computed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<Accuracy>,
+}
+
+/// Shares of a factor's test rows. A continuous factor's classes are its bins.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Accuracy {
+    /// Those whose class boosted trees predict.
+    pub value: f64,
+    /// Those of the commonest class, which guessing gets right.
+    pub guessing: f64,
+}
+
+/// The sentence, and then the accuracy if there is one.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        self.accuracy
+            .map_or(Ok(()), |Accuracy { value, guessing }| {
+                write!(f, " Test accuracy {value:.2} (guessing {guessing:.2}).")
+            })
+    }
 }
 
 /// The gist of a [`Finding`].
@@ -126,7 +152,7 @@ impl Scores {
     pub(super) fn new(
         found: unbraid_metrics::Scores,
         latent_names: Vec<String>,
-        notes: &[String],
+        table: &Table,
     ) -> Self {
         let factors: Vec<_> = found.factors.into_iter().map(FactorSummary::new).collect();
         Self {
@@ -137,15 +163,16 @@ impl Scores {
             findings: found
                 .findings
                 .into_iter()
-                .map(|finding| Finding::new(finding, &factors))
+                .map(|finding| Finding::new(finding, &factors, found.accuracy.as_deref()))
                 .collect(),
             factors,
-            warnings: found
+            warnings: table
                 .warnings
-                .into_iter()
-                .map(|warning| warning.text)
+                .iter()
+                .cloned()
+                .chain(found.warnings.into_iter().map(|warning| warning.text))
                 .collect(),
-            notes: [notes, &found.notes].concat(),
+            notes: [&table.notes[..], &found.notes].concat(),
             latent_names,
             information: Matrix::from_array(found.information),
             importance: found.importance.map(Matrix::from_array),
@@ -192,7 +219,11 @@ impl Score {
 }
 
 impl Finding {
-    fn new(finding: unbraid_metrics::Finding, factors: &[FactorSummary]) -> Self {
+    fn new(
+        finding: unbraid_metrics::Finding,
+        factors: &[FactorSummary],
+        accuracy: Option<&[unbraid_metrics::Accuracy]>,
+    ) -> Self {
         use unbraid_metrics::Verdict::{Isolated, Missing, Spread, Tangled};
         let carrier = |unbraid_metrics::Carrier {
                            latent,
@@ -216,6 +247,10 @@ impl Finding {
                 .map(|&k| factors[k].name.clone())
                 .collect(),
             text: finding.text,
+            accuracy: accuracy.map(|all| Accuracy {
+                value: all[finding.factor].value,
+                guessing: all[finding.factor].guessing,
+            }),
         }
     }
 }

@@ -140,6 +140,8 @@ pub struct Table<'a> {
     pub latent_names: Option<Vec<String>>,
     /// What was inferred in reading the files. The scores' notes begin with these.
     pub notes: Vec<String>,
+    /// Doubts about that reading, with which the scores' warnings begin.
+    pub warnings: Vec<String>,
 }
 
 /// Choices that overrule what [`Table::read`] would infer.
@@ -167,6 +169,7 @@ impl<'a> Table<'a> {
             groups: None,
             latent_names: None,
             notes: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
@@ -195,15 +198,16 @@ impl<'a> Table<'a> {
         let read = context.install(|| {
             let read = match factors {
                 Some(factors) => read_labelled(codes, factors, &options, &mut notes)
-                    .map(|all| (all.codes, all.factors, all.groups)),
-                None => {
-                    read_codes(codes, &options, &mut notes).map(|codes| (codes, Vec::new(), None))
-                }
+                    .map(|all| (all.codes, all.factors, all.groups, all.order_in_doubt)),
+                None => read_codes(codes, &options, &mut notes)
+                    .map(|codes| (codes, Vec::new(), None, false)),
             };
             read.map_err(Error::data)
         });
         notes.iter().for_each(|note| context.monitor.note(note));
-        let (codes, factors, groups) = read?;
+        let (codes, factors, groups, order_in_doubt) = read?;
+        let doubt = "Rows were paired by position, but one table's ids are not sorted. \
+                     Give both tables the ids, or pass --id none if their rows do correspond.";
         Ok(Self {
             codes: Codes(match codes.values {
                 unbraid_data::Matrix::F32(values) => Values::F32(values.into()),
@@ -213,6 +217,7 @@ impl<'a> Table<'a> {
             groups,
             latent_names: codes.names,
             notes,
+            warnings: Vec::from_iter(order_in_doubt.then(|| doubt.into())),
         })
     }
 }
