@@ -102,15 +102,18 @@ impl Run {
                     .into(),
             );
         }
+        let findings = || scores.iter().flat_map(|scores| &scores.findings);
+        let leads =
+            |index| findings().any(|f| f.carriers.first().is_some_and(|c| c.latent == index));
         let credited = latents
             .iter()
-            .filter(|latent| !latent.active && latent.follows.is_some());
+            .filter(|latent| !latent.active && leads(latent.index));
         let credited: Vec<_> = credited
             .map(|latent| format!("z{}", latent.index))
             .collect();
         if !credited.is_empty() {
             warnings.push(format!(
-                "some findings name inactive latents ({}): most scores ignore scale, \
+                "some findings rest on inactive latents ({}): most scores ignore scale, \
                  so they count a mean that moves too little for the decoder to use",
                 credited.join(", ")
             ));
