@@ -28,10 +28,10 @@ pub(super) const PRESETS: &[Preset] = &[
             data = "shapes3d-lookalike"
             image_size = 32
             method = "beta-tcvae"
-            beta = 6.0
+            beta = 12.0
             width = 0.5
             steps = 4500
-            lr = 3e-3
+            lr = 2e-3
             lr_decay = 0.2
         "#,
     },
