@@ -50,10 +50,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         "{}",
         json!({"seconds": seconds, "metrics": Map::from_iter(metrics)})
     );
-    let findings = scores.findings.iter().map(|finding| &finding.text);
-    let warnings = scores.warnings.iter().map(|warning| &warning.text);
-    for text in findings.chain(&scores.notes).chain(warnings) {
-        eprintln!("{text}");
-    }
     Ok(())
 }
