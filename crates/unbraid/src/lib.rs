@@ -25,6 +25,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Some of the shared helpers serve only training.
+#![cfg_attr(not(feature = "train"), allow(dead_code))]
+
 mod context;
 mod error;
 mod files;
