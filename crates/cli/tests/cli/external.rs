@@ -119,7 +119,8 @@ fn the_report_plays_in_a_browser() {
     use std::os::unix::fs::MetadataExt;
 
     let scratch = Scratch::new();
-    scratch.train("--steps 20 --out run");
+    // Only active latents are played, so the model has to learn something.
+    scratch.train("--set lr=5e-3 --set beta=1 --steps 150 --out run");
     let mut chromium = scratch.program("chromium");
     let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
                  --disable-background-networking --disable-component-update \
