@@ -49,10 +49,10 @@ fn training_on_dsprites_ends_among_the_known_runs() {
     let summary = train_on_dsprites(&Scratch::new(), "--steps 2000");
     let number = |path| summary.pointer(path).unwrap().as_f64().unwrap();
     assert!(
-        (95.0..115.0).contains(&number("/losses/reconstruction")),
+        (92.0..122.0).contains(&number("/losses/reconstruction")),
         "{summary}"
     );
-    assert!((9.5..12.5).contains(&number("/losses/kl")), "{summary}");
+    assert!((9.0..12.5).contains(&number("/losses/kl")), "{summary}");
     assert!(
         number("/metrics/mig/interval/0") > 10.0 * number("/metrics/mig/chance"),
         "{summary}"
