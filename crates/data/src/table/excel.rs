@@ -155,6 +155,10 @@ impl Grid for Worksheet {
         true
     }
 
+    fn splits_titles(&self) -> bool {
+        false
+    }
+
     fn expects_decimal_commas(&self) -> bool {
         false
     }

@@ -202,6 +202,64 @@ fn factors_alone_keep_every_row() {
 }
 
 #[test]
+fn a_title_as_wide_as_the_table_is_not_the_header() {
+    for (header, body) in [
+        ("shape size", "1 2\n2 1\n1 1\n2 2\n1 2\n2 1\n"),
+        ("shape size", "a 2\nb 1\na 1\nb 2\na 2\nb 1\n"),
+        ("shape size", "a big\nb tiny\na tiny\nb big\na big\nb big\n"),
+    ] {
+        let expected = read_files(CODES, format!("{header}\n{body}"), "");
+        assert!(factors(expected.read())[1].starts_with("size="));
+        for above in ["My labels\n", "Run 7\n\n", "My labels\nSecond try\n"] {
+            let outcome = read_files(CODES, format!("{above}{header}\n{body}"), "");
+            assert_eq!(outcome.noted("above the data"), expected.read(), "{above}");
+        }
+        let commas = format!("{header}\n{body}").replace(' ', ",");
+        let outcome = read_files(CODES, format!("Labels, run 7\n{commas}"), "");
+        assert_eq!(outcome.read(), expected.read(), "{commas}");
+    }
+    let codes = "My codes\nid z\nc1 0.5\nc2 1.5\nc3 2.5\nc4 3.5\n";
+    let outcome = read_files(codes, "k\na\nb\na\nb\n", "");
+    assert_eq!(numbers(outcome.read()), [0.5, 1.5, 2.5, 3.5]);
+}
+
+#[test]
+fn units_and_rare_classes_below_the_header_are_not_names() {
+    let body = "1 2\n2 1\n1 1\n2 2\n1 2\n2 1\n";
+    for units in ["mm kg", "(mm) (stone)"] {
+        let outcome = read_files(CODES, format!("length mass\n{units}\n{body}"), "");
+        assert_eq!(factors(outcome.read())[0], "length=1 2 1 2 1 2");
+    }
+    let rare = "shape size\nstar huge\nb tiny\na tiny\nb big\nb big\nb big\n";
+    assert_eq!(
+        factors(read_files(CODES, rare, "").read())[0],
+        "shape=star b a b b b"
+    );
+}
+
+#[test]
+fn one_comma_in_each_line_may_mark_decimals() {
+    for text in [
+        "1,25\n0,5\n2,75\n1,25\n0,5\n2,75\n",
+        "1,50\n0,25\n2,75\n1,50\n0,25\n2,00\n",
+        "0,1\n2\n0,2\n1,1\n1,2\n0,1\n",
+    ] {
+        read_files(CODES, text, "").refused(&["two whole numbers", "decimal comma"]);
+        assert_eq!(
+            read_files(CODES, format!("x\n{text}"), "")
+                .read()
+                .factors
+                .len(),
+            1
+        );
+    }
+    let labels = read_files(CODES, "1,0\n0,2\n1,1\n0,0\n1,2\n0,1\n", "");
+    assert_eq!(labels.noted("read as two columns").factors.len(), 2);
+    let angles = read_files(CODES, "1,0\n0,90\n1,180\n0,0\n1,90\n0,180\n", "");
+    assert_eq!(factors(angles.read())[1], "factor_1=0 90 180 0 90 180");
+}
+
+#[test]
 fn a_first_row_that_counts_is_settled_by_the_other_table() {
     let body = "1,1\n0,0\n1,0\n0,1\n1,1\n";
     assert_eq!(

@@ -1,9 +1,10 @@
 //! Finds where a table starts, below any titles, and what its columns are called.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::Row;
 use super::profile::{Profile, Verdict};
+use super::{Grid, Row};
 use crate::Error;
 use crate::error::quote;
 use crate::table::spelling::{Written, tidy};
@@ -40,8 +41,9 @@ pub(super) struct Head {
 }
 
 impl Head {
-    /// Examines the top of a grid. With `trimmed`, short rows end in empty cells.
-    pub fn find(place: &str, top: &[Row], trimmed: bool) -> Result<Self, Error> {
+    /// Examines the `top` of a grid.
+    pub fn find(place: &str, top: &[Row], grid: &impl Grid) -> Result<Self, Error> {
+        let trimmed = grid.trims_rows();
         let rows: Vec<&Row> = top
             .iter()
             .filter(|row| !row.is_blank() && !row.comment && !is_fence(row))
@@ -75,7 +77,7 @@ impl Head {
             .take_while(|row| row.line < rows[first].line)
             .last();
         match profile.judge(rows[first]) {
-            Verdict::Header => head.take_header(&rows[first..], &profile),
+            Verdict::Header => head.take_header(&rows[first..], &profile, grid.splits_titles()),
             _ if above.is_some_and(|above| head.take_header_above(above, &profile)) => {
                 head.start = rows[first].line
             }
@@ -147,9 +149,9 @@ impl Head {
         set_off.or(complete).unwrap_or(first)
     }
 
-    /// Of several header rows, such as groups above or units below, the most varied has the names.
-    fn take_header(&mut self, rows: &[&Row], profile: &Profile) {
-        let is_extra = |row: &&&Row| {
+    /// Takes the names from one of several rows, such as a title or groups above and units below.
+    fn take_header(&mut self, rows: &[&Row], profile: &Profile, split_titles: bool) {
+        let is_extra = |row: &Row| {
             // A dash stands for a column with no unit.
             let (words, numbers) = profile.words_and_numbers(row);
             let dashes = row.cells().filter(|&cell| cell == "-").count();
@@ -158,25 +160,35 @@ impl Head {
                 && (words.len() >= 2
                     || (words.len() + dashes >= 2 && profile.is_unlike_classes(row)))
         };
-        let count = 1 + rows[1..].iter().take(3).take_while(is_extra).count();
-        let variety = |row: &&&Row| {
-            row.cells()
-                .filter(|cell| !cell.is_empty())
-                .collect::<HashSet<_>>()
-                .len()
+        let is_names = |row: &Row| split_titles && self.fits(row) && profile.is_clearly_names(row);
+        let is_above_data = |at: &usize| {
+            let above_names = rows.get(at + 1).is_some_and(|next| is_names(next));
+            is_extra(rows[*at]) || (is_names(rows[*at]) && above_names)
         };
-        self.header = rows[..count]
-            .iter()
-            .rev()
-            .max_by_key(variety)
-            .map(|&row| row.clone());
-        self.start = rows[count - 1].line + 1;
-        // Above one column a title looks like the header, and the header like an odd first value.
-        if let Some(&next) = rows.get(1).filter(|next| {
-            profile.used().count() == 1 && self.fits(next) && profile.judge(next) == Verdict::Header
-        }) {
-            self.doubt = Some((next.clone(), Some(false)));
-            self.start = next.line + 1;
+        let count = 1 + (1..rows.len().min(4)).take_while(is_above_data).count();
+        // A title that fills the table looks like the header, and the header like an odd first row.
+        let odd = rows.get(count).filter(|next| {
+            self.fits(next)
+                && profile.judge(next) == Verdict::Header
+                && profile.is_unlike_classes(next)
+        });
+        self.doubt = odd.map(|&next| (next.clone(), Some(is_names(next))));
+        self.start = odd.unwrap_or(&rows[count - 1]).line + 1;
+        let header = rows[..count].iter().max_by_key(|row| fitness_as_names(row));
+        self.header = header.map(|&row| row.clone());
+    }
+
+    /// Takes a row that proved not to be data as the header, unless a better one was found above.
+    pub fn offer_header(&mut self, mut row: Row) {
+        match &mut self.header {
+            None => self.header = Some(row),
+            Some(header) => {
+                if fitness_as_names(&row) > fitness_as_names(header) {
+                    std::mem::swap(header, &mut row);
+                }
+                self.titles.push(row);
+                self.titles.sort_by_key(|title| title.line);
+            }
         }
     }
 
@@ -279,6 +291,21 @@ impl Head {
         }
         notes
     }
+}
+
+/// Names differ from each other, are not units, have fewer spaces than titles and questions do,
+/// and otherwise stand nearest to the data.
+fn fitness_as_names(row: &Row) -> impl Ord + use<> {
+    const UNITS: &str = "- % ° °c nm µm um mm cm m km in ft px mg g kg lb ml l ms s sec min h \
+                         days years hz deg degrees rad a.u. none text";
+    let filled = || row.cells().filter(|cell| !cell.is_empty());
+    let is_unit = |cell: &str| {
+        cell.starts_with(['(', '[']) || UNITS.split(' ').any(|unit| unit == cell.to_lowercase())
+    };
+    let variety = filled().collect::<HashSet<_>>().len();
+    let units = 2 * filled().filter(|cell| is_unit(cell)).count() >= filled().count();
+    let phrases = filled().filter(|cell| cell.contains(' ')).count();
+    (variety, !units, Reverse(phrases), row.line)
 }
 
 /// The line that opens or closes a table pasted from Markdown.

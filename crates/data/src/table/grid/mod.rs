@@ -30,6 +30,9 @@ pub(super) trait Grid {
     /// Whether rows leave out their empty last cells, as those of a worksheet do.
     fn trims_rows(&self) -> bool;
 
+    /// Whether each word of a title is a cell, so that it can pass for the header.
+    fn splits_titles(&self) -> bool;
+
     /// Whether the separator suggests that a comma in a number is a decimal mark.
     fn expects_decimal_commas(&self) -> bool;
 }
@@ -66,7 +69,7 @@ pub(super) fn open(
 ) -> Result<Sheet, Error> {
     let (top, outcome) = sample(&mut grid, 2000);
     outcome?;
-    let mut head = Head::find(&place, &top, grid.trims_rows())?;
+    let mut head = Head::find(&place, &top, &grid)?;
     let mut survey = Survey::take(&mut grid, &head)?;
     survey.settle(&mut head, request.expected_rows)?;
     let noted = head.notes().into_iter().chain(survey.notes());

@@ -125,6 +125,14 @@ impl<'a> Profile<'a> {
             .all(|column| row.cell(column).is_empty() || !self.recurs(row, column))
     }
 
+    /// Whether `row` is unlike the data in more ways than a sample of a rare class would be.
+    pub fn is_clearly_names(&self, row: &Row) -> bool {
+        let classes = self.used().take(64).filter(|&column| self.repeats(column));
+        self.judge(row) == Verdict::Header
+            && self.is_unlike_classes(row)
+            && (classes.count() >= 2 || !self.words_and_numbers(row).0.is_empty())
+    }
+
     /// The numeric columns in which `row` has a word, and those in which it has a number.
     pub fn words_and_numbers(&self, row: &Row) -> (Vec<usize>, Vec<usize>) {
         let numeric = (0..row.len().min(self.width)).filter(|&column| self.is_numeric(column));

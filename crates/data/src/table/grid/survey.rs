@@ -125,7 +125,7 @@ impl Survey {
                 ),
             })?;
             if is_header {
-                head.header = Some(row);
+                head.offer_header(row);
             } else {
                 head.start = row.line;
                 self.add(&row);

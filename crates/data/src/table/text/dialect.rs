@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 
 use super::TextFile;
+use super::halves::{self, Comma};
 use super::split::Separator;
+use crate::Error;
+use crate::error::quote;
 use crate::table::grid::{Row, sample, usual_width};
 use crate::table::spelling::Written;
 
@@ -21,7 +24,43 @@ struct Fit {
     words: usize,
 }
 
-pub(super) fn detect(file: &mut TextFile) -> Separator {
+pub(super) fn detect(file: &mut TextFile, notes: &mut Vec<String>) -> Result<Separator, Error> {
+    let separator = best_fit(file);
+    if separator != Separator::Mark(b',') {
+        return Ok(separator);
+    }
+    file.separator = separator;
+    let (top, _) = sample(file, 2000);
+    let rows = filled(&top);
+    let pair = rows.iter().find(|row| row.len() == 2);
+    let example = pair.map(|row| quote(&format!("{},{}", row.cell(0), row.cell(1))));
+    let (place, example) = (file.path.clone(), example.unwrap_or_default());
+    match halves::judge(&rows) {
+        Comma::Separator => Ok(separator),
+        Comma::DecimalMark => Ok(Separator::None),
+        Comma::LikelySeparator => {
+            notes.push(format!(
+                "'{place}': lines such as {example} are read as two columns; if they are numbers \
+                 with decimal commas, put one name above them"
+            ));
+            Ok(separator)
+        }
+        Comma::Either => Err(Error::TwoReadings {
+            place,
+            readings: format!(
+                "lines such as {example} may be two whole numbers, or one with a decimal comma; \
+                 add a first line with two names or with one"
+            ),
+        }),
+    }
+}
+
+fn filled(top: &[Row]) -> Vec<&Row> {
+    let is_filled = |row: &&Row| !row.is_blank() && !row.comment;
+    top.iter().filter(is_filled).collect()
+}
+
+fn best_fit(file: &mut TextFile) -> Separator {
     let marks = MARKS
         .into_iter()
         .rev()
@@ -45,10 +84,7 @@ fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
     file.separator = separator;
     // A wrong separator may misplace the quotes. The right one reports that when the file is read.
     let (top, _) = sample(file, 200);
-    let rows: Vec<&Row> = top
-        .iter()
-        .filter(|row| !row.is_blank() && !row.comment)
-        .collect();
+    let rows = filled(&top);
     let body = &rows[rows.len() / 2..];
     let width = usual_width(body);
     let regular = |rows: &[&Row]| rows.iter().filter(|row| row.len() == width).count();
@@ -68,15 +104,6 @@ fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
             .collect::<HashSet<_>>()
             .len()
             < body.len()
-    {
-        return None;
-    }
-    // No whole number is written `-0` or `0512`, so these are the halves of one with a decimal comma.
-    let is_halved =
-        |row: &&Row| row.cell(0) == "-0" || (row.cell(1).len() > 3 && row.cell(1).starts_with('0'));
-    if (separator, width) == (Separator::Mark(b','), 2)
-        && is_like(rows[first], body, separator)
-        && body.iter().any(is_halved)
     {
         return None;
     }

@@ -1,6 +1,7 @@
 //! CSV, TSV and whitespace tables, in any usual encoding, plain or compressed.
 
 mod dialect;
+mod halves;
 mod split;
 
 use std::fs::File;
@@ -86,7 +87,7 @@ pub(super) fn open(
     // Excel reads a first line such as `sep=;` as naming the separator.
     file.separator = match first_line.strip_prefix("sep=").map(str::as_bytes) {
         Some(&[mark]) if mark != b'"' && mark != b' ' => Separator::Mark(mark),
-        _ => dialect::detect(&mut file),
+        _ => dialect::detect(&mut file, notes)?,
     };
     let separator = match file.separator {
         Separator::Mark(b',') => None,
@@ -165,6 +166,10 @@ impl Grid for TextFile {
 
     fn trims_rows(&self) -> bool {
         false
+    }
+
+    fn splits_titles(&self) -> bool {
+        self.separator == Separator::Spaces
     }
 
     fn expects_decimal_commas(&self) -> bool {
