@@ -1,0 +1,166 @@
+//! Entropic Gromov-Wasserstein: the plan between two spaces that best keeps their costs.
+//!
+//! The energy `E(P) = Σ (A_ik − B_jl)² P_ij P_kl` is not convex, so the start, `abᵀ`, is part of
+//! the definition. ε is ott-jax's; POT needs twice as much for the same plan.
+
+use ndarray::Array2;
+
+use crate::error::{check_marginals, check_positive};
+use crate::geometry::cross;
+use crate::sinkhorn::Gibbs;
+use crate::{Error, Geometry, Plan, Potentials, Real, Result, Sinkhorn};
+
+/// The solver's settings. The default is for training.
+#[derive(Clone, Copy)]
+pub struct GromovWasserstein<'a> {
+    /// It stops when a step changes the plan by less than this, in L1.
+    pub tolerance: f64,
+    /// The most steps.
+    pub max_steps: usize,
+    /// The solver of each step.
+    pub sinkhorn: Sinkhorn<'a>,
+}
+
+impl Default for GromovWasserstein<'_> {
+    fn default() -> Self {
+        Self {
+            tolerance: 1e-3,
+            max_steps: 50,
+            sinkhorn: Sinkhorn::default(),
+        }
+    }
+}
+
+/// How a solve went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Convergence {
+    /// Linear problems solved.
+    pub steps: usize,
+    /// Sweeps over all of them.
+    pub sweeps: usize,
+    /// Whether the last one and the plan both met their tolerances.
+    pub converged: bool,
+}
+
+impl Convergence {
+    /// For a plan that needed no solver.
+    pub(crate) const EXACT: Self = Self {
+        steps: 0,
+        sweeps: 0,
+        converged: true,
+    };
+}
+
+/// The solution of a quadratic problem.
+#[derive(Clone, Debug)]
+pub struct Matching<T> {
+    /// `P`
+    pub plan: Plan<T>,
+    /// How the solve went.
+    pub convergence: Convergence,
+}
+
+impl GromovWasserstein<'_> {
+    /// No caps, and a tenth of `tolerance` for each step.
+    pub fn uncapped(tolerance: f64) -> Self {
+        Self {
+            tolerance,
+            max_steps: usize::MAX,
+            sinkhorn: Sinkhorn {
+                tolerance: tolerance / 10.0,
+                max_sweeps: usize::MAX,
+                ..Sinkhorn::default()
+            },
+        }
+    }
+
+    /// Repeats `P ← Sinkhorn(−2APB)`, each time from the potentials before. Converged or not, the
+    /// plan has the marginals `weights`.
+    pub fn solve<T: Real>(
+        &self,
+        [x, y]: [&Geometry<T>; 2],
+        weights: [&[f64]; 2],
+        epsilon: f64,
+    ) -> Result<Matching<T>> {
+        check_marginals(weights, (x.points(), y.points()), true)?;
+        check_positive("epsilon", epsilon)?;
+        let [a, b] = weights;
+        let (left, right) = (x.operand().centred(a), y.operand().centred(b));
+        let scale = inverse::<T>(epsilon / 2.0)?;
+        let mut potentials = Potentials::independent(weights);
+        let mut gain = Array2::zeros((a.len(), b.len()));
+        let mut exact = true;
+        let mut found = self.iterate(weights, |plan, next| {
+            cross(scale, &left, plan, &right, &mut gain);
+            let gibbs = Gibbs {
+                gain: &gain,
+                weights,
+                tau: 1.0,
+            };
+            let outcome = self.sinkhorn.iterate(&gibbs, &mut potentials, next)?;
+            exact = outcome.1;
+            Ok(outcome)
+        })?;
+        if !exact {
+            found.plan.round(a, b);
+        }
+        Ok(found)
+    }
+
+    /// Applies `step`, which writes the next plan and returns its sweeps and whether they sufficed.
+    pub(crate) fn iterate<T: Real>(
+        &self,
+        [a, b]: [&[f64]; 2],
+        mut step: impl FnMut(&Plan<T>, &mut Plan<T>) -> Result<(usize, bool)>,
+    ) -> Result<Matching<T>> {
+        let mut plan = Plan::independent(a, b);
+        let mut next = Plan(Array2::zeros(plan.0.dim()));
+        let mut convergence = Convergence::EXACT;
+        loop {
+            let (sweeps, exact) = step(&plan, &mut next)?;
+            std::mem::swap(&mut plan, &mut next);
+            let settled = plan.distance(&next) < self.tolerance;
+            convergence.steps += 1;
+            convergence.sweeps += sweeps;
+            convergence.converged = settled && exact;
+            if settled || convergence.steps >= self.max_steps {
+                return Ok(Matching { plan, convergence });
+            }
+        }
+    }
+}
+
+/// `1/epsilon`, if the precision holds it.
+pub(crate) fn inverse<T: Real>(epsilon: f64) -> Result<f64> {
+    match T::of(epsilon.recip()).is_finite() {
+        true => Ok(epsilon.recip()),
+        false => Err(Error::TinyEpsilon {
+            ratio: epsilon.recip(),
+            precision: T::NAME,
+        }),
+    }
+}
+
+impl<T: Real> Plan<T> {
+    /// `E(P)`, from the plan's own marginals. The weights in their place can make it negative.
+    pub fn energy(&self, [x, y]: [&Geometry<T>; 2]) -> f64 {
+        let mut product = Array2::zeros(self.0.dim());
+        cross(1.0, &x.operand(), self, &y.operand(), &mut product);
+        self.energy_given([x, y], self.cost(&product))
+    }
+
+    /// `pᵀA²p + qᵀB²q − 2·overlap`, where the overlap is `⟨APB, P⟩`.
+    pub(crate) fn energy_given(&self, geometries: [&Geometry<T>; 2], overlap: f64) -> f64 {
+        let own = |(geometry, p): (&&Geometry<T>, Vec<f64>)| -> f64 {
+            geometry
+                .squares(&p)
+                .iter()
+                .zip(&p)
+                .map(|(s, p)| s * p)
+                .sum()
+        };
+        let squares: f64 = geometries.iter().zip(self.marginals()).map(own).sum();
+        // It is a sum of squares, so anything below zero is rounding.
+        (squares - 2.0 * overlap).max(0.0)
+    }
+}

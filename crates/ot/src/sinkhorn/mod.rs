@@ -1,0 +1,225 @@
+//! Sinkhorn's algorithm: the plan that minimises `⟨C, P⟩ + ε·KL(P ‖ abᵀ)`.
+//!
+//! A sweep updates the columns and then the rows. It runs on scalings of a fixed kernel, which
+//! costs two multiplications an entry, for as long as they stay within range. Otherwise it runs in
+//! the log domain, and the kernel is made anew around the result. Both give the same iterates.
+
+mod log_domain;
+mod scaling;
+
+use ndarray::{Array2, ArrayView2};
+
+use crate::error::{check_equal, check_marginals, check_matrix, check_positive};
+use crate::linalg::{flat, largest};
+use crate::{Error, Plan, Real, Result};
+use scaling::Scaling;
+
+/// A linear transport problem.
+#[derive(Clone, Copy)]
+pub struct Problem<'a, T> {
+    /// `C`
+    pub cost: ArrayView2<'a, T>,
+    /// The weights of the rows, `a`, and of the columns, `b`.
+    pub weights: [&'a [f64]; 2],
+    /// The weight of the entropy.
+    pub epsilon: f64,
+    /// Makes the problem unbalanced: `ρ·KL(P1 ‖ a) + ρ·KL(Pᵀ1 ‖ b)` replaces the constraints.
+    pub rho: Option<f64>,
+}
+
+/// `f/ε` and `g/ε`, where `P_ij = exp((f_i + g_j − C_ij)/ε)`.
+#[derive(Clone, Debug)]
+pub struct Potentials([Vec<f64>; 2]);
+
+impl Potentials {
+    /// Those of the plan `abᵀ` under no cost.
+    pub(crate) fn independent(weights: [&[f64]; 2]) -> Self {
+        Self(weights.map(|side| side.iter().map(|weight| weight.ln()).collect()))
+    }
+
+    /// Zero, but for points of no weight, which are left out.
+    fn zero(weights: [&[f64]; 2]) -> Self {
+        let zero = |&weight: &f64| if weight > 0.0 { 0.0 } else { f64::NEG_INFINITY };
+        Self(weights.map(|side| side.iter().map(zero).collect()))
+    }
+}
+
+/// How far a sweep moves past the plain update. The solution does not depend on it.
+#[derive(Clone, Copy, Debug)]
+pub enum Relaxation {
+    /// ω = 1 for 50 sweeps, then 1.3, and 1 again if the error grows.
+    Adaptive,
+    /// One ω, between 0 and 2.
+    Fixed(f64),
+}
+
+/// The solver's settings. The default is for training.
+#[derive(Clone, Copy)]
+pub struct Sinkhorn<'a> {
+    /// It stops when the L1 error of both marginals, as a share of the mass, is below this.
+    pub tolerance: f64,
+    /// The most sweeps.
+    pub max_sweeps: usize,
+    /// Over-relaxation.
+    pub relaxation: Relaxation,
+    /// Asked every few sweeps. If it says `true`, the solve ends in [`Error::Interrupted`].
+    pub interrupt: &'a (dyn Fn() -> bool + Sync),
+}
+
+impl Default for Sinkhorn<'_> {
+    fn default() -> Self {
+        Self {
+            tolerance: 1e-3,
+            max_sweeps: 2000,
+            relaxation: Relaxation::Adaptive,
+            interrupt: &|| false,
+        }
+    }
+}
+
+/// The solution of a linear problem.
+#[derive(Clone, Debug)]
+pub struct Transport<T> {
+    /// `P`
+    pub plan: Plan<T>,
+    /// A warm start for a similar problem.
+    pub potentials: Potentials,
+    /// Sweeps taken.
+    pub sweeps: usize,
+    /// Whether the tolerance was met.
+    pub converged: bool,
+}
+
+/// A checked problem, with everything in units of ε.
+pub(crate) struct Gibbs<'a, T> {
+    /// `−C/ε`
+    pub gain: &'a Array2<T>,
+    pub weights: [&'a [f64]; 2],
+    /// `ρ/(ρ + ε)`, which is 1 for a balanced problem.
+    pub tau: f64,
+}
+
+/// Sweeps between tests of the error.
+const TEST_EVERY: usize = 10;
+
+impl Sinkhorn<'_> {
+    /// Solves from `f = g = 0`, or from the potentials of a similar problem.
+    pub fn solve<T: Real>(
+        &self,
+        problem: Problem<T>,
+        start: Option<&Potentials>,
+    ) -> Result<Transport<T>> {
+        let Problem {
+            cost,
+            weights,
+            epsilon,
+            rho,
+        } = problem;
+        check_matrix("costs", cost)?;
+        check_marginals(weights, cost.dim(), rho.is_none())?;
+        check_positive("epsilon", epsilon)?;
+        rho.map(|rho| check_positive("rho", rho)).transpose()?;
+
+        let mut potentials = Potentials::zero(weights);
+        for (side, start) in potentials.0.iter_mut().zip(start.iter().flat_map(|s| &s.0)) {
+            check_equal((start.len(), "potentials"), (side.len(), "points"))?;
+            let known = side.iter_mut().zip(start).filter(|(_, s)| s.is_finite());
+            known.for_each(|(potential, start)| *potential += start);
+        }
+        let gain = Array2::from_shape_fn(cost.dim(), |at| T::of(-cost[at].wide() / epsilon));
+        let tau = rho.map_or(1.0, |rho| rho / (rho + epsilon));
+        let mut plan = Plan(Array2::zeros(cost.dim()));
+        let gibbs = Gibbs {
+            gain: &gain,
+            weights,
+            tau,
+        };
+        let (sweeps, converged) = self.iterate(&gibbs, &mut potentials, &mut plan)?;
+        Ok(Transport {
+            plan,
+            potentials,
+            sweeps,
+            converged,
+        })
+    }
+
+    /// Improves `potentials` and overwrites `plan`. Returns the sweeps, and whether they sufficed.
+    pub(crate) fn iterate<T: Real>(
+        &self,
+        gibbs: &Gibbs<T>,
+        potentials: &mut Potentials,
+        plan: &mut Plan<T>,
+    ) -> Result<(usize, bool)> {
+        check_precision(gibbs.gain)?;
+        let mut omega = Omega::new(self.relaxation)?;
+        let mut scaling = Scaling::new(gibbs, potentials, &mut plan.0);
+        let (mut sweeps, mut converged) = (0, false);
+        while !converged && sweeps < self.max_sweeps.max(1) {
+            if !scaling.sweep(omega.value) {
+                scaling.absorb(potentials);
+                log_domain::sweep(gibbs, potentials, omega.value);
+                scaling.reset(potentials);
+            }
+            sweeps += 1;
+            if sweeps % TEST_EVERY == 0 || sweeps == self.max_sweeps {
+                if (self.interrupt)() {
+                    return Err(Error::Interrupted);
+                }
+                let error = scaling.error();
+                converged = error < self.tolerance;
+                omega.adapt(sweeps, error);
+            }
+        }
+        scaling.absorb(potentials);
+        scaling.into_plan();
+        Ok((sweeps, converged))
+    }
+}
+
+/// Refuses exponents so large that their rounding alone changes the plan by a percent.
+fn check_precision<T: Real>(gain: &Array2<T>) -> Result<()> {
+    let ratio = largest(flat(gain));
+    match ratio * T::epsilon().wide() < 0.01 {
+        true => Ok(()),
+        false => Err(Error::TinyEpsilon {
+            ratio,
+            precision: T::NAME,
+        }),
+    }
+}
+
+/// The state of a [`Relaxation`].
+struct Omega {
+    value: f64,
+    adaptive: bool,
+    last_error: f64,
+}
+
+impl Omega {
+    fn new(relaxation: Relaxation) -> Result<Self> {
+        let (value, adaptive) = match relaxation {
+            Relaxation::Adaptive => (1.0, true),
+            Relaxation::Fixed(value) if value > 0.0 && value < 2.0 => (value, false),
+            Relaxation::Fixed(value) => {
+                let (name, range) = ("omega", "between 0 and 2");
+                return Err(Error::Setting { name, range, value });
+            }
+        };
+        Ok(Self {
+            value,
+            adaptive,
+            last_error: f64::INFINITY,
+        })
+    }
+
+    fn adapt(&mut self, sweeps: usize, error: f64) {
+        if self.adaptive && sweeps == 50 {
+            // The next error is not comparable: a relaxed sweep leaves both marginals inexact.
+            (self.value, self.last_error) = (1.3, f64::INFINITY);
+        } else if self.adaptive && error > self.last_error {
+            self.value = 1.0;
+        } else {
+            self.last_error = error;
+        }
+    }
+}
