@@ -141,13 +141,17 @@ pub struct Train {
     #[arg(required_unless_present_any = ["resume", "config", "preset", "set"])]
     pub data: Option<String>,
 
-    /// Factors of the images, a row for each; used only to score the result
+    /// Factors of the images, a row for each, to score the result; ada-gvae and labels train on them
     #[arg(long, value_name = "SOURCE")]
     pub factors: Option<String>,
 
     /// What to train; --help lists the methods, presets and settings
     #[arg(long, value_name = "NAME")]
     pub method: Option<String>,
+
+    /// Add gmg, dst, hfs or labels to the loss, such as gmg:weight=100; may be repeated
+    #[arg(long, value_name = "NAME[:KEY=VALUE,...]")]
+    pub reg: Vec<String>,
 
     /// A named group of settings
     #[arg(long, value_name = "NAME")]
@@ -189,7 +193,7 @@ pub struct Train {
     #[arg(
         long,
         value_name = "RUN",
-        conflicts_with_all = ["method", "preset", "config", "set", "budget", "seed", "image_size", "out"],
+        conflicts_with_all = ["method", "reg", "preset", "config", "set", "budget", "seed", "image_size", "out"],
     )]
     pub resume: Option<PathBuf>,
 }

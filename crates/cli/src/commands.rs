@@ -69,7 +69,13 @@ fn train(args: Train, context: &Context) -> Result<Output> {
     let mut options = TrainOptions::default();
     options.preset = args.preset;
     options.config = args.config;
-    options.settings = args.set.into_iter().chain(flags).collect();
+    let regularisers = args.reg.into_iter().map(|text| ("reg".to_owned(), text));
+    options.settings = args
+        .set
+        .into_iter()
+        .chain(regularisers)
+        .chain(flags)
+        .collect();
     options.out = args.out;
     options.report = !args.no_report;
     Ok(Output::summary(&unbraid::train(&options, context)?))

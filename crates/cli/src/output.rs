@@ -50,7 +50,13 @@ impl Output {
             row("run", summary.run.display()),
             row(
                 "method",
-                format!("{}, {} parameters", summary.method, summary.parameters),
+                format!(
+                    "{}, {} parameters",
+                    [&[summary.method], &summary.regularisers[..]]
+                        .concat()
+                        .join(" + "),
+                    summary.parameters
+                ),
             ),
             row("steps", format!("{}{speed}", summary.steps)),
         ];
@@ -58,7 +64,7 @@ impl Output {
             summary
                 .losses
                 .iter()
-                .map(|(name, value)| row(name, format!("{value:.2}"))),
+                .map(|(name, value)| row(name, rounded(value))),
         );
         rows.extend(summary.report.iter().flat_map(report_rows));
         Self::new(rows.join("\n"), to_json(summary))
@@ -119,7 +125,16 @@ fn report_rows(report: &Report) -> Vec<String> {
 }
 
 fn row(name: &str, value: impl std::fmt::Display) -> String {
-    format!("{name:<16}{value}")
+    format!("{name:<22}{value}")
+}
+
+/// Two decimals, or for a small term about three digits.
+pub fn rounded(value: f64) -> String {
+    match value.abs() {
+        0.0 | 1.0.. => format!("{value:.2}"),
+        1e-3..1.0 => format!("{value:.4}"),
+        _ => format!("{value:.1e}"),
+    }
 }
 
 fn to_json(value: &impl Serialize) -> Value {

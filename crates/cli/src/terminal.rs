@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use unbraid::{Monitor, Stage};
 
+use crate::output::rounded;
 use crate::signals::Signals;
 
 const LOG_EVERY: Duration = Duration::from_secs(30);
@@ -93,7 +94,7 @@ impl Monitor for Terminal {
         };
         let losses: Vec<_> = losses
             .iter()
-            .map(|(name, value)| format!("{name} {value:.1}"))
+            .map(|(name, value)| format!("{name} {}", rounded(*value)))
             .collect();
         bar.set_position(done);
         bar.set_message(losses.join("  "));

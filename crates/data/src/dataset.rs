@@ -43,8 +43,8 @@ pub struct Factor {
     pub kind: FactorKind,
     /// The file's own number for each class. Empty if the class indices are all there is.
     pub levels: Vec<f64>,
-    /// Whether its classes stand for text, so that their order means nothing.
-    pub nominal: bool,
+    /// The text of each class, if they stand for text, so that their order means nothing.
+    pub labels: Vec<String>,
 }
 
 /// How a factor's values are to be read.

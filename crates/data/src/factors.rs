@@ -30,7 +30,7 @@ fn number_classes(column: FactorColumn) -> (Factor, Vec<f64>) {
         name: column.name,
         kind: FactorKind::Continuous,
         levels: Vec::new(),
-        nominal: column.kind == ColumnKind::Nominal,
+        labels: Vec::new(),
     };
     if column.kind != ColumnKind::Continuous {
         let classes = column.labels.len();
@@ -39,6 +39,9 @@ fn number_classes(column: FactorColumn) -> (Factor, Vec<f64>) {
         for value in values.iter_mut().filter(|value| !value.is_nan()) {
             *value = factor.levels.partition_point(|level| level < value) as f64;
         }
+    }
+    if column.kind == ColumnKind::Nominal {
+        factor.labels = column.labels;
     }
     (factor, values)
 }

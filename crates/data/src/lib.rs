@@ -5,7 +5,8 @@
 //! [`open`] turns a source (a file, a member of one, or the name of a look-alike) into a
 //! [`Dataset`], which serves images and their factors row by row. [`read_labelled`] reads codes
 //! and their factors from tables in any supported format, [`read_codes`] codes alone, and
-//! [`read_table`] any other columns. [`npy`] writes arrays for NumPy.
+//! [`read_table`] any other columns. [`npy`] writes arrays for NumPy, and [`sampler`] draws the rows
+//! to train on.
 //!
 //! ```
 //! use unbraid_data::{OpenOptions, open};
@@ -26,6 +27,7 @@ mod limits;
 mod lookalike;
 pub mod npy;
 mod open;
+pub mod sampler;
 mod sniff;
 mod source;
 mod table;

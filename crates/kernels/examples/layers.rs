@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use pulp::{Simd, WithSimd};
-use unbraid_kernels::{Activation, ConvShape, DenseShape, Isa, Layer, Linear};
+use unbraid_kernels::{Activation, ConvShape, DenseShape, Isa, Layer, Linear, Wanted};
 
 const BATCH: usize = 64;
 
@@ -122,7 +122,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (forward, backward) = rayon::scope(|_| {
             (
                 least_seconds(|| layer.forward(&x, &w, &b)),
-                least_seconds(|| layer.backward(&x, &w, &y, &g, !first)),
+                least_seconds(|| {
+                    layer.backward(
+                        &x,
+                        &w,
+                        &y,
+                        &g,
+                        Wanted {
+                            input: !first,
+                            weights: true,
+                        },
+                    )
+                }),
             )
         });
         let ideal = 2.0 * work as f64 / peak;

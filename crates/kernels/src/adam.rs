@@ -21,6 +21,10 @@ pub struct AdamStep {
     pub beta2: f64,
     /// Added to the root of the second moment.
     pub epsilon: f64,
+    /// AdamW's decay: each update also takes `lr` times this share from the weights.
+    pub weight_decay: f64,
+    /// Each value of the gradient is first limited to this magnitude, which may be infinite.
+    pub clip: f32,
     /// Which update this is, from 1.
     pub count: u64,
 }
@@ -44,6 +48,7 @@ impl AdamStep {
         let rate = (self.lr * root / correction(self.beta1)) as f32;
         let epsilon = (self.epsilon * root) as f32;
         let (gain1, gain2) = ((1.0 - self.beta1) as f32, (1.0 - self.beta2) as f32);
+        let (keep, clip) = ((1.0 - self.lr * self.weight_decay) as f32, self.clip);
         let flush = |x: f32| if x.abs() < NEGLIGIBLE { 0.0 } else { x };
 
         let mut updated = Buffer::scratch(weights.len());
@@ -62,9 +67,14 @@ impl AdamStep {
                         let old = weights.iter().zip(gradient);
                         let moments = first.iter_mut().zip(second);
                         for ((new, (w, g)), (m, v)) in updated.iter_mut().zip(old).zip(moments) {
+                            let g = if g.abs() > clip {
+                                clip.copysign(*g)
+                            } else {
+                                *g
+                            };
                             let mean = flush(*m + gain1 * (g - *m));
                             let square = flush(*v + gain2 * (g * g - *v));
-                            *new = w - rate * mean / (square.sqrt() + epsilon);
+                            *new = keep * w - rate * mean / (square.sqrt() + epsilon);
                             (*m, *v) = (mean, square);
                         }
                     },

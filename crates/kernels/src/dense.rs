@@ -52,7 +52,7 @@ pub(crate) fn matrix(values: &[f32], columns: usize) -> ArrayView2<'_, f32> {
 }
 
 /// `values` as a row-major matrix.
-fn matrix_mut(values: &mut [f32], columns: usize) -> ArrayViewMut2<'_, f32> {
+pub(crate) fn matrix_mut(values: &mut [f32], columns: usize) -> ArrayViewMut2<'_, f32> {
     ArrayViewMut2::from_shape((values.len() / columns, columns), values).expect("the shape fits")
 }
 

@@ -44,12 +44,21 @@ pub struct Layer {
     pub isa: Isa,
 }
 
+/// The gradients that are worth their products.
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    /// The input's.
+    pub input: bool,
+    /// The weights'.
+    pub weights: bool,
+}
+
 /// Gradients of a loss with respect to what went into a layer.
 pub struct LayerGradients {
     /// For the input, if it was asked for.
     pub input: Option<Buffer>,
-    /// For the weights.
-    pub weights: Buffer,
+    /// For the weights, if it was asked for.
+    pub weights: Option<Buffer>,
     /// For the bias.
     pub bias: Buffer,
 }
@@ -77,7 +86,7 @@ impl Layer {
         weights: &[f32],
         output: &[f32],
         gradient: &[f32],
-        input_gradient: bool,
+        wanted: Wanted,
     ) -> LayerGradients {
         let isa = self.isa;
         let [_, _, channels, _] = self.linear.lengths();
@@ -88,13 +97,15 @@ impl Layer {
         let gradient = masked.as_deref().unwrap_or(gradient);
         // Side by side, each fills the time that the other's last tasks leave idle.
         let (weights, input) = rayon::join(
-            || match self.linear {
-                Linear::Conv(shape) => shape.weight_gradient(isa, input, gradient),
-                Linear::ConvTranspose(shape) => shape.weight_gradient(isa, gradient, input),
-                Linear::Dense(shape) => shape.weight_gradient(isa, input, gradient),
+            || {
+                wanted.weights.then(|| match self.linear {
+                    Linear::Conv(shape) => shape.weight_gradient(isa, input, gradient),
+                    Linear::ConvTranspose(shape) => shape.weight_gradient(isa, gradient, input),
+                    Linear::Dense(shape) => shape.weight_gradient(isa, input, gradient),
+                })
             },
             || {
-                input_gradient.then(|| match self.linear {
+                wanted.input.then(|| match self.linear {
                     Linear::Conv(shape) => shape.up(isa, gradient, weights, Epilogue::NONE),
                     Linear::ConvTranspose(shape) => {
                         shape.down(isa, gradient, weights, Epilogue::NONE)

@@ -11,24 +11,28 @@
 
 mod activation;
 mod adam;
-mod bernoulli;
 mod buffer;
 mod conv;
 mod dense;
+mod gram;
+mod hausdorff;
 mod isa;
 mod layer;
+mod likelihood;
 mod math;
 mod panel;
 mod tile;
 
 pub use activation::Activation;
 pub use adam::AdamStep;
-pub use bernoulli::{bernoulli_gradient, bernoulli_loss};
 pub use buffer::Buffer;
 pub use conv::ConvShape;
 pub use dense::DenseShape;
+pub use gram::Rows;
+pub use hausdorff::farthest_corner;
 pub use isa::{Isa, UnknownIsa};
-pub use layer::{Layer, LayerGradients, Linear};
+pub use layer::{Layer, LayerGradients, Linear, Wanted};
+pub use likelihood::{Likelihood, Link, Reconstruction};
 
 /// Values in one task of an element-wise kernel: large enough to repay waking a thread.
 const CHUNK: usize = 8192;

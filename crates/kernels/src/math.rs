@@ -30,3 +30,10 @@ pub(crate) fn ln_1p_unit(x: f32) -> f32 {
     let odd = [13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0];
     s * odd.iter().fold(0.0, |sum, k| sum * (s * s) + 2.0 / k)
 }
+
+/// `1 / (1 + e^−x)`
+#[inline(always)]
+pub(crate) fn sigmoid(x: f32) -> f32 {
+    let e = exp_negative(-x.abs());
+    (if x > 0.0 { 1.0 } else { e }) / (1.0 + e)
+}

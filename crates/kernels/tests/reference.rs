@@ -5,9 +5,18 @@ use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use unbraid_kernels::{
-    Activation, AdamStep, ConvShape, DenseShape, Isa, Layer, Linear, bernoulli_gradient,
-    bernoulli_loss,
+    Activation, AdamStep, ConvShape, DenseShape, Isa, Layer, Likelihood, Linear, Link, Rows,
+    Wanted, farthest_corner,
 };
+
+const BOTH: Wanted = Wanted {
+    input: true,
+    weights: true,
+};
+
+fn sigmoid(l: f64) -> f64 {
+    1.0 / (1.0 + (-l).exp())
+}
 
 fn random(rng: &mut ChaCha8Rng, len: usize, scale: f32) -> Vec<f32> {
     (0..len).map(|_| rng.random_range(-scale..scale)).collect()
@@ -98,9 +107,9 @@ fn check_layer(linear: Linear, activation: Activation, seed: u64) {
             isa,
         };
         assert_close("output", layer, &layer.forward(&x, &w, &b), &y);
-        let gradients = layer.backward(&x, &w, &output, &g, true);
+        let gradients = layer.backward(&x, &w, &output, &g, BOTH);
         assert_close("dx", layer, &gradients.input.unwrap(), &dx);
-        assert_close("dw", layer, &gradients.weights, &dw);
+        assert_close("dw", layer, gradients.weights.as_ref().unwrap(), &dw);
         assert_close("db", layer, &gradients.bias, &db);
     }
 }
@@ -172,15 +181,63 @@ proptest! {
         let logits = random(rng, len, spread);
         let targets: Vec<f32> = random(rng, len, 1.5).iter().map(|x| x.clamp(0.0, 1.0)).collect();
         let pairs = || logits.iter().zip(&targets).map(|(&l, &x)| (f64::from(l), f64::from(x)));
-        let loss: f64 = pairs().map(|(l, x)| l.max(0.0) - x * l + (-l.abs()).exp().ln_1p()).sum();
         let rounding = 1e-7 * pairs().map(|(l, _)| 4.0 + l.abs()).sum::<f64>();
-        for isa in Isa::all() {
-            prop_assert!((bernoulli_loss(isa, &logits, &targets) - loss).abs() < rounding);
-            let gradient = bernoulli_gradient(isa, &logits, &targets, 0.5);
-            for (&got, (l, x)) in gradient.iter().zip(pairs()) {
-                let expected = 0.5 * (1.0 / (1.0 + (-l).exp()) - x);
-                prop_assert!((f64::from(got) - expected).abs() < 2e-7);
+        for likelihood in [Likelihood::Bernoulli, Likelihood::SquaredError, Likelihood::Gaussian(0.5)] {
+            let term = |(l, x): (f64, f64)| match (likelihood, sigmoid(l)) {
+                (Likelihood::Bernoulli, y) => (l.max(0.0) - x * l + (-l.abs()).exp().ln_1p(), y - x),
+                (Likelihood::SquaredError, y) => ((y - x).powi(2), 2.0 * (y - x) * y * (1.0 - y)),
+                (Likelihood::Gaussian(_), _) => (2.0 * (l - x).powi(2), 4.0 * (l - x)),
+            };
+            let (losses, slopes): (Vec<f64>, Vec<f64>) = pairs().map(term).unzip();
+            let (loss, norm) = (losses.iter().sum::<f64>(), slopes.iter().map(|s| s * s).sum::<f64>().sqrt());
+            for isa in Isa::all() {
+                let found = likelihood.evaluate(isa, &logits, &targets, 0.5);
+                prop_assert!((found.loss - loss).abs() < rounding + 3e-7 * loss);
+                prop_assert!((found.gradient_norm - 0.5 * norm).abs() < 1e-5 * (1.0 + norm));
+                for (&got, slope) in found.gradient.iter().zip(&slopes) {
+                    prop_assert!((f64::from(got) - 0.5 * slope).abs() < 2e-7 * slope.abs().max(1.0));
+                }
             }
+        }
+    }
+
+    #[test]
+    fn inner_products_and_their_gradient_match(
+        count in 1..15usize,
+        width in prop_oneof![1..40usize, 760..800usize, Just(13_000)],
+        link in prop::sample::select(vec![Link::Identity, Link::Sigmoid]),
+        seed: u64,
+    ) {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let (values, before) = (random(rng, count * width, 3.0), random(rng, count * width, 1.0));
+        let wide = |values: &[f32]| {
+            ndarray::ArrayView2::from_shape((count, values.len() / count), values).unwrap().mapv(f64::from)
+        };
+        let mixing = wide(&random(rng, count * count, 1.0));
+        let y = wide(&values).mapv(|l| if link == Link::Sigmoid { sigmoid(l) } else { l });
+        let added = mixing.dot(&y) * y.mapv(|y| if link == Link::Sigmoid { y * (1.0 - y) } else { 1.0 });
+        for isa in Isa::all() {
+            let rows = Rows { values: &values, count, link, isa };
+            for (relative, y) in [(false, y.clone()), (true, &y - &y.row(0))] {
+                let errors = rows.gram(relative) - y.dot(&y.t());
+                prop_assert!(errors.iter().all(|error| error.abs() < 2e-5 * width as f64));
+            }
+            let mut gradient = before.clone();
+            let norm = rows.add_mixed(mixing.view(), &mut gradient);
+            prop_assert!((norm - added.pow2().sum().sqrt()).abs() < 1e-4 * (1.0 + norm));
+            prop_assert!((wide(&gradient) - wide(&before) - &added).iter().all(|error| error.abs() < 1e-4));
+        }
+    }
+
+    #[test]
+    fn the_farthest_corner_is_that_of_a_plain_search(count in 1..70usize, seed: u64) {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let (x, y) = (random(rng, count, 2.0), random(rng, count, 2.0));
+        let distance = |[i, j, m]: [usize; 3]| (x[i] - x[m]).powi(2) + (y[j] - y[m]).powi(2);
+        let nearest = |at: usize| (0..count).map(|m| distance([at / count, at % count, m])).fold(f32::MAX, f32::min);
+        let farthest = (0..count * count).map(nearest).fold(0.0, f32::max);
+        for isa in Isa::all() {
+            prop_assert_eq!(distance(farthest_corner(isa, &x, &y)), farthest);
         }
     }
 
@@ -193,14 +250,15 @@ proptest! {
             let mut exact: Vec<_> = weights.iter().map(|&w| (f64::from(w), 0.0, 0.0)).collect();
             for count in 1..=4 {
                 let gradient = random(rng, len, 1e-3);
-                let step = AdamStep { lr: 0.1, beta1: 0.9, beta2: 0.999, epsilon: 1e-4, count };
+                let step = AdamStep { lr: 0.1, beta1: 0.9, beta2: 0.999, epsilon: 1e-4, weight_decay: 0.2, clip: 8e-4, count };
                 weights = step.apply(isa, &weights, &gradient, &mut first, &mut second).to_vec();
                 for (((w, m, v), &g), &got) in exact.iter_mut().zip(&gradient).zip(&weights) {
+                    let g = g.clamp(-8e-4, 8e-4);
                     *m = 0.9 * *m + 0.1 * f64::from(g);
                     *v = 0.999 * *v + 0.001 * f64::from(g).powi(2);
                     let m_hat = *m / (1.0 - 0.9f64.powi(count as i32));
                     let v_hat = *v / (1.0 - 0.999f64.powi(count as i32));
-                    *w -= 0.1 * m_hat / (v_hat.sqrt() + 1e-4);
+                    *w -= 0.1 * (0.2 * *w + m_hat / (v_hat.sqrt() + 1e-4));
                     prop_assert!((f64::from(got) - *w).abs() < 1e-6);
                 }
             }
@@ -249,9 +307,12 @@ fn results_do_not_depend_on_the_thread_count() {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
             pool.build().unwrap().install(|| {
                 let y = layer.forward(&x, &w, &b);
-                let d = layer.backward(&x, &w, &y, &g, true);
-                let loss = bernoulli_loss(isa, &y, &g).to_bits();
-                let all = [&y[..], &d.input.unwrap(), &d.weights, &d.bias].concat();
+                let d = layer.backward(&x, &w, &y, &g, BOTH);
+                let loss = Likelihood::Bernoulli
+                    .evaluate(isa, &y, &g, 1.0)
+                    .loss
+                    .to_bits();
+                let all = [&y[..], &d.input.unwrap(), &d.weights.unwrap(), &d.bias].concat();
                 (all.iter().map(|x| x.to_bits()).collect::<Vec<_>>(), loss)
             })
         };
@@ -265,7 +326,12 @@ fn results_do_not_depend_on_the_thread_count() {
 #[test]
 fn nan_is_not_swallowed() {
     for isa in Isa::all() {
-        assert!(bernoulli_loss(isa, &[0.0, f32::NAN], &[1.0, 0.0]).is_nan());
+        assert!(
+            Likelihood::Bernoulli
+                .evaluate(isa, &[0.0, f32::NAN], &[1.0, 0.0], 1.0)
+                .loss
+                .is_nan()
+        );
         for outputs in [3, 32] {
             let layer = Layer {
                 linear: Linear::Dense(DenseShape {

@@ -4,41 +4,79 @@ use burn::tensor::Gradients;
 use rayon::prelude::*;
 use unbraid_kernels::{AdamStep, Isa};
 
-use crate::methods::Step;
 use crate::parameter::{Arrays, MismatchedArray, Parameter, stored};
+use crate::schedule::{Progress, Schedule};
 
 const MOMENTS: [&str; 2] = ["adam.first", "adam.second"];
+
+/// An optimiser's settings, apart from its rate.
+pub(crate) struct Recipe {
+    pub betas: [f64; 2],
+    /// AdamW's decay, which spares the biases.
+    pub weight_decay: Option<Schedule>,
+    /// The largest magnitude of a value of the gradient.
+    pub clip: f32,
+}
+
+impl Recipe {
+    pub(crate) const ADAM: Self = Self {
+        betas: [0.9, 0.999],
+        weight_decay: None,
+        clip: f32::INFINITY,
+    };
+}
 
 /// The moments of a list of parameters, which every call must give in the same order.
 pub(crate) struct Adam {
     isa: Isa,
+    recipe: Recipe,
     moments: Vec<[Vec<f32>; 2]>,
 }
 
 impl Adam {
-    pub(crate) fn new<'a>(isa: Isa, parameters: impl Iterator<Item = &'a Parameter>) -> Self {
+    pub(crate) fn new<'a>(
+        isa: Isa,
+        recipe: Recipe,
+        parameters: impl Iterator<Item = &'a Parameter>,
+    ) -> Self {
         let zeros = |parameter: &Parameter| MOMENTS.map(|_| vec![0.0; parameter.values().len()]);
         let moments = parameters.map(zeros).collect();
-        Self { isa, moments }
+        Self {
+            isa,
+            recipe,
+            moments,
+        }
     }
 
     pub(crate) fn update<'a>(
         &mut self,
         parameters: impl Iterator<Item = &'a mut Parameter>,
-        mut gradients: Gradients,
-        step: &Step,
+        gradients: &mut Gradients,
+        lr: f64,
+        progress: Progress,
     ) {
-        let adam = AdamStep {
-            lr: step.lr,
-            beta1: 0.9,
-            beta2: 0.999,
+        let decay = self
+            .recipe
+            .weight_decay
+            .as_ref()
+            .map_or(0.0, |decay| decay.at(progress));
+        let adam = |parameter: &Parameter| AdamStep {
+            lr,
+            beta1: self.recipe.betas[0],
+            beta2: self.recipe.betas[1],
             epsilon: 1e-8,
-            count: step.index + 1,
+            weight_decay: if parameter.shape.len() > 1 {
+                decay
+            } else {
+                0.0
+            },
+            clip: self.recipe.clip,
+            count: progress.step + 1,
         };
         let work: Vec<_> = parameters
             .zip(&mut self.moments)
             .filter_map(|(parameter, moments)| {
-                let gradient = parameter.tensor(true).grad_remove(&mut gradients)?;
+                let gradient = parameter.tensor(true).grad_remove(gradients)?;
                 Some((parameter, gradient.into_data(), moments))
             })
             .collect();
@@ -46,7 +84,8 @@ impl Adam {
         work.into_par_iter()
             .for_each(|(parameter, gradient, [first, second])| {
                 let gradient = gradient.as_slice().expect("an f32 gradient");
-                let updated = adam.apply(isa, parameter.values(), gradient, first, second);
+                let updated =
+                    adam(parameter).apply(isa, parameter.values(), gradient, first, second);
                 parameter.set(updated);
             });
     }

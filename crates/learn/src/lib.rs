@@ -2,23 +2,30 @@
 //!
 //! This crate is internal to unbraid and has no stable interface; use the `unbraid` crate.
 //!
-//! A [`Method`] owns its networks and optimisers and takes one step. The [`Trainer`] feeds it
-//! batches, watches for divergence, and tells a [`Recorder`] what to log and when to save.
+//! A [`Method`] owns its networks and optimisers and takes one step. Regularisers add terms to
+//! any autoencoder. The [`Trainer`] gives a method the batches of a [`Feed`],
+//! watches for divergence, and tells a [`Recorder`] what to log and when to save.
 //! Nothing here touches a file.
 
 mod adam;
 mod batch;
+mod feed;
 mod losses;
 mod methods;
 mod networks;
 mod ops;
 mod parameter;
 pub mod random;
+mod regularisers;
+mod schedule;
 pub mod settings;
 mod trainer;
 
 pub use batch::Images;
+pub use feed::{Feed, Labelled};
 pub use methods::{Blueprint, Codes, METHODS, Method, MethodInfo, Size, Step, Terms};
 pub use parameter::{Array, Arrays, MismatchedArray};
+pub use regularisers::{REGULARISERS, RegulariserInfo};
+pub use schedule::{Progress, Schedule};
 pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
 pub use unbraid_kernels::{Buffer, Isa, UnknownIsa};

@@ -75,6 +75,11 @@ impl Parameter {
         if tracked { leaf } else { leaf.inner() }
     }
 
+    /// The same values, for which no gradient is taken.
+    pub(crate) fn constant(&self, device: &Device) -> Tensor<1> {
+        Tensor::from_data(lend(self.values.clone(), [self.values().len()]), device)
+    }
+
     /// `values` laid out like this parameter.
     pub(crate) fn array(&self, values: &[f32]) -> Array {
         Array {
@@ -90,6 +95,13 @@ impl Parameter {
         self.set(values);
         Ok(())
     }
+}
+
+/// The values of some parameters, by name.
+pub(crate) fn snapshot<'a>(parameters: impl Iterator<Item = &'a Parameter>) -> Arrays {
+    parameters
+        .map(|p| (p.name.clone(), p.array(p.values())))
+        .collect()
 }
 
 fn share(values: Buffer) -> (bytes::Bytes, Tensor<1>) {

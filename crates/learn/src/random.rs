@@ -18,6 +18,14 @@ pub enum Purpose {
     Noise = 2,
     /// The rows that a trained model is judged on.
     Evaluation = 3,
+    /// The order of each latent's column, for a discriminator.
+    Shuffle = 4,
+    /// The pairs of latents whose support is checked.
+    LatentPairs = 5,
+    /// The rows whose labels a run may use.
+    LabelledRows = 6,
+    /// Those of them in a step.
+    LabelledBatch = 7,
 }
 
 /// The generator for one purpose at one step.

@@ -4,6 +4,8 @@
 
 use toml::{Table, Value};
 
+use crate::schedule::Schedule;
+
 /// One setting.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
@@ -27,6 +29,8 @@ pub enum Kind {
     },
     /// A finite number in a closed range.
     Number { default: f64, min: f64, max: f64 },
+    /// A number that is not negative, or a [`Schedule`] of them. A `rate` may not stay at zero.
+    Weight { default: f64, rate: bool },
     /// One of some words; the first is the default.
     Choice(&'static [&'static str]),
     /// Any text; unset by default.
@@ -56,6 +60,24 @@ impl Key {
         Self { name, help, kind }
     }
 
+    /// The weight of a term, which may follow a schedule.
+    pub const fn weight(name: &'static str, default: f64, help: &'static str) -> Self {
+        let kind = Kind::Weight {
+            default,
+            rate: false,
+        };
+        Self { name, help, kind }
+    }
+
+    /// A learning rate, which may follow a schedule.
+    pub const fn rate(name: &'static str, default: f64, help: &'static str) -> Self {
+        let kind = Kind::Weight {
+            default,
+            rate: true,
+        };
+        Self { name, help, kind }
+    }
+
     /// One of `choices`, by default the first.
     pub const fn choice(
         name: &'static str,
@@ -76,7 +98,9 @@ impl Key {
     pub fn default(&self) -> Option<Value> {
         match self.kind {
             Kind::Integer { default, .. } => default.map(|n| Value::Integer(n as i64)),
-            Kind::Number { default, .. } => Some(Value::Float(default)),
+            Kind::Number { default, .. } | Kind::Weight { default, .. } => {
+                Some(Value::Float(default))
+            }
             Kind::Choice(choices) => Some(choices[0].into()),
             Kind::Text => None,
         }
@@ -92,8 +116,13 @@ impl Key {
             Kind::Number { min, max, .. } if max.is_finite() => {
                 format!("a number from {min} to {max}")
             }
-            Kind::Number { min, .. } if min == f64::MIN_POSITIVE => "a number above 0".into(),
             Kind::Number { min, .. } => format!("a number, {min} or more"),
+            Kind::Weight { rate: true, .. } => {
+                "a number above 0 (or a schedule such as cos:0..1e-3@500..0)".into()
+            }
+            Kind::Weight { .. } => {
+                "a number, 0 or more (or a schedule such as 0..4@2000 or log:30..4@80%)".into()
+            }
             Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
             Kind::Text => "text".into(),
         }
@@ -123,6 +152,16 @@ impl Key {
             Kind::Number { min, max, .. } => {
                 let x = number.or(integer.map(|n| n as f64))?;
                 (x.is_finite() && (min..=max).contains(&x)).then_some(Value::Float(x))
+            }
+            Kind::Weight { rate, .. } => {
+                let (value, peak) = match number.or(integer.map(|n| n as f64)) {
+                    Some(x) => (Value::Float(x), x),
+                    None => {
+                        let text = value.as_str()?.trim();
+                        (text.into(), Schedule::parse(text)?.peak())
+                    }
+                };
+                (peak.is_finite() && (peak > 0.0 || (peak == 0.0 && !rate))).then_some(value)
             }
             Kind::Choice(choices) => {
                 let word = value.as_str()?.trim();
@@ -193,6 +232,14 @@ impl Settings {
     /// A number.
     pub fn number(&self, key: Key) -> f64 {
         self.0[key.name].as_float().expect("a number key")
+    }
+
+    /// A weight or a rate.
+    pub fn schedule(&self, key: Key) -> Schedule {
+        match self.text(key) {
+            Some(text) => Schedule::parse(text).expect("a checked schedule"),
+            None => Schedule::constant(self.number(key)),
+        }
     }
 
     /// A choice.

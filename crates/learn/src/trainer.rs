@@ -2,13 +2,10 @@
 
 use std::collections::VecDeque;
 
-use rand::RngExt;
-use unbraid_data::Dataset;
-
-use crate::batch::Images;
+use crate::feed::Feed;
 use crate::methods::{Method, Step, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
-use crate::random::{Purpose, stream};
+use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
 
 const MANY: u64 = i64::MAX as u64;
@@ -27,6 +24,9 @@ pub const TRAINER_KEYS: &[Key] = &[
     Trainer::LR,
     Trainer::LR_DECAY,
     Trainer::CHECKPOINT_EVERY,
+    Feed::CORRELATE,
+    Feed::SIGMA,
+    Feed::HOLD_OUT,
 ];
 
 /// All that an exact resume needs.
@@ -81,7 +81,7 @@ pub struct Divergence {
 /// A method being trained on a data set.
 pub struct Trainer<'a> {
     method: Box<dyn Method>,
-    data: &'a dyn Dataset,
+    feed: Feed<'a>,
     settings: &'a Settings,
     step: u64,
     recent: VecDeque<Terms>,
@@ -97,15 +97,10 @@ impl<'a> Trainer<'a> {
         "batch_size",
         Some(64),
         [1, 8192],
-        "samples in a step, drawn with replacement",
+        "samples or pairs in a step, drawn with replacement",
     );
     /// The learning rate.
-    pub const LR: Key = Key::number(
-        "lr",
-        1e-3,
-        [f64::MIN_POSITIVE, f64::INFINITY],
-        "Adam's learning rate",
-    );
+    pub const LR: Key = Key::rate("lr", 1e-3, "Adam's learning rate");
     /// The learning rate's schedule.
     pub const LR_DECAY: Key = Key::number(
         "lr_decay",
@@ -122,10 +117,10 @@ impl<'a> Trainer<'a> {
     );
 
     /// A trainer at step 0. `settings` must cover [`TRAINER_KEYS`].
-    pub fn new(method: Box<dyn Method>, data: &'a dyn Dataset, settings: &'a Settings) -> Self {
+    pub fn new(method: Box<dyn Method>, feed: Feed<'a>, settings: &'a Settings) -> Self {
         Self {
             method,
-            data,
+            feed,
             settings,
             step: 0,
             recent: VecDeque::new(),
@@ -144,6 +139,11 @@ impl<'a> Trainer<'a> {
         };
         self.recent = checkpoint.recent.iter().map(named).collect();
         Ok(())
+    }
+
+    /// Where its batches come from.
+    pub fn feed(&self) -> &Feed<'a> {
+        &self.feed
     }
 
     /// Steps taken.
@@ -204,15 +204,18 @@ impl<'a> Trainer<'a> {
 
     fn next_step(&self) -> Step {
         let settings = self.settings;
-        let mut rng = stream(settings.integer(Self::SEED), Purpose::Batch, self.step);
-        let rows: Vec<usize> = (0..settings.count(Self::BATCH_SIZE))
-            .map(|_| rng.random_range(0..self.data.len() as u64) as usize)
-            .collect();
-        let done = self.step as f64 / settings.integer(Self::STEPS) as f64;
+        let progress = Progress {
+            step: self.step,
+            steps: settings.integer(Self::STEPS),
+        };
+        let done = progress.step as f64 / progress.steps as f64;
+        let lr_decay = decay(done, settings.number(Self::LR_DECAY));
         Step {
-            index: self.step,
-            lr: settings.number(Self::LR) * decay(done, settings.number(Self::LR_DECAY)),
-            images: Images::gather(self.data, &rows),
+            progress,
+            lr: settings.schedule(Self::LR).at(progress) * lr_decay,
+            lr_decay,
+            images: self.feed.images(self.step),
+            labelled: self.feed.labelled(self.step),
         }
     }
 

@@ -12,8 +12,8 @@ const STILL_STEPS: usize = 9;
 pub struct Latent {
     /// Its place in the code; 3 is shown as `z3`.
     pub index: usize,
-    /// Its mean KL divergence from the prior, in nats.
-    pub kl: f64,
+    /// Its mean KL divergence from the prior, in nats, if the model has a prior.
+    pub kl: Option<f64>,
     /// Whether the model uses it.
     pub active: bool,
     /// The name of the factor that it follows, if any.
@@ -35,7 +35,8 @@ impl Latent {
     }
 
     pub(crate) fn kl_label(&self) -> String {
-        format!("KL {}", number::fixed(self.kl, 2))
+        self.kl
+            .map_or_else(String::new, |kl| format!("KL {}", number::fixed(kl, 2)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod external;
 mod failures;
+mod methods;
 mod resume;
 mod score;
 mod scratch;

@@ -30,7 +30,7 @@ impl<R: Renderer<N>, const N: usize> Grid<R, N> {
             name: name.to_owned(),
             kind: FactorKind::Discrete { classes },
             levels: Vec::new(),
-            nominal: false,
+            labels: Vec::new(),
         });
         Self {
             name,

@@ -9,6 +9,24 @@ pub(crate) struct Posterior {
 }
 
 impl Posterior {
+    /// From an encoder's outputs: the means, and then the log variances.
+    pub(crate) fn new(outputs: Tensor<2>) -> Self {
+        let latents = outputs.dims()[1] / 2;
+        Self {
+            mean: outputs.clone().narrow(1, 0, latents),
+            // Keeps e^v and e^−v finite in f32.
+            log_variance: outputs.narrow(1, latents, latents).clamp(-30.0, 20.0),
+        }
+    }
+
+    /// `KL(self ‖ other)` for each sample and latent.
+    pub(crate) fn kl_from(&self, other: &Self) -> Tensor<2> {
+        let log_ratio = self.log_variance.clone() - other.log_variance.clone();
+        let shift =
+            (self.mean.clone() - other.mean.clone()).square() / other.log_variance.clone().exp();
+        (log_ratio.clone().exp() + shift - log_ratio - 1) / 2
+    }
+
     /// `z = μ + σ·noise`
     pub(crate) fn sample(&self, noise: Tensor<2>) -> Tensor<2> {
         self.mean.clone() + (self.log_variance.clone() / 2).exp() * noise

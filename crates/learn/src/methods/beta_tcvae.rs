@@ -3,18 +3,15 @@
 
 use burn::prelude::*;
 
-use super::vae::{Loss, Penalty, Vae};
+use super::bottleneck::{Loss, Optimised};
+use super::vae::{self, Penalty};
 use super::{MethodInfo, Size};
 use crate::losses::{Decomposition, Estimator, Posterior};
-use crate::networks::{Autoencoder, NETWORK_KEYS};
+use crate::networks::NETWORK_KEYS;
+use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;
 
-const BETA: Key = Key::number(
-    "beta",
-    6.0,
-    [0.0, f64::INFINITY],
-    "weight of the total correlation",
-);
+const BETA: Key = Key::weight("beta", 6.0, "weight of the total correlation");
 const ESTIMATOR: Key = Key::choice(
     "estimator",
     Estimator::NAMES,
@@ -28,7 +25,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     loss_keys: &[BETA, ESTIMATOR],
     min_batch: 2,
     size: |blueprint| {
-        let size = Autoencoder::size(blueprint);
+        let size = vae::size(blueprint);
         // The densities of all pairs, with their intermediate values and gradients.
         let per_pair = 10 * size.latents;
         Size { per_pair, ..size }
@@ -36,31 +33,33 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     build: |blueprint| {
         let estimator = Estimator::named(blueprint.settings.choice(ESTIMATOR));
         let penalty = BetaTcvae {
-            beta: blueprint.settings.number(BETA),
+            beta: blueprint.settings.schedule(BETA),
             estimator: estimator.expect("a checked choice"),
             rows: blueprint.rows,
         };
-        Vae::build(blueprint, penalty)
+        vae::build(blueprint, penalty)
     },
 };
 
 pub(super) struct BetaTcvae {
-    pub beta: f64,
+    pub beta: Schedule,
     pub estimator: Estimator,
     pub rows: usize,
 }
 
+impl Optimised for BetaTcvae {}
+
 impl Penalty for BetaTcvae {
-    fn penalty(&self, q: &Posterior, z: Tensor<2>) -> Loss {
-        let kl = q.kl();
+    fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
+        let (kl, beta) = (q.kl(), self.beta.at(progress));
         let Decomposition { mi, tc, dwkl } = Decomposition::new(q, z, self.estimator, self.rows);
         match self.estimator {
             Estimator::Plain => Loss {
-                total: kl.clone() + tc.clone() * (self.beta - 1.0),
+                total: kl.clone() + tc.clone() * (beta - 1.0),
                 parts: vec![("kl", kl), ("tc", tc)],
             },
             _ => Loss {
-                total: mi.clone() + tc.clone() * self.beta + dwkl.clone(),
+                total: mi.clone() + tc.clone() * beta + dwkl.clone(),
                 parts: vec![("kl", kl), ("mi", mi), ("tc", tc), ("dwkl", dwkl)],
             },
         }

@@ -3,12 +3,14 @@
 use burn::prelude::*;
 
 use super::MethodInfo;
-use super::vae::{Loss, Penalty, Vae};
+use super::bottleneck::{Loss, Optimised};
+use super::vae::{self, Penalty};
 use crate::losses::Posterior;
-use crate::networks::{Autoencoder, NETWORK_KEYS};
+use crate::networks::NETWORK_KEYS;
+use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;
 
-const BETA: Key = Key::number("beta", 4.0, [0.0, f64::INFINITY], "weight of the KL term");
+const BETA: Key = Key::weight("beta", 8.0, "weight of the KL term");
 
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "beta-vae",
@@ -16,22 +18,24 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA],
     min_batch: 1,
-    size: Autoencoder::size,
+    size: vae::size,
     build: |blueprint| {
-        let beta = blueprint.settings.number(BETA);
-        Vae::build(blueprint, BetaVae { beta })
+        let beta = blueprint.settings.schedule(BETA);
+        vae::build(blueprint, BetaVae { beta })
     },
 };
 
 pub(super) struct BetaVae {
-    pub beta: f64,
+    pub beta: Schedule,
 }
 
+impl Optimised for BetaVae {}
+
 impl Penalty for BetaVae {
-    fn penalty(&self, q: &Posterior, _: Tensor<2>) -> Loss {
+    fn penalty(&self, q: &Posterior, _: Tensor<2>, progress: Progress) -> Loss {
         let kl = q.kl();
         Loss {
-            total: kl.clone() * self.beta,
+            total: kl.clone() * self.beta.at(progress),
             parts: vec![("kl", kl)],
         }
     }

@@ -4,43 +4,85 @@ use std::collections::BTreeMap;
 
 use burn::prelude::*;
 use burn::tensor::DType;
+use ndarray::Array2;
 use serde_json::Value;
-use unbraid_kernels::Isa;
+use unbraid_kernels::{Isa, Likelihood};
 
+use super::ada_gvae::AdaGvae;
+use super::annealed_vae::AnnealedVae;
 use super::beta_tcvae::BetaTcvae;
 use super::beta_vae::BetaVae;
+use super::dip_vae::DipVae;
 use super::vae::Penalty;
+use super::{factor_vae, qlae};
 use crate::losses::{Decomposition, Estimator, Posterior};
-use crate::ops::{bernoulli_loss, device};
+use crate::ops::{Values, attach, device};
+use crate::regularisers::{hfs::hfs, labels::cross_entropy};
+use crate::schedule::{Progress, Schedule};
 
-fn flatten(matrix: &Value) -> Vec<f64> {
-    let rows = matrix.as_array().unwrap().iter();
-    rows.flat_map(|row| row.as_array().unwrap())
-        .map(|x| x.as_f64().unwrap())
-        .collect()
+const START: Progress = Progress { step: 0, steps: 1 };
+
+fn flatten(value: &Value) -> Vec<f64> {
+    match value.as_array() {
+        Some(items) => items.iter().flat_map(flatten).collect(),
+        None => vec![value.as_f64().unwrap()],
+    }
+}
+
+fn matrix(value: &Value) -> Array2<f64> {
+    let (values, rows) = (flatten(value), value.as_array().unwrap().len());
+    Array2::from_shape_vec((rows, values.len() / rows), values).unwrap()
 }
 
 struct Case<'a> {
     case: &'a Value,
-    inputs: BTreeMap<&'static str, Tensor<2>>,
+    set: &'a Value,
+    dtype: DType,
+    inputs: BTreeMap<&'a str, Tensor<2>>,
 }
 
 impl<'a> Case<'a> {
-    fn new(golden: &Value, case: &'a Value, dtype: DType) -> Self {
+    fn new(golden: &'a Value, case: &'a Value, dtype: DType) -> Self {
         let set = &golden["input_sets"][case["inputs"].as_str().unwrap()];
-        let input = |name| {
-            let (values, rows) = (flatten(&set[name]), set[name].as_array().unwrap().len());
-            let shape = [rows, values.len() / rows];
-            let data = TensorData::new(values, shape);
-            (
-                name,
-                Tensor::from_data(data, (&device().autodiff(), dtype)).require_grad(),
-            )
+        let (all, params) = (
+            set.as_object().unwrap(),
+            case["params"].as_object().unwrap(),
+        );
+        let mut found = Self {
+            case,
+            set,
+            dtype,
+            inputs: BTreeMap::new(),
         };
-        let inputs = ["mu", "logvar", "noise", "z", "logits", "x"]
-            .map(input)
-            .into();
-        Self { case, inputs }
+        for (name, value) in all
+            .iter()
+            .chain(params)
+            .filter(|(_, value)| value[0].is_array())
+        {
+            let leaf = found.tensor(&matrix(value)).require_grad();
+            found.inputs.insert(name, leaf);
+        }
+        found
+    }
+
+    fn tensor(&self, array: &Array2<f64>) -> Tensor<2> {
+        let data = TensorData::new(
+            array.iter().copied().collect(),
+            [array.nrows(), array.ncols()],
+        );
+        Tensor::from_data(data, (&device().autodiff(), self.dtype))
+    }
+
+    fn input(&self, name: &str) -> Tensor<2> {
+        self.inputs[name].clone()
+    }
+
+    fn number(&self, name: &str) -> f64 {
+        self.case["params"][name].as_f64().unwrap()
+    }
+
+    fn weight(&self, name: &str) -> Schedule {
+        Schedule::constant(self.number(name))
     }
 
     fn term(&self) -> &str {
@@ -52,63 +94,149 @@ impl<'a> Case<'a> {
             .1
     }
 
-    fn value(&self) -> Tensor<1> {
-        let input = |name| self.inputs[name].clone();
-        let params = &self.case["params"];
-        let beta = || params["beta"].as_f64().unwrap();
-        let estimator = || Estimator::named(params["estimator"].as_str().unwrap()).unwrap();
-        let rows = || params["dataset_size"].as_u64().unwrap() as usize;
-        let q = Posterior {
-            mean: input("mu"),
-            log_variance: input("logvar"),
+    fn posterior(&self) -> Posterior {
+        Posterior {
+            mean: self.input("mu"),
+            log_variance: self.input("logvar"),
+        }
+    }
+
+    fn ada(&self) -> (AdaGvae, Posterior) {
+        let method = AdaGvae {
+            vae: BetaVae {
+                beta: self.weight("beta"),
+            },
+            symmetric: self.case["params"]["symmetric"] == true,
         };
-        let parts = || Decomposition::new(&q, input("z"), estimator(), rows());
-        let reconstruction = || bernoulli_loss(Isa::all()[0], input("logits"), input("x"));
-        let z = q.sample(input("noise"));
-        match self.term().split('_').next().unwrap() {
-            "recon" => reconstruction(),
-            "kl" => q.kl(),
-            "beta" => reconstruction() + BetaVae { beta: beta() }.penalty(&q, z).total,
-            "mi" => parts().mi,
-            "tc" => parts().tc,
-            "dwkl" => parts().dwkl,
-            "tcvae" => {
+        let merged = method.posterior(Posterior {
+            mean: self.both_views("mu"),
+            log_variance: self.both_views("logvar"),
+        });
+        (method, merged)
+    }
+
+    fn both_views(&self, name: &str) -> Tensor<2> {
+        Tensor::cat(vec![self.input(name), self.input(&format!("{name}2"))], 0)
+    }
+
+    /// A term whose gradient at the means was found outside burn.
+    fn of_means(&self, (value, gradient): (f64, Array2<f64>)) -> Tensor<1> {
+        let linear = (self.input("mu") * self.tensor(&gradient)).sum();
+        linear.clone() - linear.detach() + value
+    }
+
+    fn value(&self) -> Tensor<1> {
+        let estimator =
+            || Estimator::named(self.case["params"]["estimator"].as_str().unwrap()).unwrap();
+        let rows = || self.number("dataset_size") as usize;
+        let q = self.posterior();
+        let parts = || Decomposition::new(&q, self.input("z"), estimator(), rows());
+        let fit = |likelihood| reconstruction(likelihood, self.input("logits"), self.input("x"));
+        let z = q.sample(self.input("noise"));
+        match Vec::from_iter(self.term().split('_'))[..] {
+            ["recon", "bernoulli"] => fit(Likelihood::Bernoulli),
+            ["recon", "l2", _] => fit(Likelihood::SquaredError),
+            ["recon", "gaussian"] => fit(Likelihood::Gaussian(self.number("sigma") as f32)),
+            ["kl"] => q.kl(),
+            ["beta", _] => {
+                let beta = self.weight("beta");
+                fit(Likelihood::Bernoulli) + BetaVae { beta }.penalty(&q, z, START).total
+            }
+            ["annealed", _] => {
+                let method = AnnealedVae {
+                    gamma: self.weight("gamma"),
+                    c_max: self.number("c_max"),
+                    anneal_steps: self.number("threshold") as u64,
+                };
+                let step = self.number("step") as u64;
+                method.penalty(&q, z, Progress { step, ..START }).total
+            }
+            ["factor", "tc"] => factor_vae::total_correlation(self.input("disc_logits")),
+            ["factor", _] => factor_vae::discriminator_loss(
+                self.input("disc_logits"),
+                self.input("disc_logits_permuted"),
+            ),
+            ["mi", ..] => parts().mi,
+            ["tc", ..] => parts().tc,
+            ["dwkl", ..] => parts().dwkl,
+            ["tcvae", ..] => {
                 let method = BetaTcvae {
-                    beta: beta(),
+                    beta: self.weight("beta"),
                     estimator: estimator(),
                     rows: rows(),
                 };
-                method.penalty(&q, z).total
+                method.penalty(&q, z, START).total
             }
-            other => panic!("no such term: {other}"),
+            ["dip", kind] => {
+                let method = DipVae {
+                    lambda_od: self.weight("lambda_od"),
+                    lambda_d_factor: Schedule::constant(
+                        self.number("lambda_d") / self.number("lambda_od"),
+                    ),
+                    of_samples: kind == "ii",
+                };
+                method.penalty(&q, z, START).total - q.kl()
+            }
+            ["hfs", ..] => {
+                let pairs: Vec<[usize; 2]> =
+                    serde_json::from_value(self.case["params"]["pairs"].clone()).unwrap();
+                self.of_means(hfs(Isa::all()[0], &matrix(&self.set["mu"]), &pairs))
+            }
+            ["supervised", _] => {
+                let targets = matrix(&self.set["labels"]) / matrix(&self.set["factor_sizes"]).t();
+                self.of_means(cross_entropy(&matrix(&self.set["mu"]), &targets))
+            }
+            ["ada", ..] => {
+                let (method, q) = self.ada();
+                let z = q.sample(self.both_views("noise"));
+                let logits = z.clone().matmul(self.input("decoder_weight"));
+                let fit = reconstruction(Likelihood::Bernoulli, logits, self.both_views("x"));
+                fit + method.penalty(&q, z, START).total
+            }
+            ["qlae"] => {
+                let z_q = qlae::quantise(&self.input("z"), self.input("codebook").flatten(0, 1));
+                let weights = ["quantise", "commit"].map(|name| self.number(name));
+                qlae::rounding_loss(self.input("z"), z_q, weights).total
+            }
+            _ => panic!("no such term: {}", self.term()),
+        }
+    }
+
+    fn compare<const D: usize>(
+        &self,
+        what: &str,
+        got: Tensor<D>,
+        expected: &Value,
+        tolerance: f64,
+    ) {
+        let (got, expected) = (got.try_into_vec_as::<f64>().unwrap(), flatten(expected));
+        assert_eq!(got.len(), expected.len());
+        for (got, expected) in got.into_iter().zip(expected) {
+            let close = (got - expected).abs() <= tolerance * (1.0 + expected.abs());
+            assert!(close, "{} {what}: {got}, not {expected}", self.case["name"]);
         }
     }
 
     fn check(&self, tolerance: f64) {
-        let name = &self.case["name"];
-        let close = |what: &str, got: f64, expected: f64| {
-            let allowed = tolerance * (1.0 + expected.abs());
-            assert!(
-                (got - expected).abs() <= allowed,
-                "{name} {what}: {got}, not {expected}"
-            );
-        };
         let value = self.value();
         let gradients = value.backward();
-        close(
-            "value",
-            value.into_scalar(),
-            self.case["value"].as_f64().unwrap(),
-        );
         for (input, expected) in self.case["grad"].as_object().unwrap() {
-            let got = self.inputs[input.as_str()].grad(&gradients).unwrap();
-            let (got, expected) = (got.try_into_vec_as::<f64>().unwrap(), flatten(expected));
-            assert_eq!(got.len(), expected.len());
-            got.into_iter()
-                .zip(expected)
-                .for_each(|(a, b)| close(input, a, b));
+            self.compare(
+                input,
+                self.input(input).grad(&gradients).unwrap(),
+                expected,
+                tolerance,
+            );
         }
+        self.compare("value", value, &self.case["value"], tolerance);
     }
+}
+
+fn reconstruction(likelihood: Likelihood, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
+    let batch = outputs.dims()[0] as f64;
+    let (values, targets) = (Values::of(&outputs), Values::of(&targets));
+    let fit = likelihood.evaluate(Isa::all()[0], &values, &targets, (1.0 / batch) as f32);
+    attach(outputs, fit.gradient) + fit.loss / batch
 }
 
 fn golden() -> Value {
@@ -119,16 +247,31 @@ fn golden() -> Value {
 fn losses_and_gradients_match_pytorch() {
     let golden = golden();
     let cases = golden["cases"].as_array().unwrap();
-    assert_eq!(cases.len(), 49);
+    assert_eq!(cases.len(), 85);
     for case in cases {
-        let single = Case::new(&golden, case, DType::F32);
+        let (single, double) = (
+            Case::new(&golden, case, DType::F32),
+            Case::new(&golden, case, DType::F64),
+        );
         // The pixel loss is an f32 kernel, and is held to the f32 tolerance on every set.
-        let uses_kernel = case["grad"].get("logits").is_some();
+        let is_paired = single.term().starts_with("ada");
+        let uses_kernel = is_paired || case["grad"].get("logits").is_some();
         if uses_kernel || case["inputs"] != "extreme" {
             single.check(1e-3);
         }
         if !uses_kernel {
-            Case::new(&golden, case, DType::F64).check(1e-9);
+            double.check(1e-9);
+        }
+        if is_paired {
+            let (_, q) = double.ada();
+            let first = |views: Tensor<2>| views.chunk(2, 0).swap_remove(0);
+            double.compare("mean", first(q.mean), &case["merged_mu"], 1e-9);
+            double.compare(
+                "variance",
+                first(q.log_variance),
+                &case["merged_logvar"],
+                1e-9,
+            );
         }
     }
 }
@@ -136,16 +279,60 @@ fn losses_and_gradients_match_pytorch() {
 #[test]
 fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
     let golden = golden();
-    let inputs = Case::new(&golden, &golden["cases"][0], DType::F64).inputs;
-    let [mean, log_variance, noise] = ["mu", "logvar", "noise"].map(|name| inputs[name].clone());
-    let q = Posterior { mean, log_variance };
+    let case = Case::new(&golden, &golden["cases"][0], DType::F64);
+    let (q, noise) = (case.posterior(), case.input("noise"));
     let z = q.sample(noise.clone());
     // ln q(z|x) − ln p(z) = ½ Σ (z² − noise² − v)
     let terms = z.clone().square() - noise.square() - q.log_variance.clone();
     let expected = terms.sum_dim(1).mean().into_scalar::<f64>() / 2.0;
     for name in Estimator::NAMES {
-        let parts = Decomposition::new(&q, z.clone(), Estimator::named(name).unwrap(), 100);
+        let estimator = Estimator::named(name).unwrap();
+        let parts = Decomposition::new(&q, z.clone(), estimator, 100);
+        let tc = parts.tc.clone().into_scalar::<f64>();
         let sum = (parts.mi + parts.tc + parts.dwkl).into_scalar::<f64>();
         assert!((sum - expected).abs() < 1e-10, "{name}");
+
+        // β weighs the total correlation and nothing else, also where that is negative.
+        let [low, high] = [1.0, 2.0].map(|beta| {
+            let (beta, rows) = (Schedule::constant(beta), 100);
+            let loss = BetaTcvae {
+                beta,
+                estimator,
+                rows,
+            }
+            .penalty(&q, z.clone(), START);
+            loss.total.into_scalar::<f64>()
+        });
+        assert!((high - low - tc).abs() < 1e-10 && tc.abs() > 0.1, "{name}");
+        assert!(tc < 0.0 || estimator != Estimator::Plain);
     }
+}
+
+#[test]
+fn extreme_encoders_give_finite_and_exact_penalties() {
+    let outputs = Tensor::<2>::from_data([[0.0, 500.0], [1.0, -500.0]], &device());
+    let variances = Posterior::new(outputs)
+        .log_variance
+        .try_into_vec_as::<f32>()
+        .unwrap();
+    assert_eq!(variances, [20.0, -30.0]);
+
+    // Without centring first, f32 would lose this covariance in the squares of the offset.
+    let q = Posterior::new(Tensor::from_data(
+        [
+            [1e4 - 1.0, 1e4 + 1.0, 0.0, 0.0],
+            [1e4 + 1.0, 1e4 - 1.0, 0.0, 0.0],
+        ],
+        &device(),
+    ));
+    let method = DipVae {
+        lambda_od: Schedule::constant(1.0),
+        lambda_d_factor: Schedule::constant(1.0),
+        of_samples: false,
+    };
+    let terms = method.penalty(&q, q.mean.clone(), START).terms();
+    assert_eq!(
+        terms[1..],
+        [("dip_off_diagonal", 2.0), ("dip_diagonal", 0.0)]
+    );
 }

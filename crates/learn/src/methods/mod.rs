@@ -1,7 +1,14 @@
 //! The methods, and what the trainer asks of each.
 
+pub(crate) mod ada_gvae;
+mod annealed_vae;
+mod autoencoding;
 mod beta_tcvae;
 mod beta_vae;
+mod bottleneck;
+mod dip_vae;
+mod factor_vae;
+mod qlae;
 mod vae;
 
 use ndarray::{Array2, ArrayView2};
@@ -9,11 +16,22 @@ use unbraid_data::ImageShape;
 use unbraid_kernels::Isa;
 
 use crate::batch::Images;
+use crate::feed::Labelled;
 use crate::parameter::{Arrays, MismatchedArray};
+use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
 
 /// Every method; the first is the default. Help and the configuration's keys follow from this.
-pub const METHODS: &[MethodInfo] = &[beta_tcvae::INFO, beta_vae::INFO];
+pub const METHODS: &[MethodInfo] = &[
+    beta_tcvae::INFO,
+    beta_vae::INFO,
+    annealed_vae::INFO,
+    factor_vae::INFO,
+    dip_vae::INFO_I,
+    dip_vae::INFO_II,
+    ada_gvae::INFO,
+    qlae::INFO,
+];
 
 /// A method's entry in [`METHODS`].
 #[derive(Debug)]
@@ -36,7 +54,7 @@ pub struct MethodInfo {
 
 /// All that a method is built from.
 pub struct Blueprint<'a> {
-    /// Values for the method's keys.
+    /// Values for the keys of the method and of its regularisers.
     pub settings: &'a Settings,
     /// The shape of a sample.
     pub image: ImageShape,
@@ -52,8 +70,12 @@ pub struct Blueprint<'a> {
 pub struct Size {
     /// Dimensions of the code.
     pub latents: usize,
-    /// Learned values.
+    /// Learned values in the model.
     pub parameters: usize,
+    /// Learned values that only training needs.
+    pub training_parameters: usize,
+    /// Samples for each unit of `batch_size`.
+    pub views: usize,
     /// Working values for each sample of a batch.
     pub per_sample: usize,
     /// Working values for each pair of samples in a batch.
@@ -64,20 +86,29 @@ impl Size {
     /// Roughly the memory that training takes.
     pub fn bytes(&self, batch: usize) -> f64 {
         // A parameter has a gradient and two moments, and saving copies it and the moments twice.
-        let [parameters, per_sample, per_pair, batch] =
-            [self.parameters, self.per_sample, self.per_pair, batch].map(|count| count as f64);
+        let [parameters, per_sample, per_pair, batch] = [
+            self.parameters + self.training_parameters,
+            self.per_sample,
+            self.per_pair,
+            self.views * batch,
+        ]
+        .map(|count| count as f64);
         4.0 * (10.0 * parameters + batch * (per_sample + batch * per_pair))
     }
 }
 
 /// What a method is given for one step.
 pub struct Step {
-    /// Steps taken before this one.
-    pub index: u64,
+    /// The steps before this one, and those of the whole run.
+    pub progress: Progress,
     /// The learning rate.
     pub lr: f64,
+    /// The factor, from 1 down to 0, by which that rate has decayed.
+    pub lr_decay: f64,
     /// The batch.
     pub images: Images,
+    /// A second batch, if the run uses labels.
+    pub labelled: Option<Labelled>,
 }
 
 /// Loss terms by name. The parts come before the total, `loss`, so that the first term that is not
@@ -88,8 +119,8 @@ pub type Terms = Vec<(&'static str, f64)>;
 pub struct Codes {
     /// The means, which are the representation.
     pub mean: Array2<f32>,
-    /// The logarithms of the variances.
-    pub log_variance: Array2<f32>,
+    /// The logarithms of the variances. `None` for codes that are rounded, not sampled.
+    pub log_variance: Option<Array2<f32>>,
 }
 
 /// A way to learn a representation, with its networks and optimisers.

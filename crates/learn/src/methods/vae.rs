@@ -1,131 +1,72 @@
-//! What all variational autoencoders share. They differ in the penalty on the posterior.
+//! The Gaussian bottleneck of the variational autoencoders, which differ in their penalty.
 
 use burn::prelude::*;
-use burn::tensor::activation::sigmoid;
-use ndarray::{Array2, ArrayView2};
-use unbraid_kernels::Isa;
 
-use super::{Blueprint, Codes, Method, Step, Terms};
-use crate::adam::Adam;
-use crate::batch::Images;
+use super::autoencoding::Autoencoding;
+use super::bottleneck::{Bottleneck, Code, Loss, Optimised};
+use super::{Blueprint, Codes, Method, Size, Step};
 use crate::losses::Posterior;
 use crate::networks::Autoencoder;
-use crate::ops::{bernoulli_loss, device, to_vec};
-use crate::parameter::{Arrays, MismatchedArray, Parameter};
+use crate::ops::to_array;
 use crate::random::{Purpose, normals};
+use crate::schedule::Progress;
+
+/// The mean and the log variance.
+const HEADS: usize = 2;
 
 /// What a member of the family adds to the reconstruction loss.
-pub(super) trait Penalty: Send + Sync + 'static {
+pub(super) trait Penalty: Optimised {
     /// The penalty for a batch's posterior `q` and its samples `z`.
-    fn penalty(&self, q: &Posterior, z: Tensor<2>) -> Loss;
-}
+    fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss;
 
-/// A value to minimise, with the unweighted parts that the log shows.
-pub(super) struct Loss {
-    pub total: Tensor<1>,
-    pub parts: Vec<(&'static str, Tensor<1>)>,
-}
+    /// The posterior that is sampled and penalised.
+    fn posterior(&self, q: Posterior) -> Posterior {
+        q
+    }
 
-impl Loss {
-    fn terms(&self) -> Terms {
-        let all = self.parts.iter().cloned();
-        all.chain([("loss", self.total.clone())])
-            .map(|(name, value)| (name, value.into_scalar()))
-            .collect()
+    /// The loss of its adversary, by name.
+    fn adversary(&self, _z: Tensor<2>, _progress: Progress) -> Option<(&'static str, Tensor<1>)> {
+        None
     }
 }
 
-pub(super) struct Vae<P> {
-    network: Autoencoder,
-    adam: Adam,
-    penalty: P,
-    seed: u64,
-    isa: Isa,
+pub(super) fn build(blueprint: &Blueprint, penalty: impl Penalty) -> Box<dyn Method> {
+    Autoencoding::build(blueprint, penalty)
 }
 
-impl<P: Penalty> Vae<P> {
-    pub(super) fn build(blueprint: &Blueprint, penalty: P) -> Box<dyn Method> {
-        let network = Autoencoder::new(blueprint);
-        Box::new(Self {
-            adam: Adam::new(blueprint.isa, network.parameters()),
-            network,
-            penalty,
-            seed: blueprint.seed,
-            isa: blueprint.isa,
-        })
-    }
+pub(super) fn size(blueprint: &Blueprint) -> Size {
+    Autoencoder::size(blueprint, HEADS)
+}
 
-    fn objective(&self, step: &Step, device: &Device) -> Loss {
-        let x = step.images.tensor(device);
-        let q = self.network.encode(x.clone());
-        let z = q.sample(self.noise(step, q.mean.dims(), device));
-        let reconstruction = bernoulli_loss(self.isa, self.network.decode(z.clone()), x);
+impl<P: Penalty> Bottleneck for P {
+    const HEADS: usize = HEADS;
+    const IN_MODEL: bool = false;
+    const PER_PIXEL: bool = false;
 
-        let penalty = self.penalty.penalty(&q, z);
-        Loss {
-            total: reconstruction.clone() + penalty.total,
-            parts: [vec![("reconstruction", reconstruction)], penalty.parts].concat(),
+    fn pass(&self, outputs: Tensor<2>, step: &Step, seed: u64) -> Code {
+        let q = Posterior::new(outputs);
+        let (mean, shape) = (q.mean.clone(), q.mean.dims());
+        let noise = normals(seed, Purpose::Noise, step.progress.step).take(shape[0] * shape[1]);
+        let noise = Tensor::from_data(TensorData::new(noise.collect(), shape), &mean.device());
+
+        let q = self.posterior(q);
+        let sample = q.sample(noise);
+        let mut loss = self.penalty(&q, sample.clone(), step.progress);
+        let adversary = self.adversary(sample.clone().detach(), step.progress);
+        loss.parts.extend(adversary.clone());
+        Code {
+            mean,
+            sample,
+            loss,
+            side_loss: adversary.map(|(_, loss)| loss),
         }
     }
 
-    fn noise(&self, step: &Step, shape: [usize; 2], device: &Device) -> Tensor<2> {
-        let normals = normals(self.seed, Purpose::Noise, step.index);
-        let noise: Vec<f32> = normals.take(shape[0] * shape[1]).collect();
-        Tensor::from_data(TensorData::new(noise, shape), device)
-    }
-}
-
-impl<P: Penalty> Method for Vae<P> {
-    fn step(&mut self, step: &Step) -> Terms {
-        let loss = self.objective(step, &device().autodiff());
-        let gradients = loss.total.backward();
-        self.adam
-            .update(self.network.parameters_mut(), gradients, step);
-        loss.terms()
-    }
-
-    fn loss(&self, step: &Step) -> Terms {
-        self.objective(step, &device()).terms()
-    }
-
-    fn encode(&self, images: &Images) -> Codes {
-        let q = self.network.encode(images.tensor(&device()));
+    fn codes(&self, outputs: Tensor<2>) -> Codes {
+        let q = Posterior::new(outputs);
         Codes {
             mean: to_array(q.mean),
-            log_variance: to_array(q.log_variance),
+            log_variance: Some(to_array(q.log_variance)),
         }
     }
-
-    fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32> {
-        let z = TensorData::new(
-            codes.iter().copied().collect(),
-            [codes.nrows(), codes.ncols()],
-        );
-        to_array(sigmoid(
-            self.network.decode(Tensor::from_data(z, &device())),
-        ))
-    }
-
-    fn weights(&self) -> Arrays {
-        let entry = |p: &Parameter| (p.name.clone(), p.array(p.values()));
-        self.network.parameters().map(entry).collect()
-    }
-
-    fn load_weights(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
-        self.network
-            .parameters_mut()
-            .try_for_each(|p| p.load(arrays))
-    }
-
-    fn state(&self) -> Arrays {
-        self.adam.save(self.network.parameters())
-    }
-
-    fn load_state(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
-        self.adam.load(self.network.parameters(), arrays)
-    }
-}
-
-fn to_array(tensor: Tensor<2>) -> Array2<f32> {
-    Array2::from_shape_vec(tensor.dims(), to_vec(tensor)).expect("the tensor's own shape")
 }

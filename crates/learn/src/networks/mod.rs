@@ -5,84 +5,101 @@ mod stack;
 use burn::prelude::*;
 use burn::tensor::ops::PadMode;
 use unbraid_data::ImageShape;
-use unbraid_kernels::{ConvShape, DenseShape, Linear};
+use unbraid_kernels::{Activation, ConvShape, DenseShape, Likelihood, Linear};
 
-use crate::losses::Posterior;
 use crate::methods::{Blueprint, Size};
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
-use crate::settings::Key;
-use stack::Stack;
+use crate::settings::{Key, Settings};
+pub(crate) use stack::Stack;
 
-const LATENTS: Key = Key::integer("latents", Some(10), [1, 1024], "dimensions of the code");
-const WIDTH: Key = Key::number(
+pub(crate) const LATENTS: Key =
+    Key::integer("latents", Some(10), [1, 1024], "dimensions of the code");
+pub(crate) const WIDTH: Key = Key::number(
     "width",
     1.0,
     [0.05, 16.0],
     "multiplier of the convolutions' channels",
 );
-const HIDDEN: Key = Key::integer(
+pub(crate) const HIDDEN: Key = Key::integer(
     "hidden",
     Some(256),
     [1, 16_384],
     "units in the dense layer on each side of the code",
 );
 
-/// The settings that shape the networks.
-pub(crate) const NETWORK_KEYS: &[Key] = &[LATENTS, WIDTH, HIDDEN];
+pub(crate) const LIKELIHOOD: Key = Key::choice(
+    "likelihood",
+    &["bernoulli", "squared_error", "gaussian"],
+    "the reconstruction loss",
+);
+pub(crate) const SIGMA: Key = Key::number(
+    "sigma",
+    0.3,
+    [1e-4, 1e4],
+    "standard deviation of the gaussian likelihood",
+);
 
-/// An encoder to a Gaussian posterior, and its mirror image, which decodes to logits.
+/// The settings that shape the networks, and say how their outputs are read.
+pub(crate) const NETWORK_KEYS: &[Key] = &[LATENTS, WIDTH, HIDDEN, LIKELIHOOD, SIGMA];
+
+pub(crate) fn likelihood(settings: &Settings) -> Likelihood {
+    match settings.choice(LIKELIHOOD) {
+        "bernoulli" => Likelihood::Bernoulli,
+        "squared_error" => Likelihood::SquaredError,
+        _ => Likelihood::Gaussian(settings.number(SIGMA) as f32),
+    }
+}
+
+/// An encoder with `heads` outputs for each latent, and its mirror image.
 pub(crate) struct Autoencoder {
     encoder: Stack,
     decoder: Stack,
     image: ImageShape,
     /// The image with a black margin, so that every convolution halves it exactly.
     padded: ImageShape,
-    latents: usize,
 }
 
 impl Autoencoder {
-    pub(crate) fn new(blueprint: &Blueprint) -> Self {
-        let [encoder, decoder] = layers(blueprint);
+    pub(crate) fn new(blueprint: &Blueprint, heads: usize) -> Self {
+        let [encoder, decoder] = layers(blueprint, heads);
         let Linear::Conv(first) = encoder[0] else {
             unreachable!("an encoder starts with a convolution")
         };
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
         Self {
-            encoder: Stack::new("encoder", &encoder, blueprint.isa, rng),
-            decoder: Stack::new("decoder", &decoder, blueprint.isa, rng),
+            encoder: Stack::new("encoder", &encoder, Activation::Relu, blueprint.isa, rng),
+            decoder: Stack::new("decoder", &decoder, Activation::Relu, blueprint.isa, rng),
             image: blueprint.image,
             padded: ImageShape {
                 height: first.height,
                 width: first.width,
                 ..blueprint.image
             },
-            latents: blueprint.settings.count(LATENTS),
         }
     }
 
     /// What [`Self::new`] would make, found without making it.
-    pub(crate) fn size(blueprint: &Blueprint) -> Size {
-        let lengths = layers(blueprint).concat().into_iter().map(Linear::lengths);
+    pub(crate) fn size(blueprint: &Blueprint, heads: usize) -> Size {
+        let lengths = layers(blueprint, heads)
+            .concat()
+            .into_iter()
+            .map(Linear::lengths);
         Size {
             latents: blueprint.settings.count(LATENTS),
             parameters: lengths.clone().map(|[_, w, b, _]| w + b).sum(),
+            training_parameters: 0,
+            views: 1,
             per_sample: lengths.map(|[input, .., output]| input + output).sum(),
             per_pair: 0,
         }
     }
 
-    pub(crate) fn encode(&self, images: Tensor<2>) -> Posterior {
-        let output = self.encoder.forward(self.pad(images));
-        let half = |index| output.clone().narrow(1, index * self.latents, self.latents);
-        Posterior {
-            mean: half(0),
-            // Keeps e^v and e^−v finite in f32.
-            log_variance: half(1).clamp(-30.0, 20.0),
-        }
+    pub(crate) fn encode(&self, images: Tensor<2>) -> Tensor<2> {
+        self.encoder.forward(self.pad(images))
     }
 
-    /// The logits of each pixel.
+    /// An output for each pixel, which the likelihood reads.
     pub(crate) fn decode(&self, z: Tensor<2>) -> Tensor<2> {
         self.crop(self.decoder.forward(z))
     }
@@ -136,7 +153,7 @@ fn unflatten(images: Tensor<2>, shape: ImageShape) -> Tensor<4> {
 }
 
 /// The layers of the encoder and of the decoder, for a batch of one.
-fn layers(blueprint: &Blueprint) -> [Vec<Linear>; 2] {
+fn layers(blueprint: &Blueprint, heads: usize) -> [Vec<Linear>; 2] {
     let settings = blueprint.settings;
     let (latents, hidden) = (settings.count(LATENTS), settings.count(HIDDEN));
     let convolutions = convolutions(blueprint.image, settings.number(WIDTH));
@@ -150,7 +167,7 @@ fn layers(blueprint: &Blueprint) -> [Vec<Linear>; 2] {
     };
 
     let mut encoder: Vec<_> = convolutions.iter().copied().map(Linear::Conv).collect();
-    encoder.extend([dense(features, hidden), dense(hidden, 2 * latents)]);
+    encoder.extend([dense(features, hidden), dense(hidden, heads * latents)]);
     let mut decoder = vec![dense(latents, hidden), dense(hidden, features)];
     decoder.extend(convolutions.into_iter().rev().map(Linear::ConvTranspose));
     [encoder, decoder]

@@ -20,8 +20,14 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
-    /// Layers with ReLU between them, Glorot-uniform weights and zero biases.
-    pub(crate) fn new(name: &str, linears: &[Linear], isa: Isa, rng: &mut impl Rng) -> Self {
+    /// Layers with an activation between them, Glorot-uniform weights and zero biases.
+    pub(crate) fn new(
+        name: &str,
+        linears: &[Linear],
+        between: Activation,
+        isa: Isa,
+        rng: &mut impl Rng,
+    ) -> Self {
         let stage = |(index, &linear): (usize, &Linear)| {
             let (shape, fans) = match linear {
                 Linear::Conv(c) | Linear::ConvTranspose(c) => (
@@ -35,7 +41,7 @@ impl Stack {
             let mut weights = Buffer::scratch(weight_count);
             weights.fill_with(|| rng.random_range(-bound..bound));
             let activation = if index + 1 < linears.len() {
-                Activation::Relu
+                between
             } else {
                 Activation::Identity
             };
@@ -58,7 +64,18 @@ impl Stack {
 
     /// The output for a sample in each row. Gradients are tracked if the input takes part in them.
     pub(crate) fn forward(&self, input: Tensor<2>) -> Tensor<2> {
-        let (batch, tracked) = (input.dims()[0], input.is_autodiff());
+        let tracked = input.is_autodiff();
+        self.apply(input, |parameter| parameter.tensor(tracked))
+    }
+
+    /// Like [`Self::forward`], but gradients only pass through it.
+    pub(crate) fn forward_frozen(&self, input: Tensor<2>) -> Tensor<2> {
+        let device = input.device();
+        self.apply(input, |parameter| parameter.constant(&device))
+    }
+
+    fn apply(&self, input: Tensor<2>, tensor: impl Fn(&Parameter) -> Tensor<1>) -> Tensor<2> {
+        let batch = input.dims()[0];
         self.stages.iter().fold(input, |x, stage| {
             let linear = match stage.layer.linear {
                 Linear::Conv(shape) => Linear::Conv(ConvShape { batch, ..shape }),
@@ -69,12 +86,7 @@ impl Stack {
                 linear,
                 ..stage.layer
             };
-            ops::layer(
-                layer,
-                x,
-                stage.weights.tensor(tracked),
-                stage.bias.tensor(tracked),
-            )
+            ops::layer(layer, x, tensor(&stage.weights), tensor(&stage.bias))
         })
     }
 

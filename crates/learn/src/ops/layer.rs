@@ -8,7 +8,7 @@ use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::prelude::*;
-use unbraid_kernels::Layer;
+use unbraid_kernels::{Layer, Wanted};
 
 use super::{values, wrap};
 
@@ -90,12 +90,15 @@ impl Backward<Flex, 3> for LayerBackward {
             values(&weights),
             values(&output),
             values(&gradient),
-            ops.parents[0].is_some(),
+            Wanted {
+                input: ops.parents[0].is_some(),
+                weights: ops.parents[1].is_some(),
+            },
         );
         let channels = found.bias.len();
         let gradients = [
             found.input.map(|found| wrap(found, input.shape())),
-            Some(wrap(found.weights, weights.shape())),
+            found.weights.map(|found| wrap(found, weights.shape())),
             Some(wrap(found.bias, [channels])),
         ];
         for (parent, gradient) in ops.parents.into_iter().zip(gradients) {

@@ -1,13 +1,17 @@
 //! Our kernels as differentiable burn operations.
 
-mod bernoulli;
+mod attach;
 mod layer;
 
+use std::ops::Deref;
+
+use burn::backend::Flex;
 use burn::backend::flex::FlexTensor;
 use burn::prelude::*;
 use burn::tensor::{AllocationProperty, Bytes, DType};
+use ndarray::{Array2, ArrayView2};
 
-pub(crate) use bernoulli::bernoulli_loss;
+pub(crate) use attach::attach;
 pub(crate) use layer::layer;
 
 /// Where tensors live. Call `autodiff` on it for those that take part in a gradient.
@@ -22,10 +26,42 @@ pub(crate) fn lend(values: bytes::Bytes, shape: impl Into<Shape>) -> TensorData 
     TensorData::from_bytes(bytes, shape, DType::F32)
 }
 
-/// A tensor's values, row by row.
-pub(crate) fn to_vec<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
-    let values = tensor.try_into_vec_as();
-    values.expect("a float tensor on the CPU")
+pub(crate) fn to_array(tensor: Tensor<2>) -> Array2<f32> {
+    let (shape, values) = (tensor.dims(), tensor.try_into_vec_as());
+    let values = values.expect("a float tensor on the CPU");
+    Array2::from_shape_vec(shape, values).expect("the tensor's own shape")
+}
+
+pub(crate) fn from_array(array: ArrayView2<f32>, device: &Device) -> Tensor<2> {
+    let values = array.iter().copied().collect();
+    Tensor::from_data(
+        TensorData::new(values, [array.nrows(), array.ncols()]),
+        device,
+    )
+}
+
+/// A tensor's values, row by row, without a copy.
+pub(crate) struct Values(FlexTensor);
+
+impl Values {
+    pub(crate) fn of(tensor: &Tensor<2>) -> Self {
+        let tensor = tensor.clone();
+        let plain = if tensor.is_autodiff() {
+            tensor.inner()
+        } else {
+            tensor
+        };
+        let primitive = plain.try_into_primitive::<Flex>();
+        Self(primitive.expect("a tensor on the CPU").to_contiguous())
+    }
+}
+
+impl Deref for Values {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        values(&self.0)
+    }
 }
 
 fn wrap(buffer: unbraid_kernels::Buffer, shape: impl Into<Shape>) -> FlexTensor {

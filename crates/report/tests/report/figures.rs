@@ -90,7 +90,7 @@ fn awkward_shapes_and_names_stay_within_bounds() {
     for (latents, shape) in [(64, [8, 8, 1]), (1, [256, 256, 3]), (3, [8, 256, 3])] {
         let mut rows = traversals(latents, 2, shape);
         rows[0].latent.follows = Some("形状\0 размер 🙂".repeat(1000));
-        rows[0].latent.kl = f64::NAN;
+        rows[0].latent.kl = Some(f64::NAN);
         rows[0].range = (f64::NEG_INFINITY, 1e300);
         assert!(still(&rows).width() < 600);
         assert!(played(&rows)[0].width() < 1600);

@@ -27,7 +27,7 @@ fn traversals(latents: usize, steps: usize, shape: [usize; 3]) -> Vec<Traversal>
         Traversal {
             latent: Latent {
                 index,
-                kl: 1.5,
+                kl: Some(1.5),
                 active: true,
                 follows: None,
             },

@@ -129,7 +129,7 @@ fn degenerate_numbers_never_reach_the_page() {
     sheet.scores[0].value = Ok(f64::NAN);
     sheet.information[0] = vec![f64::NAN, f64::INFINITY, -3.0];
     report.losses[0].1 = f64::INFINITY;
-    report.traversals[0].latent.kl = f64::NAN;
+    report.traversals[0].latent.kl = Some(f64::NAN);
     report.traversals[0].range = (f64::NAN, f64::INFINITY);
     let page = run_page(&report).unwrap();
     assert!(!page.contains("NaN"));

@@ -1,12 +1,12 @@
 //! The list of methods, presets and settings that help shows.
 
-use unbraid_learn::METHODS;
 use unbraid_learn::settings::{Key, Kind};
+use unbraid_learn::{METHODS, REGULARISERS};
 
 use super::keys;
 use super::presets::PRESETS;
 
-/// Every method, preset and setting with its default, as text for a person to read.
+/// Every method, regulariser, preset and setting with its default, as text for a person to read.
 pub fn settings_help() -> String {
     let mut lines = vec!["Methods (the first is the default):".to_owned()];
     lines.extend(
@@ -14,6 +14,8 @@ pub fn settings_help() -> String {
             .iter()
             .map(|method| row(method.name, method.summary)),
     );
+    lines.push("\nRegularisers, for --reg NAME[:KEY=VALUE,...]:".into());
+    lines.extend(REGULARISERS.iter().map(|info| row(info.name, info.summary)));
     lines.push("\nPresets:".into());
     lines.extend(
         PRESETS
@@ -22,16 +24,29 @@ pub fn settings_help() -> String {
     );
     lines.push("\nSettings, for --set and --config:".into());
     lines.extend(keys::common().iter().map(key_row));
+    let shared = METHODS[0].network_keys;
+    lines.extend(shared.iter().map(key_row));
     for method in METHODS {
         lines.push(format!("\nSettings of {}:", method.name));
-        lines.extend(keys::own(method).iter().map(key_row));
+        let is_own = |key: &&Key| shared.iter().all(|other| other.name != key.name);
+        lines.extend(keys::own(method).iter().filter(is_own).map(key_row));
     }
+    for info in REGULARISERS {
+        lines.push(format!("\nSettings of --reg {}:", info.name));
+        lines.extend(info.keys.iter().map(key_row));
+    }
+    lines.push(
+        "\nA setting marked ~ also takes a schedule: 0..4@2000 rises until step 2000, log:30..4@80% \
+         falls\ngeometrically over most of the run, and cos:0..1e-3@500..0 warms up and cools down."
+            .into(),
+    );
     lines.join("\n")
 }
 
 fn key_row(key: &Key) -> String {
     let values = match (key.kind, key.default()) {
         (Kind::Choice(choices), _) => format!(" [{}]", choices.join(" | ")),
+        (Kind::Weight { .. }, Some(default)) => format!(" [{default}] ~"),
         (_, Some(default)) => format!(" [{default}]"),
         (_, None) => String::new(),
     };
@@ -39,5 +54,5 @@ fn key_row(key: &Key) -> String {
 }
 
 fn row(name: &str, text: &str) -> String {
-    format!("  {name:<17} {text}")
+    format!("  {name:<21} {text}")
 }

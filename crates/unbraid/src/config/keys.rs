@@ -1,14 +1,13 @@
 //! The settings that exist, and the names that people mistype.
 
 use unbraid_learn::settings::Key;
-use unbraid_learn::{METHODS, MethodInfo, TRAINER_KEYS};
+use unbraid_learn::{METHODS, MethodInfo, REGULARISERS, TRAINER_KEYS};
 
 use crate::{Error, Result};
 
 pub(crate) const DATA: Key =
     Key::text("data", "the images: a file, FILE:MEMBER or a built-in name");
-pub(crate) const FACTORS: Key =
-    Key::text("factors", "their factors, used only to score the result");
+pub(crate) const FACTORS: Key = Key::text("factors", "their factors, to score the result");
 pub(crate) const IMAGE_SIZE: Key = Key::integer(
     "image_size",
     None,
@@ -16,11 +15,16 @@ pub(crate) const IMAGE_SIZE: Key = Key::integer(
     "side to which images are resized",
 );
 pub(crate) const METHOD: Key = Key::text("method", "what to train");
+pub(crate) const REG: Key = Key::text("reg", "regularisers to add, as with --reg");
 pub(crate) const BUDGET: Key = Key::text("budget", "training time, such as 20m, in place of steps");
 
 /// The settings that every method has.
 pub(super) fn common() -> Vec<Key> {
-    [&[DATA, FACTORS, IMAGE_SIZE, METHOD, BUDGET], TRAINER_KEYS].concat()
+    [
+        &[DATA, FACTORS, IMAGE_SIZE, METHOD, REG, BUDGET],
+        TRAINER_KEYS,
+    ]
+    .concat()
 }
 
 /// The settings that `method` adds.
@@ -28,11 +32,12 @@ pub(crate) fn own(method: &MethodInfo) -> Vec<Key> {
     [method.network_keys, method.loss_keys].concat()
 }
 
-/// The settings of all methods. A name may come more than once.
-pub(super) fn all() -> Vec<Key> {
+/// The settings of all methods and regularisers. A name may come more than once.
+pub(crate) fn all() -> Vec<Key> {
     common()
         .into_iter()
         .chain(METHODS.iter().flat_map(own))
+        .chain(REGULARISERS.iter().flat_map(|info| info.keys).copied())
         .collect()
 }
 

@@ -7,8 +7,9 @@ use std::path::Path;
 use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
-use super::keys::{self, BUDGET, DATA, FACTORS};
+use super::keys::{self, BUDGET, DATA, FACTORS, REG};
 use super::presets::PRESETS;
+use super::regularisers;
 use crate::{Error, FORMAT, Result};
 
 /// A configuration is a few hundred bytes; anything this long is some other file.
@@ -19,6 +20,8 @@ pub(crate) struct Layer {
     /// Where they come from, for messages. Empty for those given directly.
     origin: String,
     pub values: Table,
+    /// Whether it may hold settings of methods other than the run's.
+    pub for_any_method: bool,
     /// The data's fingerprint, which only a run's own file has.
     pub fingerprint: Option<String>,
 }
@@ -30,13 +33,21 @@ impl Layer {
         let preset =
             preset.ok_or_else(|| Error::Setting(keys::unknown("preset", name, names())))?;
         let values = preset.settings.parse().expect("presets are valid TOML");
-        Self::checked(format!("the preset '{name}'"), values)
+        Ok(Self {
+            for_any_method: true,
+            ..Self::checked(format!("the preset '{name}'"), values)?
+        })
     }
 
-    /// Settings given as text. Of two with one name, the later wins.
+    /// Settings given as text. Of two with one name, the later wins, but regularisers add up.
     pub fn given(settings: &[(String, String)]) -> Result<Self> {
         let entry = |(key, value): &(String, String)| (key.clone(), Value::from(value.as_str()));
-        let layer = Self::checked(String::new(), settings.iter().map(entry).collect())?;
+        let mut values: Table = settings.iter().map(entry).collect();
+        if let Some(reg) = values.get_mut(REG.name) {
+            let all = settings.iter().filter(|(key, _)| key == REG.name);
+            *reg = Vec::from_iter(all.map(|(_, text)| text.as_str())).into();
+        }
+        let layer = Self::checked(String::new(), values)?;
         match [Trainer::STEPS, BUDGET]
             .iter()
             .all(|key| layer.values.contains_key(key.name))
@@ -79,11 +90,13 @@ impl Layer {
     }
 
     fn checked(origin: String, values: Table) -> Result<Self> {
-        let layer = Self {
+        let mut layer = Self {
             origin,
-            values,
+            values: regularisers::flatten(values),
+            for_any_method: false,
             fingerprint: None,
         };
+        regularisers::expand(&mut layer.values).map_err(|message| layer.error(message))?;
         let known = keys::all();
         let names = || known.iter().map(|key| key.name);
         match layer
@@ -92,9 +105,13 @@ impl Layer {
             .find(|(name, _)| !names().any(|known| known == *name))
         {
             Some((name, Value::Table(_))) => Err(layer.error(format!(
-                "settings have no sections; remove the line [{name}]"
+                "only regularisers have sections; remove the line [{name}]"
             ))),
-            Some((name, _)) => Err(layer.error(keys::unknown("setting", name, names()))),
+            Some((name, _)) => {
+                let owner = |name| regularisers::owner(name).map(|info| info.name);
+                let alike = names().filter(|known| owner(known) == owner(name));
+                Err(layer.error(keys::unknown("setting", name, alike)))
+            }
             None => Ok(layer),
         }
     }

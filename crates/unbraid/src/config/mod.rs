@@ -4,18 +4,19 @@ mod help;
 pub(crate) mod keys;
 mod layer;
 mod presets;
+mod regularisers;
 
 use std::path::Path;
 use std::time::Duration;
 
 use toml::{Table, Value};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
-use unbraid_learn::settings::{Key, Settings};
-use unbraid_learn::{Blueprint, Isa, METHODS, MethodInfo, Trainer};
+use unbraid_learn::settings::{Key, Kind, Settings};
+use unbraid_learn::{Blueprint, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Trainer};
 
 use crate::{Context, Error, FORMAT, Result, VERSION};
 pub use help::settings_help;
-use keys::{BUDGET, DATA, FACTORS, IMAGE_SIZE, METHOD};
+use keys::{BUDGET, DATA, FACTORS, IMAGE_SIZE, METHOD, REG};
 pub(crate) use layer::Layer;
 
 /// Every setting of a run, checked.
@@ -45,7 +46,9 @@ impl Config {
             }
             None => &METHODS[0],
         };
-        let keys = [keys::common(), keys::own(method)].concat();
+        let regularisers = regularisers::active(layers);
+        let mut keys = [keys::common(), keys::own(method)].concat();
+        keys.extend(regularisers.iter().flat_map(|info| info.keys));
 
         let (mut values, mut fingerprint) = (Table::new(), None);
         for layer in layers {
@@ -65,9 +68,17 @@ impl Config {
                     context.monitor.note(&note);
                 }
             }
+            // A schedule says all about the rate, unless a decay is asked for beside it.
+            if accepted.get(Trainer::LR.name).is_some_and(Value::is_str) {
+                values.insert(Trainer::LR_DECAY.name.into(), 0.0.into());
+            }
             values.extend(accepted);
         }
         values.insert(METHOD.name.into(), method.name.into());
+        if !regularisers.is_empty() {
+            let names = Vec::from_iter(regularisers.iter().map(|info| info.name));
+            values.insert(REG.name.into(), names.join(", ").into());
+        }
         let unmeasured =
             values.contains_key(BUDGET.name) && !values.contains_key(Trainer::STEPS.name);
 
@@ -105,15 +116,42 @@ impl Config {
                 "no data was given; name a file of images, or try dsprites-lookalike".into(),
             ));
         }
-        let (batch, method) = (self.settings.count(Trainer::BATCH_SIZE), self.method);
-        if batch < method.min_batch {
+        let batch = self.settings.count(Trainer::BATCH_SIZE);
+        let regularisers = self.regularisers().map(|info| (info.name, info.min_batch));
+        let mut parts = [(self.method.name, self.method.min_batch)]
+            .into_iter()
+            .chain(regularisers);
+        if let Some((name, least)) = parts.find(|&(_, least)| batch < least) {
             return Err(Error::Setting(format!(
-                "{} compares the samples of a batch, so 'batch_size' must be {} or more, not {batch}",
-                method.name, method.min_batch
+                "{name} compares the samples of a batch, so 'batch_size' must be {least} or more, not {batch}"
             )));
         }
         self.settings.text(BUDGET).map(parse_budget).transpose()?;
         Ok(())
+    }
+
+    pub fn regularisers(&self) -> impl Iterator<Item = &'static RegulariserInfo> {
+        RegulariserInfo::among(&self.settings)
+    }
+
+    /// The method and its regularisers, for titles.
+    pub fn title(&self) -> String {
+        let names = self.regularisers().map(|info| info.name);
+        names.fold(self.method.name.to_owned(), |title, name| {
+            format!("{title} + {name}")
+        })
+    }
+
+    /// The settings whose schedules move when the number of steps does.
+    pub fn relative_schedules(&self) -> Vec<&'static str> {
+        let regularisers = self.regularisers().flat_map(|info| info.keys);
+        let keys = [Trainer::LR]
+            .iter()
+            .chain(self.method.loss_keys)
+            .chain(regularisers);
+        let weights = keys.filter(|key| matches!(key.kind, Kind::Weight { .. }));
+        let relative = weights.filter(|&&key| self.settings.schedule(key).is_relative());
+        relative.map(|key| key.name).collect()
     }
 
     /// Changes one setting.
@@ -174,6 +212,11 @@ impl Config {
         }
     }
 
+    /// The batches that the run draws from `data`.
+    pub fn feed<'a>(&self, data: &'a dyn Dataset) -> Result<Feed<'a>> {
+        Feed::new(data, &self.settings).map_err(|error| Error::Setting(error.to_string()))
+    }
+
     /// The text of `config.toml`. The fingerprint comes last, so that it vouches for the rest; it
     /// is empty until the data has been read.
     pub fn to_toml(&self) -> String {
@@ -188,20 +231,32 @@ impl Config {
             "fingerprint".into(),
             self.fingerprint.clone().unwrap_or_default().into(),
         );
-        table.to_string()
+        // Line by line, since a section such as `[gmg]` could only come after the fingerprint.
+        let line = |(name, value): (&String, &Value)| format!("{name} = {value}\n");
+        table.iter().map(line).collect()
     }
 }
 
 /// The layer's values in their proper types, with paths made absolute.
 fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
     // A layer written for another method may hold settings that only that one has.
-    let for_another = layer
-        .values
-        .get(METHOD.name)
-        .is_some_and(|name| name.as_str().map(str::trim) != Some(method.name));
+    let for_another = layer.for_any_method
+        || layer
+            .values
+            .get(METHOD.name)
+            .is_some_and(|name| name.as_str().map(str::trim) != Some(method.name));
     let mut accepted = Table::new();
-    for (name, value) in &layer.values {
+    for (name, value) in layer.values.iter().filter(|(name, _)| *name != REG.name) {
         let Some(key) = keys.iter().find(|key| key.name == name) else {
+            if let Some(RegulariserInfo { name: owner, .. }) = regularisers::owner(name) {
+                // A later layer turned it off.
+                let listed = layer.values.get(REG.name).and_then(Value::as_array);
+                if listed.is_some_and(|names| names.contains(&(*owner).into())) {
+                    continue;
+                }
+                let message = format!("'{name}' is set, but {owner} is not on; add --reg {owner}");
+                return Err(layer.error(message));
+            }
             if for_another {
                 continue;
             }

@@ -145,3 +145,22 @@ fn other_files_are_refused() {
     assert!(message([file("[train]\nlr = 0.1")]).contains("[train]"));
     assert!(message([file(b"PK\x03\x04\0\0")]).contains("not a TOML file"));
 }
+
+#[test]
+fn a_regulariser_is_the_same_however_it_is_written() {
+    let expected = resolve([given(&[("reg", "hfs"), ("reg", "gmg:weight=5,on=encoder")])]);
+    let expected = expected.unwrap().to_toml();
+    for text in [
+        "reg = ['gmg: weight = 5, on = encoder', 'hfs']",
+        "reg = 'hfs, gmg'\ngmg.weight = 5\ngmg.on = 'encoder'",
+        "reg = ['gmg', 'hfs']\n[gmg]\nweight = 5\non = 'encoder'",
+        &expected,
+    ] {
+        assert_eq!(resolve([file(text)]).unwrap().to_toml(), expected, "{text}");
+    }
+    let layered = resolve([
+        file("reg = 'gmg:weight=1,on=encoder'"),
+        given(&[("reg", "hfs"), ("gmg.weight", "5")]),
+    ]);
+    assert_eq!(layered.unwrap().to_toml(), expected);
+}

@@ -1,15 +1,16 @@
 //! `checkpoint.safetensors`: all that an exact resume needs.
 
+use std::hash::Hasher;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use toml::Table;
+use toml::{Table, Value};
 use unbraid_learn::settings::Key;
 use unbraid_learn::{Arrays, Checkpoint, Isa, Trainer};
 
 use super::tensors;
 use crate::config::Config;
-use crate::config::keys::{BUDGET, DATA, FACTORS};
+use crate::config::keys::{self, BUDGET, DATA, FACTORS};
 use crate::{Context, Error, Result};
 
 const REMEDY: &str = "restore it from a copy, or repeat the run in a new folder with --config";
@@ -27,30 +28,50 @@ const FREE: [Key; 7] = [
     Trainer::CHECKPOINT_EVERY,
 ];
 
-#[derive(Serialize, Deserialize)]
-struct Record {
-    /// All but the free ones. They tell this run's checkpoint from another's of the same shapes.
+/// What a checkpoint was trained with. It tells this run's from another's of the same shapes.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    /// All but the free ones.
     settings: Table,
     fingerprint: Option<String>,
-    lr: f64,
-    step: u64,
+    /// A checksum of the factors, if training uses them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    factors: Option<u64>,
+    lr: Value,
     kernels: String,
+}
+
+impl Origin {
+    pub fn new(config: &Config, trainer: &Trainer, isa: Isa) -> Self {
+        let mut settings = config.settings.table().clone();
+        let lr = settings[Trainer::LR.name].clone();
+        settings.retain(|name, _| FREE.iter().all(|key| key.name != name));
+        let mut hasher = crc32c::Crc32cHasher::default();
+        Self {
+            settings,
+            fingerprint: config.fingerprint.clone(),
+            factors: trainer
+                .feed()
+                .hash_factors(&mut hasher)
+                .then(|| hasher.finish()),
+            lr,
+            kernels: isa.name().into(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    #[serde(flatten)]
+    origin: Origin,
+    step: u64,
     recent: Vec<Vec<f64>>,
 }
 
-fn fixed_settings(config: &Config) -> Table {
-    let mut settings = config.settings.table().clone();
-    settings.retain(|name, _| FREE.iter().all(|key| key.name != name));
-    settings
-}
-
-pub(crate) fn write(path: &Path, config: &Config, isa: Isa, checkpoint: &Checkpoint) -> Result<()> {
+pub(crate) fn write(path: &Path, origin: &Origin, checkpoint: &Checkpoint) -> Result<()> {
     let record = Record {
-        settings: fixed_settings(config),
-        fingerprint: config.fingerprint.clone(),
-        lr: config.settings.number(Trainer::LR),
+        origin: origin.clone(),
         step: checkpoint.step,
-        kernels: isa.name().into(),
         recent: checkpoint.recent.clone(),
     };
     let parts = [(WEIGHTS, &checkpoint.weights), (STATE, &checkpoint.state)];
@@ -77,29 +98,39 @@ pub(crate) fn restore(
             "{detail}, so it belongs to another run or config.toml was changed; {REMEDY}"
         ),
     };
-    let settings = config.settings.table();
-    if let Some((name, value)) = record
-        .settings
-        .iter()
-        .find(|&(name, value)| settings.get(name) != Some(value))
-    {
+    let (then, now) = (record.origin, Origin::new(config, trainer, isa));
+    let differs = |&(name, value): &(&String, &Value)| now.settings.get(name) != Some(value);
+    if let Some((name, value)) = then.settings.iter().find(differs) {
         return Err(mismatched(format!("it was trained with {name} = {value}")));
     }
-    if record.fingerprint != config.fingerprint {
+    // A key that is newer than the checkpoint has its default, which is the old behaviour.
+    let is_added = |key: &&Key| {
+        let value = now.settings.get(key.name);
+        value.is_some() && value != key.default().as_ref() && !then.settings.contains_key(key.name)
+    };
+    if let Some(key) = keys::all().iter().find(is_added) {
+        return Err(mismatched(format!("it was trained without '{}'", key.name)));
+    }
+    if then.fingerprint != now.fingerprint {
         return Err(mismatched("it was trained on other images".into()));
     }
-    let lr = config.settings.number(Trainer::LR);
-    if record.lr != lr {
-        context.monitor.warning(&format!(
-            "lr changes from {} to {lr} at step {}, so config.toml alone will not repeat this run",
-            record.lr, record.step
+    if then.factors != now.factors {
+        return Err(Error::Data(
+            "this run trains on its factors, and these are not the ones that it began on; \
+             to score it on others, run: unbraid score RUN FACTORS"
+                .into(),
         ));
     }
-    if record.kernels != isa.name() && record.step < config.steps() {
+    if then.lr != now.lr {
+        context.monitor.warning(&format!(
+            "lr changes from {} to {} at step {}, so config.toml alone will not repeat this run",
+            then.lr, now.lr, record.step
+        ));
+    }
+    if then.kernels != now.kernels && record.step < config.steps() {
         context.monitor.note(&format!(
             "the run began on {} kernels and goes on with {}, which round differently",
-            record.kernels,
-            isa.name()
+            then.kernels, now.kernels
         ));
     }
     let part = |prefix| -> Arrays {

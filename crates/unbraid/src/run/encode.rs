@@ -28,8 +28,8 @@ pub struct EncodeOptions {
 pub struct Encoded {
     /// The posterior means, which are the representation.
     pub mean: Matrix,
-    /// The logarithms of the posterior variances.
-    pub log_variance: Matrix,
+    /// The logarithms of the posterior variances, which a quantised model does not have.
+    pub log_variance: Option<Matrix>,
     /// Each factor's number, or for text its place among the sorted labels. NaN marks a gap.
     pub factors: Matrix<f64>,
     /// The names of those columns.
@@ -62,7 +62,7 @@ impl Run {
             let shape = (data.len(), data.factors().len());
             Ok(Encoded {
                 mean: Matrix::from_array(codes.mean),
-                log_variance: Matrix::from_array(codes.log_variance),
+                log_variance: codes.log_variance.map(Matrix::from_array),
                 factors: Matrix::from_array(Array2::from_shape_fn(shape, |(row, k)| {
                     data.factor_level(row, k)
                 })),
@@ -77,8 +77,8 @@ impl Run {
 
     /// Encodes like [`Self::encode`], and writes the result to `out`.
     ///
-    /// A `.npy` or `.csv` file holds the means. A `.npz` file holds `mean`, `log_variance` and, if
-    /// the data has any, `factors`.
+    /// A `.npy` or `.csv` file holds the means. A `.npz` file holds `mean`, and `log_variance` and
+    /// `factors` where there are any.
     pub fn encode_to(
         &self,
         out: impl AsRef<Path>,
@@ -133,12 +133,17 @@ impl Run {
         proceed: impl Fn(usize) -> Result<()>,
     ) -> Result<Codes> {
         let zeros = || Array2::zeros((rows.len(), self.latents()));
-        let (mut mean, mut log_variance, mut done) = (zeros(), zeros(), 0);
+        let (mut mean, mut log_variance, mut done) = (zeros(), None, 0);
         for batch in rows.chunks(self.batch_size()) {
             let codes = self.model.method.encode(&Images::gather(data, batch));
             let part = s![done..done + batch.len(), ..];
             mean.slice_mut(part).assign(&codes.mean);
-            log_variance.slice_mut(part).assign(&codes.log_variance);
+            if let Some(found) = &codes.log_variance {
+                log_variance
+                    .get_or_insert_with(zeros)
+                    .slice_mut(part)
+                    .assign(found);
+            }
             done += batch.len();
             proceed(done)?;
         }
@@ -151,10 +156,9 @@ impl Encoded {
         match format {
             Format::Npy => file.write_all(&to_npy(self.mean.view())),
             Format::Npz => {
-                let mut members = vec![
-                    ("mean", to_npy(self.mean.view())),
-                    ("log_variance", to_npy(self.log_variance.view())),
-                ];
+                let mut members = vec![("mean", to_npy(self.mean.view()))];
+                let variances = self.log_variance.iter();
+                members.extend(variances.map(|values| ("log_variance", to_npy(values.view()))));
                 if !self.factor_names.is_empty() {
                     members.push(("factors", to_npy(self.factors.view())));
                 }

@@ -1,7 +1,7 @@
 //! Gathers what a run's page shows.
 
 use unbraid_data::Dataset;
-use unbraid_learn::Trainer;
+use unbraid_learn::{Feed, Trainer};
 use unbraid_report::{Curve, RunReport, count};
 
 use super::Run;
@@ -28,11 +28,11 @@ pub(super) fn content(
     let mut warnings = sentences(warnings);
     if run.latents() > MAX_TRAVERSALS {
         warnings.push(format!(
-            "Only the {MAX_TRAVERSALS} latents with the largest KL are traversed."
+            "Only the {MAX_TRAVERSALS} latents that are used most are traversed."
         ));
     }
     Ok(RunReport {
-        method: config.method.name.into(),
+        method: config.title(),
         data: config.data_name().into(),
         facts: facts(run, config, data),
         warnings,
@@ -61,8 +61,12 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         ("steps", count(run.step())),
         ("parameters", count(run.model.size.parameters as u64)),
     ];
-    for key in [config.method.loss_keys, &[Trainer::LR, Trainer::SEED]].concat() {
-        let value = &config.settings.table()[key.name];
+    let weights = Vec::from_iter(config.regularisers().map(|info| info.keys[0]));
+    let shared = [Feed::CORRELATE, Feed::HOLD_OUT, Trainer::LR, Trainer::SEED];
+    for key in [config.method.loss_keys, &weights, &shared].concat() {
+        let Some(value) = config.settings.table().get(key.name) else {
+            continue;
+        };
         facts.push((
             key.name,
             value

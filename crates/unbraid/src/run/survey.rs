@@ -24,7 +24,8 @@ pub(super) struct Survey {
     pub rows: Vec<usize>,
     /// Their posterior means.
     pub mean: Matrix,
-    log_variance: Matrix,
+    /// `None` if the codes are quantised.
+    log_variance: Option<Matrix>,
 }
 
 impl Run {
@@ -73,7 +74,7 @@ impl Survey {
         Ok(Self {
             rows,
             mean: Matrix::from_array(codes.mean),
-            log_variance: Matrix::from_array(codes.log_variance),
+            log_variance: codes.log_variance.map(Matrix::from_array),
         })
     }
 
@@ -87,7 +88,7 @@ impl Survey {
         let factor = |(k, factor): (usize, &unbraid_data::Factor)| {
             let kind = match factor.kind {
                 FactorKind::Continuous => Continuous,
-                FactorKind::Discrete { .. } if factor.nominal => Nominal,
+                FactorKind::Discrete { .. } if !factor.labels.is_empty() => Nominal,
                 FactorKind::Discrete { .. } => Discrete,
             };
             Factor::new(
@@ -111,6 +112,10 @@ impl Survey {
             context.monitor.note(&note);
             table.notes.push(note);
         }
+        let options = &ScoreOptions {
+            discrete_latents: options.discrete_latents || self.log_variance.is_none(),
+            ..options.clone()
+        };
         let grid = Grid::new(run, data, context);
         score_with(
             &table,
@@ -134,17 +139,23 @@ impl Survey {
             .transpose()
     }
 
-    /// The latents by falling KL, each named for the factor that it follows.
+    /// The latents by falling KL or else variance, each named for the factor that it follows.
     pub fn latents(&self, scores: Option<&Scores>) -> Vec<Latent> {
-        let (means, log_variances) = (self.mean.view(), self.log_variance.view());
+        let (means, log_variances) = (
+            self.mean.view(),
+            self.log_variance.as_ref().map(Matrix::view),
+        );
         let latent = |index| Latent {
             index,
-            kl: kl(means.column(index), log_variances.column(index)),
+            kl: log_variances.map(|all| kl(means.column(index), all.column(index))),
             active: means.column(index).var(0.0) > ACTIVE_VARIANCE,
             follows: scores.and_then(|scores| follows(scores, index)),
         };
         let mut latents: Vec<_> = (0..self.mean.columns()).map(latent).collect();
-        latents.sort_by(|a, b| b.kl.total_cmp(&a.kl));
+        let rank = |l: &Latent| {
+            l.kl.unwrap_or_else(|| means.column(l.index).var(0.0).into())
+        };
+        latents.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
         latents
     }
 }

@@ -18,7 +18,7 @@ pub(super) fn steps_within(
     context: &Context,
 ) -> Result<u64> {
     let trial = (budget / 20).clamp(Duration::from_millis(200), Duration::from_secs(10));
-    let mut trainer = new_trainer(config, data, isa);
+    let mut trainer = new_trainer(config, data, isa)?;
     let began = Instant::now();
     let step = context.stage(Stage::Measuring, 0, trial.as_millis() as u64, || {
         // The first step also faults in the buffers.

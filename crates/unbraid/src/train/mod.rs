@@ -78,6 +78,15 @@ pub fn resume(
                 .monitor
                 .note("the learning rate's decay moves to the new end, so the rate may rise again");
         }
+        for name in config
+            .relative_schedules()
+            .iter()
+            .filter(|_| steps != config.steps())
+        {
+            context
+                .monitor
+                .note(&format!("the schedule of {name} stretches to the new end"));
+        }
         config.set_steps(steps)?;
     }
 
@@ -122,7 +131,7 @@ fn proceed(
         config.set_steps(budget::steps_within(budget, &config, data, isa, context)?)?;
     }
 
-    let mut trainer = new_trainer(&config, data, isa);
+    let mut trainer = new_trainer(&config, data, isa)?;
     let checkpoint = folder.file(CHECKPOINT);
     if checkpoint
         .try_exists()
@@ -156,7 +165,7 @@ fn proceed(
     context.monitor.note(&match start {
         0 => format!(
             "training {} on {} images of {} in '{place}'",
-            config.method.name,
+            config.title(),
             data.len(),
             data.shape()
         ),
@@ -165,6 +174,9 @@ fn proceed(
         }
         _ => format!("resuming '{place}' at step {start} of {steps}"),
     });
+    for note in trainer.feed().supervision() {
+        context.monitor.note(&note);
+    }
     if data.len() < config.settings.count(Trainer::BATCH_SIZE) {
         context.monitor.warning(&format!(
             "there are fewer images ({}) than a batch takes; the array's first axis must count the images",
@@ -182,6 +194,7 @@ fn proceed(
         format: FORMAT,
         run: folder.path().to_owned(),
         method: config.method.name,
+        regularisers: config.regularisers().map(|info| info.name).collect(),
         steps,
         steps_per_second,
         parameters,
@@ -192,9 +205,9 @@ fn proceed(
     })
 }
 
-fn new_trainer<'a>(config: &'a Config, data: &'a dyn Dataset, isa: Isa) -> Trainer<'a> {
+fn new_trainer<'a>(config: &'a Config, data: &'a dyn Dataset, isa: Isa) -> Result<Trainer<'a>> {
     let method = (config.method.build)(&config.blueprint(data, isa));
-    Trainer::new(method, data, &config.settings)
+    Ok(Trainer::new(method, config.feed(data)?, &config.settings))
 }
 
 /// Leaves the file alone if it says the same, so that a user's comments survive a resume.
@@ -208,7 +221,11 @@ fn save_config(folder: &Folder, config: &Config) -> Result<()> {
 
 /// Refuses sizes at which an allocation would abort the process. Returns the parameter count.
 fn check_memory(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
-    let size = (config.method.size)(&config.blueprint(data, isa));
+    let mut size = (config.method.size)(&config.blueprint(data, isa));
+    size.per_pair += config
+        .regularisers()
+        .map(|info| info.per_pair)
+        .sum::<usize>();
     let bytes = size.bytes(config.settings.count(Trainer::BATCH_SIZE));
     let mut trial = Vec::<u8>::new();
     let reserved = trial.try_reserve_exact(bytes as usize);
@@ -239,5 +256,6 @@ fn default_folder(options: &TrainOptions, config: &Config) -> String {
         }
     };
     let stem: String = stem.unwrap_or("data").chars().take(40).map(plain).collect();
-    format!("runs/{stem}-{}-seed{}", config.method.name, config.seed())
+    let title = config.title().replace(" + ", "-");
+    format!("runs/{stem}-{title}-seed{}", config.seed())
 }

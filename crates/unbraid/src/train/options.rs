@@ -17,7 +17,8 @@ pub struct TrainOptions {
     pub preset: Option<String>,
     /// A TOML file of settings, such as a run's `config.toml`.
     pub config: Option<PathBuf>,
-    /// Settings by name, with values written as on a command line. The later of two wins.
+    /// Settings by name, with values written as on a command line. The later of two wins, but
+    /// each `reg` adds a regulariser.
     pub settings: Vec<(String, String)>,
     /// The run folder; by default a new one under `runs`.
     pub out: Option<PathBuf>,
@@ -47,6 +48,11 @@ impl TrainOptions {
     pub fn set(mut self, key: &str, value: impl ToString) -> Self {
         self.settings.push((key.to_owned(), value.to_string()));
         self
+    }
+
+    /// Adds a regulariser, written `NAME` or `NAME:KEY=VALUE,...`.
+    pub fn reg(self, regulariser: &str) -> Self {
+        self.set("reg", regulariser)
     }
 
     /// Chooses a preset.
@@ -97,6 +103,8 @@ pub struct Summary {
     pub run: PathBuf,
     /// The method's name.
     pub method: &'static str,
+    /// The names of its regularisers.
+    pub regularisers: Vec<&'static str>,
     /// Steps taken in all.
     pub steps: u64,
     /// The speed of this call's steps, checkpoints included; `None` if it took none.

@@ -25,7 +25,7 @@ pub(super) fn record(
         folder,
         config,
         image,
-        isa,
+        origin: checkpoint::Origin::new(config, trainer, isa),
         context,
         log: Log::open(folder, start)?,
         start,
@@ -46,7 +46,7 @@ pub(super) fn record(
             (State::Interrupted, Error::Interrupted { saved })
         }
         Ok(Ending::Diverged(Divergence { step, term, value })) => {
-            let lr = config.settings.number(Trainer::LR);
+            let lr = config.settings.schedule(Trainer::LR).peak();
             (
                 State::Diverged,
                 Error::Diverged {
@@ -72,7 +72,7 @@ struct FolderRecorder<'a> {
     folder: &'a Folder,
     config: &'a Config,
     image: ImageShape,
-    isa: Isa,
+    origin: checkpoint::Origin,
     context: &'a Context,
     log: Log,
     start: u64,
@@ -98,7 +98,7 @@ impl Recorder for FolderRecorder<'_> {
         let step = checkpoint.step;
         if self.saved != Some(step) {
             self.log.sync()?;
-            checkpoint::write(&folder.file(CHECKPOINT), config, self.isa, &checkpoint)?;
+            checkpoint::write(&folder.file(CHECKPOINT), &self.origin, &checkpoint)?;
             self.saved = Some(step);
         }
         if step > self.start {

@@ -1,0 +1,112 @@
+//! Combinations of factors that training never sees.
+
+use std::cmp::Ordering::{self, Equal, Greater, Less};
+
+use super::{Unsampleable, find_factor};
+use crate::Dataset;
+
+const SETTING: &str = "hold_out";
+
+/// Each sign, longest first, with the orderings that meet it.
+const SIGNS: [(&str, &[Ordering]); 7] = [
+    ("<=", &[Less, Equal]),
+    (">=", &[Greater, Equal]),
+    ("!=", &[Less, Greater]),
+    ("==", &[Equal]),
+    ("=", &[Equal]),
+    ("<", &[Less]),
+    (">", &[Greater]),
+];
+
+struct Condition {
+    factor: usize,
+    met_by: &'static [Ordering],
+    level: f64,
+}
+
+/// A row is held out if it meets every condition of any one combination.
+pub(super) struct HoldOut(Vec<Vec<Condition>>);
+
+impl HoldOut {
+    /// `&` joins the conditions of a combination, and a comma starts another.
+    pub fn parse(text: &str, data: &dyn Dataset) -> Result<Self, Unsampleable> {
+        let combination = |text: &str| {
+            let conditions = text
+                .split('&')
+                .map(|text| Condition::parse(text.trim(), data));
+            let conditions = conditions.collect::<Result<Vec<_>, _>>()?;
+            match (0..data.len()).any(|row| all_met(&conditions, data, row)) {
+                true => Ok(conditions),
+                false => Err(Unsampleable(format!(
+                    "no image has '{}', so '{SETTING}' would leave nothing out; {}",
+                    text.trim(),
+                    Vec::from_iter(conditions.iter().map(|c| describe(data, c.factor)))
+                        .join(", and ")
+                ))),
+            }
+        };
+        text.split(',')
+            .map(combination)
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+
+    pub fn covers(&self, data: &dyn Dataset, row: usize) -> bool {
+        self.0
+            .iter()
+            .any(|conditions| all_met(conditions, data, row))
+    }
+}
+
+fn all_met(conditions: &[Condition], data: &dyn Dataset, row: usize) -> bool {
+    conditions.iter().all(|condition| {
+        // In single precision, a typed 0.6 equals one that was stored in either.
+        let level = data.factor_level(row, condition.factor) as f32;
+        let order = level.partial_cmp(&(condition.level as f32));
+        order.is_some_and(|order| condition.met_by.contains(&order))
+    })
+}
+
+impl Condition {
+    fn parse(text: &str, data: &dyn Dataset) -> Result<Self, Unsampleable> {
+        let split = |&(sign, met_by)| Some((text.split_once::<&str>(sign)?, met_by));
+        let Some(((name, value), met_by)) = SIGNS.iter().find_map(split) else {
+            return Err(Unsampleable(format!(
+                "'{SETTING}' takes conditions such as 'shape=0 & scale>=5', not '{text}'"
+            )));
+        };
+        let factor = find_factor(data, name, SETTING)?;
+        let (labels, value) = (&data.factors()[factor].labels, value.trim());
+        let level = match labels.is_empty() {
+            true => value.parse().ok(),
+            false => labels
+                .iter()
+                .position(|label| label == value)
+                .map(|class| class as f64),
+        };
+        let level = level.ok_or_else(|| {
+            let values = describe(data, factor);
+            Unsampleable(format!(
+                "'{SETTING}' has the value '{value}' in '{text}', but {values}"
+            ))
+        })?;
+        Ok(Self {
+            factor,
+            met_by,
+            level,
+        })
+    }
+}
+
+fn describe(data: &dyn Dataset, factor: usize) -> String {
+    let crate::Factor { name, labels, .. } = &data.factors()[factor];
+    if !labels.is_empty() {
+        return format!("{name} is one of {}", crate::error::list(labels));
+    }
+    let levels = || (0..data.len()).map(|row| data.factor_level(row, factor));
+    let (low, high) = (
+        levels().fold(f64::NAN, f64::min),
+        levels().fold(f64::NAN, f64::max),
+    );
+    format!("{name} is a number from {low} to {high}")
+}

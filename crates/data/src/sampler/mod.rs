@@ -1,0 +1,137 @@
+//! Which rows training sees: all alike, or with factors correlated and combinations held out.
+
+mod correlation;
+mod hold_out;
+mod pairs;
+
+use rand::{Rng, RngExt};
+
+use crate::{Dataset, FactorKind};
+use correlation::Correlations;
+use hold_out::HoldOut;
+pub use pairs::Pairs;
+
+/// Why the data cannot be sampled as asked.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unsampleable(pub String);
+
+/// How the training distribution differs from the data set's.
+#[derive(Clone, Copy, Debug)]
+pub struct Shift<'a> {
+    /// Pairs of factors such as `a~b, c~-d, e~*`.
+    pub correlate: Option<&'a str>,
+    /// The width of their correlation, on factors scaled to [0, 1].
+    pub sigma: f64,
+    /// Combinations such as `a=0 & b>=5, c<2`.
+    pub hold_out: Option<&'a str>,
+}
+
+/// Draws rows with replacement.
+#[derive(Clone, Debug)]
+pub struct Sampler {
+    rows: usize,
+    /// Each row's weight, and their running sum. `None` if all are equal.
+    weights: Option<[Vec<f64>; 2]>,
+    held_out: usize,
+}
+
+impl Sampler {
+    /// Weighs each row of `data`.
+    pub fn new(data: &dyn Dataset, shift: Shift) -> Result<Self, Unsampleable> {
+        let mut sampler = Self {
+            rows: data.len(),
+            weights: None,
+            held_out: 0,
+        };
+        let correlations = shift.correlate.map(|text| Correlations::parse(text, data));
+        let hold_out = shift.hold_out.map(|text| HoldOut::parse(text, data));
+        let (correlations, hold_out) = (correlations.transpose()?, hold_out.transpose()?);
+        if correlations.is_none() && hold_out.is_none() {
+            return Ok(sampler);
+        }
+        let mut log_weight = |row| {
+            if hold_out.as_ref().is_some_and(|rule| rule.covers(data, row)) {
+                sampler.held_out += 1;
+                return f64::NEG_INFINITY;
+            }
+            let distance = correlations.as_ref().map(|pairs| pairs.distance(data, row));
+            -distance.unwrap_or(0.0) / (2.0 * shift.sigma.powi(2))
+        };
+        let logs: Vec<f64> = (0..data.len()).map(&mut log_weight).collect();
+        let top = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        if top == f64::NEG_INFINITY {
+            return Err(Unsampleable(
+                "no image is left to train on; hold out less, and correlate only factors whose \
+                 values are known"
+                    .into(),
+            ));
+        }
+        let weights: Vec<f64> = logs.iter().map(|log| (log - top).exp()).collect();
+        let sums = weights.iter().scan(0.0, |sum, weight| {
+            *sum += weight;
+            Some(*sum)
+        });
+        let sums = sums.collect();
+        sampler.weights = Some([weights, sums]);
+        Ok(sampler)
+    }
+
+    /// One row.
+    pub fn draw(&self, rng: &mut impl Rng) -> usize {
+        let Some([_, sums]) = &self.weights else {
+            return rng.random_range(0..self.rows as u64) as usize;
+        };
+        // From (0, total], so that the first sum to reach it is never a row of no weight.
+        let point = (1.0 - rng.random::<f64>()) * sums[self.rows - 1];
+        sums.partition_point(|&sum| sum < point)
+    }
+
+    /// How likely `row` is, where the likeliest has 1.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights
+            .as_ref()
+            .map_or(1.0, |[weights, _]| weights[row])
+    }
+
+    /// Rows that are held out.
+    pub fn held_out(&self) -> usize {
+        self.held_out
+    }
+
+    /// As many equally likely rows would be as varied: `(Σw)² / Σw²`. `None` if nothing is shifted.
+    pub fn effective_rows(&self) -> Option<f64> {
+        let [weights, sums] = self.weights.as_ref()?;
+        Some(sums[self.rows - 1].powi(2) / weights.iter().map(|w| w * w).sum::<f64>())
+    }
+}
+
+/// The position of the factor `name`, for use in `setting`.
+pub fn find_factor(data: &dyn Dataset, name: &str, setting: &str) -> Result<usize, Unsampleable> {
+    let names: Vec<&str> = data.factors().iter().map(|factor| &*factor.name).collect();
+    let name = name.trim();
+    names
+        .iter()
+        .position(|known| *known == name)
+        .ok_or_else(|| {
+            Unsampleable(match names.is_empty() {
+                true => format!(
+                    "'{setting}' needs factors, and the data has none; give them with --factors"
+                ),
+                false => format!(
+                    "'{setting}' names the factor '{name}', which the data lacks; it has {}",
+                    names.join(", ")
+                ),
+            })
+        })
+}
+
+/// The least and the greatest value of a factor.
+pub fn factor_range(data: &dyn Dataset, factor: usize) -> [f64; 2] {
+    if let FactorKind::Discrete { classes } = data.factors()[factor].kind {
+        return [0.0, (classes - 1) as f64];
+    }
+    let values = (0..data.len()).map(|row| data.factor_value(row, factor));
+    let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
+    values.fold([f64::INFINITY, f64::NEG_INFINITY], widen)
+}

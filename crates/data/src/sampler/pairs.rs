@@ -1,0 +1,108 @@
+//! Pairs of images that differ in exactly some factors (Locatello et al., 2020).
+
+use std::cmp::Ordering;
+
+use rand::seq::index;
+use rand::{Rng, RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::{Sampler, Unsampleable};
+use crate::{Dataset, FactorKind};
+
+/// Attempts made beforehand, and how many must succeed for pairs to be drawn in good time.
+const TRIAL: [usize; 2] = [20_000, 10];
+
+/// Finds a row's partners. The factors need not fill their grid.
+pub struct Pairs<'a> {
+    data: &'a dyn Dataset,
+    sizes: Vec<usize>,
+    /// The rows whose factors are all known, in the order of those factors.
+    sorted: Vec<usize>,
+    changes: Option<usize>,
+}
+
+impl<'a> Pairs<'a> {
+    /// Pairs that differ in `changes` factors, or else in any number from one to all but one.
+    pub fn new(
+        data: &'a dyn Dataset,
+        changes: Option<usize>,
+        sampler: &Sampler,
+    ) -> Result<Self, Unsampleable> {
+        let size = |factor: &crate::Factor| match factor.kind {
+            FactorKind::Discrete { classes } => Ok(classes),
+            FactorKind::Continuous => Err(Unsampleable(format!(
+                "pairs must share factors exactly, but '{}' is continuous; name the others with \
+                 --factors FILE:COLUMNS",
+                factor.name
+            ))),
+        };
+        let sizes: Vec<usize> = data.factors().iter().map(size).collect::<Result<_, _>>()?;
+        let (count, most) = (sizes.len(), changes.unwrap_or(1));
+        if count <= most {
+            return Err(Unsampleable(format!(
+                "pairs that differ in {most} and share the rest need {} factors or more, and the \
+                 data has {count}; give them with --factors, or choose a method that needs none",
+                most + 1
+            )));
+        }
+        let value = |row, k| data.factor_value(row, k);
+        let is_known = |&row: &usize| (0..count).all(|k| !value(row, k).is_nan());
+        let mut sorted: Vec<usize> = (0..data.len()).filter(is_known).collect();
+        sorted.sort_by(|&a, &b| compare(data, a, (0..count).map(|k| value(b, k))));
+        let pairs = Self {
+            data,
+            sizes,
+            sorted,
+            changes,
+        };
+        let (rng, [attempts, needed]) = (&mut ChaCha8Rng::seed_from_u64(0), TRIAL);
+        let mut found = (0..attempts).filter_map(|_| pairs.attempt(sampler, rng));
+        match found.nth(needed - 1) {
+            Some(_) => Ok(pairs),
+            None => Err(Unsampleable(format!(
+                "too few images have a partner that differs in {most} factor(s) and no other; \
+                 name fewer factors with --factors FILE:COLUMNS, or hold out and correlate less"
+            ))),
+        }
+    }
+
+    /// The rows of one pair.
+    pub fn draw(&self, sampler: &Sampler, rng: &mut impl Rng) -> [usize; 2] {
+        loop {
+            if let Some(pair) = self.attempt(sampler, rng) {
+                return pair;
+            }
+        }
+    }
+
+    fn attempt(&self, sampler: &Sampler, rng: &mut impl Rng) -> Option<[usize; 2]> {
+        let (first, count) = (sampler.draw(rng), self.sizes.len());
+        let mut classes: Vec<f64> = (0..count)
+            .map(|k| self.data.factor_value(first, k))
+            .collect();
+        let changes = self.changes.unwrap_or_else(|| rng.random_range(1..count));
+        for k in index::sample(rng, count, changes) {
+            // A step of 1 to K − 1 around the classes never comes back to the same one.
+            let step = rng.random_range(1..self.sizes[k].max(2));
+            classes[k] = (classes[k] + step as f64) % self.sizes[k] as f64;
+        }
+        let order = |&row: &usize| compare(self.data, row, classes.iter().copied());
+        let start = self.sorted.partition_point(|row| order(row).is_lt());
+        let rest = &self.sorted[start..];
+        let matches = &rest[..rest.partition_point(|row| order(row).is_eq())];
+        let second = *matches.get(rng.random_range(0..matches.len().max(1)))?;
+        // Metropolis' rule makes the two views alike in distribution.
+        let accepted = rng.random::<f64>() * sampler.weight(first) < sampler.weight(second);
+        accepted.then_some([first, second])
+    }
+}
+
+/// The order of a row's factors and some `classes`, the first factor first.
+fn compare(data: &dyn Dataset, row: usize, classes: impl Iterator<Item = f64>) -> Ordering {
+    let mut orders = classes
+        .enumerate()
+        .map(|(k, class)| data.factor_value(row, k).total_cmp(&class));
+    orders
+        .find(|order| order.is_ne())
+        .unwrap_or(Ordering::Equal)
+}

@@ -1,0 +1,187 @@
+//! What each step is fed: rows drawn alone or in pairs, and a few labelled ones.
+
+use std::hash::Hasher;
+
+use ndarray::Array2;
+use rand::RngExt;
+use unbraid_data::sampler::{Pairs, Sampler, Shift, Unsampleable, factor_range, find_factor};
+use unbraid_data::{Dataset, FactorKind};
+
+use crate::batch::Images;
+use crate::methods::ada_gvae::CHANGED_FACTORS;
+use crate::random::{Purpose, stream};
+use crate::regularisers::labels::{COUNT, FACTORS};
+use crate::settings::{Key, Settings};
+use crate::{Trainer, networks};
+
+/// Images with targets from 0 to 1 for their first latents. NaN marks a missing label.
+pub struct Labelled {
+    /// The images.
+    pub images: Images,
+    /// `[images, factors]`
+    pub targets: Array2<f64>,
+}
+
+/// A run's source of batches.
+pub struct Feed<'a> {
+    data: &'a dyn Dataset,
+    seed: u64,
+    batch: usize,
+    sampler: Sampler,
+    pairs: Option<Pairs<'a>>,
+    /// The labelled rows, and their targets.
+    labels: Option<(Vec<usize>, Array2<f64>)>,
+}
+
+impl<'a> Feed<'a> {
+    /// Factors that training sees correlated.
+    pub const CORRELATE: Key = Key::text(
+        "correlate",
+        "factors to correlate in training: a~b, a~-b or a~*",
+    );
+    /// The width of that correlation.
+    pub const SIGMA: Key = Key::number(
+        "correlation_sigma",
+        0.1,
+        [1e-3, f64::INFINITY],
+        "width of that correlation; smaller is stronger",
+    );
+    /// Combinations that training never sees.
+    pub const HOLD_OUT: Key = Key::text(
+        "hold_out",
+        "combinations to leave out of training: 'a=0 & b>=5, c<2'",
+    );
+
+    /// Draws from `data` as the settings ask.
+    pub fn new(data: &'a dyn Dataset, settings: &Settings) -> Result<Self, Unsampleable> {
+        let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
+        let shift = Shift {
+            correlate: text(Self::CORRELATE),
+            sigma: settings.number(Self::SIGMA),
+            hold_out: text(Self::HOLD_OUT),
+        };
+        let sampler = Sampler::new(data, shift)?;
+        // These two keys are there only if the method takes pairs, and if `labels` is on.
+        let pairs = settings
+            .optional_integer(CHANGED_FACTORS)
+            .map(|changes| Pairs::new(data, (changes > 0).then_some(changes as usize), &sampler));
+        let labels = settings.optional_integer(COUNT);
+        let labels = labels.map(|count| choose_labels(data, &sampler, settings, count as usize));
+        Ok(Self {
+            data,
+            seed: settings.integer(Trainer::SEED),
+            batch: settings.count(Trainer::BATCH_SIZE),
+            pairs: pairs.transpose()?,
+            labels: labels.transpose()?,
+            sampler,
+        })
+    }
+
+    /// The images of a step. Of pairs, all first views come before the second ones.
+    pub(crate) fn images(&self, step: u64) -> Images {
+        let rng = &mut stream(self.seed, Purpose::Batch, step);
+        let rows: Vec<usize> = match &self.pairs {
+            None => (0..self.batch).map(|_| self.sampler.draw(rng)).collect(),
+            Some(pairs) => {
+                let draw = |_| pairs.draw(&self.sampler, rng).into();
+                let (first, second): (Vec<usize>, Vec<usize>) = (0..self.batch).map(draw).unzip();
+                [first, second].concat()
+            }
+        };
+        Images::gather(self.data, &rows)
+    }
+
+    /// The labelled batch of a step.
+    pub(crate) fn labelled(&self, step: u64) -> Option<Labelled> {
+        let (rows, targets) = self.labels.as_ref()?;
+        let rng = &mut stream(self.seed, Purpose::LabelledBatch, step);
+        let draw = |_| rng.random_range(0..rows.len() as u64) as usize;
+        let drawn: Vec<usize> = (0..self.batch).map(draw).collect();
+        Some(Labelled {
+            images: Images::gather(self.data, &Vec::from_iter(drawn.iter().map(|&at| rows[at]))),
+            targets: targets.select(ndarray::Axis(0), &drawn),
+        })
+    }
+
+    /// Each way in which training uses the factors, in a line. Empty if it does not.
+    pub fn supervision(&self) -> Vec<String> {
+        let (held_out, rows) = (self.sampler.held_out(), self.data.len());
+        let shift = self.sampler.effective_rows().map(|effective| {
+            format!(
+                "training holds out {held_out} of the {rows} images, and its draws are as varied \
+                 as {effective:.0} equally likely ones; scores are of all the images alike"
+            )
+        });
+        let pairs = self.pairs.as_ref().map(|_| {
+            "training is weakly supervised: the factors choose which images are paired".to_owned()
+        });
+        let labels = self.labels.as_ref().map(|(rows, targets)| {
+            let (count, factors) = (rows.len(), targets.ncols());
+            format!("training sees {factors} factor(s) of {count} images, which may also be among those scored")
+        });
+        [shift, pairs, labels].into_iter().flatten().collect()
+    }
+
+    /// Feeds `hasher` the factors, if training depends on them, and says whether it does.
+    pub fn hash_factors(&self, hasher: &mut impl Hasher) -> bool {
+        let used = !self.supervision().is_empty();
+        for k in (0..self.data.factors().len()).filter(|_| used) {
+            for row in 0..self.data.len() {
+                let level = self.data.factor_level(row, k);
+                hasher.write(&(if level.is_nan() { f64::INFINITY } else { level }).to_le_bytes());
+            }
+        }
+        used
+    }
+}
+
+/// Up to `count` rows that have a label, as training would draw them but without repeats.
+fn choose_labels(
+    data: &dyn Dataset,
+    sampler: &Sampler,
+    settings: &Settings,
+    count: usize,
+) -> Result<(Vec<usize>, Array2<f64>), Unsampleable> {
+    let factors: Vec<usize> = match settings.text(FACTORS) {
+        Some(names) => {
+            let find = |name| find_factor(data, name, FACTORS.name);
+            names
+                .split(['+', ','])
+                .map(find)
+                .collect::<Result<_, _>>()?
+        }
+        None => (0..data.factors().len()).collect(),
+    };
+    let latents = settings.count(networks::LATENTS);
+    if factors.len() > latents {
+        return Err(Unsampleable(format!(
+            "labels ties a latent to each of {} factors, but there are {latents} latents; \
+             raise 'latents', or name fewer with --reg labels:factors=A+B",
+            factors.len()
+        )));
+    }
+    let rng = &mut stream(settings.integer(Trainer::SEED), Purpose::LabelledRows, 0);
+    let is_labelled = |row| factors.iter().any(|&k| !data.factor_value(row, k).is_nan());
+    let candidates = (0..data.len()).filter(|&row| sampler.weight(row) > 0.0 && is_labelled(row));
+    // The earliest arrivals of a race at the rows' rates are a weighted sample.
+    let arrival = |row| (-(1.0 - rng.random::<f64>()).ln() / sampler.weight(row), row);
+    let mut race: Vec<(f64, usize)> = candidates.map(arrival).collect();
+    race.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let rows: Vec<usize> = race.iter().take(count).map(|&(_, row)| row).collect();
+    if rows.is_empty() {
+        return Err(Unsampleable(
+            "labels needs factors for some of the training images; give them with --factors, \
+             with gaps where they are unknown"
+                .into(),
+        ));
+    }
+    let scale = |&k: &usize| match (data.factors()[k].kind, factor_range(data, k)) {
+        (FactorKind::Discrete { classes }, _) => (0.0, classes as f64),
+        (FactorKind::Continuous, [low, high]) => (low, high - low),
+    };
+    let scales: Vec<(f64, f64)> = factors.iter().map(scale).collect();
+    let targets = Array2::from_shape_fn((rows.len(), factors.len()), |(at, f)| {
+        (data.factor_value(rows[at], factors[f]) - scales[f].0) / scales[f].1
+    });
+    Ok((rows, targets))
+}

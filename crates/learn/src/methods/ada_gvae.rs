@@ -1,0 +1,84 @@
+//! Ada-GVAE (Locatello et al., 2020): a β-VAE on pairs that share most factors. It guesses which
+//! latents a pair shares, and gives both views their average there.
+
+use burn::prelude::*;
+
+use super::beta_vae::BetaVae;
+use super::bottleneck::{Loss, Optimised};
+use super::vae::{self, Penalty};
+use super::{MethodInfo, Size};
+use crate::losses::Posterior;
+use crate::networks::NETWORK_KEYS;
+use crate::schedule::Progress;
+use crate::settings::Key;
+
+const BETA: Key = Key::weight("beta", 0.5, "weight of the KL term");
+pub(crate) const CHANGED_FACTORS: Key = Key::integer(
+    "changed_factors",
+    Some(1),
+    [0, 1024],
+    "factors in which a pair differs; 0 for any number short of all",
+);
+const DIVERGENCE: Key = Key::choice(
+    "divergence",
+    &["kl", "symmetric"],
+    "how far apart a pair's posteriors are judged",
+);
+
+pub(super) const INFO: MethodInfo = MethodInfo {
+    name: "ada-gvae",
+    summary: "a VAE on pairs of images that share factors, so it needs them (Locatello et al., 2020)",
+    network_keys: NETWORK_KEYS,
+    loss_keys: &[BETA, CHANGED_FACTORS, DIVERGENCE],
+    min_batch: 1,
+    size: |blueprint| Size {
+        views: 2,
+        ..vae::size(blueprint)
+    },
+    build: |blueprint| {
+        let beta = blueprint.settings.schedule(BETA);
+        let penalty = AdaGvae {
+            vae: BetaVae { beta },
+            symmetric: blueprint.settings.choice(DIVERGENCE) == "symmetric",
+        };
+        vae::build(blueprint, penalty)
+    },
+};
+
+pub(super) struct AdaGvae {
+    pub vae: BetaVae,
+    pub symmetric: bool,
+}
+
+impl Optimised for AdaGvae {}
+
+impl Penalty for AdaGvae {
+    fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
+        self.vae.penalty(q, z, progress)
+    }
+
+    /// The first half of the batch holds the first views.
+    fn posterior(&self, q: Posterior) -> Posterior {
+        let pairs = q.mean.dims()[0] / 2;
+        let [q1, q2] = [0, pairs].map(|start| Posterior {
+            mean: q.mean.clone().narrow(0, start, pairs),
+            log_variance: q.log_variance.clone().narrow(0, start, pairs),
+        });
+        let delta = match self.symmetric {
+            true => (q1.kl_from(&q2) + q2.kl_from(&q1)) / 2,
+            false => q1.kl_from(&q2),
+        };
+        let delta = delta.detach();
+        let threshold = (delta.clone().min_dim(1) + delta.clone().max_dim(1)) / 2;
+        let shared = (delta - threshold).lower_elem(0).repeat_dim(0, 2);
+
+        let mean: Tensor<2> = (q1.mean + q2.mean) / 2;
+        let variance: Tensor<2> = (q1.log_variance.exp() + q2.log_variance.exp()) / 2;
+        Posterior {
+            mean: q.mean.mask_where(shared.clone(), mean.repeat_dim(0, 2)),
+            log_variance: q
+                .log_variance
+                .mask_where(shared, variance.log().repeat_dim(0, 2)),
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! What all autoencoders share: the networks, the likelihood and the regularisers. They differ in
+//! their bottleneck.
+
+use burn::prelude::*;
+use burn::tensor::Gradients;
+use burn::tensor::activation::sigmoid;
+use ndarray::{Array2, ArrayView2};
+use unbraid_kernels::{Isa, Likelihood, Link, Rows};
+
+use super::bottleneck::Bottleneck;
+use super::{Blueprint, Codes, Method, Step, Terms};
+use crate::adam::Adam;
+use crate::batch::Images;
+use crate::networks::{Autoencoder, likelihood};
+use crate::ops::{Values, attach, device, from_array, to_array};
+use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
+use crate::regularisers::{Batch, Pixels, Place, RegulariserInfo, Weighted};
+
+pub(super) struct Autoencoding<B> {
+    network: Autoencoder,
+    adam: Adam,
+    bottleneck: B,
+    /// For the bottleneck's own parameters.
+    own_adam: Adam,
+    likelihood: Likelihood,
+    regularisers: Vec<Weighted>,
+    seed: u64,
+    isa: Isa,
+}
+
+impl<B: Bottleneck> Autoencoding<B> {
+    pub(super) fn build(blueprint: &Blueprint, bottleneck: B) -> Box<dyn Method> {
+        let (network, isa) = (Autoencoder::new(blueprint, B::HEADS), blueprint.isa);
+        let regularisers = RegulariserInfo::among(blueprint.settings);
+        let [recipe, own_recipe] = bottleneck.recipes();
+        Box::new(Self {
+            adam: Adam::new(isa, recipe, network.parameters()),
+            own_adam: Adam::new(isa, own_recipe, bottleneck.parameters()),
+            network,
+            bottleneck,
+            likelihood: likelihood(blueprint.settings),
+            regularisers: regularisers
+                .map(|info| info.weighted(blueprint.settings))
+                .collect(),
+            seed: blueprint.seed,
+            isa,
+        })
+    }
+
+    /// The loss terms and, on a device with autodiff, the gradients of their total.
+    fn evaluate(&self, step: &Step, device: &Device) -> (Terms, Option<Gradients>) {
+        let x = step.images.tensor(device);
+        let [count, pixels] = x.dims();
+        let code = self
+            .bottleneck
+            .pass(self.network.encode(x), step, self.seed);
+        // Adding zero reveals the gradient that comes back through the decoder alone.
+        let probe =
+            (!self.regularisers.is_empty()).then(|| code.sample.zeros_like().require_grad());
+        let z = probe
+            .iter()
+            .fold(code.sample.clone(), |z, probe| z + probe.clone());
+        let outputs = self.network.decode(z);
+
+        // Regularisers share this factor, so that a weight means the same with every method.
+        let unit = if B::PER_PIXEL {
+            1.0 / pixels as f64
+        } else {
+            1.0
+        };
+        let (values, targets) = (Values::of(&outputs), step.images.pixels());
+        let scale = (unit / count as f64) as f32;
+        let mut fit = self.likelihood.evaluate(self.isa, &values, targets, scale);
+        let reconstruction = fit.loss / count as f64;
+        let mut terms = [vec![("reconstruction", reconstruction)], code.loss.terms()].concat();
+        let mut total = unit * reconstruction + code.loss.total.clone().into_scalar::<f64>();
+        let mut objective = code
+            .side_loss
+            .into_iter()
+            .fold(code.loss.total, |sum, loss| sum + loss);
+
+        let mut pulls = Vec::new();
+        if !self.regularisers.is_empty() {
+            let labelled = step.labelled.as_ref().map(|labelled| {
+                let outputs = self.network.encode(labelled.images.tensor(device));
+                (outputs.narrow(1, 0, code.mean.dims()[1]), &labelled.targets)
+            });
+            let (wide, isa) = (
+                |tensor: &Tensor<2>| to_array(tensor.clone()).mapv(f64::from),
+                self.isa,
+            );
+            let rows = |values, link| {
+                Pixels::new(Rows {
+                    values,
+                    count,
+                    link,
+                    isa,
+                })
+            };
+            let batch = Batch {
+                seed: self.seed,
+                step: step.progress.step,
+                images: rows(targets, Link::Identity),
+                mean: wide(&code.mean),
+                sample: wide(&code.sample),
+                decoded: rows(&values, self.likelihood.link()),
+                labelled: labelled
+                    .as_ref()
+                    .map(|(mean, targets)| (wide(mean), *targets)),
+            };
+            for Weighted {
+                info,
+                weight,
+                regulariser,
+            } in &self.regularisers
+            {
+                let (term, weight) = (
+                    regulariser.evaluate(&batch),
+                    unit * weight.at(step.progress),
+                );
+                total += weight * term.value;
+                terms.extend([(info.name, term.value)].into_iter().chain(term.details));
+                for (index, (place, gradient)) in term.gradients.into_iter().enumerate() {
+                    let gradient = gradient * weight;
+                    let tensor = match place {
+                        Place::Mean => Some(&code.mean),
+                        Place::Sample => Some(&code.sample),
+                        Place::LabelledMean => labelled.as_ref().map(|(mean, _)| mean),
+                        Place::Decoded => None,
+                    };
+                    let norm = match tensor {
+                        Some(tensor) => {
+                            let slope = from_array(gradient.mapv(|g| g as f32).view(), device);
+                            objective = objective + (tensor.clone() * slope).sum();
+                            gradient.pow2().sum().sqrt()
+                        }
+                        None => batch
+                            .decoded
+                            .rows
+                            .add_mixed(gradient.view(), &mut fit.gradient),
+                    };
+                    pulls.extend((index == 0).then_some((info.ratio, place, norm)));
+                }
+            }
+        }
+
+        let tracked = outputs.is_autodiff();
+        let gradients = tracked.then(|| (objective + attach(outputs, fit.gradient)).backward());
+        let at_code = probe
+            .zip(gradients.as_ref())
+            .and_then(|(probe, all)| probe.grad(all));
+        let at_code = at_code.map_or(0.0, |g| to_array(g).mapv(f64::from).pow2().sum().sqrt());
+        terms.extend(pulls.into_iter().map(|(name, place, norm)| {
+            let against = if place == Place::Decoded {
+                fit.gradient_norm
+            } else {
+                at_code
+            };
+            // A decoder that ignores its input gives nothing to compare with.
+            (name, if against > 0.0 { norm / against } else { 0.0 })
+        }));
+        terms.push(("loss", total));
+        (terms, gradients)
+    }
+
+    /// What the model's file holds, or else what only the checkpoint does.
+    fn parameters(&self, in_model: bool) -> impl Iterator<Item = &Parameter> {
+        let own = self
+            .bottleneck
+            .parameters()
+            .filter(move |_| in_model == B::IN_MODEL);
+        self.network
+            .parameters()
+            .filter(move |_| in_model)
+            .chain(own)
+    }
+
+    fn load(&mut self, arrays: &Arrays, in_model: bool) -> Result<(), MismatchedArray> {
+        let own = self
+            .bottleneck
+            .parameters_mut()
+            .filter(|_| in_model == B::IN_MODEL);
+        let mut all = self
+            .network
+            .parameters_mut()
+            .filter(|_| in_model)
+            .chain(own);
+        all.try_for_each(|parameter| parameter.load(arrays))
+    }
+}
+
+impl<B: Bottleneck> Method for Autoencoding<B> {
+    fn step(&mut self, step: &Step) -> Terms {
+        let (terms, gradients) = self.evaluate(step, &device().autodiff());
+        let gradients = &mut gradients.expect("tracked");
+        let own_lr = self.bottleneck.lr(step);
+        self.adam.update(
+            self.network.parameters_mut(),
+            gradients,
+            step.lr,
+            step.progress,
+        );
+        self.own_adam.update(
+            self.bottleneck.parameters_mut(),
+            gradients,
+            own_lr,
+            step.progress,
+        );
+        terms
+    }
+
+    fn loss(&self, step: &Step) -> Terms {
+        // Only the regularisers' ratios need gradients.
+        match self.regularisers.is_empty() {
+            true => self.evaluate(step, &device()).0,
+            false => self.evaluate(step, &device().autodiff()).0,
+        }
+    }
+
+    fn encode(&self, images: &Images) -> Codes {
+        self.bottleneck
+            .codes(self.network.encode(images.tensor(&device())))
+    }
+
+    fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32> {
+        let outputs = self
+            .network
+            .decode(self.bottleneck.admit(from_array(codes, &device())));
+        to_array(match self.likelihood.link() {
+            Link::Sigmoid => sigmoid(outputs),
+            Link::Identity => outputs.clamp(0.0, 1.0),
+        })
+    }
+
+    fn weights(&self) -> Arrays {
+        snapshot(self.parameters(true))
+    }
+
+    fn load_weights(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
+        self.load(arrays, true)
+    }
+
+    fn state(&self) -> Arrays {
+        let mut state = snapshot(self.parameters(false));
+        state.extend(self.adam.save(self.network.parameters()));
+        state.extend(self.own_adam.save(self.bottleneck.parameters()));
+        state
+    }
+
+    fn load_state(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
+        self.load(arrays, false)?;
+        self.adam.load(self.network.parameters(), arrays)?;
+        self.own_adam.load(self.bottleneck.parameters(), arrays)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,180 @@
+//! FactorVAE (Kim and Mnih, 2018): `R + KL + γ·TC`, where a discriminator estimates the total
+//! correlation by telling codes from codes whose latents were shuffled apart.
+
+use burn::prelude::*;
+use burn::tensor::activation::log_softmax;
+use ndarray::Array2;
+use rand::Rng;
+use rand::seq::SliceRandom;
+use unbraid_kernels::{Activation, DenseShape, Linear};
+
+use super::bottleneck::{Loss, Optimised};
+use super::vae::{self, Penalty};
+use super::{Blueprint, MethodInfo, Size, Step};
+use crate::adam::Recipe;
+use crate::losses::Posterior;
+use crate::networks::{LATENTS, NETWORK_KEYS, Stack};
+use crate::ops::{from_array, to_array};
+use crate::parameter::Parameter;
+use crate::random::{Purpose, stream};
+use crate::schedule::{Progress, Schedule};
+use crate::settings::Key;
+
+const GAMMA: Key = Key::weight("gamma", 20.0, "weight of the total correlation");
+const LAYERS: Key = Key::integer(
+    "discriminator_layers",
+    Some(6),
+    [1, 32],
+    "its hidden layers",
+);
+const HIDDEN: Key = Key::integer(
+    "discriminator_hidden",
+    Some(1000),
+    [1, 16_384],
+    "units in each",
+);
+const LR: Key = Key::rate(
+    "discriminator_lr",
+    1e-4,
+    "its learning rate, which lr_decay also lowers",
+);
+
+pub(super) const INFO: MethodInfo = MethodInfo {
+    name: "factor-vae",
+    summary: "a VAE whose total correlation a discriminator estimates (Kim and Mnih, 2018)",
+    network_keys: NETWORK_KEYS,
+    loss_keys: &[GAMMA, LAYERS, HIDDEN, LR],
+    min_batch: 2,
+    size: |blueprint| {
+        let (size, lengths) = (
+            vae::size(blueprint),
+            layers(blueprint).into_iter().map(Linear::lengths),
+        );
+        Size {
+            training_parameters: lengths.clone().map(|[_, w, b, _]| w + b).sum(),
+            per_sample: size.per_sample + 6 * lengths.map(|[.., output]| output).sum::<usize>(),
+            ..size
+        }
+    },
+    build: |blueprint| {
+        let rng = &mut stream(blueprint.seed, Purpose::Weights, 1);
+        let (layers, activation) = (layers(blueprint), Activation::LeakyRelu(0.2));
+        let penalty = FactorVae {
+            gamma: blueprint.settings.schedule(GAMMA),
+            lr: blueprint.settings.schedule(LR),
+            discriminator: Stack::new("discriminator", &layers, activation, blueprint.isa, rng),
+            seed: blueprint.seed,
+        };
+        vae::build(blueprint, penalty)
+    },
+};
+
+fn layers(Blueprint { settings, .. }: &Blueprint) -> Vec<Linear> {
+    let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
+    let sizes = [&[settings.count(LATENTS)], &hidden[..], &[2]].concat();
+    let dense = |pair: &[usize]| {
+        Linear::Dense(DenseShape {
+            batch: 1,
+            inputs: pair[0],
+            outputs: pair[1],
+        })
+    };
+    sizes.windows(2).map(dense).collect()
+}
+
+struct FactorVae {
+    gamma: Schedule,
+    lr: Schedule,
+    discriminator: Stack,
+    seed: u64,
+}
+
+impl Optimised for FactorVae {
+    fn recipes(&self) -> [Recipe; 2] {
+        let betas = [0.5, 0.9];
+        [
+            Recipe::ADAM,
+            Recipe {
+                betas,
+                ..Recipe::ADAM
+            },
+        ]
+    }
+
+    fn lr(&self, step: &Step) -> f64 {
+        self.lr.at(step.progress) * step.lr_decay
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.discriminator.parameters()
+    }
+
+    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        self.discriminator.parameters_mut()
+    }
+}
+
+impl Penalty for FactorVae {
+    fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
+        let (kl, tc) = (
+            q.kl(),
+            total_correlation(self.discriminator.forward_frozen(z)),
+        );
+        Loss {
+            total: kl.clone() + tc.clone() * self.gamma.at(progress),
+            parts: vec![("kl", kl), ("tc", tc)],
+        }
+    }
+
+    fn adversary(&self, z: Tensor<2>, progress: Progress) -> Option<(&'static str, Tensor<1>)> {
+        let rng = &mut stream(self.seed, Purpose::Shuffle, progress.step);
+        let shuffled = from_array(
+            shuffle_columns(to_array(z.clone()), rng).view(),
+            &z.device(),
+        );
+        let batch = z.dims()[0];
+        let logits = self
+            .discriminator
+            .forward(Tensor::cat(vec![z, shuffled], 0));
+        let [real, shuffled] = [0, batch].map(|start| logits.clone().narrow(0, start, batch));
+        Some(("discriminator", discriminator_loss(real, shuffled)))
+    }
+}
+
+/// `mean(l₀ − l₁)`, the log of the density ratio. It can be negative.
+pub(super) fn total_correlation(logits: Tensor<2>) -> Tensor<1> {
+    (logits.clone().narrow(1, 0, 1) - logits.narrow(1, 1, 1)).mean()
+}
+
+/// `½CE(real, class 0) + ½CE(shuffled, class 1)`
+pub(super) fn discriminator_loss(real: Tensor<2>, shuffled: Tensor<2>) -> Tensor<1> {
+    let log_likelihood = |logits, class| log_softmax(logits, 1).narrow(1, class, 1).mean();
+    (log_likelihood(real, 0) + log_likelihood(shuffled, 1)) / -2
+}
+
+/// A sample of the product of the marginals.
+fn shuffle_columns(mut z: Array2<f32>, rng: &mut impl Rng) -> Array2<f32> {
+    for mut column in z.columns_mut() {
+        let mut values = column.to_vec();
+        values.shuffle(rng);
+        column.assign(&ndarray::aview1(&values));
+    }
+    z
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_latent_is_shuffled_on_its_own() {
+        let z = Array2::from_shape_fn((20, 2), |(row, _)| row as f32);
+        let shuffled = shuffle_columns(z.clone(), &mut stream(0, Purpose::Shuffle, 0));
+        assert_ne!(shuffled.column(0), shuffled.column(1));
+        for column in shuffled.columns() {
+            let mut values = column.to_vec();
+            values.sort_by(f32::total_cmp);
+            assert_eq!(values, z.column(0).to_vec());
+        }
+    }
+}

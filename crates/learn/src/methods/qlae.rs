@@ -1,0 +1,153 @@
+//! QLAE (Hsu et al., 2023): a deterministic autoencoder with strong weight decay, in which each
+//! latent is rounded to one of a few learned values.
+
+use burn::prelude::*;
+use ndarray::{Array1, Array2};
+use unbraid_kernels::Buffer;
+
+use super::autoencoding::Autoencoding;
+use super::bottleneck::{Bottleneck, Code, Loss, Optimised};
+use super::{Blueprint, Codes, MethodInfo, Size, Step};
+use crate::adam::Recipe;
+use crate::networks::{Autoencoder, HIDDEN, LATENTS, LIKELIHOOD, SIGMA, WIDTH};
+use crate::ops::to_array;
+use crate::parameter::Parameter;
+use crate::schedule::Schedule;
+use crate::settings::Key;
+
+const VALUES: Key = Key::integer(
+    "values",
+    Some(10),
+    [2, 1024],
+    "values that each latent can take",
+);
+const QUANTISE: Key = Key::weight(
+    "quantise",
+    0.01,
+    "weight that pulls the values to the encoder",
+);
+const COMMIT: Key = Key::weight(
+    "commit",
+    0.01,
+    "weight that pulls the encoder to the values",
+);
+const WEIGHT_DECAY: Key = Key::weight(
+    "weight_decay",
+    0.1,
+    "AdamW's decay of the networks' weights",
+);
+
+pub(super) const INFO: MethodInfo = MethodInfo {
+    name: "qlae",
+    summary: "an autoencoder whose latents each take a few learned values (Hsu et al., 2023)",
+    network_keys: &[LATENTS, WIDTH, HIDDEN, LIKELIHOOD, SIGMA, VALUES],
+    loss_keys: &[QUANTISE, COMMIT, WEIGHT_DECAY],
+    min_batch: 1,
+    size: |blueprint| {
+        let size = Autoencoder::size(blueprint, Qlae::HEADS);
+        let parameters = size.parameters + size.latents * blueprint.settings.count(VALUES);
+        Size { parameters, ..size }
+    },
+    build: |blueprint| Autoencoding::build(blueprint, Qlae::new(blueprint)),
+};
+
+struct Qlae {
+    /// `[latents, values]`
+    codebook: Parameter,
+    weights: [Schedule; 2],
+    weight_decay: Schedule,
+}
+
+impl Qlae {
+    fn new(Blueprint { settings, .. }: &Blueprint) -> Self {
+        let shape = vec![settings.count(LATENTS), settings.count(VALUES)];
+        let (mut values, even) = (
+            Buffer::scratch(shape[0] * shape[1]),
+            Array1::linspace(-0.5, 0.5, shape[1]),
+        );
+        values
+            .iter_mut()
+            .zip(even.iter().cycle())
+            .for_each(|(to, from)| *to = *from);
+        Self {
+            codebook: Parameter::new("codebook".into(), shape, values),
+            weights: [QUANTISE, COMMIT].map(|key| settings.schedule(key)),
+            weight_decay: settings.schedule(WEIGHT_DECAY),
+        }
+    }
+}
+
+impl Optimised for Qlae {
+    fn recipes(&self) -> [Recipe; 2] {
+        [Some(self.weight_decay.clone()), None].map(|weight_decay| Recipe {
+            weight_decay,
+            clip: 1.0,
+            ..Recipe::ADAM
+        })
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        std::iter::once(&self.codebook)
+    }
+
+    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        std::iter::once(&mut self.codebook)
+    }
+}
+
+impl Bottleneck for Qlae {
+    const HEADS: usize = 1;
+    const IN_MODEL: bool = true;
+    const PER_PIXEL: bool = true;
+
+    fn pass(&self, z: Tensor<2>, step: &Step, _: u64) -> Code {
+        let z_q = self.admit(z.clone());
+        let weights = self
+            .weights
+            .each_ref()
+            .map(|weight| weight.at(step.progress));
+        Code {
+            mean: z.clone(),
+            // The gradient passes straight through the rounding.
+            sample: z.clone() + (z_q.clone() - z.clone()).detach(),
+            loss: rounding_loss(z, z_q, weights),
+            side_loss: None,
+        }
+    }
+
+    fn codes(&self, z: Tensor<2>) -> Codes {
+        Codes {
+            mean: to_array(self.admit(z)),
+            log_variance: None,
+        }
+    }
+
+    fn admit(&self, z: Tensor<2>) -> Tensor<2> {
+        quantise(&z, self.codebook.tensor(z.is_autodiff()))
+    }
+}
+
+/// Each latent's nearest value in its row of the flattened `codebook`.
+pub(super) fn quantise(z: &Tensor<2>, codebook: Tensor<1>) -> Tensor<2> {
+    let (codes, latents) = (to_array(z.clone()), z.dims()[1]);
+    let book: Array2<f32> = to_array(codebook.clone().reshape([latents as i64, -1]));
+    let nearest = |((_, d), z): ((usize, usize), &f32)| {
+        let distance = |&value: &usize| (z - book[(d, value)]).abs();
+        let value = (0..book.ncols()).min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        (d * book.ncols() + value.expect("two values or more")) as i32
+    };
+    let indices = TensorData::new(codes.indexed_iter().map(nearest).collect(), [codes.len()]);
+    codebook
+        .select(0, Tensor::from_data(indices, &z.device()))
+        .reshape(z.dims())
+}
+
+/// `quantise·mean (sg(z) − z_q)² + commit·mean (z − sg(z_q))²`
+pub(super) fn rounding_loss(z: Tensor<2>, z_q: Tensor<2>, [quantise, commit]: [f64; 2]) -> Loss {
+    let of_values = (z.clone().detach() - z_q.clone()).square().mean();
+    let of_encoder = (z - z_q.detach()).square().mean();
+    Loss {
+        total: of_values.clone() * quantise + of_encoder * commit,
+        parts: vec![("quantisation", of_values)],
+    }
+}
