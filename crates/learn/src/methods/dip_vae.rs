@@ -6,12 +6,15 @@ use super::bottleneck::{Loss, Optimised};
 use super::vae::{self, Penalty};
 use super::{Blueprint, Method, MethodInfo};
 use crate::losses::Posterior;
-use crate::networks::NETWORK_KEYS;
+use crate::networks::{HIDDEN, INIT, LATENTS, LIKELIHOOD, NETWORK_KEYS, SIGMA, WIDTH};
 use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;
 
 const KEYS_I: [Key; 2] = keys(10.0, 10.0);
 const KEYS_II: [Key; 2] = keys(10.0, 1.0);
+
+/// A code that ignores its input meets the second penalty, and Glorot's weak start can settle there.
+const HE_INIT: Key = Key::choice(INIT.name, &["he", "glorot"], INIT.help);
 
 const fn keys(lambda_od: f64, lambda_d_factor: f64) -> [Key; 2] {
     [
@@ -41,6 +44,7 @@ pub(super) const INFO_I: MethodInfo = MethodInfo {
 pub(super) const INFO_II: MethodInfo = MethodInfo {
     name: "dip-vae-ii",
     summary: "a VAE whose samples are made uncorrelated (Kumar et al., 2018)",
+    network_keys: &[LATENTS, WIDTH, HIDDEN, HE_INIT, LIKELIHOOD, SIGMA],
     loss_keys: &KEYS_II,
     build: |blueprint| build(blueprint, KEYS_II, true),
     ..INFO_I

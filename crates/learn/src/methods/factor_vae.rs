@@ -13,7 +13,7 @@ use super::vae::{self, Penalty};
 use super::{Blueprint, MethodInfo, Size, Step};
 use crate::adam::Recipe;
 use crate::losses::Posterior;
-use crate::networks::{LATENTS, NETWORK_KEYS, Stack};
+use crate::networks::{Init, LATENTS, NETWORK_KEYS, Stack, Style};
 use crate::ops::{from_array, to_array};
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
@@ -58,11 +58,15 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     },
     build: |blueprint| {
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 1);
-        let (layers, activation) = (layers(blueprint), Activation::LeakyRelu(0.2));
+        let style = Style {
+            init: Init::Glorot,
+            between: Activation::LeakyRelu(0.2),
+            isa: blueprint.isa,
+        };
         let penalty = FactorVae {
             gamma: blueprint.settings.schedule(GAMMA),
             lr: blueprint.settings.schedule(LR),
-            discriminator: Stack::new("discriminator", &layers, activation, blueprint.isa, rng),
+            discriminator: Stack::new("discriminator", &layers(blueprint), style, rng),
             seed: blueprint.seed,
         };
         vae::build(blueprint, penalty)

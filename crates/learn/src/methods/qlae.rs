@@ -9,7 +9,7 @@ use super::autoencoding::Autoencoding;
 use super::bottleneck::{Bottleneck, Code, Loss, Optimised};
 use super::{Blueprint, Codes, MethodInfo, Size, Step};
 use crate::adam::Recipe;
-use crate::networks::{Autoencoder, HIDDEN, LATENTS, LIKELIHOOD, SIGMA, WIDTH};
+use crate::networks::{Autoencoder, HIDDEN, INIT, LATENTS, LIKELIHOOD, SIGMA, WIDTH};
 use crate::ops::to_array;
 use crate::parameter::Parameter;
 use crate::schedule::Schedule;
@@ -40,7 +40,7 @@ const WEIGHT_DECAY: Key = Key::weight(
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "qlae",
     summary: "an autoencoder whose latents each take a few learned values (Hsu et al., 2023)",
-    network_keys: &[LATENTS, WIDTH, HIDDEN, LIKELIHOOD, SIGMA, VALUES],
+    network_keys: &[LATENTS, WIDTH, HIDDEN, INIT, LIKELIHOOD, SIGMA, VALUES],
     loss_keys: &[QUANTISE, COMMIT, WEIGHT_DECAY],
     min_batch: 1,
     size: |blueprint| {

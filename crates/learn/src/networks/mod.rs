@@ -11,7 +11,7 @@ use crate::methods::{Blueprint, Size};
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
 use crate::settings::{Key, Settings};
-pub(crate) use stack::Stack;
+pub(crate) use stack::{Init, Stack, Style};
 
 pub(crate) const LATENTS: Key =
     Key::integer("latents", Some(10), [1, 1024], "dimensions of the code");
@@ -28,6 +28,8 @@ pub(crate) const HIDDEN: Key = Key::integer(
     "units in the dense layer on each side of the code",
 );
 
+pub(crate) const INIT: Key =
+    Key::choice("init", &["glorot", "he"], "the weights' size at the start");
 pub(crate) const LIKELIHOOD: Key = Key::choice(
     "likelihood",
     &["bernoulli", "squared_error", "gaussian"],
@@ -41,7 +43,7 @@ pub(crate) const SIGMA: Key = Key::number(
 );
 
 /// The settings that shape the networks, and say how their outputs are read.
-pub(crate) const NETWORK_KEYS: &[Key] = &[LATENTS, WIDTH, HIDDEN, LIKELIHOOD, SIGMA];
+pub(crate) const NETWORK_KEYS: &[Key] = &[LATENTS, WIDTH, HIDDEN, INIT, LIKELIHOOD, SIGMA];
 
 pub(crate) fn likelihood(settings: &Settings) -> Likelihood {
     match settings.choice(LIKELIHOOD) {
@@ -67,9 +69,18 @@ impl Autoencoder {
             unreachable!("an encoder starts with a convolution")
         };
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
+        let style = Style {
+            init: if blueprint.settings.choice(INIT) == "he" {
+                Init::He
+            } else {
+                Init::Glorot
+            },
+            between: Activation::Relu,
+            isa: blueprint.isa,
+        };
         Self {
-            encoder: Stack::new("encoder", &encoder, Activation::Relu, blueprint.isa, rng),
-            decoder: Stack::new("decoder", &decoder, Activation::Relu, blueprint.isa, rng),
+            encoder: Stack::new("encoder", &encoder, style, rng),
+            decoder: Stack::new("decoder", &decoder, style, rng),
             image: blueprint.image,
             padded: ImageShape {
                 height: first.height,

@@ -14,27 +14,44 @@ struct Stage {
     bias: Parameter,
 }
 
+/// How a network's layers start, and what lies between them.
+#[derive(Clone, Copy)]
+pub(crate) struct Style {
+    pub init: Init,
+    pub between: Activation,
+    pub isa: Isa,
+}
+
+/// Weights are uniform within `±√(6/fan)`, and biases zero.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Init {
+    /// The fan is that of both sides. Under ReLU, each layer then weakens the signal.
+    Glorot,
+    /// The fan is that of the input.
+    He,
+}
+
 /// A feed-forward network over flattened, channels-last samples.
 pub(crate) struct Stack {
     stages: Vec<Stage>,
 }
 
 impl Stack {
-    /// Layers with an activation between them, Glorot-uniform weights and zero biases.
-    pub(crate) fn new(
-        name: &str,
-        linears: &[Linear],
-        between: Activation,
-        isa: Isa,
-        rng: &mut impl Rng,
-    ) -> Self {
+    pub(crate) fn new(name: &str, linears: &[Linear], style: Style, rng: &mut impl Rng) -> Self {
+        let Style { init, between, isa } = style;
         let stage = |(index, &linear): (usize, &Linear)| {
-            let (shape, fans) = match linear {
-                Linear::Conv(c) | Linear::ConvTranspose(c) => (
-                    vec![4, 4, c.large_channels, c.small_channels],
-                    16 * (c.large_channels + c.small_channels),
-                ),
-                Linear::Dense(d) => (vec![d.inputs, d.outputs], d.inputs + d.outputs),
+            let kernel = |c: ConvShape| vec![4, 4, c.large_channels, c.small_channels];
+            let (shape, fan_in, fan_out) = match linear {
+                Linear::Conv(c) => (kernel(c), 16 * c.large_channels, 16 * c.small_channels),
+                Linear::ConvTranspose(c) => {
+                    (kernel(c), 16 * c.small_channels, 16 * c.large_channels)
+                }
+                Linear::Dense(d) => (vec![d.inputs, d.outputs], d.inputs, d.outputs),
+            };
+            let fans = if init == Init::He {
+                fan_in
+            } else {
+                fan_in + fan_out
             };
             let [_, weight_count, channels, _] = linear.lengths();
             let bound = (6.0 / fans as f32).sqrt();

@@ -3,10 +3,14 @@ use unbraid_kernels::Isa;
 use super::*;
 use crate::ops::{device, to_array};
 
-fn autoencoder([height, width, channels]: [usize; 3]) -> Autoencoder {
+fn autoencoder(shape: [usize; 3]) -> Autoencoder {
+    with_settings(shape, toml::Table::new())
+}
+
+fn with_settings([height, width, channels]: [usize; 3], given: toml::Table) -> Autoencoder {
     Autoencoder::new(
         &Blueprint {
-            settings: &Settings::new(NETWORK_KEYS, &toml::Table::new()).unwrap(),
+            settings: &Settings::new(NETWORK_KEYS, &given).unwrap(),
             image: ImageShape {
                 height,
                 width,
@@ -28,28 +32,30 @@ fn the_standard_network_has_the_published_size() {
 }
 
 #[test]
-fn weights_start_glorot_uniform() {
-    let network = autoencoder([64, 64, 1]);
-    let values = |name| {
-        network
-            .parameters()
-            .find(|p| p.name == name)
-            .unwrap()
-            .values()
-    };
-    let fans = [
-        ("encoder.2.weight", 16 * 96),
-        ("encoder.4.weight", 1280),
-        ("decoder.5.weight", 16 * 33),
-    ];
-    for (name, fans) in fans {
+fn weights_start_uniform_within_the_bound_of_their_fan() {
+    for (init, name, fan) in [
+        ("glorot", "encoder.2.weight", 16 * 96),
+        ("glorot", "encoder.4.weight", 1280),
+        ("glorot", "decoder.5.weight", 16 * 33),
+        ("he", "encoder.2.weight", 16 * 32),
+        ("he", "encoder.4.weight", 1024),
+        ("he", "decoder.2.weight", 16 * 64),
+    ] {
+        let network = with_settings([64, 64, 1], toml::toml! { init = init });
+        let values = |name| {
+            network
+                .parameters()
+                .find(|p| p.name == name)
+                .unwrap()
+                .values()
+        };
         let largest = values(name).iter().fold(0.0, |most, w| w.abs().max(most));
         assert!(
-            (0.97..=1.0).contains(&(largest / (6.0 / fans as f32).sqrt())),
+            (0.97..=1.0).contains(&(largest / (6.0 / fan as f32).sqrt())),
             "{name}"
         );
+        assert!(values("decoder.0.bias").iter().all(|&bias| bias == 0.0));
     }
-    assert!(values("decoder.0.bias").iter().all(|&bias| bias == 0.0));
 }
 
 #[test]

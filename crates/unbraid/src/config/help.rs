@@ -28,7 +28,7 @@ pub fn settings_help() -> String {
     lines.extend(shared.iter().map(key_row));
     for method in METHODS {
         lines.push(format!("\nSettings of {}:", method.name));
-        let is_own = |key: &&Key| shared.iter().all(|other| other.name != key.name);
+        let is_own = |key: &&Key| shared.iter().all(|other| key_row(other) != key_row(key));
         lines.extend(keys::own(method).iter().filter(is_own).map(key_row));
     }
     for info in REGULARISERS {

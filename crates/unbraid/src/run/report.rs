@@ -98,7 +98,7 @@ impl Run {
         if active_latents == 0 {
             warnings.push(
                 "no latent is active, so every image decodes to the same picture; \
-                 train for longer, or lower beta and the other weights"
+                 train for longer, lower beta and the other weights, or try another seed or --set init=he"
                     .into(),
             );
         }
