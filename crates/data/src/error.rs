@@ -240,11 +240,11 @@ pub enum Error {
         found: String,
     },
 
-    /// The codes and the factors do not have one row each for every sample.
+    /// Two tables, each given by its use, place and shape, do not have a row for every sample.
     #[error(
-        "the codes in '{codes}' have the shape {}, and the factors in '{factors}' the shape {}; {}",
-        tuple(codes_shape),
-        tuple(factors_shape),
+        "the {} in '{}' have the shape {}, and the {} in '{}' the shape {}; {}",
+        tables[0].0, tables[0].1, tuple(&tables[0].2),
+        tables[1].0, tables[1].1, tuple(&tables[1].2),
         if *transposed {
             "rows must be samples, but one or both look transposed, so pass --transpose"
         } else {
@@ -252,10 +252,7 @@ pub enum Error {
         }
     )]
     UnequalRows {
-        codes: String,
-        codes_shape: [usize; 2],
-        factors: String,
-        factors_shape: [usize; 2],
+        tables: Box<[(&'static str, String, [usize; 2]); 2]>,
         transposed: bool,
     },
 

@@ -36,6 +36,6 @@ pub use open::{OpenOptions, Opened, open};
 pub use sniff::Format;
 pub use source::{absolute_source, is_built_in};
 pub use table::{
-    Codes, Column, ColumnKind, FactorColumn, Labelled, Matrix, Table, TableOptions, Values,
-    read_codes, read_labelled, read_matrix, read_table,
+    Codes, Column, ColumnKind, FactorColumn, Labelled, Mapped, Matrix, Table, TableOptions, Values,
+    read_codes, read_labelled, read_mapped, read_matrix, read_table,
 };

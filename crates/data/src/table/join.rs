@@ -41,6 +41,26 @@ impl Plan {
             )),
         }
     }
+
+    /// The id column that was asked for, in each table.
+    pub fn asked(self) -> [Option<usize>; 2] {
+        match self {
+            Self::Asked(left, right) => [Some(left), Some(right)],
+            Self::Position | Self::Infer => [None, None],
+        }
+    }
+
+    /// The columns of each table to load as ids. Those in `taken` have another use.
+    pub fn keys(self, [left, right]: [&Sheet; 2], taken: [&[usize]; 2]) -> [Vec<usize>; 2] {
+        match self {
+            Self::Asked(left, right) => [vec![left], vec![right]],
+            Self::Infer => [
+                candidates(left, Some(right), taken[0]),
+                candidates(right, Some(left), taken[1]),
+            ],
+            Self::Position => [candidates(left, None, taken[0]), Vec::new()],
+        }
+    }
 }
 
 /// The columns that might hold ids, likeliest first. Those in `taken` have another use.

@@ -13,6 +13,10 @@ use crate::{Error, Format};
 pub(super) enum Purpose {
     Codes,
     Factors,
+    /// The points that a map takes. These and the next may be arrays of images.
+    Inputs,
+    /// The points that it gives.
+    Embedding,
     Any,
 }
 
@@ -21,8 +25,15 @@ impl Purpose {
         match self {
             Self::Codes => "codes",
             Self::Factors => "factors",
+            Self::Inputs => "inputs",
+            Self::Embedding => "embeddings",
             Self::Any => "table",
         }
+    }
+
+    /// Whether each row is a point, whatever the shape in which it is stored.
+    pub fn is_points(self) -> bool {
+        matches!(self, Self::Inputs | Self::Embedding)
     }
 
     /// Whether a member or worksheet of this name usually serves the purpose, and how well: 0 is
@@ -31,10 +42,13 @@ impl Purpose {
         const CODES: &str =
             "codes latents latent z mean means mu embeddings embedding features representations";
         const FACTORS: &str = "latents_classes classes factors labels obs label y targets";
+        const INPUTS: &str = "x inputs input images imgs";
         let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
         let name = name.strip_prefix("x_").unwrap_or(&name);
         match self {
             Self::Codes => CODES.split(' ').any(|usual| usual == name).then_some(0),
+            Self::Inputs => INPUTS.split(' ').any(|usual| usual == name).then_some(0),
+            Self::Embedding => Self::Codes.rank(name).or((name == "y").then_some(1)),
             Self::Factors | Self::Any => FACTORS.split(' ').position(|usual| usual == name),
         }
     }

@@ -10,6 +10,7 @@ mod guard;
 mod infer;
 mod join;
 mod locate;
+mod mapped;
 mod pair;
 mod pattern;
 mod select;
@@ -27,7 +28,7 @@ use ndarray::Array2;
 pub(crate) use infer::levels;
 pub(crate) use spelling::decode;
 pub use types::{
-    Codes, Column, ColumnKind, FactorColumn, Labelled, Matrix, Table, TableOptions, Values,
+    Codes, Column, ColumnKind, FactorColumn, Labelled, Mapped, Matrix, Table, TableOptions, Values,
 };
 
 use crate::Error;
@@ -49,10 +50,29 @@ pub fn read_labelled(
     notes: &mut Vec<String>,
 ) -> Result<Labelled, Error> {
     let labelled = pair::read(codes, factors, options, notes);
-    // A file that holds both tables is opened twice.
+    drop_repeats(notes);
+    labelled
+}
+
+/// Reads points and their images under a map, with rows paired as by [`read_labelled`].
+///
+/// An array of more than two axes gives a row for each entry of its first. Of the options, `id` and
+/// `transpose` apply.
+pub fn read_mapped(
+    x: &str,
+    y: &str,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Mapped, Error> {
+    let mapped = mapped::read([x, y], options, notes);
+    drop_repeats(notes);
+    mapped
+}
+
+/// A file that holds both tables is opened twice.
+fn drop_repeats(notes: &mut Vec<String>) {
     let mut seen = HashSet::new();
     notes.retain(|note| seen.insert(note.clone()));
-    labelled
 }
 
 /// Reads codes alone. Of the options, `id`, `group` and `transpose` apply.

@@ -12,13 +12,15 @@ use crate::Error;
 use crate::error::quote;
 use crate::source::FileSource;
 
+const PURPOSES: [Purpose; 2] = [Purpose::Codes, Purpose::Factors];
+
 pub(super) fn read(
     codes: &str,
     factors: &str,
     options: &TableOptions,
     notes: &mut Vec<String>,
 ) -> Result<Labelled, Error> {
-    let (mut left, mut right) = open_both(codes, factors, options, notes)?;
+    let (mut left, mut right) = open_both([codes, factors], PURPOSES, options, notes)?;
     orient(&mut left, &mut right, options.transpose, notes)?;
     let plan = Plan::new(options.id.as_deref(), &left, &right)?;
     let group = options
@@ -28,10 +30,7 @@ pub(super) fn read(
     if let (Some(name), [None, None]) = (&options.group, group) {
         return Err(right.unknown_column(name));
     }
-    let asked = match plan {
-        Plan::Asked(left, right) => [Some(left), Some(right)],
-        Plan::Position | Plan::Infer => [None, None],
-    };
+    let asked = plan.asked();
     let reserved = [0, 1].map(|side| Vec::from_iter(asked[side].into_iter().chain(group[side])));
 
     // Tables of unequal length are refused below. Their ids alone are read, to show which differ.
@@ -39,14 +38,7 @@ pub(super) fn read(
     let latents = select::latents(&left, Some(&right), &reserved[0], notes)?;
     let listed = select::factors(&right, &left, &latents)?;
     let candidates = Candidates::new(&right, &listed, &reserved[1], options, notes)?;
-    let keys = match plan {
-        Plan::Asked(left, right) => [vec![left], vec![right]],
-        Plan::Infer => [
-            join::candidates(&left, Some(&right), &latents),
-            join::candidates(&right, Some(&left), &[]),
-        ],
-        Plan::Position => [join::candidates(&left, None, &latents), Vec::new()],
-    };
+    let keys = plan.keys([&left, &right], [&latents, &[]]);
     let [left_wants, mut right_wants]: [Vec<(usize, Want)>; 2] =
         [0, 1].map(|side| as_text(keys[side].iter().chain(&group[side])));
     if equal {
@@ -55,31 +47,13 @@ pub(super) fn read(
     let right_loaded = right.load(&[], &right_wants)?;
     let left_loaded = left.load(if equal { &latents } else { &[] }, &left_wants)?;
 
-    let left_ids: Vec<Ids> = keys[0]
-        .iter()
-        .map(|&column| Ids::new(&left, &left_loaded, column))
-        .collect();
-    let right_ids: Vec<Ids> = keys[1]
-        .iter()
-        .map(|&column| Ids::new(&right, &right_loaded, column))
-        .collect();
-    let joined = match plan {
-        Plan::Asked(..) => Some((&left_ids[0], &right_ids[0])),
-        Plan::Infer => join::choose(&left_ids, &right_ids)?,
-        Plan::Position => None,
-    };
-    let order = match joined {
-        Some((left, right)) => join::order(left, right, notes)?,
-        None if equal => (0..left.rows).collect(),
-        None => return Err(unequal(&left, &right, false)),
-    };
-    let by_position = joined.is_none() && plan == Plan::Infer;
-    let order_in_doubt =
-        by_position && join::note_position(left_ids.iter().chain(&right_ids), notes);
-    let ids = joined
-        .map(|(ids, _)| ids)
-        .or_else(|| left_ids.iter().find(|ids| ids.names_rows()));
-    let ids = ids.map(|ids| ids.written.to_vec());
+    let (sheets, loaded) = ([&left, &right], [&left_loaded, &right_loaded]);
+    let Pairing {
+        order,
+        ids,
+        order_in_doubt,
+    } = Pairing::new(plan, sheets, loaded, &keys, notes)?
+        .ok_or_else(|| unequal(sheets, PURPOSES, false))?;
     let groups = match group {
         [_, Some(column)] => Some(number_groups(
             &right,
@@ -114,23 +88,70 @@ pub(super) fn read(
     })
 }
 
+/// Which rows of two tables belong together.
+pub(super) struct Pairing {
+    /// For each row on the left, its row on the right.
+    pub order: Vec<usize>,
+    /// The ids on the left.
+    pub ids: Option<Vec<String>>,
+    pub order_in_doubt: bool,
+}
+
+impl Pairing {
+    /// From the loaded columns of [`Plan::keys`]. Unequal tables with no ids to blame give `None`.
+    pub fn new(
+        plan: Plan,
+        sheets: [&Sheet; 2],
+        loaded: [&Loaded; 2],
+        keys: &[Vec<usize>; 2],
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Self>, Error> {
+        let [left, right]: [Vec<Ids>; 2] = [0, 1].map(|side| {
+            let ids = |&column: &usize| Ids::new(sheets[side], loaded[side], column);
+            keys[side].iter().map(ids).collect()
+        });
+        let joined = match plan {
+            Plan::Asked(..) => Some((&left[0], &right[0])),
+            Plan::Infer => join::choose(&left, &right)?,
+            Plan::Position => None,
+        };
+        let order = match joined {
+            Some((left, right)) => join::order(left, right, notes)?,
+            None if sheets[0].rows == sheets[1].rows => (0..sheets[0].rows).collect(),
+            None => return Ok(None),
+        };
+        let by_position = joined.is_none() && plan == Plan::Infer;
+        let ids = joined
+            .map(|(ids, _)| ids)
+            .or_else(|| left.iter().find(|ids| ids.names_rows()));
+        Ok(Some(Self {
+            order,
+            ids: ids.map(|ids| ids.written.to_vec()),
+            order_in_doubt: by_position && join::note_position(left.iter().chain(&right), notes),
+        }))
+    }
+}
+
 /// Each table's row count settles any doubt about the other's first line.
-fn open_both(
-    codes: &str,
-    factors: &str,
+pub(super) fn open_both(
+    [left, right]: [&str; 2],
+    purposes: [Purpose; 2],
     options: &TableOptions,
     notes: &mut Vec<String>,
 ) -> Result<(Sheet, Sheet), Error> {
-    let (codes, factors) = (FileSource::locate(codes)?, FileSource::locate(factors)?);
-    let rows = |sheet: &Sheet| Some(sheet.rows).filter(|_| !options.transpose);
-    match open(codes, Purpose::Codes, None, notes) {
+    let sources = [FileSource::locate(left)?, FileSource::locate(right)?];
+    let mut open = |side: usize, other: Option<&Sheet>| {
+        let rows = other.filter(|_| !options.transpose).map(|other| other.rows);
+        open(sources[side], purposes[side], rows, notes)
+    };
+    match open(0, None) {
         Err(Error::TwoReadings { .. }) => {
-            let right = open(factors, Purpose::Factors, None, notes)?;
-            Ok((open(codes, Purpose::Codes, rows(&right), notes)?, right))
+            let right = open(1, None)?;
+            Ok((open(0, Some(&right))?, right))
         }
         left => {
             let left = left?;
-            let right = open(factors, Purpose::Factors, rows(&left), notes)?;
+            let right = open(1, Some(&left))?;
             Ok((left, right))
         }
     }
@@ -157,7 +178,7 @@ fn orient(
     };
     match (transpose, turn_left || turn_right) {
         (false, false) => Ok(()),
-        (false, true) => Err(unequal(left, right, true)),
+        (false, true) => Err(unequal([left, right], PURPOSES, true)),
         (true, fits) => {
             if turn_left || !fits {
                 left.transpose(notes)?;
@@ -170,12 +191,12 @@ fn orient(
     }
 }
 
-fn unequal(left: &Sheet, right: &Sheet, transposed: bool) -> Error {
+pub(super) fn unequal(sheets: [&Sheet; 2], purposes: [Purpose; 2], transposed: bool) -> Error {
     Error::UnequalRows {
-        codes: left.place.clone(),
-        codes_shape: left.shape(),
-        factors: right.place.clone(),
-        factors_shape: right.shape(),
+        tables: Box::new([0, 1].map(|side| {
+            let (sheet, noun) = (sheets[side], purposes[side].noun());
+            (noun, sheet.place.clone(), sheet.shape())
+        })),
         transposed,
     }
 }

@@ -92,6 +92,17 @@ pub struct Labelled {
     pub order_in_doubt: bool,
 }
 
+/// Points and their images under a map, row for row and all finite.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mapped {
+    /// The points, in the order of their file.
+    pub x: Matrix,
+    /// Their images.
+    pub y: Matrix,
+    /// As in [`Labelled`].
+    pub order_in_doubt: bool,
+}
+
 /// Named, typed columns of one length.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {

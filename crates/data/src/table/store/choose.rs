@@ -162,9 +162,12 @@ impl Store {
         };
         let matrices = self.matching(is_matrix);
         let serves = |purpose: Purpose, member: &Member| purpose.rank(&member.name).is_some();
-        if purpose == Purpose::Codes {
+        if purpose == Purpose::Codes || purpose.is_points() {
             let fitting = self.matching(|member| {
-                is_matrix(member) && member.kind.is_numeric() && !serves(Purpose::Factors, member)
+                let is_images = purpose == Purpose::Inputs && member.shape.len() > 2;
+                (is_matrix(member) || (is_images && inside(member)))
+                    && member.kind.is_numeric()
+                    && (serves(purpose, member) || !serves(Purpose::Factors, member))
             });
             let floats: Vec<usize> = fitting
                 .iter()
@@ -178,7 +181,9 @@ impl Store {
                 && self.form == Form::Arrays;
             return match (usual(purpose, &fitting), &fitting[..], &floats[..]) {
                 (Some(member), ..) | (_, &[member], _) => self.one(member),
-                (_, _, &[member]) if !is_annotated => self.one(member),
+                (_, _, &[member]) if !is_annotated && purpose != Purpose::Inputs => {
+                    self.one(member)
+                }
                 (_, [], _) => self.columns(group),
                 _ => None,
             };

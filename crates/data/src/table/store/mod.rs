@@ -66,6 +66,14 @@ impl Member {
         self.kind.is_readable() && matches!(self.shape.len(), 1 | 2)
     }
 
+    /// Makes each image one row. Its values keep the file's order, which no cost depends on.
+    fn flatten(&mut self) {
+        if self.shape.len() > 2 && self.kind.is_numeric() {
+            let width = self.shape.drain(1..).fold(1, usize::saturating_mul);
+            self.shape.push(width);
+        }
+    }
+
     fn width(&self) -> usize {
         self.shape
             .get(1)
@@ -128,13 +136,16 @@ pub(super) struct Store {
 
 impl Store {
     /// The table that the request names, or the one that plainly serves its purpose.
-    pub fn sheet(self, request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
+    pub fn sheet(mut self, request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
         let Choice {
             members,
             name,
             pattern,
             guessed,
         } = self.choose(request)?;
+        if request.purpose.is_points() {
+            members.iter().for_each(|&at| self.members[at].flatten());
+        }
         let path = request.path;
         let place = if name.is_empty() || self.form == Form::Single {
             path.to_owned()

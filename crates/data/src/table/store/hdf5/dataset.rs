@@ -92,9 +92,11 @@ impl Cells<'_> {
 
     /// Ranges of rows up to `end` that are whole chunks, so that none is unpacked twice.
     pub fn slabs(&self, end: u64) -> impl Iterator<Item = Range<u64>> + use<> {
+        let others = self.dataset.shape().iter().skip(1);
+        let width = others.copied().fold(1, u64::saturating_mul);
         steps(
             end,
-            (TILE / self.axis(1).0.max(1))
+            (TILE / width.max(1))
                 .max(1)
                 .next_multiple_of(self.axis(0).1),
         )

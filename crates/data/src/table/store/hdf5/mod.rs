@@ -233,6 +233,11 @@ impl Reader for Nodes {
                 }
         );
         match &self.nodes[member] {
+            // Images, each of which is flattened to a row.
+            Node::Plain { values, reversed } if values.shape().len() > 2 => {
+                out.by_column = *reversed;
+                self.cells(values).in_order(&mut |cell| out.push(cell))
+            }
             Node::Plain { values, reversed } if out.shape[1] > 1 => {
                 self.cells(values)
                     .in_tiles(&mut |row, column, cell| match reversed {

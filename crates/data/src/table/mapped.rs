@@ -1,0 +1,73 @@
+//! Reads two tables of points together, row for row.
+
+use ndarray::Axis;
+
+use super::join::Plan;
+use super::locate::Purpose;
+use super::pair::{Pairing, open_both, unequal};
+use super::sheet::Sheet;
+use super::{Mapped, Matrix, TableOptions, as_text, finish_codes, select};
+use crate::Error;
+
+const PURPOSES: [Purpose; 2] = [Purpose::Inputs, Purpose::Embedding];
+
+pub(super) fn read(
+    sources: [&str; 2],
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Mapped, Error> {
+    let (mut x, mut y) = open_both(sources, PURPOSES, options, notes)?;
+    orient(&mut x, &mut y, options.transpose, notes)?;
+    let plan = Plan::new(options.id.as_deref(), &x, &y)?;
+    let [x_id, y_id] = plan.asked();
+    let x_columns = select::latents(&x, None, x_id.as_slice(), notes)?;
+    let y_columns = select::latents(&y, None, y_id.as_slice(), notes)?;
+    let keys = plan.keys([&x, &y], [&x_columns, &y_columns]);
+
+    // Tables of unequal length are refused below. Their ids alone are read, to show which differ.
+    let equal = x.rows == y.rows;
+    let x_loaded = x.load(if equal { &x_columns } else { &[] }, &as_text(&keys[0]))?;
+    let y_loaded = y.load(if equal { &y_columns } else { &[] }, &as_text(&keys[1]))?;
+    let pairing = Pairing::new(plan, [&x, &y], [&x_loaded, &y_loaded], &keys, notes)?
+        .ok_or_else(|| unequal([&x, &y], PURPOSES, turns(&x, &y).is_some()))?;
+    Ok(Mapped {
+        x: finish_codes(&x, &x_columns, x_loaded.matrix, None)?.values,
+        y: match finish_codes(&y, &y_columns, y_loaded.matrix, None)?.values {
+            values if pairing.order.is_sorted() => values,
+            Matrix::F32(values) => Matrix::F32(values.select(Axis(0), &pairing.order)),
+            Matrix::F64(values) => Matrix::F64(values.select(Axis(0), &pairing.order)),
+        },
+        order_in_doubt: pairing.order_in_doubt,
+    })
+}
+
+/// Turns the tables if that was asked for. Images are often wider than they are many, so width
+/// alone is no reason to refuse them.
+fn orient(
+    x: &mut Sheet,
+    y: &mut Sheet,
+    transpose: bool,
+    notes: &mut Vec<String>,
+) -> Result<(), Error> {
+    if transpose {
+        let turns = turns(x, y).ok_or_else(|| unequal([x, y], PURPOSES, false))?;
+        let mut turned = [x, y].into_iter().zip(turns).filter(|&(_, turn)| turn);
+        return turned.try_for_each(|(sheet, _)| sheet.transpose(notes));
+    }
+    if x.shape() == y.shape() && x.shape()[1] > x.rows {
+        let note = "both tables have more columns than rows; rows are read as samples";
+        notes.push(note.to_owned());
+    }
+    Ok(())
+}
+
+/// Which tables to turn so that their rows agree. Samples are taken to outnumber one's columns.
+fn turns(x: &Sheet, y: &Sheet) -> Option<[bool; 2]> {
+    let (x, y) = (x.shape(), y.shape());
+    let lengths = |turns: &[bool; 2]| [x[usize::from(turns[0])], y[usize::from(turns[1])]];
+    let all = [[true, false], [false, true], [true, true]].into_iter();
+    all.filter(
+        |turns| matches!(lengths(turns), [left, right] if left == right && left > x[0].min(y[0])),
+    )
+    .max_by_key(|turns| lengths(turns)[0])
+}
