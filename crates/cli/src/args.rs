@@ -33,6 +33,8 @@ pub enum Command {
     /// Measure how well some codes, or a run's, separate their factors
     #[command(after_long_help = metrics_help())]
     Score(Score),
+    /// Measure how much an embedding Y distorts the geometry of its inputs X
+    Gap(crate::gap::Args),
     /// Train a model on images, or go on with a run
     #[command(after_long_help = unbraid::settings_help())]
     Train(Train),

@@ -38,6 +38,10 @@ impl Output {
         Self::new(score_text::render(scores), to_json(scores))
     }
 
+    pub fn gap(gap: &unbraid::Gap) -> Self {
+        Self::new(crate::gap::render(gap), to_json(gap))
+    }
+
     pub fn summary(summary: &Summary) -> Self {
         let speed = summary.steps_per_second.map_or_else(String::new, |speed| {
             let (kernels, threads) = (summary.kernels, summary.threads);

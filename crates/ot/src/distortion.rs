@@ -57,6 +57,12 @@ impl<'a, T: Real> Pair<'a, T> {
         self.mean(|a, b| (a - b).powi(2))
     }
 
+    /// `Cov(A_ij, B_ij)`
+    pub fn covariance(&self) -> f64 {
+        let (mean_a, mean_b) = (self.mean(|a, _| a), self.mean(|_, b| b));
+        self.mean(|a, b| (a - mean_a) * (b - mean_b))
+    }
+
     /// `∂DST/∂B = 2 w_i w_j (B − A)`, which is also `−∂DST/∂A`.
     pub fn distortion_gradient_y(&self) -> Array2<T> {
         let [a, b] = self.geometries().map(Geometry::matrix);

@@ -20,6 +20,8 @@ pub enum Stage {
     Encoding,
     /// Computing metrics.
     Scoring,
+    /// Finding the transport plans of a gap.
+    Matching,
 }
 
 impl fmt::Display for Stage {
@@ -29,6 +31,7 @@ impl fmt::Display for Stage {
             Self::Training => "training",
             Self::Encoding => "encoding",
             Self::Scoring => "scoring",
+            Self::Matching => "matching",
         })
     }
 }

@@ -2,6 +2,7 @@
 //! one factor of the data.
 //!
 //! - [`score`] measures any codes against their factors, held in a [`Table`].
+//! - [`gap`] measures how much an [`Embedding`] distorts the geometry of its inputs.
 //! - [`train`] writes a run folder, and [`resume`] goes on with one.
 //! - A [`Run`] encodes new data, and draws the traversals and the report.
 //!
@@ -31,11 +32,13 @@
 mod context;
 mod error;
 mod files;
+mod gap;
 mod matrix;
 mod score;
 
 pub use context::{Context, Monitor, Stage};
 pub use error::{Error, Result};
+pub use gap::{Embedding, Gap, GapCost, GapOptions, GapSpread, GapStat, gap};
 pub use matrix::Matrix;
 pub use score::{
     Accuracy, Carrier, Codes, Factor, FactorKind, FactorSummary, Finding, Metric, ReadOptions,

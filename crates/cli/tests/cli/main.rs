@@ -2,6 +2,7 @@
 
 mod external;
 mod failures;
+mod gap;
 mod resume;
 mod score;
 mod scratch;

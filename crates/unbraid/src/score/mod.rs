@@ -15,6 +15,7 @@ use crate::{Context, Error, Result, Stage};
 pub use catalogue::{Metric, metrics};
 pub use options::{ScoreOptions, Split};
 pub use record::{Accuracy, Carrier, FactorKind, FactorSummary, Finding, Score, Scores, Verdict};
+pub(crate) use table::ORDER_IN_DOUBT;
 pub use table::{Codes, Factor, ReadOptions, Table};
 pub use udr::{Similarity, udr};
 

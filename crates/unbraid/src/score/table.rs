@@ -8,6 +8,9 @@ use unbraid_metrics::FactorKind;
 
 use crate::{Context, Error, Matrix, Result};
 
+pub(crate) const ORDER_IN_DOUBT: &str = "Rows were paired by position, but one table's ids are not sorted. \
+     Give both tables the ids, or pass --id none if their rows do correspond.";
+
 /// Codes, a row for each sample. They are borrowed or read, and never copied whole.
 #[derive(Clone, Debug)]
 pub struct Codes<'a>(Values<'a>);
@@ -39,7 +42,14 @@ impl<'a> Codes<'a> {
         self.view().dim().1
     }
 
-    pub(super) fn view(&self) -> unbraid_metrics::Codes<'_> {
+    pub(crate) fn read(values: unbraid_data::Matrix) -> Self {
+        Self(match values {
+            unbraid_data::Matrix::F32(values) => Values::F32(values.into()),
+            unbraid_data::Matrix::F64(values) => Values::F64(values.into()),
+        })
+    }
+
+    pub(crate) fn view(&self) -> unbraid_metrics::Codes<'_> {
         match &self.0 {
             Values::F32(values) => values.view().into(),
             Values::F64(values) => values.view().into(),
@@ -206,18 +216,13 @@ impl<'a> Table<'a> {
         });
         notes.iter().for_each(|note| context.monitor.note(note));
         let (codes, factors, groups, order_in_doubt) = read?;
-        let doubt = "Rows were paired by position, but one table's ids are not sorted. \
-                     Give both tables the ids, or pass --id none if their rows do correspond.";
         Ok(Self {
-            codes: Codes(match codes.values {
-                unbraid_data::Matrix::F32(values) => Values::F32(values.into()),
-                unbraid_data::Matrix::F64(values) => Values::F64(values.into()),
-            }),
+            codes: Codes::read(codes.values),
             factors: factors.into_iter().map(Factor::read).collect(),
             groups,
             latent_names: codes.names,
             notes,
-            warnings: Vec::from_iter(order_in_doubt.then(|| doubt.into())),
+            warnings: Vec::from_iter(order_in_doubt.then(|| ORDER_IN_DOUBT.into())),
         })
     }
 }
