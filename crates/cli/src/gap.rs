@@ -151,7 +151,7 @@ fn reading(gap: &Gap) -> String {
         "A negative gap is normal: the plan is blurred, and distorts more than the embedding does."
             .to_owned()
     } else {
-        let share = 100.0 * gap.gmg / gap.dst;
+        let share = (100.0 * gap.gmg / gap.dst).floor();
         format!("Pairing the same points anew would remove at least {share:.0}% of the distortion.")
     };
     if gap.nearly_uniform {

@@ -120,6 +120,35 @@ fn rows_are_joined_on_ids_or_turned_or_taken_from_one_file() {
 }
 
 #[test]
+fn a_numbered_sample_is_never_taken_for_a_coordinate() {
+    let (scratch, x, y) = embedded(40);
+    let write = |name: &str, values: &Array2<f64>, at: usize| {
+        let line = |mut cells: Vec<String>, sample: String| {
+            cells.insert(at, sample);
+            cells.join(",") + "\n"
+        };
+        let names = ["a", "b", "c", "d", "e"].map(String::from);
+        let mut text = line(names[..values.ncols()].into(), "sample".into());
+        for (row, values) in values.rows().into_iter().enumerate() {
+            text += &line(
+                values.iter().map(f64::to_string).collect(),
+                (100 + 3 * row).to_string(),
+            );
+        }
+        scratch.write(name, text);
+    };
+    write("x.csv", &x, 2);
+    write("first.csv", &y, 0);
+    write("last.csv", &y, 3);
+    let clean = scratch.json("gap x.npy y.npy");
+    assert_eq!(scratch.json("gap x.csv first.csv"), clean);
+    scratch
+        .run("gap x.csv last.csv")
+        .expect(2, &["'sample'", "--id"]);
+    assert_eq!(scratch.json("gap x.csv last.csv --id sample"), clean);
+}
+
+#[test]
 fn images_are_flattened_on_either_side() {
     let (scratch, _, y) = embedded(20);
     let flat = points(20, 48);

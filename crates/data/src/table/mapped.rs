@@ -5,9 +5,10 @@ use ndarray::Axis;
 use super::join::Plan;
 use super::locate::Purpose;
 use super::pair::{Pairing, open_both, unequal};
-use super::sheet::Sheet;
+use super::sheet::{Field, Kind, Sheet};
 use super::{Mapped, Matrix, TableOptions, as_text, finish_codes, select};
 use crate::Error;
+use crate::error::quote;
 
 const PURPOSES: [Purpose; 2] = [Purpose::Inputs, Purpose::Embedding];
 
@@ -20,8 +21,8 @@ pub(super) fn read(
     orient(&mut x, &mut y, options.transpose, notes)?;
     let plan = Plan::new(options.id.as_deref(), &x, &y)?;
     let [x_id, y_id] = plan.asked();
-    let x_columns = select::latents(&x, None, x_id.as_slice(), notes)?;
-    let y_columns = select::latents(&y, None, y_id.as_slice(), notes)?;
+    let x_columns = coordinates(&x, &y, x_id, notes)?;
+    let y_columns = coordinates(&y, &x, y_id, notes)?;
     let keys = plan.keys([&x, &y], [&x_columns, &y_columns]);
 
     // Tables of unequal length are refused below. Their ids alone are read, to show which differ.
@@ -38,6 +39,42 @@ pub(super) fn read(
             Matrix::F64(values) => Matrix::F64(values.select(Axis(0), &pairing.order)),
         },
         order_in_doubt: pairing.order_in_doubt,
+    })
+}
+
+/// The columns that place a row in its space. An id taken for one would outweigh all the others.
+fn coordinates(
+    sheet: &Sheet,
+    other: &Sheet,
+    id: Option<usize>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<usize>, Error> {
+    let named = || other.fields.iter().filter(|field| field.named);
+    let ids = named().filter(|field| field.is_id() && sheet.pattern.is_none());
+    let reserved = Vec::from_iter(ids.filter_map(|field| sheet.find(&field.name)).chain(id));
+    let columns = select::latents(sheet, None, &reserved, notes)?;
+
+    let is_whole = |field: &Field| matches!(field.kind, Kind::Number { whole: true, .. });
+    let mut whole = columns
+        .iter()
+        .map(|&column| &sheet.fields[column])
+        .filter(|field| is_whole(field));
+    let (Some(lone), None) = (whole.next(), whole.next()) else {
+        return Ok(columns);
+    };
+    let is_shared =
+        named().any(|field| is_whole(field) && field.name.eq_ignore_ascii_case(&lone.name));
+    if !is_shared || sheet.pattern.is_some() || columns.len() == 1 {
+        return Ok(columns);
+    }
+    let place = &sheet.place;
+    Err(Error::TwoReadings {
+        place: place.clone(),
+        readings: format!(
+            "both tables have whole numbers in {}, which may be ids, labels or a coordinate; \
+             join on it with --id, list the columns as '{place}:A,B', or write '{place}:*' for all",
+            quote(&lone.name)
+        ),
     })
 }
 

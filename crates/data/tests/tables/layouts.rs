@@ -1,6 +1,6 @@
 //! The layouts of each binary format, on the files that `fixtures/make_layouts.py` writes.
 
-use unbraid_data::{Matrix, Values, read_table};
+use unbraid_data::{Matrix, TableOptions, Values, read_mapped, read_table};
 
 use crate::common::{Scratch, assert_mentions, fixture};
 use crate::{Outcome, factors, numbers, read_sources};
@@ -21,6 +21,14 @@ fn codes() -> Vec<f64> {
 
 fn shapes() -> String {
     ["säge axt beil"; 8].join(" ")
+}
+
+#[test]
+fn chunked_images_are_flattened_to_rows() {
+    let file = source("images.h5");
+    let read = read_mapped(&file, &file, &TableOptions::default(), &mut Vec::new()).unwrap();
+    assert_eq!((read.x.dim(), &read.x), ((6, 12), &read.y));
+    assert_eq!(Vec::from_iter(read.x.into_f64()), codes());
 }
 
 #[test]

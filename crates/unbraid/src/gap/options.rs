@@ -19,7 +19,7 @@ const MAX_BATCHES: usize = 100_000;
 
 /// Tighter than training's. With thousands of rows, the first step can move the plan by under 1e-3
 /// even where later ones take it far.
-const TOLERANCE: f64 = 1e-5;
+const TOLERANCE: f64 = 1e-4;
 pub(super) const MAX_STEPS: usize = 200;
 pub(super) const MAX_SWEEPS: usize = 300;
 
@@ -109,7 +109,6 @@ impl GapOptions {
         let mut gromov = GromovWasserstein::uncapped(self.tolerance.unwrap_or(TOLERANCE));
         if self.tolerance.is_none() {
             (gromov.max_steps, gromov.sinkhorn.max_sweeps) = (MAX_STEPS, MAX_SWEEPS);
-            gromov.sinkhorn.tolerance = TOLERANCE;
         }
         gromov.sinkhorn.interrupt = interrupt;
         GapSolver {

@@ -61,12 +61,11 @@ pub(super) fn all(
             Some(_) => "Raise --epsilon0.".to_owned(),
             None => format!(
                 "Raise --epsilon0, or lift the caps ({MAX_STEPS} steps of {MAX_SWEEPS} sweeps) \
-                 with --tolerance 1e-5."
+                 with --tolerance 1e-4."
             ),
         };
         warnings.push(format!(
-            "The plan has not converged{}, so only the distortion and the covariance limit are \
-             exact. {advice}",
+            "The plan has not converged{}, so the energy and the gap are approximate. {advice}",
             among(unsettled)
         ));
     }
