@@ -136,6 +136,16 @@ impl<T: Real> Operand<'_, T> {
         self.outer -= &mean;
         self
     }
+
+    /// `Aw`
+    pub fn times(&self, weights: &[f64]) -> Vec<f64> {
+        let weights = Array1::from(narrow::<T>(weights));
+        let thin = match self.inner {
+            Some(inner) => inner.t().dot(&weights),
+            None => weights,
+        };
+        self.outer.dot(&thin).iter().map(|x| x.wide()).collect()
+    }
 }
 
 /// `out = scale·APB`, multiplied in the order that keeps the factors thin.

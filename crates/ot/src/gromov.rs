@@ -88,10 +88,14 @@ impl GromovWasserstein<'_> {
         let (left, right) = (x.operand().centred(a), y.operand().centred(b));
         let scale = inverse::<T>(epsilon / 2.0)?;
         let mut potentials = Potentials::independent(weights);
-        let mut gain = Array2::zeros((a.len(), b.len()));
-        let mut exact = true;
+        // The first plan has rank one, which saves a product of matrices.
+        let across: Vec<f64> = left.times(a).iter().map(|x| scale * x).collect();
+        let Plan(mut gain) = Plan::independent(&across, &right.times(b));
+        let (mut first, mut exact) = (true, true);
         let mut found = self.iterate(weights, |plan, next| {
-            cross(scale, &left, plan, &right, &mut gain);
+            if !std::mem::take(&mut first) {
+                cross(scale, &left, plan, &right, &mut gain);
+            }
             let gibbs = Gibbs {
                 gain: &gain,
                 weights,
