@@ -39,7 +39,7 @@ fn over_seeds(setup: Setup, seeds: u64) -> unbraid_ot::Result<Vec<Outcome>> {
 fn main() -> Result<(), Box<dyn Error>> {
     let mut args = std::env::args().skip(1);
     let path = args.next().unwrap_or_else(|| "toy.svg".into());
-    let seeds = args.next().map_or(Some(5), |seeds| seeds.parse().ok());
+    let seeds = args.next().map_or(Some(10), |seeds| seeds.parse().ok());
     let seeds = seeds
         .filter(|&seeds| seeds >= 2)
         .ok_or("SEEDS must be 2 or more")?;
@@ -93,20 +93,29 @@ fn summary(outcomes: &[Outcome]) -> String {
     format!("{} / {}", spread(|o| o.fit), spread(|o| o.distortion))
 }
 
+/// Only differences of three standard errors or more. On the square the gap lowers the distortion by
+/// about as much as seeds vary, which takes more seeds to show than a test can afford.
 #[test]
-fn the_gap_fits_better_than_distortion_and_distorts_less_than_nothing() {
-    let [none, distortion, gap] = [0, 1, 2].map(|column| {
+fn the_gap_costs_less_fit_than_distortion_does_and_keeps_angles() {
+    let means = |target, regulariser| {
         let setup = Setup {
-            target: Target::Square,
-            regulariser: COLUMNS[column].1,
+            target,
+            regulariser,
             outliers: false,
         };
-        let outcomes = over_seeds(setup, 4).unwrap();
-        let total = |measure: fn(&Outcome) -> f64| outcomes.iter().map(measure).sum::<f64>();
-        (total(|o| o.fit), total(|o| o.distortion))
-    });
+        let outcomes = over_seeds(setup, 5).unwrap();
+        let mean = |measure: fn(&Outcome) -> f64| outcomes.iter().map(measure).sum::<f64>() / 5.0;
+        (mean(|o| o.fit), mean(|o| o.distortion))
+    };
+    let [none, distortion, gap] = [0, 1, 2].map(|column| means(Target::Square, COLUMNS[column].1));
     assert!(
-        gap.0 < distortion.0 && gap.1 < none.1,
+        distortion.1 < gap.1.min(none.1),
         "{none:?} {distortion:?} {gap:?}"
     );
+    assert!(
+        distortion.0 > gap.0.max(none.0),
+        "{none:?} {distortion:?} {gap:?}"
+    );
+    let [none, gap] = [0, 2].map(|column| means(Target::Circle, COLUMNS[column].1));
+    assert!(gap.1 < none.1, "{none:?} {gap:?}");
 }
