@@ -1,7 +1,8 @@
 //! Our side of `benchmarks/transport.py`: times a Gromov-Wasserstein solve on one thread, in f64.
 //!
 //! It reads `{"x", "y", "cost", "epsilon", "steps", "tolerance", "repeats"}` on standard input, and
-//! prints the median milliseconds with dense and with factored costs, and the plan.
+//! prints the median milliseconds with dense and with factored costs, and the plan. With no `steps`,
+//! it stops as training does.
 
 use std::error::Error;
 use std::time::Instant;
@@ -32,11 +33,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let dense = |cloud: &Cloud<f64>| Geometry::new(cloud.geometry().matrix().view());
     let weights = uniform(x.geometry().points());
 
-    let mut solver = GromovWasserstein {
-        tolerance: 0.0,
-        max_steps: number("steps")? as usize,
-        ..GromovWasserstein::default()
-    };
+    let mut solver = GromovWasserstein::default();
+    if let Some(steps) = job["steps"].as_u64() {
+        (solver.tolerance, solver.max_steps) = (0.0, steps as usize);
+    }
     solver.sinkhorn.tolerance = number("tolerance")?;
     let time = |geometries| -> Result<Value, Box<dyn Error>> {
         let solve = |epsilon| solver.solve(geometries, [&weights; 2], epsilon);
@@ -48,8 +48,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             times.push(1e3 * start.elapsed().as_secs_f64());
         }
         times.sort_by(f64::total_cmp);
-        let (sweeps, plan) = (found.convergence.sweeps, found.plan.matrix().as_slice());
-        Ok(json!({"ms": times[times.len() / 2], "sweeps": sweeps, "plan": plan}))
+        let (steps, plan) = (found.convergence.steps, found.plan.matrix().as_slice());
+        Ok(json!({"ms": times[times.len() / 2], "steps": steps, "plan": plan}))
     };
     let (whole_x, whole_y) = (dense(&x)?, dense(&y)?);
     let (factored, dense) = (
