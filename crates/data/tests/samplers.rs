@@ -112,6 +112,31 @@ fn pairs_differ_in_exactly_as_many_factors_as_asked() {
 }
 
 #[test]
+fn correlated_factors_change_in_pairs_as_often_as_the_others() {
+    let data = rooms();
+    let sampler = Sampler::new(&*data, shift("floor_hue~wall_hue", "")).unwrap();
+    let (pairs, rng) = (
+        Pairs::new(&*data, Some(1), &sampler).unwrap(),
+        &mut ChaCha8Rng::seed_from_u64(4),
+    );
+    let drawn = Vec::from_iter((0..6000).map(|_| pairs.draw(&sampler, rng)));
+    let value = |row, k| data.factor_value(row, k);
+    for k in 0..6 {
+        let changed = drawn
+            .iter()
+            .filter(|&&[a, b]| value(a, k) != value(b, k))
+            .count();
+        assert!((900..1100).contains(&changed), "{k}: {changed}");
+    }
+    // Independent hues would be 3.3 classes apart.
+    let apart: f64 = drawn
+        .iter()
+        .map(|&[_, b]| (value(b, 0) - value(b, 1)).abs())
+        .sum();
+    assert!(apart / 6000.0 < 1.6, "{apart}");
+}
+
+#[test]
 fn a_rule_that_cannot_apply_is_refused() {
     let data = rooms();
     for (correlate, hold_out, phrase) in [

@@ -324,6 +324,33 @@ fn results_do_not_depend_on_the_thread_count() {
 }
 
 #[test]
+fn inner_products_do_not_depend_on_the_thread_count() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(0);
+    let (values, mixing) = (random(rng, 7 * 30_000, 3.0), random(rng, 49, 1.0));
+    let mixing = ndarray::Array2::from_shape_vec((7, 7), mixing)
+        .unwrap()
+        .mapv(f64::from);
+    let rows = Rows {
+        values: &values,
+        count: 7,
+        link: Link::Sigmoid,
+        isa: Isa::all()[0],
+    };
+    let [one, several] = [1, 5].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        let mut gradient = values.clone();
+        let found = pool.build().unwrap().install(|| {
+            (
+                rows.gram(false),
+                rows.add_mixed(mixing.view(), &mut gradient),
+            )
+        });
+        (found, gradient)
+    });
+    assert!(one == several);
+}
+
+#[test]
 fn nan_is_not_swallowed() {
     for isa in Isa::all() {
         assert!(

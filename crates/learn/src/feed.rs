@@ -43,9 +43,10 @@ impl<'a> Feed<'a> {
     pub const SIGMA: Key = Key::number(
         "correlation_sigma",
         0.1,
-        [1e-3, f64::INFINITY],
+        [1e-3, 1e6],
         "width of that correlation; smaller is stronger",
-    );
+    )
+    .needing("correlate", None);
     /// Combinations that training never sees.
     pub const HOLD_OUT: Key = Key::text(
         "hold_out",

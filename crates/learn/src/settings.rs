@@ -15,6 +15,8 @@ pub struct Key {
     pub help: &'static str,
     /// The values that it takes.
     pub kind: Kind,
+    /// The setting without which it does nothing, and the word that this must have, if any.
+    pub needs: Option<(&'static str, Option<&'static str>)>,
 }
 
 /// A setting's type, range and default.
@@ -38,6 +40,23 @@ pub enum Kind {
 }
 
 impl Key {
+    const fn new(name: &'static str, help: &'static str, kind: Kind) -> Self {
+        Self {
+            name,
+            help,
+            kind,
+            needs: None,
+        }
+    }
+
+    /// The same, having an effect only if the setting `other` is given, as `word` if there is one.
+    pub const fn needing(self, other: &'static str, word: Option<&'static str>) -> Self {
+        Self {
+            needs: Some((other, word)),
+            ..self
+        }
+    }
+
     /// A whole number from `min` to `max`.
     pub const fn integer(
         name: &'static str,
@@ -46,7 +65,7 @@ impl Key {
         help: &'static str,
     ) -> Self {
         let kind = Kind::Integer { default, min, max };
-        Self { name, help, kind }
+        Self::new(name, help, kind)
     }
 
     /// A number from `min` to `max`.
@@ -57,7 +76,7 @@ impl Key {
         help: &'static str,
     ) -> Self {
         let kind = Kind::Number { default, min, max };
-        Self { name, help, kind }
+        Self::new(name, help, kind)
     }
 
     /// The weight of a term, which may follow a schedule.
@@ -66,7 +85,7 @@ impl Key {
             default,
             rate: false,
         };
-        Self { name, help, kind }
+        Self::new(name, help, kind)
     }
 
     /// A learning rate, which may follow a schedule.
@@ -75,7 +94,7 @@ impl Key {
             default,
             rate: true,
         };
-        Self { name, help, kind }
+        Self::new(name, help, kind)
     }
 
     /// One of `choices`, by default the first.
@@ -85,13 +104,13 @@ impl Key {
         help: &'static str,
     ) -> Self {
         let kind = Kind::Choice(choices);
-        Self { name, help, kind }
+        Self::new(name, help, kind)
     }
 
     /// Optional text.
     pub const fn text(name: &'static str, help: &'static str) -> Self {
         let kind = Kind::Text;
-        Self { name, help, kind }
+        Self::new(name, help, kind)
     }
 
     /// The value when no layer sets one.
@@ -206,6 +225,18 @@ impl Settings {
     pub fn set(&mut self, key: Key, value: &Value) -> Result<(), InvalidValue> {
         self.0.insert(key.name.into(), key.accept(value)?);
         Ok(())
+    }
+
+    /// What `key` lacks, if it was moved from its default and yet can have no effect.
+    pub fn lacks(&self, key: Key) -> Option<String> {
+        let (other, word) = key
+            .needs
+            .filter(|_| self.0.get(key.name) != key.default().as_ref())?;
+        match (self.0.get(other).and_then(Value::as_str), word) {
+            (found, Some(word)) if found != Some(word) => Some(format!("{other}={word}")),
+            (None, None) => Some(other.to_owned()),
+            _ => None,
+        }
     }
 
     /// Every value, in the order of the keys.

@@ -9,7 +9,7 @@ const METHODS: [&str; 8] = [
     "factor-vae --set discriminator_hidden=16",
     "dip-vae-i",
     "dip-vae-ii",
-    "ada-gvae",
+    "ada-gvae --set divergence=symmetric --set changed_factors=0",
     "qlae",
 ];
 
@@ -19,6 +19,7 @@ fn every_method_resumes_byte_for_byte_with_every_regulariser() {
     let regularisers = [
         "--reg hfs:pairs=2 --reg gmg:weight=0..100@10 --reg dst:on=encoder --reg labels:count=20",
         "--reg gmg:solver=robust,cost=scaled_sqeuclidean,gradient=full --set likelihood=gaussian",
+        "--reg gmg:solver=covariance,on=encoder --reg dst --set likelihood=squared_error",
         "--set hold_out=factor_0>9 --set correlate=factor_0~factor_1 --set correlation_sigma=0.4",
     ];
     for (index, (method, extra)) in METHODS
@@ -61,7 +62,7 @@ fn the_log_and_the_report_show_what_each_regulariser_does() {
             "{term}"
         );
     }
-    assert!((line["plan_entropy"].as_f64().unwrap() - 2.0).abs() < 0.01);
+    assert!((line["plan_blur"].as_f64().unwrap() - 2.0).abs() < 0.01);
 
     let again = scratch.json("train --config run/config.toml --no-report --out again");
     assert_eq!(again["losses"], summary["losses"]);
@@ -185,6 +186,13 @@ fn mistakes_are_named_before_anything_is_written() {
         ("squares.npz --reg hfs:weight=-1", "0 or more"),
         ("squares.npz --set hfs.weight=1", "add --reg hfs"),
         ("squares.npz --set beta=1..2..3", "or a schedule"),
+        ("squares.npz --set sigma=0.4", "without likelihood=gaussian"),
+        (
+            "squares.npz --set correlation_sigma=0.4",
+            "without correlate",
+        ),
+        ("squares.npz --reg gmg:rho=0.1", "without gmg.solver=robust"),
+        ("squares.npz --reg hfs --set latents=1", "pairs of latents"),
         ("squares.npz --set lr=0..0", "above 0"),
         (
             "squares.npz --method beta-vae --reg gmg --set batch_size=1",

@@ -17,7 +17,9 @@ fn assert_same_run(scratch: &Scratch, a: &str, b: &str) {
 #[test]
 fn a_run_killed_again_and_again_ends_the_same() {
     let scratch = Scratch::new();
-    let flags = "--steps 400 --set checkpoint_every=3 --no-report";
+    // Rates and weights that follow the run's length, two optimisers, and a solver.
+    let flags = "--steps 400 --set checkpoint_every=3 --no-report --method factor-vae \
+                 --set discriminator_hidden=8 --set gamma=1..9@90% --reg gmg:stat=max --reg hfs";
     let whole = scratch.train(&format!("{flags} --out whole"));
 
     let first = scratch

@@ -55,7 +55,7 @@ impl Correlations {
     /// `Σ (c_a − c_b)²`, which is infinite if a value is missing.
     pub fn distance(&self, data: &dyn Dataset, row: usize) -> f64 {
         let c = |Scaled { factor, range }: Scaled| {
-            (data.factor_value(row, factor) - range[0]) / (range[1] - range[0])
+            (data.factor_level(row, factor) - range[0]) / (range[1] - range[0])
         };
         let sum: f64 = self.0.iter().map(|&[a, b]| (c(a) - c(b)).powi(2)).sum();
         if sum.is_nan() { f64::INFINITY } else { sum }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use super::{Unsampleable, find_factor};
+use super::{Unsampleable, factor_range, find_factor};
 use crate::Dataset;
 
 const SETTING: &str = "hold_out";
@@ -103,10 +103,6 @@ fn describe(data: &dyn Dataset, factor: usize) -> String {
     if !labels.is_empty() {
         return format!("{name} is one of {}", crate::error::list(labels));
     }
-    let levels = || (0..data.len()).map(|row| data.factor_level(row, factor));
-    let (low, high) = (
-        levels().fold(f64::NAN, f64::min),
-        levels().fold(f64::NAN, f64::max),
-    );
+    let [low, high] = factor_range(data, factor);
     format!("{name} is a number from {low} to {high}")
 }

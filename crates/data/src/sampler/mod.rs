@@ -6,7 +6,7 @@ mod pairs;
 
 use rand::{Rng, RngExt};
 
-use crate::{Dataset, FactorKind};
+use crate::Dataset;
 use correlation::Correlations;
 use hold_out::HoldOut;
 pub use pairs::Pairs;
@@ -128,10 +128,7 @@ pub fn find_factor(data: &dyn Dataset, name: &str, setting: &str) -> Result<usiz
 
 /// The least and the greatest value of a factor.
 pub fn factor_range(data: &dyn Dataset, factor: usize) -> [f64; 2] {
-    if let FactorKind::Discrete { classes } = data.factors()[factor].kind {
-        return [0.0, (classes - 1) as f64];
-    }
-    let values = (0..data.len()).map(|row| data.factor_value(row, factor));
+    let values = (0..data.len()).map(|row| data.factor_level(row, factor));
     let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
     values.fold([f64::INFINITY, f64::NEG_INFINITY], widen)
 }

@@ -10,7 +10,10 @@ use super::{Sampler, Unsampleable};
 use crate::{Dataset, FactorKind};
 
 /// Attempts made beforehand, and how many must succeed for pairs to be drawn in good time.
-const TRIAL: [usize; 2] = [20_000, 10];
+const TRIAL: [usize; 2] = [2000, 10];
+
+/// Partners tried for one first view.
+const PROPOSALS: usize = 100;
 
 /// Finds a row's partners. The factors need not fill their grid.
 pub struct Pairs<'a> {
@@ -75,25 +78,35 @@ impl<'a> Pairs<'a> {
         }
     }
 
+    /// The first view and the factors to change are drawn once, so that they keep their own
+    /// distribution wherever a partner can be found.
     fn attempt(&self, sampler: &Sampler, rng: &mut impl Rng) -> Option<[usize; 2]> {
         let (first, count) = (sampler.draw(rng), self.sizes.len());
-        let mut classes: Vec<f64> = (0..count)
-            .map(|k| self.data.factor_value(first, k))
-            .collect();
         let changes = self.changes.unwrap_or_else(|| rng.random_range(1..count));
-        for k in index::sample(rng, count, changes) {
+        let changed = index::sample(rng, count, changes).into_vec();
+        let second = (0..PROPOSALS).find_map(|_| {
+            let second = self.propose(first, &changed, rng)?;
+            // Metropolis' rule: a partner less likely than the first view is taken in proportion.
+            (rng.random::<f64>() * sampler.weight(first) < sampler.weight(second)).then_some(second)
+        });
+        Some([first, second?])
+    }
+
+    /// A row like `first` but for other values of the `changed` factors, if the data has it.
+    fn propose(&self, first: usize, changed: &[usize], rng: &mut impl Rng) -> Option<usize> {
+        let classes = (0..self.sizes.len()).map(|k| self.data.factor_value(first, k));
+        let mut classes: Vec<f64> = classes.collect();
+        for &k in changed {
             // A step of 1 to K − 1 around the classes never comes back to the same one.
             let step = rng.random_range(1..self.sizes[k].max(2));
             classes[k] = (classes[k] + step as f64) % self.sizes[k] as f64;
         }
         let order = |&row: &usize| compare(self.data, row, classes.iter().copied());
-        let start = self.sorted.partition_point(|row| order(row).is_lt());
-        let rest = &self.sorted[start..];
+        let rest = &self.sorted[self.sorted.partition_point(|row| order(row).is_lt())..];
         let matches = &rest[..rest.partition_point(|row| order(row).is_eq())];
-        let second = *matches.get(rng.random_range(0..matches.len().max(1)))?;
-        // Metropolis' rule makes the two views alike in distribution.
-        let accepted = rng.random::<f64>() * sampler.weight(first) < sampler.weight(second);
-        accepted.then_some([first, second])
+        matches
+            .get(rng.random_range(0..matches.len().max(1)))
+            .copied()
     }
 }
 

@@ -71,16 +71,18 @@ impl Optimised for DipVae {}
 
 impl Penalty for DipVae {
     fn penalty(&self, q: &Posterior, _: Tensor<2>, progress: Progress) -> Loss {
-        let centred = q.mean.clone() - q.mean.clone().mean_dim(0);
-        let covariance =
-            centred.clone().transpose().matmul(centred.clone()) / centred.dims()[0] as f64;
+        let share = 1.0 / q.mean.dims()[0] as f64;
+        // burn's division and `mean_dim` round their gradient's factor to f32, even in f64.
+        let mean = |x: Tensor<2>| x.sum_dim(0) * share;
+        let centred = q.mean.clone() - mean(q.mean.clone());
+        let covariance = centred.clone().transpose().matmul(centred.clone()) * share;
         let identity =
             Tensor::<2>::eye(covariance.dims()[0], &covariance.device()).cast(covariance.dtype());
         let off_diagonal = (covariance.clone() - covariance * identity).square().sum();
 
-        let mut variances = centred.square().mean_dim(0);
+        let mut variances = mean(centred.square());
         if self.of_samples {
-            variances = variances + q.log_variance.clone().exp().mean_dim(0);
+            variances = variances + mean(q.log_variance.clone().exp());
         }
         let diagonal = variances.sub_scalar(1).square().sum();
         let dip = off_diagonal.clone() + diagonal.clone() * self.lambda_d_factor.at(progress);

@@ -106,11 +106,16 @@ impl Bottleneck for Qlae {
             .weights
             .each_ref()
             .map(|weight| weight.at(step.progress));
+        let mut loss = rounding_loss(z.clone(), z_q.clone(), weights);
+        // A rounded code is a point mass, so its KL from the uniform prior is a constant.
+        let (latents, values) = (self.codebook.shape[0] as f64, self.codebook.shape[1] as f64);
+        loss.parts
+            .insert(0, ("kl", loss.total.full_like(latents * values.ln())));
         Code {
             mean: z.clone(),
             // The gradient passes straight through the rounding.
-            sample: z.clone() + (z_q.clone() - z.clone()).detach(),
-            loss: rounding_loss(z, z_q, weights),
+            sample: z.clone() + (z_q - z).detach(),
+            loss,
             side_loss: None,
         }
     }

@@ -40,7 +40,8 @@ pub(crate) const SIGMA: Key = Key::number(
     0.3,
     [1e-4, 1e4],
     "standard deviation of the gaussian likelihood",
-);
+)
+.needing("likelihood", Some("gaussian"));
 
 /// The settings that shape the networks, and say how their outputs are read.
 pub(crate) const NETWORK_KEYS: &[Key] = &[LATENTS, WIDTH, HIDDEN, INIT, LIKELIHOOD, SIGMA];

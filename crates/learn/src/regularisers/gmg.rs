@@ -25,7 +25,8 @@ const RHO: Key = Key::number(
     1.0,
     [0.01, 1e4],
     "for robust: smaller drops more",
-);
+)
+.needing(SOLVER.name, Some("robust"));
 
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
     name: "gmg",
@@ -66,11 +67,14 @@ impl Regulariser for MongeGap {
                 Some(solver) => solver.solve(pair)?,
                 None => Gap::covariance_limit(pair),
             };
-            let log_points = (batch.mean.nrows() as f64).ln();
+            let weights = gap.pair.weights().iter().filter(|&&w| w > 0.0);
+            let least_entropy: f64 = weights.map(|w| -w * w.ln()).sum();
             Ok(Term {
                 value: gap.gmg,
                 details: vec![
-                    ("plan_entropy", gap.plan_entropy / log_points),
+                    ("gmg_entropic", gap.gmg_entropic),
+                    ("plan_entropy", gap.plan_entropy),
+                    ("plan_blur", gap.plan_entropy / least_entropy.max(1e-9)),
                     ("plan_converged", gap.convergence.converged.into()),
                 ],
                 gradients: back.gradients(|| gap.gradient_x(), &gap.gradient_y()),

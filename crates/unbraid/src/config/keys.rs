@@ -1,7 +1,7 @@
 //! The settings that exist, and the names that people mistype.
 
 use unbraid_learn::settings::Key;
-use unbraid_learn::{METHODS, MethodInfo, REGULARISERS, TRAINER_KEYS};
+use unbraid_learn::{METHODS, MethodInfo, REGULARISERS, RegulariserInfo, TRAINER_KEYS};
 
 use crate::{Error, Result};
 
@@ -32,8 +32,21 @@ pub(crate) fn own(method: &MethodInfo) -> Vec<Key> {
     [method.network_keys, method.loss_keys].concat()
 }
 
+/// The settings of a run.
+pub(super) fn of(
+    method: &MethodInfo,
+    regularisers: impl Iterator<Item = &'static RegulariserInfo>,
+) -> Vec<Key> {
+    let added = regularisers.flat_map(|info| info.keys).copied();
+    common()
+        .into_iter()
+        .chain(own(method))
+        .chain(added)
+        .collect()
+}
+
 /// The settings of all methods and regularisers. A name may come more than once.
-pub(crate) fn all() -> Vec<Key> {
+pub(super) fn all() -> Vec<Key> {
     common()
         .into_iter()
         .chain(METHODS.iter().flat_map(own))

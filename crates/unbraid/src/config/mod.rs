@@ -47,8 +47,7 @@ impl Config {
             None => &METHODS[0],
         };
         let regularisers = regularisers::active(layers);
-        let mut keys = [keys::common(), keys::own(method)].concat();
-        keys.extend(regularisers.iter().flat_map(|info| info.keys));
+        let keys = keys::of(method, regularisers.iter().copied());
 
         let (mut values, mut fingerprint) = (Table::new(), None);
         for layer in layers {
@@ -126,12 +125,30 @@ impl Config {
                 "{name} compares the samples of a batch, so 'batch_size' must be {least} or more, not {batch}"
             )));
         }
+        let lacking = |key: Key| Some((key.name, self.settings.lacks(key)?));
+        if let Some((name, needed)) = self.keys().into_iter().find_map(lacking) {
+            return Err(Error::Setting(format!(
+                "'{name}' does nothing without {needed}; set that too, or leave it out"
+            )));
+        }
+        if self.regularisers().any(|info| info.name == "hfs")
+            && self.settings.table()["latents"] == 1.into()
+        {
+            return Err(Error::Setting(
+                "hfs compares pairs of latents, so 'latents' must be 2 or more".into(),
+            ));
+        }
         self.settings.text(BUDGET).map(parse_budget).transpose()?;
         Ok(())
     }
 
     pub fn regularisers(&self) -> impl Iterator<Item = &'static RegulariserInfo> {
         RegulariserInfo::among(&self.settings)
+    }
+
+    /// Every setting that this run has.
+    pub fn keys(&self) -> Vec<Key> {
+        keys::of(self.method, self.regularisers())
     }
 
     /// The method and its regularisers, for titles.
@@ -144,13 +161,11 @@ impl Config {
 
     /// The settings whose schedules move when the number of steps does.
     pub fn relative_schedules(&self) -> Vec<&'static str> {
-        let regularisers = self.regularisers().flat_map(|info| info.keys);
-        let keys = [Trainer::LR]
-            .iter()
-            .chain(self.method.loss_keys)
-            .chain(regularisers);
-        let weights = keys.filter(|key| matches!(key.kind, Kind::Weight { .. }));
-        let relative = weights.filter(|&&key| self.settings.schedule(key).is_relative());
+        let weights = self
+            .keys()
+            .into_iter()
+            .filter(|key| matches!(key.kind, Kind::Weight { .. }));
+        let relative = weights.filter(|&key| self.settings.schedule(key).is_relative());
         relative.map(|key| key.name).collect()
     }
 
@@ -239,14 +254,26 @@ impl Config {
 
 /// The layer's values in their proper types, with paths made absolute.
 fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
-    // A layer written for another method may hold settings that only that one has.
-    let for_another = layer.for_any_method
-        || layer
-            .values
-            .get(METHOD.name)
-            .is_some_and(|name| name.as_str().map(str::trim) != Some(method.name));
+    let named = layer.values.get(METHOD.name).and_then(Value::as_str);
+    let other = METHODS
+        .iter()
+        .find(|info| named.map(str::trim) == Some(info.name) && info.name != method.name);
+    // The weights of another method's loss mean something else here, whatever their names, and
+    // its defaults are no choice of the user's.
+    let is_theirs = |name: &str, value: &Value| {
+        other.is_some_and(|other| {
+            let is_default = |key: &Key| key.name == name && key.default().as_ref() == Some(value);
+            other.loss_keys.iter().any(|key| key.name == name)
+                || other.network_keys.iter().any(is_default)
+        })
+    };
+    let for_another = layer.for_any_method || other.is_some();
     let mut accepted = Table::new();
-    for (name, value) in layer.values.iter().filter(|(name, _)| *name != REG.name) {
+    for (name, value) in layer
+        .values
+        .iter()
+        .filter(|(name, value)| *name != REG.name && !is_theirs(name, value))
+    {
         let Some(key) = keys.iter().find(|key| key.name == name) else {
             if let Some(RegulariserInfo { name: owner, .. }) = regularisers::owner(name) {
                 // A later layer turned it off.

@@ -6,7 +6,7 @@ use unbraid_learn::{REGULARISERS, RegulariserInfo};
 use super::Layer;
 use super::keys::{self, REG};
 
-/// Turns off those of the layers below.
+/// Turns off all that came before it.
 const NONE: &str = "none";
 
 /// Leaves a list of names under `reg`, and gives each one's settings keys of their own.
@@ -66,11 +66,12 @@ pub(super) fn active(layers: &[Layer]) -> Vec<&'static RegulariserInfo> {
         .iter()
         .filter_map(|layer| layer.values.get(REG.name)?.as_array())
     {
-        let names = names.iter().filter_map(Value::as_str);
-        if names.clone().any(|name| name == NONE) {
-            on.clear();
+        for name in names.iter().filter_map(Value::as_str) {
+            match name {
+                NONE => on.clear(),
+                _ => on.push(name),
+            }
         }
-        on.extend(names);
     }
     REGULARISERS
         .iter()

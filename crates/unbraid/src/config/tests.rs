@@ -113,6 +113,14 @@ fn a_setting_of_another_method_is_refused_unless_its_method_was_overridden() {
     assert!(message([file("estimator = 'mss'"), beta_vae()]).contains("--method beta-tcvae"));
     let config = resolve([file("method = 'beta-tcvae'\nestimator = 'mss'"), beta_vae()]).unwrap();
     assert!(!config.to_toml().contains("estimator"));
+
+    let stored = resolve([given(&[("method", "dip-vae-i"), ("latents", "4")])])
+        .unwrap()
+        .to_toml();
+    let config = resolve([file(stored), given(&[("method", "dip-vae-ii")])]).unwrap();
+    let values =
+        ["lambda_d_factor", "init", "latents"].map(|key| config.settings.table()[key].clone());
+    assert_eq!(values, [1.0.into(), "he".into(), 4.into()]);
 }
 
 #[test]

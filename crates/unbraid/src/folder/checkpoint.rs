@@ -10,7 +10,7 @@ use unbraid_learn::{Arrays, Checkpoint, Isa, Trainer};
 
 use super::tensors;
 use crate::config::Config;
-use crate::config::keys::{self, BUDGET, DATA, FACTORS};
+use crate::config::keys::{BUDGET, DATA, FACTORS};
 use crate::{Context, Error, Result};
 
 const REMEDY: &str = "restore it from a copy, or repeat the run in a new folder with --config";
@@ -108,7 +108,7 @@ pub(crate) fn restore(
         let value = now.settings.get(key.name);
         value.is_some() && value != key.default().as_ref() && !then.settings.contains_key(key.name)
     };
-    if let Some(key) = keys::all().iter().find(is_added) {
+    if let Some(key) = config.keys().iter().find(is_added) {
         return Err(mismatched(format!("it was trained without '{}'", key.name)));
     }
     if then.fingerprint != now.fingerprint {
