@@ -145,16 +145,20 @@ pub fn render(gap: &Gap) -> String {
 
 fn reading(gap: &Gap) -> String {
     if gap.gmg.abs() <= 1e-12 * gap.gw_energy {
-        return "The gap is 0: the plan distorts as much as the embedding does.".into();
+        return "The gap is nothing beside the distortion: the plan distorts as much as the embedding does.".into();
     }
     let mut text = if gap.gmg < 0.0 {
         "A negative gap is normal: the plan is blurred, and distorts more than the embedding does."
             .to_owned()
     } else {
         let share = (100.0 * gap.gmg / gap.dst).floor();
-        format!("Pairing the same points anew would remove at least {share:.0}% of the distortion.")
+        let share = match share {
+            0.0 => "a little".to_owned(),
+            _ => format!("at least {share:.0}%"),
+        };
+        format!("Pairing the same points anew would remove {share} of the distortion.")
     };
-    if gap.nearly_uniform {
+    if gap.nearly_uniform && gap.converged {
         text += &format!(
             "\nThe plan is nearly uniform, so the gap is close to its covariance limit, which only \
              says how\nthe costs in X and Y vary together. For a sharper plan, try --epsilon0 {}.",

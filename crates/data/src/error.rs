@@ -155,7 +155,7 @@ pub enum Error {
         if shape.get(1) == Some(images) {
             "they look transposed, so save them with one row per image (x.T)"
         } else {
-            "give factors with one row per image, in the same order"
+            "give factors with one row per image, in the same order, and NA where they are unknown"
         }
     )]
     RowCount {

@@ -108,9 +108,13 @@ impl<'a> Feed<'a> {
     pub fn supervision(&self) -> Vec<String> {
         let (held_out, rows) = (self.sampler.held_out(), self.data.len());
         let shift = self.sampler.effective_rows().map(|effective| {
+            let held = match held_out {
+                0 => String::new(),
+                _ => format!("holds out {held_out} of the {rows} images, and "),
+            };
             format!(
-                "training holds out {held_out} of the {rows} images, and its draws are as varied \
-                 as {effective:.0} equally likely ones; scores are of all the images alike"
+                "training {held}draws images as varied as {effective:.0} equally likely ones; \
+                 scores are of all the images alike"
             )
         });
         let pairs = self.pairs.as_ref().map(|_| {
@@ -153,6 +157,12 @@ fn choose_labels(
         }
         None => (0..data.factors().len()).collect(),
     };
+    if (1..factors.len()).any(|at| factors[..at].contains(&factors[at])) {
+        return Err(Unsampleable(format!(
+            "'{}' names a factor twice",
+            FACTORS.name
+        )));
+    }
     let latents = settings.count(networks::LATENTS);
     if factors.len() > latents {
         return Err(Unsampleable(format!(

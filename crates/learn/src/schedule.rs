@@ -121,6 +121,15 @@ impl Schedule {
             .fold(0.0, |peak, point| point.0.max(peak))
     }
 
+    /// The latest step that it names, if it names any.
+    pub fn last_step(&self) -> Option<u64> {
+        let step = |&(_, time): &(f64, Time)| match time {
+            Time::Step(step) => Some(step as u64),
+            Time::Share(_) => None,
+        };
+        self.points.iter().filter_map(step).max()
+    }
+
     /// Whether it moves when the number of steps does.
     pub fn is_relative(&self) -> bool {
         self.points

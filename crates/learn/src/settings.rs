@@ -6,6 +6,8 @@ use toml::{Table, Value};
 
 use crate::schedule::Schedule;
 
+const SCHEDULE_RULES: &str = "with times in order and within 100%, and no zero after log:";
+
 /// One setting.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
@@ -137,10 +139,12 @@ impl Key {
             }
             Kind::Number { min, .. } => format!("a number, {min} or more"),
             Kind::Weight { rate: true, .. } => {
-                "a number above 0 (or a schedule such as cos:0..1e-3@500..0)".into()
+                format!(
+                    "a number above 0 (or a schedule such as cos:0..1e-3@500..0, {SCHEDULE_RULES})"
+                )
             }
             Kind::Weight { .. } => {
-                "a number, 0 or more (or a schedule such as 0..4@2000 or log:30..4@80%)".into()
+                format!("a number, 0 or more (or a schedule such as 0..4@2000, {SCHEDULE_RULES})")
             }
             Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
             Kind::Text => "text".into(),

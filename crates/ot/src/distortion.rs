@@ -36,6 +36,12 @@ impl<'a, T: Real> Pair<'a, T> {
         &self.weights
     }
 
+    /// `−Σ w ln w`, the least entropy of a plan: `ln n` for equal weights.
+    pub fn weight_entropy(&self) -> f64 {
+        let used = self.weights.iter().filter(|&&w| w > 0.0);
+        used.map(|w| -w * w.ln()).sum()
+    }
+
     pub(crate) fn geometries(&self) -> [&'a Geometry<T>; 2] {
         self.clouds.map(Cloud::geometry)
     }

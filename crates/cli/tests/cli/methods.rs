@@ -64,6 +64,8 @@ fn the_log_and_the_report_show_what_each_regulariser_does() {
     }
     assert!((line["plan_blur"].as_f64().unwrap() - 2.0).abs() < 0.01);
 
+    assert!(page.contains("A gradient ratio is") && page.contains("A plan’s blur"));
+
     let again = scratch.json("train --config run/config.toml --no-report --out again");
     assert_eq!(again["losses"], summary["losses"]);
     let without = scratch.json("train --config run/config.toml --reg none --no-report --out plain");
@@ -149,6 +151,16 @@ fn a_shifted_run_is_scored_on_the_whole_grid() {
     let outcome = scratch.run(&format!("train squares.npz {TINY} {flags}"));
     outcome.expect(0, &["holds out 36 of the 144 images"]);
     assert_eq!(scratch.read_json("run/scores.json")["rows"], 144);
+    assert!(scratch.text("run/report.html").contains("holds out 36"));
+
+    scratch.write(
+        "words.csv",
+        format!("size\n{}", "small\nlarge\nlarge\n".repeat(48)),
+    );
+    let flags =
+        "--factors words.csv --set hold_out=size=small --set beta=0..4@50 --steps 1 --no-report";
+    let outcome = scratch.run(&format!("train squares.npz {TINY} {flags}"));
+    outcome.expect(0, &["holds out 48", "goes on to step 50"]);
 }
 
 #[test]
@@ -169,6 +181,10 @@ fn mistakes_are_named_before_anything_is_written() {
     let scratch = Scratch::new();
     let images = ndarray::Array3::from_shape_fn((40, 8, 8), |(row, y, _)| (row * y) as u8);
     scratch.write("bare.npy", unbraid_data::npy::to_npy(images.view()));
+    scratch.write(
+        "words.csv",
+        format!("size\n{}", "small\nlarge\n".repeat(72)),
+    );
     for (flags, phrase) in [
         ("squares.npz --reg gm", "the nearest is 'gmg'"),
         (
@@ -193,6 +209,14 @@ fn mistakes_are_named_before_anything_is_written() {
         ),
         ("squares.npz --reg gmg:rho=0.1", "without gmg.solver=robust"),
         ("squares.npz --reg hfs --set latents=1", "pairs of latents"),
+        (
+            "squares.npz --factors words.csv --set hold_out=size<small",
+            "text has no order",
+        ),
+        (
+            "squares.npz --reg labels:factors=factor_0+factor_0",
+            "a factor twice",
+        ),
         ("squares.npz --set lr=0..0", "above 0"),
         (
             "squares.npz --method beta-vae --reg gmg --set batch_size=1",
@@ -212,7 +236,7 @@ fn mistakes_are_named_before_anything_is_written() {
         ),
         (
             "squares.npz --method ada-gvae --set changed_factors=2",
-            "need 3 factors",
+            "less than 2",
         ),
         (
             "squares.npz --reg labels --set latents=1",

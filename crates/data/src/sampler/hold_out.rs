@@ -30,6 +30,7 @@ pub(super) struct HoldOut(Vec<Vec<Condition>>);
 impl HoldOut {
     /// `&` joins the conditions of a combination, and a comma starts another.
     pub fn parse(text: &str, data: &dyn Dataset) -> Result<Self, Unsampleable> {
+        let text = text.replace("&&", "&");
         let combination = |text: &str| {
             let conditions = text
                 .split('&')
@@ -77,6 +78,12 @@ impl Condition {
         };
         let factor = find_factor(data, name, SETTING)?;
         let (labels, value) = (&data.factors()[factor].labels, value.trim());
+        if !labels.is_empty() && met_by.contains(&Less) != met_by.contains(&Greater) {
+            return Err(Unsampleable(format!(
+                "text has no order, so '{SETTING}' takes = or != in '{text}'; {}",
+                describe(data, factor)
+            )));
+        }
         let level = match labels.is_empty() {
             true => value.parse().ok(),
             false => labels

@@ -42,11 +42,15 @@ impl<'a> Pairs<'a> {
         let sizes: Vec<usize> = data.factors().iter().map(size).collect::<Result<_, _>>()?;
         let (count, most) = (sizes.len(), changes.unwrap_or(1));
         if count <= most {
-            return Err(Unsampleable(format!(
-                "pairs that differ in {most} and share the rest need {} factors or more, and the \
-                 data has {count}; give them with --factors, or choose a method that needs none",
-                most + 1
-            )));
+            return Err(Unsampleable(match count {
+                0 | 1 => format!(
+                    "this method pairs images by two or more factors, and the data has {count}; \
+                     give them with --factors, or choose another method"
+                ),
+                _ => format!(
+                    "a pair must share one of the {count} factors, so 'changed_factors' must be less than {count}"
+                ),
+            }));
         }
         let value = |row, k| data.factor_value(row, k);
         let is_known = |&row: &usize| (0..count).all(|k| !value(row, k).is_nan());

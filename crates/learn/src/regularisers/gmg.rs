@@ -14,7 +14,12 @@ const SOLVER: Key = Key::choice(
     &["entropic", "robust", "covariance"],
     "robust drops outliers; covariance needs no plan",
 );
-const EPSILON0: Key = Key::number("gmg.epsilon0", 0.1, [1e-4, 1e4], "blur of the plan");
+const EPSILON0: Key = Key::number(
+    "gmg.epsilon0",
+    0.1,
+    [1e-4, 1e4],
+    "blur of the plan, from 1e-4",
+);
 const STAT: Key = Key::choice(
     "gmg.stat",
     Stat::NAMES,
@@ -67,14 +72,15 @@ impl Regulariser for MongeGap {
                 Some(solver) => solver.solve(pair)?,
                 None => Gap::covariance_limit(pair),
             };
-            let weights = gap.pair.weights().iter().filter(|&&w| w > 0.0);
-            let least_entropy: f64 = weights.map(|w| -w * w.ln()).sum();
             Ok(Term {
                 value: gap.gmg,
                 details: vec![
                     ("gmg_entropic", gap.gmg_entropic),
                     ("plan_entropy", gap.plan_entropy),
-                    ("plan_blur", gap.plan_entropy / least_entropy.max(1e-9)),
+                    (
+                        "plan_blur",
+                        gap.plan_entropy / gap.pair.weight_entropy().max(1e-9),
+                    ),
                     ("plan_converged", gap.convergence.converged.into()),
                 ],
                 gradients: back.gradients(|| gap.gradient_x(), &gap.gradient_y()),

@@ -62,7 +62,7 @@ impl Layer {
         let mut values: Table = read_text(path)?.parse().map_err(|error| {
             Error::Setting(format!(
                 "{origin} is not a TOML file of settings, with lines like `lr = 0.001` and \
-                 `method = \"beta-vae\"`:\n{error}"
+                 `method = \"beta-vae\"`, with quotes around text and schedules:\n{error}"
             ))
         })?;
         match values.remove("format") {

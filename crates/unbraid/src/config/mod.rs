@@ -12,7 +12,9 @@ use std::time::Duration;
 use toml::{Table, Value};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
 use unbraid_learn::settings::{Key, Kind, Settings};
-use unbraid_learn::{Blueprint, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Trainer};
+use unbraid_learn::{
+    Blueprint, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Schedule, Trainer,
+};
 
 use crate::{Context, Error, FORMAT, Result, VERSION};
 pub use help::settings_help;
@@ -159,14 +161,11 @@ impl Config {
         })
     }
 
-    /// The settings whose schedules move when the number of steps does.
-    pub fn relative_schedules(&self) -> Vec<&'static str> {
-        let weights = self
-            .keys()
-            .into_iter()
-            .filter(|key| matches!(key.kind, Kind::Weight { .. }));
-        let relative = weights.filter(|&key| self.settings.schedule(key).is_relative());
-        relative.map(|key| key.name).collect()
+    /// Each weight and rate, by name.
+    pub fn schedules(&self) -> impl Iterator<Item = (&'static str, Schedule)> {
+        let is_weight = |key: &Key| matches!(key.kind, Kind::Weight { .. });
+        let weights = self.keys().into_iter().filter(is_weight);
+        weights.map(|key| (key.name, self.settings.schedule(key)))
     }
 
     /// Changes one setting.

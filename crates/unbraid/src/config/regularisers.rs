@@ -48,7 +48,7 @@ pub(super) fn expand(values: &mut Table) -> Result<(), String> {
             let Some(((key, value), name)) = setting.split_once('=').zip(names.last()) else {
                 return Err(format!(
                     "'{}' in '{text}' is not KEY=VALUE; write it like gmg:weight=100,on=encoder, \
-                     with a --reg for each regulariser",
+                     with a --reg for each regulariser and + between the items of a value",
                     setting.trim()
                 ));
             };

@@ -95,7 +95,7 @@ pub(crate) fn restore(
     let mismatched = |detail: String| Error::Damaged {
         path: path.to_owned(),
         detail: format!(
-            "{detail}, so it belongs to another run or config.toml was changed; {REMEDY}"
+            "{detail}, so it belongs to another run or config.toml was changed; undo that change, or {REMEDY}"
         ),
     };
     let (then, now) = (record.origin, Origin::new(config, trainer, isa));

@@ -51,7 +51,6 @@ impl Batch {
         }
         let pair = Pair::new(&clouds[0], &clouds[1]).map_err(explain)?;
         let gap = solver.solve(pair).map_err(explain)?;
-        let weights = gap.pair.weights().iter().filter(|&&weight| weight > 0.0);
         Ok(Self {
             dst: gap.dst,
             gw_energy: gap.gw_energy,
@@ -59,7 +58,7 @@ impl Batch {
             gmg_entropic: gap.gmg_entropic,
             covariance_limit: -2.0 * gap.pair.covariance(),
             plan_entropy: gap.plan_entropy,
-            weight_entropy: weights.map(|weight| -weight * weight.ln()).sum(),
+            weight_entropy: gap.pair.weight_entropy(),
             epsilon: gap.epsilon,
             convergence: gap.convergence,
             blanks: clouds.each_ref().map(Cloud::blanks),

@@ -55,6 +55,14 @@ pub(super) fn all(
             ));
         }
     }
+    let kept = batches.iter().map(|batch| batch.weight_entropy.exp());
+    let kept = kept.fold(f64::INFINITY, f64::min);
+    if 2.0 * kept < size as f64 {
+        warnings.push(format!(
+            "The robust weights keep only about {kept:.0} of {size} rows, and every measure is of \
+             those alone. Raise --rho to keep more."
+        ));
+    }
     let unsettled = count(&|batch| !batch.convergence.converged);
     if unsettled > 0 {
         let advice = match options.tolerance {

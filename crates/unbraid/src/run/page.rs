@@ -26,6 +26,8 @@ pub(super) fn content(
     let lines = log::read(&run.path, run.step())?;
     let curves = curves(&lines);
     let mut warnings = sentences(warnings);
+    let feed = data.and_then(|data| config.feed(data).ok());
+    warnings.extend(feed.iter().flat_map(|feed| sentences(&feed.supervision())));
     if run.latents() > MAX_TRAVERSALS {
         warnings.push(format!(
             "Only the {MAX_TRAVERSALS} latents that are used most are traversed."

@@ -78,14 +78,12 @@ pub fn resume(
                 .monitor
                 .note("the learning rate's decay moves to the new end, so the rate may rise again");
         }
-        for name in config
-            .relative_schedules()
-            .iter()
-            .filter(|_| steps != config.steps())
-        {
-            context
-                .monitor
-                .note(&format!("the schedule of {name} stretches to the new end"));
+        for (name, schedule) in config.schedules() {
+            if schedule.is_relative() && steps != config.steps() {
+                context
+                    .monitor
+                    .note(&format!("the schedule of {name} stretches to the new end"));
+            }
         }
         config.set_steps(steps)?;
     }
@@ -174,6 +172,14 @@ fn proceed(
         }
         _ => format!("resuming '{place}' at step {start} of {steps}"),
     });
+    for (name, schedule) in config.schedules() {
+        if let Some(last) = schedule.last_step().filter(|&last| last > steps) {
+            context.monitor.warning(&format!(
+                "the schedule of {name} goes on to step {last}, but the run ends at {steps}; \
+                 a time such as @10% follows the run's length"
+            ));
+        }
+    }
     for note in trainer.feed().supervision() {
         context.monitor.note(&note);
     }

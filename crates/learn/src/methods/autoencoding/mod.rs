@@ -1,11 +1,13 @@
 //! What all autoencoders share: the networks, the likelihood and the regularisers. They differ in
 //! their bottleneck.
 
+mod regularise;
+
 use burn::prelude::*;
 use burn::tensor::Gradients;
 use burn::tensor::activation::sigmoid;
 use ndarray::{Array2, ArrayView2};
-use unbraid_kernels::{Isa, Likelihood, Link, Rows};
+use unbraid_kernels::{Isa, Likelihood, Link};
 
 use super::bottleneck::Bottleneck;
 use super::{Blueprint, Codes, Method, Step, Terms};
@@ -14,7 +16,7 @@ use crate::batch::Images;
 use crate::networks::{Autoencoder, likelihood};
 use crate::ops::{Values, attach, device, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
-use crate::regularisers::{Batch, Pixels, Place, RegulariserInfo, Weighted};
+use crate::regularisers::{Place, RegulariserInfo, Weighted};
 
 pub(super) struct Autoencoding<B> {
     network: Autoencoder,
@@ -72,85 +74,25 @@ impl<B: Bottleneck> Autoencoding<B> {
         let scale = (unit / count as f64) as f32;
         let mut fit = self.likelihood.evaluate(self.isa, &values, targets, scale);
         let reconstruction = fit.loss / count as f64;
-        let mut terms = [vec![("reconstruction", reconstruction)], code.loss.terms()].concat();
-        let mut total = unit * reconstruction + code.loss.total.clone().into_scalar::<f64>();
-        let mut objective = code
-            .side_loss
-            .into_iter()
-            .fold(code.loss.total, |sum, loss| sum + loss);
+        let added = self.regularise(step, &code, &values, &mut fit.gradient, unit);
+        let mut terms = [
+            vec![("reconstruction", reconstruction)],
+            code.loss.terms(),
+            added.terms,
+        ]
+        .concat();
+        let total =
+            unit * reconstruction + code.loss.total.clone().into_scalar::<f64>() + added.total;
 
-        let mut pulls = Vec::new();
-        if !self.regularisers.is_empty() {
-            let labelled = step.labelled.as_ref().map(|labelled| {
-                let outputs = self.network.encode(labelled.images.tensor(device));
-                (outputs.narrow(1, 0, code.mean.dims()[1]), &labelled.targets)
-            });
-            let (wide, isa) = (
-                |tensor: &Tensor<2>| to_array(tensor.clone()).mapv(f64::from),
-                self.isa,
-            );
-            let rows = |values, link| {
-                Pixels::new(Rows {
-                    values,
-                    count,
-                    link,
-                    isa,
-                })
-            };
-            let batch = Batch {
-                seed: self.seed,
-                step: step.progress.step,
-                images: rows(targets, Link::Identity),
-                mean: wide(&code.mean),
-                sample: wide(&code.sample),
-                decoded: rows(&values, self.likelihood.link()),
-                labelled: labelled
-                    .as_ref()
-                    .map(|(mean, targets)| (wide(mean), *targets)),
-            };
-            for Weighted {
-                info,
-                weight,
-                regulariser,
-            } in &self.regularisers
-            {
-                let (term, weight) = (
-                    regulariser.evaluate(&batch),
-                    unit * weight.at(step.progress),
-                );
-                total += weight * term.value;
-                terms.extend([(info.name, term.value)].into_iter().chain(term.details));
-                for (index, (place, gradient)) in term.gradients.into_iter().enumerate() {
-                    let gradient = gradient * weight;
-                    let tensor = match place {
-                        Place::Mean => Some(&code.mean),
-                        Place::Sample => Some(&code.sample),
-                        Place::LabelledMean => labelled.as_ref().map(|(mean, _)| mean),
-                        Place::Decoded => None,
-                    };
-                    let norm = match tensor {
-                        Some(tensor) => {
-                            let slope = from_array(gradient.mapv(|g| g as f32).view(), device);
-                            objective = objective + (tensor.clone() * slope).sum();
-                            gradient.pow2().sum().sqrt()
-                        }
-                        None => batch
-                            .decoded
-                            .rows
-                            .add_mixed(gradient.view(), &mut fit.gradient),
-                    };
-                    pulls.extend((index == 0).then_some((info.ratio, place, norm)));
-                }
-            }
-        }
-
+        let others = code.side_loss.into_iter().chain(added.objectives);
+        let objective = others.fold(code.loss.total, |sum, other| sum + other);
         let tracked = outputs.is_autodiff();
         let gradients = tracked.then(|| (objective + attach(outputs, fit.gradient)).backward());
         let at_code = probe
             .zip(gradients.as_ref())
             .and_then(|(probe, all)| probe.grad(all));
         let at_code = at_code.map_or(0.0, |g| to_array(g).mapv(f64::from).pow2().sum().sqrt());
-        terms.extend(pulls.into_iter().map(|(name, place, norm)| {
+        terms.extend(added.pulls.into_iter().map(|(name, place, norm)| {
             let against = if place == Place::Decoded {
                 fit.gradient_norm
             } else {
