@@ -10,9 +10,10 @@ use crate::networks::NETWORK_KEYS;
 use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;
 
+/// The paper's 1000 leaves no latent active at our learning rate, and 30 may leave only two.
 const GAMMA: Key = Key::weight(
     "gamma",
-    30.0,
+    10.0,
     "weight of the KL term's distance from the capacity",
 );
 const C_MAX: Key = Key::number(
