@@ -11,7 +11,7 @@ use crate::buffer::Buffer;
 use crate::dense::{columns_mut, matrix, matrix_mut};
 use crate::isa::{Isa, Kernel};
 use crate::likelihood::Link;
-use crate::math::sigmoid;
+use crate::math::quick_sigmoid;
 use crate::tile::{Finish, Product, Row, Run, tile_columns};
 
 /// Columns in a strip.
@@ -153,17 +153,26 @@ impl Rows<'_> {
             rest.fill(0.0);
             match self.link {
                 Link::Identity => to.copy_from_slice(from),
-                Link::Sigmoid => self.isa.vectorize(
-                    #[inline(always)]
-                    move || {
-                        for (y, &l) in to.iter_mut().zip(from) {
-                            *y = sigmoid(l);
-                        }
-                    },
-                ),
+                Link::Sigmoid => self.isa.dispatch(Sigmoids { from, to }),
             }
         }
         strip
+    }
+}
+
+struct Sigmoids<'a> {
+    from: &'a [f32],
+    to: &'a mut [f32],
+}
+
+impl Kernel for Sigmoids<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, const TILE_ROWS: usize, const FMA: bool>(self, _: S) {
+        for (y, &l) in self.to.iter_mut().zip(self.from) {
+            *y = quick_sigmoid::<FMA>(l);
+        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! Elementary functions without branches or calls, so that loops over them vectorise.
 
+/// Adding 1.5·2²³ rounds to an integer, which is left in the low bits.
+const ROUND: f32 = 12_582_912.0;
+
 /// `e^x` for `x ≤ 0`, to about two units in the last place.
 ///
 /// The result stops falling at `e^−40`. Anything less is lost in the sums that use it, and would
 /// soon be multiplied into subnormal numbers, which are slow.
 #[inline(always)]
 pub(crate) fn exp_negative(x: f32) -> f32 {
-    // Adding 1.5·2²³ rounds to an integer, which is left in the low bits.
-    const ROUND: f32 = 12_582_912.0;
     // ln 2 in two parts, the first short enough that its multiples are exact.
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = (std::f64::consts::LN_2 - 355.0 / 512.0) as f32;
@@ -36,4 +37,25 @@ pub(crate) fn ln_1p_unit(x: f32) -> f32 {
 pub(crate) fn sigmoid(x: f32) -> f32 {
     let e = exp_negative(-x.abs());
     (if x > 0.0 { 1.0 } else { e }) / (1.0 + e)
+}
+
+/// [`sigmoid`] to about 1e-6, in half the operations. `FMA` says whether to fuse them.
+#[inline(always)]
+pub(crate) fn quick_sigmoid<const FMA: bool>(x: f32) -> f32 {
+    // The series of 2^f = e^(f·ln 2), for f within ±½.
+    const SERIES: [f32; 5] = [
+        0.009_618_129,
+        0.055_504_11,
+        0.240_226_5,
+        std::f32::consts::LN_2,
+        1.0,
+    ];
+    let multiply_add = |a: f32, b: f32, c: f32| if FMA { a.mul_add(b, c) } else { a * b + c };
+    let power = (x * -std::f32::consts::LOG2_E).clamp(-57.0, 57.0);
+    let shifted = power + (ROUND + 127.0);
+    let f = power - (shifted - (ROUND + 127.0));
+    let two_to_f = SERIES
+        .iter()
+        .fold(0.001_333_355_8, |sum, &term| multiply_add(sum, f, term));
+    1.0 / multiply_add(two_to_f, f32::from_bits(shifted.to_bits() << 23), 1.0)
 }
