@@ -79,6 +79,18 @@ pub trait Dataset: Send + Sync {
     /// The result depends on `row` alone, so any number of threads may call this in any order.
     fn write_image(&self, row: usize, out: &mut [f32]);
 
+    /// Like [`Self::write_image`], for training. A set that is coloured or noised anew at every
+    /// sampling takes its randomness from `draw`.
+    fn write_drawn(&self, row: usize, draw: u64, out: &mut [f32]) {
+        let _ = draw;
+        self.write_image(row, out);
+    }
+
+    /// What each row is called in its source: a file's name, or a cell of an id column.
+    fn ids(&self) -> Option<&[String]> {
+        None
+    }
+
     /// The factors, without constant or id columns. Empty when there are none.
     fn factors(&self) -> &[Factor];
 

@@ -22,6 +22,7 @@
 mod dataset;
 mod error;
 mod factors;
+mod home;
 mod images;
 mod limits;
 mod lookalike;
@@ -34,6 +35,7 @@ mod table;
 
 pub use dataset::{Dataset, Factor, FactorKind, ImageShape};
 pub use error::Error;
+pub use home::data_home;
 pub use open::{OpenOptions, Opened, open};
 pub use sniff::Format;
 pub use source::{absolute_source, is_built_in};
