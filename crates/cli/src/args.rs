@@ -47,6 +47,9 @@ pub enum Command {
         /// The run folder
         run: PathBuf,
     },
+    /// List and download published data sets
+    #[command(subcommand)]
+    Data(crate::data::Command),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -139,7 +142,7 @@ pub struct Reading {
 
 #[derive(clap::Args)]
 pub struct Train {
-    /// The images: a .npy or .npz file, FILE:MEMBER, dsprites-lookalike or shapes3d-lookalike
+    /// The images: a .npy or .npz file, FILE:MEMBER, or a name from `unbraid data list`
     #[arg(required_unless_present_any = ["resume", "config", "preset", "set"])]
     pub data: Option<String>,
 

@@ -20,6 +20,7 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
             Ok(Output::files(&files))
         }
         Command::Report { run } => Ok(Output::report(&run, &Run::open(&run)?.report(context)?)),
+        Command::Data(command) => crate::data::run(command, context),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "unbraid", &mut script);

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod condition;
+mod data;
 mod gap;
 mod output;
 mod score;

@@ -34,6 +34,11 @@ impl Output {
         }
     }
 
+    /// A result whose JSON is the record itself.
+    pub fn record(text: String, record: &impl Serialize) -> Self {
+        Self::new(text, to_json(record))
+    }
+
     pub fn scores(scores: &Scores) -> Self {
         Self::new(score_text::render(scores), to_json(scores))
     }
@@ -128,7 +133,7 @@ fn report_rows(report: &Report) -> Vec<String> {
     rows
 }
 
-fn row(name: &str, value: impl std::fmt::Display) -> String {
+pub fn row(name: &str, value: impl std::fmt::Display) -> String {
     format!("{name:<22}{value}")
 }
 

@@ -68,17 +68,24 @@ impl Monitor for Terminal {
     }
 
     fn begin(&self, stage: Stage, done: u64, total: u64) {
-        self.signals
-            .defer(matches!(stage, Stage::Measuring | Stage::Training));
+        self.signals.defer(matches!(
+            stage,
+            Stage::Measuring | Stage::Training | Stage::Downloading
+        ));
         if self.quiet {
             return;
         }
-        let amount = if stage == Stage::Training {
-            "{pos}/{len}"
-        } else {
-            "{percent}%"
+        let amount = match stage {
+            Stage::Training => "{pos}/{len}",
+            Stage::Downloading => "{decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}",
+            _ => "{percent}%",
         };
-        let template = format!("{stage} {{bar:12}} {amount}, {{eta}} left  {{wide_msg}}");
+        let template = match (stage, total) {
+            (Stage::Downloading, 0) => {
+                format!("{stage} {{decimal_bytes}}, {{decimal_bytes_per_sec}}")
+            }
+            _ => format!("{stage} {{bar:12}} {amount}, {{eta}} left  {{wide_msg}}"),
+        };
         let style = ProgressStyle::with_template(&template).expect("a valid template");
         // It draws nothing unless standard error is a terminal.
         let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::stderr_with_hz(5));
@@ -101,7 +108,10 @@ impl Monitor for Terminal {
         if logged.elapsed() >= LOG_EVERY && !io::stderr().is_terminal() {
             *logged = Instant::now();
             let (total, left) = (bar.length().unwrap_or(done), FormattedDuration(bar.eta()));
-            let line = format!("{stage} {done}/{total}, {left} left  {}", bar.message());
+            let line = match total {
+                0 => format!("{stage} {done}"),
+                _ => format!("{stage} {done}/{total}, {left} left  {}", bar.message()),
+            };
             let _ = writeln!(io::stderr(), "{}", line.trim_end());
         }
     }

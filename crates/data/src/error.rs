@@ -20,14 +20,14 @@ pub enum Error {
         suggestion: Option<String>,
     },
 
-    /// The name of a published data set that has to be supplied as a file.
+    /// The name of a published data set whose files are not all there.
     #[error(
-        "'{name}' is not built in; give the path of its images as an .npz or .npy file, \
-         or use '{lookalike}', which is rendered and needs no download"
+        "'{name}' is not downloaded yet; run `unbraid data get {name}`, or give the path of your copy{}",
+        lookalike.map_or_else(String::new, |name| format!(", or use '{name}', which needs no download"))
     )]
-    NotBuiltIn {
-        name: String,
-        lookalike: &'static str,
+    NotDownloaded {
+        name: &'static str,
+        lookalike: Option<&'static str>,
     },
 
     /// The operating system refused to read the file.

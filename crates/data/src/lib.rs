@@ -20,6 +20,7 @@
 //! ```
 
 mod dataset;
+pub mod download;
 mod error;
 mod factors;
 mod home;
@@ -34,6 +35,7 @@ mod source;
 mod table;
 
 pub use dataset::{Dataset, Factor, FactorKind, ImageShape};
+pub use download::named_source;
 pub use error::Error;
 pub use home::data_home;
 pub use open::{OpenOptions, Opened, open};

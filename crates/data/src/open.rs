@@ -31,10 +31,12 @@ pub struct Opened {
     pub notes: Vec<String>,
 }
 
-/// Opens `PATH`, `PATH:MEMBER`, `dsprites-lookalike` or `shapes3d-lookalike`.
+/// Opens `PATH`, `PATH:MEMBER`, or the name of a look-alike or of a downloaded data set.
 ///
 /// A look-alike's name wins over a file of that name, so a config means the same in every folder.
 pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
+    let named = crate::named_source(source).transpose()?;
+    let source = named.as_deref().unwrap_or(source);
     if let Some((height, width)) = options.size {
         limits::check_size(source, height, width)?;
     }

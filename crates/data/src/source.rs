@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{self, Path};
 
 use crate::Error;
+use crate::download::nearest_name;
 use crate::lookalike::Lookalike;
 
 /// A path that exists, and the part of it that was asked for.
@@ -33,7 +34,7 @@ impl<'a> FileSource<'a> {
 
 /// The same source with its path made absolute, so that a config file works from any folder.
 ///
-/// Names of look-alikes, and sources that do not exist, come back unchanged.
+/// Names of data sets, and sources that do not exist, come back unchanged.
 pub fn absolute_source(source: &str) -> String {
     let absolute = || {
         let file = FileSource::locate(source).ok()?;
@@ -51,24 +52,14 @@ pub fn is_built_in(source: &str) -> bool {
     Lookalike::named(source).is_some()
 }
 
-/// Explains a source that is neither a file nor a look-alike, for commands that accept both.
+/// Explains a source that is no file, but a typo away from the name of a data set.
 pub(crate) fn unknown_dataset(source: &str) -> Option<Error> {
-    let typed = source.to_lowercase();
-    Lookalike::ALL.into_iter().find_map(|lookalike| {
-        let mut originals = lookalike.originals().iter();
-        if is_near(&typed, lookalike.name()) {
-            Some(Error::NotFound {
-                place: source.to_owned(),
-                suggestion: Some(lookalike.name().to_owned()),
-            })
-        } else if originals.any(|original| is_near(&typed, original)) {
-            Some(Error::NotBuiltIn {
-                name: source.to_owned(),
-                lookalike: lookalike.name(),
-            })
-        } else {
-            None
-        }
+    let (typed, part) = source.split_at(source.find(':').unwrap_or(source.len()));
+    let nearest = nearest_name(typed)?;
+    let part = if is_built_in(nearest) { "" } else { part };
+    Some(Error::NotFound {
+        place: source.to_owned(),
+        suggestion: Some(format!("{nearest}{part}")),
     })
 }
 
@@ -98,6 +89,6 @@ fn nearest_sibling(path: &Path) -> Option<String> {
     Some(format!("{}{part}", path.with_file_name(nearest).display()))
 }
 
-fn is_near(typed: &str, name: &str) -> bool {
+pub(crate) fn is_near(typed: &str, name: &str) -> bool {
     strsim::osa_distance(typed, name) <= name.len() / 4
 }

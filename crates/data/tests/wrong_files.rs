@@ -54,7 +54,7 @@ fn a_wrong_file_is_named_for_what_it_is() {
 fn a_mistyped_source_gets_a_suggestion() {
     assert_mentions(refusal("dsprite-lookalike"), "mean 'dsprites-lookalike'");
     assert_mentions(refusal("Shapes3D_look-alike"), "mean 'shapes3d-lookalike'");
-    assert_mentions(refusal("dSprites"), "or use 'dsprites-lookalike'");
+    assert_mentions(refusal("dSprite:color"), "mean 'dsprites:color'");
     assert_mentions(refusal(&fixture("arays.npz:rgb_u1")), "arrays.npz:rgb_u1'?");
     for source in ["", ":", "nothing/like/it.npz", "a\0b"] {
         assert_mentions(refusal(source), "check the path");

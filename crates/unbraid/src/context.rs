@@ -22,6 +22,10 @@ pub enum Stage {
     Scoring,
     /// Finding the transport plans of a gap.
     Matching,
+    /// Fetching a file. The units are bytes, and the total is 0 if the server does not give it.
+    Downloading,
+    /// Reading a file to check it. The units are bytes.
+    Verifying,
 }
 
 impl fmt::Display for Stage {
@@ -32,6 +36,8 @@ impl fmt::Display for Stage {
             Self::Encoding => "encoding",
             Self::Scoring => "scoring",
             Self::Matching => "matching",
+            Self::Downloading => "downloading",
+            Self::Verifying => "verifying",
         })
     }
 }

@@ -23,6 +23,10 @@ pub enum Error {
     #[error("{0}")]
     Resources(String),
 
+    /// A download failed through the network, the server or the disk.
+    #[error("{0}")]
+    Download(String),
+
     /// The folder does not hold a run.
     #[error("'{}' is not a run folder: {reason}", path.display())]
     #[non_exhaustive]
@@ -38,7 +42,7 @@ pub enum Error {
     #[non_exhaustive]
     RunExists { path: PathBuf, file: String },
 
-    /// Another process is writing to this run.
+    /// Another process is writing to this run, or downloading this data set.
     #[error(
         "'{}' is in use by another unbraid process; wait for it to end, or stop it first",
         path.display()
@@ -112,6 +116,7 @@ impl Error {
         !matches!(
             self,
             Self::Resources(_)
+                | Self::Download(_)
                 | Self::Write { .. }
                 | Self::Drawing(_)
                 | Self::Diverged { .. }

@@ -3,6 +3,7 @@
 //!
 //! - [`score`] measures any codes against their factors, held in a [`Table`].
 //! - [`gap`] measures how much an [`Embedding`] distorts the geometry of its inputs.
+//! - [`catalogue`] lists the published data sets, and [`download`] fetches one.
 //! - [`train`] writes a run folder, and [`resume`] goes on with one.
 //! - A [`Run`] encodes new data, and draws the traversals and the report.
 //!
@@ -30,6 +31,7 @@
 #![cfg_attr(not(feature = "train"), allow(dead_code))]
 
 mod context;
+mod data;
 mod error;
 mod files;
 mod gap;
@@ -37,6 +39,10 @@ mod matrix;
 mod score;
 
 pub use context::{Context, Monitor, Stage};
+pub use data::{
+    Availability, Catalogue, DatasetEntry, Download, DownloadOptions, DownloadedFile, catalogue,
+    download,
+};
 pub use error::{Error, Result};
 pub use gap::{Embedding, Gap, GapCost, GapOptions, GapSpread, GapStat, gap};
 pub use matrix::Matrix;

@@ -1,5 +1,6 @@
 //! The `unbraid` command, run as a user types it.
 
+mod data;
 mod external;
 mod failures;
 mod gap;

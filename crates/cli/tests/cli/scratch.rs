@@ -119,8 +119,13 @@ impl Scratch {
         let mut command = Command::new(program);
         command
             .current_dir(self.0.path())
+            .env("UNBRAID_DATA", self.path("data-home"))
+            .env_remove("UNBRAID_MIRROR")
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        for proxy in ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"] {
+            command.env_remove(proxy).env_remove(proxy.to_lowercase());
+        }
         command
     }
 

@@ -29,18 +29,10 @@ impl Lookalike {
         Self::ALL.into_iter().find(|each| each.name() == name)
     }
 
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Dsprites => "dsprites-lookalike",
             Self::Shapes3d => "shapes3d-lookalike",
-        }
-    }
-
-    /// What people call the data set that this imitates.
-    pub fn originals(self) -> &'static [&'static str] {
-        match self {
-            Self::Dsprites => &["dsprites"],
-            Self::Shapes3d => &["shapes3d", "3dshapes"],
         }
     }
 

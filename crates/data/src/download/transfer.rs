@@ -1,0 +1,219 @@
+//! Fills `FILE.part`, going on from whatever it already holds.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Instant;
+
+use ureq::http::Uri;
+
+use super::http::{Reply, Stop, shown};
+use super::verify::{HEAD_BYTES, impostor, wrong_length};
+use super::{DownloadError, POLL, Phase, RemoteFile, Request};
+
+/// Attempts in a row that may bring nothing new.
+const ATTEMPTS: u32 = 4;
+
+pub(super) struct Transfer<'a> {
+    pub file: &'a RemoteFile,
+    pub address: Uri,
+    /// Where the file belongs once it is verified.
+    pub path: PathBuf,
+    pub request: Request<'a>,
+}
+
+impl Transfer<'_> {
+    pub fn part(&self) -> PathBuf {
+        self.path.with_added_extension("part")
+    }
+
+    /// Holds the address that the part came from, and the server's name for that version.
+    fn version_file(&self) -> PathBuf {
+        self.path
+            .with_file_name(format!(".{}.version", self.file.name))
+    }
+
+    pub fn shown(&self) -> String {
+        shown(&self.address.to_string())
+    }
+
+    fn length(&self) -> u64 {
+        fs::metadata(self.part()).map_or(0, |part| part.len())
+    }
+
+    /// Renames the part, or with `None` removes it.
+    pub fn finish(&self, name: Option<&Path>) -> Result<(), DownloadError> {
+        let part = self.part();
+        match name {
+            Some(name) => fs::rename(&part, name).map_err(DownloadError::disk(name))?,
+            None => fs::remove_file(&part).map_err(DownloadError::disk(&part))?,
+        }
+        let _ = fs::remove_file(self.version_file());
+        Ok(())
+    }
+
+    pub fn wrong_reply(&self, flaw: String, aside: Option<PathBuf>) -> DownloadError {
+        DownloadError::WrongReply {
+            address: self.shown(),
+            flaw,
+            aside,
+            path: self.path.clone(),
+        }
+    }
+
+    /// Completes the part, and tells whether it is joined from more than one reply.
+    pub fn run(&self) -> Result<bool, DownloadError> {
+        let (mut furthest, mut failures, mut use_ranges) = (self.length(), 0, true);
+        let reason = loop {
+            let reason = match self.attempt(&mut use_ranges) {
+                Ok(joined) => return Ok(joined),
+                Err(Stop::Local(error)) => return Err(error),
+                Err(Stop::Wrong(flaw)) => return Err(self.wrong_reply(flaw, None)),
+                Err(Stop::Refused(reason)) => break reason,
+                Err(Stop::Retry(reason)) => reason,
+            };
+            failures = if self.length() > furthest {
+                1
+            } else {
+                failures + 1
+            };
+            furthest = furthest.max(self.length());
+            if failures == ATTEMPTS {
+                break reason;
+            }
+            self.request
+                .progress
+                .note(&format!("{reason}; trying again"));
+            let until = Instant::now() + self.request.pause * (1 << (failures - 1));
+            while Instant::now() < until {
+                self.request.progress.check()?;
+                thread::sleep(POLL);
+            }
+        };
+        Err(DownloadError::Unavailable {
+            address: self.shown(),
+            reason,
+            kept: self.length(),
+            path: self.path.clone(),
+        })
+    }
+
+    fn attempt(&self, use_ranges: &mut bool) -> Result<bool, Stop> {
+        let size = self.file.size;
+        // A bad range costs one fresh start, after which a cut can be resumed again.
+        let resume = std::mem::replace(use_ranges, true);
+        let held = Some(self.length()).filter(|&held| resume && held <= size.limit());
+        let held = held.unwrap_or(0);
+        if size.exact() == Some(held) {
+            return Ok(true);
+        }
+        let mut headers = Vec::new();
+        if held > 0 {
+            headers.push(("Range", format!("bytes={held}-")));
+            headers.extend(self.version().map(|version| ("If-Range", version)));
+        }
+        let Request {
+            proxies, progress, ..
+        } = self.request;
+        let reply = Reply::request(&self.address, headers, proxies, progress)?;
+        let range = reply.header("content-range").and_then(content_range);
+        let status = reply.head.status();
+        let (start, total) = match (status.as_u16(), range) {
+            (200, _) => (
+                0,
+                reply.header("content-length").and_then(|n| n.parse().ok()),
+            ),
+            (206, Some((Some(start), total))) if start == held => (start, total),
+            (416, Some((None, Some(total)))) if held > 0 && total == held => return Ok(true),
+            (206 | 416, _) => {
+                *use_ranges = false;
+                return Err(Stop::Retry(
+                    "the server did not send the range that was asked for".to_owned(),
+                ));
+            }
+            (408 | 429 | 500.., _) => {
+                return Err(Stop::Retry(format!("the server answered {status}")));
+            }
+            _ => return Err(Stop::Refused(format!("the server answered {status}"))),
+        };
+        if start > 0 {
+            progress.note(&format!("going on from byte {start}"));
+        }
+        progress.phase(Phase::Downloading, start, total.or(size.exact()), || {
+            self.receive(&reply, start, total)
+        })?;
+        Ok(start > 0)
+    }
+
+    fn receive(&self, reply: &Reply, start: u64, total: Option<u64>) -> Result<(), Stop> {
+        let (progress, size, path) = (self.request.progress, self.file.size, self.part());
+        // The reply is judged before it replaces anything, so a login page costs no earlier bytes.
+        let (mut chunk, mut ended) = (Vec::new(), false);
+        while start == 0 && chunk.len() < HEAD_BYTES && !ended {
+            let more = reply.next(progress)?;
+            ended = more.is_empty();
+            chunk.extend(more);
+        }
+        let flaw = if start == 0 { impostor(&chunk) } else { None };
+        if let Some(flaw) = flaw.or_else(|| wrong_length(size, total?)) {
+            return Err(Stop::Wrong(flaw));
+        }
+
+        // Not buffered, so that all that has arrived outlives a killed process.
+        let part = match start {
+            0 => File::create(&path),
+            _ => File::options().append(true).open(&path),
+        };
+        let mut part = part.map_err(DownloadError::disk(&path))?;
+        self.save_version(reply)
+            .map_err(DownloadError::disk(&self.version_file()))?;
+        let mut done = start;
+        loop {
+            done += chunk.len() as u64;
+            if done > size.limit() {
+                drop(part);
+                self.finish(None)?;
+                return Err(Stop::Wrong(format!(
+                    "is larger than the file can be, which is {} bytes",
+                    size.limit()
+                )));
+            }
+            part.write_all(&chunk).map_err(DownloadError::disk(&path))?;
+            progress.advance(done);
+            if ended {
+                break;
+            }
+            chunk = reply.next(progress)?;
+            ended = chunk.is_empty();
+        }
+        if total.or(size.exact()).is_some_and(|total| done < total) {
+            return Err(Stop::Retry("the reply ended early".to_owned()));
+        }
+        Ok(part.sync_all().map_err(DownloadError::disk(&path))?)
+    }
+
+    /// Another host has other names for the same bytes, so there the checks of the file must do.
+    fn version(&self) -> Option<String> {
+        let text = fs::read_to_string(self.version_file()).ok()?;
+        let (address, version) = text.split_once('\n')?;
+        let is_header = !version.is_empty() && version.chars().all(|c| matches!(c, ' '..='~'));
+        (is_header && address == self.shown()).then(|| version.to_owned())
+    }
+
+    fn save_version(&self, reply: &Reply) -> io::Result<()> {
+        // If-Range may not carry a weak tag.
+        let tag = reply.header("etag").filter(|tag| !tag.starts_with("W/"));
+        let version = tag.or(reply.header("last-modified")).unwrap_or_default();
+        fs::write(self.version_file(), format!("{}\n{version}", self.shown()))
+    }
+}
+
+/// The first byte and the whole length in `bytes 5-9/10`. Either may be `*`.
+fn content_range(text: &str) -> Option<(Option<u64>, Option<u64>)> {
+    let (range, total) = text.strip_prefix("bytes ")?.split_once('/')?;
+    let start = range
+        .split_once('-')
+        .and_then(|(start, _)| start.parse().ok());
+    Some((start, total.parse().ok()))
+}
