@@ -20,6 +20,10 @@ fn reader(bytes: &[u8]) -> &'static str {
         _ if has(b"\x89HDF") => "hdf5",
         [b'M', b'A', b'T', b'L', b'A', b'B', ..] => "matlab",
         [_, _, _, _, 0, 0, 0, 0, b'{', ..] => "safetensors",
+        [0x89, b'P', ..] | [0xff, 0xd8, ..] | [b'R', b'I', b'F', b'F', ..] => "picture",
+        [b'I', b'I', b'*', ..] | [b'M', b'M', 0, ..] | [b'B', b'M', ..] => "picture",
+        _ if has(b"ustar") => "tar",
+        [0, 0, 8, ..] | [_, 0x4c, 0x3d, 0x1e, ..] => "matrix",
         _ => "text",
     }
 }
@@ -79,14 +83,17 @@ fn read(path: &str, reader: &str) {
     for part in parts(reader) {
         drop(read_table(&format!("{path}:{part}"), notes));
     }
-    if reader == "numpy" {
-        drop(open(
-            path,
-            &OpenOptions {
-                size: Some((8, 8)),
-                factors: None,
-            },
-        ));
+    let options = OpenOptions {
+        size: Some((8, 8)),
+        // No folder can be made under a file, so nothing is cached.
+        cache: Some(path.into()),
+        ..OpenOptions::default()
+    };
+    if let Ok(opened) = open(path, &options) {
+        let mut image = vec![0.0; opened.dataset.shape().values()];
+        opened
+            .dataset
+            .write_image(opened.dataset.len() - 1, &mut image);
     }
 }
 

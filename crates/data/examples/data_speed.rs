@@ -1,11 +1,15 @@
-//! Times loading a source and serving batches from it, on one thread.
+//! Times loading a source, with its peak heap, and serving batches from it on one thread.
 //!
 //! `cargo run --release -p unbraid-data --example data_speed -- SOURCE [SIDE]`
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use peak_alloc::PeakAlloc;
 use unbraid_data::{OpenOptions, open};
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
 
 const BATCH: usize = 64;
 /// Enough to meet every geometry of the room several times.
@@ -20,12 +24,12 @@ fn main() -> Result<(), String> {
     let side = side.map_err(|_| "SIDE must be a whole number")?;
     let options = OpenOptions {
         size: side.map(|side| (side, side)),
-        factors: None,
+        ..OpenOptions::default()
     };
 
     let start = Instant::now();
     let opened = open(&source, &options).map_err(|error| error.to_string())?;
-    let loading = start.elapsed();
+    let (loading, peak) = (start.elapsed(), HEAP.peak_usage() / 1_000_000);
     opened.notes.iter().for_each(|note| eprintln!("{note}"));
 
     let dataset = opened.dataset;
@@ -44,7 +48,8 @@ fn main() -> Result<(), String> {
     let mut warm: Vec<Duration> = (0..BATCHES).map(time_batch).collect();
     warm.sort();
     println!(
-        "{source} at {}: loading {loading:.2?}, warm-up {:.2?}, median batch of {BATCH} {:.2?}",
+        "{source} at {}: loading {loading:.2?} with a peak heap of {peak} MB, \
+         warm-up {:.2?}, median batch of {BATCH} {:.2?}",
         dataset.shape(),
         cold.saturating_sub(warm.iter().sum()),
         warm[BATCHES / 2],

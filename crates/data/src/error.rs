@@ -34,8 +34,8 @@ pub enum Error {
     #[error("cannot read '{place}': {cause}; check its permissions and the disk it is on")]
     Io { place: String, cause: io::Error },
 
-    /// The file is something other than a NumPy array or archive.
-    #[error("'{place}' is {}, not a NumPy array or archive; {}", found.description(), found.advice())]
+    /// The file is something other than images.
+    #[error("'{place}' is {}, not images that can be read; {}", found.description(), found.advice())]
     WrongFormat { place: String, found: Format },
 
     /// The file ends early.
@@ -130,12 +130,29 @@ pub enum Error {
         value: f64,
     },
 
-    /// The pixels span neither 0 to 1 nor 0 to 255.
-    #[error(
-        "the pixels of '{place}' run from {min} to {max}, but must span 0 to 1 or 0 to 255; \
-         rescale them, such as (x - x.min()) / (x.max() - x.min())"
-    )]
-    PixelRange { place: String, min: f32, max: f32 },
+    /// The file is sound and may be a table, but it holds no images.
+    #[error("'{place}' holds no images; if its rows are images, save x.reshape(-1, height, width)")]
+    NotImages { place: String },
+
+    /// A folder, archive or picture cannot give the images that were asked of it.
+    #[error("cannot read the images of '{place}': {detail}")]
+    Images { place: String, detail: String },
+
+    /// A table's rows cannot be paired with pictures by their names.
+    #[error("cannot match the rows of '{place}' with the pictures: {detail}")]
+    UnmatchedNames { place: String, detail: String },
+
+    /// An option is wrong in itself, or for this data.
+    #[error("cannot use {setting}: {advice}")]
+    Setting { setting: String, advice: String },
+
+    /// The cache cannot be written. [`open`](crate::open) then works in memory, and says so.
+    #[error("cannot write to '{place}': {cause}")]
+    CacheUnwritable { place: String, cause: io::Error },
+
+    /// The caller's watch asked to stop.
+    #[error("interrupted")]
+    Interrupted,
 
     /// The size asked for, or the stored size when none is, is out of bounds.
     #[error(
@@ -288,6 +305,20 @@ impl Error {
         Self::Damaged {
             place: place.to_owned(),
             detail: detail.to_string(),
+        }
+    }
+
+    pub(crate) fn images(place: &str, detail: impl ToString) -> Self {
+        Self::Images {
+            place: place.to_owned(),
+            detail: detail.to_string(),
+        }
+    }
+
+    pub(crate) fn setting(setting: impl ToString, advice: impl ToString) -> Self {
+        Self::Setting {
+            setting: setting.to_string(),
+            advice: advice.to_string(),
         }
     }
 

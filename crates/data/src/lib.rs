@@ -2,7 +2,7 @@
 //!
 //! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
 //!
-//! [`open`] turns a source (a file, a member of one, or the name of a look-alike) into a
+//! [`open`] turns a source (an array, a folder or archive of pictures, or a name) into a
 //! [`Dataset`], which serves images and their factors row by row. [`read_labelled`] reads codes
 //! and their factors from tables in any supported format, [`read_codes`] codes alone, and
 //! [`read_table`] any other columns. [`npy`] writes arrays for NumPy, and [`sampler`] draws the rows
@@ -19,15 +19,20 @@
 //! # Ok::<(), unbraid_data::Error>(())
 //! ```
 
+mod cache;
 mod dataset;
 mod error;
 mod factors;
+mod files;
 mod home;
 mod images;
 mod limits;
 mod lookalike;
 pub mod npy;
 mod open;
+mod options;
+mod pictures;
+mod publishers;
 pub mod sampler;
 mod sniff;
 mod source;
@@ -36,7 +41,8 @@ mod table;
 pub use dataset::{Dataset, Factor, FactorKind, ImageShape};
 pub use error::Error;
 pub use home::data_home;
-pub use open::{OpenOptions, Opened, open};
+pub use open::{Opened, Skipped, open};
+pub use options::{Filter, Fit, OpenOptions, Preparation, Watch};
 pub use sniff::Format;
 pub use source::{absolute_source, is_built_in};
 pub use table::{

@@ -12,6 +12,10 @@ pub(crate) const MIN_SIDE: usize = 8;
 pub(crate) const MAX_SIDE: usize = 1024;
 /// The longest side of a stored image, which is resized on loading.
 pub(crate) const MAX_STORED_SIDE: usize = 8192;
+/// The longest side of a picture file.
+pub(crate) const MAX_PICTURE_SIDE: u32 = 16_384;
+/// Bytes in one file of a folder or archive that is read whole, and in one decoded picture.
+pub(crate) const MAX_PICTURE_BYTES: u64 = 1 << 29;
 
 /// Cells in one table: twice a million rows of 4,096 columns.
 pub(crate) const MAX_CELLS: u64 = 1 << 33;
@@ -59,6 +63,19 @@ pub(crate) fn check_table(
         return Err(Error::damaged(place, detail));
     }
     Ok(())
+}
+
+/// The number of values in an array, unless it is empty or above the limit.
+pub(crate) fn count_values(place: &str, shape: &[usize]) -> Result<usize, Error> {
+    let len = shape
+        .iter()
+        .try_fold(1usize, |len, &axis| len.checked_mul(axis));
+    let (place, shape) = (place.to_owned(), shape.to_vec());
+    if shape.contains(&0) {
+        return Err(Error::Empty { place, shape });
+    }
+    len.filter(|&len| len as u64 <= MAX_VALUES)
+        .ok_or(Error::TooLarge { place, shape })
 }
 
 /// Refuses to serve images outside [`MIN_SIDE`] to [`MAX_SIDE`].

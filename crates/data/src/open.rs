@@ -1,27 +1,18 @@
-//! From a source to a data set.
+//! From a source to a data set: tells what kind it is, and hands it to its reader.
 
-use crate::error::list;
-use crate::factors::FactorTable;
-use crate::images::{ImageSet, Layout, load_pixels};
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{Key, converted, in_memory};
+use crate::error::{list, quote};
+use crate::factors::{given_factors, known_columns};
+use crate::files::{self, Content, Tree};
+use crate::images::{Converted, ImageSet, open_array, with_channels};
 use crate::lookalike::Lookalike;
-use crate::npy::{Array, NumpyFile};
 use crate::source::{FileSource, unknown_dataset};
-use crate::table::read_factors;
-use crate::{Dataset, Error, FactorColumn, limits};
+use crate::{Dataset, Error, Format, OpenOptions, Preparation, pictures, publishers};
 
-/// Members that are the images even when others have the shape of images too.
-const IMAGE_MEMBERS: [&str; 2] = ["images", "imgs"];
-/// Members that are the factors, best first.
-const FACTOR_MEMBERS: [&str; 3] = ["latents_classes", "factors", "labels"];
-
-/// Choices that a source leaves open.
-#[derive(Clone, Debug, Default)]
-pub struct OpenOptions {
-    /// The height and width to serve. The default is the stored size, or 64×64 for a look-alike.
-    pub size: Option<(usize, usize)>,
-    /// A source of factors, one row per image, which replace any beside the images.
-    pub factors: Option<String>,
-}
+/// Skipped files that a note names.
+const SKIPS_SHOWN: usize = 5;
 
 /// A data set, and what was inferred in opening it.
 pub struct Opened {
@@ -29,101 +20,187 @@ pub struct Opened {
     pub dataset: Box<dyn Dataset>,
     /// One line for each inference, meant for standard error.
     pub notes: Vec<String>,
+    /// The files of a folder or archive that gave no image, in order of path.
+    pub skipped: Vec<Skipped>,
+    /// What to repeat for new images.
+    pub preparation: Preparation,
+    /// The name of the published data set whose layout was recognised.
+    pub title: Option<&'static str>,
 }
 
-/// Opens `PATH`, `PATH:MEMBER`, `dsprites-lookalike` or `shapes3d-lookalike`.
+/// A file that was passed over.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Skipped {
+    /// Its path in the folder or archive, with `/` after each folder.
+    pub path: String,
+    /// What it is, or what is wrong with it.
+    pub reason: String,
+}
+
+impl Skipped {
+    pub(crate) fn new(path: &str, reason: impl ToString) -> Self {
+        Self {
+            path: path.to_owned(),
+            reason: reason.to_string(),
+        }
+    }
+
+    /// The first few of `all`, for a message.
+    pub(crate) fn examples(all: &[Self]) -> String {
+        let shown = all.iter().take(SKIPS_SHOWN);
+        let shown = shown.map(|each| format!("{} ({})", quote(&each.path), each.reason));
+        let shown = list(&shown.collect::<Vec<_>>());
+        match all.len().saturating_sub(SKIPS_SHOWN) {
+            0 => shown,
+            rest => format!("{shown} and {rest} more"),
+        }
+    }
+}
+
+/// Opens the images of `PATH` or `PATH:PART`, or a look-alike by its name.
 ///
 /// A look-alike's name wins over a file of that name, so a config means the same in every folder.
+/// A file that may be a table gives [`Error::NotImages`].
 pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
-    if let Some((height, width)) = options.size {
-        limits::check_size(source, height, width)?;
-    }
+    options.check(source)?;
     match Lookalike::named(source) {
         Some(lookalike) => open_lookalike(lookalike, options),
         None => match FileSource::locate(source) {
-            Ok(file) => open_array(file, options),
+            Ok(file) => open_path(file, options),
             Err(error) => Err(unknown_dataset(source).unwrap_or(error)),
         },
     }
 }
 
 fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened, Error> {
-    if let Some(factors) = &options.factors {
-        return Err(Error::OwnFactors {
-            name: lookalike.name(),
-            place: factors.clone(),
-        });
+    let sizes = options.factor_sizes.as_ref().map(|_| "factor_sizes".into());
+    if let Some(place) = options.factors.clone().or(sizes) {
+        let name = lookalike.name();
+        return Err(Error::OwnFactors { name, place });
     }
     Ok(Opened {
-        dataset: lookalike.dataset(options.size),
+        dataset: with_channels(lookalike.dataset(options.size), options.channels),
         notes: Vec::new(),
+        skipped: Vec::new(),
+        preparation: Preparation::default(),
+        title: None,
     })
 }
 
-fn open_array(source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
-    let mut notes = Vec::new();
-    let mut file = NumpyFile::open(source.path)?;
-    let images = file.choose(source.part, "images", &IMAGE_MEMBERS, |array| {
-        array.dtype.is_number() && array.shape.len() >= 3
-    })?;
-    if source.part.is_none() && file.arrays().len() > 1 {
-        notes.push(format!("images are the member '{}'", images.name));
-    }
-    let layout = Layout::of(&images)?;
-    let shape = layout.served_shape(options.size);
-    limits::check_size(&images.place, shape.height, shape.width)?;
-
-    // Factors come first so that a mistake in them shows before the slow part.
-    let factors = match &options.factors {
-        Some(source) => read_factors(FileSource::locate(source)?, layout.count, &mut notes)?,
-        None => factors_beside(source.path, &file, &images, &mut notes)?,
-    };
-    let pixels = load_pixels(&mut file, &images, &layout, shape, &mut notes)?;
-    Ok(Opened {
-        dataset: Box::new(ImageSet {
-            shape,
-            pixels,
-            factors: FactorTable::new(factors),
-        }),
-        notes,
-    })
-}
-
-fn factors_beside(
-    path: &str,
-    file: &NumpyFile,
-    images: &Array,
-    notes: &mut Vec<String>,
-) -> Result<Vec<FactorColumn>, Error> {
-    let rows = images.shape[0];
-    for name in FACTOR_MEMBERS {
-        match file.member(name) {
-            Some(array) if array.is_table() => {
-                return read_factors(
-                    FileSource {
-                        path,
-                        part: Some(name),
-                    },
-                    rows,
-                    notes,
-                );
-            }
-            Some(array) => notes.push(format!(
-                "skipped the member {array}, which is not a plain table of numbers or text"
-            )),
-            None => {}
+fn open_path(source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
+    let (path, place) = (source.path, source.path.to_owned());
+    let tree = match Content::of(path.as_ref()).map_err(|cause| Error::reading(path, cause))? {
+        Content::Tar { gzip } => Tree::tar(path, gzip)?,
+        Content::Matrix => Tree::among_siblings(path, publishers::same_split)?,
+        Content::PackedText | Content::Other(Format::Text | Format::Parquet) => {
+            return Err(Error::NotImages { place });
         }
+        Content::Other(Format::Folder) => {
+            let tree = Tree::folder(path, options)?;
+            if let Some(path) = &files::lone_download(&tree)? {
+                let mut opened = open_path(FileSource { path, ..source }, options)?;
+                let note = format!("read '{path}', the data file in that folder");
+                opened.notes.insert(0, note);
+                return Ok(opened);
+            }
+            tree
+        }
+        Content::Other(Format::Picture) => return open_picture(source, options),
+        Content::Other(Format::Zip) => {
+            let tree = Tree::zip(path)?;
+            match files::zip_format(&tree) {
+                Format::Zip => tree,
+                Format::Npy => return open_array(source, Format::Zip, options),
+                Format::Spreadsheet | Format::Text => return Err(Error::NotImages { place }),
+                found => return Err(Error::WrongFormat { place, found }),
+            }
+        }
+        Content::Other(
+            format @ (Format::Npy | Format::Hdf5 | Format::Matlab | Format::Safetensors),
+        ) => return open_array(source, format, options),
+        Content::Other(found) => return Err(Error::WrongFormat { place, found }),
+    };
+    open_tree(tree, source, options)
+}
+
+/// One picture takes less time to decode than to look up, so it is never cached.
+fn open_picture(source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
+    if let Some(part) = source.part {
+        let detail = format!("it is one picture and has no parts; leave out ':{part}'");
+        return Err(Error::images(source.path, detail));
     }
-    let tables = file.arrays().iter().filter(|array| array.is_table());
-    let candidates: Vec<String> = tables
-        .filter(|array| array.shape[0] == rows)
-        .map(|array| array.place.clone())
-        .collect();
-    if !candidates.is_empty() {
-        notes.push(format!(
-            "no factors were read; these could be given as factors: {}",
-            list(&candidates)
-        ));
+    let tree = Tree::file(source.path)?;
+    let converted = in_memory(source.path, |spool| {
+        pictures::convert_all(&tree, None, options, spool)
+    })?;
+    assemble(converted, &tree, options, Vec::new())
+}
+
+/// Even the layout is told inside the conversion, since listing a tar archive means reading it.
+fn open_tree(mut tree: Tree, source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
+    // Joining has to wait for the conversion, but a mistyped path need not.
+    if let Some(factors) = &options.factors {
+        FileSource::locate(factors)?;
     }
-    Ok(Vec::new())
+    let OpenOptions {
+        size,
+        channels,
+        filter,
+        range,
+        as_stored,
+        ..
+    } = options;
+    let fit = options.preparation().fit;
+    let recipe = (source.part, size, channels, fit, filter, range, as_stored);
+    let stamps = publishers::lists_beside(source.path).map(|list| files::stamp(&list).ok());
+    let key = Key::new(source.path, recipe, (tree.stamp, stamps));
+    let mut notes = Vec::new();
+    let converted = converted(&key, options, &mut notes, |spool| {
+        tree.list(options)?;
+        match publishers::convert(&tree, source.part, options, spool)? {
+            Some(manifest) => Ok(manifest),
+            None => pictures::convert_all(&tree, source.part, options, spool),
+        }
+    })?;
+    assemble(converted, &tree, options, notes)
+}
+
+/// Gives converted files their factors.
+fn assemble(
+    converted: Converted,
+    tree: &Tree,
+    options: &OpenOptions,
+    mut notes: Vec<String>,
+) -> Result<Opened, Error> {
+    let Converted {
+        mut manifest,
+        pixels,
+    } = converted;
+    let title = manifest.publisher.map(|publisher| publisher.title());
+    notes.extend(title.map(|title| format!("the files have the layout of {title}")));
+    notes.append(&mut manifest.notes);
+    let table = options.factors.as_deref().map(FileSource::locate);
+    let table = table
+        .transpose()?
+        .and_then(|table| tree.name_of(table.path));
+    let mut skipped = manifest.skipped;
+    skipped.retain(|each| Some(&each.path) != table.as_ref());
+    if !skipped.is_empty() {
+        let (count, examples) = (skipped.len(), Skipped::examples(&skipped));
+        let files = if count == 1 { "file" } else { "files" };
+        notes.push(format!("skipped {count} {files}: {examples}"));
+    }
+    let ids = manifest.ids;
+    let factors = match given_factors(&tree.place, pixels.len(), &ids, options, &mut notes)? {
+        Some(factors) => factors,
+        None if manifest.factors.is_empty() => pictures::folder_factors(&ids, &mut notes),
+        None => known_columns(manifest.factors, options.as_stored, &mut notes),
+    };
+    Ok(Opened {
+        dataset: Box::new(ImageSet::new(manifest.shape, pixels, ids, factors)),
+        notes,
+        skipped,
+        preparation: manifest.preparation,
+        title,
+    })
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
@@ -55,7 +56,7 @@ pub enum Format {
     MatrixMarket,
     /// bzip2, xz, zstd, 7z or tar.
     Packed,
-    /// One PNG, JPEG, GIF, TIFF or WebP image.
+    /// One PNG, JPEG, GIF, TIFF, WebP or BMP image.
     Picture,
     /// Any other text.
     Text,
@@ -64,7 +65,8 @@ pub enum Format {
 }
 
 impl Format {
-    pub(crate) fn of_path(path: &str) -> io::Result<Self> {
+    pub(crate) fn of_path(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path.as_ref();
         let metadata = fs::metadata(path)?;
         if metadata.is_dir() {
             return Ok(Self::Folder);
@@ -127,6 +129,7 @@ impl Format {
         let tags = ["<!doctype", "<html", "<head", "<body", "<?xml", "<!--"];
         match start {
             [] => Self::Empty,
+            [b'B', b'M', _, _, _, _, 0, 0, 0, 0, ..] => Self::Picture,
             [0x80, 2..=5, ..] => Self::Pickle,
             _ if tags.iter().any(|tag| text.starts_with(tag)) => Self::WebPage,
             _ if text.starts_with("version https://git-lfs") => Self::LfsPointer,
@@ -178,7 +181,6 @@ impl Format {
 
     pub(crate) fn advice(self) -> &'static str {
         match self {
-            Self::Folder => "name an .npy or .npz file, or stack the pictures into one",
             Self::Stream => "write the data to a file first",
             Self::Empty => "the download or save that made it failed, so repeat it",
             Self::WebPage => {
@@ -189,7 +191,6 @@ impl Format {
                 "loading it could run code, so open it in Python and write it with numpy.save"
             }
             Self::Gzip | Self::Packed => "unpack it first",
-            Self::Picture => "stack all the pictures into one array and write it with numpy.save",
             _ => "load the data in Python and write it with numpy.save",
         }
     }

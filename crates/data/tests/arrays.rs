@@ -9,7 +9,7 @@ use ndarray::{Array, Array3, IxDyn, array};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use unbraid_data::npy::{to_npy, to_npz};
-use unbraid_data::{Error, OpenOptions, absolute_source, open, read_matrix};
+use unbraid_data::{Error, Fit, absolute_source, read_matrix};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
@@ -45,22 +45,6 @@ fn zeros_and_ones_are_black_and_white() {
 }
 
 #[test]
-fn the_official_dsprites_layout_loads() {
-    let sprites = load(&fixture("dsprites_miniature.npz"));
-    assert_eq!(sprites.len(), 360);
-    assert_eq!(
-        factor_summary(&*sprites),
-        "shape:3 scale:2 orientation:4 posX:3 posY:5"
-    );
-    assert_eq!(factor_row(&*sprites, 359), [2.0, 1.0, 3.0, 2.0, 4.0]);
-    let white = levels(&*sprites, 181)
-        .into_iter()
-        .zip(1..)
-        .filter(|&(level, _)| level == 255);
-    assert_eq!(white.map(|(_, position)| position).sum::<usize>(), 424_113);
-}
-
-#[test]
 fn the_last_pixel_can_change_the_range() {
     let scratch = Scratch::new();
     for (last, expected) in [(1.0, [255, 255]), (0.2, [255, 51]), (200.0, [1, 200])] {
@@ -72,15 +56,9 @@ fn the_last_pixel_can_change_the_range() {
 }
 
 #[test]
-fn pixels_outside_both_ranges_are_refused() {
+fn pixels_that_are_not_finite_are_refused() {
     let scratch = Scratch::new();
-    for (odd, phrase) in [
-        (-1.0, "from -1 to 0.5"),
-        (1.3, "from 0.5 to 1.3"),
-        (4095.0, "from 0.5 to 4095"),
-        (f32::NAN, "NaN in row 3"),
-        (f32::INFINITY, "inf in row 3"),
-    ] {
+    for (odd, phrase) in [(f32::NAN, "NaN in row 3"), (f32::INFINITY, "inf in row 3")] {
         let mut images = Array3::from_elem((5, 8, 8), 0.5);
         images[[3, 2, 1]] = odd;
         assert_mentions(refusal(&scratch.write("x.npy", npy(&images))), phrase);
@@ -92,12 +70,11 @@ fn arrays_that_are_not_images_get_advice() {
     let scratch = Scratch::new();
     for (shape, phrase) in [
         (&[0, 8, 8][..], "is empty"),
-        (&[], "N×H×W"),
+        (&[], "holds no images"),
         (&[10, 784], "reshape(-1, height, width)"),
         (&[64, 64, 3], "one picture"),
-        (&[2, 8, 8, 4], "alpha"),
-        (&[2, 2, 8, 8], "2 channels"),
-        (&[2, 8, 8, 8], "1 or 3 channels"),
+        (&[2, 8, 8, 8], "1 to 4 channels"),
+        (&[16, 16, 20], "axes=NHW), or as 20 images of 16×16"),
         (&[2, 5, 8, 8, 3], "N×H×W"),
         (&[2, 6, 6], "from 8 to 1024"),
         (&[1, 8, 9000], "over 8192"),
@@ -109,7 +86,6 @@ fn arrays_that_are_not_images_get_advice() {
         ("objects", "never loaded"),
         ("complex", "complex numbers"),
         ("records", "named fields"),
-        ("words", "holds text"),
     ] {
         let source = fixture(&format!("arrays.npz:{member}"));
         assert_mentions(refusal(&source), phrase);
@@ -190,18 +166,12 @@ fn the_fingerprint_follows_the_pixels_alone() {
 
 #[test]
 fn resizing_is_noted_and_bounded() {
-    let source = fixture("dsprites_miniature.npz");
+    let source = fixture("datasets/dsprites");
     let opened = open(&source, &sized(32, 16)).unwrap();
     assert_mentions(opened.notes.join("\n"), "from 64×64×1 to 32×16×1");
     assert!(levels(&*opened.dataset, 0).contains(&255));
     for size in [Some((7, 64)), Some((64, 1025)), Some((0, usize::MAX))] {
-        let error = refusal_with(
-            &source,
-            &OpenOptions {
-                size,
-                factors: None,
-            },
-        );
+        let error = refusal_with(&source, &with(|options| options.size = size));
         assert!(matches!(error, Error::ImageSize { .. }));
     }
 }
@@ -262,15 +232,14 @@ proptest! {
     fn resizing_averages_areas(h in 5..24usize, w in 5..24usize, new_h in 8..24usize, new_w in 8..24usize) {
         let images = pattern([2, h, w, 3]);
         let scratch = Scratch::new();
-        let resized = load_sized(&scratch.write("x.npy", npy(&images)), new_h, new_w);
+        let options = with(|options| (options.size, options.fit) = (Some((new_h, new_w)), Some(Fit::Stretch)));
+        let resized = open(&scratch.write("x.npy", npy(&images)), &options).unwrap().dataset;
         let expected = Array::from_shape_fn((new_h, new_w, 3), |(y, x, channel)| {
             let cells = ndarray::indices((h, w)).into_iter().map(|(dy, dx)| {
                 f64::from(images[[1, (y * h + dy) / new_h, (x * w + dx) / new_w, channel]])
             });
             cells.sum::<f64>() / (h * w) as f64
         });
-        for (level, mean) in levels(&*resized, 1).into_iter().zip(expected) {
-            prop_assert!((f64::from(level) - mean).abs() < 0.501, "{level} for {mean}");
-        }
+        prop_assert_eq!(levels(&*resized, 1), expected.mapv(|mean| mean.round() as u8).into_raw_vec_and_offset().0);
     }
 }

@@ -5,7 +5,7 @@ mod common;
 use common::*;
 use ndarray::{Array1, Array2, array};
 use unbraid_data::npy::to_npz;
-use unbraid_data::{Error, OpenOptions, Opened, open};
+use unbraid_data::{Error, OpenOptions, Opened};
 
 fn open_with(rows: usize, factors: &str) -> Result<Opened, Error> {
     let scratch = Scratch::new();
@@ -14,8 +14,8 @@ fn open_with(rows: usize, factors: &str) -> Result<Opened, Error> {
         ("labels", npy(&Array1::<u8>::zeros(rows))),
     ];
     let options = OpenOptions {
-        size: None,
         factors: Some(factors.to_owned()),
+        ..OpenOptions::default()
     };
     open(&scratch.write("x.npz", to_npz(&members)), &options)
 }
@@ -33,7 +33,8 @@ fn each_column_is_discrete_continuous_or_dropped() {
     ];
     let table = Array2::from_shape_fn((600, 7), |(row, column)| columns[column](row as f64));
     let scratch = Scratch::new();
-    let Opened { dataset, notes } = open_with(600, &scratch.write("f.npy", npy(&table))).unwrap();
+    let Opened { dataset, notes, .. } =
+        open_with(600, &scratch.write("f.npy", npy(&table))).unwrap();
 
     assert_eq!(
         factor_summary(&*dataset),

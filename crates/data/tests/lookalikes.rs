@@ -5,7 +5,7 @@ mod common;
 use common::*;
 use ndarray::Array4;
 use rayon::prelude::*;
-use unbraid_data::{Error, OpenOptions};
+use unbraid_data::{Error, Fit, OpenOptions};
 
 const SPRITES: &str = "dsprites-lookalike";
 const ROOMS: &str = "shapes3d-lookalike";
@@ -62,7 +62,13 @@ fn small_images_are_the_64_pixel_ones_box_averaged() {
         let rows = || (0..30).map(|index| index * (full.len() / 30) + index * 97);
         let images = rows().flat_map(|row| levels(&*full, row)).collect();
         let images = Array4::from_shape_vec((30, 64, 64, full.shape().channels), images).unwrap();
-        let averaged = load_sized(&scratch.write("x.npy", npy(&images)), height, width);
+        let stretched = OpenOptions {
+            fit: Some(Fit::Stretch),
+            ..sized(height, width)
+        };
+        let averaged = open(&scratch.write("x.npy", npy(&images)), &stretched)
+            .unwrap()
+            .dataset;
         let direct: Vec<u8> = rows().flat_map(|row| levels(&*small, row)).collect();
         let distance = largest_difference(&direct, &all_levels(&*averaged));
         assert!(distance <= tolerance, "{name}: {distance}");
@@ -114,8 +120,8 @@ fn fingerprints_name_the_lookalike_and_its_size() {
 #[test]
 fn other_factors_are_refused() {
     let options = OpenOptions {
-        size: None,
         factors: Some("factors.npy".to_owned()),
+        ..OpenOptions::default()
     };
     assert!(matches!(
         refusal_with(ROOMS, &options),

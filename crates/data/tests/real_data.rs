@@ -112,3 +112,20 @@ fn published_codes_are_read_with_no_member_named() {
         read_matrix(&format!("{source}:mean")).unwrap()
     );
 }
+
+#[test]
+#[ignore = "needs real data in UNBRAID_TEST_DATA"]
+fn real_cars_have_the_sums_that_scipy_and_pillow_give() {
+    for (as_stored, sums) in [
+        (true, [11_427_004, 10_368_680, 10_519_672]),
+        (false, [2_854_805, 2_587_843, 2_626_392]),
+    ] {
+        let options = with(|options| options.as_stored = as_stored);
+        let cars = open(&real("cars3d/cars"), &options).unwrap().dataset;
+        assert_eq!(factor_summary(&*cars), "elevation:4 azimuth:24 object:10");
+        for ((elevation, azimuth), sum) in [(0, 0), (1, 5), (3, 23)].into_iter().zip(sums) {
+            let image = levels(&*cars, (elevation * 24 + azimuth) * 10);
+            assert_eq!(image.into_iter().map(u32::from).sum::<u32>(), sum);
+        }
+    }
+}

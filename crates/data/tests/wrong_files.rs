@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use unbraid_data::npy::to_npz;
-use unbraid_data::{Error, OpenOptions, open, read_matrix};
+use unbraid_data::{Error, OpenOptions, read_matrix};
 
 fn small_array() -> Vec<u8> {
     npy(&pattern([4, 8, 8, 1]).mapv(|level| f32::from(level) / 255.0))
@@ -30,20 +30,18 @@ fn claiming(descr: &str, order: &str, shape: &str) -> Vec<u8> {
 
 #[test]
 fn a_wrong_file_is_named_for_what_it_is() {
-    assert_mentions(refusal(&fixture("lfs_pointer.h5")), "git lfs pull");
-    assert_mentions(refusal(&fixture("quota_page.zip")), "a web page");
-    assert_mentions(refusal(&fixture("")), "a folder");
     let scratch = Scratch::new();
     for (bytes, phrase) in [
         (&b""[..], "an empty file"),
         (b"\xef\xbb\xbf\n <HTML>", "a web page"),
         (b"\x80\x04\x95", "a Python pickle"),
-        (b"\x89HDF\r\n\x1a\n\0", "an HDF5 file"),
-        (b"\x1f\x8b\x08", "unpack it"),
-        (b"\x89PNG\r\n", "a single picture"),
-        (b"a,b\r\n1,2\r\n", "a text file"),
+        (b"\x89HDF\r\n\x1a\n\0", "download or save it again"),
+        (b"\x1f\x8b\x08", "cut off"),
+        (b"BZh91AY&SY\0", "unpack it"),
+        (b"\x89PNG\r\n\x1a\n\0", "damaged or cut off"),
+        (b"GIF89a\0\0", "not PNG, JPEG"),
         (b"\0\x01\x02", "unknown type"),
-        (&to_npz(&[]), "without .npy members"),
+        (&to_npz(&[]), "it has no files"),
         (&small_array().repeat(2), "several arrays"),
     ] {
         assert_mentions(refusal(&scratch.write("data.npz", bytes)), phrase);
@@ -114,6 +112,7 @@ fn assert_served_or_refused(bytes: &[u8]) {
     let options = OpenOptions {
         size: Some((8, 8)),
         factors: Some(path.clone()),
+        ..OpenOptions::default()
     };
     for options in [OpenOptions::default(), sized(9, 12), options] {
         match open(&path, &options) {

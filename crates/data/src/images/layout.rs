@@ -1,96 +1,196 @@
-//! Works out which axes of an array are height, width and channels.
+//! Works out which axes of an array are images, height, width and channels.
 
-use crate::limits::MAX_STORED_SIDE;
-use crate::npy::Array;
+use rayon::prelude::*;
+
+use crate::error::tuple;
+use crate::limits::{MAX_STORED_SIDE, reserve, zeroed};
+use crate::table::ArrayInfo;
 use crate::{Error, ImageShape};
 
 /// An axis this short is taken for channels, never for a side.
 const MAX_CHANNELS: usize = 4;
+/// Images that one thread gathers at a time. Where they are interleaved, they share cache lines.
+const GROUP: usize = 32;
 
 /// How an array holds its images.
-pub(crate) struct Layout {
+pub(super) struct Layout {
+    /// A letter of `NHWC` for each axis.
+    pub axes: String,
     pub count: usize,
+    /// With 1 to 4 channels.
     pub shape: ImageShape,
-    pub channels_first: bool,
-    fortran_order: bool,
+    /// Elements from one image, row, column and channel to the next.
+    pub strides: [usize; 4],
 }
 
 impl Layout {
-    pub fn of(array: &Array) -> Result<Self, Error> {
-        array.number()?;
-        array.checked_len()?;
-        let refuse = |advice| {
-            Err(Error::Shape {
-                place: array.place.clone(),
-                shape: array.shape.clone(),
-                advice,
-            })
+    /// The shape of `array` has been checked. MATLAB's users tend to put the image axis last.
+    pub fn of(
+        array: &ArrayInfo,
+        column_major: bool,
+        matlab: bool,
+        axes: Option<&str>,
+    ) -> Result<Self, Error> {
+        let axes = match axes {
+            Some(axes) => given_axes(array, axes)?,
+            None => plain_axes(array, matlab)?.to_owned(),
         };
-        let sides = |height, width| height > MAX_CHANNELS && width > MAX_CHANNELS;
-        let (height, width, channels, channels_first) = match array.shape[..] {
-            [_, h, w] if sides(h, w) => (h, w, 1, false),
-            [_, h, w, c] if sides(h, w) && c <= MAX_CHANNELS => (h, w, c, false),
-            [_, c, h, w] if sides(h, w) && c <= MAX_CHANNELS => (h, w, c, true),
-            [h, w, 1 | 3 | 4] if sides(h, w) => {
-                return refuse("which looks like one picture; stack all of them as N×H×W×C");
-            }
-            [_, _] => {
-                return refuse(
-                    "which is a table; if its rows are images, save x.reshape(-1, height, width)",
-                );
-            }
-            [_, _, _, _] => {
-                return refuse(
-                    "but neither its second nor its last axis is 1 or 3 channels beside two sides; \
-                     save it as N×H×W×C with 1 or 3 channels",
-                );
-            }
-            _ => return refuse("but images are N×H×W, N×H×W×C or N×C×H×W; reshape it"),
-        };
-        match channels {
-            2 => return refuse("which has 2 channels; keep one, or add a third of zeros"),
-            4 => return refuse("which has 4 channels; drop the alpha channel to leave RGB"),
-            _ if height.max(width) > MAX_STORED_SIDE => {
-                return refuse("with a side over 8192 pixels; put the image axis first, or shrink");
-            }
-            _ => {}
+        let sizes = &array.shape;
+        let [count, height, width, channels] =
+            ['N', 'H', 'W', 'C'].map(|letter| match axes.find(letter) {
+                Some(axis) if column_major => (sizes[axis], sizes[..axis].iter().product()),
+                Some(axis) => (sizes[axis], sizes[axis + 1..].iter().product()),
+                None => (1, 0),
+            });
+        if channels.0 > MAX_CHANNELS {
+            return Err(refuse(
+                array,
+                "but the axis C must have 1 to 4 channels; correct --set axes",
+            ));
+        }
+        if height.0.max(width.0) > MAX_STORED_SIDE {
+            let advice = "with a side over 8192 pixels; give its order, such as --set axes=HWN, or shrink it";
+            return Err(refuse(array, advice));
         }
         Ok(Self {
-            count: array.shape[0],
+            axes,
+            count: count.0,
             shape: ImageShape {
-                height,
-                width,
-                channels,
+                height: height.0,
+                width: width.0,
+                channels: channels.0,
             },
-            channels_first,
-            fortran_order: array.fortran_order,
+            strides: [count.1, height.1, width.1, channels.1],
         })
     }
 
-    pub fn served_shape(&self, size: Option<(usize, usize)>) -> ImageShape {
-        size.map_or(self.shape, |(height, width)| ImageShape {
-            height,
-            width,
-            ..self.shape
+    /// Whether each image's values lie together.
+    pub fn is_by_image(&self) -> bool {
+        self.count == 1 || self.strides[0] == self.shape.values()
+    }
+
+    /// The image that the element at this position in the file belongs to.
+    pub fn row_of(&self, element: usize) -> usize {
+        element / self.strides[0].max(1) % self.count
+    }
+
+    /// Says which order was inferred, unless it is the usual one.
+    pub fn note(&self) -> Option<String> {
+        let letters: Vec<String> = self.axes.chars().map(String::from).collect();
+        let (count, shape) = (self.count, self.shape);
+        (!matches!(&*self.axes, "NHW" | "NHWC")).then(|| {
+            format!(
+                "axes are read as {}: {count} images of {shape}; --set axes=... overrules that",
+                letters.join("×")
+            )
+        })
+    }
+}
+
+fn refuse(array: &ArrayInfo, advice: &'static str) -> Error {
+    Error::Shape {
+        place: array.place.clone(),
+        shape: array.shape.clone(),
+        advice,
+    }
+}
+
+fn given_axes(array: &ArrayInfo, given: &str) -> Result<String, Error> {
+    let axes = given.to_ascii_uppercase();
+    let mut sorted = axes.clone().into_bytes();
+    sorted.sort_unstable();
+    if matches!(&sorted[..], b"CHNW" | b"HNW" | b"CHW") && sorted.len() == array.shape.len() {
+        return Ok(axes);
+    }
+    let advice = format!(
+        "'{}' has the shape {}; give one letter for each axis: N for images, H for height, \
+         W for width and C for channels",
+        array.place,
+        tuple(&array.shape)
+    );
+    Err(Error::setting(format!("axes={given}"), advice))
+}
+
+fn plain_axes(array: &ArrayInfo, matlab: bool) -> Result<&'static str, Error> {
+    let sides = |height, width| height > MAX_CHANNELS && width > MAX_CHANNELS;
+    // Beside a square or in MATLAB, a far longer last axis counts images rather than pixels.
+    let counts = |h: usize, w: usize, n: usize| {
+        let far_longer = n > 2 * h.max(w);
+        n > MAX_STORED_SIDE || (h == w && (far_longer || matlab)) || (matlab && far_longer)
+    };
+    Ok(match array.shape[..] {
+        [h, w, 1 | 3 | 4] if sides(h, w) => {
+            let advice = "which looks like one picture; stack all of them as N×H×W×C, \
+                          or give its order, such as --set axes=HWN";
+            return Err(refuse(array, advice));
+        }
+        [h, w, n] if sides(h, w) && w != n && counts(h, w, n) => "HWN",
+        [a, b, c] if sides(a, b) && a == b && b != c => {
+            return Err(Error::TwoReadings {
+                place: array.place.clone(),
+                readings: format!(
+                    "as {a} images of {b}×{c} (--set axes=NHW), or as {c} images of {a}×{b} (--set axes=HWN)"
+                ),
+            });
+        }
+        [_, h, w] if sides(h, w) => "NHW",
+        [_, h, w, c] if sides(h, w) && c <= MAX_CHANNELS => "NHWC",
+        [_, c, h, w] if sides(h, w) && c <= MAX_CHANNELS => "NCHW",
+        [h, w, c, _] if sides(h, w) && c <= MAX_CHANNELS => "HWCN",
+        [_, _, _, _] => {
+            let advice = "but no axis is 1 to 4 channels beside two sides; save it as N×H×W×C";
+            return Err(refuse(array, advice));
+        }
+        _ => {
+            return Err(refuse(
+                array,
+                "but images are N×H×W, N×H×W×C or N×C×H×W; reshape it",
+            ));
+        }
+    })
+}
+
+/// Puts images in channels-last order.
+pub(crate) struct Gather<'a> {
+    place: &'a str,
+    /// Where each value of the first image is stored.
+    positions: Vec<usize>,
+    per_image: usize,
+}
+
+impl<'a> Gather<'a> {
+    /// `strides` are the elements from one image, row, column and channel to the next.
+    pub fn new(place: &'a str, shape: ImageShape, strides: [usize; 4]) -> Result<Self, Error> {
+        let [per_image, per_row, per_column, per_channel] = strides;
+        let mut positions = reserve(place, shape.values())?;
+        positions.extend((0..shape.values()).map(|index| {
+            let (pixel, channel) = (index / shape.channels, index % shape.channels);
+            pixel / shape.width * per_row + pixel % shape.width * per_column + channel * per_channel
+        }));
+        Ok(Self {
+            place,
+            positions,
+            per_image,
         })
     }
 
-    /// For each value of a channels-last image, its rank among that image's values in the file.
-    pub fn positions(&self) -> impl Iterator<Item = usize> {
-        let ImageShape {
-            height,
-            width,
-            channels,
-        } = self.shape;
-        let [per_row, per_column, per_channel] = match (self.fortran_order, self.channels_first) {
-            (false, false) => [width * channels, channels, 1],
-            (false, true) => [width, 1, height * width],
-            (true, false) => [1, height, height * width],
-            (true, true) => [channels, channels * height, 1],
-        };
-        (0..self.shape.values()).map(move |index| {
-            let (pixel, channel) = (index / channels, index % channels);
-            pixel / width * per_row + pixel % width * per_column + channel * per_channel
-        })
+    /// Whether images whose values lie together are in order as they are.
+    pub(super) fn is_needless(&self) -> bool {
+        self.positions.iter().copied().eq(0..self.positions.len())
+    }
+
+    /// The `count` images of `stored` from the `first` on.
+    pub fn images(&self, stored: &[u8], first: usize, count: usize) -> Result<Vec<u8>, Error> {
+        let len = self.positions.len();
+        let mut images = zeroed(self.place, count * len)?;
+        let groups = images.par_chunks_mut(GROUP * len).enumerate();
+        groups.for_each(|(group, images)| {
+            for (row, image) in (first + group * GROUP..).zip(images.chunks_mut(len)) {
+                let stored = &stored[row * self.per_image..];
+                (image.iter_mut().zip(&self.positions))
+                    .for_each(|(level, &at)| *level = stored[at]);
+            }
+        });
+        Ok(images)
     }
 }

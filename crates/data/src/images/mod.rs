@@ -1,24 +1,97 @@
-//! Image sets held in memory.
+//! Image sets whose pixels have been converted to bits or bytes.
 
+mod array;
 mod layout;
 mod load;
 mod pixels;
+mod prepare;
 mod range;
+mod recolour;
 mod resize;
 
-pub(crate) use layout::Layout;
-pub(crate) use load::load_pixels;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use array::open_array;
+pub(crate) use layout::Gather;
+pub(crate) use pixels::Depth;
+pub(crate) use prepare::{Preparer, WHITE_BACKGROUND, served_shape};
+pub(crate) use range::{Scale, clipped_note, fitting_range};
+pub(crate) use recolour::{Recolour, with_channels};
 pub(crate) use resize::AreaWeights;
 
-use crate::factors::FactorTable;
-use crate::{Dataset, Factor, ImageShape};
+use crate::cache::Bytes;
+use crate::factors::{FactorTable, Known};
+use crate::publishers::Publisher;
+use crate::{Dataset, Factor, FactorColumn, ImageShape, Preparation, Skipped};
 use pixels::Pixels;
 
-/// Loaded images, one record of `pixels` each, and their factors.
-pub(crate) struct ImageSet {
+/// All that a conversion gives beside its pixels, so that the cache can give the same.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Manifest {
     pub shape: ImageShape,
+    pub depth: Depth,
+    /// The record of each row, or empty if they were written in order.
+    pub order: Vec<usize>,
+    /// The path of each row, or empty if rows are not files.
+    pub ids: Vec<String>,
+    pub factors: Vec<Known>,
+    pub notes: Vec<String>,
+    pub skipped: Vec<Skipped>,
+    pub preparation: Preparation,
+    pub publisher: Option<Publisher>,
+}
+
+impl Manifest {
+    pub fn new(shape: ImageShape, preparation: Preparation) -> Self {
+        Self {
+            shape,
+            depth: Depth::Byte,
+            order: Vec::new(),
+            ids: Vec::new(),
+            factors: Vec::new(),
+            notes: Vec::new(),
+            skipped: Vec::new(),
+            preparation,
+            publisher: None,
+        }
+    }
+}
+
+pub(crate) struct Converted {
+    pub manifest: Manifest,
     pub pixels: Pixels,
-    pub factors: FactorTable,
+}
+
+impl Converted {
+    /// The pixels are the first `len` of `bytes`, and are hashed unless their `hash` is known.
+    pub fn new(manifest: Manifest, bytes: Bytes, len: usize, hash: Option<u64>) -> Self {
+        let pixels = Pixels::new(&manifest, bytes, len, hash);
+        Self { manifest, pixels }
+    }
+}
+
+/// Converted images and their factors.
+pub(crate) struct ImageSet {
+    shape: ImageShape,
+    pixels: Pixels,
+    ids: Vec<String>,
+    factors: FactorTable,
+}
+
+impl ImageSet {
+    pub fn new(
+        shape: ImageShape,
+        pixels: Pixels,
+        ids: Vec<String>,
+        factors: Vec<FactorColumn>,
+    ) -> Self {
+        Self {
+            shape,
+            pixels,
+            ids,
+            factors: FactorTable::new(factors),
+        }
+    }
 }
 
 impl Dataset for ImageSet {
@@ -33,6 +106,10 @@ impl Dataset for ImageSet {
     fn write_image(&self, row: usize, out: &mut [f32]) {
         assert_eq!(out.len(), self.shape.values(), "buffer for {}", self.shape);
         self.pixels.write(row, out);
+    }
+
+    fn ids(&self) -> Option<&[String]> {
+        (!self.ids.is_empty()).then_some(&self.ids)
     }
 
     fn factors(&self) -> &[Factor] {

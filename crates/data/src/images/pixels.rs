@@ -3,85 +3,93 @@
 use std::array;
 use std::sync::LazyLock;
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
 
-use crate::Error;
-use crate::limits::reserve;
+use super::Manifest;
+use crate::cache::Bytes;
 
 /// The eight pixels that each byte of bits stands for.
 static UNPACKED: LazyLock<[[f32; 8]; 256]> =
     LazyLock::new(|| array::from_fn(|byte| array::from_fn(|bit| (byte >> bit & 1) as f32)));
 
 /// Bits per value.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Depth {
-    /// Levels 0 and 1.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Depth {
+    /// Black and white.
     Bit = 1,
     /// Levels 0 to 255.
     Byte = 8,
 }
 
 impl Depth {
-    /// The level that stands for white.
-    pub fn white(self) -> u8 {
+    /// Bytes per record. Each starts on a byte, with its first value in the lowest bit.
+    pub fn stride(self, values: usize) -> usize {
+        values.div_ceil(8 / self as usize)
+    }
+
+    /// Overwrites `record` with `levels`, which for bits are all 0 or 255.
+    pub fn pack(self, levels: &[u8], record: &mut [u8]) {
         match self {
-            Self::Bit => 1,
-            Self::Byte => u8::MAX,
+            Self::Byte => record.copy_from_slice(levels),
+            Self::Bit => {
+                let (groups, rest) = levels.as_chunks();
+                for (byte, &group) in record.iter_mut().zip(groups) {
+                    *byte = pack_bits(group);
+                }
+                if let Some(last) = record.get_mut(groups.len()) {
+                    *last = pack_bits(array::from_fn(|bit| rest.get(bit).copied().unwrap_or(0)));
+                }
+            }
         }
     }
 }
 
 pub(crate) struct Pixels {
     depth: Depth,
-    /// Bytes per record. Each starts on a byte, with its first value in the lowest bit.
     stride: usize,
-    bytes: Vec<u8>,
+    count: usize,
+    bytes: Bytes,
+    /// As in [`Manifest`].
+    order: Vec<usize>,
+    hash: u64,
 }
 
 impl Pixels {
-    /// Room for `count` records of `record_len` values. Pages are touched only as they fill.
-    pub(super) fn reserve(
-        place: &str,
-        depth: Depth,
-        count: usize,
-        record_len: usize,
-    ) -> Result<Self, Error> {
-        let stride = record_len.div_ceil(8 / depth as usize);
-        Ok(Self {
-            depth,
+    pub(super) fn new(manifest: &Manifest, bytes: Bytes, len: usize, hash: Option<u64>) -> Self {
+        let stride = manifest.depth.stride(manifest.shape.values());
+        let mut pixels = Self {
+            depth: manifest.depth,
             stride,
-            bytes: reserve(place, count.saturating_mul(stride))?,
-        })
+            count: len / stride,
+            bytes,
+            order: manifest.order.clone(),
+            hash: 0,
+        };
+        pixels.hash = hash.unwrap_or_else(|| {
+            let mut hasher = Xxh3::with_seed(pixels.depth as u64);
+            (0..pixels.count).for_each(|row| hasher.update(pixels.record(row)));
+            hasher.digest()
+        });
+        pixels
     }
 
-    pub(super) fn push(&mut self, levels: &[u8]) {
-        match self.depth {
-            Depth::Byte => self.bytes.extend_from_slice(levels),
-            Depth::Bit => {
-                let (groups, rest) = levels.as_chunks();
-                self.bytes.extend(groups.iter().copied().map(pack));
-                if !rest.is_empty() {
-                    let padded = array::from_fn(|bit| rest.get(bit).copied().unwrap_or(0));
-                    self.bytes.push(pack(padded));
-                }
-            }
-        }
+    pub fn len(&self) -> usize {
+        self.count
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.bytes.len() / self.stride
+    /// Of the records in the order of their rows, whatever order they lie in.
+    pub fn hash(&self) -> u64 {
+        self.hash
     }
 
-    pub(super) fn level(&self, record: usize, index: usize) -> u8 {
-        match self.depth {
-            Depth::Byte => self.record(record)[index],
-            Depth::Bit => self.record(record)[index / 8] >> (index % 8) & 1,
-        }
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.count * self.stride]
     }
 
-    /// Overwrites `out` with a record scaled to [0, 1].
-    pub(super) fn write(&self, record: usize, out: &mut [f32]) {
-        let bytes = self.record(record);
+    /// Overwrites `out` with a row scaled to [0, 1].
+    pub(super) fn write(&self, row: usize, out: &mut [f32]) {
+        let bytes = self.record(row);
         match self.depth {
             Depth::Byte => {
                 for (value, &level) in out.iter_mut().zip(bytes) {
@@ -100,33 +108,14 @@ impl Pixels {
         }
     }
 
-    pub(super) fn hash(&self) -> u64 {
-        xxh3_64_with_seed(&self.bytes, self.depth as u64)
-    }
-
-    fn record(&self, record: usize) -> &[u8] {
-        &self.bytes[record * self.stride..][..self.stride]
+    fn record(&self, row: usize) -> &[u8] {
+        let record = self.order.get(row).copied().unwrap_or(row);
+        &self.bytes()[record * self.stride..][..self.stride]
     }
 }
 
-/// Eight bytes of 0 or 1 as eight bits: the product moves byte `i` to bit `56 + i`, with no carry.
-fn pack(levels: [u8; 8]) -> u8 {
-    (u64::from_le_bytes(levels).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn binary_images_take_one_bit_a_pixel() {
-        let pixels = Pixels::reserve("sprites", Depth::Bit, 46_080, 64 * 64).unwrap();
-        assert_eq!(pixels.bytes.capacity(), 23_592_960);
-    }
-
-    #[test]
-    fn an_impossible_allocation_is_an_error() {
-        let result = Pixels::reserve("huge", Depth::Byte, usize::MAX / 2, 4);
-        assert!(matches!(result, Err(Error::OutOfMemory { .. })));
-    }
+/// The low bits of eight bytes: the product moves that of byte `i` to bit `56 + i`, with no carry.
+fn pack_bits(levels: [u8; 8]) -> u8 {
+    let bits = u64::from_le_bytes(levels) & 0x0101_0101_0101_0101;
+    (bits.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
 }

@@ -1,6 +1,13 @@
-//! Area averaging: each new pixel is the mean of the picture over the area it covers.
+//! Cropping and resizing, in integer arithmetic so that other programs can give the same levels.
 
-use crate::ImageShape;
+use std::f64::consts::PI;
+
+use crate::{Filter, Fit, ImageShape};
+
+/// Bits after the point in Pillow's coefficients.
+const PRECISION: u32 = 22;
+/// Lobes of the Lanczos kernel on each side.
+const LOBES: f64 = 3.0;
 
 /// One old pixel's part in one new pixel, along one axis.
 #[derive(Clone, Copy)]
@@ -9,6 +16,8 @@ pub(crate) struct Overlap {
     pub new: usize,
     /// The share of the new pixel that the old one covers.
     pub weight: f32,
+    /// That share times the old length, which is a whole number.
+    shared: u32,
 }
 
 /// Every overlap between two divisions of one axis into pixels.
@@ -27,7 +36,12 @@ impl AreaWeights {
             overlaps.extend((start / old_len..end.div_ceil(old_len)).map(|new| {
                 let shared = end.min((new + 1) * old_len) - start.max(new * old_len);
                 let weight = shared as f32 / old_len as f32;
-                Overlap { old, new, weight }
+                Overlap {
+                    old,
+                    new,
+                    weight,
+                    shared: shared as u32,
+                }
             }));
             starts.push(overlaps.len());
         }
@@ -40,54 +54,158 @@ impl AreaWeights {
     }
 }
 
-/// Resizes channels-last images of one shape, reusing its buffers.
-pub(super) struct Resizer {
-    from: ImageShape,
-    rows: AreaWeights,
-    columns: AreaWeights,
-    /// Scales the levels that come in to 0 to 255.
-    gain: f32,
-    /// One new row at the old width, and at the new.
-    wide: Vec<f32>,
-    narrow: Vec<f32>,
-    image: Vec<u8>,
+/// The old pixels that make one new pixel along one axis.
+struct Taps {
+    first: usize,
+    weights: Vec<i32>,
 }
 
-impl Resizer {
-    pub fn new(from: ImageShape, to: ImageShape, white: u8) -> Self {
-        Self {
-            from,
-            rows: AreaWeights::new(from.height, to.height),
-            columns: AreaWeights::new(from.width, to.width),
-            gain: 255.0 / f32::from(white),
-            wide: vec![0.0; from.width * from.channels],
-            narrow: vec![0.0; to.width * to.channels],
-            image: Vec::with_capacity(to.values()),
+impl Taps {
+    fn along(filter: Filter, old_len: usize, new_len: usize) -> Vec<Self> {
+        match filter {
+            Filter::Area => {
+                let overlaps = AreaWeights::new(old_len, new_len).overlaps;
+                let taps = overlaps
+                    .chunk_by(|a, b| a.new == b.new)
+                    .map(|sources| Self {
+                        first: sources[0].old,
+                        weights: sources.iter().map(|source| source.shared as i32).collect(),
+                    });
+                taps.collect()
+            }
+            Filter::Lanczos => {
+                let scale = old_len as f64 / new_len as f64;
+                (0..new_len)
+                    .map(|new| Self::lanczos(new, scale, old_len))
+                    .collect()
+            }
         }
     }
 
-    /// The resized image, in levels from 0 to 255.
-    pub fn resize(&mut self, levels: &[u8]) -> &[u8] {
-        let channels = self.from.channels;
-        self.image.clear();
-        for sources in self.rows.overlaps.chunk_by(|a, b| a.new == b.new) {
-            self.wide.fill(0.0);
-            for source in sources {
-                let row = &levels[source.old * self.wide.len()..];
-                for (sum, &level) in self.wide.iter_mut().zip(row) {
-                    *sum += source.weight * f32::from(level);
-                }
+    /// The operations are in Pillow's order, since another would round differently.
+    fn lanczos(new: usize, scale: f64, old_len: usize) -> Self {
+        let sinc = |x: f64| {
+            if x == 0.0 {
+                1.0
+            } else {
+                (x * PI).sin() / (x * PI)
             }
-            self.narrow.fill(0.0);
-            for channel in 0..channels {
-                for &Overlap { old, new, weight } in &self.columns.overlaps {
-                    self.narrow[new * channels + channel] +=
-                        weight * self.wide[old * channels + channel];
-                }
-            }
-            let rounded = |mean: &f32| (mean * self.gain + 0.5) as u8;
-            self.image.extend(self.narrow.iter().map(rounded));
+        };
+        let kernel = |x: f64| match (-LOBES..LOBES).contains(&x) {
+            true => sinc(x) * sinc(x / LOBES),
+            false => 0.0,
+        };
+        let (centre, width) = ((new as f64 + 0.5) * scale, scale.max(1.0));
+        let first = (centre - LOBES * width + 0.5) as usize;
+        let end = ((centre + LOBES * width + 0.5) as usize).min(old_len);
+        let weights = (first..end).map(|old| kernel((old as f64 - centre + 0.5) * (1.0 / width)));
+        let total: f64 = weights.clone().sum();
+        let fixed = |weight: f64| weight / total * f64::from(1 << PRECISION);
+        let rounded = |weight: f64| (weight + 0.5f64.copysign(weight)) as i32;
+        Self {
+            first,
+            weights: weights.map(fixed).map(rounded).collect(),
         }
-        &self.image
+    }
+
+    /// The weighted sum of one channel in a row of pixels.
+    fn across<T: Copy + Into<i64>>(&self, row: &[T], channel: usize, channels: usize) -> i64 {
+        let values = row[self.first * channels + channel..]
+            .iter()
+            .step_by(channels);
+        let terms = self.weights.iter().zip(values);
+        terms
+            .map(|(&weight, &value)| i64::from(weight) * value.into())
+            .sum()
+    }
+
+    /// Overwrites `sums` with the weighted sum of rows that start `stride` apart.
+    fn down(&self, image: &[u8], stride: usize, sums: &mut [i32]) {
+        sums.fill(0);
+        for (row, &weight) in (self.first..).zip(&self.weights) {
+            for (sum, &level) in sums.iter_mut().zip(&image[row * stride..]) {
+                *sum += weight * i32::from(level);
+            }
+        }
+    }
+}
+
+/// The height and width of the part of an image that is kept.
+pub(super) fn kept_box(from: ImageShape, to: ImageShape, fit: Fit) -> (usize, usize) {
+    let (h, w) = (from.height, from.width);
+    let nearest = |length: usize, per: usize| ((2 * length + per) / (2 * per)).max(1);
+    match fit {
+        Fit::Stretch => (h, w),
+        Fit::Crop if h * to.width > w * to.height => (nearest(w * to.height, to.width), w),
+        Fit::Crop => (h, nearest(h * to.width, to.height)),
+    }
+}
+
+/// Resizes channels-last images of one shape.
+pub(super) struct Resizer {
+    filter: Filter,
+    channels: usize,
+    /// Values from one old row to the next.
+    stride: usize,
+    /// Where the kept box starts, in values.
+    start: usize,
+    kept: (usize, usize),
+    rows: Vec<Taps>,
+    columns: Vec<Taps>,
+}
+
+impl Resizer {
+    /// The images come with the channels of `to`.
+    pub fn new(from: ImageShape, to: ImageShape, fit: Fit, filter: Filter) -> Self {
+        let (height, width) = kept_box(from, to, fit);
+        let (top, left) = ((from.height - height) / 2, (from.width - width) / 2);
+        Self {
+            filter,
+            channels: to.channels,
+            stride: from.width * to.channels,
+            start: (top * from.width + left) * to.channels,
+            kept: (height, width),
+            rows: Taps::along(filter, height, to.height),
+            columns: Taps::along(filter, width, to.width),
+        }
+    }
+
+    pub fn resize(&self, levels: &[u8]) -> Vec<u8> {
+        let mut image = Vec::with_capacity(self.rows.len() * self.columns.len() * self.channels);
+        match self.filter {
+            Filter::Area => self.by_area(&levels[self.start..], &mut image),
+            Filter::Lanczos => self.by_lanczos(&levels[self.start..], &mut image),
+        }
+        image
+    }
+
+    fn by_area(&self, levels: &[u8], image: &mut Vec<u8>) {
+        let area = (self.kept.0 * self.kept.1) as i64;
+        let mut sums = vec![0; self.kept.1 * self.channels];
+        for row in &self.rows {
+            row.down(levels, self.stride, &mut sums);
+            self.each_across(&sums, |sum| {
+                image.push(((2 * sum + area) / (2 * area)) as u8)
+            });
+        }
+    }
+
+    fn by_lanczos(&self, levels: &[u8], image: &mut Vec<u8>) {
+        let level = |sum: i64| ((sum + (1 << (PRECISION - 1))) >> PRECISION).clamp(0, 255) as u8;
+        let mut sums = vec![0; self.columns.len() * self.channels];
+        let mut narrow = Vec::with_capacity(self.kept.0 * sums.len());
+        for row in levels.chunks(self.stride).take(self.kept.0) {
+            self.each_across(row, |sum| narrow.push(level(sum)));
+        }
+        for row in &self.rows {
+            row.down(&narrow, sums.len(), &mut sums);
+            image.extend(sums.iter().map(|&sum| level(sum.into())));
+        }
+    }
+
+    fn each_across<T: Copy + Into<i64>>(&self, row: &[T], mut take: impl FnMut(i64)) {
+        for column in &self.columns {
+            (0..self.channels).for_each(|channel| take(column.across(row, channel, self.channels)));
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! Lists the arrays in an `.npy` or `.npz` file and streams their bytes.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 use std::path::Path;
@@ -11,7 +10,7 @@ use zip::result::ZipError;
 use super::header::Header;
 use super::{Dtype, Number};
 use crate::error::tuple;
-use crate::limits::{MAX_DEFLATE_RATIO, MAX_VALUES, zeroed};
+use crate::limits::{MAX_DEFLATE_RATIO, count_values, zeroed};
 use crate::{Error, Format};
 
 /// Inflating is fastest in pieces much larger than its 32 KiB window.
@@ -53,11 +52,6 @@ impl Array {
         })
     }
 
-    /// Whether this is rows of numbers or text.
-    pub fn is_table(&self) -> bool {
-        self.dtype.size().is_some() && matches!(self.shape.len(), 1 | 2)
-    }
-
     /// The element type, if it is a real number.
     pub fn number(&self) -> Result<Number, Error> {
         match self.dtype {
@@ -79,20 +73,12 @@ impl Array {
     /// The number of elements, once the header is known to agree with the file and the limits.
     pub fn checked_len(&self) -> Result<usize, Error> {
         let size = self.dtype.size().ok_or_else(|| self.not_numeric())?;
-        let (place, shape) = (self.place.clone(), self.shape.clone());
-        if shape.contains(&0) {
-            return Err(Error::Empty { place, shape });
-        }
-        let len = shape
-            .iter()
-            .try_fold(1usize, |n, &axis| n.checked_mul(axis));
-        let Some(len) = len.filter(|&len| len as u64 <= MAX_VALUES) else {
-            return Err(Error::TooLarge { place, shape });
-        };
+        let len = count_values(&self.place, &self.shape)?;
+        let place = self.place.clone();
         let (needed, found) = (len as u64 * size as u64, self.data_len);
         let detail = format!(
             "the shape {} takes {needed} bytes, but {found} follow the header",
-            tuple(&shape)
+            tuple(&self.shape)
         );
         if found < needed {
             Err(Error::Truncated { place, detail })
@@ -106,18 +92,25 @@ impl Array {
     }
 }
 
-impl fmt::Display for Array {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.dtype {
-            Dtype::Object => write!(f, "'{}' (pickled)", self.name),
-            _ => write!(f, "'{}' {}", self.name, tuple(&self.shape)),
-        }
+/// The shape and the values, row by row, of an `.npy` matrix that is in memory.
+pub(crate) fn matrix_in(place: &str, mut bytes: &[u8]) -> Result<([usize; 2], Vec<f64>), Error> {
+    let len = bytes.len() as u64;
+    let array = Array::read(&mut bytes, len, "", place.to_owned(), 0)?;
+    array.checked_len()?;
+    let &[rows, columns] = &array.shape[..] else {
+        return Err(Error::damaged(place, "it is not a matrix"));
+    };
+    let mut values = Vec::new();
+    array.number()?.decode(bytes, &mut values);
+    if array.fortran_order {
+        let stored = |at: usize| values[at % columns * rows + at / columns];
+        values = (0..values.len()).map(stored).collect();
     }
+    Ok(([rows, columns], values))
 }
 
 /// An open `.npy` or `.npz` file with at least one array.
 pub(crate) struct NumpyFile {
-    path: String,
     container: Container,
     arrays: Vec<Array>,
 }
@@ -149,11 +142,7 @@ impl NumpyFile {
             let arrays = list_members(path, &mut archive, len)?;
             (arrays, Container::Archive(archive))
         };
-        Ok(Self {
-            path: path.to_owned(),
-            container,
-            arrays,
-        })
+        Ok(Self { container, arrays })
     }
 
     pub fn arrays(&self) -> &[Array] {
@@ -166,51 +155,6 @@ impl NumpyFile {
             Container::Single(_) => None,
             Container::Archive(_) => self.arrays.iter().find(|array| array.name == name),
         }
-    }
-
-    /// The array that `part` names. Without a part: the only array, else the first of
-    /// `usual_names` that `fits`, else the only one that fits.
-    pub fn choose(
-        &self,
-        part: Option<&str>,
-        wanted: &'static str,
-        usual_names: &[&str],
-        fits: impl Fn(&Array) -> bool,
-    ) -> Result<Array, Error> {
-        if let Some(part) = part {
-            return self.named(part).cloned();
-        }
-        let fitting: Vec<&Array> = self.arrays.iter().filter(|array| fits(array)).collect();
-        let usual = usual_names
-            .iter()
-            .find_map(|name| self.member(name).filter(|array| fits(array)));
-        match (&self.arrays[..], usual, &fitting[..]) {
-            ([array], _, _) | (_, Some(array), _) | (_, _, &[array]) => Ok(array.clone()),
-            _ => Err(Error::AmbiguousMember {
-                place: self.path.clone(),
-                wanted,
-                choices: self.choices(),
-            }),
-        }
-    }
-
-    fn named(&self, part: &str) -> Result<&Array, Error> {
-        let name = part.strip_suffix(".npy").unwrap_or(part);
-        self.member(name).ok_or_else(|| {
-            let (place, part) = (self.path.clone(), part.to_owned());
-            match self.container {
-                Container::Single(_) => Error::NoMembers { place, part },
-                Container::Archive(_) => Error::UnknownMember {
-                    place,
-                    part,
-                    choices: self.choices(),
-                },
-            }
-        })
-    }
-
-    fn choices(&self) -> Vec<String> {
-        self.arrays.iter().map(Array::to_string).collect()
     }
 
     /// Starts reading `array` from its first element, in records of `record_len` elements.
@@ -274,7 +218,7 @@ impl Records<'_> {
     }
 }
 
-fn open_archive(path: &str, file: File) -> Result<ZipArchive<BufReader<File>>, Error> {
+pub(crate) fn open_archive(path: &str, file: File) -> Result<ZipArchive<BufReader<File>>, Error> {
     ZipArchive::new(BufReader::new(file)).map_err(|cause| match cause {
         ZipError::InvalidArchive(_) => Error::Truncated {
             place: path.to_owned(),
@@ -321,7 +265,7 @@ fn list_members(
     Ok(arrays)
 }
 
-fn zip_error(place: &str, cause: ZipError) -> Error {
+pub(crate) fn zip_error(place: &str, cause: ZipError) -> Error {
     match cause {
         ZipError::Io(cause) => Error::reading(place, cause),
         ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_) => {

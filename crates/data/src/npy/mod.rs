@@ -6,7 +6,7 @@ mod header;
 mod write;
 
 pub(crate) use dtype::{Dtype, Number, NumberKind};
-pub(crate) use file::{Array, NumpyFile};
+pub(crate) use file::{NumpyFile, matrix_in, open_archive, zip_error};
 pub use write::{Element, to_npy, to_npz};
 
 /// The first bytes of every `.npy` file.

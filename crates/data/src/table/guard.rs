@@ -14,7 +14,7 @@ thread_local! {
 /// Runs `parse`, and reports its error or panic as damage to the file at `place`.
 ///
 /// The first call wraps the process's panic hook, which goes on printing every other panic.
-pub(super) fn guarded<T, E: Display>(
+pub(crate) fn guarded<T, E: Display>(
     place: &str,
     parse: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, Error> {

@@ -280,7 +280,7 @@ pub(crate) fn levels<T: PartialOrd>(cells: impl Iterator<Item = T>) -> Vec<T> {
     levels
 }
 
-fn describe(factor: &FactorColumn) -> String {
+pub(crate) fn describe(factor: &FactorColumn) -> String {
     let name = printable(&factor.name);
     let kind = match factor.kind {
         ColumnKind::Continuous => "continuous".to_owned(),

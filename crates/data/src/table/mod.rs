@@ -4,6 +4,7 @@
 //! from that description, and only then does the reader feed their cells to a `Sink`. Text and
 //! workbooks share `grid`, which finds headers and types; files of named arrays share `store`.
 
+mod by_name;
 mod excel;
 mod grid;
 mod guard;
@@ -25,8 +26,11 @@ use std::collections::HashSet;
 
 use ndarray::Array2;
 
-pub(crate) use infer::levels;
+pub(crate) use by_name::read_factors_by_name;
+pub(crate) use guard::guarded;
+pub(crate) use infer::{describe, levels};
 pub(crate) use spelling::decode;
+pub(crate) use store::raw::{ArrayFile, ArrayInfo, matlab_array_in};
 pub use types::{
     Codes, Column, ColumnKind, FactorColumn, Labelled, Mapped, Matrix, Table, TableOptions, Values,
 };

@@ -4,7 +4,7 @@
 use ndarray::{Array, Array4, Dimension};
 use tempfile::TempDir;
 use unbraid_data::npy::{Element, to_npy};
-use unbraid_data::{Dataset, Error, FactorKind, OpenOptions, open, read_matrix};
+use unbraid_data::{Dataset, Error, FactorKind, OpenOptions, Opened, read_matrix};
 
 pub fn fixture(source: &str) -> String {
     format!("{}/tests/fixtures/{source}", env!("CARGO_MANIFEST_DIR"))
@@ -22,8 +22,17 @@ impl Scratch {
         self.0.path().join(name).to_str().unwrap().to_owned()
     }
 
+    /// Options whose cache is in this folder.
+    pub fn options(&self) -> OpenOptions {
+        OpenOptions {
+            cache: Some(self.0.path().join("cache")),
+            ..OpenOptions::default()
+        }
+    }
+
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
         let path = self.path(name);
+        std::fs::create_dir_all(std::path::Path::new(&path).parent().unwrap()).unwrap();
         // Overwriting a file makes ext4 wait for the disk, which replacing it does not.
         std::fs::remove_file(&path).ok();
         std::fs::write(&path, bytes).unwrap();
@@ -41,15 +50,29 @@ pub fn pattern(shape: [usize; 4]) -> Array4<u8> {
     Array::from_shape_vec(shape, levels.collect()).unwrap()
 }
 
+/// Opens a source with a cache of its own, unless the options name one.
+pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
+    let scratch = Scratch::new();
+    let options = OpenOptions {
+        cache: options.cache.clone().or(scratch.options().cache),
+        ..options.clone()
+    };
+    unbraid_data::open(source, &options)
+}
+
+/// The default options, edited.
+pub fn with(edit: impl FnOnce(&mut OpenOptions)) -> OpenOptions {
+    let mut options = OpenOptions::default();
+    edit(&mut options);
+    options
+}
+
 pub fn load(source: &str) -> Box<dyn Dataset> {
     open(source, &OpenOptions::default()).unwrap().dataset
 }
 
 pub fn sized(height: usize, width: usize) -> OpenOptions {
-    OpenOptions {
-        size: Some((height, width)),
-        factors: None,
-    }
+    with(|options| options.size = Some((height, width)))
 }
 
 pub fn load_sized(source: &str, height: usize, width: usize) -> Box<dyn Dataset> {

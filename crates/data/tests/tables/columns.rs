@@ -164,8 +164,8 @@ fn a_csv_labels_an_image_array() {
     let scratch = Scratch::new();
     let images = scratch.write("images.npy", npy(&pattern([4, 8, 8, 1])));
     let with = |table: &str| OpenOptions {
-        size: None,
         factors: Some(scratch.write("labels.csv", table)),
+        ..OpenOptions::default()
     };
     let dataset = open(&images, &with(TABLE)).unwrap().dataset;
     assert_eq!(factor_summary(&*dataset), "dose:2 weight kind:3");

@@ -6,6 +6,7 @@ pub(super) mod matlab;
 pub(super) mod numpy;
 mod out;
 pub(super) mod parquet;
+pub(super) mod raw;
 pub(super) mod safetensors;
 
 use std::fmt;
@@ -20,6 +21,7 @@ use crate::lookalike::DSPRITES_FACTORS;
 use crate::npy::Number;
 use choose::Choice;
 use out::Out;
+use raw::{Encoding, Take};
 
 /// Stands for a slash that is part of a member's own name, and so opens no group.
 const SLASH: &str = "\u{2215}";
@@ -109,6 +111,16 @@ trait Reader {
     /// Compares a member's shape with the bytes that the file has for it, where that can be done.
     fn check(&self, _member: usize) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// How a member is stored, if it is a dense array of numbers.
+    fn encoding(&self, _member: usize) -> Result<Option<Encoding>, Error> {
+        Ok(None)
+    }
+
+    /// Passes on the bytes of a member that has an encoding, in the file's order.
+    fn stream(&mut self, _member: usize, _take: Take) -> Result<(), Error> {
+        unreachable!("no member has an encoding")
     }
 
     /// The names of a matrix's columns, where the file has them.

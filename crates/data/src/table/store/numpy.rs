@@ -1,6 +1,7 @@
 //! The arrays of an `.npy` or `.npz` file.
 
 use super::out::{BATCH, Out};
+use super::raw::{BLOCK, Encoding, Take};
 use super::{Form, Member, Reader, Store};
 use crate::Error;
 use crate::npy::{Dtype, NumpyFile};
@@ -48,6 +49,23 @@ pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
 impl Reader for NumpyFile {
     fn check(&self, member: usize) -> Result<(), Error> {
         self.arrays()[member].checked_len().map(drop)
+    }
+
+    fn encoding(&self, member: usize) -> Result<Option<Encoding>, Error> {
+        let array = &self.arrays()[member];
+        Ok(Some(Encoding {
+            number: array.number()?,
+            column_major: array.fortran_order,
+        }))
+    }
+
+    fn stream(&mut self, member: usize, take: Take) -> Result<(), Error> {
+        let array = self.arrays()[member].clone();
+        let mut records = self.records(&array, BLOCK)?;
+        while let Some(bytes) = records.next()?
+            && take(bytes)?
+        {}
+        Ok(())
     }
 
     fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {

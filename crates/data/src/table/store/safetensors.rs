@@ -8,6 +8,7 @@ use std::io::{Read, Seek, SeekFrom};
 use serde::Deserialize;
 
 use super::out::Out;
+use super::raw::{Encoding, Take, pump};
 use super::{Form, Member, Reader, Store};
 use crate::Error;
 use crate::error::{printable, quote};
@@ -101,6 +102,15 @@ pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
     })
 }
 
+impl Tensors {
+    fn seek(&mut self, member: usize) -> Result<u64, Error> {
+        let start = SeekFrom::Start(self.data_start + self.tensors[member].data_offsets.0);
+        self.file
+            .seek(start)
+            .map_err(|cause| Error::reading(&self.path, cause))
+    }
+}
+
 impl Reader for Tensors {
     fn check(&self, member: usize) -> Result<(), Error> {
         let tensor = &self.tensors[member];
@@ -125,12 +135,22 @@ impl Reader for Tensors {
         }
     }
 
+    fn encoding(&self, member: usize) -> Result<Option<Encoding>, Error> {
+        Ok(self.tensors[member].number().map(|number| Encoding {
+            number,
+            column_major: false,
+        }))
+    }
+
+    fn stream(&mut self, member: usize, take: Take) -> Result<(), Error> {
+        let (start, end) = self.tensors[member].data_offsets;
+        self.seek(member)?;
+        pump(&self.path, &mut self.file, end - start, take).map(drop)
+    }
+
     fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
+        self.seek(member)?;
         let tensor = &self.tensors[member];
-        let start = SeekFrom::Start(self.data_start + tensor.data_offsets.0);
-        self.file
-            .seek(start)
-            .map_err(|cause| Error::reading(&self.path, cause))?;
         out.push_all(
             tensor.number().expect("only numbers are asked for"),
             &mut self.file,

@@ -40,7 +40,7 @@ impl<const N: usize> H5Type for Raw<N> {
     }
 }
 
-fn number(datatype: &Datatype) -> Option<Number> {
+pub(super) fn number(datatype: &Datatype) -> Option<Number> {
     let (kind, size, order) = match datatype {
         Datatype::FixedPoint {
             size,
@@ -81,7 +81,7 @@ pub(super) struct Cells<'a> {
 
 impl Cells<'_> {
     /// The length of the dataset and of its chunks along an axis, which is 1 where it has none.
-    fn axis(&self, axis: usize) -> (u64, u64) {
+    pub fn axis(&self, axis: usize) -> (u64, u64) {
         let length = self.dataset.shape().get(axis).copied().unwrap_or(1);
         let chunk = self
             .dataset
@@ -138,6 +138,20 @@ impl Cells<'_> {
     }
 
     fn numbers(&self, ranges: &[Range<u64>], take: &mut dyn FnMut(Cell)) -> Result<(), Error> {
+        let number = self.number()?;
+        self.block(ranges)?
+            .chunks(BATCH * number.size)
+            .for_each(|bytes| each_cell(number, bytes, &mut *take));
+        Ok(())
+    }
+
+    pub fn number(&self) -> Result<Number, Error> {
+        number(self.dataset.dtype())
+            .ok_or_else(|| Error::damaged(self.place, "an array that should hold numbers does not"))
+    }
+
+    /// The stored bytes of a box, which has one range for each axis.
+    pub fn block(&self, ranges: &[Range<u64>]) -> Result<Vec<u8>, Error> {
         let slice = |range: &Range<u64>| SliceInfoElem::Slice {
             start: range.start,
             end: range.end,
@@ -146,19 +160,12 @@ impl Cells<'_> {
         let selection = SliceInfo {
             selections: ranges.iter().map(slice).collect(),
         };
-        let number = number(self.dataset.dtype()).ok_or_else(|| {
-            Error::damaged(self.place, "an array that should hold numbers does not")
-        })?;
-        let bytes = match number.size {
+        match self.number()?.size {
             1 => self.bytes::<1>(&selection),
             2 => self.bytes::<2>(&selection),
             4 => self.bytes::<4>(&selection),
             _ => self.bytes::<8>(&selection),
-        }?;
-        bytes
-            .chunks(BATCH * number.size)
-            .for_each(|bytes| each_cell(number, bytes, &mut *take));
-        Ok(())
+        }
     }
 
     fn bytes<const N: usize>(&self, selection: &SliceInfo) -> Result<Vec<u8>, Error> {
@@ -219,7 +226,7 @@ pub(super) fn supported<T>(
     })
 }
 
-fn steps(end: u64, step: u64) -> impl Iterator<Item = Range<u64>> {
+pub(super) fn steps(end: u64, step: u64) -> impl Iterator<Item = Range<u64>> {
     (0..end.div_ceil(step)).map(move |index| index * step..((index + 1) * step).min(end))
 }
 

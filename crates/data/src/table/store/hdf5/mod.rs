@@ -1,5 +1,7 @@
 //! HDF5 files, and the layouts that AnnData and MATLAB 7.3 build in them.
 
+mod bands;
+mod chunks;
 mod dataset;
 mod list;
 mod lzf;
@@ -10,6 +12,7 @@ use hdf5_reader::group::Group;
 use hdf5_reader::{Dataset, FilterRegistry, Hdf5File, OpenOptions};
 
 use super::out::{Out, Sparse, position};
+use super::raw::{Encoding, Take};
 use super::{Form, Reader, Store, matlab};
 use crate::Error;
 use crate::limits::{check_table, most_unpacked};
@@ -51,19 +54,24 @@ enum Node {
 struct Nodes {
     path: String,
     file_len: u64,
+    file: Hdf5File,
     root: Group,
     nodes: Vec<Node>,
     /// The genes of an AnnData file, and the members whose columns they name.
     variables: Option<(Node, Vec<usize>)>,
 }
 
-pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
-    let Request { path, file_len, .. } = request;
+fn registry() -> FilterRegistry {
     let mut filters = FilterRegistry::new();
     filters.register(lzf::FILTER, Box::new(lzf::unpack));
+    filters
+}
+
+pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
+    let Request { path, file_len, .. } = request;
     // No resolver is given, so links to other files are never followed.
     let options = OpenOptions::default()
-        .with_filter_registry(filters)
+        .with_filter_registry(registry())
         .with_chunk_cache_bytes(16 << 20)
         .with_max_chunk_bytes(most_unpacked(file_len).min(u32::MAX.into()) as usize)
         .with_max_read_bytes(usize::try_from(most_unpacked(file_len)).unwrap_or(usize::MAX));
@@ -87,6 +95,7 @@ pub(in crate::table) fn open(request: Request) -> Result<Store, Error> {
     let reader = Nodes {
         path: path.to_owned(),
         file_len,
+        file,
         root,
         nodes,
         variables: listing.variables,
@@ -220,6 +229,23 @@ impl Nodes {
 }
 
 impl Reader for Nodes {
+    fn encoding(&self, member: usize) -> Result<Option<Encoding>, Error> {
+        let Node::Plain { values, reversed } = &self.nodes[member] else {
+            return Ok(None);
+        };
+        Ok(dataset::number(values.dtype()).map(|number| Encoding {
+            number,
+            column_major: *reversed,
+        }))
+    }
+
+    fn stream(&mut self, member: usize, take: Take) -> Result<(), Error> {
+        let Node::Plain { values, .. } = &self.nodes[member] else {
+            unreachable!("only plain arrays have an encoding")
+        };
+        bands::stream(&self.file, &self.cells(values), take)
+    }
+
     fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
         out.by_column = !matches!(
             self.nodes[member],

@@ -2,6 +2,7 @@
 //!
 //! The `matfile` crate loads every variable at once, and passes over text and structs in silence.
 
+pub(super) mod dense;
 mod stream;
 
 use std::fs::File;
@@ -10,6 +11,7 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use flate2::bufread::ZlibDecoder;
 
 use super::out::{Out, Sparse};
+use super::raw::{Encoding, Take};
 use super::{Form, Member, Reader, Store, hdf5};
 use crate::Error;
 use crate::error::printable;
@@ -214,14 +216,35 @@ impl MatFile {
         };
         Ok((stream, offset + tag.end))
     }
-}
 
-impl Reader for MatFile {
-    fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
+    /// A member's header, and the stream of what follows it.
+    fn member(&self, member: usize) -> Result<(Stream<'_>, Header), Error> {
         let (offset, start) = self.places[member];
         let (mut stream, _) = self.variable(offset)?;
         stream.skip_to(start)?;
         let header = stream.header()?;
+        Ok((stream, header))
+    }
+}
+
+impl Reader for MatFile {
+    fn encoding(&self, member: usize) -> Result<Option<Encoding>, Error> {
+        let (mut stream, header) = self.member(member)?;
+        let values = dense::values(&mut stream, &header)?;
+        Ok(values.map(|(number, _)| Encoding {
+            number,
+            column_major: true,
+        }))
+    }
+
+    fn stream(&mut self, member: usize, take: Take) -> Result<(), Error> {
+        let (mut stream, header) = self.member(member)?;
+        let values = dense::values(&mut stream, &header)?;
+        dense::pump_to_end(&mut stream, values.map_or(0, |(_, len)| len), take)
+    }
+
+    fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
+        let (mut stream, header) = self.member(member)?;
         out.by_column = true;
         match header.class {
             CELL => {

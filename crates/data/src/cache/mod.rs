@@ -1,0 +1,167 @@
+//! Converts a source once, and maps the result from then on.
+//!
+//! A file is named after its source's path and recipe, and records a stamp of the source's files.
+//! So a source that has changed replaces its old conversion rather than adding to it.
+
+mod file;
+mod spool;
+
+use std::fmt::Debug;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::thread::sleep;
+use std::time::Duration;
+
+use xxhash_rust::xxh3::xxh3_128;
+
+pub(crate) use spool::{Bytes, Spool};
+
+use crate::images::{Converted, Manifest};
+use crate::{Error, OpenOptions, data_home};
+
+const WAIT: Duration = Duration::from_millis(50);
+
+/// What a conversion is of.
+pub(crate) struct Key<'a> {
+    place: &'a str,
+    name: String,
+    stamp: u128,
+}
+
+impl<'a> Key<'a> {
+    /// `recipe` is every choice that shapes the result; `stamp` changes when the source does.
+    pub fn new(place: &'a str, recipe: impl Debug, stamp: impl Debug) -> Self {
+        let path = fs::canonicalize(place).unwrap_or_else(|_| place.into());
+        let hash = |text: String| xxh3_128(text.as_bytes());
+        Self {
+            place,
+            name: format!("{:032x}", hash(format!("{path:?} {recipe:?}"))),
+            stamp: hash(format!("{stamp:?}")),
+        }
+    }
+}
+
+/// Where conversions are kept, if anywhere.
+pub(crate) fn folder(options: &OpenOptions) -> Option<PathBuf> {
+    Some(options.cache.clone().or_else(data_home)?.join("converted"))
+}
+
+/// Runs `convert`, and keeps its pixels on the heap.
+pub(crate) fn in_memory(
+    place: &str,
+    convert: impl FnOnce(&mut Spool) -> Result<Manifest, Error>,
+) -> Result<Converted, Error> {
+    let mut spool = Spool::in_memory(place);
+    let manifest = convert(&mut spool)?;
+    let bytes = spool.finish()?;
+    let len = bytes.len();
+    Ok(Converted::new(manifest, bytes, len, None))
+}
+
+/// The result of `convert`: from the cache, or else by way of it, or else in memory.
+pub(crate) fn converted(
+    key: &Key,
+    options: &OpenOptions,
+    notes: &mut Vec<String>,
+    mut convert: impl FnMut(&mut Spool) -> Result<Manifest, Error>,
+) -> Result<Converted, Error> {
+    let problem = match folder(options).map(|folder| cached(&folder, key, options, &mut convert)) {
+        Some(Err(error @ Error::CacheUnwritable { .. })) => error.to_string(),
+        Some(result) => return result,
+        None => "this account has no cache folder".to_owned(),
+    };
+    notes.push(format!(
+        "{problem}; the images are held in memory and converted anew each time, \
+         unless UNBRAID_DATA names a folder with room for them"
+    ));
+    in_memory(key.place, convert)
+}
+
+fn cached(
+    folder: &Path,
+    key: &Key,
+    options: &OpenOptions,
+    convert: impl FnOnce(&mut Spool) -> Result<Manifest, Error>,
+) -> Result<Converted, Error> {
+    let path = folder.join(format!("{}.pixels", key.name));
+    if let Some(converted) = file::read(&path, key.stamp) {
+        return Ok(converted);
+    }
+    let failed = |cause| unwritable(folder, cause);
+    fs::create_dir_all(folder).map_err(failed)?;
+    let _turn = Turn::wait(folder, &key.name, options)?;
+    if let Some(converted) = file::read(&path, key.stamp) {
+        return Ok(converted);
+    }
+    sweep(folder, &key.name);
+    let mut temporary = tempfile::Builder::new();
+    // The usual 0600 would hide the result from others who share the folder.
+    #[cfg(unix)]
+    temporary.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let temporary = temporary
+        .suffix(".tmp")
+        .prefix(&key.name)
+        .tempfile_in(folder);
+    let temporary = temporary.map_err(failed)?;
+    // The lock tells a sweep that its writer is alive.
+    temporary.as_file().try_lock().ok();
+    let mut spool = Spool::in_file(folder, temporary.as_file().try_clone().map_err(failed)?);
+    let manifest = convert(&mut spool)?;
+    let bytes = spool.finish()?;
+    let converted =
+        file::finish(temporary.as_file(), bytes, manifest, key.stamp).map_err(failed)?;
+    let file = temporary
+        .persist(&path)
+        .map_err(|error| failed(error.error))?;
+    file.unlock().ok();
+    Ok(converted)
+}
+
+fn unwritable(folder: &Path, cause: io::Error) -> Error {
+    Error::CacheUnwritable {
+        place: folder.display().to_string(),
+        cause,
+    }
+}
+
+/// The right to convert one source. The system takes it back from a process that is killed.
+///
+/// It only saves work. Two builders at once would each write a file of their own and rename it,
+/// so the lock's file may be removed at any time, and a disk that has no locks does no harm.
+struct Turn {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Turn {
+    fn wait(folder: &Path, name: &str, options: &OpenOptions) -> Result<Self, Error> {
+        let path = folder.join(format!("{name}.lock"));
+        let lock = File::create(&path).or_else(|cause| File::open(&path).map_err(|_| cause));
+        let lock = lock.map_err(|cause| unwritable(folder, cause))?;
+        while let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            options.report(0, 0)?;
+            sleep(WAIT);
+        }
+        Ok(Self { path, _lock: lock })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).ok();
+    }
+}
+
+/// Removes what killed builders have left, of any source. The lock of `name` is our own.
+fn sweep(folder: &Path, name: &str) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let found = entry.file_name().to_string_lossy().into_owned();
+        let is_leftover =
+            found.ends_with(".tmp") || (found.ends_with(".lock") && !found.starts_with(name));
+        let open = || File::options().write(true).open(entry.path());
+        if is_leftover && open().is_ok_and(|file| file.try_lock().is_ok()) {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+}

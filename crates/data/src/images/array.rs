@@ -1,0 +1,167 @@
+//! Opens the images in a NumPy, HDF5, MAT or safetensors file.
+
+use super::layout::Layout;
+use super::load::Loader;
+use super::{Converted, ImageSet, Preparer, served_shape, with_channels};
+use crate::cache::{Key, converted, in_memory};
+use crate::error::{list, quote};
+use crate::factors::{given_factors, known_columns};
+use crate::publishers::{self, Publisher, Recognised};
+use crate::source::FileSource;
+use crate::table::{ArrayFile, ArrayInfo, read_factors};
+use crate::{Dataset, Error, FactorColumn, Format, OpenOptions, Opened, Preparation, files};
+
+/// Members that are the factors, best first.
+const FACTOR_MEMBERS: [&str; 3] = ["latents_classes", "factors", "labels"];
+/// An array that takes more than this, as stored or as served, goes through the cache.
+const MAX_UNCACHED_BYTES: usize = 1 << 28;
+
+pub(crate) fn open_array(
+    source: FileSource,
+    format: Format,
+    options: &OpenOptions,
+) -> Result<Opened, Error> {
+    let mut notes = Vec::new();
+    let mut file = ArrayFile::open(source.path, format)?;
+    let recognised = publishers::recognise(&mut file, source.part, options, &mut notes)?;
+    let publisher = recognised.as_ref().map(|recognised| recognised.publisher);
+    let recolour = recognised
+        .as_ref()
+        .and_then(|recognised| recognised.recolour);
+    let array = match &recognised {
+        Some(recognised) => recognised.images.clone(),
+        None => file.images(source.part)?,
+    };
+    if publisher.is_none() && source.part.is_none() && file.arrays.len() > 1 {
+        notes.push(format!("images are the member {}", quote(&array.name)));
+    }
+    let encoding = file.encoding(&array)?;
+    let axes = options.axes.as_deref();
+    let layout = Layout::of(
+        &array,
+        encoding.column_major,
+        format == Format::Matlab,
+        axes,
+    )?;
+    let mut shape = served_shape(&array.place, layout.shape, options)?;
+    if recolour.is_some() {
+        shape.channels = 1;
+    }
+    // Factors come first so that a mistake in them shows before the slow part.
+    let factors = factors(&file, recognised, layout.count, options, &mut notes)?;
+
+    let preparer = Preparer::new(layout.shape, shape, options.preparation());
+    let is_8_bit = encoding.number.is_byte() && array.whole;
+    if is_8_bit && options.range.is_some() {
+        notes.push("the pixel range does not apply to 8-bit data".to_owned());
+    }
+    let mut loader = Loader {
+        file: &mut file,
+        array: &array,
+        number: encoding.number,
+        layout: &layout,
+        preparer: &preparer,
+        range: options.range.filter(|_| !is_8_bit),
+        options,
+    };
+    let image_bytes = shape
+        .values()
+        .max(layout.shape.values() * encoding.number.size);
+    let is_large = layout.count.saturating_mul(image_bytes) > MAX_UNCACHED_BYTES;
+    let Converted {
+        mut manifest,
+        pixels,
+    } = if is_large || publisher.is_some() {
+        // Only what changes the pixels is in the recipe, so training and encoding share one file.
+        let recipe = (
+            &array.name,
+            &layout.axes,
+            shape,
+            preparer.resizing(),
+            loader.range,
+        );
+        let stamp = files::stamp(source.path.as_ref());
+        let stamp = stamp.map_err(|cause| Error::reading(source.path, cause))?;
+        let key = Key::new(source.path, recipe, stamp);
+        converted(&key, options, &mut notes, |spool| loader.convert(spool))?
+    } else {
+        in_memory(&array.place, |spool| loader.convert(spool))?
+    };
+    notes.append(&mut manifest.notes);
+    notes.extend(layout.note().filter(|_| axes.is_none()));
+    notes.extend(preparer.notes());
+
+    let mut dataset: Box<dyn Dataset> = Box::new(ImageSet::new(shape, pixels, Vec::new(), factors));
+    if let Some(recolour) = recolour {
+        dataset = with_channels(recolour.apply(dataset), options.channels);
+    }
+    Ok(Opened {
+        dataset,
+        notes,
+        skipped: Vec::new(),
+        preparation: Preparation {
+            range: manifest.preparation.range,
+            ..options.preparation()
+        },
+        title: publisher.map(Publisher::title),
+    })
+}
+
+fn factors(
+    file: &ArrayFile,
+    recognised: Option<Recognised>,
+    count: usize,
+    options: &OpenOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<FactorColumn>, Error> {
+    // MPI3D's own factors are made from the sizes, and have names.
+    let has_sizes = |recognised: &Recognised| {
+        recognised.publisher == Publisher::Mpi3d && options.factor_sizes.is_some()
+    };
+    if !recognised.as_ref().is_some_and(has_sizes)
+        && let Some(factors) = given_factors(&file.path, count, &[], options, notes)?
+    {
+        return Ok(factors);
+    }
+    match recognised {
+        Some(Recognised { factors, .. })
+            if factors.iter().all(|factor| factor.values.len() == count) =>
+        {
+            Ok(known_columns(factors, options.as_stored, notes))
+        }
+        Some(_) => Err(Error::setting(
+            "axes",
+            "a publisher's file has a known order; leave it out",
+        )),
+        None => factors_beside(file, count, notes),
+    }
+}
+
+fn factors_beside(
+    file: &ArrayFile,
+    rows: usize,
+    notes: &mut Vec<String>,
+) -> Result<Vec<FactorColumn>, Error> {
+    for name in FACTOR_MEMBERS {
+        match file.member(name) {
+            Some(array) if array.is_table => {
+                let (path, part) = (&*file.path, Some(name));
+                return read_factors(FileSource { path, part }, rows, notes);
+            }
+            Some(_) => notes.push(format!(
+                "skipped the member '{name}', which is not a plain table of numbers or text"
+            )),
+            None => {}
+        }
+    }
+    let fits = |array: &&ArrayInfo| array.is_table && array.shape[0] == rows;
+    let candidates = file.arrays.iter().filter(fits);
+    let candidates: Vec<String> = candidates.map(|array| array.place.clone()).collect();
+    if !candidates.is_empty() {
+        notes.push(format!(
+            "no factors were read; these could be given as factors: {}",
+            list(&candidates)
+        ));
+    }
+    Ok(Vec::new())
+}

@@ -1,0 +1,132 @@
+//! What a caller may choose about the images, and what has to be repeated for new ones.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, limits};
+
+/// Takes the work done and the total, which is 0 while it is unknown. Returns whether to go on.
+pub type Watch = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;
+
+/// Choices that a source leaves open.
+#[derive(Clone, Default)]
+pub struct OpenOptions {
+    /// The height and width to serve. The default follows from the data.
+    pub size: Option<(usize, usize)>,
+    /// A table of factors, which replace any that the images come with.
+    pub factors: Option<String>,
+    /// 1 for grey (Rec. 601 luma) or 3 for colour.
+    pub channels: Option<usize>,
+    /// How to meet another aspect ratio. The default is to crop.
+    pub fit: Option<Fit>,
+    /// How to resize. The default is by area, unless a data set's protocol says otherwise.
+    pub filter: Option<Filter>,
+    /// The values of black and white, for all but 8-bit data.
+    pub range: Option<[f64; 2]>,
+    /// The order of an array's axes, such as `HWCN`.
+    pub axes: Option<String>,
+    /// The classes of each factor, for images that form a full grid with the last factor fastest.
+    pub factor_sizes: Option<Vec<usize>>,
+    /// Whether to keep the stored size and all of a publisher's factors, not prepare for training.
+    pub as_stored: bool,
+    /// The folder that holds `converted/`. The default is [`data_home`](crate::data_home).
+    pub cache: Option<PathBuf>,
+    /// Called while converting. Each pass over the data counts from 0.
+    pub watch: Option<Watch>,
+}
+
+/// How an image meets an aspect ratio other than its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fit {
+    /// Takes the largest centre box of the new ratio, in whole pixels.
+    #[default]
+    Crop,
+    /// Scales each side on its own.
+    Stretch,
+}
+
+/// How new pixels follow from old ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Filter {
+    /// The exact mean over the area covered, rounded half up.
+    #[default]
+    Area,
+    /// Pillow's Lanczos filter, level for level.
+    Lanczos,
+}
+
+/// How images were prepared, beyond their shape. New images for the same model need the same.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preparation {
+    /// As in [`OpenOptions`].
+    pub fit: Fit,
+    /// As in [`OpenOptions`].
+    pub filter: Filter,
+    /// The values taken for black and white, unless they were the usual 0 to 1 or 0 to 255.
+    pub range: Option<[f64; 2]>,
+}
+
+impl Default for Preparation {
+    /// What holds for a look-alike, and for a model that records no preparation.
+    fn default() -> Self {
+        Self {
+            fit: Fit::Stretch,
+            filter: Filter::Area,
+            range: None,
+        }
+    }
+}
+
+impl OpenOptions {
+    /// Refuses what is wrong whatever the data.
+    pub(crate) fn check(&self, source: &str) -> Result<(), Error> {
+        if let Some((height, width)) = self.size {
+            limits::check_size(source, height, width)?;
+        }
+        if let Some(channels) = self.channels.filter(|count| !matches!(count, 1 | 3)) {
+            let setting = format!("channels={channels}");
+            return Err(Error::setting(setting, "use 1 for grey or 3 for colour"));
+        }
+        if let Some([low, high]) = self.range
+            && !(low < high && (high - low).is_finite())
+        {
+            let advice = "give two finite numbers, the value of black and then that of white";
+            return Err(Error::setting(format!("pixel_range={low},{high}"), advice));
+        }
+        if self.factors.is_some() && self.factor_sizes.is_some() {
+            let advice = "a table of factors is given too; leave out one of them";
+            return Err(Error::setting("factor_sizes", advice));
+        }
+        Ok(())
+    }
+
+    /// The fit and filter in force, with no range yet.
+    pub(crate) fn preparation(&self) -> Preparation {
+        Preparation {
+            fit: self.fit.unwrap_or_default(),
+            filter: self.filter.unwrap_or_default(),
+            range: None,
+        }
+    }
+
+    /// These options with a publisher's training size and filter, where they leave the choice.
+    pub(crate) fn with_protocol(&self, side: usize, filter: Filter) -> Self {
+        Self {
+            size: self.size.or((!self.as_stored).then_some((side, side))),
+            filter: self.filter.or(Some(filter)),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn report(&self, done: usize, total: usize) -> Result<(), Error> {
+        match &self.watch {
+            Some(watch) if !watch(done as u64, total as u64) => Err(Error::Interrupted),
+            _ => Ok(()),
+        }
+    }
+}

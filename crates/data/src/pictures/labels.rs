@@ -1,0 +1,56 @@
+//! Reads the names of sub-folders as factors.
+
+use crate::factors::note_factors;
+use crate::table::levels;
+use crate::{ColumnKind, FactorColumn};
+
+/// One factor for each level of folders that sorts the pictures at `paths` into classes.
+pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<FactorColumn> {
+    let depth = paths.iter().map(|path| path.matches('/').count()).max();
+    let at_level = |level: usize| {
+        let folders = paths
+            .iter()
+            .map(|path| path.rsplit_once('/')?.0.split('/').nth(level));
+        factor(&folders.collect::<Vec<_>>())
+    };
+    let mut factors: Vec<FactorColumn> = (0..depth.unwrap_or(0)).filter_map(at_level).collect();
+    if factors.len() > 1 {
+        for (factor, number) in factors.iter_mut().zip(1..) {
+            factor.name = format!("folder_{number}");
+        }
+    }
+    note_factors("factors from the sub-folders", &factors, notes);
+    factors
+}
+
+/// The factor that gives each picture its folder, unless they all share one or each has its own.
+fn factor(folders: &[Option<&str>]) -> Option<FactorColumn> {
+    let mut names = levels(folders.iter().flatten().copied());
+    if names.len() < 2 || names.len() == folders.iter().flatten().count() {
+        return None;
+    }
+    let number = |name: &str| name.parse::<f64>().ok().filter(|number| number.is_finite());
+    // `1` and `01` are two classes, which numbers could not keep apart.
+    let numeric = levels(names.iter().filter_map(|name| number(name))).len() == names.len();
+    let value = |name: &str| match numeric {
+        true => number(name),
+        false => names.binary_search(&name).ok().map(|class| class as f64),
+    };
+    let values = folders
+        .iter()
+        .map(|folder| folder.and_then(value).unwrap_or(f64::NAN));
+    let values = values.collect();
+    if numeric {
+        names.sort_by(|a, b| number(a).partial_cmp(&number(b)).expect("no name is NaN"));
+    }
+    Some(FactorColumn {
+        name: "folder".to_owned(),
+        kind: if numeric {
+            ColumnKind::Discrete
+        } else {
+            ColumnKind::Nominal
+        },
+        values,
+        labels: names.into_iter().map(str::to_owned).collect(),
+    })
+}

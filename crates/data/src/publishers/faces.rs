@@ -1,0 +1,275 @@
+//! CelebA and UTKFace: photographs with their labels in lists or in their names.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{self, PathBuf};
+
+use super::{Publisher, TRAINING_SIDE, base_name};
+use crate::cache::Spool;
+use crate::error::quote;
+use crate::factors::Known;
+use crate::files::Tree;
+use crate::images::Manifest;
+use crate::pictures::{self, Choice};
+use crate::table::decode;
+use crate::{Error, Filter, Format, OpenOptions, Skipped};
+
+/// CelebA's attributes and its partition.
+const LISTS: [&str; 2] = ["list_attr_celeba.txt", "list_eval_partition.txt"];
+const PARTS: [&str; 3] = ["train", "validation", "test"];
+
+/// Where CelebA's lists are if they lie beside the folder or archive at `path`.
+pub(crate) fn lists_beside(path: &str) -> [PathBuf; 2] {
+    let path = path::absolute(path).unwrap_or_else(|_| path.into());
+    LISTS.map(|name| path.with_file_name(name))
+}
+
+/// One of CelebA's lists.
+struct List {
+    place: String,
+    text: String,
+}
+
+impl List {
+    fn find(tree: &Tree, which: usize) -> Result<Option<Self>, Error> {
+        let beside = &lists_beside(&tree.place)[which];
+        let (place, bytes) = match tree
+            .matching(|entry| entry.split_name().1 == LISTS[which])
+            .first()
+        {
+            Some(&entry) => (tree.place_of(entry), tree.read(entry)?),
+            None if !beside.is_file() => return Ok(None),
+            None => {
+                let place = beside.display().to_string();
+                let bytes = fs::read(beside).map_err(|cause| Error::reading(&place, cause))?;
+                (place, bytes)
+            }
+        };
+        match Format::of_bytes(&bytes[..bytes.len().min(4096)]) {
+            Format::Text => Ok(Some(Self {
+                place,
+                text: decode(&bytes).into_owned(),
+            })),
+            found => Err(Error::NotATable { place, found }),
+        }
+    }
+
+    /// For each picture from line `skip` on, its `width` values as positions in `classes`.
+    fn rows(
+        &self,
+        skip: usize,
+        width: usize,
+        classes: &[&str],
+    ) -> Result<HashMap<&str, Vec<u8>>, Error> {
+        let mut rows = HashMap::new();
+        for (index, line) in self.text.lines().enumerate().skip(skip) {
+            let mut words = line.split_whitespace();
+            let Some(name) = words.next() else { continue };
+            let values = words.map(|word| {
+                classes
+                    .iter()
+                    .position(|&class| class == word)
+                    .map(|at| at as u8)
+            });
+            let values = values
+                .collect::<Option<Vec<u8>>>()
+                .filter(|values| values.len() == width);
+            if values.is_none_or(|values| rows.insert(name, values).is_some()) {
+                return Err(Error::Malformed {
+                    place: self.place.clone(),
+                    line: index + 1,
+                    detail: format!(
+                        "it should have a new file name and {width} of {}; download the list again",
+                        classes.join(" or ")
+                    ),
+                });
+            }
+        }
+        Ok(rows)
+    }
+}
+
+pub(super) fn celeba(
+    tree: &Tree,
+    part: Option<&str>,
+    options: &OpenOptions,
+    spool: &mut Spool,
+) -> Result<Option<Manifest>, Error> {
+    let is_numbered = |name: &str| {
+        name.len() == 10
+            && name.as_bytes()[..6].iter().all(u8::is_ascii_digit)
+            && name.ends_with(".jpg")
+    };
+    let mut entries = tree.matching(|entry| is_numbered(entry.split_name().1));
+    let name_of = |entry: usize| &*tree.entries[entry].name;
+    // Other numbered pictures may happen to lie beside the lists.
+    let is_called_so =
+        |path: &str| path.contains("img_align_celeba") || path.contains("img_celeba");
+    let has_list = tree
+        .entries
+        .iter()
+        .any(|entry| entry.split_name().1 == LISTS[0]);
+    if !entries
+        .first()
+        .is_some_and(|&first| has_list || is_called_so(&tree.place) || is_called_so(name_of(first)))
+    {
+        return Ok(None);
+    }
+    let missing = |which: usize| format!("{} is not beside the pictures", LISTS[which]);
+    if let Some(part) = part {
+        let Some(wanted) = PARTS.iter().position(|&name| name == part) else {
+            let detail = format!(
+                "CelebA has no part {}; choose from {}",
+                quote(part),
+                PARTS.join(", ")
+            );
+            return Err(Error::images(&tree.place, detail));
+        };
+        let refuse = |problem| {
+            Error::images(
+                &tree.place,
+                format!("{problem}; download it, or leave out ':{part}'"),
+            )
+        };
+        let list = List::find(tree, 1)?.ok_or_else(|| refuse(missing(1)))?;
+        let parts = list.rows(0, 1, &["0", "1", "2"])?;
+        if let Some(&entry) = entries
+            .iter()
+            .find(|&&entry| !parts.contains_key(base_name(name_of(entry))))
+        {
+            return Err(refuse(format!(
+                "{} has no line for {}",
+                LISTS[1],
+                quote(name_of(entry))
+            )));
+        }
+        entries.retain(|&entry| usize::from(parts[base_name(name_of(entry))][0]) == wanted);
+    }
+
+    let list = List::find(tree, 0)?;
+    let (mut names, mut rows, mut skipped) = (Vec::new(), HashMap::new(), Vec::new());
+    if let Some(list) = &list {
+        let mut lines = list.text.lines();
+        let claimed = lines.next().unwrap_or_default().trim();
+        // The file column has no heading.
+        names = lines
+            .next()
+            .unwrap_or_default()
+            .split_whitespace()
+            .collect();
+        rows = list.rows(2, names.len(), &["-1", "1"])?;
+        if claimed.parse() != Ok(rows.len()) {
+            let detail = format!(
+                "its first line says {}, but {} pictures follow",
+                quote(claimed),
+                rows.len()
+            );
+            return Err(Error::damaged(&list.place, detail));
+        }
+        entries.retain(|&entry| {
+            let is_listed = rows.contains_key(base_name(name_of(entry)));
+            skipped.extend(
+                (!is_listed).then(|| Skipped::new(name_of(entry), "not in the list of attributes")),
+            );
+            is_listed
+        });
+    }
+    let mut manifest = convert(Publisher::CelebA, tree, entries, skipped, options, spool)?;
+    if list.is_none() {
+        manifest
+            .notes
+            .push(format!("{}, so they have no attributes", missing(0)));
+    } else if part.is_none() && manifest.ids.len() < rows.len() {
+        let (listed, read) = (rows.len(), manifest.ids.len());
+        manifest.notes.push(format!(
+            "{} has {listed} pictures, but only {read} were read",
+            LISTS[0]
+        ));
+    }
+    let present: Vec<&Vec<u8>> = manifest
+        .ids
+        .iter()
+        .filter_map(|id| rows.get(base_name(id)))
+        .collect();
+    let factor =
+        |(at, name)| Known::new(name, present.iter().map(|row| f64::from(row[at])).collect());
+    manifest.factors = names.into_iter().enumerate().map(factor).collect();
+    Ok(Some(manifest))
+}
+
+/// The age, gender and race in a name such as `26_1_3_20170104.jpg.chip.jpg`.
+fn utk_labels(path: &str) -> Option<[f64; 3]> {
+    let &[age, gender, race, _] = &base_name(path).split('_').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let number = |text: &str, most: u8| {
+        text.parse()
+            .ok()
+            .filter(|&value: &u8| value <= most)
+            .map(f64::from)
+    };
+    Some([number(age, u8::MAX)?, number(gender, 1)?, number(race, 4)?])
+}
+
+pub(super) fn utkface(
+    tree: &Tree,
+    part: Option<&str>,
+    options: &OpenOptions,
+    spool: &mut Spool,
+) -> Result<Option<Manifest>, Error> {
+    let name_of = |entry: usize| &*tree.entries[entry].name;
+    let is_face = |&entry: &usize| {
+        name_of(entry).ends_with(".chip.jpg") && utk_labels(name_of(entry)).is_some()
+    };
+    let (entries, others): (Vec<usize>, Vec<usize>) = (0..tree.entries.len()).partition(is_face);
+    if entries.len() <= others.len() {
+        return Ok(None);
+    }
+    Publisher::UtkFace.whole(tree, part)?;
+    let unlabelled = |entry| {
+        Skipped::new(
+            name_of(entry),
+            "its name does not give age, gender and race",
+        )
+    };
+    let skipped = others.into_iter().map(unlabelled).collect();
+    let mut manifest = convert(Publisher::UtkFace, tree, entries, skipped, options, spool)?;
+    let labels: Vec<[f64; 3]> = manifest
+        .ids
+        .iter()
+        .filter_map(|id| utk_labels(id))
+        .collect();
+    let factor = |(at, name)| {
+        Known::new(
+            name,
+            labels.iter().map(|labels: &[f64; 3]| labels[at]).collect(),
+        )
+    };
+    manifest.factors = ["age", "gender", "race"]
+        .into_iter()
+        .enumerate()
+        .map(factor)
+        .collect();
+    manifest.factors[1].name_classes(&["male", "female"]);
+    manifest.factors[2].name_classes(&["White", "Black", "Asian", "Indian", "other"]);
+    Ok(Some(manifest))
+}
+
+fn convert(
+    publisher: Publisher,
+    tree: &Tree,
+    entries: Vec<usize>,
+    skipped: Vec<Skipped>,
+    options: &OpenOptions,
+    spool: &mut Spool,
+) -> Result<Manifest, Error> {
+    let choice = Choice {
+        entries,
+        skipped,
+        alike: true,
+    };
+    let options = options.with_protocol(TRAINING_SIDE, Filter::Area);
+    let mut manifest = pictures::convert(tree, choice, &options, spool)?;
+    manifest.publisher = Some(publisher);
+    Ok(manifest)
+}
