@@ -35,11 +35,15 @@ pub enum Command {
     Score(Score),
     /// Measure how much an embedding Y distorts the geometry of its inputs X
     Gap(crate::gap::Args),
-    /// Train a model on images, or go on with a run
+    /// Train a model on images or a table, or go on with a run
     #[command(after_long_help = unbraid::settings_help())]
     Train(Train),
     /// Write the codes of a data set
-    Encode(Encode),
+    Encode(crate::model::Encode),
+    /// Turn codes back into images or rows
+    Decode(crate::model::Decode),
+    /// Write the encoder and the decoder as ONNX, with the preprocessing
+    Export(crate::model::Export),
     /// Draw what each latent does
     Traverse(Traverse),
     /// Write a run's scores, traversals and report.html again
@@ -47,7 +51,7 @@ pub enum Command {
         /// The run folder
         run: PathBuf,
     },
-    /// List and download published data sets
+    /// List, download, describe and convert data sets
     #[command(subcommand)]
     Data(crate::data::Command),
     /// Print a shell's completion script
@@ -109,7 +113,7 @@ pub struct Score {
     #[arg(long, value_name = "CONDITION", value_delimiter = ',')]
     pub fail_if: Vec<Condition>,
 
-    /// Score a run on these images instead of its training data
+    /// Score a run on this data instead of its training data
     #[arg(long, value_name = "DATA")]
     pub data: Option<String>,
 
@@ -142,11 +146,11 @@ pub struct Reading {
 
 #[derive(clap::Args)]
 pub struct Train {
-    /// The images: a .npy or .npz file, FILE:MEMBER, or a name from `unbraid data list`
+    /// A folder or archive of pictures, an array, a table, a publisher's files, or a name from `unbraid data list`
     #[arg(required_unless_present_any = ["resume", "config", "preset", "set"])]
     pub data: Option<String>,
 
-    /// Factors of the images, a row for each, to score the result; ada-gvae and labels train on them
+    /// A table of factors, or a table's own columns, to score the result; ada-gvae and labels train on them
     #[arg(long, value_name = "SOURCE")]
     pub factors: Option<String>,
 
@@ -182,9 +186,9 @@ pub struct Train {
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 
-    /// Resize the images to N×N
+    /// Resize the images to N×N, or to HxW
     #[arg(long, value_name = "N")]
-    pub image_size: Option<u64>,
+    pub image_size: Option<String>,
 
     /// The run folder [default: runs/DATA-METHOD-seedN]
     #[arg(long, value_name = "DIR")]
@@ -204,28 +208,11 @@ pub struct Train {
 }
 
 #[derive(clap::Args)]
-pub struct Encode {
-    /// The run folder
-    pub run: PathBuf,
-
-    /// The images, which are resized to the model's size [default: the training data]
-    pub data: Option<String>,
-
-    /// Factors of the images, to store beside the codes in a .npz
-    #[arg(long, value_name = "SOURCE")]
-    pub factors: Option<String>,
-
-    /// A .npy or .csv for the means, or a .npz for mean, log_variance and factors
-    #[arg(long, value_name = "FILE")]
-    pub out: PathBuf,
-}
-
-#[derive(clap::Args)]
 pub struct Traverse {
     /// The run folder
     pub run: PathBuf,
 
-    /// A .png or .gif [default: both, in the run folder]
+    /// A .png, or a .gif for images and a .csv for a table [default: both, in the run folder]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
 }
@@ -247,7 +234,7 @@ fn metrics_help() -> String {
     )
 }
 
-fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text
         .split_once('=')
         .ok_or("write it as KEY=VALUE, such as beta=6")?;

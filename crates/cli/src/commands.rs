@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use clap::CommandFactory;
-use unbraid::{Context, EncodeOptions, Error, Result, ResumeOptions, Run, TrainOptions};
+use unbraid::{Context, Error, Result, ResumeOptions, Run, TrainOptions};
 
-use crate::args::{Args, Command, Demo, Encode, Train};
+use crate::args::{Args, Command, Demo, Train};
 use crate::output::Output;
 
 pub fn run(command: Command, context: &Context) -> Result<Output> {
@@ -14,7 +14,9 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
         Command::Score(args) => crate::score::run(args, context),
         Command::Gap(args) => crate::gap::run(args, context),
         Command::Train(args) => train(args, context),
-        Command::Encode(args) => encode(args, context),
+        Command::Encode(args) => crate::model::encode(args, context),
+        Command::Decode(args) => crate::model::decode(args, context),
+        Command::Export(args) => crate::model::export(args, context),
         Command::Traverse(args) => {
             let files = Run::open(args.run)?.traverse(args.out.as_deref(), context)?;
             Ok(Output::files(&files))
@@ -52,7 +54,7 @@ fn train(args: Train, context: &Context) -> Result<Output> {
         && (data.ends_with(".toml") || Path::new(data).join("config.toml").exists())
     {
         return Err(Error::Setting(format!(
-            "'{data}' is not images; give a file of settings with --config, or a run with --resume"
+            "'{data}' is not data; give a file of settings with --config, or a run with --resume"
         )));
     }
     let text = |number: Option<u64>| number.map(|number| number.to_string());
@@ -63,7 +65,7 @@ fn train(args: Train, context: &Context) -> Result<Output> {
         ("steps", text(args.steps)),
         ("budget", args.budget),
         ("seed", text(args.seed)),
-        ("image_size", text(args.image_size)),
+        ("image_size", args.image_size),
     ];
     let flags = flags
         .into_iter()
@@ -81,12 +83,4 @@ fn train(args: Train, context: &Context) -> Result<Output> {
     options.out = args.out;
     options.report = !args.no_report;
     Ok(Output::summary(&unbraid::train(&options, context)?))
-}
-
-fn encode(args: Encode, context: &Context) -> Result<Output> {
-    let mut options = EncodeOptions::default();
-    options.data = args.data;
-    options.factors = args.factors;
-    let encoded = Run::open(args.run)?.encode_to(&args.out, &options, context)?;
-    Ok(Output::encoded(&args.out, &encoded))
 }

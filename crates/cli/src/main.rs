@@ -5,6 +5,7 @@ mod commands;
 mod condition;
 mod data;
 mod gap;
+mod model;
 mod output;
 mod score;
 mod score_text;

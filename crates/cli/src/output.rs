@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use unbraid::{Encoded, FORMAT, Report, Scores, Summary};
+use unbraid::{FORMAT, Report, Scores, Summary};
 
 use crate::score_text;
 use crate::terminal::printable;
@@ -88,23 +88,6 @@ impl Output {
         Self::new(text, json)
     }
 
-    pub fn encoded(out: &Path, encoded: &Encoded) -> Self {
-        let (rows, latents) = (encoded.mean.rows(), encoded.mean.columns());
-        Self::new(
-            format!(
-                "wrote {rows} codes of {latents} latents to {}",
-                out.display()
-            ),
-            json!({
-                "format": FORMAT,
-                "out": out.to_string_lossy(),
-                "rows": rows,
-                "latents": latents,
-                "factor_names": encoded.factor_names,
-            }),
-        )
-    }
-
     pub fn files(files: &[PathBuf]) -> Self {
         let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
         Self::new(
@@ -123,6 +106,13 @@ impl Output {
 
 fn report_rows(report: &Report) -> Vec<String> {
     let mut rows = vec![row("active latents", report.active_latents)];
+    rows.extend(report.reconstruction.iter().filter_map(|fit| {
+        let [unseen, seen] = [fit.held_out?, fit.training].map(|group| rounded(group.loss));
+        Some(row(
+            "held-out loss",
+            format!("{unseen}, against {seen} on training samples"),
+        ))
+    }));
     rows.extend(
         report
             .scores

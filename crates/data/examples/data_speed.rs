@@ -33,14 +33,14 @@ fn main() -> Result<(), String> {
     opened.notes.iter().for_each(|note| eprintln!("{note}"));
 
     let dataset = opened.dataset;
-    let values = dataset.shape().values();
+    let values = dataset.form().values();
     let mut batch = vec![0.0; BATCH * values];
     let mut row = 0;
     let mut time_batch = |_| {
         let start = Instant::now();
         for image in batch.chunks_mut(values) {
             row = (row + ROW_STEP) % dataset.len();
-            dataset.write_image(row, black_box(image));
+            dataset.write_sample(row, black_box(image));
         }
         start.elapsed()
     };
@@ -50,7 +50,7 @@ fn main() -> Result<(), String> {
     println!(
         "{source} at {}: loading {loading:.2?} with a peak heap of {peak} MB, \
          warm-up {:.2?}, median batch of {BATCH} {:.2?}",
-        dataset.shape(),
+        dataset.form(),
         cold.saturating_sub(warm.iter().sum()),
         warm[BATCHES / 2],
     );

@@ -1,8 +1,66 @@
 //! What every data set offers, whether it is read from a file or rendered.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+use crate::Schema;
+
+/// What one sample is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Form {
+    /// Channels-last pixels in [0, 1].
+    #[serde(rename = "image")]
+    Image(ImageShape),
+    /// A row of a table, coded as its schema says.
+    #[serde(rename = "table")]
+    Row(Arc<Schema>),
+}
+
+impl Form {
+    /// How many numbers one sample holds.
+    pub fn values(&self) -> usize {
+        match self {
+            Self::Image(shape) => shape.values(),
+            Self::Row(schema) => schema.values(),
+        }
+    }
+
+    /// The shape, if samples are images.
+    pub fn image(&self) -> Option<ImageShape> {
+        match self {
+            Self::Image(shape) => Some(*shape),
+            Self::Row(_) => None,
+        }
+    }
+
+    /// What messages call the samples.
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Self::Image(_) => "images",
+            Self::Row(_) => "rows",
+        }
+    }
+
+    /// Whether a data set can have samples of this form.
+    pub fn is_supported(&self) -> bool {
+        match self {
+            Self::Image(shape) => shape.is_supported(),
+            Self::Row(schema) => schema.is_supported(),
+        }
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Image(shape) => shape.fmt(f),
+            Self::Row(schema) if schema.columns.len() == 1 => f.write_str("1 column"),
+            Self::Row(schema) => write!(f, "{} columns", schema.columns.len()),
+        }
+    }
+}
 
 /// The size of one image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,31 +117,31 @@ pub enum FactorKind {
     Continuous,
 }
 
-/// Images and, where they are known, their factors.
+/// Samples and, where they are known, their factors.
 ///
 /// A row or factor out of range is a bug in the caller, and panics.
 pub trait Dataset: Send + Sync {
-    /// The number of images.
+    /// The number of samples.
     fn len(&self) -> usize;
 
-    /// Whether there are no images. [`open`](crate::open) never returns such a set.
+    /// Whether there are no samples. [`open`](crate::open) never returns such a set.
     fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// The shape of every image.
-    fn shape(&self) -> ImageShape;
+    /// What every sample is.
+    fn form(&self) -> Form;
 
-    /// Overwrites `out`, of length [`ImageShape::values`], with channels-last pixels in [0, 1].
+    /// Overwrites `out`, of length [`Form::values`], with one sample.
     ///
     /// The result depends on `row` alone, so any number of threads may call this in any order.
-    fn write_image(&self, row: usize, out: &mut [f32]);
+    fn write_sample(&self, row: usize, out: &mut [f32]);
 
-    /// Like [`Self::write_image`], for training. A set that is coloured or noised anew at every
+    /// Like [`Self::write_sample`], for training. A set that is coloured or noised anew at every
     /// sampling takes its randomness from `draw`.
     fn write_drawn(&self, row: usize, draw: u64, out: &mut [f32]) {
         let _ = draw;
-        self.write_image(row, out);
+        self.write_sample(row, out);
     }
 
     /// What each row is called in its source: a file's name, or a cell of an id column.
@@ -104,6 +162,6 @@ pub trait Dataset: Send + Sync {
         level.copied().filter(|_| !value.is_nan()).unwrap_or(value)
     }
 
-    /// Identifies the pixels served, whatever the machine, the file's place or the factors.
+    /// Identifies the samples served, whatever the machine, the file's place or the factors.
     fn fingerprint(&self) -> String;
 }

@@ -197,6 +197,10 @@ pub enum Error {
         advice: &'static str,
     },
 
+    /// A table is not like the one that a model was trained on.
+    #[error("'{place}' does not have the model's columns: {detail}")]
+    OtherColumns { place: String, detail: String },
+
     /// A line of text does not fit its table.
     #[error("cannot read line {line} of '{place}': {detail}")]
     Malformed {

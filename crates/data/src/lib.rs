@@ -12,8 +12,8 @@
 //! use unbraid_data::{OpenOptions, open};
 //!
 //! let sprites = open("dsprites-lookalike", &OpenOptions::default())?.dataset;
-//! let mut image = vec![0.0; sprites.shape().values()];
-//! sprites.write_image(0, &mut image);
+//! let mut image = vec![0.0; sprites.form().values()];
+//! sprites.write_sample(0, &mut image);
 //! assert!(image.contains(&1.0));
 //! assert_eq!(sprites.factors()[0].name, "shape");
 //! # Ok::<(), unbraid_data::Error>(())
@@ -34,17 +34,19 @@ mod open;
 mod options;
 mod pictures;
 mod publishers;
+mod rows;
 pub mod sampler;
 mod sniff;
 mod source;
 mod table;
 
-pub use dataset::{Dataset, Factor, FactorKind, ImageShape};
+pub use dataset::{Dataset, Factor, FactorKind, Form, ImageShape};
 pub use download::named_source;
 pub use error::Error;
 pub use home::data_home;
 pub use open::{Opened, Skipped, open};
 pub use options::{Filter, Fit, OpenOptions, Preparation, Watch};
+pub use rows::{Category, Coding, Entry, Feature, Number, RowOptions, Schema};
 pub use sniff::Format;
 pub use source::{absolute_source, is_built_in};
 pub use table::{

@@ -1,5 +1,7 @@
 //! From a source to a data set: tells what kind it is, and hands it to its reader.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Key, converted, in_memory};
@@ -8,7 +10,9 @@ use crate::factors::{given_factors, known_columns};
 use crate::files::{self, Content, Tree};
 use crate::images::{Converted, ImageSet, open_array, with_channels};
 use crate::lookalike::Lookalike;
+use crate::rows::RowSet;
 use crate::source::{FileSource, unknown_dataset};
+use crate::table::is_adult;
 use crate::{Dataset, Error, Format, OpenOptions, Preparation, pictures, publishers};
 
 /// Skipped files that a note names.
@@ -16,7 +20,7 @@ const SKIPS_SHOWN: usize = 5;
 
 /// A data set, and what was inferred in opening it.
 pub struct Opened {
-    /// The images and their factors.
+    /// The samples and their factors.
     pub dataset: Box<dyn Dataset>,
     /// One line for each inference, meant for standard error.
     pub notes: Vec<String>,
@@ -60,21 +64,59 @@ impl Skipped {
 /// Opens `PATH`, `PATH:PART`, or the name of a look-alike or of a downloaded data set.
 ///
 /// A look-alike's name wins over a file of that name, so a config means the same in every folder.
-/// A file that may be a table gives [`Error::NotImages`].
 pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
     let named = crate::named_source(source).transpose()?;
     let source = named.as_deref().unwrap_or(source);
     options.check(source)?;
-    match Lookalike::named(source) {
-        Some(lookalike) => open_lookalike(lookalike, options),
-        None => match FileSource::locate(source) {
-            Ok(file) => open_path(file, options),
-            Err(error) => Err(unknown_dataset(source).unwrap_or(error)),
-        },
+    if let Some(lookalike) = Lookalike::named(source) {
+        return open_lookalike(lookalike, options);
     }
+    let file = FileSource::locate(source).map_err(|e| unknown_dataset(source).unwrap_or(e))?;
+    let is_adult = is_adult(file.path);
+    let Some(rows) = &options.rows else {
+        return open_path(file, options);
+    };
+    let images = (rows.like.is_none() && !is_adult).then(|| open_path(file, options));
+    let path = match images {
+        None => file.path.to_owned(),
+        // It may be the only file of a folder.
+        Some(Err(Error::NotImages { place })) if Path::new(&place).is_file() => place,
+        Some(Err(Error::NotImages { .. })) => file.path.to_owned(),
+        Some(other) => return other,
+    };
+    let named = options
+        .factors
+        .as_deref()
+        .filter(|_| is_adult)
+        .and_then(crate::named_source);
+    let factors = named.transpose()?.or(options.factors.clone());
+    let (file, mut notes) = (
+        FileSource {
+            path: &path,
+            ..file
+        },
+        Vec::new(),
+    );
+    Ok(Opened {
+        dataset: Box::new(RowSet::read(file, factors.as_deref(), rows, &mut notes)?),
+        notes,
+        skipped: Vec::new(),
+        preparation: Preparation::default(),
+        title: is_adult.then_some("UCI Adult"),
+    })
 }
 
 fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened, Error> {
+    if options
+        .rows
+        .as_ref()
+        .is_some_and(|rows| rows.like.is_some())
+    {
+        return Err(Error::OtherColumns {
+            place: lookalike.name().into(),
+            detail: "it holds images; give a table".into(),
+        });
+    }
     let sizes = options.factor_sizes.as_ref().map(|_| "factor_sizes".into());
     if let Some(place) = options.factors.clone().or(sizes) {
         let name = lookalike.name();

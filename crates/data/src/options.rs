@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, limits};
+use crate::{Error, RowOptions, limits};
 
 /// Takes the work done and the total, which is 0 while it is unknown. Returns whether to go on.
 pub type Watch = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;
@@ -31,6 +31,8 @@ pub struct OpenOptions {
     pub factor_sizes: Option<Vec<usize>>,
     /// Whether to keep the stored size and all of a publisher's factors, not prepare for training.
     pub as_stored: bool,
+    /// How to read a table. With `None`, only images are accepted.
+    pub rows: Option<RowOptions>,
     /// The folder that holds `converted/`. The default is [`data_home`](crate::data_home).
     pub cache: Option<PathBuf>,
     /// Called while converting. Each pass over the data counts from 0.

@@ -21,7 +21,7 @@ fn every_type_and_order_gives_the_same_images() {
     let fingerprint = load(&fixture("arrays.npz:rgb_u1")).fingerprint();
     for member in members.split_whitespace() {
         let images = load(&fixture(&format!("arrays.npz:rgb_{member}")));
-        assert_eq!(images.shape().to_string(), "9×11×3", "{member}");
+        assert_eq!(images.form().to_string(), "9×11×3", "{member}");
         assert_eq!(
             all_levels(&*images),
             expected.as_slice().unwrap(),

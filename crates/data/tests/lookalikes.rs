@@ -61,7 +61,9 @@ fn small_images_are_the_64_pixel_ones_box_averaged() {
         let (full, small) = (load(name), load_sized(name, height, width));
         let rows = || (0..30).map(|index| index * (full.len() / 30) + index * 97);
         let images = rows().flat_map(|row| levels(&*full, row)).collect();
-        let images = Array4::from_shape_vec((30, 64, 64, full.shape().channels), images).unwrap();
+        let images =
+            Array4::from_shape_vec((30, 64, 64, full.form().image().unwrap().channels), images)
+                .unwrap();
         let stretched = OpenOptions {
             fit: Some(Fit::Stretch),
             ..sized(height, width)

@@ -90,7 +90,7 @@ fn real_files_load_with_their_factors() {
     ] {
         let dataset = load(&real(file));
         assert_eq!(dataset.len(), count);
-        assert_eq!(dataset.shape().to_string(), shape);
+        assert_eq!(dataset.form().to_string(), shape);
         assert_eq!(factor_summary(&*dataset), factors);
         assert!(levels(&*dataset, count - 1).contains(&255));
     }

@@ -17,6 +17,7 @@ fn shift<'a>(correlate: &'a str, hold_out: &'a str) -> Shift<'a> {
     Shift {
         correlate: given(correlate),
         sigma: 0.2,
+        validation: &[],
         hold_out: given(hold_out),
     }
 }
@@ -69,7 +70,10 @@ fn held_out_combinations_are_never_drawn_even_as_partners() {
     let is_held =
         |&row: &usize| (value(row, 4) == 0.0 && value(row, 0) < 5.0) || value(row, 3) == 7.0;
     let sampler = Sampler::new(&*data, shift).unwrap();
-    assert_eq!(sampler.held_out(), (0..data.len()).filter(is_held).count());
+    assert_eq!(
+        sampler.held_out(),
+        Vec::from_iter((0..data.len()).filter(is_held))
+    );
     assert!(!draws(&*data, shift).iter().any(is_held));
     let (pairs, rng) = (
         Pairs::new(&*data, Some(1), &sampler).unwrap(),

@@ -32,7 +32,7 @@ fn settings(regulariser: &str) -> Result<Settings> {
 fn trainer<'a>(data: &'a dyn Dataset, settings: &'a Settings) -> Result<Trainer<'a>> {
     let method = (METHODS[0].build)(&Blueprint {
         settings,
-        image: data.shape(),
+        form: data.form(),
         rows: data.len(),
         seed: 0,
         isa: Isa::detect()?,
@@ -49,7 +49,7 @@ fn main() -> Result<()> {
     let names = Vec::from_iter(["none"].into_iter().chain(names.iter().map(String::as_str)));
     let options = OpenOptions {
         size: Some((side, side)),
-        factors: None,
+        ..OpenOptions::default()
     };
     let data = open("shapes3d-lookalike", &options)?.dataset;
     let settings: Vec<_> = names
@@ -62,8 +62,8 @@ fn main() -> Result<()> {
     let mut times = vec![Vec::new(); names.len()];
     rayon::ThreadPoolBuilder::new().build()?.install(|| {
         // The renderer fills its cache first, or whichever run came first would pay for it.
-        let mut image = vec![0.0; data.shape().values()];
-        (0..480).for_each(|row| data.write_image(row, &mut image));
+        let mut image = vec![0.0; data.form().values()];
+        (0..480).for_each(|row| data.write_sample(row, &mut image));
         for step in 0..=steps {
             for turn in (0..names.len()).map(|turn| (turn + step) % names.len()) {
                 let start = Instant::now();
@@ -84,7 +84,7 @@ fn main() -> Result<()> {
             [mean(own) / mean(&times[0]), ratios[steps / 2]].map(|ratio| 100.0 * (ratio - 1.0));
         println!(
             "| {} | {name} | {:.1} | {total:.1}% | {median:.1}% |",
-            data.shape(),
+            data.form(),
             mean(own)
         );
     }

@@ -4,21 +4,25 @@ use std::hash::Hasher;
 
 use ndarray::Array2;
 use rand::RngExt;
+use rand::seq::index;
 use unbraid_data::sampler::{Pairs, Sampler, Shift, Unsampleable, factor_range, find_factor};
 use unbraid_data::{Dataset, FactorKind};
 
-use crate::batch::Images;
 use crate::methods::ada_gvae::CHANGED_FACTORS;
 use crate::random::{Purpose, stream};
 use crate::regularisers::labels::{COUNT, FACTORS};
+use crate::samples::Samples;
 use crate::settings::{Key, Settings};
 use crate::{Trainer, networks};
 
-/// Images with targets from 0 to 1 for their first latents. NaN marks a missing label.
+/// Enough to measure a mean loss to a few percent.
+const MAX_VALIDATION: usize = 1000;
+
+/// Samples with targets from 0 to 1 for their first latents. NaN marks a missing label.
 pub struct Labelled {
-    /// The images.
-    pub images: Images,
-    /// `[images, factors]`
+    /// The samples.
+    pub samples: Samples,
+    /// `[samples, factors]`
     pub targets: Array2<f64>,
 }
 
@@ -34,6 +38,13 @@ pub struct Feed<'a> {
 }
 
 impl<'a> Feed<'a> {
+    /// The share of the rows that training never sees.
+    pub const VALIDATION: Key = Key::number(
+        "validation",
+        0.05,
+        [0.0, 0.5],
+        "share of the samples, 1,000 at most, kept back to test reconstruction",
+    );
     /// Factors that training sees correlated.
     pub const CORRELATE: Key = Key::text(
         "correlate",
@@ -57,6 +68,7 @@ impl<'a> Feed<'a> {
     pub fn new(data: &'a dyn Dataset, settings: &Settings) -> Result<Self, Unsampleable> {
         let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
         let shift = Shift {
+            validation: &validation_rows(data.len(), settings.number(Self::VALIDATION)),
             correlate: text(Self::CORRELATE),
             sigma: settings.number(Self::SIGMA),
             hold_out: text(Self::HOLD_OUT),
@@ -78,8 +90,13 @@ impl<'a> Feed<'a> {
         })
     }
 
-    /// The images of a step. Of pairs, all first views come before the second ones.
-    pub(crate) fn images(&self, step: u64) -> Images {
+    /// Which rows it draws, and which it does not.
+    pub fn sampler(&self) -> &Sampler {
+        &self.sampler
+    }
+
+    /// The samples of a step. Of pairs, all first views come before the second ones.
+    pub(crate) fn samples(&self, step: u64) -> Samples {
         let rng = &mut stream(self.seed, Purpose::Batch, step);
         let rows: Vec<usize> = match &self.pairs {
             None => (0..self.batch).map(|_| self.sampler.draw(rng)).collect(),
@@ -89,7 +106,11 @@ impl<'a> Feed<'a> {
                 [first, second].concat()
             }
         };
-        Images::gather(self.data, &rows)
+        Samples::draw(
+            self.data,
+            &rows,
+            stream(self.seed, Purpose::Variation, step).random(),
+        )
     }
 
     /// The labelled batch of a step.
@@ -98,31 +119,33 @@ impl<'a> Feed<'a> {
         let rng = &mut stream(self.seed, Purpose::LabelledBatch, step);
         let draw = |_| rng.random_range(0..rows.len() as u64) as usize;
         let drawn: Vec<usize> = (0..self.batch).map(draw).collect();
+        let rows = Vec::from_iter(drawn.iter().map(|&at| rows[at]));
         Some(Labelled {
-            images: Images::gather(self.data, &Vec::from_iter(drawn.iter().map(|&at| rows[at]))),
+            samples: Samples::draw(self.data, &rows, rng.random()),
             targets: targets.select(ndarray::Axis(0), &drawn),
         })
     }
 
     /// Each way in which training uses the factors, in a line. Empty if it does not.
     pub fn supervision(&self) -> Vec<String> {
-        let (held_out, rows) = (self.sampler.held_out(), self.data.len());
+        let (held_out, rows) = (self.sampler.held_out().len(), self.data.len());
+        let noun = self.data.form().noun();
         let shift = self.sampler.effective_rows().map(|effective| {
             let held = match held_out {
                 0 => String::new(),
-                _ => format!("holds out {held_out} of the {rows} images, and "),
+                _ => format!("holds out {held_out} of the {rows} {noun}, and "),
             };
             format!(
-                "training {held}draws images as varied as {effective:.0} equally likely ones; \
-                 scores are of all the images alike"
+                "training {held}draws {noun} as varied as {effective:.0} equally likely ones; \
+                 scores are of all the {noun} alike"
             )
         });
         let pairs = self.pairs.as_ref().map(|_| {
-            "training is weakly supervised: the factors choose which images are paired".to_owned()
+            format!("training is weakly supervised: the factors choose which {noun} are paired")
         });
         let labels = self.labels.as_ref().map(|(rows, targets)| {
             let (count, factors) = (rows.len(), targets.ncols());
-            format!("training sees {factors} factor(s) of {count} images, which may also be among those scored")
+            format!("training sees {factors} factor(s) of {count} {noun}, which may also be among those scored")
         });
         [shift, pairs, labels].into_iter().flatten().collect()
     }
@@ -138,6 +161,14 @@ impl<'a> Feed<'a> {
         }
         used
     }
+}
+
+/// They do not depend on the run's seed, so that runs on the same data can be compared.
+fn validation_rows(rows: usize, share: f64) -> Vec<usize> {
+    let count = ((share * rows as f64) as usize).min(MAX_VALIDATION);
+    let mut drawn = index::sample(&mut stream(0, Purpose::Validation, 0), rows, count).into_vec();
+    drawn.sort_unstable();
+    drawn
 }
 
 /// Up to `count` rows that have a label, as training would draw them but without repeats.
@@ -181,7 +212,7 @@ fn choose_labels(
     let rows: Vec<usize> = race.iter().take(count).map(|&(_, row)| row).collect();
     if rows.is_empty() {
         return Err(Unsampleable(
-            "labels needs factors for some of the training images; give them with --factors, \
+            "labels needs factors for some of the training samples; give them with --factors, \
              with gaps where they are unknown"
                 .into(),
         ));

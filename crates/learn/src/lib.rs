@@ -8,7 +8,6 @@
 //! Nothing here touches a file.
 
 mod adam;
-mod batch;
 mod feed;
 mod losses;
 mod methods;
@@ -17,15 +16,18 @@ mod ops;
 mod parameter;
 pub mod random;
 mod regularisers;
+mod samples;
 mod schedule;
 pub mod settings;
 mod trainer;
 
-pub use batch::Images;
 pub use feed::{Feed, Labelled};
+pub use losses::LOG_VARIANCE_RANGE;
 pub use methods::{Blueprint, Codes, METHODS, Method, MethodInfo, Size, Step, Terms};
+pub use networks::{IMAGE_KEYS, Plan, PlannedLayer, TABLE_KEYS};
 pub use parameter::{Array, Arrays, MismatchedArray};
 pub use regularisers::{REGULARISERS, RegulariserInfo};
+pub use samples::Samples;
 pub use schedule::{Progress, Schedule};
 pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
-pub use unbraid_kernels::{Buffer, Isa, UnknownIsa};
+pub use unbraid_kernels::{Buffer, Isa, Linear, Link, UnknownIsa};

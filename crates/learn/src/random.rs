@@ -26,6 +26,10 @@ pub enum Purpose {
     LabelledRows = 6,
     /// Those of them in a step.
     LabelledBatch = 7,
+    /// The rows that are kept back from training.
+    Validation = 8,
+    /// The colours and noise of data that varies at every sampling.
+    Variation = 9,
 }
 
 /// The generator for one purpose at one step.

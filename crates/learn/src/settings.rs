@@ -37,7 +37,9 @@ pub enum Kind {
     Weight { default: f64, rate: bool },
     /// One of some words; the first is the default.
     Choice(&'static [&'static str]),
-    /// Any text; unset by default.
+    /// A side in pixels, or a height and a width as `HxW`; unset by default.
+    Size { min: u64, max: u64 },
+    /// Any text, or a list, which is kept with commas between its items; unset by default.
     Text,
 }
 
@@ -109,6 +111,11 @@ impl Key {
         Self::new(name, help, kind)
     }
 
+    /// An optional size, with sides from `min` to `max`.
+    pub const fn size(name: &'static str, [min, max]: [u64; 2], help: &'static str) -> Self {
+        Self::new(name, help, Kind::Size { min, max })
+    }
+
     /// Optional text.
     pub const fn text(name: &'static str, help: &'static str) -> Self {
         let kind = Kind::Text;
@@ -123,7 +130,7 @@ impl Key {
                 Some(Value::Float(default))
             }
             Kind::Choice(choices) => Some(choices[0].into()),
-            Kind::Text => None,
+            Kind::Size { .. } | Kind::Text => None,
         }
     }
 
@@ -147,6 +154,7 @@ impl Key {
                 format!("a number, 0 or more (or a schedule such as 0..4@2000, {SCHEDULE_RULES})")
             }
             Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
+            Kind::Size { min, max } => format!("N or HEIGHTxWIDTH, each from {min} to {max}"),
             Kind::Text => "text".into(),
         }
     }
@@ -190,9 +198,44 @@ impl Key {
                 let word = value.as_str()?.trim();
                 choices.contains(&word).then(|| word.into())
             }
-            Kind::Text => value.is_str().then(|| value.clone()),
+            Kind::Size { min, max } => {
+                let (height, width) = sides(value)?;
+                let fits = [height, width]
+                    .iter()
+                    .all(|&n| (min..=max).contains(&(n as u64)));
+                fits.then(|| match height == width {
+                    true => Value::Integer(height as i64),
+                    false => format!("{height}x{width}").into(),
+                })
+            }
+            Kind::Text => {
+                let item = |value: &Value| match value {
+                    Value::String(text) => Some(text.clone()),
+                    Value::Integer(_) | Value::Float(_) => Some(value.to_string()),
+                    _ => None,
+                };
+                match value {
+                    Value::Array(items) => {
+                        let items: Option<Vec<_>> = items.iter().map(item).collect();
+                        Some(items?.join(",").into())
+                    }
+                    _ => value.is_str().then(|| value.clone()),
+                }
+            }
         }
     }
+}
+
+fn sides(value: &Value) -> Option<(usize, usize)> {
+    let text = value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned);
+    let text = text.trim_matches(['[', ']']);
+    let (height, width) = text
+        .split_once(['x', 'X', '×', ','])
+        .unwrap_or((text, text));
+    let side = |text: &str| text.trim().trim_end_matches(".0").parse().ok();
+    Some((side(height)?, side(width)?))
 }
 
 /// A value that its setting does not take.
@@ -233,9 +276,7 @@ impl Settings {
 
     /// What `key` lacks, if it was moved from its default and yet can have no effect.
     pub fn lacks(&self, key: Key) -> Option<String> {
-        let (other, word) = key
-            .needs
-            .filter(|_| self.0.get(key.name) != key.default().as_ref())?;
+        let (other, word) = key.needs.filter(|_| self.is_changed(key))?;
         match (self.0.get(other).and_then(Value::as_str), word) {
             (found, Some(word)) if found != Some(word) => Some(format!("{other}={word}")),
             (None, None) => Some(other.to_owned()),
@@ -262,6 +303,17 @@ impl Settings {
     /// A whole number that has a default and counts things in memory.
     pub fn count(&self, key: Key) -> usize {
         self.integer(key) as usize
+    }
+
+    /// A height and a width that may be unset.
+    pub fn size(&self, key: Key) -> Option<(usize, usize)> {
+        sides(self.0.get(key.name)?)
+    }
+
+    /// Whether `key` was given another value than its default.
+    pub fn is_changed(&self, key: Key) -> bool {
+        let value = self.0.get(key.name);
+        value.is_some() && value != key.default().as_ref()
     }
 
     /// A number.

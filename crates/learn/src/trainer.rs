@@ -24,6 +24,7 @@ pub const TRAINER_KEYS: &[Key] = &[
     Trainer::LR,
     Trainer::LR_DECAY,
     Trainer::CHECKPOINT_EVERY,
+    Feed::VALIDATION,
     Feed::CORRELATE,
     Feed::SIGMA,
     Feed::HOLD_OUT,
@@ -214,7 +215,7 @@ impl<'a> Trainer<'a> {
             progress,
             lr: settings.schedule(Self::LR).at(progress) * lr_decay,
             lr_decay,
-            images: self.feed.images(self.step),
+            samples: self.feed.samples(self.step),
             labelled: self.feed.labelled(self.step),
         }
     }

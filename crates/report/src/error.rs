@@ -4,8 +4,8 @@
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A figure was asked for with no latents in it.
-    #[error("there are no traversals to draw")]
+    /// A figure was asked for with no latents or pictures in it.
+    #[error("there is nothing to draw")]
     NoTraversals,
     /// A picture's bytes do not fit its shape.
     #[error(

@@ -3,12 +3,14 @@
 //! Plain records go in and bytes come out; nothing here knows of models or files.
 //!
 //! - [`traversals_png`] and [`traversals_gif`] draw [`Traversal`]s, with labels in the picture.
+//! - [`column_map_png`] draws a table's [`ColumnTraversals`], and [`pictures_png`] any pictures.
 //! - [`run_page`] turns a [`RunReport`] into one HTML file that works offline.
 //! - [`score_page`] does the same for a [`ScoreReport`].
 //!
 //! A page is a template that extends `templates/page.html`, and a module that prepares its values.
 //! The parts that pages share (shell, line chart, heat map, inline pictures) are in `html`.
 
+mod columns;
 mod error;
 mod figure;
 mod html;
@@ -18,10 +20,11 @@ mod run;
 mod scores;
 mod traversal;
 
+pub use columns::{Change, ColumnTraversal, ColumnTraversals};
 pub use error::Error;
-pub use figure::{traversals_gif, traversals_png};
+pub use figure::{column_map_png, pictures_png, traversals_gif, traversals_png};
 pub use number::count;
 pub use picture::Picture;
-pub use run::{Curve, RunReport, run_page};
+pub use run::{Cell, ColumnFit, Curve, Example, Extremes, Fit, RunReport, Shown, run_page};
 pub use scores::{Finding, Score, ScoreReport, ScoreSheet, score_page};
 pub use traversal::{Latent, Traversal};

@@ -49,6 +49,19 @@ pub(crate) fn rounded(value: f64) -> String {
     }
 }
 
+/// As many decimals as show a hundredth of `spread`, less any zeros at the end.
+pub(crate) fn short(value: f64, spread: f64) -> String {
+    let decimals = (2.0 - spread.log10().floor()).max(0.0);
+    if decimals > 6.0 || value.abs() >= 1e7 {
+        return rounded(value);
+    }
+    let text = fixed(value, decimals as usize);
+    match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').into(),
+        false => text,
+    }
+}
+
 fn scientific(value: f64) -> String {
     format!("{value:.2e}").replace('-', "−")
 }
@@ -65,6 +78,8 @@ mod tests {
         assert_eq!(rounded(106.349), "106.3");
         assert_eq!(rounded(-2.5e-7), "−2.50e−7");
         assert_eq!(rounded(3e300), "3.00e300");
+        assert_eq!([short(39.0, 13.0), short(1200.4, 900.0)], ["39", "1,200"]);
+        assert_eq!(short(-0.01234, 0.05), "−0.0123");
         assert_eq!(rounded(f64::NAN), MISSING);
     }
 }

@@ -32,14 +32,18 @@ impl Picture {
         self.height.max(self.width) > LONGEST_SIDE
     }
 
-    /// The picture as figures hold it: RGB, and no larger than [`LONGEST_SIDE`].
-    pub(crate) fn tile(&self) -> Result<RgbImage, Error> {
-        let image = self.to_rgb().ok_or(Error::BadPicture {
+    pub(crate) fn rgb(&self) -> Result<RgbImage, Error> {
+        self.to_rgb().ok_or(Error::BadPicture {
             height: self.height,
             width: self.width,
             channels: self.channels,
             bytes: self.pixels.len(),
-        })?;
+        })
+    }
+
+    /// The picture as figures hold it: RGB, and no larger than [`LONGEST_SIDE`].
+    pub(crate) fn tile(&self) -> Result<RgbImage, Error> {
+        let image = self.rgb()?;
         if !self.is_large() {
             return Ok(image);
         }

@@ -18,6 +18,12 @@ pub enum Stage {
     Training,
     /// Turning samples into codes.
     Encoding,
+    /// Turning codes into samples.
+    Decoding,
+    /// Reading images into the cache. The total is 0 while it is unknown.
+    Converting,
+    /// Writing images.
+    Writing,
     /// Computing metrics.
     Scoring,
     /// Finding the transport plans of a gap.
@@ -34,6 +40,9 @@ impl fmt::Display for Stage {
             Self::Measuring => "measuring speed",
             Self::Training => "training",
             Self::Encoding => "encoding",
+            Self::Decoding => "decoding",
+            Self::Converting => "converting",
+            Self::Writing => "writing",
             Self::Scoring => "scoring",
             Self::Matching => "matching",
             Self::Downloading => "downloading",

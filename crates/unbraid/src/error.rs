@@ -138,6 +138,7 @@ impl Error {
     pub(crate) fn data(error: unbraid_data::Error) -> Self {
         match error {
             unbraid_data::Error::OutOfMemory { .. } => Self::Resources(error.to_string()),
+            unbraid_data::Error::Interrupted => Self::Interrupted { saved: None },
             _ => Self::Data(error.to_string()),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
@@ -29,8 +29,7 @@ pub(crate) fn write_with(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<()> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let partial = path.with_file_name(format!(".{name}.{}{PARTIAL}", std::process::id()));
+    let partial = partial(path);
     let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
     let replace = || {
         fs::create_dir_all(&folder)?;
@@ -46,6 +45,35 @@ pub(crate) fn write_with(
     // Makes the rename durable. Windows and some network file systems cannot sync a folder.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// Makes the folder `path` with all that `fill` puts in it, or not at all.
+pub(crate) fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    let is_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
+    if (path.exists() && !is_empty) || path.file_name().is_none() {
+        return Err(Error::Setting(format!(
+            "'{}' exists, and nothing in it is replaced; name a new folder",
+            path.display()
+        )));
+    }
+    let partial = partial(path);
+    let make = || {
+        fs::create_dir_all(&partial)?;
+        fill(&partial)?;
+        if is_empty {
+            fs::remove_dir(path)?;
+        }
+        fs::rename(&partial, path)
+    };
+    make().map_err(|cause| {
+        let _ = fs::remove_dir_all(&partial);
+        Error::writing(path)(cause)
+    })
+}
+
+fn partial(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.with_file_name(format!(".{name}.{}{PARTIAL}", std::process::id()))
 }
 
 /// The choice that goes with the extension of `path`, in any case.

@@ -5,7 +5,7 @@
 //! - [`gap`] measures how much an [`Embedding`] distorts the geometry of its inputs.
 //! - [`catalogue`] lists the published data sets, and [`download`] fetches one.
 //! - [`train`] writes a run folder, and [`resume`] goes on with one.
-//! - A [`Run`] encodes new data, and draws the traversals and the report.
+//! - A [`Run`] encodes and decodes new data, writes its report, and exports its model as ONNX.
 //!
 //! Every long call takes a [`Context`], which sets its threads and hears of its progress. Training
 //! and runs are the default feature `train`.
@@ -54,9 +54,11 @@ pub use score::{
 #[cfg(feature = "train")]
 mod config;
 #[cfg(feature = "train")]
-mod folder;
+mod csv;
 #[cfg(feature = "train")]
-mod images;
+mod export;
+#[cfg(feature = "train")]
+mod folder;
 #[cfg(feature = "train")]
 mod losses;
 #[cfg(feature = "train")]
@@ -67,8 +69,10 @@ mod train;
 #[cfg(feature = "train")]
 pub use {
     config::settings_help,
+    data::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info, export_data},
+    export::{ExportOptions, OnnxFile, OnnxValue},
     losses::Losses,
-    run::{EncodeOptions, Encoded, Report, Run},
+    run::{Decoded, DecodedColumn, EncodeOptions, Encoded, GroupLoss, Reconstruction, Report, Run},
     train::{ResumeOptions, Summary, TrainOptions, resume, train},
 };
 

@@ -22,7 +22,7 @@ pub(crate) use resize::AreaWeights;
 use crate::cache::Bytes;
 use crate::factors::{FactorTable, Known};
 use crate::publishers::Publisher;
-use crate::{Dataset, Factor, FactorColumn, ImageShape, Preparation, Skipped};
+use crate::{Dataset, Factor, FactorColumn, Form, ImageShape, Preparation, Skipped};
 use pixels::Pixels;
 
 /// All that a conversion gives beside its pixels, so that the cache can give the same.
@@ -99,11 +99,11 @@ impl Dataset for ImageSet {
         self.pixels.len()
     }
 
-    fn shape(&self) -> ImageShape {
-        self.shape
+    fn form(&self) -> Form {
+        Form::Image(self.shape)
     }
 
-    fn write_image(&self, row: usize, out: &mut [f32]) {
+    fn write_sample(&self, row: usize, out: &mut [f32]) {
         assert_eq!(out.len(), self.shape.values(), "buffer for {}", self.shape);
         self.pixels.write(row, out);
     }

@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::prepare::luma;
-use crate::{Dataset, Factor, ImageShape};
+use crate::{Dataset, Factor, Form, ImageShape};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Recolour {
@@ -29,9 +29,9 @@ pub(crate) fn with_channels(
     dataset: Box<dyn Dataset>,
     channels: Option<usize>,
 ) -> Box<dyn Dataset> {
-    match (dataset.shape().channels, channels) {
-        (3, Some(1)) => Recolour::Grey.apply(dataset),
-        (1, Some(3)) => Recolour::Repeat.apply(dataset),
+    match (dataset.form().image().map(|shape| shape.channels), channels) {
+        (Some(3), Some(1)) => Recolour::Grey.apply(dataset),
+        (Some(1), Some(3)) => Recolour::Repeat.apply(dataset),
         _ => dataset,
     }
 }
@@ -46,25 +46,29 @@ impl Dataset for Recoloured {
         self.inner.len()
     }
 
-    fn shape(&self) -> ImageShape {
-        ImageShape {
+    fn form(&self) -> Form {
+        Form::Image(ImageShape {
             channels: if self.how == Recolour::Grey { 1 } else { 3 },
-            ..self.inner.shape()
-        }
+            ..self
+                .inner
+                .form()
+                .image()
+                .expect("only images are recoloured")
+        })
     }
 
-    fn write_image(&self, row: usize, out: &mut [f32]) {
+    fn write_sample(&self, row: usize, out: &mut [f32]) {
         self.write_drawn(row, 0, out);
     }
 
     fn write_drawn(&self, row: usize, draw: u64, out: &mut [f32]) {
         assert_eq!(
             out.len(),
-            self.shape().values(),
+            self.form().values(),
             "buffer for {}",
-            self.shape()
+            self.form()
         );
-        let mut plain = vec![0.0; self.inner.shape().values()];
+        let mut plain = vec![0.0; self.inner.form().values()];
         self.inner.write_drawn(row, draw, &mut plain);
         // A stream for each row keeps rows apart even when they are given the same draw.
         let mut rng = ChaCha8Rng::seed_from_u64(draw);

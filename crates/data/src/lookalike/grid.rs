@@ -2,7 +2,7 @@
 
 use std::array;
 
-use crate::{Dataset, Factor, FactorKind, ImageShape};
+use crate::{Dataset, Factor, FactorKind, Form, ImageShape};
 
 /// Draws an image from the class indices of `N` factors.
 pub(super) trait Renderer<const N: usize>: Send + Sync {
@@ -55,12 +55,12 @@ impl<R: Renderer<N>, const N: usize> Dataset for Grid<R, N> {
         R::FACTORS.iter().map(|(_, classes)| classes).product()
     }
 
-    fn shape(&self) -> ImageShape {
-        self.renderer.shape()
+    fn form(&self) -> Form {
+        Form::Image(self.renderer.shape())
     }
 
-    fn write_image(&self, row: usize, out: &mut [f32]) {
-        let shape = self.shape();
+    fn write_sample(&self, row: usize, out: &mut [f32]) {
+        let shape = self.renderer.shape();
         assert_eq!(out.len(), shape.values(), "buffer for {shape}");
         self.renderer.render(self.classes(row), out);
     }
@@ -75,7 +75,7 @@ impl<R: Renderer<N>, const N: usize> Dataset for Grid<R, N> {
 
     /// A name rather than a hash, because `sin` may differ in its last bit between platforms.
     fn fingerprint(&self) -> String {
-        let ImageShape { height, width, .. } = self.shape();
+        let ImageShape { height, width, .. } = self.renderer.shape();
         format!("{}-v{}-{height}x{width}", self.name, R::VERSION)
     }
 }

@@ -25,6 +25,8 @@ pub struct Shift<'a> {
     pub sigma: f64,
     /// Combinations such as `a=0 & b>=5, c<2`.
     pub hold_out: Option<&'a str>,
+    /// Rows that are kept back to test the model on, in rising order.
+    pub validation: &'a [usize],
 }
 
 /// Draws rows with replacement.
@@ -33,7 +35,9 @@ pub struct Sampler {
     rows: usize,
     /// Each row's weight, and their running sum. `None` if all are equal.
     weights: Option<[Vec<f64>; 2]>,
-    held_out: usize,
+    /// The rows of the combinations that are held out.
+    held_out: Vec<usize>,
+    validation: Vec<usize>,
 }
 
 impl Sampler {
@@ -42,7 +46,8 @@ impl Sampler {
         let mut sampler = Self {
             rows: data.len(),
             weights: None,
-            held_out: 0,
+            held_out: Vec::new(),
+            validation: shift.validation.to_vec(),
         };
         let correlations = shift.correlate.map(|text| Correlations::parse(text, data));
         let hold_out = shift.hold_out.map(|text| HoldOut::parse(text, data));
@@ -52,7 +57,10 @@ impl Sampler {
         }
         let mut log_weight = |row| {
             if hold_out.as_ref().is_some_and(|rule| rule.covers(data, row)) {
-                sampler.held_out += 1;
+                sampler.held_out.push(row);
+                return f64::NEG_INFINITY;
+            }
+            if shift.validation.binary_search(&row).is_ok() {
                 return f64::NEG_INFINITY;
             }
             let distance = correlations.as_ref().map(|pairs| pairs.distance(data, row));
@@ -62,7 +70,7 @@ impl Sampler {
         let top = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         if top == f64::NEG_INFINITY {
             return Err(Unsampleable(
-                "no image is left to train on; hold out less, and correlate only factors whose \
+                "no sample is left to train on; hold out less, and correlate only factors whose \
                  values are known"
                     .into(),
             ));
@@ -80,7 +88,12 @@ impl Sampler {
     /// One row.
     pub fn draw(&self, rng: &mut impl Rng) -> usize {
         let Some([_, sums]) = &self.weights else {
-            return rng.random_range(0..self.rows as u64) as usize;
+            loop {
+                let row = rng.random_range(0..self.rows as u64) as usize;
+                if self.weight(row) > 0.0 {
+                    return row;
+                }
+            }
         };
         // From (0, total], so that the first sum to reach it is never a row of no weight.
         let point = (1.0 - rng.random::<f64>()) * sums[self.rows - 1];
@@ -89,14 +102,20 @@ impl Sampler {
 
     /// How likely `row` is, where the likeliest has 1.
     pub fn weight(&self, row: usize) -> f64 {
-        self.weights
-            .as_ref()
-            .map_or(1.0, |[weights, _]| weights[row])
+        match &self.weights {
+            Some([weights, _]) => weights[row],
+            None => self.validation.binary_search(&row).is_err().into(),
+        }
     }
 
-    /// Rows that are held out.
-    pub fn held_out(&self) -> usize {
-        self.held_out
+    /// The rows of the combinations that are held out.
+    pub fn held_out(&self) -> &[usize] {
+        &self.held_out
+    }
+
+    /// The rows that are kept back to test the model on.
+    pub fn validation(&self) -> &[usize] {
+        &self.validation
     }
 
     /// As many equally likely rows would be as varied: `(Σw)² / Σw²`. `None` if nothing is shifted.

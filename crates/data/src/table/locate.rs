@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::sheet::Sheet;
-use super::{excel, store, text};
+use super::{adult, excel, store, text};
 use crate::source::FileSource;
 use crate::{Error, Format};
 
@@ -17,6 +17,8 @@ pub(super) enum Purpose {
     Inputs,
     /// The points that it gives.
     Embedding,
+    /// Rows to train on or to encode.
+    Samples,
     Any,
 }
 
@@ -27,6 +29,7 @@ impl Purpose {
             Self::Factors => "factors",
             Self::Inputs => "inputs",
             Self::Embedding => "embeddings",
+            Self::Samples => "data",
             Self::Any => "table",
         }
     }
@@ -49,6 +52,10 @@ impl Purpose {
             Self::Codes => CODES.split(' ').any(|usual| usual == name).then_some(0),
             Self::Inputs => INPUTS.split(' ').any(|usual| usual == name).then_some(0),
             Self::Embedding => Self::Codes.rank(name).or((name == "y").then_some(1)),
+            Self::Samples => {
+                let as_input = Self::Inputs.rank(name).or((name == "data").then_some(0));
+                as_input.or(Self::Codes.rank(name))
+            }
             Self::Factors | Self::Any => FACTORS.split(' ').position(|usual| usual == name),
         }
     }
@@ -92,6 +99,9 @@ pub(super) fn open(
     expected_rows: Option<usize>,
     notes: &mut Vec<String>,
 ) -> Result<Sheet, Error> {
+    if let Some(sheet) = adult::open(source, notes)? {
+        return Ok(sheet);
+    }
     let FileSource { path, part } = source;
     let failed = |cause| Error::reading(path, cause);
     let format = Format::of_path(path).map_err(failed)?;

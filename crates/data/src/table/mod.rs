@@ -4,6 +4,7 @@
 //! from that description, and only then does the reader feed their cells to a `Sink`. Text and
 //! workbooks share `grid`, which finds headers and types; files of named arrays share `store`.
 
+mod adult;
 mod by_name;
 mod excel;
 mod grid;
@@ -14,6 +15,7 @@ mod locate;
 mod mapped;
 mod pair;
 mod pattern;
+mod samples;
 mod select;
 mod sheet;
 mod sink;
@@ -26,10 +28,12 @@ use std::collections::HashSet;
 
 use ndarray::Array2;
 
+pub(crate) use adult::is_adult;
 pub(crate) use by_name::read_factors_by_name;
 pub(crate) use guard::guarded;
 pub(crate) use infer::{describe, levels};
-pub(crate) use spelling::decode;
+pub(crate) use samples::{Cells, Samples, read_samples};
+pub(crate) use spelling::{Written, decode, folded};
 pub(crate) use store::raw::{ArrayFile, ArrayInfo, matlab_array_in};
 pub use types::{
     Codes, Column, ColumnKind, FactorColumn, Labelled, Mapped, Matrix, Table, TableOptions, Values,

@@ -1,6 +1,6 @@
 //! Finds columns by what users call them: `size`, `z*`, `z0..z3`, or several with commas between.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::sheet::{Role, Sheet};
 use super::spelling::tidy;
@@ -45,6 +45,13 @@ impl Sheet {
                     .filter(|_| name == self.title && self.shape()[1] == 1)
             })
             .or_else(|| self.index().filter(|_| name == "index"))
+    }
+
+    /// [`Self::find`] for each of `names`, in time that does not grow with their square.
+    pub fn find_all(&self, names: &[String]) -> Vec<Option<usize>> {
+        let exact: HashMap<&String, usize> = self.fields.iter().map(|f| &f.name).zip(0..).collect();
+        let find = |name: &String| exact.get(name).copied().or_else(|| self.find(name));
+        names.iter().map(find).collect()
     }
 
     /// The column of row names.

@@ -135,6 +135,8 @@ pub(super) struct Sheet {
     pub fields: Vec<Field>,
     /// The columns that the source lists.
     pub pattern: Option<String>,
+    /// Whether the matrix may have gaps, as data may and codes may not.
+    pub allows_gaps: bool,
     file_len: u64,
     /// Once transposed, the row that each stored column has become.
     turned: Option<Vec<Option<usize>>>,
@@ -166,6 +168,7 @@ impl Sheet {
             rows,
             fields,
             pattern: None,
+            allows_gaps: false,
             file_len,
             turned: None,
             feed: Some(feed),

@@ -64,6 +64,7 @@ pub(super) struct Sink {
     place: String,
     /// For each column, its form and its position in the matrix or in `columns`.
     slots: Vec<Option<(Want, usize)>>,
+    allows_gaps: bool,
     turned: Option<Vec<Option<usize>>>,
     shape: (usize, usize),
     matrix: Numbers,
@@ -107,6 +108,7 @@ impl Sink {
         Ok(Self {
             place: place.clone(),
             slots,
+            allows_gaps: sheet.allows_gaps,
             turned,
             shape: (rows, latents.len()),
             matrix,
@@ -123,7 +125,10 @@ impl Sink {
                 Some((_, Values::Text(_))) => Some(Want::Text),
                 _ => Some(Want::Numbers),
             }),
-            None => self.slots[column].map(|(want, _)| want),
+            None => self.slots[column].map(|(want, _)| match want {
+                Want::Latent if self.allows_gaps => Want::Numbers,
+                _ => want,
+            }),
         }
     }
 

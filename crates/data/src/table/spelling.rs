@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 /// What one cell of text stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Written {
+pub(crate) enum Written {
     Gap,
     Number(f64, Mark),
     Word,
@@ -14,7 +14,7 @@ pub(super) enum Written {
 
 /// The decimal mark of a written number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(crate) enum Mark {
     None,
     Point,
     Comma,
@@ -108,7 +108,7 @@ pub(super) fn tidy(text: &str) -> String {
 }
 
 /// A label without what people vary by accident: case, width and a final full stop.
-pub(super) fn folded(label: &str) -> String {
+pub(crate) fn folded(label: &str) -> String {
     label
         .trim_end_matches('.')
         .nfkc()

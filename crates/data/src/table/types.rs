@@ -35,6 +35,13 @@ impl Matrix {
         }
     }
 
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+        match self {
+            Self::F32(values) => values[(row, column)].into(),
+            Self::F64(values) => values[(row, column)],
+        }
+    }
+
     /// The same numbers in double precision.
     pub fn into_f64(self) -> Array2<f64> {
         match self {

@@ -98,8 +98,8 @@ pub fn assert_mentions(text: impl ToString, phrase: &str) {
 
 /// One image from 0 to 255, checked to be overwritten in full with values in [0, 1].
 pub fn levels(dataset: &dyn Dataset, row: usize) -> Vec<u8> {
-    let mut image = vec![f32::NAN; dataset.shape().values()];
-    dataset.write_image(row, &mut image);
+    let mut image = vec![f32::NAN; dataset.form().values()];
+    dataset.write_sample(row, &mut image);
     assert!(image.iter().all(|value| (0.0..=1.0).contains(value)));
     image.iter().map(|v| (v * 255.0).round() as u8).collect()
 }

@@ -19,7 +19,7 @@ fn every_format_and_order_gives_the_same_images() {
         .map(|name| fixture(&format!("images/{name}")));
     for source in sources.chain([scratch.write("last.npy", npy(&last))]) {
         let dataset = load(&source);
-        assert_eq!(dataset.shape().to_string(), "9×11×3", "{source}");
+        assert_eq!(dataset.form().to_string(), "9×11×3", "{source}");
         assert_eq!(
             all_levels(&*dataset),
             images.as_slice().unwrap(),

@@ -97,7 +97,16 @@ fn a_changed_source_replaces_its_conversion() {
         channels: Some(3),
         ..scratch.options()
     };
-    assert_eq!(open(&set, &colour).unwrap().dataset.shape().channels, 3);
+    assert_eq!(
+        open(&set, &colour)
+            .unwrap()
+            .dataset
+            .form()
+            .image()
+            .unwrap()
+            .channels,
+        3
+    );
     assert_eq!(cached_files(&scratch).len(), 2);
 }
 

@@ -172,7 +172,7 @@ fn the_size_follows_from_the_pictures() {
             &scratch,
             &sizes.iter().enumerate().map(file).collect(),
         ));
-        assert_eq!(opened.dataset.shape().to_string(), expected);
+        assert_eq!(opened.dataset.form().to_string(), expected);
         assert!(
             all_levels(&*opened.dataset)
                 .iter()
@@ -238,7 +238,7 @@ fn twelve_bits_in_16_are_scaled_alike_in_new_pictures() {
 #[test]
 fn a_photograph_is_turned_upright() {
     let opened = plainly(&fixture("images/sideways.jpg"));
-    assert_eq!(opened.dataset.shape().to_string(), "24×16×1");
+    assert_eq!(opened.dataset.form().to_string(), "24×16×1");
     let image = levels(&*opened.dataset, 0);
     assert!(image[15] > 250 && image[23 * 16] < 5);
     assert_noted(&opened, "turned upright");

@@ -42,7 +42,7 @@ fn assert_as_expected(key: &str, source: &str) {
     assert_eq!(entry["count"], dataset.len(), "{source}");
     let mut shape: Vec<usize> = from_value(entry["image_shape"].clone()).unwrap();
     shape.resize(3, 1);
-    let found = dataset.shape();
+    let found = dataset.form().image().unwrap();
     assert_eq!(
         shape,
         [found.height, found.width, found.channels],
@@ -185,7 +185,7 @@ fn the_default_reading_is_the_training_protocol() {
         let dataset = load(&miniature(source));
         let found = (
             dataset.len(),
-            &*dataset.shape().to_string(),
+            &*dataset.form().to_string(),
             &*factor_summary(&*dataset),
         );
         assert_eq!(found, (count, shape, factors));

@@ -1,7 +1,11 @@
 //! Loss terms. Each is summed over pixels or latents and averaged over the batch.
 
+mod columns;
+mod observation;
 mod posterior;
 mod total_correlation;
 
+pub(crate) use observation::Observation;
+pub use posterior::LOG_VARIANCE_RANGE;
 pub(crate) use posterior::Posterior;
 pub(crate) use total_correlation::{Decomposition, Estimator};

@@ -2,6 +2,9 @@
 
 use burn::prelude::*;
 
+/// Log variances are held within this, which keeps `e^v` and `e^−v` finite in `f32`.
+pub const LOG_VARIANCE_RANGE: [f32; 2] = [-30.0, 20.0];
+
 /// `q(z|x) = N(mean, diag(e^log_variance))` for each row of a batch.
 pub(crate) struct Posterior {
     pub mean: Tensor<2>,
@@ -11,11 +14,10 @@ pub(crate) struct Posterior {
 impl Posterior {
     /// From an encoder's outputs: the means, and then the log variances.
     pub(crate) fn new(outputs: Tensor<2>) -> Self {
-        let latents = outputs.dims()[1] / 2;
+        let (latents, [low, high]) = (outputs.dims()[1] / 2, LOG_VARIANCE_RANGE);
         Self {
             mean: outputs.clone().narrow(1, 0, latents),
-            // Keeps e^v and e^−v finite in f32.
-            log_variance: outputs.narrow(1, latents, latents).clamp(-30.0, 20.0),
+            log_variance: outputs.narrow(1, latents, latents).clamp(low, high),
         }
     }
 

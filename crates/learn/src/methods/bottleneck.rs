@@ -68,6 +68,11 @@ pub(super) trait Bottleneck: Optimised {
     /// From the encoder's outputs, afterwards.
     fn codes(&self, outputs: Tensor<2>) -> Codes;
 
+    /// The values to which [`Self::admit`] rounds each latent, if it does.
+    fn codebook(&self) -> Option<&Parameter> {
+        None
+    }
+
     /// The nearest codes that the decoder has been trained on.
     fn admit(&self, codes: Tensor<2>) -> Tensor<2> {
         codes

@@ -12,12 +12,13 @@ mod qlae;
 mod vae;
 
 use ndarray::{Array2, ArrayView2};
-use unbraid_data::ImageShape;
+use unbraid_data::Form;
 use unbraid_kernels::Isa;
 
-use crate::batch::Images;
 use crate::feed::Labelled;
+use crate::networks::Plan;
 use crate::parameter::{Arrays, MismatchedArray};
+use crate::samples::Samples;
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
 
@@ -56,8 +57,8 @@ pub struct MethodInfo {
 pub struct Blueprint<'a> {
     /// Values for the keys of the method and of its regularisers.
     pub settings: &'a Settings,
-    /// The shape of a sample.
-    pub image: ImageShape,
+    /// What a sample is.
+    pub form: Form,
     /// Samples in the training data.
     pub rows: usize,
     /// The run's seed.
@@ -106,7 +107,7 @@ pub struct Step {
     /// The factor, from 1 down to 0, by which that rate has decayed.
     pub lr_decay: f64,
     /// The batch.
-    pub images: Images,
+    pub samples: Samples,
     /// A second batch, if the run uses labels.
     pub labelled: Option<Labelled>,
 }
@@ -131,11 +132,18 @@ pub trait Method: Send + Sync {
     /// What [`Method::step`] would return, with no update.
     fn loss(&self, step: &Step) -> Terms;
 
-    /// The codes of some images.
-    fn encode(&self, images: &Images) -> Codes;
+    /// The codes of some samples.
+    fn encode(&self, samples: &Samples) -> Codes;
 
-    /// For each code, a flattened image with pixels in [0, 1].
+    /// For each code, a sample as its data set would write it. In a row, each label has its
+    /// probability.
     fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32>;
+
+    /// Each sample's reconstruction loss, from its code with no noise.
+    fn reconstruction(&self, samples: &Samples) -> Vec<f64>;
+
+    /// Its networks as plain arrays.
+    fn plan(&self) -> Plan;
 
     /// What encoding and decoding need.
     fn weights(&self) -> Arrays;

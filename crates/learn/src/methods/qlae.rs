@@ -9,7 +9,9 @@ use super::autoencoding::Autoencoding;
 use super::bottleneck::{Bottleneck, Code, Loss, Optimised};
 use super::{Blueprint, Codes, MethodInfo, Size, Step};
 use crate::adam::Recipe;
-use crate::networks::{Autoencoder, HIDDEN, INIT, LATENTS, LIKELIHOOD, SIGMA, WIDTH};
+use crate::networks::{
+    Autoencoder, COLUMN_WEIGHT, HIDDEN, INIT, LATENTS, LAYERS, LIKELIHOOD, SIGMA, WIDTH,
+};
 use crate::ops::to_array;
 use crate::parameter::Parameter;
 use crate::schedule::Schedule;
@@ -40,7 +42,17 @@ const WEIGHT_DECAY: Key = Key::weight(
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "qlae",
     summary: "an autoencoder whose latents each take a few learned values (Hsu et al., 2023)",
-    network_keys: &[LATENTS, WIDTH, HIDDEN, INIT, LIKELIHOOD, SIGMA, VALUES],
+    network_keys: &[
+        LATENTS,
+        WIDTH,
+        HIDDEN,
+        LAYERS,
+        INIT,
+        LIKELIHOOD,
+        SIGMA,
+        COLUMN_WEIGHT,
+        VALUES,
+    ],
     loss_keys: &[QUANTISE, COMMIT, WEIGHT_DECAY],
     min_batch: 1,
     size: |blueprint| {
@@ -125,6 +137,10 @@ impl Bottleneck for Qlae {
             mean: to_array(self.admit(z)),
             log_variance: None,
         }
+    }
+
+    fn codebook(&self) -> Option<&Parameter> {
+        Some(&self.codebook)
     }
 
     fn admit(&self, z: Tensor<2>) -> Tensor<2> {

@@ -1,16 +1,21 @@
-//! The convolutional encoder and decoder of Locatello et al. (2019), sized from the image.
+//! The encoder and the decoder, sized from the data.
 
+mod image;
+mod plan;
+mod row;
 mod stack;
 
 use burn::prelude::*;
-use burn::tensor::ops::PadMode;
-use unbraid_data::ImageShape;
-use unbraid_kernels::{Activation, ConvShape, DenseShape, Likelihood, Linear};
+use unbraid_data::Form;
+use unbraid_kernels::{Activation, DenseShape, Linear, Link};
 
 use crate::methods::{Blueprint, Size};
-use crate::parameter::Parameter;
+use crate::parameter::{Array, Parameter};
 use crate::random::{Purpose, stream};
-use crate::settings::{Key, Settings};
+use crate::samples::Samples;
+use crate::settings::Key;
+use image::Margin;
+pub use plan::{Plan, PlannedLayer};
 pub(crate) use stack::{Init, Stack, Style};
 
 pub(crate) const LATENTS: Key =
@@ -25,7 +30,7 @@ pub(crate) const HIDDEN: Key = Key::integer(
     "hidden",
     Some(256),
     [1, 16_384],
-    "units in the dense layer on each side of the code",
+    "units in each hidden dense layer",
 );
 
 pub(crate) const INIT: Key =
@@ -33,7 +38,7 @@ pub(crate) const INIT: Key =
 pub(crate) const LIKELIHOOD: Key = Key::choice(
     "likelihood",
     &["bernoulli", "squared_error", "gaussian"],
-    "the reconstruction loss",
+    "the reconstruction loss of images",
 );
 pub(crate) const SIGMA: Key = Key::number(
     "sigma",
@@ -43,32 +48,53 @@ pub(crate) const SIGMA: Key = Key::number(
 )
 .needing("likelihood", Some("gaussian"));
 
-/// The settings that shape the networks, and say how their outputs are read.
-pub(crate) const NETWORK_KEYS: &[Key] = &[LATENTS, WIDTH, HIDDEN, INIT, LIKELIHOOD, SIGMA];
+pub(crate) const LAYERS: Key = Key::integer(
+    "layers",
+    Some(2),
+    [0, 16],
+    "hidden layers on each side of a table's code",
+);
+pub(crate) const COLUMN_WEIGHT: Key = Key::number(
+    "column_weight",
+    5.0,
+    [1e-6, 1e6],
+    "weight of a table's reconstruction; more keeps more latents active",
+);
 
-pub(crate) fn likelihood(settings: &Settings) -> Likelihood {
-    match settings.choice(LIKELIHOOD) {
-        "bernoulli" => Likelihood::Bernoulli,
-        "squared_error" => Likelihood::SquaredError,
-        _ => Likelihood::Gaussian(settings.number(SIGMA) as f32),
-    }
-}
+/// The settings that shape the networks, and say how their outputs are read.
+pub(crate) const NETWORK_KEYS: &[Key] = &[
+    LATENTS,
+    WIDTH,
+    HIDDEN,
+    LAYERS,
+    INIT,
+    LIKELIHOOD,
+    SIGMA,
+    COLUMN_WEIGHT,
+];
+
+/// Those of a network's settings that only images heed.
+pub const IMAGE_KEYS: &[Key] = &[WIDTH, LIKELIHOOD, SIGMA];
+
+/// Those that only tables heed.
+pub const TABLE_KEYS: &[Key] = &[LAYERS, COLUMN_WEIGHT];
 
 /// An encoder with `heads` outputs for each latent, and its mirror image.
 pub(crate) struct Autoencoder {
     encoder: Stack,
     decoder: Stack,
-    image: ImageShape,
-    /// The image with a black margin, so that every convolution halves it exactly.
-    padded: ImageShape,
+    ends: Ends,
+}
+
+/// What lies between the samples and the networks.
+enum Ends {
+    Image(Margin),
+    Row { flagged: Vec<usize> },
 }
 
 impl Autoencoder {
     pub(crate) fn new(blueprint: &Blueprint, heads: usize) -> Self {
         let [encoder, decoder] = layers(blueprint, heads);
-        let Linear::Conv(first) = encoder[0] else {
-            unreachable!("an encoder starts with a convolution")
-        };
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
         let style = Style {
             init: if blueprint.settings.choice(INIT) == "he" {
@@ -82,11 +108,11 @@ impl Autoencoder {
         Self {
             encoder: Stack::new("encoder", &encoder, style, rng),
             decoder: Stack::new("decoder", &decoder, style, rng),
-            image: blueprint.image,
-            padded: ImageShape {
-                height: first.height,
-                width: first.width,
-                ..blueprint.image
+            ends: match &blueprint.form {
+                Form::Image(image) => Ends::Image(Margin::new(*image)),
+                Form::Row(schema) => Ends::Row {
+                    flagged: row::flagged(schema),
+                },
             },
         }
     }
@@ -107,13 +133,44 @@ impl Autoencoder {
         }
     }
 
-    pub(crate) fn encode(&self, images: Tensor<2>) -> Tensor<2> {
-        self.encoder.forward(self.pad(images))
+    /// What the encoder sees of `samples`, which has no gaps.
+    pub(crate) fn inputs(&self, samples: &Samples) -> Samples {
+        match &self.ends {
+            Ends::Image(_) => samples.clone(),
+            Ends::Row { flagged } => row::inputs(samples, flagged),
+        }
     }
 
-    /// An output for each pixel, which the likelihood reads.
+    pub(crate) fn encode(&self, samples: &Samples, device: &Device) -> Tensor<2> {
+        let inputs = self.inputs(samples).tensor(device);
+        self.encoder.forward(match self.ends {
+            Ends::Image(margin) => margin.pad(inputs),
+            Ends::Row { .. } => inputs,
+        })
+    }
+
+    /// An output for each value of a sample, which the likelihood reads.
     pub(crate) fn decode(&self, z: Tensor<2>) -> Tensor<2> {
-        self.crop(self.decoder.forward(z))
+        let outputs = self.decoder.forward(z);
+        match self.ends {
+            Ends::Image(margin) => margin.crop(outputs),
+            Ends::Row { .. } => outputs,
+        }
+    }
+
+    pub(crate) fn plan(&self, link: Link, codebook: Option<Array>) -> Plan {
+        let (margin, flagged) = match &self.ends {
+            Ends::Image(margin) => (margin.sides(), Vec::new()),
+            Ends::Row { flagged } => (Default::default(), flagged.clone()),
+        };
+        Plan {
+            encoder: self.encoder.plan(),
+            decoder: self.decoder.plan(),
+            margin,
+            flagged,
+            link,
+            codebook,
+        }
     }
 
     pub(crate) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
@@ -124,85 +181,22 @@ impl Autoencoder {
         let decoder = self.decoder.parameters_mut();
         self.encoder.parameters_mut().chain(decoder)
     }
-
-    /// The margins above and below, and left and right.
-    fn margins(&self) -> [(usize, usize); 2] {
-        let extra = [
-            self.padded.height - self.image.height,
-            self.padded.width - self.image.width,
-        ];
-        extra.map(|extra| (extra / 2, extra - extra / 2))
-    }
-
-    fn pad(&self, images: Tensor<2>) -> Tensor<2> {
-        if self.padded == self.image {
-            return images;
-        }
-        let [vertical, horizontal] = self.margins();
-        unflatten(images, self.image)
-            .pad(
-                [(0, 0), vertical, horizontal, (0, 0)],
-                PadMode::Constant(0.0),
-            )
-            .flatten(1, 3)
-    }
-
-    fn crop(&self, images: Tensor<2>) -> Tensor<2> {
-        if self.padded == self.image {
-            return images;
-        }
-        let [(top, _), (left, _)] = self.margins();
-        unflatten(images, self.padded)
-            .narrow(1, top, self.image.height)
-            .narrow(2, left, self.image.width)
-            .flatten(1, 3)
-    }
-}
-
-fn unflatten(images: Tensor<2>, shape: ImageShape) -> Tensor<4> {
-    let batch = images.dims()[0];
-    images.reshape([batch, shape.height, shape.width, shape.channels])
 }
 
 /// The layers of the encoder and of the decoder, for a batch of one.
-fn layers(blueprint: &Blueprint, heads: usize) -> [Vec<Linear>; 2] {
-    let settings = blueprint.settings;
-    let (latents, hidden) = (settings.count(LATENTS), settings.count(HIDDEN));
-    let convolutions = convolutions(blueprint.image, settings.number(WIDTH));
-    let [.., features] = Linear::Conv(convolutions[convolutions.len() - 1]).lengths();
-    let dense = |inputs, outputs| {
-        Linear::Dense(DenseShape {
-            batch: 1,
-            inputs,
-            outputs,
-        })
-    };
-
-    let mut encoder: Vec<_> = convolutions.iter().copied().map(Linear::Conv).collect();
-    encoder.extend([dense(features, hidden), dense(hidden, heads * latents)]);
-    let mut decoder = vec![dense(latents, hidden), dense(hidden, features)];
-    decoder.extend(convolutions.into_iter().rev().map(Linear::ConvTranspose));
-    [encoder, decoder]
+fn layers(Blueprint { form, settings, .. }: &Blueprint, heads: usize) -> [Vec<Linear>; 2] {
+    match form {
+        Form::Image(image) => image::layers(*image, settings, heads),
+        Form::Row(schema) => row::layers(schema, settings, heads),
+    }
 }
 
-/// Halves the image until its longer side is about 4. The last two layers have 64 channels and
-/// the others 32, times `width`.
-fn convolutions(image: ImageShape, width: f64) -> Vec<ConvShape> {
-    let longer = image.height.max(image.width) as f64;
-    let depth = ((longer / 4.0).log2().round() as usize).max(1);
-    let channels = |level: usize| match level {
-        0 => image.channels,
-        _ if level + 2 > depth => (64.0 * width).round() as usize,
-        _ => (32.0 * width).round() as usize,
-    };
-    let convolution = |level| ConvShape {
+fn dense(inputs: usize, outputs: usize) -> Linear {
+    Linear::Dense(DenseShape {
         batch: 1,
-        height: image.height.next_multiple_of(1 << depth) >> level,
-        width: image.width.next_multiple_of(1 << depth) >> level,
-        large_channels: channels(level),
-        small_channels: channels(level + 1),
-    };
-    (0..depth).map(convolution).collect()
+        inputs,
+        outputs,
+    })
 }
 
 #[cfg(test)]

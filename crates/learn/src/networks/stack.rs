@@ -4,6 +4,7 @@ use burn::prelude::*;
 use rand::{Rng, RngExt};
 use unbraid_kernels::{Activation, Buffer, ConvShape, DenseShape, Isa, Layer, Linear};
 
+use super::PlannedLayer;
 use crate::ops;
 use crate::parameter::Parameter;
 
@@ -105,6 +106,16 @@ impl Stack {
             };
             ops::layer(layer, x, tensor(&stage.weights), tensor(&stage.bias))
         })
+    }
+
+    pub(crate) fn plan(&self) -> Vec<PlannedLayer> {
+        let array = |parameter: &Parameter| parameter.array(parameter.values());
+        let layer = |stage: &Stage| PlannedLayer {
+            linear: stage.layer.linear,
+            weights: array(&stage.weights),
+            bias: array(&stage.bias),
+        };
+        self.stages.iter().map(layer).collect()
     }
 
     pub(crate) fn parameters(&self) -> impl Iterator<Item = &Parameter> {

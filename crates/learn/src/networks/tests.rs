@@ -1,7 +1,9 @@
+use unbraid_data::ImageShape;
 use unbraid_kernels::Isa;
 
 use super::*;
 use crate::ops::{device, to_array};
+use crate::settings::Settings;
 
 fn autoencoder(shape: [usize; 3]) -> Autoencoder {
     with_settings(shape, toml::Table::new())
@@ -11,11 +13,11 @@ fn with_settings([height, width, channels]: [usize; 3], given: toml::Table) -> A
     Autoencoder::new(
         &Blueprint {
             settings: &Settings::new(NETWORK_KEYS, &given).unwrap(),
-            image: ImageShape {
+            form: Form::Image(ImageShape {
                 height,
                 width,
                 channels,
-            },
+            }),
             rows: 100,
             seed: 0,
             isa: Isa::all()[0],
@@ -66,7 +68,7 @@ fn depth_follows_the_image_size() {
             width,
             channels: 3,
         };
-        let layers = convolutions(image, 1.0).into_iter();
+        let layers = image::convolutions(image, 1.0).into_iter();
         layers
             .map(|c| (c.height, c.small_channels))
             .collect::<Vec<_>>()
@@ -82,10 +84,12 @@ fn depth_follows_the_image_size() {
 
 #[test]
 fn cropping_undoes_padding() {
-    let network = autoencoder([13, 10, 3]);
+    let Ends::Image(margin) = autoencoder([13, 10, 3]).ends else {
+        panic!("an image has a margin")
+    };
     let pixels: Vec<f32> = (1..=2 * 390).map(|x| x as f32).collect();
     let images = Tensor::from_data(TensorData::new(pixels.clone(), [2, 390]), &device());
-    let padded = network.pad(images);
+    let padded = margin.pad(images);
     assert_eq!(padded.dims(), [2, 16 * 12 * 3]);
-    assert_eq!(Vec::from_iter(to_array(network.crop(padded))), pixels);
+    assert_eq!(Vec::from_iter(to_array(margin.crop(padded))), pixels);
 }

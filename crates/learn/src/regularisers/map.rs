@@ -50,7 +50,7 @@ impl Map {
         let term = || {
             let clouds = match self.decoder {
                 true => [codes(&batch.sample)?, pixels(&batch.decoded)?],
-                false => [pixels(&batch.images)?, codes(&batch.mean)?],
+                false => [pixels(&batch.samples)?, codes(&batch.mean)?],
             };
             let back = Back {
                 map: self,

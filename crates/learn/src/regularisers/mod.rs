@@ -45,7 +45,7 @@ pub(crate) trait Regulariser: Send + Sync {
 pub(crate) struct Batch<'a> {
     pub seed: u64,
     pub step: u64,
-    pub images: Pixels<'a>,
+    pub samples: Pixels<'a>,
     /// What the encoder gave, before any noise, pairing or rounding.
     pub mean: Array2<f64>,
     /// What the decoder was given.
@@ -55,7 +55,7 @@ pub(crate) struct Batch<'a> {
     pub labelled: Option<(Array2<f64>, &'a Array2<f64>)>,
 }
 
-/// Images, whose inner products are found once for all who ask.
+/// Samples, whose inner products are found once for all who ask.
 pub(crate) struct Pixels<'a> {
     pub rows: Rows<'a>,
     grams: [OnceCell<Array2<f64>>; 2],

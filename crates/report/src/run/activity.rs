@@ -2,13 +2,12 @@
 
 use minijinja::{Value, context};
 
-use crate::Traversal;
+use crate::Latent;
 
 /// A claim and its detail, or nothing if there are no latents.
-pub(super) fn activity(traversals: &[Traversal]) -> Option<Value> {
-    let latents = traversals.iter().map(|row| &row.latent);
-    let idle: Vec<_> = latents.filter(|l| !l.active).map(|l| l.name()).collect();
-    let total = traversals.len();
+pub(super) fn activity(latents: &[Latent]) -> Option<Value> {
+    let idle = Vec::from_iter(latents.iter().filter(|l| !l.active).map(Latent::name));
+    let total = latents.len();
     let claim = match (total - idle.len(), total) {
         (_, 0) => return None,
         (0, _) => "No latent is active.".into(),

@@ -76,7 +76,7 @@ fn player(rows: &[Traversal], extent: Extent) -> Result<Value, Error> {
     })
 }
 
-fn label(latent: &Latent) -> Value {
+pub(super) fn label(latent: &Latent) -> Value {
     context! {
         name => latent.name(),
         role => latent.role(),

@@ -3,14 +3,20 @@
 use minijinja::{Value, context};
 
 use super::activity::activity;
-use super::gallery;
-use super::record::RunReport;
+use super::extremes::extremes;
+use super::record::{Fit, RunReport};
+use super::{gallery, tabular};
 use crate::html::line_chart::line_chart;
 use crate::scores::sections;
 use crate::{Error, html, number};
 
-const TEMPLATES: [(&str, &str); 3] = [
+const TEMPLATES: [(&str, &str); 5] = [
     ("run.html", include_str!("../../templates/run.html")),
+    ("tabular.html", include_str!("../../templates/tabular.html")),
+    (
+        "extremes.html",
+        include_str!("../../templates/extremes.html"),
+    ),
     ("run.css", include_str!("../../templates/run.css")),
     ("player.js", include_str!("../../templates/player.js")),
 ];
@@ -21,7 +27,7 @@ const TEMPLATES: [(&str, &str); 3] = [
 ///
 /// If a picture is malformed, or the traversals or the matrices do not line up.
 pub fn run_page(report: &RunReport) -> Result<String, Error> {
-    let latents: Vec<_> = report.traversals.iter().map(|row| &row.latent).collect();
+    let latents = Vec::from_iter(&report.latents);
     let sheet = report.sheet.as_ref().map(|sheet| sections(sheet, &latents));
     let values = context! {
         method => report.method.as_str(),
@@ -30,13 +36,27 @@ pub fn run_page(report: &RunReport) -> Result<String, Error> {
         config => report.config.as_str(),
         facts => html::facts(&report.facts),
         warnings => report.warnings.clone(),
-        activity => activity(&report.traversals),
+        activity => activity(&report.latents),
         sheet => sheet.transpose()?,
         traversals => gallery::traversals(&report.traversals)?,
         reconstructions => gallery::reconstructions(&report.reconstructions)?,
+        held_out => report.reconstructions_are_held_out,
+        table => report.column_traversals.as_ref().map(tabular::traversals).transpose()?,
+        extremes => extremes(&report.extremes)?,
+        fits => Vec::from_iter(report.fits.iter().map(fit)),
+        column_fits => tabular::fits(&report.column_fits),
         terms => terms(report),
     };
     html::render(&TEMPLATES, values)
+}
+
+fn fit(fit: &Fit) -> Value {
+    context! {
+        name => fit.name,
+        samples => number::count(fit.samples as u64),
+        loss => number::rounded(fit.loss),
+        error => number::rounded(fit.standard_error),
+    }
 }
 
 /// Every loss term that has a curve or a final value.

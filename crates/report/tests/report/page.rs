@@ -1,5 +1,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
-use unbraid_report::{Curve, Error, RunReport, run_page};
+use unbraid_report::{
+    Cell, Change, ColumnFit, ColumnTraversal, ColumnTraversals, Curve, Error, Example, Extremes,
+    Fit, RunReport, Shown, run_page,
+};
 
 use crate::scores::sheet;
 use crate::{between, flat, traversals};
@@ -28,10 +31,72 @@ fn report(name: &str) -> RunReport {
         losses: vec![(name.into(), 106.34), ("kl".into(), 10.6)],
         curves: vec![curve(name, [3.0, 2.0, 1.0])],
         reconstructions: vec![(flat(SHAPE, [1, 2, 3]), flat(SHAPE, [4, 5, 6]))],
+        latents: rows.iter().map(|row| row.latent.clone()).collect(),
         traversals: rows,
         config: name.into(),
         version: name.into(),
+        ..RunReport::default()
     }
+}
+
+/// The same for a table's model.
+fn table_report(name: &str) -> RunReport {
+    let base = report(name);
+    let latent = base.latents[0].clone();
+    let change = Change {
+        column: 1,
+        label: Some(name.into()),
+        values: vec![0.02, 0.5, 0.97],
+        span: [0.0, 1.0],
+        leaders: vec![name.into(), "b".into()],
+    };
+    let example = |value| Example {
+        id: name.into(),
+        value,
+        shown: Shown::Cells(vec![Cell::Label(name.into()), Cell::Gap]),
+    };
+    RunReport {
+        column_traversals: Some(ColumnTraversals {
+            columns: vec![name.into(), format!("{name}job")],
+            latents: vec![ColumnTraversal {
+                latent: latent.clone(),
+                shares: vec![0.01, 0.77],
+                changes: vec![change],
+            }],
+        }),
+        extremes: vec![Extremes {
+            latent,
+            columns: vec![name.into(); 2],
+            ends: [vec![example(-2.0)], vec![example(2.0)]],
+        }],
+        column_fits: vec![ColumnFit {
+            name: name.into(),
+            training: 0.9,
+            held_out: Some(0.81),
+            commonest: Some(0.4),
+        }],
+        fits: vec![Fit {
+            name: "Held out",
+            samples: 1000,
+            loss: 12.5,
+            standard_error: f64::NAN,
+        }],
+        traversals: Vec::new(),
+        reconstructions: Vec::new(),
+        ..base
+    }
+}
+
+#[test]
+fn a_table_shows_its_columns_with_the_most_moved_first() {
+    let page = run_page(&table_report("x")).unwrap();
+    for text in ["x: 2% → 97%", "Likeliest: x → b", "81%", "12.50", "−2.0"] {
+        assert!(page.contains(text), "{text}");
+    }
+    assert_eq!(
+        between(&page, r#"<th scope="row">"#, "</th>")[..2],
+        ["xjob", "x"]
+    );
 }
 
 #[test]
@@ -58,12 +123,14 @@ fn the_page_says_what_the_records_show() {
 
 #[test]
 fn names_stay_text() {
-    let plain = run_page(&report("x")).unwrap();
-    let marked = run_page(&report(r#""'></title></pre><script>{{ 1 }}&"#)).unwrap();
-    for sign in ['<', '>', '"', '\''] {
-        assert_eq!(plain.matches(sign).count(), marked.matches(sign).count());
+    for report in [report, table_report] {
+        let plain = run_page(&report("x")).unwrap();
+        let marked = run_page(&report(r#""'></title></pre><script>{{ 1 }}&"#)).unwrap();
+        for sign in ['<', '>', '"', '\''] {
+            assert_eq!(plain.matches(sign).count(), marked.matches(sign).count());
+        }
+        assert!(marked.contains("&lt;script&gt;{{ 1 }}&amp;hue"));
     }
-    assert!(marked.contains("&lt;script&gt;{{ 1 }}&amp;hue"));
 }
 
 #[test]

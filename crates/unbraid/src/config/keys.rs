@@ -3,17 +3,14 @@
 use unbraid_learn::settings::Key;
 use unbraid_learn::{METHODS, MethodInfo, REGULARISERS, RegulariserInfo, TRAINER_KEYS};
 
+use super::reading;
 use crate::{Error, Result};
 
-pub(crate) const DATA: Key =
-    Key::text("data", "the images: a file, FILE:MEMBER or a built-in name");
-pub(crate) const FACTORS: Key = Key::text("factors", "their factors, to score the result");
-pub(crate) const IMAGE_SIZE: Key = Key::integer(
-    "image_size",
-    None,
-    [8, 1024],
-    "side to which images are resized",
+pub(crate) const DATA: Key = Key::text(
+    "data",
+    "images or a table: a folder, FILE, FILE:PART or a name",
 );
+pub(crate) const FACTORS: Key = Key::text("factors", "their factors, to score the result");
 pub(crate) const METHOD: Key = Key::text("method", "what to train");
 pub(crate) const REG: Key = Key::text("reg", "regularisers to add, as with --reg");
 pub(crate) const BUDGET: Key = Key::text("budget", "training time, such as 20m, in place of steps");
@@ -21,7 +18,10 @@ pub(crate) const BUDGET: Key = Key::text("budget", "training time, such as 20m, 
 /// The settings that every method has.
 pub(super) fn common() -> Vec<Key> {
     [
-        &[DATA, FACTORS, IMAGE_SIZE, METHOD, REG, BUDGET],
+        &[DATA, FACTORS],
+        reading::IMAGE_KEYS,
+        reading::TABLE_KEYS,
+        &[METHOD, REG, BUDGET],
         TRAINER_KEYS,
     ]
     .concat()

@@ -4,6 +4,7 @@ mod help;
 pub(crate) mod keys;
 mod layer;
 mod presets;
+pub(crate) mod reading;
 mod regularisers;
 
 use std::path::Path;
@@ -18,7 +19,7 @@ use unbraid_learn::{
 
 use crate::{Context, Error, FORMAT, Result, VERSION};
 pub use help::settings_help;
-use keys::{BUDGET, DATA, FACTORS, IMAGE_SIZE, METHOD, REG};
+use keys::{BUDGET, DATA, FACTORS, METHOD, REG};
 pub(crate) use layer::Layer;
 
 /// Every setting of a run, checked.
@@ -114,7 +115,7 @@ impl Config {
     fn check(&self) -> Result<()> {
         if self.settings.text(DATA).is_none() {
             return Err(Error::Setting(
-                "no data was given; name a file of images, or try dsprites-lookalike".into(),
+                "no data was given; name a folder of pictures, an array or a table, or try dsprites-lookalike".into(),
             ));
         }
         let batch = self.settings.count(Trainer::BATCH_SIZE);
@@ -141,6 +142,7 @@ impl Config {
             ));
         }
         self.settings.text(BUDGET).map(parse_budget).transpose()?;
+        self.open_options()?;
         Ok(())
     }
 
@@ -182,10 +184,8 @@ impl Config {
 
     /// The data's name without its folder, for titles.
     pub fn data_name(&self) -> &str {
-        self.data()
-            .rsplit(std::path::is_separator)
-            .next()
-            .unwrap_or_default()
+        let mut parts = self.data().rsplit(std::path::is_separator);
+        parts.find(|part| !part.is_empty()).unwrap_or_default()
     }
 
     pub fn data(&self) -> &str {
@@ -207,19 +207,15 @@ impl Config {
     }
 
     /// How the data is to be opened.
-    pub fn open_options(&self) -> OpenOptions {
-        let side = self.settings.optional_integer(IMAGE_SIZE);
-        OpenOptions {
-            size: side.map(|side| (side as usize, side as usize)),
-            factors: self.settings.text(FACTORS).map(str::to_owned),
-        }
+    pub fn open_options(&self) -> Result<OpenOptions> {
+        reading::open_options(&self.settings)
     }
 
     /// What the method is built from, to train on `data`.
     pub fn blueprint(&self, data: &dyn Dataset, isa: Isa) -> Blueprint<'_> {
         Blueprint {
             settings: &self.settings,
-            image: data.shape(),
+            form: data.form(),
             rows: data.len(),
             seed: self.seed(),
             isa,

@@ -19,6 +19,7 @@ pub(super) const PRESETS: &[Preset] = &[
             batch_size = 64
             lr = 1e-4
             lr_decay = 0.0
+            validation = 0.0
             init = 'glorot'
             likelihood = 'bernoulli'
             anneal_steps = 100_000

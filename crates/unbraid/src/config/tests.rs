@@ -127,9 +127,9 @@ fn a_setting_of_another_method_is_refused_unless_its_method_was_overridden() {
 fn factors_do_not_follow_a_config_to_other_data() {
     let stored = || file("data = 'a.npy'\nfactors = 'f.npy'\nfingerprint = 'x'");
     let same = resolve([stored(), given(&[("data", "a.npy")])]).unwrap();
-    assert!(same.open_options().factors.is_some() && same.fingerprint.is_some());
+    assert!(same.open_options().unwrap().factors.is_some() && same.fingerprint.is_some());
     let other = resolve([stored(), given(&[("data", "b.npy")])]).unwrap();
-    assert!(other.open_options().factors.is_none() && other.fingerprint.is_none());
+    assert!(other.open_options().unwrap().factors.is_none() && other.fingerprint.is_none());
 }
 
 #[test]

@@ -1,10 +1,23 @@
-//! Data sets as a whole: listing the published ones, and fetching them.
+//! Data sets as a whole: listing and fetching the published ones, and describing or converting any.
 
+#[cfg(feature = "train")]
+mod export;
 mod get;
+#[cfg(feature = "train")]
+pub(crate) mod images;
+#[cfg(feature = "train")]
+mod info;
 mod list;
+#[cfg(feature = "train")]
+pub(crate) mod open;
 
 pub use get::{Download, DownloadOptions, DownloadedFile, download};
 pub use list::{Availability, Catalogue, DatasetEntry, catalogue};
+#[cfg(feature = "train")]
+pub use {
+    export::export_data,
+    info::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info},
+};
 
 use std::path::PathBuf;
 

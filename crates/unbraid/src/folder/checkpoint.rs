@@ -112,7 +112,7 @@ pub(crate) fn restore(
         return Err(mismatched(format!("it was trained without '{}'", key.name)));
     }
     if then.fingerprint != now.fingerprint {
-        return Err(mismatched("it was trained on other images".into()));
+        return Err(mismatched("it was trained on other data".into()));
     }
     if then.factors != now.factors {
         return Err(Error::Data(

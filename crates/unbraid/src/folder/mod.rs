@@ -23,13 +23,21 @@ pub(crate) const LOG: &str = "log.jsonl";
 pub(crate) const SCORES: &str = "scores.json";
 pub(crate) const TRAVERSALS_PNG: &str = "traversals.png";
 pub(crate) const TRAVERSALS_GIF: &str = "traversals.gif";
+pub(crate) const TRAVERSALS_CSV: &str = "traversals.csv";
+pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const REPORT: &str = "report.html";
 const LOCK: &str = ".lock";
 
 const RECORDS: [&str; 5] = [CONFIG, MODEL, CHECKPOINT, STATUS, LOG];
 
 /// What is made from the model, and goes out of date when training goes on.
-const RESULTS: [&str; 4] = [SCORES, TRAVERSALS_PNG, TRAVERSALS_GIF, REPORT];
+const RESULTS: [&str; 5] = [
+    SCORES,
+    TRAVERSALS_PNG,
+    TRAVERSALS_GIF,
+    TRAVERSALS_CSV,
+    REPORT,
+];
 
 /// A run folder that no other process writes to while this value lives.
 pub(crate) struct Folder {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use toml::Table;
-use unbraid_data::ImageShape;
+use unbraid_data::{Form, Preparation};
 use unbraid_learn::settings::Settings;
 use unbraid_learn::{Arrays, Blueprint, Isa, Method, Size};
 
@@ -19,15 +19,24 @@ const REMEDY: &str =
 struct Record {
     method: String,
     network: Table,
-    /// Images are resized to this, and their pixels scaled to [0, 1].
-    image: ImageShape,
+    #[serde(flatten)]
+    input: Input,
     step: u64,
+}
+
+/// What data must be turned into for the model, and how.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Input {
+    #[serde(flatten)]
+    pub form: Form,
+    #[serde(default)]
+    pub preparation: Preparation,
 }
 
 /// A trained network.
 pub(crate) struct Model {
     pub method: Box<dyn Method>,
-    pub image: ImageShape,
+    pub input: Input,
     pub step: u64,
     pub size: Size,
 }
@@ -35,7 +44,7 @@ pub(crate) struct Model {
 pub(crate) fn write(
     path: &Path,
     config: &Config,
-    image: ImageShape,
+    input: &Input,
     step: u64,
     weights: &Arrays,
 ) -> Result<()> {
@@ -48,7 +57,7 @@ pub(crate) fn write(
             .iter()
             .filter_map(|key| value(key.name))
             .collect(),
-        image,
+        input: input.clone(),
         step,
     };
     tensors::write(
@@ -75,14 +84,17 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
         .map_err(|error| damaged(error.to_string()))?;
     let blueprint = Blueprint {
         settings: &settings,
-        image: record.image,
+        form: record.input.form.clone(),
         rows: 1,
         seed: 0,
         isa,
     };
     // The header must not make us allocate more than the file holds.
     let parameters: usize = weights.values().map(|array| array.values.len()).sum();
-    let size = record.image.is_supported().then(|| (info.size)(&blueprint));
+    let size = blueprint
+        .form
+        .is_supported()
+        .then(|| (info.size)(&blueprint));
     let size = size.filter(|size| size.parameters == parameters);
     let size =
         size.ok_or_else(|| damaged("its header describes another network than its arrays".into()))?;
@@ -92,7 +104,7 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
         .map_err(|error| damaged(error.to_string()))?;
     Ok(Model {
         method,
-        image: record.image,
+        input: record.input,
         step: record.step,
         size,
     })

@@ -1,28 +1,30 @@
-//! From images to codes, and from codes to a file.
+//! From samples to codes, and from codes to a file.
 
 use std::io::{self, Write};
 use std::path::Path;
 
 use ndarray::{Array2, s};
 use unbraid_data::Dataset;
-use unbraid_data::npy::{to_npy, to_npz};
-use unbraid_learn::{Codes, Images};
+use unbraid_data::npy::{text_to_npy, to_npy, to_npz};
+use unbraid_learn::{Codes, Samples};
 
 use super::Run;
-use crate::config::keys::FACTORS;
-use crate::{Context, Matrix, Result, Stage, files};
+use crate::{Context, Matrix, Result, Stage, csv, files};
 
-/// The images that [`Run::encode`] or [`Run::score`] is to read.
+/// The data that [`Run::encode`] or [`Run::score`] is to read.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct EncodeOptions {
-    /// A source of images, which are resized to the model's size; by default the training data.
+    /// A source, which is prepared as the training data was; by default the training data.
     pub data: Option<String>,
-    /// A source of their factors, in place of any beside the images.
+    /// A source of their factors, in place of any that come with it.
     pub factors: Option<String>,
+    /// How to read new images where the model's way does not suit: `axes`, `pixel_range`, `fit`
+    /// and `factor_sizes`, as in training.
+    pub settings: Vec<(String, String)>,
 }
 
-/// The codes of a data set, a row for each image in its order.
+/// The codes of a data set, a row for each sample in its order.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Encoded {
@@ -34,6 +36,8 @@ pub struct Encoded {
     pub factors: Matrix<f64>,
     /// The names of those columns.
     pub factor_names: Vec<String>,
+    /// What the source calls each sample: a file's path in its folder, or a table's id.
+    pub ids: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,10 +57,10 @@ impl Format {
 }
 
 impl Run {
-    /// Encodes every image of a data set.
+    /// Encodes every sample of a data set.
     pub fn encode(&self, options: &EncodeOptions, context: &Context) -> Result<Encoded> {
         context.install(|| {
-            let data = self.images(options, context)?;
+            let data = self.data(options, context)?.dataset;
             let rows: Vec<usize> = (0..data.len()).collect();
             let codes = self.encode_rows(&*data, &rows, context)?;
             let shape = (data.len(), data.factors().len());
@@ -71,14 +75,15 @@ impl Run {
                     .iter()
                     .map(|factor| factor.name.clone())
                     .collect(),
+                ids: data.ids().map(<[String]>::to_vec),
             })
         })
     }
 
     /// Encodes like [`Self::encode`], and writes the result to `out`.
     ///
-    /// A `.npy` or `.csv` file holds the means. A `.npz` file holds `mean`, and `log_variance` and
-    /// `factors` where there are any.
+    /// A `.npy` file holds the means, and a `.csv` file also the ids. A `.npz` file holds `mean`,
+    /// and `log_variance`, `factors` and `ids` where there are any.
     pub fn encode_to(
         &self,
         out: impl AsRef<Path>,
@@ -87,32 +92,14 @@ impl Run {
     ) -> Result<Encoded> {
         let out = out.as_ref();
         let format = Format::of(out)?;
-        // Encoding new data needs no configuration, so a missing one is no error here.
-        let config = self.config().ok();
-        let trained_on = config
-            .iter()
-            .flat_map(|config| [Some(config.data()), config.settings.text(FACTORS)]);
-        let sources = trained_on.chain([options.data.as_deref(), options.factors.as_deref()]);
-        sources
-            .flatten()
-            .try_for_each(|source| files::protect_source(source, out))?;
-
+        self.protect(out, &[options.data.as_deref(), options.factors.as_deref()])?;
         let encoded = self.encode(options, context)?;
+        if let (Format::Npy, Some(_)) = (format, &encoded.ids) {
+            let note = "an .npy file has no room for the samples' ids; a .csv or .npz keeps them";
+            context.monitor.note(note);
+        }
         files::write_with(out, |file| encoded.write(format, file))?;
         Ok(encoded)
-    }
-
-    pub(super) fn images(
-        &self,
-        options: &EncodeOptions,
-        context: &Context,
-    ) -> Result<Box<dyn Dataset>> {
-        self.warn_if_unfinished(context);
-        let factors = options.factors.as_deref();
-        match &options.data {
-            Some(source) => self.open_data(source, factors, context),
-            None => self.training_data(factors, context),
-        }
     }
 
     pub(super) fn encode_rows(
@@ -135,7 +122,7 @@ impl Run {
         let zeros = || Array2::zeros((rows.len(), self.latents()));
         let (mut mean, mut log_variance, mut done) = (zeros(), None, 0);
         for batch in rows.chunks(self.batch_size()) {
-            let codes = self.model.method.encode(&Images::gather(data, batch));
+            let codes = self.model.method.encode(&Samples::gather(data, batch));
             let part = s![done..done + batch.len(), ..];
             mean.slice_mut(part).assign(&codes.mean);
             if let Some(found) = &codes.log_variance {
@@ -153,6 +140,7 @@ impl Run {
 
 impl Encoded {
     fn write(&self, format: Format, file: &mut impl Write) -> io::Result<()> {
+        let ids = self.ids.as_deref();
         match format {
             Format::Npy => file.write_all(&to_npy(self.mean.view())),
             Format::Npz => {
@@ -162,14 +150,15 @@ impl Encoded {
                 if !self.factor_names.is_empty() {
                     members.push(("factors", to_npy(self.factors.view())));
                 }
+                members.extend(ids.map(|ids| ("ids", text_to_npy(ids, &[ids.len()]))));
                 file.write_all(&to_npz(&members))
             }
             Format::Csv => {
-                let names: Vec<_> = (0..self.mean.columns()).map(|j| format!("z{j}")).collect();
-                writeln!(file, "{}", names.join(","))?;
+                let names = (0..self.mean.columns()).map(|j| format!("z{j}"));
+                csv::write_line(file, ids.map(|_| "id"), names)?;
                 (0..self.mean.rows()).try_for_each(|row| {
-                    let cells: Vec<_> = self.mean.row(row).iter().map(f32::to_string).collect();
-                    writeln!(file, "{}", cells.join(","))
+                    let cells = self.mean.row(row).iter().map(f32::to_string);
+                    csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
                 })
             }
         }

@@ -1,24 +1,32 @@
 //! Using a trained model.
 
+mod columns;
+mod data;
+mod decode;
 mod encode;
+mod extremes;
+mod fit;
 mod grid;
 mod page;
 mod pictures;
 mod prior;
 mod report;
 mod survey;
+mod traverse;
 
 use std::path::{Path, PathBuf};
 
-use unbraid_data::{Dataset, ImageShape, OpenOptions};
+use unbraid_data::Form;
+use unbraid_learn::Isa;
 
 use crate::config::Config;
 use crate::config::keys::FACTORS;
-use crate::error::typed;
 use crate::folder::model::{self, Model};
 use crate::folder::{self, CONFIG, MODEL, status};
-use crate::{Context, Error, Result, images};
+use crate::{Context, Error, Result, files};
+pub use decode::{Decoded, DecodedColumn};
 pub use encode::{EncodeOptions, Encoded};
+pub use fit::{GroupLoss, Reconstruction};
 pub use report::Report;
 
 /// A run folder's model, as of its latest checkpoint.
@@ -27,14 +35,14 @@ pub use report::Report;
 /// for the training data.
 pub struct Run {
     path: PathBuf,
-    model: Model,
+    pub(crate) model: Model,
 }
 
 impl Run {
     /// Loads the model in the folder `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
-        let model = model::read(&folder::require(&path, MODEL)?, images::isa()?)?;
+        let model = model::read(&folder::require(&path, MODEL)?, isa()?)?;
         Ok(Self { path, model })
     }
 
@@ -53,10 +61,22 @@ impl Run {
         self.model.size.latents
     }
 
-    /// The height, width and channels of the model's images.
-    pub fn image_shape(&self) -> [usize; 3] {
-        let image = self.model.image;
-        [image.height, image.width, image.channels]
+    /// The height, width and channels of the model's images. `None` if it takes a table.
+    pub fn image_shape(&self) -> Option<[usize; 3]> {
+        let image = self.form().image()?;
+        Some([image.height, image.width, image.channels])
+    }
+
+    /// The names of the model's columns. `None` if it takes images.
+    pub fn columns(&self) -> Option<Vec<&str>> {
+        match self.form() {
+            Form::Row(schema) => Some(schema.columns.iter().map(|c| &*c.name).collect()),
+            Form::Image(_) => None,
+        }
+    }
+
+    fn form(&self) -> &Form {
+        &self.model.input.form
     }
 
     fn config(&self) -> Result<Config> {
@@ -75,65 +95,33 @@ impl Run {
             .then(|| format!("training {state}: this is the model of step {step} of {steps}"))
     }
 
-    fn warn_if_unfinished(&self, context: &Context) {
+    pub(crate) fn warn_if_unfinished(&self, context: &Context) {
         if let Some(warning) = self.unfinished() {
             context.monitor.warning(&warning);
         }
     }
 
-    /// The images of `source` at the model's size.
-    fn open_data(
-        &self,
-        source: &str,
-        factors: Option<&str>,
-        context: &Context,
-    ) -> Result<Box<dyn Dataset>> {
-        let ImageShape {
-            height,
-            width,
-            channels,
-        } = self.model.image;
-        let options = OpenOptions {
-            size: Some((height, width)),
-            factors: factors.map(str::to_owned),
-        };
-        let data = images::open(source, &options, context)?;
-        if data.shape().channels != channels {
-            let kind = |channels| if channels == 1 { "grey" } else { "colour" };
-            return Err(Error::Data(format!(
-                "'{source}' has {} images, but the model was trained on {} ones; convert them first",
-                kind(data.shape().channels),
-                kind(channels)
-            )));
-        }
-        Ok(data)
-    }
-
-    /// The images that the model was trained on, with `factors` in place of their own if given.
-    fn training_data(&self, factors: Option<&str>, context: &Context) -> Result<Box<dyn Dataset>> {
-        let config = self.config()?;
-        let source = config.data();
-        let moved = |message: String| {
-            let run = typed(&self.path);
-            Error::Data(format!(
-                "{message}. If the training data has moved, run: unbraid train DATA --resume {run}"
-            ))
-        };
-        let data = self.open_data(source, factors.or(config.settings.text(FACTORS)), context);
-        match data {
-            Ok(data) if config.fingerprint == Some(data.fingerprint()) => Ok(data),
-            Ok(_) => Err(moved(format!(
-                "'{source}' no longer holds the images that the run was trained on"
-            ))),
-            Err(Error::Data(message)) if factors.is_none() => Err(moved(message)),
-            Err(error) => Err(error),
-        }
+    /// Refuses an output that would replace the training data, or one of the `sources`.
+    fn protect(&self, out: &Path, sources: &[Option<&str>]) -> Result<()> {
+        // New data needs no configuration, so a missing one is no error here.
+        let config = self.config().ok();
+        let trained_on = config
+            .iter()
+            .flat_map(|config| [Some(config.data()), config.settings.text(FACTORS)]);
+        let mut sources = trained_on.chain(sources.iter().copied()).flatten();
+        sources.try_for_each(|source| files::protect_source(source, out))
     }
 
     /// Samples that go through a network at once: enough for every thread, and few enough to cache.
     fn batch_size(&self) -> usize {
-        ((1 << 19) / (self.model.image.height * self.model.image.width)).clamp(1, 512)
+        let channels = self.form().image().map_or(1, |image| image.channels);
+        ((channels << 19) / self.form().values()).clamp(1, 512)
     }
+}
+
+/// The kernels to run on.
+pub(crate) fn isa() -> Result<Isa> {
+    Isa::detect().map_err(|error| Error::Setting(error.to_string()))
 }
 
 impl std::fmt::Debug for Run {

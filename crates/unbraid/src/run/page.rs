@@ -1,12 +1,14 @@
 //! Gathers what a run's page shows.
 
-use unbraid_data::Dataset;
+use unbraid_data::{Dataset, Form};
 use unbraid_learn::{Feed, Trainer};
-use unbraid_report::{Curve, RunReport, count};
+use unbraid_report::{Curve, Latent, RunReport, count};
 
-use super::Run;
-use super::pictures::MAX_TRAVERSALS;
+use super::extremes::extremes;
+use super::fit::Groups;
 use super::survey::Survey;
+use super::traverse::{MAX_TRAVERSALS, Traversals};
+use super::{Reconstruction, Run, columns};
 use crate::config::Config;
 use crate::folder::log::{self, Line};
 use crate::score::page::sentences;
@@ -15,51 +17,93 @@ use crate::{Result, Scores, VERSION};
 /// The steps at the end that a final loss averages.
 const WINDOW: u64 = 100;
 
-pub(super) fn content(
-    run: &Run,
-    config: &Config,
-    data: Option<&dyn Dataset>,
-    survey: &Survey,
-    scores: Option<&Scores>,
-    warnings: &[String],
-) -> Result<RunReport> {
-    let lines = log::read(&run.path, run.step())?;
-    let curves = curves(&lines);
-    let mut warnings = sentences(warnings);
-    let feed = data.and_then(|data| config.feed(data).ok());
-    warnings.extend(feed.iter().flat_map(|feed| sentences(&feed.supervision())));
-    if run.latents() > MAX_TRAVERSALS {
-        warnings.push(format!(
-            "Only the {MAX_TRAVERSALS} latents that are used most are traversed."
-        ));
+/// What is known of a run. Whatever needs the data is `None` if that is gone.
+pub(super) struct Results<'a> {
+    pub config: &'a Config,
+    pub data: Option<&'a dyn Dataset>,
+    pub supervision: Vec<String>,
+    pub groups: Option<&'a Groups>,
+    pub survey: &'a Survey,
+    pub latents: &'a [Latent],
+    pub scores: Option<&'a Scores>,
+    pub reconstruction: Option<&'a Reconstruction>,
+    pub traversals: &'a Traversals,
+    pub warnings: &'a [String],
+}
+
+impl Run {
+    pub(super) fn page(&self, results: &Results) -> Result<RunReport> {
+        let &Results {
+            config,
+            data,
+            latents,
+            ..
+        } = results;
+        let curves = curves(&log::read(&self.path, self.step())?);
+        let mut warnings = sentences(&[results.warnings, &results.supervision].concat());
+        if latents.len() > MAX_TRAVERSALS {
+            warnings.push(format!(
+                "Only the {MAX_TRAVERSALS} latents that are used most are traversed."
+            ));
+        }
+        let last = |curve: &Curve| (curve.name.clone(), final_mean(&curve.points));
+        let mut page = RunReport {
+            method: config.title(),
+            data: config.data_name().into(),
+            facts: facts(self, config, data),
+            warnings,
+            latents: latents.to_vec(),
+            sheet: results.scores.map(Scores::sheet),
+            losses: curves.iter().map(last).collect(),
+            curves,
+            fits: results
+                .reconstruction
+                .map(Reconstruction::fits)
+                .unwrap_or_default(),
+            config: config.to_toml(),
+            version: VERSION.into(),
+            ..RunReport::default()
+        };
+        match results.traversals {
+            Traversals::Pictures(rows) => page.traversals.clone_from(rows),
+            Traversals::Columns(schema, courses) => {
+                page.column_traversals = Some(columns::traversals(schema, courses));
+            }
+        }
+        let Some((data, groups)) = data.zip(results.groups) else {
+            return Ok(page);
+        };
+        let traversed = &latents[..latents.len().min(MAX_TRAVERSALS)];
+        page.extremes = extremes(
+            data,
+            results.survey,
+            traversed,
+            page.column_traversals.as_ref(),
+        );
+        match self.form() {
+            Form::Row(schema) => page.column_fits = self.column_fits(schema, data, groups),
+            Form::Image(shape) => {
+                let unseen = !groups.held_out.is_empty();
+                let rows = if unseen {
+                    &groups.held_out
+                } else {
+                    &groups.training
+                };
+                page.reconstructions = self.pairs(*shape, data, rows);
+                page.reconstructions_are_held_out = unseen;
+            }
+        }
+        Ok(page)
     }
-    Ok(RunReport {
-        method: config.title(),
-        data: config.data_name().into(),
-        facts: facts(run, config, data),
-        warnings,
-        sheet: scores.map(Scores::sheet),
-        losses: curves
-            .iter()
-            .map(|curve| (curve.name.clone(), final_mean(&curve.points)))
-            .collect(),
-        curves,
-        reconstructions: data
-            .map(|data| run.reconstructions(data, survey))
-            .unwrap_or_default(),
-        traversals: run.traversals(survey, scores),
-        config: config.to_toml(),
-        version: VERSION.into(),
-    })
 }
 
 fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String, String)> {
-    let images = match data {
-        Some(data) => format!("{} of {}", count(data.len() as u64), data.shape()),
-        None => run.model.image.to_string(),
+    let samples = match data {
+        Some(data) => format!("{} of {}", count(data.len() as u64), run.form()),
+        None => run.form().to_string(),
     };
     let mut facts = vec![
-        ("images", images),
+        (run.form().noun(), samples),
         ("steps", count(run.step())),
         ("parameters", count(run.model.size.parameters as u64)),
     ];

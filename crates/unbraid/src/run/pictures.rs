@@ -1,13 +1,13 @@
-//! What the decoder draws: traversals and reconstructions.
+//! What an image decoder draws: traversals and reconstructions.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
-use unbraid_data::Dataset;
-use unbraid_learn::Images;
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use unbraid_data::{Dataset, ImageShape};
+use unbraid_learn::Samples;
 use unbraid_report::{Latent, Picture, Traversal};
 
 use super::Run;
 use super::survey::Survey;
-use crate::Scores;
+use crate::data::images::picture;
 
 /// Samples whose codes a traversal starts from.
 const BASES: usize = 4;
@@ -16,15 +16,16 @@ const FRAME_BYTES: usize = 256 << 20;
 const STEPS: usize = 25;
 const RECONSTRUCTIONS: usize = 12;
 
-/// More latents than this make a figure that nobody reads, and a page of many megabytes.
-pub(super) const MAX_TRAVERSALS: usize = 32;
-
 impl Run {
-    /// A traversal for each latent, by falling KL.
-    pub(super) fn traversals(&self, survey: &Survey, scores: Option<&Scores>) -> Vec<Traversal> {
+    /// A traversal for each of the `latents`.
+    pub(super) fn films(
+        &self,
+        shape: ImageShape,
+        survey: &Survey,
+        latents: &[Latent],
+    ) -> Vec<Traversal> {
         let means = survey.mean.view();
-        let per_base = self.latents().min(MAX_TRAVERSALS) * STEPS * self.model.image.values();
-        let bases = (FRAME_BYTES / per_base).clamp(1, BASES);
+        let bases = (FRAME_BYTES / (latents.len() * STEPS * shape.values())).clamp(1, BASES);
         let traversal = |latent: &Latent| {
             // An inactive latent's means barely move, so it is shown over the prior's range.
             let (low, high) = match latent.active {
@@ -36,7 +37,7 @@ impl Run {
                 codes
                     .column_mut(latent.index)
                     .assign(&Array1::linspace(low, high, STEPS));
-                self.decode(codes.view())
+                self.draw(shape, codes.view())
             };
             Traversal {
                 latent: latent.clone(),
@@ -44,48 +45,29 @@ impl Run {
                 frames: means.outer_iter().take(bases).map(film).collect(),
             }
         };
-        survey
-            .latents(scores)
-            .iter()
-            .take(MAX_TRAVERSALS)
-            .map(traversal)
-            .collect()
+        latents.iter().map(traversal).collect()
     }
 
-    /// Some images, each beside the decoding of its posterior mean.
-    pub(super) fn reconstructions(
+    /// The first few of the `rows`, each beside the decoding of its posterior mean.
+    pub(super) fn pairs(
         &self,
+        shape: ImageShape,
         data: &dyn Dataset,
-        survey: &Survey,
+        rows: &[usize],
     ) -> Vec<(Picture, Picture)> {
-        let count = RECONSTRUCTIONS.min(survey.rows.len());
-        let images = Images::gather(data, &survey.rows[..count]);
-        let inputs = images.pixels().chunks(self.model.image.values());
-        let outputs = self.decode(survey.mean.view().slice_move(s![..count, ..]));
+        let images = Samples::gather(data, &rows[..RECONSTRUCTIONS.min(rows.len())]);
+        let inputs = images.values().chunks(shape.values());
+        let outputs = self.draw(shape, self.model.method.encode(&images).mean.view());
         inputs
-            .map(|pixels| self.picture(pixels.into()))
+            .map(|pixels| picture(shape, pixels))
             .zip(outputs)
             .collect()
     }
 
-    fn decode(&self, codes: ArrayView2<f32>) -> Vec<Picture> {
-        let mut pictures = Vec::new();
-        for batch in codes.axis_chunks_iter(Axis(0), self.batch_size()) {
-            let images = self.model.method.decode(batch);
-            pictures.extend(images.outer_iter().map(|pixels| self.picture(pixels)));
-        }
-        pictures
-    }
-
-    fn picture(&self, pixels: ArrayView1<f32>) -> Picture {
-        let [height, width, channels] = self.image_shape();
-        let pixels = pixels.iter().map(|x| (255.0 * x).round() as u8).collect();
-        Picture {
-            height,
-            width,
-            channels,
-            pixels,
-        }
+    fn draw(&self, shape: ImageShape, codes: ArrayView2<f32>) -> Vec<Picture> {
+        let pixels = Vec::from_iter(self.predict(codes));
+        let images = pixels.chunks(shape.values());
+        images.map(|image| picture(shape, image)).collect()
     }
 }
 

@@ -1,7 +1,7 @@
-//! A stand-in for training data that is gone: images decoded from the prior.
+//! A stand-in for training data that is gone: samples decoded from the prior.
 
 use ndarray::Array2;
-use unbraid_data::{Dataset, Factor, ImageShape};
+use unbraid_data::{Dataset, Factor, Form};
 use unbraid_learn::random::{Purpose, normals};
 
 use super::Run;
@@ -18,15 +18,15 @@ impl Dataset for PriorSamples<'_> {
         COUNT
     }
 
-    fn shape(&self) -> ImageShape {
-        self.run.model.image
+    fn form(&self) -> Form {
+        self.run.form().clone()
     }
 
-    fn write_image(&self, row: usize, out: &mut [f32]) {
+    fn write_sample(&self, row: usize, out: &mut [f32]) {
         let z = normals(0, Purpose::Evaluation, 1 + row as u64).take(self.run.latents());
         let z = Array2::from_shape_vec((1, self.run.latents()), z.collect()).expect("one row");
-        let image = self.run.model.method.decode(z.view());
-        out.iter_mut().zip(image).for_each(|(to, from)| *to = from);
+        let sample = self.run.model.method.decode(z.view());
+        out.iter_mut().zip(sample).for_each(|(to, from)| *to = from);
     }
 
     fn factors(&self) -> &[Factor] {

@@ -1,20 +1,20 @@
 //! A run's results: scores, traversals and the page that shows them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
-use unbraid_data::Dataset;
-use unbraid_report::{Traversal, run_page, traversals_gif, traversals_png};
+use unbraid_data::Opened;
+use unbraid_report::{Latent, run_page};
 
+use super::fit::Groups;
+use super::page::Results;
 use super::prior::PriorSamples;
 use super::survey::Survey;
-use super::{Run, page};
+use super::{Reconstruction, Run};
 use crate::config::Config;
 use crate::error::typed;
-use crate::folder::{REPORT, SCORES, TRAVERSALS_GIF, TRAVERSALS_PNG};
+use crate::folder::{REPORT, SCORES, SKIPPED};
 use crate::{Context, Error, Result, Score, ScoreOptions, Scores, files};
-
-type Figure = fn(&[Traversal]) -> std::result::Result<Vec<u8>, unbraid_report::Error>;
 
 /// What [`Run::report`] found. It serialises as the output of `unbraid report --json`.
 #[derive(Clone, Debug)]
@@ -22,8 +22,10 @@ type Figure = fn(&[Traversal]) -> std::result::Result<Vec<u8>, unbraid_report::E
 pub struct Report {
     /// The HTML page.
     pub page: PathBuf,
-    /// `None` if the data has no factors, or is gone.
+    /// `None` if the data is gone. Data with no factors gets the unsupervised scores.
     pub scores: Option<Scores>,
+    /// `None` if the data is gone.
+    pub reconstruction: Option<Reconstruction>,
     /// The latents that the model uses.
     pub active_latents: usize,
     /// What a reader should know before trusting the results.
@@ -31,109 +33,88 @@ pub struct Report {
 }
 
 impl Run {
-    /// Writes `scores.json`, `traversals.png`, `traversals.gif` and `report.html` in the folder.
+    /// Writes `scores.json`, the traversals and `report.html` in the folder.
     ///
     /// Without the training data there are no scores, and the pictures start from the prior. Such
     /// results never replace those that are there.
     pub fn report(&self, context: &Context) -> Result<Report> {
         context.install(|| match self.training_data(None, context) {
-            Ok(data) => self.report_on(Ok(&*data), context),
+            Ok(data) => self.report_on(Ok(&data), context),
             Err(Error::Data(reason)) => {
-                self.keep(&[REPORT, TRAVERSALS_PNG, TRAVERSALS_GIF], &reason)?;
+                self.keep(&[&[REPORT], &self.traversal_files()[..]].concat(), &reason)?;
                 self.report_on(Err(reason), context)
             }
             Err(other) => Err(other),
         })
     }
 
-    /// Draws the traversals as the `.png` or `.gif` file `out`, or else as both in the folder.
-    /// Returns the files that it wrote.
-    pub fn traverse(&self, out: Option<&Path>, context: &Context) -> Result<Vec<PathBuf>> {
-        let outs = match out {
-            Some(out) => vec![out.to_owned()],
-            None => self.traversal_files().into(),
-        };
-        outs.iter().try_for_each(|out| figure_for(out).map(drop))?;
-        self.warn_if_unfinished(context);
-        context.install(|| {
-            let data = match self.training_data(None, context) {
-                Err(Error::Data(reason)) => {
-                    if out.is_none() {
-                        self.keep(&[TRAVERSALS_PNG, TRAVERSALS_GIF], &reason)?;
-                    }
-                    context.monitor.warning(&data_is_gone(&reason));
-                    Box::new(PriorSamples { run: self })
-                }
-                data => data?,
-            };
-            // Counted information is enough to name the latents.
-            let options = ScoreOptions {
-                metrics: vec!["mig".into()],
-                resamples: Some(0),
-                ..own_options(&self.config()?)
-            };
-            let survey = Survey::new(self, &*data, &options, context)?;
-            let scores = survey.score_if_labelled(self, &*data, &options, context)?;
-            draw(&self.traversals(&survey, scores.as_ref()), &outs)
-        })?;
-        Ok(outs)
-    }
-
-    /// `data` is the training data, or the reason why it cannot be had.
+    /// `opened` is the training data, or the reason why it cannot be had.
     pub(crate) fn report_on(
         &self,
-        data: std::result::Result<&dyn Dataset, String>,
+        opened: std::result::Result<&Opened, String>,
         context: &Context,
     ) -> Result<Report> {
         let config = self.config()?;
-        let mut warnings = Vec::from_iter(data.as_ref().err().map(|reason| data_is_gone(reason)));
-        let (data, prior) = (data.ok(), PriorSamples { run: self });
-        let (images, options) = (data.unwrap_or(&prior), own_options(&config));
-        let survey = Survey::new(self, images, &options, context)?;
-        let scores = survey.score_if_labelled(self, images, &options, context)?;
+        let mut warnings = Vec::from_iter(opened.as_ref().err().map(|reason| data_is_gone(reason)));
+        let (opened, prior) = (opened.ok(), PriorSamples { run: self });
+        let (data, options) = (opened.map(|opened| &*opened.dataset), own_options(&config));
+        let survey = Survey::new(self, data.unwrap_or(&prior), &options, context)?;
+        let scored = data.filter(|data| data.len() > 1);
+        let scores = scored.map(|data| survey.score(self, data, &options, context));
+        let scores = scores.transpose()?;
         let latents = survey.latents(scores.as_ref());
-        let active_latents = latents.iter().filter(|latent| latent.active).count();
+        let feed = data.and_then(|data| config.feed(data).ok());
+        let groups = data.zip(feed.as_ref());
+        let groups = groups.map(|(data, feed)| (data, Groups::new(feed.sampler(), data.len())));
+        let reconstruction = groups
+            .as_ref()
+            .map(|(data, groups)| self.reconstruction(*data, groups));
 
         warnings.extend(self.unfinished());
-        if active_latents == 0 {
-            warnings.push(
-                "no latent is active, so every image decodes to the same picture; \
-                 train for longer, lower beta and the other weights, or try another seed or --set init=he"
-                    .into(),
-            );
-        }
-        let findings = || scores.iter().flat_map(|scores| &scores.findings);
-        let leads =
-            |index| findings().any(|f| f.carriers.first().is_some_and(|c| c.latent == index));
-        let credited = latents
-            .iter()
-            .filter(|latent| !latent.active && leads(latent.index));
-        let credited: Vec<_> = credited
-            .map(|latent| format!("z{}", latent.index))
-            .collect();
-        if !credited.is_empty() {
-            warnings.push(format!(
-                "some findings rest on inactive latents ({}): most scores ignore scale, \
-                 so they count a mean that moves too little for the decoder to use",
-                credited.join(", ")
-            ));
-        }
+        warnings.extend(opened.filter(|opened| !opened.skipped.is_empty()).map(|opened| {
+            let count = opened.skipped.len();
+            format!("{count} file(s) gave no image, and were left out; the run's {SKIPPED} lists them")
+        }));
+        warnings.extend(self.doubts(&latents, scores.as_ref()));
+        warnings.extend(
+            reconstruction
+                .as_ref()
+                .and_then(Reconstruction::overfitting),
+        );
         if let Some(scores) = &scores {
             warnings.extend(scores.warnings.iter().cloned());
             files::write_json(&self.path.join(SCORES), scores)?;
-        } else if data.is_some() {
-            context
-                .monitor
-                .note(&format!("the data has no factors, so there are no scores; to add some: unbraid train --resume {} --factors FILE", typed(&self.path)));
         }
-        warnings
-            .iter()
-            .for_each(|warning| context.monitor.warning(warning));
+        if data.is_some_and(|data| data.factors().is_empty()) {
+            context.monitor.note(&format!(
+                "the data has no factors, so the scores are unsupervised; \
+                 to add some: unbraid train --resume {} --factors FILE",
+                typed(&self.path)
+            ));
+        }
+        for warning in &warnings {
+            context.monitor.warning(warning);
+        }
 
-        let content = page::content(self, &config, data, &survey, scores.as_ref(), &warnings)?;
-        let page = self.path.join(REPORT);
+        let traversals = self.traversals(&survey, &latents);
+        let content = self.page(&Results {
+            config: &config,
+            data,
+            supervision: feed.map(|feed| feed.supervision()).unwrap_or_default(),
+            groups: groups.as_ref().map(|(_, groups)| groups),
+            survey: &survey,
+            latents: &latents,
+            scores: scores.as_ref(),
+            reconstruction: reconstruction.as_ref(),
+            traversals: &traversals,
+            warnings: &warnings,
+        })?;
+        let (page, outs) = (self.path.join(REPORT), self.traversal_files());
         let (drawn, html) = rayon::join(
-            || draw(&content.traversals, &self.traversal_files()),
+            || {
+                outs.iter()
+                    .try_for_each(|name| traversals.write(&self.path.join(name)))
+            },
             || run_page(&content),
         );
         drawn?;
@@ -141,13 +122,43 @@ impl Run {
         Ok(Report {
             page,
             scores,
-            active_latents,
+            reconstruction,
+            active_latents: latents.iter().filter(|latent| latent.active).count(),
             warnings,
         })
     }
 
+    /// Warnings about latents that the model does not use.
+    fn doubts(&self, latents: &[Latent], scores: Option<&Scores>) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if latents.iter().all(|latent| !latent.active) {
+            let advice = match self.form().image() {
+                Some(_) => "lower beta and the other weights, or try another seed or --set init=he",
+                None => "raise column_weight, or lower beta and the other weights",
+            };
+            warnings.push(format!(
+                "no latent is active, so every sample decodes to the same; train for longer, {advice}"
+            ));
+        }
+        let findings = || scores.iter().flat_map(|scores| &scores.findings);
+        let leads =
+            |index| findings().any(|f| f.carriers.first().is_some_and(|c| c.latent == index));
+        let credited = latents
+            .iter()
+            .filter(|latent| !latent.active && leads(latent.index));
+        let credited = Vec::from_iter(credited.map(|latent| format!("z{}", latent.index)));
+        if !credited.is_empty() {
+            warnings.push(format!(
+                "some findings rest on inactive latents ({}): most scores ignore scale, \
+                 so they count a mean that moves too little for the decoder to use",
+                credited.join(", ")
+            ));
+        }
+        warnings
+    }
+
     /// Refuses to replace results that were made with the data by poorer ones.
-    fn keep(&self, results: &[&str], reason: &str) -> Result<()> {
+    pub(super) fn keep(&self, results: &[&str], reason: &str) -> Result<()> {
         match results.iter().find(|name| self.path.join(name).exists()) {
             Some(name) => Err(Error::Data(format!(
                 "the run's {name} is kept as it is, because the training data cannot be read: {reason}"
@@ -155,35 +166,18 @@ impl Run {
             None => Ok(()),
         }
     }
-
-    fn traversal_files(&self) -> [PathBuf; 2] {
-        [TRAVERSALS_PNG, TRAVERSALS_GIF].map(|name| self.path.join(name))
-    }
 }
 
-fn own_options(config: &Config) -> ScoreOptions {
+pub(super) fn own_options(config: &Config) -> ScoreOptions {
     ScoreOptions {
         seed: Some(config.seed()),
         ..ScoreOptions::default()
     }
 }
 
-fn figure_for(out: &Path) -> Result<Figure> {
-    files::format_of(
-        out,
-        &[("png", traversals_png as Figure), ("gif", traversals_gif)],
-    )
-}
-
-fn draw(traversals: &[Traversal], outs: &[PathBuf]) -> Result<()> {
-    outs.iter().try_for_each(|out| {
-        files::write(out, &figure_for(out)?(traversals).map_err(Error::drawing)?)
-    })
-}
-
-fn data_is_gone(reason: &str) -> String {
+pub(super) fn data_is_gone(reason: &str) -> String {
     format!(
-        "the training data cannot be read, so nothing is scored and the pictures start from the prior: {reason}"
+        "the training data cannot be read, so nothing is scored and the traversals start from the prior: {reason}"
     )
 }
 
@@ -192,6 +186,7 @@ pub(crate) struct ReportJson<'a> {
     active_latents: Option<usize>,
     #[serde(serialize_with = "crate::score::record::by_key")]
     metrics: &'a [Score],
+    reconstruction: Option<&'a Reconstruction>,
     warnings: &'a [String],
     report: Option<String>,
 }
@@ -202,6 +197,7 @@ impl Report {
         report.map_or_else(ReportJson::default, |report| ReportJson {
             active_latents: Some(report.active_latents),
             metrics: report.scores.as_ref().map_or(&[], |scores| &scores.metrics),
+            reconstruction: report.reconstruction.as_ref(),
             warnings: &report.warnings,
             report: Some(report.page.display().to_string()),
         })

@@ -29,12 +29,12 @@ pub(super) struct Survey {
 }
 
 impl Run {
-    /// Scores the model on a random 15,000 images, or on all if the options ask to be exact.
+    /// Scores the model on a random 15,000 samples, or on all if the options ask to be exact.
     ///
     /// Where the factors form a full grid, BetaVAE, FactorVAE and unfairness intervene on it.
     pub fn score(
         &self,
-        images: &EncodeOptions,
+        data: &EncodeOptions,
         options: &ScoreOptions,
         context: &Context,
     ) -> Result<Scores> {
@@ -42,7 +42,7 @@ impl Run {
         let mut options = options.clone();
         options.seed = options.seed.or_else(|| Some(self.config().ok()?.seed()));
         let scores = context.install(|| {
-            let data = self.images(images, context)?;
+            let data = self.data(data, context)?.dataset;
             Survey::new(self, &*data, &options, context)?.score(self, &*data, &options, context)
         })?;
         scores
@@ -107,7 +107,8 @@ impl Survey {
         if self.rows.len() < data.len() {
             let [drawn, all] = [self.rows.len(), data.len()].map(|rows| count(rows as u64));
             let note = format!(
-                "scores are of a random {drawn} of the {all} images; `unbraid score RUN --exact` takes them all"
+                "scores are of a random {drawn} of the {all} {}; `unbraid score RUN --exact` takes them all",
+                data.form().noun()
             );
             context.monitor.note(&note);
             table.notes.push(note);
@@ -123,20 +124,6 @@ impl Survey {
             options,
             context,
         )
-    }
-
-    /// `None` if the data has no factors, or a single image.
-    pub fn score_if_labelled(
-        &self,
-        run: &Run,
-        data: &dyn Dataset,
-        options: &ScoreOptions,
-        context: &Context,
-    ) -> Result<Option<Scores>> {
-        let labelled = !data.factors().is_empty() && data.len() > 1;
-        labelled
-            .then(|| self.score(run, data, options, context))
-            .transpose()
     }
 
     /// The latents by falling KL or else variance, each named for the factor that it follows.

@@ -49,6 +49,13 @@ impl<'a> Codes<'a> {
         })
     }
 
+    pub(crate) fn to_f32(&self) -> ndarray::Array2<f32> {
+        match &self.0 {
+            Values::F32(values) => values.to_owned(),
+            Values::F64(values) => values.mapv(|value| value as f32),
+        }
+    }
+
     pub(crate) fn view(&self) -> unbraid_metrics::Codes<'_> {
         match &self.0 {
             Values::F32(values) => values.view().into(),

@@ -6,14 +6,16 @@ mod recorder;
 
 use std::path::Path;
 
-use unbraid_data::{Dataset, absolute_source};
+use unbraid_data::{Dataset, Opened, absolute_source};
 use unbraid_learn::{Isa, Trainer};
 
 use crate::config::keys::{DATA, FACTORS};
 use crate::config::{Config, Layer};
+use crate::data::open::{check_settings, open};
 use crate::error::typed;
-use crate::folder::{self, CHECKPOINT, CONFIG, Folder, checkpoint};
-use crate::{Context, Error, FORMAT, Losses, Result, Run, files, images};
+use crate::folder::model::Input;
+use crate::folder::{self, CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
+use crate::{Context, Error, FORMAT, Losses, Result, Run, csv, files, run};
 pub use options::{ResumeOptions, Summary, TrainOptions};
 
 /// Trains a model in a new run folder.
@@ -40,13 +42,13 @@ pub fn train(options: &TrainOptions, context: &Context) -> Result<Summary> {
         let expected = config.fingerprint.take();
         // From here on a killed run can be resumed, however long its data takes to read.
         let result = save_config(&folder, &config).and_then(|()| {
-            let data = images::open(config.data(), &config.open_options(), context)?;
-            if expected.is_some_and(|expected| expected != data.fingerprint()) {
-                let warning =
-                    "the images differ from those that the configuration was first run on";
+            let data = open(config.data(), config.open_options()?, context)?;
+            check_settings(config.data(), &data.dataset.form(), &config.settings)?;
+            if expected.is_some_and(|expected| expected != data.dataset.fingerprint()) {
+                let warning = "the data differs from what the configuration was first run on";
                 context.monitor.warning(warning);
             }
-            proceed(&folder, config, &*data, options.report, context)
+            proceed(&folder, config, &data, options.report, context)
         });
         if result.is_err() && !folder.file(CHECKPOINT).exists() {
             folder.discard();
@@ -93,24 +95,27 @@ pub fn resume(
             "If the data has moved, run: unbraid train DATA --resume {}",
             typed(path)
         );
-        let data =
-            images::open(config.data(), &config.open_options(), context).map_err(|error| {
-                match error {
-                    Error::Data(message) => Error::Data(format!("{message}. {advice}")),
-                    other => other,
-                }
-            })?;
+        let mut reading = config.open_options()?;
+        // New factors must not change which of a table's columns are trained on.
+        if let Ok(run) = Run::open(path) {
+            reading.rows = run.columns_wanted();
+        }
+        let data = open(config.data(), reading, context).map_err(|error| match error {
+            Error::Data(message) => Error::Data(format!("{message}. {advice}")),
+            other => other,
+        })?;
         if config
             .fingerprint
             .as_ref()
-            .is_some_and(|known| *known != data.fingerprint())
+            .is_some_and(|known| *known != data.dataset.fingerprint())
         {
             return Err(Error::Data(format!(
-                "'{}' does not hold the images that the run began on. {advice}",
-                config.data()
+                "'{}' does not hold the {} that the run began on. {advice}",
+                config.data(),
+                data.dataset.form().noun()
             )));
         }
-        proceed(&folder, config, &*data, options.report, context)
+        proceed(&folder, config, &data, options.report, context)
     })
 }
 
@@ -118,11 +123,16 @@ pub fn resume(
 fn proceed(
     folder: &Folder,
     mut config: Config,
-    data: &dyn Dataset,
+    opened: &Opened,
     report: bool,
     context: &Context,
 ) -> Result<Summary> {
-    let isa = images::isa()?;
+    let (data, isa) = (&*opened.dataset, run::isa()?);
+    let input = Input {
+        form: data.form(),
+        preparation: opened.preparation,
+    };
+    let noun = input.form.noun();
     let parameters = check_memory(&config, data, isa)?;
     config.fingerprint = Some(data.fingerprint());
     if let Some(budget) = config.budget() {
@@ -162,10 +172,10 @@ fn proceed(
     }
     context.monitor.note(&match start {
         0 => format!(
-            "training {} on {} images of {} in '{place}'",
+            "training {} on {} {noun} of {} in '{place}'",
             config.title(),
             data.len(),
-            data.shape()
+            input.form
         ),
         _ if start == steps => {
             format!("'{place}' has taken all its {steps} steps; add more with --steps")
@@ -185,17 +195,17 @@ fn proceed(
     }
     if data.len() < config.settings.count(Trainer::BATCH_SIZE) {
         context.monitor.warning(&format!(
-            "there are fewer images ({}) than a batch takes; the array's first axis must count the images",
+            "there are fewer {noun} ({}) than a batch takes, which is too few to learn from",
             data.len()
         ));
     }
     save_config(folder, &config)?;
-    let steps_per_second =
-        recorder::record(&mut trainer, folder, &config, data.shape(), isa, context)?;
+    list_skipped(folder, opened)?;
+    let steps_per_second = recorder::record(&mut trainer, folder, &config, &input, isa, context)?;
     let losses = Losses::new(&trainer.losses());
     drop(trainer);
 
-    let report = report.then(|| Run::open(folder.path())?.report_on(Ok(data), context));
+    let report = report.then(|| Run::open(folder.path())?.report_on(Ok(opened), context));
     Ok(Summary {
         format: FORMAT,
         run: folder.path().to_owned(),
@@ -223,6 +233,17 @@ fn save_config(folder: &Folder, config: &Config) -> Result<()> {
         Ok(stored) if stored.to_toml() == text => Ok(()),
         _ => files::write(&path, text.as_bytes()),
     }
+}
+
+fn list_skipped(folder: &Folder, Opened { skipped, .. }: &Opened) -> Result<()> {
+    if skipped.is_empty() {
+        return Ok(());
+    }
+    files::write_with(&folder.file(SKIPPED), |file| {
+        csv::write_line(file, None, ["path", "reason"])?;
+        let mut lines = skipped.iter().map(|each| [&each.path, &each.reason]);
+        lines.try_for_each(|line| csv::write_line(file, None, line))
+    })
 }
 
 /// Refuses sizes at which an allocation would abort the process. Returns the parameter count.

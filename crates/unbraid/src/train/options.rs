@@ -39,7 +39,7 @@ impl Default for TrainOptions {
 }
 
 impl TrainOptions {
-    /// The default settings on `data`: a file of images, `FILE:MEMBER` or a built-in name.
+    /// The default settings on `data`: a folder of pictures, `FILE`, `FILE:PART` or a name.
     pub fn new(data: impl ToString) -> Self {
         Self::default().set("data", data)
     }

@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use unbraid_data::ImageShape;
 use unbraid_learn::{Checkpoint, Divergence, Ending, Isa, Recorder, Terms, Trainer};
 
 use crate::config::Config;
 use crate::folder::log::Log;
+use crate::folder::model::Input;
 use crate::folder::status::{State, Status};
 use crate::folder::{CHECKPOINT, Folder, MODEL, checkpoint, model};
 use crate::{Context, Error, Losses, Result, Stage};
@@ -16,7 +16,7 @@ pub(super) fn record(
     trainer: &mut Trainer,
     folder: &Folder,
     config: &Config,
-    image: ImageShape,
+    input: &Input,
     isa: Isa,
     context: &Context,
 ) -> Result<Option<f64>> {
@@ -24,7 +24,7 @@ pub(super) fn record(
     let mut recorder = FolderRecorder {
         folder,
         config,
-        image,
+        input,
         origin: checkpoint::Origin::new(config, trainer, isa),
         context,
         log: Log::open(folder, start)?,
@@ -71,7 +71,7 @@ pub(super) fn record(
 struct FolderRecorder<'a> {
     folder: &'a Folder,
     config: &'a Config,
-    image: ImageShape,
+    input: &'a Input,
     origin: checkpoint::Origin,
     context: &'a Context,
     log: Log,
@@ -107,7 +107,7 @@ impl Recorder for FolderRecorder<'_> {
         model::write(
             &folder.file(MODEL),
             config,
-            self.image,
+            self.input,
             step,
             &checkpoint.weights,
         )?;

@@ -162,7 +162,7 @@ impl Store {
         };
         let matrices = self.matching(is_matrix);
         let serves = |purpose: Purpose, member: &Member| purpose.rank(&member.name).is_some();
-        if purpose == Purpose::Codes || purpose.is_points() {
+        if matches!(purpose, Purpose::Codes | Purpose::Samples) || purpose.is_points() {
             let fitting = self.matching(|member| {
                 let is_images = purpose == Purpose::Inputs && member.shape.len() > 2;
                 (is_matrix(member) || (is_images && inside(member)))

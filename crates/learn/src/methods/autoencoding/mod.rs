@@ -5,18 +5,18 @@ mod regularise;
 
 use burn::prelude::*;
 use burn::tensor::Gradients;
-use burn::tensor::activation::sigmoid;
 use ndarray::{Array2, ArrayView2};
-use unbraid_kernels::{Isa, Likelihood, Link};
+use unbraid_kernels::Isa;
 
 use super::bottleneck::Bottleneck;
 use super::{Blueprint, Codes, Method, Step, Terms};
 use crate::adam::Adam;
-use crate::batch::Images;
-use crate::networks::{Autoencoder, likelihood};
+use crate::losses::Observation;
+use crate::networks::{Autoencoder, Plan};
 use crate::ops::{Values, attach, device, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::regularisers::{Place, RegulariserInfo, Weighted};
+use crate::samples::Samples;
 
 pub(super) struct Autoencoding<B> {
     network: Autoencoder,
@@ -24,7 +24,7 @@ pub(super) struct Autoencoding<B> {
     bottleneck: B,
     /// For the bottleneck's own parameters.
     own_adam: Adam,
-    likelihood: Likelihood,
+    observation: Observation,
     regularisers: Vec<Weighted>,
     seed: u64,
     isa: Isa,
@@ -40,7 +40,7 @@ impl<B: Bottleneck> Autoencoding<B> {
             own_adam: Adam::new(isa, own_recipe, bottleneck.parameters()),
             network,
             bottleneck,
-            likelihood: likelihood(blueprint.settings),
+            observation: Observation::new(blueprint),
             regularisers: regularisers
                 .map(|info| info.weighted(blueprint.settings))
                 .collect(),
@@ -51,11 +51,9 @@ impl<B: Bottleneck> Autoencoding<B> {
 
     /// The loss terms and, on a device with autodiff, the gradients of their total.
     fn evaluate(&self, step: &Step, device: &Device) -> (Terms, Option<Gradients>) {
-        let x = step.images.tensor(device);
-        let [count, pixels] = x.dims();
-        let code = self
-            .bottleneck
-            .pass(self.network.encode(x), step, self.seed);
+        let (count, pixels) = step.samples.view().dim();
+        let encoded = self.network.encode(&step.samples, device);
+        let code = self.bottleneck.pass(encoded, step, self.seed);
         // Adding zero reveals the gradient that comes back through the decoder alone.
         let probe =
             (!self.regularisers.is_empty()).then(|| code.sample.zeros_like().require_grad());
@@ -70,9 +68,9 @@ impl<B: Bottleneck> Autoencoding<B> {
         } else {
             1.0
         };
-        let (values, targets) = (Values::of(&outputs), step.images.pixels());
+        let (values, targets) = (Values::of(&outputs), step.samples.values());
         let scale = (unit / count as f64) as f32;
-        let mut fit = self.likelihood.evaluate(self.isa, &values, targets, scale);
+        let mut fit = self.observation.evaluate(self.isa, &values, targets, scale);
         let reconstruction = fit.loss / count as f64;
         let added = self.regularise(step, &code, &values, &mut fit.gradient, unit);
         let mut terms = [
@@ -103,6 +101,11 @@ impl<B: Bottleneck> Autoencoding<B> {
         }));
         terms.push(("loss", total));
         (terms, gradients)
+    }
+
+    fn outputs(&self, codes: ArrayView2<f32>) -> Tensor<2> {
+        let codes = self.bottleneck.admit(from_array(codes, &device()));
+        self.network.decode(codes)
     }
 
     /// What the model's file holds, or else what only the checkpoint does.
@@ -159,19 +162,28 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
         }
     }
 
-    fn encode(&self, images: &Images) -> Codes {
+    fn encode(&self, samples: &Samples) -> Codes {
         self.bottleneck
-            .codes(self.network.encode(images.tensor(&device())))
+            .codes(self.network.encode(samples, &device()))
     }
 
     fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32> {
-        let outputs = self
-            .network
-            .decode(self.bottleneck.admit(from_array(codes, &device())));
-        to_array(match self.likelihood.link() {
-            Link::Sigmoid => sigmoid(outputs),
-            Link::Identity => outputs.clamp(0.0, 1.0),
-        })
+        self.observation.predict(self.outputs(codes))
+    }
+
+    fn reconstruction(&self, samples: &Samples) -> Vec<f64> {
+        let outputs = Values::of(&self.outputs(self.encode(samples).mean.view()));
+        let size = samples.view().ncols();
+        let pairs = outputs.chunks(size).zip(samples.values().chunks(size));
+        pairs
+            .map(|(outputs, x)| self.observation.evaluate(self.isa, outputs, x, 1.0).loss)
+            .collect()
+    }
+
+    fn plan(&self) -> Plan {
+        let codebook = self.bottleneck.codebook();
+        let codebook = codebook.map(|book| book.array(book.values()));
+        self.network.plan(self.observation.link(), codebook)
     }
 
     fn weights(&self) -> Arrays {

@@ -4,6 +4,7 @@ use burn::prelude::*;
 use unbraid_kernels::{Link, Rows};
 
 use super::Autoencoding;
+use crate::losses::Observation;
 use crate::methods::bottleneck::Code;
 use crate::methods::{Step, Terms};
 use crate::ops::{from_array, to_array};
@@ -31,13 +32,36 @@ impl<B> Autoencoding<B> {
         at_outputs: &mut [f32],
         unit: f64,
     ) -> Added {
-        let mut added = Added::default();
         if self.regularisers.is_empty() {
-            return added;
+            return Added::default();
         }
+        let Observation::Columns(columns) = &self.observation else {
+            return self.apply(step, code, outputs, at_outputs, unit);
+        };
+        // A softmax joins several outputs, so it cannot be fused into the products as a link is.
+        let (mut decoded, mut gradient) = (outputs.to_vec(), vec![0.0; outputs.len()]);
+        columns.predict(&mut decoded);
+        let added = self.apply(step, code, &decoded, &mut gradient, unit);
+        columns.back(&decoded, &mut gradient);
+        at_outputs
+            .iter_mut()
+            .zip(gradient)
+            .for_each(|(sum, g)| *sum += g);
+        added
+    }
+
+    fn apply(
+        &self,
+        step: &Step,
+        code: &Code,
+        outputs: &[f32],
+        at_outputs: &mut [f32],
+        unit: f64,
+    ) -> Added {
+        let (mut added, inputs) = (Added::default(), self.network.inputs(&step.samples));
         let ([count, latents], device, isa) = (code.mean.dims(), &code.mean.device(), self.isa);
         let labelled_mean = step.labelled.as_ref().map(|labelled| {
-            let outputs = self.network.encode(labelled.images.tensor(device));
+            let outputs = self.network.encode(&labelled.samples, device);
             outputs.narrow(1, 0, latents)
         });
         let wide = |tensor: &Tensor<2>| to_array(tensor.clone()).mapv(f64::from);
@@ -53,10 +77,10 @@ impl<B> Autoencoding<B> {
         let batch = Batch {
             seed: self.seed,
             step: step.progress.step,
-            images: pixels(step.images.pixels(), Link::Identity),
+            samples: pixels(inputs.values(), Link::Identity),
             mean: wide(&code.mean),
             sample: wide(&code.sample),
-            decoded: pixels(outputs, self.likelihood.link()),
+            decoded: pixels(outputs, self.observation.link()),
             labelled: labelled_mean.as_ref().map(wide).zip(targets),
         };
 

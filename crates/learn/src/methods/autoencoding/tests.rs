@@ -3,14 +3,14 @@
 use ndarray::Array2;
 use rand::RngExt;
 use toml::{Table, toml};
-use unbraid_data::ImageShape;
+use unbraid_data::{Category, Coding, Feature, Form, ImageShape, Number, Schema};
 use unbraid_kernels::Isa;
 
 use crate::feed::Labelled;
 use crate::random::{Purpose, stream};
 use crate::schedule::Progress;
 use crate::settings::Settings;
-use crate::{Arrays, Blueprint, Images, METHODS, Method, REGULARISERS, Step, Terms};
+use crate::{Arrays, Blueprint, METHODS, Method, REGULARISERS, Samples, Step, Terms};
 
 const IMAGE: ImageShape = ImageShape {
     height: 7,
@@ -19,7 +19,11 @@ const IMAGE: ImageShape = ImageShape {
 };
 
 /// A tiny method, with the regularisers whose weights are `given`.
-fn build(name: &str, mut given: Table) -> Box<dyn Method> {
+fn build(name: &str, given: Table) -> Box<dyn Method> {
+    build_for(Form::Image(IMAGE), name, given)
+}
+
+fn build_for(form: Form, name: &str, mut given: Table) -> Box<dyn Method> {
     let info = METHODS.iter().find(|info| info.name == name).unwrap();
     let mut keys = [info.network_keys, info.loss_keys].concat();
     let regularisers = REGULARISERS
@@ -29,7 +33,7 @@ fn build(name: &str, mut given: Table) -> Box<dyn Method> {
     given.extend(toml! { latents = 3 hidden = 16 width = 0.2 discriminator_layers = 2 discriminator_hidden = 16 });
     let mut method = (info.build)(&Blueprint {
         settings: &Settings::new(&keys, &given).unwrap(),
-        image: IMAGE,
+        form,
         rows: 100,
         seed: 0,
         isa: Isa::all()[0],
@@ -48,14 +52,14 @@ fn step(lr: f64) -> Step {
     let mut random = |columns| Array2::from_shape_simple_fn((8, columns), || rng.random::<f32>());
     let mut targets = random(2).mapv(f64::from);
     targets[(3, 1)] = f64::NAN;
-    let mut images = || Images::from_rows(random(IMAGE.values()).view());
+    let mut images = || Samples::from_rows(random(IMAGE.values()).view());
     Step {
         progress: Progress { step: 0, steps: 1 },
         lr,
         lr_decay: 1.0,
-        images: images(),
+        samples: images(),
         labelled: Some(Labelled {
-            images: images(),
+            samples: images(),
             targets,
         }),
     }
@@ -67,7 +71,11 @@ fn term(terms: &Terms, name: &str) -> f64 {
 
 /// The gradients of a first step that leaves the model as it is, read back from Adam's moments.
 fn gradients(method: &mut dyn Method) -> Arrays {
-    method.step(&step(0.0));
+    gradients_at(method, &step(0.0))
+}
+
+fn gradients_at(method: &mut dyn Method, step: &Step) -> Arrays {
+    method.step(step);
     let moments = method.state().into_iter().filter_map(|(name, mut array)| {
         let name = name.strip_prefix("adam.first.")?.to_owned();
         array.values.iter_mut().for_each(|mean| *mean *= 10.0);
@@ -78,8 +86,12 @@ fn gradients(method: &mut dyn Method) -> Arrays {
 
 /// Compares the gradients of the arrays whose names start with `part` with central differences.
 fn check_gradients(name: &str, given: Table, part: &str) {
-    let gradients = gradients(&mut *build(name, given.clone()));
-    let mut method = build(name, given.clone());
+    check_on(&Form::Image(IMAGE), &step(0.0), name, given, part);
+}
+
+fn check_on(form: &Form, step: &Step, name: &str, given: Table, part: &str) {
+    let build = || build_for(form.clone(), name, given.clone());
+    let (gradients, mut method) = (gradients_at(&mut *build(), step), build());
     let start = method.weights();
     for array in start.keys().filter(|array| array.starts_with(part)) {
         let gradient = &gradients[array].values;
@@ -91,7 +103,7 @@ fn check_gradients(name: &str, given: Table, part: &str) {
                 .zip(gradient)
                 .for_each(|(value, g)| *value += distance * g / norm);
             method.load_weights(&moved).unwrap();
-            term(&method.loss(&step(0.0)), "loss")
+            term(&method.loss(step), "loss")
         };
         // The loss has kinks, and the nearest may lie within one of the two steps.
         let slopes = [1e-3, 2e-4].map(|h| (loss_at(h) - loss_at(-h)) as f32 / (2.0 * h));
@@ -107,6 +119,45 @@ fn each_method_and_likelihood_descends_its_loss() {
     }
     for likelihood in ["squared_error", "gaussian"] {
         check_gradients("beta-vae", toml! { likelihood = likelihood beta = 1 }, "");
+    }
+}
+
+#[test]
+fn a_table_with_gaps_descends_its_loss() {
+    let number = Coding::Number(Number {
+        mean: 0.0,
+        scale: 1.0,
+        deviation: 1.0,
+        range: [-3.0, 3.0],
+        has_gaps: true,
+    });
+    let category = Coding::Category(Category {
+        labels: ["a", "b", "c"].map(String::from).into(),
+        shares: vec![1.0 / 3.0; 3],
+    });
+    let column = |coding| Feature {
+        name: String::new(),
+        coding,
+    };
+    let form = Form::Row(std::sync::Arc::new(Schema {
+        columns: [number.clone(), category, number].map(column).into(),
+        named: false,
+        stored_width: 3,
+    }));
+    let rows = Array2::from_shape_fn((8, 5), |(row, slot)| match (row, slot) {
+        (1, 0) | (2, 2..) => f32::NAN,
+        (_, ..2) => (3.0 * row as f32 + slot as f32).sin(),
+        _ => f32::from(row % 3 == slot - 2),
+    });
+    let step = Step {
+        samples: Samples::from_rows(rows.view()),
+        labelled: None,
+        ..step(0.0)
+    };
+    check_on(&form, &step, "beta-tcvae", Table::new(), "");
+    for on in ["decoder", "encoder"] {
+        let dst = toml! { "dst.weight" = 1e3 "dst.on" = on "dst.gradient" = "full" };
+        check_on(&form, &step, "beta-vae", dst, "");
     }
 }
 
@@ -169,7 +220,7 @@ fn the_discriminator_learns_from_its_own_loss_alone() {
 fn qlae_rounds_its_codes_and_decays_only_the_networks_weights() {
     check_gradients("qlae", Table::new(), "decoder");
     let method = build("qlae", toml! { values = 3 });
-    let (codes, book) = (method.encode(&step(0.0).images), method.weights());
+    let (codes, book) = (method.encode(&step(0.0).samples), method.weights());
     assert!(codes.log_variance.is_none());
     for ((_, latent), code) in codes.mean.indexed_iter() {
         assert!(book["codebook"].values[3 * latent..][..3].contains(code));

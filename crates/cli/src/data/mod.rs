@@ -1,5 +1,7 @@
 //! `unbraid data`: its arguments, and its results as text.
 
+mod info;
+
 use clap::Subcommand;
 use indicatif::DecimalBytes;
 use unbraid::{Availability, Catalogue, Context, DatasetEntry, Download, DownloadOptions, Result};
@@ -12,6 +14,10 @@ pub enum Command {
     List,
     /// Download a published data set, or verify the files that are there
     Get(Get),
+    /// Show what a data set holds, and which files were skipped
+    Info(info::Info),
+    /// Write a data set as NumPy arrays, PNG files or CSV
+    Export(info::Export),
 }
 
 #[derive(clap::Args)]
@@ -30,6 +36,8 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
             let catalogue = unbraid::catalogue()?;
             Ok(Output::record(list_text(&catalogue), &catalogue))
         }
+        Command::Info(args) => info::info(args, context),
+        Command::Export(args) => info::export(args, context),
         Command::Get(args) => {
             let mut options = DownloadOptions::default();
             options.mirror = args.from;

@@ -1,0 +1,162 @@
+//! The reconstruction loss of a table's rows:
+//! `weight · (Σ (output − x)² over the numbers + Σ cross-entropy over the categories)`.
+//!
+//! Gaps add nothing, so the decoder learns to fill them from the other columns.
+
+use std::ops::Range;
+
+use unbraid_data::{Coding, Schema};
+use unbraid_kernels::{Buffer, Reconstruction};
+
+pub(crate) struct Columns {
+    /// The slots of a row, and how many of the first are numbers.
+    width: usize,
+    numbers: usize,
+    /// Each category's slots, whose outputs are logits.
+    blocks: Vec<Range<usize>>,
+    weight: f32,
+}
+
+impl Columns {
+    pub fn new(schema: &Schema, weight: f32) -> Self {
+        let columns = schema.columns.iter().zip(schema.slots());
+        let blocks = columns.filter(|(column, _)| matches!(column.coding, Coding::Category(_)));
+        Self {
+            width: schema.values(),
+            numbers: schema.numbers().count(),
+            blocks: blocks.map(|(_, slots)| slots).collect(),
+            weight,
+        }
+    }
+
+    /// The summed loss, and the gradient of `scale` times it.
+    pub fn evaluate(&self, outputs: &[f32], targets: &[f32], scale: f32) -> Reconstruction {
+        let (mut gradient, mut loss) = (Buffer::zeros(outputs.len()), 0.0);
+        let gain = scale * self.weight;
+        let rows = outputs.chunks(self.width).zip(targets.chunks(self.width));
+        for ((output, x), slope) in rows.zip(gradient.chunks_mut(self.width)) {
+            for j in (0..self.numbers).filter(|&j| !x[j].is_nan()) {
+                loss += f64::from(output[j] - x[j]).powi(2);
+                slope[j] = gain * 2.0 * (output[j] - x[j]);
+            }
+            for block in self.blocks.iter().filter(|block| !x[block.start].is_nan()) {
+                let normaliser = log_sum_exp(&output[block.clone()]);
+                for j in block.clone() {
+                    loss += f64::from(x[j] * (normaliser - output[j]));
+                    slope[j] = gain * (probability(output[j] - normaliser) - x[j]);
+                }
+            }
+        }
+        let squares: f64 = gradient.iter().map(|&g| f64::from(g).powi(2)).sum();
+        Reconstruction {
+            loss: f64::from(self.weight) * loss,
+            gradient,
+            gradient_norm: squares.sqrt(),
+        }
+    }
+
+    /// Turns each category's logits into probabilities.
+    pub fn predict(&self, outputs: &mut [f32]) {
+        for row in outputs.chunks_mut(self.width) {
+            for block in &self.blocks {
+                let logits = &mut row[block.clone()];
+                let normaliser = log_sum_exp(logits);
+                logits
+                    .iter_mut()
+                    .for_each(|l| *l = probability(*l - normaliser));
+            }
+        }
+    }
+
+    /// Carries a gradient at the `predictions` back through [`Self::predict`], in place.
+    pub fn back(&self, predictions: &[f32], gradient: &mut [f32]) {
+        for (p, g) in predictions
+            .chunks(self.width)
+            .zip(gradient.chunks_mut(self.width))
+        {
+            for block in &self.blocks {
+                let mean: f32 = block.clone().map(|j| p[j] * g[j]).sum();
+                block.clone().for_each(|j| g[j] = p[j] * (g[j] - mean));
+            }
+        }
+    }
+}
+
+fn log_sum_exp(logits: &[f32]) -> f32 {
+    let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    top + logits
+        .iter()
+        .map(|l| probability(l - top))
+        .sum::<f32>()
+        .ln()
+}
+
+/// The tail is cut before it turns subnormal, which would slow every layer behind it.
+fn probability(log: f32) -> f32 {
+    if log < -30.0 { 0.0 } else { log.exp() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NAN: f32 = f32::NAN;
+    const OUTPUTS: [f32; 10] = [0.5, -1.0, 0.0, 1.0, -2.0, 2.0, 0.25, 3.0, 0.5, 0.0];
+    const TARGETS: [f32; 10] = [1.5, NAN, 0.0, 1.0, 0.0, 0.0, 0.25, NAN, NAN, NAN];
+
+    fn columns() -> Columns {
+        Columns {
+            width: 5,
+            numbers: 2,
+            blocks: Vec::from_iter(std::iter::once(2..5)),
+            weight: 3.0,
+        }
+    }
+
+    fn differences(value: impl Fn(&[f32]) -> f64) -> impl Iterator<Item = f64> {
+        (0..OUTPUTS.len()).map(move |j| {
+            let [below, above] = [-0.01, 0.01].map(|step| {
+                let mut moved = OUTPUTS;
+                moved[j] += step;
+                value(&moved)
+            });
+            (above - below) / 0.02
+        })
+    }
+
+    #[test]
+    fn the_loss_is_squared_error_and_cross_entropy_of_what_is_there() {
+        let entropy = (1.0 + 1_f64.exp() + (-2_f64).exp()).ln() - 1.0;
+        let found = columns().evaluate(&OUTPUTS, &TARGETS, 0.5);
+        assert!((found.loss - 3.0 * (1.0 + entropy + 4.0)).abs() < 1e-5);
+        let loss = |outputs: &[f32]| 0.5 * columns().evaluate(outputs, &TARGETS, 1.0).loss;
+        for (&ours, expected) in found.gradient.iter().zip(differences(loss)) {
+            assert!(
+                (f64::from(ours) - expected).abs() < 1e-3,
+                "{ours} {expected}"
+            );
+        }
+    }
+
+    #[test]
+    fn gradients_pass_back_through_the_probabilities() {
+        let slopes: [f32; 10] = std::array::from_fn(|j| (j as f32).sin());
+        let predicted = |outputs: &[f32]| {
+            let mut predictions = outputs.to_vec();
+            columns().predict(&mut predictions);
+            predictions
+        };
+        let value = |outputs: &[f32]| {
+            let terms = predicted(outputs).into_iter().zip(slopes);
+            terms.map(|(p, slope)| f64::from(p * slope)).sum()
+        };
+        let mut gradient = slopes;
+        columns().back(&predicted(&OUTPUTS), &mut gradient);
+        for (&ours, expected) in gradient.iter().zip(differences(value)) {
+            assert!(
+                (f64::from(ours) - expected).abs() < 1e-3,
+                "{ours} {expected}"
+            );
+        }
+    }
+}

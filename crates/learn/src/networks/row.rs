@@ -1,0 +1,42 @@
+//! The multilayer perceptrons for the rows of a table.
+
+use unbraid_data::Schema;
+use unbraid_kernels::Linear;
+
+use super::{HIDDEN, LATENTS, LAYERS, dense};
+use crate::samples::Samples;
+use crate::settings::Settings;
+
+/// The slots of the numbers that may be missing. The encoder has a flag for each.
+pub(super) fn flagged(schema: &Schema) -> Vec<usize> {
+    let numbers = schema.numbers().enumerate();
+    numbers
+        .filter_map(|(slot, (_, number))| number.has_gaps.then_some(slot))
+        .collect()
+}
+
+/// The rows with each gap as 0, which is a number's mean and no label at all; then the flags.
+pub(super) fn inputs(rows: &Samples, flagged: &[usize]) -> Samples {
+    let rows = rows.view();
+    Samples::fill(rows.nrows(), rows.ncols() + flagged.len(), |at, input| {
+        let row = rows.row(at);
+        let filled = row.iter().map(|&x| if x.is_nan() { 0.0 } else { x });
+        let flags = flagged.iter().map(|&slot| f32::from(row[slot].is_nan()));
+        let pairs = input.iter_mut().zip(filled.chain(flags));
+        pairs.for_each(|(to, from)| *to = from);
+    })
+}
+
+/// The layers of the encoder and of the decoder, for a batch of one.
+pub(super) fn layers(schema: &Schema, settings: &Settings, heads: usize) -> [Vec<Linear>; 2] {
+    let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
+    let chain = |inputs, outputs| {
+        let widths = [&[inputs], &hidden[..], &[outputs]].concat();
+        Vec::from_iter(widths.windows(2).map(|pair| dense(pair[0], pair[1])))
+    };
+    let (values, latents) = (schema.values(), settings.count(LATENTS));
+    [
+        chain(values + flagged(schema).len(), heads * latents),
+        chain(latents, values),
+    ]
+}

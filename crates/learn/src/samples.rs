@@ -1,0 +1,78 @@
+//! Batches of samples.
+
+use burn::prelude::*;
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+use unbraid_data::Dataset;
+use unbraid_kernels::Buffer;
+
+use crate::ops::lend;
+
+/// Samples as a [`Dataset`] writes them, one after another. There is at least one.
+#[derive(Clone)]
+pub struct Samples {
+    values: bytes::Bytes,
+    count: usize,
+}
+
+impl Samples {
+    /// Reads or renders `rows` of `data`.
+    pub fn gather(data: &dyn Dataset, rows: &[usize]) -> Self {
+        Self::fill(rows.len(), data.form().values(), |at, sample| {
+            data.write_sample(rows[at], sample);
+        })
+    }
+
+    /// Like [`Self::gather`], for training: data that varies at every sampling follows `draw`.
+    pub(crate) fn draw(data: &dyn Dataset, rows: &[usize], draw: u64) -> Self {
+        Self::fill(rows.len(), data.form().values(), |at, sample| {
+            data.write_drawn(rows[at], draw.wrapping_add(at as u64), sample);
+        })
+    }
+
+    /// A sample from each row.
+    pub fn from_rows(rows: ArrayView2<f32>) -> Self {
+        Self::fill(rows.nrows(), rows.ncols(), |at, sample| {
+            let pairs = sample.iter_mut().zip(rows.row(at));
+            pairs.for_each(|(to, &from)| *to = from);
+        })
+    }
+
+    pub(crate) fn fill(
+        count: usize,
+        size: usize,
+        write: impl Fn(usize, &mut [f32]) + Sync,
+    ) -> Self {
+        // Short rows are quicker to write than to hand to another thread.
+        const SHARE: usize = 4096;
+        let mut values = Buffer::scratch(count * size);
+        let samples = values
+            .par_chunks_mut(size)
+            .with_min_len(SHARE.div_ceil(size));
+        samples
+            .enumerate()
+            .for_each(|(at, sample)| write(at, sample));
+        Self {
+            values: bytes::Bytes::from_owner(values),
+            count,
+        }
+    }
+
+    /// The values of all the samples.
+    pub fn values(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.values)
+    }
+
+    /// One sample in each row.
+    pub fn view(&self) -> ArrayView2<'_, f32> {
+        ArrayView2::from_shape(self.shape(), self.values()).expect("samples of one size")
+    }
+
+    pub(crate) fn tensor(&self, device: &Device) -> Tensor<2> {
+        Tensor::from_data(lend(self.values.clone(), self.shape()), device)
+    }
+
+    fn shape(&self) -> [usize; 2] {
+        [self.count, self.values().len() / self.count]
+    }
+}

@@ -1,0 +1,31 @@
+//! Pictures side by side, at their own size.
+
+use image::imageops;
+
+use super::canvas::blank;
+use crate::{Error, Picture, picture};
+
+const GAP: u32 = 2;
+
+/// Draws pictures of one shape as a PNG, row after row in a nearly square grid. One picture
+/// comes out as it is.
+///
+/// # Errors
+///
+/// If there are none, or one is malformed.
+pub fn pictures_png(pictures: &[Picture]) -> Result<Vec<u8>, Error> {
+    let (width, height) = pictures
+        .first()
+        .ok_or(Error::NoTraversals)?
+        .rgb()?
+        .dimensions();
+    let count = pictures.len() as u32;
+    let columns = (count - 1).isqrt() + 1;
+    let (across, down) = (width + GAP, height + GAP);
+    let mut canvas = blank(columns * across - GAP, count.div_ceil(columns) * down - GAP);
+    for (i, picture) in (0..).zip(pictures) {
+        let (x, y) = (i % columns * across, i / columns * down);
+        imageops::replace(&mut canvas, &picture.rgb()?, x.into(), y.into());
+    }
+    picture::png(&canvas)
+}

@@ -1,0 +1,106 @@
+//! The settings that say how data is read.
+
+use std::str::FromStr;
+
+use toml::Table;
+use unbraid_data::{Fit, OpenOptions, RowOptions};
+use unbraid_learn::settings::{Key, Settings};
+
+use super::keys::{FACTORS, unknown};
+use crate::{Error, Result};
+
+const IMAGE_SIZE: Key = Key::size(
+    "image_size",
+    [8, 1024],
+    "N or HxW, to which images are resized",
+);
+const CHANNELS: Key = Key::integer(
+    "channels",
+    None,
+    [1, 3],
+    "1 for grey images or 3 for colour",
+);
+const FIT: Key = Key::choice(
+    "fit",
+    &["crop", "stretch"],
+    "how an image meets another aspect ratio",
+);
+const PIXEL_RANGE: Key = Key::text("pixel_range", "the values of black and white, such as -1,1");
+const AXES: Key = Key::text("axes", "the order of an image array's axes, such as HWCN");
+const FACTOR_SIZES: Key = Key::text(
+    "factor_sizes",
+    "classes of each factor, for images in grid order, such as 3,6,40",
+);
+const CATEGORICAL: Key = Key::text("categorical", "a table's columns whose numbers are labels");
+const IGNORE: Key = Key::text("ignore", "a table's columns to leave out");
+const SCALING: Key = Key::choice(
+    "scaling",
+    &["column", "shared"],
+    "whether each numeric column has a scale of its own",
+);
+
+/// Those that only images heed.
+pub(crate) const IMAGE_KEYS: &[Key] = &[IMAGE_SIZE, CHANNELS, FIT, PIXEL_RANGE, AXES, FACTOR_SIZES];
+
+/// Those that only tables heed.
+pub(crate) const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING];
+
+/// Those that new data for a trained model may need.
+pub(crate) const FILE_KEYS: &[Key] = &[FIT, PIXEL_RANGE, AXES, FACTOR_SIZES];
+
+/// Checks settings that are given outside a run. Only those that are given are set.
+pub(crate) fn given(keys: &[Key], pairs: &[(String, String)]) -> Result<Settings> {
+    let (mut used, mut table) = (Vec::new(), Table::new());
+    for (name, value) in pairs {
+        let names = || keys.iter().map(|key| key.name);
+        let key = keys.iter().find(|key| key.name == name);
+        used.push(*key.ok_or_else(|| Error::Setting(unknown("setting", name, names())))?);
+        table.insert(name.clone(), value.clone().into());
+    }
+    Settings::new(&used, &table).map_err(|error| Error::Setting(error.to_string()))
+}
+
+/// How data is to be opened.
+pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
+    let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
+    let owned = |key| text(key).map(str::to_owned);
+    let range = text(PIXEL_RANGE).map(|text| {
+        let ends = numbers(text).and_then(|ends| <[f64; 2]>::try_from(ends).ok());
+        ends.ok_or_else(|| malformed(PIXEL_RANGE, "two numbers such as -1,1", text))
+    });
+    let sizes = text(FACTOR_SIZES).map(|text| {
+        numbers(text).ok_or_else(|| malformed(FACTOR_SIZES, "whole numbers such as 3,6,40", text))
+    });
+    let fit = |word| {
+        if word == "crop" {
+            Fit::Crop
+        } else {
+            Fit::Stretch
+        }
+    };
+    Ok(OpenOptions {
+        size: settings.size(IMAGE_SIZE),
+        factors: owned(FACTORS),
+        channels: settings.optional_integer(CHANNELS).map(|n| n as usize),
+        fit: text(FIT).map(fit),
+        range: range.transpose()?,
+        axes: owned(AXES),
+        factor_sizes: sizes.transpose()?,
+        rows: Some(RowOptions {
+            categorical: owned(CATEGORICAL),
+            ignore: owned(IGNORE),
+            shared_scale: text(SCALING) == Some("shared"),
+            like: None,
+        }),
+        ..OpenOptions::default()
+    })
+}
+
+fn numbers<T: FromStr>(text: &str) -> Option<Vec<T>> {
+    let items = text.trim().trim_matches(['[', ']']).split(',');
+    items.map(|item| item.trim().parse().ok()).collect()
+}
+
+fn malformed(key: Key, expects: &str, text: &str) -> Error {
+    Error::Setting(format!("'{}' must be {expects}, not '{text}'", key.name))
+}

@@ -1,0 +1,88 @@
+//! Writes any data set in a plain format.
+
+use std::io::Write;
+use std::path::Path;
+
+use ndarray::Array2;
+use unbraid_data::npy::{text_to_npy, to_npy};
+use unbraid_data::{Dataset, Form, Schema, Values, named_source, read_table};
+use unbraid_learn::Samples;
+
+use super::images::{Images, Levels};
+use super::{DataInfo, DataOptions};
+use crate::{Context, Error, Result, csv, files};
+
+/// Writes a data set to `out`, and says what it holds.
+///
+/// Images go to an `.npz` with `images` (u8; N, H, W, C), `factors`, `factor_names` and `ids`; to an
+/// `.npy` or a `.png`; or to a new folder of PNG files. A table goes to a `.csv`.
+pub fn export_data(
+    source: &str,
+    out: impl AsRef<Path>,
+    options: &DataOptions,
+    context: &Context,
+) -> Result<DataInfo> {
+    let out = out.as_ref();
+    let settings = options.settings.iter().map(|(_, value)| &**value);
+    (settings.chain([source])).try_for_each(|source| files::protect_source(source, out))?;
+    context.install(|| {
+        let opened = options.open(source, context)?;
+        let data = &*opened.dataset;
+        match data.form() {
+            Form::Row(schema) => write_table(source, data, &schema, out)?,
+            Form::Image(shape) => {
+                let images = Images {
+                    shape,
+                    count: data.len(),
+                    ids: data.ids(),
+                    pixels: &|rows| {
+                        Samples::gather(data, &Vec::from_iter(rows))
+                            .values()
+                            .to_vec()
+                    },
+                };
+                images.write(out, Levels::Bytes, factor_members(data), context)?;
+            }
+        }
+        Ok(DataInfo::of(&opened))
+    })
+}
+
+/// `factors` is of integers if it can be.
+fn factor_members(data: &dyn Dataset) -> Vec<(&'static str, Vec<u8>)> {
+    let names = Vec::from_iter(data.factors().iter().map(|factor| &factor.name));
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let shape = (data.len(), names.len());
+    let levels = Array2::from_shape_fn(shape, |(row, k)| data.factor_level(row, k));
+    let factors = match levels.iter().all(|&level| level as i64 as f64 == level) {
+        true => to_npy(levels.mapv(|level| level as i64).view()),
+        false => to_npy(levels.view()),
+    };
+    let names = text_to_npy(&names, &[names.len()]);
+    vec![("factors", factors), ("factor_names", names)]
+}
+
+/// The cells are read again, since the data set serves them standardised.
+fn write_table(source: &str, data: &dyn Dataset, schema: &Schema, out: &Path) -> Result<()> {
+    files::format_of(out, &[("csv", ())])?;
+    let named = named_source(source).transpose().map_err(Error::data)?;
+    let table = read_table(named.as_deref().unwrap_or(source), &mut Vec::new());
+    let mut columns = table.map_err(Error::data)?.columns;
+    let used = std::collections::HashSet::<_>::from_iter(schema.columns.iter().map(|c| &c.name));
+    columns.retain(|column| used.contains(&column.name));
+    files::write_with(out, |file| {
+        let names = columns.iter().map(|column| &column.name);
+        csv::write_line(file, data.ids().map(|_| "id"), names)?;
+        for row in 0..data.len() {
+            let cells = columns.iter().map(|column| match &column.values {
+                Values::Numbers(values) if values[row].is_nan() => String::new(),
+                Values::Numbers(values) => values[row].to_string(),
+                Values::Text(cells) => cells[row].clone(),
+            });
+            csv::write_line(file, data.ids().map(|ids| &*ids[row]), cells)?;
+        }
+        file.flush()
+    })
+}

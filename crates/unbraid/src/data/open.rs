@@ -1,0 +1,67 @@
+//! Opens a data set, with the monitor hearing of its conversion and of what was inferred.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use unbraid_data::{Form, OpenOptions, Opened};
+use unbraid_learn::settings::{Key, Settings};
+
+use crate::config::reading;
+use crate::{Context, Error, Result, Stage};
+
+pub(crate) fn open(source: &str, options: OpenOptions, context: &Context) -> Result<Opened> {
+    // What was last heard of the pass that is under way. Most data needs no conversion at all.
+    let heard = Arc::new(Mutex::new(None::<(u64, u64)>));
+    let (monitor, latest) = (context.monitor.clone(), heard.clone());
+    let watch = move |done, total| {
+        let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+        match latest.replace((done, total)) {
+            Some((before, same)) if same == total && before <= done => monitor.advance(done, &[]),
+            earlier => {
+                earlier.inspect(|_| monitor.end());
+                monitor.begin(Stage::Converting, done, total);
+            }
+        }
+        !monitor.interrupted()
+    };
+    let options = OpenOptions {
+        watch: Some(Arc::new(watch)),
+        ..options
+    };
+    let opened = unbraid_data::open(source, &options);
+    if heard
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .is_some()
+    {
+        context.monitor.end();
+    }
+    let opened = opened.map_err(Error::data)?;
+    for note in &opened.notes {
+        context.monitor.note(note);
+    }
+    Ok(opened)
+}
+
+/// Refuses a setting that is meant for the other kind of data.
+pub(crate) fn check_settings(source: &str, form: &Form, settings: &Settings) -> Result<()> {
+    let (kind, others): (_, [&[Key]; 2]) = match form {
+        Form::Image(_) => (
+            "holds images",
+            [reading::TABLE_KEYS, unbraid_learn::TABLE_KEYS],
+        ),
+        Form::Row(_) => (
+            "is a table",
+            [reading::IMAGE_KEYS, unbraid_learn::IMAGE_KEYS],
+        ),
+    };
+    match others
+        .concat()
+        .into_iter()
+        .find(|&key| settings.is_changed(key))
+    {
+        Some(Key { name, .. }) => Err(Error::Setting(format!(
+            "'{name}' does nothing here, since '{source}' {kind}; leave it out"
+        ))),
+        None => Ok(()),
+    }
+}

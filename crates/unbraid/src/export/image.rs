@@ -1,0 +1,121 @@
+//! The two ends of an image model's graph: cropping, resizing and scaling, and the way back.
+
+use std::f64::consts::PI;
+
+use unbraid_data::{Filter, Fit, ImageShape, Preparation};
+use unbraid_learn::{Link, Plan};
+
+use super::graph::{BATCH, Graph, Type, Value};
+use super::network::{CHANNELS_LAST, channels_first};
+
+/// Pillow's Lanczos weights are whole numbers of this unit's inverse.
+const UNIT: f64 = (1 << 22) as f64;
+const LOBES: f64 = 3.0;
+
+/// Declares `images`, and returns what the encoder takes.
+pub(super) fn input<'g>(
+    graph: &'g Graph,
+    plan: &Plan,
+    shape: ImageShape,
+    preparation: Preparation,
+    fixed_size: bool,
+) -> Value<'g> {
+    let axes = match fixed_size {
+        true => [BATCH, Ok(shape.height), Ok(shape.width), Ok(shape.channels)],
+        false => [BATCH, Err("height"), Err("width"), Ok(shape.channels)],
+    };
+    // Doubles hold every sum of the resizing exactly, so it rounds as ours does.
+    let wide = if fixed_size { Type::F32 } else { Type::F64 };
+    let mut levels = channels_first(match preparation.range {
+        None => graph.input("images", Type::U8, &axes).cast(wide),
+        Some([low, high]) => {
+            let values = graph.input("images", Type::F32, &axes).cast(Type::F64);
+            let raised = (values - low) * (255.0 / (high - low)) + 0.5;
+            raised.floor().clamp(0.0, 255.0).cast(wide)
+        }
+    });
+    if !fixed_size {
+        levels = resize(levels, shape, preparation).cast(Type::F32);
+    }
+    let [(top, bottom), (left, right)] = plan.margin;
+    let margin = graph.indices([0, 0, top, left, 0, 0, bottom, right].map(|n| n as i64));
+    (levels / 255.0).op("Pad", &[margin])
+}
+
+/// Declares `reconstruction`.
+pub(super) fn output(plan: &Plan, outputs: Value, shape: ImageShape, preparation: Preparation) {
+    let [(top, _), (left, _)] = plan.margin;
+    let outputs = outputs
+        .narrow(2, top, shape.height)
+        .narrow(3, left, shape.width);
+    let mut pixels = match plan.link {
+        Link::Sigmoid => outputs.op("Sigmoid", &[]),
+        Link::Identity => outputs.clamp(0.0, 1.0),
+    };
+    if let Some([low, high]) = preparation.range {
+        pixels = pixels * (high - low) + low;
+    }
+    let axes = [BATCH, Ok(shape.height), Ok(shape.width), Ok(shape.channels)];
+    pixels
+        .graph
+        .output("reconstruction", pixels.transpose(&CHANNELS_LAST), &axes);
+}
+
+/// Resizing is a matrix on each side. The graph makes both from the size that it is given.
+fn resize(levels: Value, to: ImageShape, preparation: Preparation) -> Value {
+    let sizes = levels
+        .apply("Shape", &[], Vec::new(), Type::I64)
+        .cast(Type::F64);
+    let [h, w] = [2, 3].map(|axis| sizes.narrow(0, axis, 1).op("Squeeze", &[]));
+    let (height, width) = (to.height as f64, to.width as f64);
+    // The side that is too short for the ratio comes out at its own length or more.
+    let kept = match preparation.fit {
+        Fit::Stretch => [h, w],
+        Fit::Crop => [(h, w * height, width), (w, h * width, height)].map(|(side, length, per)| {
+            let nearest = ((length * 2.0 + per) / (2.0 * per)).floor();
+            nearest.op("Max", &[side.scalar(1.0)]).op("Min", &[side])
+        }),
+    };
+    let rows = weights(preparation.filter, h, kept[0], to.height);
+    let columns = weights(preparation.filter, w, kept[1], to.width).transpose(&[1, 0]);
+    let across = levels.op("MatMul", &[columns]);
+    match preparation.filter {
+        Filter::Area => {
+            let (sums, area) = (rows.op("MatMul", &[across]), kept[0] * kept[1]);
+            ((sums * 2.0 + area) / (area * 2.0)).floor()
+        }
+        Filter::Lanczos => level(rows.op("MatMul", &[level(across)])),
+    }
+}
+
+fn level(sums: Value) -> Value {
+    (sums / UNIT + 0.5).floor().clamp(0.0, 255.0)
+}
+
+/// `[new, side]`: each stored pixel's weight in each new one, where the central `old` are kept.
+fn weights<'g>(filter: Filter, side: Value<'g>, old: Value<'g>, new: usize) -> Value<'g> {
+    let (zero, one) = (side.scalar(0.0), side.scalar(1.0));
+    let j = zero.op("Range", &[side, one]) - ((side - old) / 2.0).floor();
+    let i = side
+        .graph
+        .numbers(Type::F64, &[new, 1], (0..new).map(|i| i as f64));
+    let new = new as f64;
+    match filter {
+        Filter::Area => {
+            let end = ((j + 1.0) * new).op("Min", &[(i + 1.0) * old]);
+            (end - (j * new).op("Max", &[i * old])).op("Max", &[zero])
+        }
+        Filter::Lanczos => {
+            let scale = old / new;
+            let x = ((j - (i + 0.5) * scale + 0.5) / scale.op("Max", &[one])).op("Abs", &[]);
+            let below = |a: Value<'g>, b| a.test("Less", &[b]).cast(Type::F64);
+            let inside = below(x, side.scalar(LOBES)) * below(zero - 1.0, j) * below(j, old);
+            // Moving 0 a hair to the side spares a special case.
+            let angle = x.op("Max", &[side.scalar(1e-12)]) * PI;
+            let sinc = |angle: Value<'g>| angle.op("Sin", &[]) / angle;
+            let kernel = sinc(angle) * sinc(angle / LOBES) * inside;
+            let total = kernel.op("ReduceSum", &[side.graph.indices([1])]);
+            (kernel / total * UNIT + 0.5).floor()
+        }
+    }
+}

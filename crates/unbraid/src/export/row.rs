@@ -1,0 +1,86 @@
+//! The two ends of a table model's graph: from cells to standardised slots, and back.
+
+use unbraid_data::{Number, Schema};
+use unbraid_learn::Plan;
+
+use super::graph::{BATCH, Graph, Type, Value, beside};
+
+/// Declares `numbers` and `categories`, and returns what the encoder takes.
+pub(super) fn input<'g>(graph: &'g Graph, plan: &Plan, schema: &Schema) -> Value<'g> {
+    let (mut parts, mut flags) = (Vec::new(), None);
+    if let count @ 1.. = schema.numbers().count() {
+        let numbers = graph.input("numbers", number_type(schema), &[BATCH, Ok(count)]);
+        let centred = numbers.cast(Type::F64) - each(graph, schema, |number| number.mean);
+        let standard = (centred / each(graph, schema, |number| number.scale)).cast(Type::F32);
+        let gaps = standard.test("IsNaN", &[]);
+        parts.push(gaps.choose(standard.scalar(0.0), standard));
+        if !plan.flagged.is_empty() {
+            let flagged = graph.indices(plan.flagged.iter().map(|&slot| slot as i64));
+            flags = Some(gaps.cast(Type::F32).along("Gather", &[flagged], 1));
+        }
+    }
+    if let count @ 1.. = schema.categories().count() {
+        let cells = graph.input("categories", Type::Text, &[BATCH, Ok(count)]);
+        let blocks = (0..).zip(schema.categories());
+        let columns =
+            blocks.flat_map(|(column, (_, category))| vec![column; category.labels.len()]);
+        let by_slot = cells.along("Gather", &[graph.indices(columns)], 1);
+        parts.push(
+            by_slot
+                .test("Equal", &[labels(graph, schema)])
+                .cast(Type::F32),
+        );
+    }
+    parts.extend(flags);
+    beside(&parts)
+}
+
+/// Declares `reconstruction`, `labels` and `probabilities`.
+pub(super) fn output(outputs: Value, schema: &Schema) {
+    let (graph, numbers) = (outputs.graph, schema.numbers().count());
+    if numbers > 0 {
+        let standard = outputs.narrow(1, 0, numbers).cast(Type::F64);
+        let values = standard * each(graph, schema, |n| n.scale) + each(graph, schema, |n| n.mean);
+        let [least, most] = [0, 1].map(|end| each(graph, schema, |number| number.range[end]));
+        let values = values.op("Max", &[least]).op("Min", &[most]);
+        graph.output(
+            "reconstruction",
+            values.cast(number_type(schema)),
+            &[BATCH, Ok(numbers)],
+        );
+    }
+    let (mut probabilities, mut likeliest, mut start) = (Vec::new(), Vec::new(), 0);
+    for (_, category) in schema.categories() {
+        let logits = outputs.narrow(1, numbers + start, category.labels.len());
+        probabilities.push(logits.along("Softmax", &[], 1));
+        likeliest.push(logits.best("ArgMax", 1) + start as f64);
+        start += category.labels.len();
+    }
+    if start > 0 {
+        let labels = labels(graph, schema).along("Gather", &[beside(&likeliest)], 0);
+        graph.output("labels", labels, &[BATCH, Ok(likeliest.len())]);
+        graph.output("probabilities", beside(&probabilities), &[BATCH, Ok(start)]);
+    }
+}
+
+/// Single precision, unless some column, such as a time, varies only in its later digits.
+fn number_type(schema: &Schema) -> Type {
+    let is_fine = |(_, number): (_, &Number)| number.mean.abs() > 100.0 * number.scale;
+    if schema.numbers().any(is_fine) {
+        Type::F64
+    } else {
+        Type::F32
+    }
+}
+
+fn each<'g>(graph: &'g Graph, schema: &Schema, value: impl Fn(&Number) -> f64) -> Value<'g> {
+    let values = schema.numbers().map(|(_, number)| value(number));
+    graph.numbers(Type::F64, &[schema.numbers().count()], values)
+}
+
+fn labels<'g>(graph: &'g Graph, schema: &Schema) -> Value<'g> {
+    let all = schema
+        .categories()
+        .flat_map(|(_, category)| category.labels.clone());
+    graph.texts(all.collect())
+}

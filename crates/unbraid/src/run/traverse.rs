@@ -1,0 +1,99 @@
+//! A run's traversals, and the files that show them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use unbraid_data::{Form, Schema};
+use unbraid_report::{Latent, Traversal, column_map_png, traversals_gif, traversals_png};
+
+use super::Run;
+use super::columns::{self, Course};
+use super::prior::PriorSamples;
+use super::report::{data_is_gone, own_options};
+use super::survey::Survey;
+use crate::folder::{TRAVERSALS_CSV, TRAVERSALS_GIF, TRAVERSALS_PNG};
+use crate::{Context, Error, Result, ScoreOptions, files};
+
+/// More latents than this make a figure that nobody reads, and a page of many megabytes.
+pub(super) const MAX_TRAVERSALS: usize = 32;
+
+pub(super) enum Traversals {
+    Pictures(Vec<Traversal>),
+    Columns(Arc<Schema>, Vec<Course>),
+}
+
+impl Run {
+    /// Writes the traversals to the file `out`, or else to both their files in the folder: `.png`
+    /// and `.gif` for images, `.png` and `.csv` for a table. Returns the files that it wrote.
+    pub fn traverse(&self, out: Option<&Path>, context: &Context) -> Result<Vec<PathBuf>> {
+        let names = self.traversal_files();
+        let outs = match out {
+            Some(out) => {
+                let extension = |name: &'static str| (&name[name.len() - 3..], ());
+                files::format_of(out, &names.map(extension))?;
+                self.protect(out, &[])?;
+                vec![out.to_owned()]
+            }
+            None => names.map(|name| self.path.join(name)).into(),
+        };
+        self.warn_if_unfinished(context);
+        context.install(|| {
+            let data = match self.training_data(None, context) {
+                Err(Error::Data(reason)) => {
+                    if out.is_none() {
+                        self.keep(&names, &reason)?;
+                    }
+                    context.monitor.warning(&data_is_gone(&reason));
+                    Box::new(PriorSamples { run: self })
+                }
+                opened => opened?.dataset,
+            };
+            // Counted information is enough to name the latents.
+            let options = ScoreOptions {
+                metrics: vec!["mig".into()],
+                resamples: Some(0),
+                ..own_options(&self.config()?)
+            };
+            let survey = Survey::new(self, &*data, &options, context)?;
+            let labelled = !data.factors().is_empty() && data.len() > 1;
+            let scores = labelled.then(|| survey.score(self, &*data, &options, context));
+            let latents = survey.latents(scores.transpose()?.as_ref());
+            let traversals = self.traversals(&survey, &latents);
+            outs.iter().try_for_each(|out| traversals.write(out))
+        })?;
+        Ok(outs)
+    }
+
+    /// Of the first of the `latents`.
+    pub(super) fn traversals(&self, survey: &Survey, latents: &[Latent]) -> Traversals {
+        let latents = &latents[..latents.len().min(MAX_TRAVERSALS)];
+        match self.form() {
+            Form::Image(shape) => Traversals::Pictures(self.films(*shape, survey, latents)),
+            Form::Row(schema) => Traversals::Columns(schema.clone(), self.courses(survey, latents)),
+        }
+    }
+
+    pub(super) fn traversal_files(&self) -> [&'static str; 2] {
+        match self.form() {
+            Form::Image(_) => [TRAVERSALS_PNG, TRAVERSALS_GIF],
+            Form::Row(_) => [TRAVERSALS_PNG, TRAVERSALS_CSV],
+        }
+    }
+}
+
+impl Traversals {
+    /// `out` ends as one of [`Run::traversal_files`] does.
+    pub fn write(&self, out: &Path) -> Result<()> {
+        let drawn = match (self, files::format_of(out, &[("png", ())]).is_ok()) {
+            (Self::Pictures(rows), true) => traversals_png(rows),
+            (Self::Pictures(rows), false) => traversals_gif(rows),
+            (Self::Columns(schema, courses), true) => {
+                column_map_png(&columns::traversals(schema, courses))
+            }
+            (Self::Columns(schema, courses), false) => {
+                return files::write_with(out, |file| columns::write_csv(schema, courses, file));
+            }
+        };
+        files::write(out, &drawn.map_err(Error::drawing)?)
+    }
+}
