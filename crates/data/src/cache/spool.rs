@@ -21,8 +21,8 @@ impl Bytes {
     #[allow(unsafe_code, reason = "a file cannot be mapped without it")]
     pub(super) fn map(file: &File) -> io::Result<Self> {
         // SAFETY: the mapped bytes must not change or be cut off. Only the cache's own files come
-        // here, after their last write. They are replaced by renaming and removed by unlinking,
-        // both of which leave a mapping as it is.
+        // here, and from then on they are only appended to, replaced by renaming, or unlinked,
+        // each of which leaves a mapping as it is.
         unsafe { Mmap::map(file) }.map(Self::Mapped)
     }
 }

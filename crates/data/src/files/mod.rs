@@ -15,6 +15,7 @@ use zip::ZipArchive;
 
 pub(crate) use content::{Content, FEW_FILES, lone_download, unpacked, zip_format};
 
+use crate::error::printable;
 use crate::limits::MAX_PICTURE_BYTES;
 use crate::npy::{open_archive, zip_error};
 use crate::sniff::SNIFF_BYTES;
@@ -157,7 +158,7 @@ impl Tree {
         let entry = &self.entries[entry];
         match &self.container {
             Container::Loose(paths) => paths[entry.index].display().to_string(),
-            _ => format!("{}:{}", self.place, crate::error::printable(&entry.name)),
+            _ => format!("{}:{}", self.place, printable(&entry.name)),
         }
     }
 
@@ -182,7 +183,7 @@ impl Tree {
                         Error::Damaged { detail, .. } => take(at, Err(io::Error::other(detail))),
                         Error::UnsupportedArchive { detail, .. } => Err(Error::images(
                             &self.place,
-                            format!("it cannot be unpacked here ({detail}); unpack it, and name the folder"),
+                            format!("{detail}; unpack it, and name the folder"),
                         )),
                         error => Err(error),
                     },
@@ -206,7 +207,7 @@ impl Tree {
         Ok(bytes)
     }
 
-    /// Runs `work` on the `wanted` entries in parallel, a batch at a time, and passes on each result.
+    /// Runs `work` on the `wanted` entries in parallel, in batches, and passes on each result.
     ///
     /// Both closures get the entry. A file whose start fails `is_wanted` is read no further.
     pub fn map<T: Send>(

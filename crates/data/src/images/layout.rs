@@ -49,7 +49,8 @@ impl Layout {
             ));
         }
         if height.0.max(width.0) > MAX_STORED_SIDE {
-            let advice = "with a side over 8192 pixels; give its order, such as --set axes=HWN, or shrink it";
+            let advice = "with a side over 8192 pixels; \
+                          give its order, such as --set axes=HWN, or shrink it";
             return Err(refuse(array, advice));
         }
         Ok(Self {
@@ -129,7 +130,8 @@ fn plain_axes(array: &ArrayInfo, matlab: bool) -> Result<&'static str, Error> {
             return Err(Error::TwoReadings {
                 place: array.place.clone(),
                 readings: format!(
-                    "as {a} images of {b}×{c} (--set axes=NHW), or as {c} images of {a}×{b} (--set axes=HWN)"
+                    "as {a} images of {b}×{c} (--set axes=NHW), \
+                     or as {c} images of {a}×{b} (--set axes=HWN)"
                 ),
             });
         }

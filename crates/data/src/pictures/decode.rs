@@ -23,6 +23,8 @@ pub(super) struct Facts {
     /// The least and greatest value, if it has more than 8 bits.
     pub extremes: Option<[f64; 2]>,
     pub float: bool,
+    /// Whether it is the first of several pages in its file.
+    pub paged: bool,
 }
 
 pub(super) struct Picture {
@@ -48,6 +50,9 @@ fn format(start: &[u8]) -> Option<ImageFormat> {
 }
 
 pub(super) fn facts(file: io::Result<Vec<u8>>) -> Result<Facts, String> {
+    let paged = file
+        .as_ref()
+        .is_ok_and(|bytes| next_tiff_page(bytes).is_some_and(|at| at > 0));
     with_decoder(file, |decoder, shape, _| {
         let sample_bytes = usize::from(decoder.color_type().bytes_per_pixel()) / shape.channels;
         let mut extremes = None;
@@ -64,6 +69,7 @@ pub(super) fn facts(file: io::Result<Vec<u8>>) -> Result<Facts, String> {
             shape,
             extremes,
             float: sample_bytes > 2,
+            paged,
         })
     })
 }
@@ -165,7 +171,9 @@ fn with_decoder<T>(
         Ok(Err(ImageError::Limits(_))) => {
             Err("above the limit of 16,384 pixels a side or 512 MiB".to_owned())
         }
-        Ok(Err(ImageError::Unsupported(cause))) => Err(printable(&cause.to_string())),
+        Ok(Err(ImageError::Unsupported(_))) => {
+            Err("its colour type or compression is not supported; convert it to PNG".to_owned())
+        }
         Ok(Err(cause)) => Err(format!(
             "damaged or cut off: {}",
             printable(cause.to_string().trim())
@@ -187,4 +195,26 @@ fn is_whole_jpeg(bytes: &[u8]) -> bool {
         };
         rest = rest.get(skip..).unwrap_or_default();
     }
+}
+
+/// Where a TIFF file's second page starts, which is 0 if it has none. The decoder does not tell.
+fn next_tiff_page(bytes: &[u8]) -> Option<usize> {
+    let big_endian = match bytes.first_chunk()? {
+        b"II*\0" => false,
+        b"MM\0*" => true,
+        _ => return None,
+    };
+    let number = |at: usize, len: usize| {
+        let digits = bytes.get(at..)?.get(..len)?.iter();
+        let push = |number, &digit| number << 8 | usize::from(digit);
+        Some(if big_endian {
+            digits.fold(0, push)
+        } else {
+            digits.rfold(0, push)
+        })
+    };
+    // A page is a count of entries, the entries at 12 bytes each, and the place of the next page.
+    let first = number(4, 4)?;
+    let entries = number(first, 2)?;
+    number(first + 2 + 12 * entries, 4)
 }

@@ -21,6 +21,7 @@ pub(super) struct Survey {
     alpha: bool,
     extremes: Option<[f64; 2]>,
     float: bool,
+    paged: usize,
 }
 
 impl Survey {
@@ -29,6 +30,7 @@ impl Survey {
         self.grey += usize::from(facts.shape.channels < 3);
         self.alpha |= facts.shape.channels.is_multiple_of(2);
         self.float |= facts.float;
+        self.paged += usize::from(facts.paged);
         if let Some([low, high]) = facts.extremes {
             let [min, max] = self.extremes.unwrap_or([low, high]);
             self.extremes = Some([min.min(low), max.max(high)]);
@@ -83,10 +85,11 @@ impl Survey {
         // Rounding the new size to whole pixels is not worth a note.
         let is_other = |&(h, w): &(usize, usize)| 50 * (h * width).abs_diff(w * height) > h * width;
         if counts.keys().any(is_other) {
-            notes.push(match preparation.fit {
-                Fit::Crop => "pictures of another aspect ratio are cropped to their centre; --set fit=stretch keeps all",
-                Fit::Stretch => "pictures of another aspect ratio are stretched",
-            }.to_owned());
+            let how = match preparation.fit {
+                Fit::Crop => "cropped to their centre; --set fit=stretch keeps all",
+                Fit::Stretch => "stretched",
+            };
+            notes.push(format!("pictures of another aspect ratio are {how}"));
         }
         let (changed, new) = match channels {
             1 => (all - self.grey, "grey"),
@@ -95,6 +98,12 @@ impl Survey {
         if changed > 0 {
             notes.push(format!(
                 "{changed} of {all} pictures are converted to {new}"
+            ));
+        }
+        if self.paged > 0 {
+            let paged = self.paged;
+            notes.push(format!(
+                "{paged} of {all} files have several pages, of which only the first is read"
             ));
         }
         if self.alpha {

@@ -74,8 +74,8 @@ fn labels(
     widths: &[usize],
 ) -> Result<Option<Vec<Vec<f64>>>, Error> {
     let fits = |labels: &&ArrayInfo| {
-        labels.numeric
-            && matches!(labels.shape[..], [rows, width] if rows == images.shape[0] && widths.contains(&width))
+        let has_width = |&width: &usize| labels.shape == [images.shape[0], width];
+        labels.numeric && widths.iter().any(has_width)
     };
     let labels = names.iter().find_map(|name| file.member(name).filter(fits));
     let columns = labels

@@ -118,7 +118,8 @@ fn read_car(place: &str, file: io::Result<Vec<u8>>) -> Result<Car, Error> {
         return Err(Error::Shape {
             place: format!("{place}:im"),
             shape: sizes,
-            advice: "but a car of Cars3D is height × width × 3 × azimuth × elevation; download it again",
+            advice: "but a car of Cars3D is height × width × 3 × azimuth × elevation; \
+                     download it again",
         });
     };
     let shape = ImageShape {

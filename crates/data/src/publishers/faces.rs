@@ -102,6 +102,11 @@ pub(super) fn celeba(
     };
     let mut entries = tree.matching(|entry| is_numbered(entry.split_name().1));
     let name_of = |entry: usize| &*tree.entries[entry].name;
+    // The photographs as they were found are published too, under the same names.
+    let is_aligned = |&entry: &usize| name_of(entry).contains("img_align_celeba/");
+    if entries.iter().any(is_aligned) {
+        entries.retain(is_aligned);
+    }
     // Other numbered pictures may happen to lie beside the lists.
     let is_called_so =
         |path: &str| path.contains("img_align_celeba") || path.contains("img_celeba");

@@ -10,6 +10,7 @@ use crate::error::{list, quote};
 use crate::factors::Known;
 use crate::files::{FEW_FILES, Tree, unpacked};
 use crate::images::{Depth, Manifest, Preparer, served_shape};
+use crate::limits::count_values;
 use crate::{Error, Filter, ImageShape, OpenOptions};
 
 /// Fashion-MNIST has MNIST's file names and sizes, but its splits start with these labels.
@@ -185,7 +186,7 @@ pub(super) fn convert(
         width: sizes[sizes.len() - 1],
         channels: 1,
     };
-    crate::limits::count_values(&tree.place, sizes)?;
+    count_values(&tree.place, sizes)?;
     let shape = served_shape(&tree.place, stored, options)?;
     let preparer = Preparer::new(stored, shape, options.preparation());
     let count = splits

@@ -197,3 +197,23 @@ fn a_cache_inside_its_source_is_passed_over() {
     let options = with(|options| options.cache = Some(format!("{set}/cache").into()));
     assert_eq!([(); 2].map(|()| watched(&set, &options).1), [true, false]);
 }
+
+#[test]
+fn only_large_arrays_are_cached() {
+    let scratch = Scratch::new();
+    let images = pattern([86, 8, 8, 3]);
+    let path = scratch.write("x.npy", npy(&images.clone().permuted_axes([1, 2, 3, 0])));
+    open(&path, &scratch.options()).unwrap();
+    assert!(!fs::exists(scratch.path("cache")).unwrap());
+
+    let large = OpenOptions {
+        size: Some((1024, 1024)),
+        ..scratch.options()
+    };
+    for converts in [true, false] {
+        let (opened, converted) = watched(&path, &large);
+        assert_eq!(converted, converts);
+        assert_eq!(levels(&*opened.dataset, 85).last(), images.last());
+    }
+    assert_eq!(cached_files(&scratch).len(), 1);
+}

@@ -256,3 +256,13 @@ fn a_folder_without_pictures_says_what_it_has() {
     scratch.write("set/y.npy", npy(&pattern([3, 8, 8, 1])));
     assert_mentions(refusal(&scratch.path("set")), "one of 'x.npy', 'y.npy'");
 }
+
+#[test]
+fn further_pages_are_not_dropped_in_silence() {
+    let opened = plainly(&fixture("images/pages.tif"));
+    assert_eq!(first_levels(&opened), [10]);
+    assert_noted(&opened, "several pages");
+    let scratch = Scratch::new();
+    let single = scratch.write("x", encoded(RgbImage::new(8, 8), ImageFormat::Tiff));
+    assert!(!plainly(&single).notes.concat().contains("pages"));
+}

@@ -4,6 +4,7 @@ mod arrays;
 mod cache;
 #[path = "../common/mod.rs"]
 mod common;
+mod damage;
 mod folders;
 mod labels;
 mod publishers;

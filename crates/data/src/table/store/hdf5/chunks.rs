@@ -158,7 +158,6 @@ fn crop(chunk: &[u8], extents: &[u64], lengths: &[u64], size: usize, out: &mut V
 fn index(file: &Hdf5File, dataset: &Dataset, layout: &DataLayout) -> Result<Vec<ChunkEntry>> {
     let DataLayout::Chunked {
         address,
-        dims,
         chunk_indexing,
         ..
     } = layout
@@ -167,7 +166,7 @@ fn index(file: &Hdf5File, dataset: &Dataset, layout: &DataLayout) -> Result<Vec<
     };
     let (storage, at, shape) = (file.storage(), *address, dataset.shape());
     let (offset, length) = (file.superblock().offset_size, file.superblock().length_size);
-    let rank = shape.len() as u32;
+    let (rank, dims) = (shape.len() as u32, &dataset.chunks().unwrap_or_default());
     match chunk_indexing {
         None => {
             let leaves = collect_btree_v1_leaves_storage(
@@ -207,5 +206,27 @@ fn index(file: &Hdf5File, dataset: &Dataset, layout: &DataLayout) -> Result<Vec<
             )
         }
         Some(_) => Ok(Vec::new()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The slow way gives the same pixels, so nothing else would notice if it were always taken.
+    #[test]
+    fn every_kind_of_full_index_is_understood() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/images");
+        for (file, member, understood) in [
+            ("bands", "images", true),
+            ("indices", "fixed", true),
+            ("indices", "growing", true),
+            ("indices", "tree", true),
+            ("indices", "holes", false),
+        ] {
+            let file = Hdf5File::open(format!("{folder}/{file}.h5")).unwrap();
+            let chunks = Chunks::of(&file, &file.dataset(member).unwrap(), 1).unwrap();
+            assert_eq!(chunks.is_some(), understood, "{member}");
+        }
     }
 }
