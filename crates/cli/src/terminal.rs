@@ -81,7 +81,7 @@ impl Monitor for Terminal {
             _ => "{percent}%",
         };
         let template = match (stage, total) {
-            (Stage::Converting, 0) => format!("{stage} {{pos}}"),
+            (Stage::Converting, 0) => stage.to_string(),
             (Stage::Downloading, 0) => {
                 format!("{stage} {{decimal_bytes}}, {{decimal_bytes_per_sec}}")
             }

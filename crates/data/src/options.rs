@@ -31,6 +31,9 @@ pub struct OpenOptions {
     pub factor_sizes: Option<Vec<usize>>,
     /// Whether to keep the stored size and all of a publisher's factors, not prepare for training.
     pub as_stored: bool,
+    /// Whether only the count, shape, ids and factors of images are wanted. Nothing is then cached,
+    /// and the pixels and the fingerprint must not be asked for.
+    pub without_pixels: bool,
     /// How to read a table. With `None`, only images are accepted.
     pub rows: Option<RowOptions>,
     /// The folder that holds `converted/`. The default is [`data_home`](crate::data_home).

@@ -150,7 +150,7 @@ fn a_rule_that_cannot_apply_is_refused() {
         ("", "shape", "such as 'shape=0"),
         ("", "shape=cube", "shape is a number from 0 to 3"),
         ("", "shape=4", "would leave nothing out"),
-        ("", "shape>=0", "no image is left"),
+        ("", "shape>=0", "no sample is left"),
     ] {
         let message = Sampler::new(&*data, shift(correlate, hold_out))
             .unwrap_err()

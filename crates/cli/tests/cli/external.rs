@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use crate::scratch::{Outcome, Scratch};
 
-fn need(variable: &str) -> String {
+pub fn need(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("set {variable}: see CONTRIBUTING.md"))
 }
 
 /// The JSON that a Python script prints.
-fn python(scratch: &Scratch, script: &str) -> Value {
+pub fn python(scratch: &Scratch, script: &str) -> Value {
     let output = scratch
         .program(&need("UNBRAID_TEST_PYTHON"))
         .args(["-c", script])

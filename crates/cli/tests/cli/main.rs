@@ -3,12 +3,16 @@
 mod data;
 mod external;
 mod failures;
+mod folders;
 mod gap;
 mod methods;
+mod onnx;
+mod published;
 mod resume;
 mod score;
 mod scratch;
 mod settings;
 mod stored;
+mod tables;
 mod train;
 mod using;

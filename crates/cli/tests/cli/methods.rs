@@ -120,8 +120,7 @@ fn labels_tie_the_first_latents_to_their_factors() {
         "few.csv",
         format!("y,x\n{}", String::from_iter((0..144).map(label))),
     );
-    let flags =
-        "--factors few.csv --reg labels:factors=x+y --set beta=1 --steps 300 --no-report --out run";
+    let flags = "--factors few.csv --reg labels:factors=x+y --set validation=0 --set beta=1 --steps 300 --no-report --out run";
     let outcome = scratch.run(&format!("train squares.npz {TINY} {flags}"));
     outcome.expect(0, &["2 factor(s) of 29 images"]);
     scratch.json("encode run --out codes.npy");

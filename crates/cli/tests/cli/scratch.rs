@@ -69,6 +69,27 @@ impl Scratch {
         self.write(name, to_npz(&members));
     }
 
+    /// `people.csv`: `size` and `weight` follow one cause, and `team` and `score` another. Some
+    /// cells are missing, `when` varies only in its late digits, and `remark` is free text.
+    pub fn write_people(&self) {
+        let mut text = "person_id,size,weight,team,score,when,remark\n".to_owned();
+        for row in 0..600 {
+            let (size, team) = (f64::from(row * 37 % 101) / 10.0, row % 3);
+            let gap = |every, cell: String| {
+                if row % every == 5 {
+                    String::new()
+                } else {
+                    cell
+                }
+            };
+            let weight = gap(17, format!("{:.1}", 50.0 + 4.0 * size));
+            let name = gap(19, ["blue", "green", "red"][team as usize].into());
+            let (score, when) = (10 * team + row % 2, 1_700_000_000 + row % 7);
+            text += &format!("p{row},{size},{weight},{name},{score},{when},note {row}\n");
+        }
+        self.write("people.csv", text);
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -15,7 +15,7 @@ fn a_stored_config_repeats_its_run() {
     scratch.write_squares("squares.npz", 32, 1);
     scratch
         .run("train --config first/config.toml --no-report")
-        .expect(0, &["warning: the images differ"]);
+        .expect(0, &["warning: the data differs"]);
 }
 
 #[test]

@@ -60,7 +60,8 @@ fn the_model_alone_encodes_new_images_of_any_size() {
     scratch.write_squares("colour.npz", 16, 3);
     scratch
         .run("encode bare colour.npz --out x.npy")
-        .expect(2, &["colour images", "trained on grey"]);
+        .expect(0, &["converted to grey"]);
+    assert!(scratch.read("before.npy") == scratch.read("x.npy"));
 }
 
 #[test]

@@ -66,6 +66,9 @@ pub(crate) fn converted(
     notes: &mut Vec<String>,
     mut convert: impl FnMut(&mut Spool) -> Result<Manifest, Error>,
 ) -> Result<Converted, Error> {
+    if options.without_pixels {
+        return tallied(key, convert);
+    }
     let problem = match folder(options).map(|folder| cached(&folder, key, options, &mut convert)) {
         Some(Err(error @ Error::CacheUnwritable { .. })) => error.to_string(),
         Some(result) => return result,
@@ -76,6 +79,20 @@ pub(crate) fn converted(
          unless UNBRAID_DATA names a folder with room for them"
     ));
     in_memory(key.place, convert)
+}
+
+/// Reads every image as a conversion does, and keeps none.
+fn tallied(
+    key: &Key,
+    convert: impl FnOnce(&mut Spool) -> Result<Manifest, Error>,
+) -> Result<Converted, Error> {
+    let place = key.place.to_owned();
+    let mut spool = Spool::Tally { place, len: 0 };
+    let manifest = convert(&mut spool)?;
+    let Spool::Tally { len, .. } = spool else {
+        unreachable!("a spool keeps its medium")
+    };
+    Ok(Converted::new(manifest, spool.finish()?, len, Some(0)))
 }
 
 fn cached(

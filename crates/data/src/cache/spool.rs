@@ -39,8 +39,19 @@ impl Deref for Bytes {
 }
 
 pub(crate) enum Spool {
-    Memory { place: String, bytes: Vec<u8> },
-    File { folder: PathBuf, file: File },
+    Memory {
+        place: String,
+        bytes: Vec<u8>,
+    },
+    File {
+        folder: PathBuf,
+        file: File,
+    },
+    /// Only counts the bytes.
+    Tally {
+        place: String,
+        len: usize,
+    },
 }
 
 impl Spool {
@@ -59,7 +70,7 @@ impl Spool {
     /// Another spool in the same medium, which leaves no trace.
     pub fn scratch(&self) -> Result<Self, Error> {
         match self {
-            Self::Memory { place, .. } => Ok(Self::in_memory(place)),
+            Self::Memory { place, .. } | Self::Tally { place, .. } => Ok(Self::in_memory(place)),
             Self::File { folder, .. } => tempfile::tempfile_in(folder)
                 .map(|file| Self::in_file(folder, file))
                 .map_err(|cause| unwritable(folder, cause)),
@@ -74,6 +85,10 @@ impl Spool {
                 *bytes = reserve(place, count.saturating_mul(stride))?;
                 Ok(())
             }
+            Self::Tally { len, .. } => {
+                *len = 0;
+                Ok(())
+            }
             Self::File { folder, file } => (file.set_len(0).and_then(|()| file.rewind()))
                 .map_err(|cause| unwritable(folder, cause)),
         }
@@ -85,6 +100,10 @@ impl Spool {
                 bytes.extend_from_slice(more);
                 Ok(())
             }
+            Self::Tally { len, .. } => {
+                *len += more.len();
+                Ok(())
+            }
             Self::File { folder, file } => file
                 .write_all(more)
                 .map_err(|cause| unwritable(folder, cause)),
@@ -94,6 +113,7 @@ impl Spool {
     pub fn finish(self) -> Result<Bytes, Error> {
         match self {
             Self::Memory { bytes, .. } => Ok(Bytes::Memory(bytes)),
+            Self::Tally { .. } => Ok(Bytes::Memory(Vec::new())),
             Self::File { folder, file } => {
                 Bytes::map(&file).map_err(|cause| unwritable(&folder, cause))
             }

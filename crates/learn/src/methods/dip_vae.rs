@@ -6,7 +6,7 @@ use super::bottleneck::{Loss, Optimised};
 use super::vae::{self, Penalty};
 use super::{Blueprint, Method, MethodInfo};
 use crate::losses::Posterior;
-use crate::networks::{HIDDEN, INIT, LATENTS, LIKELIHOOD, NETWORK_KEYS, SIGMA, WIDTH};
+use crate::networks::{INIT, NETWORK_KEYS, network_keys};
 use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;
 
@@ -44,7 +44,7 @@ pub(super) const INFO_I: MethodInfo = MethodInfo {
 pub(super) const INFO_II: MethodInfo = MethodInfo {
     name: "dip-vae-ii",
     summary: "a VAE whose samples are made uncorrelated (Kumar et al., 2018)",
-    network_keys: &[LATENTS, WIDTH, HIDDEN, HE_INIT, LIKELIHOOD, SIGMA],
+    network_keys: &network_keys(HE_INIT),
     loss_keys: &KEYS_II,
     build: |blueprint| build(blueprint, KEYS_II, true),
     ..INFO_I

@@ -62,16 +62,21 @@ pub(crate) const COLUMN_WEIGHT: Key = Key::number(
 );
 
 /// The settings that shape the networks, and say how their outputs are read.
-pub(crate) const NETWORK_KEYS: &[Key] = &[
-    LATENTS,
-    WIDTH,
-    HIDDEN,
-    LAYERS,
-    INIT,
-    LIKELIHOOD,
-    SIGMA,
-    COLUMN_WEIGHT,
-];
+pub(crate) const NETWORK_KEYS: &[Key] = &network_keys(INIT);
+
+/// The same, with another default for the initial weights.
+pub(crate) const fn network_keys(init: Key) -> [Key; 8] {
+    [
+        LATENTS,
+        WIDTH,
+        HIDDEN,
+        LAYERS,
+        init,
+        LIKELIHOOD,
+        SIGMA,
+        COLUMN_WEIGHT,
+    ]
+}
 
 /// Those of a network's settings that only images heed.
 pub const IMAGE_KEYS: &[Key] = &[WIDTH, LIKELIHOOD, SIGMA];

@@ -45,6 +45,7 @@ pub(crate) fn sections(sheet: &ScoreSheet, known: &[&Latent]) -> Result<Value, E
         rows => number::count(sheet.rows as u64),
         scores => sheet.scores.iter().map(score).collect::<Vec<_>>(),
         has_intervals => any(|score| score.interval.is_some()),
+        has_gauges => !sheet.factors.is_empty(),
         has_levels => any(|score| score.chance.is_some() || score.ideal.is_some()),
         findings => findings.collect::<Vec<_>>(),
         information => map(&sheet.information),

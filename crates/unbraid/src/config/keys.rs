@@ -1,5 +1,6 @@
 //! The settings that exist, and the names that people mistype.
 
+use toml::Table;
 use unbraid_learn::settings::Key;
 use unbraid_learn::{METHODS, MethodInfo, REGULARISERS, RegulariserInfo, TRAINER_KEYS};
 
@@ -14,6 +15,14 @@ pub(crate) const FACTORS: Key = Key::text("factors", "their factors, to score th
 pub(crate) const METHOD: Key = Key::text("method", "what to train");
 pub(crate) const REG: Key = Key::text("reg", "regularisers to add, as with --reg");
 pub(crate) const BUDGET: Key = Key::text("budget", "training time, such as 20m, in place of steps");
+
+/// What runs did before these keys existed, where that is not their default.
+pub(crate) fn former_values() -> Table {
+    toml::toml! {
+        validation = 0.0
+        fit = "stretch"
+    }
+}
 
 /// The settings that every method has.
 pub(super) fn common() -> Vec<Key> {

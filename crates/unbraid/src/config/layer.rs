@@ -78,6 +78,11 @@ impl Layer {
         }
         values.remove("version");
         let fingerprint = values.remove("fingerprint");
+        if fingerprint.is_some() {
+            for (name, value) in keys::former_values() {
+                values.entry(name).or_insert(value);
+            }
+        }
         for key in [DATA, FACTORS] {
             if let Some(Value::String(source)) = values.get_mut(key.name) {
                 *source = beside(path, source);

@@ -36,6 +36,7 @@ pub(super) const PRESETS: &[Preset] = &[
             width = 0.5
             steps = 4500
             lr = 2e-3
+            validation = 0.0
             lr_decay = 0.2
         "#,
     },

@@ -26,7 +26,7 @@ pub fn export_data(
     let settings = options.settings.iter().map(|(_, value)| &**value);
     (settings.chain([source])).try_for_each(|source| files::protect_source(source, out))?;
     context.install(|| {
-        let opened = options.open(source, context)?;
+        let opened = options.open(source, true, context)?;
         let data = &*opened.dataset;
         match data.form() {
             Form::Row(schema) => write_table(source, data, &schema, out)?,

@@ -24,11 +24,17 @@ impl DataOptions {
     }
 
     /// Images keep their stored size unless one is set, and a publisher's set keeps every factor.
-    pub(super) fn open(&self, source: &str, context: &Context) -> Result<Opened> {
+    pub(super) fn open(
+        &self,
+        source: &str,
+        with_pixels: bool,
+        context: &Context,
+    ) -> Result<Opened> {
         let keys = [&[FACTORS], IMAGE_KEYS, TABLE_KEYS].concat();
         let settings = reading::given(&keys, &self.settings)?;
         let options = OpenOptions {
             as_stored: true,
+            without_pixels: !with_pixels,
             ..reading::open_options(&settings)?
         };
         let opened = open(source, options, context)?;
@@ -58,8 +64,6 @@ pub struct DataInfo {
     pub rows_with_missing: usize,
     /// The files of a folder or archive that gave no image.
     pub skipped: Vec<SkippedFile>,
-    /// Identifies the samples, wherever they are stored.
-    pub fingerprint: String,
 }
 
 /// One column of a table.
@@ -90,7 +94,7 @@ pub struct SkippedFile {
 
 /// Reads a data set, and says what it holds.
 pub fn data_info(source: &str, options: &DataOptions, context: &Context) -> Result<DataInfo> {
-    context.install(|| Ok(DataInfo::of(&options.open(source, context)?)))
+    context.install(|| Ok(DataInfo::of(&options.open(source, false, context)?)))
 }
 
 impl DataInfo {
@@ -121,7 +125,6 @@ impl DataInfo {
             columns,
             rows_with_missing,
             skipped: skipped.collect(),
-            fingerprint: data.fingerprint(),
         }
     }
 }

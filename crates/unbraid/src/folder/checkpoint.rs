@@ -10,7 +10,7 @@ use unbraid_learn::{Arrays, Checkpoint, Isa, Trainer};
 
 use super::tensors;
 use crate::config::Config;
-use crate::config::keys::{BUDGET, DATA, FACTORS};
+use crate::config::keys::{BUDGET, DATA, FACTORS, former_values};
 use crate::{Context, Error, Result};
 
 const REMEDY: &str = "restore it from a copy, or repeat the run in a new folder with --config";
@@ -103,10 +103,11 @@ pub(crate) fn restore(
     if let Some((name, value)) = then.settings.iter().find(differs) {
         return Err(mismatched(format!("it was trained with {name} = {value}")));
     }
-    // A key that is newer than the checkpoint has its default, which is the old behaviour.
+    // A key that is newer than the checkpoint must stand for the old behaviour.
     let is_added = |key: &&Key| {
+        let former = former_values().remove(key.name).or(key.default());
         let value = now.settings.get(key.name);
-        value.is_some() && value != key.default().as_ref() && !then.settings.contains_key(key.name)
+        value.is_some() && value != former.as_ref() && !then.settings.contains_key(key.name)
     };
     if let Some(key) = config.keys().iter().find(is_added) {
         return Err(mismatched(format!("it was trained without '{}'", key.name)));
