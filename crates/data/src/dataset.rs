@@ -144,6 +144,11 @@ pub trait Dataset: Send + Sync {
         self.write_sample(row, out);
     }
 
+    /// Hears that `rows` will soon be asked for, so that a set on disk can start to read them.
+    fn prefetch(&self, rows: &[usize]) {
+        let _ = rows;
+    }
+
     /// What each row is called in its source: a file's name, or a cell of an id column.
     fn ids(&self) -> Option<&[String]> {
         None

@@ -97,20 +97,22 @@ impl<'a> Feed<'a> {
 
     /// The samples of a step. Of pairs, all first views come before the second ones.
     pub(crate) fn samples(&self, step: u64) -> Samples {
+        // A disk then works on the next batch while the processor works on this one.
+        self.data.prefetch(&self.rows(step + 1));
+        let draw = stream(self.seed, Purpose::Variation, step).random();
+        Samples::draw(self.data, &self.rows(step), draw)
+    }
+
+    fn rows(&self, step: u64) -> Vec<usize> {
         let rng = &mut stream(self.seed, Purpose::Batch, step);
-        let rows: Vec<usize> = match &self.pairs {
+        match &self.pairs {
             None => (0..self.batch).map(|_| self.sampler.draw(rng)).collect(),
             Some(pairs) => {
                 let draw = |_| pairs.draw(&self.sampler, rng).into();
                 let (first, second): (Vec<usize>, Vec<usize>) = (0..self.batch).map(draw).unzip();
                 [first, second].concat()
             }
-        };
-        Samples::draw(
-            self.data,
-            &rows,
-            stream(self.seed, Purpose::Variation, step).random(),
-        )
+        }
     }
 
     /// The labelled batch of a step.

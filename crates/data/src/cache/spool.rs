@@ -25,6 +25,15 @@ impl Bytes {
         // each of which leaves a mapping as it is.
         unsafe { Mmap::map(file) }.map(Self::Mapped)
     }
+
+    /// Starts to read a part of a mapped file, and does not wait for it.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub fn prefetch(&self, start: usize, len: usize) {
+        #[cfg(unix)]
+        if let Self::Mapped(map) = self {
+            map.advise_range(memmap2::Advice::WillNeed, start, len).ok();
+        }
+    }
 }
 
 impl Deref for Bytes {

@@ -112,6 +112,10 @@ impl Dataset for ImageSet {
         (!self.ids.is_empty()).then_some(&self.ids)
     }
 
+    fn prefetch(&self, rows: &[usize]) {
+        rows.iter().for_each(|&row| self.pixels.prefetch(row));
+    }
+
     fn factors(&self) -> &[Factor] {
         self.factors.factors()
     }

@@ -108,9 +108,16 @@ impl Pixels {
         }
     }
 
+    pub fn prefetch(&self, row: usize) {
+        self.bytes.prefetch(self.start(row), self.stride);
+    }
+
     fn record(&self, row: usize) -> &[u8] {
-        let record = self.order.get(row).copied().unwrap_or(row);
-        &self.bytes()[record * self.stride..][..self.stride]
+        &self.bytes()[self.start(row)..][..self.stride]
+    }
+
+    fn start(&self, row: usize) -> usize {
+        self.order.get(row).copied().unwrap_or(row) * self.stride
     }
 }
 

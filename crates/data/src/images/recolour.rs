@@ -97,6 +97,10 @@ impl Dataset for Recoloured {
         }
     }
 
+    fn prefetch(&self, rows: &[usize]) {
+        self.inner.prefetch(rows);
+    }
+
     fn factors(&self) -> &[Factor] {
         self.inner.factors()
     }
