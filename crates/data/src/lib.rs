@@ -44,7 +44,7 @@ pub use dataset::{Dataset, Factor, FactorKind, Form, ImageShape};
 pub use download::named_source;
 pub use error::Error;
 pub use home::data_home;
-pub use open::{Opened, Skipped, open};
+pub use open::{Opened, Skipped, open, open_cells};
 pub use options::{Filter, Fit, OpenOptions, Preparation, Watch};
 pub use rows::{Category, Coding, Entry, Feature, Number, RowOptions, Schema};
 pub use sniff::Format;

@@ -12,11 +12,14 @@ use crate::images::{Converted, ImageSet, open_array, with_channels};
 use crate::lookalike::Lookalike;
 use crate::rows::RowSet;
 use crate::source::{FileSource, unknown_dataset};
-use crate::table::is_adult;
+use crate::table::{Table, is_adult, read_cells};
 use crate::{Dataset, Error, Format, OpenOptions, Preparation, pictures, publishers};
 
 /// Skipped files that a note names.
 const SKIPS_SHOWN: usize = 5;
+
+/// Endings of skipped files that may hold labels.
+const TABLES: [&str; 4] = [".csv", ".tsv", ".xlsx", ".parquet"];
 
 /// A data set, and what was inferred in opening it.
 pub struct Opened {
@@ -76,14 +79,13 @@ pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
     let Some(rows) = &options.rows else {
         return open_path(file, options);
     };
-    let images = (rows.like.is_none() && !is_adult).then(|| open_path(file, options));
-    let path = match images {
-        None => file.path.to_owned(),
-        // It may be the only file of a folder.
-        Some(Err(Error::NotImages { place })) if Path::new(&place).is_file() => place,
-        Some(Err(Error::NotImages { .. })) => file.path.to_owned(),
-        Some(other) => return other,
-    };
+    if rows.like.is_none() && !is_adult {
+        match open_path(file, options) {
+            Err(Error::NotImages { .. }) => {}
+            images => return images,
+        }
+    }
+    let path = table_path(file.path)?;
     let named = options
         .factors
         .as_deref()
@@ -104,6 +106,23 @@ pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
         preparation: Preparation::default(),
         title: is_adult.then_some("UCI Adult"),
     })
+}
+
+/// The cells of a source that [`open`] reads as a table, as they are stored.
+pub fn open_cells(source: &str) -> Result<Table, Error> {
+    let named = crate::named_source(source).transpose()?;
+    let file = FileSource::locate(named.as_deref().unwrap_or(source))?;
+    let path = &table_path(file.path)?;
+    read_cells(FileSource { path, ..file })
+}
+
+/// A folder with one data file stands for that file.
+fn table_path(path: &str) -> Result<String, Error> {
+    if !Path::new(path).is_dir() || is_adult(path) {
+        return Ok(path.to_owned());
+    }
+    let tree = Tree::folder(path, &OpenOptions::default())?;
+    Ok(files::lone_download(&tree)?.unwrap_or_else(|| path.to_owned()))
 }
 
 fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened, Error> {
@@ -233,6 +252,18 @@ fn assemble(
         let (count, examples) = (skipped.len(), Skipped::examples(&skipped));
         let files = if count == 1 { "file" } else { "files" };
         notes.push(format!("skipped {count} {files}: {examples}"));
+    }
+    let is_table = |file: &&Skipped| {
+        TABLES
+            .iter()
+            .any(|end| file.path.to_lowercase().ends_with(end))
+    };
+    let unlabelled = options.factors.is_none() && manifest.factors.is_empty();
+    if let Some(file) = skipped.iter().find(is_table).filter(|_| unlabelled) {
+        notes.push(format!(
+            "if {} holds labels, give it with --factors",
+            quote(&file.path)
+        ));
     }
     let ids = manifest.ids;
     let factors = match given_factors(&tree.place, pixels.len(), &ids, options, &mut notes)? {

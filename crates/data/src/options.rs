@@ -74,6 +74,15 @@ pub struct Preparation {
     pub filter: Filter,
     /// The values taken for black and white, unless they were the usual 0 to 1 or 0 to 255.
     pub range: Option<[f64; 2]>,
+    /// Whether there were 8-bit pictures beside those that the range is for.
+    pub has_bytes: bool,
+}
+
+impl Preparation {
+    /// The range, if all the training data was in it.
+    pub fn common_range(&self) -> Option<[f64; 2]> {
+        self.range.filter(|_| !self.has_bytes)
+    }
 }
 
 impl Default for Preparation {
@@ -83,6 +92,7 @@ impl Default for Preparation {
             fit: Fit::Stretch,
             filter: Filter::Area,
             range: None,
+            has_bytes: false,
         }
     }
 }
@@ -116,6 +126,7 @@ impl OpenOptions {
             fit: self.fit.unwrap_or_default(),
             filter: self.filter.unwrap_or_default(),
             range: None,
+            has_bytes: false,
         }
     }
 

@@ -14,7 +14,7 @@ pub(crate) fn write_line(
 }
 
 fn cell(text: &str) -> String {
-    let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']);
+    let is_formula = text.len() > 1 && text.starts_with(['=', '+', '-', '@', '\t', '\r']);
     let guard = if is_formula && text.parse::<f64>().is_err() {
         "'"
     } else {

@@ -92,7 +92,7 @@ pub(crate) fn format_of<T: Copy>(path: &Path, formats: &[(&str, T)]) -> Result<T
     })
 }
 
-/// Refuses an output that would replace the file that `source` reads.
+/// Refuses an output that would replace the file that `source` reads, or one in that folder.
 pub(crate) fn protect_source(source: &str, out: &Path) -> Result<()> {
     let Ok(out) = out.canonicalize() else {
         return Ok(());
@@ -101,9 +101,10 @@ pub(crate) fn protect_source(source: &str, out: &Path) -> Result<()> {
     let mut paths = ends
         .chain([source.len()])
         .map(|end| Path::new(&source[..end]));
-    match paths.any(|path| path.canonicalize().is_ok_and(|path| path == out)) {
+    let holds = |path: PathBuf| path == out || (out.is_file() && out.starts_with(path));
+    match paths.any(|path| path.canonicalize().is_ok_and(holds)) {
         true => Err(Error::Setting(format!(
-            "writing '{}' would replace the input; choose another name",
+            "writing '{}' would replace the input, or a file in its folder; choose another name",
             out.display()
         ))),
         false => Ok(()),

@@ -102,6 +102,33 @@ fn an_export_holds_the_same_images_as_its_source() {
 }
 
 #[test]
+fn labels_find_their_pictures_in_training_and_in_scoring() {
+    let scratch = photos();
+    // As pandas writes a shuffled table: its fresh index equals the pictures' stems too.
+    let rows = (0..30)
+        .map(|row| (row, row * 7 % 30))
+        .map(|(row, n)| format!("{row},{n},{}\n", n / 10));
+    scratch.write(
+        "labels.csv",
+        ",image_id,tens\n".to_owned() + &String::from_iter(rows),
+    );
+    let line = format!("train photos --factors labels.csv {TINY} --steps 2 --no-report --out run");
+    scratch.run(&line).expect(0, &["column 'image_id'"]);
+    scratch.json("encode run --out codes.csv");
+    scratch
+        .run("score codes.csv labels.csv --metrics mig")
+        .expect(0, &["joined on the file names"]);
+
+    scratch.write(
+        "split.csv",
+        "file,kind\ncat/0.png,a\ncat/2.JPG,b\ncat/4.JPG,b\nother/6.png,a\n",
+    );
+    scratch
+        .run("data info photos/cat --factors split.csv")
+        .expect(0, &["1 of the 4 rows: 'other/6.png'"]);
+}
+
+#[test]
 fn new_arrays_get_the_range_of_the_training_data() {
     use ndarray::{Array3, s};
     use unbraid_data::npy::to_npy;
@@ -115,6 +142,10 @@ fn new_arrays_get_the_range_of_the_training_data() {
     ));
     scratch.json("encode run --out all.csv");
     scratch.json("encode run first.npy --out first.csv");
+    scratch.write("raised.npy", to_npy((all + 70.0).view()));
+    scratch
+        .run("encode run raised.npy --out z.csv")
+        .expect(0, &["warning:", "never to be negative"]);
     assert!(
         scratch
             .text("all.csv")

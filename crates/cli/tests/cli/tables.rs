@@ -128,6 +128,81 @@ fn new_rows_are_matched_by_name_and_scaled_as_in_training() {
 }
 
 #[test]
+fn a_few_new_rows_keep_their_ids_and_odd_units_are_noticed() {
+    let scratch = Scratch::new();
+    let row = |n: usize| {
+        format!(
+            "{},{},{},{n},{}\n",
+            20 + n % 50,
+            ["+", "=a"][n % 2],
+            n % 3 == 0,
+            n % 4
+        )
+    };
+    let header = "age,sign,active,PatientId,ward\n";
+    scratch.write(
+        "t.csv",
+        header.to_owned() + &String::from_iter((0..200).map(row)),
+    );
+    scratch.json(&format!(
+        "train t.csv --factors ward {SMALL} --steps 5 --no-report --out run"
+    ));
+    scratch.json("encode run --out all.csv");
+    scratch.write(
+        "few.csv",
+        header.to_owned() + "20,+,1,0,0\n21,'=a,0,1,1\n22,+,0,2,2\n",
+    );
+    scratch.json("encode run few.csv --out few_codes.csv");
+    assert!(
+        scratch
+            .text("all.csv")
+            .starts_with(&scratch.text("few_codes.csv"))
+    );
+    let scores = scratch.json("score run --data t.csv --metrics mig --resamples 0");
+    assert_eq!(scores["factors"][0]["name"], "ward");
+
+    scratch.write("days.csv", "age,sign,active\n7300,+,1\n7665,+,0\n");
+    scratch
+        .run("encode run days.csv --out z.csv")
+        .expect(0, &["warning: most values of 'age'"]);
+}
+
+#[test]
+fn a_folder_stands_for_its_one_array_and_a_vector_for_one_sample() {
+    let scratch = Scratch::new();
+    let x = Array2::from_shape_fn((50, 3), |(row, j)| (row % (j + 2)) as f32);
+    let y = Array2::from_shape_fn((50, 2), |(row, j)| (row % (j + 5)) as i64);
+    std::fs::create_dir(scratch.path("set")).unwrap();
+    scratch.write(
+        "set/d.npz",
+        to_npz(&[("x", to_npy(x.view())), ("y", to_npy(y.view()))]),
+    );
+    scratch.json(&format!(
+        "train set {SMALL} --steps 5 --no-report --out run"
+    ));
+    scratch.json("encode run --out all.csv");
+    scratch
+        .run("encode run --out set/d.npz")
+        .expect(2, &["replace the input"]);
+    scratch.json("data export set --out x.csv");
+    assert!(
+        scratch
+            .text("x.csv")
+            .starts_with("0,1,2\n0,0,0\n1,1,1\n0,2,2\n")
+    );
+
+    scratch.write("one.npy", to_npy(x.row(0)));
+    scratch.json("encode run one.npy --out one.csv");
+    assert!(
+        scratch
+            .text("all.csv")
+            .starts_with(&scratch.text("one.csv"))
+    );
+    scratch.write("code.npy", to_npy(Array1::<f32>::zeros(4).view()));
+    assert_eq!(scratch.json("decode run code.npy --out row.csv")["rows"], 1);
+}
+
+#[test]
 fn factors_are_own_columns_or_are_joined_on_the_id() {
     let (scratch, summary) = people("--factors team --steps 30");
     assert!(summary["metrics"]["mig"]["value"].is_number());

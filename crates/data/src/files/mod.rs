@@ -61,13 +61,18 @@ pub(crate) struct Tree {
     container: Container,
 }
 
-/// Changes with a file's length or time of modification.
+/// Changes with a file's length, time of modification or permissions.
 pub(crate) fn stamp(path: &Path) -> io::Result<u64> {
     fs::metadata(path).map(|metadata| stamp_of(&metadata))
 }
 
 fn stamp_of(metadata: &fs::Metadata) -> u64 {
-    xxh3_64(format!("{} {:?}", metadata.len(), metadata.modified().ok()).as_bytes())
+    let facts = (
+        metadata.len(),
+        metadata.modified().ok(),
+        metadata.permissions(),
+    );
+    xxh3_64(format!("{facts:?}").as_bytes())
 }
 
 /// Why a file of this name is never data.

@@ -122,7 +122,7 @@ fn plain_axes(array: &ArrayInfo, matlab: bool) -> Result<&'static str, Error> {
     Ok(match array.shape[..] {
         [h, w, 1 | 3 | 4] if sides(h, w) => {
             let advice = "which looks like one picture; stack all of them as N×H×W×C, \
-                          or give its order, such as --set axes=HWN";
+                          or give its order: --set axes=HWC for one, or axes=HWN for several";
             return Err(refuse(array, advice));
         }
         [h, w, n] if sides(h, w) && w != n && counts(h, w, n) => "HWN",

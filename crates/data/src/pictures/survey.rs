@@ -21,6 +21,7 @@ pub(super) struct Survey {
     alpha: bool,
     extremes: Option<[f64; 2]>,
     float: bool,
+    bytes: bool,
     paged: usize,
 }
 
@@ -29,6 +30,7 @@ impl Survey {
         self.sizes.push((facts.shape.height, facts.shape.width));
         self.grey += usize::from(facts.shape.channels < 3);
         self.alpha |= facts.shape.channels.is_multiple_of(2);
+        self.bytes |= facts.extremes.is_none();
         self.float |= facts.float;
         self.paged += usize::from(facts.paged);
         if let Some([low, high]) = facts.extremes {
@@ -50,7 +52,7 @@ impl Survey {
             options
                 .size
                 .unwrap_or_else(|| match (10 * count >= 9 * all, options.as_stored) {
-                    (_, true) => within(commonest, MAX_SIDE),
+                    (true, true) => within(commonest, MAX_SIDE),
                     (true, _) => within(commonest, KEPT_SIDE),
                     (false, _) => self.modest(),
                 });
@@ -70,6 +72,7 @@ impl Survey {
         let (h, w) = commonest;
         let mut note = match counts.len() {
             1 => format!("the pictures are {h}×{w}"),
+            sizes if count == 1 => format!("the pictures have {sizes} sizes"),
             sizes => format!("the pictures have {sizes} sizes, most often {h}×{w}"),
         };
         if counts.len() > 1 || commonest != (height, width) {
@@ -121,6 +124,7 @@ impl Survey {
             }
             (None, None) => {}
         }
+        preparation.has_bytes = self.bytes && preparation.range.is_some();
         Some(manifest)
     }
 

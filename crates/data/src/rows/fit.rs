@@ -120,11 +120,11 @@ fn moments_of_matrix(samples: &Samples) -> Vec<Moments> {
 /// `None` if the cells are labels. Measurements with a stray word are an error, since they would
 /// otherwise become hundreds of labels.
 fn numbers_in(place: &str, name: &str, cells: &[String]) -> Result<Option<Moments>, Error> {
-    let (mut values, mut word) = (Vec::new(), None);
+    let (mut values, mut word, mut words) = (Vec::new(), None, 0);
     for (row, cell) in cells.iter().enumerate() {
         match Written::read(cell) {
             Written::Number(value, _) => values.push(value),
-            Written::Word => word = word.or(Some(row)),
+            Written::Word => (word, words) = (word.or(Some(row)), words + 1),
             Written::Gap => {}
         }
     }
@@ -133,7 +133,7 @@ fn numbers_in(place: &str, name: &str, cells: &[String]) -> Result<Option<Moment
         values.iter().for_each(|&value| moments.add(value));
         return Ok(Some(moments));
     };
-    if 2 * values.len() > cells.len() && levels(values.into_iter()).len() > FEW_LABELS {
+    if values.len() > words && levels(values.into_iter()).len() > FEW_LABELS {
         let detail = format!(
             "holds {} in row {row} (counting from 0) among numbers; correct it, leave a gap, \
              or name the column in --set categorical=... or --set ignore=...",

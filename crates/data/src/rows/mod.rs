@@ -128,8 +128,17 @@ impl RowSet {
     }
 }
 
+/// Some formats store truth as numbers and others as words.
+fn read(cell: &str) -> Written {
+    Written::read(match cell {
+        _ if cell.eq_ignore_ascii_case("true") => "1",
+        _ if cell.eq_ignore_ascii_case("false") => "0",
+        _ => cell,
+    })
+}
+
 fn parse(place: &str, name: &str, cells: &[String]) -> Result<Vec<f64>, Error> {
-    let number = |(row, cell): (usize, &String)| match Written::read(cell) {
+    let number = |(row, cell): (usize, &String)| match read(cell) {
         Written::Number(value, _) => Ok(value),
         Written::Gap => Ok(f64::NAN),
         Written::Word => {
@@ -151,9 +160,10 @@ fn classes(
     cells: &[String],
     notes: &mut Vec<String>,
 ) -> Vec<Option<u16>> {
-    let loosely = |label: &str| match Written::read(label) {
+    let loosely = |label: &str| match read(label) {
         Written::Number(value, _) => value.to_string(),
-        _ => folded(label),
+        // A CSV writer puts an apostrophe before what a spreadsheet would run.
+        _ => folded(label.trim_start_matches('\'')),
     };
     let numbered = || category.labels.iter().zip(0..=u16::MAX);
     let loose: HashMap<String, u16> = numbered().map(|(l, class)| (loosely(l), class)).collect();

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use unicode_normalization::UnicodeNormalization;
 
 use super::infer::Candidates;
+use super::join::Ids;
 use super::locate::{Purpose, open};
-use super::sheet::Kind;
+use super::sheet::{Kind, Role};
 use super::{FactorColumn, TableOptions, Values, as_text, drop_repeats};
 use crate::Error;
 use crate::error::quote;
@@ -88,6 +89,9 @@ fn join(
             .len();
         // Classes and row numbers can equal the stems of numbered pictures by chance.
         match field.kind {
+            _ if field.role == Role::Index && Ids::new(&sheet, &loaded, column).counter => {
+                found.min(1)
+            }
             Kind::Number { .. } if field.is_declared_id() => 2 * found,
             Kind::Number { .. } if HashSet::<&String>::from_iter(cells).len() < cells.len() => 0,
             Kind::Number { .. } => found,
@@ -145,7 +149,13 @@ fn join(
 
 /// The picture of each row, unless a row has two pictures or a picture has two rows.
 fn pair(index: &Index, cells: &[String], ids: &[String]) -> Result<Vec<Option<usize>>, String> {
-    let found: Vec<Option<Found>> = cells.iter().map(|cell| index.find(cell)).collect();
+    let mut found: Vec<Option<Found>> = cells.iter().map(|cell| index.find(cell)).collect();
+    // Where rows name the pictures' own folder, one that names another is about other pictures.
+    if found.iter().flatten().any(|found| found.names_root) {
+        for found in &mut found {
+            found.take_if(|found| found.has_prefix && !found.names_root);
+        }
+    }
     let mut closest = vec![0; ids.len()];
     for found in found.iter().flatten() {
         closest[found.picture] = closest[found.picture].max(found.folders);
@@ -180,6 +190,10 @@ struct Found {
     other: Option<usize>,
     /// How many folders of the name agree with the picture's path.
     folders: usize,
+    /// Whether they reach up to the folder that holds all the pictures.
+    names_root: bool,
+    /// Whether the name has more folders before those.
+    has_prefix: bool,
 }
 
 /// Pictures by every ending of their paths, with and without the extension.
@@ -206,6 +220,8 @@ impl<'a> Index<'a> {
                         picture,
                         other: None,
                         folders: key.matches('/').count(),
+                        names_root: ending.len() == path.len(),
+                        has_prefix: false,
                     };
                     let clash = |first: &mut Found| first.other = Some(picture);
                     map.entry(key).and_modify(clash).or_insert(found);
@@ -218,9 +234,13 @@ impl<'a> Index<'a> {
     fn find(&self, cell: &str) -> Option<Found> {
         let name = normal(cell);
         let exact = self.whole.get(&*name).or(self.partial.get(&*name));
-        exact
-            .or_else(|| endings(&name).find_map(|ending| self.whole.get(ending)))
-            .copied()
+        exact.copied().or_else(|| {
+            let found = endings(&name).find_map(|ending| self.whole.get(ending))?;
+            Some(Found {
+                has_prefix: true,
+                ..*found
+            })
+        })
     }
 }
 

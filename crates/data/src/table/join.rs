@@ -234,6 +234,45 @@ pub(super) fn order(
     Ok(codes.keys().iter().map(|key| right[key.as_str()]).collect())
 }
 
+/// The order of the factors' rows where the codes are named by the paths of pictures, and the
+/// factors by those files' names or stems.
+pub(super) fn order_by_file<'a, 'b>(
+    codes: &'b [Ids<'a>],
+    factors: &[Ids],
+    notes: &mut Vec<String>,
+) -> Option<(&'b Ids<'a>, Vec<usize>)> {
+    fn name(path: &str) -> &str {
+        path.rsplit(['/', '\\']).next().unwrap_or(path)
+    }
+    fn stem(path: &str) -> &str {
+        name(path)
+            .rsplit_once('.')
+            .map_or(name(path), |(stem, _)| stem)
+    }
+    let is_file = |id: &String| image::ImageFormat::from_path(id).is_ok();
+    let left = codes
+        .iter()
+        .find(|ids| ids.distinct && ids.written.iter().all(is_file))?;
+    let pair = |right: &Ids, key: fn(&str) -> &str| {
+        let mut rows: HashMap<&str, usize> =
+            right.written.iter().map(|id| key(id)).zip(0..).collect();
+        let order: Option<Vec<usize>> =
+            left.written.iter().map(|id| rows.remove(key(id))).collect();
+        order.filter(|order| order.len() == right.written.len())
+    };
+    let mut named = factors
+        .iter()
+        .filter(|ids| !(ids.counter && ids.field.role == Role::Index));
+    let (right, order) =
+        named.find_map(|right| Some((right, pair(right, name).or_else(|| pair(right, stem))?)))?;
+    notes.push(format!(
+        "rows are joined on the file names in {} of '{}'",
+        quote(&right.field.name),
+        right.place
+    ));
+    Some((left, order))
+}
+
 /// How strongly two columns claim to hold the same ids, strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {

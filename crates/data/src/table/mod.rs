@@ -127,7 +127,17 @@ pub fn read_matrix(source: &str) -> Result<Array2<f64>, Error> {
 ///
 /// Whole numbers under a name such as `id` or `image_id` come as text, which keeps long ones exact.
 pub fn read_table(source: &str, notes: &mut Vec<String>) -> Result<Table, Error> {
-    let mut sheet = open(FileSource::locate(source)?, Purpose::Any, None, notes)?;
+    let sheet = open(FileSource::locate(source)?, Purpose::Any, None, notes)?;
+    load_table(sheet, notes)
+}
+
+/// The cells of the table that [`read_samples`] reads, as they are stored.
+pub(crate) fn read_cells(source: FileSource) -> Result<Table, Error> {
+    let notes = &mut Vec::new();
+    load_table(open(source, Purpose::Samples, None, notes)?, notes)
+}
+
+fn load_table(mut sheet: Sheet, notes: &mut Vec<String>) -> Result<Table, Error> {
     let (listed, index) = (sheet.listed()?, sheet.index());
     let mut wants = Vec::new();
     for named in listed {

@@ -115,8 +115,19 @@ impl Pairing {
             Plan::Infer => join::choose(&left, &right)?,
             Plan::Position => None,
         };
-        let order = match joined {
-            Some((left, right)) => join::order(left, right, notes)?,
+        let exact = joined.map(|(left, right)| join::order(left, right, notes));
+        if !matches!(exact, Some(Ok(_)))
+            && plan != Plan::Position
+            && let Some((ids, order)) = join::order_by_file(&left, &right, notes)
+        {
+            return Ok(Some(Self {
+                order,
+                ids: Some(ids.written.to_vec()),
+                order_in_doubt: false,
+            }));
+        }
+        let order = match exact {
+            Some(order) => order?,
             None if sheets[0].rows == sheets[1].rows => (0..sheets[0].rows).collect(),
             None => return Ok(None),
         };

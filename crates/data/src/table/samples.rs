@@ -9,7 +9,7 @@ use super::pair::{Pairing, unequal};
 use super::pattern::Named;
 use super::sheet::{Kind, Sheet};
 use super::{FactorColumn, Matrix, TableOptions, Values, as_text};
-use crate::error::{list, quote_all};
+use crate::error::{list, quote, quote_all};
 use crate::source::FileSource;
 use crate::{Coding, Error, RowOptions, Schema};
 
@@ -46,6 +46,12 @@ pub(crate) fn read_samples(
     notes: &mut Vec<String>,
 ) -> Result<Samples, Error> {
     let mut sheet = open(source, Purpose::Samples, None, notes)?;
+    let width = options.like.as_ref().map(|schema| schema.columns.len());
+    if width > Some(1) && width.map(|width| [width, 1]) == Some(sheet.shape()) && !is_named(&sheet)
+    {
+        // One sample, saved as a vector.
+        sheet.transpose(notes)?;
+    }
     sheet.allows_gaps = true;
     let mut labels = match factors {
         Some(factors) => Some(open_factors(factors, source, &sheet, notes)?),
@@ -64,9 +70,12 @@ pub(crate) fn read_samples(
         Some(labels) => Plan::new(None, &sheet, labels)?,
         None => Plan::Position,
     };
+    // A few new rows may differ in any column, so a model's columns are never taken for ids.
+    let features = chosen.iter().filter(|_| options.like.is_some());
+    let features = Vec::from_iter(features.map(|&(column, _)| column));
     let keys = match &labels {
-        Some(labels) => plan.keys([&sheet, labels], [&[], &[]]),
-        None => [join::candidates(&sheet, None, &[]), Vec::new()],
+        Some(labels) => plan.keys([&sheet, labels], [&features, &[]]),
+        None => [join::candidates(&sheet, None, &features), Vec::new()],
     };
     let in_matrix = |&(column, is_label): &Chosen| {
         let is_number = matches!(
@@ -103,12 +112,17 @@ pub(crate) fn read_samples(
             (ids, Vec::new())
         }
     };
-    // A few rows may differ in any column, so only a training table loses one to its ids.
     let holds_ids =
         |column| keys[0].contains(&column) && Some(loaded.text(column)) == ids.as_deref();
-    let is_feature = |&(column, _): &Chosen| options.like.is_some() && holds_ids(column);
-    let ids_are_a_feature = chosen.iter().any(is_feature);
-    chosen.retain(|&(column, is_label)| options.like.is_some() || is_label || !holds_ids(column));
+    if let Some(at) = chosen
+        .iter()
+        .position(|&(column, is_label)| !is_label && holds_ids(column))
+    {
+        let name = quote(&sheet.fields[chosen.remove(at).0].name);
+        notes.push(format!(
+            "{name} differs in every row, so it gives the ids and is not trained on"
+        ));
+    }
 
     let mut positions = 0..;
     let cells = |&(column, is_label): &Chosen| {
@@ -127,7 +141,7 @@ pub(crate) fn read_samples(
         place: sheet.place,
         matrix: loaded.matrix,
         columns,
-        ids: ids.filter(|_| !ids_are_a_feature),
+        ids,
         factors,
     })
 }

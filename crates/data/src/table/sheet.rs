@@ -92,6 +92,10 @@ impl Field {
         let last_word = name.rsplit(['_', '.', ' ', '-']).next().unwrap_or_default();
         self.role == Role::Index
             || matches!(last_word, "id" | "ids")
+            || ["Id", "ID"]
+                .iter()
+                .filter_map(|id| self.name.strip_suffix(id))
+                .any(|stem| stem.ends_with(char::is_lowercase))
             || matches!(&*name, "index" | "idx" | "row")
     }
 

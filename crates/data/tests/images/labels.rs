@@ -50,8 +50,9 @@ fn rows_are_joined_however_the_names_are_written() {
             "./cat/a.png",
             "cat\\b.png",
             "C:\\data\\set\\dog\\c.png",
-            "/old/dog/d",
+            "/old/set/dog/d",
         ],
+        ["a", "b", "/old/dog/c", "/old/dog/d.png"],
     ] {
         let opened = joined(&PETS, &format!("size,which\n7,{d}\n5,{a}\n5,{c}\n7,{b}\n")).unwrap();
         assert_eq!(factor_summary(&*opened.dataset), "size:2", "{a}");

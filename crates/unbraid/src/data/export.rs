@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ndarray::Array2;
 use unbraid_data::npy::{text_to_npy, to_npy};
-use unbraid_data::{Dataset, Form, Schema, Values, named_source, read_table};
+use unbraid_data::{Dataset, Form, Schema, Values, open_cells};
 use unbraid_learn::Samples;
 
 use super::images::{Images, Levels};
@@ -67,9 +67,7 @@ fn factor_members(data: &dyn Dataset) -> Vec<(&'static str, Vec<u8>)> {
 /// The cells are read again, since the data set serves them standardised.
 fn write_table(source: &str, data: &dyn Dataset, schema: &Schema, out: &Path) -> Result<()> {
     files::format_of(out, &[("csv", ())])?;
-    let named = named_source(source).transpose().map_err(Error::data)?;
-    let table = read_table(named.as_deref().unwrap_or(source), &mut Vec::new());
-    let mut columns = table.map_err(Error::data)?.columns;
+    let mut columns = open_cells(source).map_err(Error::data)?.columns;
     let used = std::collections::HashSet::<_>::from_iter(schema.columns.iter().map(|c| &c.name));
     columns.retain(|column| used.contains(&column.name));
     files::write_with(out, |file| {

@@ -26,7 +26,7 @@ pub(super) fn input<'g>(
     };
     // Doubles hold every sum of the resizing exactly, so it rounds as ours does.
     let wide = if fixed_size { Type::F32 } else { Type::F64 };
-    let mut levels = channels_first(match preparation.range {
+    let mut levels = channels_first(match preparation.common_range() {
         None => graph.input("images", Type::U8, &axes).cast(wide),
         Some([low, high]) => {
             let values = graph.input("images", Type::F32, &axes).cast(Type::F64);
@@ -52,7 +52,7 @@ pub(super) fn output(plan: &Plan, outputs: Value, shape: ImageShape, preparation
         Link::Sigmoid => outputs.op("Sigmoid", &[]),
         Link::Identity => outputs.clamp(0.0, 1.0),
     };
-    if let Some([low, high]) = preparation.range {
+    if let Some([low, high]) = preparation.common_range() {
         pixels = pixels * (high - low) + low;
     }
     let axes = [BATCH, Ok(shape.height), Ok(shape.width), Ok(shape.channels)];

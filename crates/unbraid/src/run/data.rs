@@ -1,8 +1,11 @@
 //! Opens data as a trained model needs it.
 
-use unbraid_data::{Form, OpenOptions, Opened, RowOptions};
+use ndarray::Axis;
+use unbraid_data::{Dataset, Form, OpenOptions, Opened, Preparation, RowOptions};
+use unbraid_learn::Samples;
 
 use super::{EncodeOptions, Run};
+use crate::config::keys::FACTORS;
 use crate::config::reading::{self, FILE_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
@@ -28,6 +31,7 @@ impl Run {
         let settings = reading::given(FILE_KEYS, &options.settings)?;
         check_settings(source, form, &settings)?;
         let given = reading::open_options(&settings)?;
+        let infers_range = given.range.or(stored.range).is_none();
         let options = OpenOptions {
             size: form.image().map(|image| (image.height, image.width)),
             channels: form.image().map(|image| image.channels),
@@ -38,7 +42,52 @@ impl Run {
             rows: self.columns_wanted(),
             ..given
         };
-        open(source, options, context)
+        let own = self
+            .own_factors()
+            .filter(|_| options.factors.is_none())
+            .map(|factors| {
+                let factors = Some(factors);
+                open(
+                    source,
+                    OpenOptions {
+                        factors,
+                        ..options.clone()
+                    },
+                    context,
+                )
+            });
+        let opened = match own {
+            Some(Ok(opened)) => opened,
+            _ => open(source, options, context)?,
+        };
+        let inferred = opened
+            .preparation
+            .range
+            .filter(|_| infers_range)
+            .map(|[low, high]| {
+                format!(
+                    "the pixels are scaled from {} to {}, which the training data was not; \
+                 if that is wrong, give --set pixel_range=LOW,HIGH",
+                    low as f32, high as f32
+                )
+            });
+        for warning in inferred.into_iter().chain(strays(&*opened.dataset, stored)) {
+            context.monitor.warning(&warning);
+        }
+        Ok(opened)
+    }
+
+    /// The columns of the training table that were its factors. A new table may have them too.
+    fn own_factors(&self) -> Option<String> {
+        let config = self.config().ok().filter(|_| self.columns().is_some())?;
+        let factors = config.settings.text(FACTORS)?;
+        let columns = factors
+            .strip_prefix(config.data())
+            .and_then(|rest| rest.strip_prefix(':'));
+        let is_source = std::path::Path::new(factors).is_absolute();
+        columns
+            .or((!is_source).then_some(factors))
+            .map(str::to_owned)
     }
 
     /// The data that the model was trained on, with `factors` in place of its own if given.
@@ -75,4 +124,45 @@ impl Run {
             ..RowOptions::default()
         })
     }
+}
+
+/// A warning if new data seems to be in other units than the training data.
+fn strays(data: &dyn Dataset, preparation: Preparation) -> Option<String> {
+    /// Samples that are looked at, and the scales beyond the training range that count as far.
+    const LOOKED_AT: usize = 200;
+    const FAR: f64 = 20.0;
+    let rows = Vec::from_iter((0..data.len()).step_by(data.len().div_ceil(LOOKED_AT)));
+    let samples = Samples::gather(data, &rows);
+    let Form::Row(schema) = data.form() else {
+        let [low, high] = preparation.range.filter(|[low, _]| *low < 0.0)?;
+        let zero = (-low / (high - low)) as f32;
+        return samples
+            .values()
+            .iter()
+            .all(|&pixel| pixel > zero - 0.01)
+            .then(|| {
+                format!(
+                    "the model takes pixels from {} to {}, and these seem never to be negative; \
+                 if they have another range, give --set pixel_range=LOW,HIGH",
+                    low as f32, high as f32
+                )
+            });
+    };
+    let view = samples.view();
+    let far = schema
+        .numbers()
+        .zip(view.axis_iter(Axis(1)))
+        .filter(|((_, number), values)| {
+            let [low, high] = number.range.map(|end| (end - number.mean) / number.scale);
+            let is_far = |&&x: &&f32| f64::from(x) < low - FAR || f64::from(x) > high + FAR;
+            2 * values.iter().filter(is_far).count() > values.iter().filter(|x| !x.is_nan()).count()
+        });
+    let names = Vec::from_iter(far.take(5).map(|((name, _), _)| format!("'{name}'")));
+    (!names.is_empty()).then(|| {
+        format!(
+            "most values of {} lie far outside those of the training data, so the codes mean \
+             little; check their unit",
+            names.join(", ")
+        )
+    })
 }

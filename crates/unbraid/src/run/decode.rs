@@ -73,6 +73,7 @@ impl Run {
             let read = read.map_err(Error::data)?;
             let values = self.check_codes(&Codes::read(read.values), &format!("'{codes}'"))?;
             let (count, ids) = (values.nrows(), read.ids.as_deref());
+            let ids = ids.filter(|ids| ids.len() == count);
             match self.form() {
                 Form::Row(schema) => {
                     let format = Format::of(out, schema)?;
@@ -91,7 +92,12 @@ impl Run {
                         ids,
                         pixels: &pixels,
                     };
-                    let range = self.model.input.preparation.range.unwrap_or([0.0, 1.0]);
+                    let range = self
+                        .model
+                        .input
+                        .preparation
+                        .common_range()
+                        .unwrap_or([0.0, 1.0]);
                     images.write(out, Levels::Floats(range), Vec::new(), context)?;
                 }
             }
@@ -113,7 +119,11 @@ impl Run {
         // Far beyond any code, and far enough below the largest `f32` for the layers not to overflow.
         const LARGEST: f32 = 1e9;
         let (rows, found, latents) = (codes.rows(), codes.latents(), self.latents());
-        if found != latents {
+        if (rows, found) == (latents, 1) && latents > 1 {
+            // One code, saved as a vector.
+            let code = Vec::from_iter(codes.to_f32());
+            return self.check_codes(&Codes::from_f32(&code, latents)?, place);
+        } else if found != latents {
             return Err(Error::Data(format!(
                 "the model has {latents} latents, but {place} has {rows} rows of {found} columns; \
                  give a row for each code, and choose its columns as in FILE:z*"
