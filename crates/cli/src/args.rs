@@ -38,6 +38,8 @@ pub enum Command {
     /// Train a model on images or a table, or go on with a run
     #[command(after_long_help = unbraid::settings_help())]
     Train(Train),
+    /// Train every variant, grid point and seed of a TOML file, here or on Slurm
+    Sweep(crate::sweep::Args),
     /// Write the codes of a data set
     Encode(crate::model::Encode),
     /// Turn codes back into images or rows
@@ -198,11 +200,19 @@ pub struct Train {
     #[arg(long)]
     pub no_report: bool,
 
+    /// In place of the report, write the point values of these metrics to scores.json
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub metrics: Vec<String>,
+
+    /// If --out holds a run of these settings, finish that; for schedulers that restart a job
+    #[arg(long, requires = "out")]
+    pub or_resume: bool,
+
     /// Go on with this run from its checkpoint; name DATA only if it has moved
     #[arg(
         long,
         value_name = "RUN",
-        conflicts_with_all = ["method", "reg", "preset", "config", "set", "budget", "seed", "image_size", "out"],
+        conflicts_with_all = ["method", "reg", "preset", "config", "set", "budget", "seed", "image_size", "out", "metrics", "or_resume"],
     )]
     pub resume: Option<PathBuf>,
 }

@@ -14,6 +14,7 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
         Command::Score(args) => crate::score::run(args, context),
         Command::Gap(args) => crate::gap::run(args, context),
         Command::Train(args) => train(args, context),
+        Command::Sweep(args) => crate::sweep::run(args, context),
         Command::Encode(args) => crate::model::encode(args, context),
         Command::Decode(args) => crate::model::decode(args, context),
         Command::Export(args) => crate::model::export(args, context),
@@ -81,6 +82,8 @@ fn train(args: Train, context: &Context) -> Result<Output> {
         .chain(flags)
         .collect();
     options.out = args.out;
+    options.metrics = args.metrics;
+    options.or_resume = args.or_resume;
     options.report = !args.no_report;
     Ok(Output::summary(&unbraid::train(&options, context)?))
 }

@@ -10,6 +10,7 @@ mod output;
 mod score;
 mod score_text;
 mod signals;
+mod sweep;
 mod terminal;
 
 use std::io::{self, ErrorKind, Write};
@@ -50,12 +51,15 @@ fn main() -> ExitCode {
             .into();
         }
     };
-    match writeln!(io::stdout(), "{}", output.render(args.json)) {
+    let text = output.render(args.json);
+    let end = if text.is_empty() { "" } else { "\n" };
+    match write!(io::stdout(), "{text}{end}") {
         // A reader such as `head` may stop early.
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             terminal.line(&format!("error: cannot write to standard output: {cause}"));
             FAILED.into()
         }
+        _ if output.is_incomplete => FAILED.into(),
         _ if output.failures.is_empty() => ExitCode::SUCCESS,
         _ => {
             output

@@ -14,6 +14,8 @@ pub struct Output {
     json: Value,
     /// The conditions of `--fail-if` that were met.
     pub failures: Vec<String>,
+    /// Whether a part of the work failed.
+    pub is_incomplete: bool,
 }
 
 impl Output {
@@ -23,6 +25,7 @@ impl Output {
             text,
             json,
             failures,
+            is_incomplete: false,
         }
     }
 
@@ -75,7 +78,14 @@ impl Output {
                 .iter()
                 .map(|(name, value)| row(name, rounded(value))),
         );
-        rows.extend(summary.report.iter().flat_map(report_rows));
+        match (&summary.report, &summary.scores) {
+            (Some(report), _) => rows.extend(report_rows(report)),
+            (None, scores) => rows.extend(
+                scores
+                    .iter()
+                    .map(|scores| format!("\n{}", score_text::render(scores))),
+            ),
+        }
         Self::new(rows.join("\n"), to_json(summary))
     }
 

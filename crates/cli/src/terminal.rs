@@ -70,13 +70,13 @@ impl Monitor for Terminal {
     fn begin(&self, stage: Stage, done: u64, total: u64) {
         self.signals.defer(matches!(
             stage,
-            Stage::Measuring | Stage::Training | Stage::Downloading
+            Stage::Measuring | Stage::Training | Stage::Sweeping | Stage::Downloading
         ));
         if self.quiet {
             return;
         }
         let amount = match stage {
-            Stage::Training => "{pos}/{len}",
+            Stage::Training | Stage::Sweeping => "{pos}/{len}",
             Stage::Downloading => "{decimal_bytes}/{decimal_total_bytes}, {decimal_bytes_per_sec}",
             _ => "{percent}%",
         };

@@ -8,7 +8,7 @@ use crate::cache::{Key, converted, in_memory};
 use crate::error::{list, quote};
 use crate::factors::{given_factors, known_columns};
 use crate::files::{self, Content, Tree};
-use crate::images::{Converted, ImageSet, open_array, with_channels};
+use crate::images::{Converted, ImageSet, Noisy, open_array, with_channels};
 use crate::lookalike::Lookalike;
 use crate::rows::RowSet;
 use crate::source::{FileSource, unknown_dataset};
@@ -68,6 +68,15 @@ impl Skipped {
 ///
 /// A look-alike's name wins over a file of that name, so a config means the same in every folder.
 pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
+    let mut opened = open_clean(source, options)?;
+    if options.noise > 0.0 && opened.dataset.form().image().is_some() {
+        let (inner, sigma) = (opened.dataset, options.noise);
+        opened.dataset = Box::new(Noisy { inner, sigma });
+    }
+    Ok(opened)
+}
+
+fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
     let named = crate::named_source(source).transpose()?;
     let source = named.as_deref().unwrap_or(source);
     options.check(source)?;

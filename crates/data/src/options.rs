@@ -29,6 +29,8 @@ pub struct OpenOptions {
     pub axes: Option<String>,
     /// The classes of each factor, for images that form a full grid with the last factor fastest.
     pub factor_sizes: Option<Vec<usize>>,
+    /// The standard deviation of noise to add to the pixels, which run from 0 to 1.
+    pub noise: f32,
     /// Whether to keep the stored size and all of a publisher's factors, not prepare for training.
     pub as_stored: bool,
     /// Whether only the count, shape, ids and factors of images are wanted. Nothing is then cached,

@@ -16,6 +16,8 @@ pub enum Stage {
     Measuring,
     /// Taking steps. An interruption now is answered with a checkpoint.
     Training,
+    /// Taking the steps of all of a sweep's runs. An interruption is answered with their checkpoints.
+    Sweeping,
     /// Turning samples into codes.
     Encoding,
     /// Turning codes into samples.
@@ -39,6 +41,7 @@ impl fmt::Display for Stage {
         f.write_str(match self {
             Self::Measuring => "measuring speed",
             Self::Training => "training",
+            Self::Sweeping => "sweeping",
             Self::Encoding => "encoding",
             Self::Decoding => "decoding",
             Self::Converting => "converting",

@@ -27,6 +27,10 @@ pub enum Error {
     #[error("{0}")]
     Download(String),
 
+    /// A command of Slurm is missing, or failed.
+    #[error("{0}")]
+    Scheduler(String),
+
     /// The folder does not hold a run.
     #[error("'{}' is not a run folder: {reason}", path.display())]
     #[non_exhaustive]
@@ -117,6 +121,7 @@ impl Error {
             self,
             Self::Resources(_)
                 | Self::Download(_)
+                | Self::Scheduler(_)
                 | Self::Write { .. }
                 | Self::Drawing(_)
                 | Self::Diverged { .. }

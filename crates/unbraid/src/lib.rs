@@ -4,7 +4,7 @@
 //! - [`score`] measures any codes against their factors, held in a [`Table`].
 //! - [`gap`] measures how much an [`Embedding`] distorts the geometry of its inputs.
 //! - [`catalogue`] lists the published data sets, and [`download`] fetches one.
-//! - [`train`] writes a run folder, and [`resume`] goes on with one.
+//! - [`train`] writes a run folder, and [`resume`] goes on with one. A [`sweep`] trains many.
 //! - A [`Run`] encodes and decodes new data, writes its report, and exports its model as ONNX.
 //!
 //! Every long call takes a [`Context`], which sets its threads and hears of its progress. Training
@@ -64,6 +64,8 @@ mod losses;
 #[cfg(feature = "train")]
 mod run;
 #[cfg(feature = "train")]
+mod sweep;
+#[cfg(feature = "train")]
 mod train;
 
 #[cfg(feature = "train")]
@@ -73,6 +75,7 @@ pub use {
     export::{ExportOptions, OnnxFile, OnnxValue},
     losses::Losses,
     run::{Decoded, DecodedColumn, EncodeOptions, Encoded, GroupLoss, Reconstruction, Report, Run},
+    sweep::{Engine, RunState, Sweep, SweepOptions, SweepRun, sweep},
     train::{ResumeOptions, Summary, TrainOptions, resume, train},
 };
 

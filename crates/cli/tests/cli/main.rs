@@ -12,7 +12,10 @@ mod resume;
 mod score;
 mod scratch;
 mod settings;
+#[cfg(target_os = "linux")]
+mod slurm;
 mod stored;
+mod sweep;
 mod tables;
 mod train;
 mod using;

@@ -135,7 +135,7 @@ fn a_few_new_rows_keep_their_ids_and_odd_units_are_noticed() {
             "{},{},{},{n},{}\n",
             20 + n % 50,
             ["+", "=a"][n % 2],
-            n % 3 == 0,
+            n.is_multiple_of(3),
             n % 4
         )
     };

@@ -3,6 +3,7 @@
 mod array;
 mod layout;
 mod load;
+mod noise;
 mod pixels;
 mod prepare;
 mod range;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use array::open_array;
 pub(crate) use layout::Gather;
+pub(crate) use noise::Noisy;
 pub(crate) use pixels::Depth;
 pub(crate) use prepare::{Preparer, WHITE_BACKGROUND, served_shape};
 pub(crate) use range::{Scale, clipped_note, fitting_range};

@@ -16,6 +16,7 @@ use crate::{Error, FORMAT, Result};
 const MAX_BYTES: u64 = 1 << 20;
 
 /// Settings whose names are known to exist.
+#[derive(Clone)]
 pub(crate) struct Layer {
     /// Where they come from, for messages. Empty for those given directly.
     origin: String,
@@ -59,12 +60,7 @@ impl Layer {
 
     pub fn file(path: &Path) -> Result<Self> {
         let origin = format!("'{}'", path.display());
-        let mut values: Table = read_text(path)?.parse().map_err(|error| {
-            Error::Setting(format!(
-                "{origin} is not a TOML file of settings, with lines like `lr = 0.001` and \
-                 `method = \"beta-vae\"`, with quotes around text and schedules:\n{error}"
-            ))
-        })?;
+        let mut values = read_toml(path)?;
         match values.remove("format") {
             None | Some(Value::Integer(1)) => {}
             Some(Value::Integer(format)) if format > FORMAT as i64 => {
@@ -83,15 +79,24 @@ impl Layer {
                 values.entry(name).or_insert(value);
             }
         }
+        Ok(Self {
+            fingerprint: fingerprint.and_then(|value| value.try_into().ok()),
+            ..Self::in_file(path, origin, values)?
+        })
+    }
+
+    /// The settings in one `place` of the file at `path`.
+    pub fn section(path: &Path, place: &str, values: Table) -> Result<Self> {
+        Self::in_file(path, format!("{place} of '{}'", path.display()), values)
+    }
+
+    fn in_file(path: &Path, origin: String, mut values: Table) -> Result<Self> {
         for key in [DATA, FACTORS] {
             if let Some(Value::String(source)) = values.get_mut(key.name) {
                 *source = beside(path, source);
             }
         }
-        Ok(Self {
-            fingerprint: fingerprint.and_then(|value| value.try_into().ok()),
-            ..Self::checked(origin, values)?
-        })
+        Self::checked(origin, values)
     }
 
     fn checked(origin: String, values: Table) -> Result<Self> {
@@ -128,6 +133,16 @@ impl Layer {
             origin => format!("in {origin}: {}", message.to_string()),
         })
     }
+}
+
+pub(crate) fn read_toml(path: &Path) -> Result<Table> {
+    read_text(path)?.parse().map_err(|error| {
+        Error::Setting(format!(
+            "'{}' is not a TOML file of settings, with lines like `lr = 0.001` and \
+             `method = \"beta-vae\"`, with quotes around text and schedules:\n{error}",
+            path.display()
+        ))
+    })
 }
 
 /// Editors on Windows write UTF-16, or Windows-1252 with no mark.

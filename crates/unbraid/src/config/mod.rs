@@ -1,6 +1,7 @@
 //! A run's settings: defaults, then a preset, then a file, then those given directly.
 
 mod help;
+mod identity;
 pub(crate) mod keys;
 mod layer;
 mod presets;
@@ -20,7 +21,8 @@ use unbraid_learn::{
 use crate::{Context, Error, FORMAT, Result, VERSION};
 pub use help::settings_help;
 use keys::{BUDGET, DATA, FACTORS, METHOD, REG};
-pub(crate) use layer::Layer;
+pub(crate) use layer::{Layer, read_toml};
+pub(crate) use regularisers::flatten;
 
 /// Every setting of a run, checked.
 #[derive(Clone)]

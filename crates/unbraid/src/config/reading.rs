@@ -31,6 +31,12 @@ const FACTOR_SIZES: Key = Key::text(
     "factor_sizes",
     "classes of each factor, for images in grid order, such as 3,6,40",
 );
+const NOISE: Key = Key::number(
+    "noise",
+    0.0,
+    [0.0, 1.0],
+    "standard deviation of noise added to the images, anew at each draw",
+);
 const CATEGORICAL: Key = Key::text("categorical", "a table's columns whose numbers are labels");
 const IGNORE: Key = Key::text("ignore", "a table's columns to leave out");
 const SCALING: Key = Key::choice(
@@ -40,7 +46,15 @@ const SCALING: Key = Key::choice(
 );
 
 /// Those that only images heed.
-pub(crate) const IMAGE_KEYS: &[Key] = &[IMAGE_SIZE, CHANNELS, FIT, PIXEL_RANGE, AXES, FACTOR_SIZES];
+pub(crate) const IMAGE_KEYS: &[Key] = &[
+    IMAGE_SIZE,
+    CHANNELS,
+    FIT,
+    PIXEL_RANGE,
+    AXES,
+    FACTOR_SIZES,
+    NOISE,
+];
 
 /// Those that only tables heed.
 pub(crate) const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING];
@@ -84,6 +98,11 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
         channels: settings.optional_integer(CHANNELS).map(|n| n as usize),
         fit: text(FIT).map(fit),
         range: range.transpose()?,
+        noise: if settings.is_changed(NOISE) {
+            settings.number(NOISE) as f32
+        } else {
+            0.0
+        },
         axes: owned(AXES),
         factor_sizes: sizes.transpose()?,
         rows: Some(RowOptions {

@@ -86,7 +86,7 @@ pub(super) fn owner(name: &str) -> Option<&'static RegulariserInfo> {
 }
 
 /// Turns TOML's tables of regularisers into keys such as `gmg.weight`.
-pub(super) fn flatten(values: Table) -> Table {
+pub(crate) fn flatten(values: Table) -> Table {
     let mut flat = Table::new();
     for (name, value) in values {
         match value {

@@ -26,6 +26,7 @@ pub(crate) const TRAVERSALS_GIF: &str = "traversals.gif";
 pub(crate) const TRAVERSALS_CSV: &str = "traversals.csv";
 pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const REPORT: &str = "report.html";
+pub(crate) const ERROR: &str = "error.txt";
 const LOCK: &str = ".lock";
 
 const RECORDS: [&str; 5] = [CONFIG, MODEL, CHECKPOINT, STATUS, LOG];

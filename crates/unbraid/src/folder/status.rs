@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Folder, STATUS};
 use crate::{FORMAT, Result, files};
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum State {
     /// Also what a killed process leaves behind.
@@ -17,15 +17,15 @@ pub(crate) enum State {
     Done,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Status {
     format: u64,
-    state: State,
+    pub state: State,
     /// The step of the checkpoint.
-    step: u64,
+    pub step: u64,
     steps: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
+    pub error: Option<String>,
 }
 
 impl Status {
@@ -50,8 +50,10 @@ impl Status {
 }
 
 /// A status that cannot be read says nothing.
+pub(crate) fn read(run: &Path) -> Option<Status> {
+    serde_json::from_slice(&std::fs::read(run.join(STATUS)).ok()?).ok()
+}
+
 pub(crate) fn has_diverged(run: &Path) -> bool {
-    let bytes = std::fs::read(run.join(STATUS)).unwrap_or_default();
-    serde_json::from_slice(&bytes)
-        .is_ok_and(|status: serde_json::Value| status["state"] == "diverged")
+    read(run).is_some_and(|status| status.state == State::Diverged)
 }

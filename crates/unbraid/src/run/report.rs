@@ -128,6 +128,28 @@ impl Run {
         })
     }
 
+    /// Writes the point values of `metrics` on the training data to `scores.json`.
+    pub(crate) fn write_scores(
+        &self,
+        opened: &Opened,
+        metrics: &[String],
+        context: &Context,
+    ) -> Result<Scores> {
+        let options = ScoreOptions {
+            metrics: metrics.to_vec(),
+            resamples: Some(0),
+            ..own_options(&self.config()?)
+        };
+        let data = &*opened.dataset;
+        let scores =
+            Survey::new(self, data, &options, context)?.score(self, data, &options, context)?;
+        for warning in &scores.warnings {
+            context.monitor.warning(warning);
+        }
+        files::write_json(&self.path.join(SCORES), &scores)?;
+        Ok(scores)
+    }
+
     /// Warnings about latents that the model does not use.
     fn doubts(&self, latents: &[Latent], scores: Option<&Scores>) -> Vec<String> {
         let mut warnings = Vec::new();
@@ -192,9 +214,14 @@ pub(crate) struct ReportJson<'a> {
 }
 
 impl Report {
-    /// The keys that a report adds to a command's JSON.
-    pub(crate) fn json(report: Option<&Self>) -> ReportJson<'_> {
-        report.map_or_else(ReportJson::default, |report| ReportJson {
+    /// The keys that a report adds to a command's JSON, or else that scores do.
+    pub(crate) fn json<'a>(report: Option<&'a Self>, scores: Option<&'a Scores>) -> ReportJson<'a> {
+        let alone = || ReportJson {
+            metrics: scores.map_or(&[], |scores| &scores.metrics),
+            warnings: scores.map_or(&[], |scores| &scores.warnings),
+            ..ReportJson::default()
+        };
+        report.map_or_else(alone, |report| ReportJson {
             active_latents: Some(report.active_latents),
             metrics: report.scores.as_ref().map_or(&[], |scores| &scores.metrics),
             reconstruction: report.reconstruction.as_ref(),
@@ -206,6 +233,6 @@ impl Report {
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        Self::json(Some(self)).serialize(serializer)
+        Self::json(Some(self), None).serialize(serializer)
     }
 }

@@ -18,19 +18,8 @@ pub(super) fn steps_within(
     context: &Context,
 ) -> Result<u64> {
     let trial = (budget / 20).clamp(Duration::from_millis(200), Duration::from_secs(10));
-    let mut trainer = new_trainer(config, data, isa)?;
     let began = Instant::now();
-    let step = context.stage(Stage::Measuring, 0, trial.as_millis() as u64, || {
-        // The first step also faults in the buffers.
-        trainer.advance();
-        let (warm, mut count) = (Instant::now(), 0);
-        while count == 0 || began.elapsed() < trial {
-            trainer.advance();
-            count += 1;
-            context.advance(began.elapsed().as_millis() as u64)?;
-        }
-        Ok(warm.elapsed() / count)
-    })?;
+    let step = step_time(trial, config, data, isa, context)?;
     let steps = round_down(
         budget
             .saturating_sub(began.elapsed())
@@ -41,6 +30,29 @@ pub(super) fn steps_within(
         humantime::format_duration(budget)
     ));
     Ok(steps)
+}
+
+/// The mean time of the steps that fit in `trial`, and of one at least.
+pub(crate) fn step_time(
+    trial: Duration,
+    config: &Config,
+    data: &dyn Dataset,
+    isa: Isa,
+    context: &Context,
+) -> Result<Duration> {
+    let mut trainer = new_trainer(config, data, isa)?;
+    let began = Instant::now();
+    context.stage(Stage::Measuring, 0, trial.as_millis() as u64, || {
+        // The first step also faults in the buffers.
+        trainer.advance();
+        let (warm, mut count) = (Instant::now(), 0);
+        while count == 0 || warm.elapsed() < trial {
+            trainer.advance();
+            count += 1;
+            context.advance(began.elapsed().as_millis() as u64)?;
+        }
+        Ok(warm.elapsed() / count)
+    })
 }
 
 /// To two digits, since the timing is no better than that, and one step at least.

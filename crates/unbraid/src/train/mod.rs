@@ -1,6 +1,7 @@
 //! Training: from settings to a run folder.
 
 mod budget;
+mod finish;
 mod options;
 mod recorder;
 
@@ -15,8 +16,27 @@ use crate::data::open::{check_settings, open};
 use crate::error::typed;
 use crate::folder::model::Input;
 use crate::folder::{self, CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
-use crate::{Context, Error, FORMAT, Losses, Result, Run, csv, files, run};
+use crate::{Context, Error, FORMAT, Losses, Report, Result, Run, ScoreOptions, csv, files, run};
+pub(crate) use budget::step_time;
+pub(crate) use finish::{finish, record_error};
 pub use options::{ResumeOptions, Summary, TrainOptions};
+
+/// What is made of a model once it is trained.
+pub(crate) enum Results {
+    Nothing,
+    Scores(Vec<String>),
+    Report,
+}
+
+impl Results {
+    pub fn new(report: bool, metrics: &[String]) -> Self {
+        match (metrics, report) {
+            ([], true) => Self::Report,
+            ([], false) => Self::Nothing,
+            _ => Self::Scores(metrics.to_vec()),
+        }
+    }
+}
 
 /// Trains a model in a new run folder.
 ///
@@ -32,29 +52,49 @@ pub fn train(options: &TrainOptions, context: &Context) -> Result<Summary> {
     layers.extend(options.preset.as_deref().map(Layer::preset).transpose()?);
     layers.extend(options.config.as_deref().map(Layer::file).transpose()?);
     layers.push(Layer::given(&options.settings)?);
-    let mut config = Config::resolve(&layers, context)?;
-
-    context.install(|| {
-        let folder = match &options.out {
-            Some(path) => Folder::create(path, context)?,
-            None => Folder::create_numbered(&default_folder(options, &config), context)?,
-        };
-        let expected = config.fingerprint.take();
-        // From here on a killed run can be resumed, however long its data takes to read.
-        let result = save_config(&folder, &config).and_then(|()| {
-            let data = open(config.data(), config.open_options()?, context)?;
-            check_settings(config.data(), &data.dataset.form(), &config.settings)?;
-            if expected.is_some_and(|expected| expected != data.dataset.fingerprint()) {
-                let warning = "the data differs from what the configuration was first run on";
-                context.monitor.warning(warning);
-            }
-            proceed(&folder, config, &data, options.report, context)
-        });
-        if result.is_err() && !folder.file(CHECKPOINT).exists() {
-            folder.discard();
+    let config = Config::resolve(&layers, context)?;
+    let scoring = ScoreOptions {
+        metrics: options.metrics.clone(),
+        ..ScoreOptions::default()
+    };
+    scoring.check()?;
+    let results = Results::new(options.report, &options.metrics);
+    let folder = match (&options.out, options.or_resume) {
+        (Some(path), true) => return finish(path, config, &results, context),
+        (Some(path), false) => Folder::create(path, context)?,
+        (None, false) => Folder::create_numbered(&default_folder(options, &config), context)?,
+        (None, true) => {
+            return Err(Error::Setting(
+                "--or-resume needs the run's folder as --out".into(),
+            ));
         }
-        result
-    })
+    };
+    start(folder, config, &results, context)
+}
+
+/// Trains in a folder that was just made, and unmakes it if no step can be taken.
+fn start(
+    folder: Folder,
+    mut config: Config,
+    results: &Results,
+    context: &Context,
+) -> Result<Summary> {
+    let expected = config.fingerprint.take();
+    let result = context.install(|| {
+        // From here on a killed run can be resumed, however long its data takes to read.
+        save_config(&folder, &config)?;
+        let data = open(config.data(), config.open_options()?, context)?;
+        check_settings(config.data(), &data.dataset.form(), &config.settings)?;
+        if expected.is_some_and(|expected| expected != data.dataset.fingerprint()) {
+            let warning = "the data differs from what the configuration was first run on";
+            context.monitor.warning(warning);
+        }
+        proceed(&folder, config, &data, results, context)
+    });
+    if result.is_err() && !folder.file(CHECKPOINT).exists() {
+        folder.discard();
+    }
+    result
 }
 
 /// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
@@ -89,7 +129,17 @@ pub fn resume(
         }
         config.set_steps(steps)?;
     }
+    carry_on(&folder, config, &Results::new(options.report, &[]), context)
+}
 
+/// Trains on in a folder that holds `config`, but for what may change.
+fn carry_on(
+    folder: &Folder,
+    config: Config,
+    results: &Results,
+    context: &Context,
+) -> Result<Summary> {
+    let path = folder.path();
     context.install(|| {
         let advice = format!(
             "If the data has moved, run: unbraid train DATA --resume {}",
@@ -115,7 +165,7 @@ pub fn resume(
                 data.dataset.form().noun()
             )));
         }
-        proceed(&folder, config, &data, options.report, context)
+        proceed(folder, config, &data, results, context)
     })
 }
 
@@ -124,7 +174,7 @@ fn proceed(
     folder: &Folder,
     mut config: Config,
     opened: &Opened,
-    report: bool,
+    results: &Results,
     context: &Context,
 ) -> Result<Summary> {
     let (data, isa) = (&*opened.dataset, run::isa()?);
@@ -205,7 +255,16 @@ fn proceed(
     let losses = Losses::new(&trainer.losses());
     drop(trainer);
 
-    let report = report.then(|| Run::open(folder.path())?.report_on(Ok(opened), context));
+    let run = || Run::open(folder.path());
+    let (scores, report) = match results {
+        Results::Nothing => (None, None),
+        Results::Scores(metrics) => (Some(run()?.write_scores(opened, metrics, context)?), None),
+        Results::Report => {
+            let report = run()?.report_on(Ok(opened), context)?;
+            (report.scores.clone(), Some(report))
+        }
+    };
+    let results = serde_json::to_value(Report::json(report.as_ref(), scores.as_ref()));
     Ok(Summary {
         format: FORMAT,
         run: folder.path().to_owned(),
@@ -217,7 +276,9 @@ fn proceed(
         kernels: isa.name(),
         threads: rayon::current_num_threads(),
         losses,
-        report: report.transpose()?,
+        report,
+        scores,
+        results: results.expect("results are plain data"),
     })
 }
 
@@ -247,7 +308,7 @@ fn list_skipped(folder: &Folder, Opened { skipped, .. }: &Opened) -> Result<()> 
 }
 
 /// Refuses sizes at which an allocation would abort the process. Returns the parameter count.
-fn check_memory(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
+pub(crate) fn check_memory(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
     let mut size = (config.method.size)(&config.blueprint(data, isa));
     size.per_pair += config
         .regularisers()

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use crate::{Losses, Report};
+use crate::{Losses, Report, Scores};
 
 /// What [`train`](crate::train) is to do.
 ///
@@ -24,6 +24,10 @@ pub struct TrainOptions {
     pub out: Option<PathBuf>,
     /// Whether to end with scores, traversals and the report.
     pub report: bool,
+    /// Metrics whose point values are written to `scores.json` in place of all that.
+    pub metrics: Vec<String>,
+    /// Whether to go on with a run of the same settings, if `out` holds one.
+    pub or_resume: bool,
 }
 
 impl Default for TrainOptions {
@@ -34,6 +38,8 @@ impl Default for TrainOptions {
             settings: Vec::new(),
             out: None,
             report: true,
+            metrics: Vec::new(),
+            or_resume: false,
         }
     }
 }
@@ -118,14 +124,12 @@ pub struct Summary {
     /// The means of the loss terms over the last 100 steps.
     pub losses: Losses,
     /// The scores and pictures, unless they were turned off.
-    #[serde(flatten, serialize_with = "report_or_empty")]
+    #[serde(skip)]
     pub report: Option<Report>,
-}
-
-/// Scripts find the same keys with or without a report.
-fn report_or_empty<S: Serializer>(
-    report: &Option<Report>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    Report::json(report.as_ref()).serialize(serializer)
+    /// Those of the report, or of the metrics that were asked for in its place.
+    #[serde(skip)]
+    pub scores: Option<Scores>,
+    /// Scripts find the same keys with or without a report.
+    #[serde(flatten)]
+    pub(super) results: serde_json::Value,
 }

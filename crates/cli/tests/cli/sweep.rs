@@ -1,0 +1,337 @@
+//! `unbraid sweep` on this machine, and as printed commands.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::time::SystemTime;
+
+use serde_json::Value;
+
+use crate::scratch::{Running, Scratch, wait_until};
+
+/// A sweep of tiny runs. `top` comes before the base, and `rest` goes on with it.
+pub fn write_sweep(scratch: &Scratch, top: &str, rest: &str) {
+    let base = "data = 'squares.npz'\nwidth = 0.25\nhidden = 32\nbatch_size = 16\nlatents = 4";
+    scratch.write(
+        "s.toml",
+        format!("{top}\nmetrics = 'mig'\n[base]\n{base}\n{rest}"),
+    );
+}
+
+pub fn states(sweep: &Value) -> Vec<&str> {
+    let runs = sweep["runs"].as_array().unwrap();
+    runs.iter()
+        .map(|run| run["state"].as_str().unwrap())
+        .collect()
+}
+
+/// Something of each run, by its name and seed.
+fn each<T>(sweep: &Value, of: impl Fn(&str) -> T) -> BTreeMap<String, T> {
+    let run = |run: &Value| {
+        let key = format!("{} {}", run["name"].as_str().unwrap(), run["seed"]);
+        (key, of(run["run"].as_str().unwrap()))
+    };
+    sweep["runs"].as_array().unwrap().iter().map(run).collect()
+}
+
+/// The bytes of each run's model and scores.
+pub fn results(scratch: &Scratch, sweep: &Value) -> BTreeMap<String, [Vec<u8>; 2]> {
+    each(sweep, |run| {
+        ["model.safetensors", "scores.json"].map(|file| scratch.read(&format!("{run}/{file}")))
+    })
+}
+
+fn written(scratch: &Scratch, run: &str) -> Option<SystemTime> {
+    fs::metadata(scratch.path(&format!("{run}/scores.json")))
+        .and_then(|file| file.modified())
+        .ok()
+}
+
+#[test]
+fn a_sweep_that_grows_does_only_what_is_new() {
+    let scratch = Scratch::new();
+    let variants = "[variants.plain]\n[variants.gap]\nreg = 'gmg:weight=50'\nseeds = [7]";
+    write_sweep(
+        &scratch,
+        "seeds = 2",
+        &format!("steps = 20\nbeta = 2\n{variants}"),
+    );
+    scratch
+        .run("sweep s.toml --dry-run")
+        .expect(0, &["3 run(s) of 2 setting(s); 3 to", "of training"]);
+    assert!(!scratch.path("runs").exists());
+    let first = scratch.json("sweep s.toml");
+    assert_eq!(states(&first), ["done"; 3]);
+    let before = each(&first, |run| written(&scratch, run));
+
+    // A run of a sweep is the run that `train` makes.
+    scratch.train("--steps 20 --set beta=2 --reg gmg:weight=50 --seed 7 --no-report --out alone");
+    assert!(scratch.read("alone/model.safetensors") == results(&scratch, &first)["gap 7"][0]);
+
+    write_sweep(
+        &scratch,
+        "seeds = '0..2'",
+        &format!("steps = 20\n[grid]\nbeta = [2.0, 3]\n{variants}"),
+    );
+    scratch
+        .run("sweep s.toml")
+        .expect(0, &["8 run(s) of 4 setting(s); 5 to"]);
+    let after = each(&scratch.json("sweep s.toml"), |run| written(&scratch, run));
+    assert_eq!(after.len(), 8);
+    for (old, new) in [("plain 1", "plain/beta=2 1"), ("gap 7", "gap/beta=2 7")] {
+        assert_eq!(before[old], after[new]);
+    }
+
+    scratch.write(
+        "s.toml",
+        scratch.text("s.toml").replace("'mig'", "['mig', 'sap']"),
+    );
+    scratch
+        .run("sweep s.toml")
+        .expect(0, &["8 to start or finish"]);
+    assert!(
+        scratch
+            .text("runs/s/plain/seed0/scores.json")
+            .contains("\"sap")
+    );
+    scratch.write(
+        "s.toml",
+        scratch.text("s.toml").replace("steps = 20", "steps = 30"),
+    );
+    scratch
+        .run("sweep s.toml")
+        .expect(2, &["steps is 20, not 30", "--out"]);
+}
+
+#[test]
+fn a_bad_run_is_recorded_and_stops_no_other() {
+    let scratch = Scratch::new();
+    write_sweep(
+        &scratch,
+        "seeds = 1",
+        "steps = 20\n[variants.wild]\nlr = 1e30\n[variants.blocked]\n[variants.fine]",
+    );
+    fs::create_dir_all(scratch.path("out/blocked/seed0")).unwrap();
+    scratch.write("out/blocked/seed0/report.html", "mine");
+    scratch
+        .run("sweep s.toml --out out")
+        .expect(1, &["wild, seed 0 diverged", "blocked, seed 0 failed"]);
+    let sweep = scratch.json("sweep s.toml --out out --dry-run");
+    assert_eq!(states(&sweep), ["diverged", "failed", "done"]);
+    assert!(
+        sweep["runs"][1]["error"]
+            .as_str()
+            .unwrap()
+            .contains("report.html")
+    );
+
+    fs::remove_file(scratch.path("out/blocked/seed0/report.html")).unwrap();
+    scratch
+        .run("sweep s.toml --out out")
+        .expect(0, &["1 to start or finish"]);
+    assert!(!scratch.path("out/blocked/seed0/error.txt").exists());
+}
+
+#[test]
+fn a_killed_sweep_ends_as_an_unbroken_one() {
+    let scratch = Scratch::new();
+    write_sweep(
+        &scratch,
+        "seeds = 3",
+        "steps = 300\ncheckpoint_every = 20\n[grid]\nbeta = [1, 4]",
+    );
+    let whole = scratch.json("sweep s.toml --out whole --jobs 1");
+    let logged = || {
+        let runs = each(&whole, |run| run.replace("whole", "cut"));
+        let sizes = runs
+            .values()
+            .filter_map(|run| fs::metadata(scratch.path(&format!("{run}/log.jsonl"))).ok());
+        sizes.map(|log| log.len()).sum::<u64>()
+    };
+    let all = 6 * scratch.read("whole/beta=1/seed0/log.jsonl").len() as u64;
+    let mut finished = BTreeMap::new();
+    // Where each kill lands within a step, a save or a scoring is up to the scheduler.
+    for percent in [3, 21, 33, 58, 67] {
+        let running = Running(Some(
+            scratch
+                .command("sweep s.toml --out cut --jobs 2")
+                .spawn()
+                .unwrap(),
+        ));
+        wait_until(|| 100 * logged() > percent * all);
+        drop(running);
+        for (name, time) in each(&whole, |run| {
+            written(&scratch, &run.replace("whole", "cut"))
+        }) {
+            time.map(|time| finished.entry(name).or_insert(time));
+        }
+    }
+    // Anything left behind would hold a run's lock, and so fail that run.
+    let cut = scratch.json("sweep s.toml --out cut");
+    assert!(results(&scratch, &cut) == results(&scratch, &whole));
+    assert_eq!(
+        each(&cut, |run| scratch.log(run)),
+        each(&whole, |run| scratch.log(run))
+    );
+    let times = each(&cut, |run| written(&scratch, run));
+    assert!(
+        !finished.is_empty()
+            && finished
+                .iter()
+                .all(|(name, &time)| times[name] == Some(time))
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_saves_every_run_and_a_second_sweep_is_refused() {
+    let scratch = Scratch::new();
+    write_sweep(
+        &scratch,
+        "seeds = 3",
+        "steps = 1e12\ncheckpoint_every = 1e12",
+    );
+    let running = Running(Some(
+        scratch
+            .command("sweep s.toml --out out --jobs 2")
+            .spawn()
+            .unwrap(),
+    ));
+    let has_logged = |seed| {
+        fs::metadata(scratch.path(&format!("out/base/seed{seed}/log.jsonl")))
+            .is_ok_and(|log| log.len() > 0)
+    };
+    wait_until(|| has_logged(0) && has_logged(1));
+    scratch.run("sweep s.toml --out out").expect(2, &["in use"]);
+    running
+        .signal("INT")
+        .expect(130, &["the same command goes on"]);
+    for seed in 0..2 {
+        assert!(
+            scratch.read_json(&format!("out/base/seed{seed}/status.json"))["step"].as_u64()
+                >= Some(10)
+        );
+    }
+    assert!(!scratch.path("out/base/seed2").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn printed_commands_need_no_data_and_give_the_same_runs() {
+    let scratch = Scratch::new();
+    let grid = "lr_decay = 0.2\n[grid]\nlr = [1e-3, '0..2e-3@50%']\nhold_out = ['factor_0>9 & factor_1<2']";
+    write_sweep(
+        &scratch,
+        "seeds = 1",
+        &format!("steps = 20\nreg = 'hfs:weight=2'\n{grid}"),
+    );
+    let local = scratch.json("sweep s.toml --out local");
+    fs::rename(scratch.path("squares.npz"), scratch.path("away")).unwrap();
+    let out = "it's $(odd)";
+    let printed = scratch
+        .command("sweep s.toml --on print --out")
+        .arg(out)
+        .output()
+        .unwrap();
+    fs::rename(scratch.path("away"), scratch.path("squares.npz")).unwrap();
+
+    let lines = String::from_utf8(printed.stdout).unwrap();
+    assert_eq!(lines.lines().count(), 2);
+    let script = format!(
+        "set -e; unbraid() {{ '{}' \"$@\"; }}\n{lines}{lines}",
+        crate::scratch::UNBRAID
+    );
+    assert!(
+        scratch
+            .program("sh")
+            .args(["-c", &script])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    fs::rename(scratch.path(out), scratch.path("printed")).unwrap();
+    assert_eq!(
+        scratch
+            .run("sweep s.toml --on print --out printed")
+            .expect(0, &[])
+            .stdout,
+        ""
+    );
+    assert!(
+        results(&scratch, &scratch.json("sweep s.toml --out printed")) == results(&scratch, &local)
+    );
+}
+
+#[test]
+fn every_run_is_checked_before_any_begins() {
+    let scratch = Scratch::new();
+    for (top, rest, phrases) in [
+        ("", "", ["no seeds", "seeds = 5"]),
+        ("seeds = [1, 1]", "", ["'seeds'", "different numbers"]),
+        ("seeds = 2\nsteps = 5", "", ["'steps'", "under [base]"]),
+        ("seeds = 2", "budget = '1m'", ["[base]", "`steps`"]),
+        (
+            "seeds = 2",
+            "[grid]\nbeta = 4",
+            ["[grid]", "list of values"],
+        ),
+        (
+            "seeds = 2",
+            "[grid]\nbeta = [4, 4.0]",
+            ["'beta=4'", "twice"],
+        ),
+        (
+            "seeds = 2",
+            "[grid]\nbeta = [1, -1]",
+            ["'beta=-1'", "0 or more"],
+        ),
+        (
+            "seeds = 2",
+            "[variants.a]\n[variants.b]\nbetta = 1",
+            ["[variants.b]", "nearest is 'beta'"],
+        ),
+        (
+            "seeds = 2",
+            "[variants.'../up']",
+            ["../up", "names a folder"],
+        ),
+        (
+            "seeds = 2",
+            "[variants.a]\n[variants.b]\ndata = 'none.npz'",
+            ["the runs 'b'", "none.npz"],
+        ),
+        (
+            "seeds = 2",
+            "[variants.a]\n[variants.b]\ncorrelate = 'x~y'",
+            ["the runs 'b'", "factor 'x'"],
+        ),
+        (
+            "seeds = 2",
+            "[slurm]\nmem = '4G'",
+            ["[slurm]", "nearest is 'memory'"],
+        ),
+        ("seeds = 1000000", "", ["more than", "fewer"]),
+    ] {
+        write_sweep(&scratch, top, rest);
+        scratch.run("sweep s.toml --out out").expect(2, &phrases);
+        assert!(!scratch.path("out/sweep.json").exists());
+    }
+}
+
+#[test]
+fn every_study_is_a_sweep() {
+    let scratch = Scratch::new();
+    let studies = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../studies")).unwrap();
+    let mut count = 0;
+    for path in studies.map(|entry| entry.unwrap().path()) {
+        let output = scratch
+            .command("sweep --on print --dry-run")
+            .arg(&path)
+            .output()
+            .unwrap();
+        let printed = crate::scratch::Outcome::from(output).expect(0, &[]).stdout;
+        assert!(printed.lines().count() >= 10, "{path:?}");
+        count += 1;
+    }
+    assert!(count >= 4);
+}

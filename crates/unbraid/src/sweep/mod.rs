@@ -1,0 +1,199 @@
+//! Sweeps: many runs from one file, which can be stopped, extended and run again.
+//!
+//! Each run's own folder is the truth about it. Nothing else records what is finished.
+
+mod file;
+mod local;
+mod plan;
+mod record;
+mod rehearse;
+mod slurm;
+
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+use std::time::Duration;
+
+pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
+
+use crate::folder::status::{self, State};
+use crate::folder::{CONFIG, ERROR, REPORT, SCORES};
+use crate::{Context, Error, FORMAT, Result};
+use file::SweepFile;
+use plan::{Plan, Planned};
+
+/// Checks every run of the sweep that `file` describes, and starts those that are not finished.
+///
+/// A run that fails or diverges is no error: the result has each run's state.
+pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) -> Result<Sweep> {
+    let (path, on) = (file.as_ref(), options.on);
+    let file = SweepFile::read(path)?;
+    if options
+        .jobs
+        .is_some_and(|jobs| jobs == 0 || on != Engine::Local)
+    {
+        let message =
+            "--jobs must be 1 or more, and is for --on local; under [slurm], set max_running";
+        return Err(Error::Setting(message.into()));
+    }
+    let mut out = options
+        .out
+        .clone()
+        .unwrap_or_else(|| Path::new("runs").join(path.file_stem().unwrap_or_default()));
+    if on == Engine::Slurm {
+        out = std::path::absolute(&out).map_err(Error::reading(&out))?;
+    }
+    if out.is_file() || out.join(CONFIG).exists() {
+        let out = out.display();
+        return Err(Error::Setting(format!(
+            "'{out}' is a file or a run; choose another folder with --out"
+        )));
+    }
+    let mut plan = Plan::new(path, &file, &out)?;
+    let _lock = (!options.dry_run).then(|| lock(&out)).transpose()?;
+    // The queue comes before the folders, or a task that ended in between would be in neither.
+    let mut queued = match slurm::queued(&out) {
+        Err(error @ Error::Scheduler(_)) if on != Engine::Slurm => {
+            context.monitor.warning(&format!(
+                "runs that Slurm still holds are not known: {error}"
+            ));
+            HashSet::new()
+        }
+        queued => queued?,
+    };
+    let due = due(&plan, &queued);
+    let cores = context.install(|| Ok(rayon::current_num_threads()))?;
+    let width = local::width(due.len(), options.jobs, cores);
+    let pending = Vec::from_iter(due.iter().map(|&run| &plan.runs[run]));
+    let is_timed = on != Engine::Print && !due.is_empty();
+    let work = is_timed
+        .then(|| rehearse::rehearse(&plan.runs, &pending, context))
+        .transpose()?;
+    let pace = if on == Engine::Local {
+        width.min(cores)
+    } else {
+        1
+    };
+    context.monitor.note(&outlook(&plan, due.len(), work, pace));
+
+    let mut jobs = Vec::new();
+    if !options.dry_run {
+        plan.save()?;
+        let pending = Vec::from_iter(due.iter().map(|&run| &plan.runs[run]));
+        match on {
+            Engine::Local if !due.is_empty() => {
+                local::train(&plan, &pending, width, cores, context)?
+            }
+            Engine::Slurm if !due.is_empty() => {
+                let program = options.program.as_deref().unwrap_or(Path::new("unbraid"));
+                jobs = slurm::submit(&plan, &pending, &file.slurm, program)?;
+                queued.extend(pending.iter().map(|run| run.entry.folder.clone()));
+            }
+            _ => {}
+        }
+    }
+    let run = |run: &Planned| {
+        let (state, error) = state(&plan, run, &queued);
+        Ok(SweepRun {
+            name: run.entry.name.clone(),
+            seed: run.entry.seed,
+            run: run.path.clone(),
+            state,
+            error,
+            command: format!("unbraid {}", command_line(&plan.arguments(run))?),
+        })
+    };
+    Ok(Sweep {
+        format: FORMAT,
+        estimated_core_seconds: work.map(|work| work.as_secs_f64()),
+        jobs,
+        runs: plan.runs.iter().map(run).collect::<Result<_>>()?,
+        out,
+    })
+}
+
+/// The runs to start. A seed of every variant comes before the next, so that a part is a comparison.
+fn due(plan: &Plan, queued: &HashSet<String>) -> Vec<usize> {
+    let mut turns = Vec::new();
+    for group in plan.runs.chunk_by(|a, b| a.entry.name == b.entry.name) {
+        turns.extend(0..group.len());
+    }
+    let mut due = Vec::from_iter(
+        (0..plan.runs.len()).filter(|&run| state(plan, &plan.runs[run], queued).0.is_due()),
+    );
+    due.sort_by_key(|&run| turns[run]);
+    due
+}
+
+/// With the reason, if it failed or diverged.
+fn state(plan: &Plan, run: &Planned, queued: &HashSet<String>) -> (RunState, Option<String>) {
+    let result = if plan.metrics.is_empty() {
+        REPORT
+    } else {
+        SCORES
+    };
+    let is_scored = !plan.rescores && run.path.join(result).exists();
+    match status::read(&run.path).map(|status| (status.state, status.error)) {
+        Some((State::Done, _)) if is_scored => (RunState::Done, None),
+        Some((State::Diverged, error)) => (RunState::Diverged, error),
+        _ if queued.contains(&run.entry.folder) => (RunState::Queued, None),
+        _ => match fs::read_to_string(run.path.join(ERROR)) {
+            Ok(error) => (RunState::Failed, Some(error.trim().to_owned())),
+            Err(_) => (RunState::Pending, None),
+        },
+    }
+}
+
+/// `work` is on one core, and `pace` cores share it.
+fn outlook(plan: &Plan, due: usize, work: Option<Duration>, pace: usize) -> String {
+    let groups = plan
+        .runs
+        .chunk_by(|a, b| a.entry.name == b.entry.name)
+        .count();
+    let (runs, out) = (plan.runs.len(), plan.out.display());
+    let time = work.map_or(String::new(), |work| {
+        let time = match work.as_secs_f64() / pace as f64 {
+            seconds @ ..90.0 => format!("{:.0} s", seconds.max(1.0)),
+            seconds @ ..5400.0 => format!("{:.0} min", seconds / 60.0),
+            seconds => format!("{:.1} h", seconds / 3600.0),
+        };
+        format!(", which is about {time} of training on {pace} of this machine's cores, and then scoring")
+    });
+    format!("'{out}' has {runs} run(s) of {groups} setting(s); {due} to start or finish{time}")
+}
+
+/// Keeps a second sweep from starting the same runs. A file system with no locks is let pass.
+fn lock(out: &Path) -> Result<File> {
+    let path = out.join(".lock");
+    let open = || {
+        fs::create_dir_all(out)?;
+        File::options().create(true).append(true).open(&path)
+    };
+    let file = open().map_err(Error::writing(&path))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(Error::Locked { path: out.into() }),
+        _ => Ok(file),
+    }
+}
+
+/// One line for a POSIX shell, in which every word stays text.
+fn command_line(words: &[String]) -> Result<String> {
+    let quote = |word: &String| match word {
+        _ if word.contains(char::is_control) => Err(Error::Setting(format!(
+            "{word:?} holds a control character, and cannot be part of a command; remove it"
+        ))),
+        _ if !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-+.,=/:@%".contains(c)) =>
+        {
+            Ok(word.clone())
+        }
+        _ => Ok(format!("'{}'", word.replace('\'', r"'\''"))),
+    };
+    Ok(words
+        .iter()
+        .map(quote)
+        .collect::<Result<Vec<_>>>()?
+        .join(" "))
+}

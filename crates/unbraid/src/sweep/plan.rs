@@ -1,0 +1,300 @@
+//! From a sweep's file to its runs, each with checked settings and a folder.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+use unbraid_learn::Trainer;
+
+use super::file::{MAX_RUNS, SweepFile, Variant};
+use crate::config::keys::{DATA, FACTORS, METHOD};
+use crate::config::{Config, Layer};
+use crate::folder::{CONFIG, REPORT, SCORES};
+use crate::{Context, Error, FORMAT, Result, files};
+
+const MANIFEST: &str = "sweep.json";
+
+/// `sweep.json`: which runs belong to a sweep.
+#[derive(Default, Serialize, Deserialize)]
+struct Manifest {
+    format: u64,
+    metrics: Vec<String>,
+    runs: Vec<Entry>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Entry {
+    /// The variant and its grid point.
+    pub name: String,
+    pub variant: String,
+    pub seed: u64,
+    /// Within the sweep's folder, with `/` between its parts.
+    pub folder: String,
+}
+
+pub(super) struct Planned {
+    pub entry: Entry,
+    pub config: Config,
+    pub path: PathBuf,
+}
+
+pub(super) struct Plan {
+    pub out: PathBuf,
+    pub runs: Vec<Planned>,
+    /// As in [`SweepFile`].
+    pub metrics: Vec<String>,
+    /// Whether the folder's runs were scored in another way.
+    pub rescores: bool,
+}
+
+impl Plan {
+    /// Refuses any run whose settings are wrong, or differ from those that its folder began with.
+    pub fn new(path: &Path, file: &SweepFile, out: &Path) -> Result<Self> {
+        let size = |variant: &Variant| {
+            let axes = variant.grid.iter().map(|(_, values)| values.len());
+            axes.fold(variant.seeds.len(), usize::saturating_mul)
+        };
+        if file
+            .variants
+            .iter()
+            .map(size)
+            .fold(0, usize::saturating_add)
+            > MAX_RUNS
+        {
+            return Err(Error::Setting(format!(
+                "'{}' asks for more than {MAX_RUNS} runs; take fewer values or seeds",
+                path.display()
+            )));
+        }
+        let earlier = read_manifest(out)?;
+        let mut runs = Vec::new();
+        for variant in &file.variants {
+            for point in points(&variant.grid) {
+                runs.extend(seeds_of(path, variant, file.named, point, out)?);
+            }
+        }
+        let mut folders = HashSet::new();
+        if let Some(run) = runs
+            .iter()
+            .find(|run| !folders.insert(run.entry.folder.to_lowercase()))
+        {
+            return Err(Error::Setting(format!(
+                "in '{}': '{}' comes twice; remove the repeated value or variant",
+                path.display(),
+                run.entry.name
+            )));
+        }
+        adopt(&mut runs, &earlier, &folders, out);
+        for run in &mut runs {
+            check_folder(run)?;
+        }
+        Ok(Self {
+            out: out.to_owned(),
+            runs,
+            rescores: !earlier.runs.is_empty() && earlier.metrics != file.metrics,
+            metrics: file.metrics.clone(),
+        })
+    }
+
+    /// Records the runs. Scores of another kind go first, so that none passes for the new kind.
+    pub fn save(&mut self) -> Result<()> {
+        for run in self.runs.iter().filter(|_| self.rescores) {
+            let outdated = [SCORES, REPORT].map(|name| run.path.join(name));
+            for file in outdated.iter().filter(|file| file.exists()) {
+                std::fs::remove_file(file).map_err(Error::writing(file))?;
+            }
+        }
+        self.rescores = false;
+        let manifest = Manifest {
+            format: FORMAT,
+            metrics: self.metrics.clone(),
+            runs: self.runs.iter().map(|run| run.entry.clone()).collect(),
+        };
+        files::write_json(&self.out.join(MANIFEST), &manifest)
+    }
+
+    /// The arguments of `unbraid` that start or finish a run, with no need of any file of ours.
+    pub fn arguments(&self, run: &Planned) -> Vec<String> {
+        let mut arguments = vec!["train".to_owned()];
+        for (name, value) in run.config.as_given() {
+            match [DATA, FACTORS, METHOD, Trainer::SEED, Trainer::STEPS]
+                .iter()
+                .position(|key| key.name == name)
+            {
+                _ if value.starts_with('-') => {
+                    arguments.extend(["--set".into(), format!("{name}={value}")])
+                }
+                Some(0) => arguments.push(value),
+                Some(_) => arguments.extend([format!("--{name}"), value]),
+                None => arguments.extend(["--set".into(), format!("{name}={value}")]),
+            }
+        }
+        if !self.metrics.is_empty() {
+            arguments.extend(["--metrics".into(), self.metrics.join(",")]);
+        }
+        let out = Path::new(".").join(&run.path);
+        let out = if run.path.to_string_lossy().starts_with('-') {
+            &out
+        } else {
+            &run.path
+        };
+        arguments.extend([
+            "--out".into(),
+            out.to_string_lossy().into(),
+            "--or-resume".into(),
+        ]);
+        arguments
+    }
+}
+
+/// Every combination of the grid's values, with the last setting changing fastest.
+fn points(grid: &[(String, Vec<Value>)]) -> Vec<Table> {
+    grid.iter()
+        .fold(vec![Table::new()], |points, (key, values)| {
+            let extend = |point: &Table| {
+                let with = |value: &Value| {
+                    let mut point = point.clone();
+                    point.insert(key.clone(), value.clone());
+                    point
+                };
+                Vec::from_iter(values.iter().map(with))
+            };
+            points.iter().flat_map(extend).collect()
+        })
+}
+
+fn seeds_of(
+    path: &Path,
+    variant: &Variant,
+    named: bool,
+    point: Table,
+    out: &Path,
+) -> Result<Vec<Planned>> {
+    let labels = Vec::from_iter(
+        point
+            .iter()
+            .map(|(key, value)| format!("{key}={}", label(value))),
+    );
+    let parts = [
+        (named || point.is_empty()).then(|| variant.name.clone()),
+        (!point.is_empty()).then(|| labels.join(",")),
+    ];
+    let parts = Vec::from_iter(parts.into_iter().flatten());
+    let name = parts.join("/");
+    let in_run = |error: Error| Error::Setting(format!("the runs '{name}': {error}"));
+    let layers = [
+        &variant.layers[..],
+        &[Layer::section(path, "the grid", point).map_err(in_run)?],
+    ]
+    .concat();
+    let mut config = Config::resolve(&layers, &Context::default()).map_err(in_run)?;
+    if config.budget().is_some() {
+        return Err(in_run(Error::Setting(
+            "give `steps` in place of a budget".into(),
+        )));
+    }
+    config.fingerprint = None;
+    let group = Vec::from_iter(parts.iter().map(|part| folder_name(part))).join("/");
+    let run = |&seed: &u64| {
+        let (mut config, folder) = (config.clone(), format!("{group}/seed{seed}"));
+        config.set(Trainer::SEED, seed.to_string())?;
+        Ok(Planned {
+            path: out.join(&folder),
+            config,
+            entry: Entry {
+                name: name.clone(),
+                variant: variant.name.clone(),
+                seed,
+                folder,
+            },
+        })
+    };
+    variant.seeds.iter().map(run).collect()
+}
+
+/// `2` and `2.0` are one value, and so have one label.
+fn label(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Float(number) => number.to_string(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(label)).join("+"),
+        other => other.to_string(),
+    }
+}
+
+/// A name that any file system takes. One that had to change ends in a checksum, to stay distinct.
+fn folder_name(name: &str) -> String {
+    let plain = |c: char| {
+        if c.is_alphanumeric() || "_-+.=,".contains(c) {
+            c
+        } else {
+            '_'
+        }
+    };
+    let safe = String::from_iter(name.chars().map(plain));
+    match safe == name && name.len() <= 120 && !name.ends_with('.') {
+        true => safe,
+        false => format!(
+            "{}-{:08x}",
+            &safe[..safe.floor_char_boundary(120)],
+            crc32c::crc32c(name.as_bytes())
+        ),
+    }
+}
+
+fn read_manifest(out: &Path) -> Result<Manifest> {
+    let path = out.join(MANIFEST);
+    if !path.exists() {
+        return Ok(Manifest::default());
+    }
+    let damaged = |error: serde_json::Error| Error::Damaged {
+        path: path.clone(),
+        detail: format!("{error}; delete it, and the sweep writes it again"),
+    };
+    let bytes = std::fs::read(&path).map_err(Error::reading(&path))?;
+    let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+    match value["format"].as_u64() {
+        Some(format) if format > FORMAT => Err(Error::NewerFormat { path, format }),
+        _ => serde_json::from_value(value).map_err(damaged),
+    }
+}
+
+/// A run that was renamed, as when its setting became part of a grid, keeps its old folder.
+fn adopt(runs: &mut [Planned], earlier: &Manifest, planned: &HashSet<String>, out: &Path) {
+    let is_inside = |folder: &str| {
+        folder
+            .split('/')
+            .all(|part| folder_name(part) == part && !part.is_empty())
+    };
+    let left = earlier.runs.iter().map(|entry| &entry.folder);
+    let left = left.filter(|folder| is_inside(folder) && !planned.contains(&folder.to_lowercase()));
+    let by_settings = |folder: &String| {
+        let config = Config::read(&out.join(folder).join(CONFIG), &Context::default()).ok()?;
+        Some((config.identity().to_string(), folder.clone()))
+    };
+    let mut left: HashMap<String, String> = left.filter_map(by_settings).collect();
+    for run in runs
+        .iter_mut()
+        .filter(|run| !run.path.join(CONFIG).exists())
+    {
+        if let Some(folder) = left.remove(&run.config.identity().to_string()) {
+            (run.path, run.entry.folder) = (out.join(&folder), folder);
+        }
+    }
+}
+
+/// Also takes over the fingerprint, which the data must still have.
+fn check_folder(run: &mut Planned) -> Result<()> {
+    let path = run.path.join(CONFIG);
+    if path.exists() {
+        let stored = Config::read(&path, &Context::default())?;
+        run.config.check_same(
+            &stored,
+            &run.path,
+            "rename the variant, or choose another --out",
+        )?;
+        run.config.fingerprint = stored.fingerprint;
+    }
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Tries each run's settings on its data, and times a few of its steps.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use unbraid_data::Opened;
+use unbraid_learn::Trainer;
+use unbraid_learn::settings::{Key, Kind};
+
+use super::plan::Planned;
+use crate::config::keys::{DATA, FACTORS};
+use crate::config::reading::{IMAGE_KEYS, TABLE_KEYS};
+use crate::data::open::{check_settings, open};
+use crate::folder::status;
+use crate::train::{check_memory, step_time};
+use crate::{Context, Error, Result, run};
+
+/// How long each distinct network is timed for.
+const TRIAL: Duration = Duration::from_millis(150);
+
+/// The time that the `pending` runs have left to train on one core. It also fills the cache.
+///
+/// Refuses data that differs from what any of `all` began on.
+pub(super) fn rehearse(
+    all: &[Planned],
+    pending: &[&Planned],
+    context: &Context,
+) -> Result<Duration> {
+    let reading = [&[DATA, FACTORS], IMAGE_KEYS, TABLE_KEYS].concat();
+    let values = |run: &Planned, keys: &[Key]| {
+        let values = keys
+            .iter()
+            .map(|key| run.config.settings.table().get(key.name));
+        format!("{:?}", Vec::from_iter(values))
+    };
+    let mut by_data = indexmap::IndexMap::<String, Vec<&Planned>>::new();
+    for &run in pending {
+        by_data.entry(values(run, &reading)).or_default().push(run);
+    }
+    let one_core = Context {
+        threads: Some(1),
+        ..Context::default()
+    };
+    let mut total = 0.0;
+    for (source, runs) in by_data {
+        let config = &runs[0].config;
+        let opened = context.install(|| open(config.data(), config.open_options()?, context));
+        let opened = opened.map_err(|error| in_runs(runs[0], error))?;
+        check_unchanged(
+            all.iter().filter(|run| values(run, &reading) == source),
+            &opened,
+        )?;
+        let mut times = HashMap::new();
+        for run in runs {
+            context.advance(0)?;
+            let (config, data) = (&run.config, &*opened.dataset);
+            let mut keys = config.keys();
+            // These change neither what can go wrong nor how long a step takes.
+            let free = [Trainer::SEED.name, Trainer::STEPS.name];
+            keys.retain(|key| {
+                !matches!(key.kind, Kind::Weight { .. }) && !free.contains(&key.name)
+            });
+            let time = || {
+                check_settings(config.data(), &data.form(), &config.settings)?;
+                check_memory(config, data, run::isa()?)?;
+                step_time(TRIAL, config, data, run::isa()?, &one_core)
+            };
+            let step = match times.get(&values(run, &keys)) {
+                Some(&step) => step,
+                None => one_core
+                    .install(time)
+                    .map_err(|error| in_runs(run, error))?,
+            };
+            times.insert(values(run, &keys), step);
+            total += step.as_secs_f64() * steps_left(run) as f64;
+        }
+    }
+    Ok(Duration::try_from_secs_f64(total).unwrap_or(Duration::MAX))
+}
+
+pub(super) fn steps_left(run: &Planned) -> u64 {
+    let taken = status::read(&run.path).map_or(0, |status| status.step);
+    run.config.steps().saturating_sub(taken)
+}
+
+fn check_unchanged<'a>(mut runs: impl Iterator<Item = &'a Planned>, opened: &Opened) -> Result<()> {
+    let now = opened.dataset.fingerprint();
+    match runs.find(|run| {
+        run.config
+            .fingerprint
+            .as_ref()
+            .is_some_and(|then| *then != now)
+    }) {
+        Some(run) => Err(Error::Data(format!(
+            "'{}' has changed since '{}' began on it; restore it, or choose another --out",
+            run.config.data(),
+            run.path.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn in_runs(run: &Planned, error: Error) -> Error {
+    let named = |message| format!("the runs '{}': {message}", run.entry.name);
+    match error {
+        Error::Setting(message) => Error::Setting(named(message)),
+        Error::Data(message) => Error::Data(named(message)),
+        Error::Resources(message) => Error::Resources(named(message)),
+        other => other,
+    }
+}

@@ -1,0 +1,97 @@
+//! The section `[slurm]`: what each task asks for.
+
+use toml::{Table, Value};
+use unbraid_learn::settings::{Key, Settings};
+
+use crate::config::keys::unknown;
+
+const CPUS: Key = Key::integer("cpus", Some(1), [1, 1024], "");
+const GPUS: Key = Key::integer("gpus", Some(0), [0, 1024], "");
+const MAX_RUNNING: Key = Key::integer("max_running", None, [1, 1 << 30], "");
+const GRACE: Key = Key::integer("grace", Some(120), [1, 65_535], "");
+const REQUEUES: Key = Key::integer("requeues", Some(20), [0, 10_000], "");
+const NUMBERS: [Key; 5] = [CPUS, GPUS, MAX_RUNNING, GRACE, REQUEUES];
+
+/// Our names for the options that go to `sbatch` as they are.
+const TEXTS: [(&str, &str); 4] = [
+    ("partition", "--partition"),
+    ("account", "--account"),
+    ("time", "--time"),
+    ("memory", "--mem"),
+];
+
+pub(in crate::sweep) struct Resources {
+    /// For `sbatch`.
+    pub options: Vec<String>,
+    /// Lines of shell that come before each run.
+    pub setup: Vec<String>,
+    pub max_running: Option<u64>,
+    /// How often a task that was told to stop puts itself back in the queue.
+    pub requeues: u64,
+}
+
+impl Resources {
+    pub fn new(values: Table) -> Result<Self, String> {
+        let names = || {
+            let (texts, numbers) = (TEXTS.map(|(name, _)| name), NUMBERS.map(|key| key.name));
+            texts.into_iter().chain(numbers).chain(["options", "setup"])
+        };
+        if let Some(name) = values
+            .keys()
+            .find(|name| names().all(|known| known != *name))
+        {
+            return Err(unknown("key", name, names()));
+        }
+        let numbers = Settings::new(&NUMBERS, &values).map_err(|error| error.to_string())?;
+        let list = |name: &str| match values.get(name).cloned() {
+            None => Ok(Vec::new()),
+            Some(Value::String(line)) => Ok(vec![line]),
+            Some(lines) => lines
+                .try_into()
+                .map_err(|_| format!("'{name}' must be a list of texts")),
+        };
+        let mut options = vec![
+            format!("--cpus-per-task={}", numbers.integer(CPUS)),
+            format!("--signal=B:USR1@{}", numbers.integer(GRACE)),
+        ];
+        if let gpus @ 1.. = numbers.integer(GPUS) {
+            options.push(format!("--gres=gpu:{gpus}"));
+        }
+        let requeues = numbers.integer(REQUEUES);
+        options.push(
+            if requeues > 0 {
+                "--requeue"
+            } else {
+                "--no-requeue"
+            }
+            .into(),
+        );
+        for (name, option) in TEXTS {
+            match values.get(name) {
+                None => {}
+                Some(Value::String(text)) => options.push(format!("{option}={text}")),
+                // TOML reads a bare 02:00:00 as a time of day.
+                Some(Value::Datetime(time)) if name == "time" => {
+                    options.push(format!("{option}={time}"))
+                }
+                Some(other) => {
+                    return Err(format!(
+                        "'{name}' must be text, as in time = \"2:00:00\" and memory = \"4G\", not {other}"
+                    ));
+                }
+            }
+        }
+        for option in list("options")? {
+            let words = shlex::split(&option).filter(|_| option.starts_with('-'));
+            options.extend(
+                words.ok_or_else(|| format!("'{option}' is not an option such as --qos=long"))?,
+            );
+        }
+        Ok(Self {
+            options,
+            setup: list("setup")?,
+            max_running: numbers.optional_integer(MAX_RUNNING),
+            requeues,
+        })
+    }
+}
