@@ -36,6 +36,9 @@ pub(crate) struct Samples {
     pub factors: Vec<FactorColumn>,
 }
 
+/// What spreadsheets call a last row that is no sample.
+const SUMMARIES: [&str; 5] = ["total", "grand total", "sum", "mean", "average"];
+
 /// A column to read, and whether it is known to hold labels.
 type Chosen = (usize, bool);
 
@@ -121,6 +124,14 @@ pub(crate) fn read_samples(
         let name = quote(&sheet.fields[chosen.remove(at).0].name);
         notes.push(format!(
             "{name} differs in every row, so it gives the ids and is not trained on"
+        ));
+    }
+
+    let is_summary = |id: &&String| SUMMARIES.contains(&&*id.to_lowercase());
+    if let Some(id) = ids.as_ref().and_then(|ids| ids.last()).filter(is_summary) {
+        let id = quote(id);
+        notes.push(format!(
+            "the last row, {id}, is read as a sample; remove it if it sums up the others"
         ));
     }
 

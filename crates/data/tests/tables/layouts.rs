@@ -39,6 +39,8 @@ fn every_layout_gives_the_same_table() {
                  columns.npz v5.mat v7.mat v73.mat titled.xlsx";
     let parts = [
         ("sparse.h5ad:X", "sparse.h5ad"),
+        ("old.h5ad:obsm/X_pca", "old.h5ad"),
+        ("old.h5ad:X", "reversed.parquet"),
         ("sparse.h5ad:obsm/X_csc", "reversed.parquet"),
         ("sparse.h5ad:obsm/frame", "pandas.csv.zip"),
         ("earliest.h5:run/gzip", "earliest.h5"),
@@ -76,11 +78,17 @@ fn text_is_read_from_bytes_characters_and_nested_columns() {
 
 #[test]
 fn anndata_gives_names_ids_and_groups() {
-    let outcome = read("sparse.h5ad:X", "sparse.h5ad:obs/size", "--group shape");
-    let read = outcome.read();
-    assert_eq!(read.codes.names.as_deref().unwrap(), ["PAR1", "CD4", "CD8"]);
-    assert_eq!(read.codes.ids.as_ref().unwrap()[23], "cell_23");
-    assert_eq!(read.groups.as_deref().unwrap(), [0, 1, 2].repeat(8));
+    for file in ["sparse.h5ad", "old.h5ad"] {
+        let outcome = read(
+            &format!("{file}:X"),
+            &format!("{file}:obs/size"),
+            "--group shape",
+        );
+        let read = outcome.read();
+        assert_eq!(read.codes.names.as_deref().unwrap(), ["PAR1", "CD4", "CD8"]);
+        assert_eq!(read.codes.ids.as_ref().unwrap()[23], "cell_23");
+        assert_eq!(read.groups.as_deref().unwrap(), [0, 1, 2].repeat(8));
+    }
 }
 
 #[test]

@@ -6,8 +6,8 @@ use hdf5_reader::error::Result;
 use hdf5_reader::group::Group;
 use hdf5_reader::{Attribute, Dataset};
 
-use super::Node;
 use super::dataset::kind;
+use super::{Node, records};
 use crate::error::printable;
 use crate::limits::{MAX_MEMBERS, MAX_NESTING};
 use crate::table::sheet::{Kind, Role};
@@ -30,20 +30,29 @@ pub(super) struct Listing {
 }
 
 pub(super) fn all(root: &Group) -> Result<Listing> {
-    let annotated = root
-        .group("obs")
-        .is_ok_and(|obs| text(obs.attribute("_index")).is_some());
+    let is_old = records::is_old_anndata(root);
+    let annotated = is_old
+        || root
+            .group("obs")
+            .is_ok_and(|obs| text(obs.attribute("_index")).is_some());
     let mut listing = Listing {
         annotated,
         ..Listing::default()
     };
     listing.walk(root, "")?;
-    if let Some((_, names)) = root
+    let mut genes = root
         .group("var")
         .ok()
         .filter(|_| annotated)
-        .and_then(|var| index(&var))
-    {
+        .and_then(|var| Some(index(&var)?.1));
+    if is_old {
+        for name in ["obs", "obsm"] {
+            listing.found.retain(|(member, _)| member.name != name);
+            listing.found.extend(records::members(root, name));
+        }
+        genes = records::names(root, "var");
+    }
+    if let Some(names) = genes {
         let has_genes = |&member: &usize| {
             matches!(
                 listing.found[member].0.split_name(),

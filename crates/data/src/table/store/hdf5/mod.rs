@@ -5,6 +5,7 @@ mod chunks;
 mod dataset;
 mod list;
 mod lzf;
+mod records;
 
 use std::collections::HashMap;
 
@@ -32,6 +33,11 @@ enum Node {
     Categorical {
         codes: Dataset,
         classes: Box<Node>,
+    },
+    /// A field of records. With `classes`, it holds positions in those.
+    Field {
+        field: records::Field,
+        classes: Option<Box<Node>>,
     },
     /// Values, and which of them are missing.
     Masked {
@@ -134,21 +140,31 @@ impl Nodes {
 
     /// A list of labels, with numbers written out.
     fn labels(&self, node: &Node) -> Result<Vec<String>, Error> {
-        let (Node::Plain { values, .. } | Node::Masked { values, .. }) = node else {
-            return Err(Error::damaged(
-                &self.path,
-                "a list of labels is not a plain array",
-            ));
-        };
         let mut bytes_left = most_unpacked(self.file_len);
-        let labels = self.collect(values, |cell| match cell {
+        let mut label = |cell: Cell| match cell {
             Cell::Text(text) => {
                 bytes_left = bytes_left.saturating_sub(text.len() as u64);
                 (bytes_left > 0).then(|| text.to_owned())
             }
             Cell::Whole(value) => Some(value.to_string()),
             _ => Some(cell.number().to_string()),
-        })?;
+        };
+        let labels = match node {
+            Node::Plain { values, .. } | Node::Masked { values, .. } => {
+                self.collect(values, label)?
+            }
+            Node::Field { field, .. } => {
+                let mut labels = Vec::new();
+                field.in_order(&self.path, &mut |cell| labels.push(label(cell)))?;
+                labels
+            }
+            _ => {
+                return Err(Error::damaged(
+                    &self.path,
+                    "a list of labels is not a plain array",
+                ));
+            }
+        };
         labels
             .into_iter()
             .collect::<Option<_>>()
@@ -157,7 +173,7 @@ impl Nodes {
 
     fn read_categorical(
         &self,
-        codes: &Dataset,
+        codes: impl FnOnce(&mut dyn FnMut(Cell)) -> Result<(), Error>,
         classes: &Node,
         out: &mut Out,
     ) -> Result<(), Error> {
@@ -165,16 +181,15 @@ impl Nodes {
         let numeric =
             matches!(classes, Node::Plain { values, .. } if dataset::kind(values).is_numeric());
         // An unknown code is left out, which `out` reports as damage.
-        self.cells(codes)
-            .in_order(&mut |code| match labels.get(position(code)) {
-                Some(label) if numeric => out.push(label.parse().map_or_else(
-                    |_| label.parse().map_or(Cell::Gap, Cell::Number),
-                    Cell::Whole,
-                )),
-                Some(label) => out.push(Cell::Text(label)),
-                None if code.number() == -1.0 => out.push(Cell::Gap),
-                None => {}
-            })
+        codes(&mut |code| match labels.get(position(code)) {
+            Some(label) if numeric => out.push(label.parse().map_or_else(
+                |_| label.parse().map_or(Cell::Gap, Cell::Number),
+                Cell::Whole,
+            )),
+            Some(label) => out.push(Cell::Text(label)),
+            None if code.number() == -1.0 => out.push(Cell::Gap),
+            None => {}
+        })
     }
 
     fn read_sparse(
@@ -253,6 +268,7 @@ impl Reader for Nodes {
                 reversed: false,
                 ..
             } | Node::Masked { .. }
+                | Node::Field { .. }
                 | Node::Sparse {
                     by_column: false,
                     ..
@@ -272,7 +288,15 @@ impl Reader for Nodes {
                     })
             }
             Node::Plain { values, .. } => self.cells(values).in_order(&mut |cell| out.push(cell)),
-            Node::Categorical { codes, classes } => self.read_categorical(codes, classes, out),
+            Node::Categorical { codes, classes } => {
+                self.read_categorical(|take| self.cells(codes).in_order(take), classes, out)
+            }
+            Node::Field { field, classes } => match classes {
+                Some(classes) => {
+                    self.read_categorical(|take| field.in_order(&self.path, take), classes, out)
+                }
+                None => field.in_order(&self.path, &mut |cell| out.push(cell)),
+            },
             Node::Masked { values, mask } => {
                 let mut mask = self.collect(mask, |cell| cell.number() != 0.0)?.into_iter();
                 self.cells(values).in_order(&mut |cell| {
