@@ -4,7 +4,7 @@
 //!
 //! [`score`] takes codes (rows are samples), their [`Factor`]s and [`Options`], and returns
 //! [`Scores`]. [`METRICS`] lists what it can compute, and a [`Selection`] picks from that list.
-//! [`udr`] ranks several models without factors.
+//! [`udr`] ranks several models without factors, and [`seeds`] has the statistics over runs.
 //! Work runs on the current rayon pool, and results do not depend on its size.
 //!
 //! ```
@@ -35,6 +35,7 @@ mod options;
 mod random;
 mod record;
 mod score;
+pub mod seeds;
 mod selection;
 mod shared;
 mod stats;

@@ -21,6 +21,7 @@ pub(crate) enum Purpose {
     Jitter = 10,
     Forest = 11,
     Luck = 12,
+    Runs = 13,
 }
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The mean correlation coefficient of nonlinear ICA.
 
-use ndarray::Axis;
+use ndarray::{ArrayView2, Axis};
 use pathfinding::prelude::{Matrix, kuhn_munkres};
 
 use super::{Basis, Extremes, Metric, Scope};
@@ -40,14 +40,19 @@ static RANKING: Basis = Basis {
 fn mcc<const RANKED: bool>(cx: &Context) -> Defined<f64> {
     let correlation = cx.shared::<Correlation<RANKED>>()?;
     let latents = varying(correlation.variance.iter().map(|&variance| variance > 0.0))?;
-    let mut strength = correlation.matrix.select(Axis(0), &latents).abs();
+    let strength = correlation.matrix.select(Axis(0), &latents).abs();
+    let pairs = best_matching(strength.view());
+    Ok(mean(pairs.into_iter().map(|pair| strength[pair])))
+}
+
+/// The one-to-one pairs of row and column with the greatest sum of strengths, each from 0 to 1.
+pub(crate) fn best_matching(strength: ArrayView2<f64>) -> Vec<(usize, usize)> {
     if strength.nrows() > strength.ncols() {
-        strength = strength.reversed_axes();
+        let pairs = best_matching(strength.t()).into_iter();
+        return pairs.map(|(column, row)| (row, column)).collect();
     }
     // The solver needs totally ordered weights; twelve digits are plenty to choose a matching.
     let weight = |pair| (strength[pair] * 1e12) as i64;
     let (_, partners) = kuhn_munkres(&Matrix::from_fn(strength.nrows(), strength.ncols(), weight));
-    Ok(mean(
-        partners.into_iter().enumerate().map(|pair| strength[pair]),
-    ))
+    partners.into_iter().enumerate().collect()
 }

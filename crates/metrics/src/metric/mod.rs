@@ -20,7 +20,9 @@ mod unsupervised;
 
 pub use definition::Metric;
 pub(crate) use definition::{Basis, Extremes, Offer, Scope, Size};
+pub(crate) use mcc::best_matching;
 pub(crate) use unsupervised::MUTUAL_INFORMATION;
+pub(crate) use unsupervised::gaussian_total_correlation;
 
 /// Every metric, in the order of display.
 pub static METRICS: &[Metric] = &[

@@ -94,19 +94,21 @@ impl Part for Covariance {
 }
 
 fn total_correlation(cx: &Context) -> Defined<f64> {
-    let Covariance(v) = &*cx.shared()?;
+    gaussian_total_correlation(&cx.shared::<Covariance>()?.0).ok_or_else(|| {
+        "it is infinite, because some latent is a linear function of the others".into()
+    })
+}
+
+/// Of a covariance with no zero on its diagonal; `None` if it is singular.
+pub(crate) fn gaussian_total_correlation(v: &DMatrix<f64>) -> Option<f64> {
     let deviation = v.diagonal().map(f64::sqrt);
     let correlation = v.map_with_location(|a, b, v| v / deviation[a] / deviation[b]);
     // A squared pivot is the share of a latent's variance that the earlier ones leave unexplained.
     let pivots = correlation
         .cholesky()
         .map(|factor| factor.l_dirty().diagonal());
-    match pivots.filter(|pivots| pivots.min().powi(2) > 1e-13) {
-        Some(pivots) => Ok(pivots.iter().map(|pivot| pivot.recip().ln()).sum()),
-        None => {
-            Err("it is infinite, because some latent is a linear function of the others".into())
-        }
-    }
+    let pivots = pivots.filter(|pivots| pivots.min().powi(2) > 1e-13)?;
+    Some(pivots.iter().map(|pivot| pivot.recip().ln()).sum())
 }
 
 /// The normalised Wasserstein correlation.

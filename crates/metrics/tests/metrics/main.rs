@@ -11,4 +11,5 @@ mod options;
 mod pitfalls;
 mod properties;
 mod real_data;
+mod seeds;
 mod tables;
