@@ -51,6 +51,8 @@ pub enum Command {
         /// The run folder
         run: PathBuf,
     },
+    /// Compare runs over their seeds, or rank them without labels
+    Compare(crate::compare::Args),
     /// List, download, describe and convert data sets
     #[command(subcommand)]
     Data(crate::data::Command),

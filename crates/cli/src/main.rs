@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod compare;
 mod condition;
 mod data;
 mod gap;

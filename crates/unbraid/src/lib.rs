@@ -6,6 +6,7 @@
 //! - [`catalogue`] lists the published data sets, and [`download`] fetches one.
 //! - [`train`] writes a run folder, and [`resume`] goes on with one.
 //! - A [`Run`] encodes and decodes new data, writes its report, and exports its model as ONNX.
+//! - [`compare`] tests groups of runs against each other over their seeds, and ranks them.
 //!
 //! Every long call takes a [`Context`], which sets its threads and hears of its progress. Training
 //! and runs are the default feature `train`.
@@ -52,6 +53,8 @@ pub use score::{
 };
 
 #[cfg(feature = "train")]
+mod compare;
+#[cfg(feature = "train")]
 mod config;
 #[cfg(feature = "train")]
 mod csv;
@@ -68,6 +71,7 @@ mod train;
 
 #[cfg(feature = "train")]
 pub use {
+    compare::*,
     config::settings_help,
     data::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info, export_data},
     export::{ExportOptions, OnnxFile, OnnxValue},

@@ -1,4 +1,4 @@
-//! A matrix of values from 0 to 1, for the `heat_map` macro.
+//! A matrix of values whose sizes run from 0 to 1, for the `heat_map` macro.
 //!
 //! It is a table and not a drawing, so that long names wrap and the numbers can be copied.
 
@@ -34,7 +34,7 @@ pub(crate) fn heat_map(columns: &[String], rows: &[Row], notable: f64) -> Value 
 }
 
 fn cell(value: f64, is_largest: bool) -> Value {
-    let share = if value.is_finite() { value } else { 0.0 };
+    let share = if value.is_finite() { value.abs() } else { 0.0 };
     let percent = (share.clamp(0.0, 1.0) * 100.0).round() as u32;
     context!(text => number::fixed(value, 2), percent, is_largest)
 }

@@ -80,7 +80,7 @@ impl Stretch {
     }
 }
 
-fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
+pub(super) fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
     let widen = |(low, high): (f64, f64), value| (low.min(value), high.max(value));
     values.fold((f64::INFINITY, f64::NEG_INFINITY), widen)
 }

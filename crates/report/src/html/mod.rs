@@ -6,6 +6,8 @@ mod axis;
 pub(crate) mod heat_map;
 pub(crate) mod inline;
 pub(crate) mod line_chart;
+pub(crate) mod scatter;
+pub(crate) mod strips;
 
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 

@@ -70,7 +70,7 @@ pub(crate) fn method_named(name: &str) -> Result<&'static MethodInfo> {
 }
 
 /// Says that `typed` is none of `names`, and which of them is nearest.
-pub(super) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &'a str>) -> String {
     let mut distinct = Vec::new();
     for name in names {
         if !distinct.contains(&name) {

@@ -10,6 +10,7 @@ mod grid;
 mod page;
 mod pictures;
 mod prior;
+pub(crate) mod probe;
 mod report;
 mod survey;
 mod traverse;

@@ -17,7 +17,7 @@ use crate::{Context, EncodeOptions, Factor, Matrix, Result, ScoreOptions, Scores
 const ROWS: usize = 15_000;
 
 /// A latent is active if its mean varies more than this over the data (Burda et al., 2016).
-const ACTIVE_VARIANCE: f32 = 0.01;
+pub(super) const ACTIVE_VARIANCE: f32 = 0.01;
 
 pub(super) struct Survey {
     /// The rows that were drawn, in random order.
@@ -148,7 +148,7 @@ impl Survey {
 }
 
 /// The mean of `½ (μ² + e^v − v − 1)`.
-fn kl(mean: ArrayView1<f32>, log_variance: ArrayView1<f32>) -> f64 {
+pub(super) fn kl(mean: ArrayView1<f32>, log_variance: ArrayView1<f32>) -> f64 {
     let term = |(&mu, &v): (&f32, &f32)| f64::from(mu * mu + v.exp_m1() - v) / 2.0;
     mean.iter().zip(log_variance).map(term).sum::<f64>() / mean.len() as f64
 }

@@ -1,0 +1,54 @@
+//! `unbraid compare`: its flags, and its call of the library.
+
+use std::path::PathBuf;
+
+use unbraid::{CompareOptions, Context, Result, Scores, TableFormat};
+
+use crate::output::Output;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Runs, sweeps, or folders with those below them
+    #[arg(required = true, value_name = "DIR")]
+    pub folders: Vec<PathBuf>,
+
+    /// A group to test the others against, or a variant, to test at equal grid points [default: the first group]
+    #[arg(long, value_name = "NAME")]
+    pub baseline: Option<String>,
+
+    /// How to write the tables
+    #[arg(long, value_name = "text|markdown|csv|latex", default_value = "text")]
+    pub format: TableFormat,
+
+    /// Metrics, families or logged loss terms, with commas between; or all [default: the runs' scores, reconstruction and kl]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub metrics: Vec<String>,
+
+    /// Also write the results as one HTML page, with figures
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
+    /// Rank the runs without labels, by UDR; this opens each model and its training data
+    #[arg(long)]
+    pub rank: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Output> {
+    args.report.as_deref().map(Scores::check_page).transpose()?;
+    let mut options = CompareOptions::default();
+    options.baseline = args.baseline;
+    options.metrics = args.metrics;
+    options.rank = args.rank;
+    let comparison = unbraid::compare(&args.folders, &options, context)?;
+    if let Some(page) = &args.report {
+        let first = args.folders[0].display();
+        let title = match args.folders.len() - 1 {
+            0 => first.to_string(),
+            more => format!("{first} and {more} more"),
+        };
+        comparison.write_page(page, &title)?;
+        context.monitor.note(&format!("wrote {}", page.display()));
+    }
+    Ok(Output::record(comparison.render(args.format), &comparison))
+}

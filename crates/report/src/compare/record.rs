@@ -1,0 +1,102 @@
+//! What a comparison is shown from. All text is plain, and every number is finite.
+
+/// Which edge a column's cells line up on. Numbers go to the right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+/// A table whose cells are already worded.
+#[derive(Clone, Debug, Default)]
+pub struct TextTable {
+    /// Each column's heading.
+    pub columns: Vec<(&'static str, Align)>,
+    /// A cell for each column.
+    pub rows: Vec<Vec<String>>,
+}
+
+/// One run in a [`Scatter`].
+#[derive(Clone, Debug)]
+pub struct Dot {
+    /// What pointing at it shows.
+    pub name: String,
+    /// Across, and up.
+    pub at: [f64; 2],
+}
+
+/// Runs in one colour.
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// Its name in the legend.
+    pub name: String,
+    /// The runs.
+    pub dots: Vec<Dot>,
+}
+
+/// One quantity against another.
+#[derive(Clone, Debug)]
+pub struct Scatter {
+    /// The names of what runs across, and up.
+    pub axes: [String; 2],
+    /// Whether a setting runs across. Its values are then the ticks, and lines join the means.
+    pub is_by_setting: bool,
+    /// The runs.
+    pub series: Vec<Series>,
+}
+
+/// One group's seeds along a line.
+#[derive(Clone, Debug)]
+pub struct Strip {
+    /// The group.
+    pub name: String,
+    /// Each run's name and value.
+    pub values: Vec<(String, f64)>,
+    /// Their mean.
+    pub mean: f64,
+    /// Its interval.
+    pub interval: Option<[f64; 2]>,
+}
+
+/// What only a page shows.
+#[derive(Clone, Debug)]
+pub enum Figure {
+    /// Groups on one scale.
+    Strips(Vec<Strip>),
+    /// Small charts side by side. They have the same series, and share a legend.
+    Scatters(Vec<Scatter>),
+    /// The names of some metrics and their correlations, NaN where there is none. The section's
+    /// tables are folded away beneath it.
+    Correlations(Vec<String>, Vec<Vec<f64>>),
+}
+
+/// One heading and what stands under it.
+#[derive(Clone, Debug, Default)]
+pub struct Section {
+    /// The heading.
+    pub title: String,
+    /// A sentence or two on how to read it.
+    pub lead: String,
+    /// Shown above the tables.
+    pub figures: Vec<Figure>,
+    /// The tables.
+    pub tables: Vec<TextTable>,
+}
+
+/// Everything that `unbraid compare` shows.
+#[derive(Clone, Debug, Default)]
+pub struct CompareReport {
+    /// What was compared, such as a folder's name.
+    pub title: String,
+    /// Short facts for the header, as label and value.
+    pub facts: Vec<(String, String)>,
+    /// What a reader should know before trusting the results.
+    pub warnings: Vec<String>,
+    /// The results.
+    pub sections: Vec<Section>,
+    /// How they were reached.
+    pub notes: Vec<String>,
+    /// The program's version.
+    pub version: String,
+}

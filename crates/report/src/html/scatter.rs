@@ -1,0 +1,86 @@
+//! A small SVG chart of runs as dots, for the `scatter` macro.
+
+use minijinja::{Value, context};
+
+use super::axis::Axis;
+use super::line_chart::extremes;
+use crate::{Dot, Scatter, Series};
+
+const WIDTH: f64 = 320.0;
+const HEIGHT: f64 = 216.0;
+const LEFT: f64 = 46.0;
+const RIGHT: f64 = 304.0;
+const TOP: f64 = 8.0;
+const BOTTOM: f64 = 176.0;
+/// Positive settings that span this factor get a logarithmic axis.
+const WIDE: f64 = 8.0;
+/// About the width of a label's digit.
+const LETTER: f64 = 7.0;
+
+/// The chart, or none if it has no dot.
+pub(crate) fn scatter(chart: &Scatter) -> Option<Value> {
+    let dots = || chart.series.iter().flat_map(|series| &series.dots);
+    dots().next()?;
+    let [(first, last), (low, high)] = [0, 1].map(|k| extremes(dots().map(|dot| dot.at[k])));
+    let is_log = chart.is_by_setting && first > 0.0 && last >= WIDE * first;
+    let warp = |value: f64| if is_log { value.ln() } else { value };
+    let (across, up) = (Axis::values(first, last), Axis::values(low, high));
+    let place = |value| {
+        let fraction = match chart.is_by_setting && first < last {
+            true => 0.04 + 0.92 * (warp(value) - warp(first)) / (warp(last) - warp(first)),
+            false => across.fraction(value),
+        };
+        LEFT + fraction * (RIGHT - LEFT)
+    };
+    let x = |value| format!("{:.1}", place(value));
+    let y = |value| format!("{:.1}", BOTTOM - up.fraction(value) * (BOTTOM - TOP));
+
+    let mut ticks: Vec<_> = match chart.is_by_setting {
+        true => dots().map(|dot| (dot.at[0], label(dot.at[0]))).collect(),
+        false => across.ticks().collect(),
+    };
+    ticks.sort_by(|a, b| a.0.total_cmp(&b.0));
+    ticks.dedup_by(|next, kept| {
+        let room = (next.1.chars().count() + kept.1.chars().count()) as f64 * LETTER / 2.0;
+        place(next.0) - place(kept.0) < room
+    });
+    let series = |series: &Series| {
+        let dot =
+            |dot: &Dot| context!(name => dot.name.as_str(), x => x(dot.at[0]), y => y(dot.at[1]));
+        let line = means(series).into_iter().filter(|_| chart.is_by_setting);
+        context! {
+            dots => series.dots.iter().map(dot).collect::<Vec<_>>(),
+            line => Vec::from_iter(line.map(|[a, b]| format!("{},{}", x(a), y(b)))).join(" "),
+        }
+    };
+    let x_ticks = ticks
+        .into_iter()
+        .map(|(v, label)| context!(at => x(v), label));
+    let y_ticks = up.ticks().map(|(v, label)| context!(at => y(v), label));
+    Some(context! {
+        across => chart.axes[0].as_str(), up => chart.axes[1].as_str(), is_log,
+        series => chart.series.iter().map(series).collect::<Vec<_>>(),
+        x_ticks => x_ticks.collect::<Vec<_>>(),
+        y_ticks => y_ticks.collect::<Vec<_>>(),
+        width => WIDTH, height => HEIGHT, left => LEFT, right => RIGHT, bottom => BOTTOM,
+    })
+}
+
+/// A setting's value as it was typed.
+fn label(value: f64) -> String {
+    match value.abs() {
+        0.0 | 1e-3..1e6 => value.to_string(),
+        _ => format!("{value:e}"),
+    }
+}
+
+/// The mean height at each place across, from the left.
+fn means(series: &Series) -> Vec<[f64; 2]> {
+    let mut points = Vec::from_iter(series.dots.iter().map(|dot| dot.at));
+    points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let mean = |same: &[[f64; 2]]| {
+        let sum: f64 = same.iter().map(|point| point[1]).sum();
+        [same[0][0], sum / same.len() as f64]
+    };
+    points.chunk_by(|a, b| a[0] == b[0]).map(mean).collect()
+}

@@ -1,0 +1,343 @@
+//! A comparison's tables, worded once for every format.
+
+use unbraid_report::Align::{Left, Right};
+use unbraid_report::{Section, TextTable};
+
+use super::{ComparedGroup, ComparedMetric, Comparison, Conclusion, Difference, DifferenceTest};
+use super::{RankCorrelation, RankedRun, TopScore, figures};
+
+/// A latent is said to recur if it correlates this well with its partners.
+const RECURS: f64 = 0.8;
+
+pub(super) fn runs(all: &Comparison) -> Section {
+    let row = |ComparedGroup {
+                   name, counts: c, ..
+               }: &ComparedGroup| {
+        let counts = [
+            c.done,
+            c.diverged,
+            c.failed,
+            c.unfinished,
+            c.missing,
+            c.damaged,
+            c.unscored,
+        ];
+        Vec::from_iter(
+            [name.clone()]
+                .into_iter()
+                .chain(counts.map(|count| count.to_string())),
+        )
+    };
+    let states = [
+        "done",
+        "diverged",
+        "failed",
+        "unfinished",
+        "missing",
+        "damaged",
+        "unscored",
+    ];
+    let table = TextTable {
+        columns: [&[("group", Left)][..], &states.map(|state| (state, Right))].concat(),
+        rows: all.groups.iter().map(row).collect(),
+    };
+    Section {
+        title: "Runs".into(),
+        tables: vec![table],
+        ..Section::default()
+    }
+}
+
+pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
+    let estimates = || {
+        all.groups
+            .iter()
+            .filter_map(|g| Some((g, g.metrics.get(&metric.key)?)))
+    };
+    let scale = Scale::of(estimates().map(|(_, estimate)| estimate.mean));
+    let mut means = TextTable {
+        columns: vec![
+            ("group", Left),
+            ("n", Right),
+            ("mean", Right),
+            ("sd", Right),
+            ("95% interval", Right),
+            ("median", Right),
+            ("range", Right),
+        ],
+        rows: Vec::new(),
+    };
+    let mut differences = TextTable {
+        columns: vec![
+            ("group", Left),
+            ("against", Left),
+            ("difference", Right),
+            ("95% interval", Right),
+            ("test", Left),
+            ("p (Holm)", Right),
+            ("conclusion", Left),
+        ],
+        rows: Vec::new(),
+    };
+    for (group, estimate) in estimates() {
+        means.rows.push(vec![
+            group.name.clone(),
+            estimate.n.to_string(),
+            scale.number(estimate.mean),
+            estimate.sd.map(|sd| scale.number(sd)).unwrap_or_default(),
+            scale.span(estimate.interval),
+            scale.number(estimate.median),
+            scale.span(Some(estimate.range)),
+        ]);
+        let Some(difference) = &estimate.difference else {
+            continue;
+        };
+        let test = difference.test.map_or("", |test| match test {
+            DifferenceTest::Paired => "paired",
+            DifferenceTest::Welch => "Welch",
+        });
+        let p = difference.p_holm.map(|p| match p {
+            ..0.001 => "<0.001".into(),
+            _ => format!("{p:.3}"),
+        });
+        let sign = if difference.value > 0.0 { "+" } else { "" };
+        differences.rows.push(vec![
+            group.name.clone(),
+            group.baseline.clone().unwrap_or_default(),
+            format!("{sign}{}", scale.number(difference.value)),
+            scale.span(difference.interval),
+            test.into(),
+            p.unwrap_or_default(),
+            conclusion(difference, metric, scale),
+        ]);
+    }
+    let direction = match metric.higher_is_better {
+        Some(true) => " Higher is better.",
+        Some(false) => " Lower is better.",
+        None => "",
+    };
+    Section {
+        title: metric.title.clone(),
+        lead: format!("{}{direction}", metric.meaning),
+        figures: vec![figures::seeds(all, metric)],
+        tables: [means, differences]
+            .into_iter()
+            .filter(|table| !table.rows.is_empty())
+            .collect(),
+    }
+}
+
+fn conclusion(difference: &Difference, metric: &ComparedMetric, scale: Scale) -> String {
+    let found = |word: &str, is_higher| match metric.higher_is_better {
+        Some(wanted) if wanted == is_higher => format!("{word} (better)"),
+        Some(_) => format!("{word} (worse)"),
+        None => word.to_owned(),
+    };
+    let open = |gist: &str| match (
+        difference.detectable.map(|d| scale.number(d)),
+        difference.seeds_needed,
+    ) {
+        (None, _) => format!("{gist}: a test needs 2"),
+        (Some(least), Some(seeds)) => {
+            format!("{gist}: could see {least}, needs about {seeds} seeds")
+        }
+        (Some(least), None) => format!("{gist}: could see {least}, needs over 1,000 seeds"),
+    };
+    match difference.conclusion {
+        Conclusion::Higher => found("higher", true),
+        Conclusion::Lower => found("lower", false),
+        Conclusion::CannotTell => open("cannot tell"),
+        Conclusion::TooFewSeeds => open("too few seeds to tell"),
+        Conclusion::NoSpread => "no test: nothing varies between seeds".into(),
+        Conclusion::NotIndependent => "no test: seeds are scored against each other".into(),
+    }
+}
+
+pub(super) fn correlations(all: &Comparison) -> Option<Section> {
+    let row = |found: &RankCorrelation| {
+        let [first, second] = found.metrics.each_ref().map(|key| title(all, key));
+        let scale = Scale::Decimals(2);
+        vec![
+            first,
+            second,
+            found.runs.to_string(),
+            scale.number(found.value),
+            scale.span(found.interval),
+        ]
+    };
+    let table = TextTable {
+        columns: vec![
+            ("metric", Left),
+            ("with", Left),
+            ("runs", Right),
+            ("Spearman", Right),
+            ("95% interval", Right),
+        ],
+        rows: all.correlations.iter().map(row).collect(),
+    };
+    (!table.rows.is_empty()).then(|| Section {
+        title: "Rank correlations".into(),
+        lead: "How alike two metrics order the finished runs of all groups, from -1 to 1. \
+               The intervals resample the runs, and need 8 or more."
+            .into(),
+        figures: vec![figures::correlations(all)],
+        tables: vec![table],
+    })
+}
+
+pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
+    let Some((ranking, first)) = all
+        .ranking
+        .as_ref()
+        .and_then(|r| Some((r, r.runs.first()?)))
+    else {
+        return Vec::new();
+    };
+    let run = |(run, place): (&RankedRun, usize)| {
+        let recurring = run.latents.iter().filter(|&(_, &value)| value >= RECURS);
+        let recurring = Vec::from_iter(recurring.map(|(latent, _)| format!("z{latent}")));
+        vec![
+            place.to_string(),
+            run.group.clone(),
+            run.seed.to_string(),
+            format!("{:.3}", run.udr),
+            format!("{:.3}", run.recurrence),
+            run.latents.len().to_string(),
+            if recurring.is_empty() {
+                "none".into()
+            } else {
+                recurring.join(" ")
+            },
+        ]
+    };
+    let runs = TextTable {
+        columns: vec![
+            ("place", Right),
+            ("group", Left),
+            ("seed", Right),
+            ("UDR", Right),
+            ("recurrence", Right),
+            ("active latents", Right),
+            ("those that recur", Left),
+        ],
+        rows: ranking.runs.iter().zip(1..).map(run).collect(),
+    };
+    let score = |top: &TopScore| {
+        let values = [top.value, top.median, top.best];
+        let [value, median, best] = values.map(|value| Scale::of(values).number(value));
+        vec![
+            title(all, &top.metric),
+            value,
+            format!("{} of {}", top.place, top.runs),
+            median,
+            best,
+        ]
+    };
+    let scores = TextTable {
+        columns: vec![
+            ("metric", Left),
+            ("its score", Right),
+            ("its place", Right),
+            ("median run", Right),
+            ("best run", Right),
+        ],
+        rows: ranking.top.iter().map(score).collect(),
+    };
+    let section = |title: &str, lead, table: TextTable| {
+        (!table.rows.is_empty()).then(|| Section {
+            title: title.into(),
+            lead,
+            figures: Vec::new(),
+            tables: vec![table],
+        })
+    };
+    let ranked = format!(
+        "Each run is set against the other seeds of its group, on the same samples. A latent recurs \
+         if its mean rank correlation with its partners there is {RECURS} or more. The first is '{}'.",
+        first.path.display()
+    );
+    let judged =
+        "Where the run with the highest UDR falls among all runs, on the scores that need factors.";
+    let sections = [
+        section("Ranking without labels", ranked, runs),
+        section("Would UDR have picked a good model?", judged.into(), scores),
+    ];
+    sections.into_iter().flatten().collect()
+}
+
+pub(super) fn notes(all: &Comparison) -> Vec<String> {
+    let estimates = all.groups.iter().flat_map(|group| group.metrics.values());
+    let is_open = |d: &Difference| {
+        matches!(
+            d.conclusion,
+            Conclusion::CannotTell | Conclusion::TooFewSeeds
+        )
+    };
+    let mut notes = Vec::new();
+    if all.tests > 0 {
+        notes.push(format!(
+            "Tests are two-sided t tests at the 5% level: paired where both groups have the same 5 or \
+             more seeds on the same data, and otherwise Welch's. Holm's correction covers all that \
+             are shown ({}), but not their intervals. Naming few metrics in advance keeps it mild.",
+            all.tests
+        ));
+    }
+    if estimates
+        .flat_map(|estimate| &estimate.difference)
+        .any(is_open)
+    {
+        notes.push(
+            "Being unable to tell is no evidence that two groups are alike. These seeds could see a true \
+             difference of the size given four times in five. The seeds that each group needs would do \
+             so for the observed difference, if it is the true one; both figures are rough."
+                .into(),
+        );
+    }
+    if all
+        .ranking
+        .as_ref()
+        .is_some_and(|ranking| !ranking.runs.is_empty())
+    {
+        notes.push(
+            "A run's UDR and recurrence depend on the other seeds of its group, so their intervals are too narrow."
+                .into(),
+        );
+    }
+    notes
+}
+
+fn title(all: &Comparison, key: &str) -> String {
+    let metric = all.metrics.iter().find(|metric| metric.key == key);
+    metric.map_or(key, |metric| &metric.title).to_owned()
+}
+
+/// How one metric's numbers are written, so that their points line up.
+#[derive(Clone, Copy)]
+enum Scale {
+    Decimals(usize),
+    Scientific,
+}
+
+impl Scale {
+    fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        match values.into_iter().map(f64::abs).fold(0.0, f64::max) {
+            0.0 | 0.1..10.0 => Self::Decimals(3),
+            1e-3..0.1 => Self::Decimals(4),
+            10.0..1e3 => Self::Decimals(2),
+            1e3..1e7 => Self::Decimals(1),
+            _ => Self::Scientific,
+        }
+    }
+
+    fn number(self, value: f64) -> String {
+        match self {
+            Self::Decimals(decimals) => format!("{value:.decimals$}"),
+            Self::Scientific => format!("{value:.2e}"),
+        }
+    }
+
+    fn span(self, ends: Option<[f64; 2]>) -> String {
+        ends.map(|ends| ends.map(|end| self.number(end)).join(" to "))
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,122 @@
+//! What makes a comparison unfair or weak.
+
+use indexmap::{IndexMap, IndexSet};
+use unbraid_learn::Trainer;
+
+use super::contrast::ENOUGH_SEEDS;
+use super::group::chosen;
+use super::{ComparedGroup, ComparedMetric, ComparedRun};
+
+/// A longer list is cut short, since the tables and the JSON have it all.
+const LISTED: usize = 4;
+
+pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec<String> {
+    let setting = |name: &'static str| move |run: &ComparedRun| run.settings.get(name).cloned();
+    let factors = |run: &ComparedRun| {
+        run.factors
+            .as_ref()
+            .map(|names| format!("[{}]", names.join(" ")))
+    };
+    let unlike = [
+        ("data", differing(groups, |run| run.fingerprint.clone())),
+        ("factors", differing(groups, factors)),
+        ("steps", differing(groups, setting(Trainer::STEPS.name))),
+        (
+            "batch size",
+            differing(groups, setting(Trainer::BATCH_SIZE.name)),
+        ),
+    ];
+    let unlike = unlike.into_iter().filter_map(|(what, list)| {
+        Some(format!(
+            "the runs differ in their {what}, which alone may explain a difference: {}",
+            list?
+        ))
+    });
+
+    let which = |say: &dyn Fn(&ComparedGroup) -> Option<String>| {
+        let said = groups
+            .iter()
+            .filter_map(|group| Some(format!("'{}'{}", group.name, say(group)?)));
+        Some(some_of(said.collect())).filter(|list| !list.is_empty())
+    };
+    let share = |count: usize, group: &ComparedGroup| {
+        (count > 0).then(|| format!(" ({count} of {})", group.runs.len()))
+    };
+    let is_mixed = |group: &ComparedGroup| {
+        group
+            .done()
+            .any(|run| chosen(&run.settings).ne(chosen(&group.settings)))
+    };
+    let undefined = |group: &ComparedGroup| {
+        let scored = group.counts.done - group.counts.unscored;
+        let is_short =
+            |metric: &&ComparedMetric| (1..scored).contains(&group.values(&metric.key).len());
+        let keys = Vec::from_iter(
+            metrics
+                .iter()
+                .filter(is_short)
+                .map(|metric| metric.key.clone()),
+        );
+        (!keys.is_empty()).then(|| format!(" ({})", some_of(keys)))
+    };
+    let by_group = [
+        (
+            "one group's runs should differ only in their seeds, and do not in",
+            which(&|group| is_mixed(group).then(String::new)),
+        ),
+        (
+            "diverged runs are left out, which flatters",
+            which(&|group| share(group.counts.diverged, group)),
+        ),
+        (
+            "runs that failed, are unfinished or have not begun are left out of",
+            which(&|g| share(g.counts.failed + g.counts.unfinished + g.counts.missing, g)),
+        ),
+        (
+            "runs have no scores, which `unbraid report RUN` writes, in",
+            which(&|group| share(group.counts.unscored, group)),
+        ),
+        (
+            "some scored runs lack a metric, as a collapsed model may, which can flatter",
+            which(&undefined),
+        ),
+        (
+            "with fewer than five seeds only a very large difference can be seen; add seeds to",
+            which(&|group| {
+                let done = group.counts.done;
+                (1..ENOUGH_SEEDS)
+                    .contains(&done)
+                    .then(|| format!(" ({done} done)"))
+            }),
+        ),
+    ];
+    let by_group = by_group
+        .into_iter()
+        .filter_map(|(text, list)| Some(format!("{text} {}", list?)));
+    unlike.chain(by_group).collect()
+}
+
+/// Each value of a property with a group that has it, if the finished runs do not all agree.
+fn differing(
+    groups: &[ComparedGroup],
+    of: impl Fn(&ComparedRun) -> Option<String>,
+) -> Option<String> {
+    let mut holders: IndexMap<String, IndexSet<&str>> = IndexMap::new();
+    for group in groups {
+        for value in group.done().filter_map(&of) {
+            holders.entry(value).or_default().insert(&group.name);
+        }
+    }
+    let item = |(value, names): (&String, &IndexSet<&str>)| match names.len() {
+        1 => format!("{value} in '{}'", names[0]),
+        count => format!("{value} in {count} groups such as '{}'", names[0]),
+    };
+    (holders.len() > 1).then(|| some_of(holders.iter().map(item).collect()))
+}
+
+pub(super) fn some_of(items: Vec<String>) -> String {
+    match items.len().checked_sub(LISTED) {
+        Some(more @ 2..) => format!("{} and {more} more", items[..LISTED].join(", ")),
+        _ => items.join(", "),
+    }
+}
