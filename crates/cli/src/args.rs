@@ -55,6 +55,9 @@ pub enum Command {
     },
     /// Compare runs over their seeds, or rank them without labels
     Compare(crate::compare::Args),
+    /// Take a sensitive attribute out of embeddings, and measure fairness
+    #[command(subcommand)]
+    Fair(crate::fair::Command),
     /// List, download, describe and convert data sets
     #[command(subcommand)]
     Data(crate::data::Command),
@@ -254,7 +257,7 @@ pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// Long runs are often written `300_000` or `3e5`.
-fn steps(text: &str) -> Result<u64, &'static str> {
+pub fn steps(text: &str) -> Result<u64, &'static str> {
     let number = text.replace('_', "").parse::<f64>().ok();
     let whole = number.filter(|n| n.fract() == 0.0 && (1.0..1e15).contains(n));
     whole

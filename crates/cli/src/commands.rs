@@ -24,6 +24,7 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
         }
         Command::Report { run } => Ok(Output::report(&run, &Run::open(&run)?.report(context)?)),
         Command::Compare(args) => crate::compare::run(args, context),
+        Command::Fair(command) => crate::fair::run(command, context),
         Command::Data(command) => crate::data::run(command, context),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use unbraid::{ScoreOptions, Scores};
+use unbraid::ScoreOptions;
 
 type Comparison = fn(&f64, &f64) -> bool;
 
@@ -19,14 +19,26 @@ pub struct Condition {
     pub key: &'static str,
     sign: &'static str,
     holds: Comparison,
-    bound: f64,
+    pub bound: f64,
 }
 
 impl FromStr for Condition {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let usage = "write a metric, one of < <= > >=, and a number, in quotes: 'mig<0.3'";
+        Self::parse(text, "mig<0.3", key_of)
+    }
+}
+
+impl Condition {
+    /// `key_of` knows the names that may stand on the left.
+    pub fn parse(
+        text: &str,
+        example: &str,
+        key_of: impl Fn(&str) -> Result<&'static str, String>,
+    ) -> Result<Self, String> {
+        let usage =
+            &format!("write a metric, one of < <= > >=, and a number, in quotes: '{example}'");
         let split = |&(sign, holds): &(&'static str, Comparison)| {
             Some((text.split_once(sign)?, sign, holds))
         };
@@ -42,6 +54,20 @@ impl FromStr for Condition {
             sign,
             holds,
         })
+    }
+
+    /// Why the score fails, if it does. One that is undefined cannot be vouched for, and fails.
+    pub fn failure(&self, value: Option<f64>) -> Option<String> {
+        let Self {
+            key, sign, bound, ..
+        } = self;
+        match value {
+            Some(value) => (self.holds)(&value, bound)
+                .then(|| format!("{key} is {value:.4}, which is {sign} {bound}")),
+            None => Some(format!(
+                "{key} is undefined, so {key} {sign} {bound} cannot be ruled out"
+            )),
+        }
     }
 }
 
@@ -67,21 +93,5 @@ fn key_of(name: &str) -> Result<&'static str, String> {
             "'{name}' is several scores; choose one of {}",
             keys.join(", ")
         )),
-    }
-}
-
-impl Condition {
-    /// Why the scores fail, if they do. A score that is undefined cannot be vouched for, and fails.
-    pub fn failure(&self, scores: &Scores) -> Option<String> {
-        let Self {
-            key, sign, bound, ..
-        } = self;
-        match scores.value(key) {
-            Some(value) => (self.holds)(&value, bound)
-                .then(|| format!("{key} is {value:.4}, which is {sign} {bound}")),
-            None => Some(format!(
-                "{key} is undefined, so {key} {sign} {bound} cannot be ruled out"
-            )),
-        }
     }
 }

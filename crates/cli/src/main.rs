@@ -5,6 +5,7 @@ mod commands;
 mod compare;
 mod condition;
 mod data;
+mod fair;
 mod gap;
 mod model;
 mod output;

@@ -22,7 +22,7 @@ pub fn run(args: Score, context: &Context) -> Result<Output> {
     output.failures = args
         .fail_if
         .iter()
-        .filter_map(|condition| condition.failure(&scores))
+        .filter_map(|condition| condition.failure(scores.value(condition.key)))
         .collect();
     if let Some(page) = &args.report {
         let sources = [Some(&args.codes), args.factors.as_ref()]

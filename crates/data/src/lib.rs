@@ -5,8 +5,8 @@
 //! [`open`] turns a source (an array, a folder or archive of pictures, or a name) into a
 //! [`Dataset`], which serves images and their factors row by row. [`read_labelled`] reads codes
 //! and their factors from tables in any supported format, [`read_codes`] codes alone, and
-//! [`read_table`] any other columns. [`npy`] writes arrays for NumPy, and [`sampler`] draws the rows
-//! to train on.
+//! [`read_columns`] or [`read_table`] any other columns. [`npy`] writes arrays for NumPy, [`sampler`]
+//! draws the rows to train on, and [`biased`] makes tasks to try fair methods on.
 //!
 //! ```
 //! use unbraid_data::{OpenOptions, open};
@@ -19,6 +19,7 @@
 //! # Ok::<(), unbraid_data::Error>(())
 //! ```
 
+pub mod biased;
 mod cache;
 mod dataset;
 pub mod download;
@@ -51,5 +52,5 @@ pub use sniff::Format;
 pub use source::{absolute_source, is_built_in};
 pub use table::{
     Codes, Column, ColumnKind, FactorColumn, Labelled, Mapped, Matrix, Table, TableOptions, Values,
-    read_codes, read_labelled, read_mapped, read_matrix, read_table,
+    read_codes, read_columns, read_labelled, read_mapped, read_matrix, read_table,
 };

@@ -5,10 +5,12 @@
 //! A [`Method`] owns its networks and optimisers and takes one step. Regularisers add terms to
 //! any autoencoder. The [`Trainer`] gives a method the batches of a [`Feed`],
 //! watches for divergence, and tells a [`Recorder`] what to log and when to save.
-//! Nothing here touches a file.
+//! It drives any [`Learner`], and so the networks of [`fair`] too. Nothing here touches a file.
 
 mod adam;
+pub mod fair;
 mod feed;
+mod learner;
 mod losses;
 mod methods;
 mod networks;
@@ -22,6 +24,7 @@ pub mod settings;
 mod trainer;
 
 pub use feed::{Feed, Labelled};
+pub use learner::{Fed, Learner, Pace};
 pub use losses::LOG_VARIANCE_RANGE;
 pub use methods::{Blueprint, Codes, METHODS, Method, MethodInfo, Size, Step, Terms};
 pub use networks::{IMAGE_KEYS, Plan, PlannedLayer, TABLE_KEYS};

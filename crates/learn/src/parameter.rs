@@ -21,10 +21,18 @@ pub type Arrays = BTreeMap<String, Array>;
 
 /// A stored array is absent, or does not fit the network.
 #[derive(Debug, thiserror::Error)]
-#[error("it has no array '{name}' of shape {shape:?}")]
+#[error("it has no array '{name}' of {}", shape.as_ref().map_or("a fitting shape".into(), |shape| format!("shape {shape:?}")))]
 pub struct MismatchedArray {
     name: String,
-    shape: Vec<usize>,
+    shape: Option<Vec<usize>>,
+}
+
+impl MismatchedArray {
+    /// For an array whose shape should have told the network's.
+    pub fn named(name: &str) -> Self {
+        let name = name.into();
+        Self { name, shape: None }
+    }
 }
 
 /// The values of the array `name`, which must have this shape.
@@ -37,7 +45,7 @@ pub(crate) fn stored<'a>(
         Some(array) if array.shape == shape => Ok(&array.values),
         _ => Err(MismatchedArray {
             name: name.into(),
-            shape: shape.into(),
+            shape: Some(shape.into()),
         }),
     }
 }
@@ -67,6 +75,10 @@ impl Parameter {
 
     pub(crate) fn set(&mut self, values: Buffer) {
         (self.values, self.leaf) = share(values);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.set(Buffer::zeros(self.values().len()));
     }
 
     /// The tensor to compute with; if `tracked`, the one that gradients are taken for.

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use crate::feed::Feed;
-use crate::methods::{Method, Step, Terms};
+use crate::learner::{Fed, Learner, Pace};
+use crate::methods::{Method, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
@@ -79,10 +80,9 @@ pub struct Divergence {
     pub value: f64,
 }
 
-/// A method being trained on a data set.
-pub struct Trainer<'a> {
-    method: Box<dyn Method>,
-    feed: Feed<'a>,
+/// A learner being trained; by default a method on a data set.
+pub struct Trainer<'a, L = Fed<'a>> {
+    learner: L,
     settings: &'a Settings,
     step: u64,
     recent: VecDeque<Terms>,
@@ -119,9 +119,20 @@ impl<'a> Trainer<'a> {
 
     /// A trainer at step 0. `settings` must cover [`TRAINER_KEYS`].
     pub fn new(method: Box<dyn Method>, feed: Feed<'a>, settings: &'a Settings) -> Self {
+        Self::of(Fed { method, feed }, settings)
+    }
+
+    /// Where its batches come from.
+    pub fn feed(&self) -> &Feed<'a> {
+        &self.learner.feed
+    }
+}
+
+impl<'a, L: Learner> Trainer<'a, L> {
+    /// A trainer at step 0. `settings` must have the steps, the rate and `checkpoint_every`.
+    pub fn of(learner: L, settings: &'a Settings) -> Self {
         Self {
-            method,
-            feed,
+            learner,
             settings,
             step: 0,
             recent: VecDeque::new(),
@@ -130,10 +141,9 @@ impl<'a> Trainer<'a> {
 
     /// Goes on from a checkpoint of the same method, settings and data.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<(), MismatchedArray> {
-        self.method.load_weights(&checkpoint.weights)?;
-        self.method.load_state(&checkpoint.state)?;
+        self.learner.load(&checkpoint.weights, &checkpoint.state)?;
         self.step = checkpoint.step;
-        let names = self.method.loss(&self.next_step());
+        let names = self.learner.loss(self.pace());
         let named = |values: &Vec<f64>| {
             let names = names.iter().map(|&(name, _)| name);
             names.zip(values.iter().copied()).collect()
@@ -142,9 +152,10 @@ impl<'a> Trainer<'a> {
         Ok(())
     }
 
-    /// Where its batches come from.
-    pub fn feed(&self) -> &Feed<'a> {
-        &self.feed
+    /// The weights as they stand.
+    pub fn weights(&self) -> Arrays {
+        let [weights, _] = self.learner.save();
+        weights
     }
 
     /// Steps taken.
@@ -159,7 +170,7 @@ impl<'a> Trainer<'a> {
 
     /// Takes one step, and records nothing.
     pub fn advance(&mut self) -> Terms {
-        let terms = self.method.step(&self.next_step());
+        let terms = self.learner.step(self.pace());
         self.step += 1;
         if self.recent.len() == WINDOW {
             self.recent.pop_front();
@@ -171,8 +182,8 @@ impl<'a> Trainer<'a> {
     /// Trains until the last step, an interruption or divergence. It saves before the first step
     /// too, so that there is always a good checkpoint and a full disk shows at once.
     pub fn run<R: Recorder>(&mut self, recorder: &mut R) -> Result<Ending, R::Error> {
-        let steps = self.settings.integer(Self::STEPS);
-        let checkpoint_every = self.settings.integer(Self::CHECKPOINT_EVERY);
+        let steps = self.settings.integer(Trainer::STEPS);
+        let checkpoint_every = self.settings.integer(Trainer::CHECKPOINT_EVERY);
         let (start, mut proceed) = (self.step, true);
         loop {
             let done = self.step >= steps;
@@ -203,27 +214,25 @@ impl<'a> Trainer<'a> {
         }
     }
 
-    fn next_step(&self) -> Step {
+    fn pace(&self) -> Pace {
         let settings = self.settings;
         let progress = Progress {
             step: self.step,
-            steps: settings.integer(Self::STEPS),
+            steps: settings.integer(Trainer::STEPS),
         };
         let done = progress.step as f64 / progress.steps as f64;
-        let lr_decay = decay(done, settings.number(Self::LR_DECAY));
-        Step {
+        let lr_decay = decay(done, settings.number(Trainer::LR_DECAY));
+        Pace {
             progress,
-            lr: settings.schedule(Self::LR).at(progress) * lr_decay,
+            lr: settings.schedule(Trainer::LR).at(progress) * lr_decay,
             lr_decay,
-            samples: self.feed.samples(self.step),
-            labelled: self.feed.labelled(self.step),
         }
     }
 
     /// A finite loss says nothing of the update that followed it, so the weights are tried first.
     fn checkpoint(&self) -> Result<Checkpoint, Divergence> {
-        check_finite(self.step + 1, self.method.loss(&self.next_step()))?;
-        let (weights, state) = (self.method.weights(), self.method.state());
+        check_finite(self.step + 1, self.learner.loss(self.pace()))?;
+        let [weights, state] = self.learner.save();
         for (name, array) in weights.iter().chain(&state) {
             let values = array.values.iter().map(|&x| (name.as_str(), f64::from(x)));
             check_finite(self.step, values)?;

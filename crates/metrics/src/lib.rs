@@ -5,6 +5,7 @@
 //! [`score`] takes codes (rows are samples), their [`Factor`]s and [`Options`], and returns
 //! [`Scores`]. [`METRICS`] lists what it can compute, and a [`Selection`] picks from that list.
 //! [`udr`] ranks several models without factors, and [`seeds`] has the statistics over runs.
+//! [`fairness`] measures classifiers across sensitive groups.
 //! Work runs on the current rayon pool, and results do not depend on its size.
 //!
 //! ```
@@ -27,6 +28,7 @@ mod advice;
 mod calibration;
 mod context;
 mod error;
+pub mod fairness;
 mod fit;
 mod input;
 mod metric;

@@ -22,6 +22,7 @@ pub(crate) enum Purpose {
     Forest = 11,
     Luck = 12,
     Runs = 13,
+    Rates = 14,
 }
 
 #[derive(Clone, Copy)]

@@ -5,14 +5,14 @@
 //! - [`traversals_png`] and [`traversals_gif`] draw [`Traversal`]s, with labels in the picture.
 //! - [`column_map_png`] draws a table's [`ColumnTraversals`], and [`pictures_png`] any pictures.
 //! - [`run_page`] turns a [`RunReport`] into one HTML file that works offline.
-//! - [`score_page`] does the same for a [`ScoreReport`], and [`compare_page`] for a
-//!   [`CompareReport`], whose tables [`compare_text`] writes as text, Markdown or LaTeX.
+//! - [`score_page`] does the same for a [`ScoreReport`], and [`document_page`] for a
+//!   [`Document`], whose tables [`document_text`] writes as text, Markdown or LaTeX.
 //!
 //! A page is a template that extends `templates/page.html`, and a module that prepares its values.
 //! The parts that pages share (shell, line chart, heat map, inline pictures) are in `html`.
 
 mod columns;
-mod compare;
+mod document;
 mod error;
 mod figure;
 mod html;
@@ -23,12 +23,12 @@ mod scores;
 mod traversal;
 
 pub use columns::{Change, ColumnTraversal, ColumnTraversals};
-pub use compare::{
-    Align, CompareReport, Dot, Figure, Markup, Scatter, Section, Series, Strip, TextTable,
-    compare_page, compare_text,
+pub use document::{
+    Align, Document, Dot, Figure, Markup, Scatter, Section, Series, Strip, TextTable,
+    document_page, document_text,
 };
 pub use error::Error;
-pub use figure::{column_map_png, pictures_png, traversals_gif, traversals_png};
+pub use figure::{PictureGrid, column_map_png, pictures_png, traversals_gif, traversals_png};
 pub use number::count;
 pub use picture::Picture;
 pub use run::{Cell, ColumnFit, Curve, Example, Extremes, Fit, RunReport, Shown, run_page};

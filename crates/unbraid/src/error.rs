@@ -39,12 +39,16 @@ pub enum Error {
     /// A new run would replace files in this folder.
     #[error(
         "'{}' already holds {file}, which a new run would replace; choose another folder with \
-         --out or, if that is a run to go on with, type: unbraid train --resume {}",
+         --out or, if that is a run to go on with, type: unbraid {command} --resume {}",
         path.display(),
         typed(path)
     )]
     #[non_exhaustive]
-    RunExists { path: PathBuf, file: String },
+    RunExists {
+        path: PathBuf,
+        file: String,
+        command: &'static str,
+    },
 
     /// Another process is writing to this run, or downloading this data set.
     #[error(

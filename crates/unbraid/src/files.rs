@@ -119,6 +119,14 @@ pub(crate) fn lossy<S: Serializer>(
     serializer.collect_str(&path.display())
 }
 
+/// The same for several paths.
+pub(crate) fn all_lossy<S: Serializer>(
+    paths: &[PathBuf],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,6 +7,7 @@
 //! - [`train`] writes a run folder, and [`resume`] goes on with one. A [`sweep`] trains many.
 //! - A [`Run`] encodes and decodes new data, writes its report, and exports its model as ONNX.
 //! - [`compare`] tests groups of runs against each other over their seeds, and ranks them.
+//! - [`fair`] takes a sensitive attribute out of an embedding, and measures predictions across groups.
 //!
 //! Every long call takes a [`Context`], which sets its threads and hears of its progress. Training
 //! and runs are the default feature `train`.
@@ -34,6 +35,7 @@
 mod context;
 mod data;
 mod error;
+pub mod fair;
 mod files;
 mod gap;
 mod matrix;

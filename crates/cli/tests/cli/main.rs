@@ -4,6 +4,8 @@ mod compare;
 mod data;
 mod external;
 mod failures;
+mod fair_check;
+mod fair_fit;
 mod folders;
 mod gap;
 mod methods;

@@ -140,7 +140,7 @@ fn a_sweep_on_slurm_survives_interruptions_and_equals_a_local_one() {
     let scratch = Scratch::new();
     // Each task waits at a gate, so that the test knows what the queue holds.
     let slurm = "[slurm]\npartition = 'main'\ntime = '30:00'\nmemory = '500M'\noptions = ['--comment \"a test\"']
-                 setup = ['until [ -e open ]; do sleep 0.1; done']";
+                 setup = ['set -e', 'until [ -e open ]; do sleep 0.1; done']";
     let variants = "[variants.long]\nsteps = 4000\n[variants.short]\nsteps = 50";
     write_sweep(
         &scratch,

@@ -1,11 +1,12 @@
-//! Run folders as released versions wrote them (`tests/stored`). Never regenerate one.
+//! Run folders and fair fits as released versions wrote them (`tests/stored`). Never regenerate one.
 //!
-//! Beside its own files, each holds the codes that it gave for the squares, and the line that ten
+//! Beside its own files, a run holds the codes that it gave for the squares, and the line that ten
 //! more steps added to its log.
 
 use std::fs;
 use std::path::Path;
 
+use ndarray::s;
 use unbraid_data::read_matrix;
 
 use crate::scratch::Scratch;
@@ -13,11 +14,7 @@ use crate::scratch::Scratch;
 #[test]
 fn a_format_1_run_encodes_scores_and_resumes() {
     let scratch = Scratch::new();
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/format-1");
-    fs::create_dir(scratch.path("run")).unwrap();
-    for entry in fs::read_dir(&stored).unwrap().map(Result::unwrap) {
-        fs::copy(entry.path(), scratch.path("run").join(entry.file_name())).unwrap();
-    }
+    copy("format-1", &scratch, "run");
 
     scratch.write_squares("colour.npz", 16, 3);
     scratch.json("encode run colour.npz --out codes.npy");
@@ -40,4 +37,36 @@ fn a_format_1_run_encodes_scores_and_resumes() {
         .as_f64()
         .unwrap();
     assert!((longer[log.len()]["loss"].as_f64().unwrap() - expected).abs() < 1e-3);
+}
+
+/// Beside the fit lie its rows, and what each method and a flip made of the first eight.
+#[test]
+fn a_format_1_fair_fit_applies_and_moves_rows() {
+    let scratch = Scratch::new();
+    copy("fair-1", &scratch, "fit");
+    let same = |file: &str, columns: &str| {
+        let [found, expected] = ["new.csv", file].map(|file| {
+            read_matrix(&format!("{}:{columns}", scratch.path(file).display())).unwrap()
+        });
+        let errors = &found.slice(s![..expected.nrows(), ..]) - &expected;
+        assert!(errors.iter().all(|error| error.abs() < 1e-4), "{file}");
+    };
+    for method in ["fair-latent", "reweighting", "leace", "fscl"] {
+        scratch.json(&format!(
+            "fair apply fit fit/rows.csv:z* --method {method} --out new.csv"
+        ));
+        same(&format!("fit/{method}.csv"), "p(yes),z*");
+    }
+    scratch.json("fair counterfactual fit fit/rows.csv:z* --along sex --flip --out new.csv");
+    same("fit/moved.csv", "z*");
+    let again = scratch.json("fair fit --config fit/config.toml --methods reweighting --out again");
+    assert_eq!(again["rows"]["train"], 120);
+}
+
+fn copy(stored: &str, scratch: &Scratch, folder: &str) {
+    let all = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
+    fs::create_dir(scratch.path(folder)).unwrap();
+    for entry in fs::read_dir(all.join(stored)).unwrap().map(Result::unwrap) {
+        fs::copy(entry.path(), scratch.path(folder).join(entry.file_name())).unwrap();
+    }
 }

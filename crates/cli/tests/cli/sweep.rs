@@ -103,6 +103,57 @@ fn a_sweep_that_grows_does_only_what_is_new() {
 }
 
 #[test]
+fn runs_that_are_left_out_for_a_while_are_not_done_twice() {
+    let scratch = Scratch::new();
+    let sweep = |rest: &str, due: &str| {
+        write_sweep(&scratch, "seeds = 1", &format!("steps = 5\n{rest}"));
+        scratch
+            .run("sweep s.toml")
+            .expect(0, &[&format!("; {due} to start")]);
+    };
+    let grown = "[grid]\nbeta = [2]\n[variants.plain]\n[variants.other]\nlr = 0.01";
+    sweep("beta = 2\n[variants.plain]", "1");
+    sweep(grown, "1");
+    sweep(&grown.replace("[variants.plain]", ""), "0");
+    scratch
+        .run("compare runs/s")
+        .expect(0, &["1 run(s) that the sweep no longer names"]);
+    sweep(grown, "0");
+
+    // Another file of the same name is other data, although every run is done.
+    fs::create_dir(scratch.path("new")).unwrap();
+    scratch.write_squares("new/squares.npz", 16, 3);
+    scratch.write(
+        "s.toml",
+        scratch.text("s.toml").replace("'squares", "'new/squares"),
+    );
+    scratch
+        .run("sweep s.toml")
+        .expect(2, &["has changed since"]);
+}
+
+#[test]
+fn compare_sets_each_variant_against_the_baseline_at_its_own_grid_point() {
+    let scratch = Scratch::new();
+    let grid = "[grid]\nhold_out = ['factor_0>9', 'factor_0>9 & factor_1<2']\ngmg.weight = [1, 2]";
+    let variants = "[variants.plain]\nreg = 'gmg:weight=0'\n[variants.gap]\nreg = 'gmg'";
+    write_sweep(
+        &scratch,
+        "seeds = 2",
+        &format!("steps = 5\n{grid}\n{variants}"),
+    );
+    scratch.json("sweep s.toml");
+    let found = scratch.json("compare runs/s --baseline plain --metrics mig");
+    let groups = found["groups"].as_array().unwrap();
+    assert_eq!(groups.len(), 2 + 4);
+    for group in &groups[2..] {
+        let point = group["settings"]["hold_out"].as_str().unwrap();
+        assert_eq!(group["baseline"], format!("plain/hold_out={point}"));
+        assert_eq!(group["metrics"]["mig"]["n"], 2);
+    }
+}
+
+#[test]
 fn a_bad_run_is_recorded_and_stops_no_other() {
     let scratch = Scratch::new();
     write_sweep(

@@ -16,8 +16,10 @@ const MAX_CLASSES: usize = 256;
 
 /// The columns that may be factors, and the kinds that the user gave to some.
 pub(super) struct Candidates {
-    columns: Vec<usize>,
+    pub columns: Vec<usize>,
     forced: HashMap<usize, ColumnKind>,
+    /// Whether the user named them all, so that no decision needs reporting.
+    are_named: bool,
 }
 
 enum Reading {
@@ -38,6 +40,9 @@ impl Candidates {
         options: &TableOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
+        if !options.only.is_empty() {
+            return Self::named(sheet, &options.only);
+        }
         let mut forced = HashMap::new();
         let flags = [
             (&options.discrete, ColumnKind::Discrete),
@@ -75,7 +80,29 @@ impl Candidates {
                 columns.push(column);
             }
         }
-        Ok(Self { columns, forced })
+        Ok(Self {
+            columns,
+            forced,
+            are_named: false,
+        })
+    }
+
+    /// As in [`TableOptions::only`].
+    pub fn named(sheet: &Sheet, wanted: &[Vec<String>]) -> Result<Self, Error> {
+        let (mut columns, mut forced) = (Vec::new(), HashMap::new());
+        for names in wanted {
+            let column = names.iter().find_map(|name| sheet.find(name));
+            let last = names.last().map_or("", String::as_str);
+            let column = column.ok_or_else(|| sheet.unknown_column(last))?;
+            if forced.insert(column, ColumnKind::Discrete).is_none() {
+                columns.push(column);
+            }
+        }
+        Ok(Self {
+            columns,
+            forced,
+            are_named: true,
+        })
     }
 
     pub fn wants(&self, sheet: &Sheet) -> Vec<(usize, Want)> {
@@ -128,12 +155,16 @@ impl Candidates {
                     values,
                     labels,
                 }),
+                Reading::Dropped(reason) if self.are_named => {
+                    let detail = format!("has {reason}; name another column");
+                    return Err(Error::unusable(&sheet.place, &name, detail));
+                }
                 Reading::Dropped(reason) => {
                     dropped.push(format!("{} ({reason})", printable(&name)))
                 }
             }
         }
-        if !factors.is_empty() {
+        if !factors.is_empty() && !self.are_named {
             notes.push(format!(
                 "factors: {}",
                 list(&factors.iter().map(describe).collect::<Vec<_>>())

@@ -6,6 +6,7 @@
 
 mod adult;
 mod by_name;
+mod columns;
 mod excel;
 mod grid;
 mod guard;
@@ -75,6 +76,20 @@ pub fn read_mapped(
     let mapped = mapped::read([x, y], options, notes);
     drop_repeats(notes);
     mapped
+}
+
+/// Reads the columns of [`TableOptions::only`], each from the first source that has it.
+///
+/// Rows are paired as by [`read_labelled`], and the flag is [`Labelled::order_in_doubt`].
+pub fn read_columns(
+    first: &str,
+    second: Option<&str>,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<(Vec<FactorColumn>, bool), Error> {
+    let columns = columns::read(first, second, options, notes);
+    drop_repeats(notes);
+    columns
 }
 
 /// A file that holds both tables is opened twice.

@@ -15,6 +15,8 @@ pub struct TableOptions {
     pub continuous: Vec<String>,
     /// Whether the codes, the factors or both have their samples in columns.
     pub transpose: bool,
+    /// If there are any, the only factors to read, as classes. Each has some names to try in turn.
+    pub only: Vec<Vec<String>>,
 }
 
 /// Numbers of shape (rows, columns), in row-major order.

@@ -4,8 +4,10 @@ mod columns;
 mod observation;
 mod posterior;
 mod total_correlation;
+mod weighted;
 
 pub(crate) use observation::Observation;
 pub use posterior::LOG_VARIANCE_RANGE;
 pub(crate) use posterior::Posterior;
 pub(crate) use total_correlation::{Decomposition, Estimator};
+pub(crate) use weighted::Loss;

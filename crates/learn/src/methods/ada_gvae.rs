@@ -4,10 +4,10 @@
 use burn::prelude::*;
 
 use super::beta_vae::BetaVae;
-use super::bottleneck::{Loss, Optimised};
+use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
 use super::{MethodInfo, Size};
-use crate::losses::Posterior;
+use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 use crate::schedule::Progress;
 use crate::settings::Key;

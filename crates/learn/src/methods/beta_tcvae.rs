@@ -3,10 +3,10 @@
 
 use burn::prelude::*;
 
-use super::bottleneck::{Loss, Optimised};
+use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
 use super::{MethodInfo, Size};
-use crate::losses::{Decomposition, Estimator, Posterior};
+use crate::losses::{Decomposition, Estimator, Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;

@@ -3,9 +3,9 @@
 use burn::prelude::*;
 
 use super::MethodInfo;
-use super::bottleneck::{Loss, Optimised};
+use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use crate::losses::Posterior;
+use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;

@@ -2,24 +2,10 @@
 
 use burn::prelude::*;
 
-use super::{Codes, Step, Terms};
+use super::{Codes, Step};
 use crate::adam::Recipe;
+use crate::losses::Loss;
 use crate::parameter::Parameter;
-
-/// A value to minimise, with the unweighted parts that the log shows.
-pub(super) struct Loss {
-    pub total: Tensor<1>,
-    pub parts: Vec<(&'static str, Tensor<1>)>,
-}
-
-impl Loss {
-    pub fn terms(&self) -> Terms {
-        let parts = self.parts.iter().cloned();
-        parts
-            .map(|(name, value)| (name, value.into_scalar()))
-            .collect()
-    }
-}
 
 /// A batch on its way through.
 pub(super) struct Code {

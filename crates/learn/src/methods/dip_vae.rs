@@ -2,10 +2,10 @@
 
 use burn::prelude::*;
 
-use super::bottleneck::{Loss, Optimised};
+use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
 use super::{Blueprint, Method, MethodInfo};
-use crate::losses::Posterior;
+use crate::losses::{Loss, Posterior};
 use crate::networks::{INIT, NETWORK_KEYS, network_keys};
 use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;

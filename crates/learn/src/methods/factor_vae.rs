@@ -8,11 +8,11 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use unbraid_kernels::{Activation, DenseShape, Linear};
 
-use super::bottleneck::{Loss, Optimised};
+use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
 use super::{Blueprint, MethodInfo, Size, Step};
 use crate::adam::Recipe;
-use crate::losses::Posterior;
+use crate::losses::{Loss, Posterior};
 use crate::networks::{Init, LATENTS, NETWORK_KEYS, Stack, Style};
 use crate::ops::{from_array, to_array};
 use crate::parameter::Parameter;

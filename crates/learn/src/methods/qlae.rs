@@ -6,9 +6,10 @@ use ndarray::{Array1, Array2};
 use unbraid_kernels::Buffer;
 
 use super::autoencoding::Autoencoding;
-use super::bottleneck::{Bottleneck, Code, Loss, Optimised};
+use super::bottleneck::{Bottleneck, Code, Optimised};
 use super::{Blueprint, Codes, MethodInfo, Size, Step};
 use crate::adam::Recipe;
+use crate::losses::Loss;
 use crate::networks::{
     Autoencoder, COLUMN_WEIGHT, HIDDEN, INIT, LATENTS, LAYERS, LIKELIHOOD, SIGMA, WIDTH,
 };

@@ -3,9 +3,9 @@
 use burn::prelude::*;
 
 use super::autoencoding::Autoencoding;
-use super::bottleneck::{Bottleneck, Code, Loss, Optimised};
+use super::bottleneck::{Bottleneck, Code, Optimised};
 use super::{Blueprint, Codes, Method, Size, Step};
-use crate::losses::Posterior;
+use crate::losses::{Loss, Posterior};
 use crate::networks::Autoencoder;
 use crate::ops::to_array;
 use crate::random::{Purpose, normals};

@@ -196,7 +196,7 @@ fn layers(Blueprint { form, settings, .. }: &Blueprint, heads: usize) -> [Vec<Li
     }
 }
 
-fn dense(inputs: usize, outputs: usize) -> Linear {
+pub(crate) fn dense(inputs: usize, outputs: usize) -> Linear {
     Linear::Dense(DenseShape {
         batch: 1,
         inputs,

@@ -24,7 +24,7 @@ struct Point {
     gradient: Vector,
 }
 
-pub(super) fn minimise(
+pub(crate) fn minimise(
     start: Vector,
     mut objective: impl FnMut(&Vector) -> Defined<(f64, Vector)>,
 ) -> Defined<Vector> {

@@ -3,7 +3,7 @@
 pub(crate) mod boosting;
 pub(crate) mod forest;
 pub(crate) mod lasso;
-mod lbfgs;
+pub(crate) mod lbfgs;
 pub(crate) mod logistic;
 pub(crate) mod svm;
 
@@ -21,7 +21,7 @@ pub(crate) fn compact(classes: &[usize]) -> (Vec<usize>, Vec<usize>) {
 ///
 /// The `FnOnce` bound matters: any other kind of closure is called through a shim that is compiled
 /// for the baseline processor.
-fn vectorised<R>(body: impl FnOnce() -> R) -> R {
+pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(body)
 }
 

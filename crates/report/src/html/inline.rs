@@ -50,13 +50,15 @@ fn within(
 
 fn inlined(files: &[Vec<u8>], is_lossy: bool) -> Inlined {
     let format = if is_lossy { "jpeg" } else { "png" };
-    // Base64 holds no markup, and escaping its slashes would only add bytes.
-    let address = |file| {
-        let encoded = BASE64_STANDARD.encode(file);
-        Value::from_safe_string(format!("data:image/{format};base64,{encoded}"))
-    };
     Inlined {
-        addresses: files.iter().map(address).collect(),
+        addresses: files.iter().map(|file| address(format, file)).collect(),
         is_lossy,
     }
+}
+
+/// The address of one encoded picture.
+pub(crate) fn address(format: &str, file: &[u8]) -> Value {
+    // Base64 holds no markup, and escaping its slashes would only add bytes.
+    let encoded = BASE64_STANDARD.encode(file);
+    Value::from_safe_string(format!("data:image/{format};base64,{encoded}"))
 }

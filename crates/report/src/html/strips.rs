@@ -8,10 +8,13 @@ use super::axis::Axis;
 use super::line_chart::extremes;
 use crate::{Strip, number};
 
-/// At least one group must have a value.
+/// The scale spans the dots, and the interval of any group that has none.
 pub(crate) fn strips(groups: &[Strip]) -> Value {
-    let values = groups.iter().flat_map(|group| &group.values);
-    let (low, high) = extremes(values.map(|&(_, value)| value));
+    let span = |group: &Strip| match &group.values[..] {
+        [] => group.interval.unwrap_or([group.mean; 2]).to_vec(),
+        values => values.iter().map(|&(_, value)| value).collect(),
+    };
+    let (low, high) = extremes(groups.iter().flat_map(span));
     let axis = Axis::values(low, high);
     // The interval of two seeds would dwarf the dots, so it is cut at the scale's ends.
     let at = |value| format!("{:.2}", 100.0 * axis.fraction(value).clamp(0.0, 1.0));

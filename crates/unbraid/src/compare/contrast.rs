@@ -26,13 +26,14 @@ pub(super) fn baselines(
     let Some(name) = name else {
         return against(0);
     };
-    if let Some(base) = groups.iter().position(|group| group.name == name) {
-        return against(base);
-    }
     let bases = Vec::from_iter(
         all.clone()
             .filter(|&k| groups[k].variant.as_deref() == Some(name)),
     );
+    let named = groups.iter().position(|group| group.name == name);
+    if let Some(base) = named.filter(|_| bases.len() < 2) {
+        return against(base);
+    }
     if bases.is_empty() {
         let variants = groups.iter().filter_map(|group| group.variant.as_deref());
         let names = variants.chain(groups.iter().map(|group| group.name.as_str()));
@@ -46,7 +47,14 @@ pub(super) fn baselines(
         }
         // A variant may have a grid of its own on top of the shared one.
         let fits = |&&base: &&usize| points[base].iter().all(|part| points[k].contains(part));
-        let base = bases.iter().find(fits).copied();
+        let nearness =
+            |&&base: &&usize| (groups[base].sweep == groups[k].sweep, points[base].len());
+        let base = bases
+            .iter()
+            .rev()
+            .filter(fits)
+            .max_by_key(nearness)
+            .copied();
         alone.extend(base.is_none().then(|| format!("'{}'", groups[k].name)));
         base
     };
@@ -61,8 +69,11 @@ pub(super) fn baselines(
     Ok(baselines)
 }
 
-/// The parts of a name that follow the variant, such as `beta=2`.
+/// Its settings in the grid, such as `beta=2`. Where no sweep lists them, its name has them.
 fn grid_point(group: &ComparedGroup) -> Vec<&str> {
+    if let Some(point) = &group.point {
+        return point.iter().map(String::as_str).collect();
+    }
     let after = group
         .variant
         .as_ref()

@@ -6,11 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::read::{self, ERROR};
-use crate::folder::{CHECKPOINT, CONFIG, LOG, MODEL, STATUS};
+use super::read;
+use crate::folder::{CHECKPOINT, CONFIG, ERROR, LOG, MANIFEST, MODEL, STATUS, is_fair_fit};
 use crate::{Error, Result};
-
-const MANIFEST: &str = "sweep.json";
 
 /// Where a run is, or will be.
 pub(super) struct Place {
@@ -22,12 +20,15 @@ pub(super) struct Place {
 #[derive(Deserialize)]
 struct Manifest {
     runs: Vec<Entry>,
+    #[serde(default)]
+    former: Vec<Entry>,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Entry {
     pub name: String,
     pub variant: Option<String>,
+    pub point: Option<Vec<String>>,
     pub seed: u64,
     folder: PathBuf,
 }
@@ -75,11 +76,18 @@ fn walk(
     places: &mut Vec<Place>,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
-    if !seen.insert(identity(folder)) {
+    if !seen.insert(identity(folder)) || is_fair_fit(folder) {
         return Ok(());
     }
     let advice = "run its sweep again, or name the folders below it";
-    if let Some(Manifest { runs }) = read::json(&folder.join(MANIFEST), advice)? {
+    if let Some(Manifest { runs, former }) = read::json(&folder.join(MANIFEST), advice)? {
+        warnings.extend(former.first().map(|Entry { folder: first, .. }| {
+            format!(
+                "left out {} run(s) that the sweep no longer names, such as '{}'; name their folders too to include them",
+                former.len(),
+                folder.join(first).display()
+            )
+        }));
         places.extend(runs.into_iter().map(|entry| Place {
             path: folder.join(&entry.folder),
             listed: Some((folder.to_owned(), entry)),

@@ -17,7 +17,6 @@ pub(super) type Settings = BTreeMap<String, String>;
 struct Draft {
     /// Its name is empty unless a sweep gave one.
     group: ComparedGroup,
-    sweep: String,
     data: String,
     fingerprint: Option<String>,
 }
@@ -73,8 +72,8 @@ pub(super) fn gather(runs: Vec<Found>, warnings: &mut Vec<String>) -> Vec<Compar
             Some((sweep, entry)) => {
                 let label = sweep.display().to_string();
                 let draft = parts.entry((sweep, entry.name.clone())).or_default();
-                (draft.sweep, draft.group.name) = (label, entry.name);
-                draft.group.variant = entry.variant;
+                (draft.group.sweep, draft.group.name) = (label, entry.name);
+                (draft.group.variant, draft.group.point) = (entry.variant, entry.point);
                 draft
             }
             None if !run.settings.is_empty() => {
@@ -99,7 +98,7 @@ pub(super) fn gather(runs: Vec<Found>, warnings: &mut Vec<String>) -> Vec<Compar
         };
         if draft.group.name.is_empty() {
             (draft.group.name, draft.group.variant) = (part.group.name, part.group.variant);
-            draft.sweep = part.sweep;
+            (draft.group.sweep, draft.group.point) = (part.group.sweep, part.group.point);
         }
         for run in part.group.runs {
             draft.add(run, part.data.clone());
@@ -190,7 +189,7 @@ fn names(drafts: &[Draft]) -> Vec<String> {
         let given = &draft.group.name;
         let stem = match given.is_empty() {
             true => from_settings(draft),
-            false if taken.contains(given) => format!("{}: {given}", draft.sweep),
+            false if taken.contains(given) => format!("{}: {given}", draft.group.sweep),
             false => given.clone(),
         };
         let (mut name, mut number) = (stem.clone(), 1);

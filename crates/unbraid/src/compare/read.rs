@@ -14,11 +14,8 @@ use super::{ComparedRun, ComparedState};
 use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS, REG};
 use crate::folder::log::Line;
-use crate::folder::{self, CONFIG, LOG, SCORES, STATUS};
+use crate::folder::{self, CONFIG, ERROR, LOG, SCORES, STATUS};
 use crate::{Context, Error, FORMAT, Result};
-
-/// A sweep leaves this in a run whose last attempt failed.
-pub(super) const ERROR: &str = "error.txt";
 
 /// The final losses are means over this many steps, as in the summary of training.
 const FINAL_STEPS: u64 = 100;
@@ -94,6 +91,9 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
     }
     let status: Option<Status> = json(&path.join(STATUS), "resume the run to write it again")?;
     run.state = match status.as_ref().map(|status| status.state.as_str()) {
+        Some("done") if path.join(ERROR).exists() && !path.join(SCORES).exists() => {
+            ComparedState::Failed
+        }
         Some("done") => {
             let advice = "write it again with `unbraid report`";
             let scores: Option<Scores> = json(&path.join(SCORES), advice)?;

@@ -48,6 +48,11 @@ pub struct ComparedGroup {
     pub name: String,
     /// The sweep's variant that it belongs to.
     pub variant: Option<String>,
+    /// That sweep's folder, and its grid point there.
+    #[serde(skip)]
+    pub(super) sweep: String,
+    #[serde(skip)]
+    pub(super) point: Option<Vec<String>>,
     /// The group that it is tested against.
     pub baseline: Option<String>,
     /// Its first run's settings as text, less the seed, paths and `checkpoint_every`.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use serde_json::{Value, json};
-use unbraid_report::{CompareReport, Markup, compare_page, compare_text, count};
+use unbraid_report::{Document, Markup, count, document_page, document_text};
 
 use super::{Comparison, figures, tables};
 use crate::config::keys::unknown;
@@ -87,12 +87,12 @@ impl Comparison {
             TableFormat::Latex => Markup::Latex,
             TableFormat::Csv => return self.to_csv(),
         };
-        compare_text(&self.report(""), markup)
+        document_text(&self.report(""), markup)
     }
 
     /// One HTML page that works offline. `title` says what was compared.
     pub fn to_html(&self, title: &str) -> Result<String> {
-        compare_page(&self.report(title)).map_err(Error::drawing)
+        document_page(&self.report(title)).map_err(Error::drawing)
     }
 
     /// Writes [`Self::to_html`] to `path`, whole or not at all. See [`Scores::check_page`].
@@ -101,7 +101,7 @@ impl Comparison {
         files::write(path, self.to_html(title)?.as_bytes())
     }
 
-    fn report(&self, title: &str) -> CompareReport {
+    fn report(&self, title: &str) -> Document {
         let done = self.groups.iter().map(|group| group.counts.done).sum();
         let facts = [
             ("groups", self.groups.len()),
@@ -118,7 +118,8 @@ impl Comparison {
         sections.extend(tables::correlations(self));
         sections.extend(figures::mig_against_total_correlation(self));
         sections.extend(tables::ranking(self));
-        CompareReport {
+        Document {
+            kind: "comparison",
             title: title.into(),
             facts: facts
                 .map(|(name, value)| (name.into(), count(value as u64)))

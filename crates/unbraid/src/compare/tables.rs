@@ -38,7 +38,9 @@ pub(super) fn runs(all: &Comparison) -> Section {
         "unscored",
     ];
     let table = TextTable {
-        columns: [&[("group", Left)][..], &states.map(|state| (state, Right))].concat(),
+        columns: TextTable::headings(
+            [&[("group", Left)][..], &states.map(|state| (state, Right))].concat(),
+        ),
         rows: all.groups.iter().map(row).collect(),
     };
     Section {
@@ -56,7 +58,7 @@ pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
     };
     let scale = Scale::of(estimates().map(|(_, estimate)| estimate.mean));
     let mut means = TextTable {
-        columns: vec![
+        columns: TextTable::headings([
             ("group", Left),
             ("n", Right),
             ("mean", Right),
@@ -64,11 +66,11 @@ pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
             ("95% interval", Right),
             ("median", Right),
             ("range", Right),
-        ],
+        ]),
         rows: Vec::new(),
     };
     let mut differences = TextTable {
-        columns: vec![
+        columns: TextTable::headings([
             ("group", Left),
             ("against", Left),
             ("difference", Right),
@@ -76,7 +78,7 @@ pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
             ("test", Left),
             ("p (Holm)", Right),
             ("conclusion", Left),
-        ],
+        ]),
         rows: Vec::new(),
     };
     for (group, estimate) in estimates() {
@@ -166,13 +168,13 @@ pub(super) fn correlations(all: &Comparison) -> Option<Section> {
         ]
     };
     let table = TextTable {
-        columns: vec![
+        columns: TextTable::headings([
             ("metric", Left),
             ("with", Left),
             ("runs", Right),
             ("Spearman", Right),
             ("95% interval", Right),
-        ],
+        ]),
         rows: all.correlations.iter().map(row).collect(),
     };
     (!table.rows.is_empty()).then(|| Section {
@@ -211,7 +213,7 @@ pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
         ]
     };
     let runs = TextTable {
-        columns: vec![
+        columns: TextTable::headings([
             ("place", Right),
             ("group", Left),
             ("seed", Right),
@@ -219,7 +221,7 @@ pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
             ("recurrence", Right),
             ("active latents", Right),
             ("those that recur", Left),
-        ],
+        ]),
         rows: ranking.runs.iter().zip(1..).map(run).collect(),
     };
     let score = |top: &TopScore| {
@@ -234,13 +236,13 @@ pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
         ]
     };
     let scores = TextTable {
-        columns: vec![
+        columns: TextTable::headings([
             ("metric", Left),
             ("its score", Right),
             ("its place", Right),
             ("median run", Right),
             ("best run", Right),
-        ],
+        ]),
         rows: ranking.top.iter().map(score).collect(),
     };
     let section = |title: &str, lead, table: TextTable| {

@@ -43,7 +43,7 @@ pub fn settings_help() -> String {
     lines.join("\n")
 }
 
-fn key_row(key: &Key) -> String {
+pub(crate) fn key_row(key: &Key) -> String {
     let values = match (key.kind, key.default()) {
         (Kind::Choice(choices), _) => format!(" [{}]", choices.join(" | ")),
         (Kind::Weight { .. }, Some(default)) => format!(" [{default}] ~"),
@@ -53,6 +53,6 @@ fn key_row(key: &Key) -> String {
     row(key.name, &format!("{}{values}", key.help))
 }
 
-fn row(name: &str, text: &str) -> String {
+pub(crate) fn row(name: &str, text: &str) -> String {
     format!("  {name:<21} {text}")
 }

@@ -10,6 +10,7 @@ use unbraid_learn::Trainer;
 use super::keys::{self, BUDGET, DATA, FACTORS, REG};
 use super::presets::PRESETS;
 use super::regularisers;
+use crate::folder::FAIR_KIND;
 use crate::{Error, FORMAT, Result};
 
 /// A configuration is a few hundred bytes; anything this long is some other file.
@@ -61,18 +62,12 @@ impl Layer {
     pub fn file(path: &Path) -> Result<Self> {
         let origin = format!("'{}'", path.display());
         let mut values = read_toml(path)?;
-        match values.remove("format") {
-            None | Some(Value::Integer(1)) => {}
-            Some(Value::Integer(format)) if format > FORMAT as i64 => {
-                let (path, format) = (path.to_owned(), format as u64);
-                return Err(Error::NewerFormat { path, format });
-            }
-            Some(other) => {
-                let message = format!("in {origin}: 'format' must be {FORMAT}, not {other}");
-                return Err(Error::Setting(message));
-            }
+        take_format(path, &mut values)?;
+        if values.get("kind") == Some(&FAIR_KIND.into()) {
+            return Err(Error::Setting(format!(
+                "{origin} belongs to a fair fit; give it to `unbraid fair fit --config`"
+            )));
         }
-        values.remove("version");
         let fingerprint = values.remove("fingerprint");
         if fingerprint.is_some() {
             for (name, value) in keys::former_values() {
@@ -135,6 +130,22 @@ impl Layer {
     }
 }
 
+/// Takes out the lines that say which version wrote the file at `path`, and refuses a newer format.
+pub(crate) fn take_format(path: &Path, values: &mut Table) -> Result<()> {
+    values.remove("version");
+    match values.remove("format") {
+        None | Some(Value::Integer(1)) => Ok(()),
+        Some(Value::Integer(format)) if format > FORMAT as i64 => {
+            let (path, format) = (path.to_owned(), format as u64);
+            Err(Error::NewerFormat { path, format })
+        }
+        Some(other) => Err(Error::Setting(format!(
+            "in '{}': 'format' must be {FORMAT}, not {other}",
+            path.display()
+        ))),
+    }
+}
+
 pub(crate) fn read_toml(path: &Path) -> Result<Table> {
     read_text(path)?.parse().map_err(|error| {
         Error::Setting(format!(
@@ -166,7 +177,7 @@ fn read_text(path: &Path) -> Result<String> {
 }
 
 /// A relative source means the file beside the configuration, if there is one.
-fn beside(config: &Path, source: &str) -> String {
+pub(crate) fn beside(config: &Path, source: &str) -> String {
     let folder = config.parent().unwrap_or(Path::new(""));
     let file = source.split(':').next().unwrap_or(source);
     match !file.is_empty() && !unbraid_data::is_built_in(source) && folder.join(file).exists() {

@@ -20,8 +20,9 @@ use unbraid_learn::{
 
 use crate::{Context, Error, FORMAT, Result, VERSION};
 pub use help::settings_help;
+pub(crate) use help::{key_row, row};
 use keys::{BUDGET, DATA, FACTORS, METHOD, REG};
-pub(crate) use layer::{Layer, read_toml};
+pub(crate) use layer::{Layer, beside, read_toml, take_format};
 pub(crate) use regularisers::flatten;
 
 /// Every setting of a run, checked.
@@ -229,24 +230,27 @@ impl Config {
         Feed::new(data, &self.settings).map_err(|error| Error::Setting(error.to_string()))
     }
 
-    /// The text of `config.toml`. The fingerprint comes last, so that it vouches for the rest; it
-    /// is empty until the data has been read.
+    /// The text of `config.toml`.
     pub fn to_toml(&self) -> String {
-        let mut table = Table::new();
-        table.insert("format".into(), (FORMAT as i64).into());
-        table.insert("version".into(), VERSION.into());
-        table.extend(self.settings.table().clone());
+        let mut table = self.settings.table().clone();
         if self.unmeasured {
             table.remove(Trainer::STEPS.name);
         }
-        table.insert(
-            "fingerprint".into(),
-            self.fingerprint.clone().unwrap_or_default().into(),
-        );
-        // Line by line, since a section such as `[gmg]` could only come after the fingerprint.
-        let line = |(name, value): (&String, &Value)| format!("{name} = {value}\n");
-        table.iter().map(line).collect()
+        stored_toml(table, self.fingerprint.as_deref())
     }
+}
+
+/// The fingerprint comes last, so that it vouches for the rest; it is empty until the data has been
+/// read.
+pub(crate) fn stored_toml(settings: Table, fingerprint: Option<&str>) -> String {
+    let mut table = Table::new();
+    table.insert("format".into(), (FORMAT as i64).into());
+    table.insert("version".into(), VERSION.into());
+    table.extend(settings);
+    table.insert("fingerprint".into(), fingerprint.unwrap_or_default().into());
+    // Line by line, since a section such as `[gmg]` could only come after the fingerprint.
+    let line = |(name, value): (&String, &Value)| format!("{name} = {value}\n");
+    table.iter().map(line).collect()
 }
 
 /// The layer's values in their proper types, with paths made absolute.

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
-use unbraid_learn::settings::Key;
-use unbraid_learn::{Arrays, Checkpoint, Isa, Trainer};
+use unbraid_learn::settings::{Key, Settings};
+use unbraid_learn::{Arrays, Checkpoint, Isa, Learner, Trainer};
 
 use super::tensors;
 use crate::config::Config;
@@ -43,17 +43,23 @@ pub(crate) struct Origin {
 
 impl Origin {
     pub fn new(config: &Config, trainer: &Trainer, isa: Isa) -> Self {
-        let mut settings = config.settings.table().clone();
+        let mut hasher = crc32c::Crc32cHasher::default();
+        let uses_factors = trainer.feed().hash_factors(&mut hasher);
+        Self {
+            factors: uses_factors.then(|| hasher.finish()),
+            ..Self::of(&config.settings, config.fingerprint.clone(), isa)
+        }
+    }
+
+    /// For data whose fingerprint covers its labels.
+    pub fn of(settings: &Settings, fingerprint: Option<String>, isa: Isa) -> Self {
+        let mut settings = settings.table().clone();
         let lr = settings[Trainer::LR.name].clone();
         settings.retain(|name, _| FREE.iter().all(|key| key.name != name));
-        let mut hasher = crc32c::Crc32cHasher::default();
         Self {
             settings,
-            fingerprint: config.fingerprint.clone(),
-            factors: trainer
-                .feed()
-                .hash_factors(&mut hasher)
-                .then(|| hasher.finish()),
+            fingerprint,
+            factors: None,
             lr,
             kernels: isa.name().into(),
         }
@@ -91,18 +97,9 @@ pub(crate) fn restore(
     trainer: &mut Trainer,
     context: &Context,
 ) -> Result<()> {
-    let (record, arrays): (Record, _) = tensors::read(path, REMEDY)?;
-    let mismatched = |detail: String| Error::Damaged {
-        path: path.to_owned(),
-        detail: format!(
-            "{detail}, so it belongs to another run or config.toml was changed; undo that change, or {REMEDY}"
-        ),
-    };
-    let (then, now) = (record.origin, Origin::new(config, trainer, isa));
-    let differs = |&(name, value): &(&String, &Value)| now.settings.get(name) != Some(value);
-    if let Some((name, value)) = then.settings.iter().find(differs) {
-        return Err(mismatched(format!("it was trained with {name} = {value}")));
-    }
+    let now = Origin::new(config, trainer, isa);
+    let (then, checkpoint) = read(path, &now)?;
+    let mismatched = |detail: String| mismatched(path, &detail);
     // A key that is newer than the checkpoint must stand for the old behaviour.
     let is_added = |key: &&Key| {
         let former = former_values().remove(key.name).or(key.default());
@@ -111,9 +108,6 @@ pub(crate) fn restore(
     };
     if let Some(key) = config.keys().iter().find(is_added) {
         return Err(mismatched(format!("it was trained without '{}'", key.name)));
-    }
-    if then.fingerprint != now.fingerprint {
-        return Err(mismatched("it was trained on other data".into()));
     }
     if then.factors != now.factors {
         return Err(Error::Data(
@@ -125,14 +119,43 @@ pub(crate) fn restore(
     if then.lr != now.lr {
         context.monitor.warning(&format!(
             "lr changes from {} to {} at step {}, so config.toml alone will not repeat this run",
-            then.lr, now.lr, record.step
+            then.lr, now.lr, checkpoint.step
         ));
     }
-    if then.kernels != now.kernels && record.step < config.steps() {
+    if then.kernels != now.kernels && checkpoint.step < config.steps() {
         context.monitor.note(&format!(
             "the run began on {} kernels and goes on with {}, which round differently",
             then.kernels, now.kernels
         ));
+    }
+    trainer
+        .restore(&checkpoint)
+        .map_err(|error| mismatched(error.to_string()))
+}
+
+/// Like [`restore`], for a learner of the origin `now`.
+pub(crate) fn restore_same(
+    path: &Path,
+    now: &Origin,
+    trainer: &mut Trainer<impl Learner>,
+) -> Result<()> {
+    let restored = trainer.restore(&read(path, now)?.1);
+    restored.map_err(|error| mismatched(path, &error.to_string()))
+}
+
+/// Refuses a checkpoint whose settings or data differ from those of `now`.
+fn read(path: &Path, now: &Origin) -> Result<(Origin, Checkpoint)> {
+    let (record, arrays): (Record, _) = tensors::read(path, REMEDY)?;
+    let then = record.origin;
+    let differs = |&(name, value): &(&String, &Value)| now.settings.get(name) != Some(value);
+    if let Some((name, value)) = then.settings.iter().find(differs) {
+        return Err(mismatched(
+            path,
+            &format!("it was trained with {name} = {value}"),
+        ));
+    }
+    if then.fingerprint != now.fingerprint {
+        return Err(mismatched(path, "it was trained on other data"));
     }
     let part = |prefix| -> Arrays {
         let own = arrays.iter().filter_map(|(name, array)| {
@@ -146,7 +169,14 @@ pub(crate) fn restore(
         state: part(STATE),
         recent: record.recent,
     };
-    trainer
-        .restore(&checkpoint)
-        .map_err(|error| mismatched(error.to_string()))
+    Ok((then, checkpoint))
+}
+
+fn mismatched(path: &Path, detail: &str) -> Error {
+    Error::Damaged {
+        path: path.to_owned(),
+        detail: format!(
+            "{detail}, so it belongs to another run or config.toml was changed; undo that change, or {REMEDY}"
+        ),
+    }
 }

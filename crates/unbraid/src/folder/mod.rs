@@ -5,7 +5,7 @@ pub(crate) mod log;
 pub(crate) mod model;
 pub(crate) mod status;
 mod tensorboard;
-mod tensors;
+pub(crate) mod tensors;
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -28,6 +28,12 @@ pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const REPORT: &str = "report.html";
 pub(crate) const ERROR: &str = "error.txt";
 const LOCK: &str = ".lock";
+
+/// The list of a sweep's runs, in the folder above them.
+pub(crate) const MANIFEST: &str = "sweep.json";
+
+/// The `kind` in the configuration of a fair fit, whose folder is like a run's.
+pub(crate) const FAIR_KIND: &str = "fair";
 
 const RECORDS: [&str; 5] = [CONFIG, MODEL, CHECKPOINT, STATUS, LOG];
 
@@ -167,15 +173,26 @@ fn refuse_to_replace(path: &Path) -> Result<()> {
         Some(&file) => Err(Error::RunExists {
             path: path.to_owned(),
             file: file.into(),
+            command: if is_fair_fit(path) {
+                "fair fit"
+            } else {
+                "train"
+            },
         }),
         None => Ok(()),
     }
+}
+
+pub(crate) fn is_fair_fit(path: &Path) -> bool {
+    let config = crate::config::read_toml(&path.join(CONFIG));
+    config.is_ok_and(|config| config.get("kind") == Some(&FAIR_KIND.into()))
 }
 
 /// The path of the file `name` of the run at `path`, or why that is not a run.
 pub(crate) fn require(path: &Path, name: &str) -> Result<PathBuf> {
     let file = path.join(name);
     let reason = match file.try_exists() {
+        _ if is_fair_fit(path) => "it holds a fair fit, which `unbraid fair` takes".into(),
         Ok(true) => return Ok(file),
         _ if path.is_file() => "it is a file; give the folder that `unbraid train` made".into(),
         Err(cause) => return Err(Error::reading(&file)(cause)),

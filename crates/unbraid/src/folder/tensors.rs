@@ -22,7 +22,7 @@ struct Versioned<'a, R> {
     record: &'a R,
 }
 
-pub(super) fn write<'a>(
+pub(crate) fn write<'a>(
     path: &Path,
     record: &impl Serialize,
     arrays: impl Iterator<Item = (String, &'a Array)>,
@@ -42,7 +42,7 @@ pub(super) fn write<'a>(
 }
 
 /// `remedy` says what to do if the file is damaged.
-pub(super) fn read<R: DeserializeOwned>(path: &Path, remedy: &str) -> Result<(R, Arrays)> {
+pub(crate) fn read<R: DeserializeOwned>(path: &Path, remedy: &str) -> Result<(R, Arrays)> {
     let damaged = |detail: &str| Error::Damaged {
         path: path.to_owned(),
         detail: format!("{detail}; {remedy}"),

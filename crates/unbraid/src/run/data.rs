@@ -13,7 +13,7 @@ use crate::{Context, Error, Result};
 
 impl Run {
     /// The data that `options` names, or else the training data.
-    pub(super) fn data(&self, options: &EncodeOptions, context: &Context) -> Result<Opened> {
+    pub(crate) fn data(&self, options: &EncodeOptions, context: &Context) -> Result<Opened> {
         self.warn_if_unfinished(context);
         match (&options.data, &options.settings[..]) {
             (Some(source), _) => self.new_data(source, options, context),

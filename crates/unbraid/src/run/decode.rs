@@ -106,7 +106,7 @@ impl Run {
     }
 
     /// What the decoder predicts for any number of codes.
-    pub(super) fn predict(&self, codes: ArrayView2<f32>) -> Array2<f32> {
+    pub(crate) fn predict(&self, codes: ArrayView2<f32>) -> Array2<f32> {
         let mut all = Array2::zeros((codes.nrows(), self.form().values()));
         let batches = codes.axis_chunks_iter(Axis(0), self.batch_size());
         for (codes, mut part) in batches.zip(all.axis_chunks_iter_mut(Axis(0), self.batch_size())) {
@@ -188,7 +188,7 @@ impl DecodedColumn {
 }
 
 /// A cell of CSV. A number gets the digits that the network's precision supports.
-pub(super) fn text(entry: Entry, coding: &Coding) -> String {
+pub(crate) fn text(entry: Entry, coding: &Coding) -> String {
     match (entry, coding) {
         (Entry::Number(value), Coding::Number(number)) => {
             let decimals = (6.0 - number.scale.log10().floor()).max(0.0) as usize;

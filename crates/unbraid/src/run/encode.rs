@@ -102,7 +102,7 @@ impl Run {
         Ok(encoded)
     }
 
-    pub(super) fn encode_rows(
+    pub(crate) fn encode_rows(
         &self,
         data: &dyn Dataset,
         rows: &[usize],

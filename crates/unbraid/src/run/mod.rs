@@ -25,9 +25,11 @@ use crate::config::keys::FACTORS;
 use crate::folder::model::{self, Model};
 use crate::folder::{self, CONFIG, MODEL, status};
 use crate::{Context, Error, Result, files};
+pub(crate) use decode::text as cell_text;
 pub use decode::{Decoded, DecodedColumn};
 pub use encode::{EncodeOptions, Encoded};
 pub use fit::{GroupLoss, Reconstruction};
+pub(crate) use page::curves;
 pub use report::Report;
 
 /// A run folder's model, as of its latest checkpoint.
@@ -76,7 +78,7 @@ impl Run {
         }
     }
 
-    fn form(&self) -> &Form {
+    pub(crate) fn form(&self) -> &Form {
         &self.model.input.form
     }
 

@@ -126,7 +126,7 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         .collect()
 }
 
-fn curves(lines: &[Line]) -> Vec<Curve> {
+pub(crate) fn curves(lines: &[Line]) -> Vec<Curve> {
     let names = lines
         .first()
         .into_iter()

@@ -1,6 +1,7 @@
 //! A run's results: scores, traversals and the page that shows them.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 use unbraid_data::Opened;
@@ -15,6 +16,9 @@ use crate::config::Config;
 use crate::error::typed;
 use crate::folder::{REPORT, SCORES, SKIPPED};
 use crate::{Context, Error, Result, Score, ScoreOptions, Scores, files};
+
+/// The key of `scores.json` that lists the metrics as they were named, if there is no report of them.
+const ASKED: &str = "asked";
 
 /// What [`Run::report`] found. It serialises as the output of `unbraid report --json`.
 #[derive(Clone, Debug)]
@@ -146,8 +150,23 @@ impl Run {
         for warning in &scores.warnings {
             context.monitor.warning(warning);
         }
-        files::write_json(&self.path.join(SCORES), &scores)?;
+        let mut record = serde_json::to_value(&scores).expect("scores are plain data");
+        record[ASKED] = metrics.into();
+        files::write_json(&self.path.join(SCORES), &record)?;
         Ok(scores)
+    }
+
+    /// Whether the run in `path` was last scored on these `metrics`, or for none has its report.
+    pub(crate) fn has_results(path: &Path, metrics: &[String]) -> bool {
+        let asked = || {
+            let bytes = std::fs::read(path.join(SCORES)).ok()?;
+            let mut record: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
+            serde_json::from_value::<BTreeSet<String>>(record.get_mut(ASKED)?.take()).ok()
+        };
+        match asked() {
+            Some(asked) => asked == metrics.iter().cloned().collect(),
+            None => metrics.is_empty() && path.join(REPORT).exists(),
+        }
     }
 
     /// Warnings about latents that the model does not use.

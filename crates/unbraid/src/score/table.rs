@@ -210,6 +210,7 @@ impl<'a> Table<'a> {
             discrete: options.discrete.clone(),
             continuous: options.continuous.clone(),
             transpose: options.transpose,
+            only: Vec::new(),
         };
         let mut notes = Vec::new();
         let read = context.install(|| {

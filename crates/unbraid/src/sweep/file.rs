@@ -80,12 +80,12 @@ impl Reader<'_> {
                 .remove("seeds")
                 .map(|seeds| self.seeds(seeds))
                 .transpose()?;
+            let own = self.section(&place, values)?;
             let is_overruled = |key: &String| {
-                flatten(values.clone()).contains_key(key)
+                (own.layers.last()).is_some_and(|layer| layer.values.contains_key(key))
                     || own_grid.iter().any(|(own, _)| own == key)
             };
             let shared = Vec::from_iter(grid.iter().filter(|(key, _)| !is_overruled(key)).cloned());
-            let own = self.section(&place, values)?;
             let preset = own.preset.or(base.preset.clone());
             Ok(Variant {
                 layers: preset

@@ -17,8 +17,8 @@ use std::time::Duration;
 pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
 
 use crate::folder::status::{self, State};
-use crate::folder::{CONFIG, ERROR, REPORT, SCORES};
-use crate::{Context, Error, FORMAT, Result};
+use crate::folder::{CONFIG, ERROR};
+use crate::{Context, Error, FORMAT, Result, Run};
 use file::SweepFile;
 use plan::{Plan, Planned};
 
@@ -49,7 +49,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             "'{out}' is a file or a run; choose another folder with --out"
         )));
     }
-    let mut plan = Plan::new(path, &file, &out)?;
+    let plan = Plan::new(path, &file, &out)?;
     let _lock = (!options.dry_run).then(|| lock(&out)).transpose()?;
     // The queue comes before the folders, or a task that ended in between would be in neither.
     let mut queued = match slurm::queued(&out) {
@@ -65,10 +65,18 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     let cores = context.install(|| Ok(rayon::current_num_threads()))?;
     let width = local::width(due.len(), options.jobs, cores);
     let pending = Vec::from_iter(due.iter().map(|&run| &plan.runs[run]));
-    let is_timed = on != Engine::Print && !due.is_empty();
-    let work = is_timed
+    let named = HashSet::<_>::from_iter(plan.runs.iter().map(|run| &run.entry.folder));
+    let stray = queued.iter().filter(|folder| !named.contains(folder)).min();
+    if let Some(folder) = stray.filter(|_| !due.is_empty()) {
+        return Err(Error::Setting(format!(
+            "Slurm still holds the run '{folder}', which the file no longer names and which may \
+             be a new run under its old name; wait for it, or cancel it with scancel"
+        )));
+    }
+    let work = (on != Engine::Print)
         .then(|| rehearse::rehearse(&plan.runs, &pending, context))
-        .transpose()?;
+        .transpose()?
+        .filter(|_| !due.is_empty());
     let pace = if on == Engine::Local {
         width.min(cores)
     } else {
@@ -79,7 +87,6 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     let mut jobs = Vec::new();
     if !options.dry_run {
         plan.save()?;
-        let pending = Vec::from_iter(due.iter().map(|&run| &plan.runs[run]));
         match on {
             Engine::Local if !due.is_empty() => {
                 local::train(&plan, &pending, width, cores, context)?
@@ -127,14 +134,10 @@ fn due(plan: &Plan, queued: &HashSet<String>) -> Vec<usize> {
 
 /// With the reason, if it failed or diverged.
 fn state(plan: &Plan, run: &Planned, queued: &HashSet<String>) -> (RunState, Option<String>) {
-    let result = if plan.metrics.is_empty() {
-        REPORT
-    } else {
-        SCORES
-    };
-    let is_scored = !plan.rescores && run.path.join(result).exists();
     match status::read(&run.path).map(|status| (status.state, status.error)) {
-        Some((State::Done, _)) if is_scored => (RunState::Done, None),
+        Some((State::Done, _)) if Run::has_results(&run.path, &plan.metrics) => {
+            (RunState::Done, None)
+        }
         Some((State::Diverged, error)) => (RunState::Diverged, error),
         _ if queued.contains(&run.entry.folder) => (RunState::Queued, None),
         _ => match fs::read_to_string(run.path.join(ERROR)) {

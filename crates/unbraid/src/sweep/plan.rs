@@ -10,17 +10,17 @@ use unbraid_learn::Trainer;
 use super::file::{MAX_RUNS, SweepFile, Variant};
 use crate::config::keys::{DATA, FACTORS, METHOD};
 use crate::config::{Config, Layer};
-use crate::folder::{CONFIG, REPORT, SCORES};
+use crate::folder::{CONFIG, MANIFEST};
 use crate::{Context, Error, FORMAT, Result, files};
-
-const MANIFEST: &str = "sweep.json";
 
 /// `sweep.json`: which runs belong to a sweep.
 #[derive(Default, Serialize, Deserialize)]
 struct Manifest {
     format: u64,
-    metrics: Vec<String>,
     runs: Vec<Entry>,
+    /// Runs that have begun and that the file no longer names. It may name them again.
+    #[serde(default)]
+    former: Vec<Entry>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,6 +28,9 @@ pub(super) struct Entry {
     /// The variant and its grid point.
     pub name: String,
     pub variant: String,
+    /// Each of the grid's settings, as `KEY=VALUE`.
+    #[serde(default)]
+    pub point: Vec<String>,
     pub seed: u64,
     /// Within the sweep's folder, with `/` between its parts.
     pub folder: String,
@@ -44,8 +47,7 @@ pub(super) struct Plan {
     pub runs: Vec<Planned>,
     /// As in [`SweepFile`].
     pub metrics: Vec<String>,
-    /// Whether the folder's runs were scored in another way.
-    pub rescores: bool,
+    former: Vec<Entry>,
 }
 
 impl Plan {
@@ -67,7 +69,8 @@ impl Plan {
                 path.display()
             )));
         }
-        let earlier = read_manifest(out)?;
+        let Manifest { runs, former, .. } = read_manifest(out)?;
+        let mut former = [runs, former].concat();
         let mut runs = Vec::new();
         for variant in &file.variants {
             for point in points(&variant.grid) {
@@ -85,30 +88,29 @@ impl Plan {
                 run.entry.name
             )));
         }
-        adopt(&mut runs, &earlier, &folders, out);
+        former.retain(|Entry { folder, .. }| {
+            let is_inside = |part| !["", ".", ".."].contains(&part) && !part.contains(['\\', ':']);
+            folder.split('/').all(is_inside)
+                && !folders.contains(&folder.to_lowercase())
+                && out.join(folder).join(CONFIG).exists()
+        });
+        adopt(&mut runs, &mut former, out);
         for run in &mut runs {
             check_folder(run)?;
         }
         Ok(Self {
             out: out.to_owned(),
             runs,
-            rescores: !earlier.runs.is_empty() && earlier.metrics != file.metrics,
+            former,
             metrics: file.metrics.clone(),
         })
     }
 
-    /// Records the runs. Scores of another kind go first, so that none passes for the new kind.
-    pub fn save(&mut self) -> Result<()> {
-        for run in self.runs.iter().filter(|_| self.rescores) {
-            let outdated = [SCORES, REPORT].map(|name| run.path.join(name));
-            for file in outdated.iter().filter(|file| file.exists()) {
-                std::fs::remove_file(file).map_err(Error::writing(file))?;
-            }
-        }
-        self.rescores = false;
+    /// Records the runs.
+    pub fn save(&self) -> Result<()> {
         let manifest = Manifest {
             format: FORMAT,
-            metrics: self.metrics.clone(),
+            former: self.former.clone(),
             runs: self.runs.iter().map(|run| run.entry.clone()).collect(),
         };
         files::write_json(&self.out.join(MANIFEST), &manifest)
@@ -205,6 +207,7 @@ fn seeds_of(
             entry: Entry {
                 name: name.clone(),
                 variant: variant.name.clone(),
+                point: labels.clone(),
                 seed,
                 folder,
             },
@@ -261,34 +264,34 @@ fn read_manifest(out: &Path) -> Result<Manifest> {
 }
 
 /// A run that was renamed, as when its setting became part of a grid, keeps its old folder.
-fn adopt(runs: &mut [Planned], earlier: &Manifest, planned: &HashSet<String>, out: &Path) {
-    let is_inside = |folder: &str| {
-        folder
-            .split('/')
-            .all(|part| folder_name(part) == part && !part.is_empty())
+fn adopt(runs: &mut [Planned], former: &mut Vec<Entry>, out: &Path) {
+    // Two data sets may have one file name.
+    let key = |config: &Config| {
+        let sources = [DATA, FACTORS].map(|key| config.settings.text(key));
+        format!("{}{sources:?}", config.identity())
     };
-    let left = earlier.runs.iter().map(|entry| &entry.folder);
-    let left = left.filter(|folder| is_inside(folder) && !planned.contains(&folder.to_lowercase()));
-    let by_settings = |folder: &String| {
+    let by_settings = |Entry { folder, .. }: &Entry| {
         let config = Config::read(&out.join(folder).join(CONFIG), &Context::default()).ok()?;
-        Some((config.identity().to_string(), folder.clone()))
+        Some((key(&config), folder.clone()))
     };
-    let mut left: HashMap<String, String> = left.filter_map(by_settings).collect();
+    let mut left: HashMap<String, String> = former.iter().filter_map(by_settings).collect();
+    let mut taken = HashSet::new();
     for run in runs
         .iter_mut()
         .filter(|run| !run.path.join(CONFIG).exists())
     {
-        if let Some(folder) = left.remove(&run.config.identity().to_string()) {
+        if let Some(folder) = left.remove(&key(&run.config)) {
+            taken.insert(folder.clone());
             (run.path, run.entry.folder) = (out.join(&folder), folder);
         }
     }
+    former.retain(|entry| !taken.contains(&entry.folder));
 }
 
 /// Also takes over the fingerprint, which the data must still have.
 fn check_folder(run: &mut Planned) -> Result<()> {
-    let path = run.path.join(CONFIG);
-    if path.exists() {
-        let stored = Config::read(&path, &Context::default())?;
+    // One that cannot be read fails its own run, and stops no other.
+    if let Ok(stored) = Config::read(&run.path.join(CONFIG), &Context::default()) {
         run.config.check_same(
             &stored,
             &run.path,

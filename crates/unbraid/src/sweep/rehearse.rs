@@ -33,19 +33,29 @@ pub(super) fn rehearse(
             .map(|key| run.config.settings.table().get(key.name));
         format!("{:?}", Vec::from_iter(values))
     };
-    let mut by_data = indexmap::IndexMap::<String, Vec<&Planned>>::new();
+    // Data whose runs are all done is still looked at, in case it has changed.
+    let begun = all.iter().filter(|run| run.config.fingerprint.is_some());
+    let mut by_data = indexmap::IndexMap::<String, (&Planned, Vec<&Planned>)>::new();
+    for run in pending.iter().copied().chain(begun) {
+        by_data
+            .entry(values(run, &reading))
+            .or_insert((run, Vec::new()));
+    }
     for &run in pending {
-        by_data.entry(values(run, &reading)).or_default().push(run);
+        by_data[&values(run, &reading)].1.push(run);
     }
     let one_core = Context {
         threads: Some(1),
         ..Context::default()
     };
     let mut total = 0.0;
-    for (source, runs) in by_data {
-        let config = &runs[0].config;
+    for (source, (first, runs)) in by_data {
+        let config = &first.config;
         let opened = context.install(|| open(config.data(), config.open_options()?, context));
-        let opened = opened.map_err(|error| in_runs(runs[0], error))?;
+        let opened = match opened {
+            Err(Error::Data(_)) if runs.is_empty() => continue,
+            opened => opened.map_err(|error| in_runs(first, error))?,
+        };
         check_unchanged(
             all.iter().filter(|run| values(run, &reading) == source),
             &opened,

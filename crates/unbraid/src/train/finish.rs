@@ -21,7 +21,8 @@ pub(crate) fn finish(
     let forget_error = || drop(fs::remove_file(path.join(ERROR)));
     let result = if path.join(CONFIG).exists() {
         let folder = Folder::lock(path, context)?;
-        let mut stored = Config::read(&folder.file(CONFIG), context)?;
+        let mut stored = Config::read(&folder.file(CONFIG), context)
+            .inspect_err(|error| record_error(path, error))?;
         config.check_same(&stored, path, "choose another --out")?;
         // The data may lie elsewhere on this machine. Its fingerprint must still match.
         for key in [DATA, FACTORS] {

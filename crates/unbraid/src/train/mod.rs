@@ -3,7 +3,7 @@
 mod budget;
 mod finish;
 mod options;
-mod recorder;
+pub(crate) mod recorder;
 
 use std::path::Path;
 

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use unbraid_learn::{Checkpoint, Divergence, Ending, Isa, Recorder, Terms, Trainer};
+use unbraid_learn::settings::Settings;
+use unbraid_learn::{Checkpoint, Divergence, Ending, Isa, Learner, Recorder, Terms, Trainer};
 
 use crate::config::Config;
 use crate::folder::log::Log;
@@ -11,7 +12,7 @@ use crate::folder::status::{State, Status};
 use crate::folder::{CHECKPOINT, Folder, MODEL, checkpoint, model};
 use crate::{Context, Error, Losses, Result, Stage};
 
-/// Runs `trainer` to its end. Returns its steps per second, if it took any.
+/// Runs a method's `trainer` to its end. Returns its steps per second, if it took any.
 pub(super) fn record(
     trainer: &mut Trainer,
     folder: &Folder,
@@ -20,62 +21,91 @@ pub(super) fn record(
     isa: Isa,
     context: &Context,
 ) -> Result<Option<f64>> {
-    let (start, steps) = (trainer.step(), config.steps());
-    let mut recorder = FolderRecorder {
+    let start = trainer.step();
+    let recording = Recording {
         folder,
-        config,
-        input,
+        settings: &config.settings,
         origin: checkpoint::Origin::new(config, trainer, isa),
-        context,
-        log: Log::open(folder, start)?,
-        start,
-        saved: folder.file(CHECKPOINT).exists().then_some(start),
+        hear: &|step, terms| {
+            context.monitor.advance(step, terms);
+            !context.monitor.interrupted()
+        },
+        keep: &|Checkpoint { step, weights, .. }| {
+            if *step > start {
+                folder.remove_results()?;
+            }
+            model::write(&folder.file(MODEL), config, input, *step, weights)
+        },
     };
-    let began = Instant::now();
-    let ending = context.stage(Stage::Training, start, steps, || trainer.run(&mut recorder));
-    let speed = (steps - start) as f64 / began.elapsed().as_secs_f64();
+    context.stage(Stage::Training, start, config.steps(), || {
+        recording.run(trainer)
+    })
+}
 
-    let (run, saved) = (folder.path().to_owned(), recorder.saved);
-    let (state, error) = match ending {
-        Ok(Ending::Done) => {
-            Status::new(State::Done, steps, steps).write(folder)?;
-            return Ok((steps > start).then_some(speed));
-        }
-        Ok(Ending::Interrupted) => {
-            let saved = Some((run, trainer.step()));
-            (State::Interrupted, Error::Interrupted { saved })
-        }
-        Ok(Ending::Diverged(Divergence { step, term, value })) => {
-            let lr = config.settings.schedule(Trainer::LR).peak();
-            (
-                State::Diverged,
-                Error::Diverged {
-                    run,
-                    step,
-                    term,
-                    value,
-                    saved,
-                    lr,
-                },
-            )
-        }
-        Err(error) => (State::Interrupted, error),
-    };
-    // On a full disk this fails too, and the first error is the one to report.
-    let _ = Status::new(state, saved.unwrap_or(0), steps)
-        .because(&error)
-        .write(folder);
-    Err(error)
+/// Keeps the log, the checkpoint and the status of any learner.
+pub(crate) struct Recording<'a> {
+    pub folder: &'a Folder,
+    pub settings: &'a Settings,
+    pub origin: checkpoint::Origin,
+    /// Hears of each step, and says whether to go on.
+    pub hear: &'a dyn Fn(u64, &Terms) -> bool,
+    /// Writes what else follows from a checkpoint.
+    pub keep: &'a dyn Fn(&Checkpoint) -> Result<()>,
+}
+
+impl Recording<'_> {
+    /// Runs `trainer` to its end. Returns its steps per second, if it took any.
+    pub fn run(self, trainer: &mut Trainer<impl Learner>) -> Result<Option<f64>> {
+        let (folder, settings) = (self.folder, self.settings);
+        let (start, steps) = (trainer.step(), settings.integer(Trainer::STEPS));
+        let mut recorder = FolderRecorder {
+            recording: self,
+            log: Log::open(folder, start)?,
+            steps,
+            saved: folder.file(CHECKPOINT).exists().then_some(start),
+        };
+        let began = Instant::now();
+        let ending = trainer.run(&mut recorder);
+        let speed = steps.saturating_sub(start) as f64 / began.elapsed().as_secs_f64();
+
+        let (run, saved) = (folder.path().to_owned(), recorder.saved);
+        let (state, error) = match ending {
+            Ok(Ending::Done) => {
+                Status::new(State::Done, steps, steps).write(folder)?;
+                return Ok((steps > start).then_some(speed));
+            }
+            Ok(Ending::Interrupted) => {
+                let saved = Some((run, trainer.step()));
+                (State::Interrupted, Error::Interrupted { saved })
+            }
+            Ok(Ending::Diverged(Divergence { step, term, value })) => {
+                let lr = settings.schedule(Trainer::LR).peak();
+                (
+                    State::Diverged,
+                    Error::Diverged {
+                        run,
+                        step,
+                        term,
+                        value,
+                        saved,
+                        lr,
+                    },
+                )
+            }
+            Err(error) => (State::Interrupted, error),
+        };
+        // On a full disk this fails too, and the first error is the one to report.
+        let _ = Status::new(state, saved.unwrap_or(0), steps)
+            .because(&error)
+            .write(folder);
+        Err(error)
+    }
 }
 
 struct FolderRecorder<'a> {
-    folder: &'a Folder,
-    config: &'a Config,
-    input: &'a Input,
-    origin: checkpoint::Origin,
-    context: &'a Context,
+    recording: Recording<'a>,
     log: Log,
-    start: u64,
+    steps: u64,
     /// The step of the checkpoint in the folder.
     saved: Option<u64>,
 }
@@ -84,8 +114,7 @@ impl Recorder for FolderRecorder<'_> {
     type Error = Error;
 
     fn proceed(&mut self, step: u64, terms: &Terms) -> bool {
-        self.context.monitor.advance(step, terms);
-        !self.context.monitor.interrupted()
+        (self.recording.hear)(step, terms)
     }
 
     fn log(&mut self, step: u64, terms: &Terms) -> Result<()> {
@@ -94,23 +123,19 @@ impl Recorder for FolderRecorder<'_> {
 
     /// The checkpoint goes first: a crash may leave the other files behind it, but never ahead.
     fn save(&mut self, checkpoint: Checkpoint) -> Result<()> {
-        let Self { folder, config, .. } = *self;
+        let Recording {
+            folder,
+            origin,
+            keep,
+            ..
+        } = &self.recording;
         let step = checkpoint.step;
         if self.saved != Some(step) {
             self.log.sync()?;
-            checkpoint::write(&folder.file(CHECKPOINT), &self.origin, &checkpoint)?;
+            checkpoint::write(&folder.file(CHECKPOINT), origin, &checkpoint)?;
             self.saved = Some(step);
         }
-        if step > self.start {
-            folder.remove_results()?;
-        }
-        model::write(
-            &folder.file(MODEL),
-            config,
-            self.input,
-            step,
-            &checkpoint.weights,
-        )?;
-        Status::new(State::Running, step, config.steps()).write(folder)
+        keep(&checkpoint)?;
+        Status::new(State::Running, step, self.steps).write(folder)
     }
 }

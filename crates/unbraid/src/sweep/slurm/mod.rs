@@ -16,6 +16,7 @@ pub(super) use resources::Resources;
 
 use super::command_line;
 use super::plan::{Plan, Planned};
+use crate::folder::ERROR;
 use crate::{Error, FORMAT, Result, files};
 
 /// Holds each array's script, record and logs. No variant's name begins like this.
@@ -194,7 +195,8 @@ fn script(plan: &Plan, runs: &[&Planned], resources: &Resources, program: &Path)
     let mut cases = String::new();
     for (task, run) in runs.iter().enumerate() {
         cases += &format!(
-            "{task}) set -- {} ;;\n",
+            "{task}) folder={}; set -- {} ;;\n",
+            command_line(&[run.path.to_string_lossy().into_owned()])?,
             command_line(&plan.arguments(run))?
         );
     }
@@ -203,14 +205,16 @@ fn script(plan: &Plan, runs: &[&Planned], resources: &Resources, program: &Path)
     Ok(format!(
         r#"#!/bin/bash
 {setup}
+set +e
 case "$SLURM_ARRAY_TASK_ID" in
 {cases}esac
 {program} "$@" --threads "${{SLURM_CPUS_PER_TASK:-1}}" &
 run=$!
 # SIGUSR1 warns of the time limit or of pre-emption. On SIGTERM the run saves a checkpoint.
 warned=
+stopped=
 trap 'warned=1; kill -TERM $run' USR1
-trap 'kill -TERM $run' TERM
+trap 'stopped=1; kill -TERM $run' TERM
 wait $run
 status=$?
 while kill -0 $run 2> /dev/null; do
@@ -219,6 +223,11 @@ while kill -0 $run 2> /dev/null; do
 done
 if [ -n "$warned" ] && [ $status -gt 128 ] && [ "${{SLURM_RESTART_COUNT:-0}}" -lt {requeues} ]; then
     scontrol requeue "${{SLURM_ARRAY_JOB_ID}}_$SLURM_ARRAY_TASK_ID"
+fi
+# The run records its own failures, unless it was killed or could not start.
+if [ -z "$warned$stopped" ] && [ $status -gt 2 ] && [ $status -ne 130 ]; then
+    mkdir -p "$folder"
+    echo "its task ended with status $status, as when memory runs out or the program is missing; see the logs in _slurm" > "$folder/{ERROR}"
 fi
 exit $status
 "#

@@ -1,4 +1,6 @@
-//! What a comparison is shown from. All text is plain, and every number is finite.
+//! What a document is made of. All text is plain, and every number is finite.
+
+use crate::{Curve, PictureGrid};
 
 /// Which edge a column's cells line up on. Numbers go to the right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,12 +14,20 @@ pub enum Align {
 #[derive(Clone, Debug, Default)]
 pub struct TextTable {
     /// Each column's heading.
-    pub columns: Vec<(&'static str, Align)>,
+    pub columns: Vec<(String, Align)>,
     /// A cell for each column.
     pub rows: Vec<Vec<String>>,
 }
 
-/// One run in a [`Scatter`].
+impl TextTable {
+    /// For [`Self::columns`].
+    pub fn headings<'a>(all: impl IntoIterator<Item = (&'a str, Align)>) -> Vec<(String, Align)> {
+        let owned = |(name, align): (&str, Align)| (name.to_owned(), align);
+        all.into_iter().map(owned).collect()
+    }
+}
+
+/// One run or row in a [`Scatter`].
 #[derive(Clone, Debug)]
 pub struct Dot {
     /// What pointing at it shows.
@@ -69,6 +79,12 @@ pub enum Figure {
     /// The names of some metrics and their correlations, NaN where there is none. The section's
     /// tables are folded away beneath it.
     Correlations(Vec<String>, Vec<Vec<f64>>),
+    /// Values with their intervals, on one scale, under a caption.
+    Estimates(String, Vec<Strip>),
+    /// Loss terms by step.
+    Curves(Vec<Curve>),
+    /// Decoded samples.
+    Pictures(PictureGrid),
 }
 
 /// One heading and what stands under it.
@@ -84,10 +100,12 @@ pub struct Section {
     pub tables: Vec<TextTable>,
 }
 
-/// Everything that `unbraid compare` shows.
+/// Everything that `unbraid compare` or `unbraid fair` shows.
 #[derive(Clone, Debug, Default)]
-pub struct CompareReport {
-    /// What was compared, such as a folder's name.
+pub struct Document {
+    /// What sort of results these are, in a word or two.
+    pub kind: &'static str,
+    /// What they are of, such as a folder's name.
     pub title: String,
     /// Short facts for the header, as label and value.
     pub facts: Vec<(String, String)>,

@@ -1,11 +1,11 @@
-//! A comparison's tables for a terminal, a Markdown file or a paper.
+//! A document's tables for a terminal, a Markdown file or a paper.
 
-use super::{Align, CompareReport, TextTable};
+use super::{Align, Document, TextTable};
 
 /// Where a terminal's paragraphs break.
 const LINE: usize = 100;
 
-/// How [`compare_text`] writes.
+/// How [`document_text`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Markup {
     /// Aligned columns. Warnings are left to standard error.
@@ -17,7 +17,7 @@ pub enum Markup {
 }
 
 /// Writes the sections that have tables, and the notes.
-pub fn compare_text(report: &CompareReport, markup: Markup) -> String {
+pub fn document_text(report: &Document, markup: Markup) -> String {
     let mut blocks = Vec::new();
     if markup != Markup::Plain && !report.warnings.is_empty() {
         blocks.push(markup.heading("Warnings"));

@@ -1,0 +1,374 @@
+//! `unbraid fair`: its flags, and its calls of the library.
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use serde_json::json;
+use unbraid::fair::{
+    self, ApplyOptions, CheckOptions, CounterfactualOptions, Fairness, FitOptions, Input, Model,
+    Move, SampleOptions,
+};
+use unbraid::{Context, FORMAT, Result};
+
+use crate::args::{key_and_value, steps};
+use crate::condition::Condition;
+use crate::output::Output;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Fit the fair latent space and its baselines on embeddings, and say which won
+    #[command(after_long_help = fair::settings_help())]
+    Fit(Box<Fit>),
+    /// Write fair embeddings and predictions for new rows; no attribute is needed
+    Apply(Apply),
+    /// Move rows along the label's or an attribute's direction, and judge what changes
+    Counterfactual(Counterfactual),
+    /// Measure anyone's predictions across groups
+    Check(Check),
+    /// Write a biased task to try this on
+    Sample(Sample),
+}
+
+#[derive(clap::Args)]
+pub struct Fit {
+    /// A table with an embedding in each row, as FILE or FILE:PART; or a run folder
+    #[arg(value_name = "EMBEDDINGS|RUN", required_unless_present_any = ["resume", "config"])]
+    embeddings: Option<String>,
+
+    /// A table with the target and the attributes [default for a run: its factors]
+    labels: Option<String>,
+
+    /// The column to predict; 'NAME=A+B' or 'NAME>=35' cuts it in two
+    #[arg(long, value_name = "COLUMN", required_unless_present_any = ["resume", "config"])]
+    target: Option<String>,
+
+    /// The columns to be fair across, with commas between; each may be cut likewise
+    #[arg(long, value_name = "COLUMNS", required_unless_present_any = ["resume", "config"])]
+    sensitive: Vec<String>,
+
+    /// Test on these embeddings, or this data for a run [default: a fifth of the rows]
+    #[arg(long, num_args = 1..=2, value_names = ["EMBEDDINGS", "LABELS"], action = clap::ArgAction::Set)]
+    test: Vec<String>,
+
+    /// Let the run encode this instead of its training data
+    #[arg(long, value_name = "DATA")]
+    data: Option<String>,
+
+    /// Fit only these; --help lists the methods and settings [default: all]
+    #[arg(long, value_name = "LIST")]
+    methods: Option<String>,
+
+    /// A TOML file of settings; a fit's config.toml repeats it
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Change one setting, such as distance=normalised; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+
+    /// Steps to train each network for [default: 1000]
+    #[arg(long, value_name = "N", value_parser = steps)]
+    steps: Option<u64>,
+
+    /// The seed of the split and the networks [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// Join embeddings and labels on this column; none pairs rows by position
+    #[arg(long, value_name = "COLUMN")]
+    id: Option<String>,
+
+    /// Keep rows with the same value here, such as a person's, in one split
+    #[arg(long, value_name = "COLUMN")]
+    group: Option<String>,
+
+    /// The folder to make [default: runs/fair]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Finish a fit that was stopped
+    #[arg(
+        long,
+        value_name = "DIR",
+        conflicts_with_all = ["embeddings", "target", "sensitive", "test", "data", "methods", "config", "set", "steps", "seed", "id", "group", "out"],
+    )]
+    resume: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Rows {
+    /// The folder that `fair fit` made
+    #[arg(value_name = "DIR")]
+    fit: PathBuf,
+
+    /// Embeddings; or, if the fit was on a run, images or a table for it to encode
+    #[arg(value_name = "EMBEDDINGS|DATA")]
+    source: String,
+
+    /// They are embeddings, although the fit was on a run
+    #[arg(long)]
+    encoded: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Apply {
+    #[command(flatten)]
+    input: Rows,
+
+    /// A method of the fit, or best [default: fair-latent]
+    #[arg(long, value_name = "NAME")]
+    method: Option<String>,
+
+    /// Write the whole latent vector, attribute included, and not only the label's part
+    #[arg(long)]
+    whole: bool,
+
+    /// A .csv or .npz for predictions and embeddings, or a .npy for the embeddings
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct Counterfactual {
+    #[command(flatten)]
+    input: Rows,
+
+    /// The target or an attribute [default: the target]
+    #[arg(long, value_name = "COLUMN")]
+    along: Option<String>,
+
+    /// The class to move towards [default: the second of two, or else the next]
+    #[arg(long, value_name = "CLASS")]
+    to: Option<String>,
+
+    /// Move this far, with commas between [default: -3,-2,-1,0,1,2,3]
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
+    alpha: Vec<f64>,
+
+    /// Move until the head's logit is this
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
+    logit: Vec<f64>,
+
+    /// Move each row as far as the mean of the other class
+    #[arg(long)]
+    flip: bool,
+
+    /// Take only the first N rows
+    #[arg(long, value_name = "N")]
+    rows: Option<usize>,
+
+    /// A .npz, .csv or .npy of embeddings; a run's pictures or decoded rows go beside it
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// A table with a row for each decision
+    predictions: String,
+
+    /// A second table, for the columns that the first lacks
+    labels: Option<String>,
+
+    /// The true classes; 'NAME=A+B' or 'NAME>=35' cuts a column in two
+    #[arg(long, value_name = "COLUMN")]
+    target: String,
+
+    /// The predicted classes, or a condition such as 'score>=0.5'
+    #[arg(long, value_name = "COLUMN", default_value = "predicted")]
+    predicted: String,
+
+    /// The columns whose combinations are the groups, with commas between
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', required = true)]
+    sensitive: Vec<String>,
+
+    /// Join the two tables on this column; none pairs rows by position
+    #[arg(long, value_name = "COLUMN", requires = "labels")]
+    id: Option<String>,
+
+    /// Exit with status 3 if this holds, such as 'eo_mean>0.1'; may be repeated
+    #[arg(long, value_name = "CONDITION", value_delimiter = ',', value_parser = condition)]
+    fail_if: Vec<Condition>,
+}
+
+#[derive(clap::Args)]
+pub struct Sample {
+    /// Embeddings, or images of shapes on two sides or of digits in two colours
+    #[arg(value_name = "synthetic|sprites|digits")]
+    task: fair::Task,
+
+    /// The folder to make
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+
+    /// How often the attribute agrees with the label in training [default: 0.9]
+    #[arg(long, value_name = "P")]
+    bias: Option<f64>,
+
+    /// The share of samples that show the other class than their label [default: 0]
+    #[arg(long, value_name = "P")]
+    label_noise: Option<f64>,
+
+    /// Training rows [default: 20000]
+    #[arg(long, value_name = "N")]
+    rows: Option<usize>,
+
+    /// Test rows, in four equal cells [default: 8000]
+    #[arg(long, value_name = "N")]
+    test_rows: Option<usize>,
+
+    /// Colour these digits, such as mnist [default: drawn ones]
+    #[arg(long, value_name = "DATA")]
+    from: Option<String>,
+
+    /// The seed of every random choice [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+pub fn run(command: Command, context: &Context) -> Result<Output> {
+    match command {
+        Command::Fit(args) => fit(*args, context),
+        Command::Apply(args) => apply(args, context),
+        Command::Counterfactual(args) => counterfactual(args, context),
+        Command::Check(args) => check(args, context),
+        Command::Sample(args) => sample(args, context),
+    }
+}
+
+fn fit(args: Fit, context: &Context) -> Result<Output> {
+    let text = |number: Option<u64>| number.map(|number| number.to_string());
+    let sensitive = (!args.sensitive.is_empty()).then(|| args.sensitive.join(","));
+    let flags = [
+        ("embeddings", args.embeddings),
+        ("labels", args.labels),
+        ("target", args.target),
+        ("sensitive", sensitive),
+        ("test", args.test.first().cloned()),
+        ("test_labels", args.test.get(1).cloned()),
+        ("data", args.data),
+        ("methods", args.methods),
+        ("steps", text(args.steps)),
+        ("seed", text(args.seed)),
+        ("id", args.id),
+        ("group", args.group),
+    ];
+    let flags = flags.into_iter();
+    let mut options = FitOptions::default();
+    options.config = args.config;
+    options.out = args.out;
+    options.settings = args.set;
+    (options.settings).extend(flags.filter_map(|(key, value)| Some((key.to_owned(), value?))));
+    let fit = match args.resume {
+        Some(folder) => fair::resume(folder, context)?,
+        None => fair::fit(&options, context)?,
+    };
+    Ok(Output::record(fit.to_string(), &fit))
+}
+
+impl Rows {
+    fn open(&self) -> Result<(Model, Input<'_>)> {
+        let input = match self.encoded {
+            true => Input::Embeddings(&self.source),
+            false => Input::Source(&self.source),
+        };
+        Ok((Model::open(&self.fit)?, input))
+    }
+}
+
+fn apply(args: Apply, context: &Context) -> Result<Output> {
+    let (model, input) = args.input.open()?;
+    let mut options = ApplyOptions::default();
+    options.method = args.method;
+    options.whole = args.whole;
+    let applied = model.apply_to(&input, &args.out, &options, context)?;
+    let (rows, width) = (applied.embeddings.rows(), applied.embeddings.columns());
+    let (method, out) = (applied.method, args.out.to_string_lossy());
+    Ok(Output::record(
+        format!("wrote {rows} rows of {width} dimensions by {method} to {out}"),
+        &json!({"format": FORMAT, "out": out, "method": method, "rows": rows, "width": width}),
+    ))
+}
+
+fn counterfactual(args: Counterfactual, context: &Context) -> Result<Output> {
+    let (model, input) = args.input.open()?;
+    let mut options = CounterfactualOptions::default();
+    options.along = args.along;
+    options.to = args.to;
+    options.rows = args.rows;
+    options.steps = args.alpha.into_iter().map(Move::By).collect();
+    // A flip means little without the row that it started from.
+    if args.flip && options.steps.is_empty() {
+        options.steps.push(Move::By(0.0));
+    }
+    (options.steps).extend(args.logit.into_iter().map(Move::ToLogit));
+    options.steps.extend(args.flip.then_some(Move::Flip));
+    let found = model.counterfactuals_to(&input, &args.out, &options, context)?;
+    Ok(Output::record(found.to_string(), &found))
+}
+
+fn condition(text: &str) -> std::result::Result<Condition, String> {
+    Condition::parse(text, "eo_mean>0.1", |name| {
+        let (keys, spelt) = (Fairness::keys(), name.to_lowercase().replace('-', "_"));
+        let found = keys.iter().copied().find(|key| *key == spelt);
+        found.ok_or_else(|| {
+            format!(
+                "there is no measure '{name}'; there are {}",
+                keys.join(", ")
+            )
+        })
+    })
+    .and_then(|condition| match (0.0..=1.0).contains(&condition.bound) {
+        true => Ok(condition),
+        false => Err("measures run from 0 to 1, so write 0.1 for 10%".into()),
+    })
+}
+
+fn check(args: Check, context: &Context) -> Result<Output> {
+    let mut options = CheckOptions::new(&args.target, &args.predicted, &args.sensitive);
+    options.labels = args.labels;
+    options.id = args.id;
+    let check = fair::check(&args.predictions, &options, context)?;
+    let mut output = Output::record(check.to_string(), &check);
+    let failure = |condition: &Condition| condition.failure(check.fairness.value(condition.key));
+    output.failures = args.fail_if.iter().filter_map(failure).collect();
+    Ok(output)
+}
+
+fn sample(args: Sample, context: &Context) -> Result<Output> {
+    let mut options = SampleOptions::default();
+    options.bias = args.bias.unwrap_or(options.bias);
+    options.label_noise = args.label_noise.unwrap_or(options.label_noise);
+    options.rows = args.rows.unwrap_or(options.rows);
+    options.test_rows = args.test_rows.unwrap_or(options.test_rows);
+    options.seed = args.seed.unwrap_or(options.seed);
+    options.from = args.from;
+    let files = fair::sample(args.task, &args.out, &options, context)?;
+    let [[train, labels], [test, test_labels]] =
+        [&files.train, &files.test].map(|pair| pair.each_ref().map(|path| path.display()));
+    let (first, source) = match args.task {
+        fair::Task::Synthetic => (String::new(), format!("{train} {labels}")),
+        _ => (
+            format!("  unbraid train {train} --factors {labels} --steps 3000 --out runs/encoder\n"),
+            "runs/encoder".into(),
+        ),
+    };
+    let text = format!(
+        "wrote {}; next, try:\n{first}  unbraid fair fit {source} --target {} --sensitive {} \
+         --test {test} {test_labels}",
+        args.out.display(),
+        files.target,
+        files.sensitive
+    );
+    Ok(Output::record(text, &files))
+}

@@ -1,0 +1,101 @@
+//! Tasks in which a sensitive attribute goes with the label in training, and not in the test.
+
+mod digits;
+mod sprites;
+mod synthetic;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::ImageShape;
+pub use digits::{coloured, drawn_digits};
+pub use sprites::sprites;
+pub use synthetic::synthetic;
+
+/// How a task is sampled. Of each pair, training comes before the test.
+#[derive(Clone, Copy, Debug)]
+pub struct Bias {
+    /// `P(s = y)` in training. The test has four equal cells.
+    pub agreement: f64,
+    /// The share of the samples that show the other class than their label.
+    pub label_noise: f64,
+    /// The rows of each split.
+    pub rows: [usize; 2],
+    /// The seed.
+    pub seed: u64,
+}
+
+/// A label and an attribute of two values each, and the samples of both splits.
+pub struct Task {
+    /// The name of each, and of its values.
+    pub columns: [(&'static str, [&'static str; 2]); 2],
+    /// For each split, each row's label and attribute.
+    pub labels: [Vec<[usize; 2]>; 2],
+    /// The samples of each split.
+    pub samples: [Samples; 2],
+}
+
+/// Row after row.
+pub enum Samples {
+    /// Channels-last pixels.
+    Images(ImageShape, Vec<u8>),
+    /// The width, and the values.
+    Embeddings(usize, Vec<f32>),
+}
+
+/// What a sample is to show, and its own randomness.
+struct Wish {
+    split: usize,
+    class: usize,
+    group: usize,
+    rng: ChaCha8Rng,
+}
+
+impl Bias {
+    /// The numbers are part of what a seed means: never change them.
+    fn stream(&self, number: u64) -> ChaCha8Rng {
+        let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
+        rng.set_stream(number);
+        rng
+    }
+
+    /// For what both splits share.
+    fn shared_stream(&self) -> ChaCha8Rng {
+        self.stream(u64::MAX)
+    }
+
+    fn task<T>(
+        &self,
+        columns: [(&'static str, [&'static str; 2]); 2],
+        mut sample: impl FnMut(Wish) -> Vec<T>,
+        gather: impl Fn(Vec<T>) -> Samples,
+    ) -> Task {
+        let mut labels = [Vec::new(), Vec::new()];
+        let samples = [0, 1].map(|split| {
+            let mut values = Vec::new();
+            for row in 0..self.rows[split] {
+                let mut rng = self.stream(2 * row as u64 + split as u64);
+                let y = usize::from(rng.random_bool(0.5));
+                let s = y ^ usize::from(!rng.random_bool(self.agreement));
+                let [y, s] = [[y, s], [row % 2, row / 2 % 2]][split];
+                labels[split].push([y, s]);
+                values.extend(sample(Wish {
+                    split,
+                    class: y ^ usize::from(rng.random_bool(self.label_noise)),
+                    group: s,
+                    rng,
+                }));
+            }
+            gather(values)
+        });
+        Task {
+            columns,
+            labels,
+            samples,
+        }
+    }
+}
+
+fn byte(level: f32) -> u8 {
+    (255.0 * level + 0.5) as u8
+}

@@ -1,0 +1,107 @@
+//! Labelled embeddings, and the batches that are drawn from them.
+
+use std::collections::BTreeMap;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rand::RngExt;
+
+use crate::random::{Purpose, normals, stream};
+use crate::settings::Key;
+
+/// How the flow's rows are drawn.
+pub const SAMPLING: Key = Key::choice(
+    "sampling",
+    &["uniform", "balanced"],
+    "the flow's batches: as the rows come, or each class and group equally often",
+);
+
+/// A class for each row.
+#[derive(Clone, Copy)]
+pub struct Classes<'a> {
+    /// Each is below `count`.
+    pub values: &'a [usize],
+    /// The number of classes.
+    pub count: usize,
+}
+
+/// What a network is fitted to. There is at least one row.
+#[derive(Clone, Copy)]
+pub struct Examples<'a> {
+    /// A standardised embedding in each row.
+    pub inputs: ArrayView2<'a, f32>,
+    /// The label.
+    pub target: Classes<'a>,
+    /// The combination of the sensitive attributes.
+    pub groups: Classes<'a>,
+}
+
+/// The rows of one step.
+pub(super) struct Batch {
+    pub inputs: Array2<f32>,
+    rows: Vec<usize>,
+}
+
+impl Batch {
+    /// The class of each of its rows.
+    pub fn of(&self, classes: Classes) -> Vec<usize> {
+        self.rows.iter().map(|&row| classes.values[row]).collect()
+    }
+}
+
+pub(super) struct Batches<'a> {
+    inputs: ArrayView2<'a, f32>,
+    /// Each is drawn equally often, and then one of its rows.
+    strata: Vec<Vec<usize>>,
+    size: usize,
+    seed: u64,
+    /// How often the batch is repeated, and the standard deviation of the noise on each copy.
+    views: usize,
+    noise: f32,
+}
+
+impl<'a> Batches<'a> {
+    pub fn new(examples: Examples<'a>, balanced: bool, size: usize, seed: u64) -> Self {
+        let mut strata = BTreeMap::<_, Vec<usize>>::new();
+        let cells = examples.target.values.iter().zip(examples.groups.values);
+        for (row, cell) in cells.enumerate() {
+            strata
+                .entry(balanced.then_some(cell))
+                .or_default()
+                .push(row);
+        }
+        Self {
+            inputs: examples.inputs,
+            strata: strata.into_values().collect(),
+            size,
+            seed,
+            views: 1,
+            noise: 0.0,
+        }
+    }
+
+    pub fn noisy(self, views: usize, noise: f64) -> Self {
+        let noise = noise as f32;
+        Self {
+            views,
+            noise,
+            ..self
+        }
+    }
+
+    pub fn draw(&self, step: u64) -> Batch {
+        let rng = &mut stream(self.seed, Purpose::Batch, step);
+        let mut below = |count: usize| rng.random_range(0..count as u64) as usize;
+        let row = |_| {
+            let stratum = &self.strata[below(self.strata.len())];
+            stratum[below(stratum.len())]
+        };
+        let rows = Vec::from_iter((0..self.size).map(row)).repeat(self.views);
+        let mut inputs = self.inputs.select(Axis(0), &rows);
+        if self.noise > 0.0 {
+            let noise = normals(self.seed, Purpose::Variation, step);
+            let pairs = inputs.iter_mut().zip(noise);
+            pairs.for_each(|(x, noise)| *x += self.noise * noise);
+        }
+        Batch { inputs, rows }
+    }
+}

@@ -1,0 +1,75 @@
+//! A classifier that sees every class and group equally often, so that neither stands in for the
+//! other.
+
+use burn::prelude::*;
+use unbraid_kernels::Isa;
+
+use super::batches::{Batch, Batches, Classes, Examples};
+use super::fitting::{Fitting, Objective};
+use super::losses::cross_entropy;
+use super::mlp::{Mlp, NETWORK, stack};
+use crate::learner::{Learner, Pace};
+use crate::losses::Loss;
+use crate::networks::Stack;
+use crate::parameter::{Arrays, Parameter};
+use crate::random::{Purpose, stream};
+use crate::schedule::Progress;
+
+const HIDDEN: usize = 64;
+const BATCH: usize = 128;
+const STEPS: u64 = 1000;
+const LR: f64 = 2e-3;
+
+struct Classifier<'a> {
+    network: Stack,
+    classes: Classes<'a>,
+}
+
+impl Mlp {
+    /// The weights of a network that gives the logits of `classes`.
+    ///
+    /// It is a measuring tool, so its recipe is fixed and it leaves no log.
+    pub fn fit_classifier<'a>(
+        examples: Examples<'a>,
+        classes: Classes<'a>,
+        seed: u64,
+        isa: Isa,
+    ) -> Arrays {
+        let widths = [examples.inputs.ncols(), HIDDEN, classes.count];
+        let network = stack(
+            NETWORK,
+            &widths,
+            isa,
+            &mut stream(seed, Purpose::Weights, 1),
+        );
+        let batches = Batches::new(examples, true, BATCH, seed);
+        let mut fitting = Fitting::new(Classifier { network, classes }, batches, isa);
+        for step in 0..STEPS {
+            let lr_decay = 1.0 - step as f64 / STEPS as f64;
+            fitting.step(Pace {
+                progress: Progress { step, steps: STEPS },
+                lr: LR * lr_decay,
+                lr_decay,
+            });
+        }
+        let [weights, _] = fitting.save();
+        weights
+    }
+}
+
+impl Objective for Classifier<'_> {
+    fn loss(&self, inputs: Tensor<2>, batch: &Batch) -> Loss {
+        Loss {
+            total: cross_entropy(self.network.forward(inputs), &batch.of(self.classes)),
+            parts: Vec::new(),
+        }
+    }
+
+    fn parameters(&self) -> Vec<&Parameter> {
+        self.network.parameters().collect()
+    }
+
+    fn parameters_mut(&mut self) -> Vec<&mut Parameter> {
+        self.network.parameters_mut().collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! Contrastive heads on a frozen embedding. The originals train a whole image encoder.
+
+use burn::prelude::*;
+use unbraid_kernels::Isa;
+
+use super::batches::{Batch, Batches, Examples};
+use super::fitting::{Fitting, Objective};
+use super::losses::{contrastive, unit_rows};
+use super::mlp::{NETWORK, stack};
+use crate::Trainer;
+use crate::losses::Loss;
+use crate::networks::Stack;
+use crate::parameter::Parameter;
+use crate::random::{Purpose, stream};
+use crate::settings::{Key, Settings};
+
+const HIDDEN: usize = 64;
+const OUTPUTS: usize = 16;
+
+/// `τ`
+pub const TEMPERATURE: Key = Key::number(
+    "temperature",
+    0.1,
+    [1e-2, 1e2],
+    "temperature of the contrastive heads",
+);
+/// What makes SimCLR's two views.
+pub const VIEW_NOISE: Key = Key::number(
+    "view_noise",
+    0.5,
+    [0.0, 10.0],
+    "noise on each of simclr's two views, in standard deviations",
+);
+
+/// Which rows are drawn together, and which others they are set against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contrast {
+    /// Those of one class, against all (Khosla et al., 2020).
+    SupCon,
+    /// Those of one class, against other classes in the same group (Park et al., 2022).
+    Fscl,
+    /// Two noisy views of one row, against all (Chen et al., 2020).
+    SimClr,
+}
+
+struct Head<'a> {
+    network: Stack,
+    contrast: Contrast,
+    examples: Examples<'a>,
+    temperature: f64,
+}
+
+impl<'a> Fitting<'a> {
+    /// A head whose weights make an [`Mlp`](super::Mlp).
+    pub fn contrastive(
+        contrast: Contrast,
+        examples: Examples<'a>,
+        settings: &Settings,
+        isa: Isa,
+    ) -> Self {
+        let seed = settings.integer(Trainer::SEED);
+        let widths = [examples.inputs.ncols(), HIDDEN, OUTPUTS];
+        let head = Head {
+            network: stack(
+                NETWORK,
+                &widths,
+                isa,
+                &mut stream(seed, Purpose::Weights, 0),
+            ),
+            contrast,
+            examples,
+            temperature: settings.number(TEMPERATURE),
+        };
+        let size = settings.count(Trainer::BATCH_SIZE);
+        let batches = match contrast {
+            // Every head then sets as many vectors against each other.
+            Contrast::SimClr => Batches::new(examples, false, size.div_ceil(2), seed)
+                .noisy(2, settings.number(VIEW_NOISE)),
+            _ => Batches::new(examples, false, size, seed),
+        };
+        Self::new(head, batches, isa)
+    }
+}
+
+impl Objective for Head<'_> {
+    fn loss(&self, e: Tensor<2>, batch: &Batch) -> Loss {
+        let (v, tau) = (unit_rows(self.network.forward(e)), self.temperature);
+        let [y, s] = [self.examples.target, self.examples.groups].map(|column| batch.of(column));
+        let (same_class, rows) = (|i: usize, j: usize| y[i] == y[j], y.len() / 2);
+        let total = match self.contrast {
+            Contrast::SupCon => contrastive(v, tau, same_class, |_, _| true),
+            Contrast::Fscl => contrastive(v, tau, same_class, |i, j| y[i] != y[j] && s[i] == s[j]),
+            Contrast::SimClr => contrastive(v, tau, |i, j| i.abs_diff(j) == rows, |_, _| true),
+        };
+        let parts = Vec::new();
+        Loss { total, parts }
+    }
+
+    fn parameters(&self) -> Vec<&Parameter> {
+        self.network.parameters().collect()
+    }
+
+    fn parameters_mut(&mut self) -> Vec<&mut Parameter> {
+        self.network.parameters_mut().collect()
+    }
+}

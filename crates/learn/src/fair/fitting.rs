@@ -1,0 +1,84 @@
+//! One network on its batches, under Adam.
+
+use burn::prelude::*;
+use unbraid_kernels::Isa;
+
+use super::batches::{Batch, Batches};
+use crate::adam::{Adam, Recipe};
+use crate::learner::{Learner, Pace};
+use crate::losses::Loss;
+use crate::methods::Terms;
+use crate::ops::{device, from_array};
+use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
+use crate::schedule::Progress;
+
+/// A network and its loss.
+pub(super) trait Objective: Send + Sync {
+    /// `inputs` are those of `batch`.
+    fn loss(&self, inputs: Tensor<2>, batch: &Batch) -> Loss;
+
+    fn parameters(&self) -> Vec<&Parameter>;
+
+    fn parameters_mut(&mut self) -> Vec<&mut Parameter>;
+
+    /// What is stored with the parameters, and never learned.
+    fn constants(&self) -> Vec<&Parameter> {
+        Vec::new()
+    }
+}
+
+/// A network of `unbraid fair`, ready for a [`Trainer`](crate::Trainer).
+pub struct Fitting<'a> {
+    objective: Box<dyn Objective + 'a>,
+    batches: Batches<'a>,
+    adam: Adam,
+}
+
+impl<'a> Fitting<'a> {
+    pub(super) fn new(objective: impl Objective + 'a, batches: Batches<'a>, isa: Isa) -> Self {
+        Self {
+            adam: Adam::new(isa, Recipe::ADAM, objective.parameters().into_iter()),
+            objective: Box::new(objective),
+            batches,
+        }
+    }
+
+    fn evaluate(&self, progress: Progress, device: &Device) -> (Terms, Tensor<1>) {
+        let batch = self.batches.draw(progress.step);
+        let inputs = from_array(batch.inputs.view(), device);
+        let loss = self.objective.loss(inputs, &batch);
+        let mut terms = loss.terms();
+        terms.push(("loss", loss.total.clone().into_scalar()));
+        (terms, loss.total)
+    }
+}
+
+impl Learner for Fitting<'_> {
+    fn step(&mut self, Pace { progress, lr, .. }: Pace) -> Terms {
+        let (terms, total) = self.evaluate(progress, &device().autodiff());
+        let parameters = self.objective.parameters_mut().into_iter();
+        self.adam
+            .update(parameters, &mut total.backward(), lr, progress);
+        terms
+    }
+
+    fn loss(&self, pace: Pace) -> Terms {
+        self.evaluate(pace.progress, &device()).0
+    }
+
+    fn save(&self) -> [Arrays; 2] {
+        let parameters = || self.objective.parameters().into_iter();
+        [
+            snapshot(parameters().chain(self.objective.constants())),
+            self.adam.save(parameters()),
+        ]
+    }
+
+    /// The constants follow from the seed.
+    fn load(&mut self, weights: &Arrays, state: &Arrays) -> Result<(), MismatchedArray> {
+        let mut parameters = self.objective.parameters_mut().into_iter();
+        parameters.try_for_each(|parameter| parameter.load(weights))?;
+        self.adam
+            .load(self.objective.parameters().into_iter(), state)
+    }
+}

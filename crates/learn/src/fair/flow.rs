@@ -1,0 +1,220 @@
+//! The invertible network, in the manner of Glow.
+//!
+//! A block shifts and scales each coordinate, mixes them by `(I + U)(I + L)Q`, and then changes
+//! the second half by an affine map that the first half chooses. Rows are multiplied from the left.
+
+use burn::prelude::*;
+use nalgebra::DMatrix;
+use ndarray::{Array2, ArrayView2, aview1, s};
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
+use unbraid_kernels::{Activation, Buffer, DenseShape, Isa, Layer, Linear};
+
+use super::mlp::{stack, stored_stack};
+use crate::networks::Stack;
+use crate::ops::{self, device, from_array, to_array};
+use crate::parameter::{Arrays, MismatchedArray, Parameter};
+
+/// `f`, from at least two coordinates to as many.
+pub struct Flow {
+    blocks: Vec<Block>,
+    /// Ones above the diagonal, and ones below it.
+    masks: [Parameter; 2],
+    width: usize,
+    isa: Isa,
+}
+
+struct Block {
+    shift: Parameter,
+    log_scale: Parameter,
+    /// `U` above the diagonal and `L` below it.
+    triangles: Parameter,
+    /// `Q`, which is orthogonal and fixed.
+    rotation: Parameter,
+    /// From the first half to the log-scales and then the shifts of the second.
+    coupling: Stack,
+}
+
+impl Flow {
+    /// At the start it only rotates.
+    pub(super) fn new([width, hidden, blocks]: [usize; 3], isa: Isa, rng: &mut impl Rng) -> Self {
+        let block = |index| {
+            let widths = [width / 2, hidden, hidden, 2 * width.div_ceil(2)];
+            let mut coupling = stack(&format!("flow.{index}.coupling"), &widths, isa, rng);
+            coupling.parameters_mut().skip(4).for_each(Parameter::clear);
+            let mut block = Block::around(index, width, coupling);
+            let normal = |_, _| rng.sample::<f64, _>(StandardNormal);
+            let q = DMatrix::from_fn(width, width, normal).qr().q();
+            block.rotation.set(square(width, |i, j| q[(i, j)] as f32));
+            block
+        };
+        Self::of((0..blocks).map(block).collect(), width, isa)
+    }
+
+    /// From the weights of [`Fitting::fair_latent`](super::Fitting::fair_latent).
+    pub fn load(arrays: &Arrays, isa: Isa) -> Result<Self, MismatchedArray> {
+        let rotation = |index: usize| format!("flow.{index}.rotation");
+        let width = match arrays.get(&rotation(0)).map(|array| &array.shape[..]) {
+            Some(&[rows @ (2..), columns]) if rows == columns => rows,
+            _ => return Err(MismatchedArray::named(&rotation(0))),
+        };
+        let block = |index| {
+            let name = format!("flow.{index}.coupling");
+            let (coupling, widths) = stored_stack(&name, arrays, isa)?;
+            if [widths[0], widths[widths.len() - 1]] != [width / 2, 2 * width.div_ceil(2)] {
+                return Err(MismatchedArray::named(&name));
+            }
+            let mut block = Block::around(index, width, coupling);
+            block.rotation.load(arrays)?;
+            (block.parameters_mut()).try_for_each(|parameter| parameter.load(arrays))?;
+            Ok(block)
+        };
+        let stored = (0..).take_while(|&index| arrays.contains_key(&rotation(index)));
+        let blocks = stored.map(block).collect::<Result<_, _>>()?;
+        Ok(Self::of(blocks, width, isa))
+    }
+
+    fn of(blocks: Vec<Block>, width: usize, isa: Isa) -> Self {
+        let mask = |holds: fn(&usize, &usize) -> bool| {
+            let values = square(width, |i, j| holds(&i, &j).into());
+            Parameter::new(String::new(), vec![width, width], values)
+        };
+        Self {
+            blocks,
+            masks: [usize::lt, usize::gt].map(mask),
+            width,
+            isa,
+        }
+    }
+
+    /// The number of coordinates.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// `f(e)`, and the mean of `ln|det ∂f/∂e|`.
+    pub(super) fn forward(&self, mut x: Tensor<2>) -> (Tensor<2>, Tensor<1>) {
+        let ([n, d], tracked, device) = (x.dims(), x.is_autodiff(), x.device());
+        let (first, second) = (d / 2, d.div_ceil(2));
+        let mut log_determinant = Tensor::zeros([1], &device);
+        for block in &self.blocks {
+            let log_scale = block.log_scale.tensor(tracked);
+            let shift = block.shift.tensor(tracked).reshape([1, d]);
+            x = (x + shift) * log_scale.clone().exp().reshape([1, d]);
+            for mask in &self.masks {
+                let triangle = block.triangles.tensor(tracked) * mask.constant(&device);
+                x = x.clone() + self.times(x, triangle);
+            }
+            x = self.times(x, block.rotation.constant(&device));
+
+            let (a, c) = (x.clone().narrow(1, 0, first), x.narrow(1, first, second));
+            let chosen = block.coupling.forward(a.clone());
+            let r = chosen.clone().narrow(1, 0, second).tanh();
+            let t = chosen.narrow(1, second, second);
+            x = Tensor::cat(vec![a, c * r.clone().exp() + t], 1);
+            log_determinant = log_determinant + log_scale.sum() + r.sum() / n as f64;
+        }
+        (x, log_determinant)
+    }
+
+    fn times(&self, x: Tensor<2>, matrix: Tensor<1>) -> Tensor<2> {
+        let [batch, d] = x.dims();
+        let layer = Layer {
+            linear: Linear::Dense(DenseShape {
+                batch,
+                inputs: d,
+                outputs: d,
+            }),
+            activation: Activation::Identity,
+            isa: self.isa,
+        };
+        let bias = Tensor::zeros([d], &x.device());
+        ops::layer(layer, x, matrix, bias)
+    }
+
+    /// `f(e)` for at least one row.
+    pub fn apply(&self, rows: ArrayView2<f32>) -> Array2<f32> {
+        to_array(self.forward(from_array(rows, &device())).0)
+    }
+
+    /// `f⁻¹(z)` for at least one row. It works in `f64`, so that it adds no error of its own.
+    pub fn invert(&self, z: ArrayView2<f32>) -> Array2<f32> {
+        let (first, second) = (self.width / 2, self.width.div_ceil(2));
+        let mut x = z.mapv(f64::from);
+        for block in self.blocks.iter().rev() {
+            let a = x.slice(s![.., ..first]).mapv(|value| value as f32);
+            let chosen = block.coupling.forward(from_array(a.view(), &device()));
+            let chosen = to_array(chosen).mapv(f64::from);
+            let r = chosen.slice(s![.., ..second]).mapv(f64::tanh);
+            let c = (&x.slice(s![.., first..]) - &chosen.slice(s![.., second..])) / r.exp();
+            x.slice_mut(s![.., first..]).assign(&c);
+
+            let vector = |parameter: &Parameter| aview1(parameter.values()).mapv(f64::from);
+            x = x.dot(&block.unmixing()) / vector(&block.log_scale).exp() - vector(&block.shift);
+        }
+        x.mapv(|value| value as f32)
+    }
+
+    pub(super) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.blocks.iter().flat_map(|block| {
+            let own = [&block.shift, &block.log_scale, &block.triangles];
+            own.into_iter().chain(block.coupling.parameters())
+        })
+    }
+
+    pub(super) fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        self.blocks.iter_mut().flat_map(Block::parameters_mut)
+    }
+
+    pub(super) fn rotations(&self) -> impl Iterator<Item = &Parameter> {
+        self.blocks.iter().map(|block| &block.rotation)
+    }
+}
+
+impl Block {
+    /// With zeros in all else.
+    fn around(index: usize, width: usize, coupling: Stack) -> Self {
+        let zeros = |name: &str, shape: Vec<usize>| {
+            let values = Buffer::zeros(shape.iter().product());
+            Parameter::new(format!("flow.{index}.{name}"), shape, values)
+        };
+        Self {
+            shift: zeros("shift", vec![width]),
+            log_scale: zeros("log_scale", vec![width]),
+            triangles: zeros("triangles", vec![width, width]),
+            rotation: zeros("rotation", vec![width, width]),
+            coupling,
+        }
+    }
+
+    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        let own = [&mut self.shift, &mut self.log_scale, &mut self.triangles];
+        own.into_iter().chain(self.coupling.parameters_mut())
+    }
+
+    /// `Qᵀ(I + L)⁻¹(I + U)⁻¹`, whose transpose two triangular solves give.
+    fn unmixing(&self) -> Array2<f64> {
+        let d = self.shift.values().len();
+        let at = |matrix: &Parameter, i: usize, j: usize| f64::from(matrix.values()[i * d + j]);
+        let turned = |i, j| {
+            if i == j {
+                1.0
+            } else {
+                at(&self.triangles, j, i)
+            }
+        };
+        let turned = DMatrix::from_fn(d, d, turned);
+        let mut solution = DMatrix::from_fn(d, d, |i, j| at(&self.rotation, i, j));
+        turned.solve_upper_triangular_unchecked_mut(&mut solution);
+        turned.solve_lower_triangular_unchecked_mut(&mut solution);
+        Array2::from_shape_fn((d, d), |(i, j)| solution[(j, i)])
+    }
+}
+
+fn square(side: usize, value: impl Fn(usize, usize) -> f32) -> Buffer {
+    let mut values = Buffer::scratch(side * side);
+    for (at, slot) in values.iter_mut().enumerate() {
+        *slot = value(at / side, at % side);
+    }
+    values
+}

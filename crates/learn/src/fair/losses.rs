@@ -1,0 +1,121 @@
+//! The losses of the fair latent space (Joo et al., 2025) and of the contrastive heads, for a batch
+//! `z` with a sample in each row.
+
+use burn::prelude::*;
+use burn::tensor::activation::log_softmax;
+use ndarray::Array2;
+
+const EPSILON: f64 = 1e-4;
+
+/// `C`, with the divisor `n − 1`.
+pub(super) fn covariance(z: Tensor<2>) -> Tensor<2> {
+    let n = z.dims()[0];
+    let centred = z.clone() - z.mean_dim(0);
+    centred.clone().transpose().matmul(centred) / (n - 1) as f64
+}
+
+/// `L_dg = (1/k) Σ_{i≠j} C_ij²`
+pub(super) fn off_diagonal(c: Tensor<2>) -> Tensor<1> {
+    let k = c.dims()[0];
+    let others = table(&c, [k, k], |(i, j)| f64::from(i != j));
+    (c.square() * others).sum() / k as f64
+}
+
+/// `L_eq = (1/k) Σ_j max(0, 1 − √(C_jj + ε))`
+pub(super) fn low_variance(c: Tensor<2>) -> Tensor<1> {
+    let identity = table(&c, c.dims(), |(i, j)| f64::from(i == j));
+    let variances = (c * identity).sum_dim(0);
+    (-(variances + EPSILON).sqrt() + 1.0).clamp_min(0.0).mean()
+}
+
+/// `L_di = mean_N K − mean_P K`, with `K = ln((‖a − b‖² + 1) / (‖a − b‖² + ε))`.
+///
+/// `P` has the pairs that share `kept` alone, and `N` those that share `removed` alone.
+pub(super) fn distance(z: Tensor<2>, kept: &[usize], removed: &[usize]) -> Tensor<1> {
+    let n = kept.len();
+    let side = |i: usize, j: usize| match (kept[i] == kept[j], removed[i] == removed[j]) {
+        (true, false) => 0,
+        (false, true) => 1,
+        _ => 2,
+    };
+    let mut pairs = [0.0; 3];
+    (0..n).for_each(|i| (0..n).for_each(|j| pairs[side(i, j)] += 1.0));
+    let shares = [-1.0 / pairs[0], 1.0 / pairs[1], 0.0];
+    let weights = table(&z, [n, n], |(i, j)| shares[side(i, j)]);
+
+    let norms = z.clone().square().sum_dim(1);
+    let products = (z.clone() * 2.0).matmul(z.transpose());
+    let squared = (norms.clone() + norms.transpose() - products).clamp_min(0.0);
+    let similarity = ((squared.clone() + 1.0) / (squared + EPSILON)).log();
+    (similarity * weights).sum()
+}
+
+/// `z / ‖z‖`
+pub(super) fn unit_rows(z: Tensor<2>) -> Tensor<2> {
+    z.clone() / (z.square().sum_dim(1) + 1e-12).sqrt()
+}
+
+/// `√k · z / ‖z‖`, whose norms are equal, as the paper's theorem assumes.
+pub(super) fn on_sphere(z: Tensor<2>) -> Tensor<2> {
+    let k = z.dims()[1];
+    unit_rows(z) * (k as f64).sqrt()
+}
+
+/// `L_g = mean(½‖z‖² − ln|det ∂f/∂e|) / d`, given the mean log-determinant.
+///
+/// The paper prints the opposite sign on the norm, under which it grows without bound.
+pub(super) fn gaussian(z: Tensor<2>, log_determinant: Tensor<1>) -> Tensor<1> {
+    let d = z.dims()[1];
+    z.square().mean() / 2.0 - log_determinant / d as f64
+}
+
+/// The mean cross-entropy.
+pub(super) fn cross_entropy(logits: Tensor<2>, classes: &[usize]) -> Tensor<1> {
+    let chosen = table(&logits, logits.dims(), |(i, c)| f64::from(classes[i] == c));
+    -(log_softmax(logits, 1) * chosen).sum() / classes.len() as f64
+}
+
+/// The mean over anchors `i` of `ln Σ_{a∈A(i)} exp(v_i·v_a/τ) − mean_{p∈P(i)} v_i·v_p/τ`.
+///
+/// No row is in its own sets, and an anchor with an empty set is skipped.
+pub(super) fn contrastive(
+    v: Tensor<2>,
+    temperature: f64,
+    is_positive: impl Fn(usize, usize) -> bool,
+    is_rival: impl Fn(usize, usize) -> bool,
+) -> Tensor<1> {
+    /// Leaves nothing of a similarity after `exp`.
+    const EXCLUDED: f64 = -1e4;
+    let n = v.dims()[0];
+    let others = |i: usize| (0..n).filter(move |&j| j != i);
+    let positives = |i| others(i).filter(|&j| is_positive(i, j)).count();
+    let positives = Vec::from_iter((0..n).map(positives));
+    let is_anchor = |i: usize| positives[i] > 0 && others(i).any(|j| is_rival(i, j));
+    let anchors = Vec::from_iter((0..n).map(is_anchor));
+    let share = 1.0 / anchors.iter().filter(|&&anchor| anchor).count().max(1) as f64;
+
+    let rivals = table(&v, [n, n], |(i, j)| match j != i && is_rival(i, j) {
+        true => 0.0,
+        false => EXCLUDED,
+    });
+    let pull = table(&v, [n, n], |(i, j)| {
+        match anchors[i] && j != i && is_positive(i, j) {
+            true => share / positives[i] as f64,
+            false => 0.0,
+        }
+    });
+    let push = table(&v, [n, 1], |(i, _)| share * f64::from(anchors[i]));
+
+    let similarity = (v.clone() / temperature).matmul(v.transpose());
+    let among_rivals = similarity.clone() + rivals;
+    let top = among_rivals.clone().detach().max_dim(1);
+    let log_sum = (among_rivals - top.clone()).exp().sum_dim(1).log() + top;
+    (log_sum * push).sum() - (similarity * pull).sum()
+}
+
+/// Constants on the device and in the precision of `like`.
+fn table(like: &Tensor<2>, shape: [usize; 2], value: impl Fn((usize, usize)) -> f64) -> Tensor<2> {
+    let (values, _) = Array2::from_shape_fn(shape, value).into_raw_vec_and_offset();
+    let data = TensorData::new(values, shape);
+    Tensor::from_data(data, (&like.device(), like.dtype()))
+}

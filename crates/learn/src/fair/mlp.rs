@@ -1,0 +1,77 @@
+//! Small dense networks, made for training or from their stored weights.
+
+use ndarray::{Array2, ArrayView2};
+use rand::Rng;
+use unbraid_kernels::{Activation, Isa};
+
+use crate::networks::{Init, Stack, Style, dense};
+use crate::ops::{device, from_array, to_array};
+use crate::parameter::{Arrays, MismatchedArray};
+use crate::random::{Purpose, stream};
+
+/// The name of a network that is stored alone.
+pub(super) const NETWORK: &str = "network";
+
+/// Dense layers through these `widths`, with ReLU between them.
+pub(super) fn stack(name: &str, widths: &[usize], isa: Isa, rng: &mut impl Rng) -> Stack {
+    let layers = Vec::from_iter(widths.windows(2).map(|pair| dense(pair[0], pair[1])));
+    let style = Style {
+        init: Init::Glorot,
+        between: Activation::Relu,
+        isa,
+    };
+    Stack::new(name, &layers, style, rng)
+}
+
+/// The [`stack`] that `arrays` holds under `name`, and its widths.
+pub(super) fn stored_stack(
+    name: &str,
+    arrays: &Arrays,
+    isa: Isa,
+) -> Result<(Stack, Vec<usize>), MismatchedArray> {
+    let weight = |layer: usize| format!("{name}.{layer}.weight");
+    let mut widths = Vec::new();
+    for (layer, array) in (0..).map_while(|layer| Some((layer, arrays.get(&weight(layer))?))) {
+        match (&array.shape[..], widths.last()) {
+            (&[from @ (1..), to @ (1..)], None) => widths.extend([from, to]),
+            (&[from, to @ (1..)], Some(&last)) if from == last => widths.push(to),
+            _ => return Err(MismatchedArray::named(&weight(layer))),
+        }
+    }
+    if widths.is_empty() {
+        return Err(MismatchedArray::named(&weight(0)));
+    }
+    let mut stack = stack(name, &widths, isa, &mut stream(0, Purpose::Weights, 0));
+    (stack.parameters_mut()).try_for_each(|parameter| parameter.load(arrays))?;
+    Ok((stack, widths))
+}
+
+/// A trained contrastive head or classifier.
+pub struct Mlp {
+    stack: Stack,
+    widths: Vec<usize>,
+}
+
+impl Mlp {
+    /// From the weights of its [`Fitting`](super::Fitting).
+    pub fn load(arrays: &Arrays, isa: Isa) -> Result<Self, MismatchedArray> {
+        let (stack, widths) = stored_stack(NETWORK, arrays, isa)?;
+        Ok(Self { stack, widths })
+    }
+
+    /// The values that it takes, and those that it gives.
+    pub fn shape(&self) -> [usize; 2] {
+        [self.widths[0], self.widths[self.widths.len() - 1]]
+    }
+
+    /// The outputs for at least one row.
+    pub fn forward(&self, rows: ArrayView2<f32>) -> Array2<f32> {
+        to_array(self.stack.forward(from_array(rows, &device())))
+    }
+
+    /// Those outputs at unit length, which are a contrastive head's representation.
+    pub fn directions(&self, rows: ArrayView2<f32>) -> Array2<f32> {
+        let outputs = self.stack.forward(from_array(rows, &device()));
+        to_array(super::losses::unit_rows(outputs))
+    }
+}

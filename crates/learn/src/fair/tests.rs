@@ -1,0 +1,211 @@
+//! The losses against PyTorch (`metrics/tests/golden/fairness.json`), and the flow against itself.
+
+use burn::prelude::*;
+use burn::tensor::DType;
+use nalgebra::DMatrix;
+use ndarray::Array2;
+use rand::RngExt;
+use serde_json::Value;
+use toml::{Table, toml};
+use unbraid_kernels::Isa;
+
+use super::losses::{contrastive, covariance, distance, low_variance, off_diagonal, on_sphere};
+use super::*;
+use crate::learner::{Learner, Pace};
+use crate::ops::{device, from_array};
+use crate::random::{Purpose, normals, stream};
+use crate::schedule::Progress;
+use crate::settings::Settings;
+use crate::{Arrays, TRAINER_KEYS};
+
+fn read<T: serde::de::DeserializeOwned>(value: &Value) -> T {
+    serde_json::from_value(value.clone()).unwrap()
+}
+
+fn leaf(values: Vec<f64>, shape: [usize; 2]) -> Tensor<2> {
+    let data = TensorData::new(values, shape);
+    Tensor::from_data(data, (&device().autodiff(), DType::F64)).require_grad()
+}
+
+#[track_caller]
+fn assert_close<const D: usize>(found: Tensor<D>, expected: &[f64], what: &str) {
+    let found: Vec<f64> = found.try_into_vec_as().unwrap();
+    assert_eq!(found.len(), expected.len());
+    let close = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-9;
+    assert!(found.iter().zip(expected).all(close), "{what}: {found:?}");
+}
+
+#[test]
+fn the_losses_and_their_gradients_match_pytorch() {
+    let golden = include_str!("../../../metrics/tests/golden/fairness.json");
+    let golden: Value = serde_json::from_str(golden).unwrap();
+    for (name, case) in golden["losses"].as_object().unwrap() {
+        let [y, s]: [Vec<usize>; 2] = ["y", "s"].map(|key| read(&case[key]));
+        let z = || leaf(read(&case["z"]["data"]), read(&case["z"]["shape"]));
+        let expected = &case["expected"];
+        assert_close(
+            covariance(z()),
+            &read::<Vec<f64>>(&expected["covariance"]["data"]),
+            name,
+        );
+        let check = |key: &str, loss: &dyn Fn(Tensor<2>) -> Tensor<1>| {
+            let (z, expected, what) = (z(), &expected[key], format!("{key} of {name}"));
+            let value = loss(z.clone());
+            assert_close(value.clone(), &[read(&expected["value"])], &what);
+            let gradient = z.grad(&value.backward()).unwrap();
+            assert_close(
+                gradient,
+                &read::<Vec<f64>>(&expected["grad_z"]["data"]),
+                &what,
+            );
+        };
+        check("l_dg", &|z| off_diagonal(covariance(z)));
+        check("l_eq", &|z| low_variance(covariance(z)));
+        check("l_di", &|z| distance(z, &y, &s));
+        check("l_di_roles_swapped", &|z| distance(z, &s, &y));
+        check("l_di_normalised", &|z| distance(on_sphere(z), &y, &s));
+    }
+}
+
+#[test]
+fn the_contrastive_loss_is_its_formula_and_skips_anchors_with_an_empty_set() {
+    let angles = [0.0_f64, 0.4, 1.5, 2.0, 3.0];
+    // Row 4 has no other of its class, and row 1 no rival in its group.
+    let (y, s) = ([0, 0, 1, 1, 2], [0, 1, 0, 0, 0]);
+    let v = angles.iter().flat_map(|angle| [angle.cos(), angle.sin()]);
+    let is_rival = |i: usize, j: usize| y[i] != y[j] && s[i] == s[j];
+    let found = contrastive(
+        leaf(v.collect(), [5, 2]),
+        0.1,
+        |i, j| y[i] == y[j],
+        is_rival,
+    );
+    let t = |i: usize, j: usize| (angles[i] - angles[j]).cos() / 0.1;
+    let anchor = |i, positive, rivals: [usize; 3], count| {
+        let sum: f64 = rivals[..count].iter().map(|&a| t(i, a).exp()).sum();
+        sum.ln() - t(i, positive)
+    };
+    let sum = anchor(0, 1, [2, 3, 4], 3) + anchor(2, 3, [0, 4, 0], 2) + anchor(3, 2, [0, 4, 0], 2);
+    assert_close(found, &[sum / 3.0], "fscl");
+}
+
+struct Data {
+    inputs: Array2<f32>,
+    columns: [Vec<usize>; 2],
+}
+
+impl Data {
+    fn new(width: usize) -> Self {
+        let values = normals(3, Purpose::Noise, 0).take(40 * width).collect();
+        Self {
+            inputs: Array2::from_shape_vec((40, width), values).unwrap(),
+            columns: [2, 3].map(|count| (0..40).map(|row| row % count).collect()),
+        }
+    }
+
+    fn examples(&self) -> Examples<'_> {
+        let [target, groups] = [0, 1].map(|k| Classes {
+            values: &self.columns[k],
+            count: k + 2,
+        });
+        Examples {
+            inputs: self.inputs.view(),
+            target,
+            groups,
+        }
+    }
+
+    fn fair_latent(&self, given: Table) -> Fitting<'_> {
+        let examples = self.examples();
+        let fitting = Fitting::fair_latent(examples, &[examples.groups], &settings(given), isa());
+        livelier(fitting)
+    }
+}
+
+fn isa() -> Isa {
+    Isa::all()[0]
+}
+
+fn settings(mut given: Table) -> Settings {
+    given.extend(toml! { blocks = 2 hidden = 8 label_dims = 2 sensitive_dims = 2 batch_size = 12 });
+    let keys = [TRAINER_KEYS, LATENT_KEYS, &[TEMPERATURE, VIEW_NOISE]].concat();
+    Settings::new(&keys, &given).unwrap()
+}
+
+/// A new flow only rotates, which would test little.
+fn livelier(mut fitting: Fitting) -> Fitting {
+    let ([mut weights, state], mut rng) = (fitting.save(), stream(2, Purpose::Weights, 0));
+    for value in weights.values_mut().flat_map(|array| &mut array.values) {
+        *value += rng.random_range(-0.2..0.2);
+    }
+    fitting.load(&weights, &state).unwrap();
+    fitting
+}
+
+#[test]
+fn the_inverse_returns_the_input_at_even_and_odd_widths() {
+    for width in [4, 7, 33] {
+        let data = Data::new(width);
+        let flow = Flow::load(&data.fair_latent(Table::new()).save()[0], isa()).unwrap();
+        let z = flow.apply(data.inputs.view());
+        assert!((&z - &data.inputs).abs().mean().unwrap() > 0.5);
+        let errors = flow.invert(z.view()) - &data.inputs;
+        assert!(errors.iter().all(|error| error.abs() < 1e-4), "{width}");
+    }
+}
+
+#[test]
+fn the_log_determinant_is_that_of_the_jacobian() {
+    const NUDGE: f32 = 1e-3;
+    let data = Data::new(5);
+    let flow = Flow::load(&data.fair_latent(Table::new()).save()[0], isa()).unwrap();
+    let e = data.inputs.slice(ndarray::s![..1, ..]);
+    let moved = |sign: f32| flow.apply((Array2::eye(5) * sign * NUDGE + e).view());
+    let jacobian = (moved(1.0) - moved(-1.0)) / (2.0 * NUDGE);
+    let determinant = DMatrix::from_fn(5, 5, |i, j| f64::from(jacobian[(i, j)])).determinant();
+    let found: f64 = flow.forward(from_array(e, &device())).1.into_scalar();
+    assert!(found.abs() > 0.05);
+    assert!((found - determinant.abs().ln()).abs() < 5e-3, "{found}");
+}
+
+/// Along the gradient of each array, the loss falls as fast as that gradient says.
+fn check_gradients(mut fitting: Fitting) {
+    let pace = Pace {
+        progress: Progress { step: 0, steps: 1 },
+        lr: 0.0,
+        lr_decay: 1.0,
+    };
+    fitting.step(pace);
+    let [weights, state] = fitting.save();
+    let moments = state
+        .iter()
+        .filter_map(|(name, array)| Some((name.strip_prefix("adam.first.")?, &array.values)));
+    for (name, moment) in moments {
+        let norm = 10.0 * moment.iter().map(|m| m * m).sum::<f32>().sqrt();
+        assert!(norm > 0.0, "{name} gets no gradient");
+        let mut loss = |distance: f32| {
+            let mut moved: Arrays = weights.clone();
+            let values = moved.get_mut(name).unwrap().values.iter_mut().zip(moment);
+            values.for_each(|(value, m)| *value += distance * 10.0 * m / norm);
+            fitting.load(&moved, &state).unwrap();
+            fitting.loss(pace).last().unwrap().1
+        };
+        let slope = ((loss(1e-3) - loss(-1e-3)) / 2e-3) as f32;
+        assert!(
+            (slope - norm).abs() < 0.03 * norm + 5e-3,
+            "{name}: {slope} {norm}"
+        );
+    }
+}
+
+#[test]
+fn every_network_moves_down_the_loss_that_it_reports() {
+    let data = Data::new(5);
+    check_gradients(data.fair_latent(Table::new()));
+    check_gradients(data.fair_latent(toml! { distance = "normalised" sampling = "balanced" }));
+    for contrast in [Contrast::SupCon, Contrast::Fscl, Contrast::SimClr] {
+        let fitting =
+            Fitting::contrastive(contrast, data.examples(), &settings(Table::new()), isa());
+        check_gradients(livelier(fitting));
+    }
+}

@@ -1,0 +1,69 @@
+//! What the trainer drives: something that has its data, and takes one step at a time.
+
+use crate::feed::Feed;
+use crate::methods::{Method, Step, Terms};
+use crate::parameter::{Arrays, MismatchedArray};
+use crate::schedule::Progress;
+
+/// Where training stands at a step.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// The steps before this one, and those of the whole run.
+    pub progress: Progress,
+    /// The learning rate.
+    pub lr: f64,
+    /// The factor, from 1 down to 0, by which that rate has decayed.
+    pub lr_decay: f64,
+}
+
+/// Networks, their optimisers and their batches. A batch follows from the step alone.
+pub trait Learner {
+    /// Updates the weights once. Returns the loss before the update.
+    fn step(&mut self, pace: Pace) -> Terms;
+
+    /// What [`Learner::step`] would return, with no update.
+    fn loss(&self, pace: Pace) -> Terms;
+
+    /// The weights, and what further training needs besides.
+    fn save(&self) -> [Arrays; 2];
+
+    /// Takes back what [`Learner::save`] gave.
+    fn load(&mut self, weights: &Arrays, state: &Arrays) -> Result<(), MismatchedArray>;
+}
+
+/// A method with the feed of its data set.
+pub struct Fed<'a> {
+    pub(crate) method: Box<dyn Method>,
+    pub(crate) feed: Feed<'a>,
+}
+
+impl Fed<'_> {
+    fn batch(&self, pace: Pace) -> Step {
+        Step {
+            progress: pace.progress,
+            lr: pace.lr,
+            lr_decay: pace.lr_decay,
+            samples: self.feed.samples(pace.progress.step),
+            labelled: self.feed.labelled(pace.progress.step),
+        }
+    }
+}
+
+impl Learner for Fed<'_> {
+    fn step(&mut self, pace: Pace) -> Terms {
+        self.method.step(&self.batch(pace))
+    }
+
+    fn loss(&self, pace: Pace) -> Terms {
+        self.method.loss(&self.batch(pace))
+    }
+
+    fn save(&self) -> [Arrays; 2] {
+        [self.method.weights(), self.method.state()]
+    }
+
+    fn load(&mut self, weights: &Arrays, state: &Arrays) -> Result<(), MismatchedArray> {
+        self.method.load_weights(weights)?;
+        self.method.load_state(state)
+    }
+}

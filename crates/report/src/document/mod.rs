@@ -1,0 +1,9 @@
+//! Results in sections: their tables as text, Markdown or LaTeX, and with figures as a page.
+
+mod page;
+mod record;
+mod text;
+
+pub use page::document_page;
+pub use record::{Align, Document, Dot, Figure, Scatter, Section, Series, Strip, TextTable};
+pub use text::{Markup, document_text};

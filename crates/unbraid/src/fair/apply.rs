@@ -1,0 +1,159 @@
+//! Fair representations and predictions for new rows, whose attributes need not be known.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use ndarray::{Array2, Axis};
+use unbraid_data::npy::{text_to_npy, to_npy, to_npz};
+use unbraid_metrics::fairness::Probe;
+
+use super::model::Representation;
+use super::{Input, Model};
+use crate::{Context, Error, Matrix, Result, csv, files};
+
+/// Which method [`Model::apply`] uses.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ApplyOptions {
+    /// One of [`Model::methods`], or `best`; by default the first, which is `fair-latent`.
+    pub method: Option<String>,
+    /// Whether `fair-latent` gives all of `z`, attribute included, in place of the label's part.
+    pub whole: bool,
+}
+
+/// A method's results, a row for each row of the input.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Applied {
+    /// The method.
+    pub method: &'static str,
+    /// What its classifier sees. LEACE's are in the input's own units, and `probe` and
+    /// `reweighting` leave the input as it is.
+    pub embeddings: Matrix,
+    /// The probability of each of [`Model::classes`].
+    pub probabilities: Matrix,
+    /// The likeliest class.
+    pub predicted: Vec<String>,
+    /// What the source calls each row.
+    pub ids: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Format {
+    Csv,
+    Npz,
+    Npy,
+}
+
+pub(super) const FORMATS: [(&str, Format); 3] = [
+    ("csv", Format::Csv),
+    ("npz", Format::Npz),
+    ("npy", Format::Npy),
+];
+
+impl Model {
+    /// Transforms and classifies every row of `input`.
+    pub fn apply(
+        &self,
+        input: &Input,
+        options: &ApplyOptions,
+        context: &Context,
+    ) -> Result<Applied> {
+        let first = self.methods().first().copied().unwrap_or_default();
+        let (method, fitted) = self.method(options.method.as_deref().unwrap_or(first))?;
+        if options.whole && fitted.latent().is_none() {
+            let message = format!("--whole is for fair-latent, not {}", method.name);
+            return Err(Error::Setting(message));
+        }
+        if options.method.is_none() && method.name != self.winner() {
+            context.monitor.note(&format!(
+                "this is {}; {} did better on the validation rows, and --method best takes that",
+                method.name,
+                self.winner()
+            ));
+        }
+        context.install(|| {
+            let (rows, ids) = self.read(input, context)?;
+            let seen = fitted.representation.of(rows.view());
+            let logits = fitted.classifier.logits(seen.view());
+            let embeddings = match &fitted.representation {
+                Representation::Latent(latent) if options.whole => latent.forward(rows.view()),
+                Representation::Latent(_) | Representation::Head(_) => seen.into_owned(),
+                _ => self.standard.undo(seen.into_owned()),
+            };
+            let classes = Probe::choose(logits.view()).into_iter();
+            Ok(Applied {
+                method: method.name,
+                embeddings: Matrix::from_array(embeddings),
+                predicted: classes.map(|class| self.classes()[class].clone()).collect(),
+                probabilities: Matrix::from_array(softmax(logits)),
+                ids,
+            })
+        })
+    }
+
+    /// Like [`Self::apply`], and writes the result to `out`.
+    ///
+    /// A `.csv` has the ids, `predicted`, a `p(CLASS)` for each class, and the embedding as `z0`, `z1`
+    /// and so on. A `.npz` has `embeddings`, `predicted`, `probabilities`, `classes` and `ids`, and a
+    /// `.npy` the embeddings.
+    pub fn apply_to(
+        &self,
+        input: &Input,
+        out: impl AsRef<Path>,
+        options: &ApplyOptions,
+        context: &Context,
+    ) -> Result<Applied> {
+        let out = out.as_ref();
+        let format = files::format_of(out, &FORMATS)?;
+        self.protect(input, out)?;
+        let applied = self.apply(input, options, context)?;
+        files::write_with(out, |file| applied.write(format, self.classes(), file))?;
+        Ok(applied)
+    }
+}
+
+fn softmax(mut logits: Array2<f32>) -> Array2<f32> {
+    for mut row in logits.axis_iter_mut(Axis(0)) {
+        let top = row.fold(f32::MIN, |top, &logit| top.max(logit));
+        row.mapv_inplace(|logit| (logit - top).exp());
+        row /= row.sum();
+    }
+    logits
+}
+
+impl Applied {
+    fn write(&self, format: Format, classes: &[String], file: &mut impl Write) -> io::Result<()> {
+        let (ids, text) = (self.ids.as_deref(), |cells: &[String]| {
+            text_to_npy(cells, &[cells.len()])
+        });
+        match format {
+            Format::Npy => file.write_all(&to_npy(self.embeddings.view())),
+            Format::Npz => {
+                let mut members = vec![
+                    ("embeddings", to_npy(self.embeddings.view())),
+                    ("predicted", text(&self.predicted)),
+                    ("probabilities", to_npy(self.probabilities.view())),
+                    ("classes", text(classes)),
+                ];
+                members.extend(ids.map(|ids| ("ids", text(ids))));
+                file.write_all(&to_npz(&members))
+            }
+            Format::Csv => {
+                let odds = classes.iter().map(|class| format!("p({class})"));
+                let names = (0..self.embeddings.columns()).map(|j| format!("z{j}"));
+                let header = ["predicted".into()].into_iter().chain(odds).chain(names);
+                csv::write_line(file, ids.map(|_| "id"), header)?;
+                self.predicted
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(row, class)| {
+                        let numbers = [&self.probabilities, &self.embeddings].map(|m| m.row(row));
+                        let numbers = numbers.into_iter().flatten().map(f32::to_string);
+                        let cells = [class.clone()].into_iter().chain(numbers);
+                        csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
+                    })
+            }
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The fairness measures of anyone's predictions.
+
+use serde::Serialize;
+use unbraid_data::{TableOptions, read_columns};
+
+use super::Fairness;
+use super::columns::{Column, listed, position, spellings};
+use super::labels::Labels;
+use crate::score::ORDER_IN_DOUBT;
+use crate::{Context, Error, FORMAT, Result};
+
+/// Where [`check`] finds its columns.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CheckOptions {
+    /// The true classes.
+    pub target: String,
+    /// The predicted classes. A condition, such as `score>=0.5`, holds for the second of two.
+    pub predicted: String,
+    /// The sensitive attributes, whose combinations are the groups.
+    pub sensitive: Vec<String>,
+    /// A second table, for the columns that the first lacks.
+    pub labels: Option<String>,
+    /// The column to join the two on, or `none` to pair rows by position.
+    pub id: Option<String>,
+}
+
+impl CheckOptions {
+    /// For columns of one table.
+    pub fn new(target: &str, predicted: &str, sensitive: &[impl AsRef<str>]) -> Self {
+        Self {
+            target: target.into(),
+            predicted: predicted.into(),
+            sensitive: sensitive.iter().map(|name| name.as_ref().into()).collect(),
+            labels: None,
+            id: None,
+        }
+    }
+}
+
+/// What [`check`] found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    format: u64,
+    /// The rows that have every column.
+    pub rows: usize,
+    /// The target's name.
+    pub target: String,
+    /// The attributes' names.
+    pub sensitive: Vec<String>,
+    /// The measures.
+    #[serde(flatten)]
+    pub fairness: Fairness,
+    /// Reasons to doubt them.
+    pub warnings: Vec<String>,
+}
+
+/// Measures the predictions in the table at `source`.
+///
+/// Rows that lack the target or an attribute are left out, with a warning.
+pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<Check> {
+    let names = [&options.predicted, &options.target];
+    let reading = TableOptions {
+        id: options.id.clone(),
+        only: (names.into_iter().chain(&options.sensitive))
+            .map(|text| spellings(text))
+            .collect(),
+        ..TableOptions::default()
+    };
+    let (mut notes, labels) = (Vec::new(), options.labels.as_deref());
+    let read =
+        context.install(|| read_columns(source, labels, &reading, &mut notes).map_err(Error::data));
+    notes.iter().for_each(|note| context.monitor.note(note));
+    let (factors, order_in_doubt) = read?;
+    let mut warnings = Vec::from_iter(order_in_doubt.then(|| ORDER_IN_DOUBT.to_owned()));
+
+    let column = |text: &String| Column::named(text, &factors);
+    let (predicted, target) = (column(names[0])?, column(names[1])?);
+    if predicted.variable.name == target.variable.name {
+        return Err(Error::Setting(format!(
+            "--target and --predicted both name '{}', so every row would be right; \
+             the two need columns of different names",
+            target.variable.name
+        )));
+    }
+    let attributes = options
+        .sensitive
+        .iter()
+        .map(column)
+        .collect::<Result<_>>()?;
+    let is_condition = target.is_condition;
+    let labels = Labels::new(target, attributes, &mut warnings)?;
+    let classes = classes(&predicted, &labels, is_condition, &mut warnings, context)?;
+    let guess =
+        |&row: &usize| {
+            predicted.values[row].map(|own| classes[own]).ok_or_else(|| {
+            Error::Data(format!(
+                "'{}' has a gap in row {row} (counting from 0); leaving out the rows without a \
+                 prediction could hide a gap, so give each one a class or remove it yourself",
+                predicted.variable.name
+            ))
+        })
+        };
+    let guesses = labels.rows.iter().map(guess).collect::<Result<Vec<_>>>()?;
+    let Labels { design, cells, .. } = &labels;
+    warnings.extend(design.doubts(cells, "rows"));
+    warnings
+        .iter()
+        .for_each(|text| context.monitor.warning(text));
+    Ok(Check {
+        format: FORMAT,
+        rows: guesses.len(),
+        target: design.target.name.clone(),
+        sensitive: design.sensitive(),
+        fairness: Fairness::new(design, cells, &guesses),
+        warnings,
+    })
+}
+
+/// The target's class for each predicted one, or a number beyond the classes.
+fn classes(
+    predicted: &Column,
+    labels: &Labels,
+    target_is_condition: bool,
+    warnings: &mut Vec<String>,
+    context: &Context,
+) -> Result<Vec<usize>> {
+    let (own, target) = (&predicted.variable, &labels.design.target);
+    let among = |names: &[String]| Vec::from_iter(own.labels.iter().map(|l| position(names, l)));
+    let all = |places: Vec<Option<usize>>| places.into_iter().collect::<Option<Vec<_>>>();
+    let by_label = among(&target.labels);
+    if let Some(classes) = all(by_label.clone()) {
+        return Ok(classes);
+    }
+    let count = target.labels.len();
+    let as_answers = match predicted.is_condition {
+        true if by_label[1] == Some(0) => Some(vec![1, 0]),
+        true => Some(vec![0, 1]),
+        false => all(among(&["0".into(), "1".into()])).filter(|_| target_is_condition),
+    };
+    if let Some(classes) = as_answers.filter(|_| count == 2) {
+        let meaning = own.labels.iter().zip(&classes);
+        let meaning =
+            meaning.map(|(label, &class)| format!("{label} as '{}'", target.labels[class]));
+        let meaning = Vec::from_iter(meaning).join(" and ");
+        context
+            .monitor
+            .note(&format!("read {} {meaning}", own.name));
+        return Ok(classes);
+    }
+    let strays = own
+        .labels
+        .iter()
+        .zip(&by_label)
+        .filter(|(_, class)| class.is_none());
+    let strays = Vec::from_iter(strays.map(|(label, _)| label));
+    let finding = format!(
+        "'{}' predicts {}, but '{}' has only {}",
+        own.name,
+        listed(&strays),
+        target.name,
+        listed(&target.labels)
+    );
+    if count == 2 || 2 * strays.len() >= own.labels.len() {
+        return Err(Error::Data(format!(
+            "{finding}; use the same labels in both or, for two classes, say what stands for \
+             the second, as in --predicted '{0}>=0.5' or '{0}=yes'",
+            own.name
+        )));
+    }
+    warnings.push(format!("{finding}; those rows count as wrong"));
+    Ok(by_label
+        .into_iter()
+        .map(|class| class.unwrap_or(count))
+        .collect())
+}

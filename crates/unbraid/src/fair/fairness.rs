@@ -1,0 +1,97 @@
+//! The measures of one classifier on some rows.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use unbraid_metrics::fairness::{Cells, Counts, Measure, intervals};
+
+use super::labels::Design;
+
+/// Accuracy and the gaps between groups, each from 0 to 1.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Fairness {
+    #[serde(flatten)]
+    values: IndexMap<&'static str, Option<f64>>,
+    intervals: IndexMap<&'static str, Option<[f64; 2]>>,
+    /// Each class in each group.
+    pub cells: Vec<Cell>,
+    /// If there are several attributes, the measures across each one's own groups.
+    #[serde(serialize_with = "as_map")]
+    pub by_attribute: Vec<(String, Fairness)>,
+}
+
+/// One class in one group.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Cell {
+    /// The class's place among the classes.
+    pub y: usize,
+    /// Its label.
+    pub class: String,
+    /// The attributes' labels, with `|` between them.
+    pub group: String,
+    /// Its rows.
+    pub n: usize,
+    /// `None` if it has no rows.
+    pub accuracy: Option<f64>,
+}
+
+impl Fairness {
+    /// The names of the measures.
+    pub fn keys() -> Vec<&'static str> {
+        Measure::ALL.map(Measure::key).into()
+    }
+
+    /// A measure. `None` if it is over an empty cell, or is `tpr_gap` or `fpr_gap` with more than
+    /// two classes.
+    pub fn value(&self, key: &str) -> Option<f64> {
+        *self.values.get(key)?
+    }
+
+    /// Its 95% interval, over the sample of rows.
+    pub fn interval(&self, key: &str) -> Option<[f64; 2]> {
+        *self.intervals.get(key)?
+    }
+
+    pub(super) fn new(design: &Design, cells: &Cells, predicted: &[usize]) -> Self {
+        let mut fairness = Self::across(design, &design.group_names(), cells, predicted);
+        let attributes = design.attributes.iter().enumerate();
+        for (k, attribute) in attributes.filter(|_| design.attributes.len() > 1) {
+            let cells = Cells {
+                shape: [cells.shape[0], attribute.labels.len()],
+                classes: cells.classes.clone(),
+                groups: design.classes(k + 1, cells),
+            };
+            let own = Self::across(design, &attribute.labels, &cells, predicted);
+            fairness.by_attribute.push((attribute.name.clone(), own));
+        }
+        fairness
+    }
+
+    fn across(design: &Design, groups: &[String], cells: &Cells, predicted: &[usize]) -> Self {
+        let counts = Counts::new(cells, predicted);
+        let cell = |((y, g), &n): ((usize, usize), &usize)| Cell {
+            y,
+            class: design.target.labels[y].clone(),
+            group: groups[g].clone(),
+            n,
+            accuracy: (n > 0).then(|| counts.correct[(y, g)] as f64 / n as f64),
+        };
+        Self {
+            values: Measure::ALL.map(|m| (m.key(), counts.value(m))).into(),
+            intervals: Measure::ALL
+                .map(|m| (m.key(), intervals(&counts, m)))
+                .into(),
+            cells: counts.rows.indexed_iter().map(cell).collect(),
+            by_attribute: Vec::new(),
+        }
+    }
+}
+
+/// Serialises named things as one object, in their order.
+pub(super) fn as_map<S: serde::Serializer>(
+    pairs: &[(impl Serialize, impl Serialize)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
+}

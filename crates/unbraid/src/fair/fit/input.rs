@@ -1,0 +1,306 @@
+//! Reads a fit's embeddings and labels, splits them and standardises them.
+
+use std::hash::Hasher;
+use std::path::Path;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use unbraid_data::{TableOptions, read_labelled};
+use unbraid_learn::Trainer;
+use unbraid_learn::fair::{Classes, Examples};
+use unbraid_metrics::fairness::Cells;
+
+use super::config::{self, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, TEST, TEST_LABELS};
+use super::split::split;
+use crate::fair::columns::{Column, listed, spellings};
+use crate::fair::labels::{Design, FEW_ROWS, Labels};
+use crate::fair::model::{Embedded, Standard, embed};
+use crate::score::ORDER_IN_DOUBT;
+use crate::{Context, Error, Result, Run};
+
+/// The eigenvectors of wider embeddings would take many minutes.
+const MAX_WIDTH: usize = 4096;
+
+/// Standardised embeddings and their cells. There is at least one row.
+pub(in crate::fair) struct Part {
+    pub rows: Array2<f32>,
+    pub cells: Cells,
+}
+
+impl Part {
+    /// With `inputs` in place of its embeddings.
+    pub fn examples<'a>(&'a self, inputs: ArrayView2<'a, f32>) -> Examples<'a> {
+        let classes = |values, k: usize| Classes {
+            values,
+            count: self.cells.shape[k],
+        };
+        Examples {
+            inputs,
+            target: classes(&self.cells.classes, 0),
+            groups: classes(&self.cells.groups, 1),
+        }
+    }
+
+    /// Up to `count` rows, as evenly over the cells as these allow.
+    pub fn sample(&self, count: usize) -> Self {
+        let members = self.cells.members();
+        let turn = |turn: usize| {
+            members
+                .iter()
+                .filter_map(move |rows| rows.get(turn).copied())
+        };
+        let turns = members.iter().map(Vec::len).fold(0, usize::max);
+        let rows = Vec::from_iter((0..turns).flat_map(turn).take(count));
+        Self {
+            rows: self.rows.select(Axis(0), &rows),
+            cells: self.cells.select(&rows),
+        }
+    }
+
+    /// The accuracy of `predicted` with the same weight on each cell.
+    pub fn balanced_accuracy(&self, predicted: &[usize], actual: &[usize]) -> f64 {
+        let pairs = predicted.iter().zip(actual);
+        let weights = pairs.zip(self.cells.balancing_weights());
+        let right = weights.map(|((a, b), weight)| if a == b { weight } else { 0.0 });
+        right.sum::<f64>() / actual.len() as f64
+    }
+}
+
+pub(in crate::fair) struct Problem {
+    pub design: Design,
+    pub standard: Standard,
+    /// The embedding's columns, if they have names.
+    pub columns: Option<Vec<String>>,
+    pub run: Option<Run>,
+    pub train: Part,
+    pub validation: Part,
+    pub test: Part,
+}
+
+/// One pair of sources.
+struct Read {
+    embedded: Embedded,
+    columns: Vec<Column>,
+    /// Rows with the same number belong together.
+    clusters: Option<Vec<usize>>,
+}
+
+impl Problem {
+    pub(super) fn read(
+        config: &Config,
+        warnings: &mut Vec<String>,
+        context: &Context,
+    ) -> Result<Self> {
+        let text = |key| config.settings.text(key);
+        let source = text(EMBEDDINGS).expect("checked when resolved");
+        let run = Path::new(source)
+            .is_dir()
+            .then(|| Run::open(source))
+            .transpose()?;
+        let mut read = |data, labels, group| match &run {
+            Some(run) => encode(run, data, labels, config, context),
+            None => read_tables(
+                data.unwrap_or(source),
+                labels,
+                group,
+                config,
+                warnings,
+                context,
+            ),
+        };
+        if run.is_none() && text(DATA).is_some() {
+            let message = format!("--data is for a run folder, which '{source}' is not");
+            return Err(Error::Setting(message));
+        }
+        let mut all = read(text(DATA), text(LABELS), text(GROUP))?;
+        let test = text(TEST).map(|data| read(Some(data), text(TEST_LABELS), None));
+        let (given, width) = all.embedded.values.dim();
+        if width > MAX_WIDTH {
+            return Err(Error::Data(format!(
+                "'{source}' has {width} dimensions, and {MAX_WIDTH} is the most; reduce them first, \
+                 or train a model on it and fit on that run"
+            )));
+        }
+        if let Some((mut test, place)) = test.transpose()?.zip(text(TEST)) {
+            let names = all.embedded.names.as_deref();
+            test.embedded.conform(width, names, &format!("'{place}'"))?;
+            let values = test.embedded.values.view();
+            all.embedded
+                .values
+                .append(Axis(0), values)
+                .expect("one width");
+            let pairs = all.columns.iter_mut().zip(test.columns);
+            pairs.for_each(|(column, more)| column.extend(more));
+        }
+
+        let target = all.columns.remove(0);
+        let labels = Labels::new(target, all.columns, warnings)?;
+        let parts = split(&labels, given, all.clusters.as_deref(), config)?;
+        let in_table = |part: &[usize]| Vec::from_iter(part.iter().map(|&row| labels.rows[row]));
+        let mut values = all.embedded.values;
+        let standard = Standard::fit(values.view(), &in_table(&parts[0])).ok_or_else(|| {
+            Error::Data(format!(
+                "every training row of '{source}' is the same, so nothing can be learned from it"
+            ))
+        })?;
+        let appended = text(TEST).map_or("", |_| ", with the test's rows after its own,");
+        standard.apply(&mut values, &format!("'{source}'{appended}"))?;
+        let [train, validation, test] = parts.map(|part| Part {
+            rows: values.select(Axis(0), &in_table(&part)),
+            cells: labels.cells.select(&part),
+        });
+        warnings.extend(Standard::strays(test.rows.view(), "the test"));
+        let problem = Self {
+            design: labels.design,
+            columns: all.embedded.names,
+            standard,
+            run,
+            train,
+            validation,
+            test,
+        };
+        problem.check(config, warnings)?;
+        Ok(problem)
+    }
+
+    fn check(&self, config: &Config, warnings: &mut Vec<String>) -> Result<()> {
+        let (design, cells) = (&self.design, &self.train.cells);
+        let target = &design.target;
+        let seen = self.run.as_ref().and_then(Run::columns);
+        let seen = seen.or(self
+            .columns
+            .as_ref()
+            .map(|all| all.iter().map(|s| &**s).collect()));
+        if seen.is_some_and(|names| names.contains(&&*target.name)) {
+            return Err(Error::Data(format!(
+                "the target '{}' is one of the columns that the embeddings are made of, so it would \
+                 predict itself; choose the others as FILE:A,B, or train the run with --factors {0}",
+                target.name
+            )));
+        }
+        let unseen = (0..target.labels.len()).filter(|class| !cells.classes.contains(class));
+        let unseen = Vec::from_iter(unseen.map(|class| &target.labels[class]));
+        if !unseen.is_empty() {
+            return Err(Error::Data(format!(
+                "no training row has {} {}, among {}; check that both tables spell the classes \
+                 alike, or add rows",
+                target.name,
+                listed(&unseen),
+                listed(&target.labels)
+            )));
+        }
+        design.check_separable(cells, "the training rows")?;
+        let batch = config.settings.count(Trainer::BATCH_SIZE);
+        let is_rare = |size: usize| size > 0 && size * batch < 2 * cells.classes.len();
+        warnings.extend(design.cells_of(cells, |size| size == 0).map(|names| {
+            format!("there are no training rows of {names}, so no method can learn to treat them")
+        }));
+        warnings.extend(design.cells_of(cells, is_rare).map(|names| {
+            format!(
+                "a batch averages under two rows of {names}, so the networks seldom compare them; \
+                 try --set batch_size={} or sampling=balanced, or merge groups",
+                (4 * batch).min(4096)
+            )
+        }));
+        let few = design.cells_of(&self.validation.cells, |size| size < FEW_ROWS);
+        warnings.extend(few.map(|names| {
+            format!(
+                "there are fewer than {FEW_ROWS} validation rows of {names}, so the choice of \
+                 settings and of the winner is partly luck; add rows, or raise validation_share"
+            )
+        }));
+        if self.run.is_some()
+            && [TEST, DATA]
+                .iter()
+                .all(|&key| config.settings.text(key).is_none())
+        {
+            let warning = "the run was trained on the test rows too, which may flatter every \
+                           method; give rows that it has not seen with --test";
+            warnings.push(warning.into());
+        }
+        warnings.extend(design.doubts(&self.test.cells, "test rows"));
+        Ok(())
+    }
+
+    /// Tells these rows and this split from others.
+    pub(super) fn fingerprint(&self) -> String {
+        let mut hasher = crc32c::Crc32cHasher::default();
+        for part in [&self.train, &self.validation, &self.test] {
+            // A run's codes round differently on other kernels, so its labels must do.
+            if self.run.is_none() {
+                let rows = part.rows.as_standard_layout();
+                hasher.write(bytemuck::cast_slice(
+                    rows.as_slice().expect("a standard layout"),
+                ));
+            }
+            (part.cells.of_rows()).for_each(|cell| hasher.write(&(cell as u64).to_le_bytes()));
+        }
+        for array in self.run.iter().flat_map(|run| run.model.method.weights()) {
+            hasher.write(bytemuck::cast_slice(&array.1.values));
+        }
+        let (rows, width) = self.train.rows.dim();
+        format!("{rows}x{width}-{:08x}", hasher.finish())
+    }
+}
+
+fn encode(
+    run: &Run,
+    data: Option<&str>,
+    labels: Option<&str>,
+    config: &Config,
+    context: &Context,
+) -> Result<Read> {
+    if [ID, GROUP]
+        .iter()
+        .any(|&key| config.settings.is_changed(key))
+    {
+        return Err(Error::Setting(
+            "--id and --group are for tables; first run: unbraid encode RUN --out codes.csv".into(),
+        ));
+    }
+    let (embedded, factors) = embed(run, data, labels, context)?;
+    let columns = config
+        .columns()
+        .into_iter()
+        .map(|text| Column::named(text, &factors));
+    Ok(Read {
+        embedded,
+        columns: columns.collect::<Result<_>>()?,
+        clusters: None,
+    })
+}
+
+fn read_tables(
+    embeddings: &str,
+    labels: Option<&str>,
+    group: Option<&str>,
+    config: &Config,
+    warnings: &mut Vec<String>,
+    context: &Context,
+) -> Result<Read> {
+    let labels = labels.ok_or_else(|| {
+        Error::Setting(format!(
+            "'{embeddings}' is not a run folder, so its labels are needed after it. \
+             If one file holds both, name it twice, as in: FILE:z* FILE"
+        ))
+    })?;
+    let options = TableOptions {
+        id: config.settings.text(config::ID).map(String::from),
+        group: group.map(String::from),
+        only: config.columns().into_iter().map(spellings).collect(),
+        ..TableOptions::default()
+    };
+    let mut notes = Vec::new();
+    let read = read_labelled(embeddings, labels, &options, &mut notes);
+    notes.iter().for_each(|note| context.monitor.note(note));
+    let read = read.map_err(Error::data)?;
+    if read.order_in_doubt && !warnings.iter().any(|text| text == ORDER_IN_DOUBT) {
+        warnings.push(ORDER_IN_DOUBT.into());
+    }
+    let columns = config.columns().into_iter();
+    let columns = columns.map(|text| Column::named(text, &read.factors));
+    Ok(Read {
+        columns: columns.collect::<Result<_>>()?,
+        embedded: read.codes.into(),
+        clusters: read.groups,
+    })
+}

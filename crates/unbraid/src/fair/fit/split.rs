@@ -1,0 +1,69 @@
+//! Which rows train, which choose, and which test.
+
+use std::collections::BTreeMap;
+
+use rand::seq::SliceRandom;
+use unbraid_learn::random::{Purpose, stream};
+
+use super::config::{Config, TEST, TEST_SHARE, VALIDATION_SHARE};
+use crate::fair::labels::Labels;
+use crate::{Error, Result};
+
+const LEAST_TRAINING_ROWS: usize = 8;
+
+/// Places among the labelled rows for training, validation and the test, each in random order.
+///
+/// Rows of the table from `given` on come from `--test`. Without `clusters`, each cell is split on
+/// its own, so that a small one is in every part.
+pub(super) fn split(
+    labels: &Labels,
+    given: usize,
+    clusters: Option<&[usize]>,
+    config: &Config,
+) -> Result<[Vec<usize>; 3]> {
+    let settings = &config.settings;
+    let shares = [
+        settings.number(VALIDATION_SHARE),
+        settings
+            .text(TEST)
+            .map_or(settings.number(TEST_SHARE), |_| 0.0),
+    ];
+    let own = labels.rows.partition_point(|&row| row < given);
+    let mut parts = [
+        Vec::new(),
+        Vec::new(),
+        Vec::from_iter(own..labels.rows.len()),
+    ];
+
+    // Strata of units, each of which is some rows that go together.
+    let mut strata = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
+    for (place, cell) in labels.cells.of_rows().enumerate().take(own) {
+        let (stratum, unit) = clusters.map_or((cell, place), |all| (0, all[labels.rows[place]]));
+        let units = strata.entry(stratum).or_default();
+        units.entry(unit).or_default().push(place);
+    }
+    let rng = &mut stream(config.seed(), Purpose::Validation, 0);
+    for units in strata.into_values() {
+        let mut units = Vec::from_iter(units.into_values());
+        units.shuffle(rng);
+        let rows = units.iter().map(Vec::len).sum::<usize>() as f64;
+        for (part, share) in [(2, shares[1]), (1, shares[0])] {
+            let wanted = parts[part].len() + (share * rows).ceil() as usize;
+            while parts[part].len() < wanted && units.len() > 1 {
+                parts[part].extend(units.pop().into_iter().flatten());
+            }
+        }
+        parts[0].extend(units.concat());
+    }
+    parts.iter_mut().for_each(|part| part.shuffle(rng));
+
+    let [train, validation, test] = parts.each_ref().map(Vec::len);
+    if train < LEAST_TRAINING_ROWS || validation == 0 || test == 0 {
+        return Err(Error::Data(format!(
+            "the labelled rows split into {train} for training, {validation} for validation and \
+             {test} for the test, which is too few; a useful fit needs some hundreds{}",
+            clusters.map_or("", |_| ", in many values of --group")
+        )));
+    }
+    Ok(parts)
+}

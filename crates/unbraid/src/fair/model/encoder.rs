@@ -1,0 +1,146 @@
+//! Embeddings, from a table or from one of our runs.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use ndarray::{Array2, Axis};
+use unbraid_data::{ColumnKind, Dataset, FactorColumn, Matrix};
+
+use crate::fair::columns::listed;
+use crate::folder::{CONFIG, MODEL};
+use crate::{Context, EncodeOptions, Error, Result, Run, files};
+
+/// The folder of a fit that holds a copy of the run's model.
+pub(in crate::fair) const ENCODER: &str = "encoder";
+
+pub(in crate::fair) struct Embedded {
+    pub values: Array2<f32>,
+    /// The columns' names, if their table has any.
+    pub names: Option<Vec<String>>,
+    pub ids: Option<Vec<String>>,
+}
+
+impl From<Array2<f32>> for Embedded {
+    fn from(values: Array2<f32>) -> Self {
+        let (names, ids) = (None, None);
+        Self { values, names, ids }
+    }
+}
+
+impl From<unbraid_data::Codes> for Embedded {
+    fn from(codes: unbraid_data::Codes) -> Self {
+        Self {
+            values: match codes.values {
+                Matrix::F32(values) => values,
+                Matrix::F64(values) => values.mapv(|x| x as f32),
+            },
+            names: codes.names,
+            ids: codes.ids,
+        }
+    }
+}
+
+impl Embedded {
+    /// Gives it the columns that training had, by name where it has all of those.
+    pub fn conform(&mut self, width: usize, names: Option<&[String]>, place: &str) -> Result<()> {
+        let find = |name: &String| self.names.as_ref()?.iter().position(|own| own == name);
+        let found = Vec::from_iter(names.into_iter().flatten().map(find));
+        let (rows, columns) = self.values.dim();
+        match found.iter().flatten().count() {
+            count if count == width && !self.continues(names.unwrap_or_default()) => {
+                let order = Vec::from_iter(found.into_iter().flatten());
+                self.values = self.values.select(Axis(1), &order);
+            }
+            0 if rows > 0 && columns == width => {}
+            // One embedding, saved as a vector.
+            0 if (rows, columns) == (width, 1) => {
+                self.values = self.values.t().to_owned();
+                self.ids = None;
+            }
+            count if count == 0 || count == width => {
+                return Err(Error::Data(format!(
+                    "the fit's embeddings have {width} dimensions, but {place} has {rows} rows of \
+                     {columns}; use the same encoder as in training, with a row for each sample"
+                )));
+            }
+            _ => {
+                let lacking = names
+                    .into_iter()
+                    .flatten()
+                    .filter(|name| find(name).is_none());
+                return Err(Error::Data(format!(
+                    "the fit's embeddings have {width} dimensions, of which {place} lacks {}; \
+                     use the same encoder and columns as in training",
+                    listed(&Vec::from_iter(lacking))
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it has more of a numbered series than `names` do, as a wider encoder's table would.
+    fn continues(&self, names: &[String]) -> bool {
+        fn stem(name: &str) -> Option<&str> {
+            Some(name.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|stem| *stem != name)
+        }
+        let stems = HashSet::<_>::from_iter(names.iter().filter_map(|name| stem(name)));
+        let mut others = self
+            .names
+            .iter()
+            .flatten()
+            .filter(|own| !names.contains(own));
+        others.any(|own| stem(own).is_some_and(|stem| stems.contains(stem)))
+    }
+}
+
+/// The codes of `data`, by default the run's own, and their factors.
+pub(in crate::fair) fn embed(
+    run: &Run,
+    data: Option<&str>,
+    factors: Option<&str>,
+    context: &Context,
+) -> Result<(Embedded, Vec<FactorColumn>)> {
+    let options = EncodeOptions {
+        data: data.map(String::from),
+        factors: factors.map(String::from),
+        ..EncodeOptions::default()
+    };
+    let data = run.data(&options, context)?.dataset;
+    let rows = Vec::from_iter(0..data.len());
+    let embedded = Embedded {
+        values: run.encode_rows(&*data, &rows, context)?.mean,
+        names: None,
+        ids: data.ids().map(<[String]>::to_vec),
+    };
+    Ok((embedded, columns(&*data)))
+}
+
+fn columns(data: &dyn Dataset) -> Vec<FactorColumn> {
+    let column = |(k, factor): (usize, &unbraid_data::Factor)| {
+        let is_text = !factor.labels.is_empty();
+        let value = |row| match is_text {
+            true => data.factor_value(row, k),
+            false => data.factor_level(row, k),
+        };
+        FactorColumn {
+            name: factor.name.clone(),
+            kind: match is_text {
+                true => ColumnKind::Nominal,
+                false => ColumnKind::Continuous,
+            },
+            values: (0..data.len()).map(value).collect(),
+            labels: factor.labels.clone(),
+        }
+    };
+    data.factors().iter().enumerate().map(column).collect()
+}
+
+/// The fit then works wherever it is moved, and whatever becomes of the run.
+pub(in crate::fair) fn copy_encoder(run: &Run, fit: &Path) -> Result<()> {
+    let files = [MODEL, CONFIG].map(|name| (name, run.path().join(name)));
+    for (name, path) in files.iter().filter(|(_, path)| path.exists()) {
+        let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+        files::write(&fit.join(ENCODER).join(name), &bytes)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! Scales each column of an embedding by the training rows' mean and deviation.
+
+use ndarray::{Array1, Array2, ArrayView2};
+use unbraid_learn::Arrays;
+
+use super::arrays::{Loaded, entry, vector};
+use crate::{Error, Result};
+
+/// Beyond this many deviations, a network's sums could overflow.
+const LARGEST: f32 = 1e12;
+
+pub(in crate::fair) struct Standard {
+    mean: Array1<f32>,
+    scale: Array1<f32>,
+}
+
+impl Standard {
+    /// `None` if no column varies.
+    pub fn fit(values: ArrayView2<f32>, rows: &[usize]) -> Option<Self> {
+        let mean_of = |term: &dyn Fn(usize, f64) -> f64| {
+            let mut sums = vec![0.0; values.ncols()];
+            for &row in rows {
+                let cells = sums.iter_mut().zip(values.row(row)).enumerate();
+                cells.for_each(|(column, (sum, &x))| *sum += term(column, x.into()));
+            }
+            Array1::from(sums) / rows.len() as f64
+        };
+        let mean = mean_of(&|_, x| x).mapv(|mean| mean as f32);
+        let variance = mean_of(&|column, x| (x - f64::from(mean[column])).powi(2));
+        let deviation = variance.mapv(|variance| variance.sqrt() as f32);
+        deviation.iter().any(|d| d.is_normal()).then(|| Self {
+            scale: deviation.mapv(|d| if d.is_normal() { d } else { 1.0 }),
+            mean,
+        })
+    }
+
+    pub fn store(&self) -> Arrays {
+        let mean = entry("mean", self.mean.view());
+        [mean, entry("scale", self.scale.view())].into()
+    }
+
+    pub fn load(arrays: &Arrays) -> Loaded<Self> {
+        let mean = vector(arrays, "mean", None)?;
+        let scale = vector(arrays, "scale", Some(mean.len()))?;
+        Ok(Self { mean, scale })
+    }
+
+    pub fn width(&self) -> usize {
+        self.mean.len()
+    }
+
+    pub fn standardised(&self, values: Array2<f32>) -> Array2<f32> {
+        (values - &self.mean) / &self.scale
+    }
+
+    /// Like [`Self::standardised`], for a user's values.
+    pub fn apply(&self, values: &mut Array2<f32>, place: &str) -> Result<()> {
+        *values = self.standardised(std::mem::take(values));
+        let is_wild = |x: &f32| x.is_nan() || x.abs() > LARGEST;
+        match values.indexed_iter().find(|(_, x)| is_wild(x)) {
+            None => Ok(()),
+            Some(((row, column), _)) => Err(Error::Data(format!(
+                "{place} has a value in row {row}, column {column} (counting from 0) that is not \
+                 a number, or too large to compute with; correct it, or rescale the embeddings"
+            ))),
+        }
+    }
+
+    pub fn undo(&self, standardised: Array2<f32>) -> Array2<f32> {
+        standardised * &self.scale + &self.mean
+    }
+
+    /// A warning if most standardised rows are far from all that training saw.
+    pub fn strays(rows: ArrayView2<f32>, place: &str) -> Option<String> {
+        const FAR: f32 = 5.0;
+        let rows = rows.rows().into_iter();
+        let (count, far) = (
+            rows.len(),
+            rows.filter(|x| x.dot(x) > FAR * FAR * x.len() as f32),
+        );
+        (2 * far.count() > count).then(|| {
+            format!(
+                "most rows of {place} lie far outside the training rows, so the results mean \
+                 little; check that they come from the same encoder, in the same unit"
+            )
+        })
+    }
+}
