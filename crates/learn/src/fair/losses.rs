@@ -11,14 +11,15 @@ const EPSILON: f64 = 1e-4;
 pub(super) fn covariance(z: Tensor<2>) -> Tensor<2> {
     let n = z.dims()[0];
     let centred = z.clone() - z.mean_dim(0);
-    centred.clone().transpose().matmul(centred) / (n - 1) as f64
+    // The gradient of a division by a number has only single precision in burn.
+    centred.clone().transpose().matmul(centred) * ((n - 1) as f64).recip()
 }
 
 /// `L_dg = (1/k) Σ_{i≠j} C_ij²`
 pub(super) fn off_diagonal(c: Tensor<2>) -> Tensor<1> {
     let k = c.dims()[0];
     let others = table(&c, [k, k], |(i, j)| f64::from(i != j));
-    (c.square() * others).sum() / k as f64
+    (c.square() * others).sum() * (k as f64).recip()
 }
 
 /// `L_eq = (1/k) Σ_j max(0, 1 − √(C_jj + ε))`
