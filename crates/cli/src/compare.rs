@@ -13,7 +13,7 @@ pub struct Args {
     #[arg(required = true, value_name = "DIR")]
     pub folders: Vec<PathBuf>,
 
-    /// A group to test the others against, or a variant, to test at equal grid points [default: the first group]
+    /// A group to test the others against, or a variant, to test at equal grid points [default: the first with a finished run]
     #[arg(long, value_name = "NAME")]
     pub baseline: Option<String>,
 

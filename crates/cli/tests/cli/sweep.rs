@@ -183,6 +183,25 @@ fn a_bad_run_is_recorded_and_stops_no_other() {
 }
 
 #[test]
+fn compare_says_when_a_baseline_or_a_ranking_means_nothing() {
+    let scratch = Scratch::new();
+    let variants = "[variants.wild]\nlr = 1e30\nsteps = 20\n[variants.idle]\nlr = 1e-9";
+    write_sweep(&scratch, "seeds = 3", &format!("steps = 1\n{variants}"));
+    scratch.json("sweep s.toml");
+    assert_eq!(
+        scratch.json("compare runs/s")["groups"][0]["baseline"],
+        "idle"
+    );
+    let phrases = ["'wild' has no finished run", "every run has the same UDR"];
+    scratch
+        .run("compare runs/s --baseline wild --rank")
+        .expect(0, &phrases);
+    scratch
+        .run("compare runs/s --metrics mgi")
+        .expect(2, &["nearest is 'mig'"]);
+}
+
+#[test]
 fn a_killed_sweep_ends_as_an_unbroken_one() {
     let scratch = Scratch::new();
     write_sweep(

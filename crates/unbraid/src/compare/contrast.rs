@@ -24,7 +24,8 @@ pub(super) fn baselines(
     let all = 0..groups.len();
     let against = |base| Ok(all.clone().map(|k| (k != base).then_some(base)).collect());
     let Some(name) = name else {
-        return against(0);
+        let has_values = |group: &ComparedGroup| group.counts.done > 0;
+        return against(groups.iter().position(has_values).unwrap_or(0));
     };
     let bases = Vec::from_iter(
         all.clone()

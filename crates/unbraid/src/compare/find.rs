@@ -83,7 +83,8 @@ fn walk(
     if let Some(Manifest { runs, former }) = read::json(&folder.join(MANIFEST), advice)? {
         warnings.extend(former.first().map(|Entry { folder: first, .. }| {
             format!(
-                "left out {} run(s) that the sweep no longer names, such as '{}'; name their folders too to include them",
+                "there are {} run(s) that the sweep no longer names, such as '{}'; they count only if \
+                 its file names them again, or if their folders are named here",
                 former.len(),
                 folder.join(first).display()
             )

@@ -145,7 +145,10 @@ fn refusal(name: &str, offers: &[Offer]) -> String {
         .any(|m| [m.key, m.family].contains(&name))
     {
         let keys = Vec::from_iter(keys).join(", ");
-        format!("no run has a value for '{name}' in its scores.json; choose among {keys}")
+        format!(
+            "no run has a value for '{name}' in its scores.json, as when it was not asked for or \
+             the data has no factors; add it to the sweep's `metrics`, or choose among {keys}"
+        )
     } else {
         unknown("metric or loss term", name, keys)
     }

@@ -12,6 +12,7 @@ mod show;
 mod tables;
 mod warnings;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -29,7 +30,7 @@ pub use show::TableFormat;
 #[non_exhaustive]
 pub struct CompareOptions {
     /// The group that the others are tested against, or a sweep's variant, whose groups serve at
-    /// equal grid points. By default the first group.
+    /// equal grid points. By default the first group with a finished run.
     pub baseline: Option<String>,
     /// Metrics' keys or families, logged loss terms, `default` or `all`. If there are none: every
     /// score that the runs have, `reconstruction` and `kl`.
@@ -60,6 +61,19 @@ pub fn compare(
         }
         // Both can be mistyped, so they come before the slow ranking.
         let baselines = contrast::baselines(&groups, options.baseline.as_deref(), &mut warnings)?;
+        let bases = BTreeSet::from_iter(baselines.iter().flatten());
+        let empty = bases
+            .iter()
+            .map(|&&base| &groups[base])
+            .filter(|base| base.counts.done == 0);
+        let empty = Vec::from_iter(empty.map(|base| format!("'{}'", base.name)));
+        if !empty.is_empty() {
+            warnings.push(format!(
+                "the baseline {} has no finished run, so nothing is tested against it; \
+                 name another with --baseline",
+                warnings::some_of(empty)
+            ));
+        }
         let mut metrics = measures::select(&groups, options)?;
         let mut ranking = None;
         if options.rank {

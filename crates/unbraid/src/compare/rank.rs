@@ -67,7 +67,14 @@ pub(super) fn rank(
         ));
     }
     runs.sort_by(|a, b| b.udr.total_cmp(&a.udr));
-    let top = runs.first().map(|first| top_scores(first, groups, metrics));
+    let is_tied = runs.len() > 2 && runs.iter().all(|run| run.udr == runs[0].udr);
+    if is_tied {
+        let warning = "every run has the same UDR, as when none has an active latent, \
+                       so their order means nothing; train for longer, or lower beta";
+        warnings.push(warning.into());
+    }
+    let first = runs.first().filter(|_| !is_tied);
+    let top = first.map(|first| top_scores(first, groups, metrics));
     Ok(Ranking {
         runs,
         top: top.unwrap_or_default(),

@@ -85,6 +85,9 @@ pub(crate) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &
         .collect();
     let likeness = |name: &str| match name == initials {
         true => 2.0,
+        false if strsim::osa_distance(&lower, name) == 1 && name.len() > 2 => {
+            1.0 + strsim::jaro_winkler(&lower, name)
+        }
         false => strsim::jaro_winkler(&lower, name) + f64::from(name.ends_with(&lower)),
     };
     let nearest = distinct

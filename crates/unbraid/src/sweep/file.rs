@@ -36,6 +36,12 @@ pub(super) struct Variant {
 
 impl SweepFile {
     pub fn read(path: &Path) -> Result<Self> {
+        if path.is_dir() {
+            return Err(Error::Setting(format!(
+                "'{}' is a folder; give the sweep's TOML file, and the folder as --out",
+                path.display()
+            )));
+        }
         Reader(path).sweep(read_toml(path)?)
     }
 }
@@ -53,7 +59,9 @@ impl Reader<'_> {
     fn sweep(&self, mut top: Table) -> Result<SweepFile> {
         if let Some(name) = top.keys().find(|name| !SECTIONS.contains(&name.as_str())) {
             let nearest = unknown("key or section", name, SECTIONS.into_iter());
-            return Err(self.error(format!("{nearest}. Settings of the runs go under [base]")));
+            return Err(self.error(format!(
+                "{nearest}. Settings of the runs go under [base], and the folder is --out"
+            )));
         }
         let base = self.section("[base]", self.table("[base]", top.remove("base"))?)?;
         let grid = self.grid("[grid]", top.remove("grid"))?;
@@ -155,6 +163,10 @@ impl Reader<'_> {
                 Some("give the seeds as `seeds`, before the first section or in a variant")
             }
             "budget" => Some("give `steps` in place of a budget, so that the runs can be compared"),
+            "metrics" | "report" => Some("give `metrics` or `report` before the first section"),
+            _ if key.starts_with(|c: char| c.is_ascii_digit()) => {
+                Some("put a name with a dot in quotes, as in [variants.\"beta0.5\"]")
+            }
             _ => None,
         });
         advice.map_or(Ok(()), |advice| {

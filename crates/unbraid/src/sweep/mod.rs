@@ -84,6 +84,15 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     };
     context.monitor.note(&outlook(&plan, due.len(), work, pace));
 
+    if let Some(first) = plan.former.first() {
+        context.monitor.warning(&format!(
+            "the file no longer names {} run(s) that have begun, such as '{}'; they are kept, \
+             but `compare` leaves them out",
+            plan.former.len(),
+            first.folder
+        ));
+    }
+
     let mut jobs = Vec::new();
     if !options.dry_run {
         plan.save()?;

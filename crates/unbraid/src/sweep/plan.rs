@@ -47,7 +47,7 @@ pub(super) struct Plan {
     pub runs: Vec<Planned>,
     /// As in [`SweepFile`].
     pub metrics: Vec<String>,
-    former: Vec<Entry>,
+    pub former: Vec<Entry>,
 }
 
 impl Plan {
@@ -184,7 +184,23 @@ fn seeds_of(
     ];
     let parts = Vec::from_iter(parts.into_iter().flatten());
     let name = parts.join("/");
-    let in_run = |error: Error| Error::Setting(format!("the runs '{name}': {error}"));
+    let in_run = |error: Error| {
+        let message = error.to_string();
+        let advice = match () {
+            () if message.contains(", not [") => {
+                ". Several values go in a grid, as grid.KEY = [...]"
+            }
+            () if !labels.is_empty()
+                && ["--method", "--reg"]
+                    .iter()
+                    .any(|flag| message.contains(flag)) =>
+            {
+                ". A grid that suits only some variants goes in those, as grid.KEY = [...]"
+            }
+            () => "",
+        };
+        Error::Setting(format!("the runs '{name}': {message}{advice}"))
+    };
     let layers = [
         &variant.layers[..],
         &[Layer::section(path, "the grid", point).map_err(in_run)?],

@@ -60,6 +60,13 @@ pub(super) fn rehearse(
             all.iter().filter(|run| values(run, &reading) == source),
             &opened,
         )?;
+        if opened.dataset.factors().is_empty() && !runs.is_empty() {
+            context.monitor.warning(&format!(
+                "'{}' has no factors, so only the unsupervised scores will be defined; \
+                 if it has labels, set `factors`",
+                config.data()
+            ));
+        }
         let mut times = HashMap::new();
         for run in runs {
             context.advance(0)?;
