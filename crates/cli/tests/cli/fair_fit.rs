@@ -370,7 +370,7 @@ fn unfit_labels_get_a_message_and_leave_nothing_behind() {
     fit(&labels, "--target label --sensitive grup").expect(2, &["'grup'", "'group'"]);
     fit(&labels, &format!("{quick} --set lambda=1")).expect(2, &["no setting 'lambda'"]);
     fit(&labels, &format!("{COLUMNS} --methods lease")).expect(2, &["nearest is 'leace'"]);
-    fit(&labels, &format!("{COLUMNS} --set label_dims=40")).expect(2, &["needs 44 coordinates"]);
+    fit(&labels, &format!("{COLUMNS} --set label_dims=40")).expect(2, &["needs 42 coordinates"]);
     let unlabelled = labels.replace("yes,", ",").replace("no,", ",");
     fit(&unlabelled, quick).expect(2, &["'label'", "no values"]);
 

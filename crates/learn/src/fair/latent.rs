@@ -11,12 +11,10 @@ use unbraid_kernels::Isa;
 use super::batches::{Batch, Batches, Classes, Examples, SAMPLING};
 use super::fitting::{Fitting, Objective};
 use super::flow::Flow;
-use super::losses::{
-    covariance, cross_entropy, distance, gaussian, low_variance, off_diagonal, on_sphere,
-};
+use super::losses::{covariance, distance, gaussian, low_variance, off_diagonal, on_sphere};
 use super::mlp::stack;
 use crate::Trainer;
-use crate::losses::Loss;
+use crate::losses::{Loss, cross_entropy};
 use crate::networks::Stack;
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
@@ -27,16 +25,16 @@ const WEIGHT: [f64; 2] = [0.0, 1e6];
 /// `d_y`
 pub const LABEL_DIMS: Key = Key::integer(
     "label_dims",
-    Some(4),
+    None,
     [1, 1024],
-    "coordinates that carry the label",
+    "coordinates that carry the label; by default one for each class, up to 4",
 );
 /// `d_s`
 pub const SENSITIVE_DIMS: Key = Key::integer(
     "sensitive_dims",
-    Some(4),
+    None,
     [1, 1024],
-    "coordinates in each block of sensitive attributes",
+    "the same for each block of sensitive attributes",
 );
 const BLOCKS: Key = Key::integer("blocks", Some(2), [1, 64], "the flow's invertible blocks");
 const HIDDEN: Key = Key::integer(
@@ -63,9 +61,9 @@ const DISTANCE: Key = Key::choice(
 );
 const NOISE: Key = Key::number(
     "noise",
-    0.05,
+    0.3,
     [0.0, 10.0],
-    "noise on the flow's inputs in training, without which discrete ones have no density",
+    "noise on the flow's inputs in training, which keeps the rows from collapsing",
 );
 
 /// The settings of the flow and its loss.

@@ -47,7 +47,7 @@ pub const TEST_SHARE: Key = Key::number(
 );
 pub const COMPONENTS: Key = Key::integer(
     "components",
-    Some(64),
+    Some(128),
     [2, 4096],
     "the flow takes at most this many principal components, and leaves the others as they are",
 );

@@ -47,7 +47,7 @@ pub(super) fn train(
         .iter()
         .any(|method| method.kind == Kind::Latent);
     let mut settings = config.settings.clone();
-    let flow = has_flow.then(|| FlowInput::new(problem, &mut settings, context));
+    let flow = has_flow.then(|| FlowInput::new(problem, &mut settings));
     let flow = flow.transpose()?;
     let tries = config
         .methods
@@ -171,6 +171,9 @@ fn run(
     Ok(trainer.weights())
 }
 
+/// The pull of the distance loss falls with the cube of the distance, so blocks stay small.
+const MOST_DIMS: usize = 4;
+
 /// What the flow is trained on.
 struct FlowInput {
     /// If the embedding is wide, its rotation and the first components of the training rows.
@@ -180,10 +183,10 @@ struct FlowInput {
 }
 
 impl FlowInput {
-    /// Shrinks the blocks in `settings` if their defaults do not fit in the embedding.
-    fn new(problem: &Problem, settings: &mut Settings, context: &Context) -> Result<Self> {
+    /// Sizes the blocks that `settings` leaves open.
+    fn new(problem: &Problem, settings: &mut Settings) -> Result<Self> {
         let (design, train) = (&problem.design, &problem.train);
-        let sensitive = match settings.choice(SENSITIVE_BLOCKS) {
+        let sensitive: Vec<(_, usize)> = match settings.choice(SENSITIVE_BLOCKS) {
             "separate" => (design.variables().enumerate().skip(1))
                 .map(|(k, attribute)| (design.classes(k, &train.cells), attribute.labels.len()))
                 .collect(),
@@ -203,16 +206,14 @@ impl FlowInput {
 
         let dims = [LABEL_DIMS, SENSITIVE_DIMS];
         let needed = |s: &Settings| s.count(dims[0]) + blocks * s.count(dims[1]);
-        if needed(settings) > width && !dims.iter().any(|&key| settings.is_changed(key)) {
-            let each = (width / (1 + blocks)).max(1);
-            for key in dims {
-                settings
-                    .set(key, &(each as i64).into())
-                    .expect("below the default");
+        let groups = sensitive.iter().map(|&(_, classes)| classes).max();
+        let classes = [design.target.labels.len(), groups.unwrap_or(2)];
+        let room = (width / (1 + blocks)).clamp(1, MOST_DIMS);
+        for (key, classes) in dims.into_iter().zip(classes) {
+            if !settings.is_changed(key) {
+                let dims = classes.min(room) as i64;
+                settings.set(key, &dims.into()).expect("a few");
             }
-            let note =
-                format!("the embedding is narrow, so each block has {each} of {width} coordinates");
-            context.monitor.note(&note);
         }
         if needed(settings) > width {
             return Err(Error::Setting(format!(

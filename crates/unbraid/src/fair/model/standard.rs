@@ -1,6 +1,6 @@
 //! Scales each column of an embedding by the training rows' mean and deviation.
 
-use ndarray::{Array1, Array2, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView2, Zip};
 use unbraid_learn::Arrays;
 
 use super::arrays::{Loaded, entry, vector};
@@ -8,6 +8,10 @@ use crate::{Error, Result};
 
 /// Beyond this many deviations, a network's sums could overflow.
 const LARGEST: f32 = 1e12;
+
+/// No training value is scaled to more than this. A unit behind a ReLU that fires for a few rows
+/// would otherwise fill the principal components with outliers.
+const FARTHEST: f32 = 6.0;
 
 pub(in crate::fair) struct Standard {
     mean: Array1<f32>,
@@ -27,7 +31,11 @@ impl Standard {
         };
         let mean = mean_of(&|_, x| x).mapv(|mean| mean as f32);
         let variance = mean_of(&|column, x| (x - f64::from(mean[column])).powi(2));
-        let deviation = variance.mapv(|variance| variance.sqrt() as f32);
+        let mut deviation = variance.mapv(|variance| variance.sqrt() as f32);
+        for &row in rows {
+            let cells = Zip::from(&mut deviation).and(values.row(row)).and(&mean);
+            cells.for_each(|d, x, mean| *d = d.max((x / FARTHEST - mean / FARTHEST).abs()));
+        }
         deviation.iter().any(|d| d.is_normal()).then(|| Self {
             scale: deviation.mapv(|d| if d.is_normal() { d } else { 1.0 }),
             mean,
