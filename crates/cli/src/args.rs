@@ -46,7 +46,7 @@ pub enum Command {
     Decode(crate::model::Decode),
     /// Write the encoder and the decoder as ONNX, with the preprocessing
     Export(crate::model::Export),
-    /// Draw what each latent does
+    /// Draw what each latent does, or apply learned flows to a picture
     Traverse(Traverse),
     /// Write a run's scores, traversals and report.html again
     Report {
@@ -226,6 +226,14 @@ pub struct Train {
 pub struct Traverse {
     /// The run folder
     pub run: PathBuf,
+
+    /// Follow flows: 'scale', 'scale:4,rotation:4' to switch, 'scale+hue' to add; may be repeated
+    #[arg(long, value_name = "FLOWS")]
+    pub flow: Vec<String>,
+
+    /// The picture, folder or array to apply the flows to [default: held-out images]
+    #[arg(long, value_name = "SOURCE")]
+    pub image: Option<String>,
 
     /// A .png, or a .gif for images and a .csv for a table [default: both, in the run folder]
     #[arg(long, value_name = "FILE")]

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use clap::CommandFactory;
-use unbraid::{Context, Error, Result, ResumeOptions, Run, TrainOptions};
+use unbraid::{Context, Error, FlowOptions, Result, ResumeOptions, Run, TrainOptions};
 
-use crate::args::{Args, Command, Demo, Train};
+use crate::args::{Args, Command, Demo, Train, Traverse};
 use crate::output::Output;
 
 pub fn run(command: Command, context: &Context) -> Result<Output> {
@@ -18,10 +18,7 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
         Command::Encode(args) => crate::model::encode(args, context),
         Command::Decode(args) => crate::model::decode(args, context),
         Command::Export(args) => crate::model::export(args, context),
-        Command::Traverse(args) => {
-            let files = Run::open(args.run)?.traverse(args.out.as_deref(), context)?;
-            Ok(Output::files(&files))
-        }
+        Command::Traverse(args) => traverse(args, context),
         Command::Report { run } => Ok(Output::report(&run, &Run::open(&run)?.report(context)?)),
         Command::Compare(args) => crate::compare::run(args, context),
         Command::Fair(command) => crate::fair::run(command, context),
@@ -32,6 +29,18 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
             Ok(Output::script(&String::from_utf8_lossy(&script)))
         }
     }
+}
+
+fn traverse(args: Traverse, context: &Context) -> Result<Output> {
+    let run = Run::open(args.run)?;
+    if args.flow.is_empty() && args.image.is_none() {
+        return Ok(Output::files(&run.traverse(args.out.as_deref(), context)?));
+    }
+    let mut options = FlowOptions::default();
+    options.flows = args.flow;
+    options.image = args.image;
+    options.out = args.out;
+    Ok(Output::files(&run.apply_flows(&options, context)?))
 }
 
 fn demo(args: Demo, context: &Context) -> Result<Output> {

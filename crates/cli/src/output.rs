@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use unbraid::{FORMAT, Report, Scores, Summary};
+use unbraid::{FORMAT, FlowScores, Report, Scores, Summary};
 
 use crate::score_text;
 use crate::terminal::printable;
@@ -78,6 +78,13 @@ impl Output {
                 .iter()
                 .map(|(name, value)| row(name, rounded(value))),
         );
+        rows.extend(
+            summary
+                .flows
+                .iter()
+                .filter(|_| summary.report.is_none())
+                .map(flow_text),
+        );
         match (&summary.report, &summary.scores) {
             (Some(report), _) => rows.extend(report_rows(report)),
             (None, scores) => rows.extend(
@@ -129,8 +136,41 @@ fn report_rows(report: &Report) -> Vec<String> {
             .iter()
             .map(|scores| format!("\n{}\n", score_text::render(scores))),
     );
+    rows.extend(report.flows.iter().map(flow_text));
     rows.push(row("report", report.page.display()));
     rows
+}
+
+fn flow_text(flows: &FlowScores) -> String {
+    let line = |name: &str, cells: [&str; 4]| {
+        format!(
+            "{name:<26}{}",
+            cells.map(|cell| format!("{cell:>12}")).concat()
+        )
+    };
+    let mut lines = vec![line(
+        "equivariance",
+        ["error", "frozen", "ratio", "re-encoded"],
+    )];
+    lines.extend(flows.equivariance.iter().map(|each| {
+        let cells = [
+            each.error,
+            each.frozen,
+            each.error / each.frozen,
+            each.re_encoded,
+        ];
+        let cells = cells.map(|value| format!("{value:.2}"));
+        line(
+            &format!("  {}", each.name),
+            cells.each_ref().map(String::as_str),
+        )
+    }));
+    lines.extend(
+        flows
+            .values()
+            .map(|(key, value)| format!("{key:<26}{value:>12.3}")),
+    );
+    format!("\n{}\n", lines.join("\n"))
 }
 
 pub fn row(name: &str, value: impl std::fmt::Display) -> String {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::Schema;
+use crate::sequences::Sequences;
 
 /// What one sample is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,4 +170,9 @@ pub trait Dataset: Send + Sync {
 
     /// Identifies the samples served, whatever the machine, the file's place or the factors.
     fn fingerprint(&self) -> String;
+
+    /// The sequences that the samples are frames of, if it was opened as such.
+    fn sequences(&self) -> Option<&Sequences> {
+        None
+    }
 }

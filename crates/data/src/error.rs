@@ -138,6 +138,10 @@ pub enum Error {
     #[error("cannot read the images of '{place}': {detail}")]
     Images { place: String, detail: String },
 
+    /// The images cannot give the sequences that were asked of them.
+    #[error("cannot take sequences from '{place}': {detail}")]
+    Sequences { place: String, detail: String },
+
     /// A table's rows cannot be paired with pictures by their names.
     #[error("cannot match the rows of '{place}' with the pictures: {detail}")]
     UnmatchedNames { place: String, detail: String },
@@ -314,6 +318,13 @@ impl Error {
 
     pub(crate) fn images(place: &str, detail: impl ToString) -> Self {
         Self::Images {
+            place: place.to_owned(),
+            detail: detail.to_string(),
+        }
+    }
+
+    pub(crate) fn sequences(place: &str, detail: impl ToString) -> Self {
+        Self::Sequences {
             place: place.to_owned(),
             detail: detail.to_string(),
         }

@@ -6,7 +6,7 @@
 //! [`Dataset`], which serves images and their factors row by row. [`read_labelled`] reads codes
 //! and their factors from tables in any supported format, [`read_codes`] codes alone, and
 //! [`read_columns`] or [`read_table`] any other columns. [`npy`] writes arrays for NumPy, [`sampler`]
-//! draws the rows to train on, and [`biased`] makes tasks to try fair methods on.
+//! draws the rows to train on, [`sequences`] shows transformations, and [`biased`] makes tasks to try fair methods on.
 //!
 //! ```
 //! use unbraid_data::{OpenOptions, open};
@@ -26,6 +26,7 @@ pub mod download;
 mod error;
 mod factors;
 mod files;
+mod grid;
 mod home;
 mod images;
 mod limits;
@@ -37,6 +38,7 @@ mod pictures;
 mod publishers;
 mod rows;
 pub mod sampler;
+pub mod sequences;
 mod sniff;
 mod source;
 mod table;
@@ -44,6 +46,7 @@ mod table;
 pub use dataset::{Dataset, Factor, FactorKind, Form, ImageShape};
 pub use download::named_source;
 pub use error::Error;
+pub use grid::FullGrid;
 pub use home::data_home;
 pub use open::{Opened, Skipped, open, open_cells};
 pub use options::{Filter, Fit, OpenOptions, Preparation, Watch};

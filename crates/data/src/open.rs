@@ -8,9 +8,10 @@ use crate::cache::{Key, converted, in_memory};
 use crate::error::{list, quote};
 use crate::factors::{given_factors, known_columns};
 use crate::files::{self, Content, Tree};
-use crate::images::{Converted, ImageSet, Noisy, open_array, with_channels};
+use crate::images::{Converted, ImageSet, Noisy, open_array, reddened, with_channels};
 use crate::lookalike::Lookalike;
 use crate::rows::RowSet;
+use crate::sequences::{self, Clips, clips_in_folders};
 use crate::source::{FileSource, unknown_dataset};
 use crate::table::{Table, is_adult, read_cells};
 use crate::{Dataset, Error, Format, OpenOptions, Preparation, pictures, publishers};
@@ -33,6 +34,8 @@ pub struct Opened {
     pub preparation: Preparation,
     /// The name of the published data set whose layout was recognised.
     pub title: Option<&'static str>,
+    /// The rows that belong together, if they are stored as sequences.
+    pub(crate) clips: Option<Clips>,
 }
 
 /// A file that was passed over.
@@ -73,7 +76,13 @@ pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
         let (inner, sigma) = (opened.dataset, options.noise);
         opened.dataset = Box::new(Noisy { inner, sigma });
     }
-    Ok(opened)
+    if options.red {
+        opened.dataset = reddened(opened.dataset);
+    }
+    match &options.sequences {
+        Some(options) => sequences::apply(source, opened, options),
+        None => Ok(opened),
+    }
 }
 
 fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
@@ -114,6 +123,7 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
         skipped: Vec::new(),
         preparation: Preparation::default(),
         title: is_adult.then_some("UCI Adult"),
+        clips: None,
     })
 }
 
@@ -156,6 +166,7 @@ fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened,
         skipped: Vec::new(),
         preparation: Preparation::default(),
         title: None,
+        clips: None,
     })
 }
 
@@ -275,16 +286,27 @@ fn assemble(
         ));
     }
     let ids = manifest.ids;
-    let factors = match given_factors(&tree.place, pixels.len(), &ids, options, &mut notes)? {
+    let wanted = options.sequences.as_ref().filter(|_| title.is_none());
+    let clips = wanted.and_then(|options| clips_in_folders(&ids, options));
+    // The factors of recordings are those of their folders.
+    let (names, count) = match &clips {
+        Some(clips) => (&clips.names, clips.names.len()),
+        None => (&ids, pixels.len()),
+    };
+    let mut factors = match given_factors(&tree.place, count, names, options, &mut notes)? {
         Some(factors) => factors,
-        None if manifest.factors.is_empty() => pictures::folder_factors(&ids, &mut notes),
+        None if manifest.factors.is_empty() => pictures::folder_factors(names, &mut notes),
         None => known_columns(manifest.factors, options.as_stored, &mut notes),
     };
+    if let Some(clips) = &clips {
+        factors = clips.spread(factors);
+    }
     Ok(Opened {
         dataset: Box::new(ImageSet::new(manifest.shape, pixels, ids, factors)),
         notes,
         skipped,
         preparation: manifest.preparation,
         title,
+        clips,
     })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sequences::SequenceOptions;
 use crate::{Error, RowOptions, limits};
 
 /// Takes the work done and the total, which is 0 while it is unknown. Returns whether to go on.
@@ -31,6 +32,10 @@ pub struct OpenOptions {
     pub factor_sizes: Option<Vec<usize>>,
     /// The standard deviation of noise to add to the pixels, which run from 0 to 1.
     pub noise: f32,
+    /// Whether to serve grey images in the red channel of colour ones.
+    pub red: bool,
+    /// How to take sequences from the images. With `None`, they are single samples.
+    pub sequences: Option<SequenceOptions>,
     /// Whether to keep the stored size and all of a publisher's factors, not prepare for training.
     pub as_stored: bool,
     /// Whether only the count, shape, ids and factors of images are wanted. Nothing is then cached,
@@ -78,6 +83,9 @@ pub struct Preparation {
     pub range: Option<[f64; 2]>,
     /// Whether there were 8-bit pictures beside those that the range is for.
     pub has_bytes: bool,
+    /// As in [`OpenOptions`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub red: bool,
 }
 
 impl Preparation {
@@ -95,6 +103,7 @@ impl Default for Preparation {
             filter: Filter::Area,
             range: None,
             has_bytes: false,
+            red: false,
         }
     }
 }
@@ -129,6 +138,7 @@ impl OpenOptions {
             filter: self.filter.unwrap_or_default(),
             range: None,
             has_bytes: false,
+            red: false,
         }
     }
 

@@ -34,6 +34,7 @@ fn trainer<'a>(data: &'a dyn Dataset, settings: &'a Settings) -> Result<Trainer<
         settings,
         form: data.form(),
         rows: data.len(),
+        repertoire: None,
         seed: 0,
         isa: Isa::detect()?,
     });

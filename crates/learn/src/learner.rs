@@ -39,11 +39,13 @@ pub struct Fed<'a> {
 
 impl Fed<'_> {
     fn batch(&self, pace: Pace) -> Step {
+        let (samples, transformations) = self.feed.samples(pace.progress.step);
         Step {
             progress: pace.progress,
             lr: pace.lr,
             lr_decay: pace.lr_decay,
-            samples: self.feed.samples(pace.progress.step),
+            samples,
+            transformations,
             labelled: self.feed.labelled(pace.progress.step),
         }
     }

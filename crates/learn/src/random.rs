@@ -3,6 +3,7 @@
 //! No generator outlives its step, so a checkpoint holds no random state and a resumed run draws
 //! what the unbroken run would have drawn.
 
+use burn::prelude::*;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
@@ -30,6 +31,12 @@ pub enum Purpose {
     Validation = 8,
     /// The colours and noise of data that varies at every sampling.
     Variation = 9,
+    /// The flows that unlabelled sequences take.
+    Assignment = 10,
+    /// The weights and batches of a network that reads factors from images.
+    Reader = 11,
+    /// The sequences and codes that flows are judged on.
+    Flows = 12,
 }
 
 /// The generator for one purpose at one step.
@@ -44,4 +51,11 @@ pub fn stream(seed: u64, purpose: Purpose, step: u64) -> ChaCha8Rng {
 /// Draws from `N(0, 1)` for one purpose at one step.
 pub fn normals(seed: u64, purpose: Purpose, step: u64) -> impl Iterator<Item = f32> {
     stream(seed, purpose, step).sample_iter(StandardNormal)
+}
+
+/// The noise that samples a step's posteriors, shaped like their `means`.
+pub(crate) fn noise(seed: u64, step: u64, means: &Tensor<2>) -> Tensor<2> {
+    let shape = means.dims();
+    let values = normals(seed, Purpose::Noise, step).take(shape[0] * shape[1]);
+    Tensor::from_data(TensorData::new(values.collect(), shape), &means.device())
 }

@@ -4,6 +4,7 @@ use burn::prelude::*;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 use unbraid_data::Dataset;
+use unbraid_data::sequences::{Sequence, Sequences};
 use unbraid_kernels::Buffer;
 
 use crate::ops::lend;
@@ -30,6 +31,14 @@ impl Samples {
         })
     }
 
+    /// All the frames of one sequence after another.
+    pub fn sequences(data: &Sequences, sequences: &[Sequence]) -> Self {
+        let frames = data.steps() + 1;
+        Self::fill(sequences.len() * frames, data.form().values(), |at, out| {
+            data.write_frame(sequences[at / frames], at % frames, out);
+        })
+    }
+
     /// A sample from each row.
     pub fn from_rows(rows: ArrayView2<f32>) -> Self {
         Self::fill(rows.nrows(), rows.ncols(), |at, sample| {
@@ -38,11 +47,8 @@ impl Samples {
         })
     }
 
-    pub(crate) fn fill(
-        count: usize,
-        size: usize,
-        write: impl Fn(usize, &mut [f32]) + Sync,
-    ) -> Self {
+    /// `count` samples of `size` values, each written by its number.
+    pub fn fill(count: usize, size: usize, write: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         // Short rows are quicker to write than to hand to another thread.
         const SHARE: usize = 4096;
         let mut values = Buffer::scratch(count * size);

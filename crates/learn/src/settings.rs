@@ -219,7 +219,8 @@ impl Key {
                         let items: Option<Vec<_>> = items.iter().map(item).collect();
                         Some(items?.join(",").into())
                     }
-                    _ => value.is_str().then(|| value.clone()),
+                    Value::Float(_) => None,
+                    _ => item(value).map(Into::into),
                 }
             }
         }

@@ -27,6 +27,7 @@
 mod advice;
 mod calibration;
 mod context;
+mod effects;
 mod error;
 pub mod fairness;
 mod fit;
@@ -44,8 +45,10 @@ mod stats;
 mod table;
 mod udr;
 
+pub use effects::EffectScores;
 pub use error::Error;
 pub use input::{Codes, Factor, FactorKind, Interventions};
+pub use metric::mcc::best_matching;
 pub use metric::{METRICS, Metric};
 pub use options::{Limits, Options, Progress, Split, Watcher};
 pub use record::{

@@ -31,6 +31,9 @@ pub enum Error {
         /// The latent's index.
         latent: usize,
     },
+    /// The same for the film of this name.
+    #[error("cannot draw the film '{0}': it is empty, or does not line up with the others")]
+    UnevenFilm(String),
     /// A matrix does not have one value for each latent and factor.
     #[error("a matrix does not have a value for each of {latents} latents and {factors} factors")]
     UnevenMatrix {

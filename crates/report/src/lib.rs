@@ -2,7 +2,7 @@
 //!
 //! Plain records go in and bytes come out; nothing here knows of models or files.
 //!
-//! - [`traversals_png`] and [`traversals_gif`] draw [`Traversal`]s, with labels in the picture.
+//! - [`traversals_png`] and [`traversals_gif`] draw [`Traversal`]s or [`Film`]s, with labels.
 //! - [`column_map_png`] draws a table's [`ColumnTraversals`], and [`pictures_png`] any pictures.
 //! - [`run_page`] turns a [`RunReport`] into one HTML file that works offline.
 //! - [`score_page`] does the same for a [`ScoreReport`], and [`document_page`] for a
@@ -15,6 +15,7 @@ mod columns;
 mod document;
 mod error;
 mod figure;
+mod film;
 mod html;
 mod number;
 mod picture;
@@ -29,6 +30,7 @@ pub use document::{
 };
 pub use error::Error;
 pub use figure::{PictureGrid, column_map_png, pictures_png, traversals_gif, traversals_png};
+pub use film::{Film, Reel};
 pub use number::count;
 pub use picture::Picture;
 pub use run::{Cell, ColumnFit, Curve, Example, Extremes, Fit, RunReport, Shown, run_page};

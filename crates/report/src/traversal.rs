@@ -2,10 +2,7 @@
 
 use image::RgbImage;
 
-use crate::{Error, Picture, number};
-
-/// How many steps a still figure shows. It is odd, so that the middle of the range is among them.
-const STILL_STEPS: usize = 9;
+use crate::{Error, Picture, Reel, number};
 
 /// One dimension of the code.
 #[derive(Clone, Debug)]
@@ -51,6 +48,39 @@ pub struct Traversal {
     pub frames: Vec<Vec<Picture>>,
 }
 
+impl Reel for Traversal {
+    /// It is odd, so that the middle of the range is among them.
+    const STILLS: usize = 9;
+    const DELAY: u16 = 7;
+
+    fn frames(&self) -> &[Vec<Picture>] {
+        &self.frames
+    }
+
+    fn is_active(&self) -> bool {
+        self.latent.active
+    }
+
+    fn heading(&self) -> [String; 3] {
+        let latent = &self.latent;
+        [latent.name(), latent.role().into(), latent.kl_label()]
+    }
+
+    fn caption(&self) -> [String; 2] {
+        let [name, role, kl] = self.heading();
+        let [from, to] = [self.range.0, self.range.1].map(|end| number::fixed(end, 1));
+        [
+            format!("{name}  {role}"),
+            format!("{kl}  ·  {from} to {to}"),
+        ]
+    }
+
+    fn uneven(&self) -> Error {
+        let latent = self.latent.index;
+        Error::UnevenTraversal { latent }
+    }
+}
+
 /// The dimensions that a set of traversals shares. None is zero.
 #[derive(Clone, Copy)]
 pub(crate) struct Extent {
@@ -64,20 +94,17 @@ pub(crate) struct Extent {
 
 impl Extent {
     /// Checks that the rows line up, so that drawing code may index them freely.
-    pub fn of(rows: &[Traversal]) -> Result<Self, Error> {
-        let uneven = |row: &Traversal| Error::UnevenTraversal {
-            latent: row.latent.index,
-        };
+    pub fn of(rows: &[impl Reel]) -> Result<Self, Error> {
         let first = rows.first().ok_or(Error::NoTraversals)?;
-        let picture = first.frames.first().and_then(|film| film.first());
-        let picture = picture.ok_or_else(|| uneven(first))?;
-        let (bases, steps) = (first.frames.len(), first.frames[0].len());
+        let picture = first.frames().first().and_then(|film| film.first());
+        let picture = picture.ok_or_else(|| first.uneven())?;
+        let (bases, steps) = (first.frames().len(), first.frames()[0].len());
         let fits = |film: &Vec<Picture>| {
             film.len() == steps && film.iter().all(|p| p.shape() == picture.shape())
         };
         for row in rows {
-            if row.frames.len() != bases || !row.frames.iter().all(fits) {
-                return Err(uneven(row));
+            if row.frames().len() != bases || !row.frames().iter().all(fits) {
+                return Err(row.uneven());
             }
         }
         let (width, height) = picture.tile()?.dimensions();
@@ -90,20 +117,20 @@ impl Extent {
     }
 
     /// The steps of a still figure: evenly picked, with both ends.
-    pub fn still_steps(&self) -> Vec<usize> {
-        if self.steps <= STILL_STEPS {
+    pub fn still_steps<R: Reel>(&self) -> Vec<usize> {
+        if self.steps <= R::STILLS {
             return (0..self.steps).collect();
         }
-        let gaps = STILL_STEPS - 1;
+        let gaps = R::STILLS - 1;
         (0..=gaps)
             .map(|i| (i * (self.steps - 1) + gaps / 2) / gaps)
             .collect()
     }
 
     /// The tiles of a row's first base sample at [`Self::still_steps`].
-    pub fn stills(&self, row: &Traversal) -> Result<Vec<RgbImage>, Error> {
-        let steps = self.still_steps().into_iter();
-        steps.map(|step| row.frames[0][step].tile()).collect()
+    pub fn stills<R: Reel>(&self, row: &R) -> Result<Vec<RgbImage>, Error> {
+        let steps = self.still_steps::<R>().into_iter();
+        steps.map(|step| row.frames()[0][step].tile()).collect()
     }
 
     /// How many base samples an animation of `latents` latents can show in `pixels`: one at least.

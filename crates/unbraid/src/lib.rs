@@ -6,6 +6,7 @@
 //! - [`catalogue`] lists the published data sets, and [`download`] fetches one.
 //! - [`train`] writes a run folder, and [`resume`] goes on with one. A [`sweep`] trains many.
 //! - A [`Run`] encodes and decodes new data, writes its report, and exports its model as ONNX.
+//!   One on sequences also measures and applies its [flows](Run::flows).
 //! - [`compare`] tests groups of runs against each other over their seeds, and ranks them.
 //! - [`fair`] takes a sensitive attribute out of an embedding, and measures predictions across groups.
 //!
@@ -80,7 +81,10 @@ pub use {
     data::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info, export_data},
     export::{ExportOptions, OnnxFile, OnnxValue},
     losses::Losses,
-    run::{Decoded, DecodedColumn, EncodeOptions, Encoded, GroupLoss, Reconstruction, Report, Run},
+    run::{
+        Composition, Decoded, DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance,
+        FlowOptions, FlowScores, GroupLoss, Reconstruction, Report, Run,
+    },
     sweep::{Engine, RunState, Sweep, SweepOptions, SweepRun, sweep},
     train::{ResumeOptions, Summary, TrainOptions, resume, train},
 };

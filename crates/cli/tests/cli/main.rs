@@ -6,6 +6,7 @@ mod external;
 mod failures;
 mod fair_check;
 mod fair_fit;
+mod flows;
 mod folders;
 mod gap;
 mod methods;

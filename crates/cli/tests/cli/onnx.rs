@@ -45,6 +45,12 @@ fn onnxruntime_agrees_on_images() {
             "",
         ),
         ("floats.npy", "", "20, 47, 3", ""),
+        (
+            "bytes.npy",
+            "--method flow-factorized --set width=1",
+            "20, 47, 3",
+            "",
+        ),
         (cars, "--image-size 16", "45, 61, 3", ""),
         (cars, "--image-size 16", "11, 9, 3", ""),
     ] {

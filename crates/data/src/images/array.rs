@@ -12,7 +12,13 @@ use crate::table::{ArrayFile, ArrayInfo, read_factors};
 use crate::{Dataset, Error, FactorColumn, Format, OpenOptions, Opened, Preparation, files};
 
 /// Members that are the factors, best first.
-const FACTOR_MEMBERS: [&str; 3] = ["latents_classes", "factors", "labels"];
+const FACTOR_MEMBERS: [&str; 5] = [
+    "latents_classes",
+    "factors",
+    "labels",
+    "transformation",
+    "transformations",
+];
 /// An array that takes more than this, as stored or as served, goes through the cache.
 const MAX_UNCACHED_BYTES: usize = 1 << 28;
 
@@ -48,7 +54,14 @@ pub(crate) fn open_array(
         shape.channels = 1;
     }
     // Factors come first so that a mistake in them shows before the slow part.
-    let factors = factors(&file, recognised, layout.count, options, &mut notes)?;
+    let clips = layout.clips();
+    let count = clips
+        .as_ref()
+        .map_or(layout.count, |clips| clips.rows.len());
+    let mut factors = factors(&file, recognised, count, options, &mut notes)?;
+    if let Some(clips) = &clips {
+        factors = clips.spread(factors);
+    }
 
     let preparer = Preparer::new(layout.shape, shape, options.preparation());
     let is_8_bit = encoding.number.is_byte() && array.whole;
@@ -104,6 +117,7 @@ pub(crate) fn open_array(
             ..options.preparation()
         },
         title: publisher.map(Publisher::title),
+        clips,
     })
 }
 

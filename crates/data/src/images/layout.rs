@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::error::tuple;
 use crate::limits::{MAX_STORED_SIDE, reserve, zeroed};
+use crate::sequences::Clips;
 use crate::table::ArrayInfo;
 use crate::{Error, ImageShape};
 
@@ -14,9 +15,14 @@ const GROUP: usize = 32;
 
 /// How an array holds its images.
 pub(super) struct Layout {
-    /// A letter of `NHWC` for each axis.
+    /// A letter of `NTHWC` for each axis.
     pub axes: String,
+    /// Images, with each frame of a sequence as one.
     pub count: usize,
+    /// The length of the axis `T`, if there is one.
+    pub frames: Option<usize>,
+    /// Whether the first frames of all sequences are stored before any second one.
+    is_time_major: bool,
     /// With 1 to 4 channels.
     pub shape: ImageShape,
     /// Elements from one image, row, column and channel to the next.
@@ -36,12 +42,17 @@ impl Layout {
             None => plain_axes(array, matlab)?.to_owned(),
         };
         let sizes = &array.shape;
-        let [count, height, width, channels] =
-            ['N', 'H', 'W', 'C'].map(|letter| match axes.find(letter) {
+        let [mut count, frames, height, width, channels] =
+            ['N', 'T', 'H', 'W', 'C'].map(|letter| match axes.find(letter) {
                 Some(axis) if column_major => (sizes[axis], sizes[..axis].iter().product()),
                 Some(axis) => (sizes[axis], sizes[axis + 1..].iter().product()),
                 None => (1, 0),
             });
+        let has_time = axes.contains('T');
+        let is_time_major = axes.contains("TN") != column_major;
+        if has_time {
+            count = (count.0 * frames.0, count.1.min(frames.1));
+        }
         if channels.0 > MAX_CHANNELS {
             return Err(refuse(
                 array,
@@ -56,12 +67,29 @@ impl Layout {
         Ok(Self {
             axes,
             count: count.0,
+            frames: has_time.then_some(frames.0),
+            is_time_major,
             shape: ImageShape {
                 height: height.0,
                 width: width.0,
                 channels: channels.0,
             },
             strides: [count.1, height.1, width.1, channels.1],
+        })
+    }
+
+    /// The images of each sequence, if there is an axis `T`.
+    pub fn clips(&self) -> Option<Clips> {
+        let frames = self.frames?;
+        let count = self.count / frames;
+        let row = |at, t| match self.is_time_major {
+            true => t * count + at,
+            false => at * frames + t,
+        };
+        let clip = |at| (0..frames).map(|t| row(at, t)).collect();
+        Some(Clips {
+            rows: (0..count).map(clip).collect(),
+            names: Vec::new(),
         })
     }
 
@@ -79,7 +107,7 @@ impl Layout {
     pub fn note(&self) -> Option<String> {
         let letters: Vec<String> = self.axes.chars().map(String::from).collect();
         let (count, shape) = (self.count, self.shape);
-        (!matches!(&*self.axes, "NHW" | "NHWC")).then(|| {
+        (!matches!(&*self.axes, "NHW" | "NHWC" | "NTHWC")).then(|| {
             format!(
                 "axes are read as {}: {count} images of {shape}; --set axes=... overrules that",
                 letters.join("×")
@@ -100,12 +128,18 @@ fn given_axes(array: &ArrayInfo, given: &str) -> Result<String, Error> {
     let axes = given.to_ascii_uppercase();
     let mut sorted = axes.clone().into_bytes();
     sorted.sort_unstable();
-    if matches!(&sorted[..], b"CHNW" | b"HNW" | b"CHW") && sorted.len() == array.shape.len() {
+    let fits = match &sorted[..] {
+        b"CHNW" | b"HNW" | b"CHW" => true,
+        // Only neighbours can be read as one axis of images.
+        b"CHNTW" | b"HNTW" => axes.contains("NT") || axes.contains("TN"),
+        _ => false,
+    };
+    if fits && sorted.len() == array.shape.len() {
         return Ok(axes);
     }
     let advice = format!(
         "'{}' has the shape {}; give one letter for each axis: N for images, H for height, \
-         W for width and C for channels",
+         W for width, C for channels, and beside N a T for the frames of sequences",
         array.place,
         tuple(&array.shape)
     );
@@ -139,14 +173,17 @@ fn plain_axes(array: &ArrayInfo, matlab: bool) -> Result<&'static str, Error> {
         [_, h, w, c] if sides(h, w) && c <= MAX_CHANNELS => "NHWC",
         [_, c, h, w] if sides(h, w) && c <= MAX_CHANNELS => "NCHW",
         [h, w, c, _] if sides(h, w) && c <= MAX_CHANNELS => "HWCN",
+        [_, _, h, w, c] if sides(h, w) && c <= MAX_CHANNELS => "NTHWC",
+        [_, _, c, h, w] if sides(h, w) && c <= MAX_CHANNELS => "NTCHW",
         [_, _, _, _] => {
-            let advice = "but no axis is 1 to 4 channels beside two sides; save it as N×H×W×C";
+            let advice = "but no axis is 1 to 4 channels beside two sides; save it as N×H×W×C, \
+                          or for grey sequences give --set axes=NTHW";
             return Err(refuse(array, advice));
         }
         _ => {
             return Err(refuse(
                 array,
-                "but images are N×H×W, N×H×W×C or N×C×H×W; reshape it",
+                "but images are N×H×W, N×H×W×C or N×C×H×W, and sequences N×T×H×W×C; reshape it",
             ));
         }
     })

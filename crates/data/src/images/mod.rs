@@ -18,7 +18,7 @@ pub(crate) use noise::Noisy;
 pub(crate) use pixels::Depth;
 pub(crate) use prepare::{Preparer, WHITE_BACKGROUND, served_shape};
 pub(crate) use range::{Scale, clipped_note, fitting_range};
-pub(crate) use recolour::{Recolour, with_channels};
+pub(crate) use recolour::{Recolour, reddened, with_channels};
 pub(crate) use resize::AreaWeights;
 
 use crate::cache::Bytes;

@@ -12,6 +12,8 @@ pub(crate) enum Recolour {
     Grey,
     /// Grey to three equal channels.
     Repeat,
+    /// Grey to the red channel alone. An image that has any colour stays as it is.
+    Red,
     /// Grey times one colour, with each channel uniform in [0.5, 1).
     Tint,
     /// Grey plus noise that is uniform in [0, 1) for each pixel and channel, capped at 1.
@@ -34,6 +36,11 @@ pub(crate) fn with_channels(
         (Some(1), Some(3)) => Recolour::Repeat.apply(dataset),
         _ => dataset,
     }
+}
+
+/// Images in three channels, of which the grey ones are red.
+pub(crate) fn reddened(dataset: Box<dyn Dataset>) -> Box<dyn Dataset> {
+    Recolour::Red.apply(dataset)
 }
 
 struct Recoloured {
@@ -70,6 +77,13 @@ impl Dataset for Recoloured {
         );
         let mut plain = vec![0.0; self.inner.form().values()];
         self.inner.write_drawn(row, draw, &mut plain);
+        if self.how == Recolour::Red && plain.len() == out.len() {
+            let pixels = plain.as_chunks::<3>().0;
+            if pixels.iter().any(|[r, g, b]| r != g || g != b) {
+                return out.copy_from_slice(&plain);
+            }
+            plain = pixels.iter().map(|pixel| pixel[0]).collect();
+        }
         // A stream for each row keeps rows apart even when they are given the same draw.
         let mut rng = ChaCha8Rng::seed_from_u64(draw);
         rng.set_stream(row as u64);
@@ -81,6 +95,7 @@ impl Dataset for Recoloured {
         };
         match self.how {
             Recolour::Repeat => paint(&mut |grey| [grey; 3]),
+            Recolour::Red => paint(&mut |grey| [grey, 0.0, 0.0]),
             Recolour::Tint => {
                 let tint = [(); 3].map(|()| rng.random_range(0.5..1.0f32));
                 paint(&mut |grey| tint.map(|share| share * grey));
@@ -99,6 +114,10 @@ impl Dataset for Recoloured {
 
     fn prefetch(&self, rows: &[usize]) {
         self.inner.prefetch(rows);
+    }
+
+    fn ids(&self) -> Option<&[String]> {
+        self.inner.ids()
     }
 
     fn factors(&self) -> &[Factor] {

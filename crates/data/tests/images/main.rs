@@ -8,6 +8,7 @@ mod damage;
 mod folders;
 mod labels;
 mod publishers;
+mod sequences;
 
 use std::io::{Cursor, Write};
 

@@ -6,10 +6,9 @@ use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Classes, Examples};
 use super::fitting::{Fitting, Objective};
-use super::losses::cross_entropy;
 use super::mlp::{Mlp, NETWORK, stack};
 use crate::learner::{Learner, Pace};
-use crate::losses::Loss;
+use crate::losses::{Loss, cross_entropy};
 use crate::networks::Stack;
 use crate::parameter::{Arrays, Parameter};
 use crate::random::{Purpose, stream};

@@ -2,8 +2,8 @@
 //! `z` with a sample in each row.
 
 use burn::prelude::*;
-use burn::tensor::activation::log_softmax;
-use ndarray::Array2;
+
+use crate::ops::table;
 
 const EPSILON: f64 = 1e-4;
 
@@ -70,12 +70,6 @@ pub(super) fn gaussian(z: Tensor<2>, log_determinant: Tensor<1>) -> Tensor<1> {
     z.square().mean() / 2.0 - log_determinant / d as f64
 }
 
-/// The mean cross-entropy.
-pub(super) fn cross_entropy(logits: Tensor<2>, classes: &[usize]) -> Tensor<1> {
-    let chosen = table(&logits, logits.dims(), |(i, c)| f64::from(classes[i] == c));
-    -(log_softmax(logits, 1) * chosen).sum() / classes.len() as f64
-}
-
 /// The mean over anchors `i` of `ln Σ_{a∈A(i)} exp(v_i·v_a/τ) − mean_{p∈P(i)} v_i·v_p/τ`.
 ///
 /// No row is in its own sets, and an anchor with an empty set is skipped.
@@ -112,11 +106,4 @@ pub(super) fn contrastive(
     let top = among_rivals.clone().detach().max_dim(1);
     let log_sum = (among_rivals - top.clone()).exp().sum_dim(1).log() + top;
     (log_sum * push).sum() - (similarity * pull).sum()
-}
-
-/// Constants on the device and in the precision of `like`.
-fn table(like: &Tensor<2>, shape: [usize; 2], value: impl Fn((usize, usize)) -> f64) -> Tensor<2> {
-    let (values, _) = Array2::from_shape_fn(shape, value).into_raw_vec_and_offset();
-    let data = TensorData::new(values, shape);
-    Tensor::from_data(data, (&like.device(), like.dtype()))
 }

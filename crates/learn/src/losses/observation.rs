@@ -9,7 +9,8 @@ use unbraid_kernels::{Isa, Likelihood, Link, Reconstruction};
 use super::columns::Columns;
 use crate::methods::Blueprint;
 use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, SIGMA};
-use crate::ops::to_array;
+use crate::ops::{Values, to_array};
+use crate::samples::Samples;
 
 pub(crate) enum Observation {
     Pixels(Likelihood),
@@ -33,6 +34,14 @@ impl Observation {
             Self::Pixels(likelihood) => likelihood.evaluate(isa, outputs, x, scale),
             Self::Columns(columns) => columns.evaluate(outputs, x, scale),
         }
+    }
+
+    /// The loss of each sample.
+    pub fn losses(&self, isa: Isa, outputs: &Tensor<2>, samples: &Samples) -> Vec<f64> {
+        let (outputs, size) = (Values::of(outputs), samples.view().ncols());
+        let pairs = outputs.chunks(size).zip(samples.values().chunks(size));
+        let loss = |(outputs, x)| self.evaluate(isa, outputs, x, 1.0).loss;
+        pairs.map(loss).collect()
     }
 
     /// What is applied to each output alone.

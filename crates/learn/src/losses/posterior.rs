@@ -2,6 +2,9 @@
 
 use burn::prelude::*;
 
+use crate::methods::Codes;
+use crate::ops::to_array;
+
 /// Log variances are held within this, which keeps `e^v` and `e^−v` finite in `f32`.
 pub const LOG_VARIANCE_RANGE: [f32; 2] = [-30.0, 20.0];
 
@@ -18,6 +21,13 @@ impl Posterior {
         Self {
             mean: outputs.clone().narrow(1, 0, latents),
             log_variance: outputs.narrow(1, latents, latents).clamp(low, high),
+        }
+    }
+
+    pub(crate) fn codes(self) -> Codes {
+        Codes {
+            mean: to_array(self.mean),
+            log_variance: Some(to_array(self.log_variance)),
         }
     }
 

@@ -8,6 +8,7 @@ mod beta_vae;
 mod bottleneck;
 mod dip_vae;
 mod factor_vae;
+pub(crate) mod flow;
 mod qlae;
 mod vae;
 
@@ -16,6 +17,8 @@ use unbraid_data::Form;
 use unbraid_kernels::Isa;
 
 use crate::feed::Labelled;
+use crate::feed::sequences::LABELLED;
+use crate::flows::{Flows, Repertoire};
 use crate::networks::Plan;
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::samples::Samples;
@@ -32,6 +35,7 @@ pub const METHODS: &[MethodInfo] = &[
     dip_vae::INFO_II,
     ada_gvae::INFO,
     qlae::INFO,
+    flow::keys::INFO,
 ];
 
 /// A method's entry in [`METHODS`].
@@ -53,6 +57,13 @@ pub struct MethodInfo {
     pub build: fn(&Blueprint) -> Box<dyn Method>,
 }
 
+impl MethodInfo {
+    /// Whether it learns flows from whole sequences, and so needs a [`Repertoire`].
+    pub fn learns_flows(&self) -> bool {
+        self.loss_keys.iter().any(|key| key.name == LABELLED.name)
+    }
+}
+
 /// All that a method is built from.
 pub struct Blueprint<'a> {
     /// Values for the keys of the method and of its regularisers.
@@ -61,10 +72,18 @@ pub struct Blueprint<'a> {
     pub form: Form,
     /// Samples in the training data.
     pub rows: usize,
+    /// The flows to learn, if the method learns any.
+    pub repertoire: Option<Repertoire>,
     /// The run's seed.
     pub seed: u64,
     /// The kernels to use.
     pub isa: Isa,
+}
+
+impl Blueprint<'_> {
+    fn repertoire(&self) -> &Repertoire {
+        self.repertoire.as_ref().expect("a method with flows")
+    }
 }
 
 /// How many values a method holds.
@@ -106,8 +125,10 @@ pub struct Step {
     pub lr: f64,
     /// The factor, from 1 down to 0, by which that rate has decayed.
     pub lr_decay: f64,
-    /// The batch.
+    /// The batch. Of sequences, each one's frames lie together.
     pub samples: Samples,
+    /// For each sequence, its transformation if training may know it. These are in rising order.
+    pub transformations: Vec<Option<usize>>,
     /// A second batch, if the run uses labels.
     pub labelled: Option<Labelled>,
 }
@@ -141,6 +162,11 @@ pub trait Method: Send + Sync {
 
     /// Each sample's reconstruction loss, from its code with no noise.
     fn reconstruction(&self, samples: &Samples) -> Vec<f64>;
+
+    /// The flows that it has learned, if it learns any.
+    fn flows(&self) -> Option<&dyn Flows> {
+        None
+    }
 
     /// Its networks as plain arrays.
     fn plan(&self) -> Plan;

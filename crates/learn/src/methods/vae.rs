@@ -7,8 +7,7 @@ use super::bottleneck::{Bottleneck, Code, Optimised};
 use super::{Blueprint, Codes, Method, Size, Step};
 use crate::losses::{Loss, Posterior};
 use crate::networks::Autoencoder;
-use crate::ops::to_array;
-use crate::random::{Purpose, normals};
+use crate::random::noise;
 use crate::schedule::Progress;
 
 /// The mean and the log variance.
@@ -45,9 +44,8 @@ impl<P: Penalty> Bottleneck for P {
 
     fn pass(&self, outputs: Tensor<2>, step: &Step, seed: u64) -> Code {
         let q = Posterior::new(outputs);
-        let (mean, shape) = (q.mean.clone(), q.mean.dims());
-        let noise = normals(seed, Purpose::Noise, step.progress.step).take(shape[0] * shape[1]);
-        let noise = Tensor::from_data(TensorData::new(noise.collect(), shape), &mean.device());
+        let mean = q.mean.clone();
+        let noise = noise(seed, step.progress.step, &mean);
 
         let q = self.posterior(q);
         let sample = q.sample(noise);
@@ -63,10 +61,6 @@ impl<P: Penalty> Bottleneck for P {
     }
 
     fn codes(&self, outputs: Tensor<2>) -> Codes {
-        let q = Posterior::new(outputs);
-        Codes {
-            mean: to_array(q.mean),
-            log_variance: Some(to_array(q.log_variance)),
-        }
+        Posterior::new(outputs).codes()
     }
 }

@@ -26,6 +26,11 @@ impl Margin {
         Self { image, padded }
     }
 
+    pub fn none(image: ImageShape) -> Self {
+        let padded = image;
+        Self { image, padded }
+    }
+
     /// Above and below, and left and right.
     pub fn sides(self) -> [(usize, usize); 2] {
         let extra = [

@@ -13,13 +13,18 @@ use crate::methods::{Blueprint, Size};
 use crate::parameter::{Array, Parameter};
 use crate::random::{Purpose, stream};
 use crate::samples::Samples;
-use crate::settings::Key;
+use crate::settings::{Key, Settings};
 use image::Margin;
 pub use plan::{Plan, PlannedLayer};
 pub(crate) use stack::{Init, Stack, Style};
 
 pub(crate) const LATENTS: Key =
     Key::integer("latents", Some(10), [1, 1024], "dimensions of the code");
+pub(crate) const NETWORK: Key = Key::choice(
+    "network",
+    &["conv", "mlp"],
+    "the encoder and decoder of images: convolutions, or dense layers alone",
+);
 pub(crate) const WIDTH: Key = Key::number(
     "width",
     1.0,
@@ -52,7 +57,7 @@ pub(crate) const LAYERS: Key = Key::integer(
     "layers",
     Some(2),
     [0, 16],
-    "hidden layers on each side of a table's code",
+    "hidden layers on each side of the code, for a table or with network=mlp",
 );
 pub(crate) const COLUMN_WEIGHT: Key = Key::number(
     "column_weight",
@@ -65,9 +70,10 @@ pub(crate) const COLUMN_WEIGHT: Key = Key::number(
 pub(crate) const NETWORK_KEYS: &[Key] = &network_keys(INIT);
 
 /// The same, with another default for the initial weights.
-pub(crate) const fn network_keys(init: Key) -> [Key; 8] {
+pub(crate) const fn network_keys(init: Key) -> [Key; 9] {
     [
         LATENTS,
+        NETWORK,
         WIDTH,
         HIDDEN,
         LAYERS,
@@ -78,11 +84,21 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 8] {
     ]
 }
 
-/// Those of a network's settings that only images heed.
-pub const IMAGE_KEYS: &[Key] = &[WIDTH, LIKELIHOOD, SIGMA];
+/// Those of a network's settings that it does not heed with such samples, each with the
+/// setting under which it would, if there is one.
+pub fn unheeded_keys(form: &Form, settings: &Settings) -> Vec<(Key, Option<&'static str>)> {
+    match (form, is_dense(settings)) {
+        (Form::Row(_), _) => [NETWORK, WIDTH, LIKELIHOOD, SIGMA]
+            .map(|key| (key, None))
+            .into(),
+        (_, true) => vec![(COLUMN_WEIGHT, None), (WIDTH, Some("network=conv"))],
+        (_, false) => vec![(COLUMN_WEIGHT, None), (LAYERS, Some("network=mlp"))],
+    }
+}
 
-/// Those that only tables heed.
-pub const TABLE_KEYS: &[Key] = &[LAYERS, COLUMN_WEIGHT];
+fn is_dense(settings: &Settings) -> bool {
+    settings.text(NETWORK) == Some("mlp")
+}
 
 /// An encoder with `heads` outputs for each latent, and its mirror image.
 pub(crate) struct Autoencoder {
@@ -114,6 +130,9 @@ impl Autoencoder {
             encoder: Stack::new("encoder", &encoder, style, rng),
             decoder: Stack::new("decoder", &decoder, style, rng),
             ends: match &blueprint.form {
+                Form::Image(image) if is_dense(blueprint.settings) => {
+                    Ends::Image(Margin::none(*image))
+                }
                 Form::Image(image) => Ends::Image(Margin::new(*image)),
                 Form::Row(schema) => Ends::Row {
                     flagged: row::flagged(schema),
@@ -191,9 +210,26 @@ impl Autoencoder {
 /// The layers of the encoder and of the decoder, for a batch of one.
 fn layers(Blueprint { form, settings, .. }: &Blueprint, heads: usize) -> [Vec<Linear>; 2] {
     match form {
+        Form::Image(image) if is_dense(settings) => perceptrons(image.values(), 0, settings, heads),
         Form::Image(image) => image::layers(*image, settings, heads),
-        Form::Row(schema) => row::layers(schema, settings, heads),
+        Form::Row(schema) => {
+            perceptrons(schema.values(), row::flagged(schema).len(), settings, heads)
+        }
     }
+}
+
+/// Dense layers alone. The encoder takes `extra` inputs beside a sample's `values`.
+fn perceptrons(values: usize, extra: usize, settings: &Settings, heads: usize) -> [Vec<Linear>; 2] {
+    let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
+    let chain = |inputs, outputs| {
+        let widths = [&[inputs], &hidden[..], &[outputs]].concat();
+        Vec::from_iter(widths.windows(2).map(|pair| dense(pair[0], pair[1])))
+    };
+    let latents = settings.count(LATENTS);
+    [
+        chain(values + extra, heads * latents),
+        chain(latents, values),
+    ]
 }
 
 pub(crate) fn dense(inputs: usize, outputs: usize) -> Linear {

@@ -1,11 +1,8 @@
-//! The multilayer perceptrons for the rows of a table.
+//! What an encoder sees of the rows of a table.
 
 use unbraid_data::Schema;
-use unbraid_kernels::Linear;
 
-use super::{HIDDEN, LATENTS, LAYERS, dense};
 use crate::samples::Samples;
-use crate::settings::Settings;
 
 /// The slots of the numbers that may be missing. The encoder has a flag for each.
 pub(super) fn flagged(schema: &Schema) -> Vec<usize> {
@@ -25,18 +22,4 @@ pub(super) fn inputs(rows: &Samples, flagged: &[usize]) -> Samples {
         let pairs = input.iter_mut().zip(filled.chain(flags));
         pairs.for_each(|(to, from)| *to = from);
     })
-}
-
-/// The layers of the encoder and of the decoder, for a batch of one.
-pub(super) fn layers(schema: &Schema, settings: &Settings, heads: usize) -> [Vec<Linear>; 2] {
-    let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
-    let chain = |inputs, outputs| {
-        let widths = [&[inputs], &hidden[..], &[outputs]].concat();
-        Vec::from_iter(widths.windows(2).map(|pair| dense(pair[0], pair[1])))
-    };
-    let (values, latents) = (schema.values(), settings.count(LATENTS));
-    [
-        chain(values + flagged(schema).len(), heads * latents),
-        chain(latents, values),
-    ]
 }

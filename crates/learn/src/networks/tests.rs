@@ -19,6 +19,7 @@ fn with_settings([height, width, channels]: [usize; 3], given: toml::Table) -> A
                 channels,
             }),
             rows: 100,
+            repertoire: None,
             seed: 0,
             isa: Isa::all()[0],
         },

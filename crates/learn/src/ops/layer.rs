@@ -8,7 +8,7 @@ use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::prelude::*;
-use unbraid_kernels::{Layer, Wanted};
+use unbraid_kernels::{Activation, DenseShape, Isa, Layer, Linear, Wanted};
 
 use super::{values, wrap};
 
@@ -25,6 +25,22 @@ pub(crate) fn layer(
         bias.into_dispatch(),
         layer,
     ))
+}
+
+/// `input · matrix` on our kernel, which pays for a large product.
+pub(crate) fn product(isa: Isa, input: Tensor<2>, matrix: Tensor<2>) -> Tensor<2> {
+    let ([batch, inputs], [_, outputs]) = (input.dims(), matrix.dims());
+    let dense = Layer {
+        linear: Linear::Dense(DenseShape {
+            batch,
+            inputs,
+            outputs,
+        }),
+        activation: Activation::Identity,
+        isa,
+    };
+    let bias = Tensor::zeros([outputs], &input.device());
+    layer(dense, input, matrix.reshape([inputs * outputs]), bias)
 }
 
 #[backend_extension(Flex, Autodiff)]

@@ -2,6 +2,7 @@
 
 mod attach;
 mod layer;
+mod matrices;
 
 use std::ops::Deref;
 
@@ -12,7 +13,8 @@ use burn::tensor::{AllocationProperty, Bytes, DType};
 use ndarray::{Array2, ArrayView2};
 
 pub(crate) use attach::attach;
-pub(crate) use layer::layer;
+pub(crate) use layer::{layer, product};
+pub(crate) use matrices::log_det_one_plus;
 
 /// Where tensors live. Call `autodiff` on it for those that take part in a gradient.
 pub(crate) fn device() -> Device {
@@ -70,4 +72,15 @@ fn wrap(buffer: unbraid_kernels::Buffer, shape: impl Into<Shape>) -> FlexTensor 
 
 fn values(tensor: &FlexTensor) -> &[f32] {
     tensor.as_slice().expect("a contiguous f32 tensor")
+}
+
+/// Constants on the device and in the precision of `like`.
+pub(crate) fn table(
+    like: &Tensor<2>,
+    shape: [usize; 2],
+    value: impl Fn((usize, usize)) -> f64,
+) -> Tensor<2> {
+    let (values, _) = Array2::from_shape_fn(shape, value).into_raw_vec_and_offset();
+    let data = TensorData::new(values, shape);
+    Tensor::from_data(data, (&like.device(), like.dtype()))
 }

@@ -46,7 +46,7 @@ fn mcc<const RANKED: bool>(cx: &Context) -> Defined<f64> {
 }
 
 /// The one-to-one pairs of row and column with the greatest sum of strengths, each from 0 to 1.
-pub(crate) fn best_matching(strength: ArrayView2<f64>) -> Vec<(usize, usize)> {
+pub fn best_matching(strength: ArrayView2<f64>) -> Vec<(usize, usize)> {
     if strength.nrows() > strength.ncols() {
         let pairs = best_matching(strength.t()).into_iter();
         return pairs.map(|(column, row)| (row, column)).collect();

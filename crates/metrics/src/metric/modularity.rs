@@ -1,5 +1,7 @@
 //! Modularity (Ridgeway and Mozer).
 
+use ndarray::ArrayView2;
+
 use super::Metric;
 use crate::context::{Context, Defined};
 use crate::shared::information::{COUNTING, Information};
@@ -16,14 +18,19 @@ pub(super) const MODULARITY: Metric = Metric::new(
 .needing_two_factors();
 
 fn modularity(cx: &Context) -> Defined<f64> {
-    let squares = cx.shared::<Information>()?.mutual.pow2();
+    Ok(of_strengths(cx.shared::<Information>()?.mutual.view()))
+}
+
+/// For a matrix of latents by factors.
+pub(crate) fn of_strengths(strengths: ArrayView2<f64>) -> f64 {
+    let squares = strengths.pow2();
     let others = (squares.ncols() - 1) as f64;
-    Ok(mean(squares.rows().into_iter().map(|latent| {
+    mean(squares.rows().into_iter().map(|latent| {
         let top = max(latent.iter().copied());
         if top == 0.0 {
             0.0
         } else {
             1.0 - (latent.sum() - top) / (top * others)
         }
-    })))
+    }))
 }

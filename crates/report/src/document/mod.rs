@@ -2,8 +2,10 @@
 
 mod page;
 mod record;
+mod sections;
 mod text;
 
 pub use page::document_page;
 pub use record::{Align, Document, Dot, Figure, Scatter, Section, Series, Strip, TextTable};
+pub(crate) use sections::sections;
 pub use text::{Markup, document_text};

@@ -1,6 +1,6 @@
 //! What a document is made of. All text is plain, and every number is finite.
 
-use crate::{Curve, PictureGrid};
+use crate::{Curve, Film, PictureGrid};
 
 /// Which edge a column's cells line up on. Numbers go to the right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +85,12 @@ pub enum Figure {
     Curves(Vec<Curve>),
     /// Decoded samples.
     Pictures(PictureGrid),
+    /// Sequences, animated and as stills.
+    Films(Vec<Film>),
+    /// Like [`Self::Scatters`], with each run of this many dots joined into a path.
+    Paths(Vec<Scatter>, usize),
+    /// The names of some columns, and named rows of values from 0 to 1.
+    Matrix(Vec<String>, Vec<(String, Vec<f64>)>),
 }
 
 /// One heading and what stands under it.

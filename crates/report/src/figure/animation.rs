@@ -7,7 +7,7 @@ use super::canvas::{MARGIN, Stamp, blank};
 use super::palette::{Palette, TRANSPARENT};
 use super::text::Pen;
 use crate::traversal::Extent;
-use crate::{Error, Latent, Traversal};
+use crate::{Error, Reel};
 
 const TILE_GAP: u32 = 2;
 const COLUMN_GAP: u32 = 8;
@@ -20,8 +20,7 @@ const MOST_COLUMNS: usize = 16;
 /// Base samples are left out beyond this many pixels in all frames together.
 const MOST_PIXELS: usize = 20_000_000;
 
-/// Hundredths of a second for which a step shows, and for which either end does.
-const STEP_DELAY: u16 = 7;
+/// Hundredths of a second for which either end shows.
 const END_DELAY: u16 = 35;
 /// A pixel is repainted only if that cuts its squared error by more than this. Otherwise colours
 /// that lie between two palette entries would shimmer, and every frame would store them again.
@@ -36,15 +35,15 @@ const REPAINT_GAIN: i32 = 48;
 /// # Errors
 ///
 /// If there are no rows, or their pictures are malformed or do not line up.
-pub fn traversals_gif(rows: &[Traversal]) -> Result<Vec<u8>, Error> {
-    encode(&draw(rows)?)
+pub fn traversals_gif<R: Reel>(rows: &[R]) -> Result<Vec<u8>, Error> {
+    encode(&draw(rows)?, R::DELAY)
 }
 
-fn draw(rows: &[Traversal]) -> Result<Vec<RgbImage>, Error> {
+fn draw(rows: &[impl Reel]) -> Result<Vec<RgbImage>, Error> {
     let extent = Extent::of(rows)?;
     let stamp = Stamp::new(extent);
     let bases = extent.bases_within(MOST_PIXELS, rows.len());
-    let labels: Vec<_> = rows.iter().map(|row| label(&row.latent)).collect();
+    let labels: Vec<_> = rows.iter().map(label).collect();
     let widths = labels.iter().flatten().map(|(pen, text)| pen.width(text));
     let column_width = widths.max().unwrap_or(0).min(WIDEST_LABEL).max(stamp.width);
 
@@ -69,25 +68,26 @@ fn draw(rows: &[Traversal]) -> Result<Vec<RgbImage>, Error> {
     for (i, row) in (0..).zip(rows) {
         let (left, top) = corner(i);
         let x = left + (column_width - stamp.width) / 2;
-        for (j, film) in (0..).zip(&row.frames[..bases]) {
+        for (j, film) in (0..).zip(&row.frames()[..bases]) {
             let y = top + LABEL_HEIGHT + j * (stamp.height + TILE_GAP);
             for (frame, picture) in frames.iter_mut().zip(film) {
-                stamp.draw(frame, &picture.tile()?, (x, y), row.latent.active);
+                stamp.draw(frame, &picture.tile()?, (x, y), row.is_active());
             }
         }
     }
     Ok(frames)
 }
 
-fn label(latent: &Latent) -> [(Pen, String); 3] {
+fn label(row: &impl Reel) -> [(Pen, String); 3] {
+    let [name, role, detail] = row.heading();
     [
-        (Pen::strong(17.0, latent.active), latent.name()),
-        (Pen::strong(14.0, latent.active), latent.role().into()),
-        (Pen::quiet(13.0), latent.kl_label()),
+        (Pen::strong(17.0, row.is_active()), name),
+        (Pen::strong(14.0, row.is_active()), role),
+        (Pen::quiet(13.0), detail),
     ]
 }
 
-fn encode(frames: &[RgbImage]) -> Result<Vec<u8>, Error> {
+fn encode(frames: &[RgbImage], delay: u16) -> Result<Vec<u8>, Error> {
     let failed = |reason| Error::encoding("GIF", reason);
     let side = |pixels| {
         u16::try_from(pixels)
@@ -112,7 +112,7 @@ fn encode(frames: &[RgbImage]) -> Result<Vec<u8>, Error> {
         let frame = Frame {
             width,
             height,
-            delay: if is_end { END_DELAY } else { STEP_DELAY },
+            delay: if is_end { END_DELAY } else { delay },
             dispose: DisposalMethod::Keep,
             transparent: Some(TRANSPARENT),
             buffer: buffer.into(),

@@ -3,7 +3,7 @@
 use super::canvas::{MARGIN, Stamp, blank};
 use super::text::Pen;
 use crate::traversal::Extent;
-use crate::{Error, Traversal, number, picture};
+use crate::{Error, Reel, picture};
 
 const TILE_GAP: u32 = 2;
 const ROW_GAP: u32 = 6;
@@ -11,7 +11,7 @@ const LABEL_GAP: u32 = 14;
 const LABEL_HEIGHT: u32 = 40;
 const WIDEST_LABEL: u32 = 220;
 
-/// Draws a PNG with a row for each latent, in the order given: its label, then nine evenly picked
+/// Draws a PNG with a row for each latent or film, in the order given: its label, then evenly picked
 /// steps of the first base sample.
 ///
 /// Small pictures are enlarged by a whole factor, and those over 128 pixels are reduced to that.
@@ -19,7 +19,7 @@ const WIDEST_LABEL: u32 = 220;
 /// # Errors
 ///
 /// If there are no rows, or their pictures are malformed or do not line up.
-pub fn traversals_png(rows: &[Traversal]) -> Result<Vec<u8>, Error> {
+pub fn traversals_png<R: Reel>(rows: &[R]) -> Result<Vec<u8>, Error> {
     let extent = Extent::of(rows)?;
     let stamp = Stamp::new(extent);
     let labels: Vec<_> = rows.iter().map(label).collect();
@@ -30,7 +30,7 @@ pub fn traversals_png(rows: &[Traversal]) -> Result<Vec<u8>, Error> {
     let row_height = stamp.height.max(LABEL_HEIGHT);
     let (across, down) = (stamp.width + TILE_GAP, row_height + ROW_GAP);
     let mut canvas = blank(
-        tiles_left + extent.still_steps().len() as u32 * across - TILE_GAP + MARGIN,
+        tiles_left + extent.still_steps::<R>().len() as u32 * across - TILE_GAP + MARGIN,
         2 * MARGIN + rows.len() as u32 * down - ROW_GAP,
     );
     for (i, (row, label)) in (0..).zip(rows.iter().zip(&labels)) {
@@ -40,19 +40,16 @@ pub fn traversals_png(rows: &[Traversal]) -> Result<Vec<u8>, Error> {
         }
         for (j, tile) in (0..).zip(extent.stills(row)?) {
             let at = (tiles_left + j * across, middle - stamp.height / 2);
-            stamp.draw(&mut canvas, &tile, at, row.latent.active);
+            stamp.draw(&mut canvas, &tile, at, row.is_active());
         }
     }
     picture::png(&canvas)
 }
 
-fn label(row: &Traversal) -> [(Pen, String); 2] {
-    let latent = &row.latent;
-    let title = format!("{}  {}", latent.name(), latent.role());
-    let [from, to] = [row.range.0, row.range.1].map(|end| number::fixed(end, 1));
-    let detail = format!("{}  ·  {from} to {to}", latent.kl_label());
+fn label(row: &impl Reel) -> [(Pen, String); 2] {
+    let [title, detail] = row.caption();
     [
-        (Pen::strong(18.0, latent.active), title),
+        (Pen::strong(18.0, row.is_active()), title),
         (Pen::quiet(14.0), detail),
     ]
 }

@@ -13,10 +13,15 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::Error;
 
-const SHARED: [(&str, &str); 5] = [
+const SHARED: [(&str, &str); 7] = [
     ("page.html", include_str!("../../templates/page.html")),
     ("page.css", include_str!("../../templates/page.css")),
     ("charts.html", include_str!("../../templates/charts.html")),
+    (
+        "sections.html",
+        include_str!("../../templates/sections.html"),
+    ),
+    ("sections.css", include_str!("../../templates/sections.css")),
     ("sheet.html", include_str!("../../templates/sheet.html")),
     ("sheet.css", include_str!("../../templates/sheet.css")),
 ];

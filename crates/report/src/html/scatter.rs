@@ -17,8 +17,8 @@ const WIDE: f64 = 8.0;
 /// About the width of a label's digit.
 const LETTER: f64 = 7.0;
 
-/// The chart, or none if it has no dot.
-pub(crate) fn scatter(chart: &Scatter) -> Option<Value> {
+/// The chart, or none if it has no dot. With a `path`, that many dots make a line to the last.
+pub(crate) fn scatter(chart: &Scatter, path: Option<usize>) -> Option<Value> {
     let dots = || chart.series.iter().flat_map(|series| &series.dots);
     dots().next()?;
     let [(first, last), (low, high)] = [0, 1].map(|k| extremes(dots().map(|dot| dot.at[k])));
@@ -47,10 +47,16 @@ pub(crate) fn scatter(chart: &Scatter) -> Option<Value> {
     let series = |series: &Series| {
         let dot =
             |dot: &Dot| context!(name => dot.name.as_str(), x => x(dot.at[0]), y => y(dot.at[1]));
-        let line = means(series).into_iter().filter(|_| chart.is_by_setting);
+        let runs = || series.dots.chunks(path.unwrap_or(1));
+        let lines = match path {
+            Some(_) => Vec::from_iter(runs().map(|run| run.iter().map(|dot| dot.at).collect())),
+            None => Vec::from_iter(chart.is_by_setting.then(|| means(series))),
+        };
+        let point = |&[a, b]: &[f64; 2]| format!("{},{}", x(a), y(b));
+        let line = |points: &Vec<[f64; 2]>| Vec::from_iter(points.iter().map(point)).join(" ");
         context! {
-            dots => series.dots.iter().map(dot).collect::<Vec<_>>(),
-            line => Vec::from_iter(line.map(|[a, b]| format!("{},{}", x(a), y(b)))).join(" "),
+            dots => runs().filter_map(<[Dot]>::last).map(dot).collect::<Vec<_>>(),
+            lines => lines.iter().map(line).collect::<Vec<_>>(),
         }
     };
     let x_ticks = ticks

@@ -27,7 +27,7 @@ pub(super) fn traversals(rows: &[Traversal]) -> Result<Value, Error> {
         tiles.extend(extent.stills(row)?);
     }
     let stills = inline::pictures(&tiles, STILLS_BUDGET)?;
-    let steps = extent.still_steps();
+    let steps = extent.still_steps::<Traversal>();
     let strip = |(row, addresses): (&Traversal, &[Value])| {
         let still = |(&step, address): (&usize, &Value)| {
             let along = step as f64 / (extent.steps - 1).max(1) as f64;

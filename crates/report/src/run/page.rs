@@ -36,6 +36,7 @@ pub fn run_page(report: &RunReport) -> Result<String, Error> {
         config => report.config.as_str(),
         facts => html::facts(&report.facts),
         warnings => report.warnings.clone(),
+        sections => crate::document::sections(&report.sections)?,
         activity => activity(&report.latents),
         sheet => sheet.transpose()?,
         traversals => gallery::traversals(&report.traversals)?,

@@ -1,6 +1,6 @@
 //! What a run's page is made from.
 
-use crate::{ColumnTraversals, Latent, Picture, ScoreSheet, Traversal};
+use crate::{ColumnTraversals, Latent, Picture, ScoreSheet, Section, Traversal};
 
 /// A loss term over the course of training.
 #[derive(Clone, Debug)]
@@ -95,6 +95,8 @@ pub struct RunReport {
     pub facts: Vec<(String, String)>,
     /// What a reader should know before trusting the results.
     pub warnings: Vec<String>,
+    /// What comes before all else, such as the flows of a run on sequences.
+    pub sections: Vec<Section>,
     /// Every latent, in the order to show them.
     pub latents: Vec<Latent>,
     /// `None` when the data is gone.

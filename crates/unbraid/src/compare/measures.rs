@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{CompareOptions, ComparedGroup, ComparedMetric};
 use crate::config::keys::unknown;
+use crate::run::flows::MEASURES;
 use crate::{Error, Result};
 
 pub(super) const UDR: &str = "udr";
@@ -47,6 +48,12 @@ const USUAL_LOSSES: [Description; 2] = [
         "The divergence from the prior, in nats, over the last 100 steps.",
         None,
     ),
+];
+
+const USUAL_FLOWS: [&str; 3] = [
+    "equivariance_error",
+    "likelihood_bound",
+    "assignment_accuracy",
 ];
 
 struct Offer {
@@ -121,7 +128,12 @@ fn offers(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Offer> {
         family: Some(m.family),
         ..Offer::new((m.key, m.title, m.meaning, Some(m.higher_is_better)))
     });
-    let known = scores.chain(USUAL_LOSSES.map(Offer::new));
+    let flows = MEASURES.iter().map(|&measure| Offer {
+        family: Some("flows"),
+        is_default: USUAL_FLOWS.contains(&measure.0),
+        ..Offer::new(measure)
+    });
+    let known = flows.chain(scores).chain(USUAL_LOSSES.map(Offer::new));
     let mut offers = Vec::from_iter(known.filter(|offer| keys.remove(&*offer.metric.key)));
     offers.extend(keys.into_iter().map(|key| Offer {
         is_default: false,

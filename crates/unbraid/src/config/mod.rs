@@ -80,6 +80,11 @@ impl Config {
             values.extend(accepted);
         }
         values.insert(METHOD.name.into(), method.name.into());
+        if method.learns_flows() {
+            values
+                .entry(reading::SEQUENCES.name)
+                .or_insert("auto".into());
+        }
         if !regularisers.is_empty() {
             let names = Vec::from_iter(regularisers.iter().map(|info| info.name));
             values.insert(REG.name.into(), names.join(", ").into());
@@ -129,6 +134,12 @@ impl Config {
         if let Some((name, least)) = parts.find(|&(_, least)| batch < least) {
             return Err(Error::Setting(format!(
                 "{name} compares the samples of a batch, so 'batch_size' must be {least} or more, not {batch}"
+            )));
+        }
+        if let Some(info) = self.regularisers().find(|_| self.method.learns_flows()) {
+            return Err(Error::Setting(format!(
+                "{} takes no regulariser; leave out --reg {}",
+                self.method.name, info.name
             )));
         }
         let lacking = |key: Key| Some((key.name, self.settings.lacks(key)?));
@@ -214,12 +225,13 @@ impl Config {
         reading::open_options(&self.settings)
     }
 
-    /// What the method is built from, to train on `data`.
-    pub fn blueprint(&self, data: &dyn Dataset, isa: Isa) -> Blueprint<'_> {
+    /// What the method is built from, to train on the `feed` of `data`.
+    pub fn blueprint(&self, data: &dyn Dataset, feed: &Feed, isa: Isa) -> Blueprint<'_> {
         Blueprint {
             settings: &self.settings,
             form: data.form(),
             rows: data.len(),
+            repertoire: feed.repertoire(),
             seed: self.seed(),
             isa,
         }

@@ -26,6 +26,24 @@ pub(super) const PRESETS: &[Preset] = &[
         ",
     },
     Preset {
+        name: "exact",
+        summary: "flow-factorized, with a loss that bounds the likelihood",
+        settings: "
+            method = 'flow-factorized'
+            objective = 'exact'
+            validation = 0.2
+        ",
+    },
+    Preset {
+        name: "reference",
+        summary: "flow-factorized, with the loss of the authors' code",
+        settings: "
+            method = 'flow-factorized'
+            objective = 'reference'
+            validation = 0.2
+        ",
+    },
+    Preset {
         name: "demo",
         summary: "a small model of rendered rooms, which `unbraid demo` trains",
         settings: r#"

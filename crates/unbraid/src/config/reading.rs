@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use toml::Table;
+use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
 use unbraid_data::{Fit, OpenOptions, RowOptions};
 use unbraid_learn::settings::{Key, Settings};
 
@@ -37,6 +38,24 @@ const NOISE: Key = Key::number(
     [0.0, 1.0],
     "standard deviation of noise added to the images, anew at each draw",
 );
+pub(super) const SEQUENCES: Key = Key::text(
+    "sequences",
+    "train on sequences: auto, images (warped), factors (of a grid) or recorded",
+);
+const TRANSFORMATIONS: Key = Key::text(
+    "transformations",
+    "those that the sequences show, as NAME or NAME:STRIDE; without labels, their number",
+)
+.needing("sequences", None);
+const FRAMES: Key = Key::integer(
+    "frames",
+    None,
+    [2, MAX_FRAMES as u64],
+    "frames in a sequence, the first included",
+)
+.needing("sequences", None);
+const START: Key =
+    Key::text("start", "where a sequence begins: first, or random").needing("sequences", None);
 const CATEGORICAL: Key = Key::text("categorical", "a table's columns whose numbers are labels");
 const IGNORE: Key = Key::text("ignore", "a table's columns to leave out");
 const SCALING: Key = Key::choice(
@@ -54,6 +73,10 @@ pub(crate) const IMAGE_KEYS: &[Key] = &[
     AXES,
     FACTOR_SIZES,
     NOISE,
+    SEQUENCES,
+    TRANSFORMATIONS,
+    FRAMES,
+    START,
 ];
 
 /// Those that only tables heed.
@@ -103,6 +126,7 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
         } else {
             0.0
         },
+        sequences: sequence_options(settings)?,
         axes: owned(AXES),
         factor_sizes: sizes.transpose()?,
         rows: Some(RowOptions {
@@ -113,6 +137,34 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
         }),
         ..OpenOptions::default()
     })
+}
+
+fn sequence_options(settings: &Settings) -> Result<Option<SequenceOptions>> {
+    let word = |key| settings.text(key).map(str::trim);
+    let kind = match word(SEQUENCES) {
+        None => return Ok(None),
+        Some("auto") => None,
+        Some("images") => Some(SequenceKind::Images),
+        Some("factors") => Some(SequenceKind::Factors),
+        Some("recorded") => Some(SequenceKind::Recorded),
+        Some(other) => {
+            return Err(malformed(
+                SEQUENCES,
+                "auto, images, factors or recorded",
+                other,
+            ));
+        }
+    };
+    Ok(Some(SequenceOptions {
+        kind,
+        transformations: word(TRANSFORMATIONS).map(str::to_owned),
+        frames: settings.optional_integer(FRAMES).map(|n| n as usize),
+        random_start: match word(START) {
+            None | Some("first") => false,
+            Some("random") => true,
+            Some(other) => return Err(malformed(START, "first or random", other)),
+        },
+    }))
 }
 
 fn numbers<T: FromStr>(text: &str) -> Option<Vec<T>> {

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use unbraid_data::{Form, OpenOptions, Opened};
 use unbraid_learn::settings::{Key, Settings};
+use unbraid_learn::unheeded_keys;
 
 use crate::config::reading;
 use crate::{Context, Error, Result, Stage};
@@ -44,23 +45,18 @@ pub(crate) fn open(source: &str, options: OpenOptions, context: &Context) -> Res
 
 /// Refuses a setting that is meant for the other kind of data.
 pub(crate) fn check_settings(source: &str, form: &Form, settings: &Settings) -> Result<()> {
-    let (kind, others): (_, [&[Key]; 2]) = match form {
-        Form::Image(_) => (
-            "holds images",
-            [reading::TABLE_KEYS, unbraid_learn::TABLE_KEYS],
-        ),
-        Form::Row(_) => (
-            "is a table",
-            [reading::IMAGE_KEYS, unbraid_learn::IMAGE_KEYS],
-        ),
+    let (kind, others) = match form {
+        Form::Image(_) => ("holds images", reading::TABLE_KEYS),
+        Form::Row(_) => ("is a table", reading::IMAGE_KEYS),
     };
-    match others
-        .concat()
-        .into_iter()
-        .find(|&key| settings.is_changed(key))
-    {
-        Some(Key { name, .. }) => Err(Error::Setting(format!(
+    let others = others.iter().map(|&key| (key, None));
+    let mut others = others.chain(unheeded_keys(form, settings));
+    match others.find(|&(key, _)| settings.is_changed(key)) {
+        Some((Key { name, .. }, None)) => Err(Error::Setting(format!(
             "'{name}' does nothing here, since '{source}' {kind}; leave it out"
+        ))),
+        Some((Key { name, .. }, Some(needed))) => Err(Error::Setting(format!(
+            "'{name}' does nothing here without {needed}; set that too, or leave it out"
         ))),
         None => Ok(()),
     }

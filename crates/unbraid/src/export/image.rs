@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use unbraid_data::{Filter, Fit, ImageShape, Preparation};
-use unbraid_learn::{Link, Plan};
+use unbraid_learn::{Linear, Link, Plan};
 
 use super::graph::{BATCH, Graph, Type, Value};
 use super::network::{CHANNELS_LAST, channels_first};
@@ -39,12 +39,24 @@ pub(super) fn input<'g>(
     }
     let [(top, bottom), (left, right)] = plan.margin;
     let margin = graph.indices([0, 0, top, left, 0, 0, bottom, right].map(|n| n as i64));
-    (levels / 255.0).op("Pad", &[margin])
+    match plan.encoder[0].linear {
+        Linear::Dense(dense) => (levels / 255.0)
+            .transpose(&CHANNELS_LAST)
+            .reshape(&[0, dense.inputs as i64]),
+        _ => (levels / 255.0).op("Pad", &[margin]),
+    }
 }
 
 /// Declares `reconstruction`.
 pub(super) fn output(plan: &Plan, outputs: Value, shape: ImageShape, preparation: Preparation) {
     let [(top, _), (left, _)] = plan.margin;
+    let outputs = match plan.encoder[0].linear {
+        Linear::Dense(_) => {
+            let sides = [0, shape.height, shape.width, shape.channels];
+            channels_first(outputs.reshape(&sides.map(|len| len as i64)))
+        }
+        _ => outputs,
+    };
     let outputs = outputs
         .narrow(2, top, shape.height)
         .narrow(3, left, shape.width);

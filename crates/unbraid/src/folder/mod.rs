@@ -24,6 +24,9 @@ pub(crate) const SCORES: &str = "scores.json";
 pub(crate) const TRAVERSALS_PNG: &str = "traversals.png";
 pub(crate) const TRAVERSALS_GIF: &str = "traversals.gif";
 pub(crate) const TRAVERSALS_CSV: &str = "traversals.csv";
+pub(crate) const FLOWS: &str = "flows.json";
+pub(crate) const FLOWS_PNG: &str = "flows.png";
+pub(crate) const FLOWS_GIF: &str = "flows.gif";
 pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const REPORT: &str = "report.html";
 pub(crate) const ERROR: &str = "error.txt";
@@ -38,8 +41,11 @@ pub(crate) const FAIR_KIND: &str = "fair";
 const RECORDS: [&str; 5] = [CONFIG, MODEL, CHECKPOINT, STATUS, LOG];
 
 /// What is made from the model, and goes out of date when training goes on.
-const RESULTS: [&str; 5] = [
+const RESULTS: [&str; 8] = [
     SCORES,
+    FLOWS,
+    FLOWS_PNG,
+    FLOWS_GIF,
     TRAVERSALS_PNG,
     TRAVERSALS_GIF,
     TRAVERSALS_CSV,

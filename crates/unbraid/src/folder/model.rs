@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use toml::Table;
 use unbraid_data::{Form, Preparation};
 use unbraid_learn::settings::Settings;
-use unbraid_learn::{Arrays, Blueprint, Isa, Method, Size};
+use unbraid_learn::{Arrays, Blueprint, Isa, Method, Repertoire, Size};
 
 use super::tensors;
 use crate::config::{Config, keys};
@@ -31,6 +31,8 @@ pub(crate) struct Input {
     pub form: Form,
     #[serde(default)]
     pub preparation: Preparation,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flows: Option<Repertoire>,
 }
 
 /// A trained network.
@@ -86,15 +88,17 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
         settings: &settings,
         form: record.input.form.clone(),
         rows: 1,
+        repertoire: record.input.flows.clone(),
         seed: 0,
         isa,
     };
     // The header must not make us allocate more than the file holds.
     let parameters: usize = weights.values().map(|array| array.values.len()).sum();
-    let size = blueprint
-        .form
-        .is_supported()
-        .then(|| (info.size)(&blueprint));
+    let flows_fit = match &blueprint.repertoire {
+        Some(flows) => flows.is_supported() && blueprint.form.image().is_some(),
+        None => !info.learns_flows(),
+    };
+    let size = (flows_fit && blueprint.form.is_supported()).then(|| (info.size)(&blueprint));
     let size = size.filter(|size| size.parameters == parameters);
     let size =
         size.ok_or_else(|| damaged("its header describes another network than its arrays".into()))?;

@@ -26,7 +26,12 @@ impl Run {
     }
 
     /// Prepared as the training data was.
-    fn new_data(&self, source: &str, options: &EncodeOptions, context: &Context) -> Result<Opened> {
+    pub(super) fn new_data(
+        &self,
+        source: &str,
+        options: &EncodeOptions,
+        context: &Context,
+    ) -> Result<Opened> {
         let (form, stored) = (self.form(), self.model.input.preparation);
         let settings = reading::given(FILE_KEYS, &options.settings)?;
         check_settings(source, form, &settings)?;
@@ -37,6 +42,7 @@ impl Run {
             channels: form.image().map(|image| image.channels),
             fit: given.fit.or(Some(stored.fit)),
             filter: Some(stored.filter),
+            red: stored.red,
             range: given.range.or(stored.range),
             factors: options.factors.clone(),
             rows: self.columns_wanted(),

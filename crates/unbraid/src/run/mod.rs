@@ -6,6 +6,7 @@ mod decode;
 mod encode;
 mod extremes;
 mod fit;
+pub(crate) mod flows;
 mod grid;
 mod page;
 mod pictures;
@@ -29,6 +30,7 @@ pub(crate) use decode::text as cell_text;
 pub use decode::{Decoded, DecodedColumn};
 pub use encode::{EncodeOptions, Encoded};
 pub use fit::{GroupLoss, Reconstruction};
+pub use flows::{Composition, Effects, Equivariance, FlowOptions, FlowScores};
 pub(crate) use page::curves;
 pub use report::Report;
 

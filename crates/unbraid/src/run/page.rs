@@ -2,7 +2,7 @@
 
 use unbraid_data::{Dataset, Form};
 use unbraid_learn::{Feed, Trainer};
-use unbraid_report::{Curve, Latent, RunReport, count};
+use unbraid_report::{Curve, Figure, Latent, RunReport, Section, count};
 
 use super::extremes::extremes;
 use super::fit::Groups;
@@ -19,6 +19,7 @@ const WINDOW: u64 = 100;
 
 /// What is known of a run. Whatever needs the data is `None` if that is gone.
 pub(super) struct Results<'a> {
+    pub sections: Vec<Section>,
     pub config: &'a Config,
     pub data: Option<&'a dyn Dataset>,
     pub supervision: Vec<String>,
@@ -32,8 +33,8 @@ pub(super) struct Results<'a> {
 }
 
 impl Run {
-    pub(super) fn page(&self, results: &Results) -> Result<RunReport> {
-        let &Results {
+    pub(super) fn page(&self, results: Results) -> Result<RunReport> {
+        let Results {
             config,
             data,
             latents,
@@ -41,7 +42,8 @@ impl Run {
         } = results;
         let curves = curves(&log::read(&self.path, self.step())?);
         let mut warnings = sentences(&[results.warnings, &results.supervision].concat());
-        if latents.len() > MAX_TRAVERSALS {
+        let has_flows = matches!(results.traversals, Traversals::Flows(_));
+        if latents.len() > MAX_TRAVERSALS && !has_flows {
             warnings.push(format!(
                 "Only the {MAX_TRAVERSALS} latents that are used most are traversed."
             ));
@@ -52,6 +54,7 @@ impl Run {
             data: config.data_name().into(),
             facts: facts(self, config, data),
             warnings,
+            sections: results.sections,
             latents: latents.to_vec(),
             sheet: results.scores.map(Scores::sheet),
             losses: curves.iter().map(last).collect(),
@@ -66,6 +69,12 @@ impl Run {
         };
         match results.traversals {
             Traversals::Pictures(rows) => page.traversals.clone_from(rows),
+            Traversals::Flows(films) if page.sections.is_empty() => page.sections.push(Section {
+                title: "Flows".into(),
+                figures: vec![Figure::Films(films.clone())],
+                ..Section::default()
+            }),
+            Traversals::Flows(_) => {}
             Traversals::Columns(schema, courses) => {
                 page.column_traversals = Some(columns::traversals(schema, courses));
             }
@@ -73,7 +82,10 @@ impl Run {
         let Some((data, groups)) = data.zip(results.groups) else {
             return Ok(page);
         };
-        let traversed = &latents[..latents.len().min(MAX_TRAVERSALS)];
+        // The axes of a model with flows mean nothing.
+        let traversed = &latents[..latents
+            .len()
+            .min(if has_flows { 0 } else { MAX_TRAVERSALS })];
         page.extremes = extremes(
             data,
             results.survey,

@@ -64,7 +64,7 @@ impl Run {
             .collect()
     }
 
-    fn draw(&self, shape: ImageShape, codes: ArrayView2<f32>) -> Vec<Picture> {
+    pub(super) fn draw(&self, shape: ImageShape, codes: ArrayView2<f32>) -> Vec<Picture> {
         let pixels = Vec::from_iter(self.predict(codes));
         let images = pixels.chunks(shape.values());
         images.map(|image| picture(shape, image)).collect()

@@ -8,10 +8,11 @@ use unbraid_data::Opened;
 use unbraid_report::{Latent, run_page};
 
 use super::fit::Groups;
+use super::flows::{Bench, FlowJson};
 use super::page::Results;
 use super::prior::PriorSamples;
 use super::survey::Survey;
-use super::{Reconstruction, Run};
+use super::{FlowScores, Reconstruction, Run};
 use crate::config::Config;
 use crate::error::typed;
 use crate::folder::{REPORT, SCORES, SKIPPED};
@@ -30,6 +31,8 @@ pub struct Report {
     pub scores: Option<Scores>,
     /// `None` if the data is gone.
     pub reconstruction: Option<Reconstruction>,
+    /// `None` unless the run was on sequences, and they are still there.
+    pub flows: Option<FlowScores>,
     /// The latents that the model uses.
     pub active_latents: usize,
     /// What a reader should know before trusting the results.
@@ -74,7 +77,17 @@ impl Run {
             .as_ref()
             .map(|(data, groups)| self.reconstruction(*data, groups));
 
+        let bench = data
+            .map(|data| Bench::new(self, data))
+            .transpose()?
+            .flatten();
+        let flows = bench
+            .as_ref()
+            .map(|bench| bench.measure(Some(&survey), context));
+        let flows = flows.transpose()?;
+
         warnings.extend(self.unfinished());
+        warnings.extend(flows.iter().flat_map(|flows| flows.warnings.clone()));
         warnings.extend(opened.filter(|opened| !opened.skipped.is_empty()).map(|opened| {
             let count = opened.skipped.len();
             format!("{count} file(s) gave no image, and were left out; the run's {SKIPPED} lists them")
@@ -100,8 +113,12 @@ impl Run {
             context.monitor.warning(warning);
         }
 
-        let traversals = self.traversals(&survey, &latents);
-        let content = self.page(&Results {
+        let traversals = self.traversals(&survey, &latents, bench.as_ref());
+        let sections = bench.zip(flows.as_ref());
+        let content = self.page(Results {
+            sections: sections.map_or_else(Vec::new, |(bench, flows)| {
+                bench.sections(flows, scores.as_ref())
+            }),
             config: &config,
             data,
             supervision: feed.map(|feed| feed.supervision()).unwrap_or_default(),
@@ -127,33 +144,36 @@ impl Run {
             page,
             scores,
             reconstruction,
+            flows,
             active_latents: latents.iter().filter(|latent| latent.active).count(),
             warnings,
         })
     }
 
-    /// Writes the point values of `metrics` on the training data to `scores.json`.
+    /// Writes the point values of `metrics` on the training data to `scores.json`, and measures
+    /// any flows.
     pub(crate) fn write_scores(
         &self,
         opened: &Opened,
         metrics: &[String],
         context: &Context,
-    ) -> Result<Scores> {
+    ) -> Result<(Scores, Option<FlowScores>)> {
         let options = ScoreOptions {
             metrics: metrics.to_vec(),
             resamples: Some(0),
             ..own_options(&self.config()?)
         };
         let data = &*opened.dataset;
-        let scores =
-            Survey::new(self, data, &options, context)?.score(self, data, &options, context)?;
+        let survey = Survey::new(self, data, &options, context)?;
+        let scores = survey.score(self, data, &options, context)?;
+        let flows = self.write_flows(data, Some(&survey), context)?;
         for warning in &scores.warnings {
             context.monitor.warning(warning);
         }
         let mut record = serde_json::to_value(&scores).expect("scores are plain data");
         record[ASKED] = metrics.into();
         files::write_json(&self.path.join(SCORES), &record)?;
-        Ok(scores)
+        Ok((scores, flows))
     }
 
     /// Whether the run in `path` was last scored on these `metrics`, or for none has its report.
@@ -230,14 +250,21 @@ pub(crate) struct ReportJson<'a> {
     reconstruction: Option<&'a Reconstruction>,
     warnings: &'a [String],
     report: Option<String>,
+    #[serde(flatten)]
+    flows: Option<FlowJson<'a>>,
 }
 
 impl Report {
     /// The keys that a report adds to a command's JSON, or else that scores do.
-    pub(crate) fn json<'a>(report: Option<&'a Self>, scores: Option<&'a Scores>) -> ReportJson<'a> {
+    pub(crate) fn json<'a>(
+        report: Option<&'a Self>,
+        scores: Option<&'a Scores>,
+        flows: Option<&'a FlowScores>,
+    ) -> ReportJson<'a> {
         let alone = || ReportJson {
             metrics: scores.map_or(&[], |scores| &scores.metrics),
             warnings: scores.map_or(&[], |scores| &scores.warnings),
+            flows: flows.map(Into::into),
             ..ReportJson::default()
         };
         report.map_or_else(alone, |report| ReportJson {
@@ -246,12 +273,13 @@ impl Report {
             reconstruction: report.reconstruction.as_ref(),
             warnings: &report.warnings,
             report: Some(report.page.display().to_string()),
+            flows: flows.map(Into::into),
         })
     }
 }
 
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        Self::json(Some(self), None).serialize(serializer)
+        Self::json(Some(self), None, self.flows.as_ref()).serialize(serializer)
     }
 }

@@ -19,7 +19,7 @@ const ROWS: usize = 15_000;
 /// A latent is active if its mean varies more than this over the data (Burda et al., 2016).
 pub(super) const ACTIVE_VARIANCE: f32 = 0.01;
 
-pub(super) struct Survey {
+pub(crate) struct Survey {
     /// The rows that were drawn, in random order.
     pub rows: Vec<usize>,
     /// Their posterior means.
@@ -78,6 +78,18 @@ impl Survey {
         })
     }
 
+    /// The factor `k` of the rows that were drawn.
+    pub fn factor(&self, data: &dyn Dataset, k: usize) -> Factor {
+        let factor = &data.factors()[k];
+        let kind = match factor.kind {
+            FactorKind::Continuous => Continuous,
+            FactorKind::Discrete { .. } if !factor.labels.is_empty() => Nominal,
+            FactorKind::Discrete { .. } => Discrete,
+        };
+        let levels = self.rows.iter().map(|&row| data.factor_level(row, k));
+        Factor::new(&factor.name, kind, levels.collect())
+    }
+
     pub fn score(
         &self,
         run: &Run,
@@ -85,25 +97,8 @@ impl Survey {
         options: &ScoreOptions,
         context: &Context,
     ) -> Result<Scores> {
-        let factor = |(k, factor): (usize, &unbraid_data::Factor)| {
-            let kind = match factor.kind {
-                FactorKind::Continuous => Continuous,
-                FactorKind::Discrete { .. } if !factor.labels.is_empty() => Nominal,
-                FactorKind::Discrete { .. } => Discrete,
-            };
-            Factor::new(
-                &factor.name,
-                kind,
-                self.rows
-                    .iter()
-                    .map(|&row| data.factor_level(row, k))
-                    .collect(),
-            )
-        };
-        let mut table = Table::new(
-            &self.mean,
-            data.factors().iter().enumerate().map(factor).collect(),
-        );
+        let factors = (0..data.factors().len()).map(|k| self.factor(data, k));
+        let mut table = Table::new(&self.mean, factors.collect());
         if self.rows.len() < data.len() {
             let [drawn, all] = [self.rows.len(), data.len()].map(|rows| count(rows as u64));
             let note = format!(

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use unbraid_data::{Form, Schema};
-use unbraid_report::{Latent, Traversal, column_map_png, traversals_gif, traversals_png};
+use unbraid_report::{Film, Latent, Traversal, column_map_png, traversals_gif, traversals_png};
 
 use super::Run;
 use super::columns::{self, Course};
+use super::flows::Bench;
 use super::prior::PriorSamples;
 use super::report::{data_is_gone, own_options};
 use super::survey::Survey;
@@ -20,11 +21,14 @@ pub(super) const MAX_TRAVERSALS: usize = 32;
 pub(super) enum Traversals {
     Pictures(Vec<Traversal>),
     Columns(Arc<Schema>, Vec<Course>),
+    Flows(Vec<Film>),
 }
 
 impl Run {
     /// Writes the traversals to the file `out`, or else to both their files in the folder: `.png`
     /// and `.gif` for images, `.png` and `.csv` for a table. Returns the files that it wrote.
+    ///
+    /// A model that learned flows shows those, in place of its latents.
     pub fn traverse(&self, out: Option<&Path>, context: &Context) -> Result<Vec<PathBuf>> {
         let names = self.traversal_files();
         let outs = match out {
@@ -58,14 +62,25 @@ impl Run {
             let labelled = !data.factors().is_empty() && data.len() > 1;
             let scores = labelled.then(|| survey.score(self, &*data, &options, context));
             let latents = survey.latents(scores.transpose()?.as_ref());
-            let traversals = self.traversals(&survey, &latents);
+            let bench = self.model.method.flows().map(|_| Bench::new(self, &*data));
+            let traversals =
+                self.traversals(&survey, &latents, bench.transpose()?.flatten().as_ref());
             outs.iter().try_for_each(|out| traversals.write(out))
         })?;
         Ok(outs)
     }
 
-    /// Of the first of the `latents`.
-    pub(super) fn traversals(&self, survey: &Survey, latents: &[Latent]) -> Traversals {
+    /// Of the first of the `latents`, or else of the flows that the model learned.
+    pub(super) fn traversals(
+        &self,
+        survey: &Survey,
+        latents: &[Latent],
+        bench: Option<&Bench>,
+    ) -> Traversals {
+        let on_data = self.model.method.flows().and(bench).map(Bench::films);
+        if let Some(films) = on_data.or_else(|| self.flows_from_prior()) {
+            return Traversals::Flows(films);
+        }
         let latents = &latents[..latents.len().min(MAX_TRAVERSALS)];
         match self.form() {
             Form::Image(shape) => Traversals::Pictures(self.films(*shape, survey, latents)),
@@ -87,6 +102,8 @@ impl Traversals {
         let drawn = match (self, files::format_of(out, &[("png", ())]).is_ok()) {
             (Self::Pictures(rows), true) => traversals_png(rows),
             (Self::Pictures(rows), false) => traversals_gif(rows),
+            (Self::Flows(films), true) => traversals_png(&Film::by_base(&Film::held(films))),
+            (Self::Flows(films), false) => traversals_gif(&Film::held(films)),
             (Self::Columns(schema, courses), true) => {
                 column_map_png(&columns::traversals(schema, courses))
             }

@@ -178,11 +178,7 @@ fn proceed(
     context: &Context,
 ) -> Result<Summary> {
     let (data, isa) = (&*opened.dataset, run::isa()?);
-    let input = Input {
-        form: data.form(),
-        preparation: opened.preparation,
-    };
-    let noun = input.form.noun();
+    let noun = data.form().noun();
     let parameters = check_memory(&config, data, isa)?;
     config.fingerprint = Some(data.fingerprint());
     if let Some(budget) = config.budget() {
@@ -190,6 +186,11 @@ fn proceed(
     }
 
     let mut trainer = new_trainer(&config, data, isa)?;
+    let input = Input {
+        form: data.form(),
+        preparation: opened.preparation,
+        flows: trainer.feed().repertoire(),
+    };
     let checkpoint = folder.file(CHECKPOINT);
     if checkpoint
         .try_exists()
@@ -256,15 +257,20 @@ fn proceed(
     drop(trainer);
 
     let run = || Run::open(folder.path());
-    let (scores, report) = match results {
-        Results::Nothing => (None, None),
-        Results::Scores(metrics) => (Some(run()?.write_scores(opened, metrics, context)?), None),
+    let (scores, flows, report) = match results {
+        Results::Nothing if data.sequences().is_none() => (None, None, None),
+        Results::Nothing => (None, run()?.write_flows(data, None, context)?, None),
+        Results::Scores(metrics) => {
+            let (scores, flows) = run()?.write_scores(opened, metrics, context)?;
+            (Some(scores), flows, None)
+        }
         Results::Report => {
             let report = run()?.report_on(Ok(opened), context)?;
-            (report.scores.clone(), Some(report))
+            (report.scores.clone(), report.flows.clone(), Some(report))
         }
     };
-    let results = serde_json::to_value(Report::json(report.as_ref(), scores.as_ref()));
+    let results = Report::json(report.as_ref(), scores.as_ref(), flows.as_ref());
+    let results = serde_json::to_value(results);
     Ok(Summary {
         format: FORMAT,
         run: folder.path().to_owned(),
@@ -278,13 +284,15 @@ fn proceed(
         losses,
         report,
         scores,
+        flows,
         results: results.expect("results are plain data"),
     })
 }
 
 fn new_trainer<'a>(config: &'a Config, data: &'a dyn Dataset, isa: Isa) -> Result<Trainer<'a>> {
-    let method = (config.method.build)(&config.blueprint(data, isa));
-    Ok(Trainer::new(method, config.feed(data)?, &config.settings))
+    let feed = config.feed(data)?;
+    let method = (config.method.build)(&config.blueprint(data, &feed, isa));
+    Ok(Trainer::new(method, feed, &config.settings))
 }
 
 /// Leaves the file alone if it says the same, so that a user's comments survive a resume.
@@ -309,7 +317,7 @@ fn list_skipped(folder: &Folder, Opened { skipped, .. }: &Opened) -> Result<()> 
 
 /// Refuses sizes at which an allocation would abort the process. Returns the parameter count.
 pub(crate) fn check_memory(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
-    let mut size = (config.method.size)(&config.blueprint(data, isa));
+    let mut size = (config.method.size)(&config.blueprint(data, &config.feed(data)?, isa));
     size.per_pair += config
         .regularisers()
         .map(|info| info.per_pair)

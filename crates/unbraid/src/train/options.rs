@@ -129,6 +129,9 @@ pub struct Summary {
     /// Those of the report, or of the metrics that were asked for in its place.
     #[serde(skip)]
     pub scores: Option<Scores>,
+    /// How well the flows predict, if the run was on sequences.
+    #[serde(skip)]
+    pub flows: Option<crate::FlowScores>,
     /// Scripts find the same keys with or without a report.
     #[serde(flatten)]
     pub(super) results: serde_json::Value,

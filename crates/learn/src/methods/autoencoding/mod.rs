@@ -172,12 +172,8 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
     }
 
     fn reconstruction(&self, samples: &Samples) -> Vec<f64> {
-        let outputs = Values::of(&self.outputs(self.encode(samples).mean.view()));
-        let size = samples.view().ncols();
-        let pairs = outputs.chunks(size).zip(samples.values().chunks(size));
-        pairs
-            .map(|(outputs, x)| self.observation.evaluate(self.isa, outputs, x, 1.0).loss)
-            .collect()
+        let outputs = self.outputs(self.encode(samples).mean.view());
+        self.observation.losses(self.isa, &outputs, samples)
     }
 
     fn plan(&self) -> Plan {

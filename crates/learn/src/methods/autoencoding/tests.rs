@@ -35,6 +35,7 @@ fn build_for(form: Form, name: &str, mut given: Table) -> Box<dyn Method> {
         settings: &Settings::new(&keys, &given).unwrap(),
         form,
         rows: 100,
+        repertoire: None,
         seed: 0,
         isa: Isa::all()[0],
     });
@@ -58,6 +59,7 @@ fn step(lr: f64) -> Step {
         lr,
         lr_decay: 1.0,
         samples: images(),
+        transformations: Vec::new(),
         labelled: Some(Labelled {
             samples: images(),
             targets,
@@ -114,7 +116,10 @@ fn check_on(form: &Form, step: &Step, name: &str, given: Table, part: &str) {
 
 #[test]
 fn each_method_and_likelihood_descends_its_loss() {
-    for info in METHODS.iter().filter(|info| info.name != "qlae") {
+    for info in METHODS
+        .iter()
+        .filter(|info| info.name != "qlae" && !info.learns_flows())
+    {
         check_gradients(info.name, Table::new(), "");
     }
     for likelihood in ["squared_error", "gaussian"] {

@@ -1,4 +1,6 @@
-//! What each step is fed: rows drawn alone or in pairs, and a few labelled ones.
+//! What each step is fed: rows drawn alone, in pairs or in sequences, and a few labelled ones.
+
+pub(crate) mod sequences;
 
 use std::hash::Hasher;
 
@@ -6,14 +8,17 @@ use ndarray::Array2;
 use rand::RngExt;
 use rand::seq::index;
 use unbraid_data::sampler::{Pairs, Sampler, Shift, Unsampleable, factor_range, find_factor};
+use unbraid_data::sequences::Split;
 use unbraid_data::{Dataset, FactorKind};
 
+use crate::flows::Repertoire;
 use crate::methods::ada_gvae::CHANGED_FACTORS;
 use crate::random::{Purpose, stream};
 use crate::regularisers::labels::{COUNT, FACTORS};
 use crate::samples::Samples;
 use crate::settings::{Key, Settings};
 use crate::{Trainer, networks};
+use sequences::SequenceFeed;
 
 /// Enough to measure a mean loss to a few percent.
 const MAX_VALIDATION: usize = 1000;
@@ -33,6 +38,7 @@ pub struct Feed<'a> {
     batch: usize,
     sampler: Sampler,
     pairs: Option<Pairs<'a>>,
+    sequences: Option<SequenceFeed<'a>>,
     /// The labelled rows, and their targets.
     labels: Option<(Vec<usize>, Array2<f64>)>,
 }
@@ -43,7 +49,7 @@ impl<'a> Feed<'a> {
         "validation",
         0.05,
         [0.0, 0.5],
-        "share of the samples, 1,000 at most, kept back to test reconstruction",
+        "share of the samples (1,000 at most) or of the sequences that is kept back for tests",
     );
     /// Factors that training sees correlated.
     pub const CORRELATE: Key = Key::text(
@@ -67,8 +73,23 @@ impl<'a> Feed<'a> {
     /// Draws from `data` as the settings ask.
     pub fn new(data: &'a dyn Dataset, settings: &Settings) -> Result<Self, Unsampleable> {
         let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
+        let sequences = data.sequences().map(|all| SequenceFeed::new(all, settings));
+        let sequences = sequences.transpose()?;
+        let choosers = [Self::CORRELATE, Self::HOLD_OUT, CHANGED_FACTORS, COUNT];
+        let mut choosers = choosers
+            .iter()
+            .zip(["'correlate'", "'hold_out'", "ada-gvae", "labels"]);
+        let chooser = choosers.find(|(key, _)| settings.table().contains_key(key.name));
+        if let Some((_, name)) = chooser.filter(|_| sequences.is_some()) {
+            return Err(Unsampleable(format!(
+                "{name} chooses single samples by their factors, and cannot be used with sequences"
+            )));
+        }
         let shift = Shift {
-            validation: &validation_rows(data.len(), settings.number(Self::VALIDATION)),
+            validation: &match &sequences {
+                Some(sequences) => sequences.unseen_rows(),
+                None => validation_rows(data.len(), settings.number(Self::VALIDATION)),
+            },
             correlate: text(Self::CORRELATE),
             sigma: settings.number(Self::SIGMA),
             hold_out: text(Self::HOLD_OUT),
@@ -87,6 +108,7 @@ impl<'a> Feed<'a> {
             pairs: pairs.transpose()?,
             labels: labels.transpose()?,
             sampler,
+            sequences,
         })
     }
 
@@ -95,12 +117,31 @@ impl<'a> Feed<'a> {
         &self.sampler
     }
 
-    /// The samples of a step. Of pairs, all first views come before the second ones.
-    pub(crate) fn samples(&self, step: u64) -> Samples {
+    /// Which sequences it draws from, and which it does not.
+    pub fn split(&self) -> Option<&Split> {
+        Some(&self.sequences.as_ref()?.split)
+    }
+
+    /// The flows that it trains, if it gives whole sequences.
+    pub fn repertoire(&self) -> Option<Repertoire> {
+        self.sequences.as_ref()?.repertoire()
+    }
+
+    /// Whether training is told of any sequence's transformation.
+    pub fn tells_transformations(&self) -> bool {
+        (self.sequences.as_ref()).is_some_and(|sequences| sequences.counts()[0] > 0)
+    }
+
+    /// The samples of a step, and the labels of any sequences. Of pairs, all first views come
+    /// before the second ones.
+    pub(crate) fn samples(&self, step: u64) -> (Samples, Vec<Option<usize>>) {
+        if let Some(sequences) = &self.sequences {
+            return sequences.batch(self.seed, step, self.batch);
+        }
         // A disk then works on the next batch while the processor works on this one.
         self.data.prefetch(&self.rows(step + 1));
         let draw = stream(self.seed, Purpose::Variation, step).random();
-        Samples::draw(self.data, &self.rows(step), draw)
+        (Samples::draw(self.data, &self.rows(step), draw), Vec::new())
     }
 
     fn rows(&self, step: u64) -> Vec<usize> {
@@ -149,11 +190,20 @@ impl<'a> Feed<'a> {
             let (count, factors) = (rows.len(), targets.ncols());
             format!("training sees {factors} factor(s) of {count} {noun}, which may also be among those scored")
         });
-        [shift, pairs, labels].into_iter().flatten().collect()
+        let counts = self.sequences.as_ref().map(SequenceFeed::counts);
+        let told = counts.filter(|&[told, _]| told > 0).map(|[told, all]| {
+            format!("training is told the transformation of {told} of its {all} sequences")
+        });
+        [shift, pairs, labels, told].into_iter().flatten().collect()
     }
 
     /// Feeds `hasher` the factors, if training depends on them, and says whether it does.
     pub fn hash_factors(&self, hasher: &mut impl Hasher) -> bool {
+        // The frames of sequences are in the fingerprint, so only their labels are left.
+        if let Some(sequences) = &self.sequences {
+            sequences.hash_labels(hasher);
+            return self.tells_transformations();
+        }
         let used = !self.supervision().is_empty();
         for k in (0..self.data.factors().len()).filter(|_| used) {
             for row in 0..self.data.len() {

@@ -1,0 +1,256 @@
+//! `flow-factorized`, and any method on sequences.
+
+use std::fs;
+
+use image::{GrayImage, Luma};
+use ndarray::{Array1, Array5};
+use serde_json::Value;
+use unbraid_data::npy::{to_npy, to_npz};
+
+use crate::scratch::Scratch;
+
+const SMALL: &str = "--set hidden=64 --set latents=4 --set potential_width=16 --set batch_size=16";
+const FLOWS: &str = "--preset exact --set lr=4e-3";
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+/// 120 clips of a square that moves right (label 0) or down (label 1).
+fn write_clips(scratch: &Scratch, name: &str, label: fn(usize) -> i64) {
+    let clips = Array5::from_shape_fn((120, 3, 12, 12, 1), |(n, t, y, x, _)| {
+        let corner = [n / 2 % 4 + 2 * t * (n % 2), n / 8 % 4 + 2 * t * (1 - n % 2)];
+        let inside = |at: usize, k: usize| (corner[k]..corner[k] + 4).contains(&at);
+        255 * u8::from(inside(y, 0) && inside(x, 1))
+    });
+    let labels = Array1::from_shape_fn(120, label);
+    let members = [
+        ("images", to_npy(clips.view())),
+        ("labels", to_npy(labels.view())),
+    ];
+    scratch.write(name, to_npz(&members));
+}
+
+fn true_label(clip: usize) -> i64 {
+    clip as i64 % 2
+}
+
+#[track_caller]
+fn assert_flows_predict(summary: &Value, most: f64) {
+    let all = summary["equivariance"].as_object().unwrap();
+    assert_eq!(all.len(), 2);
+    for each in all.values() {
+        assert!(
+            number(&each["error"]) < most * number(&each["frozen"]),
+            "{each}"
+        );
+        assert_eq!(each["best_flow"], each["flow"]);
+        assert_eq!(each["held_out"], true);
+        let by_step = each["by_step"].as_array().unwrap().iter().map(number);
+        assert!((by_step.sum::<f64>() - number(&each["error"])).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn flows_along_a_grid_are_learned_measured_and_drawn() {
+    let scratch = Scratch::new();
+    let grid = "train squares.npz --set frames=4 --set start=random";
+    let summary = scratch.json(&format!("{grid} {FLOWS} {SMALL} --steps 1200 --out run"));
+    assert_flows_predict(&summary, 0.6);
+    let figure = |key: &str| number(&summary["flow_metrics"][key]);
+    assert!(figure("likelihood_bound") < 0.0 && figure("fold_rate") < 0.05);
+    assert!(figure("superposed_ratio") < 1.0 && figure("effect_gap") > 0.3);
+
+    let stored = scratch.read_json("run/flows.json");
+    assert_eq!(stored["equivariance"], summary["equivariance"]);
+    let effects = &stored["effects"]["matrix"];
+    assert!(
+        number(&effects[0][0]) > 3.0 * number(&effects[0][1]),
+        "{effects}"
+    );
+    let page = scratch.text("run/report.html");
+    for part in [
+        "data:image/gif",
+        "Paths in the latent space",
+        "Two flows",
+        "Flow coordinates",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+    assert!(scratch.read("run/traversals.gif").starts_with(b"GIF"));
+
+    // Any other method moves along the mean displacements, and is compared on the same terms.
+    let plain = "--method beta-vae --set sequences=auto --set network=mlp --set validation=0.2";
+    let baseline = scratch.json(&format!("{grid} {plain} --steps 30 --no-report --out vae"));
+    assert_eq!(baseline["flow_metrics"]["fold_rate"], 0.0);
+    assert_eq!(scratch.read_json("vae/flows.json")["learned"], false);
+    scratch.json("traverse vae --flow flow_1 --out vae.png");
+    let compared = scratch
+        .run("compare run vae --metrics equivariance_ratio")
+        .expect(0, &[]);
+    assert!(compared.stdout.contains("Error against the frozen code"));
+}
+
+#[test]
+fn a_users_picture_follows_flows_in_turn_or_together() {
+    let scratch = Scratch::new();
+    let warped = "--set sequences=images --set frames=3 --steps 3 --no-report";
+    scratch.json(&format!(
+        "train squares.npz {FLOWS} {SMALL} {warped} --out run"
+    ));
+    let picture = GrayImage::from_fn(40, 30, |x, y| Luma([255 * u8::from(x > y)]));
+    picture.save(scratch.path("mine.png")).unwrap();
+    // The model alone is enough.
+    fs::create_dir(scratch.path("bare")).unwrap();
+    fs::copy(
+        scratch.path("run/model.safetensors"),
+        scratch.path("bare/model.safetensors"),
+    )
+    .unwrap();
+    let size = |flags: &str| {
+        scratch.json(&format!(
+            "traverse bare --image mine.png {flags} --out film.png"
+        ));
+        image::open(scratch.path("film.png"))
+            .unwrap()
+            .into_luma8()
+            .dimensions()
+    };
+    let (one, all) = (size("--flow hue"), size(""));
+    assert_eq!(all.1 - one.1, 2 * 70, "a row for each flow");
+    assert!(size("--flow hue:1,hue:1").0 < size("--flow hue,scale").0);
+    let files = scratch.json("traverse run --flow scale+rotation --flow hue:1");
+    assert_eq!(files["files"].as_array().unwrap().len(), 2);
+
+    let refused =
+        |flags: &str, phrases| scratch.run(&format!("traverse {flags}")).expect(2, phrases);
+    refused(
+        "run --flow scale+rotate",
+        &["no flow 'rotate'", "nearest is 'rotation'"],
+    );
+    refused("run --flow scale:0", &["a number of steps"]);
+    refused("run --image mine.png --out mine.png", &["mine.png"]);
+    scratch
+        .run("traverse run --flow scale:3")
+        .expect(0, &["beyond the 2 steps"]);
+    scratch.train("--steps 1 --no-report --out plain");
+    refused(
+        "plain --flow scale",
+        &["has no flows", "--method flow-factorized"],
+    );
+}
+
+#[test]
+fn without_labels_the_flows_are_found_and_the_labels_are_never_seen() {
+    let scratch = Scratch::new();
+    write_clips(&scratch, "true.npz", true_label);
+    write_clips(&scratch, "wrong.npz", |clip| clip as i64 / 7 % 2);
+    let train = |data: &str, flags: &str| {
+        let line = format!("train {data}.npz {FLOWS} {SMALL} --no-report {flags}");
+        scratch.json(&line)
+    };
+    let found = train("true", "--set labelled=0 --steps 600 --out a");
+    assert!(number(&found["flow_metrics"]["assignment_accuracy"]) > 0.9);
+    assert_flows_predict(&found, 0.75);
+
+    let same = |flags: &str, run: &str| {
+        let [a, b] = ["true", "wrong"].map(|data| {
+            train(data, &format!("{flags} --steps 20 --out {run}-{data}"));
+            scratch.read(&format!("{run}-{data}/model.safetensors"))
+        });
+        a == b
+    };
+    assert!(same("--set labelled=0", "none"));
+    assert!(same(
+        "--set labelled=0 --set objective=reference",
+        "reference"
+    ));
+    assert!(!same("--set labelled=0.1", "some"));
+}
+
+#[test]
+fn every_kind_of_supervision_resumes_byte_for_byte() {
+    let scratch = Scratch::new();
+    write_clips(&scratch, "clips.npz", true_label);
+    write_clips(&scratch, "other.npz", |clip| 1 - true_label(clip));
+    let kinds = [
+        "clips.npz --set labelled=0.3",
+        "clips.npz --set labelled=0.3 --set unlabelled=drop --set force=none",
+        "squares.npz --set objective=reference --set network=conv --set width=0.2",
+        "squares.npz --set labelled=0 --set sequences=images --set start=random --set noise=0.1",
+    ];
+    for (at, kind) in kinds.iter().enumerate() {
+        // The temperature follows the run's length, so the whole run is cut, not lengthened.
+        let line =
+            format!("train {kind} {FLOWS} {SMALL} --set checkpoint_every=5 --steps 60 --no-report");
+        scratch.json(&format!("{line} --threads 2 --out whole{at}"));
+        let cut = scratch
+            .command(&format!("{line} --threads 1 --out cut{at}"))
+            .spawn();
+        let cut = crate::scratch::Running(Some(cut.unwrap()));
+        crate::scratch::wait_until(|| {
+            let status = fs::read(scratch.path(&format!("cut{at}/status.json")));
+            status
+                .is_ok_and(|status| serde_json::from_slice::<Value>(&status).unwrap()["step"] != 0)
+        });
+        drop(cut);
+        scratch.json(&format!("train --resume cut{at} --no-report"));
+        for file in ["model.safetensors", "checkpoint.safetensors", "flows.json"] {
+            let [whole, cut] =
+                ["whole", "cut"].map(|run| scratch.read(&format!("{run}{at}/{file}")));
+            assert!(whole == cut, "{kind}: {file}");
+        }
+    }
+    scratch
+        .run("train other.npz --resume cut0 --steps 70")
+        .expect(2, &["factors"]);
+}
+
+#[test]
+fn what_cannot_work_with_sequences_is_refused_and_leaves_nothing() {
+    let scratch = Scratch::new();
+    scratch.write_people();
+    write_clips(&scratch, "clips.npz", true_label);
+    scratch.write(
+        "stills.npy",
+        to_npy(Array5::<u8>::zeros((5, 1, 8, 8, 1)).view()),
+    );
+    for (flags, phrase) in [
+        ("stills.npy", "has one frame"),
+        (
+            "clips.npz --set transformations=0,2",
+            "no transformation '2'",
+        ),
+        (
+            "clips.npz --set transformations=0,1 --set frames=4",
+            "has 3 frames",
+        ),
+        ("people.csv", "sequences need images"),
+        (
+            "squares.npz --set sequences=recorded",
+            "holds single images",
+        ),
+        (
+            "squares.npz --set sequences=video",
+            "auto, images, factors or recorded",
+        ),
+        ("squares.npz --set frames=1", "from 2 to 65"),
+        ("squares.npz --reg gmg", "takes no regulariser"),
+        ("squares.npz --set width=2", "without network=conv"),
+        (
+            "squares.npz --set labelled=0 --set unlabelled=drop",
+            "none to train on",
+        ),
+        (
+            "squares.npz --set sequences=auto --method ada-gvae",
+            "cannot be used with sequences",
+        ),
+    ] {
+        let line = format!("train --preset exact {flags} --out run");
+        scratch.run(&line).expect(2, &[phrase]);
+        assert!(!scratch.path("run").exists(), "{flags}");
+    }
+    scratch
+        .run("train squares.npz --set frames=4")
+        .expect(2, &["does nothing without sequences"]);
+}

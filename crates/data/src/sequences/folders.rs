@@ -1,0 +1,39 @@
+//! Reads each folder of pictures as one sequence.
+
+use std::collections::BTreeMap;
+
+use super::{Clips, SequenceKind, SequenceOptions};
+
+/// The clips among the pictures at `paths`, unless these are not meant as recordings.
+pub(crate) fn clips_in_folders(paths: &[String], options: &SequenceOptions) -> Option<Clips> {
+    let mut folders = BTreeMap::<&str, Vec<usize>>::new();
+    for (row, path) in paths.iter().enumerate() {
+        let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+        folders.entry(folder).or_default().push(row);
+    }
+    let is_meant = match options.kind {
+        None => folders.len() > 1,
+        Some(kind) => kind == SequenceKind::Recorded,
+    };
+    let in_order = |mut rows: Vec<usize>| {
+        rows.sort_by_cached_key(|&row| natural(&paths[row]));
+        rows
+    };
+    is_meant.then(|| Clips {
+        names: folders.keys().map(|&name| name.to_owned()).collect(),
+        rows: folders.into_values().map(in_order).collect(),
+    })
+}
+
+/// A key by which `frame2` comes before `frame10`.
+fn natural(name: &str) -> Vec<(Vec<u8>, usize, Vec<u8>)> {
+    let same_kind = |a: &u8, b: &u8| a.is_ascii_digit() == b.is_ascii_digit();
+    let key = |run: &[u8]| match run[0].is_ascii_digit() {
+        true => {
+            let digits = Vec::from_iter(run.iter().copied().skip_while(|&digit| digit == b'0'));
+            (Vec::new(), digits.len(), digits)
+        }
+        false => (run.to_ascii_lowercase(), 0, Vec::new()),
+    };
+    name.as_bytes().chunk_by(same_kind).map(key).collect()
+}

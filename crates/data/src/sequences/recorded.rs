@@ -1,0 +1,250 @@
+//! Sequences that are stored as such, with or without labels for their transformations.
+
+use rand::RngExt;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{
+    Frame, MAX_FRAMES, MAX_TRANSFORMATIONS, Move, Plan, Sequence, SequenceKind, SequenceOptions,
+    Sequences, Source,
+};
+use crate::error::{list, quote};
+use crate::{Dataset, Error, FactorColumn, FactorKind};
+
+/// The factor that holds the labels, if there are several.
+const LABEL: &str = "transformation";
+
+/// Which rows of a data set belong together.
+pub(crate) struct Clips {
+    /// The rows of each clip, in the order of time.
+    pub rows: Vec<Vec<usize>>,
+    /// The folder of each. Empty if they come from an array.
+    pub names: Vec<String>,
+}
+
+impl Clips {
+    /// Gives each frame the factors of its clip.
+    pub fn spread(&self, mut factors: Vec<FactorColumn>) -> Vec<FactorColumn> {
+        for factor in &mut factors {
+            let mut values = vec![f64::NAN; self.rows.iter().map(Vec::len).sum()];
+            for (rows, &value) in self.rows.iter().zip(&factor.values) {
+                rows.iter().for_each(|&row| values[row] = value);
+            }
+            factor.values = values;
+        }
+        factors
+    }
+
+    fn name(&self, at: usize) -> String {
+        let numbered = || format!("sequence {at} (counting from 0)");
+        self.names.get(at).map_or_else(numbered, |name| quote(name))
+    }
+
+    /// The frames to use of each clip.
+    fn frames(&self, wanted: Option<usize>) -> Result<usize, String> {
+        let lengths = || self.rows.iter().map(Vec::len).zip(0..);
+        let (least, shortest) = lengths().min().expect("there is an image");
+        let (most, longest) = lengths().max().expect("there is an image");
+        let (shortest, longest) = (self.name(shortest), self.name(longest));
+        let fault = match wanted {
+            _ if least == 1 => format!(
+                "{shortest} has one frame, and a sequence needs two or more to show a change; \
+                 add frames, or leave it out"
+            ),
+            Some(frames) if frames <= least => return Ok(frames),
+            Some(frames) => {
+                format!("{shortest} has {least} frames, not the {frames} that 'frames' asks for")
+            }
+            None if least < most => format!(
+                "they differ in length: {shortest} has {least} frames and {longest} has {most}; \
+                 make them equal, or take the first of each with --set frames={}",
+                least.min(MAX_FRAMES)
+            ),
+            None if most > MAX_FRAMES => format!(
+                "they have {most} frames, and at most {MAX_FRAMES} can be learned at once; \
+                 take some of each with --set frames=9, and add --set start=random to use them all"
+            ),
+            None => return Ok(most),
+        };
+        Err(fault + ". If they are not sequences, warp each image with --set sequences=images")
+    }
+}
+
+struct Recorded {
+    clips: Vec<Vec<usize>>,
+    labels: Vec<Option<usize>>,
+    /// For each row, unless it lies beyond the first `T` steps or has no label.
+    progress: Vec<Option<Move>>,
+    steps: usize,
+    random_start: bool,
+}
+
+/// The transformations' names, and that of each clip.
+type Labels = (Vec<String>, Vec<Option<usize>>);
+
+pub(super) fn plan(
+    source: &str,
+    data: &dyn Dataset,
+    clips: Clips,
+    options: &SequenceOptions,
+    notes: &mut Vec<String>,
+) -> Result<Plan, Error> {
+    let refuse = |detail| Error::sequences(source, detail);
+    let steps = clips.frames(options.frames).map_err(refuse)? - 1;
+    let count = (options.transformations.as_ref()).and_then(|text| text.trim().parse().ok());
+    let label = label_factor(data, count.is_some()).map_err(refuse)?;
+    let (names, labels) = match (label, count) {
+        (Some(factor), _) => {
+            let name = quote(&data.factors()[factor].name);
+            notes.push(format!("each sequence's transformation is its {name}"));
+            let labels = read_labels(data, factor, &clips, notes);
+            chosen_labels(labels, count, &clips, options)?
+        }
+        (None, Some(count @ 1..=MAX_TRANSFORMATIONS)) => {
+            let label = (count == 1).then_some(0);
+            (Sequences::numbered(count), vec![label; clips.rows.len()])
+        }
+        (None, _) => {
+            return Err(refuse(format!(
+                "no labels tell their transformations apart; give a column '{LABEL}' with \
+                 --factors, or say how many there are, from 1 to {MAX_TRANSFORMATIONS}, as in \
+                 --set transformations=3"
+            )));
+        }
+    };
+    let mut progress = vec![None; data.len()];
+    let mut hasher = Xxh3::new();
+    for (rows, label) in clips.rows.iter().zip(&labels) {
+        for (t, &row) in rows.iter().enumerate() {
+            progress[row] = label.filter(|_| t <= steps).map(|k| (k, t));
+            hasher.update(&[row, t].map(|n| (n as u64).to_le_bytes()).concat());
+        }
+    }
+    Ok(Plan {
+        kind: SequenceKind::Recorded,
+        recipe: format!("{}of{:08x}", names.len(), hasher.digest() as u32) + options.start(),
+        names,
+        steps,
+        moved: Vec::new(),
+        label,
+        is_labelled: labels.iter().any(Option::is_some),
+        reddens: false,
+        source: Box::new(Recorded {
+            clips: clips.rows,
+            labels,
+            progress,
+            steps,
+            random_start: options.random_start,
+        }),
+    })
+}
+
+/// With a count of transformations, a factor of another name is only there to be scored.
+fn label_factor(data: &dyn Dataset, is_counted: bool) -> Result<Option<usize>, String> {
+    let factors = data.factors();
+    let named = (factors.iter()).position(|factor| factor.name.eq_ignore_ascii_case(LABEL));
+    let found = match (named, factors.len()) {
+        (Some(at), _) => at,
+        (None, count) if count == 0 || is_counted => return Ok(None),
+        (None, 1) => 0,
+        (None, _) => {
+            let names = Vec::from_iter(factors.iter().map(|factor| quote(&factor.name)));
+            return Err(format!(
+                "it is unclear which of {} names the transformation; call that column '{LABEL}', \
+                 or if none does, say how many there are, as in --set transformations=3",
+                list(&names)
+            ));
+        }
+    };
+    match factors[found].kind {
+        FactorKind::Discrete { classes } if classes <= MAX_TRANSFORMATIONS => Ok(Some(found)),
+        _ => Err(format!(
+            "{} is a measurement or has over {MAX_TRANSFORMATIONS} classes, so it cannot name \
+             the transformations; give each a name or a whole number",
+            quote(&factors[found].name)
+        )),
+    }
+}
+
+fn read_labels(data: &dyn Dataset, at: usize, clips: &Clips, notes: &mut Vec<String>) -> Labels {
+    let factor = &data.factors()[at];
+    let is_numeric = factor.labels.is_empty();
+    let gaps = usize::from(is_numeric && factor.levels.first() == Some(&-1.0));
+    if gaps > 0 {
+        notes.push("the label -1 marks a sequence whose transformation is not known".into());
+    }
+    let label = |rows: &Vec<usize>| {
+        let class = Some(data.factor_value(rows[0], at)).filter(|class| !class.is_nan())?;
+        (class as usize).checked_sub(gaps)
+    };
+    let names = match is_numeric {
+        true => factor.levels[gaps..].iter().map(f64::to_string).collect(),
+        false => factor.labels.clone(),
+    };
+    (names, clips.rows.iter().map(label).collect())
+}
+
+/// Holds the labels against the transformations that were named or counted, and takes their order.
+fn chosen_labels(
+    (names, labels): Labels,
+    count: Option<usize>,
+    clips: &Clips,
+    options: &SequenceOptions,
+) -> Result<Labels, Error> {
+    if let Some(count) = count {
+        let (found, all) = (names.len(), list(&names));
+        return match count == found {
+            true => Ok((names, labels)),
+            false => Err(options.refuse(format!("the labels name {found}: {all}; leave it out"))),
+        };
+    }
+    let Some(chosen) = options.choose(&names, "the sequences are labelled")? else {
+        return Ok((names, labels));
+    };
+    if chosen.iter().any(|(_, stride)| stride.is_some()) {
+        return Err(options.refuse("recorded sequences have no stride; give the names alone"));
+    }
+    let place = |(clip, label): (usize, &Option<usize>)| {
+        let place = label.map(|label| {
+            let unknown = || {
+                let (clip, label) = (clips.name(clip), quote(&names[label]));
+                options.refuse(format!(
+                    "{clip} has the unknown transformation {label}; correct its label, \
+                     leave it empty, or add it here"
+                ))
+            };
+            (chosen.iter().position(|&(at, _)| at == label)).ok_or_else(unknown)
+        });
+        place.transpose()
+    };
+    let labels = labels.iter().enumerate().map(place);
+    let labels = labels.collect::<Result<_, _>>()?;
+    let names = chosen.iter().map(|&(at, _)| names[at].clone());
+    Ok((names.collect(), labels))
+}
+
+impl Source for Recorded {
+    /// One pool, so that what training draws does not depend on the labels.
+    fn pools(&self, _: &dyn Dataset) -> Vec<Vec<Sequence>> {
+        let all = self.labels.iter().enumerate();
+        vec![all.map(|(at, &label)| Sequence::new(at, label)).collect()]
+    }
+
+    /// At a random start, a sequence begins at any frame that leaves room for its steps.
+    fn frame(&self, _: &dyn Dataset, sequence: Sequence, moves: &[Move]) -> Frame {
+        let rows = &self.clips[sequence.subject];
+        let spare = usize::from(self.random_start) * (rows.len() - 1 - self.steps);
+        let start = sequence.rng().random_range(0..=spare as u64) as usize;
+        let [(_, t)] = moves else {
+            unreachable!("a recording shows one transformation");
+        };
+        Frame::plain(rows[start + t])
+    }
+
+    fn progress(&self, row: usize) -> Option<Move> {
+        self.progress[row]
+    }
+
+    fn own_rows(&self, sequence: Sequence) -> Vec<usize> {
+        self.clips[sequence.subject].clone()
+    }
+}

@@ -1,0 +1,86 @@
+//! Sequences of any images, each frame warped directly from the first.
+
+use rand::RngExt;
+
+use super::warp::{HUE, NAMES, Warp};
+use super::{Frame, Move, Plan, Sequence, SequenceKind, SequenceOptions, Source};
+use crate::{Dataset, Error};
+
+const STEPS: usize = 8;
+
+struct Warped {
+    /// For each transformation, its place in [`NAMES`] and its stride.
+    warps: Vec<(usize, usize)>,
+    steps: usize,
+    random_start: bool,
+}
+
+pub(super) fn plan(options: &SequenceOptions) -> Result<Plan, Error> {
+    let offer = "images with no full grid of factors, or with sequences=images, can take";
+    let chosen = options.choose(&NAMES.map(String::from), offer)?;
+    let chosen = chosen.unwrap_or_else(|| (0..NAMES.len()).map(|at| (at, None)).collect());
+    let warps = Vec::from_iter(chosen.iter().map(|&(at, stride)| (at, stride.unwrap_or(1))));
+    let recipe = (warps.iter()).map(|&(at, stride)| format!("{}{stride}", NAMES[at]));
+    let steps = options.frames.map_or(STEPS, |frames| frames - 1);
+    Ok(Plan {
+        kind: SequenceKind::Images,
+        names: warps.iter().map(|&(at, _)| NAMES[at].into()).collect(),
+        steps,
+        moved: Vec::new(),
+        label: None,
+        is_labelled: true,
+        reddens: warps.iter().any(|&(at, _)| at == HUE),
+        recipe: recipe.collect::<String>() + options.start(),
+        source: Box::new(Warped {
+            warps,
+            steps,
+            random_start: options.random_start,
+        }),
+    })
+}
+
+impl Warped {
+    /// Of two moves of one transformation, the later holds.
+    fn warp(&self, moves: impl Iterator<Item = Move>) -> Warp {
+        let mut warp = Warp::default();
+        for (k, t) in moves {
+            let (at, stride) = self.warps[k];
+            warp.0[at] = t as f32 * stride as f32;
+        }
+        warp
+    }
+}
+
+impl Source for Warped {
+    fn pools(&self, inner: &dyn Dataset) -> Vec<Vec<Sequence>> {
+        let pool = |k| Vec::from_iter((0..inner.len()).map(|row| Sequence::new(row, Some(k))));
+        (0..self.warps.len()).map(pool).collect()
+    }
+
+    /// At a random start, the transformations that do not move are already under way.
+    fn frame(&self, _: &dyn Dataset, sequence: Sequence, moves: &[Move]) -> Frame {
+        let mut rng = sequence.rng();
+        let begun = (0..self.warps.len()).filter(|_| self.random_start);
+        let begun = begun.map(|k| (k, rng.random_range(0..=self.steps as u64) as usize));
+        Frame {
+            row: sequence.subject,
+            warp: self.warp(begun.chain(moves.iter().copied())),
+        }
+    }
+
+    /// Drawn, so that it cannot follow the order of the rows, and with it their factors.
+    fn progress(&self, row: usize) -> Option<Move> {
+        let mut rng = Sequence::new(row, None).rng();
+        let mut below = |count: usize| rng.random_range(0..count as u64) as usize;
+        Some((below(self.warps.len()), below(self.steps + 1)))
+    }
+
+    fn own_rows(&self, sequence: Sequence) -> Vec<usize> {
+        vec![sequence.subject]
+    }
+
+    fn still(&self, row: usize) -> Frame {
+        let warp = self.warp(self.progress(row).into_iter());
+        Frame { row, warp }
+    }
+}

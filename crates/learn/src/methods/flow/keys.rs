@@ -1,0 +1,91 @@
+//! The method's settings and size.
+
+use super::classifier::Classifier;
+use super::transport::{Design, Objective};
+use super::{FlowFactorized, HEADS};
+use crate::feed::sequences::{LABELLED, UNLABELLED};
+use crate::methods::{Blueprint, MethodInfo, Size};
+use crate::networks::{self, Autoencoder};
+use crate::settings::Key;
+
+pub(crate) const OBJECTIVE: Key = Key::choice(
+    "objective",
+    &["exact", "reference"],
+    "a proper bound, or the loss of the authors' code",
+);
+const POTENTIAL_WIDTH: Key = Key::integer(
+    "potential_width",
+    Some(64),
+    [4, 1024],
+    "units in each layer of a potential and a force; an odd number is rounded up",
+);
+pub(super) const HJ_WEIGHT: Key =
+    Key::weight("hj_weight", 1.0, "weight of the Hamilton-Jacobi loss");
+pub(super) const FORCE: Key = Key::choice(
+    "force",
+    &["learned", "none"],
+    "the external force in that loss",
+);
+pub(super) const BALANCE: Key = Key::weight(
+    "balance",
+    30.0,
+    "without labels, weight of the term that keeps all flows in use",
+);
+
+pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
+    name: "flow-factorized",
+    summary: "learns each transformation of a sequence as a latent flow (Song et al., 2023)",
+    network_keys: &[
+        Key::integer("latents", Some(32), [1, 1024], networks::LATENTS.help),
+        Key::choice("network", &["mlp", "conv"], networks::NETWORK.help),
+        networks::WIDTH,
+        networks::HIDDEN,
+        networks::LAYERS,
+        networks::INIT,
+        networks::LIKELIHOOD,
+        networks::SIGMA,
+        OBJECTIVE,
+        POTENTIAL_WIDTH,
+    ],
+    loss_keys: &[LABELLED, UNLABELLED, HJ_WEIGHT, FORCE, BALANCE],
+    min_batch: 1,
+    size,
+    build: |blueprint| Box::new(FlowFactorized::new(blueprint)),
+};
+
+pub(super) fn design(blueprint: &Blueprint) -> Design {
+    let settings = blueprint.settings;
+    Design {
+        objective: match settings.choice(OBJECTIVE) {
+            "exact" => Objective::Exact,
+            _ => Objective::Reference,
+        },
+        latents: settings.count(networks::LATENTS),
+        width: settings.count(POTENTIAL_WIDTH).next_multiple_of(2),
+        steps: blueprint.repertoire().steps,
+    }
+}
+
+fn size(blueprint: &Blueprint) -> Size {
+    /// Tensors of each size that a step keeps, with their gradients.
+    const COPIES: usize = 8;
+    let (design, repertoire) = (design(blueprint), blueprint.repertoire());
+    let (flows, frames) = (repertoire.names.len(), design.steps + 1);
+    let mut size = Autoencoder::size(blueprint, HEADS);
+    size.views = frames;
+    size.parameters += flows * (design.network_parameters() + design.prior().0);
+    size.training_parameters += flows * design.network_parameters();
+    if repertoire.is_inferred {
+        for layer in Classifier::layers(blueprint.form.values(), frames, flows) {
+            let [_, weights, biases, _] = layer.lengths();
+            size.parameters += weights + biases;
+        }
+    }
+    if design.objective == Objective::Exact {
+        let Design { latents, width, .. } = design;
+        let followed = if repertoire.is_inferred { flows } else { 1 };
+        size.per_sample += COPIES * followed * latents * (width + latents);
+        size.training_parameters += flows * width * latents * (width + latents) / 2;
+    }
+    size
+}

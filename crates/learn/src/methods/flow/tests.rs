@@ -1,0 +1,308 @@
+//! Against PyTorch's nested autograd (`tests/golden`), and the whole loss against finite differences.
+
+use burn::prelude::*;
+use ndarray::Array2;
+use rand::RngExt;
+use serde_json::Value;
+use toml::toml;
+use unbraid_data::{Form, ImageShape};
+use unbraid_kernels::Isa;
+
+use super::keys::INFO;
+use super::path::{Mixture, Path};
+use super::potential::Weights;
+use super::transport::Flow;
+use crate::ops::{device, from_array, log_det_one_plus, to_array};
+use crate::random::{Purpose, stream};
+use crate::settings::Settings;
+use crate::{Array, Blueprint, Method, Progress, Repertoire, Samples, Step};
+
+fn cases() -> [Value; 2] {
+    let golden: Value =
+        serde_json::from_str(include_str!("../../../tests/golden/potential.json")).unwrap();
+    ["tanh_output", "linear_output"].map(|name| golden[name].clone())
+}
+
+fn array(value: &Value) -> Array {
+    match value.as_f64() {
+        Some(number) => Array {
+            shape: vec![1],
+            values: vec![number as f32],
+        },
+        None => Array {
+            shape: serde_json::from_value(value["shape"].clone()).unwrap(),
+            values: serde_json::from_value(value["data"].clone()).unwrap(),
+        },
+    }
+}
+
+#[track_caller]
+fn assert_close<const D: usize>(name: &str, found: Tensor<D>, expected: &Value) {
+    let (found, expected): (Vec<f32>, _) = (found.try_into_vec_as().unwrap(), array(expected));
+    assert_eq!(found.len(), expected.values.len(), "{name}");
+    for (found, expected) in found.iter().zip(expected.values) {
+        let allowed = 1e-5 + 1e-4 * expected.abs();
+        assert!(
+            (found - expected).abs() < allowed,
+            "{name}: {found}, not {expected}"
+        );
+    }
+}
+
+struct Golden {
+    networks: [Weights; 2],
+    z_0: Tensor<2>,
+    bounded: bool,
+}
+
+impl Golden {
+    fn new(case: &Value) -> Self {
+        let network = |name: &str| {
+            let stored = case[name].as_object().unwrap().iter();
+            let stored = stored.map(|(part, value)| (format!("{name}.{part}"), array(value)));
+            let (stored, rng) = (stored.collect(), &mut stream(0, Purpose::Weights, 0));
+            let mut weights = Weights::new(name, 4, 6, rng);
+            (weights.0.iter_mut()).for_each(|each| each.load(&stored).unwrap());
+            weights
+        };
+        let z_0 = Array2::from_shape_vec((3, 4), array(&case["z0"]).values).unwrap();
+        Self {
+            networks: ["u", "n"].map(network),
+            z_0: from_array(z_0.view(), &device().autodiff()).require_grad(),
+            bounded: case["output_tanh"] == true,
+        }
+    }
+
+    fn flow(&self) -> Flow {
+        let device = device().autodiff();
+        let network = |weights: &Weights| weights.network(&[0, 1, 2, 3], self.bounded, &device);
+        Flow {
+            potential: network(&self.networks[0]),
+            force: Some(network(&self.networks[1])),
+            prior: Tensor::ones([3, 1], &device),
+        }
+    }
+}
+
+#[test]
+fn the_derivatives_match_nested_autograd() {
+    for case in cases() {
+        let (golden, isa) = (Golden::new(&case), Isa::all()[0]);
+        let flow = golden.flow();
+        let point = flow.potential.at(golden.z_0.clone(), 2..3);
+        let force = flow.force.as_ref().unwrap().at(golden.z_0.clone(), 2..3);
+        let (u, slope) = (point.value(), point.slope());
+        let found = [
+            ("u", u),
+            ("n", force.value()),
+            ("grad_z", slope.gradient()),
+            ("du_dt", slope.rate()),
+            ("hessian", slope.hessian(isa)),
+            ("hessian_row_sums", slope.hessian_row_sums()),
+            ("logdet", log_det_one_plus(isa, slope.hessian(isa))),
+        ];
+        for (name, found) in found {
+            assert_close(name, found, &case["expected_at_z0_t2"][name]);
+        }
+    }
+}
+
+#[test]
+fn a_path_and_its_gradients_match_nested_autograd() {
+    type Term = fn(&Path) -> Tensor<1>;
+    let terms: [(&str, Term); 5] = [
+        ("hj", |path| path.hamilton_jacobi() / 3),
+        ("hj_code", |path| path.reference_hamilton_jacobi() / 3),
+        ("mean_logdet_sum", |path| {
+            path.log_dets(Isa::all()[0]).sum() / 3
+        }),
+        ("mean_logdet_rowsum_sum", |path| {
+            path.log_row_sums().sum() / 3
+        }),
+        ("half_sq_z_T", |path| path.z[3].clone().square().sum() / 2),
+    ];
+    for (case, (name, term)) in cases()
+        .iter()
+        .flat_map(|case| terms.map(|term| (case, term)))
+    {
+        let (golden, expected) = (Golden::new(case), &case["expected_rollout"]);
+        let flows = [golden.flow()];
+        let mixture = Mixture {
+            flows: &flows,
+            weights: None,
+        };
+        let path = Path::new(mixture, golden.z_0.clone(), 3);
+        let by_code = |steps: Tensor<2>| steps.sum_dim(1).reshape([3, 3]).sum_dim(0);
+        assert_close("z_T", path.z[3].clone(), &expected["z_T"]);
+        assert_close(
+            "log dets",
+            by_code(path.log_dets(Isa::all()[0])),
+            &expected["logdet_sum"],
+        );
+        assert_close(
+            "row sums",
+            by_code(path.log_row_sums()),
+            &expected["logdet_rowsum_sum"],
+        );
+        let value = term(&path);
+        if name.starts_with("hj") {
+            assert_close(name, value.clone(), &expected[name]);
+        }
+        let gradients = value.backward();
+        for (part, expected) in expected[format!("{name}_grads")].as_object().unwrap() {
+            let mut parameters = golden.networks.iter().flat_map(|weights| &weights.0);
+            let found = match parameters.find(|each| each.name == *part) {
+                Some(each) => (each.tensor(true).grad(&gradients))
+                    .unwrap_or_else(|| each.tensor(false).zeros_like()),
+                None => golden.z_0.grad(&gradients).unwrap().flatten(0, 1),
+            };
+            assert_close(&format!("{name} by {part}"), found, expected);
+        }
+    }
+}
+
+/// Both forms of `Σ_t KL_t`, from the definitions, one code and one step at a time.
+#[test]
+fn the_later_divergences_follow_their_definitions() {
+    let ln_normal =
+        |z: f32, variance: f32| -(z * z / variance + (std::f32::consts::TAU * variance).ln()) / 2.0;
+    let softmax = |logs: &ndarray::Array1<f32>| logs.exp().exp() / logs.exp().exp().sum();
+    for case in cases() {
+        let (golden, isa, device) = (Golden::new(&case), Isa::all()[0], device().autodiff());
+        let prior = ndarray::array![[1.2], [1.4], [1.6]];
+        let flows = [Flow {
+            prior: from_array(prior.view(), &device),
+            ..golden.flow()
+        }];
+        let mixture = Mixture {
+            flows: &flows,
+            weights: None,
+        };
+        let path = Path::new(mixture, golden.z_0.clone(), 3);
+        let log_q = Array2::from_shape_fn((3, 4), |(code, j)| 0.3 * code as f32 - 0.4 * j as f32);
+        let z = Vec::from_iter(path.z.iter().cloned().map(to_array));
+        let (log_dets, row_sums) = (to_array(path.log_dets(isa)), to_array(path.log_row_sums()));
+        let (mut exact, mut reference) = (0.0, 0.0);
+        for code in 0..3 {
+            let (mut whole, mut q) = (log_q.row(code).sum(), log_q.row(code).to_owned());
+            let mut p = z[0].row(code).mapv(|z| ln_normal(z, 1.0));
+            for t in 0..3 {
+                whole -= log_dets[(3 * t + code, 0)];
+                exact += whole
+                    - z[t + 1]
+                        .row(code)
+                        .mapv(|z| ln_normal(z, prior[(t, 0)]))
+                        .sum();
+                (q, p) = (q - row_sums.row(3 * t + code), p - prior[(t, 0)]);
+                reference += (softmax(&p) * (softmax(&p) / softmax(&q)).ln()).sum();
+            }
+        }
+        let log_q = from_array(log_q.view(), &device);
+        assert_close("exact", path.kl(log_q.clone(), isa), &exact.into());
+        assert_close("reference", path.reference_kl(log_q), &reference.into());
+    }
+}
+
+const IMAGE: ImageShape = ImageShape {
+    height: 8,
+    width: 8,
+    channels: 1,
+};
+
+fn method(objective: &str, is_inferred: bool) -> Box<dyn Method> {
+    let given = toml! { latents = 3 hidden = 8 potential_width = 6 objective = objective };
+    let blueprint = Blueprint {
+        settings: &Settings::new(&[INFO.network_keys, INFO.loss_keys].concat(), &given).unwrap(),
+        form: Form::Image(IMAGE),
+        rows: 1,
+        repertoire: Some(Repertoire {
+            names: vec!["a".into(), "b".into()],
+            steps: 2,
+            is_inferred,
+        }),
+        seed: 0,
+        isa: Isa::all()[0],
+    };
+    let mut method = (INFO.build)(&blueprint);
+    let (mut weights, rng) = (method.weights(), &mut stream(1, Purpose::Weights, 0));
+    let values = Vec::from_iter(weights.values_mut().flat_map(|array| &mut array.values));
+    assert_eq!((INFO.size)(&blueprint).parameters, values.len());
+    // Livelier than at the start, with no unit exactly at its kink.
+    (values.into_iter()).for_each(|value| *value = 1.5 * *value + rng.random_range(-0.05..0.05));
+    method.load_weights(&weights).unwrap();
+    method
+}
+
+fn step(transformations: Vec<Option<usize>>) -> Step {
+    let rng = &mut stream(1, Purpose::Batch, 0);
+    let shape = (3 * transformations.len(), IMAGE.values());
+    Step {
+        progress: Progress { step: 0, steps: 1 },
+        lr: 0.0,
+        lr_decay: 1.0,
+        samples: Samples::from_rows(Array2::from_shape_simple_fn(shape, || rng.random()).view()),
+        transformations,
+        labelled: None,
+    }
+}
+
+/// Along each array's own gradient, which is read back from Adam's first moment.
+#[test]
+fn every_gradient_matches_finite_differences() {
+    let labelled = vec![Some(0), Some(0), Some(1), Some(1)];
+    let mixed = vec![None, None, None, Some(1)];
+    for (objective, labels) in [
+        ("exact", labelled.clone()),
+        ("reference", labelled),
+        ("exact", mixed),
+    ] {
+        let (mut method, step) = (method(objective, labels[0].is_none()), step(labels));
+        method.step(&step);
+        let (weights, state) = (method.weights(), method.state());
+        // The classifier's draws are hard, so its gradient is not that of the loss.
+        for name in weights
+            .keys()
+            .filter(|name| !name.starts_with("classifier"))
+        {
+            let gradient = state[&format!("adam.first.{name}")]
+                .values
+                .iter()
+                .map(|m| m * 10.0);
+            let norm = gradient.clone().map(|g| g * g).sum::<f32>().sqrt();
+            let mut loss_at = |distance: f32| {
+                let mut moved = weights.clone();
+                let values = moved.get_mut(name).unwrap().values.iter_mut();
+                (values.zip(gradient.clone()))
+                    .for_each(|(x, g)| *x += distance * g / norm.max(1e-20));
+                method.load_weights(&moved).unwrap();
+                method.loss(&step).last().unwrap().1
+            };
+            let (slope, norm) = ((loss_at(2e-3) - loss_at(-2e-3)) / 4e-3, f64::from(norm));
+            assert!(
+                (slope - norm).abs() < 0.02 + 0.03 * norm,
+                "{objective} {name}: {slope}, not {norm}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_unlabelled_sequence_teaches_the_classifier_through_its_flows() {
+    let mut method = method("exact", true);
+    let step = step(vec![None; 4]);
+    let mut pull = |scale: f32| {
+        let (mut weights, mut state) = (method.weights(), method.state());
+        let output = weights.get_mut("flow.0.potential.w3").unwrap();
+        output.values.iter_mut().for_each(|x| *x *= scale);
+        let moments = state
+            .iter_mut()
+            .filter(|(name, _)| name.starts_with("adam"));
+        moments.for_each(|(_, array)| array.values.fill(0.0));
+        method.load_weights(&weights).unwrap();
+        method.load_state(&state).unwrap();
+        method.step(&step);
+        method.state()["adam.first.classifier.1.bias"].values[0]
+    };
+    // A flow that throws the code far away is to be chosen less.
+    assert!(pull(1.0) + 0.1 < pull(30.0));
+}

@@ -1,0 +1,93 @@
+//! Sequences of pictures, and what the figures ask of any such row.
+
+use crate::{Error, Picture};
+
+/// Pictures that follow each other in time.
+#[derive(Clone, Debug)]
+pub struct Film {
+    /// What happens in it.
+    pub name: String,
+    /// A word beneath the name.
+    pub note: String,
+    /// Pictures by `[base sample][step]`.
+    pub frames: Vec<Vec<Picture>>,
+}
+
+/// A labelled row of a still figure, or column of an animated one.
+pub trait Reel {
+    /// The most steps that a still figure shows.
+    const STILLS: usize;
+    /// Hundredths of a second for which an animation shows a step.
+    const DELAY: u16;
+
+    /// Pictures by `[base sample][step]`.
+    fn frames(&self) -> &[Vec<Picture>];
+
+    /// Whether to draw it at full strength.
+    fn is_active(&self) -> bool;
+
+    /// The lines above its column.
+    fn heading(&self) -> [String; 3];
+
+    /// The lines beside its row.
+    fn caption(&self) -> [String; 2];
+
+    /// What to say if it does not line up with the others.
+    fn uneven(&self) -> Error;
+}
+
+impl Film {
+    /// The same films, each held at its last frame until the longest ends.
+    pub fn held(films: &[Self]) -> Vec<Self> {
+        let reels = || films.iter().flat_map(|film| &film.frames);
+        let steps = reels().map(Vec::len).max().unwrap_or(0);
+        let mut films = films.to_vec();
+        for frames in films.iter_mut().flat_map(|film| &mut film.frames) {
+            let last = frames.last().cloned();
+            frames.extend(last.into_iter().cycle().take(steps - frames.len()));
+        }
+        films
+    }
+
+    /// Each base sample as a film of its own, since a still figure shows only the first.
+    pub fn by_base(films: &[Self]) -> Vec<Self> {
+        let bases = films
+            .iter()
+            .map(|film| film.frames.len())
+            .min()
+            .unwrap_or(0);
+        let of_base = |base: usize| {
+            films.iter().map(move |film| Self {
+                name: film.name.clone(),
+                note: film.note.clone(),
+                frames: vec![film.frames[base].clone()],
+            })
+        };
+        (0..bases).flat_map(of_base).collect()
+    }
+}
+
+impl Reel for Film {
+    const STILLS: usize = 17;
+    const DELAY: u16 = 20;
+
+    fn frames(&self) -> &[Vec<Picture>] {
+        &self.frames
+    }
+
+    fn is_active(&self) -> bool {
+        true
+    }
+
+    fn heading(&self) -> [String; 3] {
+        [String::new(), self.name.clone(), self.note.clone()]
+    }
+
+    fn caption(&self) -> [String; 2] {
+        [self.name.clone(), self.note.clone()]
+    }
+
+    fn uneven(&self) -> Error {
+        Error::UnevenFilm(self.name.clone())
+    }
+}
