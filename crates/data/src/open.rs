@@ -299,6 +299,7 @@ fn assemble(
         None => known_columns(manifest.factors, options.as_stored, &mut notes),
     };
     if let Some(clips) = &clips {
+        sequences::check_whole(&tree.place, clips, &skipped)?;
         factors = clips.spread(factors);
     }
     Ok(Opened {

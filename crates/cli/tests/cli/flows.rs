@@ -1,10 +1,14 @@
 //! `flow-factorized`, and any method on sequences.
 
 use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use image::{GrayImage, Luma};
 use ndarray::{Array1, Array5};
 use serde_json::Value;
+use unbraid::{Context, Monitor, Run, TrainOptions, train};
 use unbraid_data::npy::{to_npy, to_npz};
 
 use crate::scratch::Scratch;
@@ -60,6 +64,7 @@ fn flows_along_a_grid_are_learned_measured_and_drawn() {
     let figure = |key: &str| number(&summary["flow_metrics"][key]);
     assert!(figure("likelihood_bound") < 0.0 && figure("fold_rate") < 0.05);
     assert!(figure("superposed_ratio") < 1.0 && figure("effect_gap") > 0.3);
+    assert!(figure("switched_ratio") < 1.0 && figure("flow_dci_disentanglement") > 0.2);
 
     let stored = scratch.read_json("run/flows.json");
     assert_eq!(stored["equivariance"], summary["equivariance"]);
@@ -80,9 +85,9 @@ fn flows_along_a_grid_are_learned_measured_and_drawn() {
     assert!(scratch.read("run/traversals.gif").starts_with(b"GIF"));
 
     // Any other method moves along the mean displacements, and is compared on the same terms.
-    let plain = "--method beta-vae --set sequences=auto --set network=mlp --set validation=0.2";
+    let plain = "--method beta-vae --set sequences=auto --set network=mlp";
     let baseline = scratch.json(&format!("{grid} {plain} --steps 30 --no-report --out vae"));
-    assert_eq!(baseline["flow_metrics"]["fold_rate"], 0.0);
+    assert!(number(&baseline["flow_metrics"]["equivariance_ratio"]) > figure("equivariance_ratio"));
     assert_eq!(scratch.read_json("vae/flows.json")["learned"], false);
     scratch.json("traverse vae --flow flow_1 --out vae.png");
     let compared = scratch
@@ -168,42 +173,117 @@ fn without_labels_the_flows_are_found_and_the_labels_are_never_seen() {
     assert!(!same("--set labelled=0.1", "some"));
 }
 
+/// Interrupts a run at its seventh step.
+struct Cut(AtomicBool);
+
+impl Monitor for Cut {
+    fn advance(&self, done: u64, losses: &[(&str, f64)]) {
+        self.0.store(done >= 7 && !losses.is_empty(), Relaxed);
+    }
+
+    fn interrupted(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
+
 #[test]
 fn every_kind_of_supervision_resumes_byte_for_byte() {
     let scratch = Scratch::new();
     write_clips(&scratch, "clips.npz", true_label);
     write_clips(&scratch, "other.npz", |clip| 1 - true_label(clip));
     let kinds = [
-        "clips.npz --set labelled=0.3",
-        "clips.npz --set labelled=0.3 --set unlabelled=drop --set force=none",
-        "squares.npz --set objective=reference --set network=conv --set width=0.2",
-        "squares.npz --set labelled=0 --set sequences=images --set start=random --set noise=0.1",
+        ("clips.npz", "labelled=0.3"),
+        ("clips.npz", "labelled=0.3 unlabelled=drop force=none"),
+        ("squares.npz", "objective=reference network=conv width=0.2"),
+        (
+            "squares.npz",
+            "labelled=0 sequences=images start=random noise=0.1",
+        ),
     ];
-    for (at, kind) in kinds.iter().enumerate() {
-        // The temperature follows the run's length, so the whole run is cut, not lengthened.
-        let line =
-            format!("train {kind} {FLOWS} {SMALL} --set checkpoint_every=5 --steps 60 --no-report");
-        scratch.json(&format!("{line} --threads 2 --out whole{at}"));
-        let cut = scratch
-            .command(&format!("{line} --threads 1 --out cut{at}"))
-            .spawn();
-        let cut = crate::scratch::Running(Some(cut.unwrap()));
-        crate::scratch::wait_until(|| {
-            let status = fs::read(scratch.path(&format!("cut{at}/status.json")));
-            status
-                .is_ok_and(|status| serde_json::from_slice::<Value>(&status).unwrap()["step"] != 0)
-        });
-        drop(cut);
+    for (at, (data, settings)) in kinds.into_iter().enumerate() {
+        // The temperature follows the run's length, so the run is cut, not lengthened.
+        let settings = format!("{settings} {} steps=30", SMALL.replace("--set", ""));
+        let pairs = settings
+            .split_whitespace()
+            .map(|pair| pair.split_once('=').unwrap());
+        let mut options = TrainOptions::new(scratch.path(data).display()).preset("exact");
+        options = pairs.fold(options, |options, (key, value)| options.set(key, value));
+        let mut context = Context::default();
+        (context.threads, context.monitor) = (Some(1), Arc::new(Cut(false.into())));
+        assert!(train(&options.out(scratch.path(&format!("cut{at}"))), &context).is_err());
+        assert_eq!(
+            scratch.read_json(&format!("cut{at}/status.json"))["step"],
+            7
+        );
+
         scratch.json(&format!("train --resume cut{at} --no-report"));
+        scratch.json(&format!(
+            "train --config cut{at}/config.toml --no-report --threads 2 --out whole{at}"
+        ));
         for file in ["model.safetensors", "checkpoint.safetensors", "flows.json"] {
             let [whole, cut] =
                 ["whole", "cut"].map(|run| scratch.read(&format!("{run}{at}/{file}")));
-            assert!(whole == cut, "{kind}: {file}");
+            assert!(whole == cut, "{settings}: {file}");
         }
     }
     scratch
         .run("train other.npz --resume cut0 --steps 70")
         .expect(2, &["factors"]);
+}
+
+/// With a decoder that draws one grey level and an encoder that gives the prior, all is known.
+#[test]
+fn the_measures_of_a_blank_model_follow_their_formulas() {
+    let scratch = Scratch::new();
+    write_clips(&scratch, "clips.npz", true_label);
+    let blank = "--method beta-vae --set sequences=auto --set network=mlp --set latents=4";
+    scratch.json(&format!(
+        "train clips.npz {blank} --steps 1 --no-report --out run"
+    ));
+    let mut model = scratch.read("run/model.safetensors");
+    let header = 8 + u64::from_le_bytes(model[..8].try_into().unwrap()) as usize;
+    model[header..].fill(0);
+    scratch.write("run/model.safetensors", model);
+    let run = Run::open(scratch.path("run")).unwrap();
+    let scores = run.flows(&Context::default()).unwrap();
+    let (pixels, near) = (144.0, |a: f64, b: f64| (a - b).abs() < 1e-3);
+    for each in &scores.equivariance {
+        let errors = [each.error, each.frozen, each.re_encoded];
+        assert!(errors.iter().all(|&error| near(error, 2.0 * pixels * 0.5)));
+    }
+    let score = -pixels * (0.25 + std::f64::consts::TAU.ln()) / 2.0;
+    for (key, expected) in [
+        ("likelihood_bound", -pixels * 2_f64.ln()),
+        ("first_likelihood_bound", -pixels * 2_f64.ln()),
+        ("reference_score", score),
+        ("first_reference_score", score),
+    ] {
+        assert!(near(scores.value(key).unwrap(), expected), "{key}");
+    }
+}
+
+#[test]
+fn other_labels_are_scored_and_never_taken_for_the_flows() {
+    let scratch = Scratch::new();
+    write_clips(&scratch, "clips.npz", true_label);
+    let write = |file: &str, column: &str, names: [&str; 2]| {
+        let lines = (0..120).map(|clip| format!("{}\n", names[clip % 2]));
+        scratch.write(file, format!("{column}\n{}", String::from_iter(lines)));
+    };
+    write("labels.csv", "transformation", ["right", "down"]);
+    let few = "--set labelled=0.01 --set unlabelled=drop --steps 2 --no-report";
+    scratch
+        .run(&format!(
+            "train clips.npz --factors labels.csv {FLOWS} {SMALL} {few} --out run"
+        ))
+        .expect(0, &["transformation of 2 of its 2"]);
+    write("people.csv", "person", ["ann", "bo"]);
+    let scores = scratch.json("score run people.csv --metrics mig --resamples 0");
+    assert!(scores["factors"].to_string().contains("person"));
+    write("labels.csv", "transformation", ["across", "down"]);
+    scratch
+        .run("traverse run --flow down")
+        .expect(2, &["'across'", "learned down, right"]);
 }
 
 #[test]
@@ -224,6 +304,10 @@ fn what_cannot_work_with_sequences_is_refused_and_leaves_nothing() {
         (
             "clips.npz --set transformations=0,1 --set frames=4",
             "has 3 frames",
+        ),
+        (
+            "clips.npz --set transformations=2 --set labelled=0.5",
+            "no sequence has a label",
         ),
         ("people.csv", "sequences need images"),
         (

@@ -51,6 +51,12 @@ fn onnxruntime_agrees_on_images() {
             "20, 47, 3",
             "",
         ),
+        (
+            "bytes.npy",
+            "--method flow-factorized --set width=1 --set channels=1",
+            "20, 47, 3",
+            "",
+        ),
         (cars, "--image-size 16", "45, 61, 3", ""),
         (cars, "--image-size 16", "11, 9, 3", ""),
     ] {
@@ -62,7 +68,9 @@ def images(*shape):
     return (rng.random((40, *shape)) ** rng.uniform(0.2, 4, (40, 1, 1, shape[-1])) * 255).astype('u1')
 stored = (lambda x: x.astype('f4') / 50 - 2) if {floats} else (lambda x: x)
 np.save('{file}', stored(images(13, 22, 3)))
-np.save('new.npy', stored(images({new})))
+new = images({new})
+new[::2] = new[::2, ..., :1]
+np.save('new.npy', stored(new))
 print(0)",
             floats = u8::from(data == "floats.npy"),
             file = if data == cars { "unused" } else { data },

@@ -7,6 +7,7 @@ use crate::cache::{Key, converted, in_memory};
 use crate::error::{list, quote};
 use crate::factors::{given_factors, known_columns};
 use crate::publishers::{self, Publisher, Recognised};
+use crate::sequences::SequenceKind;
 use crate::source::FileSource;
 use crate::table::{ArrayFile, ArrayInfo, read_factors};
 use crate::{Dataset, Error, FactorColumn, Format, OpenOptions, Opened, Preparation, files};
@@ -49,6 +50,18 @@ pub(crate) fn open_array(
         format == Format::Matlab,
         axes,
     )?;
+    let may_be_recorded = (options.sequences.as_ref())
+        .is_some_and(|wanted| matches!(wanted.kind, None | Some(SequenceKind::Recorded)));
+    if may_be_recorded && axes.is_none() && publisher.is_none() && layout.axes == "NCHW" {
+        let (count, length) = (layout.count, layout.shape.channels);
+        return Err(Error::TwoReadings {
+            place: array.place,
+            readings: format!(
+                "as {count} grey sequences of {length} frame(s) (--set axes=NTHW), \
+                 or as single images of {length} channel(s) (--set axes=NCHW)"
+            ),
+        });
+    }
     let mut shape = served_shape(&array.place, layout.shape, options)?;
     if recolour.is_some() {
         shape.channels = 1;

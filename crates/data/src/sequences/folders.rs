@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::{Clips, SequenceKind, SequenceOptions};
+use crate::error::quote;
+use crate::{Error, Skipped};
+
+const PICTURES: [&str; 7] = ["png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp"];
 
 /// The clips among the pictures at `paths`, unless these are not meant as recordings.
 pub(crate) fn clips_in_folders(paths: &[String], options: &SequenceOptions) -> Option<Clips> {
     let mut folders = BTreeMap::<&str, Vec<usize>>::new();
     for (row, path) in paths.iter().enumerate() {
-        let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
-        folders.entry(folder).or_default().push(row);
+        folders.entry(parts(path).0).or_default().push(row);
     }
     let is_meant = match options.kind {
         None => folders.len() > 1,
@@ -23,6 +26,28 @@ pub(crate) fn clips_in_folders(paths: &[String], options: &SequenceOptions) -> O
         names: folders.keys().map(|&name| name.to_owned()).collect(),
         rows: folders.into_values().map(in_order).collect(),
     })
+}
+
+/// Refuses a picture that was skipped among a clip's frames, since time would jump there.
+pub(crate) fn check_whole(place: &str, clips: &Clips, skipped: &[Skipped]) -> Result<(), Error> {
+    let is_frame = |file: &&Skipped| {
+        let (folder, name) = parts(&file.path);
+        let ending = name.rsplit('.').next().unwrap_or_default().to_lowercase();
+        let is_picture = !name.starts_with('.') && PICTURES.contains(&&*ending);
+        is_picture && clips.names.iter().any(|clip| clip == folder)
+    };
+    skipped.iter().find(is_frame).map_or(Ok(()), |file| {
+        let (path, reason) = (quote(&file.path), &file.reason);
+        let detail = format!(
+            "the frame {path} cannot be read ({reason}); replace it, or leave its sequence out"
+        );
+        Err(Error::sequences(place, detail))
+    })
+}
+
+/// The folder and the file's name.
+fn parts(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or((".", path))
 }
 
 /// A key by which `frame2` comes before `frame10`.

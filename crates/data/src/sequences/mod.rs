@@ -16,7 +16,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::error::list;
 use crate::{Dataset, Error, Factor, FactorKind, Form, Opened};
-pub(crate) use folders::clips_in_folders;
+pub(crate) use folders::{check_whole, clips_in_folders};
 pub use options::{SequenceKind, SequenceOptions};
 pub(crate) use recorded::Clips;
 pub use split::Split;
@@ -71,6 +71,11 @@ trait Source: Send + Sync {
     /// The rows that only this sequence's subject is in.
     fn own_rows(&self, sequence: Sequence) -> Vec<usize>;
 
+    /// The same number for rows that are frames of one recording.
+    fn recording(&self, row: usize) -> usize {
+        row
+    }
+
     /// What a row looks like as a single frame.
     fn still(&self, row: usize) -> Frame {
         Frame::plain(row)
@@ -100,8 +105,8 @@ struct Plan {
     /// The inner factor that holds the transformations' labels.
     label: Option<usize>,
     is_labelled: bool,
-    /// Whether grey images become red, so that they have a hue.
-    reddens: bool,
+    /// Whether a set of grey images must become red, so that it has a hue.
+    turns_hue: bool,
     /// All else that decides the frames, for the fingerprint.
     recipe: String,
 }
@@ -131,8 +136,9 @@ pub(crate) fn apply(
             recorded::plan(source, inner, clips, options, notes)?
         }
         (Some(SequenceKind::Recorded), None) => {
-            let detail = "it holds single images; give an N×T×H×W×C array or a folder for each \
-                          sequence, or warp these with --set sequences=images";
+            let detail = "it holds single images; give an N×T×H×W×C array (or a grey one with \
+                          --set axes=NTHW) or a folder for each sequence, or warp these with \
+                          --set sequences=images";
             return Err(Error::sequences(source, detail));
         }
         (Some(SequenceKind::Factors), _) => walk::plan(source, inner, options)?,
@@ -149,12 +155,24 @@ pub(crate) fn apply(
         plan.steps + 1,
         list(&plan.names)
     ));
-    if plan.reddens {
+    if plan.turns_hue && looks_grey(inner) {
         opened.preparation.red = true;
         opened.dataset = crate::images::reddened(opened.dataset);
     }
     opened.dataset = Box::new(Sequences::new(opened.dataset, plan));
     Ok(opened)
+}
+
+/// Judged by some images from all over the set.
+fn looks_grey(data: &dyn Dataset) -> bool {
+    const LOOKED_AT: usize = 64;
+    let channels = data.form().image().map_or(1, |shape| shape.channels);
+    let mut image = vec![0.0; data.form().values()];
+    let mut rows = (0..data.len()).step_by(data.len().div_ceil(LOOKED_AT));
+    rows.all(|row| {
+        data.write_sample(row, &mut image);
+        (image.chunks(channels)).all(|pixel| pixel.iter().all(|&level| level == pixel[0]))
+    })
 }
 
 impl Sequences {
@@ -182,6 +200,20 @@ impl Sequences {
     /// How they are made.
     pub fn kind(&self) -> SequenceKind {
         self.plan.kind
+    }
+
+    /// The `options` that made these, changed to give the same frames under any other factors.
+    /// `None` if those are just the images.
+    pub fn alike(&self, mut options: SequenceOptions) -> Option<SequenceOptions> {
+        options.kind = Some(self.kind());
+        match self.kind() {
+            SequenceKind::Factors => return None,
+            SequenceKind::Images => {}
+            SequenceKind::Recorded => {
+                options.transformations = Some(self.names().len().to_string())
+            }
+        }
+        Some(options)
     }
 
     /// The transformations. Without labels they are [`Self::numbered`].
@@ -221,6 +253,11 @@ impl Sequences {
         rows.sort_unstable();
         rows.dedup();
         rows
+    }
+
+    /// The same number for rows that are frames of one recording, and otherwise the row's own.
+    pub fn recording(&self, row: usize) -> usize {
+        self.plan.source.recording(row)
     }
 
     /// Overwrites `out` with the frame `x_t`.

@@ -72,6 +72,8 @@ impl Clips {
 struct Recorded {
     clips: Vec<Vec<usize>>,
     labels: Vec<Option<usize>>,
+    /// The clip of each row.
+    owners: Vec<usize>,
     /// For each row, unless it lies beyond the first `T` steps or has no label.
     progress: Vec<Option<Move>>,
     steps: usize,
@@ -97,9 +99,17 @@ pub(super) fn plan(
             let name = quote(&data.factors()[factor].name);
             notes.push(format!("each sequence's transformation is its {name}"));
             let labels = read_labels(data, factor, &clips, notes);
+            notes.extend(lone_labels(&labels));
             chosen_labels(labels, count, &clips, options)?
         }
         (None, Some(count @ 1..=MAX_TRANSFORMATIONS)) => {
+            if let [factor] = data.factors() {
+                notes.push(format!(
+                    "{} is only scored; if it names the transformations, \
+                     leave out the setting 'transformations'",
+                    quote(&factor.name)
+                ));
+            }
             let label = (count == 1).then_some(0);
             (Sequences::numbered(count), vec![label; clips.rows.len()])
         }
@@ -111,10 +121,11 @@ pub(super) fn plan(
             )));
         }
     };
-    let mut progress = vec![None; data.len()];
+    let (mut progress, mut owners) = (vec![None; data.len()], vec![0; data.len()]);
     let mut hasher = Xxh3::new();
-    for (rows, label) in clips.rows.iter().zip(&labels) {
+    for (clip, (rows, label)) in clips.rows.iter().zip(&labels).enumerate() {
         for (t, &row) in rows.iter().enumerate() {
+            owners[row] = clip;
             progress[row] = label.filter(|_| t <= steps).map(|k| (k, t));
             hasher.update(&[row, t].map(|n| (n as u64).to_le_bytes()).concat());
         }
@@ -127,10 +138,11 @@ pub(super) fn plan(
         moved: Vec::new(),
         label,
         is_labelled: labels.iter().any(Option::is_some),
-        reddens: false,
+        turns_hue: false,
         source: Box::new(Recorded {
             clips: clips.rows,
             labels,
+            owners,
             progress,
             steps,
             random_start: options.random_start,
@@ -181,6 +193,19 @@ fn read_labels(data: &dyn Dataset, at: usize, clips: &Clips, notes: &mut Vec<Str
         false => factor.labels.clone(),
     };
     (names, clips.rows.iter().map(label).collect())
+}
+
+/// A label that one of many sequences has is more likely mistyped than a transformation.
+fn lone_labels((names, labels): &Labels) -> Option<String> {
+    const MANY: usize = 20;
+    let is_lone = |&k: &usize| labels.iter().filter(|&&label| label == Some(k)).count() == 1;
+    let lone = Vec::from_iter((0..names.len()).filter(is_lone).map(|k| quote(&names[k])));
+    (labels.len() >= MANY && !lone.is_empty()).then(|| {
+        format!(
+            "only one sequence has the label {}, which gets a flow of its own; is it mistyped?",
+            list(&lone)
+        )
+    })
 }
 
 /// Holds the labels against the transformations that were named or counted, and takes their order.
@@ -242,6 +267,10 @@ impl Source for Recorded {
 
     fn progress(&self, row: usize) -> Option<Move> {
         self.progress[row]
+    }
+
+    fn recording(&self, row: usize) -> usize {
+        self.owners[row]
     }
 
     fn own_rows(&self, sequence: Sequence) -> Vec<usize> {

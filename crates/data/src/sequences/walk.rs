@@ -86,7 +86,7 @@ pub(super) fn plan(
         moved: walks.iter().map(|&(k, _)| k).collect(),
         label: None,
         is_labelled: true,
-        reddens: false,
+        turns_hue: false,
         recipe: Vec::from_iter(recipe).join("+") + options.start(),
         source: Box::new(Walks {
             grid,

@@ -29,7 +29,7 @@ pub(super) fn plan(options: &SequenceOptions) -> Result<Plan, Error> {
         moved: Vec::new(),
         label: None,
         is_labelled: true,
-        reddens: warps.iter().any(|&(at, _)| at == HUE),
+        turns_hue: warps.iter().any(|&(at, _)| at == HUE),
         recipe: recipe.collect::<String>() + options.start(),
         source: Box::new(Warped {
             warps,

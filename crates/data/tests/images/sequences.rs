@@ -270,3 +270,32 @@ fn sequences_of_one_frame_or_of_unequal_length_are_refused() {
         [(None, vec![0, 1]), (None, vec![3, 4])]
     );
 }
+
+#[test]
+fn what_would_be_misread_as_other_sequences_is_refused() {
+    let scratch = Scratch::new();
+    let two = wanting(Some("2"), None);
+    let grey = scratch.write("grey.npy", npy(&ndarray::Array4::<u8>::zeros((6, 3, 8, 8))));
+    assert!(refusal(&grey, &two).contains("axes=NTHW"));
+
+    let source = folder(
+        &scratch,
+        &numbered(&["a/0.png", "a/2.png", "b/0.png", "b/1.png"]),
+    );
+    std::fs::write(format!("{source}/a/notes.txt"), "no frame").unwrap();
+    assert!(open(&source, &two).is_ok());
+    std::fs::write(format!("{source}/a/1.png"), "cut off").unwrap();
+    assert!(refusal(&source, &two).contains("the frame 'a/1.png' cannot be read"));
+}
+
+#[test]
+fn a_grey_picture_among_colour_ones_stays_grey() {
+    let scratch = Scratch::new();
+    let is_reddened = |colour: u8| {
+        let level = |(n, .., c)| if (n, c) == (1, 2) { colour } else { 90 };
+        let images = ndarray::Array4::from_shape_fn((2, 8, 8, 3), level);
+        let source = scratch.write("images.npy", npy(&images));
+        open(&source, &wanting(None, None)).unwrap().preparation.red
+    };
+    assert!(is_reddened(90) && !is_reddened(200));
+}

@@ -49,7 +49,7 @@ impl<'a> Feed<'a> {
         "validation",
         0.05,
         [0.0, 0.5],
-        "share of the samples (1,000 at most) or of the sequences that is kept back for tests",
+        "share of the samples (1,000 at most) that is kept back for tests; of sequences, 0.2 by default",
     );
     /// Factors that training sees correlated.
     pub const CORRELATE: Key = Key::text(
@@ -190,10 +190,7 @@ impl<'a> Feed<'a> {
             let (count, factors) = (rows.len(), targets.ncols());
             format!("training sees {factors} factor(s) of {count} {noun}, which may also be among those scored")
         });
-        let counts = self.sequences.as_ref().map(SequenceFeed::counts);
-        let told = counts.filter(|&[told, _]| told > 0).map(|[told, all]| {
-            format!("training is told the transformation of {told} of its {all} sequences")
-        });
+        let told = self.sequences.as_ref().and_then(SequenceFeed::supervision);
         [shift, pairs, labels, told].into_iter().flatten().collect()
     }
 

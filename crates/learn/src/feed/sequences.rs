@@ -49,14 +49,23 @@ impl<'a> SequenceFeed<'a> {
         } else {
             0.0
         };
-        // The pools are shuffled, so their first sequences are a random choice.
+        if share > 0.0 && share < 1.0 && !data.is_labelled() {
+            return Err(Unsampleable(
+                "no sequence has a label, so 'labelled' cannot choose some; \
+                 leave it out, or give labels with --factors"
+                    .into(),
+            ));
+        }
+        // The pools are shuffled, so the first sequences of a transformation are a random choice.
         let examples = |pool: &Vec<Sequence>| {
-            let known = pool.iter().filter(|each| each.transformation.is_some());
-            let mut left = (share * known.count() as f64).ceil() as usize;
+            let quota = |k| {
+                let known = pool.iter().filter(|each| each.transformation == Some(k));
+                (share * known.count() as f64).ceil() as usize
+            };
+            let mut left = Vec::from_iter((0..data.names().len()).map(quota));
             let example = |&sequence: &Sequence| {
-                let told = sequence.transformation.filter(|_| left > 0);
-                left -= usize::from(told.is_some());
-                (sequence, told)
+                let told = sequence.transformation.filter(|&k| left[k] > 0);
+                (sequence, told.inspect(|&k| left[k] -= 1))
             };
             Vec::from_iter(pool.iter().map(example))
         };
@@ -86,6 +95,16 @@ impl<'a> SequenceFeed<'a> {
         let all = self.pools.iter().flatten();
         let told = all.clone().filter(|(_, told)| told.is_some());
         [told.count(), all.count()]
+    }
+
+    /// What a method that takes whole sequences is told of them.
+    pub fn supervision(&self) -> Option<String> {
+        self.is_whole.then(|| match self.counts() {
+            [0, _] => "training is told no sequence's transformation, and must find them".into(),
+            [told, all] => {
+                format!("training is told the transformation of {told} of its {all} sequences")
+            }
+        })
     }
 
     pub fn hash_labels(&self, hasher: &mut impl Hasher) {

@@ -85,6 +85,10 @@ impl Config {
                 .entry(reading::SEQUENCES.name)
                 .or_insert("auto".into());
         }
+        if values.contains_key(reading::SEQUENCES.name) {
+            // Song et al. (2023) test on a fifth.
+            values.entry(Feed::VALIDATION.name).or_insert(0.2.into());
+        }
         if !regularisers.is_empty() {
             let names = Vec::from_iter(regularisers.iter().map(|info| info.name));
             values.insert(REG.name.into(), names.join(", ").into());

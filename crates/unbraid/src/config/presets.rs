@@ -31,7 +31,6 @@ pub(super) const PRESETS: &[Preset] = &[
         settings: "
             method = 'flow-factorized'
             objective = 'exact'
-            validation = 0.2
         ",
     },
     Preset {
@@ -40,7 +39,6 @@ pub(super) const PRESETS: &[Preset] = &[
         settings: "
             method = 'flow-factorized'
             objective = 'reference'
-            validation = 0.2
         ",
     },
     Preset {

@@ -37,6 +37,9 @@ pub(super) fn input<'g>(
     if !fixed_size {
         levels = resize(levels, shape, preparation).cast(Type::F32);
     }
+    if preparation.red {
+        levels = redden(levels);
+    }
     let [(top, bottom), (left, right)] = plan.margin;
     let margin = graph.indices([0, 0, top, left, 0, 0, bottom, right].map(|n| n as i64));
     match plan.encoder[0].linear {
@@ -45,6 +48,14 @@ pub(super) fn input<'g>(
             .reshape(&[0, dense.inputs as i64]),
         _ => (levels / 255.0).op("Pad", &[margin]),
     }
+}
+
+/// An image with no colour keeps its red channel alone.
+fn redden(levels: Value) -> Value {
+    let (graph, differences) = (levels.graph, levels - levels.narrow(1, 0, 1));
+    let colour = (differences.op("Abs", &[])).op("ReduceSum", &[graph.indices([1, 2, 3])]);
+    let red = graph.numbers(Type::F32, &[1, 3, 1, 1], [1.0, 0.0, 0.0]);
+    levels * (colour + red).clamp(0.0, 1.0)
 }
 
 /// Declares `reconstruction`.

@@ -103,6 +103,12 @@ impl Run {
         options.factors = factors.map(str::to_owned).or(options.factors);
         options.factor_sizes.take_if(|_| factors.is_some());
         options.rows = self.columns_wanted();
+        if let Some(wanted) = options.sequences.take_if(|_| factors.is_some()) {
+            // Other factors are there to be scored, and must not decide the frames.
+            let own = self.training_data(None, context)?.dataset;
+            options.sequences = own.sequences().and_then(|own| own.alike(wanted));
+            return open(source, options, context);
+        }
         let moved = |message: String| {
             let run = typed(&self.path);
             Error::Data(format!(

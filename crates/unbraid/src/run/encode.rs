@@ -6,6 +6,7 @@ use std::path::Path;
 use ndarray::{Array2, s};
 use unbraid_data::Dataset;
 use unbraid_data::npy::{text_to_npy, to_npy, to_npz};
+use unbraid_data::sequences::{SequenceKind, Sequences};
 use unbraid_learn::{Codes, Samples};
 
 use super::Run;
@@ -61,6 +62,12 @@ impl Run {
     pub fn encode(&self, options: &EncodeOptions, context: &Context) -> Result<Encoded> {
         context.install(|| {
             let data = self.data(options, context)?.dataset;
+            if data.sequences().map(Sequences::kind) == Some(SequenceKind::Images) {
+                context.monitor.note(
+                    "each training image is warped at random, as for the scores; \
+                     give the images as DATA to encode them as they are",
+                );
+            }
             let rows: Vec<usize> = (0..data.len()).collect();
             let codes = self.encode_rows(&*data, &rows, context)?;
             let shape = (data.len(), data.factors().len());

@@ -254,7 +254,8 @@ fn every_gradient_matches_finite_differences() {
     for (objective, labels) in [
         ("exact", labelled.clone()),
         ("reference", labelled),
-        ("exact", mixed),
+        ("exact", mixed.clone()),
+        ("reference", mixed),
     ] {
         let (mut method, step) = (method(objective, labels[0].is_none()), step(labels));
         method.step(&step);
@@ -305,4 +306,67 @@ fn an_unlabelled_sequence_teaches_the_classifier_through_its_flows() {
     };
     // A flow that throws the code far away is to be chosen less.
     assert!(pull(1.0) + 0.1 < pull(30.0));
+}
+
+#[test]
+fn one_hot_weights_give_the_path_of_that_flow_alone() {
+    let (isa, device) = (Isa::all()[0], device().autodiff());
+    let [first, second] = cases().map(|case| Golden::new(&case));
+    let flows = [first.flow(), second.flow()];
+    let terms = |flows, weights| {
+        let path = Path::new(Mixture { flows, weights }, first.z_0.clone(), 3);
+        let log_q = || first.z_0.clone() * 0.3;
+        let exact = [path.kl(log_q(), isa), path.hamilton_jacobi()];
+        let reference = [path.reference_kl(log_q()), path.reference_hamilton_jacobi()];
+        let terms = exact.into_iter().chain(reference);
+        ndarray::Array1::from_iter(terms.map(|term| term.into_scalar::<f64>()))
+    };
+    let chosen = from_array(ndarray::arr2(&[[0.0, 1.0]; 3]).view(), &device);
+    let mixed = terms(&flows, Some(chosen));
+    assert!((&mixed - terms(&flows[1..], None)).abs().sum() < 1e-4);
+    assert!((&mixed - terms(&flows[..1], None)).abs().sum() > 1e-2);
+}
+
+#[test]
+fn the_priors_spread_as_defined() {
+    let prior = |objective: &str, learned: f32| {
+        let mut method = method(objective, false);
+        let mut weights = method.weights();
+        (weights.get_mut("flow.1.prior").unwrap().values).fill(learned);
+        method.load_weights(&weights).unwrap();
+        method.flows().unwrap().prior(1, 2)
+    };
+    let diffusion = 1.5_f64.exp().ln_1p();
+    assert!((prior("exact", 1.5).variance - (1.0 + 2.0 * diffusion * 2.0)).abs() < 1e-4);
+    assert!((prior("reference", 0.5).thinning - (2_f64.ln() + 5_f64.ln())).abs() < 1e-3);
+}
+
+/// The Jacobian of a step is taken from differences of its displacements.
+#[test]
+fn a_steep_potential_folds_where_its_step_turns_back() {
+    let mut method = method("exact", false);
+    let rng = &mut stream(2, Purpose::Batch, 0);
+    let z = Array2::from_shape_simple_fn((40, 3), || rng.random_range(-1.0..1.0));
+    let mut folds = |scale: f32| {
+        let mut weights = method.weights();
+        let output = weights.get_mut("flow.0.potential.w3").unwrap();
+        output.values.iter_mut().for_each(|x| *x *= scale);
+        method.load_weights(&weights).unwrap();
+        let flows = method.flows().unwrap();
+        let moved = |j: usize, by: f32| {
+            let mut z = z.clone();
+            z.column_mut(j).mapv_inplace(|x| x + by);
+            flows.displacement(0, z.view(), 1) + z
+        };
+        let columns = [0, 1, 2].map(|j| (moved(j, 1e-2) - moved(j, -1e-2)) / 2e-2);
+        let stretches = flows.stretch(0, z.view(), 1);
+        for (row, stretch) in stretches.iter().enumerate() {
+            let jacobian = nalgebra::Matrix3::from_fn(|i, j| columns[j][(row, i)]);
+            let least = jacobian.symmetric_eigenvalues().min();
+            assert!(least.abs() < 0.05 || stretch.folds == (least < 0.0));
+        }
+        stretches.iter().filter(|stretch| stretch.folds).count()
+    };
+    assert_eq!(folds(0.1), 0);
+    assert!(folds(300.0) > 10);
 }

@@ -1,5 +1,6 @@
 //! A run's flows, each matched with a transformation and with sequences to test it on.
 
+use indexmap::IndexMap;
 use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 use rand::RngExt;
 use unbraid_data::Dataset;
@@ -9,7 +10,8 @@ use unbraid_learn::{Flows, Samples};
 use unbraid_metrics::best_matching;
 
 use super::translation::Translations;
-use crate::{Result, Run};
+use crate::run::survey::Survey;
+use crate::{Error, Result, Run};
 
 /// The most sequences of one transformation that are measured.
 const MEASURED: usize = 512;
@@ -69,10 +71,7 @@ impl<'a> Bench<'a> {
             trials: Vec::new(),
         };
         let [seen, unseen] = [&split.training, &split.held_out].map(|pools| bench.sort(pools));
-        let flows = match learned {
-            Some(_) if !feed.tells_transformations() => bench.match_flows(&seen),
-            _ => Vec::from_iter(0..seen.len()),
-        };
+        let flows = bench.flow_of_each(&seen)?;
         bench.translations = (learned.is_none()).then(|| Translations::fit(run, data, &seen));
         let trial = |(k, (seen, unseen)): (usize, (_, Vec<_>))| Trial {
             transformation: k,
@@ -106,7 +105,27 @@ impl<'a> Bench<'a> {
         sorted
     }
 
-    /// The flow of each transformation, by the Hungarian method.
+    /// The flow of each transformation: that of its name, if training was told of any.
+    fn flow_of_each(&self, examples: &[Vec<Sequence>]) -> Result<Vec<usize>> {
+        let Some(own) = &self.run.model.input.flows else {
+            return Ok(Vec::from_iter(0..examples.len()));
+        };
+        if own.is_inferred && own.names == Sequences::numbered(own.names.len()) {
+            return Ok(self.match_flows(examples));
+        }
+        let find = |name: &String| {
+            own.names.iter().position(|own| own == name).ok_or_else(|| {
+                Error::Data(format!(
+                    "the labels now name the transformation '{name}', but the run learned {}; \
+                     put the labels back as they were",
+                    own.names.join(", ")
+                ))
+            })
+        };
+        self.data.names().iter().map(find).collect()
+    }
+
+    /// By the Hungarian method.
     fn match_flows(&self, examples: &[Vec<Sequence>]) -> Vec<usize> {
         let mut shares = Array2::zeros((examples.len(), examples.len()));
         for (k, sequences) in examples.iter().enumerate() {
@@ -143,6 +162,16 @@ impl<'a> Bench<'a> {
 
     pub(super) fn name(&self, trial: &Trial) -> &str {
         &self.data.names()[trial.transformation]
+    }
+
+    /// Places in the survey, with the frames of a recording together, so that a cut parts few.
+    pub(super) fn by_recording(&self, survey: &Survey) -> Vec<usize> {
+        let mut recordings = IndexMap::<usize, Vec<usize>>::new();
+        for (at, &row) in survey.rows.iter().enumerate() {
+            let places = recordings.entry(self.data.recording(row)).or_default();
+            places.push(at);
+        }
+        recordings.into_values().flatten().collect()
     }
 
     /// As many at a time as have about one batch of frames.

@@ -69,17 +69,14 @@ impl Bench<'_> {
 
     /// A logistic regression learns on two thirds of the surveyed frames, and is tested on the rest.
     pub(super) fn probe(&self, survey: &Survey, scores: &mut FlowScores) {
-        let moved = self.moved_factors();
+        let (moved, order) = (self.moved_factors(), self.by_recording(survey));
         let accuracy = |k: usize| {
             let classes = match self.data.factors()[k].kind {
                 FactorKind::Discrete { classes } if classes <= MOST_CLASSES => classes,
                 _ => return None,
             };
-            let values = survey
-                .rows
-                .iter()
-                .map(|&row| self.data.factor_value(row, k));
-            let known = values.enumerate().filter(|(_, class)| !class.is_nan());
+            let class = |&at: &usize| (at, self.data.factor_value(survey.rows[at], k));
+            let known = order.iter().map(class).filter(|(_, class)| !class.is_nan());
             let (rows, targets): (Vec<_>, Vec<_>) = known.map(|(at, y)| (at, y as usize)).unzip();
             let learned = Some(2 * rows.len() / 3).filter(|&rows| rows >= classes)?;
             let codes = survey.mean.view().select(Axis(0), &rows);

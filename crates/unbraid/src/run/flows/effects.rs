@@ -53,8 +53,10 @@ impl Bench<'_> {
         if self.moved_factors().is_empty() || tested == 0 {
             return Ok(());
         }
-        let (slots, (test, training)) = (self.slots(), survey.rows.split_at(tested));
-        let targets = self.targets(&slots, &survey.rows);
+        let places = self.by_recording(survey).into_iter();
+        let rows = Vec::from_iter(places.map(|at| survey.rows[at]));
+        let (slots, (test, training)) = (self.slots(), rows.split_at(tested));
+        let targets = self.targets(&slots, &rows);
         let (truth, targets) = targets.view().split_at(Axis(0), tested);
         let proceed = |done: f64| context.advance((done * TICKS as f64) as u64);
         let fit = || Reader::fit(self.data, training, targets, isa()?, proceed);

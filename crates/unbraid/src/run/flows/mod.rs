@@ -79,7 +79,7 @@ impl Bench<'_> {
             self.probe(survey, &mut scores);
             self.effects(survey, &mut scores, context)?;
         }
-        scores.warnings = scores.doubts();
+        scores.warnings = scores.doubts(self.data.names().len());
         files::write_json(&self.run.path.join(FLOWS), &scores)?;
         Ok(scores)
     }

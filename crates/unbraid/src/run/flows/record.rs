@@ -68,7 +68,7 @@ pub struct Equivariance {
     pub flow: usize,
     /// How many sequences were measured.
     pub sequences: usize,
-    /// Whether training never saw them.
+    /// Whether they were kept from training. On a grid, other walks may still cross them.
     pub held_out: bool,
     /// The mean error along the flow, from a sample of the first frame's posterior.
     pub error: f64,
@@ -154,7 +154,8 @@ impl FlowScores {
             .extend(value.map(|value| (key, Figure { value })));
     }
 
-    pub(super) fn doubts(&self) -> Vec<String> {
+    /// Of a model with this many `flows`.
+    pub(super) fn doubts(&self, flows: usize) -> Vec<String> {
         let which = |is: fn(&Equivariance) -> bool| {
             let found = self.equivariance.iter().filter(|each| is(each));
             let names = Vec::from_iter(found.map(|each| each.name.as_str()));
@@ -180,7 +181,25 @@ impl FlowScores {
             let percent = 100.0 * rate;
             format!("{percent:.0}% of the steps fold the latent space, so the bound does not hold")
         });
-        let of_learned = [idle, rivals].map(|doubt| doubt.filter(|_| self.learned));
+        let accuracy = self
+            .value("assignment_accuracy")
+            .filter(|&share| share < 0.9);
+        let confused = accuracy.map(|share| {
+            format!(
+                "only {:.0}% of the sequences are given to their own flow; \
+                 try another seed, or label a few",
+                100.0 * share
+            )
+        });
+        let unused = (self.equivariance.len() < flows).then(|| {
+            format!(
+                "only {} of the {flows} flows have any sequence, and the others are left out; \
+                 try fewer 'transformations', a higher 'balance' or another seed",
+                self.equivariance.len()
+            )
+        });
+        let of_learned =
+            [idle, rivals, confused, unused].map(|doubt| doubt.filter(|_| self.learned));
         [seen, folds]
             .into_iter()
             .chain(of_learned)
