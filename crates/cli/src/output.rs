@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use unbraid::{FORMAT, FlowScores, Report, Scores, Summary};
+use unbraid::{FORMAT, FlowScores, GeneratorScores, Report, Scores, Summary};
 
 use crate::score_text;
 use crate::terminal::printable;
@@ -85,6 +85,11 @@ impl Output {
                 .filter(|_| summary.report.is_none())
                 .map(flow_text),
         );
+        let generator = summary
+            .generator
+            .iter()
+            .filter(|_| summary.report.is_none());
+        rows.extend(generator.flat_map(generator_rows));
         match (&summary.report, &summary.scores) {
             (Some(report), _) => rows.extend(report_rows(report)),
             (None, scores) => rows.extend(
@@ -137,8 +142,13 @@ fn report_rows(report: &Report) -> Vec<String> {
             .map(|scores| format!("\n{}\n", score_text::render(scores))),
     );
     rows.extend(report.flows.iter().map(flow_text));
+    rows.extend(report.generator.iter().flat_map(generator_rows));
     rows.push(row("report", report.page.display()));
     rows
+}
+
+fn generator_rows(scores: &GeneratorScores) -> impl Iterator<Item = String> {
+    scores.values().map(|(key, value)| row(key, rounded(value)))
 }
 
 fn flow_text(flows: &FlowScores) -> String {

@@ -72,6 +72,19 @@ impl Layer {
             bias: Some(bias),
             activation: self.activation,
         };
+        self.product(input, weights, epilogue)
+    }
+
+    /// How the layer's `output` moves if its input moves along `direction`.
+    pub fn tangent(self, direction: &[f32], weights: &[f32], output: &[f32]) -> Buffer {
+        let [_, _, channels, _] = self.linear.lengths();
+        self.check([direction.len(), weights.len(), channels, output.len()]);
+        let moved = self.product(direction, weights, Epilogue::NONE);
+        let (masked, _) = self.activation.backward(self.isa, output, &moved, channels);
+        masked.unwrap_or(moved)
+    }
+
+    fn product(self, input: &[f32], weights: &[f32], epilogue: Epilogue) -> Buffer {
         match self.linear {
             Linear::Conv(shape) => shape.down(self.isa, input, weights, epilogue),
             Linear::ConvTranspose(shape) => shape.up(self.isa, input, weights, epilogue),

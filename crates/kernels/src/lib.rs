@@ -11,6 +11,7 @@
 
 mod activation;
 mod adam;
+mod batch_norm;
 mod buffer;
 mod conv;
 mod dense;
@@ -22,10 +23,12 @@ mod layer;
 mod likelihood;
 mod math;
 mod panel;
+mod sigmoid;
 mod tile;
 
 pub use activation::Activation;
 pub use adam::AdamStep;
+pub use batch_norm::BatchNorm;
 pub use buffer::Buffer;
 pub use conv::ConvShape;
 pub use dense::DenseShape;
@@ -35,6 +38,7 @@ pub use invert::invert;
 pub use isa::{Isa, UnknownIsa};
 pub use layer::{Layer, LayerGradients, Linear, Wanted};
 pub use likelihood::{Likelihood, Link, Reconstruction};
+pub use sigmoid::{sigmoid, sigmoid_backward};
 
 /// Values in one task of an element-wise kernel: large enough to repay waking a thread.
 const CHUNK: usize = 8192;

@@ -1,7 +1,7 @@
 //! What the trainer drives: something that has its data, and takes one step at a time.
 
 use crate::feed::Feed;
-use crate::methods::{Method, Step, Terms};
+use crate::methods::{Bound, Method, Step, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::schedule::Progress;
 
@@ -23,6 +23,11 @@ pub trait Learner {
 
     /// What [`Learner::step`] would return, with no update.
     fn loss(&self, pace: Pace) -> Terms;
+
+    /// The bounds on its terms, beside that all must be finite.
+    fn bounds(&self) -> Vec<Bound> {
+        Vec::new()
+    }
 
     /// The weights, and what further training needs besides.
     fn save(&self) -> [Arrays; 2];
@@ -58,6 +63,10 @@ impl Learner for Fed<'_> {
 
     fn loss(&self, pace: Pace) -> Terms {
         self.method.loss(&self.batch(pace))
+    }
+
+    fn bounds(&self) -> Vec<Bound> {
+        self.method.bounds()
     }
 
     fn save(&self) -> [Arrays; 2] {

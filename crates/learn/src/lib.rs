@@ -11,6 +11,7 @@ mod adam;
 pub mod fair;
 mod feed;
 mod flows;
+mod generative;
 mod learner;
 mod losses;
 mod methods;
@@ -27,9 +28,12 @@ mod trainer;
 
 pub use feed::{Feed, Labelled};
 pub use flows::{Flows, Prior, Repertoire, Stretch};
+pub use generative::Generative;
 pub use learner::{Fed, Learner, Pace};
 pub use losses::LOG_VARIANCE_RANGE;
-pub use methods::{Blueprint, Codes, METHODS, Method, MethodInfo, Size, Step, Terms};
+pub use methods::{
+    Blueprint, Bound, Codes, Family, METHODS, Method, MethodInfo, Size, Step, Terms,
+};
 pub use networks::{Plan, PlannedLayer, unheeded_keys};
 pub use parameter::{Array, Arrays, MismatchedArray};
 pub use reader::Reader;

@@ -69,6 +69,13 @@ impl Parameter {
         }
     }
 
+    /// A vector of equal values.
+    pub(crate) fn filled(name: String, len: usize, value: f32) -> Self {
+        let mut parameter = Self::new(name, vec![len], Buffer::scratch(len));
+        parameter.fill(value);
+        parameter
+    }
+
     pub(crate) fn values(&self) -> &[f32] {
         bytemuck::cast_slice(&self.values)
     }
@@ -77,8 +84,10 @@ impl Parameter {
         (self.values, self.leaf) = share(values);
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.set(Buffer::zeros(self.values().len()));
+    pub(crate) fn fill(&mut self, value: f32) {
+        let mut values = Buffer::scratch(self.values().len());
+        values.fill(value);
+        self.set(values);
     }
 
     /// The tensor to compute with; if `tracked`, the one that gradients are taken for.

@@ -37,6 +37,10 @@ pub enum Purpose {
     Reader = 11,
     /// The sequences and codes that flows are judged on.
     Flows = 12,
+    /// The codes, steps and mixtures of a generator's training.
+    Prior = 13,
+    /// The codes that a trained generator is judged on.
+    Generated = 14,
 }
 
 /// The generator for one purpose at one step.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::feed::Feed;
 use crate::learner::{Fed, Learner, Pace};
-use crate::methods::{Method, Terms};
+use crate::methods::{Bound, Method, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
@@ -51,6 +51,9 @@ pub trait Recorder {
     /// Hears of each step. Training saves and stops if the answer is `false`.
     fn proceed(&mut self, step: u64, terms: &Terms) -> bool;
 
+    /// Hears, once, that a term has passed a bound that is not fatal.
+    fn flag(&mut self, warning: &str);
+
     /// Takes the mean losses of the few steps up to `step`.
     fn log(&mut self, step: u64, terms: &Terms) -> Result<(), Self::Error>;
 
@@ -65,19 +68,21 @@ pub enum Ending {
     Done,
     /// The recorder asked to stop, and the state was saved.
     Interrupted,
-    /// Something stopped being finite. Nothing was saved from then on.
+    /// Something stopped being finite, or passed its bound. Nothing was saved from then on.
     Diverged(Divergence),
 }
 
-/// The first value that was not finite.
+/// The first value that was not finite, or passed a fatal [`Bound`].
 #[derive(Debug, PartialEq)]
 pub struct Divergence {
     /// The step that met it, counting from 1.
     pub step: u64,
     /// The loss term or array.
     pub term: String,
-    /// NaN or an infinity.
+    /// What it came to.
     pub value: f64,
+    /// That of the bound, if the value is finite.
+    pub advice: Option<String>,
 }
 
 /// A learner being trained; by default a method on a data set.
@@ -185,6 +190,8 @@ impl<'a, L: Learner> Trainer<'a, L> {
         let steps = self.settings.integer(Trainer::STEPS);
         let checkpoint_every = self.settings.integer(Trainer::CHECKPOINT_EVERY);
         let (start, mut proceed) = (self.step, true);
+        let mut flags = self.learner.bounds();
+        flags.retain(|bound| !bound.is_fatal);
         loop {
             let done = self.step >= steps;
             let due = self.step == start || self.step.is_multiple_of(checkpoint_every);
@@ -203,7 +210,10 @@ impl<'a, L: Learner> Trainer<'a, L> {
             }
 
             let terms = self.advance();
-            if let Err(divergence) = check_finite(self.step, terms.iter().copied()) {
+            for bound in flags.extract_if(.., |bound| passed(bound, &terms).is_some()) {
+                recorder.flag(&bound.flag(self.step));
+            }
+            if let Err(divergence) = self.check(self.step, &terms) {
                 return Ok(Ending::Diverged(divergence));
             }
             if self.step.is_multiple_of(LOG_EVERY) || self.step == steps {
@@ -229,9 +239,27 @@ impl<'a, L: Learner> Trainer<'a, L> {
         }
     }
 
+    fn check(&self, step: u64, terms: &Terms) -> Result<(), Divergence> {
+        check_finite(step, terms.iter().copied())?;
+        let mut fatal = self
+            .learner
+            .bounds()
+            .into_iter()
+            .filter(|bound| bound.is_fatal);
+        match fatal.find_map(|bound| Some((passed(&bound, terms)?, bound))) {
+            None => Ok(()),
+            Some((value, bound)) => Err(Divergence {
+                step,
+                term: bound.term.into(),
+                value: value.round(),
+                advice: Some(bound.advice),
+            }),
+        }
+    }
+
     /// A finite loss says nothing of the update that followed it, so the weights are tried first.
     fn checkpoint(&self) -> Result<Checkpoint, Divergence> {
-        check_finite(self.step + 1, self.learner.loss(self.pace()))?;
+        self.check(self.step + 1, &self.learner.loss(self.pace()))?;
         let [weights, state] = self.learner.save();
         for (name, array) in weights.iter().chain(&state) {
             let values = array.values.iter().map(|&x| (name.as_str(), f64::from(x)));
@@ -267,6 +295,12 @@ fn decay(done: f64, share: f64) -> f64 {
     if left < share { left / share } else { 1.0 }
 }
 
+/// The value of the bound's term, if it is too high.
+fn passed(bound: &Bound, terms: &Terms) -> Option<f64> {
+    let &(_, value) = terms.iter().find(|(name, _)| *name == bound.term)?;
+    (value > bound.most).then_some(value)
+}
+
 fn check_finite<'a>(
     step: u64,
     values: impl IntoIterator<Item = (&'a str, f64)>,
@@ -277,6 +311,7 @@ fn check_finite<'a>(
             step,
             term: term.into(),
             value,
+            advice: None,
         }),
     }
 }

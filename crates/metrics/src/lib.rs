@@ -49,7 +49,7 @@ pub use effects::EffectScores;
 pub use error::Error;
 pub use input::{Codes, Factor, FactorKind, Interventions};
 pub use metric::mcc::best_matching;
-pub use metric::{METRICS, Metric};
+pub use metric::{METRICS, Metric, predictability, purity};
 pub use options::{Limits, Options, Progress, Split, Watcher};
 pub use record::{
     Accuracy, Carrier, FactorSummary, Finding, Score, Scores, Verdict, Warning, WarningKind,

@@ -86,15 +86,13 @@ pub enum Error {
     #[error("{0}")]
     Drawing(String),
 
-    /// A loss term or a weight stopped being finite.
+    /// A loss term or a weight stopped being finite, or grew beyond its bound.
     #[error(
-        "training diverged at step {step}: '{term}' is {value}. {}. Try a lower rate, such as \
-         {:.0e}: with --set lr in a new run, or by editing this run's config.toml and resuming",
+        "training diverged at step {step}: '{term}' is {value}. {}. {advice}",
         match saved {
             Some(saved) => format!("The checkpoint of step {saved} is kept in '{}'", run.display()),
             None => "No checkpoint was saved".to_owned(),
-        },
-        (lr / 10.0).min(1e-3)
+        }
     )]
     #[non_exhaustive]
     Diverged {
@@ -103,7 +101,7 @@ pub enum Error {
         term: String,
         value: f64,
         saved: Option<u64>,
-        lr: f64,
+        advice: String,
     },
 
     /// [`Monitor::interrupted`](crate::Monitor::interrupted) asked to stop.

@@ -6,7 +6,8 @@
 //! - [`catalogue`] lists the published data sets, and [`download`] fetches one.
 //! - [`train`] writes a run folder, and [`resume`] goes on with one. A [`sweep`] trains many.
 //! - A [`Run`] encodes and decodes new data, writes its report, and exports its model as ONNX.
-//!   One on sequences also measures and applies its [flows](Run::flows).
+//!   One on sequences also measures and applies its [flows](Run::flows), and an adversarial one
+//!   measures its [generator](Run::generator).
 //! - [`compare`] tests groups of runs against each other over their seeds, and ranks them.
 //! - [`fair`] takes a sensitive attribute out of an embedding, and measures predictions across groups.
 //!
@@ -83,7 +84,8 @@ pub use {
     losses::Losses,
     run::{
         Composition, Decoded, DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance,
-        FlowOptions, FlowScores, GroupLoss, Reconstruction, Report, Run,
+        FlowOptions, FlowScores, GeneratorAxis, GeneratorScores, GroupLoss, Reconstruction, Report,
+        Run,
     },
     sweep::{Engine, RunState, Sweep, SweepOptions, SweepRun, sweep},
     train::{ResumeOptions, Summary, TrainOptions, resume, train},

@@ -1,17 +1,14 @@
 //! `flow-factorized`, and any method on sequences.
 
 use std::fs;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use image::{GrayImage, Luma};
 use ndarray::{Array1, Array5};
 use serde_json::Value;
-use unbraid::{Context, Monitor, Run, TrainOptions, train};
+use unbraid::{Context, Run, TrainOptions, train};
 use unbraid_data::npy::{to_npy, to_npz};
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, cut_at};
 
 const SMALL: &str = "--set hidden=64 --set latents=4 --set potential_width=16 --set batch_size=16";
 const FLOWS: &str = "--preset exact --set lr=4e-3";
@@ -173,19 +170,6 @@ fn without_labels_the_flows_are_found_and_the_labels_are_never_seen() {
     assert!(!same("--set labelled=0.1", "some"));
 }
 
-/// Interrupts a run at its seventh step.
-struct Cut(AtomicBool);
-
-impl Monitor for Cut {
-    fn advance(&self, done: u64, losses: &[(&str, f64)]) {
-        self.0.store(done >= 7 && !losses.is_empty(), Relaxed);
-    }
-
-    fn interrupted(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-}
-
 #[test]
 fn every_kind_of_supervision_resumes_byte_for_byte() {
     let scratch = Scratch::new();
@@ -208,8 +192,7 @@ fn every_kind_of_supervision_resumes_byte_for_byte() {
             .map(|pair| pair.split_once('=').unwrap());
         let mut options = TrainOptions::new(scratch.path(data).display()).preset("exact");
         options = pairs.fold(options, |options, (key, value)| options.set(key, value));
-        let mut context = Context::default();
-        (context.threads, context.monitor) = (Some(1), Arc::new(Cut(false.into())));
+        let context = cut_at(7);
         assert!(train(&options.out(scratch.path(&format!("cut{at}"))), &context).is_err());
         assert_eq!(
             scratch.read_json(&format!("cut{at}/status.json"))["step"],

@@ -1,5 +1,6 @@
 //! The `unbraid` command, run as a user types it.
 
+mod adversarial;
 mod compare;
 mod data;
 mod external;

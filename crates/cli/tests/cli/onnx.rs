@@ -57,6 +57,14 @@ fn onnxruntime_agrees_on_images() {
             "20, 47, 3",
             "",
         ),
+        ("bytes.npy", "--method did --set init=he", "20, 47, 3", ""),
+        ("bytes.npy", "--method infogan-cr", "20, 47, 3", ""),
+        (
+            "bytes.npy",
+            "--method infogan-cr --set network=mlp --set width=1",
+            "13, 22, 3",
+            "",
+        ),
         (cars, "--image-size 16", "45, 61, 3", ""),
         (cars, "--image-size 16", "11, 9, 3", ""),
     ] {

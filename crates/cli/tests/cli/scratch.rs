@@ -3,10 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use ndarray::{Array2, Array4};
 use serde_json::Value;
+use unbraid::{Context, Monitor};
 use unbraid_data::npy::{to_npy, to_npz};
 
 pub const UNBRAID: &str = env!("CARGO_BIN_EXE_unbraid");
@@ -181,6 +185,23 @@ impl Scratch {
         wait_until(|| fs::metadata(&log).is_ok_and(|log| log.len() > 0));
         running
     }
+}
+
+/// One thread, and an interruption at this step of training.
+pub fn cut_at(step: u64) -> Context {
+    struct Cut(u64, AtomicBool);
+    impl Monitor for Cut {
+        fn advance(&self, done: u64, losses: &[(&str, f64)]) {
+            self.1.store(done >= self.0 && !losses.is_empty(), Relaxed);
+        }
+
+        fn interrupted(&self) -> bool {
+            self.1.load(Relaxed)
+        }
+    }
+    let mut context = Context::default();
+    (context.threads, context.monitor) = (Some(1), Arc::new(Cut(step, false.into())));
+    context
 }
 
 /// A process that is killed when a test ends, however it ends.

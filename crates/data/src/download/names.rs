@@ -24,23 +24,36 @@ pub struct BuiltIn {
     pub name: &'static str,
     /// What it holds, in a few words.
     pub title: &'static str,
-    /// The name of the data set that it imitates.
-    pub original: &'static str,
+    /// The name of the data set that it imitates, if any.
+    pub original: Option<&'static str>,
 }
 
-/// The look-alikes.
-pub static BUILT_IN: [BuiltIn; 2] = [
+/// The look-alikes and the discs.
+pub static BUILT_IN: [BuiltIn; 7] = [
     BuiltIn {
         name: Lookalike::Dsprites.name(),
         title: "a rendered imitation of dsprites",
-        original: "dsprites",
+        original: Some("dsprites"),
     },
     BuiltIn {
         name: Lookalike::Shapes3d.name(),
         title: "a rendered imitation of shapes3d",
-        original: "shapes3d",
+        original: Some("shapes3d"),
     },
+    discs(0, "discs of any place and radius, at 16×16"),
+    discs(1, "those discs, with x the mean of two factors"),
+    discs(2, "those discs, with x and radius loosely correlated"),
+    discs(3, "those discs, with x and radius tightly correlated"),
+    discs(4, "those discs, with x and radius equal"),
 ];
+
+const fn discs(index: usize, title: &'static str) -> BuiltIn {
+    BuiltIn {
+        name: Lookalike::DISCS[index].name(),
+        title,
+        original: None,
+    }
+}
 
 /// The data set with this name or alias.
 pub fn find(name: &str) -> Result<&'static Entry, DownloadError> {
@@ -61,7 +74,9 @@ pub fn named_source(source: &str) -> Option<Result<String, Error>> {
         return None;
     }
     let Some(home) = data_home().filter(|home| entry.is_present(home)) else {
-        let lookalike = BUILT_IN.iter().find(|each| each.original == entry.name);
+        let lookalike = BUILT_IN
+            .iter()
+            .find(|each| each.original == Some(entry.name));
         return Some(Err(Error::NotDownloaded {
             name: entry.name,
             lookalike: lookalike.map(|each| each.name),

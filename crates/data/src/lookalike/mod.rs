@@ -1,5 +1,6 @@
-//! Rendered stand-ins for two benchmarks, with the originals' full factor grids.
+//! Rendered data: stand-ins for two benchmarks, with the originals' full factor grids, and discs.
 
+mod discs;
 mod grid;
 mod room;
 mod scene;
@@ -8,6 +9,7 @@ mod sprite;
 mod vector;
 
 use crate::Dataset;
+use discs::{Discs, Law};
 use grid::Grid;
 use room::Room;
 pub(crate) use sprite::FACTORS as DSPRITES_FACTORS;
@@ -20,19 +22,30 @@ const NATIVE_SIDE: usize = 64;
 pub(crate) enum Lookalike {
     Dsprites,
     Shapes3d,
+    Discs(&'static str, Law),
 }
 
 impl Lookalike {
-    pub const ALL: [Self; 2] = [Self::Dsprites, Self::Shapes3d];
+    pub const DISCS: [Self; 5] = [
+        Self::Discs("soft-discs", Law::Independent),
+        Self::Discs("soft-discs-split", Law::Split),
+        Self::Discs("soft-discs-loose", Law::Tied(0.4)),
+        Self::Discs("soft-discs-tight", Law::Tied(0.2)),
+        Self::Discs("soft-discs-tied", Law::Tied(0.0)),
+    ];
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|each| each.name() == name)
+        [Self::Dsprites, Self::Shapes3d]
+            .into_iter()
+            .chain(Self::DISCS)
+            .find(|each| each.name() == name)
     }
 
     pub const fn name(self) -> &'static str {
         match self {
             Self::Dsprites => "dsprites-lookalike",
             Self::Shapes3d => "shapes3d-lookalike",
+            Self::Discs(name, _) => name,
         }
     }
 
@@ -41,6 +54,10 @@ impl Lookalike {
         match self {
             Self::Dsprites => Box::new(Grid::new(self.name(), Sprite::new(height, width))),
             Self::Shapes3d => Box::new(Grid::new(self.name(), Room::new(height, width))),
+            Self::Discs(name, law) => {
+                let (height, width) = size.unwrap_or((discs::SIDE, discs::SIDE));
+                Box::new(Discs::new(name, law, height, width))
+            }
         }
     }
 }

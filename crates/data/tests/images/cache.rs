@@ -42,6 +42,7 @@ fn everything(opened: &Opened) -> String {
         skipped,
         preparation,
         title,
+        ..
     } = opened;
     let data = (
         dataset.fingerprint(),

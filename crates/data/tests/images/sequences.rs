@@ -292,7 +292,7 @@ fn what_would_be_misread_as_other_sequences_is_refused() {
 fn a_grey_picture_among_colour_ones_stays_grey() {
     let scratch = Scratch::new();
     let is_reddened = |colour: u8| {
-        let level = |(n, .., c)| if (n, c) == (1, 2) { colour } else { 90 };
+        let level = |(n, _, _, c)| if (n, c) == (1, 2) { colour } else { 90 };
         let images = ndarray::Array4::from_shape_fn((2, 8, 8, 3), level);
         let source = scratch.write("images.npy", npy(&images));
         open(&source, &wanting(None, None)).unwrap().preparation.red

@@ -5,10 +5,9 @@ use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Examples};
 use super::fitting::{Fitting, Objective};
-use super::losses::{contrastive, unit_rows};
 use super::mlp::{NETWORK, stack};
 use crate::Trainer;
-use crate::losses::Loss;
+use crate::losses::{Loss, contrastive, unit_rows};
 use crate::networks::Stack;
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};

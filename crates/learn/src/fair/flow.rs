@@ -41,7 +41,10 @@ impl Flow {
         let block = |index| {
             let widths = [width / 2, hidden, hidden, 2 * width.div_ceil(2)];
             let mut coupling = stack(&format!("flow.{index}.coupling"), &widths, isa, rng);
-            coupling.parameters_mut().skip(4).for_each(Parameter::clear);
+            coupling
+                .parameters_mut()
+                .skip(4)
+                .for_each(|each| each.fill(0.0));
             let mut block = Block::around(index, width, coupling);
             let normal = |_, _| rng.sample::<f64, _>(StandardNormal);
             let q = DMatrix::from_fn(width, width, normal).qr().q();

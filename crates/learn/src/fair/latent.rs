@@ -123,7 +123,7 @@ impl<'a> Fitting<'a> {
             // The other losses arrange the block, and a head that began at random would spend most
             // of a short run on turning round.
             let mut head = stack(&format!("head.{index}"), &[dims, kept.count], isa, rng);
-            head.parameters_mut().for_each(Parameter::clear);
+            head.parameters_mut().for_each(|each| each.fill(0.0));
             Part {
                 coordinates: end - dims..end,
                 head,

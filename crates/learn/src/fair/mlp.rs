@@ -72,6 +72,6 @@ impl Mlp {
     /// Those outputs at unit length, which are a contrastive head's representation.
     pub fn directions(&self, rows: ArrayView2<f32>) -> Array2<f32> {
         let outputs = self.stack.forward(from_array(rows, &device()));
-        to_array(super::losses::unit_rows(outputs))
+        to_array(crate::losses::unit_rows(outputs))
     }
 }

@@ -9,9 +9,10 @@ use serde_json::Value;
 use toml::{Table, toml};
 use unbraid_kernels::Isa;
 
-use super::losses::{contrastive, covariance, distance, low_variance, off_diagonal, on_sphere};
+use super::losses::{covariance, distance, low_variance, off_diagonal, on_sphere};
 use super::*;
 use crate::learner::{Learner, Pace};
+use crate::losses::contrastive;
 use crate::ops::{device, from_array};
 use crate::random::{Purpose, normals, stream};
 use crate::schedule::Progress;

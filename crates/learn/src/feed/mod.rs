@@ -13,6 +13,7 @@ use unbraid_data::{Dataset, FactorKind};
 
 use crate::flows::Repertoire;
 use crate::methods::ada_gvae::CHANGED_FACTORS;
+use crate::methods::gan::did::keys::CRITIC_STEPS;
 use crate::random::{Purpose, stream};
 use crate::regularisers::labels::{COUNT, FACTORS};
 use crate::samples::Samples;
@@ -101,10 +102,12 @@ impl<'a> Feed<'a> {
             .map(|changes| Pairs::new(data, (changes > 0).then_some(changes as usize), &sampler));
         let labels = settings.optional_integer(COUNT);
         let labels = labels.map(|count| choose_labels(data, &sampler, settings, count as usize));
+        // Each update of a critic has real samples of its own.
+        let batches = settings.optional_integer(CRITIC_STEPS).unwrap_or(1) as usize;
         Ok(Self {
             data,
             seed: settings.integer(Trainer::SEED),
-            batch: settings.count(Trainer::BATCH_SIZE),
+            batch: batches * settings.count(Trainer::BATCH_SIZE),
             pairs: pairs.transpose()?,
             labels: labels.transpose()?,
             sampler,

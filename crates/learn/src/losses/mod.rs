@@ -2,12 +2,14 @@
 
 mod classes;
 mod columns;
+mod contrastive;
 mod observation;
 mod posterior;
 mod total_correlation;
 mod weighted;
 
 pub(crate) use classes::cross_entropy;
+pub(crate) use contrastive::{contrastive, unit_rows};
 pub(crate) use observation::Observation;
 pub use posterior::LOG_VARIANCE_RANGE;
 pub(crate) use posterior::Posterior;

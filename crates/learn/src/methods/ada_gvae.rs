@@ -6,7 +6,7 @@ use burn::prelude::*;
 use super::beta_vae::BetaVae;
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use super::{MethodInfo, Size};
+use super::{Family, MethodInfo, Size};
 use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 use crate::schedule::Progress;
@@ -28,6 +28,7 @@ const DIVERGENCE: Key = Key::choice(
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "ada-gvae",
     summary: "a VAE on pairs of images that share factors, so it needs them (Locatello et al., 2020)",
+    family: Family::Autoencoder,
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA, CHANGED_FACTORS, DIVERGENCE],
     min_batch: 1,

@@ -2,9 +2,9 @@
 
 use burn::prelude::*;
 
-use super::MethodInfo;
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
+use super::{Family, MethodInfo};
 use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 use crate::schedule::{Progress, Schedule};
@@ -32,6 +32,7 @@ const ANNEAL_STEPS: Key = Key::integer(
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "annealed-vae",
     summary: "a VAE whose KL term is held at a growing capacity (Burgess et al., 2018)",
+    family: Family::Autoencoder,
     network_keys: NETWORK_KEYS,
     loss_keys: &[GAMMA, C_MAX, ANNEAL_STEPS],
     min_batch: 1,

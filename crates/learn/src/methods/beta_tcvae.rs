@@ -5,7 +5,7 @@ use burn::prelude::*;
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use super::{MethodInfo, Size};
+use super::{Family, MethodInfo, Size};
 use crate::losses::{Decomposition, Estimator, Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 use crate::schedule::{Progress, Schedule};
@@ -21,6 +21,7 @@ const ESTIMATOR: Key = Key::choice(
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "beta-tcvae",
     summary: "a VAE that penalises the code's total correlation (Chen et al., 2018)",
+    family: Family::Autoencoder,
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA, ESTIMATOR],
     min_batch: 2,

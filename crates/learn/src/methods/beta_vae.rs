@@ -2,9 +2,9 @@
 
 use burn::prelude::*;
 
-use super::MethodInfo;
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
+use super::{Family, MethodInfo};
 use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 use crate::schedule::{Progress, Schedule};
@@ -15,6 +15,7 @@ const BETA: Key = Key::weight("beta", 8.0, "weight of the KL term");
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "beta-vae",
     summary: "a VAE with a heavier KL term (Higgins et al., 2017)",
+    family: Family::Autoencoder,
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA],
     min_batch: 1,

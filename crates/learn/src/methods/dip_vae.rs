@@ -4,7 +4,7 @@ use burn::prelude::*;
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use super::{Blueprint, Method, MethodInfo};
+use super::{Blueprint, Family, Method, MethodInfo};
 use crate::losses::{Loss, Posterior};
 use crate::networks::{INIT, NETWORK_KEYS, network_keys};
 use crate::schedule::{Progress, Schedule};
@@ -34,6 +34,7 @@ const fn keys(lambda_od: f64, lambda_d_factor: f64) -> [Key; 2] {
 pub(super) const INFO_I: MethodInfo = MethodInfo {
     name: "dip-vae-i",
     summary: "a VAE whose means are made uncorrelated (Kumar et al., 2018)",
+    family: Family::Autoencoder,
     network_keys: NETWORK_KEYS,
     loss_keys: &KEYS_I,
     min_batch: 2,
@@ -44,6 +45,7 @@ pub(super) const INFO_I: MethodInfo = MethodInfo {
 pub(super) const INFO_II: MethodInfo = MethodInfo {
     name: "dip-vae-ii",
     summary: "a VAE whose samples are made uncorrelated (Kumar et al., 2018)",
+    family: Family::Autoencoder,
     network_keys: &network_keys(HE_INIT),
     loss_keys: &KEYS_II,
     build: |blueprint| build(blueprint, KEYS_II, true),

@@ -6,14 +6,14 @@ use burn::tensor::activation::log_softmax;
 use ndarray::Array2;
 use rand::Rng;
 use rand::seq::SliceRandom;
-use unbraid_kernels::{Activation, DenseShape, Linear};
+use unbraid_kernels::{Activation, Linear};
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use super::{Blueprint, MethodInfo, Size, Step};
+use super::{Blueprint, Family, MethodInfo, Size, Step};
 use crate::adam::Recipe;
 use crate::losses::{Loss, Posterior};
-use crate::networks::{Init, LATENTS, NETWORK_KEYS, Stack, Style};
+use crate::networks::{Init, LATENTS, NETWORK_KEYS, Stack, Style, chain};
 use crate::ops::{from_array, to_array};
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
@@ -42,6 +42,7 @@ const LR: Key = Key::rate(
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "factor-vae",
     summary: "a VAE whose total correlation a discriminator estimates (Kim and Mnih, 2018)",
+    family: Family::Autoencoder,
     network_keys: NETWORK_KEYS,
     loss_keys: &[GAMMA, LAYERS, HIDDEN, LR],
     min_batch: 2,
@@ -75,15 +76,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
 
 fn layers(Blueprint { settings, .. }: &Blueprint) -> Vec<Linear> {
     let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
-    let sizes = [&[settings.count(LATENTS)], &hidden[..], &[2]].concat();
-    let dense = |pair: &[usize]| {
-        Linear::Dense(DenseShape {
-            batch: 1,
-            inputs: pair[0],
-            outputs: pair[1],
-        })
-    };
-    sizes.windows(2).map(dense).collect()
+    chain(&[&[settings.count(LATENTS)], &hidden[..], &[2]].concat())
 }
 
 struct FactorVae {

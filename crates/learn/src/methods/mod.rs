@@ -9,6 +9,7 @@ mod bottleneck;
 mod dip_vae;
 mod factor_vae;
 pub(crate) mod flow;
+pub(crate) mod gan;
 mod qlae;
 mod vae;
 
@@ -17,8 +18,8 @@ use unbraid_data::Form;
 use unbraid_kernels::Isa;
 
 use crate::feed::Labelled;
-use crate::feed::sequences::LABELLED;
 use crate::flows::{Flows, Repertoire};
+use crate::generative::Generative;
 use crate::networks::Plan;
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::samples::Samples;
@@ -36,6 +37,8 @@ pub const METHODS: &[MethodInfo] = &[
     ada_gvae::INFO,
     qlae::INFO,
     flow::keys::INFO,
+    gan::did::keys::INFO,
+    gan::infogan_cr::INFO,
 ];
 
 /// A method's entry in [`METHODS`].
@@ -45,6 +48,8 @@ pub struct MethodInfo {
     pub name: &'static str,
     /// What it does, in a line.
     pub summary: &'static str,
+    /// What sort of method it is.
+    pub family: Family,
     /// The settings that shape its networks, which are stored with the weights.
     pub network_keys: &'static [Key],
     /// The settings of its loss.
@@ -57,10 +62,39 @@ pub struct MethodInfo {
     pub build: fn(&Blueprint) -> Box<dyn Method>,
 }
 
+/// Methods that take the same data, and are judged alike.
+#[derive(Debug)]
+pub enum Family {
+    /// It takes any samples and any regulariser.
+    Autoencoder,
+    /// It learns from whole sequences of images, and so needs a [`Repertoire`].
+    Flows,
+    /// It trains a generator of images.
+    Adversarial {
+        /// Settings of the trainer whose defaults it changes.
+        defaults: &'static [Key],
+        /// Says which of its settings contradict each other.
+        check: fn(&Settings) -> Result<(), String>,
+    },
+}
+
 impl MethodInfo {
-    /// Whether it learns flows from whole sequences, and so needs a [`Repertoire`].
+    /// Whether it is of [`Family::Flows`].
     pub fn learns_flows(&self) -> bool {
-        self.loss_keys.iter().any(|key| key.name == LABELLED.name)
+        matches!(self.family, Family::Flows)
+    }
+
+    /// Whether it is of [`Family::Autoencoder`].
+    pub fn is_autoencoder(&self) -> bool {
+        matches!(self.family, Family::Autoencoder)
+    }
+
+    /// Settings of the trainer whose defaults it changes.
+    pub fn defaults(&self) -> &'static [Key] {
+        match self.family {
+            Family::Adversarial { defaults, .. } => defaults,
+            _ => &[],
+        }
     }
 }
 
@@ -137,11 +171,34 @@ pub struct Step {
 /// finite is the cause.
 pub type Terms = Vec<(&'static str, f64)>;
 
+/// The most that a term should reach in healthy training.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bound {
+    /// The term's name.
+    pub term: &'static str,
+    /// The value.
+    pub most: f64,
+    /// Whether passing it ends the run as diverged, or else only flags it.
+    pub is_fatal: bool,
+    /// The likely cause, and what to try.
+    pub advice: String,
+}
+
+impl Bound {
+    /// The warning for a run that passed it at `step`.
+    pub fn flag(&self, step: u64) -> String {
+        format!(
+            "'{}' passed {} at step {step}. {}",
+            self.term, self.most, self.advice
+        )
+    }
+}
+
 /// The posterior of each of some samples, `[samples, latents]`.
 pub struct Codes {
     /// The means, which are the representation.
     pub mean: Array2<f32>,
-    /// The logarithms of the variances. `None` for codes that are rounded, not sampled.
+    /// The logarithms of the variances. `None` for codes that are not sampled.
     pub log_variance: Option<Array2<f32>>,
 }
 
@@ -150,8 +207,13 @@ pub trait Method: Send + Sync {
     /// Updates the weights once. Returns the loss before the update.
     fn step(&mut self, step: &Step) -> Terms;
 
-    /// What [`Method::step`] would return, with no update.
+    /// The terms of [`Method::step`], with no update.
     fn loss(&self, step: &Step) -> Terms;
+
+    /// The bounds on its terms, beside that all must be finite.
+    fn bounds(&self) -> Vec<Bound> {
+        Vec::new()
+    }
 
     /// The codes of some samples.
     fn encode(&self, samples: &Samples) -> Codes;
@@ -165,6 +227,11 @@ pub trait Method: Send + Sync {
 
     /// The flows that it has learned, if it learns any.
     fn flows(&self) -> Option<&dyn Flows> {
+        None
+    }
+
+    /// Its generator, if it is adversarial.
+    fn generative(&self) -> Option<&dyn Generative> {
         None
     }
 

@@ -7,7 +7,7 @@ use unbraid_kernels::Buffer;
 
 use super::autoencoding::Autoencoding;
 use super::bottleneck::{Bottleneck, Code, Optimised};
-use super::{Blueprint, Codes, MethodInfo, Size, Step};
+use super::{Blueprint, Codes, Family, MethodInfo, Size, Step};
 use crate::adam::Recipe;
 use crate::losses::Loss;
 use crate::networks::{
@@ -43,6 +43,7 @@ const WEIGHT_DECAY: Key = Key::weight(
 pub(super) const INFO: MethodInfo = MethodInfo {
     name: "qlae",
     summary: "an autoencoder whose latents each take a few learned values (Hsu et al., 2023)",
+    family: Family::Autoencoder,
     network_keys: &[
         LATENTS,
         WIDTH,

@@ -10,7 +10,7 @@ use crate::settings::Settings;
 
 /// A black margin around the image, so that every convolution halves it exactly.
 #[derive(Clone, Copy)]
-pub(super) struct Margin {
+pub(crate) struct Margin {
     image: ImageShape,
     padded: ImageShape,
 }
@@ -88,7 +88,7 @@ fn depth(image: ImageShape) -> usize {
 }
 
 /// The last two layers have 64 channels and the others 32, times `width`.
-pub(super) fn convolutions(image: ImageShape, width: f64) -> Vec<ConvShape> {
+pub(crate) fn convolutions(image: ImageShape, width: f64) -> Vec<ConvShape> {
     let (depth, padded) = (depth(image), Margin::new(image).padded);
     let channels = |level: usize| match level {
         0 => image.channels,

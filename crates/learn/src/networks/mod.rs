@@ -1,6 +1,7 @@
 //! The encoder and the decoder, sized from the data.
 
 mod image;
+mod penalty;
 mod plan;
 mod row;
 mod stack;
@@ -14,7 +15,7 @@ use crate::parameter::{Array, Parameter};
 use crate::random::{Purpose, stream};
 use crate::samples::Samples;
 use crate::settings::{Key, Settings};
-use image::Margin;
+pub(crate) use image::{Margin, convolutions};
 pub use plan::{Plan, PlannedLayer};
 pub(crate) use stack::{Init, Stack, Style};
 
@@ -96,7 +97,14 @@ pub fn unheeded_keys(form: &Form, settings: &Settings) -> Vec<(Key, Option<&'sta
     }
 }
 
-fn is_dense(settings: &Settings) -> bool {
+pub(crate) fn init(settings: &Settings) -> Init {
+    match settings.choice(INIT) {
+        "he" => Init::He,
+        _ => Init::Glorot,
+    }
+}
+
+pub(crate) fn is_dense(settings: &Settings) -> bool {
     settings.text(NETWORK) == Some("mlp")
 }
 
@@ -118,11 +126,7 @@ impl Autoencoder {
         let [encoder, decoder] = layers(blueprint, heads);
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
         let style = Style {
-            init: if blueprint.settings.choice(INIT) == "he" {
-                Init::He
-            } else {
-                Init::Glorot
-            },
+            init: init(blueprint.settings),
             between: Activation::Relu,
             isa: blueprint.isa,
         };
@@ -194,6 +198,7 @@ impl Autoencoder {
             flagged,
             link,
             codebook,
+            is_bounded: false,
         }
     }
 
@@ -221,15 +226,20 @@ fn layers(Blueprint { form, settings, .. }: &Blueprint, heads: usize) -> [Vec<Li
 /// Dense layers alone. The encoder takes `extra` inputs beside a sample's `values`.
 fn perceptrons(values: usize, extra: usize, settings: &Settings, heads: usize) -> [Vec<Linear>; 2] {
     let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
-    let chain = |inputs, outputs| {
-        let widths = [&[inputs], &hidden[..], &[outputs]].concat();
-        Vec::from_iter(widths.windows(2).map(|pair| dense(pair[0], pair[1])))
-    };
+    let through = |inputs, outputs| chain(&[&[inputs], &hidden[..], &[outputs]].concat());
     let latents = settings.count(LATENTS);
     [
-        chain(values + extra, heads * latents),
-        chain(latents, values),
+        through(values + extra, heads * latents),
+        through(latents, values),
     ]
+}
+
+/// Dense layers from each of the `widths` to the next.
+pub(crate) fn chain(widths: &[usize]) -> Vec<Linear> {
+    widths
+        .windows(2)
+        .map(|pair| dense(pair[0], pair[1]))
+        .collect()
 }
 
 pub(crate) fn dense(inputs: usize, outputs: usize) -> Linear {

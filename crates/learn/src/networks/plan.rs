@@ -6,7 +6,7 @@ use crate::parameter::Array;
 
 /// All that encoding and decoding compute.
 pub struct Plan {
-    /// Its outputs are the means and then, unless there is a codebook, the log variances.
+    /// Its outputs are the means and then, unless there is a codebook or a bound, the log variances.
     pub encoder: Vec<PlannedLayer>,
     /// Its outputs are a sample's, with the margin.
     pub decoder: Vec<PlannedLayer>,
@@ -18,9 +18,11 @@ pub struct Plan {
     pub link: Link,
     /// `[latents, values]`, if each latent is rounded to the nearest value of its row.
     pub codebook: Option<Array>,
+    /// Whether a code is held within [−1, 1] before it is decoded.
+    pub is_bounded: bool,
 }
 
-/// One layer. A ReLU follows all but the last.
+/// One layer.
 pub struct PlannedLayer {
     /// Its shape, for a batch of one.
     pub linear: Linear,
@@ -28,4 +30,8 @@ pub struct PlannedLayer {
     pub weights: Array,
     /// One for each output channel.
     pub bias: Array,
+    /// That of its activation below zero: 0 for a ReLU, and 1 for none.
+    pub slope: f32,
+    /// A factor and an addend for each channel, after the activation.
+    pub affine: Option<[Array; 2]>,
 }

@@ -8,11 +8,25 @@ use super::PlannedLayer;
 use crate::ops;
 use crate::parameter::Parameter;
 
-struct Stage {
+pub(super) struct Stage {
     /// For a batch of one.
     layer: Layer,
-    weights: Parameter,
-    bias: Parameter,
+    pub weights: Parameter,
+    pub bias: Parameter,
+}
+
+impl Stage {
+    pub fn layer(&self, batch: usize) -> Layer {
+        let linear = match self.layer.linear {
+            Linear::Conv(shape) => Linear::Conv(ConvShape { batch, ..shape }),
+            Linear::ConvTranspose(shape) => Linear::ConvTranspose(ConvShape { batch, ..shape }),
+            Linear::Dense(shape) => Linear::Dense(DenseShape { batch, ..shape }),
+        };
+        Layer {
+            linear,
+            ..self.layer
+        }
+    }
 }
 
 /// How a network's layers start, and what lies between them.
@@ -34,7 +48,7 @@ pub(crate) enum Init {
 
 /// A feed-forward network over flattened, channels-last samples.
 pub(crate) struct Stack {
-    stages: Vec<Stage>,
+    pub(super) stages: Vec<Stage>,
 }
 
 impl Stack {
@@ -83,29 +97,39 @@ impl Stack {
     /// The output for a sample in each row. Gradients are tracked if the input takes part in them.
     pub(crate) fn forward(&self, input: Tensor<2>) -> Tensor<2> {
         let tracked = input.is_autodiff();
-        self.apply(input, |parameter| parameter.tensor(tracked))
+        self.walk(input, |_, parameter| parameter.tensor(tracked), |_, x| x)
     }
 
     /// Like [`Self::forward`], but gradients only pass through it.
     pub(crate) fn forward_frozen(&self, input: Tensor<2>) -> Tensor<2> {
         let device = input.device();
-        self.apply(input, |parameter| parameter.constant(&device))
+        self.walk(input, |_, parameter| parameter.constant(&device), |_, x| x)
     }
 
-    fn apply(&self, input: Tensor<2>, tensor: impl Fn(&Parameter) -> Tensor<1>) -> Tensor<2> {
+    /// Applies each layer with the `tensor` of its parameters, and then `after`. Both get its index.
+    pub(crate) fn walk(
+        &self,
+        input: Tensor<2>,
+        tensor: impl Fn(usize, &Parameter) -> Tensor<1>,
+        mut after: impl FnMut(usize, Tensor<2>) -> Tensor<2>,
+    ) -> Tensor<2> {
         let batch = input.dims()[0];
-        self.stages.iter().fold(input, |x, stage| {
-            let linear = match stage.layer.linear {
-                Linear::Conv(shape) => Linear::Conv(ConvShape { batch, ..shape }),
-                Linear::ConvTranspose(shape) => Linear::ConvTranspose(ConvShape { batch, ..shape }),
-                Linear::Dense(shape) => Linear::Dense(DenseShape { batch, ..shape }),
-            };
-            let layer = Layer {
-                linear,
-                ..stage.layer
-            };
-            ops::layer(layer, x, tensor(&stage.weights), tensor(&stage.bias))
-        })
+        self.stages
+            .iter()
+            .enumerate()
+            .fold(input, |x, (index, stage)| {
+                let [weights, bias] = [&stage.weights, &stage.bias].map(|each| tensor(index, each));
+                after(index, ops::layer(stage.layer(batch), x, weights, bias))
+            })
+    }
+
+    /// Changes the activation of one layer.
+    pub(crate) fn activate(&mut self, index: usize, activation: Activation) {
+        self.stages[index].layer.activation = activation;
+    }
+
+    pub(crate) fn linears(&self) -> Vec<Linear> {
+        self.stages.iter().map(|stage| stage.layer.linear).collect()
     }
 
     pub(crate) fn plan(&self) -> Vec<PlannedLayer> {
@@ -114,6 +138,8 @@ impl Stack {
             linear: stage.layer.linear,
             weights: array(&stage.weights),
             bias: array(&stage.bias),
+            slope: stage.layer.activation.slope(),
+            affine: None,
         };
         self.stages.iter().map(layer).collect()
     }

@@ -1,6 +1,7 @@
 //! Our kernels as differentiable burn operations.
 
 mod attach;
+mod batch_norm;
 mod layer;
 mod matrices;
 
@@ -13,6 +14,7 @@ use burn::tensor::{AllocationProperty, Bytes, DType};
 use ndarray::{Array2, ArrayView2};
 
 pub(crate) use attach::attach;
+pub(crate) use batch_norm::batch_norm;
 pub(crate) use layer::{layer, product};
 pub(crate) use matrices::log_det_one_plus;
 

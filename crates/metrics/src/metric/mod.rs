@@ -13,6 +13,7 @@ mod jemmig;
 pub(crate) mod mcc;
 mod mig;
 pub(crate) mod modularity;
+mod purity;
 mod sap;
 mod three_charm;
 mod unfairness;
@@ -21,6 +22,7 @@ mod unsupervised;
 pub use definition::Metric;
 pub(crate) use definition::{Basis, Extremes, Offer, Scope, Size};
 pub(crate) use mcc::best_matching;
+pub use purity::{predictability, purity};
 pub(crate) use unsupervised::MUTUAL_INFORMATION;
 pub(crate) use unsupervised::gaussian_total_correlation;
 
@@ -38,6 +40,7 @@ pub static METRICS: &[Metric] = &[
     sap::DISCRETE,
     sap::CONTINUOUS,
     modularity::MODULARITY,
+    purity::PURITY,
     explicitness::TEST,
     explicitness::TRAIN,
     mcc::PEARSON,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{CompareOptions, ComparedGroup, ComparedMetric};
 use crate::config::keys::unknown;
-use crate::run::flows::MEASURES;
+use crate::run::{flows, generator};
 use crate::{Error, Result};
 
 pub(super) const UDR: &str = "udr";
@@ -50,7 +50,8 @@ const USUAL_LOSSES: [Description; 2] = [
     ),
 ];
 
-const USUAL_FLOWS: [&str; 3] = [
+const USUAL_FIGURES: [&str; 4] = [
+    "real_error",
     "equivariance_error",
     "likelihood_bound",
     "assignment_accuracy",
@@ -128,12 +129,18 @@ fn offers(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Offer> {
         family: Some(m.family),
         ..Offer::new((m.key, m.title, m.meaning, Some(m.higher_is_better)))
     });
-    let flows = MEASURES.iter().map(|&measure| Offer {
-        family: Some("flows"),
-        is_default: USUAL_FLOWS.contains(&measure.0),
-        ..Offer::new(measure)
+    let families = [
+        ("flows", flows::MEASURES),
+        ("generator", generator::MEASURES),
+    ];
+    let figures = families.into_iter().flat_map(|(family, measures)| {
+        measures.iter().map(move |&measure| Offer {
+            family: Some(family),
+            is_default: USUAL_FIGURES.contains(&measure.0),
+            ..Offer::new(measure)
+        })
     });
-    let known = flows.chain(scores).chain(USUAL_LOSSES.map(Offer::new));
+    let known = figures.chain(scores).chain(USUAL_LOSSES.map(Offer::new));
     let mut offers = Vec::from_iter(known.filter(|offer| keys.remove(&*offer.metric.key)));
     offers.extend(keys.into_iter().map(|key| Offer {
         is_default: false,

@@ -14,7 +14,7 @@ use super::{ComparedRun, ComparedState};
 use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS, REG};
 use crate::folder::log::Line;
-use crate::folder::{self, CONFIG, ERROR, FLOWS, LOG, SCORES, STATUS};
+use crate::folder::{self, CONFIG, ERROR, FLOWS, GENERATOR, LOG, SCORES, STATUS};
 use crate::{Context, Error, FORMAT, Result};
 
 /// The final losses are means over this many steps, as in the summary of training.
@@ -100,9 +100,11 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
             let log = path.join(LOG);
             run.values = final_losses(&log).map_err(Error::reading(&log))?;
             let defined = |(key, score): (_, Score)| Some((key, score.value?));
-            let flows: Option<Scores> = json(&path.join(FLOWS), advice)?;
-            let flows = flows.into_iter().flat_map(|flows| flows.metrics);
-            run.values.extend(flows.filter_map(defined));
+            for name in [FLOWS, GENERATOR] {
+                let figures: Option<Scores> = json(&path.join(name), advice)?;
+                let figures = figures.into_iter().flat_map(|figures| figures.metrics);
+                run.values.extend(figures.filter_map(defined));
+            }
             if let Some(Scores { factors, metrics }) = scores {
                 run.values.extend(metrics.into_iter().filter_map(defined));
                 run.factors = Some(factors.into_iter().map(|factor| factor.name).collect());

@@ -38,7 +38,7 @@ pub(super) fn common() -> Vec<Key> {
 
 /// The settings that `method` adds.
 pub(crate) fn own(method: &MethodInfo) -> Vec<Key> {
-    [method.network_keys, method.loss_keys].concat()
+    [method.network_keys, method.loss_keys, method.defaults()].concat()
 }
 
 /// The settings of a run.
@@ -47,8 +47,10 @@ pub(super) fn of(
     regularisers: impl Iterator<Item = &'static RegulariserInfo>,
 ) -> Vec<Key> {
     let added = regularisers.flat_map(|info| info.keys).copied();
+    let is_kept = |key: &Key| method.defaults().iter().all(|own| own.name != key.name);
     common()
         .into_iter()
+        .filter(is_kept)
         .chain(own(method))
         .chain(added)
         .collect()

@@ -15,7 +15,7 @@ use toml::{Table, Value};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
 use unbraid_learn::settings::{Key, Kind, Settings};
 use unbraid_learn::{
-    Blueprint, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Schedule, Trainer,
+    Blueprint, Family, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Schedule, Trainer,
 };
 
 use crate::{Context, Error, FORMAT, Result, VERSION};
@@ -140,11 +140,14 @@ impl Config {
                 "{name} compares the samples of a batch, so 'batch_size' must be {least} or more, not {batch}"
             )));
         }
-        if let Some(info) = self.regularisers().find(|_| self.method.learns_flows()) {
+        if let Some(info) = self.regularisers().find(|_| !self.method.is_autoencoder()) {
             return Err(Error::Setting(format!(
                 "{} takes no regulariser; leave out --reg {}",
                 self.method.name, info.name
             )));
+        }
+        if let Family::Adversarial { check, .. } = self.method.family {
+            check(&self.settings).map_err(Error::Setting)?;
         }
         let lacking = |key: Key| Some((key.name, self.settings.lacks(key)?));
         if let Some((name, needed)) = self.keys().into_iter().find_map(lacking) {
@@ -243,6 +246,13 @@ impl Config {
 
     /// The batches that the run draws from `data`.
     pub fn feed<'a>(&self, data: &'a dyn Dataset) -> Result<Feed<'a>> {
+        if !self.method.is_autoencoder() && data.form().image().is_none() {
+            return Err(Error::Setting(format!(
+                "{} learns from images, and '{}' is a table; choose an autoencoder, such as --method beta-tcvae",
+                self.method.name,
+                self.data()
+            )));
+        }
         Feed::new(data, &self.settings).map_err(|error| Error::Setting(error.to_string()))
     }
 
@@ -281,7 +291,7 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
         other.is_some_and(|other| {
             let is_default = |key: &Key| key.name == name && key.default().as_ref() == Some(value);
             other.loss_keys.iter().any(|key| key.name == name)
-                || other.network_keys.iter().any(is_default)
+                || (other.network_keys.iter().chain(other.defaults())).any(is_default)
         })
     };
     let for_another = layer.for_any_method || other.is_some();

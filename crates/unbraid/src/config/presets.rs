@@ -42,6 +42,21 @@ pub(super) const PRESETS: &[Preset] = &[
         ",
     },
     Preset {
+        name: "discs",
+        summary: "did with small dense networks, which learns soft-discs in seconds",
+        settings: "
+            data = 'soft-discs'
+            method = 'did'
+            network = 'mlp'
+            latents = 3
+            difference_hidden = 64
+            difference_size = 16
+            batch_size = 32
+            steps = 2000
+            lr = 1e-3
+        ",
+    },
+    Preset {
         name: "demo",
         summary: "a small model of rendered rooms, which `unbraid demo` trains",
         settings: r#"

@@ -18,13 +18,21 @@ pub(super) fn encode<'g>(
     if plan.codebook.is_some() {
         return (admit(plan, outputs), None);
     }
+    if plan.is_bounded {
+        return (outputs, None);
+    }
     let [low, high] = LOG_VARIANCE_RANGE.map(f64::from);
     let log_variance = outputs.narrow(1, latents, latents).clamp(low, high);
     (outputs.narrow(1, 0, latents), Some(log_variance))
 }
 
 pub(super) fn decode<'g>(plan: &Plan, codes: Value<'g>) -> Value<'g> {
-    forward(&plan.decoder, admit(plan, codes))
+    let codes = if plan.is_bounded {
+        codes.clamp(-1.0, 1.0)
+    } else {
+        admit(plan, codes)
+    };
+    forward(&plan.decoder, codes)
 }
 
 /// Rounds each latent to the nearest value in its row of the codebook.
@@ -44,9 +52,6 @@ fn admit<'g>(plan: &Plan, z: Value<'g>) -> Value<'g> {
 fn forward<'g>(layers: &[PlannedLayer], mut x: Value<'g>) -> Value<'g> {
     let mut previous = None;
     for layer in layers {
-        if previous.is_some() {
-            x = x.op("Relu", &[]);
-        }
         x = match (previous, layer.linear) {
             (Some(Linear::Conv(_)), Linear::Dense(dense)) => x
                 .transpose(&CHANNELS_LAST)
@@ -64,6 +69,22 @@ fn forward<'g>(layers: &[PlannedLayer], mut x: Value<'g>) -> Value<'g> {
             Linear::Conv(_) => convolve("Conv", x, &layer.weights, bias),
             Linear::ConvTranspose(_) => convolve("ConvTranspose", x, &layer.weights, bias),
         };
+        x = match layer.slope {
+            0.0 => x.op("Relu", &[]),
+            1.0 => x,
+            slope => x.op("Max", &[x * f64::from(slope)]),
+        };
+        if let Some(affine) = &layer.affine {
+            let shape: &[i64] = if let Linear::Dense(_) = layer.linear {
+                &[-1]
+            } else {
+                &[-1, 1, 1]
+            };
+            let [a, b] = affine
+                .each_ref()
+                .map(|array| constant(x.graph, array).reshape(shape));
+            x = x * a + b;
+        }
         previous = Some(layer.linear);
     }
     x

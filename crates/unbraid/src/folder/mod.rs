@@ -27,6 +27,7 @@ pub(crate) const TRAVERSALS_CSV: &str = "traversals.csv";
 pub(crate) const FLOWS: &str = "flows.json";
 pub(crate) const FLOWS_PNG: &str = "flows.png";
 pub(crate) const FLOWS_GIF: &str = "flows.gif";
+pub(crate) const GENERATOR: &str = "generator.json";
 pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const REPORT: &str = "report.html";
 pub(crate) const ERROR: &str = "error.txt";
@@ -41,8 +42,9 @@ pub(crate) const FAIR_KIND: &str = "fair";
 const RECORDS: [&str; 5] = [CONFIG, MODEL, CHECKPOINT, STATUS, LOG];
 
 /// What is made from the model, and goes out of date when training goes on.
-const RESULTS: [&str; 8] = [
+const RESULTS: [&str; 9] = [
     SCORES,
+    GENERATOR,
     FLOWS,
     FLOWS_PNG,
     FLOWS_GIF,

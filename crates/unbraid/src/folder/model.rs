@@ -96,7 +96,7 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
     let parameters: usize = weights.values().map(|array| array.values.len()).sum();
     let flows_fit = match &blueprint.repertoire {
         Some(flows) => flows.is_supported() && blueprint.form.image().is_some(),
-        None => !info.learns_flows(),
+        None => info.is_autoencoder() || !info.learns_flows() && blueprint.form.image().is_some(),
     };
     let size = (flows_fit && blueprint.form.is_supported()).then(|| (info.size)(&blueprint));
     let size = size.filter(|size| size.parameters == parameters);

@@ -23,6 +23,9 @@ impl Dataset for PriorSamples<'_> {
     }
 
     fn write_sample(&self, row: usize, out: &mut [f32]) {
+        if let Some(generator) = self.run.model.method.generative() {
+            return out.copy_from_slice(generator.generate(1, row as u64).1.values());
+        }
         let z = normals(0, Purpose::Evaluation, 1 + row as u64).take(self.run.latents());
         let z = Array2::from_shape_vec((1, self.run.latents()), z.collect()).expect("one row");
         let sample = self.run.model.method.decode(z.view());

@@ -7,16 +7,17 @@ use serde::{Serialize, Serializer};
 use unbraid_data::Opened;
 use unbraid_report::{Latent, run_page};
 
+use super::findings::Findings;
 use super::fit::Groups;
-use super::flows::{Bench, FlowJson};
+use super::flows::Bench;
 use super::page::Results;
 use super::prior::PriorSamples;
 use super::survey::Survey;
-use super::{FlowScores, Reconstruction, Run};
+use super::{FlowScores, GeneratorScores, Reconstruction, Run};
 use crate::config::Config;
 use crate::error::typed;
 use crate::folder::{REPORT, SCORES, SKIPPED};
-use crate::{Context, Error, Result, Score, ScoreOptions, Scores, files};
+use crate::{Context, Error, Result, ScoreOptions, Scores, files};
 
 /// The key of `scores.json` that lists the metrics as they were named, if there is no report of them.
 const ASKED: &str = "asked";
@@ -33,6 +34,8 @@ pub struct Report {
     pub reconstruction: Option<Reconstruction>,
     /// `None` unless the run was on sequences, and they are still there.
     pub flows: Option<FlowScores>,
+    /// `None` unless the method is adversarial, and the data is still there.
+    pub generator: Option<GeneratorScores>,
     /// The latents that the model uses.
     pub active_latents: usize,
     /// What a reader should know before trusting the results.
@@ -85,9 +88,12 @@ impl Run {
             .as_ref()
             .map(|bench| bench.measure(Some(&survey), context));
         let flows = flows.transpose()?;
+        let generator = data.map(|data| self.write_generator(data, &survey));
+        let generator = generator.transpose()?.flatten();
 
         warnings.extend(self.unfinished());
         warnings.extend(flows.iter().flat_map(|flows| flows.warnings.clone()));
+        warnings.extend(generator.iter().flat_map(|found| found.warnings.clone()));
         warnings.extend(opened.filter(|opened| !opened.skipped.is_empty()).map(|opened| {
             let count = opened.skipped.len();
             format!("{count} file(s) gave no image, and were left out; the run's {SKIPPED} lists them")
@@ -114,11 +120,12 @@ impl Run {
         }
 
         let traversals = self.traversals(&survey, &latents, bench.as_ref());
-        let sections = bench.zip(flows.as_ref());
+        let mut sections = self.generator_sections(generator.as_ref())?;
+        if let Some((bench, flows)) = bench.zip(flows.as_ref()) {
+            sections.extend(bench.sections(flows, scores.as_ref()));
+        }
         let content = self.page(Results {
-            sections: sections.map_or_else(Vec::new, |(bench, flows)| {
-                bench.sections(flows, scores.as_ref())
-            }),
+            sections,
             config: &config,
             data,
             supervision: feed.map(|feed| feed.supervision()).unwrap_or_default(),
@@ -145,19 +152,20 @@ impl Run {
             scores,
             reconstruction,
             flows,
+            generator,
             active_latents: latents.iter().filter(|latent| latent.active).count(),
             warnings,
         })
     }
 
     /// Writes the point values of `metrics` on the training data to `scores.json`, and measures
-    /// any flows.
+    /// any flows or generator.
     pub(crate) fn write_scores(
         &self,
         opened: &Opened,
         metrics: &[String],
         context: &Context,
-    ) -> Result<(Scores, Option<FlowScores>)> {
+    ) -> Result<Findings> {
         let options = ScoreOptions {
             metrics: metrics.to_vec(),
             resamples: Some(0),
@@ -167,13 +175,22 @@ impl Run {
         let survey = Survey::new(self, data, &options, context)?;
         let scores = survey.score(self, data, &options, context)?;
         let flows = self.write_flows(data, Some(&survey), context)?;
-        for warning in &scores.warnings {
+        let generator = self.write_generator(data, &survey)?;
+        for warning in generator
+            .iter()
+            .flat_map(|found| &found.warnings)
+            .chain(&scores.warnings)
+        {
             context.monitor.warning(warning);
         }
         let mut record = serde_json::to_value(&scores).expect("scores are plain data");
         record[ASKED] = metrics.into();
         files::write_json(&self.path.join(SCORES), &record)?;
-        Ok((scores, flows))
+        Ok(Findings {
+            scores: Some(scores),
+            flows,
+            generator,
+        })
     }
 
     /// Whether the run in `path` was last scored on these `metrics`, or for none has its report.
@@ -194,6 +211,9 @@ impl Run {
         let mut warnings = Vec::new();
         if latents.iter().all(|latent| !latent.active) {
             let advice = match self.form().image() {
+                Some(_) if self.model.method.generative().is_some() => {
+                    "or try another seed or rate"
+                }
                 Some(_) => "lower beta and the other weights, or try another seed or --set init=he",
                 None => "raise column_weight, or lower beta and the other weights",
             };
@@ -242,44 +262,8 @@ pub(super) fn data_is_gone(reason: &str) -> String {
     )
 }
 
-#[derive(Default, Serialize)]
-pub(crate) struct ReportJson<'a> {
-    active_latents: Option<usize>,
-    #[serde(serialize_with = "crate::score::record::by_key")]
-    metrics: &'a [Score],
-    reconstruction: Option<&'a Reconstruction>,
-    warnings: &'a [String],
-    report: Option<String>,
-    #[serde(flatten)]
-    flows: Option<FlowJson<'a>>,
-}
-
-impl Report {
-    /// The keys that a report adds to a command's JSON, or else that scores do.
-    pub(crate) fn json<'a>(
-        report: Option<&'a Self>,
-        scores: Option<&'a Scores>,
-        flows: Option<&'a FlowScores>,
-    ) -> ReportJson<'a> {
-        let alone = || ReportJson {
-            metrics: scores.map_or(&[], |scores| &scores.metrics),
-            warnings: scores.map_or(&[], |scores| &scores.warnings),
-            flows: flows.map(Into::into),
-            ..ReportJson::default()
-        };
-        report.map_or_else(alone, |report| ReportJson {
-            active_latents: Some(report.active_latents),
-            metrics: report.scores.as_ref().map_or(&[], |scores| &scores.metrics),
-            reconstruction: report.reconstruction.as_ref(),
-            warnings: &report.warnings,
-            report: Some(report.page.display().to_string()),
-            flows: flows.map(Into::into),
-        })
-    }
-}
-
 impl Serialize for Report {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        Self::json(Some(self), None, self.flows.as_ref()).serialize(serializer)
+        Findings::of(self).json(Some(self)).serialize(serializer)
     }
 }

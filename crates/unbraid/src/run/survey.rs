@@ -24,7 +24,7 @@ pub(crate) struct Survey {
     pub rows: Vec<usize>,
     /// Their posterior means.
     pub mean: Matrix,
-    /// `None` if the codes are quantised.
+    /// `None` if the codes are not sampled.
     log_variance: Option<Matrix>,
 }
 
@@ -108,8 +108,9 @@ impl Survey {
             context.monitor.note(&note);
             table.notes.push(note);
         }
+        let is_quantised = self.log_variance.is_none() && run.model.method.generative().is_none();
         let options = &ScoreOptions {
-            discrete_latents: options.discrete_latents || self.log_variance.is_none(),
+            discrete_latents: options.discrete_latents || is_quantised,
             ..options.clone()
         };
         let grid = Grid::new(run, data, context);

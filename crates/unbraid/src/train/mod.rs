@@ -16,7 +16,8 @@ use crate::data::open::{check_settings, open};
 use crate::error::typed;
 use crate::folder::model::Input;
 use crate::folder::{self, CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
-use crate::{Context, Error, FORMAT, Losses, Report, Result, Run, ScoreOptions, csv, files, run};
+use crate::run::Findings;
+use crate::{Context, Error, FORMAT, Losses, Result, Run, ScoreOptions, csv, files, run};
 pub(crate) use budget::step_time;
 pub(crate) use finish::{finish, record_error};
 pub use options::{ResumeOptions, Summary, TrainOptions};
@@ -257,20 +258,25 @@ fn proceed(
     drop(trainer);
 
     let run = || Run::open(folder.path());
-    let (scores, flows, report) = match results {
-        Results::Nothing if data.sequences().is_none() => (None, None, None),
-        Results::Nothing => (None, run()?.write_flows(data, None, context)?, None),
-        Results::Scores(metrics) => {
-            let (scores, flows) = run()?.write_scores(opened, metrics, context)?;
-            (Some(scores), flows, None)
+    let (findings, report) = match results {
+        Results::Nothing if data.sequences().is_none() => (Findings::default(), None),
+        Results::Nothing => {
+            let flows = run()?.write_flows(data, None, context)?;
+            (
+                Findings {
+                    flows,
+                    ..Findings::default()
+                },
+                None,
+            )
         }
+        Results::Scores(metrics) => (run()?.write_scores(opened, metrics, context)?, None),
         Results::Report => {
             let report = run()?.report_on(Ok(opened), context)?;
-            (report.scores.clone(), report.flows.clone(), Some(report))
+            (Findings::of(&report), Some(report))
         }
     };
-    let results = Report::json(report.as_ref(), scores.as_ref(), flows.as_ref());
-    let results = serde_json::to_value(results);
+    let results = serde_json::to_value(findings.json(report.as_ref()));
     Ok(Summary {
         format: FORMAT,
         run: folder.path().to_owned(),
@@ -283,8 +289,9 @@ fn proceed(
         threads: rayon::current_num_threads(),
         losses,
         report,
-        scores,
-        flows,
+        scores: findings.scores,
+        flows: findings.flows,
+        generator: findings.generator,
         results: results.expect("results are plain data"),
     })
 }

@@ -132,6 +132,9 @@ pub struct Summary {
     /// How well the flows predict, if the run was on sequences.
     #[serde(skip)]
     pub flows: Option<crate::FlowScores>,
+    /// How well the generator matches the data, if there is one and it was scored.
+    #[serde(skip)]
+    pub generator: Option<crate::GeneratorScores>,
     /// Scripts find the same keys with or without a report.
     #[serde(flatten)]
     pub(super) results: serde_json::Value,

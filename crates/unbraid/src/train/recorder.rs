@@ -30,6 +30,7 @@ pub(super) fn record(
             context.monitor.advance(step, terms);
             !context.monitor.interrupted()
         },
+        context,
         keep: &|Checkpoint { step, weights, .. }| {
             if *step > start {
                 folder.remove_results()?;
@@ -49,6 +50,8 @@ pub(crate) struct Recording<'a> {
     pub origin: checkpoint::Origin,
     /// Hears of each step, and says whether to go on.
     pub hear: &'a dyn Fn(u64, &Terms) -> bool,
+    /// Hears of a term that has grown too far.
+    pub context: &'a Context,
     /// Writes what else follows from a checkpoint.
     pub keep: &'a dyn Fn(&Checkpoint) -> Result<()>,
 }
@@ -78,8 +81,19 @@ impl Recording<'_> {
                 let saved = Some((run, trainer.step()));
                 (State::Interrupted, Error::Interrupted { saved })
             }
-            Ok(Ending::Diverged(Divergence { step, term, value })) => {
-                let lr = settings.schedule(Trainer::LR).peak();
+            Ok(Ending::Diverged(Divergence {
+                step,
+                term,
+                value,
+                advice,
+            })) => {
+                let lr = (settings.schedule(Trainer::LR).peak() / 10.0).min(1e-3);
+                let advice = advice.unwrap_or_else(|| {
+                    format!(
+                        "Try a lower rate, such as {lr:.0e}: with --set lr in a new run, \
+                         or by editing this run's config.toml and resuming"
+                    )
+                });
                 (
                     State::Diverged,
                     Error::Diverged {
@@ -88,7 +102,7 @@ impl Recording<'_> {
                         term,
                         value,
                         saved,
-                        lr,
+                        advice,
                     },
                 )
             }
@@ -115,6 +129,10 @@ impl Recorder for FolderRecorder<'_> {
 
     fn proceed(&mut self, step: u64, terms: &Terms) -> bool {
         (self.recording.hear)(step, terms)
+    }
+
+    fn flag(&mut self, warning: &str) {
+        self.recording.context.monitor.warning(warning);
     }
 
     fn log(&mut self, step: u64, terms: &Terms) -> Result<()> {

@@ -118,7 +118,7 @@ fn check_on(form: &Form, step: &Step, name: &str, given: Table, part: &str) {
 fn each_method_and_likelihood_descends_its_loss() {
     for info in METHODS
         .iter()
-        .filter(|info| info.name != "qlae" && !info.learns_flows())
+        .filter(|info| info.name != "qlae" && info.is_autoencoder())
     {
         check_gradients(info.name, Table::new(), "");
     }

@@ -4,7 +4,7 @@ use super::classifier::Classifier;
 use super::transport::{Design, Objective};
 use super::{FlowFactorized, HEADS};
 use crate::feed::sequences::{LABELLED, UNLABELLED};
-use crate::methods::{Blueprint, MethodInfo, Size};
+use crate::methods::{Blueprint, Family, MethodInfo, Size};
 use crate::networks::{self, Autoencoder};
 use crate::settings::Key;
 
@@ -35,6 +35,7 @@ pub(super) const BALANCE: Key = Key::weight(
 pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
     name: "flow-factorized",
     summary: "learns each transformation of a sequence as a latent flow (Song et al., 2023)",
+    family: Family::Flows,
     network_keys: &[
         Key::integer("latents", Some(32), [1, 1024], networks::LATENTS.help),
         Key::choice("network", &["mlp", "conv"], networks::NETWORK.help),

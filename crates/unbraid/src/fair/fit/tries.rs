@@ -165,6 +165,7 @@ fn run(
         settings: &each.settings,
         origin,
         hear: &|_, _| advance(1),
+        context,
         keep: &|_| Ok(()),
     };
     recording.run(&mut trainer)?;

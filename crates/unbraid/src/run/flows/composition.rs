@@ -30,11 +30,13 @@ impl Bench<'_> {
         let ratio = |error: fn(&Composition) -> f64| {
             Array1::from_iter(all.iter().map(|each| error(each) / each.frozen)).mean()
         };
-        scores.set(
+        scores.metrics.set(
             "switched_ratio",
             ratio(|each| (each.switched + each.reversed) / 2.0),
         );
-        scores.set("superposed_ratio", ratio(|each| each.superposed));
+        scores
+            .metrics
+            .set("superposed_ratio", ratio(|each| each.superposed));
         scores.composition = all;
     }
 

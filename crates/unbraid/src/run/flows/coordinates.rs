@@ -63,7 +63,7 @@ impl Bench<'_> {
         };
         let table = Table::new(&coordinates, factors.collect());
         let found = score_with(&table, None, &options, context)?;
-        (keys.into_iter()).for_each(|(key, metric)| scores.set(key, found.value(metric)));
+        (keys.into_iter()).for_each(|(key, metric)| scores.metrics.set(key, found.value(metric)));
         Ok(())
     }
 
@@ -92,7 +92,7 @@ impl Bench<'_> {
             Array1::from_iter(hits.map(|(guess, y)| f64::from(guess == y))).mean()
         };
         let others = (0..self.data.factors().len()).filter(|k| !moved.contains(k));
-        scores.set(
+        scores.metrics.set(
             "probe_accuracy",
             Array1::from_iter(others.filter_map(accuracy)).mean(),
         );

@@ -73,10 +73,14 @@ impl Bench<'_> {
             changes.assign(&Array1::from_iter(found));
         }
         let summary = EffectScores::of(matrix.view(), self.trials.len());
-        scores.set("effect_gap", summary.gap);
-        scores.set("effect_disentanglement", summary.disentanglement);
-        scores.set("effect_completeness", summary.completeness);
-        scores.set("effect_modularity", summary.modularity);
+        scores.metrics.set("effect_gap", summary.gap);
+        scores
+            .metrics
+            .set("effect_disentanglement", summary.disentanglement);
+        scores
+            .metrics
+            .set("effect_completeness", summary.completeness);
+        scores.metrics.set("effect_modularity", summary.modularity);
         let read = reader.read(&Samples::gather(self.data, test));
         let name = |slot: &Slot| self.data.factors()[slot.factor].name.clone();
         scores.effects = Some(Effects {

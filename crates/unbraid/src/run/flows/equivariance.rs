@@ -45,21 +45,25 @@ impl Bench<'_> {
         };
         let ratios = Array1::from_iter(records.iter().map(|each| each.error / each.frozen));
         let mut scores = FlowScores::new(steps, self.is_learned(), records);
-        scores.set("equivariance_error", mean(&|sums| Some(sums.by_step.sum())));
-        scores.set("equivariance_ratio", ratios.mean());
-        scores.set(
+        scores
+            .metrics
+            .set("equivariance_error", mean(&|sums| Some(sums.by_step.sum())));
+        scores.metrics.set("equivariance_ratio", ratios.mean());
+        scores.metrics.set(
             "likelihood_bound",
             mean(&|sums| sums.bound.slice(s![1..]).mean()),
         );
-        scores.set("first_likelihood_bound", mean(&|sums| Some(sums.bound[0])));
-        scores.set(
+        scores
+            .metrics
+            .set("first_likelihood_bound", mean(&|sums| Some(sums.bound[0])));
+        scores.metrics.set(
             "fold_rate",
             mean(&|sums| Some(sums.folds as f64 / steps as f64)),
         );
         // The authors' code leaves out the last frame.
         let later = |sums: &Sums| sums.reference_score.slice(s![1..steps]).mean();
-        scores.set("reference_score", mean(&later));
-        scores.set(
+        scores.metrics.set("reference_score", mean(&later));
+        scores.metrics.set(
             "first_reference_score",
             mean(&|sums| Some(sums.reference_score[0])),
         );

@@ -72,7 +72,9 @@ impl Bench<'_> {
         let total = self.trials.iter().map(|trial| trial.sequences.len() as u64);
         let paths = || self.equivariance(context);
         let mut scores = context.stage(Stage::Decoding, 0, total.sum(), paths)?;
-        scores.set("assignment_accuracy", self.assignment_accuracy());
+        scores
+            .metrics
+            .set("assignment_accuracy", self.assignment_accuracy());
         self.compose(&mut scores);
         if let Some(survey) = survey {
             self.score_coordinates(survey, &mut scores, context)?;

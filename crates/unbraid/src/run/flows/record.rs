@@ -3,10 +3,8 @@
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
+use crate::run::figures::{Figures, Measure};
 use crate::{FORMAT, Matrix};
-
-/// A summary figure's key, title and meaning, and whether higher is better.
-type Measure = (&'static str, &'static str, &'static str, Option<bool>);
 
 /// Every figure that [`FlowScores::value`] knows.
 #[rustfmt::skip]
@@ -43,18 +41,13 @@ pub struct FlowScores {
     /// For each transformation.
     #[serde(serialize_with = "by_name")]
     pub equivariance: Vec<Equivariance>,
-    metrics: IndexMap<&'static str, Figure>,
+    pub(super) metrics: Figures,
     /// For each pair of transformations, where the composed image is known.
     pub composition: Vec<Composition>,
     /// What each flow changes in the decoded image.
     pub effects: Option<Effects>,
     /// Reasons to distrust the flows.
     pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-struct Figure {
-    value: f64,
 }
 
 /// Absolute errors of one transformation, summed over the pixels and over the frames `1…T`.
@@ -130,7 +123,7 @@ impl FlowScores {
             steps,
             learned,
             equivariance,
-            metrics: IndexMap::new(),
+            metrics: Figures::new(MEASURES),
             composition: Vec::new(),
             effects: None,
             warnings: Vec::new(),
@@ -139,19 +132,12 @@ impl FlowScores {
 
     /// A summary figure such as `equivariance_ratio`, if it is defined and was measured.
     pub fn value(&self, key: &str) -> Option<f64> {
-        Some(self.metrics.get(key)?.value)
+        self.metrics.get(key)
     }
 
     /// All of those figures, by key.
     pub fn values(&self) -> impl Iterator<Item = (&'static str, f64)> {
-        (MEASURES.iter()).filter_map(|&(key, ..)| Some((key, self.value(key)?)))
-    }
-
-    pub(super) fn set(&mut self, key: &'static str, value: impl Into<Option<f64>>) {
-        debug_assert!(MEASURES.iter().any(|measure| measure.0 == key));
-        let value = value.into().filter(|value| value.is_finite());
-        self.metrics
-            .extend(value.map(|value| (key, Figure { value })));
+        self.metrics.iter()
     }
 
     /// Of a model with this many `flows`.

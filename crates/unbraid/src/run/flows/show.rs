@@ -8,7 +8,7 @@ use unbraid_report::{Dot, Figure, Film, Scatter, Section, Series, TextTable};
 
 use super::bench::{Bench, EXAMPLES, Trial};
 use super::program::Program;
-use super::record::{FlowScores, MEASURES};
+use super::record::FlowScores;
 use crate::Scores;
 use crate::data::images::picture;
 
@@ -265,23 +265,11 @@ fn disentanglement(scores: &FlowScores, standard: Option<&Scores>) -> Section {
 }
 
 fn figures(scores: &FlowScores) -> Section {
-    let is_shown = |key| FORMS.iter().any(|(_, keys)| keys.contains(&key));
-    let rows = MEASURES.iter().filter_map(|&(key, title, meaning, _)| {
-        let value = scores.value(key).filter(|_| !is_shown(key))?;
-        let decimals = if value.abs() < 10.0 { 3 } else { 1 };
-        Some(vec![
-            title.into(),
-            format!("{value:.decimals$}"),
-            meaning.into(),
-        ])
-    });
+    let is_new = |key: &str| FORMS.iter().all(|(_, keys)| !keys.contains(&key));
     Section {
         title: "The flows in figures".into(),
         lead: "Each is a mean over the transformations.".into(),
         figures: Vec::new(),
-        tables: vec![TextTable {
-            columns: TextTable::headings([("Figure", Left), ("Value", Right), ("Meaning", Left)]),
-            rows: rows.collect(),
-        }],
+        tables: vec![scores.metrics.table(is_new)],
     }
 }

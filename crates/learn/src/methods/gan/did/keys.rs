@@ -1,0 +1,180 @@
+//! The method's settings and size.
+
+use unbraid_kernels::Linear;
+
+use super::Did;
+use crate::Trainer;
+use crate::methods::gan::Gan;
+use crate::methods::gan::layers::{self, HIDDEN, OUTPUT_BIAS};
+use crate::methods::{Blueprint, Family, MethodInfo, Size};
+use crate::networks::{self, chain, is_dense};
+use crate::settings::{Key, Settings};
+
+const LATENTS: Key = Key::integer("latents", Some(6), [2, 1024], networks::LATENTS.help);
+pub(super) const MODE: Key = Key::choice(
+    "mode",
+    &["repaired", "published", "contrastive", "none"],
+    "the loss on differences",
+);
+pub(super) const DELTA: Key = Key::number("delta", 0.3, [1e-4, 1.0], "the step along an axis");
+pub(super) const SIGN: Key = Key::choice("sign", &["random", "positive"], "that step's sign");
+pub(super) const COMPARED: Key = Key::integer(
+    "compared",
+    Some(2),
+    [2, 1024],
+    "axes that are compared at each code",
+);
+pub(super) const AMONG: Key = Key::integer(
+    "compared_among",
+    None,
+    [2, 1024],
+    "how many of the first axes they are drawn from; by default all",
+);
+const DIFFERENCE_HIDDEN: Key = Key::integer(
+    "difference_hidden",
+    Some(256),
+    [1, 16_384],
+    "units in both hidden layers of the Difference Encoder",
+);
+const DIFFERENCE_SIZE: Key = Key::integer("difference_size", Some(32), [1, 4096], "its outputs");
+pub(super) const LAMBDA_H: Key = Key::weight("lambda_h", 1.0, "weight of its loss");
+pub(super) const TEMPERATURE: Key = Key::number(
+    "temperature",
+    0.2,
+    [1e-2, 1e2],
+    "temperature of the contrastive loss",
+);
+pub(super) const LAMBDA_ORTH: Key = Key::weight(
+    "lambda_orth",
+    3.0,
+    "weight of the orthogonality of image changes",
+)
+.needing("mode", Some("repaired"));
+pub(super) const LAMBDA_E: Key =
+    Key::weight("lambda_e", 1.0, "weight of the Sample Encoder's loss");
+pub(super) const LAMBDA_GP: Key = Key::weight("lambda_gp", 10.0, "weight of the gradient penalty");
+pub(crate) const CRITIC_STEPS: Key = Key::integer(
+    "critic_steps",
+    Some(2),
+    [1, 100],
+    "updates of the critic in a step",
+);
+pub(super) const NORM_LIMIT: Key = Key::number(
+    "norm_limit",
+    1e5,
+    [0.0, f64::INFINITY],
+    "mean norm of a difference at which the run ends as diverged; 0 for never",
+)
+.needing("mode", Some("published"));
+
+pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
+    name: "did",
+    summary: "a GAN whose axes must change an image in different ways (Zhang et al., 2025)",
+    family: Family::Adversarial {
+        defaults: &[Key::number(
+            "lr_decay",
+            0.5,
+            [0.0, 1.0],
+            Trainer::LR_DECAY.help,
+        )],
+        check,
+    },
+    network_keys: &[
+        LATENTS,
+        networks::NETWORK,
+        networks::WIDTH,
+        HIDDEN,
+        networks::INIT,
+        MODE,
+        DELTA,
+        SIGN,
+        AMONG,
+        DIFFERENCE_HIDDEN,
+        DIFFERENCE_SIZE,
+    ],
+    loss_keys: &[
+        COMPARED,
+        LAMBDA_H,
+        TEMPERATURE,
+        LAMBDA_ORTH,
+        LAMBDA_E,
+        LAMBDA_GP,
+        CRITIC_STEPS,
+        NORM_LIMIT,
+        OUTPUT_BIAS,
+    ],
+    min_batch: 2,
+    size,
+    build: |blueprint| Gan::build(blueprint, Did::new(blueprint)),
+};
+
+fn check(settings: &Settings) -> Result<(), String> {
+    let (latents, mode) = (settings.count(LATENTS), settings.choice(MODE));
+    let idle: &[Key] = match mode {
+        "none" => &[DELTA, SIGN, COMPARED, AMONG, LAMBDA_H, TEMPERATURE],
+        "published" => &[TEMPERATURE],
+        _ => &[],
+    };
+    if let Some(Key { name, .. }) = idle.iter().find(|&&key| settings.is_changed(key)) {
+        return Err(format!(
+            "'{name}' does nothing with mode={mode}; leave it out"
+        ));
+    }
+    let among = settings
+        .optional_integer(AMONG)
+        .map(|count| (AMONG.name, count as usize));
+    let (limit, axes) = among.unwrap_or((LATENTS.name, latents));
+    let needs = [
+        (AMONG.name, axes, LATENTS.name, latents),
+        (COMPARED.name, settings.count(COMPARED), limit, axes),
+    ];
+    match needs.into_iter().find(|&(_, count, _, most)| count > most) {
+        Some((name, count, limit, most)) => Err(format!(
+            "'{name}' is {count}, but '{limit}' gives only {most} axes; lower the one, or raise the other"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// The Sample Encoder's layers.
+pub(super) fn encoder(blueprint: &Blueprint) -> Vec<Linear> {
+    let (settings, values) = (blueprint.settings, blueprint.form.values());
+    let (latents, half) = (settings.count(LATENTS), settings.count(HIDDEN) / 2);
+    match is_dense(settings) {
+        true => chain(&[values, half, half, latents]),
+        false => layers::reader(blueprint, latents),
+    }
+}
+
+/// The Difference Encoder's layers, if there is one.
+pub(super) fn difference(blueprint: &Blueprint) -> Option<Vec<Linear>> {
+    let settings = blueprint.settings;
+    let (pixels, hidden) = (
+        layers::outputs(&layers::generator(blueprint, 1)),
+        settings.count(DIFFERENCE_HIDDEN),
+    );
+    let widths = [2 * pixels, hidden, hidden, settings.count(DIFFERENCE_SIZE)];
+    (settings.choice(MODE) != "none").then(|| chain(&widths))
+}
+
+fn size(blueprint: &Blueprint) -> Size {
+    let settings = blueprint.settings;
+    let generator = layers::generator(blueprint, settings.count(LATENTS));
+    let kept = [
+        generator,
+        encoder(blueprint),
+        difference(blueprint).unwrap_or_default(),
+    ];
+    let views = settings
+        .count(CRITIC_STEPS)
+        .max(1 + settings.count(COMPARED));
+    Size {
+        per_pair: 12,
+        ..layers::size(
+            blueprint,
+            &kept.concat(),
+            &layers::reader(blueprint, 1),
+            views,
+        )
+    }
+}

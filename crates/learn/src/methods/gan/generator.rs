@@ -1,0 +1,196 @@
+//! The generator, and the way from the losses on its images back to its weights.
+
+use burn::prelude::*;
+use burn::tensor::Gradients;
+use ndarray::ArrayView2;
+use rand::Rng;
+use unbraid_kernels::{Activation, BatchNorm, Buffer, Isa, Linear, sigmoid, sigmoid_backward};
+
+use super::layers::{self, OUTPUT_BIAS};
+use crate::methods::{Blueprint, Terms};
+use crate::networks::{LATENTS, PlannedLayer, Stack, dense};
+use crate::ops::{Values, attach, batch_norm, device, from_array, lend};
+use crate::parameter::{Arrays, Parameter};
+
+/// The share of the running statistics that a batch leaves as it was.
+const MOMENTUM: f32 = 0.9;
+
+pub(super) struct Generator {
+    pub latents: usize,
+    noise: usize,
+    stack: Stack,
+    /// The scale, the shift, and the running mean and variance after each hidden layer, if any.
+    norms: Vec<[Parameter; 4]>,
+    isa: Isa,
+}
+
+impl Generator {
+    /// Its inputs are a code and then `noise` more values.
+    pub fn new(blueprint: &Blueprint, noise: usize, rng: &mut impl Rng) -> Self {
+        let latents = blueprint.settings.count(LATENTS);
+        let linears = layers::generator(blueprint, latents + noise);
+        let mut stack = Stack::new("generator", &linears, layers::style(blueprint), rng);
+        let bias = stack.parameters_mut().last().expect("it has layers");
+        bias.fill(blueprint.settings.number(OUTPUT_BIAS) as f32);
+        Self {
+            latents,
+            noise,
+            stack,
+            norms: Vec::new(),
+            isa: blueprint.isa,
+        }
+    }
+
+    /// The same with batch normalisation after each hidden activation, and ReLU in dense layers.
+    pub fn normalised(mut self) -> Self {
+        let linears = self.stack.linears();
+        for (index, linear) in linears[..linears.len() - 1].iter().enumerate() {
+            if let Linear::Dense(_) = linear {
+                self.stack.activate(index, Activation::Relu);
+            }
+            let [_, _, channels, _] = linear.lengths();
+            let parts = [
+                ("scale", 1.0),
+                ("shift", 0.0),
+                ("mean", 0.0),
+                ("variance", 1.0),
+            ];
+            self.norms.push(parts.map(|(part, value)| {
+                Parameter::filled(format!("generator.{index}.{part}"), channels, value)
+            }));
+        }
+        self
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.latents + self.noise
+    }
+
+    /// As the finished model draws them: each follows from its own input alone.
+    pub fn images(&self, inputs: ArrayView2<f32>) -> Tensor<2> {
+        let logits = self.logits(inputs, &device(), |index, _| self.running(index));
+        let pixels = bytes::Bytes::from_owner(sigmoid(self.isa, &Values::of(&logits)));
+        Tensor::from_data(lend(pixels, logits.dims()), &device())
+    }
+
+    /// As training draws them, in blocks of `batch` rows. `device` says if gradients are tracked.
+    pub fn draw(&self, inputs: ArrayView2<f32>, batch: usize, device: &Device) -> Drawn {
+        let mut running = Arrays::new();
+        let logits = self.logits(inputs, device, |index, x| {
+            let [.., mean, variance] = &self.norms[index];
+            let norm = BatchNorm::of(self.isa, &Values::of(x), mean.values().len());
+            for (kept, seen) in [(mean, &norm.mean), (variance, &norm.variance)] {
+                let blend = |(kept, seen)| MOMENTUM * kept + (1.0 - MOMENTUM) * seen;
+                let values = Vec::from_iter(kept.values().iter().zip(seen).map(blend));
+                running.insert(kept.name.clone(), kept.array(&values));
+            }
+            norm
+        });
+        Drawn {
+            pixels: bytes::Bytes::from_owner(sigmoid(self.isa, &Values::of(&logits))),
+            block: [batch, logits.dims()[1]],
+            logits,
+            taps: Vec::new(),
+            running,
+            isa: self.isa,
+        }
+    }
+
+    fn logits(
+        &self,
+        inputs: ArrayView2<f32>,
+        device: &Device,
+        mut statistics: impl FnMut(usize, &Tensor<2>) -> BatchNorm,
+    ) -> Tensor<2> {
+        let inputs = from_array(inputs, device);
+        let tracked = inputs.is_autodiff();
+        let normalise = |index: usize, x: Tensor<2>| match self.norms.get(index) {
+            Some([scale, shift, ..]) => {
+                let norm = statistics(index, &x);
+                batch_norm(norm, x, scale.tensor(tracked), shift.tensor(tracked))
+            }
+            None => x,
+        };
+        (self.stack).walk(inputs, |_, parameter| parameter.tensor(tracked), normalise)
+    }
+
+    fn running(&self, index: usize) -> BatchNorm {
+        let [.., mean, variance] = &self.norms[index];
+        BatchNorm {
+            mean: mean.values().into(),
+            variance: variance.values().into(),
+            isa: self.isa,
+        }
+    }
+
+    /// With the noise at zero.
+    pub fn plan(&self) -> Vec<PlannedLayer> {
+        let mut plan = self.stack.plan();
+        for (index, [scale, shift, ..]) in self.norms.iter().enumerate() {
+            let affine = self.running(index).affine(scale.values(), shift.values());
+            plan[index].affine = Some(affine.map(|values| scale.array(&values)));
+        }
+        let (first, latents) = (&mut plan[0], self.latents);
+        let outputs = first.bias.values.len();
+        first.linear = dense(latents, outputs);
+        first.weights.shape[0] = latents;
+        first.weights.values.truncate(latents * outputs);
+        plan
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.stack.parameters().chain(self.norms.iter().flatten())
+    }
+
+    pub fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        (self.stack.parameters_mut()).chain(self.norms.iter_mut().flatten())
+    }
+}
+
+/// Generated images. Each loss taps them apart, so that its own pull on them can be logged.
+pub(super) struct Drawn {
+    logits: Tensor<2>,
+    pixels: bytes::Bytes,
+    /// The images of a block, and the values of an image.
+    block: [usize; 2],
+    taps: Vec<(&'static str, usize, Tensor<2>)>,
+    /// The running statistics, had they seen this batch.
+    pub running: Arrays,
+    isa: Isa,
+}
+
+impl Drawn {
+    pub fn pixels(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.pixels)
+    }
+
+    /// One block of the images. The norm of the gradient at them is logged as `pull`.
+    pub fn tap(&mut self, pull: &'static str, block: usize) -> Tensor<2> {
+        let bytes = self.block[0] * self.block[1] * size_of::<f32>();
+        let pixels = self.pixels.slice(block * bytes..(block + 1) * bytes);
+        let leaf =
+            Tensor::from_data(lend(pixels, self.block), &self.logits.device()).require_grad();
+        self.taps.push((pull, block, leaf.clone()));
+        leaf
+    }
+
+    /// The gradients of `loss` in the networks that read the images and in the generator, and the
+    /// pulls.
+    pub fn backward(&self, loss: Tensor<1>) -> (Vec<Gradients>, Terms) {
+        let (mut readers, mut pulls) = (loss.backward(), Terms::new());
+        let mut total = Buffer::zeros(self.pixels().len());
+        for taps in self.taps.chunk_by(|a, b| a.0 == b.0) {
+            let mut squares = 0.0;
+            for (_, block, leaf) in taps {
+                let found = Values::of(&leaf.grad_remove(&mut readers).expect("a tap in use"));
+                let sums = total[block * found.len()..].iter_mut();
+                sums.zip(found.iter()).for_each(|(sum, g)| *sum += g);
+                squares += f64::from(ndarray::aview1(&found).dot(&ndarray::aview1(&found)));
+            }
+            pulls.push((taps[0].0, squares.sqrt()));
+        }
+        sigmoid_backward(self.isa, self.pixels(), &mut total);
+        let own = attach(self.logits.clone(), total).backward();
+        (vec![readers, own], pulls)
+    }
+}

@@ -1,0 +1,70 @@
+//! The gradient penalty of WGAN-GP (Gulrajani et al., 2017), with first-order operations alone.
+//!
+//! Between its kinks the critic is linear, so `∇ₓD` is a product of its weights and masks. The
+//! penalty's gradient at `Wₗ` is then `δₗ tₗ₋₁ᵀ`, where `δ` is what went back to the input, and `t`
+//! is the penalty's gradient at `∇ₓD`, sent forward through the same masks without biases.
+
+use burn::prelude::*;
+use unbraid_kernels::{Buffer, Wanted};
+
+use super::Stack;
+use crate::ops::attach;
+use crate::samples::Samples;
+
+const TO_INPUT: Wanted = Wanted {
+    input: true,
+    weights: false,
+};
+const TO_WEIGHTS: Wanted = Wanted {
+    input: false,
+    weights: true,
+};
+
+impl Stack {
+    /// `mean (‖∇ₓD(x)‖ − 1)²` for this critic, and a zero with the gradient of `weight` times that.
+    pub(crate) fn gradient_penalty(&self, x: &Samples, weight: f64) -> (f64, Tensor<1>) {
+        let (batch, size) = x.view().dim();
+        let mut outputs: Vec<Buffer> = Vec::new();
+        for stage in &self.stages {
+            let input = outputs.last().map_or(x.values(), |output| output);
+            let (weights, bias) = (stage.weights.values(), stage.bias.values());
+            outputs.push(stage.layer(batch).forward(input, weights, bias));
+        }
+
+        let mut gradient = Buffer::scratch(batch);
+        gradient.fill(1.0);
+        let mut deltas = Vec::new();
+        for (l, stage) in self.stages.iter().enumerate().rev() {
+            let input = l.checked_sub(1).map_or(x.values(), |below| &outputs[below]);
+            let (layer, weights) = (stage.layer(batch), stage.weights.values());
+            let found = layer.backward(input, weights, &outputs[l], &gradient, TO_INPUT);
+            deltas.push(std::mem::replace(
+                &mut gradient,
+                found.input.expect("wanted"),
+            ));
+        }
+
+        let (mut penalty, mut tangent) = (0.0, gradient);
+        for g in tangent.chunks_mut(size) {
+            let row = ndarray::aview1(g);
+            let norm = (f64::from(row.dot(&row)) + 1e-12).sqrt();
+            penalty += (norm - 1.0).powi(2) / batch as f64;
+            let factor = (2.0 * weight / batch as f64 * (1.0 - norm.recip())) as f32;
+            g.iter_mut().for_each(|g| *g *= factor);
+        }
+
+        let mut zeros = Vec::new();
+        for ((stage, output), delta) in self.stages.iter().zip(&outputs).zip(deltas.iter().rev()) {
+            let (layer, weights) = (stage.layer(batch), stage.weights.values());
+            let (found, next) = rayon::join(
+                || layer.backward(&tangent, weights, output, delta, TO_WEIGHTS),
+                || layer.tangent(&tangent, weights, output),
+            );
+            let leaf = stage.weights.tensor(true).reshape([1, weights.len()]);
+            zeros.push(attach(leaf, found.weights.expect("wanted")));
+            tangent = next;
+        }
+        let zero = zeros.into_iter().reduce(|sum, zero| sum + zero);
+        (penalty, zero.expect("a critic has layers"))
+    }
+}
