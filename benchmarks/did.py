@@ -16,7 +16,7 @@ from executables import build
 from training import KEEP_PAGES, output, spread
 
 SIZES = {32: "--set width=0.5 --set difference_hidden=128 --set difference_size=16", 64: ""}
-SETTINGS = ["channels-last", "contiguous"]
+SETTINGS = ["channels-last", "contiguous", "compiled"]
 
 
 def main() -> None:
@@ -28,8 +28,8 @@ def main() -> None:
     args = parser.parse_args()
     program = args.program or build()["unbraid"]
 
-    print("| Side | unbraid | PyTorch, channels-last | PyTorch, contiguous | Speed-up |")
-    print("|---" * 5 + "|")
+    print(f"| Side | unbraid | PyTorch, {' | '.join(SETTINGS)} | Speed-up |")
+    print("|---" * 6 + "|")
     for side, size in SIZES.items():
         times: dict[str, list[float]] = {name: [] for name in ["unbraid", *SETTINGS]}
         flags = f"--steps {args.steps * (64 // side) ** 2} --threads {args.threads}"

@@ -73,18 +73,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ["--side", "--threads", "--steps"]:
         parser.add_argument(name, type=int, required=True)
-    parser.add_argument("--setting", choices=["channels-last", "contiguous"], required=True)
+    parser.add_argument("--setting", choices=["channels-last", "contiguous", "compiled"], required=True)
     args = parser.parse_args()
     torch.set_flush_denormal(True)
     torch.set_num_threads(args.threads)
 
     model, images = Did(args.side), torch.rand(BATCH, 1, args.side, args.side)
-    if args.setting == "channels-last":
+    if args.setting != "contiguous":
         model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     kept = [p for name, p in model.named_parameters() if not name.startswith("critic")]
+    judging = list(model.critic.parameters())
+    # A double backward cannot be compiled, so the critic stays eager.
+    compiled = args.setting == "compiled"
+    generator_loss = torch.compile(model.generator_loss) if compiled else model.generator_loss
     critic, others = (
         torch.optim.Adam(parameters, lr=1e-3, betas=(0.5, 0.9), fused=True)
-        for parameters in (model.critic.parameters(), kept)
+        for parameters in (judging, kept)
     )
 
     def seconds_for(steps: int) -> float:
@@ -93,11 +97,11 @@ def main() -> None:
             model.critic.requires_grad_(True)
             for _ in range(CRITIC_STEPS):
                 critic.zero_grad()
-                torch.autograd.backward(model.critic_loss(images))
+                torch.autograd.backward(model.critic_loss(images), inputs=judging)
                 critic.step()
             model.critic.requires_grad_(False)
             others.zero_grad()
-            torch.autograd.backward(model.generator_loss())
+            torch.autograd.backward(generator_loss())
             others.step()
         return time.perf_counter() - start
 

@@ -185,16 +185,17 @@ impl<'a, L: Learner> Trainer<'a, L> {
     }
 
     /// Trains until the last step, an interruption or divergence. It saves before the first step
-    /// too, so that there is always a good checkpoint and a full disk shows at once.
+    /// too, so that there is always a good checkpoint and a full disk shows at once, and
+    /// when a term is flagged.
     pub fn run<R: Recorder>(&mut self, recorder: &mut R) -> Result<Ending, R::Error> {
         let steps = self.settings.integer(Trainer::STEPS);
         let checkpoint_every = self.settings.integer(Trainer::CHECKPOINT_EVERY);
-        let (start, mut proceed) = (self.step, true);
+        let (mut marked, mut proceed) = (self.step, true);
         let mut flags = self.learner.bounds();
         flags.retain(|bound| !bound.is_fatal);
         loop {
             let done = self.step >= steps;
-            let due = self.step == start || self.step.is_multiple_of(checkpoint_every);
+            let due = self.step == marked || self.step.is_multiple_of(checkpoint_every);
             if due || done || !proceed {
                 match self.checkpoint() {
                     Ok(checkpoint) => recorder.save(checkpoint)?,
@@ -212,6 +213,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
             let terms = self.advance();
             for bound in flags.extract_if(.., |bound| passed(bound, &terms).is_some()) {
                 recorder.flag(&bound.flag(self.step));
+                marked = self.step;
             }
             if let Err(divergence) = self.check(self.step, &terms) {
                 return Ok(Ending::Diverged(divergence));

@@ -15,10 +15,9 @@ fn number(value: &Value) -> f64 {
 fn the_default_mode_learns_the_discs_and_reports_on_its_generator() {
     let scratch = Scratch::new();
     let summary = scratch.json(&format!("{DISCS} --out run"));
-    assert!(
-        number(&summary["metrics"]["mig"]["value"]) > 0.3,
-        "{summary}"
-    );
+    let plain = scratch.json(&format!("{DISCS} --set mode=none --metrics mig --out none"));
+    let [mig, baseline] = [&summary, &plain].map(|run| number(&run["metrics"]["mig"]["value"]));
+    assert!(mig > baseline + 0.03, "{mig} against {baseline}");
     let figures = &summary["generator_metrics"];
     assert!(number(&figures["spread_ratio"]) < 0.3, "{figures}");
     assert!(number(&figures["generated_error"]) < number(&figures["real_error"]));
@@ -30,9 +29,8 @@ fn the_default_mode_learns_the_discs_and_reports_on_its_generator() {
     for title in [
         "Generated images",
         "Spread within",
-        "norm_growth",
         "Shift of codes",
-        "Purity",
+        "Each axis",
     ] {
         assert!(page.contains(title), "{title}");
     }
@@ -53,7 +51,7 @@ fn the_default_mode_learns_the_discs_and_reports_on_its_generator() {
 #[test]
 fn the_published_loss_is_flagged_and_then_ends_with_its_last_good_checkpoint() {
     let scratch = Scratch::new();
-    let published = format!("{DISCS} --set mode=published --set checkpoint_every=100");
+    let published = format!("{DISCS} --set mode=published --set checkpoint_every=5000");
     let phrases = [
         "'norm_growth' passed 10",
         "diverged",
@@ -78,6 +76,39 @@ fn the_published_loss_is_flagged_and_then_ends_with_its_last_good_checkpoint() {
     ));
     assert!(number(&summary["losses"]["difference_norm"]) > 1e5);
     assert!(summary["warnings"].to_string().contains("norm_growth"));
+
+    let config = scratch.text("run/config.toml");
+    scratch.write(
+        "run/config.toml",
+        config.replace("norm_limit = 100000.0", "norm_limit = 0"),
+    );
+    scratch.json("train --resume run --no-report");
+    assert!(scratch.read("run/model.safetensors") == scratch.read("on/model.safetensors"));
+}
+
+#[test]
+fn the_contrastive_loss_alone_makes_the_axes_compact() {
+    let summary = Scratch::new().json(&format!(
+        "{DISCS} --set mode=contrastive --steps 600 --metrics mig"
+    ));
+    assert!(
+        number(&summary["generator_metrics"]["spread_ratio"]) < 0.3,
+        "{summary}"
+    );
+}
+
+#[test]
+fn infogan_cr_learns_to_read_its_codes_and_its_pairs() {
+    let settings = "--set network=mlp --set latents=3 --set noise_inputs=0 --set alpha_from=0.3";
+    let summary = Scratch::new().json(&format!(
+        "train soft-discs --method infogan-cr {settings} --steps 1500 --metrics mig"
+    ));
+    // Guessing gives 0.5 and ln 3.
+    let losses = &summary["losses"];
+    assert!(
+        number(&losses["info"]) < 0.1 && number(&losses["contrastive"]) < 0.8,
+        "{losses}"
+    );
 }
 
 #[test]

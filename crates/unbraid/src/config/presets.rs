@@ -54,6 +54,18 @@ pub(super) const PRESETS: &[Preset] = &[
             batch_size = 32
             steps = 2000
             lr = 1e-3
+            checkpoint_every = 250
+        ",
+    },
+    Preset {
+        name: "did-32",
+        summary: "did with narrow convolutions, on images of 32×32",
+        settings: "
+            method = 'did'
+            image_size = 32
+            width = 0.5
+            difference_hidden = 128
+            difference_size = 16
         ",
     },
     Preset {

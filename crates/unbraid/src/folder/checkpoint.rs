@@ -28,6 +28,9 @@ const FREE: [Key; 7] = [
     Trainer::CHECKPOINT_EVERY,
 ];
 
+/// Those of single methods, which a run that diverged may need.
+const FREE_OF_METHODS: [&str; 2] = ["discriminator_lr", "norm_limit"];
+
 /// What a checkpoint was trained with. It tells this run's from another's of the same shapes.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Origin {
@@ -55,7 +58,9 @@ impl Origin {
     pub fn of(settings: &Settings, fingerprint: Option<String>, isa: Isa) -> Self {
         let mut settings = settings.table().clone();
         let lr = settings[Trainer::LR.name].clone();
-        settings.retain(|name, _| FREE.iter().all(|key| key.name != name));
+        settings.retain(|name, _| {
+            FREE.iter().all(|key| key.name != name) && !FREE_OF_METHODS.contains(&name)
+        });
         Self {
             settings,
             fingerprint,

@@ -30,6 +30,7 @@ impl Run {
             // An inactive latent's means barely move, so it is shown over the prior's range.
             let (low, high) = match latent.active {
                 true => central_range(means.column(latent.index)),
+                false if self.model.method.generative().is_some() => (-1.0, 1.0),
                 false => (-2.0, 2.0),
             };
             let film = |base: ArrayView1<f32>| {

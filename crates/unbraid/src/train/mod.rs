@@ -121,6 +121,11 @@ pub fn resume(
                 .monitor
                 .note("the learning rate's decay moves to the new end, so the rate may rise again");
         }
+        if steps != config.steps() && config.settings.table().contains_key("alpha_from") {
+            let note =
+                "the start of the contrastive regulariser moves with the new end, so it may pause";
+            context.monitor.note(note);
+        }
         for (name, schedule) in config.schedules() {
             if schedule.is_relative() && steps != config.steps() {
                 context

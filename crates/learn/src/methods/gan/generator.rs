@@ -8,7 +8,7 @@ use unbraid_kernels::{Activation, BatchNorm, Buffer, Isa, Linear, sigmoid, sigmo
 
 use super::layers::{self, OUTPUT_BIAS};
 use crate::methods::{Blueprint, Terms};
-use crate::networks::{LATENTS, PlannedLayer, Stack, dense};
+use crate::networks::{LATENTS, Margin, PlannedLayer, Stack, dense};
 use crate::ops::{Values, attach, batch_norm, device, from_array, lend};
 use crate::parameter::{Arrays, Parameter};
 
@@ -21,6 +21,7 @@ pub(super) struct Generator {
     stack: Stack,
     /// The scale, the shift, and the running mean and variance after each hidden layer, if any.
     norms: Vec<[Parameter; 4]>,
+    pub margin: Margin,
     isa: Isa,
 }
 
@@ -37,6 +38,7 @@ impl Generator {
             noise,
             stack,
             norms: Vec::new(),
+            margin: layers::margin(blueprint),
             isa: blueprint.isa,
         }
     }
@@ -69,8 +71,7 @@ impl Generator {
     /// As the finished model draws them: each follows from its own input alone.
     pub fn images(&self, inputs: ArrayView2<f32>) -> Tensor<2> {
         let logits = self.logits(inputs, &device(), |index, _| self.running(index));
-        let pixels = bytes::Bytes::from_owner(sigmoid(self.isa, &Values::of(&logits)));
-        Tensor::from_data(lend(pixels, logits.dims()), &device())
+        Tensor::from_data(lend(self.pixels(&logits), logits.dims()), &device())
     }
 
     /// As training draws them, in blocks of `batch` rows. `device` says if gradients are tracked.
@@ -87,7 +88,7 @@ impl Generator {
             norm
         });
         Drawn {
-            pixels: bytes::Bytes::from_owner(sigmoid(self.isa, &Values::of(&logits))),
+            pixels: self.pixels(&logits),
             block: [batch, logits.dims()[1]],
             logits,
             taps: Vec::new(),
@@ -112,6 +113,13 @@ impl Generator {
             None => x,
         };
         (self.stack).walk(inputs, |_, parameter| parameter.tensor(tracked), normalise)
+    }
+
+    /// The margin is black as in real images, or it could carry the code. A 0 passes no gradient.
+    fn pixels(&self, logits: &Tensor<2>) -> bytes::Bytes {
+        let mut pixels = sigmoid(self.isa, &Values::of(logits));
+        self.margin.clear(&mut pixels);
+        bytes::Bytes::from_owner(pixels)
     }
 
     fn running(&self, index: usize) -> BatchNorm {

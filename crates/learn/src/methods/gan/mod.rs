@@ -24,7 +24,7 @@ use crate::samples::Samples;
 use crate::schedule::Progress;
 use generator::Generator;
 
-/// The networks see an image with its margin, which the generator learns to leave black.
+/// The networks see an image with its black margin.
 trait Game: Send + Sync + 'static {
     /// Says whose move it is.
     type Turn;
@@ -87,8 +87,8 @@ impl<G: Game> Gan<G> {
         };
         Box::new(Self {
             adam: Adam::new(blueprint.isa, recipe, game.parameters()),
+            margin: game.generator().margin,
             game,
-            margin: layers::margin(blueprint),
             seed: blueprint.seed,
         })
     }

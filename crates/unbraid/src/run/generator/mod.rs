@@ -26,6 +26,9 @@ const COUNT: usize = 1000;
 /// Between two samples of one distribution the distance is near 0.03.
 const WIDE_SHIFT: f64 = 0.3;
 
+/// An axis that predicts no factor better than this has no purity to speak of.
+const TELLING: f64 = 0.1;
+
 impl Run {
     /// Measures the generator against the training data, and writes `generator.json` in the folder.
     ///
@@ -75,17 +78,23 @@ impl Run {
         let factors = Array2::from_shape_fn((rows.len(), data.factors().len()), |(at, k)| {
             data.factor_level(rows[at], k)
         });
-        let matrix = predictability(
-            survey.mean.view().mapv(f64::from).view(),
-            factors.view(),
-            2 * rows.len() / 3,
-        );
+        let codes = survey.mean.view().mapv(f64::from);
+        // The rows are in random order, so reversing them shuffles.
+        let [matrix, shuffled] = [factors.view(), factors.slice(s![..;-1, ..])]
+            .map(|factors| predictability(codes.view(), factors, 2 * rows.len() / 3));
+        let chance = shuffled.iter().copied().fold(0.0, f64::max);
+        let predicts = |j: usize| {
+            matrix
+                .row(j)
+                .iter()
+                .any(|&share| share > chance.max(TELLING))
+        };
         let axis = |(j, shift): (usize, f64)| GeneratorAxis {
             shift,
             spread: compact.get(j).map(|axis| axis[0]),
             distance: compact.get(j).map(|axis| axis[1]),
             predictability: matrix.row(j).to_vec(),
-            purity: purity(matrix.slice(s![j..=j, ..])),
+            purity: purity(matrix.slice(s![j..=j, ..])).filter(|_| predicts(j)),
         };
         let mut warnings = self.flags()?;
         let shift = metrics
@@ -105,6 +114,7 @@ impl Run {
                 .iter()
                 .map(|factor| factor.name.clone())
                 .collect(),
+            chance,
             axes: shifts.into_iter().enumerate().map(axis).collect(),
             warnings,
         };

@@ -7,7 +7,7 @@ use crate::run::figures::{Figures, Measure};
 /// Every figure that [`GeneratorScores::value`] knows.
 #[rustfmt::skip]
 pub(crate) const MEASURES: &[Measure] = &[
-    ("real_error", "Error on real images", "The squared error of an image that is encoded and generated again, summed over its pixels.", Some(false)),
+    ("real_error", "Error on real images", "The squared error of an image that is encoded and generated again, with any noise input at zero, summed over its pixels.", Some(false)),
     ("generated_error", "Error on generated images", "The same for the generator's own images.", Some(false)),
     ("code_error", "Error of codes", "The squared error of a code that is read back from its own image. It says nothing of real ones.", Some(false)),
     ("outside_share", "Codes outside the prior", "The share of the real images' code values beyond [−1, 1].", Some(false)),
@@ -23,6 +23,8 @@ pub struct GeneratorScores {
     pub(super) metrics: Figures,
     /// The names for [`GeneratorAxis::predictability`].
     pub factors: Vec<String>,
+    /// The highest predictability when the factors are shuffled.
+    pub chance: f64,
     /// One for each latent.
     pub axes: Vec<GeneratorAxis>,
     /// Reasons to distrust the scores.
@@ -41,7 +43,7 @@ pub struct GeneratorAxis {
     pub distance: Option<f64>,
     /// The held-out R² of each factor from this latent alone, on real images.
     pub predictability: Vec<f64>,
-    /// The best of those over their sum; `None` if it predicts nothing.
+    /// The best of those over their sum; `None` if it predicts next to nothing.
     pub purity: Option<f64>,
 }
 

@@ -72,7 +72,7 @@ fn differences(scores: &GeneratorScores, mut curves: Vec<Curve>) -> Option<Secti
         title: "Differences".into(),
         lead: "The Difference Encoder gives a vector for a step along an axis. The axis is compact if those vectors \
                spread much less than they lie from another axis's; that does not make it disentangled. The norm's \
-               growth is counted from a tenth of the way through training."
+               growth is counted from early in training."
             .into(),
         figures: vec![Figure::Curves(curves)],
         tables: vec![TextTable {
@@ -90,7 +90,8 @@ fn axes(scores: &GeneratorScores) -> Section {
     let purity = match has_factors {
         true => format!(
             "The matrix has the share of each factor's variance that one axis predicts on held-out real images; \
-             shuffled factors give 0. Purity is a row's best entry over its sum, and is {:.2} if all are equal.",
+             shuffled factors give {:.2} at most. Purity is a row's best entry over its sum, and is {:.2} if all are equal.",
+            scores.chance,
             (scores.factors.len() as f64).recip()
         ),
         false => "Purity needs factors, and the data has none.".into(),

@@ -30,6 +30,9 @@ use steps::Steps;
 const NORM: &str = "difference_norm";
 const GROWTH: &str = "norm_growth";
 
+/// The norm grows with the steps whatever their total, so a long run cannot wait for its tenth.
+const EARLY: u64 = 200;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Published,
@@ -44,7 +47,7 @@ pub(super) struct Did {
     /// `H` and its loss, unless the mode is `none`.
     difference: Option<(Stack, Mode)>,
     steps: Steps,
-    /// The mean `‖v‖` when a tenth of training had passed, and 0 until then.
+    /// The mean `‖v‖` after a tenth of training or [`EARLY`] steps, and 0 until then.
     early_norm: Parameter,
     settings: Settings,
 }
@@ -165,7 +168,7 @@ impl Did {
             let distance = losses::distance(&v.clone().chunk(compared, 0));
             let norm = losses::norms(v.clone()).mean().into_scalar();
             let early = f64::from(self.early_norm.values()[0]);
-            if early == 0.0 && 10 * step.progress.step >= step.progress.steps {
+            if early == 0.0 && step.progress.step >= EARLY.min(step.progress.steps / 10) {
                 remembered.insert(
                     self.early_norm.name.clone(),
                     self.early_norm.array(&[norm as f32]),
@@ -292,7 +295,7 @@ impl Game for Did {
             is_fatal: false,
             advice: format!("{cause}; it may come to drown the other losses. Try mode=repaired"),
         }];
-        let limit = self.settings.number(NORM_LIMIT);
+        let limit = self.settings.number(NORM_LIMIT) / self.settings.schedule(LAMBDA_H).peak();
         bounds.extend((limit > 0.0).then(|| Bound {
             term: NORM,
             most: limit,
