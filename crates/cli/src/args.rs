@@ -33,6 +33,8 @@ pub enum Command {
     /// Measure how well some codes, or a run's, separate their factors
     #[command(after_long_help = metrics_help())]
     Score(Score),
+    /// Show when each metric misleads, on codes whose truth is known
+    Audit(crate::audit::Args),
     /// Measure how much an embedding Y distorts the geometry of its inputs X
     Gap(crate::gap::Args),
     /// Train a model on images or a table, or go on with a run

@@ -12,6 +12,7 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
     match command {
         Command::Demo(args) => demo(args, context),
         Command::Score(args) => crate::score::run(args, context),
+        Command::Audit(args) => crate::audit::run(args, context),
         Command::Gap(args) => crate::gap::run(args, context),
         Command::Train(args) => train(args, context),
         Command::Sweep(args) => crate::sweep::run(args, context),

@@ -1,6 +1,7 @@
 //! The `unbraid` command: it parses, calls the library and prints.
 
 mod args;
+mod audit;
 mod commands;
 mod compare;
 mod condition;

@@ -55,5 +55,6 @@ pub use sniff::Format;
 pub use source::{absolute_source, is_built_in};
 pub use table::{
     Codes, Column, ColumnKind, FactorColumn, Labelled, Mapped, Matrix, Table, TableOptions, Values,
-    read_codes, read_columns, read_labelled, read_mapped, read_matrix, read_table,
+    read_codes, read_columns, read_labelled, read_lone_factors, read_mapped, read_matrix,
+    read_table,
 };

@@ -75,7 +75,7 @@ fn arrays_that_are_not_images_get_advice() {
         (&[64, 64, 3], "one picture"),
         (&[2, 8, 8, 8], "1 to 4 channels"),
         (&[16, 16, 20], "axes=NHW), or as 20 images of 16×16"),
-        (&[2, 5, 8, 8, 3], "N×H×W"),
+        (&[2, 2, 5, 8, 8, 3], "N×H×W"),
         (&[2, 6, 6], "from 8 to 1024"),
         (&[1, 8, 9000], "over 8192"),
     ] {

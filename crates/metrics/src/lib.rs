@@ -5,7 +5,7 @@
 //! [`score`] takes codes (rows are samples), their [`Factor`]s and [`Options`], and returns
 //! [`Scores`]. [`METRICS`] lists what it can compute, and a [`Selection`] picks from that list.
 //! [`udr`] ranks several models without factors, and [`seeds`] has the statistics over runs.
-//! [`fairness`] measures classifiers across sensitive groups.
+//! [`fairness`] measures classifiers across sensitive groups, and [`audit`] makes codes to test the metrics on.
 //! Work runs on the current rayon pool, and results do not depend on its size.
 //!
 //! ```
@@ -25,6 +25,7 @@
 //! ```
 
 mod advice;
+pub mod audit;
 mod calibration;
 mod context;
 mod effects;

@@ -23,6 +23,8 @@ pub(crate) enum Purpose {
     Luck = 12,
     Runs = 13,
     Rates = 14,
+    AuditFactors = 15,
+    AuditCodes = 16,
 }
 
 #[derive(Clone, Copy)]

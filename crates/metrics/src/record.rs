@@ -148,4 +148,6 @@ pub enum WarningKind {
     UnseenClass,
     /// Shuffled factors score as well.
     NoBetterThanChance,
+    /// The codes are like this case of the audit, in which a reported metric misleads.
+    Resembles(&'static str),
 }

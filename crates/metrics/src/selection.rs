@@ -22,6 +22,11 @@ impl Default for Selection {
 }
 
 impl Selection {
+    pub(crate) fn of(metrics: impl Iterator<Item = &'static Metric>) -> Self {
+        let names = metrics.map(|metric| metric.key).collect();
+        Self { names }
+    }
+
     /// The selected metrics, in the order of display.
     pub(crate) fn resolve(&self, offer: &Offer) -> Vec<&'static Metric> {
         let selected =

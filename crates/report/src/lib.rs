@@ -25,8 +25,8 @@ mod traversal;
 
 pub use columns::{Change, ColumnTraversal, ColumnTraversals};
 pub use document::{
-    Align, Document, Dot, Figure, Markup, Scatter, Section, Series, Strip, TextTable,
-    document_page, document_text,
+    Align, Document, Dot, Figure, Grid, GridCell, GridRow, Markup, Scatter, Section, Series, Strip,
+    TextTable, document_page, document_text,
 };
 pub use error::Error;
 pub use figure::{PictureGrid, column_map_png, pictures_png, traversals_gif, traversals_png};

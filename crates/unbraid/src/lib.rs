@@ -2,6 +2,7 @@
 //! one factor of the data.
 //!
 //! - [`score`] measures any codes against their factors, held in a [`Table`].
+//! - [`audit`] finds where each metric, or one of the caller's, misleads.
 //! - [`gap`] measures how much an [`Embedding`] distorts the geometry of its inputs.
 //! - [`catalogue`] lists the published data sets, and [`download`] fetches one.
 //! - [`train`] writes a run folder, and [`resume`] goes on with one. A [`sweep`] trains many.
@@ -34,15 +35,23 @@
 // Some of the shared helpers serve only training.
 #![cfg_attr(not(feature = "train"), allow(dead_code))]
 
+mod audit;
 mod context;
+mod csv;
 mod data;
 mod error;
 pub mod fair;
 mod files;
 mod gap;
 mod matrix;
+mod names;
 mod score;
+mod table_format;
 
+pub use audit::{
+    Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, CaseScore, Counterexample,
+    CustomMetric, Definition, Property, audit,
+};
 pub use context::{Context, Monitor, Stage};
 pub use data::{
     Availability, Catalogue, DatasetEntry, Download, DownloadOptions, DownloadedFile, catalogue,
@@ -55,13 +64,12 @@ pub use score::{
     Accuracy, Carrier, Codes, Factor, FactorKind, FactorSummary, Finding, Metric, ReadOptions,
     Score, ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score, udr,
 };
+pub use table_format::TableFormat;
 
 #[cfg(feature = "train")]
 mod compare;
 #[cfg(feature = "train")]
 mod config;
-#[cfg(feature = "train")]
-mod csv;
 #[cfg(feature = "train")]
 mod export;
 #[cfg(feature = "train")]

@@ -117,6 +117,13 @@ fn conditions_cut_columns_and_a_second_table_is_joined_on_ids() {
         scratch.json(&format!("{same} --predicted guess=<=50K"))["accuracy"],
         1.0
     );
+    // Predictions of a whole column are cut as the target is.
+    let whole = "fair check same.csv people.csv --target age>=40 --predicted b --sensitive race";
+    assert_eq!(scratch.json(whole)["accuracy"], 1.0);
+    let reversed = "fair check same.csv people.csv --target age>=40 --predicted b<39.5";
+    scratch
+        .run(&format!("{reversed} --sensitive race"))
+        .expect(0, &["wrong way round"]);
 }
 
 #[test]
@@ -129,7 +136,7 @@ fn labels_that_cannot_be_compared_are_refused_and_gaps_are_counted() {
     run(&good, "sex").expect(0, &["fewer than 30 rows"]);
     run(&good, "y").expect(2, &["both the target and a sensitive attribute"]);
     run(&with(",1,f"), "sex").expect(0, &["2 of 38 rows are left out", "2 lack 'y'"]);
-    run(&with("1,,f"), "sex").expect(2, &["'guess' has a gap in row 36"]);
+    run(&with("1,,f"), "sex").expect(2, &["'guess' is empty in row 36"]);
     run(&with("1,-1,f"), "sex").expect(2, &["predicts '-1'", "'guess>=0.5'"]);
     run(&good[..2], "sex").expect(2, &["'y' has only one class, '1'"]);
     run(&[good[0], good[2]], "sex").expect(2, &["'sex' has only one class, 'f'"]);

@@ -336,11 +336,18 @@ fn a_fit_on_a_table_model_names_the_columns_that_change() {
     scratch.json("fair counterfactual fit people.csv --along sex --flip --rows 40 --out moved.csv");
     let decoded = scratch.text("moved.decoded.csv");
     assert!(decoded.starts_with("id,changed,hours,role,pets\n0@0,,"));
-    let flips = decoded.lines().filter(|line| line.contains("@flip"));
-    assert!(
-        flips.filter(|line| line.contains("role")).count() > 30,
-        "{decoded}"
+    let rows = Vec::from_iter(
+        decoded
+            .lines()
+            .skip(1)
+            .map(|line| Vec::from_iter(line.split(','))),
     );
+    let named = rows.chunks(2).map(|pair| {
+        let is_named = pair[1][1].contains("role");
+        assert_eq!(is_named, pair[0][3] != pair[1][3], "{pair:?}");
+        usize::from(is_named)
+    });
+    assert!(named.sum::<usize>() > 10, "{decoded}");
 
     scratch.json(&format!("{train} --steps 1 --out leaky"));
     let leaky = scratch.run(&format!(
@@ -447,4 +454,24 @@ fn a_sample_is_biased_in_training_even_in_the_test_and_shares_no_image() {
     colour(200).expect(2, &["too few for 208 rows"]);
     colour(40).expect(0, &[]);
     colour(40).expect(2, &["exists"]);
+}
+
+#[test]
+fn a_test_that_repeats_or_respells_the_training_rows_is_noticed() {
+    let scratch = Scratch::new();
+    let write = |name: &str, columns: &str, groups: [&str; 2]| {
+        let line = |row: usize| format!("{row},{},{},{}\n", row % 7, row % 2, groups[row / 2 % 2]);
+        let rows = String::from_iter((0..200).map(line));
+        scratch.write(name, format!("{columns},label,group\n{rows}"));
+    };
+    write("train.csv", "a,b", ["f", "m"]);
+    write("renamed.csv", "c,d", ["f", "m"]);
+    write("respelt.csv", "a,b", ["female", "male"]);
+    let fit = |test: &str| {
+        let flags = format!("{COLUMNS} --methods probe --test {test}");
+        scratch.run(&format!("fair fit train.csv:a,b train.csv {flags}"))
+    };
+    fit("respelt.csv:a,b respelt.csv").expect(2, &["'female', 'male'", "only 'f', 'm'"]);
+    let phrases = ["200 of the 200 rows", "'c' as 'a'"];
+    fit("renamed.csv:c,d renamed.csv").expect(0, &phrases);
 }

@@ -1,6 +1,7 @@
 //! The `unbraid` command, run as a user types it.
 
 mod adversarial;
+mod audit;
 mod compare;
 mod data;
 mod external;

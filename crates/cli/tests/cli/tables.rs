@@ -320,7 +320,7 @@ fn mistakes_in_a_table_or_its_settings_are_named() {
         ("infinite.csv", ["'size'", "inf in row 1"]),
         ("same.csv", ["same.csv", "varies"]),
         ("people.csv --image-size 32", ["'image_size'", "is a table"]),
-        ("squares.npz --set layers=3", ["'layers'", "holds images"]),
+        ("squares.npz --set layers=3", ["'layers'", "network=mlp"]),
         ("people.csv --set ignore=sise", ["'sise'", "'size'"]),
         ("people.csv --factors taem", ["'taem'", "'team'"]),
         (

@@ -221,6 +221,18 @@ pub(crate) fn read_factors(
     candidates.infer(&sheet, loaded, notes)
 }
 
+/// Reads factors alone. Of the options, `discrete` and `continuous` apply.
+pub fn read_lone_factors(
+    source: &str,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<FactorColumn>, Error> {
+    let mut sheet = open(FileSource::locate(source)?, Purpose::Factors, None, notes)?;
+    let candidates = Candidates::new(&sheet, &sheet.listed()?, &[], options, notes)?;
+    let loaded = sheet.load(&[], &candidates.wants(&sheet))?;
+    candidates.infer(&sheet, loaded, notes)
+}
+
 fn as_text<'a>(columns: impl IntoIterator<Item = &'a usize>) -> Vec<(usize, Want)> {
     columns
         .into_iter()

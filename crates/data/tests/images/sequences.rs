@@ -103,7 +103,8 @@ fn a_single_frame_shows_the_progress_that_its_factors_name() {
         assert_eq!(still, moved);
         seen_moves.insert(moves);
     }
-    assert_eq!(seen_moves.len(), 7);
+    // They are drawn, so 30 rows need not show all 7.
+    assert!((5..=7).contains(&seen_moves.len()), "{seen_moves:?}");
 }
 
 /// Image `(a, b, c)` has the level `100a + 10b + c`, and the rows are not in the grid's order.
@@ -184,7 +185,7 @@ fn the_benchmarks_get_their_usual_walks() {
 fn an_array_gives_the_same_sequences_in_any_layout() {
     let scratch = Scratch::new();
     let clips = Array5::from_shape_fn((3, 2, 8, 9, 3), |(n, t, ..)| (10 * n + t) as u8);
-    let labels = npy(&array![7_i64, -1, 4]);
+    let labels = npy(&array![7_i64, -1, 7]);
     let fortran = clips.t().as_standard_layout().into_owned().reversed_axes();
     for (bytes, axes) in [
         (npy(&clips), None),
@@ -208,7 +209,7 @@ fn an_array_gives_the_same_sequences_in_any_layout() {
         let expected = [
             (Some("7"), vec![0, 1]),
             (None, vec![10, 11]),
-            (Some("4"), vec![20, 21]),
+            (Some("7"), vec![20, 21]),
         ];
         assert_eq!(levels(data.sequences().unwrap()), expected, "{axes:?}");
     }

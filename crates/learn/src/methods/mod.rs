@@ -68,7 +68,10 @@ pub enum Family {
     /// It takes any samples and any regulariser.
     Autoencoder,
     /// It learns from whole sequences of images, and so needs a [`Repertoire`].
-    Flows,
+    Flows {
+        /// Settings of the trainer whose defaults it changes.
+        defaults: &'static [Key],
+    },
     /// It trains a generator of images.
     Adversarial {
         /// Settings of the trainer whose defaults it changes.
@@ -81,7 +84,7 @@ pub enum Family {
 impl MethodInfo {
     /// Whether it is of [`Family::Flows`].
     pub fn learns_flows(&self) -> bool {
-        matches!(self.family, Family::Flows)
+        matches!(self.family, Family::Flows { .. })
     }
 
     /// Whether it is of [`Family::Autoencoder`].
@@ -92,8 +95,8 @@ impl MethodInfo {
     /// Settings of the trainer whose defaults it changes.
     pub fn defaults(&self) -> &'static [Key] {
         match self.family {
-            Family::Adversarial { defaults, .. } => defaults,
-            _ => &[],
+            Family::Flows { defaults } | Family::Adversarial { defaults, .. } => defaults,
+            Family::Autoencoder => &[],
         }
     }
 }

@@ -3,6 +3,7 @@
 mod evidence;
 mod findings;
 mod notes;
+mod resemblance;
 mod warnings;
 
 use std::fmt::Display;
@@ -32,7 +33,9 @@ pub(crate) struct Review<'a> {
 impl Review<'_> {
     /// The findings, the notes and the warnings.
     pub fn advise(&self) -> (Vec<Finding>, Vec<String>, Vec<Warning>) {
-        (self.findings(), self.notes(), self.warnings())
+        let findings = self.findings();
+        let warnings = [self.warnings(), self.resemblances(&findings)].concat();
+        (findings, self.notes(), warnings)
     }
 
     fn latent_name(&self, latent: usize) -> String {

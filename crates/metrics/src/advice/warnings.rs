@@ -182,12 +182,12 @@ impl Review<'_> {
             format!(
                 "A few outliers in {names} squeeze the other rows into a few of the {LATENT_BINS} \
                  bins, which lowers MIG, 3CharM and other binned scores, and can hide a carrier. \
-                 Clip or rank-transform the codes, or rely on DCI."
+                 Clip or rank-transform the codes, or rely on DCI and robust 3CharM."
             )
         })
     }
 
-    fn is_squeezed(&self, latent: usize) -> bool {
+    pub(super) fn is_squeezed(&self, latent: usize) -> bool {
         let rows = self.whole.rows();
         let outlying = (OUTLYING_SHARE * rows as f64).ceil() as usize;
         // The histogram clears most latents without a sort.

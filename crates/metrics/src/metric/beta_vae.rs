@@ -3,6 +3,7 @@
 use ndarray::s;
 
 use super::{Basis, Extremes, Metric, Scope};
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::fit::logistic::{Problem, logistic_cost};
 use crate::random::Purpose;
@@ -17,7 +18,8 @@ pub(super) const BETA_VAE: Metric = Metric::new(
     &PAIRING,
     beta_vae,
 )
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Modular);
 
 static PAIRING: Basis = Basis {
     name: "BetaVAE score",

@@ -1,12 +1,13 @@
 //! Disentanglement, completeness and informativeness (Eastwood and Williams), from boosted trees.
 
 use super::Metric;
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::shared::boosted::{BOOSTING, Boosted, Predictions};
 use crate::shared::importance;
 use crate::stats::mean;
 
-pub(super) const DISENTANGLEMENT: Metric = Metric::new(
+pub(crate) const DISENTANGLEMENT: Metric = Metric::new(
     "dci_disentanglement",
     "DCI disentanglement",
     "How nearly each latent helps to predict one factor alone.",
@@ -19,7 +20,8 @@ pub(super) const DISENTANGLEMENT: Metric = Metric::new(
 )
 .in_family("dci")
 .by_default()
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Modular);
 
 pub(super) const COMPLETENESS: Metric = Metric::new(
     "dci_completeness",
@@ -34,7 +36,8 @@ pub(super) const COMPLETENESS: Metric = Metric::new(
 )
 .in_family("dci")
 .by_default()
-.needing_two_latents();
+.needing_two_latents()
+.measuring(Definition::Compact);
 
 pub(super) const INFORMATIVENESS_TEST: Metric = Metric::new(
     "dci_informativeness_test",

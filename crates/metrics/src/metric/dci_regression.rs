@@ -7,6 +7,7 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use super::{Basis, Extremes, Metric, Scope};
+use crate::audit::Definition;
 use crate::context::{Context, Defined, Part};
 use crate::fit::{forest::Stand, lasso::Lasso};
 use crate::monitor::Pace;
@@ -22,16 +23,20 @@ const DEPTHS: [usize; 5] = [8, 16, 32, 64, 128];
 const FRACTIONS: [f64; 4] = [0.2, 0.4, 0.8, 1.0];
 
 pub(super) const LASSO_DISENTANGLEMENT: Metric =
-    disentanglement::<ByLasso>("dci_lasso_disentanglement", "DCI disentanglement (lasso)");
+    disentanglement::<ByLasso>("dci_lasso_disentanglement", "DCI disentanglement (lasso)")
+        .measuring(Definition::Modular);
 pub(super) const LASSO_COMPLETENESS: Metric =
-    completeness::<ByLasso>("dci_lasso_completeness", "DCI completeness (lasso)");
+    completeness::<ByLasso>("dci_lasso_completeness", "DCI completeness (lasso)")
+        .measuring(Definition::Compact);
 pub(super) const LASSO_INFORMATIVENESS: Metric =
     informativeness::<ByLasso>("dci_lasso_informativeness", "DCI informativeness (lasso)")
         .in_sample();
 pub(super) const FOREST_DISENTANGLEMENT: Metric =
-    disentanglement::<ByForest>("dci_forest_disentanglement", "DCI disentanglement (forest)");
+    disentanglement::<ByForest>("dci_forest_disentanglement", "DCI disentanglement (forest)")
+        .measuring(Definition::Modular);
 pub(super) const FOREST_COMPLETENESS: Metric =
-    completeness::<ByForest>("dci_forest_completeness", "DCI completeness (forest)");
+    completeness::<ByForest>("dci_forest_completeness", "DCI completeness (forest)")
+        .measuring(Definition::Compact);
 pub(super) const FOREST_INFORMATIVENESS: Metric =
     informativeness::<ByForest>("dci_forest_informativeness", "DCI informativeness (forest)")
         .in_sample();

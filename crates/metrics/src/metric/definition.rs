@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::Limits;
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::table::Table;
 
@@ -20,6 +21,8 @@ pub struct Metric {
     pub default: bool,
     /// Whether a better code scores higher.
     pub higher_is_better: bool,
+    /// The sense of "disentangled" that it measures, if it measures any.
+    pub definition: Option<Definition>,
     pub(crate) basis: &'static Basis,
     /// The values that it can take.
     pub(crate) bounds: [f64; 2],
@@ -66,6 +69,7 @@ impl Metric {
             family: key,
             default: false,
             higher_is_better: true,
+            definition: None,
             basis,
             bounds: [0.0, 1.0],
             uses_order: false,
@@ -84,6 +88,11 @@ impl Metric {
 
     pub(super) const fn by_default(mut self) -> Self {
         self.default = true;
+        self
+    }
+
+    pub(super) const fn measuring(mut self, definition: Definition) -> Self {
+        self.definition = Some(definition);
         self
     }
 

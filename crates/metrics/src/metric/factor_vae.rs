@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::{Basis, Extremes, Metric, Scope};
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::random::Purpose;
 use crate::shared::sampler::{BATCH, TRAINING_POINTS, points, sampler};
@@ -19,7 +20,8 @@ pub(super) const FACTOR_VAE: Metric = Metric::new(
     &VOTING,
     factor_vae,
 )
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Modular);
 
 static VOTING: Basis = Basis {
     name: "FactorVAE score",

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use statrs::function::gamma::digamma;
 
 use super::{Basis, Extremes, Metric, Scope};
+use crate::audit::Definition;
 use crate::context::{Context, Defined, Part};
 use crate::fit::compact;
 use crate::fit::logistic::{Problem, logistic_cost};
@@ -30,7 +31,8 @@ pub(super) const INFOM: Metric = Metric::new(
     modularity,
 )
 .in_family("infomec")
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Modular);
 
 pub(super) const INFOC: Metric = Metric::new(
     "infoc",
@@ -40,7 +42,8 @@ pub(super) const INFOC: Metric = Metric::new(
     compactness,
 )
 .in_family("infomec")
-.needing_two_latents();
+.needing_two_latents()
+.measuring(Definition::Compact);
 
 pub(super) const INFOE: Metric = Metric::new(
     "infoe",

@@ -1,6 +1,7 @@
 //! The interventional robustness score (Suter et al.), as disentanglement_lib computes it.
 
 use super::{Basis, Extremes, Metric, Scope};
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::stats::{centre, max, mean, pick, quantile, weighted_mean};
 use crate::table::{Extent, LATENT_BINS, Labels};
@@ -15,7 +16,8 @@ pub(super) const IRS: Metric = Metric::new(
     irs,
 )
 // Within one value of a factor, a latent can deviate by up to twice its overall deviation.
-.between(-1.0, 1.0);
+.between(-1.0, 1.0)
+.measuring(Definition::Modular);
 
 static DEVIATIONS: Basis = Basis {
     name: "robustness",

@@ -1,6 +1,7 @@
 //! Joint entropy minus the mutual information gap (Do and Tran), normalised as by Carbonneau et al.
 
 use super::Metric;
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::shared::information::{COUNTING, Information};
 use crate::stats::{argmax, gap, mean};
@@ -13,7 +14,8 @@ pub(super) const JEMMIG: Metric = Metric::new(
     &COUNTING,
     jemmig,
 )
-.needing_two_latents();
+.needing_two_latents()
+.measuring(Definition::Compact);
 
 fn jemmig(cx: &Context) -> Defined<f64> {
     let information = cx.shared::<Information>()?;

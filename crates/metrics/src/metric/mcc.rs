@@ -4,6 +4,7 @@ use ndarray::{ArrayView2, Axis};
 use pathfinding::prelude::{Matrix, kuhn_munkres};
 
 use super::{Basis, Extremes, Metric, Scope};
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::shared::correlation::{CORRELATING, Correlation};
 use crate::shared::varying;
@@ -18,7 +19,8 @@ pub(super) const PEARSON: Metric = Metric::new(
 )
 .in_family("mcc")
 .by_default()
-.using_order();
+.using_order()
+.measuring(Definition::Informative);
 
 pub(super) const SPEARMAN: Metric = Metric::new(
     "mcc_spearman",
@@ -28,7 +30,8 @@ pub(super) const SPEARMAN: Metric = Metric::new(
     mcc::<true>,
 )
 .in_family("mcc")
-.using_order();
+.using_order()
+.measuring(Definition::Informative);
 
 static RANKING: Basis = Basis {
     name: "rank correlations",

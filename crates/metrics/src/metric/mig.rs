@@ -3,6 +3,7 @@
 use ndarray::Axis;
 
 use super::Metric;
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::shared::information::{COUNTING, Information};
 use crate::shared::mean_gap;
@@ -16,7 +17,8 @@ pub(super) const MIG: Metric = Metric::new(
     mig,
 )
 .by_default()
-.needing_two_latents();
+.needing_two_latents()
+.measuring(Definition::Compact);
 
 pub(super) const MIG_SUP: Metric = Metric::new(
     "mig_sup",
@@ -25,7 +27,8 @@ pub(super) const MIG_SUP: Metric = Metric::new(
     &COUNTING,
     mig_sup,
 )
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Modular);
 
 pub(super) const MIG_SUP_LATENT_ENTROPY: Metric = Metric::new(
     "mig_sup_latent_entropy",
@@ -34,7 +37,8 @@ pub(super) const MIG_SUP_LATENT_ENTROPY: Metric = Metric::new(
     &COUNTING,
     mig_sup_by_latent_entropy,
 )
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Modular);
 
 fn mig(cx: &Context) -> Defined<f64> {
     Ok(mean_gap(cx.shared::<Information>()?.normalised().view()))

@@ -14,11 +14,13 @@ pub(crate) mod mcc;
 mod mig;
 pub(crate) mod modularity;
 mod purity;
+mod robust_charm;
 mod sap;
 mod three_charm;
 mod unfairness;
 mod unsupervised;
 
+pub(crate) use dci::DISENTANGLEMENT as DCI_DISENTANGLEMENT;
 pub use definition::Metric;
 pub(crate) use definition::{Basis, Extremes, Offer, Scope, Size};
 pub(crate) use mcc::best_matching;
@@ -36,6 +38,7 @@ pub static METRICS: &[Metric] = &[
     mig::MIG_SUP,
     mig::MIG_SUP_LATENT_ENTROPY,
     three_charm::THREE_CHARM,
+    robust_charm::ROBUST_CHARM,
     jemmig::JEMMIG,
     sap::DISCRETE,
     sap::CONTINUOUS,

@@ -3,6 +3,7 @@
 use ndarray::ArrayView2;
 
 use super::Metric;
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::shared::information::{COUNTING, Information};
 use crate::stats::{max, mean};
@@ -15,7 +16,8 @@ pub(super) const MODULARITY: Metric = Metric::new(
     modularity,
 )
 .by_default()
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Modular);
 
 fn modularity(cx: &Context) -> Defined<f64> {
     Ok(of_strengths(cx.shared::<Information>()?.mutual.view()))

@@ -3,6 +3,7 @@
 use ndarray::{Array2, ArrayView2};
 
 use super::{Basis, Extremes, Metric, Scope};
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::shared::design::Design;
 use crate::shared::{from_columns, from_rows};
@@ -20,7 +21,8 @@ pub(super) const PURITY: Metric = Metric::new(
     overall,
 )
 .using_order()
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Modular);
 
 static BINNING: Basis = Basis {
     name: "binned means",

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Basis, Extremes, Metric, Scope};
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::fit::svm::Svm;
 use crate::shared::correlation::{CORRELATING, Pearson};
@@ -19,7 +20,8 @@ pub(super) const DISCRETE: Metric = Metric::new(
 )
 .in_family("sap")
 .by_default()
-.needing_two_latents();
+.needing_two_latents()
+.measuring(Definition::Compact);
 
 pub(super) const CONTINUOUS: Metric = Metric::new(
     "sap_continuous",
@@ -30,7 +32,8 @@ pub(super) const CONTINUOUS: Metric = Metric::new(
 )
 .in_family("sap")
 .using_order()
-.needing_two_latents();
+.needing_two_latents()
+.measuring(Definition::Compact);
 
 static SEPARATING: Basis = Basis {
     name: "linear classifiers",

@@ -1,6 +1,7 @@
 //! 3CharM (Sepliarskaia et al.), also known as DCIMIG.
 
 use super::Metric;
+use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::shared::information::{COUNTING, Information};
 use crate::stats::{argmax, gap};
@@ -13,7 +14,8 @@ pub(super) const THREE_CHARM: Metric = Metric::new(
     three_charm,
 )
 .by_default()
-.needing_two_factors();
+.needing_two_factors()
+.measuring(Definition::Informative);
 
 fn three_charm(cx: &Context) -> Defined<f64> {
     let information = cx.shared::<Information>()?;

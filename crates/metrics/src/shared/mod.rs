@@ -1,5 +1,6 @@
 //! Costly results that several metrics read.
 
+pub(crate) mod adjusted;
 pub(crate) mod boosted;
 pub(crate) mod correlation;
 pub(crate) mod design;

@@ -12,5 +12,7 @@ mod options;
 mod pitfalls;
 mod properties;
 mod real_data;
+mod resemblance;
+mod robust_charm;
 mod seeds;
 mod tables;

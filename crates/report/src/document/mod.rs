@@ -6,6 +6,9 @@ mod sections;
 mod text;
 
 pub use page::document_page;
-pub use record::{Align, Document, Dot, Figure, Scatter, Section, Series, Strip, TextTable};
+pub use record::{
+    Align, Document, Dot, Figure, Grid, GridCell, GridRow, Scatter, Section, Series, Strip,
+    TextTable,
+};
 pub(crate) use sections::sections;
 pub use text::{Markup, document_text};

@@ -69,7 +69,40 @@ pub struct Strip {
     pub interval: Option<[f64; 2]>,
 }
 
-/// What only a page shows.
+/// Verdicts or small curves, in rows and columns.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    /// The headings.
+    pub columns: Vec<String>,
+    /// The rows.
+    pub rows: Vec<GridRow>,
+}
+
+/// One row of a [`Grid`].
+#[derive(Clone, Debug, Default)]
+pub struct GridRow {
+    /// Its heading.
+    pub name: String,
+    /// A few words beneath that.
+    pub note: String,
+    /// What pointing at it shows.
+    pub hint: String,
+    /// One for each column.
+    pub cells: Vec<GridCell>,
+}
+
+/// One cell of a [`Grid`].
+#[derive(Clone, Debug)]
+pub enum GridCell {
+    /// Nothing applies.
+    Blank,
+    /// A value if it is defined, and whether it passes if it is judged.
+    Verdict(Option<f64>, Option<bool>),
+    /// Values from 0 to 1, at equal steps.
+    Curve(Vec<Option<f64>>),
+}
+
+/// What a section shows beside its tables. Text has only the sentences.
 #[derive(Clone, Debug)]
 pub enum Figure {
     /// Groups on one scale.
@@ -91,6 +124,10 @@ pub enum Figure {
     Paths(Vec<Scatter>, usize),
     /// The names of some columns, and named rows of values from 0 to 1.
     Matrix(Vec<String>, Vec<(String, Vec<f64>)>),
+    /// Verdicts or small curves.
+    Grid(Grid),
+    /// A list of sentences.
+    Sentences(Vec<String>),
 }
 
 /// One heading and what stands under it.
@@ -106,7 +143,7 @@ pub struct Section {
     pub tables: Vec<TextTable>,
 }
 
-/// Everything that `unbraid compare` or `unbraid fair` shows.
+/// Everything that `unbraid compare`, `audit` or `fair` shows.
 #[derive(Clone, Debug, Default)]
 pub struct Document {
     /// What sort of results these are, in a word or two.

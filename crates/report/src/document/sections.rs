@@ -4,7 +4,7 @@ use minijinja::{Value, context};
 
 use super::{Align, Figure, Scatter, Section, TextTable};
 use crate::html::heat_map::{Row, heat_map};
-use crate::html::{inline, line_chart::line_chart, scatter::scatter, strips::strips};
+use crate::html::{grid::grid, inline, line_chart::line_chart, scatter::scatter, strips::strips};
 use crate::{Curve, Error, traversals_gif, traversals_png};
 
 pub(crate) fn sections(all: &[Section]) -> Result<Vec<Value>, Error> {
@@ -50,6 +50,8 @@ fn figure(figure: &Figure) -> Result<Value, Error> {
             animated => inline::address("gif", &traversals_gif(films)?),
             still => inline::address("png", &traversals_png(films)?),
         },
+        Figure::Grid(cells) => context!(kind => "grid", grid => grid(cells)),
+        Figure::Sentences(items) => context!(kind => "sentences", sentences => items.clone()),
         Figure::Scatters(charts) => scatters(charts, None),
         Figure::Paths(charts, length) => scatters(charts, Some(*length)),
         Figure::Matrix(columns, rows) => matrix(columns, rows.iter().map(|row| (&row.0, &row.1))),

@@ -1,6 +1,6 @@
 //! A document's tables for a terminal, a Markdown file or a paper.
 
-use super::{Align, Document, TextTable};
+use super::{Align, Document, Figure, TextTable};
 
 /// Where a terminal's paragraphs break.
 const LINE: usize = 100;
@@ -16,16 +16,25 @@ pub enum Markup {
     Latex,
 }
 
-/// Writes the sections that have tables, and the notes.
+/// Writes the sections that have tables or sentences, and the notes.
 pub fn document_text(report: &Document, markup: Markup) -> String {
     let mut blocks = Vec::new();
     if markup != Markup::Plain && !report.warnings.is_empty() {
         blocks.push(markup.heading("Warnings"));
         blocks.extend(report.warnings.iter().map(|text| markup.paragraph(text)));
     }
-    for section in report.sections.iter().filter(|s| !s.tables.is_empty()) {
+    for section in &report.sections {
+        let sentences = section.figures.iter().flat_map(|figure| match figure {
+            Figure::Sentences(items) => &items[..],
+            _ => &[],
+        });
+        let sentences = Vec::from_iter(sentences.map(|text| markup.paragraph(text)));
+        if sentences.is_empty() && section.tables.is_empty() {
+            continue;
+        }
         blocks.push(markup.heading(&section.title));
         blocks.extend((!section.lead.is_empty()).then(|| markup.paragraph(&section.lead)));
+        blocks.extend(sentences);
         blocks.extend(section.tables.iter().map(|table| markup.table(table)));
     }
     if !report.notes.is_empty() {

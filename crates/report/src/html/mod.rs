@@ -3,6 +3,7 @@
 //! Rust prepares numbers and plain text; only templates write markup, and they escape all text.
 
 mod axis;
+pub(crate) mod grid;
 pub(crate) mod heat_map;
 pub(crate) mod inline;
 pub(crate) mod line_chart;

@@ -8,7 +8,7 @@ use super::warnings::some_of;
 use super::{
     ComparedGroup, ComparedMetric, ComparedRun, Conclusion, Difference, DifferenceTest, Estimate,
 };
-use crate::config::keys::unknown;
+use crate::names::unknown;
 use crate::{Error, Result};
 
 /// Fewer seeds are called too few. They are not paired either: pairing halves the degrees of

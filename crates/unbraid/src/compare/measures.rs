@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{CompareOptions, ComparedGroup, ComparedMetric};
-use crate::config::keys::unknown;
+use crate::names::unknown;
 use crate::run::{flows, generator};
 use crate::{Error, Result};
 

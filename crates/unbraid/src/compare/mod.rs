@@ -23,7 +23,6 @@ pub use record::{
     ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison, Conclusion, Difference,
     DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking, RunCounts, TopScore,
 };
-pub use show::TableFormat;
 
 /// What [`compare`] compares.
 #[derive(Clone, Debug, Default)]

@@ -41,6 +41,12 @@ struct Status {
     state: String,
 }
 
+/// What is read of `flows.json` and `generator.json`.
+#[derive(Deserialize)]
+struct Figures {
+    metrics: BTreeMap<String, Score>,
+}
+
 #[derive(Deserialize)]
 struct Scores {
     #[serde(default)]
@@ -101,7 +107,7 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
             run.values = final_losses(&log).map_err(Error::reading(&log))?;
             let defined = |(key, score): (_, Score)| Some((key, score.value?));
             for name in [FLOWS, GENERATOR] {
-                let figures: Option<Scores> = json(&path.join(name), advice)?;
+                let figures: Option<Figures> = json(&path.join(name), advice)?;
                 let figures = figures.into_iter().flat_map(|figures| figures.metrics);
                 run.values.extend(figures.filter_map(defined));
             }

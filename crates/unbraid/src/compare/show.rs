@@ -1,50 +1,13 @@
 //! A comparison as text, as CSV and as a page.
 
 use std::path::Path;
-use std::str::FromStr;
 
 use serde_json::{Value, json};
-use unbraid_report::{Document, Markup, count, document_page, document_text};
+use unbraid_report::{Document, count, document_page};
 
 use super::{Comparison, figures, tables};
-use crate::config::keys::unknown;
 use crate::score::page::sentences;
-use crate::{Error, Result, Scores, VERSION, csv, files};
-
-/// How [`Comparison::render`] writes its tables.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum TableFormat {
-    /// Aligned columns, without the warnings.
-    #[default]
-    Text,
-    /// GitHub's Markdown.
-    Markdown,
-    /// One table with a row for each group and metric, at full precision.
-    Csv,
-    /// A part of a document that uses the package `booktabs`.
-    Latex,
-}
-
-impl FromStr for TableFormat {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let formats = [
-            ("text", Self::Text),
-            ("markdown", Self::Markdown),
-            ("csv", Self::Csv),
-            ("latex", Self::Latex),
-        ];
-        let found = formats
-            .iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name));
-        let names = formats.iter().map(|&(known, _)| known);
-        found
-            .map(|&(_, format)| format)
-            .ok_or_else(|| Error::Setting(unknown("format", name, names)))
-    }
-}
+use crate::{Error, Result, Scores, TableFormat, VERSION, csv, files};
 
 /// Each column of the CSV, and where the JSON has it.
 const COLUMNS: [(&str, &str); 28] = [
@@ -81,13 +44,8 @@ const COLUMNS: [(&str, &str); 28] = [
 impl Comparison {
     /// The tables, with no line break at the end.
     pub fn render(&self, format: TableFormat) -> String {
-        let markup = match format {
-            TableFormat::Text => Markup::Plain,
-            TableFormat::Markdown => Markup::Markdown,
-            TableFormat::Latex => Markup::Latex,
-            TableFormat::Csv => return self.to_csv(),
-        };
-        document_text(&self.report(""), markup)
+        let text = format.render(&self.report(""));
+        text.unwrap_or_else(|| self.to_csv())
     }
 
     /// One HTML page that works offline. `title` says what was compared.

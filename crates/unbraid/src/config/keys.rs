@@ -1,10 +1,11 @@
-//! The settings that exist, and the names that people mistype.
+//! The settings that exist.
 
 use toml::Table;
 use unbraid_learn::settings::Key;
 use unbraid_learn::{METHODS, MethodInfo, REGULARISERS, RegulariserInfo, TRAINER_KEYS};
 
 use super::reading;
+use crate::names::unknown;
 use crate::{Error, Result};
 
 pub(crate) const DATA: Key = Key::text(
@@ -69,35 +70,4 @@ pub(crate) fn method_named(name: &str) -> Result<&'static MethodInfo> {
     let names = || METHODS.iter().map(|method| method.name);
     let method = METHODS.iter().find(|method| method.name == name);
     method.ok_or_else(|| Error::Setting(unknown("method", name, names())))
-}
-
-/// Says that `typed` is none of `names`, and which of them is nearest.
-pub(crate) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &'a str>) -> String {
-    let mut distinct = Vec::new();
-    for name in names {
-        if !distinct.contains(&name) {
-            distinct.push(name);
-        }
-    }
-    let lower = typed.to_lowercase();
-    // Initials catch `learning_rate`, which no edit distance would.
-    let initials: String = lower
-        .split(['_', '-', ' '])
-        .flat_map(|word| word.chars().next())
-        .collect();
-    let likeness = |name: &str| match name == initials {
-        true => 2.0,
-        false if strsim::osa_distance(&lower, name) == 1 && name.len() > 2 => {
-            1.0 + strsim::jaro_winkler(&lower, name)
-        }
-        false => strsim::jaro_winkler(&lower, name) + f64::from(name.ends_with(&lower)),
-    };
-    let nearest = distinct
-        .iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    format!(
-        "there is no {what} '{typed}'; the nearest is '{}' (all: {})",
-        nearest.unwrap_or(&""),
-        distinct.join(", ")
-    )
 }

@@ -33,7 +33,7 @@ impl Layer {
         let names = || PRESETS.iter().map(|preset| preset.name);
         let preset = PRESETS.iter().find(|preset| preset.name == name);
         let preset =
-            preset.ok_or_else(|| Error::Setting(keys::unknown("preset", name, names())))?;
+            preset.ok_or_else(|| Error::Setting(crate::names::unknown("preset", name, names())))?;
         let values = preset.settings.parse().expect("presets are valid TOML");
         Ok(Self {
             for_any_method: true,
@@ -115,7 +115,7 @@ impl Layer {
             Some((name, _)) => {
                 let owner = |name| regularisers::owner(name).map(|info| info.name);
                 let alike = names().filter(|known| owner(known) == owner(name));
-                Err(layer.error(keys::unknown("setting", name, alike)))
+                Err(layer.error(crate::names::unknown("setting", name, alike)))
             }
             None => Ok(layer),
         }

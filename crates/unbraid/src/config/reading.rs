@@ -7,7 +7,8 @@ use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
 use unbraid_data::{Fit, OpenOptions, RowOptions};
 use unbraid_learn::settings::{Key, Settings};
 
-use super::keys::{FACTORS, unknown};
+use super::keys::FACTORS;
+use crate::names::unknown;
 use crate::{Error, Result};
 
 const IMAGE_SIZE: Key = Key::size(

@@ -4,7 +4,7 @@ use toml::{Table, Value};
 use unbraid_learn::{REGULARISERS, RegulariserInfo};
 
 use super::Layer;
-use super::keys::{self, REG};
+use super::keys::REG;
 
 /// Turns off all that came before it.
 const NONE: &str = "none";
@@ -33,7 +33,7 @@ pub(super) fn expand(values: &mut Table) -> Result<(), String> {
                     "write a regulariser as NAME:KEY=VALUE, such as gmg:weight=100, not '{text}'"
                 ));
             } else if known.clone().all(|known| known != name) {
-                return Err(keys::unknown("regulariser", name, known));
+                return Err(crate::names::unknown("regulariser", name, known));
             } else if names.iter().any(|earlier| earlier == name) {
                 return Err(format!(
                     "the regulariser '{name}' is given twice; join its settings with commas"

@@ -1,10 +1,10 @@
 //! The fairness measures of anyone's predictions.
 
 use serde::Serialize;
-use unbraid_data::{TableOptions, read_columns};
+use unbraid_data::{FactorColumn, TableOptions, read_columns};
 
 use super::Fairness;
-use super::columns::{Column, listed, position, spellings};
+use super::columns::{Column, condition, listed, position, spellings};
 use super::labels::Labels;
 use crate::score::ORDER_IN_DOUBT;
 use crate::{Context, Error, FORMAT, Result};
@@ -76,7 +76,9 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     let mut warnings = Vec::from_iter(order_in_doubt.then(|| ORDER_IN_DOUBT.to_owned()));
 
     let column = |text: &String| Column::named(text, &factors);
-    let (predicted, target) = (column(names[0])?, column(names[1])?);
+    let target = column(names[1])?;
+    let predicted = cut_alike(names[0], names[1], &factors, context);
+    let predicted = predicted.map_or_else(|| column(names[0]), Ok)?;
     if predicted.variable.name == target.variable.name {
         return Err(Error::Setting(format!(
             "--target and --predicted both name '{}', so every row would be right; \
@@ -96,7 +98,7 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
         |&row: &usize| {
             predicted.values[row].map(|own| classes[own]).ok_or_else(|| {
             Error::Data(format!(
-                "'{}' has a gap in row {row} (counting from 0); leaving out the rows without a \
+                "'{}' is empty in row {row} (counting from 0); leaving out the rows without a \
                  prediction could hide a gap, so give each one a class or remove it yourself",
                 predicted.variable.name
             ))
@@ -105,6 +107,14 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     let guesses = labels.rows.iter().map(guess).collect::<Result<Vec<_>>>()?;
     let Labels { design, cells, .. } = &labels;
     warnings.extend(design.doubts(cells, "rows"));
+    let right = guesses.iter().zip(&cells.classes).filter(|(a, b)| a == b);
+    if predicted.is_condition && 3 * right.count() < guesses.len() {
+        warnings.push(format!(
+            "most predictions are wrong; '{}' is read as predicting '{}', so it may be the \
+             wrong way round",
+            names[0], design.target.labels[classes[1]]
+        ));
+    }
     warnings
         .iter()
         .for_each(|text| context.monitor.warning(text));
@@ -116,6 +126,28 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
         fairness: Fairness::new(design, cells, &guesses),
         warnings,
     })
+}
+
+/// Predictions that take the values of the target's column, cut by the target's condition.
+fn cut_alike(
+    predicted: &str,
+    target: &str,
+    factors: &[FactorColumn],
+    context: &Context,
+) -> Option<Column> {
+    let [name, sign, value] = condition(target)?;
+    let [own, whole] = [predicted, name].map(|text| Column::named(text, factors).ok());
+    let (own, whole) = (own?.variable.labels, whole?.variable.labels);
+    // Among many classes, 0 and 1 alone answer the condition.
+    let are_answers = own.len() <= 2 && whole.len() > 2;
+    if are_answers || own.iter().any(|label| position(&whole, label).is_none()) {
+        return None;
+    }
+    let text = format!("{predicted}{sign}{value}");
+    let column = Column::named(&text, factors).ok()?;
+    let note = format!("read the predictions as '{text}', like the target");
+    context.monitor.note(&note);
+    Some(column)
 }
 
 /// The target's class for each predicted one, or a number beyond the classes.
@@ -165,8 +197,9 @@ fn classes(
     if count == 2 || 2 * strays.len() >= own.labels.len() {
         return Err(Error::Data(format!(
             "{finding}; use the same labels in both or, for two classes, say what stands for \
-             the second, as in --predicted '{0}>=0.5' or '{0}=yes'",
-            own.name
+             the second, as in --predicted '{0}>=0.5' or '{0}={1}'",
+            own.name,
+            own.labels[own.labels.len() - 1]
         )));
     }
     warnings.push(format!("{finding}; those rows count as wrong"));

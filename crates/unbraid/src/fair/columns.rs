@@ -30,7 +30,7 @@ pub(super) struct Column {
 }
 
 /// The column, the sign and what follows it.
-fn condition(text: &str) -> Option<[&str; 3]> {
+pub(super) fn condition(text: &str) -> Option<[&str; 3]> {
     let (name, rest) = text.split_at(text.find(['<', '>', '='])?);
     let is_long = ["<=", ">=", "=="].iter().any(|sign| rest.starts_with(sign));
     let (sign, value) = rest.split_at(1 + usize::from(is_long));

@@ -11,8 +11,8 @@ use unbraid_data::OpenOptions;
 use unbraid_data::biased::{self, Bias, Samples};
 use unbraid_data::npy::to_npy;
 
-use crate::config::keys::unknown;
 use crate::data::open::open;
+use crate::names::unknown;
 use crate::{Context, Error, FORMAT, Result, csv, files};
 
 const SPLITS: [&str; 2] = ["train", "test"];

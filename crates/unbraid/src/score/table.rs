@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use ndarray::{ArrayView2, CowArray, Ix2};
-use unbraid_data::{ColumnKind, FactorColumn, TableOptions, read_codes, read_labelled};
+use unbraid_data::{
+    ColumnKind, FactorColumn, TableOptions, read_codes, read_labelled, read_lone_factors,
+};
 use unbraid_metrics::FactorKind;
 
 use crate::{Context, Error, Matrix, Result};
@@ -82,7 +84,7 @@ fn rows_of<T>(values: &[T], latents: usize) -> Result<ArrayView2<'_, T>> {
 
 /// One factor of variation, with a value for each sample.
 #[derive(Clone, Debug)]
-pub struct Factor(pub(super) unbraid_metrics::Factor);
+pub struct Factor(pub(crate) unbraid_metrics::Factor);
 
 impl Factor {
     /// Each distinct number is a class. NaN drops its row, for this factor alone.
@@ -130,6 +132,25 @@ impl Factor {
             ColumnKind::Continuous => FactorKind::Continuous,
         };
         Self::new(&column.name, kind, column.values)
+    }
+
+    /// The factors of the table at `source`. Of the options, `discrete` and `continuous` apply.
+    pub fn read_all(source: &str, options: &ReadOptions, context: &Context) -> Result<Vec<Self>> {
+        let options = TableOptions {
+            discrete: options.discrete.clone(),
+            continuous: options.continuous.clone(),
+            ..TableOptions::default()
+        };
+        let mut notes = Vec::new();
+        let read = context
+            .install(|| read_lone_factors(source, &options, &mut notes).map_err(Error::data));
+        notes.iter().for_each(|note| context.monitor.note(note));
+        Ok(read?.into_iter().map(Self::read).collect())
+    }
+
+    /// Whether its values are measurements, and not classes.
+    pub fn is_continuous(&self) -> bool {
+        self.0.kind == FactorKind::Continuous
     }
 
     /// Its name.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 use super::slurm::Resources;
-use crate::config::keys::unknown;
 use crate::config::{Layer, flatten, read_toml};
+use crate::names::unknown;
 use crate::{Error, Result, ScoreOptions};
 
 const SECTIONS: [&str; 7] = [

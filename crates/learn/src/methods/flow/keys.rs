@@ -7,6 +7,7 @@ use crate::feed::sequences::{LABELLED, UNLABELLED};
 use crate::methods::{Blueprint, Family, MethodInfo, Size};
 use crate::networks::{self, Autoencoder};
 use crate::settings::Key;
+use crate::trainer::Trainer;
 
 pub(crate) const OBJECTIVE: Key = Key::choice(
     "objective",
@@ -15,7 +16,7 @@ pub(crate) const OBJECTIVE: Key = Key::choice(
 );
 const POTENTIAL_WIDTH: Key = Key::integer(
     "potential_width",
-    Some(64),
+    Some(32),
     [4, 1024],
     "units in each layer of a potential and a force; an odd number is rounded up",
 );
@@ -35,14 +36,19 @@ pub(super) const BALANCE: Key = Key::weight(
 pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
     name: "flow-factorized",
     summary: "learns each transformation of a sequence as a latent flow (Song et al., 2023)",
-    family: Family::Flows,
+    family: Family::Flows {
+        defaults: &[
+            Key::integer("batch_size", Some(32), [1, 8192], "sequences in a step"),
+            Key::rate("lr", 3e-3, Trainer::LR.help),
+        ],
+    },
     network_keys: &[
-        Key::integer("latents", Some(32), [1, 1024], networks::LATENTS.help),
+        Key::integer("latents", Some(16), [1, 1024], networks::LATENTS.help),
         Key::choice("network", &["mlp", "conv"], networks::NETWORK.help),
         networks::WIDTH,
         networks::HIDDEN,
         networks::LAYERS,
-        networks::INIT,
+        Key::choice("init", &["he", "glorot"], networks::INIT.help),
         networks::LIKELIHOOD,
         networks::SIGMA,
         OBJECTIVE,

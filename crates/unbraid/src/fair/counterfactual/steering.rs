@@ -1,9 +1,12 @@
 //! Moves rows along a linear classifier's direction: `x′ = x + α ĥ`.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut1, s};
 use unbraid_metrics::fairness::Probe;
 
 use super::Move;
+
+/// Projections away from one rival after another, which converge where all are behind.
+const ROUNDS: usize = 50;
 
 /// The direction of one variable, in a space whose coordinates from `start` on the head reads.
 pub(super) struct Steering {
@@ -26,44 +29,57 @@ impl Steering {
         let (mut moved, mut alphas) = (rows.to_owned(), Vec::new());
         let mut read = moved.slice_mut(s![.., self.start..self.start + self.centres.ncols()]);
         for mut x in read.rows_mut() {
-            let logits = x.dot(&self.head.weights) + &self.head.bias;
-            let [from, to] = self.ends(logits.view(), step, to);
-            let h = &self.head.weights.column(to) - &self.head.weights.column(from);
-            let norm = h.dot(&h).sqrt();
-            let alpha = match step {
-                _ if !norm.is_normal() => 0.0,
-                Move::By(alpha) => alpha as f32,
-                Move::ToLogit(m) => (m as f32 - (logits[to] - logits[from])) / norm,
-                Move::Flip => h.dot(&(&self.centres.row(to) - &x)) / norm,
-            };
-            if alpha != 0.0 {
-                x.scaled_add(alpha / norm, &h);
+            let start = x.to_owned();
+            let wanted = to.unwrap_or_else(|| self.default_class(x.view(), step));
+            let mut alpha = self.advance(&mut x, step, wanted, f32::MIN);
+            // Leaving one rival behind can bring a third class to the front.
+            let has_rivals = self.classes.len() > 2 && !matches!(step, Move::By(_));
+            if has_rivals && alpha > 0.0 {
+                for _ in 0..ROUNDS {
+                    self.advance(&mut x, step, wanted, 0.0);
+                }
+                alpha = (&x - &start).pow2().sum().sqrt();
             }
             alphas.push(alpha);
         }
         (moved, alphas)
     }
 
-    /// The head's likeliest class without the wanted value, and its likeliest with it.
-    fn ends(&self, logits: ArrayView1<f32>, step: Move, to: Option<usize>) -> [usize; 2] {
-        let likeliest = |is_allowed: &dyn Fn(usize) -> bool| {
-            let allowed = (0..logits.len()).filter(|&k| is_allowed(self.classes[k]));
-            allowed
-                .max_by(|&a, &b| logits[a].total_cmp(&logits[b]))
-                .unwrap_or(0)
+    fn logits(&self, x: ArrayView1<f32>) -> Array1<f32> {
+        x.dot(&self.head.weights) + &self.head.bias
+    }
+
+    /// Moves from the likeliest rival towards the `wanted` class, by `least` or more. Returns `α`.
+    fn advance(&self, x: &mut ArrayViewMut1<f32>, step: Move, wanted: usize, least: f32) -> f32 {
+        let logits = self.logits(x.view());
+        let from = self.likeliest(&logits, |class| class != wanted);
+        let to = self.likeliest(&logits, |class| class == wanted);
+        let h = &self.head.weights.column(to) - &self.head.weights.column(from);
+        let norm = h.dot(&h).sqrt();
+        let alpha = match step {
+            _ if !norm.is_normal() => return 0.0,
+            Move::By(alpha) => alpha as f32,
+            Move::ToLogit(m) => (m as f32 - (logits[to] - logits[from])) / norm,
+            Move::Flip => h.dot(&(&self.centres.row(to) - &*x)) / norm,
         };
-        let count = self
-            .classes
-            .iter()
-            .fold(0, |count, class| count.max(class + 1));
-        let wanted = to.unwrap_or_else(|| match (step, count) {
+        x.scaled_add(alpha.max(least) / norm, &h);
+        alpha
+    }
+
+    /// The head's likeliest class among those whose value `is_allowed`.
+    fn likeliest(&self, logits: &Array1<f32>, is_allowed: impl Fn(usize) -> bool) -> usize {
+        let allowed = (0..logits.len()).filter(|&k| is_allowed(self.classes[k]));
+        allowed
+            .max_by(|&a, &b| logits[a].total_cmp(&logits[b]))
+            .unwrap_or(0)
+    }
+
+    fn default_class(&self, x: ArrayView1<f32>, step: Move) -> usize {
+        let count = self.classes.iter().max().map_or(1, |last| last + 1);
+        match (step, count) {
             (Move::By(_) | Move::ToLogit(_), 2) => 1,
-            _ => (self.classes[likeliest(&|_| true)] + 1) % count,
-        });
-        [
-            likeliest(&|class| class != wanted),
-            likeliest(&|class| class == wanted),
-        ]
+            _ => (self.classes[self.likeliest(&self.logits(x), |_| true)] + 1) % count,
+        }
     }
 }
 
@@ -102,5 +118,23 @@ mod tests {
                 .iter()
                 .all(|x| x.abs() < 1e-5)
         );
+    }
+
+    #[test]
+    fn a_move_passes_a_class_that_lies_between() {
+        let steering = Steering {
+            start: 0,
+            head: Probe {
+                weights: array![[-1.0, 0.0, 1.0], [0.0, 1.0, 0.0]],
+                bias: array![0.0, 0.0, 0.0],
+            },
+            centres: array![[-4.0, 0.0], [0.0, 4.0], [4.0, 0.0]],
+            classes: vec![0, 1, 2],
+        };
+        for step in [Move::ToLogit(2.0), Move::Flip] {
+            let (moved, _) = steering.apply(array![[-9.0, 6.0]].view(), step, Some(2));
+            let logits = steering.logits(moved.row(0));
+            assert!(logits[2] > logits[0].max(logits[1]) + 1.99, "{logits}");
+        }
     }
 }

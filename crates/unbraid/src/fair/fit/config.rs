@@ -8,10 +8,10 @@ use unbraid_learn::Trainer;
 use unbraid_learn::fair::{LATENT_KEYS, TEMPERATURE, VIEW_NOISE};
 use unbraid_learn::settings::{Key, Settings};
 
-use crate::config::keys::unknown;
 use crate::config::{beside, key_row, read_toml, row, stored_toml, take_format};
 use crate::fair::model::{METHODS, Method};
 use crate::folder::FAIR_KIND;
+use crate::names::unknown;
 use crate::{Error, Result};
 
 pub const EMBEDDINGS: Key = Key::text("embeddings", "a table of embeddings, or a run folder");

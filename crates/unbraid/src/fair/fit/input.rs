@@ -1,9 +1,10 @@
 //! Reads a fit's embeddings and labels, splits them and standardises them.
 
-use std::hash::Hasher;
+use std::collections::HashSet;
+use std::hash::{BuildHasher, Hasher, RandomState};
 use std::path::Path;
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use unbraid_data::{TableOptions, read_labelled};
 use unbraid_learn::Trainer;
 use unbraid_learn::fair::{Classes, Examples};
@@ -122,8 +123,12 @@ impl Problem {
         }
         if let Some((mut test, place)) = test.transpose()?.zip(text(TEST)) {
             let names = all.embedded.names.as_deref();
-            test.embedded.conform(width, names, &format!("'{place}'"))?;
+            warnings.extend(test.embedded.conform(width, names, &format!("'{place}'"))?);
             let values = test.embedded.values.view();
+            warnings.extend(repeats(all.embedded.values.view(), values, place));
+            for (own, other) in all.columns.iter().zip(&test.columns) {
+                check_spelling(own, other)?;
+            }
             all.embedded
                 .values
                 .append(Axis(0), values)
@@ -181,11 +186,10 @@ impl Problem {
         let unseen = Vec::from_iter(unseen.map(|class| &target.labels[class]));
         if !unseen.is_empty() {
             return Err(Error::Data(format!(
-                "no training row has {} {}, among {}; check that both tables spell the classes \
-                 alike, or add rows",
+                "no training row has {} {}; check that both tables spell the classes alike, \
+                 or add rows",
                 target.name,
-                listed(&unseen),
-                listed(&target.labels)
+                listed(&unseen)
             )));
         }
         design.check_separable(cells, "the training rows")?;
@@ -240,6 +244,42 @@ impl Problem {
         let (rows, width) = self.train.rows.dim();
         format!("{rows}x{width}-{:08x}", hasher.finish())
     }
+}
+
+/// The warning for a test that is mostly made of training rows.
+fn repeats(train: ArrayView2<f32>, test: ArrayView2<f32>, place: &str) -> Option<String> {
+    let hasher = RandomState::new();
+    let hash = |row: ArrayView1<f32>| hasher.hash_one(row.mapv(f32::to_bits));
+    let seen = HashSet::<_>::from_iter(train.rows().into_iter().map(hash));
+    let hashes = test.rows().into_iter().map(hash);
+    let (count, rows) = (
+        hashes.filter(|row| seen.contains(row)).count(),
+        test.nrows(),
+    );
+    (2 * count >= rows).then(|| {
+        format!(
+            "{count} of the {rows} rows of '{place}' are training rows too, so the test flatters \
+             every method; give rows that training has not seen, or leave out --test"
+        )
+    })
+}
+
+/// Refuses a test in which many rows have classes that training lacks, as when it spells them anew.
+fn check_spelling(train: &Column, test: &Column) -> Result<()> {
+    let (known, own) = (&train.variable.labels, &test.variable.labels);
+    let is_new = |class: &usize| !known.contains(&own[*class]);
+    let count = test.values.iter().flatten().copied().filter(is_new).count();
+    if 5 * count <= test.values.len() {
+        return Ok(());
+    }
+    let new = Vec::from_iter((0..own.len()).filter(is_new).map(|class| &own[class]));
+    Err(Error::Data(format!(
+        "{count} test rows have {} {}, but the training rows have only {}; check that both tables \
+         spell the classes alike",
+        train.variable.name,
+        listed(&new),
+        listed(known)
+    )))
 }
 
 fn encode(

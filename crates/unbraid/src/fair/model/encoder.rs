@@ -41,8 +41,14 @@ impl From<unbraid_data::Codes> for Embedded {
 }
 
 impl Embedded {
-    /// Gives it the columns that training had, by name where it has all of those.
-    pub fn conform(&mut self, width: usize, names: Option<&[String]>, place: &str) -> Result<()> {
+    /// Gives it the columns that training had, by name where it has all of those. Returns a
+    /// warning if both have names, and yet only the positions match.
+    pub fn conform(
+        &mut self,
+        width: usize,
+        names: Option<&[String]>,
+        place: &str,
+    ) -> Result<Option<String>> {
         let find = |name: &String| self.names.as_ref()?.iter().position(|own| own == name);
         let found = Vec::from_iter(names.into_iter().flatten().map(find));
         let (rows, columns) = self.values.dim();
@@ -51,7 +57,15 @@ impl Embedded {
                 let order = Vec::from_iter(found.into_iter().flatten());
                 self.values = self.values.select(Axis(1), &order);
             }
-            0 if rows > 0 && columns == width => {}
+            0 if rows > 0 && columns == width => {
+                return Ok(names.zip(self.names.as_ref()).map(|(names, own)| {
+                    format!(
+                        "{place} has none of the fit's column names, so its columns are taken in \
+                         order: '{}' as '{}', and so on",
+                        own[0], names[0]
+                    )
+                }));
+            }
             // One embedding, saved as a vector.
             0 if (rows, columns) == (width, 1) => {
                 self.values = self.values.t().to_owned();
@@ -75,7 +89,7 @@ impl Embedded {
                 )));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Whether it has more of a numbered series than `names` do, as a wider encoder's table would.

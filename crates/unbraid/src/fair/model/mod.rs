@@ -16,9 +16,9 @@ use unbraid_learn::{Arrays, Isa, MismatchedArray};
 use super::columns::listed;
 use super::counterfactual::Guide;
 use super::labels::Design;
-use crate::config::keys::unknown;
 use crate::error::typed;
 use crate::folder::{self, CONFIG, MODEL, tensors};
+use crate::names::unknown;
 use crate::{Codes, Context, Error, Result, Run, run};
 pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
 pub(super) use latent::{Block, Latent, Rotation};
@@ -182,9 +182,10 @@ impl Model {
             }
             (Input::Codes(codes), _) => (codes.to_f32().into(), "the input".into()),
         };
-        embedded.conform(self.width(), self.record.columns.as_deref(), &place)?;
+        let renamed = embedded.conform(self.width(), self.record.columns.as_deref(), &place)?;
         self.standard.apply(&mut embedded.values, &place)?;
-        if let Some(warning) = Standard::strays(embedded.values.view(), &place) {
+        let strays = Standard::strays(embedded.values.view(), &place);
+        for warning in renamed.into_iter().chain(strays) {
             context.monitor.warning(&warning);
         }
         Ok((embedded.values, embedded.ids))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::Array2;
 use unbraid_learn::Flows;
 
-use crate::config::keys::unknown;
+use crate::names::unknown;
 use crate::{Error, Result};
 
 /// A longer film would be too wide to read.

@@ -179,7 +179,8 @@ impl Run {
 
     /// The warnings that training gave of its terms.
     fn flags(&self) -> Result<Vec<String>> {
-        let lines = log::read(&self.path, self.step())?;
+        // A run that diverged keeps a model from before its last lines.
+        let lines = log::read(&self.path, u64::MAX)?;
         let bounds = self
             .model
             .method

@@ -3,7 +3,7 @@
 use toml::{Table, Value};
 use unbraid_learn::settings::{Key, Settings};
 
-use crate::config::keys::unknown;
+use crate::names::unknown;
 
 const CPUS: Key = Key::integer("cpus", Some(1), [1, 1024], "");
 const GPUS: Key = Key::integer("gpus", Some(0), [0, 1024], "");

@@ -1,0 +1,108 @@
+//! The constructions: each makes latents `z` of factors `v`.
+
+use std::f64::consts::TAU;
+
+use ndarray::{Array2, Axis, array, concatenate, s};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::factors::Base;
+use crate::random::Stream;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Code {
+    Identity,
+    /// With this weight on uniform noise.
+    Noise(f64),
+    /// With this weight on the factor before.
+    Rotation(f64),
+    /// Carbonneau's tangent, with `a` = 1000 to this power.
+    Warp(f64),
+    /// Each latent this many times.
+    Copies(usize),
+    /// Each of this many latents follows one stretch of its factor's range.
+    Pieces(usize),
+    /// With this many more factors that have no labels.
+    Hidden(usize),
+    /// With this many more latents of faint noise.
+    Dead(usize),
+    /// With the first row set to this.
+    Outlier(f64),
+    Angle,
+    Power,
+    FirstOnly,
+    CoinFlips,
+    NearEqual,
+    RareMixture,
+    MixedExtras,
+}
+
+impl Code {
+    pub fn of(self, base: &Base, rng: &mut Stream) -> Array2<f64> {
+        let (v, (rows, count)) = (&base.even, base.even.dim());
+        let mut uniform =
+            |width| Array2::from_shape_simple_fn((rows, width), || rng.random::<f64>());
+        let shifted = |by: usize| {
+            v.select(
+                Axis(1),
+                &Vec::from_iter((0..count).map(|k| (k + by) % count)),
+            )
+        };
+        let centred = |v: &Array2<f64>| 2.0 * v - 1.0;
+        // Every factor lies in one of the pairs (1, 2), (3, 4) and so on.
+        let pairs = |z: Array2<f64>| z.slice_move(s![.., ..;2]);
+        match self {
+            Self::Identity => base.copies.clone(),
+            Self::Noise(weight) => (1.0 - weight) * v + weight * uniform(count),
+            Self::Rotation(weight) => (1.0 - weight) * v + weight * shifted(count - 1),
+            Self::Warp(power) => {
+                let a = 1000_f64.powf(power);
+                v.mapv(|v| 0.5 + (2.0 * (a / 2.0).atan() * (v - 0.5)).tan() / a)
+            }
+            Self::Copies(times) => beside(&vec![v.clone(); times]),
+            Self::Pieces(pieces) => {
+                let piece = |p: usize| v.mapv(|v| (pieces as f64 * v - p as f64).clamp(0.0, 1.0));
+                beside(&Vec::from_iter((0..pieces).map(piece)))
+            }
+            Self::Hidden(more) => beside(&[v.clone(), (10.0 * uniform(more)).floor() / 9.0]),
+            Self::Dead(more) => {
+                let faint = || 0.01 * rng.sample::<f64, _>(StandardNormal);
+                beside(&[v.clone(), Array2::from_shape_simple_fn((rows, more), faint)])
+            }
+            Self::Outlier(value) => {
+                let mut z = v.clone();
+                z.row_mut(0).fill(value);
+                z
+            }
+            Self::Angle => {
+                let mut angles = TAU * v;
+                for (mut angle, factor) in angles.columns_mut().into_iter().zip(&base.factors) {
+                    // The first class and the last must not meet.
+                    if factor.kind != crate::FactorKind::Continuous {
+                        angle *= 0.75;
+                    }
+                }
+                beside(&[angles.cos(), angles.sin()])
+            }
+            Self::Power => centred(v).powi(15),
+            Self::FirstOnly => beside(&[v.slice(s![.., ..1]).to_owned(), uniform(count - 1)]),
+            Self::CoinFlips => {
+                let heads = uniform(count).round();
+                &heads * v + (1.0 - &heads) * shifted(1)
+            }
+            Self::NearEqual => {
+                v.dot(&array![[0.5, 0.4, 0.5], [0.4, 0.5, 0.5], [0.4, 0.4, 0.6]].t())
+            }
+            Self::RareMixture => {
+                let mixture = centred(v).powi(25) + centred(&shifted(1)).powi(25);
+                beside(&[centred(v), pairs(mixture)])
+            }
+            Self::MixedExtras => beside(&[v.clone(), pairs(v + shifted(1)), pairs(v - shifted(1))]),
+        }
+    }
+}
+
+fn beside(parts: &[Array2<f64>]) -> Array2<f64> {
+    let views = Vec::from_iter(parts.iter().map(|part| part.view()));
+    concatenate(Axis(1), &views).expect("the same rows")
+}

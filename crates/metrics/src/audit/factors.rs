@@ -1,0 +1,126 @@
+//! The factors that a case is built on.
+
+use ndarray::Array2;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use rand_distr::StandardNormal;
+
+use crate::random::Stream;
+use crate::shared::from_columns;
+use crate::stats::{ranks, ratio};
+use crate::table::{Extent, number};
+use crate::{Factor, FactorKind};
+
+/// Independent factors, unless it says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Source {
+    /// This many, of ten levels.
+    Tens(usize),
+    /// This many, uniform on [0, 1].
+    Uniform(usize),
+    /// Three standard normal ones.
+    Normal,
+    /// Three of this many levels.
+    Levels(usize),
+    /// One of 16 levels, and a binary one.
+    Unequal,
+    /// This many of ten levels. The second copies the first with this probability.
+    Copying(usize, f64),
+    /// Three of ten levels, on this many rows.
+    Few(usize),
+}
+
+/// Factors, and the numbers from which codes of them are made, as (rows, factors).
+pub(super) struct Base {
+    pub factors: Vec<Factor>,
+    /// The factors' own values, on a scale of about 1.
+    pub copies: Array2<f64>,
+    /// The same in order, but evenly spaced, so that a mixture holds a fair part of each.
+    pub even: Array2<f64>,
+}
+
+impl Source {
+    /// Whether a case's point lies in its code alone, so that any factors would serve.
+    pub fn is_replaceable(self) -> bool {
+        matches!(self, Self::Tens(_) | Self::Uniform(_))
+    }
+
+    pub fn draw(self, rows: usize, rng: &mut Stream) -> Base {
+        let (sizes, rows) = match self {
+            Self::Tens(count) | Self::Copying(count, _) => (vec![10; count], rows),
+            Self::Levels(levels) => (vec![levels; 3], rows),
+            Self::Unequal => (vec![16, 2], rows),
+            Self::Few(rows) => (vec![10; 3], rows),
+            Self::Uniform(count) => {
+                return Base::measured(Array2::from_shape_simple_fn((rows, count), || {
+                    rng.random()
+                }));
+            }
+            Self::Normal => {
+                let draw = || rng.sample(StandardNormal);
+                return Base::measured(Array2::from_shape_simple_fn((rows, 3), draw));
+            }
+        };
+        let draw = |(_, k): (usize, usize)| f64::from(rng.random_range(0..sizes[k] as u32));
+        let mut classes = Array2::from_shape_fn((rows, sizes.len()), draw);
+        if let Self::Copying(_, probability) = self {
+            for mut row in classes.rows_mut() {
+                row[1] = row[usize::from(!rng.random_bool(probability))];
+            }
+        }
+        let scale = |(i, k): (usize, usize)| classes[[i, k]] / (sizes[k] - 1) as f64;
+        let even = Array2::from_shape_fn(classes.dim(), scale);
+        Base {
+            factors: named(&classes, FactorKind::Discrete),
+            copies: even.clone(),
+            even,
+        }
+    }
+}
+
+fn named(values: &Array2<f64>, kind: FactorKind) -> Vec<Factor> {
+    let factor = |k: usize| Factor {
+        name: format!("v{}", k + 1),
+        kind,
+        values: values.column(k).to_vec(),
+    };
+    (0..values.ncols()).map(factor).collect()
+}
+
+impl Base {
+    fn measured(values: Array2<f64>) -> Self {
+        Self {
+            factors: named(&values, FactorKind::Continuous),
+            copies: values.clone(),
+            even: values,
+        }
+    }
+
+    /// Of a user's factors, which all vary. Where one has a gap, the code holds another row's value.
+    pub fn like(factors: Vec<Factor>, rng: &mut Stream) -> Self {
+        let columns = factors.iter().map(|factor| {
+            let known = Vec::from_iter(factor.values.iter().copied().filter(|v| !v.is_nan()));
+            let mut filled = factor.values.clone();
+            for gap in filled.iter_mut().filter(|v| v.is_nan()) {
+                *gap = *known.choose(rng).expect("it varies");
+            }
+            let places = match factor.kind {
+                FactorKind::Continuous => ranks(&filled),
+                _ => Vec::from_iter(number(&filled).0.into_iter().flatten().map(f64::from)),
+            };
+            (unit(&filled), unit(&places))
+        });
+        let (copies, even): (Vec<_>, Vec<_>) = columns.unzip();
+        Self {
+            factors,
+            copies: from_columns(&copies),
+            even: from_columns(&even),
+        }
+    }
+}
+
+fn unit(values: &[f64]) -> Vec<f64> {
+    let extent = Extent::of(values);
+    let scale = |value: &f64| ratio(value - extent.low, extent.width());
+    values.iter().map(scale).collect()
+}

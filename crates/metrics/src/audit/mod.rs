@@ -1,0 +1,164 @@
+//! Codes whose truth is known by construction, to test the metrics on.
+
+mod cases;
+mod codes;
+mod factors;
+mod truth;
+
+use ndarray::{Array2, ArrayView2};
+
+use crate::metric::{DCI_DISENTANGLEMENT, Offer};
+use crate::random::{Purpose, Seed};
+use crate::shared::importance;
+use crate::stats::pick;
+use crate::table::number;
+use crate::{Error, Factor, Limits, METRICS, Metric, Options, Selection, Watcher, score};
+pub use cases::{CASES, Case, FAMILIES, Family};
+use codes::Code;
+use factors::{Base, Source};
+pub use truth::{Definition, Truth};
+
+/// Trees and regressions train on 1,000 of these, since they would take most of the time.
+pub const FITTED_ROWS: usize = 1500;
+
+/// How to make a table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Recipe {
+    factors: Source,
+    code: Code,
+}
+
+/// What a case gives the metrics.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    /// Codes and factors.
+    Table(Recipe),
+    /// A matrix of importances (latents, factors), which only DCI's formula can score.
+    Importance(fn() -> Array2<f64>),
+}
+
+/// Makes and scores tables. All share their random numbers, so curves are smooth and a table does
+/// not depend on which others are made.
+pub struct Bench {
+    rows: usize,
+    seed: Seed,
+    like: Option<Base>,
+}
+
+impl Bench {
+    /// On factors of its own.
+    pub fn new(rows: usize, seed: u64) -> Self {
+        let (seed, like) = (Seed(seed), None);
+        Self { rows, seed, like }
+    }
+
+    /// On at most `rows` random rows of those `factors` that vary there. All have one length.
+    pub fn like(factors: &[Factor], rows: usize, seed: u64) -> Self {
+        let rng = &mut Seed(seed).stream(Purpose::AuditFactors, 0);
+        let all = factors.first().map_or(0, |factor| factor.values.len());
+        let mut kept = rand::seq::index::sample(rng, all, rows.min(all)).into_vec();
+        kept.sort_unstable();
+        let sampled = factors.iter().map(|factor| Factor {
+            name: factor.name.clone(),
+            kind: factor.kind,
+            values: pick(&factor.values, &kept),
+        });
+        let varying = sampled.filter(|factor| number(&factor.values).1 > 1);
+        Self {
+            like: Some(Base::like(varying.collect(), rng)),
+            ..Self::new(kept.len(), seed)
+        }
+    }
+
+    /// The rows of a table, unless its recipe has fewer.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The user's factors, if it is built on them.
+    pub fn factors(&self) -> Option<&[Factor]> {
+        self.like.as_ref().map(|base| &base.factors[..])
+    }
+
+    /// Whether it can be made here. Cases about particular factors cannot be made of a user's.
+    pub fn offers(&self, subject: Subject) -> bool {
+        self.like.is_none() || matches!(subject, Subject::Table(r) if r.factors.is_replaceable())
+    }
+
+    /// The codes and their factors.
+    pub fn table(&self, recipe: Recipe) -> (Array2<f64>, Vec<Factor>) {
+        let stream = |purpose| self.seed.stream(purpose, 0);
+        let code = |base| recipe.code.of(base, &mut stream(Purpose::AuditCodes));
+        match &self.like {
+            Some(base) => (code(base), base.factors.clone()),
+            None => {
+                let base = (recipe.factors).draw(self.rows, &mut stream(Purpose::AuditFactors));
+                (code(&base), base.factors.clone())
+            }
+        }
+    }
+
+    /// The point value of each of the `metrics`, where it is defined. With `exact`, fitted models
+    /// read as many rows as [`score`] gives them.
+    pub fn score(
+        &self,
+        recipe: Recipe,
+        metrics: &[&'static Metric],
+        exact: bool,
+        watcher: &Watcher,
+    ) -> Result<Vec<Option<f64>>, Error> {
+        let (codes, factors) = self.table(recipe);
+        let is_capped = |metric: &Metric| !exact && is_fitted(metric);
+        let mut values = vec![None; metrics.len()];
+        for (capped, rows) in [(false, Limits::default().rows), (true, FITTED_ROWS)] {
+            let chosen = metrics.iter().filter(|metric| is_capped(metric) == capped);
+            let options = Options {
+                metrics: Selection::of(chosen.copied()),
+                seed: self.seed.0,
+                resamples: Some(0),
+                limits: Limits {
+                    rows,
+                    ..Limits::default()
+                },
+                watcher: Some(watcher),
+                ..Options::default()
+            };
+            let scores = score(codes.view(), &factors, &options)?;
+            for (value, metric) in values.iter_mut().zip(metrics) {
+                *value = value.or(scores.value(metric.key));
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// Whether an audit fits it on [`FITTED_ROWS`].
+pub fn is_fitted(metric: &Metric) -> bool {
+    metric.family.starts_with("dci") || metric.family == "downstream"
+}
+
+/// The score of a matrix of importances, if the metric is a formula of one.
+pub fn score_importance(matrix: ArrayView2<f64>, metric: &Metric) -> Option<f64> {
+    (*metric == DCI_DISENTANGLEMENT).then(|| importance::disentanglement(matrix))
+}
+
+/// The metrics that `names` select. Here `default` is those that claim to measure disentanglement,
+/// less the slow regressions, and `all` has these too.
+pub fn metrics(names: &[&str]) -> Result<Vec<&'static Metric>, Error> {
+    let offer = Offer {
+        factors: true,
+        continuous_factor: true,
+        interventions: false,
+        training_rows: FITTED_ROWS,
+    };
+    let mut chosen = Vec::new();
+    for name in names.iter().map(|name| name.trim().to_lowercase()) {
+        let claiming = METRICS.iter().filter(|metric| metric.definition.is_some());
+        match &*name {
+            "all" => chosen.extend(claiming),
+            "default" => chosen.extend(claiming.filter(|m| !m.family.starts_with("dci_"))),
+            _ => chosen.extend(name.parse::<Selection>()?.resolve(&offer)),
+        }
+    }
+    Ok(METRICS.iter().filter(|m| chosen.contains(m)).collect())
+}

@@ -1,0 +1,64 @@
+//! The warnings that name a case of the audit.
+
+use unbraid_metrics::audit::{Bench, CASES, Subject};
+use unbraid_metrics::{Limits, Options, WarningKind, score};
+
+use crate::tables::points_only;
+
+#[test]
+fn each_case_is_recognised_and_the_metrics_that_it_names_do_mislead() {
+    let bench = Bench::new(6000, 7);
+    let options = Options {
+        limits: Limits {
+            rows: 1500,
+            ..Limits::default()
+        },
+        ..points_only("default,mig_sup,jemmig,irs,sap,mcc,infoc,beta_vae,factor_vae")
+    };
+    for (name, is_too_high) in [
+        ("duplicated", false),
+        ("much-noise", false),
+        ("steep-warp", false),
+        ("forty-levels", false),
+        ("hidden-factors", false),
+        ("mixed-extras", true),
+        ("small-factor-lost", true),
+        ("coin-flips", true),
+        ("near-equal-weights", true),
+        ("identity", true),
+    ] {
+        let case = CASES.iter().find(|case| case.name == name).unwrap();
+        let Subject::Table(recipe) = case.subject else {
+            panic!("{name} is no table");
+        };
+        let (codes, factors) = bench.table(recipe);
+        let scores = score(codes.view(), &factors, &options).unwrap();
+        if name == "identity" {
+            assert_eq!(scores.warnings, []);
+            continue;
+        }
+        let text = crate::tables::warning(&scores, WarningKind::Resembles(name)).expect(name);
+        let titles = text
+            .split(". ")
+            .nth(1)
+            .unwrap()
+            .split(" can then")
+            .next()
+            .unwrap();
+        for title in titles.replace(" and ", ", ").split(", ") {
+            let score = scores
+                .metrics
+                .iter()
+                .find(|score| score.metric.title == title);
+            let value = score.unwrap().value.clone().unwrap();
+            assert!(
+                if is_too_high {
+                    value > 0.6
+                } else {
+                    value < 0.85
+                },
+                "{title} of {name}: {value}"
+            );
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What our variant of 3CharM is meant to withstand.
+
+use ndarray::{Array2, s};
+
+use crate::tables::*;
+
+const KEY: &str = "3charm_robust";
+
+fn robust(codes: &Array2<f64>, factors: &Array2<f64>) -> f64 {
+    discrete(codes, factors, &points_only(KEY))
+        .value(KEY)
+        .unwrap()
+}
+
+#[test]
+fn a_monotone_warp_changes_nothing() {
+    for seed in 0..5 {
+        let v = classes(500, &[2, 7, 30], seed);
+        let z = noisy(&v, 0.5, seed);
+        assert_eq!(robust(&z, &v), robust(&z.exp(), &v));
+        let measured = |v: &Array2<f64>| continuous(&z, v, &points_only(KEY)).value(KEY);
+        assert_eq!(
+            measured(&noisy(&v, 0.1, 9)),
+            measured(&noisy(&v, 0.1, 9).exp())
+        );
+    }
+}
+
+#[test]
+fn classes_may_be_many_shuffled_or_missing() {
+    let mut v = classes(900, &[2, 101, 9], 0);
+    let z = v.mapv(|class| class * 37.0 % 101.0);
+    v.slice_mut(s![..;3, 1]).fill(f64::NAN);
+    assert!(robust(&z, &v) > 0.999);
+}
+
+#[test]
+fn noise_scores_near_zero_at_any_size() {
+    for (rows, most) in [(60, 0.15), (600, 0.03), (6000, 0.005)] {
+        let value = robust(&gaussian(rows, 8, 1), &classes(rows, &[3, 20], 1));
+        assert!(value < most, "{value} on {rows} rows");
+    }
+}
+
+#[test]
+fn it_is_three_charm_where_that_has_no_trouble() {
+    let v = classes(10_000, &[5, 5, 5], 2);
+    let z = &v + uniform(10_000, 3, 3) * 1.5;
+    let scores = discrete(&z, &v, &points_only("3charm"));
+    assert_near(&scores, "3charm", robust(&z, &v), 0.02);
+}
