@@ -24,6 +24,7 @@ pub(crate) struct Settings {
     pub seed: Seed,
     pub limits: Limits,
     pub discrete_latents: bool,
+    pub batch: usize,
 }
 
 /// Metrics take turns on a context, and each spreads its own work over threads. A context is

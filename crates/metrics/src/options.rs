@@ -29,6 +29,8 @@ pub struct Options<'a> {
     pub discrete_latents: bool,
     /// What findings and warnings call the latents; `z0`, `z1` and so on by default.
     pub latent_names: Option<&'a [String]>,
+    /// Pairs or codes in a batch of the sampler scores; 64 by default.
+    pub batch: Option<usize>,
     /// True interventions for BetaVAE, FactorVAE and unfairness.
     pub interventions: Option<&'a dyn Interventions>,
     /// Hears of progress, and can stop the work.

@@ -9,7 +9,7 @@ use crate::monitor::{Monitor, Pace};
 use crate::random::{Purpose, Seed};
 use crate::shared::boosted::{Boosted, Predictions};
 use crate::shared::information::{COUNTING, Information};
-use crate::shared::sampler::check_grid;
+use crate::shared::sampler::{BATCH, check_grid};
 use crate::table::Table;
 use crate::{Codes, Error, Factor, Limits, METRICS, Metric, Options, Score, Scores};
 
@@ -65,6 +65,7 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
             seed,
             limits,
             discrete_latents: options.discrete_latents,
+            batch: options.batch.unwrap_or(BATCH),
         };
         Context::new(
             table,

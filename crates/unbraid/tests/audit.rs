@@ -140,7 +140,10 @@ fn a_callers_metric_is_judged_like_ours() {
     let [first, silent] = ["first", "silent"].map(|key| found.metric(key).unwrap());
     assert_eq!((first.kept, first.trusted), (3, Some(true)));
     let text = &first.low_when_entangled.counterexamples[0].text;
-    assert!(text.contains("sums and differences") && text.ends_with("low, but first is 1.00."));
+    assert!(
+        text.contains("sums and differences")
+            && text.ends_with("not disentangled, but first is 1.00.")
+    );
     assert_eq!((silent.kept, silent.trusted), (0, Some(false)));
     assert_eq!(found.families[0].scores[1].1, [Some(1.0); 3]);
 

@@ -44,7 +44,7 @@ fn the_default_mode_learns_the_discs_and_reports_on_its_generator() {
     };
     assert_eq!(
         mig("run")["metrics"]["mig"]["value"],
-        mig("codes.npz:codes codes.npz:factors")["metrics"]["mig"]["value"]
+        mig("codes.npz:mean codes.npz:factors")["metrics"]["mig"]["value"]
     );
 }
 

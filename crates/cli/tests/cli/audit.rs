@@ -14,7 +14,7 @@ fn verdicts_follow_the_definition_and_the_thresholds() {
     assert_eq!(kept("--high 0.75"), [2, 2]);
     assert_eq!(kept("--definition compact"), [1, 0]);
     let text = scratch.run(audit).expect(0, &[]).stdout.replace('\n', " ");
-    let sentence = "of 40 levels, a score should be high, but MIG is 0.81 and 3CharM is 0.81.";
+    let sentence = "of 40 levels, the code is disentangled, but MIG is 0.80 and 3CharM is 0.80.";
     assert!(text.contains(sentence), "{text}");
     let csv = scratch.run(&format!("{audit} --format csv")).expect(0, &[]);
     assert!(csv.stdout.contains("\nduplicated,mig,0,false,true\n"));

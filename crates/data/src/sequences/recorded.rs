@@ -171,7 +171,7 @@ fn label_factor(data: &dyn Dataset, is_counted: bool) -> Result<Option<usize>, S
         FactorKind::Discrete { classes } if classes <= MAX_TRANSFORMATIONS => Ok(Some(found)),
         _ => Err(format!(
             "{} is a measurement or has over {MAX_TRANSFORMATIONS} classes, so it cannot name \
-             the transformations; give each a name or a whole number",
+             the transformations; give each a name, or a whole number that several sequences share",
             quote(&factors[found].name)
         )),
     }

@@ -184,8 +184,8 @@ fn the_benchmarks_get_their_usual_walks() {
 #[test]
 fn an_array_gives_the_same_sequences_in_any_layout() {
     let scratch = Scratch::new();
-    let clips = Array5::from_shape_fn((3, 2, 8, 9, 3), |(n, t, ..)| (10 * n + t) as u8);
-    let labels = npy(&array![7_i64, -1, 7]);
+    let clips = Array5::from_shape_fn((6, 2, 8, 9, 3), |(n, t, ..)| (10 * n + t) as u8);
+    let labels = npy(&array![7_i64, -1, 4, 7, 7, 4]);
     let fortran = clips.t().as_standard_layout().into_owned().reversed_axes();
     for (bytes, axes) in [
         (npy(&clips), None),
@@ -209,9 +209,9 @@ fn an_array_gives_the_same_sequences_in_any_layout() {
         let expected = [
             (Some("7"), vec![0, 1]),
             (None, vec![10, 11]),
-            (Some("7"), vec![20, 21]),
+            (Some("4"), vec![20, 21]),
         ];
-        assert_eq!(levels(data.sequences().unwrap()), expected, "{axes:?}");
+        assert_eq!(levels(data.sequences().unwrap())[..3], expected, "{axes:?}");
     }
 }
 

@@ -115,7 +115,7 @@ pub static CASES: &[Case] = &[
     case("correlated-rotated", OURS, Mixed, on(Copying(3, 0.8), Rotation(0.5)),
         "each latent is the mean of two factors, of which the second mostly copies the first"),
     case("coin-flips", PAPER, Mixed, on(Uniform(3), CoinFlips),
-        "in each row, a coin decides which of two factors a latent copies"),
+        "a coin decides in each row which of two factors a latent copies"),
     case("near-equal-weights", PAPER, Mixed, on(Normal, NearEqual),
         "every latent adds up all three factors, with weights from 0.4 to 0.6"),
     case("rare-mixture", PAPER, Mixed, on(Uniform(2), RareMixture),

@@ -88,7 +88,7 @@ fn named(values: &Array2<f64>, kind: FactorKind) -> Vec<Factor> {
 }
 
 impl Base {
-    fn measured(values: Array2<f64>) -> Self {
+    pub fn measured(values: Array2<f64>) -> Self {
         Self {
             factors: named(&values, FactorKind::Continuous),
             copies: values.clone(),

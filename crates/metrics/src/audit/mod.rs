@@ -3,19 +3,25 @@
 mod cases;
 mod codes;
 mod factors;
+mod intervening;
 mod truth;
+
+use std::cell::RefCell;
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::metric::{DCI_DISENTANGLEMENT, Offer};
+use crate::metric::{DCI_DISENTANGLEMENT, Offer, Scope};
 use crate::random::{Purpose, Seed};
 use crate::shared::importance;
 use crate::stats::pick;
 use crate::table::number;
-use crate::{Error, Factor, Limits, METRICS, Metric, Options, Selection, Watcher, score};
+use crate::{
+    Error, Factor, Interventions, Limits, METRICS, Metric, Options, Selection, Watcher, score,
+};
 pub use cases::{CASES, Case, FAMILIES, Family};
 use codes::Code;
 use factors::{Base, Source};
+use intervening::Intervening;
 pub use truth::{Definition, Truth};
 
 /// Trees and regressions train on 1,000 of these, since they would take most of the time.
@@ -109,6 +115,14 @@ impl Bench {
     ) -> Result<Vec<Option<f64>>, Error> {
         let (codes, factors) = self.table(recipe);
         let is_capped = |metric: &Metric| !exact && is_fitted(metric);
+        // A metric that visits every level of a factor would never end.
+        let visits_all = metrics.iter().any(|m| m.basis.scope == Scope::Model);
+        let is_uniform = self.like.is_none() && matches!(recipe.factors, Source::Uniform(_));
+        let model = (is_uniform && !visits_all).then(|| Intervening {
+            code: recipe.code,
+            factors: factors.len(),
+            rng: RefCell::new(self.seed.stream(Purpose::AuditCodes, 1)),
+        });
         let mut values = vec![None; metrics.len()];
         for (capped, rows) in [(false, Limits::default().rows), (true, FITTED_ROWS)] {
             let chosen = metrics.iter().filter(|metric| is_capped(metric) == capped);
@@ -120,6 +134,9 @@ impl Bench {
                     rows,
                     ..Limits::default()
                 },
+                // The paper's two cases against the sampler scores have this size.
+                batch: matches!(recipe.code, Code::CoinFlips | Code::NearEqual).then_some(128),
+                interventions: model.as_ref().map(|model| model as &dyn Interventions),
                 watcher: Some(watcher),
                 ..Options::default()
             };

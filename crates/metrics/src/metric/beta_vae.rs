@@ -8,7 +8,7 @@ use crate::context::{Context, Defined};
 use crate::fit::logistic::{Problem, logistic_cost};
 use crate::random::Purpose;
 use crate::shared::from_rows;
-use crate::shared::sampler::{BATCH, TRAINING_POINTS, points, sampler};
+use crate::shared::sampler::{TRAINING_POINTS, points, sampler};
 use crate::stats::{accuracy, mean};
 
 pub(super) const BETA_VAE: Metric = Metric::new(
@@ -34,10 +34,10 @@ fn beta_vae(cx: &Context) -> Defined<f64> {
     let sampler = sampler(cx)?;
     let rng = &mut cx.settings.seed.stream(Purpose::BetaVae, 0);
     let (factors, features) = points(cx, rng, |factor, rng| {
-        let pairs = sampler.agreeing(factor, BATCH, 2, rng)?;
+        let pairs = sampler.agreeing(factor, cx.settings.batch, 2, rng)?;
         let latents = pairs.columns().into_iter();
         Ok(latents
-            .map(|z| mean((0..BATCH).map(|i| (z[2 * i] - z[2 * i + 1]).abs())))
+            .map(|z| mean((0..cx.settings.batch).map(|i| (z[2 * i] - z[2 * i + 1]).abs())))
             .collect())
     })?;
     let features = from_rows(&features);

@@ -6,7 +6,7 @@ use super::{Basis, Extremes, Metric, Scope};
 use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::random::Purpose;
-use crate::shared::sampler::{BATCH, TRAINING_POINTS, points, sampler};
+use crate::shared::sampler::{TRAINING_POINTS, points, sampler};
 use crate::stats::{accuracy, argmax, pick};
 
 const VARIANCE_DRAWS: usize = 10_000;
@@ -43,7 +43,7 @@ fn factor_vae(cx: &Context) -> Defined<f64> {
         cx,
         &mut seed.stream(Purpose::FactorVae, 0),
         |factor, rng| {
-            let within = variances(sampler.agreeing(factor, 1, BATCH, rng)?);
+            let within = variances(sampler.agreeing(factor, 1, cx.settings.batch, rng)?);
             Ok(argmax(kept.iter().map(|&j| -within[j] / overall[j])))
         },
     )?;

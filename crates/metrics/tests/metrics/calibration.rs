@@ -9,7 +9,7 @@ use crate::tables::*;
 fn by_default_every_score_of_a_small_table_is_calibrated() {
     let v = classes(300, &[3, 4], 0);
     let scores = discrete(&noisy(&v, 0.3, 0), &v, &Options::default());
-    assert_eq!(scores.metrics.len(), 8);
+    assert_eq!(scores.metrics.len(), 9);
     for score in &scores.metrics {
         let (value, [low, high]) = (score.value.clone().unwrap(), score.interval.unwrap());
         assert!(

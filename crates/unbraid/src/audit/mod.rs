@@ -93,7 +93,7 @@ pub fn audit(options: &AuditOptions, context: &Context) -> Result<Audit> {
     let metrics = Vec::from_iter(
         entrants
             .iter()
-            .map(|entrant| verdicts::judge_metric(entrant, &cases)),
+            .map(|entrant| verdicts::judge_metric(entrant, &cases, [options.low, options.high])),
     );
     let audit = Audit {
         format: FORMAT,

@@ -259,7 +259,7 @@ impl Audit {
                 format!(
                     "{}: {}",
                     case.name,
-                    sentence(case, should_be_high, &failing)
+                    sentence(case, should_be_high, &failing, [self.low, self.high])
                 )
             };
             (!failing.is_empty()).then(text)

@@ -48,7 +48,11 @@ pub(super) fn judge_case<'a>(
     }
 }
 
-pub(super) fn judge_metric(entrant: &Entrant, cases: &[AuditedCase]) -> AuditedMetric {
+pub(super) fn judge_metric(
+    entrant: &Entrant,
+    cases: &[AuditedCase],
+    limits: [f64; 2],
+) -> AuditedMetric {
     let scores = || {
         cases
             .iter()
@@ -58,7 +62,7 @@ pub(super) fn judge_metric(entrant: &Entrant, cases: &[AuditedCase]) -> AuditedM
         let tests = || scores().filter(|(_, score)| score.should_be_high == Some(is_high));
         let counterexample = |(case, score): (&AuditedCase, &CaseScore)| {
             let value = score.value.filter(|_| score.kept == Some(false))?;
-            let text = sentence(case, is_high, &[(&entrant.title, value)]);
+            let text = sentence(case, is_high, &[(&entrant.title, value)], limits);
             Some(Counterexample {
                 case: case.name,
                 value,
@@ -97,16 +101,33 @@ pub(super) fn sentence(
     case: &AuditedCase,
     should_be_high: bool,
     failing: &[(&str, f64)],
+    limits: [f64; 2],
 ) -> String {
     let shown = failing
         .iter()
-        .map(|(title, value)| format!("{title} is {value:.2}"));
-    let wanted = if should_be_high { "high" } else { "low" };
+        .map(|&(title, value)| format!("{title} is {}", rounded(value, limits)));
+    let meets = |definition: &Definition| case.disentangled_under.contains(definition);
+    let senses = Definition::ALL
+        .into_iter()
+        .filter(|own| meets(own) == should_be_high);
+    let senses = Vec::from_iter(senses.map(Definition::name));
+    let truth = match (should_be_high, senses.len() == Definition::ALL.len()) {
+        (true, true) => "disentangled".into(),
+        (false, true) => "not disentangled".into(),
+        (true, false) => senses.join(" and "),
+        (false, false) => format!("not {}", senses.join(" or ")),
+    };
     format!(
-        "When {}, a score should be {wanted}, but {}.",
+        "When {}, the code is {truth}, but {}.",
         case.text,
         listed(shown)
     )
+}
+
+/// With a third decimal where two would seem to meet a threshold.
+fn rounded(value: f64, limits: [f64; 2]) -> String {
+    let is_near = limits.iter().any(|limit| (value - limit).abs() < 0.005);
+    format!("{value:.*}", 2 + usize::from(is_near))
 }
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {

@@ -89,6 +89,7 @@ pub(crate) fn score_with(
         },
         discrete_latents: options.discrete_latents,
         latent_names: Some(&names),
+        batch: None,
         interventions,
         watcher: Some(&watcher),
     };

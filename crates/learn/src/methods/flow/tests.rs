@@ -210,7 +210,8 @@ const IMAGE: ImageShape = ImageShape {
 };
 
 fn method(objective: &str, is_inferred: bool) -> Box<dyn Method> {
-    let given = toml! { latents = 3 hidden = 8 potential_width = 6 objective = objective };
+    let given =
+        toml! { latents = 3 hidden = 8 potential_width = 6 init = "glorot" objective = objective };
     let blueprint = Blueprint {
         settings: &Settings::new(&[INFO.network_keys, INFO.loss_keys].concat(), &given).unwrap(),
         form: Form::Image(IMAGE),
