@@ -73,7 +73,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ["--side", "--threads", "--steps"]:
         parser.add_argument(name, type=int, required=True)
-    parser.add_argument("--setting", choices=["channels-last", "contiguous", "compiled"], required=True)
+    parser.add_argument(
+        "--setting", choices=["channels-last", "contiguous", "compiled"], required=True
+    )
     args = parser.parse_args()
     torch.set_flush_denormal(True)
     torch.set_num_threads(args.threads)

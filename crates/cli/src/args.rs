@@ -237,6 +237,10 @@ pub struct Traverse {
     #[arg(long, value_name = "SOURCE")]
     pub image: Option<String>,
 
+    /// How to read that, such as fit=stretch; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value, requires = "image")]
+    pub set: Vec<(String, String)>,
+
     /// A .png, or a .gif for images and a .csv for a table [default: both, in the run folder]
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,

@@ -1,6 +1,6 @@
 //! From each command to its call of the library.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use unbraid::{Context, Error, FlowOptions, Result, ResumeOptions, Run, TrainOptions};
@@ -8,14 +8,14 @@ use unbraid::{Context, Error, FlowOptions, Result, ResumeOptions, Run, TrainOpti
 use crate::args::{Args, Command, Demo, Train, Traverse};
 use crate::output::Output;
 
-pub fn run(command: Command, context: &Context) -> Result<Output> {
+pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Result<Output> {
     match command {
         Command::Demo(args) => demo(args, context),
         Command::Score(args) => crate::score::run(args, context),
         Command::Audit(args) => crate::audit::run(args, context),
         Command::Gap(args) => crate::gap::run(args, context),
         Command::Train(args) => train(args, context),
-        Command::Sweep(args) => crate::sweep::run(args, context),
+        Command::Sweep(args) => crate::sweep::run(args, program, context),
         Command::Encode(args) => crate::model::encode(args, context),
         Command::Decode(args) => crate::model::decode(args, context),
         Command::Export(args) => crate::model::export(args, context),
@@ -40,6 +40,7 @@ fn traverse(args: Traverse, context: &Context) -> Result<Output> {
     let mut options = FlowOptions::default();
     options.flows = args.flow;
     options.image = args.image;
+    options.settings = args.set;
     options.out = args.out;
     Ok(Output::files(&run.apply_flows(&options, context)?))
 }

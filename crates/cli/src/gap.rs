@@ -76,6 +76,7 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
     Ok(Output::gap(&unbraid::gap(&embedding, &options, context)?))
 }
 
+/// A gap as the command prints it.
 pub fn render(gap: &Gap) -> String {
     let mut heading = format!(
         "{} rows, {} cost, epsilon {}",

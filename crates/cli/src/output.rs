@@ -141,6 +141,11 @@ fn report_rows(report: &Report) -> Vec<String> {
             .iter()
             .map(|scores| format!("\n{}\n", score_text::render(scores))),
     );
+    if report.flows.as_ref().is_some_and(|flows| flows.learned) {
+        rows.push(
+            "Flows are not axes, so low scores above are no failure. Judge them by these:".into(),
+        );
+    }
     rows.extend(report.flows.iter().map(flow_text));
     rows.extend(report.generator.iter().flat_map(generator_rows));
     rows.push(row("report", report.page.display()));

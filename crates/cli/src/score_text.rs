@@ -4,6 +4,7 @@ use unbraid::{Score, Scores};
 
 const HEADER: [&str; 5] = ["metric", "score", "95% interval", "chance", "ideal"];
 
+/// Scores as the command prints them.
 pub fn render(scores: &Scores) -> String {
     let counted =
         |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });

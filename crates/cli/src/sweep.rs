@@ -36,13 +36,13 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Output> {
+pub fn run(args: Args, program: Option<PathBuf>, context: &Context) -> Result<Output> {
     let mut options = SweepOptions::default();
     options.on = args.on;
     options.out = args.out;
     options.jobs = args.jobs;
     options.dry_run = args.dry_run;
-    options.program = std::env::current_exe().ok();
+    options.program = program;
     let sweep = unbraid::sweep(&args.file, &options, context)?;
     let due = sweep.runs.iter().filter(|run| run.state.is_due());
     let mut output = match args.on {
@@ -56,7 +56,8 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
     Ok(output)
 }
 
-fn text(sweep: &Sweep) -> String {
+/// How a sweep stands, as the command prints it.
+pub fn text(sweep: &Sweep) -> String {
     let mut rows = vec![row("sweep", sweep.out.display())];
     for (state, name) in STATES {
         if let count @ 1.. = sweep.runs.iter().filter(|run| run.state == state).count() {

@@ -176,7 +176,7 @@ pub enum Error {
         if shape.get(1) == Some(images) {
             "they look transposed, so save them with one row per image (x.T)"
         } else {
-            "give factors with one row per image, in the same order, and NA where they are unknown"
+            "give factors with one row per image (or per sequence), in the same order, and NA where they are unknown"
         }
     )]
     RowCount {

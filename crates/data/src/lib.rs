@@ -54,7 +54,7 @@ pub use rows::{Category, Coding, Entry, Feature, Number, RowOptions, Schema};
 pub use sniff::Format;
 pub use source::{absolute_source, is_built_in};
 pub use table::{
-    Codes, Column, ColumnKind, FactorColumn, Labelled, Mapped, Matrix, Table, TableOptions, Values,
-    read_codes, read_columns, read_labelled, read_lone_factors, read_mapped, read_matrix,
-    read_table,
+    Codes, Column, ColumnKind, FactorColumn, Labelled, Mapped, Matrix, MemoryColumn, Table,
+    TableOptions, Values, infer_factors, read_codes, read_columns, read_labelled,
+    read_lone_factors, read_mapped, read_matrix, read_table,
 };

@@ -37,6 +37,8 @@ pub use methods::{
 pub use networks::{Plan, PlannedLayer, unheeded_keys};
 pub use parameter::{Array, Arrays, MismatchedArray};
 pub use reader::Reader;
+pub use regularisers::custom::{CUSTOM, CustomTerm};
+pub use regularisers::hfs::hfs;
 pub use regularisers::{REGULARISERS, RegulariserInfo};
 pub use samples::Samples;
 pub use schedule::{Progress, Schedule};

@@ -277,7 +277,16 @@ impl Settings {
 
     /// What `key` lacks, if it was moved from its default and yet can have no effect.
     pub fn lacks(&self, key: Key) -> Option<String> {
-        let (other, word) = key.needs.filter(|_| self.is_changed(key))?;
+        self.unmet(key).filter(|_| self.is_changed(key))
+    }
+
+    /// Whether the other settings let `key` have an effect.
+    pub fn applies(&self, key: Key) -> bool {
+        self.unmet(key).is_none()
+    }
+
+    fn unmet(&self, key: Key) -> Option<String> {
+        let (other, word) = key.needs?;
         match (self.0.get(other).and_then(Value::as_str), word) {
             (found, Some(word)) if found != Some(word) => Some(format!("{other}={word}")),
             (None, None) => Some(other.to_owned()),

@@ -212,7 +212,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
 
             let terms = self.advance();
             for bound in flags.extract_if(.., |bound| passed(bound, &terms).is_some()) {
-                recorder.flag(&bound.flag(self.step));
+                recorder.flag(&bound.flag(Some(self.step)));
                 marked = self.step;
             }
             if let Err(divergence) = self.check(self.step, &terms) {

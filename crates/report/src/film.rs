@@ -39,11 +39,21 @@ pub trait Reel {
 impl Film {
     /// The same films, each held at its last frame until the longest ends.
     pub fn held(films: &[Self]) -> Vec<Self> {
+        Self::padded(films, |_| ())
+    }
+
+    /// The same films, each blank after its end, since a row of equal stills would seem to stall.
+    pub fn ended(films: &[Self]) -> Vec<Self> {
+        Self::padded(films, |last| last.pixels.fill(u8::MAX))
+    }
+
+    fn padded(films: &[Self], change: fn(&mut Picture)) -> Vec<Self> {
         let reels = || films.iter().flat_map(|film| &film.frames);
         let steps = reels().map(Vec::len).max().unwrap_or(0);
         let mut films = films.to_vec();
         for frames in films.iter_mut().flat_map(|film| &mut film.frames) {
-            let last = frames.last().cloned();
+            let mut last = frames.last().cloned();
+            last.iter_mut().for_each(change);
             frames.extend(last.into_iter().cycle().take(steps - frames.len()));
         }
         films

@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Why a function of the caller's failed.
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -30,6 +33,11 @@ pub enum Error {
     /// A command of Slurm is missing, or failed.
     #[error("{0}")]
     Scheduler(String),
+
+    /// A metric, an encoder or a regulariser of the caller's failed.
+    #[error("{what} failed: {cause}")]
+    #[non_exhaustive]
+    Callback { what: String, cause: Failure },
 
     /// The folder does not hold a run.
     #[error("'{}' is not a run folder: {reason}", path.display())]

@@ -9,6 +9,8 @@
 //! - A [`Run`] encodes and decodes new data, writes its report, and exports its model as ONNX.
 //!   One on sequences also measures and applies its [flows](Run::flows), and an adversarial one
 //!   measures its [generator](Run::generator).
+//! - A [`CustomRegulariser`] adds a term to our training. For a model trained elsewhere, a
+//!   [`Dataset`] gives samples and scores its encoder, and [`loss`] has our regularisers.
 //! - [`compare`] tests groups of runs against each other over their seeds, and ranks them.
 //! - [`fair`] takes a sensitive attribute out of an embedding, and measures predictions across groups.
 //!
@@ -43,6 +45,7 @@ mod error;
 pub mod fair;
 mod files;
 mod gap;
+pub mod loss;
 mod matrix;
 mod names;
 mod score;
@@ -57,12 +60,13 @@ pub use data::{
     Availability, Catalogue, DatasetEntry, Download, DownloadOptions, DownloadedFile, catalogue,
     download,
 };
-pub use error::{Error, Result};
+pub use error::{Error, Failure, Result};
 pub use gap::{Embedding, Gap, GapCost, GapOptions, GapSpread, GapStat, gap};
 pub use matrix::Matrix;
 pub use score::{
-    Accuracy, Carrier, Codes, Factor, FactorKind, FactorSummary, Finding, Metric, ReadOptions,
-    Score, ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score, udr,
+    Accuracy, Carrier, Codes, Column, Factor, FactorKind, FactorSummary, Finding, Metric,
+    ReadOptions, Score, ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score,
+    udr,
 };
 pub use table_format::TableFormat;
 
@@ -87,7 +91,7 @@ mod train;
 pub use {
     compare::*,
     config::settings_help,
-    data::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info, export_data},
+    data::{ColumnInfo, DataInfo, DataOptions, Dataset, SkippedFile, data_info, export_data},
     export::{ExportOptions, OnnxFile, OnnxValue},
     losses::Losses,
     run::{
@@ -96,7 +100,7 @@ pub use {
         Run,
     },
     sweep::{Engine, RunState, Sweep, SweepOptions, SweepRun, sweep},
-    train::{ResumeOptions, Summary, TrainOptions, resume, train},
+    train::{Batch, CustomRegulariser, ResumeOptions, Summary, TrainOptions, resume, train},
 };
 
 /// The version of this library.

@@ -3,6 +3,8 @@
 use ndarray::{Array2, ArrayView2};
 use serde::{Serialize, Serializer};
 
+use crate::{Error, Result};
+
 /// Numbers in rows and columns, stored row after row. Rows are samples.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Matrix<T = f32> {
@@ -12,6 +14,21 @@ pub struct Matrix<T = f32> {
 }
 
 impl<T> Matrix<T> {
+    /// `values`, row after row, with `columns` in each.
+    pub fn new(values: Vec<T>, columns: usize) -> Result<Self> {
+        let count = values.len();
+        if columns == 0 || !count.is_multiple_of(columns) {
+            return Err(Error::Data(format!(
+                "{count} values do not make whole rows of {columns} columns"
+            )));
+        }
+        Ok(Self {
+            rows: count / columns,
+            columns,
+            values,
+        })
+    }
+
     pub(crate) fn from_array(array: Array2<T>) -> Self {
         let (rows, columns) = array.dim();
         let values = array.into_iter().collect();
@@ -59,7 +76,7 @@ impl<T> Matrix<T> {
 
 /// As a list of rows.
 impl<T: Serialize> Serialize for Matrix<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         serializer.collect_seq((0..self.rows).map(|index| self.row(index)))
     }
 }

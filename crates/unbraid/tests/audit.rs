@@ -82,18 +82,13 @@ fn carbonneaus_tests_have_their_known_scores() {
     });
     let mut misses = Vec::new();
     for (case, scores) in known {
-        for (key, score) in keys.iter().zip(words(scores)) {
+        for (key, score) in keys.iter().zip(words(scores)).filter(|pair| pair.1 != "-") {
             let audit = if *key == keys[11] {
                 &informativeness
             } else {
                 &DEFAULT
             };
-            misses.extend(
-                score
-                    .parse()
-                    .ok()
-                    .and_then(|score| miss(audit, case, key, score)),
-            );
+            misses.extend(miss(audit, case, key, score.parse().unwrap()));
         }
     }
     assert!(misses.is_empty(), "{misses:#?}");
@@ -155,8 +150,38 @@ fn a_callers_metric_is_judged_like_ours() {
             .to_string()
     };
     let broken = CustomMetric::new("broken", Definition::Modular, |_, _| Err("no luck".into()));
-    assert!(refusal(broken).contains("'broken' failed on 'identity': no luck"));
+    assert!(refusal(broken).contains("on 'identity', the metric 'broken' failed: no luck"));
     assert!(
         refusal(CustomMetric::new("mig", Definition::Modular, first_agrees)).contains("already")
+    );
+}
+
+#[test]
+fn copies_of_skewed_factors_are_copies_and_nested_ones_are_not_mixed() {
+    let skewed = |step: u32| (0..997).map(move |row| (f64::from(row * step % 997) / 150.0).exp());
+    let factors = [1, 31, 313].map(|step| Factor::continuous(&format!("v{step}"), skewed(step)));
+    let found =
+        run(|options| (options.like, options.metrics) = (Some(factors.into()), words("3charm")));
+    let [perfect, twice] =
+        ["identity", "duplicated"].map(|case| found.value(case, "3charm").unwrap());
+    assert!(perfect == twice && found.value("rotated", "3charm").unwrap() < perfect / 2.0);
+
+    let nested = [1, 3]
+        .map(|width| Factor::discrete(&format!("v{width}"), (0..600).map(|row| row % 9 / width)));
+    let found = run(|options| {
+        (options.like, options.metrics) = (Some(nested.into()), words("3charm_robust"))
+    });
+    assert_eq!(
+        (
+            found.value("rotated", "3charm_robust"),
+            found.metrics[0].trusted
+        ),
+        (None, Some(true))
+    );
+    assert!(
+        found
+            .notes
+            .iter()
+            .any(|note| note.contains("nearly a function"))
     );
 }

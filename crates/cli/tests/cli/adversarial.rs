@@ -87,6 +87,12 @@ fn the_published_loss_is_flagged_and_then_ends_with_its_last_good_checkpoint() {
 }
 
 #[test]
+fn a_wild_learning_rate_ends_as_diverged() {
+    let wild = Scratch::new().run(&format!("{DISCS} --set lr=1 --steps 200"));
+    wild.expect(1, &["'encoding' is", "lower lr"]);
+}
+
+#[test]
 fn the_contrastive_loss_alone_makes_the_axes_compact() {
     let summary = Scratch::new().json(&format!(
         "{DISCS} --set mode=contrastive --steps 600 --metrics mig"

@@ -23,7 +23,8 @@ fn verdicts_follow_the_definition_and_the_thresholds() {
 #[test]
 fn an_exported_case_gives_score_the_same_numbers() {
     let scratch = Scratch::new();
-    let audit = "audit --metrics mig,dci --cases angle,forty-levels,faint-leaks,rows --rows 600";
+    let audit =
+        "audit --metrics mig,dci --cases angle,forty-levels,faint-leaks,few-rows,rows --rows 600";
     let found = scratch.json(&format!("{audit} --export cases"));
     assert_eq!(scratch.read_json("cases/audit.json"), found);
     for case in ["angle", "forty-levels"] {
@@ -34,7 +35,10 @@ fn an_exported_case_gives_score_the_same_numbers() {
             assert_eq!(&scores["metrics"][key]["value"], audited, "{case}");
         }
     }
-    assert_eq!(scratch.text("cases/rows-40/codes.csv").lines().count(), 41);
+    assert_eq!(
+        scratch.text("cases/rows-100/codes.csv").lines().count(),
+        101
+    );
     assert!(
         scratch
             .text("cases/faint-leaks/importance.csv")
@@ -78,11 +82,20 @@ fn a_users_factors_decide_the_advice() {
         page.contains("&lt;i&gt;kind") && page.contains("\"broken\"") && page.contains("<polyline")
     );
 
+    let few = scratch.run(&format!("{audit} --rows 100 --cases identity"));
+    few.expect(
+        0,
+        &[
+            "few rows for 'size' (6 classes in 100 rows)",
+            "--continuous",
+        ],
+    );
+
     for (flags, phrase) in [
         ("--like labels.csv:size", "from 2 to 64 factors"),
         (
             "--like labels.csv --cases forty-levels",
-            "factors of its own",
+            "factors of their own",
         ),
         ("--like nowhere.csv", "nowhere.csv"),
         ("--cases duplicate", "nearest is 'duplicated'"),

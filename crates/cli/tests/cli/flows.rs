@@ -111,7 +111,7 @@ fn a_users_picture_follows_flows_in_turn_or_together() {
     .unwrap();
     let size = |flags: &str| {
         scratch.json(&format!(
-            "traverse bare --image mine.png {flags} --out film.png"
+            "traverse bare --image mine.png --set fit=stretch {flags} --out film.png"
         ));
         image::open(scratch.path("film.png"))
             .unwrap()

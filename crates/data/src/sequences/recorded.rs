@@ -179,18 +179,18 @@ fn label_factor(data: &dyn Dataset, is_counted: bool) -> Result<Option<usize>, S
 
 fn read_labels(data: &dyn Dataset, at: usize, clips: &Clips, notes: &mut Vec<String>) -> Labels {
     let factor = &data.factors()[at];
-    let is_numeric = factor.labels.is_empty();
-    let gaps = usize::from(is_numeric && factor.levels.first() == Some(&-1.0));
-    if gaps > 0 {
+    let mut names = match factor.labels.is_empty() {
+        true => factor.levels.iter().map(f64::to_string).collect(),
+        false => factor.labels.clone(),
+    };
+    let gap = names.iter().position(|name| name == "-1");
+    if let Some(gap) = gap {
+        names.remove(gap);
         notes.push("the label -1 marks a sequence whose transformation is not known".into());
     }
     let label = |rows: &Vec<usize>| {
-        let class = Some(data.factor_value(rows[0], at)).filter(|class| !class.is_nan())?;
-        (class as usize).checked_sub(gaps)
-    };
-    let names = match is_numeric {
-        true => factor.levels[gaps..].iter().map(f64::to_string).collect(),
-        false => factor.labels.clone(),
+        let class = Some(data.factor_value(rows[0], at)).filter(|class| !class.is_nan())? as usize;
+        (gap != Some(class)).then(|| class - usize::from(gap.is_some_and(|gap| gap < class)))
     };
     (names, clips.rows.iter().map(label).collect())
 }

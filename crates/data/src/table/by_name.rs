@@ -111,7 +111,7 @@ fn join(
             });
         return Err(refuse(format!(
             "no column holds their names; the pictures are called {}, but {held}; \
-             add a column with each picture's path, file name or stem",
+             add a column with each picture's path, file name or stem, or each sequence's folder",
             examples(ids.iter())
         )));
     };

@@ -22,6 +22,7 @@ use crate::flows::{Flows, Repertoire};
 use crate::generative::Generative;
 use crate::networks::Plan;
 use crate::parameter::{Arrays, MismatchedArray};
+use crate::regularisers::custom::CustomTerm;
 use crate::samples::Samples;
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
@@ -188,10 +189,11 @@ pub struct Bound {
 }
 
 impl Bound {
-    /// The warning for a run that passed it at `step`.
-    pub fn flag(&self, step: u64) -> String {
+    /// The warning for a run that passed it. The log's means do not tell the `step`.
+    pub fn flag(&self, step: Option<u64>) -> String {
+        let when = step.map_or_else(String::new, |step| format!(" at step {step}"));
         format!(
-            "'{}' passed {} at step {step}. {}",
+            "'{}' passed {}{when}. {}",
             self.term, self.most, self.advice
         )
     }
@@ -212,6 +214,9 @@ pub trait Method: Send + Sync {
 
     /// The terms of [`Method::step`], with no update.
     fn loss(&self, step: &Step) -> Terms;
+
+    /// Gives the regulariser [`CUSTOM`](crate::CUSTOM) its formula, if it is in use.
+    fn supply(&mut self, _: CustomTerm) {}
 
     /// The bounds on its terms, beside that all must be finite.
     fn bounds(&self) -> Vec<Bound> {

@@ -58,7 +58,7 @@ impl Regulariser for FactorisedSupport {
 
 /// `Σ_(k,l) max_ij min_m (μ_ik − μ_mk)² + (μ_jl − μ_ml)²`, and its gradient, which only each pair's
 /// winning rows get.
-pub(crate) fn hfs(isa: Isa, mu: &Array2<f64>, pairs: &[[usize; 2]]) -> (f64, Array2<f64>) {
+pub fn hfs(isa: Isa, mu: &Array2<f64>, pairs: &[[usize; 2]]) -> (f64, Array2<f64>) {
     let column = |k: usize| Vec::from_iter(mu.column(k).iter().map(|&x| x as f32));
     let search = |&[k, l]: &[usize; 2]| farthest_corner(isa, &column(k), &column(l));
     let winners: Vec<[usize; 3]> = pairs.par_iter().map(search).collect();

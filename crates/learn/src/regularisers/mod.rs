@@ -1,5 +1,6 @@
 //! Terms that can be added to any autoencoder's loss. They see plain arrays, not tensors.
 
+pub(crate) mod custom;
 mod dst;
 mod gmg;
 pub(crate) mod hfs;
@@ -16,7 +17,13 @@ use crate::schedule::Schedule;
 use crate::settings::{Key, Settings};
 
 /// Every regulariser, in the order in which they are applied.
-pub const REGULARISERS: &[RegulariserInfo] = &[gmg::INFO, dst::INFO, hfs::INFO, labels::INFO];
+pub const REGULARISERS: &[RegulariserInfo] = &[
+    gmg::INFO,
+    dst::INFO,
+    hfs::INFO,
+    labels::INFO,
+    custom::CUSTOM,
+];
 
 /// A regulariser's entry in [`REGULARISERS`].
 #[derive(Debug)]

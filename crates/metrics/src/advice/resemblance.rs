@@ -74,7 +74,11 @@ impl Review<'_> {
                 self.many_levels(findings),
                 &["mig", "mig_sup", "3charm"],
             ),
-            low("hidden-factors", self.idle(findings), &["mig_sup", "irs"]),
+            low(
+                "hidden-factors",
+                self.idle(findings),
+                &["modularity", "mig_sup", "irs"],
+            ),
             high(
                 "mixed-extras",
                 self.mixed_extras(findings),
@@ -143,8 +147,9 @@ impl Review<'_> {
     fn noisy(&self, findings: &[Finding]) -> Option<String> {
         let are_isolated = findings.iter().all(|f| f.verdict == Verdict::Isolated);
         let is_faint = || mean(findings.iter().map(|f| f.carriers[0].information)) < 0.5;
-        (are_isolated && is_faint() && self.warped(findings).is_none())
-            .then(|| "Each factor has a latent to itself, which holds it with much noise".into())
+        (are_isolated && is_faint() && self.warped(findings).is_none()).then(|| {
+            "Each factor has a latent to itself, which holds it noisily or bends it steeply".into()
+        })
     }
 
     fn warped(&self, findings: &[Finding]) -> Option<String> {
@@ -216,7 +221,7 @@ impl Review<'_> {
             });
             best.information > 0.7
                 && !is_shared(best)
-                && others.any(|other| other.information > 0.15 && is_shared(&other))
+                && others.any(|other| other.information > 0.05 && is_shared(&other))
         };
         let names = self.factors_where(findings, has_extras)?;
         Some(format!(

@@ -14,7 +14,7 @@ pub(super) enum Code {
     Identity,
     /// With this weight on uniform noise.
     Noise(f64),
-    /// With this weight on the factor before.
+    /// With this weight on another factor.
     Rotation(f64),
     /// Carbonneau's tangent, with `a` = 1000 to this power.
     Warp(f64),
@@ -28,6 +28,7 @@ pub(super) enum Code {
     Dead(usize),
     /// With the first row set to this.
     Outlier(f64),
+    Collapsed,
     Angle,
     Power,
     FirstOnly,
@@ -38,23 +39,37 @@ pub(super) enum Code {
 }
 
 impl Code {
+    /// Why it would not be what it claims on these factors.
+    pub fn obstacle(self, base: &Base) -> Option<&'static str> {
+        use Code::*;
+        let is_binary = || base.even.iter().all(|&v| v == 0.0 || v == 1.0);
+        match self {
+            Rotation(_) | CoinFlips | RareMixture | MixedExtras | Collapsed | FirstOnly
+                if base.partners.is_none() =>
+            {
+                Some(
+                    "one of the factors is nearly a function of each other one, so mixing or losing it means little",
+                )
+            }
+            Warp(_) | Power | Pieces(_) | Angle if is_binary() => {
+                Some("the factors are all binary, so there is nothing to warp or split")
+            }
+            _ => None,
+        }
+    }
+
     pub fn of(self, base: &Base, rng: &mut Stream) -> Array2<f64> {
-        let (v, (rows, count)) = (&base.even, base.even.dim());
+        let (v, even, (rows, count)) = (&base.copies, &base.even, base.even.dim());
         let mut uniform =
             |width| Array2::from_shape_simple_fn((rows, width), || rng.random::<f64>());
-        let shifted = |by: usize| {
-            v.select(
-                Axis(1),
-                &Vec::from_iter((0..count).map(|k| (k + by) % count)),
-            )
-        };
+        let partner = || even.select(Axis(1), base.partners.as_ref().expect("only then offered"));
         let centred = |v: &Array2<f64>| 2.0 * v - 1.0;
-        // Every factor lies in one of the pairs (1, 2), (3, 4) and so on.
+        // Every second factor, with its partner.
         let pairs = |z: Array2<f64>| z.slice_move(s![.., ..;2]);
         match self {
-            Self::Identity => base.copies.clone(),
+            Self::Identity => v.clone(),
             Self::Noise(weight) => (1.0 - weight) * v + weight * uniform(count),
-            Self::Rotation(weight) => (1.0 - weight) * v + weight * shifted(count - 1),
+            Self::Rotation(weight) => (1.0 - weight) * even + weight * partner(),
             Self::Warp(power) => {
                 let a = 1000_f64.powf(power);
                 v.mapv(|v| 0.5 + (2.0 * (a / 2.0).atan() * (v - 0.5)).tan() / a)
@@ -69,6 +84,7 @@ impl Code {
                 let faint = || 0.01 * rng.sample::<f64, _>(StandardNormal);
                 beside(&[v.clone(), Array2::from_shape_simple_fn((rows, more), faint)])
             }
+            Self::Collapsed => beside(&[v.clone(), 0.001 * (even + partner())]),
             Self::Outlier(value) => {
                 let mut z = v.clone();
                 z.row_mut(0).fill(value);
@@ -88,16 +104,18 @@ impl Code {
             Self::FirstOnly => beside(&[v.slice(s![.., ..1]).to_owned(), uniform(count - 1)]),
             Self::CoinFlips => {
                 let heads = uniform(count).round();
-                &heads * v + (1.0 - &heads) * shifted(1)
+                &heads * even + (1.0 - &heads) * partner()
             }
             Self::NearEqual => {
                 v.dot(&array![[0.5, 0.4, 0.5], [0.4, 0.5, 0.5], [0.4, 0.4, 0.6]].t())
             }
             Self::RareMixture => {
-                let mixture = centred(v).powi(25) + centred(&shifted(1)).powi(25);
+                let mixture = centred(even).powi(25) + centred(&partner()).powi(25);
                 beside(&[centred(v), pairs(mixture)])
             }
-            Self::MixedExtras => beside(&[v.clone(), pairs(v + shifted(1)), pairs(v - shifted(1))]),
+            Self::MixedExtras => {
+                beside(&[v.clone(), pairs(even + partner()), pairs(even - partner())])
+            }
         }
     }
 }

@@ -6,9 +6,10 @@ use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 
 use crate::random::Stream;
+use crate::shared::adjusted::Ranked;
 use crate::shared::from_columns;
 use crate::stats::{ranks, ratio};
-use crate::table::{Extent, number};
+use crate::table::{Extent, Labels, number};
 use crate::{Factor, FactorKind};
 
 /// Independent factors, unless it says otherwise.
@@ -22,6 +23,8 @@ pub(super) enum Source {
     Normal,
     /// Three of this many levels.
     Levels(usize),
+    /// Three binary ones, each 1 in a hundredth of the rows.
+    Rare,
     /// One of 16 levels, and a binary one.
     Unequal,
     /// This many of ten levels. The second copies the first with this probability.
@@ -37,6 +40,8 @@ pub(super) struct Base {
     pub copies: Array2<f64>,
     /// The same in order, but evenly spaced, so that a mixture holds a fair part of each.
     pub even: Array2<f64>,
+    /// For each factor, the one to mix it with. `None` if some factor is too like all the others.
+    pub partners: Option<Vec<usize>>,
 }
 
 impl Source {
@@ -49,6 +54,7 @@ impl Source {
         let (sizes, rows) = match self {
             Self::Tens(count) | Self::Copying(count, _) => (vec![10; count], rows),
             Self::Levels(levels) => (vec![levels; 3], rows),
+            Self::Rare => (vec![2; 3], rows),
             Self::Unequal => (vec![16, 2], rows),
             Self::Few(rows) => (vec![10; 3], rows),
             Self::Uniform(count) => {
@@ -63,6 +69,9 @@ impl Source {
         };
         let draw = |(_, k): (usize, usize)| f64::from(rng.random_range(0..sizes[k] as u32));
         let mut classes = Array2::from_shape_fn((rows, sizes.len()), draw);
+        if self == Self::Rare {
+            classes.mapv_inplace(|_| f64::from(rng.random_bool(0.01)));
+        }
         if let Self::Copying(_, probability) = self {
             for mut row in classes.rows_mut() {
                 row[1] = row[usize::from(!rng.random_bool(probability))];
@@ -72,6 +81,7 @@ impl Source {
         let even = Array2::from_shape_fn(classes.dim(), scale);
         Base {
             factors: named(&classes, FactorKind::Discrete),
+            partners: Some(cyclic(sizes.len())),
             copies: even.clone(),
             even,
         }
@@ -91,6 +101,7 @@ impl Base {
     pub fn measured(values: Array2<f64>) -> Self {
         Self {
             factors: named(&values, FactorKind::Continuous),
+            partners: Some(cyclic(values.ncols())),
             copies: values.clone(),
             even: values,
         }
@@ -112,11 +123,30 @@ impl Base {
         });
         let (copies, even): (Vec<_>, Vec<_>) = columns.unzip();
         Self {
+            partners: partners(&factors),
             factors,
             copies: from_columns(&copies),
             even: from_columns(&even),
         }
     }
+}
+
+fn cyclic(count: usize) -> Vec<usize> {
+    (0..count).map(|k| (k + 1) % count).collect()
+}
+
+/// The next factor in turn such that neither nearly gives the other away, since a mixture of those
+/// would be a function of one.
+fn partners(factors: &[Factor]) -> Option<Vec<usize>> {
+    const MOST_SHARED: f64 = 0.5;
+    let labels = Vec::from_iter(factors.iter().map(|factor| Labels::new(factor, 0)));
+    let ranked = Vec::from_iter(labels.iter().map(Ranked::new));
+    let shared = Vec::from_iter(labels.iter().map(|v| Ranked::all_by_factor(&ranked, v)));
+    let partner = |k: usize| {
+        let mut others = (1..factors.len()).map(|step| (k + step) % factors.len());
+        others.find(|&l| shared[k][l].share.max(shared[l][k].share) < MOST_SHARED)
+    };
+    (0..factors.len()).map(partner).collect()
 }
 
 fn unit(values: &[f64]) -> Vec<f64> {

@@ -86,9 +86,13 @@ impl Bench {
         self.like.as_ref().map(|base| &base.factors[..])
     }
 
-    /// Whether it can be made here. Cases about particular factors cannot be made of a user's.
-    pub fn offers(&self, subject: Subject) -> bool {
-        self.like.is_none() || matches!(subject, Subject::Table(r) if r.factors.is_replaceable())
+    /// Why it cannot be made of the user's factors, if it cannot.
+    pub fn obstacle(&self, subject: Subject) -> Option<&'static str> {
+        let base = self.like.as_ref()?;
+        match subject {
+            Subject::Table(recipe) if recipe.factors.is_replaceable() => recipe.code.obstacle(base),
+            _ => Some("they are about factors of their own"),
+        }
     }
 
     /// The codes and their factors.
@@ -115,17 +119,17 @@ impl Bench {
     ) -> Result<Vec<Option<f64>>, Error> {
         let (codes, factors) = self.table(recipe);
         let is_capped = |metric: &Metric| !exact && is_fitted(metric);
-        // A metric that visits every level of a factor would never end.
-        let visits_all = metrics.iter().any(|m| m.basis.scope == Scope::Model);
         let is_uniform = self.like.is_none() && matches!(recipe.factors, Source::Uniform(_));
-        let model = (is_uniform && !visits_all).then(|| Intervening {
+        let model = is_uniform.then(|| Intervening {
             code: recipe.code,
             factors: factors.len(),
             rng: RefCell::new(self.seed.stream(Purpose::AuditCodes, 1)),
         });
         let mut values = vec![None; metrics.len()];
         for (capped, rows) in [(false, Limits::default().rows), (true, FITTED_ROWS)] {
-            let chosen = metrics.iter().filter(|metric| is_capped(metric) == capped);
+            // A metric that visits every level of a factor would never end, and stays undefined.
+            let is_chosen = |m: &Metric| is_capped(m) == capped && m.basis.scope != Scope::Model;
+            let chosen = metrics.iter().filter(|metric| is_chosen(metric));
             let options = Options {
                 metrics: Selection::of(chosen.copied()),
                 seed: self.seed.0,

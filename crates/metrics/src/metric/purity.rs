@@ -12,6 +12,8 @@ use crate::table::{Extent, LATENT_BINS};
 
 /// A lower R² counts as none, or noise would decide the purity of an unused latent.
 const LEAST: f64 = 0.01;
+/// So does one below this over the test rows, which is three standard deviations of luck.
+const LUCK: f64 = 9.0;
 
 pub(super) const PURITY: Metric = Metric::new(
     "purity",
@@ -68,8 +70,9 @@ pub fn predictability(
                 [training, test.clone()].map(|rows| mean(rows.map(|row| row.1)));
             let means = sums.map(|[sum, count]| if count > 0.0 { sum / count } else { overall });
             let error = mean(test.clone().map(|&(bin, y)| (y - means[bin]).powi(2)));
+            let least = LEAST.max(LUCK / test.clone().count() as f64);
             let explained = 1.0 - error / mean(test.map(|&(_, y)| (y - centre).powi(2)));
-            if explained >= LEAST { explained } else { 0.0 }
+            if explained >= least { explained } else { 0.0 }
         });
         by_factor.collect()
     });

@@ -1,18 +1,26 @@
 //! Our variant of 3CharM. It bins by rank, corrects for chance, forgives what factors share, weighs
 //! factors equally and counts the latents that mix them.
 
-use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
 
 use super::{Basis, Extremes, Metric, Scope};
 use crate::audit::Definition;
 use crate::context::{Context, Defined};
-use crate::shared::adjusted::{Adjusted, Ranked};
+use crate::shared::adjusted::{Adjusted, Ranked, Run, ascending};
 use crate::shared::design::Design;
 use crate::stats::{argmax, max, mean, ratio};
 
 /// A latent that tells this share of a factor counts fully among those that carry it.
 const CARRYING_SHARE: f64 = 0.1;
+
+/// A latent may serve each factor of which it tells this much of its most, as correlated ones need.
+const NEARLY: f64 = 0.9;
+
+/// Ranks would magnify any leak within a class. One under this share of a factor's reach is none.
+const RESOLUTION: f64 = 0.1;
+
+/// A latent that moves less than this share of a factor's reach is collapsed, and mixes nothing.
+const COLLAPSED: f64 = 0.05;
 
 pub(super) const ROBUST_CHARM: Metric = Metric::new(
     "3charm_robust",
@@ -30,43 +38,78 @@ static RANKING: Basis = Basis {
     scope: Scope::Limited,
     extremes: Extremes::None,
     cost: |size| {
-        let per_column = size.rows * (50.0 + 8.0 * size.factors) + 2e3 * size.classes;
+        let per_column = size.rows * (50.0 + 20.0 * size.factors) + 2e3 * size.classes;
         (size.latents + size.factors) * per_column
     },
 };
+
+/// What one latent tells of each factor, in shares of their entropies.
+struct Latent {
+    told: Vec<Adjusted>,
+    /// That less its leak, for the factors that it tells most of, and 0 for the rest.
+    gaps: Vec<f64>,
+    /// How far each of those factors moves it.
+    reach: Vec<f64>,
+    /// The range of its middle 98%.
+    range: f64,
+}
 
 fn robust_charm(cx: &Context) -> Defined<f64> {
     let design = cx.shared::<Design>()?;
     let (codes, pace) = (&design.codes, &cx.pace);
     let factors = Vec::from_iter(design.factors.iter().map(Ranked::new));
-    let told = (0..codes.ncols()).into_par_iter().map(|j| {
-        pace.poll()?;
-        Ok(Ranked::all_by_rank(&factors, codes.column(j)))
-    });
-    let told: Vec<Vec<Adjusted>> = told.collect::<Defined<_>>()?;
     let shared = (design.factors.par_iter()).map(|v| Ranked::all_by_factor(&factors, v));
     let shared: Vec<Vec<Adjusted>> = shared.collect();
-
-    // A function of factor k tells of factor l at most what k itself does. The rest is a leak.
-    let leak = |j: usize, k: usize| {
-        let beyond = |l: usize| told[j][l].beyond(shared[k][l].share) * factors[l].entropy;
-        max((0..factors.len()).filter(|&l| l != k).map(beyond))
-    };
-    let shape = (told.len(), factors.len());
-    let information = Array2::from_shape_fn(shape, |(j, k)| told[j][k].share * factors[k].entropy);
-    let gaps = Array2::from_shape_fn(shape, |(j, k)| (information[[j, k]] - leak(j, k)).max(0.0));
-    let largest = |row: ArrayView1<f64>| max(row.iter().copied());
-    let purity = |j: usize| ratio(largest(gaps.row(j)), largest(information.row(j)));
+    let latents = (0..codes.ncols()).into_par_iter().map(|j| {
+        pace.poll()?;
+        Ok(Latent::new(
+            &ascending(codes.column(j).iter().copied()),
+            &factors,
+            &shared,
+        ))
+    });
+    let latents: Vec<Latent> = latents.collect::<Defined<_>>()?;
 
     let of_factor = |k: usize| {
-        let best = argmax(gaps.column(k).iter().copied());
+        let best = argmax(latents.iter().map(|latent| latent.gaps[k]));
         let (mut pure, mut all) = (1.0, 1.0);
-        for j in (0..told.len()).filter(|&j| j != best) {
-            let weight = (told[j][k].beyond(0.0) / CARRYING_SHARE).min(1.0);
-            pure += weight * purity(j);
-            all += weight;
+        for (j, other) in latents.iter().enumerate() {
+            if j != best && other.range > COLLAPSED * latents[best].reach[k] {
+                let weight = (other.told[k].beyond(0.0) / CARRYING_SHARE).min(1.0);
+                pure += weight * other.purity();
+                all += weight;
+            }
         }
-        ratio(gaps[[best, k]], factors[k].entropy) * pure / all
+        latents[best].gaps[k] * pure / all
     };
     Ok(mean((0..factors.len()).map(of_factor)))
+}
+
+impl Latent {
+    fn new(pairs: &Run, factors: &[Ranked], shared: &[Vec<Adjusted>]) -> Self {
+        let told = Vec::from_iter(factors.iter().map(|v| v.told_by(&v.bins(pairs))));
+        let most = max(told.iter().map(|told| told.share));
+        let (mut gaps, mut reach) = (vec![0.0; told.len()], vec![0.0; told.len()]);
+        for k in (0..told.len()).filter(|&k| most > 0.0 && told[k].share >= NEARLY * most) {
+            reach[k] = factors[k].reach(pairs);
+            let bins = factors[k].coarse_bins(pairs, RESOLUTION * reach[k]);
+            // A function of factor k tells of factor l at most what k itself does. The rest leaks.
+            let leak = |l: usize| factors[l].told_by(&bins).beyond(shared[k][l].share);
+            let leak = max((0..told.len()).filter(|&l| l != k).map(leak));
+            gaps[k] = (told[k].share - leak).max(0.0);
+        }
+        let outlying = pairs.len() / 100;
+        let range = pairs[pairs.len() - 1 - outlying].0 - pairs[outlying].0;
+        Self {
+            told,
+            gaps,
+            reach,
+            range,
+        }
+    }
+
+    fn purity(&self) -> f64 {
+        let most = max(self.told.iter().map(|told| told.share));
+        ratio(max(self.gaps.iter().copied()), most)
+    }
 }

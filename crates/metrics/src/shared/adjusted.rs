@@ -1,12 +1,11 @@
 //! Mutual information from bins of equal size, adjusted for chance as by Vinh et al. (2010).
 
-use ndarray::ArrayView1;
-
 use crate::stats::{entropy, ratio, sorted, tally};
-use crate::table::{FACTOR_BINS, LATENT_BINS, Labels};
+use crate::table::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 
-/// So that few rows lie in a bin that straddles two classes.
-const BINS_PER_CLASS: usize = 4;
+/// A bin that straddles two classes loses about half a nat on its rows. With this many bins for each
+/// boundary and nat, that is 4% of the factor's entropy.
+const BINS_PER_BOUNDARY: f64 = 12.0;
 
 /// Standard deviations by which information must stand out from luck.
 const SIGNIFICANT: f64 = 3.0;
@@ -15,7 +14,7 @@ const SIGNIFICANT: f64 = 3.0;
 pub(crate) struct Ranked {
     classes: Vec<Option<u32>>,
     count: usize,
-    pub entropy: f64,
+    sizes: Vec<usize>,
 }
 
 /// What some bins tell of a factor.
@@ -36,16 +35,16 @@ impl Adjusted {
 }
 
 /// Values with their rows, in ascending order.
-type Ascending = Vec<(f64, usize)>;
+pub(crate) type Run = [(f64, usize)];
 
-fn ascending(values: impl Iterator<Item = f64>) -> Ascending {
+pub(crate) fn ascending(values: impl Iterator<Item = f64>) -> Vec<(f64, usize)> {
     let mut pairs = sorted(values);
     pairs.retain(|pair| !pair.0.is_nan());
     pairs
 }
 
 /// Up to `count` runs of nearly equal length that part no ties, or a run for each of fewer values.
-fn bins(pairs: &[(f64, usize)], count: usize) -> Vec<&[(f64, usize)]> {
+fn bins(pairs: &Run, count: usize) -> Vec<&Run> {
     let ties = || pairs.chunk_by(|a, b| a.0 == b.0);
     if ties().nth(count).is_none() {
         return ties().collect();
@@ -76,43 +75,90 @@ impl Ranked {
         }
         let sizes = tally(classes.iter().flatten().map(|&c| c as usize), count);
         Self {
-            entropy: entropy(sizes.iter().map(|&n| n as f64)),
             classes,
             count,
+            sizes,
         }
-    }
-
-    /// What a latent tells of each of the `factors`.
-    pub fn all_by_rank(factors: &[Self], latent: ArrayView1<f64>) -> Vec<Adjusted> {
-        let pairs = ascending(latent.iter().copied());
-        let of = |factor: &Self| factor.told_by(&bins(&pairs, factor.bins(pairs.len())));
-        factors.iter().map(of).collect()
     }
 
     /// What `other` tells of each of the `factors`.
     pub fn all_by_factor(factors: &[Self], other: &Labels) -> Vec<Adjusted> {
-        if other.is_continuous() {
-            return Self::all_by_rank(factors, ArrayView1::from(&other.values));
-        }
         let pairs = ascending(other.values.iter().copied());
-        let classes = bins(&pairs, other.count);
-        factors.iter().map(|v| v.told_by(&classes)).collect()
+        let of = |factor: &Self| match other.is_continuous() {
+            true => factor.told_by(&factor.bins(&pairs)),
+            false => factor.told_by(&bins(&pairs, other.count)),
+        };
+        factors.iter().map(of).collect()
     }
 
-    fn bins(&self, rows: usize) -> usize {
-        let wanted = (BINS_PER_CLASS * self.count).max(LATENT_BINS);
-        wanted.min(rows / 2).max(2)
+    /// A latent's bins, fine enough for this factor.
+    pub fn bins<'a>(&self, pairs: &'a Run) -> Vec<&'a Run> {
+        let entropy = entropy(self.sizes.iter().map(|&n| n as f64));
+        let wanted = ratio(
+            BINS_PER_BOUNDARY * self.count.saturating_sub(1) as f64,
+            entropy,
+        );
+        // Their edges then include those of a continuous factor's bins.
+        let wanted = (wanted.ceil() as usize)
+            .max(LATENT_BINS)
+            .next_multiple_of(FACTOR_BINS);
+        bins(pairs, wanted.min(pairs.len() / 2).max(2))
+    }
+
+    /// Those bins, with neighbours joined if they favour one class and lie within `width`.
+    pub fn coarse_bins<'a>(&self, pairs: &'a Run, width: f64) -> Vec<&'a Run> {
+        let mut cells = vec![0; self.count];
+        let mut favoured = |bin: &Run| {
+            self.classes_in(bin).for_each(|class| cells[class] += 1);
+            let share =
+                |class: usize| (ratio(cells[class] as f64, self.sizes[class] as f64), class);
+            let best = self
+                .classes_in(bin)
+                .map(share)
+                .max_by(|a, b| a.0.total_cmp(&b.0));
+            self.classes_in(bin).for_each(|class| cells[class] = 0);
+            best.map(|best| best.1)
+        };
+        let (mut runs, mut start, mut end, mut first) = (Vec::new(), 0, 0, None);
+        for bin in self.bins(pairs) {
+            let (class, middle) = (favoured(bin), bin[bin.len() / 2].0);
+            if first.is_none_or(|(own, from)| own != class || middle - from > width) {
+                runs.extend((end > start).then(|| &pairs[start..end]));
+                (start, first) = (end, Some((class, middle)));
+            }
+            end += bin.len();
+        }
+        runs.push(&pairs[start..]);
+        runs
+    }
+
+    /// How far apart the medians of a latent lie over the classes.
+    pub fn reach(&self, pairs: &Run) -> f64 {
+        let mut seen = vec![0; self.count];
+        let medians = pairs.iter().filter(|pair| {
+            self.classes[pair.1].is_some_and(|class| {
+                seen[class as usize] += 1;
+                seen[class as usize] == self.sizes[class as usize].div_ceil(2)
+            })
+        });
+        Extent::of(&Vec::from_iter(medians.map(|pair| pair.0)))
+            .width()
+            .max(0.0)
+    }
+
+    fn classes_in(&self, bin: &Run) -> impl Iterator<Item = usize> {
+        bin.iter()
+            .filter_map(|pair| Some(self.classes[pair.1]? as usize))
     }
 
     /// With the margins fixed, information is `T = Σ n ln n` over the cells, plus a constant.
-    fn told_by(&self, bins: &[&[(f64, usize)]]) -> Adjusted {
+    pub fn told_by(&self, bins: &[&Run]) -> Adjusted {
         let (mut cells, mut class_sizes) = (vec![0; self.count], vec![0; self.count]);
         let (mut bin_sizes, mut found) = (Vec::new(), 0.0);
         for bin in bins {
-            let classes = || bin.iter().filter_map(|pair| self.classes[pair.1]);
-            classes().for_each(|class| cells[class as usize] += 1);
+            self.classes_in(bin).for_each(|class| cells[class] += 1);
             let mut size = 0;
-            for class in classes().map(|class| class as usize) {
+            for class in self.classes_in(bin) {
                 let n = std::mem::take(&mut cells[class]);
                 found += n_ln_n(n);
                 class_sizes[class] += n;
@@ -180,7 +226,10 @@ fn expected_cell(a: usize, b: usize, rows: usize) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
+    use crate::random::{Purpose, Seed};
     use crate::{Factor, FactorKind};
 
     /// The value is `(I − E[I]) / (H − E[I])` by scikit-learn's `expected_mutual_information`.
@@ -191,10 +240,31 @@ mod tests {
             kind: FactorKind::Discrete,
             values: (0..60).map(|row| f64::from(row * row % 7 % 3)).collect(),
         };
-        let latent = ndarray::Array1::from_iter((0..60).map(|row| f64::from(row % 7 / 2)));
-        let ranked = [Ranked::new(&Labels::new(&factor, 0))];
-        let share = Ranked::all_by_rank(&ranked, latent.view())[0].share;
+        let latent = ascending((0..60).map(|row| f64::from(row % 7 / 2)));
+        let ranked = Ranked::new(&Labels::new(&factor, 0));
+        let share = ranked.told_by(&ranked.bins(&latent)).share;
         assert!((share - 0.338_089_079_791).abs() < 1e-9, "{share}");
+    }
+
+    #[test]
+    fn the_noise_is_about_that_of_shuffles() {
+        for (rows, classes) in [(100, 10), (3000, 2), (3000, 40)] {
+            let factor = Factor {
+                name: String::new(),
+                kind: FactorKind::Discrete,
+                values: (0..rows).map(|row| f64::from(row % classes)).collect(),
+            };
+            let ranked = Ranked::new(&Labels::new(&factor, 0));
+            let rng = &mut Seed(0).stream(Purpose::Chance, 0);
+            let square = |_| {
+                let latent = ascending((0..rows).map(|_| rng.random()));
+                let told = ranked.told_by(&ranked.bins(&latent));
+                (told.share / told.noise).powi(2)
+            };
+            // Negative shares count as 0, which halves the mean square.
+            let spread = (2.0 * crate::stats::mean((0..400).map(square))).sqrt();
+            assert!((0.6..1.3).contains(&spread), "{spread} on {rows} rows");
+        }
     }
 
     #[test]

@@ -37,6 +37,16 @@ fn each_case_is_recognised_and_the_metrics_that_it_names_do_mislead() {
             assert_eq!(scores.warnings, []);
             continue;
         }
+        let kinds = scores.warnings.iter().map(|warning| warning.kind);
+        let named = kinds.filter(|kind| matches!(kind, WarningKind::Resembles(_)));
+        // The two that need most factors tangled come together, and a lost factor leaves a latent idle.
+        let is_twin = ["coin-flips", "near-equal-weights", "small-factor-lost"].contains(&name);
+        assert_eq!(
+            named.count(),
+            1 + usize::from(is_twin),
+            "{:?}",
+            scores.warnings
+        );
         let text = crate::tables::warning(&scores, WarningKind::Resembles(name)).expect(name);
         let titles = text
             .split(". ")

@@ -13,17 +13,28 @@ fn robust(codes: &Array2<f64>, factors: &Array2<f64>) -> f64 {
 }
 
 #[test]
-fn a_monotone_warp_changes_nothing() {
+fn a_monotone_warp_changes_nothing_where_nothing_leaks() {
     for seed in 0..5 {
-        let v = classes(500, &[2, 7, 30], seed);
+        let v = classes(2000, &[2, 7, 30], seed);
         let z = noisy(&v, 0.5, seed);
-        assert_eq!(robust(&z, &v), robust(&z.exp(), &v));
-        let measured = |v: &Array2<f64>| continuous(&z, v, &points_only(KEY)).value(KEY);
+        assert!((robust(&z, &v) - robust(&z.exp(), &v)).abs() < 0.01);
+        let measured = |v: &Array2<f64>| continuous(&z, v, &points_only(KEY)).value(KEY).unwrap();
         assert_eq!(
             measured(&noisy(&v, 0.1, 9)),
             measured(&noisy(&v, 0.1, 9).exp())
         );
     }
+}
+
+#[test]
+fn a_leak_counts_by_its_size_and_whatever_the_factors_entropy() {
+    let v = classes(5000, &[2, 12], 0) / ndarray::array![1.0, 11.0];
+    let leaking = |weight: f64| robust(&v.dot(&ndarray::array![[1.0, weight], [weight, 1.0]]), &v);
+    assert!(
+        leaking(0.01) > 0.95 && leaking(0.9) < 0.3,
+        "{}",
+        leaking(0.9)
+    );
 }
 
 #[test]

@@ -12,14 +12,14 @@ use crate::{Result, csv, files};
 
 pub(super) fn write_tables(plan: &Plan, folder: &Path) -> Result<()> {
     files::write_folder(folder, |folder| {
-        let numbered = |letter, count| Vec::from_iter((1..=count).map(|k| format!("{letter}{k}")));
+        let numbered = |letter, count| Vec::from_iter((0..count).map(|k| format!("{letter}{k}")));
         for case in &plan.cases {
             if let Subject::Importance(matrix) = case.subject {
                 let (matrix, path) = (matrix(), folder.join(case.name).join("importance.csv"));
                 write(&path, &numbered('v', matrix.ncols()), matrix.view())?;
             }
         }
-        for (recipe, name) in &plan.tables {
+        for (recipe, name) in &plan.named {
             let (codes, factors) = plan.bench.table(*recipe);
             let names = Vec::from_iter(factors.iter().map(|factor| factor.name.clone()));
             let shape = (codes.nrows(), factors.len());

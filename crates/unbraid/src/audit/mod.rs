@@ -11,7 +11,7 @@ use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
-use unbraid_metrics::audit::{Case, Family, Subject, score_importance};
+use unbraid_metrics::audit::{CASES, Case, Family, Subject, score_importance};
 
 use crate::{Context, Error, FORMAT, Factor, Matrix, Result, Stage, files};
 pub use options::{AuditOptions, CustomMetric, Definition};
@@ -56,6 +56,8 @@ pub fn audit(options: &AuditOptions, context: &Context) -> Result<Audit> {
         .zip(theirs)
         .for_each(|(ours, theirs)| ours.extend(theirs));
 
+    let warnings = Vec::from_iter(plan::sparse_factors(&plan.bench));
+    (warnings.iter()).for_each(|text| context.monitor.warning(text));
     let entrants = entrants(&plan, options);
     let case = |case: &&Case| match case.subject {
         Subject::Table(recipe) => {
@@ -89,12 +91,12 @@ pub fn audit(options: &AuditOptions, context: &Context) -> Result<Audit> {
             scores: entrants.iter().enumerate().map(curve).collect(),
         }
     };
+    let rotated = CASES.iter().find(|case| case.name == "rotated");
+    let can_mix = rotated.is_some_and(|case| plan.bench.obstacle(case.subject).is_none());
     let cases = Vec::from_iter(plan.cases.iter().map(case));
-    let metrics = Vec::from_iter(
-        entrants
-            .iter()
-            .map(|entrant| verdicts::judge_metric(entrant, &cases, [options.low, options.high])),
-    );
+    let metrics = Vec::from_iter(entrants.iter().map(|entrant| {
+        verdicts::judge_metric(entrant, &cases, [options.low, options.high], can_mix)
+    }));
     let audit = Audit {
         format: FORMAT,
         rows: plan.bench.rows(),
@@ -102,8 +104,9 @@ pub fn audit(options: &AuditOptions, context: &Context) -> Result<Audit> {
         like: (plan.bench.factors()).map(|all| all.iter().map(|v| v.name.clone()).collect()),
         high: options.high,
         low: options.low,
-        advice: verdicts::advice(&metrics),
+        advice: verdicts::advice(&metrics, [options.low, options.high], can_mix),
         families: plan.families.iter().map(family).collect(),
+        warnings,
         notes: plan.notes.clone(),
         metrics,
         cases,
@@ -158,10 +161,10 @@ fn score_custom(plan: &Plan, options: &AuditOptions, context: &Context) -> Resul
         );
         let value = |metric: &CustomMetric| match (metric.formula)(&codes, &factors) {
             Ok(value) => Ok(value.is_finite().then_some(value)),
-            Err(cause) => Err(Error::Setting(format!(
-                "the metric '{}' failed on '{name}': {cause}; return NaN where it is undefined",
-                metric.key
-            ))),
+            Err(cause) => {
+                let what = format!("on '{name}', the metric '{}'", metric.key);
+                Err(Error::Callback { what, cause })
+            }
         };
         options.custom.iter().map(value).collect()
     };

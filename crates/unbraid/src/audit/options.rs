@@ -9,7 +9,7 @@ use serde::Serialize;
 use unbraid_metrics::audit as inner;
 
 use crate::names::unknown;
-use crate::{Error, Factor, Matrix, Result};
+use crate::{Error, Factor, Failure, Matrix, Result};
 
 /// A meaning of "disentangled".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -51,7 +51,6 @@ impl FromStr for Definition {
     }
 }
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 type Formula = dyn Fn(&Matrix<f64>, &[Factor]) -> std::result::Result<f64, Failure> + Send + Sync;
 
 /// A metric of the caller's, on a scale from 0 to 1 where higher is better.

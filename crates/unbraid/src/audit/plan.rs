@@ -1,11 +1,15 @@
 //! From the options to the tables and metrics of one audit.
 
-use unbraid_metrics::Metric;
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
 use unbraid_metrics::audit::{
     self as inner, Bench, CASES, Case, FAMILIES, Family, Recipe, Subject,
 };
+use unbraid_metrics::{FactorKind, Metric};
 
 use super::AuditOptions;
+use super::verdicts::listed;
 use crate::names::unknown;
 use crate::{Error, Factor, Result};
 
@@ -23,6 +27,8 @@ pub(super) struct Plan {
     pub families: Vec<&'static Family>,
     /// Each table of the cases and the families, once, with a name for messages.
     pub tables: Vec<(Recipe, String)>,
+    /// The same under every name that they have.
+    pub named: Vec<(Recipe, String)>,
     pub notes: Vec<String>,
 }
 
@@ -37,7 +43,7 @@ impl Plan {
         let metrics = metrics(options)?;
         let mut notes = Vec::new();
         let bench = bench(options, &mut notes)?;
-        let (cases, families) = chosen(&options.cases, &bench)?;
+        let (cases, families) = chosen(&options.cases, &bench, &mut notes)?;
         let of_cases = cases.iter().filter_map(|case| match case.subject {
             Subject::Table(recipe) => Some((recipe, case.name.to_owned())),
             Subject::Importance(_) => None,
@@ -47,7 +53,8 @@ impl Plan {
             family.levels.iter().map(level)
         });
         let mut tables: Vec<(Recipe, String)> = Vec::new();
-        for table in of_cases.chain(of_families) {
+        let named = Vec::from_iter(of_cases.chain(of_families));
+        for table in named.iter().cloned() {
             if tables.iter().all(|known| known.0 != table.0) {
                 tables.push(table);
             }
@@ -62,6 +69,7 @@ impl Plan {
             cases,
             families,
             tables,
+            named,
             notes,
         })
     }
@@ -112,8 +120,13 @@ fn bench(options: &AuditOptions, notes: &mut Vec<String>) -> Result<Bench> {
     if !(2..=MOST_FACTORS).contains(&used.len()) || rows < least {
         return Err(Error::Data(format!(
             "an audit needs from 2 to {MOST_FACTORS} factors that vary, on {least} rows or more, and \
-             there are {} on {rows}; choose columns as FILE:a,b, or give another table",
-            used.len()
+             the table has {} such factor(s){}; choose columns as FILE:a,b, or give another table",
+            used.len(),
+            if used.is_empty() {
+                String::new()
+            } else {
+                format!(" on {rows} rows")
+            }
         )));
     }
     let dropped = given
@@ -134,6 +147,26 @@ fn bench(options: &AuditOptions, notes: &mut Vec<String>) -> Result<Bench> {
     Ok(bench)
 }
 
+/// A warning of factors with too few rows for their classes, on which most metrics fail.
+pub(super) fn sparse_factors(bench: &Bench) -> Option<String> {
+    const ROWS_PER_CLASS: usize = 20;
+    let sparse = bench.factors()?.iter().filter_map(|factor| {
+        let known = || factor.values.iter().filter(|value| !value.is_nan());
+        let classes = match factor.kind {
+            FactorKind::Continuous => 1,
+            _ => HashSet::<_>::from_iter(known().map(|value| value.to_bits())).len(),
+        };
+        let rows = known().count();
+        (rows < ROWS_PER_CLASS * classes)
+            .then(|| format!("'{}' ({classes} classes in {rows} rows)", factor.name))
+    });
+    let sparse = Some(listed(sparse)).filter(|names| !names.is_empty())?;
+    Some(format!(
+        "there are few rows for {sparse}, which alone can make a metric fail; \
+         name measurements with --continuous, or choose other columns as FILE:a,b"
+    ))
+}
+
 fn check_factor(factor: &Factor, rows: usize) -> Result<()> {
     let (name, values) = (factor.name(), factor.values());
     let fault = match values
@@ -150,29 +183,38 @@ fn check_factor(factor: &Factor, rows: usize) -> Result<()> {
     Err(Error::Data(format!("the factor '{name}' {fault}")))
 }
 
-fn chosen(names: &[String], bench: &Bench) -> Result<(Vec<&'static Case>, Vec<&'static Family>)> {
+fn chosen(
+    names: &[String],
+    bench: &Bench,
+    notes: &mut Vec<String>,
+) -> Result<(Vec<&'static Case>, Vec<&'static Family>)> {
     let names = Vec::from_iter(
         names
             .iter()
             .map(|name| name.trim().to_lowercase().replace('_', "-")),
     );
-    let is_named = |own: &str| names.is_empty() || names.iter().any(|name| name == own);
-    let cases = CASES
-        .iter()
-        .filter(|case| is_named(case.name) && bench.offers(case.subject));
-    let families = FAMILIES.iter().filter(|family| {
-        is_named(family.name) && bench.offers(Subject::Table((family.recipe)(family.levels[0])))
-    });
-    let (cases, families) = (Vec::from_iter(cases), Vec::from_iter(families));
     let known = || (CASES.iter().map(|case| case.name)).chain(FAMILIES.iter().map(|f| f.name));
-    for name in &names {
-        if known().all(|own| own != name) {
-            return Err(Error::Setting(unknown("case or family", name, known())));
-        }
-        if cases.iter().all(|case| case.name != name) && families.iter().all(|f| f.name != name) {
-            return Err(Error::Setting(format!(
-                "'{name}' is about factors of its own, so it cannot be built on yours; leave out it or --like"
-            )));
+    if let Some(name) = names.iter().find(|name| known().all(|own| own != *name)) {
+        return Err(Error::Setting(unknown("case or family", name, known())));
+    }
+    let mut left_out = IndexMap::<_, Vec<_>>::new();
+    let mut is_made = |own: &'static str, subject| {
+        let is_named = names.is_empty() || names.iter().any(|name| name == own);
+        let obstacle = bench.obstacle(subject).filter(|_| is_named);
+        obstacle.inspect(|&reason| left_out.entry(reason).or_default().push(own));
+        is_named && obstacle.is_none()
+    };
+    let cases = Vec::from_iter(CASES.iter().filter(|case| is_made(case.name, case.subject)));
+    let first = |family: &Family| Subject::Table((family.recipe)(family.levels[0]));
+    let families = Vec::from_iter(FAMILIES.iter().filter(|f| is_made(f.name, first(f))));
+    for (reason, all) in left_out {
+        let text = format!(
+            "{} cannot be built on your factors: {reason}",
+            all.join(", ")
+        );
+        match names.is_empty() {
+            true => notes.push(text),
+            false => return Err(Error::Setting(format!("{text}; name other cases"))),
         }
     }
     Ok((cases, families))

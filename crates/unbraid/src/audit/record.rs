@@ -30,6 +30,8 @@ pub struct Audit {
     pub families: Vec<AuditedFamily>,
     /// Which metrics can be trusted, and which cannot.
     pub advice: Vec<String>,
+    /// Doubts about how the user's factors were read.
+    pub warnings: Vec<String>,
     /// What was sampled or left out.
     pub notes: Vec<String>,
 }

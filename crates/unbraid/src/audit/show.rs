@@ -13,7 +13,7 @@ use crate::score::page::sentences;
 use crate::{Error, Result, Scores, TableFormat, VERSION, csv, files};
 
 impl Audit {
-    /// The verdicts, the counterexamples and the advice; or as CSV, every score of every case.
+    /// The verdicts, the counterexamples and the advice; or as CSV, every score.
     pub fn render(&self, format: TableFormat) -> String {
         let mut document = self.document();
         document.notes.clear();
@@ -22,7 +22,12 @@ impl Audit {
 
     /// One HTML page that works offline.
     pub fn to_html(&self) -> Result<String> {
-        document_page(&self.document()).map_err(Error::drawing)
+        let mut document = self.document();
+        // A terminal is read from its end, and a page from its top.
+        document
+            .sections
+            .rotate_right(usize::from(!self.advice.is_empty()));
+        document_page(&document).map_err(Error::drawing)
     }
 
     /// Writes [`Self::to_html`] to `path`, whole or not at all. See [`Scores::check_page`].
@@ -46,6 +51,15 @@ impl Audit {
                 ];
                 csv::write_line(&mut text, Some(case.name), cells)
                     .expect("a vector takes any bytes");
+            }
+        }
+        for family in &self.families {
+            for (metric, values) in &family.scores {
+                for (level, &value) in family.levels.iter().zip(values) {
+                    let name = format!("{}-{level}", family.name);
+                    csv::write_line(&mut text, Some(&name), [metric, &cell(value), "", ""])
+                        .expect("a vector takes any bytes");
+                }
             }
         }
         String::from_utf8_lossy(&text).trim_end().into()
@@ -79,9 +93,9 @@ impl Audit {
                 .chain([("seed".into(), self.seed.to_string())])
                 .collect(),
             sections: sections.into_iter().flatten().collect(),
+            warnings: sentences(&self.warnings),
             notes: sentences(&self.notes),
             version: VERSION.into(),
-            ..Document::default()
         }
     }
 
@@ -100,12 +114,13 @@ impl Audit {
 
     fn verdicts(&self) -> Option<Section> {
         let verdict = |property: &Property| {
-            let word = match property.counterexamples.len() {
-                _ if property.cases == 0 => return "-".to_owned(),
-                0 => "keeps",
-                _ => "breaks",
-            };
-            format!("{word} ({} of {})", property.kept, property.cases)
+            let (cases, broken) = (property.cases, property.counterexamples.len());
+            match (cases, broken) {
+                (0, _) => "-".to_owned(),
+                (_, 0) if property.kept == cases => format!("keeps all {cases}"),
+                (_, 0) => format!("undefined in {} of {cases}", cases - property.kept),
+                _ => format!("breaks in {broken} of {cases}"),
+            }
         };
         let row = |metric: &AuditedMetric| {
             vec![

@@ -52,6 +52,7 @@ pub(super) fn judge_metric(
     entrant: &Entrant,
     cases: &[AuditedCase],
     limits: [f64; 2],
+    can_mix: bool,
 ) -> AuditedMetric {
     let scores = || {
         cases
@@ -84,7 +85,12 @@ pub(super) fn judge_metric(
         // A score that declines to judge a bad code does not mislead.
         Some(score.kept.unwrap_or(!score.should_be_high?))
     };
-    let sound = Option::<Vec<bool>>::from_iter(basic.map(is_sound));
+    // On a user's factors, a mixture may be beyond making.
+    let basic = basic
+        .into_iter()
+        .zip(BASIC)
+        .filter(|(_, (name, _))| can_mix || *name != "rotated");
+    let sound = Option::<Vec<bool>>::from_iter(basic.map(|(found, _)| is_sound(found)));
     AuditedMetric {
         key: entrant.key.clone(),
         title: entrant.title.clone(),
@@ -138,7 +144,7 @@ pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     }
 }
 
-pub(super) fn advice(metrics: &[AuditedMetric]) -> Vec<String> {
+pub(super) fn advice(metrics: &[AuditedMetric], limits: [f64; 2], can_mix: bool) -> Vec<String> {
     let with = |trusted| {
         metrics
             .iter()
@@ -152,8 +158,9 @@ pub(super) fn advice(metrics: &[AuditedMetric]) -> Vec<String> {
             .iter()
             .map(|metric| format!("{} ({})", metric.title, metric.kept));
         advice.push(format!(
-            "On these factors, these metrics tell a perfect code from a mixed one and from noise, \
+            "These metrics tell a perfect code from {}noise, \
              best first by the cases that they keep: {}.",
+            if can_mix { "a mixed one and from " } else { "" },
             listed(names)
         ));
         let failed = listed(best.counterexamples().map(|example| example.case.into()));
@@ -164,14 +171,14 @@ pub(super) fn advice(metrics: &[AuditedMetric]) -> Vec<String> {
             )
         }));
     } else if with(false).next().is_some() {
-        advice.push("On these factors, none of these metrics can be trusted as it stands.".into());
+        advice.push("None of these metrics can be trusted here as it stands.".into());
     }
     advice.extend(with(false).map(|metric| {
         let faults = BASIC.iter().filter_map(|(name, code)| {
             let example = metric
                 .counterexamples()
                 .find(|example| example.case == *name)?;
-            Some(format!("{code} scores {:.2}", example.value))
+            Some(format!("{code} scores {}", rounded(example.value, limits)))
         });
         let faults = Some(listed(faults)).filter(|text| !text.is_empty());
         let faults = faults.unwrap_or("it is undefined for a perfect code".into());

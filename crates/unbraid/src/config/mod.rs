@@ -18,7 +18,7 @@ use unbraid_learn::{
     Blueprint, Family, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Schedule, Trainer,
 };
 
-use crate::{Context, Error, FORMAT, Result, VERSION};
+use crate::{Context, CustomRegulariser, Error, FORMAT, Result, VERSION};
 pub use help::settings_help;
 pub(crate) use help::{key_row, row};
 use keys::{BUDGET, DATA, FACTORS, METHOD, REG};
@@ -32,6 +32,8 @@ pub(crate) struct Config {
     pub settings: Settings,
     /// The fingerprint that the data is expected to have, if one is known.
     pub fingerprint: Option<String>,
+    /// The formula of the regulariser `custom`, which no file holds.
+    pub custom: Option<CustomRegulariser>,
     /// Whether a budget was given with no number of steps beside it.
     unmeasured: bool,
 }
@@ -102,6 +104,7 @@ impl Config {
             method,
             settings,
             fingerprint,
+            custom: None,
             unmeasured,
         };
         config.check()?;

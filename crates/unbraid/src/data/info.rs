@@ -8,7 +8,7 @@ use crate::config::keys::FACTORS;
 use crate::config::reading::{self, IMAGE_KEYS, TABLE_KEYS};
 use crate::{Context, FORMAT, Result};
 
-/// How [`data_info`] and [`export_data`](crate::export_data) read a data set.
+/// How a [`Dataset`](crate::Dataset), [`data_info`] and [`export_data`](crate::export_data) read a data set.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct DataOptions {
@@ -30,14 +30,23 @@ impl DataOptions {
         with_pixels: bool,
         context: &Context,
     ) -> Result<Opened> {
-        let keys = [&[FACTORS], IMAGE_KEYS, TABLE_KEYS].concat();
-        let settings = reading::given(&keys, &self.settings)?;
-        let options = OpenOptions {
+        let as_stored = |options| OpenOptions {
             as_stored: true,
             without_pixels: !with_pixels,
-            ..reading::open_options(&settings)?
+            ..options
         };
-        let opened = open(source, options, context)?;
+        self.open_with(source, as_stored, context)
+    }
+
+    pub(super) fn open_with(
+        &self,
+        source: &str,
+        adjust: impl FnOnce(OpenOptions) -> OpenOptions,
+        context: &Context,
+    ) -> Result<Opened> {
+        let keys = [&[FACTORS], IMAGE_KEYS, TABLE_KEYS].concat();
+        let settings = reading::given(&keys, &self.settings)?;
+        let opened = open(source, adjust(reading::open_options(&settings)?), context)?;
         check_settings(source, &opened.dataset.form(), &settings)?;
         Ok(opened)
     }

@@ -1,6 +1,8 @@
 //! Data sets as a whole: listing and fetching the published ones, and describing or converting any.
 
 #[cfg(feature = "train")]
+mod dataset;
+#[cfg(feature = "train")]
 mod export;
 mod get;
 #[cfg(feature = "train")]
@@ -15,6 +17,7 @@ pub use get::{Download, DownloadOptions, DownloadedFile, download};
 pub use list::{Availability, Catalogue, DatasetEntry, catalogue};
 #[cfg(feature = "train")]
 pub use {
+    dataset::Dataset,
     export::export_data,
     info::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info},
 };

@@ -68,7 +68,7 @@ impl Batch {
     }
 }
 
-fn explain(error: unbraid_ot::Error) -> Error {
+pub(crate) fn explain(error: unbraid_ot::Error) -> Error {
     use unbraid_ot::Error::{Interrupted, NoMass, Setting, TinyEpsilon};
     match error {
         Interrupted => Error::Interrupted { saved: None },

@@ -54,7 +54,7 @@ impl<'a> Embedding<'a> {
     }
 
     /// Looks at every row, so that no seed decides whether a flaw is seen.
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let [x, y] = self.sides().map(|(_, side)| (side.rows(), side.latents()));
         if x.0 != y.0 {
             return Err(Error::Data(format!(

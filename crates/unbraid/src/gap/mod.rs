@@ -15,7 +15,9 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::{Context, Result, Stage};
 use batch::Batch;
+pub(crate) use batch::explain;
 pub use embedding::Embedding;
+pub(crate) use options::MAX_BATCH_SIZE;
 pub use options::{GapCost, GapOptions, GapStat};
 pub use record::{Gap, GapSpread};
 

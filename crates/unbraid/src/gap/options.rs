@@ -14,7 +14,7 @@ const ALL_ROWS: usize = 2048;
 const BATCH_SIZE: usize = 1024;
 const BATCHES: usize = 8;
 /// A solve holds about seven square matrices, which is a gigabyte here.
-const MAX_BATCH_SIZE: usize = 4096;
+pub(crate) const MAX_BATCH_SIZE: usize = 4096;
 const MAX_BATCHES: usize = 100_000;
 
 /// Tighter than training's. With thousands of rows, the first step can move the plan by under 1e-3
@@ -105,7 +105,7 @@ impl GapOptions {
         })
     }
 
-    pub(super) fn solver<'a>(&self, interrupt: &'a (dyn Fn() -> bool + Sync)) -> GapSolver<'a> {
+    pub(crate) fn solver<'a>(&self, interrupt: &'a (dyn Fn() -> bool + Sync)) -> GapSolver<'a> {
         let mut gromov = GromovWasserstein::uncapped(self.tolerance.unwrap_or(TOLERANCE));
         if self.tolerance.is_none() {
             (gromov.max_steps, gromov.sinkhorn.max_sweeps) = (MAX_STEPS, MAX_SWEEPS);
@@ -152,7 +152,7 @@ pub enum GapCost {
 }
 
 impl GapCost {
-    pub(super) fn internal(self) -> Cost {
+    pub(crate) fn internal(self) -> Cost {
         Cost::named(Cost::NAMES[self as usize]).expect("one of its own names")
     }
 }

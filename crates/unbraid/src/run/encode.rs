@@ -108,23 +108,37 @@ impl Run {
         files::write_with(out, |file| encoded.write(format, file))?;
         Ok(encoded)
     }
+}
 
-    pub(crate) fn encode_rows(
+/// A run, or a caller's model.
+pub(crate) trait Encoder {
+    /// `proceed` hears how many rows are done, and can stop the work.
+    fn encode_batches(
         &self,
         data: &dyn Dataset,
         rows: &[usize],
-        context: &Context,
-    ) -> Result<Codes> {
-        let encode = || self.encode_batches(data, rows, |done| context.advance(done as u64));
+        proceed: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Codes>;
+
+    /// Whether its codes take a few exact values, given whether they have variances.
+    fn quantises(&self, is_sampled: bool) -> bool;
+
+    fn encode_rows(&self, data: &dyn Dataset, rows: &[usize], context: &Context) -> Result<Codes> {
+        let encode = || self.encode_batches(data, rows, &|done| context.advance(done as u64));
         context.stage(Stage::Encoding, 0, rows.len() as u64, encode)
     }
+}
 
-    /// `proceed` hears how many rows are done, and can stop the work.
-    pub(super) fn encode_batches(
+impl Encoder for Run {
+    fn quantises(&self, is_sampled: bool) -> bool {
+        !is_sampled && self.model.method.generative().is_none()
+    }
+
+    fn encode_batches(
         &self,
         data: &dyn Dataset,
         rows: &[usize],
-        proceed: impl Fn(usize) -> Result<()>,
+        proceed: &dyn Fn(usize) -> Result<()>,
     ) -> Result<Codes> {
         let zeros = || Array2::zeros((rows.len(), self.latents()));
         let (mut mean, mut log_variance, mut done) = (zeros(), None, 0);

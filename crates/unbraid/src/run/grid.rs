@@ -6,11 +6,11 @@ use ndarray::{Array2, ArrayView2, Axis};
 use unbraid_data::{Dataset, FullGrid};
 use unbraid_metrics::Interventions;
 
-use super::Run;
+use super::Encoder;
 use crate::{Context, Error};
 
 pub(super) struct Grid<'a> {
-    run: &'a Run,
+    encoder: &'a dyn Encoder,
     data: &'a dyn Dataset,
     context: &'a Context,
     grid: FullGrid,
@@ -25,15 +25,20 @@ struct Cache {
 
 impl<'a> Grid<'a> {
     /// `None` unless every combination of the factors occurs exactly once.
-    pub fn new(run: &'a Run, data: &'a dyn Dataset, context: &'a Context) -> Option<Self> {
+    pub fn new(
+        encoder: &'a dyn Encoder,
+        latents: usize,
+        data: &'a dyn Dataset,
+        context: &'a Context,
+    ) -> Option<Self> {
         Some(Self {
-            run,
+            encoder,
             data,
             context,
             grid: FullGrid::of(data)?,
             cache: RefCell::new(Cache {
                 known: vec![false; data.len()],
-                codes: Array2::zeros((data.len(), run.latents())),
+                codes: Array2::zeros((data.len(), latents)),
             }),
         })
     }
@@ -60,7 +65,7 @@ impl Interventions for Grid<'_> {
             true => Err(Error::Interrupted { saved: None }),
             false => Ok(()),
         };
-        let encoded = self.run.encode_batches(self.data, &new, poll)?;
+        let encoded = self.encoder.encode_batches(self.data, &new, &poll)?;
         for (&row, code) in new.iter().zip(encoded.mean.outer_iter()) {
             codes.row_mut(row).assign(&code);
         }

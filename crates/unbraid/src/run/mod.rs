@@ -31,6 +31,7 @@ use crate::folder::{self, CONFIG, MODEL, status};
 use crate::{Context, Error, Result, files};
 pub(crate) use decode::text as cell_text;
 pub use decode::{Decoded, DecodedColumn};
+pub(crate) use encode::Encoder;
 pub use encode::{EncodeOptions, Encoded};
 pub(crate) use findings::Findings;
 pub use fit::{GroupLoss, Reconstruction};
@@ -38,6 +39,7 @@ pub use flows::{Composition, Effects, Equivariance, FlowOptions, FlowScores};
 pub use generator::{GeneratorAxis, GeneratorScores};
 pub(crate) use page::curves;
 pub use report::Report;
+pub(crate) use survey::Survey;
 
 /// A run folder's model, as of its latest checkpoint.
 ///

@@ -121,7 +121,10 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
     ];
     let weights = Vec::from_iter(config.regularisers().map(|info| info.keys[0]));
     let shared = [Feed::CORRELATE, Feed::HOLD_OUT, Trainer::LR, Trainer::SEED];
-    for key in [config.method.loss_keys, &weights, &shared].concat() {
+    let kinds = config.method.network_keys.iter().copied();
+    let kinds = Vec::from_iter(kinds.filter(|key| ["mode", "objective"].contains(&key.name)));
+    let keys = [&kinds, config.method.loss_keys, &weights, &shared].concat();
+    for key in keys.into_iter().filter(|&key| config.settings.applies(key)) {
         let Some(value) = config.settings.table().get(key.name) else {
             continue;
         };

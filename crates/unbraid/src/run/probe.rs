@@ -7,6 +7,7 @@ use unbraid_learn::random::{Purpose, stream};
 
 use super::Run;
 use super::survey::{ACTIVE_VARIANCE, kl};
+use crate::run::Encoder;
 use crate::{Context, Error, Result};
 
 /// As many as UDR's reference takes.

@@ -108,7 +108,7 @@ impl Run {
             warnings.extend(scores.warnings.iter().cloned());
             files::write_json(&self.path.join(SCORES), scores)?;
         }
-        if data.is_some_and(|data| data.factors().is_empty()) {
+        if data.is_some_and(|data| data.factors().is_empty() && data.sequences().is_none()) {
             context.monitor.note(&format!(
                 "the data has no factors, so the scores are unsupervised; \
                  to add some: unbraid train --resume {} --factors FILE",
@@ -176,9 +176,11 @@ impl Run {
         let scores = survey.score(self, data, &options, context)?;
         let flows = self.write_flows(data, Some(&survey), context)?;
         let generator = self.write_generator(data, &survey)?;
-        for warning in generator
-            .iter()
-            .flat_map(|found| &found.warnings)
+        let of_generator = generator.iter().flat_map(|found| &found.warnings);
+        // Training has just told of its flags.
+        let flags = self.flags()?;
+        for warning in of_generator
+            .filter(|text| !flags.contains(text))
             .chain(&scores.warnings)
         {
             context.monitor.warning(warning);

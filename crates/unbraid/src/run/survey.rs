@@ -8,8 +8,8 @@ use unbraid_metrics::FactorKind::{Continuous, Discrete, Nominal};
 use unbraid_metrics::Interventions;
 use unbraid_report::{Latent, count};
 
-use super::Run;
 use super::grid::Grid;
+use super::{Encoder, Run};
 use crate::score::score_with;
 use crate::{Context, EncodeOptions, Factor, Matrix, Result, ScoreOptions, Scores, Table};
 
@@ -55,7 +55,7 @@ impl Run {
 
 impl Survey {
     pub fn new(
-        run: &Run,
+        encoder: &dyn Encoder,
         data: &dyn Dataset,
         options: &ScoreOptions,
         context: &Context,
@@ -70,7 +70,7 @@ impl Survey {
         if options.split == crate::Split::Ordered {
             rows.sort_unstable();
         }
-        let codes = run.encode_rows(data, &rows, context)?;
+        let codes = encoder.encode_rows(data, &rows, context)?;
         Ok(Self {
             rows,
             mean: Matrix::from_array(codes.mean),
@@ -92,7 +92,7 @@ impl Survey {
 
     pub fn score(
         &self,
-        run: &Run,
+        encoder: &dyn Encoder,
         data: &dyn Dataset,
         options: &ScoreOptions,
         context: &Context,
@@ -108,12 +108,12 @@ impl Survey {
             context.monitor.note(&note);
             table.notes.push(note);
         }
-        let is_quantised = self.log_variance.is_none() && run.model.method.generative().is_none();
+        let is_quantised = encoder.quantises(self.log_variance.is_some());
         let options = &ScoreOptions {
             discrete_latents: options.discrete_latents || is_quantised,
             ..options.clone()
         };
-        let grid = Grid::new(run, data, context);
+        let grid = Grid::new(encoder, self.mean.columns(), data, context);
         score_with(
             &table,
             grid.as_ref().map(|grid| grid as &dyn Interventions),

@@ -102,7 +102,7 @@ impl Traversals {
         let drawn = match (self, files::format_of(out, &[("png", ())]).is_ok()) {
             (Self::Pictures(rows), true) => traversals_png(rows),
             (Self::Pictures(rows), false) => traversals_gif(rows),
-            (Self::Flows(films), true) => traversals_png(&Film::by_base(&Film::held(films))),
+            (Self::Flows(films), true) => traversals_png(&Film::by_base(&Film::ended(films))),
             (Self::Flows(films), false) => traversals_gif(&Film::held(films)),
             (Self::Columns(schema, courses), true) => {
                 column_map_png(&columns::traversals(schema, courses))

@@ -1,6 +1,7 @@
 //! Scoring any representation.
 
 mod catalogue;
+mod factor;
 mod options;
 pub(crate) mod page;
 pub(crate) mod record;
@@ -13,10 +14,11 @@ use unbraid_metrics::{Interventions, Limits, Options, Progress};
 
 use crate::{Context, Error, Result, Stage};
 pub use catalogue::{Metric, metrics};
+pub use factor::{Column, Factor};
 pub use options::{ScoreOptions, Split};
 pub use record::{Accuracy, Carrier, FactorKind, FactorSummary, Finding, Score, Scores, Verdict};
 pub(crate) use table::ORDER_IN_DOUBT;
-pub use table::{Codes, Factor, ReadOptions, Table};
+pub use table::{Codes, ReadOptions, Table};
 pub use udr::{Similarity, udr};
 
 /// Units of progress in the scoring stage.

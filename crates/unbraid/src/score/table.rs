@@ -1,14 +1,10 @@
 //! What is scored: codes and their factors, from memory or from files.
 
-use std::collections::BTreeMap;
+use ndarray::{Array2, ArrayView2, CowArray, Ix2};
+use unbraid_data::{TableOptions, read_codes, read_labelled};
 
-use ndarray::{ArrayView2, CowArray, Ix2};
-use unbraid_data::{
-    ColumnKind, FactorColumn, TableOptions, read_codes, read_labelled, read_lone_factors,
-};
-use unbraid_metrics::FactorKind;
-
-use crate::{Context, Error, Matrix, Result};
+use super::factor::infer;
+use crate::{Column, Context, Error, Factor, Matrix, Result};
 
 pub(crate) const ORDER_IN_DOUBT: &str = "Rows were paired by position, but one table's ids are not sorted. \
      Give both tables the ids, or pass --id none if their rows do correspond.";
@@ -51,10 +47,17 @@ impl<'a> Codes<'a> {
         })
     }
 
-    pub(crate) fn to_f32(&self) -> ndarray::Array2<f32> {
+    pub(crate) fn to_f32(&self) -> Array2<f32> {
         match &self.0 {
             Values::F32(values) => values.to_owned(),
             Values::F64(values) => values.mapv(|value| value as f32),
+        }
+    }
+
+    pub(crate) fn to_f64(&self) -> Array2<f64> {
+        match &self.0 {
+            Values::F32(values) => values.mapv(f64::from),
+            Values::F64(values) => values.to_owned(),
         }
     }
 
@@ -80,88 +83,6 @@ fn rows_of<T>(values: &[T], latents: usize) -> Result<ArrayView2<'_, T>> {
         )));
     }
     Ok(ArrayView2::from_shape((values.len() / latents, latents), values).expect("whole rows"))
-}
-
-/// One factor of variation, with a value for each sample.
-#[derive(Clone, Debug)]
-pub struct Factor(pub(crate) unbraid_metrics::Factor);
-
-impl Factor {
-    /// Each distinct number is a class. NaN drops its row, for this factor alone.
-    pub fn discrete(name: &str, values: impl IntoIterator<Item = impl Into<f64>>) -> Self {
-        Self::new(
-            name,
-            FactorKind::Discrete,
-            values.into_iter().map(Into::into).collect(),
-        )
-    }
-
-    /// Measurements, which are cut into ten bins wherever classes are needed. NaN marks a gap.
-    pub fn continuous(name: &str, values: impl IntoIterator<Item = impl Into<f64>>) -> Self {
-        Self::new(
-            name,
-            FactorKind::Continuous,
-            values.into_iter().map(Into::into).collect(),
-        )
-    }
-
-    /// Classes in no order. An empty label marks a gap.
-    pub fn labels(name: &str, labels: &[impl AsRef<str>]) -> Self {
-        let labels = || labels.iter().map(AsRef::as_ref);
-        let mut classes: BTreeMap<&str, f64> = labels().map(|label| (label, f64::NAN)).collect();
-        let named = classes.iter_mut().filter(|(label, _)| !label.is_empty());
-        named
-            .zip(0_u32..)
-            .for_each(|((_, class), number)| *class = number.into());
-        Self::new(
-            name,
-            FactorKind::Nominal,
-            labels().map(|label| classes[label]).collect(),
-        )
-    }
-
-    pub(crate) fn new(name: &str, kind: FactorKind, values: Vec<f64>) -> Self {
-        let name = name.to_owned();
-        Self(unbraid_metrics::Factor { name, kind, values })
-    }
-
-    fn read(column: FactorColumn) -> Self {
-        let kind = match column.kind {
-            ColumnKind::Discrete => FactorKind::Discrete,
-            ColumnKind::Nominal => FactorKind::Nominal,
-            ColumnKind::Continuous => FactorKind::Continuous,
-        };
-        Self::new(&column.name, kind, column.values)
-    }
-
-    /// The factors of the table at `source`. Of the options, `discrete` and `continuous` apply.
-    pub fn read_all(source: &str, options: &ReadOptions, context: &Context) -> Result<Vec<Self>> {
-        let options = TableOptions {
-            discrete: options.discrete.clone(),
-            continuous: options.continuous.clone(),
-            ..TableOptions::default()
-        };
-        let mut notes = Vec::new();
-        let read = context
-            .install(|| read_lone_factors(source, &options, &mut notes).map_err(Error::data));
-        notes.iter().for_each(|note| context.monitor.note(note));
-        Ok(read?.into_iter().map(Self::read).collect())
-    }
-
-    /// Whether its values are measurements, and not classes.
-    pub fn is_continuous(&self) -> bool {
-        self.0.kind == FactorKind::Continuous
-    }
-
-    /// Its name.
-    pub fn name(&self) -> &str {
-        &self.0.name
-    }
-
-    /// Its numbers, or for labels each one's place among the sorted labels.
-    pub fn values(&self) -> &[f64] {
-        &self.0.values
-    }
 }
 
 /// Codes beside their factors.
@@ -209,6 +130,19 @@ impl<'a> Table<'a> {
             notes: Vec::new(),
             warnings: Vec::new(),
         }
+    }
+
+    /// Adds the factors that [`Factor::infer_all`] finds, and the notes on them.
+    pub fn add_factors(
+        &mut self,
+        columns: Vec<Column>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<()> {
+        let (factors, notes) = infer(columns, options, context)?;
+        self.factors.extend(factors);
+        self.notes.extend(notes);
+        Ok(())
     }
 
     /// Reads sources, each `PATH` or `PATH:PART`, in any supported format.

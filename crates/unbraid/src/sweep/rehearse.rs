@@ -12,7 +12,7 @@ use crate::config::keys::{DATA, FACTORS};
 use crate::config::reading::{IMAGE_KEYS, TABLE_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::folder::status;
-use crate::train::{check_memory, step_time};
+use crate::train::{check_feasible, step_time};
 use crate::{Context, Error, Result, run};
 
 /// How long each distinct network is timed for.
@@ -79,7 +79,7 @@ pub(super) fn rehearse(
             });
             let time = || {
                 check_settings(config.data(), &data.form(), &config.settings)?;
-                check_memory(config, data, run::isa()?)?;
+                check_feasible(config, data, run::isa()?)?;
                 step_time(TRIAL, config, data, run::isa()?, &one_core)
             };
             let step = match times.get(&values(run, &keys)) {

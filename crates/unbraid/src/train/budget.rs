@@ -40,7 +40,12 @@ pub(crate) fn step_time(
     isa: Isa,
     context: &Context,
 ) -> Result<Duration> {
-    let mut trainer = new_trainer(config, data, isa)?;
+    let mut trainer = new_trainer(
+        config,
+        config.custom.as_ref().map(|custom| custom.term().0),
+        data,
+        isa,
+    )?;
     let began = Instant::now();
     context.stage(Stage::Measuring, 0, trial.as_millis() as u64, || {
         // The first step also faults in the buffers.

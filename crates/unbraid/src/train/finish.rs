@@ -24,6 +24,7 @@ pub(crate) fn finish(
         let mut stored = Config::read(&folder.file(CONFIG), context)
             .inspect_err(|error| record_error(path, error))?;
         config.check_same(&stored, path, "choose another --out")?;
+        stored.custom = config.custom.clone();
         // The data may lie elsewhere on this machine. Its fingerprint must still match.
         for key in [DATA, FACTORS] {
             config

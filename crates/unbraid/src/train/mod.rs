@@ -1,6 +1,7 @@
 //! Training: from settings to a run folder.
 
 mod budget;
+mod custom;
 mod finish;
 mod options;
 pub(crate) mod recorder;
@@ -8,9 +9,9 @@ pub(crate) mod recorder;
 use std::path::Path;
 
 use unbraid_data::{Dataset, Opened, absolute_source};
-use unbraid_learn::{Isa, Trainer};
+use unbraid_learn::{CUSTOM, CustomTerm, Isa, Trainer};
 
-use crate::config::keys::{DATA, FACTORS};
+use crate::config::keys::{DATA, FACTORS, REG};
 use crate::config::{Config, Layer};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
@@ -19,6 +20,7 @@ use crate::folder::{self, CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
 use crate::run::Findings;
 use crate::{Context, Error, FORMAT, Losses, Result, Run, ScoreOptions, csv, files, run};
 pub(crate) use budget::step_time;
+pub use custom::{Batch, CustomRegulariser};
 pub(crate) use finish::{finish, record_error};
 pub use options::{ResumeOptions, Summary, TrainOptions};
 
@@ -53,7 +55,11 @@ pub fn train(options: &TrainOptions, context: &Context) -> Result<Summary> {
     layers.extend(options.preset.as_deref().map(Layer::preset).transpose()?);
     layers.extend(options.config.as_deref().map(Layer::file).transpose()?);
     layers.push(Layer::given(&options.settings)?);
-    let config = Config::resolve(&layers, context)?;
+    if options.custom.is_some() {
+        layers.push(Layer::given(&[(REG.name.into(), CUSTOM.name.into())])?);
+    }
+    let mut config = Config::resolve(&layers, context)?;
+    config.custom = options.custom.clone();
     let scoring = ScoreOptions {
         metrics: options.metrics.clone(),
         ..ScoreOptions::default()
@@ -110,6 +116,7 @@ pub fn resume(
     let config_path = folder::require(path, CONFIG)?;
     let folder = Folder::lock(path, context)?;
     let mut config = Config::read(&config_path, context)?;
+    config.custom = options.custom.clone();
     for (key, source) in [(DATA, &options.data), (FACTORS, &options.factors)] {
         if let Some(source) = source {
             config.set(key, absolute_source(source))?;
@@ -185,13 +192,14 @@ fn proceed(
 ) -> Result<Summary> {
     let (data, isa) = (&*opened.dataset, run::isa()?);
     let noun = data.form().noun();
-    let parameters = check_memory(&config, data, isa)?;
+    let parameters = check_feasible(&config, data, isa)?;
     config.fingerprint = Some(data.fingerprint());
     if let Some(budget) = config.budget() {
         config.set_steps(budget::steps_within(budget, &config, data, isa, context)?)?;
     }
 
-    let mut trainer = new_trainer(&config, data, isa)?;
+    let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
+    let mut trainer = new_trainer(&config, term, data, isa)?;
     let input = Input {
         form: data.form(),
         preparation: opened.preparation,
@@ -258,7 +266,9 @@ fn proceed(
     }
     save_config(folder, &config)?;
     list_skipped(folder, opened)?;
-    let steps_per_second = recorder::record(&mut trainer, folder, &config, &input, isa, context)?;
+    let recorded = recorder::record(&mut trainer, folder, &config, &input, isa, context);
+    let steps_per_second =
+        recorded.map_err(|error| failure.and_then(|ask| ask()).unwrap_or(error))?;
     let losses = Losses::new(&trainer.losses());
     drop(trainer);
 
@@ -301,9 +311,15 @@ fn proceed(
     })
 }
 
-fn new_trainer<'a>(config: &'a Config, data: &'a dyn Dataset, isa: Isa) -> Result<Trainer<'a>> {
+fn new_trainer<'a>(
+    config: &'a Config,
+    custom: Option<CustomTerm>,
+    data: &'a dyn Dataset,
+    isa: Isa,
+) -> Result<Trainer<'a>> {
     let feed = config.feed(data)?;
-    let method = (config.method.build)(&config.blueprint(data, &feed, isa));
+    let mut method = (config.method.build)(&config.blueprint(data, &feed, isa));
+    custom.into_iter().for_each(|term| method.supply(term));
     Ok(Trainer::new(method, feed, &config.settings))
 }
 
@@ -327,8 +343,21 @@ fn list_skipped(folder: &Folder, Opened { skipped, .. }: &Opened) -> Result<()> 
     })
 }
 
-/// Refuses sizes at which an allocation would abort the process. Returns the parameter count.
-pub(crate) fn check_memory(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
+/// Refuses a custom term that is missing, and sizes at which an allocation would abort the process.
+/// Returns the parameter count.
+pub(crate) fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
+    if config.regularisers().any(|info| info.name == CUSTOM.name) != config.custom.is_some() {
+        return Err(Error::Setting(match config.custom {
+            Some(_) => {
+                "the run began without a custom regulariser; leave it out, or start a new run"
+                    .into()
+            }
+            None => {
+                "the regulariser 'custom' needs its function, which only Rust or Python can give"
+                    .into()
+            }
+        }));
+    }
     let mut size = (config.method.size)(&config.blueprint(data, &config.feed(data)?, isa));
     size.per_pair += config
         .regularisers()

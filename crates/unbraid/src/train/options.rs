@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::{Losses, Report, Scores};
+use crate::{CustomRegulariser, Losses, Report, Scores};
 
 /// What [`train`](crate::train) is to do.
 ///
@@ -28,6 +28,8 @@ pub struct TrainOptions {
     pub metrics: Vec<String>,
     /// Whether to go on with a run of the same settings, if `out` holds one.
     pub or_resume: bool,
+    /// A term of the caller's own.
+    pub custom: Option<CustomRegulariser>,
 }
 
 impl Default for TrainOptions {
@@ -40,6 +42,7 @@ impl Default for TrainOptions {
             report: true,
             metrics: Vec::new(),
             or_resume: false,
+            custom: None,
         }
     }
 }
@@ -59,6 +62,12 @@ impl TrainOptions {
     /// Adds a regulariser, written `NAME` or `NAME:KEY=VALUE,...`.
     pub fn reg(self, regulariser: &str) -> Self {
         self.set("reg", regulariser)
+    }
+
+    /// Adds a term of the caller's own.
+    pub fn custom(mut self, regulariser: CustomRegulariser) -> Self {
+        self.custom = Some(regulariser);
+        self
     }
 
     /// Chooses a preset.
@@ -86,6 +95,8 @@ pub struct ResumeOptions {
     pub factors: Option<String>,
     /// Whether to end with scores, traversals and the report.
     pub report: bool,
+    /// The caller's own term, if the run has one.
+    pub custom: Option<CustomRegulariser>,
 }
 
 impl Default for ResumeOptions {
@@ -94,6 +105,7 @@ impl Default for ResumeOptions {
             steps: None,
             data: None,
             factors: None,
+            custom: None,
             report: true,
         }
     }

@@ -15,6 +15,7 @@ use crate::losses::Observation;
 use crate::networks::{Autoencoder, Plan};
 use crate::ops::{Values, attach, device, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
+use crate::regularisers::custom::{CUSTOM, Custom, CustomTerm};
 use crate::regularisers::{Place, RegulariserInfo, Weighted};
 use crate::samples::Samples;
 
@@ -159,6 +160,13 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
         match self.regularisers.is_empty() {
             true => self.evaluate(step, &device()).0,
             false => self.evaluate(step, &device().autodiff()).0,
+        }
+    }
+
+    fn supply(&mut self, term: CustomTerm) {
+        let mut all = self.regularisers.iter_mut();
+        if let Some(custom) = all.find(|each| each.info.name == CUSTOM.name) {
+            custom.regulariser = Box::new(Custom(term));
         }
     }
 

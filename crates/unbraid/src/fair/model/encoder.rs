@@ -8,6 +8,7 @@ use unbraid_data::{ColumnKind, Dataset, FactorColumn, Matrix};
 
 use crate::fair::columns::listed;
 use crate::folder::{CONFIG, MODEL};
+use crate::run::Encoder;
 use crate::{Context, EncodeOptions, Error, Result, Run, files};
 
 /// The folder of a fit that holds a copy of the run's model.

@@ -28,6 +28,8 @@ pub struct FlowOptions {
     pub flows: Vec<String>,
     /// A picture, or any source of images; by default some held-out ones.
     pub image: Option<String>,
+    /// How to read it, as in [`EncodeOptions::settings`].
+    pub settings: Vec<(String, String)>,
     /// A `.png` or a `.gif`; by default both, as `flows.*` in the run folder.
     pub out: Option<PathBuf>,
 }
@@ -78,7 +80,7 @@ impl Run {
         let given = options
             .image
             .as_ref()
-            .map(|source| self.pictures(source, context));
+            .map(|source| self.pictures(source, options, context));
         let given = given.transpose()?;
         let films = programs.into_iter().map(|(text, program)| {
             let starts = match (&given, &bench) {
@@ -106,10 +108,12 @@ impl Run {
         Some(repertoire.names.iter().enumerate().map(film).collect())
     }
 
-    fn pictures(&self, source: &str, context: &Context) -> Result<Samples> {
-        let data = self
-            .new_data(source, &EncodeOptions::default(), context)?
-            .dataset;
+    fn pictures(&self, source: &str, given: &FlowOptions, context: &Context) -> Result<Samples> {
+        let options = EncodeOptions {
+            settings: given.settings.clone(),
+            ..EncodeOptions::default()
+        };
+        let data = self.new_data(source, &options, context)?.dataset;
         if data.len() > PICTURES {
             let note = format!(
                 "only the first {PICTURES} of the {} images are drawn",

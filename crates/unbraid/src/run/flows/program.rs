@@ -25,6 +25,9 @@ impl Program {
         let find = |name: &str| names.iter().find(|known| known.0 == name.trim());
         let flow = |name: &str| match find(name) {
             Some(&(_, flow)) => Ok(flow),
+            None if name.contains(':') => Err(refuse(
+                "flows that are added share their steps, as in a+b:3".into(),
+            )),
             None => Err(refuse(unknown(
                 "flow",
                 name.trim(),

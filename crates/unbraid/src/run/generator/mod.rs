@@ -103,7 +103,8 @@ impl Run {
         warnings.extend(shift.map(|shift| {
             format!(
                 "real and generated images get different codes (a Kolmogorov-Smirnov distance of {shift:.2}), \
-                 so the generator misses the data and the codes of real images mean little; train for longer"
+                 so the generator misses the data and the codes of real images mean little; \
+                 if training was steady, train for longer"
             )
         }));
         let scores = GeneratorScores {
@@ -178,7 +179,7 @@ impl Run {
     }
 
     /// The warnings that training gave of its terms.
-    fn flags(&self) -> Result<Vec<String>> {
+    pub(super) fn flags(&self) -> Result<Vec<String>> {
         // A run that diverged keeps a model from before its last lines.
         let lines = log::read(&self.path, u64::MAX)?;
         let bounds = self
@@ -193,7 +194,7 @@ impl Run {
                     .get(bound.term)
                     .is_some_and(|value| value > bound.most)
             };
-            Some(bound.flag(lines.iter().find(is_over)?.step))
+            lines.iter().find(is_over).map(|_| bound.flag(None))
         });
         Ok(flags.collect())
     }

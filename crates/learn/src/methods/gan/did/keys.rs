@@ -63,7 +63,7 @@ pub(super) const NORM_LIMIT: Key = Key::number(
     "norm_limit",
     1e5,
     [0.0, f64::INFINITY],
-    "lambda_h times the mean norm of a difference at which the run ends as diverged; 0 for never",
+    "lambda_h times the mean norm of a difference at which a published run ends as diverged; 0 for never",
 )
 .needing("mode", Some("published"));
 

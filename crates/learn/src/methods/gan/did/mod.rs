@@ -283,10 +283,17 @@ impl Game for Did {
         .ok()
     }
 
-    /// The other modes normalise `v`, so its growth does them no harm.
     fn bounds(&self) -> Vec<Bound> {
+        // The other modes normalise `v`, so its growth does them no harm.
         let Some((_, Mode::Published)) = self.difference else {
-            return Vec::new();
+            return vec![Bound {
+                term: "encoding",
+                most: 1e4 * self.generator.latents as f64,
+                is_fatal: true,
+                advice:
+                    "Codes lie within ±1, so the encoder has blown up. Start again with a lower lr"
+                        .into(),
+            }];
         };
         let cause = "The published loss has no floor, and the Difference Encoder lowers it by scaling its output";
         let mut bounds = vec![Bound {
@@ -300,7 +307,7 @@ impl Game for Did {
             term: NORM,
             most: limit,
             is_fatal: true,
-            advice: format!("{cause}. Try mode=repaired, or norm_limit=0 to train on regardless"),
+            advice: format!("{cause}. Try mode=repaired; or to train on regardless, put norm_limit=0 in its config.toml and resume"),
         }));
         bounds
     }

@@ -1,0 +1,81 @@
+//! The `unbraid` command: it parses, calls the library and prints.
+//!
+//! This library is internal. It lets the Python package provide the command too.
+
+mod args;
+mod audit;
+mod commands;
+mod compare;
+mod condition;
+mod data;
+mod fair;
+mod gap;
+mod model;
+mod output;
+mod score;
+mod score_text;
+mod signals;
+mod sweep;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Parser;
+use unbraid::{Context, Error};
+
+use args::Args;
+pub use gap::render as gap_text;
+pub use score_text::render as scores_text;
+pub use sweep::text as sweep_text;
+use terminal::Terminal;
+
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const CONDITION_MET: u8 = 3;
+const INTERRUPTED: u8 = 130;
+
+/// Runs the command and returns its exit status. A scheduler's tasks will call `program`.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {
+    let args = Args::parse_from(arguments);
+    let terminal = Arc::new(Terminal::new(args.quiet));
+    let mut context = Context::default();
+    context.threads = args.threads;
+    context.monitor = terminal.clone();
+
+    let output = match commands::run(args.command, program, &context) {
+        Ok(output) => output,
+        Err(error @ Error::Interrupted { .. }) => {
+            terminal.line(&error.to_string());
+            return INTERRUPTED;
+        }
+        Err(error) => {
+            terminal.line(&format!("error: {error}"));
+            return if error.is_bad_input() {
+                BAD_INPUT
+            } else {
+                FAILED
+            };
+        }
+    };
+    let text = output.render(args.json);
+    let end = if text.is_empty() { "" } else { "\n" };
+    match write!(io::stdout(), "{text}{end}") {
+        // A reader such as `head` may stop early.
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            terminal.line(&format!("error: cannot write to standard output: {cause}"));
+            FAILED
+        }
+        _ if output.is_incomplete => FAILED,
+        _ if output.failures.is_empty() => 0,
+        _ => {
+            output
+                .failures
+                .iter()
+                .for_each(|failure| terminal.line(&format!("failed: {failure}")));
+            CONDITION_MET
+        }
+    }
+}

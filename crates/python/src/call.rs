@@ -1,0 +1,193 @@
+//! Runs the library on a thread of its own, while the calling thread serves it.
+//!
+//! Only the calling thread ever takes the interpreter lock. So it hears Ctrl-C, a notebook shows its
+//! output, and callbacks see its thread-local state, such as `torch.no_grad`.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+use unbraid::{Context, Error, Failure, Monitor, Stage};
+
+use crate::errors::{named, raise};
+
+const POLL: Duration = Duration::from_millis(100);
+const STACK: usize = 16 << 20;
+
+/// The keys that every long call has.
+#[derive(FromPyObject)]
+pub struct Call {
+    /// Has `note`, `warning`, `begin`, `advance` and `end`.
+    monitor: Py<PyAny>,
+    threads: Option<usize>,
+}
+
+enum Event {
+    Ask(Box<dyn FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send>),
+    Finished,
+}
+
+/// The library's way back to the calling thread.
+pub struct Link {
+    events: Sender<Event>,
+    is_stopped: AtomicBool,
+    /// Progress is read when it is shown, so that a step never waits for Python.
+    done: AtomicU64,
+    losses: Mutex<Vec<(String, f64)>>,
+}
+
+impl Link {
+    fn tell(&self, task: impl FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send + 'static) {
+        // The calling thread listens for as long as there is work.
+        let _ = self.events.send(Event::Ask(Box::new(task)));
+    }
+
+    /// Runs `task` on the calling thread, and waits. Its exception is raised when the work ends.
+    pub fn ask<T: Send + 'static>(
+        &self,
+        task: impl FnOnce(Python) -> PyResult<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let (reply, answer) = mpsc::channel();
+        self.tell(move |py, _| task(py).map(|value| drop(reply.send(value))));
+        answer.recv().map_err(|_| "it raised an exception".into())
+    }
+
+    fn say(&self, method: &'static str, text: &str) {
+        let text = text.to_owned();
+        self.tell(move |py, monitor| monitor.call_method1(py, method, (text,)).map(drop));
+    }
+}
+
+impl Monitor for Link {
+    fn note(&self, text: &str) {
+        self.say("note", text);
+    }
+
+    fn warning(&self, text: &str) {
+        self.say("warning", text);
+    }
+
+    fn begin(&self, stage: Stage, done: u64, total: u64) {
+        self.advance(done, &[]);
+        let arguments = (stage.to_string(), done, total);
+        self.tell(move |py, monitor| monitor.call_method1(py, "begin", arguments).map(drop));
+    }
+
+    fn advance(&self, done: u64, losses: &[(&str, f64)]) {
+        self.done.store(done, Ordering::Relaxed);
+        let last = losses.last().map(|&(name, value)| (name.to_owned(), value));
+        *self.losses.lock().unwrap_or_else(PoisonError::into_inner) = Vec::from_iter(last);
+    }
+
+    fn end(&self) {
+        self.tell(|py, monitor| monitor.call_method0(py, "end").map(drop));
+    }
+
+    fn interrupted(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed)
+    }
+}
+
+/// Tells the calling thread that the work is over, even by a panic.
+struct Farewell<'a>(&'a Link);
+
+impl Drop for Farewell<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.events.send(Event::Finished);
+    }
+}
+
+impl Call {
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Context) -> unbraid::Result<T> + Send,
+    ) -> PyResult<T> {
+        self.run_linked(py, |context, _| work(context))
+    }
+
+    /// For work that calls back.
+    pub fn run_linked<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Context, &Arc<Link>) -> unbraid::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (result, raised) = py.detach(|| {
+            let (events, inbox) = mpsc::channel();
+            let link = Arc::new(Link {
+                events,
+                is_stopped: AtomicBool::new(false),
+                done: AtomicU64::new(0),
+                losses: Mutex::default(),
+            });
+            let mut context = Context::default();
+            (context.threads, context.monitor) = (self.threads, link.clone());
+            thread::scope(|scope| {
+                let worker = thread::Builder::new()
+                    .stack_size(STACK)
+                    .spawn_scoped(scope, || {
+                        let _farewell = Farewell(&link);
+                        work(&context, &link)
+                    });
+                match worker {
+                    Ok(worker) => {
+                        let raised = self.serve(&link, &inbox);
+                        (worker.join().ok(), raised)
+                    }
+                    Err(cause) => (
+                        Some(Err(Error::Resources(format!(
+                            "cannot start a thread: {cause}"
+                        )))),
+                        None,
+                    ),
+                }
+            })
+        });
+        match (result, raised) {
+            (Some(Err(saved @ Error::Interrupted { saved: Some(_), .. })), Some(raised)) => {
+                self.monitor
+                    .call_method1(py, "note", (saved.to_string(),))?;
+                Err(raised)
+            }
+            (_, Some(raised)) => Err(raised),
+            (Some(result), None) => result.map_err(raise),
+            (None, None) => Err(named(
+                "Error",
+                "unbraid met a fault of its own, which it printed; please report it".into(),
+            )),
+        }
+    }
+
+    /// Returns the first exception, which also asks the work to stop.
+    fn serve(&self, link: &Link, inbox: &mpsc::Receiver<Event>) -> Option<PyErr> {
+        let (mut raised, mut shown) = (None, Instant::now());
+        loop {
+            let task = match inbox.recv_timeout(POLL) {
+                Ok(Event::Ask(task)) => Some(task),
+                Err(RecvTimeoutError::Timeout) => None,
+                Ok(Event::Finished) | Err(RecvTimeoutError::Disconnected) => return raised,
+            };
+            let served = Python::attach(|py| {
+                task.map(|task| task(py, &self.monitor)).transpose()?;
+                if shown.elapsed() >= POLL {
+                    shown = Instant::now();
+                    let losses = link
+                        .losses
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .clone();
+                    let done = link.done.load(Ordering::Relaxed);
+                    self.monitor.call_method1(py, "advance", (done, losses))?;
+                }
+                py.check_signals()
+            });
+            if let Err(error) = served {
+                link.is_stopped.store(true, Ordering::Relaxed);
+                raised.get_or_insert(error);
+            }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The module `unbraid._native`. It converts arguments, calls the library and returns its records as
+//! JSON; `python/unbraid` gives them their public form. `python/unbraid/_native.pyi` lists it.
+
+mod arrays;
+mod call;
+mod data;
+mod errors;
+mod fair;
+mod gap;
+mod record;
+mod runs;
+mod score;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+/// Runs the command line, and returns its exit status.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<OsString>, program: PathBuf) -> u8 {
+    py.detach(|| unbraid_cli::main(arguments, Some(program)))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        data::Dataset,
+        fair::{FairModel, fair_check, fair_fit},
+        gap::{distortion_loss, gap, gap_loss, hfs_loss},
+        main,
+        runs::{Run, compare, resume, settings_help, sweep, train},
+        score::{audit, metrics, score_arrays, score_files},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = unbraid::VERSION;
+}

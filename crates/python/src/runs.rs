@@ -1,0 +1,258 @@
+//! Training, trained models, sweeps and comparisons.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use numpy::{PyArray2, PyReadonlyArray2};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use unbraid::{
+    CompareOptions, CustomRegulariser, Decoded, DecodedColumn, EncodeOptions, ExportOptions,
+    FlowOptions, ResumeOptions, SweepOptions, TableFormat, TrainOptions,
+};
+
+use crate::arrays::{Floats, to_array, to_matrix};
+use crate::call::{Call, Link};
+use crate::errors::{named, raise};
+use crate::record::Record;
+use crate::score::{Scoring, scores_record};
+
+type Settings = Vec<(String, String)>;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Training {
+    preset: Option<String>,
+    config: Option<PathBuf>,
+    settings: Settings,
+    out: Option<PathBuf>,
+    report: bool,
+    metrics: Vec<String>,
+}
+
+fn custom(function: Py<PyAny>, link: &Arc<Link>) -> CustomRegulariser {
+    let (function, link) = (Arc::new(function), link.clone());
+    CustomRegulariser::new(move |batch| {
+        let (function, mean) = (function.clone(), batch.mean.clone());
+        link.ask(move |py| {
+            let returned = function.bind(py).call1((to_array(py, mean)?,))?;
+            let (value, gradient): (f64, PyReadonlyArray2<f64>) = returned.extract()?;
+            Ok((value, to_matrix(&gradient)?))
+        })
+    })
+}
+
+#[pyfunction]
+pub fn train(
+    py: Python,
+    call: Call,
+    given: Training,
+    regulariser: Option<Py<PyAny>>,
+) -> PyResult<Record> {
+    let mut options = TrainOptions::default();
+    (options.preset, options.config, options.settings) =
+        (given.preset, given.config, given.settings);
+    (options.out, options.report, options.metrics) = (given.out, given.report, given.metrics);
+    call.run_linked(py, |context, link| {
+        options.custom = regulariser.map(|function| custom(function, link));
+        Ok(Record::new(
+            &unbraid::train(&options, context)?,
+            String::new(),
+            None,
+        ))
+    })
+}
+
+#[pyfunction]
+pub fn resume(
+    py: Python,
+    call: Call,
+    path: PathBuf,
+    steps: Option<u64>,
+    data: Option<String>,
+    report: bool,
+    regulariser: Option<Py<PyAny>>,
+) -> PyResult<Record> {
+    let mut options = ResumeOptions::default();
+    (options.steps, options.data, options.report) = (steps, data, report);
+    call.run_linked(py, |context, link| {
+        options.custom = regulariser.map(|function| custom(function, link));
+        Ok(Record::new(
+            &unbraid::resume(path, &options, context)?,
+            String::new(),
+            None,
+        ))
+    })
+}
+
+#[pyfunction]
+pub fn settings_help() -> String {
+    unbraid::settings_help()
+}
+
+#[pyfunction]
+pub fn sweep(
+    py: Python,
+    call: Call,
+    file: PathBuf,
+    out: Option<PathBuf>,
+    on: &str,
+    limits: (Option<usize>, bool),
+    program: Option<PathBuf>,
+) -> PyResult<Record> {
+    call.run(py, |context| {
+        let mut options = SweepOptions::default();
+        (options.on, options.out, options.program) = (on.parse()?, out, program);
+        (options.jobs, options.dry_run) = limits;
+        let sweep = unbraid::sweep(file, &options, context)?;
+        Ok(Record::new(&sweep, unbraid_cli::sweep_text(&sweep), None))
+    })
+}
+
+/// Also returns the table of every number, as CSV.
+#[pyfunction]
+pub fn compare(
+    py: Python,
+    call: Call,
+    folders: Vec<PathBuf>,
+    baseline: Option<String>,
+    metrics: Vec<String>,
+    rank: bool,
+) -> PyResult<(Record, String)> {
+    let mut options = CompareOptions::default();
+    (options.baseline, options.metrics, options.rank) = (baseline, metrics, rank);
+    call.run(py, |context| {
+        let found = unbraid::compare(&folders, &options, context)?;
+        let record = Record::new(
+            &found,
+            found.render(TableFormat::Text),
+            Some(found.to_html("Runs")?),
+        );
+        Ok((record, found.render(TableFormat::Csv)))
+    })
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Source {
+    data: Option<String>,
+    factors: Option<String>,
+    settings: Settings,
+}
+
+impl Source {
+    fn options(self) -> EncodeOptions {
+        let mut options = EncodeOptions::default();
+        (options.data, options.factors, options.settings) =
+            (self.data, self.factors, self.settings);
+        options
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Run(unbraid::Run);
+
+#[pymethods]
+impl Run {
+    #[new]
+    fn new(py: Python, call: Call, path: PathBuf) -> PyResult<Self> {
+        call.run(py, |_| unbraid::Run::open(path).map(Self))
+    }
+
+    #[getter]
+    fn step(&self) -> u64 {
+        self.0.step()
+    }
+
+    #[getter]
+    fn latents(&self) -> usize {
+        self.0.latents()
+    }
+
+    #[getter]
+    fn image_shape(&self) -> Option<(usize, usize, usize)> {
+        self.0.image_shape().map(Into::into)
+    }
+
+    #[getter]
+    fn columns(&self) -> Option<Vec<&str>> {
+        self.0.columns()
+    }
+
+    fn encode<'py>(
+        &self,
+        py: Python<'py>,
+        call: Call,
+        source: Source,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        to_array(
+            py,
+            call.run(py, |context| self.0.encode(&source.options(), context))?
+                .mean,
+        )
+    }
+
+    /// A matrix of pixels, or a list of columns.
+    fn decode(&self, py: Python, call: Call, codes: Floats) -> PyResult<Py<PyAny>> {
+        let codes = codes.codes()?;
+        let unknown = || named("Error", "this kind of sample is not known here".into());
+        let column = |column| match column {
+            DecodedColumn::Numbers(values) => values.into_py_any(py),
+            DecodedColumn::Labels(labels) => labels.into_py_any(py),
+            _ => Err(unknown()),
+        };
+        match call.run(py, |context| self.0.decode(&codes, context))? {
+            Decoded::Images(pixels) => to_array(py, pixels)?.into_py_any(py),
+            Decoded::Table(all) => all
+                .into_iter()
+                .map(column)
+                .collect::<PyResult<Vec<_>>>()?
+                .into_py_any(py),
+            _ => Err(unknown()),
+        }
+    }
+
+    fn score(&self, py: Python, call: Call, source: Source, scoring: Scoring) -> PyResult<Record> {
+        call.run(py, |context| {
+            scores_record(
+                &self
+                    .0
+                    .score(&source.options(), &scoring.options()?, context)?,
+            )
+        })
+    }
+
+    fn traverse(
+        &self,
+        py: Python,
+        call: Call,
+        out: Option<PathBuf>,
+        flows: Vec<String>,
+        image: Option<String>,
+    ) -> PyResult<Vec<PathBuf>> {
+        call.run(py, |context| {
+            if flows.is_empty() && image.is_none() {
+                return self.0.traverse(out.as_deref(), context);
+            }
+            let mut options = FlowOptions::default();
+            (options.flows, options.image, options.out) = (flows, image, out);
+            self.0.apply_flows(&options, context)
+        })
+    }
+
+    fn report(&self, py: Python, call: Call) -> PyResult<()> {
+        call.run(py, |context| self.0.report(context).map(drop))
+    }
+
+    fn export(&self, py: Python, out: PathBuf) -> PyResult<Vec<PathBuf>> {
+        let files = py.detach(|| {
+            self.0
+                .export(out, &ExportOptions::default(), &Default::default())
+        });
+        Ok(files
+            .map_err(raise)?
+            .into_iter()
+            .map(|file| file.path)
+            .collect())
+    }
+}

@@ -1,0 +1,168 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import unbraid
+from conftest import TINY, command
+
+
+def weights(run):
+    return Path(run, "model.safetensors").read_bytes()
+
+
+def test_training_encoding_and_decoding_are_those_of_the_command(squares):
+    images, factors = squares
+    np.savez("squares.npz", images=images, factors=factors)
+    flags = "--set width=0.25 --set hidden=16 --set latents=4 --set batch_size=16 --reg hfs"
+    expected = command(f"train squares.npz {flags} --steps 20 --metrics mig --out theirs")
+    run = unbraid.train(images, factors, **TINY, reg=["hfs"], steps=20, metrics="mig")
+    assert weights(run.path) == weights("theirs")
+    assert run.summary["metrics"] == expected["metrics"]
+
+    command("encode theirs --out codes.npy")
+    command("decode theirs codes.npy --out images.npy")
+    run = pickle.loads(pickle.dumps(unbraid.load(run.path)))
+    for data in [None, "squares.npz", images, torch.tensor(images[:, None] / 255)]:
+        assert np.array_equal(run.encode(data), np.load("codes.npy"))
+    assert np.array_equal(run.decode(run.encode()).ravel(), np.load("images.npy").ravel())
+    assert run.decode([0, 0, 0, 0]).shape == (1, 16, 16, 1)
+    assert run.score(images, factors, metrics="mig")["mig"] == expected["metrics"]["mig"]["value"]
+    files = [*run.traverse(), *run.export("model.onnx"), run.report()]
+    assert len(files) == 5 and all(file.stat().st_size for file in files)
+
+
+def test_a_large_array_is_encoded_in_parts(squares, monkeypatch):
+    run = unbraid.train(squares[0], **TINY, steps=2)
+    whole = run.encode(squares[0])
+    monkeypatch.setattr("unbraid._run._CHUNK_BYTES", 1000)
+    assert len(run._chunks(squares[0], {})) == 2
+    assert np.array_equal(run.encode(squares[0]), whole)
+
+
+def test_a_frame_is_trained_on_and_decoded_by_column():
+    rows = np.arange(300)
+    frame = pd.DataFrame(
+        {"size": rows % 50 / 7, "team": [["red", "blue", None][r % 3] for r in rows]}
+    )
+    frame["label"] = rows % 2
+    run = unbraid.train(frame, ["label"], hidden=16, steps=20, report=False)
+    assert run.columns == ["size", "team"]
+    decoded = pd.DataFrame(run.decode(run.encode(frame.head(5))))
+    assert decoded.shape == (5, 2) and set(decoded.team) <= {"red", "blue"}
+
+
+def test_failures_have_their_own_types_and_leave_nothing(squares, folder):
+    with pytest.raises(unbraid.SettingError, match="nearest is 'beta'"):
+        unbraid.train(squares[0], betta=3, out="run")
+    with pytest.raises(unbraid.DataError, match="rows"):
+        unbraid.train(squares[0], squares[1][1:], out="run")
+    assert not (folder / "run").exists()
+    with pytest.raises(unbraid.RunError, match="not a run folder"):
+        unbraid.load("run")
+    with pytest.raises(unbraid.DivergedError):
+        unbraid.train(squares[0], **TINY, regulariser=lambda mean: (np.inf, mean))
+    run = unbraid.train(squares[0], **TINY, steps=1, out="run")
+    with pytest.raises(unbraid.RunError, match="already holds"):
+        unbraid.train(1 - squares[0], out="run")
+    assert np.array_equal(np.load("run/data.npy"), squares[0])
+    with pytest.raises(unbraid.DataError, match="4 latents"):
+        run.decode(np.zeros((2, 3)))
+    with pytest.raises(unbraid.DataError, match="^[^/]*$"):
+        run.encode(np.full((4, 16, 16), np.nan))
+
+
+def test_a_regulariser_of_ones_own_pulls_fails_and_resumes(squares):
+    def towards_three(mean):
+        return ((mean - 3) ** 2).sum(1).mean(), 2 * (mean - 3) / len(mean)
+
+    def tiring(mean):
+        calls.append(1)
+        return towards_three(mean) if len(calls) < 25 else {}["missing"]
+
+    calls = []
+    settings = {**TINY, "steps": 150, "lr": 0.01, "checkpoint_every": 10, "custom.weight": 50}
+    whole = unbraid.train(squares[0], regulariser=towards_three, **settings)
+    assert abs(whole.encode().mean() - 3) < 0.5
+    with pytest.raises(KeyError, match="missing"):
+        unbraid.train(squares[0], regulariser=tiring, out="broken", **settings)
+    with pytest.raises(unbraid.SettingError, match="needs its function"):
+        unbraid.resume("broken")
+    unbraid.resume("broken", regulariser=towards_three, report=False)
+    assert weights("broken") == weights(whole.path)
+    with pytest.raises(unbraid.DataError, match=r"shape \(16, 1\)"):
+        unbraid.train(squares[0], regulariser=lambda mean: (0, mean[:, :1]), **TINY)
+
+
+def test_a_sweep_is_compared(folder):
+    study = "seeds='1..2'\nmetrics=['mig']\n[base]\ndata='soft-discs'\nsteps=5\n[grid]\nbeta=[1, 4]"
+    (folder / "study.toml").write_text(study)
+    sweep = unbraid.sweep("study.toml")
+    assert list(sweep.to_pandas().state) == ["done"] * 4
+    found = unbraid.compare(sweep, metrics="mig")
+    assert found.to_dict() == command("compare runs/study --metrics mig")
+    assert found.to_pandas().loc[("beta=4", "mig"), "n"] == 2 and "beta=4" in found._repr_html_()
+
+
+def test_the_gap_and_the_audit_are_those_of_the_command(table):
+    np.save("x.npy", table[0])
+    np.save("y.npy", table[0] ** 3)
+    found = unbraid.gap(table[0], table[0] ** 3, batch_size=50, seed=2)
+    assert found.to_dict() == command("gap x.npy y.npy --batch-size 50 --seed 2")
+    assert found.to_pandas().gmg[0] == found["gmg"]
+    np.save("v.npy", table[1])
+    found = unbraid.audit(like=table[1], metrics="mig,3charm")
+    assert found.to_dict() == command("audit --like v.npy --metrics mig,3charm")
+    assert "rotated" not in found._repr_html_() and "mixed-extras" in found._repr_html_()
+
+
+def test_a_python_metric_is_audited():
+    def correlation(codes, factors):
+        return (
+            np.abs(np.corrcoef(codes.T, factors.T)[: codes.shape[1], codes.shape[1] :])
+            .max(0)
+            .mean()
+        )
+
+    options = {"metrics": "mcc_pearson", "cases": ["identity", "rotated"]}
+    found = unbraid.audit([correlation, unbraid.Metric(lambda z, v: np.nan, "compact")], **options)
+    scores = found.to_pandas().loc["rotated"]
+    assert scores.value["correlation"] == pytest.approx(scores.value["mcc_pearson"], abs=0.01)
+    assert not scores.kept["correlation"] and found.to_dict()["metrics"]["lambda"]["kept"] == 0
+    with pytest.raises(IndexError):
+        unbraid.audit(lambda z, v: z[10**9], **options)
+    with pytest.raises(TypeError):
+        unbraid.audit(lambda z, v: "high", **options)
+    json.dumps(found.to_dict(), allow_nan=False)
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_a_data_set_feeds_a_loader(start):
+    if start not in torch.multiprocessing.get_all_start_methods():
+        pytest.skip(f"this platform cannot {start}")
+    data = unbraid.Dataset("shapes3d-lookalike", image_size=16, channels_first=True)
+    loader = torch.utils.data.DataLoader(
+        data, 8, num_workers=1, multiprocessing_context=start, timeout=120
+    )
+    images, factors = next(iter(loader))
+    assert images.shape == (8, 3, 16, 16) and images.dtype == torch.float32
+    assert np.array_equal(data.samples_with(factors), images)
+
+
+def test_factors_are_sampled_and_changed():
+    data = unbraid.Dataset("dsprites-lookalike", image_size=16)
+    images, factors = data.sample(4, seed=1)
+    assert np.array_equal(factors, data.sample_factors(4, seed=1))
+    factors[:, 3] = (factors[:, 3] + 16) % data.factor_sizes[3]
+    moved = data.samples_with(factors)
+    assert np.allclose(moved.sum((1, 2, 3)), images.sum((1, 2, 3)), rtol=0.2)
+    assert not np.allclose(moved, images)
+    assert np.array_equal(data[-1][0], data[len(data) - 1][0])
+    with pytest.raises(IndexError):
+        data[len(data)]
+    for wrong in [factors + 100, factors + 0.5, factors[:, 1:]]:
+        with pytest.raises(unbraid.DataError, match="from 0"):
+            data.samples_with(wrong)

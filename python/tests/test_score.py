@@ -1,0 +1,186 @@
+import subprocess
+import sys
+import tracemalloc
+
+import anndata
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+import torch
+import unbraid
+from conftest import command
+
+
+def mig(codes, factors=None, **options):
+    return unbraid.score(codes, factors, metrics="mig", resamples=0, **options)["mig"]
+
+
+def test_the_numbers_are_those_of_the_command(table):
+    codes, factors = table
+    kind = np.array(["cat", "dog", "eel", None])[factors[:, 0]]
+    labels = pd.DataFrame({"kind": kind, "size": factors[:, 1] + codes[:, 2].astype(float)})
+    np.save("codes.npy", codes)
+    labels.to_csv("labels.csv", index=False)
+    expected = command("score codes.npy labels.csv --seed 3 --resamples 4")
+    assert unbraid.score("codes.npy", "labels.csv", seed=3, resamples=4).to_dict() == expected
+    found = unbraid.score(codes, labels, seed=3, resamples=4).to_dict()
+    assert {**found, "notes": 0} == {**expected, "notes": 0}
+    assert found["factors"][0]["missing"] > 0 and found["factors"][1]["kind"] == "continuous"
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        np.asfortranarray,
+        lambda x: x[::-1].copy()[::-1],
+        lambda x: x.astype(x.dtype.newbyteorder(">")),
+        np.ndarray.tolist,
+        pd.DataFrame,
+        lambda x: pd.DataFrame(x).convert_dtypes(),
+        pl.DataFrame,
+        lambda x: torch.tensor(x, requires_grad=x.dtype.kind == "f"),
+        jnp.asarray,
+        scipy.sparse.csr_matrix,
+    ],
+)
+def test_every_kind_of_array_gives_the_same_score(table, convert):
+    assert mig(*map(convert, table)) == mig(*table) > 0.5
+
+
+def test_half_precision_is_widened(table):
+    codes, factors = table
+    rounded = torch.tensor(codes).bfloat16()
+    assert mig(rounded, factors) == mig(jnp.asarray(codes, jnp.bfloat16), factors) > 0.5
+
+
+def test_frames_and_anndata_name_their_factors(table):
+    codes, factors = table
+    labels = pd.DataFrame({"a": factors[:, 0], "b": pd.Categorical(factors[:, 1].astype(str))})
+    frame = pd.DataFrame(codes, columns=["u", "v", "w"]).join(labels)
+    found = unbraid.score(frame, ["a", "b"], metrics="mig", resamples=0)
+    assert found["mig"] == mig(*table) and found.to_dict()["latent_names"] == ["u", "v", "w"]
+    assert mig(frame, labels) == mig(codes, dict(a=list(factors[:, 0]), b=factors[:, 1]))
+
+    data = anndata.AnnData(np.zeros((400, 5)), obs=labels.rename(index=str), obsm={"X_vae": codes})
+    assert mig(data) == mig(data, "a,b", obsm="X_vae") == found["mig"]
+    data.obsm["X_pca"] = -codes
+    with pytest.raises(unbraid.SettingError, match="X_pca"):
+        mig(data)
+    with pytest.raises(unbraid.DataError, match="no column 'c'"):
+        mig(frame, ["a", "c"])
+
+
+def test_pandas_rows_are_joined_on_their_index(table):
+    codes, factors = (pd.DataFrame(x) for x in table)
+    shuffled = factors.sample(frac=1, random_state=0)
+    assert mig(codes.rename(index=str), shuffled.rename(index=str)) == mig(*table)
+    with pytest.raises(unbraid.DataError, match="two ways"):
+        mig(codes, shuffled)
+
+
+def test_groups_are_those_of_the_command(table):
+    codes, factors = table
+    labels = pd.DataFrame({"a": factors[:, 0], "b": factors[:, 1], "who": np.arange(400) % 23})
+    np.save("codes.npy", codes)
+    labels.to_csv("labels.csv", index=False)
+    expected = command("score codes.npy labels.csv --group who --metrics dci --resamples 0")
+    for factors, group in [(labels, "who"), (labels[["a", "b"]], labels.who.values)]:
+        found = unbraid.score(codes, factors, group=group, metrics="dci", resamples=0)
+        assert found.to_dict()["metrics"] == expected["metrics"]
+
+
+def test_a_result_shows_itself(table, folder):
+    codes, factors = table
+    found = unbraid.score(codes, {"<b>": factors[:, 0], "c": factors[:, 1]}, metrics="mig,sap")
+    assert found.to_pandas().loc["mig", "value"] == found["mig"]
+    assert "95% interval" in repr(found) and "&lt;b&gt;" in found._repr_html_()
+    found.write_page("scores.html")
+    assert "MIG" in (folder / "scores.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("change", "phrase"),
+    [
+        (lambda z, v: (z[:50], v), "50 rows"),
+        (lambda z, v: (z.T, v), "transposed"),
+        (lambda z, v: (z.reshape(200, 2, 3), v), "shape is"),
+        (lambda z, v: (z[:0], v[:0]), "shape is"),
+        (lambda z, v: (np.where(z > 3.5, np.nan, z), v), "is NaN"),
+        (lambda z, v: (np.ma.masked_greater(z, 3.5), v), "is NaN"),
+        (lambda z, v: (z.astype(str), v), "real numbers"),
+        (lambda z, v: (z * 1j, v), "real numbers"),
+        (lambda z, v: ([[1, 2], [3]], v), "as an array"),
+        (lambda z, v: (object(), v), "must be an array"),
+        (lambda z, v: (z, {"a": v[:, 0], "b": v[1:, 1]}), "differ in length"),
+        (lambda z, v: (z, np.where(v > 2, np.inf, v)), "inf in row"),
+    ],
+)
+def test_bad_data_is_explained(table, change, phrase):
+    with pytest.raises(unbraid.DataError, match=phrase):
+        mig(*change(*table))
+
+
+def test_bad_options_are_explained_and_doubts_are_warnings(table):
+    for options, phrase in [
+        ({"metrics": "mug"}, "did you mean 'mig'"),
+        ({"seed": -1}, "whole number"),
+        ({"threads": 0}, "from 1"),
+        ({"split": "random"}, "shuffled or ordered"),
+    ]:
+        with pytest.raises(unbraid.SettingError, match=phrase):
+            unbraid.score(*table, **options)
+    with pytest.warns(unbraid.UnbraidWarning, match="rows are few") as caught:
+        mig(*(x[:30] for x in table))
+    assert caught[0].filename == __file__
+
+
+def test_single_precision_is_not_copied():
+    codes = np.random.default_rng(0).random((20_000, 100), "f4")
+    tracemalloc.start()
+    mig(codes, codes[:, :2] > 0.5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < codes.nbytes / 4
+
+
+def test_an_encoder_is_scored_as_a_run_is():
+    run = unbraid.train("soft-discs", steps=30, report=False)
+    data = unbraid.Dataset("soft-discs")
+    options = {"metrics": "mig,mcc", "resamples": 0}
+    assert (
+        unbraid.score(run.encode, data, **options).to_dict()["metrics"]
+        == run.score(**options).to_dict()["metrics"]
+    )
+
+
+def test_a_module_is_intervened_on_and_left_as_it_was(squares):
+    np.savez("squares.npz", images=squares[0], factors=squares[1])
+
+    class Centre(torch.nn.Module):
+        def forward(self, images):
+            assert images.shape[1:] == (1, 16, 16)
+            assert not self.training and not torch.is_grad_enabled()
+            ramp = torch.arange(16.0)
+            return torch.stack([images.sum(axes) @ ramp / 25 for axes in [(1, 3), (1, 2)]], 1)
+
+    model, data = Centre(), unbraid.Dataset("squares.npz", channels_first=True)
+    found = unbraid.score(model, data, metrics="factor_vae,unfairness_interventional", resamples=0)
+    assert found["factor_vae"] == 1 and found["unfairness_interventional"] is not None
+    assert model.training
+
+    for encoder, error, phrase in [
+        (lambda x: 1 / 0, ZeroDivisionError, "by zero"),
+        (lambda x: x[1:, 0, 0], unbraid.DataError, "for each sample"),
+        (lambda x: (x, x), unbraid.DataError, "returned a tuple"),
+        (lambda x: x[:, 0, 0] * np.nan, unbraid.DataError, "NaN"),
+    ]:
+        with pytest.raises(error, match=phrase):
+            mig(encoder, data)
+
+
+def test_importing_it_imports_no_other_library():
+    check = "import sys, unbraid; assert not {'torch', 'sklearn', 'pandas'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)

@@ -1,0 +1,116 @@
+"""What every long call shares: its monitor, and the conversion of its arguments."""
+
+import os
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from types import FrameType
+from typing import Any
+
+from .errors import SettingError, UnbraidWarning
+
+Source = str | os.PathLike[str]
+Names = str | Iterable[str] | None
+
+# A short stage shows no progress. In a log, a line comes only now and then.
+_PATIENCE, _LOG_EVERY = 1.0, 30.0
+
+
+class Monitor:
+    """Writes notes and progress to standard error, and passes warnings on to `warnings`."""
+
+    def __init__(self, quiet: bool) -> None:
+        self.quiet = quiet
+        self.stage: tuple[str, int, int] | None = None
+        self.began = self.logged = 0.0
+        self.width = 0
+
+    def note(self, text: str) -> None:
+        if not self.quiet:
+            self._erase()
+            print(f"note: {text}", file=sys.stderr, flush=True)
+
+    def warning(self, text: str) -> None:
+        self._erase()
+        warn(text)
+
+    def begin(self, stage: str, done: int, total: int) -> None:
+        self.stage = stage, done, total
+        self.began = self.logged = time.monotonic()
+
+    def advance(self, done: int, losses: list[tuple[str, float]]) -> None:
+        now = time.monotonic()
+        if self.quiet or self.stage is None or now - self.began < _PATIENCE:
+            return
+        stage, first, total = self.stage
+        line = stage
+        if first < done <= total:
+            left = round((now - self.began) * (total - done) / (done - first))
+            line += f" {done / total:.0%}, {left // 60}:{left % 60:02} left"
+        line += "".join(f"  {name} {value:.4g}" for name, value in losses)
+        if "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty()):
+            print(f"\r{line:{self.width}}", end="", file=sys.stderr, flush=True)
+            self.width = len(line)
+        elif now - self.logged >= _LOG_EVERY:
+            self.logged = now
+            print(line, file=sys.stderr, flush=True)
+
+    def end(self) -> None:
+        self._erase()
+        self.stage = None
+
+    def _erase(self) -> None:
+        if self.width:
+            print(f"\r{'':{self.width}}\r", end="", file=sys.stderr, flush=True)
+            self.width = 0
+
+
+class Call:
+    def __init__(self, threads: int | None = None, quiet: bool = False) -> None:
+        self.threads, self.monitor = whole("threads", threads), Monitor(quiet)
+
+
+def warn(text: str) -> None:
+    """Warns from the first line outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, UnbraidWarning, stacklevel=level)
+
+
+def whole(name: str, value: Any) -> int | None:
+    if value is None:
+        return None
+    if not hasattr(value, "__index__") or not 0 <= value < 2**63:
+        raise SettingError(f"'{name}' must be a whole number, 0 or more, not {value!r}")
+    return int(value)
+
+
+def names(given: Names) -> list[str]:
+    """From a list, or from a text with commas."""
+    if isinstance(given, str):
+        return [name.strip() for name in given.split(",")]
+    return [] if given is None else [str(name) for name in given]
+
+
+def pairs(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Settings as the command line writes them. `None` leaves one out."""
+    written = []
+    for key, value in settings.items():
+        if isinstance(value, list | tuple) and key == "reg":
+            written += [(key, str(item)) for item in value]
+        elif isinstance(value, list | tuple):
+            written.append((key, ("x" if key == "image_size" else ",").join(map(str, value))))
+        elif value is not None:
+            written.append((key, os.fspath(value) if is_source(value) else str(value)))
+    return written
+
+
+def is_source(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def source(value: Source | None) -> str | None:
+    return None if value is None else os.fspath(value)

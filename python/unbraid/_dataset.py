@@ -1,0 +1,137 @@
+"""Data sets for a model of your own."""
+
+import json
+import operator
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._arrays import Array, is_a, matrix, to_numpy
+from ._call import Call, Source, pairs
+from ._scores import Scores
+from .errors import DataError
+
+Seed = int | np.random.Generator | None
+
+
+class Dataset:
+    """Samples and their factors, as `train` would see them. A PyTorch `DataLoader` takes it.
+
+    An item is `(sample, factors)`. Images are `float32` from 0 to 1. A factor is its class, counted
+    from 0, or its measurement.
+
+    Args:
+        source: A name such as "dsprites-lookalike", a folder of pictures, or a file.
+        factors: A table of their factors, if they do not come with any.
+        channels_first: Whether images are (C, H, W), as PyTorch wants them, and not (H, W, C).
+        **settings: How to read them, such as `image_size=32`.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        factors: Source | None = None,
+        *,
+        channels_first: bool = False,
+        quiet: bool = False,
+        **settings: Any,
+    ) -> None:
+        self.channels_first = channels_first
+        self._open(os.fspath(source), pairs({"factors": factors, **settings}), quiet)
+
+    def _open(self, source: str, settings: list[tuple[str, str]], quiet: bool) -> None:
+        self._origin = source, settings
+        self._data = _native.Dataset(Call(quiet=quiet), source, settings)
+        self._info = json.loads(self._data.info()["json"])
+
+    # A loader's workers that are not forked open it again.
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.channels_first, self._origin
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.channels_first, (source, settings) = state
+        self._open(source, settings, quiet=True)
+
+    @property
+    def factor_names(self) -> list[str]:
+        return list(self._info["factor_names"])
+
+    @property
+    def factor_sizes(self) -> list[int | None]:
+        """Each factor's number of classes, or `None` for a measurement."""
+        return list(self._info["factor_sizes"])
+
+    def __len__(self) -> int:
+        return int(self._info["count"])
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self._origin[0]!r}: {len(self)} samples, factors {self.factor_names}>"
+
+    def __getitem__(self, row: int) -> tuple[Array, Array]:
+        samples, factors = self.take([row])
+        return samples[0], factors[0]
+
+    def take(self, rows: Sequence[int] | Array) -> tuple[Array, Array]:
+        """The samples of these rows, and their factors."""
+        places = [range(len(self))[operator.index(row)] for row in rows]
+        return self._shaped(self._data.samples(places)), self._data.factors(places)
+
+    def sample(self, count: int, seed: Seed = None) -> tuple[Array, Array]:
+        """Random samples and their factors, drawn with replacement."""
+        return self.take(np.random.default_rng(seed).integers(len(self), size=count))
+
+    def sample_factors(self, count: int, seed: Seed = None) -> Array:
+        """The factors of random samples. Change some, and give them to `samples_with`."""
+        rows = np.random.default_rng(seed).integers(len(self), size=count)
+        return self._data.factors(rows.tolist())
+
+    def samples_with(self, factors: Any) -> Array:
+        """The sample for each row of classes. Every combination must occur exactly once."""
+        classes = np.atleast_2d(to_numpy(factors, "the factors"))
+        is_whole = (
+            classes.dtype.kind in "iuf"
+            and ((classes >= 0) & (classes < 2**32) & (classes % 1 == 0)).all()
+        )
+        if not is_whole or classes.shape[1:] != (len(self.factor_names),):
+            raise DataError(
+                f"each row must have a class, counted from 0, for each of {self.factor_names}"
+            )
+        return self.take(self._data.rows_with(classes.astype(int).ravel().tolist()))[0]
+
+    def _shaped(self, flat: Array) -> Array:
+        if len(self._info["shape"]) != 3:
+            return flat
+        images = flat.reshape(len(flat), *self._info["shape"])
+        return np.ascontiguousarray(images.transpose(0, 3, 1, 2)) if self.channels_first else images
+
+    def _score(self, encoder: Callable[..., Any], options: dict[str, Any], call: Call) -> Scores:
+        def codes(found: Any) -> Array:
+            if isinstance(found, tuple | dict):
+                raise DataError(
+                    f"the encoder returned a {type(found).__name__}; wrap it to return the codes alone, such as the means"
+                )
+            return np.asarray(matrix(found, "the encoder's codes"), np.float32)
+
+        if not is_a(encoder, "torch.nn", "Module"):
+            return Scores(
+                self._data.score(call, lambda x: codes(encoder(self._shaped(x))), options)
+            )
+        torch: Any = sys.modules["torch"]
+        model: Any = encoder
+        like = next((p for p in model.parameters() if p.is_floating_point()), torch.zeros(()))
+        modes = [(module, module.training) for module in model.modules()]
+
+        def encode(flat: Array) -> Array:
+            return codes(model(torch.from_numpy(self._shaped(flat)).to(like)))
+
+        try:
+            model.eval()
+            with torch.no_grad():
+                return Scores(self._data.score(call, encode, options))
+        finally:
+            for module, was_training in modes:
+                module.training = was_training

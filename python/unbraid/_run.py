@@ -1,0 +1,156 @@
+"""Trained models."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._arrays import Array, columns, is_frame, numbers, to_numpy
+from ._call import Call, Names, Source, is_source, pairs, source
+from ._files import scratch, write_columns, write_samples
+from ._scores import Scores, scoring
+from .errors import DataError
+
+# A larger array of images would be kept in the cache on disk, to no purpose.
+_CHUNK_BYTES = 1 << 27
+
+
+class Run:
+    """A run folder's model, as of its latest checkpoint. `train` and `load` give one."""
+
+    def __init__(self, path: Source) -> None:
+        self.path = Path(path).absolute()
+        self._run = _native.Run(Call(), self.path)
+        self.summary: dict[str, Any] | None = None
+        """What `unbraid train --json` prints, if this process trained it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Run, (self.path,), {"summary": self.summary}
+
+    def __repr__(self) -> str:
+        return f"<Run {str(self.path)!r}: {self.latents} latents, step {self.step}>"
+
+    @property
+    def step(self) -> int:
+        return self._run.step
+
+    @property
+    def latents(self) -> int:
+        return self._run.latents
+
+    @property
+    def image_shape(self) -> tuple[int, int, int] | None:
+        """Height, width and channels, or `None` if it takes a table."""
+        return self._run.image_shape
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The table's columns, or `None` if it takes images."""
+        return self._run.columns
+
+    def encode(
+        self, data: Any = None, *, threads: int | None = None, quiet: bool = False, **settings: Any
+    ) -> Array:
+        """The posterior means of an array, a frame or a source, or else of the training data.
+
+        New data is prepared as the training data was. `settings` such as `axes="NCHW"` or
+        `pixel_range=(-1, 1)` say how to read it.
+        """
+        call = Call(threads, quiet)
+
+        def of(path: Source | None) -> Array:
+            return self._run.encode(
+                call, {"data": source(path), "factors": None, "settings": pairs(settings)}
+            )
+
+        if data is None or is_source(data):
+            return of(data)
+        parts = []
+        for part in self._chunks(data, settings):
+            with scratch() as folder:
+                parts.append(of(write_samples(folder / "data", part)))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _chunks(self, data: Any, settings: dict[str, Any]) -> list[Any]:
+        """Parts of an array of images, if each would be read as the whole is."""
+        if self.image_shape is None or is_frame(data):
+            return [data]
+        images = to_numpy(data, "the data")
+        size = max(images[:1].nbytes, images.itemsize * int(np.prod(self.image_shape)))
+        count = min(len(images) * size // _CHUNK_BYTES + 1, len(images) // 64)
+        if count <= 1 or not str(settings.get("axes", "N")).upper().startswith("N"):
+            return [images]
+        is_plain = images.dtype == np.uint8 or (images.min() >= 0 and images.max() <= 1)
+        return np.array_split(images, count) if is_plain else [images]
+
+    def decode(self, codes: Any, *, threads: int | None = None) -> Any:
+        """Images (N, H, W, C) from 0 to 1, or a table as a `dict` of columns."""
+        values = np.atleast_2d(numbers(codes, "the codes"))
+        if values.ndim > 2 or values.size == 0:
+            raise DataError(
+                f"the codes must have a row of {self.latents} for each sample, but the shape is {values.shape}"
+            )
+        decoded = self._run.decode(Call(threads), values)
+        if self.image_shape is not None:
+            return decoded.reshape(-1, *self.image_shape)
+        return dict(zip(self.columns or [], map(np.array, decoded), strict=True))
+
+    def score(
+        self,
+        data: Any = None,
+        factors: Any = None,
+        *,
+        metrics: Names = None,
+        resamples: int | None = None,
+        split: str = "shuffled",
+        exact: bool = False,
+        seed: int | None = None,
+        threads: int | None = None,
+        quiet: bool = False,
+    ) -> Scores:
+        """Scores it on its training data and factors, or on others. See `unbraid.score`."""
+        options = scoring(metrics, resamples, split, exact, seed)
+        return self._score(data, factors, options, Call(threads, quiet))
+
+    def _score(self, data: Any, factors: Any, options: dict[str, Any], call: Call) -> Scores:
+        with scratch() as folder:
+            if not (data is None or is_source(data)):
+                data = write_samples(folder / "data", data)
+            if not (factors is None or is_source(factors)):
+                factors = write_columns(folder / "factors.csv", columns(factors, "the factors"))
+            given = {"data": source(data), "factors": source(factors), "settings": []}
+            return Scores(self._run.score(call, given, options))
+
+    def traverse(
+        self,
+        out: Source | None = None,
+        *,
+        flow: str | list[str] | None = None,
+        image: Source | None = None,
+        threads: int | None = None,
+        quiet: bool = False,
+    ) -> list[Path]:
+        """Draws what each latent does, or follows learned flows, and returns the files.
+
+        `out` is a .png, a .gif or, for a table, a .csv; by default they go in the run's folder.
+        """
+        flows = [flow] if isinstance(flow, str) else list(flow or [])
+        return list(
+            map(Path, self._run.traverse(Call(threads, quiet), source(out), flows, source(image)))
+        )
+
+    def report(self, *, threads: int | None = None, quiet: bool = False) -> Path:
+        """Writes the scores, the traversals and the report again, and returns the last."""
+        self._run.report(Call(threads, quiet))
+        return self.path / "report.html"
+
+    def export(self, out: Source) -> list[Path]:
+        """Writes the encoder and the decoder as ONNX, and returns the files."""
+        return list(map(Path, self._run.export(os.fspath(out))))
+
+
+def load(path: Source) -> Run:
+    """Opens a run folder."""
+    return Run(path)

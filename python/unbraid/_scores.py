@@ -1,0 +1,65 @@
+"""Scores, and the options of scoring."""
+
+from typing import Any
+
+from . import _native
+from ._call import Names, names, whole
+from ._result import PagedResult, Row
+
+
+class Scores(PagedResult):
+    """How well a code separates some factors. `to_pandas` has a row for each metric."""
+
+    _index = ("metric",)
+
+    def __getitem__(self, key: str) -> float | None:
+        """The value of a metric, or `None` if it is undefined."""
+        found = self.to_dict()["metrics"]
+        if key not in found:
+            raise KeyError(f"'{key}' was not computed; there are {', '.join(found)}")
+        value: float | None = found[key]["value"]
+        return value
+
+    def _rows(self) -> list[Row]:
+        def row(key: str, score: dict[str, Any]) -> Row:
+            low, high = score.get("interval", (None, None))
+            levels = {name: score.get(name) for name in ("chance", "ideal")}
+            return {"metric": key, "value": score["value"], "low": low, "high": high, **levels}
+
+        return [row(*item) for item in self.to_dict()["metrics"].items()]
+
+    def _sentences(self) -> list[str]:
+        found = self.to_dict()
+        reasons = [
+            f"{key} is undefined: {score['undefined']}."
+            for key, score in found["metrics"].items()
+            if "undefined" in score
+        ]
+        return [each["text"] for each in found["findings"]] + reasons + super()._sentences()
+
+
+def metrics() -> dict[str, str]:
+    """Every metric's key, and what it measures."""
+    return {key: f"{title}: {meaning}" for key, title, meaning in _native.metrics()}
+
+
+def scoring(
+    metrics: Names,
+    resamples: int | None,
+    split: str,
+    exact: bool,
+    seed: int | None,
+    discrete_latents: bool = False,
+) -> dict[str, Any]:
+    return {
+        "metrics": names(metrics),
+        "resamples": whole("resamples", resamples),
+        "split": str(split),
+        "exact": bool(exact),
+        "seed": whole("seed", seed),
+        "discrete_latents": bool(discrete_latents),
+    }
+
+
+def reading(discrete: Names, continuous: Names, group: str | None = None) -> dict[str, Any]:
+    return {"discrete": names(discrete), "continuous": names(continuous), "group": group}
