@@ -67,7 +67,8 @@ def row(name: str, audits: Iterable[Audit], is_kept: Any = lambda _, score: scor
         return str(low) if low == high else f"{low} to {high}"
 
     print(
-        f"| {name} | {cell(OURS)} | {cell('3charm')} | `{best}`, {cell(best)} | {wins} of {len(counts)} |",
+        f"| {name} | {cell(OURS)} | {cell('3charm')} | `{best}`, {cell(best)} | {wins} of "
+        f"{len(counts)} |",
         flush=True,
     )
 
@@ -94,7 +95,8 @@ def main() -> None:
         return is_kept
 
     print(
-        "| Cases | Robust 3CharM | 3CharM | Best published metric | Ahead of all on |\n|---|--:|--:|---|--:|"
+        "| Cases | Robust 3CharM | 3CharM | Best published metric | Ahead of all on "
+        "|\n|---|--:|--:|---|--:|"
     )
     audits = [run("audit", "--seed", seed) for seed in range(101, 106)]
     row("The default", audits)

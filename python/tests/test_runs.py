@@ -32,7 +32,7 @@ def test_training_encoding_and_decoding_are_those_of_the_command(squares):
     assert run.decode([0, 0, 0, 0]).shape == (1, 16, 16, 1)
     assert run.score(images, factors, metrics="mig")["mig"] == expected["metrics"]["mig"]["value"]
     files = [*run.traverse(), *run.export("model.onnx"), run.report()]
-    assert len(files) == 5 and all(file.stat().st_size for file in files)
+    assert len(files) == 6 and all(file.stat().st_size for file in files)
 
 
 def test_a_large_array_is_encoded_in_parts(squares, monkeypatch):
@@ -58,7 +58,7 @@ def test_a_frame_is_trained_on_and_decoded_by_column():
 def test_failures_have_their_own_types_and_leave_nothing(squares, folder):
     with pytest.raises(unbraid.SettingError, match="nearest is 'beta'"):
         unbraid.train(squares[0], betta=3, out="run")
-    with pytest.raises(unbraid.DataError, match="rows"):
+    with pytest.raises(unbraid.DataError, match="143"):
         unbraid.train(squares[0], squares[1][1:], out="run")
     assert not (folder / "run").exists()
     with pytest.raises(unbraid.RunError, match="not a run folder"):

@@ -146,9 +146,10 @@ def test_single_precision_is_not_copied():
     assert peak < codes.nbytes / 4
 
 
-def test_an_encoder_is_scored_as_a_run_is():
-    run = unbraid.train("soft-discs", steps=30, report=False)
-    data = unbraid.Dataset("soft-discs")
+def test_an_encoder_is_scored_as_a_run_is(squares):
+    np.savez("squares.npz", images=squares[0], factors=squares[1])
+    run = unbraid.train("squares.npz", steps=30, report=False)
+    data = unbraid.Dataset("squares.npz")
     options = {"metrics": "mig,mcc", "resamples": 0}
     assert (
         unbraid.score(run.encode, data, **options).to_dict()["metrics"]

@@ -66,8 +66,8 @@ def test_types_are_kept_and_bad_batches_refused():
 
 
 def test_the_example_learns(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["torch_vae.py", "--steps", "200"])
-    runpy.run_path(str(CHECKOUT / "python/examples/torch_vae.py"), run_name="__main__")
+    monkeypatch.setattr(sys, "argv", ["vae_with_gap.py", "--steps", "200"])
+    runpy.run_path(str(CHECKOUT / "python/examples/vae_with_gap.py"), run_name="__main__")
     lines = capsys.readouterr().out.splitlines()
     first, last = ([float(x) for x in line.split()[3::2]] for line in (lines[0], lines[2]))
     assert last[0] < first[0] / 2 and last[1] < first[1]

@@ -56,7 +56,7 @@ def numbers(value: Any, what: str) -> Array:
         raise DataError(f"{what} must be real numbers, not {array.dtype}")
     is_single = array.dtype.kind == "f" and array.dtype.itemsize <= 4
     try:
-        return np.require(array, np.float32 if is_single else np.float64, "CA")
+        return np.require(array, np.float32 if is_single else np.float64, ["C", "A"])
     except (TypeError, ValueError) as cause:
         raise DataError(f"{what} must be real numbers: {cause}") from cause
 
@@ -104,7 +104,8 @@ def _column(name: object, given: Any, what: str) -> Column:
     place = f"the column {name!r} of {what}" if name else what
     if cells.ndim != 1 or cells.dtype.kind in "cmMV":
         raise DataError(
-            f"{place} must hold one number or text in each row, not {cells.dtype} of the shape {cells.shape}"
+            f"{place} must hold one number or text in each row, not {cells.dtype} of the "
+            f"shape {cells.shape}"
         )
     if cells.dtype.kind in "biuf":
         return name, np.ascontiguousarray(cells, np.float64), is_categorical

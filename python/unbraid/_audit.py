@@ -93,7 +93,8 @@ def audit(
         metric = given if isinstance(given, Metric) else Metric(given)
         if not callable(metric.function):
             raise SettingError(
-                "a custom metric is a function of codes and factors; choose among ours with metrics="
+                "a custom metric is a function of codes and factors; choose among ours with "
+                "metrics="
             )
         name = metric.name or getattr(metric.function, "__name__", "custom").strip("<>")
         own.append((name, metric.definition, metric.function))

@@ -112,7 +112,8 @@ class Dataset:
         def codes(found: Any) -> Array:
             if isinstance(found, tuple | dict):
                 raise DataError(
-                    f"the encoder returned a {type(found).__name__}; wrap it to return the codes alone, such as the means"
+                    f"the encoder returned a {type(found).__name__}; wrap it to return the "
+                    "codes alone, such as the means"
                 )
             return np.asarray(matrix(found, "the encoder's codes"), np.float32)
 

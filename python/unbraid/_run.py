@@ -90,7 +90,8 @@ class Run:
         values = np.atleast_2d(numbers(codes, "the codes"))
         if values.ndim > 2 or values.size == 0:
             raise DataError(
-                f"the codes must have a row of {self.latents} for each sample, but the shape is {values.shape}"
+                f"the codes must have a row of {self.latents} for each sample, but the shape "
+                f"is {values.shape}"
             )
         decoded = self._run.decode(Call(threads), values)
         if self.image_shape is not None:
@@ -120,7 +121,11 @@ class Run:
                 data = write_samples(folder / "data", data)
             if not (factors is None or is_source(factors)):
                 factors = write_columns(folder / "factors.csv", columns(factors, "the factors"))
-            given = {"data": source(data), "factors": source(factors), "settings": []}
+            given: dict[str, Any] = {
+                "data": source(data),
+                "factors": source(factors),
+                "settings": [],
+            }
             return Scores(self._run.score(call, given, options))
 
     def traverse(

@@ -22,12 +22,13 @@ def table(codes: Any, factors: Any, group: Any, obsm: str | None, call: Call) ->
         factors = _choose(own, names(factors))
     elif isinstance(factors, str):
         raise SettingError(
-            f"the codes have no columns to take {factors!r} from; give the factors as an array or a frame"
+            f"the codes have no columns to take {factors!r} from; give the factors as an "
+            "array or a frame"
         )
     elif factors is not None:
         factors = _align(codes, factors, call)
 
-    taken = list(factors.columns) if is_frame(factors) else []
+    taken = _repeated(codes, factors)
     if isinstance(group, str):
         taken.append(group)
         has_it = is_frame(factors) and group in factors.columns
@@ -39,7 +40,6 @@ def table(codes: Any, factors: Any, group: Any, obsm: str | None, call: Call) ->
         group = _align(codes, group, call)
     latents = None
     if is_frame(codes):
-        # A name that both have is a factor, unless every name is: R calls all columns V1, V2, ...
         kept = [c for c in codes.columns if not isinstance(c, str) or c not in taken]
         if 0 < len(kept) < len(codes.columns):
             left = [c for c in codes.columns if c not in kept]
@@ -53,6 +53,18 @@ def table(codes: Any, factors: Any, group: Any, obsm: str | None, call: Call) ->
         "factors": [] if factors is None else columns(factors, "the factors"),
         "groups": None if group is None else _numbered(group),
     }
+
+
+def _repeated(codes: Any, factors: Any) -> list[str]:
+    """The columns of the codes that are factors. A shared name alone proves nothing."""
+    if not (is_frame(codes) and is_frame(factors)):
+        return []
+
+    def cells(frame: Any, name: str) -> list[str]:
+        return [str(cell) for column in columns(frame[name], "the factors") for cell in column[1]]
+
+    shared = [name for name in codes.columns if isinstance(name, str) and name in factors.columns]
+    return [name for name in shared if cells(codes, name) == cells(factors, name)]
 
 
 def _are_names(factors: Any, rows: int) -> bool:
@@ -92,8 +104,10 @@ def _align(codes: Any, other: Any, call: Call) -> Any:
     if theirs.is_unique and ours.isin(theirs).all():
         if is_counter[0] and len(ours) == len(theirs):
             raise DataError(
-                "the codes are numbered from 0, and the other table has those numbers in another order, so the rows can be paired in "
-                "two ways; give it as .sort_index() to join them, or as .reset_index(drop=True) to pair them by position"
+                "the codes are numbered from 0, and the other table has those numbers in "
+                "another order, so the rows can be paired in "
+                "two ways; give it as .sort_index() to join them, or as "
+                ".reset_index(drop=True) to pair them by position"
             )
         call.monitor.note("the rows are joined on their index")
         return other.loc[ours]

@@ -1,4 +1,4 @@
-"""The fair latent space and its baselines as a scikit-learn transformer. It needs scikit-learn 1.6."""
+"""The fair latent space and its baselines as a transformer for scikit-learn 1.6 or later."""
 
 from collections.abc import Mapping
 from typing import Any
