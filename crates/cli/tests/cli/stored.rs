@@ -17,20 +17,39 @@ fn a_format_1_run_encodes_scores_and_resumes() {
     copy("format-1", &scratch, "run");
 
     scratch.write_squares("colour.npz", 16, 3);
-    scratch.json("encode run colour.npz --out codes.npy");
-    let matrix = |source: &str| read_matrix(scratch.path(source).to_str().unwrap()).unwrap();
-    let (codes, expected) = (matrix("codes.npy"), matrix("run/squares-codes.npy"));
-    assert!(expected.std(0.0) > 0.05);
-    assert!((codes - expected).iter().all(|error| error.abs() < 1e-4));
+    assert_encodes(&scratch, "colour.npz");
 
     let mig = |scores: serde_json::Value| scores["metrics"]["mig"]["value"].as_f64().unwrap();
     let stored_mig = mig(scratch.read_json("run/scores.json"));
     let scores = scratch.json("score run --metrics mig --resamples 0");
     assert!((mig(scores) - stored_mig).abs() < 0.01);
+    assert_resumes(&scratch, 210);
+}
 
-    // Ten more steps give this only if the weights, the moments and the random streams carry over.
+#[test]
+fn format_1_flows_and_gans_encode_and_resume() {
+    for stored in ["flows-1", "did-1", "infogan-1"] {
+        let scratch = Scratch::new();
+        copy(stored, &scratch, "run");
+        assert_encodes(&scratch, "squares.npz");
+        assert_resumes(&scratch, 50);
+    }
+}
+
+#[track_caller]
+fn assert_encodes(scratch: &Scratch, squares: &str) {
+    scratch.json(&format!("encode run {squares} --out codes.npy"));
+    let matrix = |source: &str| read_matrix(scratch.path(source).to_str().unwrap()).unwrap();
+    let (codes, expected) = (matrix("codes.npy"), matrix("run/squares-codes.npy"));
+    assert!(expected.std(0.0) > 0.05);
+    assert!((codes - expected).iter().all(|error| error.abs() < 1e-4));
+}
+
+/// Ten more steps give this only if the weights, the moments and the random streams carry over.
+#[track_caller]
+fn assert_resumes(scratch: &Scratch, steps: u64) {
     let log = scratch.log("run");
-    scratch.json("train --resume run --steps 210 --no-report");
+    scratch.json(&format!("train --resume run --steps {steps} --no-report"));
     let longer = scratch.log("run");
     assert_eq!(longer[..log.len()], log);
     let expected = scratch.read_json("run/next-line.json")["loss"]
