@@ -36,6 +36,9 @@ jobs:
         run: |
           cargo install --path crates/cli --locked --root program
           program/bin/unbraid train soft-discs --steps 20 --no-report
+          # An artifact would lose the program's permissions.
+          cp LICENSE-* program/bin/
+          tar -czf unbraid-${{ matrix.target }}.tar.gz -C program/bin .
       - name: Build the wheel
         uses: PyO3/maturin-action@v1
         with:
@@ -51,8 +54,7 @@ jobs:
           name: unbraid-${{ matrix.target }}
           path: |
             dist/*.whl
-            program/bin/
-            LICENSE-*
+            unbraid-*.tar.gz
 
   source:
     runs-on: ubuntu-latest
@@ -62,6 +64,14 @@ jobs:
         with:
           command: sdist
           args: --out dist
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.10"
+      - name: Try it on the oldest Python and NumPy
+        run: |
+          python -m pip install dist/*.tar.gz numpy==1.23.5
+          python .ci/smoke.py
+      - run: cargo package --locked --workspace --exclude unbraid-python
       - uses: actions/upload-artifact@v4
         with:
           name: unbraid-source

@@ -15,9 +15,10 @@ from conftest import PROGRAM, TINY
 posix = pytest.mark.skipif(os.name != "posix", reason="it needs signals and fork")
 
 ENDLESS = """
-import unbraid
+import sys, time, unbraid
+slowly = (lambda mean: (time.sleep(0.02) or 0, 0 * mean)) if sys.argv[1:] else None
 try:
-    unbraid.train("soft-discs", steps=10**9, out="run")
+    unbraid.train("soft-discs", steps=10**9, out="run", regulariser=slowly)
 except KeyboardInterrupt:
     raise SystemExit(130)
 """
@@ -26,7 +27,11 @@ except KeyboardInterrupt:
 @posix
 @pytest.mark.parametrize(
     "line",
-    [[sys.executable, "-c", ENDLESS], [PROGRAM, "train", "soft-discs", "--steps=1e9", "--out=run"]],
+    [
+        [sys.executable, "-c", ENDLESS],
+        [sys.executable, "-c", ENDLESS, "slowly"],
+        [PROGRAM, "train", "soft-discs", "--steps=1e9", "--out=run"],
+    ],
 )
 def test_ctrl_c_saves_a_checkpoint(folder, line):
     def heed():
@@ -46,13 +51,11 @@ def test_ctrl_c_saves_a_checkpoint(folder, line):
 
 
 def test_other_threads_run_during_a_call(folder):
-    seen = threading.Event()
+    log, sizes = folder / "run" / "log.jsonl", set()
 
     def watch():
         while not done.is_set():
-            status = folder / "run" / "status.json"
-            if status.exists() and "running" in status.read_text():
-                seen.set()
+            sizes.add(log.exists() and log.stat().st_size)
             time.sleep(0.001)
 
     done = threading.Event()
@@ -63,7 +66,7 @@ def test_other_threads_run_during_a_call(folder):
     finally:
         done.set()
         watcher.join()
-    assert seen.is_set()
+    assert len(sizes) > 4
 
 
 def work(out):

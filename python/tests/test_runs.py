@@ -54,6 +54,15 @@ def test_a_frame_is_trained_on_and_decoded_by_column():
     decoded = pd.DataFrame(run.decode(run.encode(frame.head(5))))
     assert decoded.shape == (5, 2) and set(decoded.team) <= {"red", "blue"}
 
+    frame = frame.assign(code=pd.Categorical(rows % 3 * 50)).rename(index=str)
+    shuffled = frame[["label"]].sample(frac=1, random_state=0)
+    run = unbraid.train(frame, shuffled, hidden=16, steps=2, report=False)
+    assert run.columns == ["size", "team", "code"]
+    assert list(pd.read_csv(run.path / "factors.csv").label) == list(frame.label)
+    assert run.decode(np.zeros(run.latents))["code"][0] in {"0", "50", "100"}
+    with pytest.warns(unbraid.UnbraidWarning, match="'NA' in the column 'team'"):
+        run.encode(frame.replace("red", "NA"))
+
 
 def test_failures_have_their_own_types_and_leave_nothing(squares, folder):
     with pytest.raises(unbraid.SettingError, match="nearest is 'beta'"):
@@ -71,7 +80,7 @@ def test_failures_have_their_own_types_and_leave_nothing(squares, folder):
     assert np.array_equal(np.load("run/data.npy"), squares[0])
     with pytest.raises(unbraid.DataError, match="4 latents"):
         run.decode(np.zeros((2, 3)))
-    with pytest.raises(unbraid.DataError, match="^[^/]*$"):
+    with pytest.raises(unbraid.DataError, match=r"^[^/\\]*$"):
         run.encode(np.full((4, 16, 16), np.nan))
 
 
@@ -89,6 +98,7 @@ def test_a_regulariser_of_ones_own_pulls_fails_and_resumes(squares):
     assert abs(whole.encode().mean() - 3) < 0.5
     with pytest.raises(KeyError, match="missing"):
         unbraid.train(squares[0], regulariser=tiring, out="broken", **settings)
+    assert json.loads(Path("broken/status.json").read_text())["state"] == "interrupted"
     with pytest.raises(unbraid.SettingError, match="needs its function"):
         unbraid.resume("broken")
     unbraid.resume("broken", regulariser=towards_three, report=False)
@@ -160,6 +170,7 @@ def test_factors_are_sampled_and_changed():
     moved = data.samples_with(factors)
     assert np.allclose(moved.sum((1, 2, 3)), images.sum((1, 2, 3)), rtol=0.2)
     assert not np.allclose(moved, images)
+    assert unbraid.train(data, **TINY, steps=1).image_shape == (16, 16, 1)
     assert np.array_equal(data[-1][0], data[len(data) - 1][0])
     with pytest.raises(IndexError):
         data[len(data)]

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import tracemalloc
 
 import anndata
 import jax.numpy as jnp
@@ -77,8 +76,23 @@ def test_pandas_rows_are_joined_on_their_index(table):
     codes, factors = (pd.DataFrame(x) for x in table)
     shuffled = factors.sample(frac=1, random_state=0)
     assert mig(codes.rename(index=str), shuffled.rename(index=str)) == mig(*table)
+    named = shuffled.rename(index=str)
+    assert mig(codes.rename(index=str), {"a": named[0], "b": named[1]}) == mig(*table)
+    assert mig(anndata.AnnData(table[0]), named) == mig(*table)
     with pytest.raises(unbraid.DataError, match="two ways"):
         mig(codes, shuffled)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_are_joined_on_ids_and_factors_are_no_latents(table, frame):
+    codes, factors = table
+    ids, order = np.arange(400), np.random.default_rng(0).permutation(400)
+    own = frame({"id": ids, "a": factors[:, 0], **{f"z{j}": codes[:, j] for j in range(3)}})
+    labels = frame({"id": ids[order], "a": factors[order, 0], "b": factors[order, 1]})
+    assert mig(own, labels) == mig(*table)
+    assert mig(own, own["a"]) == mig(own, {"a": own["a"]}) == mig(codes, factors[:, 0])
+    with pytest.raises(unbraid.DataError, match="have no factors"):
+        mig(own, labels[1:])
 
 
 def test_groups_are_those_of_the_command(table):
@@ -87,7 +101,7 @@ def test_groups_are_those_of_the_command(table):
     np.save("codes.npy", codes)
     labels.to_csv("labels.csv", index=False)
     expected = command("score codes.npy labels.csv --group who --metrics dci --resamples 0")
-    for factors, group in [(labels, "who"), (labels[["a", "b"]], labels.who.values)]:
+    for factors, group in [(labels, "who"), (labels[["a", "b"]], labels.who.values + 2**60)]:
         found = unbraid.score(codes, factors, group=group, metrics="dci", resamples=0)
         assert found.to_dict()["metrics"] == expected["metrics"]
 
@@ -137,13 +151,18 @@ def test_bad_options_are_explained_and_doubts_are_warnings(table):
     assert caught[0].filename == __file__
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's peak memory")
 def test_single_precision_is_not_copied():
-    codes = np.random.default_rng(0).random((20_000, 100), "f4")
-    tracemalloc.start()
-    mig(codes, codes[:, :2] > 0.5)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < codes.nbytes / 4
+    script = """
+import numpy as np, unbraid
+def peak():
+    return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+codes = np.random.default_rng(0).random((100_000, 500), "f4")
+before = peak()
+unbraid.score(codes, codes[:, :2] > 0.5, metrics="mig", resamples=0, threads=2)
+assert peak() - before < codes.nbytes / 2
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_an_encoder_is_scored_as_a_run_is(squares):

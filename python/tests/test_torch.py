@@ -72,3 +72,12 @@ def test_the_example_learns(monkeypatch, capsys):
     first, last = ([float(x) for x in line.split()[3::2]] for line in (lines[0], lines[2]))
     assert last[0] < first[0] / 2 and last[1] < first[1]
     assert any(line.startswith("MIG") for line in lines)
+
+
+def test_a_loss_scale_saves_gradients_in_half_precision():
+    x, y = points(16, 3).detach(), (1000 * points(16, 2000, seed=1)).detach().half()
+    gradients = []
+    for each in (y.float().requires_grad_(), y.requires_grad_()):
+        (unbraid.torch.distortion(x, each) * 2**14).backward()
+        gradients.append(each.grad.float())
+    assert (gradients[0] - gradients[1]).norm() < 0.01 * gradients[0].norm()

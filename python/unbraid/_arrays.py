@@ -24,6 +24,10 @@ def is_frame(value: object) -> bool:
 
 def to_numpy(value: Any, what: str) -> Array:
     """Shares its memory where it can."""
+    if is_a(value, "unbraid", "Dataset"):
+        raise DataError(f"{what} cannot be a Dataset here; give its name or its file")
+    if is_a(value, "polars", "DataFrame") and any(kind.is_temporal() for kind in value.dtypes):
+        raise DataError(f"{what} must be real numbers, not dates or times")
     if is_a(value, "torch", "Tensor"):
         value = value.detach().cpu()
         value = value.to_dense() if value.is_sparse else value
@@ -107,6 +111,9 @@ def _column(name: object, given: Any, what: str) -> Column:
             f"{place} must hold one number or text in each row, not {cells.dtype} of the "
             f"shape {cells.shape}"
         )
+    if cells.dtype.kind in "iu" and cells.size and np.abs(cells).max() > 2**53:
+        # As numbers, long ids would be rounded into each other.
+        return name, [f"#{cell}" for cell in cells.tolist()], is_categorical
     if cells.dtype.kind in "biuf":
         return name, np.ascontiguousarray(cells, np.float64), is_categorical
     known = [None if _is_gap(cell) else cell for cell in cells.tolist()]

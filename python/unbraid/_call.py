@@ -25,6 +25,7 @@ class Monitor:
         self.stage: tuple[str, int, int] | None = None
         self.began = self.logged = 0.0
         self.width = 0
+        self.is_interrupted = False
 
     def note(self, text: str) -> None:
         if not self.quiet:
@@ -40,6 +41,8 @@ class Monitor:
         self.began = self.logged = time.monotonic()
 
     def advance(self, done: int, losses: list[tuple[str, float]]) -> None:
+        if self.is_interrupted:
+            raise KeyboardInterrupt
         now = time.monotonic()
         if self.quiet or self.stage is None or now - self.began < _PATIENCE:
             return

@@ -10,7 +10,11 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Column, columns, is_frame, to_numpy
+from ._call import warn
 from .errors import DataError, Error
+
+# The commoner texts that the reader takes for a missing value.
+_GAPS = {"?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "#N/A"}
 
 
 def write_columns(path: Path, table: Sequence[Column]) -> Path:
@@ -19,6 +23,11 @@ def write_columns(path: Path, table: Sequence[Column]) -> Path:
             return cell
         return "" if cell != cell else repr(float(cell)).removesuffix(".0")
 
+    for name, cells, _ in table:
+        for spelling in sorted(_GAPS.intersection(cells) if isinstance(cells, list) else ()):
+            warn(
+                f"{spelling!r} in the column {name!r} is read as a gap; if it is a class, rename it"
+            )
     with path.open("x", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(name or f"factor_{at}" for at, (name, _, _) in enumerate(table))

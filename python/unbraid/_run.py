@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Array, columns, is_frame, numbers, to_numpy
+from ._arrays import Array, is_frame, numbers, to_numpy
 from ._call import Call, Names, Source, is_source, pairs, source
 from ._files import scratch, write_columns, write_samples
+from ._pairing import paired
 from ._scores import Scores, scoring
 from .errors import DataError
 
@@ -117,10 +118,11 @@ class Run:
 
     def _score(self, data: Any, factors: Any, options: dict[str, Any], call: Call) -> Scores:
         with scratch() as folder:
+            if not (factors is None or is_source(factors)):
+                found = paired(data, factors, "the factors", call)
+                factors = write_columns(folder / "factors.csv", found)
             if not (data is None or is_source(data)):
                 data = write_samples(folder / "data", data)
-            if not (factors is None or is_source(factors)):
-                factors = write_columns(folder / "factors.csv", columns(factors, "the factors"))
             given: dict[str, Any] = {
                 "data": source(data),
                 "factors": source(factors),

@@ -2,8 +2,10 @@
 
 import itertools
 import json
-from collections.abc import Callable
-from contextlib import suppress
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,13 @@ import numpy as np
 from . import _native
 from ._arrays import Array, columns, is_frame, matrix
 from ._call import Call, Names, Source, is_source, names, pairs, source, whole
+from ._dataset import Dataset
 from ._files import write_columns, write_samples
+from ._pairing import paired, without
 from ._run import Run
-from .errors import RunError
+from .errors import FileError, RunError
+
+_OWN_FILES = "data.npy", "data.csv", "factors.csv"
 
 Regulariser = Callable[[Array], tuple[float, Any]]
 
@@ -36,8 +42,8 @@ def train(
     """Trains a model in a new run folder, as `unbraid train` does. Ctrl-C saves a checkpoint.
 
     Args:
-        data: A name, a folder of pictures or a file; or an array or a frame, which is saved in the
-            run's folder so that the run can be resumed and reported on.
+        data: A `Dataset`, a name, a folder of pictures or a file; or an array or a frame, which is
+            saved in the run's folder so that the run can be resumed and reported on.
         factors: Their factors, in the same forms, or the names of a table's own columns.
         out: The run folder; by default a new one under `runs`.
         preset: A named group of settings.
@@ -56,36 +62,19 @@ def train(
             else len(set(factors)) == len(factors)
         )
         factors = ",".join(factors) if are_columns else factors
-    in_memory = [not (given is None or is_source(given)) for given in (data, factors)]
-    folder = Path(out) if out is not None else _new_folder() if any(in_memory) else None
-    saved: list[Path] = []
-    try:
-        if folder is not None and any(in_memory):
-            _prepare(folder)
-            if in_memory[0]:
-                saved.append(data := write_samples(folder / "data", data))
-            if in_memory[1]:
-                saved.append(
-                    factors := write_columns(
-                        folder / "factors.csv", columns(factors, "the factors")
-                    )
-                )
+    if isinstance(data, Dataset):
+        data, settings = data._origin[0], dict(data._origin[1]) | settings
+        factors = settings.pop("factors", None) if factors is None else factors
+    with _saved(data, factors, out, call) as (folder, sources), _patience(regulariser, call):
         options = {
             "preset": preset,
             "config": config,
-            "settings": pairs({**settings, "data": data, "factors": factors}),
+            "settings": pairs(sources | settings),
             "out": folder,
             "report": bool(report),
             "metrics": names(metrics),
         }
         return _finished(_native.train(call, options, _checked(regulariser)))
-    except BaseException:
-        if folder is not None and any(in_memory) and not (folder / "config.toml").exists():
-            for path in saved:
-                path.unlink()
-            with suppress(OSError):
-                folder.rmdir()
-        raise
 
 
 def resume(
@@ -103,11 +92,12 @@ def resume(
     Name `data` only if it has moved. A run with a `regulariser` needs it again.
     """
     path, call = run.path if isinstance(run, Run) else run, Call(threads, quiet)
-    return _finished(
-        _native.resume(
-            call, path, whole("steps", steps), source(data), bool(report), _checked(regulariser)
+    with _patience(regulariser, call):
+        return _finished(
+            _native.resume(
+                call, path, whole("steps", steps), source(data), bool(report), _checked(regulariser)
+            )
         )
-    )
 
 
 def settings_help() -> str:
@@ -133,19 +123,81 @@ def _checked(regulariser: Regulariser | None) -> Regulariser | None:
     return term
 
 
-def _new_folder() -> Path:
-    for number in itertools.count(1):
-        with suppress(FileExistsError):
-            (folder := Path("runs", f"python-{number}")).mkdir(parents=True)
-            break
-    return folder
+@contextmanager
+def _patience(regulariser: Regulariser | None, call: Call) -> Iterator[None]:
+    """Keeps the first Ctrl-C out of a regulariser, where it would break the step."""
+    is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if (
+        regulariser is None
+        or not is_ours
+        or threading.current_thread() is not threading.main_thread()
+    ):
+        yield
+        return
+
+    def defer(*_: object) -> None:
+        call.monitor.is_interrupted = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, defer)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if call.monitor.is_interrupted:
+        raise KeyboardInterrupt
 
 
-def _prepare(folder: Path) -> None:
-    for name in ("config.toml", "data.npy", "data.csv", "factors.csv"):
+@contextmanager
+def _saved(
+    data: Any, factors: Any, out: Source | None, call: Call
+) -> Iterator[tuple[Source | None, dict[str, Any]]]:
+    """The run's folder and its sources. What is in memory is saved there, if a run comes of it."""
+    sources = {"data": data, "factors": factors}
+    in_memory = [key for key, given in sources.items() if not (given is None or is_source(given))]
+    if not in_memory:
+        yield out, sources
+        return
+    folder = _claim(out)
+    try:
+        if "factors" in in_memory:
+            found = paired(data, factors, "the factors", call)
+            sources["factors"] = write_columns(folder / "factors.csv", found)
+            data = without(data, found, [], call) if is_frame(data) else data
+        if is_frame(data):
+            labelled = [
+                name
+                for name, cells, kind in columns(data, "the data")
+                if kind and name and not isinstance(cells, list)
+            ]
+            sources["categorical"] = labelled or None
+        if "data" in in_memory:
+            sources["data"] = write_samples(folder / "data", data)
+        yield folder, sources
+    except BaseException:
+        if not (folder / "config.toml").exists():
+            for name in _OWN_FILES:
+                (folder / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def _claim(out: Source | None) -> Path:
+    """A folder with none of the files that are to be saved."""
+    folder = Path("runs" if out is None else out)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1) if out is None else ():
+            with suppress(FileExistsError):
+                (new := folder / f"python-{number}").mkdir()
+                return new
+    except OSError as cause:
+        raise FileError(f"cannot make '{folder}': {cause}; choose another out=") from cause
+    for name in ("config.toml", *_OWN_FILES):
         if (folder / name).exists():
             raise RunError(
                 f"'{folder}' already holds {name}, which a new run would replace; "
                 "choose another out=, or go on with unbraid.resume"
             )
-    folder.mkdir(parents=True, exist_ok=True)
+    return folder

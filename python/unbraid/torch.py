@@ -63,8 +63,13 @@ class _Loss(torch.autograd.Function):
     ) -> torch.Tensor:
         arrays = [matrix(given, "a loss's input", flatten=True) for given in inputs]
         value, gradients = solve(Call(torch.get_num_threads(), quiet=True), *arrays)
+        # Half precision would round small gradients to 0 before a loss scale could save them.
         ctx.gradients = [
-            torch.from_numpy(gradient).reshape(given.shape).to(given) if is_needed else None
+            torch.from_numpy(gradient)
+            .reshape(given.shape)
+            .to(given.device, torch.promote_types(given.dtype, torch.float32))
+            if is_needed
+            else None
             for given, gradient, is_needed in zip(
                 inputs, gradients, ctx.needs_input_grad[1:], strict=True
             )

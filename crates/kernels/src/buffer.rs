@@ -5,6 +5,8 @@
 //! of its host, so the buffers are kept here.
 
 use std::ops::{Deref, DerefMut};
+use std::process;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -24,9 +26,17 @@ struct Idle {
     since: Instant,
 }
 
-fn pool() -> MutexGuard<'static, Vec<Idle>> {
+/// `None` if it is busy in a forked child, where the thread that holds it may be gone.
+fn pool() -> Option<MutexGuard<'static, Vec<Idle>>> {
     static POOL: Mutex<Vec<Idle>> = Mutex::new(Vec::new());
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+    static OWNER: AtomicU32 = AtomicU32::new(0);
+    if OWNER.load(Ordering::Relaxed) == 0 {
+        OWNER.store(process::id(), Ordering::Relaxed);
+    }
+    POOL.try_lock().ok().or_else(|| {
+        let is_owner = OWNER.load(Ordering::Relaxed) == process::id();
+        is_owner.then(|| POOL.lock().unwrap_or_else(PoisonError::into_inner))
+    })
 }
 
 /// Rounds up to one of four sizes an octave, or batches of every size would each leave buffers.
@@ -44,16 +54,15 @@ impl Buffer {
     /// A buffer of `len` arbitrary values, for a caller that overwrites them all.
     pub fn scratch(len: usize) -> Self {
         let count = size_class(len.div_ceil(LINE));
-        let mut idle = pool();
-        // The buffer that came back last is the likeliest to be in cache.
-        let lines = match idle.iter().rposition(|buffer| buffer.lines.len() == count) {
-            Some(index) => idle.remove(index).lines,
-            None => {
+        let recycled = pool().and_then(|mut idle| {
+            // The buffer that came back last is the likeliest to be in cache.
+            let found = idle.iter().rposition(|buffer| buffer.lines.len() == count);
+            if found.is_none() {
                 idle.retain(|buffer| buffer.since.elapsed() < STALE);
-                drop(idle);
-                vec![CacheLine::zeroed(); count]
             }
-        };
+            Some(idle.remove(found?).lines)
+        });
+        let lines = recycled.unwrap_or_else(|| vec![CacheLine::zeroed(); count]);
         Self { lines, len }
     }
 
@@ -66,7 +75,9 @@ impl Buffer {
 
     /// Returns the memory of all idle buffers to the system.
     pub fn release_idle() {
-        pool().clear();
+        if let Some(mut idle) = pool() {
+            idle.clear();
+        }
     }
 }
 
@@ -74,7 +85,9 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         let lines = std::mem::take(&mut self.lines);
         let since = Instant::now();
-        pool().push(Idle { lines, since });
+        if let Some(mut idle) = pool() {
+            idle.push(Idle { lines, since });
+        }
     }
 }
 

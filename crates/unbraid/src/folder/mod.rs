@@ -60,7 +60,17 @@ pub(crate) struct Folder {
     /// The folders that were made for it, innermost first.
     made: Vec<PathBuf>,
     /// The operating system releases it when the process ends, however it ends.
-    _lock: File,
+    _lock: Lock,
+}
+
+/// A locked file.
+pub(crate) struct Lock(pub File);
+
+impl Drop for Lock {
+    /// Closing is not enough if a forked child has the file open too.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
 }
 
 impl Folder {
@@ -121,7 +131,7 @@ impl Folder {
         let folder = Self {
             path: path.to_owned(),
             made: Vec::new(),
-            _lock: lock,
+            _lock: Lock(lock),
         };
         // A killed process leaves the file that it was writing.
         folder.remove(|name| {

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
 
+use crate::folder::Lock;
 use crate::folder::status::{self, State};
 use crate::folder::{CONFIG, ERROR};
 use crate::{Context, Error, FORMAT, Result, Run};
@@ -175,7 +176,7 @@ fn outlook(plan: &Plan, due: usize, work: Option<Duration>, pace: usize) -> Stri
 }
 
 /// Keeps a second sweep from starting the same runs. A file system with no locks is let pass.
-fn lock(out: &Path) -> Result<File> {
+fn lock(out: &Path) -> Result<Lock> {
     let path = out.join(".lock");
     let open = || {
         fs::create_dir_all(out)?;
@@ -184,7 +185,7 @@ fn lock(out: &Path) -> Result<File> {
     let file = open().map_err(Error::writing(&path))?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => Err(Error::Locked { path: out.into() }),
-        _ => Ok(file),
+        _ => Ok(Lock(file)),
     }
 }
 

@@ -16,6 +16,7 @@ use crate::config::{Config, Layer};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
 use crate::folder::model::Input;
+use crate::folder::status::{State, Status};
 use crate::folder::{self, CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
 use crate::run::Findings;
 use crate::{Context, Error, FORMAT, Losses, Result, Run, ScoreOptions, csv, files, run};
@@ -267,8 +268,15 @@ fn proceed(
     save_config(folder, &config)?;
     list_skipped(folder, opened)?;
     let recorded = recorder::record(&mut trainer, folder, &config, &input, isa, context);
-    let steps_per_second =
-        recorded.map_err(|error| failure.and_then(|ask| ask()).unwrap_or(error))?;
+    if let Some(error) = failure.and_then(|ask| ask()) {
+        // The trainer saw only a NaN, and took it for a divergence.
+        let saved = Run::open(folder.path()).map_or(0, |run| run.step());
+        Status::new(State::Interrupted, saved, steps)
+            .because(&error)
+            .write(folder)?;
+        return Err(error);
+    }
+    let steps_per_second = recorded?;
     let losses = Losses::new(&trainer.losses());
     drop(trainer);
 
