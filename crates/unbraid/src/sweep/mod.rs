@@ -16,9 +16,8 @@ use std::time::Duration;
 
 pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
 
-use crate::folder::Lock;
 use crate::folder::status::{self, State};
-use crate::folder::{CONFIG, ERROR};
+use crate::folder::{CONFIG, ERROR, Lock};
 use crate::{Context, Error, FORMAT, Result, Run};
 use file::SweepFile;
 use plan::{Plan, Planned};
