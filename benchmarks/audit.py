@@ -1,4 +1,4 @@
-"""Tries robust 3CharM on seeds, factors and standards that played no part in its design.
+"""Tries robust 3CharM on fresh seeds, other factors and other standards.
 
 It needs NumPy, and `unbraid data get adult`.
 """
@@ -22,6 +22,8 @@ GRIDS = {
     "Shapes3D": [10, 10, 10, 8, 4, 15],
     "MPI3D": [6, 6, 2, 3, 3, 40, 40],
     "Cars3D": [4, 24, 183],
+    "Falcor3D": [5, 6, 6, 6, 6, 6, 6],
+    "SmallNORB": [5, 9, 18, 6],
 }
 ADULT = "age,education,marital-status,race,sex,hours-per-week"
 
@@ -33,6 +35,10 @@ def factor_sets(rng: np.random.Generator) -> dict[str, Any]:
     }
     normal = rng.multivariate_normal(np.zeros(5), 0.5 * np.eye(5) + 0.5, ROWS)
     return sets | {
+        "Four factors of 8 unequal classes": rng.geometric(0.35, (ROWS, 4)).clip(max=8),
+        "Two measurements and two attributes": np.c_[
+            rng.gamma(3, size=(ROWS, 2)), rng.random((ROWS, 2)) < 0.4
+        ],
         "Five correlated normal factors": normal,
         "Five correlated attributes, 5 to 50% positive": normal > [0, 0.5, 0.84, 1.28, 1.64],
         "Four heavy-tailed factors": rng.standard_t(3, (ROWS, 4)),
@@ -98,7 +104,7 @@ def main() -> None:
         "| Cases | Robust 3CharM | 3CharM | Best published metric | Ahead of all on "
         "|\n|---|--:|--:|---|--:|"
     )
-    audits = [run("audit", "--seed", seed) for seed in range(101, 106)]
+    audits = [run("audit", "--seed", seed) for seed in range(201, 206)]
     row("The default", audits)
     row(
         "Only those of the two papers",
@@ -109,9 +115,9 @@ def main() -> None:
         row(f"Every metric judged as {definition}", audits, redefined(definition))
     for low, high in [(0.5, 0.95), (0.75, 0.8), (0.89, 0.9)]:
         row(f"Low {low}, high {high}", audits, between(low, high))
-    like = ["audit", "--seed", 101, "--rows", ROWS]
+    like = ["audit", "--seed", 201, "--rows", ROWS]
     with tempfile.TemporaryDirectory() as folder:
-        for name, factors in factor_sets(np.random.default_rng(101)).items():
+        for name, factors in factor_sets(np.random.default_rng(201)).items():
             np.save(path := Path(folder, "factors.npy"), factors)
             row(name, [run(*like, "--like", path)])
         run("data", "export", args.adult, "--out", path := Path(folder, "adult.csv"))

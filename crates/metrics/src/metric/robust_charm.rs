@@ -25,7 +25,7 @@ const COLLAPSED: f64 = 0.05;
 pub(super) const ROBUST_CHARM: Metric = Metric::new(
     "3charm_robust",
     "Robust 3CharM",
-    "How much of each factor sits in a latent of its own, less what other latents mix; by ranks.",
+    "How much of each factor sits in one or two latents of its own, less what other latents mix; by ranks.",
     &RANKING,
     robust_charm,
 )
@@ -60,13 +60,10 @@ fn robust_charm(cx: &Context) -> Defined<f64> {
     let factors = Vec::from_iter(design.factors.iter().map(Ranked::new));
     let shared = (design.factors.par_iter()).map(|v| Ranked::all_by_factor(&factors, v));
     let shared: Vec<Vec<Adjusted>> = shared.collect();
+    let column = |j: usize| ascending(codes.column(j).iter().copied());
     let latents = (0..codes.ncols()).into_par_iter().map(|j| {
         pace.poll()?;
-        Ok(Latent::new(
-            &ascending(codes.column(j).iter().copied()),
-            &factors,
-            &shared,
-        ))
+        Ok(Latent::new(&column(j), &factors, &shared))
     });
     let latents: Vec<Latent> = latents.collect::<Defined<_>>()?;
 
@@ -80,7 +77,17 @@ fn robust_charm(cx: &Context) -> Defined<f64> {
                 all += weight;
             }
         }
-        latents[best].gaps[k] * pure / all
+        // A factor may need two latents, as an angle does.
+        let others = (0..latents.len()).filter(|&j| j != best && latents[j].gaps[k] > 0.0);
+        let helpers = others.filter(|&j| latents[j].told[k].beyond(0.0) > 0.0);
+        let second = helpers.max_by(|&a, &b| latents[a].gaps[k].total_cmp(&latents[b].gaps[k]));
+        let gain = second.map_or(0.0, |second| {
+            let both = factors[k].told_by_both([best, second].map(column));
+            both.beyond(latents[best].told[k].share)
+                * latents[best].purity()
+                * latents[second].purity()
+        });
+        (latents[best].gaps[k] + gain) * pure / all
     };
     Ok(mean((0..factors.len()).map(of_factor)))
 }

@@ -151,6 +151,25 @@ impl Ranked {
             .filter_map(|pair| Some(self.classes[pair.1]? as usize))
     }
 
+    /// What two latents tell together, from the cells of their bins.
+    pub fn told_by_both(&self, latents: [Vec<(f64, usize)>; 2]) -> Adjusted {
+        let rows = self.classes.len();
+        let count = self
+            .bins(&latents[0])
+            .len()
+            .max(self.bins(&latents[1]).len());
+        let count = count.min((rows / 2).isqrt()).max(2);
+        let mut cells = vec![0; rows];
+        for pairs in &latents {
+            for (bin, run) in bins(pairs, count).into_iter().enumerate() {
+                run.iter()
+                    .for_each(|pair| cells[pair.1] = cells[pair.1] * count + bin);
+            }
+        }
+        let cells = ascending(cells.into_iter().map(|cell| cell as f64));
+        self.told_by(&bins(&cells, count * count))
+    }
+
     /// With the margins fixed, information is `T = Σ n ln n` over the cells, plus a constant.
     pub fn told_by(&self, bins: &[&Run]) -> Adjusted {
         let (mut cells, mut class_sizes) = (vec![0; self.count], vec![0; self.count]);

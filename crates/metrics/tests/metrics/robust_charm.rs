@@ -38,6 +38,13 @@ fn a_leak_counts_by_its_size_and_whatever_the_factors_entropy() {
 }
 
 #[test]
+fn two_pure_latents_hold_a_factor_together() {
+    let v = classes(3000, &[12, 12], 0);
+    let (high, low) = (v.mapv(|v| (v / 3.0).floor()), v.mapv(|v| v % 3.0));
+    assert!(robust(&beside(&high, &low), &v) > 0.99 && robust(&high, &v) < 0.6);
+}
+
+#[test]
 fn classes_may_be_many_shuffled_or_missing() {
     let mut v = classes(900, &[2, 101, 9], 0);
     let z = v.mapv(|class| class * 37.0 % 101.0);
