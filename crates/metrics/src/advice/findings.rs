@@ -5,7 +5,7 @@ use crate::stats::{argmax, max, ratio};
 use crate::{Carrier, Finding, Verdict};
 
 /// A carrier holds at least this share of the factor's entropy, beyond bias,
-const LEAST_SHARE: f64 = 0.05;
+pub(super) const LEAST_SHARE: f64 = 0.05;
 /// and at least this share of what the strongest carrier holds.
 const LEAST_SHARE_OF_STRONGEST: f64 = 0.25;
 

@@ -1,5 +1,6 @@
 //! Warnings for codes that resemble a case of the audit in which a reported metric misleads.
 
+use super::findings::LEAST_SHARE;
 use super::{Review, list};
 use crate::stats::{argmax, mean, sorted};
 use crate::table::LATENT_BINS;
@@ -76,7 +77,7 @@ impl Review<'_> {
             ),
             low(
                 "hidden-factors",
-                self.idle(findings),
+                self.idle(),
                 &["modularity", "mig_sup", "irs"],
             ),
             high(
@@ -187,12 +188,11 @@ impl Review<'_> {
         ))
     }
 
-    fn idle(&self, findings: &[Finding]) -> Option<String> {
+    fn idle(&self) -> Option<String> {
+        let entropy = &self.information.factor_entropy;
         let carries = |j: &usize| {
-            findings
-                .iter()
-                .flat_map(|f| &f.carriers)
-                .any(|c| c.latent == *j)
+            let mut told = self.evidence.carried.row(*j).into_iter().zip(entropy);
+            told.any(|(told, entropy)| *told >= LEAST_SHARE * entropy)
         };
         let latents = self.whole.latents();
         let idle = (0..latents).filter(|j| !carries(j)).count();

@@ -57,6 +57,9 @@ struct Latent {
 fn robust_charm(cx: &Context) -> Defined<f64> {
     let design = cx.shared::<Design>()?;
     let (codes, pace) = (&design.codes, &cx.pace);
+    if codes.is_empty() {
+        return Err("the sample has no rows".into());
+    }
     let factors = Vec::from_iter(design.factors.iter().map(Ranked::new));
     let shared = (design.factors.par_iter()).map(|v| Ranked::all_by_factor(&factors, v));
     let shared: Vec<Vec<Adjusted>> = shared.collect();

@@ -61,9 +61,10 @@ fn noise_scores_near_zero_at_any_size() {
 }
 
 #[test]
-fn it_is_three_charm_where_that_has_no_trouble() {
+fn it_is_the_share_of_each_factor_that_an_isolated_latent_tells() {
     let v = classes(10_000, &[5, 5, 5], 2);
     let z = &v + uniform(10_000, 3, 3) * 1.5;
-    let scores = discrete(&z, &v, &points_only("3charm"));
-    assert_near(&scores, "3charm", robust(&z, &v), 0.02);
+    // Neighbouring classes overlap on 8/15 of the rows, where a coin flip is left.
+    let share = 1.0 - 8.0 / 15.0 * 2.0_f64.ln() / 5.0_f64.ln();
+    assert_near(&discrete(&z, &v, &points_only(KEY)), KEY, share, 0.02);
 }
