@@ -1,88 +1,100 @@
-"""The peer of the training benchmark: the standard β-TCVAE step in PyTorch, tuned for a CPU.
-
-Prints its parameter count and mean milliseconds a step as JSON. It reuses one batch, so it pays
-nothing for loading data, logging or checkpoints.
-"""
+"""Times a step of an autoencoder in PyTorch, on images or on a table of numbers."""
 
 import argparse
-import json
 import math
-import time
-from itertools import pairwise
 
 import torch
+from peer import Peer, descent, down, mlp, up
 from torch import Tensor, nn
 from torch.nn import functional
 
-BATCH, SIDE, LATENTS, BETA = 64, 64, 10, 6.0
-WARM_UP = 15
+BATCH, LATENTS, HIDDEN = 64, 10, 256
+METHODS = ["beta-vae", "beta-tcvae", "annealed-vae", "factor-vae", "dip-vae-ii", "ada-gvae", "qlae"]
 
 
-class TcVae(nn.Module):
-    def __init__(self, channels: int) -> None:
+class Autoencoder(nn.Module):
+    def __init__(self, method: str, side: int, channels: int, columns: int | None) -> None:
         super().__init__()
-        widths = [channels, 32, 32, 64, 64]
-        self.down = nn.ModuleList(nn.Conv2d(a, b, 4, 2, 1) for a, b in pairwise(widths))
-        self.up = nn.ModuleList(
-            nn.ConvTranspose2d(a, b, 4, 2, 1) for a, b in pairwise(widths[::-1])
-        )
-        self.head = nn.Sequential(nn.Linear(1024, 256), nn.ReLU(True), nn.Linear(256, 2 * LATENTS))
-        self.stem = nn.Sequential(nn.Linear(LATENTS, 256), nn.ReLU(True), nn.Linear(256, 1024))
+        self.method, codes = method, LATENTS if method == "qlae" else 2 * LATENTS
+        if columns:
+            self.encoder = mlp(columns, HIDDEN, HIDDEN, codes)
+            self.decoder = mlp(LATENTS, HIDDEN, HIDDEN, columns)
+        else:
+            widths = [channels, *[32] * (side.bit_length() - 5), 64, 64]
+            self.encoder = nn.Sequential(*down(widths), mlp(1024, HIDDEN, codes))
+            self.decoder = nn.Sequential(mlp(LATENTS, HIDDEN, 1024), nn.ReLU(True), *up(widths))
+        if method == "qlae":
+            self.codebook = nn.Parameter(torch.linspace(-0.5, 0.5, 10).repeat(LATENTS, 1))
+        if method == "factor-vae":
+            self.discriminator = mlp(LATENTS, *[1000] * 6, 2, slope=0.2)
 
     def forward(self, x: Tensor) -> Tensor:
-        h = x
-        for layer in self.down:
-            h = layer(h).relu_()
-        # Flattening channels-last makes no copy.
-        mu, v = self.head(h.permute(0, 2, 3, 1).flatten(1)).chunk(2, dim=1)
-        z = mu + (v / 2).exp() * torch.randn_like(mu)
-        h = self.stem(z).relu().view(BATCH, 4, 4, 64).permute(0, 3, 1, 2)
-        for layer in self.up[:-1]:
-            h = layer(h).relu_()
-        logits = self.up[-1](h)
+        code = self.encoder(x).float()
+        z, penalty = self.quantise(code) if self.method == "qlae" else self.sample(code)
+        y = self.decoder(z).float()
+        if x.dim() == 2:
+            return 5 * functional.mse_loss(y, x, reduction="sum") / len(x) + penalty
+        return functional.binary_cross_entropy_with_logits(y, x, reduction="sum") / len(x) + penalty
 
-        reconstruction = functional.binary_cross_entropy_with_logits(logits, x, reduction="sum")
-        kl = (mu.square() + v.exp() - v - 1).sum() / 2
-        ell = ((z[:, None] - mu).square() * (-v).exp() + v + math.log(math.tau)) / -2
-        tc = (ell.sum(2).logsumexp(1) - ell.logsumexp(1).sum(1)).sum()
-        loss: Tensor = (reconstruction + kl + (BETA - 1) * tc) / BATCH
-        return loss
+    def quantise(self, z: Tensor) -> tuple[Tensor, Tensor]:
+        nearest = (z.T[:, :, None] - self.codebook[:, None]).abs().argmin(2)
+        rounded = self.codebook.gather(1, nearest).T
+        pulls = functional.mse_loss(rounded, z.detach()) + functional.mse_loss(z, rounded.detach())
+        return z + (rounded - z).detach(), 0.01 * pulls
+
+    def sample(self, code: Tensor) -> tuple[Tensor, Tensor]:
+        mu, v = code.chunk(2, dim=1)
+        if self.method == "ada-gvae":
+            mu, v = shared(mu.unflatten(0, (2, -1)), v.unflatten(0, (2, -1)))
+        z = mu + (v / 2).exp() * torch.randn_like(mu)
+        kl = (mu.square() + v.exp() - v - 1).sum() / (2 * len(z))
+        match self.method:
+            case "beta-tcvae":
+                ell = ((z[:, None] - mu).square() * (-v).exp() + v + math.log(math.tau)) / -2
+                return z, kl + 5 * (ell.sum(2).logsumexp(1) - ell.logsumexp(1).sum(1)).mean()
+            case "annealed-vae":
+                return z, 1000 * (kl - 5).abs()
+            case "dip-vae-ii":
+                centred = mu - mu.mean(0)
+                covariance = centred.T @ centred / len(z) + v.exp().mean(0).diag()
+                return z, kl + 10 * (covariance - torch.eye(LATENTS)).square().sum()
+            case "factor-vae":
+                return z, kl + self.adversarial(z)
+        return z, 4 * kl
+
+    def adversarial(self, z: Tensor) -> Tensor:
+        frozen = {name: p.detach() for name, p in self.discriminator.named_parameters()}
+        logits: Tensor = torch.func.functional_call(self.discriminator, frozen, z)
+        both = torch.cat([z, z.gather(0, torch.rand_like(z).argsort(0))]).detach()
+        classes = torch.arange(2 * len(z)) // len(z)
+        judged = functional.cross_entropy(self.discriminator(both), classes)
+        return 20 * (logits[:, 0] - logits[:, 1]).mean() + judged
+
+
+def shared(mu: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+    """Ada-GVAE's posteriors, from those of each view."""
+    ratio = (v[0] - v[1]).detach()
+    delta = ratio.exp() + ((mu[0] - mu[1]).square() / v[1].exp()).detach() - ratio
+    same = delta < (delta.amin(1, True) + delta.amax(1, True)) / 2
+    mu, v = torch.where(same, mu.mean(0), mu), torch.where(same, v.exp().mean(0).log(), v)
+    return mu.flatten(0, 1), v.flatten(0, 1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ["--channels", "--threads", "--steps"]:
-        parser.add_argument(name, type=int, required=True)
-    parser.add_argument(
-        "--setting", choices=["channels-last", "contiguous", "compiled"], required=True
-    )
-    args = parser.parse_args()
-    torch.set_flush_denormal(True)
-    torch.set_num_threads(args.threads)
-
-    model = TcVae(args.channels)
-    images = torch.rand(BATCH, args.channels, SIDE, SIDE)
-    if args.setting != "contiguous":
-        model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        images = images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
-    objective = torch.compile(model) if args.setting == "compiled" else model
-    adam = torch.optim.Adam(model.parameters(), lr=1e-4, fused=True)
-
-    def seconds_for(steps: int) -> float:
-        start = time.perf_counter()
-        for _ in range(steps):
-            adam.zero_grad()
-            objective(images).backward()
-            adam.step()
-        return time.perf_counter() - start
-
-    seconds_for(WARM_UP)
-    result = {
-        "ms": 1000 * seconds_for(args.steps) / args.steps,
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
-        "version": torch.__version__,
-    }
-    print(json.dumps(result))
+    parser.add_argument("--method", choices=METHODS, default="beta-tcvae")
+    parser.add_argument("--side", type=int, default=64)
+    parser.add_argument("--channels", type=int, default=1)
+    parser.add_argument("--columns", type=int, help="a table's, in place of images")
+    peer = Peer(parser)
+    args = peer.args
+    model = Autoencoder(args.method, args.side, args.channels, args.columns)
+    peer.lay_out(model)
+    rows = 2 * BATCH if args.method == "ada-gvae" else BATCH
+    x = torch.randn(rows, args.columns) if args.columns else peer.images(rows, args.channels, args.side)
+    loss = peer.tuned(model)
+    kept = (p for name, p in model.named_parameters() if not name.startswith("discriminator"))
+    peer.report(descent(lambda: loss(x), model.parameters()), kept)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 //! Times each layer of the standard network, and the processor's peak for comparison.
 //!
-//! `cargo run --release -p unbraid-kernels --example layers -- [CHANNELS]`
+//! `cargo run --release -p unbraid-kernels --example layers -- [CHANNELS] [bf16]`
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -85,7 +85,10 @@ fn standard_network(channels: usize) -> Vec<(String, Linear, usize)> {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let channels = std::env::args().nth(1).map_or(Ok(1), |text| text.parse())?;
-    let isa = Isa::detect()?;
+    let isa = match std::env::args().nth(2).as_deref() {
+        Some("bf16") => Isa::detect()?.in_bf16().ok_or("no bf16 here")?,
+        _ => Isa::detect()?,
+    };
     let threads = rayon::current_num_threads();
     let peak = threads as f64 * peak_operations(isa)
         / least_seconds(|| rayon::broadcast(|_| peak_operations(isa)));

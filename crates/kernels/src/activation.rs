@@ -6,6 +6,9 @@ use crate::CHUNK;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
 
+/// Values that are summed while they are still in the first-level cache.
+const PIECE: usize = 2048;
+
 /// The function applied to a layer's output.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Activation {
@@ -38,51 +41,54 @@ impl Activation {
         gradient: &[f32],
         channels: usize,
     ) -> (Option<Buffer>, Buffer) {
-        // Few channels are summed several pixels abreast, so that the sums fill vectors.
-        let width = if channels < 16 {
-            32 * channels
-        } else {
-            channels
-        };
-        let chunk = CHUNK.max(gradient.len() / 64).next_multiple_of(width);
-        let mut partials = Buffer::zeros(gradient.len().div_ceil(chunk) * width);
-        let tasks = gradient
-            .par_chunks(chunk)
-            .zip(partials.par_chunks_mut(width));
-
-        let masked = if self == Self::Identity {
-            tasks.for_each(|(gradient, sums)| add_rows(isa, gradient, sums));
-            None
-        } else {
-            let mut masked = Buffer::scratch(gradient.len());
-            let pieces = output.par_chunks(chunk).zip(masked.par_chunks_mut(chunk));
-            tasks
-                .zip(pieces)
-                .for_each(|((gradient, sums), (output, masked))| {
-                    mask(isa, self.slope(), output, gradient, masked);
-                    add_rows(isa, masked, sums);
-                });
-            Some(masked)
-        };
-
+        let chunk = CHUNK.max(gradient.len() / 64).next_multiple_of(channels);
+        let mut partials = Buffer::scratch(gradient.len().div_ceil(chunk) * channels);
+        let mut masked = (self != Self::Identity).then(|| Buffer::scratch(gradient.len()));
+        let mut pieces = masked.as_mut().map(|masked| masked.chunks_mut(chunk));
+        let tasks: Vec<_> = (output.chunks(chunk).zip(gradient.chunks(chunk)))
+            .zip(partials.chunks_mut(channels))
+            .map(|task| (task, pieces.as_mut().and_then(Iterator::next)))
+            .collect();
+        (tasks.into_par_iter().with_min_len(4)).for_each(|(((output, gradient), sums), masked)| {
+            sums.fill(0.0);
+            self.pass_back(isa, output, gradient, masked, sums);
+        });
         let mut bias = Buffer::zeros(channels);
         add_rows(isa, &partials, &mut bias);
         (masked, bias)
     }
-}
 
-/// What a product does to its sums before it stores them.
-#[derive(Clone, Copy)]
-pub(crate) struct Epilogue<'a> {
-    pub bias: Option<&'a [f32]>,
-    pub activation: Activation,
-}
-
-impl Epilogue<'_> {
-    pub(crate) const NONE: Self = Self {
-        bias: None,
-        activation: Activation::Identity,
-    };
+    /// On one thread: writes the gradient before the activation, if it differs, and adds to the
+    /// bias's.
+    pub(crate) fn pass_back(
+        self,
+        isa: Isa,
+        output: &[f32],
+        gradient: &[f32],
+        masked: Option<&mut [f32]>,
+        bias: &mut [f32],
+    ) {
+        // Few channels are summed several pixels abreast, so that the sums fill vectors.
+        let mut abreast = Vec::new();
+        let sums = if bias.len() < 16 {
+            abreast.resize(32 * bias.len(), 0.0);
+            &mut abreast
+        } else {
+            &mut *bias
+        };
+        match masked {
+            None => add_rows(isa, gradient, sums),
+            Some(masked) => {
+                let piece = PIECE.next_multiple_of(sums.len());
+                let inputs = output.chunks(piece).zip(gradient.chunks(piece));
+                for ((output, gradient), masked) in inputs.zip(masked.chunks_mut(piece)) {
+                    mask(isa, self.slope(), output, gradient, masked);
+                    add_rows(isa, masked, sums);
+                }
+            }
+        }
+        add_rows(isa, &abreast, bias);
+    }
 }
 
 fn mask(isa: Isa, slope: f32, output: &[f32], gradient: &[f32], masked: &mut [f32]) {

@@ -8,11 +8,10 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use crate::buffer::Buffer;
-use crate::dense::{columns_mut, matrix, matrix_mut};
 use crate::isa::{Isa, Kernel};
 use crate::likelihood::Link;
 use crate::math::quick_sigmoid;
-use crate::tile::{Finish, Product, Row, Run, tile_columns};
+use crate::product::{Finish, matrix, matrix_mut, multiply};
 
 /// Columns in a strip.
 const STRIP: usize = 768;
@@ -74,7 +73,7 @@ impl Rows<'_> {
     /// Adds to `gradient` the gradient at the values of a function whose gradient at `Y` is
     /// `mixing·Y`. Returns the Euclidean norm of what was added.
     pub fn add_mixed(self, mixing: ArrayView2<f64>, gradient: &mut [f32]) -> f64 {
-        let (n, values, isa) = (self.count, self.matrix(), self.isa);
+        let (n, values, isa) = (self.count, self.matrix(), self.isa.in_f32());
         assert_eq!((mixing.dim(), gradient.len()), ((n, n), values.len()));
         // Scaled to about 1, so that neither the products nor their squares become subnormal.
         let size = mixing.fold(0.0, |most, x| x.abs().max(most));
@@ -82,7 +81,6 @@ impl Rows<'_> {
             return 0.0;
         }
         let mixing: Vec<f32> = mixing.iter().map(|x| (x / size) as f32).collect();
-        let rows: Vec<Row> = (0..n).map(|out| Row { lhs: out * n, out }).collect();
 
         let mut gradient = matrix_mut(gradient, values.ncols());
         let gradients = gradient
@@ -91,24 +89,10 @@ impl Rows<'_> {
         let strips = gradients.zip(values.axis_chunks_iter(Axis(1), STRIP));
         let squares = strips.map(|(mut gradient, block)| {
             let (strip, mut mixed) = (self.strip(block), Buffer::scratch(n * STRIDE));
-            for start in (0..block.ncols()).step_by(tile_columns(isa)) {
-                let product = Product {
-                    lhs: &mixing,
-                    lhs_step: 1,
-                    rhs: &strip[start..],
-                    rhs_step: STRIDE,
-                    rows: &rows,
-                    runs: &[Run {
-                        lhs: 0,
-                        rhs: 0,
-                        len: n,
-                    }],
-                    bias: &[],
-                    finish: Finish::Activate { slope: 1.0 },
-                };
-                let columns = start..start + tile_columns(isa);
-                product.write(isa, columns_mut(&mut mixed, STRIDE, columns));
-            }
+            let out = matrix_mut(&mut mixed, STRIDE);
+            let (out, _) = out.split_at(Axis(1), block.ncols().next_multiple_of(isa.lanes()));
+            let y = matrix(&strip[..n * STRIDE], STRIDE);
+            multiply(isa, matrix(&mixing, n), y, Finish::Store, out);
             let mut squares = [0.0_f32; STRIP];
             let inputs = strip.chunks_exact(STRIDE).zip(mixed.chunks_exact(STRIDE));
             for (mut gradient, (y, mixed)) in gradient.outer_iter_mut().zip(inputs) {

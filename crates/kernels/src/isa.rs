@@ -4,9 +4,27 @@ use std::env;
 
 use pulp::{Simd, WithSimd};
 
-/// An instruction set that this processor is known to have.
+#[cfg(target_arch = "x86_64")]
+use crate::product::{Amx, Dot};
+
+/// A layer with fewer inputs or outputs gains nothing from bf16. A network's heads are such.
+const LEAST_BF16: usize = 32;
+
+/// An instruction set that this processor is known to have, and the precision of layers' products.
 #[derive(Clone, Copy, Debug)]
-pub struct Isa(Level);
+pub struct Isa(Level, Multiplier);
+
+/// What multiplies a layer's inputs and weights. The sums are always in f32.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Multiplier {
+    F32,
+    #[cfg(target_arch = "x86_64")]
+    Amx(Amx),
+    #[cfg(target_arch = "x86_64")]
+    Dot(Dot),
+    /// So that any machine can test the rest of the bf16 path.
+    EmulatedBf16,
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Level {
@@ -23,31 +41,92 @@ enum Level {
 
 /// `UNBRAID_ISA` holds something that names no instruction set.
 #[derive(Debug, thiserror::Error)]
-#[error("UNBRAID_ISA is '{0}'; set it to avx512, avx2 or portable, or unset it")]
+#[error("UNBRAID_ISA is '{0}'; set it to amx, avx512, avx2 or portable, or unset it")]
 pub struct UnknownIsa(String);
 
 impl Isa {
-    /// The fastest instruction set of this processor that `UNBRAID_ISA` allows.
+    /// The fastest instruction set of this processor that `UNBRAID_ISA` allows, in f32.
     pub fn detect() -> Result<Self, UnknownIsa> {
-        let cap = env::var_os("UNBRAID_ISA").unwrap_or_default();
-        Self::capped(&cap.to_string_lossy())
+        Self::capped(&cap())
+    }
+
+    /// The same with products in bf16, if it has instructions for them.
+    pub fn in_bf16(self) -> Option<Self> {
+        let allows_amx = !cap().trim().eq_ignore_ascii_case("avx512");
+        self.native_bf16(allows_amx).into_iter().next()
     }
 
     fn capped(cap: &str) -> Result<Self, UnknownIsa> {
         let max_lanes = match cap.trim().to_ascii_lowercase().as_str() {
-            "" | "avx512" => 16,
+            "" | "amx" | "avx512" => 16,
             "avx2" => 8,
             "portable" => 0,
             _ => return Err(UnknownIsa(cap.to_owned())),
         };
         let best = Self::native().find(|isa| isa.lanes() <= max_lanes);
-        Ok(best.unwrap_or(Self(Level::Portable)))
+        Ok(best.unwrap_or(Self::of(Level::Portable)))
     }
 
-    /// Every path that can run here, fastest first, and last an emulation of AVX-512's tiles.
+    fn of(level: Level) -> Self {
+        Self(level, Multiplier::F32)
+    }
+
+    /// Every f32 path that can run here, fastest first, and last an emulation of AVX-512's tiles.
     pub fn all() -> Vec<Self> {
-        let everywhere = [Level::Portable, Level::Emulated512].map(Self);
+        let everywhere = [Level::Portable, Level::Emulated512].map(Self::of);
         Self::native().chain(everywhere).collect()
+    }
+
+    /// Every bf16 path that can run here, fastest first, and last an emulation.
+    pub fn all_bf16() -> Vec<Self> {
+        let native = Self::native().flat_map(|isa| isa.native_bf16(true));
+        let emulated = Self(Level::Emulated512, Multiplier::EmulatedBf16);
+        native.chain([emulated]).collect()
+    }
+
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    fn native_bf16(self, allows_amx: bool) -> Vec<Self> {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512(simd) => {
+                let amx = allows_amx.then(|| Amx::detect(simd)).flatten();
+                let all = [amx.map(Multiplier::Amx), Dot::detect(simd).map(Multiplier::Dot)];
+                all.into_iter().flatten().map(|by| Self(self.0, by)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The same with products in f32.
+    pub fn in_f32(self) -> Self {
+        Self::of(self.0)
+    }
+
+    /// Whether layers multiply in bf16.
+    pub fn is_bf16(self) -> bool {
+        !matches!(self.1, Multiplier::F32)
+    }
+
+    /// The precision for a layer with a matrix of weights this size.
+    pub(crate) fn for_weights(self, inputs: usize, outputs: usize) -> Self {
+        if inputs.min(outputs) < LEAST_BF16 {
+            self.in_f32()
+        } else {
+            self
+        }
+    }
+
+    pub(crate) fn multiplier(self) -> Multiplier {
+        self.1
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) fn avx2(self) -> Option<pulp::x86::V3> {
+        match self.0 {
+            Level::Avx512(simd) => Some(*simd),
+            Level::Avx2(simd) => Some(simd),
+            _ => None,
+        }
     }
 
     fn native() -> impl Iterator<Item = Self> {
@@ -62,11 +141,19 @@ impl Isa {
         ]
         .into_iter()
         .flatten()
-        .map(Self)
+        .map(Self::of)
     }
 
     /// The name that results report.
     pub fn name(self) -> &'static str {
+        match self.1 {
+            Multiplier::F32 => {}
+            #[cfg(target_arch = "x86_64")]
+            Multiplier::Amx(_) => return "amx-bf16",
+            #[cfg(target_arch = "x86_64")]
+            Multiplier::Dot(_) => return "avx512-bf16",
+            Multiplier::EmulatedBf16 => return "emulated-bf16",
+        }
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             Level::Avx512(_) => "avx512",
@@ -121,6 +208,11 @@ impl Isa {
         }
         self.dispatch(Plain(body))
     }
+}
+
+fn cap() -> String {
+    let cap = env::var_os("UNBRAID_ISA").unwrap_or_default();
+    cap.to_string_lossy().into_owned()
 }
 
 /// Code that is compiled once for each instruction set.

@@ -1,10 +1,12 @@
 //! A layer, `activation(linear(x) + bias)`, with its gradients.
 
-use crate::activation::{Activation, Epilogue};
+use crate::activation::Activation;
 use crate::buffer::Buffer;
+use crate::chain::Chain;
 use crate::conv::ConvShape;
 use crate::dense::DenseShape;
 use crate::isa::Isa;
+use crate::product::Finish;
 
 /// The linear part of a layer.
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +23,16 @@ impl Linear {
     /// Lengths of the input, the weights, the bias and the output.
     pub fn lengths(self) -> [usize; 4] {
         match self {
-            Self::Conv(c) => [c.large(), c.weights(), c.small_channels, c.small()],
-            Self::ConvTranspose(c) => [c.small(), c.weights(), c.large_channels, c.large()],
+            Self::Conv(c) => [
+                c.batch * c.large_image(),
+                c.patch() * c.small_channels,
+                c.small_channels,
+                c.batch * c.small_image(),
+            ],
+            Self::ConvTranspose(c) => {
+                let [large, weights, _, small] = Self::Conv(c).lengths();
+                [small, weights, c.large_channels, large]
+            }
             Self::Dense(d) => [
                 d.batch * d.inputs,
                 d.inputs * d.outputs,
@@ -68,28 +78,28 @@ impl Layer {
     pub fn forward(self, input: &[f32], weights: &[f32], bias: &[f32]) -> Buffer {
         let [.., output_len] = self.linear.lengths();
         self.check([input.len(), weights.len(), bias.len(), output_len]);
-        let epilogue = Epilogue {
-            bias: Some(bias),
-            activation: self.activation,
-        };
-        self.product(input, weights, epilogue)
+        match self.linear {
+            Linear::Dense(shape) => shape.forward(self.isa, input, weights, self.finish(bias)),
+            _ => Chain(&[self]).forward(input, weights, bias).remove(0),
+        }
     }
 
     /// How the layer's `output` moves if its input moves along `direction`.
     pub fn tangent(self, direction: &[f32], weights: &[f32], output: &[f32]) -> Buffer {
         let [_, _, channels, _] = self.linear.lengths();
         self.check([direction.len(), weights.len(), channels, output.len()]);
-        let moved = self.product(direction, weights, Epilogue::NONE);
+        let linear = Self {
+            activation: Activation::Identity,
+            ..self
+        };
+        let moved = linear.forward(direction, weights, &Buffer::zeros(channels));
         let (masked, _) = self.activation.backward(self.isa, output, &moved, channels);
         masked.unwrap_or(moved)
     }
 
-    fn product(self, input: &[f32], weights: &[f32], epilogue: Epilogue) -> Buffer {
-        match self.linear {
-            Linear::Conv(shape) => shape.down(self.isa, input, weights, epilogue),
-            Linear::ConvTranspose(shape) => shape.up(self.isa, input, weights, epilogue),
-            Linear::Dense(shape) => shape.forward(self.isa, input, weights, epilogue),
-        }
+    pub(crate) fn finish(self, bias: &[f32]) -> Finish<'_> {
+        let slope = self.activation.slope();
+        Finish::Activate { bias, slope }
     }
 
     /// Back-propagates `gradient`, which is taken with respect to the layer's `output`.
@@ -106,26 +116,15 @@ impl Layer {
         self.check([input.len(), weights.len(), channels, output.len()]);
         assert_eq!(gradient.len(), output.len());
 
+        let Linear::Dense(shape) = self.linear else {
+            return Chain(&[self]).backward(input, weights, &[output], gradient, wanted);
+        };
         let (masked, bias) = self.activation.backward(isa, output, gradient, channels);
         let gradient = masked.as_deref().unwrap_or(gradient);
         // Side by side, each fills the time that the other's last tasks leave idle.
         let (weights, input) = rayon::join(
-            || {
-                wanted.weights.then(|| match self.linear {
-                    Linear::Conv(shape) => shape.weight_gradient(isa, input, gradient),
-                    Linear::ConvTranspose(shape) => shape.weight_gradient(isa, gradient, input),
-                    Linear::Dense(shape) => shape.weight_gradient(isa, input, gradient),
-                })
-            },
-            || {
-                wanted.input.then(|| match self.linear {
-                    Linear::Conv(shape) => shape.up(isa, gradient, weights, Epilogue::NONE),
-                    Linear::ConvTranspose(shape) => {
-                        shape.down(isa, gradient, weights, Epilogue::NONE)
-                    }
-                    Linear::Dense(shape) => shape.input_gradient(isa, gradient, weights),
-                })
-            },
+            || (wanted.weights).then(|| shape.weight_gradient(isa, input, gradient)),
+            || (wanted.input).then(|| shape.input_gradient(isa, gradient, weights)),
         );
         LayerGradients {
             input,
@@ -134,7 +133,7 @@ impl Layer {
         }
     }
 
-    fn check(self, lengths: [usize; 4]) {
+    pub(crate) fn check(self, lengths: [usize; 4]) {
         if let Linear::Conv(shape) | Linear::ConvTranspose(shape) = self.linear {
             let even = shape.height.is_multiple_of(2) && shape.width.is_multiple_of(2);
             assert!(even, "odd image size in {self:?}");

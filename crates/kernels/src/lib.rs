@@ -2,10 +2,9 @@
 //!
 //! This crate is internal to unbraid and has no stable interface; use the `unbraid` crate.
 //!
-//! Images are channels-last. Convolutions and dense layers all reduce to one register tile
-//! (`tile`), which reads its operands through tables of offsets and so needs neither im2col nor
-//! padded copies. Work runs on the current rayon pool. Every sum is taken in an order fixed by the
-//! shapes alone, so results do not depend on the number of threads.
+//! Images are channels-last. Convolutions and dense layers all reduce to one matrix product, in f32
+//! or bf16. Work runs on the current rayon pool. Every sum is taken in an order fixed by the shapes
+//! alone, so results do not depend on the number of threads.
 //!
 //! A slice whose length disagrees with the stated shape is a bug in the caller, and panics.
 
@@ -13,6 +12,7 @@ mod activation;
 mod adam;
 mod batch_norm;
 mod buffer;
+mod chain;
 mod conv;
 mod dense;
 mod gram;
@@ -22,14 +22,14 @@ mod isa;
 mod layer;
 mod likelihood;
 mod math;
-mod panel;
+mod product;
 mod sigmoid;
-mod tile;
 
 pub use activation::Activation;
 pub use adam::AdamStep;
 pub use batch_norm::BatchNorm;
 pub use buffer::Buffer;
+pub use chain::Chain;
 pub use conv::ConvShape;
 pub use dense::DenseShape;
 pub use gram::Rows;

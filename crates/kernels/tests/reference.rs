@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use unbraid_kernels::{
-    Activation, AdamStep, ConvShape, DenseShape, Isa, Layer, Likelihood, Linear, Link, Rows,
+    Activation, AdamStep, Chain, ConvShape, DenseShape, Isa, Layer, Likelihood, Linear, Link, Rows,
     Wanted, farthest_corner,
 };
 
@@ -67,10 +67,12 @@ impl Sum {
 
 fn assert_close(what: &str, layer: Layer, got: &[f32], expected: &[Sum]) {
     assert_eq!(got.len(), expected.len());
+    // A transformed tile mixes the terms of neighbouring sums.
+    let magnitude = expected.iter().fold(0.0, |most, sum| sum.magnitude.max(most));
     for (at, (&got, sum)) in got.iter().zip(expected).enumerate() {
         let error = (f64::from(got) - sum.value).abs();
         assert!(
-            error <= 1e-6 * sum.magnitude,
+            error <= 2e-6 * magnitude,
             "{what}[{at}] is {got}, not {}, in {layer:?}",
             sum.value
         );
@@ -79,7 +81,15 @@ fn assert_close(what: &str, layer: Layer, got: &[f32], expected: &[Sum]) {
 
 fn check_layer(linear: Linear, activation: Activation, seed: u64) {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-    let [x, w, b, g] = linear.lengths().map(|len| random(rng, len, 1.0));
+    let operands = linear.lengths().map(|len| random(rng, len, 1.0));
+    // bf16 holds small whole numbers exactly, so no error can hide behind its rounding.
+    let whole = (operands.each_ref()).map(|all| all.iter().map(|x| (4.0 * x).round()).collect());
+    check_operands(linear, activation, operands, Isa::all());
+    check_operands(linear, activation, whole, Isa::all_bf16());
+}
+
+fn check_operands(linear: Linear, activation: Activation, operands: [Vec<f32>; 4], on: Vec<Isa>) {
+    let [x, w, b, g] = operands;
     let slope = activation.slope();
 
     let mut y = vec![Sum::default(); g.len()];
@@ -100,7 +110,7 @@ fn check_layer(linear: Linear, activation: Activation, seed: u64) {
     });
     (0..g.len()).for_each(|o| db[o % b.len()].add(before(o), 1.0));
 
-    for isa in Isa::all() {
+    for isa in on {
         let layer = Layer {
             linear,
             activation,
@@ -128,7 +138,7 @@ fn activations() -> impl Strategy<Value = Activation> {
     let all = [
         Activation::Identity,
         Activation::Relu,
-        Activation::LeakyRelu(0.2),
+        Activation::LeakyRelu(0.25),
     ];
     prop::sample::select(all.to_vec())
 }
@@ -158,6 +168,20 @@ proptest! {
         let shape = conv(batch, half.map(|half| 2 * half), channels);
         check_layer(Linear::Conv(shape), activation, seed);
         check_layer(Linear::ConvTranspose(shape), activation, seed);
+    }
+
+    #[test]
+    fn convolutions_of_whole_vectors_match(
+        batch in 1..5usize,
+        half in [1..13usize, 1..13usize],
+        vectors in [1..4usize, 1..4usize],
+        is_transposed: bool,
+        activation in activations(),
+        seed: u64,
+    ) {
+        let shape = conv(batch, half.map(|half| 2 * half), vectors.map(|count| 16 * count));
+        let linear = if is_transposed { Linear::ConvTranspose(shape) } else { Linear::Conv(shape) };
+        check_layer(linear, activation, seed);
     }
 
     #[test]
@@ -273,6 +297,9 @@ fn large_layers() -> Vec<Linear> {
         conv(35, [18, 34], [3, 16]),
         conv(3, [2, 300], [6, 5]),
         conv(5, [8, 8], [136, 128]),
+        conv(35, [18, 16], [16, 32]),
+        conv(2, [56, 48], [16, 32]),
+        conv(9, [18, 34], [3, 32]),
     ];
     let dense = Linear::Dense(DenseShape {
         batch: 67,
@@ -290,11 +317,58 @@ fn large_layers_match() {
     }
 }
 
+fn every_path() -> Vec<Isa> {
+    [Isa::all(), Isa::all_bf16()].concat()
+}
+
+#[test]
+fn bf16_rounds_to_the_nearest_and_sums_in_f32() {
+    let linear = Linear::Dense(DenseShape { batch: 1, inputs: 64, outputs: 32 });
+    let unit = 2f32.powi(-7);
+    for isa in Isa::all_bf16() {
+        let layer = Layer { linear, activation: Activation::Identity, isa };
+        for (share, rounded) in [(0.49, 1.0), (0.51, 1.0 + unit)] {
+            let output = layer.forward(&[1.0 + share * unit; 64], &[-1.0; 64 * 32], &[0.001; 32]);
+            assert_eq!(output[..], [0.001 - 64.0 * rounded; 32], "{isa:?}");
+        }
+    }
+}
+
+#[test]
+fn a_chain_equals_its_layers_in_turn() {
+    let (outer, inner) = (conv(7, [32, 32], [3, 32]), conv(7, [16, 16], [32, 16]));
+    let pairs = [
+        [Linear::Conv(outer), Linear::Conv(inner)],
+        [Linear::ConvTranspose(inner), Linear::ConvTranspose(outer)],
+    ];
+    for (linears, isa) in pairs.into_iter().flat_map(|pair| every_path().into_iter().map(move |isa| (pair, isa))) {
+        let rng = &mut ChaCha8Rng::seed_from_u64(0);
+        let [[x, w0, b0, _], [_, w1, b1, g]] = linears.map(|linear| linear.lengths().map(|len| random(rng, len, 1.0)));
+        let layers = linears.map(|linear| Layer { linear, activation: Activation::Relu, isa });
+        let hidden = layers[0].forward(&x, &w0, &b0);
+        let y = layers[1].forward(&hidden, &w1, &b1);
+        let upper = layers[1].backward(&hidden, &w1, &y, &g, BOTH);
+        let lower = layers[0].backward(&x, &w0, &hidden, &upper.input.unwrap(), BOTH);
+
+        let (w, b) = ([w0, w1].concat(), [b0, b1].concat());
+        let outputs = Chain(&layers).forward(&x, &w, &b);
+        assert!(outputs[0][..] == hidden[..] && outputs[1][..] == y[..]);
+        let found = Chain(&layers).backward(&x, &w, &[&hidden, &y], &g, BOTH);
+        assert!(found.input.unwrap()[..] == lower.input.unwrap()[..]);
+        // Sums over the batch are grouped differently.
+        let expected = [&lower.weights.unwrap()[..], &upper.weights.unwrap(), &lower.bias, &upper.bias].concat();
+        let found = [&found.weights.unwrap()[..], &found.bias].concat();
+        let largest = expected.iter().fold(0.0, |most, x| x.abs().max(most));
+        assert_eq!(found.len(), expected.len());
+        assert!(found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-5 * largest), "{layers:?}");
+    }
+}
+
 #[test]
 fn results_do_not_depend_on_the_thread_count() {
     for (linear, isa) in large_layers()
         .into_iter()
-        .flat_map(|linear| Isa::all().into_iter().map(move |isa| (linear, isa)))
+        .flat_map(|linear| every_path().into_iter().map(move |isa| (linear, isa)))
     {
         let rng = &mut ChaCha8Rng::seed_from_u64(0);
         let [x, w, b, g] = linear.lengths().map(|len| random(rng, len, 1.0));
@@ -352,7 +426,7 @@ fn inner_products_do_not_depend_on_the_thread_count() {
 
 #[test]
 fn nan_is_not_swallowed() {
-    for isa in Isa::all() {
+    for isa in every_path() {
         assert!(
             Likelihood::Bernoulli
                 .evaluate(isa, &[0.0, f32::NAN], &[1.0, 0.0], 1.0)
@@ -363,14 +437,15 @@ fn nan_is_not_swallowed() {
             let layer = Layer {
                 linear: Linear::Dense(DenseShape {
                     batch: 1,
-                    inputs: 1,
+                    inputs: 32,
                     outputs,
                 }),
                 activation: Activation::Relu,
                 isa,
             };
-            let ones = vec![1.0; outputs];
-            let output = layer.forward(&[f32::NAN], &ones, &ones);
+            let (mut input, ones) = ([1.0; 32], vec![1.0; 32 * outputs]);
+            input[5] = f32::NAN;
+            let output = layer.forward(&input, &ones, &ones[..outputs]);
             assert!(output.iter().all(|y| y.is_nan()), "{layer:?}");
         }
     }

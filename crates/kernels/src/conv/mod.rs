@@ -1,24 +1,20 @@
 //! Convolution with a 4×4 kernel, stride 2 and padding 1.
 //!
 //! A layer joins a *large* image to a *small* one of half the height and width: small pixel `o`
-//! meets large pixel `2o − 1 + t` through tap `t` of each axis. Three kernels cover both layer
+//! meets large pixel `2o − 1 + t` through tap `t` of each axis. One [`Scheme`] serves both layer
 //! types, since each type's input gradient is the other's forward pass.
 
-mod gather;
-mod thin;
-mod weights;
+mod patches;
+mod winograd;
 
-use crate::activation::Epilogue;
 use crate::buffer::Buffer;
-use crate::dense::matrix;
 use crate::isa::Isa;
-use gather::{Axis, Gather};
+use crate::product::Finish;
+use patches::Patches;
+use winograd::Winograd;
 
 /// Taps along one axis of the kernel.
 const TAPS: usize = 4;
-
-/// Up to this many channels, a large image cannot fill a tile's vectors or rows by itself.
-const THIN: usize = 4;
 
 /// The shape of a convolution or of its transpose.
 ///
@@ -40,56 +36,80 @@ pub struct ConvShape {
 }
 
 impl ConvShape {
-    fn large_image(self) -> usize {
+    pub(crate) fn large_image(self) -> usize {
         self.height * self.width * self.large_channels
     }
 
-    fn small_image(self) -> usize {
+    pub(crate) fn small_image(self) -> usize {
         (self.height / 2) * (self.width / 2) * self.small_channels
     }
 
-    pub(crate) fn large(self) -> usize {
-        self.batch * self.large_image()
+    /// The values of a large image that one small pixel meets.
+    pub(crate) fn patch(self) -> usize {
+        TAPS * TAPS * self.large_channels
     }
 
-    pub(crate) fn small(self) -> usize {
-        self.batch * self.small_image()
-    }
-
-    pub(crate) fn weights(self) -> usize {
-        TAPS * TAPS * self.large_channels * self.small_channels
-    }
-
-    /// The convolution of `large`.
-    pub(crate) fn down(self, isa: Isa, large: &[f32], w: &[f32], epilogue: Epilogue) -> Buffer {
-        let gather = Gather {
-            vertical: Axis::down(self.height),
-            horizontal: Axis::down(self.width),
-            in_channels: self.large_channels,
-            out_channels: self.small_channels,
-        };
-        gather.apply(isa, large, &[matrix(w, self.small_channels)], epilogue)
-    }
-
-    /// The transposed convolution of `small`.
-    pub(crate) fn up(self, isa: Isa, small: &[f32], w: &[f32], epilogue: Epilogue) -> Buffer {
-        if self.large_channels <= THIN {
-            return thin::up(self, isa, small, w, epilogue);
+    /// The way to compute this layer, with `weights` laid out for going in `direction`. The choice
+    /// ignores the batch, so that an image's result does not depend on its company.
+    pub(crate) fn scheme<'a>(
+        self,
+        isa: Isa,
+        direction: Direction,
+        weights: Option<&'a [f32]>,
+    ) -> Box<dyn Scheme + 'a> {
+        let isa = isa.for_weights(self.patch(), self.small_channels);
+        let fills_vectors = |channels: usize| channels.is_multiple_of(isa.lanes().max(8));
+        if fills_vectors(self.large_channels) && fills_vectors(self.small_channels) {
+            Box::new(Winograd::new(self, isa, direction, weights))
+        } else {
+            Box::new(Patches::new(self, isa, direction, weights))
         }
-        let gather = Gather {
-            vertical: Axis::up(self.height),
-            horizontal: Axis::up(self.width),
-            in_channels: self.small_channels,
-            out_channels: self.large_channels,
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
+    /// From large images to small.
+    Down,
+    /// From small images to large.
+    Up,
+}
+
+/// Work on a few whole images. Its two halves share what they make of the source.
+pub(crate) struct Pass<'a> {
+    pub source: &'a [f32],
+    /// Takes the source's convolution. It needs a scheme that was given weights.
+    pub target: Option<(&'a mut [f32], Finish<'a>)>,
+    /// Images of the target's size, whose products with the source make the weights' gradient.
+    pub partner: Option<(&'a [f32], &'a mut Sum)>,
+}
+
+/// A gradient of the weights, in a scheme's own form.
+#[derive(Default)]
+pub(crate) struct Sum(Option<Buffer>);
+
+impl Sum {
+    /// Its `len` values, and how to add to them.
+    fn open(&mut self, len: usize) -> (&mut [f32], Finish<'static>) {
+        let finish = match self.0 {
+            None => Finish::Store,
+            Some(_) => Finish::Accumulate,
         };
-        let size = self.large_channels * self.small_channels;
-        let tap = |y, x| matrix(&w[(y * TAPS + x) * size..][..size], self.small_channels);
-        let slots = Axis::UP_TAPS.map(|y| Axis::UP_TAPS.map(|x| tap(y, x).reversed_axes()));
-        gather.apply(isa, small, slots.as_flattened(), epilogue)
+        (self.0.get_or_insert_with(|| Buffer::scratch(len)), finish)
     }
 
-    /// `Σ large ⊗ small` over the pairs of pixels that each tap joins.
-    pub(crate) fn weight_gradient(self, isa: Isa, large: &[f32], small: &[f32]) -> Buffer {
-        weights::gradient(self, isa, large, small)
+    fn values(&self) -> &[f32] {
+        self.0.as_ref().expect("at least one image")
     }
+}
+
+/// A convolution that is ready to run, on one thread for each pass.
+pub(crate) trait Scheme: Send + Sync {
+    /// How many images a pass needs to repay reading the weights.
+    fn images(&self) -> usize;
+
+    fn apply(&self, pass: Pass);
+
+    /// Writes the gradient with a row for each small channel, which is the weights' transpose.
+    fn finish(&self, sum: &Sum, out: &mut [f32]);
 }

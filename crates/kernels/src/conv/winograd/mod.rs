@@ -1,0 +1,151 @@
+//! Convolution by minimal filtering (Winograd, 1980; Lavin and Gray, 2016).
+//!
+//! The even and odd rows and columns of a large image are four *phases*, each of which meets a 2×2
+//! kernel at stride 1. For a tile of `m × m` small pixels, `y = Aᵀ[(G w Gᵀ) ⊙ (Bᵀ x B)]A` needs
+//! `(m + 1)²` multiplications in place of `4m²`: 9 for 16, or 25 for 64. Summed over the phases and
+//! channels, that is one matrix product for each of the `(m + 1)²` *points*.
+//!
+//! The form is linear in `x`, `w` and the gradient of `y`, and each gradient is the product of the
+//! other two at the points, taken back by its own matrix's transpose.
+
+mod transform;
+mod windows;
+
+use super::{ConvShape, Direction, Pass, Scheme, Sum};
+use crate::buffer::Buffer;
+use crate::isa::Isa;
+use crate::product::{Finish, matrix, multiply, transpose};
+use transform::{Points, Role, Summed, Transform};
+use windows::Windows;
+
+pub(super) struct Winograd {
+    shape: ConvShape,
+    isa: Isa,
+    direction: Direction,
+    large: Transform,
+    small: Transform,
+    transposed_weights: Transform,
+    weights: Option<Points>,
+}
+
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
+static K: std::sync::LazyLock<[usize; 4]> = std::sync::LazyLock::new(|| [knob("K4", 64), knob("T4", 32), knob("T2", 64), knob("TB", 128)]);
+
+impl Winograd {
+    pub(super) fn new(
+        shape: ConvShape,
+        isa: Isa,
+        direction: Direction,
+        weights: Option<&[f32]>,
+    ) -> Self {
+        let (side, lanes) = (tile_side(shape, isa), isa.lanes());
+        let transform = |role, windows| Transform {
+            isa,
+            side,
+            role,
+            windows,
+        };
+        let transposed_weights = transform(Role::Weights, Windows::transposed_weights(shape, lanes));
+        let weights = weights.map(|weights| match direction {
+            Direction::Down => {
+                let rows = 0..4 * shape.large_channels;
+                let transform = transform(Role::Weights, Windows::weights(shape, lanes));
+                transform.spread(weights, rows, Summed::OverRows)
+            }
+            Direction::Up => {
+                let mut transposed = Buffer::scratch(weights.len());
+                let weights = matrix(weights, shape.small_channels);
+                transpose(isa, weights, &mut transposed, shape.patch());
+                transposed_weights.spread(&transposed, 0..shape.small_channels, Summed::OverRows)
+            }
+        });
+        Self {
+            shape,
+            isa,
+            direction,
+            large: transform(Role::Large, Windows::large(shape, side, lanes)),
+            small: transform(Role::Small, Windows::small(shape, side, lanes)),
+            transposed_weights,
+            weights,
+        }
+    }
+
+    /// Tiles in one product: enough to repay reading the weights, and few enough that their
+    /// transforms stay in the second-level cache.
+    fn block(&self) -> usize {
+        match (self.isa.is_bf16(), self.small.side) {
+            (true, _) => K[3],
+            (false, 2) => K[2],
+            _ => K[1],
+        }
+    }
+
+    /// The rows and columns of the weights' gradient at a point.
+    fn sum_shape(&self) -> [usize; 2] {
+        [self.small.width(), self.large.width()]
+    }
+}
+
+/// Larger tiles need fewer multiplications, but larger transformed weights, which a small image
+/// does not repay.
+fn tile_side(shape: ConvShape, isa: Isa) -> usize {
+    let (height, width) = (shape.height / 2, shape.width / 2);
+    let products = |side: usize| height.div_ceil(side) * width.div_ceil(side) * (side + 1).pow(2);
+    if !isa.is_bf16() && height * width >= K[0] && products(4) < products(2) {
+        4
+    } else {
+        2
+    }
+}
+
+impl Scheme for Winograd {
+    fn images(&self) -> usize {
+        self.block().div_ceil(self.small.windows.tiles())
+    }
+
+    fn apply(&self, mut pass: Pass) {
+        let (isa, side) = (self.isa, self.small.side);
+        let (from, to, image) = match self.direction {
+            Direction::Down => (&self.large, &self.small, self.shape.large_image()),
+            Direction::Up => (&self.small, &self.large, self.shape.small_image()),
+        };
+        let tiles = pass.source.len() / image * from.windows.tiles();
+        for first in (0..tiles).step_by(self.block()) {
+            let rows = first..tiles.min(first + self.block());
+            let mut shared = None;
+            if let Some((target, finish)) = &mut pass.target {
+                let source = from.spread(pass.source, rows.clone(), Summed::OverColumns);
+                let weights = self.weights.as_ref().expect("given").matrices();
+                let mut products = Points::scratch(side, rows.len(), to.width());
+                for ((x, w), out) in source.matrices().zip(weights).zip(products.matrices_mut()) {
+                    multiply(isa, x, w, Finish::Store, out);
+                }
+                to.collect(&products, rows.clone(), target, *finish);
+                shared = (!isa.is_bf16()).then_some(source);
+            }
+            if let Some((partner, sum)) = &mut pass.partner {
+                let source = shared
+                    .unwrap_or_else(|| from.spread(pass.source, rows.clone(), Summed::OverRows));
+                let partner = to.spread(partner, rows, Summed::OverRows);
+                let (large, small) = match self.direction {
+                    Direction::Down => (source, partner),
+                    Direction::Up => (partner, source),
+                };
+                let [height, width] = self.sum_shape();
+                let (sum, finish) = sum.open(Points::len(side, height, width));
+                let mut sum = Points::over(sum, height, width);
+                for ((y, x), out) in small.matrices().zip(large.matrices()).zip(sum.matrices_mut()) {
+                    multiply(isa, y.t(), x, finish, out);
+                }
+            }
+        }
+    }
+
+    fn finish(&self, sum: &Sum, out: &mut [f32]) {
+        let [height, width] = self.sum_shape();
+        let sum = Points::over(sum.values(), height, width);
+        (self.transposed_weights).collect(&sum, 0..height, out, Finish::Store);
+    }
+}
