@@ -1,50 +1,38 @@
-"""Times a step of Disentanglement in Difference, mode `repaired`, in PyTorch. did.py runs it.
+"""Times a step of Disentanglement in Difference, mode `repaired`, in PyTorch.
 
-The gradient penalty takes a double backward. The images are already in memory.
+The gradient penalty takes a double backward.
 """
 
 import argparse
-import json
-import time
-from itertools import pairwise
 
 import torch
+from peer import Peer, descent, down, mlp, up
 from torch import Tensor, nn
 from torch.nn import functional
 
-BATCH, LATENTS, HIDDEN, CRITIC_STEPS, WARM_UP = 64, 6, 128, 2, 5
+BATCH, LATENTS, HIDDEN, CRITIC_STEPS, SLOPE = 64, 6, 128, 2, 0.2
 DELTA, TAU, LAMBDA_GP, LAMBDA_ORTH = 0.3, 0.2, 10, 3
 # For each side: the convolutions' channels, and the Difference Encoder's layers.
 SIZES = {32: ([16, 32, 32], [128, 128, 16]), 64: ([32, 32, 64, 64], [256, 256, 32])}
-
-
-def activated(layers: list[nn.Module]) -> list[nn.Module]:
-    return [each for layer in layers for each in (layer, nn.LeakyReLU(0.2, True))]
-
-
-def dense(*widths: int) -> list[nn.Module]:
-    return activated([nn.Linear(a, b) for a, b in pairwise(widths)])
-
-
-def reader(channels: list[int], outputs: int) -> nn.Module:
-    down = activated([nn.Conv2d(a, b, 4, 2, 1) for a, b in pairwise(channels)])
-    return nn.Sequential(*down, nn.Flatten(), *dense(16 * channels[-1], HIDDEN, outputs)[:-1])
 
 
 class Did(nn.Module):
     def __init__(self, side: int) -> None:
         super().__init__()
         channels, difference = [1, *SIZES[side][0]], SIZES[side][1]
-        up = activated([nn.ConvTranspose2d(a, b, 4, 2, 1) for a, b in pairwise(channels[::-1])])
-        stem = [*dense(LATENTS, HIDDEN, 16 * channels[-1]), nn.Unflatten(1, (channels[-1], 4, 4))]
-        self.generator = nn.Sequential(*stem, *up[:-1], nn.Sigmoid())
-        self.critic, self.encoder = reader(channels, 1), reader(channels, LATENTS)
-        self.difference = nn.Sequential(*dense(2 * side * side, *difference)[:-1])
+        features = 16 * channels[-1]
+        stem = [mlp(LATENTS, HIDDEN, features, slope=SLOPE), nn.LeakyReLU(SLOPE, True)]
+        self.generator = nn.Sequential(*stem, *up(channels, SLOPE), nn.Sigmoid())
+        self.critic, self.encoder = (
+            nn.Sequential(*down(channels, SLOPE), mlp(features, HIDDEN, outputs, slope=SLOPE))
+            for outputs in (1, LATENTS)
+        )
+        self.difference = mlp(2 * side * side, *difference, slope=SLOPE)
 
     def critic_loss(self, real: Tensor) -> Tensor:
         with torch.no_grad():
             fake = self.generator(2 * torch.rand(BATCH, LATENTS) - 1)
-        mixed = torch.lerp(fake, real, torch.rand(BATCH, 1, 1, 1)).requires_grad_()
+        mixed = torch.lerp(fake.float(), real, torch.rand(BATCH, 1, 1, 1)).requires_grad_()
         (slope,) = torch.autograd.grad(self.critic(mixed).sum(), mixed, create_graph=True)
         penalty = (slope.flatten(1).norm(dim=1) - 1).square().mean()
         on_fake, on_real = self.critic(torch.cat([fake, real])).chunk(2)
@@ -71,49 +59,23 @@ class Did(nn.Module):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ["--side", "--threads", "--steps"]:
-        parser.add_argument(name, type=int, required=True)
-    parser.add_argument(
-        "--setting", choices=["channels-last", "contiguous", "compiled"], required=True
-    )
-    args = parser.parse_args()
-    torch.set_flush_denormal(True)
-    torch.set_num_threads(args.threads)
-
-    model, images = Did(args.side), torch.rand(BATCH, 1, args.side, args.side)
-    if args.setting != "contiguous":
-        model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    parser.add_argument("--side", type=int, required=True)
+    peer = Peer(parser)
+    model, images = Did(peer.args.side), peer.images(BATCH, 1, peer.args.side)
+    peer.lay_out(model)
     kept = [p for name, p in model.named_parameters() if not name.startswith("critic")]
-    judging = list(model.critic.parameters())
-    # A double backward cannot be compiled, so the critic stays eager.
-    compiled = args.setting == "compiled"
-    generator_loss = torch.compile(model.generator_loss) if compiled else model.generator_loss
-    critic, others = (
-        torch.optim.Adam(parameters, lr=1e-3, betas=(0.5, 0.9), fused=True)
-        for parameters in (judging, kept)
-    )
+    critic_loss = peer.tuned(model.critic_loss, compiles=False)
+    critic = descent(lambda: critic_loss(images), model.critic.parameters())
+    others = descent(peer.tuned(model.generator_loss), kept)
 
-    def seconds_for(steps: int) -> float:
-        start = time.perf_counter()
-        for _ in range(steps):
-            model.critic.requires_grad_(True)
-            for _ in range(CRITIC_STEPS):
-                critic.zero_grad()
-                torch.autograd.backward(model.critic_loss(images), inputs=judging)
-                critic.step()
-            model.critic.requires_grad_(False)
-            others.zero_grad()
-            torch.autograd.backward(generator_loss())
-            others.step()
-        return time.perf_counter() - start
+    def step() -> None:
+        model.critic.requires_grad_(True)
+        for _ in range(CRITIC_STEPS):
+            critic()
+        model.critic.requires_grad_(False)
+        others()
 
-    seconds_for(WARM_UP)
-    result = {
-        "ms": 1000 * seconds_for(args.steps) / args.steps,
-        "parameters": sum(parameter.numel() for parameter in kept),
-        "version": torch.__version__,
-    }
-    print(json.dumps(result))
+    peer.report(step, kept)
 
 
 if __name__ == "__main__":

@@ -91,7 +91,11 @@ def main() -> None:
     model = Autoencoder(args.method, args.side, args.channels, args.columns)
     peer.lay_out(model)
     rows = 2 * BATCH if args.method == "ada-gvae" else BATCH
-    x = torch.randn(rows, args.columns) if args.columns else peer.images(rows, args.channels, args.side)
+    x = (
+        torch.randn(rows, args.columns)
+        if args.columns
+        else peer.images(rows, args.channels, args.side)
+    )
     loss = peer.tuned(model)
     kept = (p for name, p in model.named_parameters() if not name.startswith("discriminator"))
     peer.report(descent(lambda: loss(x), model.parameters()), kept)

@@ -1,17 +1,19 @@
-"""Times a training step of `unbraid train` and of PyTorch, side by side.
+"""Times a training step of unbraid and of PyTorch, side by side.
 
-Run it on a quiet machine, with `torch` and `numpy` installed. It builds unbraid, and prints the
-table of docs/performance.md. The two take turns, so that a slow spell of the machine hits both.
+Run it on a quiet machine, with `torch` and `numpy` installed. It prints the tables of
+docs/performance.md. PyTorch first tries all its settings. Its best and unbraid then take turns, so
+that a slow spell of the machine hits both.
 """
 
 import argparse
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,95 +30,136 @@ AVX2 = {
 }
 
 
+@dataclass
+class Case:
+    shape: tuple[int, ...]  # Of a sample.
+    flags: str
+    peer: str
+    steps: int = 100
+
+
+GREY, COLOUR = (64, 64, 1), (64, 64, 3)
+DID = "--method did --set mode=repaired"
+SMALL_DID = "--set width=0.5 --set difference_hidden=128 --set difference_size=16"
+CASES = {
+    "standard": Case(GREY, "--preset standard --method beta-tcvae", "vae.py"),
+    "colour": Case(COLOUR, "--preset standard --method beta-tcvae", "vae.py --channels 3"),
+    "128": Case((128, 128, 3), "--image-size 128", "vae.py --channels 3 --side 128", 30),
+    "table": Case((64,), "", "vae.py --columns 64", 2000),
+    "flows": Case((28, 28, 1), "--preset exact --set sequences=images", "flow.py"),
+    "fair": Case((128,), "--methods fair-latent --set tries=1", "fair.py", 2000),
+    **{
+        method: Case(GREY, f"--method {method}", f"vae.py --method {method}", 50)
+        for method in ["beta-vae", "annealed-vae", "factor-vae", "dip-vae-ii", "ada-gvae", "qlae"]
+    },
+    "did-32": Case((32, 32, 1), f"{DID} {SMALL_DID}", "did.py --side 32"),
+    "did-64": Case(GREY, DID, "did.py --side 64", 25),
+    "infogan-cr": Case(GREY, "--method infogan-cr --set alpha_from=0", "infogan.py", 15),
+}
+
+
 def output(command: list[object], env: dict[str, str]) -> str:
     words = [str(word) for word in command]
     return subprocess.check_output(words, cwd=ROOT, env=os.environ | env, text=True)
 
 
-def time_unbraid(program: str, channels: int, args: argparse.Namespace, env: dict[str, str]) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        images = Path(folder, "images.npy")
-        np.save(
-            images,
-            np.random.default_rng(0).integers(256, size=(4096, 64, 64, channels), dtype="u1"),
-        )
-        flags = (
-            f"--preset standard --method beta-tcvae --steps {args.steps} --threads {args.threads}"
-        )
-        command = [
-            program,
-            "train",
-            images,
-            "--out",
-            Path(folder, "run"),
-            "--no-report",
-            "--json",
-            "--quiet",
-        ]
-        return json.loads(output([*command, *flags.split()], env))
-
-
-def time_pytorch(setting: str, channels: int, args: argparse.Namespace, env: dict[str, str]) -> Any:
-    flags = (
-        f"--setting {setting} --channels {channels} --steps {args.steps} --threads {args.threads}"
-    )
-    return json.loads(
-        output([sys.executable, "benchmarks/torch_vae.py", *flags.split()], env | KEEP_PAGES)
-    )
-
-
-def floor_ms(program: str, channels: int, threads: int, env: dict[str, str]) -> float:
-    """The layers' multiply-adds at the processor's measured peak."""
-    table = output([program, channels], env | {"RAYON_NUM_THREADS": str(threads)})
-    return float(re.findall(r"arithmetic floor ([\d.]+) ms", table)[0])
-
-
 def spread(times: list[float]) -> str:
-    return f"{statistics.median(times):.1f} ({min(times):.1f} to {max(times):.1f})"
+    digits = 1 if min(times) >= 10 else 2
+    middle, low, high = (f"{f(times):.{digits}f}" for f in (statistics.median, min, max))
+    return f"{middle} ({low} to {high})"
+
+
+class Race:
+    def __init__(self, case: Case, folder: Path, args: argparse.Namespace) -> None:
+        self.case, self.folder, self.args = case, folder, args
+        self.env = AVX2 if args.avx2 else {}
+        self.parameters: set[int] = set()
+        rng, self.data = np.random.default_rng(0), folder / "samples.npy"
+        if len(case.shape) == 1:
+            np.save(self.data, rng.normal(size=(4096, *case.shape)).astype("f4"))
+        else:
+            np.save(self.data, rng.integers(256, size=(4096, *case.shape), dtype="u1"))
+        # A full grid, for the methods that need factors.
+        rows = (f"{row % 2},{row // 2 % 2},{row // 4 % 32},{row // 128}" for row in range(4096))
+        (folder / "labels.csv").write_text("\n".join(["y,s,a,b", *rows]))
+
+    def run(self, words: list[object], flags: str) -> Any:
+        with tempfile.TemporaryDirectory() as out:
+            flags += f" {self.case.flags} --threads {self.args.threads} --json --quiet"
+            command = [self.args.program, *words, *flags.split(), "--out", Path(out, "run")]
+            return json.loads(output(command, self.env))
+
+    def unbraid(self, precision: str) -> float:
+        steps, labels = self.case.steps, self.folder / "labels.csv"
+        if self.case.peer == "fair.py":
+            # A fit also reads, tests and reports, which a longer one does no more of.
+            def seconds(steps: int) -> float:
+                start = time.perf_counter()
+                flags = f"--target y --sensitive s --set steps={steps}"
+                self.run(["fair", "fit", self.data, labels], flags)
+                return time.perf_counter() - start
+
+            return 1000 * (seconds(10 + 2 * steps) - seconds(10)) / (2 * steps)
+        factors = ["--factors", labels] if "ada-gvae" in self.case.flags else []
+        flags = f"--steps {steps} --precision {precision} --no-report"
+        summary = self.run(["train", self.data, *factors], flags)
+        if precision == "bf16" and "bf16" not in summary["kernels"]:
+            sys.exit("this processor has no bf16 products")
+        self.parameters.add(summary["parameters"])
+        return float(1000 / summary["steps_per_second"])
+
+    def pytorch(self, setting: str) -> float:
+        flags = f"--setting {setting} --steps {self.case.steps} --threads {self.args.threads}"
+        command = f"benchmarks/torch_{self.case.peer} {flags}"
+        found = json.loads(output([sys.executable, *command.split()], self.env | KEEP_PAGES))
+        self.parameters.add(found["parameters"])
+        return float(found["ms"])
+
+    def rows(self, name: str) -> list[str]:
+        settings = self.args.settings.split(",")
+        if len(self.case.shape) == 1 or "flow" in self.case.peer:
+            settings = [setting for setting in settings if "contiguous" not in setting]
+        has_bf16 = self.args.bf16 and self.case.peer != "fair.py"
+        settings += [f"{setting}+bf16" for setting in settings if has_bf16]
+        tried = {setting: self.pytorch(setting) for setting in settings}
+        print(f"{name}: {tried}", file=sys.stderr)
+        ranked = sorted(tried, key=lambda setting: tried[setting])
+        rivals = {"f32": next(setting for setting in ranked if "bf16" not in setting)}
+        rivals |= {"bf16": ranked[0]} if has_bf16 else {}
+        rows = []
+        for precision, setting in rivals.items():
+            turns = [
+                (self.unbraid(precision), self.pytorch(setting)) for _ in range(self.args.rounds)
+            ]
+            ours, theirs = map(list, zip(*turns, strict=True))
+            ratio = statistics.median(theirs) / statistics.median(ours)
+            cells = [name, precision, spread(ours), spread(theirs), setting, f"{ratio:.2f}×"]
+            rows.append(f"| {' | '.join(cells)} |")
+        if len(self.parameters) > 1:
+            sys.exit(f"the networks of {name} differ in size: {self.parameters}")
+        return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; by default all")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--steps", type=int, default=200, help="steps in each timing")
-    parser.add_argument("--rounds", type=int, default=5, help="timings of each program")
+    parser.add_argument("--rounds", type=int, default=3, help="timings of each program")
     parser.add_argument("--avx2", action="store_true", help="hold both programs to AVX2")
-    parser.add_argument(
-        "--settings",
-        default="channels-last,contiguous,compiled",
-        help="PyTorch's settings to try; the ratio is to the fastest",
-    )
+    parser.add_argument("--bf16", action="store_true", help="also race bf16 with PyTorch's best")
+    parser.add_argument("--settings", default="eager,eager+contiguous,compiled", help="PyTorch's")
+    parser.add_argument("--program", help="an unbraid to use, in place of building one")
     args = parser.parse_args()
-    env, programs, settings = AVX2 if args.avx2 else {}, build(), args.settings.split(",")
+    if unknown := set(args.cases) - set(CASES):
+        parser.error(f"no such case: {unknown}")
+    args.program = args.program or build()["unbraid"]
 
-    columns = [
-        "Channels",
-        "unbraid",
-        *(f"PyTorch, {name}" for name in settings),
-        "Speed-up",
-        "Floor",
-        "Share of floor",
-    ]
-    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
-    for channels in [1, 3]:
-        times: dict[str, list[float]] = {name: [] for name in ["unbraid", *settings]}
-        for _ in range(args.rounds):
-            ours = time_unbraid(programs["unbraid"], channels, args, env)
-            times["unbraid"].append(1000 / ours["steps_per_second"])
-            for setting in settings:
-                peer = time_pytorch(setting, channels, args, env)
-                if peer["parameters"] != ours["parameters"]:
-                    sys.exit(f"the networks differ in size: {peer} and {ours}")
-                times[setting].append(peer["ms"])
-        step, *peers = map(statistics.median, times.values())
-        floor = floor_ms(programs["layers"], channels, args.threads, env)
-        cells = [str(channels), *map(spread, times.values())]
-        cells += [f"{min(peers) / step:.2f}×", f"{floor:.1f}", f"{floor / step:.0%}"]
-        print("| " + " | ".join(cells) + " |", flush=True)
-    print(
-        f"\nMilliseconds a step: median (range) of {args.rounds} runs of {args.steps} steps; "
-        f"{ours['kernels']}, {args.threads} threads, PyTorch {peer['version']}."
-    )
+    print("| Case | Precision | unbraid | PyTorch | Its best setting | Speed-up |")
+    print("|---|---|--:|--:|---|--:|")
+    for name in args.cases or CASES:
+        with tempfile.TemporaryDirectory() as folder:
+            print(*Race(CASES[name], Path(folder), args).rows(name), sep="\n", flush=True)
+    print(f"\nMilliseconds a step on {args.threads} threads: median (range) of {args.rounds} runs.")
 
 
 if __name__ == "__main__":

@@ -199,6 +199,10 @@ pub struct Train {
     #[arg(long, value_name = "N")]
     pub image_size: Option<String>,
 
+    /// f32, or bf16 for faster products where the processor has them [default: f32]
+    #[arg(long, value_name = "TYPE")]
+    pub precision: Option<String>,
+
     /// The run folder [default: runs/DATA-METHOD-seedN]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -219,7 +223,7 @@ pub struct Train {
     #[arg(
         long,
         value_name = "RUN",
-        conflicts_with_all = ["method", "reg", "preset", "config", "set", "budget", "seed", "image_size", "out", "metrics", "or_resume"],
+        conflicts_with_all = ["method", "reg", "preset", "config", "set", "budget", "seed", "image_size", "precision", "out", "metrics", "or_resume"],
     )]
     pub resume: Option<PathBuf>,
 }

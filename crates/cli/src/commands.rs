@@ -80,6 +80,7 @@ fn train(args: Train, context: &Context) -> Result<Output> {
         ("budget", args.budget),
         ("seed", text(args.seed)),
         ("image_size", args.image_size),
+        ("precision", args.precision),
     ];
     let flags = flags
         .into_iter()

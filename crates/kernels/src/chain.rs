@@ -34,6 +34,18 @@ struct Link<'a> {
 }
 
 impl Chain<'_> {
+    /// Whether two layers gain from running as a chain: the image between them must be large
+    /// beside the outer one's weights, which then have to stay in cache too.
+    pub fn joins(first: Linear, second: Linear) -> bool {
+        match (first, second) {
+            (Linear::Conv(outer), Linear::Conv(_))
+            | (Linear::ConvTranspose(_), Linear::ConvTranspose(outer)) => {
+                outer.small_image() >= 4 * outer.patch() * outer.small_channels
+            }
+            _ => false,
+        }
+    }
+
     /// Each layer's output.
     pub fn forward(self, input: &[f32], weights: &[f32], bias: &[f32]) -> Vec<Buffer> {
         let links = self.links(input, weights, None);
@@ -46,7 +58,9 @@ impl Chain<'_> {
         let inputs = input.chunks(images * links[0].sizes[0]);
         let mut tasks: Vec<_> = inputs.map(|input| (input, Vec::new())).collect();
         for (link, output) in links.iter().zip(&mut outputs) {
-            let blocks = tasks.iter_mut().zip(output.chunks_mut(images * link.sizes[1]));
+            let blocks = tasks
+                .iter_mut()
+                .zip(output.chunks_mut(images * link.sizes[1]));
             blocks.for_each(|((_, targets), target)| targets.push(target));
         }
         (tasks.into_par_iter().with_max_len(1)).for_each(|(mut source, targets)| {
@@ -98,7 +112,10 @@ impl Chain<'_> {
 
         let mut bias = Buffer::zeros(partials[0].1.len());
         (partials.iter()).for_each(|(_, partial)| add_rows(isa, partial, &mut bias));
-        let partials: Vec<&[f32]> = partials.iter().flat_map(|(sum, _)| sum.as_deref()).collect();
+        let partials: Vec<&[f32]> = partials
+            .iter()
+            .flat_map(|(sum, _)| sum.as_deref())
+            .collect();
         LayerGradients {
             input: at_input,
             weights: wanted.weights.then(|| back.total(&partials)),
@@ -129,7 +146,11 @@ impl Chain<'_> {
             Link {
                 layer,
                 shape,
-                scheme: shape.scheme(layer.isa, direction, has_target.then(|| &weights[own.clone()])),
+                scheme: shape.scheme(
+                    layer.isa,
+                    direction,
+                    has_target.then(|| &weights[own.clone()]),
+                ),
                 sizes: [input, output].map(|len| len / shape.batch),
                 weights: own,
                 bias,
@@ -141,7 +162,9 @@ impl Chain<'_> {
 
 /// The images that go through together.
 fn block(links: &[Link]) -> usize {
-    links.iter().fold(1, |most, link| most.max(link.scheme.images()))
+    links
+        .iter()
+        .fold(1, |most, link| most.max(link.scheme.images()))
 }
 
 struct Back<'a> {
@@ -155,7 +178,11 @@ struct Back<'a> {
 
 impl Back<'_> {
     /// Some images' share of the gradients of the transposed weights and of the biases.
-    fn group(&self, images: Range<usize>, at_input: Option<&mut [f32]>) -> (Option<Buffer>, Buffer) {
+    fn group(
+        &self,
+        images: Range<usize>,
+        at_input: Option<&mut [f32]>,
+    ) -> (Option<Buffer>, Buffer) {
         let (links, last) = (&self.links, &self.links[self.links.len() - 1]);
         let mut sums: Vec<Sum> = links.iter().map(|_| Sum::default()).collect();
         let mut bias = Buffer::zeros(last.bias.end);
@@ -194,7 +221,10 @@ impl Back<'_> {
             let output = &self.values[index + 1][part(link.sizes[1])];
             let mut masked =
                 (activation != Activation::Identity).then(|| Buffer::scratch(output.len()));
-            let (gradient, bias) = (carried.as_deref().unwrap_or(outer), &mut bias[link.bias.clone()]);
+            let (gradient, bias) = (
+                carried.as_deref().unwrap_or(outer),
+                &mut bias[link.bias.clone()],
+            );
             activation.pass_back(isa, output, gradient, masked.as_deref_mut(), bias);
             let source = masked.or(carried);
 
@@ -222,7 +252,12 @@ impl Back<'_> {
             }
         });
         let mut weights = Buffer::scratch(len);
-        for Link { shape, weights: own, .. } in &self.links {
+        for Link {
+            shape,
+            weights: own,
+            ..
+        } in &self.links
+        {
             let sum = matrix(&sum[own.clone()], shape.patch());
             transpose(isa, sum, &mut weights[own.clone()], shape.small_channels);
         }

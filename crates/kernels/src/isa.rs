@@ -90,8 +90,14 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             Level::Avx512(simd) => {
                 let amx = allows_amx.then(|| Amx::detect(simd)).flatten();
-                let all = [amx.map(Multiplier::Amx), Dot::detect(simd).map(Multiplier::Dot)];
-                all.into_iter().flatten().map(|by| Self(self.0, by)).collect()
+                let all = [
+                    amx.map(Multiplier::Amx),
+                    Dot::detect(simd).map(Multiplier::Dot),
+                ];
+                all.into_iter()
+                    .flatten()
+                    .map(|by| Self(self.0, by))
+                    .collect()
             }
             _ => Vec::new(),
         }

@@ -10,6 +10,7 @@
 
 mod activation;
 mod adam;
+mod aggregate;
 mod batch_norm;
 mod buffer;
 mod chain;
@@ -27,6 +28,7 @@ mod sigmoid;
 
 pub use activation::Activation;
 pub use adam::AdamStep;
+pub use aggregate::{LogDensity, aggregate};
 pub use batch_norm::BatchNorm;
 pub use buffer::Buffer;
 pub use chain::Chain;

@@ -68,7 +68,9 @@ impl Sum {
 fn assert_close(what: &str, layer: Layer, got: &[f32], expected: &[Sum]) {
     assert_eq!(got.len(), expected.len());
     // A transformed tile mixes the terms of neighbouring sums.
-    let magnitude = expected.iter().fold(0.0, |most, sum| sum.magnitude.max(most));
+    let magnitude = expected
+        .iter()
+        .fold(0.0, |most, sum| sum.magnitude.max(most));
     for (at, (&got, sum)) in got.iter().zip(expected).enumerate() {
         let error = (f64::from(got) - sum.value).abs();
         assert!(
@@ -323,10 +325,18 @@ fn every_path() -> Vec<Isa> {
 
 #[test]
 fn bf16_rounds_to_the_nearest_and_sums_in_f32() {
-    let linear = Linear::Dense(DenseShape { batch: 1, inputs: 64, outputs: 32 });
+    let linear = Linear::Dense(DenseShape {
+        batch: 1,
+        inputs: 64,
+        outputs: 32,
+    });
     let unit = 2f32.powi(-7);
     for isa in Isa::all_bf16() {
-        let layer = Layer { linear, activation: Activation::Identity, isa };
+        let layer = Layer {
+            linear,
+            activation: Activation::Identity,
+            isa,
+        };
         for (share, rounded) in [(0.49, 1.0), (0.51, 1.0 + unit)] {
             let output = layer.forward(&[1.0 + share * unit; 64], &[-1.0; 64 * 32], &[0.001; 32]);
             assert_eq!(output[..], [0.001 - 64.0 * rounded; 32], "{isa:?}");
@@ -341,10 +351,18 @@ fn a_chain_equals_its_layers_in_turn() {
         [Linear::Conv(outer), Linear::Conv(inner)],
         [Linear::ConvTranspose(inner), Linear::ConvTranspose(outer)],
     ];
-    for (linears, isa) in pairs.into_iter().flat_map(|pair| every_path().into_iter().map(move |isa| (pair, isa))) {
+    for (linears, isa) in pairs
+        .into_iter()
+        .flat_map(|pair| every_path().into_iter().map(move |isa| (pair, isa)))
+    {
         let rng = &mut ChaCha8Rng::seed_from_u64(0);
-        let [[x, w0, b0, _], [_, w1, b1, g]] = linears.map(|linear| linear.lengths().map(|len| random(rng, len, 1.0)));
-        let layers = linears.map(|linear| Layer { linear, activation: Activation::Relu, isa });
+        let [[x, w0, b0, _], [_, w1, b1, g]] =
+            linears.map(|linear| linear.lengths().map(|len| random(rng, len, 1.0)));
+        let layers = linears.map(|linear| Layer {
+            linear,
+            activation: Activation::Relu,
+            isa,
+        });
         let hidden = layers[0].forward(&x, &w0, &b0);
         let y = layers[1].forward(&hidden, &w1, &b1);
         let upper = layers[1].backward(&hidden, &w1, &y, &g, BOTH);
@@ -356,11 +374,23 @@ fn a_chain_equals_its_layers_in_turn() {
         let found = Chain(&layers).backward(&x, &w, &[&hidden, &y], &g, BOTH);
         assert!(found.input.unwrap()[..] == lower.input.unwrap()[..]);
         // Sums over the batch are grouped differently.
-        let expected = [&lower.weights.unwrap()[..], &upper.weights.unwrap(), &lower.bias, &upper.bias].concat();
+        let expected = [
+            &lower.weights.unwrap()[..],
+            &upper.weights.unwrap(),
+            &lower.bias,
+            &upper.bias,
+        ]
+        .concat();
         let found = [&found.weights.unwrap()[..], &found.bias].concat();
         let largest = expected.iter().fold(0.0, |most, x| x.abs().max(most));
         assert_eq!(found.len(), expected.len());
-        assert!(found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-5 * largest), "{layers:?}");
+        assert!(
+            found
+                .iter()
+                .zip(&expected)
+                .all(|(a, b)| (a - b).abs() < 1e-5 * largest),
+            "{layers:?}"
+        );
     }
 }
 

@@ -60,7 +60,14 @@ impl<'a> Patches<'a> {
     /// Copies out the patches of some small `rows`, which are numbered through the images.
     /// `line` has room for a large row and its padding, which is zero.
     #[inline(always)]
-    fn gather(&self, c: usize, large: &[f32], rows: Range<usize>, line: &mut [f32], to: &mut [f32]) {
+    fn gather(
+        &self,
+        c: usize,
+        large: &[f32],
+        rows: Range<usize>,
+        line: &mut [f32],
+        to: &mut [f32],
+    ) {
         let (height, width) = (self.shape.height, self.shape.width);
         for (row, patches) in rows.zip(to.chunks_exact_mut(width / 2 * TAPS * TAPS * c)) {
             let y = 2 * row % height;
@@ -72,7 +79,8 @@ impl<'a> Patches<'a> {
                     inside.fill(0.0);
                 }
                 for (x, patch) in patches.chunks_exact_mut(TAPS * TAPS * c).enumerate() {
-                    patch[tap * TAPS * c..][..TAPS * c].copy_from_slice(&line[2 * x * c..][..TAPS * c]);
+                    patch[tap * TAPS * c..][..TAPS * c]
+                        .copy_from_slice(&line[2 * x * c..][..TAPS * c]);
                 }
             }
         }
@@ -106,7 +114,9 @@ impl<'a> Patches<'a> {
     /// The small rows of `images` images, in strips.
     fn strips(&self, images: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let (step, rows) = (self.strip_rows(), images * self.shape.height / 2);
-        (0..rows).step_by(step).map(move |at| at..rows.min(at + step))
+        (0..rows)
+            .step_by(step)
+            .map(move |at| at..rows.min(at + step))
     }
 
     fn strip_rows(&self) -> usize {
@@ -181,7 +191,10 @@ impl<'a> Patches<'a> {
             let channels = shape.small_channels;
             let pixels = &small[rows.start * across * channels..rows.end * across * channels];
             let lhs = Operand::left(isa, matrix(pixels, channels));
-            let out = matrix_mut(&mut patches[row_len..][..rows.len() * row_len], shape.patch());
+            let out = matrix_mut(
+                &mut patches[row_len..][..rows.len() * row_len],
+                shape.patch(),
+            );
             multiply(isa, lhs.view(), self.weights(), Finish::Store, out);
             // Large rows 2y − 1 and 2y lie between small rows y − 1 and y.
             for (index, row) in rows.clone().enumerate() {

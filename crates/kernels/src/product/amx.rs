@@ -50,7 +50,9 @@ impl Amx {
     pub(super) fn multiply(self, isa: Isa, product: Product) {
         let transposed =
             (product.lhs.strides()[1] != 1).then(|| Operand::transposed(isa, product.lhs.t()));
-        let lhs = transposed.as_ref().map_or(product.lhs.view(), Operand::view);
+        let lhs = transposed
+            .as_ref()
+            .map_or(product.lhs.view(), Operand::view);
         let mut product = Product::checked(isa, lhs, product.rhs, product.finish, product.out);
         let ((rows, columns), depth) = (product.out.dim(), product.rhs.nrows());
         assert!(rows.next_multiple_of(SIDE) <= lhs.nrows() && lhs.strides()[1] == 1);
@@ -74,7 +76,9 @@ impl Amx {
                     (spilled.0.as_mut_ptr(), 2 * SIDE as isize)
                 };
                 let block = Block {
-                    lhs: lhs.as_ptr().wrapping_offset(top as isize * lhs.strides()[0]),
+                    lhs: lhs
+                        .as_ptr()
+                        .wrapping_offset(top as isize * lhs.strides()[0]),
                     rhs: product.rhs.as_ptr().wrapping_add(left),
                     out,
                     steps: [lhs.strides()[0], product.rhs.strides()[0], out_step],
@@ -110,7 +114,13 @@ fn is_permitted() -> bool {
     const ARCH_REQ_XCOMP_PERM: libc::c_long = 0x1023;
     const XFEATURE_XTILEDATA: libc::c_long = 18;
     // SAFETY: the call takes no pointer.
-    unsafe { libc::syscall(libc::SYS_arch_prctl, ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA) == 0 }
+    unsafe {
+        libc::syscall(
+            libc::SYS_arch_prctl,
+            ARCH_REQ_XCOMP_PERM,
+            XFEATURE_XTILEDATA,
+        ) == 0
+    }
 }
 
 #[cfg(not(target_os = "linux"))]

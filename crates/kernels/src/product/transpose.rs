@@ -8,7 +8,9 @@ const SIDE: usize = 8;
 
 /// Writes each column of `from`, whose rows are contiguous, to the start of a row of `to`.
 pub(crate) fn transpose(isa: Isa, from: ArrayView2<f32>, to: &mut [f32], width: usize) {
-    let mut rows = from.axis_iter(Axis(0)).map(|row| row.to_slice().expect("a row"));
+    let mut rows = from
+        .axis_iter(Axis(0))
+        .map(|row| row.to_slice().expect("a row"));
     for band in 0..from.nrows() / SIDE {
         let rows = std::array::from_fn(|_| rows.next().expect("counted"));
         let to = &mut to[band * SIDE..];

@@ -132,7 +132,7 @@ impl Flow {
             isa: self.isa,
         };
         let bias = Tensor::zeros([d], &x.device());
-        ops::layer(layer, x, matrix, bias)
+        ops::layers(&[layer], x, matrix, bias)
     }
 
     /// `f(e)` for at least one row.

@@ -3,9 +3,12 @@
 use std::f64::consts::TAU;
 
 use burn::prelude::*;
+use burn::tensor::DType;
 use ndarray::Array2;
+use unbraid_kernels::{Isa, aggregate};
 
 use super::Posterior;
+use crate::ops::{linearised, table, to_array};
 
 /// How a batch stands in for the aggregate posterior `q(z)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,19 +33,22 @@ impl Estimator {
         Some([Self::Plain, Self::Mws, Self::Mss, Self::MssLegacy][index])
     }
 
-    /// `W[i, j]`, the weight of posterior `j` in the density at sample `i`.
-    fn weights(self, batch: usize, rows: usize) -> Array2<f64> {
+    /// `ln W[i, j]`, for the weight of posterior `j` in the density at sample `i`.
+    fn log_weights(self, batch: usize, rows: usize) -> Array2<f64> {
         // Rows are drawn with replacement, so a batch can outnumber a tiny data set.
         let (b, n) = (batch as f64, rows.max(batch) as f64);
-        let odd = (n - b + 1.0) / (n * (b - 1.0));
+        let (own, other) = (-n.ln(), -(b - 1.0).ln());
+        let [uniform, stratified, odd] =
+            [1.0 / b, (n - 1.0) / (b - 1.0), (n - b + 1.0) / (b - 1.0)]
+                .map(|share| (share / n).ln());
         Array2::from_shape_fn((batch, batch), |(i, j)| match self {
-            Self::Plain => 1.0,
-            Self::Mws => 1.0 / (b * n),
-            Self::Mss if i == j => 1.0 / n,
-            Self::Mss => (n - 1.0) / (n * (b - 1.0)),
+            Self::Plain => 0.0,
+            Self::Mws => uniform,
+            Self::Mss if i == j => own,
+            Self::Mss => stratified,
             Self::MssLegacy if j == 1 || (i + 2, j) == (batch, 0) => odd,
-            Self::MssLegacy if j == 0 => 1.0 / n,
-            Self::MssLegacy => 1.0 / (b - 1.0),
+            Self::MssLegacy if j == 0 => own,
+            Self::MssLegacy => other,
         })
     }
 }
@@ -59,18 +65,18 @@ pub(crate) struct Decomposition {
 
 impl Decomposition {
     /// Estimates the terms from samples `z` of a batch of at least two, out of `rows` in all.
-    pub(crate) fn new(q: &Posterior, z: Tensor<2>, estimator: Estimator, rows: usize) -> Self {
-        let batch = z.dims()[0];
-        let log_weights = estimator.weights(batch, rows).mapv(f64::ln);
-        let log_weights = TensorData::new(log_weights.into_iter().collect(), [1, batch, batch]);
-        let log_weights = Tensor::<3>::from_data(log_weights, (&z.device(), z.dtype()));
-
-        // ℓ[d, i, j] = ln q(z_id | x_j)
-        let along = |x: &Tensor<2>, axis| x.clone().transpose().unsqueeze_dim::<3>(axis);
-        let ell = log_normal(along(&z, 2), along(&q.mean, 1), along(&q.log_variance, 1));
-        let joint = log_sum_exp(log_weights.clone() + ell.clone().sum_dim(0)).mean();
-        let marginals = log_sum_exp(log_weights + ell).sum_dim(0).mean();
-
+    pub(crate) fn new(
+        q: &Posterior,
+        z: Tensor<2>,
+        estimator: Estimator,
+        rows: usize,
+        isa: Isa,
+    ) -> Self {
+        let log_weights = estimator.log_weights(z.dims()[0], rows);
+        let [joint, marginals] = match z.dtype() {
+            DType::F32 => fused_log_densities(q, &z, &log_weights, isa),
+            _ => log_densities(q, &z, &log_weights),
+        };
         let own = log_normal(z.clone(), q.mean.clone(), q.log_variance.clone());
         let prior: Tensor<2> = (z.square() + TAU.ln()) / -2;
         Self {
@@ -79,6 +85,31 @@ impl Decomposition {
             dwkl: marginals - prior.sum_dim(1).mean(),
         }
     }
+}
+
+/// The means of `ln q(z)` and of `Σ_d ln q(z_d)`.
+fn log_densities(q: &Posterior, z: &Tensor<2>, log_weights: &Array2<f64>) -> [Tensor<1>; 2] {
+    let log_weights = table(z, log_weights.dim().into(), |at| log_weights[at]).unsqueeze::<3>();
+    // ℓ[d, i, j] = ln q(z_id | x_j)
+    let along = |x: &Tensor<2>, axis| x.clone().transpose().unsqueeze_dim::<3>(axis);
+    let ell = log_normal(along(z, 2), along(&q.mean, 1), along(&q.log_variance, 1));
+    [
+        log_sum_exp(log_weights.clone() + ell.clone().sum_dim(0)).mean(),
+        log_sum_exp(log_weights + ell).sum_dim(0).mean(),
+    ]
+}
+
+/// The same in one kernel.
+fn fused_log_densities(
+    q: &Posterior,
+    z: &Tensor<2>,
+    log_weights: &Array2<f64>,
+    isa: Isa,
+) -> [Tensor<1>; 2] {
+    let codes = Tensor::cat(vec![z.clone(), q.mean.clone(), q.log_variance.clone()], 1);
+    let log_weights = log_weights.mapv(|weight| weight as f32);
+    aggregate(isa, to_array(codes.clone()).view(), log_weights.view())
+        .map(|density| linearised(&codes, density.value, density.gradient.view()))
 }
 
 /// `ln N(z; μ, e^v)`, broadcast.
@@ -95,12 +126,64 @@ fn log_sum_exp(x: Tensor<3>) -> Tensor<3> {
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
+    use crate::ops::device;
+    use crate::random::{Purpose, stream};
+
+    #[test]
+    fn the_kernel_matches_the_equations_in_f64() {
+        let rng = &mut stream(0, Purpose::Weights, 0);
+        // The last has posteriors so narrow that all others' densities underflow.
+        for (batch, latents, lowest) in [(2, 1, -1.0), (37, 3, -4.0), (70, 10, -28.0)] {
+            let mut draw = |low, high| {
+                Array2::<f32>::from_shape_simple_fn((batch, latents), || {
+                    rng.random_range(low..high)
+                })
+            };
+            let (mean, v) = (draw(-2.0, 2.0), draw(lowest, 1.0));
+            let z = &mean + (&v / 2.0).exp() * draw(-2.0, 2.0);
+            let log_weights = Estimator::MssLegacy.log_weights(batch, 1000);
+            let evaluate = |which: usize, isa: Option<Isa>| {
+                let dtype = if isa.is_some() {
+                    DType::F32
+                } else {
+                    DType::F64
+                };
+                let leaves = [&z, &mean, &v].map(|values| {
+                    let tensor = crate::ops::from_array(values.view(), &device().autodiff());
+                    tensor.cast(dtype).detach().require_grad()
+                });
+                let [z, mean, log_variance] = leaves.clone();
+                let q = Posterior { mean, log_variance };
+                let densities = match isa {
+                    Some(isa) => fused_log_densities(&q, &z, &log_weights, isa),
+                    None => log_densities(&q, &z, &log_weights),
+                };
+                let gradients = (densities[which].clone() * 3).backward();
+                (
+                    densities[which].clone().into_scalar::<f64>(),
+                    leaves.map(|leaf| to_array(leaf.grad(&gradients).unwrap())),
+                )
+            };
+            for (which, isa) in Isa::all().into_iter().flat_map(|isa| [(0, isa), (1, isa)]) {
+                let (found, expected) = (evaluate(which, Some(isa)), evaluate(which, None));
+                assert!((found.0 - expected.0).abs() < 1e-4);
+                for (found, expected) in found.1.iter().flatten().zip(expected.1.iter().flatten()) {
+                    assert!(
+                        (found - expected).abs() < 1e-5 * (1.0 + expected.abs()),
+                        "{found} {expected}"
+                    );
+                }
+            }
+        }
+    }
 
     #[test]
     fn stratified_weights_sum_to_one_in_every_row() {
         for (batch, rows) in [(2, 2), (6, 100), (64, 737_280), (64, 10)] {
-            for row in Estimator::Mss.weights(batch, rows).rows() {
+            for row in Estimator::Mss.log_weights(batch, rows).exp().rows() {
                 assert!((row.sum() - 1.0).abs() < 1e-12);
             }
         }
@@ -109,7 +192,7 @@ mod tests {
     #[test]
     fn weights_stay_positive_when_the_batch_outnumbers_the_data() {
         for name in Estimator::NAMES {
-            let weights = Estimator::named(name).unwrap().weights(64, 10);
+            let weights = Estimator::named(name).unwrap().log_weights(64, 10).exp();
             assert!(weights.iter().all(|&weight| weight > 0.0), "{name}");
         }
     }

@@ -2,6 +2,7 @@
 //! weighted.
 
 use burn::prelude::*;
+use unbraid_kernels::Isa;
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
@@ -25,11 +26,10 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA, ESTIMATOR],
     min_batch: 2,
-    size: |blueprint| {
-        let size = vae::size(blueprint);
-        // The densities of all pairs, with their intermediate values and gradients.
-        let per_pair = 10 * size.latents;
-        Size { per_pair, ..size }
+    size: |blueprint| Size {
+        // Each pair's weight, in both precisions.
+        per_pair: 3,
+        ..vae::size(blueprint)
     },
     build: |blueprint| {
         let estimator = Estimator::named(blueprint.settings.choice(ESTIMATOR));
@@ -37,6 +37,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
             beta: blueprint.settings.schedule(BETA),
             estimator: estimator.expect("a checked choice"),
             rows: blueprint.rows,
+            isa: blueprint.isa,
         };
         vae::build(blueprint, penalty)
     },
@@ -46,6 +47,7 @@ pub(super) struct BetaTcvae {
     pub beta: Schedule,
     pub estimator: Estimator,
     pub rows: usize,
+    pub isa: Isa,
 }
 
 impl Optimised for BetaTcvae {}
@@ -53,7 +55,8 @@ impl Optimised for BetaTcvae {}
 impl Penalty for BetaTcvae {
     fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
         let (kl, beta) = (q.kl(), self.beta.at(progress));
-        let Decomposition { mi, tc, dwkl } = Decomposition::new(q, z, self.estimator, self.rows);
+        let Decomposition { mi, tc, dwkl } =
+            Decomposition::new(q, z, self.estimator, self.rows, self.isa);
         match self.estimator {
             Estimator::Plain => Loss {
                 total: kl.clone() + tc.clone() * (beta - 1.0),

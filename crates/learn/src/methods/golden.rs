@@ -130,7 +130,7 @@ impl<'a> Case<'a> {
             || Estimator::named(self.case["params"]["estimator"].as_str().unwrap()).unwrap();
         let rows = || self.number("dataset_size") as usize;
         let q = self.posterior();
-        let parts = || Decomposition::new(&q, self.input("z"), estimator(), rows());
+        let parts = || Decomposition::new(&q, self.input("z"), estimator(), rows(), Isa::all()[0]);
         let fit = |likelihood| reconstruction(likelihood, self.input("logits"), self.input("x"));
         let z = q.sample(self.input("noise"));
         match Vec::from_iter(self.term().split('_'))[..] {
@@ -164,6 +164,7 @@ impl<'a> Case<'a> {
                     beta: self.weight("beta"),
                     estimator: estimator(),
                     rows: rows(),
+                    isa: Isa::all()[0],
                 };
                 method.penalty(&q, z, START).total
             }
@@ -287,7 +288,7 @@ fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
     let expected = terms.sum_dim(1).mean().into_scalar::<f64>() / 2.0;
     for name in Estimator::NAMES {
         let estimator = Estimator::named(name).unwrap();
-        let parts = Decomposition::new(&q, z.clone(), estimator, 100);
+        let parts = Decomposition::new(&q, z.clone(), estimator, 100, Isa::all()[0]);
         let tc = parts.tc.clone().into_scalar::<f64>();
         let sum = (parts.mi + parts.tc + parts.dwkl).into_scalar::<f64>();
         assert!((sum - expected).abs() < 1e-10, "{name}");

@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use rand::{Rng, RngExt};
-use unbraid_kernels::{Activation, Buffer, ConvShape, DenseShape, Isa, Layer, Linear};
+use unbraid_kernels::{Activation, Buffer, Chain, ConvShape, DenseShape, Isa, Layer, Linear};
 
 use super::PlannedLayer;
 use crate::ops;
@@ -97,30 +97,58 @@ impl Stack {
     /// The output for a sample in each row. Gradients are tracked if the input takes part in them.
     pub(crate) fn forward(&self, input: Tensor<2>) -> Tensor<2> {
         let tracked = input.is_autodiff();
-        self.walk(input, |_, parameter| parameter.tensor(tracked), |_, x| x)
+        self.forward_with(input, |_, parameter| parameter.tensor(tracked))
     }
 
     /// Like [`Self::forward`], but gradients only pass through it.
     pub(crate) fn forward_frozen(&self, input: Tensor<2>) -> Tensor<2> {
         let device = input.device();
-        self.walk(input, |_, parameter| parameter.constant(&device), |_, x| x)
+        self.forward_with(input, |_, parameter| parameter.constant(&device))
     }
 
-    /// Applies each layer with the `tensor` of its parameters, and then `after`. Both get its index.
-    pub(crate) fn walk(
+    /// Like [`Self::forward`], with the `tensor` of each parameter, which gets its layer's index.
+    pub(crate) fn forward_with(
         &self,
         input: Tensor<2>,
         tensor: impl Fn(usize, &Parameter) -> Tensor<1>,
+    ) -> Tensor<2> {
+        let (linears, indices) = (self.linears(), Vec::from_iter(0..self.stages.len()));
+        let chains = indices.chunk_by(|&a, &b| Chain::joins(linears[a], linears[b]));
+        chains.fold(input, |x, chain| self.apply(chain, x, &tensor))
+    }
+
+    /// Like [`Self::forward`], with `after` applied to each layer's index and output.
+    pub(crate) fn walk(
+        &self,
+        input: Tensor<2>,
         mut after: impl FnMut(usize, Tensor<2>) -> Tensor<2>,
     ) -> Tensor<2> {
+        let tracked = input.is_autodiff();
+        (0..self.stages.len()).fold(input, |x, index| {
+            after(
+                index,
+                self.apply(&[index], x, |_, parameter| parameter.tensor(tracked)),
+            )
+        })
+    }
+
+    fn apply(
+        &self,
+        chain: &[usize],
+        input: Tensor<2>,
+        tensor: impl Fn(usize, &Parameter) -> Tensor<1>,
+    ) -> Tensor<2> {
+        let joined = |part: fn(&Stage) -> &Parameter| {
+            let one = |&index: &usize| tensor(index, part(&self.stages[index]));
+            match chain {
+                [index] => one(index),
+                _ => Tensor::cat(chain.iter().map(one).collect(), 0),
+            }
+        };
         let batch = input.dims()[0];
-        self.stages
-            .iter()
-            .enumerate()
-            .fold(input, |x, (index, stage)| {
-                let [weights, bias] = [&stage.weights, &stage.bias].map(|each| tensor(index, each));
-                after(index, ops::layer(stage.layer(batch), x, weights, bias))
-            })
+        let layers = Vec::from_iter(chain.iter().map(|&index| self.stages[index].layer(batch)));
+        let (weights, bias) = (joined(|stage| &stage.weights), joined(|stage| &stage.bias));
+        ops::layers(&layers, input, weights, bias)
     }
 
     /// Changes the activation of one layer.

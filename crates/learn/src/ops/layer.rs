@@ -1,4 +1,4 @@
-//! A convolutional or dense layer, with its bias and activation, as one operation.
+//! A dense layer or a chain of convolutions, with biases and activations, as one operation.
 
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
 use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
@@ -8,26 +8,27 @@ use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::prelude::*;
-use unbraid_kernels::{Activation, DenseShape, Isa, Layer, Linear, Wanted};
+use unbraid_kernels::{Activation, Chain, DenseShape, Isa, Layer, Linear, Wanted};
 
 use super::{values, wrap};
 
-/// Applies `layer` to `input`, a flattened sample in each row. The parameters are flat too.
-pub(crate) fn layer(
-    layer: Layer,
+/// Applies one layer, or a [`Chain`], to `input`, a flattened sample in each row. The parameters are
+/// flat too, and those of a chain lie end to end.
+pub(crate) fn layers(
+    layers: &[Layer],
     input: Tensor<2>,
     weights: Tensor<1>,
     bias: Tensor<1>,
 ) -> Tensor<2> {
-    Tensor::from_dispatch(Dispatch::fused_layer(
+    Tensor::from_dispatch(Dispatch::fused_layers(
         input.into_dispatch(),
         weights.into_dispatch(),
         bias.into_dispatch(),
-        layer,
+        layers.to_vec(),
     ))
 }
 
-/// `input · matrix` on our kernel, which pays for a large product.
+/// `input · matrix` on our kernel in f32, which pays for a large product.
 pub(crate) fn product(isa: Isa, input: Tensor<2>, matrix: Tensor<2>) -> Tensor<2> {
     let ([batch, inputs], [_, outputs]) = (input.dims(), matrix.dims());
     let dense = Layer {
@@ -37,80 +38,95 @@ pub(crate) fn product(isa: Isa, input: Tensor<2>, matrix: Tensor<2>) -> Tensor<2
             outputs,
         }),
         activation: Activation::Identity,
-        isa,
+        isa: isa.in_f32(),
     };
     let bias = Tensor::zeros([outputs], &input.device());
-    layer(dense, input, matrix.reshape([inputs * outputs]), bias)
+    layers(&[dense], input, matrix.reshape([inputs * outputs]), bias)
 }
 
 #[backend_extension(Flex, Autodiff)]
-trait FusedLayer: Backend {
-    fn fused_layer(
+trait FusedLayers: Backend {
+    fn fused_layers(
         input: FloatTensor<Self>,
         weights: FloatTensor<Self>,
         bias: FloatTensor<Self>,
-        layer: Layer,
+        layers: Vec<Layer>,
     ) -> FloatTensor<Self>;
 }
 
-impl FusedLayer for Flex {
-    fn fused_layer(
+/// Each layer's output.
+fn forward(layers: &[Layer], operands: [&FlexTensor; 3]) -> Vec<FlexTensor> {
+    let [input, weights, bias] = operands.map(FlexTensor::to_contiguous);
+    let batch = input.shape()[0];
+    let [input, weights, bias] = [&input, &weights, &bias].map(values);
+    let outputs = match layers {
+        [layer] => vec![layer.forward(input, weights, bias)],
+        _ => Chain(layers).forward(input, weights, bias),
+    };
+    let tensor = |output: unbraid_kernels::Buffer| {
+        let shape = [batch, output.len() / batch];
+        wrap(output, shape)
+    };
+    outputs.into_iter().map(tensor).collect()
+}
+
+impl FusedLayers for Flex {
+    fn fused_layers(
         input: FlexTensor,
         weights: FlexTensor,
         bias: FlexTensor,
-        layer: Layer,
+        layers: Vec<Layer>,
     ) -> FlexTensor {
-        let [input, weights, bias] = [input, weights, bias].map(|t| t.to_contiguous());
-        let output = layer.forward(values(&input), values(&weights), values(&bias));
-        let batch = input.shape()[0];
-        let shape = [batch, output.len() / batch];
-        wrap(output, shape)
+        forward(&layers, [&input, &weights, &bias]).remove(layers.len() - 1)
     }
 }
 
-impl<C: CheckpointStrategy> FusedLayer for Autodiff<Flex, C> {
-    fn fused_layer(
+impl<C: CheckpointStrategy> FusedLayers for Autodiff<Flex, C> {
+    fn fused_layers(
         input: FloatTensor<Self>,
         weights: FloatTensor<Self>,
         bias: FloatTensor<Self>,
-        layer: Layer,
+        layers: Vec<Layer>,
     ) -> FloatTensor<Self> {
         let (input, input_node) = input.into_parts();
         let (weights, weights_node) = weights.into_parts();
         let (bias, bias_node) = bias.into_parts();
-        let output = Flex::fused_layer(input.clone(), weights.clone(), bias, layer);
+        let outputs = forward(&layers, [&input, &weights, &bias]);
+        let output = outputs[layers.len() - 1].clone();
         let nodes = [input_node, weights_node, bias_node];
-        match LayerBackward(layer)
+        match LayersBackward(layers)
             .prepare::<C>(nodes)
             .compute_bound()
             .stateful()
         {
-            OpsKind::Tracked(step) => step.finish([input, weights, output.clone()], output),
+            OpsKind::Tracked(step) => step.finish(([input, weights], outputs), output),
             OpsKind::UnTracked(step) => step.finish(output),
         }
     }
 }
 
 #[derive(Debug)]
-struct LayerBackward(Layer);
+struct LayersBackward(Vec<Layer>);
 
-impl Backward<Flex, 3> for LayerBackward {
-    /// The input, the weights and the output.
-    type State = [FlexTensor; 3];
+impl Backward<Flex, 3> for LayersBackward {
+    /// The input and the weights, and each layer's output.
+    type State = ([FlexTensor; 2], Vec<FlexTensor>);
 
     fn backward(self, ops: Ops<Self::State, 3>, grads: &mut Gradients, _: &mut Checkpointer) {
-        let [input, weights, output] = ops.state.map(|t| t.to_contiguous());
+        let [input, weights] = ops.state.0.map(|t| t.to_contiguous());
         let gradient = grads.consume::<Flex>(&ops.node).to_contiguous();
-        let found = self.0.backward(
-            values(&input),
-            values(&weights),
-            values(&output),
-            values(&gradient),
-            Wanted {
-                input: ops.parents[0].is_some(),
-                weights: ops.parents[1].is_some(),
-            },
+        let ([x, w, g], outputs) = (
+            [&input, &weights, &gradient].map(values),
+            Vec::from_iter(ops.state.1.iter().map(values)),
         );
+        let wanted = Wanted {
+            input: ops.parents[0].is_some(),
+            weights: ops.parents[1].is_some(),
+        };
+        let found = match self.0[..] {
+            [layer] => layer.backward(x, w, outputs[0], g, wanted),
+            _ => Chain(&self.0).backward(x, w, &outputs, g, wanted),
+        };
         let channels = found.bias.len();
         let gradients = [
             found.input.map(|found| wrap(found, input.shape())),

@@ -13,9 +13,9 @@ use burn::prelude::*;
 use burn::tensor::{AllocationProperty, Bytes, DType};
 use ndarray::{Array2, ArrayView2};
 
-pub(crate) use attach::attach;
+pub(crate) use attach::{attach, linearised};
 pub(crate) use batch_norm::batch_norm;
-pub(crate) use layer::{layer, product};
+pub(crate) use layer::{layers, product};
 pub(crate) use matrices::log_det_one_plus;
 
 /// Where tensors live. Call `autodiff` on it for those that take part in a gradient.
@@ -37,7 +37,10 @@ pub(crate) fn to_array(tensor: Tensor<2>) -> Array2<f32> {
 }
 
 pub(crate) fn from_array(array: ArrayView2<f32>, device: &Device) -> Tensor<2> {
-    let values = array.iter().copied().collect();
+    let values = match array.as_slice() {
+        Some(values) => values.to_vec(),
+        None => array.iter().copied().collect(),
+    };
     Tensor::from_data(
         TensorData::new(values, [array.nrows(), array.ncols()]),
         device,

@@ -16,6 +16,11 @@ pub(crate) const FACTORS: Key = Key::text("factors", "their factors, to score th
 pub(crate) const METHOD: Key = Key::text("method", "what to train");
 pub(crate) const REG: Key = Key::text("reg", "regularisers to add, as with --reg");
 pub(crate) const BUDGET: Key = Key::text("budget", "training time, such as 20m, in place of steps");
+pub(crate) const PRECISION: Key = Key::choice(
+    "precision",
+    &["f32", "bf16"],
+    "of the layers' products in training; weights and sums stay in f32",
+);
 
 /// What runs did before these keys existed, where that is not their default.
 pub(crate) fn former_values() -> Table {
@@ -31,7 +36,7 @@ pub(super) fn common() -> Vec<Key> {
         &[DATA, FACTORS],
         reading::IMAGE_KEYS,
         reading::TABLE_KEYS,
-        &[METHOD, REG, BUDGET],
+        &[METHOD, REG, BUDGET, PRECISION],
         TRAINER_KEYS,
     ]
     .concat()

@@ -10,7 +10,7 @@ use unbraid_learn::{Arrays, Checkpoint, Isa, Learner, Trainer};
 
 use super::tensors;
 use crate::config::Config;
-use crate::config::keys::{BUDGET, DATA, FACTORS, former_values};
+use crate::config::keys::{BUDGET, DATA, FACTORS, PRECISION, former_values};
 use crate::{Context, Error, Result};
 
 const REMEDY: &str = "restore it from a copy, or repeat the run in a new folder with --config";
@@ -18,10 +18,11 @@ const WEIGHTS: &str = "model.";
 const STATE: &str = "optimiser.";
 
 /// Settings that may change between a checkpoint and its resume.
-const FREE: [Key; 7] = [
+const FREE: [Key; 8] = [
     DATA,
     FACTORS,
     BUDGET,
+    PRECISION,
     Trainer::STEPS,
     Trainer::LR,
     Trainer::LR_DECAY,

@@ -11,7 +11,7 @@ use std::path::Path;
 use unbraid_data::{Dataset, Opened, absolute_source};
 use unbraid_learn::{CUSTOM, CustomTerm, Isa, Trainer};
 
-use crate::config::keys::{DATA, FACTORS, REG};
+use crate::config::keys::{DATA, FACTORS, PRECISION, REG};
 use crate::config::{Config, Layer};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
@@ -191,7 +191,13 @@ fn proceed(
     results: &Results,
     context: &Context,
 ) -> Result<Summary> {
-    let (data, isa) = (&*opened.dataset, run::isa()?);
+    let (data, isa) = (&*opened.dataset, kernels(&config)?);
+    if wants_bf16(&config) && !isa.is_bf16() {
+        context.monitor.note(&format!(
+            "the {} kernels have no bf16 products, which need AMX or AVX-512 BF16, so training is in f32",
+            isa.name()
+        ));
+    }
     let noun = data.form().noun();
     let parameters = check_feasible(&config, data, isa)?;
     config.fingerprint = Some(data.fingerprint());
@@ -317,6 +323,19 @@ fn proceed(
         generator: findings.generator,
         results: results.expect("results are plain data"),
     })
+}
+
+/// What trains in the configured precision, or else in f32.
+pub(crate) fn kernels(config: &Config) -> Result<Isa> {
+    let isa = run::isa()?;
+    Ok(wants_bf16(config)
+        .then(|| isa.in_bf16())
+        .flatten()
+        .unwrap_or(isa))
+}
+
+fn wants_bf16(config: &Config) -> bool {
+    config.settings.choice(PRECISION) == "bf16"
 }
 
 fn new_trainer<'a>(

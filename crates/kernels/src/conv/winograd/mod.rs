@@ -31,7 +31,14 @@ pub(super) struct Winograd {
 pub(crate) fn knob(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |v| v.parse().unwrap())
 }
-static K: std::sync::LazyLock<[usize; 4]> = std::sync::LazyLock::new(|| [knob("K4", 64), knob("T4", 32), knob("T2", 64), knob("TB", 128)]);
+static K: std::sync::LazyLock<[usize; 4]> = std::sync::LazyLock::new(|| {
+    [
+        knob("K4", 64),
+        knob("T4", 32),
+        knob("T2", 64),
+        knob("TB", 128),
+    ]
+});
 
 impl Winograd {
     pub(super) fn new(
@@ -47,7 +54,8 @@ impl Winograd {
             role,
             windows,
         };
-        let transposed_weights = transform(Role::Weights, Windows::transposed_weights(shape, lanes));
+        let transposed_weights =
+            transform(Role::Weights, Windows::transposed_weights(shape, lanes));
         let weights = weights.map(|weights| match direction {
             Direction::Down => {
                 let rows = 0..4 * shape.large_channels;
@@ -136,7 +144,11 @@ impl Scheme for Winograd {
                 let [height, width] = self.sum_shape();
                 let (sum, finish) = sum.open(Points::len(side, height, width));
                 let mut sum = Points::over(sum, height, width);
-                for ((y, x), out) in small.matrices().zip(large.matrices()).zip(sum.matrices_mut()) {
+                for ((y, x), out) in small
+                    .matrices()
+                    .zip(large.matrices())
+                    .zip(sum.matrices_mut())
+                {
                     multiply(isa, y.t(), x, finish, out);
                 }
             }

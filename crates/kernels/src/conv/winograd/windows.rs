@@ -69,7 +69,11 @@ impl Windows {
         let span = |tile: usize, phase: usize, len: usize, step| Span {
             follows: tile > 0,
             precedes: 2 * side * (tile + 1) < len,
-            ..Span::of(|i| (2 * (side * tile + i) + phase).wrapping_sub(1), len, step)
+            ..Span::of(
+                |i| (2 * (side * tile + i) + phase).wrapping_sub(1),
+                len,
+                step,
+            )
         };
         let spans = tiles(shape, side).flat_map(|(y, x)| {
             PHASES.map(|[down, across]: [usize; 2]| {

@@ -112,7 +112,10 @@ impl Generator {
             }
             None => x,
         };
-        (self.stack).walk(inputs, |_, parameter| parameter.tensor(tracked), normalise)
+        match self.norms.is_empty() {
+            true => self.stack.forward(inputs),
+            false => self.stack.walk(inputs, normalise),
+        }
     }
 
     /// The margin is black as in real images, or it could carry the code. A 0 passes no gradient.

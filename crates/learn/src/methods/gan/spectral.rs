@@ -46,7 +46,7 @@ impl Spectral {
             let w = values.clone().reshape([-1, u.dims()[0] as i32]);
             values / w.matmul(u).square().sum().sqrt()
         };
-        self.stack.walk(input, tensor, |_, x| x)
+        self.stack.forward_with(input, tensor)
     }
 
     /// The directions after one power iteration.
