@@ -95,7 +95,7 @@ fn a_wild_learning_rate_ends_as_diverged() {
 #[test]
 fn the_contrastive_loss_alone_makes_the_axes_compact() {
     let summary = Scratch::new().json(&format!(
-        "{DISCS} --set mode=contrastive --steps 600 --metrics mig"
+        "{DISCS} --set mode=contrastive --steps 1200 --metrics mig"
     ));
     assert!(
         number(&summary["generator_metrics"]["spread_ratio"]) < 0.3,

@@ -1,4 +1,4 @@
-use crate::scratch::{Scratch, TINY};
+use crate::scratch::{Outcome, Scratch, TINY};
 
 #[test]
 fn a_run_learns_and_leaves_every_file() {
@@ -102,6 +102,31 @@ fn the_portable_kernels_agree_with_the_fastest() {
     assert_eq!(portable["kernels"], "portable");
     let [a, b] = [fast, portable].map(|summary| summary["losses"]["loss"].as_f64().unwrap());
     assert!((a - b).abs() < 1e-2, "{a}, {b}");
+}
+
+#[test]
+fn bf16_is_close_to_f32_and_gives_way_to_it_with_a_note() {
+    let scratch = Scratch::new();
+    let train = |cap: &str, flags: &str| {
+        let line = format!("train squares.npz --steps 10 --no-report --json {flags}");
+        let output = scratch.command(&line).env("UNBRAID_ISA", cap).output();
+        let outcome = Outcome::from(output.unwrap()).expect(0, &[]);
+        let summary: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+        let is_bf16 = summary["kernels"].as_str().unwrap().ends_with("bf16");
+        let was_noted = outcome.stderr.contains("so training is in f32");
+        let loss = summary["losses"]["loss"].as_f64().unwrap();
+        (loss, is_bf16, was_noted)
+    };
+    for cap in ["avx2", "avx512", "amx"] {
+        let (exact, is_bf16, was_noted) = train(cap, "");
+        assert!(!is_bf16 && !was_noted);
+        let (loss, is_bf16, was_noted) = train(cap, "--precision bf16");
+        assert!(is_bf16 != was_noted && !(is_bf16 && cap == "avx2"));
+        assert_eq!(loss != exact, is_bf16, "{cap}");
+        assert!((loss / exact - 1.0).abs() < 0.02, "{loss}, {exact}");
+    }
+    let half = scratch.run("train squares.npz --precision f16");
+    half.expect(2, &["precision", "bf16"]);
 }
 
 #[test]

@@ -297,6 +297,7 @@ fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
         let [low, high] = [1.0, 2.0].map(|beta| {
             let (beta, rows) = (Schedule::constant(beta), 100);
             let loss = BetaTcvae {
+                isa: Isa::all()[0],
                 beta,
                 estimator,
                 rows,

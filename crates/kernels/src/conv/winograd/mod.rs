@@ -18,6 +18,9 @@ use crate::product::{Finish, matrix, multiply, transpose};
 use transform::{Points, Role, Summed, Transform};
 use windows::Windows;
 
+/// The fewest small pixels that repay the transformed weights of 4×4 tiles.
+const LEAST_FOR_LARGE_TILES: usize = 64;
+
 pub(super) struct Winograd {
     shape: ConvShape,
     isa: Isa,
@@ -27,18 +30,6 @@ pub(super) struct Winograd {
     transposed_weights: Transform,
     weights: Option<Points>,
 }
-
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-static K: std::sync::LazyLock<[usize; 4]> = std::sync::LazyLock::new(|| {
-    [
-        knob("K4", 64),
-        knob("T4", 32),
-        knob("T2", 64),
-        knob("TB", 128),
-    ]
-});
 
 impl Winograd {
     pub(super) fn new(
@@ -83,11 +74,7 @@ impl Winograd {
     /// Tiles in one product: enough to repay reading the weights, and few enough that their
     /// transforms stay in the second-level cache.
     fn block(&self) -> usize {
-        match (self.isa.is_bf16(), self.small.side) {
-            (true, _) => K[3],
-            (false, 2) => K[2],
-            _ => K[1],
-        }
+        if self.isa.is_bf16() { 128 } else { 64 }
     }
 
     /// The rows and columns of the weights' gradient at a point.
@@ -101,7 +88,7 @@ impl Winograd {
 fn tile_side(shape: ConvShape, isa: Isa) -> usize {
     let (height, width) = (shape.height / 2, shape.width / 2);
     let products = |side: usize| height.div_ceil(side) * width.div_ceil(side) * (side + 1).pow(2);
-    if !isa.is_bf16() && height * width >= K[0] && products(4) < products(2) {
+    if !isa.is_bf16() && height * width >= LEAST_FOR_LARGE_TILES && products(4) < products(2) {
         4
     } else {
         2
