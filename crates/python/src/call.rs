@@ -25,8 +25,10 @@ pub struct Call {
     threads: Option<usize>,
 }
 
+type Question = Box<dyn FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send>;
+
 enum Event {
-    Ask(Box<dyn FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send>),
+    Ask(Question),
     Finished,
 }
 

@@ -72,6 +72,7 @@ impl Amx {
                     let corner = top as isize * step + left as isize;
                     (product.out.as_mut_ptr().wrapping_offset(corner), step)
                 } else {
+                    #[expect(clippy::unnecessary_lazy_evaluations, reason = "zeroing takes time")]
                     let spilled = spilled.get_or_insert_with(|| Spilled([0.0; _]));
                     (spilled.0.as_mut_ptr(), 2 * SIDE as isize)
                 };

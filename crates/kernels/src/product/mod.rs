@@ -46,6 +46,10 @@ impl Finish<'_> {
     }
 
     /// Finishes one row, whose last vector may be only partly used.
+    #[expect(
+        clippy::manual_map,
+        reason = "a closure would lose the instruction set"
+    )]
     #[inline(always)]
     fn row<S: Simd>(self, simd: S, sums: &[f32], out: &mut [f32]) {
         let (sums, len) = (S::as_simd_f32s(sums).0, out.len());

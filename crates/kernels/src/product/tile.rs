@@ -124,6 +124,7 @@ impl Product<'_> {
         let ((rows, columns), width) = (self.out.dim(), VECTORS * S::F32_LANES);
         let is_ragged = columns - left < width;
         let lhs_steps = [self.lhs.strides()[0], self.lhs.strides()[1]];
+        #[expect(clippy::unnecessary_lazy_evaluations, reason = "zeroing takes time")]
         let mut spilled = is_ragged.then(|| [0.0; MAX_TILE]);
         let mut top = 0;
         while top < rows {
