@@ -7,7 +7,7 @@ import sklearn
 import unbraid
 from conftest import command
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -79,3 +79,18 @@ class WithAttribute(FairTransformer):
 @parametrize_with_checks([WithAttribute("leace")])
 def test_it_follows_the_conventions(estimator, check):
     check(estimator)
+
+
+def test_its_own_classifier_can_be_cross_validated(task):
+    X, train, _, _ = task
+    groups = {"sensitive_features": train.group}
+    found = cross_val_score(
+        FairTransformer("reweighting"), X, train.label, cv=2, scoring="roc_auc", params=groups
+    )
+    assert found.min() > 0.8
+
+
+def test_a_check_warns_of_indexes_that_differ():
+    y = pd.Series([0, 1] * 50, index=range(1, 101))
+    with pytest.warns(unbraid.UnbraidWarning, match="indexes differ"):
+        unbraid.fair.check(y, y[::-1], [0, 0, 1, 1] * 25)

@@ -144,7 +144,7 @@ def test_a_python_metric_is_audited():
     assert not scores.kept["correlation"] and found.to_dict()["metrics"]["lambda"]["kept"] == 0
     with pytest.raises(IndexError):
         unbraid.audit(lambda z, v: z[10**9], **options)
-    with pytest.raises(TypeError):
+    with pytest.raises(unbraid.DataError, match="must return one number"):
         unbraid.audit(lambda z, v: "high", **options)
     json.dumps(found.to_dict(), allow_nan=False)
 

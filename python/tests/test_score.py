@@ -10,7 +10,7 @@ import pytest
 import scipy.sparse
 import torch
 import unbraid
-from conftest import command
+from conftest import TINY, command
 
 
 def mig(codes, factors=None, **options):
@@ -204,3 +204,60 @@ def test_a_module_is_intervened_on_and_left_as_it_was(squares):
 def test_importing_it_imports_no_other_library():
     check = "import sys, unbraid; assert not {'torch', 'sklearn', 'pandas'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_an_id_is_found_in_a_column_an_index_or_a_mapping(table):
+    codes, factors = table
+    ids, order = [f"s{row}" for row in range(400)], np.random.default_rng(0).permutation(400)
+    z = pd.DataFrame(codes, index=pd.Index(ids, name="id")).iloc[order]
+    labels = pd.DataFrame(factors, index=z.index[np.argsort(order)], columns=["a", "b"])
+    expected = mig(codes[order], factors[order])
+    assert mig(z.reset_index(), labels) == expected
+    assert mig(z, labels.reset_index()) == expected
+    assert mig(z.reset_index(), {"id": ids, "a": factors[:, 0], "b": labels.b}) == expected
+    assert mig(codes, {"a": labels.a, "b": labels.b.iloc[order]}) == mig(codes, factors)
+
+
+def test_factors_in_rows_or_in_a_file_are_refused(table):
+    codes, factors = table
+    with pytest.raises(unbraid.DataError, match="400 rows and the factors 2; .* transposed"):
+        mig(codes, factors.T)
+    np.save("factors.npy", factors)
+    with pytest.raises(unbraid.SettingError, match="read it first"):
+        mig(codes, "factors.npy")
+
+
+def test_scores_read_as_a_mapping(table):
+    scores = unbraid.score(*table, metrics="mig", resamples=0)
+    assert "mig" in scores and "sap" not in scores and dict(scores) == {"mig": scores["mig"]}
+
+
+def test_the_gap_pairs_rows_as_scoring_does(table):
+    x = pd.DataFrame(table[0][:60], columns=["a", "b", "c"])
+    numbered = x.assign(id=range(60))
+    for pair in [(numbered, numbered[::-1]), (numbered, 2 * x.values), (x[1:], x[:0:-1])]:
+        assert unbraid.gap(*pair)["dst"] < 1e-10
+
+
+def test_a_data_set_in_memory_serves_an_encoder_and_a_run(squares):
+    images, factors = squares
+    data = unbraid.Dataset(torch.from_numpy(images), factors)
+    assert np.array_equal(data.take(factors[:, 0] == 3)[1], factors[36:48])
+
+    def corner(batch):
+        return np.stack([batch.max(axis=(axis, 3)).argmax(axis=1) for axis in (2, 1)], axis=1)
+
+    assert mig(corner, data) > 0.99
+    run = unbraid.train(data, steps=3, **TINY)
+    assert (run.path / "data.npy").exists()
+    assert mig(run, data) == mig(run)
+
+
+def test_a_custom_metric_out_of_range_is_named():
+    options = {"metrics": "mig", "cases": "identity", "rows": 500}
+    with pytest.warns(unbraid.UnbraidWarning, match="well above 1"):
+        unbraid.audit([lambda *_: 57, lambda *_: 0], **options)
+
+
+def test_codes_are_scored_alone(table):
+    assert unbraid.score(table[0], metrics="unsupervised")["gaussian_total_correlation"] < 0.1

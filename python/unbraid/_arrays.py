@@ -62,7 +62,10 @@ def numbers(value: Any, what: str) -> Array:
     try:
         return np.require(array, np.float32 if is_single else np.float64, ["C", "A"])
     except (TypeError, ValueError) as cause:
-        raise DataError(f"{what} must be real numbers: {cause}") from cause
+        labelled = columns(value, what) if is_frame(value) else []
+        texts = [name for name, cells, _ in labelled if isinstance(cells, list)]
+        advice = f"; leave out the columns {texts}" if texts else ""
+        raise DataError(f"{what} must be real numbers: {cause}{advice}") from cause
 
 
 def matrix(value: Any, what: str, flatten: bool = False) -> Array:

@@ -6,10 +6,10 @@ from typing import Any
 
 from . import _native
 from ._arrays import Array, columns
-from ._call import Call, Names, Source, is_source, names, source, whole
+from ._call import Call, Names, Source, is_source, names, source, warn, whole
 from ._result import PagedResult, Row
 from ._scores import reading
-from .errors import SettingError
+from .errors import DataError, SettingError
 
 Formula = Callable[[Array, Array], float]
 
@@ -88,7 +88,7 @@ def audit(
 
     The rest are the flags of `unbraid audit`.
     """
-    own = []
+    own: list[tuple[str, str, Formula]] = []
     for given in custom if isinstance(custom, Iterable) else [custom]:
         metric = given if isinstance(given, Metric) else Metric(given)
         if not callable(metric.function):
@@ -97,7 +97,9 @@ def audit(
                 "metrics="
             )
         name = metric.name or getattr(metric.function, "__name__", "custom").strip("<>")
-        own.append((name, metric.definition, metric.function))
+        if not metric.name and name in [known for known, _, _ in own]:
+            name += f"_{len(own) + 1}"
+        own.append((name, metric.definition, _checked(name, metric.function)))
     options = {
         "like": source(like) if is_source(like) else None,
         "metrics": names(metrics),
@@ -115,3 +117,19 @@ def audit(
     return Audit(
         _native.audit(Call(threads, quiet), options, factors, reading(discrete, continuous))
     )
+
+
+def _checked(name: str, function: Formula) -> Formula:
+    def score(codes: Array, factors: Array) -> float:
+        value = function(codes, factors)
+        try:
+            value = float(value)
+        except (TypeError, ValueError) as cause:
+            raise DataError(
+                f"the metric {name!r} must return one number, or NaN, not {value!r:.60}"
+            ) from cause
+        if value > 1.1:
+            warn(f"the metric {name!r} goes well above 1; scale it, or set high= and low=")
+        return value
+
+    return score

@@ -11,7 +11,8 @@ import numpy as np
 
 from . import _native
 from ._arrays import Array, is_a, matrix, to_numpy
-from ._call import Call, Source, pairs
+from ._call import Call, is_source, pairs
+from ._files import save, scratch
 from ._scores import Scores
 from .errors import DataError
 
@@ -25,7 +26,8 @@ class Dataset:
     from 0, or its measurement.
 
     Args:
-        source: A name such as "dsprites-lookalike", a folder of pictures, or a file.
+        source: A name such as "dsprites-lookalike", a folder of pictures, a file, or an array or
+            a frame, which is copied to a temporary file.
         factors: A table of their factors, if they do not come with any.
         channels_first: Whether images are (C, H, W), as PyTorch wants them, and not (H, W, C).
         **settings: How to read them, such as `image_size=32`.
@@ -33,28 +35,32 @@ class Dataset:
 
     def __init__(
         self,
-        source: Source,
-        factors: Source | None = None,
+        source: Any,
+        factors: Any = None,
         *,
         channels_first: bool = False,
         quiet: bool = False,
         **settings: Any,
     ) -> None:
         self.channels_first = channels_first
-        self._open(os.fspath(source), pairs({"factors": factors, **settings}), quiet)
+        self._open((source, factors, settings), quiet)
 
-    def _open(self, source: str, settings: list[tuple[str, str]], quiet: bool) -> None:
-        self._origin = source, settings
-        self._data = _native.Dataset(Call(quiet=quiet), source, settings)
+    def _open(self, given: tuple[Any, Any, dict[str, Any]], quiet: bool) -> None:
+        source, factors, settings = self._given = given
+        call = Call(quiet=quiet)
+        with scratch() as folder:
+            sources = save(folder, source, factors, call)
+            data = os.fspath(sources.pop("data"))
+            self._data = _native.Dataset(call, data, pairs(sources | settings))
         self._info = json.loads(self._data.info()["json"])
 
     # A loader's workers that are not forked open it again.
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.channels_first, self._origin
+        return self.channels_first, self._given
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.channels_first, (source, settings) = state
-        self._open(source, settings, quiet=True)
+        self.channels_first, given = state
+        self._open(given, quiet=True)
 
     @property
     def factor_names(self) -> list[str]:
@@ -69,14 +75,19 @@ class Dataset:
         return int(self._info["count"])
 
     def __repr__(self) -> str:
-        return f"<Dataset {self._origin[0]!r}: {len(self)} samples, factors {self.factor_names}>"
+        name = repr(os.fspath(self._given[0])) if is_source(self._given[0]) else "in memory"
+        return f"<Dataset {name}: {len(self)} samples, factors {self.factor_names}>"
 
     def __getitem__(self, row: int) -> tuple[Array, Array]:
         samples, factors = self.take([row])
         return samples[0], factors[0]
 
     def take(self, rows: Sequence[int] | Array) -> tuple[Array, Array]:
-        """The samples of these rows, and their factors."""
+        """The samples of these rows, or of a mask's, and their factors."""
+        if len(rows) and (mask := to_numpy(rows, "the rows")).dtype == bool:
+            if mask.shape != (len(self),):
+                raise DataError(f"a mask must have {len(self)} values, not the shape {mask.shape}")
+            rows = np.flatnonzero(mask)
         places = [range(len(self))[operator.index(row)] for row in rows]
         return self._shaped(self._data.samples(places)), self._data.factors(places)
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Column, columns, is_frame, to_numpy
-from ._call import warn
+from ._call import Call, is_source, warn
+from ._pairing import paired, without
 from .errors import DataError, Error
 
 # The commoner texts that the reader takes for a missing value.
@@ -45,6 +46,29 @@ def write_samples(stem: Path, data: Any) -> Path:
     with stem.with_suffix(".npy").open("xb") as file:
         np.save(file, array)
     return stem.with_suffix(".npy")
+
+
+def is_in_memory(given: object) -> bool:
+    return not (given is None or is_source(given))
+
+
+def save(folder: Path, data: Any, factors: Any, call: Call) -> dict[str, Any]:
+    """The settings that name some data and its factors, once what is in memory is in `folder`."""
+    sources = {"data": data, "factors": factors}
+    if is_in_memory(factors):
+        found = paired(data, factors, "the factors", call)
+        sources["factors"] = write_columns(folder / "factors.csv", found)
+        data = without(data, found, [], call) if is_frame(data) else data
+    if is_frame(data):
+        labelled = [
+            name
+            for name, cells, kind in columns(data, "the data")
+            if kind and name and not isinstance(cells, list)
+        ]
+        sources["categorical"] = labelled or None
+    if is_in_memory(data):
+        sources["data"] = write_samples(folder / "data", data)
+    return sources
 
 
 @contextmanager

@@ -3,17 +3,18 @@
 from typing import Any
 
 from . import _native
-from ._arrays import matrix
+from ._arrays import is_frame, matrix
 from ._call import Call, whole
-from ._result import Result
+from ._pairing import ids, joined, without
+from ._result import Result, lookup
 
 
 class Gap(Result):
     """An embedding's distortion and its Gromov-Monge gap."""
 
     def __getitem__(self, key: str) -> Any:
-        """A value of the JSON, such as "gmg" or "dst"."""
-        return self.to_dict()[key]
+        """A value of the JSON: the gap is "gmg", and the distortion "dst"."""
+        return lookup(self.to_dict(), key)
 
 
 def gap(
@@ -33,9 +34,16 @@ def gap(
 ) -> Gap:
     """Measures how much the embedding `y` distorts the geometry of its inputs `x`.
 
-    Both have a row for each sample; images are flattened. The options are those of `unbraid gap`.
+    Both are arrays or frames, paired as in `score`, with a row for each sample; images are
+    flattened. The options are those of `unbraid gap`. The result's "gmg" is the gap, and its "dst"
+    the distortion.
     """
     solving = {"cost": cost, "epsilon0": epsilon0, "stat": stat, "rho": rho, "tolerance": tolerance}
     batching = whole("batch_size", batch_size), whole("batches", batches), whole("seed", seed)
+    call = Call(threads, quiet)
+    x, y = (
+        without(each, [], ids(each.columns), call) if is_frame(each) else each
+        for each in (x, joined(x, y, call))
+    )
     x, y = matrix(x, "x", flatten=True), matrix(y, "y", flatten=True)
-    return Gap(_native.gap(Call(threads, quiet), x, y, solving, batching))
+    return Gap(_native.gap(call, x, y, solving, batching))

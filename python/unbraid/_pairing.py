@@ -1,6 +1,7 @@
 """Which row of the factors goes with which sample, and which columns are not samples at all."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ._arrays import Column, columns, is_a, is_frame, to_numpy
@@ -12,20 +13,54 @@ _ID = re.compile(r"(?i:(.*[_. -])?ids?|index|idx|row)|.*[a-z]I[dD]")
 
 
 def paired(samples: Any, other: Any, what: str, call: Call) -> list[Column]:
-    """The columns of `other` in the order of `samples`: by an id column, or by a pandas index."""
+    """The columns of `other` in the order of `samples`."""
+    return columns(joined(samples, other, call), what)
+
+
+def joined(samples: Any, other: Any, call: Call) -> Any:
+    """`other` in the order of `samples`: by an id, which it then loses, or by a pandas index."""
+    ours, theirs = _named(samples), _named(other)
+    for name in ids(ours):
+        is_index = _is_index(samples, name) and _is_index(other, name)
+        if name in theirs and not is_index and (order := _order(ours[name], theirs[name], name)):
+            call.monitor.note(f"the rows are joined on {name!r}")
+            if isinstance(other, dict):
+                return {key: _take(cells, order) for key, cells in other.items() if key != name}
+            rest = [own for own in other.columns if own != name] if is_frame(other) else None
+            return _take(other if rest is None else other[rest], order)
     if isinstance(other, dict):
-        return columns({key: _by_index(samples, cells, call) for key, cells in other.items()}, what)
-    if is_frame(samples) and is_frame(other):
-        for name in ids(samples):
-            if name in other.columns and (order := _order(samples[name], other[name], name)):
-                call.monitor.note(f"the rows are joined on {name!r}")
-                rest = other[[own for own in other.columns if own != name]]
-                return columns(rest.iloc[order] if hasattr(rest, "iloc") else rest[order], what)
-    return columns(_by_index(samples, other, call), what)
+        first = next((each for each in (samples, *other.values()) if is_pandas(each)), None)
+        return {key: _by_index(first, cells, call) for key, cells in other.items()}
+    return _by_index(samples, other, call)
 
 
-def ids(frame: Any) -> list[str]:
-    return [name for name in frame.columns if isinstance(name, str) and _ID.fullmatch(name)]
+def ids(names: Iterable[object]) -> list[str]:
+    return [name for name in names if isinstance(name, str) and _ID.fullmatch(name)]
+
+
+def is_pandas(table: Any) -> bool:
+    return is_a(table, "pandas", "DataFrame", "Series")
+
+
+def is_counter(index: Any) -> bool:
+    return bool(index.tolist() == list(range(len(index))))
+
+
+def _named(table: Any) -> dict[str, Any]:
+    """Its index and its columns that may be ids."""
+    index = {table.index.name: table.index} if is_pandas(table) else {}
+    names = table.columns if is_frame(table) else table if isinstance(table, dict) else ()
+    return index | {name: table[name] for name in ids(names)}
+
+
+def _is_index(table: Any, name: str) -> bool:
+    return is_pandas(table) and name not in getattr(table, "columns", ())
+
+
+def _take(table: Any, order: list[int]) -> Any:
+    if isinstance(table, list | tuple):
+        return [table[row] for row in order]
+    return table.iloc[order] if is_pandas(table) else table[order]
 
 
 def without(frame: Any, factors: list[Column], others: list[str], call: Call) -> Any:
@@ -69,14 +104,13 @@ def _order(ours: Any, theirs: Any, name: str) -> list[int]:
 
 
 def _by_index(samples: Any, other: Any, call: Call) -> Any:
-    if not all(is_a(x, "pandas", "DataFrame", "Series") for x in (samples, other)):
+    if not (is_pandas(samples) and is_pandas(other)):
         return other
     ours, theirs = samples.index, other.index
     if ours.equals(theirs):
         return other
-    is_counter = [index.tolist() == list(range(len(index))) for index in (ours, theirs)]
     if theirs.is_unique and ours.isin(theirs).all():
-        if is_counter[0] and len(ours) == len(theirs):
+        if is_counter(ours) and len(ours) == len(theirs):
             raise DataError(
                 "one table is numbered from 0 and the other has those numbers in another order, "
                 "so the rows can be paired in two ways; give the second as .sort_index() to join "
@@ -84,6 +118,7 @@ def _by_index(samples: Any, other: Any, call: Call) -> Any:
             )
         call.monitor.note("the rows are joined on their index")
         return other.loc[ours]
-    if not any(is_counter):
-        warn("the two tables' indexes differ, so their rows are paired by position")
+    # A model's output is commonly numbered afresh, beside labels that keep their index.
+    say = call.monitor.note if is_counter(ours) or is_counter(theirs) else warn
+    say("the two tables' indexes differ, so their rows are paired by position")
     return other

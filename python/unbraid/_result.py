@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._call import Source
-from .errors import SettingError
+from .errors import FileError, SettingError
 
 if TYPE_CHECKING:
     import pandas
@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from ._native import Record
 
 Row = dict[str, Any]
+
+
+def lookup(found: dict[str, Any], key: str) -> Any:
+    if key not in found:
+        raise KeyError(f"there is no {key!r}; there are {', '.join(found)}")
+    return found[key]
 
 
 class Result:
@@ -70,4 +76,7 @@ class PagedResult(Result):
         """Writes it as one HTML page that works offline."""
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise SettingError(f"cannot tell what to write to '{path}'; end the name in .html")
-        Path(path).write_text(self._record["page"] or "", encoding="utf-8")
+        try:
+            Path(path).write_text(self._record["page"] or "", encoding="utf-8")
+        except OSError as cause:
+            raise FileError(f"cannot write '{path}': {cause.strerror}") from cause

@@ -9,6 +9,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, is_frame, numbers, to_numpy
 from ._call import Call, Names, Source, is_source, pairs, source
+from ._dataset import Dataset
 from ._files import scratch, write_columns, write_samples
 from ._pairing import paired
 from ._scores import Scores, scoring
@@ -117,6 +118,12 @@ class Run:
         return self._score(data, factors, options, Call(threads, quiet))
 
     def _score(self, data: Any, factors: Any, options: dict[str, Any], call: Call) -> Scores:
+        if data is None and isinstance(factors, Dataset):
+            data, factors = factors, None
+        reading: dict[str, Any] = {}
+        if isinstance(data, Dataset):
+            data, own, reading = data._given
+            factors = own if factors is None else factors
         with scratch() as folder:
             if not (factors is None or is_source(factors)):
                 found = paired(data, factors, "the factors", call)
@@ -126,7 +133,8 @@ class Run:
             given: dict[str, Any] = {
                 "data": source(data),
                 "factors": source(factors),
-                "settings": [],
+                # The run has a size of its own.
+                "settings": pairs(reading | {"image_size": None}),
             }
             return Scores(self._run.score(call, given, options))
 

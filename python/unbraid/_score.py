@@ -60,7 +60,8 @@ def score(
             return codes._score(None, factors, options, call)
         if not isinstance(factors, Dataset):
             raise SettingError(
-                "an encoder is scored on a data set: score(encoder, unbraid.Dataset(...))"
+                "an encoder is scored on a data set: score(encoder, unbraid.Dataset(NAME)), or "
+                "unbraid.Dataset(samples, factors) with arrays or tensors"
             )
         return factors._score(codes, options, call)
     if is_source(codes):

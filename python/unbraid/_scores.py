@@ -1,5 +1,6 @@
 """Scores, and the options of scoring."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from . import _native
@@ -19,6 +20,13 @@ class Scores(PagedResult):
             raise KeyError(f"'{key}' was not computed; there are {', '.join(found)}")
         value: float | None = found[key]["value"]
         return value
+
+    def keys(self) -> list[str]:
+        """The metrics that were computed."""
+        return list(self.to_dict()["metrics"])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
 
     def _rows(self) -> list[Row]:
         def row(key: str, score: dict[str, Any]) -> Row:

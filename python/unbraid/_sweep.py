@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._call import Call, Names, Source, names, whole
+from ._call import Call, Names, Source, is_source, names, whole
 from ._result import PagedResult, Result, Row
 from ._run import Run
+from .errors import SettingError
 
 
 class Sweep(Result):
@@ -65,12 +66,14 @@ def sweep(
     """
     from .__main__ import program
 
+    if not is_source(file):
+        raise SettingError(f"a sweep is the path of a TOML file, not a {type(file).__name__}")
     limits = whole("jobs", jobs), bool(dry_run)
     return Sweep(_native.sweep(Call(threads, quiet), file, out, on, limits, program()))
 
 
 def compare(
-    *runs: Source | Run | Sweep,
+    *runs: Source | Run | Sweep | list[Source | Run | Sweep],
     baseline: str | None = None,
     metrics: Names = None,
     rank: bool = False,
@@ -78,7 +81,8 @@ def compare(
     quiet: bool = False,
 ) -> Comparison:
     """Compares runs, sweeps or the folders that hold them. See `unbraid compare --help`."""
-    folders = [os.fspath(each.path if isinstance(each, Run | Sweep) else each) for each in runs]
+    listed = (each for given in runs for each in (given if isinstance(given, list) else [given]))
+    folders = [os.fspath(each.path if isinstance(each, Run | Sweep) else each) for each in listed]
     return Comparison(
         *_native.compare(Call(threads, quiet), folders, baseline, names(metrics), bool(rank))
     )

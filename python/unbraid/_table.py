@@ -1,9 +1,10 @@
 """Codes in memory beside their factors."""
 
+import os
 from typing import Any
 
 from ._arrays import Column, columns, is_a, is_frame, matrix
-from ._call import Call, names
+from ._call import Call, is_source, names
 from ._pairing import ids, paired, without
 from .errors import DataError, SettingError
 
@@ -16,6 +17,15 @@ def table(codes: Any, factors: Any, group: Any, obsm: str | None, call: Call) ->
         factors = own if factors is None else factors
     elif obsm is not None:
         raise SettingError("'obsm' is for an AnnData; leave it out")
+    if (
+        is_source(factors)
+        and os.path.isfile(factors)
+        and factors not in getattr(own, "columns", ())
+    ):
+        raise SettingError(
+            f"'{factors}' is a file, but the codes are in memory; read it first, as with "
+            "pandas.read_csv, or give both as files"
+        )
     if is_frame(own) and _are_names(factors, len(own)):
         found = columns(_choose(own, names(factors)), "the factors")
     elif isinstance(factors, str):
@@ -35,11 +45,17 @@ def table(codes: Any, factors: Any, group: Any, obsm: str | None, call: Call) ->
         groups = paired(own, group, "the groups", call)
     latents = None
     if is_frame(codes):
-        codes = without(codes, found + groups, ids(codes), call)
+        codes = without(codes, found + groups, ids(codes.columns), call)
         if all(isinstance(name, str) for name in codes.columns):
             latents = list(codes.columns)
+    codes = matrix(codes, "the codes")
+    if found and len(found[0][1]) != len(codes):
+        hint = "; rows must be samples, so check that neither is transposed"
+        raise DataError(
+            f"the codes have {len(codes)} rows and the factors {len(found[0][1])}{hint}"
+        )
     return {
-        "codes": matrix(codes, "the codes"),
+        "codes": codes,
         "names": latents,
         "factors": found,
         "groups": None if group is None else _numbered(groups),

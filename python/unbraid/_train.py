@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Array, columns, is_frame, matrix
-from ._call import Call, Names, Source, is_source, names, pairs, source, whole
+from ._arrays import Array, is_frame, matrix
+from ._call import Call, Names, Source, names, pairs, source, whole
 from ._dataset import Dataset
-from ._files import write_columns, write_samples
-from ._pairing import paired, without
+from ._files import is_in_memory, save
 from ._run import Run
-from .errors import FileError, RunError
+from .errors import DataError, FileError, RunError
 
 _OWN_FILES = "data.npy", "data.csv", "factors.csv"
 
@@ -63,8 +62,8 @@ def train(
         )
         factors = ",".join(factors) if are_columns else factors
     if isinstance(data, Dataset):
-        data, settings = data._origin[0], dict(data._origin[1]) | settings
-        factors = settings.pop("factors", None) if factors is None else factors
+        data, own, reading = data._given
+        factors, settings = own if factors is None else factors, reading | settings
     with _saved(data, factors, out, call) as (folder, sources), _patience(regulariser, call):
         options = {
             "preset": preset,
@@ -117,7 +116,12 @@ def _checked(regulariser: Regulariser | None) -> Regulariser | None:
         return None
 
     def term(mean: Array) -> tuple[float, Array]:
-        value, gradient = regulariser(mean)
+        found = regulariser(mean)
+        if not isinstance(found, tuple | list) or len(found) != 2:
+            raise DataError(
+                f"the regulariser must return a term and its gradient, not {found!r:.60}"
+            )
+        value, gradient = found
         return float(value), np.asarray(matrix(gradient, "the gradient"), np.float64)
 
     return term
@@ -154,26 +158,12 @@ def _saved(
 ) -> Iterator[tuple[Source | None, dict[str, Any]]]:
     """The run's folder and its sources. What is in memory is saved there, if a run comes of it."""
     sources = {"data": data, "factors": factors}
-    in_memory = [key for key, given in sources.items() if not (given is None or is_source(given))]
-    if not in_memory:
+    if not any(map(is_in_memory, sources.values())):
         yield out, sources
         return
     folder = _claim(out)
     try:
-        if "factors" in in_memory:
-            found = paired(data, factors, "the factors", call)
-            sources["factors"] = write_columns(folder / "factors.csv", found)
-            data = without(data, found, [], call) if is_frame(data) else data
-        if is_frame(data):
-            labelled = [
-                name
-                for name, cells, kind in columns(data, "the data")
-                if kind and name and not isinstance(cells, list)
-            ]
-            sources["categorical"] = labelled or None
-        if "data" in in_memory:
-            sources["data"] = write_samples(folder / "data", data)
-        yield folder, sources
+        yield folder, save(folder, data, factors, call)
     except BaseException:
         if not (folder / "config.toml").exists():
             for name in _OWN_FILES:

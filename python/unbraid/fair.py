@@ -4,9 +4,10 @@ from typing import Any
 
 from . import _native
 from ._arrays import Column, columns
-from ._call import Call
+from ._call import Call, warn
 from ._files import scratch, write_columns
-from ._result import Result, Row
+from ._pairing import is_counter, is_pandas
+from ._result import Result, Row, lookup
 from .errors import DataError
 
 __all__ = ["Check", "Fit", "check"]
@@ -19,7 +20,7 @@ class Check(Result):
 
     def __getitem__(self, key: str) -> Any:
         """A measure, such as "eo_mean" or "wga", or `None` if it is undefined."""
-        return self.to_dict()[key]
+        return lookup(self.to_dict(), key)
 
     def _rows(self) -> list[Row]:
         keys = "class", "group", "n", "accuracy"
@@ -43,8 +44,13 @@ class Fit(Result):
 def check(y_true: Any, y_pred: Any, sensitive_features: Any, *, quiet: bool = False) -> Check:
     """Measures predicted classes across groups, as `unbraid fair check` does.
 
-    `sensitive_features` is one column or several, whose combinations are the groups.
+    `sensitive_features` is one column or several, whose combinations are the groups. Rows are
+    paired by position, as in scikit-learn.
     """
+    indexes = [each.index for each in (y_true, y_pred, sensitive_features) if is_pandas(each)]
+    indexes = [index for index in indexes if not is_counter(index)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        warn("the columns' indexes differ, but their rows are paired by position")
     table = _labels({"y_true": y_true, "y_pred": y_pred}, sensitive_features)
     with scratch() as folder:
         path = str(write_columns(folder / "labels.csv", table))

@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -19,7 +24,9 @@ from .fair import Fit, _labels
 __all__ = ["FairTransformer"]
 
 
-class FairTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class FairTransformer(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
     """Takes a sensitive attribute out of embeddings, as `unbraid fair fit` and `apply` do.
 
     Only `fit` needs the attribute. It holds a fifth of the rows out to choose its settings, and
@@ -128,4 +135,6 @@ class FairTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        # Erasing an attribute costs accuracy, most of all in few dimensions.
+        tags.classifier_tags.poor_score = True
         return tags

@@ -87,7 +87,9 @@ pub fn score_arrays(
     let columns = columns(given.factors)?;
     call.run(py, |context| {
         let options = scoring.options()?;
-        table.add_factors(columns, &reading.options(), context)?;
+        if !columns.is_empty() {
+            table.add_factors(columns, &reading.options(), context)?;
+        }
         scores_record(&unbraid::score(&table, &options, context)?)
     })
 }
