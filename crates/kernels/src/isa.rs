@@ -7,7 +7,7 @@ use pulp::{Simd, WithSimd};
 #[cfg(target_arch = "x86_64")]
 use crate::product::{Amx, Dot};
 
-/// A layer with fewer inputs or outputs gains nothing from bf16. A network's heads are such.
+/// A layer with fewer inputs or outputs gains nothing from bf16.
 const LEAST_BF16: usize = 32;
 
 /// An instruction set that this processor is known to have, and the precision of layers' products.
