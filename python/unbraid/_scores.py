@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _native
 from ._call import Names, names, whole
-from ._result import PagedResult, Row
+from ._result import PagedResult, Row, lookup
 
 
 class Scores(PagedResult):
@@ -15,10 +15,7 @@ class Scores(PagedResult):
 
     def __getitem__(self, key: str) -> float | None:
         """The value of a metric, or `None` if it is undefined."""
-        found = self.to_dict()["metrics"]
-        if key not in found:
-            raise KeyError(f"'{key}' was not computed; there are {', '.join(found)}")
-        value: float | None = found[key]["value"]
+        value: float | None = lookup(self.to_dict()["metrics"], key)["value"]
         return value
 
     def keys(self) -> list[str]:
