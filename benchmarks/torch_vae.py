@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 BATCH, LATENTS, HIDDEN = 64, 10, 256
-METHODS = ["beta-vae", "beta-tcvae", "annealed-vae", "factor-vae", "dip-vae-ii", "ada-gvae", "qlae"]
+VAES = ["beta-vae", "beta-tcvae", "annealed-vae", "factor-vae", "dip-vae-i", "dip-vae-ii"]
+METHODS = [*VAES, "ada-gvae", "qlae"]
 
 
 class Autoencoder(nn.Module):
@@ -54,9 +55,11 @@ class Autoencoder(nn.Module):
                 return z, kl + 5 * (ell.sum(2).logsumexp(1) - ell.logsumexp(1).sum(1)).mean()
             case "annealed-vae":
                 return z, 1000 * (kl - 5).abs()
-            case "dip-vae-ii":
+            case "dip-vae-i" | "dip-vae-ii":
                 centred = mu - mu.mean(0)
-                covariance = centred.T @ centred / len(z) + v.exp().mean(0).diag()
+                covariance = centred.T @ centred / len(z)
+                if self.method == "dip-vae-ii":
+                    covariance = covariance + v.exp().mean(0).diag()
                 return z, kl + 10 * (covariance - torch.eye(LATENTS)).square().sum()
             case "factor-vae":
                 return z, kl + self.adversarial(z)

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class Case:
 
 
 GREY, COLOUR = (64, 64, 1), (64, 64, 3)
+VAES = ["beta-vae", "annealed-vae", "factor-vae", "dip-vae-i", "dip-vae-ii", "ada-gvae", "qlae"]
 DID = "--method did --set mode=repaired"
 SMALL_DID = "--set width=0.5 --set difference_hidden=128 --set difference_size=16"
 CASES = {
@@ -48,10 +49,7 @@ CASES = {
     "table": Case((64,), "", "vae.py --columns 64", 2000),
     "flows": Case((28, 28, 1), "--preset exact --set sequences=images", "flow.py"),
     "fair": Case((128,), "--methods fair-latent --set tries=1", "fair.py", 2000),
-    **{
-        method: Case(GREY, f"--method {method}", f"vae.py --method {method}", 50)
-        for method in ["beta-vae", "annealed-vae", "factor-vae", "dip-vae-ii", "ada-gvae", "qlae"]
-    },
+    **{name: Case(GREY, f"--method {name}", f"vae.py --method {name}", 50) for name in VAES},
     "did-32": Case((32, 32, 1), f"{DID} {SMALL_DID}", "did.py --side 32"),
     "did-64": Case(GREY, DID, "did.py --side 64", 25),
     "infogan-cr": Case(GREY, "--method infogan-cr --set alpha_from=0", "infogan.py", 15),
@@ -71,7 +69,8 @@ def spread(times: list[float]) -> str:
 
 class Race:
     def __init__(self, case: Case, folder: Path, args: argparse.Namespace) -> None:
-        self.case, self.folder, self.args = case, folder, args
+        self.case = replace(case, steps=args.steps or case.steps)
+        self.folder, self.args = folder, args
         self.env = AVX2 if args.avx2 else {}
         self.parameters: set[int] = set()
         rng, self.data = np.random.default_rng(0), folder / "samples.npy"
@@ -101,7 +100,7 @@ class Race:
 
             return 1000 * (seconds(10 + 2 * steps) - seconds(10)) / (2 * steps)
         factors = ["--factors", labels] if "ada-gvae" in self.case.flags else []
-        flags = f"--steps {steps} --precision {precision} --no-report"
+        flags = f"--steps {steps} --precision {precision} --device {self.args.device} --no-report"
         summary = self.run(["train", self.data, *factors], flags)
         if precision == "bf16" and "bf16" not in summary["kernels"]:
             sys.exit("this processor has no bf16 products")
@@ -110,6 +109,7 @@ class Race:
 
     def pytorch(self, setting: str) -> float:
         flags = f"--setting {setting} --steps {self.case.steps} --threads {self.args.threads}"
+        flags += " --device cuda" if self.args.device == "gpu" else ""
         command = f"benchmarks/torch_{self.case.peer} {flags}"
         found = json.loads(output([sys.executable, *command.split()], self.env | KEEP_PAGES))
         self.parameters.add(found["parameters"])
@@ -147,12 +147,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="timings of each program")
     parser.add_argument("--avx2", action="store_true", help="hold both programs to AVX2")
     parser.add_argument("--bf16", action="store_true", help="also race bf16 with PyTorch's best")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    parser.add_argument("--steps", type=int, help="of each timing; a GPU needs thousands")
     parser.add_argument("--settings", default="eager,eager+contiguous,compiled", help="PyTorch's")
     parser.add_argument("--program", help="an unbraid to use, in place of building one")
     args = parser.parse_args()
     if unknown := set(args.cases) - set(CASES):
         parser.error(f"no such case: {unknown}")
-    args.program = args.program or build()["unbraid"]
+    args.program = args.program or build(args.device == "gpu")["unbraid"]
 
     print("| Case | Precision | unbraid | PyTorch | Its best setting | Speed-up |")
     print("|---|---|--:|--:|---|--:|")

@@ -34,7 +34,7 @@ jobs:
       - run: rustup toolchain install stable --profile minimal
       - name: Build the program
         run: |
-          cargo install --path crates/cli --locked --root program
+          cargo install --path crates/cli --locked --features gpu --root program
           program/bin/unbraid train soft-discs --steps 20 --no-report
           # An artifact would lose the program's permissions.
           cp LICENSE-* program/bin/
@@ -44,7 +44,7 @@ jobs:
         with:
           target: ${{ matrix.target }}
           manylinux: "2_28"
-          args: --release --out dist
+          args: --release --features gpu --out dist
       - name: Try the wheel
         run: |
           python -m pip install dist/*.whl

@@ -56,6 +56,7 @@ def sweep(
     on: str = "local",
     jobs: int | None = None,
     dry_run: bool = False,
+    device: str = "cpu",
     threads: int | None = None,
     quiet: bool = False,
 ) -> Sweep:
@@ -69,7 +70,7 @@ def sweep(
     if not is_source(file):
         raise SettingError(f"a sweep is the path of a TOML file, not a {type(file).__name__}")
     limits = whole("jobs", jobs), bool(dry_run)
-    return Sweep(_native.sweep(Call(threads, quiet), file, out, on, limits, program()))
+    return Sweep(_native.sweep(Call(threads, quiet, device), file, out, on, limits, program()))
 
 
 def compare(

@@ -34,6 +34,7 @@ def train(
     report: bool = True,
     metrics: Names = None,
     regulariser: Regulariser | None = None,
+    device: str = "cpu",
     threads: int | None = None,
     quiet: bool = False,
     **settings: Any,
@@ -50,10 +51,11 @@ def train(
         report: Whether to end with scores, traversals and `report.html`.
         metrics: Metrics whose point values are found in place of all that.
         regulariser: A function from a batch's posterior means to a term and its gradient there.
+        device: `"cpu"` or `"gpu"`.
         **settings: Such as `method="beta-vae"`, `beta=4`, `steps=2000` or `reg=["gmg", "hfs"]`.
             `print(unbraid.settings_help())` lists them.
     """
-    call = Call(threads, quiet)
+    call = Call(threads, quiet, device)
     if isinstance(factors, list | tuple) and all(isinstance(name, str) for name in factors):
         are_columns = (
             set(factors) <= set(data.columns)
@@ -83,6 +85,7 @@ def resume(
     data: Source | None = None,
     report: bool = True,
     regulariser: Regulariser | None = None,
+    device: str = "cpu",
     threads: int | None = None,
     quiet: bool = False,
 ) -> Run:
@@ -90,7 +93,7 @@ def resume(
 
     Name `data` only if it has moved. A run with a `regulariser` needs it again.
     """
-    path, call = run.path if isinstance(run, Run) else run, Call(threads, quiet)
+    path, call = run.path if isinstance(run, Run) else run, Call(threads, quiet, device)
     with _patience(regulariser, call):
         return _finished(
             _native.resume(

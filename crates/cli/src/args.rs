@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
+use unbraid::{Context, Device};
 
 use crate::condition::Condition;
 
@@ -24,6 +25,22 @@ pub struct Args {
     /// Threads to use; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", help_heading = "General")]
     pub threads: Option<usize>,
+}
+
+/// For the commands that train.
+#[derive(clap::Args)]
+pub struct Place {
+    /// Where to take the steps; a run can be resumed on either
+    #[arg(long, value_name = "cpu|gpu", default_value = "cpu")]
+    device: Device,
+}
+
+impl Place {
+    pub fn context(&self, context: &Context) -> Context {
+        let mut context = context.clone();
+        context.device = self.device;
+        context
+    }
 }
 
 #[derive(Subcommand)]
@@ -79,6 +96,9 @@ pub struct Demo {
     /// The seed of every random choice [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+
+    #[command(flatten)]
+    pub place: Place,
 }
 
 #[derive(clap::Args)]
@@ -202,6 +222,9 @@ pub struct Train {
     /// f32, or bf16 for faster products where the processor has them [default: f32]
     #[arg(long, value_name = "TYPE")]
     pub precision: Option<String>,
+
+    #[command(flatten)]
+    pub place: Place,
 
     /// The run folder [default: runs/DATA-METHOD-seedN]
     #[arg(long, value_name = "DIR")]

@@ -46,6 +46,7 @@ fn traverse(args: Traverse, context: &Context) -> Result<Output> {
 }
 
 fn demo(args: Demo, context: &Context) -> Result<Output> {
+    let context = &args.place.context(context);
     let mut options = TrainOptions::default().preset("demo");
     options
         .settings
@@ -55,6 +56,7 @@ fn demo(args: Demo, context: &Context) -> Result<Output> {
 }
 
 fn train(args: Train, context: &Context) -> Result<Output> {
+    let context = &args.place.context(context);
     if let Some(run) = args.resume {
         let mut options = ResumeOptions::default();
         options.steps = args.steps;

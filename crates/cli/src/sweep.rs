@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use unbraid::{Context, Engine, Result, RunState, Sweep, SweepOptions};
 
+use crate::args::Place;
 use crate::output::{Output, row};
 
 const STATES: [(RunState, &str); 5] = [
@@ -27,9 +28,12 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
-    /// Runs to train at once; fewer need less memory [default: one for each thread]
+    /// Runs to train at once; fewer need less memory [default: one for each thread, or 1 on a GPU]
     #[arg(long, value_name = "N")]
     jobs: Option<usize>,
+
+    #[command(flatten)]
+    place: Place,
 
     /// Check every run, say how the sweep stands and how long the rest would take, and stop
     #[arg(long)]
@@ -43,7 +47,7 @@ pub fn run(args: Args, program: Option<PathBuf>, context: &Context) -> Result<Ou
     options.jobs = args.jobs;
     options.dry_run = args.dry_run;
     options.program = program;
-    let sweep = unbraid::sweep(&args.file, &options, context)?;
+    let sweep = unbraid::sweep(&args.file, &options, &args.place.context(context))?;
     let due = sweep.runs.iter().filter(|run| run.state.is_due());
     let mut output = match args.on {
         Engine::Print => Output::record(

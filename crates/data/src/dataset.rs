@@ -145,6 +145,11 @@ pub trait Dataset: Send + Sync {
         self.write_sample(row, out);
     }
 
+    /// Whether [`Self::write_drawn`] depends on its `draw`.
+    fn varies(&self) -> bool {
+        false
+    }
+
     /// Hears that `rows` will soon be asked for, so that a set on disk can start to read them.
     fn prefetch(&self, rows: &[usize]) {
         let _ = rows;

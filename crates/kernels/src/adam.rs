@@ -30,6 +30,18 @@ pub struct AdamStep {
 }
 
 impl AdamStep {
+    /// The `rate`, `ε` and `keep` of `w ← keep·w − rate·m / (√v + ε)`, for the raw moments.
+    pub fn factors(self) -> [f32; 3] {
+        let correction = |beta: f64| 1.0 - beta.powf(self.count as f64);
+        let root = correction(self.beta2).sqrt();
+        [
+            self.lr * root / correction(self.beta1),
+            self.epsilon * root,
+            1.0 - self.lr * self.weight_decay,
+        ]
+        .map(|factor| factor as f32)
+    }
+
     /// Updates both moments in place and returns the new weights.
     pub fn apply(
         self,
@@ -43,12 +55,9 @@ impl AdamStep {
             [gradient.len(), first.len(), second.len()],
             [weights.len(); 3]
         );
-        let correction = |beta: f64| 1.0 - beta.powf(self.count as f64);
-        let root = correction(self.beta2).sqrt();
-        let rate = (self.lr * root / correction(self.beta1)) as f32;
-        let epsilon = (self.epsilon * root) as f32;
+        let [rate, epsilon, keep] = self.factors();
         let (gain1, gain2) = ((1.0 - self.beta1) as f32, (1.0 - self.beta2) as f32);
-        let (keep, clip) = ((1.0 - self.lr * self.weight_decay) as f32, self.clip);
+        let clip = self.clip;
         let flush = |x: f32| if x.abs() < NEGLIGIBLE { 0.0 } else { x };
 
         let mut updated = Buffer::scratch(weights.len());

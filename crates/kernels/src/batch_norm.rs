@@ -4,8 +4,6 @@ use crate::activation::add_rows;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
 
-const EPSILON: f32 = 1e-5;
-
 /// `y = scale · (x − mean) / √(variance + ε) + shift`, for each channel.
 #[derive(Clone, Debug)]
 pub struct BatchNorm {
@@ -18,6 +16,9 @@ pub struct BatchNorm {
 }
 
 impl BatchNorm {
+    /// `ε`
+    pub const EPSILON: f32 = 1e-5;
+
     /// With the statistics of `x` itself.
     pub fn of(isa: Isa, x: &[f32], channels: usize) -> Self {
         let rows = (x.len() / channels) as f32;
@@ -109,7 +110,7 @@ impl BatchNorm {
     }
 
     fn precision(&self, channel: usize) -> f32 {
-        (self.variance[channel] + EPSILON).sqrt().recip()
+        (self.variance[channel] + Self::EPSILON).sqrt().recip()
     }
 
     fn by_channel(&self, value: impl Fn(usize) -> f32) -> Vec<f32> {

@@ -91,14 +91,15 @@ impl Chain<'_> {
         assert!(lengths.eq(outputs.iter().map(|output| output.len())));
         assert_eq!(gradient.len(), outputs[outputs.len() - 1].len());
 
+        let images = batch.div_ceil(MAX_GROUPS).next_multiple_of(block(&links));
         let back = Back {
             values: [&[input], outputs].concat(),
             gradient,
             block: block(&links),
+            has_spare_threads: 2 * batch.div_ceil(images) <= rayon::current_num_threads(),
             wants_weights: wanted.weights,
             links,
         };
-        let images = batch.div_ceil(MAX_GROUPS).next_multiple_of(back.block);
         let mut at_input = wanted.input.then(|| Buffer::scratch(input.len()));
         let size = images * back.links[0].sizes[0];
         let mut pieces = at_input.as_mut().map(|all| all.chunks_mut(size));
@@ -173,6 +174,8 @@ struct Back<'a> {
     values: Vec<&'a [f32]>,
     gradient: &'a [f32],
     block: usize,
+    /// The two gradients then run side by side, though each must transform the source for itself.
+    has_spare_threads: bool,
     wants_weights: bool,
 }
 
@@ -230,12 +233,22 @@ impl Back<'_> {
 
             carried = (index > 0).then(|| Buffer::scratch(input.len()));
             let target = carried.as_deref_mut().or(at_input.as_deref_mut());
-            if target.is_some() || self.wants_weights {
+            let target = target.map(|target| (target, Finish::Store));
+            let partner = self.wants_weights.then_some((input, sum));
+            let source = source.as_deref().unwrap_or(outer);
+            let apply = |target, partner| {
                 link.scheme.apply(Pass {
-                    source: source.as_deref().unwrap_or(outer),
-                    target: target.map(|target| (target, Finish::Store)),
-                    partner: self.wants_weights.then_some((input, sum)),
-                });
+                    source,
+                    target,
+                    partner,
+                })
+            };
+            match (target.is_some(), partner.is_some()) {
+                (false, false) => {}
+                (true, true) if self.has_spare_threads => {
+                    rayon::join(|| apply(target, None), || apply(None, partner));
+                }
+                _ => apply(target, partner),
             }
         }
     }

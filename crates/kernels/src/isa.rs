@@ -41,7 +41,9 @@ enum Level {
 
 /// `UNBRAID_ISA` holds something that names no instruction set.
 #[derive(Debug, thiserror::Error)]
-#[error("UNBRAID_ISA is '{0}'; set it to amx, avx512, avx2 or portable, or unset it")]
+#[error(
+    "UNBRAID_ISA is '{0}'; set it to amx, avx512, avx2, portable or emulated-bf16, or unset it"
+)]
 pub struct UnknownIsa(String);
 
 impl Isa {
@@ -52,13 +54,15 @@ impl Isa {
 
     /// The same with products in bf16, if it has instructions for them.
     pub fn in_bf16(self) -> Option<Self> {
-        let allows_amx = !cap().trim().eq_ignore_ascii_case("avx512");
-        self.native_bf16(allows_amx).into_iter().next()
+        match cap().trim().to_ascii_lowercase().as_str() {
+            "emulated-bf16" => Some(Self(self.0, Multiplier::EmulatedBf16)),
+            cap => self.native_bf16(cap != "avx512").into_iter().next(),
+        }
     }
 
     fn capped(cap: &str) -> Result<Self, UnknownIsa> {
         let max_lanes = match cap.trim().to_ascii_lowercase().as_str() {
-            "" | "amx" | "avx512" => 16,
+            "" | "amx" | "avx512" | "emulated-bf16" => 16,
             "avx2" => 8,
             "portable" => 0,
             _ => return Err(UnknownIsa(cap.to_owned())),
@@ -77,11 +81,11 @@ impl Isa {
         Self::native().chain(everywhere).collect()
     }
 
-    /// Every bf16 path that can run here, fastest first, and last an emulation.
+    /// Every bf16 path that can run here, fastest first, and then its emulation on each f32 path.
     pub fn all_bf16() -> Vec<Self> {
         let native = Self::native().flat_map(|isa| isa.native_bf16(true));
-        let emulated = Self(Level::Emulated512, Multiplier::EmulatedBf16);
-        native.chain([emulated]).collect()
+        let emulated = Self::all().into_iter().map(|isa| isa.0);
+        (native.chain(emulated.map(|level| Self(level, Multiplier::EmulatedBf16)))).collect()
     }
 
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]

@@ -1,9 +1,11 @@
-//! The Adam optimiser, on our fused kernel.
+//! The Adam optimiser.
 
+use burn::prelude::*;
 use burn::tensor::Gradients;
 use rayon::prelude::*;
 use unbraid_kernels::{AdamStep, Isa};
 
+use crate::ops::{Values, is_on_cpu};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, stored};
 use crate::schedule::{Progress, Schedule};
 
@@ -30,7 +32,13 @@ impl Recipe {
 pub(crate) struct Adam {
     isa: Isa,
     recipe: Recipe,
-    moments: Vec<[Vec<f32>; 2]>,
+    moments: Vec<Moments>,
+}
+
+/// They follow their parameter to a GPU at its next update.
+enum Moments {
+    Cpu([Vec<f32>; 2]),
+    Gpu([Tensor<1>; 2]),
 }
 
 impl Adam {
@@ -39,7 +47,8 @@ impl Adam {
         recipe: Recipe,
         parameters: impl Iterator<Item = &'a Parameter>,
     ) -> Self {
-        let zeros = |parameter: &Parameter| MOMENTS.map(|_| vec![0.0; parameter.values().len()]);
+        let zeros =
+            |parameter: &Parameter| Moments::Cpu(MOMENTS.map(|_| vec![0.0; parameter.len()]));
         let moments = parameters.map(zeros).collect();
         Self {
             isa,
@@ -73,29 +82,34 @@ impl Adam {
             clip: self.recipe.clip,
             count: progress.step + 1,
         };
-        let work: Vec<_> = parameters
-            .zip(&mut self.moments)
-            .filter_map(|(parameter, moments)| {
-                let gradient = parameter.tensor(true).grad_remove(gradients)?;
-                Some((parameter, gradient.into_data(), moments))
-            })
-            .collect();
+        let mut on_cpu = Vec::new();
+        for (parameter, moments) in parameters.zip(&mut self.moments) {
+            let Some(gradient) = parameter.tensor(true).grad_remove(gradients) else {
+                continue;
+            };
+            match (is_on_cpu(&gradient), moments) {
+                (true, Moments::Cpu(moments)) => {
+                    on_cpu.push((parameter, Values::of(&gradient), moments));
+                }
+                (_, moments) => moments.update_on_gpu(adam(parameter), parameter, gradient),
+            }
+        }
         let isa = self.isa;
-        work.into_par_iter()
-            .for_each(|(parameter, gradient, [first, second])| {
-                let gradient = gradient.as_slice().expect("an f32 gradient");
-                let updated =
-                    adam(parameter).apply(isa, parameter.values(), gradient, first, second);
-                parameter.set(updated);
-            });
+        (on_cpu.into_par_iter()).for_each(|(parameter, gradient, [first, second])| {
+            let updated = adam(parameter).apply(isa, &parameter.values(), &gradient, first, second);
+            parameter.set(updated);
+        });
     }
 
     pub(crate) fn save<'a>(&self, parameters: impl Iterator<Item = &'a Parameter>) -> Arrays {
         let mut arrays = Arrays::new();
         for (parameter, moments) in parameters.zip(&self.moments) {
-            for (prefix, moment) in MOMENTS.iter().zip(moments) {
-                let name = format!("{prefix}.{}", parameter.name);
-                arrays.insert(name, parameter.array(moment));
+            for (index, prefix) in MOMENTS.iter().enumerate() {
+                let array = match moments {
+                    Moments::Cpu(moments) => parameter.array(&moments[index]),
+                    Moments::Gpu(moments) => parameter.array(&Values::of(&moments[index])),
+                };
+                arrays.insert(format!("{prefix}.{}", parameter.name), array);
             }
         }
         arrays
@@ -106,12 +120,29 @@ impl Adam {
         parameters: impl Iterator<Item = &'a Parameter>,
         arrays: &Arrays,
     ) -> Result<(), MismatchedArray> {
-        for (parameter, moments) in parameters.zip(&mut self.moments) {
-            for (prefix, moment) in MOMENTS.iter().zip(moments) {
-                let name = format!("{prefix}.{}", parameter.name);
-                moment.copy_from_slice(stored(arrays, &name, &parameter.shape)?);
-            }
+        for (Parameter { name, shape, .. }, moments) in parameters.zip(&mut self.moments) {
+            let [first, second] =
+                MOMENTS.map(|prefix| stored(arrays, &format!("{prefix}.{name}"), shape));
+            *moments = Moments::Cpu([first?.to_vec(), second?.to_vec()]);
         }
         Ok(())
+    }
+}
+
+impl Moments {
+    fn update_on_gpu(&mut self, adam: AdamStep, parameter: &mut Parameter, mut g: Tensor<1>) {
+        let [m, v] = match &*self {
+            Self::Cpu([m, v]) => [m, v].map(|moment| Tensor::from_data(&moment[..], &g.device())),
+            Self::Gpu(moments) => moments.clone(),
+        };
+        if adam.clip.is_finite() {
+            g = g.clamp(-adam.clip, adam.clip);
+        }
+        let m = m * adam.beta1 + g.clone() * (1.0 - adam.beta1);
+        let v = v * adam.beta2 + g.square() * (1.0 - adam.beta2);
+        let ([rate, epsilon, keep], w) = (adam.factors(), parameter.tensor(false));
+        let kept = if keep == 1.0 { w } else { w * keep };
+        parameter.assign(kept - m.clone() / (v.clone().sqrt() + epsilon) * rate);
+        *self = Self::Gpu([m, v]);
     }
 }

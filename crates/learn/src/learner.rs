@@ -3,6 +3,7 @@
 use crate::feed::Feed;
 use crate::methods::{Bound, Method, Step, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
+use crate::reading::Readings;
 use crate::schedule::Progress;
 
 /// Where training stands at a step.
@@ -19,7 +20,7 @@ pub struct Pace {
 /// Networks, their optimisers and their batches. A batch follows from the step alone.
 pub trait Learner {
     /// Updates the weights once. Returns the loss before the update.
-    fn step(&mut self, pace: Pace) -> Terms;
+    fn step(&mut self, pace: Pace) -> Readings;
 
     /// What [`Learner::step`] would return, with no update.
     fn loss(&self, pace: Pace) -> Terms;
@@ -57,7 +58,7 @@ impl Fed<'_> {
 }
 
 impl Learner for Fed<'_> {
-    fn step(&mut self, pace: Pace) -> Terms {
+    fn step(&mut self, pace: Pace) -> Readings {
         self.method.step(&self.batch(pace))
     }
 

@@ -12,6 +12,7 @@ pub mod fair;
 mod feed;
 mod flows;
 mod generative;
+mod gpu;
 mod learner;
 mod losses;
 mod methods;
@@ -20,15 +21,17 @@ mod ops;
 mod parameter;
 pub mod random;
 mod reader;
+mod reading;
 mod regularisers;
 mod samples;
 mod schedule;
 pub mod settings;
 mod trainer;
 
-pub use feed::{Feed, Labelled};
+pub use feed::Feed;
 pub use flows::{Flows, Prior, Repertoire, Stretch};
 pub use generative::Generative;
+pub use gpu::{Gpu, GpuFailure, NoGpu};
 pub use learner::{Fed, Learner, Pace};
 pub use losses::LOG_VARIANCE_RANGE;
 pub use methods::{
@@ -37,6 +40,7 @@ pub use methods::{
 pub use networks::{Plan, PlannedLayer, unheeded_keys};
 pub use parameter::{Array, Arrays, MismatchedArray};
 pub use reader::Reader;
+pub use reading::{Reading, Readings};
 pub use regularisers::custom::{CUSTOM, CustomTerm};
 pub use regularisers::hfs::hfs;
 pub use regularisers::{REGULARISERS, RegulariserInfo};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use burn::prelude::*;
 use unbraid_kernels::Buffer;
 
-use crate::ops::{device, lend};
+use crate::ops::{Values, constant, cpu, from_buffer};
 
 /// A row-major array outside any network.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,23 +50,19 @@ pub(crate) fn stored<'a>(
     }
 }
 
-/// One array of weights. Burn sees it flat, and shares its memory.
+/// One array of weights. Burn sees it flat, and on the CPU shares its memory.
 pub(crate) struct Parameter {
     pub name: String,
     pub shape: Vec<usize>,
-    values: bytes::Bytes,
     leaf: Tensor<1>,
 }
 
 impl Parameter {
+    /// It starts on the CPU.
     pub(crate) fn new(name: String, shape: Vec<usize>, values: Buffer) -> Self {
-        let (values, leaf) = share(values);
-        Self {
-            name,
-            shape,
-            values,
-            leaf,
-        }
+        let len = values.len();
+        let leaf = from_buffer(values, [len], &cpu().autodiff()).require_grad();
+        Self { name, shape, leaf }
     }
 
     /// A vector of equal values.
@@ -76,16 +72,29 @@ impl Parameter {
         parameter
     }
 
-    pub(crate) fn values(&self) -> &[f32] {
-        bytemuck::cast_slice(&self.values)
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub(crate) fn values(&self) -> Values {
+        Values::of(&self.leaf)
+    }
+
+    /// Moves it to `device`, where it then stays.
+    pub(crate) fn place(&mut self, device: &Device) {
+        self.assign(Tensor::from_data(self.tensor(false).into_data(), device));
+    }
+
+    pub(crate) fn assign(&mut self, values: Tensor<1>) {
+        self.leaf = values.without_autodiff().autodiff().require_grad();
     }
 
     pub(crate) fn set(&mut self, values: Buffer) {
-        (self.values, self.leaf) = share(values);
+        self.leaf = from_buffer(values, [self.len()], &self.leaf.device()).require_grad();
     }
 
     pub(crate) fn fill(&mut self, value: f32) {
-        let mut values = Buffer::scratch(self.values().len());
+        let mut values = Buffer::scratch(self.len());
         values.fill(value);
         self.set(values);
     }
@@ -98,7 +107,7 @@ impl Parameter {
 
     /// The same values, for which no gradient is taken.
     pub(crate) fn constant(&self, device: &Device) -> Tensor<1> {
-        Tensor::from_data(lend(self.values.clone(), [self.values().len()]), device)
+        constant(&self.leaf, device)
     }
 
     /// `values` laid out like this parameter.
@@ -107,6 +116,10 @@ impl Parameter {
             shape: self.shape.clone(),
             values: values.to_vec(),
         }
+    }
+
+    pub(crate) fn to_array(&self) -> Array {
+        self.array(&self.values())
     }
 
     pub(crate) fn load(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
@@ -120,14 +133,5 @@ impl Parameter {
 
 /// The values of some parameters, by name.
 pub(crate) fn snapshot<'a>(parameters: impl Iterator<Item = &'a Parameter>) -> Arrays {
-    parameters
-        .map(|p| (p.name.clone(), p.array(p.values())))
-        .collect()
-}
-
-fn share(values: Buffer) -> (bytes::Bytes, Tensor<1>) {
-    let len = values.len();
-    let values = bytes::Bytes::from_owner(values);
-    let leaf = Tensor::from_data(lend(values.clone(), [len]), &device().autodiff());
-    (values, leaf.require_grad())
+    parameters.map(|p| (p.name.clone(), p.to_array())).collect()
 }

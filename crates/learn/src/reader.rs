@@ -7,7 +7,7 @@ use unbraid_kernels::{Activation, Isa};
 
 use crate::adam::{Adam, Recipe};
 use crate::networks::{Init, Stack, Style, dense};
-use crate::ops::{device, from_array, to_array};
+use crate::ops::{cpu, from_array, to_array};
 use crate::random::{Purpose, stream};
 use crate::samples::Samples;
 use crate::schedule::Progress;
@@ -42,7 +42,7 @@ impl Reader {
         let mut stack = Stack::new("reader", &layers, style, rng);
         let (mut adam, device) = (
             Adam::new(isa, Recipe::ADAM, stack.parameters()),
-            device().autodiff(),
+            cpu().autodiff(),
         );
         for step in 0..STEPS {
             let draw = |_| rng.random_range(0..rows.len() as u64) as usize;
@@ -70,6 +70,6 @@ impl Reader {
 
     /// The numbers of each image.
     pub fn read(&self, images: &Samples) -> Array2<f32> {
-        to_array(self.0.forward(images.tensor(&device())))
+        to_array(self.0.forward(images.tensor(&cpu())))
     }
 }

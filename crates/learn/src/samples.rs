@@ -47,14 +47,6 @@ impl Samples {
         })
     }
 
-    /// `count` samples, whose values are those of the `blocks` in turn.
-    pub(crate) fn joined(count: usize, blocks: &[&[f32]]) -> Self {
-        let (rows, size) = (count / blocks.len(), blocks.len() * blocks[0].len() / count);
-        Self::fill(count, size, |at, sample| {
-            sample.copy_from_slice(&blocks[at / rows][at % rows * size..][..size]);
-        })
-    }
-
     /// `count` samples of `size` values, each written by its number.
     pub fn fill(count: usize, size: usize, write: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         // Short rows are quicker to write than to hand to another thread.

@@ -3,9 +3,11 @@
 use std::collections::VecDeque;
 
 use crate::feed::Feed;
+use crate::gpu::Gpu;
 use crate::learner::{Fed, Learner, Pace};
 use crate::methods::{Bound, Method, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
+use crate::reading::read_all;
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
 
@@ -91,6 +93,8 @@ pub struct Trainer<'a, L = Fed<'a>> {
     settings: &'a Settings,
     step: u64,
     recent: VecDeque<Terms>,
+    /// The most steps that are taken before their losses are read.
+    stride: u64,
 }
 
 impl<'a> Trainer<'a> {
@@ -127,6 +131,13 @@ impl<'a> Trainer<'a> {
         Self::of(Fed { method, feed }, settings)
     }
 
+    /// Takes its next steps on `gpu`. Their number decides whether the data goes there too.
+    pub fn place(&mut self, gpu: &Gpu, steps: u64) {
+        self.learner.method.place(gpu.device());
+        self.learner.feed.place(gpu, steps);
+        self.stride = LOG_EVERY;
+    }
+
     /// Where its batches come from.
     pub fn feed(&self) -> &Feed<'a> {
         &self.learner.feed
@@ -141,6 +152,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
             settings,
             step: 0,
             recent: VecDeque::new(),
+            stride: 1,
         }
     }
 
@@ -173,15 +185,22 @@ impl<'a, L: Learner> Trainer<'a, L> {
         self.mean_of_last(WINDOW)
     }
 
-    /// Takes one step, and records nothing.
-    pub fn advance(&mut self) -> Terms {
-        let terms = self.learner.step(self.pace());
-        self.step += 1;
-        if self.recent.len() == WINDOW {
-            self.recent.pop_front();
+    /// Takes one step, or on a GPU all up to the next line of the log, checkpoint or end. Returns
+    /// their losses, and records nothing.
+    pub fn advance(&mut self) -> Vec<Terms> {
+        let [checkpoint_every, steps] =
+            [Trainer::CHECKPOINT_EVERY, Trainer::STEPS].map(|key| self.settings.integer(key));
+        let stops = [self.stride, checkpoint_every, steps];
+        let mut readings = Vec::new();
+        while readings.is_empty() || !stops.iter().any(|&every| self.step.is_multiple_of(every)) {
+            readings.push(self.learner.step(self.pace()));
+            self.step += 1;
         }
-        self.recent.push_back(terms.clone());
-        terms
+        let taken = read_all(readings);
+        self.recent.extend(taken.iter().cloned());
+        self.recent
+            .drain(..self.recent.len().saturating_sub(WINDOW));
+        taken
     }
 
     /// Trains until the last step, an interruption or divergence. It saves before the first step
@@ -210,19 +229,20 @@ impl<'a, L: Learner> Trainer<'a, L> {
                 });
             }
 
-            let terms = self.advance();
-            for bound in flags.extract_if(.., |bound| passed(bound, &terms).is_some()) {
-                recorder.flag(&bound.flag(Some(self.step)));
-                marked = self.step;
+            for (step, terms) in (self.step + 1..).zip(self.advance()) {
+                for bound in flags.extract_if(.., |bound| passed(bound, &terms).is_some()) {
+                    recorder.flag(&bound.flag(Some(step)));
+                    marked = self.step;
+                }
+                if let Err(divergence) = self.check(step, &terms) {
+                    return Ok(Ending::Diverged(divergence));
+                }
+                if step.is_multiple_of(LOG_EVERY) || step == steps {
+                    let unlogged = (step - 1) % LOG_EVERY + 1;
+                    recorder.log(step, &self.mean_of_last(unlogged as usize))?;
+                }
+                proceed &= recorder.proceed(step, &terms);
             }
-            if let Err(divergence) = self.check(self.step, &terms) {
-                return Ok(Ending::Diverged(divergence));
-            }
-            if self.step.is_multiple_of(LOG_EVERY) || self.step == steps {
-                let unlogged = (self.step - 1) % LOG_EVERY + 1;
-                recorder.log(self.step, &self.mean_of_last(unlogged as usize))?;
-            }
-            proceed = recorder.proceed(self.step, &terms);
         }
     }
 

@@ -23,6 +23,7 @@ pub struct Call {
     /// Has `note`, `warning`, `begin`, `advance` and `end`.
     monitor: Py<PyAny>,
     threads: Option<usize>,
+    device: String,
 }
 
 type Question = Box<dyn FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send>;
@@ -117,6 +118,7 @@ impl Call {
         py: Python,
         work: impl FnOnce(&Context, &Arc<Link>) -> unbraid::Result<T> + Send,
     ) -> PyResult<T> {
+        let device = self.device.parse().map_err(raise)?;
         let (result, raised) = py.detach(|| {
             let (events, inbox) = mpsc::channel();
             let link = Arc::new(Link {
@@ -127,6 +129,7 @@ impl Call {
             });
             let mut context = Context::default();
             (context.threads, context.monitor) = (self.threads, link.clone());
+            context.device = device;
             thread::scope(|scope| {
                 let worker = thread::Builder::new()
                     .stack_size(STACK)

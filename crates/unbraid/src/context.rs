@@ -1,6 +1,7 @@
-//! How a long call runs: on which threads, and who hears of its progress.
+//! How a long call runs: on which threads and device, and who hears of its progress.
 
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::{Error, Result};
@@ -82,12 +83,39 @@ struct Silent;
 
 impl Monitor for Silent {}
 
+/// Where a method takes its steps. All else, such as encoding and scoring, runs on the CPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// `cpu`
+    #[default]
+    Cpu,
+    /// `gpu`: the fastest graphics adapter. It needs the cargo feature `gpu`.
+    Gpu,
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "cpu" => Ok(Self::Cpu),
+            "gpu" => Ok(Self::Gpu),
+            _ => Err(Error::Setting(format!(
+                "the device is cpu, or gpu for a card of any maker, not '{name}'"
+            ))),
+        }
+    }
+}
+
 /// What a call runs with. By default it uses every core and reports nothing.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Context {
     /// The number of threads. Results do not depend on it.
     pub threads: Option<usize>,
+    /// Where to train. It is not stored with a run, which may go on elsewhere.
+    pub device: Device,
     /// Who hears of notes, warnings and progress.
     pub monitor: Arc<dyn Monitor>,
 }
@@ -96,6 +124,7 @@ impl Default for Context {
     fn default() -> Self {
         Self {
             threads: None,
+            device: Device::Cpu,
             monitor: Arc::new(Silent),
         }
     }

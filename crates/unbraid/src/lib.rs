@@ -55,7 +55,7 @@ pub use audit::{
     Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, CaseScore, Counterexample,
     CustomMetric, Definition, Property, audit,
 };
-pub use context::{Context, Monitor, Stage};
+pub use context::{Context, Device, Monitor, Stage};
 pub use data::{
     Availability, Catalogue, DatasetEntry, Download, DownloadOptions, DownloadedFile, catalogue,
     download,

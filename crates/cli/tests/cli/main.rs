@@ -11,6 +11,7 @@ mod fair_fit;
 mod flows;
 mod folders;
 mod gap;
+mod gpu;
 mod methods;
 mod onnx;
 mod published;

@@ -117,11 +117,12 @@ fn bf16_is_close_to_f32_and_gives_way_to_it_with_a_note() {
         let loss = summary["losses"]["loss"].as_f64().unwrap();
         (loss, is_bf16, was_noted)
     };
-    for cap in ["avx2", "avx512", "amx"] {
+    for cap in ["avx2", "avx512", "amx", "emulated-bf16"] {
         let (exact, is_bf16, was_noted) = train(cap, "");
         assert!(!is_bf16 && !was_noted);
         let (loss, is_bf16, was_noted) = train(cap, "--precision bf16");
         assert!(is_bf16 != was_noted && !(is_bf16 && cap == "avx2"));
+        assert!(is_bf16 || cap != "emulated-bf16");
         assert_eq!(loss != exact, is_bf16, "{cap}");
         assert!((loss / exact - 1.0).abs() < 0.02, "{loss}, {exact}");
     }

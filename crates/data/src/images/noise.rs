@@ -25,6 +25,10 @@ impl Dataset for Noisy {
         self.write_drawn(row, 0, out);
     }
 
+    fn varies(&self) -> bool {
+        true
+    }
+
     fn write_drawn(&self, row: usize, draw: u64, out: &mut [f32]) {
         self.inner.write_drawn(row, draw, out);
         // The inner set may draw from the same number, and must not get the same stream.

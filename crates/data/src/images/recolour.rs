@@ -68,6 +68,10 @@ impl Dataset for Recoloured {
         self.write_drawn(row, 0, out);
     }
 
+    fn varies(&self) -> bool {
+        true
+    }
+
     fn write_drawn(&self, row: usize, draw: u64, out: &mut [f32]) {
         assert_eq!(
             out.len(),

@@ -301,6 +301,10 @@ impl Dataset for Sequences {
         self.write_drawn(row, 0, out);
     }
 
+    fn varies(&self) -> bool {
+        true
+    }
+
     fn write_drawn(&self, row: usize, draw: u64, out: &mut [f32]) {
         self.write(self.plan.source.still(row), draw, out);
     }

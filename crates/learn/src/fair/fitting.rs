@@ -8,8 +8,9 @@ use crate::adam::{Adam, Recipe};
 use crate::learner::{Learner, Pace};
 use crate::losses::Loss;
 use crate::methods::Terms;
-use crate::ops::{device, from_array};
+use crate::ops::{cpu, from_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
+use crate::reading::{Reading, Readings, read};
 use crate::schedule::Progress;
 
 /// A network and its loss.
@@ -43,19 +44,19 @@ impl<'a> Fitting<'a> {
         }
     }
 
-    fn evaluate(&self, progress: Progress, device: &Device) -> (Terms, Tensor<1>) {
+    fn evaluate(&self, progress: Progress, device: &Device) -> (Readings, Tensor<1>) {
         let batch = self.batches.draw(progress.step);
         let inputs = from_array(batch.inputs.view(), device);
         let loss = self.objective.loss(inputs, &batch);
         let mut terms = loss.terms();
-        terms.push(("loss", loss.total.clone().into_scalar()));
+        terms.push(("loss", Reading::of(&loss.total)));
         (terms, loss.total)
     }
 }
 
 impl Learner for Fitting<'_> {
-    fn step(&mut self, Pace { progress, lr, .. }: Pace) -> Terms {
-        let (terms, total) = self.evaluate(progress, &device().autodiff());
+    fn step(&mut self, Pace { progress, lr, .. }: Pace) -> Readings {
+        let (terms, total) = self.evaluate(progress, &cpu().autodiff());
         let parameters = self.objective.parameters_mut().into_iter();
         self.adam
             .update(parameters, &mut total.backward(), lr, progress);
@@ -63,7 +64,7 @@ impl Learner for Fitting<'_> {
     }
 
     fn loss(&self, pace: Pace) -> Terms {
-        self.evaluate(pace.progress, &device()).0
+        read(self.evaluate(pace.progress, &cpu()).0)
     }
 
     fn save(&self) -> [Arrays; 2] {

@@ -12,7 +12,7 @@ use unbraid_kernels::{Activation, Buffer, DenseShape, Isa, Layer, Linear};
 
 use super::mlp::{stack, stored_stack};
 use crate::networks::Stack;
-use crate::ops::{self, device, from_array, to_array};
+use crate::ops::{self, cpu, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter};
 
 /// `f`, from at least two coordinates to as many.
@@ -132,12 +132,12 @@ impl Flow {
             isa: self.isa,
         };
         let bias = Tensor::zeros([d], &x.device());
-        ops::layers(&[layer], x, matrix, bias)
+        ops::layers(&[(layer, [matrix, bias])], x)
     }
 
     /// `f(e)` for at least one row.
     pub fn apply(&self, rows: ArrayView2<f32>) -> Array2<f32> {
-        to_array(self.forward(from_array(rows, &device())).0)
+        to_array(self.forward(from_array(rows, &cpu())).0)
     }
 
     /// `f⁻¹(z)` for at least one row. It works in `f64`, so that it adds no error of its own.
@@ -146,13 +146,13 @@ impl Flow {
         let mut x = z.mapv(f64::from);
         for block in self.blocks.iter().rev() {
             let a = x.slice(s![.., ..first]).mapv(|value| value as f32);
-            let chosen = block.coupling.forward(from_array(a.view(), &device()));
+            let chosen = block.coupling.forward(from_array(a.view(), &cpu()));
             let chosen = to_array(chosen).mapv(f64::from);
             let r = chosen.slice(s![.., ..second]).mapv(f64::tanh);
             let c = (&x.slice(s![.., first..]) - &chosen.slice(s![.., second..])) / r.exp();
             x.slice_mut(s![.., first..]).assign(&c);
 
-            let vector = |parameter: &Parameter| aview1(parameter.values()).mapv(f64::from);
+            let vector = |parameter: &Parameter| aview1(&parameter.values()).mapv(f64::from);
             x = x.dot(&block.unmixing()) / vector(&block.log_scale).exp() - vector(&block.shift);
         }
         x.mapv(|value| value as f32)
@@ -197,17 +197,14 @@ impl Block {
 
     /// `Qᵀ(I + L)⁻¹(I + U)⁻¹`, whose transpose two triangular solves give.
     fn unmixing(&self) -> Array2<f64> {
-        let d = self.shift.values().len();
-        let at = |matrix: &Parameter, i: usize, j: usize| f64::from(matrix.values()[i * d + j]);
+        let d = self.shift.len();
+        let [triangles, rotation] = [&self.triangles, &self.rotation].map(Parameter::values);
+        let at = |matrix: &[f32], i: usize, j: usize| f64::from(matrix[i * d + j]);
         let turned = |i, j| {
-            if i == j {
-                1.0
-            } else {
-                at(&self.triangles, j, i)
-            }
+            if i == j { 1.0 } else { at(&triangles, j, i) }
         };
         let turned = DMatrix::from_fn(d, d, turned);
-        let mut solution = DMatrix::from_fn(d, d, |i, j| at(&self.rotation, i, j));
+        let mut solution = DMatrix::from_fn(d, d, |i, j| at(&rotation, i, j));
         turned.solve_upper_triangular_unchecked_mut(&mut solution);
         turned.solve_lower_triangular_unchecked_mut(&mut solution);
         Array2::from_shape_fn((d, d), |(i, j)| solution[(j, i)])

@@ -5,7 +5,7 @@ use rand::Rng;
 use unbraid_kernels::{Activation, Isa};
 
 use crate::networks::{Init, Stack, Style, dense};
-use crate::ops::{device, from_array, to_array};
+use crate::ops::{cpu, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::random::{Purpose, stream};
 
@@ -66,12 +66,12 @@ impl Mlp {
 
     /// The outputs for at least one row.
     pub fn forward(&self, rows: ArrayView2<f32>) -> Array2<f32> {
-        to_array(self.stack.forward(from_array(rows, &device())))
+        to_array(self.stack.forward(from_array(rows, &cpu())))
     }
 
     /// Those outputs at unit length, which are a contrastive head's representation.
     pub fn directions(&self, rows: ArrayView2<f32>) -> Array2<f32> {
-        let outputs = self.stack.forward(from_array(rows, &device()));
+        let outputs = self.stack.forward(from_array(rows, &cpu()));
         to_array(crate::losses::unit_rows(outputs))
     }
 }

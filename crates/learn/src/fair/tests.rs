@@ -13,7 +13,7 @@ use super::losses::{covariance, distance, low_variance, off_diagonal, on_sphere}
 use super::*;
 use crate::learner::{Learner, Pace};
 use crate::losses::contrastive;
-use crate::ops::{device, from_array};
+use crate::ops::{cpu, from_array};
 use crate::random::{Purpose, normals, stream};
 use crate::schedule::Progress;
 use crate::settings::Settings;
@@ -25,7 +25,7 @@ fn read<T: serde::de::DeserializeOwned>(value: &Value) -> T {
 
 fn leaf(values: Vec<f64>, shape: [usize; 2]) -> Tensor<2> {
     let data = TensorData::new(values, shape);
-    Tensor::from_data(data, (&device().autodiff(), DType::F64)).require_grad()
+    Tensor::from_data(data, (&cpu().autodiff(), DType::F64)).require_grad()
 }
 
 #[track_caller]
@@ -164,7 +164,7 @@ fn the_log_determinant_is_that_of_the_jacobian() {
     let moved = |sign: f32| flow.apply((Array2::eye(5) * sign * NUDGE + e).view());
     let jacobian = (moved(1.0) - moved(-1.0)) / (2.0 * NUDGE);
     let determinant = DMatrix::from_fn(5, 5, |i, j| f64::from(jacobian[(i, j)])).determinant();
-    let found: f64 = flow.forward(from_array(e, &device())).1.into_scalar();
+    let found: f64 = flow.forward(from_array(e, &cpu())).1.into_scalar();
     assert!(found.abs() > 0.05);
     assert!((found - determinant.abs().ln()).abs() < 5e-3, "{found}");
 }

@@ -1,9 +1,11 @@
 //! What each step is fed: rows drawn alone, in pairs or in sequences, and a few labelled ones.
 
+mod resident;
 pub(crate) mod sequences;
 
 use std::hash::Hasher;
 
+use burn::prelude::*;
 use ndarray::Array2;
 use rand::RngExt;
 use rand::seq::index;
@@ -12,22 +14,24 @@ use unbraid_data::sequences::Split;
 use unbraid_data::{Dataset, FactorKind};
 
 use crate::flows::Repertoire;
+use crate::gpu::Gpu;
 use crate::methods::ada_gvae::CHANGED_FACTORS;
 use crate::methods::gan::did::keys::CRITIC_STEPS;
+use crate::ops::cpu;
 use crate::random::{Purpose, stream};
 use crate::regularisers::labels::{COUNT, FACTORS};
 use crate::samples::Samples;
 use crate::settings::{Key, Settings};
 use crate::{Trainer, networks};
+use resident::Resident;
 use sequences::SequenceFeed;
 
 /// Enough to measure a mean loss to a few percent.
 const MAX_VALIDATION: usize = 1000;
 
 /// Samples with targets from 0 to 1 for their first latents. NaN marks a missing label.
-pub struct Labelled {
-    /// The samples.
-    pub samples: Samples,
+pub(crate) struct Labelled {
+    pub samples: Tensor<2>,
     /// `[samples, factors]`
     pub targets: Array2<f64>,
 }
@@ -42,6 +46,9 @@ pub struct Feed<'a> {
     sequences: Option<SequenceFeed<'a>>,
     /// The labelled rows, and their targets.
     labels: Option<(Vec<usize>, Array2<f64>)>,
+    /// Where the batches go.
+    device: Device,
+    resident: Option<Resident>,
 }
 
 impl<'a> Feed<'a> {
@@ -112,7 +119,25 @@ impl<'a> Feed<'a> {
             labels: labels.transpose()?,
             sampler,
             sequences,
+            device: cpu(),
+            resident: None,
         })
+    }
+
+    /// Sends its batches to `gpu`. It first copies all the data there, if that is the same at every
+    /// draw, fits, and is less than so many `steps` would send.
+    pub(crate) fn place(&mut self, gpu: &Gpu, steps: u64) {
+        let is_fixed = self.sequences.is_none() && !self.data.varies();
+        let repays = steps.saturating_mul(self.batch as u64) >= self.data.len() as u64;
+        self.device = gpu.device().clone();
+        self.resident = (is_fixed && repays)
+            .then(|| Resident::new(self.data, gpu.data_limit(), &self.device))
+            .flatten();
+    }
+
+    /// Whether all its data is on a GPU.
+    pub fn is_resident(&self) -> bool {
+        self.resident.is_some()
     }
 
     /// Which rows it draws, and which it does not.
@@ -137,14 +162,24 @@ impl<'a> Feed<'a> {
 
     /// The samples of a step, and the labels of any sequences. Of pairs, all first views come
     /// before the second ones.
-    pub(crate) fn samples(&self, step: u64) -> (Samples, Vec<Option<usize>>) {
+    pub(crate) fn samples(&self, step: u64) -> (Tensor<2>, Vec<Option<usize>>) {
         if let Some(sequences) = &self.sequences {
-            return sequences.batch(self.seed, step, self.batch);
+            let (frames, labels) = sequences.batch(self.seed, step, self.batch);
+            return (frames.tensor(&self.device), labels);
         }
         // A disk then works on the next batch while the processor works on this one.
-        self.data.prefetch(&self.rows(step + 1));
+        if !self.is_resident() {
+            self.data.prefetch(&self.rows(step + 1));
+        }
         let draw = stream(self.seed, Purpose::Variation, step).random();
-        (Samples::draw(self.data, &self.rows(step), draw), Vec::new())
+        (self.gather(&self.rows(step), draw), Vec::new())
+    }
+
+    fn gather(&self, rows: &[usize], draw: u64) -> Tensor<2> {
+        match &self.resident {
+            Some(resident) => resident.gather(rows),
+            None => Samples::draw(self.data, rows, draw).tensor(&self.device),
+        }
     }
 
     fn rows(&self, step: u64) -> Vec<usize> {
@@ -167,7 +202,7 @@ impl<'a> Feed<'a> {
         let drawn: Vec<usize> = (0..self.batch).map(draw).collect();
         let rows = Vec::from_iter(drawn.iter().map(|&at| rows[at]));
         Some(Labelled {
-            samples: Samples::draw(self.data, &rows, rng.random()),
+            samples: self.gather(&rows, rng.random()),
             targets: targets.select(ndarray::Axis(0), &drawn),
         })
     }

@@ -5,8 +5,12 @@
 
 use std::ops::Range;
 
+use burn::prelude::*;
+use burn::tensor::activation::{log_softmax, softmax};
 use unbraid_data::{Coding, Schema};
 use unbraid_kernels::{Buffer, Reconstruction};
+
+use crate::ops::{Gradient, Values, from_buffer, is_on_cpu};
 
 pub(crate) struct Columns {
     /// The slots of a row, and how many of the first are numbers.
@@ -55,30 +59,66 @@ impl Columns {
         }
     }
 
-    /// Turns each category's logits into probabilities.
-    pub fn predict(&self, outputs: &mut [f32]) {
-        for row in outputs.chunks_mut(self.width) {
+    /// Each slot's loss and its derivative, for a GPU.
+    pub fn terms(&self, outputs: Tensor<2>, x: Tensor<2>) -> [Tensor<2>; 2] {
+        let gaps = x.clone().is_nan();
+        let x = x.mask_fill(gaps.clone(), 0);
+        let logs = self.by_block(&outputs, |logits| log_softmax(logits, 1));
+        let (is_number, error) = (self.numbers_in(&x), outputs - x.clone());
+        [
+            (-(x.clone() * logs.clone())).mask_where(is_number.clone(), error.clone().square()),
+            (logs.exp() - x).mask_where(is_number, error * 2),
+        ]
+        .map(|term| term.mask_fill(gaps.clone(), 0) * self.weight)
+    }
+
+    /// Turns each category's logits into probabilities. It passes no gradient; [`Self::back`] does.
+    pub fn predict(&self, outputs: &Tensor<2>) -> Tensor<2> {
+        let outputs = outputs.clone().without_autodiff();
+        if !is_on_cpu(&outputs) {
+            return self.by_block(&outputs, |logits| softmax(logits, 1));
+        }
+        let mut values = Values::of(&outputs).to_vec();
+        for row in values.chunks_mut(self.width) {
             for block in &self.blocks {
                 let logits = &mut row[block.clone()];
                 let normaliser = log_sum_exp(logits);
-                logits
-                    .iter_mut()
-                    .for_each(|l| *l = probability(*l - normaliser));
+                (logits.iter_mut()).for_each(|l| *l = probability(*l - normaliser));
             }
         }
+        Tensor::from_data(TensorData::new(values, outputs.dims()), &outputs.device())
     }
 
-    /// Carries a gradient at the `predictions` back through [`Self::predict`], in place.
-    pub fn back(&self, predictions: &[f32], gradient: &mut [f32]) {
-        for (p, g) in predictions
-            .chunks(self.width)
-            .zip(gradient.chunks_mut(self.width))
-        {
+    /// Carries a `gradient` at the predictions `p` back through [`Self::predict`].
+    pub fn back(&self, p: &Tensor<2>, gradient: Gradient) -> Tensor<2> {
+        let mut gradient = match gradient {
+            Gradient::Cpu(gradient) => gradient,
+            Gradient::Gpu(g) => {
+                let spread = |pg: Tensor<2>| pg.clone().sum_dim(1).expand(pg.dims());
+                let mean = self.by_block(&(p.clone() * g.clone()), spread);
+                return (p.clone() * (g.clone() - mean)).mask_where(self.numbers_in(p), g);
+            }
+        };
+        for (p, g) in (Values::of(p).chunks(self.width)).zip(gradient.chunks_mut(self.width)) {
             for block in &self.blocks {
                 let mean: f32 = block.clone().map(|j| p[j] * g[j]).sum();
                 block.clone().for_each(|j| g[j] = p[j] * (g[j] - mean));
             }
         }
+        from_buffer(gradient, p.dims(), &p.device())
+    }
+
+    /// The `rows`, with `change` applied to the slots of each category.
+    fn by_block(&self, rows: &Tensor<2>, change: impl Fn(Tensor<2>) -> Tensor<2>) -> Tensor<2> {
+        let slots = |range: &Range<usize>| rows.clone().narrow(1, range.start, range.len());
+        let numbers = (self.numbers > 0).then(|| slots(&(0..self.numbers)));
+        let blocks = self.blocks.iter().map(slots).map(change);
+        Tensor::cat(numbers.into_iter().chain(blocks).collect(), 1)
+    }
+
+    fn numbers_in(&self, rows: &Tensor<2>) -> Tensor<2, Bool> {
+        let slots = Tensor::<1, Int>::arange(0..self.width as i64, &rows.device());
+        (slots.lower_elem(self.numbers as i64).unsqueeze::<2>()).expand(rows.dims())
     }
 }
 
@@ -99,6 +139,7 @@ fn probability(log: f32) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ops::cpu;
 
     const NAN: f32 = f32::NAN;
     const OUTPUTS: [f32; 10] = [0.5, -1.0, 0.0, 1.0, -2.0, 2.0, 0.25, 3.0, 0.5, 0.0];
@@ -141,17 +182,12 @@ mod tests {
     #[test]
     fn gradients_pass_back_through_the_probabilities() {
         let slopes: [f32; 10] = std::array::from_fn(|j| (j as f32).sin());
-        let predicted = |outputs: &[f32]| {
-            let mut predictions = outputs.to_vec();
-            columns().predict(&mut predictions);
-            predictions
-        };
-        let value = |outputs: &[f32]| {
-            let terms = predicted(outputs).into_iter().zip(slopes);
-            terms.map(|(p, slope)| f64::from(p * slope)).sum()
-        };
-        let mut gradient = slopes;
-        columns().back(&predicted(&OUTPUTS), &mut gradient);
+        let tensor = |values: &[f32]| Tensor::<1>::from_data(values, &cpu()).reshape([2, 5]);
+        let predicted = |outputs: &[f32]| columns().predict(&tensor(outputs));
+        let value = |outputs: &[f32]| (predicted(outputs) * tensor(&slopes)).sum().into_scalar();
+        let mut gradient = Gradient::zeros_like(&tensor(&slopes));
+        gradient.add(0, tensor(&slopes));
+        let gradient = Values::of(&columns().back(&predicted(&OUTPUTS), gradient));
         for (&ours, expected) in gradient.iter().zip(differences(value)) {
             assert!(
                 (f64::from(ours) - expected).abs() < 1e-3,

@@ -9,12 +9,20 @@ use unbraid_kernels::{Isa, Likelihood, Link, Reconstruction};
 use super::columns::Columns;
 use crate::methods::Blueprint;
 use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, SIGMA};
-use crate::ops::{Values, to_array};
+use crate::ops::{Gradient, Values, is_on_cpu, squared_norm, to_array};
+use crate::reading::Reading;
 use crate::samples::Samples;
 
 pub(crate) enum Observation {
     Pixels(Likelihood),
     Columns(Columns),
+}
+
+/// A batch's reconstruction loss, summed, and its gradient at the outputs.
+pub(crate) struct Fit {
+    pub loss: Reading,
+    pub gradient: Gradient,
+    pub gradient_norm: Reading,
 }
 
 impl Observation {
@@ -28,8 +36,30 @@ impl Observation {
         }
     }
 
-    /// The summed loss, and the gradient of `scale` times it.
-    pub fn evaluate(&self, isa: Isa, outputs: &[f32], x: &[f32], scale: f32) -> Reconstruction {
+    /// Holds `outputs` against the samples `x`. The gradient is that of `scale` times the loss.
+    pub fn fit(&self, isa: Isa, outputs: &Tensor<2>, x: &Tensor<2>, scale: f32) -> Fit {
+        if is_on_cpu(outputs) {
+            let found = self.evaluate(isa, &Values::of(outputs), &Values::of(x), scale);
+            return Fit {
+                loss: found.loss.into(),
+                gradient: Gradient::Cpu(found.gradient),
+                gradient_norm: found.gradient_norm.into(),
+            };
+        }
+        let (l, x) = (outputs.clone().without_autodiff(), x.clone());
+        let [losses, slopes] = match self {
+            Self::Pixels(likelihood) => pixel_terms(*likelihood, l, x),
+            Self::Columns(columns) => columns.terms(l, x),
+        };
+        let gradient = slopes * scale;
+        Fit {
+            loss: Reading::of(&losses.sum_dim(1).sum()),
+            gradient_norm: squared_norm(&gradient).sqrt(),
+            gradient: Gradient::Gpu(gradient),
+        }
+    }
+
+    fn evaluate(&self, isa: Isa, outputs: &[f32], x: &[f32], scale: f32) -> Reconstruction {
         match self {
             Self::Pixels(likelihood) => likelihood.evaluate(isa, outputs, x, scale),
             Self::Columns(columns) => columns.evaluate(outputs, x, scale),
@@ -57,11 +87,27 @@ impl Observation {
         match (self, self.link()) {
             (Self::Pixels(_), Link::Sigmoid) => to_array(sigmoid(outputs)),
             (Self::Pixels(_), Link::Identity) => to_array(outputs.clamp(0.0, 1.0)),
-            (Self::Columns(columns), _) => {
-                let mut outputs = to_array(outputs);
-                columns.predict(outputs.as_slice_mut().expect("a new array"));
-                outputs
-            }
+            (Self::Columns(columns), _) => to_array(columns.predict(&outputs)),
+        }
+    }
+}
+
+/// Each pixel's loss and its derivative, as the kernel finds them.
+fn pixel_terms(likelihood: Likelihood, l: Tensor<2>, x: Tensor<2>) -> [Tensor<2>; 2] {
+    match likelihood {
+        Likelihood::Bernoulli => {
+            let tail = (-l.clone().abs()).exp().log1p();
+            let loss = l.clone().clamp_min(0) - x.clone() * l.clone() + tail;
+            [loss, sigmoid(l) - x]
+        }
+        Likelihood::SquaredError => {
+            let y = sigmoid(l);
+            let error = y.clone() - x;
+            [error.clone().square(), error * 2 * y.clone() * (1.0 - y)]
+        }
+        Likelihood::Gaussian(sigma) => {
+            let error = (l - x) / sigma;
+            [error.clone().square() / 2, error / sigma]
         }
     }
 }

@@ -8,7 +8,7 @@ use ndarray::Array2;
 use unbraid_kernels::{Isa, aggregate};
 
 use super::Posterior;
-use crate::ops::{linearised, table, to_array};
+use crate::ops::{is_on_cpu, linearised, table, to_array};
 
 /// How a batch stands in for the aggregate posterior `q(z)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,7 +74,7 @@ impl Decomposition {
     ) -> Self {
         let log_weights = estimator.log_weights(z.dims()[0], rows);
         let [joint, marginals] = match z.dtype() {
-            DType::F32 => fused_log_densities(q, &z, &log_weights, isa),
+            DType::F32 if is_on_cpu(&z) => fused_log_densities(q, &z, &log_weights, isa),
             _ => log_densities(q, &z, &log_weights),
         };
         let own = log_normal(z.clone(), q.mean.clone(), q.log_variance.clone());
@@ -129,7 +129,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::ops::device;
+    use crate::ops::cpu;
     use crate::random::{Purpose, stream};
 
     #[test]
@@ -152,7 +152,7 @@ mod tests {
                     DType::F64
                 };
                 let leaves = [&z, &mean, &v].map(|values| {
-                    let tensor = crate::ops::from_array(values.view(), &device().autodiff());
+                    let tensor = crate::ops::from_array(values.view(), &cpu().autodiff());
                     tensor.cast(dtype).detach().require_grad()
                 });
                 let [z, mean, log_variance] = leaves.clone();

@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 
-use crate::methods::Terms;
+use crate::reading::{Reading, Readings};
 
 /// A value to minimise, with the unweighted parts that the log shows.
 pub(crate) struct Loss {
@@ -11,10 +11,9 @@ pub(crate) struct Loss {
 }
 
 impl Loss {
-    pub fn terms(&self) -> Terms {
-        let parts = self.parts.iter().cloned();
-        parts
-            .map(|(name, value)| (name, value.into_scalar()))
+    pub fn terms(&self) -> Readings {
+        (self.parts.iter())
+            .map(|(name, value)| (*name, Reading::of(value)))
             .collect()
     }
 }

@@ -3,7 +3,6 @@
 
 use burn::prelude::*;
 use burn::tensor::activation::log_softmax;
-use ndarray::Array2;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use unbraid_kernels::{Activation, Linear};
@@ -14,7 +13,7 @@ use super::{Blueprint, Family, MethodInfo, Size, Step};
 use crate::adam::Recipe;
 use crate::losses::{Loss, Posterior};
 use crate::networks::{Init, LATENTS, NETWORK_KEYS, Stack, Style, chain};
-use crate::ops::{from_array, to_array};
+use crate::ops::indices;
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
 use crate::schedule::{Progress, Schedule};
@@ -125,10 +124,7 @@ impl Penalty for FactorVae {
 
     fn adversary(&self, z: Tensor<2>, progress: Progress) -> Option<(&'static str, Tensor<1>)> {
         let rng = &mut stream(self.seed, Purpose::Shuffle, progress.step);
-        let shuffled = from_array(
-            shuffle_columns(to_array(z.clone()), rng).view(),
-            &z.device(),
-        );
+        let shuffled = shuffle_columns(z.clone(), rng);
         let batch = z.dims()[0];
         let logits = self
             .discriminator
@@ -150,23 +146,29 @@ pub(super) fn discriminator_loss(real: Tensor<2>, shuffled: Tensor<2>) -> Tensor
 }
 
 /// A sample of the product of the marginals.
-fn shuffle_columns(mut z: Array2<f32>, rng: &mut impl Rng) -> Array2<f32> {
-    for mut column in z.columns_mut() {
-        let mut values = column.to_vec();
-        values.shuffle(rng);
-        column.assign(&ndarray::aview1(&values));
-    }
-    z
+fn shuffle_columns(z: Tensor<2>, rng: &mut impl Rng) -> Tensor<2> {
+    let ([batch, latents], device) = (z.dims(), z.device());
+    let order = |_| {
+        let mut rows = Vec::from_iter(0..batch);
+        rows.shuffle(rng);
+        rows
+    };
+    let orders = indices((0..latents).flat_map(order), [latents, batch], &device);
+    z.gather(0, orders.transpose())
 }
 
 #[cfg(test)]
 mod tests {
+    use ndarray::Array2;
+
     use super::*;
+    use crate::ops::{cpu, from_array, to_array};
 
     #[test]
     fn each_latent_is_shuffled_on_its_own() {
         let z = Array2::from_shape_fn((20, 2), |(row, _)| row as f32);
-        let shuffled = shuffle_columns(z.clone(), &mut stream(0, Purpose::Shuffle, 0));
+        let rng = &mut stream(0, Purpose::Shuffle, 0);
+        let shuffled = to_array(shuffle_columns(from_array(z.view(), &cpu()), rng));
         assert_ne!(shuffled.column(0), shuffled.column(1));
         for column in shuffled.columns() {
             let mut values = column.to_vec();

@@ -16,7 +16,7 @@ use super::dip_vae::DipVae;
 use super::vae::Penalty;
 use super::{factor_vae, qlae};
 use crate::losses::{Decomposition, Estimator, Posterior};
-use crate::ops::{Values, attach, device};
+use crate::ops::{Values, attach, cpu};
 use crate::regularisers::{hfs::hfs, labels::cross_entropy};
 use crate::schedule::{Progress, Schedule};
 
@@ -70,7 +70,7 @@ impl<'a> Case<'a> {
             array.iter().copied().collect(),
             [array.nrows(), array.ncols()],
         );
-        Tensor::from_data(data, (&device().autodiff(), self.dtype))
+        Tensor::from_data(data, (&cpu().autodiff(), self.dtype))
     }
 
     fn input(&self, name: &str) -> Tensor<2> {
@@ -312,7 +312,7 @@ fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
 
 #[test]
 fn extreme_encoders_give_finite_and_exact_penalties() {
-    let outputs = Tensor::<2>::from_data([[0.0, 500.0], [1.0, -500.0]], &device());
+    let outputs = Tensor::<2>::from_data([[0.0, 500.0], [1.0, -500.0]], &cpu());
     let variances = Posterior::new(outputs)
         .log_variance
         .try_into_vec_as::<f32>()
@@ -325,7 +325,7 @@ fn extreme_encoders_give_finite_and_exact_penalties() {
             [1e4 - 1.0, 1e4 + 1.0, 0.0, 0.0],
             [1e4 + 1.0, 1e4 - 1.0, 0.0, 0.0],
         ],
-        &device(),
+        &cpu(),
     ));
     let method = DipVae {
         lambda_od: Schedule::constant(1.0),
@@ -334,7 +334,7 @@ fn extreme_encoders_give_finite_and_exact_penalties() {
     };
     let terms = method.penalty(&q, q.mean.clone(), START).terms();
     assert_eq!(
-        terms[1..],
+        crate::reading::read(terms)[1..],
         [("dip_off_diagonal", 2.0), ("dip_diagonal", 0.0)]
     );
 }

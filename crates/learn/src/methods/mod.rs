@@ -13,6 +13,7 @@ pub(crate) mod gan;
 mod qlae;
 mod vae;
 
+use burn::prelude::*;
 use ndarray::{Array2, ArrayView2};
 use unbraid_data::Form;
 use unbraid_kernels::Isa;
@@ -22,6 +23,7 @@ use crate::flows::{Flows, Repertoire};
 use crate::generative::Generative;
 use crate::networks::Plan;
 use crate::parameter::{Arrays, MismatchedArray};
+use crate::reading::Readings;
 use crate::regularisers::custom::CustomTerm;
 use crate::samples::Samples;
 use crate::schedule::Progress;
@@ -164,11 +166,18 @@ pub struct Step {
     /// The factor, from 1 down to 0, by which that rate has decayed.
     pub lr_decay: f64,
     /// The batch. Of sequences, each one's frames lie together.
-    pub samples: Samples,
+    pub(crate) samples: Tensor<2>,
     /// For each sequence, its transformation if training may know it. These are in rising order.
     pub transformations: Vec<Option<usize>>,
     /// A second batch, if the run uses labels.
-    pub labelled: Option<Labelled>,
+    pub(crate) labelled: Option<Labelled>,
+}
+
+impl Step {
+    /// Where it is taken.
+    pub(crate) fn device(&self) -> Device {
+        self.samples.device()
+    }
 }
 
 /// Loss terms by name. The parts come before the total, `loss`, so that the first term that is not
@@ -209,8 +218,12 @@ pub struct Codes {
 
 /// A way to learn a representation, with its networks and optimisers.
 pub trait Method: Send + Sync {
+    /// Moves its parameters to the device of the coming steps. Only on the CPU can it encode and
+    /// decode.
+    fn place(&mut self, device: &Device);
+
     /// Updates the weights once. Returns the loss before the update.
-    fn step(&mut self, step: &Step) -> Terms;
+    fn step(&mut self, step: &Step) -> Readings;
 
     /// The terms of [`Method::step`], with no update.
     fn loss(&self, step: &Step) -> Terms;

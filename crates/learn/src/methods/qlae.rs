@@ -2,7 +2,7 @@
 //! latent is rounded to one of a few learned values.
 
 use burn::prelude::*;
-use ndarray::{Array1, Array2};
+use ndarray::Array1;
 use unbraid_kernels::Buffer;
 
 use super::autoencoding::Autoencoding;
@@ -152,17 +152,13 @@ impl Bottleneck for Qlae {
 
 /// Each latent's nearest value in its row of the flattened `codebook`.
 pub(super) fn quantise(z: &Tensor<2>, codebook: Tensor<1>) -> Tensor<2> {
-    let (codes, latents) = (to_array(z.clone()), z.dims()[1]);
-    let book: Array2<f32> = to_array(codebook.clone().reshape([latents as i64, -1]));
-    let nearest = |((_, d), z): ((usize, usize), &f32)| {
-        let distance = |&value: &usize| (z - book[(d, value)]).abs();
-        let value = (0..book.ncols()).min_by(|a, b| distance(a).total_cmp(&distance(b)));
-        (d * book.ncols() + value.expect("two values or more")) as i32
-    };
-    let indices = TensorData::new(codes.indexed_iter().map(nearest).collect(), [codes.len()]);
-    codebook
-        .select(0, Tensor::from_data(indices, &z.device()))
-        .reshape(z.dims())
+    let [rows, latents] = z.dims();
+    let book = codebook.reshape([1, latents as i64, -1]);
+    let distances = (z.clone().unsqueeze_dim::<3>(2) - book.clone())
+        .abs()
+        .detach();
+    let nearest = distances.argmin(2).reshape([rows, latents]).transpose();
+    book.squeeze_dim::<2>(0).gather(1, nearest).transpose()
 }
 
 /// `quantise·mean (sg(z) − z_q)² + commit·mean (z − sg(z_q))²`

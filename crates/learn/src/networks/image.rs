@@ -52,17 +52,8 @@ impl Margin {
     }
 
     /// Blackens the margin of padded images.
-    pub fn clear(self, images: &mut [f32]) {
-        if self.padded == self.image {
-            return;
-        }
-        let ([(top, _), (left, _)], channels) = (self.sides(), self.image.channels);
-        for (at, line) in images.chunks_mut(self.padded.width * channels).enumerate() {
-            let is_inside = (top..top + self.image.height).contains(&(at % self.padded.height));
-            let kept = if is_inside { self.image.width } else { 0 };
-            line[..left * channels].fill(0.0);
-            line[(left + kept) * channels..].fill(0.0);
-        }
+    pub fn clear(self, images: Tensor<2>) -> Tensor<2> {
+        self.pad(self.crop(images))
     }
 
     pub fn crop(self, images: Tensor<2>) -> Tensor<2> {

@@ -11,9 +11,9 @@ use unbraid_data::Form;
 use unbraid_kernels::{Activation, DenseShape, Linear, Link};
 
 use crate::methods::{Blueprint, Size};
+use crate::ops::constant;
 use crate::parameter::{Array, Parameter};
 use crate::random::{Purpose, stream};
-use crate::samples::Samples;
 use crate::settings::{Key, Settings};
 pub(crate) use image::{Margin, convolutions};
 pub use plan::{Plan, PlannedLayer};
@@ -162,15 +162,16 @@ impl Autoencoder {
     }
 
     /// What the encoder sees of `samples`, which has no gaps.
-    pub(crate) fn inputs(&self, samples: &Samples) -> Samples {
+    pub(crate) fn inputs(&self, samples: &Tensor<2>) -> Tensor<2> {
         match &self.ends {
             Ends::Image(_) => samples.clone(),
             Ends::Row { flagged } => row::inputs(samples, flagged),
         }
     }
 
-    pub(crate) fn encode(&self, samples: &Samples, device: &Device) -> Tensor<2> {
-        let inputs = self.inputs(samples).tensor(device);
+    /// `device` is that of the `samples`, and says if gradients are tracked.
+    pub(crate) fn encode(&self, samples: &Tensor<2>, device: &Device) -> Tensor<2> {
+        let inputs = constant(&self.inputs(samples), device);
         self.encoder.forward(match self.ends {
             Ends::Image(margin) => margin.pad(inputs),
             Ends::Row { .. } => inputs,

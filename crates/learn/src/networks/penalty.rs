@@ -8,8 +8,8 @@ use burn::prelude::*;
 use unbraid_kernels::{Buffer, Wanted};
 
 use super::Stack;
-use crate::ops::attach;
-use crate::samples::Samples;
+use crate::ops::{Values, attach, is_on_cpu, transposed};
+use crate::reading::Reading;
 
 const TO_INPUT: Wanted = Wanted {
     input: true,
@@ -21,13 +21,45 @@ const TO_WEIGHTS: Wanted = Wanted {
 };
 
 impl Stack {
-    /// `mean (‖∇ₓD(x)‖ − 1)²` for this critic, and a zero with the gradient of `weight` times that.
-    pub(crate) fn gradient_penalty(&self, x: &Samples, weight: f64) -> (f64, Tensor<1>) {
-        let (batch, size) = x.view().dim();
+    /// `mean (‖∇ₓD(x)‖ − 1)²` for this critic, and a stand-in with the gradient of `weight` times
+    /// that.
+    pub(crate) fn gradient_penalty(&self, x: Tensor<2>, weight: f64) -> (Reading, Tensor<1>) {
+        if is_on_cpu(&x) {
+            let (penalty, pull) = self.penalty_on_kernels(&Values::of(&x), x.dims(), weight);
+            return (penalty.into(), pull);
+        }
+        let penalty = self.penalty_by_autodiff(x);
+        (Reading::of(&penalty), penalty * weight)
+    }
+
+    /// `∇ₓD` is written as forward operations, which burn then differentiates.
+    fn penalty_by_autodiff(&self, x: Tensor<2>) -> Tensor<1> {
+        let ([batch, _], device) = (x.dims(), x.device().autodiff());
+        let mut slopes = Vec::new();
+        self.walk(x, |l, y| {
+            let below = self.stages[l].layer(batch).activation.slope();
+            slopes.push(
+                y.ones_like()
+                    .mask_fill(y.clone().lower_equal_elem(0), below),
+            );
+            y
+        });
+        let mut delta = Tensor::ones([batch, 1], &device);
+        for (stage, slope) in self.stages.iter().zip(slopes).rev() {
+            let (linear, weights) = (stage.layer(batch).linear, stage.weights.tensor(true));
+            delta = transposed(linear, delta * slope.autodiff(), weights);
+        }
+        ((delta.square().sum_dim(1) + 1e-12).sqrt() - 1.0)
+            .square()
+            .mean()
+    }
+
+    fn penalty_on_kernels(&self, x: &[f32], shape: [usize; 2], weight: f64) -> (f64, Tensor<1>) {
+        let [batch, size] = shape;
         let mut outputs: Vec<Buffer> = Vec::new();
         for stage in &self.stages {
-            let input = outputs.last().map_or(x.values(), |output| output);
-            let (weights, bias) = (stage.weights.values(), stage.bias.values());
+            let input = outputs.last().map_or(x, |output| output);
+            let (weights, bias) = (&stage.weights.values(), &stage.bias.values());
             outputs.push(stage.layer(batch).forward(input, weights, bias));
         }
 
@@ -35,8 +67,8 @@ impl Stack {
         gradient.fill(1.0);
         let mut deltas = Vec::new();
         for (l, stage) in self.stages.iter().enumerate().rev() {
-            let input = l.checked_sub(1).map_or(x.values(), |below| &outputs[below]);
-            let (layer, weights) = (stage.layer(batch), stage.weights.values());
+            let input = l.checked_sub(1).map_or(x, |below| &outputs[below]);
+            let (layer, weights) = (stage.layer(batch), &stage.weights.values());
             let found = layer.backward(input, weights, &outputs[l], &gradient, TO_INPUT);
             deltas.push(std::mem::replace(
                 &mut gradient,
@@ -55,7 +87,7 @@ impl Stack {
 
         let mut zeros = Vec::new();
         for ((stage, output), delta) in self.stages.iter().zip(&outputs).zip(deltas.iter().rev()) {
-            let (layer, weights) = (stage.layer(batch), stage.weights.values());
+            let (layer, weights) = (stage.layer(batch), &stage.weights.values());
             let (found, next) = rayon::join(
                 || layer.backward(&tangent, weights, output, delta, TO_WEIGHTS),
                 || layer.tangent(&tangent, weights, output),

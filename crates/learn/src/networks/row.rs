@@ -1,8 +1,9 @@
 //! What an encoder sees of the rows of a table.
 
+use burn::prelude::*;
 use unbraid_data::Schema;
 
-use crate::samples::Samples;
+use crate::ops::indices;
 
 /// The slots of the numbers that may be missing. The encoder has a flag for each.
 pub(super) fn flagged(schema: &Schema) -> Vec<usize> {
@@ -13,13 +14,12 @@ pub(super) fn flagged(schema: &Schema) -> Vec<usize> {
 }
 
 /// The rows with each gap as 0, which is a number's mean and no label at all; then the flags.
-pub(super) fn inputs(rows: &Samples, flagged: &[usize]) -> Samples {
-    let rows = rows.view();
-    Samples::fill(rows.nrows(), rows.ncols() + flagged.len(), |at, input| {
-        let row = rows.row(at);
-        let filled = row.iter().map(|&x| if x.is_nan() { 0.0 } else { x });
-        let flags = flagged.iter().map(|&slot| f32::from(row[slot].is_nan()));
-        let pairs = input.iter_mut().zip(filled.chain(flags));
-        pairs.for_each(|(to, from)| *to = from);
-    })
+pub(super) fn inputs(rows: &Tensor<2>, flagged: &[usize]) -> Tensor<2> {
+    let gaps = rows.clone().is_nan();
+    let filled = rows.clone().mask_fill(gaps.clone(), 0);
+    if flagged.is_empty() {
+        return filled;
+    }
+    let slots = indices(flagged.iter().copied(), [flagged.len()], &rows.device());
+    Tensor::cat(vec![filled, gaps.float().select(1, slots)], 1)
 }

@@ -138,17 +138,13 @@ impl Stack {
         input: Tensor<2>,
         tensor: impl Fn(usize, &Parameter) -> Tensor<1>,
     ) -> Tensor<2> {
-        let joined = |part: fn(&Stage) -> &Parameter| {
-            let one = |&index: &usize| tensor(index, part(&self.stages[index]));
-            match chain {
-                [index] => one(index),
-                _ => Tensor::cat(chain.iter().map(one).collect(), 0),
-            }
-        };
         let batch = input.dims()[0];
-        let layers = Vec::from_iter(chain.iter().map(|&index| self.stages[index].layer(batch)));
-        let (weights, bias) = (joined(|stage| &stage.weights), joined(|stage| &stage.bias));
-        ops::layers(&layers, input, weights, bias)
+        let layer = |&index: &usize| {
+            let stage = &self.stages[index];
+            let parts = [&stage.weights, &stage.bias].map(|part| tensor(index, part));
+            (stage.layer(batch), parts)
+        };
+        ops::layers(&Vec::from_iter(chain.iter().map(layer)), input)
     }
 
     /// Changes the activation of one layer.
@@ -161,11 +157,10 @@ impl Stack {
     }
 
     pub(crate) fn plan(&self) -> Vec<PlannedLayer> {
-        let array = |parameter: &Parameter| parameter.array(parameter.values());
         let layer = |stage: &Stage| PlannedLayer {
             linear: stage.layer.linear,
-            weights: array(&stage.weights),
-            bias: array(&stage.bias),
+            weights: stage.weights.to_array(),
+            bias: stage.bias.to_array(),
             slope: stage.layer.activation.slope(),
             affine: None,
         };

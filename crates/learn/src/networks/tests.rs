@@ -2,7 +2,7 @@ use unbraid_data::ImageShape;
 use unbraid_kernels::Isa;
 
 use super::*;
-use crate::ops::{device, to_array};
+use crate::ops::{cpu, to_array};
 use crate::settings::Settings;
 
 fn autoencoder(shape: [usize; 3]) -> Autoencoder {
@@ -89,7 +89,7 @@ fn cropping_undoes_padding() {
         panic!("an image has a margin")
     };
     let pixels: Vec<f32> = (1..=2 * 390).map(|x| x as f32).collect();
-    let images = Tensor::from_data(TensorData::new(pixels.clone(), [2, 390]), &device());
+    let images = Tensor::from_data(TensorData::new(pixels.clone(), [2, 390]), &cpu());
     let padded = margin.pad(images);
     assert_eq!(padded.dims(), [2, 16 * 12 * 3]);
     assert_eq!(Vec::from_iter(to_array(margin.crop(padded))), pixels);

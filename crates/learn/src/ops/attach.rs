@@ -1,4 +1,4 @@
-//! Hands burn a gradient that was found outside it.
+//! Hands burn a gradient that was found outside it, on the CPU.
 
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
 use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
@@ -11,14 +11,13 @@ use burn::prelude::*;
 use ndarray::ArrayView2;
 use unbraid_kernels::Buffer;
 
-use super::{from_array, lend, values};
+use super::{from_array, from_buffer, values};
 
 /// A zero whose gradient at `input` is `gradient`. It must enter the loss with weight 1.
 ///
 /// `Σ input·gradient` would do the same, with three more passes over every pixel.
 pub(crate) fn attach(input: Tensor<2>, gradient: Buffer) -> Tensor<1> {
-    let gradient = lend(bytes::Bytes::from_owner(gradient), input.dims());
-    let gradient = Tensor::<2>::from_data(gradient, &input.device());
+    let gradient = from_buffer(gradient, input.dims(), &input.device());
     Tensor::from_dispatch(Dispatch::attach(
         input.into_dispatch(),
         gradient.into_dispatch(),

@@ -8,16 +8,38 @@ use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::prelude::*;
-use unbraid_kernels::BatchNorm;
+use unbraid_kernels::{BatchNorm, Isa};
 
-use super::{values, wrap};
+use super::{Values, is_on_cpu, values, wrap};
 
-/// The gradient is right only if `norm` has the statistics of `input`.
+/// The normalised `input`, and the mean and variance of each of its channels.
 pub(crate) fn batch_norm(
+    isa: Isa,
+    input: Tensor<2>,
+    [scale, shift]: [Tensor<1>; 2],
+) -> (Tensor<2>, [Tensor<1>; 2]) {
+    let ([channels], device) = (scale.dims(), input.device().without_autodiff());
+    if is_on_cpu(&input) {
+        let norm = BatchNorm::of(isa, &Values::of(&input), channels);
+        let statistics = [&norm.mean, &norm.variance].map(|v| Tensor::from_data(&v[..], &device));
+        return (batch_norm_with(norm, input, [scale, shift]), statistics);
+    }
+    let x = input.clone().reshape([-1, channels as i64]);
+    let mean = x.clone().mean_dim(0);
+    let centred = x - mean.clone();
+    let variance = centred.clone().square().mean_dim(0);
+    let gain = scale.unsqueeze() / (variance.clone() + BatchNorm::EPSILON).sqrt();
+    (
+        (centred * gain + shift.unsqueeze()).reshape(input.dims()),
+        [mean, variance].map(|statistic| statistic.without_autodiff().reshape([channels])),
+    )
+}
+
+/// On the CPU. The gradient is right only if `norm` has the statistics of `input`.
+pub(crate) fn batch_norm_with(
     norm: BatchNorm,
     input: Tensor<2>,
-    scale: Tensor<1>,
-    shift: Tensor<1>,
+    [scale, shift]: [Tensor<1>; 2],
 ) -> Tensor<2> {
     let [scale, shift] = [scale, shift].map(Tensor::into_dispatch);
     Tensor::from_dispatch(Dispatch::normalise(

@@ -10,26 +10,32 @@ use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_e
 use burn::prelude::*;
 use unbraid_kernels::{Activation, Chain, DenseShape, Isa, Layer, Linear, Wanted};
 
-use super::{values, wrap};
+use super::{is_on_cpu, linear, values, wrap};
 
-/// Applies one layer, or a [`Chain`], to `input`, a flattened sample in each row. The parameters are
-/// flat too, and those of a chain lie end to end.
-pub(crate) fn layers(
-    layers: &[Layer],
-    input: Tensor<2>,
-    weights: Tensor<1>,
-    bias: Tensor<1>,
-) -> Tensor<2> {
+/// Applies one layer, or a [`Chain`], to `input`, a flattened sample in each row. Each layer comes
+/// with its weights and its bias, which are flat too.
+pub(crate) fn layers(chain: &[(Layer, [Tensor<1>; 2])], input: Tensor<2>) -> Tensor<2> {
+    if !is_on_cpu(&input) {
+        let chain = chain.iter().cloned();
+        return chain.fold(input, |x, (layer, [w, b])| linear::layer(layer, x, w, b));
+    }
+    let [weights, bias] = [0, 1].map(|part| match chain {
+        [(_, parts)] => parts[part].clone(),
+        _ => Tensor::cat(chain.iter().map(|each| each.1[part].clone()).collect(), 0),
+    });
     Tensor::from_dispatch(Dispatch::fused_layers(
         input.into_dispatch(),
         weights.into_dispatch(),
         bias.into_dispatch(),
-        layers.to_vec(),
+        chain.iter().map(|&(layer, _)| layer).collect(),
     ))
 }
 
 /// `input · matrix` on our kernel in f32, which pays for a large product.
 pub(crate) fn product(isa: Isa, input: Tensor<2>, matrix: Tensor<2>) -> Tensor<2> {
+    if !is_on_cpu(&input) {
+        return input.matmul(matrix);
+    }
     let ([batch, inputs], [_, outputs]) = (input.dims(), matrix.dims());
     let dense = Layer {
         linear: Linear::Dense(DenseShape {
@@ -41,7 +47,10 @@ pub(crate) fn product(isa: Isa, input: Tensor<2>, matrix: Tensor<2>) -> Tensor<2
         isa: isa.in_f32(),
     };
     let bias = Tensor::zeros([outputs], &input.device());
-    layers(&[dense], input, matrix.reshape([inputs * outputs]), bias)
+    layers(
+        &[(dense, [matrix.reshape([inputs * outputs]), bias])],
+        input,
+    )
 }
 
 #[backend_extension(Flex, Autodiff)]

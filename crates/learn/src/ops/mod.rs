@@ -1,9 +1,13 @@
-//! Our kernels as differentiable burn operations.
+//! Differentiable operations. Each runs on our kernels for a tensor on the CPU, and on burn's own
+//! operations for one on a GPU, so that no model needs to know where it is.
 
 mod attach;
 mod batch_norm;
+mod gradient;
 mod layer;
+mod linear;
 mod matrices;
+mod pixels;
 
 use std::ops::Deref;
 
@@ -13,14 +17,41 @@ use burn::prelude::*;
 use burn::tensor::{AllocationProperty, Bytes, DType};
 use ndarray::{Array2, ArrayView2};
 
+use crate::gpu::download;
 pub(crate) use attach::{attach, linearised};
-pub(crate) use batch_norm::batch_norm;
+pub(crate) use batch_norm::{batch_norm, batch_norm_with};
+pub(crate) use gradient::{Gradient, squared_norm};
 pub(crate) use layer::{layers, product};
+pub(crate) use linear::transposed;
 pub(crate) use matrices::log_det_one_plus;
+pub(crate) use pixels::{Pixels, sigmoid};
 
-/// Where tensors live. Call `autodiff` on it for those that take part in a gradient.
-pub(crate) fn device() -> Device {
+/// Where tensors live, but for training on a GPU. Call `autodiff` on a device for those that take
+/// part in a gradient.
+pub(crate) fn cpu() -> Device {
     Device::flex()
+}
+
+pub(crate) fn is_on_cpu<const D: usize>(tensor: &Tensor<D>) -> bool {
+    tensor.device().without_autodiff() == cpu()
+}
+
+/// The values of `tensor`, which get no gradient, to be used with the tensors of `device`.
+pub(crate) fn constant<const D: usize>(tensor: &Tensor<D>, device: &Device) -> Tensor<D> {
+    let plain = tensor.clone().without_autodiff();
+    match device.is_autodiff() {
+        true => plain.autodiff(),
+        false => plain,
+    }
+}
+
+pub(crate) fn indices<const D: usize>(
+    values: impl IntoIterator<Item = usize>,
+    shape: [usize; D],
+    device: &Device,
+) -> Tensor<D, Int> {
+    let values = values.into_iter().map(|index| index as i32).collect();
+    Tensor::from_data(TensorData::new(values, shape), device)
 }
 
 /// Lends `f32` values to burn without copying them. A pooled buffer returns to its pool when the
@@ -31,8 +62,8 @@ pub(crate) fn lend(values: bytes::Bytes, shape: impl Into<Shape>) -> TensorData 
 }
 
 pub(crate) fn to_array(tensor: Tensor<2>) -> Array2<f32> {
-    let (shape, values) = (tensor.dims(), tensor.try_into_vec_as());
-    let values = values.expect("a float tensor on the CPU");
+    let (shape, values) = (tensor.dims(), download(tensor).try_into_vec_as());
+    let values = values.expect("a tensor of floats");
     Array2::from_shape_vec(shape, values).expect("the tensor's own shape")
 }
 
@@ -47,17 +78,15 @@ pub(crate) fn from_array(array: ArrayView2<f32>, device: &Device) -> Tensor<2> {
     )
 }
 
-/// A tensor's values, row by row, without a copy.
+/// A tensor's values, row by row. On the CPU they are not copied, and a GPU is waited for.
 pub(crate) struct Values(FlexTensor);
 
 impl Values {
-    pub(crate) fn of(tensor: &Tensor<2>) -> Self {
-        let tensor = tensor.clone();
-        let plain = if tensor.is_autodiff() {
-            tensor.inner()
-        } else {
-            tensor
-        };
+    pub(crate) fn of<const D: usize>(tensor: &Tensor<D>) -> Self {
+        let plain = tensor.clone().without_autodiff();
+        if !is_on_cpu(&plain) {
+            return Self(FlexTensor::from_data(download(plain)));
+        }
         let primitive = plain.try_into_primitive::<Flex>();
         Self(primitive.expect("a tensor on the CPU").to_contiguous())
     }
@@ -69,6 +98,15 @@ impl Deref for Values {
     fn deref(&self) -> &[f32] {
         values(&self.0)
     }
+}
+
+/// On the CPU, without a copy.
+pub(crate) fn from_buffer<const D: usize>(
+    buffer: unbraid_kernels::Buffer,
+    shape: [usize; D],
+    device: &Device,
+) -> Tensor<D> {
+    Tensor::from_data(lend(bytes::Bytes::from_owner(buffer), shape), device)
 }
 
 fn wrap(buffer: unbraid_kernels::Buffer, shape: impl Into<Shape>) -> FlexTensor {

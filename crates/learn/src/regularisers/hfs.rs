@@ -45,7 +45,7 @@ impl Regulariser for FactorisedSupport {
         let rng = &mut stream(batch.seed, Purpose::LatentPairs, batch.step);
         let drawn = index::sample(rng, all.len(), self.pairs.min(all.len()));
         let pairs: Vec<_> = drawn.iter().map(|at| all[at]).collect();
-        let (value, gradient) = hfs(batch.samples.rows.isa, &batch.mean, &pairs);
+        let (value, gradient) = hfs(batch.isa, &batch.mean, &pairs);
         // Shrinking the means lowers the term too, and this shows it.
         let variance = batch.mean.var_axis(Axis(0), 0.0).sum() / latents as f64;
         Term {

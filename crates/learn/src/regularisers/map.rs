@@ -3,7 +3,8 @@
 use ndarray::Array2;
 use unbraid_ot::{Cloud, Cost, Pair, Result};
 
-use super::{Batch, Pixels, Place, Term};
+use super::{Batch, Place, Term};
+use crate::ops::Pixels;
 use crate::settings::{Key, Settings};
 
 /// The keys `on`, `cost` and `gradient`, under these names.

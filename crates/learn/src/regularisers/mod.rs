@@ -7,12 +7,11 @@ pub(crate) mod hfs;
 pub(crate) mod labels;
 mod map;
 
-use std::cell::OnceCell;
-
 use ndarray::Array2;
-use unbraid_kernels::Rows;
+use unbraid_kernels::Isa;
 
 use crate::methods::Terms;
+use crate::ops::Pixels;
 use crate::schedule::Schedule;
 use crate::settings::{Key, Settings};
 
@@ -52,32 +51,15 @@ pub(crate) trait Regulariser: Send + Sync {
 pub(crate) struct Batch<'a> {
     pub seed: u64,
     pub step: u64,
-    pub samples: Pixels<'a>,
+    pub isa: Isa,
+    pub samples: Pixels,
     /// What the encoder gave, before any noise, pairing or rounding.
     pub mean: Array2<f64>,
     /// What the decoder was given.
     pub sample: Array2<f64>,
-    pub decoded: Pixels<'a>,
+    pub decoded: Pixels,
     /// The means of a labelled batch, and their targets.
     pub labelled: Option<(Array2<f64>, &'a Array2<f64>)>,
-}
-
-/// Samples, whose inner products are found once for all who ask.
-pub(crate) struct Pixels<'a> {
-    pub rows: Rows<'a>,
-    grams: [OnceCell<Array2<f64>>; 2],
-}
-
-impl<'a> Pixels<'a> {
-    pub fn new(rows: Rows<'a>) -> Self {
-        let grams = Default::default();
-        Self { rows, grams }
-    }
-
-    /// See [`Rows::gram`].
-    fn gram(&self, relative: bool) -> &Array2<f64> {
-        self.grams[usize::from(relative)].get_or_init(|| self.rows.gram(relative))
-    }
 }
 
 /// A regulariser's value and gradients.

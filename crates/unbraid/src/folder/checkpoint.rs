@@ -6,11 +6,12 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 use unbraid_learn::settings::{Key, Settings};
-use unbraid_learn::{Arrays, Checkpoint, Isa, Learner, Trainer};
+use unbraid_learn::{Arrays, Checkpoint, Learner, Trainer};
 
 use super::tensors;
 use crate::config::Config;
 use crate::config::keys::{BUDGET, DATA, FACTORS, PRECISION, former_values};
+use crate::train::hardware::Hardware;
 use crate::{Context, Error, Result};
 
 const REMEDY: &str = "restore it from a copy, or repeat the run in a new folder with --config";
@@ -46,17 +47,17 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    pub fn new(config: &Config, trainer: &Trainer, isa: Isa) -> Self {
+    pub fn new(config: &Config, trainer: &Trainer, hardware: Hardware) -> Self {
         let mut hasher = crc32c::Crc32cHasher::default();
         let uses_factors = trainer.feed().hash_factors(&mut hasher);
         Self {
             factors: uses_factors.then(|| hasher.finish()),
-            ..Self::of(&config.settings, config.fingerprint.clone(), isa)
+            ..Self::of(&config.settings, config.fingerprint.clone(), hardware)
         }
     }
 
     /// For data whose fingerprint covers its labels.
-    pub fn of(settings: &Settings, fingerprint: Option<String>, isa: Isa) -> Self {
+    pub fn of(settings: &Settings, fingerprint: Option<String>, hardware: Hardware) -> Self {
         let mut settings = settings.table().clone();
         let lr = settings[Trainer::LR.name].clone();
         settings.retain(|name, _| {
@@ -67,7 +68,7 @@ impl Origin {
             fingerprint,
             factors: None,
             lr,
-            kernels: isa.name().into(),
+            kernels: hardware.name().into(),
         }
     }
 }
@@ -99,11 +100,11 @@ pub(crate) fn write(path: &Path, origin: &Origin, checkpoint: &Checkpoint) -> Re
 pub(crate) fn restore(
     path: &Path,
     config: &Config,
-    isa: Isa,
+    hardware: Hardware,
     trainer: &mut Trainer,
     context: &Context,
 ) -> Result<()> {
-    let now = Origin::new(config, trainer, isa);
+    let now = Origin::new(config, trainer, hardware);
     let (then, checkpoint) = read(path, &now)?;
     let mismatched = |detail: String| mismatched(path, &detail);
     // A key that is newer than the checkpoint must stand for the old behaviour.

@@ -44,6 +44,7 @@ pub(super) fn train(
         {
             let own = Context {
                 threads: Some(threads),
+                device: context.device,
                 monitor: Arc::new(Share {
                     whole: context.monitor.clone(),
                     steps: steps.clone(),

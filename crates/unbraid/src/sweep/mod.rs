@@ -18,7 +18,8 @@ pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
 
 use crate::folder::status::{self, State};
 use crate::folder::{CONFIG, ERROR, Lock};
-use crate::{Context, Error, FORMAT, Result, Run};
+use crate::train::hardware;
+use crate::{Context, Device, Error, FORMAT, Result, Run};
 use file::SweepFile;
 use plan::{Plan, Planned};
 
@@ -49,7 +50,12 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             "'{out}' is a file or a run; choose another folder with --out"
         )));
     }
-    let plan = Plan::new(path, &file, &out)?;
+    let device = match on {
+        Engine::Slurm if file.slurm.gpus > 0 => Device::Gpu,
+        Engine::Local => hardware::gpu(context.device).map(|_| context.device)?,
+        _ => context.device,
+    };
+    let plan = Plan::new(path, &file, &out, device)?;
     let _lock = (!options.dry_run).then(|| lock(&out)).transpose()?;
     // The queue comes before the folders, or a task that ended in between would be in neither.
     let mut queued = match slurm::queued(&out) {
@@ -63,7 +69,8 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     };
     let due = due(&plan, &queued);
     let cores = context.install(|| Ok(rayon::current_num_threads()))?;
-    let width = local::width(due.len(), options.jobs, cores);
+    let jobs = options.jobs.or((device == Device::Gpu).then_some(1));
+    let width = local::width(due.len(), jobs, cores);
     let pending = Vec::from_iter(due.iter().map(|&run| &plan.runs[run]));
     let named = HashSet::<_>::from_iter(plan.runs.iter().map(|run| &run.entry.folder));
     let stray = queued.iter().filter(|folder| !named.contains(folder)).min();
@@ -76,7 +83,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     let work = (on != Engine::Print)
         .then(|| rehearse::rehearse(&plan.runs, &pending, context))
         .transpose()?
-        .filter(|_| !due.is_empty());
+        .filter(|_| !due.is_empty() && device == Device::Cpu);
     let pace = if on == Engine::Local {
         width.min(cores)
     } else {

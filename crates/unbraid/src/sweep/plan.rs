@@ -11,7 +11,7 @@ use super::file::{MAX_RUNS, SweepFile, Variant};
 use crate::config::keys::{DATA, FACTORS, METHOD};
 use crate::config::{Config, Layer};
 use crate::folder::{CONFIG, MANIFEST};
-use crate::{Context, Error, FORMAT, Result, files};
+use crate::{Context, Device, Error, FORMAT, Result, files};
 
 /// `sweep.json`: which runs belong to a sweep.
 #[derive(Default, Serialize, Deserialize)]
@@ -48,11 +48,12 @@ pub(super) struct Plan {
     /// As in [`SweepFile`].
     pub metrics: Vec<String>,
     pub former: Vec<Entry>,
+    pub device: Device,
 }
 
 impl Plan {
     /// Refuses any run whose settings are wrong, or differ from those that its folder began with.
-    pub fn new(path: &Path, file: &SweepFile, out: &Path) -> Result<Self> {
+    pub fn new(path: &Path, file: &SweepFile, out: &Path, device: Device) -> Result<Self> {
         let size = |variant: &Variant| {
             let axes = variant.grid.iter().map(|(_, values)| values.len());
             axes.fold(variant.seeds.len(), usize::saturating_mul)
@@ -103,6 +104,7 @@ impl Plan {
             runs,
             former,
             metrics: file.metrics.clone(),
+            device,
         })
     }
 
@@ -134,6 +136,9 @@ impl Plan {
         }
         if !self.metrics.is_empty() {
             arguments.extend(["--metrics".into(), self.metrics.join(",")]);
+        }
+        if self.device == Device::Gpu {
+            arguments.extend(["--device".into(), "gpu".into()]);
         }
         let out = Path::new(".").join(&run.path);
         let out = if run.path.to_string_lossy().starts_with('-') {

@@ -12,7 +12,8 @@ use crate::config::keys::{DATA, FACTORS};
 use crate::config::reading::{IMAGE_KEYS, TABLE_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::folder::status;
-use crate::train::{check_feasible, kernels, step_time};
+use crate::train::hardware::Hardware;
+use crate::train::{check_feasible, step_time};
 use crate::{Context, Error, Result};
 
 /// How long each distinct network is timed for.
@@ -79,9 +80,9 @@ pub(super) fn rehearse(
             });
             let time = || {
                 check_settings(config.data(), &data.form(), &config.settings)?;
-                let isa = kernels(config)?;
-                check_feasible(config, data, isa)?;
-                step_time(TRIAL, config, data, isa, &one_core)
+                let hardware = Hardware::new(config, &one_core)?;
+                check_feasible(config, data, hardware.isa)?;
+                step_time(TRIAL, config, data, hardware, &one_core)
             };
             let step = match times.get(&values(run, &keys)) {
                 Some(&step) => step,

@@ -3,9 +3,8 @@
 use std::time::{Duration, Instant};
 
 use unbraid_data::Dataset;
-use unbraid_learn::Isa;
 
-use super::new_trainer;
+use super::{Hardware, new_trainer};
 use crate::config::Config;
 use crate::{Context, Result, Stage};
 
@@ -14,12 +13,12 @@ pub(super) fn steps_within(
     budget: Duration,
     config: &Config,
     data: &dyn Dataset,
-    isa: Isa,
+    hardware: Hardware,
     context: &Context,
 ) -> Result<u64> {
     let trial = (budget / 20).clamp(Duration::from_millis(200), Duration::from_secs(10));
     let began = Instant::now();
-    let step = step_time(trial, config, data, isa, context)?;
+    let step = step_time(trial, config, data, hardware, context)?;
     let steps = round_down(
         budget
             .saturating_sub(began.elapsed())
@@ -37,27 +36,29 @@ pub(crate) fn step_time(
     trial: Duration,
     config: &Config,
     data: &dyn Dataset,
-    isa: Isa,
+    hardware: Hardware,
     context: &Context,
 ) -> Result<Duration> {
     let mut trainer = new_trainer(
         config,
         config.custom.as_ref().map(|custom| custom.term().0),
         data,
-        isa,
+        hardware.isa,
     )?;
+    hardware.take(&mut trainer, 0)?;
     let began = Instant::now();
-    context.stage(Stage::Measuring, 0, trial.as_millis() as u64, || {
-        // The first step also faults in the buffers.
+    let measure = || {
+        // The first step also faults in the buffers, or compiles a GPU's shaders.
         trainer.advance();
         let (warm, mut count) = (Instant::now(), 0);
         while count == 0 || warm.elapsed() < trial {
-            trainer.advance();
-            count += 1;
+            count += trainer.advance().len() as u32;
             context.advance(began.elapsed().as_millis() as u64)?;
         }
         Ok(warm.elapsed() / count)
-    })
+    };
+    let total = trial.as_millis() as u64;
+    context.stage(Stage::Measuring, 0, total, || hardware.guard(measure))
 }
 
 /// To two digits, since the timing is no better than that, and one step at least.

@@ -3,6 +3,7 @@
 mod budget;
 mod custom;
 mod finish;
+pub(crate) mod hardware;
 mod options;
 pub(crate) mod recorder;
 
@@ -11,7 +12,7 @@ use std::path::Path;
 use unbraid_data::{Dataset, Opened, absolute_source};
 use unbraid_learn::{CUSTOM, CustomTerm, Isa, Trainer};
 
-use crate::config::keys::{DATA, FACTORS, PRECISION, REG};
+use crate::config::keys::{DATA, FACTORS, REG};
 use crate::config::{Config, Layer};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
@@ -19,10 +20,11 @@ use crate::folder::model::Input;
 use crate::folder::status::{State, Status};
 use crate::folder::{self, CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
 use crate::run::Findings;
-use crate::{Context, Error, FORMAT, Losses, Result, Run, ScoreOptions, csv, files, run};
+use crate::{Context, Error, FORMAT, Losses, Result, Run, ScoreOptions, csv, files};
 pub(crate) use budget::step_time;
 pub use custom::{Batch, CustomRegulariser};
 pub(crate) use finish::{finish, record_error};
+use hardware::Hardware;
 pub use options::{ResumeOptions, Summary, TrainOptions};
 
 /// What is made of a model once it is trained.
@@ -91,13 +93,14 @@ fn start(
     let result = context.install(|| {
         // From here on a killed run can be resumed, however long its data takes to read.
         save_config(&folder, &config)?;
+        let hardware = Hardware::new(&config, context)?;
         let data = open(config.data(), config.open_options()?, context)?;
         check_settings(config.data(), &data.dataset.form(), &config.settings)?;
         if expected.is_some_and(|expected| expected != data.dataset.fingerprint()) {
             let warning = "the data differs from what the configuration was first run on";
             context.monitor.warning(warning);
         }
-        proceed(&folder, config, &data, results, context)
+        proceed(&folder, config, &data, hardware, results, context)
     });
     if result.is_err() && !folder.file(CHECKPOINT).exists() {
         folder.discard();
@@ -159,6 +162,7 @@ fn carry_on(
             "If the data has moved, run: unbraid train DATA --resume {}",
             typed(path)
         );
+        let hardware = Hardware::new(&config, context)?;
         let mut reading = config.open_options()?;
         // New factors must not change which of a table's columns are trained on.
         if let Ok(run) = Run::open(path) {
@@ -179,7 +183,7 @@ fn carry_on(
                 data.dataset.form().noun()
             )));
         }
-        proceed(folder, config, &data, results, context)
+        proceed(folder, config, &data, hardware, results, context)
     })
 }
 
@@ -188,21 +192,18 @@ fn proceed(
     folder: &Folder,
     mut config: Config,
     opened: &Opened,
+    hardware: Hardware,
     results: &Results,
     context: &Context,
 ) -> Result<Summary> {
-    let (data, isa) = (&*opened.dataset, kernels(&config)?);
-    if wants_bf16(&config) && !isa.is_bf16() {
-        context.monitor.note(&format!(
-            "the {} kernels have no bf16 products, which need AMX or AVX-512 BF16, so training is in f32",
-            isa.name()
-        ));
-    }
+    let (data, isa) = (&*opened.dataset, hardware.isa);
     let noun = data.form().noun();
     let parameters = check_feasible(&config, data, isa)?;
     config.fingerprint = Some(data.fingerprint());
     if let Some(budget) = config.budget() {
-        config.set_steps(budget::steps_within(budget, &config, data, isa, context)?)?;
+        config.set_steps(budget::steps_within(
+            budget, &config, data, hardware, context,
+        )?)?;
     }
 
     let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
@@ -217,7 +218,7 @@ fn proceed(
         .try_exists()
         .map_err(Error::reading(&checkpoint))?
     {
-        checkpoint::restore(&checkpoint, &config, isa, &mut trainer, context)?;
+        checkpoint::restore(&checkpoint, &config, hardware, &mut trainer, context)?;
     }
     let (start, steps) = (trainer.step(), config.steps());
     if steps < start {
@@ -273,7 +274,11 @@ fn proceed(
     }
     save_config(folder, &config)?;
     list_skipped(folder, opened)?;
-    let recorded = recorder::record(&mut trainer, folder, &config, &input, isa, context);
+    hardware.take(&mut trainer, steps - start)?;
+    if trainer.feed().is_resident() {
+        (context.monitor).note(&format!("the GPU holds all the {noun}"));
+    }
+    let recorded = recorder::record(&mut trainer, folder, &config, &input, hardware, context);
     if let Some(error) = failure.and_then(|ask| ask()) {
         // The trainer saw only a NaN, and took it for a divergence.
         let saved = Run::open(folder.path()).map_or(0, |run| run.step());
@@ -314,7 +319,7 @@ fn proceed(
         steps,
         steps_per_second,
         parameters,
-        kernels: isa.name(),
+        kernels: hardware.name(),
         threads: rayon::current_num_threads(),
         losses,
         report,
@@ -323,19 +328,6 @@ fn proceed(
         generator: findings.generator,
         results: results.expect("results are plain data"),
     })
-}
-
-/// What trains in the configured precision, or else in f32.
-pub(crate) fn kernels(config: &Config) -> Result<Isa> {
-    let isa = run::isa()?;
-    Ok(wants_bf16(config)
-        .then(|| isa.in_bf16())
-        .flatten()
-        .unwrap_or(isa))
-}
-
-fn wants_bf16(config: &Config) -> bool {
-    config.settings.choice(PRECISION) == "bf16"
 }
 
 fn new_trainer<'a>(

@@ -129,7 +129,7 @@ pub struct Summary {
     pub steps_per_second: Option<f64>,
     /// Learned values in the model.
     pub parameters: usize,
-    /// The instruction set of the kernels.
+    /// The instruction set of the kernels, or `gpu`.
     pub kernels: &'static str,
     /// The threads that were used.
     pub threads: usize,

@@ -3,8 +3,9 @@
 use std::time::Instant;
 
 use unbraid_learn::settings::Settings;
-use unbraid_learn::{Checkpoint, Divergence, Ending, Isa, Learner, Recorder, Terms, Trainer};
+use unbraid_learn::{Checkpoint, Divergence, Ending, Learner, Recorder, Terms, Trainer};
 
+use super::Hardware;
 use crate::config::Config;
 use crate::folder::log::Log;
 use crate::folder::model::Input;
@@ -18,14 +19,15 @@ pub(super) fn record(
     folder: &Folder,
     config: &Config,
     input: &Input,
-    isa: Isa,
+    hardware: Hardware,
     context: &Context,
 ) -> Result<Option<f64>> {
     let start = trainer.step();
     let recording = Recording {
         folder,
         settings: &config.settings,
-        origin: checkpoint::Origin::new(config, trainer, isa),
+        origin: checkpoint::Origin::new(config, trainer, hardware),
+        hardware,
         hear: &|step, terms| {
             context.monitor.advance(step, terms);
             !context.monitor.interrupted()
@@ -48,6 +50,7 @@ pub(crate) struct Recording<'a> {
     pub folder: &'a Folder,
     pub settings: &'a Settings,
     pub origin: checkpoint::Origin,
+    pub hardware: Hardware,
     /// Hears of each step, and says whether to go on.
     pub hear: &'a dyn Fn(u64, &Terms) -> bool,
     /// Hears of a term that has grown too far.
@@ -59,7 +62,7 @@ pub(crate) struct Recording<'a> {
 impl Recording<'_> {
     /// Runs `trainer` to its end. Returns its steps per second, if it took any.
     pub fn run(self, trainer: &mut Trainer<impl Learner>) -> Result<Option<f64>> {
-        let (folder, settings) = (self.folder, self.settings);
+        let (folder, settings, hardware) = (self.folder, self.settings, self.hardware);
         let (start, steps) = (trainer.step(), settings.integer(Trainer::STEPS));
         let mut recorder = FolderRecorder {
             recording: self,
@@ -68,7 +71,7 @@ impl Recording<'_> {
             saved: folder.file(CHECKPOINT).exists().then_some(start),
         };
         let began = Instant::now();
-        let ending = trainer.run(&mut recorder);
+        let ending = hardware.guard(|| trainer.run(&mut recorder));
         let speed = steps.saturating_sub(start) as f64 / began.elapsed().as_secs_f64();
 
         let (run, saved) = (folder.path().to_owned(), recorder.saved);

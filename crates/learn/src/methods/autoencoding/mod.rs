@@ -13,8 +13,9 @@ use super::{Blueprint, Codes, Method, Step, Terms};
 use crate::adam::Adam;
 use crate::losses::Observation;
 use crate::networks::{Autoencoder, Plan};
-use crate::ops::{Values, attach, device, from_array, to_array};
+use crate::ops::{cpu, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
+use crate::reading::{Reading, Readings, read};
 use crate::regularisers::custom::{CUSTOM, Custom, CustomTerm};
 use crate::regularisers::{Place, RegulariserInfo, Weighted};
 use crate::samples::Samples;
@@ -51,8 +52,8 @@ impl<B: Bottleneck> Autoencoding<B> {
     }
 
     /// The loss terms and, on a device with autodiff, the gradients of their total.
-    fn evaluate(&self, step: &Step, device: &Device) -> (Terms, Option<Gradients>) {
-        let (count, pixels) = step.samples.view().dim();
+    fn evaluate(&self, step: &Step, device: &Device) -> (Readings, Option<Gradients>) {
+        let [count, pixels] = step.samples.dims();
         let encoded = self.network.encode(&step.samples, device);
         let code = self.bottleneck.pass(encoded, step, self.seed);
         // Adding zero reveals the gradient that comes back through the decoder alone.
@@ -69,43 +70,39 @@ impl<B: Bottleneck> Autoencoding<B> {
         } else {
             1.0
         };
-        let (values, targets) = (Values::of(&outputs), step.samples.values());
         let scale = (unit / count as f64) as f32;
-        let mut fit = self.observation.evaluate(self.isa, &values, targets, scale);
+        let mut fit = (self.observation).fit(self.isa, &outputs, &step.samples, scale);
         let reconstruction = fit.loss / count as f64;
-        let added = self.regularise(step, &code, &values, &mut fit.gradient, unit);
-        let mut terms = [
-            vec![("reconstruction", reconstruction)],
-            code.loss.terms(),
-            added.terms,
-        ]
-        .concat();
+        let added = self.regularise(step, &code, &outputs, &mut fit.gradient, unit);
         let total =
-            unit * reconstruction + code.loss.total.clone().into_scalar::<f64>() + added.total;
+            reconstruction.clone() * unit + Reading::of(&code.loss.total) + added.total.into();
+        let mut terms = [vec![("reconstruction", reconstruction)], code.loss.terms()].concat();
+        terms.extend((added.terms.into_iter()).map(|(name, value)| (name, value.into())));
 
         let others = code.side_loss.into_iter().chain(added.objectives);
         let objective = others.fold(code.loss.total, |sum, other| sum + other);
         let tracked = outputs.is_autodiff();
-        let gradients = tracked.then(|| (objective + attach(outputs, fit.gradient)).backward());
+        let gradients = tracked.then(|| (objective + fit.gradient.attach(outputs)).backward());
         let at_code = probe
             .zip(gradients.as_ref())
             .and_then(|(probe, all)| probe.grad(all));
         let at_code = at_code.map_or(0.0, |g| to_array(g).mapv(f64::from).pow2().sum().sqrt());
         terms.extend(added.pulls.into_iter().map(|(name, place, norm)| {
             let against = if place == Place::Decoded {
-                fit.gradient_norm
+                fit.gradient_norm.clone().read()
             } else {
                 at_code
             };
             // A decoder that ignores its input gives nothing to compare with.
-            (name, if against > 0.0 { norm / against } else { 0.0 })
+            let ratio = if against > 0.0 { norm / against } else { 0.0 };
+            (name, ratio.into())
         }));
         terms.push(("loss", total));
         (terms, gradients)
     }
 
     fn outputs(&self, codes: ArrayView2<f32>) -> Tensor<2> {
-        let codes = self.bottleneck.admit(from_array(codes, &device()));
+        let codes = self.bottleneck.admit(from_array(codes, &cpu()));
         self.network.decode(codes)
     }
 
@@ -136,8 +133,13 @@ impl<B: Bottleneck> Autoencoding<B> {
 }
 
 impl<B: Bottleneck> Method for Autoencoding<B> {
-    fn step(&mut self, step: &Step) -> Terms {
-        let (terms, gradients) = self.evaluate(step, &device().autodiff());
+    fn place(&mut self, device: &Device) {
+        let all = (self.network.parameters_mut()).chain(self.bottleneck.parameters_mut());
+        all.for_each(|parameter| parameter.place(device));
+    }
+
+    fn step(&mut self, step: &Step) -> Readings {
+        let (terms, gradients) = self.evaluate(step, &step.device().autodiff());
         let gradients = &mut gradients.expect("tracked");
         let own_lr = self.bottleneck.lr(step);
         self.adam.update(
@@ -157,10 +159,10 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
 
     fn loss(&self, step: &Step) -> Terms {
         // Only the regularisers' ratios need gradients.
-        match self.regularisers.is_empty() {
-            true => self.evaluate(step, &device()).0,
-            false => self.evaluate(step, &device().autodiff()).0,
-        }
+        read(match self.regularisers.is_empty() {
+            true => self.evaluate(step, &step.device()).0,
+            false => self.evaluate(step, &step.device().autodiff()).0,
+        })
     }
 
     fn supply(&mut self, term: CustomTerm) {
@@ -172,7 +174,7 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
 
     fn encode(&self, samples: &Samples) -> Codes {
         self.bottleneck
-            .codes(self.network.encode(samples, &device()))
+            .codes(self.network.encode(&samples.tensor(&cpu()), &cpu()))
     }
 
     fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32> {
@@ -185,8 +187,7 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
     }
 
     fn plan(&self) -> Plan {
-        let codebook = self.bottleneck.codebook();
-        let codebook = codebook.map(|book| book.array(book.values()));
+        let codebook = self.bottleneck.codebook().map(Parameter::to_array);
         self.network.plan(self.observation.link(), codebook)
     }
 

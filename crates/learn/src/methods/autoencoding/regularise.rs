@@ -1,14 +1,16 @@
 //! Shows a step to the regularisers as plain arrays, and carries their gradients back.
+//!
+//! A GPU keeps the images. It is waited for, and gives the codes and the inner products.
 
 use burn::prelude::*;
-use unbraid_kernels::{Link, Rows};
+use unbraid_kernels::Link;
 
 use super::Autoencoding;
 use crate::losses::Observation;
 use crate::methods::bottleneck::Code;
 use crate::methods::{Step, Terms};
-use crate::ops::{from_array, to_array};
-use crate::regularisers::{Batch, Pixels, Place};
+use crate::ops::{Gradient, Pixels, from_array, to_array};
+use crate::regularisers::{Batch, Place};
 
 /// What the regularisers add to a step.
 #[derive(Default)]
@@ -28,8 +30,8 @@ impl<B> Autoencoding<B> {
         &self,
         step: &Step,
         code: &Code,
-        outputs: &[f32],
-        at_outputs: &mut [f32],
+        outputs: &Tensor<2>,
+        at_outputs: &mut Gradient,
         unit: f64,
     ) -> Added {
         if self.regularisers.is_empty() {
@@ -39,14 +41,9 @@ impl<B> Autoencoding<B> {
             return self.apply(step, code, outputs, at_outputs, unit);
         };
         // A softmax joins several outputs, so it cannot be fused into the products as a link is.
-        let (mut decoded, mut gradient) = (outputs.to_vec(), vec![0.0; outputs.len()]);
-        columns.predict(&mut decoded);
+        let (decoded, mut gradient) = (columns.predict(outputs), Gradient::zeros_like(outputs));
         let added = self.apply(step, code, &decoded, &mut gradient, unit);
-        columns.back(&decoded, &mut gradient);
-        at_outputs
-            .iter_mut()
-            .zip(gradient)
-            .for_each(|(sum, g)| *sum += g);
+        at_outputs.add(0, columns.back(&decoded, gradient));
         added
     }
 
@@ -54,33 +51,26 @@ impl<B> Autoencoding<B> {
         &self,
         step: &Step,
         code: &Code,
-        outputs: &[f32],
-        at_outputs: &mut [f32],
+        outputs: &Tensor<2>,
+        at_outputs: &mut Gradient,
         unit: f64,
     ) -> Added {
         let (mut added, inputs) = (Added::default(), self.network.inputs(&step.samples));
-        let ([count, latents], device, isa) = (code.mean.dims(), &code.mean.device(), self.isa);
+        let ([_, latents], device, isa) = (code.mean.dims(), &code.mean.device(), self.isa);
         let labelled_mean = step.labelled.as_ref().map(|labelled| {
             let outputs = self.network.encode(&labelled.samples, device);
             outputs.narrow(1, 0, latents)
         });
         let wide = |tensor: &Tensor<2>| to_array(tensor.clone()).mapv(f64::from);
-        let pixels = |values, link| {
-            Pixels::new(Rows {
-                values,
-                count,
-                link,
-                isa,
-            })
-        };
         let targets = step.labelled.as_ref().map(|labelled| &labelled.targets);
         let batch = Batch {
             seed: self.seed,
             step: step.progress.step,
-            samples: pixels(inputs.values(), Link::Identity),
+            isa,
+            samples: Pixels::new(&inputs, Link::Identity, isa),
             mean: wide(&code.mean),
             sample: wide(&code.sample),
-            decoded: pixels(outputs, self.observation.link()),
+            decoded: Pixels::new(outputs, self.observation.link(), isa),
             labelled: labelled_mean.as_ref().map(wide).zip(targets),
         };
 
@@ -106,7 +96,7 @@ impl<B> Autoencoding<B> {
                         added.objectives.push((tensor.clone() * slope).sum());
                         gradient.pow2().sum().sqrt()
                     }
-                    None => batch.decoded.rows.add_mixed(gradient.view(), at_outputs),
+                    None => batch.decoded.add_mixed(gradient.view(), at_outputs),
                 };
                 added
                     .pulls

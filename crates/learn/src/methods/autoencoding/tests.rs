@@ -7,6 +7,7 @@ use unbraid_data::{Category, Coding, Feature, Form, ImageShape, Number, Schema};
 use unbraid_kernels::Isa;
 
 use crate::feed::Labelled;
+use crate::ops::{cpu, from_array, to_array};
 use crate::random::{Purpose, stream};
 use crate::schedule::Progress;
 use crate::settings::Settings;
@@ -53,7 +54,7 @@ fn step(lr: f64) -> Step {
     let mut random = |columns| Array2::from_shape_simple_fn((8, columns), || rng.random::<f32>());
     let mut targets = random(2).mapv(f64::from);
     targets[(3, 1)] = f64::NAN;
-    let mut images = || Samples::from_rows(random(IMAGE.values()).view());
+    let mut images = || from_array(random(IMAGE.values()).view(), &cpu());
     Step {
         progress: Progress { step: 0, steps: 1 },
         lr,
@@ -155,7 +156,7 @@ fn a_table_with_gaps_descends_its_loss() {
         _ => f32::from(row % 3 == slot - 2),
     });
     let step = Step {
-        samples: Samples::from_rows(rows.view()),
+        samples: from_array(rows.view(), &cpu()),
         labelled: None,
         ..step(0.0)
     };
@@ -225,7 +226,10 @@ fn the_discriminator_learns_from_its_own_loss_alone() {
 fn qlae_rounds_its_codes_and_decays_only_the_networks_weights() {
     check_gradients("qlae", Table::new(), "decoder");
     let method = build("qlae", toml! { values = 3 });
-    let (codes, book) = (method.encode(&step(0.0).samples), method.weights());
+    let (codes, book) = (
+        method.encode(&Samples::from_rows(to_array(step(0.0).samples).view())),
+        method.weights(),
+    );
     assert!(codes.log_variance.is_none());
     for ((_, latent), code) in codes.mean.indexed_iter() {
         assert!(book["codebook"].values[3 * latent..][..3].contains(code));

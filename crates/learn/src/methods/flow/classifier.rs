@@ -8,9 +8,8 @@ use rand_distr::Gumbel;
 use unbraid_kernels::{Activation, Isa, Linear};
 
 use crate::networks::{Init, Stack, Style, dense};
-use crate::ops::{from_array, to_array};
+use crate::ops::{constant, from_array};
 use crate::random::{Purpose, stream};
-use crate::samples::Samples;
 use crate::schedule::Progress;
 
 const HIDDEN: usize = 32;
@@ -39,22 +38,11 @@ impl Classifier {
     }
 
     /// It sees each frame less the sequence's mean, which leaves the change and hides the subject.
-    pub fn logits(&self, frames: &Samples, device: &Device) -> Tensor<2> {
-        let (count, size) = frames.view().dim();
-        let length = self.frames * size;
-        let changes = Samples::fill(count / self.frames, length, |at, changes| {
-            let frames = frames.values()[at * length..][..length].chunks(size);
-            let mut mean = vec![0.0; size];
-            for frame in frames.clone() {
-                let pairs = mean.iter_mut().zip(frame);
-                pairs.for_each(|(mean, x)| *mean += x / self.frames as f32);
-            }
-            for (change, frame) in changes.chunks_mut(size).zip(frames) {
-                let triples = change.iter_mut().zip(frame).zip(&mean);
-                triples.for_each(|((change, x), mean)| *change = x - mean);
-            }
-        });
-        self.stack.forward(changes.tensor(device))
+    pub fn logits(&self, frames: &Tensor<2>, device: &Device) -> Tensor<2> {
+        let [count, size] = frames.dims();
+        let frames = (frames.clone()).reshape([count / self.frames, self.frames, size]);
+        let changes = (frames.clone() - frames.mean_dim(1)).flatten(1, 2);
+        self.stack.forward(constant(&changes, device))
     }
 }
 
@@ -71,18 +59,15 @@ pub(super) fn draw(logits: Tensor<2>, seed: u64, progress: Progress) -> Tensor<2
     let gumbel = Gumbel::new(0.0_f64, 1.0).expect("a positive scale");
     let noise = Array2::from_shape_simple_fn(shape, || rng.sample(gumbel).min(50.0) as f32);
     let noisy = logits + from_array(noise.view(), &device);
-    let chosen = likeliest(noisy.clone());
-    let hard = Array2::from_shape_fn(shape, |(row, k)| f32::from(chosen[row] == k));
+    let flows = Tensor::<1, Int>::arange(0..shape[1] as i64, &device).unsqueeze();
+    let hard = (flows - noisy.clone().argmax(1)).equal_elem(0).float();
     let soft = softmax(noisy * temperature(progress).recip(), 1);
-    from_array(hard.view(), &device) + (soft.clone() - soft.detach())
+    hard + (soft.clone() - soft.detach())
 }
 
 pub(super) fn likeliest(logits: Tensor<2>) -> Vec<usize> {
-    let logits = to_array(logits);
-    let best = |row: ndarray::ArrayView1<f32>| {
-        (0..row.len()).fold(0, |best, k| if row[k] > row[best] { k } else { best })
-    };
-    logits.rows().into_iter().map(best).collect()
+    let best = logits.argmax(1).into_data();
+    best.iter::<i64>().map(|k| k as usize).collect()
 }
 
 /// `KL(q ‖ uniform)`, summed over the rows.
@@ -102,12 +87,12 @@ mod tests {
     use ndarray::{Axis, array};
 
     use super::*;
-    use crate::ops::device;
+    use crate::ops::{cpu, to_array};
 
     #[test]
     fn draws_are_one_hot_and_follow_the_probabilities() {
         let logits = array![[0.7_f32, 0.2, 0.1]].ln();
-        let logits = from_array(logits.broadcast((4000, 3)).unwrap(), &device());
+        let logits = from_array(logits.broadcast((4000, 3)).unwrap(), &cpu());
         let drawn = to_array(draw(logits, 1, Progress { step: 0, steps: 9 }));
         assert!(drawn.iter().all(|&w| w == 0.0 || w == 1.0));
         let shares = drawn.mean_axis(Axis(0)).unwrap();
@@ -116,7 +101,7 @@ mod tests {
 
     #[test]
     fn sure_and_even_assignments_cost_ln_k_and_are_balanced() {
-        let logits = || from_array(array![[30.0, 0.0], [0.0, 30.0]].view(), &device());
+        let logits = || from_array(array![[30.0, 0.0], [0.0, 30.0]].view(), &cpu());
         let kl: f64 = kl_from_uniform(logits()).into_scalar();
         assert!((kl - 2.0 * 2_f64.ln()).abs() < 1e-5);
         assert!(imbalance(logits()).into_scalar::<f64>().abs() < 1e-6);

@@ -8,23 +8,19 @@ use super::path::{Mixture, Path};
 use super::transport::Objective;
 use super::{FlowFactorized, classifier};
 use crate::losses::{Loss, Posterior, cross_entropy};
-use crate::methods::{Step, Terms};
-use crate::ops::{Values, attach};
+use crate::methods::Step;
 use crate::random::noise;
-use crate::samples::Samples;
+use crate::reading::{Reading, Readings};
 
 /// How much more a label counts for the classifier than the other terms.
 const LABEL_WEIGHT: f64 = 10.0;
 
 impl FlowFactorized {
     /// The terms, and a tensor with the gradients of their total.
-    pub(super) fn evaluate(&self, step: &Step, device: &Device) -> (Terms, Tensor<1>) {
+    pub(super) fn evaluate(&self, step: &Step, device: &Device) -> (Readings, Tensor<1>) {
         let (labels, frames) = (&step.transformations, self.design.steps + 1);
         let (count, per_sequence) = (labels.len(), (labels.len() as f64).recip());
-        let size = step.samples.view().ncols();
-        let firsts = Samples::fill(count, size, |at, first| {
-            first.copy_from_slice(&step.samples.values()[at * frames * size..][..size]);
-        });
+        let firsts = step.samples.clone().slice_dim(0, s![..;frames as isize]);
         let q = Posterior::new(self.networks.autoencoder.encode(&firsts, device));
         let noise = noise(self.seed, step.progress.step, &q.mean);
         let log_q = (noise.clone().square() + q.log_variance.clone() + TAU.ln()) * -0.5;
@@ -66,8 +62,7 @@ impl FlowFactorized {
 
         let z = Tensor::cat(paths, 0).reshape([count * frames, self.design.latents]);
         let outputs = self.networks.autoencoder.decode(z);
-        let (values, targets) = (Values::of(&outputs), step.samples.values());
-        let fit = (self.observation).evaluate(self.isa, &values, targets, per_sequence as f32);
+        let fit = (self.observation).fit(self.isa, &outputs, &step.samples, per_sequence as f32);
         let [kl, hj] = [kl, hj].map(|sums| Tensor::cat(sums, 0).sum() * per_sequence);
         let mut loss = Loss {
             total: q.kl() + kl.clone() + hj.clone() * self.hj_weight.at(step.progress),
@@ -79,13 +74,13 @@ impl FlowFactorized {
             loss.parts.extend(parts);
         }
         let reconstruction = fit.loss * per_sequence;
-        let total = reconstruction + loss.total.clone().into_scalar::<f64>();
+        let total = reconstruction.clone() + Reading::of(&loss.total);
         let terms = [
             vec![("reconstruction", reconstruction)],
             loss.terms(),
             vec![("loss", total)],
         ];
-        (terms.concat(), loss.total + attach(outputs, fit.gradient))
+        (terms.concat(), loss.total + fit.gradient.attach(outputs))
     }
 
     /// The unlabelled sequences come first in a batch.

@@ -9,6 +9,7 @@ mod potential;
 mod transport;
 mod using;
 
+use burn::prelude::*;
 use ndarray::{Array2, ArrayView2};
 use unbraid_kernels::Isa;
 
@@ -17,9 +18,10 @@ use crate::adam::{Adam, Recipe};
 use crate::flows::Flows;
 use crate::losses::{Observation, Posterior};
 use crate::networks::{Autoencoder, Plan};
-use crate::ops::{device, from_array};
+use crate::ops::{cpu, from_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::random::{Purpose, stream};
+use crate::reading::{Readings, read};
 use crate::samples::Samples;
 use crate::schedule::Schedule;
 use classifier::Classifier;
@@ -119,8 +121,12 @@ impl FlowFactorized {
 }
 
 impl Method for FlowFactorized {
-    fn step(&mut self, step: &Step) -> Terms {
-        let (terms, objective) = self.evaluate(step, &device().autodiff());
+    fn place(&mut self, device: &Device) {
+        (self.networks.parameters_mut()).for_each(|(parameter, _)| parameter.place(device));
+    }
+
+    fn step(&mut self, step: &Step) -> Readings {
+        let (terms, objective) = self.evaluate(step, &step.device().autodiff());
         let parameters = (self.networks.parameters_mut()).map(|(parameter, _)| parameter);
         let gradients = &mut objective.backward();
         (self.adam).update(parameters, gradients, step.lr, step.progress);
@@ -128,20 +134,21 @@ impl Method for FlowFactorized {
     }
 
     fn loss(&self, step: &Step) -> Terms {
-        self.evaluate(step, &device()).0
+        read(self.evaluate(step, &step.device()).0)
     }
 
     fn encode(&self, samples: &Samples) -> Codes {
-        Posterior::new(self.networks.autoencoder.encode(samples, &device())).codes()
+        let samples = &samples.tensor(&cpu());
+        Posterior::new(self.networks.autoencoder.encode(samples, &cpu())).codes()
     }
 
     fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32> {
-        let outputs = (self.networks.autoencoder).decode(from_array(codes, &device()));
+        let outputs = (self.networks.autoencoder).decode(from_array(codes, &cpu()));
         self.observation.predict(outputs)
     }
 
     fn reconstruction(&self, samples: &Samples) -> Vec<f64> {
-        let codes = from_array(self.encode(samples).mean.view(), &device());
+        let codes = from_array(self.encode(samples).mean.view(), &cpu());
         let outputs = self.networks.autoencoder.decode(codes);
         self.observation.losses(self.isa, &outputs, samples)
     }

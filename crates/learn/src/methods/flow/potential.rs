@@ -44,7 +44,7 @@ impl Weights {
     pub fn network(&self, times: &[usize], bounded: bool, device: &Device) -> Network {
         let [w1, b1, a1, a1_bias, a2, a2_bias, w2, b2, w3, b3] = self.0.each_ref().map(|array| {
             let columns = array.shape[array.shape.len() - 1];
-            let shape = [array.values().len() / columns, columns];
+            let shape = [array.len() / columns, columns];
             array.tensor(device.is_autodiff()).reshape(shape)
         });
         let [e, e_dot] = embedding(times, b1.dims()[1]).map(|e| from_array(e.view(), device));

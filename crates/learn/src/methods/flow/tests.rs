@@ -12,10 +12,10 @@ use super::keys::INFO;
 use super::path::{Mixture, Path};
 use super::potential::Weights;
 use super::transport::Flow;
-use crate::ops::{device, from_array, log_det_one_plus, to_array};
+use crate::ops::{cpu, from_array, log_det_one_plus, to_array};
 use crate::random::{Purpose, stream};
 use crate::settings::Settings;
-use crate::{Array, Blueprint, Method, Progress, Repertoire, Samples, Step};
+use crate::{Array, Blueprint, Method, Progress, Repertoire, Step};
 
 fn cases() -> [Value; 2] {
     let golden: Value =
@@ -68,13 +68,13 @@ impl Golden {
         let z_0 = Array2::from_shape_vec((3, 4), array(&case["z0"]).values).unwrap();
         Self {
             networks: ["u", "n"].map(network),
-            z_0: from_array(z_0.view(), &device().autodiff()).require_grad(),
+            z_0: from_array(z_0.view(), &cpu().autodiff()).require_grad(),
             bounded: case["output_tanh"] == true,
         }
     }
 
     fn flow(&self) -> Flow {
-        let device = device().autodiff();
+        let device = cpu().autodiff();
         let network = |weights: &Weights| weights.network(&[0, 1, 2, 3], self.bounded, &device);
         Flow {
             potential: network(&self.networks[0]),
@@ -168,7 +168,7 @@ fn the_later_divergences_follow_their_definitions() {
         |z: f32, variance: f32| -(z * z / variance + (std::f32::consts::TAU * variance).ln()) / 2.0;
     let softmax = |logs: &ndarray::Array1<f32>| logs.exp().exp() / logs.exp().exp().sum();
     for case in cases() {
-        let (golden, isa, device) = (Golden::new(&case), Isa::all()[0], device().autodiff());
+        let (golden, isa, device) = (Golden::new(&case), Isa::all()[0], cpu().autodiff());
         let prior = ndarray::array![[1.2], [1.4], [1.6]];
         let flows = [Flow {
             prior: from_array(prior.view(), &device),
@@ -241,7 +241,10 @@ fn step(transformations: Vec<Option<usize>>) -> Step {
         progress: Progress { step: 0, steps: 1 },
         lr: 0.0,
         lr_decay: 1.0,
-        samples: Samples::from_rows(Array2::from_shape_simple_fn(shape, || rng.random()).view()),
+        samples: from_array(
+            Array2::from_shape_simple_fn(shape, || rng.random()).view(),
+            &cpu(),
+        ),
         transformations,
         labelled: None,
     }
@@ -311,7 +314,7 @@ fn an_unlabelled_sequence_teaches_the_classifier_through_its_flows() {
 
 #[test]
 fn one_hot_weights_give_the_path_of_that_flow_alone() {
-    let (isa, device) = (Isa::all()[0], device().autodiff());
+    let (isa, device) = (Isa::all()[0], cpu().autodiff());
     let [first, second] = cases().map(|case| Golden::new(&case));
     let flows = [first.flow(), second.flow()];
     let terms = |flows, weights| {

@@ -8,14 +8,14 @@ use super::potential::Slope;
 use super::transport::Objective;
 use super::{FlowFactorized, classifier};
 use crate::flows::{Flows, Prior, Stretch};
-use crate::ops::{Values, device, from_array, log_det_one_plus, to_array};
+use crate::ops::{Values, cpu, from_array, log_det_one_plus, to_array};
 use crate::samples::Samples;
 
 impl FlowFactorized {
     fn at<T>(&self, k: usize, z: ArrayView2<f32>, t: usize, read: impl Fn(Slope) -> T) -> T {
         let bounded = self.design.objective == Objective::Reference;
-        let network = (self.networks.transports[k].potential).network(&[t], bounded, &device());
-        read(network.at(from_array(z, &device()), 0..1).slope())
+        let network = (self.networks.transports[k].potential).network(&[t], bounded, &cpu());
+        read(network.at(from_array(z, &cpu()), 0..1).slope())
     }
 }
 
@@ -43,7 +43,7 @@ impl Flows for FlowFactorized {
 
     /// What an objective does not learn is as the authors' code starts it.
     fn prior(&self, k: usize, t: usize) -> Prior {
-        let learned = Values::of(&self.networks.transports[k].spreading(self.design, &device()));
+        let learned = Values::of(&self.networks.transports[k].spreading(self.design, &cpu()));
         match self.design.objective {
             Objective::Exact => Prior {
                 variance: learned[t - 1].into(),
@@ -57,7 +57,11 @@ impl Flows for FlowFactorized {
     }
 
     fn assign(&self, frames: &Samples) -> Option<Vec<usize>> {
-        let logits = self.networks.classifier.as_ref()?.logits(frames, &device());
+        let logits = self
+            .networks
+            .classifier
+            .as_ref()?
+            .logits(&frames.tensor(&cpu()), &cpu());
         Some(classifier::likeliest(logits))
     }
 }

@@ -4,13 +4,15 @@ use burn::prelude::*;
 use burn::tensor::Gradients;
 use ndarray::ArrayView2;
 use rand::Rng;
-use unbraid_kernels::{Activation, BatchNorm, Buffer, Isa, Linear, sigmoid, sigmoid_backward};
+use unbraid_kernels::{Activation, BatchNorm, Isa, Linear};
 
+use super::Remembered;
 use super::layers::{self, OUTPUT_BIAS};
-use crate::methods::{Blueprint, Terms};
+use crate::methods::Blueprint;
 use crate::networks::{LATENTS, Margin, PlannedLayer, Stack, dense};
-use crate::ops::{Values, attach, batch_norm, device, from_array, lend};
-use crate::parameter::{Arrays, Parameter};
+use crate::ops::{Gradient, batch_norm, batch_norm_with, cpu, from_array, sigmoid, squared_norm};
+use crate::parameter::Parameter;
+use crate::reading::{Reading, Readings};
 
 /// The share of the running statistics that a batch leaves as it was.
 const MOMENTUM: f32 = 0.9;
@@ -70,26 +72,24 @@ impl Generator {
 
     /// As the finished model draws them: each follows from its own input alone.
     pub fn images(&self, inputs: ArrayView2<f32>) -> Tensor<2> {
-        let logits = self.logits(inputs, &device(), |index, _| self.running(index));
-        Tensor::from_data(lend(self.pixels(&logits), logits.dims()), &device())
+        let normalise = |index, x, affine| batch_norm_with(self.running(index), x, affine);
+        self.pixels(&self.logits(inputs, &cpu(), normalise))
     }
 
     /// As training draws them, in blocks of `batch` rows. `device` says if gradients are tracked.
     pub fn draw(&self, inputs: ArrayView2<f32>, batch: usize, device: &Device) -> Drawn {
-        let mut running = Arrays::new();
-        let logits = self.logits(inputs, device, |index, x| {
-            let [.., mean, variance] = &self.norms[index];
-            let norm = BatchNorm::of(self.isa, &Values::of(x), mean.values().len());
-            for (kept, seen) in [(mean, &norm.mean), (variance, &norm.variance)] {
-                let blend = |(kept, seen)| MOMENTUM * kept + (1.0 - MOMENTUM) * seen;
-                let values = Vec::from_iter(kept.values().iter().zip(seen).map(blend));
-                running.insert(kept.name.clone(), kept.array(&values));
+        let mut running = Remembered::new();
+        let logits = self.logits(inputs, device, |index, x, affine| {
+            let (y, statistics) = batch_norm(self.isa, x, affine);
+            for (kept, seen) in self.norms[index][2..].iter().zip(statistics) {
+                let blend = kept.tensor(false) * MOMENTUM + seen * (1.0 - MOMENTUM);
+                running.push((kept.name.clone(), blend));
             }
-            norm
+            y
         });
         Drawn {
             pixels: self.pixels(&logits),
-            block: [batch, logits.dims()[1]],
+            batch,
             logits,
             taps: Vec::new(),
             running,
@@ -97,39 +97,37 @@ impl Generator {
         }
     }
 
+    /// `normalise` gets a layer's index, its output, and its scale and shift.
     fn logits(
         &self,
         inputs: ArrayView2<f32>,
         device: &Device,
-        mut statistics: impl FnMut(usize, &Tensor<2>) -> BatchNorm,
+        mut normalise: impl FnMut(usize, Tensor<2>, [Tensor<1>; 2]) -> Tensor<2>,
     ) -> Tensor<2> {
         let inputs = from_array(inputs, device);
         let tracked = inputs.is_autodiff();
-        let normalise = |index: usize, x: Tensor<2>| match self.norms.get(index) {
+        let after = |index: usize, x: Tensor<2>| match self.norms.get(index) {
             Some([scale, shift, ..]) => {
-                let norm = statistics(index, &x);
-                batch_norm(norm, x, scale.tensor(tracked), shift.tensor(tracked))
+                normalise(index, x, [scale, shift].map(|each| each.tensor(tracked)))
             }
             None => x,
         };
         match self.norms.is_empty() {
             true => self.stack.forward(inputs),
-            false => self.stack.walk(inputs, normalise),
+            false => self.stack.walk(inputs, after),
         }
     }
 
     /// The margin is black as in real images, or it could carry the code. A 0 passes no gradient.
-    fn pixels(&self, logits: &Tensor<2>) -> bytes::Bytes {
-        let mut pixels = sigmoid(self.isa, &Values::of(logits));
-        self.margin.clear(&mut pixels);
-        bytes::Bytes::from_owner(pixels)
+    fn pixels(&self, logits: &Tensor<2>) -> Tensor<2> {
+        self.margin.clear(sigmoid(self.isa, logits))
     }
 
     fn running(&self, index: usize) -> BatchNorm {
         let [.., mean, variance] = &self.norms[index];
         BatchNorm {
-            mean: mean.values().into(),
-            variance: variance.values().into(),
+            mean: mean.values().to_vec(),
+            variance: variance.values().to_vec(),
             isa: self.isa,
         }
     }
@@ -138,7 +136,7 @@ impl Generator {
     pub fn plan(&self) -> Vec<PlannedLayer> {
         let mut plan = self.stack.plan();
         for (index, [scale, shift, ..]) in self.norms.iter().enumerate() {
-            let affine = self.running(index).affine(scale.values(), shift.values());
+            let affine = self.running(index).affine(&scale.values(), &shift.values());
             plan[index].affine = Some(affine.map(|values| scale.array(&values)));
         }
         let (first, latents) = (&mut plan[0], self.latents);
@@ -161,47 +159,40 @@ impl Generator {
 /// Generated images. Each loss taps them apart, so that its own pull on them can be logged.
 pub(super) struct Drawn {
     logits: Tensor<2>,
-    pixels: bytes::Bytes,
-    /// The images of a block, and the values of an image.
-    block: [usize; 2],
+    pub pixels: Tensor<2>,
+    /// The images of a block.
+    batch: usize,
     taps: Vec<(&'static str, usize, Tensor<2>)>,
     /// The running statistics, had they seen this batch.
-    pub running: Arrays,
+    pub running: Remembered,
     isa: Isa,
 }
 
 impl Drawn {
-    pub fn pixels(&self) -> &[f32] {
-        bytemuck::cast_slice(&self.pixels)
-    }
-
     /// One block of the images. The norm of the gradient at them is logged as `pull`.
     pub fn tap(&mut self, pull: &'static str, block: usize) -> Tensor<2> {
-        let bytes = self.block[0] * self.block[1] * size_of::<f32>();
-        let pixels = self.pixels.slice(block * bytes..(block + 1) * bytes);
-        let leaf =
-            Tensor::from_data(lend(pixels, self.block), &self.logits.device()).require_grad();
+        let images = (self.pixels.clone()).narrow(0, block * self.batch, self.batch);
+        let leaf = images.autodiff().require_grad();
         self.taps.push((pull, block, leaf.clone()));
         leaf
     }
 
     /// The gradients of `loss` in the networks that read the images and in the generator, and the
     /// pulls.
-    pub fn backward(&self, loss: Tensor<1>) -> (Vec<Gradients>, Terms) {
-        let (mut readers, mut pulls) = (loss.backward(), Terms::new());
-        let mut total = Buffer::zeros(self.pixels().len());
+    pub fn backward(&self, loss: Tensor<1>) -> (Vec<Gradients>, Readings) {
+        let (mut readers, mut pulls) = (loss.backward(), Readings::new());
+        let mut total = Gradient::zeros_like(&self.pixels);
         for taps in self.taps.chunk_by(|a, b| a.0 == b.0) {
-            let mut squares = 0.0;
+            let mut squares = Reading::from(0.0);
             for (_, block, leaf) in taps {
-                let found = Values::of(&leaf.grad_remove(&mut readers).expect("a tap in use"));
-                let sums = total[block * found.len()..].iter_mut();
-                sums.zip(found.iter()).for_each(|(sum, g)| *sum += g);
-                squares += f64::from(ndarray::aview1(&found).dot(&ndarray::aview1(&found)));
+                let found = leaf.grad_remove(&mut readers).expect("a tap in use");
+                squares = squares + squared_norm(&found);
+                total.add(block * self.batch, found);
             }
             pulls.push((taps[0].0, squares.sqrt()));
         }
-        sigmoid_backward(self.isa, self.pixels(), &mut total);
-        let own = attach(self.logits.clone(), total).backward();
+        let at_logits = total.through_sigmoid(self.isa, &self.pixels);
+        let own = at_logits.attach(self.logits.clone()).backward();
         (vec![readers, own], pulls)
     }
 }

@@ -16,10 +16,10 @@ use crate::Trainer;
 use crate::losses::cross_entropy;
 use crate::methods::{Blueprint, Family, MethodInfo, Size, Step};
 use crate::networks::{self, PlannedLayer, Stack, chain};
-use crate::ops::{device, from_array};
+use crate::ops::from_array;
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
-use crate::samples::Samples;
+use crate::reading::Reading;
 use crate::schedule::{Progress, Schedule};
 use crate::settings::Key;
 
@@ -183,10 +183,9 @@ impl InfoGanCr {
 
     fn train_pair(&self, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Move {
         let (inputs, shared) = self.pairs(batch, rng);
-        let drawn = self.generator.draw(inputs.view(), batch, &device());
-        let images = drawn.pixels().chunks(drawn.pixels().len() / 2);
-        let images = Vec::from_iter(images.map(|block| Samples::joined(batch, &[block])));
-        let images = [0, 1].map(|at| images[at].tensor(&device().autodiff()));
+        let drawn = self.generator.draw(inputs.view(), batch, &step.device());
+        let images =
+            [0, batch].map(|start| drawn.pixels.clone().narrow(0, start, batch).autodiff());
         Move {
             terms: Vec::new(),
             gradients: vec![self.contrastive(images, &shared, true).backward()],
@@ -198,14 +197,14 @@ impl InfoGanCr {
 
     fn train_discriminator(
         &self,
-        real: &[f32],
+        real: &Tensor<2>,
         batch: usize,
         step: &Step,
         rng: &mut ChaCha8Rng,
     ) -> Move {
         let inputs = uniform(batch, self.generator.inputs(), rng);
-        let fake = self.generator.draw(inputs.view(), batch, &device());
-        let both = Samples::joined(2 * batch, &[fake.pixels(), real]).tensor(&device().autodiff());
+        let fake = self.generator.draw(inputs.view(), batch, &step.device());
+        let both = Tensor::cat(vec![fake.pixels, real.clone()], 0).autodiff();
         let features = self.trunk.forward(both, true);
         let logits = self.judge.forward(features.clone());
         let [on_fake, on_real] = [0, batch].map(|start| logits.clone().narrow(0, start, batch));
@@ -213,7 +212,7 @@ impl InfoGanCr {
         let info = self.information(self.q.forward(features.narrow(0, 0, batch)), inputs.view());
         let loss = judged.clone() + info * self.info_weight.at(step.progress);
         Move {
-            terms: vec![("discriminator", judged.into_scalar())],
+            terms: vec![("discriminator", Reading::of(&judged))],
             gradients: vec![loss.backward()],
             lr: self.lr.at(step.progress) * step.lr_decay,
             updates: step.progress.step,
@@ -229,7 +228,7 @@ impl InfoGanCr {
         }
         let mut drawn = self
             .generator
-            .draw(inputs.view(), batch, &device().autodiff());
+            .draw(inputs.view(), batch, &step.device().autodiff());
         let features = self.trunk.forward(drawn.tap("adversarial", 0), false);
         let adversarial = -log_sigmoid(self.judge.forward_frozen(features.clone())).mean();
         let info = self.information(self.q.forward_frozen(features), inputs.view());
@@ -250,7 +249,7 @@ impl InfoGanCr {
         ];
         Move {
             terms: terms
-                .map(|(name, value)| (name, value.into_scalar()))
+                .map(|(name, value)| (name, Reading::of(&value)))
                 .into(),
             gradients: drawn.backward(loss).0,
             lr: step.lr,
@@ -275,8 +274,8 @@ impl Game for InfoGanCr {
             .collect()
     }
 
-    fn play(&self, turn: Turn, real: &[f32], step: &Step, rng: &mut ChaCha8Rng) -> Move {
-        let batch = step.samples.view().nrows();
+    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Move {
+        let batch = step.samples.dims()[0];
         match turn {
             Turn::Pair => self.train_pair(batch, step, rng),
             Turn::Discriminator => self.train_discriminator(real, batch, step, rng),

@@ -17,9 +17,10 @@ use super::{Blueprint, Bound, Codes, Method, Step, Terms};
 use crate::adam::{Adam, Recipe};
 use crate::generative::Generative;
 use crate::networks::{Margin, Plan, PlannedLayer};
-use crate::ops::{Values, device, to_array};
+use crate::ops::{cpu, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::random::{Purpose, stream};
+use crate::reading::{Readings, read};
 use crate::samples::Samples;
 use crate::schedule::Progress;
 use generator::Generator;
@@ -38,7 +39,7 @@ trait Game: Send + Sync + 'static {
     /// The turns of one step, of which the last logs `loss`.
     fn turns(&self, progress: Progress) -> Vec<Self::Turn>;
 
-    fn play(&self, turn: Self::Turn, real: &[f32], step: &Step, rng: &mut ChaCha8Rng) -> Move;
+    fn play(&self, turn: Self::Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Move;
 
     fn generator(&self) -> &Generator;
 
@@ -62,15 +63,18 @@ trait Game: Send + Sync + 'static {
 
 /// What one turn changes.
 struct Move {
-    terms: Terms,
+    terms: Readings,
     /// Every parameter that has a gradient here is updated.
     gradients: Vec<Gradients>,
     lr: f64,
     /// How often those parameters were updated before.
     updates: u64,
     /// New values of arrays that no gradient moves.
-    remembered: Arrays,
+    remembered: Remembered,
 }
+
+/// Values by the name of their array.
+type Remembered = Vec<(String, Tensor<1>)>;
 
 struct Gan<G> {
     game: G,
@@ -93,8 +97,8 @@ impl<G: Game> Gan<G> {
         })
     }
 
-    fn padded(&self, samples: &Samples) -> Tensor<2> {
-        self.margin.pad(samples.tensor(&device()))
+    fn real(&self, step: &Step) -> Tensor<2> {
+        self.margin.pad(step.samples.clone())
     }
 
     fn images(&self, inputs: ArrayView2<f32>) -> Array2<f32> {
@@ -117,7 +121,7 @@ impl<G: Game> Gan<G> {
 }
 
 /// A term that several turns give is logged as the first gave it.
-fn note(terms: &mut Terms, new: Terms) {
+fn note(terms: &mut Readings, new: Readings) {
     for term in new {
         if terms.iter().all(|known| known.0 != term.0) {
             terms.push(term);
@@ -130,9 +134,13 @@ fn uniform(rows: usize, columns: usize, rng: &mut impl Rng) -> Array2<f32> {
 }
 
 impl<G: Game> Method for Gan<G> {
-    fn step(&mut self, step: &Step) -> Terms {
+    fn place(&mut self, device: &Device) {
+        (self.game.parameters_mut()).for_each(|parameter| parameter.place(device));
+    }
+
+    fn step(&mut self, step: &Step) -> Readings {
         let rng = &mut stream(self.seed, Purpose::Prior, step.progress.step);
-        let (real, mut terms) = (Values::of(&self.padded(&step.samples)), Terms::new());
+        let (real, mut terms) = (self.real(step), Readings::new());
         for turn in self.game.turns(step.progress) {
             let played = self.game.play(turn, &real, step, rng);
             let progress = Progress {
@@ -147,10 +155,9 @@ impl<G: Game> Method for Gan<G> {
                     progress,
                 );
             }
-            for parameter in self.game.parameters_mut() {
-                if played.remembered.contains_key(&parameter.name) {
-                    parameter.load(&played.remembered).expect("its own shape");
-                }
+            for (name, values) in played.remembered {
+                let parameter = self.game.parameters_mut().find(|each| each.name == name);
+                parameter.expect("its own array").assign(values);
             }
             note(&mut terms, played.terms);
         }
@@ -159,11 +166,11 @@ impl<G: Game> Method for Gan<G> {
 
     fn loss(&self, step: &Step) -> Terms {
         let rng = &mut stream(self.seed, Purpose::Prior, step.progress.step);
-        let (real, mut terms) = (Values::of(&self.padded(&step.samples)), Terms::new());
+        let (real, mut terms) = (self.real(step), Readings::new());
         for turn in self.game.turns(step.progress) {
             note(&mut terms, self.game.play(turn, &real, step, rng).terms);
         }
-        terms
+        read(terms)
     }
 
     fn bounds(&self) -> Vec<Bound> {
@@ -172,7 +179,7 @@ impl<G: Game> Method for Gan<G> {
 
     fn encode(&self, samples: &Samples) -> Codes {
         Codes {
-            mean: to_array(self.game.encode(self.padded(samples))),
+            mean: to_array(self.game.encode(self.margin.pad(samples.tensor(&cpu())))),
             log_variance: None,
         }
     }

@@ -1,12 +1,13 @@
 //! Layers whose weights are divided by their largest singular value (Miyato et al., 2018).
 
 use burn::prelude::*;
-use ndarray::{Array1, ArrayView2, aview1};
 use rand::Rng;
-use unbraid_kernels::{Buffer, Linear};
+use unbraid_kernels::Linear;
 
+use super::{Remembered, uniform};
 use crate::networks::{PlannedLayer, Stack, Style};
-use crate::parameter::{Arrays, Parameter};
+use crate::ops::{cpu, from_array};
+use crate::parameter::Parameter;
 
 pub(super) struct Spectral {
     stack: Stack,
@@ -21,10 +22,9 @@ impl Spectral {
         stack.activate(linears.len() - 1, style.between);
         let direction = |(index, linear): (usize, &Linear)| {
             let [_, _, channels, _] = linear.lengths();
-            let u = unit(super::uniform(1, channels, rng).row(0).to_owned());
-            let mut values = Buffer::scratch(channels);
-            values.iter_mut().zip(u).for_each(|(to, from)| *to = from);
-            Parameter::new(format!("{name}.{index}.direction"), vec![channels], values)
+            let mut u = Parameter::filled(format!("{name}.{index}.direction"), channels, 0.0);
+            u.assign(unit(from_array(uniform(1, channels, rng).view(), &cpu())));
+            u
         };
         let directions = linears.iter().enumerate().map(direction).collect();
         Self { stack, directions }
@@ -41,31 +41,27 @@ impl Spectral {
             if parameter.shape.len() == 1 {
                 return values;
             }
-            // With v along Wu, σ = vᵀWu is this norm, and has the gradient vuᵀ.
-            let u = self.directions[index].constant(&device).reshape([-1, 1]);
-            let w = values.clone().reshape([-1, u.dims()[0] as i32]);
-            values / w.matmul(u).square().sum().sqrt()
+            values.clone() / sigma(values, self.directions[index].constant(&device))
         };
         self.stack.forward_with(input, tensor)
     }
 
     /// The directions after one power iteration.
-    pub fn iterated(&self) -> Arrays {
+    pub fn iterated(&self) -> Remembered {
         let weights = self.stack.parameters().step_by(2);
         let iterate = |(weights, u): (&Parameter, &Parameter)| {
-            let (w, v) = stretched(weights.values(), u.values());
-            let mut next = Array1::zeros(w.ncols());
-            (w.outer_iter().zip(v)).for_each(|(row, v)| next.scaled_add(v, &row));
-            (u.name.clone(), u.array(&unit(next).to_vec()))
+            let w = weights.tensor(false).reshape([-1, u.len() as i64]);
+            let v = w.clone().matmul(u.tensor(false).reshape([-1, 1]));
+            (u.name.clone(), unit(v.transpose().matmul(w)))
         };
         weights.zip(&self.directions).map(iterate).collect()
     }
 
     pub fn plan(&self) -> Vec<PlannedLayer> {
         let mut plan = self.stack.plan();
-        for (layer, u) in plan.iter_mut().zip(&self.directions) {
-            let (_, v) = stretched(&layer.weights.values, u.values());
-            let sigma = v.dot(&v).sqrt();
+        let weights = self.stack.parameters().step_by(2);
+        for ((layer, w), u) in plan.iter_mut().zip(weights).zip(&self.directions) {
+            let sigma: f32 = sigma(w.tensor(false), u.tensor(false)).into_scalar();
             layer.weights.values.iter_mut().for_each(|w| *w /= sigma);
         }
         plan
@@ -80,13 +76,14 @@ impl Spectral {
     }
 }
 
-/// `W`, with a column for each output channel, and `Wu`.
-fn stretched<'a>(weights: &'a [f32], u: &[f32]) -> (ArrayView2<'a, f32>, Array1<f32>) {
-    let w = ArrayView2::from_shape((weights.len() / u.len(), u.len()), weights).expect("a matrix");
-    (w, w.dot(&aview1(u)))
+/// `W` has a column for each output channel. With `v` along `Wu`, `σ = vᵀWu` is this norm, and has
+/// the gradient `vuᵀ`.
+fn sigma(weights: Tensor<1>, u: Tensor<1>) -> Tensor<1> {
+    let w = weights.reshape([-1, u.dims()[0] as i64]);
+    w.matmul(u.reshape([-1, 1])).square().sum().sqrt()
 }
 
-fn unit(v: Array1<f32>) -> Array1<f32> {
-    let norm = (v.dot(&v) + 1e-24).sqrt();
-    v / norm
+fn unit(row: Tensor<2>) -> Tensor<1> {
+    let v = row.reshape([-1]);
+    v.clone() / (v.square().sum() + 1e-24).sqrt()
 }

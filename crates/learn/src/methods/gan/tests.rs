@@ -12,6 +12,7 @@ use super::infogan_cr::{self, InfoGanCr};
 use super::*;
 use crate::MethodInfo;
 use crate::networks::{Init, Stack, Style, chain};
+use crate::ops::from_array;
 use crate::parameter::Array;
 use crate::settings::Settings;
 
@@ -24,14 +25,16 @@ fn array(value: &Value) -> ArrayD<f32> {
     .unwrap()
 }
 
-fn images(value: &Value) -> Vec<f32> {
+fn images(value: &Value) -> Tensor<2> {
     let images = array(value);
     let order: &[usize] = if images.ndim() == 4 {
         &[0, 2, 3, 1]
     } else {
         &[0, 1]
     };
-    images.permuted_axes(order).iter().copied().collect()
+    let rows = images.shape()[0] as i64;
+    let values = Vec::from_iter(images.permuted_axes(order).iter().copied());
+    Tensor::<1>::from_data(&values[..], &cpu()).reshape([rows, -1])
 }
 
 /// One of PyTorch's parameters in our layout.
@@ -116,14 +119,17 @@ fn the_penalty_and_the_critics_gradients_match_nested_autograd() {
         };
 
         let shares = Vec::from_iter(array(&case["eps"]));
-        let mixed = Samples::joined(shares.len(), &[&images(&expected["x_hat"])]);
-        let (penalty, pull) = critic.gradient_penalty(&mixed, lambda);
-        assert!((lambda * penalty - expected["penalty"].as_f64().unwrap()).abs() < 1e-5);
+        let (penalty, pull) = critic.gradient_penalty(images(&expected["x_hat"]), lambda);
+        assert!((lambda * penalty.read() - expected["penalty"].as_f64().unwrap()).abs() < 1e-5);
         assert_gradients(pull, "penalty_grads");
 
         let [fake, real] = ["fake", "real"].map(|key| images(&case[key]));
-        let (gap, penalty, loss) = critic_loss(&critic, [&fake, &real], &shares, lambda);
-        assert!((gap + lambda * penalty - expected["critic_loss"].as_f64().unwrap()).abs() < 1e-5);
+        let (gap, penalty, loss) = critic_loss(&critic, [fake, real], &shares, lambda);
+        assert!(
+            (gap.read() + lambda * penalty.read() - expected["critic_loss"].as_f64().unwrap())
+                .abs()
+                < 1e-5
+        );
         assert_gradients(loss, "critic_loss_grads");
     }
 }
@@ -153,6 +159,10 @@ fn game<G: Game>(info: &MethodInfo, mut given: Table, new: fn(&Blueprint) -> G) 
     game
 }
 
+fn terms<G: Game>(game: &G, turn: G::Turn) -> Terms {
+    read(play(game, turn).terms)
+}
+
 fn play<G: Game>(game: &G, turn: G::Turn) -> Move {
     let rng = &mut stream(1, Purpose::Batch, 0);
     let real = uniform(12, IMAGE.values(), rng).abs();
@@ -160,11 +170,11 @@ fn play<G: Game>(game: &G, turn: G::Turn) -> Move {
         progress: Progress { step: 0, steps: 1 },
         lr: 0.0,
         lr_decay: 1.0,
-        samples: Samples::from_rows(real.view()),
+        samples: from_array(real.view(), &cpu()),
         transformations: Vec::new(),
         labelled: None,
     };
-    game.play(turn, step.samples.values(), &step, rng)
+    game.play(turn, &step.samples, &step, rng)
 }
 
 /// The turn must give the gradient of `term`, in the networks that are `moved` and no others.
@@ -203,8 +213,7 @@ fn check_turn<G: Game>(mut game: G, turn: fn() -> G::Turn, term: &str, moved: &[
                 .for_each(|(value, g)| *value += distance * g / norm.max(1e-20));
             game.parameters_mut()
                 .for_each(|each| each.load(&moved).unwrap());
-            play(&game, turn())
-                .terms
+            terms(&game, turn())
                 .iter()
                 .find(|each| each.0 == term)
                 .unwrap()
@@ -237,11 +246,13 @@ fn each_mode_descends_its_loss_and_leaves_the_critic_alone() {
 #[test]
 fn the_loss_is_the_weighted_sum_of_its_terms() {
     let weights = toml! { mode = "repaired" lambda_h = 0.5 lambda_e = 2 lambda_orth = 7 };
-    let terms = play(
-        &game(&did::keys::INFO, weights, Did::new),
-        did::Turn::Generator,
-    )
-    .terms;
+    let of_generator = |given| {
+        terms(
+            &game(&did::keys::INFO, given, Did::new),
+            did::Turn::Generator,
+        )
+    };
+    let terms = of_generator(weights);
     let of = |terms: &Terms, name: &str| terms.iter().find(|term| term.0 == name).unwrap().1;
     let parts = [
         ("adversarial", 1.0),
@@ -259,8 +270,7 @@ fn the_loss_is_the_weighted_sum_of_its_terms() {
             < 1e-4
     );
 
-    let published = game(&did::keys::INFO, toml! { mode = "published" }, Did::new);
-    let terms = play(&published, did::Turn::Generator).terms;
+    let terms = of_generator(toml! { mode = "published" });
     assert!(of(&terms, "difference_distance") > 0.0 && of(&terms, "difference_pull") > 0.0);
     assert_eq!(of(&terms, "difference"), -of(&terms, "difference_distance"));
 }
@@ -313,13 +323,8 @@ fn power_iteration_brings_the_largest_singular_value_to_one() {
         &mut stream(0, Purpose::Weights, 0),
     );
     for _ in 0..100 {
-        let directions = layer.iterated();
-        layer
-            .parameters_mut()
-            .last()
-            .unwrap()
-            .load(&directions)
-            .unwrap();
+        let (_, direction) = layer.iterated().remove(0);
+        layer.parameters_mut().last().unwrap().assign(direction);
     }
     let weights = nalgebra::DMatrix::from_row_slice(9, 4, &layer.plan()[0].weights.values);
     assert!((weights.singular_values().max() - 1.0).abs() < 1e-4);

@@ -14,6 +14,7 @@ use super::config::{C, COMPONENTS, Config, SENSITIVE_BLOCKS, TRIES};
 use super::input::Problem;
 use crate::fair::model::{Fitted, Kind, Method, Representation, Rotation, arrays};
 use crate::folder::{CHECKPOINT, Folder, checkpoint};
+use crate::train::hardware::Hardware;
 use crate::train::recorder::Recording;
 use crate::{Context, Error, Result, Stage};
 
@@ -154,7 +155,8 @@ fn run(
     std::fs::create_dir_all(&each.folder).map_err(Error::writing(&each.folder))?;
     let folder = Folder::lock(&each.folder, &Context::default())?;
     let mut trainer = Trainer::of(fitting, &each.settings);
-    let origin = checkpoint::Origin::of(&each.settings, config.fingerprint.clone(), isa);
+    let hardware = Hardware::cpu(isa);
+    let origin = checkpoint::Origin::of(&each.settings, config.fingerprint.clone(), hardware);
     let path = folder.file(CHECKPOINT);
     if path.exists() {
         checkpoint::restore_same(&path, &origin, &mut trainer)?;
@@ -164,6 +166,7 @@ fn run(
         folder: &folder,
         settings: &each.settings,
         origin,
+        hardware,
         hear: &|_, _| advance(1),
         context,
         keep: &|_| Ok(()),

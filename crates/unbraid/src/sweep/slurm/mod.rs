@@ -17,7 +17,7 @@ pub(super) use resources::Resources;
 use super::command_line;
 use super::plan::{Plan, Planned};
 use crate::folder::ERROR;
-use crate::{Error, FORMAT, Result, files};
+use crate::{Device, Error, FORMAT, Result, files};
 
 /// Holds each array's script, record and logs. No variant's name begins like this.
 const FOLDER: &str = "_slurm";
@@ -133,6 +133,10 @@ pub(super) fn submit(
         ];
         let reply = call(
             Command::new("sbatch")
+                .args(
+                    (plan.device == Device::Gpu)
+                        .then(|| format!("--gres=gpu:{}", resources.gpus.max(1))),
+                )
                 .args(&resources.options)
                 .args(ours)
                 .arg(&script),

@@ -25,6 +25,7 @@ pub(in crate::sweep) struct Resources {
     pub options: Vec<String>,
     /// Lines of shell that come before each run.
     pub setup: Vec<String>,
+    pub gpus: u64,
     pub max_running: Option<u64>,
     /// How often a task that was told to stop puts itself back in the queue.
     pub requeues: u64,
@@ -54,9 +55,6 @@ impl Resources {
             format!("--cpus-per-task={}", numbers.integer(CPUS)),
             format!("--signal=B:USR1@{}", numbers.integer(GRACE)),
         ];
-        if let gpus @ 1.. = numbers.integer(GPUS) {
-            options.push(format!("--gres=gpu:{gpus}"));
-        }
         let requeues = numbers.integer(REQUEUES);
         options.push(
             if requeues > 0 {
@@ -90,6 +88,7 @@ impl Resources {
         Ok(Self {
             options,
             setup: list("setup")?,
+            gpus: numbers.integer(GPUS),
             max_running: numbers.optional_integer(MAX_RUNNING),
             requeues,
         })

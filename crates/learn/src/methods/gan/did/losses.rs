@@ -33,12 +33,12 @@ mod tests {
     use ndarray::array;
 
     use super::*;
-    use crate::ops::{device, from_array};
+    use crate::ops::{cpu, from_array};
 
     #[test]
     fn three_axes_give_the_mean_over_their_pairs() {
         let v = [array![[3.0, 0.0]], array![[0.0, 4.0]], array![[3.0, 4.0]]];
-        let v = v.map(|v| from_array(v.view(), &device()));
+        let v = v.map(|v| from_array(v.view(), &cpu()));
         assert!((distance(&v).into_scalar::<f64>() - (5.0 + 4.0 + 3.0) / 3.0).abs() < 1e-6);
         assert!((orthogonality(&v).into_scalar::<f64>() - (0.0 + 0.36 + 0.64) / 3.0).abs() < 1e-6);
     }

@@ -13,12 +13,12 @@ use rand_chacha::ChaCha8Rng;
 use super::generator::{Drawn, Generator};
 use super::{Game, Move, layers, uniform};
 use crate::losses::{contrastive, unit_rows};
-use crate::methods::{Blueprint, Bound, Step, Terms};
+use crate::methods::{Blueprint, Bound, Step};
 use crate::networks::{PlannedLayer, Stack};
-use crate::ops::{device, from_array, to_array};
-use crate::parameter::{Arrays, Parameter};
+use crate::ops::{from_array, to_array};
+use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
-use crate::samples::Samples;
+use crate::reading::Reading;
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
 use keys::{
@@ -61,23 +61,18 @@ pub(super) enum Turn {
 /// weighted sum. `shares` are those of the real image in each mixture.
 pub(super) fn critic_loss(
     critic: &Stack,
-    [fake, real]: [&[f32]; 2],
+    [fake, real]: [Tensor<2>; 2],
     shares: &[f32],
     lambda: f64,
-) -> (f64, f64, Tensor<1>) {
-    let (batch, size) = (shares.len(), real.len() / shares.len());
-    let mixed = Samples::fill(batch, size, |row, out| {
-        let pairs = real[row * size..].iter().zip(&fake[row * size..]);
-        for (out, (real, fake)) in out.iter_mut().zip(pairs) {
-            *out = shares[row] * real + (1.0 - shares[row]) * fake;
-        }
-    });
-    let (penalty, pull) = critic.gradient_penalty(&mixed, lambda);
-    let scores =
-        critic.forward(Samples::joined(2 * batch, &[fake, real]).tensor(&device().autodiff()));
+) -> (Reading, Reading, Tensor<1>) {
+    let batch = shares.len();
+    let shares = Tensor::<1>::from_data(shares, &real.device()).reshape([batch, 1]);
+    let mixed = real.clone() * shares.clone() + fake.clone() * (1.0 - shares);
+    let (penalty, pull) = critic.gradient_penalty(mixed, lambda);
+    let scores = critic.forward(Tensor::cat(vec![fake, real], 0).autodiff());
     let [on_fake, on_real] = [0, batch].map(|start| scores.clone().narrow(0, start, batch).mean());
     let gap = on_fake - on_real;
-    (gap.clone().into_scalar(), penalty, gap + pull)
+    (Reading::of(&gap), penalty, gap + pull)
 }
 
 impl Did {
@@ -108,18 +103,15 @@ impl Did {
     fn train_critic(
         &self,
         turn: usize,
-        real: &[f32],
+        real: &Tensor<2>,
         batch: usize,
         step: &Step,
         rng: &mut ChaCha8Rng,
     ) -> Move {
         let codes = uniform(batch, self.generator.latents, rng);
-        let fake = self.generator.draw(codes.view(), batch, &device());
-        let (fake, shares) = (
-            fake.pixels(),
-            Vec::from_iter((0..batch).map(|_| rng.random())),
-        );
-        let real = &real[turn * fake.len()..][..fake.len()];
+        let fake = (self.generator.draw(codes.view(), batch, &step.device())).pixels;
+        let shares = Vec::from_iter((0..batch).map(|_| rng.random()));
+        let real = real.clone().narrow(0, turn * batch, batch);
         let (gap, penalty, loss) = critic_loss(
             &self.critic,
             [fake, real],
@@ -127,17 +119,17 @@ impl Did {
             self.weight(LAMBDA_GP, step),
         );
         Move {
-            terms: vec![("wasserstein", -gap), ("gradient_penalty", penalty)],
+            terms: vec![("wasserstein", gap * -1.0), ("gradient_penalty", penalty)],
             gradients: vec![loss.backward()],
             lr: step.lr,
             updates: step.progress.step * self.settings.integer(CRITIC_STEPS) + turn as u64,
-            remembered: Arrays::new(),
+            remembered: Vec::new(),
         }
     }
 
     /// `−D(G(c)) + λ_E ‖c − E(G(c))‖²`, and the losses on differences.
     fn train_generator(&self, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Move {
-        let device = device().autodiff();
+        let device = step.device().autodiff();
         let codes = uniform(batch, self.generator.latents, rng);
         let c = from_array(codes.view(), &device);
         let compared = self
@@ -161,24 +153,21 @@ impl Did {
             ("adversarial", 1.0, adversarial),
             ("encoding", self.weight(LAMBDA_E, step), encoding),
         ];
-        let (mut measured, mut remembered) = (Terms::new(), Arrays::new());
+        let (mut measured, mut remembered) = (Vec::new(), Vec::new());
         if let Some((h, mode)) = &self.difference {
             let images = taps(&mut drawn, "difference_pull", compared);
             let v = differences(h, &images);
             let distance = losses::distance(&v.clone().chunk(compared, 0));
-            let norm = losses::norms(v.clone()).mean().into_scalar();
-            let early = f64::from(self.early_norm.values()[0]);
-            if early == 0.0 && step.progress.step >= EARLY.min(step.progress.steps / 10) {
-                remembered.insert(
-                    self.early_norm.name.clone(),
-                    self.early_norm.array(&[norm as f32]),
-                );
+            let norm = losses::norms(v.clone()).mean().without_autodiff();
+            let early = self.early_norm.tensor(false);
+            let early = (early.clone()).mask_where(early.equal_elem(0), norm.clone());
+            if step.progress.step >= EARLY.min(step.progress.steps / 10) {
+                remembered.push((self.early_norm.name.clone(), early.clone()));
             }
-            let growth = if early > 0.0 { norm / early } else { 1.0 };
             measured = vec![
-                (NORM, norm),
-                (GROWTH, growth),
-                ("difference_distance", distance.clone().into_scalar()),
+                (NORM, Reading::of(&norm)),
+                (GROWTH, Reading::of(&(norm / early))),
+                ("difference_distance", Reading::of(&distance)),
             ];
 
             let (tau, same_axis) = (self.settings.number(TEMPERATURE), |i: usize, j: usize| {
@@ -206,10 +195,10 @@ impl Did {
 
         let weighted = parts.iter().map(|(_, weight, part)| part.clone() * *weight);
         let loss = Tensor::cat(weighted.collect(), 0).sum();
-        let total = vec![("loss", loss.clone().into_scalar())];
+        let total = vec![("loss", Reading::of(&loss))];
         let parts = parts
             .into_iter()
-            .map(|(name, _, part)| (name, part.into_scalar()))
+            .map(|(name, _, part)| (name, Reading::of(&part)))
             .collect();
         let (gradients, pulls) = drawn.backward(loss);
         Move {
@@ -244,8 +233,8 @@ impl Game for Did {
         critic.chain([Turn::Generator]).collect()
     }
 
-    fn play(&self, turn: Turn, real: &[f32], step: &Step, rng: &mut ChaCha8Rng) -> Move {
-        let batch = step.samples.view().nrows() / self.settings.count(CRITIC_STEPS);
+    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Move {
+        let batch = step.samples.dims()[0] / self.settings.count(CRITIC_STEPS);
         match turn {
             Turn::Critic(turn) => self.train_critic(turn, real, batch, step, rng),
             Turn::Generator => self.train_generator(batch, step, rng),

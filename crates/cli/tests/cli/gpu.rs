@@ -1,0 +1,185 @@
+//! `--device gpu`. A software adapter will do.
+
+use serde_json::Value;
+
+use crate::scratch::{Scratch, TINY};
+
+const SQUARES: &str = "squares.npz --set width=0.25 --set hidden=32 --set batch_size=16";
+const FLOWS: &str = "squares.npz --set sequences=images --set hidden=32 --set latents=4 \
+                     --set potential_width=8 --set batch_size=8";
+
+/// The arrays of a checkpoint whose names begin so.
+fn arrays(scratch: &Scratch, run: &str, start: &str) -> Vec<(String, Vec<f32>)> {
+    let bytes = scratch.read(&format!("{run}/checkpoint.safetensors"));
+    let (length, rest) = bytes.split_first_chunk().unwrap();
+    let (header, data) = rest.split_at(u64::from_le_bytes(*length) as usize);
+    let header: serde_json::Map<String, Value> = serde_json::from_slice(header).unwrap();
+    let array = |(name, entry): (String, Value)| {
+        let [from, to] = [0, 1].map(|end| entry["data_offsets"][end].as_u64().unwrap() as usize);
+        let words = data[from..to].as_chunks().0.iter();
+        (name, words.map(|word| f32::from_le_bytes(*word)).collect())
+    };
+    let chosen = header.into_iter().filter(|each| each.0.starts_with(start));
+    chosen.map(array).collect()
+}
+
+fn norm(values: impl Iterator<Item = f32>) -> f32 {
+    values.map(|x| x * x).sum::<f32>().sqrt()
+}
+
+/// Compares the runs `cpu` and `gpu`: their losses, their gradients as Adam has averaged them, and
+/// their weights.
+#[track_caller]
+fn assert_alike(scratch: &Scratch, [cpu, gpu]: [&Value; 2], flags: &str) {
+    let [expected, found] = [cpu, gpu].map(|run| run["losses"].as_object().unwrap());
+    assert!(expected.keys().eq(found.keys()), "{flags}");
+    for (term, expected) in expected {
+        let [expected, found] = [expected, &found[term]].map(|value| value.as_f64().unwrap());
+        assert!(
+            (found - expected).abs() < 1e-3 * expected.abs() + 1e-4,
+            "{flags}: {term} is {found}, not {expected}"
+        );
+    }
+    // Adam takes a whole step along a gradient that is only rounding.
+    for (start, floor) in [("optimiser.adam.first", 1e-5), ("model", 1e-2)] {
+        let [expected, found] =
+            [cpu, gpu].map(|run| arrays(scratch, run["run"].as_str().unwrap(), start));
+        assert!(!expected.is_empty() && expected.len() == found.len());
+        for ((name, expected), (_, found)) in expected.iter().zip(found) {
+            let error = norm(expected.iter().zip(found).map(|(a, b)| a - b));
+            let size = norm(expected.iter().copied());
+            assert!(
+                error < 0.01 * size + floor,
+                "{flags}: {name} is off by {error} in {size}"
+            );
+        }
+    }
+}
+
+fn assert_first_steps_agree(cases: &[String]) {
+    let scratch = Scratch::new();
+    scratch.write_squares("odd.npz", 14, 3);
+    scratch.write_people();
+    for flags in cases {
+        let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
+            scratch.json(&format!(
+                "train {flags} --steps 3 --no-report --device {device}"
+            ))
+        });
+        assert_eq!(gpu["kernels"], "gpu");
+        assert_alike(&scratch, [&cpu, &gpu], flags);
+    }
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn each_autoencoder_takes_the_steps_of_the_cpu() {
+    let cases = [
+        "beta-tcvae --set estimator=mss",
+        "beta-vae --set likelihood=gaussian",
+        "annealed-vae --set likelihood=squared_error",
+        "factor-vae --set discriminator_layers=2 --set discriminator_hidden=32",
+        "dip-vae-i",
+        "dip-vae-ii",
+        "ada-gvae",
+        "qlae",
+    ];
+    assert_first_steps_agree(&cases.map(|case| format!("{SQUARES} --method {case}")));
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn each_regulariser_takes_the_steps_of_the_cpu_on_images_and_tables() {
+    let all = "--reg gmg:gradient=full --reg dst:on=encoder,cost=scaled_sqeuclidean --reg hfs";
+    assert_first_steps_agree(&[
+        format!("odd.npz {TINY} --set init=he {all} --reg labels"),
+        format!("people.csv --set hidden=32 {all}"),
+    ]);
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn flows_take_the_steps_of_the_cpu() {
+    assert_first_steps_agree(&[
+        format!("{FLOWS} --preset exact --set labelled=0.5"),
+        format!("{FLOWS} --preset reference --set network=conv --set width=0.25"),
+    ]);
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn each_gan_takes_the_steps_of_the_cpu() {
+    assert_first_steps_agree(&[
+        format!("odd.npz {TINY} --method did --set mode=repaired --set difference_hidden=16"),
+        format!("{SQUARES} --method infogan-cr --set alpha_from=0"),
+    ]);
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn a_run_moves_between_the_cpu_and_the_gpu() {
+    let scratch = Scratch::new();
+    let flags = "--set lr_decay=0 --set init=he --set checkpoint_every=7 --no-report";
+    let unbroken = scratch.train(&format!("{flags} --steps 25 --out cpu"));
+    scratch.train(&format!("{flags} --steps 2 --out moved"));
+    let phrases = ["goes on with gpu", "the GPU holds all the images"];
+    (scratch.run("train --resume moved --steps 20 --no-report --device gpu")).expect(0, &phrases);
+    let moved = scratch.json("train --resume moved --steps 25 --no-report");
+    assert_alike(&scratch, [&unbroken, &moved], "moved");
+    let [expected, found] = ["cpu", "moved"].map(|run| scratch.log(run));
+    assert_eq!(found.len(), 4);
+    for (expected, found) in expected.iter().zip(&found[1..]) {
+        let ratio = expected["loss"].as_f64().unwrap() / found["loss"].as_f64().unwrap();
+        assert!(expected["step"] == found["step"] && (ratio - 1.0).abs() < 1e-3);
+    }
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn a_divergence_on_the_gpu_is_found_at_its_own_step() {
+    let scratch = Scratch::new();
+    for device in ["cpu", "gpu"] {
+        let line = format!("train squares.npz {TINY} --set lr=1e-3@3..1e9@3 --device {device}");
+        scratch.run(&line).expect(1, &["diverged", "step 5"]);
+    }
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn a_gpu_with_too_little_memory_is_an_error_that_leaves_nothing() {
+    let scratch = Scratch::new();
+    // The total correlation then needs one array of 256 GiB.
+    let sizes = "--set batch_size=8192 --set latents=1024 --set network=mlp --set hidden=4";
+    let outcome = scratch.run(&format!("train squares.npz {sizes} --device gpu --out run"));
+    let outcome = outcome.expect(1, &["too little memory", "batch_size", "--device cpu"]);
+    assert!(!outcome.stderr.contains("panicked") && !scratch.path("run").exists());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_missing_gpu_is_an_error_that_leaves_nothing() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command("train squares.npz --device gpu --out run");
+    for drivers in [
+        "VK_ICD_FILENAMES",
+        "VK_DRIVER_FILES",
+        "__EGL_VENDOR_LIBRARY_FILENAMES",
+    ] {
+        command.env(drivers, scratch.path("none.json"));
+    }
+    let outcome = crate::scratch::Outcome::from(command.output().unwrap());
+    match cfg!(feature = "gpu") {
+        true => outcome.expect(1, &["no GPU was found", "--device cpu"]),
+        false => outcome.expect(2, &["--features gpu", "--device cpu"]),
+    };
+    assert!(!scratch.path("run").exists());
+    (scratch.run("train squares.npz --device cuda")).expect(2, &["cpu, or gpu"]);
+}
+
+#[test]
+fn a_sweep_passes_the_device_to_its_commands() {
+    let scratch = Scratch::new();
+    scratch.write("s.toml", "seeds = [0]\n[base]\ndata = 'squares.npz'");
+    let listed = scratch.run("sweep s.toml --on print --device gpu");
+    assert!(listed.expect(0, &[]).stdout.contains(" --device gpu "));
+}

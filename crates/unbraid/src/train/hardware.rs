@@ -1,0 +1,93 @@
+//! What a run's steps are taken on.
+
+use unbraid_learn::{Gpu, GpuFailure, Isa, NoGpu, Trainer};
+
+use crate::config::Config;
+use crate::config::keys::PRECISION;
+use crate::{Context, Device, Error, Result, run};
+
+/// The CPU's kernels, and the GPU that takes over from them if one was asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Hardware {
+    pub isa: Isa,
+    gpu: Option<&'static Gpu>,
+}
+
+impl Hardware {
+    /// What trains in the configured precision, or else in f32.
+    pub fn new(config: &Config, context: &Context) -> Result<Self> {
+        let (isa, gpu) = (run::isa()?, gpu(context.device)?);
+        let wants_bf16 = config.settings.choice(PRECISION) == "bf16";
+        let bf16 = isa.in_bf16().filter(|_| wants_bf16 && gpu.is_none());
+        let note = |text: String| context.monitor.note(&text);
+        match gpu {
+            Some(gpu) if gpu.is_software => context.monitor.warning(&format!(
+                "the only GPU found is '{}', a program on the CPU; --device cpu is far faster",
+                gpu.name
+            )),
+            Some(gpu) => note(format!("the GPU is '{}'", gpu.name)),
+            None => {}
+        }
+        if wants_bf16 && bf16.is_none() {
+            note(match gpu {
+                Some(_) => "bf16 is for the CPU, so training on the GPU is in f32".into(),
+                None => format!(
+                    "the {} kernels have no bf16 products, which need AMX or AVX-512 BF16, so training is in f32",
+                    isa.name()
+                ),
+            });
+        }
+        let isa = bf16.unwrap_or(isa);
+        Ok(Self { isa, gpu })
+    }
+
+    pub fn cpu(isa: Isa) -> Self {
+        Self { isa, gpu: None }
+    }
+
+    /// The name of its kernels.
+    pub fn name(self) -> &'static str {
+        self.gpu.map_or(self.isa.name(), |_| "gpu")
+    }
+
+    /// Readies `trainer` for so many `steps`.
+    pub fn take(self, trainer: &mut Trainer, steps: u64) -> Result<()> {
+        let Some(gpu) = self.gpu else { return Ok(()) };
+        self.guard(|| {
+            trainer.place(gpu, steps);
+            Ok(())
+        })
+    }
+
+    /// Runs `work`, and reports a failure of the GPU.
+    pub fn guard<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(gpu) = self.gpu else { return work() };
+        gpu.guard(work).map_err(|failure| {
+            Error::Resources(match failure {
+                GpuFailure::Memory => format!(
+                    "the GPU '{}' has too little memory for this run, or an array is above its limit \
+                     of {} MiB; lower batch_size, image_size, width or hidden, or use --device cpu",
+                    gpu.name,
+                    gpu.largest_array >> 20
+                ),
+                GpuFailure::Other(cause) => format!(
+                    "the GPU '{}' failed: {cause}; update its driver, or use --device cpu",
+                    gpu.name
+                ),
+            })
+        })?
+    }
+}
+
+pub(crate) fn gpu(device: Device) -> Result<Option<&'static Gpu>> {
+    let found = (device == Device::Gpu).then(Gpu::open).transpose();
+    found.map_err(|missing| match missing {
+        NoGpu::NotBuilt => Error::Setting(
+            "this build cannot use a GPU; build it with --features gpu, or use --device cpu".into(),
+        ),
+        NoGpu::NotFound(cause) => Error::Resources(format!(
+            "no GPU was found ({cause}); install its Vulkan, Metal or DirectX 12 driver \
+             (on Linux, with the Vulkan loader libvulkan1), or use --device cpu"
+        )),
+    })
+}
