@@ -24,6 +24,8 @@ struct CacheLine([f32; LINE]);
 struct Idle {
     lines: Vec<CacheLine>,
     since: Instant,
+    /// The thread that dropped it.
+    user: Option<usize>,
 }
 
 /// `None` if it is busy in a forked child, where the thread that holds it may be gone.
@@ -55,8 +57,13 @@ impl Buffer {
     pub fn scratch(len: usize) -> Self {
         let count = size_class(len.div_ceil(LINE));
         let recycled = pool().and_then(|mut idle| {
-            // The buffer that came back last is the likeliest to be in cache.
-            let found = idle.iter().rposition(|buffer| buffer.lines.len() == count);
+            // The last buffer that this thread used is the likeliest to be in its own core's cache.
+            let fits = |buffer: &Idle| buffer.lines.len() == count;
+            let user = rayon::current_thread_index();
+            let own = idle
+                .iter()
+                .rposition(|each| fits(each) && each.user == user);
+            let found = own.or_else(|| idle.iter().rposition(fits));
             if found.is_none() {
                 idle.retain(|buffer| buffer.since.elapsed() < STALE);
             }
@@ -84,9 +91,9 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         let lines = std::mem::take(&mut self.lines);
-        let since = Instant::now();
+        let (since, user) = (Instant::now(), rayon::current_thread_index());
         if let Some(mut idle) = pool() {
-            idle.push(Idle { lines, since });
+            idle.push(Idle { lines, since, user });
         }
     }
 }
