@@ -21,17 +21,25 @@ STANDARD = "--preset standard --method beta-tcvae"
 
 
 def start(args: argparse.Namespace, run: Path, flags: str) -> "subprocess.Popen[bytes]":
-    words = f"{flags} --no-report --json --quiet".split()
+    words = f"{flags} --no-report --quiet".split()
     command = [args.program, "train", run.parent / "images.npy", *words, "--out", run]
-    return subprocess.Popen(command, stdout=subprocess.PIPE)
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def step_time(run: Path) -> float:
+    """In milliseconds. The log leaves out the checkpoints at both ends of so short a run."""
+    first, *_, last = map(json.loads, (run / "log.jsonl").read_text().splitlines())
+    return float(1000 * (last["time"] - first["time"]) / (last["step"] - first["step"]))
 
 
 def threads(args: argparse.Namespace, folder: Path) -> None:
     def milliseconds(name: str, copies: int, each: int) -> float:
-        flags = f"{STANDARD} --steps {args.steps or 200} --threads {each}"
-        runs = [start(args, folder / f"{name}-{copies}-{each}-{k}", flags) for k in range(copies)]
-        speeds = [json.loads(run.communicate()[0])["steps_per_second"] for run in runs]
-        return float(1000 / statistics.mean(speeds))
+        flags = f"{STANDARD} --steps {args.steps or 100} --threads {each}"
+        runs = [folder / f"{name}-{copies}-{each}-{k}" for k in range(copies)]
+        for process in [start(args, run, flags) for run in runs]:
+            if process.wait():
+                raise SystemExit(process.returncode)
+        return statistics.mean(map(step_time, runs))
 
     n = args.threads
     layouts = {"1 thread": (1, 1), f"{n} threads": (1, n), f"1 thread, {n} runs at once": (n, 1)}

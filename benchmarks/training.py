@@ -47,7 +47,7 @@ CASES = {
     "colour": Case(COLOUR, "--preset standard --method beta-tcvae", "vae.py --channels 3"),
     "128": Case((128, 128, 3), "--image-size 128", "vae.py --channels 3 --side 128", 30),
     "table": Case((64,), "", "vae.py --columns 64", 2000),
-    "flows": Case((28, 28, 1), "--preset exact --set sequences=images", "flow.py"),
+    "flows": Case((28, 28, 1), "--preset exact --set sequences=images", "flow.py", 300),
     "fair": Case((128,), "--methods fair-latent --set tries=1", "fair.py", 2000),
     **{name: Case(GREY, f"--method {name}", f"vae.py --method {name}", 50) for name in VAES},
     "did-32": Case((32, 32, 1), f"{DID} {SMALL_DID}", "did.py --side 32"),

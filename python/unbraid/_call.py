@@ -70,7 +70,9 @@ class Monitor:
 
 
 class Call:
-    def __init__(self, threads: int | None = None, quiet: bool = False, device: str = "cpu") -> None:
+    def __init__(
+        self, threads: int | None = None, quiet: bool = False, device: str = "cpu"
+    ) -> None:
         self.threads, self.monitor = whole("threads", threads), Monitor(quiet)
         self.device = str(device)
 

@@ -40,6 +40,7 @@ pub use invert::invert;
 pub use isa::{Isa, UnknownIsa};
 pub use layer::{Layer, LayerGradients, Linear, Wanted};
 pub use likelihood::{Likelihood, Link, Reconstruction};
+pub use math::tanh;
 pub use sigmoid::{sigmoid, sigmoid_backward};
 
 /// Values in one task of an element-wise kernel: large enough to repay waking a thread.

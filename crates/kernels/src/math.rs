@@ -39,6 +39,17 @@ pub(crate) fn sigmoid(x: f32) -> f32 {
     (if x > 0.0 { 1.0 } else { e }) / (1.0 + e)
 }
 
+/// `tanh x` to a few units in the last place, in a form that vectorises.
+#[inline(always)]
+pub fn tanh(x: f32) -> f32 {
+    // Near zero, `1 − e` would lose its digits.
+    let series = [62.0 / 2835.0, -17.0 / 315.0, 2.0 / 15.0, -1.0 / 3.0, 1.0];
+    let near = x * series.iter().fold(0.0, |sum, term| sum * (x * x) + term);
+    let e = exp_negative(-2.0 * x.abs());
+    let far = ((1.0 - e) / (1.0 + e)).copysign(x);
+    if x.abs() < 0.25 { near } else { far }
+}
+
 /// [`sigmoid`] to about 1e-6, in half the operations. `FMA` says whether to fuse them.
 #[inline(always)]
 pub(crate) fn quick_sigmoid<const FMA: bool>(x: f32) -> f32 {
@@ -58,4 +69,18 @@ pub(crate) fn quick_sigmoid<const FMA: bool>(x: f32) -> f32 {
         .iter()
         .fold(0.001_333_355_8, |sum, &term| multiply_add(sum, f, term));
     1.0 / multiply_add(two_to_f, f32::from_bits(shifted.to_bits() << 23), 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn tanh_keeps_its_digits_at_every_size() {
+        for x in (-3000..600).map(|power| 1.01_f32.powi(power)) {
+            for x in [x, -x] {
+                let ratio = f64::from(super::tanh(x)) / f64::from(x).tanh();
+                assert!((ratio - 1.0).abs() < 1e-6, "{x}");
+            }
+        }
+        assert!(super::tanh(f32::NAN).is_nan());
+    }
 }

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use burn::prelude::*;
+use burn::tensor::StreamId;
 
 /// The most memory that a data set may take there. A driver does not say how much it has.
-const DATA_LIMIT: u64 = 1 << 30;
+const DATA_LIMIT: u64 = 1 << 29;
 
 /// The first complaint of the GPU's libraries. All later ones follow from it.
 static COMPLAINT: Mutex<Option<String>> = Mutex::new(None);
@@ -72,15 +73,18 @@ impl Gpu {
 
     /// Runs `work`, which uses this GPU. burn panics if that fails.
     pub fn guard<T>(&self, work: impl FnOnce() -> T) -> Result<T, GpuFailure> {
-        GUARDS.fetch_add(1, SeqCst);
+        if GUARDS.fetch_add(1, SeqCst) == 0 {
+            complaint().take();
+        }
+        // burn keeps a pool of memory for each stream, and by default each thread is a new one.
+        let work = || StreamId { value: 0 }.executes(work);
         let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+        let complaint = complaint().clone();
         GUARDS.fetch_sub(1, SeqCst);
         outcome.map_err(|panic| {
-            let Some(complaint) = complaint().take() else {
-                panic::resume_unwind(panic)
-            };
+            let complaint = complaint.unwrap_or_else(|| panic::resume_unwind(panic));
             let lower = complaint.to_lowercase();
-            let signs = ["out of memory", "can't allocate"];
+            let signs = ["out of memory", "out of device memory", "can't allocate"];
             match signs.iter().any(|sign| lower.contains(sign)) {
                 true => GpuFailure::Memory,
                 false => GpuFailure::Other(complaint),
@@ -120,7 +124,7 @@ fn note_complaints() {
     panic::set_hook(Box::new(move |info: &PanicHookInfo| {
         let file = info.location().map_or("", |place| place.file());
         let is_theirs = |part: &str| {
-            ["burn-", "cube", "wgpu-"]
+            ["burn-cubecl", "cubecl", "cubek", "wgpu-"]
                 .iter()
                 .any(|s| part.starts_with(s))
         };

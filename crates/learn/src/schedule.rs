@@ -136,6 +136,11 @@ impl Schedule {
             .iter()
             .any(|(_, time)| matches!(time, Time::Share(_)))
     }
+
+    /// Whether it is more than one value.
+    pub fn moves(&self) -> bool {
+        self.points.len() > 1
+    }
 }
 
 #[cfg(test)]

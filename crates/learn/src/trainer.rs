@@ -8,6 +8,7 @@ use crate::learner::{Fed, Learner, Pace};
 use crate::methods::{Bound, Method, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::reading::read_all;
+use crate::regularisers::RegulariserInfo;
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
 
@@ -135,7 +136,9 @@ impl<'a> Trainer<'a> {
     pub fn place(&mut self, gpu: &Gpu, steps: u64) {
         self.learner.method.place(gpu.device());
         self.learner.feed.place(gpu, steps);
-        self.stride = LOG_EVERY;
+        // A regulariser waits for every step anyway, and one that fails must not be called again.
+        let is_regularised = RegulariserInfo::among(self.settings).next().is_some();
+        self.stride = if is_regularised { 1 } else { LOG_EVERY };
     }
 
     /// Where its batches come from.

@@ -108,3 +108,9 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The version of the files and the JSON that this library writes, and the latest that it reads.
 pub const FORMAT: u64 = 1;
+
+#[cfg(all(doctest, feature = "train"))]
+#[doc = include_str!("../../../docs/gap.md")]
+#[doc = include_str!("../../../docs/scoring.md")]
+#[doc = include_str!("../../../docs/training.md")]
+struct ExamplesOfTheManual;

@@ -1,6 +1,8 @@
 //! `--device gpu`. A software adapter will do.
 
+use ndarray::{Array2, Array4};
 use serde_json::Value;
+use unbraid_data::npy::{to_npy, to_npz};
 
 use crate::scratch::{Scratch, TINY};
 
@@ -58,7 +60,16 @@ fn assert_alike(scratch: &Scratch, [cpu, gpu]: [&Value; 2], flags: &str) {
 
 fn assert_first_steps_agree(cases: &[String]) {
     let scratch = Scratch::new();
-    scratch.write_squares("odd.npz", 14, 3);
+    // Of a size that needs a margin, and with all the levels of a photograph.
+    let images = Array4::from_shape_fn((40, 14, 14, 3), |(n, y, x, c)| {
+        (n * x + 9 * y * (c + 1) + 60 * c) as u8
+    });
+    let factors = Array2::from_shape_fn((40, 2), |(n, k)| [n / 8, n % 8][k] as i64);
+    let members = [
+        ("images", to_npy(images.view())),
+        ("factors", to_npy(factors.view())),
+    ];
+    scratch.write("odd.npz", to_npz(&members));
     scratch.write_people();
     for flags in cases {
         let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
@@ -182,4 +193,27 @@ fn a_sweep_passes_the_device_to_its_commands() {
     scratch.write("s.toml", "seeds = [0]\n[base]\ndata = 'squares.npz'");
     let listed = scratch.run("sweep s.toml --on print --device gpu");
     assert!(listed.expect(0, &[]).stdout.contains(" --device gpu "));
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn the_runs_of_a_sweep_can_share_the_gpu() {
+    let scratch = Scratch::new();
+    let base = "data = 'squares.npz'\nnetwork = 'mlp'\nhidden = 8\nsteps = 3";
+    scratch.write(
+        "s.toml",
+        format!("seeds = 3\nmetrics = ['mig']\n[base]\n{base}"),
+    );
+    let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
+        scratch.json(&format!(
+            "sweep s.toml --jobs 2 --device {device} --out {device}"
+        ))
+    });
+    for seed in 0..3 {
+        let [cpu, gpu] = [&cpu, &gpu].map(|sweep| sweep["runs"][seed]["run"].as_str().unwrap());
+        let checkpoint = scratch.read(&format!("{gpu}/checkpoint.safetensors"));
+        assert!(String::from_utf8_lossy(&checkpoint).contains("gpu"));
+        let [cpu, gpu] = [cpu, gpu].map(|run| scratch.log(run)[0]["loss"].as_f64().unwrap());
+        assert!((gpu / cpu - 1.0).abs() < 1e-3);
+    }
 }

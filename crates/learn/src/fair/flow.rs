@@ -112,7 +112,7 @@ impl Flow {
 
             let (a, c) = (x.clone().narrow(1, 0, first), x.narrow(1, first, second));
             let chosen = block.coupling.forward(a.clone());
-            let r = chosen.clone().narrow(1, 0, second).tanh();
+            let r = ops::tanh(chosen.clone().narrow(1, 0, second));
             let t = chosen.narrow(1, second, second);
             x = Tensor::cat(vec![a, c * r.clone().exp() + t], 1);
             log_determinant = log_determinant + log_scale.sum() + r.sum() / n as f64;

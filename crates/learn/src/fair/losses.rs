@@ -4,7 +4,7 @@
 use burn::prelude::*;
 
 use crate::losses::unit_rows;
-use crate::ops::table;
+use crate::ops::{linearised, table};
 
 const EPSILON: f64 = 1e-4;
 
@@ -40,16 +40,25 @@ pub(super) fn distance(z: Tensor<2>, kept: &[usize], removed: &[usize]) -> Tenso
         (false, true) => 1,
         _ => 2,
     };
-    let mut pairs = [0.0; 3];
-    (0..n).for_each(|i| (0..n).for_each(|j| pairs[side(i, j)] += 1.0));
-    let shares = [-1.0 / pairs[0], 1.0 / pairs[1], 0.0];
-    let weights = table(&z, [n, n], |(i, j)| shares[side(i, j)]);
+    let pairs = || (0..n).flat_map(|i| (0..i).map(move |j| (i, j)));
+    let mut counts = [0.0; 3];
+    pairs().for_each(|(i, j)| counts[side(i, j)] += 1.0);
 
-    let norms = z.clone().square().sum_dim(1);
-    let products = (z.clone() * 2.0).matmul(z.transpose());
-    let squared = (norms.clone() + norms.transpose() - products).clamp_min(0.0);
-    let similarity = ((squared.clone() + 1.0) / (squared + EPSILON)).log();
-    (similarity * weights).sum()
+    // Pair by pair, since tensors would pass over all n² entries twenty times.
+    let (rows, k) = (z.to_data().iter::<f64>().collect::<Vec<_>>(), z.dims()[1]);
+    let (mut value, mut gradient) = (0.0, vec![0.0; n * k]);
+    for (i, j) in pairs().filter(|&(i, j)| side(i, j) < 2) {
+        let weight = [-1.0, 1.0][side(i, j)] / counts[side(i, j)];
+        let difference = |d: usize| rows[i * k + d] - rows[j * k + d];
+        let squared: f64 = (0..k).map(|d| difference(d).powi(2)).sum();
+        value += weight * ((squared + 1.0) / (squared + EPSILON)).ln();
+        let slope = 2.0 * weight * (EPSILON - 1.0) / ((squared + 1.0) * (squared + EPSILON));
+        for d in 0..k {
+            gradient[i * k + d] += slope * difference(d);
+            gradient[j * k + d] -= slope * difference(d);
+        }
+    }
+    linearised(&z, value, |(i, d)| gradient[i * k + d])
 }
 
 /// `√k · z / ‖z‖`, whose norms are equal, as the paper's theorem assumes.

@@ -26,14 +26,16 @@ impl Resident {
         let (rows, size) = (data.len(), data.form().values());
         let width = |bits: usize| (size * bits).div_ceil(WORD);
         let fits = |&bits: &usize| 4 * rows as u64 * width(bits) as u64 <= limit;
+        // Among the working memory, so large an array would set the size of every page.
         let packed = |bits: usize| {
             let words = TensorData::new(pack(data, bits, width(bits))?, [rows, width(bits)]);
-            let words = Tensor::from_data(words, device);
+            let words = device
+                .memory_persistent_allocations(words, |words| Tensor::from_data(words, device));
             Some(Self::Packed { words, bits, size })
         };
         let floats = || {
             let all = Samples::gather(data, &Vec::from_iter(0..rows));
-            Self::Floats(all.tensor(device))
+            Self::Floats(device.memory_persistent_allocations(all, |all| all.tensor(device)))
         };
         let smaller = [1, 8].into_iter().filter(fits).find_map(packed);
         smaller.or_else(|| fits(&WORD).then(floats))

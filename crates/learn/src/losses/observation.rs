@@ -9,7 +9,7 @@ use unbraid_kernels::{Isa, Likelihood, Link, Reconstruction};
 use super::columns::Columns;
 use crate::methods::Blueprint;
 use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, SIGMA};
-use crate::ops::{Gradient, Values, is_on_cpu, squared_norm, to_array};
+use crate::ops::{self, Gradient, Values, is_on_cpu, squared_norm, to_array};
 use crate::reading::Reading;
 use crate::samples::Samples;
 
@@ -48,7 +48,7 @@ impl Observation {
         }
         let (l, x) = (outputs.clone().without_autodiff(), x.clone());
         let [losses, slopes] = match self {
-            Self::Pixels(likelihood) => pixel_terms(*likelihood, l, x),
+            Self::Pixels(likelihood) => pixel_terms(isa, *likelihood, l, x),
             Self::Columns(columns) => columns.terms(l, x),
         };
         let gradient = slopes * scale;
@@ -93,15 +93,15 @@ impl Observation {
 }
 
 /// Each pixel's loss and its derivative, as the kernel finds them.
-fn pixel_terms(likelihood: Likelihood, l: Tensor<2>, x: Tensor<2>) -> [Tensor<2>; 2] {
+fn pixel_terms(isa: Isa, likelihood: Likelihood, l: Tensor<2>, x: Tensor<2>) -> [Tensor<2>; 2] {
     match likelihood {
         Likelihood::Bernoulli => {
             let tail = (-l.clone().abs()).exp().log1p();
             let loss = l.clone().clamp_min(0) - x.clone() * l.clone() + tail;
-            [loss, sigmoid(l) - x]
+            [loss, ops::sigmoid(isa, &l) - x]
         }
         Likelihood::SquaredError => {
-            let y = sigmoid(l);
+            let y = ops::sigmoid(isa, &l);
             let error = y.clone() - x;
             [error.clone().square(), error * 2 * y.clone() * (1.0 - y)]
         }

@@ -109,7 +109,7 @@ fn fused_log_densities(
     let codes = Tensor::cat(vec![z.clone(), q.mean.clone(), q.log_variance.clone()], 1);
     let log_weights = log_weights.mapv(|weight| weight as f32);
     aggregate(isa, to_array(codes.clone()).view(), log_weights.view())
-        .map(|density| linearised(&codes, density.value, density.gradient.view()))
+        .map(|density| linearised(&codes, density.value, |at| density.gradient[at].into()))
 }
 
 /// `ln N(z; μ, e^v)`, broadcast.

@@ -54,6 +54,13 @@ pub(crate) const SIGMA: Key = Key::number(
 )
 .needing("likelihood", Some("gaussian"));
 
+pub(crate) const WEIGH_AS: Key = Key::integer(
+    "weigh_as",
+    Some(0),
+    [0, 4096],
+    "weigh the reconstruction as if images were N×N, so that weights suit any size; 0 for its plain sum",
+);
+
 pub(crate) const LAYERS: Key = Key::integer(
     "layers",
     Some(2),
@@ -71,7 +78,7 @@ pub(crate) const COLUMN_WEIGHT: Key = Key::number(
 pub(crate) const NETWORK_KEYS: &[Key] = &network_keys(INIT);
 
 /// The same, with another default for the initial weights.
-pub(crate) const fn network_keys(init: Key) -> [Key; 9] {
+pub(crate) const fn network_keys(init: Key) -> [Key; 10] {
     [
         LATENTS,
         NETWORK,
@@ -81,6 +88,7 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 9] {
         init,
         LIKELIHOOD,
         SIGMA,
+        WEIGH_AS,
         COLUMN_WEIGHT,
     ]
 }
@@ -89,7 +97,7 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 9] {
 /// setting under which it would, if there is one.
 pub fn unheeded_keys(form: &Form, settings: &Settings) -> Vec<(Key, Option<&'static str>)> {
     match (form, is_dense(settings)) {
-        (Form::Row(_), _) => [NETWORK, WIDTH, LIKELIHOOD, SIGMA]
+        (Form::Row(_), _) => [NETWORK, WIDTH, LIKELIHOOD, SIGMA, WEIGH_AS]
             .map(|key| (key, None))
             .into(),
         (_, true) => vec![(COLUMN_WEIGHT, None), (WIDTH, Some("network=conv"))],

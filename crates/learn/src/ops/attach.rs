@@ -8,10 +8,9 @@ use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, backend_extension};
 use burn::prelude::*;
-use ndarray::ArrayView2;
 use unbraid_kernels::Buffer;
 
-use super::{from_array, from_buffer, values};
+use super::{from_buffer, table, values};
 
 /// A zero whose gradient at `input` is `gradient`. It must enter the loss with weight 1.
 ///
@@ -25,9 +24,13 @@ pub(crate) fn attach(input: Tensor<2>, gradient: Buffer) -> Tensor<1> {
 }
 
 /// A function of a small `input`, from its `value` and its `gradient` there. It may have any weight.
-pub(crate) fn linearised(input: &Tensor<2>, value: f64, gradient: ArrayView2<f32>) -> Tensor<1> {
+pub(crate) fn linearised(
+    input: &Tensor<2>,
+    value: f64,
+    gradient: impl Fn((usize, usize)) -> f64,
+) -> Tensor<1> {
     let change = input.clone() - input.clone().detach();
-    (change * from_array(gradient, &input.device())).sum() + value
+    (change * table(input, input.dims(), gradient)).sum() + value
 }
 
 #[backend_extension(Flex, Autodiff)]

@@ -24,10 +24,14 @@ pub(crate) fn batch_norm(
         let statistics = [&norm.mean, &norm.variance].map(|v| Tensor::from_data(&v[..], &device));
         return (batch_norm_with(norm, input, [scale, shift]), statistics);
     }
-    let x = input.clone().reshape([-1, channels as i64]);
-    let mean = x.clone().mean_dim(0);
+    // One axis at a time, since a GPU gives each sum to one thread.
+    let average = |x: Tensor<3>| x.mean_dim(0).mean_dim(1);
+    let x = input
+        .clone()
+        .reshape([input.dims()[0] as i64, -1, channels as i64]);
+    let mean = average(x.clone());
     let centred = x - mean.clone();
-    let variance = centred.clone().square().mean_dim(0);
+    let variance = average(centred.clone().square());
     let gain = scale.unsqueeze() / (variance.clone() + BatchNorm::EPSILON).sqrt();
     (
         (centred * gain + shift.unsqueeze()).reshape(input.dims()),

@@ -9,8 +9,9 @@ use unbraid_kernels::{Activation, ConvShape, Layer, Linear};
 pub(super) fn layer(layer: Layer, x: Tensor<2>, weights: Tensor<1>, bias: Tensor<1>) -> Tensor<2> {
     let y = match layer.linear {
         Linear::Dense(d) => x.matmul(weights.reshape([d.inputs, d.outputs])) + bias.unsqueeze(),
-        Linear::Conv(shape) => down(shape, x, weights, Some(bias)),
-        Linear::ConvTranspose(shape) => up(shape, x, weights, Some(bias)),
+        // Apart from the convolution, the bias has its gradient summed axis by axis, and so in parallel.
+        Linear::Conv(shape) => (down(shape, x, weights) + bias.unsqueeze()).flatten(1, 3),
+        Linear::ConvTranspose(shape) => (up(shape, x, weights) + bias.unsqueeze()).flatten(1, 3),
     };
     match layer.activation {
         Activation::Identity => y,
@@ -26,35 +27,35 @@ pub(super) fn layer(layer: Layer, x: Tensor<2>, weights: Tensor<1>, bias: Tensor
 pub(crate) fn transposed(linear: Linear, y: Tensor<2>, weights: Tensor<1>) -> Tensor<2> {
     match linear {
         Linear::Dense(d) => y.matmul(weights.reshape([d.inputs, d.outputs]).transpose()),
-        Linear::Conv(shape) => up(shape, y, weights, None),
-        Linear::ConvTranspose(shape) => down(shape, y, weights, None),
+        Linear::Conv(shape) => up(shape, y, weights).flatten(1, 3),
+        Linear::ConvTranspose(shape) => down(shape, y, weights).flatten(1, 3),
     }
 }
 
-fn down(c: ConvShape, large: Tensor<2>, weights: Tensor<1>, bias: Option<Tensor<1>>) -> Tensor<2> {
+fn down(c: ConvShape, large: Tensor<2>, weights: Tensor<1>) -> Tensor<4> {
     let large = planes(large, [c.batch, c.height, c.width, c.large_channels]);
     let options = ConvOptions::new([2, 2], [1, 1], [1, 1], 1);
-    rows(conv2d(large, kernel(c, weights), bias, options))
+    channels_last(conv2d(large, kernel(c, weights), None, options))
 }
 
-fn up(c: ConvShape, small: Tensor<2>, weights: Tensor<1>, bias: Option<Tensor<1>>) -> Tensor<2> {
+fn up(c: ConvShape, small: Tensor<2>, weights: Tensor<1>) -> Tensor<4> {
     let small = planes(
         small,
         [c.batch, c.height / 2, c.width / 2, c.small_channels],
     );
     let options = ConvTransposeOptions::new([2, 2], [1, 1], [0, 0], [1, 1], 1);
-    rows(conv_transpose2d(small, kernel(c, weights), bias, options))
+    channels_last(conv_transpose2d(small, kernel(c, weights), None, options))
 }
 
 fn kernel(c: ConvShape, weights: Tensor<1>) -> Tensor<4> {
     (weights.reshape([4, 4, c.large_channels, c.small_channels])).permute([3, 2, 0, 1])
 }
 
-/// burn names the channels first but keeps them last, so this and [`rows`] move nothing.
+/// burn names the channels first but keeps them last, so this and [`channels_last`] move nothing.
 fn planes(rows: Tensor<2>, shape: [usize; 4]) -> Tensor<4> {
     rows.reshape(shape).permute([0, 3, 1, 2])
 }
 
-fn rows(planes: Tensor<4>) -> Tensor<2> {
-    planes.permute([0, 2, 3, 1]).flatten(1, 3)
+fn channels_last(planes: Tensor<4>) -> Tensor<4> {
+    planes.permute([0, 2, 3, 1])
 }

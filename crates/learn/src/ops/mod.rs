@@ -8,6 +8,7 @@ mod layer;
 mod linear;
 mod matrices;
 mod pixels;
+mod pointwise;
 
 use std::ops::Deref;
 
@@ -25,6 +26,7 @@ pub(crate) use layer::{layers, product};
 pub(crate) use linear::transposed;
 pub(crate) use matrices::log_det_one_plus;
 pub(crate) use pixels::{Pixels, sigmoid};
+pub(crate) use pointwise::{one_less_square, tanh};
 
 /// Where tensors live, but for training on a GPU. Call `autodiff` on a device for those that take
 /// part in a gradient.

@@ -13,7 +13,8 @@ use super::{Gradient, Values, from_array, from_buffer, is_on_cpu, squared_norm, 
 pub(crate) fn sigmoid(isa: Isa, logits: &Tensor<2>) -> Tensor<2> {
     let logits = logits.clone().without_autodiff();
     if !is_on_cpu(&logits) {
-        return activation::sigmoid(logits);
+        // A shader promises nothing of a value that overflows on the way.
+        return activation::sigmoid(logits.clamp_min(-80));
     }
     let pixels = unbraid_kernels::sigmoid(isa, &Values::of(&logits));
     from_buffer(pixels, logits.dims(), &logits.device())

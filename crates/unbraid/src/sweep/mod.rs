@@ -50,11 +50,10 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             "'{out}' is a file or a run; choose another folder with --out"
         )));
     }
-    let device = match on {
-        Engine::Slurm if file.slurm.gpus > 0 => Device::Gpu,
-        Engine::Local => hardware::gpu(context.device).map(|_| context.device)?,
-        _ => context.device,
-    };
+    let device = context.device;
+    if on == Engine::Local {
+        hardware::gpu(device)?;
+    }
     let plan = Plan::new(path, &file, &out, device)?;
     let _lock = (!options.dry_run).then(|| lock(&out)).transpose()?;
     // The queue comes before the folders, or a task that ended in between would be in neither.

@@ -45,7 +45,7 @@ pub(crate) fn step_time(
         data,
         hardware.isa,
     )?;
-    hardware.take(&mut trainer, 0)?;
+    hardware.take(&mut trainer, config.steps())?;
     let began = Instant::now();
     let measure = || {
         // The first step also faults in the buffers, or compiles a GPU's shaders.

@@ -46,8 +46,8 @@ impl Results {
 
 /// Trains a model in a new run folder.
 ///
-/// On one instruction set, the same settings give the same weights whatever the number of threads
-/// and wherever the run was resumed.
+/// On one of the CPU's instruction sets, the same settings give the same weights whatever the number
+/// of threads and wherever the run was resumed.
 ///
 /// # Errors
 ///

@@ -12,7 +12,7 @@ use super::bottleneck::Bottleneck;
 use super::{Blueprint, Codes, Method, Step, Terms};
 use crate::adam::Adam;
 use crate::losses::Observation;
-use crate::networks::{Autoencoder, Plan};
+use crate::networks::{Autoencoder, Plan, WEIGH_AS};
 use crate::ops::{cpu, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::reading::{Reading, Readings, read};
@@ -27,9 +27,18 @@ pub(super) struct Autoencoding<B> {
     /// For the bottleneck's own parameters.
     own_adam: Adam,
     observation: Observation,
+    reconstruction_weight: f64,
     regularisers: Vec<Weighted>,
     seed: u64,
     isa: Isa,
+}
+
+/// The reconstruction loss is a sum over pixels, and so would outweigh the others on a large image.
+fn reconstruction_weight(Blueprint { form, settings, .. }: &Blueprint) -> f64 {
+    match form.image().zip(settings.optional_integer(WEIGH_AS)) {
+        Some((image, side @ 1..)) => (side * side) as f64 / (image.height * image.width) as f64,
+        _ => 1.0,
+    }
 }
 
 impl<B: Bottleneck> Autoencoding<B> {
@@ -43,6 +52,7 @@ impl<B: Bottleneck> Autoencoding<B> {
             network,
             bottleneck,
             observation: Observation::new(blueprint),
+            reconstruction_weight: reconstruction_weight(blueprint),
             regularisers: regularisers
                 .map(|info| info.weighted(blueprint.settings))
                 .collect(),
@@ -70,12 +80,13 @@ impl<B: Bottleneck> Autoencoding<B> {
         } else {
             1.0
         };
-        let scale = (unit / count as f64) as f32;
+        let weight = unit * self.reconstruction_weight;
+        let scale = (weight / count as f64) as f32;
         let mut fit = (self.observation).fit(self.isa, &outputs, &step.samples, scale);
         let reconstruction = fit.loss / count as f64;
         let added = self.regularise(step, &code, &outputs, &mut fit.gradient, unit);
         let total =
-            reconstruction.clone() * unit + Reading::of(&code.loss.total) + added.total.into();
+            reconstruction.clone() * weight + Reading::of(&code.loss.total) + added.total.into();
         let mut terms = [vec![("reconstruction", reconstruction)], code.loss.terms()].concat();
         terms.extend((added.terms.into_iter()).map(|(name, value)| (name, value.into())));
 

@@ -8,7 +8,7 @@ use ndarray::Array2;
 use rand::{Rng, RngExt};
 use unbraid_kernels::{Buffer, Isa};
 
-use crate::ops::{from_array, product};
+use crate::ops::{from_array, one_less_square, product, tanh};
 use crate::parameter::Parameter;
 
 /// The arrays of one network. Matrices are `[outputs, inputs]`.
@@ -52,13 +52,17 @@ impl Weights {
         let a = e.matmul(a1.clone()) + a1_bias;
         let cdf = ((a.clone() * FRAC_1_SQRT_2).erf() + 1.0) * 0.5;
         let density = (a.clone().square() * -0.5).exp() * TAU.sqrt().recip();
+        let tau = (a.clone() * cdf.clone()).matmul(a2.clone()) + a2_bias;
+        let [w1_t, w2_t] = [&w1, &w2].map(|w| w.clone().transpose());
         Network {
-            tau: (a.clone() * cdf.clone()).matmul(a2.clone()) + a2_bias,
+            timed_b2: tau.matmul(w2_t.clone()) + b2,
+            w3_w2: w3.clone().transpose() * w2.clone(),
+            w1_t,
+            w2_t,
             tau_dot: ((cdf + a * density) * e_dot.matmul(a1)).matmul(a2),
             w1,
             b1,
             w2,
-            b2,
             w3,
             b3,
             bounded,
@@ -85,11 +89,14 @@ pub(super) struct Network {
     w1: Tensor<2>,
     b1: Tensor<2>,
     w2: Tensor<2>,
-    b2: Tensor<2>,
     w3: Tensor<2>,
     b3: Tensor<2>,
-    /// `τ` and `τ̇`, with a row for each time.
-    tau: Tensor<2>,
+    /// What every step would otherwise find again: `W1ᵀ`, `W2ᵀ` and `diag(w3) W2`.
+    w1_t: Tensor<2>,
+    w2_t: Tensor<2>,
+    w3_w2: Tensor<2>,
+    /// `W2 τ + b2` and `τ̇`, with a row for each time.
+    timed_b2: Tensor<2>,
     tau_dot: Tensor<2>,
     bounded: bool,
 }
@@ -97,10 +104,13 @@ pub(super) struct Network {
 impl Network {
     /// `z` holds an equal block of rows for each of the `times`, which count the network's own.
     pub fn at(&self, z: Tensor<2>, times: std::ops::Range<usize>) -> Point<'_> {
-        let h1 = (z.matmul(self.w1.clone().transpose()) + self.b1.clone()).tanh();
-        let tau = self.tau.clone().narrow(0, times.start, times.len());
-        let timed = by_time(h1.clone(), tau, |h1, tau| h1 + tau);
-        let h2 = (timed.matmul(self.w2.clone().transpose()) + self.b2.clone()).tanh();
+        let h1 = tanh(z.matmul(self.w1_t.clone()) + self.b1.clone());
+        let b2 = self.timed_b2.clone().narrow(0, times.start, times.len());
+        let product = h1.clone().matmul(self.w2_t.clone());
+        let h2 = tanh(match times.len() {
+            1 => product + b2,
+            _ => by_time(product, b2, |product, b2| product + b2),
+        });
         Point {
             network: self,
             times,
@@ -145,16 +155,16 @@ impl<'a> Point<'a> {
     pub fn value(&self) -> Tensor<2> {
         let Network { w3, b3, .. } = self.network;
         let o = self.h2.clone().matmul(w3.clone().transpose()) + b3.clone();
-        if self.network.bounded { o.tanh() } else { o }
+        if self.network.bounded { tanh(o) } else { o }
     }
 
     pub fn slope(self) -> Slope<'a> {
-        let Network { w1, w2, w3, .. } = self.network;
-        let [s1, s2] = [&self.h1, &self.h2].map(|h| -h.clone().square() + 1.0);
-        let r = (s2.clone() * w3.clone()).matmul(w2.clone());
+        let Network { w1, w3_w2, .. } = self.network;
+        let [s1, s2] = [&self.h1, &self.h2].map(|h| one_less_square(h.clone()));
+        let r = s2.clone().matmul(w3_w2.clone());
         let k = self.network.bounded.then(|| {
             let u = self.value();
-            let k1 = -u.clone().square() + 1.0;
+            let k1 = one_less_square(u.clone());
             [k1.clone(), u * k1 * -2.0]
         });
         Slope {

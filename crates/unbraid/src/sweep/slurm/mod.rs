@@ -101,6 +101,7 @@ pub(super) fn submit(
     let size = array_limit(&call(Command::new("scontrol").args(["show", "config"]))?)?;
     let (first, mut jobs) = (arrays(&plan.out)?.len(), Vec::new());
     let sweep = crc32c::crc32c(plan.out.as_os_str().as_encoded_bytes());
+    let gpus = resources.gpus.max((plan.device == Device::Gpu).into());
     for (number, runs) in (first..).zip(pending.chunks(size)) {
         let (record, array) = (
             record(&plan.out, number),
@@ -133,10 +134,7 @@ pub(super) fn submit(
         ];
         let reply = call(
             Command::new("sbatch")
-                .args(
-                    (plan.device == Device::Gpu)
-                        .then(|| format!("--gres=gpu:{}", resources.gpus.max(1))),
-                )
+                .args((gpus > 0).then(|| format!("--gres=gpu:{gpus}")))
                 .args(&resources.options)
                 .args(ours)
                 .arg(&script),
