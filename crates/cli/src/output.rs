@@ -72,6 +72,7 @@ impl Output {
             ),
             row("steps", format!("{}{speed}", summary.steps)),
         ];
+        rows.push(row("losses", "means of the last 100 steps at most"));
         rows.extend(
             summary
                 .losses

@@ -36,6 +36,7 @@ pub(crate) struct Adam {
 }
 
 /// They follow their parameter to a GPU at its next update.
+#[allow(clippy::large_enum_variant, reason = "there are only a few")]
 enum Moments {
     Cpu([Vec<f32>; 2]),
     Gpu([Tensor<1>; 2]),

@@ -12,6 +12,7 @@ use crate::ops::{Values, is_on_cpu};
 pub struct Reading(State);
 
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "there are only a few")]
 enum State {
     Known(f64),
     Pending(Tensor<1>),

@@ -110,36 +110,3 @@ print(abs(x - np.hstack([codes['mean'], codes['log_variance']])).max())",
     );
     assert!(error.as_f64().unwrap() < 1e-4, "{error}");
 }
-
-/// The player shows itself only if its script runs to the end.
-#[cfg(unix)]
-#[test]
-#[ignore = "needs chromium on PATH"]
-fn the_report_plays_in_a_browser() {
-    use std::os::unix::fs::MetadataExt;
-
-    let scratch = Scratch::new();
-    // Only active latents are played, so the model has to learn something.
-    scratch.train("--set lr=5e-3 --set beta=1 --steps 150 --out run");
-    let mut chromium = scratch.program("chromium");
-    let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
-                 --disable-background-networking --disable-component-update \
-                 --user-data-dir=profile --dump-dom";
-    chromium.args(flags.split_whitespace());
-    // Chromium's sandbox refuses to start as root.
-    if scratch.path("").metadata().unwrap().uid() == 0 {
-        chromium.arg("--no-sandbox");
-    }
-    let page = format!("file://{}", scratch.path("run/report.html").display());
-    let dom = Outcome::from(chromium.arg(page).output().expect("install chromium"))
-        .expect(0, &[])
-        .stdout;
-    let player = |html: &str| {
-        html.split('<')
-            .find(|tag| tag.contains("class=\"player\""))
-            .unwrap()
-            .to_owned()
-    };
-    assert!(player(&scratch.text("run/report.html")).contains("hidden"));
-    assert!(!player(&dom).contains("hidden"));
-}

@@ -113,15 +113,17 @@ fn each_regulariser_takes_the_steps_of_the_cpu_on_images_and_tables() {
 fn flows_take_the_steps_of_the_cpu() {
     assert_first_steps_agree(&[
         format!("{FLOWS} --preset exact --set labelled=0.5"),
-        format!("{FLOWS} --preset reference --set network=conv --set width=0.25"),
+        format!("{FLOWS} --preset reference --set network=conv --set width=0.25 --set lr=1e-4"),
     ]);
 }
 
 #[test]
 #[ignore = "needs --features gpu and an adapter"]
 fn each_gan_takes_the_steps_of_the_cpu() {
+    // At the usual start all images are alike, and rounding decides the gradient of their differences.
+    let did = "--method did --set difference_hidden=16 --set init=he --set output_bias=0";
     assert_first_steps_agree(&[
-        format!("odd.npz {TINY} --method did --set mode=repaired --set difference_hidden=16"),
+        format!("odd.npz {TINY} {did} --set mode=repaired"),
         format!("{SQUARES} --method infogan-cr --set alpha_from=0"),
     ]);
 }
@@ -135,7 +137,8 @@ fn a_run_moves_between_the_cpu_and_the_gpu() {
     scratch.train(&format!("{flags} --steps 2 --out moved"));
     let phrases = ["goes on with gpu", "the GPU holds all the images"];
     (scratch.run("train --resume moved --steps 20 --no-report --device gpu")).expect(0, &phrases);
-    let moved = scratch.json("train --resume moved --steps 25 --no-report");
+    let back = scratch.run("train --resume moved --steps 25 --no-report --json");
+    let moved = serde_json::from_str(&back.expect(0, &["add --device gpu"]).stdout).unwrap();
     assert_alike(&scratch, [&unbroken, &moved], "moved");
     let [expected, found] = ["cpu", "moved"].map(|run| scratch.log(run));
     assert_eq!(found.len(), 4);
@@ -185,6 +188,7 @@ fn a_missing_gpu_is_an_error_that_leaves_nothing() {
     };
     assert!(!scratch.path("run").exists());
     (scratch.run("train squares.npz --device cuda")).expect(2, &["cpu, or gpu"]);
+    (scratch.run("train squares.npz --set device=gpu")).expect(2, &["give --device"]);
 }
 
 #[test]

@@ -179,3 +179,46 @@ fn results_go_to_standard_output_and_quiet_leaves_nothing_else() {
         ""
     );
 }
+
+#[test]
+fn the_failures_of_beginners_are_named_with_their_remedies() {
+    let scratch = Scratch::new();
+    let signs = ["no latent is active", "no latent is pruned", "too short"];
+    let cases = [
+        (
+            "--set beta=1000 --steps 300",
+            [true, false, false],
+            "lower beta",
+        ),
+        (
+            "--set beta=2 --set latents=2 --steps 1500",
+            [false, true, false],
+            "--set latents=4",
+        ),
+        (
+            "--set beta=4 --set latents=12 --steps 300",
+            [false, false, true],
+            "--steps 10000",
+        ),
+        ("--set beta=4 --set latents=12 --steps 1500", [false; 3], ""),
+    ];
+    for (flags, expected, remedy) in cases {
+        let summary = scratch.train(&format!("--method beta-vae --set lr=5e-3 {flags}"));
+        let warnings = summary["warnings"].to_string();
+        assert_eq!(
+            signs.map(|sign| warnings.contains(sign)),
+            expected,
+            "{flags}: {warnings}"
+        );
+        assert!(warnings.contains(remedy), "{flags}: {warnings}");
+    }
+}
+
+#[test]
+fn weigh_as_scales_the_reconstruction_by_the_area() {
+    let scratch = Scratch::new();
+    let flags = "--method beta-vae --set beta=0 --set weigh_as=64 --steps 5 --no-report";
+    let losses = &scratch.train(flags)["losses"];
+    let ratio = losses["loss"].as_f64().unwrap() / losses["reconstruction"].as_f64().unwrap();
+    assert!((ratio - 16.0).abs() < 1e-6, "{ratio}");
+}

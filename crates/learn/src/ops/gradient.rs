@@ -6,6 +6,7 @@ use unbraid_kernels::{Buffer, Isa, sigmoid_backward};
 use super::{Values, attach, constant, is_on_cpu};
 use crate::reading::Reading;
 
+#[allow(clippy::large_enum_variant, reason = "there are only a few")]
 pub(crate) enum Gradient {
     Cpu(Buffer),
     Gpu(Tensor<2>),

@@ -112,6 +112,9 @@ impl Layer {
             Some((name, Value::Table(_))) => Err(layer.error(format!(
                 "only regularisers have sections; remove the line [{name}]"
             ))),
+            Some((name, _)) if ["device", "threads"].contains(&name.as_str()) => Err(layer.error(
+                format!("'{name}' is no setting, since a run may go on elsewhere; give --{name}"),
+            )),
             Some((name, _)) => {
                 let owner = |name| regularisers::owner(name).map(|info| info.name);
                 let alike = names().filter(|known| owner(known) == owner(name));

@@ -70,14 +70,16 @@ pub(super) const PRESETS: &[Preset] = &[
     },
     Preset {
         name: "demo",
-        summary: "a small model of rendered rooms, which `unbraid demo` trains",
+        summary: "a small model of rendered rooms, seen in pairs, which `unbraid demo` trains",
         settings: r#"
             data = "shapes3d-lookalike"
             image_size = 32
-            method = "beta-tcvae"
-            beta = 12.0
-            width = 0.5
-            steps = 4500
+            method = "ada-gvae"
+            beta = 1.0
+            network = "mlp"
+            latents = 16
+            batch_size = 32
+            steps = 10_000
             lr = 2e-3
             validation = 0.0
             lr_decay = 0.2

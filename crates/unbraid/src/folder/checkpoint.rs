@@ -130,10 +130,14 @@ pub(crate) fn restore(
         ));
     }
     if then.kernels != now.kernels && checkpoint.step < config.steps() {
-        context.monitor.note(&format!(
-            "the run began on {} kernels and goes on with {}, which round differently",
-            then.kernels, now.kernels
-        ));
+        match &*then.kernels {
+            "gpu" => (context.monitor)
+                .warning("the run leaves the GPU for the CPU; add --device gpu to keep it there"),
+            last => context.monitor.note(&format!(
+                "the run was last on {last} kernels and goes on with {}, which round differently",
+                now.kernels
+            )),
+        }
     }
     trainer
         .restore(&checkpoint)

@@ -3,6 +3,7 @@
 mod columns;
 mod data;
 mod decode;
+mod diagnosis;
 mod encode;
 mod extremes;
 mod figures;

@@ -98,7 +98,10 @@ impl Run {
             let count = opened.skipped.len();
             format!("{count} file(s) gave no image, and were left out; the run's {SKIPPED} lists them")
         }));
-        warnings.extend(self.doubts(&latents, scores.as_ref()));
+        if data.is_some() {
+            warnings.extend(self.diagnose(&config, &latents)?);
+        }
+        warnings.extend(Self::doubt(&latents, scores.as_ref()));
         warnings.extend(
             reconstruction
                 .as_ref()
@@ -208,21 +211,8 @@ impl Run {
         }
     }
 
-    /// Warnings about latents that the model does not use.
-    fn doubts(&self, latents: &[Latent], scores: Option<&Scores>) -> Vec<String> {
-        let mut warnings = Vec::new();
-        if latents.iter().all(|latent| !latent.active) {
-            let advice = match self.form().image() {
-                Some(_) if self.model.method.generative().is_some() => {
-                    "or try another seed or rate"
-                }
-                Some(_) => "lower beta and the other weights, or try another seed or --set init=he",
-                None => "raise column_weight, or lower beta and the other weights",
-            };
-            warnings.push(format!(
-                "no latent is active, so every sample decodes to the same; train for longer, {advice}"
-            ));
-        }
+    /// A warning if findings rest on latents that the model does not use.
+    fn doubt(latents: &[Latent], scores: Option<&Scores>) -> Option<String> {
         let findings = || scores.iter().flat_map(|scores| &scores.findings);
         let leads =
             |index| findings().any(|f| f.carriers.first().is_some_and(|c| c.latent == index));
@@ -230,14 +220,13 @@ impl Run {
             .iter()
             .filter(|latent| !latent.active && leads(latent.index));
         let credited = Vec::from_iter(credited.map(|latent| format!("z{}", latent.index)));
-        if !credited.is_empty() {
-            warnings.push(format!(
+        (!credited.is_empty()).then(|| {
+            format!(
                 "some findings rest on inactive latents ({}): most scores ignore scale, \
                  so they count a mean that moves too little for the decoder to use",
                 credited.join(", ")
-            ));
-        }
-        warnings
+            )
+        })
     }
 
     /// Refuses to replace results that were made with the data by poorer ones.

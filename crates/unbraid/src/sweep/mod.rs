@@ -52,7 +52,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     }
     let device = context.device;
     if on == Engine::Local {
-        hardware::gpu(device)?;
+        hardware::gpu(context)?;
     }
     let plan = Plan::new(path, &file, &out, device)?;
     let _lock = (!options.dry_run).then(|| lock(&out)).transpose()?;

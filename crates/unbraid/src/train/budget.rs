@@ -25,7 +25,7 @@ pub(super) fn steps_within(
             .div_duration_f64(step) as u64,
     );
     context.monitor.note(&format!(
-        "a step takes {step:.1?}, so {} allows {steps} steps",
+        "a step takes {step:.1?}, so {} allows {steps} step(s), after this trial",
         humantime::format_duration(budget)
     ));
     Ok(steps)

@@ -16,18 +16,10 @@ pub(crate) struct Hardware {
 impl Hardware {
     /// What trains in the configured precision, or else in f32.
     pub fn new(config: &Config, context: &Context) -> Result<Self> {
-        let (isa, gpu) = (run::isa()?, gpu(context.device)?);
+        let (isa, gpu) = (run::isa()?, gpu(context)?);
         let wants_bf16 = config.settings.choice(PRECISION) == "bf16";
         let bf16 = isa.in_bf16().filter(|_| wants_bf16 && gpu.is_none());
         let note = |text: String| context.monitor.note(&text);
-        match gpu {
-            Some(gpu) if gpu.is_software => context.monitor.warning(&format!(
-                "the only GPU found is '{}', a program on the CPU; --device cpu is far faster",
-                gpu.name
-            )),
-            Some(gpu) => note(format!("the GPU is '{}'", gpu.name)),
-            None => {}
-        }
         if wants_bf16 && bf16.is_none() {
             note(match gpu {
                 Some(_) => "bf16 is for the CPU, so training on the GPU is in f32".into(),
@@ -79,15 +71,35 @@ impl Hardware {
     }
 }
 
-pub(crate) fn gpu(device: Device) -> Result<Option<&'static Gpu>> {
-    let found = (device == Device::Gpu).then(Gpu::open).transpose();
-    found.map_err(|missing| match missing {
-        NoGpu::NotBuilt => Error::Setting(
+/// The GPU, if the context asks for one. Its monitor hears which.
+pub(crate) fn gpu(context: &Context) -> Result<Option<&'static Gpu>> {
+    if context.device == Device::Cpu {
+        return Ok(None);
+    }
+    let gpu = Gpu::open().map_err(refusal)?;
+    match gpu.is_software {
+        true => context.monitor.warning(&format!(
+            "the only GPU found is '{}', a program on the CPU; --device cpu is far faster",
+            gpu.name
+        )),
+        false => context.monitor.note(&format!("the GPU is '{}'", gpu.name)),
+    }
+    Ok(Some(gpu))
+}
+
+fn refusal(missing: &NoGpu) -> Error {
+    const CHOICE: &str = "CUBECL_WGPU_DEFAULT_DEVICE";
+    match (missing, std::env::var(CHOICE)) {
+        (NoGpu::NotBuilt, _) => Error::Setting(
             "this build cannot use a GPU; build it with --features gpu, or use --device cpu".into(),
         ),
-        NoGpu::NotFound(cause) => Error::Resources(format!(
+        (_, Ok(choice)) => Error::Setting(format!(
+            "{CHOICE} is '{choice}', and no such GPU was found; unset it, or name one as in \
+             DiscreteGpu(0) or IntegratedGpu(0)"
+        )),
+        (NoGpu::NotFound(cause), _) => Error::Resources(format!(
             "no GPU was found ({cause}); install its Vulkan, Metal or DirectX 12 driver \
              (on Linux, with the Vulkan loader libvulkan1), or use --device cpu"
         )),
-    })
+    }
 }

@@ -1,0 +1,90 @@
+//! The failures that beginners meet, and the setting that mends each.
+
+use unbraid_report::Latent;
+
+use super::Run;
+use crate::Result;
+use crate::config::Config;
+use crate::error::typed;
+use crate::folder::log::{self, Line};
+
+/// Networks spend their first hundreds of steps on the mean image.
+const FEWEST_STEPS: u64 = 1000;
+
+/// The most that the KL grows by in the last third of a run that has settled.
+const SETTLED: f64 = 1.1;
+
+impl Run {
+    /// Warnings that all latents have collapsed, that none is pruned, or that training was too short.
+    pub(super) fn diagnose(&self, config: &Config, latents: &[Latent]) -> Result<Vec<String>> {
+        let active = latents.iter().filter(|latent| latent.active).count();
+        let weight = (config.settings.table().keys())
+            .find(|name| ["beta", "gamma"].contains(&name.as_str()));
+        let mut warnings = Vec::new();
+        if active == 0 {
+            let lighter = weight.map_or("the weights", |name| name);
+            let advice = match self.form().image() {
+                Some(_) if self.model.method.generative().is_some() => {
+                    "or try another seed or rate".into()
+                }
+                Some(_) => format!("lower {lighter}, or try another seed or --set init=he"),
+                None => format!("raise column_weight, or lower {lighter}"),
+            };
+            warnings.push(format!(
+                "no latent is active, so every sample decodes to the same; train for longer, {advice}"
+            ));
+        }
+        if config.method.is_autoencoder() && active > 0 && self.step() == config.steps() {
+            warnings.extend(self.too_short(config)?);
+        }
+        // Only these methods are meant to switch latents off, and that takes time.
+        if let Some(weight) = weight.filter(|_| active == latents.len() && warnings.is_empty()) {
+            warnings.push(format!(
+                "no latent is pruned: all {active} are active, so factors may have to share them; \
+                 train anew with --set latents={}, or a higher {weight}",
+                2 * active
+            ));
+        }
+        Ok(warnings)
+    }
+
+    fn too_short(&self, config: &Config) -> Result<Option<String>> {
+        let steps = self.step();
+        // A weight that moves, or a capacity, moves the KL by design.
+        let is_steered = config.settings.table().contains_key("c_max")
+            || (config.schedules()).any(|(name, schedule)| name != "lr" && schedule.moves());
+        let growth = kl_growth(&log::read(&self.path, steps)?).filter(|_| !is_steered);
+        let sign = match growth {
+            _ if steps < FEWEST_STEPS => format!("{steps} steps seldom find the factors"),
+            Some(growth) if growth > SETTLED => {
+                format!(
+                    "the code's information grew by {:.0}% in its last third",
+                    100.0 * (growth - 1.0)
+                )
+            }
+            _ => return Ok(None),
+        };
+        let longer = (4 * steps).max(10 * FEWEST_STEPS);
+        Ok(Some(match is_steered {
+            true => {
+                format!("training was too short: {sign}; train anew with --steps {longer} or more")
+            }
+            false => format!(
+                "training was too short: {sign}; go on with: unbraid train --resume {} --steps {longer}",
+                typed(&self.path)
+            ),
+        }))
+    }
+}
+
+/// The mean KL of the last tenth of the log, over that of the tenth before its last third.
+fn kl_growth(lines: &[Line]) -> Option<f64> {
+    let tenth_before = |end: usize| {
+        let lines = &lines[end - lines.len() / 10..end];
+        lines
+            .iter()
+            .map(|line| line.losses.get("kl"))
+            .sum::<Option<f64>>()
+    };
+    Some(tenth_before(lines.len())? / tenth_before(lines.len() * 2 / 3)?)
+}
