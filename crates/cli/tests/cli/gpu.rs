@@ -128,6 +128,14 @@ fn each_gan_takes_the_steps_of_the_cpu() {
     ]);
 }
 
+/// Mesa's software adapter cuts a shader's loop off at 65,535 turns.
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn no_thread_sums_over_all_the_pixels_of_a_batch() {
+    let flags = "--set width=0.05 --set hidden=8 --set batch_size=20 --set init=he --set lr=1e-5";
+    assert_first_steps_agree(&[format!("squares.npz --image-size 64 {flags}")]);
+}
+
 #[test]
 #[ignore = "needs --features gpu and an adapter"]
 fn a_run_moves_between_the_cpu_and_the_gpu() {

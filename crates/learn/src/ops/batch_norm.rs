@@ -29,12 +29,13 @@ pub(crate) fn batch_norm(
     let x = input
         .clone()
         .reshape([input.dims()[0] as i64, -1, channels as i64]);
+    let image = [1, x.dims()[1], channels];
     let mean = average(x.clone());
-    let centred = x - mean.clone();
+    let centred = x - mean.clone().expand(image);
     let variance = average(centred.clone().square());
     let gain = scale.unsqueeze() / (variance.clone() + BatchNorm::EPSILON).sqrt();
     (
-        (centred * gain + shift.unsqueeze()).reshape(input.dims()),
+        (centred * gain.expand(image) + shift.unsqueeze::<3>().expand(image)).reshape(input.dims()),
         [mean, variance].map(|statistic| statistic.without_autodiff().reshape([channels])),
     )
 }

@@ -9,9 +9,8 @@ use unbraid_kernels::{Activation, ConvShape, Layer, Linear};
 pub(super) fn layer(layer: Layer, x: Tensor<2>, weights: Tensor<1>, bias: Tensor<1>) -> Tensor<2> {
     let y = match layer.linear {
         Linear::Dense(d) => x.matmul(weights.reshape([d.inputs, d.outputs])) + bias.unsqueeze(),
-        // Apart from the convolution, the bias has its gradient summed axis by axis, and so in parallel.
-        Linear::Conv(shape) => (down(shape, x, weights) + bias.unsqueeze()).flatten(1, 3),
-        Linear::ConvTranspose(shape) => (up(shape, x, weights) + bias.unsqueeze()).flatten(1, 3),
+        Linear::Conv(shape) => biased(down(shape, x, weights), bias),
+        Linear::ConvTranspose(shape) => biased(up(shape, x, weights), bias),
     };
     match layer.activation {
         Activation::Identity => y,
@@ -21,6 +20,13 @@ pub(super) fn layer(layer: Layer, x: Tensor<2>, weights: Tensor<1>, bias: Tensor
             (y.clone()).mask_where(y.clone().lower_equal_elem(0), y * slope)
         }
     }
+}
+
+/// A GPU gives each sum to one thread. So the bias is spread in two stages, and its gradient is
+/// then many short sums.
+fn biased(images: Tensor<4>, bias: Tensor<1>) -> Tensor<2> {
+    let [_, _, width, channels] = images.dims();
+    (images + bias.unsqueeze::<4>().expand([1, 1, width, channels])).flatten(1, 3)
 }
 
 /// `Wᵀy`, which carries a gradient from a layer's outputs to its inputs.
