@@ -93,3 +93,18 @@ def test_progress_is_shown_in_a_notebook_unless_quiet(capsys, monkeypatch):
     assert "\rtraining " in capsys.readouterr().err
     unbraid.train("soft-discs", **TINY, steps=8, regulariser=slowly, quiet=True)
     assert capsys.readouterr().err == ""
+
+
+ON_GPU = """
+import unbraid
+run = unbraid.train("soft-discs", network="mlp", hidden=8, steps=2, report=False)
+print(unbraid.resume(run, steps=4, device="gpu", report=False).summary["kernels"])
+"""
+
+
+@pytest.mark.gpu
+def test_a_run_goes_on_on_a_gpu():
+    # In a process of its own, since the LLVM that Mesa loads crashes a later import of Triton.
+    assert subprocess.check_output([sys.executable, "-c", ON_GPU], text=True).strip() == "gpu"
+    with pytest.raises(unbraid.SettingError, match="cpu, or gpu"):
+        unbraid.train("soft-discs", device="cuda")

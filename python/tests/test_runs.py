@@ -177,11 +177,3 @@ def test_factors_are_sampled_and_changed():
     for wrong in [factors + 100, factors + 0.5, factors[:, 1:]]:
         with pytest.raises(unbraid.DataError, match="from 0"):
             data.samples_with(wrong)
-
-
-@pytest.mark.gpu
-def test_a_run_goes_on_on_a_gpu(squares):
-    run = unbraid.train(squares[0], steps=2, **TINY)
-    assert unbraid.resume(run, steps=4, device="gpu", report=False).summary["kernels"] == "gpu"
-    with pytest.raises(unbraid.SettingError, match="cpu, or gpu"):
-        unbraid.train(squares[0], device="cuda")
