@@ -33,6 +33,7 @@ fn trainer<'a>(data: &'a dyn Dataset, settings: &'a Settings) -> Result<Trainer<
     let method = (METHODS[0].build)(&Blueprint {
         settings,
         form: data.form(),
+        data: Some(data),
         rows: data.len(),
         repertoire: None,
         seed: 0,

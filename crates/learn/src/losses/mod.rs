@@ -6,6 +6,7 @@ mod contrastive;
 mod observation;
 mod posterior;
 mod total_correlation;
+mod variation;
 mod weighted;
 
 pub(crate) use classes::cross_entropy;

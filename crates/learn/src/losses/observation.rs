@@ -7,8 +7,9 @@ use unbraid_data::Form;
 use unbraid_kernels::{Isa, Likelihood, Link, Reconstruction};
 
 use super::columns::Columns;
+use super::variation::variation;
 use crate::methods::Blueprint;
-use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, SIGMA};
+use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, SIGMA, SIGNAL};
 use crate::ops::{self, Gradient, Values, is_on_cpu, squared_norm, to_array};
 use crate::reading::Reading;
 use crate::samples::Samples;
@@ -33,6 +34,19 @@ impl Observation {
             (_, "bernoulli") => Self::Pixels(Likelihood::Bernoulli),
             (_, "squared_error") => Self::Pixels(Likelihood::SquaredError),
             _ => Self::Pixels(Likelihood::Gaussian(number(SIGMA))),
+        }
+    }
+
+    /// The factor of its loss. As a plain sum, that grows with the images' size and contrast, and
+    /// no one weight of a penalty suits them all.
+    pub fn weight(&self, Blueprint { settings, data, .. }: &Blueprint) -> f64 {
+        let signal = (settings.is_changed(SIGNAL)).then(|| settings.number(SIGNAL));
+        match (self, signal, data) {
+            // The floor keeps the weight finite on images that are all alike.
+            (Self::Pixels(likelihood), Some(signal), Some(data)) => {
+                signal / variation(*likelihood, *data).max(1e-3)
+            }
+            _ => 1.0,
         }
     }
 

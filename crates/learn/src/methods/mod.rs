@@ -15,7 +15,7 @@ mod vae;
 
 use burn::prelude::*;
 use ndarray::{Array2, ArrayView2};
-use unbraid_data::Form;
+use unbraid_data::{Dataset, Form};
 use unbraid_kernels::Isa;
 
 use crate::feed::Labelled;
@@ -110,6 +110,8 @@ pub struct Blueprint<'a> {
     pub settings: &'a Settings,
     /// What a sample is.
     pub form: Form,
+    /// The training data, unless the method is only to encode and decode.
+    pub data: Option<&'a dyn Dataset>,
     /// Samples in the training data.
     pub rows: usize,
     /// The flows to learn, if the method learns any.

@@ -54,11 +54,11 @@ pub(crate) const SIGMA: Key = Key::number(
 )
 .needing("likelihood", Some("gaussian"));
 
-pub(crate) const WEIGH_AS: Key = Key::integer(
-    "weigh_as",
-    Some(0),
-    [0, 4096],
-    "weigh the reconstruction as if images were N×N, so that weights suit any size; 0 for its plain sum",
+pub(crate) const SIGNAL: Key = Key::number(
+    "signal",
+    0.0,
+    [0.0, 1e9],
+    "scale the reconstruction loss so that all the images' variation is worth this much; 0 for its plain sum",
 );
 
 pub(crate) const LAYERS: Key = Key::integer(
@@ -88,7 +88,7 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 10] {
         init,
         LIKELIHOOD,
         SIGMA,
-        WEIGH_AS,
+        SIGNAL,
         COLUMN_WEIGHT,
     ]
 }
@@ -97,7 +97,7 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 10] {
 /// setting under which it would, if there is one.
 pub fn unheeded_keys(form: &Form, settings: &Settings) -> Vec<(Key, Option<&'static str>)> {
     match (form, is_dense(settings)) {
-        (Form::Row(_), _) => [NETWORK, WIDTH, LIKELIHOOD, SIGMA, WEIGH_AS]
+        (Form::Row(_), _) => [NETWORK, WIDTH, LIKELIHOOD, SIGMA, SIGNAL]
             .map(|key| (key, None))
             .into(),
         (_, true) => vec![(COLUMN_WEIGHT, None), (WIDTH, Some("network=conv"))],

@@ -18,6 +18,7 @@ fn with_settings([height, width, channels]: [usize; 3], given: toml::Table) -> A
                 width,
                 channels,
             }),
+            data: None,
             rows: 100,
             repertoire: None,
             seed: 0,

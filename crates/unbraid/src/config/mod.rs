@@ -236,10 +236,11 @@ impl Config {
     }
 
     /// What the method is built from, to train on the `feed` of `data`.
-    pub fn blueprint(&self, data: &dyn Dataset, feed: &Feed, isa: Isa) -> Blueprint<'_> {
+    pub fn blueprint<'a>(&'a self, data: &'a dyn Dataset, feed: &Feed, isa: Isa) -> Blueprint<'a> {
         Blueprint {
             settings: &self.settings,
             form: data.form(),
+            data: Some(data),
             rows: data.len(),
             repertoire: feed.repertoire(),
             seed: self.seed(),

@@ -87,6 +87,7 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
     let blueprint = Blueprint {
         settings: &settings,
         form: record.input.form.clone(),
+        data: None,
         rows: 1,
         repertoire: record.input.flows.clone(),
         seed: 0,

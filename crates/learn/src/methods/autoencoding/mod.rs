@@ -12,7 +12,7 @@ use super::bottleneck::Bottleneck;
 use super::{Blueprint, Codes, Method, Step, Terms};
 use crate::adam::Adam;
 use crate::losses::Observation;
-use crate::networks::{Autoencoder, Plan, WEIGH_AS};
+use crate::networks::{Autoencoder, Plan};
 use crate::ops::{cpu, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::reading::{Reading, Readings, read};
@@ -33,26 +33,19 @@ pub(super) struct Autoencoding<B> {
     isa: Isa,
 }
 
-/// The reconstruction loss is a sum over pixels, and so would outweigh the others on a large image.
-fn reconstruction_weight(Blueprint { form, settings, .. }: &Blueprint) -> f64 {
-    match form.image().zip(settings.optional_integer(WEIGH_AS)) {
-        Some((image, side @ 1..)) => (side * side) as f64 / (image.height * image.width) as f64,
-        _ => 1.0,
-    }
-}
-
 impl<B: Bottleneck> Autoencoding<B> {
     pub(super) fn build(blueprint: &Blueprint, bottleneck: B) -> Box<dyn Method> {
         let (network, isa) = (Autoencoder::new(blueprint, B::HEADS), blueprint.isa);
         let regularisers = RegulariserInfo::among(blueprint.settings);
         let [recipe, own_recipe] = bottleneck.recipes();
+        let observation = Observation::new(blueprint);
         Box::new(Self {
             adam: Adam::new(isa, recipe, network.parameters()),
             own_adam: Adam::new(isa, own_recipe, bottleneck.parameters()),
             network,
             bottleneck,
-            observation: Observation::new(blueprint),
-            reconstruction_weight: reconstruction_weight(blueprint),
+            reconstruction_weight: observation.weight(blueprint),
+            observation,
             regularisers: regularisers
                 .map(|info| info.weighted(blueprint.settings))
                 .collect(),

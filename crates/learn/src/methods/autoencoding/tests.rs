@@ -35,6 +35,7 @@ fn build_for(form: Form, name: &str, mut given: Table) -> Box<dyn Method> {
     let mut method = (info.build)(&Blueprint {
         settings: &Settings::new(&keys, &given).unwrap(),
         form,
+        data: None,
         rows: 100,
         repertoire: None,
         seed: 0,

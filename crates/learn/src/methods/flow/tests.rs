@@ -215,6 +215,7 @@ fn method(objective: &str, is_inferred: bool) -> Box<dyn Method> {
     let blueprint = Blueprint {
         settings: &Settings::new(&[INFO.network_keys, INFO.loss_keys].concat(), &given).unwrap(),
         form: Form::Image(IMAGE),
+        data: None,
         rows: 1,
         repertoire: Some(Repertoire {
             names: vec!["a".into(), "b".into()],

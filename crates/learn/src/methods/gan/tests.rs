@@ -145,6 +145,7 @@ fn game<G: Game>(info: &MethodInfo, mut given: Table, new: fn(&Blueprint) -> G) 
     let blueprint = Blueprint {
         settings: &Settings::new(&[info.network_keys, info.loss_keys].concat(), &given).unwrap(),
         form: Form::Image(IMAGE),
+        data: None,
         rows: 100,
         repertoire: None,
         seed: 0,
