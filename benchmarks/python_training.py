@@ -10,6 +10,8 @@ from pathlib import Path
 import unbraid
 from training import output, spread
 
+METHOD = "beta-tcvae"
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -21,9 +23,10 @@ def main() -> None:
         times: list[list[float]] = [[], []]
         for _ in range(args.rounds):
             with tempfile.TemporaryDirectory() as folder:
-                flags = f"train {data} --steps {steps} --no-report --quiet --json --out".split()
-                theirs = json.loads(output([args.program, *flags, Path(folder, "a")], {}))
-                run = unbraid.train(data, steps=steps, report=False, out=Path(folder, "b"))
+                flags = f"train {data} --method {METHOD} --steps {steps} --no-report --quiet --json"
+                a, b = Path(folder, "a"), Path(folder, "b")
+                theirs = json.loads(output([args.program, *flags.split(), "--out", a], {}))
+                run = unbraid.train(data, method=METHOD, steps=steps, report=False, out=b)
             for kept, summary in zip(times, [theirs, run.summary or {}], strict=True):
                 kept.append(1000 / summary["steps_per_second"])
         command, python = map(statistics.median, times)

@@ -40,13 +40,14 @@ class Case:
 
 GREY, COLOUR = (64, 64, 1), (64, 64, 3)
 VAES = ["beta-vae", "annealed-vae", "factor-vae", "dip-vae-i", "dip-vae-ii", "ada-gvae", "qlae"]
+TCVAE = "--method beta-tcvae"
 DID = "--method did --set mode=repaired"
 SMALL_DID = "--set width=0.5 --set difference_hidden=128 --set difference_size=16"
 CASES = {
-    "standard": Case(GREY, "--preset standard --method beta-tcvae", "vae.py"),
-    "colour": Case(COLOUR, "--preset standard --method beta-tcvae", "vae.py --channels 3"),
-    "128": Case((128, 128, 3), "--image-size 128", "vae.py --channels 3 --side 128", 30),
-    "table": Case((64,), "", "vae.py --columns 64", 2000),
+    "standard": Case(GREY, f"--preset standard {TCVAE}", "vae.py"),
+    "colour": Case(COLOUR, f"--preset standard {TCVAE}", "vae.py --channels 3"),
+    "128": Case((128, 128, 3), f"{TCVAE} --image-size 128", "vae.py --channels 3 --side 128", 30),
+    "table": Case((64,), TCVAE, "vae.py --columns 64", 2000),
     "flows": Case((28, 28, 1), "--preset exact --set sequences=images", "flow.py", 300),
     "fair": Case((128,), "--methods fair-latent --set tries=1", "fair.py", 2000),
     **{name: Case(GREY, f"--method {name}", f"vae.py --method {name}", 50) for name in VAES},

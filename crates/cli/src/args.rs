@@ -45,7 +45,7 @@ impl Place {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Train a small model on pairs of rendered rooms, offline, and write its report
+    /// Train a small model on rendered rooms, offline and without labels, and write its report
     Demo(Demo),
     /// Measure how well some codes, or a run's, separate their factors
     #[command(after_long_help = metrics_help())]

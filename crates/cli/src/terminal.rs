@@ -70,7 +70,11 @@ impl Monitor for Terminal {
     fn begin(&self, stage: Stage, done: u64, total: u64) {
         self.signals.defer(matches!(
             stage,
-            Stage::Measuring | Stage::Training | Stage::Sweeping | Stage::Downloading
+            Stage::Measuring
+                | Stage::Starting
+                | Stage::Training
+                | Stage::Sweeping
+                | Stage::Downloading
         ));
         if self.quiet {
             return;

@@ -26,6 +26,7 @@ mod regularisers;
 mod samples;
 mod schedule;
 pub mod settings;
+mod statistics;
 mod trainer;
 
 pub use feed::Feed;

@@ -41,6 +41,8 @@ pub enum Purpose {
     Prior = 13,
     /// The codes that a trained generator is judged on.
     Generated = 14,
+    /// The seeds of the initial weights that a run tries.
+    Starts = 15,
 }
 
 /// The generator for one purpose at one step.

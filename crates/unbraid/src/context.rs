@@ -15,6 +15,8 @@ const MAX_THREADS: usize = 1024;
 pub enum Stage {
     /// Timing a few steps, to turn a budget into a number of them.
     Measuring,
+    /// Training several initial weights briefly, to go on with the best.
+    Starting,
     /// Taking steps. An interruption now is answered with a checkpoint.
     Training,
     /// Taking the steps of all of a sweep's runs. An interruption is answered with their checkpoints.
@@ -41,6 +43,7 @@ impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Measuring => "measuring speed",
+            Self::Starting => "trying starts",
             Self::Training => "training",
             Self::Sweeping => "sweeping",
             Self::Encoding => "encoding",

@@ -100,11 +100,20 @@ fn each_autoencoder_takes_the_steps_of_the_cpu() {
 
 #[test]
 #[ignore = "needs --features gpu and an adapter"]
+fn the_recipe_takes_the_steps_of_the_cpu_and_tries_its_starts_there() {
+    let small = "--set hidden=32 --set batch_size=16";
+    assert_first_steps_agree(&[format!("odd.npz {small}"), format!("people.csv {small}")]);
+    let line = format!("train squares.npz {small} --set start_steps=3 --steps 24 --device gpu");
+    (Scratch::new().run(&line)).expect(0, &["of 2 starts"]);
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
 fn each_regulariser_takes_the_steps_of_the_cpu_on_images_and_tables() {
     let all = "--reg gmg:gradient=full --reg dst:on=encoder,cost=scaled_sqeuclidean --reg hfs";
     assert_first_steps_agree(&[
         format!("odd.npz {TINY} --set init=he {all} --reg labels"),
-        format!("people.csv --set hidden=32 {all}"),
+        format!("people.csv --method beta-tcvae --set hidden=32 {all}"),
     ]);
 }
 

@@ -15,6 +15,7 @@ mod gpu;
 mod methods;
 mod onnx;
 mod published;
+mod recipe;
 mod resume;
 mod score;
 mod scratch;

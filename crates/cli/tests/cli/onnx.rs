@@ -45,6 +45,13 @@ fn onnxruntime_agrees_on_images() {
             "",
         ),
         ("floats.npy", "", "20, 47, 3", ""),
+        ("bytes.npy", "--preset default", "20, 47, 3", ""),
+        (
+            "bytes.npy",
+            "--preset default --set network=mlp --set width=1",
+            "13, 22, 3",
+            "",
+        ),
         (
             "bytes.npy",
             "--method flow-factorized --set width=1",

@@ -16,7 +16,8 @@ use unbraid_data::npy::{to_npy, to_npz};
 pub const UNBRAID: &str = env!("CARGO_BIN_EXE_unbraid");
 
 /// Settings for a model whose step takes about a millisecond.
-pub const TINY: &str = "--set width=0.25 --set hidden=32 --set batch_size=16 --set latents=4";
+pub const TINY: &str =
+    "--set method=beta-tcvae --set width=0.25 --set hidden=32 --set batch_size=16 --set latents=4";
 
 pub struct Scratch(tempfile::TempDir);
 

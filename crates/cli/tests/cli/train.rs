@@ -215,21 +215,39 @@ fn the_failures_of_beginners_are_named_with_their_remedies() {
 }
 
 #[test]
-fn signal_scales_the_reconstruction_by_the_images_variation() {
+fn the_reconstruction_is_weighed_by_the_area_or_more_on_faint_images() {
     let scratch = Scratch::new();
     // A pixel is lit in this share of the images, whose squares take 12 places along each side.
-    let lit = |at: usize| (0..12).filter(|from| (*from..from + 5).contains(&at)).count() as f64 / 12.0;
+    let lit = |at: usize| {
+        (0..12)
+            .filter(|from| (*from..from + 5).contains(&at))
+            .count() as f64
+            / 12.0
+    };
     let shares = || (0..256).map(|pixel| lit(pixel / 16) * lit(pixel % 16));
-    let entropy: f64 = shares().map(|p| -p * p.ln() - (1.0 - p) * (1.0 - p).ln()).sum();
+    let entropy: f64 = shares()
+        .map(|p| -p * p.ln() - (1.0 - p) * (1.0 - p).ln())
+        .sum();
     let variance: f64 = shares().map(|p| p * (1.0 - p)).sum();
-    for (likelihood, variation) in [
-        ("bernoulli", entropy),
-        ("squared_error", variance),
-        ("gaussian", variance / 0.18),
+    for (settings, expected) in [
+        ("weigh_as=64", 16.0),
+        ("weigh_as=64 --set min_signal=500", 16.0),
+        ("weigh_as=64 --set min_signal=5000", 5000.0 / entropy),
+        (
+            "min_signal=500 --set likelihood=squared_error",
+            500.0 / variance,
+        ),
+        (
+            "min_signal=500 --set likelihood=gaussian",
+            500.0 * 0.18 / variance,
+        ),
     ] {
-        let flags = "--method beta-vae --set beta=0 --set signal=500 --steps 5 --no-report";
-        let losses = &scratch.train(&format!("{flags} --set likelihood={likelihood}"))["losses"];
+        let flags = "--method beta-vae --set beta=0 --steps 5 --no-report";
+        let losses = &scratch.train(&format!("{flags} --set {settings}"))["losses"];
         let weight = losses["loss"].as_f64().unwrap() / losses["reconstruction"].as_f64().unwrap();
-        assert!((weight * variation - 500.0).abs() < 1e-3, "{likelihood}: {weight}");
+        assert!(
+            (weight / expected - 1.0).abs() < 1e-5,
+            "{settings}: {weight}"
+        );
     }
 }

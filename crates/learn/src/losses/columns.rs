@@ -7,10 +7,11 @@ use std::ops::Range;
 
 use burn::prelude::*;
 use burn::tensor::activation::{log_softmax, softmax};
-use unbraid_data::{Coding, Schema};
+use unbraid_data::{Coding, Dataset, Schema};
 use unbraid_kernels::{Buffer, Reconstruction};
 
 use crate::ops::{Gradient, Values, from_buffer, is_on_cpu};
+use crate::statistics::{jensen_gaps, p_ln_p};
 
 pub(crate) struct Columns {
     /// The slots of a row, and how many of the first are numbers.
@@ -31,6 +32,15 @@ impl Columns {
             blocks: blocks.map(|(_, slots)| slots).collect(),
             weight,
         }
+    }
+
+    /// The loss of the mean row, without the weight.
+    pub fn variation(&self, data: &dyn Dataset) -> f64 {
+        let (variances, entropies) = (jensen_gaps(data, |x| x * x), jensen_gaps(data, p_ln_p));
+        let slots = variances[..self.numbers]
+            .iter()
+            .chain(&entropies[self.numbers..]);
+        slots.sum()
     }
 
     /// The summed loss, and the gradient of `scale` times it.

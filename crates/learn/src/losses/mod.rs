@@ -6,7 +6,6 @@ mod contrastive;
 mod observation;
 mod posterior;
 mod total_correlation;
-mod variation;
 mod weighted;
 
 pub(crate) use classes::cross_entropy;

@@ -3,16 +3,16 @@
 use burn::prelude::*;
 use burn::tensor::activation::sigmoid;
 use ndarray::Array2;
-use unbraid_data::Form;
+use unbraid_data::{Dataset, Form};
 use unbraid_kernels::{Isa, Likelihood, Link, Reconstruction};
 
 use super::columns::Columns;
-use super::variation::variation;
 use crate::methods::Blueprint;
-use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, SIGMA, SIGNAL};
+use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, MIN_SIGNAL, SIGMA, WEIGH_AS};
 use crate::ops::{self, Gradient, Values, is_on_cpu, squared_norm, to_array};
 use crate::reading::Reading;
 use crate::samples::Samples;
+use crate::statistics::{jensen_gaps, p_ln_p};
 
 pub(crate) enum Observation {
     Pixels(Likelihood),
@@ -37,17 +37,29 @@ impl Observation {
         }
     }
 
-    /// The factor of its loss. As a plain sum, that grows with the images' size and contrast, and
+    /// The factor of its loss. As a plain sum, that grows with the samples' size and contrast, and
     /// no one weight of a penalty suits them all.
-    pub fn weight(&self, Blueprint { settings, data, .. }: &Blueprint) -> f64 {
-        let signal = (settings.is_changed(SIGNAL)).then(|| settings.number(SIGNAL));
-        match (self, signal, data) {
-            // The floor keeps the weight finite on images that are all alike.
-            (Self::Pixels(likelihood), Some(signal), Some(data)) => {
-                signal / variation(*likelihood, *data).max(1e-3)
-            }
+    pub fn weight(&self, blueprint: &Blueprint) -> f64 {
+        let Blueprint {
+            form,
+            settings,
+            data,
+            ..
+        } = blueprint;
+        let by_size = match form.image().zip(settings.optional_integer(WEIGH_AS)) {
+            Some((image, side @ 1..)) => (side * side) as f64 / (image.height * image.width) as f64,
             _ => 1.0,
-        }
+        };
+        let variation = |data| match self {
+            Self::Pixels(likelihood) => variation(*likelihood, data),
+            Self::Columns(columns) => columns.variation(data),
+        };
+        // The floor keeps the weight finite on samples that are all alike.
+        let by_signal = |data| settings.number(MIN_SIGNAL) / variation(data).max(1e-2);
+        let by_signal = data
+            .filter(|_| settings.is_changed(MIN_SIGNAL))
+            .map(by_signal);
+        by_size.max(by_signal.unwrap_or(0.0))
     }
 
     /// Holds `outputs` against the samples `x`. The gradient is that of `scale` times the loss.
@@ -104,6 +116,16 @@ impl Observation {
             (Self::Columns(columns), _) => to_array(columns.predict(&outputs)),
         }
     }
+}
+
+/// The loss of the mean image, less that of a perfect copy.
+fn variation(likelihood: Likelihood, data: &dyn Dataset) -> f64 {
+    let psi = |x: f64| match likelihood {
+        Likelihood::Bernoulli => p_ln_p(x) + p_ln_p(1.0 - x),
+        Likelihood::SquaredError => x * x,
+        Likelihood::Gaussian(sigma) => (x / f64::from(sigma)).powi(2) / 2.0,
+    };
+    jensen_gaps(data, psi).iter().sum()
 }
 
 /// Each pixel's loss and its derivative, as the kernel finds them.

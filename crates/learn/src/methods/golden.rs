@@ -162,6 +162,7 @@ impl<'a> Case<'a> {
             ["tcvae", ..] => {
                 let method = BetaTcvae {
                     beta: self.weight("beta"),
+                    kl_weight: Schedule::constant(1.0),
                     estimator: estimator(),
                     rows: rows(),
                     isa: Isa::all()[0],
@@ -299,6 +300,7 @@ fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
             let loss = BetaTcvae {
                 isa: Isa::all()[0],
                 beta,
+                kl_weight: Schedule::constant(1.0),
                 estimator,
                 rows,
             }

@@ -29,7 +29,7 @@ use crate::samples::Samples;
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
 
-/// Every method; the first is the default. Help and the configuration's keys follow from this.
+/// Every method; the first is that of a preset which names none. Help and the configuration's keys follow from this.
 pub const METHODS: &[MethodInfo] = &[
     beta_tcvae::INFO,
     beta_vae::INFO,

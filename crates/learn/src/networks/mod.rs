@@ -7,14 +7,15 @@ mod row;
 mod stack;
 
 use burn::prelude::*;
-use unbraid_data::Form;
-use unbraid_kernels::{Activation, DenseShape, Linear, Link};
+use unbraid_data::{Form, ImageShape};
+use unbraid_kernels::{Activation, Buffer, DenseShape, Linear, Link};
 
 use crate::methods::{Blueprint, Size};
 use crate::ops::constant;
 use crate::parameter::{Array, Parameter};
 use crate::random::{Purpose, stream};
 use crate::settings::{Key, Settings};
+use crate::statistics::mean;
 pub(crate) use image::{Margin, convolutions};
 pub use plan::{Plan, PlannedLayer};
 pub(crate) use stack::{Init, Stack, Style};
@@ -41,6 +42,17 @@ pub(crate) const HIDDEN: Key = Key::integer(
 
 pub(crate) const INIT: Key =
     Key::choice("init", &["glorot", "he"], "the weights' size at the start");
+const LEAK: Key = Key::number(
+    "leak",
+    0.0,
+    [0.0, 0.9],
+    "slope of the ReLUs below zero, which keeps units from dying",
+);
+const PIXELS: Key = Key::choice(
+    "pixels",
+    &["raw", "centred"],
+    "what the encoder sees: the image, or its difference from the mean image",
+);
 pub(crate) const LIKELIHOOD: Key = Key::choice(
     "likelihood",
     &["bernoulli", "squared_error", "gaussian"],
@@ -54,11 +66,17 @@ pub(crate) const SIGMA: Key = Key::number(
 )
 .needing("likelihood", Some("gaussian"));
 
-pub(crate) const SIGNAL: Key = Key::number(
-    "signal",
+pub(crate) const WEIGH_AS: Key = Key::integer(
+    "weigh_as",
+    Some(0),
+    [0, 4096],
+    "weigh the reconstruction as if images were N×N, so that weights suit any size; 0 for its plain sum",
+);
+pub(crate) const MIN_SIGNAL: Key = Key::number(
+    "min_signal",
     0.0,
     [0.0, 1e9],
-    "scale the reconstruction loss so that all the images' variation is worth this much; 0 for its plain sum",
+    "weigh it more on faint images and narrow tables, so that the mean sample loses this much beyond a perfect copy",
 );
 
 pub(crate) const LAYERS: Key = Key::integer(
@@ -78,7 +96,7 @@ pub(crate) const COLUMN_WEIGHT: Key = Key::number(
 pub(crate) const NETWORK_KEYS: &[Key] = &network_keys(INIT);
 
 /// The same, with another default for the initial weights.
-pub(crate) const fn network_keys(init: Key) -> [Key; 10] {
+pub(crate) const fn network_keys(init: Key) -> [Key; 13] {
     [
         LATENTS,
         NETWORK,
@@ -86,9 +104,12 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 10] {
         HIDDEN,
         LAYERS,
         init,
+        LEAK,
+        PIXELS,
         LIKELIHOOD,
         SIGMA,
-        SIGNAL,
+        WEIGH_AS,
+        MIN_SIGNAL,
         COLUMN_WEIGHT,
     ]
 }
@@ -97,7 +118,7 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 10] {
 /// setting under which it would, if there is one.
 pub fn unheeded_keys(form: &Form, settings: &Settings) -> Vec<(Key, Option<&'static str>)> {
     match (form, is_dense(settings)) {
-        (Form::Row(_), _) => [NETWORK, WIDTH, LIKELIHOOD, SIGMA, SIGNAL]
+        (Form::Row(_), _) => [NETWORK, WIDTH, PIXELS, LIKELIHOOD, SIGMA, WEIGH_AS]
             .map(|key| (key, None))
             .into(),
         (_, true) => vec![(COLUMN_WEIGHT, None), (WIDTH, Some("network=conv"))],
@@ -112,6 +133,18 @@ pub(crate) fn init(settings: &Settings) -> Init {
     }
 }
 
+fn activation(settings: &Settings) -> Activation {
+    match settings.is_changed(LEAK) {
+        true => Activation::LeakyRelu(settings.number(LEAK) as f32),
+        false => Activation::Relu,
+    }
+}
+
+/// The shape of the images, if they are to be centred.
+fn centred(Blueprint { form, settings, .. }: &Blueprint) -> Option<ImageShape> {
+    form.image().filter(|_| settings.is_changed(PIXELS))
+}
+
 pub(crate) fn is_dense(settings: &Settings) -> bool {
     settings.text(NETWORK) == Some("mlp")
 }
@@ -121,6 +154,8 @@ pub(crate) struct Autoencoder {
     encoder: Stack,
     decoder: Stack,
     ends: Ends,
+    /// The mean image, which is stored with the weights but not trained.
+    centre: Option<Parameter>,
 }
 
 /// What lies between the samples and the networks.
@@ -135,10 +170,20 @@ impl Autoencoder {
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
         let style = Style {
             init: init(blueprint.settings),
-            between: Activation::Relu,
+            between: activation(blueprint.settings),
             isa: blueprint.isa,
         };
+        let centre = |image: ImageShape| {
+            let mut values = Buffer::zeros(image.values());
+            if let Some(data) = blueprint.data {
+                let pairs = values.iter_mut().zip(mean(data, |x| x));
+                pairs.for_each(|(to, from)| *to = from as f32);
+            }
+            let shape = vec![image.height, image.width, image.channels];
+            Parameter::new("encoder.centre".into(), shape, values)
+        };
         Self {
+            centre: centred(blueprint).map(centre),
             encoder: Stack::new("encoder", &encoder, style, rng),
             decoder: Stack::new("decoder", &decoder, style, rng),
             ends: match &blueprint.form {
@@ -159,9 +204,10 @@ impl Autoencoder {
             .concat()
             .into_iter()
             .map(Linear::lengths);
+        let centre = centred(blueprint).map_or(0, |image| image.values());
         Size {
             latents: blueprint.settings.count(LATENTS),
-            parameters: lengths.clone().map(|[_, w, b, _]| w + b).sum(),
+            parameters: centre + lengths.clone().map(|[_, w, b, _]| w + b).sum::<usize>(),
             training_parameters: 0,
             views: 1,
             per_sample: lengths.map(|[input, .., output]| input + output).sum(),
@@ -179,7 +225,8 @@ impl Autoencoder {
 
     /// `device` is that of the `samples`, and says if gradients are tracked.
     pub(crate) fn encode(&self, samples: &Tensor<2>, device: &Device) -> Tensor<2> {
-        let inputs = constant(&self.inputs(samples), device);
+        let less = |x, centre: &Parameter| x - centre.tensor(false).unsqueeze();
+        let inputs = constant(&self.centre.iter().fold(self.inputs(samples), less), device);
         self.encoder.forward(match self.ends {
             Ends::Image(margin) => margin.pad(inputs),
             Ends::Row { .. } => inputs,
@@ -203,6 +250,7 @@ impl Autoencoder {
         Plan {
             encoder: self.encoder.plan(),
             decoder: self.decoder.plan(),
+            centre: self.centre.as_ref().map(Parameter::to_array),
             margin,
             flagged,
             link,
@@ -218,6 +266,16 @@ impl Autoencoder {
     pub(crate) fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
         let decoder = self.decoder.parameters_mut();
         self.encoder.parameters_mut().chain(decoder)
+    }
+
+    /// The parameters, and what is not trained.
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = &Parameter> {
+        self.parameters().chain(&self.centre)
+    }
+
+    pub(crate) fn arrays_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
+        let rest = self.decoder.parameters_mut().chain(&mut self.centre);
+        self.encoder.parameters_mut().chain(rest)
     }
 }
 

@@ -10,6 +10,8 @@ pub struct Plan {
     pub encoder: Vec<PlannedLayer>,
     /// Its outputs are a sample's, with the margin.
     pub decoder: Vec<PlannedLayer>,
+    /// What is first subtracted from an image, `[height, width, channels]`.
+    pub centre: Option<Array>,
     /// The zeros above and below an image, and left and right of it.
     pub margin: [(usize, usize); 2],
     /// The slots of a row for which a flag, 1 at a gap, follows the encoder's other inputs.

@@ -3,12 +3,12 @@
 use unbraid_learn::settings::{Key, Kind};
 use unbraid_learn::{METHODS, REGULARISERS};
 
-use super::keys;
 use super::presets::PRESETS;
+use super::{Layer, keys};
 
 /// Every method, regulariser, preset and setting with its default, as text for a person to read.
 pub fn settings_help() -> String {
-    let mut lines = vec!["Methods (the first is the default):".to_owned()];
+    let mut lines = vec!["Methods:".to_owned()];
     lines.extend(
         METHODS
             .iter()
@@ -22,6 +22,16 @@ pub fn settings_help() -> String {
             .iter()
             .map(|preset| row(preset.name, preset.summary)),
     );
+    let recipe = Layer::recipe().values;
+    let recipe = Vec::from_iter(
+        recipe
+            .iter()
+            .map(|(name, value)| format!("  {name} = {value}")),
+    );
+    lines.push(format!(
+        "\nThe preset default, which overrules the defaults below:\n{}",
+        recipe.join("\n")
+    ));
     lines.push("\nSettings, for --set and --config:".into());
     lines.extend(keys::common().iter().map(key_row));
     let shared = METHODS[0].network_keys;

@@ -15,7 +15,22 @@ pub(crate) const DATA: Key = Key::text(
 pub(crate) const FACTORS: Key = Key::text("factors", "their factors, to score the result");
 pub(crate) const METHOD: Key = Key::text("method", "what to train");
 pub(crate) const REG: Key = Key::text("reg", "regularisers to add, as with --reg");
-pub(crate) const BUDGET: Key = Key::text("budget", "training time, such as 20m, in place of steps");
+pub(crate) const BUDGET: Key = Key::text(
+    "budget",
+    "training time, such as 20m, in place of steps; auto goes by the data's size",
+);
+pub(crate) const STARTS: Key = Key::integer(
+    "starts",
+    Some(1),
+    [1, 1000],
+    "the most initial weights to try; the run takes those that reach the lowest loss",
+);
+pub(crate) const START_STEPS: Key = Key::integer(
+    "start_steps",
+    Some(600),
+    [2, 1 << 30],
+    "steps of each try; all tries add a quarter of the run's steps at most",
+);
 pub(crate) const PRECISION: Key = Key::choice(
     "precision",
     &["f32", "bf16"],
@@ -36,7 +51,7 @@ pub(super) fn common() -> Vec<Key> {
         &[DATA, FACTORS],
         reading::IMAGE_KEYS,
         reading::TABLE_KEYS,
-        &[METHOD, REG, BUDGET, PRECISION],
+        &[METHOD, REG, BUDGET, STARTS, START_STEPS, PRECISION],
         TRAINER_KEYS,
     ]
     .concat()

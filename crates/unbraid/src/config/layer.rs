@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
 use super::keys::{self, BUDGET, DATA, FACTORS, REG};
-use super::presets::PRESETS;
+use super::presets::{PRESETS, RECIPE};
 use super::regularisers;
 use crate::folder::FAIR_KIND;
 use crate::{Error, FORMAT, Result};
@@ -22,8 +22,8 @@ pub(crate) struct Layer {
     /// Where they come from, for messages. Empty for those given directly.
     origin: String,
     pub values: Table,
-    /// Whether it may hold settings of methods other than the run's.
-    pub for_any_method: bool,
+    /// Whether it is a preset, and so may hold settings of methods other than the run's.
+    pub is_preset: bool,
     /// The data's fingerprint, which only a run's own file has.
     pub fingerprint: Option<String>,
 }
@@ -34,11 +34,15 @@ impl Layer {
         let preset = PRESETS.iter().find(|preset| preset.name == name);
         let preset =
             preset.ok_or_else(|| Error::Setting(crate::names::unknown("preset", name, names())))?;
-        let values = preset.settings.parse().expect("presets are valid TOML");
+        let values = (preset.settings.concat().parse()).expect("presets are valid TOML");
         Ok(Self {
-            for_any_method: true,
+            is_preset: true,
             ..Self::checked(format!("the preset '{name}'"), values)?
         })
+    }
+
+    pub fn recipe() -> Self {
+        Self::preset(RECIPE).expect("a preset that exists")
     }
 
     /// Settings given as text. Of two with one name, the later wins, but regularisers add up.
@@ -98,7 +102,7 @@ impl Layer {
         let mut layer = Self {
             origin,
             values: regularisers::flatten(values),
-            for_any_method: false,
+            is_preset: false,
             fingerprint: None,
         };
         regularisers::expand(&mut layer.values).map_err(|message| layer.error(message))?;

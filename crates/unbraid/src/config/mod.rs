@@ -1,5 +1,6 @@
 //! A run's settings: defaults, then a preset, then a file, then those given directly.
 
+mod budget;
 mod help;
 mod identity;
 pub(crate) mod keys;
@@ -9,7 +10,6 @@ pub(crate) mod reading;
 mod regularisers;
 
 use std::path::Path;
-use std::time::Duration;
 
 use toml::{Table, Value};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
@@ -19,9 +19,10 @@ use unbraid_learn::{
 };
 
 use crate::{Context, CustomRegulariser, Error, FORMAT, Result, VERSION};
+pub(crate) use budget::Budget;
 pub use help::settings_help;
 pub(crate) use help::{key_row, row};
-use keys::{BUDGET, DATA, FACTORS, METHOD, REG};
+use keys::{BUDGET, DATA, FACTORS, METHOD, REG, STARTS};
 pub(crate) use layer::{Layer, beside, read_toml, take_format};
 pub(crate) use regularisers::flatten;
 
@@ -39,8 +40,11 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    /// Lays each layer over those before it.
+    /// Lays each layer over those before it, and all over the recipe if none chooses another way.
     pub fn resolve(layers: &[Layer], context: &Context) -> Result<Self> {
+        let chooses = |layer: &Layer| layer.is_preset || layer.values.contains_key(METHOD.name);
+        let recipe = (!layers.iter().any(chooses)).then(Layer::recipe);
+        let layers = &[recipe.as_slice(), layers].concat();
         let named = layers
             .iter()
             .rev()
@@ -151,6 +155,12 @@ impl Config {
         }
         if let Family::Adversarial { check, .. } = self.method.family {
             check(&self.settings).map_err(Error::Setting)?;
+            if self.settings.is_changed(STARTS) {
+                return Err(Error::Setting(format!(
+                    "the loss of {} does not tell a good start from a bad one; set starts=1",
+                    self.method.name
+                )));
+            }
         }
         let lacking = |key: Key| Some((key.name, self.settings.lacks(key)?));
         if let Some((name, needed)) = self.keys().into_iter().find_map(lacking) {
@@ -165,7 +175,7 @@ impl Config {
                 "hfs compares pairs of latents, so 'latents' must be 2 or more".into(),
             ));
         }
-        self.settings.text(BUDGET).map(parse_budget).transpose()?;
+        self.settings.text(BUDGET).map(Budget::parse).transpose()?;
         self.open_options()?;
         Ok(())
     }
@@ -224,10 +234,10 @@ impl Config {
         self.settings.integer(Trainer::SEED)
     }
 
-    /// The time to train for, if the number of steps is still to be fixed from it.
-    pub fn budget(&self) -> Option<Duration> {
+    /// What the number of steps is still to be fixed from, if it is.
+    pub fn budget(&self) -> Option<Budget> {
         let text = self.settings.text(BUDGET).filter(|_| self.unmeasured)?;
-        parse_budget(text).ok()
+        Budget::parse(text).ok()
     }
 
     /// How the data is to be opened.
@@ -298,7 +308,7 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
                 || (other.network_keys.iter().chain(other.defaults())).any(is_default)
         })
     };
-    let for_another = layer.for_any_method || other.is_some();
+    let for_another = layer.is_preset || other.is_some();
     let mut accepted = Table::new();
     for (name, value) in layer
         .values
@@ -341,14 +351,13 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
     Ok(accepted)
 }
 
-fn parse_budget(text: &str) -> Result<Duration> {
-    // `20M` would be twenty months.
-    let budget = humantime::parse_duration(&text.trim().to_lowercase()).ok();
-    budget.filter(|budget| !budget.is_zero()).ok_or_else(|| {
-        Error::Setting(format!(
-            "'budget' must be a time with its unit, such as 90s, 20m or 1h30m, not '{text}'"
-        ))
-    })
+/// Whether `key` was chosen, where the recipe's value is no choice: it serves images and tables.
+pub(crate) fn is_chosen(settings: &Settings, key: Key) -> bool {
+    let recipe = Layer::recipe().values;
+    let usual = recipe
+        .get(key.name)
+        .and_then(|value| key.accept(value).ok());
+    settings.is_changed(key) && settings.table().get(key.name) != usual.as_ref()
 }
 
 #[cfg(test)]

@@ -3,48 +3,145 @@
 pub(super) struct Preset {
     pub name: &'static str,
     pub summary: &'static str,
-    pub settings: &'static str,
+    /// Later parts add to the earlier ones.
+    pub settings: &'static [&'static str],
 }
+
+/// The preset of a run that names neither a method nor a preset.
+pub(super) const RECIPE: &str = "default";
+
+/// The recipe, but for its length. `docs/recipe.md` gives the reasons.
+const LEARNING: &str = "
+    method = 'beta-tcvae'
+    beta = 'log:100..100@6%..20@14%..24'
+    kl_weight = 'log:60..60@4%..1@10%..1'
+    batch_size = 32
+    lr = 2e-3
+    lr_decay = 0.4
+    latents = 12
+    init = 'he'
+    leak = 0.2
+    width = 0.5
+    pixels = 'centred'
+    weigh_as = 64
+    min_signal = 900
+    column_weight = 1
+";
+
+/// Spelt out even where a default is the same, because defaults may improve.
+const STANDARD: &str = "
+    latents = 10
+    width = 1.0
+    hidden = 256
+    steps = 300_000
+    batch_size = 64
+    lr = 1e-4
+    lr_decay = 0.0
+    validation = 0.0
+    likelihood = 'bernoulli'
+    anneal_steps = 100_000
+";
 
 pub(super) const PRESETS: &[Preset] = &[
     Preset {
+        name: RECIPE,
+        summary: "our best recipe without labels, which is used if no method or preset is named",
+        settings: &[
+            LEARNING,
+            "
+            budget = 'auto'
+            starts = 16
+        ",
+        ],
+    },
+    Preset {
         name: "standard",
         summary: "the network and training of Locatello et al. (2019)",
-        // Spelt out even where a default is the same, because defaults may improve.
-        settings: "
-            latents = 10
-            width = 1.0
-            hidden = 256
-            steps = 300_000
-            batch_size = 64
-            lr = 1e-4
+        settings: &[STANDARD, "init = 'glorot'"],
+    },
+    Preset {
+        name: "annealed-vae-paper",
+        summary: "standard, with the weight and a capacity that Locatello et al. gave annealed-vae",
+        settings: &[
+            STANDARD,
+            "
+            method = 'annealed-vae'
+            init = 'glorot'
+            gamma = 1000
+            c_max = 25
+        ",
+        ],
+    },
+    Preset {
+        name: "hfs-paper",
+        summary: "beta-vae with hfs, in the set-up of Roth et al. (2023), who search both weights",
+        settings: &[
+            STANDARD,
+            "
+            method = 'beta-vae'
+            reg = 'hfs'
+            init = 'he'
+        ",
+        ],
+    },
+    Preset {
+        name: "qlae-paper",
+        summary: "the training of Hsu et al. (2023), on our smaller networks",
+        settings: &["
+            method = 'qlae'
+            steps = 200_000
+            batch_size = 128
+            lr = 1e-3
             lr_decay = 0.0
             validation = 0.0
-            init = 'glorot'
-            likelihood = 'bernoulli'
-            anneal_steps = 100_000
-        ",
+        "],
+    },
+    Preset {
+        name: "infogan-cr-paper",
+        summary: "the training of Lin et al. (2020) on dSprites",
+        settings: &["
+            method = 'infogan-cr'
+            steps = 322_560
+            batch_size = 64
+            lr = 1e-3
+            validation = 0.0
+        "],
+    },
+    Preset {
+        name: "flow-factorized-paper",
+        summary: "the loss, code size and training of Song et al. (2023) on Shapes3D, on our networks",
+        settings: &["
+            method = 'flow-factorized'
+            objective = 'reference'
+            network = 'conv'
+            width = 2.0
+            latents = 226
+            steps = 100_000
+            batch_size = 128
+            lr = 1e-4
+            lr_decay = 0.0
+        "],
     },
     Preset {
         name: "exact",
         summary: "flow-factorized, with a loss that bounds the likelihood",
-        settings: "
+        settings: &["
             method = 'flow-factorized'
             objective = 'exact'
-        ",
+        "],
     },
     Preset {
         name: "reference",
         summary: "flow-factorized, with the loss of the authors' code",
-        settings: "
+        settings: &["
             method = 'flow-factorized'
             objective = 'reference'
-        ",
+        "],
     },
     Preset {
         name: "discs",
         summary: "did with small dense networks, which learns soft-discs in seconds",
-        settings: "
+        settings: &["
             data = 'soft-discs'
             method = 'did'
             network = 'mlp'
@@ -55,34 +152,31 @@ pub(super) const PRESETS: &[Preset] = &[
             steps = 2000
             lr = 1e-3
             checkpoint_every = 250
-        ",
+        "],
     },
     Preset {
         name: "did-32",
         summary: "did with narrow convolutions, on images of 32×32",
-        settings: "
+        settings: &["
             method = 'did'
             image_size = 32
             width = 0.5
             difference_hidden = 128
             difference_size = 16
-        ",
+        "],
     },
     Preset {
         name: "demo",
-        summary: "a small model of rendered rooms, seen in pairs, which `unbraid demo` trains",
-        settings: r#"
-            data = "shapes3d-lookalike"
+        summary: "a short run of the recipe on rendered rooms, which `unbraid demo` trains",
+        settings: &[
+            LEARNING,
+            "
+            data = 'shapes3d-lookalike'
             image_size = 32
-            method = "ada-gvae"
-            beta = 1.0
-            network = "mlp"
-            latents = 16
-            batch_size = 32
-            steps = 10_000
-            lr = 2e-3
+            steps = 18_000
+            starts = 4
             validation = 0.0
-            lr_decay = 0.2
-        "#,
+        ",
+        ],
     },
 ];

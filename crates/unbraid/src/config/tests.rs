@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use super::*;
 
 fn given(settings: &[(&str, &str)]) -> Result<Layer> {
@@ -40,6 +42,25 @@ fn later_layers_win() {
 }
 
 #[test]
+fn the_recipe_holds_unless_a_method_or_a_preset_is_named() {
+    let toml = |config: Result<Config>| config.unwrap().to_toml();
+    let lr = || given(&[("lr", "0.5")]);
+    let recipe = toml(resolve([lr()]));
+    assert_eq!(recipe, toml(resolve([Layer::preset("default"), lr()])));
+    assert!(recipe.contains("lr = 0.5") && recipe.contains("width = 0.5"));
+    for layer in [
+        given(&[("method", "beta-tcvae")]),
+        Layer::preset("standard"),
+    ] {
+        let plain = resolve([layer]).unwrap();
+        assert_eq!(plain.budget(), None);
+        for line in ["beta = 6.0", "width = 1.0", "weigh_as = 0"] {
+            assert!(plain.to_toml().contains(line), "{line}");
+        }
+    }
+}
+
+#[test]
 fn every_preset_resolves() {
     for preset in presets::PRESETS {
         assert!(
@@ -59,7 +80,10 @@ fn a_stored_config_resolves_to_itself() {
     ])])
     .unwrap();
     let unmeasured = Config::resolve(&[file(config.to_toml()).unwrap()], &Context::default());
-    assert_eq!(unmeasured.unwrap().budget(), Some(Duration::from_secs(120)));
+    assert_eq!(
+        unmeasured.unwrap().budget(),
+        Some(Budget::Time(Duration::from_secs(120)))
+    );
 
     config.set_steps(700).unwrap();
     config.fingerprint = Some("abc".into());
@@ -75,7 +99,7 @@ fn a_stored_config_resolves_to_itself() {
 #[test]
 fn a_budget_replaces_the_steps_below_it_and_the_reverse() {
     let timed = resolve([Layer::preset("standard"), given(&[("budget", "1.5M")])]).unwrap();
-    assert_eq!(timed.budget(), Some(Duration::from_secs(90)));
+    assert_eq!(timed.budget(), Some(Budget::Time(Duration::from_secs(90))));
     let counted = resolve([file("budget = '1h'"), given(&[("steps", "5")])]).unwrap();
     assert_eq!((counted.budget(), counted.steps()), (None, 5));
     assert!(message([given(&[("budget", "20")])]).contains("with its unit"));

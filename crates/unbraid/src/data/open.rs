@@ -6,7 +6,7 @@ use unbraid_data::{Form, OpenOptions, Opened};
 use unbraid_learn::settings::{Key, Settings};
 use unbraid_learn::unheeded_keys;
 
-use crate::config::reading;
+use crate::config::{is_chosen, reading};
 use crate::{Context, Error, Result, Stage};
 
 pub(crate) fn open(source: &str, options: OpenOptions, context: &Context) -> Result<Opened> {
@@ -51,7 +51,7 @@ pub(crate) fn check_settings(source: &str, form: &Form, settings: &Settings) -> 
     };
     let others = others.iter().map(|&key| (key, None));
     let mut others = others.chain(unheeded_keys(form, settings));
-    match others.find(|&(key, _)| settings.is_changed(key)) {
+    match others.find(|&(key, _)| is_chosen(settings, key)) {
         Some((Key { name, .. }, None)) => Err(Error::Setting(format!(
             "'{name}' does nothing here, since '{source}' {kind}; leave it out"
         ))),

@@ -6,7 +6,7 @@ use unbraid_data::{Filter, Fit, ImageShape, Preparation};
 use unbraid_learn::{Linear, Link, Plan};
 
 use super::graph::{BATCH, Graph, Type, Value};
-use super::network::{CHANNELS_LAST, channels_first};
+use super::network::{CHANNELS_LAST, channels_first, constant};
 
 /// Pillow's Lanczos weights are whole numbers of this unit's inverse.
 const UNIT: f64 = (1 << 22) as f64;
@@ -42,11 +42,15 @@ pub(super) fn input<'g>(
     }
     let [(top, bottom), (left, right)] = plan.margin;
     let margin = graph.indices([0, 0, top, left, 0, 0, bottom, right].map(|n| n as i64));
+    let mut pixels = levels / 255.0;
+    if let Some(centre) = &plan.centre {
+        pixels = pixels - constant(graph, centre).transpose(&[2, 0, 1]);
+    }
     match plan.encoder[0].linear {
-        Linear::Dense(dense) => (levels / 255.0)
+        Linear::Dense(dense) => pixels
             .transpose(&CHANNELS_LAST)
             .reshape(&[0, dense.inputs as i64]),
-        _ => (levels / 255.0).op("Pad", &[margin]),
+        _ => pixels.op("Pad", &[margin]),
     }
 }
 

@@ -107,7 +107,7 @@ fn convolve<'g>(operator: &str, x: Value<'g>, weights: &Array, bias: Value<'g>) 
     x.apply(operator, &[kernel, bias], attributes, Type::F32)
 }
 
-fn constant<'g>(graph: &'g Graph, array: &Array) -> Value<'g> {
+pub(super) fn constant<'g>(graph: &'g Graph, array: &Array) -> Value<'g> {
     graph.numbers(
         Type::F32,
         &array.shape,

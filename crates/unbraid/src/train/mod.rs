@@ -6,11 +6,12 @@ mod finish;
 pub(crate) mod hardware;
 mod options;
 pub(crate) mod recorder;
+mod starts;
 
 use std::path::Path;
 
 use unbraid_data::{Dataset, Opened, absolute_source};
-use unbraid_learn::{CUSTOM, CustomTerm, Isa, Trainer};
+use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, Trainer};
 
 use crate::config::keys::{DATA, FACTORS, REG};
 use crate::config::{Config, Layer};
@@ -201,23 +202,23 @@ fn proceed(
     let parameters = check_feasible(&config, data, isa)?;
     config.fingerprint = Some(data.fingerprint());
     if let Some(budget) = config.budget() {
-        config.set_steps(budget::steps_within(
-            budget, &config, data, hardware, context,
-        )?)?;
+        config.set_steps(budget::steps_for(budget, &config, data, hardware, context)?)?;
     }
 
+    let checkpoint = folder.file(CHECKPOINT);
+    let has_begun = (checkpoint.try_exists()).map_err(Error::reading(&checkpoint))?;
+    let weights = match has_begun {
+        true => None,
+        false => starts::best(&config, data, hardware, context)?,
+    };
     let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
-    let mut trainer = new_trainer(&config, term, data, isa)?;
+    let mut trainer = new_trainer(&config, term, weights, data, isa)?;
     let input = Input {
         form: data.form(),
         preparation: opened.preparation,
         flows: trainer.feed().repertoire(),
     };
-    let checkpoint = folder.file(CHECKPOINT);
-    if checkpoint
-        .try_exists()
-        .map_err(Error::reading(&checkpoint))?
-    {
+    if has_begun {
         checkpoint::restore(&checkpoint, &config, hardware, &mut trainer, context)?;
     }
     let (start, steps) = (trainer.step(), config.steps());
@@ -333,11 +334,15 @@ fn proceed(
 fn new_trainer<'a>(
     config: &'a Config,
     custom: Option<CustomTerm>,
+    weights: Option<Arrays>,
     data: &'a dyn Dataset,
     isa: Isa,
 ) -> Result<Trainer<'a>> {
     let feed = config.feed(data)?;
     let mut method = (config.method.build)(&config.blueprint(data, &feed, isa));
+    if let Some(weights) = weights {
+        (method.load_weights(&weights)).expect("weights of the same blueprint");
+    }
     custom.into_iter().for_each(|term| method.supply(term));
     Ok(Trainer::new(method, feed, &config.settings))
 }

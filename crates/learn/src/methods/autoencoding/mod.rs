@@ -116,10 +116,7 @@ impl<B: Bottleneck> Autoencoding<B> {
             .bottleneck
             .parameters()
             .filter(move |_| in_model == B::IN_MODEL);
-        self.network
-            .parameters()
-            .filter(move |_| in_model)
-            .chain(own)
+        self.network.arrays().filter(move |_| in_model).chain(own)
     }
 
     fn load(&mut self, arrays: &Arrays, in_model: bool) -> Result<(), MismatchedArray> {
@@ -127,18 +124,14 @@ impl<B: Bottleneck> Autoencoding<B> {
             .bottleneck
             .parameters_mut()
             .filter(|_| in_model == B::IN_MODEL);
-        let mut all = self
-            .network
-            .parameters_mut()
-            .filter(|_| in_model)
-            .chain(own);
+        let mut all = self.network.arrays_mut().filter(|_| in_model).chain(own);
         all.try_for_each(|parameter| parameter.load(arrays))
     }
 }
 
 impl<B: Bottleneck> Method for Autoencoding<B> {
     fn place(&mut self, device: &Device) {
-        let all = (self.network.parameters_mut()).chain(self.bottleneck.parameters_mut());
+        let all = (self.network.arrays_mut()).chain(self.bottleneck.parameters_mut());
         all.for_each(|parameter| parameter.place(device));
     }
 

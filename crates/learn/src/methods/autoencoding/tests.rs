@@ -194,6 +194,29 @@ fn each_regulariser_descends_its_term() {
 }
 
 #[test]
+fn the_recipes_settings_descend_their_loss() {
+    let given = toml! { leak = 0.2 pixels = "centred" weigh_as = 12 kl_weight = 3 };
+    for part in ["encoder.0", "decoder"] {
+        check_gradients("beta-tcvae", given.clone(), part);
+    }
+}
+
+#[test]
+fn kl_weight_weighs_all_three_parts_of_the_kl() {
+    for (estimator, parts) in [("plain", &["kl"][..]), ("mss", &["mi", "tc", "dwkl"])] {
+        let [light, heavy] = [1, 3].map(|weight| {
+            build(
+                "beta-tcvae",
+                toml! { kl_weight = weight estimator = estimator },
+            )
+            .loss(&step(0.0))
+        });
+        let kl: f64 = parts.iter().map(|name| term(&light, name)).sum();
+        assert!((term(&heavy, "loss") - term(&light, "loss") - 2.0 * kl).abs() < 1e-3 && kl > 0.1);
+    }
+}
+
+#[test]
 fn a_ratio_and_the_loss_grow_with_the_weight() {
     let terms = |weight: f64| {
         let given = toml! { "hfs.weight" = weight "dst.weight" = 0 };

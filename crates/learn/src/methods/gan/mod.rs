@@ -201,6 +201,7 @@ impl<G: Game> Method for Gan<G> {
 
     fn plan(&self) -> Plan {
         Plan {
+            centre: None,
             encoder: self.game.encoder_plan(),
             decoder: self.game.generator().plan(),
             margin: self.margin.sides(),
