@@ -207,7 +207,7 @@ pub struct Train {
     #[arg(long, value_name = "N", value_parser = steps)]
     pub steps: Option<u64>,
 
-    /// Train for about this long, such as 20m: measures the speed and fixes the steps
+    /// Train for about this long, such as 20m, by fixing the steps; auto goes by the data's size
     #[arg(long, value_name = "TIME", conflicts_with = "steps")]
     pub budget: Option<String>,
 

@@ -320,6 +320,11 @@ impl Settings {
         sides(self.0.get(key.name)?)
     }
 
+    /// Leaves `key`, which has no default, unset.
+    pub fn unset(&mut self, key: Key) {
+        self.0.remove(key.name);
+    }
+
     /// Whether `key` was given another value than its default.
     pub fn is_changed(&self, key: Key) -> bool {
         let value = self.0.get(key.name);

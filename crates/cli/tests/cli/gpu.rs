@@ -211,7 +211,10 @@ fn a_missing_gpu_is_an_error_that_leaves_nothing() {
 #[test]
 fn a_sweep_passes_the_device_to_its_commands() {
     let scratch = Scratch::new();
-    scratch.write("s.toml", "seeds = [0]\n[base]\ndata = 'squares.npz'");
+    scratch.write(
+        "s.toml",
+        "seeds = [0]\n[base]\ndata = 'squares.npz'\nsteps = 9",
+    );
     let listed = scratch.run("sweep s.toml --on print --device gpu");
     assert!(listed.expect(0, &[]).stdout.contains(" --device gpu "));
 }

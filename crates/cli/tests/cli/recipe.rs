@@ -1,6 +1,8 @@
 //! What `train` does when no method or preset is named.
 
-use serde_json::Value;
+use ndarray::Array3;
+use unbraid_data::npy::to_npy;
+use unbraid_data::read_matrix;
 
 use crate::scratch::Scratch;
 
@@ -19,6 +21,8 @@ fn one_recipe_serves_images_and_tables_for_as_long_as_their_size_asks() {
             .expect(0, &[&format!("taking {steps} steps")]);
         let config = scratch.text(&format!("{run}/config.toml"));
         assert!(config.contains(&format!("\nsteps = {steps}\n")), "{config}");
+        assert!(!config.contains("budget"), "{config}");
+        scratch.json(&format!("train {SMALL} {data} --out {run} --or-resume"));
         // Its file names settings for both kinds of data, and still repeats the run.
         let again = format!("train --config {run}/config.toml --steps 5 --no-report");
         assert_eq!(scratch.json(&again)["steps"], 5);
@@ -43,21 +47,19 @@ fn a_tables_weight_does_not_depend_on_its_width() {
 #[test]
 fn centred_pixels_hide_a_shift_of_brightness_from_the_encoder() {
     let scratch = Scratch::new();
-    let codes = |range: &str, pixels: &str| {
-        let flags = format!("--set pixel_range={range} --set pixels={pixels} --set lr=1e-12");
-        let summary = scratch.json(&format!("train squares.npz {SMALL} {flags} --steps 1"));
-        scratch.json(&format!(
-            "encode {} --out z.npy",
-            summary["run"].as_str().unwrap()
-        ));
-        unbraid_data::read_matrix(scratch.path("z.npy").to_str().unwrap()).unwrap()
+    let codes = |ground: u8, pixels: &str| {
+        let level = |(n, y, x): (usize, usize, usize)| ground + (n * (x + 2 * y) % 90) as u8;
+        scratch.write(
+            "x.npy",
+            to_npy(Array3::from_shape_fn((40, 16, 16), level).view()),
+        );
+        let flags = format!("--set pixels={pixels} --set lr=1e-12 --steps 1");
+        let run = format!("{pixels}{ground}");
+        scratch.json(&format!("train x.npy {SMALL} {flags} --out {run}"));
+        scratch.json(&format!("encode {run} --out z.npy"));
+        read_matrix(scratch.path("z.npy").to_str().unwrap()).unwrap()
     };
-    // Both ranges show the squares at a fifth of their contrast, on another grey.
-    let change = |pixels| {
-        (codes("0,1275", pixels) - codes("-510,765", pixels))
-            .abs()
-            .sum()
-    };
+    let change = |pixels| (codes(10, pixels) - codes(150, pixels)).abs().sum();
     assert!(change("centred") < 1e-3 * change("raw"));
 }
 
@@ -67,13 +69,18 @@ fn more_starts_never_begin_worse_and_leave_the_run_repeatable() {
     let line = |starts: u32| {
         format!("train squares.npz {SMALL} --set starts={starts} --set start_steps=20 --steps 640")
     };
-    // The log's second line is the mean over the second half of a try.
-    let tried = |summary: Value| scratch.log(summary["run"].as_str().unwrap())[1]["loss"].as_f64();
-    let losses = [1, 2, 4, 8].map(|starts| tried(scratch.json(&line(starts))).unwrap());
-    assert!(
-        losses.is_sorted_by(|a, b| a >= b) && losses[3] < losses[0],
-        "{losses:?}"
-    );
+    let gain = |seed: u32| {
+        let losses = [1, 3, 8].map(|starts| {
+            let summary = scratch.json(&format!("{} --seed {seed}", line(starts)));
+            // The log's second line is the mean over the second half of a try.
+            let log = scratch.log(summary["run"].as_str().unwrap());
+            log[1]["loss"].as_f64().unwrap()
+        });
+        assert!(losses.is_sorted_by(|a, b| a >= b), "{losses:?}");
+        losses[0] - losses[2]
+    };
+    // One time in eight, the run's own weights are the best.
+    assert!((0..3).map(gain).sum::<f64>() > 0.0);
 
     // A quarter of the steps affords eight.
     (scratch.run(&format!("{} --threads 1 --out one", line(100)))).expect(0, &["of 8 starts"]);
@@ -98,4 +105,25 @@ fn a_sweep_needs_steps_and_prints_commands_that_keep_the_recipe() {
         printed.contains("pixels=centred") && !printed.contains("budget"),
         "{printed}"
     );
+}
+
+#[test]
+fn a_run_is_not_stretched_back_into_its_first_phase() {
+    let scratch = Scratch::new();
+    scratch.json(&format!("train squares.npz {SMALL} --steps 20 --out run"));
+    let model = scratch.read("run/model.safetensors");
+    (scratch.run("train --resume run --steps 1000")).expect(2, &["back to 100", "train anew"]);
+    assert!(scratch.read("run/model.safetensors") == model);
+    assert_eq!(
+        scratch.json("train --resume run --steps 60 --no-report")["steps"],
+        60
+    );
+}
+
+#[test]
+fn parts_of_the_recipe_can_be_replaced() {
+    let scratch = Scratch::new();
+    let train = |flags| scratch.run(&format!("train squares.npz {SMALL} --steps 2 {flags}"));
+    train("--set beta=4").expect(0, &["replaces the default recipe's", "--method beta-tcvae"]);
+    train("--preset default --method did").expect(0, &["training did"]);
 }

@@ -27,13 +27,23 @@ fn a_format_1_run_encodes_scores_and_resumes() {
 }
 
 #[test]
-fn format_1_flows_and_gans_encode_and_resume() {
-    for stored in ["flows-1", "did-1", "infogan-1"] {
+fn format_1_flows_gans_and_the_recipe_encode_and_resume() {
+    for stored in ["flows-1", "did-1", "infogan-1", "recipe-1"] {
         let scratch = Scratch::new();
         copy(stored, &scratch, "run");
         assert_encodes(&scratch, "squares.npz");
         assert_resumes(&scratch, 50);
     }
+}
+
+/// It names a setting of tables, which must stay harmless when the recipe changes.
+#[test]
+fn the_settings_of_a_format_1_recipe_train_again() {
+    let scratch = Scratch::new();
+    copy("recipe-1", &scratch, "run");
+    scratch.json("train --config run/config.toml --no-report --out again");
+    let last = |run| scratch.log(run).pop().unwrap()["loss"].as_f64().unwrap();
+    assert!((last("again") / last("run") - 1.0).abs() < 1e-2);
 }
 
 #[track_caller]

@@ -10,7 +10,8 @@ use crate::scratch::{Running, Scratch, wait_until};
 
 /// A sweep of tiny runs. `top` comes before the base, and `rest` goes on with it.
 pub fn write_sweep(scratch: &Scratch, top: &str, rest: &str) {
-    let base = "data = 'squares.npz'\nwidth = 0.25\nhidden = 32\nbatch_size = 16\nlatents = 4";
+    let base = "data = 'squares.npz'\nmethod = 'beta-tcvae'\n\
+                width = 0.25\nhidden = 32\nbatch_size = 16\nlatents = 4";
     scratch.write(
         "s.toml",
         format!("{top}\nmetrics = 'mig'\n[base]\n{base}\n{rest}"),

@@ -4,7 +4,7 @@ use unbraid_learn::settings::{Key, Kind};
 use unbraid_learn::{METHODS, REGULARISERS};
 
 use super::presets::PRESETS;
-use super::{Layer, keys};
+use super::{keys, recipe};
 
 /// Every method, regulariser, preset and setting with its default, as text for a person to read.
 pub fn settings_help() -> String {
@@ -22,7 +22,7 @@ pub fn settings_help() -> String {
             .iter()
             .map(|preset| row(preset.name, preset.summary)),
     );
-    let recipe = Layer::recipe().values;
+    let recipe = recipe::layer().values;
     let recipe = Vec::from_iter(
         recipe
             .iter()

@@ -5,8 +5,8 @@ use std::path::Path;
 use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
-use super::keys::{DATA, FACTORS, METHOD};
-use super::{Config, Layer};
+use super::keys::{BUDGET, DATA, FACTORS, METHOD};
+use super::{Budget, Config, Layer};
 use crate::{Context, Error, Result};
 
 impl Config {
@@ -28,7 +28,12 @@ impl Config {
 
     /// Refuses to take the run in `path`, which has the `stored` settings, for this one.
     pub fn check_same(&self, stored: &Self, path: &Path, advice: &str) -> Result<()> {
-        let (mut now, then) = (self.identity(), stored.identity());
+        let (mut now, mut then) = (self.identity(), stored.identity());
+        if self.budget() == Some(Budget::Auto) {
+            for table in [&mut now, &mut then] {
+                table.remove(BUDGET.name);
+            }
+        }
         if self.budget().is_some() {
             now[Trainer::STEPS.name] = then[Trainer::STEPS.name].clone();
         }

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
 use super::keys::{self, BUDGET, DATA, FACTORS, REG};
-use super::presets::{PRESETS, RECIPE};
+use super::presets::PRESETS;
 use super::regularisers;
 use crate::folder::FAIR_KIND;
 use crate::{Error, FORMAT, Result};
@@ -39,10 +39,6 @@ impl Layer {
             is_preset: true,
             ..Self::checked(format!("the preset '{name}'"), values)?
         })
-    }
-
-    pub fn recipe() -> Self {
-        Self::preset(RECIPE).expect("a preset that exists")
     }
 
     /// Settings given as text. Of two with one name, the later wins, but regularisers add up.

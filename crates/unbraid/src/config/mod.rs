@@ -7,6 +7,7 @@ pub(crate) mod keys;
 mod layer;
 mod presets;
 pub(crate) mod reading;
+mod recipe;
 mod regularisers;
 
 use std::path::Path;
@@ -24,6 +25,7 @@ pub use help::settings_help;
 pub(crate) use help::{key_row, row};
 use keys::{BUDGET, DATA, FACTORS, METHOD, REG, STARTS};
 pub(crate) use layer::{Layer, beside, read_toml, take_format};
+pub(crate) use recipe::is_chosen;
 pub(crate) use regularisers::flatten;
 
 /// Every setting of a run, checked.
@@ -42,8 +44,7 @@ pub(crate) struct Config {
 impl Config {
     /// Lays each layer over those before it, and all over the recipe if none chooses another way.
     pub fn resolve(layers: &[Layer], context: &Context) -> Result<Self> {
-        let chooses = |layer: &Layer| layer.is_preset || layer.values.contains_key(METHOD.name);
-        let recipe = (!layers.iter().any(chooses)).then(Layer::recipe);
+        let recipe = recipe::beneath(layers, context);
         let layers = &[recipe.as_slice(), layers].concat();
         let named = layers
             .iter()
@@ -212,6 +213,10 @@ impl Config {
 
     /// Fixes the number of steps, whatever the budget.
     pub fn set_steps(&mut self, steps: u64) -> Result<()> {
+        // Unlike a time, it says nothing that the steps do not.
+        if self.budget() == Some(Budget::Auto) {
+            self.settings.unset(BUDGET);
+        }
         self.unmeasured = false;
         self.set(Trainer::STEPS, steps.to_string())
     }
@@ -309,11 +314,13 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
         })
     };
     let for_another = layer.is_preset || other.is_some();
+    let has_one_start = for_another && matches!(method.family, Family::Adversarial { .. });
     let mut accepted = Table::new();
     for (name, value) in layer
         .values
         .iter()
         .filter(|(name, value)| *name != REG.name && !is_theirs(name, value))
+        .filter(|(name, _)| !(has_one_start && *name == STARTS.name))
     {
         let Some(key) = keys.iter().find(|key| key.name == name) else {
             if let Some(RegulariserInfo { name: owner, .. }) = regularisers::owner(name) {
@@ -349,15 +356,6 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
         accepted.insert(name.clone(), value);
     }
     Ok(accepted)
-}
-
-/// Whether `key` was chosen, where the recipe's value is no choice: it serves images and tables.
-pub(crate) fn is_chosen(settings: &Settings, key: Key) -> bool {
-    let recipe = Layer::recipe().values;
-    let usual = recipe
-        .get(key.name)
-        .and_then(|value| key.accept(value).ok());
-    settings.is_changed(key) && settings.table().get(key.name) != usual.as_ref()
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The failures that beginners meet, and the setting that mends each.
 
+use unbraid_learn::{Progress, Schedule};
 use unbraid_report::Latent;
 
 use super::Run;
@@ -27,6 +28,9 @@ impl Run {
                 Some(_) if self.model.method.generative().is_some() => {
                     "or try another seed or rate".into()
                 }
+                Some(_) if config.settings.table().get("init") == Some(&"he".into()) => {
+                    format!("lower {lighter}, or try another seed")
+                }
                 Some(_) => format!("lower {lighter}, or try another seed or --set init=he"),
                 None => format!("raise column_weight, or lower {lighter}"),
             };
@@ -50,10 +54,17 @@ impl Run {
 
     fn too_short(&self, config: &Config) -> Result<Option<String>> {
         let steps = self.step();
-        // A weight that moves, or a capacity, moves the KL by design.
-        let is_steered = config.settings.table().contains_key("c_max")
-            || (config.schedules()).any(|(name, schedule)| name != "lr" && schedule.moves());
-        let growth = kl_growth(&log::read(&self.path, steps)?).filter(|_| !is_steered);
+        let has_capacity = config.settings.table().contains_key("c_max");
+        let weights = || config.schedules().filter(|(name, _)| *name != "lr");
+        // A capacity, or a weight that falls late in the run, raises the KL by design.
+        let falls = |(_, schedule): (_, Schedule)| {
+            let [before, after] =
+                [steps / 2, steps].map(|step| schedule.at(Progress { step, steps }));
+            after < before
+        };
+        let is_eased = has_capacity || weights().any(falls);
+        let is_steered = has_capacity || weights().any(|(_, schedule)| schedule.moves());
+        let growth = kl_growth(&log::read(&self.path, steps)?).filter(|_| !is_eased);
         let sign = match growth {
             _ if steps < FEWEST_STEPS => format!("{steps} steps seldom find the factors"),
             Some(growth) if growth > SETTLED => {

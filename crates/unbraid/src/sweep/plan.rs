@@ -206,24 +206,18 @@ fn seeds_of(
         };
         Error::Setting(format!("the runs '{name}': {message}{advice}"))
     };
-    let mut layers = [
+    let layers = [
         &variant.layers[..],
         &[Layer::section(path, "the grid", point).map_err(in_run)?],
     ]
     .concat();
-    let config = Config::resolve(&layers, &Context::default()).map_err(in_run)?;
+    let mut config = Config::resolve(&layers, &Context::default()).map_err(in_run)?;
     if config.budget().is_some() {
         return Err(in_run(Error::Setting(
             "give `steps`; a budget, as the default recipe has, would leave their number open"
                 .into(),
         )));
     }
-    // A run's own file still names the budget that fixed its steps, which this drops.
-    layers.push(Layer::given(&[(
-        Trainer::STEPS.name.into(),
-        config.steps().to_string(),
-    )])?);
-    let mut config = Config::resolve(&layers, &Context::default())?;
     config.fingerprint = None;
     let group = Vec::from_iter(parts.iter().map(|part| folder_name(part))).join("/");
     let run = |&seed: &u64| {

@@ -13,7 +13,7 @@ use crate::config::reading::{IMAGE_KEYS, TABLE_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::folder::status;
 use crate::train::hardware::Hardware;
-use crate::train::{check_feasible, step_time};
+use crate::train::{check_feasible, starts, step_time};
 use crate::{Context, Error, Result};
 
 /// How long each distinct network is timed for.
@@ -91,7 +91,13 @@ pub(super) fn rehearse(
                     .map_err(|error| in_runs(run, error))?,
             };
             times.insert(values(run, &keys), step);
-            total += step.as_secs_f64() * steps_left(run) as f64;
+            let left = steps_left(run);
+            let tries = if left == config.steps() {
+                starts::cost(config, left)
+            } else {
+                0
+            };
+            total += step.as_secs_f64() * (left as f64 + tries as f64);
         }
     }
     Ok(Duration::try_from_secs_f64(total).unwrap_or(Duration::MAX))

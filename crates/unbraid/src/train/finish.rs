@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use super::{Results, Summary, carry_on, start};
+use super::resume::carry_on;
+use super::{Results, Summary, start};
 use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS};
 use crate::folder::{CONFIG, ERROR, Folder};

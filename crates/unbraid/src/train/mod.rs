@@ -6,20 +6,19 @@ mod finish;
 pub(crate) mod hardware;
 mod options;
 pub(crate) mod recorder;
-mod starts;
+mod resume;
+pub(crate) mod starts;
 
-use std::path::Path;
-
-use unbraid_data::{Dataset, Opened, absolute_source};
+use unbraid_data::{Dataset, Opened};
 use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, Trainer};
 
-use crate::config::keys::{DATA, FACTORS, REG};
+use crate::config::keys::REG;
 use crate::config::{Config, Layer};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
 use crate::folder::model::Input;
 use crate::folder::status::{State, Status};
-use crate::folder::{self, CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
+use crate::folder::{CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
 use crate::run::Findings;
 use crate::{Context, Error, FORMAT, Losses, Result, Run, ScoreOptions, csv, files};
 pub(crate) use budget::step_time;
@@ -27,6 +26,7 @@ pub use custom::{Batch, CustomRegulariser};
 pub(crate) use finish::{finish, record_error};
 use hardware::Hardware;
 pub use options::{ResumeOptions, Summary, TrainOptions};
+pub use resume::resume;
 
 /// What is made of a model once it is trained.
 pub(crate) enum Results {
@@ -107,85 +107,6 @@ fn start(
         folder.discard();
     }
     result
-}
-
-/// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
-///
-/// A run that is already done only has its results made again.
-pub fn resume(
-    path: impl AsRef<Path>,
-    options: &ResumeOptions,
-    context: &Context,
-) -> Result<Summary> {
-    let path = path.as_ref();
-    let config_path = folder::require(path, CONFIG)?;
-    let folder = Folder::lock(path, context)?;
-    let mut config = Config::read(&config_path, context)?;
-    config.custom = options.custom.clone();
-    for (key, source) in [(DATA, &options.data), (FACTORS, &options.factors)] {
-        if let Some(source) = source {
-            config.set(key, absolute_source(source))?;
-        }
-    }
-    if let Some(steps) = options.steps {
-        if steps != config.steps() && config.settings.number(Trainer::LR_DECAY) > 0.0 {
-            context
-                .monitor
-                .note("the learning rate's decay moves to the new end, so the rate may rise again");
-        }
-        if steps != config.steps() && config.settings.table().contains_key("alpha_from") {
-            let note =
-                "the start of the contrastive regulariser moves with the new end, so it may pause";
-            context.monitor.note(note);
-        }
-        for (name, schedule) in config.schedules() {
-            if schedule.is_relative() && steps != config.steps() {
-                context
-                    .monitor
-                    .note(&format!("the schedule of {name} stretches to the new end"));
-            }
-        }
-        config.set_steps(steps)?;
-    }
-    carry_on(&folder, config, &Results::new(options.report, &[]), context)
-}
-
-/// Trains on in a folder that holds `config`, but for what may change.
-fn carry_on(
-    folder: &Folder,
-    config: Config,
-    results: &Results,
-    context: &Context,
-) -> Result<Summary> {
-    let path = folder.path();
-    context.install(|| {
-        let advice = format!(
-            "If the data has moved, run: unbraid train DATA --resume {}",
-            typed(path)
-        );
-        let hardware = Hardware::new(&config, context)?;
-        let mut reading = config.open_options()?;
-        // New factors must not change which of a table's columns are trained on.
-        if let Ok(run) = Run::open(path) {
-            reading.rows = run.columns_wanted();
-        }
-        let data = open(config.data(), reading, context).map_err(|error| match error {
-            Error::Data(message) => Error::Data(format!("{message}. {advice}")),
-            other => other,
-        })?;
-        if config
-            .fingerprint
-            .as_ref()
-            .is_some_and(|known| *known != data.dataset.fingerprint())
-        {
-            return Err(Error::Data(format!(
-                "'{}' does not hold the {} that the run began on. {advice}",
-                config.data(),
-                data.dataset.form().noun()
-            )));
-        }
-        proceed(folder, config, &data, hardware, results, context)
-    })
 }
 
 /// Trains from the folder's checkpoint, or from the start if it has none.

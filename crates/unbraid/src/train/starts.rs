@@ -8,7 +8,7 @@ use unbraid_data::Dataset;
 use unbraid_learn::random::{Purpose, stream};
 use unbraid_learn::{Arrays, Trainer};
 
-use super::{Hardware, new_trainer};
+use super::{CustomRegulariser, Hardware, new_trainer};
 use crate::config::Config;
 use crate::config::keys::{START_STEPS, STARTS};
 use crate::{Context, Result, Stage};
@@ -24,10 +24,18 @@ fn tries(config: &Config, steps: u64) -> u64 {
         .unwrap_or(0)
 }
 
+/// The steps of all the tries before a run of so many `steps`.
+pub(crate) fn cost(config: &Config, steps: u64) -> u64 {
+    tries(config, steps) * config.settings.integer(START_STEPS)
+}
+
 /// What is left for the run itself, of a `total` of steps that includes the tries.
 pub(super) fn left_of(total: u64, config: &Config) -> u64 {
-    let least = total - total / (RUN_PER_TRY + 1);
-    total - tries(config, least) * config.settings.integer(START_STEPS)
+    let length = config.settings.integer(START_STEPS);
+    let mut lengths = (0..=tries(config, total)).map(|count| total - count * length);
+    lengths
+        .find(|&steps| steps + cost(config, steps) <= total)
+        .unwrap_or(total)
 }
 
 /// The initial weights whose try had the lowest loss in its second half, if any are tried.
@@ -55,20 +63,21 @@ pub(super) fn best(
         (config.method.build)(&blueprint).weights()
     };
     let attempt = |index: u64| {
-        let custom = config.custom.as_ref().map(|custom| custom.term().0);
-        let mut trainer = new_trainer(config, custom, Some(weights(index)), data, hardware.isa)?;
+        let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
+        let mut trainer = new_trainer(config, term, Some(weights(index)), data, hardware.isa)?;
         hardware.take(&mut trainer, length)?;
-        hardware.guard(|| {
-            late_loss(&mut trainer, length, |step| {
-                context.advance(index * length + step)
-            })
-        })
+        let advance = |step| context.advance(index * length + step);
+        let loss = hardware.guard(|| late_loss(&mut trainer, length, advance))?;
+        failure.and_then(|ask| ask()).map_or(Ok(loss), Err)
     };
     let losses = context.stage(Stage::Starting, 0, count * length, || {
         (0..count).map(attempt).collect::<Result<Vec<_>>>()
     })?;
     let lowest = losses.iter().copied().fold(f64::INFINITY, f64::min);
-    let index = losses.iter().position(|&loss| loss == lowest).unwrap_or(0);
+    // If all diverge, so will the run, which then says where.
+    let Some(index) = (losses.iter()).position(|&loss| loss == lowest && loss.is_finite()) else {
+        return Ok(None);
+    };
     context.monitor.note(&format!(
         "of {count} starts of {length} steps, number {} reached the lowest loss",
         index + 1

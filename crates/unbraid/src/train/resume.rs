@@ -1,0 +1,112 @@
+//! Going on with a run from its checkpoint.
+
+use std::path::Path;
+
+use unbraid_data::absolute_source;
+use unbraid_learn::{Progress, Trainer};
+
+use super::{Hardware, Results, ResumeOptions, Summary, proceed};
+use crate::config::Config;
+use crate::config::keys::{DATA, FACTORS};
+use crate::data::open::open;
+use crate::error::typed;
+use crate::folder::{self, CONFIG, Folder};
+use crate::{Context, Error, Result, Run};
+
+/// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
+///
+/// A run that is already done only has its results made again.
+pub fn resume(
+    path: impl AsRef<Path>,
+    options: &ResumeOptions,
+    context: &Context,
+) -> Result<Summary> {
+    let path = path.as_ref();
+    let config_path = folder::require(path, CONFIG)?;
+    let folder = Folder::lock(path, context)?;
+    let mut config = Config::read(&config_path, context)?;
+    config.custom = options.custom.clone();
+    for (key, source) in [(DATA, &options.data), (FACTORS, &options.factors)] {
+        if let Some(source) = source {
+            config.set(key, absolute_source(source))?;
+        }
+    }
+    if let Some(steps) = options.steps {
+        check_stretch(path, &config, steps)?;
+        if steps != config.steps() && config.settings.number(Trainer::LR_DECAY) > 0.0 {
+            context
+                .monitor
+                .note("the learning rate's decay moves to the new end, so the rate may rise again");
+        }
+        if steps != config.steps() && config.settings.table().contains_key("alpha_from") {
+            let note =
+                "the start of the contrastive regulariser moves with the new end, so it may pause";
+            context.monitor.note(note);
+        }
+        for (name, schedule) in config.schedules() {
+            if schedule.is_relative() && steps != config.steps() {
+                context
+                    .monitor
+                    .note(&format!("the schedule of {name} stretches to the new end"));
+            }
+        }
+        config.set_steps(steps)?;
+    }
+    carry_on(&folder, config, &Results::new(options.report, &[]), context)
+}
+
+/// Refuses a new total of `steps` that would put the model back under the weights of an earlier phase.
+fn check_stretch(path: &Path, config: &Config, steps: u64) -> Result<()> {
+    const LEAP: f64 = 3.0;
+    let step = folder::status::read(path).map_or(0, |status| status.step);
+    for (name, schedule) in config.schedules().filter(|(name, _)| !name.ends_with("lr")) {
+        let [now, then] =
+            [config.steps(), steps].map(|steps| schedule.at(Progress { step, steps }));
+        if then > LEAP * now && now > 0.0 {
+            return Err(Error::Setting(format!(
+                "the schedule of {name} follows the run's length, so it would leap from {now:.3} back to \
+                 {then:.3} and undo what was learned; train anew with: unbraid train --config {} --steps {steps}",
+                typed(&path.join(CONFIG))
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Trains on in a folder that holds `config`, but for what may change.
+pub(super) fn carry_on(
+    folder: &Folder,
+    config: Config,
+    results: &Results,
+    context: &Context,
+) -> Result<Summary> {
+    let path = folder.path();
+    context.install(|| {
+        let advice = format!(
+            "If the data has moved, run: unbraid train DATA --resume {}",
+            typed(path)
+        );
+        let hardware = Hardware::new(&config, context)?;
+        let mut reading = config.open_options()?;
+        // New factors must not change which of a table's columns are trained on.
+        if let Ok(run) = Run::open(path) {
+            reading.rows = run.columns_wanted();
+        }
+        let data = open(config.data(), reading, context).map_err(|error| match error {
+            Error::Data(message) => Error::Data(format!("{message}. {advice}")),
+            other => other,
+        })?;
+        if config
+            .fingerprint
+            .as_ref()
+            .is_some_and(|known| *known != data.dataset.fingerprint())
+        {
+            return Err(Error::Data(format!(
+                "'{}' does not hold the {} that the run began on. {advice}",
+                config.data(),
+                data.dataset.form().noun()
+            )));
+        }
+        proceed(folder, config, &data, hardware, results, context)
+    })
+}
