@@ -65,7 +65,9 @@ fn assert_resumes(scratch: &Scratch, steps: u64) {
     let expected = scratch.read_json("run/next-line.json")["loss"]
         .as_f64()
         .unwrap();
-    assert!((longer[log.len()]["loss"].as_f64().unwrap() - expected).abs() < 1e-3);
+    // A loss in the thousands is itself rounded by nearly 1e-3.
+    let tolerance = (1e-5 * expected).max(1e-3);
+    assert!((longer[log.len()]["loss"].as_f64().unwrap() - expected).abs() < tolerance);
 }
 
 /// Beside the fit lie its rows, and what each method and a flip made of the first eight.
