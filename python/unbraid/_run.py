@@ -115,9 +115,11 @@ class Run:
     ) -> Scores:
         """Scores it on its training data and factors, or on others. See `unbraid.score`."""
         options = scoring(metrics, resamples, split, exact, seed)
-        return self._score(data, factors, options, Call(threads, quiet))
+        return self._score(data, factors, options, Call(threads, quiet), {})
 
-    def _score(self, data: Any, factors: Any, options: dict[str, Any], call: Call) -> Scores:
+    def _score(
+        self, data: Any, factors: Any, options: dict[str, Any], call: Call, kinds: dict[str, Names]
+    ) -> Scores:
         if data is None and isinstance(factors, Dataset):
             data, factors = factors, None
         reading: dict[str, Any] = {}
@@ -134,7 +136,7 @@ class Run:
                 "data": source(data),
                 "factors": source(factors),
                 # The run has a size of its own.
-                "settings": pairs(reading | {"image_size": None}),
+                "settings": pairs(reading | kinds | {"image_size": None}),
             }
             return Scores(self._run.score(call, given, options))
 
@@ -150,6 +152,7 @@ class Run:
         """Draws what each latent does, or follows learned flows, and returns the files.
 
         `out` is a .png, a .gif or, for a table, a .csv; by default they go in the run's folder.
+        `image` is a picture to start from.
         """
         flows = [flow] if isinstance(flow, str) else list(flow or [])
         return list(

@@ -52,12 +52,13 @@ def score(
     if is_source(codes) and os.path.isdir(codes):
         codes = load(codes)
     if isinstance(codes, Run) or callable(codes):
-        if any(given is not None for given in (discrete, continuous, group, obsm)):
-            raise SettingError(
-                "'discrete', 'continuous', 'group' and 'obsm' are for tables; leave them out"
-            )
+        if any(given is not None for given in (group, obsm)):
+            raise SettingError("'group' and 'obsm' are for tables; leave them out")
         if isinstance(codes, Run):
-            return codes._score(None, factors, options, call)
+            kinds = {"discrete": discrete, "continuous": continuous}
+            return codes._score(None, factors, options, call, kinds)
+        if discrete is not None or continuous is not None:
+            raise SettingError("'discrete' and 'continuous' are for tables and runs; leave them out")
         if not isinstance(factors, Dataset):
             raise SettingError(
                 "an encoder is scored on a data set: score(encoder, unbraid.Dataset(NAME)), or "

@@ -65,7 +65,7 @@ pub enum Command {
     Decode(crate::model::Decode),
     /// Write the encoder and the decoder as ONNX, with the preprocessing
     Export(crate::model::Export),
-    /// Draw what each latent does, or apply learned flows to a picture
+    /// Draw what each latent or learned flow does, to the run's pictures or to yours
     Traverse(Traverse),
     /// Write a run's scores, traversals and report.html again
     Report {
@@ -107,7 +107,7 @@ pub struct Score {
     #[arg(value_name = "CODES|RUN")]
     pub codes: String,
 
-    /// A table of their factors, such as labels.csv or labels.csv:shape,size
+    /// A table of their factors, such as labels.csv, labels.csv:shape,size or labels.csv:-notes
     pub factors: Option<String>,
 
     /// Keys or families, with commas between; or all. --help lists them [default: default]
@@ -150,15 +150,25 @@ pub struct Score {
     pub reading: Reading,
 }
 
-#[derive(clap::Args, Default, PartialEq)]
+#[derive(clap::Args)]
 pub struct Reading {
-    /// Join the two tables on this column; none pairs rows by position
-    #[arg(long, value_name = "COLUMN")]
-    pub id: Option<String>,
+    #[command(flatten)]
+    pub labelling: Labelling,
 
     /// Keep rows with the same value here, such as a patient's, on one side of every split
     #[arg(long, value_name = "COLUMN")]
     pub group: Option<String>,
+
+    /// Samples are in columns
+    #[arg(long)]
+    pub transpose: bool,
+}
+
+/// How a table of factors is read, by any command.
+#[derive(clap::Args)]
+pub struct Labelling {
+    #[command(flatten)]
+    pub join: Join,
 
     /// Read these factors as classes
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
@@ -167,10 +177,41 @@ pub struct Reading {
     /// Read these factors as measurements
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub continuous: Vec<String>,
+}
 
-    /// Samples are in columns
-    #[arg(long)]
-    pub transpose: bool,
+impl Labelling {
+    pub fn settings(&self) -> Vec<(String, String)> {
+        let kinds = [
+            ("discrete", &self.discrete),
+            ("continuous", &self.continuous),
+        ];
+        let kinds = kinds.into_iter().filter(|(_, names)| !names.is_empty());
+        let kinds = kinds.map(|(key, names)| (key.to_owned(), names.join(",")));
+        kinds.chain(self.join.settings()).collect()
+    }
+}
+
+/// How the rows of two tables are paired.
+#[derive(clap::Args)]
+pub struct Join {
+    /// Join the two tables on this column; none pairs rows by position
+    #[arg(long, value_name = "COLUMN")]
+    pub id: Option<String>,
+
+    /// If they share only some ids, allow uses the rows that both have [default: refuse]
+    #[arg(long, value_name = "refuse|allow", value_parser = ["refuse", "allow"], hide_possible_values = true)]
+    unmatched: Option<String>,
+}
+
+impl Join {
+    pub fn allows_unmatched(&self) -> bool {
+        self.unmatched.as_deref() == Some("allow")
+    }
+
+    pub fn settings(&self) -> impl Iterator<Item = (String, String)> {
+        let flags = [("id", &self.id), ("unmatched", &self.unmatched)].into_iter();
+        flags.filter_map(|(key, value)| Some((key.to_owned(), value.clone()?)))
+    }
 }
 
 #[derive(clap::Args)]
@@ -179,7 +220,7 @@ pub struct Train {
     #[arg(required_unless_present_any = ["resume", "config", "preset", "set"])]
     pub data: Option<String>,
 
-    /// A table of factors, or a table's own columns, to score the result; ada-gvae and labels train on them
+    /// Labels to score the result by: a table, a table's own columns, or none. --reg labels and ada-gvae train on them
     #[arg(long, value_name = "SOURCE")]
     pub factors: Option<String>,
 
@@ -249,6 +290,9 @@ pub struct Train {
         conflicts_with_all = ["method", "reg", "preset", "config", "set", "budget", "seed", "image_size", "precision", "out", "metrics", "or_resume"],
     )]
     pub resume: Option<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Reading the factors")]
+    pub labelling: Labelling,
 }
 
 #[derive(clap::Args)]
@@ -260,7 +304,7 @@ pub struct Traverse {
     #[arg(long, value_name = "FLOWS")]
     pub flow: Vec<String>,
 
-    /// The picture, folder or array to apply the flows to [default: held-out images]
+    /// The picture, folder or array to start from [default: the run's own images]
     #[arg(long, value_name = "SOURCE")]
     pub image: Option<String>,
 

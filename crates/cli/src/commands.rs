@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
-use unbraid::{Context, Error, FlowOptions, Result, ResumeOptions, Run, TrainOptions};
+use unbraid::{Context, Error, Result, ResumeOptions, Run, TrainOptions, TraverseOptions};
 
 use crate::args::{Args, Command, Demo, Train, Traverse};
 use crate::output::Output;
@@ -33,16 +33,14 @@ pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Res
 }
 
 fn traverse(args: Traverse, context: &Context) -> Result<Output> {
-    let run = Run::open(args.run)?;
-    if args.flow.is_empty() && args.image.is_none() {
-        return Ok(Output::files(&run.traverse(args.out.as_deref(), context)?));
-    }
-    let mut options = FlowOptions::default();
+    let mut options = TraverseOptions::default();
     options.flows = args.flow;
     options.image = args.image;
     options.settings = args.set;
     options.out = args.out;
-    Ok(Output::files(&run.apply_flows(&options, context)?))
+    Ok(Output::files(
+        &Run::open(args.run)?.traverse(&options, context)?,
+    ))
 }
 
 fn demo(args: Demo, context: &Context) -> Result<Output> {
@@ -62,6 +60,7 @@ fn train(args: Train, context: &Context) -> Result<Output> {
         options.steps = args.steps;
         options.data = args.data;
         options.factors = args.factors;
+        options.settings = args.labelling.settings();
         options.report = !args.no_report;
         return Ok(Output::summary(&unbraid::resume(run, &options, context)?));
     }
@@ -96,6 +95,7 @@ fn train(args: Train, context: &Context) -> Result<Output> {
         .into_iter()
         .chain(regularisers)
         .chain(flags)
+        .chain(args.labelling.settings())
         .collect();
     options.out = args.out;
     options.metrics = args.metrics;

@@ -10,7 +10,7 @@ use unbraid::fair::{
 };
 use unbraid::{Context, FORMAT, Result};
 
-use crate::args::{key_and_value, steps};
+use crate::args::{Join, key_and_value, steps};
 use crate::condition::Condition;
 use crate::output::Output;
 
@@ -19,7 +19,7 @@ pub enum Command {
     /// Fit the fair latent space and its baselines on embeddings, and say which won
     #[command(after_long_help = fair::settings_help())]
     Fit(Box<Fit>),
-    /// Write fair embeddings and predictions for new rows; no attribute is needed
+    /// Write one method's predictions and embeddings for new rows; no attribute is needed
     Apply(Apply),
     /// Move rows along the label's or an attribute's direction, and judge what changes
     Counterfactual(Counterfactual),
@@ -74,9 +74,8 @@ pub struct Fit {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 
-    /// Join embeddings and labels on this column; none pairs rows by position
-    #[arg(long, value_name = "COLUMN")]
-    id: Option<String>,
+    #[command(flatten)]
+    join: Join,
 
     /// Keep rows with the same value here, such as a person's, in one split
     #[arg(long, value_name = "COLUMN")]
@@ -90,7 +89,7 @@ pub struct Fit {
     #[arg(
         long,
         value_name = "DIR",
-        conflicts_with_all = ["embeddings", "target", "sensitive", "test", "data", "methods", "config", "set", "steps", "seed", "id", "group", "out"],
+        conflicts_with_all = ["embeddings", "target", "sensitive", "test", "data", "methods", "config", "set", "steps", "seed", "id", "unmatched", "group", "out"],
     )]
     resume: Option<PathBuf>,
 }
@@ -173,6 +172,8 @@ pub struct Counterfactual {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("id", |id| id.requires("labels")))]
+#[command(mut_arg("unmatched", |unmatched| unmatched.requires("labels")))]
 pub struct Check {
     /// A table with a row for each decision
     predictions: String,
@@ -192,9 +193,8 @@ pub struct Check {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', required = true)]
     sensitive: Vec<String>,
 
-    /// Join the two tables on this column; none pairs rows by position
-    #[arg(long, value_name = "COLUMN", requires = "labels")]
-    id: Option<String>,
+    #[command(flatten)]
+    join: Join,
 
     /// Exit with status 3 if this holds, such as 'eo_mean>0.1'; may be repeated
     #[arg(long, value_name = "CONDITION", value_delimiter = ',', value_parser = condition)]
@@ -260,7 +260,6 @@ fn fit(args: Fit, context: &Context) -> Result<Output> {
         ("methods", args.methods),
         ("steps", text(args.steps)),
         ("seed", text(args.seed)),
-        ("id", args.id),
         ("group", args.group),
     ];
     let flags = flags.into_iter();
@@ -268,6 +267,7 @@ fn fit(args: Fit, context: &Context) -> Result<Output> {
     options.config = args.config;
     options.out = args.out;
     options.settings = args.set;
+    options.settings.extend(args.join.settings());
     (options.settings).extend(flags.filter_map(|(key, value)| Some((key.to_owned(), value?))));
     let fit = match args.resume {
         Some(folder) => fair::resume(folder, context)?,
@@ -337,7 +337,8 @@ fn condition(text: &str) -> std::result::Result<Condition, String> {
 fn check(args: Check, context: &Context) -> Result<Output> {
     let mut options = CheckOptions::new(&args.target, &args.predicted, &args.sensitive);
     options.labels = args.labels;
-    options.id = args.id;
+    options.allow_unmatched = args.join.allows_unmatched();
+    options.id = args.join.id;
     let check = fair::check(&args.predictions, &options, context)?;
     let mut output = Output::record(check.to_string(), &check);
     let failure = |condition: &Condition| condition.failure(check.fairness.value(condition.key));

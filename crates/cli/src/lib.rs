@@ -10,6 +10,7 @@ mod condition;
 mod data;
 mod fair;
 mod gap;
+mod hints;
 mod model;
 mod output;
 mod score;
@@ -39,7 +40,9 @@ const INTERRUPTED: u8 = 130;
 
 /// Runs the command and returns its exit status. A scheduler's tasks will call `program`.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {
-    let args = Args::parse_from(arguments);
+    let arguments = Vec::from_iter(arguments);
+    let args = Args::try_parse_from(&arguments)
+        .unwrap_or_else(|error| hints::improved(error, &arguments).exit());
     let terminal = Arc::new(Terminal::new(args.quiet));
     let mut context = Context::default();
     context.threads = args.threads;

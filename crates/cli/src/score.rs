@@ -6,7 +6,7 @@ use unbraid::{
     Context, EncodeOptions, Error, ReadOptions, Result, Run, ScoreOptions, Scores, Table,
 };
 
-use crate::args::{Reading, Score};
+use crate::args::Score;
 use crate::output::Output;
 
 pub fn run(args: Score, context: &Context) -> Result<Output> {
@@ -61,14 +61,14 @@ fn options(args: &Score) -> ScoreOptions {
 
 fn score_run(args: &Score, options: &ScoreOptions, context: &Context) -> Result<Scores> {
     let run = Run::open(&args.codes)?;
-    if args.reading != Reading::default() {
+    if args.reading.group.is_some() || args.reading.transpose {
         return Err(Error::Setting(format!(
-            "--id, --group, --discrete, --continuous and --transpose are for tables; \
-             first run: unbraid encode {} --out codes.npy",
+            "--group and --transpose are for tables; first run: unbraid encode {} --out codes.csv",
             args.codes
         )));
     }
     let mut images = EncodeOptions::default();
+    images.settings = args.reading.labelling.settings();
     images.data = args.data.clone();
     images.factors = args.factors.clone();
     run.score(&images, options, context)
@@ -87,11 +87,12 @@ fn read(args: &Score, context: &Context) -> Result<Table<'static>> {
              If one file holds both, name it twice; to score codes alone, add --metrics unsupervised"
         )));
     }
-    let mut options = ReadOptions::default();
-    options.id = args.reading.id.clone();
+    let (mut options, labelling) = (ReadOptions::default(), &args.reading.labelling);
+    options.id = labelling.join.id.clone();
+    options.allow_unmatched = labelling.join.allows_unmatched();
     options.group = args.reading.group.clone();
-    options.discrete = args.reading.discrete.clone();
-    options.continuous = args.reading.continuous.clone();
+    options.discrete = labelling.discrete.clone();
+    options.continuous = labelling.continuous.clone();
     options.transpose = args.reading.transpose;
     Table::read(codes, args.factors.as_deref(), &options, context)
 }

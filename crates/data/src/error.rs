@@ -294,11 +294,8 @@ pub enum Error {
     },
 
     /// One table has ids that the other lacks.
-    #[error(
-        "the two tables have different ids: {detail}; \
-         keep the rows that both have, or pass --id none to pair rows by position"
-    )]
-    UnmatchedIds { detail: String },
+    #[error("the two tables have different ids: {detail}; {advice}")]
+    UnmatchedIds { detail: String, advice: String },
 
     /// Every column is an id, constant or empty.
     #[error(

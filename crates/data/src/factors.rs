@@ -178,14 +178,14 @@ pub(crate) fn given_factors(
         let known = Known::grid(&names, sizes, count)?;
         return Ok(Some(known_columns(known, options.as_stored, notes)));
     }
-    let Some(table) = &options.factors else {
-        return Ok(None);
+    let Some(table) = options.factor_table() else {
+        return Ok(options.factors.is_some().then(Vec::new));
     };
     let table = FileSource::locate(table)?;
     if ids.is_empty() {
-        return read_factors(table, count, notes).map(Some);
+        return read_factors(table, count, &options.labelling, notes).map(Some);
     }
     let path = path::absolute(path).unwrap_or_else(|_| Path::new(path).to_owned());
     let root = path.file_name().unwrap_or_default().to_string_lossy();
-    read_factors_by_name(table, &root, ids, notes).map(Some)
+    read_factors_by_name(table, &root, ids, &options.labelling, notes).map(Some)
 }

@@ -22,6 +22,9 @@ const SKIPS_SHOWN: usize = 5;
 /// Endings of skipped files that may hold labels.
 const TABLES: [&str; 4] = [".csv", ".tsv", ".xlsx", ".parquet"];
 
+/// Those of other files that are often kept beside pictures.
+const DOCUMENTS: [&str; 7] = [".txt", ".md", ".json", ".xml", ".toml", ".html", ".db"];
+
 /// A data set, and what was inferred in opening it.
 pub struct Opened {
     /// The samples and their factors.
@@ -34,6 +37,8 @@ pub struct Opened {
     pub preparation: Preparation,
     /// The name of the published data set whose layout was recognised.
     pub title: Option<&'static str>,
+    /// As in [`Labelled`](crate::Labelled), for a table and its factors.
+    pub order_in_doubt: bool,
     /// The rows that belong together, if they are stored as sequences.
     pub(crate) clips: Option<Clips>,
 }
@@ -53,6 +58,13 @@ impl Skipped {
             path: path.to_owned(),
             reason: reason.to_string(),
         }
+    }
+
+    /// Whether it may have been meant as a picture, unlike a document or a hidden file.
+    pub fn may_be_picture(&self) -> bool {
+        let path = self.path.to_lowercase();
+        let mut endings = TABLES.iter().chain(&DOCUMENTS);
+        !endings.any(|end| path.ends_with(end)) && !files::is_hidden(&self.path)
     }
 
     /// The first few of `all`, for a message.
@@ -117,8 +129,13 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
         },
         Vec::new(),
     );
+    let labels = factors
+        .as_deref()
+        .map(|source| (source, &options.labelling));
+    let rows = RowSet::read(file, labels, rows, &mut notes)?;
     Ok(Opened {
-        dataset: Box::new(RowSet::read(file, factors.as_deref(), rows, &mut notes)?),
+        order_in_doubt: rows.order_in_doubt,
+        dataset: Box::new(rows),
         notes,
         skipped: Vec::new(),
         preparation: Preparation::default(),
@@ -166,6 +183,7 @@ fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened,
         skipped: Vec::new(),
         preparation: Preparation::default(),
         title: None,
+        order_in_doubt: false,
         clips: None,
     })
 }
@@ -222,7 +240,7 @@ fn open_picture(source: FileSource, options: &OpenOptions) -> Result<Opened, Err
 /// Even the layout is told inside the conversion, since listing a tar archive means reading it.
 fn open_tree(mut tree: Tree, source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
     // Joining has to wait for the conversion, but a mistyped path need not.
-    if let Some(factors) = &options.factors {
+    if let Some(factors) = options.factor_table() {
         FileSource::locate(factors)?;
     }
     let OpenOptions {
@@ -262,7 +280,7 @@ fn assemble(
     let title = manifest.publisher.map(|publisher| publisher.title());
     notes.extend(title.map(|title| format!("the files have the layout of {title}")));
     notes.append(&mut manifest.notes);
-    let table = options.factors.as_deref().map(FileSource::locate);
+    let table = options.factor_table().map(FileSource::locate);
     let table = table
         .transpose()?
         .and_then(|table| tree.name_of(table.path));
@@ -308,6 +326,7 @@ fn assemble(
         skipped,
         preparation: manifest.preparation,
         title,
+        order_in_doubt: false,
         clips,
     })
 }

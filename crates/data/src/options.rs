@@ -6,7 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::sequences::SequenceOptions;
-use crate::{Error, RowOptions, limits};
+use crate::{Error, RowOptions, TableOptions, limits};
+
+/// In place of a table of factors, it turns off those that pictures or an array come with.
+const NO_FACTORS: &str = "none";
 
 /// Takes the work done and the total, which is 0 while it is unknown. Returns whether to go on.
 pub type Watch = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;
@@ -18,6 +21,8 @@ pub struct OpenOptions {
     pub size: Option<(usize, usize)>,
     /// A table of factors, which replace any that the images come with.
     pub factors: Option<String>,
+    /// How to read that table. Of these, the factors' kinds apply, and to a table of samples the join.
+    pub labelling: TableOptions,
     /// 1 for grey (Rec. 601 luma) or 3 for colour.
     pub channels: Option<usize>,
     /// How to meet another aspect ratio. The default is to crop.
@@ -124,11 +129,23 @@ impl OpenOptions {
             let advice = "give two finite numbers, the value of black and then that of white";
             return Err(Error::setting(format!("pixel_range={low},{high}"), advice));
         }
+        if self.factor_table().is_none() && self.labelling != TableOptions::default() {
+            let advice = "they say how to read a table of factors; give one with --factors";
+            return Err(Error::setting(
+                "discrete, continuous, id or unmatched",
+                advice,
+            ));
+        }
         if self.factors.is_some() && self.factor_sizes.is_some() {
             let advice = "a table of factors is given too; leave out one of them";
             return Err(Error::setting("factor_sizes", advice));
         }
         Ok(())
+    }
+
+    /// The source of the factors, if they are to come from one.
+    pub(crate) fn factor_table(&self) -> Option<&str> {
+        self.factors.as_deref().filter(|&table| table != NO_FACTORS)
     }
 
     /// The fit and filter in force, with no range yet.

@@ -98,6 +98,8 @@ pub struct Finding {
 pub enum Verdict {
     /// One latent carries the factor, and nothing else.
     Isolated,
+    /// The same, but that latent holds little of it.
+    Faint,
     /// Several latents carry the factor, and nothing else.
     Spread,
     /// The factor's latents carry other factors too.

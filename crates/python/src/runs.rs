@@ -8,7 +8,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use unbraid::{
     CompareOptions, CustomRegulariser, Decoded, DecodedColumn, EncodeOptions, ExportOptions,
-    FlowOptions, ResumeOptions, SweepOptions, TableFormat, TrainOptions,
+    ResumeOptions, SweepOptions, TableFormat, TrainOptions, TraverseOptions,
 };
 
 use crate::arrays::{Floats, to_array, to_matrix};
@@ -230,14 +230,9 @@ impl Run {
         flows: Vec<String>,
         image: Option<String>,
     ) -> PyResult<Vec<PathBuf>> {
-        call.run(py, |context| {
-            if flows.is_empty() && image.is_none() {
-                return self.0.traverse(out.as_deref(), context);
-            }
-            let mut options = FlowOptions::default();
-            (options.flows, options.image, options.out) = (flows, image, out);
-            self.0.apply_flows(&options, context)
-        })
+        let mut options = TraverseOptions::default();
+        (options.flows, options.image, options.out) = (flows, image, out);
+        call.run(py, |context| self.0.traverse(&options, context))
     }
 
     fn report(&self, py: Python, call: Call) -> PyResult<()> {

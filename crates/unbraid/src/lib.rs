@@ -96,8 +96,8 @@ pub use {
     losses::Losses,
     run::{
         Composition, Decoded, DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance,
-        FlowOptions, FlowScores, GeneratorAxis, GeneratorScores, GroupLoss, Reconstruction, Report,
-        Run,
+        FlowScores, GeneratorAxis, GeneratorScores, GroupLoss, Reconstruction, Report, Run,
+        TraverseOptions,
     },
     sweep::{Engine, RunState, Sweep, SweepOptions, SweepRun, sweep},
     train::{Batch, CustomRegulariser, ResumeOptions, Summary, TrainOptions, resume, train},

@@ -1,5 +1,7 @@
 //! Names that people mistype.
 
+const MOST_LISTED: usize = 50;
+
 /// Says that `typed` is none of `names`, and which of them is nearest.
 pub(crate) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &'a str>) -> String {
     let mut distinct = Vec::new();
@@ -24,9 +26,10 @@ pub(crate) fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &
     let nearest = distinct
         .iter()
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    format!(
-        "there is no {what} '{typed}'; the nearest is '{}' (all: {})",
-        nearest.unwrap_or(&""),
-        distinct.join(", ")
-    )
+    let all = match distinct.len() {
+        ..=MOST_LISTED => format!("all: {}", distinct.join(", ")),
+        _ => "--help lists them all".into(),
+    };
+    let nearest = nearest.unwrap_or(&"");
+    format!("there is no {what} '{typed}'; the nearest is '{nearest}' ({all})")
 }

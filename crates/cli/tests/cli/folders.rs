@@ -167,3 +167,39 @@ fn runs_that_start_together_share_one_conversion() {
     assert_eq!(scratch.list("data-home/converted").len(), 1);
     assert!(scratch.read("run0/model.safetensors") == scratch.read("run2/model.safetensors"));
 }
+
+#[test]
+fn a_run_among_its_pictures_adds_none_to_them() {
+    let scratch = photos();
+    let flags = "--image-size 8 --steps 5 --factors none --out photos/runs/first";
+    let outcome = scratch.run(&format!("train photos {TINY} {flags}"));
+    outcome.expect(0, &["1 file(s) gave no image"]);
+    let scores = scratch.read_json("photos/runs/first/scores.json");
+    assert_eq!(scores["factors"], json!([]));
+    scratch.json("traverse photos/runs/first --out photos/runs/first/more.png");
+    scratch.json("report photos/runs/first");
+    let figure = scratch.run("traverse photos/runs/first --out photos/new/figure.png");
+    figure.expect(2, &["would add to the pictures"]);
+
+    scratch.write("photos/dog/new.png", scratch.read("photos/cat/0.png"));
+    let report = scratch.run("report photos/runs/first");
+    report.expect(2, &["the 31 images", "added", "--data DATA"]);
+}
+
+#[test]
+fn a_traversal_starts_from_the_given_picture() {
+    let scratch = photos();
+    scratch.json(&format!(
+        "train photos {TINY} --set init=he --image-size 8 --steps 5 --out run"
+    ));
+    let from = |picture: &str| {
+        scratch.json(&format!(
+            "traverse run --image photos/{picture} --out x.png"
+        ));
+        scratch.read("x.png")
+    };
+    assert_ne!(from("cat/0.png"), from("dog/27.png"));
+    assert_eq!(from("cat/0.png"), from("cat/0.png"));
+    let outcome = scratch.run("traverse run --image photos/cat/0.png");
+    outcome.expect(2, &["--image needs --out"]);
+}

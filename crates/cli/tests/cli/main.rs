@@ -12,6 +12,8 @@ mod flows;
 mod folders;
 mod gap;
 mod gpu;
+mod hints;
+mod labels;
 mod methods;
 mod onnx;
 mod published;

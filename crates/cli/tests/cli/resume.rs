@@ -114,7 +114,7 @@ fn a_run_and_its_data_may_move_but_not_change() {
     scratch.write_squares("other.npz", 32, 1);
     scratch
         .run("train other.npz --resume moved --steps 20")
-        .expect(2, &["does not hold the images"]);
+        .expect(2, &["not those that the run began on"]);
     assert_eq!(
         scratch.json("train moved.npz --resume moved --steps 20 --no-report")["steps"],
         20

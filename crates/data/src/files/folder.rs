@@ -51,6 +51,12 @@ fn name(path: &Path) -> String {
         .into_owned()
 }
 
+/// A run has its lock from the start, and a copy of one may have only the status.
+fn is_run(folder: &Path) -> bool {
+    let has = |file| folder.join(file).is_file();
+    has("config.toml") && (has(".lock") || has("status.json"))
+}
+
 fn children(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
     let mut children = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
     children.sort_by_cached_key(fs::DirEntry::file_name);
@@ -67,6 +73,8 @@ impl Tree {
             let children = match fs::canonicalize(&folder) {
                 // A cache inside the source would otherwise outdate itself.
                 Ok(real) if Some(&real) == cache.as_ref() => continue,
+                // So would a run, whose figures are pictures too.
+                Ok(real) if !prefix.is_empty() && is_run(&real) => continue,
                 Ok(real) if !visited.insert(real.clone()) => {
                     Err(io::Error::other("a link to a folder that is read already"))
                 }

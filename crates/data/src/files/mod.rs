@@ -77,16 +77,18 @@ fn stamp_of(metadata: &fs::Metadata) -> u64 {
 
 /// Why a file of this name is never data.
 fn unwanted(name: &str) -> Option<&'static str> {
-    if name.split('/').any(|part| part == "__MACOSX") {
-        Some("macOS metadata")
-    } else if name
-        .split('/')
-        .any(|part| part.starts_with('.') && part != "..")
-    {
-        Some("hidden")
-    } else {
-        name.ends_with(".part").then_some("an unfinished download")
+    match is_hidden(name) {
+        true if name.contains(MAC_FOLDER) => Some("macOS metadata"),
+        true => Some("hidden"),
+        false => name.ends_with(".part").then_some("an unfinished download"),
     }
+}
+
+const MAC_FOLDER: &str = "__MACOSX";
+
+pub(crate) fn is_hidden(name: &str) -> bool {
+    name.split('/')
+        .any(|part| part == MAC_FOLDER || (part.starts_with('.') && part != ".."))
 }
 
 impl Tree {

@@ -122,6 +122,7 @@ pub(crate) fn open_array(
         dataset = with_channels(recolour.apply(dataset), options.channels);
     }
     Ok(Opened {
+        order_in_doubt: false,
         dataset,
         notes,
         skipped: Vec::new(),
@@ -173,7 +174,8 @@ fn factors_beside(
         match file.member(name) {
             Some(array) if array.is_table => {
                 let (path, part) = (&*file.path, Some(name));
-                return read_factors(FileSource { path, part }, rows, notes);
+                let inferred = Default::default();
+                return read_factors(FileSource { path, part }, rows, &inferred, notes);
             }
             Some(_) => notes.push(format!(
                 "skipped the member '{name}', which is not a plain table of numbers or text"

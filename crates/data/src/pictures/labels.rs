@@ -20,6 +20,9 @@ pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<F
         }
     }
     note_factors("factors from the sub-folders", &factors, notes);
+    if !factors.is_empty() {
+        notes.push("if the sub-folders mean nothing, add --factors none".into());
+    }
     factors
 }
 

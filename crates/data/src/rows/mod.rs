@@ -14,7 +14,7 @@ use crate::error::{list, quote};
 use crate::factors::FactorTable;
 use crate::source::FileSource;
 use crate::table::{Cells, Samples, Written, folded, read_samples};
-use crate::{Dataset, Error, Factor, Form, Matrix};
+use crate::{Dataset, Error, Factor, Form, Matrix, TableOptions};
 
 /// Choices about a table that is data to train on or to encode.
 #[derive(Clone, Debug, Default)]
@@ -46,12 +46,13 @@ pub(crate) struct RowSet {
     ids: Option<Vec<String>>,
     factors: FactorTable,
     hash: u64,
+    pub order_in_doubt: bool,
 }
 
 impl RowSet {
     pub fn read(
         source: FileSource,
-        factors: Option<&str>,
+        factors: Option<(&str, &TableOptions)>,
         options: &RowOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
@@ -86,6 +87,7 @@ impl RowSet {
             ids: samples.ids,
             factors: FactorTable::new(samples.factors),
             hash: 0,
+            order_in_doubt: samples.order_in_doubt,
         };
         set.survey(&samples.place, notes)?;
         Ok(set)

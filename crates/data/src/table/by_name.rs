@@ -8,7 +8,7 @@ use super::infer::Candidates;
 use super::join::Ids;
 use super::locate::{Purpose, open};
 use super::sheet::{Kind, Role};
-use super::{FactorColumn, TableOptions, Values, as_text, drop_repeats};
+use super::{FactorColumn, TableOptions, as_text, drop_repeats};
 use crate::Error;
 use crate::error::quote;
 use crate::source::FileSource;
@@ -21,32 +21,22 @@ pub(crate) fn read_factors_by_name(
     source: FileSource,
     root: &str,
     ids: &[String],
+    options: &TableOptions,
     notes: &mut Vec<String>,
 ) -> Result<Vec<FactorColumn>, Error> {
     let (key, pictures) = join(source, root, ids, notes)?;
     // A sheet loads once, and which columns are factors depends on which holds the names.
     let mut sheet = open(source, Purpose::Factors, None, notes)?;
     drop_repeats(notes);
-    let options = TableOptions::default();
-    let candidates = Candidates::new(&sheet, &sheet.listed()?, &[key], &options, notes)?;
-    let mut loaded = sheet.load(&[], &candidates.wants(&sheet))?;
-    // Every class has to occur among the pictures, so other rows go before classes are counted.
-    for values in loaded.columns.values_mut() {
-        let mut used = pictures.iter().map(Option::is_some);
-        match values {
-            Values::Numbers(cells) => cells.retain(|_| used.next() == Some(true)),
-            Values::Text(cells) => cells.retain(|_| used.next() == Some(true)),
+    let candidates = Candidates::new(&sheet, &sheet.listed()?, &[key], options, notes)?;
+    let loaded = sheet.load(&[], &candidates.wants(&sheet))?;
+    let mut order = vec![None; ids.len()];
+    for (row, picture) in pictures.into_iter().enumerate() {
+        if let Some(picture) = picture {
+            order[picture] = Some(row);
         }
     }
-    let mut factors = candidates.infer(&sheet, loaded, notes)?;
-    for factor in &mut factors {
-        let mut values = vec![f64::NAN; ids.len()];
-        for (&picture, &value) in pictures.iter().flatten().zip(&factor.values) {
-            values[picture] = value;
-        }
-        factor.values = values;
-    }
-    Ok(factors)
+    candidates.infer_in_order(&sheet, loaded, &order, notes)
 }
 
 /// The column that holds the names, and the picture of each row.

@@ -36,17 +36,11 @@ pub(super) fn read(
     let (left_columns, left_loaded) = load(&mut left, &in_left, &keys[0])?;
     let (right_columns, right_loaded) = load(&mut right, &in_right, &keys[1])?;
     let sheets = [&left, &right];
-    let pairing = Pairing::new(plan, sheets, [&left_loaded, &right_loaded], &keys, notes)?
+    let loaded = [&left_loaded, &right_loaded];
+    let pairing = Pairing::new(plan, options.into(), sheets, loaded, &keys, notes)?
         .ok_or_else(|| unequal(sheets, PURPOSES, false))?;
     let mut columns = left_columns.infer(&left, left_loaded, notes)?;
-    for mut column in right_columns.infer(&right, right_loaded, notes)? {
-        column.values = pairing
-            .order
-            .iter()
-            .map(|&row| column.values[row])
-            .collect();
-        columns.push(column);
-    }
+    columns.extend(right_columns.infer_in_order(&right, right_loaded, &pairing.order, notes)?);
     Ok((columns, pairing.order_in_doubt))
 }
 

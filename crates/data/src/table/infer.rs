@@ -14,6 +14,9 @@ use crate::error::{list, printable, quote};
 /// A numeric column with more distinct values than this is continuous.
 const MAX_CLASSES: usize = 256;
 
+/// Numbers with more classes than this are often measurements, and seldom-repeated words are prose.
+const MANY_CLASSES: usize = 20;
+
 /// The columns that may be factors, and the kinds that the user gave to some.
 pub(super) struct Candidates {
     pub columns: Vec<usize>,
@@ -29,6 +32,7 @@ enum Reading {
 
 const NO_VALUES: Reading = Reading::Dropped("no values");
 const CONSTANT: Reading = Reading::Dropped("constant");
+const PROSE: Reading = Reading::Dropped("text that seldom repeats");
 const ID: Reading = Reading::Dropped("an id: different in every row");
 
 impl Candidates {
@@ -118,6 +122,35 @@ impl Candidates {
             .collect()
     }
 
+    /// Like [`Self::infer`], with a value for each row of `order`, and a gap where it has none.
+    pub fn infer_in_order(
+        &self,
+        sheet: &Sheet,
+        mut loaded: Loaded,
+        order: &[Option<usize>],
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<FactorColumn>, Error> {
+        let mut used = Vec::from_iter(order.iter().flatten().copied());
+        used.sort_unstable();
+        // Every class has to occur among the samples, so other rows go before classes are counted.
+        for values in loaded.columns.values_mut() {
+            let mut is_used = (0..).map(|row| used.binary_search(&row).is_ok());
+            match values {
+                _ if used.len() == sheet.rows => {}
+                Values::Numbers(cells) => cells.retain(|_| is_used.next() == Some(true)),
+                Values::Text(cells) => cells.retain(|_| is_used.next() == Some(true)),
+            }
+        }
+        let place = |row: &Option<usize>| used.binary_search(row.as_ref()?).ok();
+        let places = Vec::from_iter(order.iter().map(place));
+        let mut factors = self.infer(sheet, loaded, notes)?;
+        for factor in &mut factors {
+            let value = |place: &Option<usize>| place.map_or(f64::NAN, |at| factor.values[at]);
+            factor.values = places.iter().map(value).collect();
+        }
+        Ok(factors)
+    }
+
     /// Reads each column, and reports the decisions in `notes`.
     pub fn infer(
         &self,
@@ -125,7 +158,7 @@ impl Candidates {
         mut loaded: Loaded,
         notes: &mut Vec<String>,
     ) -> Result<Vec<FactorColumn>, Error> {
-        let (mut factors, mut dropped) = (Vec::new(), Vec::new());
+        let (mut factors, mut dropped, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
         let lone = sheet.shape()[1] == 1;
         for column in &self.columns {
             let field = &sheet.fields[*column];
@@ -148,6 +181,14 @@ impl Candidates {
                 Values::Numbers(values) => judge.numbers(values)?,
                 Values::Text(cells) => judge.text(&cells, notes)?,
             };
+            if let Reading::Factor(ColumnKind::Discrete, _, labels) = &reading
+                && labels.len() > MANY_CLASSES
+                && field.named
+                && !field.categorical
+                && judge.forced.is_none()
+            {
+                doubtful.push(quote(&name));
+            }
             match reading {
                 Reading::Factor(kind, values, labels) => factors.push(FactorColumn {
                     name,
@@ -168,6 +209,12 @@ impl Candidates {
             notes.push(format!(
                 "factors: {}",
                 list(&factors.iter().map(describe).collect::<Vec<_>>())
+            ));
+        }
+        if !doubtful.is_empty() {
+            notes.push(format!(
+                "read as many classes: {}; name any that is a measurement with --continuous",
+                list(&doubtful)
             ));
         }
         if !dropped.is_empty() {
@@ -191,6 +238,13 @@ impl Judge<'_> {
             let detail = format!(
                 "holds {} in row {row} (counting from 0); replace the value, or leave a gap",
                 values[row]
+            );
+            return Err(Error::unusable(self.place, self.name, detail));
+        }
+        if let Some(total) = total(&values).filter(|_| self.forced.is_none()) {
+            let detail = format!(
+                "ends with {total}, the sum of its other rows; remove that row of totals, \
+                 or keep it with --continuous"
             );
             return Err(Error::unusable(self.place, self.name, detail));
         }
@@ -276,6 +330,9 @@ impl Judge<'_> {
             0 => return Ok(NO_VALUES),
             1 if self.forced.is_none() => return Ok(CONSTANT),
             _ if self.forced.is_none() && all_differ => return Ok(ID),
+            count if self.forced.is_none() && !self.field.categorical && is_prose(count, cells) => {
+                return Ok(PROSE);
+            }
             _ => {}
         }
         let mut seen = HashSet::new();
@@ -297,6 +354,21 @@ impl Judge<'_> {
             labels.into_iter().cloned().collect(),
         ))
     }
+}
+
+/// The last value, if it sums up the others as a spreadsheet's row of totals does.
+fn total(values: &[f64]) -> Option<f64> {
+    let (&last, others) = values.split_last()?;
+    let others = others.iter().filter(|value| !value.is_nan());
+    let (sum, largest) = others.fold((0.0, 0.0_f64), |(sum, largest), value| {
+        (sum + value, largest.max(value.abs()))
+    });
+    // A sample may happen to equal a sum, but hardly one far beyond all the others.
+    (last.abs() > 5.0 * largest && (last - sum).abs() < 1e-3 * last.abs()).then_some(last)
+}
+
+fn is_prose(distinct: usize, cells: &[String]) -> bool {
+    distinct > MANY_CLASSES && 2 * distinct > cells.iter().filter(|cell| !cell.is_empty()).count()
 }
 
 fn are_classes(distinct: usize, rows: usize) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::TableOptions;
 use super::sheet::{Field, Kind, Role, Sheet};
 use super::sink::Loaded;
 use crate::Error;
@@ -207,22 +208,51 @@ impl<'a> Ids<'a> {
     }
 }
 
+/// What becomes of ids that only one table has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unmatched {
+    Refused,
+    /// The same, by a reader that could allow them.
+    RefusedUnlessAllowed,
+    Allowed,
+}
+
+impl From<&TableOptions> for Unmatched {
+    fn from(options: &TableOptions) -> Self {
+        match options.allow_unmatched {
+            true => Self::Allowed,
+            false => Self::RefusedUnlessAllowed,
+        }
+    }
+}
+
 /// For each row of the codes, the row of the factors that has its id.
 pub(super) fn order(
     codes: &Ids,
     factors: &Ids,
+    unmatched: Unmatched,
     notes: &mut Vec<String>,
-) -> Result<Vec<usize>, Error> {
+) -> Result<Vec<Option<usize>>, Error> {
     let (left, right) = (codes.rows()?, factors.rows()?);
-    let unmatched: Vec<String> = codes
-        .unmatched(&right)
-        .into_iter()
-        .chain(factors.unmatched(&left))
-        .collect();
-    if !unmatched.is_empty() {
-        return Err(Error::UnmatchedIds {
-            detail: unmatched.join(", and "),
-        });
+    let order = Vec::from_iter((codes.keys().iter()).map(|key| right.get(key.as_str()).copied()));
+    let lone = [codes.unmatched(&right), factors.unmatched(&left)];
+    let shares_some = order.iter().any(Option::is_some);
+    if unmatched == Unmatched::Allowed && shares_some {
+        let fates = ["count as unlabelled", "are left out"];
+        let told = |(lone, fate): (Option<String>, _)| Some(format!("{}, and {fate}", lone?));
+        notes.extend(lone.into_iter().zip(fates).filter_map(told));
+    } else if lone.iter().any(Option::is_some) {
+        let mut advice = match unmatched {
+            _ if !shares_some => "check that they are of the same samples",
+            Unmatched::Refused => "keep the rows that both have",
+            _ => "add --unmatched allow to use the rows that both have",
+        }
+        .to_owned();
+        if left.len() == right.len() {
+            advice += ", or pass --id none if the rows do correspond by position";
+        }
+        let detail = Vec::from_iter(lone.into_iter().flatten()).join(", and ");
+        return Err(Error::UnmatchedIds { detail, advice });
     }
     notes.push(format!(
         "rows are joined on {} of '{}' and {} of '{}'",
@@ -231,7 +261,7 @@ pub(super) fn order(
         quote(&factors.field.name),
         factors.place
     ));
-    Ok(codes.keys().iter().map(|key| right[key.as_str()]).collect())
+    Ok(order)
 }
 
 /// The order of the factors' rows where the codes are named by the paths of pictures, and the

@@ -2,7 +2,7 @@
 
 use ndarray::Axis;
 
-use super::join::Plan;
+use super::join::{Plan, Unmatched};
 use super::locate::Purpose;
 use super::pair::{Pairing, open_both, unequal};
 use super::sheet::{Field, Kind, Sheet};
@@ -29,14 +29,16 @@ pub(super) fn read(
     let equal = x.rows == y.rows;
     let x_loaded = x.load(if equal { &x_columns } else { &[] }, &as_text(&keys[0]))?;
     let y_loaded = y.load(if equal { &y_columns } else { &[] }, &as_text(&keys[1]))?;
-    let pairing = Pairing::new(plan, [&x, &y], [&x_loaded, &y_loaded], &keys, notes)?
+    let loaded = [&x_loaded, &y_loaded];
+    let pairing = Pairing::new(plan, Unmatched::Refused, [&x, &y], loaded, &keys, notes)?
         .ok_or_else(|| unequal([&x, &y], PURPOSES, turns(&x, &y).is_some()))?;
+    let order = Vec::from_iter(pairing.order.into_iter().flatten());
     Ok(Mapped {
         x: finish_codes(&x, &x_columns, x_loaded.matrix, None)?.values,
         y: match finish_codes(&y, &y_columns, y_loaded.matrix, None)?.values {
-            values if pairing.order.is_sorted() => values,
-            Matrix::F32(values) => Matrix::F32(values.select(Axis(0), &pairing.order)),
-            Matrix::F64(values) => Matrix::F64(values.select(Axis(0), &pairing.order)),
+            values if order.is_sorted() => values,
+            Matrix::F32(values) => Matrix::F32(values.select(Axis(0), &order)),
+            Matrix::F64(values) => Matrix::F64(values.select(Axis(0), &order)),
         },
         order_in_doubt: pairing.order_in_doubt,
     })
@@ -50,7 +52,7 @@ fn coordinates(
     notes: &mut Vec<String>,
 ) -> Result<Vec<usize>, Error> {
     let named = || other.fields.iter().filter(|field| field.named);
-    let ids = named().filter(|field| field.is_id() && sheet.pattern.is_none());
+    let ids = named().filter(|field| field.is_id() && !sheet.chooses_columns());
     let reserved = Vec::from_iter(ids.filter_map(|field| sheet.find(&field.name)).chain(id));
     let columns = select::latents(sheet, None, &reserved, notes)?;
 
@@ -64,7 +66,7 @@ fn coordinates(
     };
     let is_shared =
         named().any(|field| is_whole(field) && field.name.eq_ignore_ascii_case(&lone.name));
-    if !is_shared || sheet.pattern.is_some() || columns.len() == 1 {
+    if !is_shared || sheet.chooses_columns() || columns.len() == 1 {
         return Ok(columns);
     }
     let place = &sheet.place;

@@ -194,6 +194,7 @@ fn load_table(mut sheet: Sheet, notes: &mut Vec<String>) -> Result<Table, Error>
 pub(crate) fn read_factors(
     source: FileSource,
     images: usize,
+    options: &TableOptions,
     notes: &mut Vec<String>,
 ) -> Result<Vec<FactorColumn>, Error> {
     let mut sheet = open(source, Purpose::Factors, Some(images), notes)?;
@@ -204,13 +205,7 @@ pub(crate) fn read_factors(
             images,
         });
     }
-    let candidates = Candidates::new(
-        &sheet,
-        &sheet.listed()?,
-        &[],
-        &TableOptions::default(),
-        notes,
-    )?;
+    let candidates = Candidates::new(&sheet, &sheet.listed()?, &[], options, notes)?;
     let keys = join::candidates(&sheet, None, &[]);
     let loaded = sheet.load(&[], &[as_text(&keys), candidates.wants(&sheet)].concat())?;
     let ids: Vec<Ids> = keys

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::infer::Candidates;
-use super::join::{self, Ids, Plan};
+use super::join::{self, Ids, Plan, Unmatched};
 use super::locate::{Purpose, open};
 use super::sheet::Sheet;
 use super::sink::{Loaded, Want};
@@ -34,7 +34,7 @@ pub(super) fn read(
     let reserved = [0, 1].map(|side| Vec::from_iter(asked[side].into_iter().chain(group[side])));
 
     // Tables of unequal length are refused below. Their ids alone are read, to show which differ.
-    let equal = left.rows == right.rows;
+    let equal = left.rows == right.rows || options.allow_unmatched;
     let latents = select::latents(&left, Some(&right), &reserved[0], notes)?;
     let listed = select::factors(&right, &left, &latents)?;
     let candidates = Candidates::new(&right, &listed, &reserved[1], options, notes)?;
@@ -52,7 +52,7 @@ pub(super) fn read(
         order,
         ids,
         order_in_doubt,
-    } = Pairing::new(plan, sheets, loaded, &keys, notes)?
+    } = Pairing::new(plan, options.into(), sheets, loaded, &keys, notes)?
         .ok_or_else(|| unequal(sheets, PURPOSES, false))?;
     let groups = match group {
         [_, Some(column)] => Some(number_groups(
@@ -66,18 +66,15 @@ pub(super) fn read(
             &left,
             &left_loaded,
             column,
-            0..left.rows,
+            (0..left.rows).map(Some),
             notes,
         )?),
         [None, None] => None,
     };
 
-    let mut factors = candidates.infer(&right, right_loaded, notes)?;
+    let factors = candidates.infer_in_order(&right, right_loaded, &order, notes)?;
     if factors.is_empty() {
         return Err(Error::NoFactors { place: right.place });
-    }
-    for factor in &mut factors {
-        factor.values = order.iter().map(|&row| factor.values[row]).collect();
     }
     let codes = finish_codes(&left, &latents, left_loaded.matrix, ids)?;
     Ok(Labelled {
@@ -90,8 +87,8 @@ pub(super) fn read(
 
 /// Which rows of two tables belong together.
 pub(super) struct Pairing {
-    /// For each row on the left, its row on the right.
-    pub order: Vec<usize>,
+    /// For each row on the left, its row on the right, if it has one.
+    pub order: Vec<Option<usize>>,
     /// The ids on the left.
     pub ids: Option<Vec<String>>,
     pub order_in_doubt: bool,
@@ -101,6 +98,7 @@ impl Pairing {
     /// From the loaded columns of [`Plan::keys`]. Unequal tables with no ids to blame give `None`.
     pub fn new(
         plan: Plan,
+        unmatched: Unmatched,
         sheets: [&Sheet; 2],
         loaded: [&Loaded; 2],
         keys: &[Vec<usize>; 2],
@@ -115,20 +113,20 @@ impl Pairing {
             Plan::Infer => join::choose(&left, &right)?,
             Plan::Position => None,
         };
-        let exact = joined.map(|(left, right)| join::order(left, right, notes));
+        let exact = joined.map(|(left, right)| join::order(left, right, unmatched, notes));
         if !matches!(exact, Some(Ok(_)))
             && plan != Plan::Position
             && let Some((ids, order)) = join::order_by_file(&left, &right, notes)
         {
             return Ok(Some(Self {
-                order,
+                order: order.into_iter().map(Some).collect(),
                 ids: Some(ids.written.to_vec()),
                 order_in_doubt: false,
             }));
         }
         let order = match exact {
             Some(order) => order?,
-            None if sheets[0].rows == sheets[1].rows => (0..sheets[0].rows).collect(),
+            None if sheets[0].rows == sheets[1].rows => (0..sheets[0].rows).map(Some).collect(),
             None => return Ok(None),
         };
         let by_position = joined.is_none() && plan == Plan::Infer;
@@ -216,7 +214,7 @@ fn number_groups(
     sheet: &Sheet,
     loaded: &Loaded,
     column: usize,
-    rows: impl Iterator<Item = usize>,
+    rows: impl Iterator<Item = Option<usize>>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<usize>, Error> {
     let (name, cells) = (&sheet.fields[column].name, loaded.text(column));
@@ -225,9 +223,10 @@ fn number_groups(
         return Err(Error::unusable(&sheet.place, name, detail));
     }
     let mut numbers = HashMap::new();
-    let number = |row: usize| {
+    // Unlabelled rows form one group.
+    let number = |row: Option<usize>| {
         let next = numbers.len();
-        *numbers.entry(&cells[row]).or_insert(next)
+        *numbers.entry(row.map(|row| &cells[row])).or_insert(next)
     };
     let groups = rows.map(number).collect();
     notes.push(format!(

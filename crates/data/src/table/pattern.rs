@@ -1,4 +1,5 @@
 //! Finds columns by what users call them: `size`, `z*`, `z0..z3`, or several with commas between.
+//! A minus, as in `-notes`, leaves columns out.
 
 use std::collections::{HashMap, HashSet};
 
@@ -69,6 +70,16 @@ impl Sheet {
         }
     }
 
+    /// Whether the source says which columns to take, and not at most which to leave out.
+    pub fn chooses_columns(&self) -> bool {
+        (self.pattern.as_deref()).is_some_and(|pattern| !self.begins_by_leaving_out(pattern))
+    }
+
+    fn begins_by_leaving_out(&self, pattern: &str) -> bool {
+        let first = pattern.split(',').next().unwrap_or_default().trim();
+        first.starts_with('-') && self.find(first).or(self.find(pattern)).is_none()
+    }
+
     /// The columns that the source lists, or else all that hold data.
     pub fn listed(&self) -> Result<Vec<Named>, Error> {
         self.resolve(self.pattern.as_deref().unwrap_or("*"))
@@ -85,22 +96,32 @@ impl Sheet {
         if let Some(named) = exact(pattern) {
             return Ok(named);
         }
-        let mut all = Vec::new();
-        for term in pattern.split(',').map(str::trim) {
+        let named = |term| {
+            let loosely = |column| Named {
+                column,
+                exactly: false,
+            };
             let named = exact(term).unwrap_or_else(|| {
                 let columns = self.range(term).unwrap_or_else(|| self.wildcard(term));
-                columns
-                    .into_iter()
-                    .map(|column| Named {
-                        column,
-                        exactly: false,
-                    })
-                    .collect()
+                columns.into_iter().map(loosely).collect()
             });
-            if named.is_empty() {
-                return Err(self.unknown_column(term));
+            match named.is_empty() {
+                true => Err(self.unknown_column(term)),
+                false => Ok(named),
             }
-            all.extend(named);
+        };
+        let mut all = match self.begins_by_leaving_out(pattern) {
+            true => named("*")?,
+            false => Vec::new(),
+        };
+        for term in pattern.split(',').map(str::trim) {
+            match term.strip_prefix('-').filter(|_| self.find(term).is_none()) {
+                Some(term) => {
+                    let unwanted = HashSet::<_>::from_iter(named(term)?.iter().map(|n| n.column));
+                    all.retain(|named| !unwanted.contains(&named.column));
+                }
+                None => all.extend(named(term)?),
+            }
         }
         let mut seen = HashSet::new();
         all.retain(|named| seen.insert(named.column));

@@ -34,6 +34,7 @@ pub(crate) struct Samples {
     pub columns: Vec<(String, Cells)>,
     pub ids: Option<Vec<String>>,
     pub factors: Vec<FactorColumn>,
+    pub order_in_doubt: bool,
 }
 
 /// What spreadsheets call a last row that is no sample.
@@ -44,10 +45,12 @@ type Chosen = (usize, bool);
 
 pub(crate) fn read_samples(
     source: FileSource,
-    factors: Option<&str>,
+    factors: Option<(&str, &TableOptions)>,
     options: &RowOptions,
     notes: &mut Vec<String>,
 ) -> Result<Samples, Error> {
+    let (factors, labelling) = factors.unzip();
+    let labelling = &labelling.cloned().unwrap_or_default();
     let mut sheet = open(source, Purpose::Samples, None, notes)?;
     let width = options.like.as_ref().map(|schema| schema.columns.len());
     if width > Some(1) && width.map(|width| [width, 1]) == Some(sheet.shape()) && !is_named(&sheet)
@@ -70,7 +73,7 @@ pub(crate) fn read_samples(
     };
 
     let plan = match &labels {
-        Some(labels) => Plan::new(None, &sheet, labels)?,
+        Some(labels) => Plan::new(labelling.id.as_deref(), &sheet, labels)?,
         None => Plan::Position,
     };
     // A few new rows may differ in any column, so a model's columns are never taken for ids.
@@ -94,19 +97,18 @@ pub(crate) fn read_samples(
     let (numbers, text) = (columns(true), columns(false));
     let mut loaded = sheet.load(&numbers, &as_text(keys[0].iter().chain(&text)))?;
 
+    let mut order_in_doubt = false;
     let (ids, factors) = match &mut labels {
         Some(labels) => {
-            let (listed, inferred) = (labels.listed()?, TableOptions::default());
-            let candidates = Candidates::new(labels, &listed, &[], &inferred, notes)?;
+            let (listed, id) = (labels.listed()?, plan.asked()[1]);
+            let candidates = Candidates::new(labels, &listed, id.as_slice(), labelling, notes)?;
             let theirs =
                 labels.load(&[], &[as_text(&keys[1]), candidates.wants(labels)].concat())?;
-            let sheets = [&sheet, &*labels];
-            let pairing = Pairing::new(plan, sheets, [&loaded, &theirs], &keys, notes)?
+            let (sheets, both) = ([&sheet, &*labels], [&loaded, &theirs]);
+            let pairing = Pairing::new(plan, labelling.into(), sheets, both, &keys, notes)?
                 .ok_or_else(|| unequal(sheets, [Purpose::Samples, Purpose::Factors], false))?;
-            let mut factors = candidates.infer(labels, theirs, notes)?;
-            for factor in &mut factors {
-                factor.values = Vec::from_iter(pairing.order.iter().map(|&row| factor.values[row]));
-            }
+            order_in_doubt = pairing.order_in_doubt;
+            let factors = candidates.infer_in_order(labels, theirs, &pairing.order, notes)?;
             (pairing.ids, factors)
         }
         None => {
@@ -154,6 +156,7 @@ pub(crate) fn read_samples(
         columns,
         ids,
         factors,
+        order_in_doubt,
     })
 }
 
@@ -183,7 +186,7 @@ fn open_factors(
             sheet
         }
     };
-    if sheet.place == data.place && sheet.pattern.is_none() {
+    if sheet.place == data.place && !sheet.chooses_columns() {
         return Err(Error::Unreadable {
             place: sheet.place,
             found: "both the data and the factors".into(),
@@ -227,7 +230,7 @@ fn choose(
         let (field, is_label) = (&sheet.fields[column], categorical.contains(&column));
         if ignored.contains(&column) {
             continue;
-        } else if factors.contains(&column) && sheet.pattern.is_none() {
+        } else if factors.contains(&column) && !sheet.chooses_columns() {
             hidden.push(column);
         } else if exactly || is_label || (field.kind.is_readable() && !field.is_id()) {
             chosen.push((column, is_label || field.categorical));

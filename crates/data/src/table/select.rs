@@ -39,7 +39,7 @@ pub(super) fn latents(
             advice: "give the codes first, with each latent in a column of its own",
         });
     }
-    if sheet.pattern.is_none() {
+    if !sheet.chooses_columns() {
         columns = without_factors(sheet, columns, factors)?;
     }
     let kept: HashSet<&usize> = columns.iter().collect();
@@ -66,7 +66,7 @@ fn without_factors(
             .listed()?
             .into_iter()
             .map(|named| &factors.fields[named.column]);
-        let same = factors.place == sheet.place && factors.pattern.is_some();
+        let same = factors.place == sheet.place && factors.chooses_columns();
         theirs.extend(
             fields
                 .filter(|field| field.named || same)
@@ -75,7 +75,7 @@ fn without_factors(
     }
     let is_theirs = |column: &usize| theirs.contains(&sheet.fields[*column].name.to_lowercase());
     let shared = factors.filter(|factors| factors.place == sheet.place);
-    if shared.is_some_and(|factors| factors.pattern.is_some()) && !columns.iter().all(is_theirs) {
+    if shared.is_some_and(|factors| factors.chooses_columns()) && !columns.iter().all(is_theirs) {
         columns.retain(|column| !is_theirs(column));
     }
     let series = series(sheet, &columns);
@@ -136,7 +136,7 @@ pub(super) fn factors(
             .values()
             .any(|series| series.len() == copies && series.len() == latents.len())
     };
-    if sheet.pattern.is_none() && copies < listed.len() && (same || is_copy()) {
+    if !sheet.chooses_columns() && copies < listed.len() && (same || is_copy()) {
         listed.retain(|named| !is_latent(named));
     }
     Ok(listed)

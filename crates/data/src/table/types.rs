@@ -3,10 +3,12 @@
 use ndarray::Array2;
 
 /// Choices that overrule what the reader would infer. Each is named after its flag.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TableOptions {
     /// The column that identifies rows, or `none` to pair rows by position.
     pub id: Option<String>,
+    /// Whether a sample whose id the factors lack is unlabelled, and a label of no sample is dropped.
+    pub allow_unmatched: bool,
     /// The column, in either table, whose equal values mark rows that belong together.
     pub group: Option<String>,
     /// Factors to read as classes. A `*` stands for any text.

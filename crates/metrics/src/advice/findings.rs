@@ -8,6 +8,8 @@ use crate::{Carrier, Finding, Verdict};
 pub(super) const LEAST_SHARE: f64 = 0.05;
 /// and at least this share of what the strongest carrier holds.
 const LEAST_SHARE_OF_STRONGEST: f64 = 0.25;
+/// A lone carrier with less than this share of the entropy may well stand for something else.
+const FAINT_SHARE: f64 = 0.15;
 
 impl Review<'_> {
     pub(super) fn findings(&self) -> Vec<Finding> {
@@ -29,6 +31,7 @@ impl Review<'_> {
                 own.iter().copied().partition(is_shared);
             let verdict = match (own.len(), tangled_with.len()) {
                 (0, _) => Verdict::Missing,
+                (1, 0) if own[0].information < FAINT_SHARE => Verdict::Faint,
                 (1, 0) => Verdict::Isolated,
                 (_, 0) => Verdict::Spread,
                 _ => Verdict::Tangled,
@@ -82,7 +85,7 @@ impl Review<'_> {
         pairs.iter().any(|pair| pair.excess() >= least)
     }
 
-    /// `clean` carriers carry no other factor, and `shared` ones do.
+    /// `shared` carriers are among another factor's too. `clean` ones are not, but may hold some of it.
     fn describe(
         &self,
         factor: usize,
@@ -106,18 +109,16 @@ impl Review<'_> {
             ),
             Verdict::Missing => format!("{name} is carried by no single latent."),
             Verdict::Isolated => format!("{name} is carried by {latents} alone."),
+            Verdict::Faint => format!("{name} is faint: no latent holds more than {latents}."),
             Verdict::Spread => format!("{name} is spread over {latents}."),
             Verdict::Tangled => {
                 let others = list(tangled_with.iter().map(|&k| self.factor_name(k)));
                 let culprits = list(shared.iter().map(with_share));
-                let carry = |latents: &[Carrier]| agreeing(latents.len(), "carries", "carry");
-                let tangle = format!(
-                    "{name} is tangled: {culprits} also {} {others}",
-                    carry(shared)
-                );
+                let carry = agreeing(shared.len(), "carries", "carry");
+                let tangle = format!("{name} is tangled: {culprits} also {carry} {others}");
                 match clean {
                     [] => format!("{tangle}."),
-                    _ => format!("{tangle}, while {latents} {} only {name}.", carry(clean)),
+                    _ => format!("{tangle}; it is in {latents} too."),
                 }
             }
         }

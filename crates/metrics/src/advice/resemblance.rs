@@ -142,11 +142,12 @@ impl Review<'_> {
                 && finding.carriers[1].information > 0.5 * finding.carriers[0].information
         };
         let names = self.factors_where(findings, is_split)?;
-        Some(format!("Several latents hold {names} and nothing else"))
+        Some(format!("Several latents hold {names} and little else"))
     }
 
     fn noisy(&self, findings: &[Finding]) -> Option<String> {
-        let are_isolated = findings.iter().all(|f| f.verdict == Verdict::Isolated);
+        let are_isolated =
+            (findings.iter()).all(|f| matches!(f.verdict, Verdict::Isolated | Verdict::Faint));
         let is_faint = || mean(findings.iter().map(|f| f.carriers[0].information)) < 0.5;
         (are_isolated && is_faint() && self.warped(findings).is_none()).then(|| {
             "Each factor has a latent to itself, which holds it noisily or bends it steeply".into()
@@ -225,7 +226,7 @@ impl Review<'_> {
         };
         let names = self.factors_where(findings, has_extras)?;
         Some(format!(
-            "Beside a clean latent for {names}, others mix several factors"
+            "Beside a strong latent for {names}, others mix several factors"
         ))
     }
 

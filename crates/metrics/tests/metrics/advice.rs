@@ -44,6 +44,17 @@ fn each_verdict_is_reached_and_worded() {
 }
 
 #[test]
+fn a_latent_that_holds_little_does_not_isolate() {
+    let v = classes(3000, &[4, 4], 0);
+    let noise = gaussian(3000, 2, 0);
+    let z = Array2::from_shape_fn((3000, 2), |(i, j)| {
+        v[[i, j]] + [0.0, 2.0][j] * noise[[i, j]]
+    });
+    let scores = discrete(&z, &v, &points_only("mig"));
+    assert_eq!(verdicts(&scores), [Verdict::Isolated, Verdict::Faint]);
+}
+
+#[test]
 fn bias_is_not_mistaken_for_a_carrier() {
     for rows in [30, 100, 300, 1000] {
         let scores = discrete(
@@ -116,9 +127,7 @@ fn a_clean_carrier_is_not_blamed_for_a_tangle() {
     let share = 100.0 * scores.information[[1, 0]];
     assert_eq!(
         scores.findings[0].text,
-        format!(
-            "'f0' is tangled: z1 ({share:.0}%) also carries 'f1', while z0 (100%) carries only 'f0'."
-        )
+        format!("'f0' is tangled: z1 ({share:.0}%) also carries 'f1'; it is in z0 (100%) too.")
     );
 }
 

@@ -12,7 +12,7 @@ pub(crate) const DATA: Key = Key::text(
     "data",
     "images or a table: a folder, FILE, FILE:PART or a name",
 );
-pub(crate) const FACTORS: Key = Key::text("factors", "their factors, to score the result");
+pub(crate) const FACTORS: Key = Key::text("factors", "their factors, to score the result; or none");
 pub(crate) const METHOD: Key = Key::text("method", "what to train");
 pub(crate) const REG: Key = Key::text("reg", "regularisers to add, as with --reg");
 pub(crate) const BUDGET: Key = Key::text(
@@ -49,6 +49,7 @@ pub(crate) fn former_values() -> Table {
 pub(super) fn common() -> Vec<Key> {
     [
         &[DATA, FACTORS],
+        reading::FACTOR_KEYS,
         reading::IMAGE_KEYS,
         reading::TABLE_KEYS,
         &[METHOD, REG, BUDGET, STARTS, START_STEPS, PRECISION],

@@ -9,6 +9,7 @@ mod presets;
 pub(crate) mod reading;
 mod recipe;
 mod regularisers;
+mod sources;
 
 use std::path::Path;
 

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use toml::Table;
 use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
-use unbraid_data::{Fit, OpenOptions, RowOptions};
+use unbraid_data::{Fit, OpenOptions, RowOptions, TableOptions};
 use unbraid_learn::settings::{Key, Settings};
 
 use super::keys::FACTORS;
@@ -65,6 +65,20 @@ const SCALING: Key = Key::choice(
     "whether each numeric column has a scale of its own",
 );
 
+const DISCRETE: Key = Key::text("discrete", "factors to read as classes");
+const CONTINUOUS: Key = Key::text("continuous", "factors to read as measurements");
+const ID: Key = Key::text(
+    "id",
+    "the column that joins a table and its factors; none pairs rows by position",
+);
+pub(crate) const UNMATCHED: Key = Key::text(
+    "unmatched",
+    "allow, to go on where a table and its labels share only some ids",
+);
+
+/// Those that say how the factors are read, and so may change whenever the factors may.
+pub(crate) const FACTOR_KEYS: &[Key] = &[DISCRETE, CONTINUOUS, ID, UNMATCHED];
+
 /// Those that only images heed.
 pub(crate) const IMAGE_KEYS: &[Key] = &[
     IMAGE_SIZE,
@@ -80,8 +94,11 @@ pub(crate) const IMAGE_KEYS: &[Key] = &[
     START,
 ];
 
-/// Those that only tables heed.
+/// Those that say how a table's own columns are read.
 pub(crate) const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING];
+
+/// Those that only tables heed. Pictures find their labels by name.
+pub(crate) const NOT_FOR_IMAGES: &[Key] = &[CATEGORICAL, IGNORE, SCALING, ID, UNMATCHED];
 
 /// Those that new data for a trained model may need.
 pub(crate) const FILE_KEYS: &[Key] = &[FIT, PIXEL_RANGE, AXES, FACTOR_SIZES];
@@ -119,6 +136,7 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
     Ok(OpenOptions {
         size: settings.size(IMAGE_SIZE),
         factors: owned(FACTORS),
+        labelling: labelling(settings)?,
         channels: settings.optional_integer(CHANNELS).map(|n| n as usize),
         fit: text(FIT).map(fit),
         range: range.transpose()?,
@@ -138,6 +156,26 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
         }),
         ..OpenOptions::default()
     })
+}
+
+/// How a table of factors is to be read.
+pub(crate) fn labelling(settings: &Settings) -> Result<TableOptions> {
+    let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
+    Ok(TableOptions {
+        discrete: Vec::from_iter(text(DISCRETE).map(str::to_owned)),
+        continuous: Vec::from_iter(text(CONTINUOUS).map(str::to_owned)),
+        id: text(ID).map(str::to_owned),
+        allow_unmatched: allows_unmatched(settings)?,
+        ..TableOptions::default()
+    })
+}
+
+pub(crate) fn allows_unmatched(settings: &Settings) -> Result<bool> {
+    match settings.text(UNMATCHED).map(str::trim) {
+        None | Some("refuse") => Ok(false),
+        Some("allow") => Ok(true),
+        Some(other) => Err(malformed(UNMATCHED, "refuse or allow", other)),
+    }
 }
 
 fn sequence_options(settings: &Settings) -> Result<Option<SequenceOptions>> {

@@ -7,6 +7,7 @@ use unbraid_learn::settings::{Key, Settings};
 use unbraid_learn::unheeded_keys;
 
 use crate::config::{is_chosen, reading};
+use crate::score::ORDER_IN_DOUBT;
 use crate::{Context, Error, Result, Stage};
 
 pub(crate) fn open(source: &str, options: OpenOptions, context: &Context) -> Result<Opened> {
@@ -40,13 +41,16 @@ pub(crate) fn open(source: &str, options: OpenOptions, context: &Context) -> Res
     for note in &opened.notes {
         context.monitor.note(note);
     }
+    if opened.order_in_doubt {
+        context.monitor.warning(ORDER_IN_DOUBT);
+    }
     Ok(opened)
 }
 
 /// Refuses a setting that is meant for the other kind of data.
 pub(crate) fn check_settings(source: &str, form: &Form, settings: &Settings) -> Result<()> {
     let (kind, others) = match form {
-        Form::Image(_) => ("holds images", reading::TABLE_KEYS),
+        Form::Image(_) => ("holds images", reading::NOT_FOR_IMAGES),
         Form::Row(_) => ("is a table", reading::IMAGE_KEYS),
     };
     let others = others.iter().map(|&key| (key, None));

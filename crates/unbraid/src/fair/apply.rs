@@ -67,9 +67,16 @@ impl Model {
         }
         if options.method.is_none() && method.name != self.winner() {
             context.monitor.note(&format!(
-                "this is {}; {} did better on the validation rows, and --method best takes that",
+                "this is {}; {} predicted better on the validation rows, and --method best takes that",
                 method.name,
                 self.winner()
+            ));
+        }
+        if matches!(fitted.representation, Representation::Unchanged) {
+            context.monitor.warning(&format!(
+                "{} only predicts: the embeddings are the input, with the attribute still in \
+                 them. To take it out, use fair-latent or balanced-leace",
+                method.name
             ));
         }
         context.install(|| {

@@ -23,6 +23,8 @@ pub struct CheckOptions {
     pub labels: Option<String>,
     /// The column to join the two on, or `none` to pair rows by position.
     pub id: Option<String>,
+    /// Whether to go on with the rows that both tables have, where their ids differ.
+    pub allow_unmatched: bool,
 }
 
 impl CheckOptions {
@@ -34,6 +36,7 @@ impl CheckOptions {
             sensitive: sensitive.iter().map(|name| name.as_ref().into()).collect(),
             labels: None,
             id: None,
+            allow_unmatched: false,
         }
     }
 }
@@ -63,6 +66,7 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     let names = [&options.predicted, &options.target];
     let reading = TableOptions {
         id: options.id.clone(),
+        allow_unmatched: options.allow_unmatched,
         only: (names.into_iter().chain(&options.sensitive))
             .map(|text| spellings(text))
             .collect(),
@@ -115,6 +119,8 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
             names[0], design.target.labels[classes[1]]
         ));
     }
+    let fairness = Fairness::new(design, cells, &guesses);
+    warnings.extend(fairness.guesswork("the predictions"));
     warnings
         .iter()
         .for_each(|text| context.monitor.warning(text));
@@ -123,7 +129,7 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
         rows: guesses.len(),
         target: design.target.name.clone(),
         sensitive: design.sensitive(),
-        fairness: Fairness::new(design, cells, &guesses),
+        fairness,
         warnings,
     })
 }

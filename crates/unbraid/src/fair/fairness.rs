@@ -53,6 +53,18 @@ impl Fairness {
         *self.intervals.get(key)?
     }
 
+    /// A warning if these `predictions` may be guesses, which are fair to every group.
+    pub(super) fn guesswork(&self, predictions: &str) -> Option<String> {
+        let classes = self.cells.iter().map(|cell| cell.y + 1).max()?;
+        let [low, high] = self.interval("balanced_accuracy")?;
+        (low..=high).contains(&(1.0 / classes as f64)).then(|| {
+            format!(
+                "{predictions} are no better than guesses, which always look fair; \
+                 check that each row is paired with its own labels"
+            )
+        })
+    }
+
     pub(super) fn new(design: &Design, cells: &Cells, predicted: &[usize]) -> Self {
         let mut fairness = Self::across(design, &design.group_names(), cells, predicted);
         let attributes = design.attributes.iter().enumerate();

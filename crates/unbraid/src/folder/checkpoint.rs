@@ -11,6 +11,7 @@ use unbraid_learn::{Arrays, Checkpoint, Learner, Trainer};
 use super::tensors;
 use crate::config::Config;
 use crate::config::keys::{BUDGET, DATA, FACTORS, PRECISION, former_values};
+use crate::config::reading::FACTOR_KEYS;
 use crate::train::hardware::Hardware;
 use crate::{Context, Error, Result};
 
@@ -61,7 +62,8 @@ impl Origin {
         let mut settings = settings.table().clone();
         let lr = settings[Trainer::LR.name].clone();
         settings.retain(|name, _| {
-            FREE.iter().all(|key| key.name != name) && !FREE_OF_METHODS.contains(&name)
+            (FREE.iter().chain(FACTOR_KEYS)).all(|key| key.name != name)
+                && !FREE_OF_METHODS.contains(&name)
         });
         Self {
             settings,

@@ -206,6 +206,11 @@ pub(crate) fn is_fair_fit(path: &Path) -> bool {
     config.is_ok_and(|config| config.get("kind") == Some(&FAIR_KIND.into()))
 }
 
+fn run_inside(path: &Path) -> Option<PathBuf> {
+    let inside = fs::read_dir(path).ok()?.flatten().map(|entry| entry.path());
+    inside.filter(|run| run.join(MODEL).exists()).min()
+}
+
 /// The path of the file `name` of the run at `path`, or why that is not a run.
 pub(crate) fn require(path: &Path, name: &str) -> Result<PathBuf> {
     let file = path.join(name);
@@ -219,6 +224,9 @@ pub(crate) fn require(path: &Path, name: &str) -> Result<PathBuf> {
             "it has no {name}; if its training was cut short, run: unbraid train --resume {}",
             typed(path)
         ),
+        Ok(false) if let Some(run) = run_inside(path) => {
+            format!("it holds runs; name one, such as {}", typed(&run))
+        }
         Ok(false) => {
             format!("it has no {name}; give the folder that `unbraid train` made, or train anew")
         }

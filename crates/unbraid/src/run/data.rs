@@ -6,19 +6,22 @@ use unbraid_learn::Samples;
 
 use super::{EncodeOptions, Run};
 use crate::config::keys::FACTORS;
-use crate::config::reading::{self, FILE_KEYS};
+use crate::config::reading::{self, FACTOR_KEYS, FILE_KEYS};
 use crate::data::open::{check_settings, open};
-use crate::error::typed;
 use crate::{Context, Error, Result};
 
 impl Run {
     /// The data that `options` names, or else the training data.
     pub(crate) fn data(&self, options: &EncodeOptions, context: &Context) -> Result<Opened> {
         self.warn_if_unfinished(context);
-        match (&options.data, &options.settings[..]) {
-            (Some(source), _) => self.new_data(source, options, context),
-            (None, []) => self.training_data(options.factors.as_deref(), context),
-            (None, _) => Err(Error::Setting(
+        let is_of_factors =
+            |(name, _): &(String, _)| FACTOR_KEYS.iter().any(|key| key.name == name);
+        match &options.data {
+            Some(source) => self.new_data(source, options, context),
+            None if options.settings.iter().all(is_of_factors) => {
+                self.labelled_data(options.factors.as_deref(), &options.settings, context)
+            }
+            None => Err(Error::Setting(
                 "the training data is read as it was in training; leave out --set, or name DATA"
                     .into(),
             )),
@@ -33,7 +36,7 @@ impl Run {
         context: &Context,
     ) -> Result<Opened> {
         let (form, stored) = (self.form(), self.model.input.preparation);
-        let settings = reading::given(FILE_KEYS, &options.settings)?;
+        let settings = reading::given(&[FILE_KEYS, FACTOR_KEYS].concat(), &options.settings)?;
         check_settings(source, form, &settings)?;
         let given = reading::open_options(&settings)?;
         let infers_range = given.range.or(stored.range).is_none();
@@ -96,32 +99,46 @@ impl Run {
             .map(str::to_owned)
     }
 
-    /// The data that the model was trained on, with `factors` in place of its own if given.
-    pub(super) fn training_data(&self, factors: Option<&str>, context: &Context) -> Result<Opened> {
-        let config = self.config()?;
+    /// The data that the model was trained on.
+    pub(super) fn training_data(&self, context: &Context) -> Result<Opened> {
+        self.labelled_data(None, &[], context)
+    }
+
+    /// The same, with any other `factors`, which are read by these of the [`FACTOR_KEYS`].
+    fn labelled_data(
+        &self,
+        factors: Option<&str>,
+        settings: &[(String, String)],
+        context: &Context,
+    ) -> Result<Opened> {
+        let mut config = self.config()?;
+        if factors.is_some() {
+            FACTOR_KEYS
+                .iter()
+                .for_each(|&key| config.settings.unset(key));
+        }
+        config.set_factor_keys(settings)?;
+        check_settings(
+            config.data(),
+            self.form(),
+            &reading::given(FACTOR_KEYS, settings)?,
+        )?;
         let (source, mut options) = (config.data(), config.open_options()?);
         options.factors = factors.map(str::to_owned).or(options.factors);
         options.factor_sizes.take_if(|_| factors.is_some());
         options.rows = self.columns_wanted();
         if let Some(wanted) = options.sequences.take_if(|_| factors.is_some()) {
             // Other factors are there to be scored, and must not decide the frames.
-            let own = self.training_data(None, context)?.dataset;
+            let own = self.training_data(context)?.dataset;
             options.sequences = own.sequences().and_then(|own| own.alike(wanted));
             return open(source, options, context);
         }
-        let moved = |message: String| {
-            let run = typed(&self.path);
-            Error::Data(format!(
-                "{message}. If the training data has moved, run: unbraid train DATA --resume {run}"
-            ))
-        };
+        let is_as_trained = factors.is_none() && settings.is_empty();
         match open(source, options, context) {
-            Ok(opened) if config.fingerprint == Some(opened.dataset.fingerprint()) => Ok(opened),
-            Ok(_) => Err(moved(format!(
-                "'{source}' no longer holds the {} that the run was trained on",
-                self.form().noun()
-            ))),
-            Err(Error::Data(message)) if factors.is_none() => Err(moved(message)),
+            Ok(opened) => config
+                .check_data(&*opened.dataset, &self.path)
+                .map(|()| opened),
+            Err(Error::Data(message)) if is_as_trained => Err(config.moved(&message, &self.path)),
             Err(error) => Err(error),
         }
     }

@@ -62,7 +62,13 @@ impl Run {
         context: &Context,
     ) -> Result<usize> {
         let out = out.as_ref();
-        self.protect(out, &[Some(codes)])?;
+        match out
+            .extension()
+            .is_some_and(|end| end == "npy" || end == "npz")
+        {
+            true => self.protect(out, &[Some(codes)])?,
+            false => self.protect_pictures(out, &[Some(codes)])?,
+        }
         self.warn_if_unfinished(context);
         context.install(|| {
             let mut notes = Vec::new();

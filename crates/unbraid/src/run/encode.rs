@@ -10,7 +10,11 @@ use unbraid_data::sequences::{SequenceKind, Sequences};
 use unbraid_learn::{Codes, Samples};
 
 use super::Run;
+use super::survey::ACTIVE_VARIANCE;
 use crate::{Context, Matrix, Result, Stage, csv, files};
+
+/// Fewer samples do not show which latents are active.
+const ENOUGH_ROWS: usize = 30;
 
 /// The data that [`Run::encode`] or [`Run::score`] is to read.
 #[derive(Clone, Debug, Default)]
@@ -21,7 +25,8 @@ pub struct EncodeOptions {
     /// A source of their factors, in place of any that come with it.
     pub factors: Option<String>,
     /// How to read new images where the model's way does not suit: `axes`, `pixel_range`, `fit`
-    /// and `factor_sizes`, as in training.
+    /// and `factor_sizes`, as in training. `discrete`, `continuous`, `id` and `unmatched` apply to
+    /// the factors of any data.
     pub settings: Vec<(String, String)>,
 }
 
@@ -104,6 +109,13 @@ impl Run {
         if let (Format::Npy, Some(_)) = (format, &encoded.ids) {
             let note = "an .npy file has no room for the samples' ids; a .csv or .npz keeps them";
             context.monitor.note(note);
+        }
+        let means = encoded.mean.view();
+        let active = (0..means.ncols()).filter(|&j| means.column(j).var(0.0) > ACTIVE_VARIANCE);
+        let active = Vec::from_iter(active.map(|j| format!("z{j}")));
+        if means.nrows() >= ENOUGH_ROWS && (1..means.ncols()).contains(&active.len()) {
+            let note = format!("the latents that vary are {}", active.join(", "));
+            context.monitor.note(&note);
         }
         files::write_with(out, |file| encoded.write(format, file))?;
         Ok(encoded)

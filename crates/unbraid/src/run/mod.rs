@@ -36,11 +36,12 @@ pub(crate) use encode::Encoder;
 pub use encode::{EncodeOptions, Encoded};
 pub(crate) use findings::Findings;
 pub use fit::{GroupLoss, Reconstruction};
-pub use flows::{Composition, Effects, Equivariance, FlowOptions, FlowScores};
+pub use flows::{Composition, Effects, Equivariance, FlowScores};
 pub use generator::{GeneratorAxis, GeneratorScores};
 pub(crate) use page::curves;
 pub use report::Report;
 pub(crate) use survey::Survey;
+pub use traverse::TraverseOptions;
 
 /// A run folder's model, as of its latest checkpoint.
 ///
@@ -123,6 +124,30 @@ impl Run {
             .flat_map(|config| [Some(config.data()), config.settings.text(FACTORS)]);
         let mut sources = trained_on.chain(sources.iter().copied()).flatten();
         sources.try_for_each(|source| files::protect_source(source, out))
+    }
+
+    /// Like [`Self::protect`], for pictures, which a folder of training pictures would take in.
+    fn protect_pictures(&self, out: &Path, sources: &[Option<&str>]) -> Result<()> {
+        let is_inside = |folder: &Path| {
+            let out = std::path::absolute(out).ok()?;
+            let nearest = out
+                .ancestors()
+                .find_map(|place| place.canonicalize().ok())?;
+            Some(nearest.starts_with(folder.canonicalize().ok()?))
+        };
+        if let Ok(config) = self.config()
+            && self.form().image().is_some()
+            && is_inside(config.data().as_ref()) == Some(true)
+            && is_inside(&self.path) == Some(false)
+        {
+            return Err(Error::Setting(format!(
+                "'{}' would add to the pictures that the run was trained on; \
+                 choose a place outside '{}', or in the run's folder",
+                out.display(),
+                config.data()
+            )));
+        }
+        self.protect(out, sources)
     }
 
     /// Samples that go through a network at once: enough for every thread, and few enough to cache.

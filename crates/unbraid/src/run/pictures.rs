@@ -22,9 +22,11 @@ impl Run {
         &self,
         shape: ImageShape,
         survey: &Survey,
+        starts: Option<ArrayView2<f32>>,
         latents: &[Latent],
     ) -> Vec<Traversal> {
         let means = survey.mean.view();
+        let starts = starts.map_or(means, ArrayView2::reborrow);
         let bases = (FRAME_BYTES / (latents.len() * STEPS * shape.values())).clamp(1, BASES);
         let traversal = |latent: &Latent| {
             // An inactive latent's means barely move, so it is shown over the prior's range.
@@ -43,7 +45,7 @@ impl Run {
             Traversal {
                 latent: latent.clone(),
                 range: (low.into(), high.into()),
-                frames: means.outer_iter().take(bases).map(film).collect(),
+                frames: starts.outer_iter().take(bases).map(film).collect(),
             }
         };
         latents.iter().map(traversal).collect()

@@ -37,7 +37,7 @@ impl Probe {
             .iter()
             .position(|(held, form, _)| held == fingerprint && form == run.form());
         if known.is_none() {
-            let data = run.training_data(None, context)?.dataset;
+            let data = run.training_data(context)?.dataset;
             self.0
                 .push((fingerprint.to_owned(), run.form().clone(), data));
         }

@@ -48,7 +48,7 @@ impl Run {
     /// Without the training data there are no scores, and the pictures start from the prior. Such
     /// results never replace those that are there.
     pub fn report(&self, context: &Context) -> Result<Report> {
-        context.install(|| match self.training_data(None, context) {
+        context.install(|| match self.training_data(context) {
             Ok(data) => self.report_on(Ok(&data), context),
             Err(Error::Data(reason)) => {
                 self.keep(&[&[REPORT], &self.traversal_files()[..]].concat(), &reason)?;
@@ -94,9 +94,12 @@ impl Run {
         warnings.extend(self.unfinished());
         warnings.extend(flows.iter().flat_map(|flows| flows.warnings.clone()));
         warnings.extend(generator.iter().flat_map(|found| found.warnings.clone()));
-        warnings.extend(opened.filter(|opened| !opened.skipped.is_empty()).map(|opened| {
-            let count = opened.skipped.len();
-            format!("{count} file(s) gave no image, and were left out; the run's {SKIPPED} lists them")
+        let skipped = opened.iter().flat_map(|opened| &opened.skipped);
+        let lost = skipped.filter(|file| file.may_be_picture()).count();
+        warnings.extend((lost > 0).then(|| {
+            format!(
+                "{lost} file(s) gave no image, and were left out; the run's {SKIPPED} lists them"
+            )
         }));
         if data.is_some() {
             warnings.extend(self.diagnose(&config, &latents)?);
@@ -122,7 +125,7 @@ impl Run {
             context.monitor.warning(warning);
         }
 
-        let traversals = self.traversals(&survey, &latents, bench.as_ref());
+        let traversals = self.traversals(&survey, None, &latents, bench.as_ref());
         let mut sections = self.generator_sections(generator.as_ref())?;
         if let Some((bench, flows)) = bench.zip(flows.as_ref()) {
             sections.extend(bench.sections(flows, scores.as_ref()));
@@ -233,7 +236,7 @@ impl Run {
     pub(super) fn keep(&self, results: &[&str], reason: &str) -> Result<()> {
         match results.iter().find(|name| self.path.join(name).exists()) {
             Some(name) => Err(Error::Data(format!(
-                "the run's {name} is kept as it is, because the training data cannot be read: {reason}"
+                "the run's {name} is kept as it is, for lack of the training data: {reason}"
             ))),
             None => Ok(()),
         }

@@ -11,7 +11,7 @@ use unbraid_report::{Latent, count};
 use super::grid::Grid;
 use super::{Encoder, Run};
 use crate::score::score_with;
-use crate::{Context, EncodeOptions, Factor, Matrix, Result, ScoreOptions, Scores, Table};
+use crate::{Context, EncodeOptions, Factor, Matrix, Result, ScoreOptions, Scores, Table, Verdict};
 
 /// The standard protocol has 10,000 images to train classifiers and 5,000 to test them.
 const ROWS: usize = 15_000;
@@ -151,7 +151,9 @@ pub(super) fn kl(mean: ArrayView1<f32>, log_variance: ArrayView1<f32>) -> f64 {
 
 /// Of the factors that the latent carries, the one that it tells most of.
 fn follows(scores: &Scores, latent: usize) -> Option<String> {
-    let carried = scores.findings.iter().filter_map(|finding| {
+    let clear = scores.findings.iter();
+    let clear = clear.filter(|finding| finding.verdict != Verdict::Faint);
+    let carried = clear.filter_map(|finding| {
         let carrier = finding
             .carriers
             .iter()

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ndarray::ArrayView2;
 use unbraid_data::{Form, Schema};
 use unbraid_report::{Film, Latent, Traversal, column_map_png, traversals_gif, traversals_png};
 
@@ -24,25 +25,54 @@ pub(super) enum Traversals {
     Flows(Vec<Film>),
 }
 
+/// What [`Run::traverse`] is to draw.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TraverseOptions {
+    /// Flows to follow. Each is one film, such as `scale:4,rotation+hue`: a comma switches to other
+    /// flows, a plus adds them, and a colon gives the steps.
+    pub flows: Vec<String>,
+    /// A picture to start from, or any source of images; by default some of the run's own.
+    pub image: Option<String>,
+    /// How to read it, as in [`EncodeOptions::settings`](crate::EncodeOptions::settings).
+    pub settings: Vec<(String, String)>,
+    /// A `.png`, or a `.gif` for images and a `.csv` for a table; by default both, in the run folder.
+    pub out: Option<PathBuf>,
+}
+
 impl Run {
-    /// Writes the traversals to the file `out`, or else to both their files in the folder: `.png`
-    /// and `.gif` for images, `.png` and `.csv` for a table. Returns the files that it wrote.
-    ///
-    /// A model that learned flows shows those, in place of its latents.
-    pub fn traverse(&self, out: Option<&Path>, context: &Context) -> Result<Vec<PathBuf>> {
+    /// Draws what each latent does, or else each flow that the model learned. Returns the files that
+    /// it wrote.
+    pub fn traverse(&self, options: &TraverseOptions, context: &Context) -> Result<Vec<PathBuf>> {
+        let (out, image) = (options.out.as_deref(), options.image.as_deref());
+        if !options.flows.is_empty() || (image.is_some() && self.has_flows()?) {
+            return self.apply_flows(options, context);
+        }
+        if image.is_some() && (out.is_none() || self.form().image().is_none()) {
+            return Err(Error::Setting(match self.form() {
+                Form::Image(_) => {
+                    "--image needs --out, so that the run's own traversals are kept".into()
+                }
+                Form::Row(_) => "the run is on a table; leave out --image".into(),
+            }));
+        }
         let names = self.traversal_files();
         let outs = match out {
             Some(out) => {
                 let extension = |name: &'static str| (&name[name.len() - 3..], ());
                 files::format_of(out, &names.map(extension))?;
-                self.protect(out, &[])?;
+                self.protect_pictures(out, &[image])?;
                 vec![out.to_owned()]
             }
             None => names.map(|name| self.path.join(name)).into(),
         };
         self.warn_if_unfinished(context);
         context.install(|| {
-            let data = match self.training_data(None, context) {
+            let given = image.map(|source| self.pictures(source, options, context));
+            let starts = given
+                .transpose()?
+                .map(|given| self.model.method.encode(&given).mean);
+            let data = match self.training_data(context) {
                 Err(Error::Data(reason)) => {
                     if out.is_none() {
                         self.keep(&names, &reason)?;
@@ -63,17 +93,20 @@ impl Run {
             let scores = labelled.then(|| survey.score(self, &*data, &options, context));
             let latents = survey.latents(scores.transpose()?.as_ref());
             let bench = self.model.method.flows().map(|_| Bench::new(self, &*data));
-            let traversals =
-                self.traversals(&survey, &latents, bench.transpose()?.flatten().as_ref());
+            let bench = bench.transpose()?.flatten();
+            let starts = starts.as_ref().map(|codes| codes.view());
+            let traversals = self.traversals(&survey, starts, &latents, bench.as_ref());
             outs.iter().try_for_each(|out| traversals.write(out))
         })?;
         Ok(outs)
     }
 
-    /// Of the first of the `latents`, or else of the flows that the model learned.
+    /// Of the first of the `latents`, or else of the flows that the model learned. Images begin at
+    /// the codes `starts`, or else at the survey's.
     pub(super) fn traversals(
         &self,
         survey: &Survey,
+        starts: Option<ArrayView2<f32>>,
         latents: &[Latent],
         bench: Option<&Bench>,
     ) -> Traversals {
@@ -83,7 +116,7 @@ impl Run {
         }
         let latents = &latents[..latents.len().min(MAX_TRAVERSALS)];
         match self.form() {
-            Form::Image(shape) => Traversals::Pictures(self.films(*shape, survey, latents)),
+            Form::Image(shape) => Traversals::Pictures(self.films(*shape, survey, starts, latents)),
             Form::Row(schema) => Traversals::Columns(schema.clone(), self.courses(survey, latents)),
         }
     }

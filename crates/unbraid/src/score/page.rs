@@ -53,6 +53,7 @@ impl Scores {
         let finding = |finding: &crate::Finding| Finding {
             verdict: match finding.verdict {
                 Verdict::Isolated => "isolated",
+                Verdict::Faint => "faint",
                 Verdict::Spread => "spread",
                 Verdict::Tangled => "tangled",
                 Verdict::Missing => "missing",

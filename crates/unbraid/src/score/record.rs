@@ -130,6 +130,8 @@ impl fmt::Display for Finding {
 pub enum Verdict {
     /// One latent carries the factor, and nothing else.
     Isolated,
+    /// The same, but that latent holds little of it.
+    Faint,
     /// Several latents carry the factor, and nothing else.
     Spread,
     /// The factor's latents carry other factors too.
@@ -224,7 +226,7 @@ impl Finding {
         factors: &[FactorSummary],
         accuracy: Option<&[unbraid_metrics::Accuracy]>,
     ) -> Self {
-        use unbraid_metrics::Verdict::{Isolated, Missing, Spread, Tangled};
+        use unbraid_metrics::Verdict::{Faint, Isolated, Missing, Spread, Tangled};
         let carrier = |unbraid_metrics::Carrier {
                            latent,
                            information,
@@ -236,6 +238,7 @@ impl Finding {
             factor: factors[finding.factor].name.clone(),
             verdict: match finding.verdict {
                 Isolated => Verdict::Isolated,
+                Faint => Verdict::Faint,
                 Spread => Verdict::Spread,
                 Tangled => Verdict::Tangled,
                 Missing => Verdict::Missing,

@@ -109,6 +109,8 @@ pub struct Table<'a> {
 pub struct ReadOptions {
     /// The column to join the two tables on, or `none` to pair rows by position.
     pub id: Option<String>,
+    /// Whether a code whose id the factors lack is unlabelled, and a label of no code is dropped.
+    pub allow_unmatched: bool,
     /// The column whose equal values mark rows that belong together, such as a patient's.
     pub group: Option<String>,
     /// Factors to read as classes. A `*` stands for any text.
@@ -161,6 +163,7 @@ impl<'a> Table<'a> {
         }
         let options = TableOptions {
             id: options.id.clone(),
+            allow_unmatched: options.allow_unmatched,
             group: options.group.clone(),
             discrete: options.discrete.clone(),
             continuous: options.continuous.clone(),

@@ -93,6 +93,8 @@ pub struct ResumeOptions {
     pub data: Option<String>,
     /// Where its factors are now.
     pub factors: Option<String>,
+    /// How to read them: `discrete`, `continuous`, `id` and `unmatched`, as in training.
+    pub settings: Vec<(String, String)>,
     /// Whether to end with scores, traversals and the report.
     pub report: bool,
     /// The caller's own term, if the run has one.
@@ -105,6 +107,7 @@ impl Default for ResumeOptions {
             steps: None,
             data: None,
             factors: None,
+            settings: Vec::new(),
             custom: None,
             report: true,
         }

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS};
 use crate::data::open::open;
 use crate::error::typed;
-use crate::folder::{self, CONFIG, Folder};
+use crate::folder::{self, CONFIG, Folder, REPORT};
 use crate::{Context, Error, Result, Run};
 
 /// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
@@ -31,8 +31,14 @@ pub fn resume(
             config.set(key, absolute_source(source))?;
         }
     }
+    config.set_factor_keys(&options.settings)?;
     if let Some(steps) = options.steps {
         check_stretch(path, &config, steps)?;
+        if steps > config.steps() && folder.file(REPORT).exists() {
+            context.monitor.note(
+                "the model and its report will be replaced; a copy of the folder would keep them",
+            );
+        }
         if steps != config.steps() && config.settings.number(Trainer::LR_DECAY) > 0.0 {
             context
                 .monitor
@@ -82,10 +88,6 @@ pub(super) fn carry_on(
 ) -> Result<Summary> {
     let path = folder.path();
     context.install(|| {
-        let advice = format!(
-            "If the data has moved, run: unbraid train DATA --resume {}",
-            typed(path)
-        );
         let hardware = Hardware::new(&config, context)?;
         let mut reading = config.open_options()?;
         // New factors must not change which of a table's columns are trained on.
@@ -93,20 +95,10 @@ pub(super) fn carry_on(
             reading.rows = run.columns_wanted();
         }
         let data = open(config.data(), reading, context).map_err(|error| match error {
-            Error::Data(message) => Error::Data(format!("{message}. {advice}")),
+            Error::Data(message) => config.moved(&message, path),
             other => other,
         })?;
-        if config
-            .fingerprint
-            .as_ref()
-            .is_some_and(|known| *known != data.dataset.fingerprint())
-        {
-            return Err(Error::Data(format!(
-                "'{}' does not hold the {} that the run began on. {advice}",
-                config.data(),
-                data.dataset.form().noun()
-            )));
-        }
+        config.check_data(&*data.dataset, path)?;
         proceed(folder, config, &data, hardware, results, context)
     })
 }

@@ -8,9 +8,10 @@ use unbraid_learn::Trainer;
 use unbraid_learn::fair::{LATENT_KEYS, TEMPERATURE, VIEW_NOISE};
 use unbraid_learn::settings::{Key, Settings};
 
+use crate::config::reading::UNMATCHED;
 use crate::config::{beside, key_row, read_toml, row, stored_toml, take_format};
 use crate::fair::model::{METHODS, Method};
-use crate::folder::FAIR_KIND;
+use crate::folder::{CONFIG, FAIR_KIND};
 use crate::names::unknown;
 use crate::{Error, Result};
 
@@ -77,7 +78,7 @@ const SOURCES: [Key; 5] = [EMBEDDINGS, LABELS, DATA, TEST, TEST_LABELS];
 fn keys() -> Vec<Key> {
     [
         &SOURCES[..],
-        &[TARGET, SENSITIVE, ID, GROUP, FITTED, TRIES],
+        &[TARGET, SENSITIVE, ID, UNMATCHED, GROUP, FITTED, TRIES],
         &[VALIDATION_SHARE, TEST_SHARE, STEPS, BATCH_SIZE],
         &[Trainer::SEED, Trainer::LR, Trainer::LR_DECAY],
         &[Trainer::CHECKPOINT_EVERY, COMPONENTS, SENSITIVE_BLOCKS],
@@ -182,6 +183,13 @@ impl Config {
         table.extend(self.settings.table().clone());
         stored_toml(table, self.fingerprint.as_deref())
     }
+}
+
+/// The files that the fit in `folder` read. Applying it needs no configuration, so there may be none.
+pub fn stored_sources(folder: &Path) -> Vec<String> {
+    let values = stored(&folder.join(CONFIG)).unwrap_or_default();
+    let source = |key: &Key| Some(values.get(key.name)?.as_str()?.to_owned());
+    SOURCES.iter().filter_map(source).collect()
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {

@@ -12,6 +12,7 @@ use unbraid_metrics::fairness::Cells;
 
 use super::config::{self, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, TEST, TEST_LABELS};
 use super::split::split;
+use crate::config::reading::{UNMATCHED, allows_unmatched};
 use crate::fair::columns::{Column, listed, spellings};
 use crate::fair::labels::{Design, FEW_ROWS, Labels};
 use crate::fair::model::{Embedded, Standard, embed};
@@ -289,12 +290,12 @@ fn encode(
     config: &Config,
     context: &Context,
 ) -> Result<Read> {
-    if [ID, GROUP]
+    if [ID, UNMATCHED, GROUP]
         .iter()
         .any(|&key| config.settings.is_changed(key))
     {
         return Err(Error::Setting(
-            "--id and --group are for tables; first run: unbraid encode RUN --out codes.csv".into(),
+            "--id, --unmatched and --group are for tables; first run: unbraid encode RUN --out codes.csv".into(),
         ));
     }
     let (embedded, factors) = embed(run, data, labels, context)?;
@@ -325,6 +326,7 @@ fn read_tables(
     })?;
     let options = TableOptions {
         id: config.settings.text(config::ID).map(String::from),
+        allow_unmatched: allows_unmatched(&config.settings)?,
         group: group.map(String::from),
         only: config.columns().into_iter().map(spellings).collect(),
         ..TableOptions::default()

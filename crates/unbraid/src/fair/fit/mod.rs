@@ -21,6 +21,7 @@ use crate::folder::{self, CHECKPOINT, CONFIG, Folder, LOG, MODEL, REPORT, SCORES
 use crate::{Context, Error, FORMAT, Result, Stage, files, run};
 use config::Config;
 pub use config::settings_help;
+pub(super) use config::stored_sources;
 use input::Problem;
 pub use record::{Fit, LatentSpace, Leakage, MethodResult, Rows, Trial};
 use tries::{TRIES_FOLDER, Try};
@@ -203,6 +204,10 @@ fn fit_all(
         Error::Resources("every method diverged; start a new fit with a lower --set lr".into())
     })?;
     let best = order[best];
+    if let Some(warning) = methods[best].test.guesswork("the winner's predictions") {
+        context.monitor.warning(&warning);
+        warnings.push(warning);
+    }
 
     arrays.extend(problem.standard.store());
     arrays.extend(Guide::fit(&arrays, problem, config.seed(), isa));

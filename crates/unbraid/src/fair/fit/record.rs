@@ -127,6 +127,7 @@ impl Fit {
 
 /// Says who won, and which others the test rows cannot tell from it.
 pub(super) fn verdict(winner: &MethodResult, methods: &[MethodResult]) -> String {
+    const CLEARLY_LESS: f64 = 0.05;
     let (name, won_with) = (winner.name, winner.validation_wga);
     let is_tied = |other: &&MethodResult| other.name != name && other.validation_wga == won_with;
     let tied = Vec::from_iter(methods.iter().filter(is_tied).map(|other| other.name)).join(", ");
@@ -143,7 +144,7 @@ pub(super) fn verdict(winner: &MethodResult, methods: &[MethodResult]) -> String
     let Some((wga, [low, high])) = winner.test.value("wga").zip(winner.test.interval("wga")) else {
         return text + " On the test rows its worst-group accuracy is undefined.";
     };
-    text += &format!(" On the test rows it has {wga:.3}.");
+    text += &format!(" Its worst-group accuracy on the test rows is {wga:.3}.");
     let others = |relation: &dyn Fn([f64; 2]) -> bool| {
         let is_meant = |other: &&MethodResult| {
             other.name != name && other.test.interval("wga").is_some_and(relation)
@@ -156,6 +157,16 @@ pub(super) fn verdict(winner: &MethodResult, methods: &[MethodResult]) -> String
     }
     if let Some(names) = others(&|[least, most]| least <= high && most >= low) {
         text += &format!(" Its interval overlaps with: {names}.");
+    }
+    let leak = |method: &MethodResult| method.leakage.linear.max(method.leakage.mlp);
+    let tightest = methods.iter().min_by(|a, b| leak(a).total_cmp(&leak(b)));
+    if let Some(other) = tightest.filter(|other| leak(other) + CLEARLY_LESS < leak(winner)) {
+        text += &format!(
+            " For embeddings that hide the group, {} does best: it leaks {:.2}, and {name} {:.2}.",
+            other.name,
+            leak(other),
+            leak(winner)
+        );
     }
     text
 }

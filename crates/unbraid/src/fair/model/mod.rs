@@ -191,8 +191,11 @@ impl Model {
         Ok((embedded.values, embedded.ids))
     }
 
-    /// Refuses an output that would replace the input.
+    /// Refuses an output that would replace the input, or a table that was fitted on.
     pub(super) fn protect(&self, input: &Input, out: &Path) -> Result<()> {
+        for source in super::fit::stored_sources(&self.path) {
+            crate::files::protect_source(&source, out)?;
+        }
         match input {
             Input::Source(source) | Input::Embeddings(source) => {
                 crate::files::protect_source(source, out)

@@ -61,7 +61,7 @@ impl LatentSpace {
         format!(
             "The label has {} of the {} coordinates that the flow changes, with a mean square of \
              {:.2}. Their squared norm varies by {:.2} of its mean, where a Gaussian gives {:.2}; the \
-             paper's theorem needs under {EQUAL_NORMS}, so its assumption {}. The inverse returns \
+             paper's theorem needs under {EQUAL_NORMS}, so its assumption {}; judge the fit by the measures above. The inverse returns \
              its input within {:.0e} standard deviations.",
             self.label_dims,
             self.components,

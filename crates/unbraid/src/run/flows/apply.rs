@@ -13,34 +13,23 @@ use super::program::Program;
 use crate::folder::{FLOWS, FLOWS_GIF, FLOWS_PNG};
 use crate::run::prior::PriorSamples;
 use crate::run::report::data_is_gone;
-use crate::run::traverse::Traversals;
+use crate::run::traverse::{Traversals, TraverseOptions};
 use crate::{Context, EncodeOptions, Error, Result, Run, files};
 
 /// The pictures that are moved, at most.
 const PICTURES: usize = 8;
 
-/// What [`Run::apply_flows`] is to draw.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct FlowOptions {
-    /// Each is one film, such as `scale:4,rotation+hue`: a comma switches to other flows, a plus
-    /// adds them, and a colon gives the steps. By default there is one for each flow.
-    pub flows: Vec<String>,
-    /// A picture, or any source of images; by default some held-out ones.
-    pub image: Option<String>,
-    /// How to read it, as in [`EncodeOptions::settings`].
-    pub settings: Vec<(String, String)>,
-    /// A `.png` or a `.gif`; by default both, as `flows.*` in the run folder.
-    pub out: Option<PathBuf>,
-}
-
 impl Run {
     /// Moves the codes of some pictures along flows, and returns the files that show the result.
-    pub fn apply_flows(&self, options: &FlowOptions, context: &Context) -> Result<Vec<PathBuf>> {
+    pub(in crate::run) fn apply_flows(
+        &self,
+        options: &TraverseOptions,
+        context: &Context,
+    ) -> Result<Vec<PathBuf>> {
         let outs = match &options.out {
             Some(out) => {
                 files::format_of(out, &[("png", ()), ("gif", ())])?;
-                self.protect(out, &[options.image.as_deref()])?;
+                self.protect_pictures(out, &[options.image.as_deref()])?;
                 vec![out.clone()]
             }
             None => [FLOWS_PNG, FLOWS_GIF]
@@ -55,13 +44,19 @@ impl Run {
         Ok(outs)
     }
 
-    fn applied(&self, options: &FlowOptions, context: &Context) -> Result<Vec<Film>> {
+    /// Whether it learned flows, or has sequences to take mean displacements from.
+    pub(in crate::run) fn has_flows(&self) -> Result<bool> {
+        let learned = self.model.method.flows().is_some();
+        Ok(learned || self.config()?.open_options()?.sequences.is_some())
+    }
+
+    fn applied(&self, options: &TraverseOptions, context: &Context) -> Result<Vec<Film>> {
         let learned = self.model.method.flows();
-        if learned.is_none() && self.config()?.open_options()?.sequences.is_none() {
+        if !self.has_flows()? {
             return Err(self.has_no_flows());
         }
         let needs_data = learned.is_none() || options.image.is_none();
-        let data = match needs_data.then(|| self.training_data(None, context)) {
+        let data = match needs_data.then(|| self.training_data(context)) {
             Some(Err(Error::Data(reason))) if learned.is_some() => {
                 context.monitor.warning(&data_is_gone(&reason));
                 None
@@ -108,7 +103,12 @@ impl Run {
         Some(repertoire.names.iter().enumerate().map(film).collect())
     }
 
-    fn pictures(&self, source: &str, given: &FlowOptions, context: &Context) -> Result<Samples> {
+    pub(in crate::run) fn pictures(
+        &self,
+        source: &str,
+        given: &TraverseOptions,
+        context: &Context,
+    ) -> Result<Samples> {
         let options = EncodeOptions {
             settings: given.settings.clone(),
             ..EncodeOptions::default()

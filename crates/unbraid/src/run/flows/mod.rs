@@ -21,7 +21,6 @@ use super::report::own_options;
 use super::survey::Survey;
 use crate::folder::FLOWS;
 use crate::{Context, Error, Result, Stage, files};
-pub use apply::FlowOptions;
 pub(super) use bench::Bench;
 pub use record::{Composition, Effects, Equivariance, FlowScores};
 pub(crate) use record::{FlowJson, MEASURES};
@@ -35,7 +34,7 @@ impl Run {
     pub fn flows(&self, context: &Context) -> Result<FlowScores> {
         self.warn_if_unfinished(context);
         context.install(|| {
-            let data = self.training_data(None, context)?.dataset;
+            let data = self.training_data(context)?.dataset;
             let bench = Bench::new(self, &*data)?.ok_or_else(|| self.has_no_flows())?;
             let survey = Survey::new(self, &*data, &own_options(&self.config()?), context)?;
             bench.measure(Some(&survey), context)

@@ -38,7 +38,7 @@ impl Run {
     pub fn generator(&self, context: &Context) -> Result<GeneratorScores> {
         self.warn_if_unfinished(context);
         context.install(|| {
-            let data = self.training_data(None, context)?.dataset;
+            let data = self.training_data(context)?.dataset;
             let survey = Survey::new(self, &*data, &own_options(&self.config()?), context)?;
             self.write_generator(&*data, &survey)?.ok_or_else(|| {
                 Error::Setting(format!(

@@ -1,0 +1,51 @@
+//! A stored run's data and factors, which may have moved or changed.
+
+use std::path::Path;
+
+use unbraid_data::Dataset;
+
+use super::Config;
+use super::keys::FACTORS;
+use super::reading::{self, FACTOR_KEYS};
+use crate::error::typed;
+use crate::{Error, Result};
+
+impl Config {
+    /// Changes how the factors are read.
+    pub fn set_factor_keys(&mut self, pairs: &[(String, String)]) -> Result<()> {
+        let given = reading::given(FACTOR_KEYS, pairs)?;
+        for &key in FACTOR_KEYS {
+            given
+                .text(key)
+                .map(|text| self.set(key, text))
+                .transpose()?;
+        }
+        Ok(())
+    }
+
+    /// Refuses `data` unless the `run` began on it.
+    pub fn check_data(&self, data: &dyn Dataset, run: &Path) -> Result<()> {
+        if (self.fingerprint.iter()).all(|known| *known == data.fingerprint()) {
+            return Ok(());
+        }
+        let (source, noun, run) = (self.data(), data.form().noun(), typed(run));
+        Err(Error::Data(format!(
+            "the {} {noun} of '{source}' are not those that the run began on: some were added, \
+             removed or changed. Undo that, or name the former ones with `unbraid train DATA --resume {run}`. \
+             `unbraid encode {run} DATA` and `unbraid score {run} --data DATA` take any {noun}",
+            data.len()
+        )))
+    }
+
+    /// Adds to the `message` of a failed reading what to do if the sources of `run` have moved.
+    pub fn moved(&self, message: &str, run: &Path) -> Error {
+        let (what, flag) = match self.settings.text(FACTORS) {
+            Some(_) => ("data or its factors have", " --factors FILE"),
+            None => ("data has", ""),
+        };
+        Error::Data(format!(
+            "{message}. If the {what} moved, run: unbraid train DATA{flag} --resume {}",
+            typed(run)
+        ))
+    }
+}
