@@ -49,6 +49,8 @@ def shrunk(words, page):
         return [*(word for word in words if word != "--no-report"), "--steps", "3", "--no-report"]
     if words[0] == "score":
         return words if "--resamples" in words else [*words, "--resamples", "0"]
+    if "--max-seeds" in words:
+        return [*words, "--set", "data=soft-discs", "--set", "steps=2"]
     if words[:2] == ["fair", "fit"]:
         return [*words, "--set", "steps=20", "--set", "tries=1"]
     return [*words, "--dry-run"] if "slurm" in words else words
@@ -100,6 +102,8 @@ def prepare(page):
         case "comparing.md":
             command("sweep study.toml --out study")
             shutil.copytree("study", "runs/study")
+        case "sweeps.md":
+            shutil.copytree(CHECKOUT / "studies", "studies")
         case "sequences.md":
             Path("labels.csv").write_text("transformation\n" + "turn\ngrow\n" * 72)
 

@@ -115,6 +115,9 @@ def test_a_sweep_is_compared(folder):
     found = unbraid.compare(sweep, metrics="mig")
     assert found.to_dict() == command("compare runs/study --metrics mig")
     assert found.to_pandas().loc[("beta=4", "mig"), "n"] == 2 and "beta=4" in found._repr_html_()
+    assert unbraid.compare(sweep, by="variant").to_dict()["summary"][0]["runs"] == 4
+    trial = unbraid.sweep("study.toml", out="trial", max_seeds=1, beta=2)
+    assert list(trial.to_pandas().seed) == [1]
 
 
 def test_the_gap_and_the_audit_are_those_of_the_command(table):

@@ -261,3 +261,13 @@ def test_a_custom_metric_out_of_range_is_named():
 
 def test_codes_are_scored_alone(table):
     assert unbraid.score(table[0], metrics="unsupervised")["gaussian_total_correlation"] < 0.1
+
+
+def test_files_that_share_only_some_ids_are_joined_on_request():
+    rows = pd.DataFrame({"id": [f"p{n}" for n in range(100)], "kind": np.arange(100) % 4})
+    rows.assign(z=rows.kind + 0.5)[["id", "z"]].to_csv("codes.csv", index=False)
+    rows[10:].to_csv("labels.csv", index=False)
+    with pytest.raises(unbraid.DataError, match="unmatched"):
+        unbraid.score("codes.csv", "labels.csv")
+    found = unbraid.score("codes.csv", "labels.csv", unmatched="allow", resamples=0)
+    assert found.to_dict()["factors"][0]["missing"] == 10

@@ -48,11 +48,16 @@ def sweep(
     file: _Path,
     out: _Path | None,
     on: str,
-    limits: tuple[int | None, bool],
+    limits: tuple[int | None, bool, int | None, _Settings],
     program: _Path | None,
 ) -> Record: ...
 def compare(
-    call: Call, folders: list[str], baseline: str | None, metrics: list[str], rank: bool
+    call: Call,
+    folders: list[str],
+    baseline: str | None,
+    metrics: list[str],
+    rank: bool,
+    rows: tuple[list[str], str | None],
 ) -> tuple[Record, str]: ...
 def fair_fit(call: Call, settings: _Settings, out: _Path) -> Record: ...
 def fair_check(

@@ -25,6 +25,7 @@ def score(
     discrete: Names = None,
     continuous: Names = None,
     group: Any = None,
+    unmatched: str = "refuse",
     obsm: str | None = None,
     threads: int | None = None,
     quiet: bool = False,
@@ -45,20 +46,26 @@ def score(
         discrete: Factors to read as classes, whatever is inferred.
         continuous: Factors to read as measurements.
         group: A column or its name. Rows with one value stay on one side of every split.
+        unmatched: "allow" uses the rows that both have, where two files share only some ids.
         obsm: Which embedding of an AnnData holds the codes, or "X".
     """
     call = Call(threads, quiet)
     options = scoring(metrics, resamples, split, exact, seed, discrete_latents)
     if is_source(codes) and os.path.isdir(codes):
         codes = load(codes)
+    if unmatched != "refuse" and not is_source(factors):
+        raise SettingError("'unmatched' is for factors in a file; join frames before scoring them")
     if isinstance(codes, Run) or callable(codes):
         if any(given is not None for given in (group, obsm)):
             raise SettingError("'group' and 'obsm' are for tables; leave them out")
         if isinstance(codes, Run):
-            kinds = {"discrete": discrete, "continuous": continuous}
+            kinds: dict[str, Names] = {"discrete": discrete, "continuous": continuous}
+            kinds["unmatched"] = None if unmatched == "refuse" else unmatched
             return codes._score(None, factors, options, call, kinds)
         if discrete is not None or continuous is not None:
-            raise SettingError("'discrete' and 'continuous' are for tables and runs; leave them out")
+            raise SettingError(
+                "'discrete' and 'continuous' are for tables and runs; leave them out"
+            )
         if not isinstance(factors, Dataset):
             raise SettingError(
                 "an encoder is scored on a data set: score(encoder, unbraid.Dataset(NAME)), or "
@@ -70,7 +77,7 @@ def score(
             raise SettingError(
                 "the codes are a file, so the factors must be one too, and 'group' a column's name"
             )
-        how = reading(discrete, continuous, group)
+        how = reading(discrete, continuous, group, unmatched)
         found = Scores(_native.score_files(call, os.fspath(codes), source(factors), how, options))
     else:
         given = table(codes, factors, group, obsm, call)

@@ -6,6 +6,7 @@ from typing import Any
 from . import _native
 from ._call import Names, names, whole
 from ._result import PagedResult, Row, lookup
+from .errors import SettingError
 
 
 class Scores(PagedResult):
@@ -66,5 +67,10 @@ def scoring(
     }
 
 
-def reading(discrete: Names, continuous: Names, group: str | None = None) -> dict[str, Any]:
-    return {"discrete": names(discrete), "continuous": names(continuous), "group": group}
+def reading(
+    discrete: Names, continuous: Names, group: str | None = None, unmatched: str = "refuse"
+) -> dict[str, Any]:
+    if unmatched not in ("refuse", "allow"):
+        raise SettingError(f"'unmatched' must be 'refuse' or 'allow', not {unmatched!r}")
+    kinds = {"discrete": names(discrete), "continuous": names(continuous)}
+    return kinds | {"group": group, "allow_unmatched": unmatched == "allow"}

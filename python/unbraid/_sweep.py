@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._call import Call, Names, Source, is_source, names, whole
+from ._call import Call, Names, Source, is_source, names, pairs, whole
 from ._result import PagedResult, Result, Row
 from ._run import Run
 from .errors import SettingError
@@ -55,21 +55,23 @@ def sweep(
     out: Source | None = None,
     on: str = "local",
     jobs: int | None = None,
+    max_seeds: int | None = None,
     dry_run: bool = False,
     device: str = "cpu",
     threads: int | None = None,
     quiet: bool = False,
+    **settings: Any,
 ) -> Sweep:
     """Trains every variant, grid point and seed of a TOML file that is not yet finished.
 
     A run that fails or diverges raises nothing: the result has each one's state. The options are
-    those of `unbraid sweep`.
+    those of `unbraid sweep`, and `settings` overrule the file's in every run.
     """
     from .__main__ import program
 
     if not is_source(file):
         raise SettingError(f"a sweep is the path of a TOML file, not a {type(file).__name__}")
-    limits = whole("jobs", jobs), bool(dry_run)
+    limits = whole("jobs", jobs), bool(dry_run), whole("max_seeds", max_seeds), pairs(settings)
     return Sweep(_native.sweep(Call(threads, quiet, device), file, out, on, limits, program()))
 
 
@@ -78,12 +80,13 @@ def compare(
     baseline: str | None = None,
     metrics: Names = None,
     rank: bool = False,
+    by: Names = None,
+    best: str | None = None,
     threads: int | None = None,
     quiet: bool = False,
 ) -> Comparison:
     """Compares runs, sweeps or the folders that hold them. See `unbraid compare --help`."""
     listed = (each for given in runs for each in (given if isinstance(given, list) else [given]))
     folders = [os.fspath(each.path if isinstance(each, Run | Sweep) else each) for each in listed]
-    return Comparison(
-        *_native.compare(Call(threads, quiet), folders, baseline, names(metrics), bool(rank))
-    )
+    call, rows = Call(threads, quiet), (names(by), best)
+    return Comparison(*_native.compare(call, folders, baseline, names(metrics), bool(rank), rows))

@@ -32,6 +32,18 @@ pub struct Args {
     /// Rank the runs without labels, by UDR; this opens each model and its training data
     #[arg(long)]
     pub rank: bool,
+
+    /// Print only the table of means and standard deviations
+    #[arg(long)]
+    pub summary: bool,
+
+    /// Give that table a row for each variant, data or setting named, and pool the rest, such as variant,data
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub by: Vec<String>,
+
+    /// Take each row's best group on this metric, in place of pooling; rows are by data and variant unless --by is given
+    #[arg(long, value_name = "METRIC")]
+    pub best: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Output> {
@@ -40,6 +52,8 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
     options.baseline = args.baseline;
     options.metrics = args.metrics;
     options.rank = args.rank;
+    options.by = args.by;
+    options.best = args.best;
     let comparison = unbraid::compare(&args.folders, &options, context)?;
     if let Some(page) = &args.report {
         let first = args.folders[0].display();
@@ -50,5 +64,9 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
         comparison.write_page(page, &title)?;
         context.monitor.note(&format!("wrote {}", page.display()));
     }
-    Ok(Output::record(comparison.render(args.format), &comparison))
+    let text = match args.summary {
+        true => comparison.render_summary(args.format),
+        false => comparison.render(args.format),
+    };
+    Ok(Output::record(text, &comparison))
 }

@@ -42,7 +42,13 @@ fn for_argument(command: &str, wrong: &str) -> Option<String> {
     let flag = wrong.split('=').next()?;
     let key = flag.strip_prefix("--").map(|name| name.replace('-', "_"));
     let tip = match (command, flag) {
-        ("train", _) if let Some(key) = key.filter(|key| is_setting(key)) => {
+        ("sweep", "--seed" | "--seeds") => {
+            "the file gives the seeds, and --max-seeds N takes its first N"
+        }
+        ("sweep", "--budget") => {
+            "runs that share cores would get unequal steps; write --set steps=N"
+        }
+        ("train" | "sweep", _) if let Some(key) = key.as_ref().filter(|key| is_setting(key)) => {
             return Some(format!("that is a setting; write --set {key}=VALUE"));
         }
         ("train" | "encode", "--labels") => "labels are given with --factors",
@@ -59,13 +65,16 @@ fn for_argument(command: &str, wrong: &str) -> Option<String> {
         ("report", "--out" | "-o") => {
             "the report is one file, RUN/report.html, which can be copied"
         }
-        ("report", _) => {
+        ("report", "--factors" | "--labels" | "--continuous" | "--discrete") => {
             "to report on other labels, write: unbraid train --resume RUN --factors FILE"
         }
         ("encode" | "decode" | "score" | "traverse", "--device") => {
             "only training uses a GPU; leave it out"
         }
-        (_, "-o" | "--output") => "write --out",
+        (
+            "demo" | "train" | "sweep" | "encode" | "decode" | "export" | "traverse",
+            "-o" | "--output",
+        ) => "write --out",
         _ => return None,
     };
     Some(tip.into())

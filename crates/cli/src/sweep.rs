@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use unbraid::{Context, Engine, Result, RunState, Sweep, SweepOptions};
 
-use crate::args::Place;
+use crate::args::{Place, key_and_value};
 use crate::output::{Output, row};
 
 const STATES: [(RunState, &str); 5] = [
@@ -32,6 +32,14 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     jobs: Option<usize>,
 
+    /// Overrule one setting in every run, such as steps=200 for a trial; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+
+    /// Take only the first N seeds of each variant
+    #[arg(long, value_name = "N")]
+    max_seeds: Option<usize>,
+
     #[command(flatten)]
     place: Place,
 
@@ -45,6 +53,8 @@ pub fn run(args: Args, program: Option<PathBuf>, context: &Context) -> Result<Ou
     options.on = args.on;
     options.out = args.out;
     options.jobs = args.jobs;
+    options.settings = args.set;
+    options.max_seeds = args.max_seeds;
     options.dry_run = args.dry_run;
     options.program = program;
     let sweep = unbraid::sweep(&args.file, &options, &args.place.context(context))?;

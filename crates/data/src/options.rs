@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::sequences::SequenceOptions;
 use crate::{Error, RowOptions, TableOptions, limits};
 
-/// In place of a table of factors, it turns off those that pictures or an array come with.
-const NO_FACTORS: &str = "none";
+/// In place of a table of factors, it turns off those that the files come with.
+pub(crate) const NO_FACTORS: &str = "none";
 
 /// Takes the work done and the total, which is 0 while it is unknown. Returns whether to go on.
 pub type Watch = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;

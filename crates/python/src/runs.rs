@@ -97,13 +97,18 @@ pub fn sweep(
     file: PathBuf,
     out: Option<PathBuf>,
     on: &str,
-    limits: (Option<usize>, bool),
+    limits: (Option<usize>, bool, Option<usize>, Settings),
     program: Option<PathBuf>,
 ) -> PyResult<Record> {
     call.run(py, |context| {
         let mut options = SweepOptions::default();
         (options.on, options.out, options.program) = (on.parse()?, out, program);
-        (options.jobs, options.dry_run) = limits;
+        (
+            options.jobs,
+            options.dry_run,
+            options.max_seeds,
+            options.settings,
+        ) = limits;
         let sweep = unbraid::sweep(file, &options, context)?;
         Ok(Record::new(&sweep, unbraid_cli::sweep_text(&sweep), None))
     })
@@ -118,8 +123,10 @@ pub fn compare(
     baseline: Option<String>,
     metrics: Vec<String>,
     rank: bool,
+    rows: (Vec<String>, Option<String>),
 ) -> PyResult<(Record, String)> {
     let mut options = CompareOptions::default();
+    (options.by, options.best) = rows;
     (options.baseline, options.metrics, options.rank) = (baseline, metrics, rank);
     call.run(py, |context| {
         let found = unbraid::compare(&folders, &options, context)?;

@@ -43,6 +43,7 @@ pub struct Reading {
     group: Option<String>,
     discrete: Vec<String>,
     continuous: Vec<String>,
+    allow_unmatched: bool,
 }
 
 impl Reading {
@@ -51,6 +52,7 @@ impl Reading {
         options.group = self.group;
         options.discrete = self.discrete;
         options.continuous = self.continuous;
+        options.allow_unmatched = self.allow_unmatched;
         options
     }
 }

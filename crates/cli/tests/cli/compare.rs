@@ -173,7 +173,7 @@ fn runs_that_did_not_finish_are_counted_and_left_out() {
     let group = &scratch.json("compare s")["groups"][0];
     let counts = json!({
         "done": 3, "diverged": 1, "failed": 1, "unfinished": 1, "missing": 1, "damaged": 1,
-        "unscored": 1,
+        "unscored": 1, "collapsed": 0,
     });
     assert_eq!(group["counts"], counts);
     assert_near(&group["metrics"]["mig"]["mean"], 0.3);
@@ -234,6 +234,54 @@ fn final_losses_are_means_of_the_last_hundred_steps() {
         scratch.json("compare r --metrics tc")["groups"][0]["metrics"]["tc"]["mean"],
         3.0
     );
+}
+
+#[test]
+fn the_summary_pools_a_variants_groups_or_takes_its_best() {
+    let scratch = Scratch::new();
+    scratch.write_sweep(&[
+        ("a/beta=1", "beta = 1", &[0.1, 0.3]),
+        ("a/beta=2", "beta = 2", &[0.5, 0.7]),
+        ("b/beta=1", "beta = 1\nlatents = 3", &[0.2, 0.2]),
+    ]);
+    let rows = |flags: &str| {
+        let line = format!("compare s --summary --metrics mig --format latex {flags}");
+        let text = scratch.run(&line).expect(0, &[]).stdout;
+        assert_eq!(text.matches("begin{tabular}").count(), 1);
+        let rows = text.lines().filter(|line| line.contains("\\pm"));
+        Vec::from_iter(rows.map(|row| row.replace([' ', '\\'], "").replace("$pm$", "±")))
+    };
+    assert_eq!(rows("")[0], "a/beta=1&2&0.200±0.141");
+    assert_eq!(rows("--by variant"), ["a&4&0.400±0.258", "b&2&0.200±0.000"]);
+    assert_eq!(rows("--by beta")[0], "beta=1&4&0.200±0.082");
+    assert_eq!(rows("--best mig")[0], "a/beta=2&2&0.600±0.141");
+    let lowest = scratch.json("compare s --best gaussian_total_correlation");
+    assert_eq!(lowest["summary"][0]["groups"], json!(["a/beta=2"]));
+    let csv = scratch.run("compare s --summary --by variant --metrics mig --format csv");
+    assert!(
+        csv.stdout.ends_with("b,b/beta=1,mig,2,0.2,0,0.2\n"),
+        "{}",
+        csv.stdout
+    );
+    scratch
+        .run("compare s --by betta")
+        .expect(2, &["nearest is 'beta'"]);
+    scratch
+        .run("compare s --best sap")
+        .expect(2, &["there are: mig"]);
+}
+
+#[test]
+fn collapsed_runs_are_counted_and_kept() {
+    let scratch = Scratch::new();
+    scratch.write_sweep(&[("a", "", &LOW)]);
+    for (seed, kl) in [0.003, 4.0].into_iter().enumerate() {
+        let line = json!({"step": 10, "time": 0, "kl": kl});
+        scratch.write(&format!("s/0/{seed}/log.jsonl"), format!("{line}\n"));
+    }
+    let outcome = scratch.run("compare s");
+    outcome.expect(0, &["collapsed runs", "'a' (1 of 5)"]);
+    assert_eq!(scratch.json("compare s")["summary"][0]["runs"], 5);
 }
 
 #[test]

@@ -64,6 +64,37 @@ fn unmatched_ids_are_refused_with_advice_that_works() {
 }
 
 #[test]
+fn a_partial_join_finds_padded_numbers_and_file_names() {
+    let scratch = Scratch::new();
+    let lines = |line: &dyn Fn(usize) -> String| String::from_iter((1..=120).map(line));
+    let labels = lines(&|n| format!("{:03},{}\n", 121 - n, (121 - n) % 3));
+    let labels = labels.replace("007,1\n", "") + "Total,\n";
+    scratch.write("sheet.csv", format!("id,kind\n{labels}"));
+    for pattern in ["N", "cats/N.png"] {
+        let id = |n: usize| pattern.replace('N', &format!("{n:03}"));
+        let codes = lines(&|n| format!("{},{}.5\n", id(n), n % 3));
+        scratch.write("codes.csv", format!("id,z\n{codes}"));
+        let scores = scratch.json("score codes.csv sheet.csv --unmatched allow --metrics mig");
+        assert_eq!(scores["factors"][0]["missing"], 1, "{pattern}");
+        assert_eq!(scores["findings"][0]["carriers"][0]["information"], 1.0);
+    }
+}
+
+#[test]
+fn joining_on_a_models_own_column_leaves_its_inputs_alone() {
+    let scratch = Scratch::new();
+    let lines = |line: &dyn Fn(usize) -> String| String::from_iter((0..90).map(line));
+    let rows = lines(&|n| format!("{},{}.5,{}.5\n", 3 * n + 5, n % 3, n % 7));
+    scratch.write("rows.csv", format!("patient,a,b\n{rows}"));
+    let labels = lines(&|n| format!("{},{}\n", 3 * n + 5, n % 3));
+    scratch.write("y.csv", format!("patient,kind\n{labels}"));
+    scratch.json(&format!("train rows.csv {MLP} --no-report --out run"));
+    scratch.json("encode run rows.csv --out plain.npy");
+    scratch.json("encode run rows.csv --factors y.csv --set id=patient --out joined.npy");
+    assert_eq!(scratch.read("plain.npy"), scratch.read("joined.npy"));
+}
+
+#[test]
 fn prose_is_no_factor_and_a_minus_leaves_a_column_out() {
     let scratch = sheet();
     let score = |part: &str| {
@@ -101,6 +132,11 @@ fn a_factors_kind_can_be_changed_for_a_run() {
     assert_eq!(age(once), "age continuous");
     scratch.json("train --resume run --continuous age");
     assert_eq!(age(scratch.read_json("run/scores.json")), "age continuous");
+
+    let back = scratch.json("score run --discrete age --resamples 0");
+    assert_eq!(age(back), "age discrete");
+    scratch.json("train --resume run --factors none");
+    assert_eq!(scratch.read_json("run/scores.json")["factors"], json!([]));
 
     let refusal = scratch.run("train soft-discs --continuous x");
     refusal.expect(2, &["give one with --factors"]);

@@ -390,6 +390,74 @@ fn every_run_is_checked_before_any_begins() {
 }
 
 #[test]
+fn a_full_study_is_tried_small_and_its_runs_stay_comparable() {
+    let scratch = Scratch::new();
+    let rest = "init = 'he'\nsteps = 300_000\n[grid]\nbeta = [1, 2]\nlr = [1e-3, 1e-4]";
+    write_sweep(&scratch, "seeds = 50", rest);
+    let line = "sweep s.toml --set steps=10 --set lr=1e-2 --max-seeds 1 --out trial";
+    assert_eq!(states(&scratch.json(line)), ["done"; 2]);
+
+    let run = "trial/beta=1/seed0";
+    let before = scratch.read(&format!("{run}/scores.json"));
+    let report = scratch.run(&format!("report {run}"));
+    report.expect(0, &["keeps the sweep's", "train anew"]);
+    assert_eq!(scratch.read(&format!("{run}/scores.json")), before);
+    let longer = scratch.run(&format!("train --resume {run} --steps 20"));
+    longer.expect(2, &["copy the run out"]);
+    let other = scratch.run(&format!("train --resume {run} --factors none"));
+    other.expect(2, &["copy the run out"]);
+    scratch.json(&format!("train --resume {run}"));
+    scratch.run(line).expect(0, &["0 to start"]);
+    scratch
+        .run("sweep s.toml --max-seeds 1")
+        .expect(2, &["need --out"]);
+}
+
+#[test]
+fn a_timed_runs_settings_serve_as_a_base() {
+    let scratch = Scratch::new();
+    scratch.train("--budget 300ms --no-report --out first");
+    scratch.write("s.toml", "seeds = 1\n[base]\nconfig = 'first/config.toml'");
+    let line = scratch.run("sweep s.toml --on print").expect(0, &[]).stdout;
+    assert!(
+        line.contains("--steps") && !line.contains("budget"),
+        "{line}"
+    );
+}
+
+#[test]
+fn variants_are_what_they_are_called_or_a_warning_says_not() {
+    let scratch = Scratch::new();
+    let print = |rest: &str| {
+        write_sweep(&scratch, "seeds = 1", &format!("steps = 9\n{rest}"));
+        scratch.run("sweep s.toml --on print --dry-run")
+    };
+    print("[variants.beta-vae]\n[variants.factor-vae]").expect(0, &["the same settings"]);
+    for variant in [
+        "preset = 'annealed-vae-paper'",
+        "preset = 'standard'\nmethod = 'annealed-vae'",
+    ] {
+        let line = print(&format!("[variants.a]\n{variant}")).stdout;
+        assert!(
+            line.contains("--method annealed-vae") && line.contains("gamma=1000"),
+            "{line}"
+        );
+    }
+    let other = print("[variants.a]\npreset = 'standard'\nmethod = 'factor-vae'");
+    assert!(!other.expect(0, &[]).stdout.contains("gamma"));
+    print("[slurm]\ntime = '24h'").expect(2, &["\"24:00:00\", not '24h'"]);
+    print("[slurm]\nmemory = '8 GB'").expect(2, &["\"8G\", not '8 GB'"]);
+
+    write_sweep(
+        &scratch,
+        "seeds = 1",
+        "steps = 100_000_000\n[slurm]\ntime = '1'",
+    );
+    let outcome = scratch.run("sweep s.toml --on slurm --dry-run");
+    outcome.expect(0, &["allow a run 21 min"]);
+}
+
+#[test]
 fn every_study_is_a_sweep() {
     let scratch = Scratch::new();
     let studies = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../studies")).unwrap();

@@ -32,7 +32,7 @@ enum Reading {
 
 const NO_VALUES: Reading = Reading::Dropped("no values");
 const CONSTANT: Reading = Reading::Dropped("constant");
-const PROSE: Reading = Reading::Dropped("text that seldom repeats");
+const PROSE: Reading = Reading::Dropped("text that seldom repeats; --discrete keeps it");
 const ID: Reading = Reading::Dropped("an id: different in every row");
 
 impl Candidates {
@@ -143,7 +143,7 @@ impl Candidates {
         }
         let place = |row: &Option<usize>| used.binary_search(row.as_ref()?).ok();
         let places = Vec::from_iter(order.iter().map(place));
-        let mut factors = self.infer(sheet, loaded, notes)?;
+        let mut factors = self.infer_rows(sheet, loaded, &|at| used[at], notes)?;
         for factor in &mut factors {
             let value = |place: &Option<usize>| place.map_or(f64::NAN, |at| factor.values[at]);
             factor.values = places.iter().map(value).collect();
@@ -155,7 +155,17 @@ impl Candidates {
     pub fn infer(
         &self,
         sheet: &Sheet,
+        loaded: Loaded,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<FactorColumn>, Error> {
+        self.infer_rows(sheet, loaded, &|row| row, notes)
+    }
+
+    fn infer_rows(
+        &self,
+        sheet: &Sheet,
         mut loaded: Loaded,
+        row_of: &dyn Fn(usize) -> usize,
         notes: &mut Vec<String>,
     ) -> Result<Vec<FactorColumn>, Error> {
         let (mut factors, mut dropped, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
@@ -171,6 +181,7 @@ impl Candidates {
                 place: &sheet.place,
                 name: &name,
                 field,
+                row_of,
                 forced: self.forced.get(column).copied(),
             };
             let reading = match loaded
@@ -229,6 +240,8 @@ struct Judge<'a> {
     place: &'a str,
     name: &'a str,
     field: &'a Field,
+    /// The sheet's row for each cell, since unused rows may be gone.
+    row_of: &'a dyn Fn(usize) -> usize,
     forced: Option<ColumnKind>,
 }
 
@@ -236,8 +249,9 @@ impl Judge<'_> {
     fn numbers(&self, mut values: Vec<f64>) -> Result<Reading, Error> {
         if let Some(row) = values.iter().position(|value| value.is_infinite()) {
             let detail = format!(
-                "holds {} in row {row} (counting from 0); replace the value, or leave a gap",
-                values[row]
+                "holds {} in row {} (counting from 0); replace the value, or leave a gap",
+                values[row],
+                (self.row_of)(row)
             );
             return Err(Error::unusable(self.place, self.name, detail));
         }
@@ -308,8 +322,9 @@ impl Judge<'_> {
             let mostly_numbers = 2 * count > cells.len();
             let measured = mostly_numbers && !is_id && !are_classes(levels(present()).len(), count);
             let found = format!(
-                "holds {} in row {row} (counting from 0)",
-                quote(&cells[row])
+                "holds {} in row {} (counting from 0)",
+                quote(&cells[row]),
+                (self.row_of)(row)
             );
             if measured || self.forced.is_some() {
                 let advice = "where a number is needed; correct it, leave a gap, or read the column as classes with --discrete";

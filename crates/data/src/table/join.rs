@@ -101,11 +101,12 @@ pub(super) fn candidates(sheet: &Sheet, other: Option<&Sheet>, taken: &[usize]) 
 
 /// One column's values as ids.
 pub(super) struct Ids<'a> {
-    place: &'a str,
-    field: &'a Field,
+    pub place: &'a str,
+    pub field: &'a Field,
     pub written: &'a [String],
-    /// The values if all are whole numbers, so that `7`, `007` and `7.0` are one id.
-    numbers: Option<Vec<String>>,
+    /// If most are whole numbers, with those respelt so that `7`, `007` and `7.0` are one id.
+    respelt: Option<Vec<String>>,
+    are_numbers: bool,
     pub distinct: bool,
     /// Whether they only count the rows, from 0 or 1, and so say nothing of their order.
     pub counter: bool,
@@ -124,18 +125,25 @@ impl<'a> Ids<'a> {
                 .ok()
                 .or_else(|| float().map(|value| value as i128))
         };
-        let numbers: Option<Vec<i128>> = written.iter().map(whole).collect();
+        let numbers = Vec::from_iter(written.iter().map(whole));
         let counts_from = |start| {
             numbers
-                .as_ref()
-                .is_some_and(|ids| ids.iter().zip(start..).all(|(&id, row)| id == row))
+                .iter()
+                .zip(start..)
+                .all(|(&id, row)| id == Some(row))
         };
+        let respell = |(number, id): (&Option<i128>, &String)| {
+            number.map_or_else(|| id.clone(), |number| number.to_string())
+        };
+        let count = numbers.iter().flatten().count();
         let mut ids = Self {
             place: &sheet.place,
             field: &sheet.fields[column],
             written,
             counter: counts_from(0) || counts_from(1),
-            numbers: numbers.map(|ids| ids.iter().map(i128::to_string).collect()),
+            respelt: (2 * count > written.len())
+                .then(|| numbers.iter().zip(written).map(respell).collect()),
+            are_numbers: count == written.len(),
             distinct: false,
         };
         let mut seen = HashSet::new();
@@ -147,7 +155,7 @@ impl<'a> Ids<'a> {
     }
 
     fn keys(&self) -> &[String] {
-        self.numbers.as_deref().unwrap_or(self.written)
+        self.respelt.as_deref().unwrap_or(self.written)
     }
 
     /// Whether these tell the rows apart by more than their position.
@@ -264,45 +272,6 @@ pub(super) fn order(
     Ok(order)
 }
 
-/// The order of the factors' rows where the codes are named by the paths of pictures, and the
-/// factors by those files' names or stems.
-pub(super) fn order_by_file<'a, 'b>(
-    codes: &'b [Ids<'a>],
-    factors: &[Ids],
-    notes: &mut Vec<String>,
-) -> Option<(&'b Ids<'a>, Vec<usize>)> {
-    fn name(path: &str) -> &str {
-        path.rsplit(['/', '\\']).next().unwrap_or(path)
-    }
-    fn stem(path: &str) -> &str {
-        name(path)
-            .rsplit_once('.')
-            .map_or(name(path), |(stem, _)| stem)
-    }
-    let is_file = |id: &String| image::ImageFormat::from_path(id).is_ok();
-    let left = codes
-        .iter()
-        .find(|ids| ids.distinct && ids.written.iter().all(is_file))?;
-    let pair = |right: &Ids, key: fn(&str) -> &str| {
-        let mut rows: HashMap<&str, usize> =
-            right.written.iter().map(|id| key(id)).zip(0..).collect();
-        let order: Option<Vec<usize>> =
-            left.written.iter().map(|id| rows.remove(key(id))).collect();
-        order.filter(|order| order.len() == right.written.len())
-    };
-    let mut named = factors
-        .iter()
-        .filter(|ids| !(ids.counter && ids.field.role == Role::Index));
-    let (right, order) =
-        named.find_map(|right| Some((right, pair(right, name).or_else(|| pair(right, stem))?)))?;
-    notes.push(format!(
-        "rows are joined on the file names in {} of '{}'",
-        quote(&right.field.name),
-        right.place
-    ));
-    Some((left, order))
-}
-
 /// How strongly two columns claim to hold the same ids, strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
@@ -335,7 +304,7 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
     }
     if same_name {
         let called_id = left.field.name.eq_ignore_ascii_case("id");
-        let text_ids = left.numbers.is_none() && (left.distinct || right.distinct);
+        let text_ids = !left.are_numbers && (left.distinct || right.distinct);
         return (called_id || (!same_order && (declared || text_ids))).then_some(Claim::Broken);
     }
     let may_be_ids = |ids: &Ids| ids.distinct || ids.field.is_declared_id();
@@ -352,8 +321,8 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
     }
     let is_main =
         |ids: &Ids| ids.field.role == Role::Index || ids.field.name.eq_ignore_ascii_case("id");
-    let alike = left.numbers.is_some() == right.numbers.is_some();
-    let overlapping = (left.numbers.is_none() || (declared && distinct)) && 2 * shared > rows;
+    let alike = left.are_numbers == right.are_numbers;
+    let overlapping = (!left.are_numbers || (declared && distinct)) && 2 * shared > rows;
     let should_agree = overlapping || (alike && is_main(left) && is_main(right));
     (should_agree && !counted && !same_order).then_some(Claim::Broken)
 }

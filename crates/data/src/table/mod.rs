@@ -5,6 +5,7 @@
 //! workbooks share `grid`, which finds headers and types; files of named arrays share `store`.
 
 mod adult;
+mod by_file;
 mod by_name;
 mod columns;
 mod excel;

@@ -7,7 +7,7 @@ use super::join::{self, Ids, Plan, Unmatched};
 use super::locate::{Purpose, open};
 use super::sheet::Sheet;
 use super::sink::{Loaded, Want};
-use super::{Labelled, TableOptions, as_text, finish_codes, select};
+use super::{Labelled, TableOptions, as_text, by_file, finish_codes, select};
 use crate::Error;
 use crate::error::quote;
 use crate::source::FileSource;
@@ -113,17 +113,23 @@ impl Pairing {
             Plan::Infer => join::choose(&left, &right)?,
             Plan::Position => None,
         };
-        let exact = joined.map(|(left, right)| join::order(left, right, unmatched, notes));
-        if !matches!(exact, Some(Ok(_)))
+        let mut told = Vec::new();
+        let exact = joined.map(|(left, right)| join::order(left, right, unmatched, &mut told));
+        let shared = |order: &Vec<Option<usize>>| order.iter().flatten().count();
+        let matched = exact.iter().flatten().next().map_or(0, shared);
+        if matched < sheets[0].rows
             && plan != Plan::Position
-            && let Some((ids, order)) = join::order_by_file(&left, &right, notes)
+            && let Some((ids, order, note)) = by_file::order(&left, &right, unmatched)
+            && shared(&order) > matched
         {
+            notes.push(note);
             return Ok(Some(Self {
-                order: order.into_iter().map(Some).collect(),
+                order,
                 ids: Some(ids.written.to_vec()),
                 order_in_doubt: false,
             }));
         }
+        notes.append(&mut told);
         let order = match exact {
             Some(order) => order?,
             None if sheets[0].rows == sheets[1].rows => (0..sheets[0].rows).map(Some).collect(),

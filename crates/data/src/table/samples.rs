@@ -10,6 +10,7 @@ use super::pattern::Named;
 use super::sheet::{Kind, Sheet};
 use super::{FactorColumn, Matrix, TableOptions, Values, as_text};
 use crate::error::{list, quote, quote_all};
+use crate::options::NO_FACTORS;
 use crate::source::FileSource;
 use crate::{Coding, Error, RowOptions, Schema};
 
@@ -60,6 +61,7 @@ pub(crate) fn read_samples(
     }
     sheet.allows_gaps = true;
     let mut labels = match factors {
+        Some(NO_FACTORS) => None,
         Some(factors) => Some(open_factors(factors, source, &sheet, notes)?),
         None => factors_beside(source, &sheet, notes),
     };
@@ -121,7 +123,7 @@ pub(crate) fn read_samples(
         |column| keys[0].contains(&column) && Some(loaded.text(column)) == ids.as_deref();
     if let Some(at) = chosen
         .iter()
-        .position(|&(column, is_label)| !is_label && holds_ids(column))
+        .position(|&(column, is_label)| options.like.is_none() && !is_label && holds_ids(column))
     {
         let name = quote(&sheet.fields[chosen.remove(at).0].name);
         notes.push(format!(

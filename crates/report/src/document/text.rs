@@ -51,6 +51,7 @@ impl Markup {
             (Self::Markdown, _) if "\\`*_[]<>|&~$#".contains(c) => format!("\\{c}"),
             (Self::Latex, '&' | '%' | '$' | '#' | '_' | '{' | '}') => format!("\\{c}"),
             (Self::Latex, '\\') => "\\textbackslash{}".into(),
+            (Self::Latex, '±') => "$\\pm$".into(),
             (Self::Latex, '~') => "\\textasciitilde{}".into(),
             (Self::Latex, '^') => "\\textasciicircum{}".into(),
             (Self::Latex, '<' | '>' | '|') => format!("${c}$"),

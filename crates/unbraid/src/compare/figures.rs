@@ -8,6 +8,7 @@ use unbraid_report::{Dot, Figure, Scatter, Section, Series, Strip};
 use super::group::chosen;
 use super::measures::SAMPLED_TC;
 use super::{ComparedGroup, ComparedMetric, ComparedRun, Comparison};
+use crate::config::keys::METHOD;
 
 /// Groups that share a colour, under its name.
 type Family<'a> = (String, Vec<&'a ComparedGroup>);
@@ -96,7 +97,7 @@ fn along<'a>(all: &'a Comparison, key: &str) -> Option<Vec<Family<'a>>> {
         let Some(run) = group.done().next() else {
             continue;
         };
-        values.insert(&group.settings[key]);
+        values.insert((group.settings.get(METHOD.name), &group.settings[key]));
         let rest = Vec::from_iter(chosen(&group.settings).filter(|(name, _)| *name != key));
         let name = || {
             let parts = group.name.split(['/', ',']);
@@ -124,7 +125,9 @@ fn along<'a>(all: &'a Comparison, key: &str) -> Option<Vec<Family<'a>>> {
     if families.values().any(|(_, groups)| groups.len() > 1) {
         families.retain(|_, (_, groups)| groups.len() > 1);
     }
-    (values.len() > 1).then(|| families.into_values().collect())
+    // Two methods may mean different things by one name.
+    let methods = HashSet::<_>::from_iter(values.iter().map(|(method, _)| method));
+    (values.len() > methods.len()).then(|| families.into_values().collect())
 }
 
 /// Drawn from the runs' values, whether or not these metrics are among those compared.

@@ -10,6 +10,9 @@ use super::warnings::some_of;
 use super::{ComparedGroup, ComparedRun, ComparedState, RunCounts};
 use crate::config::keys::{BUDGET, METHOD, REG};
 
+/// A code with fewer nats than this tells the decoder next to nothing.
+const COLLAPSED: f64 = 0.1;
+
 pub(super) type Settings = BTreeMap<String, String>;
 
 /// A group while it is gathered.
@@ -17,14 +20,13 @@ pub(super) type Settings = BTreeMap<String, String>;
 struct Draft {
     /// Its name is empty unless a sweep gave one.
     group: ComparedGroup,
-    data: String,
     fingerprint: Option<String>,
 }
 
 impl Draft {
     fn add(&mut self, run: ComparedRun, data: String) {
         if self.group.settings.is_empty() {
-            (self.group.settings, self.data) = (run.settings.clone(), data);
+            (self.group.settings, self.group.data) = (run.settings.clone(), data);
         }
         self.fingerprint = self.fingerprint.take().or_else(|| run.fingerprint.clone());
         self.group.runs.push(run);
@@ -34,7 +36,7 @@ impl Draft {
     fn takes(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.group, &other.group);
         let fingerprints = self.fingerprint.as_ref().zip(other.fingerprint.as_ref());
-        let is_alike = fingerprints.map_or(self.data == other.data, |(a, b)| a == b)
+        let is_alike = fingerprints.map_or(ours.data == theirs.data, |(a, b)| a == b)
             && chosen(&ours.settings).eq(chosen(&theirs.settings));
         match ours.name.is_empty() || theirs.name.is_empty() {
             true => is_alike,
@@ -101,7 +103,7 @@ pub(super) fn gather(runs: Vec<Found>, warnings: &mut Vec<String>) -> Vec<Compar
             (draft.group.sweep, draft.group.point) = (part.group.sweep, part.group.point);
         }
         for run in part.group.runs {
-            draft.add(run, part.data.clone());
+            draft.add(run, part.group.data.clone());
         }
     }
     let names = names(&drafts);
@@ -156,6 +158,9 @@ fn count(runs: &[ComparedRun]) -> RunCounts {
         unscored: among(ComparedState::Done)
             .filter(|run| run.factors.is_none())
             .count(),
+        collapsed: among(ComparedState::Done)
+            .filter(|run| run.value("kl").is_some_and(|kl| kl < COLLAPSED))
+            .count(),
     }
 }
 
@@ -167,14 +172,14 @@ fn names(drafts: &[Draft]) -> Vec<String> {
             .filter(|draft| !draft.group.settings.is_empty())
     };
     let keys = telling_keys(&Vec::from_iter(known().map(|draft| &draft.group.settings)));
-    let data_differs = HashSet::<_>::from_iter(known().map(|draft| &draft.data)).len() > 1
+    let data_differs = HashSet::<_>::from_iter(known().map(|draft| &draft.group.data)).len() > 1
         && HashSet::<_>::from_iter(known().flat_map(|draft| &draft.fingerprint)).len() > 1;
     let from_settings = |draft: &Draft| {
         let settings = &draft.group.settings;
         let parts = keys
             .iter()
             .filter_map(|key| Some(format!("{key}={}", settings.get(*key)?)));
-        let data = data_differs.then(|| format!("data={}", draft.data));
+        let data = data_differs.then(|| format!("data={}", draft.group.data));
         match (
             Vec::from_iter(data.into_iter().chain(parts)).join(","),
             keys.first(),

@@ -8,7 +8,9 @@ mod measures;
 mod rank;
 mod read;
 mod record;
+mod scale;
 mod show;
+mod summary;
 mod tables;
 mod warnings;
 
@@ -23,6 +25,7 @@ pub use record::{
     ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison, Conclusion, Difference,
     DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking, RunCounts, TopScore,
 };
+pub use summary::{Spread, SummaryRow};
 
 /// What [`compare`] compares.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +39,12 @@ pub struct CompareOptions {
     pub metrics: Vec<String>,
     /// Whether to open each model and its training data, and rank the runs without labels.
     pub rank: bool,
+    /// What sets the rows of the summary apart: `variant`, `data` or settings. Groups that agree in
+    /// these are pooled there. By default each group has a row.
+    pub by: Vec<String>,
+    /// A metric by which each row takes its best group in place of pooling. Rows are then by data
+    /// and variant, unless `by` is given.
+    pub best: Option<String>,
 }
 
 /// Compares the runs in some folders, each a run, a sweep, or any folder with those below it.
@@ -66,7 +75,7 @@ pub fn compare(
             .map(|&&base| &groups[base])
             .filter(|base| base.counts.done == 0);
         let empty = Vec::from_iter(empty.map(|base| format!("'{}'", base.name)));
-        if !empty.is_empty() {
+        if !empty.is_empty() && groups.iter().any(|group| group.counts.done > 0) {
             warnings.push(format!(
                 "the baseline {} has no finished run, so nothing is tested against it; \
                  name another with --baseline",
@@ -84,6 +93,7 @@ pub fn compare(
         Ok(Comparison {
             format: FORMAT,
             correlations: correlations(&groups, &metrics),
+            summary: summary::rows(&groups, &metrics, options)?,
             metrics,
             groups,
             tests,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::SummaryRow;
 use crate::files::lossy;
 
 /// Groups of runs, compared over their seeds. It holds no NaN.
@@ -16,6 +17,8 @@ pub struct Comparison {
     pub metrics: Vec<ComparedMetric>,
     /// The groups, in the order of display.
     pub groups: Vec<ComparedGroup>,
+    /// Their means and spreads, in the rows that were asked for.
+    pub summary: Vec<SummaryRow>,
     /// How many tests Holm's correction covers.
     pub tests: usize,
     /// How alike every two metrics rank the runs.
@@ -53,6 +56,9 @@ pub struct ComparedGroup {
     pub(super) sweep: String,
     #[serde(skip)]
     pub(super) point: Option<Vec<String>>,
+    /// Its data's name without the folder.
+    #[serde(skip)]
+    pub(super) data: String,
     /// The group that it is tested against.
     pub baseline: Option<String>,
     /// Its first run's settings as text, less the seed, paths and `checkpoint_every`.
@@ -81,6 +87,8 @@ pub struct RunCounts {
     pub damaged: usize,
     /// Those among `done` that have no `scores.json`.
     pub unscored: usize,
+    /// Those among `done` whose KL ended under 0.1 nats.
+    pub collapsed: usize,
 }
 
 /// How a run stands. Only those that are done have values.

@@ -5,12 +5,12 @@ use std::path::Path;
 use serde_json::{Value, json};
 use unbraid_report::{Document, count, document_page};
 
-use super::{Comparison, figures, tables};
+use super::{Comparison, figures, summary, tables};
 use crate::score::page::sentences;
 use crate::{Error, Result, Scores, TableFormat, VERSION, csv, files};
 
 /// Each column of the CSV, and where the JSON has it.
-const COLUMNS: [(&str, &str); 28] = [
+const COLUMNS: [(&str, &str); 29] = [
     ("group", "/group"),
     ("metric", "/metric"),
     ("n", "/estimate/n"),
@@ -39,6 +39,7 @@ const COLUMNS: [(&str, &str); 28] = [
     ("missing", "/counts/missing"),
     ("damaged", "/counts/damaged"),
     ("unscored", "/counts/unscored"),
+    ("collapsed", "/counts/collapsed"),
 ];
 
 impl Comparison {
@@ -46,6 +47,17 @@ impl Comparison {
     pub fn render(&self, format: TableFormat) -> String {
         let text = format.render(&self.report(""));
         text.unwrap_or_else(|| self.to_csv())
+    }
+
+    /// Only the table of [`Self::summary`], likewise.
+    pub fn render_summary(&self, format: TableFormat) -> String {
+        let document = Document {
+            sections: vec![summary::section(self)],
+            ..Document::default()
+        };
+        format
+            .render(&document)
+            .unwrap_or_else(|| self.summary_csv())
     }
 
     /// One HTML page that works offline. `title` says what was compared.
@@ -66,7 +78,8 @@ impl Comparison {
             ("finished runs", done),
             ("tests", self.tests),
         ];
-        let mut sections = vec![tables::runs(self)];
+        let mut sections = Vec::from_iter((done > 0).then(|| summary::section(self)));
+        sections.push(tables::runs(self));
         sections.extend(
             self.metrics
                 .iter()
@@ -107,10 +120,33 @@ impl Comparison {
                 }));
             }
         }
-        let mut bytes = Vec::new();
-        for line in lines {
-            csv::write_line(&mut bytes, None, line).expect("memory takes any bytes");
-        }
-        String::from_utf8_lossy(&bytes).trim_end().to_owned()
+        csv_of(lines)
     }
+
+    fn summary_csv(&self) -> String {
+        let header = ["row", "groups", "metric", "n", "mean", "sd", "median"];
+        let mut lines = vec![header.map(String::from)];
+        for row in &self.summary {
+            lines.extend(row.metrics.iter().map(|(key, spread)| {
+                [
+                    row.name.clone(),
+                    row.groups.join(" "),
+                    key.clone(),
+                    spread.n.to_string(),
+                    spread.mean.to_string(),
+                    spread.sd.map(|sd| sd.to_string()).unwrap_or_default(),
+                    spread.median.to_string(),
+                ]
+            }));
+        }
+        csv_of(lines)
+    }
+}
+
+fn csv_of<const N: usize>(lines: Vec<[String; N]>) -> String {
+    let mut bytes = Vec::new();
+    for line in lines {
+        csv::write_line(&mut bytes, None, line).expect("memory takes any bytes");
+    }
+    String::from_utf8_lossy(&bytes).trim_end().to_owned()
 }

@@ -3,6 +3,7 @@
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{Section, TextTable};
 
+use super::scale::Scale;
 use super::{ComparedGroup, ComparedMetric, Comparison, Conclusion, Difference, DifferenceTest};
 use super::{RankCorrelation, RankedRun, TopScore, figures};
 
@@ -21,6 +22,7 @@ pub(super) fn runs(all: &Comparison) -> Section {
             c.missing,
             c.damaged,
             c.unscored,
+            c.collapsed,
         ];
         Vec::from_iter(
             [name.clone()]
@@ -36,6 +38,7 @@ pub(super) fn runs(all: &Comparison) -> Section {
         "missing",
         "damaged",
         "unscored",
+        "collapsed",
     ];
     let table = TextTable {
         columns: TextTable::headings(
@@ -179,7 +182,7 @@ pub(super) fn correlations(all: &Comparison) -> Option<Section> {
     };
     (!table.rows.is_empty()).then(|| Section {
         title: "Rank correlations".into(),
-        lead: "How alike two metrics order the finished runs of all groups, from -1 to 1. \
+        lead: "How alike two metrics order the finished runs of all groups, from -1 to 1; a colour shows the size, and not the sign. \
                The intervals resample the runs, and need 8 or more."
             .into(),
         figures: vec![figures::correlations(all)],
@@ -311,35 +314,4 @@ pub(super) fn notes(all: &Comparison) -> Vec<String> {
 fn title(all: &Comparison, key: &str) -> String {
     let metric = all.metrics.iter().find(|metric| metric.key == key);
     metric.map_or(key, |metric| &metric.title).to_owned()
-}
-
-/// How one metric's numbers are written, so that their points line up.
-#[derive(Clone, Copy)]
-enum Scale {
-    Decimals(usize),
-    Scientific,
-}
-
-impl Scale {
-    fn of(values: impl IntoIterator<Item = f64>) -> Self {
-        match values.into_iter().map(f64::abs).fold(0.0, f64::max) {
-            0.0 | 0.1..10.0 => Self::Decimals(3),
-            1e-3..0.1 => Self::Decimals(4),
-            10.0..1e3 => Self::Decimals(2),
-            1e3..1e7 => Self::Decimals(1),
-            _ => Self::Scientific,
-        }
-    }
-
-    fn number(self, value: f64) -> String {
-        match self {
-            Self::Decimals(decimals) => format!("{value:.decimals$}"),
-            Self::Scientific => format!("{value:.2e}"),
-        }
-    }
-
-    fn span(self, ends: Option<[f64; 2]>) -> String {
-        ends.map(|ends| ends.map(|end| self.number(end)).join(" to "))
-            .unwrap_or_default()
-    }
 }

@@ -27,8 +27,12 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
         ),
     ];
     let unlike = unlike.into_iter().filter_map(|(what, list)| {
+        let advice = match what {
+            "data" => ". A variant as --baseline is tested on equal data",
+            _ => "",
+        };
         Some(format!(
-            "the runs differ in their {what}, which alone may explain a difference: {}",
+            "the runs differ in their {what}, which alone may explain a difference: {}{advice}",
             list?
         ))
     });
@@ -69,6 +73,10 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
             which(&|group| share(group.counts.diverged, group)),
         ),
         (
+            "collapsed runs, whose codes hold next to nothing, count with whatever they score in",
+            which(&|group| share(group.counts.collapsed, group)),
+        ),
+        (
             "runs that failed, are unfinished or have not begun are left out of",
             which(&|g| share(g.counts.failed + g.counts.unfinished + g.counts.missing, g)),
         ),
@@ -77,7 +85,7 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
             which(&|group| share(group.counts.unscored, group)),
         ),
         (
-            "some scored runs lack a metric, as a collapsed model may, which can flatter",
+            "some scored runs lack a metric, as a collapsed or rescored model may, which can flatter",
             which(&undefined),
         ),
         (

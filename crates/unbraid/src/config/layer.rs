@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
 use super::keys::{self, BUDGET, DATA, FACTORS, REG};
-use super::presets::PRESETS;
+use super::presets::{FOR_METHODS, PRESETS};
 use super::regularisers;
 use crate::folder::FAIR_KIND;
 use crate::{Error, FORMAT, Result};
@@ -22,8 +22,8 @@ pub(crate) struct Layer {
     /// Where they come from, for messages. Empty for those given directly.
     origin: String,
     pub values: Table,
-    /// Whether it is a preset, and so may hold settings of methods other than the run's.
-    pub is_preset: bool,
+    /// Its name if it is a preset, which may hold settings of methods other than the run's.
+    pub preset: Option<&'static str>,
     /// The data's fingerprint, which only a run's own file has.
     pub fingerprint: Option<String>,
 }
@@ -36,9 +36,21 @@ impl Layer {
             preset.ok_or_else(|| Error::Setting(crate::names::unknown("preset", name, names())))?;
         let values = (preset.settings.concat().parse()).expect("presets are valid TOML");
         Ok(Self {
-            is_preset: true,
+            preset: Some(preset.name),
             ..Self::checked(format!("the preset '{name}'"), values)?
         })
+    }
+
+    /// With what a preset adds for `method`.
+    pub fn for_method(&self, method: &str) -> Self {
+        let mut layer = self.clone();
+        for &(preset, own, settings) in FOR_METHODS {
+            if (Some(preset), own) == (self.preset, method) {
+                let settings: Table = settings.parse().expect("presets are valid TOML");
+                layer.values.extend(settings);
+            }
+        }
+        layer
     }
 
     /// Settings given as text. Of two with one name, the later wins, but regularisers add up.
@@ -98,7 +110,7 @@ impl Layer {
         let mut layer = Self {
             origin,
             values: regularisers::flatten(values),
-            is_preset: false,
+            preset: None,
             fingerprint: None,
         };
         regularisers::expand(&mut layer.values).map_err(|message| layer.error(message))?;

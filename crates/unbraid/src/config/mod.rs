@@ -65,7 +65,7 @@ impl Config {
 
         let (mut values, mut fingerprint) = (Table::new(), None);
         for layer in layers {
-            let accepted = accept(layer, &keys, method)?;
+            let accepted = accept(&layer.for_method(method.name), &keys, method)?;
             if accepted.contains_key(Trainer::STEPS.name) || accepted.contains_key(BUDGET.name) {
                 values.remove(Trainer::STEPS.name);
                 values.remove(BUDGET.name);
@@ -79,6 +79,8 @@ impl Config {
                     let note =
                         format!("left out the factors {factors}, which belong to other data");
                     context.monitor.note(&note);
+                    values
+                        .retain(|name, _| reading::FACTOR_KEYS.iter().all(|key| key.name != name));
                 }
             }
             // A schedule says all about the rate, unless a decay is asked for beside it.
@@ -314,7 +316,7 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
                 || (other.network_keys.iter().chain(other.defaults())).any(is_default)
         })
     };
-    let for_another = layer.is_preset || other.is_some();
+    let for_another = layer.preset.is_some() || other.is_some();
     let has_one_start = for_another && matches!(method.family, Family::Adversarial { .. });
     let mut accepted = Table::new();
     for (name, value) in layer

@@ -42,6 +42,10 @@ const STANDARD: &str = "
     anneal_steps = 100_000
 ";
 
+/// What a preset adds for one method, since others use the same name for something else.
+pub(super) const FOR_METHODS: &[(&str, &str, &str)] =
+    &[("standard", "annealed-vae", "gamma = 1000")];
+
 pub(super) const PRESETS: &[Preset] = &[
     Preset {
         name: RECIPE,
@@ -61,7 +65,7 @@ pub(super) const PRESETS: &[Preset] = &[
     },
     Preset {
         name: "annealed-vae-paper",
-        summary: "standard, with the weight and a capacity that Locatello et al. gave annealed-vae",
+        summary: "standard, with annealed-vae at one of the capacities of Locatello et al.",
         settings: &[
             STANDARD,
             "

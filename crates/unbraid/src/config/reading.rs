@@ -76,6 +76,8 @@ pub(crate) const UNMATCHED: Key = Key::text(
     "allow, to go on where a table and its labels share only some ids",
 );
 
+pub(super) const KINDS: [Key; 2] = [DISCRETE, CONTINUOUS];
+
 /// Those that say how the factors are read, and so may change whenever the factors may.
 pub(crate) const FACTOR_KEYS: &[Key] = &[DISCRETE, CONTINUOUS, ID, UNMATCHED];
 

@@ -15,7 +15,7 @@ pub(super) fn layer() -> Layer {
 
 /// The recipe, unless one of `layers` names a method or is a preset.
 pub(super) fn beneath(layers: &[Layer], context: &Context) -> Option<Layer> {
-    let chooses = |layer: &Layer| layer.is_preset || layer.values.contains_key(METHOD.name);
+    let chooses = |layer: &Layer| layer.preset.is_some() || layer.values.contains_key(METHOD.name);
     let recipe = (!layers.iter().any(chooses)).then(layer)?;
     // A number in place of one schedule leaves the other, which few would expect.
     let is_schedule = |value: &Value| value.as_str().and_then(Schedule::parse).is_some();

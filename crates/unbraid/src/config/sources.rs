@@ -6,14 +6,22 @@ use unbraid_data::Dataset;
 
 use super::Config;
 use super::keys::FACTORS;
-use super::reading::{self, FACTOR_KEYS};
+use super::reading::{self, FACTOR_KEYS, KINDS};
 use crate::error::typed;
 use crate::{Error, Result};
 
 impl Config {
-    /// Changes how the factors are read.
+    /// Forgets how the factors were read, for when they are replaced.
+    pub fn unset_factor_keys(&mut self) {
+        FACTOR_KEYS.iter().for_each(|&key| self.settings.unset(key));
+    }
+
+    /// Changes how the factors are read. Naming either kind forgets both, so that they cannot clash.
     pub fn set_factor_keys(&mut self, pairs: &[(String, String)]) -> Result<()> {
         let given = reading::given(FACTOR_KEYS, pairs)?;
+        if KINDS.iter().any(|&key| given.text(key).is_some()) {
+            KINDS.into_iter().for_each(|key| self.settings.unset(key));
+        }
         for &key in FACTOR_KEYS {
             given
                 .text(key)

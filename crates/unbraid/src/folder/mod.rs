@@ -206,6 +206,21 @@ pub(crate) fn is_fair_fit(path: &Path) -> bool {
     config.is_ok_and(|config| config.get("kind") == Some(&FAIR_KIND.into()))
 }
 
+/// The folder of the sweep that lists the run in `path`, if one does.
+pub(crate) fn sweep_of(path: &Path) -> Option<PathBuf> {
+    let path = path.canonicalize().ok()?;
+    let sweep = path
+        .ancestors()
+        .find(|above| above.join(MANIFEST).is_file())?;
+    let parts = path.strip_prefix(sweep).ok()?.iter();
+    let folder = Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/");
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&fs::read(sweep.join(MANIFEST)).ok()?).ok()?;
+    let mut runs = manifest.get("runs")?.as_array()?.iter();
+    runs.any(|run| run["folder"] == folder)
+        .then(|| sweep.to_owned())
+}
+
 fn run_inside(path: &Path) -> Option<PathBuf> {
     let inside = fs::read_dir(path).ok()?.flatten().map(|entry| entry.path());
     inside.filter(|run| run.join(MODEL).exists()).min()

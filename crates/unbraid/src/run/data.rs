@@ -113,9 +113,7 @@ impl Run {
     ) -> Result<Opened> {
         let mut config = self.config()?;
         if factors.is_some() {
-            FACTOR_KEYS
-                .iter()
-                .for_each(|&key| config.settings.unset(key));
+            config.unset_factor_keys();
         }
         config.set_factor_keys(settings)?;
         check_settings(

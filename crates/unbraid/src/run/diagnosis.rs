@@ -7,6 +7,7 @@ use super::Run;
 use crate::Result;
 use crate::config::Config;
 use crate::error::typed;
+use crate::folder;
 use crate::folder::log::{self, Line};
 
 /// Networks spend their first hundreds of steps on the mean image.
@@ -76,15 +77,19 @@ impl Run {
             _ => return Ok(None),
         };
         let longer = (4 * steps).max(10 * FEWEST_STEPS);
-        Ok(Some(match is_steered {
-            true => {
-                format!("training was too short: {sign}; train anew with --steps {longer} or more")
-            }
-            false => format!(
-                "training was too short: {sign}; go on with: unbraid train --resume {} --steps {longer}",
-                typed(&self.path)
-            ),
-        }))
+        Ok(Some(
+            match is_steered || folder::sweep_of(&self.path).is_some() {
+                true => {
+                    format!(
+                        "training was too short: {sign}; train anew with --steps {longer} or more"
+                    )
+                }
+                false => format!(
+                    "training was too short: {sign}; go on with: unbraid train --resume {} --steps {longer}",
+                    typed(&self.path)
+                ),
+            },
+        ))
     }
 }
 

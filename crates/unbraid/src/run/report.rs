@@ -16,7 +16,7 @@ use super::survey::Survey;
 use super::{FlowScores, GeneratorScores, Reconstruction, Run};
 use crate::config::Config;
 use crate::error::typed;
-use crate::folder::{REPORT, SCORES, SKIPPED};
+use crate::folder::{self, REPORT, SCORES, SKIPPED};
 use crate::{Context, Error, Result, ScoreOptions, Scores, files};
 
 /// The key of `scores.json` that lists the metrics as they were named, if there is no report of them.
@@ -48,11 +48,16 @@ impl Run {
     /// Without the training data there are no scores, and the pictures start from the prior. Such
     /// results never replace those that are there.
     pub fn report(&self, context: &Context) -> Result<Report> {
+        let is_swept = Self::has_sweep_scores(&self.path);
+        if is_swept {
+            let note = format!("the page has the usual scores, and {SCORES} keeps the sweep's");
+            context.monitor.note(&note);
+        }
         context.install(|| match self.training_data(context) {
-            Ok(data) => self.report_on(Ok(&data), context),
+            Ok(data) => self.report_on(Ok(&data), !is_swept, context),
             Err(Error::Data(reason)) => {
                 self.keep(&[&[REPORT], &self.traversal_files()[..]].concat(), &reason)?;
-                self.report_on(Err(reason), context)
+                self.report_on(Err(reason), false, context)
             }
             Err(other) => Err(other),
         })
@@ -62,6 +67,7 @@ impl Run {
     pub(crate) fn report_on(
         &self,
         opened: std::result::Result<&Opened, String>,
+        stores_scores: bool,
         context: &Context,
     ) -> Result<Report> {
         let config = self.config()?;
@@ -112,7 +118,9 @@ impl Run {
         );
         if let Some(scores) = &scores {
             warnings.extend(scores.warnings.iter().cloned());
-            files::write_json(&self.path.join(SCORES), scores)?;
+            if stores_scores {
+                files::write_json(&self.path.join(SCORES), scores)?;
+            }
         }
         if data.is_some_and(|data| data.factors().is_empty() && data.sequences().is_none()) {
             context.monitor.note(&format!(
@@ -172,10 +180,11 @@ impl Run {
         metrics: &[String],
         context: &Context,
     ) -> Result<Findings> {
+        let config = self.config()?;
         let options = ScoreOptions {
             metrics: metrics.to_vec(),
             resamples: Some(0),
-            ..own_options(&self.config()?)
+            ..own_options(&config)
         };
         let data = &*opened.dataset;
         let survey = Survey::new(self, data, &options, context)?;
@@ -185,8 +194,10 @@ impl Run {
         let of_generator = generator.iter().flat_map(|found| &found.warnings);
         // Training has just told of its flags.
         let flags = self.flags()?;
+        let failures = self.diagnose(&config, &survey.latents(None))?;
         for warning in of_generator
             .filter(|text| !flags.contains(text))
+            .chain(&failures)
             .chain(&scores.warnings)
         {
             context.monitor.warning(warning);
@@ -201,14 +212,14 @@ impl Run {
         })
     }
 
+    /// A sweep is compared on the metrics that it asked for, so a report must not replace those.
+    pub(crate) fn has_sweep_scores(path: &Path) -> bool {
+        folder::sweep_of(path).is_some() && asked(path).is_some()
+    }
+
     /// Whether the run in `path` was last scored on these `metrics`, or for none has its report.
     pub(crate) fn has_results(path: &Path, metrics: &[String]) -> bool {
-        let asked = || {
-            let bytes = std::fs::read(path.join(SCORES)).ok()?;
-            let mut record: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
-            serde_json::from_value::<BTreeSet<String>>(record.get_mut(ASKED)?.take()).ok()
-        };
-        match asked() {
+        match asked(path) {
             Some(asked) => asked == metrics.iter().cloned().collect(),
             None => metrics.is_empty() && path.join(REPORT).exists(),
         }
@@ -241,6 +252,13 @@ impl Run {
             None => Ok(()),
         }
     }
+}
+
+/// The metrics that the run in `path` was last scored on, unless that was for its report.
+fn asked(path: &Path) -> Option<BTreeSet<String>> {
+    let bytes = std::fs::read(path.join(SCORES)).ok()?;
+    let mut record: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
+    serde_json::from_value(record.get_mut(ASKED)?.take()).ok()
 }
 
 pub(super) fn own_options(config: &Config) -> ScoreOptions {

@@ -3,8 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
+use unbraid_learn::Trainer;
 
+use super::SweepOptions;
 use super::slurm::Resources;
+use crate::config::keys::METHOD;
 use crate::config::{Layer, flatten, read_toml};
 use crate::names::unknown;
 use crate::{Error, Result, ScoreOptions};
@@ -43,6 +46,29 @@ impl SweepFile {
             )));
         }
         Reader(path).sweep(read_toml(path)?)
+    }
+
+    /// Lays the caller's settings over every run, and keeps the first of each variant's seeds.
+    pub fn overrule(&mut self, options: &SweepOptions) -> Result<()> {
+        let given = Layer::given(&options.settings)?;
+        if options.max_seeds == Some(0) || given.values.contains_key(Trainer::SEED.name) {
+            let message = "the file gives the seeds, and --max-seeds keeps 1 or more of them";
+            return Err(Error::Setting(message.into()));
+        }
+        let is_trial = options.max_seeds.is_some() || !options.settings.is_empty();
+        if is_trial && options.out.is_none() && !options.dry_run {
+            let message =
+                "--set and --max-seeds need --out, to keep these runs apart from the file's own";
+            return Err(Error::Setting(message.into()));
+        }
+        for variant in &mut self.variants {
+            (variant.grid).retain(|(key, _)| !given.values.contains_key(key));
+            variant.layers.push(given.clone());
+            variant
+                .seeds
+                .truncate(options.max_seeds.unwrap_or(usize::MAX));
+        }
+        Ok(())
     }
 }
 
@@ -94,11 +120,16 @@ impl Reader<'_> {
                     || own_grid.iter().any(|(own, _)| own == key)
             };
             let shared = Vec::from_iter(grid.iter().filter(|(key, _)| !is_overruled(key)).cloned());
+            // A variant's preset lies under the base, but its method is what the variant is about.
+            let method = (own.preset.iter()).flat_map(|preset| preset.values.get(METHOD.name));
+            let method = Table::from_iter(method.map(|name| (METHOD.name.into(), name.clone())));
+            let method = Layer::section(self.0, &place, method)?;
             let preset = own.preset.or(base.preset.clone());
             Ok(Variant {
                 layers: preset
                     .into_iter()
                     .chain(base.layers.clone())
+                    .chain([method])
                     .chain(own.layers)
                     .collect(),
                 grid: [shared, own_grid].concat(),

@@ -4,6 +4,7 @@
 
 mod file;
 mod local;
+mod outlook;
 mod plan;
 mod record;
 mod rehearse;
@@ -12,7 +13,6 @@ mod slurm;
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
-use std::time::Duration;
 
 pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
 
@@ -21,6 +21,7 @@ use crate::folder::{CONFIG, ERROR, Lock};
 use crate::train::hardware;
 use crate::{Context, Device, Error, FORMAT, Result, Run};
 use file::SweepFile;
+use outlook::outlook;
 use plan::{Plan, Planned};
 
 /// Checks every run of the sweep that `file` describes, and starts those that are not finished.
@@ -28,7 +29,8 @@ use plan::{Plan, Planned};
 /// A run that fails or diverges is no error: the result has each run's state.
 pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) -> Result<Sweep> {
     let (path, on) = (file.as_ref(), options.on);
-    let file = SweepFile::read(path)?;
+    let mut file = SweepFile::read(path)?;
+    file.overrule(options)?;
     if options
         .jobs
         .is_some_and(|jobs| jobs == 0 || on != Engine::Local)
@@ -89,14 +91,10 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
         1
     };
     context.monitor.note(&outlook(&plan, due.len(), work, pace));
-
-    if let Some(first) = plan.former.first() {
-        context.monitor.warning(&format!(
-            "the file no longer names {} run(s) that have begun, such as '{}'; they are kept, \
-             but `compare` leaves them out",
-            plan.former.len(),
-            first.folder
-        ));
+    let too_long = work.filter(|_| on == Engine::Slurm);
+    let too_long = too_long.and_then(|work| outlook::too_long(work, &file.slurm));
+    for warning in outlook::doubts(&plan).chain(too_long) {
+        context.monitor.warning(&warning);
     }
 
     let mut jobs = Vec::new();
@@ -127,7 +125,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     };
     Ok(Sweep {
         format: FORMAT,
-        estimated_core_seconds: work.map(|work| work.as_secs_f64()),
+        estimated_core_seconds: work.map(|work| work.total),
         jobs,
         runs: plan.runs.iter().map(run).collect::<Result<_>>()?,
         out,
@@ -137,7 +135,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
 /// The runs to start. A seed of every variant comes before the next, so that a part is a comparison.
 fn due(plan: &Plan, queued: &HashSet<String>) -> Vec<usize> {
     let mut turns = Vec::new();
-    for group in plan.runs.chunk_by(|a, b| a.entry.name == b.entry.name) {
+    for group in plan.groups() {
         turns.extend(0..group.len());
     }
     let mut due = Vec::from_iter(
@@ -160,24 +158,6 @@ fn state(plan: &Plan, run: &Planned, queued: &HashSet<String>) -> (RunState, Opt
             Err(_) => (RunState::Pending, None),
         },
     }
-}
-
-/// `work` is on one core, and `pace` cores share it.
-fn outlook(plan: &Plan, due: usize, work: Option<Duration>, pace: usize) -> String {
-    let groups = plan
-        .runs
-        .chunk_by(|a, b| a.entry.name == b.entry.name)
-        .count();
-    let (runs, out) = (plan.runs.len(), plan.out.display());
-    let time = work.map_or(String::new(), |work| {
-        let time = match work.as_secs_f64() / pace as f64 {
-            seconds @ ..90.0 => format!("{:.0} s", seconds.max(1.0)),
-            seconds @ ..5400.0 => format!("{:.0} min", seconds / 60.0),
-            seconds => format!("{:.1} h", seconds / 3600.0),
-        };
-        format!(", which is about {time} of training on {pace} of this machine's cores, and then scoring")
-    });
-    format!("'{out}' has {runs} run(s) of {groups} setting(s); {due} to start or finish{time}")
 }
 
 /// Keeps a second sweep from starting the same runs. A file system with no locks is let pass.

@@ -8,6 +8,7 @@ use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
 use super::file::{MAX_RUNS, SweepFile, Variant};
+use crate::config::keys::BUDGET;
 use crate::config::keys::{DATA, FACTORS, METHOD};
 use crate::config::{Config, Layer};
 use crate::folder::{CONFIG, MANIFEST};
@@ -52,6 +53,11 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    /// The seeds of each setting.
+    pub fn groups(&self) -> impl Iterator<Item = &[Planned]> {
+        self.runs.chunk_by(|a, b| a.entry.name == b.entry.name)
+    }
+
     /// Refuses any run whose settings are wrong, or differ from those that its folder began with.
     pub fn new(path: &Path, file: &SweepFile, out: &Path, device: Device) -> Result<Self> {
         let size = |variant: &Variant| {
@@ -218,6 +224,8 @@ fn seeds_of(
                 .into(),
         )));
     }
+    // A run's own file keeps the budget from which its steps were fixed.
+    config.settings.unset(BUDGET);
     config.fingerprint = None;
     let group = Vec::from_iter(parts.iter().map(|part| folder_name(part))).join("/");
     let run = |&seed: &u64| {

@@ -17,6 +17,10 @@ pub struct SweepOptions {
     pub out: Option<PathBuf>,
     /// Runs to train at once on this machine; by default one for each thread.
     pub jobs: Option<usize>,
+    /// Settings that overrule the file's in every run, as for a small trial.
+    pub settings: Vec<(String, String)>,
+    /// How many of each variant's seeds to take; by default all.
+    pub max_seeds: Option<usize>,
     /// Whether to check and estimate only.
     pub dry_run: bool,
     /// The `unbraid` program that Slurm's tasks call; by default the one on their `PATH`.

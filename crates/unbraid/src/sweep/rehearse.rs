@@ -9,7 +9,7 @@ use unbraid_learn::settings::{Key, Kind};
 
 use super::plan::Planned;
 use crate::config::keys::{DATA, FACTORS};
-use crate::config::reading::{IMAGE_KEYS, TABLE_KEYS};
+use crate::config::reading::{FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::folder::status;
 use crate::train::hardware::Hardware;
@@ -19,15 +19,19 @@ use crate::{Context, Error, Result};
 /// How long each distinct network is timed for.
 const TRIAL: Duration = Duration::from_millis(150);
 
+/// Seconds of training on one core.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Work {
+    pub total: f64,
+    /// Of one run.
+    pub longest: f64,
+}
+
 /// The time that the `pending` runs have left to train on one core. It also fills the cache.
 ///
 /// Refuses data that differs from what any of `all` began on.
-pub(super) fn rehearse(
-    all: &[Planned],
-    pending: &[&Planned],
-    context: &Context,
-) -> Result<Duration> {
-    let reading = [&[DATA, FACTORS], IMAGE_KEYS, TABLE_KEYS].concat();
+pub(super) fn rehearse(all: &[Planned], pending: &[&Planned], context: &Context) -> Result<Work> {
+    let reading = [&[DATA, FACTORS], FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS].concat();
     let values = |run: &Planned, keys: &[Key]| {
         let values = keys
             .iter()
@@ -49,7 +53,7 @@ pub(super) fn rehearse(
         threads: Some(1),
         ..Context::default()
     };
-    let mut total = 0.0;
+    let mut work = Work::default();
     for (source, (first, runs)) in by_data {
         let config = &first.config;
         let opened = context.install(|| open(config.data(), config.open_options()?, context));
@@ -97,10 +101,12 @@ pub(super) fn rehearse(
             } else {
                 0
             };
-            total += step.as_secs_f64() * (left as f64 + tries as f64);
+            let seconds = step.as_secs_f64() * (left as f64 + tries as f64);
+            work.total += seconds;
+            work.longest = work.longest.max(seconds);
         }
     }
-    Ok(Duration::try_from_secs_f64(total).unwrap_or(Duration::MAX))
+    Ok(work)
 }
 
 pub(super) fn steps_left(run: &Planned) -> u64 {

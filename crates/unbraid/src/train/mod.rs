@@ -33,6 +33,8 @@ pub(crate) enum Results {
     Nothing,
     Scores(Vec<String>),
     Report,
+    /// The report, but for `scores.json`.
+    Page,
 }
 
 impl Results {
@@ -227,8 +229,9 @@ fn proceed(
             )
         }
         Results::Scores(metrics) => (run()?.write_scores(opened, metrics, context)?, None),
-        Results::Report => {
-            let report = run()?.report_on(Ok(opened), context)?;
+        Results::Report | Results::Page => {
+            let stores_scores = matches!(results, Results::Report);
+            let report = run()?.report_on(Ok(opened), stores_scores, context)?;
             (Findings::of(&report), Some(report))
         }
     };

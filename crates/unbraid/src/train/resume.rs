@@ -8,7 +8,8 @@ use unbraid_learn::{Progress, Trainer};
 use super::{Hardware, Results, ResumeOptions, Summary, proceed};
 use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS};
-use crate::data::open::open;
+use crate::config::reading::{self, FACTOR_KEYS};
+use crate::data::open::{check_settings, open};
 use crate::error::typed;
 use crate::folder::{self, CONFIG, Folder, REPORT};
 use crate::{Context, Error, Result, Run};
@@ -26,12 +27,29 @@ pub fn resume(
     let folder = Folder::lock(path, context)?;
     let mut config = Config::read(&config_path, context)?;
     config.custom = options.custom.clone();
+    let before = config.identity();
     for (key, source) in [(DATA, &options.data), (FACTORS, &options.factors)] {
         if let Some(source) = source {
             config.set(key, absolute_source(source))?;
         }
     }
+    if config.identity().get(FACTORS.name) != before.get(FACTORS.name) {
+        config.unset_factor_keys();
+    }
     config.set_factor_keys(&options.settings)?;
+    if let Ok(run) = Run::open(path) {
+        let given = reading::given(FACTOR_KEYS, &options.settings)?;
+        check_settings(config.data(), run.form(), &given)?;
+    }
+    let is_changed =
+        config.identity() != before || options.steps.is_some_and(|steps| steps != config.steps());
+    if let Some(sweep) = folder::sweep_of(path).filter(|_| is_changed) {
+        return Err(Error::Setting(format!(
+            "the sweep in '{}' would refuse a run with other steps or factors; copy the run out \
+             of it and resume the copy, or change the sweep's file and give it another --out",
+            sweep.display()
+        )));
+    }
     if let Some(steps) = options.steps {
         check_stretch(path, &config, steps)?;
         if steps > config.steps() && folder.file(REPORT).exists() {
@@ -58,7 +76,11 @@ pub fn resume(
         }
         config.set_steps(steps)?;
     }
-    carry_on(&folder, config, &Results::new(options.report, &[]), context)
+    let results = match options.report && Run::has_sweep_scores(path) {
+        true => Results::Page,
+        false => Results::new(options.report, &[]),
+    };
+    carry_on(&folder, config, &results, context)
 }
 
 /// Refuses a new total of `steps` that would put the model back under the weights of an earlier phase.

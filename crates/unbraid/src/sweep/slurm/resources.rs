@@ -29,6 +29,8 @@ pub(in crate::sweep) struct Resources {
     pub max_running: Option<u64>,
     /// How often a task that was told to stop puts itself back in the queue.
     pub requeues: u64,
+    /// All that a task gets over those turns, if its time is limited.
+    pub core_seconds: Option<f64>,
 }
 
 impl Resources {
@@ -79,6 +81,10 @@ impl Resources {
                 }
             }
         }
+        let given = |option: &str| (options.iter()).find_map(|text| text.strip_prefix(option));
+        given("--mem=").map(check_memory).transpose()?;
+        let turns = numbers.integer(CPUS) * (requeues + 1);
+        let limit = given("--time=").map(seconds).transpose()?.flatten();
         for option in list("options")? {
             let words = shlex::split(&option).filter(|_| option.starts_with('-'));
             options.extend(
@@ -91,6 +97,68 @@ impl Resources {
             gpus: numbers.integer(GPUS),
             max_running: numbers.optional_integer(MAX_RUNNING),
             requeues,
+            core_seconds: limit.map(|limit| limit * turns as f64),
         })
+    }
+}
+
+/// A time limit as `sbatch` reads it. `None` if it is no limit.
+fn seconds(time: &str) -> Result<Option<f64>, String> {
+    if ["unlimited", "infinite", "-1"].contains(&&*time.to_lowercase()) {
+        return Ok(None);
+    }
+    let parts = time.split(['-', ':']).map(|part| part.parse::<u32>().ok());
+    let parts: Vec<u32> = parts.collect::<Option<_>>().unwrap_or_default();
+    let units: &[f64] = match (time.contains('-'), parts.len()) {
+        (false, 1 | 2) => &[60.0, 1.0],
+        (false, 3) => &[3600.0, 60.0, 1.0],
+        (true, 2..=4) => &[86_400.0, 3600.0, 60.0, 1.0],
+        _ => {
+            return Err(format!(
+                "'time' must be minutes, H:MM:SS or DAYS-H:MM:SS, such as \"24:00:00\", not '{time}'"
+            ));
+        }
+    };
+    let seconds = parts
+        .iter()
+        .zip(units)
+        .map(|(&n, unit)| f64::from(n) * unit);
+    Ok(Some(seconds.sum()).filter(|&seconds| seconds > 0.0))
+}
+
+fn check_memory(memory: &str) -> Result<(), String> {
+    let unit = memory.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_unit = ["", "K", "M", "G", "T"].contains(&unit.to_uppercase().trim_end_matches('B'));
+    match unit.len() < memory.len() && is_unit {
+        true => Ok(()),
+        false => Err(format!(
+            "'memory' must be a whole number with K, M, G or T, such as \"8G\", not '{memory}'"
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_time_is_read_as_sbatch_reads_it() {
+        let times = [
+            "90",
+            "30:15",
+            "2:00:00",
+            "1-12",
+            "1-0:0:5",
+            "0",
+            "UNLIMITED",
+        ];
+        let expected = [5400.0, 1815.0, 7200.0, 129_600.0, 86_405.0, 0.0, 0.0];
+        assert_eq!(
+            times.map(|time| super::seconds(time).unwrap().unwrap_or(0.0)),
+            expected
+        );
+        assert!(
+            ["24h", "1:2:3:4", ""]
+                .iter()
+                .all(|time| super::seconds(time).is_err())
+        );
     }
 }

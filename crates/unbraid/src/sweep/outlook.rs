@@ -1,0 +1,64 @@
+//! What a user is told before a sweep starts.
+
+use std::collections::HashMap;
+
+use super::plan::Plan;
+use super::rehearse::Work;
+use super::slurm::Resources;
+
+/// `pace` cores share the `work`.
+pub(super) fn outlook(plan: &Plan, due: usize, work: Option<Work>, pace: usize) -> String {
+    let (runs, groups, out) = (plan.runs.len(), plan.groups().count(), plan.out.display());
+    let time = work.map_or(String::new(), |Work { total, longest }| {
+        format!(
+            ", which is about {} of training on {pace} of this machine's cores, and then scoring; \
+             the longest run needs {} of one core",
+            roughly(total / pace as f64),
+            roughly(longest)
+        )
+    });
+    format!("'{out}' has {runs} run(s) of {groups} setting(s); {due} to start or finish{time}")
+}
+
+/// Signs that the file does not say what was meant.
+pub(super) fn doubts(plan: &Plan) -> impl Iterator<Item = String> {
+    let mut names = HashMap::new();
+    let twins = plan.groups().find_map(|runs| {
+        let (name, settings) = (&runs[0].entry.name, runs[0].config.to_toml());
+        let twin = names.insert(settings, name)?;
+        Some(format!(
+            "'{twin}' and '{name}' have the same settings and seed, and so give the same runs; \
+             a variant's name sets nothing, not even its method"
+        ))
+    });
+    let former = plan.former.first().map(|first| {
+        format!(
+            "the file no longer names {} run(s) that have begun, such as '{}'; they are kept, \
+             but `compare` leaves them out",
+            plan.former.len(),
+            first.folder
+        )
+    });
+    twins.into_iter().chain(former)
+}
+
+/// A warning if a task would use up its time and its requeues before its run ends.
+pub(super) fn too_long(work: Work, slurm: &Resources) -> Option<String> {
+    let allowed = slurm.core_seconds?;
+    (work.longest > allowed).then(|| {
+        format!(
+            "`time`, `cpus` and `requeues` allow a run {} of one core, and the longest needs {} here; \
+             raise one, or submit the sweep again when it stops",
+            roughly(allowed),
+            roughly(work.longest)
+        )
+    })
+}
+
+fn roughly(seconds: f64) -> String {
+    match seconds {
+        ..90.0 => format!("{:.0} s", seconds.max(1.0)),
+        ..5400.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}
