@@ -18,7 +18,7 @@ ENDLESS = """
 import sys, time, unbraid
 slowly = (lambda mean: (time.sleep(0.02) or 0, 0 * mean)) if sys.argv[1:] else None
 try:
-    unbraid.train("soft-discs", steps=10**9, out="run", regulariser=slowly)
+    unbraid.train("soft-discs", method="beta-vae", steps=10**9, out="run", regulariser=slowly)
 except KeyboardInterrupt:
     raise SystemExit(130)
 """
@@ -30,7 +30,7 @@ except KeyboardInterrupt:
     [
         [sys.executable, "-c", ENDLESS],
         [sys.executable, "-c", ENDLESS, "slowly"],
-        [PROGRAM, "train", "soft-discs", "--steps=1e9", "--out=run"],
+        [PROGRAM, "train", "soft-discs", "--method=beta-vae", "--steps=1e9", "--out=run"],
     ],
 )
 def test_ctrl_c_saves_a_checkpoint(folder, line):
