@@ -10,6 +10,7 @@ use crate::parameter::{Arrays, MismatchedArray, Parameter, stored};
 use crate::schedule::{Progress, Schedule};
 
 const MOMENTS: [&str; 2] = ["adam.first", "adam.second"];
+const EPSILON: f64 = 1e-8;
 
 /// An optimiser's settings, apart from its rate.
 pub(crate) struct Recipe {
@@ -18,6 +19,10 @@ pub(crate) struct Recipe {
     pub weight_decay: Option<Schedule>,
     /// The largest magnitude of a value of the gradient.
     pub clip: f32,
+    /// The largest norm of an array's gradient, over the norm that its second moment remembers.
+    ///
+    /// Without it, a burst of gradients feeds itself, and then swamps that moment for thousands of steps.
+    pub clip_ratio: Option<f64>,
 }
 
 impl Recipe {
@@ -25,6 +30,7 @@ impl Recipe {
         betas: [0.9, 0.999],
         weight_decay: None,
         clip: f32::INFINITY,
+        clip_ratio: None,
     };
 }
 
@@ -74,7 +80,7 @@ impl Adam {
             lr,
             beta1: self.recipe.betas[0],
             beta2: self.recipe.betas[1],
-            epsilon: 1e-8,
+            epsilon: EPSILON,
             weight_decay: if parameter.shape.len() > 1 {
                 decay
             } else {
@@ -83,6 +89,9 @@ impl Adam {
             clip: self.recipe.clip,
             count: progress.step + 1,
         };
+        // The first step has nothing to remember.
+        let ratio = self.recipe.clip_ratio.filter(|_| progress.step > 0);
+        let limit = ratio.map(|ratio| Limit::new(ratio, self.recipe.betas[1], progress.step));
         let mut on_cpu = Vec::new();
         for (parameter, moments) in parameters.zip(&mut self.moments) {
             let Some(gradient) = parameter.tensor(true).grad_remove(gradients) else {
@@ -92,12 +101,14 @@ impl Adam {
                 (true, Moments::Cpu(moments)) => {
                     on_cpu.push((parameter, Values::of(&gradient), moments));
                 }
-                (_, moments) => moments.update_on_gpu(adam(parameter), parameter, gradient),
+                (_, moments) => moments.update_on_gpu(adam(parameter), limit, parameter, gradient),
             }
         }
         let isa = self.isa;
         (on_cpu.into_par_iter()).for_each(|(parameter, gradient, [first, second])| {
-            let updated = adam(parameter).apply(isa, &parameter.values(), &gradient, first, second);
+            let clipped = limit.and_then(|limit| limit.on_cpu(&gradient, second));
+            let gradient = clipped.as_deref().unwrap_or(&gradient);
+            let updated = adam(parameter).apply(isa, &parameter.values(), gradient, first, second);
             parameter.set(updated);
         });
     }
@@ -131,11 +142,20 @@ impl Adam {
 }
 
 impl Moments {
-    fn update_on_gpu(&mut self, adam: AdamStep, parameter: &mut Parameter, mut g: Tensor<1>) {
+    fn update_on_gpu(
+        &mut self,
+        adam: AdamStep,
+        limit: Option<Limit>,
+        parameter: &mut Parameter,
+        mut g: Tensor<1>,
+    ) {
         let [m, v] = match &*self {
             Self::Cpu([m, v]) => [m, v].map(|moment| Tensor::from_data(&moment[..], &g.device())),
             Self::Gpu(moments) => moments.clone(),
         };
+        if let Some(limit) = limit {
+            g = limit.on_gpu(g, v.clone());
+        }
         if adam.clip.is_finite() {
             g = g.clamp(-adam.clip, adam.clip);
         }
@@ -145,5 +165,66 @@ impl Moments {
         let kept = if keep == 1.0 { w } else { w * keep };
         parameter.assign(kept - m.clone() / (v.clone().sqrt() + epsilon) * rate);
         *self = Self::Gpu([m, v]);
+    }
+}
+
+/// `‖g‖² ≤ gain·Σv + n·ε²`. The last term lets an array that never had a gradient begin to.
+#[derive(Clone, Copy)]
+struct Limit {
+    gain: f64,
+}
+
+impl Limit {
+    /// After so many `updates` of the second moment v, whose bias it corrects.
+    fn new(ratio: f64, beta2: f64, updates: u64) -> Self {
+        let gain = ratio * ratio / (1.0 - beta2.powf(updates as f64));
+        Self { gain }
+    }
+
+    fn floor(values: usize) -> f64 {
+        values as f64 * EPSILON * EPSILON
+    }
+
+    /// `None` if `g` is within the limit.
+    fn on_cpu(self, g: &[f32], v: &[f32]) -> Option<Vec<f32>> {
+        let allowed = self.gain * sum(v, |v| v) + Self::floor(g.len());
+        let scale = (allowed / sum(g, |g| g * g)).sqrt() as f32;
+        (scale < 1.0).then(|| g.iter().map(|g| scale * g).collect())
+    }
+
+    fn on_gpu(self, g: Tensor<1>, v: Tensor<1>) -> Tensor<1> {
+        let allowed = v.sum() * self.gain + Self::floor(g.dims()[0]);
+        let found = g.clone().square().sum().max_pair(allowed.clone());
+        g * (allowed / found).sqrt()
+    }
+}
+
+/// In lanes, so that it is vectorised and its order is fixed.
+fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f64 {
+    let (chunks, rest) = values.as_chunks::<16>();
+    let mut lanes = [0.0; 16];
+    for chunk in chunks {
+        lanes = std::array::from_fn(|k| lanes[k] + term(chunk[k]));
+    }
+    let terms = lanes.into_iter().chain(rest.iter().map(|&x| term(x)));
+    terms.map(f64::from).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Limit;
+
+    #[test]
+    fn a_burst_keeps_its_direction_and_is_cut_to_the_ratio() {
+        // Ten gradients of 3 in each of 35 values.
+        let v = [9.0 * (1.0 - 0.999_f32.powi(10)); 35];
+        let limit = Limit::new(2.0, 0.999, 10);
+        assert_eq!(limit.on_cpu(&[-5.9; 35], &v), None);
+        let burst = Vec::from_iter((0..35).map(|k| 1e4 * (k as f32 - 9.0)));
+        let cut = limit.on_cpu(&burst, &v).unwrap();
+        let mean_square = cut.iter().map(|g| g * g).sum::<f32>() / 35.0;
+        assert!((mean_square.sqrt() - 6.0).abs() < 1e-3);
+        assert!((cut[0] / cut[10] + 9.0).abs() < 1e-4);
+        assert!(limit.on_cpu(&[1.0], &[0.0]).unwrap()[0] > 0.0);
     }
 }

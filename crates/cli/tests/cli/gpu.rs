@@ -102,7 +102,10 @@ fn each_autoencoder_takes_the_steps_of_the_cpu() {
 #[ignore = "needs --features gpu and an adapter"]
 fn the_recipe_takes_the_steps_of_the_cpu_and_tries_its_starts_there() {
     let small = "--set hidden=32 --set batch_size=16";
-    assert_first_steps_agree(&[format!("odd.npz {small}"), format!("people.csv {small}")]);
+    assert_first_steps_agree(&[
+        format!("odd.npz {small}"),
+        format!("people.csv {small} --set clip_ratio=0.3"),
+    ]);
     let line = format!("train squares.npz {small} --set start_steps=3 --steps 24 --device gpu");
     (Scratch::new().run(&line)).expect(0, &["of 2 starts"]);
 }

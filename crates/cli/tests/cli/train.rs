@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use crate::scratch::{Outcome, Scratch, TINY};
 
 #[test]
@@ -178,6 +180,40 @@ fn results_go_to_standard_output_and_quiet_leaves_nothing_else() {
             .stderr,
         ""
     );
+}
+
+#[test]
+fn clipping_touches_only_gradients_beyond_its_ratio() {
+    let scratch = Scratch::new();
+    let [off, loose, tight] = ["0", "1e6", "0.5"].map(|ratio| {
+        scratch.train(&format!(
+            "--set init=he --set clip_ratio={ratio} --steps 20 --no-report --out {ratio}"
+        ));
+        scratch.log(ratio)
+    });
+    assert!(off == loose && off != tight);
+}
+
+#[test]
+fn a_burst_is_reported_unless_training_recovered() {
+    let scratch = Scratch::new();
+    scratch.train("--steps 600 --no-report --out run");
+    for (after, is_told) in [(90.0, true), (50.0, false)] {
+        let line = |k: usize| {
+            let (reconstruction, kl) = match k {
+                ..30 => (50.0, 4.0),
+                30 => (1e4, 1e6),
+                _ => (after, 4.0),
+            };
+            let step = 10 * k;
+            let line = json!({"step": step, "time": 0, "reconstruction": reconstruction, "kl": kl});
+            format!("{line}\n")
+        };
+        scratch.write("run/log.jsonl", String::from_iter((1..=60).map(line)));
+        let warnings = scratch.json("report run")["warnings"].to_string();
+        let told = ["blew up near step 300", "clip_ratio=2"].map(|text| warnings.contains(text));
+        assert_eq!(told, [is_told; 2], "{warnings}");
+    }
 }
 
 #[test]

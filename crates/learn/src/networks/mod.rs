@@ -92,11 +92,18 @@ pub(crate) const COLUMN_WEIGHT: Key = Key::number(
     "weight of a table's reconstruction; more keeps more latents active",
 );
 
+pub(crate) const CLIP_RATIO: Key = Key::number(
+    "clip_ratio",
+    0.0,
+    [0.0, 1e6],
+    "limit each array's gradient to this many times its recent norm, such as 2; 0 is no limit",
+);
+
 /// The settings that shape the networks, and say how their outputs are read.
 pub(crate) const NETWORK_KEYS: &[Key] = &network_keys(INIT);
 
 /// The same, with another default for the initial weights.
-pub(crate) const fn network_keys(init: Key) -> [Key; 13] {
+pub(crate) const fn network_keys(init: Key) -> [Key; 14] {
     [
         LATENTS,
         NETWORK,
@@ -111,6 +118,7 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 13] {
         WEIGH_AS,
         MIN_SIGNAL,
         COLUMN_WEIGHT,
+        CLIP_RATIO,
     ]
 }
 

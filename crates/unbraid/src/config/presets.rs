@@ -54,6 +54,7 @@ pub(super) const PRESETS: &[Preset] = &[
             LEARNING,
             "
             budget = 'auto'
+            clip_ratio = 2
             starts = 16
         ",
         ],

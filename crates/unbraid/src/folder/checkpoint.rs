@@ -32,7 +32,7 @@ const FREE: [Key; 8] = [
 ];
 
 /// Those of single methods, which a run that diverged may need.
-const FREE_OF_METHODS: [&str; 2] = ["discriminator_lr", "norm_limit"];
+const FREE_OF_METHODS: [&str; 3] = ["clip_ratio", "discriminator_lr", "norm_limit"];
 
 /// What a checkpoint was trained with. It tells this run's from another's of the same shapes.
 #[derive(Clone, Serialize, Deserialize)]

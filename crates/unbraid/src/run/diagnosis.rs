@@ -17,11 +17,22 @@ const FEWEST_STEPS: u64 = 1000;
 const SETTLED: f64 = 1.1;
 
 impl Run {
-    /// Warnings that all latents have collapsed, that none is pruned, or that training was too short.
+    /// Warnings that training blew up or was too short, that all latents have collapsed, or that none is pruned.
     pub(super) fn diagnose(&self, config: &Config, latents: &[Latent]) -> Result<Vec<String>> {
         let active = latents.iter().filter(|latent| latent.active).count();
         let weight = (config.settings.table().keys())
             .find(|name| ["beta", "gamma"].contains(&name.as_str()));
+        let log = log::read(&self.path, self.step())?;
+        if let Some((step, [before, after])) = burst(&log) {
+            let clip = match config.settings.table().get("clip_ratio") == Some(&0.0.into()) {
+                true => "--set clip_ratio=2, or ",
+                false => "",
+            };
+            return Ok(vec![format!(
+                "training blew up near step {step} and did not recover: the reconstruction loss was \
+                 {before:.1} before, and ends at {after:.1}; train anew with {clip}a lower lr"
+            )]);
+        }
         let mut warnings = Vec::new();
         if active == 0 {
             let lighter = weight.map_or("the weights", |name| name);
@@ -40,7 +51,7 @@ impl Run {
             ));
         }
         if config.method.is_autoencoder() && active > 0 && self.step() == config.steps() {
-            warnings.extend(self.too_short(config)?);
+            warnings.extend(self.too_short(config, &log));
         }
         // Only these methods are meant to switch latents off, and that takes time.
         if let Some(weight) = weight.filter(|_| active == latents.len() && warnings.is_empty()) {
@@ -53,7 +64,7 @@ impl Run {
         Ok(warnings)
     }
 
-    fn too_short(&self, config: &Config) -> Result<Option<String>> {
+    fn too_short(&self, config: &Config, log: &[Line]) -> Option<String> {
         let steps = self.step();
         let has_capacity = config.settings.table().contains_key("c_max");
         let weights = || config.schedules().filter(|(name, _)| *name != "lr");
@@ -65,7 +76,7 @@ impl Run {
         };
         let is_eased = has_capacity || weights().any(falls);
         let is_steered = has_capacity || weights().any(|(_, schedule)| schedule.moves());
-        let growth = kl_growth(&log::read(&self.path, steps)?).filter(|_| !is_eased);
+        let growth = kl_growth(log).filter(|_| !is_eased);
         let sign = match growth {
             _ if steps < FEWEST_STEPS => format!("{steps} steps seldom find the factors"),
             Some(growth) if growth > SETTLED => {
@@ -74,23 +85,36 @@ impl Run {
                     100.0 * (growth - 1.0)
                 )
             }
-            _ => return Ok(None),
+            _ => return None,
         };
         let longer = (4 * steps).max(10 * FEWEST_STEPS);
-        Ok(Some(
-            match is_steered || folder::sweep_of(&self.path).is_some() {
-                true => {
-                    format!(
-                        "training was too short: {sign}; train anew with --steps {longer} or more"
-                    )
-                }
-                false => format!(
-                    "training was too short: {sign}; go on with: unbraid train --resume {} --steps {longer}",
-                    typed(&self.path)
-                ),
-            },
-        ))
+        let advice = match is_steered || folder::sweep_of(&self.path).is_some() {
+            true => format!("train anew with --steps {longer} or more"),
+            false => format!(
+                "go on with: unbraid train --resume {} --steps {longer}",
+                typed(&self.path)
+            ),
+        };
+        Some(format!("training was too short: {sign}; {advice}"))
     }
+}
+
+/// The step at which the KL leapt for good, and the reconstruction loss before that and at the end.
+fn burst(lines: &[Line]) -> Option<(u64, [f64; 2])> {
+    const SPAN: usize = 20;
+    const LEAP: f64 = 100.0;
+    const WORSE: f64 = 1.05;
+    let mean = |lines: &[Line], name| {
+        let terms = lines.iter().map(|line| line.losses.get(name));
+        Some(terms.sum::<Option<f64>>()? / lines.len() as f64)
+    };
+    let after = mean(lines.last_chunk::<SPAN>()?, "reconstruction")?;
+    lines.windows(SPAN + 1).find_map(|lines| {
+        let (line, earlier) = lines.split_last()?;
+        let has_leapt = line.losses.get("kl")? > LEAP * mean(earlier, "kl")?.max(1.0);
+        let before = mean(&earlier[..SPAN / 2], "reconstruction")?;
+        (has_leapt && after > WORSE * before).then_some((line.step, [before, after]))
+    })
 }
 
 /// The mean KL of the last tenth of the log, over that of the tenth before its last third.

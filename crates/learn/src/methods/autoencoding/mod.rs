@@ -12,7 +12,7 @@ use super::bottleneck::Bottleneck;
 use super::{Blueprint, Codes, Method, Step, Terms};
 use crate::adam::Adam;
 use crate::losses::Observation;
-use crate::networks::{Autoencoder, Plan};
+use crate::networks::{Autoencoder, CLIP_RATIO, Plan};
 use crate::ops::{cpu, from_array, to_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::reading::{Reading, Readings, read};
@@ -37,7 +37,9 @@ impl<B: Bottleneck> Autoencoding<B> {
     pub(super) fn build(blueprint: &Blueprint, bottleneck: B) -> Box<dyn Method> {
         let (network, isa) = (Autoencoder::new(blueprint, B::HEADS), blueprint.isa);
         let regularisers = RegulariserInfo::among(blueprint.settings);
-        let [recipe, own_recipe] = bottleneck.recipes();
+        let [mut recipe, own_recipe] = bottleneck.recipes();
+        let settings = blueprint.settings;
+        recipe.clip_ratio = (settings.is_changed(CLIP_RATIO)).then(|| settings.number(CLIP_RATIO));
         let observation = Observation::new(blueprint);
         Box::new(Self {
             adam: Adam::new(isa, recipe, network.parameters()),
