@@ -18,7 +18,7 @@ ENDLESS = """
 import sys, time, unbraid
 slowly = (lambda mean: (time.sleep(0.02) or 0, 0 * mean)) if sys.argv[1:] else None
 try:
-    unbraid.train("soft-discs", method="beta-vae", steps=10**9, out="run", regulariser=slowly)
+    unbraid.train("soft-discs", method="beta-vae", steps=10**9, out="run", custom=slowly)
 except KeyboardInterrupt:
     raise SystemExit(130)
 """
@@ -89,9 +89,9 @@ def test_progress_is_shown_in_a_notebook_unless_quiet(capsys, monkeypatch):
         time.sleep(0.05)
         return 0, 0 * mean
 
-    unbraid.train("soft-discs", **TINY, steps=8, regulariser=slowly)
+    unbraid.train("soft-discs", **TINY, steps=8, custom=slowly)
     assert "\rtraining " in capsys.readouterr().err
-    unbraid.train("soft-discs", **TINY, steps=8, regulariser=slowly, quiet=True)
+    unbraid.train("soft-discs", **TINY, steps=8, custom=slowly, quiet=True)
     assert capsys.readouterr().err == ""
 
 

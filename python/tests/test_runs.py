@@ -73,7 +73,7 @@ def test_failures_have_their_own_types_and_leave_nothing(squares, folder):
     with pytest.raises(unbraid.RunError, match="not a run folder"):
         unbraid.load("run")
     with pytest.raises(unbraid.DivergedError):
-        unbraid.train(squares[0], **TINY, regulariser=lambda mean: (np.inf, mean))
+        unbraid.train(squares[0], **TINY, custom=lambda mean: (np.inf, mean))
     run = unbraid.train(squares[0], **TINY, steps=1, out="run")
     with pytest.raises(unbraid.RunError, match="already holds"):
         unbraid.train(1 - squares[0], out="run")
@@ -94,17 +94,17 @@ def test_a_regulariser_of_ones_own_pulls_fails_and_resumes(squares):
 
     calls = []
     settings = {**TINY, "steps": 150, "lr": 0.01, "checkpoint_every": 10, "custom.weight": 50}
-    whole = unbraid.train(squares[0], regulariser=towards_three, **settings)
+    whole = unbraid.train(squares[0], custom=towards_three, **settings)
     assert abs(whole.encode().mean() - 3) < 0.5
     with pytest.raises(KeyError, match="missing"):
-        unbraid.train(squares[0], regulariser=tiring, out="broken", **settings)
+        unbraid.train(squares[0], custom=tiring, out="broken", **settings)
     assert json.loads(Path("broken/status.json").read_text())["state"] == "interrupted"
     with pytest.raises(unbraid.SettingError, match="needs its function"):
         unbraid.resume("broken")
-    unbraid.resume("broken", regulariser=towards_three, report=False)
+    unbraid.resume("broken", custom=towards_three, report=False)
     assert weights("broken") == weights(whole.path)
     with pytest.raises(unbraid.DataError, match=r"shape \(16, 1\)"):
-        unbraid.train(squares[0], regulariser=lambda mean: (0, mean[:, :1]), **TINY)
+        unbraid.train(squares[0], custom=lambda mean: (0, mean[:, :1]), **TINY)
 
 
 def test_a_sweep_is_compared(folder):
@@ -141,7 +141,9 @@ def test_a_python_metric_is_audited():
         )
 
     options = {"metrics": "mcc_pearson", "cases": ["identity", "rotated"]}
-    found = unbraid.audit([correlation, unbraid.Metric(lambda z, v: np.nan, "compact")], **options)
+    found = unbraid.audit(
+        [correlation, unbraid.CustomMetric(lambda z, v: np.nan, "compact")], **options
+    )
     scores = found.to_pandas().loc["rotated"]
     assert scores.value["correlation"] == pytest.approx(scores.value["mcc_pearson"], abs=0.01)
     assert not scores.kept["correlation"] and found.to_dict()["metrics"]["lambda"]["kept"] == 0

@@ -13,7 +13,7 @@ import importlib
 from types import ModuleType
 
 from . import fair
-from ._audit import Audit, Metric, audit
+from ._audit import Audit, CustomMetric, audit
 from ._dataset import Dataset
 from ._gap import Gap, gap
 from ._native import VERSION as __version__
@@ -37,13 +37,13 @@ from .errors import (
 __all__ = [
     "Audit",
     "Comparison",
+    "CustomMetric",
     "DataError",
     "Dataset",
     "DivergedError",
     "Error",
     "FileError",
     "Gap",
-    "Metric",
     "ResourceError",
     "Result",
     "Run",

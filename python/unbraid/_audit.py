@@ -15,7 +15,7 @@ Formula = Callable[[Array, Array], float]
 
 
 @dataclass(frozen=True)
-class Metric:
+class CustomMetric:
     """A metric of your own, from 0 to 1, where higher is better and NaN is undefined.
 
     `function(codes, factors)` gets two `float64` arrays with a row for each sample. `definition`
@@ -61,7 +61,7 @@ class Audit(PagedResult):
 
 
 def audit(
-    custom: Formula | Metric | Iterable[Formula | Metric] = (),
+    custom: Formula | CustomMetric | Iterable[Formula | CustomMetric] = (),
     *,
     like: Any = None,
     metrics: Names = None,
@@ -81,7 +81,7 @@ def audit(
     """Scores codes whose truth is known, and finds where each metric misleads.
 
     Args:
-        custom: Metrics of your own, as functions or as `Metric`s, to audit beside ours.
+        custom: Metrics of your own, as functions or as `CustomMetric`s, to audit beside ours.
         like: Your factors, as an array, a frame or a file, to build the cases on.
         metrics: Which of ours to audit.
         cases: Names of cases and of graded families.
@@ -90,7 +90,7 @@ def audit(
     """
     own: list[tuple[str, str, Formula]] = []
     for given in custom if isinstance(custom, Iterable) else [custom]:
-        metric = given if isinstance(given, Metric) else Metric(given)
+        metric = given if isinstance(given, CustomMetric) else CustomMetric(given)
         if not callable(metric.function):
             raise SettingError(
                 "a custom metric is a function of codes and factors; choose among ours with "

@@ -33,13 +33,15 @@ def train(
     config: Source | None = None,
     report: bool = True,
     metrics: Names = None,
-    regulariser: Regulariser | None = None,
+    custom: Regulariser | None = None,
     device: str = "cpu",
     threads: int | None = None,
     quiet: bool = False,
     **settings: Any,
 ) -> Run:
-    """Trains a model in a new run folder, as `unbraid train` does. Ctrl-C saves a checkpoint.
+    """Trains a model in a new run folder, as `unbraid train` does.
+
+    Ctrl-C saves a checkpoint, once the short tries of several starts are over.
 
     Args:
         data: A `Dataset`, a name, a folder of pictures or a file; or an array or a frame, which is
@@ -50,7 +52,7 @@ def train(
         config: A TOML file of settings.
         report: Whether to end with scores, traversals and `report.html`.
         metrics: Metrics whose point values are found in place of all that.
-        regulariser: A function from a batch's posterior means to a term and its gradient there.
+        custom: Your own regulariser, from a batch's posterior means to a term and its gradient.
         device: `"cpu"` or `"gpu"`.
         **settings: Such as `method="beta-vae"`, `beta=4`, `steps=2000` or `reg=["gmg", "hfs"]`.
             `print(unbraid.settings_help())` lists them.
@@ -66,7 +68,7 @@ def train(
     if isinstance(data, Dataset):
         data, own, reading = data._given
         factors, settings = own if factors is None else factors, reading | settings
-    with _saved(data, factors, out, call) as (folder, sources), _patience(regulariser, call):
+    with _saved(data, factors, out, call) as (folder, sources), _patience(custom, call):
         options = {
             "preset": preset,
             "config": config,
@@ -75,7 +77,7 @@ def train(
             "report": bool(report),
             "metrics": names(metrics),
         }
-        return _finished(_native.train(call, options, _checked(regulariser)))
+        return _finished(_native.train(call, options, _checked(custom)))
 
 
 def resume(
@@ -84,20 +86,20 @@ def resume(
     steps: int | None = None,
     data: Source | None = None,
     report: bool = True,
-    regulariser: Regulariser | None = None,
+    custom: Regulariser | None = None,
     device: str = "cpu",
     threads: int | None = None,
     quiet: bool = False,
 ) -> Run:
     """Goes on from a run's checkpoint, to a new total of `steps` if given.
 
-    Name `data` only if it has moved. A run with a `regulariser` needs it again.
+    Name `data` only if it has moved. A run with a `custom` regulariser needs it again.
     """
     path, call = run.path if isinstance(run, Run) else run, Call(threads, quiet, device)
-    with _patience(regulariser, call):
+    with _patience(custom, call):
         return _finished(
             _native.resume(
-                call, path, whole("steps", steps), source(data), bool(report), _checked(regulariser)
+                call, path, whole("steps", steps), source(data), bool(report), _checked(custom)
             )
         )
 

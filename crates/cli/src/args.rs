@@ -228,7 +228,7 @@ pub struct Train {
     #[arg(long, value_name = "NAME")]
     pub method: Option<String>,
 
-    /// Add gmg, dst, hfs or labels to the loss, such as gmg:weight=100; may be repeated
+    /// Add a regulariser to the loss, such as hfs or gmg:weight=100; may be repeated
     #[arg(long, value_name = "NAME[:KEY=VALUE,...]")]
     pub reg: Vec<String>,
 

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use unbraid::{
-    AuditOptions, Context, Definition, Factor, ReadOptions, Result, Scores, TableFormat,
-};
+use unbraid::{AuditOptions, Context, Definition, Factor, ReadOptions, Result, TableFormat};
 
 use crate::output::Output;
 
@@ -69,7 +67,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Output> {
-    args.report.as_deref().map(Scores::check_page).transpose()?;
+    args.report
+        .as_deref()
+        .map(unbraid::check_page_name)
+        .transpose()?;
     let mut reading = ReadOptions::default();
     reading.discrete = args.discrete;
     reading.continuous = args.continuous;

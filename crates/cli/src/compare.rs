@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use unbraid::{CompareOptions, Context, Result, Scores, TableFormat};
+use unbraid::{CompareOptions, Context, Result, TableFormat};
 
 use crate::output::Output;
 
@@ -47,7 +47,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Output> {
-    args.report.as_deref().map(Scores::check_page).transpose()?;
+    args.report
+        .as_deref()
+        .map(unbraid::check_page_name)
+        .transpose()?;
     let mut options = CompareOptions::default();
     options.baseline = args.baseline;
     options.metrics = args.metrics;

@@ -12,7 +12,10 @@ use crate::output::Output;
 pub fn run(args: Score, context: &Context) -> Result<Output> {
     let options = options(&args);
     options.check()?;
-    args.report.as_deref().map(Scores::check_page).transpose()?;
+    args.report
+        .as_deref()
+        .map(unbraid::check_page_name)
+        .transpose()?;
 
     let scores = match Path::new(&args.codes).is_dir() {
         true => score_run(&args, &options, context)?,

@@ -193,10 +193,19 @@ impl Limit {
     }
 
     fn on_gpu(self, g: Tensor<1>, v: Tensor<1>) -> Tensor<1> {
-        let allowed = v.sum() * self.gain + Self::floor(g.dims()[0]);
-        let found = g.clone().square().sum().max_pair(allowed.clone());
+        let allowed = staged_sum(v) * self.gain + Self::floor(g.dims()[0]);
+        let found = staged_sum(g.clone().square()).max_pair(allowed.clone());
         g * (allowed / found).sqrt()
     }
+}
+
+/// By rows and then over them, since a GPU may give a sum to one thread.
+fn staged_sum(values: Tensor<1>) -> Tensor<1> {
+    let [count] = values.dims();
+    let rows = (1..=count.isqrt())
+        .rfind(|rows| count % rows == 0)
+        .unwrap_or(1);
+    values.reshape([rows, count / rows]).sum_dim(1).sum()
 }
 
 /// In lanes, so that it is vectorised and its order is fixed.
@@ -212,7 +221,24 @@ fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use burn::prelude::*;
+
     use super::Limit;
+    use crate::ops::{Values, cpu};
+
+    #[test]
+    fn tensors_are_cut_as_slices_are_whatever_their_length() {
+        let limit = Limit::new(2.0, 0.999, 10);
+        for count in [1, 36, 37, 70_000] {
+            let g = Vec::from_iter((0..count).map(|k| (k % 7) as f32 - 2.5));
+            let v = Vec::from_iter((0..count).map(|k| 1e-4 * (1 + k % 3) as f32));
+            let tensor = |values: &[f32]| Tensor::<1>::from_data(values, &cpu());
+            let found = Values::of(&limit.on_gpu(tensor(&g), tensor(&v)));
+            let expected = limit.on_cpu(&g, &v).unwrap();
+            let mut pairs = found.iter().zip(&expected);
+            assert!(pairs.all(|(a, b)| (a / b - 1.0).abs() < 1e-4), "{count}");
+        }
+    }
 
     #[test]
     fn a_burst_keeps_its_direction_and_is_cut_to_the_ratio() {

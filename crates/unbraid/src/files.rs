@@ -92,6 +92,11 @@ pub(crate) fn format_of<T: Copy>(path: &Path, formats: &[(&str, T)]) -> Result<T
     })
 }
 
+/// The suffix keeps a page from replacing a table. The command line asks before any slow work.
+pub fn check_page_name(path: &Path) -> Result<()> {
+    format_of(path, &[("html", ()), ("htm", ())])
+}
+
 /// Refuses an output that would replace the file that `source` reads, or one in that folder.
 pub(crate) fn protect_source(source: &str, out: &Path) -> Result<()> {
     let Ok(out) = out.canonicalize() else {

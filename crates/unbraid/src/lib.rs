@@ -61,6 +61,8 @@ pub use data::{
     download,
 };
 pub use error::{Error, Failure, Result};
+#[doc(hidden)]
+pub use files::check_page_name;
 pub use gap::{Embedding, Gap, GapCost, GapOptions, GapSpread, GapStat, gap};
 pub use matrix::Matrix;
 pub use score::{
@@ -89,7 +91,11 @@ mod train;
 
 #[cfg(feature = "train")]
 pub use {
-    compare::*,
+    compare::{
+        CompareOptions, ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison,
+        Conclusion, Difference, DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking,
+        RunCounts, Spread, SummaryRow, TopScore, compare,
+    },
     config::settings_help,
     data::{ColumnInfo, DataInfo, DataOptions, Dataset, SkippedFile, data_info, export_data},
     export::{ExportOptions, OnnxFile, OnnxValue},

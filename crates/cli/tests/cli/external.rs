@@ -90,20 +90,22 @@ print(json.dumps({tag: [[e.step, e.value] for e in run.Scalars(tag)] for tag in 
 #[ignore = "needs UNBRAID_TEST_PYTHON with numpy and safetensors"]
 fn numpy_gets_our_codes_from_our_weights() {
     let scratch = Scratch::new();
-    scratch.train("--set lr=5e-3 --set beta=1 --steps 150 --no-report --out run");
+    let recipe = "--set pixels=centred --set leak=0.2 --set lr=5e-3 --set beta=1";
+    scratch.train(&format!("{recipe} --steps 150 --no-report --out run"));
     scratch.json("encode run --out codes.npz");
     let error = python(
         &scratch,
         "import numpy as np
 from safetensors.numpy import load_file
 w = load_file('run/model.safetensors')
-x = np.load('squares.npz')['images'] / 255
+x = np.load('squares.npz')['images'] / 255 - w['encoder.centre']
+relu = lambda x: np.maximum(x, 0.2 * x)
 for k in range(2):
     padded = np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])
     patches = np.lib.stride_tricks.sliding_window_view(padded, (4, 4), (1, 2))[:, ::2, ::2]
     x = np.einsum('nyxcij,ijco->nyxo', patches, w[f'encoder.{k}.weight'])
-    x = np.maximum(x + w[f'encoder.{k}.bias'], 0)
-x = np.maximum(x.reshape(144, -1) @ w['encoder.2.weight'] + w['encoder.2.bias'], 0)
+    x = relu(x + w[f'encoder.{k}.bias'])
+x = relu(x.reshape(144, -1) @ w['encoder.2.weight'] + w['encoder.2.bias'])
 x = x @ w['encoder.3.weight'] + w['encoder.3.bias']
 codes = np.load('codes.npz')
 print(abs(x - np.hstack([codes['mean'], codes['log_variance']])).max())",

@@ -113,6 +113,12 @@ fn a_run_is_not_stretched_back_into_its_first_phase() {
     scratch.json(&format!("train squares.npz {SMALL} --steps 20 --out run"));
     let model = scratch.read("run/model.safetensors");
     (scratch.run("train --resume run --steps 1000")).expect(2, &["back to 100", "train anew"]);
+    let config = scratch.text("run/config.toml");
+    scratch.write(
+        "run/config.toml",
+        config.replace("\nsteps = 20\n", "\nsteps = 1000\n"),
+    );
+    (scratch.run("train --resume run")).expect(2, &["back to 100", "keep to 20 steps"]);
     assert!(scratch.read("run/model.safetensors") == model);
     assert_eq!(
         scratch.json("train --resume run --steps 60 --no-report")["steps"],
@@ -125,5 +131,20 @@ fn parts_of_the_recipe_can_be_replaced() {
     let scratch = Scratch::new();
     let train = |flags| scratch.run(&format!("train squares.npz {SMALL} --steps 2 {flags}"));
     train("--set beta=4").expect(0, &["replaces the default recipe's", "--method beta-tcvae"]);
+    train("--set starts=8").expect(0, &["no other starts are tried in a run of under 4800"]);
+    assert!(!train("").expect(0, &[]).stderr.contains("starts"));
     train("--preset default --method did").expect(0, &["training did"]);
+}
+
+#[test]
+fn a_resume_with_another_clip_says_that_the_run_cannot_be_repeated() {
+    let scratch = Scratch::new();
+    scratch.json(&format!("train squares.npz {SMALL} --steps 20 --out run"));
+    let config = scratch.text("run/config.toml");
+    scratch.write(
+        "run/config.toml",
+        config.replace("clip_ratio = 2.0", "clip_ratio = 3.0"),
+    );
+    (scratch.run("train --resume run --steps 30 --no-report"))
+        .expect(0, &["clip_ratio changes from 2.0 to 3.0 at step 20"]);
 }

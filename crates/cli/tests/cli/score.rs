@@ -302,7 +302,9 @@ fn a_run_is_scored_as_its_report_was_and_as_its_codes_are() {
     let scratch = Scratch::new();
     scratch.train("--set lr=5e-3 --set beta=1 --steps 150 --seed 3 --out run");
     let scores = scratch.json("score run");
-    assert_eq!(scores, scratch.read_json("run/scores.json"));
+    let mut stored = scratch.read_json("run/scores.json");
+    stored.as_object_mut().unwrap().remove("diagnosis").unwrap();
+    assert_eq!(scores, stored);
     assert!(scores["metrics"]["dci_disentanglement"]["interval"].is_array());
 
     scratch.json("encode run --out codes.npz");

@@ -474,3 +474,20 @@ fn every_study_is_a_sweep() {
     }
     assert!(count >= 4);
 }
+
+#[test]
+fn a_sweep_and_its_comparison_tell_of_training_that_went_wrong() {
+    let scratch = Scratch::new();
+    write_sweep(&scratch, "seeds = 2", "steps = 300\nlr = 5e-3\nbeta = 1");
+    (scratch.run("sweep s.toml")).expect(0, &["seed 1 is done, but training was too short"]);
+    let comparison = scratch.json("compare runs/s");
+    assert_eq!(
+        comparison["groups"][0]["runs"][0]["diagnosis"][0],
+        "too_short"
+    );
+    let warnings = comparison["warnings"].to_string();
+    assert!(
+        warnings.contains("too short to settle") && warnings.contains("(2 of 2)"),
+        "{warnings}"
+    );
+}

@@ -237,6 +237,11 @@ fn the_failures_of_beginners_are_named_with_their_remedies() {
             "--steps 10000",
         ),
         ("--set beta=4 --set latents=12 --steps 1500", [false; 3], ""),
+        (
+            "--set beta=4 --set latents=12 --steps 300 --metrics mig",
+            [false, false, true],
+            "--steps 10000",
+        ),
     ];
     for (flags, expected, remedy) in cases {
         let summary = scratch.train(&format!("--method beta-vae --set lr=5e-3 {flags}"));
@@ -247,7 +252,15 @@ fn the_failures_of_beginners_are_named_with_their_remedies() {
             "{flags}: {warnings}"
         );
         assert!(warnings.contains(remedy), "{flags}: {warnings}");
+        let scores =
+            scratch.read_json(&format!("{}/scores.json", summary["run"].as_str().unwrap()));
+        let names = ["collapsed", "unpruned", "too_short"];
+        let stored = names.map(|name| scores["diagnosis"].to_string().contains(name));
+        assert_eq!(stored, expected, "{flags}");
     }
+    let annealed = "--method annealed-vae --set latents=1 --set anneal_steps=100 --steps 1000";
+    let warnings = scratch.train(annealed)["warnings"].to_string();
+    assert!(warnings.contains("a lower c_max"), "{warnings}");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use unbraid_report::{
 use super::verdicts::{listed, sentence};
 use super::{Audit, AuditedCase, AuditedFamily, AuditedMetric, Property};
 use crate::score::page::sentences;
-use crate::{Error, Result, Scores, TableFormat, VERSION, csv, files};
+use crate::{Error, Result, TableFormat, VERSION, csv, files};
 
 impl Audit {
     /// The verdicts, the counterexamples and the advice; or as CSV, every score.
@@ -30,9 +30,9 @@ impl Audit {
         document_page(&document).map_err(Error::drawing)
     }
 
-    /// Writes [`Self::to_html`] to `path`, whole or not at all. See [`Scores::check_page`].
+    /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
     pub fn write_page(&self, path: &Path) -> Result<()> {
-        Scores::check_page(path)?;
+        files::check_page_name(path)?;
         files::write(path, self.to_html()?.as_bytes())
     }
 

@@ -51,6 +51,8 @@ struct Figures {
 struct Scores {
     #[serde(default)]
     factors: Vec<Factor>,
+    #[serde(default)]
+    diagnosis: Vec<String>,
     metrics: BTreeMap<String, Score>,
 }
 
@@ -71,6 +73,7 @@ pub(super) fn run(place: Place) -> Found {
         state: ComparedState::Damaged,
         fingerprint: None,
         values: BTreeMap::new(),
+        diagnosis: Vec::new(),
         settings: BTreeMap::new(),
         factors: None,
     };
@@ -111,9 +114,17 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
                 let figures = figures.into_iter().flat_map(|figures| figures.metrics);
                 run.values.extend(figures.filter_map(defined));
             }
-            if let Some(Scores { factors, metrics }) = scores {
-                run.values.extend(metrics.into_iter().filter_map(defined));
-                run.factors = Some(factors.into_iter().map(|factor| factor.name).collect());
+            if let Some(scores) = scores {
+                run.values
+                    .extend(scores.metrics.into_iter().filter_map(defined));
+                run.factors = Some(
+                    scores
+                        .factors
+                        .into_iter()
+                        .map(|factor| factor.name)
+                        .collect(),
+                );
+                run.diagnosis = scores.diagnosis;
             }
             run.values.retain(|_, value| value.abs() < LARGEST);
             ComparedState::Done

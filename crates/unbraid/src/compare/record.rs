@@ -125,6 +125,8 @@ pub struct ComparedRun {
     pub fingerprint: Option<String>,
     /// All its scores and final loss terms by key, whether compared or not.
     pub values: BTreeMap<String, f64>,
+    /// What went wrong in its training: `blew_up`, `collapsed`, `too_short` or `unpruned`.
+    pub diagnosis: Vec<String>,
     #[serde(skip)]
     pub(super) settings: BTreeMap<String, String>,
     /// The factors that it was scored against, if it was scored.

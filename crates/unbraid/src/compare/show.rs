@@ -7,7 +7,7 @@ use unbraid_report::{Document, count, document_page};
 
 use super::{Comparison, figures, summary, tables};
 use crate::score::page::sentences;
-use crate::{Error, Result, Scores, TableFormat, VERSION, csv, files};
+use crate::{Error, Result, TableFormat, VERSION, csv, files};
 
 /// Each column of the CSV, and where the JSON has it.
 const COLUMNS: [(&str, &str); 29] = [
@@ -65,9 +65,9 @@ impl Comparison {
         document_page(&self.report(title)).map_err(Error::drawing)
     }
 
-    /// Writes [`Self::to_html`] to `path`, whole or not at all. See [`Scores::check_page`].
+    /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
     pub fn write_page(&self, path: &Path, title: &str) -> Result<()> {
-        Scores::check_page(path)?;
+        files::check_page_name(path)?;
         files::write(path, self.to_html(title)?.as_bytes())
     }
 

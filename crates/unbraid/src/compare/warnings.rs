@@ -46,6 +46,10 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
     let share = |count: usize, group: &ComparedGroup| {
         (count > 0).then(|| format!(" ({count} of {})", group.runs.len()))
     };
+    let diagnosed = |group: &ComparedGroup, fault: &str| {
+        let has_it = |run: &&ComparedRun| run.diagnosis.iter().any(|name| name == fault);
+        group.done().filter(has_it).count()
+    };
     let is_mixed = |group: &ComparedGroup| {
         group
             .done()
@@ -75,6 +79,14 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
         (
             "collapsed runs, whose codes hold next to nothing, count with whatever they score in",
             which(&|group| share(group.counts.collapsed, group)),
+        ),
+        (
+            "runs that blew up and did not recover count with their scores in",
+            which(&|group| share(diagnosed(group, "blew_up"), group)),
+        ),
+        (
+            "training was too short to settle, so more steps may change the order, in",
+            which(&|group| share(diagnosed(group, "too_short"), group)),
         ),
         (
             "runs that failed, are unfinished or have not begun are left out of",

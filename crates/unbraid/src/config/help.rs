@@ -35,6 +35,14 @@ pub fn settings_help() -> String {
     lines.push("\nSettings, for --set and --config:".into());
     lines.extend(keys::common().iter().map(key_row));
     let shared = METHODS[0].network_keys;
+    let heeding = METHODS.iter().filter(|method| {
+        let has = |key: &Key| method.network_keys.iter().any(|own| own.name == key.name);
+        shared.iter().all(has)
+    });
+    lines.push(format!(
+        "\nSettings of {}; the other methods share some:",
+        Vec::from_iter(heeding.map(|method| method.name)).join(", ")
+    ));
     lines.extend(shared.iter().map(key_row));
     for method in METHODS {
         lines.push(format!("\nSettings of {}:", method.name));

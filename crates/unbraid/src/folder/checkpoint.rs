@@ -44,6 +44,9 @@ pub(crate) struct Origin {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     factors: Option<u64>,
     lr: Value,
+    /// The free settings of its method.
+    #[serde(default, skip_serializing_if = "Table::is_empty")]
+    tuning: Table,
     kernels: String,
 }
 
@@ -61,15 +64,18 @@ impl Origin {
     pub fn of(settings: &Settings, fingerprint: Option<String>, hardware: Hardware) -> Self {
         let mut settings = settings.table().clone();
         let lr = settings[Trainer::LR.name].clone();
+        let mut tuning = settings.clone();
+        tuning.retain(|name, _| FREE_OF_METHODS.contains(&name));
         settings.retain(|name, _| {
             (FREE.iter().chain(FACTOR_KEYS)).all(|key| key.name != name)
-                && !FREE_OF_METHODS.contains(&name)
+                && !tuning.contains_key(name)
         });
         Self {
             settings,
             fingerprint,
             factors: None,
             lr,
+            tuning,
             kernels: hardware.name().into(),
         }
     }
@@ -125,11 +131,15 @@ pub(crate) fn restore(
                 .into(),
         ));
     }
-    if then.lr != now.lr {
-        context.monitor.warning(&format!(
-            "lr changes from {} to {} at step {}, so config.toml alone will not repeat this run",
-            then.lr, now.lr, checkpoint.step
-        ));
+    let tuned = (then.tuning.iter())
+        .filter_map(|(name, before)| Some((name.as_str(), before, now.tuning.get(name)?)));
+    for (name, before, after) in tuned.chain([(Trainer::LR.name, &then.lr, &now.lr)]) {
+        if before != after {
+            context.monitor.warning(&format!(
+                "{name} changes from {before} to {after} at step {}, so config.toml alone will not repeat this run",
+                checkpoint.step
+            ));
+        }
     }
     if then.kernels != now.kernels && checkpoint.step < config.steps() {
         match &*then.kernels {

@@ -3,6 +3,7 @@
 pub(crate) mod checkpoint;
 pub(crate) mod log;
 pub(crate) mod model;
+pub(crate) mod scores;
 pub(crate) mod status;
 mod tensorboard;
 pub(crate) mod tensors;

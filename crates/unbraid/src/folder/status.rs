@@ -23,7 +23,7 @@ pub(crate) struct Status {
     pub state: State,
     /// The step of the checkpoint.
     pub step: u64,
-    steps: u64,
+    pub steps: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }

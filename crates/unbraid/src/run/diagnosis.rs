@@ -16,55 +16,102 @@ const FEWEST_STEPS: u64 = 1000;
 /// The most that the KL grows by in the last third of a run that has settled.
 const SETTLED: f64 = 1.1;
 
+/// One thing that went wrong in training.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    /// What `scores.json` calls it.
+    pub name: &'static str,
+    /// Its sign and its remedy.
+    pub text: String,
+}
+
+/// A setting that limits the code's information, and the ways to move it.
+struct Lever {
+    key: &'static str,
+    loosen: &'static str,
+    tighten: &'static str,
+}
+
+/// The first that a method has is its own. Where there is a capacity, γ only holds the KL to it.
+const LEVERS: [Lever; 3] = [
+    Lever {
+        key: "c_max",
+        loosen: "raise c_max",
+        tighten: "a lower c_max",
+    },
+    Lever {
+        key: "beta",
+        loosen: "lower beta",
+        tighten: "a higher beta",
+    },
+    Lever {
+        key: "gamma",
+        loosen: "lower gamma",
+        tighten: "a higher gamma",
+    },
+];
+
 impl Run {
-    /// Warnings that training blew up or was too short, that all latents have collapsed, or that none is pruned.
-    pub(super) fn diagnose(&self, config: &Config, latents: &[Latent]) -> Result<Vec<String>> {
+    /// Whether training blew up or was too short, that all latents have collapsed, or that none is pruned.
+    pub(super) fn diagnose(&self, config: &Config, latents: &[Latent]) -> Result<Vec<Fault>> {
         let active = latents.iter().filter(|latent| latent.active).count();
-        let weight = (config.settings.table().keys())
-            .find(|name| ["beta", "gamma"].contains(&name.as_str()));
+        let lever = (LEVERS.iter()).find(|lever| config.settings.table().contains_key(lever.key));
         let log = log::read(&self.path, self.step())?;
         if let Some((step, [before, after])) = burst(&log) {
             let clip = match config.settings.table().get("clip_ratio") == Some(&0.0.into()) {
                 true => "--set clip_ratio=2, or ",
                 false => "",
             };
-            return Ok(vec![format!(
+            let text = format!(
                 "training blew up near step {step} and did not recover: the reconstruction loss was \
                  {before:.1} before, and ends at {after:.1}; train anew with {clip}a lower lr"
-            )]);
+            );
+            return Ok(vec![Fault {
+                name: "blew_up",
+                text,
+            }]);
         }
-        let mut warnings = Vec::new();
+        let mut faults = Vec::new();
         if active == 0 {
-            let lighter = weight.map_or("the weights", |name| name);
+            let loosen = lever.map_or("lower the weights", |lever| lever.loosen);
             let advice = match self.form().image() {
                 Some(_) if self.model.method.generative().is_some() => {
                     "or try another seed or rate".into()
                 }
                 Some(_) if config.settings.table().get("init") == Some(&"he".into()) => {
-                    format!("lower {lighter}, or try another seed")
+                    format!("{loosen}, or try another seed")
                 }
-                Some(_) => format!("lower {lighter}, or try another seed or --set init=he"),
-                None => format!("raise column_weight, or lower {lighter}"),
+                Some(_) => format!("{loosen}, or try another seed or --set init=he"),
+                None => format!("raise column_weight, or {loosen}"),
             };
-            warnings.push(format!(
+            let text = format!(
                 "no latent is active, so every sample decodes to the same; train for longer, {advice}"
-            ));
+            );
+            faults.push(Fault {
+                name: "collapsed",
+                text,
+            });
         }
         if config.method.is_autoencoder() && active > 0 && self.step() == config.steps() {
-            warnings.extend(self.too_short(config, &log));
+            faults.extend(self.too_short(config, &log));
         }
         // Only these methods are meant to switch latents off, and that takes time.
-        if let Some(weight) = weight.filter(|_| active == latents.len() && warnings.is_empty()) {
-            warnings.push(format!(
+        if let Some(lever) = lever.filter(|_| active == latents.len() && faults.is_empty()) {
+            let text = format!(
                 "no latent is pruned: all {active} are active, so factors may have to share them; \
-                 train anew with --set latents={}, or a higher {weight}",
-                2 * active
-            ));
+                 train anew with --set latents={}, or {}",
+                2 * active,
+                lever.tighten
+            );
+            faults.push(Fault {
+                name: "unpruned",
+                text,
+            });
         }
-        Ok(warnings)
+        Ok(faults)
     }
 
-    fn too_short(&self, config: &Config, log: &[Line]) -> Option<String> {
+    fn too_short(&self, config: &Config, log: &[Line]) -> Option<Fault> {
         let steps = self.step();
         let has_capacity = config.settings.table().contains_key("c_max");
         let weights = || config.schedules().filter(|(name, _)| *name != "lr");
@@ -95,7 +142,11 @@ impl Run {
                 typed(&self.path)
             ),
         };
-        Some(format!("training was too short: {sign}; {advice}"))
+        let text = format!("training was too short: {sign}; {advice}");
+        Some(Fault {
+            name: "too_short",
+            text,
+        })
     }
 }
 

@@ -4,11 +4,12 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::flows::FlowJson;
-use super::{FlowScores, GeneratorScores, Reconstruction, Report};
+use super::{Fault, FlowScores, GeneratorScores, Reconstruction, Report};
 use crate::{Score, Scores};
 
 #[derive(Default)]
 pub(crate) struct Findings {
+    pub diagnosis: Vec<Fault>,
     pub scores: Option<Scores>,
     pub flows: Option<FlowScores>,
     pub generator: Option<GeneratorScores>,
@@ -31,6 +32,7 @@ pub(crate) struct FindingsJson<'a> {
 impl Findings {
     pub fn of(report: &Report) -> Self {
         Self {
+            diagnosis: report.diagnosis.clone(),
             scores: report.scores.clone(),
             flows: report.flows.clone(),
             generator: report.generator.clone(),
@@ -42,6 +44,7 @@ impl Findings {
         let generator = self.generator.iter().flat_map(|found| &found.warnings);
         flows
             .chain(generator)
+            .chain(self.diagnosis.iter().map(|fault| &fault.text))
             .chain(self.scores.iter().flat_map(|scores| &scores.warnings))
     }
 

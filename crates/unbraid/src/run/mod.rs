@@ -32,6 +32,7 @@ use crate::folder::{self, CONFIG, MODEL, status};
 use crate::{Context, Error, Result, files};
 pub(crate) use decode::text as cell_text;
 pub use decode::{Decoded, DecodedColumn};
+pub(crate) use diagnosis::Fault;
 pub(crate) use encode::Encoder;
 pub use encode::{EncodeOptions, Encoded};
 pub(crate) use findings::Findings;

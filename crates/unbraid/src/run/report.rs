@@ -1,6 +1,5 @@
 //! A run's results: scores, traversals and the page that shows them.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
@@ -13,14 +12,12 @@ use super::flows::Bench;
 use super::page::Results;
 use super::prior::PriorSamples;
 use super::survey::Survey;
-use super::{FlowScores, GeneratorScores, Reconstruction, Run};
+use super::{Fault, FlowScores, GeneratorScores, Reconstruction, Run};
 use crate::config::Config;
 use crate::error::typed;
+use crate::folder::scores::asked;
 use crate::folder::{self, REPORT, SCORES, SKIPPED};
 use crate::{Context, Error, Result, ScoreOptions, Scores, files};
-
-/// The key of `scores.json` that lists the metrics as they were named, if there is no report of them.
-const ASKED: &str = "asked";
 
 /// What [`Run::report`] found. It serialises as the output of `unbraid report --json`.
 #[derive(Clone, Debug)]
@@ -40,6 +37,7 @@ pub struct Report {
     pub active_latents: usize,
     /// What a reader should know before trusting the results.
     pub warnings: Vec<String>,
+    pub(super) diagnosis: Vec<Fault>,
 }
 
 impl Run {
@@ -107,9 +105,8 @@ impl Run {
                 "{lost} file(s) gave no image, and were left out; the run's {SKIPPED} lists them"
             )
         }));
-        if data.is_some() {
-            warnings.extend(self.diagnose(&config, &latents)?);
-        }
+        let diagnosis = data.map_or(Ok(Vec::new()), |_| self.diagnose(&config, &latents))?;
+        warnings.extend(diagnosis.iter().map(|fault| fault.text.clone()));
         warnings.extend(Self::doubt(&latents, scores.as_ref()));
         warnings.extend(
             reconstruction
@@ -119,7 +116,7 @@ impl Run {
         if let Some(scores) = &scores {
             warnings.extend(scores.warnings.iter().cloned());
             if stores_scores {
-                files::write_json(&self.path.join(SCORES), scores)?;
+                folder::scores::write(&self.path, scores, &diagnosis, None)?;
             }
         }
         if data.is_some_and(|data| data.factors().is_empty() && data.sequences().is_none()) {
@@ -169,6 +166,7 @@ impl Run {
             generator,
             active_latents: latents.iter().filter(|latent| latent.active).count(),
             warnings,
+            diagnosis,
         })
     }
 
@@ -194,18 +192,17 @@ impl Run {
         let of_generator = generator.iter().flat_map(|found| &found.warnings);
         // Training has just told of its flags.
         let flags = self.flags()?;
-        let failures = self.diagnose(&config, &survey.latents(None))?;
+        let diagnosis = self.diagnose(&config, &survey.latents(None))?;
         for warning in of_generator
             .filter(|text| !flags.contains(text))
-            .chain(&failures)
+            .chain(diagnosis.iter().map(|fault| &fault.text))
             .chain(&scores.warnings)
         {
             context.monitor.warning(warning);
         }
-        let mut record = serde_json::to_value(&scores).expect("scores are plain data");
-        record[ASKED] = metrics.into();
-        files::write_json(&self.path.join(SCORES), &record)?;
+        folder::scores::write(&self.path, &scores, &diagnosis, Some(metrics))?;
         Ok(Findings {
+            diagnosis,
             scores: Some(scores),
             flows,
             generator,
@@ -252,13 +249,6 @@ impl Run {
             None => Ok(()),
         }
     }
-}
-
-/// The metrics that the run in `path` was last scored on, unless that was for its report.
-fn asked(path: &Path) -> Option<BTreeSet<String>> {
-    let bytes = std::fs::read(path.join(SCORES)).ok()?;
-    let mut record: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
-    serde_json::from_value(record.get_mut(ASKED)?.take()).ok()
 }
 
 pub(super) fn own_options(config: &Config) -> ScoreOptions {

@@ -26,15 +26,9 @@ impl Scores {
         score_page(&report).map_err(Error::drawing)
     }
 
-    /// Finds a mistake in the name of a page before any slow work. It must end in `.html`, which
-    /// also keeps it from replacing a table.
-    pub fn check_page(path: &Path) -> Result<()> {
-        files::format_of(path, &[("html", ()), ("htm", ())])
-    }
-
-    /// Writes [`Self::to_html`] to `path`, whole or not at all.
+    /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
     pub fn write_page(&self, path: &Path, title: &str) -> Result<()> {
-        Self::check_page(path)?;
+        files::check_page_name(path)?;
         files::write(path, self.to_html(title)?.as_bytes())
     }
 

@@ -67,7 +67,16 @@ pub(super) fn train(
                 )
             };
             match outcome {
-                Ok(_) => context.monitor.note(&format!("{} is done", place())),
+                Ok(summary) => match summary.diagnosis.first() {
+                    Some(fault) => {
+                        (context.monitor).warning(&format!(
+                            "{} is done, but {}",
+                            place(),
+                            fault.text
+                        ));
+                    }
+                    None => context.monitor.note(&format!("{} is done", place())),
+                },
                 Err(Error::Interrupted { .. }) => {}
                 Err(Error::Diverged { step, term, .. }) => {
                     context
@@ -114,7 +123,7 @@ struct Share {
 impl Monitor for Share {
     fn begin(&self, stage: Stage, done: u64, _: u64) {
         *self.last.lock().unwrap_or_else(PoisonError::into_inner) =
-            (stage == Stage::Training).then_some(done);
+            matches!(stage, Stage::Starting | Stage::Training).then_some(done);
     }
 
     fn advance(&self, done: u64, _: &[(&str, f64)]) {

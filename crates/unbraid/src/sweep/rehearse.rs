@@ -95,13 +95,7 @@ pub(super) fn rehearse(all: &[Planned], pending: &[&Planned], context: &Context)
                     .map_err(|error| in_runs(run, error))?,
             };
             times.insert(values(run, &keys), step);
-            let left = steps_left(run);
-            let tries = if left == config.steps() {
-                starts::cost(config, left)
-            } else {
-                0
-            };
-            let seconds = step.as_secs_f64() * (left as f64 + tries as f64);
+            let seconds = step.as_secs_f64() * steps_left(run) as f64;
             work.total += seconds;
             work.longest = work.longest.max(seconds);
         }
@@ -109,9 +103,13 @@ pub(super) fn rehearse(all: &[Planned], pending: &[&Planned], context: &Context)
     Ok(work)
 }
 
+/// With those of its tries, if it has not begun.
 pub(super) fn steps_left(run: &Planned) -> u64 {
-    let taken = status::read(&run.path).map_or(0, |status| status.step);
-    run.config.steps().saturating_sub(taken)
+    let steps = run.config.steps();
+    match status::read(&run.path).map_or(0, |status| status.step) {
+        0 => steps.saturating_add(starts::cost(&run.config, steps)),
+        taken => steps.saturating_sub(taken),
+    }
 }
 
 fn check_unchanged<'a>(mut runs: impl Iterator<Item = &'a Planned>, opened: &Opened) -> Result<()> {

@@ -251,6 +251,7 @@ fn proceed(
         scores: findings.scores,
         flows: findings.flows,
         generator: findings.generator,
+        diagnosis: findings.diagnosis,
         results: results.expect("results are plain data"),
     })
 }

@@ -150,6 +150,8 @@ pub struct Summary {
     /// How well the generator matches the data, if there is one and it was scored.
     #[serde(skip)]
     pub generator: Option<crate::GeneratorScores>,
+    #[serde(skip)]
+    pub(crate) diagnosis: Vec<crate::run::Fault>,
     /// Scripts find the same keys with or without a report.
     #[serde(flatten)]
     pub(super) results: serde_json::Value,

@@ -50,31 +50,24 @@ pub fn resume(
             sweep.display()
         )));
     }
+    // An edited `config.toml` holds a new total already, and the status the old one.
+    let status = folder::status::read(path);
+    let then = status.map_or(
+        Progress {
+            step: 0,
+            steps: config.steps(),
+        },
+        |status| Progress {
+            step: status.step,
+            steps: status.steps,
+        },
+    );
     if let Some(steps) = options.steps {
-        check_stretch(path, &config, steps)?;
-        if steps > config.steps() && folder.file(REPORT).exists() {
-            context.monitor.note(
-                "the model and its report will be replaced; a copy of the folder would keep them",
-            );
-        }
-        if steps != config.steps() && config.settings.number(Trainer::LR_DECAY) > 0.0 {
-            context
-                .monitor
-                .note("the learning rate's decay moves to the new end, so the rate may rise again");
-        }
-        if steps != config.steps() && config.settings.table().contains_key("alpha_from") {
-            let note =
-                "the start of the contrastive regulariser moves with the new end, so it may pause";
-            context.monitor.note(note);
-        }
-        for (name, schedule) in config.schedules() {
-            if schedule.is_relative() && steps != config.steps() {
-                context
-                    .monitor
-                    .note(&format!("the schedule of {name} stretches to the new end"));
-            }
-        }
         config.set_steps(steps)?;
+    }
+    if config.steps() != then.steps {
+        check_stretch(path, &config, then)?;
+        tell_of_new_total(&folder, &config, then, context);
     }
     let results = match options.report && Run::has_sweep_scores(path) {
         true => Results::Page,
@@ -83,22 +76,43 @@ pub fn resume(
     carry_on(&folder, config, &results, context)
 }
 
-/// Refuses a new total of `steps` that would put the model back under the weights of an earlier phase.
-fn check_stretch(path: &Path, config: &Config, steps: u64) -> Result<()> {
+/// Refuses a new total of steps that would put the model back under the weights of an earlier phase.
+fn check_stretch(path: &Path, config: &Config, then: Progress) -> Result<()> {
     const LEAP: f64 = 3.0;
-    let step = folder::status::read(path).map_or(0, |status| status.step);
+    let steps = config.steps();
     for (name, schedule) in config.schedules().filter(|(name, _)| !name.ends_with("lr")) {
-        let [now, then] =
-            [config.steps(), steps].map(|steps| schedule.at(Progress { step, steps }));
-        if then > LEAP * now && now > 0.0 {
+        let [before, after] = [then, Progress { steps, ..then }].map(|at| schedule.at(at));
+        if after > LEAP * before && before > 0.0 {
             return Err(Error::Setting(format!(
-                "the schedule of {name} follows the run's length, so it would leap from {now:.3} back to \
-                 {then:.3} and undo what was learned; train anew with: unbraid train --config {} --steps {steps}",
+                "the schedule of {name} follows the run's length, so it would leap from {before:.3} back to \
+                 {after:.3} and undo what was learned; keep to {} steps, or train anew with: \
+                 unbraid train --config {} --steps {steps}",
+                then.steps,
                 typed(&path.join(CONFIG))
             )));
         }
     }
     Ok(())
+}
+
+/// Says what else changes with the total of steps.
+fn tell_of_new_total(folder: &Folder, config: &Config, then: Progress, context: &Context) {
+    let note = |text: &str| context.monitor.note(text);
+    if config.steps() > then.steps && folder.file(REPORT).exists() {
+        note("the model and its report will be replaced; a copy of the folder would keep them");
+    }
+    if config.settings.number(Trainer::LR_DECAY) > 0.0 {
+        note("the learning rate's decay moves to the new end, so the rate may rise again");
+    }
+    if config.settings.table().contains_key("alpha_from") {
+        note("the start of the contrastive regulariser moves with the new end, so it may pause");
+    }
+    for (name, _) in config
+        .schedules()
+        .filter(|(_, schedule)| schedule.is_relative())
+    {
+        note(&format!("the schedule of {name} stretches to the new end"));
+    }
 }
 
 /// Trains on in a folder that holds `config`, but for what may change.

@@ -9,8 +9,8 @@ use unbraid_learn::random::{Purpose, stream};
 use unbraid_learn::{Arrays, Trainer};
 
 use super::{CustomRegulariser, Hardware, new_trainer};
-use crate::config::Config;
 use crate::config::keys::{START_STEPS, STARTS};
+use crate::config::{Config, is_chosen};
 use crate::{Context, Result, Stage};
 
 /// A run has at least so many steps for each step of its tries.
@@ -52,6 +52,12 @@ pub(super) fn best(
         config.settings.integer(START_STEPS),
     );
     if count == 0 {
+        if is_chosen(&config.settings, STARTS) {
+            context.monitor.note(&format!(
+                "no other starts are tried in a run of under {} steps; lower start_steps to allow some",
+                2 * RUN_PER_TRY * length
+            ));
+        }
         return Ok(None);
     }
     let feed = config.feed(data)?;
