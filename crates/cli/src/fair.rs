@@ -114,7 +114,7 @@ pub struct Apply {
     #[command(flatten)]
     input: Rows,
 
-    /// A method of the fit, or best [default: fair-latent]
+    /// A method of the fit, or best [default: fair-latent, or in a fit without it leace]
     #[arg(long, value_name = "NAME")]
     method: Option<String>,
 

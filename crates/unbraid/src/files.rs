@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// Ends the name of a file that is still being written.
 pub(crate) const PARTIAL: &str = ".partial";
@@ -90,6 +90,13 @@ pub(crate) fn format_of<T: Copy>(path: &Path, formats: &[(&str, T)]) -> Result<T
             names.join(" or ")
         ))
     })
+}
+
+/// For outputs in the formats of a user's own tables, where a slip of the name is easy to miss.
+pub(crate) fn tell_of_replacing(out: &Path, context: &Context) {
+    if out.is_file() {
+        (context.monitor).note(&format!("replacing '{}'", out.display()));
+    }
 }
 
 /// The suffix keeps a page from replacing a table. The command line asks before any slow work.

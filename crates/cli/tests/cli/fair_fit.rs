@@ -475,3 +475,16 @@ fn a_test_that_repeats_or_respells_the_training_rows_is_noticed() {
     let phrases = ["200 of the 200 rows", "'c' as 'a'"];
     fit("renamed.csv:c,d renamed.csv").expect(0, &phrases);
 }
+
+#[test]
+fn a_fit_without_the_fair_latent_space_still_erases_by_default() {
+    let scratch = small();
+    scratch.json(&format!(
+        "fair fit task/train.npy task/train.csv {COLUMNS} --methods probe,leace --out fit"
+    ));
+    let apply = |flags| scratch.run(&format!("fair apply fit task/test.npy --out z.npy {flags}"));
+    apply("--method probe").expect(0, &["add --method leace"]);
+    let kept = matrix(&scratch, "z.npy");
+    apply("").expect(0, &["replacing 'z.npy'"]);
+    assert!(largest(kept - matrix(&scratch, "z.npy")) > 0.1);
+}

@@ -118,12 +118,17 @@ fn a_run_is_not_stretched_back_into_its_first_phase() {
         "run/config.toml",
         config.replace("\nsteps = 20\n", "\nsteps = 1000\n"),
     );
-    (scratch.run("train --resume run")).expect(2, &["back to 100", "keep to 20 steps"]);
+    let refusal = scratch
+        .run("train --resume run")
+        .expect(2, &["back to 100"])
+        .stderr;
     assert!(scratch.read("run/model.safetensors") == model);
-    assert_eq!(
-        scratch.json("train --resume run --steps 60 --no-report")["steps"],
-        60
-    );
+    let (_, limit) = refusal.split_once("no further than ").unwrap();
+    let limit: u64 = limit.split(' ').next().unwrap().parse().unwrap();
+    assert!(limit > 100, "{refusal}");
+    let resume = |steps| scratch.run(&format!("train --resume run --steps {steps} --no-report"));
+    resume(limit + 1).expect(2, &["train anew"]);
+    resume(limit).expect(0, &[]);
 }
 
 #[test]

@@ -400,7 +400,7 @@ fn a_full_study_is_tried_small_and_its_runs_stay_comparable() {
     let run = "trial/beta=1/seed0";
     let before = scratch.read(&format!("{run}/scores.json"));
     let report = scratch.run(&format!("report {run}"));
-    report.expect(0, &["keeps the sweep's", "train anew"]);
+    report.expect(0, &["keeps the sweep's", "sweep anew"]);
     assert_eq!(scratch.read(&format!("{run}/scores.json")), before);
     let longer = scratch.run(&format!("train --resume {run} --steps 20"));
     longer.expect(2, &["copy the run out"]);
@@ -479,7 +479,8 @@ fn every_study_is_a_sweep() {
 fn a_sweep_and_its_comparison_tell_of_training_that_went_wrong() {
     let scratch = Scratch::new();
     write_sweep(&scratch, "seeds = 2", "steps = 300\nlr = 5e-3\nbeta = 1");
-    (scratch.run("sweep s.toml")).expect(0, &["seed 1 is done, but training was too short"]);
+    let told = ["is done, but training was too short", "is done (too_short)"];
+    (scratch.run("sweep s.toml")).expect(0, &told);
     let comparison = scratch.json("compare runs/s");
     assert_eq!(
         comparison["groups"][0]["runs"][0]["diagnosis"][0],
@@ -489,5 +490,43 @@ fn a_sweep_and_its_comparison_tell_of_training_that_went_wrong() {
     assert!(
         warnings.contains("too short to settle") && warnings.contains("(2 of 2)"),
         "{warnings}"
+    );
+}
+
+#[test]
+fn a_papers_table_counts_the_runs_that_collapsed() {
+    let scratch = Scratch::new();
+    write_sweep(&scratch, "seeds = 2", "steps = 1");
+    (scratch.run("sweep s.toml")).expect(0, &["no latent is active"]);
+    let table = scratch
+        .run("compare runs/s --summary --format latex")
+        .expect(0, &[])
+        .stdout;
+    assert!(table.contains("2 (2 collapsed)"), "{table}");
+}
+
+#[test]
+fn runs_that_differ_in_many_settings_are_named_by_those_that_are_needed() {
+    let scratch = Scratch::new();
+    let recipe = "train squares.npz --steps 1 --no-report";
+    for flags in ["", "--set lr=0.01", "--method beta-vae"] {
+        scratch.json(&format!("{recipe} {flags}"));
+    }
+    let groups = scratch.json("compare runs")["groups"].clone();
+    let mut names = Vec::from_iter(
+        groups
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|group| group["name"].as_str().unwrap()),
+    );
+    names.sort();
+    assert_eq!(
+        names,
+        [
+            "method=beta-tcvae,lr=0.002",
+            "method=beta-tcvae,lr=0.01",
+            "method=beta-vae,lr=0.001"
+        ]
     );
 }

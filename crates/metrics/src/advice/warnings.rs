@@ -66,7 +66,7 @@ impl Review<'_> {
             let enough = (rows(worst) as f64 * total(worst) / TOLERABLE_BIAS).ceil();
             let remedy = match factors[worst].kind {
                 FactorKind::Discrete if factors[worst].count > FACTOR_BINS => "If its values are measurements, name it with --continuous",
-                _ => "To leave it out, write FILE:-NAME",
+                _ => "To leave it out of a table, write FILE:-NAME",
             };
             format!(
                 "{} rows are few for the {} classes of {}: even a latent of noise seems to tell \
@@ -268,7 +268,9 @@ impl Review<'_> {
         let is = agreeing(titles.len(), "is", "are");
         let judged = self.scores.iter().filter(|score| score.chance.is_some());
         let advice = match 2 * titles.len() > judged.count() {
-            true => " If the codes should hold these factors, check that both list the same rows.",
+            true => {
+                " If the codes should hold these factors, check that each row has its own labels."
+            }
             false => "",
         };
         about(&titles, |titles| {

@@ -13,6 +13,9 @@ use crate::config::keys::{BUDGET, METHOD, REG};
 /// A code with fewer nats than this tells the decoder next to nothing.
 const COLLAPSED: f64 = 0.1;
 
+/// A name that would have more settings has only those that it needs.
+const NAMING_KEYS: usize = 4;
+
 pub(super) type Settings = BTreeMap<String, String>;
 
 /// A group while it is gathered.
@@ -159,7 +162,9 @@ fn count(runs: &[ComparedRun]) -> RunCounts {
             .filter(|run| run.factors.is_none())
             .count(),
         collapsed: among(ComparedState::Done)
-            .filter(|run| run.value("kl").is_some_and(|kl| kl < COLLAPSED))
+            .filter(|run| {
+                run.has_fault("collapsed") || run.value("kl").is_some_and(|kl| kl < COLLAPSED)
+            })
             .count(),
     }
 }
@@ -171,9 +176,19 @@ fn names(drafts: &[Draft]) -> Vec<String> {
             .iter()
             .filter(|draft| !draft.group.settings.is_empty())
     };
-    let keys = telling_keys(&Vec::from_iter(known().map(|draft| &draft.group.settings)));
     let data_differs = HashSet::<_>::from_iter(known().map(|draft| &draft.group.data)).len() > 1
         && HashSet::<_>::from_iter(known().flat_map(|draft| &draft.fingerprint)).len() > 1;
+    let mut keys = telling_keys(&Vec::from_iter(known().map(|draft| &draft.group.settings)));
+    if keys.len() > NAMING_KEYS {
+        keep_needed(&mut keys, |keys| {
+            let name = |Draft { group, .. }: &Draft| {
+                let values =
+                    Vec::from_iter(keys.iter().map(|key| group.settings.get(*key).cloned()));
+                (data_differs.then(|| group.data.clone()), values)
+            };
+            HashSet::<_>::from_iter(known().map(name)).len()
+        });
+    }
     let from_settings = |draft: &Draft| {
         let settings = &draft.group.settings;
         let parts = keys
@@ -205,6 +220,17 @@ fn names(drafts: &[Draft]) -> Vec<String> {
         name
     };
     drafts.iter().map(name).collect()
+}
+
+/// Drops keys, from the last to the second, as long as the rest give as many different `names`.
+fn keep_needed(keys: &mut Vec<&str>, names: impl Fn(&[&str]) -> usize) {
+    let all = names(keys);
+    for index in (1..keys.len()).rev() {
+        let key = keys.remove(index);
+        if names(keys) < all {
+            keys.insert(index, key);
+        }
+    }
 }
 
 /// The keys that set groups apart, less those that merely come with a method or a regulariser.

@@ -87,7 +87,7 @@ pub struct RunCounts {
     pub damaged: usize,
     /// Those among `done` that have no `scores.json`.
     pub unscored: usize,
-    /// Those among `done` whose KL ended under 0.1 nats.
+    /// Those among `done` that have no active latent, or whose KL ended under 0.1 nats.
     pub collapsed: usize,
 }
 
@@ -286,6 +286,10 @@ impl ComparedGroup {
 }
 
 impl ComparedRun {
+    pub(super) fn has_fault(&self, name: &str) -> bool {
+        self.diagnosis.iter().any(|fault| fault == name)
+    }
+
     pub(super) fn value(&self, key: &str) -> Option<f64> {
         self.values.get(key).copied()
     }

@@ -25,6 +25,10 @@ pub struct SummaryRow {
     pub candidates: usize,
     /// How many runs it holds.
     pub runs: usize,
+    /// How many of those collapsed.
+    pub collapsed: usize,
+    /// How many more diverged, and are left out.
+    pub diverged: usize,
     /// By key, each metric that some run has.
     pub metrics: BTreeMap<String, Spread>,
 }
@@ -96,6 +100,8 @@ pub(super) fn rows(
             groups: groups.iter().map(|group| group.name.clone()).collect(),
             candidates,
             runs: groups.iter().map(|group| group.counts.done).sum(),
+            collapsed: groups.iter().map(|group| group.counts.collapsed).sum(),
+            diverged: groups.iter().map(|group| group.counts.diverged).sum(),
             metrics: metrics.iter().filter_map(spread).collect(),
         }
     };
@@ -162,11 +168,7 @@ pub(super) fn section(all: &Comparison) -> Section {
         };
         let name = if is_chosen { &row.groups[0] } else { &row.name };
         let cells = all.metrics.iter().zip(&scales).map(cell);
-        Vec::from_iter(
-            [name.clone(), row.runs.to_string()]
-                .into_iter()
-                .chain(cells),
-        )
+        Vec::from_iter([name.clone(), runs(row)].into_iter().chain(cells))
     };
     let titles = all.metrics.iter().map(|metric| (&*metric.title, Right));
     let table = TextTable {
@@ -182,5 +184,18 @@ pub(super) fn section(all: &Comparison) -> Section {
         lead: format!("Means and standard deviations over the finished runs.{choice}"),
         tables: vec![table],
         ..Section::default()
+    }
+}
+
+/// The table goes into a paper without the warnings, so it says itself what its means hide.
+fn runs(row: &SummaryRow) -> String {
+    let faults = [
+        (row.collapsed, "collapsed"),
+        (row.diverged, "more diverged"),
+    ];
+    let faults = faults.iter().filter(|(count, _)| *count > 0);
+    match Vec::from_iter(faults.map(|(count, what)| format!("{count} {what}"))).join(", ") {
+        faults if faults.is_empty() => row.runs.to_string(),
+        faults => format!("{} ({faults})", row.runs),
     }
 }

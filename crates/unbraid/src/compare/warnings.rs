@@ -46,10 +46,8 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
     let share = |count: usize, group: &ComparedGroup| {
         (count > 0).then(|| format!(" ({count} of {})", group.runs.len()))
     };
-    let diagnosed = |group: &ComparedGroup, fault: &str| {
-        let has_it = |run: &&ComparedRun| run.diagnosis.iter().any(|name| name == fault);
-        group.done().filter(has_it).count()
-    };
+    let diagnosed =
+        |group: &ComparedGroup, fault| group.done().filter(|run| run.has_fault(fault)).count();
     let is_mixed = |group: &ComparedGroup| {
         group
             .done()

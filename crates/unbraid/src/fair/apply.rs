@@ -15,7 +15,8 @@ use crate::{Context, Error, Matrix, Result, csv, files};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ApplyOptions {
-    /// One of [`Model::methods`], or `best`; by default the first, which is `fair-latent`.
+    /// One of [`Model::methods`], or `best`; by default `fair-latent`, or in a fit without it the
+    /// first LEACE, or else the first method.
     pub method: Option<String>,
     /// Whether `fair-latent` gives all of `z`, attribute included, in place of the label's part.
     pub whole: bool,
@@ -59,7 +60,7 @@ impl Model {
         options: &ApplyOptions,
         context: &Context,
     ) -> Result<Applied> {
-        let first = self.methods().first().copied().unwrap_or_default();
+        let first = (self.erasers().chain(self.methods()).next()).unwrap_or_default();
         let (method, fitted) = self.method(options.method.as_deref().unwrap_or(first))?;
         if options.whole && fitted.latent().is_none() {
             let message = format!("--whole is for fair-latent, not {}", method.name);
@@ -73,9 +74,13 @@ impl Model {
             ));
         }
         if matches!(fitted.representation, Representation::Unchanged) {
+            let remedy = match self.erasers().next() {
+                Some(other) => format!("add --method {other}"),
+                None => "fit fair-latent or balanced-leace".into(),
+            };
             context.monitor.warning(&format!(
                 "{} only predicts: the embeddings are the input, with the attribute still in \
-                 them. To take it out, use fair-latent or balanced-leace",
+                 them. To take it out, {remedy}",
                 method.name
             ));
         }
@@ -99,6 +104,18 @@ impl Model {
         })
     }
 
+    /// The fitted methods that are meant to take the attribute out.
+    fn erasers(&self) -> impl Iterator<Item = &'static str> {
+        self.methods().into_iter().filter(|name| {
+            (self.method(name)).is_ok_and(|(_, fitted)| {
+                matches!(
+                    fitted.representation,
+                    Representation::Latent(_) | Representation::Erased(_)
+                )
+            })
+        })
+    }
+
     /// Like [`Self::apply`], and writes the result to `out`.
     ///
     /// A `.csv` has the ids, `predicted`, a `p(CLASS)` for each class, and the embedding as `z0`, `z1`
@@ -115,6 +132,12 @@ impl Model {
         let format = files::format_of(out, &FORMATS)?;
         self.protect(input, out)?;
         let applied = self.apply(input, options, context)?;
+        if options.method.is_none() && !options.whole && applied.method == "fair-latent" {
+            context.monitor.note(
+                "the embedding keeps only what predicts the target; that of balanced-leace keeps all but the attribute",
+            );
+        }
+        files::tell_of_replacing(out, context);
         files::write_with(out, |file| applied.write(format, self.classes(), file))?;
         Ok(applied)
     }

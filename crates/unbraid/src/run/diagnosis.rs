@@ -135,7 +135,10 @@ impl Run {
             _ => return None,
         };
         let longer = (4 * steps).max(10 * FEWEST_STEPS);
-        let advice = match is_steered || folder::sweep_of(&self.path).is_some() {
+        let advice = match is_steered {
+            _ if folder::sweep_of(&self.path).is_some() => {
+                format!("sweep anew with `steps` at {longer} or more")
+            }
             true => format!("train anew with --steps {longer} or more"),
             false => format!(
                 "go on with: unbraid train --resume {} --steps {longer}",

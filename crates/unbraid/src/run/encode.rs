@@ -117,6 +117,7 @@ impl Run {
             let note = format!("the latents that vary are {}", active.join(", "));
             context.monitor.note(&note);
         }
+        files::tell_of_replacing(out, context);
         files::write_with(out, |file| encoded.write(format, file))?;
         Ok(encoded)
     }

@@ -2,6 +2,7 @@
 //!
 //! They are threads of this process, so however it ends, nothing goes on training behind it.
 
+use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,6 +10,7 @@ use std::thread;
 
 use super::plan::{Plan, Planned};
 use super::rehearse::steps_left;
+use crate::run::Fault;
 use crate::train::{Results, finish, record_error};
 use crate::{Context, Error, Monitor, Result, Stage};
 
@@ -36,6 +38,10 @@ pub(super) fn train(
         Arc::new(AtomicU64::new(0)),
     );
     let results = Results::new(true, &plan.metrics);
+    // Each kind of fault is explained once.
+    let told = Mutex::new(HashSet::new());
+    let is_first =
+        |fault: &'static str| (told.lock().unwrap_or_else(PoisonError::into_inner)).insert(fault);
     let work = |worker: usize| {
         let threads = (cores / width + usize::from(worker < cores % width)).max(1);
         while let Some(run) = pending
@@ -68,12 +74,11 @@ pub(super) fn train(
             };
             match outcome {
                 Ok(summary) => match summary.diagnosis.first() {
-                    Some(fault) => {
-                        (context.monitor).warning(&format!(
-                            "{} is done, but {}",
-                            place(),
-                            fault.text
-                        ));
+                    Some(Fault { name, text }) if is_first(name) => {
+                        (context.monitor).warning(&format!("{} is done, but {text}", place()));
+                    }
+                    Some(Fault { name, .. }) => {
+                        (context.monitor).note(&format!("{} is done ({name})", place()));
                     }
                     None => context.monitor.note(&format!("{} is done", place())),
                 },

@@ -79,20 +79,31 @@ pub fn resume(
 /// Refuses a new total of steps that would put the model back under the weights of an earlier phase.
 fn check_stretch(path: &Path, config: &Config, then: Progress) -> Result<()> {
     const LEAP: f64 = 3.0;
+    let leap = |steps| {
+        let mut weights = config.schedules().filter(|(name, _)| !name.ends_with("lr"));
+        weights.find_map(|(name, schedule)| {
+            let [before, after] = [then, Progress { steps, ..then }].map(|at| schedule.at(at));
+            (after > LEAP * before && before > 0.0).then_some((name, before, after))
+        })
+    };
     let steps = config.steps();
-    for (name, schedule) in config.schedules().filter(|(name, _)| !name.ends_with("lr")) {
-        let [before, after] = [then, Progress { steps, ..then }].map(|at| schedule.at(at));
-        if after > LEAP * before && before > 0.0 {
-            return Err(Error::Setting(format!(
-                "the schedule of {name} follows the run's length, so it would leap from {before:.3} back to \
-                 {after:.3} and undo what was learned; keep to {} steps, or train anew with: \
-                 unbraid train --config {} --steps {steps}",
-                then.steps,
-                typed(&path.join(CONFIG))
-            )));
+    let Some((name, before, after)) = leap(steps) else {
+        return Ok(());
+    };
+    let (mut allowed, mut refused) = (then.steps, steps);
+    while allowed.abs_diff(refused) > 1 {
+        let middle = allowed.midpoint(refused);
+        match leap(middle) {
+            Some(_) => refused = middle,
+            None => allowed = middle,
         }
     }
-    Ok(())
+    Err(Error::Setting(format!(
+        "the schedule of {name} follows the run's length, so it would leap from {before:.3} back to \
+         {after:.3} and undo what was learned; go no further than {allowed} steps, or train anew with: \
+         unbraid train --config {} --steps {steps}",
+        typed(&path.join(CONFIG))
+    )))
 }
 
 /// Says what else changes with the total of steps.
