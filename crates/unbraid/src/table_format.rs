@@ -18,7 +18,7 @@ pub enum TableFormat {
     Markdown,
     /// One table of every number, at full precision.
     Csv,
-    /// A part of a document that uses the package `booktabs`.
+    /// A part of a document that uses the packages `booktabs` and `graphicx`.
     Latex,
 }
 

@@ -319,6 +319,20 @@ fn names_stay_text_in_every_format() {
 }
 
 #[test]
+fn latex_spells_greek_as_math_and_fits_each_table_to_the_line() {
+    let scratch = Scratch::new();
+    scratch.write_sweep(&[("β-VAE", "beta = 1", &LOW), ("ασω", "beta = 16", &SHIFTED)]);
+    let outcome = scratch.run("compare s --format latex");
+    let latex = outcome.expect(0, &[]).stdout;
+    assert!(latex.is_ascii(), "{latex}");
+    assert!(latex.contains(r"$\beta$-VAE") && latex.contains(r"$\alpha$$\sigma$$\omega$"));
+    let count = |text| latex.matches(text).count();
+    assert!(count("\\toprule") > 1);
+    assert_eq!(count("\\resizebox"), count("\\toprule"));
+    assert_eq!(count("{"), count("}"));
+}
+
+#[test]
 fn mistakes_are_explained() {
     let scratch = Scratch::new();
     scratch

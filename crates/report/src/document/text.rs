@@ -5,6 +5,13 @@ use super::{Align, Document, Figure, TextTable};
 /// Where a terminal's paragraphs break.
 const LINE: usize = 100;
 
+/// Shrinks what follows to the line's width if it is wider. Otherwise columns fall off the page.
+const FIT: &str = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%";
+
+/// The math for α to ω, which pdfLaTeX refuses as text. Groups are often named for β or γ.
+const GREEK: &str = r"\alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa \lambda
+    \mu \nu \xi o \pi \rho \varsigma \sigma \tau \upsilon \varphi \chi \psi \omega";
+
 /// How [`document_text`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Markup {
@@ -55,6 +62,9 @@ impl Markup {
             (Self::Latex, '~') => "\\textasciitilde{}".into(),
             (Self::Latex, '^') => "\\textasciicircum{}".into(),
             (Self::Latex, '<' | '>' | '|') => format!("${c}$"),
+            (Self::Latex, 'α'..='ω') => (('α'..).zip(GREEK.split_whitespace()))
+                .find_map(|(letter, math)| (letter == c).then(|| format!("${math}$")))
+                .unwrap_or_default(),
             // At the start of a row, these would be read as part of the line break before it.
             (Self::Latex, '[' | '*') => format!("{{{c}}}"),
             _ => c.to_string(),
@@ -131,9 +141,9 @@ impl Markup {
                 let columns = marks("l", "r");
                 lines.insert(
                     0,
-                    format!("\\noindent\\begin{{tabular}}{{{columns}}}\n\\toprule"),
+                    format!("{FIT}\n\\begin{{tabular}}{{{columns}}}\n\\toprule"),
                 );
-                lines.push("\\bottomrule\n\\end{tabular}".into());
+                lines.push("\\bottomrule\n\\end{tabular}}".into());
             }
         }
         lines.join("\n")

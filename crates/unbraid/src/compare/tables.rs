@@ -182,7 +182,7 @@ pub(super) fn correlations(all: &Comparison) -> Option<Section> {
     };
     (!table.rows.is_empty()).then(|| Section {
         title: "Rank correlations".into(),
-        lead: "How alike two metrics order the finished runs of all groups, from -1 to 1; a colour shows the size, and not the sign. \
+        lead: "How alike two metrics order the finished runs of all groups, from -1 to 1; the HTML report colours the size, and not the sign. \
                The intervals resample the runs, and need 8 or more."
             .into(),
         figures: vec![figures::correlations(all)],
