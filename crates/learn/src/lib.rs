@@ -29,7 +29,7 @@ pub mod settings;
 mod statistics;
 mod trainer;
 
-pub use feed::Feed;
+pub use feed::{FEED_IN_FORMAT_1, Feed};
 pub use flows::{Flows, Prior, Repertoire, Stretch};
 pub use generative::Generative;
 pub use gpu::{Gpu, GpuFailure, NoGpu};

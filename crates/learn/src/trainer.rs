@@ -29,6 +29,7 @@ pub const TRAINER_KEYS: &[Key] = &[
     Trainer::LR_DECAY,
     Trainer::CHECKPOINT_EVERY,
     Feed::VALIDATION,
+    Feed::SEPARATION,
     Feed::CORRELATE,
     Feed::SIGMA,
     Feed::HOLD_OUT,

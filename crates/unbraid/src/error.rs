@@ -73,9 +73,8 @@ pub enum Error {
 
     /// A later version of unbraid wrote the file.
     #[error(
-        "'{}' has format {format}, and this version of unbraid reads up to format {}; upgrade unbraid",
-        path.display(),
-        crate::FORMAT
+        "'{}' has format {format}, which is too new for this version of unbraid; upgrade unbraid",
+        path.display()
     )]
     #[non_exhaustive]
     NewerFormat { path: PathBuf, format: u64 },

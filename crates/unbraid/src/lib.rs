@@ -112,8 +112,11 @@ pub use {
 /// The version of this library.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// The version of the files and the JSON that this library writes, and the latest that it reads.
+/// The version of the JSON that this library writes, and the latest that it reads.
 pub const FORMAT: u64 = 1;
+
+/// The same for `config.toml`, models, checkpoints and fair models.
+pub(crate) const STORED_FORMAT: u64 = 2;
 
 #[cfg(all(doctest, feature = "train"))]
 #[doc = include_str!("../../../docs/gap.md")]

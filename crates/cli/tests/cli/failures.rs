@@ -162,7 +162,7 @@ fn a_damaged_run_is_refused_and_left_as_it_is() {
         ),
         (
             "config.toml",
-            config.replace("format = 1", "format = 2").into(),
+            config.replace("format = 2", "format = 3").into(),
             resume,
             "upgrade unbraid",
         ),

@@ -25,7 +25,7 @@ fn flags_beat_the_file_which_beats_the_preset() {
     scratch.json("train squares.npz --preset standard --config mine.toml --set lr=2e-3 --no-report --out run");
     let config = scratch.text("run/config.toml");
     for line in [
-        "format = 1",
+        "format = 2",
         "lr = 0.002",
         "latents = 7",
         "steps = 2",

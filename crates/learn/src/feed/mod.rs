@@ -29,6 +29,9 @@ use sequences::SequenceFeed;
 /// Enough to measure a mean loss to a few percent.
 const MAX_VALIDATION: usize = 1000;
 
+/// The settings with which rows are held out as a run of format 1 held them out.
+pub const FEED_IN_FORMAT_1: &[(&str, &str)] = &[(Feed::SEPARATION.name, "loose")];
+
 /// Samples with targets from 0 to 1 for their first latents. NaN marks a missing label.
 pub(crate) struct Labelled {
     pub samples: Tensor<2>,
@@ -58,6 +61,12 @@ impl<'a> Feed<'a> {
         0.05,
         [0.0, 0.5],
         "share of the samples (1,000 at most) that is kept back for tests; of sequences, 0.2 by default",
+    );
+    /// How well the rows that are kept back are kept apart from training.
+    pub const SEPARATION: Key = Key::choice(
+        "separation",
+        &["strict", "loose"],
+        "strict keeps copies of held-out samples, their statistics and some labels from training",
     );
     /// Factors that training sees correlated.
     pub const CORRELATE: Key = Key::text(

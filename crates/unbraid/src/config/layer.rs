@@ -8,10 +8,11 @@ use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
 use super::keys::{self, BUDGET, DATA, FACTORS, REG};
+use super::migrate::{self, RUN_IN_FORMAT_1};
 use super::presets::{FOR_METHODS, PRESETS};
 use super::regularisers;
 use crate::folder::FAIR_KIND;
-use crate::{Error, FORMAT, Result};
+use crate::{Error, Result, STORED_FORMAT};
 
 /// A configuration is a few hundred bytes; anything this long is some other file.
 const MAX_BYTES: u64 = 1 << 20;
@@ -74,14 +75,15 @@ impl Layer {
     pub fn file(path: &Path) -> Result<Self> {
         let origin = format!("'{}'", path.display());
         let mut values = read_toml(path)?;
-        take_format(path, &mut values)?;
+        let format = take_format(path, &mut values)?;
         if values.get("kind") == Some(&FAIR_KIND.into()) {
             return Err(Error::Setting(format!(
                 "{origin} belongs to a fair fit; give it to `unbraid fair fit --config`"
             )));
         }
         let fingerprint = values.remove("fingerprint");
-        if fingerprint.is_some() {
+        if fingerprint.is_some() && format == 1 {
+            migrate::from_format_1(&mut values, RUN_IN_FORMAT_1);
             for (name, value) in keys::former_values() {
                 values.entry(name).or_insert(value);
             }
@@ -145,17 +147,19 @@ impl Layer {
     }
 }
 
-/// Takes out the lines that say which version wrote the file at `path`, and refuses a newer format.
-pub(crate) fn take_format(path: &Path, values: &mut Table) -> Result<()> {
+/// Takes out the lines that say which version wrote the file at `path`, and returns its format.
+/// Refuses a newer one.
+pub(crate) fn take_format(path: &Path, values: &mut Table) -> Result<u64> {
     values.remove("version");
     match values.remove("format") {
-        None | Some(Value::Integer(1)) => Ok(()),
-        Some(Value::Integer(format)) if format > FORMAT as i64 => {
+        None => Ok(1),
+        Some(Value::Integer(format)) if format > STORED_FORMAT as i64 => {
             let (path, format) = (path.to_owned(), format as u64);
             Err(Error::NewerFormat { path, format })
         }
+        Some(Value::Integer(format @ 1..)) => Ok(format as u64),
         Some(other) => Err(Error::Setting(format!(
-            "in '{}': 'format' must be {FORMAT}, not {other}",
+            "in '{}': 'format' must be from 1 to {STORED_FORMAT}, not {other}",
             path.display()
         ))),
     }

@@ -5,6 +5,7 @@ mod help;
 mod identity;
 pub(crate) mod keys;
 mod layer;
+pub(crate) mod migrate;
 mod presets;
 pub(crate) mod reading;
 mod recipe;
@@ -20,7 +21,7 @@ use unbraid_learn::{
     Blueprint, Family, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Schedule, Trainer,
 };
 
-use crate::{Context, CustomRegulariser, Error, FORMAT, Result, VERSION};
+use crate::{Context, CustomRegulariser, Error, Result, STORED_FORMAT, VERSION};
 pub(crate) use budget::Budget;
 pub use help::settings_help;
 pub(crate) use help::{key_row, row};
@@ -292,7 +293,7 @@ impl Config {
 /// read.
 pub(crate) fn stored_toml(settings: Table, fingerprint: Option<&str>) -> String {
     let mut table = Table::new();
-    table.insert("format".into(), (FORMAT as i64).into());
+    table.insert("format".into(), (STORED_FORMAT as i64).into());
     table.insert("version".into(), VERSION.into());
     table.extend(settings);
     table.insert("fingerprint".into(), fingerprint.unwrap_or_default().into());

@@ -96,8 +96,14 @@ pub(crate) const IMAGE_KEYS: &[Key] = &[
     START,
 ];
 
+/// The settings with which images are read as a run of format 1 read them.
+pub(super) const IMAGES_IN_FORMAT_1: &[(&str, &str)] = &[];
+
 /// Those that say how a table's own columns are read.
 pub(crate) const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING];
+
+/// The settings with which a table is read as a run of format 1 read it.
+pub(super) const TABLES_IN_FORMAT_1: &[(&str, &str)] = &[];
 
 /// Those that only tables heed. Pictures find their labels by name.
 pub(crate) const NOT_FOR_IMAGES: &[Key] = &[CATEGORICAL, IGNORE, SCALING, ID, UNMATCHED];

@@ -6,6 +6,7 @@ use unbraid_learn::settings::{Key, Settings};
 
 use super::Layer;
 use super::keys::METHOD;
+use super::migrate::value_in_format_1;
 use super::presets::RECIPE;
 use crate::Context;
 
@@ -33,7 +34,9 @@ pub(super) fn beneath(layers: &[Layer], context: &Context) -> Option<Layer> {
 
 /// Whether `key` was chosen. The recipe's value is no choice, since it serves images and tables.
 /// Stored runs hold such values, so a recipe that changes one must go on excusing the old one.
+/// Nor is a value from a migration, which gives every run the settings of images and of tables.
 pub(crate) fn is_chosen(settings: &Settings, key: Key) -> bool {
     let usual = (layer().values.get(key.name)).and_then(|value| key.accept(value).ok());
-    settings.is_changed(key) && settings.table().get(key.name) != usual.as_ref()
+    let value = settings.table().get(key.name);
+    settings.is_changed(key) && value != usual.as_ref() && value != value_in_format_1(key).as_ref()
 }

@@ -172,7 +172,7 @@ fn files_are_read_as_editors_save_them() {
 
 #[test]
 fn other_files_are_refused() {
-    assert!(message([file("format = 2\nnew_key = 1")]).contains("upgrade unbraid"));
+    assert!(message([file("format = 3\nnew_key = 1")]).contains("upgrade unbraid"));
     assert!(message([file("lr: 0.1")]).contains("line 1"));
     assert!(message([file("[train]\nlr = 0.1")]).contains("[train]"));
     assert!(message([file(b"PK\x03\x04\0\0")]).contains("not a TOML file"));

@@ -11,6 +11,7 @@ use unbraid_learn::{Arrays, Checkpoint, Learner, Trainer};
 use super::tensors;
 use crate::config::Config;
 use crate::config::keys::{BUDGET, DATA, FACTORS, PRECISION, former_values};
+use crate::config::migrate::value_in_format_1;
 use crate::config::reading::FACTOR_KEYS;
 use crate::train::hardware::Hardware;
 use crate::{Context, Error, Result};
@@ -117,7 +118,9 @@ pub(crate) fn restore(
     let mismatched = |detail: String| mismatched(path, &detail);
     // A key that is newer than the checkpoint must stand for the old behaviour.
     let is_added = |key: &&Key| {
-        let former = former_values().remove(key.name).or(key.default());
+        let former = (former_values().remove(key.name))
+            .or(value_in_format_1(**key))
+            .or(key.default());
         let value = now.settings.get(key.name);
         value.is_some() && value != former.as_ref() && !then.settings.contains_key(key.name)
     };

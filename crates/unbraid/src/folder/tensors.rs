@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use unbraid_learn::{Array, Arrays};
 
-use crate::{Error, FORMAT, Result, files};
+use crate::{Error, Result, STORED_FORMAT, files};
 
 /// The header's one metadata key. With several, their order and so the file's bytes would vary.
 const KEY: &str = "unbraid";
@@ -28,7 +28,7 @@ pub(crate) fn write<'a>(
     arrays: impl Iterator<Item = (String, &'a Array)>,
 ) -> Result<()> {
     let record = Versioned {
-        format: FORMAT,
+        format: STORED_FORMAT,
         record,
     };
     let record = serde_json::to_string(&record).expect("a record is plain data");
@@ -62,7 +62,10 @@ pub(crate) fn read<R: DeserializeOwned>(path: &Path, remedy: &str) -> Result<(R,
         .and_then(|metadata| metadata.get(KEY));
     let record: Option<Value> = record.and_then(|text| serde_json::from_str(text).ok());
     let record = record.ok_or_else(|| damaged("unbraid did not write it"))?;
-    if let Some(format) = record["format"].as_u64().filter(|&format| format > FORMAT) {
+    if let Some(format) = record["format"]
+        .as_u64()
+        .filter(|&format| format > STORED_FORMAT)
+    {
         let path = path.to_owned();
         return Err(Error::NewerFormat { path, format });
     }

@@ -101,7 +101,7 @@ impl Plan {
                 && !folders.contains(&folder.to_lowercase())
                 && out.join(folder).join(CONFIG).exists()
         });
-        adopt(&mut runs, &mut former, out);
+        adopt(&mut runs, &mut former, out)?;
         for run in &mut runs {
             check_folder(run)?;
         }
@@ -294,7 +294,7 @@ fn read_manifest(out: &Path) -> Result<Manifest> {
 }
 
 /// A run that was renamed, as when its setting became part of a grid, keeps its old folder.
-fn adopt(runs: &mut [Planned], former: &mut Vec<Entry>, out: &Path) {
+fn adopt(runs: &mut [Planned], former: &mut Vec<Entry>, out: &Path) -> Result<()> {
     // Two data sets may have one file name.
     let key = |config: &Config| {
         let sources = [DATA, FACTORS].map(|key| config.settings.text(key));
@@ -310,18 +310,23 @@ fn adopt(runs: &mut [Planned], former: &mut Vec<Entry>, out: &Path) {
         .iter_mut()
         .filter(|run| !run.path.join(CONFIG).exists())
     {
-        if let Some(folder) = left.remove(&key(&run.config)) {
+        let mut migrated = run.config.clone();
+        migrated.take_format_1_values(|_, _| true)?;
+        let mut spellings = [&run.config, &migrated].into_iter();
+        if let Some(folder) = spellings.find_map(|config| left.remove(&key(config))) {
             taken.insert(folder.clone());
             (run.path, run.entry.folder) = (out.join(&folder), folder);
         }
     }
     former.retain(|entry| !taken.contains(&entry.folder));
+    Ok(())
 }
 
-/// Also takes over the fingerprint, which the data must still have.
+/// Also takes over what a migration set, and the fingerprint, which the data must still have.
 fn check_folder(run: &mut Planned) -> Result<()> {
     // One that cannot be read fails its own run, and stops no other.
     if let Ok(stored) = Config::read(&run.path.join(CONFIG), &Context::default()) {
+        run.config.follow_migration_of(&stored)?;
         run.config.check_same(
             &stored,
             &run.path,

@@ -15,7 +15,7 @@ use crate::{Context, Error, Result, files};
 /// A failure is also left in the folder, since nobody may be watching.
 pub(crate) fn finish(
     path: &Path,
-    config: Config,
+    mut config: Config,
     results: &Results,
     context: &Context,
 ) -> Result<Summary> {
@@ -24,6 +24,7 @@ pub(crate) fn finish(
         let folder = Folder::lock(path, context)?;
         let mut stored = Config::read(&folder.file(CONFIG), context)
             .inspect_err(|error| record_error(path, error))?;
+        config.follow_migration_of(&stored)?;
         config.check_same(&stored, path, "choose another --out")?;
         stored.custom = config.custom.clone();
         // The data may lie elsewhere on this machine. Its fingerprint must still match.
