@@ -38,6 +38,7 @@ mod pictures;
 mod publishers;
 mod rows;
 pub mod sampler;
+mod sentinel;
 pub mod sequences;
 mod sniff;
 mod source;
@@ -51,6 +52,7 @@ pub use home::data_home;
 pub use open::{Opened, Skipped, open, open_cells};
 pub use options::{Filter, Fit, OpenOptions, Preparation, Watch};
 pub use rows::{Category, Coding, Entry, Feature, Number, RowOptions, Schema};
+pub use sentinel::sentinel;
 pub use sniff::Format;
 pub use source::{absolute_source, is_built_in};
 pub use table::{

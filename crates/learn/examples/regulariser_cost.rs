@@ -30,16 +30,17 @@ fn settings(regulariser: &str) -> Result<Settings> {
 }
 
 fn trainer<'a>(data: &'a dyn Dataset, settings: &'a Settings) -> Result<Trainer<'a>> {
+    let feed = Feed::new(data, settings, None)?;
     let method = (METHODS[0].build)(&Blueprint {
         settings,
         form: data.form(),
-        data: Some(data),
+        data: Some(feed.measured()),
         rows: data.len(),
         repertoire: None,
         seed: 0,
         isa: Isa::detect()?,
     });
-    Ok(Trainer::new(method, Feed::new(data, settings)?, settings))
+    Ok(Trainer::new(method, feed, settings))
 }
 
 fn main() -> Result<()> {

@@ -47,5 +47,6 @@ pub use regularisers::hfs::hfs;
 pub use regularisers::{REGULARISERS, RegulariserInfo};
 pub use samples::Samples;
 pub use schedule::{Progress, Schedule};
+pub use statistics::Measured;
 pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
 pub use unbraid_kernels::{Buffer, Isa, Linear, Link, UnknownIsa};

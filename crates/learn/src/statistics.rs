@@ -8,13 +8,20 @@ use crate::random::{Purpose, stream};
 /// Enough to find a mean to a few percent.
 const SAMPLES: usize = 512;
 
+/// The samples that a model may take its statistics from.
+#[derive(Clone, Copy)]
+pub struct Measured<'a> {
+    pub(crate) data: &'a dyn Dataset,
+    pub(crate) rows: &'a [usize],
+}
+
 /// For each value of a sample, the mean of `f` of it where it is no gap. Every seed gives the same.
-pub(crate) fn mean(data: &dyn Dataset, f: impl Fn(f64) -> f64) -> Vec<f64> {
+pub(crate) fn mean(Measured { data, rows }: Measured, f: impl Fn(f64) -> f64) -> Vec<f64> {
     let rng = &mut stream(0, Purpose::Variation, 0);
     let mut sample = vec![0.0; data.form().values()];
     let mut sums = vec![(0.0, 0); sample.len()];
-    for row in index::sample(rng, data.len(), SAMPLES.min(data.len())) {
-        data.write_sample(row, &mut sample);
+    for at in index::sample(rng, rows.len(), SAMPLES.min(rows.len())) {
+        data.write_sample(rows[at], &mut sample);
         for ((sum, count), &x) in sums.iter_mut().zip(&sample).filter(|(_, x)| !x.is_nan()) {
             *sum += f(x.into());
             *count += 1;
@@ -26,7 +33,7 @@ pub(crate) fn mean(data: &dyn Dataset, f: impl Fn(f64) -> f64) -> Vec<f64> {
 
 /// `E ψ(x) − ψ(E x)` for each value. Where a loss is the Bregman divergence of ψ, this is what the
 /// mean sample loses beyond a perfect copy (Banerjee et al., 2005).
-pub(crate) fn jensen_gaps(data: &dyn Dataset, psi: impl Fn(f64) -> f64) -> Vec<f64> {
+pub(crate) fn jensen_gaps(data: Measured, psi: impl Fn(f64) -> f64) -> Vec<f64> {
     let pairs = mean(data, &psi).into_iter().zip(mean(data, |x| x));
     pairs.map(|(of_all, mean)| of_all - psi(mean)).collect()
 }

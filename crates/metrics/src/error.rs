@@ -57,6 +57,10 @@ pub enum Error {
         value: f64,
     },
 
+    /// UDR cannot hold all the pairs of a model's latents.
+    #[error("UDR cannot rank these models: {0}")]
+    TooWide(String),
+
     /// A name is neither a metric nor a family.
     #[error("there is no metric '{name}'; did you mean '{nearest}'?")]
     UnknownMetric {

@@ -28,6 +28,7 @@ mod advice;
 pub mod audit;
 mod calibration;
 mod context;
+mod copies;
 mod effects;
 mod error;
 pub mod fairness;
@@ -46,6 +47,7 @@ mod stats;
 mod table;
 mod udr;
 
+pub use copies::{RowKey, copies, groups_with_copies};
 pub use effects::EffectScores;
 pub use error::Error;
 pub use input::{Codes, Factor, FactorKind, Interventions};

@@ -22,6 +22,8 @@ pub struct Options<'a> {
     pub resamples: Option<usize>,
     /// A group number for each row. A group stays on one side of every split.
     pub groups: Option<&'a [usize]>,
+    /// Whether [copies](crate::copies()) of a row count as a group, unless the split is ordered.
+    pub finds_copies: bool,
     /// Where costly metrics sample rows and screen latents.
     pub limits: Limits,
     /// Whether each latent takes a few exact values, as a quantised code does. InfoMEC then counts

@@ -90,8 +90,7 @@ fn score_codes(codes: Codes, factors: &[Factor], options: &Options) -> Result<Sc
     }
     metrics.sort_by_key(|score| METRICS.iter().position(|metric| metric == score.metric));
     monitor.begin("findings", judging)?;
-    let evidence = Evidence::of_rows(&whole.factors, &information)
-        .with_groups(tables.limited, seed, &monitor)
+    let evidence = Evidence::new([&whole, tables.limited], &information, seed, &monitor)
         .map_err(|_| Error::Interrupted)?;
 
     let review = Review {

@@ -4,10 +4,10 @@ use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
 use crate::fit::lasso::Lasso;
-use crate::shared::from_columns;
+use crate::shared::{check_pairs, from_columns};
 use crate::stats::{max, mean, quantile, ranks, ratio, standardised};
 use crate::table::{check_codes, check_length};
-use crate::{Codes, Error};
+use crate::{Codes, Error, Limits};
 
 /// A latent with no more mean KL than this carries nothing.
 const MIN_KL: f64 = 0.01;
@@ -50,6 +50,8 @@ pub fn udr(models: &[UdrModel], similarity: Similarity) -> Result<Vec<f64>, Erro
         if mean_kl.len() != latents || !mean_kl.iter().all(|kl| kl.is_finite()) {
             return Err(Error::BadKl { model, latents });
         }
+        let informative = mean_kl.iter().filter(|&&kl| kl > MIN_KL).count();
+        check_pairs(informative, Limits::EXACT).map_err(Error::TooWide)?;
     }
     let latents: Vec<_> = models
         .par_iter()

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use numpy::PyArray2;
 use pyo3::prelude::*;
 use unbraid::fair::{self, ApplyOptions, CheckOptions, FitOptions, Input, Model};
 
@@ -66,13 +65,16 @@ impl FairModel {
         call: Call,
         rows: Floats,
         method: String,
-    ) -> PyResult<[Bound<'py, PyArray2<f32>>; 2]> {
+    ) -> PyResult<[Bound<'py, PyAny>; 2]> {
         let (input, mut options) = (Input::Codes(rows.codes()?), ApplyOptions::default());
         options.method = Some(method);
         let applied = call.run(py, |context| self.0.apply(&input, &options, context))?;
         Ok([
-            to_array(py, applied.embeddings)?,
-            to_array(py, applied.probabilities)?,
+            match applied.precise_embeddings {
+                Some(precise) => to_array(py, precise)?.into_any(),
+                None => to_array(py, applied.embeddings)?.into_any(),
+            },
+            to_array(py, applied.probabilities)?.into_any(),
         ])
     }
 }

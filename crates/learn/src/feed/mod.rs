@@ -1,5 +1,6 @@
 //! What each step is fed: rows drawn alone, in pairs or in sequences, and a few labelled ones.
 
+mod held_out;
 mod resident;
 pub(crate) mod sequences;
 
@@ -8,7 +9,6 @@ use std::hash::Hasher;
 use burn::prelude::*;
 use ndarray::Array2;
 use rand::RngExt;
-use rand::seq::index;
 use unbraid_data::sampler::{Pairs, Sampler, Shift, Unsampleable, factor_range, find_factor};
 use unbraid_data::sequences::Split;
 use unbraid_data::{Dataset, FactorKind};
@@ -22,12 +22,11 @@ use crate::random::{Purpose, stream};
 use crate::regularisers::labels::{COUNT, FACTORS};
 use crate::samples::Samples;
 use crate::settings::{Key, Settings};
+use crate::statistics::Measured;
 use crate::{Trainer, networks};
+use held_out::{validation_rows, visible_labels};
 use resident::Resident;
 use sequences::SequenceFeed;
-
-/// Enough to measure a mean loss to a few percent.
-const MAX_VALIDATION: usize = 1000;
 
 /// The settings with which rows are held out as a run of format 1 held them out.
 pub const FEED_IN_FORMAT_1: &[(&str, &str)] = &[(Feed::SEPARATION.name, "loose")];
@@ -49,6 +48,10 @@ pub struct Feed<'a> {
     sequences: Option<SequenceFeed<'a>>,
     /// The labelled rows, and their targets.
     labels: Option<(Vec<usize>, Array2<f64>)>,
+    /// For each row, the first that it is a copy of.
+    copies: Option<&'a [usize]>,
+    /// The rows whose statistics a model may use.
+    measured: Vec<usize>,
     /// Where the batches go.
     device: Device,
     resident: Option<Resident>,
@@ -87,8 +90,23 @@ impl<'a> Feed<'a> {
         "combinations to leave out of training: 'a=0 & b>=5, c<2'",
     );
 
-    /// Draws from `data` as the settings ask.
-    pub fn new(data: &'a dyn Dataset, settings: &Settings) -> Result<Self, Unsampleable> {
+    /// Whether the settings ask for the strict [`Self::SEPARATION`].
+    pub fn is_strict(settings: &Settings) -> bool {
+        settings.choice(Self::SEPARATION) == "strict"
+    }
+
+    /// Whether the settings show training the labels of some rows.
+    pub fn shows_labels(settings: &Settings) -> bool {
+        settings.optional_integer(COUNT).is_some()
+    }
+
+    /// Draws from `data` as the settings ask. `copies` gives for each row the first row that it is a
+    /// copy of, if any are copies.
+    pub fn new(
+        data: &'a dyn Dataset,
+        settings: &Settings,
+        copies: Option<&'a [usize]>,
+    ) -> Result<Self, Unsampleable> {
         let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
         let sequences = data.sequences().map(|all| SequenceFeed::new(all, settings));
         let sequences = sequences.transpose()?;
@@ -105,7 +123,7 @@ impl<'a> Feed<'a> {
         let shift = Shift {
             validation: &match &sequences {
                 Some(sequences) => sequences.unseen_rows(),
-                None => validation_rows(data.len(), settings.number(Self::VALIDATION)),
+                None => validation_rows(data.len(), settings.number(Self::VALIDATION), copies),
             },
             correlate: text(Self::CORRELATE),
             sigma: settings.number(Self::SIGMA),
@@ -117,7 +135,10 @@ impl<'a> Feed<'a> {
             .optional_integer(CHANGED_FACTORS)
             .map(|changes| Pairs::new(data, (changes > 0).then_some(changes as usize), &sampler));
         let labels = settings.optional_integer(COUNT);
-        let labels = labels.map(|count| choose_labels(data, &sampler, settings, count as usize));
+        let labels =
+            labels.map(|count| choose_labels(data, &sampler, settings, count as usize, copies));
+        let is_strict = Self::is_strict(settings);
+        let is_measured = |&row: &usize| !is_strict || sampler.weight(row) > 0.0;
         // Each update of a critic has real samples of its own.
         let batches = settings.optional_integer(CRITIC_STEPS).unwrap_or(1) as usize;
         Ok(Self {
@@ -126,6 +147,8 @@ impl<'a> Feed<'a> {
             batch: batches * settings.count(Trainer::BATCH_SIZE),
             pairs: pairs.transpose()?,
             labels: labels.transpose()?,
+            copies,
+            measured: (0..data.len()).filter(is_measured).collect(),
             sampler,
             sequences,
             device: cpu(),
@@ -152,6 +175,32 @@ impl<'a> Feed<'a> {
     /// Which rows it draws, and which it does not.
     pub fn sampler(&self) -> &Sampler {
         &self.sampler
+    }
+
+    /// The rows that training draws from, ascending. Means and scales must come from these alone.
+    /// Under the loose [`Self::SEPARATION`] they are all the rows.
+    pub fn training_rows(&self) -> &[usize] {
+        &self.measured
+    }
+
+    /// The samples of [`Self::training_rows`], for a model to be scaled to.
+    pub fn measured(&self) -> Measured<'_> {
+        Measured {
+            data: self.data,
+            rows: &self.measured,
+        }
+    }
+
+    /// The rows whose labels training sees, with their copies, ascending.
+    pub fn rows_with_seen_labels(&self) -> Vec<usize> {
+        let original = |row: usize| self.copies.map_or(row, |copies| copies[row]);
+        let mut is_seen = vec![false; self.data.len()];
+        for &row in self.labels.iter().flat_map(|(rows, _)| rows) {
+            is_seen[original(row)] = true;
+        }
+        (0..is_seen.len())
+            .filter(|&row| is_seen[original(row)])
+            .collect()
     }
 
     /// Which sequences it draws from, and which it does not.
@@ -235,7 +284,7 @@ impl<'a> Feed<'a> {
         });
         let labels = self.labels.as_ref().map(|(rows, targets)| {
             let (count, factors) = (rows.len(), targets.ncols());
-            format!("training sees {factors} factor(s) of {count} {noun}, which may also be among those scored")
+            format!("training sees {factors} factor(s) of {count} {noun}, and scores come from the others")
         });
         let told = self.sequences.as_ref().and_then(SequenceFeed::supervision);
         [shift, pairs, labels, told].into_iter().flatten().collect()
@@ -259,20 +308,13 @@ impl<'a> Feed<'a> {
     }
 }
 
-/// They do not depend on the run's seed, so that runs on the same data can be compared.
-fn validation_rows(rows: usize, share: f64) -> Vec<usize> {
-    let count = ((share * rows as f64) as usize).min(MAX_VALIDATION);
-    let mut drawn = index::sample(&mut stream(0, Purpose::Validation, 0), rows, count).into_vec();
-    drawn.sort_unstable();
-    drawn
-}
-
 /// Up to `count` rows that have a label, as training would draw them but without repeats.
 fn choose_labels(
     data: &dyn Dataset,
     sampler: &Sampler,
     settings: &Settings,
     count: usize,
+    copies: Option<&[usize]>,
 ) -> Result<(Vec<usize>, Array2<f64>), Unsampleable> {
     let factors: Vec<usize> = match settings.text(FACTORS) {
         Some(names) => {
@@ -305,7 +347,14 @@ fn choose_labels(
     let arrival = |row| (-(1.0 - rng.random::<f64>()).ln() / sampler.weight(row), row);
     let mut race: Vec<(f64, usize)> = candidates.map(arrival).collect();
     race.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let rows: Vec<usize> = race.iter().take(count).map(|&(_, row)| row).collect();
+    let (arrivals, is_strict) = (race.iter().map(|&(_, row)| row), Feed::is_strict(settings));
+    let labelled = (0..data.len()).filter(|&row| is_labelled(row));
+    let rows: Vec<usize> = match is_strict {
+        true => visible_labels(arrivals, labelled, copies)
+            .take(count)
+            .collect(),
+        false => arrivals.take(count).collect(),
+    };
     if rows.is_empty() {
         return Err(Unsampleable(
             "labels needs factors for some of the training samples; give them with --factors, \
@@ -313,7 +362,14 @@ fn choose_labels(
                 .into(),
         ));
     }
-    let scale = |&k: &usize| match (data.factors()[k].kind, factor_range(data, k)) {
+    let range = |k| {
+        let values = || rows.iter().map(move |&row| data.factor_value(row, k));
+        match is_strict {
+            true => [f64::min, f64::max].map(|end| values().fold(f64::NAN, end)),
+            false => factor_range(data, k),
+        }
+    };
+    let scale = |&k: &usize| match (data.factors()[k].kind, range(k)) {
         (FactorKind::Discrete { classes }, _) => (0.0, classes as f64),
         (FactorKind::Continuous, [low, high]) => (low, high - low),
     };

@@ -7,11 +7,11 @@ use std::ops::Range;
 
 use burn::prelude::*;
 use burn::tensor::activation::{log_softmax, softmax};
-use unbraid_data::{Coding, Dataset, Schema};
+use unbraid_data::{Coding, Schema};
 use unbraid_kernels::{Buffer, Reconstruction};
 
 use crate::ops::{Gradient, Values, from_buffer, is_on_cpu};
-use crate::statistics::{jensen_gaps, p_ln_p};
+use crate::statistics::{Measured, jensen_gaps, p_ln_p};
 
 pub(crate) struct Columns {
     /// The slots of a row, and how many of the first are numbers.
@@ -35,7 +35,7 @@ impl Columns {
     }
 
     /// The loss of the mean row, without the weight.
-    pub fn variation(&self, data: &dyn Dataset) -> f64 {
+    pub fn variation(&self, data: Measured) -> f64 {
         let (variances, entropies) = (jensen_gaps(data, |x| x * x), jensen_gaps(data, p_ln_p));
         let slots = variances[..self.numbers]
             .iter()

@@ -3,7 +3,7 @@
 use burn::prelude::*;
 use burn::tensor::activation::sigmoid;
 use ndarray::Array2;
-use unbraid_data::{Dataset, Form};
+use unbraid_data::Form;
 use unbraid_kernels::{Isa, Likelihood, Link, Reconstruction};
 
 use super::columns::Columns;
@@ -12,7 +12,7 @@ use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, MIN_SIGNAL, SIGMA, WEIGH_AS};
 use crate::ops::{self, Gradient, Values, is_on_cpu, squared_norm, to_array};
 use crate::reading::Reading;
 use crate::samples::Samples;
-use crate::statistics::{jensen_gaps, p_ln_p};
+use crate::statistics::{Measured, jensen_gaps, p_ln_p};
 
 pub(crate) enum Observation {
     Pixels(Likelihood),
@@ -119,7 +119,7 @@ impl Observation {
 }
 
 /// The loss of the mean image, less that of a perfect copy.
-fn variation(likelihood: Likelihood, data: &dyn Dataset) -> f64 {
+fn variation(likelihood: Likelihood, data: Measured) -> f64 {
     let psi = |x: f64| match likelihood {
         Likelihood::Bernoulli => p_ln_p(x) + p_ln_p(1.0 - x),
         Likelihood::SquaredError => x * x,

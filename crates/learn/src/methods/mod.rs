@@ -15,7 +15,7 @@ mod vae;
 
 use burn::prelude::*;
 use ndarray::{Array2, ArrayView2};
-use unbraid_data::{Dataset, Form};
+use unbraid_data::Form;
 use unbraid_kernels::Isa;
 
 use crate::feed::Labelled;
@@ -28,6 +28,7 @@ use crate::regularisers::custom::CustomTerm;
 use crate::samples::Samples;
 use crate::schedule::Progress;
 use crate::settings::{Key, Settings};
+use crate::statistics::Measured;
 
 /// Every method; the first is that of a preset which names none. Help and the configuration's keys follow from this.
 pub const METHODS: &[MethodInfo] = &[
@@ -111,7 +112,7 @@ pub struct Blueprint<'a> {
     /// What a sample is.
     pub form: Form,
     /// The training data, unless the method is only to encode and decode.
-    pub data: Option<&'a dyn Dataset>,
+    pub data: Option<Measured<'a>>,
     /// Samples in the training data.
     pub rows: usize,
     /// The flows to learn, if the method learns any.

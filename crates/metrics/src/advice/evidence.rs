@@ -4,7 +4,7 @@
 //! that merely tells 20 patients apart tells much of any label that they carry. So with groups,
 //! luck is also measured, by shuffling the factors among the groups.
 
-use ndarray::{Array2, Zip};
+use ndarray::{Array1, Array2, Zip};
 use rayon::prelude::*;
 
 use crate::context::Defined;
@@ -18,7 +18,13 @@ const SHUFFLES: usize = 40;
 
 /// All in nats.
 pub(crate) struct Evidence {
-    /// What each latent tells of each factor; (latents, factors).
+    /// What was counted between each latent and each factor; (latents, factors).
+    pub counted: Array2<Dependence>,
+    /// The entropy of each factor, in the bins that were counted.
+    pub entropy: Array1<f64>,
+    /// How many latents vary, each of which could stand out by luck.
+    pub tries: usize,
+    /// What each latent tells of each factor, beyond luck; (latents, factors).
     pub carried: Array2<f64>,
     /// What each factor shares with each other one.
     pub overlap: Array2<f64>,
@@ -27,6 +33,24 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
+    /// Judges the `information` of the `whole` table, of which `limited` is a sample.
+    pub fn new(
+        [whole, limited]: [&Table; 2],
+        information: &Information,
+        seed: Seed,
+        monitor: &Monitor,
+    ) -> Defined<Self> {
+        let pace = Pace::new(monitor, 0.0);
+        let Some(table) = whole.rebinned(information, &pace)? else {
+            return Self::of_rows(&whole.factors, information).with_groups(limited, seed, monitor);
+        };
+        Self::of_rows(&table.factors, &Information::count(&table, &pace)?).with_groups(
+            &table.select(limited.code_rows.clone()),
+            seed,
+            monitor,
+        )
+    }
+
     /// How many times [`with_groups`](Self::with_groups) counts the information of `table`.
     pub fn countings(table: &Table) -> usize {
         let grouped = table.partition.groups().any(|rows| rows.len() > 1);
@@ -38,16 +62,20 @@ impl Evidence {
     }
 
     /// As if the rows were independent.
-    pub fn of_rows(factors: &[Labels], information: &Information) -> Self {
+    fn of_rows(factors: &[Labels], information: &Information) -> Self {
+        let tries = information.varying_latents().map_or(0, |all| all.len());
         Self {
-            carried: information.pairs.mapv(Dependence::excess),
+            counted: information.pairs.clone(),
+            entropy: information.factor_entropy.clone(),
+            tries,
+            carried: information.pairs.mapv(|pair| pair.excess_among(tries)),
             overlap: overlap(factors, |a, b| between(&factors[a], &factors[b])),
             group_bias: vec![0.0; factors.len()],
         }
     }
 
     /// Keeps only what also stands out from shuffles of the groups of `table`.
-    pub fn with_groups(mut self, table: &Table, seed: Seed, monitor: &Monitor) -> Defined<Self> {
+    fn with_groups(mut self, table: &Table, seed: Seed, monitor: &Monitor) -> Defined<Self> {
         let countings = Self::countings(table);
         if countings == 0 {
             return Ok(self);
@@ -75,8 +103,10 @@ impl Evidence {
             let shuffled = shuffles.iter().filter_map(|s| Some(s.1[a][b]?.mutual));
             Some(shared[a][b]?.against(&shuffled.collect::<Vec<_>>()))
         });
-        self.carried
-            .zip_mut_with(&judged, |own, pair| *own = own.min(pair.excess()));
+        let tries = self.tries;
+        self.carried.zip_mut_with(&judged, |own, pair| {
+            *own = own.min(pair.excess_among(tries))
+        });
         self.overlap
             .zip_mut_with(&judged_overlap, |own, &judged| *own = own.min(judged));
         let added = Zip::from(&judged)

@@ -53,7 +53,7 @@ impl Review<'_> {
             overlap,
             ..
         } = self.evidence;
-        let entropy = self.information.factor_entropy[factor];
+        let entropy = self.evidence.entropy[factor];
         let strongest = max(excess.column(factor).iter().copied());
         let least = (LEAST_SHARE * entropy).max(LEAST_SHARE_OF_STRONGEST * strongest);
         let mut latents: Vec<usize> = (0..excess.nrows())
@@ -71,7 +71,7 @@ impl Review<'_> {
         }
         let carrier = |latent| Carrier {
             latent,
-            information: ratio(self.information.mutual[[latent, factor]], entropy).min(1.0),
+            information: ratio(self.evidence.counted[[latent, factor]].mutual, entropy).min(1.0),
         };
         let mut carriers: Vec<Carrier> = latents.into_iter().map(carrier).collect();
         carriers.sort_by(|a, b| b.information.total_cmp(&a.information));
@@ -80,9 +80,9 @@ impl Review<'_> {
 
     /// Whether a factor without carriers would have one, were the rows independent.
     fn is_explained_by_groups(&self, factor: usize) -> bool {
-        let least = LEAST_SHARE * self.information.factor_entropy[factor];
-        let pairs = self.information.pairs.column(factor);
-        pairs.iter().any(|pair| pair.excess() >= least)
+        let least = LEAST_SHARE * self.evidence.entropy[factor];
+        let pairs = self.evidence.counted.column(factor);
+        (pairs.iter()).any(|pair| pair.excess_among(self.evidence.tries) >= least)
     }
 
     /// `shared` carriers are among another factor's too. `clean` ones are not, but may hold some of it.

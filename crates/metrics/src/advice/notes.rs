@@ -8,6 +8,7 @@ use crate::table::FACTOR_BINS;
 impl Review<'_> {
     pub(super) fn notes(&self) -> Vec<String> {
         let notes = [
+            self.copied_rows(),
             self.binned_factors(),
             self.sampled_rows(),
             self.screened_latents(),
@@ -21,6 +22,16 @@ impl Review<'_> {
             self.beyond_the_table(),
         ];
         notes.into_iter().flatten().collect()
+    }
+
+    fn copied_rows(&self) -> Option<String> {
+        let (copies, rows) = (self.whole.copies, self.whole.rows());
+        (copies > 0).then(|| {
+            format!(
+                "{copies} of the {rows} rows {} another row, and copies stay on one side of every split.",
+                agreeing(copies, "repeats", "repeat")
+            )
+        })
     }
 
     fn binned_factors(&self) -> Option<String> {

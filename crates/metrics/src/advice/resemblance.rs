@@ -190,7 +190,7 @@ impl Review<'_> {
     }
 
     fn idle(&self) -> Option<String> {
-        let entropy = &self.information.factor_entropy;
+        let entropy = &self.evidence.entropy;
         let carries = |j: &usize| {
             let mut told = self.evidence.carried.row(*j).into_iter().zip(entropy);
             told.any(|(told, entropy)| *told >= LEAST_SHARE * entropy)
@@ -214,7 +214,7 @@ impl Review<'_> {
                 return false;
             };
             // Beside a strong carrier, a weak one does not count as a carrier at all.
-            let entropy = self.information.factor_entropy[finding.factor];
+            let entropy = self.evidence.entropy[finding.factor];
             let told = self.evidence.carried.column(finding.factor);
             let mut others = told.iter().enumerate().map(|(latent, told)| Carrier {
                 latent,

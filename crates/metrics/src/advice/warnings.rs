@@ -48,8 +48,7 @@ impl Review<'_> {
             let freedom = (LATENT_BINS - 1) * (factors[k].count - 1);
             freedom as f64 / (2.0 * rows(k) as f64 * self.information.factor_entropy[k])
         };
-        let group_bias =
-            |k: usize| self.evidence.group_bias[k] / self.information.factor_entropy[k];
+        let group_bias = |k: usize| self.evidence.group_bias[k] / self.evidence.entropy[k];
         let total = |k: usize| bias(k) + group_bias(k);
         let worst = argmax((0..factors.len()).map(total));
         (!factors.is_empty() && total(worst) > TOLERABLE_BIAS).then(|| {
@@ -134,7 +133,7 @@ impl Review<'_> {
     }
 
     fn correlated_factors(&self) -> Option<String> {
-        let (entropy, overlap) = (&self.information.factor_entropy, &self.evidence.overlap);
+        let (entropy, overlap) = (&self.evidence.entropy, &self.evidence.overlap);
         let shares = overlap.indexed_iter().filter(|((a, b), _)| a < b);
         let shares = shares.map(|((a, b), shared)| (shared / entropy[a].min(entropy[b]), a, b));
         let mut strong: Vec<_> = shares.filter(|pair| pair.0 > TOLERABLE_OVERLAP).collect();
@@ -181,7 +180,7 @@ impl Review<'_> {
         about(&names, |names| {
             format!(
                 "A few outliers in {names} squeeze the other rows into a few of the {LATENT_BINS} \
-                 bins, which lowers MIG, 3CharM and other binned scores, and can hide a carrier. \
+                 bins, which lowers MIG, 3CharM and other binned scores. \
                  Clip or rank-transform the codes, or rely on DCI and robust 3CharM."
             )
         })

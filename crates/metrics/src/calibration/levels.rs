@@ -43,6 +43,8 @@ impl Calibrator<'_> {
             factors: self.table.factors.clone(),
             partition: self.table.partition.clone(),
             extents: None,
+            edges: Vec::new(),
+            copies: 0,
         };
         // Copies of continuous factors are not discrete, whatever the user's latents are.
         let mut calibrator = *self;

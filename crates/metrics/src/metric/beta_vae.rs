@@ -9,6 +9,7 @@ use crate::fit::logistic::{Problem, logistic_cost};
 use crate::random::Purpose;
 use crate::shared::from_rows;
 use crate::shared::sampler::{TRAINING_POINTS, points, sampler};
+use crate::shared::units::in_usual_units;
 use crate::stats::{accuracy, mean};
 
 pub(super) const BETA_VAE: Metric = Metric::new(
@@ -41,6 +42,7 @@ fn beta_vae(cx: &Context) -> Defined<f64> {
             .collect())
     })?;
     let features = from_rows(&features);
+    let features = in_usual_units(features.slice(s![..TRAINING_POINTS, ..]), features.view());
     let (train, evaluation) = factors.split_at(TRAINING_POINTS);
     let problem = Problem::new(features.slice(s![..TRAINING_POINTS, ..]), train);
     let model = problem.fit(1.0, &[], &cx.pace)?;

@@ -13,7 +13,7 @@ use crate::fit::{forest::Stand, lasso::Lasso};
 use crate::monitor::Pace;
 use crate::random::{Purpose, Seed, Stream};
 use crate::shared::design::Design;
-use crate::shared::{from_columns, importance};
+use crate::shared::{check_pairs, from_columns, importance};
 use crate::stats::{argmax, mean, ratio};
 use crate::table::{Extent, folds};
 
@@ -86,6 +86,8 @@ const fn regression<R: Regressor>(metric: Metric) -> Metric {
 trait Regressor: 'static {
     const FAMILY: &'static str;
     const BASIS: &'static Basis;
+    /// Whether it holds a number for every pair of latents.
+    const PAIRS_LATENTS: bool = false;
 
     /// The predictions for `held_out` under each setting.
     fn try_settings(train: &Data, held_out: ArrayView2<f64>, rng: &mut Stream) -> Vec<Array1<f64>>;
@@ -98,6 +100,7 @@ struct ByLasso;
 
 impl Regressor for ByLasso {
     const FAMILY: &'static str = "dci_lasso";
+    const PAIRS_LATENTS: bool = true;
     const BASIS: &'static Basis = &Basis {
         name: "lasso regressions",
         scope: Scope::Limited,
@@ -218,6 +221,9 @@ impl<R: Regressor> Part for Regressions<R> {
     fn compute(cx: &Context) -> Defined<Self> {
         let design = cx.shared::<Design>()?;
         let (design, seed, pace) = (&*design, cx.settings.seed, &cx.pace);
+        if R::PAIRS_LATENTS {
+            check_pairs(design.latents.len(), cx.settings.limits)?;
+        }
         let fits = design.per_factor(|k| {
             let examples = design.every_row(k)?;
             let data = Data::new(examples.codes, examples.values);

@@ -11,6 +11,7 @@ use crate::fit::logistic::{Logistic, Problem, logistic_cost};
 use crate::monitor::Pace;
 use crate::shared::boosted::{BOOSTING, Predictions, boosting_cost};
 use crate::shared::design::{Design, Examples};
+use crate::shared::units::in_usual_units;
 use crate::stats::{accuracy, argmax, mean, pick};
 use crate::table::folds;
 
@@ -124,14 +125,16 @@ fn logistic_accuracy<const ROWS: usize>(cx: &Context) -> Defined<f64> {
     let (design, pace) = (&*design, &cx.pace);
     design.check_classes()?;
     let accuracies = design.per_factor(|k| {
-        let test = design.test(k)?;
-        let model = cross_validated(&design.training(k, ROWS)?, pace)?;
+        let (test, mut train) = (design.test(k)?, design.training(k, ROWS)?);
+        let unseen = in_usual_units(train.codes.view(), test.codes.view());
+        train.codes = in_usual_units(train.codes.view(), train.codes.view());
+        let model = cross_validated(&train, pace)?;
         pace.step(if ROWS == ALL {
             1.0 / design.factors.len() as f64
         } else {
             0.0
         })?;
-        Ok(accuracy(&model.predict(test.codes.view()), &test.classes))
+        Ok(accuracy(&model.predict(unseen.view()), &test.classes))
     })?;
     Ok(mean(accuracies))
 }

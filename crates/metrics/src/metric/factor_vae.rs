@@ -7,7 +7,8 @@ use crate::audit::Definition;
 use crate::context::{Context, Defined};
 use crate::random::Purpose;
 use crate::shared::sampler::{TRAINING_POINTS, points, sampler};
-use crate::stats::{accuracy, argmax, pick};
+use crate::shared::units::USUAL_DEVIATIONS;
+use crate::stats::{accuracy, argmax, max, pick};
 
 const VARIANCE_DRAWS: usize = 10_000;
 /// Latents with a smaller standard deviation do not vote.
@@ -33,8 +34,13 @@ static VOTING: Basis = Basis {
 fn factor_vae(cx: &Context) -> Defined<f64> {
     let (sampler, seed) = (sampler(cx)?, cx.settings.seed);
     let overall = variances(sampler.any(VARIANCE_DRAWS, &mut seed.stream(Purpose::Variance, 0))?);
+    // The threshold tells a collapsed latent by the prior's unit. Codes that are all far smaller
+    // than any collapsed latent have another unit.
+    let widest = max(overall.iter().copied()).sqrt();
+    let is_tiny = widest > 0.0 && widest < USUAL_DEVIATIONS.start;
+    let least = MIN_DEVIATION * if is_tiny { widest } else { 1.0 };
     let kept: Vec<usize> = (0..overall.len())
-        .filter(|&j| overall[j].sqrt() >= MIN_DEVIATION)
+        .filter(|&j| overall[j].sqrt() >= least)
         .collect();
     if kept.is_empty() {
         return Ok(0.0);

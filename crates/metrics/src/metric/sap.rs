@@ -1,5 +1,6 @@
 //! Separated attribute predictability (Kumar et al.).
 
+use ndarray::s;
 use rayon::prelude::*;
 
 use super::{Basis, Extremes, Metric, Scope};
@@ -8,6 +9,7 @@ use crate::context::{Context, Defined};
 use crate::fit::svm::Svm;
 use crate::shared::correlation::{CORRELATING, Pearson};
 use crate::shared::design::Design;
+use crate::shared::units::in_usual_units;
 use crate::shared::{from_rows, mean_gap};
 use crate::stats::{mean, sorted};
 
@@ -53,9 +55,13 @@ fn discrete(cx: &Context) -> Defined<f64> {
         design.training(k, usize::MAX)?;
         design.test(k).map(|test| (test.rows, test.classes))
     })?;
+    let codes = in_usual_units(
+        design.codes.slice(s![..design.train, ..]),
+        design.codes.view(),
+    );
     let accuracies = (0..design.latents.len()).into_par_iter().map(|j| {
         pace.step(1.0 / design.latents.len() as f64)?;
-        let z = design.codes.column(j).to_vec();
+        let z = codes.column(j).to_vec();
         let ascending = sorted(z[..design.train].iter().copied());
         let by_factor = design
             .factors
@@ -75,12 +81,5 @@ fn discrete(cx: &Context) -> Defined<f64> {
 }
 
 fn continuous(cx: &Context) -> Defined<f64> {
-    let correlation = cx.shared::<Pearson>()?;
-    let mut explained = correlation.matrix.pow2();
-    for (mut latent, &variance) in explained.rows_mut().into_iter().zip(&correlation.variance) {
-        if variance <= 1e-12 {
-            latent.fill(0.0);
-        }
-    }
-    Ok(mean_gap(explained.view()))
+    Ok(mean_gap(cx.shared::<Pearson>()?.matrix.pow2().view()))
 }

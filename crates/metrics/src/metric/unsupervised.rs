@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{Basis, Extremes, Metric, Scope};
 use crate::context::{Context, Defined, Part};
 use crate::shared::information::{Dependence, Information};
-use crate::shared::varying;
+use crate::shared::{check_pairs, varying};
 use crate::stats::{centre, mean};
 use crate::table::LATENT_BINS;
 
@@ -72,6 +72,7 @@ struct Covariance(DMatrix<f64>);
 impl Part for Covariance {
     fn compute(cx: &Context) -> Defined<Self> {
         let table = cx.table;
+        check_pairs(table.latents(), cx.settings.limits)?;
         let means = Array1::from(table.map_columns(&cx.pace, |_, z| centre(z))?);
         let latents: Vec<usize> = (0..table.latents()).collect();
         let mut scatter = Array2::zeros((latents.len(), latents.len()));
@@ -135,12 +136,13 @@ fn mutual_information(cx: &Context) -> Defined<f64> {
     }
     // The pairs grow with the square of the width, so wide codes are thinned evenly.
     let count = varying.len().min(cx.settings.limits.latents);
+    check_pairs(count, cx.settings.limits)?;
     let latents = (0..count)
         .into_par_iter()
         .map(|place| varying[place * varying.len() / count]);
     let binned = latents.map(|j| {
         let z = table.column(j);
-        table.extent(j, &z).bin::<LATENT_BINS>(&z)
+        table.bins(j, &z)
     });
     let binned: Vec<Vec<u8>> = binned.collect();
     let by_first = (1..count).into_par_iter().map(|first| {

@@ -44,7 +44,7 @@ pub(crate) fn ascending(values: impl Iterator<Item = f64>) -> Vec<(f64, usize)> 
 }
 
 /// Up to `count` runs of nearly equal length that part no ties, or a run for each of fewer values.
-fn bins(pairs: &Run, count: usize) -> Vec<&Run> {
+pub(crate) fn bins(pairs: &Run, count: usize) -> Vec<&Run> {
     let ties = || pairs.chunk_by(|a, b| a.0 == b.0);
     if ties().nth(count).is_none() {
         return ties().collect();

@@ -34,7 +34,7 @@ impl Part for Information {
 impl Information {
     pub fn count(table: &Table, pace: &Pace) -> Defined<Self> {
         let by_latent = table.map_columns(pace, |j, z| {
-            let bins = table.extent(j, z).bin::<LATENT_BINS>(z);
+            let bins = table.bins(j, z);
             let with =
                 |v| Dependence::on_factor(bins.iter().map(|&bin| bin.into()), LATENT_BINS, v);
             let pairs: Vec<_> = table.factors.iter().map(with).collect();
@@ -126,8 +126,17 @@ impl Dependence {
 
     /// The information beyond its bias, or 0 if luck could explain it.
     pub fn excess(self) -> f64 {
+        self.excess_among(1)
+    }
+
+    /// Like [`Self::excess`], where luck had so many `latents` to choose its best from.
+    pub fn excess_among(self, latents: usize) -> f64 {
+        // A chi-squared variable passes this bound with a chance below e^-x (Laurent and Massart,
+        // 2000). Sparse tables have longer tails, so x grows faster than the logarithm of the tries.
+        let x = 1.7 * (latents.max(1) as f64).ln();
+        let bound = (2.0 * x).sqrt() + x * ratio(self.noise, self.bias);
         let excess = self.mutual - self.bias;
-        if excess > 4.0 * self.noise {
+        if excess > bound.max(4.0) * self.noise {
             excess
         } else {
             0.0

@@ -7,9 +7,11 @@ pub(crate) mod design;
 pub(crate) mod importance;
 pub(crate) mod information;
 pub(crate) mod sampler;
+pub(crate) mod units;
 
 use ndarray::{Array2, ArrayView2};
 
+use crate::Limits;
 use crate::context::Defined;
 use crate::stats::{gap, mean};
 
@@ -30,6 +32,34 @@ pub(crate) fn varying(varies: impl Iterator<Item = bool>) -> Defined<Vec<usize>>
         return Err("every latent is constant".into());
     }
     Ok(latents)
+}
+
+/// The most latents for which a matrix of all their pairs is made, without and with `--exact`. Such
+/// a matrix takes 128 MB and 2 GB, and a metric holds a few.
+const MOST_PAIRED: [usize; 2] = [4096, 16_384];
+
+/// Fails if the pairs of so many `latents` would take too long, or fill the memory.
+pub(crate) fn check_pairs(latents: usize, limits: Limits) -> Defined<()> {
+    let [usual, most] = MOST_PAIRED;
+    let remedy = if latents > most || !has_room_for_pairs(latents) {
+        "choose some of them, as in FILE:z1*"
+    } else if latents > usual && limits != Limits::EXACT {
+        "choose some of them, or pass --exact and wait"
+    } else {
+        return Ok(());
+    };
+    Err(format!(
+        "it compares every pair of latents, and {latents} latents are too many; {remedy}"
+    ))
+}
+
+/// Whether the system grants a few matrices of all pairs. A failed allocation would abort.
+fn has_room_for_pairs(latents: usize) -> bool {
+    let mut trial = Vec::<f64>::new();
+    let reserved = trial.try_reserve_exact(4 * latents * latents);
+    // Or the compiler would drop an allocation that nothing uses.
+    std::hint::black_box(&trial);
+    reserved.is_ok()
 }
 
 /// Stacks equally long rows.

@@ -2,7 +2,7 @@
 
 use crate::{Codes, Error, Factor};
 
-/// Trees read codes as `f32`, and within its range no sum of squares overflows an `f64`.
+/// Within the range of `f32`, no sum of squares overflows an `f64`.
 fn in_range(value: f64) -> bool {
     value.abs() <= f32::MAX.into()
 }

@@ -2,8 +2,10 @@
 
 mod bins;
 mod check;
+mod copied;
 mod labels;
 mod partition;
+mod ranked;
 mod shuffle;
 
 use ndarray::{Array2, ArrayView2};
@@ -15,10 +17,11 @@ pub(crate) use labels::{Labels, number};
 pub(crate) use partition::{Partition, folds, spread};
 
 use crate::context::Defined;
+use crate::copies::{distinct, groups_with_copies};
 use crate::monitor::Pace;
 use crate::random::{Purpose, Seed};
 use crate::stats::pick;
-use crate::{Codes, Error, Factor, Options};
+use crate::{Codes, Error, Factor, Options, Split};
 
 /// Some rows of the caller's codes, with the factors that vary.
 #[derive(Clone)]
@@ -30,6 +33,10 @@ pub(crate) struct Table<'a> {
     pub partition: Partition,
     /// Extremes to use for each latent in place of those that its rows show.
     pub extents: Option<Vec<Extent>>,
+    /// For the latents that have them, bins to use in place of those of equal width. It may be empty.
+    pub edges: Vec<Option<ranked::Edges>>,
+    /// How many of the caller's rows are copies of an earlier one.
+    pub copies: usize,
 }
 
 impl<'a> Table<'a> {
@@ -44,13 +51,22 @@ impl<'a> Table<'a> {
         let rows = codes.dim().0;
         let labels = factors.par_iter().enumerate();
         let labels = labels.map(|(source, factor)| Labels::new(factor, source));
+        let finds_copies =
+            options.finds_copies && options.split == Split::Shuffled && !factors.is_empty();
+        let copies = finds_copies.then(|| copied::copied_rows(codes, factors));
+        let copies = copies.flatten();
+        let joined = (options.groups.zip(copies.as_deref()))
+            .map(|(groups, copies)| groups_with_copies(groups, copies));
+        let groups = joined.as_deref().or(options.groups).or(copies.as_deref());
         let rng = &mut Seed(options.seed).stream(Purpose::Split, 0);
         Ok(Self {
             codes,
             code_rows: (0..rows).collect(),
             factors: labels.filter(|labels| labels.count > 1).collect(),
-            partition: Partition::new(rows, options.groups, options.split, rng),
+            partition: Partition::new(rows, groups, options.split, rng),
             extents: None,
+            edges: Vec::new(),
+            copies: copies.map_or(0, |first| rows - distinct(&first)),
         })
     }
 
@@ -70,6 +86,8 @@ impl<'a> Table<'a> {
             factors: self.factors.iter().map(|v| v.select(&rows)).collect(),
             partition: self.partition.select(&rows),
             extents: self.extents.clone(),
+            edges: self.edges.clone(),
+            copies: self.copies,
         }
     }
 
@@ -78,6 +96,14 @@ impl<'a> Table<'a> {
         match &self.extents {
             Some(extents) => extents[latent],
             None => Extent::of(column),
+        }
+    }
+
+    /// The bin of each value in `column`, which is that of `latent`.
+    pub fn bins(&self, latent: usize, column: &[f64]) -> Vec<u8> {
+        match self.edges.get(latent) {
+            Some(Some(edges)) => edges.bin(column),
+            _ => self.extent(latent, column).bin::<LATENT_BINS>(column),
         }
     }
 

@@ -1,6 +1,7 @@
 //! A run's settings: defaults, then a preset, then a file, then those given directly.
 
 mod budget;
+mod copies;
 mod help;
 mod identity;
 pub(crate) mod keys;
@@ -13,6 +14,7 @@ mod regularisers;
 mod sources;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use toml::{Table, Value};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
@@ -23,6 +25,7 @@ use unbraid_learn::{
 
 use crate::{Context, CustomRegulariser, Error, Result, STORED_FORMAT, VERSION};
 pub(crate) use budget::Budget;
+pub(crate) use copies::sample_keys;
 pub use help::settings_help;
 pub(crate) use help::{key_row, row};
 use keys::{BUDGET, DATA, FACTORS, METHOD, REG, STARTS};
@@ -41,6 +44,8 @@ pub(crate) struct Config {
     pub custom: Option<CustomRegulariser>,
     /// Whether a budget was given with no number of steps beside it.
     unmeasured: bool,
+    /// The copies among the samples of the data, once they have been looked for.
+    copies: OnceLock<Option<Vec<usize>>>,
 }
 
 impl Config {
@@ -115,6 +120,7 @@ impl Config {
             fingerprint,
             custom: None,
             unmeasured,
+            copies: OnceLock::new(),
         };
         config.check()?;
         Ok(config)
@@ -255,11 +261,16 @@ impl Config {
     }
 
     /// What the method is built from, to train on the `feed` of `data`.
-    pub fn blueprint<'a>(&'a self, data: &'a dyn Dataset, feed: &Feed, isa: Isa) -> Blueprint<'a> {
+    pub fn blueprint<'a>(
+        &'a self,
+        data: &'a dyn Dataset,
+        feed: &'a Feed,
+        isa: Isa,
+    ) -> Blueprint<'a> {
         Blueprint {
             settings: &self.settings,
             form: data.form(),
-            data: Some(data),
+            data: Some(feed.measured()),
             rows: data.len(),
             repertoire: feed.repertoire(),
             seed: self.seed(),
@@ -268,7 +279,7 @@ impl Config {
     }
 
     /// The batches that the run draws from `data`.
-    pub fn feed<'a>(&self, data: &'a dyn Dataset) -> Result<Feed<'a>> {
+    pub fn feed<'a>(&'a self, data: &'a dyn Dataset) -> Result<Feed<'a>> {
         if !self.method.is_autoencoder() && data.form().image().is_none() {
             return Err(Error::Setting(format!(
                 "{} learns from images, and '{}' is a table; choose an autoencoder, such as --method beta-tcvae",
@@ -276,7 +287,13 @@ impl Config {
                 self.data()
             )));
         }
-        Feed::new(data, &self.settings).map_err(|error| Error::Setting(error.to_string()))
+        Feed::new(data, &self.settings, self.copies(data))
+            .map_err(|error| Error::Setting(error.to_string()))
+    }
+
+    /// Whether training is shown the labels of some samples.
+    pub fn trains_on_labels(&self) -> bool {
+        Feed::shows_labels(&self.settings)
     }
 
     /// The text of `config.toml`.

@@ -7,7 +7,7 @@ use ndarray::{Array2, Axis};
 use unbraid_data::npy::{text_to_npy, to_npy, to_npz};
 use unbraid_metrics::fairness::Probe;
 
-use super::model::Representation;
+use super::model::{Output, Representation};
 use super::{Input, Model};
 use crate::{Context, Error, Matrix, Result, csv, files};
 
@@ -31,6 +31,8 @@ pub struct Applied {
     /// What its classifier sees. LEACE's are in the input's own units, and `probe` and
     /// `reweighting` leave the input as it is.
     pub embeddings: Matrix,
+    /// The same in double precision, if they are in the input's units and some column needs that.
+    pub precise_embeddings: Option<Matrix<f64>>,
     /// The probability of each of [`Model::classes`].
     pub probabilities: Matrix,
     /// The likeliest class.
@@ -85,21 +87,30 @@ impl Model {
             ));
         }
         context.install(|| {
-            let (rows, ids) = self.read(input, context)?;
+            let (rows, given) = self.read(input, context)?;
             let seen = fitted.representation.of(rows.view());
             let logits = fitted.classifier.logits(seen.view());
-            let embeddings = match &fitted.representation {
-                Representation::Latent(latent) if options.whole => latent.forward(rows.view()),
-                Representation::Latent(_) | Representation::Head(_) => seen.into_owned(),
-                _ => self.standard.undo(seen.into_owned()),
+            let learned = |rows| (Matrix::from_array(rows), None);
+            let (embeddings, precise_embeddings) = match &fitted.representation {
+                Representation::Latent(latent) if options.whole => {
+                    learned(latent.forward(rows.view()))
+                }
+                Representation::Latent(_) | Representation::Head(_) => learned(seen.into_owned()),
+                Representation::Unchanged => {
+                    let (single, precise) = self.standard.restore(seen.into_owned(), true);
+                    (single, precise.map(|_| Matrix::from_array(given.values)))
+                }
+                // Which values are missing may tell of the attribute, so that is not put back.
+                Representation::Erased(_) => self.standard.restore(seen.into_owned(), false),
             };
             let classes = Probe::choose(logits.view()).into_iter();
             Ok(Applied {
                 method: method.name,
-                embeddings: Matrix::from_array(embeddings),
+                embeddings,
+                precise_embeddings,
                 predicted: classes.map(|class| self.classes()[class].clone()).collect(),
                 probabilities: Matrix::from_array(softmax(logits)),
-                ids,
+                ids: given.ids,
             })
         })
     }
@@ -157,11 +168,12 @@ impl Applied {
         let (ids, text) = (self.ids.as_deref(), |cells: &[String]| {
             text_to_npy(cells, &[cells.len()])
         });
+        let embeddings = Output(&self.embeddings, self.precise_embeddings.as_ref());
         match format {
-            Format::Npy => file.write_all(&to_npy(self.embeddings.view())),
+            Format::Npy => file.write_all(&embeddings.to_npy()),
             Format::Npz => {
                 let mut members = vec![
-                    ("embeddings", to_npy(self.embeddings.view())),
+                    ("embeddings", embeddings.to_npy()),
                     ("predicted", text(&self.predicted)),
                     ("probabilities", to_npy(self.probabilities.view())),
                     ("classes", text(classes)),
@@ -178,8 +190,8 @@ impl Applied {
                     .iter()
                     .enumerate()
                     .try_for_each(|(row, class)| {
-                        let numbers = [&self.probabilities, &self.embeddings].map(|m| m.row(row));
-                        let numbers = numbers.into_iter().flatten().map(f32::to_string);
+                        let numbers = self.probabilities.row(row).iter().map(f32::to_string);
+                        let numbers = numbers.chain(embeddings.cells(row));
                         let cells = [class.clone()].into_iter().chain(numbers);
                         csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
                     })

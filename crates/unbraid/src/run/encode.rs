@@ -136,6 +136,11 @@ pub(crate) trait Encoder {
     /// Whether its codes take a few exact values, given whether they have variances.
     fn quantises(&self, is_sampled: bool) -> bool;
 
+    /// The rows of `data` that must not be scored, since training saw their labels. They ascend.
+    fn unscorable(&self, _data: &dyn Dataset, _context: &Context) -> Result<Vec<usize>> {
+        Ok(Vec::new())
+    }
+
     fn encode_rows(&self, data: &dyn Dataset, rows: &[usize], context: &Context) -> Result<Codes> {
         let encode = || self.encode_batches(data, rows, &|done| context.advance(done as u64));
         context.stage(Stage::Encoding, 0, rows.len() as u64, encode)
@@ -143,6 +148,10 @@ pub(crate) trait Encoder {
 }
 
 impl Encoder for Run {
+    fn unscorable(&self, data: &dyn Dataset, context: &Context) -> Result<Vec<usize>> {
+        self.seen_labels(data, context)
+    }
+
     fn quantises(&self, is_sampled: bool) -> bool {
         !is_sampled && self.model.method.generative().is_none()
     }

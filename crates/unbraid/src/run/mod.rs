@@ -19,6 +19,7 @@ pub(crate) mod probe;
 mod report;
 mod survey;
 mod traverse;
+mod unseen;
 
 use std::path::{Path, PathBuf};
 

@@ -73,7 +73,7 @@ impl Run {
         let (opened, prior) = (opened.ok(), PriorSamples { run: self });
         let (data, options) = (opened.map(|opened| &*opened.dataset), own_options(&config));
         let survey = Survey::new(self, data.unwrap_or(&prior), &options, context)?;
-        let scored = data.filter(|data| data.len() > 1);
+        let scored = data.filter(|&data| survey.is_scorable(data));
         let scores = scored.map(|data| survey.score(self, data, &options, context));
         let scores = scores.transpose()?;
         let latents = survey.latents(scores.as_ref());

@@ -11,10 +11,19 @@ use unbraid_report::{Latent, count};
 use super::grid::Grid;
 use super::{Encoder, Run};
 use crate::score::score_with;
-use crate::{Context, EncodeOptions, Factor, Matrix, Result, ScoreOptions, Scores, Table, Verdict};
+use crate::{
+    Context, EncodeOptions, Error, Factor, Matrix, Result, ScoreOptions, Scores, Table, Verdict,
+};
 
 /// The standard protocol has 10,000 images to train classifiers and 5,000 to test them.
 const ROWS: usize = 15_000;
+
+/// The fewest rows that can be scored.
+const FEWEST_ROWS: usize = 2;
+
+/// Interventions may encode any sample, so they are used only if training saw the labels of at most
+/// this share of the samples.
+const NEGLIGIBLE_SHARE: f64 = 0.01;
 
 /// A latent is active if its mean varies more than this over the data (Burda et al., 2016).
 pub(super) const ACTIVE_VARIANCE: f32 = 0.01;
@@ -22,6 +31,8 @@ pub(super) const ACTIVE_VARIANCE: f32 = 0.01;
 pub(crate) struct Survey {
     /// The rows that were drawn, in random order.
     pub rows: Vec<usize>,
+    /// How many rows could not be drawn, since training saw their labels.
+    excluded: usize,
     /// Their posterior means.
     pub mean: Matrix,
     /// `None` if the codes are not sampled.
@@ -61,21 +72,34 @@ impl Survey {
         context: &Context,
     ) -> Result<Self> {
         let rng = &mut stream(options.seed.unwrap_or(0), Purpose::Evaluation, 0);
+        let seen = encoder.unscorable(data, context)?;
+        let mut pool = Vec::from_iter(0..data.len());
+        // With nothing left to score, the seen rows still serve for pictures.
+        if data.len() - seen.len() >= FEWEST_ROWS {
+            pool.retain(|row| seen.binary_search(row).is_err());
+        }
         let wanted = if options.exact {
-            data.len()
+            pool.len()
         } else {
-            ROWS.min(data.len())
+            ROWS.min(pool.len())
         };
-        let mut rows = index::sample(rng, data.len(), wanted).into_vec();
+        let drawn = index::sample(rng, pool.len(), wanted).into_iter();
+        let mut rows = Vec::from_iter(drawn.map(|at| pool[at]));
         if options.split == crate::Split::Ordered {
             rows.sort_unstable();
         }
         let codes = encoder.encode_rows(data, &rows, context)?;
         Ok(Self {
             rows,
+            excluded: seen.len(),
             mean: Matrix::from_array(codes.mean),
             log_variance: codes.log_variance.map(Matrix::from_array),
         })
+    }
+
+    /// Whether `data` has enough rows whose labels training never saw.
+    pub fn is_scorable(&self, data: &dyn Dataset) -> bool {
+        data.len() - self.excluded >= FEWEST_ROWS
     }
 
     /// The factor `k` of the rows that were drawn.
@@ -97,23 +121,34 @@ impl Survey {
         options: &ScoreOptions,
         context: &Context,
     ) -> Result<Scores> {
+        let (noun, unseen) = (data.form().noun(), data.len() - self.excluded);
+        if self.excluded > 0 && !self.is_scorable(data) {
+            return Err(Error::Data(format!(
+                "training saw the labels of these {noun}, so their scores would measure memory; \
+                 score others with: unbraid score RUN FACTORS --data DATA"
+            )));
+        }
         let factors = (0..data.factors().len()).map(|k| self.factor(data, k));
         let mut table = Table::new(&self.mean, factors.collect());
-        if self.rows.len() < data.len() {
-            let [drawn, all] = [self.rows.len(), data.len()].map(|rows| count(rows as u64));
-            let note = format!(
-                "scores are of a random {drawn} of the {all} {}; `unbraid score RUN --exact` takes them all",
-                data.form().noun()
-            );
-            context.monitor.note(&note);
-            table.notes.push(note);
-        }
+        let [drawn, all] = [self.rows.len(), unseen].map(|rows| count(rows as u64));
+        table.notes.extend(
+            (self.excluded > 0).then(|| {
+                format!("scores come from the {all} {noun} whose labels training never saw")
+            }),
+        );
+        table.notes.extend((self.rows.len() < unseen).then(|| {
+            format!(
+                "scores are of a random {drawn} of the {all} {noun}; `unbraid score RUN --exact` takes them all"
+            )
+        }));
+        (table.notes.iter()).for_each(|note| context.monitor.note(note));
         let is_quantised = encoder.quantises(self.log_variance.is_some());
         let options = &ScoreOptions {
             discrete_latents: options.discrete_latents || is_quantised,
             ..options.clone()
         };
-        let grid = Grid::new(encoder, self.mean.columns(), data, context);
+        let grid = Grid::new(encoder, self.mean.columns(), data, context)
+            .filter(|_| self.excluded as f64 <= NEGLIGIBLE_SHARE * data.len() as f64);
         score_with(
             &table,
             grid.as_ref().map(|grid| grid as &dyn Interventions),

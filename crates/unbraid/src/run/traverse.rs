@@ -89,7 +89,7 @@ impl Run {
                 ..own_options(&self.config()?)
             };
             let survey = Survey::new(self, &*data, &options, context)?;
-            let labelled = !data.factors().is_empty() && data.len() > 1;
+            let labelled = !data.factors().is_empty() && survey.is_scorable(&*data);
             let scores = labelled.then(|| survey.score(self, &*data, &options, context));
             let latents = survey.latents(scores.transpose()?.as_ref());
             let bench = self.model.method.flows().map(|_| Bench::new(self, &*data));

@@ -84,6 +84,7 @@ pub(crate) fn score_with(
         seed: options.seed.unwrap_or(0),
         resamples: options.resamples,
         groups: table.groups.as_deref(),
+        finds_copies: true,
         limits: if options.exact {
             Limits::EXACT
         } else {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ndarray::ArrayView1;
 
 use crate::fit::{can_cut, sort_rows};
+use crate::shared::units::Narrowing;
 
 pub(super) const MAX_BUCKETS: usize = 256;
 
@@ -16,6 +17,8 @@ pub(super) struct Column {
     /// A tree may always cut between two buckets.
     pub buckets: Vec<Bucket>,
     pub bucket_of_row: Vec<u8>,
+    /// What made `values` of the latent's own.
+    pub narrowing: Narrowing,
 }
 
 pub(super) struct Bucket {
@@ -26,7 +29,8 @@ pub(super) struct Bucket {
 
 impl Column {
     pub fn new(latent: ArrayView1<f64>) -> Self {
-        let unsorted: Vec<f32> = latent.iter().map(|&z| z as f32).collect();
+        let narrowing = Narrowing::of(latent);
+        let unsorted: Vec<f32> = latent.iter().map(|&z| narrowing.apply(z)).collect();
         let order = sort_rows(&unsorted);
         let values: Vec<f32> = order.iter().map(|&row| unsorted[row as usize]).collect();
 
@@ -59,6 +63,7 @@ impl Column {
             order,
             values,
             bucket_of_row,
+            narrowing,
         }
     }
 }

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use super::{compact, vectorised};
 use crate::context::Defined;
 use crate::monitor::lock;
+use crate::shared::units::Narrowing;
 use crate::stats::{accuracy, argmax, max, ratio, tally};
 use column::Column;
 use tree::{Grower, LEAVES, Tree};
@@ -24,6 +25,7 @@ const LEARNING_RATE: f64 = 0.1;
 
 pub(crate) struct Boosting {
     ensembles: Vec<Ensemble>,
+    narrowings: Vec<Narrowing>,
     /// Each latent's share of the gain of all splits.
     pub importance: Vec<f64>,
     pub training_accuracy: f64,
@@ -82,6 +84,7 @@ impl Boosting {
         Ok(Self {
             importance: (0..latents).map(|j| ratio(gain(j), total_gain)).collect(),
             training_accuracy: accuracy(&(0..rows).map(fitted).collect::<Vec<_>>(), classes),
+            narrowings: columns.iter().map(|column| column.narrowing).collect(),
             ensembles: learners.into_iter().map(|l| l.ensemble).collect(),
         })
     }
@@ -94,7 +97,9 @@ impl Boosting {
     }
 
     fn predict_block(&self, block: ArrayView2<f64>) -> Vec<usize> {
-        let codes: Vec<f32> = block.iter().map(|&z| z as f32).collect();
+        let codes: Vec<f32> = (block.iter().zip(self.narrowings.iter().cycle()))
+            .map(|(&z, narrowing)| narrowing.apply(z))
+            .collect();
         let scores_of = |ensemble: &Ensemble| {
             let mut scores = vec![ensemble.prior; block.nrows()];
             for tree in &ensemble.trees {

@@ -13,7 +13,7 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use serde::{Serialize, Serializer};
 
 use super::columns::{Variable, listed, position, spellings};
-use super::model::Latent;
+use super::model::{Embedded, Latent};
 use super::{Input, Model};
 use crate::{Context, Error, FORMAT, Matrix, Result};
 pub(super) use guide::Guide;
@@ -81,6 +81,9 @@ pub struct Counterfactuals {
     /// In the input's own units, for its decoder.
     #[serde(skip)]
     pub embeddings: Matrix,
+    /// The same in double precision, if some column needs that.
+    #[serde(skip)]
+    pub precise_embeddings: Option<Matrix<f64>>,
     /// How far each has come.
     #[serde(skip)]
     pub alphas: Vec<f32>,
@@ -154,7 +157,7 @@ impl Model {
         context: &Context,
     ) -> Result<(Counterfactuals, Journey<'_>, Array2<f32>)> {
         let (journey, steps) = (self.journey_for(options)?, options.checked_steps()?);
-        let (mut rows, ids) = self.read(input, context)?;
+        let (mut rows, Embedded { ids, .. }) = self.read(input, context)?;
         let count = options
             .rows
             .map_or(rows.nrows(), |most| most.min(rows.nrows()));
@@ -163,11 +166,13 @@ impl Model {
         let judged = Vec::from_iter((0..count).step_by(count.div_ceil(self.judged_rows())));
         let id = |row: usize| ids.as_ref().map_or(row.to_string(), |ids| ids[row].clone());
         let ids = (0..count).flat_map(|row| steps.iter().map(move |step| (row, step)));
+        let (embeddings, precise_embeddings) = self.standard.restore(moved, true);
         let found = Counterfactuals {
             format: FORMAT,
             along: journey.variable.name.clone(),
             rows: count,
-            embeddings: Matrix::from_array(self.standard.undo(moved)),
+            embeddings,
+            precise_embeddings,
             alphas,
             ids: ids
                 .map(|(row, step)| format!("{}@{step}", id(row)))

@@ -10,6 +10,7 @@ use unbraid_data::npy::{text_to_npy, to_npy, to_npz};
 use super::decoded::changed;
 use super::{CounterfactualOptions, Counterfactuals};
 use crate::fair::apply::{FORMATS, Format};
+use crate::fair::model::Output;
 use crate::fair::{Input, Model};
 use crate::run::cell_text;
 use crate::{Context, Error, Result, Run, csv, files};
@@ -74,11 +75,11 @@ impl Counterfactuals {
         names: Option<&[String]>,
         file: &mut impl Write,
     ) -> io::Result<()> {
-        let embeddings = || to_npy(self.embeddings.view());
+        let embeddings = Output(&self.embeddings, self.precise_embeddings.as_ref());
         match format {
-            Format::Npy => file.write_all(&embeddings()),
+            Format::Npy => file.write_all(&embeddings.to_npy()),
             Format::Npz => file.write_all(&to_npz(&[
-                ("embeddings", embeddings()),
+                ("embeddings", embeddings.to_npy()),
                 ("alpha", to_npy(aview1(&self.alphas))),
                 ("ids", text_to_npy(&self.ids, &[self.ids.len()])),
             ])),
@@ -86,8 +87,7 @@ impl Counterfactuals {
                 let name = |j: usize| names.map_or(format!("z{j}"), |names| names[j].clone());
                 csv::write_line(file, Some("id"), (0..self.embeddings.columns()).map(name))?;
                 self.ids.iter().enumerate().try_for_each(|(row, id)| {
-                    let cells = self.embeddings.row(row).iter().map(f32::to_string);
-                    csv::write_line(file, Some(id), cells)
+                    csv::write_line(file, Some(id), embeddings.cells(row))
                 })
             }
         }

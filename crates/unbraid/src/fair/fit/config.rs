@@ -9,7 +9,7 @@ use unbraid_learn::fair::{LATENT_KEYS, TEMPERATURE, VIEW_NOISE};
 use unbraid_learn::settings::{Key, Settings};
 
 use crate::config::reading::UNMATCHED;
-use crate::config::{beside, key_row, read_toml, row, stored_toml, take_format};
+use crate::config::{beside, key_row, migrate, read_toml, row, stored_toml, take_format};
 use crate::fair::model::{METHODS, Method};
 use crate::folder::{CONFIG, FAIR_KIND};
 use crate::names::unknown;
@@ -59,6 +59,20 @@ pub const SENSITIVE_BLOCKS: Key = Key::choice(
 );
 pub const C: Key = Key::number("c", 1.0, [1e-8, 1e8], "inverse of the probes' L2 penalty");
 
+pub const COPIES: Key = Key::choice(
+    "copies",
+    &["together", "apart"],
+    "whether the copies of a row stay in one split",
+);
+pub const CONVERSION: Key = Key::choice(
+    "conversion",
+    &["auto", "none"],
+    "auto gives a code such as -9999 an indicator, and keeps the digits of large values",
+);
+
+/// The settings with which rows are split and read as a fit of format 1 did it.
+const FIT_IN_FORMAT_1: &[(&str, &str)] = &[(COPIES.name, "apart"), (CONVERSION.name, "none")];
+
 /// The trainer reads these two by name, and their defaults differ from an autoencoder's.
 const STEPS: Key = Key::integer(
     Trainer::STEPS.name,
@@ -79,7 +93,8 @@ fn keys() -> Vec<Key> {
     [
         &SOURCES[..],
         &[TARGET, SENSITIVE, ID, UNMATCHED, GROUP, FITTED, TRIES],
-        &[VALIDATION_SHARE, TEST_SHARE, STEPS, BATCH_SIZE],
+        &[VALIDATION_SHARE, TEST_SHARE, COPIES, CONVERSION],
+        &[STEPS, BATCH_SIZE],
         &[Trainer::SEED, Trainer::LR, Trainer::LR_DECAY],
         &[Trainer::CHECKPOINT_EVERY, COMPONENTS, SENSITIVE_BLOCKS],
         LATENT_KEYS,
@@ -200,7 +215,9 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 
 fn stored(path: &Path) -> Result<Table> {
     let mut values = read_toml(path)?;
-    take_format(path, &mut values)?;
+    if take_format(path, &mut values)? == 1 && values.contains_key("fingerprint") {
+        migrate::from_format_1(&mut values, &[FIT_IN_FORMAT_1]);
+    }
     let kind = values.remove("kind");
     if values.contains_key("fingerprint") && kind != Some(FAIR_KIND.into()) {
         return Err(Error::Setting(format!(

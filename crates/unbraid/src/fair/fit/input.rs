@@ -1,21 +1,24 @@
 //! Reads a fit's embeddings and labels, splits them and standardises them.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, Hasher, RandomState};
+use std::hash::Hasher;
 use std::path::Path;
 
+use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use unbraid_data::{TableOptions, read_labelled};
 use unbraid_learn::Trainer;
 use unbraid_learn::fair::{Classes, Examples};
 use unbraid_metrics::fairness::Cells;
+use unbraid_metrics::{RowKey, copies};
 
-use super::config::{self, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, TEST, TEST_LABELS};
+use super::config::{
+    self, CONVERSION, COPIES, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, TEST, TEST_LABELS,
+};
 use super::split::split;
 use crate::config::reading::{UNMATCHED, allows_unmatched};
 use crate::fair::columns::{Column, listed, spellings};
 use crate::fair::labels::{Design, FEW_ROWS, Labels};
-use crate::fair::model::{Embedded, Standard, embed};
+use crate::fair::model::{Conversions, Embedded, Standard, embed};
 use crate::score::ORDER_IN_DOUBT;
 use crate::{Context, Error, Result, Run};
 
@@ -126,7 +129,6 @@ impl Problem {
             let names = all.embedded.names.as_deref();
             warnings.extend(test.embedded.conform(width, names, &format!("'{place}'"))?);
             let values = test.embedded.values.view();
-            warnings.extend(repeats(all.embedded.values.view(), values, place));
             for (own, other) in all.columns.iter().zip(&test.columns) {
                 check_spelling(own, other)?;
             }
@@ -140,16 +142,39 @@ impl Problem {
 
         let target = all.columns.remove(0);
         let labels = Labels::new(target, all.columns, warnings)?;
-        let parts = split(&labels, given, all.clusters.as_deref(), config)?;
+        let values = all.embedded.values.view();
+        let copies = (text(COPIES) == Some("together")).then(|| copied_rows(values, context));
+        let (clusters, copies) = (all.clusters.as_deref(), copies.flatten());
+        let parts = split(
+            &labels,
+            given,
+            clusters,
+            copies.as_deref(),
+            config,
+            warnings,
+        )?;
         let in_table = |part: &[usize]| Vec::from_iter(part.iter().map(|&row| labels.rows[row]));
-        let mut values = all.embedded.values;
-        let standard = Standard::fit(values.view(), &in_table(&parts[0])).ok_or_else(|| {
+        let training = in_table(&parts[0]);
+        // A run's codes are `f32` already, and hold no code for "missing".
+        let conversions = match text(CONVERSION) == Some("auto") && run.is_none() {
+            true => Conversions::fit(values, &training),
+            false => Conversions::default(),
+        };
+        for (column, sentinel) in conversions.sentinels() {
+            let name = (all.embedded.names.as_ref()).map_or(format!("column {column}"), |names| {
+                format!("'{}'", names[column])
+            });
+            context.monitor.note(&format!(
+                "{sentinel} in {name} is taken to mean missing, and gets an indicator of its own"
+            ));
+        }
+        let standard = Standard::fit(values, &training, conversions).ok_or_else(|| {
             Error::Data(format!(
                 "every training row of '{source}' is the same, so nothing can be learned from it"
             ))
         })?;
         let appended = text(TEST).map_or("", |_| ", with the test's rows after its own,");
-        standard.apply(&mut values, &format!("'{source}'{appended}"))?;
+        let values = standard.apply(values, &format!("'{source}'{appended}"))?;
         let [train, validation, test] = parts.map(|part| Part {
             rows: values.select(Axis(0), &in_table(&part)),
             cells: labels.cells.select(&part),
@@ -247,22 +272,17 @@ impl Problem {
     }
 }
 
-/// The warning for a test that is mostly made of training rows.
-fn repeats(train: ArrayView2<f32>, test: ArrayView2<f32>, place: &str) -> Option<String> {
-    let hasher = RandomState::new();
-    let hash = |row: ArrayView1<f32>| hasher.hash_one(row.mapv(f32::to_bits));
-    let seen = HashSet::<_>::from_iter(train.rows().into_iter().map(hash));
-    let hashes = test.rows().into_iter().map(hash);
-    let (count, rows) = (
-        hashes.filter(|row| seen.contains(row)).count(),
-        test.nrows(),
-    );
-    (2 * count >= rows).then(|| {
-        format!(
-            "{count} of the {rows} rows of '{place}' are training rows too, so the test flatters \
-             every method; give rows that training has not seen, or leave out --test"
-        )
-    })
+/// For each row, the first that it is a copy of, if any are copies.
+fn copied_rows(values: ArrayView2<f64>, context: &Context) -> Option<Vec<usize>> {
+    let key = |row: ArrayView1<f64>| RowKey::of(row.iter().copied());
+    let keys: Vec<_> = values.outer_iter().into_par_iter().map(key).collect();
+    let copies = copies(&keys)?;
+    let count = (0..copies.len()).filter(|&row| copies[row] != row).count();
+    context.monitor.note(&format!(
+        "{count} of the {} rows repeat another row, and copies stay on one side of the split",
+        copies.len()
+    ));
+    Some(copies)
 }
 
 /// Refuses a test in which many rows have classes that training lacks, as when it spells them anew.

@@ -188,7 +188,7 @@ fn fit_all(
     context.monitor.note(&format!(
         "fitting on {} rows of {} dimensions, choosing on {} and testing on {}, in '{}'",
         rows.train,
-        train.rows.ncols(),
+        problem.standard.width(),
         rows.validation,
         rows.test,
         folder.path().display()
@@ -216,6 +216,7 @@ fn fit_all(
         methods: methods.iter().map(|method| method.name.into()).collect(),
         winner: methods[best].name.into(),
         columns: problem.columns.clone(),
+        conversions: problem.standard.conversions.clone(),
         has_encoder: problem.run.is_some(),
     };
     (problem.run.iter()).try_for_each(|run| copy_encoder(run, folder.path()))?;

@@ -1,9 +1,10 @@
 //! Which rows train, which choose, and which test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rand::seq::SliceRandom;
 use unbraid_learn::random::{Purpose, stream};
+use unbraid_metrics::groups_with_copies;
 
 use super::config::{Config, TEST, TEST_SHARE, VALIDATION_SHARE};
 use crate::fair::labels::Labels;
@@ -14,12 +15,15 @@ const LEAST_TRAINING_ROWS: usize = 8;
 /// Places among the labelled rows for training, validation and the test, each in random order.
 ///
 /// Rows of the table from `given` on come from `--test`. Without `clusters`, each cell is split on
-/// its own, so that a small one is in every part.
+/// its own, so that a small one is in every part. `copies` gives for each row of the table the first
+/// that it is a copy of. Copies go to one part, and those of a row from `--test` to none.
 pub(super) fn split(
     labels: &Labels,
     given: usize,
     clusters: Option<&[usize]>,
+    copies: Option<&[usize]>,
     config: &Config,
+    warnings: &mut Vec<String>,
 ) -> Result<[Vec<usize>; 3]> {
     let settings = &config.settings;
     let shares = [
@@ -35,10 +39,31 @@ pub(super) fn split(
         Vec::from_iter(own..labels.rows.len()),
     ];
 
+    let original = |place: usize| copies.map_or(labels.rows[place], |all| all[labels.rows[place]]);
+    let tested = HashSet::<usize>::from_iter(parts[2].iter().map(|&place| original(place)));
+    let is_tested = |place: &usize| tested.contains(&original(*place));
+    let left_out = (0..own).filter(is_tested).count();
+    warnings.extend((left_out > 0).then(|| {
+        format!("{left_out} of the {own} rows are in the test too, and were left out of training")
+    }));
+    let joined =
+        (clusters.zip(copies)).map(|(all, copies)| groups_with_copies(all, &copies[..given]));
+    let clusters = joined.as_deref().or(clusters);
+
     // Strata of units, each of which is some rows that go together.
+    let mut cell_of_original = HashMap::new();
     let mut strata = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
     for (place, cell) in labels.cells.of_rows().enumerate().take(own) {
-        let (stratum, unit) = clusters.map_or((cell, place), |all| (0, all[labels.rows[place]]));
+        if is_tested(&place) {
+            continue;
+        }
+        let (stratum, unit) = match clusters {
+            Some(all) => (0, all[labels.rows[place]]),
+            None => (
+                *cell_of_original.entry(original(place)).or_insert(cell),
+                original(place),
+            ),
+        };
         let units = strata.entry(stratum).or_default();
         units.entry(unit).or_default().push(place);
     }
@@ -59,10 +84,14 @@ pub(super) fn split(
 
     let [train, validation, test] = parts.each_ref().map(Vec::len);
     if train < LEAST_TRAINING_ROWS || validation == 0 || test == 0 {
+        let advice = match (left_out, clusters) {
+            (0, None) => "",
+            (0, Some(_)) => ", in many values of --group",
+            _ => " that are no copies of the rows of --test",
+        };
         return Err(Error::Data(format!(
             "the labelled rows split into {train} for training, {validation} for validation and \
-             {test} for the test, which is too few; a useful fit needs some hundreds{}",
-            clusters.map_or("", |_| ", in many values of --group")
+             {test} for the test, which is too few; a useful fit needs some hundreds{advice}"
         )));
     }
     Ok(parts)

@@ -15,14 +15,14 @@ use crate::{Context, EncodeOptions, Error, Result, Run, files};
 pub(in crate::fair) const ENCODER: &str = "encoder";
 
 pub(in crate::fair) struct Embedded {
-    pub values: Array2<f32>,
+    pub values: Array2<f64>,
     /// The columns' names, if their table has any.
     pub names: Option<Vec<String>>,
     pub ids: Option<Vec<String>>,
 }
 
-impl From<Array2<f32>> for Embedded {
-    fn from(values: Array2<f32>) -> Self {
+impl From<Array2<f64>> for Embedded {
+    fn from(values: Array2<f64>) -> Self {
         let (names, ids) = (None, None);
         Self { values, names, ids }
     }
@@ -32,8 +32,8 @@ impl From<unbraid_data::Codes> for Embedded {
     fn from(codes: unbraid_data::Codes) -> Self {
         Self {
             values: match codes.values {
-                Matrix::F32(values) => values,
-                Matrix::F64(values) => values.mapv(|x| x as f32),
+                Matrix::F32(values) => values.mapv(f64::from),
+                Matrix::F64(values) => values,
             },
             names: codes.names,
             ids: codes.ids,
@@ -123,7 +123,10 @@ pub(in crate::fair) fn embed(
     let data = run.data(&options, context)?.dataset;
     let rows = Vec::from_iter(0..data.len());
     let embedded = Embedded {
-        values: run.encode_rows(&*data, &rows, context)?.mean,
+        values: run
+            .encode_rows(&*data, &rows, context)?
+            .mean
+            .mapv(f64::from),
         names: None,
         ids: data.ids().map(<[String]>::to_vec),
     };

@@ -1,9 +1,11 @@
 //! `model.safetensors` of a fair fit: every fitted method, and what counterfactuals need.
 
 pub(super) mod arrays;
+mod conversion;
 mod encoder;
 mod latent;
 mod method;
+mod output;
 mod standard;
 
 use std::path::{Path, PathBuf};
@@ -20,9 +22,11 @@ use crate::error::typed;
 use crate::folder::{self, CONFIG, MODEL, tensors};
 use crate::names::unknown;
 use crate::{Codes, Context, Error, Result, Run, run};
+pub(super) use conversion::Conversions;
 pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
 pub(super) use latent::{Block, Latent, Rotation};
 pub(super) use method::{Fitted, Kind, METHODS, Method, Representation};
+pub(super) use output::Output;
 pub(super) use standard::Standard;
 
 const REMEDY: &str = "restore it from a copy, or repeat the fit in a new folder with --config";
@@ -36,6 +40,9 @@ pub(super) struct Record {
     pub winner: String,
     /// The embedding's columns, if its table named them.
     pub columns: Option<Vec<String>>,
+    /// Format 1 has none.
+    #[serde(default)]
+    pub conversions: Conversions,
     /// Whether a run's model lies beside it.
     pub has_encoder: bool,
 }
@@ -91,13 +98,16 @@ impl Model {
             detail: format!("{detail}; {REMEDY}"),
         };
         let mismatched = |error: MismatchedArray| damaged(&error);
-        let standard = Standard::load(arrays).map_err(mismatched)?;
-        let (design, width) = (&record.design, standard.width());
+        let standard = Standard::load(arrays, record.conversions.clone()).map_err(mismatched)?;
+        let (design, width) = (&record.design, standard.standardised_width());
         let fits = |group: &Vec<usize>| {
             let mut classes = group.iter().zip(&design.attributes);
             group.len() == design.attributes.len() && classes.all(|(&k, s)| k < s.labels.len())
         };
-        let columns_fit = record.columns.iter().all(|names| names.len() == width);
+        let columns_fit = record
+            .columns
+            .iter()
+            .all(|names| names.len() == standard.width());
         if !design.groups.iter().all(fits) || !columns_fit {
             return Err(damaged(&"its header contradicts itself"));
         }
@@ -161,12 +171,8 @@ impl Model {
         })
     }
 
-    /// The standardised embeddings of `input`, and their ids.
-    pub(super) fn read(
-        &self,
-        input: &Input,
-        context: &Context,
-    ) -> Result<(Array2<f32>, Option<Vec<String>>)> {
+    /// The standardised embeddings of `input`, and the embeddings as they were read.
+    pub(super) fn read(&self, input: &Input, context: &Context) -> Result<(Array2<f32>, Embedded)> {
         let (mut embedded, place) = match (input, &self.encoder) {
             (Input::Source(source), Some(run)) => {
                 let (embedded, _) = embed(run, Some(source), None, context)?;
@@ -180,15 +186,15 @@ impl Model {
                 notes.iter().for_each(|note| context.monitor.note(note));
                 (read.map_err(Error::data)?.into(), format!("'{source}'"))
             }
-            (Input::Codes(codes), _) => (codes.to_f32().into(), "the input".into()),
+            (Input::Codes(codes), _) => (codes.to_f64().into(), "the input".into()),
         };
         let renamed = embedded.conform(self.width(), self.record.columns.as_deref(), &place)?;
-        self.standard.apply(&mut embedded.values, &place)?;
-        let strays = Standard::strays(embedded.values.view(), &place);
+        let rows = self.standard.apply(embedded.values.view(), &place)?;
+        let strays = Standard::strays(rows.view(), &place);
         for warning in renamed.into_iter().chain(strays) {
             context.monitor.warning(&warning);
         }
-        Ok((embedded.values, embedded.ids))
+        Ok((rows, embedded))
     }
 
     /// Refuses an output that would replace the input, or a table that was fitted on.

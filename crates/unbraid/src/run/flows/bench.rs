@@ -62,7 +62,8 @@ impl<'a> Bench<'a> {
         let Some(data) = sequences.filter(|data| data.is_labelled() || learned.is_some()) else {
             return Ok(None);
         };
-        let feed = run.config()?.feed(data)?;
+        let config = run.config()?;
+        let feed = config.feed(data)?;
         let split = feed.split().expect("a feed of sequences");
         let mut bench = Self {
             run,
