@@ -40,7 +40,7 @@ def resume(
     path: _Path,
     steps: int | None,
     data: str | None,
-    report: bool,
+    report: tuple[bool, bool],
     regulariser: _Regulariser,
 ) -> Record: ...
 def sweep(
@@ -88,7 +88,9 @@ class Run:
     def traverse(
         self, call: Call, out: _Path | None, flows: list[str], image: str | None
     ) -> list[Path]: ...
-    def report(self, call: Call) -> None: ...
+    @property
+    def labels(self) -> list[tuple[str, list[str]]]: ...
+    def report(self, call: Call, show_rows: bool) -> None: ...
     def export(self, out: _Path) -> list[Path]: ...
 
 class FairModel:

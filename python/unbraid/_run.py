@@ -52,6 +52,11 @@ class Run:
         """The table's columns, or `None` if it takes images."""
         return self._run.columns
 
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """The labels that the model holds for each categorical column. An export holds them too."""
+        return dict(self._run.labels)
+
     def encode(
         self, data: Any = None, *, threads: int | None = None, quiet: bool = False, **settings: Any
     ) -> Array:
@@ -159,9 +164,14 @@ class Run:
             map(Path, self._run.traverse(Call(threads, quiet), source(out), flows, source(image)))
         )
 
-    def report(self, *, threads: int | None = None, quiet: bool = False) -> Path:
-        """Writes the scores, the traversals and the report again, and returns the last."""
-        self._run.report(Call(threads, quiet))
+    def report(
+        self, *, show_rows: bool = False, threads: int | None = None, quiet: bool = False
+    ) -> Path:
+        """Writes the scores, the traversals and the report again, and returns the last.
+
+        `show_rows` lets the report show single rows of a table, and the ids or names of samples.
+        """
+        self._run.report(Call(threads, quiet), bool(show_rows))
         return self.path / "report.html"
 
     def export(self, out: Source) -> list[Path]:

@@ -32,6 +32,7 @@ def train(
     preset: str | None = None,
     config: Source | None = None,
     report: bool = True,
+    show_rows: bool = False,
     metrics: Names = None,
     custom: Regulariser | None = None,
     device: str = "cpu",
@@ -51,6 +52,7 @@ def train(
         preset: A named group of settings.
         config: A TOML file of settings.
         report: Whether to end with scores, traversals and `report.html`.
+        show_rows: Whether that shows single rows of a table, and the ids or names of samples.
         metrics: Metrics whose point values are found in place of all that.
         custom: Your own regulariser, from a batch's posterior means to a term and its gradient.
         device: `"cpu"` or `"gpu"`.
@@ -75,6 +77,7 @@ def train(
             "settings": pairs(sources | settings),
             "out": folder,
             "report": bool(report),
+            "show_rows": bool(show_rows),
             "metrics": names(metrics),
         }
         return _finished(_native.train(call, options, _checked(custom)))
@@ -86,6 +89,7 @@ def resume(
     steps: int | None = None,
     data: Source | None = None,
     report: bool = True,
+    show_rows: bool = False,
     custom: Regulariser | None = None,
     device: str = "cpu",
     threads: int | None = None,
@@ -97,10 +101,9 @@ def resume(
     """
     path, call = run.path if isinstance(run, Run) else run, Call(threads, quiet, device)
     with _patience(custom, call):
+        page = bool(report), bool(show_rows)
         return _finished(
-            _native.resume(
-                call, path, whole("steps", steps), source(data), bool(report), _checked(custom)
-            )
+            _native.resume(call, path, whole("steps", steps), source(data), page, _checked(custom))
         )
 
 

@@ -43,6 +43,14 @@ impl Place {
     }
 }
 
+/// For the commands that write a run's report.
+#[derive(clap::Args)]
+pub struct Privacy {
+    /// Let the report show single rows of a table, and the ids or file names of samples
+    #[arg(long)]
+    pub show_rows: bool,
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Train a small model on rendered rooms, offline and without labels, and write its report
@@ -71,6 +79,9 @@ pub enum Command {
     Report {
         /// The run folder
         run: PathBuf,
+
+        #[command(flatten)]
+        privacy: Privacy,
     },
     /// Compare runs over their seeds, or rank them without labels
     Compare(crate::compare::Args),
@@ -274,6 +285,9 @@ pub struct Train {
     /// Skip the scores, pictures and report
     #[arg(long)]
     pub no_report: bool,
+
+    #[command(flatten)]
+    pub privacy: Privacy,
 
     /// In place of the report, write the point values of these metrics to scores.json
     #[arg(long, value_name = "LIST", value_delimiter = ',')]

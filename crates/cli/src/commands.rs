@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
-use unbraid::{Context, Error, Result, ResumeOptions, Run, TrainOptions, TraverseOptions};
+use unbraid::{
+    Context, Error, ReportOptions, Result, ResumeOptions, Run, TrainOptions, TraverseOptions,
+};
 
 use crate::args::{Args, Command, Demo, Train, Traverse};
 use crate::output::Output;
@@ -20,7 +22,14 @@ pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Res
         Command::Decode(args) => crate::model::decode(args, context),
         Command::Export(args) => crate::model::export(args, context),
         Command::Traverse(args) => traverse(args, context),
-        Command::Report { run } => Ok(Output::report(&run, &Run::open(&run)?.report(context)?)),
+        Command::Report { run, privacy } => {
+            let mut options = ReportOptions::default();
+            options.show_rows = privacy.show_rows;
+            Ok(Output::report(
+                &run,
+                &Run::open(&run)?.report_with(&options, context)?,
+            ))
+        }
         Command::Compare(args) => crate::compare::run(args, context),
         Command::Fair(command) => crate::fair::run(command, context),
         Command::Data(command) => crate::data::run(command, context),
@@ -62,6 +71,7 @@ fn train(args: Train, context: &Context) -> Result<Output> {
         options.factors = args.factors;
         options.settings = args.labelling.settings();
         options.report = !args.no_report;
+        options.show_rows = args.privacy.show_rows;
         return Ok(Output::summary(&unbraid::resume(run, &options, context)?));
     }
 
@@ -101,5 +111,6 @@ fn train(args: Train, context: &Context) -> Result<Output> {
     options.metrics = args.metrics;
     options.or_resume = args.or_resume;
     options.report = !args.no_report;
+    options.show_rows = args.privacy.show_rows;
     Ok(Output::summary(&unbraid::train(&options, context)?))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Map, json};
 use unbraid::{Context, EncodeOptions, ExportOptions, FORMAT, OnnxFile, OnnxValue, Result, Run};
 
 use crate::args::key_and_value;
@@ -101,11 +101,19 @@ pub fn decode(args: Decode, context: &Context) -> Result<Output> {
 pub fn export(args: Export, context: &Context) -> Result<Output> {
     let mut options = ExportOptions::default();
     options.fixed_size = args.fixed_size;
-    let files = Run::open(args.run)?.export(&args.out, &options, context)?;
-    let text = Vec::from_iter(files.iter().map(signature)).join("\n");
+    let run = Run::open(args.run)?;
+    let files = run.export(&args.out, &options, context)?;
+    let (mut lines, mut labels) = (Vec::from_iter(files.iter().map(signature)), Map::new());
+    for (column, held) in run.labels() {
+        lines.push(row(
+            "holds labels",
+            format!("{column}: {}", held.join(", ")),
+        ));
+        labels.insert(column.into(), held.into());
+    }
     Ok(Output::record(
-        text,
-        &json!({"format": FORMAT, "files": files}),
+        lines.join("\n"),
+        &json!({"format": FORMAT, "files": files, "labels": labels}),
     ))
 }
 

@@ -250,6 +250,17 @@ impl<'a, L: Learner> Trainer<'a, L> {
         }
     }
 
+    /// Takes back the step at which a regulariser gave NaN, and returns the checkpoint before it, if
+    /// that is finite. Such a step changes no weight.
+    pub fn checkpoint_before(&mut self, divergence: &Divergence) -> Option<Checkpoint> {
+        // The regulariser may also have failed in the trial that precedes a checkpoint.
+        if self.step == divergence.step {
+            self.step -= 1;
+            self.recent.pop_back();
+        }
+        self.snapshot().ok()
+    }
+
     fn pace(&self) -> Pace {
         let settings = self.settings;
         let progress = Progress {
@@ -286,6 +297,10 @@ impl<'a, L: Learner> Trainer<'a, L> {
     /// A finite loss says nothing of the update that followed it, so the weights are tried first.
     fn checkpoint(&self) -> Result<Checkpoint, Divergence> {
         self.check(self.step + 1, &self.learner.loss(self.pace()))?;
+        self.snapshot()
+    }
+
+    fn snapshot(&self) -> Result<Checkpoint, Divergence> {
         let [weights, state] = self.learner.save();
         for (name, array) in weights.iter().chain(&state) {
             let values = array.values.iter().map(|&x| (name.as_str(), f64::from(x)));

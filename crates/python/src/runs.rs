@@ -8,7 +8,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use unbraid::{
     CompareOptions, CustomRegulariser, Decoded, DecodedColumn, EncodeOptions, ExportOptions,
-    ResumeOptions, SweepOptions, TableFormat, TrainOptions, TraverseOptions,
+    ReportOptions, ResumeOptions, SweepOptions, TableFormat, TrainOptions, TraverseOptions,
 };
 
 use crate::arrays::{Floats, to_array, to_matrix};
@@ -27,6 +27,7 @@ pub struct Training {
     settings: Settings,
     out: Option<PathBuf>,
     report: bool,
+    show_rows: bool,
     metrics: Vec<String>,
 }
 
@@ -53,6 +54,7 @@ pub fn train(
     (options.preset, options.config, options.settings) =
         (given.preset, given.config, given.settings);
     (options.out, options.report, options.metrics) = (given.out, given.report, given.metrics);
+    options.show_rows = given.show_rows;
     call.run_linked(py, |context, link| {
         options.custom = regulariser.map(|function| custom(function, link));
         Ok(Record::new(
@@ -70,11 +72,12 @@ pub fn resume(
     path: PathBuf,
     steps: Option<u64>,
     data: Option<String>,
-    report: bool,
+    report: (bool, bool),
     regulariser: Option<Py<PyAny>>,
 ) -> PyResult<Record> {
     let mut options = ResumeOptions::default();
-    (options.steps, options.data, options.report) = (steps, data, report);
+    (options.steps, options.data) = (steps, data);
+    (options.report, options.show_rows) = report;
     call.run_linked(py, |context, link| {
         options.custom = regulariser.map(|function| custom(function, link));
         Ok(Record::new(
@@ -186,6 +189,12 @@ impl Run {
         self.0.columns()
     }
 
+    #[getter]
+    fn labels(&self) -> Vec<(&str, Vec<String>)> {
+        let labels = self.0.labels().into_iter();
+        labels.map(|(name, all)| (name, all.to_vec())).collect()
+    }
+
     fn encode<'py>(
         &self,
         py: Python<'py>,
@@ -242,8 +251,12 @@ impl Run {
         call.run(py, |context| self.0.traverse(&options, context))
     }
 
-    fn report(&self, py: Python, call: Call) -> PyResult<()> {
-        call.run(py, |context| self.0.report(context).map(drop))
+    fn report(&self, py: Python, call: Call, show_rows: bool) -> PyResult<()> {
+        let mut options = ReportOptions::default();
+        options.show_rows = show_rows;
+        call.run(py, |context| {
+            self.0.report_with(&options, context).map(drop)
+        })
     }
 
     fn export(&self, py: Python, out: PathBuf) -> PyResult<Vec<PathBuf>> {

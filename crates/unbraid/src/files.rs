@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
-use crate::{Context, Error, Result};
+use crate::{Error, Result};
 
 /// Ends the name of a file that is still being written.
 pub(crate) const PARTIAL: &str = ".partial";
 
-/// Replaces `path` whole, or not at all.
+/// Replaces `path` whole, or not at all. A file that is replaced keeps its permissions.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with(path, |file| file.write_all(bytes))
 }
@@ -34,6 +34,7 @@ pub(crate) fn write_with(
     let replace = || {
         fs::create_dir_all(&folder)?;
         let mut file = BufWriter::new(File::create(&partial)?);
+        keep_permissions(path, &partial)?;
         fill(&mut file)?;
         file.into_inner()?.sync_all()?;
         fs::rename(&partial, path)
@@ -59,6 +60,7 @@ pub(crate) fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> io::Result<(
     let partial = partial(path);
     let make = || {
         fs::create_dir_all(&partial)?;
+        keep_permissions(path, &partial)?;
         fill(&partial)?;
         if is_empty {
             fs::remove_dir(path)?;
@@ -69,6 +71,15 @@ pub(crate) fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> io::Result<(
         let _ = fs::remove_dir_all(&partial);
         Error::writing(path)(cause)
     })
+}
+
+/// Gives `new` the permissions of `old`, if that exists, before anything private is written to it.
+fn keep_permissions(old: &Path, new: &Path) -> io::Result<()> {
+    match fs::metadata(old).map(|old| old.permissions()) {
+        // A file system without permissions may refuse even to set those that it shows.
+        Ok(kept) if kept != fs::metadata(new)?.permissions() => fs::set_permissions(new, kept),
+        _ => Ok(()),
+    }
 }
 
 fn partial(path: &Path) -> PathBuf {
@@ -92,35 +103,14 @@ pub(crate) fn format_of<T: Copy>(path: &Path, formats: &[(&str, T)]) -> Result<T
     })
 }
 
-/// For outputs in the formats of a user's own tables, where a slip of the name is easy to miss.
-pub(crate) fn tell_of_replacing(out: &Path, context: &Context) {
-    if out.is_file() {
-        (context.monitor).note(&format!("replacing '{}'", out.display()));
-    }
-}
-
-/// The suffix keeps a page from replacing a table. The command line asks before any slow work.
-pub fn check_page_name(path: &Path) -> Result<()> {
-    format_of(path, &[("html", ()), ("htm", ())])
-}
-
-/// Refuses an output that would replace the file that `source` reads, or one in that folder.
-pub(crate) fn protect_source(source: &str, out: &Path) -> Result<()> {
-    let Ok(out) = out.canonicalize() else {
-        return Ok(());
-    };
-    let ends = source.match_indices(':').map(|(colon, _)| colon);
-    let mut paths = ends
-        .chain([source.len()])
-        .map(|end| Path::new(&source[..end]));
-    let holds = |path: PathBuf| path == out || (out.is_file() && out.starts_with(path));
-    match paths.any(|path| path.canonicalize().is_ok_and(holds)) {
-        true => Err(Error::Setting(format!(
-            "writing '{}' would replace the input, or a file in its folder; choose another name",
-            out.display()
-        ))),
-        false => Ok(()),
-    }
+/// The file or folder that a source reads: all of it, or its longest part before a colon that exists.
+pub(crate) fn file_of(source: &str) -> Option<&str> {
+    let ends = source.rmatch_indices(':').map(|(colon, _)| colon);
+    let mut files = [source.len()]
+        .into_iter()
+        .chain(ends)
+        .map(|end| &source[..end]);
+    files.find(|file| Path::new(file).exists())
 }
 
 /// Serialises a path even if it is not Unicode.

@@ -48,6 +48,7 @@ mod gap;
 pub mod loss;
 mod matrix;
 mod names;
+mod outputs;
 mod score;
 mod table_format;
 
@@ -61,10 +62,10 @@ pub use data::{
     download,
 };
 pub use error::{Error, Failure, Result};
-#[doc(hidden)]
-pub use files::check_page_name;
 pub use gap::{Embedding, Gap, GapCost, GapOptions, GapSpread, GapStat, gap};
 pub use matrix::Matrix;
+#[doc(hidden)]
+pub use outputs::check_page_name;
 pub use score::{
     Accuracy, Carrier, Codes, Column, Factor, FactorKind, FactorSummary, Finding, Metric,
     ReadOptions, Score, ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score,
@@ -102,8 +103,8 @@ pub use {
     losses::Losses,
     run::{
         Composition, Decoded, DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance,
-        FlowScores, GeneratorAxis, GeneratorScores, GroupLoss, Reconstruction, Report, Run,
-        TraverseOptions,
+        FlowScores, GeneratorAxis, GeneratorScores, GroupLoss, Reconstruction, Report,
+        ReportOptions, Run, TraverseOptions,
     },
     sweep::{Engine, RunState, Sweep, SweepOptions, SweepRun, sweep},
     train::{Batch, CustomRegulariser, ResumeOptions, Summary, TrainOptions, resume, train},

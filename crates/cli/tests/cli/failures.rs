@@ -226,7 +226,8 @@ fn a_full_disk_loses_nothing() {
     crate::scratch::Outcome::from(output.unwrap())
         .expect(1, &["checkpoint.safetensors", "free some space"]);
     assert!(scratch.read("run/checkpoint.safetensors") == checkpoint);
-    assert_eq!(scratch.list("run").len(), files);
+    assert!(scratch.path("run/step-20/model.safetensors").exists());
+    assert_eq!(scratch.list("run").len(), files + 1);
 
     scratch.json("train --resume run --no-report");
     scratch.train("--set lr_decay=0 --steps 40 --no-report --out whole");

@@ -7,7 +7,7 @@ use serde_json::Value;
 use unbraid_data::npy::to_npy;
 use unbraid_data::read_matrix;
 
-use crate::scratch::{Scratch, TINY};
+use crate::scratch::{Scratch, TINY, number};
 
 const COLUMNS: &str = "--target label --sensitive group";
 const QUICK: &str = "--steps 40 --set tries=1";
@@ -21,11 +21,6 @@ fn small() -> Scratch {
 
 fn matrix(scratch: &Scratch, source: &str) -> Array2<f64> {
     read_matrix(scratch.path(source).to_str().unwrap()).unwrap()
-}
-
-#[track_caller]
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
 }
 
 fn largest(errors: Array2<f64>) -> f64 {
@@ -459,20 +454,21 @@ fn a_sample_is_biased_in_training_even_in_the_test_and_shares_no_image() {
 #[test]
 fn a_test_that_repeats_or_respells_the_training_rows_is_noticed() {
     let scratch = Scratch::new();
-    let write = |name: &str, columns: &str, groups: [&str; 2]| {
+    let write = |name: &str, columns: &str, groups: [&str; 2], first: usize| {
         let line = |row: usize| format!("{row},{},{},{}\n", row % 7, row % 2, groups[row / 2 % 2]);
-        let rows = String::from_iter((0..200).map(line));
+        let rows = String::from_iter((first..first + 200).map(line));
         scratch.write(name, format!("{columns},label,group\n{rows}"));
     };
-    write("train.csv", "a,b", ["f", "m"]);
-    write("renamed.csv", "c,d", ["f", "m"]);
-    write("respelt.csv", "a,b", ["female", "male"]);
+    write("train.csv", "a,b", ["f", "m"], 0);
+    write("renamed.csv", "c,d", ["f", "m"], 150);
+    write("respelt.csv", "a,b", ["female", "male"], 0);
     let fit = |test: &str| {
         let flags = format!("{COLUMNS} --methods probe --test {test}");
         scratch.run(&format!("fair fit train.csv:a,b train.csv {flags}"))
     };
     fit("respelt.csv:a,b respelt.csv").expect(2, &["'female', 'male'", "only 'f', 'm'"]);
-    let phrases = ["200 of the 200 rows", "'c' as 'a'"];
+    fit("train.csv:a,b train.csv").expect(2, &["0 for training", "no copies of the rows"]);
+    let phrases = ["50 of the 200 rows are in the test too", "'c' as 'a'"];
     fit("renamed.csv:c,d renamed.csv").expect(0, &phrases);
 }
 

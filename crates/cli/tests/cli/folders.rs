@@ -33,7 +33,7 @@ fn photos() -> Scratch {
 #[test]
 fn a_folder_trains_and_its_names_survive_encoding_and_decoding() {
     let scratch = photos();
-    let line = format!("train photos/ {TINY} --image-size 12x20 --steps 20 --out run");
+    let line = format!("train photos/ {TINY} --image-size 12x20 --steps 20 --show-rows --out run");
     scratch
         .run(&line)
         .expect(0, &["skipped 2 files", "30 images of 12×20×3"]);

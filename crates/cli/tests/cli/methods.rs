@@ -122,7 +122,7 @@ fn labels_tie_the_first_latents_to_their_factors() {
     );
     let flags = "--factors few.csv --reg labels:factors=x+y --set validation=0 --set beta=1 --steps 300 --no-report --out run";
     let outcome = scratch.run(&format!("train squares.npz {TINY} {flags}"));
-    outcome.expect(0, &["2 factor(s) of 29 images"]);
+    outcome.expect(0, &["2 factor(s) of 19 images"]);
     scratch.json("encode run --out codes.npy");
     let codes = unbraid_data::read_matrix(scratch.path("codes.npy").to_str().unwrap()).unwrap();
     for (latent, factor) in [

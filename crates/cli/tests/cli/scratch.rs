@@ -9,6 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use ndarray::{Array2, Array4};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 use unbraid::{Context, Monitor};
 use unbraid_data::npy::{to_npy, to_npz};
@@ -186,6 +188,19 @@ impl Scratch {
         wait_until(|| fs::metadata(&log).is_ok_and(|log| log.len() > 0));
         running
     }
+}
+
+/// Uniform noise of mean 0 and variance 1. A row is the same however many follow it.
+pub fn noise(seed: u64, rows: usize, columns: usize) -> Array2<f64> {
+    let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+    Array2::from_shape_simple_fn((rows, columns), || {
+        12_f64.sqrt() * (rng.random::<f64>() - 0.5)
+    })
+}
+
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
 }
 
 /// One thread, and an interruption at this step of training.

@@ -46,6 +46,27 @@ fn the_settings_of_a_format_1_recipe_train_again() {
     assert!((last("again") / last("run") - 1.0).abs() < 1e-2);
 }
 
+#[test]
+fn the_command_that_began_a_format_1_run_still_finishes_it() {
+    let scratch = Scratch::new();
+    copy("recipe-1", &scratch, "run");
+    let config = scratch.text("run/config.toml");
+    let is_setting = |line: &&str| !line.starts_with("fingerprint") && !line.starts_with("format");
+    let settings = Vec::from_iter(config.lines().filter(is_setting)).join("\n");
+    scratch.write("settings.toml", settings);
+    let line = "train --config settings.toml --no-report";
+    scratch.json(&format!("{line} --out run --or-resume"));
+    assert_eq!(scratch.text("run/config.toml"), config);
+
+    scratch.json(&format!("{line} --out new"));
+    scratch.json("train --resume run --steps 50 --no-report");
+    for (run, separation) in [("new", "strict"), ("run", "loose")] {
+        let config = scratch.text(&format!("{run}/config.toml"));
+        assert!(config.contains("format = 2"));
+        assert!(config.contains(&format!("separation = \"{separation}\"")));
+    }
+}
+
 #[track_caller]
 fn assert_encodes(scratch: &Scratch, squares: &str) {
     scratch.json(&format!("encode run {squares} --out codes.npy"));
@@ -94,7 +115,7 @@ fn a_format_1_fair_fit_applies_and_moves_rows() {
     assert_eq!(again["rows"]["train"], 120);
 }
 
-fn copy(stored: &str, scratch: &Scratch, folder: &str) {
+pub fn copy(stored: &str, scratch: &Scratch, folder: &str) {
     let all = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
     fs::create_dir(scratch.path(folder)).unwrap();
     for entry in fs::read_dir(all.join(stored)).unwrap().map(Result::unwrap) {

@@ -30,7 +30,7 @@ fn numbers(scratch: &Scratch, file: &str, name: &str) -> Vec<f64> {
 
 #[test]
 fn a_mixed_table_is_learned_and_its_gaps_are_filled() {
-    let (scratch, summary) = people("--method beta-vae --set beta=1 --steps 1200");
+    let (scratch, summary) = people("--method beta-vae --set beta=1 --steps 1200 --show-rows");
     assert_eq!(summary["reconstruction"]["held_out"]["samples"], 30);
     assert!(summary["metrics"]["gaussian_total_correlation"]["value"].is_number());
     let page = scratch.text("run/report.html");

@@ -291,7 +291,7 @@ fn the_reconstruction_is_weighed_by_the_area_or_more_on_faint_images() {
             500.0 * 0.18 / variance,
         ),
     ] {
-        let flags = "--method beta-vae --set beta=0 --steps 5 --no-report";
+        let flags = "--method beta-vae --set beta=0 --set validation=0 --steps 5 --no-report";
         let losses = &scratch.train(&format!("{flags} --set {settings}"))["losses"];
         let weight = losses["loss"].as_f64().unwrap() / losses["reconstruction"].as_f64().unwrap();
         assert!(

@@ -16,6 +16,7 @@ pub(super) fn extremes(all: &[Extremes]) -> Result<Value, Error> {
         return Ok(Value::from(()));
     }
     let examples = all.iter().flat_map(|row| row.ends.iter().flatten());
+    let is_named = examples.clone().any(|example| example.id.is_some());
     let tiles = examples.filter_map(|example| match &example.shown {
         Shown::Picture(picture) => Some(picture.tile()),
         Shown::Cells(_) => None,
@@ -28,7 +29,7 @@ pub(super) fn extremes(all: &[Extremes]) -> Result<Value, Error> {
             Shown::Picture(_) => (addresses.next(), Vec::new()),
             Shown::Cells(cells) => (None, cells.iter().map(cell).collect()),
         };
-        context!(id => example.id.as_str(), value => number::fixed(example.value, 1), address, cells)
+        context!(id => example.id.as_deref(), value => number::fixed(example.value, 1), address, cells)
     };
     let row = |row: &Extremes| {
         let ends = row
@@ -40,6 +41,7 @@ pub(super) fn extremes(all: &[Extremes]) -> Result<Value, Error> {
     Ok(context! {
         rows => Vec::from_iter(all.iter().map(row)),
         size => tiles.first().map(|tile| vec![tile.width(), tile.height()]),
+        is_named,
         is_lossy => inlined.is_lossy,
     })
 }

@@ -51,8 +51,8 @@ pub struct Extremes {
 /// One real sample.
 #[derive(Clone, Debug)]
 pub struct Example {
-    /// What its source calls it.
-    pub id: String,
+    /// What its source calls it, unless that is withheld.
+    pub id: Option<String>,
     /// The latent's value for it.
     pub value: f64,
     /// What it looks like.

@@ -51,7 +51,7 @@ fn table_report(name: &str) -> RunReport {
         leaders: vec![name.into(), "b".into()],
     };
     let example = |value| Example {
-        id: name.into(),
+        id: Some(name.into()),
         value,
         shown: Shown::Cells(vec![Cell::Label(name.into()), Cell::Gap]),
     };

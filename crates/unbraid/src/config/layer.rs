@@ -1,16 +1,16 @@
 //! One source of settings: a preset, a file or the command line.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
-use super::keys::{self, BUDGET, DATA, FACTORS, REG};
+use super::keys::{self, BUDGET, REG};
 use super::migrate::{self, RUN_IN_FORMAT_1};
 use super::presets::{FOR_METHODS, PRESETS};
-use super::regularisers;
+use super::{places, regularisers};
 use crate::folder::FAIR_KIND;
 use crate::{Error, Result, STORED_FORMAT};
 
@@ -81,6 +81,7 @@ impl Layer {
                 "{origin} belongs to a fair fit; give it to `unbraid fair fit --config`"
             )));
         }
+        places::find(&mut values, path);
         let fingerprint = values.remove("fingerprint");
         if fingerprint.is_some() && format == 1 {
             migrate::from_format_1(&mut values, RUN_IN_FORMAT_1);
@@ -90,22 +91,14 @@ impl Layer {
         }
         Ok(Self {
             fingerprint: fingerprint.and_then(|value| value.try_into().ok()),
-            ..Self::in_file(path, origin, values)?
+            ..Self::checked(origin, values)?
         })
     }
 
     /// The settings in one `place` of the file at `path`.
-    pub fn section(path: &Path, place: &str, values: Table) -> Result<Self> {
-        Self::in_file(path, format!("{place} of '{}'", path.display()), values)
-    }
-
-    fn in_file(path: &Path, origin: String, mut values: Table) -> Result<Self> {
-        for key in [DATA, FACTORS] {
-            if let Some(Value::String(source)) = values.get_mut(key.name) {
-                *source = beside(path, source);
-            }
-        }
-        Self::checked(origin, values)
+    pub fn section(path: &Path, place: &str, mut values: Table) -> Result<Self> {
+        places::find(&mut values, path);
+        Self::checked(format!("{place} of '{}'", path.display()), values)
     }
 
     fn checked(origin: String, values: Table) -> Result<Self> {
@@ -175,32 +168,14 @@ pub(crate) fn read_toml(path: &Path) -> Result<Table> {
     })
 }
 
-/// Editors on Windows write UTF-16, or Windows-1252 with no mark.
 fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(Error::reading(path))?;
-    let unmarked = match str::from_utf8(&bytes) {
-        Ok(_) => encoding_rs::UTF_8,
-        Err(_) => encoding_rs::WINDOWS_1252,
-    };
-    let text = unmarked.decode(&bytes).0;
-    if bytes.len() as u64 > MAX_BYTES || text.contains('\0') {
-        return Err(Error::Setting(format!(
-            "'{}' is not a TOML file of settings; a run's config.toml is an example of one",
+    match File::open(path).and_then(|file| io::read_to_string(file.take(MAX_BYTES + 1))) {
+        Ok(text) if text.len() as u64 <= MAX_BYTES && !text.contains('\0') => Ok(text),
+        Err(cause) if cause.kind() != ErrorKind::InvalidData => Err(Error::reading(path)(cause)),
+        _ => Err(Error::Setting(format!(
+            "'{}' is not a TOML file of settings, which must be saved as UTF-8; \
+             a run's config.toml is an example of one",
             path.display()
-        )));
-    }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// A relative source means the file beside the configuration, if there is one.
-pub(crate) fn beside(config: &Path, source: &str) -> String {
-    let folder = config.parent().unwrap_or(Path::new(""));
-    let file = source.split(':').next().unwrap_or(source);
-    match !file.is_empty() && !unbraid_data::is_built_in(source) && folder.join(file).exists() {
-        true => folder.join(source).to_string_lossy().into_owned(),
-        false => source.to_owned(),
+        ))),
     }
 }

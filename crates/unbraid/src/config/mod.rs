@@ -7,6 +7,7 @@ mod identity;
 pub(crate) mod keys;
 mod layer;
 pub(crate) mod migrate;
+pub(crate) mod places;
 mod presets;
 pub(crate) mod reading;
 mod recipe;
@@ -29,7 +30,7 @@ pub(crate) use copies::sample_keys;
 pub use help::settings_help;
 pub(crate) use help::{key_row, row};
 use keys::{BUDGET, DATA, FACTORS, METHOD, REG, STARTS};
-pub(crate) use layer::{Layer, beside, read_toml, take_format};
+pub(crate) use layer::{Layer, read_toml, take_format};
 pub(crate) use recipe::is_chosen;
 pub(crate) use regularisers::flatten;
 
@@ -296,13 +297,24 @@ impl Config {
         Feed::shows_labels(&self.settings)
     }
 
-    /// The text of `config.toml`.
+    /// The settings as TOML.
     pub fn to_toml(&self) -> String {
+        stored_toml(self.stored_values(), self.fingerprint.as_deref())
+    }
+
+    /// The text of the `config.toml` in `folder`, which still finds the data when both have moved.
+    pub fn to_toml_in(&self, folder: &Path) -> String {
+        let mut values = self.stored_values();
+        places::store(&mut values, folder);
+        stored_toml(values, self.fingerprint.as_deref())
+    }
+
+    fn stored_values(&self) -> Table {
         let mut table = self.settings.table().clone();
         if self.unmeasured {
             table.remove(Trainer::STEPS.name);
         }
-        stored_toml(table, self.fingerprint.as_deref())
+        table
     }
 }
 

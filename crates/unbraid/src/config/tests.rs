@@ -157,16 +157,12 @@ fn factors_do_not_follow_a_config_to_other_data() {
 }
 
 #[test]
-fn files_are_read_as_editors_save_them() {
-    let text = "# café\r\nsteps = 12\r\n";
-    let utf16: Vec<u8> = "\u{feff}"
-        .encode_utf16()
-        .chain(text.encode_utf16())
-        .flat_map(u16::to_le_bytes)
-        .collect();
-    let windows = encoding_rs::WINDOWS_1252.encode(text).0.into_owned();
-    for bytes in [format!("\u{feff}{text}").into_bytes(), utf16, windows] {
-        assert_eq!(resolve([file(bytes)]).unwrap().steps(), 12);
+fn files_are_utf_8_with_or_without_a_mark() {
+    let text = "\u{feff}# café\r\nsteps = 12\r\n";
+    assert_eq!(resolve([file(text)]).unwrap().steps(), 12);
+    let utf16 = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [utf16, b"# caf\xe9".to_vec()] {
+        assert!(message([file(bytes)]).contains("saved as UTF-8"));
     }
 }
 

@@ -10,7 +10,7 @@ use unbraid_learn::Samples;
 
 use super::images::{Images, Levels};
 use super::{DataInfo, DataOptions};
-use crate::{Context, Error, Result, csv, files};
+use crate::{Context, Error, Result, csv, files, outputs};
 
 /// Writes a data set to `out`, and says what it holds.
 ///
@@ -24,7 +24,8 @@ pub fn export_data(
 ) -> Result<DataInfo> {
     let out = out.as_ref();
     let settings = options.settings.iter().map(|(_, value)| &**value);
-    (settings.chain([source])).try_for_each(|source| files::protect_source(source, out))?;
+    outputs::protect(out, settings.chain([source]))?;
+    outputs::tell_of_replacing(out, context);
     context.install(|| {
         let opened = options.open(source, true, context)?;
         let data = &*opened.dataset;

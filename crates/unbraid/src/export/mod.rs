@@ -13,7 +13,7 @@ use serde_json::json;
 use unbraid_data::Form;
 use unbraid_learn::Plan;
 
-use crate::{Context, Error, FORMAT, Result, Run, files};
+use crate::{Context, Error, FORMAT, Result, Run, files, outputs};
 use graph::{BATCH, Graph, Type};
 
 /// Settings of [`Run::export`].
@@ -54,7 +54,7 @@ pub struct OnnxValue {
 
 impl Run {
     /// Writes the whole autoencoder to `out`, such as `model.onnx`, and its halves beside it as
-    /// `model.encoder.onnx` and `model.decoder.onnx`.
+    /// `model.encoder.onnx` and `model.decoder.onnx`. Only `out` is ever replaced by another file.
     pub fn export(
         &self,
         out: impl AsRef<Path>,
@@ -63,37 +63,55 @@ impl Run {
     ) -> Result<Vec<OnnxFile>> {
         let out = out.as_ref();
         files::format_of(out, &[("onnx", ())])?;
+        self.protect(out, &[])?;
         if options.fixed_size && self.image_shape().is_none() {
             let message = "--fixed-size is for images, and this model takes a table; leave it out";
             return Err(Error::Setting(message.into()));
         }
         self.warn_if_unfinished(context);
         let (plan, metadata) = (self.model.method.plan(), self.metadata());
-        let write = |(part, halves): (&'static str, [bool; 2])| {
+        let build = |(part, halves): (&'static str, [bool; 2])| {
             let path = match halves {
                 [true, true] => out.to_owned(),
                 _ => out.with_extension(format!("{part}.onnx")),
             };
-            let (bytes, [inputs, outputs]) =
+            let (bytes, [takes, gives]) =
                 self.graph(&plan, halves, options).finish(part, &metadata);
             if i32::try_from(bytes.len()).is_err() {
                 let message = "the model is over ONNX's limit of 2 GB; lower width or hidden";
                 return Err(Error::Resources(message.into()));
             }
-            files::write(&path, &bytes)?;
-            Ok(OnnxFile {
+            if path != out {
+                outputs::protect_side_file(&path, &bytes, out)?;
+            }
+            let file = OnnxFile {
                 path,
                 part,
-                inputs,
-                outputs,
-            })
+                inputs: takes,
+                outputs: gives,
+            };
+            Ok((file, bytes))
         };
         let parts = [
             ("autoencoder", [true, true]),
             ("encoder", [true, false]),
             ("decoder", [false, true]),
         ];
-        parts.into_iter().map(write).collect()
+        let built = parts.into_iter().map(build).collect::<Result<Vec<_>>>()?;
+        let write =
+            |(file, bytes): (OnnxFile, Vec<u8>)| files::write(&file.path, &bytes).map(|()| file);
+        built.into_iter().map(write).collect()
+    }
+
+    /// Each categorical column with the labels that the model holds, and that an export gives away.
+    pub fn labels(&self) -> Vec<(&str, &[String])> {
+        let Form::Row(schema) = self.form() else {
+            return Vec::new();
+        };
+        let categories = schema.categories();
+        categories
+            .map(|(name, category)| (name, &category.labels[..]))
+            .collect()
     }
 
     fn graph(&self, plan: &Plan, [encodes, decodes]: [bool; 2], options: &ExportOptions) -> Graph {

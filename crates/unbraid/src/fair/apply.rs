@@ -9,7 +9,7 @@ use unbraid_metrics::fairness::Probe;
 
 use super::model::{Output, Representation};
 use super::{Input, Model};
-use crate::{Context, Error, Matrix, Result, csv, files};
+use crate::{Context, Error, Matrix, Result, csv, files, outputs};
 
 /// Which method [`Model::apply`] uses.
 #[derive(Clone, Debug, Default)]
@@ -148,7 +148,7 @@ impl Model {
                 "the embedding keeps only what predicts the target; that of balanced-leace keeps all but the attribute",
             );
         }
-        files::tell_of_replacing(out, context);
+        outputs::tell_of_replacing(out, context);
         files::write_with(out, |file| applied.write(format, self.classes(), file))?;
         Ok(applied)
     }

@@ -3,6 +3,7 @@
 pub(crate) mod checkpoint;
 pub(crate) mod log;
 pub(crate) mod model;
+mod protect;
 pub(crate) mod scores;
 pub(crate) mod status;
 mod tensorboard;
@@ -14,7 +15,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::typed;
 use crate::files::PARTIAL;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, files};
+pub(crate) use protect::{is_own_file, sources_to_protect};
 
 pub(crate) const CONFIG: &str = "config.toml";
 pub(crate) const MODEL: &str = "model.safetensors";
@@ -158,11 +160,29 @@ impl Folder {
         self.remove(|name| RESULTS.contains(&name))
     }
 
+    /// Copies the model of `step`, with its log and results, to a folder inside that is a run too.
+    /// `config` gives the text of its configuration in a folder. Returns the new folder.
+    pub fn keep_model(&self, step: u64, config: impl Fn(&Path) -> String) -> Result<PathBuf> {
+        let kept = self.file(&format!("step-{step}"));
+        // An earlier attempt to go on may have stopped before its first step.
+        if !kept.join(MODEL).exists() {
+            files::write_folder(&kept, |folder| {
+                let names = [MODEL, STATUS, LOG].iter().chain(&RESULTS);
+                for name in names.filter(|name| self.file(name).exists()) {
+                    fs::copy(self.file(name), folder.join(name))?;
+                }
+                fs::write(folder.join(CONFIG), config(folder))
+            })?;
+        }
+        Ok(kept)
+    }
+
     /// Undoes [`Self::create`] for a run that could not start.
     pub fn discard(self) {
         // The reason why it could not start matters more than any error here.
-        let _ = self
-            .remove(|name| RECORDS.contains(&name) || name == LOCK || tensorboard::is_ours(name));
+        let _ = self.remove(|name| {
+            RECORDS.contains(&name) || [LOCK, SKIPPED].contains(&name) || tensorboard::is_ours(name)
+        });
         drop(self._lock);
         for folder in self.made {
             let _ = fs::remove_dir(folder);
@@ -187,6 +207,7 @@ fn refuse_to_replace(path: &Path) -> Result<()> {
     match RECORDS
         .iter()
         .chain(&RESULTS)
+        .chain(&[SKIPPED])
         .find(|file| path.join(file).exists())
     {
         Some(&file) => Err(Error::RunExists {

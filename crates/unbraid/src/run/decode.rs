@@ -10,7 +10,7 @@ use unbraid_data::{Coding, Entry, Form, Schema, TableOptions, read_codes};
 
 use super::Run;
 use crate::data::images::{Images, Levels};
-use crate::{Codes, Context, Error, Matrix, Result, Stage, csv, files};
+use crate::{Codes, Context, Error, Matrix, Result, Stage, csv, files, outputs};
 
 /// What the decoder makes of some codes.
 #[derive(Clone, Debug)]
@@ -70,6 +70,7 @@ impl Run {
             false => self.protect_pictures(out, &[Some(codes)])?,
         }
         self.warn_if_unfinished(context);
+        outputs::tell_of_replacing(out, context);
         context.install(|| {
             let mut notes = Vec::new();
             let read = read_codes(codes, &TableOptions::default(), &mut notes);

@@ -11,7 +11,7 @@ use unbraid_learn::{Codes, Samples};
 
 use super::Run;
 use super::survey::ACTIVE_VARIANCE;
-use crate::{Context, Matrix, Result, Stage, csv, files};
+use crate::{Context, Matrix, Result, Stage, csv, files, outputs};
 
 /// Fewer samples do not show which latents are active.
 const ENOUGH_ROWS: usize = 30;
@@ -117,7 +117,7 @@ impl Run {
             let note = format!("the latents that vary are {}", active.join(", "));
             context.monitor.note(&note);
         }
-        files::tell_of_replacing(out, context);
+        outputs::tell_of_replacing(out, context);
         files::write_with(out, |file| encoded.write(format, file))?;
         Ok(encoded)
     }

@@ -13,18 +13,20 @@ const ROWS: usize = 3;
 /// The columns shown of a row: those that the latent moves most.
 const COLUMNS: usize = 5;
 
-/// A table's `traversals` are those of the same `latents`.
+/// A table's `traversals` are those of the same `latents`. Without `show_rows`, pictures have no
+/// names and a table has no samples.
 pub(super) fn extremes(
     data: &dyn Dataset,
     survey: &Survey,
     latents: &[Latent],
     traversals: Option<&ColumnTraversals>,
+    show_rows: bool,
 ) -> Vec<Extremes> {
     let (form, codes) = (data.form(), survey.mean.view());
-    let wanted = if form.image().is_some() {
-        PICTURES
-    } else {
-        ROWS
+    let wanted = match form {
+        Form::Image(_) => PICTURES,
+        Form::Row(_) if show_rows => ROWS,
+        Form::Row(_) => 0,
     };
     let count = wanted.min(survey.rows.len() / 2);
     let ends = |(place, latent): (usize, &Latent)| {
@@ -40,9 +42,9 @@ pub(super) fn extremes(
             let (row, mut sample) = (survey.rows[at], vec![0.0; form.values()]);
             data.write_sample(row, &mut sample);
             Example {
-                id: data
-                    .ids()
-                    .map_or_else(|| format!("row {row}"), |ids| ids[row].clone()),
+                id: show_rows.then(|| {
+                    (data.ids()).map_or_else(|| format!("row {row}"), |ids| ids[row].clone())
+                }),
                 value: z[at].into(),
                 shown: match &form {
                     Form::Image(shape) => Shown::Picture(picture(*shape, &sample)),

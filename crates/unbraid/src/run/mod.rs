@@ -27,10 +27,9 @@ use unbraid_data::Form;
 use unbraid_learn::Isa;
 
 use crate::config::Config;
-use crate::config::keys::FACTORS;
 use crate::folder::model::{self, Model};
 use crate::folder::{self, CONFIG, MODEL, status};
-use crate::{Context, Error, Result, files};
+use crate::{Context, Error, Result, outputs};
 pub(crate) use decode::text as cell_text;
 pub use decode::{Decoded, DecodedColumn};
 pub(crate) use diagnosis::Fault;
@@ -41,7 +40,7 @@ pub use fit::{GroupLoss, Reconstruction};
 pub use flows::{Composition, Effects, Equivariance, FlowScores};
 pub use generator::{GeneratorAxis, GeneratorScores};
 pub(crate) use page::curves;
-pub use report::Report;
+pub use report::{Report, ReportOptions};
 pub(crate) use survey::Survey;
 pub use traverse::TraverseOptions;
 
@@ -118,14 +117,10 @@ impl Run {
     }
 
     /// Refuses an output that would replace the training data, or one of the `sources`.
-    fn protect(&self, out: &Path, sources: &[Option<&str>]) -> Result<()> {
-        // New data needs no configuration, so a missing one is no error here.
-        let config = self.config().ok();
-        let trained_on = config
-            .iter()
-            .flat_map(|config| [Some(config.data()), config.settings.text(FACTORS)]);
-        let mut sources = trained_on.chain(sources.iter().copied()).flatten();
-        sources.try_for_each(|source| files::protect_source(source, out))
+    pub(crate) fn protect(&self, out: &Path, sources: &[Option<&str>]) -> Result<()> {
+        let trained_on = folder::sources_to_protect(&self.path, out)?;
+        let sources = sources.iter().copied().flatten();
+        outputs::protect(out, sources.chain(trained_on.iter().map(String::as_str)))
     }
 
     /// Like [`Self::protect`], for pictures, which a folder of training pictures would take in.

@@ -19,6 +19,7 @@ const WINDOW: u64 = 100;
 
 /// What is known of a run. Whatever needs the data is `None` if that is gone.
 pub(super) struct Results<'a> {
+    pub show_rows: bool,
     pub sections: Vec<Section>,
     pub config: &'a Config,
     pub data: Option<&'a dyn Dataset>,
@@ -91,6 +92,7 @@ impl Run {
             results.survey,
             traversed,
             page.column_traversals.as_ref(),
+            results.show_rows,
         );
         match self.form() {
             Form::Row(schema) => page.column_fits = self.column_fits(schema, data, groups),

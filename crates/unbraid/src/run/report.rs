@@ -19,6 +19,17 @@ use crate::folder::scores::asked;
 use crate::folder::{self, REPORT, SCORES, SKIPPED};
 use crate::{Context, Error, Result, ScoreOptions, Scores, files};
 
+const DATA_IS_GONE: &str = "the training data cannot be read, so nothing is scored and the traversals start from the prior";
+
+/// Settings of [`Run::report_with`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReportOptions {
+    /// Whether the page shows single rows of a table, and the ids or file names of samples. These may
+    /// be private, so by default it shows only pictures and figures over many samples.
+    pub show_rows: bool,
+}
+
 /// What [`Run::report`] found. It serialises as the output of `unbraid report --json`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -46,16 +57,21 @@ impl Run {
     /// Without the training data there are no scores, and the pictures start from the prior. Such
     /// results never replace those that are there.
     pub fn report(&self, context: &Context) -> Result<Report> {
+        self.report_with(&ReportOptions::default(), context)
+    }
+
+    /// Like [`Self::report`], with `options`.
+    pub fn report_with(&self, options: &ReportOptions, context: &Context) -> Result<Report> {
         let is_swept = Self::has_sweep_scores(&self.path);
         if is_swept {
             let note = format!("the page has the usual scores, and {SCORES} keeps the sweep's");
             context.monitor.note(&note);
         }
         context.install(|| match self.training_data(context) {
-            Ok(data) => self.report_on(Ok(&data), !is_swept, context),
+            Ok(data) => self.report_on(Ok(&data), !is_swept, options, context),
             Err(Error::Data(reason)) => {
                 self.keep(&[&[REPORT], &self.traversal_files()[..]].concat(), &reason)?;
-                self.report_on(Err(reason), false, context)
+                self.report_on(Err(reason), false, options, context)
             }
             Err(other) => Err(other),
         })
@@ -66,10 +82,13 @@ impl Run {
         &self,
         opened: std::result::Result<&Opened, String>,
         stores_scores: bool,
+        &ReportOptions { show_rows }: &ReportOptions,
         context: &Context,
     ) -> Result<Report> {
         let config = self.config()?;
         let mut warnings = Vec::from_iter(opened.as_ref().err().map(|reason| data_is_gone(reason)));
+        // The reason why the data is gone may quote a cell or an id, so the page does without it.
+        let private = usize::from(opened.is_err() && !show_rows);
         let (opened, prior) = (opened.ok(), PriorSamples { run: self });
         let (data, options) = (opened.map(|opened| &*opened.dataset), own_options(&config));
         let survey = Survey::new(self, data.unwrap_or(&prior), &options, context)?;
@@ -135,7 +154,13 @@ impl Run {
         if let Some((bench, flows)) = bench.zip(flows.as_ref()) {
             sections.extend(bench.sections(flows, scores.as_ref()));
         }
+        let shown = [
+            vec![DATA_IS_GONE.to_owned(); private],
+            warnings[private..].to_vec(),
+        ]
+        .concat();
         let content = self.page(Results {
+            show_rows,
             sections,
             config: &config,
             data,
@@ -146,7 +171,7 @@ impl Run {
             scores: scores.as_ref(),
             reconstruction: reconstruction.as_ref(),
             traversals: &traversals,
-            warnings: &warnings,
+            warnings: &shown,
         })?;
         let (page, outs) = (self.path.join(REPORT), self.traversal_files());
         let (drawn, html) = rayon::join(
@@ -259,9 +284,7 @@ pub(super) fn own_options(config: &Config) -> ScoreOptions {
 }
 
 pub(super) fn data_is_gone(reason: &str) -> String {
-    format!(
-        "the training data cannot be read, so nothing is scored and the traversals start from the prior: {reason}"
-    )
+    format!("{DATA_IS_GONE}: {reason}")
 }
 
 impl Serialize for Report {

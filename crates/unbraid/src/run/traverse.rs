@@ -14,7 +14,7 @@ use super::prior::PriorSamples;
 use super::report::{data_is_gone, own_options};
 use super::survey::Survey;
 use crate::folder::{TRAVERSALS_CSV, TRAVERSALS_GIF, TRAVERSALS_PNG};
-use crate::{Context, Error, Result, ScoreOptions, files};
+use crate::{Context, Error, Result, ScoreOptions, files, outputs};
 
 /// More latents than this make a figure that nobody reads, and a page of many megabytes.
 pub(super) const MAX_TRAVERSALS: usize = 32;
@@ -62,6 +62,7 @@ impl Run {
                 let extension = |name: &'static str| (&name[name.len() - 3..], ());
                 files::format_of(out, &names.map(extension))?;
                 self.protect_pictures(out, &[image])?;
+                outputs::tell_of_replacing(out, context);
                 vec![out.to_owned()]
             }
             None => names.map(|name| self.path.join(name)).into(),

@@ -28,7 +28,7 @@ impl Scores {
 
     /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
     pub fn write_page(&self, path: &Path, title: &str) -> Result<()> {
-        files::check_page_name(path)?;
+        crate::check_page_name(path)?;
         files::write(path, self.to_html(title)?.as_bytes())
     }
 

@@ -37,7 +37,7 @@ pub(super) fn train(
         AtomicUsize::new(0),
         Arc::new(AtomicU64::new(0)),
     );
-    let results = Results::new(true, &plan.metrics);
+    let results = Results::new(true, &plan.metrics, false);
     // Each kind of fault is explained once.
     let told = Mutex::new(HashSet::new());
     let is_first =

@@ -48,7 +48,7 @@ pub struct CustomRegulariser(Arc<Formula>);
 
 impl CustomRegulariser {
     /// `formula` gives the term's value, and its gradient at the means. An error ends the run, which
-    /// keeps its last checkpoint.
+    /// saves a checkpoint of the steps before it.
     pub fn new(
         formula: impl Fn(&Batch) -> Result<(f64, Matrix<f64>), Failure> + Send + Sync + 'static,
     ) -> Self {
@@ -56,7 +56,7 @@ impl CustomRegulariser {
     }
 
     /// The term for the trainer, and a way to ask afterwards why it failed, if it did.
-    pub(super) fn term(&self) -> (CustomTerm, impl FnOnce() -> Option<Error> + use<>) {
+    pub(super) fn term(&self) -> (CustomTerm, impl Fn() -> Option<Error> + use<>) {
         let (formula, failure) = (self.0.clone(), Arc::new(Mutex::new(None)));
         let noted = failure.clone();
         let term = move |step, mean: &Array2<f64>| {

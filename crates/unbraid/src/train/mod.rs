@@ -17,10 +17,10 @@ use crate::config::{Config, Layer};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
 use crate::folder::model::Input;
-use crate::folder::status::{State, Status};
-use crate::folder::{CHECKPOINT, CONFIG, Folder, SKIPPED, checkpoint};
+use crate::folder::status::{self, State};
+use crate::folder::{CHECKPOINT, CONFIG, Folder, MODEL, SKIPPED, checkpoint};
 use crate::run::Findings;
-use crate::{Context, Error, FORMAT, Losses, Result, Run, ScoreOptions, csv, files};
+use crate::{Context, Error, FORMAT, Losses, ReportOptions, Result, Run, ScoreOptions, csv, files};
 pub(crate) use budget::step_time;
 pub use custom::{Batch, CustomRegulariser};
 pub(crate) use finish::{finish, record_error};
@@ -32,15 +32,15 @@ pub use resume::resume;
 pub(crate) enum Results {
     Nothing,
     Scores(Vec<String>),
-    Report,
+    Report(ReportOptions),
     /// The report, but for `scores.json`.
-    Page,
+    Page(ReportOptions),
 }
 
 impl Results {
-    pub fn new(report: bool, metrics: &[String]) -> Self {
+    pub fn new(report: bool, metrics: &[String], show_rows: bool) -> Self {
         match (metrics, report) {
-            ([], true) => Self::Report,
+            ([], true) => Self::Report(ReportOptions { show_rows }),
             ([], false) => Self::Nothing,
             _ => Self::Scores(metrics.to_vec()),
         }
@@ -71,7 +71,7 @@ pub fn train(options: &TrainOptions, context: &Context) -> Result<Summary> {
         ..ScoreOptions::default()
     };
     scoring.check()?;
-    let results = Results::new(options.report, &options.metrics);
+    let results = Results::new(options.report, &options.metrics, options.show_rows);
     let folder = match (&options.out, options.or_resume) {
         (Some(path), true) => return finish(path, config, &results, context),
         (Some(path), false) => Folder::create(path, context)?,
@@ -135,6 +135,7 @@ fn proceed(
         false => starts::best(&config, data, hardware, context)?,
     };
     let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
+    let failure = || failure.as_ref().and_then(|ask| ask());
     let mut trainer = new_trainer(&config, term, weights, data, isa)?;
     let input = Input {
         form: data.form(),
@@ -143,6 +144,7 @@ fn proceed(
     };
     if has_begun {
         checkpoint::restore(&checkpoint, &config, hardware, &mut trainer, context)?;
+        failure().map_or(Ok(()), Err)?;
     }
     let (start, steps) = (trainer.step(), config.steps());
     if steps < start {
@@ -153,19 +155,8 @@ fn proceed(
     }
     let place = folder.path().display();
     // A model that cannot be read is no loss, and is written again from the checkpoint.
-    if let Some(model) = Run::open(folder.path())
-        .ok()
-        .filter(|model| model.step() > start)
-    {
-        return Err(Error::Damaged {
-            path: checkpoint,
-            detail: format!(
-                "it is missing or older than the model of step {}, which going on would replace; \
-                 restore it from a copy, or repeat the run with: unbraid train --config {}",
-                model.step(),
-                typed(&folder.file(CONFIG))
-            ),
-        });
+    if let Ok(model) = Run::open(folder.path()) {
+        keep_model(folder, &model, &trainer, &config, context)?;
     }
     context.monitor.note(&match start {
         0 => format!(
@@ -202,16 +193,15 @@ fn proceed(
     if trainer.feed().is_resident() {
         (context.monitor).note(&format!("the GPU holds all the {noun}"));
     }
-    let recorded = recorder::record(&mut trainer, folder, &config, &input, hardware, context);
-    if let Some(error) = failure.and_then(|ask| ask()) {
-        // The trainer saw only a NaN, and took it for a divergence.
-        let saved = Run::open(folder.path()).map_or(0, |run| run.step());
-        Status::new(State::Interrupted, saved, steps)
-            .because(&error)
-            .write(folder)?;
-        return Err(error);
-    }
-    let steps_per_second = recorded?;
+    let steps_per_second = recorder::record(
+        &mut trainer,
+        folder,
+        &config,
+        &input,
+        hardware,
+        &failure,
+        context,
+    )?;
     let losses = Losses::new(&trainer.losses());
     drop(trainer);
 
@@ -229,9 +219,9 @@ fn proceed(
             )
         }
         Results::Scores(metrics) => (run()?.write_scores(opened, metrics, context)?, None),
-        Results::Report | Results::Page => {
-            let stores_scores = matches!(results, Results::Report);
-            let report = run()?.report_on(Ok(opened), stores_scores, context)?;
+        Results::Report(options) | Results::Page(options) => {
+            let stores_scores = matches!(results, Results::Report(_));
+            let report = run()?.report_on(Ok(opened), stores_scores, options, context)?;
             (Findings::of(&report), Some(report))
         }
     };
@@ -256,6 +246,47 @@ fn proceed(
     })
 }
 
+/// Keeps the folder's `model` from being lost when `trainer` goes on: refuses a checkpoint that does
+/// not lead on from it, and copies it aside if it is that of a finished run.
+fn keep_model(
+    folder: &Folder,
+    model: &Run,
+    trainer: &Trainer,
+    config: &Config,
+    context: &Context,
+) -> Result<()> {
+    let (step, start) = (model.step(), trainer.step());
+    let damaged = |detail| Error::Damaged {
+        path: folder.file(CHECKPOINT),
+        detail,
+    };
+    if step > start {
+        return Err(damaged(format!(
+            "it is missing or older than the model of step {step}, which going on would replace; \
+             restore it from a copy, or repeat the run with: unbraid train --config {}",
+            typed(&folder.file(CONFIG))
+        )));
+    }
+    // Files of format 1 have no checksum, so only this shows their damage.
+    if step == start && step > 0 && model.model.method.weights() != trainer.weights() {
+        return Err(damaged(format!(
+            "its weights are not those of {MODEL}, so one of the two is damaged; restore that one \
+             from a copy, or if it is the model, remove it"
+        )));
+    }
+    let was_done = status::read(folder.path()).is_some_and(|status| status.state == State::Done);
+    if was_done && config.steps() > step {
+        let mut then = config.clone();
+        then.set_steps(step)?;
+        let kept = folder.keep_model(step, |folder| then.to_toml_in(folder))?;
+        context.monitor.note(&format!(
+            "the model of step {step} and its results are kept in '{}'",
+            kept.display()
+        ));
+    }
+    Ok(())
+}
+
 fn new_trainer<'a>(
     config: &'a Config,
     custom: Option<CustomTerm>,
@@ -274,10 +305,10 @@ fn new_trainer<'a>(
 
 /// Leaves the file alone if it says the same, so that a user's comments survive a resume.
 fn save_config(folder: &Folder, config: &Config) -> Result<()> {
-    let (path, text) = (folder.file(CONFIG), config.to_toml());
+    let path = folder.file(CONFIG);
     match Config::read(&path, &Context::default()) {
-        Ok(stored) if stored.to_toml() == text => Ok(()),
-        _ => files::write(&path, text.as_bytes()),
+        Ok(stored) if stored.to_toml() == config.to_toml() => Ok(()),
+        _ => files::write(&path, config.to_toml_in(folder.path()).as_bytes()),
     }
 }
 

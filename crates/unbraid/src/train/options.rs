@@ -24,6 +24,8 @@ pub struct TrainOptions {
     pub out: Option<PathBuf>,
     /// Whether to end with scores, traversals and the report.
     pub report: bool,
+    /// As in [`ReportOptions`](crate::ReportOptions).
+    pub show_rows: bool,
     /// Metrics whose point values are written to `scores.json` in place of all that.
     pub metrics: Vec<String>,
     /// Whether to go on with a run of the same settings, if `out` holds one.
@@ -40,6 +42,7 @@ impl Default for TrainOptions {
             settings: Vec::new(),
             out: None,
             report: true,
+            show_rows: false,
             metrics: Vec::new(),
             or_resume: false,
             custom: None,
@@ -97,6 +100,8 @@ pub struct ResumeOptions {
     pub settings: Vec<(String, String)>,
     /// Whether to end with scores, traversals and the report.
     pub report: bool,
+    /// As in [`ReportOptions`](crate::ReportOptions).
+    pub show_rows: bool,
     /// The caller's own term, if the run has one.
     pub custom: Option<CustomRegulariser>,
 }
@@ -110,6 +115,7 @@ impl Default for ResumeOptions {
             settings: Vec::new(),
             custom: None,
             report: true,
+            show_rows: false,
         }
     }
 }

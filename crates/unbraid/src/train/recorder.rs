@@ -20,6 +20,7 @@ pub(super) fn record(
     config: &Config,
     input: &Input,
     hardware: Hardware,
+    failure: &dyn Fn() -> Option<Error>,
     context: &Context,
 ) -> Result<Option<f64>> {
     let start = trainer.step();
@@ -32,6 +33,7 @@ pub(super) fn record(
             context.monitor.advance(step, terms);
             !context.monitor.interrupted()
         },
+        failure,
         context,
         keep: &|Checkpoint { step, weights, .. }| {
             if *step > start {
@@ -53,6 +55,8 @@ pub(crate) struct Recording<'a> {
     pub hardware: Hardware,
     /// Hears of each step, and says whether to go on.
     pub hear: &'a dyn Fn(u64, &Terms) -> bool,
+    /// The error of the caller's own term, if that is what made the loss NaN.
+    pub failure: &'a dyn Fn() -> Option<Error>,
     /// Hears of a term that has grown too far.
     pub context: &'a Context,
     /// Writes what else follows from a checkpoint.
@@ -71,7 +75,16 @@ impl Recording<'_> {
             saved: folder.file(CHECKPOINT).exists().then_some(start),
         };
         let began = Instant::now();
-        let ending = hardware.guard(|| trainer.run(&mut recorder));
+        let ending = hardware.guard(|| match trainer.run(&mut recorder)? {
+            Ending::Diverged(divergence) if let Some(error) = (recorder.recording.failure)() => {
+                let checkpoint = trainer.checkpoint_before(&divergence);
+                if let Some(checkpoint) = checkpoint.filter(|checkpoint| checkpoint.step > start) {
+                    recorder.save(checkpoint)?;
+                }
+                Err(error)
+            }
+            ending => Ok(ending),
+        });
         let speed = steps.saturating_sub(start) as f64 / began.elapsed().as_secs_f64();
 
         let (run, saved) = (folder.path().to_owned(), recorder.saved);

@@ -11,7 +11,7 @@ use crate::config::keys::{DATA, FACTORS};
 use crate::config::reading::{self, FACTOR_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
-use crate::folder::{self, CONFIG, Folder, REPORT};
+use crate::folder::{self, CONFIG, Folder};
 use crate::{Context, Error, Result, Run};
 
 /// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
@@ -67,11 +67,11 @@ pub fn resume(
     }
     if config.steps() != then.steps {
         check_stretch(path, &config, then)?;
-        tell_of_new_total(&folder, &config, then, context);
+        tell_of_new_total(&config, context);
     }
-    let results = match options.report && Run::has_sweep_scores(path) {
-        true => Results::Page,
-        false => Results::new(options.report, &[]),
+    let results = match Results::new(options.report, &[], options.show_rows) {
+        Results::Report(page) if Run::has_sweep_scores(path) => Results::Page(page),
+        results => results,
     };
     carry_on(&folder, config, &results, context)
 }
@@ -107,11 +107,8 @@ fn check_stretch(path: &Path, config: &Config, then: Progress) -> Result<()> {
 }
 
 /// Says what else changes with the total of steps.
-fn tell_of_new_total(folder: &Folder, config: &Config, then: Progress, context: &Context) {
+fn tell_of_new_total(config: &Config, context: &Context) {
     let note = |text: &str| context.monitor.note(text);
-    if config.steps() > then.steps && folder.file(REPORT).exists() {
-        note("the model and its report will be replaced; a copy of the folder would keep them");
-    }
     if config.settings.number(Trainer::LR_DECAY) > 0.0 {
         note("the learning rate's decay moves to the new end, so the rate may rise again");
     }

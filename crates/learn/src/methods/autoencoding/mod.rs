@@ -56,7 +56,8 @@ impl<B: Bottleneck> Autoencoding<B> {
         })
     }
 
-    /// The loss terms and, on a device with autodiff, the gradients of their total.
+    /// The loss terms and, on a device with autodiff, the gradients of their total. There are none
+    /// if a regulariser failed.
     fn evaluate(&self, step: &Step, device: &Device) -> (Readings, Option<Gradients>) {
         let [count, pixels] = step.samples.dims();
         let encoded = self.network.encode(&step.samples, device);
@@ -87,7 +88,7 @@ impl<B: Bottleneck> Autoencoding<B> {
 
         let others = code.side_loss.into_iter().chain(added.objectives);
         let objective = others.fold(code.loss.total, |sum, other| sum + other);
-        let tracked = outputs.is_autodiff();
+        let tracked = outputs.is_autodiff() && !added.total.is_nan();
         let gradients = tracked.then(|| (objective + fit.gradient.attach(outputs)).backward());
         let at_code = probe
             .zip(gradients.as_ref())
@@ -138,8 +139,11 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
     }
 
     fn step(&mut self, step: &Step) -> Readings {
-        let (terms, gradients) = self.evaluate(step, &step.device().autodiff());
-        let gradients = &mut gradients.expect("tracked");
+        let (terms, mut gradients) = self.evaluate(step, &step.device().autodiff());
+        // The weights stay as they are, so that the steps before this one can still be saved.
+        let Some(gradients) = &mut gradients else {
+            return terms;
+        };
         let own_lr = self.bottleneck.lr(step);
         self.adam.update(
             self.network.parameters_mut(),

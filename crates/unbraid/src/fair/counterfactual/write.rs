@@ -13,7 +13,7 @@ use crate::fair::apply::{FORMATS, Format};
 use crate::fair::model::Output;
 use crate::fair::{Input, Model};
 use crate::run::cell_text;
-use crate::{Context, Error, Result, Run, csv, files};
+use crate::{Context, Error, Result, Run, csv, files, outputs};
 
 /// Rows in the picture.
 const PICTURED: usize = 12;
@@ -26,7 +26,8 @@ impl Model {
     ///
     /// A `.csv` has `id` and `z0`, `z1` and so on. A `.npz` has `embeddings`, `alpha` and `ids`, and a
     /// `.npy` the embeddings. If the fit has a run, a `.png` of the first rows goes beside it, or for a
-    /// table a `.decoded.csv` of them all. `out` may also be that `.png` alone.
+    /// table a `.decoded.csv` of them all. `out` may also be that `.png` alone. A file beside `out` is
+    /// never replaced by another.
     pub fn counterfactuals_to(
         &self,
         input: &Input,
@@ -44,23 +45,28 @@ impl Model {
             Some(_) => out.with_extension(if has_pictures { "png" } else { "decoded.csv" }),
         };
         self.protect(input, out)?;
-        self.protect(input, &beside)?;
         context.install(|| {
             let (mut found, journey, rows) = self.travel(input, options, context)?;
+            let first = rows.slice(s![..rows.nrows().min(PICTURED), ..]);
+            let mut shown = Vec::new();
+            if let Some(grid) = self.pictures(&journey, first, &found.steps) {
+                shown = grid.png().map_err(Error::drawing)?;
+            } else if let Some((run, schema)) = self.encoder.as_ref().zip(self.schema()) {
+                let starts = self.standard.undo(rows);
+                let written = found.write_rows(run, schema, starts.view(), &mut shown);
+                written.map_err(Error::writing(&beside))?;
+            }
+            if !shown.is_empty() && format.is_some() {
+                outputs::protect_side_file(&beside, &shown, out)?;
+            }
+            outputs::tell_of_replacing(out, context);
             if let Some(format) = format {
                 let names = self.record.columns.as_deref();
                 files::write_with(out, |file| found.write(format, names, file))?;
                 found.files.push(out.to_owned());
             }
-            let first = rows.slice(s![..rows.nrows().min(PICTURED), ..]);
-            if let Some(grid) = self.pictures(&journey, first, &found.steps) {
-                files::write(&beside, &grid.png().map_err(Error::drawing)?)?;
-                found.files.push(beside);
-            } else if let Some((run, schema)) = self.encoder.as_ref().zip(self.schema()) {
-                let starts = self.standard.undo(rows);
-                files::write_with(&beside, |file| {
-                    found.write_rows(run, schema, starts.view(), file)
-                })?;
+            if !shown.is_empty() {
+                files::write(&beside, &shown)?;
                 found.files.push(beside);
             }
             Ok(found)

@@ -9,9 +9,9 @@ use unbraid_learn::fair::{LATENT_KEYS, TEMPERATURE, VIEW_NOISE};
 use unbraid_learn::settings::{Key, Settings};
 
 use crate::config::reading::UNMATCHED;
-use crate::config::{beside, key_row, migrate, read_toml, row, stored_toml, take_format};
+use crate::config::{key_row, migrate, places, read_toml, row, stored_toml, take_format};
 use crate::fair::model::{METHODS, Method};
-use crate::folder::{CONFIG, FAIR_KIND};
+use crate::folder::FAIR_KIND;
 use crate::names::unknown;
 use crate::{Error, Result};
 
@@ -193,18 +193,13 @@ impl Config {
         self.settings.integer(STEPS)
     }
 
-    pub fn to_toml(&self) -> String {
+    /// The text of the `config.toml` in `folder`.
+    pub fn to_toml(&self, folder: &Path) -> String {
         let mut table = Table::from_iter([("kind".into(), FAIR_KIND.into())]);
         table.extend(self.settings.table().clone());
+        places::store(&mut table, folder);
         stored_toml(table, self.fingerprint.as_deref())
     }
-}
-
-/// The files that the fit in `folder` read. Applying it needs no configuration, so there may be none.
-pub fn stored_sources(folder: &Path) -> Vec<String> {
-    let values = stored(&folder.join(CONFIG)).unwrap_or_default();
-    let source = |key: &Key| Some(values.get(key.name)?.as_str()?.to_owned());
-    SOURCES.iter().filter_map(source).collect()
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
@@ -225,11 +220,7 @@ fn stored(path: &Path) -> Result<Table> {
             path.display()
         )));
     }
-    for key in SOURCES {
-        if let Some(Value::String(source)) = values.get_mut(key.name) {
-            *source = beside(path, source);
-        }
-    }
+    places::find(&mut values, path);
     Ok(values)
 }
 

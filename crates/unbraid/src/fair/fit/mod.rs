@@ -21,7 +21,6 @@ use crate::folder::{self, CHECKPOINT, CONFIG, Folder, LOG, MODEL, REPORT, SCORES
 use crate::{Context, Error, FORMAT, Result, Stage, files, run};
 use config::Config;
 pub use config::settings_help;
-pub(super) use config::stored_sources;
 use input::Problem;
 pub use record::{Fit, LatentSpace, Leakage, MethodResult, Rows, Trial};
 use tries::{TRIES_FOLDER, Try};
@@ -144,7 +143,10 @@ fn proceed(
         warnings
             .iter()
             .for_each(|text| context.monitor.warning(text));
-        files::write(&folder.file(CONFIG), config.to_toml().as_bytes())?;
+        files::write(
+            &folder.file(CONFIG),
+            config.to_toml(folder.path()).as_bytes(),
+        )?;
         Status::new(State::Running, 0, steps).write(folder)?;
         fit_all(folder, &problem, &config, warnings, context)
     });

@@ -163,6 +163,7 @@ fn run(
         advance(trainer.step());
     }
     let recording = Recording {
+        failure: &|| None,
         folder: &folder,
         settings: &each.settings,
         origin,

@@ -21,7 +21,7 @@ use super::labels::Design;
 use crate::error::typed;
 use crate::folder::{self, CONFIG, MODEL, tensors};
 use crate::names::unknown;
-use crate::{Codes, Context, Error, Result, Run, run};
+use crate::{Codes, Context, Error, Result, Run, outputs, run};
 pub(super) use conversion::Conversions;
 pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
 pub(super) use latent::{Block, Latent, Rotation};
@@ -199,15 +199,12 @@ impl Model {
 
     /// Refuses an output that would replace the input, or a table that was fitted on.
     pub(super) fn protect(&self, input: &Input, out: &Path) -> Result<()> {
-        for source in super::fit::stored_sources(&self.path) {
-            crate::files::protect_source(&source, out)?;
+        let mut sources = folder::sources_to_protect(&self.path, out)?;
+        if let Input::Source(source) | Input::Embeddings(source) = *input {
+            sources.push(source.into());
         }
-        match input {
-            Input::Source(source) | Input::Embeddings(source) => {
-                crate::files::protect_source(source, out)
-            }
-            Input::Codes(_) => Ok(()),
-        }
+        (self.encoder.iter()).try_for_each(|run| run.protect(out, &[]))?;
+        outputs::protect(out, sources.iter().map(String::as_str))
     }
 }
 

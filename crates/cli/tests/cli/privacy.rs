@@ -1,0 +1,90 @@
+//! What a run's folder tells of single samples.
+
+use std::fs;
+
+use crate::scratch::{Scratch, TINY, noise};
+
+const SMALL: &str = "--steps 20 --set hidden=16";
+
+fn write_patients(scratch: &Scratch) {
+    let values = noise(0, 200, 2);
+    let line = |row| {
+        let (bp, age) = (
+            120.0 + 9.0 * values[(row, 0)],
+            50.0 + 9.0 * values[(row, 1)],
+        );
+        let ward = ["east", "west"][row % 2];
+        format!("MRN{row:05},{bp:.1},{age:.1},{ward},{}\n", row / 2 % 2)
+    };
+    let lines = String::from_iter((0..200).map(line));
+    scratch.write("p.csv", format!("patient_id,bp,age,ward,ill\n{lines}"));
+}
+
+/// The files of `folder` that hold `text`.
+fn holding(scratch: &Scratch, folder: &str, text: &str) -> Vec<String> {
+    let holds = |name: &String| {
+        let bytes = fs::read(scratch.path(folder).join(name)).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).contains(text)
+    };
+    scratch.list(folder).into_iter().filter(holds).collect()
+}
+
+#[test]
+fn a_report_shows_rows_of_a_table_only_when_asked() {
+    let scratch = Scratch::new();
+    write_patients(&scratch);
+    let train = format!("train p.csv --factors ill {SMALL} --out run");
+    for (line, shows_rows) in [
+        (format!("{train} --show-rows"), true),
+        ("report run".into(), false),
+        ("report run --show-rows".into(), true),
+        ("train --resume run".into(), false),
+        ("train --resume run --show-rows".into(), true),
+        (format!("{train} --or-resume"), false),
+    ] {
+        scratch.json(&line);
+        for text in ["MRN0", "id=\"extremes\""] {
+            let expected = Vec::from_iter(shows_rows.then_some("report.html"));
+            assert_eq!(holding(&scratch, "run", text), expected, "{line}");
+        }
+    }
+    scratch.json(
+        "fair fit run p.csv:ill,ward --target ill --sensitive ward --steps 5 --set tries=1 \
+         --methods fair-latent --out fit",
+    );
+    assert_eq!(holding(&scratch, "fit", "MRN0"), [""; 0]);
+}
+
+#[test]
+fn a_report_shows_pictures_without_their_file_names() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("scans")).unwrap();
+    for number in 0..24_u8 {
+        let picture = image::GrayImage::from_fn(16, 16, |x, _| [number * 10 + x as u8].into());
+        let name = format!("scans/Jane-Doe-{number:02}.png");
+        picture.save(scratch.path(&name)).unwrap();
+    }
+    scratch.json(&format!("train scans {TINY} --steps 5 --out run"));
+    assert_eq!(
+        holding(&scratch, "run", "alt=\"A sample\""),
+        ["report.html"]
+    );
+    assert_eq!(holding(&scratch, "run", "Jane-Doe"), [""; 0]);
+    scratch.json("report run --show-rows");
+    assert_eq!(holding(&scratch, "run", "Jane-Doe"), ["report.html"]);
+}
+
+#[test]
+fn export_lists_the_labels_that_the_model_holds() {
+    let scratch = Scratch::new();
+    write_patients(&scratch);
+    scratch.json(&format!(
+        "train p.csv --factors ill {SMALL} --no-report --out run"
+    ));
+    let line = "export run --out m.onnx";
+    assert_eq!(
+        scratch.json(line)["labels"],
+        serde_json::json!({"ward": ["east", "west"]})
+    );
+    assert!(scratch.run(line).stdout.contains("ward: east, west"));
+}
