@@ -455,7 +455,7 @@ fn a_sample_is_biased_in_training_even_in_the_test_and_shares_no_image() {
 fn a_test_that_repeats_or_respells_the_training_rows_is_noticed() {
     let scratch = Scratch::new();
     let write = |name: &str, columns: &str, groups: [&str; 2], first: usize| {
-        let line = |row: usize| format!("{row},{},{},{}\n", row % 7, row % 2, groups[row / 2 % 2]);
+        let line = |row: usize| format!("{row},{},{},{}\n", row % 71, row % 2, groups[row / 2 % 2]);
         let rows = String::from_iter((first..first + 200).map(line));
         scratch.write(name, format!("{columns},label,group\n{rows}"));
     };
