@@ -170,6 +170,15 @@ impl Error {
         }
     }
 
+    /// The text to leave in a run's folder. An error in the data may quote a cell or an id, which
+    /// the folder must not give away.
+    pub(crate) fn for_storing(&self) -> String {
+        match self {
+            Self::Data(_) => "its data could not be used; run its command again to see why".into(),
+            error => error.to_string(),
+        }
+    }
+
     pub(crate) fn drawing(error: unbraid_report::Error) -> Self {
         Self::Drawing(error.to_string())
     }

@@ -88,3 +88,16 @@ fn export_lists_the_labels_that_the_model_holds() {
     );
     assert!(scratch.run(line).stdout.contains("ward: east, west"));
 }
+
+#[test]
+fn a_page_of_scores_does_not_name_unmatched_ids() {
+    let scratch = Scratch::new();
+    write_patients(&scratch);
+    let most = Vec::from_iter(scratch.text("p.csv").lines().take(190).map(String::from));
+    scratch.write("most.csv", most.join("\n"));
+    fs::create_dir(scratch.path("pages")).unwrap();
+    let flags = "--unmatched allow --metrics mig --report pages/scores.html";
+    let outcome = scratch.run(&format!("score p.csv:bp,age most.csv:ill {flags}"));
+    outcome.expect(0, &["MRN00189"]);
+    assert_eq!(holding(&scratch, "pages", "MRN0"), [""; 0]);
+}

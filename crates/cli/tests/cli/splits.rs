@@ -133,6 +133,13 @@ fn a_run_is_scored_only_on_labels_that_it_never_saw() {
         let scores = scratch.json(&format!("score run {data} --metrics mig --resamples 0"));
         assert_eq!(scores["rows"], rows, "{data}");
     }
+    let fit = scratch.json(&format!("fair fit run {PROBE} --out fit"));
+    assert!(number(&fit["methods"]["probe"]["accuracy"]) < 0.65);
+    write_noise(&scratch, "test", 60, &Vec::from_iter(150..400));
+    let test = "--test test.npy test.csv";
+    let fit = scratch.json(&format!("fair fit run {PROBE} {test} --out tested"));
+    // Of its 250 rows, 100 are new, and the run saw the labels of about two thirds of the rest.
+    assert!((130..170).contains(&fit["rows"]["test"].as_u64().unwrap()));
 }
 
 #[test]

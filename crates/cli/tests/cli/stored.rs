@@ -67,6 +67,30 @@ fn the_command_that_began_a_format_1_run_still_finishes_it() {
     }
 }
 
+#[test]
+fn a_seed_added_to_a_format_1_sweep_is_like_the_others() {
+    let scratch = Scratch::new();
+    let sweep = |seeds: &str| {
+        let base = "data = 'squares.npz'\nmethod = 'beta-vae'\nhidden = 8\nsteps = 2";
+        scratch.write(
+            "s.toml",
+            format!("seeds = {seeds}\nmetrics = ['mig']\n[base]\n{base}"),
+        );
+        scratch.json("sweep s.toml --out s");
+    };
+    sweep("[0]");
+    let config = scratch.text("s/base/seed0/config.toml");
+    let older =
+        (config.replace("format = 2", "format = 1")).replace("separation = \"strict\"\n", "");
+    scratch.write("s/base/seed0/config.toml", older);
+    sweep("[0, 1]");
+    assert!(
+        scratch
+            .text("s/base/seed1/config.toml")
+            .contains("separation = \"loose\"")
+    );
+}
+
 #[track_caller]
 fn assert_encodes(scratch: &Scratch, squares: &str) {
     scratch.json(&format!("encode run {squares} --out codes.npy"));

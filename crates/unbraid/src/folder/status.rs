@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Folder, STATUS};
-use crate::{FORMAT, Result, files};
+use crate::{Error, FORMAT, Result, files};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,8 +39,8 @@ impl Status {
         }
     }
 
-    pub fn because(self, error: &impl ToString) -> Self {
-        let error = Some(error.to_string());
+    pub fn because(self, error: &Error) -> Self {
+        let error = Some(error.for_storing());
         Self { error, ..self }
     }
 

@@ -149,12 +149,17 @@ impl Survey {
         };
         let grid = Grid::new(encoder, self.mean.columns(), data, context)
             .filter(|_| self.excluded as f64 <= NEGLIGIBLE_SHARE * data.len() as f64);
-        score_with(
+        let scores = score_with(
             &table,
             grid.as_ref().map(|grid| grid as &dyn Interventions),
             options,
             context,
-        )
+        );
+        // These notes quote nothing of the data, so a page may show them.
+        scores.map(|mut scores| {
+            scores.reading_notes = 0;
+            scores
+        })
     }
 
     /// The latents by falling KL or else variance, each named for the factor that it follows.

@@ -12,7 +12,7 @@ use crate::{Context, Error, Result};
 impl Run {
     /// The rows of `data` whose labels training saw, with their copies, ascending. `data` may be any
     /// data set, with any factors.
-    pub(super) fn seen_labels(&self, data: &dyn Dataset, context: &Context) -> Result<Vec<usize>> {
+    pub(crate) fn seen_labels(&self, data: &dyn Dataset, context: &Context) -> Result<Vec<usize>> {
         let config = self.config().ok().filter(Config::trains_on_labels);
         let Some(config) = config.filter(|_| !data.factors().is_empty()) else {
             return Ok(Vec::new());

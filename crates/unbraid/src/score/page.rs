@@ -68,7 +68,7 @@ impl Scores {
             findings: self.findings.iter().map(finding).collect(),
             information: rows(&self.information),
             importance: self.importance.as_ref().map(rows).unwrap_or_default(),
-            notes: sentences(&self.notes),
+            notes: sentences(self.notes.get(self.reading_notes..).unwrap_or_default()),
         }
     }
 }

@@ -26,6 +26,9 @@ pub struct Scores {
     pub warnings: Vec<String>,
     /// What was inferred, sampled or left out, and how to get it.
     pub notes: Vec<String>,
+    /// How many of those, from the first, are about reading the table. They may quote its ids.
+    #[serde(skip)]
+    pub(crate) reading_notes: usize,
     /// The names of the matrices' rows.
     pub latent_names: Vec<String>,
     /// Mutual information over the factor's entropy, from 0 to 1; latents by factors.
@@ -175,6 +178,7 @@ impl Scores {
                 .chain(found.warnings.into_iter().map(|warning| warning.text))
                 .collect(),
             notes: [&table.notes[..], &found.notes].concat(),
+            reading_notes: table.notes.len(),
             latent_names,
             information: Matrix::from_array(found.information),
             importance: found.importance.map(Matrix::from_array),

@@ -105,6 +105,17 @@ impl Plan {
         for run in &mut runs {
             check_folder(run)?;
         }
+        // A seed that is added to runs of format 1 must differ from them in nothing else.
+        for group in runs.chunk_by_mut(|a, b| a.entry.name == b.entry.name) {
+            let begun = group.iter().find(|run| run.config.fingerprint.is_some());
+            let Some(begun) = begun.map(|run| run.config.clone()) else {
+                continue;
+            };
+            let mut new = group
+                .iter_mut()
+                .filter(|run| !run.path.join(CONFIG).exists());
+            new.try_for_each(|run| run.config.follow_migration_of(&begun))?;
+        }
         Ok(Self {
             out: out.to_owned(),
             runs,

@@ -49,16 +49,11 @@ pub(crate) fn finish(
 /// Divergence and interruption are states of a run, which its status holds. A run that is locked
 /// is in other hands.
 pub(crate) fn record_error(path: &Path, error: &Error) {
-    let text = match error {
-        // The reason may quote a cell or an id, which a run's folder must not give away.
-        Error::Data(_) => "its data could not be used; run its command again to see why".into(),
-        error => error.to_string(),
-    };
     if !matches!(
         error,
         Error::Diverged { .. } | Error::Interrupted { .. } | Error::Locked { .. }
     ) {
         // On a full disk this fails too, and the first error is the one to report.
-        let _ = files::write(&path.join(ERROR), format!("{text}\n").as_bytes());
+        let _ = files::write(&path.join(ERROR), (error.for_storing() + "\n").as_bytes());
     }
 }

@@ -38,7 +38,7 @@ fn pruned_search_finds_the_splits_of_a_full_scan() {
         let (rows, latents) = (rng.random_range(2..700), rng.random_range(1..8));
         let codes = Array2::from_shape_fn((rows, latents), |(_, j)| {
             let u: f64 = rng.random();
-            [u, (u * 5.0).floor(), u.max(0.7), u * 2e-5][(j + case) % 4]
+            [u, (u * 5.0).floor(), u.max(0.7), (u - 0.5).powi(7)][(j + case) % 4]
         });
         let residual = |z: f64| {
             let u: f64 = rng.random_range(-1.0..1.0);
@@ -51,6 +51,9 @@ fn pruned_search_finds_the_splits_of_a_full_scan() {
         let (tree, steps) = grower.grow(&columns, 0.1, case, &mut gains);
 
         let every_row: Vec<usize> = (0..rows).collect();
+        let narrowed =
+            |(row, j): (usize, usize)| columns[j].narrowing.apply(codes[(row, j)]).into();
+        let codes = Array2::<f64>::from_shape_fn(codes.dim(), narrowed);
         let expected = exhaustive_gain(&codes, &grower.residuals, &every_row, 3);
         let found: f64 = gains.iter().sum();
         assert!(

@@ -59,10 +59,10 @@ pub const SENSITIVE_BLOCKS: Key = Key::choice(
 );
 pub const C: Key = Key::number("c", 1.0, [1e-8, 1e8], "inverse of the probes' L2 penalty");
 
-pub const COPIES: Key = Key::choice(
-    "copies",
-    &["together", "apart"],
-    "whether the copies of a row stay in one split",
+pub const SEPARATION: Key = Key::choice(
+    "separation",
+    &["strict", "loose"],
+    "strict keeps copies of a row in one split, and tests on no label that the run trained on",
 );
 pub const CONVERSION: Key = Key::choice(
     "conversion",
@@ -71,7 +71,7 @@ pub const CONVERSION: Key = Key::choice(
 );
 
 /// The settings with which rows are split and read as a fit of format 1 did it.
-const FIT_IN_FORMAT_1: &[(&str, &str)] = &[(COPIES.name, "apart"), (CONVERSION.name, "none")];
+const FIT_IN_FORMAT_1: &[(&str, &str)] = &[(SEPARATION.name, "loose"), (CONVERSION.name, "none")];
 
 /// The trainer reads these two by name, and their defaults differ from an autoencoder's.
 const STEPS: Key = Key::integer(
@@ -93,7 +93,7 @@ fn keys() -> Vec<Key> {
     [
         &SOURCES[..],
         &[TARGET, SENSITIVE, ID, UNMATCHED, GROUP, FITTED, TRIES],
-        &[VALIDATION_SHARE, TEST_SHARE, COPIES, CONVERSION],
+        &[VALIDATION_SHARE, TEST_SHARE, SEPARATION, CONVERSION],
         &[STEPS, BATCH_SIZE],
         &[Trainer::SEED, Trainer::LR, Trainer::LR_DECAY],
         &[Trainer::CHECKPOINT_EVERY, COMPONENTS, SENSITIVE_BLOCKS],

@@ -12,13 +12,13 @@ use unbraid_metrics::fairness::Cells;
 use unbraid_metrics::{RowKey, copies};
 
 use super::config::{
-    self, CONVERSION, COPIES, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, TEST, TEST_LABELS,
+    self, CONVERSION, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, SEPARATION, TEST, TEST_LABELS,
 };
-use super::split::split;
+use super::split::{Ties, split};
 use crate::config::reading::{UNMATCHED, allows_unmatched};
 use crate::fair::columns::{Column, listed, spellings};
 use crate::fair::labels::{Design, FEW_ROWS, Labels};
-use crate::fair::model::{Conversions, Embedded, Standard, embed};
+use crate::fair::model::{Conversions, Embedded, Standard, embed, factor_columns};
 use crate::score::ORDER_IN_DOUBT;
 use crate::{Context, Error, Result, Run};
 
@@ -87,6 +87,8 @@ struct Read {
     columns: Vec<Column>,
     /// Rows with the same number belong together.
     clusters: Option<Vec<usize>>,
+    /// The rows whose labels the run that encoded them was trained on, ascending.
+    seen: Vec<usize>,
 }
 
 impl Problem {
@@ -136,6 +138,7 @@ impl Problem {
                 .values
                 .append(Axis(0), values)
                 .expect("one width");
+            all.seen.extend(test.seen.iter().map(|row| given + row));
             let pairs = all.columns.iter_mut().zip(test.columns);
             pairs.for_each(|(column, more)| column.extend(more));
         }
@@ -143,16 +146,13 @@ impl Problem {
         let target = all.columns.remove(0);
         let labels = Labels::new(target, all.columns, warnings)?;
         let values = all.embedded.values.view();
-        let copies = (text(COPIES) == Some("together")).then(|| copied_rows(values, context));
-        let (clusters, copies) = (all.clusters.as_deref(), copies.flatten());
-        let parts = split(
-            &labels,
-            given,
-            clusters,
-            copies.as_deref(),
-            config,
-            warnings,
-        )?;
+        let is_strict = text(SEPARATION) == Some("strict");
+        let ties = Ties {
+            clusters: all.clusters,
+            copies: is_strict.then(|| copied_rows(values, context)).flatten(),
+            seen: if is_strict { all.seen } else { Vec::new() },
+        };
+        let parts = split(&labels, given, &ties, config, warnings)?;
         let in_table = |part: &[usize]| Vec::from_iter(part.iter().map(|&row| labels.rows[row]));
         let training = in_table(&parts[0]);
         // A run's codes are `f32` already, and hold no code for "missing".
@@ -318,7 +318,8 @@ fn encode(
             "--id, --unmatched and --group are for tables; first run: unbraid encode RUN --out codes.csv".into(),
         ));
     }
-    let (embedded, factors) = embed(run, data, labels, context)?;
+    let (embedded, data) = embed(run, data, labels, context)?;
+    let factors = factor_columns(&*data);
     let columns = config
         .columns()
         .into_iter()
@@ -327,6 +328,7 @@ fn encode(
         embedded,
         columns: columns.collect::<Result<_>>()?,
         clusters: None,
+        seen: run.seen_labels(&*data, context)?,
     })
 }
 
@@ -364,5 +366,6 @@ fn read_tables(
         columns: columns.collect::<Result<_>>()?,
         embedded: read.codes.into(),
         clusters: read.groups,
+        seen: Vec::new(),
     })
 }

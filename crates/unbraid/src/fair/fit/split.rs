@@ -12,19 +12,30 @@ use crate::{Error, Result};
 
 const LEAST_TRAINING_ROWS: usize = 8;
 
+/// What keeps rows of the table from being split freely.
+pub(super) struct Ties {
+    /// Rows with the same number go to one part.
+    pub clusters: Option<Vec<usize>>,
+    /// For each row, the first that it is a copy of. Copies go to one part, and those of a row from
+    /// `--test` to none.
+    pub copies: Option<Vec<usize>>,
+    /// The rows whose labels a run was trained on, ascending. They can only train.
+    pub seen: Vec<usize>,
+}
+
 /// Places among the labelled rows for training, validation and the test, each in random order.
 ///
-/// Rows of the table from `given` on come from `--test`. Without `clusters`, each cell is split on
-/// its own, so that a small one is in every part. `copies` gives for each row of the table the first
-/// that it is a copy of. Copies go to one part, and those of a row from `--test` to none.
+/// Rows of the table from `given` on come from `--test`. Without clusters, each cell is split on
+/// its own, so that a small one is in every part.
 pub(super) fn split(
     labels: &Labels,
     given: usize,
-    clusters: Option<&[usize]>,
-    copies: Option<&[usize]>,
+    ties: &Ties,
     config: &Config,
     warnings: &mut Vec<String>,
 ) -> Result<[Vec<usize>; 3]> {
+    let (clusters, copies) = (ties.clusters.as_deref(), ties.copies.as_deref());
+    let is_unseen = |place: &usize| ties.seen.binary_search(&labels.rows[*place]).is_err();
     let settings = &config.settings;
     let shares = [
         settings.number(VALIDATION_SHARE),
@@ -36,7 +47,7 @@ pub(super) fn split(
     let mut parts = [
         Vec::new(),
         Vec::new(),
-        Vec::from_iter(own..labels.rows.len()),
+        Vec::from_iter((own..labels.rows.len()).filter(is_unseen)),
     ];
 
     let original = |place: usize| copies.map_or(labels.rows[place], |all| all[labels.rows[place]]);
@@ -69,22 +80,27 @@ pub(super) fn split(
     }
     let rng = &mut stream(config.seed(), Purpose::Validation, 0);
     for units in strata.into_values() {
-        let mut units = Vec::from_iter(units.into_values());
+        let (mut units, seen): (Vec<_>, Vec<_>) =
+            (units.into_values()).partition(|unit| unit.iter().all(is_unseen));
         units.shuffle(rng);
-        let rows = units.iter().map(Vec::len).sum::<usize>() as f64;
+        let [free, bound] =
+            [&units, &seen].map(|all| all.iter().map(Vec::len).sum::<usize>() as f64);
+        // If too few rows are free for both shares, each gets its part of those.
+        let rows = (free + bound).min(free / (shares[0] + shares[1]));
         for (part, share) in [(2, shares[1]), (1, shares[0])] {
             let wanted = parts[part].len() + (share * rows).ceil() as usize;
             while parts[part].len() < wanted && units.len() > 1 {
                 parts[part].extend(units.pop().into_iter().flatten());
             }
         }
-        parts[0].extend(units.concat());
+        parts[0].extend([units, seen].concat().concat());
     }
     parts.iter_mut().for_each(|part| part.shuffle(rng));
 
     let [train, validation, test] = parts.each_ref().map(Vec::len);
     if train < LEAST_TRAINING_ROWS || validation == 0 || test == 0 {
         let advice = match (left_out, clusters) {
+            _ if !ties.seen.is_empty() => " whose labels the run was not trained on",
             (0, None) => "",
             (0, Some(_)) => ", in many values of --group",
             _ => " that are no copies of the rows of --test",

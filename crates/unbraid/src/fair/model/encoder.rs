@@ -108,13 +108,13 @@ impl Embedded {
     }
 }
 
-/// The codes of `data`, by default the run's own, and their factors.
+/// The codes of `data`, by default the run's own, and that data.
 pub(in crate::fair) fn embed(
     run: &Run,
     data: Option<&str>,
     factors: Option<&str>,
     context: &Context,
-) -> Result<(Embedded, Vec<FactorColumn>)> {
+) -> Result<(Embedded, Box<dyn Dataset>)> {
     let options = EncodeOptions {
         data: data.map(String::from),
         factors: factors.map(String::from),
@@ -130,10 +130,10 @@ pub(in crate::fair) fn embed(
         names: None,
         ids: data.ids().map(<[String]>::to_vec),
     };
-    Ok((embedded, columns(&*data)))
+    Ok((embedded, data))
 }
 
-fn columns(data: &dyn Dataset) -> Vec<FactorColumn> {
+pub(in crate::fair) fn factor_columns(data: &dyn Dataset) -> Vec<FactorColumn> {
     let column = |(k, factor): (usize, &unbraid_data::Factor)| {
         let is_text = !factor.labels.is_empty();
         let value = |row| match is_text {

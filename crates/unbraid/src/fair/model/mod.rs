@@ -23,7 +23,7 @@ use crate::folder::{self, CONFIG, MODEL, tensors};
 use crate::names::unknown;
 use crate::{Codes, Context, Error, Result, Run, outputs, run};
 pub(super) use conversion::Conversions;
-pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
+pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed, factor_columns};
 pub(super) use latent::{Block, Latent, Rotation};
 pub(super) use method::{Fitted, Kind, METHODS, Method, Representation};
 pub(super) use output::Output;
