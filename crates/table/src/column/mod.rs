@@ -1,0 +1,13 @@
+//! Typed columns, and their readings as numbers or as classes.
+
+mod classes;
+mod matrix;
+mod numbers;
+mod sentinel;
+mod values;
+
+pub use classes::Classes;
+pub use matrix::Matrix;
+pub use numbers::Numbers;
+pub use sentinel::sentinel;
+pub use values::{Column, Declared, Text, Values, Width};

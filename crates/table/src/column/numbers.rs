@@ -1,0 +1,168 @@
+//! Reads a column as measurements.
+
+use super::values::{Column, Text, Values, Width};
+use crate::message::quote;
+use crate::spelling::number::{Tally, Written};
+use crate::spelling::{date, is_no_value, names};
+
+/// A column's measurements.
+#[derive(Clone, Debug)]
+pub struct Numbers {
+    /// NaN marks a missing value or a word. A date is its days since 1970.
+    pub values: Vec<f64>,
+    /// The precision in which they were stored.
+    pub width: Width,
+    /// The exact instants, if they are dates.
+    pub dates: Option<Vec<Option<i128>>>,
+    /// Whether they are written as amounts are, with a unit or with separators of thousands.
+    pub is_decorated: bool,
+    /// The first row that holds a word in place of a number.
+    pub stray: Option<usize>,
+}
+
+impl Numbers {
+    fn new(values: Vec<f64>, width: Width) -> Self {
+        Self {
+            values,
+            width,
+            dates: None,
+            is_decorated: false,
+            stray: None,
+        }
+    }
+
+    fn of_dates(dates: Vec<Option<i128>>) -> Self {
+        let days = dates.iter().map(|at| at.map_or(f64::NAN, date::to_days));
+        let days = Self::new(days.collect(), Width::F64);
+        Self {
+            dates: Some(dates),
+            ..days
+        }
+    }
+
+    /// Dates, if the column is called a date and holds only numbers like 20240131.
+    pub fn or_compact_dates(self, name: &str) -> Self {
+        let read = |&value: &f64| match value as i64 {
+            _ if value.is_nan() => Some(None),
+            n if n as f64 == value => {
+                date::parse(&format!("{}-{}-{}", n / 10_000, n / 100 % 100, n % 100)).map(Some)
+            }
+            _ => None,
+        };
+        let are_long = self.values.iter().any(|&value| value >= 1e7);
+        let dates =
+            (are_long && names::is_date(name)).then(|| self.values.iter().map(read).collect());
+        dates.flatten().map_or(self, Self::of_dates)
+    }
+}
+
+impl Column {
+    /// Its numbers or dates, or `None` if most of its cells are words.
+    ///
+    /// # Errors
+    ///
+    /// A sentence, if its text can be read in two ways.
+    pub fn numbers(&self) -> Result<Option<Numbers>, String> {
+        Ok(Some(match &self.values {
+            Values::Floats(values, width) => Numbers::new(values.clone(), *width),
+            Values::Integers(values) => {
+                let widened = values.iter().map(|n| n.map_or(f64::NAN, |n| n as f64));
+                Numbers::new(widened.collect(), Width::F64)
+            }
+            Values::Dates(dates) => Numbers::of_dates(dates.clone()),
+            Values::Text(text) => return text.numbers(),
+        }))
+    }
+}
+
+impl Text {
+    /// The spellings that some row has. The others are empty.
+    fn used(&self) -> Vec<&str> {
+        let counted = self.spellings.iter().zip(self.counts());
+        Vec::from_iter(counted.map(|(cell, count)| if count > 0 { &**cell } else { "" }))
+    }
+
+    fn numbers(&self) -> Result<Option<Numbers>, String> {
+        /// A column whose first spellings are all words is not searched further.
+        const GLANCE: usize = 1000;
+        let (cells, mut tally) = (self.used(), Tally::default());
+        for cell in &cells {
+            tally.add(cell, 0);
+            if tally.words >= GLANCE && tally.numbers == 0 {
+                break;
+            }
+        }
+        if tally.numbers == 0 && tally.words + tally.no_values > 0
+            || tally.words > tally.numbers + GLANCE
+        {
+            return self.dates(&cells);
+        }
+        let mark = tally.mark(self.untyped.unwrap_or_default());
+        let read =
+            |cell: &&str| Written::value(cell, *mark.as_ref().unwrap_or(&Default::default()));
+        let by_label = Vec::from_iter(cells.iter().map(read));
+        let (stray, is_mostly_words) = self.strays(&cells, |place| !by_label[place].is_nan());
+        if is_mostly_words {
+            return self.dates(&cells);
+        }
+        mark?;
+        Ok(Some(Numbers {
+            is_decorated: tally.is_decorated,
+            stray,
+            ..Numbers::new(self.spread(&by_label, f64::NAN), Width::F64)
+        }))
+    }
+
+    /// The first row with a cell that is neither read nor missing, and whether half are like it.
+    fn strays(&self, cells: &[&str], is_read: impl Fn(usize) -> bool) -> (Option<usize>, bool) {
+        let is_word =
+            Vec::from_iter((0..cells.len()).map(|at| !is_read(at) && !is_no_value(cells[at])));
+        let places = || self.rows.iter().flatten().map(|&place| place as usize);
+        let words = places().filter(|&place| is_word[place]).count();
+        let first = self
+            .rows
+            .iter()
+            .position(|row| row.is_some_and(|at| is_word[at as usize]));
+        (
+            first,
+            words > 0 && words >= places().filter(|&place| is_read(place)).count(),
+        )
+    }
+
+    fn dates(&self, cells: &[&str]) -> Result<Option<Numbers>, String> {
+        let mut first = cells.iter().filter(|cell| !is_no_value(cell)).take(20);
+        if !first.any(|cell| date::readings(cell).is_some()) {
+            return Ok(None);
+        }
+        let read = |cell: &&str| date::readings(cell).unwrap_or_default();
+        let readings = Vec::from_iter(cells.iter().map(read));
+        let (stray, is_mostly_words) = self.strays(cells, |at| readings[at] != [None, None]);
+        if is_mostly_words {
+            return Ok(None);
+        }
+        let example = |fits: fn(&[Option<i128>; 2]) -> bool| {
+            Some(quote(cells[readings.iter().position(fits)?]))
+        };
+        let day_first = example(|both| matches!(both, [Some(_), None]));
+        let month_first = example(|both| matches!(both, [None, Some(_)]));
+        let advice = "write the dates with the year first, as in 2024-01-31";
+        let order = match (day_first, month_first, example(|[one, other]| one != other)) {
+            (Some(one), Some(other), _) => {
+                return Err(format!(
+                    "one column has the day first in {one} and the month first in {other}; {advice}"
+                ));
+            }
+            (None, None, Some(date)) => {
+                return Err(format!(
+                    "dates such as {date} may have the day or the month first; {advice}"
+                ));
+            }
+            (_, month_first, _) => usize::from(month_first.is_some()),
+        };
+        let by_label = Vec::from_iter(readings.iter().map(|both| both[order]));
+        Ok(Some(Numbers {
+            stray,
+            ..Numbers::of_dates(self.spread(&by_label, None))
+        }))
+    }
+}

@@ -1,0 +1,85 @@
+//! Finds a number that stands for "missing", such as -9999.
+
+/// Sentinels that are no run of one digit: the ends of integer types, and the fill values of well
+/// logs and of netCDF.
+const OTHERS: [f64; 9] = [
+    32_767.0,
+    32_768.0,
+    65_535.0,
+    2_147_483_647.0,
+    2_147_483_648.0,
+    4_294_967_295.0,
+    999.25,
+    9.969_21e36,
+    f32::MAX as f64,
+];
+
+/// The value that a column uses for "missing", if it has one. NaN is passed over.
+///
+/// Such a value is of the usual kind, occurs more than once, and lies further from the other values
+/// than those lie from each other. The other values must vary, or the column is simply binary.
+pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<f64> {
+    let is_sentinel = |&end: &f64| {
+        if !is_usual(end) {
+            return false;
+        }
+        let [low, high] = ends(column.clone().filter(|&value| value != end));
+        let distance = (low - end).max(end - high);
+        let is_repeated = column
+            .clone()
+            .filter(|&value| value == end)
+            .nth(1)
+            .is_some();
+        is_repeated && high > low && distance > high - low
+    };
+    ends(column.clone()).into_iter().find(is_sentinel)
+}
+
+fn ends(values: impl Iterator<Item = f64>) -> [f64; 2] {
+    let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
+    values.fold([f64::INFINITY, f64::NEG_INFINITY], widen)
+}
+
+/// Whether `value` is like -9, 99, 999.9, 9998, -8888, -1000 or 1e20, or is one of [`OTHERS`].
+fn is_usual(value: f64) -> bool {
+    // A file may hold it in single precision, whose shortest spelling restores its digits.
+    let size = value.abs() as f32;
+    let spelling = size.to_string().replace('.', "");
+    let digits = spelling.trim_end_matches('0');
+    let is_power_of_ten = digits == "1" && (size >= 1e8 || value <= -1e3);
+    let is_nines = matches!(digits.trim_start_matches('9'), "" | "7" | "8") && digits.len() > 1;
+    let is_run = |digit| digits.len() > 2 && digits.chars().all(|each| each == digit);
+    size > 0.0
+        && (value == -9.0
+            || is_power_of_ten
+            || size > 90.0 && (is_nines || is_run('8') || is_run('7'))
+            || OTHERS.iter().any(|&other| other as f32 == size))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn among_ages(added: &[f64]) -> Option<f64> {
+        sentinel((18..90).map(f64::from).chain(added.iter().copied()))
+    }
+
+    #[test]
+    fn a_repeated_far_value_of_the_usual_kind_is_a_sentinel() {
+        let single = f64::from(-999.9_f32);
+        for value in [
+            -9999.0, 99999.0, -99.0, 9998.0, -8888.0, -32768.0, 1e20, single,
+        ] {
+            assert_eq!(among_ages(&[value, f64::NAN, value]), Some(value));
+        }
+    }
+
+    #[test]
+    fn other_values_are_measurements() {
+        for added in [&[-9999.0][..], &[99.0; 2], &[4321.0; 2], &[1000.0; 2], &[]] {
+            assert_eq!(among_ages(added), None, "{added:?}");
+        }
+        assert_eq!(sentinel([0.0, 999.0, 0.0, 999.0].into_iter()), None);
+        assert_eq!(sentinel([f64::NAN].into_iter()), None);
+    }
+}

@@ -1,0 +1,208 @@
+//! A column, which keeps the type that its file gave it.
+
+use half::{bf16, f16};
+use indexmap::IndexSet;
+
+use crate::spelling::number::Hint;
+use crate::spelling::{date, is_missing, tidy, unguarded};
+
+/// One column of a table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    /// Its name, which is empty if it has none.
+    pub name: String,
+    /// One value for each row.
+    pub values: Values,
+    /// What its file says about classes.
+    pub declared: Declared,
+}
+
+/// Whether a file declares a column's values to be classes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Declared {
+    /// It does not.
+    #[default]
+    Nothing,
+    /// They are classes.
+    Categories,
+    /// They are classes, in the order of [`Text::labels`].
+    Ordered,
+}
+
+/// The cells of one column.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Values {
+    /// NaN marks a missing value.
+    Floats(Vec<f64>, Width),
+    /// Exact whole numbers.
+    Integers(Vec<Option<i128>>),
+    /// Nanoseconds since 1970, in UTC.
+    Dates(Vec<Option<i128>>),
+    /// Labels, or numbers and dates that are still spelled out.
+    Text(Text),
+}
+
+/// The precision in which floats were stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "these are the types' usual names")]
+pub enum Width {
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+impl Width {
+    /// The nearest number of this width, which is what a column would hold in place of `value`.
+    pub fn round(self, value: f64) -> f64 {
+        match self {
+            Self::F16 => f16::from_f64(value).into(),
+            Self::Bf16 => bf16::from_f64(value).into(),
+            Self::F32 => f64::from(value as f32),
+            Self::F64 => value,
+        }
+    }
+
+    /// A number of this width, without the digits that widening it added.
+    pub fn spell(self, value: f64) -> String {
+        match self {
+            Self::F64 => value.to_string(),
+            _ if value.fract() == 0.0 => value.to_string(),
+            _ => (value as f32).to_string(),
+        }
+    }
+}
+
+/// Cells of text. Each distinct one is held once.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Text {
+    pub(crate) spellings: IndexSet<Box<str>, foldhash::fast::RandomState>,
+    /// Each row's place among the spellings.
+    pub(crate) rows: Vec<Option<u32>>,
+    /// Set if the cells come from a text file or a worksheet, where `NA` marks a missing value.
+    pub(crate) untyped: Option<Hint>,
+}
+
+impl Text {
+    /// Cells that are places among `labels`. The empty label, and a place beyond them, are missing.
+    pub fn new<S: AsRef<str>>(labels: &[S], rows: impl Iterator<Item = Option<usize>>) -> Self {
+        let mut text = Self::default();
+        let places = Vec::from_iter(labels.iter().map(|label| text.place(label.as_ref())));
+        text.rows = rows.map(|row| *places.get(row?)?).collect();
+        text
+    }
+
+    /// The place of `cell` among the spellings, to which it is added if it is new.
+    pub(crate) fn place(&mut self, cell: &str) -> Option<u32> {
+        let cell = Some(tidy(cell)).filter(|cell| !cell.is_empty())?;
+        let known = self.spellings.get_index_of(&*cell);
+        Some(known.unwrap_or_else(|| self.spellings.insert_full(cell.into()).0) as u32)
+    }
+
+    /// What each distinct cell stands for, or `None` if it marks a missing value.
+    pub fn labels(&self) -> impl Iterator<Item = Option<&str>> {
+        (0..self.spellings.len()).map(|place| self.label(place))
+    }
+
+    fn label(&self, place: usize) -> Option<&str> {
+        match (&*self.spellings[place], self.untyped) {
+            (cell, Some(_)) => (!is_missing(cell)).then(|| unguarded(cell)),
+            (cell, None) => Some(cell),
+        }
+    }
+
+    /// A cell as its file has it, even if it marks a missing value.
+    pub fn spelling(&self, row: usize) -> Option<&str> {
+        Some(&self.spellings[self.rows[row]? as usize])
+    }
+
+    /// For each row, the item that goes with its label.
+    pub fn spread<T: Copy>(&self, by_label: &[T], missing: T) -> Vec<T> {
+        let item = |row: &Option<u32>| row.map_or(missing, |place| by_label[place as usize]);
+        self.rows.iter().map(item).collect()
+    }
+
+    /// How many rows have each label.
+    pub(crate) fn counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.spellings.len()];
+        (self.rows.iter().flatten()).for_each(|&place| counts[place as usize] += 1);
+        counts
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Text {
+    /// The empty string marks a missing value.
+    fn from_iter<I: IntoIterator<Item = S>>(cells: I) -> Self {
+        let mut text = Self::default();
+        text.rows = Vec::from_iter(cells.into_iter().map(|cell| text.place(cell.as_ref())));
+        text
+    }
+}
+
+impl Column {
+    /// A column of which nothing is declared.
+    pub fn new(name: &str, values: Values) -> Self {
+        Self {
+            name: name.to_owned(),
+            values,
+            declared: Declared::Nothing,
+        }
+    }
+
+    /// The number of rows.
+    #[allow(clippy::len_without_is_empty, reason = "empty tables are refused")]
+    pub fn len(&self) -> usize {
+        match &self.values {
+            Values::Floats(values, _) => values.len(),
+            Values::Integers(values) | Values::Dates(values) => values.len(),
+            Values::Text(text) => text.rows.len(),
+        }
+    }
+
+    /// One cell as text, or `None` if it is missing.
+    pub fn cell(&self, row: usize) -> Option<String> {
+        match &self.values {
+            Values::Floats(values, width) => {
+                (!values[row].is_nan()).then(|| width.spell(values[row]))
+            }
+            Values::Integers(values) => Some(values[row]?.to_string()),
+            Values::Dates(values) => values[row].map(date::format),
+            Values::Text(text) => text.label(text.rows[row]? as usize).map(String::from),
+        }
+    }
+
+    /// Every cell as text. A missing one is empty.
+    pub fn cells(&self) -> Vec<String> {
+        Vec::from_iter((0..self.len()).map(|row| self.cell(row).unwrap_or_default()))
+    }
+
+    /// The cells as labels, whatever their type.
+    pub fn to_text(&self) -> Text {
+        match &self.values {
+            Values::Text(text) => text.clone(),
+            _ => self.cells().into_iter().collect(),
+        }
+    }
+
+    /// The cells of these rows. Where there is no row, the cell is missing.
+    pub fn take(&self, rows: &[Option<usize>]) -> Self {
+        fn pick<T: Copy>(cells: &[T], rows: &[Option<usize>], missing: T) -> Vec<T> {
+            Vec::from_iter(rows.iter().map(|row| row.map_or(missing, |row| cells[row])))
+        }
+        let values = match &self.values {
+            Values::Floats(values, width) => Values::Floats(pick(values, rows, f64::NAN), *width),
+            Values::Integers(values) => Values::Integers(pick(values, rows, None)),
+            Values::Dates(values) => Values::Dates(pick(values, rows, None)),
+            Values::Text(text) => Values::Text(Text {
+                spellings: text.spellings.clone(),
+                rows: pick(&text.rows, rows, None),
+                untyped: text.untyped,
+            }),
+        };
+        Self {
+            values,
+            name: self.name.clone(),
+            declared: self.declared,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The one place where the bytes of a table become text. No encoding is ever guessed.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::str::FromStr;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::Error;
+
+/// The encoding of text that has no byte-order mark. The default is UTF-8.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Encoding(Option<&'static encoding_rs::Encoding>);
+
+impl FromStr for Encoding {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let find = |name: &str| encoding_rs::Encoding::for_label_no_replacement(name.as_bytes());
+        // Python spells some names with a dash that the standard lacks, as in `latin-1`.
+        let found = find(name).or_else(|| find(&name.replace('-', "")));
+        found.map(|found| Self(Some(found))).ok_or_else(|| {
+            Error::Unfit(format!(
+                "there is no encoding '{name}'; try windows-1252, latin1, shift_jis, gbk or utf-16le"
+            ))
+        })
+    }
+}
+
+impl Encoding {
+    pub(crate) fn is_named(self) -> bool {
+        self.0.is_some()
+    }
+
+    /// The stream as UTF-8. Invalid UTF-8 is passed on, and other invalid text becomes U+FFFD.
+    pub(crate) fn reader(self, bytes: impl Read) -> impl Read {
+        let mut builder = DecodeReaderBytesBuilder::new();
+        builder.encoding(self.0).bom_override(true);
+        builder.utf8_passthru(true).strip_bom(true).build(bytes)
+    }
+
+    /// One string of a binary file, unless it is invalid.
+    pub(crate) fn decode(self, bytes: &[u8]) -> Option<Cow<'_, str>> {
+        let encoding = self.0.unwrap_or(encoding_rs::UTF_8);
+        encoding.decode_without_bom_handling_and_without_replacement(bytes)
+    }
+
+    /// What to say of invalid text.
+    pub(crate) fn complaint(self) -> String {
+        format!(
+            "its text is not valid {}; name the file's encoding, as in --encoding windows-1252",
+            self.0.unwrap_or(encoding_rs::UTF_8).name()
+        )
+    }
+
+    pub(crate) fn refusal(self, place: &str) -> Error {
+        Error::Unfit(format!("cannot read '{place}': {}", self.complaint()))
+    }
+}

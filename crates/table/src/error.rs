@@ -1,0 +1,127 @@
+//! The ways in which a table or its file can be wrong.
+
+use std::io;
+
+/// Why a source could not be read. `place` is a path, or `path:member` inside a file.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// Nothing exists at the path.
+    #[error("'{place}' does not exist; {}", match suggestion {
+        Some(nearest) => format!("did you mean '{nearest}'?"),
+        None => "check the path and the current folder".to_owned(),
+    })]
+    NotFound {
+        place: String,
+        suggestion: Option<String>,
+    },
+
+    /// The operating system refused to read the file.
+    #[error("cannot read '{place}': {cause}; check its permissions and the disk it is on")]
+    Io { place: String, cause: io::Error },
+
+    /// The file ends early.
+    #[error("'{place}' is cut off: {detail}; download or save it again")]
+    Truncated { place: String, detail: String },
+
+    /// The file contradicts its format or its checksum.
+    #[error("'{place}' is damaged: {detail}; download or save it again")]
+    Damaged { place: String, detail: String },
+
+    /// The data is within the limits but does not fit in this machine's memory.
+    #[error(
+        "'{place}' needs {} MB of memory, which is not available; use fewer rows or smaller images",
+        bytes.div_ceil(1_000_000)
+    )]
+    OutOfMemory { place: String, bytes: usize },
+
+    /// Two readings remain, and they give different results.
+    #[error("'{place}' can be read in two ways: {readings}")]
+    TwoReadings { place: String, readings: String },
+
+    /// The file is sound, but cannot serve as it was meant to. The text says why, and what to try.
+    #[error("{0}")]
+    Unfit(String),
+}
+
+#[allow(missing_docs, reason = "each message shows what it is for")]
+impl Error {
+    pub fn damaged(place: &str, detail: impl ToString) -> Self {
+        let (place, detail) = (place.to_owned(), detail.to_string());
+        Self::Damaged { place, detail }
+    }
+
+    pub fn truncated(place: &str, detail: impl ToString) -> Self {
+        let (place, detail) = (place.to_owned(), detail.to_string());
+        Self::Truncated { place, detail }
+    }
+
+    pub fn two_readings(place: &str, readings: impl ToString) -> Self {
+        let (place, readings) = (place.to_owned(), readings.to_string());
+        Self::TwoReadings { place, readings }
+    }
+
+    pub fn holds(place: &str, found: &str, advice: &str) -> Self {
+        Self::Unfit(format!("'{place}' holds {found}; {advice}"))
+    }
+
+    pub fn column(place: &str, column: &str, detail: &str) -> Self {
+        let column = crate::message::quote(column);
+        Self::Unfit(format!("the column {column} of '{place}' {detail}"))
+    }
+
+    pub(crate) fn line(place: &str, line: usize, detail: &str) -> Self {
+        Self::Unfit(format!("cannot read line {line} of '{place}': {detail}"))
+    }
+
+    pub fn empty(place: &str, shape: &[usize]) -> Self {
+        let shape = crate::message::tuple(shape);
+        Self::Unfit(format!(
+            "'{place}' is empty, with the shape {shape}; check the code that saved it"
+        ))
+    }
+
+    /// `choices` lists the members of the file.
+    pub fn no_member(place: &str, part: &str, choices: &str) -> Self {
+        Self::Unfit(format!(
+            "'{place}' has no member '{part}'; choose from {choices}"
+        ))
+    }
+
+    pub fn which_member(place: &str, wanted: &str, choices: &str) -> Self {
+        Self::Unfit(format!(
+            "cannot tell which member of '{place}' holds the {wanted}; \
+             write '{place}:MEMBER' with one of {choices}"
+        ))
+    }
+
+    /// `at` gives the row, and the line if there is one.
+    pub(crate) fn bad_code(place: &str, found: &str, at: &str, column: &str) -> Self {
+        let found = format!(
+            "{found} in row {at}, column {}",
+            crate::message::quote(column)
+        );
+        let advice =
+            "every code must be a finite number, so correct it, or drop the row from both tables";
+        Self::holds(place, &found, advice)
+    }
+
+    pub(crate) fn too_much_text(place: &str) -> Self {
+        Self::damaged(
+            place,
+            "it claims more text than a file of its size can hold",
+        )
+    }
+
+    /// Tells a failure of the system from a file that is cut off or does not unpack.
+    pub fn reading(place: &str, cause: io::Error) -> Self {
+        if cause.raw_os_error().is_some() {
+            let place = place.to_owned();
+            Self::Io { place, cause }
+        } else if cause.kind() == io::ErrorKind::UnexpectedEof {
+            Self::truncated(place, "it ends in the middle of its data")
+        } else {
+            Self::damaged(place, cause)
+        }
+    }
+}

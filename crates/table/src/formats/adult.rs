@@ -1,0 +1,144 @@
+//! UCI Adult as it is published: no header, `?` for gaps, and a test file with quirks of its own.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use std::sync::Arc;
+
+use super::memory;
+use crate::message::quote;
+use crate::sheet::{Request, Sheet};
+use crate::{Column, Declared, Error, Frame, Values};
+
+/// Each column's name, and whether it holds numbers.
+const COLUMNS: [(&str, bool); 15] = [
+    ("age", true),
+    ("workclass", false),
+    ("fnlwgt", true),
+    ("education", false),
+    ("education-num", true),
+    ("marital-status", false),
+    ("occupation", false),
+    ("relationship", false),
+    ("race", false),
+    ("sex", false),
+    ("capital-gain", true),
+    ("capital-loss", true),
+    ("hours-per-week", true),
+    ("native-country", false),
+    ("income", false),
+];
+
+const SPLITS: [(&str, &str); 2] = [("train", "adult.data"), ("test", "adult.test")];
+
+/// Sixteen times the larger of the published files.
+const MAX_BYTES: u64 = 64 << 20;
+
+/// Enough to hold a comment and the first row.
+const PEEK_BYTES: u64 = 512;
+
+/// Whether `path` is one of the two files, a folder that holds them, or their archive.
+pub fn is_adult(path: &str) -> bool {
+    !texts(Path::new(path), PEEK_BYTES).is_empty()
+}
+
+/// The part of the source is `train`, `test`, columns, or a split and columns.
+pub(super) fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
+    let mut texts = texts(Path::new(request.path), MAX_BYTES);
+    let (mut place, part) = (request.path.to_owned(), request.part.unwrap_or_default());
+    let (first, rest) = part.split_once(':').unwrap_or((part, ""));
+    let mut pattern = part;
+    if let Some((split, file)) = SPLITS.iter().find(|(split, _)| *split == first) {
+        texts.retain(|(name, _)| name == file);
+        (place, pattern) = (format!("{place}:{split}"), rest);
+        if texts.is_empty() {
+            return Err(Error::damaged(&place, format!("{file} is not in it")));
+        }
+    }
+    let mut rows = Vec::new();
+    for (name, text) in &texts {
+        if text.len() as u64 == MAX_BYTES {
+            return Err(Error::damaged(&place, "it is far larger than Adult"));
+        }
+        for (line, text) in lines(text) {
+            let detail = || format!("{} in {name} is not a row of Adult", quote(text));
+            rows.push(cells(text).ok_or_else(|| Error::line(&place, line, &detail()))?);
+        }
+    }
+    let names = Vec::from_iter(texts.iter().map(|(name, _)| &**name));
+    notes.push(format!("read as UCI Adult: {}", names.join(" and ")));
+
+    let column = |(at, &(name, is_number)): (usize, &(&str, bool))| {
+        let cells = rows.iter().map(|row| row[at].trim_matches('?'));
+        match is_number {
+            true => Column::new(
+                name,
+                Values::Integers(cells.map(|n| n.parse().ok()).collect()),
+            ),
+            false => Column {
+                declared: Declared::Categories,
+                ..Column::new(name, Values::Text(cells.collect()))
+            },
+        }
+    };
+    let (columns, index) = (COLUMNS.iter().enumerate().map(column).collect(), Vec::new());
+    let mut sheet = memory::open(request, Arc::new(Frame { columns, index }))?;
+    (sheet.place, sheet.frame) = (place, None);
+    sheet.pattern = (!pattern.is_empty()).then(|| pattern.to_owned());
+    Ok(sheet)
+}
+
+/// The name and the first `limit` bytes of each Adult file at `path`.
+fn texts(path: &Path, limit: u64) -> Vec<(String, String)> {
+    let text = |name: &str, file: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        file.take(limit).read_to_end(&mut bytes).ok()?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        cells(lines(&text).next()?.1)?;
+        Some((name.to_owned(), text))
+    };
+    let is_file = |path: &Path| fs::metadata(path).is_ok_and(|found| found.is_file());
+    let plain = |path: &Path| {
+        let name = path
+            .file_name()
+            .filter(|_| is_file(path))?
+            .to_string_lossy();
+        text(&name, &mut File::open(path).ok()?)
+    };
+    let zipped = |path: &Path| {
+        let file = is_file(path).then(|| File::open(path).ok())??;
+        let mut archive = zip::ZipArchive::new(file).ok()?;
+        let member = |(_, name): &(&str, &str)| text(name, &mut archive.by_name(name).ok()?);
+        Some(SPLITS.iter().filter_map(member).collect())
+    };
+    if path.is_dir() {
+        let files = Vec::from_iter(
+            SPLITS
+                .iter()
+                .filter_map(|(_, name)| plain(&path.join(name))),
+        );
+        match files.is_empty() {
+            true => zipped(&path.join("adult.zip")).unwrap_or_default(),
+            false => files,
+        }
+    } else {
+        let file = plain(path).map(|file| vec![file]);
+        file.or_else(|| zipped(path)).unwrap_or_default()
+    }
+}
+
+/// The lines that are neither blank nor comments, with their numbers.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let numbered = (1..).zip(text.lines().map(str::trim));
+    numbered.filter(|(_, line)| !line.is_empty() && !line.starts_with('|'))
+}
+
+fn cells(line: &str) -> Option<[&str; 15]> {
+    let cells = Vec::from_iter(line.trim_end_matches('.').split(',').map(str::trim));
+    let cells: [&str; 15] = cells.try_into().ok()?;
+    let fits = |(cell, (_, is_number)): (&&str, (&str, bool))| {
+        *cell == "?" || cell.parse::<u32>().is_ok() == is_number
+    };
+    (matches!(cells[14], "<=50K" | ">50K") && cells.iter().zip(COLUMNS).all(fits)).then_some(cells)
+}

@@ -1,0 +1,137 @@
+//! Tables of untyped cells, as text files and worksheets hold them.
+//!
+//! A grid is read twice: once to count its rows and type its columns, and once to keep the cells.
+//! That costs time, but the numbers are allocated once and the text is never all in memory.
+
+mod header;
+mod profile;
+mod row;
+mod survey;
+
+pub(super) use profile::usual_width;
+pub(super) use row::Row;
+
+use crate::message::quote;
+use crate::sheet::{Cell, Field, Request, Sheet, Sink};
+use crate::spelling::number::{Hint, Written};
+use crate::{Error, Values};
+use header::{Head, Line};
+use survey::Survey;
+
+/// Takes a row, and says whether to go on.
+pub(super) type Visit<'a> = &'a mut dyn FnMut(&Row) -> Result<bool, Error>;
+
+pub(super) trait Grid {
+    /// Visits the rows from the top, blank ones too.
+    fn scan(&mut self, visit: Visit) -> Result<(), Error>;
+
+    /// Whether rows leave out their empty last cells, as those of a worksheet do.
+    fn trims_rows(&self) -> bool;
+
+    /// Whether each word of a title is a cell, so that it can pass for the header.
+    fn splits_titles(&self) -> bool;
+
+    /// What the separator suggests about the decimal mark.
+    fn hint(&self) -> Hint;
+}
+
+/// The top of a grid, up to `most` rows that are not blank.
+pub(super) fn sample(grid: &mut impl Grid, most: usize) -> (Vec<Row>, Result<(), Error>) {
+    const MAX_BYTES: usize = 4 << 20;
+    let (mut rows, mut filled, mut bytes) = (Vec::<Row>::new(), 0, 0);
+    let outcome = grid.scan(&mut |row| {
+        let counts = !row.is_blank() && !row.comment;
+        // Only the last of a run of blank lines or comments can matter.
+        match rows.last_mut() {
+            Some(last)
+                if !counts && last.is_blank() == row.is_blank() && last.comment == row.comment =>
+            {
+                last.clone_from(row)
+            }
+            _ => rows.push(row.clone()),
+        }
+        filled += usize::from(counts);
+        bytes += row.size();
+        Ok(filled < most && rows.len() < 4 * most && (bytes < MAX_BYTES || filled < 4))
+    });
+    (rows, outcome)
+}
+
+/// Finds the table in `grid` and describes it.
+pub(super) fn open(
+    mut grid: impl Grid + 'static,
+    place: String,
+    request: Request,
+    notes: &mut Vec<String>,
+) -> Result<Sheet, Error> {
+    let (top, outcome) = sample(&mut grid, 2000);
+    outcome?;
+    let mut head = Head::find(&place, &top, &grid)?;
+    let mut survey = Survey::take(&mut grid, &head)?;
+    survey.settle(&mut head, request.expected_rows)?;
+    let hint = survey.hint(grid.hint());
+    let noted = head.notes().into_iter().chain(survey.notes(hint));
+    notes.extend(noted.map(|note| format!("'{place}': {note}")));
+    let (rows, columns) = (survey.rows(), survey.fields(&head, hint));
+    let fields = Vec::from_iter(columns.iter().map(|(_, field)| field.clone()));
+    let width = fields.iter().filter(|field| field.is_data()).count();
+    if rows == 0 || width == 0 {
+        return Err(Error::empty(&place, &[rows, width]));
+    }
+    let feed = move |sink: &mut Sink| {
+        for field in 0..columns.len() {
+            if let Some(Values::Text(text)) = sink.column(field).map(|column| &mut column.values) {
+                text.untyped = Some(hint);
+            }
+        }
+        feed(&mut grid, &head, &survey, &columns, sink)
+    };
+    let mut sheet = Sheet::new(request, rows, fields, Box::new(feed));
+    sheet.place = place;
+    Ok(sheet)
+}
+
+/// The second pass. `columns` has each field with its position in the grid.
+fn feed(
+    grid: &mut impl Grid,
+    head: &Head,
+    survey: &Survey,
+    columns: &[(usize, Field)],
+    sink: &mut Sink,
+) -> Result<(), Error> {
+    let wanted =
+        Vec::from_iter((0..columns.len()).filter_map(|at| Some((at, sink.is_for_matrix(at)?))));
+    let changed = || Error::damaged(&head.place, "it changed while it was being read");
+    let (mut next, mut missing_rows) = (0, survey.missing_rows());
+    grid.scan(&mut |row| {
+        match head.classify(row)? {
+            Line::Data => {}
+            Line::Missing if missing_rows > 0 => missing_rows -= 1,
+            _ => return Ok(true),
+        }
+        if next == survey.rows() {
+            return Err(changed());
+        }
+        for &(at, is_for_matrix) in &wanted {
+            let (text, field) = (row.cell(columns[at].0), &columns[at].1);
+            if !is_for_matrix {
+                sink.put(next, at, Cell::Text(text));
+                continue;
+            }
+            let value = Written::value(text, field.mark.unwrap_or_default());
+            if !value.is_finite() && !sink.allows_missing {
+                let found = if text.is_empty() {
+                    "no value".into()
+                } else {
+                    quote(text)
+                };
+                let at = format!("{next} (counting from 0; line {})", row.line);
+                return Err(Error::bad_code(&head.place, &found, &at, &field.name));
+            }
+            sink.put(next, at, Cell::Number(value));
+        }
+        next += 1;
+        Ok(true)
+    })?;
+    (next == survey.rows()).then_some(()).ok_or_else(changed)
+}

@@ -1,0 +1,122 @@
+//! The arrays in a file, and how a format gives them.
+
+use std::fmt;
+
+use super::out::{Layout, Out, Take};
+use crate::message::{quote, tuple};
+use crate::sheet::{Kind, Role};
+use crate::{Declared, Error};
+
+/// Stands for a slash that is part of a member's own name, and so opens no group.
+pub(super) const SLASH: &str = "\u{2215}";
+
+/// One array, known so far by its description alone.
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    /// Its path in the file, with `/` after each group.
+    pub name: String,
+    pub shape: Vec<usize>,
+    pub kind: Kind,
+    pub role: Role,
+    pub declared: Declared,
+}
+
+impl Member {
+    pub fn new(name: impl Into<String>, shape: Vec<usize>, kind: Kind) -> Self {
+        let name = name.into();
+        let role = if matches!(&*name, "id" | "ids") && shape.len() == 1 {
+            Role::LikelyId
+        } else {
+            Role::Data
+        };
+        Self {
+            name,
+            shape,
+            kind,
+            role,
+            declared: Declared::Nothing,
+        }
+    }
+
+    pub fn unreadable(name: impl Into<String>, found: impl Into<String>) -> Self {
+        Self::new(name, Vec::new(), Kind::Other(found.into()))
+    }
+
+    /// The group that holds it, with its final `/`, and its name in that group.
+    pub fn split_name(&self) -> (&str, &str) {
+        self.name
+            .split_at(self.name.rfind('/').map_or(0, |slash| slash + 1))
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.kind.is_readable() && matches!(self.shape.len(), 1 | 2)
+    }
+
+    /// Makes each image one row. Its values keep the file's order, which no cost depends on.
+    pub fn flatten(&mut self) {
+        if self.shape.len() > 2 && self.kind.is_numeric() {
+            let width = self.shape.drain(1..).fold(1, usize::saturating_mul);
+            self.shape.push(width);
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.shape
+            .get(1)
+            .copied()
+            .filter(|_| self.kind.is_readable())
+            .unwrap_or(1)
+    }
+}
+
+impl fmt::Display for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            Kind::Pickled => write!(f, "{} (pickled)", quote(&self.name)),
+            Kind::Other(found) => write!(f, "{} ({found})", quote(&self.name)),
+            _ => write!(f, "{} {}", quote(&self.name), tuple(&self.shape)),
+        }
+    }
+}
+
+pub(crate) trait Reader {
+    /// Puts every cell of a member.
+    fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error>;
+
+    /// Compares a member's shape with the bytes that the file has for it, where that can be done.
+    fn check(&self, _member: usize) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// How a member is stored, if it is a dense array of numbers.
+    fn layout(&self, _member: usize) -> Result<Option<Layout>, Error> {
+        Ok(None)
+    }
+
+    /// Passes on the bytes of a member that has a layout, in the file's order.
+    fn stream(&mut self, _member: usize, _take: Take) -> Result<(), Error> {
+        unreachable!("no member has a layout")
+    }
+
+    /// The names of a matrix's columns, where the file has them.
+    fn column_names(&self, _member: usize) -> Result<Option<Vec<String>>, Error> {
+        Ok(None)
+    }
+}
+
+/// How a file's members relate.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// There is one array, and it has no name of its own.
+    Single,
+    /// They are the columns of one table.
+    Columns,
+    /// They are arrays of any shapes.
+    Arrays,
+}
+
+pub(crate) struct Store {
+    pub form: Form,
+    pub members: Vec<Member>,
+    pub reader: Box<dyn Reader>,
+}

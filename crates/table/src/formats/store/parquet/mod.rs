@@ -1,0 +1,275 @@
+//! Parquet files and folders of them. Each column is a member, and a column of lists is a matrix.
+
+mod column;
+mod embedded;
+mod file;
+mod folder;
+mod metadata;
+mod pages;
+
+pub use embedded::EmbeddedFiles;
+pub use folder::is_parquet_folder;
+
+use super::member::{Form, Member, Reader, Store};
+use super::out::Out;
+use crate::message::quoted;
+use crate::sheet::{Cell, Kind, Request, Role, Sheet};
+use crate::spelling::names;
+use crate::{Declared, Error};
+use file::ParquetFile;
+use metadata::Noted;
+
+/// Where the values of a member are.
+enum Source {
+    /// In the column of this name.
+    Stored(String, Noted),
+    /// In the names of the folders.
+    Partition(String),
+    /// In pandas' metadata.
+    Range,
+}
+
+struct Columns {
+    root: String,
+    paths: Vec<String>,
+    /// The files are opened anew for each column if they are too many to keep open.
+    files: Vec<ParquetFile>,
+    sources: Vec<Source>,
+}
+
+const MAX_OPEN_FILES: usize = 128;
+
+pub(crate) fn open(mut request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
+    let (root, whole_part) = (request.path, request.part);
+    let paths;
+    (paths, request.part) = folder::files(root, request.part)?;
+    let (mut files, mut rows, mut are_ranges) = (Vec::<ParquetFile>::new(), 0usize, true);
+    request.file_len = 0;
+    for path in &paths {
+        let file = ParquetFile::open(path)?;
+        if let Some(first) = files.first() {
+            check_alike(root, first, &file)?;
+        }
+        (rows, request.file_len) = (rows.saturating_add(file.rows), request.file_len + file.len);
+        // Unnamed ranges start again in each file, and so name no rows.
+        are_ranges &= metadata::range_index(&file)
+            .is_some_and(|range| range.name.is_some() || paths.len() == 1);
+        files.extend((files.len() < MAX_OPEN_FILES).then_some(file));
+    }
+    let (first, noted) = (&files[0], metadata::columns(&files[0]));
+    let (mut members, mut sources) = (Vec::new(), Vec::new());
+    for (leaf, name) in first.names.iter().enumerate() {
+        let noted = noted.get(name).cloned().unwrap_or_default();
+        members.push(member(&files, leaf, rows, &noted)?);
+        sources.push(Source::Stored(name.clone(), noted));
+    }
+    let partitions = folder::partitions(root, &first.path);
+    for (name, _) in partitions
+        .iter()
+        .filter(|(name, _)| !first.names.contains(name))
+    {
+        members.push(Member::new(name, vec![rows], Kind::Text));
+        members.last_mut().expect("just added").role =
+            noted.get(name).and_then(|n| n.role).unwrap_or(Role::Data);
+        sources.push(Source::Partition(name.clone()));
+    }
+    if let Some(range) = metadata::range_index(first).filter(|_| are_ranges) {
+        let role = range.name.as_ref().map_or(Role::Index, |_| Role::Level);
+        let name = range.name.unwrap_or("index".into());
+        if !first.names.contains(&name) || role == Role::Index {
+            members.push(Member {
+                role,
+                ..Member::new(name, vec![rows], Kind::integer(8))
+            });
+            sources.push(Source::Range);
+        }
+    }
+    if paths[0] != root {
+        notes.push(format!(
+            "'{root}': {} Parquet file(s) are read as one table",
+            paths.len()
+        ));
+    }
+    let reader = Box::new(Columns {
+        root: root.to_owned(),
+        paths,
+        files,
+        sources,
+    });
+    let mut sheet = Store {
+        form: Form::Columns,
+        members,
+        reader,
+    }
+    .sheet(request, notes)?;
+    sheet.is_partitioned = !partitions.is_empty();
+    if let Some(part) = whole_part.filter(|_| whole_part != request.part) {
+        // Two splits of one folder are two tables.
+        sheet.path = format!("{root}:{}", part.split(':').next().unwrap_or(part));
+        sheet.place = sheet.place.replacen(root, &sheet.path, 1);
+    }
+    Ok(sheet)
+}
+
+/// Refuses two files that cannot be parts of one table.
+fn check_alike(root: &str, first: &ParquetFile, other: &ParquetFile) -> Result<(), Error> {
+    let columns = |file: &ParquetFile| {
+        let kind = |leaf| format!("{:?}", column::kind(&file.descriptor(leaf)));
+        let stored = file
+            .names
+            .iter()
+            .enumerate()
+            .map(|(leaf, name)| (name.clone(), kind(leaf)));
+        let in_folders = folder::partitions(root, &file.path)
+            .into_iter()
+            .map(|(name, _)| (name, String::new()));
+        std::collections::BTreeSet::from_iter(stored.chain(in_folders))
+    };
+    match Vec::from_iter(
+        columns(first)
+            .symmetric_difference(&columns(other))
+            .map(|(name, _)| name.clone()),
+    ) {
+        names if names.is_empty() => Ok(()),
+        names => {
+            let (files, name) = (quoted([&first.path, &other.path]), quoted(&names[..1]));
+            Err(Error::holds(
+                root,
+                &format!("files that differ in the column {name}: {files}"),
+                "name one file, or save them alike",
+            ))
+        }
+    }
+}
+
+fn member(files: &[ParquetFile], leaf: usize, rows: usize, noted: &Noted) -> Result<Member, Error> {
+    let (name, descriptor) = (&files[0].names[leaf], files[0].descriptor(leaf));
+    let is_index = name.starts_with("__index_level_");
+    let kind = match column::kind(&descriptor) {
+        Kind::Other(_) if names::is_id(name) || is_index || noted.role.is_some() => Kind::Text,
+        kind => kind,
+    };
+    let mut member = match (descriptor.max_rep_level(), kind) {
+        (_, Kind::Other(found)) => Member::unreadable(name, found),
+        (0, kind) => Member::new(name, vec![rows], kind),
+        (1, kind) => Member::new(name, vec![rows, list_length(files, name)?], kind),
+        _ => Member::unreadable(name, "lists of lists"),
+    };
+    member.role = if is_index {
+        Role::Index
+    } else {
+        noted.role.unwrap_or(member.role)
+    };
+    member.declared = noted.declared;
+    Ok(member)
+}
+
+/// The length of the first list that has any values.
+fn list_length(files: &[ParquetFile], name: &str) -> Result<usize, Error> {
+    let mut length = 0;
+    for file in files {
+        file.each(leaf_of(file, name), 1, &mut |entry| {
+            let ends = entry.starts_row && length > 0;
+            length += usize::from(!ends && entry.cell.is_some());
+            !ends
+        })?;
+    }
+    Ok(length)
+}
+
+fn leaf_of(file: &ParquetFile, name: &str) -> usize {
+    file.names
+        .iter()
+        .position(|own| own == name)
+        .unwrap_or(usize::MAX)
+}
+
+impl Reader for Columns {
+    fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
+        for (at, path) in self.paths.iter().enumerate() {
+            let reopened = (at >= self.files.len())
+                .then(|| ParquetFile::open(path))
+                .transpose()?;
+            let file = reopened.as_ref().unwrap_or_else(|| &self.files[at]);
+            match &self.sources[member] {
+                Source::Stored(_, noted) if at == 0 => read_column(file, member, noted, out)?,
+                Source::Stored(name, noted) => read_column(file, leaf_of(file, name), noted, out)?,
+                Source::Partition(name) => {
+                    let value = folder::partitions(&self.root, path)
+                        .into_iter()
+                        .find(|(own, _)| own == name);
+                    let value = value.map(|(_, value)| value).unwrap_or_default();
+                    (0..file.rows).for_each(|_| out.push(Cell::Text(&value)));
+                }
+                Source::Range => {
+                    for range in metadata::range_index(file).iter() {
+                        (0..file.rows as i128)
+                            .for_each(|row| out.push(Cell::Whole(range.start + row * range.step)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_column(file: &ParquetFile, leaf: usize, noted: &Noted, out: &mut Out) -> Result<(), Error> {
+    if noted.declared == Declared::Ordered {
+        out.declare(
+            &noted
+                .labels
+                .clone()
+                .unwrap_or_else(|| file.dictionary(leaf)),
+        );
+    }
+    let width = out.shape[1];
+    let (mut rows, mut length) = (0, width);
+    file.each(leaf, ((1 << 16) / width).clamp(1, 1024), &mut |entry| {
+        if entry.starts_row {
+            if length != width {
+                return false;
+            }
+            (rows, length) = (rows + 1, 0);
+        }
+        length += entry.cell.map_or(width, |_| 1);
+        match entry.cell {
+            None => (0..width).for_each(|_| out.push(Cell::Missing)),
+            Some(Cell::Whole(..0)) if noted.is_class_number => out.push(Cell::Missing),
+            Some(Cell::Bytes(id)) => out.push(Cell::Text(&spell_id(id))),
+            Some(cell) => out.push(cell),
+        }
+        rows <= file.rows
+    })?;
+    if length == width || rows == 0 || rows > file.rows {
+        return Ok(());
+    }
+    let found = format!(
+        "a list of {length} in row {} (counting from 0), below lists of {width}",
+        rows - 1
+    );
+    Err(Error::holds(
+        &file.path,
+        &found,
+        "give every row the same number of values",
+    ))
+}
+
+/// An id that is stored as bytes: as it is if it is plain text, and else in hexadecimal like a UUID.
+fn spell_id(bytes: &[u8]) -> String {
+    if bytes.iter().all(u8::is_ascii_graphic) {
+        return bytes.iter().copied().map(char::from).collect();
+    }
+    let dash = |at| {
+        if bytes.len() == 16 && matches!(at, 4 | 6 | 8 | 10) {
+            "-"
+        } else {
+            ""
+        }
+    };
+    String::from_iter(
+        bytes
+            .iter()
+            .enumerate()
+            .map(|(at, byte)| format!("{}{byte:02x}", dash(at))),
+    )
+}

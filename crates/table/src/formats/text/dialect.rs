@@ -1,0 +1,142 @@
+//! Finds the separator of a text table by trying each on its first rows.
+
+use std::collections::HashSet;
+
+use super::file::TextFile;
+use super::halves::{self, Comma};
+use super::split::Separator;
+use crate::Error;
+use crate::formats::grid::{Row, sample, usual_width};
+use crate::message::quote;
+use crate::spelling::number::Written;
+
+/// The separators to try. Where several fit equally, the rarest in ordinary text comes first.
+const MARKS: [u8; 4] = *b"\t;|,";
+
+/// How well a separator splits the sample.
+#[derive(Clone, Copy)]
+struct Fit {
+    separator: Separator,
+    /// Rows of the usual width, the header included.
+    regular: usize,
+    /// Cells that are numbers, and those that are words, in the lower half.
+    numbers: usize,
+    words: usize,
+}
+
+pub(super) fn detect(file: &mut TextFile, notes: &mut Vec<String>) -> Result<Separator, Error> {
+    let separator = best_fit(file);
+    if separator != Separator::Mark(b',') {
+        return Ok(separator);
+    }
+    file.separator = separator;
+    let (top, _) = sample(file, 2000);
+    let rows = filled(&top);
+    let pair = rows.iter().find(|row| row.len() == 2);
+    let example = pair.map(|row| quote(&format!("{},{}", row.cell(0), row.cell(1))));
+    let (place, example) = (file.path.clone(), example.unwrap_or_default());
+    match halves::judge(&rows) {
+        Comma::Separator => Ok(separator),
+        Comma::DecimalMark => Ok(Separator::None),
+        Comma::LikelySeparator => {
+            notes.push(format!(
+                "'{place}': lines such as {example} are read as two columns; if they are numbers \
+                 with decimal commas, put one name above them"
+            ));
+            Ok(separator)
+        }
+        Comma::Either => {
+            let readings = format!(
+                "lines such as {example} may be two whole numbers, or one with a decimal comma; \
+                 add a first line with two names or with one"
+            );
+            Err(Error::two_readings(&place, readings))
+        }
+    }
+}
+
+fn filled(top: &[Row]) -> Vec<&Row> {
+    let is_filled = |row: &&Row| !row.is_blank() && !row.comment;
+    top.iter().filter(is_filled).collect()
+}
+
+fn best_fit(file: &mut TextFile) -> Separator {
+    let marks = MARKS
+        .into_iter()
+        .rev()
+        .filter_map(|mark| fit(file, Separator::Mark(mark)));
+    let best = marks.max_by_key(|fit| (fit.regular, fit.numbers));
+    // Spaces occur in titles and labels, so they separate only if that turns words into
+    // numbers, or evens out the rows.
+    let spaces = fit(file, Separator::Spaces).filter(|spaces| match best {
+        Some(best) => {
+            spaces.regular >= best.regular
+                && spaces.numbers >= best.numbers
+                && (spaces.words < best.words
+                    || spaces.numbers > best.numbers && 4 * spaces.regular > 5 * best.regular)
+        }
+        None => spaces.numbers > 0 || !file.path.to_lowercase().ends_with(".csv"),
+    });
+    spaces.or(best).map_or(Separator::None, |fit| fit.separator)
+}
+
+fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
+    file.separator = separator;
+    // A wrong separator may misplace the quotes. The right one reports that when the file is read.
+    let (top, _) = sample(file, 200);
+    let rows = filled(&top);
+    let body = &rows[rows.len() / 2..];
+    let width = usual_width(body);
+    let regular = |rows: &[&Row]| rows.iter().filter(|row| row.len() == width).count();
+    if width < 2 || (separator == Separator::Spaces && 4 * regular(body) < 3 * body.len()) {
+        return None;
+    }
+    // One name above values such as `0,5` or `class 1` heads one column, unless those are row names.
+    let first = rows.iter().position(|row| row.len() == width)?;
+    if let Some(above) = first.checked_sub(1).map(|above| rows[above])
+        && matches!(separator, Separator::Spaces | Separator::Mark(b','))
+        && (above.len(), width, above.line + 1) == (1, 2, rows[first].line)
+        && !above.cell(0).starts_with("```")
+        && is_like(rows[first], body, separator)
+        && body
+            .iter()
+            .map(|row| row.cell(0))
+            .collect::<HashSet<_>>()
+            .len()
+            < body.len()
+    {
+        return None;
+    }
+    let cells = || body.iter().flat_map(|row| row.cells()).map(Written::read);
+    let numbers = cells().filter(|cell| cell.is_number()).count();
+    // So does one name above phrases.
+    if separator == Separator::Spaces && numbers == 0 && width > 2 && rows[0].len() == 1 {
+        return None;
+    }
+    Some(Fit {
+        separator,
+        regular: regular(&rows),
+        numbers,
+        words: cells().filter(|&cell| cell == Written::Word).count(),
+    })
+}
+
+/// Whether `row` and the `body` could be single values that were split in two.
+fn is_like(row: &Row, body: &[&Row], separator: Separator) -> bool {
+    let is_digits = |cell: &str| {
+        !cell.is_empty()
+            && cell
+                .trim_start_matches('-')
+                .starts_with(|c: char| c.is_ascii_digit())
+            && !cell.contains('.')
+    };
+    match separator {
+        Separator::Spaces => body.iter().any(|other| {
+            other.cell(0) == row.cell(0) && Written::read(row.cell(0)) == Written::Word
+        }),
+        _ => body
+            .iter()
+            .chain([&row])
+            .all(|row| row.len() == 1 || row.cells().all(is_digits)),
+    }
+}

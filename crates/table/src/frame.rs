@@ -1,0 +1,40 @@
+//! Whole tables in memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::{Column, FileSource};
+
+/// Typed columns of one length.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Frame {
+    /// The data.
+    pub columns: Vec<Column>,
+    /// The row names, which have several columns if pandas gives them several levels.
+    pub index: Vec<Column>,
+}
+
+impl Frame {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        let mut all = self.columns.iter().chain(&self.index);
+        all.next().map_or(0, Column::len)
+    }
+}
+
+/// Frames by name.
+#[derive(Clone, Debug, Default)]
+pub struct Frames(BTreeMap<String, Arc<Frame>>);
+
+impl Frames {
+    /// Lets a source call `frame` by `name`.
+    pub fn insert(&mut self, name: &str, frame: Frame) {
+        self.0.insert(name.to_owned(), Arc::new(frame));
+    }
+
+    /// The frame that `source` names, if it names one.
+    pub fn find<'a>(&self, source: &'a str) -> Option<(FileSource<'a>, &Arc<Frame>)> {
+        let source = FileSource::split(source, |name| self.0.contains_key(name))?;
+        Some((source, &self.0[source.path]))
+    }
+}

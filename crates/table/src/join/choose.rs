@@ -1,0 +1,190 @@
+//! Finds the columns on which two tables are to be joined.
+
+use std::collections::HashSet;
+
+use super::ids::Ids;
+use super::{Part, Wanted};
+use crate::sheet::{Field, Kind, Role, Sheet};
+use crate::{Declared, Error};
+
+/// Columns of one table that are tried as ids. More would only be free text.
+const MAX_CANDIDATES: usize = 24;
+
+/// The columns that might hold ids, likeliest first. Whole numbers may be the stems of `files`.
+pub(super) fn candidates(wanted: &Wanted, other: Option<&Sheet>, files: bool) -> Vec<usize> {
+    let taken = HashSet::<_>::from_iter(&wanted.matrix);
+    let others = other
+        .iter()
+        .flat_map(|other| &other.fields)
+        .filter(|field| field.named);
+    let shared = HashSet::<_>::from_iter(others.map(|field| field.name.to_lowercase()));
+    let rank = |field: &Field| match &field.kind {
+        // An unreadable id that both tables have is loaded, so that the reason is reported.
+        kind if !kind.is_readable() => {
+            (field.is_id() && shared.contains(&field.name.to_lowercase())).then_some(0)
+        }
+        _ if field.is_id() => Some(0),
+        Kind::Number { whole: false, .. } | Kind::Doubtful(_) => None,
+        _ if shared.contains(&field.name.to_lowercase()) => Some(1),
+        Kind::Text | Kind::Mixed if files => Some(2),
+        _ if field.declared != Declared::Nothing => None,
+        Kind::Text => Some(2),
+        Kind::Date => Some(3),
+        _ => files.then_some(3),
+    };
+    let free = (wanted.sheet.fields.iter().zip(0..)).filter(|(_, column)| !taken.contains(column));
+    let mut ranked =
+        Vec::from_iter(free.filter_map(|(field, column)| Some((rank(field)?, column))));
+    ranked.sort_unstable();
+    Vec::from_iter(
+        ranked
+            .iter()
+            .take(MAX_CANDIDATES)
+            .map(|&(_, column)| column),
+    )
+}
+
+/// How strongly two keys claim to hold the same ids, strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    SameName,
+    SameIds,
+    /// One of them only counts the rows.
+    SameNameCounted,
+    /// Several columns that the tables share tell the rows apart together.
+    Together,
+    /// They should agree and do not, which the join will report.
+    Broken,
+    /// Row numbers on one side, and the same numbers shuffled on the other.
+    Doubtful,
+    /// Labels that repeat, and that the other table has in another order.
+    Shuffled,
+    /// Both only count the rows, which must not hide ids that disagree.
+    BothCount,
+}
+
+fn have_one_name(left: &Field, right: &Field) -> bool {
+    left.named && right.named && left.name.to_lowercase() == right.name.to_lowercase()
+}
+
+fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
+    let (ours, theirs, rows) = (left.field(), right.field(), left.len());
+    let (distinct, counted) = (
+        left.are_distinct && right.are_distinct,
+        left.is_counter || right.is_counter,
+    );
+    let declared = ours.is_declared_id() && theirs.is_declared_id();
+    let is_one_column = left.positions.len() == 1;
+    let same_name = is_one_column && have_one_name(ours, theirs);
+    let may_be_ids = |ids: &Ids| ids.are_distinct || ids.field().is_declared_id();
+    if left.positions.len() != right.positions.len()
+        || !(same_name || may_be_ids(left) && may_be_ids(right))
+    {
+        return None;
+    }
+    let same_order = left.keys(right) == right.keys(left);
+    if same_name && distinct {
+        return match (left.is_counter, right.is_counter) {
+            (true, true) => Some(Claim::BothCount),
+            // Two columns of amounts may share a name, and are no ids for that.
+            _ if !declared && !left.is_counter && !left.names_rows() => None,
+            (false, false) => Some(Claim::SameName),
+            _ => Some(Claim::SameNameCounted),
+        };
+    } else if same_name {
+        let sum =
+            |ids: &Ids| (ids.keys(right).iter()).fold(0_u128, |sum, &key| sum.wrapping_add(key));
+        let is_shuffled = sum(left) == sum(right);
+        let text_ids = !left.are_numbers && (left.are_distinct || right.are_distinct);
+        let called_id = ours.name.eq_ignore_ascii_case("id");
+        return match called_id || (!same_order && (declared || text_ids)) {
+            true => Some(Claim::Broken),
+            false => (is_shuffled && !same_order).then_some(Claim::Shuffled),
+        };
+    } else if left.is_counter && right.is_counter {
+        return None;
+    }
+    let (shared, are_indexes) = (
+        left.shared_with(right),
+        ours.is_index() && theirs.is_index(),
+    );
+    if distinct && shared == rows && rows == right.len() {
+        return Some(if counted {
+            Claim::Doubtful
+        } else {
+            Claim::SameIds
+        });
+    } else if distinct && shared == rows && are_indexes && !left.is_counter {
+        // Some rows of a frame, beside the whole frame.
+        return Some(Claim::SameIds);
+    }
+    let is_main =
+        |field: &Field| field.role == Role::Index || field.name.eq_ignore_ascii_case("id");
+    let alike = left.are_numbers == right.are_numbers;
+    let overlapping = (!left.are_numbers || (declared && distinct)) && 2 * shared > rows;
+    let should_agree =
+        overlapping || (alike && ((is_main(ours) && is_main(theirs)) || (are_indexes && distinct)));
+    (should_agree && !counted && !same_order).then_some(Claim::Broken)
+}
+
+/// The fewest columns of the same names that identify the rows of both tables together.
+fn together<'a>(left: &'a Part, right: &'a Part) -> Option<[Ids<'a>; 2]> {
+    let partner = |&ours: &usize| {
+        let is_alike = |&&theirs: &&usize| {
+            have_one_name(&left.sheet.fields[ours], &right.sheet.fields[theirs])
+        };
+        Some((ours, *right.candidates.iter().find(is_alike)?))
+    };
+    let (ours, theirs): (Vec<_>, Vec<_>) = left.candidates.iter().filter_map(partner).unzip();
+    let mut keys =
+        (2..=ours.len()).map(|count| [left.key(&ours[..count]), right.key(&theirs[..count])]);
+    let found = keys.find(|[ours, theirs]| ours.are_distinct && theirs.are_distinct)?;
+    (2 * found[0].shared_with(&found[1]) > found[0].len().min(found[1].len())).then_some(found)
+}
+
+/// The columns of each table to join on, or `None` if they share no ids.
+pub(super) fn columns(
+    left: &Part,
+    right: &Part,
+    keys: &[Vec<Ids>; 2],
+) -> Result<Option<[Vec<usize>; 2]>, Error> {
+    let pairs = keys[0]
+        .iter()
+        .flat_map(|ours| keys[1].iter().map(move |theirs| [ours, theirs]));
+    let claims = pairs.filter_map(|pair| Some((claim(pair[0], pair[1])?, pair)));
+    let best = claims.min_by_key(|(claim, _)| *claim);
+    let is_by_name = |[ours, _]: &[&Ids; 2]| ours.positions.len() == 1 || !ours.field().named;
+    if best.is_none_or(|(claim, pair)| claim > Claim::Together || !is_by_name(&pair))
+        && let Some(pair) = together(left, right)
+    {
+        return Ok(Some(pair.map(|ids| ids.positions)));
+    }
+    if let Some((Claim::Shuffled, [ours, theirs])) = best {
+        let readings = format!(
+            "{} holds the values of {} in another order, so the rows may not correspond; \
+             give both tables an id, or pass --id none to pair the rows as they stand",
+            ours.title(),
+            theirs.title()
+        );
+        return Err(Error::two_readings(&ours.sheet.place, readings));
+    }
+    let Some((Claim::Doubtful, [ours, theirs])) = best else {
+        return Ok(best.map(|(_, pair)| pair.map(|ids| ids.positions.clone())));
+    };
+    let (counter, shuffled) = if ours.is_counter {
+        (ours, theirs)
+    } else {
+        (theirs, ours)
+    };
+    let named = [shuffled, counter]
+        .into_iter()
+        .find(|ids| ids.field().named);
+    let readings = format!(
+        "its column {} holds the row numbers of '{}' in another order; \
+         pass --id {} to join on them, or --id none to pair rows by position",
+        crate::message::quote(&shuffled.field().name),
+        counter.sheet.place,
+        named.map_or("index", |ids| &ids.field().name)
+    );
+    Err(Error::two_readings(&shuffled.sheet.place, readings))
+}

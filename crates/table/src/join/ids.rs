@@ -1,0 +1,217 @@
+//! The values of one column, or of several together, as ids.
+
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_128_with_seed as hash;
+
+use crate::message::{quote, quoted};
+use crate::sheet::{Field, Loaded, Role, Sheet};
+use crate::spelling::unguarded;
+use crate::{Column, Error, Values};
+
+/// A hash of a row's id, which is 0 if it has none. At 128 bits, two ids never share one.
+pub(super) type Key = u128;
+
+pub(super) struct Ids<'a> {
+    pub sheet: &'a Sheet,
+    pub positions: Vec<usize>,
+    pub columns: Vec<&'a Column>,
+    /// By value, so that `7`, `007` and `7.0` are one id; and as written.
+    by_value: Vec<Key>,
+    as_written: Vec<Key>,
+    /// Whether ids that are written differently have one value, as `0389` and `389` do.
+    has_twins: bool,
+    pub are_numbers: bool,
+    pub are_distinct: bool,
+    /// Whether they only count the rows, from 0 or 1, and so say nothing of their order.
+    pub is_counter: bool,
+}
+
+impl<'a> Ids<'a> {
+    pub fn new(sheet: &'a Sheet, loaded: &'a Loaded, positions: &[usize]) -> Self {
+        let columns = Vec::from_iter(positions.iter().map(|column| &loaded.columns[column]));
+        let (mut keys, are_numbers) = keys_of(columns[0]);
+        for column in &columns[1..] {
+            for (both, more) in keys.iter_mut().zip(keys_of(column).0) {
+                let chain = |a: Key, b: Key| {
+                    hash([a, b].map(Key::to_le_bytes).as_flattened(), 3)
+                        * Key::from(a != 0 && b != 0)
+                };
+                *both = (chain(both.0, more.0), chain(both.1, more.1));
+            }
+        }
+        let (by_value, as_written): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
+        let all_differ = |keys: &[Key]| {
+            let mut seen = HashSet::default();
+            keys.iter().all(|&key| key != 0 && seen.insert(key))
+        };
+        let counts_from = |start: i128| {
+            by_value
+                .iter()
+                .zip(start..)
+                .all(|(&key, n)| key == whole(n))
+        };
+        let is_counter = counts_from(0) || counts_from(1);
+        let differ_by_value = is_counter || all_differ(&by_value);
+        let are_distinct = differ_by_value || all_differ(&as_written);
+        Self {
+            sheet,
+            positions: positions.to_vec(),
+            columns,
+            by_value,
+            as_written,
+            has_twins: are_distinct && !differ_by_value,
+            are_numbers,
+            are_distinct,
+            is_counter,
+        }
+    }
+
+    /// The keys by which these ids are compared with `other`.
+    pub fn keys(&self, other: &Self) -> &[Key] {
+        match self.has_twins || other.has_twins {
+            true => &self.as_written,
+            false => &self.by_value,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_value.len()
+    }
+
+    /// The first column.
+    pub fn field(&self) -> &Field {
+        &self.sheet.fields[self.positions[0]]
+    }
+
+    /// The names of the columns, for a message.
+    pub fn title(&self) -> String {
+        format!(
+            "{} of '{}'",
+            quoted(self.sheet.names(&self.positions)),
+            self.sheet.place
+        )
+    }
+
+    /// One row's id, for a message.
+    pub fn spell(&self, row: usize) -> String {
+        Vec::from_iter(self.columns.iter().filter_map(|column| column.cell(row))).join("/")
+    }
+
+    /// Whether they are amounts or fractions, which differ in every row without being ids.
+    fn are_measurements(&self) -> bool {
+        let numbers = || {
+            self.columns[0]
+                .numbers()
+                .map(|numbers| numbers.filter(|n| n.dates.is_none()))
+        };
+        !self.field().is_declared_id() && !self.are_numbers && !matches!(numbers(), Ok(None))
+    }
+
+    /// Whether these tell the rows apart by more than their position.
+    pub fn names_rows(&self) -> bool {
+        self.are_distinct
+            && !(self.is_counter && self.field().role == Role::Index)
+            && !self.are_measurements()
+    }
+
+    /// How many of these ids `other` has too.
+    pub fn shared_with(&self, other: &Self) -> usize {
+        let theirs = HashSet::from_iter(other.keys(self));
+        self.keys(other)
+            .iter()
+            .filter(|key| theirs.contains(key))
+            .count()
+    }
+
+    /// Refuses an id that is repeated or missing.
+    pub fn rows(&self) -> Result<HashMap<Key, usize>, Error> {
+        self.rows_for(self)
+    }
+
+    /// Each id's row, by the keys that are compared with `other`.
+    pub fn rows_for(&self, other: &Self) -> Result<HashMap<Key, usize>, Error> {
+        let mut rows = HashMap::with_capacity_and_hasher(self.len(), Default::default());
+        for (row, &key) in self.keys(other).iter().enumerate() {
+            let detail = match rows.insert(key, row) {
+                _ if key == 0 => format!("row {row} (counting from 0) has none"),
+                Some(first) => format!(
+                    "the duplicate {} is in rows {first} and {row} (counting from 0)",
+                    quote(&self.spell(row))
+                ),
+                None => continue,
+            };
+            return Err(Error::Unfit(format!(
+                "the ids in {} must all differ, but {detail}; correct them, name other columns \
+                 with --id, or pass --id none to pair rows by position",
+                self.title()
+            )));
+        }
+        Ok(rows)
+    }
+}
+
+fn whole(value: i128) -> Key {
+    hash(&value.to_le_bytes(), 1)
+}
+
+fn instant(value: i128) -> Key {
+    hash(&value.to_le_bytes(), 2)
+}
+
+/// Each row's keys by value and as written, and whether all are whole numbers.
+fn keys_of(column: &Column) -> (Vec<(Key, Key)>, bool) {
+    let same = |key: Option<Key>| (key.unwrap_or(0), key.unwrap_or(0));
+    let text = match &column.values {
+        Values::Integers(all) => return (all.iter().map(|n| same(n.map(whole))).collect(), true),
+        Values::Dates(all) => return (all.iter().map(|at| same(at.map(instant))).collect(), false),
+        Values::Floats(..) => &column.to_text(),
+        Values::Text(text) => text,
+    };
+    let mut are_numbers = true;
+    let keys = |label: Option<&str>| {
+        let label = unguarded(label?);
+        let number = label.parse::<i128>().ok().or_else(|| {
+            let value =
+                crate::spelling::parse_number(label).filter(|x| x.fract() == 0.0 && x.abs() < 1e15);
+            value
+                .filter(|_| !label.contains(char::is_alphabetic) || label.contains('+'))
+                .map(|x| x as i128)
+        });
+        are_numbers &= number.is_some();
+        let is_uuid = label.len() >= 32
+            && label
+                .bytes()
+                .all(|b| b.is_ascii_hexdigit() || b"-{}".contains(&b));
+        let by_value = match number {
+            Some(number) => whole(number),
+            None if is_uuid => hash(
+                label.to_lowercase().replace(['-', '{', '}'], "").as_bytes(),
+                0,
+            ),
+            None => hash(label.to_lowercase().as_bytes(), 0),
+        };
+        let is_plain = number.is_some_and(|number| number.to_string() == label);
+        Some((
+            by_value,
+            if is_plain {
+                by_value
+            } else {
+                hash(label.as_bytes(), 0)
+            },
+        ))
+    };
+    let by_label = Vec::from_iter(text.labels().map(keys).map(Option::unwrap_or_default));
+    let numbers = (!are_numbers)
+        .then(|| column.numbers().ok().flatten())
+        .flatten();
+    match numbers
+        .filter(|numbers| numbers.stray.is_none())
+        .and_then(|numbers| numbers.dates)
+    {
+        Some(dates) => (
+            dates.iter().map(|at| same(at.map(instant))).collect(),
+            false,
+        ),
+        None => (text.spread(&by_label, (0, 0)), are_numbers),
+    }
+}

@@ -1,0 +1,230 @@
+//! The one join: loads two tables, and puts the rows of the second in the order of the first.
+
+mod choose;
+mod files;
+mod ids;
+pub(crate) mod order;
+mod totals;
+
+use crate::message::{quoted, tuple};
+use crate::sheet::{Loaded, Sheet};
+use crate::{Column, Error, TableOptions};
+use ids::Ids;
+
+/// A table, and the columns that are wanted from it.
+pub(crate) struct Wanted {
+    pub sheet: Sheet,
+    /// Those that go into one matrix.
+    pub matrix: Vec<usize>,
+    /// Those that are kept apart.
+    pub columns: Vec<usize>,
+}
+
+/// A table that has been loaded.
+pub(crate) struct Part {
+    pub sheet: Sheet,
+    pub loaded: Loaded,
+    /// The columns that identify its rows, if any do.
+    pub ids: Vec<usize>,
+    /// Whether the tables were joined on those.
+    pub is_joined: bool,
+    /// If its rows were rearranged, the row of the file that each came from.
+    pub origins: Option<Vec<Option<usize>>>,
+    /// The columns that were loaded in case they hold ids.
+    candidates: Vec<usize>,
+}
+
+/// What becomes of ids that only one table has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unmatched<'a> {
+    Refused,
+    /// [`TableOptions::allow_unmatched`] decides.
+    AsChosen,
+    /// The first table lists the pictures in the folder of this name, and any may lack a row.
+    Pictures(&'a str),
+}
+
+impl Wanted {
+    pub fn new(sheet: Sheet, matrix: Vec<usize>, columns: Vec<usize>) -> Self {
+        Self {
+            sheet,
+            matrix,
+            columns,
+        }
+    }
+
+    fn load(mut self, candidates: Vec<usize>) -> Result<Part, Error> {
+        let columns = [&candidates[..], &self.columns].concat();
+        let loaded = self.sheet.load(&self.matrix, &columns)?;
+        Ok(Part {
+            sheet: self.sheet,
+            loaded,
+            ids: Vec::new(),
+            is_joined: false,
+            origins: None,
+            candidates,
+        })
+    }
+
+    /// Loads a table that is joined to no other.
+    pub fn load_alone(
+        self,
+        options: &TableOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Part, Error> {
+        let asked = asked(options, [&self.sheet; 2])?.map(|[columns, _]| columns);
+        let candidates = (asked.clone()).unwrap_or_else(|| choose::candidates(&self, None, false));
+        let mut part = self.load(candidates)?;
+        totals::leave_out(std::slice::from_mut(&mut part), notes)?;
+        if let Some(columns) = &asked {
+            part.key(columns).rows()?;
+        }
+        part.ids = asked.unwrap_or_else(|| part.own_ids());
+        Ok(part)
+    }
+}
+
+impl Part {
+    pub fn column(&self, column: usize) -> &Column {
+        &self.loaded.columns[&column]
+    }
+
+    /// The row of the file that a row came from.
+    pub fn origin(&self, row: usize) -> usize {
+        self.origins
+            .as_ref()
+            .and_then(|rows| rows[row])
+            .unwrap_or(row)
+    }
+
+    /// What each row is called. The columns of a composite id are joined by `/`.
+    pub fn row_names(&self) -> Option<Vec<String>> {
+        let mut columns = self.ids.iter().map(|&column| self.column(column).cells());
+        let extend = |names: Vec<String>, more| {
+            Vec::from_iter(
+                names
+                    .into_iter()
+                    .zip(more)
+                    .map(|(a, b): (_, String)| a + "/" + &b),
+            )
+        };
+        Some(columns.next()?).map(|first| columns.fold(first, extend))
+    }
+
+    fn key(&self, columns: &[usize]) -> Ids<'_> {
+        Ids::new(&self.sheet, &self.loaded, columns)
+    }
+
+    /// Each candidate on its own, and the levels of an index together.
+    fn keys(&self) -> impl Iterator<Item = Ids<'_>> {
+        let mut index = self.sheet.index();
+        index.retain(|column| self.candidates.contains(column));
+        let levels = (index.len() > 1).then(|| self.key(&index));
+        levels
+            .into_iter()
+            .chain(self.candidates.iter().map(|&column| self.key(&[column])))
+    }
+
+    fn own_ids(&self) -> Vec<usize> {
+        let ids = self.keys().find(Ids::names_rows);
+        ids.map(|ids| ids.positions).unwrap_or_default()
+    }
+}
+
+/// The columns of each table that `--id` names. A table that lacks them may stand in with its row names.
+pub(crate) fn asked(
+    options: &TableOptions,
+    sheets: [&Sheet; 2],
+) -> Result<Option<[Vec<usize>; 2]>, Error> {
+    let Some(id) = options.id.as_deref().filter(|_| !options.is_by_position()) else {
+        return Ok(None);
+    };
+    let find = |sheet: &Sheet| match sheet.find(id) {
+        Some(column) if id == "index" && sheet.fields[column].is_index() => Some(sheet.index()),
+        Some(column) => Some(vec![column]),
+        None => id.split(',').map(|name| sheet.find(name)).collect(),
+    };
+    let found = sheets.map(find);
+    let width = found.iter().flatten().map(Vec::len).next();
+    let or_index = |side: usize| {
+        let index = Some(sheets[side].index()).filter(|index| Some(index.len()) == width);
+        (found[side].clone().or(index)).ok_or_else(|| sheets[side].unknown_column(id))
+    };
+    let right = or_index(1)?;
+    Ok(Some([or_index(0)?, right]))
+}
+
+/// Loads both tables. The second then has a row for each row of the first.
+pub(crate) fn join(
+    tables: [Wanted; 2],
+    unmatched: Unmatched,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<[Part; 2], Error> {
+    let [left, right] = tables;
+    let asked = asked(options, [&left.sheet, &right.sheet])?;
+    let is_one_table = left.sheet.place == right.sheet.place && left.sheet.rows == right.sheet.rows;
+    let is_of_pictures = matches!(unmatched, Unmatched::Pictures(_));
+    let by_position = (is_one_table && asked.is_none()) || options.is_by_position();
+    let [ours, theirs] = match asked.clone() {
+        Some(columns) => columns,
+        None if by_position => [
+            choose::candidates(&left, None, false),
+            choose::candidates(&right, None, false),
+        ],
+        None => [
+            choose::candidates(&left, Some(&right.sheet), false),
+            choose::candidates(&right, Some(&left.sheet), is_of_pictures),
+        ],
+    };
+    let right = right.load(theirs)?;
+    let mut parts = [left.load(ours)?, right];
+    for table in parts.chunks_mut(if is_one_table { 2 } else { 1 }) {
+        totals::leave_out(table, notes)?;
+    }
+    let [mut left, mut right] = parts;
+
+    let found = match by_position {
+        true => None,
+        false => order::find(&left, &right, asked.is_some(), unmatched, options, notes)?,
+    };
+    let Some(order::Found {
+        columns: [ours, theirs],
+        rows,
+    }) = found
+    else {
+        if left.sheet.rows != right.sheet.rows {
+            return Err(unequal([&left.sheet, &right.sheet], false));
+        } else if !by_position {
+            order::check_position([&left, &right], notes)?;
+        }
+        left.ids = left.own_ids();
+        return Ok([left, right]);
+    };
+    if !rows.iter().copied().eq((0..right.sheet.rows).map(Some)) {
+        right.loaded.take(&rows);
+        right.origins = Some(rows);
+    }
+    (left.ids, right.ids, left.is_joined, right.is_joined) = (ours, theirs, true, true);
+    Ok([left, right])
+}
+
+/// Refuses two tables that do not have a row for every sample.
+pub(crate) fn unequal(sheets: [&Sheet; 2], look_transposed: bool) -> Error {
+    let [left, right] = sheets.map(|sheet| match (sheet.shape(), sheet.purpose.noun()) {
+        ([rows, 0], _) => format!("there are {rows} {}", sheet.place),
+        (shape, noun) => format!(
+            "the {noun} in {} have the shape {}",
+            quoted([&sheet.place]),
+            tuple(&shape)
+        ),
+    });
+    let advice = match look_transposed {
+        true => "rows must be samples, but one or both look transposed, so pass --transpose",
+        false if sheets[1].shape()[1] == sheets[0].rows => {
+            "they look transposed, so save them with one row per sample"
+        }
+        false => "both need one row per sample, so check for missing rows or a missing header",
+    };
+    Error::Unfit(format!("{left}, and {right}; {advice}"))
+}

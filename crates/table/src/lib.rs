@@ -1,0 +1,41 @@
+//! Tables for unbraid: file formats, typed columns and the join.
+//!
+//! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
+//!
+//! Every table is read in the same three steps, whether it is a file or a [`Frame`] in memory.
+//!
+//! 1. Its format describes it as a sheet of typed columns, without loading any cell.
+//! 2. One of the `read_` functions chooses the columns that it needs.
+//! 3. The join loads them, and puts the rows of a second table in the order of the first.
+
+mod column;
+mod encoding;
+mod error;
+mod formats;
+mod frame;
+mod guard;
+mod join;
+pub mod limits;
+pub mod message;
+mod options;
+mod read;
+mod sheet;
+mod sniff;
+mod source;
+pub mod spelling;
+pub mod write;
+
+pub use column::{Classes, Column, Declared, Matrix, Numbers, Text, Values, Width, sentinel};
+pub use encoding::Encoding;
+pub use error::Error;
+pub use formats::{
+    ArrayFile, ArrayInfo, EmbeddedFiles, Layout, Number, NumberKind, is_adult, is_parquet_folder,
+    matlab_array_in, npy_matrix_in, open_archive, zip_error,
+};
+pub use frame::{Frame, Frames};
+pub use guard::guarded;
+pub use join::order::is_in_counting_order;
+pub use options::TableOptions;
+pub use read::*;
+pub use sniff::Format;
+pub use source::{FileSource, is_near};

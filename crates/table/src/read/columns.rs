@@ -1,0 +1,163 @@
+//! Reads columns as they are, with their own types.
+
+use std::sync::Arc;
+
+use super::codes::{Labelled, Pair};
+use super::pair::open_both;
+use crate::formats::{memory, open};
+use crate::join::{Part, Unmatched, Wanted, join};
+use crate::sheet::{Purpose, Request, Sheet};
+use crate::{Column, Error, Frame, TableOptions, Values};
+
+/// Reads every column that the source lists. The index has the rows' ids, which may be among them.
+pub fn read_table(
+    source: &str,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Frame, Error> {
+    let sheet = open(source, Purpose::Any, None, options, notes)?;
+    let mut columns = Vec::new();
+    for named in sheet.listed()? {
+        match &sheet.fields[named.column] {
+            field if named.exactly || field.kind.is_readable() => columns.push(named.column),
+            field => notes.push(field.skipped()),
+        }
+    }
+    let part = Wanted::new(sheet, Vec::new(), columns.clone()).load_alone(options, notes)?;
+    let take =
+        |columns: &[usize]| Vec::from_iter(columns.iter().map(|&at| part.column(at).clone()));
+    Ok(Frame {
+        columns: take(&columns),
+        index: take(&part.ids),
+    })
+}
+
+/// The column for each of `wanted`, which has some names to try in turn.
+fn find(sheet: &Sheet, wanted: &[&Vec<String>]) -> Result<Vec<usize>, Error> {
+    let find = |names: &&Vec<String>| {
+        let found = names.iter().find_map(|name| sheet.find(name));
+        found.ok_or_else(|| sheet.unknown_column(names.last().map_or("", String::as_str)))
+    };
+    wanted.iter().map(find).collect()
+}
+
+fn named(part: &Part, columns: &[usize]) -> Vec<Column> {
+    let column = |&at: &usize| Column {
+        name: part.sheet.factor_name(at),
+        ..part.column(at).clone()
+    };
+    columns.iter().map(column).collect()
+}
+
+/// Reads the `wanted` columns, each from the first source that has it under one of its names.
+///
+/// Rows of the first source that the second lacks are left out.
+pub fn read_columns(
+    first: &str,
+    second: Option<&str>,
+    wanted: &[Vec<String>],
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Column>, Error> {
+    let Some(second) = second else {
+        let sheet = open(first, Purpose::Any, None, options, notes)?;
+        let columns = find(&sheet, &Vec::from_iter(wanted))?;
+        let part = Wanted::new(sheet, Vec::new(), columns.clone()).load_alone(options, notes)?;
+        return Ok(named(&part, &columns));
+    };
+    let [left, right] = open_both(
+        [first, second],
+        [Purpose::Any, Purpose::Factors],
+        options,
+        notes,
+    )?;
+    let is_left = |names: &&Vec<String>| names.iter().any(|name| left.find(name).is_some());
+    let (ours, theirs): (Vec<_>, Vec<_>) = wanted.iter().partition(is_left);
+    let (ours, theirs) = (find(&left, &ours)?, find(&right, &theirs)?);
+    let tables = [(left, &ours), (right, &theirs)]
+        .map(|(sheet, all)| Wanted::new(sheet, Vec::new(), all.clone()));
+    let [left, right] = join(tables, Unmatched::AsChosen, options, notes)?;
+    let mut columns = [named(&left, &ours), named(&right, &theirs)].concat();
+    if let Some(origins) = right.origins.filter(|rows| rows.contains(&None)) {
+        let matched = Vec::from_iter(
+            (0..origins.len())
+                .filter(|&row| origins[row].is_some())
+                .map(Some),
+        );
+        (columns.iter_mut()).for_each(|column| *column = column.take(&matched));
+    }
+    Ok(columns)
+}
+
+/// Reads codes, and the `wanted` columns of their labels as [`read_columns`] finds them.
+pub fn read_codes_and_columns(
+    codes: &str,
+    labels: &str,
+    wanted: &[Vec<String>],
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Labelled<Column>, Error> {
+    let pair = Pair::open([codes, labels], options, notes)?;
+    let columns = find(&pair.sheets[1], &Vec::from_iter(wanted))?;
+    pair.read(&columns, options, notes, |part, _| {
+        Ok(named(part, &columns))
+    })
+}
+
+/// Joins frames into one. Each comes with its name in messages, and is joined on its index alone.
+pub fn gather(
+    frames: Vec<(String, Frame)>,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Frame, Error> {
+    // An index that only counts the rows agrees with any other, so another one is the measure.
+    let says_little = |frame: &Frame| match &frame.index[..] {
+        [] => 2,
+        [
+            Column {
+                values: Values::Integers(all),
+                ..
+            },
+        ] => u8::from(all.iter().zip(0..).all(|(&id, n)| id == Some(n))),
+        _ => 0,
+    };
+    let Some((anchor, (name, first))) = frames
+        .iter()
+        .enumerate()
+        .min_by_key(|(_, (_, frame))| says_little(frame))
+    else {
+        return Ok(Frame::default());
+    };
+    let sheet = |name: &str, frame: &Frame| {
+        let rows = Column::new(
+            "",
+            Values::Floats(vec![0.0; frame.rows()], crate::Width::F32),
+        );
+        let ids = Frame {
+            columns: vec![rows],
+            index: frame.index.clone(),
+        };
+        memory::open(Request::new(name, Purpose::Any), Arc::new(ids))
+            .map(|sheet| Wanted::new(sheet, Vec::new(), Vec::new()))
+    };
+    let mut columns = Vec::new();
+    for (at, (own_name, frame)) in frames.iter().enumerate() {
+        let has_ids = at != anchor && !frame.index.is_empty() && frame.index != first.index;
+        let mut order = None;
+        if has_ids || frame.rows() != first.rows() {
+            let tables = [sheet(name, first)?, sheet(own_name, frame)?];
+            let [_, own] = join(tables, Unmatched::Refused, options, notes)?;
+            order = own.origins;
+        }
+        let take = |column: &Column| {
+            order
+                .as_ref()
+                .map_or_else(|| column.clone(), |rows| column.take(rows))
+        };
+        columns.extend(frame.columns.iter().map(take));
+    }
+    Ok(Frame {
+        columns,
+        index: first.index.clone(),
+    })
+}

@@ -1,0 +1,289 @@
+//! Chooses the columns that may be factors or groups, and reads them for samples that are held elsewhere.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::judge::{ColumnKind, FactorColumn, Judge, MANY_CLASSES};
+use crate::formats::{memory, open};
+use crate::join::{self, Part, Unmatched, Wanted};
+use crate::message::{list, printable, quote};
+use crate::sheet::pattern::Named;
+use crate::sheet::{Purpose, Request, Sheet};
+use crate::{Column, Declared, Error, Frame, TableOptions, Values};
+
+/// The columns that may be factors, and the kinds that the user gave to some.
+pub(super) struct Candidates {
+    pub columns: Vec<usize>,
+    forced: HashMap<usize, ColumnKind>,
+    /// Those that the source names in full.
+    exact: Vec<usize>,
+}
+
+impl Candidates {
+    /// Those in `reserved` serve as the id or the group, and are factors only on request.
+    pub fn new(
+        sheet: &Sheet,
+        listed: &[Named],
+        reserved: &[usize],
+        options: &TableOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Error> {
+        let mut forced = HashMap::new();
+        let discrete = options
+            .discrete
+            .iter()
+            .map(|all| (all, ColumnKind::Discrete));
+        let continuous = options
+            .continuous
+            .iter()
+            .map(|all| (all, ColumnKind::Continuous));
+        for (pattern, kind) in discrete.chain(continuous) {
+            for Named { column, exactly } in sheet.resolve(pattern)? {
+                let refuse = |detail| {
+                    Err(Error::column(
+                        &sheet.place,
+                        &sheet.fields[column].name,
+                        detail,
+                    ))
+                };
+                if exactly && !listed.iter().any(|named| named.column == column) {
+                    return refuse("is not among the factors; add it to the columns of the source");
+                } else if (exactly || !reserved.contains(&column))
+                    && forced
+                        .insert(column, kind)
+                        .is_some_and(|other| other != kind)
+                {
+                    return refuse("is named by both --discrete and --continuous; leave out one");
+                }
+            }
+        }
+        let (mut columns, mut exact) = (Vec::new(), Vec::new());
+        for &Named { column, exactly } in listed {
+            let field = &sheet.fields[column];
+            if !exactly && !field.kind.is_readable() {
+                notes.push(field.skipped());
+            } else if forced.contains_key(&column) || !reserved.contains(&column) {
+                columns.push(column);
+                exact.extend(exactly.then_some(column));
+            }
+        }
+        Ok(Self {
+            columns,
+            forced,
+            exact,
+        })
+    }
+
+    /// Reads each column, and reports the decisions in `notes`.
+    pub fn judge(&self, part: &Part, notes: &mut Vec<String>) -> Result<Vec<FactorColumn>, Error> {
+        let (mut factors, mut dropped, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
+        for &column in &self.columns {
+            let (field, name) = (&part.sheet.fields[column], part.sheet.factor_name(column));
+            let forced = self.forced.get(&column).copied();
+            let is_key = part.ids.contains(&column) && (part.ids.len() == 1 || field.is_index());
+            let judged = match is_key && forced.is_none() && !self.exact.contains(&column) {
+                true if part.is_joined => Err("an id: the rows are joined on it"),
+                _ => Judge {
+                    part,
+                    name: &name,
+                    forced,
+                }
+                .read(part.column(column), notes)?,
+            };
+            match judged {
+                Ok(factor) => {
+                    let is_guess =
+                        field.named && field.declared == Declared::Nothing && forced.is_none();
+                    if is_guess
+                        && factor.kind == ColumnKind::Discrete
+                        && factor.labels.len() > MANY_CLASSES
+                    {
+                        doubtful.push(quote(&name));
+                    }
+                    factors.push(factor);
+                }
+                Err(reason) => dropped.push(format!("{} ({reason})", printable(&name))),
+            }
+        }
+        let described = Vec::from_iter(factors.iter().map(FactorColumn::describe));
+        let lines = [
+            ("factors: ", described, ""),
+            (
+                "read as many classes: ",
+                doubtful,
+                "; name any that is a measurement with --continuous",
+            ),
+            ("not used as factors: ", dropped, ""),
+        ];
+        let lines = lines.into_iter().filter(|(_, items, _)| !items.is_empty());
+        notes.extend(lines.map(|(heading, items, end)| format!("{heading}{}{end}", list(&items))));
+        Ok(factors)
+    }
+
+    /// Like [`Self::judge`], and refuses a table that has no factor.
+    pub fn judge_some(
+        &self,
+        part: &Part,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<FactorColumn>, Error> {
+        Some(self.judge(part, notes)?)
+            .filter(|all| !all.is_empty())
+            .ok_or_else(|| {
+                Error::Unfit(format!(
+                    "'{}' has no factors: each column is an id, constant or empty; \
+                 name one with --discrete or --continuous to use it all the same",
+                    part.sheet.place
+                ))
+            })
+    }
+}
+
+/// The column of [`TableOptions::group`] in each of two tables.
+pub(super) struct Groups([Option<usize>; 2]);
+
+impl Groups {
+    pub fn find(sheets: [&Sheet; 2], options: &TableOptions) -> Result<Self, Error> {
+        let Some(name) = &options.group else {
+            return Ok(Self([None; 2]));
+        };
+        match sheets.map(|sheet| sheet.find(name)) {
+            [None, None] => Err(sheets[1].unknown_column(name)),
+            found => Ok(Self(found)),
+        }
+    }
+
+    pub fn column(&self, side: usize) -> Vec<usize> {
+        Vec::from_iter(self.0[side])
+    }
+
+    /// The columns of each table that serve as the id or the group.
+    pub fn reserved(
+        &self,
+        sheets: [&Sheet; 2],
+        options: &TableOptions,
+    ) -> Result<[Vec<usize>; 2], Error> {
+        let ids = join::asked(options, sheets)?.unwrap_or_default();
+        Ok([0, 1].map(|side| [ids[side].clone(), self.column(side)].concat()))
+    }
+
+    /// Each row's group, numbered in order of appearance. Unlabelled rows form one group.
+    pub fn number(
+        &self,
+        parts: &[Part; 2],
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Vec<usize>>, Error> {
+        let Some((part, column)) = [1, 0]
+            .into_iter()
+            .find_map(|side| Some((&parts[side], self.0[side]?)))
+        else {
+            return Ok(None);
+        };
+        let (column, mut numbers) = (part.column(column), HashMap::new());
+        let rows = column.classes(true).expect("case is trusted").rows;
+        let is_matched = |row: usize| part.origins.as_ref().is_none_or(|all| all[row].is_some());
+        if let Some(row) = (0..rows.len()).find(|&row| rows[row].is_none() && is_matched(row)) {
+            let detail = format!(
+                "has no value in row {} (counting from 0); give every row a group",
+                part.origin(row)
+            );
+            return Err(Error::column(&part.sheet.place, &column.name, &detail));
+        }
+        let groups = Vec::from_iter(rows.into_iter().map(|class| {
+            let next = numbers.len();
+            *numbers.entry(class).or_insert(next)
+        }));
+        notes.push(format!(
+            "{} puts the rows in {} groups",
+            quote(&column.name),
+            numbers.len()
+        ));
+        Ok(Some(groups))
+    }
+}
+
+/// The samples that a table of factors is read for.
+#[derive(Clone, Copy)]
+pub enum Rows<'a> {
+    /// There are none, so the factors are read in their own order.
+    None,
+    /// This many samples have no ids. Messages call them by the noun.
+    Count(usize, &'a str),
+    /// The samples are the rows of this source.
+    Table(&'a str),
+    /// The samples are pictures with these paths, in the folder of this name.
+    Pictures(&'a [String], &'a str),
+}
+
+/// Factors and groups, with a value for each sample.
+pub struct Labels {
+    /// There may be none.
+    pub factors: Vec<FactorColumn>,
+    /// As in [`Labelled`](super::Labelled).
+    pub groups: Option<Vec<usize>>,
+}
+
+/// Reads the factors of `rows`.
+pub fn read_factors(
+    source: &str,
+    rows: Rows,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Labels, Error> {
+    let samples = match rows {
+        Rows::None => None,
+        Rows::Count(count, noun) => Some(Sheet::new(
+            Request::new(noun, Purpose::Samples),
+            count,
+            Vec::new(),
+            Box::new(|_| Ok(())),
+        )),
+        Rows::Table(source) => Some(open(source, Purpose::Samples, None, options, notes)?),
+        Rows::Pictures(paths, _) => {
+            let index = vec![Column::new("", Values::Text(paths.iter().collect()))];
+            let frame = Arc::new(Frame {
+                columns: Vec::new(),
+                index,
+            });
+            Some(memory::open(
+                Request::new("pictures", Purpose::Samples),
+                frame,
+            )?)
+        }
+    };
+    let unmatched = match rows {
+        Rows::Pictures(_, root) => Unmatched::Pictures(root),
+        _ => Unmatched::AsChosen,
+    };
+    let expected = samples
+        .as_ref()
+        .filter(|_| unmatched == Unmatched::AsChosen);
+    let sheet = open(
+        source,
+        Purpose::Factors,
+        expected.map(|sheet| sheet.rows),
+        options,
+        notes,
+    )?;
+    let sheets = [samples.as_ref().unwrap_or(&sheet), &sheet];
+    let groups = Groups::find(sheets, options)?;
+    let [_, reserved] = groups.reserved(sheets, options)?;
+    let candidates = Candidates::new(&sheet, &sheet.listed()?, &reserved, options, notes)?;
+    let labels = Wanted::new(
+        sheet,
+        Vec::new(),
+        [candidates.columns.clone(), groups.column(1)].concat(),
+    );
+    let Some(samples) = samples else {
+        let factors = candidates.judge(&labels.load_alone(options, notes)?, notes)?;
+        return Ok(Labels {
+            factors,
+            groups: None,
+        });
+    };
+    let samples = Wanted::new(samples, Vec::new(), groups.column(0));
+    let parts = join::join([samples, labels], unmatched, options, notes)?;
+    Ok(Labels {
+        groups: groups.number(&parts, notes)?,
+        factors: candidates.judge(&parts[1], notes)?,
+    })
+}

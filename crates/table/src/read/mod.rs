@@ -1,0 +1,18 @@
+//! What is read from tables: codes, factors, named columns or samples.
+//!
+//! Each function chooses columns and hands them to the join. Each inference adds a line to `notes`,
+//! which are meant for standard error, even if reading then fails.
+
+mod codes;
+mod columns;
+mod factors;
+mod judge;
+mod pair;
+mod samples;
+mod select;
+
+pub use codes::{Codes, Labelled, Mapped, read_codes, read_labelled, read_mapped, read_matrix};
+pub use columns::{gather, read_codes_and_columns, read_columns, read_table};
+pub use factors::{Labels, Rows, read_factors};
+pub use judge::{ColumnKind, FactorColumn};
+pub use samples::{Cells, Features, NO_FACTORS, Samples, read_samples};

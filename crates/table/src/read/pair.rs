@@ -1,0 +1,96 @@
+//! Opens two tables whose rows are to be paired, and turns them if their samples are in columns.
+
+use crate::formats::open;
+use crate::join::unequal;
+use crate::sheet::{Purpose, Sheet};
+use crate::{Error, TableOptions};
+
+/// Each table's row count settles any doubt about the other's first line.
+pub(super) fn open_both(
+    sources: [&str; 2],
+    purposes: [Purpose; 2],
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<[Sheet; 2], Error> {
+    let mut open = |side: usize, other: Option<&Sheet>| {
+        let rows = other.filter(|_| !options.transpose).map(|other| other.rows);
+        let mut told = Vec::new();
+        let sheet = open(sources[side], purposes[side], rows, options, &mut told);
+        // A file that holds both tables is opened twice.
+        told.retain(|note| !notes.contains(note));
+        notes.append(&mut told);
+        sheet
+    };
+    match open(0, None) {
+        Err(Error::TwoReadings { .. }) => {
+            let right = open(1, None)?;
+            Ok([open(0, Some(&right))?, right])
+        }
+        left => {
+            let left = left?;
+            let right = open(1, Some(&left))?;
+            Ok([left, right])
+        }
+    }
+}
+
+/// Refuses codes or factors that have their samples in columns, or turns them if that was asked for.
+pub(super) fn orient_codes(
+    [left, right]: &mut [Sheet; 2],
+    transpose: bool,
+    notes: &mut Vec<String>,
+) -> Result<(), Error> {
+    let ([rows, latents], [other_rows, factors]) = (left.shape(), right.shape());
+    let both_wide =
+        latents == factors && latents > rows.max(other_rows) && left.place != right.place;
+    let (turn_left, turn_right) = if both_wide && !left.is_named() && !right.is_named() {
+        (true, true)
+    } else {
+        // Where turning either table would fit, samples outnumber columns.
+        let (left_fits, right_fits) = (latents == other_rows, factors == rows);
+        let turn_left = rows != other_rows && left_fits && (!right_fits || latents > rows);
+        (turn_left, rows != other_rows && right_fits && !turn_left)
+    };
+    let fits = turn_left || turn_right;
+    if fits && !transpose {
+        return Err(unequal([left, right], true));
+    } else if turn_left || (transpose && !fits) {
+        left.transpose(notes)?;
+    }
+    if turn_right {
+        right.transpose(notes)
+    } else {
+        Ok(())
+    }
+}
+
+/// The same for two tables of points. Images are often wider than they are many, so width alone
+/// is no reason to refuse them.
+pub(super) fn orient_points(
+    [x, y]: &mut [Sheet; 2],
+    transpose: bool,
+    notes: &mut Vec<String>,
+) -> Result<(), Error> {
+    let shapes = [x.shape(), y.shape()];
+    let lengths = |turns: &[bool; 2]| [0, 1].map(|side| shapes[side][usize::from(turns[side])]);
+    // Samples are taken to outnumber the columns of one table.
+    let agree =
+        |turns: &[bool; 2]| matches!(lengths(turns), [a, b] if a == b && a > x.rows.min(y.rows));
+    let all = [[true, false], [false, true], [true, true]].into_iter();
+    match (
+        all.filter(agree).max_by_key(|turns| lengths(turns)[0]),
+        transpose,
+    ) {
+        (Some(turns), true) => {
+            let mut turned = [x, y].into_iter().zip(turns).filter(|&(_, turn)| turn);
+            return turned.try_for_each(|(sheet, _)| sheet.transpose(notes));
+        }
+        (None, true) => return Err(unequal([x, y], false)),
+        (Some(_), false) if x.rows != y.rows => return Err(unequal([x, y], true)),
+        _ if shapes[0] == shapes[1] && shapes[0][1] > x.rows => {
+            notes.push("both tables have more columns than rows; rows are read as samples".into());
+        }
+        _ => {}
+    }
+    Ok(())
+}

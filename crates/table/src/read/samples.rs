@@ -1,0 +1,350 @@
+//! Reads a table whose rows are samples to train on or to encode, with their ids and factors.
+
+use std::collections::HashSet;
+
+use super::factors::Candidates;
+use super::judge::FactorColumn;
+use crate::formats::open;
+use crate::join::{self, Unmatched, Wanted};
+use crate::message::{quote, quoted};
+use crate::sheet::pattern::Named;
+use crate::sheet::{Kind, Purpose, Sheet};
+use crate::spelling::names;
+use crate::{Column, Declared, Error, FileSource, Matrix, TableOptions};
+
+/// In place of a table of factors, it turns off those that the data comes with.
+pub const NO_FACTORS: &str = "none";
+
+/// Which columns a model is to see.
+pub enum Features<'a> {
+    /// All but ids, factors and those that `ignore` names.
+    New {
+        /// Columns to leave out.
+        ignore: Option<&'a str>,
+        /// Columns to read as labels although they hold numbers.
+        categorical: Option<&'a str>,
+    },
+    /// Those that it was trained on.
+    Known {
+        /// Each one's name, and whether it holds plain numbers.
+        columns: Vec<(&'a str, bool)>,
+        /// Whether the names are a file's own, and not positions.
+        named: bool,
+        /// The columns in that file, used or not.
+        stored_width: usize,
+    },
+}
+
+/// The cells of one feature.
+pub enum Cells {
+    /// Numbers, at this position in [`Samples::matrix`].
+    Matrix(usize),
+    /// Anything else. It is declared to be categories if the user or its file says so.
+    Column(Column),
+}
+
+/// The rows of a table, as a model is to see them.
+#[allow(
+    missing_docs,
+    reason = "the other fields are named after those of `Features`"
+)]
+pub struct Samples {
+    pub place: String,
+    pub named: bool,
+    pub stored_width: usize,
+    /// It has a row for each sample. NaN marks a missing value.
+    pub matrix: Matrix,
+    /// With their names, in the order of [`Features::Known`] if that was given.
+    pub columns: Vec<(String, Cells)>,
+    pub ids: Option<Vec<String>>,
+    pub factors: Vec<FactorColumn>,
+}
+
+/// A column to read, and whether it is to be kept out of the matrix as labels or dates are.
+type Chosen = (usize, bool);
+
+/// `factors` is a source, columns of the data, or [`NO_FACTORS`]. By default they are a member beside the data.
+pub fn read_samples(
+    source: &str,
+    factors: Option<&str>,
+    features: &Features,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Samples, Error> {
+    let mut sheet = open(source, Purpose::Samples, None, options, notes)?;
+    if matches!(features, Features::Known { columns, .. } if columns.len() > 1 && sheet.shape() == [columns.len(), 1])
+        && !sheet.is_named()
+    {
+        // One sample, saved as a vector.
+        sheet.transpose(notes)?;
+    }
+    let labels = match factors {
+        Some(NO_FACTORS) => None,
+        Some(factors) => Some(open_factors(factors, source, &sheet, options, notes)?),
+        None => factors_beside(&sheet, options, notes),
+    };
+    let own_factors = match &labels {
+        Some(labels) if labels.place == sheet.place => columns_of(&labels.listed()?),
+        Some(labels) => HashSet::from_iter(super::select::copies(&sheet, labels)),
+        None => HashSet::new(),
+    };
+    let asked =
+        join::asked(options, [&sheet, labels.as_ref().unwrap_or(&sheet)])?.unwrap_or_default();
+    let mut chosen = match features {
+        Features::Known {
+            columns,
+            named,
+            stored_width,
+        } => matching(
+            &sheet,
+            columns,
+            (*named, *stored_width),
+            &own_factors,
+            notes,
+        )?,
+        &Features::New {
+            ignore,
+            categorical,
+        } => choose(&mut sheet, [ignore, categorical], &own_factors, notes)?,
+    };
+    // A whole number that both tables have may be their id, and then is no feature.
+    let is_new = matches!(features, Features::New { .. });
+    let is_shared = |name| {
+        is_new
+            && labels
+                .as_ref()
+                .is_some_and(|other| other.place != sheet.place && other.find(name).is_some())
+    };
+    let in_matrix = |&(column, is_apart): &Chosen| {
+        let field = &sheet.fields[column];
+        let may_be_id =
+            asked[0].contains(&column) || (field.kind.is_whole() && is_shared(&field.name));
+        matches!(field.kind, Kind::Number { .. } | Kind::Doubtful(_)) && !is_apart && !may_be_id
+    };
+    let columns = |wanted: bool| {
+        Vec::from_iter(
+            chosen
+                .iter()
+                .filter(|c| in_matrix(c) == wanted)
+                .map(|c| c.0),
+        )
+    };
+    let (matrix, apart) = (columns(true), columns(false));
+    let data = Wanted::new(sheet, matrix, apart);
+    let (mut part, factors) = match labels {
+        Some(labels) => {
+            let candidates =
+                Candidates::new(&labels, &labels.listed()?, &asked[1], options, notes)?;
+            let labels = Wanted::new(labels, Vec::new(), candidates.columns.clone());
+            let [data, labels] = join::join([data, labels], Unmatched::AsChosen, options, notes)?;
+            (data, candidates.judge(&labels, notes)?)
+        }
+        None => (data.load_alone(options, notes)?, Vec::new()),
+    };
+
+    let is_feature = |id: &usize| chosen.iter().any(|(column, _)| column == id);
+    if let [id] = part.ids[..]
+        && is_feature(&id)
+    {
+        let column = part.column(id);
+        let is_date = column
+            .numbers()
+            .is_ok_and(|found| found.is_some_and(|n| n.dates.is_some()));
+        if !is_new && !part.is_joined && !is_date {
+            // A few new rows may differ in any column, so a model's own columns are no ids.
+            part.ids.clear();
+        } else if is_new && column.declared == Declared::Nothing && (part.is_joined || !is_date) {
+            notes.push(format!(
+                "{} differs in every row, so it gives the ids and is not trained on",
+                quote(&column.name)
+            ));
+            chosen.retain(|&(column, _)| column != id);
+        }
+    }
+    let (ids, sheet, mut positions) = (part.row_names(), part.sheet, 0..);
+    let cells = |&(column, _): &Chosen| {
+        let cells = part.loaded.columns.remove(&column).map(Cells::Column);
+        let cells = cells.unwrap_or_else(|| Cells::Matrix(positions.next().unwrap_or_default()));
+        (sheet.fields[column].name.clone(), cells)
+    };
+    Ok(Samples {
+        columns: chosen.iter().map(cells).collect(),
+        named: sheet.is_named(),
+        stored_width: sheet.shape()[1],
+        place: sheet.place,
+        matrix: part.loaded.matrix,
+        ids,
+        factors,
+    })
+}
+
+fn columns_of(named: &[Named]) -> HashSet<usize> {
+    named.iter().map(|named| named.column).collect()
+}
+
+fn open_factors(
+    factors: &str,
+    source: &str,
+    data: &Sheet,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Sheet, Error> {
+    let sheet = match FileSource::locate(factors) {
+        Err(missing) if options.frames.find(factors).is_none() => {
+            let is_path = factors.contains(['.', '/', '\\', ':']);
+            (data.resolve(factors)).map_err(|unknown| if is_path { missing } else { unknown })?;
+            let mut sheet = open(source, Purpose::Samples, None, options, &mut Vec::new())?;
+            sheet.pattern = Some(factors.to_owned());
+            sheet
+        }
+        _ => open(factors, Purpose::Factors, Some(data.rows), options, notes)?,
+    };
+    if sheet.place == data.place && !sheet.chooses_columns() {
+        let advice = "name the columns that are factors, as in --factors COLUMN,COLUMN";
+        return Err(Error::holds(
+            &sheet.place,
+            "both the data and the factors",
+            advice,
+        ));
+    }
+    Ok(sheet)
+}
+
+/// Another member of the same file, if it is called what factors are called.
+fn factors_beside(data: &Sheet, options: &TableOptions, notes: &mut Vec<String>) -> Option<Sheet> {
+    if data.place == data.path {
+        return None;
+    }
+    let sheet = open(
+        &data.path,
+        Purpose::Factors,
+        Some(data.rows),
+        options,
+        &mut Vec::new(),
+    )
+    .ok()?;
+    let member = sheet.place.strip_prefix(&data.path)?.strip_prefix(':')?;
+    let fits = sheet.place != data.place && sheet.rows == data.rows && sheet.shape()[1] > 0;
+    Purpose::Factors.rank(member).filter(|_| fits)?;
+    notes.push(format!("factors are the member '{member}'"));
+    Some(sheet)
+}
+
+/// The columns of a table to train on. The patterns name those to ignore, and those that are labels.
+fn choose(
+    sheet: &mut Sheet,
+    patterns: [Option<&str>; 2],
+    factors: &HashSet<usize>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Chosen>, Error> {
+    let resolve = |pattern: Option<&str>| pattern.map_or(Ok(Vec::new()), |all| sheet.resolve(all));
+    let (ignored, labels) = (
+        columns_of(&resolve(patterns[0])?),
+        columns_of(&resolve(patterns[1])?),
+    );
+    let (mut chosen, mut ids, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
+    let (listed, is_explicit) = (sheet.listed()?, sheet.chooses_columns());
+    for Named { column, exactly } in listed
+        .into_iter()
+        .filter(|named| !ignored.contains(&named.column))
+    {
+        let (field, is_label) = (&mut sheet.fields[column], labels.contains(&column));
+        if is_label && field.declared == Declared::Nothing {
+            field.declared = Declared::Categories;
+        }
+        if factors.contains(&column) && !is_explicit {
+            hidden.push(column);
+        } else if exactly || is_label || (field.kind.is_readable() && !field.is_id()) {
+            let may_be_dates = field.kind.is_whole() && names::is_date(&field.name);
+            chosen.push((column, may_be_dates || field.declared != Declared::Nothing));
+        } else if field.kind.is_readable() {
+            ids.push(column);
+        } else {
+            notes.push(field.skipped());
+        }
+    }
+    let (names, place) = (|columns| quoted(sheet.names(columns)), &sheet.place);
+    if !ids.is_empty() {
+        notes.push(format!(
+            "taken for ids, and not trained on: {}",
+            names(&ids)
+        ));
+    }
+    if !hidden.is_empty() {
+        notes.push(format!(
+            "the factors {} are hidden from the model; to train on them too, write '{place}:*'",
+            names(&hidden)
+        ));
+    }
+    if chosen.len() > sheet.rows {
+        notes.push(format!(
+            "'{place}' has more columns than rows; rows are read as samples"
+        ));
+    }
+    Ok(chosen)
+}
+
+/// A model's columns in a new table: by name where both have names, and otherwise in order.
+fn matching(
+    sheet: &Sheet,
+    wanted: &[(&str, bool)],
+    (named, stored_width): (bool, usize),
+    factors: &HashSet<usize>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Chosen>, Error> {
+    let (names, place) = (
+        Vec::from_iter(wanted.iter().map(|(name, _)| name.to_string())),
+        &sheet.place,
+    );
+    let refuse = |detail: &str| {
+        Err(Error::Unfit(format!(
+            "'{place}' does not have the model's columns: {detail}"
+        )))
+    };
+    let by_name = match (named, sheet.is_named()) {
+        (false, false) => sheet.shape()[1] == stored_width,
+        (ours, theirs) => ours && theirs,
+    };
+    let columns = if by_name {
+        let found = sheet.find_all(&names);
+        let missing = Vec::from_iter(
+            names
+                .iter()
+                .zip(&found)
+                .filter(|(_, at)| at.is_none())
+                .map(|(name, _)| name),
+        );
+        if !missing.is_empty() {
+            return refuse(&format!(
+                "it lacks {}; add each, empty if it is unknown",
+                quoted(missing)
+            ));
+        }
+        found.into_iter().flatten().collect()
+    } else {
+        let mut listed = sheet.listed()?;
+        listed.retain(|named| {
+            named.exactly
+                || !(sheet.fields[named.column].is_id() || factors.contains(&named.column))
+        });
+        if listed.len() != names.len() {
+            let (found, needed) = (listed.len(), names.len());
+            return refuse(&format!(
+                "it has {found} columns, and the model takes {needed}; choose them as FILE:FIRST..LAST"
+            ));
+        } else if named {
+            notes.push(format!(
+                "'{place}' has no header, so its columns are taken to be {}",
+                quoted(&names)
+            ));
+        }
+        Vec::from_iter(listed.iter().map(|named| named.column))
+    };
+    if HashSet::<&usize>::from_iter(&columns).len() < columns.len() {
+        return refuse("two of them differ only in letter case; spell each as in training");
+    }
+    Ok(columns
+        .into_iter()
+        .zip(wanted.iter().map(|(_, is_plain)| !is_plain))
+        .collect())
+}

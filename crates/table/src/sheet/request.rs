@@ -1,0 +1,103 @@
+//! What a format's reader is asked for.
+
+use std::path::Path;
+
+use crate::Encoding;
+
+/// What a table is wanted for, which decides the part to take when the source names none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Codes,
+    Factors,
+    /// The points that a map takes. These and the next may be arrays of images.
+    Inputs,
+    /// The points that it gives.
+    Embedding,
+    /// Rows to train on or to encode.
+    Samples,
+    Any,
+}
+
+impl Purpose {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Codes => "codes",
+            Self::Factors => "factors",
+            Self::Inputs => "inputs",
+            Self::Embedding => "embeddings",
+            Self::Samples => "data",
+            Self::Any => "table",
+        }
+    }
+
+    /// Whether each row is a point, whatever the shape in which it is stored.
+    pub fn is_points(self) -> bool {
+        matches!(self, Self::Inputs | Self::Embedding)
+    }
+
+    /// Whether a member or worksheet of this name usually serves the purpose, and how well: 0 is
+    /// best. All names for codes rank alike, since `z` and `mean` are different codes.
+    pub fn rank(self, name: &str) -> Option<usize> {
+        const CODES: &str =
+            "codes latents latent z mean means mu embeddings embedding features representations";
+        const FACTORS: &str = "latents_classes classes factors labels obs label y targets";
+        const INPUTS: &str = "x inputs input images imgs";
+        let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
+        let name = name.strip_prefix("x_").unwrap_or(&name);
+        match self {
+            Self::Codes => CODES.split(' ').any(|usual| usual == name).then_some(0),
+            Self::Inputs => INPUTS.split(' ').any(|usual| usual == name).then_some(0),
+            Self::Embedding => Self::Codes.rank(name).or((name == "y").then_some(1)),
+            Self::Samples => {
+                let as_input = Self::Inputs.rank(name).or((name == "data").then_some(0));
+                as_input.or(Self::Codes.rank(name))
+            }
+            Self::Factors | Self::Any => FACTORS.split(' ').position(|usual| usual == name),
+        }
+    }
+
+    /// The one of `names` that ranks best, if no other ranks as well.
+    pub fn usual<'a, T: Copy>(self, names: impl Iterator<Item = (T, &'a str)>) -> Option<T> {
+        let mut ranked: Vec<(usize, T)> = names
+            .filter_map(|(item, name)| Some((self.rank(name)?, item)))
+            .collect();
+        ranked.sort_by_key(|&(rank, _)| rank);
+        match ranked[..] {
+            [(best, _), (next, _), ..] if best == next => None,
+            [(_, item), ..] => Some(item),
+            [] => None,
+        }
+    }
+}
+
+/// A file to open, and what is known about the table wanted from it.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub path: &'a str,
+    pub part: Option<&'a str>,
+    pub file_len: u64,
+    pub purpose: Purpose,
+    /// The rows of the table's partner, which settle whether a doubtful line is data.
+    pub expected_rows: Option<usize>,
+    pub encoding: Encoding,
+}
+
+impl<'a> Request<'a> {
+    /// For a whole table. No limit follows from its length.
+    pub fn new(path: &'a str, purpose: Purpose) -> Self {
+        Self {
+            path,
+            part: None,
+            file_len: u64::MAX,
+            purpose,
+            expected_rows: None,
+            encoding: Encoding::default(),
+        }
+    }
+
+    /// The file's name up to its first dot.
+    pub fn stem(&self) -> String {
+        let stem = Path::new(self.path).file_prefix().unwrap_or_default();
+        stem.to_string_lossy().into_owned()
+    }
+}

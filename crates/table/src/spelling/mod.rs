@@ -1,0 +1,108 @@
+//! How labels, missing values, numbers, dates and the names of ids are written as text.
+
+pub mod date;
+pub mod names;
+pub(crate) mod number;
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+pub use number::parse_number;
+
+/// Whether a cell of a text file or a worksheet is missing, even in a column of labels.
+pub(crate) fn is_missing(text: &str) -> bool {
+    const ERRORS: [&str; 7] = ["N/A", "DIV/0!", "VALUE!", "NUM!", "REF!", "NAME?", "NULL!"];
+    let is_error = |error: &str| ERRORS.contains(&error);
+    matches!(text, "" | "?" | "NA" | "N/A" | "n/a" | "<NA>")
+        || matches!(text, "NaN" | "nan" | "NULL" | "null" | "NaT")
+        || text.strip_prefix('#').is_some_and(is_error)
+}
+
+/// Whether a cell is missing among numbers or dates. Among labels, `None` or `-` may be a class.
+pub(crate) fn is_no_value(text: &str) -> bool {
+    const WORDS: [&str; 6] = ["na", "n/a", "nan", "null", "none", "missing"];
+    is_missing(text)
+        || matches!(text, "-" | "--" | "." | "–" | "—")
+        || WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Whether a label needs an apostrophe in front when it is written to a CSV file.
+///
+/// Without one, a spreadsheet would run it, or our reader would take it for a missing value or
+/// drop its final `.0`.
+pub(crate) fn needs_guard(label: &str) -> bool {
+    let bare = label.trim_start_matches('\'');
+    match bare.parse::<f64>() {
+        Ok(value) => value.is_nan() || bare.ends_with(".0"),
+        Err(_) if bare.starts_with(['=', '+', '-', '@', '\t', '\r']) => bare.len() > 1,
+        Err(_) => !bare.is_empty() && is_missing(bare),
+    }
+}
+
+/// A cell of a CSV file without the apostrophe that our writer put before it.
+pub(crate) fn unguarded(cell: &str) -> &str {
+    let label = cell.strip_prefix('\'');
+    label.filter(|label| needs_guard(label)).unwrap_or(cell)
+}
+
+/// A cell without the spaces and NULs that pad it.
+pub(crate) fn trimmed(text: &str) -> &str {
+    match text.as_bytes() {
+        [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] => text,
+        _ => text.trim_matches(|c: char| c.is_whitespace() || c == '\0'),
+    }
+}
+
+/// A label without padding, and with its accents and spaces stored in one way.
+pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
+    match trimmed(text) {
+        text if text.is_ascii() => text.into(),
+        text => text.replace(['\u{a0}', '\u{202f}'], " ").nfc().collect(),
+    }
+}
+
+/// A label without its spaces, its final full stop and the width of its letters.
+pub(crate) fn squeezed(label: &str) -> String {
+    let mut kept = String::from_iter(label.nfkc().filter(|c| !c.is_whitespace()));
+    if kept.len() > 1 && kept.ends_with('.') && !kept.ends_with("..") {
+        kept.pop();
+    }
+    kept
+}
+
+/// What is the same in all spellings of a label, for finding it in another table or a model.
+///
+/// `Male` matches `male.`, `7` matches `7.0`, `True` matches `1`, and a date its other spellings.
+pub fn match_key(label: &str) -> String {
+    let label = unguarded(label);
+    if let Ok(whole) = label.parse::<i128>() {
+        return whole.to_string();
+    }
+    match (parse_number(label), date::parse(label)) {
+        (Some(value), _) if value.fract() == 0.0 => (value + 0.0).to_string(),
+        (Some(value), _) => (value as f32).to_string(),
+        (None, Some(instant)) => date::format(instant),
+        (None, None) => match squeezed(label).to_lowercase() {
+            key if key == "true" || key == "false" => u8::from(key == "true").to_string(),
+            key => key,
+        },
+    }
+}
+
+/// Compares names as people count them, so that `2.png` precedes `10.png`.
+pub fn counting_order(a: &str, b: &str) -> std::cmp::Ordering {
+    fn runs(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
+        let runs = name
+            .as_bytes()
+            .chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+        runs.map(|run| match run[0] {
+            b'0'..=b'9' => {
+                let digits = &run[run.iter().take_while(|&&digit| digit == b'0').count()..];
+                (usize::from(b'0') << 16 | digits.len(), digits)
+            }
+            other => (usize::from(other) << 16, run),
+        })
+    }
+    runs(a).cmp(runs(b))
+}

@@ -1,0 +1,29 @@
+//! Lines of CSV in which a spreadsheet finds no formula.
+
+use std::io::{self, Write};
+
+use crate::spelling::needs_guard;
+
+/// Writes the row's id, if it has one, and then its cells. An empty cell is a missing value.
+///
+/// An apostrophe goes before text that a spreadsheet would run or that would read back as something
+/// else. The reader takes it off again.
+pub fn write_line(
+    out: &mut impl Write,
+    id: Option<&str>,
+    cells: impl IntoIterator<Item = impl AsRef<str>>,
+) -> io::Result<()> {
+    let cells = cells.into_iter().map(|text| cell(text.as_ref()));
+    let line = Vec::from_iter(id.map(cell).into_iter().chain(cells)).join(",");
+    // A lone empty cell would be a blank line.
+    writeln!(out, "{}", if line.is_empty() { "\"\"" } else { &line })
+}
+
+fn cell(text: &str) -> String {
+    let guard = if needs_guard(text) { "'" } else { "" };
+    // Any mark that could be taken for the separator, or for a comment, is quoted.
+    match text.contains([',', ';', '|', '\t', ' ', '#', '"', '\n', '\r']) {
+        true => format!("\"{guard}{}\"", text.replace('"', "\"\"")),
+        false => format!("{guard}{text}"),
+    }
+}

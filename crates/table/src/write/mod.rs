@@ -1,0 +1,5 @@
+//! Writes tables and arrays that the readers take back unchanged.
+
+pub mod csv;
+pub mod npy;
+pub mod parquet;
