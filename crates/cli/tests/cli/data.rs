@@ -16,6 +16,9 @@ use server::{Reply, Server};
 /// Falcor3D has no published checksum, so any whole zip archive can stand in for it.
 const FALCOR: &str = "data-home/falcor3d/Falcor3D_down128.zip";
 
+/// `me:p@ss` in Base64, and in lower case as the server records it.
+const ME_AND_PASSWORD: &str = "basic bwu6cebzcw==";
+
 fn serve(bytes: Vec<u8>) -> Server {
     Server::start(move |asked, _| Reply::file(asked, &bytes))
 }
@@ -69,7 +72,7 @@ fn the_list_shows_licences_sizes_and_the_cache() {
 fn get_fetches_from_a_mirror_once_and_gives_credit() {
     let scratch = Scratch::new();
     let server = serve(scratch.read("squares.npz"));
-    let mirror = format!("http://me:secret@{}/sets/", server.host);
+    let mirror = format!("http://me:p%40ss@{}/sets/", server.host);
     let first = run_with(
         &scratch,
         "data get falcor3d",
@@ -77,7 +80,7 @@ fn get_fetches_from_a_mirror_once_and_gives_credit() {
     );
     let first = first.expect(0, &["downloading http://127.0.0.1"]);
     assert!(first.stdout.contains("CC BY 4.0") && first.stdout.contains("NVIDIA"));
-    assert!(!first.stderr.contains("secret"));
+    assert!(!first.stderr.contains("p%40ss"));
     assert_eq!(scratch.read(FALCOR), scratch.read("squares.npz"));
     assert_eq!(listed(&scratch, "falcor3d")["status"], "present");
 
@@ -87,7 +90,7 @@ fn get_fetches_from_a_mirror_once_and_gives_credit() {
         panic!("not one request")
     };
     assert_eq!(asked.target(), "/sets/falcor3d_down128.zip");
-    assert!(asked.header("authorization").is_some());
+    assert_eq!(asked.header("authorization"), Some(ME_AND_PASSWORD));
 }
 
 #[test]
@@ -168,26 +171,51 @@ fn a_failed_download_exits_with_1_and_bad_usage_with_2() {
 }
 
 #[test]
-fn proxies_are_taken_from_the_environment() {
+fn plain_http_goes_through_a_proxy_without_a_tunnel() {
     let bytes = Scratch::new().read("squares.npz");
-    let (mirror, proxy) = (serve(bytes.clone()), serve(bytes));
+    let mirror = serve(bytes.clone());
+    let proxy = Server::start(move |asked, _| match asked.target().contains("/moved/") {
+        true => Reply::file(asked, &bytes),
+        false => Reply::redirect("/moved/f.zip"),
+    });
     let line = format!("data get falcor3d --from {}", mirror.url());
     let get = |variables: &[(&str, &str)]| run_with(&Scratch::new(), &line, variables);
     let counts = || (mirror.asked().len(), proxy.asked().len());
 
-    get(&[("HTTP_PROXY", &proxy.url())]).expect(0, &[]);
-    assert_eq!(proxy.asked()[0].target(), mirror.host);
+    get(&[("HTTP_PROXY", &format!("http://me:p%40ss@{}", proxy.host))]).expect(0, &[]);
     assert_eq!(counts(), (0, 2));
+    for (asked, path) in (proxy.asked().iter()).zip(["falcor3d_down128.zip", "moved/f.zip"]) {
+        assert_eq!(asked.target(), format!("{}/{path}", mirror.url()));
+        assert_eq!(asked.header("proxy-authorization"), Some(ME_AND_PASSWORD));
+    }
     get(&[("all_proxy", &proxy.url())]).expect(0, &[]);
     assert_eq!(counts(), (0, 4));
     get(&[
         ("HTTP_PROXY", &proxy.url()),
-        ("NO_PROXY", "localhost, 127.0.0.1"),
+        ("NO_PROXY", "localhost,127.0.0.1"),
     ])
     .expect(0, &[]);
     assert_eq!(counts(), (1, 4));
-    get(&[("HTTP_PROXY", "not a proxy")]).expect(2, &["is not the address of a proxy"]);
-    assert_eq!(counts(), (1, 4));
+}
+
+#[test]
+fn the_publishers_page_stands_in_for_drive_links_that_change() {
+    for (name, page) in [
+        (
+            "utkface",
+            "UTKFace.tar.gz from https://susanqq.github.io/UTKFace/",
+        ),
+        (
+            "celeba",
+            "img_align_celeba.zip from https://mmlab.ie.cuhk.edu.hk/",
+        ),
+    ] {
+        // Should the command ever try the page itself, it would get no further than this proxy.
+        let proxy = Server::start(|_, _| Reply::new(404, "", b"")).url();
+        let line = format!("data get {name}");
+        let told = run_with(&Scratch::new(), &line, &[("ALL_PROXY", &proxy)]).expect(2, &[page]);
+        assert!(!told.stderr.contains("drive.google.com"));
+    }
 }
 
 #[test]
@@ -224,6 +252,9 @@ fn https_needs_a_trusted_certificate_and_never_falls_back_to_http() {
         .expect(1, &["no secure connection", "SSL_CERT_FILE"]);
     run_with(&scratch, &format!("{line}/down"), &trusting).expect(1, &["from https to http"]);
     assert!(plain.asked().is_empty());
+    let misnamed = run_with(&scratch, &line.replace("127.0.0.1", "localhost"), &trusting);
+    let misnamed = misnamed.expect(1, &["the host name that the certificate was made for"]);
+    assert!(!misnamed.stderr.contains("SSL_CERT_FILE"));
     run_with(&scratch, &line, &trusting).expect(0, &[]);
     assert_eq!(scratch.read(FALCOR), scratch.read("squares.npz"));
 }

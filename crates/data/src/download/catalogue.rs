@@ -1,7 +1,7 @@
 //! The published data sets.
 
 use super::Checksum::{self, EarlierMd5, Md5, Sha256, Unknown};
-use super::Host::{self, Drive, Folder};
+use super::Host::{self, Drive, DriveViaPage, Folder};
 use super::Size::{self, About, Exact, Under};
 use super::{Entry, RemoteFile};
 
@@ -229,11 +229,7 @@ pub static CATALOGUE: &[Entry] = &[
         credit: "Liu, Luo, Wang and Tang, 2015",
         licence: "non-commercial research; no redistribution",
         home_page: "https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html",
-        host: Drive(&[
-            "0B7EVK8r0v71pZjFTYXZWM3FlRnM",
-            "0B7EVK8r0v71pblRyaVFSWGxPY0U",
-            "0B7EVK8r0v71pY0NSMzRuSXJEVkk",
-        ]),
+        host: DriveViaPage,
         files: &[
             file(
                 "img_align_celeba.zip",
@@ -258,7 +254,7 @@ pub static CATALOGUE: &[Entry] = &[
         credit: "Zhang, Song and Qi, 2017",
         licence: "non-commercial research",
         home_page: "https://susanqq.github.io/UTKFace/",
-        host: Drive(&["0BxYys69jI14kYVM3aVhKS1VhRUk"]),
+        host: DriveViaPage,
         files: &[file("UTKFace.tar.gz", About(107 * MB), Unknown)],
     },
     Entry {

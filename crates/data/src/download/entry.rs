@@ -29,6 +29,8 @@ pub enum Host {
     Folder(&'static str),
     /// Google Drive, which needs a browser. These are the ids of the files, in order.
     Drive(&'static [&'static str]),
+    /// Google Drive, by links that change. The publisher's page has the current ones.
+    DriveViaPage,
 }
 
 /// One file of a data set.
@@ -71,6 +73,7 @@ impl Entry {
     pub fn address(&self, index: usize) -> String {
         match self.host {
             Host::Folder(folder) => format!("{folder}{}", self.files[index].name),
+            Host::DriveViaPage => self.home_page.to_owned(),
             Host::Drive(ids) => {
                 format!(
                     "https://drive.google.com/uc?export=download&id={}",
@@ -82,7 +85,7 @@ impl Entry {
 
     /// Whether its publisher serves only browsers.
     pub fn needs_browser(&self) -> bool {
-        matches!(self.host, Host::Drive(_))
+        matches!(self.host, Host::Drive(_) | Host::DriveViaPage)
     }
 
     /// The bytes to download, exact or rounded, if they are known.

@@ -25,17 +25,16 @@ pub enum DownloadError {
     )]
     BadMirror { address: String, folder: PathBuf },
 
-    /// The value is not shown, because it may hold a password.
-    #[error("{variable} is not the address of a proxy; write it as http://HOST:PORT, or unset it")]
-    BadProxy { variable: &'static str },
-
     /// Files, each with its address, are on a host that serves only browsers.
     #[error(
         "'{name}' is on Google Drive, which needs a browser. Fetch\n{}into the folder '{}', \
-         without unpacking, then run `unbraid data get {name}` again to verify. \
-         If a link has died, look at {home_page}",
+         without unpacking, then run `unbraid data get {name}` again to verify{}",
         files.iter().map(|(file, from)| format!("  {file} from {from}\n")).collect::<String>(),
-        folder.display()
+        folder.display(),
+        match files.iter().all(|(_, from)| from == home_page) {
+            true => String::new(),
+            false => format!(". If a link has died, look at {home_page}"),
+        }
     )]
     NeedsBrowser {
         name: &'static str,

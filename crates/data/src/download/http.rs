@@ -7,13 +7,18 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
+use percent_encoding::percent_decode_str;
+use rustls::CertificateError;
+use ureq::config::{Config, RedirectAuthHeaders};
 use ureq::http::{Response, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::unversioned::resolver::DefaultResolver;
 use ureq::{Agent, Body, Proxy};
 
-use super::{DownloadError, POLL, Progress, Proxies};
+use super::forward::{Forwarding, basic};
+use super::{DownloadError, POLL, Progress};
 
-const MAX_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: u32 = 10;
 /// How long a server may be silent. A whole transfer has no limit.
 const SILENCE: Duration = Duration::from_secs(30);
 const CHUNK: usize = 1 << 17;
@@ -42,6 +47,8 @@ static TLS: LazyLock<TlsConfig> = LazyLock::new(|| {
 pub(super) enum Stop {
     /// Another attempt may do better.
     Retry(String),
+    /// The server asks for fewer requests, and may say how long to wait.
+    Busy(String, Option<Duration>),
     /// Another attempt would end the same way.
     Refused(String),
     /// The reply is not the file. The text completes "what was sent ...".
@@ -66,13 +73,13 @@ impl Reply {
     pub fn request(
         address: &Uri,
         headers: Vec<(&'static str, String)>,
-        proxies: &Proxies,
+        proxy: Option<&Proxy>,
         progress: &dyn Progress,
     ) -> Result<Self, Stop> {
-        let (address, proxies) = (address.clone(), proxies.clone());
+        let (address, proxy) = (address.clone(), proxy.cloned());
         let (send_head, head) = sync_channel(1);
         let (send_body, body) = sync_channel(16);
-        let work = move || match follow(address, &headers, &proxies) {
+        let work = move || match call(&address, &headers, proxy) {
             Ok(response) => {
                 let (parts, body) = response.into_parts();
                 if send_head.send(Ok(Response::from_parts(parts, ()))).is_ok() {
@@ -88,7 +95,7 @@ impl Reply {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        header(&self.head, name)
+        self.head.headers().get(name)?.to_str().ok()
     }
 
     /// The next bytes of the body, which are empty at its end.
@@ -126,71 +133,89 @@ fn pump(mut body: impl Read, channel: &SyncSender<Result<Vec<u8>, Stop>>) {
     }
 }
 
-fn follow(
-    mut address: Uri,
+fn call(
+    address: &Uri,
     headers: &[(&str, String)],
-    proxies: &Proxies,
+    proxy: Option<Proxy>,
 ) -> Result<Response<Body>, Stop> {
-    for _ in 0..=MAX_REDIRECTS {
-        let (route, proxy) = match proxies.choose(&address)? {
-            Some((variable, proxy)) => (format!(" through the proxy in {variable}"), Some(proxy)),
-            None => (String::new(), None),
-        };
-        // Ranges and checksums are of the file's own bytes, so it must not be compressed again.
-        let mut request = agent(proxy)
-            .get(&address)
-            .header("Accept-Encoding", "identity");
-        for (name, value) in headers {
-            request = request.header(*name, value);
-        }
-        let response = request.call().map_err(|error| explain(error, &route))?;
-        match (response.status().as_u16(), header(&response, "location")) {
-            (301..=303 | 307 | 308, Some(location)) => {
-                address = redirect(&address, location).map_err(|why| Stop::Refused(why.into()))?;
-            }
-            _ => return Ok(response),
-        }
-    }
-    Err(Stop::Refused(format!(
-        "it redirects more than {MAX_REDIRECTS} times"
-    )))
-}
-
-fn agent(proxy: Option<Proxy>) -> Agent {
-    let config = Agent::config_builder()
+    let route = match proxy.as_ref().filter(|proxy| !proxy.is_no_proxy(address)) {
+        Some(proxy) => format!(" through the proxy {}:{}", proxy.host(), proxy.port()),
+        None => String::new(),
+    };
+    let config = Config::builder()
         .tls_config(TLS.clone())
         .proxy(proxy)
-        .max_redirects(0)
+        .https_only(address.scheme_str() == Some("https"))
+        .max_redirects(MAX_REDIRECTS)
+        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
         .http_status_as_error(false)
         .user_agent(concat!("unbraid/", env!("CARGO_PKG_VERSION")))
         .timeout_resolve(Some(SILENCE))
         .timeout_connect(Some(SILENCE))
         .timeout_per_read(Some(SILENCE))
         .timeout_per_write(Some(SILENCE));
-    config.build().new_agent()
+    let agent = Agent::with_parts(
+        config.build(),
+        Forwarding::default(),
+        DefaultResolver::default(),
+    );
+    // Ranges and checksums are of the file's own bytes, so it must not be compressed again.
+    let mut request = agent.get(address).header("Accept-Encoding", "identity");
+    if let Some(credentials) = credentials(address) {
+        request = request.header("Authorization", credentials);
+    }
+    for (name, value) in headers {
+        request = request.header(*name, value);
+    }
+    request.call().map_err(|error| explain(error, &route))
 }
 
-fn header<'a, B>(response: &'a Response<B>, name: &str) -> Option<&'a str> {
-    response.headers().get(name)?.to_str().ok()
+/// The user name and password in an address. ureq would send `%40` as it is, not as `@`.
+fn credentials(address: &Uri) -> Option<String> {
+    let (both, _host) = address.authority()?.as_str().rsplit_once('@')?;
+    let (user, password) = both.split_once(':').unwrap_or((both, ""));
+    let [user, password] = [user, password].map(|text| Vec::from_iter(percent_decode_str(text)));
+    Some(basic(&user, &password))
+}
+
+/// Says why TLS failed. Trusting another certificate helps only if the issuer is unknown.
+fn insecure(cause: &rustls::Error, route: &str) -> Stop {
+    use CertificateError::*;
+    let advice = match cause {
+        rustls::Error::InvalidCertificate(UnknownIssuer) => {
+            "; if your network or the server has its own certificate authority, name the PEM file \
+             of that authority in SSL_CERT_FILE"
+        }
+        rustls::Error::InvalidCertificate(
+            Expired | ExpiredContext { .. } | NotValidYet | NotValidYetContext { .. },
+        ) => "; check this computer's clock, and if it is right, tell the server's owner",
+        rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
+            "; use the host name that the certificate was made for"
+        }
+        rustls::Error::InvalidCertificate(_) => "; the server needs another certificate",
+        _ => "",
+    };
+    Stop::Refused(format!(
+        "no secure connection could be made{route} ({cause}){advice}"
+    ))
 }
 
 fn explain(error: ureq::Error, route: &str) -> Stop {
-    use ureq::Error::{ConnectProxyFailed, Io, Rustls, Timeout};
-    let insecure = |cause: &dyn std::fmt::Display| {
-        Stop::Refused(format!(
-            "no secure connection could be made{route} ({cause}); if your network has \
-             certificates of its own, name their file in SSL_CERT_FILE"
-        ))
-    };
+    use ureq::Error::*;
+    if let Io(cause) = &error
+        && let Some(cause) = cause.get_ref().and_then(|inner| inner.downcast_ref())
+    {
+        return insecure(cause, route);
+    }
+    let refused = |reason: &str| Stop::Refused(reason.to_owned());
     match error {
-        Rustls(cause) => insecure(&cause),
-        Io(cause)
-            if cause
-                .get_ref()
-                .is_some_and(|inner| inner.is::<rustls::Error>()) =>
-        {
-            insecure(&cause)
+        Rustls(cause) => insecure(&cause, route),
+        RequireHttpsOnly(_) => {
+            refused("it redirects from https to http, which anyone on the way could alter")
         }
+        TooManyRedirects => refused(&format!("it redirects more than {MAX_REDIRECTS} times")),
+        Protocol(cause) => refused(&format!("its reply{route} cannot be used ({cause})")),
+        BadUri(_) => refused("it redirects to no web address"),
         Io(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
             Stop::Retry(format!("the connection{route} was cut"))
         }
@@ -219,64 +244,4 @@ pub(super) fn shown(address: &str) -> String {
         "{front}{}",
         &rest[authority.rfind('@').map_or(0, |at| at + 1)..]
     )
-}
-
-fn redirect(from: &Uri, location: &str) -> Result<Uri, &'static str> {
-    let scheme = from.scheme_str().unwrap_or_default();
-    let authority = from.authority().map_or("", |authority| authority.as_str());
-    let first_segment = location.split(['/', '?', '#']).next().unwrap_or_default();
-    let target = if first_segment.contains(':') {
-        location.to_owned()
-    } else if location.starts_with("//") {
-        format!("{scheme}:{location}")
-    } else if location.starts_with('/') {
-        format!("{scheme}://{authority}{location}")
-    } else if location.starts_with('?') {
-        format!("{scheme}://{authority}{}{location}", from.path())
-    } else {
-        let mut path: Vec<_> = from.path().split('/').skip(1).collect();
-        path.pop();
-        let mut rest = location;
-        while let Some((step @ ("." | ".."), after)) = rest.split_once('/') {
-            path.truncate(path.len().saturating_sub(usize::from(step == "..")));
-            rest = after;
-        }
-        path.push(rest);
-        format!("{scheme}://{authority}/{}", path.join("/"))
-    };
-    let target = parse(&target.replace(' ', "%20")).ok_or("it redirects to no web address")?;
-    match (scheme, target.scheme_str()) {
-        ("https", Some("http")) => {
-            Err("it redirects from https to http, which anyone on the way could alter")
-        }
-        _ => Ok(target),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_redirect_is_read_from_where_it_came() {
-        let from = parse("https://a.invalid/x/y/f?old").unwrap();
-        for (location, target) in [
-            ("https://b.invalid/g?k=1", "https://b.invalid/g?k=1"),
-            ("//b.invalid/g", "https://b.invalid/g"),
-            ("/g?to=http://c", "https://a.invalid/g?to=http://c"),
-            ("?new", "https://a.invalid/x/y/f?new"),
-            ("./g h", "https://a.invalid/x/y/g%20h"),
-            ("../g", "https://a.invalid/x/g"),
-        ] {
-            assert_eq!(redirect(&from, location).unwrap().to_string(), target);
-        }
-        for location in [
-            "http://a.invalid/f",
-            "HTTP://a.invalid/f",
-            "file:///f",
-            "ftp://a.invalid/f",
-        ] {
-            assert!(redirect(&from, location).is_err(), "{location}");
-        }
-    }
 }

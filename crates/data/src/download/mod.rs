@@ -6,9 +6,9 @@ mod catalogue;
 mod entry;
 mod error;
 mod folder;
+mod forward;
 mod http;
 mod names;
-mod proxy;
 mod transfer;
 mod verify;
 
@@ -21,7 +21,7 @@ pub use error::DownloadError;
 pub use folder::{Stored, get};
 pub(crate) use names::nearest_name;
 pub use names::{BUILT_IN, BuiltIn, find, named_source};
-pub use proxy::Proxies;
+pub use ureq::Proxy;
 
 /// Where files come from and where they go.
 #[derive(Clone, Copy)]
@@ -30,8 +30,8 @@ pub struct Request<'a> {
     pub home: &'a Path,
     /// The address of a folder with the same file names, to use in place of the publisher's.
     pub mirror: Option<&'a str>,
-    /// The proxies to go through.
-    pub proxies: &'a Proxies,
+    /// The proxy to go through, such as that of [`Proxy::try_from_env`].
+    pub proxy: Option<&'a Proxy>,
     /// The wait before the first retry. Each further one is twice as long.
     pub pause: Duration,
     /// Who hears of progress.

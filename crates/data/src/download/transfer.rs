@@ -1,10 +1,10 @@
 //! Fills `FILE.part`, going on from whatever it already holds.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use ureq::http::Uri;
 
@@ -14,6 +14,10 @@ use super::{DownloadError, POLL, Phase, RemoteFile, Request};
 
 /// Attempts in a row that may bring nothing new.
 const ATTEMPTS: u32 = 4;
+/// The same for a server that limits requests. The waits then outlast a limit over five minutes.
+const ATTEMPTS_WHEN_BUSY: u32 = 10;
+/// The longest wait that a server may ask for.
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
 pub(super) struct Transfer<'a> {
     pub file: &'a RemoteFile,
@@ -66,12 +70,17 @@ impl Transfer<'_> {
     pub fn run(&self) -> Result<bool, DownloadError> {
         let (mut furthest, mut failures, mut use_ranges) = (self.length(), 0, true);
         let reason = loop {
-            let reason = match self.attempt(&mut use_ranges) {
+            let (reason, attempts, asked) = match self.attempt(&mut use_ranges) {
                 Ok(joined) => return Ok(joined),
                 Err(Stop::Local(error)) => return Err(error),
                 Err(Stop::Wrong(flaw)) => return Err(self.wrong_reply(flaw, None)),
                 Err(Stop::Refused(reason)) => break reason,
-                Err(Stop::Retry(reason)) => reason,
+                Err(Stop::Busy(reason, Some(wait))) if wait > LONGEST_WAIT => {
+                    let minutes = wait.as_secs().div_ceil(60);
+                    break format!("{reason}, and asks to be left alone for {minutes} minutes");
+                }
+                Err(Stop::Busy(reason, wait)) => (reason, ATTEMPTS_WHEN_BUSY, wait),
+                Err(Stop::Retry(reason)) => (reason, ATTEMPTS, None),
             };
             failures = if self.length() > furthest {
                 1
@@ -79,13 +88,13 @@ impl Transfer<'_> {
                 failures + 1
             };
             furthest = furthest.max(self.length());
-            if failures == ATTEMPTS {
+            if failures >= attempts {
                 break reason;
             }
-            self.request
-                .progress
-                .note(&format!("{reason}; trying again"));
-            let until = Instant::now() + self.request.pause * (1 << (failures - 1));
+            let wait = asked.unwrap_or(self.request.pause * (1 << (failures - 1)));
+            let note = format!("{reason}; trying again in {} s", wait.as_secs_f64().ceil());
+            self.request.progress.note(&note);
+            let until = Instant::now() + wait;
             while Instant::now() < until {
                 self.request.progress.check()?;
                 thread::sleep(POLL);
@@ -114,9 +123,9 @@ impl Transfer<'_> {
             headers.extend(self.version().map(|version| ("If-Range", version)));
         }
         let Request {
-            proxies, progress, ..
+            proxy, progress, ..
         } = self.request;
-        let reply = Reply::request(&self.address, headers, proxies, progress)?;
+        let reply = Reply::request(&self.address, headers, proxy, progress)?;
         let range = reply.header("content-range").and_then(content_range);
         let status = reply.head.status();
         let (start, total) = match (status.as_u16(), range) {
@@ -133,7 +142,11 @@ impl Transfer<'_> {
                 ));
             }
             (408 | 429 | 500.., _) => {
-                return Err(Stop::Retry(format!("the server answered {status}")));
+                let reason = format!("the server answered {status}");
+                return Err(match reply.header("retry-after").and_then(retry_after) {
+                    None if status != 429 => Stop::Retry(reason),
+                    wait => Stop::Busy(reason, wait),
+                });
             }
             _ => return Err(Stop::Refused(format!("the server answered {status}"))),
         };
@@ -163,9 +176,12 @@ impl Transfer<'_> {
         // Not buffered, so that all that has arrived outlives a killed process.
         let part = match start {
             0 => File::create(&path),
-            _ => File::options().append(true).open(&path),
+            _ => File::options().write(true).open(&path),
         };
         let mut part = part.map_err(DownloadError::disk(&path))?;
+        // Where locks hold within one node only, another node may be writing the same file. Both
+        // then put the same bytes in the same places, which appending would not.
+        (part.seek(SeekFrom::Start(start))).map_err(DownloadError::disk(&path))?;
         self.save_version(reply)
             .map_err(DownloadError::disk(&self.version_file()))?;
         let mut done = start;
@@ -207,6 +223,15 @@ impl Transfer<'_> {
         let version = tag.or(reply.header("last-modified")).unwrap_or_default();
         fs::write(self.version_file(), format!("{}\n{version}", self.shown()))
     }
+}
+
+/// The wait that a `Retry-After` header asks for, in seconds or as a date.
+fn retry_after(text: &str) -> Option<Duration> {
+    if let Ok(seconds) = text.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let date = httpdate::parse_http_date(text).ok()?;
+    date.duration_since(SystemTime::now()).ok()
 }
 
 /// The first byte and the whole length in `bytes 5-9/10`. Either may be `*`.

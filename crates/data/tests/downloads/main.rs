@@ -4,11 +4,11 @@ mod server;
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use server::{Reply, Server};
 use unbraid_data::download::{
-    Checksum, DownloadError, Entry, Host, Progress, Proxies, RemoteFile, Request, Size, Stored, get,
+    Checksum, DownloadError, Entry, Host, Progress, RemoteFile, Request, Size, Stored, get,
 };
 
 /// The digests of [`body`], from Python's hashlib.
@@ -78,7 +78,7 @@ impl Home {
         let request = Request {
             home: self.0.path(),
             mirror: None,
-            proxies: &Proxies::default(),
+            proxy: None,
             pause: Duration::ZERO,
             progress: &Silent,
         };
@@ -150,6 +150,31 @@ fn a_failing_server_is_given_up_and_the_next_call_goes_on() {
     );
     home.succeeds(&server);
     assert_eq!(server.ranges()[4], "bytes=200000-");
+}
+
+#[test]
+fn a_busy_server_gets_the_wait_that_it_asks_for() {
+    let server = Server::start(|asked, n| match n {
+        0 => Reply::new(503, "Retry-After: 1\r\n", PAGE),
+        1..8 => Reply::new(429, "", PAGE),
+        _ => Reply::file(asked, &body()),
+    });
+    let began = Instant::now();
+    Home::new(SIZED).succeeds(&server);
+    // The other pauses are 0, so nothing else could have waited.
+    assert!(began.elapsed() >= Duration::from_secs(1));
+
+    for (header, phrase) in [
+        ("Retry-After: 3600\r\n", "left alone for 60 minutes"),
+        (
+            "Retry-After: Thu, 01 Jan 2099 00:00:00 GMT\r\n",
+            "left alone",
+        ),
+    ] {
+        let server = Server::start(move |_, _| Reply::new(429, header, PAGE));
+        Home::new(SIZED).fails(&server, phrase);
+        assert_eq!(server.asked().len(), 1);
+    }
 }
 
 #[test]

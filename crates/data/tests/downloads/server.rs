@@ -100,7 +100,7 @@ impl Server {
         Self::wrapped(|stream| stream, answer)
     }
 
-    /// It also plays a proxy: after a CONNECT it answers what comes through the tunnel.
+    /// `wrap` may put TLS around each connection.
     pub fn wrapped<S: Read + Write>(
         wrap: impl Fn(TcpStream) -> S + Send + 'static,
         answer: impl Fn(&Asked, usize) -> Reply + Send + 'static,
@@ -112,20 +112,15 @@ impl Server {
         thread::spawn(move || {
             for stream in listener.incoming() {
                 let mut stream = wrap(stream.unwrap());
-                while let Some(asked) = read_head(&mut stream) {
+                if let Some(asked) = read_head(&mut stream) {
                     let earlier = seen.lock().unwrap().len();
                     seen.lock().unwrap().push(asked.clone());
-                    if asked.0.starts_with("connect ") {
-                        stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-                        continue;
-                    }
                     let reply = answer(&asked, earlier);
                     // A client may rightly hang up on a reply that it does not want.
                     let _ = stream.write_all(&reply.bytes).and_then(|()| stream.flush());
                     if reply.stalls {
                         let _ = stream.read(&mut [0]);
                     }
-                    break;
                 }
             }
         });

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 use unbraid_data::download::{
-    self as remote, BUILT_IN, DownloadError, Phase, Progress, Proxies, Request,
+    self as remote, BUILT_IN, DownloadError, Phase, Progress, Proxy, Request,
 };
 
 use super::DatasetEntry;
@@ -87,10 +87,11 @@ pub fn download(name: &str, options: &DownloadOptions, context: &Context) -> Res
             entry.name, entry.credit, entry.licence
         ));
     }
+    let proxy = Proxy::try_from_env();
     let request = Request {
         home: &home,
         mirror: mirror.as_deref(),
-        proxies: &Proxies::from_env(),
+        proxy: proxy.as_ref(),
         pause: FIRST_PAUSE,
         progress: &Relay(&*context.monitor),
     };
@@ -112,9 +113,7 @@ pub fn download(name: &str, options: &DownloadOptions, context: &Context) -> Res
 fn public(error: DownloadError) -> Error {
     use DownloadError::*;
     match error {
-        UnknownName { .. } | BadMirror { .. } | BadProxy { .. } => {
-            Error::Setting(error.to_string())
-        }
+        UnknownName { .. } | BadMirror { .. } => Error::Setting(error.to_string()),
         NeedsBrowser { .. } | WrongFile { .. } => Error::Data(error.to_string()),
         Unavailable { .. } | WrongReply { .. } | Disk { .. } => Error::Download(error.to_string()),
         Locked { folder } => Error::Locked { path: folder },
