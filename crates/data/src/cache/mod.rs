@@ -21,6 +21,8 @@ use crate::images::{Converted, Manifest};
 use crate::{Error, OpenOptions, data_home};
 
 const WAIT: Duration = Duration::from_millis(50);
+/// A file that nobody has written to for this long has no builder any more.
+const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// What a conversion is of.
 pub(crate) struct Key<'a> {
@@ -171,13 +173,18 @@ impl Drop for Turn {
 }
 
 /// Removes what killed builders have left, of any source. The lock of `name` is our own.
+///
+/// A free lock does not prove that a builder is gone. Lustre's `localflock` locks within one node,
+/// so a file must also be old.
 fn sweep(folder: &Path, name: &str) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let found = entry.file_name().to_string_lossy().into_owned();
         let is_leftover =
             found.ends_with(".tmp") || (found.ends_with(".lock") && !found.starts_with(name));
         let open = || File::options().write(true).open(entry.path());
-        if is_leftover && open().is_ok_and(|file| file.try_lock().is_ok()) {
+        let modified = entry.metadata().and_then(|metadata| metadata.modified());
+        let is_old = modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED));
+        if is_leftover && is_old && open().is_ok_and(|file| file.try_lock().is_ok()) {
             fs::remove_file(entry.path()).ok();
         }
     }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Container, Entry, Tree, stamp_of, unwanted};
+use super::stamp::stamp_of;
+use super::{Container, Entry, Tree, unwanted};
 use crate::{Error, OpenOptions, Skipped, cache};
 
 /// Files by their names in the tree, each with its stamp.
@@ -100,7 +101,8 @@ impl Tree {
                     (_, Err(_)) if is_link => "a link that leads nowhere".to_owned(),
                     (_, Err(cause)) => cause.to_string(),
                     (_, Ok(metadata)) if metadata.is_file() => {
-                        listing.files.push((name, path, stamp_of(&metadata)));
+                        let stamp = stamp_of(&path, &metadata);
+                        listing.files.push((name, path, stamp));
                         continue;
                     }
                     (_, Ok(metadata)) if metadata.is_dir() => {

@@ -2,18 +2,19 @@
 
 mod content;
 mod folder;
+mod stamp;
 mod tar;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64;
 use zip::ZipArchive;
 
 pub(crate) use content::{Content, FEW_FILES, lone_download, unpacked, zip_format};
+pub(crate) use stamp::stamp;
 
 use crate::error::printable;
 use crate::limits::MAX_PICTURE_BYTES;
@@ -59,20 +60,6 @@ pub(crate) struct Tree {
     /// Changes when any file does.
     pub stamp: u64,
     container: Container,
-}
-
-/// Changes with a file's length, time of modification or permissions.
-pub(crate) fn stamp(path: &Path) -> io::Result<u64> {
-    fs::metadata(path).map(|metadata| stamp_of(&metadata))
-}
-
-fn stamp_of(metadata: &fs::Metadata) -> u64 {
-    let facts = (
-        metadata.len(),
-        metadata.modified().ok(),
-        metadata.permissions(),
-    );
-    xxh3_64(format!("{facts:?}").as_bytes())
 }
 
 /// Why a file of this name is never data.

@@ -158,14 +158,17 @@ fn of_several_that_start_together_one_converts() {
 #[test]
 fn what_a_killed_builder_left_is_removed_but_not_what_a_live_one_holds() {
     let scratch = Scratch::new();
-    let [partial, lock, live] = ["a.tmp", "a.lock", "b.tmp"]
+    let paths = ["a.tmp", "a.lock", "held.tmp", "on-another-node.tmp"]
         .map(|name| scratch.write(&format!("cache/converted/{name}"), "x"));
-    let held = File::open(&live).unwrap();
-    held.lock().unwrap();
+    let files = (paths.each_ref()).map(|path| File::options().write(true).open(path).unwrap());
+    for file in &files[..3] {
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    files[2].lock().unwrap();
     open(&pictures(&scratch), &scratch.options()).unwrap();
     assert_eq!(
-        [partial, lock, live].map(|path| fs::exists(path).unwrap()),
-        [false, false, true]
+        paths.map(|path| fs::exists(path).unwrap()),
+        [false, false, true, true]
     );
 }
 
