@@ -15,8 +15,8 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: macos-latest, target: aarch64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc }
@@ -34,7 +34,13 @@ jobs:
       - run: rustup toolchain install stable --profile minimal
       - name: Build the program
         run: |
-          cargo install --path crates/cli --locked --features gpu --root program
+          build=(cargo install --path crates/cli --locked --features gpu --root program)
+          if [ "$RUNNER_OS" = Linux ]; then
+            # A program needs the glibc that it was built with, and the runner's is too new for many.
+            docker run --rm --user "$(id -u)" --volume "$PWD:/src" --workdir /src rust:1-bookworm "${build[@]}"
+          else
+            "${build[@]}"
+          fi
           program/bin/unbraid train soft-discs --steps 20 --no-report
           # An artifact would lose the program's permissions.
           cp LICENSE-* program/bin/
