@@ -70,7 +70,7 @@ pub struct ImageShape {
     pub height: usize,
     /// Columns of pixels.
     pub width: usize,
-    /// 1 for grey, 3 for RGB.
+    /// 1 for grey, 3 for RGB. With 2 or 4, an extra band such as alpha follows those.
     pub channels: usize,
 }
 
@@ -80,10 +80,15 @@ impl ImageShape {
         self.height * self.width * self.channels
     }
 
+    /// The channels before any extra band: 1 or 3.
+    pub(crate) fn colours(&self) -> usize {
+        if self.channels < 3 { 1 } else { 3 }
+    }
+
     /// Whether a data set can have images of this shape.
     pub fn is_supported(&self) -> bool {
         let fits = crate::limits::check_size("", self.height, self.width).is_ok();
-        fits && matches!(self.channels, 1 | 3)
+        fits && matches!(self.channels, 1..=4)
     }
 }
 

@@ -50,7 +50,7 @@ pub use error::Error;
 pub use grid::FullGrid;
 pub use home::data_home;
 pub use open::{Opened, Skipped, open, open_cells};
-pub use options::{Filter, Fit, OpenOptions, Preparation, Watch};
+pub use options::{Alpha, Convention, Filter, Fit, OpenOptions, Preparation, RangeRule, Watch};
 pub use rows::{Category, Coding, Entry, Feature, Number, RowOptions, Schema};
 pub use sentinel::sentinel;
 pub use sniff::Format;

@@ -8,13 +8,13 @@ use crate::cache::{Key, converted, in_memory};
 use crate::error::{list, quote};
 use crate::factors::{given_factors, known_columns};
 use crate::files::{self, Content, Tree};
-use crate::images::{Converted, ImageSet, Noisy, open_array, reddened, with_channels};
+use crate::images::{Converted, ImageSet, Noisy, check_band, open_array, reddened, with_channels};
 use crate::lookalike::Lookalike;
 use crate::rows::RowSet;
 use crate::sequences::{self, Clips, clips_in_folders};
 use crate::source::{FileSource, unknown_dataset};
 use crate::table::{Table, is_adult, read_cells};
-use crate::{Dataset, Error, Format, OpenOptions, Preparation, pictures, publishers};
+use crate::{Convention, Dataset, Error, Format, OpenOptions, Preparation, pictures, publishers};
 
 /// Skipped files that a note names.
 const SKIPS_SHOWN: usize = 5;
@@ -35,6 +35,8 @@ pub struct Opened {
     pub skipped: Vec<Skipped>,
     /// What to repeat for new images.
     pub preparation: Preparation,
+    /// The share of the images' values that lay outside their range.
+    pub clipped: f64,
     /// The name of the published data set whose layout was recognised.
     pub title: Option<&'static str>,
     /// As in [`Labelled`](crate::Labelled), for a table and its factors.
@@ -139,6 +141,7 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
         notes,
         skipped: Vec::new(),
         preparation: Preparation::default(),
+        clipped: 0.0,
         title: is_adult.then_some("UCI Adult"),
         clips: None,
     })
@@ -177,11 +180,17 @@ fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened,
         let name = lookalike.name();
         return Err(Error::OwnFactors { name, place });
     }
+    check_band(lookalike.name(), false, options)?;
     Ok(Opened {
         dataset: with_channels(lookalike.dataset(options.size), options.channels),
         notes: Vec::new(),
         skipped: Vec::new(),
-        preparation: Preparation::default(),
+        preparation: Preparation {
+            convention: Some(Convention::Unit),
+            alpha: options.alpha,
+            ..Preparation::default()
+        },
+        clipped: 0.0,
         title: None,
         order_in_doubt: false,
         clips: None,
@@ -247,12 +256,21 @@ fn open_tree(mut tree: Tree, source: FileSource, options: &OpenOptions) -> Resul
         size,
         channels,
         filter,
-        range,
+        alpha,
         as_stored,
         ..
     } = options;
-    let fit = options.preparation().fit;
-    let recipe = (source.part, size, channels, fit, filter, range, as_stored);
+    let (fit, scaling) = (options.preparation().fit, options.scaling());
+    let recipe = (
+        source.part,
+        size,
+        channels,
+        fit,
+        filter,
+        scaling,
+        alpha,
+        as_stored,
+    );
     let stamps = publishers::lists_beside(source.path).map(|list| files::stamp(&list).ok());
     let key = Key::new(source.path, recipe, (tree.stamp, stamps));
     let mut notes = Vec::new();
@@ -325,6 +343,7 @@ fn assemble(
         notes,
         skipped,
         preparation: manifest.preparation,
+        clipped: manifest.clipped,
         title,
         order_in_doubt: false,
         clips,

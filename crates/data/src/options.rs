@@ -1,5 +1,6 @@
 //! What a caller may choose about the images, and what has to be repeated for new ones.
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -23,7 +24,7 @@ pub struct OpenOptions {
     pub factors: Option<String>,
     /// How to read that table. Of these, the factors' kinds apply, and to a table of samples the join.
     pub labelling: TableOptions,
-    /// 1 for grey (Rec. 601 luma) or 3 for colour.
+    /// 1 for grey (Rec. 601 luma) or 3 for colour, or one more to keep an extra band.
     pub channels: Option<usize>,
     /// How to meet another aspect ratio. The default is to crop.
     pub fit: Option<Fit>,
@@ -31,6 +32,14 @@ pub struct OpenOptions {
     pub filter: Option<Filter>,
     /// The values of black and white, for all but 8-bit data.
     pub range: Option<[f64; 2]>,
+    /// The same for an extra band, if it does not share `range`.
+    pub band_range: Option<[f64; 2]>,
+    /// How to choose the range if none is given.
+    pub range_rule: RangeRule,
+    /// That of a trained model. With it, nothing is inferred from the images as a set.
+    pub convention: Option<Convention>,
+    /// What to do with alpha or another extra band.
+    pub alpha: Alpha,
     /// The order of an array's axes, such as `HWCN`.
     pub axes: Option<String>,
     /// The classes of each factor, for images that form a full grid with the last factor fastest.
@@ -76,6 +85,44 @@ pub enum Filter {
     Lanczos,
 }
 
+/// How the range of deep pixels follows from their values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RangeRule {
+    /// The usual range, or one from quantiles if that would crush the pictures. Picture files that
+    /// hold only 0 and 1 are masks.
+    #[default]
+    Robust,
+    /// The usual range, which holds the least and the greatest value.
+    Extremes,
+}
+
+/// What becomes of the last channel of an image that has 2 or 4.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Alpha {
+    /// It is a channel, unless it is transparency that hides nothing against white.
+    #[default]
+    Auto,
+    /// It is transparency, and the image is shown against white.
+    White,
+    /// It is transparency, and the image is shown against middle grey.
+    Grey,
+    /// It is a channel like the others. It is left out if 1 or 3 channels are served.
+    Channel,
+}
+
+/// Which usual range the training images had, and so how new images are scaled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Convention {
+    /// 0 to 1, or only black and white. A new image of larger whole numbers runs to 255.
+    Unit,
+    /// Integers from 0 to 255. A new image of floats that stay below 1 runs to 1.
+    Byte,
+    /// Floats from 0 to 255. So do new images, however dark.
+    FloatByte,
+}
+
 /// How images were prepared, beyond their shape. New images for the same model need the same.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -86,6 +133,15 @@ pub struct Preparation {
     pub filter: Filter,
     /// The values taken for black and white, unless they were the usual 0 to 1 or 0 to 255.
     pub range: Option<[f64; 2]>,
+    /// The range of the extra band, if it has its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub band_range: Option<[f64; 2]>,
+    /// How to scale the images that `range` does not apply to. Models of format 1 have none, and
+    /// infer that from each new set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub convention: Option<Convention>,
+    /// [`Alpha::Auto`] if the training images had no alpha or extra band.
+    pub alpha: Alpha,
     /// Whether there were 8-bit pictures beside those that the range is for.
     pub has_bytes: bool,
     /// As in [`OpenOptions`].
@@ -94,19 +150,26 @@ pub struct Preparation {
 }
 
 impl Preparation {
-    /// The range, if all the training data was in it.
-    pub fn common_range(&self) -> Option<[f64; 2]> {
-        self.range.filter(|_| !self.has_bytes)
+    /// The range of each of a model's `channels`, if all the training data was in those ranges.
+    pub fn common_ranges(&self, channels: usize) -> Option<Vec<[f64; 2]>> {
+        let mut ranges = vec![self.range.filter(|_| !self.has_bytes)?; channels];
+        if let Some(range) = self.band_range.filter(|_| channels.is_multiple_of(2)) {
+            ranges[channels - 1] = range;
+        }
+        Some(ranges)
     }
 }
 
 impl Default for Preparation {
-    /// What holds for a look-alike, and for a model that records no preparation.
+    /// What holds for a model that records no preparation.
     fn default() -> Self {
         Self {
             fit: Fit::Stretch,
             filter: Filter::Area,
             range: None,
+            band_range: None,
+            convention: None,
+            alpha: Alpha::White,
             has_bytes: false,
             red: false,
         }
@@ -119,9 +182,10 @@ impl OpenOptions {
         if let Some((height, width)) = self.size {
             limits::check_size(source, height, width)?;
         }
-        if let Some(channels) = self.channels.filter(|count| !matches!(count, 1 | 3)) {
+        if let Some(channels) = self.channels.filter(|count| !matches!(count, 1..=4)) {
             let setting = format!("channels={channels}");
-            return Err(Error::setting(setting, "use 1 for grey or 3 for colour"));
+            let advice = "use 1 for grey or 3 for colour, or one more to keep an extra band";
+            return Err(Error::setting(setting, advice));
         }
         if let Some([low, high]) = self.range
             && !(low < high && (high - low).is_finite())
@@ -148,14 +212,24 @@ impl OpenOptions {
         self.factors.as_deref().filter(|&table| table != NO_FACTORS)
     }
 
-    /// The fit and filter in force, with no range yet.
+    /// The choices that decide the levels of the pixels, for the cache's key.
+    pub(crate) fn scaling(&self) -> impl Debug + use<> {
+        (
+            self.range,
+            self.band_range,
+            self.range_rule,
+            self.convention,
+        )
+    }
+
+    /// The choices in force, with the scaling of 8-bit data.
     pub(crate) fn preparation(&self) -> Preparation {
         Preparation {
             fit: self.fit.unwrap_or_default(),
             filter: self.filter.unwrap_or_default(),
-            range: None,
-            has_bytes: false,
-            red: false,
+            convention: Some(Convention::Byte),
+            alpha: self.alpha,
+            ..Preparation::default()
         }
     }
 

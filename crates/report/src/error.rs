@@ -10,7 +10,7 @@ pub enum Error {
     /// A picture's bytes do not fit its shape.
     #[error(
         "cannot draw {bytes} bytes as a {height}×{width}×{channels} picture: \
-         it needs at least one pixel, 1 or 3 channels and one byte for each value"
+         it needs at least one pixel, 1 to 4 channels and one byte for each value"
     )]
     BadPicture {
         /// The stated height.

@@ -2,7 +2,7 @@
 
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::{DynamicImage, RgbImage, imageops};
+use image::{DynamicImage, ExtendedColorType, ImageEncoder, RgbImage, imageops};
 
 use crate::Error;
 
@@ -16,7 +16,7 @@ pub struct Picture {
     pub height: usize,
     /// Columns of pixels.
     pub width: usize,
-    /// 1 (grey) or 3 (RGB).
+    /// 1 (grey) or 3 (RGB), or one more for an extra band such as alpha.
     pub channels: usize,
     /// `height × width × channels` values.
     pub pixels: Vec<u8>,
@@ -41,6 +41,21 @@ impl Picture {
         })
     }
 
+    /// A PNG file with exactly these values. An extra band is stored as alpha.
+    pub(crate) fn png(&self) -> Result<Vec<u8>, Error> {
+        let image = self.rgb()?;
+        let color = match self.channels {
+            2 => ExtendedColorType::La8,
+            4 => ExtendedColorType::Rgba8,
+            _ => return png(&image),
+        };
+        let mut bytes = Vec::new();
+        png_encoder(&mut bytes)
+            .write_image(&self.pixels, image.width(), image.height(), color)
+            .map_err(|reason| Error::encoding("PNG", reason))?;
+        Ok(bytes)
+    }
+
     /// The picture as figures hold it: RGB, and no larger than [`LONGEST_SIDE`].
     pub(crate) fn tile(&self) -> Result<RgbImage, Error> {
         let image = self.rgb()?;
@@ -60,7 +75,15 @@ impl Picture {
         }
         let rgb = match self.channels {
             1 => self.pixels.iter().flat_map(|&grey| [grey; 3]).collect(),
+            // Two channels are drawn in magenta and green, as in microscopy.
+            2 => (self.pixels.as_chunks().0.iter())
+                .flat_map(|&[first, second]| [first, second, first])
+                .collect(),
             3 => self.pixels.clone(),
+            // A fourth channel brightens the colours, so that a change in any of the four shows.
+            4 => (self.pixels.as_chunks().0.iter())
+                .flat_map(|&[red, green, blue, band]| [red, green, blue].map(|c| c.midpoint(band)))
+                .collect(),
             _ => return None,
         };
         let (width, height) = (self.width.try_into().ok()?, self.height.try_into().ok()?);
@@ -74,12 +97,14 @@ pub(crate) fn is_grey(image: &RgbImage) -> bool {
 
 pub(crate) fn png(image: &RgbImage) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
-    let encoder =
-        PngEncoder::new_with_quality(&mut bytes, CompressionType::Default, FilterType::Adaptive);
     fewest_channels(image)
-        .write_with_encoder(encoder)
+        .write_with_encoder(png_encoder(&mut bytes))
         .map_err(|reason| Error::encoding("PNG", reason))?;
     Ok(bytes)
+}
+
+fn png_encoder(bytes: &mut Vec<u8>) -> PngEncoder<&mut Vec<u8>> {
+    PngEncoder::new_with_quality(bytes, CompressionType::Default, FilterType::Adaptive)
 }
 
 pub(crate) fn jpeg(image: &RgbImage, quality: u8) -> Result<Vec<u8>, Error> {

@@ -18,6 +18,7 @@ mod labels;
 mod methods;
 mod onnx;
 mod outputs;
+mod pictures;
 mod privacy;
 mod published;
 mod recipe;

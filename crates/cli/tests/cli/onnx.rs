@@ -45,6 +45,8 @@ fn onnxruntime_agrees_on_images() {
             "",
         ),
         ("floats.npy", "", "20, 47, 3", ""),
+        ("bytes.npy", "", "20, 47, 2", ""),
+        ("floats.npy", "", "20, 47, 4", ""),
         ("bytes.npy", "--preset default", "20, 47, 3", ""),
         (
             "bytes.npy",
@@ -82,10 +84,13 @@ rng = np.random.default_rng(0)
 def images(*shape):
     return (rng.random((40, *shape)) ** rng.uniform(0.2, 4, (40, 1, 1, shape[-1])) * 255).astype('u1')
 stored = (lambda x: x.astype('f4') / 50 - 2) if {floats} else (lambda x: x)
-np.save('{file}', stored(images(13, 22, 3)))
 new = images({new})
 new[::2] = new[::2, ..., :1]
-np.save('new.npy', stored(new))
+channels = 3 if new.shape[-1] == 1 else new.shape[-1]
+# A fourth band in other units gets a range of its own.
+units = np.float32([1, 1, 1, 0.1]) if channels == 4 else 1
+np.save('{file}', stored(images(13, 22, channels)) * units)
+np.save('new.npy', stored(new) * units)
 print(0)",
             floats = u8::from(data == "floats.npy"),
             file = if data == cars { "unused" } else { data },

@@ -1,12 +1,13 @@
 //! Run folders and fair fits as released versions wrote them (`tests/stored`). Never regenerate one.
 //!
-//! Beside its own files, a run holds the codes that it gave for the squares, and the line that ten
-//! more steps added to its log.
+//! Beside its own files, a run holds the codes that it gave for the squares or for its own images,
+//! and the line that ten more steps added to its log.
 
 use std::fs;
 use std::path::Path;
 
-use ndarray::s;
+use ndarray::{Array4, s};
+use unbraid_data::npy::to_npy;
 use unbraid_data::read_matrix;
 
 use crate::scratch::Scratch;
@@ -34,6 +35,19 @@ fn format_1_flows_gans_and_the_recipe_encode_and_resume() {
         assert_encodes(&scratch, "squares.npz");
         assert_resumes(&scratch, 50);
     }
+}
+
+/// Today's defaults would stretch these values, and keep their fourth band.
+#[test]
+fn a_format_1_run_reads_its_pictures_as_it_did() {
+    let scratch = Scratch::new();
+    copy("pictures-1", &scratch, "run");
+    let value = |(n, y, x, c)| (40_000 + 150 * ((n + c + 1) * (y + 2 * x) % 50)) as u32;
+    let images = Array4::from_shape_fn((32, 8, 8, 4), value);
+    scratch.write("bands.npy", to_npy(images.view()));
+    assert_encodes(&scratch, "bands.npy");
+    assert_encodes(&scratch, "");
+    assert_resumes(&scratch, 50);
 }
 
 /// It names a setting of tables, which must stay harmless when the recipe changes.

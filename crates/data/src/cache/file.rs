@@ -10,7 +10,7 @@ use super::Bytes;
 use crate::images::{Converted, Manifest};
 
 /// Raise its number whenever the same source and recipe would give other pixels or notes.
-const MAGIC: &[u8; 16] = b"unbraid pixels 1";
+const MAGIC: &[u8; 16] = b"unbraid pixels 2";
 /// Pixels up to this size are checked in full at every opening.
 const CHECKED_IN_FULL: usize = 1 << 26;
 /// Of larger ones, this many evenly spread blocks are.

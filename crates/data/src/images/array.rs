@@ -10,7 +10,9 @@ use crate::publishers::{self, Publisher, Recognised};
 use crate::sequences::SequenceKind;
 use crate::source::FileSource;
 use crate::table::{ArrayFile, ArrayInfo, read_factors};
-use crate::{Dataset, Error, FactorColumn, Format, OpenOptions, Opened, Preparation, files};
+use crate::{
+    Alpha, Dataset, Error, FactorColumn, Format, OpenOptions, Opened, Preparation, RangeRule, files,
+};
 
 /// Members that are the factors, best first.
 const FACTOR_MEMBERS: [&str; 5] = [
@@ -76,43 +78,66 @@ pub(crate) fn open_array(
         factors = clips.spread(factors);
     }
 
+    let has_band = layout.shape.channels.is_multiple_of(2);
+    let mut options = options.clone();
+    if has_band && options.alpha == Alpha::Auto {
+        options.alpha = Alpha::Channel;
+    }
     let preparer = Preparer::new(layout.shape, shape, options.preparation());
     let is_8_bit = encoding.number.is_byte() && array.whole;
-    if is_8_bit && options.range.is_some() {
-        notes.push("the pixel range does not apply to 8-bit data".to_owned());
+    if is_8_bit {
+        if options.range.take().is_some() {
+            notes.push("the pixel range does not apply to 8-bit data".to_owned());
+        }
+        (options.band_range, options.range_rule) = (None, RangeRule::default());
     }
-    let mut loader = Loader {
-        file: &mut file,
-        array: &array,
-        number: encoding.number,
-        layout: &layout,
-        preparer: &preparer,
-        range: options.range.filter(|_| !is_8_bit),
-        options,
-    };
+    // A publisher's file is always read whole, and its range is known.
+    options.convention.take_if(|_| publisher.is_some());
     let image_bytes = shape
         .values()
         .max(layout.shape.values() * encoding.number.size);
     let is_large = layout.count.saturating_mul(image_bytes) > MAX_UNCACHED_BYTES;
-    let Converted {
-        mut manifest,
-        pixels,
-    } = if is_large || publisher.is_some() {
+    let is_cached = is_large || publisher.is_some();
+    let mut convert = |options: &OpenOptions| {
+        let mut loader = Loader {
+            file: &mut file,
+            array: &array,
+            number: encoding.number,
+            layout: &layout,
+            preparer: &preparer,
+            options,
+        };
+        if !is_cached {
+            return in_memory(&array.place, |spool| loader.convert(spool));
+        }
         // Only what changes the pixels is in the recipe, so training and encoding share one file.
         let recipe = (
             &array.name,
             &layout.axes,
             shape,
             preparer.resizing(),
-            loader.range,
+            options.scaling(),
+            has_band.then_some(options.alpha),
         );
         let stamp = files::stamp(source.path.as_ref());
         let stamp = stamp.map_err(|cause| Error::reading(source.path, cause))?;
         let key = Key::new(source.path, recipe, stamp);
-        converted(&key, options, &mut notes, |spool| loader.convert(spool))?
-    } else {
-        in_memory(&array.place, |spool| loader.convert(spool))?
+        converted(&key, options, &mut notes, |spool| loader.convert(spool))
     };
+    // 8-bit data that has a model's convention anyway gets the pixels that training has cached.
+    let mut shared = None;
+    if is_cached && is_8_bit && options.convention.is_some() {
+        let inferred = convert(&OpenOptions {
+            convention: None,
+            ..options.clone()
+        })?;
+        shared = Some(inferred)
+            .filter(|inferred| inferred.manifest.preparation.convention == options.convention);
+    }
+    let Converted {
+        mut manifest,
+        pixels,
+    } = shared.map_or_else(|| convert(&options), Ok)?;
     notes.append(&mut manifest.notes);
     notes.extend(layout.note().filter(|_| axes.is_none()));
     notes.extend(preparer.notes());
@@ -128,8 +153,11 @@ pub(crate) fn open_array(
         skipped: Vec::new(),
         preparation: Preparation {
             range: manifest.preparation.range,
+            band_range: manifest.preparation.band_range,
+            convention: manifest.preparation.convention,
             ..options.preparation()
         },
+        clipped: manifest.clipped,
         title: publisher.map(Publisher::title),
         clips,
     })

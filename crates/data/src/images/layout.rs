@@ -103,6 +103,26 @@ impl Layout {
         element / self.strides[0].max(1) % self.count
     }
 
+    /// Whether the element at this position in the file is in the last of 2 or 4 channels.
+    pub fn is_in_band(&self, element: usize) -> bool {
+        let channels = self.shape.channels;
+        channels.is_multiple_of(2) && element / self.strides[3] % channels == channels - 1
+    }
+
+    /// Splits `values`, which start at the position `first`, into runs of one image each. Passes
+    /// on the position and the values of each run.
+    pub fn runs(&self, mut first: usize, mut values: &[f64], mut take: impl FnMut(usize, &[f64])) {
+        let stride = match self.count {
+            1 => usize::MAX,
+            _ => self.strides[0],
+        };
+        while !values.is_empty() {
+            let (run, rest) = values.split_at(values.len().min(stride - first % stride));
+            take(first, run);
+            (first, values) = (first + run.len(), rest);
+        }
+    }
+
     /// Says which order was inferred, unless it is the usual one.
     pub fn note(&self) -> Option<String> {
         let letters: Vec<String> = self.axes.chars().map(String::from).collect();

@@ -1,15 +1,17 @@
 //! Streams an array into a spool, scaling, reordering and resizing on the way.
 
 use super::layout::{Gather, Layout};
-use super::range::{Quantiser, Range, clipped_note, fitting_range};
-use super::{Depth, Manifest, Preparer};
+use super::range::{DARK, Exceptions, Quantiser, Range};
+use super::{
+    BYTE, Bounds, Depth, Extremes, Manifest, Peak, Preparer, SampleType, Scale, Scan, UNIT,
+    choose_ranges, clipped_note, dark_note, fitting_range, range_notes,
+};
 use crate::cache::Spool;
+use crate::limits::zeroed;
 use crate::npy::Number;
 use crate::table::{ArrayFile, ArrayInfo};
-use crate::{Error, OpenOptions};
+use crate::{Convention, Error, OpenOptions, RangeRule};
 
-/// Pixels that never reach this level are unlikely to be meant for their range.
-const DARK: u8 = 32;
 /// Levels that are collected before they are prepared, so that every thread has work.
 const BATCH_BYTES: usize = 1 << 22;
 
@@ -19,68 +21,169 @@ pub(super) struct Loader<'a> {
     pub number: Number,
     pub layout: &'a Layout,
     pub preparer: &'a Preparer,
-    /// The range that was given, if it applies to this type.
-    pub range: Option<[f64; 2]>,
+    /// With no range if the array has 8 bits.
     pub options: &'a OpenOptions,
 }
 
+/// A conversion whose range held every value.
+struct Attempt {
+    manifest: Manifest,
+    /// The highest level.
+    peak: u8,
+    /// Whether the range may have crushed the images.
+    is_narrow: bool,
+}
+
 impl Loader<'_> {
+    pub fn convert(&mut self, spool: &mut Spool) -> Result<Manifest, Error> {
+        match (self.options.range, self.options.convention) {
+            (Some(range), _) => self.in_ranges(range, self.options.band_range, spool),
+            (None, Some(convention)) => self.as_trained(convention, spool),
+            (None, None) => self.inferring(spool),
+        }
+    }
+
     /// The range is known only once every value is seen, and floats are too large to keep until
     /// then. So each usual range is tried in turn, narrowest first; a wrong one nearly always fails
     /// on the first image, which leaves one pass over the file. Any other range takes two.
-    pub fn convert(&mut self, spool: &mut Spool) -> Result<Manifest, Error> {
-        let ranges = match self.range {
-            Some(range) => vec![Range::Clipped(range)],
-            None => Range::usual(self.number),
-        };
-        for range in ranges {
-            if let Some(manifest) = self.attempt(range, spool)? {
-                return Ok(manifest);
+    fn inferring(&mut self, spool: &mut Spool) -> Result<Manifest, Error> {
+        let (rule, is_float) = (self.options.range_rule, self.number.is_float());
+        let has_band = self.layout.shape.channels.is_multiple_of(2);
+        let mut usual = None;
+        for range in Range::usual(self.number) {
+            let Some(attempt) = self.attempt(range, None, spool)? else {
+                continue;
+            };
+            // Floats a little over 1 would be rounded to almost nothing.
+            if range == Range::Byte && attempt.peak < DARK && is_float {
+                break;
             }
+            let is_exact = range == Range::Binary || self.number.is_byte();
+            if is_exact || rule == RangeRule::Extremes || !(attempt.is_narrow || has_band) {
+                return Ok(attempt.manifest);
+            }
+            let ends = if range == Range::Unit { UNIT } else { BYTE };
+            usual = Some((ends, attempt.manifest));
+            break;
         }
-        let (range, note) = self.survey()?;
-        let manifest = self.attempt(Range::Clipped(range), spool)?;
-        let mut manifest = manifest
-            .ok_or_else(|| Error::damaged(&self.array.place, "it changed while it was read"))?;
-        manifest.notes.insert(0, note);
+        let [colours, band] = self.survey()?;
+        let (range, band_range) = choose_ranges(rule, &colours, &band, |bounds| {
+            usual_range(bounds, is_float)
+        });
+        if let Some((_, manifest)) = usual.filter(|(ends, _)| (*ends, None) == (range, band_range))
+        {
+            return Ok(manifest);
+        }
+        let mut manifest = self.in_ranges(range, band_range, spool)?;
+        let notes = range_notes(Bounds::of(colours.iter().chain(&band)), range, band_range);
+        manifest.notes.splice(..0, notes);
         Ok(manifest)
     }
 
+    fn in_ranges(
+        &mut self,
+        range: [f64; 2],
+        band_range: Option<[f64; 2]>,
+        spool: &mut Spool,
+    ) -> Result<Manifest, Error> {
+        let (layout, band) = (self.layout, band_range.map(Scale::new));
+        let of_band = |at| band.filter(|_| layout.is_in_band(at));
+        let exceptions: Exceptions = band.is_some().then_some(&of_band);
+        let mut manifest = self.clipping(range, exceptions, spool)?;
+        (manifest.preparation.range, manifest.preparation.band_range) = (Some(range), band_range);
+        Ok(manifest)
+    }
+
+    /// Gives each image the range that a model with this `convention` has for it.
+    fn as_trained(&mut self, convention: Convention, spool: &mut Spool) -> Result<Manifest, Error> {
+        let sample_type = match self.array.whole && !self.number.is_float() {
+            true if self.number.is_byte() => SampleType::Byte,
+            true => SampleType::Integer,
+            false => SampleType::Float,
+        };
+        let mut is_unit = Vec::new();
+        if convention.accepts_unit(sample_type) {
+            // If all images fit the unit range, none has to be measured first.
+            for range in Range::usual(self.number) {
+                if range != Range::Byte
+                    && let Some(attempt) = self.attempt(range, None, spool)?
+                {
+                    return Ok(attempt.manifest);
+                }
+            }
+            let peaks = self.peaks()?.into_iter();
+            is_unit.extend(peaks.map(|peak| convention.range(sample_type, peak) == UNIT));
+        }
+        if !is_unit.contains(&true) {
+            return match self.attempt(Range::Byte, None, spool)? {
+                Some(attempt) => Ok(attempt.manifest),
+                None => self.clipping(BYTE, None, spool),
+            };
+        }
+        let (layout, byte) = (self.layout, Scale::new(BYTE));
+        let of_image = |at| (!is_unit[layout.row_of(at)]).then_some(byte);
+        self.clipping(UNIT, Some(&of_image), spool)
+    }
+
+    /// Converts the array, and clips the values outside their range.
+    fn clipping(
+        &mut self,
+        range: [f64; 2],
+        exceptions: Exceptions,
+        spool: &mut Spool,
+    ) -> Result<Manifest, Error> {
+        if let Some(attempt) = self.attempt(Range::Clipped(range), exceptions, spool)? {
+            return Ok(attempt.manifest);
+        }
+        // Only a value that is not finite fails there, and the survey names its row.
+        self.survey()?;
+        Err(Error::damaged(
+            &self.array.place,
+            "it changed while it was read",
+        ))
+    }
+
     /// Converts the array, unless its values do not fit `range`.
-    fn attempt(&mut self, range: Range, spool: &mut Spool) -> Result<Option<Manifest>, Error> {
+    fn attempt(
+        &mut self,
+        range: Range,
+        exceptions: Exceptions,
+        spool: &mut Spool,
+    ) -> Result<Option<Attempt>, Error> {
         let mut manifest = Manifest::new(self.preparer.to, self.options.preparation());
         if range == Range::Binary && self.preparer.keeps_binary() {
             manifest.depth = Depth::Bit;
         }
-        spool.start(
-            self.layout.count,
-            manifest.depth.stride(manifest.shape.values()),
-        )?;
-        let mut quantiser = Quantiser::new(self.number, range);
+        let count = self.layout.count;
+        spool.start(count, manifest.depth.stride(manifest.shape.values()))?;
+        let mut quantiser = Quantiser::new(self.number, range, exceptions);
         let fits = match self.layout.is_by_image() {
             true => self.by_image(&mut quantiser, manifest.depth, spool)?,
             false => self.interleaved(&mut quantiser, manifest.depth, spool)?,
         };
-        let (notes, peak) = (&mut manifest.notes, quantiser.peak);
+        let notes = &mut manifest.notes;
         match range {
             _ if !fits => return Ok(None),
             Range::Binary => notes.push("pixels are all 0 or 1, read as black and white".into()),
             Range::Unit => notes.push("pixels span 0 to 1, rounded to 256 levels".into()),
-            // Floats a little over 1 would be rounded to almost nothing.
-            Range::Byte if peak < DARK && self.number.is_float() => return Ok(None),
             Range::Byte if self.number.is_byte() => {}
             Range::Byte => notes.push("pixels span 0 to 255".into()),
-            Range::Clipped(range) => {
-                notes.extend(clipped_note(quantiser.clipped, range));
-                manifest.preparation.range = Some(range);
-            }
+            Range::Clipped(range) => notes.extend(clipped_note(quantiser.clipped, range)),
         }
-        if peak < DARK {
-            notes.push(format!(
-                "pixels reach only level {peak} of 255, so the images are nearly black"
-            ));
-        }
-        Ok(Some(manifest))
+        notes.extend(dark_note(quantiser.peak));
+        manifest.clipped = quantiser.clipped as f64 / (count * self.layout.shape.values()) as f64;
+        manifest.preparation.convention = Some(match range {
+            Range::Binary | Range::Unit => Convention::Unit,
+            Range::Clipped(range) if range == UNIT => Convention::Unit,
+            Range::Byte if !self.array.whole => Convention::FloatByte,
+            Range::Byte if !quantiser.has_greys => Convention::Unit,
+            Range::Byte | Range::Clipped(_) => Convention::Byte,
+        });
+        Ok(Some(Attempt {
+            manifest,
+            peak: quantiser.peak,
+            is_narrow: quantiser.is_narrow(),
+        }))
     }
 
     fn by_image(
@@ -148,34 +251,68 @@ impl Loader<'_> {
         Ok(true)
     }
 
-    /// Reads an array that fits no usual range once more, for the range that it does fit.
-    fn survey(&mut self) -> Result<([f64; 2], String), Error> {
-        let (mut min, mut max, mut whole) = (f64::INFINITY, f64::NEG_INFINITY, true);
-        let (mut values, mut index, mut not_finite) = (Vec::new(), 0, None);
+    /// Reads the array for the extremes of each image's colours, and those of its extra band.
+    fn survey(&mut self) -> Result<[Vec<Extremes>; 2], Error> {
+        let (layout, place) = (self.layout, &self.array.place);
+        let has_band = layout.shape.channels.is_multiple_of(2);
+        let mut parts: [Vec<Extremes>; 2] = [
+            zeroed(place, layout.count)?,
+            zeroed(place, if has_band { layout.count } else { 0 })?,
+        ];
+        let mut scan = Scan::new(place, [layout.strides[1], layout.strides[2]])?;
+        let mut not_finite = None;
         // Read to the end even after a NaN, so that a bad checksum gets the blame if there is one.
+        self.each_run(|first, values| {
+            let row = layout.row_of(first);
+            for (at, &value) in (first..).zip(values) {
+                if !value.is_finite() {
+                    not_finite.get_or_insert((row, value));
+                }
+                scan.add(value, &mut parts[usize::from(layout.is_in_band(at))][row]);
+            }
+        })?;
+        match not_finite {
+            Some((row, value)) => Err(Error::NotFinite {
+                place: place.clone(),
+                row,
+                value,
+            }),
+            None => Ok(parts),
+        }
+    }
+
+    fn peaks(&mut self) -> Result<Vec<Peak>, Error> {
+        let layout = self.layout;
+        let mut peaks: Vec<Peak> = zeroed(&self.array.place, layout.count)?;
+        self.each_run(|first, values| peaks[layout.row_of(first)].add(values))?;
+        Ok(peaks)
+    }
+
+    /// Reads the whole array, as [`Layout::runs`] passes it on.
+    fn each_run(&mut self, mut take: impl FnMut(usize, &[f64])) -> Result<(), Error> {
+        let (layout, mut values, mut done) = (self.layout, Vec::new(), 0);
         self.file.stream(self.array, &mut |bytes| {
             values.clear();
             self.number.decode(bytes, &mut values);
-            for &value in &values {
-                if !value.is_finite() {
-                    not_finite.get_or_insert((index, value));
-                }
-                (min, max) = (min.min(value), max.max(value));
-                whole &= value == (value as i64) as f64;
-                index += 1;
-            }
+            layout.runs(done, &values, &mut take);
+            done += values.len();
             self.options
-                .report(index / self.layout.shape.values(), self.layout.count)?;
+                .report(done / layout.shape.values(), layout.count)?;
             Ok(true)
-        })?;
-        match not_finite {
-            Some((index, value)) => Err(Error::NotFinite {
-                place: self.array.place.clone(),
-                row: self.layout.row_of(index),
-                value,
-            }),
-            // Floats that hold a few small whole numbers are classes, not the dark end of 8 bits.
-            None => Ok(fitting_range(min, max, whole && max > 255.0)),
-        }
+        })
+    }
+}
+
+/// The first of the usual ranges that holds these values.
+fn usual_range(bounds: Bounds, is_float: bool) -> [f64; 2] {
+    let holds =
+        |range| [bounds.min, bounds.max].map(|end| Scale::new(range).holds(end)) == [true; 2];
+    if holds(UNIT) {
+        UNIT
+    } else if holds(BYTE) && !(is_float && Scale::new(BYTE).level(bounds.max) < DARK) {
+        BYTE
+    } else {
+        // Floats that hold a few small whole numbers are classes, not the dark end of 8 bits.
+        fitting_range(bounds.min, bounds.max, bounds.whole && bounds.max > 255.0)
     }
 }

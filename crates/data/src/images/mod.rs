@@ -1,6 +1,8 @@
 //! Image sets whose pixels have been converted to bits or bytes.
 
 mod array;
+mod convention;
+mod extremes;
 mod layout;
 mod load;
 mod noise;
@@ -9,17 +11,21 @@ mod prepare;
 mod range;
 mod recolour;
 mod resize;
+mod robust;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use array::open_array;
+pub(crate) use convention::{Peak, SampleType};
+pub(crate) use extremes::{Bounds, Extremes, Scan};
 pub(crate) use layout::Gather;
 pub(crate) use noise::Noisy;
 pub(crate) use pixels::Depth;
-pub(crate) use prepare::{Preparer, WHITE_BACKGROUND, served_shape};
-pub(crate) use range::{Scale, clipped_note, fitting_range};
+pub(crate) use prepare::{Preparer, band_note, check_band, over, served_shape};
+pub(crate) use range::{BYTE, Scale, UNIT, clipped_note, dark_note, fitting_range, range_notes};
 pub(crate) use recolour::{Recolour, reddened, with_channels};
 pub(crate) use resize::AreaWeights;
+pub(crate) use robust::choose_ranges;
 
 use crate::cache::Bytes;
 use crate::factors::{FactorTable, Known};
@@ -40,6 +46,8 @@ pub(crate) struct Manifest {
     pub notes: Vec<String>,
     pub skipped: Vec<Skipped>,
     pub preparation: Preparation,
+    /// The share of the stored values that lay outside their range.
+    pub clipped: f64,
     pub publisher: Option<Publisher>,
 }
 
@@ -54,6 +62,7 @@ impl Manifest {
             notes: Vec::new(),
             skipped: Vec::new(),
             preparation,
+            clipped: 0.0,
             publisher: None,
         }
     }

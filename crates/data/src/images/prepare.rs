@@ -8,9 +8,8 @@ use super::Depth;
 use super::resize::{Resizer, kept_box};
 use crate::cache::Spool;
 use crate::limits::{check_size, zeroed};
-use crate::{Error, Filter, Fit, ImageShape, OpenOptions, Preparation};
+use crate::{Alpha, Error, Filter, Fit, ImageShape, OpenOptions, Preparation};
 
-pub(crate) const WHITE_BACKGROUND: &str = "transparent parts are shown against white";
 /// Bytes of served images that are held before they are written.
 const BATCH_BYTES: usize = 1 << 23;
 
@@ -22,18 +21,47 @@ pub(crate) fn served_shape(
 ) -> Result<ImageShape, Error> {
     let (height, width) = options.size.unwrap_or((stored.height, stored.width));
     check_size(place, height, width)?;
+    check_band(place, stored.channels.is_multiple_of(2), options)?;
+    let channels = match options.alpha {
+        Alpha::White | Alpha::Grey => stored.colours(),
+        Alpha::Auto | Alpha::Channel => stored.channels,
+    };
     Ok(ImageShape {
         height,
         width,
-        channels: options.channels.unwrap_or(opaque_channels(stored)),
+        channels: options.channels.unwrap_or(channels),
     })
 }
 
-fn opaque_channels(shape: ImageShape) -> usize {
-    if shape.channels < 3 { 1 } else { 3 }
+/// Refuses to serve an extra band that the images lack.
+pub(crate) fn check_band(place: &str, has_band: bool, options: &OpenOptions) -> Result<(), Error> {
+    match options.channels {
+        Some(channels @ (2 | 4)) if !has_band => Err(Error::setting(
+            format!("channels={channels}"),
+            format!(
+                "that takes an extra band such as alpha, and the images of '{place}' have none; \
+                 give images that have it, or train with 1 or 3 channels"
+            ),
+        )),
+        _ => Ok(()),
+    }
 }
 
-/// Prepares channels-last images of one shape. With 2 or 4 channels, the last is alpha.
+/// Says what becomes of the extra band of images that are served in this `shape`.
+pub(crate) fn band_note(alpha: Alpha, shape: ImageShape) -> &'static str {
+    match alpha {
+        _ if shape.channels.is_multiple_of(2) => {
+            "alpha or an extra band is kept as the last channel; \
+             --set extra_band=white shows the images against white instead"
+        }
+        Alpha::White => "transparent parts are shown against white",
+        Alpha::Grey => "transparent parts are shown against grey",
+        Alpha::Channel => "alpha or an extra band is left out",
+        Alpha::Auto => "transparent parts are shown against white, or grey where white hides them",
+    }
+}
+
+/// Prepares channels-last images of one shape. With 2 or 4 channels, the last is an extra band.
 pub(crate) struct Preparer {
     pub from: ImageShape,
     pub to: ImageShape,
@@ -60,23 +88,47 @@ impl Preparer {
 
     /// Whether black and white images get no greys.
     pub fn keeps_binary(&self) -> bool {
-        self.resizer.is_none() && opaque_channels(self.from) <= self.to.channels
+        let mixes =
+            self.from.colours() > self.to.colours() || self.preparation.alpha == Alpha::Grey;
+        self.resizer.is_none() && !mixes
     }
 
     pub fn prepare<'a>(&self, levels: &'a [u8]) -> Cow<'a, [u8]> {
-        let mut image = Cow::Borrowed(levels);
-        if self.from.channels.is_multiple_of(2) {
-            image = over_white(levels, self.from.channels).into();
-        }
-        match (opaque_channels(self.from), self.to.channels) {
-            (3, 1) => image = image.as_chunks().0.iter().map(luma).collect(),
-            (1, 3) => image = image.iter().flat_map(|&level| [level; 3]).collect(),
-            _ => {}
-        }
+        let image = match self.from.channels == self.to.channels {
+            true => Cow::Borrowed(levels),
+            false => self.change_channels(levels).into(),
+        };
         match &self.resizer {
             Some(resizer) => resizer.resize(&image).into(),
             None => image,
         }
+    }
+
+    fn change_channels(&self, levels: &[u8]) -> Vec<u8> {
+        let (from, to) = (self.from, self.to);
+        let keeps_band = to.channels.is_multiple_of(2);
+        let ground = match self.preparation.alpha {
+            Alpha::White if !keeps_band => Some(255),
+            Alpha::Grey if !keeps_band => Some(128),
+            _ => None,
+        };
+        let mut image = Cow::Borrowed(levels);
+        if from.channels.is_multiple_of(2) {
+            image = without_band(levels, from.channels, ground).into();
+        }
+        match (from.colours(), to.colours()) {
+            (3, 1) => image = image.as_chunks().0.iter().map(luma).collect(),
+            (1, 3) => image = image.iter().flat_map(|&level| [level; 3]).collect(),
+            _ => {}
+        }
+        if !keeps_band {
+            return image.into_owned();
+        }
+        // A picture that has no alpha is opaque.
+        let pixels = levels.chunks_exact(from.channels);
+        let band = pixels.map(|pixel| pixel.get(from.colours()).copied().unwrap_or(255));
+        let pairs = image.chunks_exact(to.colours()).zip(band);
+        (pairs.flat_map(|(colours, band)| colours.iter().copied().chain([band]))).collect()
     }
 
     /// Prepares whole images in parallel, and writes them in order.
@@ -99,12 +151,10 @@ impl Preparer {
         let (from, to) = (self.from, self.to);
         let mut notes = Vec::new();
         if from.channels.is_multiple_of(2) {
-            notes.push(format!(
-                "the last channel is read as alpha: {WHITE_BACKGROUND}"
-            ));
+            notes.push(band_note(self.preparation.alpha, to).to_owned());
         }
-        if opaque_channels(from) != to.channels {
-            let new = if to.channels == 1 { "grey" } else { "colour" };
+        if from.colours() != to.colours() {
+            let new = if to.colours() == 1 { "grey" } else { "colour" };
             notes.push(format!("the images are converted to {new}"));
         }
         if let Some((fit, filter)) = self.resizing() {
@@ -129,15 +179,21 @@ impl Filter {
     }
 }
 
-fn over_white(levels: &[u8], channels: usize) -> Vec<u8> {
-    let mut opaque = Vec::with_capacity(levels.len() / channels * (channels - 1));
+/// The colours alone. With a `ground`, the last channel is alpha, and they are shown against that.
+fn without_band(levels: &[u8], channels: usize, ground: Option<u8>) -> Vec<u8> {
+    let mut colours = Vec::with_capacity(levels.len() / channels * (channels - 1));
     for pixel in levels.chunks_exact(channels) {
-        let alpha = u32::from(pixel[channels - 1]);
-        let blend =
-            |&level: &u8| ((u32::from(level) * alpha + 255 * (255 - alpha) + 127) / 255) as u8;
-        opaque.extend(pixel[..channels - 1].iter().map(blend));
+        let alpha = pixel[channels - 1];
+        let shown = |&level: &u8| ground.map_or(level, |ground| over(ground, level, alpha));
+        colours.extend(pixel[..channels - 1].iter().map(shown));
     }
-    opaque
+    colours
+}
+
+/// A `level` with this `alpha`, shown against the level `ground`.
+pub(crate) fn over(ground: u8, level: u8, alpha: u8) -> u8 {
+    let [ground, level, alpha] = [ground, level, alpha].map(u32::from);
+    ((level * alpha + ground * (255 - alpha) + 127) / 255) as u8
 }
 
 /// Rec. 601 in 16 bits, as Pillow has it.

@@ -1,7 +1,14 @@
 //! The ranges that stored pixels may span, and their conversion to levels.
 
+use super::extremes::Bounds;
 use crate::npy::Number;
 
+pub(crate) const UNIT: [f64; 2] = [0.0, 1.0];
+pub(crate) const BYTE: [f64; 2] = [0.0, 255.0];
+/// Pixels that never reach this level are unlikely to be meant for their range.
+pub(super) const DARK: u8 = 32;
+/// One level in this many is counted. It is prime, so that it meets every channel and column.
+const COUNTED: usize = 13;
 /// Values decoded at a time, few enough to stay in the processor's first cache.
 const BATCH: usize = 1024;
 /// The highest values of the bit depths that cameras and scanners have.
@@ -29,28 +36,45 @@ impl Range {
     }
 }
 
-/// The range for values with these extremes, and a note that says so.
+/// The usual range for values with these extremes.
 ///
 /// A conventional range is preferred, since it gives a part of the data the levels of the whole.
-pub(crate) fn fitting_range(min: f64, max: f64, whole: bool) -> ([f64; 2], String) {
+pub(crate) fn fitting_range(min: f64, max: f64, whole: bool) -> [f64; 2] {
     // Half a level of slack, as for the usual ranges.
     let within = |low: f64, high: f64| {
         let slack = (high - low) / 510.0;
         min >= low - slack && max <= high + slack
     };
-    let range = match FULL_SCALES.into_iter().find(|&scale| max <= scale) {
+    match FULL_SCALES.into_iter().find(|&scale| max <= scale) {
         Some(scale) if whole && min >= 0.0 => [0.0, scale],
         _ if !whole && within(0.0, 1.0) => [0.0, 1.0],
         _ if !whole && within(-1.0, 1.0) && max - min >= 0.5 => [-1.0, 1.0],
         _ if min == max => [min.min(0.0), max.max(0.0)],
         _ => [min, max],
-    };
-    let [min, max, low, high] = [min, max, range[0], range[1]].map(|value| value as f32);
-    let note = format!(
+    }
+}
+
+/// Says which ranges were chosen for values within `bounds`.
+pub(crate) fn range_notes(
+    bounds: Bounds,
+    range: [f64; 2],
+    band_range: Option<[f64; 2]>,
+) -> Vec<String> {
+    let [min, max, low, high] = [bounds.min, bounds.max, range[0], range[1]].map(|end| end as f32);
+    let first = format!(
         "pixels run from {min} to {max}, so {low} is read as black and {high} as white; \
          --set pixel_range=LOW,HIGH overrules that"
     );
-    (range, note)
+    let second = band_range.map(|[low, high]| {
+        let (low, high) = (low as f32, high as f32);
+        format!("the last channel has a range of its own, from {low} to {high}")
+    });
+    [first].into_iter().chain(second).collect()
+}
+
+pub(crate) fn dark_note(peak: u8) -> Option<String> {
+    (peak < DARK)
+        .then(|| format!("pixels reach only level {peak} of 255, so the images are nearly black"))
 }
 
 pub(crate) fn clipped_note(count: u64, [low, high]: [f64; 2]) -> Option<String> {
@@ -87,23 +111,38 @@ impl Scale {
     }
 }
 
+/// The scale of the element at a position in the file, if it is not that of the others.
+pub(super) type Exceptions<'a> = Option<&'a dyn Fn(usize) -> Option<Scale>>;
+
 /// Turns stored elements into levels, on the assumption that they span one range.
-pub(super) struct Quantiser {
+pub(super) struct Quantiser<'a> {
     number: Number,
     range: Range,
+    /// They apply to [`Range::Clipped`] alone.
+    exceptions: Exceptions<'a>,
     values: Vec<f64>,
+    /// The elements so far.
+    done: usize,
+    /// How often each level occurs in a sample of those.
+    counts: [u64; 256],
     /// The highest level so far.
     pub peak: u8,
+    /// Whether any level was neither black nor white.
+    pub has_greys: bool,
     pub clipped: u64,
 }
 
-impl Quantiser {
-    pub fn new(number: Number, range: Range) -> Self {
+impl<'a> Quantiser<'a> {
+    pub fn new(number: Number, range: Range, exceptions: Exceptions<'a>) -> Self {
         Self {
             number,
             range,
+            exceptions,
             values: Vec::new(),
+            done: 0,
+            counts: [0; 256],
             peak: 0,
+            has_greys: false,
             clipped: 0,
         }
     }
@@ -122,20 +161,44 @@ impl Quantiser {
             }
             _ => (bytes.chunks(BATCH * self.number.size)).all(|batch| self.quantise(batch, levels)),
         };
-        self.peak = levels[start..].iter().copied().fold(self.peak, u8::max);
+        let new = &levels[start..];
+        self.peak = new.iter().copied().fold(self.peak, u8::max);
+        if self.range != Range::Binary {
+            self.has_greys = self.has_greys || new.iter().any(|level| !matches!(level, 0 | 255));
+        }
         fits
+    }
+
+    /// Whether most levels above black lie within a quarter of the range, which may then crush them.
+    pub fn is_narrow(&self) -> bool {
+        let all: u64 = self.counts[1..].iter().sum();
+        let mut quarters = self.counts[1..].windows(65);
+        quarters.any(|counts| 4 * counts.iter().sum::<u64>() >= 3 * all)
     }
 
     fn quantise(&mut self, batch: &[u8], levels: &mut Vec<u8>) -> bool {
         self.values.clear();
         self.number.decode(batch, &mut self.values);
         let scale = Scale::new(match self.range {
-            Range::Binary | Range::Unit => [0.0, 1.0],
-            Range::Byte => [0.0, 255.0],
+            Range::Binary | Range::Unit => UNIT,
+            Range::Byte => BYTE,
             Range::Clipped(range) => range,
         });
+        let (first, start) = (self.done, levels.len());
+        self.done += self.values.len();
         let mut values = self.values.iter().copied();
+        if let Some(exceptions) = self.exceptions {
+            for (at, value) in (first..).zip(values.clone()) {
+                let scale = exceptions(at).unwrap_or(scale);
+                levels.push(scale.level(value));
+                self.clipped += u64::from(!scale.holds(value));
+            }
+            return values.all(f64::is_finite);
+        }
         levels.extend(values.clone().map(|value| scale.level(value)));
+        for &level in levels[start..].iter().step_by(COUNTED) {
+            self.counts[usize::from(level)] += 1;
+        }
         match self.range {
             Range::Binary => values.all(|value| value == 0.0 || value == 1.0),
             Range::Unit | Range::Byte => values.all(|value| scale.holds(value)),

@@ -5,34 +5,44 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use tiff::TiffError;
 
+use super::bands::{self, FirstPage};
+use super::samples::Samples;
 use crate::error::printable;
-use crate::images::Scale;
+use crate::images::{Extremes, SampleType, Scan};
 use crate::limits::{MAX_PICTURE_BYTES, MAX_PICTURE_SIDE};
 use crate::table::guarded;
-use crate::{Format, ImageShape};
+use crate::{Alpha, Format, ImageShape};
 
 /// Pictures that decode to more than this take turns, so that memory does not grow with threads.
 const LARGE_BYTES: u64 = 1 << 26;
 static LARGE: Mutex<()> = Mutex::new(());
 
+const TOO_LARGE: &str = "above the limit of 16,384 pixels a side or 512 MiB";
+const UNSUPPORTED: &str = "its colour type or compression is not supported; convert it to PNG";
+
 /// What the choice of a shape and a range needs to know of one picture.
 pub(super) struct Facts {
     /// Upright, and with alpha among its channels.
     pub shape: ImageShape,
-    /// The least and greatest value, if it has more than 8 bits.
-    pub extremes: Option<[f64; 2]>,
+    /// Those of its colours and of any extra band, if it has more than 8 bits.
+    pub extremes: Option<[Extremes; 2]>,
     pub float: bool,
     /// Whether it is the first of several pages in its file.
     pub paged: bool,
 }
 
+/// An upright picture.
 pub(super) struct Picture {
     pub shape: ImageShape,
-    pub levels: Vec<u8>,
+    /// Empty if only the header was read.
+    pub samples: Samples,
+    pub is_tiff: bool,
+    pub paged: bool,
     pub turned: bool,
-    pub clipped: u64,
-    _turn: Option<MutexGuard<'static, ()>>,
+    /// Held by a large picture for as long as it takes up memory.
+    pub turn: Option<MutexGuard<'static, ()>>,
 }
 
 pub(super) fn is_picture(start: &[u8]) -> bool {
@@ -49,90 +59,33 @@ fn format(start: &[u8]) -> Option<ImageFormat> {
     }
 }
 
-pub(super) fn facts(file: io::Result<Vec<u8>>) -> Result<Facts, String> {
-    let paged = file
-        .as_ref()
-        .is_ok_and(|bytes| next_tiff_page(bytes).is_some_and(|at| at > 0));
-    with_decoder(file, |decoder, shape, _| {
-        let sample_bytes = usize::from(decoder.color_type().bytes_per_pixel()) / shape.channels;
-        let mut extremes = None;
-        if sample_bytes > 1 {
-            let _turn = take_turn(&decoder);
-            each_deep(&DynamicImage::from_decoder(decoder)?, |value, is_alpha| {
-                if !is_alpha && value.is_finite() {
-                    let [min, max] = extremes.unwrap_or([value; 2]);
-                    extremes = Some([min.min(value), max.max(value)]);
-                }
-            });
-        }
-        Ok(Facts {
-            shape,
-            extremes,
-            float: sample_bytes > 2,
-            paged,
-        })
-    })
-}
-
-/// The upright picture, with `scale` applied if it has more than 8 bits.
-pub(super) fn picture(file: io::Result<Vec<u8>>, scale: Scale) -> Result<Picture, String> {
-    with_decoder(file, |decoder, shape, orientation| {
-        let _turn = take_turn(&decoder);
-        let mut image = DynamicImage::from_decoder(decoder)?;
-        image.apply_orientation(orientation);
-        let (mut levels, mut clipped) = (Vec::new(), 0);
-        each_deep(&image, |value, is_alpha| {
-            let scale = if is_alpha {
-                Scale::new([0.0, 1.0])
-            } else {
-                scale
-            };
-            clipped += u64::from(!scale.holds(value));
-            levels.push(scale.level(value));
+pub(super) fn facts(file: io::Result<Vec<u8>>, alpha: Alpha) -> Result<Facts, String> {
+    let picture = read(file, alpha, false)?;
+    let (shape, sample_type) = (picture.shape, picture.samples.sample_type());
+    let mut extremes = None;
+    if sample_type != SampleType::Byte {
+        let strides = [shape.width * shape.channels, shape.channels];
+        let mut scan = Scan::new("", strides).map_err(|_| TOO_LARGE)?;
+        let parts = extremes.insert([Extremes::default(); 2]);
+        picture.samples.each(shape.channels, |value, is_band| {
+            scan.add(value, &mut parts[usize::from(is_band)])
         });
-        Ok(Picture {
-            shape,
-            levels: if levels.is_empty() {
-                image.into_bytes()
-            } else {
-                levels
-            },
-            turned: orientation != Orientation::NoTransforms,
-            clipped,
-            _turn,
-        })
+    }
+    Ok(Facts {
+        shape,
+        extremes,
+        float: sample_type == SampleType::Float,
+        paged: picture.paged,
     })
 }
 
-fn take_turn(decoder: &impl ImageDecoder) -> Option<MutexGuard<'static, ()>> {
-    (decoder.total_bytes() > LARGE_BYTES)
-        .then(|| LARGE.lock().unwrap_or_else(PoisonError::into_inner))
+pub(super) fn picture(file: io::Result<Vec<u8>>, alpha: Alpha) -> Result<Picture, String> {
+    read(file, alpha, true)
 }
 
-/// Passes on each value of a picture with more than 8 bits, and whether it is alpha, from 0 to 1.
-fn each_deep(image: &DynamicImage, mut take: impl FnMut(f64, bool)) {
-    let channels = usize::from(image.color().channel_count());
-    let mut each = |(at, value): (usize, f64), opaque: f64| match image.color().has_alpha()
-        && at % channels == channels - 1
-    {
-        true => take(value / opaque, true),
-        false => take(value, false),
-    };
-    if let Some(flat) = image.as_flat_samples_u16() {
-        let values = flat.samples.iter().map(|&value| f64::from(value));
-        values.enumerate().for_each(|value| each(value, 65_535.0));
-    } else if let Some(flat) = image.as_flat_samples_f32() {
-        let values = flat.samples.iter().map(|&value| f64::from(value));
-        values.enumerate().for_each(|value| each(value, 1.0));
-    }
-}
-
-/// Reads the header within the limits, and gives `read` the upright shape and how to reach it.
-fn with_decoder<T>(
-    file: io::Result<Vec<u8>>,
-    read: impl FnOnce(Box<dyn ImageDecoder + '_>, ImageShape, Orientation) -> Result<T, ImageError>,
-) -> Result<T, String> {
-    let bytes = file.map_err(|cause| format!("unreadable: {cause}"))?;
+/// Decodes a picture within the limits. One of 8 bits is decoded only if it is wanted `in_full`.
+fn read(file: io::Result<Vec<u8>>, alpha: Alpha, in_full: bool) -> Result<Picture, String> {
+    let mut bytes = file.map_err(|cause| format!("unreadable: {cause}"))?;
     let format = format(&bytes).ok_or_else(|| match Format::of_bytes(&bytes) {
         Format::Picture => "a picture, but not PNG, JPEG, WebP, TIFF or BMP",
         Format::Zip => "a zip archive",
@@ -141,45 +94,89 @@ fn with_decoder<T>(
     if format == ImageFormat::Jpeg && !is_whole_jpeg(&bytes) {
         return Err("a JPEG that is cut off".to_owned());
     }
-    let decode = || {
-        let mut limits = Limits::default();
-        limits.max_image_width = Some(MAX_PICTURE_SIDE);
-        limits.max_image_height = Some(MAX_PICTURE_SIDE);
-        limits.max_alloc = Some(MAX_PICTURE_BYTES);
-        let mut reader = ImageReader::with_format(Cursor::new(&bytes), format);
-        reader.limits(limits.clone());
-        let mut decoder = reader.into_decoder()?;
-        limits.reserve(decoder.total_bytes())?;
-        let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-        let (mut width, mut height) = decoder.dimensions();
-        if width == 0 || height == 0 {
-            return Err(io::Error::other("it has no pixels").into());
-        }
-        // These are EXIF's quarter turns.
-        if orientation.to_exif() >= 5 {
-            (width, height) = (height, width);
-        }
-        let shape = ImageShape {
-            height: height as usize,
-            width: width as usize,
-            channels: decoder.color_type().channel_count().into(),
-        };
-        read(Box::new(decoder), shape, orientation)
+    let page = FirstPage::of(&bytes);
+    let paged = page.as_ref().is_some_and(|page| page.has_next(&bytes));
+    let extra_bands = page.filter(|_| matches!(alpha, Alpha::Auto | Alpha::Channel));
+    let extra_bands = extra_bands.and_then(|page| page.expose_band(&mut bytes));
+    let decode = || match read_common(&bytes, format, in_full) {
+        Ok(_) if extra_bands > Some(1) => Err("it has more than four bands".to_owned()),
+        Ok(picture) => Ok(picture),
+        Err(ImageError::Unsupported(_)) if format == ImageFormat::Tiff => read_bands(&bytes),
+        Err(ImageError::Limits(_)) => Err(TOO_LARGE.to_owned()),
+        Err(ImageError::Unsupported(_)) => Err(UNSUPPORTED.to_owned()),
+        Err(cause) => Err(damaged(cause)),
     };
     match guarded("", || Ok::<_, String>(decode())) {
-        Ok(Ok(value)) => Ok(value),
-        Ok(Err(ImageError::Limits(_))) => {
-            Err("above the limit of 16,384 pixels a side or 512 MiB".to_owned())
-        }
-        Ok(Err(ImageError::Unsupported(_))) => {
-            Err("its colour type or compression is not supported; convert it to PNG".to_owned())
-        }
-        Ok(Err(cause)) => Err(format!(
-            "damaged or cut off: {}",
-            printable(cause.to_string().trim())
-        )),
+        Ok(picture) => picture.map(|picture| Picture { paged, ..picture }),
         Err(_) => Err("damaged".to_owned()),
     }
+}
+
+fn read_common(bytes: &[u8], format: ImageFormat, in_full: bool) -> Result<Picture, ImageError> {
+    let mut limits = Limits::default();
+    limits.max_image_width = Some(MAX_PICTURE_SIDE);
+    limits.max_image_height = Some(MAX_PICTURE_SIDE);
+    limits.max_alloc = Some(MAX_PICTURE_BYTES);
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    reader.limits(limits.clone());
+    let mut decoder = reader.into_decoder()?;
+    limits.reserve(decoder.total_bytes())?;
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let (mut width, mut height) = decoder.dimensions();
+    if width == 0 || height == 0 {
+        return Err(io::Error::other("it has no pixels").into());
+    }
+    // These are EXIF's quarter turns.
+    if orientation.to_exif() >= 5 {
+        (width, height) = (height, width);
+    }
+    let color = decoder.color_type();
+    let (mut image, mut turn) = (DynamicImage::default(), None);
+    if in_full || color.bytes_per_pixel() > color.channel_count() {
+        turn = take_turn(decoder.total_bytes());
+        image = DynamicImage::from_decoder(decoder)?;
+        image.apply_orientation(orientation);
+    }
+    Ok(Picture {
+        shape: ImageShape {
+            height: height as usize,
+            width: width as usize,
+            channels: color.channel_count().into(),
+        },
+        samples: Samples::of(image),
+        is_tiff: format == ImageFormat::Tiff,
+        paged: false,
+        turned: orientation != Orientation::NoTransforms,
+        turn,
+    })
+}
+
+fn read_bands(bytes: &[u8]) -> Result<Picture, String> {
+    let mut turn = None;
+    match bands::read(bytes, |len| turn = take_turn(len)) {
+        Ok(Some((shape, samples))) => Ok(Picture {
+            shape,
+            samples,
+            is_tiff: true,
+            paged: false,
+            turned: false,
+            turn,
+        }),
+        Ok(None) | Err(TiffError::UnsupportedError(_)) => Err(UNSUPPORTED.to_owned()),
+        Err(TiffError::LimitsExceeded) => Err(TOO_LARGE.to_owned()),
+        Err(cause) => Err(damaged(cause)),
+    }
+}
+
+fn damaged(cause: impl ToString) -> String {
+    format!(
+        "damaged or cut off: {}",
+        printable(cause.to_string().trim())
+    )
+}
+
+fn take_turn(decoded_bytes: u64) -> Option<MutexGuard<'static, ()>> {
+    (decoded_bytes > LARGE_BYTES).then(|| LARGE.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// The decoder fills in what a JPEG lacks without a word, so look for the mark that ends it.
@@ -195,26 +192,4 @@ fn is_whole_jpeg(bytes: &[u8]) -> bool {
         };
         rest = rest.get(skip..).unwrap_or_default();
     }
-}
-
-/// Where a TIFF file's second page starts, which is 0 if it has none. The decoder does not tell.
-fn next_tiff_page(bytes: &[u8]) -> Option<usize> {
-    let big_endian = match bytes.first_chunk()? {
-        b"II*\0" => false,
-        b"MM\0*" => true,
-        _ => return None,
-    };
-    let number = |at: usize, len: usize| {
-        let digits = bytes.get(at..)?.get(..len)?.iter();
-        let push = |number, &digit| number << 8 | usize::from(digit);
-        Some(if big_endian {
-            digits.fold(0, push)
-        } else {
-            digits.rfold(0, push)
-        })
-    };
-    // A page is a count of entries, the entries at 12 bytes each, and the place of the next page.
-    let first = number(4, 4)?;
-    let entries = number(first, 2)?;
-    number(first + 2 + 12 * entries, 4)
 }

@@ -1,7 +1,12 @@
 //! Converts the picture files of a folder or archive.
 
+mod alpha;
+mod bands;
 mod decode;
+mod findings;
 mod labels;
+mod levels;
+mod samples;
 mod survey;
 
 pub(crate) use labels::folder_factors;
@@ -9,9 +14,10 @@ pub(crate) use labels::folder_factors;
 use crate::cache::Spool;
 use crate::error::quote;
 use crate::files::Tree;
-use crate::images::{Manifest, Preparer, Scale, clipped_note};
-use crate::{Error, OpenOptions, Skipped};
+use crate::images::{BYTE, Manifest, Preparer, clipped_note};
+use crate::{Alpha, Error, OpenOptions, Preparation, Skipped};
 use decode::is_picture;
+use findings::Findings;
 use survey::Survey;
 
 /// Pictures that are surveyed, of a set whose pictures are known to be alike.
@@ -78,7 +84,7 @@ pub(crate) fn convert(
         surveyed,
         options,
         is_picture,
-        |_, file| decode::facts(file),
+        |_, file| decode::facts(file, options.alpha),
         |entry, facts| {
             match facts {
                 Ok(facts) => survey.add(facts),
@@ -90,33 +96,26 @@ pub(crate) fn convert(
             Ok(())
         },
     )?;
-    let Some(mut manifest) = survey.decide(options) else {
+    let Some(first) = survey.decide(options, &Findings::default()) else {
         return Err(no_pictures(tree, skipped));
     };
     failed.sort_unstable();
     entries.retain(|entry| failed.binary_search(entry).is_err());
 
-    let (shape, preparation) = (manifest.shape, manifest.preparation);
-    let range = preparation.range.unwrap_or([0.0, 65_535.0]);
-    let prepare = |_, file| {
-        let picture = decode::picture(file, Scale::new(range))?;
-        let levels = Preparer::new(picture.shape, shape, preparation).prepare(&picture.levels);
-        Ok::<_, String>((levels.into_owned(), picture.turned, picture.clipped))
-    };
-    spool.start(entries.len(), shape.values())?;
-    let (mut written, mut all_turned, mut all_clipped) = (Vec::new(), 0, 0);
-    tree.map(&entries, options, is_picture, prepare, |entry, prepared| {
-        match prepared {
-            Ok((levels, turned, clipped)) => {
-                spool.write(&levels)?;
-                written.push(entry);
-                all_turned += usize::from(turned);
-                all_clipped += clipped;
-            }
-            Err(reason) => skipped.push(Skipped::new(&tree.entries[entry].name, reason)),
-        }
-        Ok(())
-    })?;
+    // Masks and alpha that matters are rare, and show only in decoding. So the pictures are
+    // converted as if there were none, and once more if there are.
+    let mut pass = write(tree, &entries, &first, options, spool)?;
+    let mut manifest = (survey.decide(options, &pass.findings)).expect("there were pictures");
+    if pass.findings.are_masks(options) || pass.findings.needed_alpha(options).is_some() {
+        pass = write(tree, &entries, &manifest, options, spool)?;
+    }
+    let Pass {
+        mut written,
+        findings,
+        turned,
+        failed,
+    } = pass;
+    skipped.extend(failed);
     if written.is_empty() {
         return Err(no_pictures(tree, skipped));
     }
@@ -130,16 +129,75 @@ pub(crate) fn convert(
         .iter()
         .map(|&entry| tree.entries[entry].name.clone())
         .collect();
-    if all_turned > 0 {
+    if turned > 0 {
         let all = written.len();
         manifest.notes.push(format!(
-            "{all_turned} of {all} pictures are turned upright, as their EXIF data asks"
+            "{turned} of {all} pictures are turned upright, as their EXIF data asks"
         ));
     }
-    manifest.notes.extend(clipped_note(all_clipped, range));
+    let range = manifest.preparation.range.unwrap_or(BYTE);
+    manifest.notes.extend(clipped_note(findings.clipped, range));
+    manifest.clipped = findings.clipped as f64 / findings.values as f64;
     skipped.sort();
     manifest.skipped = skipped;
     Ok(manifest)
+}
+
+/// What came of converting the entries once.
+#[derive(Default)]
+struct Pass {
+    /// The entry of each record.
+    written: Vec<usize>,
+    findings: Findings,
+    /// The number of pictures that were turned upright.
+    turned: usize,
+    failed: Vec<Skipped>,
+}
+
+/// Fills `spool` with the `entries`, in the shape and with the preparation of `manifest`.
+fn write(
+    tree: &Tree,
+    entries: &[usize],
+    manifest: &Manifest,
+    options: &OpenOptions,
+    spool: &mut Spool,
+) -> Result<Pass, Error> {
+    let (shape, preparation) = (manifest.shape, manifest.preparation);
+    let prepare = |_, file| {
+        let mut picture = decode::picture(file, options.alpha)?;
+        let (stored, turned, _turn) = (picture.shape, picture.turned, picture.turn.take());
+        let (levels, finding) = levels::levels(picture, preparation);
+        // A trained model has fixed channels, so there each new picture gets what suits it.
+        let alpha = match (preparation.alpha, options.convention) {
+            (Alpha::Auto, Some(_)) => finding.alpha.unwrap_or(Alpha::White),
+            (Alpha::Auto, None) => Alpha::White,
+            (alpha, _) => alpha,
+        };
+        let preparer = Preparer::new(
+            stored,
+            shape,
+            Preparation {
+                alpha,
+                ..preparation
+            },
+        );
+        Ok::<_, String>((preparer.prepare(&levels).into_owned(), turned, finding))
+    };
+    spool.start(entries.len(), shape.values())?;
+    let mut pass = Pass::default();
+    tree.map(entries, options, is_picture, prepare, |entry, prepared| {
+        match prepared {
+            Ok((levels, turned, finding)) => {
+                spool.write(&levels)?;
+                pass.written.push(entry);
+                pass.turned += usize::from(turned);
+                pass.findings.add(finding);
+            }
+            Err(reason) => (pass.failed).push(Skipped::new(&tree.entries[entry].name, reason)),
+        }
+        Ok(())
+    })?;
+    Ok(pass)
 }
 
 fn no_pictures(tree: &Tree, mut skipped: Vec<Skipped>) -> Error {

@@ -4,9 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::decode::Facts;
-use crate::images::{Manifest, WHITE_BACKGROUND, fitting_range};
+use super::findings::Findings;
+use crate::images::{
+    Bounds, Extremes, Manifest, band_note, choose_ranges, dark_note, fitting_range, range_notes,
+};
 use crate::limits::{MAX_SIDE, MIN_SIDE};
-use crate::{Fit, ImageShape, OpenOptions};
+use crate::{Alpha, Fit, ImageShape, OpenOptions};
 
 /// A size that the pictures share is kept up to this side.
 const KEPT_SIDE: usize = 256;
@@ -19,7 +22,10 @@ pub(super) struct Survey {
     sizes: Vec<(usize, usize)>,
     grey: usize,
     alpha: bool,
-    extremes: Option<[f64; 2]>,
+    /// Those of each picture that has more than 8 bits.
+    colours: Vec<Extremes>,
+    /// Those of the extra bands of such pictures.
+    band: Vec<Extremes>,
     float: bool,
     bytes: bool,
     paged: usize,
@@ -33,14 +39,16 @@ impl Survey {
         self.bytes |= facts.extremes.is_none();
         self.float |= facts.float;
         self.paged += usize::from(facts.paged);
-        if let Some([low, high]) = facts.extremes {
-            let [min, max] = self.extremes.unwrap_or([low, high]);
-            self.extremes = Some([min.min(low), max.max(high)]);
+        if let Some([colours, band]) = facts.extremes {
+            // A picture that is all NaN says nothing about the range.
+            let has_values = |part: &Extremes| Bounds::of([part]).min.is_finite();
+            self.colours.extend(Some(colours).filter(has_values));
+            self.band.extend(Some(band).filter(has_values));
         }
     }
 
     /// What to convert to, with a note for each choice. `None` if there were no pictures.
-    pub fn decide(mut self, options: &OpenOptions) -> Option<Manifest> {
+    pub fn decide(&mut self, options: &OpenOptions, findings: &Findings) -> Option<Manifest> {
         let mut counts = HashMap::new();
         (self.sizes.iter()).for_each(|&size| *counts.entry(size).or_insert(0) += 1);
         let (&commonest, &count) = counts
@@ -56,9 +64,10 @@ impl Survey {
                     (true, _) => within(commonest, KEPT_SIDE),
                     (false, _) => self.modest(),
                 });
-        let channels = options
-            .channels
-            .unwrap_or(if self.grey == all { 1 } else { 3 });
+        let alpha = self.alpha(options, findings);
+        let colours = if self.grey == all { 1 } else { 3 };
+        let band = usize::from(self.alpha && alpha == Alpha::Channel);
+        let channels = options.channels.unwrap_or(colours + band);
         let mut manifest = Manifest::new(
             ImageShape {
                 height,
@@ -67,7 +76,8 @@ impl Survey {
             },
             options.preparation(),
         );
-        let (notes, preparation) = (&mut manifest.notes, &mut manifest.preparation);
+        manifest.preparation.alpha = alpha;
+        let (notes, preparation) = (&mut manifest.notes, manifest.preparation);
 
         let (h, w) = commonest;
         let mut note = match counts.len() {
@@ -95,7 +105,7 @@ impl Survey {
             notes.push(format!("pictures of another aspect ratio are {how}"));
         }
         let (changed, new) = match channels {
-            1 => (all - self.grey, "grey"),
+            1 | 2 => (all - self.grey, "grey"),
             _ => (self.grey, "colour"),
         };
         if changed > 0 {
@@ -110,22 +120,48 @@ impl Survey {
             ));
         }
         if self.alpha {
-            notes.push(WHITE_BACKGROUND.to_owned());
+            notes.push(band_note(alpha, manifest.shape).to_owned());
         }
-        match (self.extremes, options.range) {
-            (Some(_), Some(range)) => preparation.range = Some(range),
-            (Some([min, max]), None) => {
-                let (range, note) = fitting_range(min, max, !self.float);
-                notes.push(format!("in pictures of more than 8 bits, {note}"));
-                preparation.range = Some(range);
-            }
-            (None, Some(_)) => {
-                notes.push("the pixel range does not apply to 8-bit data".to_owned())
-            }
-            (None, None) => {}
+        self.choose_scaling(&mut manifest, options, findings);
+        Some(manifest)
+    }
+
+    /// It stays [`Alpha::Auto`] until there are `findings`, and if no picture has alpha.
+    fn alpha(&self, options: &OpenOptions, findings: &Findings) -> Alpha {
+        let is_judged = self.alpha && findings.pictures > 0 && options.convention.is_none();
+        match options.alpha {
+            _ if matches!(options.channels, Some(2 | 4)) => Alpha::Channel,
+            Alpha::Auto if is_judged => findings.needed_alpha(options).unwrap_or(Alpha::White),
+            alpha => alpha,
+        }
+    }
+
+    fn choose_scaling(&self, manifest: &mut Manifest, options: &OpenOptions, findings: &Findings) {
+        let (notes, preparation) = (&mut manifest.notes, &mut manifest.preparation);
+        preparation.convention = Some(findings.convention(options));
+        if findings.are_masks(options) {
+            notes.push("pixels are all 0 or 1, read as black and white".to_owned());
+        } else if self.colours.is_empty() && findings.peak.is_some_and(|peak| peak != 1) {
+            notes.extend(findings.peak.and_then(dark_note));
+        }
+        if self.colours.is_empty() {
+            let unused = "the pixel range does not apply to 8-bit data";
+            notes.extend(options.range.map(|_| unused.to_owned()));
+        } else if options.range.is_some() || options.convention.is_some() {
+            (preparation.range, preparation.band_range) = (options.range, options.band_range);
+        } else {
+            let band = match manifest.shape.channels {
+                2 | 4 => &self.band[..],
+                _ => &[],
+            };
+            let usual = |bounds: Bounds| fitting_range(bounds.min, bounds.max, !self.float);
+            let (range, band_range) = choose_ranges(options.range_rule, &self.colours, band, usual);
+            let mut chosen = range_notes(Bounds::of(&self.colours), range, band_range);
+            chosen[0].insert_str(0, "in pictures of more than 8 bits, ");
+            notes.append(&mut chosen);
+            (preparation.range, preparation.band_range) = (Some(range), band_range);
         }
         preparation.has_bytes = self.bytes && preparation.range.is_some();
-        Some(manifest)
     }
 
     /// The median aspect ratio, at a size that trains quickly and enlarges few pictures.

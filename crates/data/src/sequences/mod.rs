@@ -143,7 +143,7 @@ pub(crate) fn apply(
         }
         (Some(SequenceKind::Factors), _) => walk::plan(source, inner, options)?,
         (None, None) if walk::suits(inner, options) => walk::plan(source, inner, options)?,
-        (None | Some(SequenceKind::Images), _) => warped::plan(options)?,
+        (None | Some(SequenceKind::Images), _) => warped::plan(inner, options)?,
     };
     let how = match plan.kind {
         SequenceKind::Images => "are made by warping the images",

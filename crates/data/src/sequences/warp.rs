@@ -16,7 +16,9 @@ impl Warp {
             let (zoom, angle) = (1.0 + 0.1 * scale, (10.0 * rotation).to_radians());
             match shape.channels {
                 1 => resample::<1>(shape, zoom, angle, image.as_chunks_mut().0),
-                _ => resample::<3>(shape, zoom, angle, image.as_chunks_mut().0),
+                2 => resample::<2>(shape, zoom, angle, image.as_chunks_mut().0),
+                3 => resample::<3>(shape, zoom, angle, image.as_chunks_mut().0),
+                _ => resample::<4>(shape, zoom, angle, image.as_chunks_mut().0),
             }
         }
         if hue != 0.0 {

@@ -15,10 +15,16 @@ struct Warped {
     random_start: bool,
 }
 
-pub(super) fn plan(options: &SequenceOptions) -> Result<Plan, Error> {
+pub(super) fn plan(inner: &dyn Dataset, options: &SequenceOptions) -> Result<Plan, Error> {
+    // Hue means nothing for an extra band.
+    let names = match inner.form().image().map(|shape| shape.channels) {
+        Some(2 | 4) => &NAMES[..HUE],
+        _ => &NAMES,
+    };
+    let names = Vec::from_iter(names.iter().map(|&name| name.to_owned()));
     let offer = "images with no full grid of factors, or with sequences=images, can take";
-    let chosen = options.choose(&NAMES.map(String::from), offer)?;
-    let chosen = chosen.unwrap_or_else(|| (0..NAMES.len()).map(|at| (at, None)).collect());
+    let chosen = options.choose(&names, offer)?;
+    let chosen = chosen.unwrap_or_else(|| (0..names.len()).map(|at| (at, None)).collect());
     let warps = Vec::from_iter(chosen.iter().map(|&(at, stride)| (at, stride.unwrap_or(1))));
     let recipe = (warps.iter()).map(|&(at, stride)| format!("{}{stride}", NAMES[at]));
     let steps = options.frames.map_or(STEPS, |frames| frames - 1);

@@ -2,7 +2,7 @@
 
 use ndarray::{Array3, Array4, Axis, array};
 use unbraid_data::npy::to_npz;
-use unbraid_data::{Error, Filter, Fit, Preparation};
+use unbraid_data::{Alpha, Error, Filter, Fit, Preparation};
 
 use super::*;
 
@@ -120,14 +120,16 @@ fn a_given_range_clips_all_but_8_bit_data() {
 }
 
 #[test]
-fn alpha_is_shown_against_white() {
+fn the_last_band_is_shown_against_white_on_request() {
     let scratch = Scratch::new();
     for (pixel, expected) in [
         (&[0u8, 100, 200, 51][..], &[204, 224, 244][..]),
         (&[100, 51], &[224]),
     ] {
         let images = Array4::from_shape_fn((2, 8, 8, pixel.len()), |at| pixel[at.3]);
-        let opened = plainly(&scratch.write("x.npy", npy(&images)));
+        let path = scratch.write("x.npy", npy(&images));
+        assert_eq!(levels(&*load(&path), 1), pixel.repeat(64));
+        let opened = open(&path, &with(|options| options.alpha = Alpha::White)).unwrap();
         assert_eq!(levels(&*opened.dataset, 1), expected.repeat(64));
         assert_noted(&opened, "against white");
     }
@@ -200,7 +202,8 @@ fn factor_sizes_make_a_grid() {
 #[test]
 fn settings_that_make_no_sense_are_refused() {
     for (options, phrase) in [
-        (with(|options| options.channels = Some(2)), "channels=2"),
+        (with(|options| options.channels = Some(2)), "have none"),
+        (with(|options| options.channels = Some(5)), "channels=5"),
         (
             with(|options| options.range = Some([1.0, 1.0])),
             "pixel_range=1,1",

@@ -1,6 +1,7 @@
 //! Images from folders, archives, arrays and publishers' files, and the cache that holds them.
 
 mod arrays;
+mod bands;
 mod cache;
 #[path = "../common/mod.rs"]
 mod common;
@@ -8,6 +9,7 @@ mod damage;
 mod folders;
 mod labels;
 mod publishers;
+mod ranges;
 mod sequences;
 
 use std::io::{Cursor, Write};
@@ -16,6 +18,7 @@ use common::*;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use image::{DynamicImage, GrayImage, ImageFormat, Luma};
+use ndarray::Array3;
 use unbraid_data::{OpenOptions, Opened};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
@@ -76,6 +79,14 @@ fn gzipped(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
+}
+
+/// 24 soft discs of 24×24, from 0 to 1.
+fn discs(seed: usize) -> Array3<f64> {
+    Array3::from_shape_fn((24, 24, 24), |(n, y, x)| {
+        let distance = |at: usize, step: usize| at as f64 - (6 + (n + seed) * step % 13) as f64;
+        (-(distance(x, 5).powi(2) + distance(y, 8).powi(2)) / 30.0).exp()
+    })
 }
 
 fn plainly(source: &str) -> Opened {

@@ -14,6 +14,9 @@ const GAP: u32 = 2;
 ///
 /// If there are none, or one is malformed.
 pub fn pictures_png(pictures: &[Picture]) -> Result<Vec<u8>, Error> {
+    if let [picture] = pictures {
+        return picture.png();
+    }
     let (width, height) = pictures
         .first()
         .ok_or(Error::NoTraversals)?

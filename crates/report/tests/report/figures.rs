@@ -108,7 +108,7 @@ fn malformed_traversals_are_errors() {
         assert!(matches!(draw(&[]), Err(Error::NoTraversals)));
         assert!(draw(&traversals(1, 0, [8, 8, 3])).is_err());
         assert!(draw(&traversals(1, 1, [0, 8, 3])).is_err());
-        assert!(draw(&traversals(1, 1, [8, 8, 2])).is_err());
+        assert!(draw(&traversals(1, 1, [8, 8, 5])).is_err());
         for error in [
             spoiled(|row| row.frames.clear()),
             spoiled(|row| row.frames[1].truncate(2)),

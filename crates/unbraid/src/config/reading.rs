@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use toml::Table;
 use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
-use unbraid_data::{Fit, OpenOptions, RowOptions, TableOptions};
+use unbraid_data::{Alpha, Fit, OpenOptions, RangeRule, RowOptions, TableOptions};
 use unbraid_learn::settings::{Key, Settings};
 
 use super::keys::FACTORS;
@@ -19,8 +19,8 @@ const IMAGE_SIZE: Key = Key::size(
 const CHANNELS: Key = Key::integer(
     "channels",
     None,
-    [1, 3],
-    "1 for grey images or 3 for colour",
+    [1, 4],
+    "1 for grey images or 3 for colour; one more keeps an extra band",
 );
 const FIT: Key = Key::choice(
     "fit",
@@ -28,6 +28,16 @@ const FIT: Key = Key::choice(
     "how an image meets another aspect ratio",
 );
 const PIXEL_RANGE: Key = Key::text("pixel_range", "the values of black and white, such as -1,1");
+const RANGE_RULE: Key = Key::choice(
+    "range_rule",
+    &["robust", "extremes"],
+    "how the pixel range is chosen if it is not given",
+);
+const EXTRA_BAND: Key = Key::choice(
+    "extra_band",
+    &["auto", "white", "grey", "channel"],
+    "what becomes of transparency or an extra band",
+);
 const AXES: Key = Key::text("axes", "the order of an image array's axes, such as HWCN");
 const FACTOR_SIZES: Key = Key::text(
     "factor_sizes",
@@ -87,6 +97,8 @@ pub(crate) const IMAGE_KEYS: &[Key] = &[
     CHANNELS,
     FIT,
     PIXEL_RANGE,
+    RANGE_RULE,
+    EXTRA_BAND,
     AXES,
     FACTOR_SIZES,
     NOISE,
@@ -97,7 +109,8 @@ pub(crate) const IMAGE_KEYS: &[Key] = &[
 ];
 
 /// The settings with which images are read as a run of format 1 read them.
-pub(super) const IMAGES_IN_FORMAT_1: &[(&str, &str)] = &[];
+pub(super) const IMAGES_IN_FORMAT_1: &[(&str, &str)] =
+    &[(RANGE_RULE.name, "extremes"), (EXTRA_BAND.name, "white")];
 
 /// Those that say how a table's own columns are read.
 pub(crate) const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING];
@@ -148,6 +161,16 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
         channels: settings.optional_integer(CHANNELS).map(|n| n as usize),
         fit: text(FIT).map(fit),
         range: range.transpose()?,
+        range_rule: match text(RANGE_RULE) {
+            Some("extremes") => RangeRule::Extremes,
+            _ => RangeRule::Robust,
+        },
+        alpha: match text(EXTRA_BAND) {
+            Some("white") => Alpha::White,
+            Some("grey") => Alpha::Grey,
+            Some("channel") => Alpha::Channel,
+            _ => Alpha::Auto,
+        },
         noise: if settings.is_changed(NOISE) {
             settings.number(NOISE) as f32
         } else {

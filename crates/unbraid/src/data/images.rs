@@ -28,10 +28,10 @@ pub(crate) struct Images<'a> {
 
 /// How an array holds pixels.
 #[derive(Clone, Copy)]
-pub(crate) enum Levels {
+pub(crate) enum Levels<'a> {
     Bytes,
-    /// As `f32`, with these values for black and white.
-    Floats([f64; 2]),
+    /// As `f32`, with these values for black and white in each channel in turn.
+    Floats(&'a [[f64; 2]]),
 }
 
 #[derive(Clone, Copy)]
@@ -107,12 +107,12 @@ impl Images<'_> {
         self.each_batch(context, |_, pixels| {
             out.write_all(&match levels {
                 Levels::Bytes => bytes(&pixels),
-                Levels::Floats([black, white]) => {
-                    let value = |&p: &f32| (black + (white - black) * f64::from(p)) as f32;
-                    pixels
-                        .iter()
-                        .map(value)
-                        .flat_map(f32::to_le_bytes)
+                Levels::Floats(ranges) => {
+                    let pairs = pixels.iter().zip(ranges.iter().cycle());
+                    let values =
+                        pairs.map(|(&p, [black, white])| black + (white - black) * f64::from(p));
+                    values
+                        .flat_map(|value| (value as f32).to_le_bytes())
                         .collect()
                 }
             })

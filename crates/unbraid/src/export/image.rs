@@ -26,11 +26,15 @@ pub(super) fn input<'g>(
     };
     // Doubles hold every sum of the resizing exactly, so it rounds as ours does.
     let wide = if fixed_size { Type::F32 } else { Type::F64 };
-    let mut levels = channels_first(match preparation.common_range() {
+    let mut levels = channels_first(match preparation.common_ranges(shape.channels) {
         None => graph.input("images", Type::U8, &axes).cast(wide),
-        Some([low, high]) => {
+        Some(ranges) => {
             let values = graph.input("images", Type::F32, &axes).cast(Type::F64);
-            let raised = (values - low) * (255.0 / (high - low)) + 0.5;
+            let lows = ranges.iter().map(|[low, _]| *low);
+            let gains = ranges.iter().map(|[low, high]| 255.0 / (high - low));
+            let lows = graph.numbers(Type::F64, &[shape.channels], lows);
+            let gains = graph.numbers(Type::F64, &[shape.channels], gains);
+            let raised = (values - lows) * gains + 0.5;
             raised.floor().clamp(0.0, 255.0).cast(wide)
         }
     });
@@ -79,8 +83,15 @@ pub(super) fn output(plan: &Plan, outputs: Value, shape: ImageShape, preparation
         Link::Sigmoid => outputs.op("Sigmoid", &[]),
         Link::Identity => outputs.clamp(0.0, 1.0),
     };
-    if let Some([low, high]) = preparation.common_range() {
-        pixels = pixels * (high - low) + low;
+    if let Some(ranges) = preparation.common_ranges(shape.channels) {
+        let (graph, sides) = (pixels.graph, [shape.channels, 1, 1]);
+        let spans = graph.numbers(
+            Type::F32,
+            &sides,
+            ranges.iter().map(|[low, high]| high - low),
+        );
+        let lows = graph.numbers(Type::F32, &sides, ranges.iter().map(|[low, _]| *low));
+        pixels = pixels * spans + lows;
     }
     let axes = [BATCH, Ok(shape.height), Ok(shape.width), Ok(shape.channels)];
     pixels

@@ -1,7 +1,7 @@
 //! Opens data as a trained model needs it.
 
 use ndarray::Axis;
-use unbraid_data::{Dataset, Form, OpenOptions, Opened, Preparation, RowOptions};
+use unbraid_data::{Dataset, Form, OpenOptions, Opened, Preparation, RangeRule, RowOptions};
 use unbraid_learn::Samples;
 
 use super::{EncodeOptions, Run};
@@ -9,6 +9,9 @@ use crate::config::keys::FACTORS;
 use crate::config::reading::{self, FACTOR_KEYS, FILE_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::{Context, Error, Result};
+
+/// The share of clipped values from which new images seem to be in other units.
+const MANY_CLIPPED: f64 = 0.1;
 
 impl Run {
     /// The data that `options` names, or else the training data.
@@ -47,6 +50,11 @@ impl Run {
             filter: Some(stored.filter),
             red: stored.red,
             range: given.range.or(stored.range),
+            band_range: stored.band_range.filter(|_| given.range.is_none()),
+            // Only a model of format 1 has no convention, and it infers a range by this rule.
+            range_rule: RangeRule::Extremes,
+            convention: stored.convention,
+            alpha: stored.alpha,
             factors: options.factors.clone(),
             rows: self.columns_wanted(),
             ..given
@@ -80,7 +88,15 @@ impl Run {
                     low as f32, high as f32
                 )
             });
-        for warning in inferred.into_iter().chain(strays(&*opened.dataset, stored)) {
+        let clipped = (opened.clipped > MANY_CLIPPED).then(|| {
+            format!(
+                "{:.0}% of the pixels lie outside the range that they are read in, and are \
+                 clipped; if they have another range, give --set pixel_range=LOW,HIGH",
+                100.0 * opened.clipped
+            )
+        });
+        let strays = strays(&*opened.dataset, stored);
+        for warning in [inferred, clipped, strays].into_iter().flatten() {
             context.monitor.warning(&warning);
         }
         Ok(opened)
@@ -161,19 +177,7 @@ fn strays(data: &dyn Dataset, preparation: Preparation) -> Option<String> {
     let rows = Vec::from_iter((0..data.len()).step_by(data.len().div_ceil(LOOKED_AT)));
     let samples = Samples::gather(data, &rows);
     let Form::Row(schema) = data.form() else {
-        let [low, high] = preparation.range.filter(|[low, _]| *low < 0.0)?;
-        let zero = (-low / (high - low)) as f32;
-        return samples
-            .values()
-            .iter()
-            .all(|&pixel| pixel > zero - 0.01)
-            .then(|| {
-                format!(
-                    "the model takes pixels from {} to {}, and these seem never to be negative; \
-                 if they have another range, give --set pixel_range=LOW,HIGH",
-                    low as f32, high as f32
-                )
-            });
+        return stray_pixels(samples.values(), preparation);
     };
     let view = samples.view();
     let far = schema
@@ -190,6 +194,19 @@ fn strays(data: &dyn Dataset, preparation: Preparation) -> Option<String> {
             "most values of {} lie far outside those of the training data, so the codes mean \
              little; check their unit",
             names.join(", ")
+        )
+    })
+}
+
+/// A warning if new `pixels`, which run from 0 to 1, seem to have been stored in another range.
+fn stray_pixels(pixels: &[f32], preparation: Preparation) -> Option<String> {
+    let [low, high] = preparation.range?;
+    let zero = (-low / (high - low)) as f32;
+    (zero > 0.1 && pixels.iter().all(|&pixel| pixel > zero - 0.01)).then(|| {
+        format!(
+            "the model takes pixels from {} to {}, and these seem never to be negative; \
+             if they have another range, give --set pixel_range=LOW,HIGH",
+            low as f32, high as f32
         )
     })
 }

@@ -99,13 +99,9 @@ impl Run {
                         ids,
                         pixels: &pixels,
                     };
-                    let range = self
-                        .model
-                        .input
-                        .preparation
-                        .common_range()
-                        .unwrap_or([0.0, 1.0]);
-                    images.write(out, Levels::Floats(range), Vec::new(), context)?;
+                    let ranges = self.model.input.preparation.common_ranges(shape.channels);
+                    let ranges = ranges.unwrap_or_else(|| vec![[0.0, 1.0]]);
+                    images.write(out, Levels::Floats(&ranges), Vec::new(), context)?;
                 }
             }
             Ok(count)
