@@ -63,8 +63,9 @@ impl Format {
             (0, b"PK\x03\x04", Format::Zip),
             (0, b"PK\x05\x06", Format::Zip),
             (0, HDF5, Format::Hdf5),
-            (0, b"MATLAB ", Format::Matlab),
+            // A MAT-file of version 7.3 is HDF5 after its first 512 bytes.
             (512, HDF5, Format::Hdf5),
+            (0, b"MATLAB ", Format::Matlab),
             (1024, HDF5, Format::Hdf5),
             (2048, HDF5, Format::Hdf5),
             (0, b"ARROW1", Format::Arrow),

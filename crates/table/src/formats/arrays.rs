@@ -1,6 +1,6 @@
 //! The members of a file as streams of stored bytes, for arrays that are too large to be tables.
 
-use super::store::{Form, Layout, Store};
+use super::store::{Form, Number, Store};
 use super::{Reader, reader};
 use crate::limits::{count_values, most_unpacked};
 use crate::message::tuple;
@@ -23,6 +23,15 @@ pub struct ArrayInfo {
     /// Whether it is rows of numbers or text.
     pub is_table: bool,
     index: usize,
+}
+
+/// How a dense array lies in its file.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// The type of its elements.
+    pub number: Number,
+    /// Whether the first axis changes fastest.
+    pub column_major: bool,
 }
 
 /// An open NumPy, HDF5, MAT or safetensors file.
@@ -70,10 +79,7 @@ impl ArrayFile {
 
     /// Whether its rows have names, as those of AnnData do.
     pub fn has_row_names(&self) -> bool {
-        self.store
-            .members
-            .iter()
-            .any(|each| each.role == Role::Index)
+        (self.store.members.iter()).any(|each| each.role == Role::Index)
     }
 
     /// Its members, as a message lists them.
@@ -102,8 +108,11 @@ impl ArrayFile {
         }
         let found = "text, cells or a sparse matrix where real numbers are needed";
         let advice = "save a plain numeric array, such as x.astype('float32')";
-        (self.store.reader.layout(array.index)?)
-            .ok_or_else(|| Error::holds(&array.place, found, advice))
+        let number = self.store.reader.number(array.index)?;
+        Ok(Layout {
+            number: number.ok_or_else(|| Error::holds(&array.place, found, advice))?,
+            column_major: self.store.members[array.index].is_by_column,
+        })
     }
 
     /// Passes on the bytes of `array` in the file's order, for as long as `take` returns true.

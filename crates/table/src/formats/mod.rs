@@ -13,11 +13,11 @@ mod text;
 use std::fs;
 
 pub use adult::is_adult;
-pub use arrays::{ArrayFile, ArrayInfo};
-pub use store::matlab::dense::matlab_array_in;
+pub use arrays::{ArrayFile, ArrayInfo, Layout};
+pub use store::matlab::matlab_array_in;
 pub use store::numpy::npy_matrix_in;
 pub use store::parquet::{EmbeddedFiles, is_parquet_folder};
-pub use store::{Layout, Number, NumberKind, open_archive, zip_error};
+pub use store::{Number, NumberKind, open_archive, zip_error};
 
 use crate::sheet::{Purpose, Request, Sheet};
 use crate::{Error, FileSource, Format, TableOptions};

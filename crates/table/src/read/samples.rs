@@ -223,7 +223,10 @@ fn factors_beside(data: &Sheet, options: &TableOptions, notes: &mut Vec<String>)
         &mut Vec::new(),
     )
     .ok()?;
-    let member = sheet.place.strip_prefix(&data.path)?.strip_prefix(':')?;
+    let member = sheet
+        .place
+        .strip_prefix(&data.path)?
+        .strip_prefix([':', '/'])?;
     let fits = sheet.place != data.place && sheet.rows == data.rows && sheet.shape()[1] > 0;
     Purpose::Factors.rank(member).filter(|_| fits)?;
     notes.push(format!("factors are the member '{member}'"));

@@ -14,7 +14,9 @@ fn fixtures() -> Vec<(String, Vec<u8>)> {
     let entries = ["tables", "layouts", "faults"]
         .into_iter()
         .flat_map(|folder| fs::read_dir(fixture(folder)).unwrap());
-    let paths = entries.map(|entry| entry.unwrap().path());
+    let paths = entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file());
     let mut files: Vec<_> = paths
         .map(|path| {
             (
@@ -59,6 +61,8 @@ fn read_mutated_fixtures() {
             "sparse.h5ad" => ":X",
             "earliest.h5" => ":run/gzip",
             "latest.h5" => ":run/lzf",
+            "growing.h5" => ":packed",
+            "both.h5mu" => ":mod/rna/X",
             "v5.mat" => ":sparse",
             "types.safetensors" => ":half",
             _ => "",
@@ -151,11 +155,11 @@ fn absurd_headers_are_refused_before_allocating() {
     let parquet = |footer: &[u8], length: usize| {
         [b"PAR1", footer, &(length as u32).to_le_bytes(), b"PAR1"].concat()
     };
-    // 100,000 groups, each the only child of the one before.
+    // 100,000 groups, each the only child of the one before, around one column with no rows.
     let nested = [
-        &b"\x15\x02\x19\xfc\xa0\x8d\x06"[..],
+        &b"\x15\x02\x19\xfc\xa1\x8d\x06"[..],
         &b"\x35\0\x18\x01a\x15\x02\0".repeat(100_000),
-        b"\0",
+        b"\x15\x02\x25\0\x18\x01a\0\x16\0\x19\x0c\0",
     ]
     .concat();
     let mut mat = fs::read(fixture("tables/both.mat")).unwrap();

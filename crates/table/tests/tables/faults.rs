@@ -33,6 +33,9 @@ fn every_pair_gives_the_plain_table() {
         ("mi_z.parquet", "mi_y.parquet:a,b"),
         ("mi_z.parquet", "mi_y.parquet"),
         ("z_sorted.npy", "ym.xlsx"),
+        ("h5_latest_maxshape.h5", "y.csv"),
+        ("ad14.h5ad:X", "ad14.h5ad"),
+        ("ad14.h5ad:obsm/X_z", "ad14.h5ad:obs/a,b"),
     ]
     .into_iter()
     .chain(["dz.csv", "dz.parquet"].into_iter().flat_map(|codes| {
@@ -62,5 +65,17 @@ fn ids_in_another_order_are_not_paired_by_position() {
         "dy.parquet",
     ] {
         read("z.npy", factors).refused(&["are not sorted", "--id none"]);
+    }
+}
+
+#[test]
+fn brain_floats_in_hdf5_are_the_codes_to_eight_bits() {
+    let [plain, brain] = ["z.npy", "h5_bf16.h5"].map(|codes| numbers(read(codes, "y.csv").read()));
+    assert_eq!(plain.len(), brain.len());
+    for (plain, brain) in plain.iter().zip(brain) {
+        assert!(
+            (plain - brain).abs() <= plain.abs() / 128.0,
+            "{plain} {brain}"
+        );
     }
 }

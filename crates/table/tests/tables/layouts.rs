@@ -1,6 +1,9 @@
 //! The layouts of each binary format, on the files that `fixtures/make_layouts.py` writes.
 
-use unbraid_table::{Matrix, TableOptions, Values, read_mapped, read_table};
+use unbraid_table::{
+    ArrayFile, ColumnKind, Error, Features, Matrix, Samples, TableOptions, Values, read_mapped,
+    read_samples, read_table,
+};
 
 use crate::common::{Scratch, assert_mentions, fixture};
 use crate::{Outcome, factors, numbers, read_sources};
@@ -25,10 +28,17 @@ fn shapes() -> String {
 
 #[test]
 fn chunked_images_are_flattened_to_rows() {
-    let file = source("images.h5");
-    let read = read_mapped(&file, &file, &TableOptions::default(), &mut Vec::new()).unwrap();
-    assert_eq!((read.x.dim(), &read.x), ((6, 12), &read.y));
-    assert_eq!(Vec::from_iter(read.x.into_f64()), codes());
+    for file in ["images.h5", "growing.h5:images"].map(source) {
+        let read = read_mapped(
+            &file,
+            &source("images.h5"),
+            &TableOptions::default(),
+            &mut Vec::new(),
+        )
+        .unwrap();
+        assert_eq!((read.x.dim(), &read.x), ((6, 12), &read.y));
+        assert_eq!(Vec::from_iter(read.x.into_f64()), codes());
+    }
 }
 
 #[test]
@@ -52,6 +62,8 @@ fn every_layout_gives_the_same_table() {
         ("types.safetensors:half", "none.parquet:shape,size"),
         ("types.safetensors:double", "pandas.csv.zip"),
         ("types.parquet:z*", "v5.mat"),
+        ("sparse.h5ad:X", "partitioned"),
+        ("both.h5mu:mod/protein/X", "both.h5mu:mod/rna"),
     ];
     for (left, right) in whole
         .split_whitespace()
@@ -84,13 +96,14 @@ fn text_is_read_from_bytes_characters_and_nested_columns() {
 
 #[test]
 fn anndata_gives_names_ids_and_groups() {
-    for file in ["sparse.h5ad", "old.h5ad"] {
-        let outcome = read(
-            &format!("{file}:X"),
-            &format!("{file}:obs/size"),
-            "--group shape",
-        );
+    for (matrix, column) in [
+        ("sparse.h5ad:X", "sparse.h5ad:obs/size"),
+        ("old.h5ad:X", "old.h5ad:obs/size"),
+        ("numbered.h5ad:layers/counts", "numbered.h5ad:obs:mg/l"),
+    ] {
+        let outcome = read(matrix, column, "--group shape");
         let read = outcome.read();
+        assert_eq!(numbers(read), codes());
         assert_eq!(read.codes.names.as_deref().unwrap(), ["PAR1", "CD4", "CD8"]);
         assert_eq!(read.codes.ids.as_ref().unwrap()[23], "cell_23");
         assert_eq!(read.groups.as_deref().unwrap(), [0, 1, 2].repeat(8));
@@ -129,6 +142,15 @@ fn what_is_not_a_table_of_numbers_is_named() {
         ("latest.h5:run", "'run/lzf' (24, 3)"),
         ("latest.h5:records", "named fields"),
         ("virtual.h5", "holds a virtual dataset"),
+        ("odd_latest.h5:run/virtual", "holds a virtual dataset"),
+        ("odd_earliest.h5:complex", "values of an unknown type"),
+        (
+            "odd_latest.h5:wide_exponent",
+            "numbers of an unusual layout",
+        ),
+        ("odd_latest.h5:biased", "numbers of an unusual layout"),
+        ("odd_latest.h5:signed_12", "numbers of an unusual layout"),
+        ("odd_latest.h5:shifted", "numbers of an unusual layout"),
         ("plugin.h5", "compression='gzip'"),
         ("v5.mat:complex", "complex numbers"),
         ("v5.mat:letters", "where real numbers are needed"),
@@ -160,4 +182,134 @@ fn brain_floats_are_read() {
     let outcome = read_sources(&scratch.write("z", bytes), &source("v5.mat"), "");
     assert!(matches!(outcome.read().codes.values, Matrix::F32(_)));
     assert_eq!(numbers(outcome.read()), codes());
+}
+
+/// Checks the values of an HDF5 dataset, both as a table and as a stream of bytes.
+#[track_caller]
+fn assert_holds(file: &str, member: &str, expected: &[f64]) {
+    let outcome = read(&format!("{file}:{member}"), "v5.mat", "");
+    assert_eq!(numbers(outcome.read()), expected, "{member}");
+    assert_eq!(streamed(file, member), expected, "{member}");
+}
+
+fn streamed(file: &str, member: &str) -> Vec<f64> {
+    let (mut file, mut values) = (ArrayFile::open(&source(file)).unwrap(), Vec::new());
+    let array = file.member(member).unwrap().clone();
+    let number = file.layout(&array).unwrap().number;
+    let mut decode = |bytes: &[u8]| {
+        number.decode(bytes, &mut values);
+        Ok::<_, Error>(true)
+    };
+    file.stream(&array, &mut decode).unwrap();
+    values
+}
+
+#[test]
+fn datasets_with_room_to_grow_keep_their_values() {
+    for member in "fixed packed rows columns tree implicit compact".split(' ') {
+        assert_holds("growing.h5", member, &codes());
+    }
+    assert_eq!(streamed("growing.h5", "images"), codes());
+    let words = read("v5.mat", "growing.h5:words", "--id none");
+    assert_eq!(
+        factors(words.read()),
+        [
+            format!("factor_0={}", shapes()),
+            format!("factor_1={}", ["mid high low"; 8].join(" ")),
+        ]
+    );
+}
+
+#[test]
+fn what_was_never_written_is_the_fill_value() {
+    let mut expected = vec![9.0; 72];
+    assert_holds("growing.h5", "unwritten", &expected);
+    (5..10).for_each(|row| expected[3 * row + 2] = codes()[3 * row + 2]);
+    assert_holds("growing.h5", "holes", &expected);
+}
+
+#[test]
+fn datasets_are_read_beside_those_of_unknown_types() {
+    let counts = Vec::from_iter(codes().iter().map(|code| 4.0 * code + 5.0));
+    for file in ["odd_earliest.h5", "odd_latest.h5"] {
+        for member in ["brain", "brain_big", "run/z"] {
+            assert_holds(file, member, &codes());
+        }
+        assert_holds(file, "unsigned_12", &counts);
+    }
+}
+
+#[test]
+fn categories_keep_their_declared_order() {
+    for column in [
+        "ordered.h5ad",
+        "ordered_07.h5ad",
+        "growing.h5:grade",
+        "ordered_pandas.parquet:grade",
+        "ordered_pandas.parquet:cut",
+        "ordered_arrow.parquet",
+        "ordered_polars.parquet",
+    ] {
+        let outcome = read("ordered.h5ad:X", column, "");
+        let factor = &outcome.read().factors[0];
+        assert_eq!(factor.kind, ColumnKind::Discrete, "{column}");
+        assert_eq!(factor.labels, ["low", "mid", "high"], "{column}");
+        assert_eq!(factor.values, [1.0, 2.0, 0.0].repeat(8), "{column}");
+    }
+}
+
+#[test]
+fn the_intervals_of_pandas_cut_are_in_order() {
+    let outcome = read("v5.mat", "ordered_pandas.parquet:bins", "");
+    assert_eq!(
+        outcome.read().factors[0].labels,
+        ["(0, 5]", "(5, 10]", "(10, 15]"]
+    );
+}
+
+fn samples(name: &str) -> Samples {
+    let features = Features::New {
+        ignore: None,
+        categorical: None,
+    };
+    let options = TableOptions::default();
+    read_samples(&source(name), None, &features, &options, &mut Vec::new()).unwrap()
+}
+
+#[test]
+fn a_modality_of_mudata_has_its_own_rows_genes_and_factors() {
+    for part in ["mod/rna/X", "mod/rna/obsm/X_pca"] {
+        let read = samples(&format!("both.h5mu:{part}"));
+        assert_eq!(read.ids.unwrap()[0], "cell_23");
+        let names = Vec::from_iter(read.factors.iter().map(|factor| &factor.name));
+        assert_eq!(names, ["shape", "size"]);
+        assert_eq!(read.factors[1].values[..3], [3.0, 2.0, 1.0]);
+    }
+    assert_eq!(samples("both.h5mu:mod/rna/X").columns[1].0, "CD4");
+}
+
+#[test]
+fn anndata_without_columns_in_obs_has_no_factors() {
+    let read = samples("no_obs.h5ad:X");
+    assert_eq!((read.matrix.dim(), read.factors.len()), ((24, 3), 0));
+    assert_eq!(read.ids.unwrap()[23], "cell_23");
+}
+
+#[test]
+fn stored_dates_keep_their_instants() {
+    let exact = "1969-12-31 23:59:59.000000001";
+    for (column, first, last) in [
+        ("int96.parquet", exact, "2024-02-29"),
+        ("dates.npz:ns", exact, "2024-02-29"),
+        ("dates.npz:s", "1969-12-31 23:59:59", "2024-02-29"),
+        ("dates.npz:D", "1969-12-31", "2024-02-29"),
+        ("dates.npz:W", "1969-12-25", "2024-02-29"),
+        ("dates.npz:M", "1969-12-01", "2024-02-01"),
+        ("dates.npz:Y", "1969-01-01", "2024-01-01"),
+    ] {
+        let table = read_table(&source(column), &TableOptions::default(), &mut Vec::new());
+        let dates = &table.unwrap().columns[0];
+        assert!(matches!(dates.values, Values::Dates(_)), "{column}");
+        assert_eq!(dates.cells(), [first, "", last], "{column}");
+    }
 }

@@ -84,3 +84,21 @@ fn a_page_that_claims_absurdly_many_lengths_is_refused() {
     });
     assert!(refused.count() >= 1);
 }
+
+/// Without the check, the `parquet` crate asks for 64 GiB to hold the labels, and aborts.
+#[test]
+fn a_dictionary_that_claims_absurdly_many_labels_is_refused() {
+    let mut bytes = fs::read(fixture("layouts/none.parquet")).unwrap();
+    // The header of the first dictionary ends with its count of 24 and its encoding.
+    let at = bytes
+        .windows(3)
+        .position(|start| start == b"\x4c\x15\x30")
+        .unwrap();
+    bytes[at + 2..at + 11].copy_from_slice(b"\xfe\xff\xff\xff\x0f\x15\0\0\0");
+    let outcome = read_table(
+        &Scratch::new().write("t", bytes),
+        &options(""),
+        &mut Vec::new(),
+    );
+    assert_mentions(outcome.unwrap_err(), "claims more values");
+}

@@ -6,8 +6,7 @@ use super::member::{Form, Member, Store};
 use crate::Error;
 use crate::message::list;
 use crate::sheet::pattern::matches;
-use crate::sheet::{Kind, Role};
-use crate::sheet::{Purpose, Request};
+use crate::sheet::{Kind, Purpose, Request, Role};
 
 pub(super) struct Choice {
     /// At least one, in the file's order.
@@ -29,6 +28,11 @@ impl Choice {
             guessed: false,
         })
     }
+
+    fn with(mut self, pattern: &str) -> Self {
+        self.pattern = Some(pattern.to_owned());
+        self
+    }
 }
 
 impl Store {
@@ -36,38 +40,30 @@ impl Store {
     pub(super) fn choose(&self, request: Request) -> Result<Choice, Error> {
         let purpose = request.purpose;
         let guess = || {
-            Some(Choice {
-                guessed: true,
-                ..self.plain("", purpose)?
-            })
+            let mut choice = self.plain("", purpose)?;
+            choice.guessed = true;
+            Some(choice)
         };
         let Some(part) = request.part else {
             let unsure = || Error::which_member(request.path, purpose.noun(), &self.choices());
             return guess().ok_or_else(unsure);
         };
-        let with = |choice: Choice, pattern: &str| Choice {
-            pattern: Some(pattern.to_owned()),
-            ..choice
-        };
         let chosen = self.named(part, purpose).or_else(|| {
             let (name, pattern) = part.split_once(':')?;
-            Some(with(self.named(name, purpose)?, pattern))
+            Some(self.named(name, purpose)?.with(pattern))
         });
         let chosen = chosen.or_else(|| match self.form {
-            Form::Columns => Some(with(self.columns("")?, part)),
-            _ => self.listed(part),
+            Form::Columns => Some(self.columns("")?.with(part)),
+            Form::Arrays => self.listed(part),
+            Form::Single => None,
         });
-        chosen
-            .or_else(|| Some(with(guess()?, part)))
-            .ok_or_else(|| self.unknown(request))
+        let chosen = chosen.or_else(|| Some(guess()?.with(part)));
+        chosen.ok_or_else(|| self.unknown(request))
     }
 
     pub(super) fn unknown(&self, request: Request) -> Error {
-        Error::no_member(
-            request.path,
-            request.part.unwrap_or_default(),
-            &self.choices(),
-        )
+        let part = request.part.unwrap_or_default();
+        Error::no_member(request.path, part, &self.choices())
     }
 
     /// The members, as a message lists them.
@@ -95,11 +91,7 @@ impl Store {
             _ if self.form == Form::Single => None,
             Some(member) if self.members[member].width() == 1 => {
                 // Named in full, it is used even if it looks like an id.
-                let pattern = Some(self.members[member].split_name().1.to_owned());
-                Some(Choice {
-                    pattern,
-                    ..self.one(member)?
-                })
+                Some(self.one(member)?.with(self.members[member].split_name().1))
             }
             Some(member) => self.one(member),
             None => self.plain(&format!("{name}/"), purpose),
@@ -109,11 +101,7 @@ impl Store {
     /// Several members, such as `shape,size`. A name may leave out the group of the one before.
     fn listed(&self, part: &str) -> Option<Choice> {
         let (mut all, mut group) = (BTreeSet::new(), "");
-        for term in part
-            .split(',')
-            .map(str::trim)
-            .filter(|_| self.form == Form::Arrays)
-        {
+        for term in part.split(',').map(str::trim) {
             let found = |term: &str| {
                 Some(self.matching(|member| matches(term, &member.name)))
                     .filter(|found| !found.is_empty())
@@ -122,11 +110,7 @@ impl Store {
             group = self.members[found[0]].split_name().0;
             all.extend(found);
         }
-        let choice = Choice::new(all.into_iter().collect(), part)?;
-        Some(Choice {
-            pattern: Some("*".to_owned()),
-            ..choice
-        })
+        Some(Choice::new(all.into_iter().collect(), part)?.with("*"))
     }
 
     /// The members of a group that have one axis, if they are of one length.
@@ -135,13 +119,9 @@ impl Store {
             member.split_name().0 == group
                 && (member.shape.len() == 1 || !member.kind.is_readable())
         });
-        let mut lengths = members
-            .iter()
-            .filter_map(|&member| self.members[member].shape.first());
-        let first = lengths.next()?;
-        lengths
-            .all(|length| length == first)
-            .then(|| Choice::new(members.clone(), group))?
+        let length = |&member: &usize| self.members[member].shape.first();
+        let lengths = BTreeSet::from_iter(members.iter().filter_map(length));
+        Choice::new(members, group).filter(|_| lengths.len() == 1)
     }
 
     /// The one reading of `group` that serves the purpose, if there is just one.
@@ -152,12 +132,8 @@ impl Store {
         }
         let is_matrix =
             |member: &Member| inside(member) && member.is_table() && member.shape.len() == 2;
-        let usual = |purpose: Purpose, members: &[usize]| {
-            purpose.usual(
-                members
-                    .iter()
-                    .map(|&member| (member, &*self.members[member].name)),
-            )
+        let usual = |members: &[usize]| {
+            purpose.usual(members.iter().map(|&at| (at, &*self.members[at].name)))
         };
         let matrices = self.matching(is_matrix);
         let serves = |purpose: Purpose, member: &Member| purpose.rank(&member.name).is_some();
@@ -168,17 +144,13 @@ impl Store {
                     && member.kind.is_numeric()
                     && (serves(purpose, member) || !serves(Purpose::Factors, member))
             });
-            let floats: Vec<usize> = fitting
-                .iter()
-                .copied()
-                .filter(|&member| {
-                    matches!(self.members[member].kind, Kind::Number { whole: false, .. })
-                })
-                .collect();
+            let is_float =
+                |&at: &usize| matches!(self.members[at].kind, Kind::Number { whole: false, .. });
+            let floats = Vec::from_iter(fitting.iter().copied().filter(is_float));
             // AnnData's X is the data itself, which a lone embedding beside it does not outrank.
             let is_annotated = self.members.iter().any(|member| member.role == Role::Index)
                 && self.form == Form::Arrays;
-            return match (usual(purpose, &fitting), &fitting[..], &floats[..]) {
+            return match (usual(&fitting), &fitting[..], &floats[..]) {
                 (Some(member), ..) | (_, &[member], _) => self.one(member),
                 (_, _, &[member]) if !is_annotated && purpose != Purpose::Inputs => {
                     self.one(member)
@@ -189,13 +161,11 @@ impl Store {
         }
         // Among the columns of a table, one called `label` is no more a factor than the others.
         let is_table = self.form == Form::Columns || matrices.is_empty();
-        if let Some(member) = usual(purpose, &matrices) {
+        if let Some(member) = usual(&matrices) {
             return self.one(member);
         }
-        if let Some(columns) = self
-            .columns(&format!("{group}obs/"))
-            .or_else(|| self.columns(group).filter(|_| is_table))
-        {
+        let obs = self.columns(&format!("{group}obs/"));
+        if let Some(columns) = obs.or_else(|| self.columns(group).filter(|_| is_table)) {
             return Some(columns);
         }
         let fitting = self.matching(|member| {
@@ -204,19 +174,12 @@ impl Store {
                 && (member.is_table() || member.kind == Kind::Pickled)
                 && !serves(Purpose::Codes, member)
         });
-        let groups: BTreeSet<&str> = fitting
+        let groups = BTreeSet::from_iter(fitting.iter().map(|&at| self.members[at].split_name().0));
+        let named = groups
             .iter()
-            .map(|&member| self.members[member].split_name().0)
-            .collect();
-        let usual_group = purpose.usual(
-            groups
-                .iter()
-                .map(|&group| (group, group.trim_end_matches('/'))),
-        );
-        let all_columns = fitting
-            .iter()
-            .all(|&member| self.members[member].shape.len() == 1);
-        match (usual(purpose, &fitting), usual_group, &fitting[..]) {
+            .map(|&name| (name, name.trim_end_matches('/')));
+        let all_columns = fitting.iter().all(|&at| self.members[at].shape.len() == 1);
+        match (usual(&fitting), purpose.usual(named), &fitting[..]) {
             (_, Some(group), _) => self.columns(group),
             (Some(member), ..) | (_, _, &[member]) => self.one(member),
             _ if all_columns && groups.len() == 1 => self.columns(groups.first()?),

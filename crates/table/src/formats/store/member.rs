@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::out::{Layout, Out, Take};
+use super::out::{Out, Take};
 use crate::message::{quote, tuple};
 use crate::sheet::{Kind, Role};
-use crate::{Declared, Error};
+use crate::{Declared, Error, Number};
 
 /// Stands for a slash that is part of a member's own name, and so opens no group.
 pub(super) const SLASH: &str = "\u{2215}";
@@ -19,23 +19,27 @@ pub(crate) struct Member {
     pub kind: Kind,
     pub role: Role,
     pub declared: Declared,
+    /// Whether its first axis changes fastest in the file.
+    pub is_by_column: bool,
 }
 
 impl Member {
     pub fn new(name: impl Into<String>, shape: Vec<usize>, kind: Kind) -> Self {
         let name = name.into();
-        let role = if matches!(&*name, "id" | "ids") && shape.len() == 1 {
-            Role::LikelyId
-        } else {
-            Role::Data
-        };
+        let is_id = matches!(&*name, "id" | "ids") && shape.len() == 1;
         Self {
             name,
             shape,
             kind,
-            role,
+            role: if is_id { Role::LikelyId } else { Role::Data },
             declared: Declared::Nothing,
+            is_by_column: false,
         }
+    }
+
+    pub fn by_column(mut self, is_by_column: bool) -> Self {
+        self.is_by_column = is_by_column;
+        self
     }
 
     pub fn unreadable(name: impl Into<String>, found: impl Into<String>) -> Self {
@@ -61,11 +65,8 @@ impl Member {
     }
 
     pub fn width(&self) -> usize {
-        self.shape
-            .get(1)
-            .copied()
-            .filter(|_| self.kind.is_readable())
-            .unwrap_or(1)
+        let width = self.shape.get(1).filter(|_| self.kind.is_readable());
+        width.copied().unwrap_or(1)
     }
 }
 
@@ -88,14 +89,14 @@ pub(crate) trait Reader {
         Ok(())
     }
 
-    /// How a member is stored, if it is a dense array of numbers.
-    fn layout(&self, _member: usize) -> Result<Option<Layout>, Error> {
+    /// The stored type of a member, if it is a dense array of numbers.
+    fn number(&self, _member: usize) -> Result<Option<Number>, Error> {
         Ok(None)
     }
 
-    /// Passes on the bytes of a member that has a layout, in the file's order.
+    /// Passes on the bytes of a dense array of numbers, in the file's order.
     fn stream(&mut self, _member: usize, _take: Take) -> Result<(), Error> {
-        unreachable!("no member has a layout")
+        unreachable!("no member is a dense array")
     }
 
     /// The names of a matrix's columns, where the file has them.
@@ -119,4 +120,15 @@ pub(crate) struct Store {
     pub form: Form,
     pub members: Vec<Member>,
     pub reader: Box<dyn Reader>,
+}
+
+impl Store {
+    pub fn new(form: Form, members: Vec<Member>, reader: impl Reader + 'static) -> Self {
+        let reader = Box::new(reader);
+        Self {
+            form,
+            members,
+            reader,
+        }
+    }
 }

@@ -16,4 +16,3 @@ pub(super) use archive::member_names;
 pub use archive::{open_archive, zip_error};
 pub(super) use member::{Form, Member, Reader, Store};
 pub use number::{Number, NumberKind};
-pub use out::Layout;

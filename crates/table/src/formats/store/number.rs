@@ -59,17 +59,11 @@ impl Number {
 
     /// The exact values in `bytes`, if they are of a type that [`decode`](Self::decode) may round.
     pub(crate) fn long_integers(self, bytes: &[u8]) -> Option<impl Iterator<Item = i128>> {
-        let read = move |&bytes: &[u8; 8]| {
-            let bits = if self.big_endian {
-                u64::from_be_bytes(bytes)
-            } else {
-                u64::from_le_bytes(bytes)
-            };
-            if self.kind == NumberKind::Signed {
-                bits.cast_signed().into()
-            } else {
-                bits.into()
-            }
+        let read = move |&bytes: &[u8; 8]| match (self.kind, self.big_endian) {
+            (NumberKind::Signed, false) => i64::from_le_bytes(bytes).into(),
+            (NumberKind::Signed, true) => i64::from_be_bytes(bytes).into(),
+            (_, false) => u64::from_le_bytes(bytes).into(),
+            (_, true) => u64::from_be_bytes(bytes).into(),
         };
         (self.size == 8 && !self.is_float()).then(|| bytes.as_chunks().0.iter().map(read))
     }

@@ -1,15 +1,16 @@
 //! The arrays of an `.npy` or `.npz` file.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 
+use chrono::NaiveDate;
 use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar};
 
 use super::archive::{Archive, member_names, open_archive, zip_error};
 use super::member::{Form, Member, Reader, Store};
 use super::number::{Number, NumberKind};
-use super::out::{Layout, Out, Take, pump, read_cells};
-use crate::limits::{MAX_DEFLATE_RATIO, count_values, zeroed};
+use super::out::{Out, Take, each_cell, pump};
+use crate::limits::{MAX_DEFLATE_RATIO, count_values};
 use crate::message::tuple;
 use crate::sheet::{Cell, Kind, Request, Role};
 use crate::spelling::date::{DAY, SECOND};
@@ -19,14 +20,22 @@ use crate::{Error, Format, guarded};
 #[derive(Clone, Copy)]
 enum Element {
     Number(Number),
-    /// A count of this many nanoseconds.
-    Date(Number, i128),
+    /// A count of this unit since 1970.
+    Date(Number, TimeUnits),
     /// Text of this many bytes, in UTF-32 if its code points have a type.
     Text(usize, Option<Number>),
 }
 
+impl Element {
+    fn size(self) -> usize {
+        match self {
+            Self::Number(number) | Self::Date(number, _) => number.size,
+            Self::Text(size, _) => size,
+        }
+    }
+}
+
 /// One array, known so far by its header alone.
-#[derive(Clone)]
 struct Array {
     place: String,
     element: Result<Element, Kind>,
@@ -54,18 +63,12 @@ impl Array {
             index,
             data_len,
         };
-        if line[12..]
-            .iter()
-            .filter(|byte| b"([{".contains(byte))
-            .count()
-            > 4
-        {
+        let brackets = line[12..].iter().filter(|byte| b"([{".contains(byte));
+        if brackets.count() > 4 {
             return Ok(array);
         } else if line.len() > 1 << 20 || line[6] > 1 && line[11] > 0 {
-            return Err(Error::damaged(
-                &array.place,
-                "its header is over 1 MiB long",
-            ));
+            let detail = "its header is over 1 MiB long";
+            return Err(Error::damaged(&array.place, detail));
         }
         // Python 2 wrote long integers as `64L`.
         (line[12..].iter_mut().filter(|byte| **byte == b'L')).for_each(|byte| *byte = b' ');
@@ -85,14 +88,13 @@ impl Array {
             Ok(Element::Text(..)) => Kind::Text,
             Err(kind) => kind,
         };
-        Member::new(name, self.shape.clone(), kind)
+        Member::new(name, self.shape.clone(), kind).by_column(self.column_major)
     }
 
     /// Compares the header with the file and the limits.
     fn check(&self) -> Result<(), Error> {
         let size = match self.element {
-            Ok(Element::Number(number) | Element::Date(number, _)) => number.size,
-            Ok(Element::Text(size, _)) => size,
+            Ok(element) => element.size(),
             Err(ref kind) => return kind.check(|| self.place.clone()),
         };
         let needed = (count_values(&self.place, &self.shape)? as u64).saturating_mul(size as u64);
@@ -103,10 +105,8 @@ impl Array {
             return Err(Error::truncated(&self.place, detail));
         } else if found > needed {
             // NumPy would load the first array alone, and so lose rows without a word.
-            return Err(Error::damaged(
-                &self.place,
-                detail + ", as if several arrays were saved into one file",
-            ));
+            let detail = detail + ", as if several arrays were saved into one file";
+            return Err(Error::damaged(&self.place, detail));
         }
         Ok(())
     }
@@ -115,22 +115,15 @@ impl Array {
 fn element(descr: &npyz::TypeStr) -> Result<Element, Kind> {
     let size = descr.num_bytes().unwrap_or(0);
     let number = |kind, size| Number::new(kind, size, descr.endianness() == Endianness::Big);
-    let tick = descr.time_units().and_then(|unit| match unit {
-        TimeUnits::Day => Some(DAY),
-        TimeUnits::Hour => Some(3600 * SECOND),
-        TimeUnits::Minute => Some(60 * SECOND),
-        TimeUnits::Second => Some(SECOND),
-        TimeUnits::Millisecond => Some(1_000_000),
-        TimeUnits::Microsecond => Some(1000),
-        TimeUnits::Nanosecond => Some(1),
-        _ => None,
-    });
+    let unit = descr
+        .time_units()
+        .filter(|&unit| instant(0, unit).is_some());
     let element = match descr.type_char() {
         TypeChar::Bool | TypeChar::Uint => number(NumberKind::Unsigned, size).map(Element::Number),
         TypeChar::Int => number(NumberKind::Signed, size).map(Element::Number),
         TypeChar::Float => number(NumberKind::Float, size).map(Element::Number),
-        TypeChar::DateTime => (number(NumberKind::Signed, size).zip(tick))
-            .map(|(count, tick)| Element::Date(count, tick)),
+        TypeChar::DateTime => (number(NumberKind::Signed, size).zip(unit))
+            .map(|(count, unit)| Element::Date(count, unit)),
         TypeChar::ByteStr if size > 0 => Some(Element::Text(size, None)),
         TypeChar::UnicodeStr if size > 0 => {
             Some(Element::Text(size, number(NumberKind::Unsigned, 4)))
@@ -140,6 +133,29 @@ fn element(descr: &npyz::TypeStr) -> Result<Element, Kind> {
         _ => None,
     };
     element.ok_or_else(|| Kind::Other(format!("values of type '{descr}'")))
+}
+
+/// The nanoseconds in `count` units since 1970, unless that is "not a time" or the unit is finer.
+fn instant(count: i64, unit: TimeUnits) -> Option<i128> {
+    let tick = match unit {
+        _ if count == i64::MIN => return None,
+        TimeUnits::Year => return instant(count.checked_mul(12)?, TimeUnits::Month),
+        TimeUnits::Month => {
+            let year = i32::try_from(1970 + count.div_euclid(12)).ok()?;
+            let first = NaiveDate::from_ymd_opt(year, count.rem_euclid(12) as u32 + 1, 1)?;
+            return instant(first.to_epoch_days().into(), TimeUnits::Day);
+        }
+        TimeUnits::Week => 7 * DAY,
+        TimeUnits::Day => DAY,
+        TimeUnits::Hour => 3600 * SECOND,
+        TimeUnits::Minute => 60 * SECOND,
+        TimeUnits::Second => SECOND,
+        TimeUnits::Millisecond => 1_000_000,
+        TimeUnits::Microsecond => 1000,
+        TimeUnits::Nanosecond => 1,
+        _ => return None,
+    };
+    Some(i128::from(count) * tick)
 }
 
 /// The shape and the values, row by row, of an `.npy` matrix that is in memory.
@@ -159,162 +175,100 @@ pub fn npy_matrix_in(place: &str, mut bytes: &[u8]) -> Result<([usize; 2], Vec<f
     Ok(([rows, columns], values))
 }
 
-struct NumpyFile {
-    path: String,
-    archive: Option<Archive>,
-    arrays: Vec<Array>,
-}
+/// The arrays of a file, and its archive if it is one.
+struct Arrays(Vec<Array>, Option<Archive>);
 
 pub(crate) fn open(request: Request) -> Result<Store, Error> {
-    let Request { path, file_len, .. } = request;
-    let is_archive = Format::of_path(path).is_ok_and(|format| format == Format::Zip);
-    let mut archive = is_archive.then(|| open_archive(path)).transpose()?;
-    let (mut members, mut arrays) = (Vec::new(), Vec::new());
-    for (index, name) in archive
-        .iter()
-        .flat_map(member_names)
-        .enumerate()
-        .collect::<Vec<_>>()
-    {
+    let (path, file_len) = (request.path.to_owned(), request.file_len);
+    if Format::of_path(&path).is_ok_and(|format| format == Format::Zip) {
+        return open_npz(path, file_len);
+    }
+    let file = File::open(&path).map_err(|cause| Error::reading(&path, cause))?;
+    let array = Array::new(path.clone(), &mut BufReader::new(file), file_len, 0)?;
+    let mut member = array.member(&request.stem());
+    member.role = Role::Data;
+    Ok(Store::new(
+        Form::Single,
+        vec![member],
+        Arrays(vec![array], None),
+    ))
+}
+
+fn open_npz(path: String, file_len: u64) -> Result<Store, Error> {
+    let (mut archive, mut members, mut arrays) = (open_archive(&path)?, Vec::new(), Vec::new());
+    for (index, name) in member_names(&archive).iter().enumerate() {
         // The Finder gives each file it zips a twin of the same extension that is not an array.
-        let Some(name) = name
-            .strip_suffix(".npy")
-            .filter(|name| !name.starts_with("__MACOSX/"))
-        else {
+        let is_twin = name.starts_with("__MACOSX/");
+        let Some(name) = name.strip_suffix(".npy").filter(|_| !is_twin) else {
             continue;
         };
         let place = format!("{path}:{name}");
-        let member = archive.as_mut().expect("it has names").by_index(index);
-        let member = member.map_err(|cause| zip_error(&place, cause))?;
+        let member = (archive.by_index(index)).map_err(|cause| zip_error(&place, cause))?;
         let (len, packed) = (member.size(), member.compressed_size());
         if packed > file_len || len > packed.saturating_mul(MAX_DEFLATE_RATIO) {
-            return Err(Error::damaged(
-                &place,
-                "it claims more than the archive can hold",
-            ));
+            let detail = "it claims more than the archive can hold";
+            return Err(Error::damaged(&place, detail));
         }
         let array = Array::new(place, &mut BufReader::new(member), len, index)?;
         members.push(array.member(name));
         arrays.push(array);
     }
-    if !is_archive {
-        let file = File::open(path).map_err(|cause| Error::reading(path, cause))?;
-        arrays.push(Array::new(
-            path.to_owned(),
-            &mut BufReader::new(file),
-            file_len,
-            0,
-        )?);
-        members.push(arrays[0].member(&request.stem()));
-        members[0].role = Role::Data;
-    }
     let has = |name: &&str| members.iter().any(|member| member.name == *name);
     if ["indptr", "indices", "data", "format"].iter().all(has) {
-        return Err(Error::holds(
-            path,
-            "a SciPy sparse matrix",
-            "save x.toarray() with numpy.save",
-        ));
+        let advice = "save x.toarray() with numpy.save";
+        return Err(Error::holds(&path, "a SciPy sparse matrix", advice));
     }
-    let form = if is_archive {
-        Form::Arrays
-    } else {
-        Form::Single
-    };
-    let (path, arrays) = (path.to_owned(), arrays);
-    let reader = Box::new(NumpyFile {
-        path,
-        archive,
-        arrays,
-    });
-    Ok(Store {
-        form,
+    Ok(Store::new(
+        Form::Arrays,
         members,
-        reader,
-    })
+        Arrays(arrays, Some(archive)),
+    ))
 }
 
-impl NumpyFile {
-    /// Lends `read` the elements of an array. If it returns true, the archive's checksum is compared.
-    fn elements(
-        &mut self,
-        member: usize,
-        read: impl FnOnce(&Array, &mut BufReader<Box<dyn Read + '_>>) -> Result<bool, Error>,
-    ) -> Result<(), Error> {
-        let array = &self.arrays[member];
-        let failed = |cause| Error::reading(&array.place, cause);
-        let bytes: Box<dyn Read> = match &mut self.archive {
-            Some(archive) => Box::new(
-                (archive.by_index(array.index)).map_err(|cause| zip_error(&array.place, cause))?,
-            ),
-            None => Box::new(File::open(&self.path).map_err(failed)?),
-        };
-        // Inflating is fastest in pieces much larger than its 32 KiB window.
-        let mut bytes = BufReader::with_capacity(1 << 18, bytes);
-        Array::new(array.place.clone(), &mut bytes, 0, 0)?;
-        // A zip member compares its checksum only when a read reaches its end.
-        match read(array, &mut bytes)?
-            && io::copy(&mut bytes.take(1), &mut io::sink()).map_err(failed)? > 0
-        {
-            true => Err(Error::damaged(
-                &array.place,
-                "it is longer than it claims to be",
-            )),
-            false => Ok(()),
-        }
-    }
-}
-
-impl Reader for NumpyFile {
+impl Reader for Arrays {
     fn check(&self, member: usize) -> Result<(), Error> {
-        self.arrays[member].check()
+        self.0[member].check()
     }
 
-    fn layout(&self, member: usize) -> Result<Option<Layout>, Error> {
-        Ok(match self.arrays[member] {
-            Array {
-                element: Ok(Element::Number(number)),
-                column_major,
-                ..
-            } => Some(Layout {
-                number,
-                column_major,
-            }),
+    fn number(&self, member: usize) -> Result<Option<Number>, Error> {
+        Ok(match self.0[member].element {
+            Ok(Element::Number(number)) => Some(number),
             _ => None,
         })
     }
 
     fn stream(&mut self, member: usize, take: Take) -> Result<(), Error> {
-        self.elements(member, |array, bytes| {
-            pump(&array.place, bytes, array.data_len, take)
-        })
+        let (array, place) = (&self.0[member], &self.0[member].place);
+        let failed = |cause| Error::reading(place, cause);
+        let bytes: Box<dyn Read> = match self.1.as_mut().map(|zip| zip.by_index(array.index)) {
+            Some(member) => Box::new(member.map_err(|cause| zip_error(place, cause))?),
+            None => Box::new(File::open(place).map_err(failed)?),
+        };
+        // Inflating is fastest in pieces much larger than its 32 KiB window.
+        let mut bytes = BufReader::with_capacity(1 << 18, bytes);
+        Array::new(place.clone(), &mut bytes, 0, 0)?;
+        let size = array.element.clone().map_or(1, Element::size);
+        // A zip member compares its checksum only when a read reaches its end.
+        let is_read = pump(place, &mut bytes, array.data_len, size, take)?;
+        if is_read && !bytes.fill_buf().map_err(failed)?.is_empty() {
+            return Err(Error::damaged(place, "it is longer than it claims to be"));
+        }
+        Ok(())
     }
 
     fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
-        self.elements(member, |array, bytes| {
-            let (place, count) = (&*array.place, out.shape[0] * out.shape[1]);
-            out.by_column = array.column_major;
-            match array
-                .element
-                .clone()
-                .expect("only readable members are asked for")
-            {
-                Element::Number(number) => out.push_all(number, bytes)?,
-                Element::Date(number, tick) => {
-                    read_cells(place, number, bytes, count, |cell| match cell {
-                        Cell::Whole(count) if count != i64::MIN.into() => {
-                            out.push(Cell::Whole(count * tick))
-                        }
-                        _ => out.push(Cell::Missing),
-                    })?
+        let element = self.0[member].element.clone();
+        let element = element.expect("only readable members are asked for");
+        self.stream(member, &mut |bytes| {
+            match element {
+                Element::Number(number) => each_cell(number, bytes, |cell| out.push(cell)),
+                Element::Date(number, unit) => {
+                    for count in number.long_integers(bytes).into_iter().flatten() {
+                        out.push(instant(count as i64, unit).map_or(Cell::Missing, Cell::Whole));
+                    }
                 }
                 Element::Text(size, code_point) => {
-                    let mut element = zeroed(place, size)?;
-                    for _ in 0..count {
-                        (bytes.read_exact(&mut element))
-                            .map_err(|cause| Error::reading(place, cause))?;
-                        push_text(&element, code_point, out);
-                    }
+                    (bytes.chunks(size)).for_each(|text| push_text(text, code_point, out))
                 }
             }
             Ok(true)

@@ -5,25 +5,16 @@ use std::io::Read;
 use super::number::Number;
 use crate::limits::zeroed;
 use crate::sheet::{Cell, Sink};
-use crate::{Column, Error, Values};
+use crate::{Error, Values};
 
-/// Elements or bytes passed on at a time. Every element's size divides it.
+/// Bytes passed on at a time.
 pub(super) const BLOCK: usize = 1 << 20;
 
 /// Takes the bytes of some whole elements, and says whether more are wanted.
 pub(crate) type Take<'a> = &'a mut dyn FnMut(&[u8]) -> Result<bool, Error>;
 
-/// How a dense array lies in its file.
-#[derive(Clone, Copy)]
-pub struct Layout {
-    /// The type of its elements.
-    pub number: Number,
-    /// Whether the first axis changes fastest.
-    pub column_major: bool,
-}
-
-/// Elements decoded at a time, so that a member's bytes are never all in memory.
-pub(super) const BATCH: usize = 1 << 13;
+/// Elements decoded at a time, so that their values stay in the cache.
+const BATCH: usize = 1 << 13;
 
 pub(crate) struct Out<'a> {
     sink: &'a mut Sink,
@@ -32,27 +23,39 @@ pub(crate) struct Out<'a> {
     first: usize,
     pub shape: [usize; 2],
     /// Whether [`push`](Self::push) runs down the columns, not along the rows.
-    pub by_column: bool,
+    by_column: bool,
     next: [usize; 2],
     /// Cells still to come, or `None` if one fell outside the shape.
     missing: Option<usize>,
 }
 
 impl<'a> Out<'a> {
-    pub fn new(sink: &'a mut Sink, place: &'a str, first: usize, shape: [usize; 2]) -> Self {
+    pub fn new(
+        sink: &'a mut Sink,
+        place: &'a str,
+        first: usize,
+        shape: [usize; 2],
+        by_column: bool,
+    ) -> Self {
         Self {
             sink,
             place,
             first,
             shape,
-            by_column: false,
+            by_column,
             next: [0, 0],
             missing: Some(shape[0] * shape[1]),
         }
     }
 
+    /// Puts the cell at position `at` of a stored line, which is a row or a column.
     #[inline]
-    pub fn put(&mut self, row: usize, column: usize, cell: Cell) {
+    pub fn put_stored(&mut self, line: usize, at: usize, cell: Cell) {
+        let (row, column) = if self.by_column {
+            (at, line)
+        } else {
+            (line, at)
+        };
         if row < self.shape[0] && column < self.shape[1] {
             self.sink.put(row, self.first + column, cell);
             self.missing = self.missing.and_then(|missing| missing.checked_sub(1));
@@ -61,85 +64,48 @@ impl<'a> Out<'a> {
         }
     }
 
-    /// Puts the next cell in order.
+    /// Puts the next cell in the order stored.
     #[inline]
     pub fn push(&mut self, cell: Cell) {
-        self.put(self.next[0], self.next[1], cell);
-        let fast = usize::from(!self.by_column);
-        self.next[fast] += 1;
-        if self.next[fast] == self.shape[fast] {
-            self.next[fast] = 0;
-            self.next[1 - fast] += 1;
-        }
+        let [line, at] = self.next;
+        self.put_stored(line, at, cell);
+        let is_last = at + 1 == self.shape[usize::from(!self.by_column)];
+        self.next = if is_last {
+            [line + 1, 0]
+        } else {
+            [line, at + 1]
+        };
     }
 
     /// Gives a column of categories its labels, in their declared order.
     pub fn declare(&mut self, labels: &[String]) {
-        if let Some(Column {
-            values: Values::Text(text),
-            ..
-        }) = self.sink.column(self.first)
-        {
+        let values = self.sink.column(self.first).map(|at| &mut at.values);
+        if let Some(Values::Text(text)) = values {
             labels.iter().for_each(|label| _ = text.place(label));
         }
     }
 
-    /// Pushes as many numbers from `reader` as the shape has cells.
-    pub fn push_all(&mut self, number: Number, reader: &mut impl Read) -> Result<(), Error> {
-        let place = self.place;
-        read_cells(
-            place,
-            number,
-            reader,
-            self.shape[0] * self.shape[1],
-            |cell| self.push(cell),
-        )
-    }
-
     pub fn finish(self) -> Result<(), Error> {
-        match self.missing {
-            Some(0) => Ok(()),
-            _ => Err(Error::damaged(
-                self.place,
-                "its values do not match its shape",
-            )),
-        }
+        let unlike = || Error::damaged(self.place, "its values do not match its shape");
+        (self.missing == Some(0)).then_some(()).ok_or_else(unlike)
     }
 }
 
-pub(super) fn each_cell(number: Number, bytes: &[u8], mut take: impl FnMut(Cell<'static>)) {
+pub(super) fn each_cell(number: Number, bytes: &[u8], mut take: impl FnMut(Cell)) {
     if let Some(integers) = number.long_integers(bytes) {
         return integers.for_each(|value| take(Cell::Whole(value)));
     }
-    let mut values = Vec::with_capacity(bytes.len() / number.size);
-    number.decode(bytes, &mut values);
-    values
-        .into_iter()
-        .for_each(|value| take(Cell::Number(value)));
-}
-
-pub(super) fn read_cells(
-    place: &str,
-    number: Number,
-    reader: &mut impl Read,
-    count: usize,
-    mut take: impl FnMut(Cell<'static>),
-) -> Result<(), Error> {
-    let mut decode = |bytes: &[u8]| {
-        (bytes.chunks(BATCH * number.size)).for_each(|bytes| each_cell(number, bytes, &mut take));
-        Ok(true)
-    };
-    pump(place, reader, (count * number.size) as u64, &mut decode).map(drop)
+    let mut values = Vec::new();
+    for batch in bytes.chunks(BATCH * number.size) {
+        number.decode(batch, &mut values);
+        values.drain(..).for_each(|value| take(Cell::Number(value)));
+    }
 }
 
 /// A cell as a position, or one that is out of every range.
 pub(super) fn position(cell: Cell) -> usize {
-    let value = cell.number();
-    if value >= 0.0 {
-        value as usize
-    } else {
-        usize::MAX
-    }
+    let value = Some(cell.number()).filter(|&value| value >= 0.0);
+    value.map_or(usize::MAX, |value| value as usize)
 }
 
 /// Places the stored values of a sparse matrix in compressed rows or columns.
@@ -157,20 +123,12 @@ pub(super) struct Sparse<'a, 'b> {
 impl<'a, 'b> Sparse<'a, 'b> {
     /// The lines are columns if `out` goes by column.
     pub fn new(out: &'a mut Out<'b>, starts: Vec<usize>) -> Result<Self, Error> {
-        let [lines, length] = if out.by_column {
-            [out.shape[1], out.shape[0]]
-        } else {
-            out.shape
-        };
-        if starts.len() != lines + 1
-            || starts[0] != 0
-            || !starts.is_sorted()
-            || starts[lines] > lines * length
-        {
-            return Err(Error::damaged(
-                out.place,
-                "the index of its sparse matrix does not match its shape",
-            ));
+        let along = usize::from(out.by_column);
+        let (lines, length) = (out.shape[along], out.shape[1 - along]);
+        let fits = starts.len() == lines + 1 && starts[0] == 0 && starts[lines] <= lines * length;
+        if !fits || !starts.is_sorted() {
+            let detail = "the index of its sparse matrix does not match its shape";
+            return Err(Error::damaged(out.place, detail));
         }
         out.missing = Some(starts[lines]);
         Ok(Self {
@@ -197,10 +155,7 @@ impl<'a, 'b> Sparse<'a, 'b> {
         if let Some(seen) = self.seen.get_mut(at) {
             self.repeats |= std::mem::replace(seen, self.line + 1) == self.line + 1;
         }
-        match self.out.by_column {
-            true => self.out.put(at, self.line, cell),
-            false => self.out.put(self.line, at, cell),
-        }
+        self.out.put_stored(self.line, at, cell);
     }
 
     pub fn finish(self) -> Result<(), Error> {
@@ -208,24 +163,23 @@ impl<'a, 'b> Sparse<'a, 'b> {
             return Ok(());
         }
         let found = "a sparse matrix with several values for one cell";
-        Err(Error::holds(
-            self.out.place,
-            found,
-            "call its sum_duplicates() and save it again",
-        ))
+        let advice = "call its sum_duplicates() and save it again";
+        Err(Error::holds(self.out.place, found, advice))
     }
 }
 
-/// Passes on the next `len` bytes of `reader`. Returns whether all were wanted.
+/// Passes on the next `len` bytes in whole elements of `size`. Returns whether all were wanted.
 pub(super) fn pump(
     place: &str,
     reader: &mut impl Read,
     len: u64,
+    size: usize,
     take: Take,
 ) -> Result<bool, Error> {
-    let mut buffer = vec![0; len.min(BLOCK as u64) as usize];
-    for start in (0..len).step_by(BLOCK) {
-        let bytes = &mut buffer[..(len - start).min(BLOCK as u64) as usize];
+    let piece = (BLOCK / size).max(1) * size;
+    let mut buffer = zeroed(place, len.min(piece as u64) as usize)?;
+    for start in (0..len).step_by(piece) {
+        let bytes = &mut buffer[..(len - start).min(piece as u64) as usize];
         (reader.read_exact(bytes)).map_err(|cause| Error::reading(place, cause))?;
         if !take(bytes)? {
             return Ok(false);

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
 use super::member::{Form, Member, Reader, Store};
 use super::number::{Number, NumberKind};
-use super::out::{Layout, Out, Take, pump};
+use super::out::{Out, Take, each_cell, pump};
 use crate::limits::MAX_PIECE_BYTES;
 use crate::message::printable;
 use crate::sheet::{Kind, Request};
@@ -17,8 +18,8 @@ use crate::{Error, guarded};
 struct Tensors {
     path: String,
     file: File,
-    data_start: u64,
-    tensors: Vec<TensorInfo>,
+    /// Each one's type, and its bytes in the file.
+    tensors: Vec<(Option<Number>, Range<u64>)>,
 }
 
 fn number(tensor: &TensorInfo) -> Option<Number> {
@@ -39,75 +40,56 @@ pub(crate) fn open(Request { path, file_len, .. }: Request) -> Result<Store, Err
     file.read_exact(&mut length).map_err(failed)?;
     let length = u64::from_le_bytes(length);
     if length > MAX_PIECE_BYTES as u64 {
-        return Err(Error::damaged(
-            path,
-            "its header claims to be over 128 MiB long",
-        ));
+        let detail = "its header claims to be over 128 MiB long";
+        return Err(Error::damaged(path, detail));
     }
     let mut header = vec![0; length.min(file_len) as usize];
     file.read_exact(&mut header).map_err(failed)?;
     let header: Metadata = guarded(path, || serde_json::from_slice(&header))?;
-    let (needed, found) = (
-        header.data_len() as u64,
-        file_len.saturating_sub(8 + length),
-    );
+    let (start, needed) = (8 + length, header.data_len() as u64);
+    let found = file_len.saturating_sub(start);
     if found < needed {
-        return Err(Error::truncated(
-            path,
-            format!("its tensors take {needed} bytes, but {found} follow the header"),
-        ));
+        let detail = format!("its tensors take {needed} bytes, but {found} follow the header");
+        return Err(Error::truncated(path, detail));
     }
     let (mut members, mut tensors) = (Vec::new(), Vec::new());
     for name in header.offset_keys() {
-        let tensor = header.info(&name).expect("it was listed").clone();
+        let tensor = header.info(&name).expect("it was listed");
         let other = || Kind::Other(format!("values of type {}", tensor.dtype));
-        let kind = number(&tensor).map_or_else(other, Kind::from);
+        let kind = number(tensor).map_or_else(other, Kind::from);
         members.push(Member::new(printable(&name), tensor.shape.clone(), kind));
-        tensors.push(tensor);
+        let (from, to) = tensor.data_offsets;
+        tensors.push((number(tensor), start + from as u64..start + to as u64));
     }
-    let (path, data_start, form) = (path.to_owned(), 8 + length, Form::Arrays);
-    let reader = Box::new(Tensors {
-        path,
-        file,
-        data_start,
-        tensors,
-    });
-    Ok(Store {
-        form,
+    let path = path.to_owned();
+    Ok(Store::new(
+        Form::Arrays,
         members,
-        reader,
-    })
-}
-
-impl Tensors {
-    /// Moves to a tensor, and returns its length in bytes.
-    fn seek(&mut self, member: usize) -> Result<u64, Error> {
-        let (start, end) = self.tensors[member].data_offsets;
-        let moved = self
-            .file
-            .seek(SeekFrom::Start(self.data_start + start as u64));
-        moved.map_err(|cause| Error::reading(&self.path, cause))?;
-        Ok((end - start) as u64)
-    }
+        Tensors {
+            path,
+            file,
+            tensors,
+        },
+    ))
 }
 
 impl Reader for Tensors {
-    fn layout(&self, member: usize) -> Result<Option<Layout>, Error> {
-        let column_major = false;
-        Ok(number(&self.tensors[member]).map(|number| Layout {
-            number,
-            column_major,
-        }))
+    fn number(&self, member: usize) -> Result<Option<Number>, Error> {
+        Ok(self.tensors[member].0)
     }
 
     fn stream(&mut self, member: usize, take: Take) -> Result<(), Error> {
-        let len = self.seek(member)?;
-        pump(&self.path, &mut self.file, len, take).map(drop)
+        let Range { start, end } = self.tensors[member].1;
+        let moved = self.file.seek(SeekFrom::Start(start));
+        moved.map_err(|cause| Error::reading(&self.path, cause))?;
+        pump(&self.path, &mut self.file, end - start, 8, take).map(drop)
     }
 
     fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
-        self.seek(member)?;
-        let number = number(&self.tensors[member]).expect("only numbers are asked for");
-        out.push_all(number, &mut self.file)
+        let number = self.tensors[member].0.expect("only numbers are asked for");
+        self.stream(member, &mut |bytes| {
+            each_cell(number, bytes, |cell| out.push(cell));
+            Ok(true)
+        })
     }
 }

@@ -1,6 +1,5 @@
 //! Lays the chosen members of a file side by side to make a table.
 
-use super::choose::Choice;
 use super::member::{Form, Member, SLASH, Store};
 use super::out::Out;
 use crate::limits::check_table;
@@ -11,12 +10,8 @@ use crate::{Declared, Error};
 impl Store {
     /// The table that the request names, or the one that plainly serves its purpose.
     pub fn sheet(mut self, request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
-        let Choice {
-            members,
-            name,
-            pattern,
-            guessed,
-        } = self.choose(request)?;
+        let choice = self.choose(request)?;
+        let (members, name) = (&choice.members, &choice.name);
         if request.purpose.is_points() {
             members.iter().for_each(|&at| self.members[at].flatten());
         }
@@ -26,63 +21,54 @@ impl Store {
         } else {
             format!("{path}:{name}")
         };
-        let rows = self.common_rows(&members, &place, request.file_len)?;
+        let rows = self.common_rows(members, &place, request.file_len)?;
         // Ids and groups may lie in a column beside the members, or above them, or in AnnData's obs.
         let group = self.members[members[0]].split_name().0;
+        let obs = self.nearest_obs(group);
         let is_aside = |&member: &usize| {
-            let other = &self.members[member];
-            let beside = group.starts_with(other.split_name().0) || other.split_name().0 == "obs/";
-            beside
+            let (other, (place, _)) = (&self.members[member], self.members[member].split_name());
+            (group.starts_with(place) || Some(place) == obs)
                 && other.is_table()
                 && other.shape == [rows]
                 && members.binary_search(&member).is_err()
+                && self.reader.check(member).is_ok()
         };
-        let asides: Vec<usize> = (0..self.members.len())
-            .filter(is_aside)
-            .filter(|&member| self.reader.check(member).is_ok())
-            .collect();
-        let alone = members
-            .iter()
-            .filter(|&&member| self.members[member].role == Role::Data)
-            .count()
-            == 1;
+        let asides = (0..self.members.len()).filter(is_aside);
+        let is_data = |member: &&usize| self.members[**member].role == Role::Data;
+        let alone = members.iter().filter(is_data).count() == 1;
         let (mut fields, mut starts) = (Vec::new(), Vec::new());
-        for (&member, aside) in members
-            .iter()
-            .map(|member| (member, false))
-            .chain(asides.iter().map(|member| (member, true)))
-        {
-            starts.push((member, fields.len(), self.members[member].width()));
-            let names = self.field_names(member, alone && !aside)?;
-            let member = &self.members[member];
-            fields.extend(names.into_iter().enumerate().map(|(position, name)| {
+        for (at, index) in members.iter().copied().chain(asides).enumerate() {
+            let (member, aside) = (&self.members[index], at >= members.len());
+            starts.push((index, fields.len(), member.width(), member.is_by_column));
+            for (position, name) in (0..).zip(self.field_names(index, alone && !aside)?) {
                 let mut field = Field::new(name, position, member.kind.clone());
                 (field.role, field.declared, field.aside) = (member.role, member.declared, aside);
                 field.named &= member.role != Role::Index;
                 if is_dsprites(member) {
                     field.declared = Declared::Categories;
                 }
-                field
-            }));
+                fields.push(field);
+            }
         }
-        if guessed && !name.is_empty() && self.members.len() > 1 {
-            notes.push(format!(
-                "'{path}': took {} for the {}",
-                quote(&name),
-                request.purpose.noun()
-            ));
+        if choice.guessed && !name.is_empty() && self.members.len() > 1 {
+            let (name, noun) = (quote(name), request.purpose.noun());
+            notes.push(format!("'{path}': took {name} for the {noun}"));
         }
+        // Each modality of MuData has rows of its own, as if it were another file.
+        let modality = obs.and_then(|obs| obs.strip_suffix("/obs/"));
+        let modality = modality.filter(|name| name.starts_with("mod/"));
+        let owner = modality.map_or_else(|| path.to_owned(), |name| format!("{path}:{name}"));
         // The columns of one matrix belong together, whatever they are called.
         let is_matrix =
             members.len() == 1 && self.members[members[0]].width() > 1 && fields[0].named;
-        let pattern = pattern.or_else(|| is_matrix.then(|| "*".to_owned()));
+        let pattern = (choice.pattern).or_else(|| is_matrix.then(|| "*".to_owned()));
         let title = self.members[members[0]].split_name().1.to_owned();
-        let unknown = (guessed && self.form == Form::Arrays).then(|| self.unknown(request));
+        let unknown = (choice.guessed && self.form == Form::Arrays).then(|| self.unknown(request));
         let (mut reader, damaged) = (self.reader, place.clone());
         let feed = Box::new(move |sink: &mut Sink| {
-            for (member, first, width) in starts {
+            for (member, first, width, by_column) in starts {
                 if (first..first + width).any(|column| sink.is_for_matrix(column).is_some()) {
-                    let mut out = Out::new(sink, &damaged, first, [rows, width]);
+                    let mut out = Out::new(sink, &damaged, first, [rows, width], by_column);
                     reader.read(member, &mut out)?;
                     out.finish()?;
                 }
@@ -91,10 +77,19 @@ impl Store {
         });
         let mut sheet = Sheet::new(request, rows, fields, feed);
         (sheet.place, sheet.title, sheet.pattern) = (place, title, pattern);
+        sheet.path = owner;
         match unknown {
             Some(unknown) if sheet.pattern.is_some() && sheet.listed().is_err() => Err(unknown),
             _ => Ok(sheet),
         }
+    }
+
+    /// The `obs` of the innermost AnnData that `group` lies in, with its final `/`.
+    fn nearest_obs(&self, group: &str) -> Option<&str> {
+        let is_top = |top: &str| group.starts_with(top) && (top.is_empty() || top.ends_with('/'));
+        let owns = |obs: &&str| obs.strip_suffix("obs/").is_some_and(is_top);
+        let frames = self.members.iter().map(|member| member.split_name().0);
+        frames.filter(owns).max_by_key(|obs| obs.len())
     }
 
     /// The number of rows that `members` share, once each is known to be a table of sane size.
@@ -119,8 +114,9 @@ impl Store {
             }
             self.reader.check(index)?;
             if *rows.get_or_insert(shape[0]) != shape[0] {
+                let advice = "name members of one length";
                 let detail = format!(
-                    "has {} rows, unlike the members before it; name members of one length",
+                    "has {} rows, unlike the members before it; {advice}",
                     shape[0]
                 );
                 return Err(Error::column(place, &member.name, &detail));
@@ -137,10 +133,8 @@ impl Store {
     fn field_names(&self, index: usize, alone: bool) -> Result<Vec<Option<String>>, Error> {
         let member = &self.members[index];
         let (name, width) = (member.split_name().1, member.width());
-        if let Some(names) = self
-            .reader
-            .column_names(index)?
-            .filter(|names| names.len() == width)
+        if let Some(names) = self.reader.column_names(index)?
+            && names.len() == width
         {
             return Ok(names.into_iter().map(Some).collect());
         }

@@ -1,312 +1,177 @@
-//! Walks the groups of an HDF5 file and describes what each holds.
+//! Walks the groups of an HDF5 file and lists their members under the names that users know.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use hdf5_reader::error::Result;
+use hdf5_reader::error::{Error as H5Error, Result as H5Result};
 use hdf5_reader::group::Group;
-use hdf5_reader::{Attribute, Dataset};
 
-use super::dataset::kind;
-use super::{Node, records};
-use crate::Declared;
-use crate::formats::store::{Member, matlab};
+use super::array::Array;
+use super::entry::{Entry, array, text};
+use super::file::File;
+use super::records;
+use crate::formats::store::member::SLASH;
 use crate::limits::{MAX_MEMBERS, MAX_NESTING};
 use crate::message::printable;
-use crate::sheet::{Kind, Role};
+use crate::sheet::Role;
 
-/// The class that [`matlab_class`] gives to an array with no elements.
-pub(super) const EMPTY: &str = "empty";
-/// The parts of an AnnData file that have one row for each cell.
-const PER_CELL: [&str; 5] = ["X", "layers", "obs", "obsm", "raw"];
+/// The parts of AnnData that have one row for each cell. MuData keeps an AnnData in each `mod/NAME`.
+const PER_CELL: [&str; 6] = ["X", "layers", "obs", "obsm", "raw", "mod"];
+/// The field of old AnnData's records that holds the row names.
+const INDEX_FIELD: &str = "index";
 
-#[derive(Default)]
-pub(super) struct Listing {
-    pub found: Vec<(Member, Node)>,
-    /// The genes of an AnnData file, and the members whose columns they name.
-    pub variables: Option<(Node, Vec<usize>)>,
-    pub overflowed: bool,
-    annotated: bool,
+struct Listing<'a> {
+    file: &'a Arc<File>,
+    found: Vec<Entry>,
     /// Links can lead in circles.
     visited: HashSet<u64>,
 }
 
-pub(super) fn all(root: &Group) -> Result<Listing> {
-    let is_old = records::is_old_anndata(root);
-    let annotated = is_old
-        || root
-            .group("obs")
-            .is_ok_and(|obs| text(obs.attribute("_index")).is_some());
+/// Lists the members, but stops soon after [`MAX_MEMBERS`].
+pub(super) fn all(file: &Arc<File>) -> H5Result<Vec<Entry>> {
+    let (found, visited) = Default::default();
     let mut listing = Listing {
-        annotated,
-        ..Listing::default()
+        file,
+        found,
+        visited,
     };
-    listing.walk(root, "")?;
-    let mut genes = root
-        .group("var")
-        .ok()
-        .filter(|_| annotated)
-        .and_then(|var| Some(index(&var)?.1));
-    if is_old {
-        for name in ["obs", "obsm"] {
-            listing.found.retain(|(member, _)| member.name != name);
-            listing.found.extend(records::members(root, name));
+    listing.walk(&file.hdf5.root_group()?, "", &|_| true)?;
+    Ok(listing.found)
+}
+
+/// The key of the row names, if the group is a data frame.
+fn index_key(frame: &Group) -> Option<String> {
+    let position = || frame.attribute("df:index").ok()?.read_as_f64().ok();
+    text(frame.attribute("_index")).or_else(|| Some(format!("column_{}", position()?)))
+}
+
+impl Listing<'_> {
+    /// The row names of AnnData's `obs` or `var`.
+    fn row_names(&self, group: &Group, key: &str) -> Option<Array> {
+        if let Ok(frame) = group.group(key) {
+            return array(self.file, &frame, &index_key(&frame)?);
         }
-        genes = records::names(root, "var");
+        let mut fields = records::fields(self.file, group, key)?.into_iter();
+        Some(fields.find(|(name, _)| name == INDEX_FIELD)?.1)
     }
-    if let Some(names) = genes {
-        let has_genes = |&member: &usize| {
-            matches!(
-                listing.found[member].0.split_name(),
-                ("", "X") | ("layers/", _)
-            )
+
+    /// The key and the name of each member of a group, in their order.
+    fn children(&self, group: &Group) -> H5Result<Vec<(String, String)>> {
+        let encoding = ["encoding-type", "encoding-version"].map(|key| text(group.attribute(key)));
+        // From 0.14 on, AnnData may number the members and list their names apart.
+        let (list, stem) = match encoding.each_ref().map(Option::as_deref) {
+            [Some("dataframe"), Some("0.3.0")] => ("columns", "column"),
+            [Some("dict"), Some("0.2.0")] => ("keys", "item"),
+            _ => {
+                let order = group
+                    .attribute("column-order")
+                    .and_then(|order| order.read_strings());
+                let (order, mut keys) = (order.unwrap_or_default(), self.file.names(group)?);
+                keys.sort_by_cached_key(|key| order.iter().position(|name| name == key));
+                return Ok(keys.into_iter().map(|key| (key.clone(), key)).collect());
+            }
         };
-        listing.variables = Some((names, (0..listing.found.len()).filter(has_genes).collect()));
-    }
-    Ok(listing)
-}
-
-fn text(attribute: Result<Attribute>) -> Option<String> {
-    attribute.ok()?.read_string().ok()
-}
-
-pub(super) fn matlab_class(dataset: &Dataset) -> Option<String> {
-    let class = text(dataset.attribute("MATLAB_class"))?;
-    Some(if dataset.attribute("MATLAB_empty").is_ok() {
-        EMPTY.to_owned()
-    } else {
-        class
-    })
-}
-
-fn shape(dataset: &Dataset) -> Vec<usize> {
-    dataset
-        .shape()
-        .iter()
-        .map(|&axis| usize::try_from(axis).unwrap_or(usize::MAX))
-        .collect()
-}
-
-impl Listing {
-    fn is_wanted(&self, name: &str) -> bool {
-        let top = name.split('/').next().unwrap_or_default();
-        let internal = top.starts_with('#') || name.ends_with("__categories");
-        !internal && (!self.annotated || (PER_CELL.contains(&top) && !name.starts_with("raw/var")))
+        let names = array(self.file, group, list).and_then(|names| names.labels().ok());
+        let names = names.ok_or_else(|| H5Error::DatasetNotFound(list.into()))?;
+        let keys = (0..).map(|position| format!("{stem}_{position}"));
+        Ok(keys.zip(names).collect())
     }
 
-    fn walk(&mut self, group: &Group, prefix: &str) -> Result<()> {
-        self.overflowed |= self.found.len() > MAX_MEMBERS;
-        if self.overflowed
-            || prefix.matches('/').count() > MAX_NESTING
-            || !self.visited.insert(group.address())
-        {
+    /// Lists the members of a group whose names are wanted.
+    fn walk(
+        &mut self,
+        group: &Group,
+        prefix: &str,
+        is_wanted: &dyn Fn(&str) -> bool,
+    ) -> H5Result<()> {
+        if prefix.matches('/').count() > MAX_NESTING || !self.visited.insert(group.address()) {
             return Ok(());
         }
-        let first = self.found.len();
-        let path = |name: &str| {
-            format!(
-                "{prefix}{}",
-                printable(name.rsplit('/').next().unwrap_or(name))
-            )
-        };
-        let (groups, datasets) = group.members()?;
-        // AnnData 0.7 keeps the classes of all columns in one group.
-        let classes = group.group("__categories").ok();
-        for dataset in datasets {
-            let name = path(dataset.name());
-            match classes
-                .as_ref()
-                .and_then(|classes| classes.dataset(&name[prefix.len()..]).ok())
-            {
-                _ if !self.is_wanted(&name) => {}
-                Some(classes) => {
-                    let ordered = classes.attribute("ordered");
-                    (self.found).push(categorical(
-                        name,
-                        dataset,
-                        plain(String::new(), classes),
-                        ordered,
-                    ))
-                }
-                None => self.found.push(plain(name, dataset)),
+        let has_obs = group
+            .group("obs")
+            .is_ok_and(|obs| index_key(&obs).is_some());
+        let is_annotated = has_obs || self.row_names(group, "obs").is_some();
+        let (first, index) = (self.found.len(), index_key(group));
+        for (key, name) in self.children(group)? {
+            let is_internal = (prefix.is_empty() && key.starts_with('#')) || key == "__categories";
+            if is_internal || !is_wanted(&name) || (is_annotated && !PER_CELL.contains(&&*name)) {
+                continue;
+            } else if self.found.len() > MAX_MEMBERS {
+                break;
+            }
+            let (start, is_index) = (self.found.len(), index.as_ref() == Some(&key));
+            let name = if is_index && name.is_empty() {
+                "_index"
+            } else {
+                &name
+            };
+            let path = format!("{prefix}{}", printable(&name.replace('/', SLASH)));
+            if let Err(error) = self.add(group, &key, &path, is_annotated) {
+                self.found
+                    .push(Entry::unreadable(&path, description(&error)));
+            }
+            for entry in self.found[start..].iter_mut().filter(|_| is_index) {
+                entry.member.role = Role::Index;
             }
         }
-        for inner in groups {
-            let name = path(inner.name());
-            match composite(&name, &inner) {
-                _ if !self.is_wanted(&name) => {}
-                Ok(Some(found)) => self.found.push(found),
-                Ok(None) if self.walk(&inner, &format!("{name}/")).is_ok() => {}
-                _ => self.found.push(unreadable(
-                    name,
-                    "a group that is damaged, or has a virtual dataset",
-                )),
+        let genes = is_annotated.then(|| self.row_names(group, "var")).flatten();
+        for entry in self.found[first..].iter_mut().filter(|_| is_annotated) {
+            let name = &entry.member.name[prefix.len()..];
+            if name == "X" || name.starts_with("layers/") {
+                entry.genes.clone_from(&genes);
             }
-        }
-        if let Some(index) = text(group.attribute("_index")) {
-            self.order_frame(group, first, &index);
         }
         Ok(())
     }
 
-    /// Gives the members from `first` on the order and the row names of the data frame they form.
-    fn order_frame(&mut self, group: &Group, first: usize, index: &str) {
-        let order = group
-            .attribute("column-order")
-            .and_then(|order| order.read_strings())
-            .unwrap_or_default();
-        let columns = &mut self.found[first..];
-        columns.sort_by_cached_key(|(member, _)| {
-            order.iter().position(|name| name == member.split_name().1)
-        });
-        for (member, _) in columns
-            .iter_mut()
-            .filter(|(member, _)| member.split_name().1 == index)
+    /// Lists the member `key` of a group, or all that lies in it.
+    fn add(&mut self, group: &Group, key: &str, path: &str, is_annotated: bool) -> H5Result<()> {
+        let file = self.file;
+        let classes = |store, key: &str| array(file, &group.group(store).ok()?, key);
+        if is_annotated && let Some(fields) = records::fields(file, group, key) {
+            for (name, values) in fields {
+                let path = format!("{path}/{}", printable(&name));
+                let is_codes =
+                    key == "obs" && values.kind().is_numeric() && values.shape.len() == 1;
+                let mut entry = match classes("uns", &format!("{name}_categories")) {
+                    Some(classes) if is_codes => Entry::categorical(&path, values, classes, None),
+                    _ => Entry::plain(&path, values),
+                };
+                if name == INDEX_FIELD {
+                    entry.member.role = Role::Index;
+                }
+                self.found.push(entry);
+            }
+        } else if let Some(classes) = classes("__categories", key)
+            && let Some(codes) = array(file, group, key)
         {
-            member.role = Role::Index;
+            // AnnData 0.7 keeps the classes of all columns in one group.
+            let ordered = classes.dataset.attribute("ordered").ok();
+            self.found
+                .push(Entry::categorical(path, codes, classes, ordered));
+        } else if let Ok(inner) = group.group(key) {
+            let is_wanted = |name: &str| !(is_annotated && key == "raw" && name.starts_with("var"));
+            match Entry::of_group(file, path, &inner) {
+                Some(entry) => self.found.push(entry),
+                None => self.walk(&inner, &format!("{path}/"), &is_wanted)?,
+            }
+        } else {
+            match group.dataset(key) {
+                // A named type, or a link that leads nowhere or to another file.
+                Err(H5Error::DatasetNotFound(_)) => {}
+                dataset => self.found.push(Entry::of_dataset(file, path, dataset?)),
+            }
         }
+        Ok(())
     }
 }
 
-fn unreadable(name: String, found: &str) -> (Member, Node) {
-    (Member::unreadable(name, found), Node::Unreadable)
-}
-
-fn plain(name: String, values: Dataset) -> (Member, Node) {
-    let (kind, mut shape) = (kind(&values), shape(&values));
-    let Some(class) = matlab_class(&values) else {
-        return (
-            Member::new(name, shape, kind),
-            Node::Plain {
-                values,
-                reversed: false,
-            },
-        );
-    };
-    shape.reverse();
-    match &*class {
-        EMPTY => (Member::new(name, vec![0, 0], kind), Node::Unreadable),
-        "char" if shape.len() == 2 => (
-            Member::new(name, shape[..1].to_vec(), Kind::Text),
-            Node::Characters(values),
-        ),
-        "cell" => (
-            Member::new(name, matlab::squeezed(&shape), Kind::Text),
-            Node::References(values),
-        ),
-        _ if values.attribute("MATLAB_object_decode").is_ok() => unreadable(name, matlab::OBJECT),
-        _ => (
-            Member::new(name, matlab::squeezed(&shape), kind),
-            Node::Plain {
-                values,
-                reversed: true,
-            },
-        ),
+/// What to call a member that the HDF5 crate cannot open.
+fn description(error: &H5Error) -> &'static str {
+    match error {
+        H5Error::Context { source, .. } => description(source),
+        H5Error::UnsupportedLayoutClass(3) => "a virtual dataset",
+        H5Error::UnsupportedDatatypeClass(_) => "values of an unknown type",
+        _ => "a damaged dataset or group",
     }
-}
-
-fn categorical(
-    name: String,
-    codes: Dataset,
-    (classes, node): (Member, Node),
-    ordered: Result<Attribute>,
-) -> (Member, Node) {
-    let mut member = Member::new(name, shape(&codes), classes.kind);
-    member.declared = Declared::Categories;
-    if ordered.is_ok_and(|flag| flag.raw_data.iter().any(|&byte| byte != 0)) {
-        (member.kind, member.declared) = (Kind::Text, Declared::Ordered);
-    }
-    (
-        member,
-        Node::Categorical {
-            codes,
-            classes: Box::new(node),
-        },
-    )
-}
-
-fn masked(name: String, group: &Group) -> Result<(Member, Node)> {
-    let (values, mask) = (group.dataset("values")?, group.dataset("mask")?);
-    Ok((
-        Member::new(name, shape(&values), kind(&values)),
-        Node::Masked { values, mask },
-    ))
-}
-
-/// A list of labels, with or without a mask.
-fn labels(group: &Group, name: &str) -> Result<(Member, Node)> {
-    let values = group
-        .dataset(name)
-        .map(|values| plain(name.to_owned(), values));
-    values.or_else(|_| masked(name.to_owned(), &group.group(name)?))
-}
-
-fn index(frame: &Group) -> Option<(Member, Node)> {
-    labels(frame, &text(frame.attribute("_index"))?).ok()
-}
-
-/// A group that stands for one array, or `None` for an ordinary group.
-fn composite(name: &str, group: &Group) -> Result<Option<(Member, Node)>> {
-    let name = name.to_owned();
-    let sparse =
-        |shape: Vec<usize>, [values, positions, starts]: [&str; 3], by_column| -> Result<_> {
-            let (values, positions, starts) = (
-                group.dataset(values)?,
-                group.dataset(positions)?,
-                Box::new(group.dataset(starts)?),
-            );
-            Ok((
-                Member::new(&name, shape, kind(&values)),
-                Node::Sparse {
-                    values,
-                    positions,
-                    starts,
-                    by_column,
-                },
-            ))
-        };
-    if let Ok(rows) = group.attribute("MATLAB_sparse") {
-        let columns = shape(&group.dataset("jc")?)
-            .first()
-            .map_or(0, |starts| starts.saturating_sub(1));
-        return sparse(
-            vec![rows.read_as_f64()? as usize, columns],
-            ["data", "ir", "jc"],
-            true,
-        )
-        .map(Some);
-    }
-    if group.attribute("pandas_type").is_ok() {
-        return Ok(Some(unreadable(
-            name,
-            "a frame in the private layout of pandas.to_hdf",
-        )));
-    }
-    let encoding = text(group.attribute("encoding-type")).unwrap_or_default();
-    Ok(Some(match &*encoding {
-        "csr_matrix" | "csc_matrix" => {
-            let attribute = group.attribute("shape")?;
-            let shape = attribute.read_1d::<i64>().or_else(|_| {
-                attribute
-                    .read_1d::<i32>()
-                    .map(|axes| axes.into_iter().map(i64::from).collect())
-            })?;
-            let shape = shape
-                .into_iter()
-                .map(|axis| usize::try_from(axis).unwrap_or(usize::MAX))
-                .collect();
-            sparse(
-                shape,
-                ["data", "indices", "indptr"],
-                encoding == "csc_matrix",
-            )?
-        }
-        "categorical" => categorical(
-            name,
-            group.dataset("codes")?,
-            labels(group, "categories")?,
-            group.attribute("ordered"),
-        ),
-        "nullable-integer" | "nullable-boolean" | "nullable-string-array" => masked(name, group)?,
-        _ => return Ok(None),
-    }))
 }

@@ -2,86 +2,74 @@
 //!
 //! The `matfile` crate loads every variable at once, and passes over text and structs in silence.
 
-pub(crate) mod dense;
+pub(super) mod cells;
 mod stream;
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{BufReader, Read, Seek, SeekFrom};
 
 use flate2::bufread::ZlibDecoder;
 
-use super::out::{Layout, Take};
-use super::out::{Out, Sparse};
-use super::{Form, Member, Reader, Store, hdf5};
-use crate::Error;
-use crate::Width;
-use crate::limits::{MAX_MEMBERS, MAX_NESTING, too_many_members};
+use super::out::{Out, Sparse, Take, pump};
+use super::{Form, Member, Reader, Store};
+use crate::limits::{MAX_MEMBERS, MAX_NESTING, count_values, too_many_members};
 use crate::message::printable;
-use crate::sheet::Cell;
-use crate::sheet::Kind;
-use crate::sheet::Request;
-use stream::{COMPRESSED, Header, Stream};
+use crate::sheet::{Cell, Kind, Request};
+use crate::{Error, Number, Width};
+use stream::{COMPRESSED, DOUBLE, Header, Stream};
 
 const CELL: u8 = 1;
 const STRUCT: u8 = 2;
 const CHAR: u8 = 4;
 const SPARSE: u8 = 5;
-const DOUBLE: u8 = 6;
 const SINGLE: u8 = 7;
 const INT8: u8 = 8;
 const UINT16: u8 = 11;
 const INT32: u8 = 12;
 const UINT64: u8 = 15;
 
-/// What MATLAB saves in a form that only it can read.
-pub(super) const OBJECT: &str = "a MATLAB object, such as a table, string or categorical";
-
-struct MatFile {
-    path: String,
-    file: File,
-    file_len: u64,
-    big_endian: bool,
-    /// For each member, where its variable starts in the file, and where it starts in that.
-    places: Vec<(u64, u64)>,
+enum Bytes<'a> {
+    File(File),
+    Memory(&'a [u8]),
 }
 
-pub(crate) fn open(request: Request) -> Result<Store, Error> {
-    let Request { path, file_len, .. } = request;
-    let failed = |cause| Error::reading(path, cause);
-    let mut file = File::open(path).map_err(failed)?;
-    let mut start = [0; 128];
-    file.read_exact(&mut start).map_err(failed)?;
-    let big_endian = match &start[124..] {
-        b"\0\x01IM" => false,
-        b"\x01\0MI" => true,
-        b"\0\x02IM" | b"\x02\0MI" => return hdf5::open(request),
-        _ => {
-            return Err(Error::damaged(
-                path,
-                "its header gives no known version of MAT-file",
-            ));
-        }
-    };
-    let mut mat = MatFile {
-        path: path.to_owned(),
-        file,
-        file_len,
-        big_endian,
-        places: Vec::new(),
-    };
-    let (mut found, mut offset) = (Vec::new(), start.len() as u64);
-    while offset + 8 <= file_len {
-        let (mut stream, next) = mat.variable(offset)?;
-        list(&mut stream, None, offset, &mut found)?;
-        offset = next;
+/// A member, where its variable starts in the file, and where it starts in that variable.
+type Placed = (Member, u64, u64);
+
+struct MatFile<'a> {
+    path: String,
+    bytes: Bytes<'a>,
+    len: u64,
+    big_endian: bool,
+    members: Vec<Placed>,
+}
+
+pub(crate) fn open(Request { path, file_len, .. }: Request) -> Result<Store, Error> {
+    let file = File::open(path).map_err(|cause| Error::reading(path, cause))?;
+    let file = MatFile::new(path, Bytes::File(file), file_len)?;
+    let members = file.members.iter().map(|placed| placed.0.clone()).collect();
+    Ok(Store::new(Form::Arrays, members, file))
+}
+
+/// The shape and the column-major values of the byte array `name`, in a file that is in memory.
+pub fn matlab_array_in(
+    place: &str,
+    file: &[u8],
+    name: &str,
+    most_bytes: u64,
+) -> Result<(Vec<usize>, Vec<u8>), Error> {
+    let file = MatFile::new(place, Bytes::Memory(file), file.len() as u64)?;
+    if let Some(member) = file.members.iter().position(|placed| placed.0.name == name)
+        && let (mut stream, header) = file.member(member)?
+        && let Some((number, len)) = dense(&mut stream, &header)?
+        && number.is_byte()
+        && len <= most_bytes
+    {
+        let values = stream.next_bytes(len)?;
+        return stream.finish().map(|()| (header.shape, values));
     }
-    let members;
-    (members, mat.places) = found.into_iter().unzip();
-    Ok(Store {
-        form: Form::Arrays,
-        members,
-        reader: Box::new(mat),
-    })
+    let detail = format!("it has no array of bytes called '{name}'");
+    Err(Error::damaged(place, detail))
 }
 
 /// Describes the array that starts here, or each of its fields if it is one struct.
@@ -89,7 +77,7 @@ fn list(
     stream: &mut Stream,
     field: Option<&str>,
     offset: u64,
-    found: &mut Vec<(Member, (u64, u64))>,
+    found: &mut Vec<Placed>,
 ) -> Result<u64, Error> {
     let start = stream.at;
     let header = stream.header()?;
@@ -100,115 +88,105 @@ fn list(
     if header.class == STRUCT && header.shape == [1, 1] && name.matches('/').count() < MAX_NESTING {
         let length = stream.positions(1)?.first().copied().unwrap_or(0);
         for field in stream.names()?.chunks(length.max(1)) {
-            let field =
-                String::from_utf8_lossy(field.split(|&byte| byte == 0).next().unwrap_or_default());
-            let end = list(
-                stream,
-                Some(&format!("{name}/{}", printable(&field))),
-                offset,
-                found,
-            )?;
+            let field = &field[..memchr::memchr(0, field).unwrap_or(field.len())];
+            let field = format!("{name}/{}", printable(&String::from_utf8_lossy(field)));
+            let end = list(stream, Some(&field), offset, found)?;
             stream.skip_to(end)?;
         }
     } else if !name.is_empty() {
-        found.push((describe(name, &header), (offset, start)));
+        found.push((describe(name, &header).by_column(true), offset, start));
     }
     Ok(header.end)
 }
 
 fn describe(name: String, header: &Header) -> Member {
-    let kind = match header.class {
+    let (whole, squeezed) = (header.shape.clone(), cells::squeezed(&header.shape));
+    let (shape, kind) = match header.class {
         _ if header.complex => return Member::unreadable(name, "complex numbers"),
-        SPARSE if header.logical => {
-            return Member::new(name, header.shape.clone(), Kind::integer(1));
-        }
-        SPARSE => return Member::new(name, header.shape.clone(), Kind::float(Width::F64)),
-        CHAR if header.shape.len() == 2 => {
-            return Member::new(name, header.shape[..1].to_vec(), Kind::Text);
-        }
-        CELL => Kind::Text,
-        DOUBLE => Kind::float(Width::F64),
-        SINGLE => Kind::float(Width::F32),
-        INT8..=UINT16 => Kind::integer(2),
-        INT32..=UINT64 => Kind::integer(8),
+        SPARSE if header.logical => (whole, Kind::integer(1)),
+        SPARSE => (whole, Kind::float(Width::F64)),
+        CHAR if whole.len() == 2 => (vec![whole[0]], Kind::Text),
+        CELL => (squeezed, Kind::Text),
+        DOUBLE => (squeezed, Kind::float(Width::F64)),
+        SINGLE => (squeezed, Kind::float(Width::F32)),
+        INT8..=UINT16 => (squeezed, Kind::integer(2)),
+        INT32..=UINT64 => (squeezed, Kind::integer(8)),
         STRUCT => return Member::unreadable(name, "an array of structs"),
-        _ => return Member::unreadable(name, OBJECT),
+        _ => return Member::unreadable(name, cells::OBJECT),
     };
-    Member::new(name, squeezed(&header.shape), kind)
+    Member::new(name, shape, kind)
 }
 
-/// MATLAB gives every array two axes or more, so a single row or column is a vector.
-pub(super) fn squeezed(shape: &[usize]) -> Vec<usize> {
-    match *shape {
-        [1, 1] => Vec::new(),
-        [1, length] | [length, 1] => vec![length],
-        _ => shape.to_vec(),
+/// The type and the length in bytes of the values that follow `header`, if they are dense and real.
+fn dense(stream: &mut Stream, header: &Header) -> Result<Option<(Number, u64)>, Error> {
+    if header.complex || !(DOUBLE..=UINT64).contains(&header.class) {
+        return Ok(None);
     }
+    let (len, tag) = (count_values(stream.place, &header.shape)?, stream.tag()?);
+    let number = stream.number(tag)?;
+    if tag.len != len as u64 * number.size as u64 {
+        return Err(stream.damaged("its values do not match its shape"));
+    }
+    Ok(Some((number, tag.len)))
 }
 
-/// Text from code points or UTF-16.
-pub(super) fn text(units: impl Iterator<Item = u32>) -> String {
-    let mut utf16 = Vec::new();
-    for unit in units {
-        match char::from_u32(unit) {
-            Some(character) => utf16.extend_from_slice(character.encode_utf16(&mut [0; 2])),
-            None => utf16.push(unit as u16),
+impl<'a> MatFile<'a> {
+    fn new(path: &str, bytes: Bytes<'a>, len: u64) -> Result<Self, Error> {
+        let mut file = Self {
+            path: path.to_owned(),
+            bytes,
+            len,
+            big_endian: false,
+            members: Vec::new(),
+        };
+        // The file's header has 128 bytes, and ends with the version and the byte order.
+        let version = Stream::new(path, file.read_from(124)?, false).next_bytes(4)?;
+        file.big_endian = match &version[..] {
+            b"\0\x01IM" => false,
+            b"\x01\0MI" => true,
+            _ => return Err(Error::damaged(path, "it is no known version of MAT-file")),
+        };
+        let (mut found, mut offset) = (Vec::new(), 128);
+        while offset + 8 <= len {
+            let (mut stream, next) = file.variable(offset)?;
+            list(&mut stream, None, offset, &mut found)?;
+            offset = next;
+        }
+        file.members = found;
+        Ok(file)
+    }
+
+    fn read_from(&self, offset: u64) -> Result<Box<dyn Read + '_>, Error> {
+        match &self.bytes {
+            Bytes::Memory(bytes) => Ok(Box::new(bytes.get(offset as usize..).unwrap_or_default())),
+            Bytes::File(file) => match (&*file).seek(SeekFrom::Start(offset)) {
+                Ok(_) => Ok(Box::new(file)),
+                Err(cause) => Err(Error::reading(&self.path, cause)),
+            },
         }
     }
-    String::from_utf16_lossy(&utf16)
-}
 
-/// Pushes the rows of a matrix of characters that is stored by column.
-pub(super) fn push_lines(units: &[u32], out: &mut Out) {
-    let rows = out.shape[0];
-    for row in 0..rows {
-        out.push(Cell::Text(&text(
-            units.iter().copied().skip(row).step_by(rows),
-        )));
-    }
-}
-
-pub(super) fn nested_cell(place: &str) -> Error {
-    let found = "a cell array with more than one number or line of text in a cell";
-    Error::holds(place, found, "convert it with cell2mat and save it again")
-}
-
-impl MatFile {
     /// The variable at `offset`, and the offset of the next.
     fn variable(&self, offset: u64) -> Result<(Stream<'_>, u64), Error> {
-        let failed = |cause| Error::reading(&self.path, cause);
-        let mut file = &self.file;
-        file.seek(SeekFrom::Start(offset)).map_err(failed)?;
-        let tag = Stream::new(&self.path, file, self.big_endian).tag()?;
-        if offset + 8 + tag.len > self.file_len {
-            let detail = format!(
-                "a variable takes {} bytes, but {} are left",
-                tag.len,
-                self.file_len - offset - 8
-            );
-            return Err(Error::truncated(&self.path, detail));
+        let (path, left) = (&self.path, self.len - offset - 8);
+        let tag = Stream::new(path, self.read_from(offset)?, self.big_endian).tag()?;
+        if tag.len > left {
+            let detail = format!("a variable takes {} bytes, but {left} are left", tag.len);
+            return Err(Error::truncated(path, detail));
         }
-        let stream = if tag.kind == COMPRESSED {
-            let packed = BufReader::new(file.take(tag.len));
-            Stream::new(
-                &self.path,
-                BufReader::new(ZlibDecoder::new(packed)),
-                self.big_endian,
-            )
+        let bytes: Box<dyn Read> = if tag.kind == COMPRESSED {
+            let packed = self.read_from(offset + 8)?.take(tag.len);
+            Box::new(ZlibDecoder::new(BufReader::new(packed)))
         } else {
-            file.seek(SeekFrom::Start(offset)).map_err(failed)?;
-            Stream::new(
-                &self.path,
-                BufReader::new(file.take(tag.end)),
-                self.big_endian,
-            )
+            Box::new(self.read_from(offset)?.take(tag.end))
         };
+        let stream = Stream::new(path, BufReader::new(bytes), self.big_endian);
         Ok((stream, offset + tag.end))
     }
 
     /// A member's header, and the stream of what follows it.
     fn member(&self, member: usize) -> Result<(Stream<'_>, Header), Error> {
-        let (offset, start) = self.places[member];
+        let (_, offset, start) = self.members[member];
         let (mut stream, _) = self.variable(offset)?;
         stream.skip_to(start)?;
         let header = stream.header()?;
@@ -216,51 +194,36 @@ impl MatFile {
     }
 }
 
-impl Reader for MatFile {
-    fn layout(&self, member: usize) -> Result<Option<Layout>, Error> {
+impl Reader for MatFile<'_> {
+    fn number(&self, member: usize) -> Result<Option<Number>, Error> {
         let (mut stream, header) = self.member(member)?;
-        let values = dense::values(&mut stream, &header)?;
-        Ok(values.map(|(number, _)| Layout {
-            number,
-            column_major: true,
-        }))
+        Ok(dense(&mut stream, &header)?.map(|(number, _)| number))
     }
 
     fn stream(&mut self, member: usize, take: Take) -> Result<(), Error> {
         let (mut stream, header) = self.member(member)?;
-        let values = dense::values(&mut stream, &header)?;
-        dense::pump_to_end(&mut stream, values.map_or(0, |(_, len)| len), take)
+        let (_, len) = dense(&mut stream, &header)?.expect("only dense arrays are streamed");
+        match pump(&self.path, &mut stream, len, 1, take)? {
+            true => stream.finish(),
+            false => Ok(()),
+        }
     }
 
     fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
-        let (mut stream, header) = self.member(member)?;
-        out.by_column = true;
+        let ((mut stream, header), [rows, columns]) = (self.member(member)?, out.shape);
         match header.class {
-            CELL => {
-                (0..out.shape[0] * out.shape[1]).try_for_each(|_| read_cell(&mut stream, out))?
-            }
+            CELL => (0..rows * columns).try_for_each(|_| read_cell(&mut stream, out))?,
             SPARSE => read_sparse(&mut stream, header.logical, out)?,
-            CHAR => match stream.characters()? {
-                units
-                    if header
-                        .shape
-                        .get(1)
-                        .and_then(|length| length.checked_mul(out.shape[0]))
-                        == Some(units.len()) =>
-                {
-                    push_lines(&units, out)
+            CHAR => {
+                let units = stream.characters()?;
+                if header.shape[1].checked_mul(rows) != Some(units.len()) {
+                    return Err(stream.damaged("its text does not match its shape"));
                 }
-                _ => return Err(stream.damaged("its text does not match its shape")),
-            },
-            _ => {
-                let tag = stream.tag()?;
-                stream.each(tag, |cell| out.push(cell))?;
+                cells::push_lines(&units, out)
             }
+            _ => stream.each(|cell| out.push(cell))?,
         }
-        // zlib compares its checksum only at the end.
-        io::copy(&mut stream, &mut io::sink())
-            .map(drop)
-            .map_err(|cause| Error::reading(&self.path, cause))
+        stream.finish()
     }
 }
 
@@ -268,33 +231,23 @@ fn read_cell(stream: &mut Stream, out: &mut Out) -> Result<(), Error> {
     let header = stream.header()?;
     match (header.class, &header.shape[..]) {
         (_, shape) if shape.contains(&0) => out.push(Cell::Missing),
-        (CHAR, [1, _]) => out.push(Cell::Text(&text(stream.characters()?.into_iter()))),
-        (DOUBLE..=UINT64, [1, 1]) if !header.complex => {
-            let tag = stream.tag()?;
-            stream.each(tag, |cell| out.push(cell))?;
-        }
-        _ => return Err(nested_cell(out.place)),
+        (CHAR, [1, _]) => out.push(Cell::Text(&cells::text(stream.characters()?))),
+        (DOUBLE..=UINT64, [1, 1]) if !header.complex => stream.each(|cell| out.push(cell))?,
+        _ => return Err(cells::nested(out.place)),
     }
     stream.skip_to(header.end)
 }
 
 fn read_sparse(stream: &mut Stream, logical: bool, out: &mut Out) -> Result<(), Error> {
     let [rows, columns] = out.shape;
-    let mut positions = stream.positions(rows * columns)?;
+    let positions = stream.positions(rows * columns)?;
     let mut sparse = Sparse::new(out, stream.positions(columns + 1)?)?;
-    positions.truncate(sparse.len());
-    let mut positions = positions.into_iter();
+    let mut positions = positions.into_iter().take(sparse.len());
     // MATLAB tags the bytes of a logical matrix as doubles, but every stored value is true.
     if logical {
         positions.for_each(|row| sparse.push(row, Cell::Number(1.0)));
     } else {
-        let tag = stream.tag()?;
-        stream.each(tag, |cell| {
-            positions
-                .next()
-                .into_iter()
-                .for_each(|row| sparse.push(row, cell))
-        })?;
+        stream.each(|cell| _ = positions.next().map(|row| sparse.push(row, cell)))?;
     }
     sparse.finish()
 }

@@ -3,11 +3,14 @@
 use std::io::{self, Read};
 
 use crate::Error;
-use crate::formats::store::out::{position, read_cells};
+use crate::formats::store::out::{each_cell, position, pump};
 use crate::sheet::Cell;
 use crate::{Number, NumberKind};
 
-pub(super) const MATRIX: u32 = 14;
+/// The class of an array of `f64`.
+pub(super) const DOUBLE: u8 = 6;
+
+const MATRIX: u32 = 14;
 pub(super) const COMPRESSED: u32 = 15;
 const UTF8: u32 = 16;
 const UTF16: u32 = 17;
@@ -67,54 +70,44 @@ impl<'a> Stream<'a> {
 
     fn word(&mut self) -> Result<u32, Error> {
         let mut bytes = [0; 4];
-        self.read_exact(&mut bytes)
-            .map_err(|cause| Error::reading(self.place, cause))?;
-        Ok(if self.big_endian {
-            u32::from_be_bytes(bytes)
-        } else {
-            u32::from_le_bytes(bytes)
-        })
+        (self.read_exact(&mut bytes)).map_err(|cause| Error::reading(self.place, cause))?;
+        if self.big_endian {
+            bytes.reverse();
+        }
+        Ok(u32::from_le_bytes(bytes))
     }
 
     pub fn tag(&mut self) -> Result<Tag, Error> {
         let first = self.word()?;
         // An element of up to four bytes shares one word between its type and its length.
         let (kind, len, stored) = match first >> 16 {
-            0 => {
-                let len = u64::from(self.word()?);
-                (
-                    first,
-                    len,
-                    if first == COMPRESSED {
-                        len
-                    } else {
-                        len.next_multiple_of(8)
-                    },
-                )
-            }
+            0 => match u64::from(self.word()?) {
+                len if first == COMPRESSED => (first, len, len),
+                len => (first, len, len.next_multiple_of(8)),
+            },
             len @ 1..=4 => (first & 0xffff, len.into(), 4),
             _ => return Err(self.damaged("an element has an impossible length")),
         };
-        Ok(Tag {
-            kind,
-            len,
-            end: self.at + stored,
-        })
+        let end = self.at + stored;
+        Ok(Tag { kind, len, end })
     }
 
     pub fn skip_to(&mut self, end: u64) -> Result<(), Error> {
-        let count = end
-            .checked_sub(self.at)
-            .ok_or_else(|| self.damaged("an element is longer than the one that holds it"))?;
-        let place = self.place;
+        let Some(count) = end.checked_sub(self.at) else {
+            return Err(self.damaged("an element is longer than the one that holds it"));
+        };
         // Some writers leave out the last padding, so a short skip is left for the next read to find.
-        io::copy(&mut self.take(count), &mut io::sink())
-            .map(drop)
-            .map_err(|cause| Error::reading(place, cause))
+        let skipped = io::copy(&mut self.take(count), &mut io::sink());
+        (skipped.map(drop)).map_err(|cause| Error::reading(self.place, cause))
     }
 
-    /// The type of an element's numbers, and how many it has.
-    pub fn numbers(&self, tag: Tag) -> Result<(Number, usize), Error> {
+    /// Reads the rest, since zlib compares its checksum only at the end.
+    pub fn finish(mut self) -> Result<(), Error> {
+        self.skip_to(u64::MAX)
+    }
+
+    /// The type of an element's numbers.
+    pub fn number(&self, tag: Tag) -> Result<Number, Error> {
         use NumberKind::{Float, Signed, Unsigned};
         let (kind, size) = match tag.kind {
             1 => (Signed, 1),
@@ -129,37 +122,39 @@ impl<'a> Stream<'a> {
             13 => (Unsigned, 8),
             _ => return Err(self.damaged("an element that should hold numbers does not")),
         };
-        let number = Number::new(kind, size, self.big_endian).expect("every listed type is known");
-        Ok((number, tag.len as usize / size))
+        Ok(Number::new(kind, size, self.big_endian).expect("every listed type is known"))
     }
 
-    /// Passes on the numbers of the element that `tag` opens, and moves past it.
-    pub fn each(&mut self, tag: Tag, take: impl FnMut(Cell<'static>)) -> Result<(), Error> {
-        let (number, count) = self.numbers(tag)?;
-        read_cells(self.place, number, self, count, take)?;
+    /// Passes on the numbers of the next element, and moves past it.
+    pub fn each(&mut self, take: impl FnMut(Cell)) -> Result<(), Error> {
+        let tag = self.tag()?;
+        self.numbers(tag, take)
+    }
+
+    fn numbers(&mut self, tag: Tag, mut take: impl FnMut(Cell)) -> Result<(), Error> {
+        let number = self.number(tag)?;
+        pump(self.place, self, tag.len, number.size, &mut |bytes| {
+            each_cell(number, bytes, &mut take);
+            Ok(true)
+        })?;
         self.skip_to(tag.end)
     }
 
     /// The next element as at most `most` whole numbers.
     pub fn positions(&mut self, most: usize) -> Result<Vec<usize>, Error> {
-        let tag = self.tag()?;
         let mut positions = Vec::new();
-        self.each(tag, |cell| {
-            if positions.len() < most {
-                positions.push(position(cell));
-            }
-        })?;
+        self.each(|cell| positions.extend((positions.len() < most).then(|| position(cell))))?;
         Ok(positions)
     }
 
-    fn bytes(&mut self, tag: Tag) -> Result<Vec<u8>, Error> {
-        let (place, mut bytes) = (self.place, Vec::new());
-        // The vector grows as bytes arrive, whatever length the tag claims.
-        self.take(tag.len)
-            .read_to_end(&mut bytes)
-            .map_err(|cause| Error::reading(place, cause))?;
-        self.skip_to(tag.end)?;
-        Ok(bytes)
+    /// The next `len` bytes. The vector grows as they arrive, since `len` may be false.
+    pub fn next_bytes(&mut self, len: u64) -> Result<Vec<u8>, Error> {
+        let mut all = Vec::new();
+        pump(self.place, self, len, 1, &mut |bytes| {
+            all.extend_from_slice(bytes);
+            Ok(true)
+        })?;
+        Ok(all)
     }
 
     /// The next element as the bytes of one name or several.
@@ -168,20 +163,21 @@ impl<'a> Stream<'a> {
         if tag.len > MAX_DESCRIPTION_BYTES {
             return Err(self.damaged("a name claims to be over 1 MiB long"));
         }
-        self.bytes(tag)
+        let names = self.next_bytes(tag.len)?;
+        self.skip_to(tag.end).map(|()| names)
     }
 
     /// The next element as characters, each a code point or half of a UTF-16 pair.
     pub fn characters(&mut self) -> Result<Vec<u32>, Error> {
-        let tag = self.tag()?;
+        let (tag, mut units) = (self.tag()?, Vec::new());
         if tag.kind == UTF8 {
-            let text = String::from_utf8(self.bytes(tag)?);
+            let text = String::from_utf8(self.next_bytes(tag.len)?);
             let text = text.map_err(|_| self.damaged("its text is not valid UTF-8"))?;
-            return Ok(text.chars().map(u32::from).collect());
+            units.extend(text.chars().map(u32::from));
+        } else {
+            self.numbers(tag, |cell| units.push(cell.number() as u32))?;
         }
-        let mut units = Vec::new();
-        self.each(tag, |cell| units.push(cell.number() as u32))?;
-        Ok(units)
+        self.skip_to(tag.end).map(|()| units)
     }
 
     /// Reads up to the values of the array that starts here.
@@ -192,7 +188,7 @@ impl<'a> Stream<'a> {
             return Err(self.damaged("an element that should be an array is not"));
         }
         let mut header = Header {
-            class: super::DOUBLE,
+            class: DOUBLE,
             complex: false,
             logical: false,
             shape: vec![0, 0],

@@ -4,7 +4,7 @@ use half::f16;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::page::PageReader;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
-use parquet::data_type::DataType;
+use parquet::data_type::{DataType, Int96};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use crate::sheet::{Cell, Kind};
@@ -20,11 +20,8 @@ pub(super) struct Entry<'a> {
 
 pub(super) fn kind(column: &ColumnDescriptor) -> Kind {
     use ConvertedType as C;
-    match (
-        column.physical_type(),
-        column.converted_type(),
-        column.logical_type_ref(),
-    ) {
+    let (physical, converted) = (column.physical_type(), column.converted_type());
+    match (physical, converted, column.logical_type_ref()) {
         _ if tick(column).is_some() => Kind::Date,
         (_, C::DECIMAL, _) if column.type_precision() > 38 => {
             Kind::Other("decimals of over 38 digits".into())
@@ -46,11 +43,8 @@ pub(super) fn kind(column: &ColumnDescriptor) -> Kind {
 
 /// The nanoseconds that a column of dates counts in.
 fn tick(column: &ColumnDescriptor) -> Option<i128> {
-    match (
-        column.physical_type(),
-        column.converted_type(),
-        column.logical_type_ref(),
-    ) {
+    let (physical, converted) = (column.physical_type(), column.converted_type());
+    match (physical, converted, column.logical_type_ref()) {
         (Type::INT96, ..) => Some(1),
         (Type::INT32, ConvertedType::DATE, _) => Some(DAY),
         (Type::INT64, ConvertedType::TIMESTAMP_MILLIS, _) => Some(1_000_000),
@@ -62,6 +56,13 @@ fn tick(column: &ColumnDescriptor) -> Option<i128> {
         }),
         _ => None,
     }
+}
+
+/// The nanoseconds since 1970 of a timestamp as Spark and Impala store it.
+fn instant(time: &Int96) -> i128 {
+    const JULIAN_DAY_OF_1970: i128 = 2_440_588;
+    let [low, high, day] = [0, 1, 2].map(|word| i128::from(time.data()[word]));
+    (day - JULIAN_DAY_OF_1970) * DAY + (high << 32 | low)
 }
 
 pub(super) struct Chunk<'a> {
@@ -86,11 +87,7 @@ impl Chunk<'_> {
         let converted = self.descriptor.converted_type();
         let unsigned = matches!(converted, ConvertedType::UINT_32 | ConvertedType::UINT_64);
         let is_decimal = converted == ConvertedType::DECIMAL;
-        let scale = if is_decimal {
-            self.descriptor.type_scale()
-        } else {
-            0
-        };
+        let scale = i32::from(is_decimal) * self.descriptor.type_scale();
         let tick = tick(&self.descriptor).unwrap_or(1);
         let whole = |value: i128| match scale {
             0 => Some(Cell::Whole(value * tick)),
@@ -102,15 +99,13 @@ impl Chunk<'_> {
             _ if is_text => str::from_utf8(bytes).ok().map(Cell::Text),
             _ if is_decimal => {
                 let sign = -i128::from(bytes.first().is_some_and(|&first| first >= 0x80));
-                whole(
-                    bytes
-                        .iter()
-                        .fold(sign, |value, &byte| value << 8 | i128::from(byte)),
-                )
+                let digits = bytes.iter().copied().map(i128::from);
+                whole(digits.fold(sign, |value, byte| value << 8 | byte))
             }
-            Kind::Number { .. } => Some(Cell::Number(
-                f16::from_le_bytes(bytes.try_into().ok()?).into(),
-            )),
+            Kind::Number { .. } => {
+                let half = f16::from_le_bytes(bytes.try_into().ok()?);
+                Some(Cell::Number(half.into()))
+            }
             _ => Some(Cell::Bytes(bytes)),
         });
         use ColumnReader as R;
@@ -124,9 +119,7 @@ impl Chunk<'_> {
             }
             R::Int32ColumnReader(r) => self.entries(r, take, |&n| whole(n.into())),
             R::Int64ColumnReader(r) => self.entries(r, take, |&n| whole(n.into())),
-            R::Int96ColumnReader(r) => {
-                self.entries(r, take, |time| whole(1000 * i128::from(time.to_micros())))
-            }
+            R::Int96ColumnReader(r) => self.entries(r, take, |time| whole(instant(time))),
             R::FloatColumnReader(r) => self.entries(r, take, |&x| Some(Cell::Number(x.into()))),
             R::DoubleColumnReader(r) => self.entries(r, take, |&x| Some(Cell::Number(x))),
             R::ByteArrayColumnReader(r) => self.entries(r, take, |bytes| of_bytes(bytes.data())),
@@ -142,10 +135,9 @@ impl Chunk<'_> {
         take: &mut dyn FnMut(Entry) -> bool,
         cell: impl Fn(&T::T) -> Option<Cell<'_>>,
     ) -> Result<bool, Error> {
-        let (present, in_list) = (
-            self.descriptor.max_def_level(),
-            self.descriptor.repeated_ancestor_def_level(),
-        );
+        const UNFIT: &str = "a value is missing or is not of its column's type";
+        let present = self.descriptor.max_def_level();
+        let in_list = self.descriptor.repeated_ancestor_def_level();
         let (mut definitions, mut repetitions, mut values) = (Vec::new(), Vec::new(), Vec::new());
         // The values are looked at inside the guard, since an unfilled one panics when it is read.
         guarded(self.place, || {
@@ -153,12 +145,8 @@ impl Chunk<'_> {
                 definitions.clear();
                 repetitions.clear();
                 values.clear();
-                let read = reader.read_records(
-                    self.batch,
-                    Some(&mut definitions),
-                    Some(&mut repetitions),
-                    &mut values,
-                );
+                let (defined, repeated) = (Some(&mut definitions), Some(&mut repetitions));
+                let read = reader.read_records(self.batch, defined, repeated, &mut values);
                 let (_, _, levels) = read.map_err(|cause| cause.to_string())?;
                 if levels == 0 {
                     return Ok::<_, String>(true);
@@ -168,16 +156,9 @@ impl Chunk<'_> {
                     let cell = match definitions.get(level).copied().unwrap_or(present) {
                         defined if defined < in_list => None,
                         defined if defined < present => Some(Cell::Missing),
-                        _ => Some(
-                            values
-                                .next()
-                                .and_then(&cell)
-                                .ok_or("a value is missing or is not of its column's type")?,
-                        ),
+                        _ => Some(values.next().and_then(&cell).ok_or(UNFIT)?),
                     };
-                    let starts_row = repetitions
-                        .get(level)
-                        .is_none_or(|&repetition| repetition == 0);
+                    let starts_row = matches!(repetitions.get(level), None | Some(0));
                     if !take(Entry { starts_row, cell }) {
                         return Ok(false);
                     }

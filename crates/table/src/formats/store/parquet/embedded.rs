@@ -2,7 +2,8 @@
 
 use super::column::kind;
 use super::file::ParquetFile;
-use super::{folder, leaf_of};
+use super::folder;
+use crate::message::quoted;
 use crate::sheet::{Cell, Kind};
 use crate::{Error, FileSource, Format};
 
@@ -44,13 +45,11 @@ impl EmbeddedFiles {
             return Err(Error::which_member(
                 source.path,
                 "images",
-                &crate::message::quoted(&columns),
+                &quoted(&columns),
             ));
         }
-        let split = source
-            .part
-            .filter(|_| source.part != part)
-            .and_then(|part| part.split(':').next());
+        let split = source.part.filter(|_| source.part != part);
+        let split = split.and_then(|part| part.split(':').next());
         let table = Vec::from_iter([source.path].into_iter().chain(split)).join(":");
         Ok(columns.pop().map(|column| Self {
             paths,
@@ -63,14 +62,15 @@ impl EmbeddedFiles {
     pub fn each(&self, take: &mut dyn FnMut(&[u8]) -> bool) -> Result<(), Error> {
         let mut goes_on = true;
         for path in &self.paths {
+            if !goes_on {
+                break;
+            }
             let file = ParquetFile::open(path)?;
-            file.each(leaf_of(&file, &self.column), 16, &mut |entry| {
-                goes_on = goes_on
-                    && take(if let Some(Cell::Bytes(bytes)) = entry.cell {
-                        bytes
-                    } else {
-                        &[]
-                    });
+            file.each(file.leaf(&self.column), 16, &mut |entry| {
+                goes_on &= match entry.cell {
+                    Some(Cell::Bytes(bytes)) => take(bytes),
+                    _ => take(&[]),
+                };
                 goes_on
             })?;
         }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::thread;
 
-use parquet::column::page::Page;
+use parquet::column::page::PageReader;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescPtr, Type};
 
@@ -56,21 +56,31 @@ impl ParquetFile {
     }
 
     pub fn descriptor(&self, leaf: usize) -> ColumnDescPtr {
-        self.reader
-            .metadata()
-            .file_metadata()
-            .schema_descr()
-            .column(leaf)
+        let file = self.reader.metadata().file_metadata();
+        file.schema_descr().column(leaf)
+    }
+
+    /// The position of a column. If the file lacks it, reading there is an error.
+    pub fn leaf(&self, name: &str) -> usize {
+        let found = self.names.iter().position(|own| own == name);
+        found.unwrap_or(usize::MAX)
     }
 
     /// What the file's writer noted under `key`.
     pub fn metadata(&self, key: &str) -> Option<&str> {
-        let pairs = self
-            .reader
-            .metadata()
-            .file_metadata()
-            .key_value_metadata()?;
-        pairs.iter().find(|pair| pair.key == key)?.value.as_deref()
+        let file = self.reader.metadata().file_metadata();
+        let mut pairs = file.key_value_metadata()?.iter();
+        pairs.find(|pair| pair.key == key)?.value.as_deref()
+    }
+
+    /// The pages of a column in one row group, which claims to have this many values.
+    fn pages(&self, group: usize, leaf: usize) -> Result<(Box<dyn PageReader>, usize), Error> {
+        guarded(&self.path, || {
+            let group = self.reader.get_row_group(group)?;
+            let values = usize::try_from(group.metadata().column(leaf).num_values());
+            let pages = group.get_column_page_reader(leaf);
+            pages.map(|pages| (pages, values.unwrap_or(usize::MAX)))
+        })
     }
 
     /// Passes on a column's entries for as long as `take` returns true. `batch` rows are decoded at a time.
@@ -80,31 +90,21 @@ impl ParquetFile {
         batch: usize,
         take: &mut dyn FnMut(Entry) -> bool,
     ) -> Result<(), Error> {
-        for index in 0..self.reader.num_row_groups() {
-            let (values, pages) = guarded(&self.path, || {
-                let values = self
-                    .reader
-                    .metadata()
-                    .row_group(index)
-                    .column(leaf)
-                    .num_values();
-                let pages = self
-                    .reader
-                    .get_row_group(index)?
-                    .get_column_page_reader(leaf);
-                pages.map(|pages| (usize::try_from(values).unwrap_or(usize::MAX), pages))
-            })?;
+        for group in 0..self.reader.num_row_groups() {
+            let (pages, values) = self.pages(group, leaf)?;
             check_table(&self.path, [values, 1], self.len)?;
             let (place, descriptor) = (&*self.path, self.descriptor(leaf));
-            let pages = Box::new(Checked::new(pages, descriptor.clone(), values));
-            if values > 0
-                && !(Chunk {
-                    place,
-                    descriptor,
-                    batch,
-                })
-                .read(pages, take)?
-            {
+            let pages = Box::new(Checked {
+                pages,
+                descriptor: descriptor.clone(),
+                values_left: values,
+            });
+            let chunk = Chunk {
+                place,
+                descriptor,
+                batch,
+            };
+            if values > 0 && !chunk.read(pages, take)? {
                 break;
             }
         }
@@ -112,25 +112,14 @@ impl ParquetFile {
     }
 
     /// The labels in a text column's first dictionary. Arrow writes categories there in their order.
-    pub fn dictionary(&self, leaf: usize) -> Vec<String> {
-        let first = || {
-            self.reader
-                .get_row_group(0)?
-                .get_column_page_reader(leaf)?
-                .get_next_page()
-        };
-        let Ok(Some(Page::DictionaryPage { buf, .. })) = guarded(&self.path, first) else {
-            return Vec::new();
-        };
-        let mut rest = &buf[..];
-        Vec::from_iter(std::iter::from_fn(|| {
+    pub fn dictionary(&self, leaf: usize) -> Option<Vec<String>> {
+        let (mut pages, _) = self.pages(0, leaf).ok()?;
+        let first = guarded(&self.path, || pages.get_next_page()).ok()??;
+        let mut rest = &first.is_dictionary_page().then(|| first.buffer())?[..];
+        Some(Vec::from_iter(std::iter::from_fn(|| {
             let length = u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
-            Some(
-                str::from_utf8(rest.split_off(..length as usize)?)
-                    .ok()?
-                    .to_owned(),
-            )
-        }))
+            String::from_utf8(rest.split_off(..length as usize)?.to_vec()).ok()
+        })))
     }
 }
 
@@ -143,17 +132,13 @@ fn schema_entries(path: &str, file: &mut File, file_len: u64) -> Result<usize, E
             .map_err(|cause| Error::reading(path, cause))
     };
     let [a, b, c, d, b'P', b'A', b'R', b'1'] = read_from_end(8)? else {
-        return Err(Error::truncated(
-            path,
-            "it starts as a Parquet file but does not end as one",
-        ));
+        let detail = "it starts as a Parquet file but does not end as one";
+        return Err(Error::truncated(path, detail));
     };
     let length = u64::from(u32::from_le_bytes([a, b, c, d]));
     if length > MAX_PIECE_BYTES as u64 || length + 12 > file_len {
-        return Err(Error::damaged(
-            path,
-            "its footer claims to be longer than the file, or than 128 MiB",
-        ));
+        let detail = "its footer claims to be longer than the file, or than 128 MiB";
+        return Err(Error::damaged(path, detail));
     }
     // In Thrift's compact protocol: the version, and then a list of structs.
     let entries = match read_from_end(8 + length)? {
@@ -168,12 +153,10 @@ fn schema_entries(path: &str, file: &mut File, file_len: u64) -> Result<usize, E
 }
 
 fn depth(node: &Type) -> usize {
-    let children = if node.is_group() {
-        node.get_fields()
-    } else {
-        &[]
-    };
-    1 + children.iter().map(|child| depth(child)).max().unwrap_or(0)
+    match node {
+        Type::GroupType { fields, .. } => 1 + fields.iter().map(|f| depth(f)).max().unwrap_or(0),
+        Type::PrimitiveType { .. } => 1,
+    }
 }
 
 fn name(column: &ColumnDescPtr) -> String {
@@ -182,9 +165,6 @@ fn name(column: &ColumnDescPtr) -> String {
     let kept = parts.filter(|(at, part)| {
         *at == 0 || column.max_rep_level() == 0 || !WRAPPERS.contains(&part.as_str())
     });
-    printable(
-        &Vec::from_iter(kept.map(|(_, part)| &**part))
-            .join(".")
-            .replace('/', SLASH),
-    )
+    let name = Vec::from_iter(kept.map(|(_, part)| &**part)).join(".");
+    printable(&name.replace('/', SLASH))
 }

@@ -49,22 +49,16 @@ pub(super) fn files<'a>(
         let mut words = file[path.len()..].split(['/', '\\', '-', '.']);
         words.find_map(|word| SPLITS.into_iter().find(|split| *split == word))
     };
-    let splits = Vec::from_iter(
-        SPLITS
-            .into_iter()
-            .filter(|&name| files.iter().any(|file| split(file) == Some(name))),
-    );
+    let is_present = |name: &&str| files.iter().any(|file| split(file) == Some(name));
+    let splits = Vec::from_iter(SPLITS.into_iter().filter(is_present));
     let (first, rest) = part.map_or(("", ""), |part| part.split_once(':').unwrap_or((part, "")));
     if splits.contains(&first) {
         files.retain(|file| split(file) == Some(first));
         return Ok((files, Some(rest).filter(|rest| !rest.is_empty())));
     } else if let [one, _, ..] = splits[..] {
         let found = format!("the splits {}", quoted(&splits));
-        return Err(Error::holds(
-            path,
-            &found,
-            &format!("name one, as in '{path}:{one}'"),
-        ));
+        let advice = format!("name one, as in '{path}:{one}'");
+        return Err(Error::holds(path, &found, &advice));
     }
     Ok((files, part))
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use polars_arrow_format::ipc::planus::ReadAsRoot;
-use polars_arrow_format::ipc::{MessageHeaderRef, MessageRef};
+use polars_arrow_format::ipc::{FieldRef, MessageHeaderRef, MessageRef};
 use serde_json::Value;
 
 use super::file::ParquetFile;
@@ -38,37 +38,27 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn texts(list: &Value) -> Option<Vec<String>> {
-    let text = |item: &Value| item.as_str().map(String::from);
-    list.as_array()?.iter().map(text).collect()
+fn declared(is_ordered: bool) -> Declared {
+    match is_ordered {
+        true => Declared::Ordered,
+        false => Declared::Categories,
+    }
 }
 
 /// The notes on each column, by its name.
 pub(super) fn columns(file: &ParquetFile) -> HashMap<String, Noted> {
-    let mut all = HashMap::<String, Noted>::new();
-    let declared = |is_ordered| {
-        if is_ordered {
-            Declared::Ordered
-        } else {
-            Declared::Categories
-        }
-    };
-    for (name, is_ordered, labels) in
-        guarded("", || dictionaries(file).ok_or("")).unwrap_or_default()
-    {
-        let noted = all.entry(name).or_default();
-        (noted.declared, noted.labels) = (declared(is_ordered), labels);
-    }
+    let listed = guarded("", || dictionaries(file).ok_or(""));
+    let mut all = listed.unwrap_or_default();
     // Our own files use the layout of pandas' notes, and also list the categories.
     for notes in [json(file, "pandas"), json(file, "unbraid")] {
-        for column in
-            items(&notes["columns"]).filter(|column| column["pandas_type"] == "categorical")
-        {
-            let noted = all
-                .entry(column["field_name"].as_str().unwrap_or("").into())
-                .or_default();
-            noted.declared = declared(column["metadata"]["ordered"] == true);
-            noted.labels = texts(&column["metadata"]["categories"]);
+        for column in items(&notes["columns"]) {
+            if column["pandas_type"] == "categorical"
+                && let Some(name) = column["field_name"].as_str()
+            {
+                let (noted, about) = (all.entry(name.into()).or_default(), &column["metadata"]);
+                noted.declared = declared(about["ordered"] == true);
+                noted.labels = serde_json::from_value(about["categories"].clone()).ok();
+            }
         }
         for name in items(&notes["index_columns"]).filter_map(Value::as_str) {
             all.entry(name.into()).or_default().role = Some(Role::Level);
@@ -92,19 +82,13 @@ pub(super) fn range_index(file: &ParquetFile) -> Option<RangeIndex> {
         ["start", "stop", "step"].map(|key| range[key].as_i64().map(i128::from));
     let (start, step) = (start?, step.filter(|&step| step != 0)?);
     let name = range["name"].as_str().map(String::from);
-    ((stop? - start + step - step.signum()) / step == file.rows as i128).then_some(RangeIndex {
-        name,
-        start,
-        step,
-    })
+    let len = (stop? - start + step - step.signum()) / step;
+    (len == file.rows as i128).then_some(RangeIndex { name, start, step })
 }
 
-/// A column's name, whether its categories are ordered, and those that Polars lists.
-type Dictionary = (String, bool, Option<Vec<String>>);
-
 /// The columns that Arrow's schema declares to be categories.
-fn dictionaries(file: &ParquetFile) -> Option<Vec<Dictionary>> {
-    let bytes = base64::prelude::BASE64_STANDARD
+fn dictionaries(file: &ParquetFile) -> Option<HashMap<String, Noted>> {
+    let bytes = BASE64_STANDARD
         .decode(file.metadata("ARROW:schema")?)
         .ok()?;
     // The message follows a marker and its length.
@@ -112,32 +96,40 @@ fn dictionaries(file: &ParquetFile) -> Option<Vec<Dictionary>> {
     let MessageHeaderRef::Schema(schema) = message.header().ok()?? else {
         return None;
     };
-    let fields = schema.fields().ok()??.iter().flatten();
-    Some(Vec::from_iter(fields.filter_map(|field| {
+    let noted = |field: FieldRef| {
         let is_ordered = field.dictionary().ok()??.is_ordered().ok()?;
-        let mut pairs = field
+        let mut noted = Noted::default();
+        for pair in field
             .custom_metadata()
             .ok()?
             .into_iter()
             .flatten()
-            .flatten();
-        let listed = pairs.find(|pair| {
-            pair.key()
-                .is_ok_and(|key| key.is_some_and(|key| key.starts_with("_PL_ENUM_VALUES")))
-        });
-        // Polars writes each label as its length, a semicolon and its text.
-        let labels = listed.and_then(|pair| pair.value().ok()?).map(|mut rest| {
-            Vec::from_iter(std::iter::from_fn(|| {
-                let (length, after) = rest.split_once(';')?;
-                let label;
-                (label, rest) = after.split_at_checked(length.parse().ok()?)?;
-                Some(label.to_owned())
-            }))
-        });
-        Some((
-            field.name().ok()??.to_owned(),
-            is_ordered || labels.is_some(),
-            labels,
-        ))
-    })))
+            .flatten()
+        {
+            if pair.key().ok()??.starts_with("_PL_ENUM_VALUES") {
+                noted.labels = Some(polars_labels(pair.value().ok()??));
+            }
+        }
+        noted.declared = declared(is_ordered || noted.labels.is_some());
+        Some((field.name().ok()??.to_owned(), noted))
+    };
+    Some(
+        schema
+            .fields()
+            .ok()??
+            .iter()
+            .flatten()
+            .filter_map(noted)
+            .collect(),
+    )
+}
+
+/// Polars writes each label of an `Enum` as its length, a semicolon and its text.
+fn polars_labels(mut rest: &str) -> Vec<String> {
+    Vec::from_iter(std::iter::from_fn(|| {
+        let (length, after) = rest.split_once(';')?;
+        let label;
+        (label, rest) = after.split_at_checked(length.parse().ok()?)?;
+        Some(label.to_owned())
+    }))
 }

@@ -10,9 +10,11 @@ mod pages;
 pub use embedded::EmbeddedFiles;
 pub use folder::is_parquet_folder;
 
+use std::collections::BTreeSet;
+
 use super::member::{Form, Member, Reader, Store};
 use super::out::Out;
-use crate::message::quoted;
+use crate::message::{quote, quoted};
 use crate::sheet::{Cell, Kind, Request, Role, Sheet};
 use crate::spelling::names;
 use crate::{Declared, Error};
@@ -64,14 +66,13 @@ pub(crate) fn open(mut request: Request, notes: &mut Vec<String>) -> Result<Shee
         sources.push(Source::Stored(name.clone(), noted));
     }
     let partitions = folder::partitions(root, &first.path);
-    for (name, _) in partitions
-        .iter()
-        .filter(|(name, _)| !first.names.contains(name))
-    {
-        members.push(Member::new(name, vec![rows], Kind::Text));
-        members.last_mut().expect("just added").role =
-            noted.get(name).and_then(|n| n.role).unwrap_or(Role::Data);
-        sources.push(Source::Partition(name.clone()));
+    for (name, _) in &partitions {
+        if !first.names.contains(name) {
+            let mut member = Member::new(name, vec![rows], Kind::Text);
+            member.role = noted.get(name).and_then(|n| n.role).unwrap_or(Role::Data);
+            members.push(member);
+            sources.push(Source::Partition(name.clone()));
+        }
     }
     if let Some(range) = metadata::range_index(first).filter(|_| are_ranges) {
         let role = range.name.as_ref().map_or(Role::Index, |_| Role::Level);
@@ -85,23 +86,18 @@ pub(crate) fn open(mut request: Request, notes: &mut Vec<String>) -> Result<Shee
         }
     }
     if paths[0] != root {
+        let count = paths.len();
         notes.push(format!(
-            "'{root}': {} Parquet file(s) are read as one table",
-            paths.len()
+            "'{root}': {count} Parquet file(s) are read as one table"
         ));
     }
-    let reader = Box::new(Columns {
+    let reader = Columns {
         root: root.to_owned(),
         paths,
         files,
         sources,
-    });
-    let mut sheet = Store {
-        form: Form::Columns,
-        members,
-        reader,
-    }
-    .sheet(request, notes)?;
+    };
+    let mut sheet = Store::new(Form::Columns, members, reader).sheet(request, notes)?;
     sheet.is_partitioned = !partitions.is_empty();
     if let Some(part) = whole_part.filter(|_| whole_part != request.part) {
         // Two splits of one folder are two tables.
@@ -115,31 +111,19 @@ pub(crate) fn open(mut request: Request, notes: &mut Vec<String>) -> Result<Shee
 fn check_alike(root: &str, first: &ParquetFile, other: &ParquetFile) -> Result<(), Error> {
     let columns = |file: &ParquetFile| {
         let kind = |leaf| format!("{:?}", column::kind(&file.descriptor(leaf)));
-        let stored = file
-            .names
-            .iter()
-            .enumerate()
+        let stored = (0..)
+            .zip(&file.names)
             .map(|(leaf, name)| (name.clone(), kind(leaf)));
-        let in_folders = folder::partitions(root, &file.path)
-            .into_iter()
-            .map(|(name, _)| (name, String::new()));
-        std::collections::BTreeSet::from_iter(stored.chain(in_folders))
+        let in_folders = folder::partitions(root, &file.path).into_iter();
+        BTreeSet::from_iter(stored.chain(in_folders.map(|(name, _)| (name, String::new()))))
     };
-    match Vec::from_iter(
-        columns(first)
-            .symmetric_difference(&columns(other))
-            .map(|(name, _)| name.clone()),
-    ) {
-        names if names.is_empty() => Ok(()),
-        names => {
-            let (files, name) = (quoted([&first.path, &other.path]), quoted(&names[..1]));
-            Err(Error::holds(
-                root,
-                &format!("files that differ in the column {name}: {files}"),
-                "name one file, or save them alike",
-            ))
-        }
-    }
+    let Some((name, _)) = (&columns(first) ^ &columns(other)).pop_first() else {
+        return Ok(());
+    };
+    let (name, files) = (quote(&name), quoted([&first.path, &other.path]));
+    let found = format!("files that differ in the column {name}: {files}");
+    let advice = "name one file, or save them alike";
+    Err(Error::holds(root, &found, advice))
 }
 
 fn member(files: &[ParquetFile], leaf: usize, rows: usize, noted: &Noted) -> Result<Member, Error> {
@@ -155,11 +139,8 @@ fn member(files: &[ParquetFile], leaf: usize, rows: usize, noted: &Noted) -> Res
         (1, kind) => Member::new(name, vec![rows, list_length(files, name)?], kind),
         _ => Member::unreadable(name, "lists of lists"),
     };
-    member.role = if is_index {
-        Role::Index
-    } else {
-        noted.role.unwrap_or(member.role)
-    };
+    let role = is_index.then_some(Role::Index).or(noted.role);
+    member.role = role.unwrap_or(member.role);
     member.declared = noted.declared;
     Ok(member)
 }
@@ -168,7 +149,7 @@ fn member(files: &[ParquetFile], leaf: usize, rows: usize, noted: &Noted) -> Res
 fn list_length(files: &[ParquetFile], name: &str) -> Result<usize, Error> {
     let mut length = 0;
     for file in files {
-        file.each(leaf_of(file, name), 1, &mut |entry| {
+        file.each(file.leaf(name), 1, &mut |entry| {
             let ends = entry.starts_row && length > 0;
             length += usize::from(!ends && entry.cell.is_some());
             !ends
@@ -177,28 +158,18 @@ fn list_length(files: &[ParquetFile], name: &str) -> Result<usize, Error> {
     Ok(length)
 }
 
-fn leaf_of(file: &ParquetFile, name: &str) -> usize {
-    file.names
-        .iter()
-        .position(|own| own == name)
-        .unwrap_or(usize::MAX)
-}
-
 impl Reader for Columns {
     fn read(&mut self, member: usize, out: &mut Out) -> Result<(), Error> {
         for (at, path) in self.paths.iter().enumerate() {
-            let reopened = (at >= self.files.len())
-                .then(|| ParquetFile::open(path))
-                .transpose()?;
+            let reopened = (at >= self.files.len()).then(|| ParquetFile::open(path));
+            let reopened = reopened.transpose()?;
             let file = reopened.as_ref().unwrap_or_else(|| &self.files[at]);
             match &self.sources[member] {
                 Source::Stored(_, noted) if at == 0 => read_column(file, member, noted, out)?,
-                Source::Stored(name, noted) => read_column(file, leaf_of(file, name), noted, out)?,
+                Source::Stored(name, noted) => read_column(file, file.leaf(name), noted, out)?,
                 Source::Partition(name) => {
-                    let value = folder::partitions(&self.root, path)
-                        .into_iter()
-                        .find(|(own, _)| own == name);
-                    let value = value.map(|(_, value)| value).unwrap_or_default();
+                    let mut partitions = folder::partitions(&self.root, path).into_iter();
+                    let (_, value) = partitions.find(|(own, _)| own == name).unwrap_or_default();
                     (0..file.rows).for_each(|_| out.push(Cell::Text(&value)));
                 }
                 Source::Range => {
@@ -215,12 +186,8 @@ impl Reader for Columns {
 
 fn read_column(file: &ParquetFile, leaf: usize, noted: &Noted, out: &mut Out) -> Result<(), Error> {
     if noted.declared == Declared::Ordered {
-        out.declare(
-            &noted
-                .labels
-                .clone()
-                .unwrap_or_else(|| file.dictionary(leaf)),
-        );
+        let labels = noted.labels.clone().or_else(|| file.dictionary(leaf));
+        out.declare(&labels.unwrap_or_default());
     }
     let width = out.shape[1];
     let (mut rows, mut length) = (0, width);
@@ -243,15 +210,11 @@ fn read_column(file: &ParquetFile, leaf: usize, noted: &Noted, out: &mut Out) ->
     if length == width || rows == 0 || rows > file.rows {
         return Ok(());
     }
-    let found = format!(
-        "a list of {length} in row {} (counting from 0), below lists of {width}",
-        rows - 1
-    );
-    Err(Error::holds(
-        &file.path,
-        &found,
-        "give every row the same number of values",
-    ))
+    let row = rows - 1;
+    let found =
+        format!("a list of {length} in row {row} (counting from 0), below lists of {width}");
+    let advice = "give every row the same number of values";
+    Err(Error::holds(&file.path, &found, advice))
 }
 
 /// An id that is stored as bytes: as it is if it is plain text, and else in hexadecimal like a UUID.
@@ -259,17 +222,11 @@ fn spell_id(bytes: &[u8]) -> String {
     if bytes.iter().all(u8::is_ascii_graphic) {
         return bytes.iter().copied().map(char::from).collect();
     }
-    let dash = |at| {
-        if bytes.len() == 16 && matches!(at, 4 | 6 | 8 | 10) {
-            "-"
-        } else {
-            ""
-        }
-    };
-    String::from_iter(
-        bytes
-            .iter()
-            .enumerate()
-            .map(|(at, byte)| format!("{}{byte:02x}", dash(at))),
-    )
+    let mut id = String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
+    if bytes.len() == 16 {
+        [20, 16, 12, 8]
+            .into_iter()
+            .for_each(|at| id.insert(at, '-'));
+    }
+    id
 }

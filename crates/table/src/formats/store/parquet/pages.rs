@@ -8,21 +8,13 @@ use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::ColumnDescPtr;
 
 pub(super) struct Checked {
-    pages: Box<dyn PageReader>,
-    descriptor: ColumnDescPtr,
+    pub pages: Box<dyn PageReader>,
+    pub descriptor: ColumnDescPtr,
     /// Of the values that the column chunk claims.
-    values_left: usize,
+    pub values_left: usize,
 }
 
 impl Checked {
-    pub fn new(pages: Box<dyn PageReader>, descriptor: ColumnDescPtr, values: usize) -> Self {
-        Self {
-            pages,
-            descriptor,
-            values_left: values,
-        }
-    }
-
     fn check(&mut self, page: &Page) -> Option<()> {
         let count = page.num_values() as usize;
         if page.is_dictionary_page() {
@@ -36,12 +28,9 @@ impl Checked {
             _ => return Some(()),
         };
         let mut bytes = self.after_levels(page)?;
-        (0..lists).try_for_each(|_| {
-            if bytes.is_empty() {
-                Some(())
-            } else {
-                skip_deltas(&mut bytes, count as u64)
-            }
+        (0..lists).try_for_each(|_| match bytes {
+            [] => Some(()),
+            _ => skip_deltas(&mut bytes, count as u64),
         })
     }
 
@@ -83,15 +72,9 @@ pub(super) fn varint(bytes: &mut &[u8]) -> Option<u64> {
 
 /// Moves past a delta-packed list of at most `most` integers.
 fn skip_deltas(bytes: &mut &[u8], most: u64) -> Option<()> {
-    let (block, parts, count, _first) = (
-        varint(bytes)?,
-        varint(bytes)?,
-        varint(bytes)?,
-        varint(bytes)?,
-    );
-    let per_part = block
-        .checked_div(parts)
-        .filter(|&per_part| per_part > 0 && count <= most)?;
+    let [block, parts, count, _first] = [(); 4].map(|()| varint(bytes));
+    let (parts, count) = (parts?, count.filter(|&count| count <= most)?);
+    let per_part = block?.checked_div(parts).filter(|&len| len > 0)?;
     let mut left = count.saturating_sub(1);
     while left > 0 {
         let _least = varint(bytes)?;
