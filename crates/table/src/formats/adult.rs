@@ -1,9 +1,8 @@
 //! UCI Adult as it is published: no header, `?` for gaps, and a test file with quirks of its own.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-
 use std::sync::Arc;
 
 use super::memory;
@@ -98,33 +97,25 @@ fn texts(path: &Path, limit: u64) -> Vec<(String, String)> {
         cells(lines(&text).next()?.1)?;
         Some((name.to_owned(), text))
     };
-    let is_file = |path: &Path| fs::metadata(path).is_ok_and(|found| found.is_file());
-    let plain = |path: &Path| {
-        let name = path
-            .file_name()
-            .filter(|_| is_file(path))?
-            .to_string_lossy();
-        text(&name, &mut File::open(path).ok()?)
-    };
+    // Opening a pipe that has no writer would block for ever.
+    let open = |path: &Path| path.is_file().then(|| File::open(path).ok())?;
+    let plain = |path: &Path| text(&path.file_name()?.to_string_lossy(), &mut open(path)?);
     let zipped = |path: &Path| {
-        let file = is_file(path).then(|| File::open(path).ok())??;
-        let mut archive = zip::ZipArchive::new(file).ok()?;
+        let mut archive = zip::ZipArchive::new(open(path)?).ok()?;
         let member = |(_, name): &(&str, &str)| text(name, &mut archive.by_name(name).ok()?);
         Some(SPLITS.iter().filter_map(member).collect())
     };
-    if path.is_dir() {
-        let files = Vec::from_iter(
-            SPLITS
-                .iter()
-                .filter_map(|(_, name)| plain(&path.join(name))),
-        );
-        match files.is_empty() {
-            true => zipped(&path.join("adult.zip")).unwrap_or_default(),
-            false => files,
-        }
-    } else {
-        let file = plain(path).map(|file| vec![file]);
-        file.or_else(|| zipped(path)).unwrap_or_default()
+    let (files, archive) = match path.is_dir() {
+        true => (
+            SPLITS.map(|(_, name)| path.join(name)).into(),
+            path.join("adult.zip"),
+        ),
+        false => (vec![path.to_owned()], path.to_owned()),
+    };
+    let texts = Vec::from_iter(files.iter().filter_map(|file| plain(file)));
+    match texts.is_empty() {
+        true => zipped(&archive).unwrap_or_default(),
+        false => texts,
     }
 }
 

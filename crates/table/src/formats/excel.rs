@@ -5,11 +5,11 @@ use std::io::BufReader;
 
 use calamine::{DataRef, Dimensions, Reader, Xlsx};
 
-use super::grid::{self, Grid, Row, Visit};
+use super::grid::{self, Grid, Row, Separator, Visit};
 use crate::limits::most_unpacked;
 use crate::message::{quote, quoted};
 use crate::sheet::{Request, Sheet};
-use crate::spelling::number::{Hint, Written};
+use crate::spelling::number::Written;
 use crate::{Error, guarded};
 
 /// The rows and columns that the format allows.
@@ -17,17 +17,13 @@ const MAX_POSITION: (u32, u32) = (1 << 20, 1 << 14);
 
 type Book = Xlsx<BufReader<File>>;
 
-/// A worksheet's rows from the top.
-struct Worksheet(Vec<Row>);
-
 pub(super) fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
     let (path, wanted) = (request.path, request.purpose.noun());
     let mut book: Book = guarded(path, || calamine::open_workbook(path))?;
     let names = book.sheet_names();
     let find = |name: &str| {
-        names
-            .iter()
-            .find(|other| other.to_lowercase() == name.to_lowercase())
+        let name = name.to_lowercase();
+        names.iter().find(|other| other.to_lowercase() == name)
     };
     // A worksheet's name cannot hold a colon.
     let named = request.part.and_then(|part| match part.split_once(':') {
@@ -38,24 +34,19 @@ pub(super) fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet, E
         Some(part) => Error::no_member(path, part, &quoted(&names)),
         None => Error::which_member(path, wanted, &quoted(&names)),
     };
-    let (name, pattern) = match named {
-        Some(named) => named,
-        None => (
-            choose(&mut book, &names, request).ok_or_else(unknown)?,
-            request.part,
-        ),
-    };
+    let guess = || Some((choose(&mut book, &names, request)?, request.part));
+    let (name, pattern) = named.or_else(guess).ok_or_else(unknown)?;
     let is_guess = named.is_none() && names.len() > 1;
     if is_guess {
+        let name = quote(name);
         notes.push(format!(
-            "'{path}': took the worksheet {} for the {wanted}",
-            quote(name)
+            "'{path}': took the worksheet {name} for the {wanted}"
         ));
     }
     let mut rows = read(&mut book, name, usize::MAX, request)?;
     let merged = guarded(path, || book.merge_cells_by_sheet_name(name))?;
     unmerge(&mut rows, &merged, request)?;
-    let mut sheet = grid::open(Worksheet(rows), format!("{path}:{name}"), request, notes)?;
+    let mut sheet = grid::open(rows, format!("{path}:{name}"), request, notes)?;
     (sheet.title, sheet.pattern) = (name.clone(), pattern.map(str::to_owned));
     match is_guess && pattern.is_some() && sheet.listed().is_err() {
         true => Err(unknown()),
@@ -91,10 +82,8 @@ fn read(book: &mut Book, name: &str, most: usize, request: Request) -> Result<Ve
         let (line, column) = (above as usize + 1, left as usize);
         let reached = (rows.len(), rows.last().map_or(0, Row::len));
         if above >= MAX_POSITION.0 || left >= MAX_POSITION.1 || (line, column) < reached {
-            return Err(Error::damaged(
-                path,
-                "its cells are out of order or out of range",
-            ));
+            let detail = "its cells are out of order or out of range";
+            return Err(Error::damaged(path, detail));
         } else if line > most {
             break;
         }
@@ -155,19 +144,12 @@ fn unmerge(rows: &mut [Row], regions: &[Dimensions], request: Request) -> Result
         // A title that is merged across the table must not come to look like a header.
         let is_data = first.cells().filter(|cell| !cell.is_empty()).count() > 1
             && first.cells().any(|cell| Written::read(cell).is_number());
-        let right = if is_data {
-            end.1.min(MAX_POSITION.1) as usize
-        } else {
-            left
-        };
+        let right = if is_data { end.1 } else { start.1 }.min(MAX_POSITION.1) as usize;
         let value = first.cell(left).to_owned();
         for row in rows.iter_mut().take(end.0 as usize + 1).skip(top) {
-            let cell = |at| {
-                if (left..=right).contains(&at) {
-                    &*value
-                } else {
-                    row.cell(at)
-                }
+            let cell = |at| match (left..=right).contains(&at) {
+                true => &*value,
+                false => row.cell(at),
             };
             *row = Row::new(row.line, (0..row.len().max(right + 1)).map(cell));
             let left = bytes_left.checked_sub(row.size() as u64);
@@ -177,9 +159,10 @@ fn unmerge(rows: &mut [Row], regions: &[Dimensions], request: Request) -> Result
     Ok(())
 }
 
-impl Grid for Worksheet {
+/// A worksheet's rows from the top.
+impl Grid for Vec<Row> {
     fn scan(&mut self, visit: Visit) -> Result<(), Error> {
-        for row in &self.0 {
+        for row in self {
             if !visit(row)? {
                 break;
             }
@@ -187,15 +170,7 @@ impl Grid for Worksheet {
         Ok(())
     }
 
-    fn trims_rows(&self) -> bool {
-        true
-    }
-
-    fn splits_titles(&self) -> bool {
-        false
-    }
-
-    fn hint(&self) -> Hint {
-        Hint::None
+    fn separator(&self) -> Option<Separator> {
+        None
     }
 }

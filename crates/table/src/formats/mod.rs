@@ -1,4 +1,4 @@
-//! The formats of tables. A new one needs a file here, a signature in `sniff` and a line in [`READERS`].
+//! The formats of tables. A new one needs a file here, a signature in `sniff` and a line in [`reader`].
 //!
 //! Text and workbooks share `grid`, which finds headers and types. Files of named arrays share `store`.
 
@@ -30,21 +30,6 @@ enum Reader {
     Arrays(fn(Request) -> Result<Store, Error>),
 }
 
-const READERS: [(Format, Reader); 9] = [
-    (Format::Text, Reader::Table(text::open)),
-    (Format::Gzip, Reader::Table(text::open)),
-    (Format::Zip, Reader::Table(text::open)),
-    (Format::Spreadsheet, Reader::Table(excel::open)),
-    (Format::Parquet, Reader::Table(store::parquet::open)),
-    (Format::Npy, Reader::Arrays(store::numpy::open)),
-    (
-        Format::Safetensors,
-        Reader::Arrays(store::safetensors::open),
-    ),
-    (Format::Hdf5, Reader::Arrays(store::hdf5::open)),
-    (Format::Matlab, Reader::Arrays(store::matlab::open)),
-];
-
 /// Describes the table at `source`. `expected_rows` are those of the table that it is to be joined to.
 pub(crate) fn open(
     source: &str,
@@ -70,7 +55,7 @@ pub(crate) fn open(
 }
 
 /// Finds the reader of a file, and notes the file's length in the request.
-fn reader(request: &mut Request) -> Result<&'static Reader, Error> {
+fn reader(request: &mut Request) -> Result<Reader, Error> {
     let (path, failed) = (request.path, |cause| Error::reading(request.path, cause));
     let format = match Format::of_path(path).map_err(failed)? {
         Format::Folder if is_parquet_folder(path) => Format::Parquet,
@@ -79,8 +64,14 @@ fn reader(request: &mut Request) -> Result<&'static Reader, Error> {
         format => format,
     };
     request.file_len = fs::metadata(path).map_err(failed)?.len();
-    let found = READERS.iter().find(|(known, _)| *known == format);
-    found
-        .map(|(_, reader)| reader)
-        .ok_or_else(|| format.refusal(path))
+    Ok(match format {
+        Format::Text | Format::Gzip | Format::Zip => Reader::Table(text::open),
+        Format::Spreadsheet => Reader::Table(excel::open),
+        Format::Parquet => Reader::Table(store::parquet::open),
+        Format::Npy => Reader::Arrays(store::numpy::open),
+        Format::Safetensors => Reader::Arrays(store::safetensors::open),
+        Format::Hdf5 => Reader::Arrays(store::hdf5::open),
+        Format::Matlab => Reader::Arrays(store::matlab::open),
+        _ => return Err(format.refusal(path)),
+    })
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::profile::{Profile, Verdict};
-use super::{Grid, Row};
+use super::{Row, Separator};
 use crate::Error;
 use crate::message::quote;
 use crate::spelling::number::{self, Written};
@@ -43,21 +43,20 @@ pub(super) struct Head {
 
 impl Head {
     /// Examines the `top` of a grid.
-    pub fn find(place: &str, top: &[Row], grid: &impl Grid) -> Result<Self, Error> {
-        let trimmed = grid.trims_rows();
-        let rows: Vec<&Row> = top
-            .iter()
-            .filter(|row| !row.is_blank() && !row.comment && !is_fence(row))
-            .collect();
+    pub fn find(place: &str, top: &[Row], separator: Option<Separator>) -> Result<Self, Error> {
+        let is_filled = |row: &&Row| !row.is_blank() && !row.comment && !is_fence(row);
+        let (rows, trimmed) = (
+            Vec::from_iter(top.iter().filter(is_filled)),
+            separator.is_none(),
+        );
         if rows.is_empty() {
             return Err(Error::empty(place, &[0, 0]));
         }
         let profile = Profile::new(&rows, trimmed);
         let width = profile.width;
-        let least = if trimmed {
-            0
-        } else {
-            width - usize::from(!profile.is_used(width - 1))
+        let least = match trimmed {
+            true => 0,
+            false => width - usize::from(!profile.is_used(width - 1)),
         };
         let mut head = Self {
             place: place.to_owned(),
@@ -70,12 +69,11 @@ impl Head {
             titles: Vec::new(),
         };
         let first = head.first_row(top, &rows, &profile);
-        let above = top
-            .iter()
-            .take_while(|row| row.line < rows[first].line)
-            .last();
+        let above = top.iter().rfind(|row| row.line < rows[first].line);
+        // Where spaces separate, each word of a title is a cell, and the title can pass for the header.
+        let splits_titles = separator == Some(Separator::Spaces);
         match profile.judge(rows[first]) {
-            Verdict::Header => head.take_header(&rows[first..], &profile, grid.splits_titles()),
+            Verdict::Header => head.take_header(&rows[first..], &profile, splits_titles),
             _ if above.is_some_and(|above| head.take_header_above(above, &profile)) => {
                 head.start = rows[first].line
             }
@@ -94,24 +92,14 @@ impl Head {
                     false => row.cells().all(|cell| Written::read(cell) != Written::Word),
                 }
         };
-        if let Some(row) = rows[..first]
-            .iter()
-            .rev()
-            .take_while(is_data)
-            .last()
-            .filter(|_| head.header.is_none())
-        {
+        let highest = rows[..first].iter().rev().take_while(is_data).last();
+        if let Some(row) = highest.filter(|_| head.header.is_none()) {
             (head.start, head.doubt) = (row.line, None);
         }
-        let kept = [
-            head.header.as_ref(),
-            head.doubt.as_ref().map(|(row, _)| row),
-        ]
-        .map(|row| row.map(|row| row.line));
-        let titles = rows
-            .iter()
-            .filter(|row| row.line < head.start && !kept.contains(&Some(row.line)));
-        head.titles = titles.map(|&row| row.clone()).collect();
+        let doubtful = head.doubt.iter().map(|(row, _)| row);
+        let kept = Vec::from_iter(head.header.iter().chain(doubtful).map(|row| row.line));
+        let is_title = |row: &&Row| row.line < head.start && !kept.contains(&row.line);
+        head.titles = rows.iter().copied().filter(is_title).cloned().collect();
         Ok(head)
     }
 
@@ -122,7 +110,6 @@ impl Head {
     /// The position in `rows` of the first that belongs to the table.
     fn first_row(&self, top: &[Row], rows: &[&Row], profile: &Profile) -> usize {
         let used = profile.used().count();
-        let near_top = || 0..rows.len().min(MAX_TITLE_ROWS);
         let is_complete = |at: &usize| self.fits(rows[*at]) && profile.empty_cells(rows[*at]) == 0;
         let is_header = |at: &usize| is_complete(at) && profile.judge(rows[*at]) == Verdict::Header;
         let mostly_filled =
@@ -133,14 +120,12 @@ impl Head {
         };
         let first = (0..rows.len()).find(mostly_filled).unwrap_or(0);
         // Details such as "Rows, 200" fill a table of two columns, but a blank row sets them off.
-        let set_off = near_top()
-            .take(10)
-            .skip(1)
-            .find(|at| used <= 2 && follows_blank(at) && is_header(at));
+        let set_off =
+            (1..rows.len().min(10)).find(|at| used <= 2 && follows_blank(at) && is_header(at));
         let set_off =
             set_off.filter(|&at| rows[..at].iter().all(|row| profile.is_unlike_classes(row)));
-        let complete = near_top().find(is_complete).filter(is_header);
-        let complete = complete.filter(|&at| {
+        let complete = (0..rows.len().min(MAX_TITLE_ROWS)).find(is_complete);
+        let complete = complete.filter(is_header).filter(|&at| {
             !profile.words_and_numbers(rows[at]).0.is_empty()
                 || profile.judge(rows[first]) != Verdict::Header
         });
@@ -192,10 +177,7 @@ impl Head {
 
     /// Takes a header that NumPy wrote as a comment, or that R wrote one cell short.
     fn take_header_above(&mut self, row: &Row, profile: &Profile) -> bool {
-        let is_names = row.span() == row.len()
-            && row
-                .cells()
-                .all(|cell| !cell.is_empty() && !Written::read(cell).is_fraction());
+        let is_name = |cell: &str| !cell.is_empty() && !Written::read(cell).is_fraction();
         let short = !row.comment
             && row.len() + 1 == self.width
             && self.least == self.width
@@ -203,7 +185,7 @@ impl Head {
         let commented = row.comment
             && row.len() == self.width
             && row.cells().any(|cell| Written::read(cell) == Written::Word);
-        if !row.is_blank() && !is_fence(row) && is_names && (short || commented) {
+        if !row.is_blank() && !is_fence(row) && row.cells().all(is_name) && (short || commented) {
             (self.header, self.short) = (Some(row.clone()), short);
         }
         self.header.is_some()
@@ -211,42 +193,28 @@ impl Head {
 
     /// The name of each column, which may be empty.
     pub fn names(&self) -> Vec<String> {
-        let name = |column: usize| {
-            let cell = self
-                .header
-                .as_ref()?
-                .cell(column.checked_sub(usize::from(self.short))?);
-            let cell = if column == 0 {
-                cell.trim_start_matches('#')
-            } else {
-                cell
-            };
-            Some(tidy(unguarded(cell)).into_owned())
+        let cells = self.header.iter().flat_map(Row::cells);
+        let cells = self.short.then_some("").into_iter().chain(cells);
+        let name = |(column, cell): (usize, &str)| match column {
+            0 => tidy(unguarded(cell.trim_start_matches('#'))).into_owned(),
+            _ => tidy(unguarded(cell)).into_owned(),
         };
-        (0..self.width)
-            .map(|column| name(column).unwrap_or_default())
-            .collect()
+        let mut names = Vec::from_iter(cells.enumerate().map(name));
+        names.resize(self.width, String::new());
+        names
     }
 
     pub fn classify(&self, row: &Row) -> Result<Line, Error> {
-        let repeats_header = || {
-            self.header.as_ref().is_some_and(|header| {
-                header.same_cells(row)
-                    && header.span() > 1
-                    && Written::read(header.cell(1)) == Written::Word
-            })
-        };
-        if row.line < self.start {
+        let is_repeated =
+            |header: &Row| header.same_cells(row) && Written::read(header.cell(1)) == Written::Word;
+        if row.line < self.start || (row.len() == 0 && self.width > 1) {
             Ok(Line::Nothing)
-        } else if is_fence(row) {
-            Ok(Line::Skipped)
         } else if row.is_blank() {
-            Ok(if row.len() > 0 || self.width == 1 {
-                Line::Missing
-            } else {
-                Line::Nothing
-            })
-        } else if repeats_header() || (!self.fits(row) && row.cell(0).starts_with('#')) {
+            Ok(Line::Missing)
+        } else if is_fence(row)
+            || self.header.as_ref().is_some_and(is_repeated)
+            || (!self.fits(row) && row.cell(0).starts_with('#'))
+        {
             Ok(Line::Skipped)
         } else if self.fits(row) {
             Ok(Line::Data)

@@ -8,12 +8,12 @@ mod profile;
 mod row;
 mod survey;
 
-pub(super) use profile::usual_width;
-pub(super) use row::Row;
+pub(super) use profile::{distinct, usual_width};
+pub(super) use row::{Row, Separator};
 
 use crate::message::quote;
 use crate::sheet::{Cell, Field, Request, Sheet, Sink};
-use crate::spelling::number::{Hint, Written};
+use crate::spelling::number::Written;
 use crate::{Error, Values};
 use header::{Head, Line};
 use survey::Survey;
@@ -25,14 +25,8 @@ pub(super) trait Grid {
     /// Visits the rows from the top, blank ones too.
     fn scan(&mut self, visit: Visit) -> Result<(), Error>;
 
-    /// Whether rows leave out their empty last cells, as those of a worksheet do.
-    fn trims_rows(&self) -> bool;
-
-    /// Whether each word of a title is a cell, so that it can pass for the header.
-    fn splits_titles(&self) -> bool;
-
-    /// What the separator suggests about the decimal mark.
-    fn hint(&self) -> Hint;
+    /// What lies between the cells, or `None` for a worksheet, whose rows omit their empty last cells.
+    fn separator(&self) -> Option<Separator>;
 }
 
 /// The top of a grid, up to `most` rows that are not blank.
@@ -42,14 +36,10 @@ pub(super) fn sample(grid: &mut impl Grid, most: usize) -> (Vec<Row>, Result<(),
     let outcome = grid.scan(&mut |row| {
         let counts = !row.is_blank() && !row.comment;
         // Only the last of a run of blank lines or comments can matter.
-        match rows.last_mut() {
-            Some(last)
-                if !counts && last.is_blank() == row.is_blank() && last.comment == row.comment =>
-            {
-                last.clone_from(row)
-            }
-            _ => rows.push(row.clone()),
-        }
+        let is_alike =
+            |last: &mut Row| (last.is_blank(), last.comment) == (row.is_blank(), row.comment);
+        rows.pop_if(|last| !counts && is_alike(last));
+        rows.push(row.clone());
         filled += usize::from(counts);
         bytes += row.size();
         Ok(filled < most && rows.len() < 4 * most && (bytes < MAX_BYTES || filled < 4))
@@ -66,10 +56,10 @@ pub(super) fn open(
 ) -> Result<Sheet, Error> {
     let (top, outcome) = sample(&mut grid, 2000);
     outcome?;
-    let mut head = Head::find(&place, &top, &grid)?;
+    let mut head = Head::find(&place, &top, grid.separator())?;
     let mut survey = Survey::take(&mut grid, &head)?;
     survey.settle(&mut head, request.expected_rows)?;
-    let hint = survey.hint(grid.hint());
+    let hint = survey.hint(grid.separator());
     let noted = head.notes().into_iter().chain(survey.notes(hint));
     notes.extend(noted.map(|note| format!("'{place}': {note}")));
     let (rows, columns) = (survey.rows(), survey.fields(&head, hint));
@@ -102,7 +92,7 @@ fn feed(
     let wanted =
         Vec::from_iter((0..columns.len()).filter_map(|at| Some((at, sink.is_for_matrix(at)?))));
     let changed = || Error::damaged(&head.place, "it changed while it was being read");
-    let (mut next, mut missing_rows) = (0, survey.missing_rows());
+    let (mut next, mut missing_rows) = (0, survey.missing_rows);
     grid.scan(&mut |row| {
         match head.classify(row)? {
             Line::Data => {}
@@ -120,10 +110,9 @@ fn feed(
             }
             let value = Written::value(text, field.mark.unwrap_or_default());
             if !value.is_finite() && !sink.allows_missing {
-                let found = if text.is_empty() {
-                    "no value".into()
-                } else {
-                    quote(text)
+                let found = match text {
+                    "" => "no value".into(),
+                    _ => quote(text),
                 };
                 let at = format!("{next} (counting from 0; line {})", row.line);
                 return Err(Error::bad_code(&head.place, &found, &at, &field.name));

@@ -37,10 +37,18 @@ pub(crate) fn usual_width(rows: &[&Row]) -> usize {
     for row in rows {
         *counts.entry(row.len()).or_default() += 1;
     }
-    counts
-        .into_iter()
-        .max_by_key(|&(width, count)| (count, width))
-        .map_or(0, |(width, _)| width)
+    let commonest = counts.iter().max_by_key(|&(width, count)| (count, width));
+    commonest.map_or(0, |(&width, _)| width)
+}
+
+/// The number of different cells in a column.
+pub(crate) fn distinct(rows: &[&Row], column: usize) -> usize {
+    HashSet::<_>::from_iter(rows.iter().map(|row| row.cell(column))).len()
+}
+
+/// Whether the cells in these columns count up from `start`.
+fn counts(row: &Row, columns: impl Iterator<Item = usize>, start: usize) -> bool {
+    (columns.zip(start..)).all(|(column, count)| row.cell(column) == count.to_string())
 }
 
 fn has_unit(cell: Written) -> bool {
@@ -97,11 +105,8 @@ impl<'a> Profile<'a> {
     }
 
     fn heads_row_names(&self, row: &Row) -> bool {
-        let mut used = self.used();
-        used.next().is_some_and(|first| row.cell(first).is_empty())
-            && used
-                .next()
-                .is_some_and(|second| !row.cell(second).is_empty())
+        let is_empty = self.used().map(|column| row.cell(column).is_empty());
+        is_empty.take(2).eq([true, false])
     }
 
     /// Whether the first used column could name the rows.
@@ -114,8 +119,7 @@ impl<'a> Profile<'a> {
 
     /// Whether the column's values occur twice or more on average, as classes do.
     fn repeats(&self, column: usize) -> bool {
-        let distinct: HashSet<&str> = self.body.iter().map(|row| row.cell(column)).collect();
-        2 * distinct.len() <= self.body.len()
+        2 * distinct(self.body, column) <= self.body.len()
     }
 
     fn recurs(&self, row: &Row, column: usize) -> bool {
@@ -152,35 +156,20 @@ impl<'a> Profile<'a> {
 
     pub fn judge(&self, row: &Row) -> Verdict {
         let (words, numbers) = self.words_and_numbers(row);
-        let has_fraction = numbers
-            .iter()
-            .any(|&column| Written::read(row.cell(column)).is_fraction());
+        let has_fraction = (numbers.iter()).any(|&at| Written::read(row.cell(at)).is_fraction());
         // A lone word may be a class among numbers, such as `3+`, but then it recurs.
         let is_name =
             |&column: &usize| (words.len() > 1 && numbers.is_empty()) || !self.recurs(row, column);
-        if words.iter().take(8).any(is_name) && (!has_fraction || words.len() > numbers.len()) {
-            return Verdict::Header;
-        }
-        if !has_fraction
-            && self.heads_row_names(row)
-            && self.empty_cells(row) == 0
-            && self.has_row_names()
-        {
-            return Verdict::Header;
-        }
+        let has_names =
+            words.iter().take(8).any(is_name) && (!has_fraction || words.len() > numbers.len());
+        let is_above_row_names =
+            !has_fraction && self.heads_row_names(row) && self.empty_cells(row) == 0;
         // pandas numbers columns of text too, where a number is out of place.
-        let counts = self
-            .used()
-            .zip(0usize..)
-            .all(|(column, count)| row.cell(column) == count.to_string());
-        if counts
-            && self
-                .used()
-                .any(|column| self.tallies[column].numbers == 0 && self.tallies[column].words > 0)
-        {
-            return Verdict::Header;
-        }
-        if numbers.is_empty() {
+        let is_text = |tally: &Tally| tally.numbers == 0 && tally.words > 0;
+        let numbers_text = counts(row, self.used(), 0) && self.tallies.iter().any(is_text);
+        if has_names || numbers_text || (is_above_row_names && self.has_row_names()) {
+            Verdict::Header
+        } else if numbers.is_empty() {
             self.judge_text(row)
         } else {
             self.judge_numbers(row, &numbers)
@@ -189,12 +178,7 @@ impl<'a> Profile<'a> {
 
     /// pandas heads unnamed columns 0, 1, 2 and so on.
     fn judge_numbers(&self, row: &Row, numbers: &[usize]) -> Verdict {
-        let counts_from = |start: usize| {
-            numbers
-                .iter()
-                .zip(start..)
-                .all(|(&column, count)| row.cell(column) == count.to_string())
-        };
+        let counts_from = |start| counts(row, numbers.iter().copied(), start);
         let above_fractions = numbers.iter().any(|&column| self.tallies[column].fractions);
         let alone = self.used().count() == numbers.len();
         match (counts_from(0), counts_from(1), numbers.len()) {
@@ -208,16 +192,13 @@ impl<'a> Profile<'a> {
 
     /// A class recurs in its column, and a name does not.
     fn judge_text(&self, row: &Row) -> Verdict {
-        let filled = || {
-            self.used()
-                .filter(|&column| !self.is_numeric(column) && !row.cell(column).is_empty())
-                .take(64)
-        };
-        let classes: Vec<usize> = filled().filter(|&column| self.repeats(column)).collect();
+        let is_text = |&column: &usize| !self.is_numeric(column) && !row.cell(column).is_empty();
+        let filled = || self.used().filter(is_text).take(64);
+        let classes = filled().filter(|&column| self.repeats(column)).count();
         let recurring = filled().filter(|&column| self.recurs(row, column)).count();
-        if filled().next().is_none() || (recurring > 0 && 2 * recurring >= classes.len()) {
+        if filled().next().is_none() || (recurring > 0 && 2 * recurring >= classes) {
             Verdict::Data
-        } else if classes.is_empty() {
+        } else if classes == 0 {
             Verdict::Doubt(Some(true))
         } else {
             Verdict::Header

@@ -1,5 +1,16 @@
 //! One row of untyped cells, in buffers that are reused from row to row.
 
+/// What lies between the cells of a text file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Separator {
+    /// An ASCII character.
+    Mark(u8),
+    /// Any run of spaces and tabs.
+    Spaces,
+    /// The file has one column.
+    None,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Row {
     /// The line on which it starts, from 1.
@@ -39,11 +50,7 @@ impl Row {
 
     /// The number of cells up to the last that is filled.
     pub fn span(&self) -> usize {
-        if self.is_blank() {
-            0
-        } else {
-            self.ends.partition_point(|&end| end < self.text.len()) + 1
-        }
+        self.ends.partition_point(|&end| end < self.text.len()) + usize::from(!self.is_blank())
     }
 
     /// The bytes that it takes.
@@ -57,12 +64,11 @@ impl Row {
 
     /// A cell, which is empty beyond the row's end.
     pub fn cell(&self, column: usize) -> &str {
-        let start = column
-            .checked_sub(1)
-            .and_then(|before| self.ends.get(before));
-        self.ends
-            .get(column)
-            .map_or("", |&end| &self.text[start.copied().unwrap_or(0)..end])
+        match (column, self.ends.get(column)) {
+            (_, None) => "",
+            (0, Some(&end)) => &self.text[..end],
+            (_, Some(&end)) => &self.text[self.ends[column - 1]..end],
+        }
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &str> {

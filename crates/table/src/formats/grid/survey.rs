@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use super::header::{Head, Line};
-use super::{Grid, Row};
-use crate::Error;
-use crate::Width;
+use super::{Grid, Row, Separator};
 use crate::sheet::{Field, Kind, Role};
 use crate::spelling::number::{Hint, Mark, Tally};
+use crate::{Error, Width};
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -20,7 +19,8 @@ pub(super) struct Survey {
     empty_rows: usize,
     /// The empty rows that have data below them.
     inner_empty_rows: usize,
-    missing_rows: usize,
+    /// The empty rows that are taken for samples.
+    pub missing_rows: usize,
 }
 
 impl Survey {
@@ -58,11 +58,6 @@ impl Survey {
 
     /// Decides on a doubtful first row and on empty rows, by the rows of the other table if known.
     pub fn settle(&mut self, head: &mut Head, expected: Option<usize>) -> Result<(), Error> {
-        let missing_rows = |rows: usize, survey: &Self| {
-            [0, survey.inner_empty_rows, survey.empty_rows]
-                .into_iter()
-                .find(|gaps| Some(rows + gaps) == expected)
-        };
         if let Some((row, likely)) = head.doubt.take() {
             let by_count = expected
                 .and_then(|rows| rows.checked_sub(self.data_rows))
@@ -83,7 +78,9 @@ impl Survey {
                 self.add(&row);
             }
         }
-        self.missing_rows = missing_rows(self.data_rows, self).unwrap_or(0);
+        let gaps = expected.and_then(|rows| rows.checked_sub(self.data_rows));
+        let gaps = gaps.filter(|gaps| [self.inner_empty_rows, self.empty_rows].contains(gaps));
+        self.missing_rows = gaps.unwrap_or(0);
         Ok(())
     }
 
@@ -91,20 +88,15 @@ impl Survey {
         self.data_rows + self.missing_rows
     }
 
-    pub fn missing_rows(&self) -> usize {
-        self.missing_rows
-    }
-
     /// What the columns prove about the decimal mark, or else what the separator suggests.
-    pub fn hint(&self, of_separator: Hint) -> Hint {
-        let mut marks = self
-            .columns
-            .iter()
-            .filter_map(|(tally, _)| tally.evidence());
-        let first = marks
-            .next()
-            .filter(|&first| marks.all(|mark| mark == first));
-        first.map_or(of_separator, Hint::Known)
+    pub fn hint(&self, separator: Option<Separator>) -> Hint {
+        let mut marks = (self.columns.iter()).filter_map(|(tally, _)| tally.evidence());
+        match (marks.next(), separator) {
+            (Some(first), _) if marks.all(|mark| mark == first) => Hint::Known(first),
+            (_, Some(Separator::Mark(b','))) => Hint::Known(Mark::Point),
+            (_, Some(Separator::Mark(b';'))) => Hint::Semicolons,
+            _ => Hint::None,
+        }
     }
 
     /// The columns that have a name or a value, each with its position in the grid.

@@ -1,12 +1,9 @@
 //! Finds the separator of a text table by trying each on its first rows.
 
-use std::collections::HashSet;
-
 use super::file::TextFile;
 use super::halves::{self, Comma};
-use super::split::Separator;
 use crate::Error;
-use crate::formats::grid::{Row, sample, usual_width};
+use crate::formats::grid::{Row, Separator, distinct, sample, usual_width};
 use crate::message::quote;
 use crate::spelling::number::Written;
 
@@ -61,11 +58,9 @@ fn filled(top: &[Row]) -> Vec<&Row> {
 }
 
 fn best_fit(file: &mut TextFile) -> Separator {
-    let marks = MARKS
-        .into_iter()
-        .rev()
-        .filter_map(|mark| fit(file, Separator::Mark(mark)));
-    let best = marks.max_by_key(|fit| (fit.regular, fit.numbers));
+    let marks = MARKS.map(Separator::Mark).into_iter().rev();
+    let fits = marks.filter_map(|mark| fit(file, mark));
+    let best = fits.max_by_key(|fit| (fit.regular, fit.numbers));
     // Spaces occur in titles and labels, so they separate only if that turns words into
     // numbers, or evens out the rows.
     let spaces = fit(file, Separator::Spaces).filter(|spaces| match best {
@@ -98,12 +93,7 @@ fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
         && (above.len(), width, above.line + 1) == (1, 2, rows[first].line)
         && !above.cell(0).starts_with("```")
         && is_like(rows[first], body, separator)
-        && body
-            .iter()
-            .map(|row| row.cell(0))
-            .collect::<HashSet<_>>()
-            .len()
-            < body.len()
+        && distinct(body, 0) < body.len()
     {
         return None;
     }
@@ -124,19 +114,15 @@ fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
 /// Whether `row` and the `body` could be single values that were split in two.
 fn is_like(row: &Row, body: &[&Row], separator: Separator) -> bool {
     let is_digits = |cell: &str| {
-        !cell.is_empty()
-            && cell
-                .trim_start_matches('-')
-                .starts_with(|c: char| c.is_ascii_digit())
-            && !cell.contains('.')
+        let digits = cell.trim_start_matches('-');
+        digits.starts_with(|c: char| c.is_ascii_digit()) && !digits.contains('.')
     };
+    let is_split_number = |row: &&Row| row.len() == 1 || row.cells().all(is_digits);
+    let first = row.cell(0);
     match separator {
-        Separator::Spaces => body.iter().any(|other| {
-            other.cell(0) == row.cell(0) && Written::read(row.cell(0)) == Written::Word
-        }),
-        _ => body
-            .iter()
-            .chain([&row])
-            .all(|row| row.len() == 1 || row.cells().all(is_digits)),
+        Separator::Spaces => {
+            Written::read(first) == Written::Word && body.iter().any(|other| other.cell(0) == first)
+        }
+        _ => body.iter().chain([&row]).all(is_split_number),
     }
 }

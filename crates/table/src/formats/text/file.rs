@@ -5,12 +5,11 @@ use std::io::{BufReader, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use super::split::{Separator, Splitter};
-use crate::formats::grid::{Grid, Row, Visit};
+use super::split::Splitter;
+use crate::formats::grid::{Grid, Row, Separator, Visit};
 use crate::formats::store::{member_names, open_archive, zip_error};
 use crate::sheet::Request;
 use crate::sniff::SNIFF_BYTES;
-use crate::spelling::number::{Hint, Mark};
 use crate::{Encoding, Error, Format};
 
 pub(super) struct TextFile {
@@ -33,11 +32,7 @@ impl TextFile {
             encoding,
         };
         let mut start = Vec::new();
-        file.read(|text| {
-            text.take(SNIFF_BYTES)
-                .read_to_end(&mut start)
-                .map_err(failed)
-        })?;
+        file.read(|text| (text.take(SNIFF_BYTES).read_to_end(&mut start)).map_err(failed))?;
         if let [b's', b'e', b'p', b'=', mark, b'\r' | b'\n', ..] = start[..] {
             file.named_separator = (mark.is_ascii() && !b"\" \r\n".contains(&mark)).then_some(mark);
         }
@@ -66,11 +61,8 @@ impl TextFile {
                 let [index] = Vec::from_iter((0..names.len()).filter(is_file))[..] else {
                     return Err(Format::Zip.refusal(path));
                 };
-                Box::new(
-                    archive
-                        .by_index(index)
-                        .map_err(|cause| zip_error(path, cause))?,
-                )
+                let member = archive.by_index(index);
+                Box::new(member.map_err(|cause| zip_error(path, cause))?)
             }
             _ => Box::new(file),
         };
@@ -91,19 +83,7 @@ impl Grid for TextFile {
         })
     }
 
-    fn trims_rows(&self) -> bool {
-        false
-    }
-
-    fn splits_titles(&self) -> bool {
-        self.separator == Separator::Spaces
-    }
-
-    fn hint(&self) -> Hint {
-        match self.separator {
-            Separator::Mark(b',') => Hint::Known(Mark::Point),
-            Separator::Mark(b';') => Hint::Semicolons,
-            _ => Hint::None,
-        }
+    fn separator(&self) -> Option<Separator> {
+        Some(self.separator)
     }
 }

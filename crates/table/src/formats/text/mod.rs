@@ -5,11 +5,10 @@ mod file;
 mod halves;
 mod split;
 
-use super::grid;
+use super::grid::{self, Separator};
 use crate::Error;
 use crate::sheet::{Request, Sheet};
 use file::TextFile;
-use split::Separator;
 
 pub(super) fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
     let mut file = TextFile::open(request)?;

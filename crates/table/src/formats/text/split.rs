@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
 
-use crate::formats::grid::Row;
+use crate::formats::grid::{Row, Separator};
 use crate::limits::{MAX_COLUMNS, MAX_PIECE_BYTES};
 use crate::{Encoding, Error};
 
@@ -13,15 +13,7 @@ const MAX_BLANK_LINES: usize = 1 << 21;
 /// Real labels are far shorter, so a longer quoted text has swallowed rows.
 const MAX_QUOTED_LINES: usize = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Separator {
-    /// An ASCII character.
-    Mark(u8),
-    /// Any run of spaces and tabs.
-    Spaces,
-    /// The file has one column.
-    None,
-}
+const UNCLOSED: &str = "a quote is never closed; close it or remove it";
 
 pub(super) struct Splitter<'a, R> {
     place: &'a str,
@@ -87,22 +79,16 @@ impl<'a, R: BufRead> Splitter<'a, R> {
             let used = end.map_or(buffer.len(), |end| end + 1);
             self.text.consume(used);
             if self.line.len() > MAX_PIECE_BYTES {
-                return Err(Error::line(
-                    self.place,
-                    self.number,
-                    "it is over 128 MiB long; save one sample a line",
-                ));
+                let detail = "it is over 128 MiB long; save one sample a line";
+                return Err(Error::line(self.place, self.number, detail));
             } else if end.is_some() || used == 0 {
                 break;
             }
         }
         let is_valid = |line: &str| !(self.encoding.is_named() && line.contains('\u{fffd}'));
         if !str::from_utf8(&self.line).is_ok_and(is_valid) {
-            return Err(Error::line(
-                self.place,
-                self.number,
-                &self.encoding.complaint(),
-            ));
+            let detail = self.encoding.complaint();
+            return Err(Error::line(self.place, self.number, &detail));
         }
         // Files that were joined with `cat` keep a byte-order mark at each seam.
         while self.line.starts_with("\u{feff}".as_bytes()) {
@@ -145,13 +131,7 @@ impl<'a, R: BufRead> Splitter<'a, R> {
 
     fn split(&mut self, row: &mut Row) -> Result<(), Error> {
         let (place, line) = (self.place, row.line);
-        let unclosed = || {
-            Error::line(
-                place,
-                line,
-                "a quote is never closed; close it or remove it",
-            )
-        };
+        let refusal = |detail| Err(Error::line(place, line, detail));
         let (mut at, mut len, mut is_inside) = (0, 0, false);
         self.ends.clear();
         loop {
@@ -159,22 +139,19 @@ impl<'a, R: BufRead> Splitter<'a, R> {
                 self.cells.resize(len + self.line.len() - at, 0);
             }
             // The parser would take a quote for text if a space came before it.
-            at += self.line[at..]
-                .iter()
-                .take_while(|&&byte| !is_inside && byte == b' ')
-                .count();
-            let (result, read, written) = self
-                .parser
-                .read_field(&self.line[at..], &mut self.cells[len..]);
+            while !is_inside && self.line[at] == b' ' {
+                at += 1;
+            }
+            let (input, output) = (&self.line[at..], &mut self.cells[len..]);
+            let (result, read, written) = self.parser.read_field(input, output);
             (at, len) = (at + read, len + written);
             if let ReadFieldResult::Field { record_end } = result {
                 // If a later line holds two quotes, the first closes this cell and the second is lost.
                 let field = self.line[at - read..at - 1].trim_ascii_end();
-                if (is_inside && !field.ends_with(b"\"")) || self.ends.len() == MAX_COLUMNS {
-                    let too_wide = || {
-                        Error::line(place, line, "it has more cells than the limit of 2,097,152")
-                    };
-                    return Err(if is_inside { unclosed() } else { too_wide() });
+                if is_inside && !field.ends_with(b"\"") {
+                    return refusal(UNCLOSED);
+                } else if self.ends.len() == MAX_COLUMNS {
+                    return refusal("it has more cells than the limit of 2,097,152");
                 }
                 is_inside = false;
                 self.ends.push(len);
@@ -185,7 +162,7 @@ impl<'a, R: BufRead> Splitter<'a, R> {
                 || len > MAX_PIECE_BYTES
                 || !self.next_line()?
             {
-                return Err(unclosed());
+                return refusal(UNCLOSED);
             } else {
                 (at, is_inside) = (0, true);
             }
