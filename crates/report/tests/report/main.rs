@@ -12,11 +12,12 @@ fn colour(latent: usize, base: usize, step: usize) -> [u8; 3] {
 }
 
 fn flat([height, width, channels]: [usize; 3], colour: [u8; 3]) -> Picture {
+    let last_values = (0..channels).rev().map(|back| colour[2 - back % 3]);
     Picture {
         height,
         width,
         channels,
-        pixels: colour[3 - channels..].repeat(height * width),
+        pixels: Vec::from_iter(last_values).repeat(height * width),
     }
 }
 
