@@ -183,7 +183,7 @@ fn tell_an_order(ids: &Ids) -> bool {
                     .fold([f64::MAX, f64::MIN], |[low, high], &x| {
                         [low.min(x), high.max(x)]
                     });
-                numbers.dates.is_none() && (span[1] - span[0]) as usize + 1 == rows.len()
+                numbers.dates.is_none() && (span[1] - span[0]) as usize == rows.len() - 1
             }
             _ => rows.len() >= 10 && rows.into_iter().all(is_code),
         },

@@ -177,3 +177,9 @@ fn absurd_headers_are_refused_before_allocating() {
         read_files(bytes, "y\n0\n1\n", "").refused(&[phrase]);
     }
 }
+
+#[test]
+fn ids_that_span_all_integers_do_not_overflow() {
+    let codes = format!("n,z\n{},0.5\n{},1.5\n3,2.5\n", i64::MAX, i64::MIN);
+    read_files(codes, "y\n0\n1\n0\n", "").noted("paired by position");
+}
