@@ -61,7 +61,7 @@ def test_the_attribute_is_routed_through_a_search(task):
     assert search.best_estimator_[0].predict(X[:3])[0].startswith("class")
     with pytest.raises(unbraid.SettingError, match="sensitive_features"):
         FairTransformer().fit(X, train.label)
-    with pytest.raises(unbraid.DataError, match="differ in their rows"):
+    with pytest.raises(unbraid.DataError, match="one row per sample"):
         FairTransformer().fit(X, train.label, sensitive_features=train.group[1:])
 
 
@@ -90,7 +90,6 @@ def test_its_own_classifier_can_be_cross_validated(task):
     assert found.min() > 0.8
 
 
-def test_a_check_warns_of_indexes_that_differ():
+def test_a_check_joins_indexes_that_differ():
     y = pd.Series([0, 1] * 50, index=range(1, 101))
-    with pytest.warns(unbraid.UnbraidWarning, match="indexes differ"):
-        unbraid.fair.check(y, y[::-1], [0, 0, 1, 1] * 25)
+    assert unbraid.fair.check(y, y[::-1], [0, 0, 1, 1] * 25)["accuracy"] == 1

@@ -58,10 +58,8 @@ def test_a_frame_is_trained_on_and_decoded_by_column():
     shuffled = frame[["label"]].sample(frac=1, random_state=0)
     run = unbraid.train(frame, shuffled, hidden=16, steps=2, report=False)
     assert run.columns == ["size", "team", "code"]
-    assert list(pd.read_csv(run.path / "factors.csv").label) == list(frame.label)
+    assert list(pd.read_parquet(run.path / "factors.parquet").label) == list(frame.label)
     assert run.decode(np.zeros(run.latents))["code"][0] in {"0", "50", "100"}
-    with pytest.warns(unbraid.UnbraidWarning, match="'NA' in the column 'team'"):
-        run.encode(frame.replace("red", "NA"))
 
 
 def test_failures_have_their_own_types_and_leave_nothing(squares, folder):

@@ -91,7 +91,7 @@ def test_frames_are_joined_on_ids_and_factors_are_no_latents(table, frame):
     labels = frame({"id": ids[order], "a": factors[order, 0], "b": factors[order, 1]})
     assert mig(own, labels) == mig(*table)
     assert mig(own, own["a"]) == mig(own, {"a": own["a"]}) == mig(codes, factors[:, 0])
-    with pytest.raises(unbraid.DataError, match="have no factors"):
+    with pytest.raises(unbraid.DataError, match="1 of the 400 .* are unmatched"):
         mig(own, labels[1:])
 
 
@@ -218,13 +218,12 @@ def test_an_id_is_found_in_a_column_an_index_or_a_mapping(table):
     assert mig(codes, {"a": labels.a, "b": labels.b.iloc[order]}) == mig(codes, factors)
 
 
-def test_factors_in_rows_or_in_a_file_are_refused(table):
+def test_factors_in_rows_are_refused_and_a_file_is_read(table):
     codes, factors = table
-    with pytest.raises(unbraid.DataError, match="400 rows and the factors 2; .* transposed"):
+    with pytest.raises(unbraid.DataError, match="400 rows .* look transposed"):
         mig(codes, factors.T)
     np.save("factors.npy", factors)
-    with pytest.raises(unbraid.SettingError, match="read it first"):
-        mig(codes, "factors.npy")
+    assert mig(codes, "factors.npy") == mig(*table)
 
 
 def test_scores_read_as_a_mapping(table):

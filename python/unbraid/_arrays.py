@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from .errors import DataError
 
 Array = NDArray[Any]
-# A name if it has one, the cells, and whether they are declared to be classes.
-Column = tuple[str | None, Array | list[str], bool]
 
 
 def is_a(value: object, module: str, *classes: str) -> bool:
@@ -62,10 +60,7 @@ def numbers(value: Any, what: str) -> Array:
     try:
         return np.require(array, np.float32 if is_single else np.float64, ["C", "A"])
     except (TypeError, ValueError) as cause:
-        labelled = columns(value, what) if is_frame(value) else []
-        texts = [name for name, cells, _ in labelled if isinstance(cells, list)]
-        advice = f"; leave out the columns {texts}" if texts else ""
-        raise DataError(f"{what} must be real numbers: {cause}{advice}") from cause
+        raise DataError(f"{what} must be real numbers: {cause}") from cause
 
 
 def matrix(value: Any, what: str, flatten: bool = False) -> Array:
@@ -77,54 +72,3 @@ def matrix(value: Any, what: str, flatten: bool = False) -> Array:
             f"but the shape is {array.shape}"
         )
     return array.reshape(len(array), -1)
-
-
-def columns(table: Any, what: str) -> list[Column]:
-    """Of a frame, a series, a mapping from names to columns, or an array."""
-    if is_frame(table):
-        series = (
-            table.get_columns() if hasattr(table, "get_columns") else (s for _, s in table.items())
-        )
-        found = [_column(each.name, each, what) for each in series]
-    elif is_a(table, "pandas", "Series") or is_a(table, "polars", "Series"):
-        found = [_column(table.name, table, what)]
-    elif hasattr(table, "items"):
-        found = [_column(name, cells, what) for name, cells in table.items()]
-    elif (array := to_numpy(table, what)).dtype.names:
-        found = [_column(name, array[name], what) for name in array.dtype.names]
-    elif array.ndim <= 2:
-        found = [_column(None, cells, what) for cells in np.atleast_2d(array.T)]
-    else:
-        raise DataError(f"{what} must have a row for each sample, but the shape is {array.shape}")
-    lengths = sorted({len(cells) for _, cells, _ in found})
-    if len(lengths) > 1:
-        raise DataError(f"the columns of {what} differ in length: {lengths}")
-    return found
-
-
-def _column(name: object, given: Any, what: str) -> Column:
-    name = name if isinstance(name, str) and name else None
-    dtype = str(getattr(given, "dtype", "")).lower()
-    is_categorical = dtype.startswith(("categor", "enum"))
-    # NumPy would turn a list of texts and NaN into texts alone.
-    cells = to_numpy(np.array(given, object) if isinstance(given, list) else given, what)
-    place = f"the column {name!r} of {what}" if name else what
-    if cells.ndim != 1 or cells.dtype.kind in "cmMV":
-        raise DataError(
-            f"{place} must hold one number or text in each row, not {cells.dtype} of the "
-            f"shape {cells.shape}"
-        )
-    if cells.dtype.kind in "iu" and cells.size and np.abs(cells).max() > 2**53:
-        # As numbers, long ids would be rounded into each other.
-        return name, [f"#{cell}" for cell in cells.tolist()], is_categorical
-    if cells.dtype.kind in "biuf":
-        return name, np.ascontiguousarray(cells, np.float64), is_categorical
-    known = [None if _is_gap(cell) else cell for cell in cells.tolist()]
-    if all(isinstance(cell, int | float | np.number | np.bool_ | None) for cell in known):
-        return name, np.array(known, np.float64), is_categorical
-    texts = [cell.decode() if isinstance(cell, bytes) else cell for cell in known]
-    return name, ["" if cell is None else str(cell) for cell in texts], is_categorical
-
-
-def _is_gap(cell: object) -> bool:
-    return cell is None or type(cell).__name__ in ("NAType", "NaTType") or cell != cell

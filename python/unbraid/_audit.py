@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
-from ._arrays import Array, columns
-from ._call import Call, Names, Source, is_source, names, source, warn, whole
+from ._arrays import Array
+from ._call import Call, Names, Source, names, warn, whole
+from ._files import table_source
 from ._result import PagedResult, Row
 from ._scores import reading
 from .errors import DataError, SettingError
@@ -75,6 +76,7 @@ def audit(
     export: Source | None = None,
     discrete: Names = None,
     continuous: Names = None,
+    encoding: str | None = None,
     threads: int | None = None,
     quiet: bool = False,
 ) -> Audit:
@@ -100,8 +102,9 @@ def audit(
         if not metric.name and name in [known for known, _, _ in own]:
             name += f"_{len(own) + 1}"
         own.append((name, metric.definition, _checked(name, metric.function)))
+    call = Call(threads, quiet, encoding=encoding)
     options = {
-        "like": source(like) if is_source(like) else None,
+        "like": table_source("factors", like, call),
         "metrics": names(metrics),
         "custom": own,
         "cases": names(cases),
@@ -113,10 +116,7 @@ def audit(
         "full": bool(full),
         "export": export,
     }
-    factors = None if like is None or is_source(like) else columns(like, "the factors")
-    return Audit(
-        _native.audit(Call(threads, quiet), options, factors, reading(discrete, continuous))
-    )
+    return Audit(_native.audit(call, options, reading(discrete, continuous)))
 
 
 def _checked(name: str, function: Formula) -> Formula:

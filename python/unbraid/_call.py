@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from types import FrameType
 from typing import Any
 
+from ._frames import Part
 from .errors import SettingError, UnbraidWarning
 
 Source = str | os.PathLike[str]
@@ -71,10 +72,23 @@ class Monitor:
 
 class Call:
     def __init__(
-        self, threads: int | None = None, quiet: bool = False, device: str = "cpu"
+        self,
+        threads: int | None = None,
+        quiet: bool = False,
+        device: str = "cpu",
+        *,
+        encoding: str | None = None,
+        id: Names = None,
     ) -> None:
         self.threads, self.monitor = whole("threads", threads), Monitor(quiet)
-        self.device = str(device)
+        self.device, self.encoding = str(device), encoding
+        self.id = ",".join(names(id)) or None
+        self.tables: list[tuple[str, list[Part]]] = []
+
+    def add(self, name: str, table: list[Part]) -> str:
+        """Hands a table to the call, and returns the source that stands for it."""
+        self.tables.append((f"<{name}>", table))
+        return f"<{name}>"
 
 
 def warn(text: str) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, is_a, matrix, to_numpy
 from ._call import Call, is_source, pairs
-from ._files import save, scratch
+from ._files import scratch, sources
 from ._scores import Scores
 from .errors import DataError
 
@@ -26,8 +26,8 @@ class Dataset:
     from 0, or its measurement.
 
     Args:
-        source: A name such as "dsprites-lookalike", a folder of pictures, a file, or an array or
-            a frame, which is copied to a temporary file.
+        source: A name such as "dsprites-lookalike", a folder of pictures, a file, an array or a
+            frame.
         factors: A table of their factors, if they do not come with any.
         channels_first: Whether images are (C, H, W), as PyTorch wants them, and not (H, W, C).
         **settings: How to read them, such as `image_size=32`.
@@ -47,11 +47,11 @@ class Dataset:
 
     def _open(self, given: tuple[Any, Any, dict[str, Any]], quiet: bool) -> None:
         source, factors, settings = self._given = given
-        call = Call(quiet=quiet)
+        call = Call(quiet=quiet, encoding=settings.get("encoding"), id=settings.get("id"))
         with scratch() as folder:
-            sources = save(folder, source, factors, call)
-            data = os.fspath(sources.pop("data"))
-            self._data = _native.Dataset(call, data, pairs(sources | settings))
+            named = sources(folder, source, factors, call)
+            data = named.pop("data")
+            self._data = _native.Dataset(call, data, pairs(named | settings | {"encoding": None}))
         self._info = json.loads(self._data.info()["json"])
 
     # A loader's workers that are not forked open it again.

@@ -1,7 +1,7 @@
-"""Data in memory as files, so that the readers of the command prepare it."""
+"""Data in memory as sources, so that the readers of the command prepare it."""
 
-import csv
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,66 +9,36 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Column, columns, is_frame, to_numpy
-from ._call import Call, is_source, warn
-from ._pairing import paired, without
+from ._arrays import to_numpy
+from ._call import Call, is_source
+from ._frames import is_table, parts
 from .errors import DataError, Error
-
-# The commoner texts that the reader takes for a missing value.
-_GAPS = {"?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "#N/A"}
-
-
-def write_columns(path: Path, table: Sequence[Column]) -> Path:
-    def text(cell: Any) -> str:
-        if isinstance(cell, str):
-            return cell
-        return "" if cell != cell else repr(float(cell)).removesuffix(".0")
-
-    for name, cells, _ in table:
-        for spelling in sorted(_GAPS.intersection(cells) if isinstance(cells, list) else ()):
-            warn(
-                f"{spelling!r} in the column {name!r} is read as a gap; if it is a class, rename it"
-            )
-    with path.open("x", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(name or f"factor_{at}" for at, (name, _, _) in enumerate(table))
-        writer.writerows(zip(*(map(text, cells) for _, cells, _ in table), strict=True))
-    return path
-
-
-def write_samples(stem: Path, data: Any) -> Path:
-    """A frame with named columns as CSV, and any other array as it is."""
-    if isinstance(data, dict) or (is_frame(data) and all(isinstance(c, str) for c in data.columns)):
-        return write_columns(stem.with_suffix(".csv"), columns(data, "the data"))
-    array = to_numpy(data, "the data")
-    if array.dtype.kind not in "biuf":
-        raise DataError(f"the data must be real numbers or a frame, not an array of {array.dtype}")
-    with stem.with_suffix(".npy").open("xb") as file:
-        np.save(file, array)
-    return stem.with_suffix(".npy")
 
 
 def is_in_memory(given: object) -> bool:
     return not (given is None or is_source(given))
 
 
-def save(folder: Path, data: Any, factors: Any, call: Call) -> dict[str, Any]:
-    """The settings that name some data and its factors, once what is in memory is in `folder`."""
-    sources = {"data": data, "factors": factors}
-    if is_in_memory(factors):
-        found = paired(data, factors, "the factors", call)
-        sources["factors"] = write_columns(folder / "factors.csv", found)
-        data = without(data, found, [], call) if is_frame(data) else data
-    if is_frame(data):
-        labelled = [
-            name
-            for name, cells, kind in columns(data, "the data")
-            if kind and name and not isinstance(cells, list)
-        ]
-        sources["categorical"] = labelled or None
-    if is_in_memory(data):
-        sources["data"] = write_samples(folder / "data", data)
-    return sources
+def table_source(name: str, given: Any, call: Call) -> str | None:
+    """The source of a table, whether it is a file or in memory."""
+    if is_in_memory(given):
+        return call.add(name, parts(given, f"the {name}"))
+    return None if given is None else os.fspath(given)
+
+
+def sources(folder: Path, data: Any, factors: Any, call: Call) -> dict[str, Any]:
+    """The settings that name some data and its factors. An array is saved in `folder`."""
+    if is_in_memory(data) and not is_table(data):
+        array = to_numpy(data, "the data")
+        if array.dtype.kind not in "biuf":
+            raise DataError(
+                f"the data must be real numbers or a frame, not an array of {array.dtype}"
+            )
+        data = folder / "data.npy"
+        with data.open("xb") as file:
+            np.save(file, array)
+    given = {"data": data, "factors": factors}
+    return {name: table_source(name, each, call) for name, each in given.items()}
 
 
 @contextmanager

@@ -4,9 +4,10 @@ from typing import Any
 
 from . import _native
 from ._arrays import is_frame, matrix
-from ._call import Call, whole
-from ._pairing import ids, joined, without
+from ._call import Call, Names, whole
+from ._files import table_source
 from ._result import Result, lookup
+from ._scores import reading
 
 
 class Gap(Result):
@@ -29,6 +30,7 @@ def gap(
     batch_size: int | None = None,
     batches: int | None = None,
     seed: int = 0,
+    id: Names = None,
     threads: int | None = None,
     quiet: bool = False,
 ) -> Gap:
@@ -40,10 +42,9 @@ def gap(
     """
     solving = {"cost": cost, "epsilon0": epsilon0, "stat": stat, "rho": rho, "tolerance": tolerance}
     batching = whole("batch_size", batch_size), whole("batches", batches), whole("seed", seed)
-    call = Call(threads, quiet)
+    call = Call(threads, quiet, id=id)
     x, y = (
-        without(each, [], ids(each.columns), call) if is_frame(each) else each
-        for each in (x, joined(x, y, call))
+        table_source(name, each, call) if is_frame(each) else matrix(each, name, flatten=True)
+        for name, each in (("x", x), ("y", y))
     )
-    x, y = matrix(x, "x", flatten=True), matrix(y, "y", flatten=True)
-    return Gap(_native.gap(call, x, y, solving, batching))
+    return Gap(_native.gap(call, x, y, reading(id=call.id), solving, batching))

@@ -3,7 +3,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, type_check_only
 
-from ._arrays import Array, Column
+from ._arrays import Array
 from ._call import Call
 
 _Path = str | os.PathLike[str]
@@ -23,13 +23,23 @@ VERSION: str
 def main(arguments: list[str], program: _Path) -> int: ...
 def metrics() -> list[list[str]]: ...
 def settings_help() -> str: ...
-def score_arrays(call: Call, given: _Options, reading: _Options, scoring: _Options) -> Record: ...
-def score_files(
-    call: Call, codes: str, factors: str | None, reading: _Options, scoring: _Options
+def is_run(source: str) -> bool: ...
+def score(
+    call: Call,
+    codes: Array | str | None,
+    factors: str | None,
+    ids: str | None,
+    reading: _Options,
+    scoring: _Options,
 ) -> Record: ...
-def audit(call: Call, given: _Options, like: list[Column] | None, reading: _Options) -> Record: ...
+def audit(call: Call, given: _Options, reading: _Options) -> Record: ...
 def gap(
-    call: Call, x: Array, y: Array, solving: _Options, batching: tuple[int | None, ...]
+    call: Call,
+    x: Array | str,
+    y: Array | str,
+    reading: _Options,
+    solving: _Options,
+    batching: tuple[int | None, ...],
 ) -> Record: ...
 def gap_loss(call: Call, x: Array, y: Array, solving: _Options) -> _Loss: ...
 def distortion_loss(call: Call, x: Array, y: Array, cost: str) -> _Loss: ...

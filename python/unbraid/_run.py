@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Array, is_frame, numbers, to_numpy
-from ._call import Call, Names, Source, is_source, pairs, source
+from ._arrays import Array, numbers, to_numpy
+from ._call import Call, Names, Source, pairs, source
 from ._dataset import Dataset
-from ._files import scratch, write_columns, write_samples
-from ._pairing import paired
+from ._files import is_in_memory, scratch, sources
+from ._frames import is_table
 from ._scores import Scores, scoring
 from .errors import DataError
 
@@ -62,27 +62,20 @@ class Run:
     ) -> Array:
         """The posterior means of an array, a frame or a source, or else of the training data.
 
-        New data is prepared as the training data was. `settings` such as `axes="NCHW"` or
-        `pixel_range=(-1, 1)` say how to read it.
+        New data is prepared as the training data was. `settings` such as `axes="NCHW"`,
+        `pixel_range=(-1, 1)` or `encoding="latin1"` say how to read it.
         """
-        call = Call(threads, quiet)
-
-        def of(path: Source | None) -> Array:
-            return self._run.encode(
-                call, {"data": source(path), "factors": None, "settings": pairs(settings)}
-            )
-
-        if data is None or is_source(data):
-            return of(data)
-        parts = []
-        for part in self._chunks(data, settings):
+        encoding, parts = settings.pop("encoding", None), []
+        for part in self._chunks(data, settings) if is_in_memory(data) else [data]:
+            call = Call(threads, quiet, encoding=encoding)
             with scratch() as folder:
-                parts.append(of(write_samples(folder / "data", part)))
+                given = sources(folder, part, None, call) | {"settings": pairs(settings)}
+                parts.append(self._run.encode(call, given))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _chunks(self, data: Any, settings: dict[str, Any]) -> list[Any]:
         """Parts of an array of images, if each would be read as the whole is."""
-        if self.image_shape is None or is_frame(data):
+        if self.image_shape is None or is_table(data):
             return [data]
         images = to_numpy(data, "the data")
         size = max(images[:1].nbytes, images.itemsize * int(np.prod(self.image_shape)))
@@ -115,12 +108,16 @@ class Run:
         split: str = "shuffled",
         exact: bool = False,
         seed: int | None = None,
+        id: Names = None,
+        encoding: str | None = None,
         threads: int | None = None,
         quiet: bool = False,
     ) -> Scores:
         """Scores it on its training data and factors, or on others. See `unbraid.score`."""
         options = scoring(metrics, resamples, split, exact, seed)
-        return self._score(data, factors, options, Call(threads, quiet), {})
+        return self._score(
+            data, factors, options, Call(threads, quiet, encoding=encoding, id=id), {}
+        )
 
     def _score(
         self, data: Any, factors: Any, options: dict[str, Any], call: Call, kinds: dict[str, Names]
@@ -131,18 +128,12 @@ class Run:
         if isinstance(data, Dataset):
             data, own, reading = data._given
             factors = own if factors is None else factors
+        call.encoding = call.encoding or reading.get("encoding")
+        # The run has a size of its own.
+        settings = reading | kinds | {"image_size": None, "encoding": None}
+        settings["id"] = call.id or reading.get("id")
         with scratch() as folder:
-            if not (factors is None or is_source(factors)):
-                found = paired(data, factors, "the factors", call)
-                factors = write_columns(folder / "factors.csv", found)
-            if not (data is None or is_source(data)):
-                data = write_samples(folder / "data", data)
-            given: dict[str, Any] = {
-                "data": source(data),
-                "factors": source(factors),
-                # The run has a size of its own.
-                "settings": pairs(reading | kinds | {"image_size": None}),
-            }
+            given = sources(folder, data, factors, call) | {"settings": pairs(settings)}
             return Scores(self._run.score(call, given, options))
 
     def traverse(

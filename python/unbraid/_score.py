@@ -4,12 +4,17 @@ import os
 from typing import Any
 
 from . import _native
-from ._call import Call, Names, is_source, source
+from ._arrays import Array, is_a, is_frame, matrix
+from ._call import Call, Names, is_source, names
 from ._dataset import Dataset
+from ._files import is_in_memory, table_source
+from ._frames import parts
 from ._run import Run, load
 from ._scores import Scores, reading, scoring
-from ._table import table
-from .errors import SettingError
+from .errors import DataError, SettingError
+
+# What a column of groups is called among the factors.
+_GROUP = "(group)"
 
 
 def score(
@@ -25,7 +30,9 @@ def score(
     discrete: Names = None,
     continuous: Names = None,
     group: Any = None,
+    id: Names = None,
     unmatched: str = "refuse",
+    encoding: str | None = None,
     obsm: str | None = None,
     threads: int | None = None,
     quiet: bool = False,
@@ -46,15 +53,15 @@ def score(
         discrete: Factors to read as classes, whatever is inferred.
         continuous: Factors to read as measurements.
         group: A column or its name. Rows with one value stay on one side of every split.
-        unmatched: "allow" uses the rows that both have, where two files share only some ids.
+        id: The columns to join on, "index", or "none" to pair rows by position.
+        unmatched: "allow" uses the rows that both have, where two tables share only some ids.
+        encoding: That of text files, if it is not UTF-8.
         obsm: Which embedding of an AnnData holds the codes, or "X".
     """
-    call = Call(threads, quiet)
+    call = Call(threads, quiet, encoding=encoding, id=id)
     options = scoring(metrics, resamples, split, exact, seed, discrete_latents)
-    if is_source(codes) and os.path.isdir(codes):
+    if is_source(codes) and _native.is_run(os.fspath(codes)):
         codes = load(codes)
-    if unmatched != "refuse" and not is_source(factors):
-        raise SettingError("'unmatched' is for factors in a file; join frames before scoring them")
     if isinstance(codes, Run) or callable(codes):
         if any(given is not None for given in (group, obsm)):
             raise SettingError("'group' and 'obsm' are for tables; leave them out")
@@ -72,18 +79,67 @@ def score(
                 "unbraid.Dataset(samples, factors) with arrays or tensors"
             )
         return factors._score(codes, options, call)
-    if is_source(codes):
-        if not all(given is None or is_source(given) for given in (factors, group)):
-            raise SettingError(
-                "the codes are a file, so the factors must be one too, and 'group' a column's name"
-            )
-        how = reading(discrete, continuous, group, unmatched)
-        found = Scores(_native.score_files(call, os.fspath(codes), source(factors), how, options))
+    # The table that names the rows, and may hold the factors.
+    own = codes
+    if is_a(codes, "anndata", "AnnData"):
+        own, codes = codes.obs, _embedding(codes, obsm, call)
+        factors = own if factors is None else factors
+    elif obsm is not None:
+        raise SettingError("'obsm' is for an AnnData; leave it out")
+    if factors is None and metrics is None and not is_source(codes):
+        raise SettingError(
+            "the factors are needed; to score codes alone, give metrics='unsupervised'"
+        )
+    is_own = factors is own and is_frame(own)
+    if is_frame(own) and _are_names(factors, own):
+        factors, is_own = _choose(own, names(factors)), True
+    labels = _labels(factors, group, call)
+    group = _GROUP if is_in_memory(group) else group
+    how = reading(discrete, continuous, group, unmatched, "none" if is_own else call.id)
+    rows: Array | str | None
+    if is_source(codes) or (is_frame(codes) and codes is own):
+        rows, ids = table_source("codes", codes, call), None
     else:
-        given = table(codes, factors, group, obsm, call)
-        if not given["factors"] and metrics is None:
-            raise SettingError(
-                "the factors are needed; to score codes alone, give metrics='unsupervised'"
-            )
-        found = Scores(_native.score_arrays(call, given, reading(discrete, continuous), options))
-    return found
+        rows, ids = (
+            matrix(codes, "the codes"),
+            None if own is codes else table_source("obs", own, call),
+        )
+    return Scores(_native.score(call, rows, labels, ids, how, options))
+
+
+def _labels(factors: Any, group: Any, call: Call) -> str | None:
+    """The source of the factors, with a column of groups among them if one is given."""
+    if not is_in_memory(group):
+        return table_source("factors", factors, call)
+    if is_source(factors):
+        raise SettingError("the factors are a file, so 'group' must be the name of a column")
+    (name, columns, index), *others = parts(group, "the groups")
+    if others or len(columns) != 1:
+        raise DataError("the groups must be one column, with a value in every row")
+    table = [] if factors is None else parts(factors, "the factors")
+    return call.add("factors", [*table, (name, [(_GROUP, columns[0][1])], index)])
+
+
+def _are_names(factors: Any, frame: Any) -> bool:
+    if isinstance(factors, str):
+        return factors in list(frame.columns) or not os.path.exists(factors.split(":")[0])
+    is_list = isinstance(factors, list | tuple) and len(factors) != len(frame)
+    return is_list and all(isinstance(name, str) for name in factors)
+
+
+def _choose(frame: Any, wanted: list[str]) -> Any:
+    known = list(frame.columns)
+    for name in wanted:
+        if name not in known:
+            raise DataError(f"there is no column {name!r}; there are {known[:20]}")
+    return frame[wanted]
+
+
+def _embedding(data: Any, obsm: str | None, call: Call) -> Any:
+    keys = list(data.obsm)
+    if obsm is None and len(keys) <= 1:
+        obsm = keys[0] if keys else "X"
+        call.monitor.note(f"the codes are {obsm!r}")
+    if obsm not in [*keys, "X"]:
+        raise SettingError(f"say which of {[*keys, 'X']} holds the codes, with obsm=")
+    return data.obsm[obsm] if obsm in keys else data.X

@@ -68,9 +68,13 @@ def scoring(
 
 
 def reading(
-    discrete: Names, continuous: Names, group: str | None = None, unmatched: str = "refuse"
+    discrete: Names = None,
+    continuous: Names = None,
+    group: str | None = None,
+    unmatched: str = "refuse",
+    id: str | None = None,
 ) -> dict[str, Any]:
     if unmatched not in ("refuse", "allow"):
         raise SettingError(f"'unmatched' must be 'refuse' or 'allow', not {unmatched!r}")
     kinds = {"discrete": names(discrete), "continuous": names(continuous)}
-    return kinds | {"group": group, "allow_unmatched": unmatched == "allow"}
+    return kinds | {"id": id, "group": group, "allow_unmatched": unmatched == "allow"}

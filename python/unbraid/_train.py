@@ -15,11 +15,11 @@ from . import _native
 from ._arrays import Array, is_frame, matrix
 from ._call import Call, Names, Source, names, pairs, source, whole
 from ._dataset import Dataset
-from ._files import is_in_memory, save
+from ._files import is_in_memory, sources
 from ._run import Run
 from .errors import DataError, FileError, RunError
 
-_OWN_FILES = "data.npy", "data.csv", "factors.csv"
+_OWN_FILES = "data.npy", "data.parquet", "factors.parquet"
 
 Regulariser = Callable[[Array], tuple[float, Any]]
 
@@ -46,7 +46,8 @@ def train(
 
     Args:
         data: A `Dataset`, a name, a folder of pictures or a file; or an array or a frame, which is
-            saved in the run's folder so that the run can be resumed and reported on.
+            saved in the run's folder so that the run can be resumed and reported on. Of a frame,
+            only the ids and the columns in use are saved.
         factors: Their factors, in the same forms, or the names of a table's own columns.
         out: The run folder; by default a new one under `runs`.
         preset: A named group of settings.
@@ -59,7 +60,7 @@ def train(
         **settings: Such as `method="beta-vae"`, `beta=4`, `steps=2000` or `reg=["gmg", "hfs"]`.
             `print(unbraid.settings_help())` lists them.
     """
-    call = Call(threads, quiet, device)
+    call = Call(threads, quiet, device, id=settings.get("id"))
     if isinstance(factors, list | tuple) and all(isinstance(name, str) for name in factors):
         are_columns = (
             set(factors) <= set(data.columns)
@@ -70,11 +71,11 @@ def train(
     if isinstance(data, Dataset):
         data, own, reading = data._given
         factors, settings = own if factors is None else factors, reading | settings
-    with _saved(data, factors, out, call) as (folder, sources), _patience(custom, call):
+    with _saved(data, factors, out, call) as (folder, given), _patience(custom, call):
         options = {
             "preset": preset,
             "config": config,
-            "settings": pairs(sources | settings),
+            "settings": pairs(given | settings),
             "out": folder,
             "report": bool(report),
             "show_rows": bool(show_rows),
@@ -91,6 +92,7 @@ def resume(
     report: bool = True,
     show_rows: bool = False,
     custom: Regulariser | None = None,
+    encoding: str | None = None,
     device: str = "cpu",
     threads: int | None = None,
     quiet: bool = False,
@@ -99,7 +101,8 @@ def resume(
 
     Name `data` only if it has moved. A run with a `custom` regulariser needs it again.
     """
-    path, call = run.path if isinstance(run, Run) else run, Call(threads, quiet, device)
+    path = run.path if isinstance(run, Run) else run
+    call = Call(threads, quiet, device, encoding=encoding)
     with _patience(custom, call):
         page = bool(report), bool(show_rows)
         return _finished(
@@ -165,13 +168,12 @@ def _saved(
     data: Any, factors: Any, out: Source | None, call: Call
 ) -> Iterator[tuple[Source | None, dict[str, Any]]]:
     """The run's folder and its sources. What is in memory is saved there, if a run comes of it."""
-    sources = {"data": data, "factors": factors}
-    if not any(map(is_in_memory, sources.values())):
-        yield out, sources
+    if not (is_in_memory(data) or is_in_memory(factors)):
+        yield out, {"data": data, "factors": factors}
         return
     folder = _claim(out)
     try:
-        yield folder, save(folder, data, factors, call)
+        yield folder, sources(folder, data, factors, call)
     except BaseException:
         if not (folder / "config.toml").exists():
             for name in _OWN_FILES:

@@ -3,10 +3,8 @@
 from typing import Any
 
 from . import _native
-from ._arrays import Column, columns
-from ._call import Call, warn
-from ._files import scratch, write_columns
-from ._pairing import is_counter, is_pandas
+from ._call import Call
+from ._frames import Part, parts
 from ._result import Result, Row, lookup
 from .errors import DataError
 
@@ -41,37 +39,32 @@ class Fit(Result):
         return [{"method": name, **{key: found[key] for key in keys}} for name, found in methods]
 
 
-def check(y_true: Any, y_pred: Any, sensitive_features: Any, *, quiet: bool = False) -> Check:
+def check(
+    y_true: Any, y_pred: Any, sensitive_features: Any, *, id: str | None = None, quiet: bool = False
+) -> Check:
     """Measures predicted classes across groups, as `unbraid fair check` does.
 
-    `sensitive_features` is one column or several, whose combinations are the groups. Rows are
-    paired by position, as in scikit-learn.
+    `sensitive_features` is one column or several, whose combinations are the groups. pandas columns
+    are joined on their index, and others are paired by position. Where that has two readings, give
+    `id="index"` or `id="none"`.
     """
-    indexes = [each.index for each in (y_true, y_pred, sensitive_features) if is_pandas(each)]
-    indexes = [index for index in indexes if not is_counter(index)]
-    if not all(index.equals(indexes[0]) for index in indexes):
-        warn("the columns' indexes differ, but their rows are paired by position")
-    table = _labels({"y_true": y_true, "y_pred": y_pred}, sensitive_features)
-    with scratch() as folder:
-        path = str(write_columns(folder / "labels.csv", table))
-        sensitive = [str(name) for name, _, _ in table[2:]]
-        return Check(_native.fair_check(Call(quiet=quiet), path, "y_true", "y_pred", sensitive))
+    call = Call(quiet=quiet, id=id)
+    table, sensitive = _labels({"y_true": y_true, "y_pred": y_pred}, sensitive_features)
+    return Check(_native.fair_check(call, call.add("labels", table), "y_true", "y_pred", sensitive))
 
 
-def _labels(targets: dict[str, Any], sensitive: Any) -> list[Column]:
-    """The targets, and then the attributes under names that the command line can take."""
-    table: list[Column] = []
+def _labels(targets: dict[str, Any], sensitive: Any) -> tuple[list[Part], list[str]]:
+    """The targets and the attributes, and names for the attributes that the command can take."""
+    table: list[Part] = []
     for name, given in targets.items():
-        found = columns(given, name)
+        found = [(cells, index) for _, own, index in parts(given, name) for _, cells in own]
         if len(found) != 1:
             raise DataError(f"{name} must be one column of classes, not {len(found)}")
-        table.append((name, *found[0][1:]))
-    for at, (own, cells, is_categorical) in enumerate(columns(sensitive, "sensitive_features")):
-        is_usable = (
-            own and own.isidentifier() and own.lower() not in [str(c[0]).lower() for c in table]
-        )
-        table.append((own if is_usable else f"sensitive_{at}", cells, is_categorical))
-    lengths = {name: len(cells) for name, cells, _ in table}
-    if len(set(lengths.values())) > 1:
-        raise DataError(f"the columns differ in their rows: {lengths}")
-    return table
+        table.append((name, [(name, found[0][0])], found[0][1]))
+    taken = list(targets)
+    for _, columns, index in parts(sensitive, "sensitive_features"):
+        for own, cells in columns:
+            is_usable = own and own.isidentifier() and own.lower() not in map(str.lower, taken)
+            taken.append(own if own and is_usable else f"sensitive_{len(taken) - len(targets)}")
+            table.append((own or "sensitive_features", [(taken[-1], cells)], index))
+    return table, taken[len(targets) :]

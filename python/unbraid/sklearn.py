@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _native
 from ._arrays import Array, matrix
 from ._call import Call, pairs
-from ._files import scratch, write_columns
+from ._files import scratch
+from ._frames import index
 from .errors import DataError, SettingError
 from .fair import Fit, _labels
 
@@ -64,14 +65,17 @@ class FairTransformer(
             raise SettingError(
                 "fit needs sensitive_features=; in a Pipeline, give it as STEP__sensitive_features"
             )
+        rows, own = index(X), index(y)
         X, y = validate_data(self, X, y, dtype=[np.float32, np.float64])
         check_classification_targets(y)
         classes = np.unique(y)
-        table = _labels({"y": y}, sensitive_features)
         if len(classes) < 2:
             raise DataError(f"y has only one class, {classes[0]}")
-        # Numbers survive the file as they are, whatever the classes are called.
-        table[0] = "y", np.searchsorted(classes, y).astype(float), True
+        # The model's labels are the classes' places, whatever the classes are called.
+        table, sensitive = _labels({"y": np.searchsorted(classes, y)}, sensitive_features)
+        table[0] = "y", table[0][1], own
+        call = self._call()
+        labels = call.add("labels", [("X", [], rows), *table] if rows else table)
         seed = self.random_state
         if not hasattr(seed, "__index__"):
             seed = check_random_state(seed).randint(2**31)
@@ -82,11 +86,12 @@ class FairTransformer(
                 "methods": "all" if self.method == "best" else self.method,
                 **(self.settings or {}),
                 "embeddings": folder / "X.npy",
-                "labels": write_columns(folder / "labels.csv", table),
+                "labels": labels,
+                "id": "none",
                 "target": "y",
-                "sensitive": [name for name, _, _ in table[1:]],
+                "sensitive": sensitive,
             }
-            self.scores_ = Fit(_native.fair_fit(self._call(), pairs(settings), folder / "fit"))
+            self.scores_ = Fit(_native.fair_fit(call, pairs(settings), folder / "fit"))
             self._weights = (folder / "fit" / "model.safetensors").read_bytes()
         self._open()
         self.classes_ = classes[[int(label) for label in self._model.classes]]

@@ -25,6 +25,10 @@ pub struct Args {
     /// Threads to use; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", help_heading = "General")]
     pub threads: Option<usize>,
+
+    /// The encoding of text files, such as windows-1252 [default: UTF-8]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "General")]
+    pub encoding: Option<String>,
 }
 
 /// For the commands that train.
@@ -205,8 +209,8 @@ impl Labelling {
 /// How the rows of two tables are paired.
 #[derive(clap::Args)]
 pub struct Join {
-    /// Join the two tables on this column; none pairs rows by position
-    #[arg(long, value_name = "COLUMN")]
+    /// Join the two tables on these columns; none pairs rows by position
+    #[arg(long, value_name = "COLUMNS")]
     pub id: Option<String>,
 
     /// If they share only some ids, allow uses the rows that both have [default: refuse]

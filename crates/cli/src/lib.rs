@@ -46,6 +46,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathB
     let terminal = Arc::new(Terminal::new(args.quiet));
     let mut context = Context::default();
     context.threads = args.threads;
+    context.encoding = args.encoding;
     context.monitor = terminal.clone();
 
     let output = match commands::run(args.command, program, &context) {

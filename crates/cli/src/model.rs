@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Map, json};
 use unbraid::{Context, EncodeOptions, ExportOptions, FORMAT, OnnxFile, OnnxValue, Result, Run};
 
-use crate::args::key_and_value;
+use crate::args::{Labelling, key_and_value};
 use crate::output::{Output, row};
 
 #[derive(clap::Args)]
@@ -19,6 +19,9 @@ pub struct Encode {
     /// Their factors, to store beside the codes in a .npz
     #[arg(long, value_name = "SOURCE")]
     factors: Option<String>,
+
+    #[command(flatten)]
+    labelling: Labelling,
 
     /// Read the images another way: axes, pixel_range, fit or factor_sizes; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
@@ -60,7 +63,7 @@ pub fn encode(args: Encode, context: &Context) -> Result<Output> {
     let mut options = EncodeOptions::default();
     options.data = args.data;
     options.factors = args.factors;
-    options.settings = args.set;
+    options.settings = [args.labelling.settings(), args.set].concat();
     let encoded = Run::open(args.run)?.encode_to(&args.out, &options, context)?;
     let (rows, latents, out) = (
         encoded.mean.rows(),

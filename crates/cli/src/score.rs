@@ -17,7 +17,7 @@ pub fn run(args: Score, context: &Context) -> Result<Output> {
         .map(unbraid::check_page_name)
         .transpose()?;
 
-    let scores = match Path::new(&args.codes).is_dir() {
+    let scores = match Run::is_named_by(&args.codes) {
         true => score_run(&args, &options, context)?,
         false => unbraid::score(&read(&args, context)?, &options, context)?,
     };

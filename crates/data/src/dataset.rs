@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Schema;
 use crate::sequences::Sequences;
+use crate::{RowSet, Schema};
 
 /// What one sample is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,8 +107,10 @@ pub struct Factor {
     pub kind: FactorKind,
     /// The file's own number for each class. Empty if the class indices are all there is.
     pub levels: Vec<f64>,
-    /// The text of each class, if they stand for text, so that their order means nothing.
+    /// The text of each class, if they stand for text or for dates.
     pub labels: Vec<String>,
+    /// Whether those labels have an order.
+    pub labels_are_ordered: bool,
 }
 
 /// How a factor's values are to be read.
@@ -180,6 +182,11 @@ pub trait Dataset: Send + Sync {
 
     /// Identifies the samples served, whatever the machine, the file's place or the factors.
     fn fingerprint(&self) -> String;
+
+    /// The table, if the samples are its rows.
+    fn table(&self) -> Option<&RowSet> {
+        None
+    }
 
     /// The sequences that the samples are frames of, if it was opened as such.
     fn sequences(&self) -> Option<&Sequences> {

@@ -4,10 +4,19 @@ use std::path::{self, Path};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::list;
-use crate::source::FileSource;
-use crate::table::{describe, levels, read_factors, read_factors_by_name};
-use crate::{ColumnKind, Error, Factor, FactorColumn, FactorKind, OpenOptions};
+use unbraid_table::message::{examples, list};
+use unbraid_table::spelling::parse_number;
+use unbraid_table::{ColumnKind, FactorColumn, Rows, is_in_counting_order, read_factors};
+
+use crate::{Error, Factor, FactorKind, OpenOptions};
+
+/// The distinct values in rising order, without NaN.
+pub(crate) fn levels(values: &[f64]) -> Vec<f64> {
+    let mut levels = Vec::from_iter(values.iter().copied().filter(|value| !value.is_nan()));
+    levels.sort_unstable_by(f64::total_cmp);
+    levels.dedup();
+    levels
+}
 
 /// Factors and their values for every row.
 pub(crate) struct FactorTable {
@@ -37,22 +46,24 @@ fn number_classes(column: FactorColumn) -> (Factor, Vec<f64>) {
         kind: FactorKind::Continuous,
         levels: Vec::new(),
         labels: Vec::new(),
+        labels_are_ordered: column.kind == ColumnKind::Discrete,
     };
     if column.kind != ColumnKind::Continuous {
         let classes = column.labels.len();
         factor.kind = FactorKind::Discrete { classes };
-        factor.levels = levels(values.iter().copied().filter(|value| !value.is_nan()));
+        factor.levels = levels(&values);
         for value in values.iter_mut().filter(|value| !value.is_nan()) {
             *value = factor.levels.partition_point(|level| level < value) as f64;
         }
     }
-    if column.kind == ColumnKind::Nominal {
+    let is_number = |label: &String| parse_number(label).is_some();
+    if column.kind == ColumnKind::Nominal || !column.labels.iter().all(is_number) {
         factor.labels = column.labels;
     }
     (factor, values)
 }
 
-/// A factor that is known to be discrete, with no gaps.
+/// A factor that is known to be discrete, with no missing values.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Known {
     pub name: String,
@@ -81,7 +92,7 @@ impl Known {
 
     /// Replaces each value by its rank among the distinct ones.
     pub fn rank(&mut self) {
-        let levels = levels(self.values.iter().copied());
+        let levels = levels(&self.values);
         for value in &mut self.values {
             *value = levels.partition_point(|level| level < value) as f64;
         }
@@ -120,10 +131,7 @@ impl Known {
             None => level.to_string(),
         };
         FactorColumn {
-            labels: levels(self.values.iter().copied())
-                .into_iter()
-                .map(label)
-                .collect(),
+            labels: levels(&self.values).into_iter().map(label).collect(),
             kind: match self.class_names.is_empty() {
                 true => ColumnKind::Discrete,
                 false => ColumnKind::Nominal,
@@ -158,7 +166,7 @@ pub(crate) fn known_columns(
 
 pub(crate) fn note_factors(heading: &str, columns: &[FactorColumn], notes: &mut Vec<String>) {
     if !columns.is_empty() {
-        let described: Vec<String> = columns.iter().map(describe).collect();
+        let described: Vec<String> = columns.iter().map(FactorColumn::describe).collect();
         notes.push(format!("{heading}: {}", list(&described)));
     }
 }
@@ -174,6 +182,16 @@ pub(crate) fn given_factors(
     notes: &mut Vec<String>,
 ) -> Result<Option<Vec<FactorColumn>>, Error> {
     if let Some(sizes) = &options.factor_sizes {
+        let reading = &options.labelling;
+        if !(is_in_counting_order(ids) || reading.is_by_position() || reading.trusts_order) {
+            let readings = format!(
+                "its pictures are read in the order {}, but their numbers count otherwise, so \
+                 factor_sizes may be meant for either; pad the numbers with zeros, give a table of \
+                 factors with the file names, or pass --id none to keep the order that is read",
+                examples(ids)
+            );
+            return Err(unbraid_table::Error::two_readings(path, readings).into());
+        }
         let names: Vec<String> = (0..sizes.len()).map(|at| format!("factor_{at}")).collect();
         let known = Known::grid(&names, sizes, count)?;
         return Ok(Some(known_columns(known, options.as_stored, notes)));
@@ -181,11 +199,44 @@ pub(crate) fn given_factors(
     let Some(table) = options.factor_table() else {
         return Ok(options.factors.is_some().then(Vec::new));
     };
-    let table = FileSource::locate(table)?;
-    if ids.is_empty() {
-        return read_factors(table, count, &options.labelling, notes).map(Some);
-    }
     let path = path::absolute(path).unwrap_or_else(|_| Path::new(path).to_owned());
     let root = path.file_name().unwrap_or_default().to_string_lossy();
-    read_factors_by_name(table, &root, ids, &options.labelling, notes).map(Some)
+    let rows = match ids {
+        [] => Rows::Count(count, "images"),
+        paths => Rows::Pictures(paths, &root),
+    };
+    Ok(Some(
+        read_factors(table, rows, &options.labelling, notes)?.factors,
+    ))
+}
+
+/// The factors of `data` as the columns of a table, with a cell for each sample.
+pub fn factor_columns(data: &dyn crate::Dataset) -> Vec<unbraid_table::Column> {
+    use unbraid_table::{Column, Declared, Text, Values, Width};
+    if let Some(table) = data.table() {
+        return table.factor_columns().to_vec();
+    }
+    let column = |(k, factor): (usize, &Factor)| {
+        let rows = 0..data.len();
+        if factor.labels.is_empty() {
+            let levels = Vec::from_iter(rows.map(|row| data.factor_level(row, k)));
+            let is_single = levels
+                .iter()
+                .all(|&x| x.is_nan() || Width::F32.round(x) == x);
+            let width = if is_single { Width::F32 } else { Width::F64 };
+            return Column::new(&factor.name, Values::Floats(levels, width));
+        }
+        let class = |row| Some(data.factor_value(row, k)).filter(|x| !x.is_nan());
+        let text = Text::new(&factor.labels, rows.map(|row| Some(class(row)? as usize)));
+        let declared = if factor.labels_are_ordered {
+            Declared::Ordered
+        } else {
+            Declared::Categories
+        };
+        Column {
+            declared,
+            ..Column::new(&factor.name, Values::Text(text))
+        }
+    };
+    data.factors().iter().enumerate().map(column).collect()
 }

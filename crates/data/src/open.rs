@@ -3,18 +3,18 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use unbraid_table::{FileSource, Format, is_adult, is_parquet_folder};
 
-use crate::cache::{Key, converted, in_memory};
-use crate::error::{list, quote};
+use crate::cache::{converted, in_memory};
 use crate::factors::{given_factors, known_columns};
 use crate::files::{self, Content, Tree};
 use crate::images::{Converted, ImageSet, Noisy, check_band, open_array, reddened, with_channels};
 use crate::lookalike::Lookalike;
 use crate::rows::RowSet;
 use crate::sequences::{self, Clips, clips_in_folders};
-use crate::source::{FileSource, unknown_dataset};
-use crate::table::{Table, is_adult, read_cells};
-use crate::{Convention, Dataset, Error, Format, OpenOptions, Preparation, pictures, publishers};
+use crate::source::unknown_dataset;
+use crate::{Convention, Dataset, Error, OpenOptions, Preparation, embedded, pictures, publishers};
+use unbraid_table::message::{list, quote};
 
 /// Skipped files that a note names.
 const SKIPS_SHOWN: usize = 5;
@@ -39,8 +39,6 @@ pub struct Opened {
     pub clipped: f64,
     /// The name of the published data set whose layout was recognised.
     pub title: Option<&'static str>,
-    /// As in [`Labelled`](crate::Labelled), for a table and its factors.
-    pub order_in_doubt: bool,
     /// The rows that belong together, if they are stored as sequences.
     pub(crate) clips: Option<Clips>,
 }
@@ -67,6 +65,13 @@ impl Skipped {
         let path = self.path.to_lowercase();
         let mut endings = TABLES.iter().chain(&DOCUMENTS);
         !endings.any(|end| path.ends_with(end)) && !files::is_hidden(&self.path)
+    }
+
+    /// The note on `all`, if there are any.
+    pub(crate) fn note(all: &[Self]) -> Option<String> {
+        let (count, examples) = (all.len(), Self::examples(all));
+        let files = if count == 1 { "file" } else { "files" };
+        (count > 0).then(|| format!("skipped {count} {files}: {examples}"))
     }
 
     /// The first few of `all`, for a message.
@@ -106,37 +111,35 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
     if let Some(lookalike) = Lookalike::named(source) {
         return open_lookalike(lookalike, options);
     }
-    let file = FileSource::locate(source).map_err(|e| unknown_dataset(source).unwrap_or(e))?;
+    let located = options.labelling.locate(source);
+    let file = located.map_err(|error| unknown_dataset(source).unwrap_or(error))?;
     let is_adult = is_adult(file.path);
+    let is_in_memory = options.labelling.frames.find(source).is_some();
     let Some(rows) = &options.rows else {
         return open_path(file, options);
     };
-    if rows.like.is_none() && !is_adult {
+    if rows.like.is_none() && !is_adult && !is_in_memory {
         match open_path(file, options) {
             Err(Error::NotImages { .. }) => {}
             images => return images,
         }
     }
-    let path = table_path(file.path)?;
+    let source = table_path(file.path)? + &source[file.path.len()..];
     let named = options
         .factors
         .as_deref()
         .filter(|_| is_adult)
         .and_then(crate::named_source);
     let factors = named.transpose()?.or(options.factors.clone());
-    let (file, mut notes) = (
-        FileSource {
-            path: &path,
-            ..file
-        },
-        Vec::new(),
-    );
-    let labels = factors
-        .as_deref()
-        .map(|source| (source, &options.labelling));
-    let rows = RowSet::read(file, labels, rows, &mut notes)?;
+    let mut notes = Vec::new();
+    let rows = RowSet::read(
+        &source,
+        factors.as_deref(),
+        &options.labelling,
+        rows,
+        &mut notes,
+    )?;
     Ok(Opened {
-        order_in_doubt: rows.order_in_doubt,
         dataset: Box::new(rows),
         notes,
         skipped: Vec::new(),
@@ -147,17 +150,9 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
     })
 }
 
-/// The cells of a source that [`open`] reads as a table, as they are stored.
-pub fn open_cells(source: &str) -> Result<Table, Error> {
-    let named = crate::named_source(source).transpose()?;
-    let file = FileSource::locate(named.as_deref().unwrap_or(source))?;
-    let path = &table_path(file.path)?;
-    read_cells(FileSource { path, ..file })
-}
-
 /// A folder with one data file stands for that file.
 fn table_path(path: &str) -> Result<String, Error> {
-    if !Path::new(path).is_dir() || is_adult(path) {
+    if !Path::new(path).is_dir() || is_adult(path) || is_parquet_folder(path) {
         return Ok(path.to_owned());
     }
     let tree = Tree::folder(path, &OpenOptions::default())?;
@@ -170,10 +165,8 @@ fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened,
         .as_ref()
         .is_some_and(|rows| rows.like.is_some())
     {
-        return Err(Error::OtherColumns {
-            place: lookalike.name().into(),
-            detail: "it holds images; give a table".into(),
-        });
+        let advice = "the model takes a table";
+        return Err(unbraid_table::Error::holds(lookalike.name(), "images", advice).into());
     }
     let sizes = options.factor_sizes.as_ref().map(|_| "factor_sizes".into());
     if let Some(place) = options.factors.clone().or(sizes) {
@@ -192,7 +185,6 @@ fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened,
         },
         clipped: 0.0,
         title: None,
-        order_in_doubt: false,
         clips: None,
     })
 }
@@ -202,7 +194,14 @@ fn open_path(source: FileSource, options: &OpenOptions) -> Result<Opened, Error>
     let tree = match Content::of(path.as_ref()).map_err(|cause| Error::reading(path, cause))? {
         Content::Tar { gzip } => Tree::tar(path, gzip)?,
         Content::Matrix => Tree::among_siblings(path, publishers::same_split)?,
-        Content::PackedText | Content::Other(Format::Text | Format::Parquet) => {
+        Content::Other(Format::Parquet) => return embedded::open(source, options),
+        Content::Other(Format::Folder) if is_parquet_folder(path) => {
+            return embedded::open(source, options);
+        }
+        Content::Other(Format::Unknown) if options.labelling.encoding.is_named() => {
+            return Err(Error::NotImages { place });
+        }
+        Content::PackedText | Content::Other(Format::Text) => {
             return Err(Error::NotImages { place });
         }
         Content::Other(Format::Folder) => {
@@ -250,29 +249,10 @@ fn open_picture(source: FileSource, options: &OpenOptions) -> Result<Opened, Err
 fn open_tree(mut tree: Tree, source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
     // Joining has to wait for the conversion, but a mistyped path need not.
     if let Some(factors) = options.factor_table() {
-        FileSource::locate(factors)?;
+        options.labelling.locate(factors)?;
     }
-    let OpenOptions {
-        size,
-        channels,
-        filter,
-        alpha,
-        as_stored,
-        ..
-    } = options;
-    let (fit, scaling) = (options.preparation().fit, options.scaling());
-    let recipe = (
-        source.part,
-        size,
-        channels,
-        fit,
-        filter,
-        scaling,
-        alpha,
-        as_stored,
-    );
     let stamps = publishers::lists_beside(source.path).map(|list| files::stamp(&list).ok());
-    let key = Key::new(source.path, recipe, (tree.stamp, stamps));
+    let key = options.picture_key(source.path, source.part, (tree.stamp, stamps));
     let mut notes = Vec::new();
     let converted = converted(&key, options, &mut notes, |spool| {
         tree.list(options)?;
@@ -298,17 +278,13 @@ fn assemble(
     let title = manifest.publisher.map(|publisher| publisher.title());
     notes.extend(title.map(|title| format!("the files have the layout of {title}")));
     notes.append(&mut manifest.notes);
-    let table = options.factor_table().map(FileSource::locate);
+    let table = (options.factor_table()).map(|table| options.labelling.locate(table));
     let table = table
         .transpose()?
         .and_then(|table| tree.name_of(table.path));
     let mut skipped = manifest.skipped;
     skipped.retain(|each| Some(&each.path) != table.as_ref());
-    if !skipped.is_empty() {
-        let (count, examples) = (skipped.len(), Skipped::examples(&skipped));
-        let files = if count == 1 { "file" } else { "files" };
-        notes.push(format!("skipped {count} {files}: {examples}"));
-    }
+    notes.extend(Skipped::note(&skipped));
     let is_table = |file: &&Skipped| {
         TABLES
             .iter()
@@ -345,7 +321,6 @@ fn assemble(
         preparation: manifest.preparation,
         clipped: manifest.clipped,
         title,
-        order_in_doubt: false,
         clips,
     })
 }

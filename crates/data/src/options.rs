@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use unbraid_table::{NO_FACTORS, TableOptions};
 
+use crate::cache::Key;
 use crate::sequences::SequenceOptions;
-use crate::{Error, RowOptions, TableOptions, limits};
-
-/// In place of a table of factors, it turns off those that the files come with.
-pub(crate) const NO_FACTORS: &str = "none";
+use crate::{Error, RowOptions, limits};
 
 /// Takes the work done and the total, which is 0 while it is unknown. Returns whether to go on.
 pub type Watch = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;
@@ -22,7 +21,7 @@ pub struct OpenOptions {
     pub size: Option<(usize, usize)>,
     /// A table of factors, which replace any that the images come with.
     pub factors: Option<String>,
-    /// How to read that table. Of these, the factors' kinds apply, and to a table of samples the join.
+    /// How to read that table, and a table of samples.
     pub labelling: TableOptions,
     /// 1 for grey (Rec. 601 luma) or 3 for colour, or one more to keep an extra band.
     pub channels: Option<usize>,
@@ -193,12 +192,17 @@ impl OpenOptions {
             let advice = "give two finite numbers, the value of black and then that of white";
             return Err(Error::setting(format!("pixel_range={low},{high}"), advice));
         }
-        if self.factor_table().is_none() && self.labelling != TableOptions::default() {
+        let TableOptions {
+            discrete,
+            continuous,
+            allow_unmatched,
+            ..
+        } = &self.labelling;
+        if self.factor_table().is_none()
+            && (*allow_unmatched || discrete.len() + continuous.len() > 0)
+        {
             let advice = "they say how to read a table of factors; give one with --factors";
-            return Err(Error::setting(
-                "discrete, continuous, id or unmatched",
-                advice,
-            ));
+            return Err(Error::setting("discrete, continuous or unmatched", advice));
         }
         if self.factors.is_some() && self.factor_sizes.is_some() {
             let advice = "a table of factors is given too; leave out one of them";
@@ -220,6 +224,27 @@ impl OpenOptions {
             self.range_rule,
             self.convention,
         )
+    }
+
+    /// The key under which the pictures in the `part` of the files at `place` are cached.
+    pub(crate) fn picture_key<'a>(
+        &self,
+        place: &'a str,
+        part: impl Debug,
+        stamp: impl Debug,
+    ) -> Key<'a> {
+        let (fit, scaling) = (self.preparation().fit, self.scaling());
+        let recipe = (
+            part,
+            self.size,
+            self.channels,
+            fit,
+            self.filter,
+            scaling,
+            self.alpha,
+            self.as_stored,
+        );
+        Key::new(place, recipe, stamp)
     }
 
     /// The choices in force, with the scaling of 8-bit data.

@@ -8,8 +8,9 @@ use common::*;
 use ndarray::{Array, Array3, IxDyn, array};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use unbraid_data::npy::{to_npy, to_npz};
-use unbraid_data::{Error, Fit, absolute_source, read_matrix};
+use unbraid_data::{Error, Fit, absolute_source};
+use unbraid_table::read_matrix;
+use unbraid_table::write::npy::{to_npy, to_npz};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 

@@ -4,8 +4,8 @@ mod common;
 
 use common::*;
 use ndarray::{Array1, Array2, array};
-use unbraid_data::npy::to_npz;
 use unbraid_data::{Error, OpenOptions, Opened};
+use unbraid_table::write::npy::to_npz;
 
 fn open_with(rows: usize, factors: &str) -> Result<Opened, Error> {
     let scratch = Scratch::new();
@@ -87,7 +87,7 @@ fn factors_that_do_not_fit_are_refused() {
         assert_mentions(result.err().unwrap(), phrase);
     }
     let pickled = open_with(4, &fixture("arrays.npz:objects"));
-    assert!(matches!(pickled, Err(Error::Pickled { .. })));
+    assert_mentions(pickled.err().unwrap(), "pickle");
 }
 
 #[test]
@@ -108,4 +108,14 @@ fn only_the_usual_members_are_taken_unasked() {
     let unlabelled = open_beside("y");
     assert!(unlabelled.dataset.factors().is_empty());
     assert_mentions(unlabelled.notes.join("\n"), "x.npz:y");
+}
+
+#[test]
+fn a_csv_labels_an_image_array() {
+    let scratch = Scratch::new();
+    let with = |table: &str| open_with(4, &scratch.write("labels.csv", table));
+    let dataset = with("dose,kind\n1,a\n2,c\n1,b\n2,c\n").unwrap().dataset;
+    assert_eq!(factor_summary(&*dataset), "dose:2 kind:3");
+    assert_eq!(factor_row(&*dataset, 1), [1.0, 2.0]);
+    assert_mentions(with("kind\na\nb\nb\n").err().unwrap(), "there are 4 images");
 }

@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use unbraid_data::{TableOptions, read_labelled, read_matrix};
+use unbraid_table::{TableOptions, read_labelled, read_matrix};
 
 const SUBSET: &str = "dsprites/dsprites_subset.npz";
 const DOWNSAMPLED: &str = "dsprites/dsprites_downsampled.npz";

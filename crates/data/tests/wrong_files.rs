@@ -7,8 +7,9 @@ use ndarray::array;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use unbraid_data::npy::to_npz;
-use unbraid_data::{Error, OpenOptions, read_matrix};
+use unbraid_data::{Error, OpenOptions};
+use unbraid_table::read_matrix;
+use unbraid_table::write::npy::to_npz;
 
 fn small_array() -> Vec<u8> {
     npy(&pattern([4, 8, 8, 1]).mapv(|level| f32::from(level) / 255.0))
@@ -66,7 +67,7 @@ fn a_file_cut_anywhere_is_called_cut_off() {
         for len in 6..whole.len() {
             let error = refusal(&scratch.write("x", &whole[..len]));
             assert!(
-                matches!(error, Error::Truncated { .. }),
+                matches!(error, Error::File(unbraid_table::Error::Truncated { .. })),
                 "at {len}: {error}"
             );
         }

@@ -7,8 +7,8 @@ use std::error::Error;
 use std::time::Instant;
 
 use serde_json::{Map, json};
-use unbraid_data::read_matrix;
 use unbraid_metrics::{Factor, FactorKind, Options, Split, score};
+use unbraid_table::read_matrix;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

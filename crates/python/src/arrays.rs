@@ -1,11 +1,8 @@
 //! NumPy arrays in and out. Those that come in are C-contiguous, and are borrowed.
 
-use numpy::{
-    Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
-    PyUntypedArrayMethods,
-};
+use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use unbraid::{Codes, Column, Matrix};
+use unbraid::{Codes, Matrix};
 
 use crate::errors::raise;
 
@@ -25,25 +22,21 @@ impl Floats<'_> {
     }
 }
 
+/// An array, or the source of a table.
 #[derive(FromPyObject)]
-pub enum Cells<'py> {
-    Numbers(PyReadonlyArray1<'py, f64>),
-    Text(Vec<String>),
+pub enum Rows<'py> {
+    Array(Floats<'py>),
+    Source(String),
 }
 
-/// A name if it has one, the cells, and whether they are declared to be classes.
-pub type GivenColumn<'py> = (Option<String>, Cells<'py>, bool);
-
-pub fn columns(given: Vec<GivenColumn>) -> PyResult<Vec<Column>> {
-    let column = |(name, cells, categorical): GivenColumn| {
-        let mut column = match cells {
-            Cells::Numbers(values) => Column::numbers(values.to_vec()?),
-            Cells::Text(cells) => Column::text(cells),
-        };
-        (column.name, column.categorical) = (name, categorical);
-        Ok(column)
-    };
-    given.into_iter().map(column).collect()
+impl Rows<'_> {
+    /// The array's codes, or else the source.
+    pub fn codes(&self) -> PyResult<Result<Codes<'_>, &str>> {
+        match self {
+            Self::Array(array) => array.codes().map(Ok),
+            Self::Source(source) => Ok(Err(source)),
+        }
+    }
 }
 
 pub fn to_array<T: Element>(py: Python<'_>, matrix: Matrix<T>) -> PyResult<Bound<'_, PyArray2<T>>> {

@@ -10,9 +10,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use unbraid::{Context, Error, Failure, Monitor, Stage};
+use unbraid::{Context, Error, Failure, Frame, Monitor, Stage};
 
 use crate::errors::{named, raise};
+use crate::frames::Parts;
 
 const POLL: Duration = Duration::from_millis(100);
 const STACK: usize = 16 << 20;
@@ -24,6 +25,11 @@ pub struct Call {
     monitor: Py<PyAny>,
     threads: Option<usize>,
     device: String,
+    encoding: Option<String>,
+    /// How the parts of a table are joined.
+    id: Option<String>,
+    /// A list of the tables in memory, each with the name by which a source calls it.
+    tables: Py<PyAny>,
 }
 
 type Question = Box<dyn FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send>;
@@ -119,6 +125,11 @@ impl Call {
         work: impl FnOnce(&Context, &Arc<Link>) -> unbraid::Result<T> + Send,
     ) -> PyResult<T> {
         let device = self.device.parse().map_err(raise)?;
+        let tables: Vec<(String, Parts)> = self.tables.extract(py)?;
+        let tables = tables
+            .into_iter()
+            .map(|(name, parts)| Ok((name, parts.frames()?)));
+        let tables = tables.collect::<PyResult<Vec<_>>>()?;
         let (result, raised) = py.detach(|| {
             let (events, inbox) = mpsc::channel();
             let link = Arc::new(Link {
@@ -129,12 +140,18 @@ impl Call {
             });
             let mut context = Context::default();
             (context.threads, context.monitor) = (self.threads, link.clone());
-            context.device = device;
+            (context.device, context.encoding) = (device, self.encoding.clone());
             thread::scope(|scope| {
                 let worker = thread::Builder::new()
                     .stack_size(STACK)
                     .spawn_scoped(scope, || {
                         let _farewell = Farewell(&link);
+                        for (name, parts) in tables {
+                            context.add_table(
+                                &name,
+                                Frame::gather(parts, self.id.as_deref(), &context)?,
+                            );
+                        }
                         work(&context, &link)
                     });
                 match worker {

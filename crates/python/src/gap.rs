@@ -3,11 +3,12 @@
 use numpy::PyArray2;
 use pyo3::prelude::*;
 use unbraid::loss::{self, Loss};
-use unbraid::{Embedding, GapOptions};
+use unbraid::{Embedding, GapOptions, Table};
 
-use crate::arrays::{Floats, to_array};
+use crate::arrays::{Floats, Rows, to_array};
 use crate::call::Call;
 use crate::record::Record;
+use crate::score::Reading;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -35,14 +36,20 @@ impl Solving {
 pub fn gap(
     py: Python,
     call: Call,
-    x: Floats,
-    y: Floats,
+    x: Rows,
+    y: Rows,
+    reading: Reading,
     solving: Solving,
     batching: (Option<usize>, Option<usize>, u64),
 ) -> PyResult<Record> {
-    let map = Embedding::new(x.codes()?, y.codes()?);
+    let (x, y, reading) = (x.codes()?, y.codes()?, reading.options());
     call.run(py, |context| {
         let mut options = solving.options()?;
+        let alone = |source| Table::read(source, None, &reading, context).map(|table| table.codes);
+        let map = match (x, y) {
+            (Err(x), Err(y)) => Embedding::read(x, y, &reading, context)?,
+            (x, y) => Embedding::new(x.or_else(alone)?, y.or_else(alone)?),
+        };
         (options.batch_size, options.batches, options.seed) = batching;
         let gap = unbraid::gap(&map, &options, context)?;
         Ok(Record::new(&gap, unbraid_cli::gap_text(&gap), None))

@@ -6,6 +6,7 @@ mod call;
 mod data;
 mod errors;
 mod fair;
+mod frames;
 mod gap;
 mod record;
 mod runs;
@@ -30,8 +31,8 @@ mod _native {
         fair::{FairModel, fair_check, fair_fit},
         gap::{distortion_loss, gap, gap_loss, hfs_loss},
         main,
-        runs::{Run, compare, resume, settings_help, sweep, train},
-        score::{audit, metrics, score_arrays, score_files},
+        runs::{Run, compare, is_run, resume, settings_help, sweep, train},
+        score::{audit, metrics, score},
     };
 
     #[pymodule_export]

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::{PyArray2, PyReadonlyArray2};
+use numpy::datetime::Datetime;
+use numpy::datetime::units::Microseconds;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use unbraid::{
@@ -86,6 +88,11 @@ pub fn resume(
             None,
         ))
     })
+}
+
+#[pyfunction]
+pub fn is_run(source: &str) -> bool {
+    unbraid::Run::is_named_by(source)
 }
 
 #[pyfunction]
@@ -214,6 +221,11 @@ impl Run {
         let unknown = || named("Error", "this kind of sample is not known here".into());
         let column = |column| match column {
             DecodedColumn::Numbers(values) => values.into_py_any(py),
+            DecodedColumn::Dates(instants) => {
+                let micros =
+                    |instant: i128| Datetime::<Microseconds>::from((instant / 1000) as i64);
+                PyArray1::from_iter(py, instants.into_iter().map(micros)).into_py_any(py)
+            }
             DecodedColumn::Labels(labels) => labels.into_py_any(py),
             _ => Err(unknown()),
         };

@@ -9,7 +9,7 @@ use unbraid::{
     TableFormat,
 };
 
-use crate::arrays::{Floats, GivenColumn, columns, to_array};
+use crate::arrays::{Rows, to_array};
 use crate::call::{Call, Link};
 use crate::record::Record;
 
@@ -40,6 +40,7 @@ impl Scoring {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Reading {
+    id: Option<String>,
     group: Option<String>,
     discrete: Vec<String>,
     continuous: Vec<String>,
@@ -47,9 +48,9 @@ pub struct Reading {
 }
 
 impl Reading {
-    fn options(self) -> ReadOptions {
+    pub fn options(self) -> ReadOptions {
         let mut options = ReadOptions::default();
-        options.group = self.group;
+        (options.id, options.group) = (self.id, self.group);
         options.discrete = self.discrete;
         options.continuous = self.continuous;
         options.allow_unmatched = self.allow_unmatched;
@@ -66,48 +67,30 @@ pub fn scores_record(scores: &Scores) -> unbraid::Result<Record> {
     ))
 }
 
-/// Codes in memory, with what goes with them.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Given<'py> {
-    codes: Floats<'py>,
-    names: Option<Vec<String>>,
-    factors: Vec<GivenColumn<'py>>,
-    groups: Option<Vec<usize>>,
-}
-
+/// `ids` is the source of the rows' ids, if the codes are an array and have any.
 #[pyfunction]
-pub fn score_arrays(
+pub fn score(
     py: Python,
     call: Call,
-    given: Given,
-    reading: Reading,
-    scoring: Scoring,
-) -> PyResult<Record> {
-    let mut table = Table::new(given.codes.codes()?, Vec::new());
-    (table.latent_names, table.groups) = (given.names, given.groups);
-    let columns = columns(given.factors)?;
-    call.run(py, |context| {
-        let options = scoring.options()?;
-        if !columns.is_empty() {
-            table.add_factors(columns, &reading.options(), context)?;
-        }
-        scores_record(&unbraid::score(&table, &options, context)?)
-    })
-}
-
-#[pyfunction]
-pub fn score_files(
-    py: Python,
-    call: Call,
-    codes: &str,
+    codes: Rows,
     factors: Option<&str>,
+    ids: Option<&str>,
     reading: Reading,
     scoring: Scoring,
 ) -> PyResult<Record> {
+    let (codes, reading) = (codes.codes()?, reading.options());
     call.run(py, |context| {
         let options = scoring.options()?;
-        let table = Table::read(codes, factors, &reading.options(), context)?;
+        let table = match codes {
+            Ok(codes) => {
+                let mut table = Table::new(codes, Vec::new());
+                if let Some(factors) = factors {
+                    table.read_factors(factors, ids, &reading, context)?;
+                }
+                table
+            }
+            Err(source) => Table::read(source, factors, &reading, context)?,
+        };
         scores_record(&unbraid::score(&table, &options, context)?)
     })
 }
@@ -138,22 +121,14 @@ pub struct Auditing {
 }
 
 #[pyfunction]
-pub fn audit(
-    py: Python,
-    call: Call,
-    given: Auditing,
-    like: Option<Vec<GivenColumn>>,
-    reading: Reading,
-) -> PyResult<Record> {
-    let (like, reading) = (like.map(columns).transpose()?, reading.options());
+pub fn audit(py: Python, call: Call, given: Auditing, reading: Reading) -> PyResult<Record> {
+    let reading = reading.options();
     call.run_linked(py, |context: &Context, link| {
         let mut options = AuditOptions::default();
-        options.like = match (given.like, like) {
-            (Some(source), _) => Some(Factor::read_all(&source, &reading, context)?),
-            (None, columns) => columns
-                .map(|all| Factor::infer_all(all, &reading, context))
-                .transpose()?,
-        };
+        let like = given
+            .like
+            .map(|source| Factor::read_all(&source, &reading, context));
+        options.like = like.transpose()?;
         for (key, definition, function) in given.custom {
             let metric = custom_metric(&key, definition.parse()?, function, link.clone());
             options.custom.push(metric);

@@ -27,8 +27,19 @@ impl FromStr for Encoding {
     }
 }
 
+/// A file's name as UTF-8. Any other byte is spelled like `%E9`, so that names stay distinct.
+pub fn name_from_bytes(bytes: &[u8]) -> String {
+    let mut name = String::new();
+    for chunk in bytes.utf8_chunks() {
+        name.push_str(chunk.valid());
+        name.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    name
+}
+
 impl Encoding {
-    pub(crate) fn is_named(self) -> bool {
+    /// Whether the user has named one.
+    pub fn is_named(self) -> bool {
         self.0.is_some()
     }
 

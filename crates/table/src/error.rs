@@ -70,7 +70,7 @@ impl Error {
         Self::Unfit(format!("the column {column} of '{place}' {detail}"))
     }
 
-    pub(crate) fn line(place: &str, line: usize, detail: &str) -> Self {
+    pub fn line(place: &str, line: usize, detail: &str) -> Self {
         Self::Unfit(format!("cannot read line {line} of '{place}': {detail}"))
     }
 

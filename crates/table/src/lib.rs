@@ -25,8 +25,10 @@ mod source;
 pub mod spelling;
 pub mod write;
 
-pub use column::{Classes, Column, Declared, Matrix, Numbers, Text, Values, Width, sentinel};
-pub use encoding::Encoding;
+pub use column::{
+    Classes, Column, Declared, Matrix, Numbers, Text, Values, Width, may_be_sentinel, sentinel,
+};
+pub use encoding::{Encoding, name_from_bytes};
 pub use error::Error;
 pub use formats::{
     ArrayFile, ArrayInfo, EmbeddedFiles, Layout, Number, NumberKind, is_adult, is_parquet_folder,
@@ -37,5 +39,5 @@ pub use guard::guarded;
 pub use join::order::is_in_counting_order;
 pub use options::TableOptions;
 pub use read::*;
-pub use sniff::Format;
+pub use sniff::{Format, SNIFF_BYTES};
 pub use source::{FileSource, is_near};

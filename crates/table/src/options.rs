@@ -1,6 +1,6 @@
 //! What a caller may choose about the reading of tables.
 
-use crate::{Encoding, Frames};
+use crate::{Encoding, Error, FileSource, Frames};
 
 /// Choices that overrule what the reader would infer. Each is named after its flag.
 #[derive(Clone, Debug, Default)]
@@ -9,6 +9,8 @@ pub struct TableOptions {
     pub id: Option<String>,
     /// Whether a sample whose id the factors lack is unlabelled, and a label of no sample is dropped.
     pub allow_unmatched: bool,
+    /// Whether tables that share no ids pair by position even if one has ids that are out of order.
+    pub trusts_order: bool,
     /// The column, in either table, whose equal values mark rows that belong together.
     pub group: Option<String>,
     /// Factors to read as classes. A `*` stands for any text.
@@ -24,6 +26,12 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
+    /// The frame or else the file that `source` names.
+    pub fn locate<'a>(&self, source: &'a str) -> Result<FileSource<'a>, Error> {
+        let frame = self.frames.find(source);
+        frame.map_or_else(|| FileSource::locate(source), |(file, _)| Ok(file))
+    }
+
     /// Whether the user has said that rows pair by position.
     pub fn is_by_position(&self) -> bool {
         self.id.as_deref() == Some("none")

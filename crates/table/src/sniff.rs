@@ -177,7 +177,7 @@ impl Format {
     }
 
     /// Refuses a file of this format as a table.
-    pub(crate) fn refusal(self, place: &str) -> crate::Error {
+    pub fn refusal(self, place: &str) -> crate::Error {
         let advice = match self {
             Self::Unknown => "save the table as CSV, Parquet or .npy, or name its --encoding",
             Self::Folder => "name a file in it, or a folder that holds only Parquet files",

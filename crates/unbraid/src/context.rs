@@ -1,10 +1,12 @@
-//! How a long call runs: on which threads and device, and who hears of its progress.
+//! How a long call runs: its threads and device, who hears of its progress, and how it reads tables.
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::{Error, Result};
+use unbraid_table::{Encoding, Frames, TableOptions};
+
+use crate::{Error, Frame, Result};
 
 /// More threads than this only slow the work down, and may exhaust the system's.
 const MAX_THREADS: usize = 1024;
@@ -121,6 +123,9 @@ pub struct Context {
     pub device: Device,
     /// Who hears of notes, warnings and progress.
     pub monitor: Arc<dyn Monitor>,
+    /// The encoding of text files, such as `windows-1252`. The default is UTF-8.
+    pub encoding: Option<String>,
+    pub(crate) frames: Frames,
 }
 
 impl Default for Context {
@@ -129,11 +134,67 @@ impl Default for Context {
             threads: None,
             device: Device::Cpu,
             monitor: Arc::new(Silent),
+            encoding: None,
+            frames: Frames::default(),
         }
     }
 }
 
+/// The encoding that a user has named, or else UTF-8.
+pub(crate) fn encoding(name: Option<&str>) -> Result<Encoding> {
+    let named = name.map(str::parse::<Encoding>).transpose();
+    Ok(named
+        .map_err(|error| Error::Setting(error.to_string()))?
+        .unwrap_or_default())
+}
+
 impl Context {
+    /// Lets a source give `name` in place of a file's path.
+    pub fn add_table(&mut self, name: &str, frame: Frame) {
+        self.frames.insert(name, frame.0);
+    }
+
+    /// How tables are read if the call makes no other choice.
+    pub(crate) fn table_options(&self) -> Result<TableOptions> {
+        Ok(TableOptions {
+            encoding: encoding(self.encoding.as_deref())?,
+            frames: self.frames.clone(),
+            ..TableOptions::default()
+        })
+    }
+
+    /// Runs a reader of tables. The monitor hears of the `notes` that it adds, even if it fails.
+    pub(crate) fn read<T>(
+        &self,
+        notes: &mut Vec<String>,
+        reader: impl FnOnce(&mut Vec<String>) -> std::result::Result<T, unbraid_table::Error>,
+    ) -> Result<T> {
+        let earlier = notes.len();
+        let read = reader(notes);
+        notes[earlier..]
+            .iter()
+            .for_each(|note| self.monitor.note(note));
+        read.map_err(Error::table)
+    }
+
+    /// Reads codes for a model. It knows their width, so a few rows are no sign of a transposed table.
+    pub(crate) fn read_codes(&self, source: &str) -> Result<unbraid_table::Codes> {
+        let options = self.table_options()?;
+        self.read(&mut Vec::new(), |notes| {
+            let read = unbraid_table::read_codes(source, &options, notes);
+            notes.retain(|note| !note.contains("more columns than rows"));
+            read
+        })
+    }
+
+    /// The same context, with a monitor that hears nothing.
+    pub(crate) fn silent(&self) -> Self {
+        Self {
+            monitor: Arc::new(Silent),
+            ..self.clone()
+        }
+    }
+
     /// Runs `work` inside a pool of its own: from outside, each kernel would have to wake the
     /// pool, and a global pool does not survive a fork.
     pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {

@@ -148,11 +148,18 @@ impl Error {
         |cause| Self::Write { path, cause }
     }
 
-    // These two are not `From`, which would put the internal crates in the public interface.
+    // These are not `From`, which would put the internal crates in the public interface.
     pub(crate) fn data(error: unbraid_data::Error) -> Self {
         match error {
-            unbraid_data::Error::OutOfMemory { .. } => Self::Resources(error.to_string()),
+            unbraid_data::Error::File(error) => Self::table(error),
             unbraid_data::Error::Interrupted => Self::Interrupted { saved: None },
+            _ => Self::Data(error.to_string()),
+        }
+    }
+
+    pub(crate) fn table(error: unbraid_table::Error) -> Self {
+        match error {
+            unbraid_table::Error::OutOfMemory { .. } => Self::Resources(error.to_string()),
             _ => Self::Data(error.to_string()),
         }
     }

@@ -39,11 +39,11 @@
 
 mod audit;
 mod context;
-mod csv;
 mod data;
 mod error;
 pub mod fair;
 mod files;
+mod frame;
 mod gap;
 pub mod loss;
 mod matrix;
@@ -62,14 +62,14 @@ pub use data::{
     download,
 };
 pub use error::{Error, Failure, Result};
+pub use frame::{Column, Frame};
 pub use gap::{Embedding, Gap, GapCost, GapOptions, GapSpread, GapStat, gap};
 pub use matrix::Matrix;
 #[doc(hidden)]
 pub use outputs::check_page_name;
 pub use score::{
-    Accuracy, Carrier, Codes, Column, Factor, FactorKind, FactorSummary, Finding, Metric,
-    ReadOptions, Score, ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score,
-    udr,
+    Accuracy, Carrier, Codes, Factor, FactorKind, FactorSummary, Finding, Metric, ReadOptions,
+    Score, ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score, udr,
 };
 pub use table_format::TableFormat;
 

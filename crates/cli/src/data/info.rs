@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use unbraid::{ColumnInfo, Context, DataInfo, DataOptions, Result};
 
-use crate::args::key_and_value;
+use crate::args::{Labelling, key_and_value};
 use crate::output::{Output, rounded, row};
 
 /// Columns and labels that the text shows. The JSON has them all.
@@ -19,6 +19,9 @@ pub struct Info {
     /// Its factors, in place of any that come with it
     #[arg(long, value_name = "SOURCE")]
     factors: Option<String>,
+
+    #[command(flatten)]
+    labelling: Labelling,
 
     /// Resize the images to N×N, or to HxW [default: as stored]
     #[arg(long, value_name = "N")]
@@ -42,7 +45,7 @@ pub struct Export {
 impl Info {
     fn options(&self) -> DataOptions {
         let mut options = DataOptions::default();
-        options.settings.clone_from(&self.set);
+        options.settings = [self.labelling.settings(), self.set.clone()].concat();
         let flags = [("factors", &self.factors), ("image_size", &self.image_size)];
         let given = flags
             .iter()

@@ -2,8 +2,8 @@
 
 use ndarray::{Array2, s};
 use serde_json::Value;
-use unbraid_data::npy::to_npy;
-use unbraid_data::read_matrix;
+use unbraid_table::read_matrix;
+use unbraid_table::write::npy::to_npy;
 
 use crate::scratch::{Scratch, noise, number};
 

@@ -6,7 +6,7 @@ use image::{GrayImage, Luma};
 use ndarray::{Array1, Array5};
 use serde_json::Value;
 use unbraid::{Context, Run, TrainOptions, train};
-use unbraid_data::npy::{to_npy, to_npz};
+use unbraid_table::write::npy::{to_npy, to_npz};
 
 use crate::scratch::{Scratch, cut_at};
 

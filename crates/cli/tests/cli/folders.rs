@@ -131,7 +131,7 @@ fn labels_find_their_pictures_in_training_and_in_scoring() {
 #[test]
 fn new_arrays_get_the_range_of_the_training_data() {
     use ndarray::{Array3, s};
-    use unbraid_data::npy::to_npy;
+    use unbraid_table::write::npy::to_npy;
 
     let scratch = Scratch::new();
     let all = Array3::from_shape_fn((20, 8, 8), |(n, y, x)| (n * (y + x)) as f32 - 70.0);

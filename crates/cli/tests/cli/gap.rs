@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Array4, s};
 use serde_json::Value;
-use unbraid_data::npy::{to_npy, to_npz};
+use unbraid_table::write::npy::{to_npy, to_npz};
 
 use crate::scratch::Scratch;
 
@@ -109,7 +109,7 @@ fn rows_are_joined_on_ids_or_turned_or_taken_from_one_file() {
     assert!(number(&by_position, "dst") > 2.0 * number(&clean, "dst"));
     scratch
         .run("gap x.npy y.csv")
-        .expect(0, &["warning: Rows were paired by position"]);
+        .expect(2, &["not sorted", "--id none"]);
     scratch
         .run("gap xt.npy y.npy")
         .expect(2, &["(5, 40)", "(40, 3)", "--transpose"]);

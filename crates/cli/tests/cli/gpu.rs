@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Array4};
 use serde_json::Value;
-use unbraid_data::npy::{to_npy, to_npz};
+use unbraid_table::write::npy::{to_npy, to_npz};
 
 use crate::scratch::{Scratch, TINY};
 

@@ -117,8 +117,8 @@ fn prose_is_no_factor_and_a_minus_leaves_a_column_out() {
 
 #[test]
 fn a_row_of_totals_is_not_taken_for_a_sample() {
-    let refusal = sheet().run("audit --like sheet.csv");
-    refusal.expect(2, &["'age'", "the sum of its other rows"]);
+    let outcome = sheet().run("data info sheet.csv");
+    outcome.expect(0, &["sums up the others, and is left out"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod hints;
 mod labels;
 mod methods;
 mod onnx;
+mod ordinary;
 mod outputs;
 mod pictures;
 mod privacy;

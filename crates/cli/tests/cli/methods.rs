@@ -124,7 +124,7 @@ fn labels_tie_the_first_latents_to_their_factors() {
     let outcome = scratch.run(&format!("train squares.npz {TINY} {flags}"));
     outcome.expect(0, &["2 factor(s) of 19 images"]);
     scratch.json("encode run --out codes.npy");
-    let codes = unbraid_data::read_matrix(scratch.path("codes.npy").to_str().unwrap()).unwrap();
+    let codes = unbraid_table::read_matrix(scratch.path("codes.npy").to_str().unwrap()).unwrap();
     for (latent, factor) in [
         (0, (|row| row % 12) as fn(usize) -> usize),
         (1, |row| row / 12),
@@ -169,7 +169,7 @@ fn a_quantised_run_has_codes_and_a_report_but_no_variances() {
     assert!(!scratch.text("run/report.html").contains("KL "));
     scratch.json("encode run --out codes.npz");
     let read = |member: &str| {
-        unbraid_data::read_matrix(&format!("{}:{member}", scratch.path("codes.npz").display()))
+        unbraid_table::read_matrix(&format!("{}:{member}", scratch.path("codes.npz").display()))
     };
     assert_eq!(read("mean").unwrap().dim(), (144, 4));
     assert!(read("log_variance").is_err());
@@ -179,7 +179,7 @@ fn a_quantised_run_has_codes_and_a_report_but_no_variances() {
 fn mistakes_are_named_before_anything_is_written() {
     let scratch = Scratch::new();
     let images = ndarray::Array3::from_shape_fn((40, 8, 8), |(row, y, _)| (row * y) as u8);
-    scratch.write("bare.npy", unbraid_data::npy::to_npy(images.view()));
+    scratch.write("bare.npy", unbraid_table::write::npy::to_npy(images.view()));
     scratch.write(
         "words.csv",
         format!("size\n{}", "small\nlarge\n".repeat(72)),

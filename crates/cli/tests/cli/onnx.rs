@@ -130,6 +130,11 @@ fn onnxruntime_agrees_on_tables() {
     ] {
         let scratch = Scratch::new();
         scratch.write_people();
+        // Six sizes become a code for "missing".
+        scratch.write(
+            "people.csv",
+            scratch.text("people.csv").replace(",3.7,", ",-9999,"),
+        );
         scratch.json(&format!(
             "train people.csv {SMALL} {settings} --steps 300 --no-report --out run"
         ));

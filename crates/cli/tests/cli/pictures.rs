@@ -5,8 +5,9 @@ use std::time::UNIX_EPOCH;
 
 use image::{DynamicImage, ImageBuffer, Luma, Rgba};
 use ndarray::{Array, Array2, Array3, Array4, Dimension, s};
-use unbraid_data::npy::{Element, to_npy};
-use unbraid_data::{OpenOptions, open, read_matrix};
+use unbraid_data::{OpenOptions, open};
+use unbraid_table::read_matrix;
+use unbraid_table::write::npy::{Element, to_npy};
 
 use crate::scratch::{Scratch, TINY};
 

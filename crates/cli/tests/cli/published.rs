@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use unbraid_data::{Values, read_table};
 
 use crate::scratch::{Outcome, Scratch, TINY};
 
@@ -65,13 +64,8 @@ fn adult_is_read_with_its_names_and_gaps() {
             set["files"][0].as_str().unwrap(),
         );
         assert_eq!(info["shape"], json!([set["columns"]]));
-        let table =
-            read_table(scratch.path("adult.csv").to_str().unwrap(), &mut Vec::new()).unwrap();
-        let (Values::Numbers(ages), Values::Text(incomes)) =
-            (&table.columns[0].values, &table.columns[14].values)
-        else {
-            panic!("{table:?}")
-        };
+        let ages = scratch.numbers("adult.csv", "age");
+        let incomes = scratch.cells("adult.csv", "income");
         assert_eq!(ages.iter().sum::<f64>(), set["age_sum"]);
         assert_eq!(
             incomes.iter().filter(|income| *income == ">50K").count(),

@@ -1,8 +1,8 @@
 //! What `train` does when no method or preset is named.
 
 use ndarray::Array3;
-use unbraid_data::npy::to_npy;
-use unbraid_data::read_matrix;
+use unbraid_table::read_matrix;
+use unbraid_table::write::npy::to_npy;
 
 use crate::scratch::Scratch;
 

@@ -156,12 +156,12 @@ fn each_factor_gets_an_accuracy_beside_that_of_guessing() {
 }
 
 #[test]
-fn unsorted_ids_in_one_table_are_a_warning_that_quiet_keeps() {
+fn unsorted_ids_in_one_table_are_refused_until_the_order_is_confirmed() {
     let scratch = Scratch::new();
     scratch.write("codes.csv", "z0,z1\n0.1,0.2\n0.3,0.1\n0.5,0.9\n0.7,0.4\n");
     scratch.write("labels.csv", "id,kind\nd,x\nb,x\na,y\nc,y\n");
     let line = "score codes.csv labels.csv --metrics mig --resamples 0 --quiet";
-    scratch.run(line).expect(0, &["paired by position"]);
+    scratch.run(line).expect(2, &["not sorted", "--id none"]);
     assert!(
         !scratch
             .run(&format!("{line} --id none"))

@@ -13,7 +13,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 use unbraid::{Context, Monitor};
-use unbraid_data::npy::{to_npy, to_npz};
+use unbraid_table::write::npy::{to_npy, to_npz};
+use unbraid_table::{Column, TableOptions, read_table};
 
 pub const UNBRAID: &str = env!("CARGO_BIN_EXE_unbraid");
 
@@ -114,6 +115,25 @@ impl Scratch {
     #[track_caller]
     pub fn read_json(&self, name: &str) -> Value {
         serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    /// A column of a table, as the command would read it.
+    #[track_caller]
+    fn column(&self, file: &str, name: &str) -> Column {
+        let source = self.path(file).display().to_string();
+        let table = read_table(&source, &TableOptions::default(), &mut Vec::new()).unwrap();
+        let mut columns = table.columns.into_iter();
+        columns.find(|column| column.name == name).unwrap()
+    }
+
+    #[track_caller]
+    pub fn cells(&self, file: &str, name: &str) -> Vec<String> {
+        self.column(file, name).cells()
+    }
+
+    #[track_caller]
+    pub fn numbers(&self, file: &str, name: &str) -> Vec<f64> {
+        self.column(file, name).numbers().unwrap().unwrap().values
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Axis};
 use serde_json::Value;
-use unbraid_data::npy::{to_npy, to_npz};
+use unbraid_table::write::npy::{to_npy, to_npz};
 
 use crate::scratch::{Scratch, noise, number};
 

@@ -7,8 +7,8 @@ use std::fs;
 use std::path::Path;
 
 use ndarray::{Array4, s};
-use unbraid_data::npy::to_npy;
-use unbraid_data::read_matrix;
+use unbraid_table::read_matrix;
+use unbraid_table::write::npy::to_npy;
 
 use crate::scratch::Scratch;
 
@@ -47,6 +47,26 @@ fn a_format_1_run_reads_its_pictures_as_it_did() {
     scratch.write("bands.npy", to_npy(images.view()));
     assert_encodes(&scratch, "bands.npy");
     assert_encodes(&scratch, "");
+    assert_resumes(&scratch, 50);
+}
+
+/// The table has a code for "missing", a rare label, names, and ids that are out of order.
+#[test]
+fn a_run_of_each_format_reads_its_table_as_it_did() {
+    for stored in ["table-1", "table-2"] {
+        let scratch = Scratch::new();
+        copy(stored, &scratch, "run");
+        assert_encodes(&scratch, "");
+        assert_encodes(&scratch, "run/table.csv");
+        assert_resumes(&scratch, 50);
+    }
+}
+
+#[test]
+fn a_format_2_run_on_images_encodes_and_resumes() {
+    let scratch = Scratch::new();
+    copy("recipe-2", &scratch, "run");
+    assert_encodes(&scratch, "squares.npz");
     assert_resumes(&scratch, 50);
 }
 
@@ -131,9 +151,15 @@ fn assert_resumes(scratch: &Scratch, steps: u64) {
 
 /// Beside the fit lie its rows, and what each method and a flip made of the first eight.
 #[test]
-fn a_format_1_fair_fit_applies_and_moves_rows() {
+fn a_fair_fit_of_each_format_applies_and_moves_rows() {
+    for stored in ["fair-1", "fair-2"] {
+        assert_applies(stored);
+    }
+}
+
+fn assert_applies(stored: &str) {
     let scratch = Scratch::new();
-    copy("fair-1", &scratch, "fit");
+    copy(stored, &scratch, "fit");
     let same = |file: &str, columns: &str| {
         let [found, expected] = ["new.csv", file].map(|file| {
             read_matrix(&format!("{}:{columns}", scratch.path(file).display())).unwrap()

@@ -1,8 +1,8 @@
 //! Training on tables and embeddings, and using those models.
 
 use ndarray::{Array1, Array2};
-use unbraid_data::npy::{to_npy, to_npz};
-use unbraid_data::{Values, read_matrix, read_table};
+use unbraid_table::read_matrix;
+use unbraid_table::write::npy::{to_npy, to_npz};
 
 use crate::scratch::Scratch;
 
@@ -13,19 +13,6 @@ fn people(flags: &str) -> (Scratch, serde_json::Value) {
     scratch.write_people();
     let summary = scratch.json(&format!("train people.csv {SMALL} --out run {flags}"));
     (scratch, summary)
-}
-
-fn column(scratch: &Scratch, file: &str, name: &str) -> Values {
-    let table = read_table(scratch.path(file).to_str().unwrap(), &mut Vec::new()).unwrap();
-    let mut columns = table.columns.into_iter();
-    columns.find(|column| column.name == name).unwrap().values
-}
-
-fn numbers(scratch: &Scratch, file: &str, name: &str) -> Vec<f64> {
-    match column(scratch, file, name) {
-        Values::Numbers(values) => values,
-        Values::Text(_) => panic!("{name} is text"),
-    }
 }
 
 #[test]
@@ -45,7 +32,7 @@ fn a_mixed_table_is_learned_and_its_gaps_are_filled() {
 
     // The latent that moves the weight most moves the size with it, and leaves the score.
     let [size, weight, score] =
-        ["size", "weight", "score"].map(|name| numbers(&scratch, "run/traversals.csv", name));
+        ["size", "weight", "score"].map(|name| scratch.numbers("run/traversals.csv", name));
     let swing =
         |values: &[f64], latent: usize| (values[25 * latent + 24] - values[25 * latent]).abs();
     let latent = (0..4)
@@ -65,17 +52,15 @@ fn a_mixed_table_is_learned_and_its_gaps_are_filled() {
             .starts_with("id,size,weight,team,score,when\np0,")
     );
     let (size, weight) = (
-        numbers(&scratch, "people.csv", "size"),
-        numbers(&scratch, "back.csv", "weight"),
+        scratch.numbers("people.csv", "size"),
+        scratch.numbers("back.csv", "weight"),
     );
     let errors = (5..600)
         .step_by(17)
         .map(|row| (weight[row] - 50.0 - 4.0 * size[row]).abs());
     // Guessing the mean would be off by 10.
     assert!(errors.sum::<f64>() / 35.0 < 4.0);
-    let Values::Text(teams) = column(&scratch, "back.csv", "team") else {
-        panic!()
-    };
+    let teams = scratch.cells("back.csv", "team");
     let right = (0..600).filter(|&row| teams[row] == ["blue", "green", "red"][row % 3]);
     assert!(right.count() > 590);
 }

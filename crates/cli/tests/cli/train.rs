@@ -158,7 +158,7 @@ fn odd_sizes_and_images_without_factors_get_a_report() {
     let scratch = Scratch::new();
     let images =
         ndarray::Array4::from_shape_fn((5, 13, 22, 3), |(n, y, x, c)| (40 * n + y + x + c) as u8);
-    scratch.write("odd.npy", unbraid_data::npy::to_npy(images.view()));
+    scratch.write("odd.npy", unbraid_table::write::npy::to_npy(images.view()));
     scratch
         .run(&format!("train odd.npy {TINY} --steps 5 --out run"))
         .expect(0, &["no factors", "fewer images (5)"]);

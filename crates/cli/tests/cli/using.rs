@@ -1,6 +1,6 @@
 use std::fs;
 
-use unbraid_data::read_matrix;
+use unbraid_table::read_matrix;
 
 use crate::scratch::Scratch;
 

@@ -9,7 +9,7 @@ use memmap2::Mmap;
 
 use super::unwritable;
 use crate::Error;
-use crate::limits::reserve;
+use unbraid_table::limits::reserve;
 
 /// Bytes that no longer change.
 pub(crate) enum Bytes {

@@ -1,10 +1,9 @@
 //! From the name that a user types to a data set.
 
-use std::io;
+use unbraid_table::{FileSource, is_near};
 
 use super::{CATALOGUE, DownloadError, Entry};
 use crate::lookalike::Lookalike;
-use crate::source::{FileSource, is_near};
 use crate::{Error, data_home};
 
 /// Other names, each with its data set and the part that it stands for.
@@ -90,10 +89,14 @@ pub fn named_source(source: &str) -> Option<Result<String, Error>> {
         path.push(file.name);
     }
     let Some(text) = path.to_str() else {
-        return Some(Err(Error::Io {
-            place: path.display().to_string(),
-            cause: io::Error::other("its path is not Unicode, so set UNBRAID_DATA to one that is"),
-        }));
+        let found = "a path that is not Unicode";
+        let advice = "set UNBRAID_DATA to one that is";
+        return Some(Err(unbraid_table::Error::holds(
+            "UNBRAID_DATA",
+            found,
+            advice,
+        )
+        .into()));
     };
     let pieces = [
         Some(text),

@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
 use super::{Checksum, DownloadError, Phase, Progress, RemoteFile, Size};
-use crate::Format;
-use crate::error::printable;
+use unbraid_table::Format;
+use unbraid_table::message::printable;
 
 /// Enough of a file to tell a web page or a pointer from data.
 pub(super) const HEAD_BYTES: usize = 512;

@@ -7,10 +7,11 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 
 use super::{Container, Entry, Tree};
-use crate::error::{list, quote};
+use crate::Error;
 use crate::publishers::is_matrix;
-use crate::sniff::SNIFF_BYTES;
-use crate::{Error, Format};
+use unbraid_table::Format;
+use unbraid_table::SNIFF_BYTES;
+use unbraid_table::message::{list, quote};
 
 /// A tree with more files than this is no bare download, so its files are not all sniffed.
 pub(crate) const FEW_FILES: usize = 32;
@@ -90,8 +91,7 @@ pub(crate) fn zip_format(tree: &Tree) -> Format {
         visited.is_ok() && Format::of_bytes(&start) == Format::Text
     };
     match Format::of_zip_members(&names) {
-        Format::Zip if has(&PICTURE_EXTENSIONS) => Format::Zip,
-        Format::Zip if has(&["npy"]) => Format::Npy,
+        Format::Zip | Format::Npy if has(&PICTURE_EXTENSIONS) => Format::Zip,
         Format::Zip if (1..=FEW_FILES).contains(&names.len()) && (0..names.len()).all(is_text) => {
             Format::Text
         }

@@ -1,6 +1,7 @@
 //! The files of a folder, a zip archive or a tar archive, read where they lie.
 
 mod content;
+mod embedded;
 mod folder;
 mod stamp;
 mod tar;
@@ -12,16 +13,15 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 use zip::ZipArchive;
+use zip::result::ZipError;
 
 pub(crate) use content::{Content, FEW_FILES, lone_download, unpacked, zip_format};
 pub(crate) use stamp::stamp;
 
-use crate::error::printable;
 use crate::limits::MAX_PICTURE_BYTES;
-use crate::npy::{open_archive, zip_error};
-use crate::sniff::SNIFF_BYTES;
-use crate::table::decode;
 use crate::{Error, OpenOptions, Skipped};
+use unbraid_table::message::printable;
+use unbraid_table::{EmbeddedFiles, SNIFF_BYTES, name_from_bytes, open_archive, zip_error};
 
 /// Files that each thread is given at a time, unless they reach [`BATCH_BYTES`] first.
 const BATCH_FILES: usize = 32;
@@ -49,6 +49,7 @@ enum Container {
     Loose(Vec<PathBuf>),
     Zip(Mutex<ZipArchive<BufReader<File>>>),
     Tar { gzip: bool },
+    Embedded(EmbeddedFiles),
 }
 
 pub(crate) struct Tree {
@@ -91,11 +92,8 @@ impl Tree {
 
     pub fn zip(path: &str) -> Result<Self, Error> {
         let failed = |cause| Error::reading(path, cause);
-        let archive = open_archive(path, File::open(path).map_err(failed)?)?;
-        let names: Vec<String> = archive
-            .file_names_raw()
-            .map(|name| decode(name).into_owned())
-            .collect();
+        let archive = open_archive(path)?;
+        let names: Vec<String> = archive.file_names_raw().map(name_from_bytes).collect();
         let container = Container::Zip(Mutex::new(archive));
         let mut tree = Self::new(path, container, stamp(path.as_ref()).map_err(failed)?);
         for (index, name) in names.iter().enumerate() {
@@ -173,16 +171,26 @@ impl Tree {
                 let mut archive = archive.lock().unwrap_or_else(PoisonError::into_inner);
                 indices.try_for_each(|(at, index)| match archive.by_index(index) {
                     Ok(mut member) => take(at, Ok(&mut member)),
+                    Err(
+                        cause @ (ZipError::UnsupportedArchive(_)
+                        | ZipError::CompressionMethodNotSupported(_)),
+                    ) => Err(Error::images(
+                        &self.place,
+                        format!("{cause}; unpack it, and name the folder"),
+                    )),
                     Err(cause) => match zip_error(&self.place, cause) {
-                        Error::Damaged { detail, .. } => take(at, Err(io::Error::other(detail))),
-                        Error::UnsupportedArchive { detail, .. } => Err(Error::images(
-                            &self.place,
-                            format!("{detail}; unpack it, and name the folder"),
-                        )),
-                        error => Err(error),
+                        unbraid_table::Error::Damaged { detail, .. } => {
+                            take(at, Err(io::Error::other(detail)))
+                        }
+                        error => Err(error.into()),
                     },
                 })
             }
+            Container::Embedded(files) => embedded::visit(
+                files,
+                indices.map(|(at, index)| (index, at)).collect(),
+                take,
+            ),
             Container::Tar { gzip } => {
                 let positions = indices.map(|(at, index)| (index, at)).collect();
                 tar::visit(&self.place, *gzip, positions, take)

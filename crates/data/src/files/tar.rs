@@ -8,8 +8,8 @@ use flate2::bufread::MultiGzDecoder;
 use tar::Archive;
 
 use super::{Container, Tree, Visitor, stamp};
-use crate::table::decode;
 use crate::{Error, OpenOptions, Skipped};
+use unbraid_table::name_from_bytes;
 
 /// Notices the end of its input, which a whole archive announces before it comes.
 struct Input {
@@ -58,10 +58,10 @@ impl Tree {
             let member = member.map_err(failed)?;
             let (kind, name) = (member.header().entry_type(), member.path_bytes());
             if kind.is_file() || kind.is_gnu_sparse() {
-                self.add_member(&decode(&name), index);
+                self.add_member(&name_from_bytes(&name), index);
             } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
                 self.skipped
-                    .push(Skipped::new(&decode(&name), "a link or device"));
+                    .push(Skipped::new(&name_from_bytes(&name), "a link or device"));
             }
             options.report(0, 0)
         });

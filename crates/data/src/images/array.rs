@@ -4,14 +4,13 @@ use super::layout::Layout;
 use super::load::Loader;
 use super::{Converted, ImageSet, Preparer, served_shape, with_channels};
 use crate::cache::{Key, converted, in_memory};
-use crate::error::{list, quote};
 use crate::factors::{given_factors, known_columns};
 use crate::publishers::{self, Publisher, Recognised};
 use crate::sequences::SequenceKind;
-use crate::source::FileSource;
-use crate::table::{ArrayFile, ArrayInfo, read_factors};
-use crate::{
-    Alpha, Dataset, Error, FactorColumn, Format, OpenOptions, Opened, Preparation, RangeRule, files,
+use crate::{Alpha, Dataset, Error, OpenOptions, Opened, Preparation, RangeRule, files};
+use unbraid_table::message::{list, quote};
+use unbraid_table::{
+    ArrayFile, ArrayInfo, FactorColumn, FileSource, Format, Rows, TableOptions, read_factors,
 };
 
 /// Members that are the factors, best first.
@@ -31,20 +30,20 @@ pub(crate) fn open_array(
     options: &OpenOptions,
 ) -> Result<Opened, Error> {
     let mut notes = Vec::new();
-    let mut file = ArrayFile::open(source.path, format)?;
-    let recognised = publishers::recognise(&mut file, source.part, options, &mut notes)?;
+    let mut file = ArrayFile::open(source.path)?;
+    let recognised = publishers::recognise(&mut file, format, source.part, options, &mut notes)?;
     let publisher = recognised.as_ref().map(|recognised| recognised.publisher);
     let recolour = recognised
         .as_ref()
         .and_then(|recognised| recognised.recolour);
     let array = match &recognised {
         Some(recognised) => recognised.images.clone(),
-        None => file.images(source.part)?,
+        None => super::member::images(&file, source.part)?,
     };
     if publisher.is_none() && source.part.is_none() && file.arrays.len() > 1 {
         notes.push(format!("images are the member {}", quote(&array.name)));
     }
-    let encoding = file.encoding(&array)?;
+    let encoding = file.layout(&array)?;
     let axes = options.axes.as_deref();
     let layout = Layout::of(
         &array,
@@ -56,13 +55,11 @@ pub(crate) fn open_array(
         .is_some_and(|wanted| matches!(wanted.kind, None | Some(SequenceKind::Recorded)));
     if may_be_recorded && axes.is_none() && publisher.is_none() && layout.axes == "NCHW" {
         let (count, length) = (layout.count, layout.shape.channels);
-        return Err(Error::TwoReadings {
-            place: array.place,
-            readings: format!(
-                "as {count} grey sequences of {length} frame(s) (--set axes=NTHW), \
-                 or as single images of {length} channel(s) (--set axes=NCHW)"
-            ),
-        });
+        let readings = format!(
+            "as {count} grey sequences of {length} frame(s) (--set axes=NTHW), \
+             or as single images of {length} channel(s) (--set axes=NCHW)"
+        );
+        return Err(unbraid_table::Error::two_readings(&array.place, readings).into());
     }
     let mut shape = served_shape(&array.place, layout.shape, options)?;
     if recolour.is_some() {
@@ -147,7 +144,6 @@ pub(crate) fn open_array(
         dataset = with_channels(recolour.apply(dataset), options.channels);
     }
     Ok(Opened {
-        order_in_doubt: false,
         dataset,
         notes,
         skipped: Vec::new(),
@@ -189,21 +185,31 @@ fn factors(
             "axes",
             "a publisher's file has a known order; leave it out",
         )),
-        None => factors_beside(file, count, notes),
+        None => factors_beside(file, count, options, notes),
     }
 }
 
 fn factors_beside(
     file: &ArrayFile,
     rows: usize,
+    options: &OpenOptions,
     notes: &mut Vec<String>,
 ) -> Result<Vec<FactorColumn>, Error> {
     for name in FACTOR_MEMBERS {
         match file.member(name) {
             Some(array) if array.is_table => {
-                let (path, part) = (&*file.path, Some(name));
-                let inferred = Default::default();
-                return read_factors(FileSource { path, part }, rows, &inferred, notes);
+                let inferred = TableOptions {
+                    encoding: options.labelling.encoding,
+                    trusts_order: true,
+                    ..TableOptions::default()
+                };
+                return Ok(read_factors(
+                    &array.place,
+                    Rows::Count(rows, "images"),
+                    &inferred,
+                    notes,
+                )?
+                .factors);
             }
             Some(_) => notes.push(format!(
                 "skipped the member '{name}', which is not a plain table of numbers or text"

@@ -1,7 +1,7 @@
 //! Measures how dark and how bright one picture gets, with and without its lone pixels.
 
 use crate::Error;
-use crate::limits::reserve;
+use unbraid_table::limits::reserve;
 
 /// The highest 16-bit value.
 pub(super) const SATURATED: f64 = 65_535.0;

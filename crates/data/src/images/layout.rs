@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
-use crate::error::tuple;
-use crate::limits::{MAX_STORED_SIDE, reserve, zeroed};
+use crate::limits::MAX_STORED_SIDE;
 use crate::sequences::Clips;
-use crate::table::ArrayInfo;
 use crate::{Error, ImageShape};
+use unbraid_table::ArrayInfo;
+use unbraid_table::limits::{reserve, zeroed};
+use unbraid_table::message::tuple;
 
 /// An axis this short is taken for channels, never for a side.
 const MAX_CHANNELS: usize = 4;
@@ -181,13 +182,13 @@ fn plain_axes(array: &ArrayInfo, matlab: bool) -> Result<&'static str, Error> {
         }
         [h, w, n] if sides(h, w) && w != n && counts(h, w, n) => "HWN",
         [a, b, c] if sides(a, b) && a == b && b != c => {
-            return Err(Error::TwoReadings {
+            return Err(Error::File(unbraid_table::Error::TwoReadings {
                 place: array.place.clone(),
                 readings: format!(
                     "as {a} images of {b}×{c} (--set axes=NHW), \
                      or as {c} images of {a}×{b} (--set axes=HWN)"
                 ),
-            });
+            }));
         }
         [_, h, w] if sides(h, w) => "NHW",
         [_, h, w, c] if sides(h, w) && c <= MAX_CHANNELS => "NHWC",

@@ -7,10 +7,10 @@ use super::{
     choose_ranges, clipped_note, dark_note, fitting_range, range_notes,
 };
 use crate::cache::Spool;
-use crate::limits::zeroed;
-use crate::npy::Number;
-use crate::table::{ArrayFile, ArrayInfo};
 use crate::{Convention, Error, OpenOptions, RangeRule};
+use unbraid_table::Number;
+use unbraid_table::limits::zeroed;
+use unbraid_table::{ArrayFile, ArrayInfo};
 
 /// Levels that are collected before they are prepared, so that every thread has work.
 const BATCH_BYTES: usize = 1 << 22;
@@ -196,7 +196,7 @@ impl Loader<'_> {
         let gather = Gather::new(&self.array.place, layout.shape, layout.strides)?;
         let gather = (!gather.is_needless()).then_some(gather);
         let (mut levels, mut done, mut fits) = (Vec::new(), 0, true);
-        self.file.stream(self.array, &mut |bytes| {
+        self.file.stream::<Error>(self.array, &mut |bytes| {
             fits = quantiser.push(bytes, &mut levels);
             let count = levels.len() / len;
             if fits && (count * len >= BATCH_BYTES || done + count == layout.count) {
@@ -228,7 +228,7 @@ impl Loader<'_> {
         let mut scratch = spool.scratch()?;
         scratch.start(count, len)?;
         let (mut levels, mut done, mut fits) = (Vec::new(), 0, true);
-        self.file.stream(self.array, &mut |bytes| {
+        self.file.stream::<Error>(self.array, &mut |bytes| {
             levels.clear();
             fits = quantiser.push(bytes, &mut levels);
             scratch.write(&levels)?;
@@ -291,7 +291,7 @@ impl Loader<'_> {
     /// Reads the whole array, as [`Layout::runs`] passes it on.
     fn each_run(&mut self, mut take: impl FnMut(usize, &[f64])) -> Result<(), Error> {
         let (layout, mut values, mut done) = (self.layout, Vec::new(), 0);
-        self.file.stream(self.array, &mut |bytes| {
+        self.file.stream::<Error>(self.array, &mut |bytes| {
             values.clear();
             self.number.decode(bytes, &mut values);
             layout.runs(done, &values, &mut take);

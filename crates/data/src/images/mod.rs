@@ -5,6 +5,7 @@ mod convention;
 mod extremes;
 mod layout;
 mod load;
+mod member;
 mod noise;
 mod pixels;
 mod prepare;
@@ -30,8 +31,9 @@ pub(crate) use robust::choose_ranges;
 use crate::cache::Bytes;
 use crate::factors::{FactorTable, Known};
 use crate::publishers::Publisher;
-use crate::{Dataset, Factor, FactorColumn, Form, ImageShape, Preparation, Skipped};
+use crate::{Dataset, Factor, Form, ImageShape, Preparation, Skipped};
 use pixels::Pixels;
+use unbraid_table::FactorColumn;
 
 /// All that a conversion gives beside its pixels, so that the cache can give the same.
 #[derive(Serialize, Deserialize)]

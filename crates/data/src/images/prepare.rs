@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use super::Depth;
 use super::resize::{Resizer, kept_box};
 use crate::cache::Spool;
-use crate::limits::{check_size, zeroed};
+use crate::limits::check_size;
 use crate::{Alpha, Error, Filter, Fit, ImageShape, OpenOptions, Preparation};
+use unbraid_table::limits::zeroed;
 
 /// Bytes of served images that are held before they are written.
 const BATCH_BYTES: usize = 1 << 23;

@@ -1,7 +1,7 @@
 //! The ranges that stored pixels may span, and their conversion to levels.
 
 use super::extremes::Bounds;
-use crate::npy::Number;
+use unbraid_table::Number;
 
 pub(crate) const UNIT: [f64; 2] = [0.0, 1.0];
 pub(crate) const BYTE: [f64; 2] = [0.0, 255.0];

@@ -48,6 +48,7 @@ impl Discs {
             kind: FactorKind::Continuous,
             levels: Vec::new(),
             labels: Vec::new(),
+            labels_are_ordered: false,
         };
         Self {
             name,

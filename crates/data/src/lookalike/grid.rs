@@ -31,6 +31,7 @@ impl<R: Renderer<N>, const N: usize> Grid<R, N> {
             kind: FactorKind::Discrete { classes },
             levels: Vec::new(),
             labels: Vec::new(),
+            labels_are_ordered: false,
         });
         Self {
             name,

@@ -9,11 +9,12 @@ use tiff::TiffError;
 
 use super::bands::{self, FirstPage};
 use super::samples::Samples;
-use crate::error::printable;
 use crate::images::{Extremes, SampleType, Scan};
 use crate::limits::{MAX_PICTURE_BYTES, MAX_PICTURE_SIDE};
-use crate::table::guarded;
-use crate::{Alpha, Format, ImageShape};
+use crate::{Alpha, ImageShape};
+use unbraid_table::Format;
+use unbraid_table::guarded;
+use unbraid_table::message::printable;
 
 /// Pictures that decode to more than this take turns, so that memory does not grow with threads.
 const LARGE_BYTES: u64 = 1 << 26;

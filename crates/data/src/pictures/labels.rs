@@ -1,8 +1,10 @@
 //! Reads the names of sub-folders as factors.
 
-use crate::factors::note_factors;
-use crate::table::levels;
-use crate::{ColumnKind, FactorColumn};
+use std::collections::BTreeSet;
+
+use unbraid_table::{ColumnKind, FactorColumn};
+
+use crate::factors::{levels, note_factors};
 
 /// One factor for each level of folders that sorts the pictures at `paths` into classes.
 pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<FactorColumn> {
@@ -28,13 +30,14 @@ pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<F
 
 /// The factor that gives each picture its folder, unless they all share one or each has its own.
 fn factor(folders: &[Option<&str>]) -> Option<FactorColumn> {
-    let mut names = levels(folders.iter().flatten().copied());
+    let mut names = Vec::from_iter(BTreeSet::from_iter(folders.iter().flatten().copied()));
     if names.len() < 2 || names.len() == folders.iter().flatten().count() {
         return None;
     }
     let number = |name: &str| name.parse::<f64>().ok().filter(|number| number.is_finite());
     // `1` and `01` are two classes, which numbers could not keep apart.
-    let numeric = levels(names.iter().filter_map(|name| number(name))).len() == names.len();
+    let numbers = Vec::from_iter(names.iter().filter_map(|name| number(name)));
+    let numeric = levels(&numbers).len() == names.len();
     let value = |name: &str| match numeric {
         true => number(name),
         false => names.binary_search(&name).ok().map(|class| class as f64),

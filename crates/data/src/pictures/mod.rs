@@ -12,13 +12,13 @@ mod survey;
 pub(crate) use labels::folder_factors;
 
 use crate::cache::Spool;
-use crate::error::quote;
 use crate::files::Tree;
 use crate::images::{BYTE, Manifest, Preparer, clipped_note};
 use crate::{Alpha, Error, OpenOptions, Preparation, Skipped};
 use decode::is_picture;
 use findings::Findings;
 use survey::Survey;
+use unbraid_table::message::quote;
 
 /// Pictures that are surveyed, of a set whose pictures are known to be alike.
 const SAMPLE: usize = 64;

@@ -6,8 +6,9 @@ use super::Publisher;
 use crate::factors::Known;
 use crate::images::Recolour;
 use crate::lookalike::DSPRITES_FACTORS;
-use crate::table::{ArrayFile, ArrayInfo};
-use crate::{Error, Format, OpenOptions};
+use crate::{Error, OpenOptions};
+use unbraid_table::Format;
+use unbraid_table::{ArrayFile, ArrayInfo};
 
 const DSPRITES_VARIANTS: [&str; 3] = ["color", "noisy", "noshape"];
 /// The factors of Shapes3D, each with the bounds of its values.
@@ -41,6 +42,7 @@ pub(crate) struct Recognised {
 /// The published data set that the file holds, unless `part` names something else in it.
 pub(crate) fn recognise(
     file: &mut ArrayFile,
+    format: Format,
     part: Option<&str>,
     options: &OpenOptions,
     notes: &mut Vec<String>,
@@ -50,7 +52,7 @@ pub(crate) fn recognise(
             && images.whole
             && matches!(part, None | Some("images"))
     });
-    let recognised = match (rooms.cloned(), file.format) {
+    let recognised = match (rooms.cloned(), format) {
         (Some(images), Format::Hdf5) => shapes3d(file, images)?,
         (Some(images), Format::Zip) if file.arrays.len() == 1 => {
             mpi3d(file, images, options, notes)?
@@ -80,9 +82,26 @@ fn labels(
     let labels = names.iter().find_map(|name| file.member(name).filter(fits));
     let columns = labels
         .cloned()
-        .map(|labels| file.columns(&labels))
+        .map(|labels| columns(file, &labels))
         .transpose()?;
     Ok(columns.filter(|columns| columns.iter().flatten().all(|value| value.is_finite())))
+}
+
+/// The columns of a matrix.
+fn columns(file: &mut ArrayFile, array: &ArrayInfo) -> Result<Vec<Vec<f64>>, Error> {
+    let (layout, mut values) = (file.layout(array)?, Vec::new());
+    file.stream::<Error>(array, &mut |bytes| {
+        layout.number.decode(bytes, &mut values);
+        Ok(true)
+    })?;
+    let (rows, width) = (array.shape[0], array.shape[1]);
+    let [down, across] = if layout.column_major {
+        [1, rows]
+    } else {
+        [width, 1]
+    };
+    let column = |at: usize| Vec::from_iter((0..rows).map(|row| values[row * down + at * across]));
+    Ok((0..width).map(column).collect())
 }
 
 fn dsprites(file: &mut ArrayFile, part: Option<&str>) -> Result<Option<Recognised>, Error> {
@@ -173,7 +192,7 @@ fn mpi3d(
         .or(known.map(|sizes| &sizes[..]));
     let mut factors = match sizes {
         Some(sizes) if sizes.len() == MPI3D.len() => {
-            file.encoding(&images)?;
+            file.layout(&images)?;
             Known::grid(&MPI3D, sizes, count)?
         }
         None if is_named => Vec::new(),

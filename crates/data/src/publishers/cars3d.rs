@@ -5,13 +5,13 @@ use std::io;
 
 use super::{Publisher, TRAINING_SIDE};
 use crate::cache::Spool;
-use crate::error::quote;
 use crate::factors::Known;
 use crate::files::Tree;
 use crate::images::{Depth, Gather, Manifest, Preparer, served_shape};
 use crate::limits::MAX_STORED_SIDE;
-use crate::table::{decode, matlab_array_in};
 use crate::{Error, Filter, ImageShape, OpenOptions};
+use unbraid_table::message::quote;
+use unbraid_table::{matlab_array_in, name_from_bytes};
 
 /// The pictures of one car, by elevation and then azimuth.
 struct Car {
@@ -87,7 +87,7 @@ fn listed(tree: &Tree, folder: &str) -> Result<Vec<usize>, Error> {
     let list = tree.find(&format!("{folder}list.txt"));
     let list = tree.read(list.ok_or_else(|| incomplete("list.txt is not beside the cars"))?)?;
     let mut cars = Vec::new();
-    for name in decode(&list).split_whitespace() {
+    for name in name_from_bytes(&list).split_whitespace() {
         match tree.find(&format!("{folder}{name}.mat")) {
             Some(car) if !cars.contains(&car) => cars.push(car),
             _ => {
@@ -106,7 +106,7 @@ fn listed(tree: &Tree, folder: &str) -> Result<Vec<usize>, Error> {
 
 fn read_car(place: &str, file: io::Result<Vec<u8>>) -> Result<Car, Error> {
     let file = file.map_err(|cause| Error::reading(place, cause))?;
-    let (sizes, stored) = matlab_array_in(place, &file, "im")?;
+    let (sizes, stored) = matlab_array_in(place, &file, "im", crate::limits::MAX_PICTURE_BYTES)?;
     let &[
         height @ ..=MAX_STORED_SIDE,
         width @ ..=MAX_STORED_SIDE,

@@ -6,13 +6,14 @@ use std::path::{self, PathBuf};
 
 use super::{Publisher, TRAINING_SIDE, base_name};
 use crate::cache::Spool;
-use crate::error::quote;
 use crate::factors::Known;
 use crate::files::Tree;
 use crate::images::Manifest;
 use crate::pictures::{self, Choice};
-use crate::table::decode;
-use crate::{Error, Filter, Format, OpenOptions, Skipped};
+use crate::{Error, Filter, OpenOptions, Skipped};
+use unbraid_table::Format;
+use unbraid_table::message::quote;
+use unbraid_table::name_from_bytes;
 
 /// CelebA's attributes and its partition.
 const LISTS: [&str; 2] = ["list_attr_celeba.txt", "list_eval_partition.txt"];
@@ -48,9 +49,9 @@ impl List {
         match Format::of_bytes(&bytes[..bytes.len().min(4096)]) {
             Format::Text => Ok(Some(Self {
                 place,
-                text: decode(&bytes).into_owned(),
+                text: name_from_bytes(&bytes),
             })),
-            found => Err(Error::NotATable { place, found }),
+            found => Err(found.refusal(&place).into()),
         }
     }
 
@@ -75,14 +76,11 @@ impl List {
                 .collect::<Option<Vec<u8>>>()
                 .filter(|values| values.len() == width);
             if values.is_none_or(|values| rows.insert(name, values).is_some()) {
-                return Err(Error::Malformed {
-                    place: self.place.clone(),
-                    line: index + 1,
-                    detail: format!(
-                        "it should have a new file name and {width} of {}; download the list again",
-                        classes.join(" or ")
-                    ),
-                });
+                let detail = format!(
+                    "it should have a new file name and {width} of {}; download the list again",
+                    classes.join(" or ")
+                );
+                return Err(unbraid_table::Error::line(&self.place, index + 1, &detail).into());
             }
         }
         Ok(rows)

@@ -4,8 +4,9 @@ use std::io::{self, Read};
 
 use crate::Error;
 use crate::files::{Tree, unpacked};
-use crate::limits::{MAX_STORED_SIDE, count_values};
-use crate::npy::{Number, NumberKind};
+use crate::limits::MAX_STORED_SIDE;
+use unbraid_table::limits::count_values;
+use unbraid_table::{Number, NumberKind};
 
 const NORB_BYTES: u32 = 0x1E3D_4C55;
 const NORB_INTEGERS: u32 = 0x1E3D_4C54;

@@ -15,10 +15,10 @@ pub(crate) use matrix::is_matrix;
 pub(crate) use splits::same_split;
 
 use crate::cache::Spool;
-use crate::error::quote;
 use crate::files::Tree;
 use crate::images::Manifest;
 use crate::{Error, OpenOptions};
+use unbraid_table::message::quote;
 
 /// The side at which the benchmarks are usually trained.
 const TRAINING_SIDE: usize = 64;

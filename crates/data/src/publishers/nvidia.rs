@@ -2,13 +2,13 @@
 
 use super::{Publisher, base_name};
 use crate::cache::Spool;
-use crate::error::quote;
 use crate::factors::Known;
 use crate::files::Tree;
 use crate::images::Manifest;
-use crate::npy::matrix_in;
 use crate::pictures::{self, Choice};
 use crate::{Error, OpenOptions, Skipped};
+use unbraid_table::message::quote;
+use unbraid_table::npy_matrix_in;
 
 const FALCOR3D: &[&str] = &[
     "lighting_intensity",
@@ -63,9 +63,11 @@ pub(super) fn convert(
         return Ok(None);
     }
     // Anyone's folder may have a labels.npy, so its width and values have to fit as well.
-    let ([rows, width], values) = match matrix_in(&tree.place_of(labels), &tree.read(labels)?) {
-        Err(error) if name != "labels.npy" || matches!(error, Error::Truncated { .. }) => {
-            return Err(error);
+    let ([rows, width], values) = match npy_matrix_in(&tree.place_of(labels), &tree.read(labels)?) {
+        Err(error)
+            if name != "labels.npy" || matches!(error, unbraid_table::Error::Truncated { .. }) =>
+        {
+            return Err(error.into());
         }
         Err(_) => return Ok(None),
         Ok(matrix) => matrix,

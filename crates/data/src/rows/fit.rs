@@ -1,35 +1,43 @@
 //! Decides how each column of a training table is coded.
 
-use std::collections::BTreeMap;
+use unbraid_table::message::{list, printable, quote, quoted};
+use unbraid_table::spelling::names;
+use unbraid_table::{Cells, Column, Declared, Error, Numbers, Samples, Values};
 
-use super::{Category, Coding, Feature, Number, Schema};
-use crate::Error;
-use crate::error::{list, printable, quote};
-use crate::table::{Cells, Samples, Written, levels};
+use super::RowOptions;
+use super::schema::{Category, Coding, Dates, Feature, Number, Schema};
 
-/// Labels of one column. Rarer ones count as gaps.
+/// Labels of one column. Rarer ones count as missing.
 const MAX_LABELS: usize = 256;
 
 /// Text with no more labels than this is a category, however few the rows.
 const FEW_LABELS: usize = 12;
 
+/// A label of fewer rows than this could point to one person, so no model holds it.
+const MIN_ROWS: usize = 5;
+
 /// The schema of `samples`, from which it drops the columns that cannot be learned.
+///
+/// The numbers have no statistics yet.
 pub(super) fn schema(
     samples: &mut Samples,
-    shared_scale: bool,
+    options: &RowOptions,
     notes: &mut Vec<String>,
 ) -> Result<Schema, Error> {
-    let in_matrix = moments_of_matrix(samples);
     let (mut columns, mut kept, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
     for (name, cells) in std::mem::take(&mut samples.columns) {
         let coding = match &cells {
-            Cells::Matrix(position) => in_matrix[*position].number(samples.rows),
-            Cells::Labels(cells) => category(&name, cells, notes),
-            Cells::Text(cells) => match numbers_in(&samples.place, &name, cells)? {
-                Some(moments) => moments.number(samples.rows),
-                None if is_free_text(cells) => Err("text that seldom repeats"),
-                None => category(&name, cells, notes),
-            },
+            &Cells::Matrix(at) => {
+                let is_filled =
+                    (0..samples.matrix.dim().0).any(|row| !samples.matrix.get(row, at).is_nan());
+                is_filled
+                    .then_some(Coding::Number(Number::default()))
+                    .ok_or("no values")
+            }
+            Cells::Column(column) => {
+                let is_asked = samples.asked_for.contains(&name);
+                coding(&samples.place, column, options, is_asked, notes)?
+            }
         };
         match coding {
             Ok(coding) => {
@@ -43,151 +51,157 @@ pub(super) fn schema(
     if !dropped.is_empty() {
         notes.push(format!("not trained on: {}", list(&dropped)));
     }
-    if !columns.iter().any(|column| column.coding.variance() > 0.0) {
-        return Err(Error::Unreadable {
-            place: samples.place.clone(),
-            found: "no column of numbers or labels that varies".into(),
-            advice: "give a table with a row for each sample, or a folder of pictures",
-        });
-    }
-    let mut schema = Schema {
+    Ok(Schema {
         columns,
         named: samples.named,
         stored_width: samples.stored_width,
+        robust: !options.is_plain,
+    })
+}
+
+/// A coding, or the reason why the column is left out.
+type Verdict = Result<Coding, &'static str>;
+
+/// `is_asked` if the user has named the column.
+fn coding(
+    place: &str,
+    column: &Column,
+    options: &RowOptions,
+    is_asked: bool,
+    notes: &mut Vec<String>,
+) -> Result<Verdict, Error> {
+    let is_declared = column.declared != Declared::Nothing;
+    let (distinct, filled) = column.spellings().unwrap_or_default();
+    let repeats = distinct <= FEW_LABELS || 2 * distinct <= filled;
+    let numbers = match column.numbers() {
+        _ if is_declared => None,
+        Err(readings) if distinct > FEW_LABELS || 2 * distinct > filled => {
+            return Err(Error::two_readings(place, readings));
+        }
+        found => found
+            .ok()
+            .flatten()
+            .map(|numbers| numbers.or_compact_dates(&column.name)),
     };
-    if shared_scale {
-        share_scale(&mut schema);
+    match numbers {
+        // Measurements with a stray word would otherwise become hundreds of labels.
+        Some(Numbers {
+            stray: Some(row), ..
+        }) if distinct > FEW_LABELS + 1 => {
+            let detail = format!(
+                "holds {} in row {row} (counting from 0) among numbers; correct it, leave the cell \
+                 empty, or name the column in --set categorical=... or --set ignore=...",
+                quoted(column.cell(row))
+            );
+            return Err(Error::column(place, &column.name, &detail));
+        }
+        Some(Numbers { stray: Some(_), .. }) => {}
+        Some(numbers) if numbers.values.iter().all(|value| value.is_nan()) => {
+            return Ok(Err("no values"));
+        }
+        Some(numbers) if options.is_plain || !(repeats && holds_codes(column, &numbers)) => {
+            let has_times = |days: &[f64]| days.iter().any(|day| day.fract().abs() > 0.0);
+            let dates = numbers.dates.map(|_| {
+                if has_times(&numbers.values) {
+                    Dates::Times
+                } else {
+                    Dates::Days
+                }
+            });
+            return Ok(Ok(Coding::Number(Number {
+                dates,
+                ..Number::default()
+            })));
+        }
+        None if !is_declared && !repeats => return Ok(Err("text that seldom repeats")),
+        _ => {}
     }
-    notes.extend(describe(&schema));
-    Ok(schema)
+    category(place, column, options, is_asked, notes)
 }
 
-/// Welford's running sums, which keep their precision far from zero.
-#[derive(Clone, Copy)]
-struct Moments {
-    count: usize,
-    mean: f64,
-    squares: f64,
-    range: [f64; 2],
+/// Whether a file has declared these whole numbers to be text, as it would postal codes.
+fn holds_codes(column: &Column, numbers: &Numbers) -> bool {
+    let is_typed = matches!(&column.values, Values::Text(text) if text.is_typed());
+    let is_whole = |value: &f64| value.is_nan() || value.fract() == 0.0;
+    is_typed
+        && numbers.dates.is_none()
+        && !numbers.is_decorated
+        && numbers.values.iter().all(is_whole)
 }
 
-impl Moments {
-    const NONE: Self = Self {
-        count: 0,
-        mean: 0.0,
-        squares: 0.0,
-        range: [f64::INFINITY, f64::NEG_INFINITY],
+fn category(
+    place: &str,
+    column: &Column,
+    options: &RowOptions,
+    is_asked: bool,
+    notes: &mut Vec<String>,
+) -> Result<Verdict, Error> {
+    let (name, is_plain) = (&column.name, options.is_plain);
+    let classes = column.classes(is_plain).map_err(|doubt| {
+        let advice = format!("spell them alike, or keep them apart with --set categorical={name}");
+        Error::two_readings(place, format!("in {}, {doubt}; {advice}", quote(name)))
+    })?;
+    notes.extend(classes.note(name));
+    let mut counts = vec![0; classes.labels.len()];
+    (classes.rows.iter().flatten()).for_each(|&class| counts[class] += 1);
+    if !is_plain && !is_asked && names::is_of_people(name, &classes.labels, counts.iter().sum()) {
+        return Ok(Err("names, which are taken for ids"));
+    }
+    let least = if is_plain || options.keeps_rare_labels {
+        1
+    } else {
+        MIN_ROWS
     };
-
-    fn add(&mut self, value: f64) {
-        if value.is_finite() {
-            self.count += 1;
-            let step = value - self.mean;
-            self.mean += step / self.count as f64;
-            self.squares += step * (value - self.mean);
-            self.range = [self.range[0].min(value), self.range[1].max(value)];
-        }
-    }
-
-    fn number(self, rows: usize) -> Result<Coding, &'static str> {
-        let deviation = (self.squares / self.count as f64).sqrt();
-        match self.count {
-            0 => Err("no values"),
-            _ if !deviation.is_finite() => Err("numbers too large to square"),
-            count => Ok(Coding::Number(Number {
-                mean: self.mean,
-                scale: if deviation > 0.0 { deviation } else { 1.0 },
-                deviation,
-                range: self.range,
-                has_gaps: count < rows,
-            })),
-        }
-    }
-}
-
-/// Row by row, as the matrix lies in memory.
-fn moments_of_matrix(samples: &Samples) -> Vec<Moments> {
-    let (rows, columns) = samples.matrix.dim();
-    let mut all = vec![Moments::NONE; columns];
-    for row in 0..rows {
-        for (column, moments) in all.iter_mut().enumerate() {
-            moments.add(samples.matrix.get(row, column));
-        }
-    }
-    all
-}
-
-/// `None` if the cells are labels. Measurements with a stray word are an error, since they would
-/// otherwise become hundreds of labels.
-fn numbers_in(place: &str, name: &str, cells: &[String]) -> Result<Option<Moments>, Error> {
-    let (mut values, mut word, mut words) = (Vec::new(), None, 0);
-    for (row, cell) in cells.iter().enumerate() {
-        match Written::read(cell) {
-            Written::Number(value, _) => values.push(value),
-            Written::Word => (word, words) = (word.or(Some(row)), words + 1),
-            Written::Gap => {}
-        }
-    }
-    let Some(row) = word else {
-        let mut moments = Moments::NONE;
-        values.iter().for_each(|&value| moments.add(value));
-        return Ok(Some(moments));
-    };
-    if values.len() > words && levels(values.into_iter()).len() > FEW_LABELS {
-        let detail = format!(
-            "holds {} in row {row} (counting from 0) among numbers; correct it, leave a gap, \
-             or name the column in --set categorical=... or --set ignore=...",
-            quote(&cells[row])
-        );
-        return Err(Error::unusable(place, name, detail));
-    }
-    Ok(None)
-}
-
-fn is_free_text(cells: &[String]) -> bool {
-    let present = || cells.iter().filter(|cell| !cell.is_empty());
-    let distinct = levels(present()).len();
-    distinct > FEW_LABELS && 2 * distinct > present().count()
-}
-
-fn category(name: &str, cells: &[String], notes: &mut Vec<String>) -> Result<Coding, &'static str> {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    for cell in cells.iter().filter(|cell| !cell.is_empty()) {
-        *counts.entry(cell).or_default() += 1;
-    }
-    let mut counts = Vec::from_iter(counts);
-    if counts.len() > MAX_LABELS {
+    let mut kept = Vec::from_iter((0..counts.len()).filter(|&class| counts[class] >= least));
+    kept.sort_by_key(|&class| std::cmp::Reverse(counts[class]));
+    kept.truncate(MAX_LABELS);
+    kept.sort_unstable();
+    if kept.is_empty() {
+        return Ok(Err(if counts.is_empty() {
+            "no values"
+        } else {
+            "no label has five rows"
+        }));
+    } else if kept.len() < counts.len() {
         notes.push(format!(
-            "{} has {} labels, of which the {MAX_LABELS} commonest are kept",
-            quote(name),
-            counts.len()
+            "{} of the {} labels of {} count as missing, since a model keeps only those of {least} \
+             rows or more, and {MAX_LABELS} at most",
+            counts.len() - kept.len(),
+            counts.len(),
+            quote(name)
         ));
-        counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        counts.truncate(MAX_LABELS);
-        counts.sort_unstable();
     }
-    let total: usize = counts.iter().map(|&(_, count)| count).sum();
-    let share = |&(label, count): &(&str, usize)| (label.to_owned(), count as f64 / total as f64);
-    let (labels, shares) = counts.iter().map(share).unzip();
-    match total {
-        0 => Err("no values"),
-        _ => Ok(Coding::Category(Category { labels, shares })),
-    }
+    let labels = Vec::from_iter(kept.iter().map(|&class| classes.labels[class].clone()));
+    let shares = vec![0.0; labels.len()];
+    Ok(Ok(Coding::Category(Category { labels, shares })))
 }
 
-/// One scale for all numbers keeps the distances between rows, as an embedding needs.
-fn share_scale(schema: &mut Schema) {
-    let variances = Vec::from_iter(schema.numbers().map(|(_, n)| n.deviation.powi(2)));
-    let scale = (variances.iter().sum::<f64>() / variances.len() as f64).sqrt();
-    for column in &mut schema.columns {
-        if let (Coding::Number(number), true) = (&mut column.coding, scale.is_normal()) {
-            number.scale = scale;
-        }
+/// Notes the kind of each column, and refuses a table with nothing to learn.
+pub(super) fn describe(place: &str, schema: &Schema, notes: &mut Vec<String>) -> Result<(), Error> {
+    if let Some((name, _)) = schema
+        .numbers()
+        .find(|(_, number)| !number.deviation.is_finite())
+    {
+        return Err(Error::column(
+            place,
+            name,
+            "holds numbers too large to square; correct them, or name it in --set ignore=...",
+        ));
+    } else if !schema
+        .columns
+        .iter()
+        .any(|column| column.coding.variance() > 0.0)
+    {
+        let advice = "give a table with a row for each sample, or a folder of pictures";
+        return Err(Error::holds(
+            place,
+            "no column of numbers or labels that varies",
+            advice,
+        ));
     }
-}
-
-fn describe(schema: &Schema) -> Vec<String> {
-    let numbers = Vec::from_iter(schema.numbers().map(|(name, _)| printable(name)));
+    let number =
+        |(name, number): (&str, &Number)| printable(name) + number.dates.map_or("", |_| " (dates)");
+    let numbers = Vec::from_iter(schema.numbers().map(number));
     let category = |(name, category): (&str, &Category)| {
         format!("{} ({})", printable(name), category.labels.len())
     };
@@ -197,8 +211,19 @@ fn describe(schema: &Schema) -> Vec<String> {
         count if !schema.named && categories.is_empty() => Some(format!("{kind} columns: {count}")),
         _ => Some(format!("{kind} columns: {}", list(names))),
     };
-    [line("numeric", &numbers), line("categorical", &categories)]
-        .into_iter()
-        .flatten()
-        .collect()
+    notes.extend(
+        [line("numeric", &numbers), line("categorical", &categories)]
+            .into_iter()
+            .flatten(),
+    );
+    for (name, number) in schema.numbers() {
+        let told = |code| {
+            format!(
+                "{code} in {} is taken to mean missing, and gets an indicator of its own",
+                quote(name)
+            )
+        };
+        notes.extend(number.sentinel.map(told));
+    }
+    Ok(())
 }

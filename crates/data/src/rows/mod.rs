@@ -1,20 +1,20 @@
 //! Tables and embeddings as data sets.
 
+mod cells;
 mod fit;
 mod schema;
+mod statistics;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use unbraid_table::{Column, Error, Features, Frame, TableOptions, read_samples};
 use xxhash_rust::xxh3::Xxh3;
 
-pub use schema::{Category, Coding, Entry, Feature, Number, Schema};
+pub use schema::{Category, Coding, Dates, Entry, Feature, Number, Schema};
 
-use crate::error::{list, quote};
 use crate::factors::FactorTable;
-use crate::source::FileSource;
-use crate::table::{Cells, Samples, Written, folded, read_samples};
-use crate::{Dataset, Error, Factor, Form, Matrix, TableOptions};
+use crate::{Dataset, Factor, Form};
+use cells::Table;
 
 /// Choices about a table that is data to train on or to encode.
 #[derive(Clone, Debug, Default)]
@@ -25,176 +25,178 @@ pub struct RowOptions {
     pub ignore: Option<String>,
     /// Whether all numeric columns are divided by one scale, and not each by its own.
     pub shared_scale: bool,
+    /// Whether the schema is not to be [robust](Schema::robust).
+    pub is_plain: bool,
+    /// Whether to keep labels of under five rows, as a description of the file does.
+    pub keeps_rare_labels: bool,
     /// A model's columns, which the table must have. It overrules the other choices.
     pub like: Option<Arc<Schema>>,
 }
 
-/// Where the values of a numeric column are.
-enum Source {
-    Matrix(usize),
-    Parsed(Vec<f64>),
-}
-
 /// A table's cells, which are coded as each row is asked for.
-pub(crate) struct RowSet {
+#[derive(Clone)]
+pub struct RowSet {
     schema: Arc<Schema>,
-    rows: usize,
-    matrix: Matrix,
-    numbers: Vec<(Source, Number)>,
-    /// For each categorical column, its number of labels and each row's.
-    categories: Vec<(usize, Vec<Option<u16>>)>,
-    ids: Option<Vec<String>>,
-    factors: FactorTable,
+    /// The schema's numeric columns, and the number of labels in each of its others.
+    numbers: Vec<Number>,
+    widths: Vec<usize>,
+    table: Arc<Table>,
+    factors: Arc<FactorTable>,
+    options: RowOptions,
     hash: u64,
-    pub order_in_doubt: bool,
 }
 
 impl RowSet {
-    pub fn read(
-        source: FileSource,
-        factors: Option<(&str, &TableOptions)>,
+    pub(crate) fn read(
+        source: &str,
+        factors: Option<&str>,
+        reading: &TableOptions,
         options: &RowOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let mut samples = read_samples(source, factors, options, notes)?;
-        let schema = match &options.like {
-            Some(schema) => schema.clone(),
-            None => Arc::new(fit::schema(&mut samples, options.shared_scale, notes)?),
+        let is_plain =
+            |column: &Feature| matches!(column.coding, Coding::Number(Number { dates: None, .. }));
+        let features = match &options.like {
+            Some(schema) => Features::Known {
+                columns: schema
+                    .columns
+                    .iter()
+                    .map(|c| (&*c.name, is_plain(c)))
+                    .collect(),
+                named: schema.named,
+                stored_width: schema.stored_width,
+            },
+            None => Features::New {
+                ignore: options.ignore.as_deref(),
+                categorical: options.categorical.as_deref(),
+            },
         };
-        let Samples { place, .. } = &samples;
-        let (mut numbers, mut categories) = (Vec::new(), Vec::new());
-        for (column, (name, cells)) in schema.columns.iter().zip(&samples.columns) {
-            match (&column.coding, cells) {
-                (&Coding::Number(number), &Cells::Matrix(position)) => {
-                    numbers.push((Source::Matrix(position), number));
+        let mut samples = read_samples(source, factors, &features, reading, notes)?;
+        let factors = Arc::new(FactorTable::new(std::mem::take(&mut samples.factors)));
+        let (schema, table) = match &options.like {
+            Some(schema) => (schema.clone(), Table::new(samples, schema, notes)?),
+            None => {
+                let mut schema = fit::schema(&mut samples, options, notes)?;
+                let table = Table::new(samples, &schema, &mut Vec::new())?;
+                let rows = Vec::from_iter(0..table.rows());
+                statistics::measure(&mut schema, &table, &rows, options.shared_scale);
+                if schema.robust && statistics::find_sentinels(&mut schema, &table) {
+                    statistics::measure(&mut schema, &table, &rows, options.shared_scale);
                 }
-                (&Coding::Number(number), Cells::Text(cells) | Cells::Labels(cells)) => {
-                    numbers.push((Source::Parsed(parse(place, name, cells)?), number));
-                }
-                (Coding::Category(category), Cells::Text(cells) | Cells::Labels(cells)) => {
-                    let classes = classes(name, category, cells, notes);
-                    categories.push((category.labels.len(), classes));
-                }
-                (Coding::Category(_), Cells::Matrix(_)) => unreachable!("labels are read as text"),
+                fit::describe(&table.samples.place, &schema, notes)?;
+                (Arc::new(schema), table)
             }
-        }
-        let mut set = Self {
-            schema,
-            rows: samples.rows,
-            matrix: samples.matrix,
-            numbers,
-            categories,
-            ids: samples.ids,
-            factors: FactorTable::new(samples.factors),
-            hash: 0,
-            order_in_doubt: samples.order_in_doubt,
         };
-        set.survey(&samples.place, notes)?;
+        let mut set = Self {
+            numbers: schema.numbers().map(|(_, number)| *number).collect(),
+            widths: schema
+                .categories()
+                .map(|(_, all)| all.labels.len())
+                .collect(),
+            schema,
+            table: Arc::new(table),
+            factors,
+            options: options.clone(),
+            hash: 0,
+        };
+        set.survey(notes)?;
         Ok(set)
     }
 
-    /// Passes over the samples once: hashes them, counts their gaps and refuses infinities.
-    fn survey(&mut self, place: &str, notes: &mut Vec<String>) -> Result<(), Error> {
-        let (mut hasher, mut sample) = (Xxh3::new(), vec![0.0; self.schema.values()]);
-        let (mut bytes, mut incomplete) = (Vec::new(), 0);
-        for row in 0..self.rows {
-            self.write_sample(row, &mut sample);
-            if let Some(slot) = sample.iter().position(|value| value.is_infinite()) {
-                let (name, _) = self.schema.numbers().nth(slot).expect("a number's slot");
-                let detail = format!(
-                    "holds {:e} in row {row} (counting from 0); replace the value, or leave a gap",
-                    self.number(&self.numbers[slot].0, row)
-                );
-                return Err(Error::unusable(place, name, detail));
+    /// The same table as a new model is to see it, with the statistics of its training `rows` alone.
+    ///
+    /// `None` if its statistics are a trained model's, or are to come from all rows.
+    pub fn fitted_to(&self, rows: &[usize]) -> Option<Self> {
+        let mut schema = Some((*self.schema).clone())
+            .filter(|schema| schema.robust && self.options.like.is_none())?;
+        statistics::measure(&mut schema, &self.table, rows, self.options.shared_scale);
+        statistics::round_ranges(&mut schema, &self.table, rows);
+        let numbers = schema.numbers().map(|(_, number)| *number).collect();
+        Some(Self {
+            schema: Arc::new(schema),
+            numbers,
+            ..self.clone()
+        })
+    }
+
+    /// The columns that a model sees, in the types that they were read as.
+    pub fn columns(&self) -> Vec<Column> {
+        self.table.columns(&self.schema)
+    }
+
+    /// The ids and the index on which the rows can be joined.
+    pub fn keys(&self) -> &Frame {
+        &self.table.samples.keys
+    }
+
+    /// The columns that the factors were read from, with a cell for each sample.
+    pub fn factor_columns(&self) -> &[Column] {
+        &self.table.samples.factor_columns
+    }
+
+    /// A row's numbers and classes before any scaling. NaN marks a missing value.
+    pub fn cells(&self, row: usize) -> impl Iterator<Item = f64> {
+        // One NaN and one zero for all, so that equal cells have equal bits.
+        let plain = |value: f64| {
+            if value.is_nan() {
+                f64::NAN
+            } else {
+                value + 0.0
             }
-            incomplete += usize::from(sample.iter().any(|value| value.is_nan()));
+        };
+        let numbers = (0..self.numbers.len()).map(move |slot| plain(self.table.number(row, slot)));
+        numbers.chain(
+            self.table
+                .classes
+                .iter()
+                .map(move |all| all[row].map_or(f64::NAN, f64::from)),
+        )
+    }
+
+    /// Passes over the samples once: hashes them, counts the incomplete ones and refuses infinities.
+    fn survey(&mut self, notes: &mut Vec<String>) -> Result<(), Error> {
+        let (mut hasher, mut sample) = (Xxh3::new(), vec![0.0; self.schema.values()]);
+        let (mut bytes, mut incomplete, rows) = (Vec::new(), 0, self.len());
+        for row in 0..rows {
+            self.write_sample(row, &mut sample);
+            if !sample
+                .iter()
+                .fold(true, |all, value| all & value.is_finite())
+            {
+                if let Some(slot) = sample.iter().position(|value| value.is_infinite()) {
+                    let (name, _) = self.schema.numbers().nth(slot).expect("a number's slot");
+                    let found = format!(
+                        "holds {:e} in row {row} (counting from 0)",
+                        self.table.number(row, slot)
+                    );
+                    let detail = format!("{found}; replace the value, or leave the cell empty");
+                    return Err(Error::column(&self.table.samples.place, name, &detail));
+                }
+                incomplete += 1;
+            }
             bytes.clear();
-            bytes.extend(sample.iter().flat_map(|value| value.to_le_bytes()));
+            // A robust schema's scales depend on the rows that are held out, and its fingerprint must not.
+            match self.schema.robust {
+                true => self
+                    .cells(row)
+                    .for_each(|cell| bytes.extend(cell.to_le_bytes())),
+                false => bytes.extend(sample.iter().flat_map(|value| value.to_le_bytes())),
+            }
             hasher.update(&bytes);
         }
         self.hash = hasher.digest();
         if incomplete > 0 {
             notes.push(format!(
-                "{incomplete} of the {} rows have gaps; their other cells are used",
-                self.rows
+                "{incomplete} of the {rows} rows have missing values; their other cells are used"
             ));
         }
         Ok(())
     }
-
-    fn number(&self, source: &Source, row: usize) -> f64 {
-        match source {
-            Source::Matrix(position) => self.matrix.get(row, *position),
-            Source::Parsed(values) => values[row],
-        }
-    }
-}
-
-/// Some formats store truth as numbers and others as words.
-fn read(cell: &str) -> Written {
-    Written::read(match cell {
-        _ if cell.eq_ignore_ascii_case("true") => "1",
-        _ if cell.eq_ignore_ascii_case("false") => "0",
-        _ => cell,
-    })
-}
-
-fn parse(place: &str, name: &str, cells: &[String]) -> Result<Vec<f64>, Error> {
-    let number = |(row, cell): (usize, &String)| match read(cell) {
-        Written::Number(value, _) => Ok(value),
-        Written::Gap => Ok(f64::NAN),
-        Written::Word => {
-            let detail = format!(
-                "holds {} in row {row} (counting from 0), where the model was trained on numbers; \
-                 correct it, or leave a gap",
-                quote(cell)
-            );
-            Err(Error::unusable(place, name, detail))
-        }
-    };
-    cells.iter().enumerate().map(number).collect()
-}
-
-/// Each cell's place among the labels. A new file may spell `Male` as `male`, or `7` as `7.0`.
-fn classes(
-    name: &str,
-    category: &Category,
-    cells: &[String],
-    notes: &mut Vec<String>,
-) -> Vec<Option<u16>> {
-    let loosely = |label: &str| match read(label) {
-        Written::Number(value, _) => value.to_string(),
-        // A CSV writer puts an apostrophe before what a spreadsheet would run.
-        _ => folded(label.trim_start_matches('\'')),
-    };
-    let numbered = || category.labels.iter().zip(0..=u16::MAX);
-    let loose: HashMap<String, u16> = numbered().map(|(l, class)| (loosely(l), class)).collect();
-    let mut known: HashMap<&str, Option<u16>> =
-        numbered().map(|(l, class)| (&**l, Some(class))).collect();
-    known.insert("", None);
-    let (mut classes, mut unknown, mut count) = (Vec::new(), Vec::new(), 0);
-    for cell in cells {
-        let class = *known.entry(cell).or_insert_with(|| {
-            let class = loose.get(&loosely(cell)).copied();
-            unknown.extend(class.is_none().then(|| quote(cell)));
-            class
-        });
-        count += usize::from(class.is_none() && !cell.is_empty());
-        classes.push(class);
-    }
-    if count > 0 {
-        notes.push(format!(
-            "{count} cell(s) of {} count as gaps, since the model has no such label: {}",
-            quote(name),
-            list(&unknown)
-        ));
-    }
-    classes
 }
 
 impl Dataset for RowSet {
     fn len(&self) -> usize {
-        self.rows
+        self.table.rows()
     }
 
     fn form(&self) -> Form {
@@ -203,29 +205,30 @@ impl Dataset for RowSet {
 
     fn write_sample(&self, row: usize, out: &mut [f32]) {
         let (numbers, mut rest) = out.split_at_mut(self.numbers.len());
-        for (slot, (source, number)) in numbers.iter_mut().zip(&self.numbers) {
-            let value = (self.number(source, row) - number.mean) / number.scale;
+        for (slot, (out, number)) in numbers.iter_mut().zip(&self.numbers).enumerate() {
+            let value = (number.known(self.table.number(row, slot)) - number.mean) / number.scale;
             // One NaN for all, so that the fingerprint does not depend on the file's.
-            *slot = if value.is_nan() {
+            *out = if value.is_nan() {
                 f32::NAN
             } else {
                 value as f32
             };
         }
-        for (labels, classes) in &self.categories {
-            let block = rest.split_off_mut(..*labels).expect("a whole sample");
-            match classes[row] {
-                Some(class) => {
-                    block.fill(0.0);
-                    block[usize::from(class)] = 1.0;
-                }
-                None => block.fill(f32::NAN),
-            }
+        for (&width, classes) in self.widths.iter().zip(&self.table.classes) {
+            let block = rest.split_off_mut(..width).expect("a whole sample");
+            block.fill(classes[row].map_or(f32::NAN, |_| 0.0));
+            classes[row].inspect(|&class| block[usize::from(class)] = 1.0);
+        }
+        let flagged =
+            (self.numbers.iter().enumerate()).filter(|(_, number)| number.sentinel.is_some());
+        for (block, (slot, number)) in rest.chunks_exact_mut(2).zip(flagged) {
+            let is_code = number.is_sentinel(self.table.number(row, slot));
+            block.copy_from_slice(&[f32::from(!is_code), f32::from(is_code)]);
         }
     }
 
     fn ids(&self) -> Option<&[String]> {
-        self.ids.as_deref()
+        self.table.samples.ids.as_deref()
     }
 
     fn factors(&self) -> &[Factor] {
@@ -237,6 +240,10 @@ impl Dataset for RowSet {
     }
 
     fn fingerprint(&self) -> String {
-        format!("{}x{}-{:016x}", self.rows, self.schema.values(), self.hash)
+        format!("{}x{}-{:016x}", self.len(), self.schema.values(), self.hash)
+    }
+
+    fn table(&self) -> Option<&RowSet> {
+        Some(self)
     }
 }

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use unbraid_table::spelling::date::{DAY, SECOND};
 
 /// The columns that a model was trained on.
 ///
-/// A sample holds the standardised numbers first, then a one-hot block for each category. A gap
-/// is NaN in every slot of its column.
+/// A sample holds the standardised numbers first, then a one-hot block for each category, and then
+/// one of two slots for each [sentinel](Number::sentinel). A missing value is NaN in every slot of
+/// its column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     /// In the file's order.
@@ -16,6 +18,10 @@ pub struct Schema {
     pub named: bool,
     /// The columns in that file, used or not.
     pub stored_width: usize,
+    /// Whether it has sentinels, statistics of the training rows alone, and nothing about one row.
+    /// A model of format 1 does not.
+    #[serde(default)]
+    pub robust: bool,
 }
 
 /// One column.
@@ -38,7 +44,7 @@ pub enum Coding {
 }
 
 /// A numeric column, which a network sees as `(x − mean) / scale`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Number {
     /// The mean.
     pub mean: f64,
@@ -46,16 +52,58 @@ pub struct Number {
     pub scale: f64,
     /// The standard deviation.
     pub deviation: f64,
-    /// The least and the greatest value.
+    /// What decoded values are clamped to.
     pub range: [f64; 2],
     /// Whether some training rows lack it, so that the encoder is told which do.
     pub has_gaps: bool,
+    /// A code for "missing", such as -9999. It counts as missing, and has an indicator of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sentinel: Option<f64>,
+    /// Set if the numbers are dates, as days since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dates: Option<Dates>,
+}
+
+/// How fine the dates of a column are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dates {
+    /// Whole days.
+    Days,
+    /// Days with the time of day.
+    Times,
+}
+
+impl Number {
+    /// Whether `value` is the sentinel, in single or in double precision.
+    pub fn is_sentinel(&self, value: f64) -> bool {
+        self.sentinel
+            .is_some_and(|code| code as f32 == value as f32)
+    }
+
+    /// `value`, or NaN if it is the sentinel.
+    pub(super) fn known(&self, value: f64) -> f64 {
+        if self.is_sentinel(value) {
+            f64::NAN
+        } else {
+            value
+        }
+    }
+
+    /// The date that a decoded `value` stands for, in nanoseconds since 1970, if these are dates.
+    pub fn instant(&self, value: f64) -> Option<i128> {
+        let tick = match self.dates? {
+            Dates::Days => DAY,
+            Dates::Times => SECOND,
+        };
+        Some((value * (DAY / tick) as f64).round() as i128 * tick)
+    }
 }
 
 /// A categorical column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Category {
-    /// Sorted.
+    /// In their declared order, or else sorted.
     pub labels: Vec<String>,
     /// How often each occurs. They add up to 1.
     pub shares: Vec<f64>,
@@ -107,10 +155,22 @@ impl Schema {
         self.columns.iter().map(slots).collect()
     }
 
+    /// The one-hot blocks of a sample: those of the categories, and then those of the sentinels.
+    pub fn blocks(&self) -> Vec<Range<usize>> {
+        let labels = self.categories().map(|(_, category)| category.labels.len());
+        let sentinels = self
+            .numbers()
+            .filter_map(|(_, number)| number.sentinel.map(|_| 2));
+        let mut next = self.numbers().count();
+        Vec::from_iter(labels.chain(sentinels).map(|width| {
+            next += width;
+            next - width..next
+        }))
+    }
+
     /// How many numbers a sample holds.
     pub fn values(&self) -> usize {
-        let labels = self.categories().map(|(_, category)| category.labels.len());
-        self.numbers().count() + labels.sum::<usize>()
+        (self.blocks().last()).map_or_else(|| self.numbers().count(), |block| block.end)
     }
 
     /// Whether a table could have given this schema.
@@ -127,7 +187,7 @@ impl Schema {
 
 impl Coding {
     /// The cell that a sample's or a prediction's `slots` stand for: the likeliest label, or the
-    /// number within the range that training saw.
+    /// number within its range.
     pub fn entry(&self, slots: &[f32]) -> Entry<'_> {
         match self {
             _ if slots[0].is_nan() => Entry::Gap,

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
+use unbraid_table::spelling::find_label;
+
 use super::{Unsampleable, factor_range, find_factor};
 use crate::Dataset;
 
@@ -78,7 +80,8 @@ impl Condition {
         };
         let factor = find_factor(data, name, SETTING)?;
         let (labels, value) = (&data.factors()[factor].labels, value.trim());
-        if !labels.is_empty() && met_by.contains(&Less) != met_by.contains(&Greater) {
+        let is_ordered = labels.is_empty() || data.factors()[factor].labels_are_ordered;
+        if !is_ordered && met_by.contains(&Less) != met_by.contains(&Greater) {
             return Err(Unsampleable(format!(
                 "text has no order, so '{SETTING}' takes = or != in '{text}'; {}",
                 describe(data, factor)
@@ -86,10 +89,7 @@ impl Condition {
         }
         let level = match labels.is_empty() {
             true => value.parse().ok(),
-            false => labels
-                .iter()
-                .position(|label| label == value)
-                .map(|class| class as f64),
+            false => find_label(labels, value).map(|class| data.factors()[factor].levels[class]),
         };
         let level = level.ok_or_else(|| {
             let values = describe(data, factor);
@@ -108,7 +108,7 @@ impl Condition {
 fn describe(data: &dyn Dataset, factor: usize) -> String {
     let crate::Factor { name, labels, .. } = &data.factors()[factor];
     if !labels.is_empty() {
-        return format!("{name} is one of {}", crate::error::list(labels));
+        return format!("{name} is one of {}", unbraid_table::message::list(labels));
     }
     let [low, high] = factor_range(data, factor);
     format!("{name} is a number from {low} to {high}")

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Clips, SequenceKind, SequenceOptions};
-use crate::error::quote;
 use crate::{Error, Skipped};
+use unbraid_table::message::quote;
 
 const PICTURES: [&str; 7] = ["png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp"];
 

@@ -14,12 +14,12 @@ mod warped;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use crate::error::list;
 use crate::{Dataset, Error, Factor, FactorKind, Form, Opened};
 pub(crate) use folders::{check_whole, clips_in_folders};
 pub use options::{SequenceKind, SequenceOptions};
 pub(crate) use recorded::Clips;
 pub use split::Split;
+use unbraid_table::message::list;
 
 /// Each frame is decoded in every step, so longer sequences are more likely a mistake.
 pub const MAX_FRAMES: usize = 65;
@@ -184,6 +184,7 @@ impl Sequences {
             },
             levels: Vec::new(),
             labels: Vec::new(),
+            labels_are_ordered: false,
         };
         let adds = plan.moved.is_empty() && plan.is_labelled;
         let kept = Vec::from_iter((0..inner.factors().len()).filter(|&k| Some(k) != plan.label));

@@ -2,7 +2,7 @@
 
 use super::MAX_TRANSFORMATIONS;
 use crate::Error;
-use crate::error::{list, quote};
+use unbraid_table::message::{list, quote};
 
 /// How sequences come about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,9 @@ use super::{
     Frame, MAX_FRAMES, MAX_TRANSFORMATIONS, Move, Plan, Sequence, SequenceKind, SequenceOptions,
     Sequences, Source,
 };
-use crate::error::{list, quote};
-use crate::{Dataset, Error, FactorColumn, FactorKind};
+use crate::{Dataset, Error, FactorKind};
+use unbraid_table::FactorColumn;
+use unbraid_table::message::{list, quote};
 
 /// The factor that holds the labels, if there are several.
 const LABEL: &str = "transformation";

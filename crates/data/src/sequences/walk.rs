@@ -4,8 +4,8 @@ use rand::RngExt;
 
 use super::options::Chosen;
 use super::{Frame, Move, Plan, Sequence, SequenceKind, SequenceOptions, Source};
-use crate::error::quote;
 use crate::{Dataset, Error, FullGrid};
+use unbraid_table::message::quote;
 
 /// A factor with fewer classes, such as a shape, is rarely a scale to move along.
 const LEAST_CLASSES: usize = 5;

@@ -3,8 +3,9 @@
 
 use ndarray::{Array, Array4, Dimension};
 use tempfile::TempDir;
-use unbraid_data::npy::{Element, to_npy};
-use unbraid_data::{Dataset, Error, FactorKind, OpenOptions, Opened, read_matrix};
+use unbraid_data::{Dataset, Error, FactorKind, OpenOptions, Opened};
+use unbraid_table::read_matrix;
+use unbraid_table::write::npy::{Element, to_npy};
 
 pub fn fixture(source: &str) -> String {
     format!("{}/tests/fixtures/{source}", env!("CARGO_MANIFEST_DIR"))

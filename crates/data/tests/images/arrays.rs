@@ -1,8 +1,8 @@
 //! Arrays of any format, range and axis order, and how images are resized.
 
 use ndarray::{Array3, Array4, Axis, array};
-use unbraid_data::npy::to_npz;
 use unbraid_data::{Alpha, Error, Filter, Fit, Preparation};
+use unbraid_table::write::npy::to_npz;
 
 use super::*;
 
@@ -230,7 +230,11 @@ fn what_may_be_a_table_is_not_images() {
         scratch.path("t.npy:0,1"),
         fixture("images/pattern.h5:labels"),
     ];
-    let tables = std::fs::read_dir(fixture("tables")).unwrap();
+    let tables = std::fs::read_dir(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../table/tests/fixtures/tables"
+    ))
+    .unwrap();
     let tables: Vec<String> = tables
         .map(|file| file.unwrap().path().display().to_string())
         .collect();

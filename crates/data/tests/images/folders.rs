@@ -87,7 +87,7 @@ fn an_archive_cut_anywhere_is_called_cut_off() {
         for len in (first..whole.len()).step_by(step) {
             let error = refusal(&scratch.write("x", &whole[..len]));
             assert!(
-                matches!(error, Error::Truncated { .. }),
+                matches!(error, Error::File(unbraid_table::Error::Truncated { .. })),
                 "at {len}: {error}"
             );
         }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use ndarray::{Array2, Array3, Array5, Axis, array};
 use unbraid_data::Dataset;
-use unbraid_data::npy::to_npz;
 use unbraid_data::sequences::{Sequence, SequenceKind, SequenceOptions, Sequences};
+use unbraid_table::write::npy::to_npz;
 
 use super::*;
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use burn::prelude::*;
 use burn::tensor::activation::{log_softmax, softmax};
-use unbraid_data::{Coding, Schema};
+use unbraid_data::Schema;
 use unbraid_kernels::{Buffer, Reconstruction};
 
 use crate::ops::{Gradient, Values, from_buffer, is_on_cpu};
@@ -17,19 +17,17 @@ pub(crate) struct Columns {
     /// The slots of a row, and how many of the first are numbers.
     width: usize,
     numbers: usize,
-    /// Each category's slots, whose outputs are logits.
+    /// The slots of each category and each sentinel's indicator, whose outputs are logits.
     blocks: Vec<Range<usize>>,
     weight: f32,
 }
 
 impl Columns {
     pub fn new(schema: &Schema, weight: f32) -> Self {
-        let columns = schema.columns.iter().zip(schema.slots());
-        let blocks = columns.filter(|(column, _)| matches!(column.coding, Coding::Category(_)));
         Self {
             width: schema.values(),
             numbers: schema.numbers().count(),
-            blocks: blocks.map(|(_, slots)| slots).collect(),
+            blocks: schema.blocks(),
             weight,
         }
     }

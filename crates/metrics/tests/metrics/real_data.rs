@@ -6,7 +6,7 @@ use crate::tables::{discrete, points_only};
 
 fn read(model: &str, member: &str) -> Array2<f64> {
     let folder = std::env::var("UNBRAID_TEST_DATA").expect("set UNBRAID_TEST_DATA");
-    unbraid_data::read_matrix(&format!("{folder}/dsprites_codes/{model}.npz:{member}")).unwrap()
+    unbraid_table::read_matrix(&format!("{folder}/dsprites_codes/{model}.npz:{member}")).unwrap()
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Reads a column as measurements.
 
+use super::sentinel::sentinel;
 use super::values::{Column, Text, Values, Width};
 use crate::message::quote;
 use crate::spelling::number::{Tally, Written};
@@ -57,6 +58,21 @@ impl Numbers {
 }
 
 impl Column {
+    /// If its `numbers` have a code for "missing", such as -9999: the column without it, and a note.
+    pub fn without_sentinel(&self, numbers: &Numbers) -> Option<(Self, String)> {
+        let code = sentinel(numbers.values.iter().copied()).filter(|_| numbers.dates.is_none())?;
+        let rows =
+            Vec::from_iter((0..self.len()).map(|row| (numbers.values[row] != code).then_some(row)));
+        let (name, count) = (
+            quote(&self.name),
+            rows.iter().filter(|row| row.is_none()).count(),
+        );
+        let note = format!(
+            "{name} holds {code} in {count} rows, far from its other values, so they count as missing"
+        );
+        Some((self.take(&rows), note))
+    }
+
     /// Its numbers or dates, or `None` if most of its cells are words.
     ///
     /// # Errors

@@ -20,7 +20,7 @@ const OTHERS: [f64; 9] = [
 /// than those lie from each other. The other values must vary, or the column is simply binary.
 pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<f64> {
     let is_sentinel = |&end: &f64| {
-        if !is_usual(end) {
+        if !may_be_sentinel(end) {
             return false;
         }
         let [low, high] = ends(column.clone().filter(|&value| value != end));
@@ -40,8 +40,8 @@ fn ends(values: impl Iterator<Item = f64>) -> [f64; 2] {
     values.fold([f64::INFINITY, f64::NEG_INFINITY], widen)
 }
 
-/// Whether `value` is like -9, 99, 999.9, 9998, -8888, -1000 or 1e20, or is one of [`OTHERS`].
-fn is_usual(value: f64) -> bool {
+/// Whether `value` is like -9, 99, 999.9, 9998, -8888, -1000 or 1e20, or is the end of an integer type.
+pub fn may_be_sentinel(value: f64) -> bool {
     // A file may hold it in single precision, whose shortest spelling restores its digits.
     let size = value.abs() as f32;
     let spelling = size.to_string().replace('.', "");

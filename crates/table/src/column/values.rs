@@ -74,13 +74,22 @@ impl Width {
 }
 
 /// Cells of text. Each distinct one is held once.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Text {
     pub(crate) spellings: IndexSet<Box<str>, foldhash::fast::RandomState>,
     /// Each row's place among the spellings.
     pub(crate) rows: Vec<Option<u32>>,
     /// Set if the cells come from a text file or a worksheet, where `NA` marks a missing value.
     pub(crate) untyped: Option<Hint>,
+}
+
+// Derived, it would compare the spellings as sets, although the rows refer to them by place.
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.spellings.iter().eq(&other.spellings)
+            && self.rows == other.rows
+            && self.untyped == other.untyped
+    }
 }
 
 impl Text {
@@ -109,6 +118,11 @@ impl Text {
             (cell, Some(_)) => (!is_missing(cell)).then(|| unguarded(cell)),
             (cell, None) => Some(cell),
         }
+    }
+
+    /// Whether its file declares the cells to be text, as no text file or worksheet does.
+    pub fn is_typed(&self) -> bool {
+        self.untyped.is_none()
     }
 
     /// A cell as its file has it, even if it marks a missing value.
@@ -174,6 +188,18 @@ impl Column {
     /// Every cell as text. A missing one is empty.
     pub fn cells(&self) -> Vec<String> {
         Vec::from_iter((0..self.len()).map(|row| self.cell(row).unwrap_or_default()))
+    }
+
+    /// If it holds text, the number of its distinct cells and that of its filled ones.
+    pub fn spellings(&self) -> Option<(usize, usize)> {
+        let Values::Text(text) = &self.values else {
+            return None;
+        };
+        let counts = text.counts().into_iter().zip(text.labels());
+        let used = counts.filter(|(count, label)| *count > 0 && label.is_some());
+        Some(used.fold((0, 0), |(distinct, filled), (count, _)| {
+            (distinct + 1, filled + count)
+        }))
     }
 
     /// The cells as labels, whatever their type.

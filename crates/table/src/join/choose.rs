@@ -71,7 +71,7 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
     let (ours, theirs, rows) = (left.field(), right.field(), left.len());
     let (distinct, counted) = (
         left.are_distinct && right.are_distinct,
-        left.is_counter || right.is_counter,
+        left.count_afresh(right) || right.count_afresh(left),
     );
     let declared = ours.is_declared_id() && theirs.is_declared_id();
     let is_one_column = left.positions.len() == 1;

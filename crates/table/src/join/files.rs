@@ -71,7 +71,7 @@ pub(super) fn join(
         ))
     })?;
     notes.push(format!(
-        "factors are joined on the file names in {}",
+        "factors are joined on the file names in the column {}",
         key.title()
     ));
     let used = HashSet::<_>::from_iter(rows.iter().flatten().copied());

@@ -107,6 +107,18 @@ impl<'a> Ids<'a> {
         !self.field().is_declared_id() && !self.are_numbers && !matches!(numbers(), Ok(None))
     }
 
+    /// Whether they may have been numbered afresh, unlike `other`. Between two frames, only the
+    /// integers from 0 that pandas gives by default are taken for that.
+    pub fn count_afresh(&self, other: &Self) -> bool {
+        let are_frames = self.sheet.frame.is_some() && other.sheet.frame.is_some();
+        let is_own = match (&self.columns[0].values, &other.columns[0].values) {
+            (Values::Text(_), Values::Text(_)) => true,
+            (Values::Integers(ours), Values::Integers(_)) => ours[0] != Some(0),
+            _ => false,
+        };
+        self.is_counter && !(are_frames && is_own)
+    }
+
     /// Whether these tell the rows apart by more than their position.
     pub fn names_rows(&self) -> bool {
         self.are_distinct

@@ -195,7 +195,7 @@ pub(crate) fn join(
     else {
         if left.sheet.rows != right.sheet.rows {
             return Err(unequal([&left.sheet, &right.sheet], false));
-        } else if !by_position {
+        } else if !by_position && !options.trusts_order {
             order::check_position([&left, &right], notes)?;
         }
         left.ids = left.own_ids();
@@ -213,6 +213,7 @@ pub(crate) fn join(
 pub(crate) fn unequal(sheets: [&Sheet; 2], look_transposed: bool) -> Error {
     let [left, right] = sheets.map(|sheet| match (sheet.shape(), sheet.purpose.noun()) {
         ([rows, 0], _) => format!("there are {rows} {}", sheet.place),
+        (shape, "table") => format!("{} has the shape {}", quoted([&sheet.place]), tuple(&shape)),
         (shape, noun) => format!(
             "the {noun} in {} have the shape {}",
             quoted([&sheet.place]),
@@ -224,7 +225,9 @@ pub(crate) fn unequal(sheets: [&Sheet; 2], look_transposed: bool) -> Error {
         false if sheets[1].shape()[1] == sheets[0].rows => {
             "they look transposed, so save them with one row per sample"
         }
-        false => "both need one row per sample, so check for missing rows or a missing header",
+        false => {
+            "both need one row per sample, so check for missing rows, a missing header or a transposed array"
+        }
     };
     Error::Unfit(format!("{left}, and {right}; {advice}"))
 }

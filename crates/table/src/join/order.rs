@@ -147,7 +147,11 @@ pub(super) fn check_position(parts: [&Part; 2], notes: &mut Vec<String>) -> Resu
         return Ok(());
     }
     for (part, other) in [(parts[0], parts[1]), (parts[1], parts[0])] {
-        let doubts = Vec::from_iter(part.keys().filter(tell_an_order).map(|ids| disorder(&ids)));
+        let doubts = Vec::from_iter(
+            part.keys()
+                .filter(|ids| tell_an_order(ids, other))
+                .map(|ids| disorder(&ids)),
+        );
         let doubt = match doubts.iter().all(Option::is_some) {
             _ if part.sheet.is_partitioned => Some("partitioning has regrouped its rows".into()),
             true => doubts.into_iter().flatten().next(),
@@ -167,13 +171,14 @@ pub(super) fn check_position(parts: [&Part; 2], notes: &mut Vec<String>) -> Resu
 }
 
 /// Whether these are ids by which a table is likely to have been sorted once.
-fn tell_an_order(ids: &Ids) -> bool {
+fn tell_an_order(ids: &Ids, other: &Part) -> bool {
     let (field, rows) = (ids.field(), 0..ids.len());
     let is_code = |row| !ids.spell(row).contains(' ');
     match field.role {
         _ if !ids.names_rows() => false,
         // In Python, an array that was made from a frame keeps the frame's order.
         Role::Index | Role::Level if ids.sheet.frame.is_some() => false,
+        Role::Index if other.sheet.frame.is_some() => false,
         _ if field.is_declared_id() => true,
         _ => match ids.columns[0].numbers() {
             Ok(Some(numbers)) => {

@@ -143,10 +143,31 @@ pub fn gather(
     let mut columns = Vec::new();
     for (at, (own_name, frame)) in frames.iter().enumerate() {
         let has_ids = at != anchor && !frame.index.is_empty() && frame.index != first.index;
-        let mut order = None;
-        if has_ids || frame.rows() != first.rows() {
+        let (mut order, rows) = (None, [first.rows(), frame.rows()]);
+        if !has_ids && rows[0] != rows[1] {
+            return Err(Error::Unfit(format!(
+                "the columns differ in length: '{name}' has {} rows, and '{own_name}' has {}",
+                rows[0], rows[1]
+            )));
+        } else if has_ids {
             let tables = [sheet(name, first)?, sheet(own_name, frame)?];
-            let [_, own] = join(tables, Unmatched::Refused, options, notes)?;
+            // It is a model's output that gets numbered afresh. If the first two frames, such as
+            // truth and prediction, have kept one index, a later named column has kept its own.
+            let has_kept_index = has_ids
+                && at >= 2
+                && frames[..2]
+                    .iter()
+                    .all(|(_, other)| other.index == first.index)
+                && frame.columns.iter().all(|column| column.name == *own_name)
+                && frame.rows() == first.rows()
+                && first.index.len() == 1
+                && first.index[0].numbers().is_ok_and(|found| {
+                    found.is_some_and(|ids| ids.values.iter().all(|&id| id < frame.rows() as f64))
+                })
+                && says_little(frame) == 1;
+            let mut options = options.clone();
+            options.id = options.id.or(has_kept_index.then(|| "index".into()));
+            let [_, own] = join(tables, Unmatched::Refused, &options, notes)?;
             order = own.origins;
         }
         let take = |column: &Column| {

@@ -120,6 +120,20 @@ impl Candidates {
         Ok(factors)
     }
 
+    /// The columns that the `factors` were read from.
+    pub fn sources(&self, part: &Part, factors: &[FactorColumn]) -> Vec<Column> {
+        let is_used = |&&column: &&usize| {
+            factors
+                .iter()
+                .any(|factor| factor.name == part.sheet.factor_name(column))
+        };
+        let named = |&column: &usize| Column {
+            name: part.sheet.factor_name(column),
+            ..part.column(column).clone()
+        };
+        self.columns.iter().filter(is_used).map(named).collect()
+    }
+
     /// Like [`Self::judge`], and refuses a table that has no factor.
     pub fn judge_some(
         &self,

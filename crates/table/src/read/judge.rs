@@ -2,7 +2,7 @@
 
 use crate::join::Part;
 use crate::message::{printable, quote, quoted};
-use crate::{Classes, Column, Declared, Error, Numbers, Values, sentinel};
+use crate::{Classes, Column, Declared, Error, Numbers, Values};
 
 /// A numeric column with more distinct values than this is continuous.
 const MAX_CLASSES: usize = 256;
@@ -106,8 +106,13 @@ impl Judge<'_> {
                 _ => self.classes(column, notes),
             };
         };
+        let masked = column.without_sentinel(&numbers);
+        if let Some((known, note)) = masked.filter(|_| self.forced != Some(ColumnKind::Discrete)) {
+            notes.push(note + "; --discrete keeps them");
+            return self.read(&known, notes);
+        }
         let Numbers {
-            mut values,
+            values,
             dates,
             is_decorated,
             stray,
@@ -122,20 +127,6 @@ impl Judge<'_> {
             return Err(self.refuse(&format!(
                 "{found}; replace the value, or leave the cell empty"
             )));
-        }
-        let mut known = None;
-        if let Some(code) =
-            sentinel(values.iter().copied()).filter(|_| self.forced != Some(ColumnKind::Discrete))
-        {
-            let rows =
-                Vec::from_iter((0..values.len()).map(|row| (values[row] != code).then_some(row)));
-            let (name, count) = (
-                quote(self.name),
-                rows.iter().filter(|row| row.is_none()).count(),
-            );
-            notes.push(format!("{name} holds {code} in {count} rows, far from its other values, so they count as missing; --discrete keeps them"));
-            (values.iter_mut().filter(|value| **value == code)).for_each(|value| *value = f64::NAN);
-            known = Some(column.take(&rows));
         }
         let present = || values.iter().filter(|value| !value.is_nan());
         let may_be_id = dates.is_none()
@@ -166,7 +157,7 @@ impl Judge<'_> {
                     "{name} holds {word} among numbers, so all its values are read as text"
                 ));
             }
-            return self.classes(known.as_ref().unwrap_or(column), notes);
+            return self.classes(column, notes);
         } else if let Some(row) = stray {
             return Err(self.word(column, row));
         } else if distinct == 0 {
@@ -210,7 +201,10 @@ impl Judge<'_> {
     }
 
     fn all_differ(&self, column: &Column) -> bool {
-        self.rows() > 1 && spellings(column).is_some_and(|(distinct, _)| distinct == self.rows())
+        self.rows() > 1
+            && column
+                .spellings()
+                .is_some_and(|(distinct, _)| distinct == self.rows())
     }
 
     fn word(&self, column: &Column, row: usize) -> Error {
@@ -236,25 +230,15 @@ fn count_distinct<'a>(values: impl Iterator<Item = &'a f64>, most: usize) -> usi
         .count()
 }
 
-/// The distinct cells of a column of text, and its filled ones.
-fn spellings(column: &Column) -> Option<(usize, usize)> {
-    let Values::Text(text) = &column.values else {
-        return None;
-    };
-    let counts = text.counts().into_iter().zip(text.labels());
-    let used = counts.filter(|(count, label)| *count > 0 && label.is_some());
-    Some(used.fold((0, 0), |(distinct, filled), (count, _)| {
-        (distinct + 1, filled + count)
-    }))
-}
-
 fn has_few_spellings(column: &Column) -> bool {
-    spellings(column)
+    column
+        .spellings()
         .is_some_and(|(distinct, filled)| distinct <= MANY_CLASSES && 2 * distinct <= filled)
 }
 
 fn is_prose(column: &Column) -> bool {
-    spellings(column)
+    column
+        .spellings()
         .is_some_and(|(distinct, filled)| distinct > MANY_CLASSES && 2 * distinct > filled)
 }
 

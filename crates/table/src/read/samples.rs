@@ -10,7 +10,7 @@ use crate::message::{quote, quoted};
 use crate::sheet::pattern::Named;
 use crate::sheet::{Kind, Purpose, Sheet};
 use crate::spelling::names;
-use crate::{Column, Declared, Error, FileSource, Matrix, TableOptions};
+use crate::{Column, Declared, Error, Frame, Matrix, TableOptions};
 
 /// In place of a table of factors, it turns off those that the data comes with.
 pub const NO_FACTORS: &str = "none";
@@ -56,8 +56,15 @@ pub struct Samples {
     pub matrix: Matrix,
     /// With their names, in the order of [`Features::Known`] if that was given.
     pub columns: Vec<(String, Cells)>,
+    /// The features that the user named in full, or as categorical.
+    pub asked_for: HashSet<String>,
     pub ids: Option<Vec<String>>,
+    /// What a later join needs: the columns of ids, and the index if the table is in memory.
+    /// Ignored columns and people's names are left out.
+    pub keys: Frame,
     pub factors: Vec<FactorColumn>,
+    /// The columns that the factors were read from, in the order of the samples.
+    pub factor_columns: Vec<Column>,
 }
 
 /// A column to read, and whether it is to be kept out of the matrix as labels or dates are.
@@ -107,6 +114,19 @@ pub fn read_samples(
             categorical,
         } => choose(&mut sheet, [ignore, categorical], &own_factors, notes)?,
     };
+    let mut asked_for = sheet.listed()?;
+    asked_for.retain(|named| named.exactly);
+    if let Features::New {
+        categorical: Some(pattern),
+        ..
+    } = features
+    {
+        asked_for.extend(sheet.resolve(pattern)?);
+    }
+    let asked_for = asked_for
+        .iter()
+        .map(|named| sheet.fields[named.column].name.clone())
+        .collect();
     // A whole number that both tables have may be their id, and then is no feature.
     let is_new = matches!(features, Features::New { .. });
     let is_shared = |name| {
@@ -131,15 +151,16 @@ pub fn read_samples(
     };
     let (matrix, apart) = (columns(true), columns(false));
     let data = Wanted::new(sheet, matrix, apart);
-    let (mut part, factors) = match labels {
+    let (mut part, factor_columns, factors) = match labels {
         Some(labels) => {
             let candidates =
                 Candidates::new(&labels, &labels.listed()?, &asked[1], options, notes)?;
             let labels = Wanted::new(labels, Vec::new(), candidates.columns.clone());
             let [data, labels] = join::join([data, labels], Unmatched::AsChosen, options, notes)?;
-            (data, candidates.judge(&labels, notes)?)
+            let factors = candidates.judge(&labels, notes)?;
+            (data, candidates.sources(&labels, &factors), factors)
         }
-        None => (data.load_alone(options, notes)?, Vec::new()),
+        None => (data.load_alone(options, notes)?, Vec::new(), Vec::new()),
     };
 
     let is_feature = |id: &usize| chosen.iter().any(|(column, _)| column == id);
@@ -161,6 +182,30 @@ pub fn read_samples(
             chosen.retain(|&(column, _)| column != id);
         }
     }
+    let ignored = match features {
+        Features::New {
+            ignore: Some(pattern),
+            ..
+        } => columns_of(&part.sheet.resolve(pattern)?),
+        _ => HashSet::new(),
+    };
+    let is_listed = |id: &&usize| !part.sheet.fields[**id].is_index() && !ignored.contains(id);
+    let index = part
+        .sheet
+        .frame
+        .iter()
+        .flat_map(|frame| frame.index.clone());
+    let is_anonymous = |id: &Column| !names::is_of_people(&id.name, &id.cells(), id.len());
+    let keys = Frame {
+        columns: part
+            .ids
+            .iter()
+            .filter(is_listed)
+            .map(|&id| part.column(id).clone())
+            .filter(is_anonymous)
+            .collect(),
+        index: index.filter(is_anonymous).collect(),
+    };
     let (ids, sheet, mut positions) = (part.row_names(), part.sheet, 0..);
     let cells = |&(column, _): &Chosen| {
         let cells = part.loaded.columns.remove(&column).map(Cells::Column);
@@ -173,8 +218,11 @@ pub fn read_samples(
         stored_width: sheet.shape()[1],
         place: sheet.place,
         matrix: part.loaded.matrix,
+        asked_for,
         ids,
+        keys,
         factors,
+        factor_columns,
     })
 }
 
@@ -189,8 +237,8 @@ fn open_factors(
     options: &TableOptions,
     notes: &mut Vec<String>,
 ) -> Result<Sheet, Error> {
-    let sheet = match FileSource::locate(factors) {
-        Err(missing) if options.frames.find(factors).is_none() => {
+    let sheet = match options.locate(factors) {
+        Err(missing) => {
             let is_path = factors.contains(['.', '/', '\\', ':']);
             (data.resolve(factors)).map_err(|unknown| if is_path { missing } else { unknown })?;
             let mut sheet = open(source, Purpose::Samples, None, options, &mut Vec::new())?;

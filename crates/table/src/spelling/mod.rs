@@ -106,3 +106,12 @@ pub fn counting_order(a: &str, b: &str) -> std::cmp::Ordering {
     }
     runs(a).cmp(runs(b))
 }
+
+/// The place of `typed` among `labels`, in another spelling if none has it exactly.
+pub fn find_label(labels: &[impl AsRef<str>], typed: &str) -> Option<usize> {
+    let labels = || labels.iter().map(AsRef::as_ref);
+    labels().position(|label| label == typed).or_else(|| {
+        let key = match_key(typed);
+        labels().position(|label| match_key(label) == key)
+    })
+}

@@ -13,16 +13,18 @@ pub fn write_line(
     id: Option<&str>,
     cells: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> io::Result<()> {
-    let cells = cells.into_iter().map(|text| cell(text.as_ref()));
-    let line = Vec::from_iter(id.map(cell).into_iter().chain(cells)).join(",");
+    let cells = Vec::from_iter(cells);
+    let cells = Vec::from_iter(id.into_iter().chain(cells.iter().map(AsRef::as_ref)));
+    let line = Vec::from_iter(cells.iter().map(|text| cell(text, cells.len() == 1))).join(",");
     // A lone empty cell would be a blank line.
     writeln!(out, "{}", if line.is_empty() { "\"\"" } else { &line })
 }
 
-fn cell(text: &str) -> String {
+fn cell(text: &str, is_alone: bool) -> String {
     let guard = if needs_guard(text) { "'" } else { "" };
     // Any mark that could be taken for the separator, or for a comment, is quoted.
-    match text.contains([',', ';', '|', '\t', ' ', '#', '"', '\n', '\r']) {
+    let is_marked = text.contains([',', ';', '\t', '"', '\n', '\r']) || text.starts_with('#');
+    match is_marked || (is_alone && text.contains(['|', ' '])) {
         true => format!("\"{guard}{}\"", text.replace('"', "\"\"")),
         false => format!("{guard}{text}"),
     }

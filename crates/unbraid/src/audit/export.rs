@@ -6,9 +6,10 @@ use std::path::Path;
 
 use ndarray::{Array2, ArrayView2};
 use unbraid_metrics::audit::Subject;
+use unbraid_table::write::csv;
 
 use super::plan::Plan;
-use crate::{Result, csv, files};
+use crate::{Result, files};
 
 pub(super) fn write_tables(plan: &Plan, folder: &Path) -> Result<()> {
     files::write_folder(folder, |folder| {

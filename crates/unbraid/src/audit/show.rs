@@ -6,11 +6,12 @@ use unbraid_report::Align::{Left, Right};
 use unbraid_report::{
     Document, Figure, Grid, GridCell, GridRow, Section, TextTable, count, document_page,
 };
+use unbraid_table::write::csv;
 
 use super::verdicts::{listed, sentence};
 use super::{Audit, AuditedCase, AuditedFamily, AuditedMetric, Property};
 use crate::score::page::sentences;
-use crate::{Error, Result, TableFormat, VERSION, csv, files};
+use crate::{Error, Result, TableFormat, VERSION, files};
 
 impl Audit {
     /// The verdicts, the counterexamples and the advice; or as CSV, every score.

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use unbraid_report::{Document, count, document_page};
+use unbraid_table::write::csv;
 
 use super::{Comparison, figures, summary, tables};
 use crate::score::page::sentences;
-use crate::{Error, Result, TableFormat, VERSION, csv, files};
+use crate::{Error, Result, TableFormat, VERSION, files};
 
 /// Each column of the CSV, and where the JSON has it.
 const COLUMNS: [(&str, &str); 29] = [

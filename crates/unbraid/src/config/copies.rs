@@ -11,6 +11,10 @@ use super::Config;
 pub(crate) fn sample_keys(data: &dyn Dataset, rows: &[usize]) -> Vec<RowKey> {
     let values = data.form().values();
     let key = |sample: &mut Vec<f32>, &row: &usize| {
+        // A table's scales depend on the split, so the split must not depend on them.
+        if let Some(table) = data.table() {
+            return RowKey::of(table.cells(row));
+        }
         data.write_sample(row, sample);
         RowKey::of_sample(sample)
     };

@@ -6,6 +6,7 @@ use toml::{Table, Value};
 use unbraid_learn::Trainer;
 
 use super::keys::{BUDGET, DATA, FACTORS, METHOD};
+use super::reading::ENCODING;
 use super::{Budget, Config, Layer};
 use crate::{Context, Error, Result};
 
@@ -14,6 +15,7 @@ impl Config {
     pub fn identity(&self) -> Table {
         let mut table = self.settings.table().clone();
         table.remove(Trainer::CHECKPOINT_EVERY.name);
+        table.remove(ENCODING.name);
         for key in [DATA, FACTORS] {
             if let Some(Value::String(source)) = table.get_mut(key.name) {
                 let mut parts = source.rsplit(['/', '\\']);

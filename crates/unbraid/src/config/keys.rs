@@ -48,7 +48,7 @@ pub(crate) fn former_values() -> Table {
 /// The settings that every method has.
 pub(super) fn common() -> Vec<Key> {
     [
-        &[DATA, FACTORS],
+        &[DATA, FACTORS, reading::ENCODING],
         reading::FACTOR_KEYS,
         reading::IMAGE_KEYS,
         reading::TABLE_KEYS,

@@ -4,12 +4,13 @@ use std::str::FromStr;
 
 use toml::Table;
 use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
-use unbraid_data::{Alpha, Fit, OpenOptions, RangeRule, RowOptions, TableOptions};
+use unbraid_data::{Alpha, Fit, OpenOptions, RangeRule, RowOptions};
 use unbraid_learn::settings::{Key, Settings};
+use unbraid_table::TableOptions;
 
 use super::keys::FACTORS;
 use crate::names::unknown;
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 const IMAGE_SIZE: Key = Key::size(
     "image_size",
@@ -68,28 +69,38 @@ const FRAMES: Key = Key::integer(
 const START: Key =
     Key::text("start", "where a sequence begins: first, or random").needing("sequences", None);
 const CATEGORICAL: Key = Key::text("categorical", "a table's columns whose numbers are labels");
-const IGNORE: Key = Key::text("ignore", "a table's columns to leave out");
+pub(crate) const IGNORE: Key = Key::text("ignore", "a table's columns to leave out");
 const SCALING: Key = Key::choice(
     "scaling",
     &["column", "shared"],
     "whether each numeric column has a scale of its own",
 );
+const COLUMN_RULE: Key = Key::choice(
+    "column_rule",
+    &["robust", "plain"],
+    "robust finds codes such as -9999, and keeps names, rare labels and extremes out of the model",
+);
+pub(crate) const ENCODING: Key = Key::text("encoding", "that of text files, if it is not UTF-8");
 
 const DISCRETE: Key = Key::text("discrete", "factors to read as classes");
 const CONTINUOUS: Key = Key::text("continuous", "factors to read as measurements");
-const ID: Key = Key::text(
+pub(crate) const ID: Key = Key::text(
     "id",
-    "the column that joins a table and its factors; none pairs rows by position",
+    "the columns that join data and its factors; none pairs rows by position",
 );
 pub(crate) const UNMATCHED: Key = Key::text(
     "unmatched",
     "allow, to go on where a table and its labels share only some ids",
 );
+pub(crate) const PAIRING: Key = Key::text(
+    "pairing",
+    "loose, to pair rows by position even if one table's ids are out of order",
+);
 
 pub(super) const KINDS: [Key; 2] = [DISCRETE, CONTINUOUS];
 
 /// Those that say how the factors are read, and so may change whenever the factors may.
-pub(crate) const FACTOR_KEYS: &[Key] = &[DISCRETE, CONTINUOUS, ID, UNMATCHED];
+pub(crate) const FACTOR_KEYS: &[Key] = &[DISCRETE, CONTINUOUS, ID, UNMATCHED, PAIRING];
 
 /// Those that only images heed.
 pub(crate) const IMAGE_KEYS: &[Key] = &[
@@ -113,13 +124,14 @@ pub(super) const IMAGES_IN_FORMAT_1: &[(&str, &str)] =
     &[(RANGE_RULE.name, "extremes"), (EXTRA_BAND.name, "white")];
 
 /// Those that say how a table's own columns are read.
-pub(crate) const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING];
+pub(crate) const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING, COLUMN_RULE];
 
 /// The settings with which a table is read as a run of format 1 read it.
-pub(super) const TABLES_IN_FORMAT_1: &[(&str, &str)] = &[];
+pub(super) const TABLES_IN_FORMAT_1: &[(&str, &str)] =
+    &[(COLUMN_RULE.name, "plain"), (PAIRING.name, "loose")];
 
-/// Those that only tables heed. Pictures find their labels by name.
-pub(crate) const NOT_FOR_IMAGES: &[Key] = &[CATEGORICAL, IGNORE, SCALING, ID, UNMATCHED];
+/// Those that only tables heed.
+pub(crate) const NOT_FOR_IMAGES: &[Key] = &[CATEGORICAL, IGNORE, SCALING, COLUMN_RULE, UNMATCHED];
 
 /// Those that new data for a trained model may need.
 pub(crate) const FILE_KEYS: &[Key] = &[FIT, PIXEL_RANGE, AXES, FACTOR_SIZES];
@@ -134,6 +146,16 @@ pub(crate) fn given(keys: &[Key], pairs: &[(String, String)]) -> Result<Settings
         table.insert(name.clone(), value.clone().into());
     }
     Settings::new(&used, &table).map_err(|error| Error::Setting(error.to_string()))
+}
+
+/// The setting that stores the context's encoding, if it names one.
+pub(crate) fn encoding_setting(context: &Context) -> Vec<(String, String)> {
+    Vec::from_iter(
+        context
+            .encoding
+            .clone()
+            .map(|name| (ENCODING.name.into(), name)),
+    )
 }
 
 /// How data is to be opened.
@@ -183,30 +205,44 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
             categorical: owned(CATEGORICAL),
             ignore: owned(IGNORE),
             shared_scale: text(SCALING) == Some("shared"),
-            like: None,
+            is_plain: text(COLUMN_RULE) == Some("plain"),
+            ..RowOptions::default()
         }),
         ..OpenOptions::default()
     })
 }
 
 /// How a table of factors is to be read.
-pub(crate) fn labelling(settings: &Settings) -> Result<TableOptions> {
+fn labelling(settings: &Settings) -> Result<TableOptions> {
     let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
     Ok(TableOptions {
         discrete: Vec::from_iter(text(DISCRETE).map(str::to_owned)),
         continuous: Vec::from_iter(text(CONTINUOUS).map(str::to_owned)),
-        id: text(ID).map(str::to_owned),
-        allow_unmatched: allows_unmatched(settings)?,
-        ..TableOptions::default()
+        ..joining(settings)?
     })
 }
 
-pub(crate) fn allows_unmatched(settings: &Settings) -> Result<bool> {
-    match settings.text(UNMATCHED).map(str::trim) {
-        None | Some("refuse") => Ok(false),
-        Some("allow") => Ok(true),
-        Some(other) => Err(malformed(UNMATCHED, "refuse or allow", other)),
-    }
+/// How two tables are decoded and joined, in a run or in a fair fit.
+pub(crate) fn joining(settings: &Settings) -> Result<TableOptions> {
+    let text = |key| {
+        settings
+            .text(key)
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+    };
+    let is_second = |key, [first, second]: [&str; 2]| match text(key) {
+        Some(word) if word != first && word != second => {
+            Err(malformed(key, &format!("{first} or {second}"), word))
+        }
+        word => Ok(word == Some(second)),
+    };
+    Ok(TableOptions {
+        id: text(ID).map(str::to_owned),
+        allow_unmatched: is_second(UNMATCHED, ["refuse", "allow"])?,
+        trusts_order: is_second(PAIRING, ["strict", "loose"])?,
+        encoding: crate::context::encoding(text(ENCODING))?,
+        ..TableOptions::default()
+    })
 }
 
 fn sequence_options(settings: &Settings) -> Result<Option<SequenceOptions>> {

@@ -37,10 +37,18 @@ impl Config {
             return Ok(());
         }
         let (source, noun, run) = (self.data(), data.form().noun(), typed(run));
+        let is_old_table =
+            data.table().is_some() && self.open_options()?.rows.is_some_and(|rows| rows.is_plain);
+        let reread = match is_old_table {
+            true => {
+                ". If the file is the same, the version that began the run misread it (see CHANGELOG.md), so train anew"
+            }
+            false => "",
+        };
         Err(Error::Data(format!(
             "the {} {noun} of '{source}' are not those that the run began on: some were added, \
              removed or changed. Undo that, or name the former ones with `unbraid train DATA --resume {run}`. \
-             `unbraid encode {run} DATA` and `unbraid score {run} --data DATA` take any {noun}",
+             `unbraid encode {run} DATA` and `unbraid score {run} --data DATA` take any {noun}{reread}",
             data.len()
         )))
     }

@@ -4,13 +4,14 @@ use std::io::Write;
 use std::path::Path;
 
 use ndarray::Array2;
-use unbraid_data::npy::{text_to_npy, to_npy};
-use unbraid_data::{Dataset, Form, Schema, Values, open_cells};
+use unbraid_data::{Dataset, Form};
 use unbraid_learn::Samples;
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{text_to_npy, to_npy};
 
 use super::images::{Images, Levels};
 use super::{DataInfo, DataOptions};
-use crate::{Context, Error, Result, csv, files, outputs};
+use crate::{Context, Result, files, outputs};
 
 /// Writes a data set to `out`, and says what it holds.
 ///
@@ -30,7 +31,7 @@ pub fn export_data(
         let opened = options.open(source, true, context)?;
         let data = &*opened.dataset;
         match data.form() {
-            Form::Row(schema) => write_table(source, data, &schema, out)?,
+            Form::Row(_) => write_table(data, out)?,
             Form::Image(shape) => {
                 let images = Images {
                     shape,
@@ -65,21 +66,16 @@ fn factor_members(data: &dyn Dataset) -> Vec<(&'static str, Vec<u8>)> {
     vec![("factors", factors), ("factor_names", names)]
 }
 
-/// The cells are read again, since the data set serves them standardised.
-fn write_table(source: &str, data: &dyn Dataset, schema: &Schema, out: &Path) -> Result<()> {
+fn write_table(data: &dyn Dataset, out: &Path) -> Result<()> {
     files::format_of(out, &[("csv", ())])?;
-    let mut columns = open_cells(source).map_err(Error::data)?.columns;
-    let used = std::collections::HashSet::<_>::from_iter(schema.columns.iter().map(|c| &c.name));
-    columns.retain(|column| used.contains(&column.name));
+    let columns = data.table().expect("rows come from a table").columns();
     files::write_with(out, |file| {
         let names = columns.iter().map(|column| &column.name);
         csv::write_line(file, data.ids().map(|_| "id"), names)?;
         for row in 0..data.len() {
-            let cells = columns.iter().map(|column| match &column.values {
-                Values::Numbers(values) if values[row].is_nan() => String::new(),
-                Values::Numbers(values) => values[row].to_string(),
-                Values::Text(cells) => cells[row].clone(),
-            });
+            let cells = columns
+                .iter()
+                .map(|column| column.cell(row).unwrap_or_default());
             csv::write_line(file, data.ids().map(|ids| &*ids[row]), cells)?;
         }
         file.flush()

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use unbraid_data::ImageShape;
-use unbraid_data::npy::{Element, NpzWriter, npy_header, text_to_npy};
 use unbraid_report::{Picture, pictures_png};
+use unbraid_table::write::npy::{Element, NpzWriter, npy_header, text_to_npy};
 
 use crate::{Context, Error, Result, Stage, files};
 

@@ -1,11 +1,11 @@
 //! What a data set holds.
 
 use serde::Serialize;
-use unbraid_data::{Coding, Dataset, FactorKind, Form, OpenOptions, Opened, Schema};
+use unbraid_data::{Coding, Dataset, FactorKind, Form, OpenOptions, Opened, RowOptions, Schema};
 
 use super::open::{check_settings, open};
 use crate::config::keys::FACTORS;
-use crate::config::reading::{self, IMAGE_KEYS, TABLE_KEYS};
+use crate::config::reading::{self, FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS};
 use crate::{Context, FORMAT, Result};
 
 /// How a [`Dataset`](crate::Dataset), [`data_info`] and [`export_data`](crate::export_data) read a data set.
@@ -23,14 +23,19 @@ impl DataOptions {
         self
     }
 
-    /// Images keep their stored size unless one is set, and a publisher's set keeps every factor.
+    /// Images keep their stored size unless one is set, a publisher's set keeps every factor, and a
+    /// table keeps every label.
     pub(super) fn open(
         &self,
         source: &str,
         with_pixels: bool,
         context: &Context,
     ) -> Result<Opened> {
-        let as_stored = |options| OpenOptions {
+        let as_stored = |options: OpenOptions| OpenOptions {
+            rows: options.rows.clone().map(|rows| RowOptions {
+                keeps_rare_labels: true,
+                ..rows
+            }),
             as_stored: true,
             without_pixels: !with_pixels,
             ..options
@@ -44,7 +49,7 @@ impl DataOptions {
         adjust: impl FnOnce(OpenOptions) -> OpenOptions,
         context: &Context,
     ) -> Result<Opened> {
-        let keys = [&[FACTORS], IMAGE_KEYS, TABLE_KEYS].concat();
+        let keys = [&[FACTORS], FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS].concat();
         let settings = reading::given(&keys, &self.settings)?;
         let opened = open(source, adjust(reading::open_options(&settings)?), context)?;
         check_settings(source, &opened.dataset.form(), &settings)?;

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use unbraid_data::{Form, OpenOptions, Opened};
 use unbraid_learn::settings::{Key, Settings};
 use unbraid_learn::unheeded_keys;
+use unbraid_table::TableOptions;
 
 use crate::config::{is_chosen, reading};
-use crate::score::ORDER_IN_DOUBT;
 use crate::{Context, Error, Result, Stage};
 
-pub(crate) fn open(source: &str, options: OpenOptions, context: &Context) -> Result<Opened> {
+pub(crate) fn open(source: &str, mut options: OpenOptions, context: &Context) -> Result<Opened> {
     // What was last heard of the pass that is under way. Most data needs no conversion at all.
     let heard = Arc::new(Mutex::new(None::<(u64, u64)>));
     let (monitor, latest) = (context.monitor.clone(), heard.clone());
@@ -25,10 +25,14 @@ pub(crate) fn open(source: &str, options: OpenOptions, context: &Context) -> Res
         }
         !monitor.interrupted()
     };
-    let options = OpenOptions {
-        watch: Some(Arc::new(watch)),
-        ..options
-    };
+    options.watch = Some(Arc::new(watch));
+    let TableOptions {
+        encoding, frames, ..
+    } = context.table_options()?;
+    options.labelling.frames = frames;
+    if context.encoding.is_some() {
+        options.labelling.encoding = encoding;
+    }
     let opened = unbraid_data::open(source, &options);
     if heard
         .lock()
@@ -40,9 +44,6 @@ pub(crate) fn open(source: &str, options: OpenOptions, context: &Context) -> Res
     let opened = opened.map_err(Error::data)?;
     for note in &opened.notes {
         context.monitor.note(note);
-    }
-    if opened.order_in_doubt {
-        context.monitor.warning(ORDER_IN_DOUBT);
     }
     Ok(opened)
 }

@@ -7,12 +7,30 @@ use super::graph::{BATCH, Graph, Type, Value, beside};
 
 /// Declares `numbers` and `categories`, and returns what the encoder takes.
 pub(super) fn input<'g>(graph: &'g Graph, plan: &Plan, schema: &Schema) -> Value<'g> {
-    let (mut parts, mut flags) = (Vec::new(), None);
+    let (mut parts, mut sentinels, mut flags) = (Vec::new(), Vec::new(), None);
     if let count @ 1.. = schema.numbers().count() {
         let numbers = graph.input("numbers", number_type(schema), &[BATCH, Ok(count)]);
         let centred = numbers.cast(Type::F64) - each(graph, schema, |number| number.mean);
         let standard = (centred / each(graph, schema, |number| number.scale)).cast(Type::F32);
-        let gaps = standard.test("IsNaN", &[]);
+        let mut gaps = standard.test("IsNaN", &[]);
+        if schema
+            .numbers()
+            .any(|(_, number)| number.sentinel.is_some())
+        {
+            let codes = each(graph, schema, |number| number.sentinel.unwrap_or(f64::NAN));
+            let are_codes = numbers
+                .cast(Type::F32)
+                .test("Equal", &[codes.cast(Type::F32)]);
+            gaps = gaps.test("Or", &[are_codes]);
+            for (slot, _) in schema
+                .numbers()
+                .enumerate()
+                .filter(|(_, (_, number))| number.sentinel.is_some())
+            {
+                let is_code = are_codes.cast(Type::F32).narrow(1, slot, 1);
+                sentinels.extend([is_code.scalar(1.0) - is_code, is_code]);
+            }
+        }
         parts.push(gaps.choose(standard.scalar(0.0), standard));
         if !plan.flagged.is_empty() {
             let flagged = graph.indices(plan.flagged.iter().map(|&slot| slot as i64));
@@ -31,7 +49,7 @@ pub(super) fn input<'g>(graph: &'g Graph, plan: &Plan, schema: &Schema) -> Value
                 .cast(Type::F32),
         );
     }
-    parts.extend(flags);
+    parts.extend(sentinels.into_iter().chain(flags));
     beside(&parts)
 }
 

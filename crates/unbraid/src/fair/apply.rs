@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use ndarray::{Array2, Axis};
-use unbraid_data::npy::{text_to_npy, to_npy, to_npz};
 use unbraid_metrics::fairness::Probe;
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
 
 use super::model::{Output, Representation};
 use super::{Input, Model};
-use crate::{Context, Error, Matrix, Result, csv, files, outputs};
+use crate::{Context, Error, Matrix, Result, files, outputs};
 
 /// Which method [`Model::apply`] uses.
 #[derive(Clone, Debug, Default)]

@@ -1,12 +1,11 @@
 //! The fairness measures of anyone's predictions.
 
 use serde::Serialize;
-use unbraid_data::{FactorColumn, TableOptions, read_columns};
+use unbraid_table::{TableOptions, read_columns};
 
 use super::Fairness;
-use super::columns::{Column, condition, listed, position, spellings};
+use super::columns::{Column, Gaps, condition, listed, same_label, spellings};
 use super::labels::Labels;
-use crate::score::ORDER_IN_DOUBT;
 use crate::{Context, Error, FORMAT, Result};
 
 /// Where [`check`] finds its columns.
@@ -61,28 +60,29 @@ pub struct Check {
 
 /// Measures the predictions in the table at `source`.
 ///
-/// Rows that lack the target or an attribute are left out, with a warning.
+/// Rows that lack the target are left out, with a warning. Those that lack an attribute are a group.
 pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<Check> {
     let names = [&options.predicted, &options.target];
     let reading = TableOptions {
         id: options.id.clone(),
         allow_unmatched: options.allow_unmatched,
-        only: (names.into_iter().chain(&options.sensitive))
-            .map(|text| spellings(text))
-            .collect(),
-        ..TableOptions::default()
+        ..context.table_options()?
     };
-    let (mut notes, labels) = (Vec::new(), options.labels.as_deref());
+    let wanted = Vec::from_iter(
+        names
+            .into_iter()
+            .chain(&options.sensitive)
+            .map(|text| spellings(text)),
+    );
     let read =
-        context.install(|| read_columns(source, labels, &reading, &mut notes).map_err(Error::data));
-    notes.iter().for_each(|note| context.monitor.note(note));
-    let (factors, order_in_doubt) = read?;
-    let mut warnings = Vec::from_iter(order_in_doubt.then(|| ORDER_IN_DOUBT.to_owned()));
+        |notes: &mut _| read_columns(source, options.labels.as_deref(), &wanted, &reading, notes);
+    let table = context.install(|| context.read(&mut Vec::new(), read))?;
+    let mut warnings = Vec::new();
 
-    let column = |text: &String| Column::named(text, &factors);
-    let target = column(names[1])?;
-    let predicted = cut_alike(names[0], names[1], &factors, context);
-    let predicted = predicted.map_or_else(|| column(names[0]), Ok)?;
+    let column = |text: &str, gaps| Column::named(text, &table, gaps, context);
+    let target = column(names[1], Gaps::Unknown)?;
+    let predicted = cut_alike(names, &target, &table, context)?;
+    let predicted = predicted.map_or_else(|| column(names[0], Gaps::Unknown), Ok)?;
     if predicted.variable.name == target.variable.name {
         return Err(Error::Setting(format!(
             "--target and --predicted both name '{}', so every row would be right; \
@@ -93,7 +93,7 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     let attributes = options
         .sensitive
         .iter()
-        .map(column)
+        .map(|text| column(text, Gaps::OwnClass))
         .collect::<Result<_>>()?;
     let is_condition = target.is_condition;
     let labels = Labels::new(target, attributes, &mut warnings)?;
@@ -136,24 +136,60 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
 
 /// Predictions that take the values of the target's column, cut by the target's condition.
 fn cut_alike(
-    predicted: &str,
-    target: &str,
-    factors: &[FactorColumn],
+    [predicted, named]: [&String; 2],
+    target: &Column,
+    table: &[unbraid_table::Column],
     context: &Context,
-) -> Option<Column> {
-    let [name, sign, value] = condition(target)?;
-    let [own, whole] = [predicted, name].map(|text| Column::named(text, factors).ok());
-    let (own, whole) = (own?.variable.labels, whole?.variable.labels);
-    // Among many classes, 0 and 1 alone answer the condition.
-    let are_answers = own.len() <= 2 && whole.len() > 2;
-    if are_answers || own.iter().any(|label| position(&whole, label).is_none()) {
-        return None;
+) -> Result<Option<Column>> {
+    let Some([name, sign, value]) = condition(named).filter(|_| target.is_condition) else {
+        return Ok(None);
+    };
+    let plain = |text| Column::named(text, table, Gaps::Unknown, &context.silent()).ok();
+    let Some((own, whole)) = plain(predicted)
+        .filter(|own| !own.is_condition)
+        .zip(plain(name))
+    else {
+        return Ok(None);
+    };
+    let side = |label: &String| {
+        let class = same_label(&whole.variable.labels, label)?;
+        target.values[whole
+            .values
+            .iter()
+            .position(|&value| value == Some(class))?]
+    };
+    let Some(sides) = own
+        .variable
+        .labels
+        .iter()
+        .map(side)
+        .collect::<Option<Vec<_>>>()
+    else {
+        return Ok(None);
+    };
+    let answer = |label: &String| same_label(&["0".into(), "1".into()], label);
+    let answers = own
+        .variable
+        .labels
+        .iter()
+        .map(answer)
+        .collect::<Option<Vec<_>>>();
+    if whole.variable.labels.len() > 2 && answers.is_some_and(|answers| answers != sides) {
+        return Err(Error::Data(format!(
+            "'{predicted}' holds only 0 and 1, which may be values of '{name}' or answers to '{named}'; \
+             give --predicted '{predicted}{sign}{value}' for values, or '{predicted}=1' for answers"
+        )));
     }
-    let text = format!("{predicted}{sign}{value}");
-    let column = Column::named(&text, factors).ok()?;
-    let note = format!("read the predictions as '{text}', like the target");
+    let note = format!("read the predictions as '{predicted}{sign}{value}', like the target");
     context.monitor.note(&note);
-    Some(column)
+    let mut column = target.clone();
+    column.variable.name = own.variable.name;
+    column.values = own
+        .values
+        .iter()
+        .map(|&class| Some(sides[class?]))
+        .collect();
+    Ok(Some(column))
 }
 
 /// The target's class for each predicted one, or a number beyond the classes.
@@ -165,7 +201,7 @@ fn classes(
     context: &Context,
 ) -> Result<Vec<usize>> {
     let (own, target) = (&predicted.variable, &labels.design.target);
-    let among = |names: &[String]| Vec::from_iter(own.labels.iter().map(|l| position(names, l)));
+    let among = |names: &[String]| Vec::from_iter(own.labels.iter().map(|l| same_label(names, l)));
     let all = |places: Vec<Option<usize>>| places.into_iter().collect::<Option<Vec<_>>>();
     let by_label = among(&target.labels);
     if let Some(classes) = all(by_label.clone()) {

@@ -9,11 +9,12 @@ use ndarray::{ArrayView2, ArrayView4};
 use serde::Serialize;
 use unbraid_data::OpenOptions;
 use unbraid_data::biased::{self, Bias, Samples};
-use unbraid_data::npy::to_npy;
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::to_npy;
 
 use crate::data::open::open;
 use crate::names::unknown;
-use crate::{Context, Error, FORMAT, Result, csv, files};
+use crate::{Context, Error, FORMAT, Result, files};
 
 const SPLITS: [&str; 2] = ["train", "test"];
 const ROWS: [usize; 2] = [8, 250_000];

@@ -12,7 +12,7 @@ use super::tensors;
 use crate::config::Config;
 use crate::config::keys::{BUDGET, DATA, FACTORS, PRECISION, former_values};
 use crate::config::migrate::value_in_format_1;
-use crate::config::reading::FACTOR_KEYS;
+use crate::config::reading::{ENCODING, FACTOR_KEYS};
 use crate::train::hardware::Hardware;
 use crate::{Context, Error, Result};
 
@@ -21,9 +21,10 @@ const WEIGHTS: &str = "model.";
 const STATE: &str = "optimiser.";
 
 /// Settings that may change between a checkpoint and its resume.
-const FREE: [Key; 8] = [
+const FREE: [Key; 9] = [
     DATA,
     FACTORS,
+    ENCODING,
     BUDGET,
     PRECISION,
     Trainer::STEPS,

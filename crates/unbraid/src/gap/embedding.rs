@@ -1,10 +1,9 @@
 //! What is measured: inputs and their embeddings, from memory or from files.
 
 use ndarray::{Array2, ArrayView2, Axis};
-use unbraid_data::{TableOptions, read_mapped};
 use unbraid_metrics::Codes::{F32, F64};
+use unbraid_table::read_mapped;
 
-use crate::score::ORDER_IN_DOUBT;
 use crate::{Codes, Context, Error, ReadOptions, Result};
 
 /// Points and their images under a map, row for row. The two may differ in width.
@@ -15,8 +14,6 @@ pub struct Embedding<'a> {
     pub x: Codes<'a>,
     /// What the map makes of them.
     pub y: Codes<'a>,
-    /// Doubts about the reading of the files, with which the gap's warnings begin.
-    pub warnings: Vec<String>,
 }
 
 impl<'a> Embedding<'a> {
@@ -25,26 +22,18 @@ impl<'a> Embedding<'a> {
         Self {
             x: x.into(),
             y: y.into(),
-            warnings: Vec::new(),
         }
     }
 
     /// Reads sources as [`Table::read`](crate::Table::read) does, and flattens arrays of images.
     /// Of the options, `id` and `transpose` apply.
     pub fn read(x: &str, y: &str, options: &ReadOptions, context: &Context) -> Result<Self> {
-        let options = TableOptions {
-            id: options.id.clone(),
-            transpose: options.transpose,
-            ..TableOptions::default()
-        };
-        let mut notes = Vec::new();
-        let read = context.install(|| read_mapped(x, y, &options, &mut notes).map_err(Error::data));
-        notes.iter().for_each(|note| context.monitor.note(note));
-        let read = read?;
+        let options = options.table_options(context)?;
+        let read = |notes: &mut _| read_mapped(x, y, &options, notes);
+        let read = context.install(|| context.read(&mut Vec::new(), read))?;
         Ok(Self {
             x: Codes::read(read.x),
             y: Codes::read(read.y),
-            warnings: Vec::from_iter(read.order_in_doubt.then(|| ORDER_IN_DOUBT.into())),
         })
     }
 

@@ -21,7 +21,7 @@ pub(super) fn all(
         all => format!(" in {some} of {all} batches"),
     };
     let is_cosine = options.cost == GapCost::Cosine;
-    let mut warnings = embedding.warnings.clone();
+    let mut warnings = Vec::new();
     if batches.iter().all(|batch| batch.same) {
         warnings.push(
             "X and Y hold the same numbers. If one file has both, name each as FILE:PART.".into(),

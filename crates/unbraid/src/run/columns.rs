@@ -6,11 +6,11 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use unbraid_data::{Coding, Schema};
 use unbraid_report::{Change, ColumnTraversal, ColumnTraversals, Latent};
+use unbraid_table::write::csv;
 
 use super::Run;
 use super::decode::text;
 use super::survey::Survey;
-use crate::csv;
 
 /// Rows whose codes a traversal starts from.
 const BASES: usize = 64;

@@ -5,12 +5,14 @@ use std::ops::Range;
 use std::path::Path;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
-use unbraid_data::npy::{NpzWriter, text_to_npy, to_npy};
-use unbraid_data::{Coding, Entry, Form, Schema, TableOptions, read_codes};
+use unbraid_data::{Coding, Entry, Form, Schema};
+use unbraid_table::spelling::date;
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{NpzWriter, text_to_npy, to_npy};
 
 use super::Run;
 use crate::data::images::{Images, Levels};
-use crate::{Codes, Context, Error, Matrix, Result, Stage, csv, files, outputs};
+use crate::{Codes, Context, Error, Matrix, Result, Stage, files, outputs};
 
 /// What the decoder makes of some codes.
 #[derive(Clone, Debug)]
@@ -28,6 +30,8 @@ pub enum Decoded {
 pub enum DecodedColumn {
     /// In the column's own unit, and within the range that training saw.
     Numbers(Vec<f64>),
+    /// Nanoseconds since 1970, in UTC.
+    Dates(Vec<i128>),
     /// The likeliest label of each row.
     Labels(Vec<String>),
 }
@@ -44,7 +48,17 @@ impl Run {
     pub fn decode(&self, codes: &Codes, context: &Context) -> Result<Decoded> {
         let codes = self.check_codes(codes, "the codes")?;
         context.install(|| match self.form() {
-            Form::Row(schema) => Ok(Decoded::Table(self.decode_table(schema, &codes, context)?)),
+            Form::Row(schema) => {
+                let columns = self
+                    .decode_table(schema, &codes, context)?
+                    .into_iter()
+                    .zip(&schema.columns);
+                Ok(Decoded::Table(
+                    columns
+                        .map(|(cells, column)| cells.dated(&column.coding))
+                        .collect(),
+                ))
+            }
             Form::Image(_) => Ok(Decoded::Images(Matrix::from_array(
                 self.predict(codes.view()),
             ))),
@@ -72,12 +86,7 @@ impl Run {
         self.warn_if_unfinished(context);
         outputs::tell_of_replacing(out, context);
         context.install(|| {
-            let mut notes = Vec::new();
-            let read = read_codes(codes, &TableOptions::default(), &mut notes);
-            // A few codes are no sign of a transposed table, since the model knows their width.
-            notes.retain(|note| !note.contains("more columns than rows"));
-            notes.iter().for_each(|note| context.monitor.note(note));
-            let read = read.map_err(Error::data)?;
+            let read = context.read_codes(codes)?;
             let values = self.check_codes(&Codes::read(read.values), &format!("'{codes}'"))?;
             let (count, ids) = (values.nrows(), read.ids.as_deref());
             let ids = ids.filter(|ids| ids.len() == count);
@@ -173,12 +182,25 @@ impl Run {
 }
 
 impl DecodedColumn {
+    /// Turns days into dates, if the column was one of dates.
+    fn dated(self, coding: &Coding) -> Self {
+        match (self, coding) {
+            (Self::Numbers(days), Coding::Number(number)) if number.dates.is_some() => Self::Dates(
+                days.into_iter()
+                    .filter_map(|day| number.instant(day))
+                    .collect(),
+            ),
+            (cells, _) => cells,
+        }
+    }
+
     fn push(&mut self, entry: Entry) {
         match (self, entry) {
             (Self::Numbers(values), Entry::Number(value)) => values.push(value),
             (Self::Numbers(values), _) => values.push(f64::NAN),
             (Self::Labels(labels), Entry::Label(label)) => labels.push(label.to_owned()),
             (Self::Labels(labels), _) => labels.push(String::new()),
+            (Self::Dates(_), _) => unreachable!("dates are made of finished columns"),
         }
     }
 
@@ -186,6 +208,7 @@ impl DecodedColumn {
         match self {
             Self::Numbers(values) => Entry::Number(values[row]),
             Self::Labels(labels) => Entry::Label(&labels[row]),
+            Self::Dates(_) => unreachable!("files are written from days"),
         }
     }
 }
@@ -194,6 +217,9 @@ impl DecodedColumn {
 pub(crate) fn text(entry: Entry, coding: &Coding) -> String {
     match (entry, coding) {
         (Entry::Number(value), Coding::Number(number)) => {
+            if let Some(instant) = number.instant(value) {
+                return date::format(instant);
+            }
             let decimals = (6.0 - number.scale.log10().floor()).max(0.0) as usize;
             let rounded: f64 = format!("{value:.decimals$}").parse().expect("a number");
             rounded.to_string()

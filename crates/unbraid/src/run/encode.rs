@@ -5,13 +5,14 @@ use std::path::Path;
 
 use ndarray::{Array2, s};
 use unbraid_data::Dataset;
-use unbraid_data::npy::{text_to_npy, to_npy, to_npz};
 use unbraid_data::sequences::{SequenceKind, Sequences};
 use unbraid_learn::{Codes, Samples};
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
 
 use super::Run;
 use super::survey::ACTIVE_VARIANCE;
-use crate::{Context, Matrix, Result, Stage, csv, files, outputs};
+use crate::{Context, Matrix, Result, Stage, files, outputs};
 
 /// Fewer samples do not show which latents are active.
 const ENOUGH_ROWS: usize = 30;

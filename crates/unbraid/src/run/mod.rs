@@ -61,6 +61,12 @@ impl Run {
         Ok(Self { path, model })
     }
 
+    /// Whether a source that may be a table or a run is meant as a run: a folder, unless it is a
+    /// partitioned Parquet table.
+    pub fn is_named_by(source: &str) -> bool {
+        Path::new(source).is_dir() && !unbraid_table::is_parquet_folder(source)
+    }
+
     /// The run folder.
     pub fn path(&self) -> &Path {
         &self.path

@@ -107,7 +107,11 @@ impl Survey {
         let factor = &data.factors()[k];
         let kind = match factor.kind {
             FactorKind::Continuous => Continuous,
-            FactorKind::Discrete { .. } if !factor.labels.is_empty() => Nominal,
+            FactorKind::Discrete { .. }
+                if !factor.labels.is_empty() && !factor.labels_are_ordered =>
+            {
+                Nominal
+            }
             FactorKind::Discrete { .. } => Discrete,
         };
         let levels = self.rows.iter().map(|&row| data.factor_level(row, k));

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use unbraid_data::{
-    ColumnKind, FactorColumn, MemoryColumn, TableOptions, Values, infer_factors, read_lone_factors,
-};
 use unbraid_metrics::FactorKind;
+use unbraid_table::{ColumnKind, FactorColumn, Rows, read_factors};
 
-use crate::{Context, Error, ReadOptions, Result};
+use crate::{Column, Context, Frame, ReadOptions, Result};
+
+/// What messages call columns that were given without a table.
+pub(super) const GIVEN: &str = "<factors>";
 
 /// One factor of variation, with a value for each sample.
 #[derive(Clone, Debug)]
@@ -63,8 +64,10 @@ impl Factor {
 
     /// The factors of the table at `source`. Of the options, `discrete` and `continuous` apply.
     pub fn read_all(source: &str, options: &ReadOptions, context: &Context) -> Result<Vec<Self>> {
-        let read = |options: &_, notes: &mut _| read_lone_factors(source, options, notes);
-        Ok(noted(options, context, read)?.0)
+        let options = options.table_options(context)?;
+        let read = |notes: &mut _| read_factors(source, Rows::None, &options, notes);
+        let labels = context.install(|| context.read(&mut Vec::new(), read))?;
+        Ok(labels.factors.into_iter().map(Self::read).collect())
     }
 
     /// Like [`Self::read_all`], of columns in memory. Constant ones and ids are left out.
@@ -73,7 +76,7 @@ impl Factor {
         options: &ReadOptions,
         context: &Context,
     ) -> Result<Vec<Self>> {
-        Ok(infer(columns, options, context)?.0)
+        Self::read_all(GIVEN, options, &with_columns(columns, context))
     }
 
     /// Whether its values are measurements, and not classes.
@@ -92,73 +95,9 @@ impl Factor {
     }
 }
 
-/// Cells whose meaning is to be inferred, as that of a file's column is.
-#[derive(Clone, Debug)]
-pub struct Column {
-    /// Its name; by default `factor_` and its position.
-    pub name: Option<String>,
-    /// Whether the cells are classes, whatever they look like.
-    pub categorical: bool,
-    values: Values,
-}
-
-impl Column {
-    /// NaN marks a gap.
-    pub fn numbers(values: Vec<f64>) -> Self {
-        Self::new(Values::Numbers(values))
-    }
-
-    /// The empty string marks a gap.
-    pub fn text(cells: Vec<String>) -> Self {
-        Self::new(Values::Text(cells))
-    }
-
-    fn new(values: Values) -> Self {
-        Self {
-            name: None,
-            categorical: false,
-            values,
-        }
-    }
-}
-
-/// The factors among `columns`, and the notes on them.
-pub(super) fn infer(
-    columns: Vec<Column>,
-    options: &ReadOptions,
-    context: &Context,
-) -> Result<(Vec<Factor>, Vec<String>)> {
-    let given = |Column {
-                     name,
-                     categorical,
-                     values,
-                 }| MemoryColumn {
-        name,
-        values,
-        categorical,
-    };
-    let columns = columns.into_iter().map(given).collect();
-    noted(options, context, |options, notes| {
-        infer_factors(columns, options, notes)
-    })
-}
-
-fn noted(
-    options: &ReadOptions,
-    context: &Context,
-    read: impl FnOnce(
-        &TableOptions,
-        &mut Vec<String>,
-    ) -> std::result::Result<Vec<FactorColumn>, unbraid_data::Error>
-    + Send,
-) -> Result<(Vec<Factor>, Vec<String>)> {
-    let options = TableOptions {
-        discrete: options.discrete.clone(),
-        continuous: options.continuous.clone(),
-        ..TableOptions::default()
-    };
-    let mut notes = Vec::new();
-    let read = context.install(|| read(&options, &mut notes).map_err(Error::data));
-    notes.iter().for_each(|note| context.monitor.note(note));
-    Ok((read?.into_iter().map(Factor::read).collect(), notes))
+/// A context in which [`GIVEN`] names the `columns`.
+pub(super) fn with_columns(columns: Vec<Column>, context: &Context) -> Context {
+    let mut context = context.clone();
+    context.add_table(GIVEN, Frame::new(columns, Vec::new()));
+    context
 }

@@ -14,10 +14,9 @@ use unbraid_metrics::{Interventions, Limits, Options, Progress};
 
 use crate::{Context, Error, Result, Stage};
 pub use catalogue::{Metric, metrics};
-pub use factor::{Column, Factor};
+pub use factor::Factor;
 pub use options::{ScoreOptions, Split};
 pub use record::{Accuracy, Carrier, FactorKind, FactorSummary, Finding, Score, Scores, Verdict};
-pub(crate) use table::ORDER_IN_DOUBT;
 pub use table::{Codes, ReadOptions, Table};
 pub use udr::{Similarity, udr};
 

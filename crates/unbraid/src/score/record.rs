@@ -171,11 +171,10 @@ impl Scores {
                 .map(|finding| Finding::new(finding, &factors, found.accuracy.as_deref()))
                 .collect(),
             factors,
-            warnings: table
+            warnings: found
                 .warnings
-                .iter()
-                .cloned()
-                .chain(found.warnings.into_iter().map(|warning| warning.text))
+                .into_iter()
+                .map(|warning| warning.text)
                 .collect(),
             notes: [&table.notes[..], &found.notes].concat(),
             reading_notes: table.notes.len(),

@@ -1,13 +1,10 @@
 //! What is scored: codes and their factors, from memory or from files.
 
 use ndarray::{Array2, ArrayView2, CowArray, Ix2};
-use unbraid_data::{TableOptions, read_codes, read_labelled};
+use unbraid_table::{Rows, TableOptions, read_codes, read_factors, read_labelled};
 
-use super::factor::infer;
+use super::factor::{GIVEN, with_columns};
 use crate::{Column, Context, Error, Factor, Matrix, Result};
-
-pub(crate) const ORDER_IN_DOUBT: &str = "Rows were paired by position, but one table's ids are not sorted. \
-     Give both tables the ids, or pass --id none if their rows do correspond.";
 
 /// Codes, a row for each sample. They are borrowed or read, and never copied whole.
 #[derive(Clone, Debug)]
@@ -40,10 +37,10 @@ impl<'a> Codes<'a> {
         self.view().dim().1
     }
 
-    pub(crate) fn read(values: unbraid_data::Matrix) -> Self {
+    pub(crate) fn read(values: unbraid_table::Matrix) -> Self {
         Self(match values {
-            unbraid_data::Matrix::F32(values) => Values::F32(values.into()),
-            unbraid_data::Matrix::F64(values) => Values::F64(values.into()),
+            unbraid_table::Matrix::F32(values) => Values::F32(values.into()),
+            unbraid_table::Matrix::F64(values) => Values::F64(values.into()),
         })
     }
 
@@ -99,8 +96,6 @@ pub struct Table<'a> {
     pub latent_names: Option<Vec<String>>,
     /// What was inferred in reading the files. The scores' notes begin with these.
     pub notes: Vec<String>,
-    /// Doubts about that reading, with which the scores' warnings begin.
-    pub warnings: Vec<String>,
 }
 
 /// Choices that overrule what [`Table::read`] would infer.
@@ -121,6 +116,20 @@ pub struct ReadOptions {
     pub transpose: bool,
 }
 
+impl ReadOptions {
+    pub(crate) fn table_options(&self, context: &Context) -> Result<TableOptions> {
+        Ok(TableOptions {
+            id: self.id.clone(),
+            allow_unmatched: self.allow_unmatched,
+            group: self.group.clone(),
+            discrete: self.discrete.clone(),
+            continuous: self.continuous.clone(),
+            transpose: self.transpose,
+            ..context.table_options()?
+        })
+    }
+}
+
 impl<'a> Table<'a> {
     /// A table with no groups and no names for its latents.
     pub fn new(codes: impl Into<Codes<'a>>, factors: Vec<Factor>) -> Self {
@@ -130,7 +139,6 @@ impl<'a> Table<'a> {
             groups: None,
             latent_names: None,
             notes: Vec::new(),
-            warnings: Vec::new(),
         }
     }
 
@@ -141,9 +149,26 @@ impl<'a> Table<'a> {
         options: &ReadOptions,
         context: &Context,
     ) -> Result<()> {
-        let (factors, notes) = infer(columns, options, context)?;
-        self.factors.extend(factors);
-        self.notes.extend(notes);
+        self.read_factors(GIVEN, None, options, &with_columns(columns, context))
+    }
+
+    /// Adds the factors and the groups that the table at `source` has for these codes.
+    ///
+    /// `ids` is a source with a row for each code, to join on. Without it, the codes have no ids.
+    pub fn read_factors(
+        &mut self,
+        source: &str,
+        ids: Option<&str>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<()> {
+        let rows = ids.map_or(Rows::Count(self.codes.rows(), "rows of codes"), Rows::Table);
+        let options = options.table_options(context)?;
+        let read = |notes: &mut _| read_factors(source, rows, &options, notes);
+        let labels = context.install(|| context.read(&mut self.notes, read))?;
+        self.factors
+            .extend(labels.factors.into_iter().map(Factor::read));
+        self.groups = labels.groups.or(self.groups.take());
         Ok(())
     }
 
@@ -161,34 +186,19 @@ impl<'a> Table<'a> {
                 "--group needs FACTORS, even if only unsupervised scores are asked for".into(),
             ));
         }
-        let options = TableOptions {
-            id: options.id.clone(),
-            allow_unmatched: options.allow_unmatched,
-            group: options.group.clone(),
-            discrete: options.discrete.clone(),
-            continuous: options.continuous.clone(),
-            transpose: options.transpose,
-            only: Vec::new(),
+        let (options, mut notes) = (options.table_options(context)?, Vec::new());
+        let read = |notes: &mut _| match factors {
+            Some(factors) => read_labelled(codes, factors, &options, notes)
+                .map(|all| (all.codes, all.factors, all.groups)),
+            None => read_codes(codes, &options, notes).map(|codes| (codes, Vec::new(), None)),
         };
-        let mut notes = Vec::new();
-        let read = context.install(|| {
-            let read = match factors {
-                Some(factors) => read_labelled(codes, factors, &options, &mut notes)
-                    .map(|all| (all.codes, all.factors, all.groups, all.order_in_doubt)),
-                None => read_codes(codes, &options, &mut notes)
-                    .map(|codes| (codes, Vec::new(), None, false)),
-            };
-            read.map_err(Error::data)
-        });
-        notes.iter().for_each(|note| context.monitor.note(note));
-        let (codes, factors, groups, order_in_doubt) = read?;
+        let (codes, factors, groups) = context.install(|| context.read(&mut notes, read))?;
         Ok(Self {
             codes: Codes::read(codes.values),
             factors: factors.into_iter().map(Factor::read).collect(),
             groups,
             latent_names: codes.names,
             notes,
-            warnings: Vec::from_iter(order_in_doubt.then(|| ORDER_IN_DOUBT.into())),
         })
     }
 }

@@ -50,12 +50,12 @@ pub(super) fn train(
         {
             let own = Context {
                 threads: Some(threads),
-                device: context.device,
                 monitor: Arc::new(Share {
                     whole: context.monitor.clone(),
                     steps: steps.clone(),
                     last: Mutex::default(),
                 }),
+                ..context.clone()
             };
             let attempt =
                 AssertUnwindSafe(|| finish(&run.path, run.config.clone(), &results, &own));

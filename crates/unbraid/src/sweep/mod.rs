@@ -31,6 +31,13 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     let (path, on) = (file.as_ref(), options.on);
     let mut file = SweepFile::read(path)?;
     file.overrule(options)?;
+    if let Some(name) = &context.encoding {
+        let advice =
+            format!("in place of --encoding, give its runs the setting encoding = \"{name}\"");
+        return Err(Error::Setting(format!(
+            "a sweep takes its settings from its file; {advice}"
+        )));
+    }
     if options
         .jobs
         .is_some_and(|jobs| jobs == 0 || on != Engine::Local)

@@ -7,12 +7,15 @@ pub(crate) mod hardware;
 mod options;
 pub(crate) mod recorder;
 mod resume;
+mod save;
 pub(crate) mod starts;
 
 use unbraid_data::{Dataset, Opened};
 use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, Trainer};
+use unbraid_table::write::csv;
 
 use crate::config::keys::REG;
+use crate::config::reading::encoding_setting;
 use crate::config::{Config, Layer};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
@@ -20,7 +23,7 @@ use crate::folder::model::Input;
 use crate::folder::status::{self, State};
 use crate::folder::{CHECKPOINT, CONFIG, Folder, MODEL, SKIPPED, checkpoint};
 use crate::run::Findings;
-use crate::{Context, Error, FORMAT, Losses, ReportOptions, Result, Run, ScoreOptions, csv, files};
+use crate::{Context, Error, FORMAT, Losses, ReportOptions, Result, Run, ScoreOptions, files};
 pub(crate) use budget::step_time;
 pub use custom::{Batch, CustomRegulariser};
 pub(crate) use finish::{finish, record_error};
@@ -60,7 +63,9 @@ pub fn train(options: &TrainOptions, context: &Context) -> Result<Summary> {
     let mut layers = Vec::new();
     layers.extend(options.preset.as_deref().map(Layer::preset).transpose()?);
     layers.extend(options.config.as_deref().map(Layer::file).transpose()?);
-    layers.push(Layer::given(&options.settings)?);
+    layers.push(Layer::given(
+        &[options.settings.clone(), encoding_setting(context)].concat(),
+    )?);
     if options.custom.is_some() {
         layers.push(Layer::given(&[(REG.name.into(), CUSTOM.name.into())])?);
     }
@@ -94,16 +99,18 @@ fn start(
 ) -> Result<Summary> {
     let expected = config.fingerprint.take();
     let result = context.install(|| {
+        let is_read = save::tables_in_memory(&folder, &mut config, context)?;
         // From here on a killed run can be resumed, however long its data takes to read.
         save_config(&folder, &config)?;
         let hardware = Hardware::new(&config, context)?;
-        let data = open(config.data(), config.open_options()?, context)?;
+        let listener = if is_read { &context.silent() } else { context };
+        let data = open(config.data(), config.open_options()?, listener)?;
         check_settings(config.data(), &data.dataset.form(), &config.settings)?;
         if expected.is_some_and(|expected| expected != data.dataset.fingerprint()) {
             let warning = "the data differs from what the configuration was first run on";
             context.monitor.warning(warning);
         }
-        proceed(&folder, config, &data, hardware, results, context)
+        proceed(&folder, config, data, hardware, results, context)
     });
     if result.is_err() && !folder.file(CHECKPOINT).exists() {
         folder.discard();
@@ -115,11 +122,16 @@ fn start(
 fn proceed(
     folder: &Folder,
     mut config: Config,
-    opened: &Opened,
+    mut opened: Opened,
     hardware: Hardware,
     results: &Results,
     context: &Context,
 ) -> Result<Summary> {
+    if let Some(table) = opened.dataset.table() {
+        let fitted = table.fitted_to(config.feed(table)?.training_rows());
+        opened.dataset = fitted.map_or(opened.dataset, |table| Box::new(table));
+    }
+    let opened = &opened;
     let (data, isa) = (&*opened.dataset, hardware.isa);
     let noun = data.form().noun();
     let parameters = check_feasible(&config, data, isa)?;

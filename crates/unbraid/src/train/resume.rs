@@ -8,7 +8,7 @@ use unbraid_learn::{Progress, Trainer};
 use super::{Hardware, Results, ResumeOptions, Summary, proceed};
 use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS};
-use crate::config::reading::{self, FACTOR_KEYS};
+use crate::config::reading::{self, ENCODING, FACTOR_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::error::typed;
 use crate::folder::{self, CONFIG, Folder};
@@ -27,6 +27,9 @@ pub fn resume(
     let folder = Folder::lock(path, context)?;
     let mut config = Config::read(&config_path, context)?;
     config.custom = options.custom.clone();
+    if let Some(encoding) = &context.encoding {
+        config.set(ENCODING, &**encoding)?;
+    }
     let before = config.identity();
     for (key, source) in [(DATA, &options.data), (FACTORS, &options.factors)] {
         if let Some(source) = source {
@@ -143,6 +146,6 @@ pub(super) fn carry_on(
             other => other,
         })?;
         config.check_data(&*data.dataset, path)?;
-        proceed(folder, config, &data, hardware, results, context)
+        proceed(folder, config, data, hardware, results, context)
     })
 }

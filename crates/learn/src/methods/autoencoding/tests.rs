@@ -137,6 +137,7 @@ fn a_table_with_gaps_descends_its_loss() {
         deviation: 1.0,
         range: [-3.0, 3.0],
         has_gaps: true,
+        ..Number::default()
     });
     let category = Coding::Category(Category {
         labels: ["a", "b", "c"].map(String::from).into(),
@@ -150,6 +151,7 @@ fn a_table_with_gaps_descends_its_loss() {
         columns: [number.clone(), category, number].map(column).into(),
         named: false,
         stored_width: 3,
+        robust: true,
     }));
     let rows = Array2::from_shape_fn((8, 5), |(row, slot)| match (row, slot) {
         (1, 0) | (2, 2..) => f32::NAN,

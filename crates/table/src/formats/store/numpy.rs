@@ -55,6 +55,9 @@ impl Array {
             .and_then(|()| bytes.take(1 << 20).read_until(b'\n', &mut line));
         read.map_err(|cause| Error::reading(&place, cause))?;
         let data_len = len.saturating_sub(line.len() as u64);
+        if data_len == 0 && !line.ends_with(b"\n") {
+            return Err(Error::truncated(&place, "it ends inside its header"));
+        }
         let mut array = Self {
             place,
             element: Err(Kind::Other("records with named fields".into())),

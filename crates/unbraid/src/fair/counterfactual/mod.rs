@@ -11,8 +11,9 @@ use std::path::PathBuf;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 use serde::{Serialize, Serializer};
+use unbraid_table::spelling::find_label;
 
-use super::columns::{Variable, listed, position, spellings};
+use super::columns::{Variable, listed, spellings};
 use super::model::{Embedded, Latent};
 use super::{Input, Model};
 use crate::{Context, Error, FORMAT, Matrix, Result};
@@ -201,7 +202,7 @@ impl Model {
         let along = options.along.as_ref().unwrap_or(names[0]);
         let place = spellings(along)
             .iter()
-            .find_map(|name| position(&names, name));
+            .find_map(|name| find_label(&names, name));
         let place = place.ok_or_else(|| {
             let names = listed(&names);
             Error::Setting(format!(
@@ -210,7 +211,7 @@ impl Model {
         })?;
         let labels = &variables[place].labels;
         let to = options.to.as_ref().map(|to| {
-            position(labels, to).ok_or_else(|| {
+            find_label(labels, to).ok_or_else(|| {
                 let labels = listed(labels);
                 Error::Setting(format!("'{along}' has no class '{to}'; it has {labels}"))
             })

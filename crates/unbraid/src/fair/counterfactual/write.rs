@@ -5,7 +5,8 @@ use std::path::Path;
 
 use ndarray::{ArrayView2, Axis, aview1, s};
 use unbraid_data::Schema;
-use unbraid_data::npy::{text_to_npy, to_npy, to_npz};
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
 
 use super::decoded::changed;
 use super::{CounterfactualOptions, Counterfactuals};
@@ -13,7 +14,7 @@ use crate::fair::apply::{FORMATS, Format};
 use crate::fair::model::Output;
 use crate::fair::{Input, Model};
 use crate::run::cell_text;
-use crate::{Context, Error, Result, Run, csv, files, outputs};
+use crate::{Context, Error, Result, Run, files, outputs};
 
 /// Rows in the picture.
 const PICTURED: usize = 12;

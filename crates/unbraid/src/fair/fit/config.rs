@@ -8,7 +8,7 @@ use unbraid_learn::Trainer;
 use unbraid_learn::fair::{LATENT_KEYS, TEMPERATURE, VIEW_NOISE};
 use unbraid_learn::settings::{Key, Settings};
 
-use crate::config::reading::UNMATCHED;
+use crate::config::reading::{ENCODING, PAIRING, UNMATCHED};
 use crate::config::{key_row, migrate, places, read_toml, row, stored_toml, take_format};
 use crate::fair::model::{METHODS, Method};
 use crate::folder::FAIR_KIND;
@@ -69,9 +69,19 @@ pub const CONVERSION: Key = Key::choice(
     &["auto", "none"],
     "auto gives a code such as -9999 an indicator, and keeps the digits of large values",
 );
+pub const MISSING_GROUP: Key = Key::choice(
+    "missing_group",
+    &["keep", "drop"],
+    "whether rows that lack a sensitive attribute are a group of their own, or are left out",
+);
 
 /// The settings with which rows are split and read as a fit of format 1 did it.
-const FIT_IN_FORMAT_1: &[(&str, &str)] = &[(SEPARATION.name, "loose"), (CONVERSION.name, "none")];
+const FIT_IN_FORMAT_1: &[(&str, &str)] = &[
+    (SEPARATION.name, "loose"),
+    (CONVERSION.name, "none"),
+    (MISSING_GROUP.name, "drop"),
+    (PAIRING.name, "loose"),
+];
 
 /// The trainer reads these two by name, and their defaults differ from an autoencoder's.
 const STEPS: Key = Key::integer(
@@ -92,7 +102,16 @@ const SOURCES: [Key; 5] = [EMBEDDINGS, LABELS, DATA, TEST, TEST_LABELS];
 fn keys() -> Vec<Key> {
     [
         &SOURCES[..],
-        &[TARGET, SENSITIVE, ID, UNMATCHED, GROUP, FITTED, TRIES],
+        &[
+            TARGET,
+            SENSITIVE,
+            MISSING_GROUP,
+            ENCODING,
+            ID,
+            UNMATCHED,
+            PAIRING,
+        ],
+        &[GROUP, FITTED, TRIES],
         &[VALIDATION_SHARE, TEST_SHARE, SEPARATION, CONVERSION],
         &[STEPS, BATCH_SIZE],
         &[Trainer::SEED, Trainer::LR, Trainer::LR_DECAY],

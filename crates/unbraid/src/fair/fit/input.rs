@@ -1,25 +1,25 @@
 //! Reads a fit's embeddings and labels, splits them and standardises them.
 
 use std::hash::Hasher;
-use std::path::Path;
 
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
-use unbraid_data::{TableOptions, read_labelled};
+use unbraid_data::factor_columns;
 use unbraid_learn::Trainer;
 use unbraid_learn::fair::{Classes, Examples};
 use unbraid_metrics::fairness::Cells;
 use unbraid_metrics::{RowKey, copies};
+use unbraid_table::{TableOptions, read_codes_and_columns};
 
 use super::config::{
-    self, CONVERSION, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, SEPARATION, TEST, TEST_LABELS,
+    CONVERSION, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, MISSING_GROUP, SEPARATION, TEST,
+    TEST_LABELS,
 };
 use super::split::{Ties, split};
-use crate::config::reading::{UNMATCHED, allows_unmatched};
-use crate::fair::columns::{Column, listed, spellings};
+use crate::config::reading::{UNMATCHED, joining};
+use crate::fair::columns::{Column, Gaps, listed, same_label, spellings};
 use crate::fair::labels::{Design, FEW_ROWS, Labels};
-use crate::fair::model::{Conversions, Embedded, Standard, embed, factor_columns};
-use crate::score::ORDER_IN_DOUBT;
+use crate::fair::model::{Conversions, Embedded, Standard, embed};
 use crate::{Context, Error, Result, Run};
 
 /// The eigenvectors of wider embeddings would take many minutes.
@@ -99,20 +99,12 @@ impl Problem {
     ) -> Result<Self> {
         let text = |key| config.settings.text(key);
         let source = text(EMBEDDINGS).expect("checked when resolved");
-        let run = Path::new(source)
-            .is_dir()
+        let run = Run::is_named_by(source)
             .then(|| Run::open(source))
             .transpose()?;
-        let mut read = |data, labels, group| match &run {
+        let read = |data, labels, group| match &run {
             Some(run) => encode(run, data, labels, config, context),
-            None => read_tables(
-                data.unwrap_or(source),
-                labels,
-                group,
-                config,
-                warnings,
-                context,
-            ),
+            None => read_tables(data.unwrap_or(source), labels, group, config, context),
         };
         if run.is_none() && text(DATA).is_some() {
             let message = format!("--data is for a run folder, which '{source}' is not");
@@ -288,7 +280,7 @@ fn copied_rows(values: ArrayView2<f64>, context: &Context) -> Option<Vec<usize>>
 /// Refuses a test in which many rows have classes that training lacks, as when it spells them anew.
 fn check_spelling(train: &Column, test: &Column) -> Result<()> {
     let (known, own) = (&train.variable.labels, &test.variable.labels);
-    let is_new = |class: &usize| !known.contains(&own[*class]);
+    let is_new = |class: &usize| same_label(known, &own[*class]).is_none();
     let count = test.values.iter().flatten().copied().filter(is_new).count();
     if 5 * count <= test.values.len() {
         return Ok(());
@@ -301,6 +293,29 @@ fn check_spelling(train: &Column, test: &Column) -> Result<()> {
         listed(&new),
         listed(known)
     )))
+}
+
+/// The target, and then each attribute.
+fn classes(
+    table: &[unbraid_table::Column],
+    config: &Config,
+    context: &Context,
+) -> Result<Vec<Column>> {
+    let keeps = config.settings.text(MISSING_GROUP) == Some("keep");
+    let column = |(place, text)| {
+        let gaps = if keeps && place > 0 {
+            Gaps::OwnClass
+        } else {
+            Gaps::Unknown
+        };
+        Column::named(text, table, gaps, context)
+    };
+    config
+        .columns()
+        .into_iter()
+        .enumerate()
+        .map(column)
+        .collect()
 }
 
 fn encode(
@@ -319,14 +334,9 @@ fn encode(
         ));
     }
     let (embedded, data) = embed(run, data, labels, context)?;
-    let factors = factor_columns(&*data);
-    let columns = config
-        .columns()
-        .into_iter()
-        .map(|text| Column::named(text, &factors));
     Ok(Read {
         embedded,
-        columns: columns.collect::<Result<_>>()?,
+        columns: classes(&factor_columns(&*data), config, context)?,
         clusters: None,
         seen: run.seen_labels(&*data, context)?,
     })
@@ -337,7 +347,6 @@ fn read_tables(
     labels: Option<&str>,
     group: Option<&str>,
     config: &Config,
-    warnings: &mut Vec<String>,
     context: &Context,
 ) -> Result<Read> {
     let labels = labels.ok_or_else(|| {
@@ -347,23 +356,16 @@ fn read_tables(
         ))
     })?;
     let options = TableOptions {
-        id: config.settings.text(config::ID).map(String::from),
-        allow_unmatched: allows_unmatched(&config.settings)?,
         group: group.map(String::from),
-        only: config.columns().into_iter().map(spellings).collect(),
-        ..TableOptions::default()
+        frames: context.frames.clone(),
+        ..joining(&config.settings)?
     };
-    let mut notes = Vec::new();
-    let read = read_labelled(embeddings, labels, &options, &mut notes);
-    notes.iter().for_each(|note| context.monitor.note(note));
-    let read = read.map_err(Error::data)?;
-    if read.order_in_doubt && !warnings.iter().any(|text| text == ORDER_IN_DOUBT) {
-        warnings.push(ORDER_IN_DOUBT.into());
-    }
-    let columns = config.columns().into_iter();
-    let columns = columns.map(|text| Column::named(text, &read.factors));
+    let wanted = Vec::from_iter(config.columns().into_iter().map(spellings));
+    let read = context.read(&mut Vec::new(), |notes| {
+        read_codes_and_columns(embeddings, labels, &wanted, &options, notes)
+    })?;
     Ok(Read {
-        columns: columns.collect::<Result<_>>()?,
+        columns: classes(&read.factors, config, context)?,
         embedded: read.codes.into(),
         clusters: read.groups,
         seen: Vec::new(),

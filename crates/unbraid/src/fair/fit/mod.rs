@@ -15,6 +15,7 @@ use unbraid_learn::{Arrays, Isa};
 use super::counterfactual::Guide;
 use super::model::{ENCODER, Kind, METHODS, Model, Record, arrays, copy_encoder};
 use super::show;
+use crate::config::reading::encoding_setting;
 use crate::error::typed;
 use crate::folder::status::{self, State, Status};
 use crate::folder::{self, CHECKPOINT, CONFIG, Folder, LOG, MODEL, REPORT, SCORES, tensors};
@@ -73,7 +74,8 @@ impl FitOptions {
 ///
 /// If a setting or the data is unfit, nothing is left behind.
 pub fn fit(options: &FitOptions, context: &Context) -> Result<Fit> {
-    let config = Config::resolve(options.config.as_deref(), &options.settings)?;
+    let settings = [options.settings.clone(), encoding_setting(context)].concat();
+    let config = Config::resolve(options.config.as_deref(), &settings)?;
     let folder = match &options.out {
         Some(path) => Folder::create(path, context)?,
         None => Folder::create_numbered("runs/fair", context)?,
@@ -111,7 +113,7 @@ pub fn resume(path: impl AsRef<Path>, context: &Context) -> Result<Fit> {
             typed(&folder.file(CONFIG))
         )));
     }
-    let config = Config::resolve(Some(&folder.file(CONFIG)), &[])?;
+    let config = Config::resolve(Some(&folder.file(CONFIG)), &encoding_setting(context))?;
     proceed(&folder, config, true, context)
 }
 
@@ -130,7 +132,8 @@ fn proceed(
             Some(known) if known != fingerprint && is_resumed => {
                 return Err(Error::Data(
                     "the embeddings, the labels or the split are not those that this fit began on; \
-                     restore them and config.toml, or start a new fit"
+                     restore them and config.toml, or start a new fit. A fit must also start anew if \
+                     the version that began it misread its files (see CHANGELOG.md)"
                         .into(),
                 ));
             }

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use unbraid_data::sentinel;
+use unbraid_table::sentinel;
 
 /// `f32` keeps the variation of a column whose mean is within this many deviations of zero,
 const LARGEST_OFFSET: f64 = 100.0;

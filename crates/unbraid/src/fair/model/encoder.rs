@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use ndarray::{Array2, Axis};
-use unbraid_data::{ColumnKind, Dataset, FactorColumn, Matrix};
+use unbraid_data::Dataset;
 
 use crate::fair::columns::listed;
 use crate::folder::{CONFIG, MODEL};
@@ -28,13 +28,10 @@ impl From<Array2<f64>> for Embedded {
     }
 }
 
-impl From<unbraid_data::Codes> for Embedded {
-    fn from(codes: unbraid_data::Codes) -> Self {
+impl From<unbraid_table::Codes> for Embedded {
+    fn from(codes: unbraid_table::Codes) -> Self {
         Self {
-            values: match codes.values {
-                Matrix::F32(values) => values.mapv(f64::from),
-                Matrix::F64(values) => values,
-            },
+            values: codes.values.into_f64(),
             names: codes.names,
             ids: codes.ids,
         }
@@ -131,26 +128,6 @@ pub(in crate::fair) fn embed(
         ids: data.ids().map(<[String]>::to_vec),
     };
     Ok((embedded, data))
-}
-
-pub(in crate::fair) fn factor_columns(data: &dyn Dataset) -> Vec<FactorColumn> {
-    let column = |(k, factor): (usize, &unbraid_data::Factor)| {
-        let is_text = !factor.labels.is_empty();
-        let value = |row| match is_text {
-            true => data.factor_value(row, k),
-            false => data.factor_level(row, k),
-        };
-        FactorColumn {
-            name: factor.name.clone(),
-            kind: match is_text {
-                true => ColumnKind::Nominal,
-                false => ColumnKind::Continuous,
-            },
-            values: (0..data.len()).map(value).collect(),
-            labels: factor.labels.clone(),
-        }
-    };
-    data.factors().iter().enumerate().map(column).collect()
 }
 
 /// The fit then works wherever it is moved, and whatever becomes of the run.

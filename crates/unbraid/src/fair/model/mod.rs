@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
-use unbraid_data::{TableOptions, read_codes};
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
 
 use super::columns::listed;
@@ -23,7 +22,7 @@ use crate::folder::{self, CONFIG, MODEL, tensors};
 use crate::names::unknown;
 use crate::{Codes, Context, Error, Result, Run, outputs, run};
 pub(super) use conversion::Conversions;
-pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed, factor_columns};
+pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
 pub(super) use latent::{Block, Latent, Rotation};
 pub(super) use method::{Fitted, Kind, METHODS, Method, Representation};
 pub(super) use output::Output;
@@ -179,12 +178,7 @@ impl Model {
                 (embedded, format!("'{source}'"))
             }
             (Input::Source(source) | Input::Embeddings(source), _) => {
-                let mut notes = Vec::new();
-                let read = read_codes(source, &TableOptions::default(), &mut notes);
-                // A few rows are no sign of a transposed table, since the width is known.
-                notes.retain(|note| !note.contains("more columns than rows"));
-                notes.iter().for_each(|note| context.monitor.note(note));
-                (read.map_err(Error::data)?.into(), format!("'{source}'"))
+                (context.read_codes(source)?.into(), format!("'{source}'"))
             }
             (Input::Codes(codes), _) => (codes.to_f64().into(), "the input".into()),
         };

@@ -1,6 +1,6 @@
 //! Embeddings as a fit gives them out, in double precision if single would lose their digits.
 
-use unbraid_data::npy::to_npy;
+use unbraid_table::write::npy::to_npy;
 
 use crate::Matrix;
 

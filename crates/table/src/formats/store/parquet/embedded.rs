@@ -58,6 +58,17 @@ impl EmbeddedFiles {
         }))
     }
 
+    /// The number of rows.
+    pub fn rows(&self) -> Result<usize, Error> {
+        let mut rows = 0;
+        for path in &self.paths {
+            let file = ParquetFile::open(path)?;
+            crate::limits::check_table(path, [file.rows, 1], file.len)?;
+            rows += file.rows;
+        }
+        Ok(rows)
+    }
+
     /// Passes on each row's bytes, which are empty if it has none, until `take` returns false.
     pub fn each(&self, take: &mut dyn FnMut(&[u8]) -> bool) -> Result<(), Error> {
         let mut goes_on = true;

@@ -1,0 +1,218 @@
+//! A table's cells in the terms of a schema: a number or a class for each row of each column.
+
+use std::collections::HashMap;
+
+use unbraid_table::message::{quote, quoted};
+use unbraid_table::spelling::date::{DAY, SECOND};
+use unbraid_table::spelling::match_key;
+use unbraid_table::{Cells, Column, Error, Matrix, Samples, Values, Width};
+
+use super::schema::{Category, Coding, Number, Schema};
+
+/// Where the values of a numeric column are.
+enum Source {
+    Matrix(usize),
+    Parsed(Vec<f64>),
+}
+
+pub(super) struct Table {
+    /// The columns as they were read.
+    pub samples: Samples,
+    numbers: Vec<Source>,
+    /// For each categorical column, each row's place among its labels.
+    pub classes: Vec<Vec<Option<u16>>>,
+}
+
+impl Table {
+    /// `notes` hears of the labels that the schema lacks.
+    pub fn new(samples: Samples, schema: &Schema, notes: &mut Vec<String>) -> Result<Self, Error> {
+        let (mut numbers, mut classes) = (Vec::new(), Vec::new());
+        for (feature, (_, cells)) in schema.columns.iter().zip(&samples.columns) {
+            match (&feature.coding, cells) {
+                (Coding::Number(_), &Cells::Matrix(at)) => numbers.push(Source::Matrix(at)),
+                (Coding::Number(number), Cells::Column(column)) => {
+                    numbers.push(Source::Parsed(parse(&samples, column, number)?))
+                }
+                (Coding::Category(category), Cells::Column(column)) => {
+                    classes.push(classify(column, category, notes))
+                }
+                (Coding::Category(_), Cells::Matrix(_)) => unreachable!("labels are kept apart"),
+            }
+        }
+        Ok(Self {
+            samples,
+            numbers,
+            classes,
+        })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.samples.matrix.dim().0
+    }
+
+    /// The value of the numeric column `slot`. NaN marks a missing one.
+    #[inline]
+    pub fn number(&self, row: usize, slot: usize) -> f64 {
+        match &self.numbers[slot] {
+            Source::Matrix(at) => self.samples.matrix.get(row, *at),
+            Source::Parsed(values) => values[row],
+        }
+    }
+
+    /// The columns of the schema, each in the type that it was read as.
+    pub fn columns(&self, schema: &Schema) -> Vec<Column> {
+        let (mut slots, rows) = (0.., || 0..self.rows());
+        let column = |(feature, (name, cells)): (&super::Feature, &(String, Cells))| {
+            let values = match (&feature.coding, cells) {
+                (Coding::Category(_), Cells::Column(column)) => return column.clone(),
+                (Coding::Number(Number { dates: Some(_), .. }), Cells::Column(column)) => {
+                    slots.next();
+                    let numbers = column
+                        .numbers()
+                        .ok()
+                        .flatten()
+                        .map(|all| all.or_compact_dates(name));
+                    numbers
+                        .and_then(|all| all.dates)
+                        .map_or(column.values.clone(), Values::Dates)
+                }
+                (_, cells) => {
+                    let slot = slots.next().unwrap_or_default();
+                    let is_single = matches!(
+                        (cells, &self.samples.matrix),
+                        (Cells::Matrix(_), Matrix::F32(_))
+                    );
+                    let width = if is_single { Width::F32 } else { Width::F64 };
+                    Values::Floats(rows().map(|row| self.number(row, slot)).collect(), width)
+                }
+            };
+            Column::new(name, values)
+        };
+        schema
+            .columns
+            .iter()
+            .zip(&self.samples.columns)
+            .map(column)
+            .collect()
+    }
+}
+
+fn parse(samples: &Samples, column: &Column, number: &Number) -> Result<Vec<f64>, Error> {
+    let (place, name) = (&samples.place, &column.name);
+    let refuse = |row: usize| {
+        let wanted = number.dates.map_or("numbers", |_| "dates");
+        let found = format!(
+            "holds {} in row {row} (counting from 0)",
+            quoted(column.cell(row))
+        );
+        let detail = format!(
+            "{found}, where the model was trained on {wanted}; correct it, or leave the cell empty"
+        );
+        Error::column(place, name, &detail)
+    };
+    let first = || (0..column.len()).find(|&row| column.cell(row).is_some());
+    let Some(numbers) = column
+        .numbers()
+        .map_err(|readings| Error::two_readings(place, readings))?
+    else {
+        // Some formats store truth as numbers and others as words.
+        let read = |row| match column.cell(row).map(|cell| match_key(&cell)).as_deref() {
+            None | Some("none" | "-" | "missing") => Ok(f64::NAN),
+            Some(key) => key.parse().map_err(|_| refuse(row)),
+        };
+        return (0..column.len()).map(read).collect();
+    };
+    let numbers = if number.dates.is_some() {
+        numbers.or_compact_dates(name)
+    } else {
+        numbers
+    };
+    match (numbers.stray, number.dates, numbers.dates) {
+        (Some(row), ..) => Err(refuse(row)),
+        // Without a header, a date is its days since 1970, as an exported model takes it.
+        (_, Some(_), None) if samples.named => {
+            first().map_or(Ok(numbers.values), |row| Err(refuse(row)))
+        }
+        (_, None, Some(dates)) => {
+            as_trained(&dates, number).ok_or_else(|| refuse(first().unwrap_or(0)))
+        }
+        _ => Ok(numbers.values),
+    }
+}
+
+/// Dates as the numbers that a model was trained on, if it took them as their file stored them.
+fn as_trained(dates: &[Option<i128>], number: &Number) -> Option<Vec<f64>> {
+    /// Nanoseconds in a tick and ticks before 1970, in Parquet's units and in Excel's.
+    const CLOCKS: [(i128, f64); 6] = [
+        (DAY, 0.0),
+        (DAY, 25_569.0),
+        (SECOND, 0.0),
+        (1_000_000, 0.0),
+        (1000, 0.0),
+        (1, 0.0),
+    ];
+    let count = |at: i128, (tick, before): (i128, f64)| {
+        at.div_euclid(tick) as f64 + before + at.rem_euclid(tick) as f64 / tick as f64
+    };
+    let Some(&sample) = dates.iter().flatten().next() else {
+        return Some(vec![f64::NAN; dates.len()]);
+    };
+    let years_off = |clock: (i128, f64)| {
+        (count(sample, clock) - number.mean).abs() * clock.0 as f64 / (365 * DAY) as f64
+    };
+    let is_plausible = |&clock: &(i128, f64)| {
+        (count(sample, clock) - number.mean).abs()
+            < 20.0 * number.deviation + 0.1 * number.mean.abs()
+    };
+    let distance = |&clock: &(i128, f64)| (count(sample, clock) - number.mean).abs();
+    let nearest = CLOCKS
+        .into_iter()
+        .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    let clock = nearest.filter(|clock| is_plausible(clock) && years_off(*clock) < 200.0)?;
+    Some(Vec::from_iter(
+        dates
+            .iter()
+            .map(|at| at.map_or(f64::NAN, |at| count(at, clock))),
+    ))
+}
+
+/// Each row's place among the labels. A new file may spell `Male` as `male`, or `7` as `7.0`.
+fn classify(column: &Column, category: &Category, notes: &mut Vec<String>) -> Vec<Option<u16>> {
+    let numbered = || category.labels.iter().zip(0..=u16::MAX);
+    let exact = HashMap::<_, _>::from_iter(numbered().map(|(label, class)| (&**label, class)));
+    let loose =
+        HashMap::<_, _>::from_iter(numbered().map(|(label, class)| (match_key(label), class)));
+    let (text, mut unknown) = (column.to_text(), Vec::new());
+    // Dates such as 01/02/2024 can be told apart only by the rest of their column.
+    let dates = column
+        .numbers()
+        .ok()
+        .flatten()
+        .and_then(|numbers| numbers.dates);
+    let mut by_spelling = HashMap::new();
+    let mut class = |row: usize| {
+        let spelling = text.spelling(row)?;
+        *by_spelling.entry(spelling).or_insert_with(|| {
+            // A text file cannot say that its `NA` is the model's label `NA`.
+            exact.get(spelling).copied().or_else(|| {
+                let label = column.cell(row)?;
+                let date = dates
+                    .as_ref()
+                    .and_then(|all| all[row])
+                    .map(unbraid_table::spelling::date::format);
+                let found = (exact.get(&*label))
+                    .or_else(|| loose.get(&date.unwrap_or_else(|| match_key(&label))));
+                unknown.extend(found.is_none().then_some(label));
+                found.copied()
+            })
+        })
+    };
+    let classes = Vec::from_iter((0..column.len()).map(&mut class));
+    if !unknown.is_empty() {
+        let (name, labels) = (quote(&column.name), quoted(&unknown));
+        notes.push(format!(
+            "some cells of {name} count as gaps, since the model has no such label: {labels}"
+        ));
+    }
+    classes
+}

@@ -1,0 +1,142 @@
+"""Hands tables to Rust with their types and indexes. All reading and joining is done there."""
+
+import datetime
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array, is_a, is_frame, to_numpy
+from .errors import DataError
+
+# A name if it has one, and the cells in a form of `crates/python/src/frames.rs`.
+Column = tuple[str | None, dict[str, Any]]
+# A name for messages, the columns and the index.
+Part = tuple[str, list[Column], list[Column]]
+
+
+def is_table(value: object) -> bool:
+    """Whether it has columns with types of their own, unlike an array."""
+    return is_frame(value) or isinstance(value, Mapping)
+
+
+def parts(table: Any, what: str) -> list[Part]:
+    """Of a frame, a series, an array, or a mapping, whose columns may each have an index."""
+    if isinstance(table, Mapping):
+        return [(str(key), [_column(key, each, what)], index(each)) for key, each in table.items()]
+    if is_frame(table):
+        is_polars = hasattr(table, "get_columns")
+        series = table.get_columns() if is_polars else (each for _, each in table.items())
+        found = [_column(each.name, each, what) for each in series]
+    elif is_a(table, "pandas", "Series") or is_a(table, "polars", "Series"):
+        found = [_column(table.name, table, what)]
+    elif (array := _cells_of(table, what)).dtype.names:
+        found = [_column(name, array[name], what) for name in array.dtype.names]
+    elif array.ndim <= 2:
+        found = [_column(None, cells, what) for cells in np.atleast_2d(array.T)]
+    else:
+        raise DataError(f"{what} must have a row for each sample, but the shape is {array.shape}")
+    return [(what, found, index(table))]
+
+
+def index(table: Any) -> list[Column]:
+    """A column for each level of a pandas index."""
+    if not is_a(table, "pandas", "DataFrame", "Series"):
+        return []
+    levels = (table.index.get_level_values(at) for at in range(table.index.nlevels))
+    return [_column(level.name, level.to_series(), "the index") for level in levels]
+
+
+def _column(name: object, given: Any, what: str) -> Column:
+    name = name if isinstance(name, str) and name else None
+    return name, _typed(given, f"the column {name!r} of {what}" if name else what)
+
+
+def _cells_of(given: Any, what: str) -> Array:
+    # NumPy would turn a list of texts and NaN into texts alone.
+    return to_numpy(np.array(given, object) if isinstance(given, list | tuple) else given, what)
+
+
+def _typed(given: Any, place: str) -> dict[str, Any]:
+    kind = getattr(given, "dtype", None)
+    if is_a(kind, "pandas", "CategoricalDtype"):
+        declared = getattr(given, "array", given)
+        return _categories(list(declared.categories), declared.codes, declared.ordered)
+    if is_a(kind, "polars", "Enum"):
+        places = given.to_physical().cast(int).fill_null(-1).to_numpy()
+        return _categories(given.dtype.categories.to_list(), places, ordered=True)
+    if is_a(kind, "polars", "Categorical"):
+        labels, places = np.unique(given.cast(str).fill_null("").to_numpy(), return_inverse=True)
+        return _categories(labels.tolist(), places, ordered=False)
+    if is_a(kind, "pandas", "DatetimeTZDtype"):
+        given = given.dt.tz_convert(None)
+    elif is_a(given, "pandas", "Series") and getattr(kind, "kind", "") == "f":
+        given = given.to_numpy(getattr(kind, "numpy_dtype", kind), na_value=np.nan)
+    elif is_a(given, "polars", "Series") and given.dtype.is_integer() and given.null_count():
+        given = given.to_list()
+    cells = _cells_of(given, place)
+    if cells.ndim != 1 or cells.dtype.kind in "cV":
+        raise DataError(
+            f"{place} must hold one number or text in each row, not {cells.dtype} of the "
+            f"shape {cells.shape}"
+        )
+    return _plain(cells, np.zeros(len(cells), bool))
+
+
+def _plain(cells: Array, gaps: Array) -> dict[str, Any]:
+    kind = cells.dtype.kind
+    if kind == "f":
+        return {"floats": np.ascontiguousarray(cells, np.float64), "bits": 8 * cells.itemsize}
+    if kind in "bi":
+        return {"signed": np.ascontiguousarray(cells, np.int64), "gaps": gaps}
+    if kind == "u":
+        return {"unsigned": np.ascontiguousarray(cells, np.uint64), "gaps": gaps}
+    if kind == "m":
+        return _plain(cells / np.timedelta64(1, "s"), gaps)
+    if kind == "M":
+        unit, nanoseconds = ("ns", 1) if cells.dtype == "M8[ns]" else ("us", 1000)
+        ticks = np.ascontiguousarray(cells, f"M8[{unit}]").view(np.int64)
+        return {"ticks": ticks, "nanoseconds": nanoseconds, "gaps": np.isnat(cells)}
+    return _objects(cells.tolist())
+
+
+def _objects(cells: list[Any]) -> dict[str, Any]:
+    if set(map(type, cells)) == {str}:
+        return {"texts": cells}
+    gaps = np.array([_is_gap(cell) for cell in cells], bool)
+    known = [cell for cell, is_gap in zip(cells, gaps, strict=True) if not is_gap]
+
+    def filled(filler: float) -> list[Any]:
+        return [filler if is_gap else cell for cell, is_gap in zip(cells, gaps, strict=True)]
+
+    if all(isinstance(cell, int | np.integer | np.bool_) for cell in known):
+        whole = [int(cell) for cell in filled(0)]
+        low, high = min(whole, default=0), max(whole, default=0)
+        if low >= -(2**63) and high < (2**63 if low < 0 else 2**64):
+            return _plain(np.array(whole, np.int64 if high < 2**63 else np.uint64), gaps)
+    elif all(isinstance(cell, int | float | np.integer | np.floating | np.bool_) for cell in known):
+        is_single = all(isinstance(cell, np.float32) for cell in known)
+        return _plain(np.array(filled(np.nan), np.float32 if is_single else np.float64), gaps)
+    return {"texts": ["" if gap else _text(cell) for cell, gap in zip(cells, gaps, strict=True)]}
+
+
+def _categories(labels: list[Any], places: Any, ordered: bool) -> dict[str, Any]:
+    texts = [_text(label) for label in labels]
+    return {"labels": texts, "places": np.ascontiguousarray(places, np.int64), "ordered": ordered}
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, Decimal):
+        return format(cell, "f")
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
+
+
+def _is_gap(cell: object) -> bool:
+    if isinstance(cell, float | np.floating | Decimal):
+        return cell != cell
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
