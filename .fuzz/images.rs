@@ -15,8 +15,8 @@ fn read(path: &str, _reader: &str) {
     };
     if let Ok(opened) = open(path, &options) {
         let dataset = opened.dataset;
-        let mut image = vec![0.0; dataset.shape().values()];
-        dataset.write_image(dataset.len() - 1, &mut image);
+        let mut sample = vec![0.0; dataset.form().values()];
+        dataset.write_sample(dataset.len() - 1, &mut sample);
     }
 }
 

@@ -18,6 +18,8 @@ fn reader(bytes: &[u8]) -> &'static str {
         [_, _, _, _, 0, 0, 0, 0, b'{', ..] => "safetensors",
         [0x89, b'P', ..] | [0xff, 0xd8, ..] | [b'R', b'I', b'F', b'F', ..] => "picture",
         [b'I', b'I', b'*', ..] | [b'M', b'M', 0, ..] | [b'B', b'M', ..] => "picture",
+        // Images and their labels are separate files, so one input holds them as an archive.
+        _ if text.contains("-ubyte") || text.contains("smallnorb") => "matrix",
         _ if text.contains("ustar") => "tar",
         [0, 0, 8, ..] | [_, 0x4c, 0x3d, 0x1e, ..] => "matrix",
         _ => "text",
