@@ -257,3 +257,17 @@ def test_a_hugging_face_image_set_gives_its_pictures_and_labels(squares):
     assert np.array_equal(classes[:, 0], np.where(label < 0, np.nan, label), equal_nan=True)
     assert command("train train.parquet --steps 2 --no-report --out run")["steps"] == 2
     assert unbraid.load("run").image_shape is not None
+
+
+def test_columns_with_numbers_for_names_are_found_by_name():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=[2021, 2022, 2023])
+    run = unbraid.train(frame, **BRIEF)
+    assert run.columns == ["2021", "2022", "2023"]
+    assert np.array_equal(run.encode(frame[[2023, 2021, 2022]]), run.encode(frame))
+
+
+def test_a_column_of_lists_is_an_embedding_and_intervals_keep_their_order(decisions):
+    codes = pd.DataFrame({"id": range(300), "z": list(decisions[["g", "y"]].to_numpy(float))})
+    bins = pd.cut(decisions.g * 9, [-1, 2, 10, 20]).astype("interval")
+    for frame in codes, pl.from_pandas(codes):
+        assert unbraid.score(frame, {"bin": bins}, metrics="mcc", **POINT)["mcc_pearson"] > 0.999

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -24,11 +25,18 @@ def is_table(value: object) -> bool:
 def parts(table: Any, what: str) -> list[Part]:
     """Of a frame, a series, an array, or a mapping, whose columns may each have an index."""
     if isinstance(table, Mapping):
-        return [(str(key), [_column(key, each, what)], index(each)) for key, each in table.items()]
+        return [
+            (str(key), [_column(str(key), own, what)], index(own)) for key, own in table.items()
+        ]
     if is_frame(table):
         is_polars = hasattr(table, "get_columns")
         series = table.get_columns() if is_polars else (each for _, each in table.items())
-        found = [_column(each.name, each, what) for each in series]
+        is_named = list(table.columns) != list(range(len(table.columns)))
+        found = [
+            column
+            for each in series
+            for column in _spread(str(each.name) if is_named else None, each, what)
+        ]
     elif is_a(table, "pandas", "Series") or is_a(table, "polars", "Series"):
         found = [_column(table.name, table, what)]
     elif (array := _cells_of(table, what)).dtype.names:
@@ -48,6 +56,17 @@ def index(table: Any) -> list[Column]:
     return [_column(level.name, level.to_series(), "the index") for level in levels]
 
 
+def _spread(name: str | None, series: Any, what: str) -> list[Column]:
+    """One column, or one for each place if its cells are lists of numbers, as embeddings are."""
+    first = next(iter(series.head(1)), None)
+    if isinstance(first, list | np.ndarray) or is_a(first, "polars", "Series"):
+        with suppress(ValueError):
+            rows = np.array(series.to_list())
+            if rows.ndim == 2 and rows.dtype.kind in "iuf":
+                return [_column(f"{name or ''}{at}", each, what) for at, each in enumerate(rows.T)]
+    return [_column(name, series, what)]
+
+
 def _column(name: object, given: Any, what: str) -> Column:
     name = name if isinstance(name, str) and name else None
     return name, _typed(given, f"the column {name!r} of {what}" if name else what)
@@ -60,6 +79,9 @@ def _cells_of(given: Any, what: str) -> Array:
 
 def _typed(given: Any, place: str) -> dict[str, Any]:
     kind = getattr(given, "dtype", None)
+    if is_a(kind, "pandas", "IntervalDtype"):
+        places, labels = given.factorize(sort=True)
+        return _categories(list(labels), places, ordered=True)
     if is_a(kind, "pandas", "CategoricalDtype"):
         declared = getattr(given, "array", given)
         return _categories(list(declared.categories), declared.codes, declared.ordered)
@@ -73,10 +95,11 @@ def _typed(given: Any, place: str) -> dict[str, Any]:
         given = given.dt.tz_convert(None)
     elif is_a(given, "pandas", "Series") and getattr(kind, "kind", "") == "f":
         given = given.to_numpy(getattr(kind, "numpy_dtype", kind), na_value=np.nan)
-    elif is_a(given, "polars", "Series") and given.dtype.is_integer() and given.null_count():
-        given = given.to_list()
+    elif is_a(given, "polars", "Series") and given.dtype.is_integer():
+        is_plain = not given.null_count() and "128" not in str(kind)
+        given = given if is_plain else given.to_list()
     cells = _cells_of(given, place)
-    if cells.ndim != 1 or cells.dtype.kind in "cV":
+    if cells.ndim != 1 or cells.dtype.kind in "cmV":
         raise DataError(
             f"{place} must hold one number or text in each row, not {cells.dtype} of the "
             f"shape {cells.shape}"
@@ -92,8 +115,6 @@ def _plain(cells: Array, gaps: Array) -> dict[str, Any]:
         return {"signed": np.ascontiguousarray(cells, np.int64), "gaps": gaps}
     if kind == "u":
         return {"unsigned": np.ascontiguousarray(cells, np.uint64), "gaps": gaps}
-    if kind == "m":
-        return _plain(cells / np.timedelta64(1, "s"), gaps)
     if kind == "M":
         unit, nanoseconds = ("ns", 1) if cells.dtype == "M8[ns]" else ("us", 1000)
         ticks = np.ascontiguousarray(cells, f"M8[{unit}]").view(np.int64)

@@ -95,7 +95,9 @@ fn contents(info: &DataInfo) -> String {
 
 fn column(column: &ColumnInfo) -> String {
     let mut text = format!("{}: ", column.name);
-    if let Some((mean, [low, high])) = column.mean.zip(column.range) {
+    if let Some([first, last]) = &column.dates {
+        text += &format!("dates from {first} to {last}");
+    } else if let Some((mean, [low, high])) = column.mean.zip(column.range) {
         let [low, high, mean] = [low, high, mean].map(rounded);
         text += &format!("numbers from {low} to {high}, mean {mean}");
     }

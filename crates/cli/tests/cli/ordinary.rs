@@ -316,6 +316,57 @@ fn a_row_of_totals_is_left_out_and_a_row_that_starts_with_a_hash_is_not() {
 }
 
 #[test]
+fn subtotals_statistics_and_footnotes_are_no_samples() {
+    let scratch = Scratch::new();
+    let region =
+        |name: &str| String::from_iter((1..=10).map(|n| format!("{name},{n},{}\n", n % 2)));
+    let [east, west] = ["East", "West"].map(region);
+    for body in [
+        format!("{east}East Total,55,5\n{west}West Total,55,5\nGrand Total,110,10\n"),
+        format!("{east}{west}Mean,5.5,0.5\nSD,2.9,0.51\n"),
+        format!("{east}{west},,\nSource: our survey,,\nAll rights reserved,,\n"),
+    ] {
+        scratch.write("t.csv", format!("region,a,b\n{body}"));
+        let info = scratch.json("data info t.csv");
+        assert_eq!(
+            (&info["count"], &info["columns"][1]["range"]),
+            (&json!(20), &json!([1.0, 10.0])),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn ids_that_are_not_called_ids_are_joined_or_refused() {
+    let scratch = Scratch::new();
+    let check = |names: [&str; 2], id: &dyn Fn(usize) -> String| {
+        let mixed = |row: usize| row * 7 % 120;
+        write_rows(
+            &scratch,
+            "p.csv",
+            &format!("predicted,{}", names[0]),
+            120,
+            |row| format!("{},{}", mixed(row) / 60, id(mixed(row))),
+        );
+        write_rows(
+            &scratch,
+            "l.csv",
+            &format!("y,g,{}", names[1]),
+            120,
+            |row| format!("{},{},{}", row / 60, row % 3, id(row)),
+        );
+        scratch.run("fair check p.csv l.csv --target y --sensitive g --fail-if accuracy<1")
+    };
+    check(["acct", "customer"], &|row| {
+        (100_000 + 37 * row).to_string()
+    })
+    .expect(0, &["joined"]);
+    check(["t", "t"], &|row| (1.7e9 + 0.25 * row as f64).to_string()).expect(0, &["joined"]);
+    check(["patient", "subject"], &|row| format!("p{}", row / 2)).expect(2, &["another order"]);
+    check(["rank", "place"], &|row| (row + 5).to_string()).expect(2, &["--id"]);
+}
+
+#[test]
 fn ids_that_a_spreadsheet_would_run_survive_encode_and_score() {
     let scratch = Scratch::new();
     let id = |row: usize| format!("{}user{row}", ["@", "+", "-", "="][row % 4]);
@@ -440,13 +491,14 @@ fn model_header(scratch: &Scratch, run: &str) -> String {
 #[test]
 fn a_model_holds_nothing_about_one_person() {
     let scratch = Scratch::new();
-    write_rows(&scratch, "t.csv", "name,income,disease", 200, |row| {
+    write_rows(&scratch, "t.csv", "name,income,disease,bonus", 200, |row| {
         let (income, disease) = if row == 7 {
             (987_654.32, "kuru")
         } else {
             (row as f64 + 0.25, ["flu", "cold"][row % 2])
         };
-        format!("Ann Smith{},{income},{disease}", row / 2)
+        let bonus = if row == 7 { "987654.5" } else { "" };
+        format!("Ann Smith{},{income},{disease},{bonus}", row / 2)
     });
     let holds = |flags: &str, run: &str| {
         scratch.json(&format!(

@@ -28,11 +28,8 @@ pub(super) fn schema(
     for (name, cells) in std::mem::take(&mut samples.columns) {
         let coding = match &cells {
             &Cells::Matrix(at) => {
-                let is_filled =
-                    (0..samples.matrix.dim().0).any(|row| !samples.matrix.get(row, at).is_nan());
-                is_filled
-                    .then_some(Coding::Number(Number::default()))
-                    .ok_or("no values")
+                let values = (0..samples.matrix.dim().0).map(|row| samples.matrix.get(row, at));
+                check_filled(values, options).map(|()| Coding::Number(Number::default()))
             }
             Cells::Column(column) => {
                 let is_asked = samples.asked_for.contains(&name);
@@ -62,6 +59,19 @@ pub(super) fn schema(
 /// A coding, or the reason why the column is left out.
 type Verdict = Result<Coding, &'static str>;
 
+/// Refuses numbers that are all missing, or so few that their mean would point to one person.
+fn check_filled(
+    values: impl ExactSizeIterator<Item = f64>,
+    options: &RowOptions,
+) -> Result<(), &'static str> {
+    let least = MIN_ROWS.min(values.len().div_ceil(2));
+    match values.filter(|value| !value.is_nan()).take(least).count() {
+        0 => Err("no values"),
+        count if count < least && options.hides_single_rows() => Err("under five values"),
+        _ => Ok(()),
+    }
+}
+
 /// `is_asked` if the user has named the column.
 fn coding(
     place: &str,
@@ -83,6 +93,13 @@ fn coding(
             .flatten()
             .map(|numbers| numbers.or_compact_dates(&column.name)),
     };
+    let clean = numbers.iter().filter(|numbers| numbers.stray.is_none());
+    if let Some(reason) = clean
+        .filter_map(|all| check_filled(all.values.iter().copied(), options).err())
+        .next()
+    {
+        return Ok(Err(reason));
+    }
     match numbers {
         // Measurements with a stray word would otherwise become hundreds of labels.
         Some(Numbers {
@@ -96,9 +113,6 @@ fn coding(
             return Err(Error::column(place, &column.name, &detail));
         }
         Some(Numbers { stray: Some(_), .. }) => {}
-        Some(numbers) if numbers.values.iter().all(|value| value.is_nan()) => {
-            return Ok(Err("no values"));
-        }
         Some(numbers) if options.is_plain || !(repeats && holds_codes(column, &numbers)) => {
             let has_times = |days: &[f64]| days.iter().any(|day| day.fract().abs() > 0.0);
             let dates = numbers.dates.map(|_| {
@@ -147,10 +161,10 @@ fn category(
     if !is_plain && !is_asked && names::is_of_people(name, &classes.labels, counts.iter().sum()) {
         return Ok(Err("names, which are taken for ids"));
     }
-    let least = if is_plain || options.keeps_rare_labels {
-        1
-    } else {
+    let least = if options.hides_single_rows() {
         MIN_ROWS
+    } else {
+        1
     };
     let mut kept = Vec::from_iter((0..counts.len()).filter(|&class| counts[class] >= least));
     kept.sort_by_key(|&class| std::cmp::Reverse(counts[class]));

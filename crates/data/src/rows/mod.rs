@@ -33,6 +33,12 @@ pub struct RowOptions {
     pub like: Option<Arc<Schema>>,
 }
 
+impl RowOptions {
+    fn hides_single_rows(&self) -> bool {
+        !self.is_plain && !self.keeps_rare_labels
+    }
+}
+
 /// A table's cells, which are coded as each row is asked for.
 #[derive(Clone)]
 pub struct RowSet {

@@ -182,7 +182,14 @@ fn are_one_label(spellings: &[(&str, usize)]) -> bool {
         label.0.split(|c: char| !c.is_alphabetic()).any(is_odd)
     };
     let (commonest, most) = spellings[0];
-    let is_word = commonest.chars().count() > 2 || commonest.eq_ignore_ascii_case("no");
+    // After a number, `m` and `M` are different units.
+    let is_unit = commonest.starts_with(|c: char| c.is_ascii_digit())
+        && commonest
+            .trim_start_matches(|c: char| !c.is_alphabetic())
+            .starts_with(['m', 'M'])
+        && commonest.matches(char::is_alphabetic).count() <= 2;
+    let is_word =
+        (commonest.chars().count() > 2 && !is_unit) || commonest.eq_ignore_ascii_case("no");
     let are_slips = 10 * spellings[1..].iter().map(|(_, count)| count).sum::<usize>() <= most;
     cases.len() == 1
         || are_slips

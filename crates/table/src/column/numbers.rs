@@ -175,7 +175,13 @@ impl Text {
             }
             (_, month_first, _) => usize::from(month_first.is_some()),
         };
-        let by_label = Vec::from_iter(readings.iter().map(|both| both[order]));
+        let mut by_label = Vec::from_iter(readings.iter().map(|both| both[order]));
+        date::settle_century(cells, &mut by_label).map_err(|date| {
+            format!(
+                "the year of {} may be in this century or the last; {advice}",
+                quote(date)
+            )
+        })?;
         Ok(Some(Numbers {
             stray,
             ..Numbers::of_dates(self.spread(&by_label, None))

@@ -30,7 +30,11 @@ pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<f64> {
             .filter(|&value| value == end)
             .nth(1)
             .is_some();
-        is_repeated && high > low && distance > high - low
+        // Among prices such as 199 and 399, 999 is one more.
+        let is_alike = [low, high].iter().all(|x| x % 10.0 == 9.0)
+            && end > 0.0
+            && distance < 5.0 * (high - low);
+        is_repeated && high > low && distance > high - low && !is_alike
     };
     ends(column.clone()).into_iter().find(is_sentinel)
 }
@@ -80,6 +84,7 @@ mod tests {
             assert_eq!(among_ages(added), None, "{added:?}");
         }
         assert_eq!(sentinel([0.0, 999.0, 0.0, 999.0].into_iter()), None);
+        assert_eq!(sentinel([199.0, 999.0, 399.0, 999.0].into_iter()), None);
         assert_eq!(sentinel([f64::NAN].into_iter()), None);
     }
 }

@@ -10,6 +10,10 @@ use crate::{Declared, Error};
 /// Columns of one table that are tried as ids. More would only be free text.
 const MAX_CANDIDATES: usize = 24;
 
+/// Columns of numbers that are tried although neither their name nor their place suggests ids.
+const MAX_UNLIKELY: usize = 4;
+const UNLIKELY: u8 = 4;
+
 /// The columns that might hold ids, likeliest first. Whole numbers may be the stems of `files`.
 pub(super) fn candidates(wanted: &Wanted, other: Option<&Sheet>, files: bool) -> Vec<usize> {
     let taken = HashSet::<_>::from_iter(&wanted.matrix);
@@ -24,18 +28,22 @@ pub(super) fn candidates(wanted: &Wanted, other: Option<&Sheet>, files: bool) ->
             (field.is_id() && shared.contains(&field.name.to_lowercase())).then_some(0)
         }
         _ if field.is_id() => Some(0),
-        Kind::Number { whole: false, .. } | Kind::Doubtful(_) => None,
+        Kind::Number { whole: false, .. } | Kind::Doubtful(_) => shared
+            .contains(&field.name.to_lowercase())
+            .then_some(UNLIKELY),
         _ if shared.contains(&field.name.to_lowercase()) => Some(1),
         Kind::Text | Kind::Mixed if files => Some(2),
         _ if field.declared != Declared::Nothing => None,
         Kind::Text => Some(2),
         Kind::Date => Some(3),
-        _ => files.then_some(3),
+        _ if files => Some(3),
+        _ => other.map(|_| UNLIKELY),
     };
     let free = (wanted.sheet.fields.iter().zip(0..)).filter(|(_, column)| !taken.contains(column));
     let mut ranked =
         Vec::from_iter(free.filter_map(|(field, column)| Some((rank(field)?, column))));
     ranked.sort_unstable();
+    ranked.truncate(ranked.partition_point(|&(rank, _)| rank < UNLIKELY) + MAX_UNLIKELY);
     Vec::from_iter(
         ranked
             .iter()
@@ -77,29 +85,37 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
     let is_one_column = left.positions.len() == 1;
     let same_name = is_one_column && have_one_name(ours, theirs);
     let may_be_ids = |ids: &Ids| ids.are_distinct || ids.field().is_declared_id();
-    if left.positions.len() != right.positions.len()
-        || !(same_name || may_be_ids(left) && may_be_ids(right))
-    {
+    if left.positions.len() != right.positions.len() {
         return None;
     }
     let same_order = left.keys(right) == right.keys(left);
+    let sum = |keys: &[u128]| keys.iter().fold(0_u128, |sum, &key| sum.wrapping_add(key));
+    let is_shuffled = || !same_order && sum(left.keys(right)) == sum(right.keys(left));
+    if !(same_name || may_be_ids(left) && may_be_ids(right)) {
+        // So many labels do not occur equally often in two columns by chance.
+        let are_many = |ids: &Ids| {
+            ids.columns[0]
+                .spellings()
+                .is_some_and(|(distinct, _)| distinct >= 20)
+        };
+        return (!left.are_numbers && is_shuffled() && are_many(left)).then_some(Claim::Shuffled);
+    }
     if same_name && distinct {
         return match (left.is_counter, right.is_counter) {
             (true, true) => Some(Claim::BothCount),
             // Two columns of amounts may share a name, and are no ids for that.
-            _ if !declared && !left.is_counter && !left.names_rows() => None,
+            _ if !declared && !left.is_counter && !left.names_rows() => {
+                is_shuffled().then_some(Claim::SameIds)
+            }
             (false, false) => Some(Claim::SameName),
             _ => Some(Claim::SameNameCounted),
         };
     } else if same_name {
-        let sum =
-            |ids: &Ids| (ids.keys(right).iter()).fold(0_u128, |sum, &key| sum.wrapping_add(key));
-        let is_shuffled = sum(left) == sum(right);
         let text_ids = !left.are_numbers && (left.are_distinct || right.are_distinct);
         let called_id = ours.name.eq_ignore_ascii_case("id");
         return match called_id || (!same_order && (declared || text_ids)) {
             true => Some(Claim::Broken),
-            false => (is_shuffled && !same_order).then_some(Claim::Shuffled),
+            false => is_shuffled().then_some(Claim::Shuffled),
         };
     } else if left.is_counter && right.is_counter {
         return None;
@@ -109,7 +125,12 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
         ours.is_index() && theirs.is_index(),
     );
     if distinct && shared == rows && rows == right.len() {
-        return Some(if counted {
+        // Two columns of ranks hold the same numbers without being about the same thing.
+        let are_ranks = !same_order
+            && !ours.is_declared_id()
+            && !theirs.is_declared_id()
+            && left.fill_a_range();
+        return Some(if counted || are_ranks {
             Claim::Doubtful
         } else {
             Claim::SameIds
@@ -131,7 +152,9 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
 fn together<'a>(left: &'a Part, right: &'a Part) -> Option<[Ids<'a>; 2]> {
     let partner = |&ours: &usize| {
         let is_alike = |&&theirs: &&usize| {
-            have_one_name(&left.sheet.fields[ours], &right.sheet.fields[theirs])
+            let [ours, theirs] = [&left.sheet.fields[ours], &right.sheet.fields[theirs]];
+            have_one_name(ours, theirs)
+                && (ours.is_id() || !matches!(ours.kind, Kind::Number { whole: false, .. }))
         };
         Some((ours, *right.candidates.iter().find(is_alike)?))
     };

@@ -119,6 +119,21 @@ impl<'a> Ids<'a> {
         self.is_counter && !(are_frames && is_own)
     }
 
+    /// Whether they are consecutive whole numbers, in any order.
+    pub fn fill_a_range(&self) -> bool {
+        let Some(numbers) = self.columns[0]
+            .numbers()
+            .ok()
+            .flatten()
+            .filter(|_| self.are_numbers)
+        else {
+            return false;
+        };
+        let widen = |[low, high]: [f64; 2], &x: &f64| [low.min(x), high.max(x)];
+        let [low, high] = numbers.values.iter().fold([f64::MAX, f64::MIN], widen);
+        high - low + 1.0 == self.len() as f64
+    }
+
     /// Whether these tell the rows apart by more than their position.
     pub fn names_rows(&self) -> bool {
         self.are_distinct

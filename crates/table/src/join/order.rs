@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::ids::Ids;
 use super::{Part, Unmatched, choose, files};
 use crate::message::{examples, quoted};
-use crate::sheet::Role;
+use crate::sheet::{Field, Kind, RAW_BYTES, Role};
 use crate::spelling::counting_order;
 use crate::{Error, TableOptions};
 
@@ -157,10 +157,17 @@ pub(super) fn check_position(parts: [&Part; 2], notes: &mut Vec<String>) -> Resu
             true => doubts.into_iter().flatten().next(),
             false => None,
         };
+        let is_bytes =
+            |field: &&Field| matches!(&field.kind, Kind::Other(found) if found == RAW_BYTES);
+        let mut bytes = part.sheet.fields.iter().filter(is_bytes);
+        if let Some(field) = bytes.find(|field| other.sheet.find(&field.name).is_some()) {
+            let detail = "is in both tables, but holds raw bytes; call it id to join on it, or pass --id none";
+            return Err(Error::column(&part.sheet.place, &field.name, detail));
+        }
         if let Some(doubt) = doubt {
             let other = &other.sheet.place;
             let readings = format!(
-                "{doubt}, and '{other}' has no ids to join on, so the two may or may not be in \
+                "{doubt}, and '{other}' has no ids like them to join on, so the two may or may not be in \
                  one order; give both the ids, or pass --id none to pair the rows as they stand"
             );
             return Err(Error::two_readings(&part.sheet.place, readings));
@@ -181,15 +188,11 @@ fn tell_an_order(ids: &Ids, other: &Part) -> bool {
         Role::Index if other.sheet.frame.is_some() => false,
         _ if field.is_declared_id() => true,
         _ => match ids.columns[0].numbers() {
-            Ok(Some(numbers)) => {
-                let span = numbers
-                    .values
-                    .iter()
-                    .fold([f64::MAX, f64::MIN], |[low, high], &x| {
-                        [low.min(x), high.max(x)]
-                    });
-                numbers.dates.is_none() && (span[1] - span[0]) as usize == rows.len() - 1
+            // Dates in the first column name the rows. Elsewhere they are a property, as a birthday is.
+            Ok(Some(numbers)) if numbers.dates.is_some() => {
+                ids.positions == [0] && ids.sheet.fields.len() > 1
             }
+            Ok(Some(_)) => ids.fill_a_range(),
             _ => rows.len() >= 10 && rows.into_iter().all(is_code),
         },
     }

@@ -7,41 +7,140 @@ use crate::{Column, Error, Values};
 const SUMMARIES: &str = "total totals grandtotal subtotal sum sums all overall mean average avg \
                          gesamt summe somme totale totaal 合計 合计";
 
+/// What else a block of statistics below a table may list.
+const STATISTICS: &str = "sd std stdev stddev se median min minimum max maximum count n variance";
+
 /// Numeric columns that are looked at.
 const LOOKED_AT: usize = 32;
 
 /// Leaves such rows out of a text file or a worksheet, and refuses them in any other table.
 /// The `parts` are all that was loaded of one table.
 pub(super) fn leave_out(parts: &mut [Part], notes: &mut Vec<String>) -> Result<(), Error> {
+    let named = named_rows(parts);
+    if !named.is_empty() {
+        remove(
+            parts,
+            &named,
+            &format!("each of {} rows sums up the others, and is", named.len()),
+            notes,
+        )?;
+    }
     // A row of totals may have a row of means below it.
     for _ in 0..3 {
-        let sheet = &parts[0].sheet;
-        let mut ends = [sheet.rows.saturating_sub(1), 0]
-            .into_iter()
-            .filter(|_| sheet.rows > 3);
-        let Some(row) = ends.find(|&row| is_summary(parts, row, sheet.rows)) else {
+        let rows = parts[0].sheet.rows;
+        let mut ends = [rows.saturating_sub(1), 0].into_iter().filter(|_| rows > 3);
+        let Some(row) = ends.find(|&row| is_summary(parts, row, rows)) else {
             break;
         };
         let which = ["last", "first"][usize::from(row == 0)];
-        if sheet.fields.iter().all(|field| field.mark.is_none()) {
-            let found = format!("a {which} row that sums up the others");
-            return Err(Error::holds(
-                &sheet.place,
-                &found,
-                "remove that row of totals",
-            ));
-        }
-        notes.push(format!(
-            "'{}': the {which} row sums up the others, and is left out",
-            sheet.place
-        ));
-        let kept = Vec::from_iter((0..sheet.rows).filter(|&other| other != row).map(Some));
-        for part in &mut *parts {
-            part.loaded.take(&kept);
-            part.sheet.rows -= 1;
-        }
+        remove(
+            parts,
+            &[row],
+            &format!("the {which} row sums up the others, and is"),
+            notes,
+        )?;
     }
     Ok(())
+}
+
+/// The `rows` are in rising order.
+fn remove(
+    parts: &mut [Part],
+    rows: &[usize],
+    finding: &str,
+    notes: &mut Vec<String>,
+) -> Result<(), Error> {
+    let sheet = &parts[0].sheet;
+    if sheet.fields.iter().all(|field| field.mark.is_none()) {
+        let found = format!(
+            "a row that sums up the others, as row {} (counting from 0)",
+            rows[0]
+        );
+        return Err(Error::holds(
+            &sheet.place,
+            &found,
+            "remove every such row of totals",
+        ));
+    }
+    notes.push(format!("'{}': {finding} left out", sheet.place));
+    let kept = Vec::from_iter(
+        (0..sheet.rows)
+            .filter(|row| rows.binary_search(row).is_err())
+            .map(Some),
+    );
+    for part in parts {
+        part.loaded.take(&kept);
+        part.sheet.rows = kept.len();
+    }
+    Ok(())
+}
+
+fn is_among(label: &str, list: &str) -> bool {
+    let word = squeezed(label).to_lowercase();
+    list.split(' ')
+        .any(|known| known == word.trim_end_matches(':'))
+}
+
+/// Subtotals such as `East Total`, and a block of statistics such as `Mean` and `SD` at the foot.
+fn named_rows(parts: &[Part]) -> Vec<usize> {
+    let (rows, mut found) = (parts[0].sheet.rows, Vec::new());
+    for column in parts.iter().flat_map(|part| part.loaded.columns.values()) {
+        let Values::Text(text) = &column.values else {
+            continue;
+        };
+        let label = |row: usize| text.spelling(row).unwrap_or_default();
+        let is_statistic = |&row: &usize| {
+            let is_listed = is_among(label(row), SUMMARIES) || is_among(label(row), STATISTICS);
+            is_listed && (0..row).all(|other| text.rows[other] != text.rows[row])
+        };
+        let foot = Vec::from_iter((0..rows).rev().take_while(is_statistic));
+        found.extend(
+            foot.iter()
+                .filter(|_| foot.len() > 1 && 2 * foot.len() < rows),
+        );
+
+        let is_total = |label: Option<&str>| {
+            let ends = label.and_then(|label| {
+                label
+                    .get(label.len().saturating_sub(5)..)
+                    .zip(label.get(..5))
+            });
+            ends.is_some_and(|(last, first)| {
+                [last, first]
+                    .iter()
+                    .any(|end| end.eq_ignore_ascii_case("total"))
+            })
+        };
+        let by_label = Vec::from_iter(text.labels().map(is_total));
+        if by_label.contains(&true) {
+            let marks = text.spread(&by_label, false);
+            let marked = Vec::from_iter((0..rows).filter(|&row| marks[row]));
+            found.extend(subtotals(parts, &marked));
+        }
+    }
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+/// Those of the `marked` rows that hold the sum of the rows above them, if there are several.
+fn subtotals(parts: &[Part], marked: &[usize]) -> Vec<usize> {
+    let (matrix, rows) = (&parts[0].loaded.matrix, parts[0].sheet.rows);
+    let in_matrix =
+        (0..matrix.dim().1).map(|at| Vec::from_iter((0..rows).map(|row| matrix.get(row, at))));
+    let apart = parts.iter().flat_map(|part| part.loaded.columns.values());
+    let apart = apart.filter_map(|column| Some(column.numbers().ok()??.values));
+    let summing = |values: Vec<f64>| {
+        let starts = [0].into_iter().chain(marked.iter().map(|row| row + 1));
+        let is_sum = |&(start, &row): &(usize, &usize)| {
+            row > start + 1 && Sums::new(values[start..=row].iter().copied(), row - start).is_sum()
+        };
+        Vec::from_iter(starts.zip(marked).filter(is_sum).map(|(_, &row)| row))
+    };
+    let mut found = in_matrix.chain(apart).take(LOOKED_AT).map(summing);
+    found
+        .find(|rows| rows.len() > 1 && 2 * rows.len() > marked.len())
+        .unwrap_or_default()
 }
 
 fn is_summary(parts: &[Part], row: usize, rows: usize) -> bool {
@@ -50,17 +149,14 @@ fn is_summary(parts: &[Part], row: usize, rows: usize) -> bool {
         let Values::Text(text) = &column.values else {
             return false;
         };
-        let word = text.spelling(row).map(|cell| squeezed(cell).to_lowercase());
-        word.is_some_and(|word| {
-            SUMMARIES
-                .split(' ')
-                .any(|known| known == word.trim_end_matches(':'))
-        }) && text
-            .rows
-            .iter()
-            .filter(|&&other| other == text.rows[row])
-            .count()
-            == 1
+        text.spelling(row)
+            .is_some_and(|label| is_among(label, SUMMARIES))
+            && text
+                .rows
+                .iter()
+                .filter(|&&other| other == text.rows[row])
+                .count()
+                == 1
     };
     let is_labelled = apart().any(is_label);
     // Numbers are compared only where they stand out, since that means reading the whole column.

@@ -147,3 +147,6 @@ impl Sheet {
         sink.finish()
     }
 }
+
+/// What a column of [`Kind::Other`] is said to hold if its bytes have no declared meaning.
+pub(crate) const RAW_BYTES: &str = "raw bytes";

@@ -1,6 +1,8 @@
 //! Dates and times as text. An instant is a count of nanoseconds since 1970, in UTC.
 
-use chrono::{DateTime, Datelike, Month, NaiveDate, NaiveTime, Timelike, Weekday};
+use chrono::{
+    DateTime, Datelike, Month, Months, NaiveDate, NaiveDateTime, NaiveTime, Timelike, Weekday,
+};
 
 /// Nanoseconds in a second.
 pub const SECOND: i128 = 1_000_000_000;
@@ -30,6 +32,54 @@ pub fn to_days(instant: i128) -> f64 {
     instant.div_euclid(DAY) as f64 + instant.rem_euclid(DAY) as f64 / DAY as f64
 }
 
+/// Moves those of a column's `dates` whose `cells` have a year of two digits to the right century.
+///
+/// Years from 69 on are in the last century. If the column has such years, so are all that lie
+/// above its widest gap. Without any, years that are all 30 or more have two readings, and the
+/// error is one such cell.
+pub(crate) fn settle_century<'a>(
+    cells: &[&'a str],
+    dates: &mut [Option<i128>],
+) -> Result<(), &'a str> {
+    let moment = |at: i128| {
+        DateTime::from_timestamp(at.div_euclid(SECOND) as i64, at.rem_euclid(SECOND) as u32)
+    };
+    let is_short = |cell: &str| {
+        !cell
+            .split(|c: char| !c.is_ascii_digit())
+            .any(|run| run.len() >= 4)
+    };
+    let year = |at: usize| {
+        Some((
+            moment(dates[at].filter(|_| is_short(cells[at]))?)?.year(),
+            at,
+        ))
+    };
+    let mut years = Vec::from_iter((0..cells.len()).filter_map(year));
+    years.sort_unstable();
+    let ours = &years[years.partition_point(|&(year, _)| year < 2000)..];
+    if ours.len() == years.len() {
+        return years
+            .first()
+            .filter(|&&(year, _)| year >= 2030)
+            .map_or(Ok(()), |&(_, at)| Err(cells[at]));
+    }
+    let bounds = Vec::from_iter(
+        [1999]
+            .into_iter()
+            .chain(ours.iter().map(|&(year, _)| year))
+            .chain([years[0].0 + 100]),
+    );
+    let widest = (0..=ours.len()).max_by_key(|&at| bounds[at + 1] - bounds[at]);
+    for &(_, at) in &ours[widest.unwrap_or(0)..] {
+        let days_back =
+            |now: DateTime<_>| Some((now - now.checked_sub_months(Months::new(1200))?).num_days());
+        dates[at] =
+            dates[at].and_then(|now| Some(now - DAY * i128::from(days_back(moment(now)?)?)));
+    }
+    Ok(())
+}
+
 /// The instant if a numeric day precedes its month, and the instant if it follows.
 ///
 /// The two are equal unless the date is written like `01/02/2024`.
@@ -37,6 +87,19 @@ pub(crate) fn readings(text: &str) -> Option<[Option<i128>; 2]> {
     let is_digit = |c: char| c.is_ascii_digit();
     if text.len() > 64 || !text.contains(is_digit) {
         return None;
+    }
+    // C's `ctime` puts the year after the time, and ISO 8601's basic form has no separators.
+    let words = Vec::from_iter(text.split_whitespace());
+    if let [_, month, day, time, year] = words[..]
+        && time.contains(':')
+        && year.len() == 4
+        && year.chars().all(is_digit)
+    {
+        return readings(&format!("{day} {month} {year} {time}"));
+    } else if let Ok(moment) =
+        NaiveDateTime::parse_from_str(text.trim_end_matches('Z'), "%Y%m%dT%H%M%S")
+    {
+        return readings(&moment.to_string());
     }
     let (day, time) = match text.split_once(':') {
         Some((before, _)) => {
@@ -98,7 +161,11 @@ fn calendar_dates(text: &str) -> Option<[Option<NaiveDate>; 2]> {
         [Month(month), Digits(year, 4)] => [date(year, month, 1); 2],
         _ if is_spaced && text.is_ascii() => return None,
         [Digits(year, 4), Digits(month, 1 | 2), Digits(day, 1 | 2)] => [date(year, month, day); 2],
-        [Digits(year, 4), Digits(month, 2)] if !text.contains('.') => [date(year, month, 1); 2],
+        [Digits(year, 4), Digits(month, 2)] | [Digits(month, 2), Digits(year, 4)]
+            if !text.contains('.') =>
+        {
+            [date(year, month, 1); 2]
+        }
         // With short parts, `1.2.10` is more likely a version than a date.
         [
             Digits(a, first @ (1 | 2)),

@@ -63,6 +63,8 @@ pub fn is_of_people(name: &str, labels: &[String], rows: usize) -> bool {
     let is_meant = owner == Some("") || is_among(&heading, PEOPLE);
     owner.is_some_and(is_personal)
         || (labels.len() > FEW
+            && is_among(&heading, "ssn mrn passport iban phone telephone address"))
+        || (labels.len() > FEW
             && (is_meant
                 || mostly(labels.iter().filter(is_address).count())
                 || (rows <= 10 * labels.len()

@@ -5,7 +5,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::{is_missing, is_no_value};
 use crate::message::quote;
 
-const CURRENCIES: &str = "$ € £ ¥ ₹ ₩ ₽ ₺ ₪ us$ r$ a$ c$ usd eur gbp jpy cny inr chf cad aud kr zł";
+const CURRENCIES: &str =
+    "$ € £ ¥ ₹ ₩ ₽ ₺ ₪ us$ r$ a$ c$ usd eur gbp jpy cny inr chf cad aud kr kr. zł";
 const UNITS: &str = "% ° °c °f nm μm um mm cm m km in ft px mg g kg lb lbs ml l ms s sec min h days \
                      years hz deg degrees rad v w kwh kb mb gb";
 
@@ -112,11 +113,15 @@ impl Written {
 
     fn with_affixes(text: &str) -> Option<Spelled> {
         let is_digit = |c: char| c.is_ascii_digit();
-        // Accountants put negative amounts in brackets.
-        let bracketed = text
-            .strip_prefix('(')
-            .and_then(|rest| rest.strip_suffix(')'));
-        let text = bracketed.unwrap_or(text);
+        // Accountants put negative amounts in brackets, and write a dash for zero.
+        let bracketed = text.strip_suffix(')').and_then(|rest| rest.split_once('('));
+        let bracketed = bracketed.filter(|(before, _)| !before.contains(is_digit));
+        let zero = text
+            .strip_suffix('-')
+            .and_then(|rest| find_unit(CURRENCIES, rest.trim()));
+        let plain = (bracketed.map(|(before, inside)| format!("{before}{inside}")))
+            .or(zero.map(|unit| format!("{unit}0")));
+        let text = plain.as_deref().unwrap_or(text);
         let (start, end) = (text.find(is_digit)?, text.rfind(is_digit)? + 1);
         let start = start - usize::from(text[..start].ends_with(['.', ',']));
         let (before, body, after) = (&text[..start], &text[start..end], &text[end..]);

@@ -25,6 +25,8 @@ fn amounts_are_numbers() {
         "3 139,5|−12,25|1\u{a0}000\u{a0}000",
         "3'139.5|12.25-|1’000’000",
         "$3,139.50|($12.25)|$1,000,000",
+        "$ 3,139.50|$ (12.25)|$ 1,000,000",
+        "3.139,50 kr.|-12,25 kr.|1.000.000 kr.",
         "3.139,50 €|-12,25 €|1.000.000 €",
         "USD 3139.5|-USD 12.25|USD 10,00,000",
         "3139.5 kg|-12.25kg|1e6 KG",
@@ -33,6 +35,7 @@ fn amounts_are_numbers() {
         assert_eq!(numbers(cells), [3139.5, -12.25, 1e6], "{cells}");
     }
     assert_eq!(numbers("12.5%|7 %|0"), [0.125, 0.07, 0.0]);
+    assert_eq!(numbers("$(1.50)|$ -"), [-1.5, 0.0]);
     assert_eq!(numbers("1,234|987"), [1234.0, 987.0]);
     assert_eq!(numbers("$1,234|$2,500"), [1234.0, 2500.0]);
     assert_eq!(numbers("1.234|2.5"), [1.234, 2.5]);
@@ -60,6 +63,7 @@ fn two_readings_are_named() {
         ("$5|€7", "one unit or in two"),
         ("12%|15", "one unit or in two"),
         ("01/02/2024|03/04/2024", "the day or the month first"),
+        ("03/25/50|03/26/61", "this century or the last"),
         ("13/02/2024|02/13/2024", "the day first in '13/02/2024'"),
     ] {
         crate::assert_mentions(column(cells).numbers().unwrap_err(), phrase);
@@ -78,6 +82,7 @@ fn dates_are_days_since_1970() {
         "31 Jan 2024|1 February 2024",
         "31-JAN-24|01FEB2024",
         "Wednesday, January 31st, 2024|Feb. 1, 2024",
+        "Wed Jan 31 00:00:00 2024|20240201T000000",
         "2024年1月31日|2024年2月1日",
         "2024-01-31T00:00:00Z|2024-02-01 05:30:00+05:30",
         "2024-01-30T19:00:00.000-0500|2/1/2024 12:00 AM|1/31/2024",
@@ -85,6 +90,13 @@ fn dates_are_days_since_1970() {
         assert_eq!(numbers(cells)[..2], [19_753.0, 19_754.0], "{cells}");
     }
     assert_eq!(numbers("2024-01-31 18:00|NA")[0], 19_753.75);
+    assert_eq!(numbers("01/2024|02/2024"), numbers("2024-01-01|2024-02-01"));
+    for (short, long) in [
+        ("3/25/45|3/25/71|3/25/04", "3/25/1945|3/25/1971|3/25/2004"),
+        ("3/25/98|3/25/15|3/25/35", "3/25/1998|3/25/2015|3/25/2035"),
+    ] {
+        assert_eq!(numbers(short), numbers(long));
+    }
     let compact = column("20240131|20240201").numbers().unwrap().unwrap();
     assert_eq!(
         compact.clone().or_compact_dates("start_date").values,
@@ -132,6 +144,14 @@ fn slips_of_case_spaces_and_full_stops_are_one_label() {
     assert_eq!(
         factors(read_files(codes, "g\nAa\naa\nAa\naa\n", "--discrete g").read()),
         ["g=Aa aa Aa aa"]
+    );
+}
+
+#[test]
+fn units_that_differ_in_case_are_not_merged() {
+    crate::assert_mentions(
+        column("10m|10M|5k").classes(false).unwrap_err(),
+        "letter case",
     );
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use unbraid_data::{Coding, Dataset, FactorKind, Form, OpenOptions, Opened, RowOptions, Schema};
+use unbraid_table::spelling::date;
 
 use super::open::{check_settings, open};
 use crate::config::keys::FACTORS;
@@ -92,6 +93,9 @@ pub struct ColumnInfo {
     pub mean: Option<f64>,
     /// Their least and greatest.
     pub range: Option<[f64; 2]>,
+    /// The first and the last, if the numbers are dates as days since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dates: Option<[String; 2]>,
     /// Its labels, if it is categorical.
     pub labels: Option<Vec<String>>,
 }
@@ -165,6 +169,12 @@ fn columns(schema: &Schema, data: &dyn Dataset) -> (Vec<ColumnInfo>, usize) {
             missing: gaps[slots.start],
             mean: number.map(|number| number.mean),
             range: number.map(|number| number.range),
+            dates: number.and_then(|number| {
+                let [first, last] = number
+                    .range
+                    .map(|day| number.instant(day).map(date::format));
+                Some([first?, last?])
+            }),
             labels,
         }
     });

@@ -94,6 +94,13 @@ fn feed(
     let changed = || Error::damaged(&head.place, "it changed while it was being read");
     let (mut next, mut missing_rows) = (0, survey.missing_rows);
     grid.scan(&mut |row| {
+        if survey
+            .footnote
+            .first()
+            .is_some_and(|first| row.line >= first.line)
+        {
+            return Ok(false);
+        }
         match head.classify(row)? {
             Line::Data => {}
             Line::Missing if missing_rows > 0 => missing_rows -= 1,

@@ -21,6 +21,8 @@ pub(super) struct Survey {
     inner_empty_rows: usize,
     /// The empty rows that are taken for samples.
     pub missing_rows: usize,
+    /// The lines of a footnote below the table, if it has one.
+    pub footnote: Vec<Row>,
 }
 
 impl Survey {
@@ -30,9 +32,28 @@ impl Survey {
             first_ids: Some(HashSet::new()),
             ..Self::default()
         };
+        let mut follows_blank = false;
         grid.scan(&mut |row| {
+            let is_remark = || {
+                head.width > 2
+                    && row.cell(0).contains(' ')
+                    && row.cells().skip(1).all(str::is_empty)
+            };
+            if survey.data_rows > 0 && (follows_blank || !survey.footnote.is_empty()) && is_remark()
+            {
+                survey.footnote.push(row.clone());
+                return Ok(true);
+            }
+            follows_blank = row.is_blank();
             match head.classify(row)? {
                 Line::Data => {
+                    // With data below them, these lines were no footnote.
+                    for held in std::mem::take(&mut survey.footnote) {
+                        match head.classify(&held)? {
+                            Line::Data => survey.add(&held),
+                            _ => survey.skipped += 1,
+                        }
+                    }
                     survey.add(row);
                     survey.inner_empty_rows = survey.empty_rows;
                 }
@@ -142,6 +163,10 @@ impl Survey {
                 "{gaps} empty row(s) are read as missing values, since the row counts then agree"
             )),
         }
+        notes.extend(
+            (self.footnote.first())
+                .map(|row| format!("skipped the footnote from line {}", row.line)),
+        );
         if self.skipped > 0 {
             notes.push(format!(
                 "skipped {} comment(s) or repeated header(s) among the data",

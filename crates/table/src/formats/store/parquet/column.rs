@@ -37,7 +37,7 @@ pub(super) fn kind(column: &ColumnDescriptor) -> Kind {
         (Type::BYTE_ARRAY, C::UTF8 | C::ENUM | C::JSON, _) | (.., Some(LogicalType::Uuid)) => {
             Kind::Text
         }
-        _ => Kind::Other("raw bytes".to_owned()),
+        _ => Kind::Other(crate::sheet::RAW_BYTES.to_owned()),
     }
 }
 
