@@ -211,7 +211,7 @@ def test_only_the_columns_in_use_are_saved(decisions):
     own = run.score(metrics="mig", **POINT)["mig"]
     assert run.score(factors=labels, metrics="mig", **POINT)["mig"] == own
 
-    unbraid.train(frame, "g", ignore="salary", out="own", **BRIEF)
+    unbraid.train(frame, "g", ignore="salary", categorical="salary,p", out="own", **BRIEF)
     assert list(pd.read_parquet("own/data.parquet")) == ["y", "p", "g", "__index_level_0__"]
     assert (
         unbraid.resume("own", steps=4, report=False).score(frame, metrics="mig", **POINT)["mig"]

@@ -367,6 +367,46 @@ fn ids_that_are_not_called_ids_are_joined_or_refused() {
 }
 
 #[test]
+fn a_label_that_both_tables_have_is_no_part_of_their_id() {
+    let scratch = Scratch::new();
+    write_rows(&scratch, "p.csv", "id,label,predicted", 200, |row| {
+        format!("{row},{0},{0}", (row + usize::from(row < 50)) % 2)
+    });
+    write_rows(&scratch, "l.csv", "id,label,y,g", 200, |row| {
+        format!("{row},{0},{0},{1}", row % 2, row % 3)
+    });
+    let check = scratch.json("fair check p.csv l.csv --target y --sensitive g --unmatched allow");
+    assert_eq!(
+        (&check["rows"], &check["accuracy"]),
+        (&json!(200), &json!(0.75))
+    );
+}
+
+#[test]
+fn labels_that_look_like_amounts_dates_or_statistics_keep_their_rows() {
+    let scratch = Scratch::new();
+    write_rows(
+        &scratch,
+        "t.csv",
+        "country;p;season;network;x",
+        162,
+        |row| {
+            let country = ["SD", "SE"].get(row.wrapping_sub(160)).unwrap_or(&"DE");
+            let (p, year) = (["500", "1.000", "1.000.000"][row % 3], row % 16);
+            format!(
+                "{country};{p};20{year:02}-{:02};{}G;{row},5",
+                year + 1,
+                3 + row % 3
+            )
+        },
+    );
+    let info = scratch.json("data info t.csv --set categorical=p");
+    assert_eq!([&info["count"], &info["rows_with_missing"]], [162, 0]);
+    let labels = |at: usize| info["columns"][at]["labels"].as_array().unwrap().len();
+    assert_eq!([1, 2, 3].map(labels), [3, 16, 3]);
+}
+
+#[test]
 fn ids_that_a_spreadsheet_would_run_survive_encode_and_score() {
     let scratch = Scratch::new();
     let id = |row: usize| format!("{}user{row}", ["@", "+", "-", "="][row % 4]);

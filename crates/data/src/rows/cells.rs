@@ -1,5 +1,6 @@
 //! A table's cells in the terms of a schema: a number or a class for each row of each column.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use unbraid_table::message::{quote, quoted};
@@ -183,12 +184,13 @@ fn classify(column: &Column, category: &Category, notes: &mut Vec<String>) -> Ve
     let loose =
         HashMap::<_, _>::from_iter(numbered().map(|(label, class)| (match_key(label), class)));
     let (text, mut unknown) = (column.to_text(), Vec::new());
-    // Dates such as 01/02/2024 can be told apart only by the rest of their column.
-    let dates = column
-        .numbers()
-        .ok()
-        .flatten()
-        .and_then(|numbers| numbers.dates);
+    // Spellings such as 01/02/2024 and 1.000 can be read only with the rest of their column.
+    let whole = LazyCell::new(|| column.classes(true).ok());
+    let read = |row: usize| {
+        whole
+            .as_ref()
+            .and_then(|all| Some(&*all.labels[all.rows[row]?]))
+    };
     let mut by_spelling = HashMap::new();
     let mut class = |row: usize| {
         let spelling = text.spelling(row)?;
@@ -196,12 +198,10 @@ fn classify(column: &Column, category: &Category, notes: &mut Vec<String>) -> Ve
             // A text file cannot say that its `NA` is the model's label `NA`.
             exact.get(spelling).copied().or_else(|| {
                 let label = column.cell(row)?;
-                let date = dates
-                    .as_ref()
-                    .and_then(|all| all[row])
-                    .map(unbraid_table::spelling::date::format);
+                let read = || read(row).unwrap_or(&label);
                 let found = (exact.get(&*label))
-                    .or_else(|| loose.get(&date.unwrap_or_else(|| match_key(&label))));
+                    .or_else(|| exact.get(read()))
+                    .or_else(|| loose.get(&match_key(read())));
                 unknown.extend(found.is_none().then_some(label));
                 found.copied()
             })

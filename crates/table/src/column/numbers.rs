@@ -153,7 +153,14 @@ impl Text {
         let read = |cell: &&str| date::readings(cell).unwrap_or_default();
         let readings = Vec::from_iter(cells.iter().map(read));
         let (stray, is_mostly_words) = self.strays(cells, |at| readings[at] != [None, None]);
-        if is_mostly_words {
+        // `2011-12` is a month, but beside `2012-13` it is a season.
+        let is_season =
+            |cell: &str| cell.len() == 7 && cell.bytes().filter(u8::is_ascii_digit).count() == 6;
+        if is_mostly_words
+            || stray
+                .and_then(|row| self.spelling(row))
+                .is_some_and(is_season)
+        {
             return Ok(None);
         }
         let example = |fits: fn(&[Option<i128>; 2]) -> bool| {

@@ -158,7 +158,16 @@ fn together<'a>(left: &'a Part, right: &'a Part) -> Option<[Ids<'a>; 2]> {
         };
         Some((ours, *right.candidates.iter().find(is_alike)?))
     };
-    let (ours, theirs): (Vec<_>, Vec<_>) = left.candidates.iter().filter_map(partner).unzip();
+    // A column that tells the rows apart alone would make a key of any label beside it.
+    let repeats = |&(ours, theirs): &(usize, usize)| {
+        !(left.key(&[ours]).are_distinct && right.key(&[theirs]).are_distinct)
+    };
+    let pairs = Vec::from_iter(left.candidates.iter().filter_map(partner));
+    let (ours, theirs): (Vec<_>, Vec<_>) = pairs
+        .iter()
+        .copied()
+        .filter(|pair| pairs.len() > 1 && repeats(pair))
+        .unzip();
     let mut keys =
         (2..=ours.len()).map(|count| [left.key(&ours[..count]), right.key(&theirs[..count])]);
     let found = keys.find(|[ours, theirs]| ours.are_distinct && theirs.are_distinct)?;
@@ -179,6 +188,8 @@ pub(super) fn columns(
     let is_by_name = |[ours, _]: &[&Ids; 2]| ours.positions.len() == 1 || !ours.field().named;
     if best.is_none_or(|(claim, pair)| claim > Claim::Together || !is_by_name(&pair))
         && let Some(pair) = together(left, right)
+        // Row numbers that agree give way only to a key that matches every row.
+        && (best.is_none_or(|(claim, _)| claim != Claim::BothCount) || pair[0].shared_with(&pair[1]) == pair[0].len())
     {
         return Ok(Some(pair.map(|ids| ids.positions)));
     }

@@ -143,7 +143,8 @@ fn by_id(
 
 /// Refuses to pair rows by position if anything suggests that the tables are in different orders.
 pub(super) fn check_position(parts: [&Part; 2], notes: &mut Vec<String>) -> Result<(), Error> {
-    if parts[0].sheet.path == parts[1].sheet.path {
+    // The arrays of one file were saved together, but each worksheet can be sorted on its own.
+    if parts[0].sheet.path == parts[1].sheet.path && !parts[0].sheet.is_grid() {
         return Ok(());
     }
     for (part, other) in [(parts[0], parts[1]), (parts[1], parts[0])] {
@@ -180,7 +181,11 @@ pub(super) fn check_position(parts: [&Part; 2], notes: &mut Vec<String>) -> Resu
 /// Whether these are ids by which a table is likely to have been sorted once.
 fn tell_an_order(ids: &Ids, other: &Part) -> bool {
     let (field, rows) = (ids.field(), 0..ids.len());
-    let is_code = |row| !ids.spell(row).contains(' ');
+    let is_code = |row| {
+        let id = ids.spell(row);
+        !id.contains(' ')
+            || (id.matches(' ').count() == 1 && id.ends_with(|c: char| c.is_ascii_digit()))
+    };
     match field.role {
         _ if !ids.names_rows() => false,
         // In Python, an array that was made from a frame keeps the frame's order.

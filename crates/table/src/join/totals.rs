@@ -51,7 +51,7 @@ fn remove(
     notes: &mut Vec<String>,
 ) -> Result<(), Error> {
     let sheet = &parts[0].sheet;
-    if sheet.fields.iter().all(|field| field.mark.is_none()) {
+    if !sheet.is_grid() {
         let found = format!(
             "a row that sums up the others, as row {} (counting from 0)",
             rows[0]
@@ -94,10 +94,17 @@ fn named_rows(parts: &[Part]) -> Vec<usize> {
             is_listed && (0..row).all(|other| text.rows[other] != text.rows[row])
         };
         let foot = Vec::from_iter((0..rows).rev().take_while(is_statistic));
-        found.extend(
+        let sums_up = |values: Vec<f64>| {
+            let above = &values[..rows - foot.len()];
+            let sums =
+                |&row: &usize| Sums::new(above.iter().copied().chain([values[row]]), above.len());
             foot.iter()
-                .filter(|_| foot.len() > 1 && 2 * foot.len() < rows),
-        );
+                .map(sums)
+                .any(|sums| sums.is_sum() || sums.is_mean())
+        };
+        if foot.len() > 1 && 2 * foot.len() < rows && numeric_columns(parts).any(sums_up) {
+            found.extend(&foot);
+        }
 
         let is_total = |label: Option<&str>| {
             let ends = label.and_then(|label| {
@@ -123,13 +130,17 @@ fn named_rows(parts: &[Part]) -> Vec<usize> {
     found
 }
 
-/// Those of the `marked` rows that hold the sum of the rows above them, if there are several.
-fn subtotals(parts: &[Part], marked: &[usize]) -> Vec<usize> {
+fn numeric_columns(parts: &[Part]) -> impl Iterator<Item = Vec<f64>> {
     let (matrix, rows) = (&parts[0].loaded.matrix, parts[0].sheet.rows);
     let in_matrix =
-        (0..matrix.dim().1).map(|at| Vec::from_iter((0..rows).map(|row| matrix.get(row, at))));
+        (0..matrix.dim().1).map(move |at| Vec::from_iter((0..rows).map(|row| matrix.get(row, at))));
     let apart = parts.iter().flat_map(|part| part.loaded.columns.values());
     let apart = apart.filter_map(|column| Some(column.numbers().ok()??.values));
+    in_matrix.chain(apart).take(LOOKED_AT)
+}
+
+/// Those of the `marked` rows that hold the sum of the rows above them, if there are several.
+fn subtotals(parts: &[Part], marked: &[usize]) -> Vec<usize> {
     let summing = |values: Vec<f64>| {
         let starts = [0].into_iter().chain(marked.iter().map(|row| row + 1));
         let is_sum = |&(start, &row): &(usize, &usize)| {
@@ -137,7 +148,7 @@ fn subtotals(parts: &[Part], marked: &[usize]) -> Vec<usize> {
         };
         Vec::from_iter(starts.zip(marked).filter(is_sum).map(|(_, &row)| row))
     };
-    let mut found = in_matrix.chain(apart).take(LOOKED_AT).map(summing);
+    let mut found = numeric_columns(parts).map(summing);
     found
         .find(|rows| rows.len() > 1 && 2 * rows.len() > marked.len())
         .unwrap_or_default()
@@ -167,7 +178,7 @@ fn is_summary(parts: &[Part], row: usize, rows: usize) -> bool {
                 .map(|other| cell(other).abs())
                 .filter(|x| *x >= cell(row).abs())
                 .count()
-                < 25
+                < if rows < 1000 { 25 } else { 3 }
     };
     let mut columns = Vec::new();
     let matrix = &parts[0].loaded.matrix;

@@ -110,7 +110,7 @@ pub fn gather(
     options: &TableOptions,
     notes: &mut Vec<String>,
 ) -> Result<Frame, Error> {
-    // An index that only counts the rows agrees with any other, so another one is the measure.
+    // The rows follow the first frame with ids of its own, or else the first that numbers its rows.
     let says_little = |frame: &Frame| match &frame.index[..] {
         [] => 2,
         [
@@ -151,10 +151,10 @@ pub fn gather(
             )));
         } else if has_ids {
             let tables = [sheet(name, first)?, sheet(own_name, frame)?];
-            // It is a model's output that gets numbered afresh. If the first two frames, such as
-            // truth and prediction, have kept one index, a later named column has kept its own.
-            let has_kept_index = has_ids
-                && at >= 2
+            // Row numbers beside shuffled ones have two readings, since a model's output is often
+            // numbered afresh. If truth and prediction both kept the shuffled index, the row numbers
+            // of a named column after them are taken to be its original ones, and are joined on.
+            let has_kept_index = at >= 2
                 && frames[..2]
                     .iter()
                     .all(|(_, other)| other.index == first.index)

@@ -40,6 +40,11 @@ pub(crate) struct Sheet {
 }
 
 impl Sheet {
+    /// Whether it is a text file or a worksheet, which people edit by hand.
+    pub fn is_grid(&self) -> bool {
+        self.fields.iter().any(|field| field.mark.is_some())
+    }
+
     pub fn new(request: Request, rows: usize, mut fields: Vec<Field>, feed: Feed) -> Self {
         let mut seen = HashSet::new();
         for (position, field) in fields.iter_mut().enumerate() {

@@ -60,7 +60,16 @@ pub fn is_of_people(name: &str, labels: &[String], rows: usize) -> bool {
     };
     let is_address = |label: &&String| label.contains('@') && label.contains('.');
     let mostly = |count: usize| 10 * count >= 9 * labels.len();
-    let is_meant = owner == Some("") || is_among(&heading, PEOPLE);
+    let is_number = |end: &str| {
+        heading
+            .strip_suffix(end)
+            .is_some_and(|stem| is_among(stem, PEOPLE))
+    };
+    let is_meant = owner == Some("")
+        || is_among(&heading, PEOPLE)
+        || ["no", "nr", "number", "code", "key"]
+            .into_iter()
+            .any(is_number);
     owner.is_some_and(is_personal)
         || (labels.len() > FEW
             && is_among(&heading, "ssn mrn passport iban phone telephone address"))

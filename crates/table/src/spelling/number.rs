@@ -1,5 +1,7 @@
 //! Numbers as text: decimal marks, thousands, signs, percentages, money and units.
 
+use std::sync::LazyLock;
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::{is_missing, is_no_value};
@@ -7,8 +9,12 @@ use crate::message::quote;
 
 const CURRENCIES: &str =
     "$ € £ ¥ ₹ ₩ ₽ ₺ ₪ us$ r$ a$ c$ usd eur gbp jpy cny inr chf cad aud kr kr. zł";
-const UNITS: &str = "% ° °c °f nm μm um mm cm m km in ft px mg g kg lb lbs ml l ms s sec min h days \
-                     years hz deg degrees rad v w kwh kb mb gb";
+static UNITS: Names = LazyLock::new(|| {
+    "% ° °c °f nm μm um mm cm m km in ft px mg g kg lb lbs ml l ms s sec min h days \
+                     years hz deg degrees rad v w kwh kb mb gb"
+        .split(' ')
+        .collect()
+});
 
 /// What one cell of text stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,14 +59,19 @@ pub fn parse_number(text: &str) -> Option<f64> {
 }
 
 pub(crate) fn is_unit(text: &str) -> bool {
-    find_unit(UNITS, text)
-        .or(find_unit(CURRENCIES, text))
+    find_unit(&UNITS, text)
+        .or(find_unit(&CURRENCIES, text))
         .is_some()
 }
 
-fn find_unit(list: &'static str, text: &str) -> Option<&'static str> {
-    let text = String::from_iter(text.nfkc()).to_lowercase();
-    list.split(' ').find(|unit| *unit == text)
+fn find_unit(list: &Names, text: &str) -> Option<&'static str> {
+    // `5G` and `10M` are no grams and metres.
+    let text = Some(text).filter(|text| !matches!(*text, "G" | "M" | "S" | "H"))?;
+    let text = match text.is_ascii() {
+        true => text.to_ascii_lowercase(),
+        false => String::from_iter(text.nfkc()).to_lowercase(),
+    };
+    list.get(&*text).copied()
 }
 
 impl Written {
@@ -118,7 +129,7 @@ impl Written {
         let bracketed = bracketed.filter(|(before, _)| !before.contains(is_digit));
         let zero = text
             .strip_suffix('-')
-            .and_then(|rest| find_unit(CURRENCIES, rest.trim()));
+            .and_then(|rest| find_unit(&CURRENCIES, rest.trim()));
         let plain = (bracketed.map(|(before, inside)| format!("{before}{inside}")))
             .or(zero.map(|unit| format!("{unit}0")));
         let text = plain.as_deref().unwrap_or(text);
@@ -130,8 +141,8 @@ impl Written {
         let unit = match (before.trim_matches(['-', '+', ' ']), after.trim_start()) {
             _ if minuses > 1 => return None,
             ("", "" | "-") => None,
-            ("", unit) => Some(find_unit(UNITS, unit).or_else(|| find_unit(CURRENCIES, unit))?),
-            (currency, "" | "-") => Some(find_unit(CURRENCIES, currency)?),
+            ("", unit) => Some(find_unit(&UNITS, unit).or_else(|| find_unit(&CURRENCIES, unit))?),
+            (currency, "" | "-") => Some(find_unit(&CURRENCIES, currency)?),
             _ => return None,
         };
         let value = |marks| {

@@ -82,7 +82,7 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     let column = |text: &str, gaps| Column::named(text, &table, gaps, context);
     let target = column(names[1], Gaps::Unknown)?;
     let predicted = cut_alike(names, &target, &table, context)?;
-    let predicted = predicted.map_or_else(|| column(names[0], Gaps::Unknown), Ok)?;
+    let predicted = predicted.map_or_else(|| column(names[0], Gaps::OnlyEmpty), Ok)?;
     if predicted.variable.name == target.variable.name {
         return Err(Error::Setting(format!(
             "--target and --predicted both name '{}', so every row would be right; \

@@ -22,6 +22,8 @@ const MISSING: &str = "(missing)";
 pub(super) enum Gaps {
     /// They have no class.
     Unknown,
+    /// They have no class, and no number such as 99 is taken for a gap.
+    OnlyEmpty,
     /// They are a class for each way in which the gap is written, since `NA` may be a region.
     OwnClass,
 }
@@ -120,7 +122,7 @@ enum Scale {
 }
 
 impl Scale {
-    fn of(cells: &Cells, is_order: bool, context: &Context) -> Result<Self> {
+    fn of(cells: &Cells, is_order: bool, gaps: Gaps, context: &Context) -> Result<Self> {
         let name = &cells.name;
         let numbers = cells.numbers().map_err(|readings| {
             Error::Data(format!("'{name}' can be read in two ways: {readings}"))
@@ -135,11 +137,14 @@ impl Scale {
             .as_ref()
             .filter(|_| is_order && cells.declared != Declared::Ordered)
         {
-            let Some((cells, note)) = cells.without_sentinel(numbers) else {
+            let Some((cells, note)) = cells
+                .without_sentinel(numbers)
+                .filter(|_| gaps != Gaps::OnlyEmpty)
+            else {
                 return Ok(Self::Numbers(numbers.clone()));
             };
             context.monitor.note(&note);
-            return Self::of(&cells, is_order, context);
+            return Self::of(&cells, is_order, gaps, context);
         }
         let Classes {
             labels,
@@ -203,7 +208,7 @@ impl Column {
         let [name, sign, value] = condition(text).unwrap_or([text, "", ""]);
         let (cells, mut column) = match (find(table, text.trim()), find(table, name)) {
             (Some(cells), _) => (cells, Self::of_classes(cells, context)?),
-            (None, Some(cells)) => (cells, Self::holding(cells, sign, value, context)?),
+            (None, Some(cells)) => (cells, Self::holding(cells, [sign, value], gaps, context)?),
             (None, None) if table.is_empty() => {
                 return Err(Error::Data(format!(
                     "there are no labels, so no column '{name}'; give a table of them as LABELS"
@@ -287,7 +292,12 @@ impl Column {
         })
     }
 
-    fn holding(cells: &Cells, sign: &str, value: &str, context: &Context) -> Result<Self> {
+    fn holding(
+        cells: &Cells,
+        [sign, value]: [&str; 2],
+        gaps: Gaps,
+        context: &Context,
+    ) -> Result<Self> {
         let (comparison, opposite): (fn(&f64, &f64) -> bool, _) = match sign {
             "<" => (f64::lt, ">="),
             "<=" => (f64::le, ">"),
@@ -296,7 +306,7 @@ impl Column {
             _ => (f64::eq, ""),
         };
         let is_order = !opposite.is_empty();
-        let scale = Scale::of(cells, is_order, context)?;
+        let scale = Scale::of(cells, is_order, gaps, context)?;
         let parts = match is_order || scale.level(value).is_some() {
             true => vec![value],
             false => value.split('+').map(str::trim).collect(),

@@ -18,10 +18,7 @@ impl Run {
             return Ok(Vec::new());
         };
         // The run's own factors decided which rows were labelled. Their notes would only confuse.
-        let silent = Context {
-            monitor: Context::default().monitor,
-            ..context.clone()
-        };
+        let silent = context.silent();
         let is_own = config.fingerprint == Some(data.fingerprint());
         let own = match self.training_data(&silent) {
             Err(Error::Data(_)) if !is_own => return Ok(Vec::new()),

@@ -4,11 +4,11 @@ use std::io::ErrorKind;
 
 use unbraid_data::{absolute_source, factor_columns};
 use unbraid_table::write::parquet;
-use unbraid_table::{Column, Frame, NO_FACTORS};
+use unbraid_table::{Column, Declared, Frame, NO_FACTORS};
 
 use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS};
-use crate::config::reading::{ID, IGNORE, UNMATCHED};
+use crate::config::reading::{CATEGORICAL, ID, IGNORE, UNMATCHED};
 use crate::data::open::{check_settings, open};
 use crate::folder::Folder;
 use crate::{Context, Error, Result, files};
@@ -43,6 +43,13 @@ pub(super) fn tables_in_memory(
             columns: table.columns(),
             index: Vec::new(),
         };
+        if config.settings.text(CATEGORICAL).is_some() {
+            let declared = frame
+                .columns
+                .iter()
+                .filter(|column| column.declared != Declared::Nothing);
+            config.set(CATEGORICAL, names(declared))?;
+        }
         // Factors that were among the data's columns stay there, since new data may have them too.
         let options = context.table_options()?;
         if !columns.is_empty() && factors.is_none_or(|source| options.locate(&source).is_err()) {
@@ -73,6 +80,6 @@ pub(super) fn tables_in_memory(
     Ok(true)
 }
 
-fn names(columns: &[Column]) -> String {
-    Vec::from_iter(columns.iter().map(|column| &*column.name)).join(",")
+fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> String {
+    Vec::from_iter(columns.into_iter().map(|column| &*column.name)).join(",")
 }

@@ -20,7 +20,7 @@ pub(super) struct Splitter<'a, R> {
     text: R,
     encoding: Encoding,
     parser: csv_core::Reader,
-    has_spaces: bool,
+    separator: Separator,
     /// The current line, which ends in `\n`, and its number.
     line: Vec<u8>,
     number: usize,
@@ -49,7 +49,7 @@ impl<'a, R: BufRead> Splitter<'a, R> {
             text,
             encoding,
             parser: builder.build(),
-            has_spaces: separator == Separator::Spaces,
+            separator,
             line: Vec::new(),
             number: 0,
             after_return: false,
@@ -94,7 +94,7 @@ impl<'a, R: BufRead> Splitter<'a, R> {
         while self.line.starts_with("\u{feff}".as_bytes()) {
             self.line.drain(..3);
         }
-        if self.has_spaces {
+        if self.separator == Separator::Spaces {
             (self.line.iter_mut().filter(|byte| **byte == b'\t')).for_each(|byte| *byte = b' ');
             self.line.truncate(self.line.trim_ascii_end().len());
         }
@@ -132,6 +132,19 @@ impl<'a, R: BufRead> Splitter<'a, R> {
     fn split(&mut self, row: &mut Row) -> Result<(), Error> {
         let (place, line) = (self.place, row.line);
         let refusal = |detail| Err(Error::line(place, line, detail));
+        // A line without quotes needs no parser, which would take a third of the time of reading.
+        if let Separator::Mark(mark) = self.separator
+            && self.line.len() <= MAX_COLUMNS
+            && memchr::memchr(b'"', &self.line).is_none()
+        {
+            let text = str::from_utf8(&self.line).expect("the line was valid");
+            let ends = memchr::memchr2_iter(mark, b'\n', &self.line);
+            ends.fold(0, |start, end| {
+                row.push(&text[start..end]);
+                end + 1
+            });
+            return Ok(());
+        }
         let (mut at, mut len, mut is_inside) = (0, 0, false);
         self.ends.clear();
         loop {

@@ -280,7 +280,8 @@ fn copied_rows(values: ArrayView2<f64>, context: &Context) -> Option<Vec<usize>>
 /// Refuses a test in which many rows have classes that training lacks, as when it spells them anew.
 fn check_spelling(train: &Column, test: &Column) -> Result<()> {
     let (known, own) = (&train.variable.labels, &test.variable.labels);
-    let is_new = |class: &usize| same_label(known, &own[*class]).is_none();
+    let are_new = Vec::from_iter(own.iter().map(|label| same_label(known, label).is_none()));
+    let is_new = |class: &usize| are_new[*class];
     let count = test.values.iter().flatten().copied().filter(is_new).count();
     if 5 * count <= test.values.len() {
         return Ok(());
