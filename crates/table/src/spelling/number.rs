@@ -7,11 +7,16 @@ use unicode_normalization::UnicodeNormalization;
 use super::{is_missing, is_no_value};
 use crate::message::quote;
 
-const CURRENCIES: &str =
-    "$ € £ ¥ ₹ ₩ ₽ ₺ ₪ us$ r$ a$ c$ usd eur gbp jpy cny inr chf cad aud kr kr. zł";
+type Names = LazyLock<foldhash::HashSet<&'static str>>;
+
+static CURRENCIES: Names = LazyLock::new(|| {
+    "$ € £ ¥ ₹ ₩ ₽ ₺ ₪ us$ r$ a$ c$ usd eur gbp jpy cny inr chf cad aud kr kr. zł"
+        .split(' ')
+        .collect()
+});
 static UNITS: Names = LazyLock::new(|| {
     "% ° °c °f nm μm um mm cm m km in ft px mg g kg lb lbs ml l ms s sec min h days \
-                     years hz deg degrees rad v w kwh kb mb gb"
+     years hz deg degrees rad v w kwh kb mb gb"
         .split(' ')
         .collect()
 });
