@@ -26,7 +26,8 @@ pub mod spelling;
 pub mod write;
 
 pub use column::{
-    Classes, Column, Declared, Matrix, Numbers, Text, Values, Width, may_be_sentinel, sentinel,
+    Classes, Column, Declared, Matrix, Numbers, Sentinel, Text, Values, Width, may_be_sentinel,
+    sentinel,
 };
 pub use encoding::{Encoding, name_from_bytes};
 pub use error::Error;

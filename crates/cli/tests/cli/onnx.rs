@@ -130,10 +130,13 @@ fn onnxruntime_agrees_on_tables() {
     ] {
         let scratch = Scratch::new();
         scratch.write_people();
-        // Six sizes become a code for "missing".
+        // Some sizes become codes for "missing".
         scratch.write(
             "people.csv",
-            scratch.text("people.csv").replace(",3.7,", ",-9999,"),
+            scratch
+                .text("people.csv")
+                .replace(",3.7,", ",-9999,")
+                .replace(",7.4,", ",-8888,"),
         );
         scratch.json(&format!(
             "train people.csv {SMALL} {settings} --steps 300 --no-report --out run"

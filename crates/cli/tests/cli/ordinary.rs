@@ -370,7 +370,7 @@ fn ids_that_are_not_called_ids_are_joined_or_refused() {
 fn a_label_that_both_tables_have_is_no_part_of_their_id() {
     let scratch = Scratch::new();
     write_rows(&scratch, "p.csv", "id,label,predicted", 200, |row| {
-        format!("{row},{0},{0}", (row + usize::from(row < 50)) % 2)
+        format!("{row},{0},{0}", if row < 50 { 1 } else { row % 2 })
     });
     write_rows(&scratch, "l.csv", "id,label,y,g", 200, |row| {
         format!("{row},{0},{0},{1}", row % 2, row % 3)
@@ -378,7 +378,7 @@ fn a_label_that_both_tables_have_is_no_part_of_their_id() {
     let check = scratch.json("fair check p.csv l.csv --target y --sensitive g --unmatched allow");
     assert_eq!(
         (&check["rows"], &check["accuracy"]),
-        (&json!(200), &json!(0.75))
+        (&json!(200), &json!(0.875))
     );
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use unbraid_table::Sentinel;
 use unbraid_table::spelling::date::{DAY, SECOND};
 
 /// The columns that a model was trained on.
@@ -58,7 +59,7 @@ pub struct Number {
     pub has_gaps: bool,
     /// A code for "missing", such as -9999. It counts as missing, and has an indicator of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sentinel: Option<f64>,
+    pub sentinel: Option<Sentinel>,
     /// Set if the numbers are dates, as days since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dates: Option<Dates>,
@@ -77,8 +78,7 @@ pub enum Dates {
 impl Number {
     /// Whether `value` is the sentinel, in single or in double precision.
     pub fn is_sentinel(&self, value: f64) -> bool {
-        self.sentinel
-            .is_some_and(|code| code as f32 == value as f32)
+        self.sentinel.is_some_and(|code| code.contains(value))
     }
 
     /// `value`, or NaN if it is the sentinel.

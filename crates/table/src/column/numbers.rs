@@ -61,8 +61,9 @@ impl Column {
     /// If its `numbers` have a code for "missing", such as -9999: the column without it, and a note.
     pub fn without_sentinel(&self, numbers: &Numbers) -> Option<(Self, String)> {
         let code = sentinel(numbers.values.iter().copied()).filter(|_| numbers.dates.is_none())?;
-        let rows =
-            Vec::from_iter((0..self.len()).map(|row| (numbers.values[row] != code).then_some(row)));
+        let rows = Vec::from_iter(
+            (0..self.len()).map(|row| (!code.contains(numbers.values[row])).then_some(row)),
+        );
         let (name, count) = (
             quote(&self.name),
             rows.iter().filter(|row| row.is_none()).count(),

@@ -1,5 +1,10 @@
 //! Finds a number that stands for "missing", such as -9999.
 
+use serde::{Deserialize, Serialize};
+
+/// Codes that one column may have, as a survey has for "refused", "not asked" and "unknown".
+const MAX_CODES: usize = 4;
+
 /// Sentinels that are no run of one digit: the ends of integer types, and the fill values of well
 /// logs and of netCDF.
 const OTHERS: [f64; 9] = [
@@ -14,29 +19,60 @@ const OTHERS: [f64; 9] = [
     f32::MAX as f64,
 ];
 
-/// The value that a column uses for "missing", if it has one. NaN is passed over.
-///
-/// Such a value is of the usual kind, occurs more than once, and lies further from the other values
-/// than those lie from each other. The other values must vary, or the column is simply binary.
-pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<f64> {
-    let is_sentinel = |&end: &f64| {
-        if !may_be_sentinel(end) {
-            return false;
+/// The least and the greatest of a column's codes for "missing". Most columns have just one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sentinel(pub f64, pub f64);
+
+impl Sentinel {
+    /// Whether `value` is one of the codes, in single or in double precision.
+    pub fn contains(self, value: f64) -> bool {
+        (self.0 as f32..=self.1 as f32).contains(&(value as f32))
+    }
+}
+
+impl std::fmt::Display for Sentinel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0 == self.1 {
+            true => write!(f, "{}", self.0),
+            false => write!(f, "{} to {}", self.0, self.1),
         }
-        let [low, high] = ends(column.clone().filter(|&value| value != end));
-        let distance = (low - end).max(end - high);
-        let is_repeated = column
-            .clone()
-            .filter(|&value| value == end)
-            .nth(1)
-            .is_some();
-        // Among prices such as 199 and 399, 999 is one more.
-        let is_alike = [low, high].iter().all(|x| x % 10.0 == 9.0)
-            && end > 0.0
-            && distance < 5.0 * (high - low);
-        is_repeated && high > low && distance > high - low && !is_alike
+    }
+}
+
+/// The codes that a column uses for "missing", if it has any. NaN is passed over.
+///
+/// They are of the usual kind, occur more than once, and lie further from the other values than
+/// those lie from each other. The other values must vary, or the column is simply binary.
+pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<Sentinel> {
+    let extremes = ends(column.clone());
+    // Takes one more value from the low or the high `side` in each turn.
+    let search = |side: usize| {
+        let (outer, mut found) = (extremes[side], None);
+        let mut inner = outer;
+        for _ in 0..MAX_CODES {
+            if !may_be_sentinel(inner) {
+                break;
+            }
+            let codes = Sentinel(outer.min(inner), outer.max(inner));
+            let [low, high] = ends(column.clone().filter(|&value| !codes.contains(value)));
+            let distance = (low - inner).max(inner - high);
+            let is_repeated = column
+                .clone()
+                .filter(|&value| codes.contains(value))
+                .nth(1)
+                .is_some();
+            // Among prices such as 199 and 399, 999 is one more.
+            let is_alike = [low, high].iter().all(|x| x % 10.0 == 9.0)
+                && inner > 0.0
+                && distance < 5.0 * (high - low);
+            if is_repeated && high > low && distance > high - low && !is_alike {
+                found = Some(codes);
+            }
+            inner = [low, high][side];
+        }
+        found
     };
-    ends(column.clone()).into_iter().find(is_sentinel)
+    search(0).or_else(|| search(1))
 }
 
 fn ends(values: impl Iterator<Item = f64>) -> [f64; 2] {
@@ -64,7 +100,7 @@ pub fn may_be_sentinel(value: f64) -> bool {
 mod tests {
     use super::*;
 
-    fn among_ages(added: &[f64]) -> Option<f64> {
+    fn among_ages(added: &[f64]) -> Option<Sentinel> {
         sentinel((18..90).map(f64::from).chain(added.iter().copied()))
     }
 
@@ -74,8 +110,19 @@ mod tests {
         for value in [
             -9999.0, 99999.0, -99.0, 9998.0, -8888.0, -32768.0, 1e20, single,
         ] {
-            assert_eq!(among_ages(&[value, f64::NAN, value]), Some(value));
+            assert_eq!(
+                among_ages(&[value, f64::NAN, value]),
+                Some(Sentinel(value, value))
+            );
         }
+        assert_eq!(
+            among_ages(&[-9999.0, -8888.0]),
+            Some(Sentinel(-9999.0, -8888.0))
+        );
+        assert_eq!(
+            among_ages(&[99.0, 9998.0, 9999.0]),
+            Some(Sentinel(9998.0, 9999.0))
+        );
     }
 
     #[test]

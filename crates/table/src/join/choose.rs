@@ -196,7 +196,7 @@ pub(super) fn columns(
     if let Some((Claim::Shuffled, [ours, theirs])) = best {
         let readings = format!(
             "{} holds the values of {} in another order, so the rows may not correspond; \
-             give both tables an id, or pass --id none to pair the rows as they stand",
+             name an id that both have with --id, or pass --id none to pair the rows as they stand",
             ours.title(),
             theirs.title()
         );

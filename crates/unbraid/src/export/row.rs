@@ -2,6 +2,7 @@
 
 use unbraid_data::{Number, Schema};
 use unbraid_learn::Plan;
+use unbraid_table::Sentinel;
 
 use super::graph::{BATCH, Graph, Type, Value, beside};
 
@@ -17,10 +18,17 @@ pub(super) fn input<'g>(graph: &'g Graph, plan: &Plan, schema: &Schema) -> Value
             .numbers()
             .any(|(_, number)| number.sentinel.is_some())
         {
-            let codes = each(graph, schema, |number| number.sentinel.unwrap_or(f64::NAN));
-            let are_codes = numbers
+            let end = |end: fn(Sentinel) -> f64| {
+                each(graph, schema, |number| {
+                    number.sentinel.map_or(f64::NAN, end)
+                })
                 .cast(Type::F32)
-                .test("Equal", &[codes.cast(Type::F32)]);
+            };
+            let singles = numbers.cast(Type::F32);
+            let are_codes = (singles.test("GreaterOrEqual", &[end(|codes| codes.0)])).test(
+                "And",
+                &[singles.test("LessOrEqual", &[end(|codes| codes.1)])],
+            );
             gaps = gaps.test("Or", &[are_codes]);
             for (slot, _) in schema
                 .numbers()

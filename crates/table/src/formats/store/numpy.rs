@@ -55,9 +55,6 @@ impl Array {
             .and_then(|()| bytes.take(1 << 20).read_until(b'\n', &mut line));
         read.map_err(|cause| Error::reading(&place, cause))?;
         let data_len = len.saturating_sub(line.len() as u64);
-        if data_len == 0 && !line.ends_with(b"\n") {
-            return Err(Error::truncated(&place, "it ends inside its header"));
-        }
         let mut array = Self {
             place,
             element: Err(Kind::Other("records with named fields".into())),
@@ -72,6 +69,8 @@ impl Array {
         } else if line.len() > 1 << 20 || line[6] > 1 && line[11] > 0 {
             let detail = "its header is over 1 MiB long";
             return Err(Error::damaged(&array.place, detail));
+        } else if data_len == 0 && !line.ends_with(b"\n") {
+            return Err(Error::truncated(&array.place, "it ends inside its header"));
         }
         // Python 2 wrote long integers as `64L`.
         (line[12..].iter_mut().filter(|byte| **byte == b'L')).for_each(|byte| *byte = b' ');

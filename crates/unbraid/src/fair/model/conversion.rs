@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use unbraid_table::sentinel;
+use unbraid_table::{Sentinel, sentinel};
 
 /// `f32` keeps the variation of a column whose mean is within this many deviations of zero,
 const LARGEST_OFFSET: f64 = 100.0;
@@ -19,7 +19,7 @@ struct Conversion {
     origin: f64,
     unit: f64,
     /// Its value for "missing". That becomes 0, and sets an indicator after the last column.
-    sentinel: Option<f64>,
+    sentinel: Option<Sentinel>,
 }
 
 /// The conversions of an embedding's columns. Most embeddings need none.
@@ -32,7 +32,7 @@ impl Conversions {
         let conversion = |column: usize| {
             let mut cells = Vec::from_iter(rows.iter().map(|&row| values[(row, column)]));
             let sentinel = sentinel(cells.iter().copied());
-            cells.retain(|&cell| Some(cell) != sentinel);
+            cells.retain(|&cell| sentinel.is_none_or(|codes| !codes.contains(cell)));
             let mean = |term: &dyn Fn(f64) -> f64| {
                 cells.iter().map(|&cell| term(cell)).sum::<f64>() / cells.len() as f64
             };
@@ -58,7 +58,7 @@ impl Conversions {
     }
 
     /// Each column that has an indicator, and the value that sets it.
-    pub fn sentinels(&self) -> impl Iterator<Item = (usize, f64)> {
+    pub fn sentinels(&self) -> impl Iterator<Item = (usize, Sentinel)> {
         (self.0.iter()).filter_map(|each| Some((each.column, each.sentinel?)))
     }
 
@@ -74,13 +74,13 @@ impl Conversions {
         (converted.slice_mut(s![.., ..width])).zip_mut_with(&values, |to, &x| *to = x as f32);
         for each in &self.0 {
             let convert = |x| match each.sentinel {
-                Some(sentinel) if is_same(x, sentinel) => 0.0,
+                Some(sentinel) if sentinel.contains(x) => 0.0,
                 _ => ((x - each.origin) / each.unit) as f32,
             };
             (converted.column_mut(each.column)).assign(&values.column(each.column).mapv(convert));
         }
         for (place, (column, sentinel)) in (width..).zip(self.sentinels()) {
-            let is_missing = |x| f32::from(is_same(x, sentinel));
+            let is_missing = |x| f32::from(sentinel.contains(x));
             (converted.column_mut(place)).assign(&values.column(column).mapv(is_missing));
         }
         converted
@@ -95,14 +95,9 @@ impl Conversions {
             (values.column_mut(each.column)).mapv_inplace(|x| each.origin + each.unit * x);
         }
         for (place, (column, sentinel)) in (width..).zip(self.sentinels()).filter(|_| sentinels) {
-            let restore = |x: &mut f64, &flag: &f32| *x = if flag > 0.5 { sentinel } else { *x };
+            let restore = |x: &mut f64, &flag: &f32| *x = if flag > 0.5 { sentinel.0 } else { *x };
             (values.column_mut(column)).zip_mut_with(&converted.column(place), restore);
         }
         values
     }
-}
-
-/// New rows may hold a sentinel such as -999.9 in another precision than the training rows did.
-fn is_same(value: f64, sentinel: f64) -> bool {
-    value as f32 == sentinel as f32
 }
