@@ -160,3 +160,18 @@ fn wide_noise_carries_no_factor_but_a_true_carrier_among_it_is_found() {
         assert!(findings[1..].iter().all(|f| f["verdict"] == "missing"));
     }
 }
+
+#[test]
+fn ada_gvae_is_scored_on_rows_that_were_in_no_pair() {
+    let scratch = Scratch::new();
+    write_noise(&scratch, "x", 20, &Vec::from_iter(0..300));
+    let rows = |separation: &str| {
+        let flags =
+            format!("--method ada-gvae --steps 2 --set separation={separation} --no-report");
+        scratch.json(&format!(
+            "train x.npy --factors x.csv {flags} --out {separation}"
+        ));
+        scratch.json(&format!("score {separation} --metrics mig --resamples 0"))["rows"].clone()
+    };
+    assert_eq!([rows("strict"), rows("loose")], [100, 300]);
+}

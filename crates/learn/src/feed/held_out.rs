@@ -9,12 +9,20 @@ use rand::seq::{SliceRandom, index};
 use crate::random::{Purpose, stream};
 
 /// Enough to measure a mean loss to a few percent.
-const MAX_VALIDATION: usize = 1000;
+pub(super) const MOST_HELD_OUT: usize = 1000;
+
+/// As many rows as a run is scored on.
+pub(super) const MOST_FOR_SCORES: usize = 15_000;
 
 /// The rows that training never sees, ascending. They do not depend on the run's seed, so that runs
 /// on the same data can be compared.
-pub(super) fn validation_rows(rows: usize, share: f64, copies: Option<&[usize]>) -> Vec<usize> {
-    let count = ((share * rows as f64) as usize).min(MAX_VALIDATION);
+pub(super) fn validation_rows(
+    rows: usize,
+    share: f64,
+    most: usize,
+    copies: Option<&[usize]>,
+) -> Vec<usize> {
+    let count = ((share * rows as f64) as usize).min(most);
     let rng = &mut stream(0, Purpose::Validation, 0);
     let Some(copies) = copies else {
         let mut drawn = index::sample(rng, rows, count).into_vec();
@@ -58,7 +66,7 @@ mod tests {
     #[test]
     fn copies_are_held_out_together() {
         let copies = Vec::from_iter((0..1000).map(|row| row % 200));
-        let held = validation_rows(1000, 0.05, Some(&copies));
+        let held = validation_rows(1000, 0.05, MOST_HELD_OUT, Some(&copies));
         let originals = HashSet::<usize>::from_iter(held.iter().map(|&row| copies[row]));
         assert_eq!((held.len(), originals.len()), (50, 10));
     }

@@ -24,7 +24,7 @@ use crate::samples::Samples;
 use crate::settings::{Key, Settings};
 use crate::statistics::Measured;
 use crate::{Trainer, networks};
-use held_out::{validation_rows, visible_labels};
+use held_out::{MOST_FOR_SCORES, MOST_HELD_OUT, validation_rows, visible_labels};
 use resident::Resident;
 use sequences::SequenceFeed;
 
@@ -45,6 +45,8 @@ pub struct Feed<'a> {
     batch: usize,
     sampler: Sampler,
     pairs: Option<Pairs<'a>>,
+    /// Whether the labels of every training row count as seen, since they choose the pairs.
+    pairs_show_labels: bool,
     sequences: Option<SequenceFeed<'a>>,
     /// The labelled rows, and their targets.
     labels: Option<(Vec<usize>, Array2<f64>)>,
@@ -97,7 +99,12 @@ impl<'a> Feed<'a> {
 
     /// Whether the settings show training the labels of some rows.
     pub fn shows_labels(settings: &Settings) -> bool {
-        settings.optional_integer(COUNT).is_some()
+        settings.optional_integer(COUNT).is_some() || Self::scores_apart_from_pairs(settings)
+    }
+
+    /// Whether the factors choose pairs, and scores are to come from rows that are in no pair.
+    fn scores_apart_from_pairs(settings: &Settings) -> bool {
+        settings.optional_integer(CHANGED_FACTORS).is_some() && Self::is_strict(settings)
     }
 
     /// Draws from `data` as the settings ask. `copies` gives for each row the first row that it is a
@@ -120,10 +127,18 @@ impl<'a> Feed<'a> {
                 "{name} chooses single samples by their factors, and cannot be used with sequences"
             )));
         }
+        let (share, pairs_show_labels) = (
+            settings.number(Self::VALIDATION),
+            Self::scores_apart_from_pairs(settings),
+        );
+        let (share, most) = match pairs_show_labels {
+            true => (share.max(1.0 / 3.0), MOST_FOR_SCORES),
+            false => (share, MOST_HELD_OUT),
+        };
         let shift = Shift {
             validation: &match &sequences {
                 Some(sequences) => sequences.unseen_rows(),
-                None => validation_rows(data.len(), settings.number(Self::VALIDATION), copies),
+                None => validation_rows(data.len(), share, most, copies),
             },
             correlate: text(Self::CORRELATE),
             sigma: settings.number(Self::SIGMA),
@@ -147,6 +162,7 @@ impl<'a> Feed<'a> {
             batch: batches * settings.count(Trainer::BATCH_SIZE),
             pairs: pairs.transpose()?,
             labels: labels.transpose()?,
+            pairs_show_labels,
             copies,
             measured: (0..data.len()).filter(is_measured).collect(),
             sampler,
@@ -195,7 +211,8 @@ impl<'a> Feed<'a> {
     pub fn rows_with_seen_labels(&self) -> Vec<usize> {
         let original = |row: usize| self.copies.map_or(row, |copies| copies[row]);
         let mut is_seen = vec![false; self.data.len()];
-        for &row in self.labels.iter().flat_map(|(rows, _)| rows) {
+        let paired = self.measured.iter().filter(|_| self.pairs_show_labels);
+        for &row in self.labels.iter().flat_map(|(rows, _)| rows).chain(paired) {
             is_seen[original(row)] = true;
         }
         (0..is_seen.len())
