@@ -75,6 +75,25 @@ fn a_report_shows_pictures_without_their_file_names() {
 }
 
 #[test]
+fn the_rows_of_a_report_show_their_own_values_and_dates() {
+    let scratch = Scratch::new();
+    let line = |row: usize| {
+        format!(
+            "{},2024-03-{:02}\n",
+            if row == 0 { 777 } else { row % 50 },
+            1 + row % 28
+        )
+    };
+    scratch.write(
+        "t.csv",
+        format!("a,day\n{}", String::from_iter((0..200).map(line))),
+    );
+    scratch.json(&format!("train t.csv {SMALL} --show-rows --out run"));
+    let page = scratch.text("run/report.html");
+    assert!(page.contains(">777<") && page.contains(">2024-03-"));
+}
+
+#[test]
 fn export_lists_the_labels_that_the_model_holds() {
     let scratch = Scratch::new();
     write_patients(&scratch);

@@ -2,6 +2,7 @@
 
 use unbraid_data::{Coding, Dataset, Entry, Form, Schema};
 use unbraid_report::{Cell, ColumnTraversals, Example, Extremes, Latent, Shown};
+use unbraid_table::spelling::date;
 
 use super::survey::Survey;
 use crate::data::images::picture;
@@ -75,14 +76,19 @@ fn cells(schema: &Schema, sample: &[f32], columns: &[usize]) -> Vec<Cell> {
     let cell = |&k: &usize| {
         let coding = &schema.columns[k].coding;
         match (coding.entry(&sample[slots[k].clone()]), coding) {
-            (Entry::Number(value), Coding::Number(number)) => Cell::Number {
-                value,
-                spread: if number.deviation > 0.0 {
+            (Entry::Number(_), Coding::Number(number)) => {
+                // A real row may lie beyond the range to which predictions are clamped.
+                let value = number.mean + number.scale * f64::from(sample[slots[k].start]);
+                let spread = if number.deviation > 0.0 {
                     number.deviation
                 } else {
                     1.0
-                },
-            },
+                };
+                match number.instant(value) {
+                    Some(instant) => Cell::Label(date::format(instant)),
+                    None => Cell::Number { value, spread },
+                }
+            }
             (Entry::Label(label), _) => Cell::Label(label.to_owned()),
             _ => Cell::Gap,
         }
