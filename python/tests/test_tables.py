@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import unbraid
-from conftest import command
+from conftest import CHECKOUT, command
 from PIL import Image
 from unbraid.sklearn import FairTransformer
 
@@ -271,3 +271,24 @@ def test_a_column_of_lists_is_an_embedding_and_intervals_keep_their_order(decisi
     bins = pd.cut(decisions.g * 9, [-1, 2, 10, 20]).astype("interval")
     for frame in codes, pl.from_pandas(codes):
         assert unbraid.score(frame, {"bin": bins}, metrics="mcc", **POINT)["mcc_pearson"] > 0.999
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "si_z.parquet si_yrev.parquet",
+        "si_z.parquet si_y.csv",
+        "du_z.parquet du_y.parquet",
+        "mi_z.parquet mi_y.parquet:a,b",
+        "h5_latest_maxshape.h5 y.csv",
+        "h5_bf16.h5 y.csv",
+        "z_sorted.npy ym.xlsx",
+        "dz.csv dy.xlsx",
+        "dz.parquet dy_ns.parquet",
+    ],
+)
+def test_each_layout_scores_as_the_plain_files_do(pair, monkeypatch):
+    monkeypatch.chdir(CHECKOUT / "crates/table/tests/fixtures/faults")
+    expected = pytest.approx(unbraid.score("z.npy", "y.csv", metrics="mig", **POINT)["mig"])
+    assert unbraid.score(*pair.split(), metrics="mig", **POINT)["mig"] == expected
+    assert values(command(f"score {pair} --metrics mig --resamples 0"))["mig"] == expected
