@@ -2,8 +2,8 @@
 
 use std::io;
 
+use unbraid_core::text::tuple;
 use unbraid_table::Format;
-use unbraid_table::message::tuple;
 
 use crate::limits::{MAX_SIDE, MIN_SIDE};
 
@@ -116,5 +116,15 @@ impl Error {
 
     pub(crate) fn reading(place: &str, cause: io::Error) -> Self {
         unbraid_table::Error::reading(place, cause).into()
+    }
+}
+
+impl From<Error> for unbraid_core::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::File(error) => error.into(),
+            Error::Interrupted => Self::Interrupted { saved: None },
+            _ => Self::Data(error.to_string()),
+        }
     }
 }

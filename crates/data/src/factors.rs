@@ -3,8 +3,7 @@
 use std::path::{self, Path};
 
 use serde::{Deserialize, Serialize};
-
-use unbraid_table::message::{examples, list};
+use unbraid_core::text::{examples, list};
 use unbraid_table::spelling::parse_number;
 use unbraid_table::{ColumnKind, FactorColumn, Rows, is_in_counting_order, read_factors};
 

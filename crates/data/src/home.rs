@@ -12,3 +12,13 @@ pub fn data_home() -> Option<PathBuf> {
         None => Some(dirs::cache_dir()?.join("unbraid")),
     }
 }
+
+/// Like [`data_home`], for a call that cannot do without the folder.
+pub(crate) fn required() -> unbraid_core::Result<PathBuf> {
+    data_home().ok_or_else(|| {
+        unbraid_core::Error::Setting(
+            "this account has no cache folder; set UNBRAID_DATA to a folder for data sets"
+                .to_owned(),
+        )
+    })
+}

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use unbraid_core::text::{list, quote};
 use unbraid_table::{FileSource, Format, is_adult, is_parquet_folder};
 
 use crate::cache::{converted, in_memory};
@@ -14,7 +15,6 @@ use crate::rows::RowSet;
 use crate::sequences::{self, Clips, clips_in_folders};
 use crate::source::unknown_dataset;
 use crate::{Convention, Dataset, Error, OpenOptions, Preparation, embedded, pictures, publishers};
-use unbraid_table::message::{list, quote};
 
 /// Skipped files that a note names.
 const SKIPS_SHOWN: usize = 5;

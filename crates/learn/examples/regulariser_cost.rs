@@ -7,8 +7,8 @@
 use std::error::Error;
 use std::time::Instant;
 
+use unbraid_core::settings::Settings;
 use unbraid_data::{Dataset, OpenOptions, open};
-use unbraid_learn::settings::Settings;
 use unbraid_learn::{Blueprint, Feed, Isa, METHODS, REGULARISERS, TRAINER_KEYS, Trainer};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;

@@ -3,11 +3,11 @@
 use burn::prelude::*;
 use burn::tensor::Gradients;
 use rayon::prelude::*;
+use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_kernels::{AdamStep, Isa};
 
 use crate::ops::{Values, is_on_cpu};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, stored};
-use crate::schedule::{Progress, Schedule};
 
 const MOMENTS: [&str; 2] = ["adam.first", "adam.second"];
 const EPSILON: f64 = 1e-8;

@@ -1,10 +1,11 @@
 //! What the trainer drives: something that has its data, and takes one step at a time.
 
+use unbraid_core::schedule::Progress;
+
 use crate::feed::Feed;
 use crate::methods::{Bound, Method, Step, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::reading::Readings;
-use crate::schedule::Progress;
 
 /// Where training stands at a step.
 #[derive(Clone, Copy)]

@@ -24,8 +24,6 @@ mod reader;
 mod reading;
 mod regularisers;
 mod samples;
-mod schedule;
-pub mod settings;
 mod statistics;
 mod trainer;
 
@@ -46,7 +44,6 @@ pub use regularisers::custom::{CUSTOM, CustomTerm};
 pub use regularisers::hfs::hfs;
 pub use regularisers::{REGULARISERS, RegulariserInfo};
 pub use samples::Samples;
-pub use schedule::{Progress, Schedule};
 pub use statistics::Measured;
 pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
 pub use unbraid_kernels::{Buffer, Isa, Linear, Link, UnknownIsa};

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView2};
 use rand::RngExt;
+use unbraid_core::schedule::Progress;
 use unbraid_data::Dataset;
 use unbraid_kernels::{Activation, Isa};
 
@@ -10,7 +11,6 @@ use crate::networks::{Init, Stack, Style, dense};
 use crate::ops::{cpu, from_array, to_array};
 use crate::random::{Purpose, stream};
 use crate::samples::Samples;
-use crate::schedule::Progress;
 
 const HIDDEN: usize = 128;
 const BATCH: usize = 64;

@@ -2,6 +2,9 @@
 
 use std::collections::VecDeque;
 
+use unbraid_core::schedule::Progress;
+use unbraid_core::settings::{Key, Settings};
+
 use crate::feed::Feed;
 use crate::gpu::Gpu;
 use crate::learner::{Fed, Learner, Pace};
@@ -9,8 +12,6 @@ use crate::methods::{Bound, Method, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::reading::read_all;
 use crate::regularisers::RegulariserInfo;
-use crate::schedule::Progress;
-use crate::settings::{Key, Settings};
 
 const MANY: u64 = i64::MAX as u64;
 

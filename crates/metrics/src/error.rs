@@ -93,3 +93,17 @@ pub enum Error {
     #[error("scoring was interrupted")]
     Interrupted,
 }
+
+impl From<Error> for unbraid_core::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Interrupted => Self::Interrupted { saved: None },
+            Error::UnknownMetric { .. } => Self::Setting(error.to_string()),
+            Error::Interventions(cause) => match cause.downcast() {
+                Ok(ours) => *ours,
+                Err(cause) => Self::Data(Error::Interventions(cause).to_string()),
+            },
+            _ => Self::Data(error.to_string()),
+        }
+    }
+}

@@ -37,6 +37,7 @@ mod input;
 mod metric;
 mod monitor;
 mod options;
+pub mod public;
 mod random;
 mod record;
 mod score;

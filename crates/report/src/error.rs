@@ -61,3 +61,9 @@ impl Error {
         Self::Encoding { format, reason }
     }
 }
+
+impl From<Error> for unbraid_core::Error {
+    fn from(error: Error) -> Self {
+        Self::Drawing(error.to_string())
+    }
+}

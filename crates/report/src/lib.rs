@@ -17,10 +17,10 @@ mod error;
 mod figure;
 mod film;
 mod html;
-mod number;
 mod picture;
 mod run;
 mod scores;
+mod table_format;
 mod traversal;
 
 pub use columns::{Change, ColumnTraversal, ColumnTraversals};
@@ -31,8 +31,8 @@ pub use document::{
 pub use error::Error;
 pub use figure::{PictureGrid, column_map_png, pictures_png, traversals_gif, traversals_png};
 pub use film::{Film, Reel};
-pub use number::count;
 pub use picture::Picture;
 pub use run::{Cell, ColumnFit, Curve, Example, Extremes, Fit, RunReport, Shown, run_page};
 pub use scores::{Finding, Score, ScoreReport, ScoreSheet, score_page};
+pub use table_format::TableFormat;
 pub use traversal::{Latent, Traversal};

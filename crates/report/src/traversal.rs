@@ -1,8 +1,9 @@
 //! Traversals: what the decoder draws as one latent moves and the others stay fixed.
 
 use image::RgbImage;
+use unbraid_core::number;
 
-use crate::{Error, Picture, Reel, number};
+use crate::{Error, Picture, Reel};
 
 /// One dimension of the code.
 #[derive(Clone, Debug)]

@@ -66,7 +66,7 @@ impl Error {
     }
 
     pub fn column(place: &str, column: &str, detail: &str) -> Self {
-        let column = crate::message::quote(column);
+        let column = unbraid_core::text::quote(column);
         Self::Unfit(format!("the column {column} of '{place}' {detail}"))
     }
 
@@ -75,7 +75,7 @@ impl Error {
     }
 
     pub fn empty(place: &str, shape: &[usize]) -> Self {
-        let shape = crate::message::tuple(shape);
+        let shape = unbraid_core::text::tuple(shape);
         Self::Unfit(format!(
             "'{place}' is empty, with the shape {shape}; check the code that saved it"
         ))
@@ -99,7 +99,7 @@ impl Error {
     pub(crate) fn bad_code(place: &str, found: &str, at: &str, column: &str) -> Self {
         let found = format!(
             "{found} in row {at}, column {}",
-            crate::message::quote(column)
+            unbraid_core::text::quote(column)
         );
         let advice =
             "every code must be a finite number, so correct it, or drop the row from both tables";
@@ -122,6 +122,15 @@ impl Error {
             Self::truncated(place, "it ends in the middle of its data")
         } else {
             Self::damaged(place, cause)
+        }
+    }
+}
+
+impl From<Error> for unbraid_core::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::OutOfMemory { .. } => Self::Resources(error.to_string()),
+            _ => Self::Data(error.to_string()),
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use unbraid_core::Context;
+
 use crate::{Column, FileSource};
 
 /// Typed columns of one length.
@@ -27,6 +29,16 @@ impl Frame {
 pub struct Frames(BTreeMap<String, Arc<Frame>>);
 
 impl Frames {
+    /// The frames that were added to `context`.
+    pub fn of(context: &Context) -> Self {
+        let tables = context.tables.clone().into_iter();
+        Self(
+            tables
+                .filter_map(|(name, table)| Some((name, table.downcast().ok()?)))
+                .collect(),
+        )
+    }
+
     /// Lets a source call `frame` by `name`.
     pub fn insert(&mut self, name: &str, frame: Frame) {
         self.0.insert(name.to_owned(), Arc::new(frame));

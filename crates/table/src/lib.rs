@@ -9,6 +9,7 @@
 //! 3. The join loads them, and puts the rows of a second table in the order of the first.
 
 mod column;
+mod context;
 mod encoding;
 mod error;
 mod formats;
@@ -16,7 +17,7 @@ mod frame;
 mod guard;
 mod join;
 pub mod limits;
-pub mod message;
+pub mod memory;
 mod options;
 mod read;
 mod sheet;
@@ -29,6 +30,7 @@ pub use column::{
     Classes, Column, Declared, Matrix, Numbers, Sentinel, Text, Values, Width, may_be_sentinel,
     sentinel,
 };
+pub use context::{read_model_codes, read_noting};
 pub use encoding::{Encoding, name_from_bytes};
 pub use error::Error;
 pub use formats::{

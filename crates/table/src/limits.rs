@@ -1,7 +1,8 @@
 //! Bounds on what a file may ask for. `docs/tables.md` lists them.
 
+use unbraid_core::text::tuple;
+
 use crate::Error;
-use crate::message::tuple;
 
 /// Values in one array. MPI3D, the largest benchmark that ships as an array, has 1.3e10.
 const MAX_VALUES: u64 = 1 << 35;

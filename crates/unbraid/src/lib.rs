@@ -34,90 +34,41 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Some of the shared helpers serve only training.
-#![cfg_attr(not(feature = "train"), allow(dead_code))]
-
-mod audit;
-mod context;
-mod data;
-mod error;
 pub mod fair;
-mod files;
-mod frame;
-mod gap;
 pub mod loss;
-mod matrix;
-mod names;
-mod outputs;
-mod score;
-mod table_format;
 
-pub use audit::{
-    Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, CaseScore, Counterexample,
-    CustomMetric, Definition, Property, audit,
+#[doc(hidden)]
+pub use unbraid_core::outputs::check_page_name;
+pub use unbraid_core::{
+    Context, Device, Error, FORMAT, Failure, Matrix, Monitor, Result, Stage, VERSION,
 };
-pub use context::{Context, Device, Monitor, Stage};
-pub use data::{
+pub use unbraid_data::download::{
     Availability, Catalogue, DatasetEntry, Download, DownloadOptions, DownloadedFile, catalogue,
     download,
 };
-pub use error::{Error, Failure, Result};
-pub use frame::{Column, Frame};
-pub use gap::{Embedding, Gap, GapCost, GapOptions, GapSpread, GapStat, gap};
-pub use matrix::Matrix;
-#[doc(hidden)]
-pub use outputs::check_page_name;
-pub use score::{
-    Accuracy, Carrier, Codes, Factor, FactorKind, FactorSummary, Finding, Metric, ReadOptions,
-    Score, ScoreOptions, Scores, Similarity, Split, Table, Verdict, metrics, score, udr,
+pub use unbraid_metrics::public::{
+    Accuracy, Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, Carrier, CaseScore,
+    Codes, Counterexample, CustomMetric, Definition, Embedding, Factor, FactorKind, FactorSummary,
+    Finding, Gap, GapCost, GapOptions, GapSpread, GapStat, Metric, Property, ReadOptions, Score,
+    ScoreOptions, Scores, Similarity, Split, Table, Verdict, audit, gap, metrics, score, udr,
 };
-pub use table_format::TableFormat;
-
+pub use unbraid_report::TableFormat;
 #[cfg(feature = "train")]
-mod compare;
-#[cfg(feature = "train")]
-mod config;
-#[cfg(feature = "train")]
-mod export;
-#[cfg(feature = "train")]
-mod folder;
-#[cfg(feature = "train")]
-mod losses;
-#[cfg(feature = "train")]
-mod run;
-#[cfg(feature = "train")]
-mod sweep;
-#[cfg(feature = "train")]
-mod train;
-
-#[cfg(feature = "train")]
-pub use {
-    compare::{
-        CompareOptions, ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison,
-        Conclusion, Difference, DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking,
-        RunCounts, Spread, SummaryRow, TopScore, compare,
-    },
-    config::settings_help,
-    data::{ColumnInfo, DataInfo, DataOptions, Dataset, SkippedFile, data_info, export_data},
-    export::{ExportOptions, OnnxFile, OnnxValue},
-    losses::Losses,
-    run::{
-        Composition, Decoded, DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance,
-        FlowScores, GeneratorAxis, GeneratorScores, GroupLoss, Reconstruction, Report,
-        ReportOptions, Run, TraverseOptions,
-    },
-    sweep::{Engine, RunState, Sweep, SweepOptions, SweepRun, sweep},
-    train::{Batch, CustomRegulariser, ResumeOptions, Summary, TrainOptions, resume, train},
+pub use unbraid_run::{
+    Batch, ColumnInfo, Composition, CustomRegulariser, DataInfo, DataOptions, Dataset, Decoded,
+    DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance, ExportOptions, FlowScores,
+    GeneratorAxis, GeneratorScores, GroupLoss, Losses, OnnxFile, OnnxValue, Reconstruction, Report,
+    ReportOptions, ResumeOptions, Run, SkippedFile, Summary, TrainOptions, TraverseOptions,
+    data_info, export_data, resume, settings_help, train,
 };
-
-/// The version of this library.
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// The version of the JSON that this library writes, and the latest that it reads.
-pub const FORMAT: u64 = 1;
-
-/// The same for `config.toml`, models, checkpoints and fair models.
-pub(crate) const STORED_FORMAT: u64 = 2;
+#[cfg(feature = "train")]
+pub use unbraid_study::{
+    CompareOptions, ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison,
+    Conclusion, Difference, DifferenceTest, Engine, Estimate, RankCorrelation, RankedRun, Ranking,
+    RunCounts, RunState, Spread, SummaryRow, Sweep, SweepOptions, SweepRun, TopScore, compare,
+    sweep,
+};
+pub use unbraid_table::memory::{Column, Frame};
 
 #[cfg(all(doctest, feature = "train"))]
 #[doc = include_str!("../../../docs/gap.md")]

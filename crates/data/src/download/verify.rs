@@ -7,11 +7,11 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use md5::Md5;
 use sha2::{Digest, Sha256};
+use unbraid_core::text::printable;
+use unbraid_table::Format;
 use zip::ZipArchive;
 
 use super::{Checksum, DownloadError, Phase, Progress, RemoteFile, Size};
-use unbraid_table::Format;
-use unbraid_table::message::printable;
 
 /// Enough of a file to tell a web page or a pointer from data.
 pub(super) const HEAD_BYTES: usize = 512;

@@ -5,13 +5,12 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
+use unbraid_core::text::{list, quote};
+use unbraid_table::{Format, SNIFF_BYTES};
 
 use super::{Container, Entry, Tree};
 use crate::Error;
 use crate::publishers::is_matrix;
-use unbraid_table::Format;
-use unbraid_table::SNIFF_BYTES;
-use unbraid_table::message::{list, quote};
 
 /// A tree with more files than this is no bare download, so its files are not all sniffed.
 pub(crate) const FEW_FILES: usize = 32;

@@ -12,16 +12,15 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use unbraid_core::text::printable;
+use unbraid_table::{EmbeddedFiles, SNIFF_BYTES, name_from_bytes, open_archive, zip_error};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-pub(crate) use content::{Content, FEW_FILES, lone_download, unpacked, zip_format};
-pub(crate) use stamp::stamp;
-
 use crate::limits::MAX_PICTURE_BYTES;
 use crate::{Error, OpenOptions, Skipped};
-use unbraid_table::message::printable;
-use unbraid_table::{EmbeddedFiles, SNIFF_BYTES, name_from_bytes, open_archive, zip_error};
+pub(crate) use content::{Content, FEW_FILES, lone_download, unpacked, zip_format};
+pub(crate) use stamp::stamp;
 
 /// Files that each thread is given at a time, unless they reach [`BATCH_BYTES`] first.
 const BATCH_FILES: usize = 32;

@@ -1,5 +1,10 @@
 //! Opens the images in a NumPy, HDF5, MAT or safetensors file.
 
+use unbraid_core::text::{list, quote};
+use unbraid_table::{
+    ArrayFile, ArrayInfo, FactorColumn, FileSource, Format, Rows, TableOptions, read_factors,
+};
+
 use super::layout::Layout;
 use super::load::Loader;
 use super::{Converted, ImageSet, Preparer, served_shape, with_channels};
@@ -8,10 +13,6 @@ use crate::factors::{given_factors, known_columns};
 use crate::publishers::{self, Publisher, Recognised};
 use crate::sequences::SequenceKind;
 use crate::{Alpha, Dataset, Error, OpenOptions, Opened, Preparation, RangeRule, files};
-use unbraid_table::message::{list, quote};
-use unbraid_table::{
-    ArrayFile, ArrayInfo, FactorColumn, FileSource, Format, Rows, TableOptions, read_factors,
-};
 
 /// Members that are the factors, best first.
 const FACTOR_MEMBERS: [&str; 5] = [

@@ -1,13 +1,13 @@
 //! Works out which axes of an array are images, height, width and channels.
 
 use rayon::prelude::*;
+use unbraid_core::text::tuple;
+use unbraid_table::ArrayInfo;
+use unbraid_table::limits::{reserve, zeroed};
 
 use crate::limits::MAX_STORED_SIDE;
 use crate::sequences::Clips;
 use crate::{Error, ImageShape};
-use unbraid_table::ArrayInfo;
-use unbraid_table::limits::{reserve, zeroed};
-use unbraid_table::message::tuple;
 
 /// An axis this short is taken for channels, never for a side.
 const MAX_CHANNELS: usize = 4;

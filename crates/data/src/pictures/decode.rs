@@ -6,15 +6,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use tiff::TiffError;
+use unbraid_core::text::printable;
+use unbraid_table::{Format, guarded};
 
 use super::bands::{self, FirstPage};
 use super::samples::Samples;
 use crate::images::{Extremes, SampleType, Scan};
 use crate::limits::{MAX_PICTURE_BYTES, MAX_PICTURE_SIDE};
 use crate::{Alpha, ImageShape};
-use unbraid_table::Format;
-use unbraid_table::guarded;
-use unbraid_table::message::printable;
 
 /// Pictures that decode to more than this take turns, so that memory does not grow with threads.
 const LARGE_BYTES: u64 = 1 << 26;

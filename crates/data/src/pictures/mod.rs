@@ -9,7 +9,7 @@ mod levels;
 mod samples;
 mod survey;
 
-pub(crate) use labels::folder_factors;
+use unbraid_core::text::quote;
 
 use crate::cache::Spool;
 use crate::files::Tree;
@@ -17,8 +17,8 @@ use crate::images::{BYTE, Manifest, Preparer, clipped_note};
 use crate::{Alpha, Error, OpenOptions, Preparation, Skipped};
 use decode::is_picture;
 use findings::Findings;
+pub(crate) use labels::folder_factors;
 use survey::Survey;
-use unbraid_table::message::quote;
 
 /// Pictures that are surveyed, of a set whose pictures are known to be alike.
 const SAMPLE: usize = 64;

@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::io;
 
+use unbraid_core::text::quote;
+use unbraid_table::{matlab_array_in, name_from_bytes};
+
 use super::{Publisher, TRAINING_SIDE};
 use crate::cache::Spool;
 use crate::factors::Known;
@@ -10,8 +13,6 @@ use crate::files::Tree;
 use crate::images::{Depth, Gather, Manifest, Preparer, served_shape};
 use crate::limits::MAX_STORED_SIDE;
 use crate::{Error, Filter, ImageShape, OpenOptions};
-use unbraid_table::message::quote;
-use unbraid_table::{matlab_array_in, name_from_bytes};
 
 /// The pictures of one car, by elevation and then azimuth.
 struct Car {

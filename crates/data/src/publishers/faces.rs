@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{self, PathBuf};
 
+use unbraid_core::text::quote;
+use unbraid_table::{Format, name_from_bytes};
+
 use super::{Publisher, TRAINING_SIDE, base_name};
 use crate::cache::Spool;
 use crate::factors::Known;
@@ -11,9 +14,6 @@ use crate::files::Tree;
 use crate::images::Manifest;
 use crate::pictures::{self, Choice};
 use crate::{Error, Filter, OpenOptions, Skipped};
-use unbraid_table::Format;
-use unbraid_table::message::quote;
-use unbraid_table::name_from_bytes;
 
 /// CelebA's attributes and its partition.
 const LISTS: [&str; 2] = ["list_attr_celeba.txt", "list_eval_partition.txt"];

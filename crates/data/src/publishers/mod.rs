@@ -8,17 +8,16 @@ mod nvidia;
 mod splits;
 
 use serde::{Deserialize, Serialize};
-
-pub(crate) use arrays::{Recognised, recognise};
-pub(crate) use faces::lists_beside;
-pub(crate) use matrix::is_matrix;
-pub(crate) use splits::same_split;
+use unbraid_core::text::quote;
 
 use crate::cache::Spool;
 use crate::files::Tree;
 use crate::images::Manifest;
 use crate::{Error, OpenOptions};
-use unbraid_table::message::quote;
+pub(crate) use arrays::{Recognised, recognise};
+pub(crate) use faces::lists_beside;
+pub(crate) use matrix::is_matrix;
+pub(crate) use splits::same_split;
 
 /// The side at which the benchmarks are usually trained.
 const TRAINING_SIDE: usize = 64;

@@ -1,5 +1,8 @@
 //! Falcor3D and Isaac3D: numbered pictures in `images/`, beside a matrix with a row for each.
 
+use unbraid_core::text::quote;
+use unbraid_table::npy_matrix_in;
+
 use super::{Publisher, base_name};
 use crate::cache::Spool;
 use crate::factors::Known;
@@ -7,8 +10,6 @@ use crate::files::Tree;
 use crate::images::Manifest;
 use crate::pictures::{self, Choice};
 use crate::{Error, OpenOptions, Skipped};
-use unbraid_table::message::quote;
-use unbraid_table::npy_matrix_in;
 
 const FALCOR3D: &[&str] = &[
     "lighting_intensity",

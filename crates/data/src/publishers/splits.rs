@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::path;
 
+use unbraid_core::text::{list, quote};
+use unbraid_table::limits::count_values;
+
 use super::matrix::{Header, Matrix};
 use super::{Publisher, TRAINING_SIDE, base_name};
 use crate::cache::Spool;
@@ -10,8 +13,6 @@ use crate::factors::Known;
 use crate::files::{FEW_FILES, Tree, unpacked};
 use crate::images::{Depth, Manifest, Preparer, served_shape};
 use crate::{Error, Filter, ImageShape, OpenOptions};
-use unbraid_table::limits::count_values;
-use unbraid_table::message::{list, quote};
 
 /// Fashion-MNIST has MNIST's file names and sizes, but its splits start with these labels.
 const FASHION_STARTS: [[f64; 8]; 2] = [

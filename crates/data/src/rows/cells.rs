@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use unbraid_table::message::{quote, quoted};
+use unbraid_core::text::{quote, quoted};
 use unbraid_table::spelling::date::{DAY, SECOND};
 use unbraid_table::spelling::match_key;
 use unbraid_table::{Cells, Column, Error, Matrix, Samples, Values, Width};

@@ -1,6 +1,6 @@
 //! Decides how each column of a training table is coded.
 
-use unbraid_table::message::{list, printable, quote, quoted};
+use unbraid_core::text::{list, printable, quote, quoted};
 use unbraid_table::spelling::names;
 use unbraid_table::{Cells, Column, Declared, Error, Numbers, Samples, Values};
 

@@ -108,7 +108,7 @@ impl Condition {
 fn describe(data: &dyn Dataset, factor: usize) -> String {
     let crate::Factor { name, labels, .. } = &data.factors()[factor];
     if !labels.is_empty() {
-        return format!("{name} is one of {}", unbraid_table::message::list(labels));
+        return format!("{name} is one of {}", unbraid_core::text::list(labels));
     }
     let [low, high] = factor_range(data, factor);
     format!("{name} is a number from {low} to {high}")

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use unbraid_core::text::quote;
+
 use super::{Clips, SequenceKind, SequenceOptions};
 use crate::{Error, Skipped};
-use unbraid_table::message::quote;
 
 const PICTURES: [&str; 7] = ["png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp"];
 

@@ -13,13 +13,13 @@ mod warped;
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
+use unbraid_core::text::list;
 
 use crate::{Dataset, Error, Factor, FactorKind, Form, Opened};
 pub(crate) use folders::{check_whole, clips_in_folders};
 pub use options::{SequenceKind, SequenceOptions};
 pub(crate) use recorded::Clips;
 pub use split::Split;
-use unbraid_table::message::list;
 
 /// Each frame is decoded in every step, so longer sequences are more likely a mistake.
 pub const MAX_FRAMES: usize = 65;

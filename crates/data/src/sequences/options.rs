@@ -1,8 +1,9 @@
 //! What a caller may choose about sequences.
 
+use unbraid_core::text::{list, quote};
+
 use super::MAX_TRANSFORMATIONS;
 use crate::Error;
-use unbraid_table::message::{list, quote};
 
 /// How sequences come about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,8 @@
 //! Sequences that are stored as such, with or without labels for their transformations.
 
 use rand::RngExt;
+use unbraid_core::text::{list, quote};
+use unbraid_table::FactorColumn;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
@@ -8,8 +10,6 @@ use super::{
     Sequences, Source,
 };
 use crate::{Dataset, Error, FactorKind};
-use unbraid_table::FactorColumn;
-use unbraid_table::message::{list, quote};
 
 /// The factor that holds the labels, if there are several.
 const LABEL: &str = "transformation";

@@ -1,11 +1,11 @@
 //! Sequences on a full factor grid: one factor rises, and the others stay.
 
 use rand::RngExt;
+use unbraid_core::text::quote;
 
 use super::options::Chosen;
 use super::{Frame, Move, Plan, Sequence, SequenceKind, SequenceOptions, Source};
 use crate::{Dataset, Error, FullGrid};
-use unbraid_table::message::quote;
 
 /// A factor with fewer classes, such as a shape, is rarely a scale to move along.
 const LEAST_CLASSES: usize = 5;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::RngExt;
+use unbraid_core::settings::Key;
 
 use crate::random::{Purpose, normals, stream};
-use crate::settings::Key;
 
 /// How the flow's rows are drawn.
 pub const SAMPLING: Key = Key::choice(

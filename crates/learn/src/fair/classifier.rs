@@ -2,6 +2,7 @@
 //! other.
 
 use burn::prelude::*;
+use unbraid_core::schedule::Progress;
 use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Classes, Examples};
@@ -12,7 +13,6 @@ use crate::losses::{Loss, cross_entropy};
 use crate::networks::Stack;
 use crate::parameter::{Arrays, Parameter};
 use crate::random::{Purpose, stream};
-use crate::schedule::Progress;
 
 const HIDDEN: usize = 64;
 const BATCH: usize = 128;

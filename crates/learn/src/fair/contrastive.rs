@@ -1,6 +1,7 @@
 //! Contrastive heads on a frozen embedding. The originals train a whole image encoder.
 
 use burn::prelude::*;
+use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Examples};
@@ -11,7 +12,6 @@ use crate::losses::{Loss, contrastive, unit_rows};
 use crate::networks::Stack;
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
-use crate::settings::{Key, Settings};
 
 const HIDDEN: usize = 64;
 const OUTPUTS: usize = 16;

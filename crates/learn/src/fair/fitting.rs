@@ -1,6 +1,7 @@
 //! One network on its batches, under Adam.
 
 use burn::prelude::*;
+use unbraid_core::schedule::Progress;
 use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches};
@@ -11,7 +12,6 @@ use crate::methods::Terms;
 use crate::ops::{cpu, from_array};
 use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::reading::{Reading, Readings, read};
-use crate::schedule::Progress;
 
 /// A network and its loss.
 pub(super) trait Objective: Send + Sync {

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use burn::prelude::*;
+use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Classes, Examples, SAMPLING};
@@ -18,7 +19,6 @@ use crate::losses::{Loss, cross_entropy};
 use crate::networks::Stack;
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
-use crate::settings::{Key, Settings};
 
 const WEIGHT: [f64; 2] = [0.0, 1e6];
 

@@ -7,6 +7,8 @@ use ndarray::Array2;
 use rand::RngExt;
 use serde_json::Value;
 use toml::{Table, toml};
+use unbraid_core::schedule::Progress;
+use unbraid_core::settings::Settings;
 use unbraid_kernels::Isa;
 
 use super::losses::{covariance, distance, low_variance, off_diagonal, on_sphere};
@@ -15,8 +17,6 @@ use crate::learner::{Learner, Pace};
 use crate::losses::contrastive;
 use crate::ops::{cpu, from_array};
 use crate::random::{Purpose, normals, stream};
-use crate::schedule::Progress;
-use crate::settings::Settings;
 use crate::{Arrays, TRAINER_KEYS};
 
 fn read<T: serde::de::DeserializeOwned>(value: &Value) -> T {

@@ -3,6 +3,7 @@
 use std::hash::Hasher;
 
 use rand::{Rng, RngExt};
+use unbraid_core::settings::{Key, Settings};
 use unbraid_data::Dataset;
 use unbraid_data::sampler::Unsampleable;
 use unbraid_data::sequences::{Sequence, Sequences, Split};
@@ -12,7 +13,6 @@ use crate::flows::Repertoire;
 use crate::methods::flow::keys::OBJECTIVE;
 use crate::random::{Purpose, stream};
 use crate::samples::Samples;
-use crate::settings::{Key, Settings};
 
 pub(crate) const LABELLED: Key = Key::number(
     "labelled",

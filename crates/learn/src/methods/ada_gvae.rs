@@ -2,6 +2,8 @@
 //! latents a pair shares, and gives both views their average there.
 
 use burn::prelude::*;
+use unbraid_core::schedule::Progress;
+use unbraid_core::settings::Key;
 
 use super::beta_vae::BetaVae;
 use super::bottleneck::Optimised;
@@ -9,8 +11,6 @@ use super::vae::{self, Penalty};
 use super::{Family, MethodInfo, Size};
 use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
-use crate::schedule::Progress;
-use crate::settings::Key;
 
 const BETA: Key = Key::weight("beta", 0.5, "weight of the KL term");
 pub(crate) const CHANGED_FACTORS: Key = Key::integer(

@@ -1,14 +1,14 @@
 //! AnnealedVAE (Burgess et al., 2018): `R + γ·|KL − c|`, with a capacity `c` that grows from zero.
 
 use burn::prelude::*;
+use unbraid_core::schedule::{Progress, Schedule};
+use unbraid_core::settings::Key;
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
 use super::{Family, MethodInfo};
 use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
-use crate::schedule::{Progress, Schedule};
-use crate::settings::Key;
 
 /// The paper's 1000 leaves no latent active at our learning rate, and 30 may leave only two.
 const GAMMA: Key = Key::weight(

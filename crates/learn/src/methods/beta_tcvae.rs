@@ -2,6 +2,8 @@
 //! weighted.
 
 use burn::prelude::*;
+use unbraid_core::schedule::{Progress, Schedule};
+use unbraid_core::settings::Key;
 use unbraid_kernels::Isa;
 
 use super::bottleneck::Optimised;
@@ -9,8 +11,6 @@ use super::vae::{self, Penalty};
 use super::{Family, MethodInfo, Size};
 use crate::losses::{Decomposition, Estimator, Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
-use crate::schedule::{Progress, Schedule};
-use crate::settings::Key;
 
 const BETA: Key = Key::weight("beta", 6.0, "weight of the total correlation");
 const KL_WEIGHT: Key = Key::weight(

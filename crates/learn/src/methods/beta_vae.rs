@@ -1,14 +1,14 @@
 //! β-VAE (Higgins et al., 2017): `R + β·KL`.
 
 use burn::prelude::*;
+use unbraid_core::schedule::{Progress, Schedule};
+use unbraid_core::settings::Key;
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
 use super::{Family, MethodInfo};
 use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
-use crate::schedule::{Progress, Schedule};
-use crate::settings::Key;
 
 const BETA: Key = Key::weight("beta", 8.0, "weight of the KL term");
 

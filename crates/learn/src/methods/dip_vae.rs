@@ -1,14 +1,14 @@
 //! DIP-VAE (Kumar et al., 2018): `R + KL`, and a pull of the code's covariance to the identity.
 
 use burn::prelude::*;
+use unbraid_core::schedule::{Progress, Schedule};
+use unbraid_core::settings::Key;
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
 use super::{Blueprint, Family, Method, MethodInfo};
 use crate::losses::{Loss, Posterior};
 use crate::networks::{INIT, NETWORK_KEYS, network_keys};
-use crate::schedule::{Progress, Schedule};
-use crate::settings::Key;
 
 const KEYS_I: [Key; 2] = keys(10.0, 10.0);
 const KEYS_II: [Key; 2] = keys(10.0, 1.0);

@@ -5,6 +5,8 @@ use burn::prelude::*;
 use burn::tensor::activation::log_softmax;
 use rand::Rng;
 use rand::seq::SliceRandom;
+use unbraid_core::schedule::{Progress, Schedule};
+use unbraid_core::settings::Key;
 use unbraid_kernels::{Activation, Linear};
 
 use super::bottleneck::Optimised;
@@ -16,8 +18,6 @@ use crate::networks::{Init, LATENTS, NETWORK_KEYS, Stack, Style, chain};
 use crate::ops::indices;
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
-use crate::schedule::{Progress, Schedule};
-use crate::settings::Key;
 
 const GAMMA: Key = Key::weight("gamma", 20.0, "weight of the total correlation");
 const LAYERS: Key = Key::integer(

@@ -6,6 +6,7 @@ use burn::prelude::*;
 use burn::tensor::DType;
 use ndarray::Array2;
 use serde_json::Value;
+use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_kernels::{Isa, Likelihood};
 
 use super::ada_gvae::AdaGvae;
@@ -17,8 +18,8 @@ use super::vae::Penalty;
 use super::{factor_vae, qlae};
 use crate::losses::{Decomposition, Estimator, Posterior};
 use crate::ops::{Values, attach, cpu};
-use crate::regularisers::{hfs::hfs, labels::cross_entropy};
-use crate::schedule::{Progress, Schedule};
+use crate::regularisers::hfs::hfs;
+use crate::regularisers::labels::cross_entropy;
 
 const START: Progress = Progress { step: 0, steps: 1 };
 

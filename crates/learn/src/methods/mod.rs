@@ -15,6 +15,8 @@ mod vae;
 
 use burn::prelude::*;
 use ndarray::{Array2, ArrayView2};
+use unbraid_core::schedule::Progress;
+use unbraid_core::settings::{Key, Settings};
 use unbraid_data::Form;
 use unbraid_kernels::Isa;
 
@@ -26,8 +28,6 @@ use crate::parameter::{Arrays, MismatchedArray};
 use crate::reading::Readings;
 use crate::regularisers::custom::CustomTerm;
 use crate::samples::Samples;
-use crate::schedule::Progress;
-use crate::settings::{Key, Settings};
 use crate::statistics::Measured;
 
 /// Every method; the first is that of a preset which names none. Help and the configuration's keys follow from this.

@@ -3,6 +3,8 @@
 
 use burn::prelude::*;
 use ndarray::Array1;
+use unbraid_core::schedule::Schedule;
+use unbraid_core::settings::Key;
 use unbraid_kernels::Buffer;
 
 use super::autoencoding::Autoencoding;
@@ -15,8 +17,6 @@ use crate::networks::{
 };
 use crate::ops::to_array;
 use crate::parameter::Parameter;
-use crate::schedule::Schedule;
-use crate::settings::Key;
 
 const VALUES: Key = Key::integer(
     "values",

@@ -1,6 +1,7 @@
 //! The Gaussian bottleneck of the variational autoencoders, which differ in their penalty.
 
 use burn::prelude::*;
+use unbraid_core::schedule::Progress;
 
 use super::autoencoding::Autoencoding;
 use super::bottleneck::{Bottleneck, Code, Optimised};
@@ -8,7 +9,6 @@ use super::{Blueprint, Codes, Method, Size, Step};
 use crate::losses::{Loss, Posterior};
 use crate::networks::Autoencoder;
 use crate::random::noise;
-use crate::schedule::Progress;
 
 /// The mean and the log variance.
 const HEADS: usize = 2;

@@ -2,11 +2,11 @@
 
 use burn::prelude::*;
 use burn::tensor::ops::PadMode;
+use unbraid_core::settings::Settings;
 use unbraid_data::ImageShape;
 use unbraid_kernels::{ConvShape, Linear};
 
 use super::{HIDDEN, LATENTS, WIDTH, dense};
-use crate::settings::Settings;
 
 /// A black margin around the image, so that every convolution halves it exactly.
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@ mod row;
 mod stack;
 
 use burn::prelude::*;
+use unbraid_core::settings::{Key, Settings};
 use unbraid_data::{Form, ImageShape};
 use unbraid_kernels::{Activation, Buffer, DenseShape, Linear, Link};
 
@@ -14,7 +15,6 @@ use crate::methods::{Blueprint, Size};
 use crate::ops::constant;
 use crate::parameter::{Array, Parameter};
 use crate::random::{Purpose, stream};
-use crate::settings::{Key, Settings};
 use crate::statistics::mean;
 pub(crate) use image::{Margin, convolutions};
 pub use plan::{Plan, PlannedLayer};

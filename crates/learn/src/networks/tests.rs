@@ -1,9 +1,9 @@
+use unbraid_core::settings::Settings;
 use unbraid_data::ImageShape;
 use unbraid_kernels::Isa;
 
 use super::*;
 use crate::ops::{cpu, to_array};
-use crate::settings::Settings;
 
 fn autoencoder(shape: [usize; 3]) -> Autoencoder {
     with_settings(shape, toml::Table::new())

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ndarray::Array2;
+use unbraid_core::settings::Key;
 
 use super::{Batch, Place, Regulariser, RegulariserInfo, Term};
-use crate::settings::Key;
 
 /// From the step and the posterior means to a value and its gradient. NaN ends the run.
 pub type CustomTerm = Arc<dyn Fn(u64, &Array2<f64>) -> (f64, Array2<f64>) + Send + Sync>;

@@ -1,8 +1,9 @@
 //! Distortion (Uscidda et al., 2025): `mean (A_ij − B_ij)²` over the costs before and after a map.
 
+use unbraid_core::settings::Key;
+
 use super::map::{self, Map};
 use super::{Batch, Regulariser, RegulariserInfo, Term};
-use crate::settings::Key;
 
 const WEIGHT: Key = Key::weight("dst.weight", 10.0, "λ");
 const MAP: [Key; 3] = map::keys(["dst.on", "dst.cost", "dst.gradient"]);

@@ -1,11 +1,11 @@
 //! The Gromov-Monge gap (Uscidda et al., 2025): the distortion that pairing codes and images anew
 //! would remove. The rest is the price of matching the prior, and goes free.
 
+use unbraid_core::settings::{Key, Settings};
 use unbraid_ot::{Gap, GapSolver, Stat};
 
 use super::map::{self, Map};
 use super::{Batch, Regulariser, RegulariserInfo, Term};
-use crate::settings::{Key, Settings};
 
 const WEIGHT: Key = Key::weight("gmg.weight", 300.0, "λ");
 const MAP: [Key; 3] = map::keys(["gmg.on", "gmg.cost", "gmg.gradient"]);

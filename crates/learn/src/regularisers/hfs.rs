@@ -4,11 +4,11 @@
 use ndarray::{Array2, Axis};
 use rand::seq::index;
 use rayon::prelude::*;
+use unbraid_core::settings::Key;
 use unbraid_kernels::{Isa, farthest_corner};
 
 use super::{Batch, Place, Regulariser, RegulariserInfo, Term};
 use crate::random::{Purpose, stream};
-use crate::settings::Key;
 
 const WEIGHT: Key = Key::weight("hfs.weight", 0.1, "γ");
 const PAIRS: Key = Key::integer(

@@ -1,9 +1,9 @@
 //! A few labels (Locatello et al., 2020): the first latents are tied to known factors.
 
 use ndarray::Array2;
+use unbraid_core::settings::Key;
 
 use super::{Batch, Place, Regulariser, RegulariserInfo, Term};
-use crate::settings::Key;
 
 const WEIGHT: Key = Key::weight("labels.weight", 4.0, "γ");
 pub(crate) const COUNT: Key = Key::integer(

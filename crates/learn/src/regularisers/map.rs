@@ -1,11 +1,11 @@
 //! The decoder or the encoder as a map between two clouds, which is what `gmg` and `dst` judge.
 
 use ndarray::Array2;
+use unbraid_core::settings::{Key, Settings};
 use unbraid_ot::{Cloud, Cost, Pair, Result};
 
 use super::{Batch, Place, Term};
 use crate::ops::Pixels;
-use crate::settings::{Key, Settings};
 
 /// The keys `on`, `cost` and `gradient`, under these names.
 pub(super) const fn keys([on, cost, gradient]: [&'static str; 3]) -> [Key; 3] {

@@ -8,12 +8,12 @@ pub(crate) mod labels;
 mod map;
 
 use ndarray::Array2;
+use unbraid_core::schedule::Schedule;
+use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::Isa;
 
 use crate::methods::Terms;
 use crate::ops::Pixels;
-use crate::schedule::Schedule;
-use crate::settings::{Key, Settings};
 
 /// Every regulariser, in the order in which they are applied.
 pub const REGULARISERS: &[RegulariserInfo] = &[

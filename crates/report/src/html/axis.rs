@@ -1,6 +1,6 @@
 //! Linear axes with round ticks.
 
-use crate::number;
+use unbraid_core::number;
 
 /// About how many gaps between ticks a small chart has room for.
 const GAPS: f64 = 4.0;

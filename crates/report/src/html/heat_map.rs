@@ -3,8 +3,7 @@
 //! It is a table and not a drawing, so that long names wrap and the numbers can be copied.
 
 use minijinja::{Value, context};
-
-use crate::number;
+use unbraid_core::number;
 
 /// A named row, with a value for each column.
 pub(crate) struct Row<'a> {

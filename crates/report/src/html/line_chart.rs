@@ -1,9 +1,9 @@
 //! A small SVG chart of one quantity by step, for the `line_chart` macro.
 
 use minijinja::{Value, context};
+use unbraid_core::number;
 
 use super::axis::Axis;
-use crate::number;
 
 const WIDTH: f64 = 320.0;
 const HEIGHT: f64 = 172.0;

@@ -3,10 +3,11 @@
 //! Places are in percent, so that names stay text that wraps beside a drawing of any width.
 
 use minijinja::{Value, context};
+use unbraid_core::number;
 
 use super::axis::Axis;
 use super::line_chart::extremes;
-use crate::{Strip, number};
+use crate::Strip;
 
 /// The scale spans the dots, and the interval of any group that has none.
 pub(crate) fn strips(groups: &[Strip]) -> Value {

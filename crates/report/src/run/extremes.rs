@@ -1,11 +1,12 @@
 //! The samples at each end of every latent.
 
 use minijinja::{Value, context};
+use unbraid_core::number;
 
 use super::gallery::label;
 use super::record::{Cell, Example, Extremes, Shown};
+use crate::Error;
 use crate::html::inline;
-use crate::{Error, number};
 
 /// In bytes, to which base64 adds a third.
 const BUDGET: usize = 900_000;

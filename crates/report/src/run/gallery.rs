@@ -2,10 +2,11 @@
 
 use image::{RgbImage, imageops};
 use minijinja::{Value, context};
+use unbraid_core::number;
 
 use crate::html::inline;
 use crate::traversal::Extent;
-use crate::{Error, Latent, Picture, Traversal, number};
+use crate::{Error, Latent, Picture, Traversal};
 
 // Budgets in bytes, to which base64 adds a third.
 const STILLS_BUDGET: usize = 1_200_000;

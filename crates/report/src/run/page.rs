@@ -1,6 +1,7 @@
 //! Gathers the values for `templates/run.html`.
 
 use minijinja::{Value, context};
+use unbraid_core::number;
 
 use super::activity::activity;
 use super::extremes::extremes;
@@ -8,7 +9,7 @@ use super::record::{Fit, RunReport};
 use super::{gallery, tabular};
 use crate::html::line_chart::line_chart;
 use crate::scores::sections;
-use crate::{Error, html, number};
+use crate::{Error, html};
 
 const TEMPLATES: [(&str, &str); 5] = [
     ("run.html", include_str!("../../templates/run.html")),

@@ -1,11 +1,12 @@
 //! The parts of a run's page that only a table's model has.
 
 use minijinja::{Value, context};
+use unbraid_core::number;
 
 use super::gallery::label;
 use super::record::ColumnFit;
 use crate::html::heat_map::{Row, heat_map};
-use crate::{Change, ColumnTraversal, ColumnTraversals, Error, number};
+use crate::{Change, ColumnTraversal, ColumnTraversals, Error};
 
 /// The size of a change's chart.
 const CHART: [f64; 2] = [120.0, 30.0];

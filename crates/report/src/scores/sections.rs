@@ -1,10 +1,11 @@
 //! Gathers the values for the macros of `templates/sheet.html`.
 
 use minijinja::{Value, context};
+use unbraid_core::number;
 
 use super::{Score, ScoreSheet};
 use crate::html::heat_map::{Row, heat_map};
-use crate::{Error, Latent, number};
+use crate::{Error, Latent};
 
 /// Rows of a matrix. Of a wider code, those that tell most are shown.
 const MAX_LATENTS: usize = 40;

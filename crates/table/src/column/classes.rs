@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use unbraid_core::text::quoted;
+
 use super::numbers::Numbers;
 use super::values::{Column, Declared, Text, Values};
-use crate::message::quoted;
 use crate::spelling::{date, squeezed};
 
 /// `f64` holds every whole number up to this one.

@@ -1,8 +1,9 @@
 //! Reads a column as measurements.
 
+use unbraid_core::text::quote;
+
 use super::sentinel::sentinel;
 use super::values::{Column, Text, Values, Width};
-use crate::message::quote;
 use crate::spelling::number::{Tally, Written};
 use crate::spelling::{date, is_no_value, names};
 

@@ -5,8 +5,9 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use unbraid_core::text::quote;
+
 use super::memory;
-use crate::message::quote;
 use crate::sheet::{Request, Sheet};
 use crate::{Column, Declared, Error, Frame, Values};
 

@@ -1,9 +1,10 @@
 //! The members of a file as streams of stored bytes, for arrays that are too large to be tables.
 
+use unbraid_core::text::tuple;
+
 use super::store::{Form, Number, Store};
 use super::{Reader, reader};
 use crate::limits::{count_values, most_unpacked};
-use crate::message::tuple;
 use crate::sheet::{Purpose, Request, Role};
 use crate::{Error, Format};
 

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::BufReader;
 
 use calamine::{DataRef, Dimensions, Reader, Xlsx};
+use unbraid_core::text::{quote, quoted};
 
 use super::grid::{self, Grid, Row, Separator, Visit};
 use crate::limits::most_unpacked;
-use crate::message::{quote, quoted};
 use crate::sheet::{Request, Sheet};
 use crate::spelling::number::Written;
 use crate::{Error, guarded};

@@ -216,7 +216,7 @@ pub(super) fn columns(
     let readings = format!(
         "its column {} holds the row numbers of '{}' in another order; \
          pass --id {} to join on them, or --id none to pair rows by position",
-        crate::message::quote(&shuffled.field().name),
+        unbraid_core::text::quote(&shuffled.field().name),
         counter.sheet.place,
         named.map_or("index", |ids| &ids.field().name)
     );

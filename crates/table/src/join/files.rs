@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use unbraid_core::text::{examples, quote};
 use unicode_normalization::UnicodeNormalization;
 
 use super::ids::Ids;
 use super::order::Found as Joined;
 use crate::Error;
-use crate::message::{examples, quote};
 use crate::sheet::Role;
 
 const ENDINGS: [&str; 9] = [

@@ -1,9 +1,9 @@
 //! The values of one column, or of several together, as ids.
 
 use foldhash::{HashMap, HashSet};
+use unbraid_core::text::{quote, quoted};
 use xxhash_rust::xxh3::xxh3_128_with_seed as hash;
 
-use crate::message::{quote, quoted};
 use crate::sheet::{Field, Loaded, Role, Sheet};
 use crate::spelling::unguarded;
 use crate::{Column, Error, Values};

@@ -6,7 +6,8 @@ mod ids;
 pub(crate) mod order;
 mod totals;
 
-use crate::message::{quoted, tuple};
+use unbraid_core::text::{quoted, tuple};
+
 use crate::sheet::{Loaded, Sheet};
 use crate::{Column, Error, TableOptions};
 use ids::Ids;

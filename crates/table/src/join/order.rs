@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
+use unbraid_core::text::{examples, quoted};
+
 use super::ids::Ids;
 use super::{Part, Unmatched, choose, files};
-use crate::message::{examples, quoted};
 use crate::sheet::{Field, Kind, RAW_BYTES, Role};
 use crate::spelling::counting_order;
 use crate::{Error, TableOptions};

@@ -1,13 +1,13 @@
 //! Reads codes: alone, beside their factors, or beside the points that they embed.
 
 use ndarray::Array2;
+use unbraid_core::text::quote;
 
 use super::factors::{Candidates, Groups};
 use super::judge::FactorColumn;
 use super::{pair, select};
 use crate::formats::open;
 use crate::join::{self, Part, Unmatched, Wanted};
-use crate::message::quote;
 use crate::sheet::{Field, Purpose, Sheet};
 use crate::{Error, Matrix, TableOptions};
 

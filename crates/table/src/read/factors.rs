@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use unbraid_core::text::{list, printable, quote};
+
 use super::judge::{ColumnKind, FactorColumn, Judge, MANY_CLASSES};
 use crate::formats::{memory, open};
 use crate::join::{self, Part, Unmatched, Wanted};
-use crate::message::{list, printable, quote};
 use crate::sheet::pattern::Named;
 use crate::sheet::{Purpose, Request, Sheet};
 use crate::{Column, Declared, Error, Frame, TableOptions, Values};

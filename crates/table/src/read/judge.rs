@@ -1,7 +1,8 @@
 //! Decides whether a column is a factor, and whether it holds classes or measurements.
 
+use unbraid_core::text::{printable, quote, quoted};
+
 use crate::join::Part;
-use crate::message::{printable, quote, quoted};
 use crate::{Classes, Column, Declared, Error, Numbers, Values};
 
 /// A numeric column with more distinct values than this is continuous.

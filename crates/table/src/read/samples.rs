@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use unbraid_core::text::{quote, quoted};
+
 use super::factors::Candidates;
 use super::judge::FactorColumn;
 use crate::formats::open;
 use crate::join::{self, Unmatched, Wanted};
-use crate::message::{quote, quoted};
 use crate::sheet::pattern::Named;
 use crate::sheet::{Kind, Purpose, Sheet};
 use crate::spelling::names;

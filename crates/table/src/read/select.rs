@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::message::quoted;
+use unbraid_core::text::quoted;
+
 use crate::sheet::Sheet;
 use crate::sheet::pattern::Named;
 use crate::{Column, Error};

@@ -1,6 +1,7 @@
 //! What is known of a column before its cells are loaded.
 
-use crate::message::quote;
+use unbraid_core::text::quote;
+
 use crate::spelling::names;
 use crate::spelling::number::Mark;
 use crate::{Declared, Error, Width};

@@ -3,9 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use unbraid_core::text::quoted;
+
 use super::Sheet;
 use crate::Error;
-use crate::message::quoted;
 use crate::spelling::tidy;
 
 /// Whether `name` fits `pattern`, in which a `*` stands for any text.

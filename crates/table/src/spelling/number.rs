@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
+use unbraid_core::text::quote;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{is_missing, is_no_value};
-use crate::message::quote;
 
 type Names = LazyLock<foldhash::HashSet<&'static str>>;
 

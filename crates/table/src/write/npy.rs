@@ -3,10 +3,9 @@
 use std::io::{self, Cursor, Seek, Write};
 
 use ndarray::{ArrayView, Dimension};
+use unbraid_core::text::tuple;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
-
-use crate::message::tuple;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 

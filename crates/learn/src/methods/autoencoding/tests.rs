@@ -3,14 +3,14 @@
 use ndarray::Array2;
 use rand::RngExt;
 use toml::{Table, toml};
+use unbraid_core::schedule::Progress;
+use unbraid_core::settings::Settings;
 use unbraid_data::{Category, Coding, Feature, Form, ImageShape, Number, Schema};
 use unbraid_kernels::Isa;
 
 use crate::feed::Labelled;
 use crate::ops::{cpu, from_array, to_array};
 use crate::random::{Purpose, stream};
-use crate::schedule::Progress;
-use crate::settings::Settings;
 use crate::{Arrays, Blueprint, METHODS, Method, REGULARISERS, Samples, Step, Terms};
 
 const IMAGE: ImageShape = ImageShape {

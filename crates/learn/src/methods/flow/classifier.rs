@@ -5,12 +5,12 @@ use burn::tensor::activation::{log_softmax, softmax};
 use ndarray::Array2;
 use rand::{Rng, RngExt};
 use rand_distr::Gumbel;
+use unbraid_core::schedule::Progress;
 use unbraid_kernels::{Activation, Isa, Linear};
 
 use crate::networks::{Init, Stack, Style, dense};
 use crate::ops::{constant, from_array};
 use crate::random::{Purpose, stream};
-use crate::schedule::Progress;
 
 const HIDDEN: usize = 32;
 

@@ -1,12 +1,13 @@
 //! The method's settings and size.
 
+use unbraid_core::settings::Key;
+
 use super::classifier::Classifier;
 use super::transport::{Design, Objective};
 use super::{FlowFactorized, HEADS};
 use crate::feed::sequences::{LABELLED, UNLABELLED};
 use crate::methods::{Blueprint, Family, MethodInfo, Size};
 use crate::networks::{self, Autoencoder};
-use crate::settings::Key;
 use crate::trainer::Trainer;
 
 pub(crate) const OBJECTIVE: Key = Key::choice(

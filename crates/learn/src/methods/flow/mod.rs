@@ -11,6 +11,7 @@ mod using;
 
 use burn::prelude::*;
 use ndarray::{Array2, ArrayView2};
+use unbraid_core::schedule::Schedule;
 use unbraid_kernels::Isa;
 
 use super::{Blueprint, Codes, Method, Step, Terms};
@@ -23,7 +24,6 @@ use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::random::{Purpose, stream};
 use crate::reading::{Readings, read};
 use crate::samples::Samples;
-use crate::schedule::Schedule;
 use classifier::Classifier;
 use transport::{Design, Transport};
 

@@ -5,6 +5,8 @@ use ndarray::Array2;
 use rand::RngExt;
 use serde_json::Value;
 use toml::toml;
+use unbraid_core::schedule::Progress;
+use unbraid_core::settings::Settings;
 use unbraid_data::{Form, ImageShape};
 use unbraid_kernels::Isa;
 
@@ -14,8 +16,7 @@ use super::potential::Weights;
 use super::transport::Flow;
 use crate::ops::{cpu, from_array, log_det_one_plus, to_array};
 use crate::random::{Purpose, stream};
-use crate::settings::Settings;
-use crate::{Array, Blueprint, Method, Progress, Repertoire, Step};
+use crate::{Array, Blueprint, Method, Repertoire, Step};
 
 fn cases() -> [Value; 2] {
     let golden: Value =

@@ -6,6 +6,8 @@ use burn::tensor::activation::log_sigmoid;
 use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
+use unbraid_core::schedule::{Progress, Schedule};
+use unbraid_core::settings::Key;
 use unbraid_kernels::Linear;
 
 use super::generator::Generator;
@@ -20,8 +22,6 @@ use crate::ops::from_array;
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
 use crate::reading::Reading;
-use crate::schedule::{Progress, Schedule};
-use crate::settings::Key;
 
 const LATENTS: Key = Key::integer("latents", Some(5), [2, 1024], networks::LATENTS.help);
 const NOISE: Key = Key::integer(

@@ -1,11 +1,11 @@
 //! The shapes of the adversarial networks, sized from the image.
 
+use unbraid_core::settings::Key;
 use unbraid_data::ImageShape;
 use unbraid_kernels::{Activation, Linear};
 
 use crate::methods::{Blueprint, Size};
 use crate::networks::{self, Margin, Style, chain, convolutions, dense, is_dense};
-use crate::settings::Key;
 
 pub(super) const HIDDEN: Key = Key::integer(
     "hidden",

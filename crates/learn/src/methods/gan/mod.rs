@@ -11,6 +11,7 @@ use burn::tensor::Gradients;
 use ndarray::{Array2, Array3, ArrayView2, s};
 use rand::{Rng, RngExt};
 use rand_chacha::ChaCha8Rng;
+use unbraid_core::schedule::Progress;
 use unbraid_kernels::Link;
 
 use super::{Blueprint, Bound, Codes, Method, Step, Terms};
@@ -22,7 +23,6 @@ use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
 use crate::random::{Purpose, stream};
 use crate::reading::{Readings, read};
 use crate::samples::Samples;
-use crate::schedule::Progress;
 use generator::Generator;
 
 /// The networks see an image with its black margin.

@@ -4,6 +4,7 @@
 use ndarray::{ArrayD, Axis};
 use serde_json::Value;
 use toml::{Table, toml};
+use unbraid_core::settings::Settings;
 use unbraid_data::{Form, ImageShape};
 use unbraid_kernels::{Activation, ConvShape, Isa, Linear};
 
@@ -14,7 +15,6 @@ use crate::MethodInfo;
 use crate::networks::{Init, Stack, Style, chain};
 use crate::ops::from_array;
 use crate::parameter::Array;
-use crate::settings::Settings;
 
 fn array(value: &Value) -> ArrayD<f32> {
     let shape: Vec<usize> = serde_json::from_value(value["shape"].clone()).unwrap();

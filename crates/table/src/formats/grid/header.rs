@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use unbraid_core::text::quote;
+
 use super::profile::{Profile, Verdict};
 use super::{Row, Separator};
 use crate::Error;
-use crate::message::quote;
 use crate::spelling::number::{self, Written};
 use crate::spelling::{tidy, unguarded};
 

@@ -8,14 +8,14 @@ mod profile;
 mod row;
 mod survey;
 
-pub(super) use profile::{distinct, usual_width};
-pub(super) use row::{Row, Separator};
+use unbraid_core::text::quote;
 
-use crate::message::quote;
 use crate::sheet::{Cell, Field, Request, Sheet, Sink};
 use crate::spelling::number::Written;
 use crate::{Error, Values};
 use header::{Head, Line};
+pub(super) use profile::{distinct, usual_width};
+pub(super) use row::{Row, Separator};
 use survey::Survey;
 
 /// Takes a row, and says whether to go on.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use unbraid_core::text::list;
+
 use super::member::{Form, Member, Store};
 use crate::Error;
-use crate::message::list;
 use crate::sheet::pattern::matches;
 use crate::sheet::{Kind, Purpose, Request, Role};
 

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use unbraid_core::text::{quote, tuple};
+
 use super::out::{Out, Take};
-use crate::message::{quote, tuple};
 use crate::sheet::{Kind, Role};
 use crate::{Declared, Error, Number};
 

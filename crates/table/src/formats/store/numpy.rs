@@ -5,13 +5,13 @@ use std::io::{BufRead, BufReader, Read};
 
 use chrono::NaiveDate;
 use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar};
+use unbraid_core::text::tuple;
 
 use super::archive::{Archive, member_names, open_archive, zip_error};
 use super::member::{Form, Member, Reader, Store};
 use super::number::{Number, NumberKind};
 use super::out::{Out, Take, each_cell, pump};
 use crate::limits::{MAX_DEFLATE_RATIO, count_values};
-use crate::message::tuple;
 use crate::sheet::{Cell, Kind, Request, Role};
 use crate::spelling::date::{DAY, SECOND};
 use crate::{Error, Format, guarded};

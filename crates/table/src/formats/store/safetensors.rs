@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
+use unbraid_core::text::printable;
 
 use super::member::{Form, Member, Reader, Store};
 use super::number::{Number, NumberKind};
 use super::out::{Out, Take, each_cell, pump};
 use crate::limits::MAX_PIECE_BYTES;
-use crate::message::printable;
 use crate::sheet::{Kind, Request};
 use crate::{Error, guarded};
 

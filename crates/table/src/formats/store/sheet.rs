@@ -1,9 +1,10 @@
 //! Lays the chosen members of a file side by side to make a table.
 
+use unbraid_core::text::{quote, tuple};
+
 use super::member::{Form, Member, SLASH, Store};
 use super::out::Out;
 use crate::limits::check_table;
-use crate::message::{quote, tuple};
 use crate::sheet::{Field, Request, Role, Sheet, Sink};
 use crate::{Declared, Error};
 

@@ -1,10 +1,11 @@
 //! Finds the separator of a text table by trying each on its first rows.
 
+use unbraid_core::text::quote;
+
 use super::file::TextFile;
 use super::halves::{self, Comma};
 use crate::Error;
 use crate::formats::grid::{Row, Separator, distinct, sample, usual_width};
-use crate::message::quote;
 use crate::spelling::number::Written;
 
 /// The separators to try. Where several fit equally, the rarest in ordinary text comes first.

@@ -1,5 +1,6 @@
 //! The method's settings and size.
 
+use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::Linear;
 
 use super::Did;
@@ -8,7 +9,6 @@ use crate::methods::gan::Gan;
 use crate::methods::gan::layers::{self, HIDDEN, OUTPUT_BIAS};
 use crate::methods::{Blueprint, Family, MethodInfo, Size};
 use crate::networks::{self, chain, is_dense};
-use crate::settings::{Key, Settings};
 
 const LATENTS: Key = Key::integer("latents", Some(6), [2, 1024], networks::LATENTS.help);
 pub(super) const MODE: Key = Key::choice(

@@ -9,6 +9,8 @@ use burn::prelude::*;
 use ndarray::{Array2, Array3};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
+use unbraid_core::schedule::Progress;
+use unbraid_core::settings::{Key, Settings};
 
 use super::generator::{Drawn, Generator};
 use super::{Game, Move, layers, uniform};
@@ -19,8 +21,6 @@ use crate::ops::{from_array, to_array};
 use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
 use crate::reading::Reading;
-use crate::schedule::Progress;
-use crate::settings::{Key, Settings};
 use keys::{
     COMPARED, CRITIC_STEPS, LAMBDA_E, LAMBDA_GP, LAMBDA_H, LAMBDA_ORTH, MODE, NORM_LIMIT,
     TEMPERATURE,

@@ -3,10 +3,10 @@
 use ndarray::{Array2, Axis, concatenate};
 use rand::seq::index;
 use rand::{Rng, RngExt};
+use unbraid_core::settings::Settings;
 
 use super::keys::{AMONG, DELTA, SIGN};
 use crate::networks::LATENTS;
-use crate::settings::Settings;
 
 pub(super) struct Steps {
     delta: f32,

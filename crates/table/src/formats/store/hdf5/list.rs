@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use hdf5_reader::error::{Error as H5Error, Result as H5Result};
 use hdf5_reader::group::Group;
+use unbraid_core::text::printable;
 
 use super::array::Array;
 use super::entry::{Entry, array, text};
@@ -12,7 +13,6 @@ use super::file::File;
 use super::records;
 use crate::formats::store::member::SLASH;
 use crate::limits::{MAX_MEMBERS, MAX_NESTING};
-use crate::message::printable;
 use crate::sheet::Role;
 
 /// The parts of AnnData that have one row for each cell. MuData keeps an AnnData in each `mod/NAME`.

@@ -9,11 +9,11 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 
 use flate2::bufread::ZlibDecoder;
+use unbraid_core::text::printable;
 
 use super::out::{Out, Sparse, Take, pump};
 use super::{Form, Member, Reader, Store};
 use crate::limits::{MAX_MEMBERS, MAX_NESTING, count_values, too_many_members};
-use crate::message::printable;
 use crate::sheet::{Cell, Kind, Request};
 use crate::{Error, Number, Width};
 use stream::{COMPRESSED, DOUBLE, Header, Stream};

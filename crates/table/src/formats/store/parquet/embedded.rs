@@ -1,9 +1,10 @@
 //! Whole files in a column of a Parquet table, as Hugging Face stores pictures.
 
+use unbraid_core::text::quoted;
+
 use super::column::kind;
 use super::file::ParquetFile;
 use super::folder;
-use crate::message::quoted;
 use crate::sheet::{Cell, Kind};
 use crate::{Error, FileSource, Format};
 

@@ -7,12 +7,12 @@ use std::thread;
 use parquet::column::page::PageReader;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescPtr, Type};
+use unbraid_core::text::printable;
 
 use super::column::{Chunk, Entry};
 use super::pages::{Checked, varint};
 use crate::formats::store::member::SLASH;
 use crate::limits::{MAX_COLUMNS, MAX_NESTING, MAX_PIECE_BYTES, check_table};
-use crate::message::printable;
 use crate::{Error, guarded};
 
 pub(super) struct ParquetFile {

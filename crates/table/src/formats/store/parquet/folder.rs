@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
+use unbraid_core::text::quoted;
 
 use crate::Error;
 use crate::limits::MAX_NESTING;
-use crate::message::quoted;
 use crate::spelling::counting_order;
 
 /// What Hugging Face calls the parts of a data set that are not to be mixed.

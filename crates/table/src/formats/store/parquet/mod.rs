@@ -7,18 +7,18 @@ mod folder;
 mod metadata;
 mod pages;
 
-pub use embedded::EmbeddedFiles;
-pub use folder::is_parquet_folder;
-
 use std::collections::BTreeSet;
+
+use unbraid_core::text::{quote, quoted};
 
 use super::member::{Form, Member, Reader, Store};
 use super::out::Out;
-use crate::message::{quote, quoted};
 use crate::sheet::{Cell, Kind, Request, Role, Sheet};
 use crate::spelling::names;
 use crate::{Declared, Error};
+pub use embedded::EmbeddedFiles;
 use file::ParquetFile;
+pub use folder::is_parquet_folder;
 use metadata::Noted;
 
 /// Where the values of a member are.

@@ -1,0 +1,128 @@
+//! How a long call runs: its threads and device, who hears of its progress, and how it reads tables.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::{Error, Monitor, Result, Silent, Stage};
+
+/// More threads than this only slow the work down, and may exhaust the system's.
+const MAX_THREADS: usize = 1024;
+
+/// Where a method takes its steps. All else, such as encoding and scoring, runs on the CPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// `cpu`
+    #[default]
+    Cpu,
+    /// `gpu`: the fastest graphics adapter. It needs the cargo feature `gpu`.
+    Gpu,
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "cpu" => Ok(Self::Cpu),
+            "gpu" => Ok(Self::Gpu),
+            _ => Err(Error::Setting(format!(
+                "the device is cpu, or gpu for a card of any maker, not '{name}'"
+            ))),
+        }
+    }
+}
+
+/// A table in memory, which [`Context::add_table`] takes. `Frame` is the one such type.
+pub trait MemoryTable {
+    /// The table with its type erased, since this crate lies under the one that reads tables.
+    #[doc(hidden)]
+    fn erase(self) -> Arc<dyn Any + Send + Sync>;
+}
+
+/// What a call runs with. By default it uses every core and reports nothing.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Context {
+    /// The number of threads. Results do not depend on it.
+    pub threads: Option<usize>,
+    /// Where to train. It is not stored with a run, which may go on elsewhere.
+    pub device: Device,
+    /// Who hears of notes, warnings and progress.
+    pub monitor: Arc<dyn Monitor>,
+    /// The encoding of text files, such as `windows-1252`. The default is UTF-8.
+    pub encoding: Option<String>,
+    /// The tables in memory, by name.
+    #[doc(hidden)]
+    pub tables: BTreeMap<String, Arc<dyn Any + Send + Sync>>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self {
+            threads: None,
+            device: Device::Cpu,
+            monitor: Arc::new(Silent),
+            encoding: None,
+            tables: BTreeMap::new(),
+        }
+    }
+}
+
+impl Context {
+    /// Lets a source give `name` in place of a file's path.
+    pub fn add_table(&mut self, name: &str, frame: impl MemoryTable) {
+        self.tables.insert(name.to_owned(), frame.erase());
+    }
+
+    /// The same context, with a monitor that hears nothing.
+    #[doc(hidden)]
+    pub fn silent(&self) -> Self {
+        Self {
+            monitor: Arc::new(Silent),
+            ..self.clone()
+        }
+    }
+
+    /// Runs `work` inside a pool of its own: from outside, each kernel would have to wake the
+    /// pool, and a global pool does not survive a fork.
+    #[doc(hidden)]
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        if let Some(threads) = self.threads.filter(|n| !(1..=MAX_THREADS).contains(n)) {
+            return Err(Error::Setting(format!(
+                "the number of threads must be from 1 to {MAX_THREADS}, not {threads}; \
+                 leave it out to use every core"
+            )));
+        }
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads.unwrap_or(0))
+            .build()
+            .map_err(|cause| {
+                Error::Resources(format!(
+                    "cannot start threads: {cause}; try fewer --threads"
+                ))
+            })?;
+        pool.install(work)
+    }
+
+    /// Runs `work` as one stage.
+    #[doc(hidden)]
+    pub fn stage<T>(&self, stage: Stage, done: u64, total: u64, work: impl FnOnce() -> T) -> T {
+        self.monitor.begin(stage, done, total);
+        let result = work();
+        self.monitor.end();
+        result
+    }
+
+    /// Reports progress in a stage that has nothing to save.
+    #[doc(hidden)]
+    pub fn advance(&self, done: u64) -> Result<()> {
+        self.monitor.advance(done, &[]);
+        match self.monitor.interrupted() {
+            true => Err(Error::Interrupted { saved: None }),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Users' text and shapes, as messages show them.
+
+use std::path::Path;
+
+/// Text from a file, with any control character written out so that it cannot drive a terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character.is_control() {
+            true => shown.extend(character.escape_default()),
+            false => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// Text from a file in quotes, cut short if it is long.
+pub fn quote(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("'{}...'", printable(&text[..end])),
+        None => format!("'{}'", printable(text)),
+    }
+}
+
+/// The texts in quotes, as a [`list`].
+pub fn quoted(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quotes = texts.into_iter().map(|text| quote(text.as_ref()));
+    list(&Vec::from_iter(quotes))
+}
+
+/// The first three texts in quotes.
+pub fn examples(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut texts = texts.into_iter();
+    let shown = quoted(texts.by_ref().take(3));
+    shown + texts.next().map_or("", |_| ", ...")
+}
+
+/// A shape as NumPy prints it.
+pub fn tuple(shape: &[usize]) -> String {
+    let sizes: Vec<String> = shape.iter().map(usize::to_string).collect();
+    let comma = if sizes.len() == 1 { "," } else { "" };
+    format!("({}{comma})", sizes.join(", "))
+}
+
+/// Items joined by commas, cut short where they would flood a terminal.
+pub fn list(items: &[String]) -> String {
+    const SHOWN: usize = 12;
+    match items.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", shown.join(", "), rest.len())
+        }
+        _ => items.join(", "),
+    }
+}
+
+/// A path as it must be typed in a suggested command.
+pub fn typed(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    match text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/\\._-:".contains(c))
+    {
+        true => text.into_owned(),
+        false => format!("\"{text}\""),
+    }
+}

@@ -1,0 +1,202 @@
+//! Fair representations and predictions for new rows, whose attributes need not be known.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use ndarray::{Array2, Axis};
+use unbraid_core::{Context, Error, Matrix, Result, files, outputs};
+use unbraid_metrics::fairness::Probe;
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
+
+use super::model::{Output, Representation};
+use super::{Input, Model};
+
+/// Which method [`Model::apply`] uses.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ApplyOptions {
+    /// One of [`Model::methods`], or `best`; by default `fair-latent`, or in a fit without it the
+    /// first LEACE, or else the first method.
+    pub method: Option<String>,
+    /// Whether `fair-latent` gives all of `z`, attribute included, in place of the label's part.
+    pub whole: bool,
+}
+
+/// A method's results, a row for each row of the input.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Applied {
+    /// The method.
+    pub method: &'static str,
+    /// What its classifier sees. LEACE's are in the input's own units, and `probe` and
+    /// `reweighting` leave the input as it is.
+    pub embeddings: Matrix,
+    /// The same in double precision, if they are in the input's units and some column needs that.
+    pub precise_embeddings: Option<Matrix<f64>>,
+    /// The probability of each of [`Model::classes`].
+    pub probabilities: Matrix,
+    /// The likeliest class.
+    pub predicted: Vec<String>,
+    /// What the source calls each row.
+    pub ids: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Format {
+    Csv,
+    Npz,
+    Npy,
+}
+
+pub(super) const FORMATS: [(&str, Format); 3] = [
+    ("csv", Format::Csv),
+    ("npz", Format::Npz),
+    ("npy", Format::Npy),
+];
+
+impl Model {
+    /// Transforms and classifies every row of `input`.
+    pub fn apply(
+        &self,
+        input: &Input,
+        options: &ApplyOptions,
+        context: &Context,
+    ) -> Result<Applied> {
+        let first = (self.erasers().chain(self.methods()).next()).unwrap_or_default();
+        let (method, fitted) = self.method(options.method.as_deref().unwrap_or(first))?;
+        if options.whole && fitted.latent().is_none() {
+            let message = format!("--whole is for fair-latent, not {}", method.name);
+            return Err(Error::Setting(message));
+        }
+        if options.method.is_none() && method.name != self.winner() {
+            context.monitor.note(&format!(
+                "this is {}; {} predicted better on the validation rows, and --method best takes that",
+                method.name,
+                self.winner()
+            ));
+        }
+        if matches!(fitted.representation, Representation::Unchanged) {
+            let remedy = match self.erasers().next() {
+                Some(other) => format!("add --method {other}"),
+                None => "fit fair-latent or balanced-leace".into(),
+            };
+            context.monitor.warning(&format!(
+                "{} only predicts: the embeddings are the input, with the attribute still in \
+                 them. To take it out, {remedy}",
+                method.name
+            ));
+        }
+        unbraid_run::pool::install(context, || {
+            let (rows, given) = self.read(input, context)?;
+            let seen = fitted.representation.of(rows.view());
+            let logits = fitted.classifier.logits(seen.view());
+            let learned = |rows| (Matrix::from_array(rows), None);
+            let (embeddings, precise_embeddings) = match &fitted.representation {
+                Representation::Latent(latent) if options.whole => {
+                    learned(latent.forward(rows.view()))
+                }
+                Representation::Latent(_) | Representation::Head(_) => learned(seen.into_owned()),
+                Representation::Unchanged => {
+                    let (single, precise) = self.standard.restore(seen.into_owned(), true);
+                    (single, precise.map(|_| Matrix::from_array(given.values)))
+                }
+                // Which values are missing may tell of the attribute, so that is not put back.
+                Representation::Erased(_) => self.standard.restore(seen.into_owned(), false),
+            };
+            let classes = Probe::choose(logits.view()).into_iter();
+            Ok(Applied {
+                method: method.name,
+                embeddings,
+                precise_embeddings,
+                predicted: classes.map(|class| self.classes()[class].clone()).collect(),
+                probabilities: Matrix::from_array(softmax(logits)),
+                ids: given.ids,
+            })
+        })
+    }
+
+    /// The fitted methods that are meant to take the attribute out.
+    fn erasers(&self) -> impl Iterator<Item = &'static str> {
+        self.methods().into_iter().filter(|name| {
+            (self.method(name)).is_ok_and(|(_, fitted)| {
+                matches!(
+                    fitted.representation,
+                    Representation::Latent(_) | Representation::Erased(_)
+                )
+            })
+        })
+    }
+
+    /// Like [`Self::apply`], and writes the result to `out`.
+    ///
+    /// A `.csv` has the ids, `predicted`, a `p(CLASS)` for each class, and the embedding as `z0`, `z1`
+    /// and so on. A `.npz` has `embeddings`, `predicted`, `probabilities`, `classes` and `ids`, and a
+    /// `.npy` the embeddings.
+    pub fn apply_to(
+        &self,
+        input: &Input,
+        out: impl AsRef<Path>,
+        options: &ApplyOptions,
+        context: &Context,
+    ) -> Result<Applied> {
+        let out = out.as_ref();
+        let format = files::format_of(out, &FORMATS)?;
+        self.protect(input, out)?;
+        let applied = self.apply(input, options, context)?;
+        if options.method.is_none() && !options.whole && applied.method == "fair-latent" {
+            context.monitor.note(
+                "the embedding keeps only what predicts the target; that of balanced-leace keeps all but the attribute",
+            );
+        }
+        outputs::tell_of_replacing(out, context);
+        files::write_with(out, |file| applied.write(format, self.classes(), file))?;
+        Ok(applied)
+    }
+}
+
+fn softmax(mut logits: Array2<f32>) -> Array2<f32> {
+    for mut row in logits.axis_iter_mut(Axis(0)) {
+        let top = row.fold(f32::MIN, |top, &logit| top.max(logit));
+        row.mapv_inplace(|logit| (logit - top).exp());
+        row /= row.sum();
+    }
+    logits
+}
+
+impl Applied {
+    fn write(&self, format: Format, classes: &[String], file: &mut impl Write) -> io::Result<()> {
+        let (ids, text) = (self.ids.as_deref(), |cells: &[String]| {
+            text_to_npy(cells, &[cells.len()])
+        });
+        let embeddings = Output(&self.embeddings, self.precise_embeddings.as_ref());
+        match format {
+            Format::Npy => file.write_all(&embeddings.to_npy()),
+            Format::Npz => {
+                let mut members = vec![
+                    ("embeddings", embeddings.to_npy()),
+                    ("predicted", text(&self.predicted)),
+                    ("probabilities", to_npy(self.probabilities.view())),
+                    ("classes", text(classes)),
+                ];
+                members.extend(ids.map(|ids| ("ids", text(ids))));
+                file.write_all(&to_npz(&members))
+            }
+            Format::Csv => {
+                let odds = classes.iter().map(|class| format!("p({class})"));
+                let names = (0..self.embeddings.columns()).map(|j| format!("z{j}"));
+                let header = ["predicted".into()].into_iter().chain(odds).chain(names);
+                csv::write_line(file, ids.map(|_| "id"), header)?;
+                self.predicted
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(row, class)| {
+                        let numbers = self.probabilities.row(row).iter().map(f32::to_string);
+                        let numbers = numbers.chain(embeddings.cells(row));
+                        let cells = [class.clone()].into_iter().chain(numbers);
+                        csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
+                    })
+            }
+        }
+    }
+}

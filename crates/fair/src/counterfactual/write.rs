@@ -1,0 +1,132 @@
+//! Counterfactuals as files.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use ndarray::{ArrayView2, Axis, aview1, s};
+use unbraid_core::{Context, Error, Result, files, outputs};
+use unbraid_data::Schema;
+use unbraid_run::Run;
+use unbraid_run::run::cell_text;
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
+
+use super::decoded::changed;
+use super::{CounterfactualOptions, Counterfactuals};
+use crate::apply::{FORMATS, Format};
+use crate::model::Output;
+use crate::{Input, Model};
+
+/// Rows in the picture.
+const PICTURED: usize = 12;
+
+/// Rows that are decoded at once.
+const BATCH: usize = 256;
+
+impl Model {
+    /// Like [`Self::counterfactuals`], and writes the embeddings to `out`.
+    ///
+    /// A `.csv` has `id` and `z0`, `z1` and so on. A `.npz` has `embeddings`, `alpha` and `ids`, and a
+    /// `.npy` the embeddings. If the fit has a run, a `.png` of the first rows goes beside it, or for a
+    /// table a `.decoded.csv` of them all. `out` may also be that `.png` alone. A file beside `out` is
+    /// never replaced by another.
+    pub fn counterfactuals_to(
+        &self,
+        input: &Input,
+        out: impl AsRef<Path>,
+        options: &CounterfactualOptions,
+        context: &Context,
+    ) -> Result<Counterfactuals> {
+        let out = out.as_ref();
+        let has_pictures = self.encoder.as_ref().and_then(Run::image_shape).is_some();
+        let mut formats = Vec::from(FORMATS.map(|(name, format)| (name, Some(format))));
+        formats.extend(has_pictures.then_some(("png", None)));
+        let format = files::format_of(out, &formats)?;
+        let beside = match format {
+            None => out.to_owned(),
+            Some(_) => out.with_extension(if has_pictures { "png" } else { "decoded.csv" }),
+        };
+        self.protect(input, out)?;
+        unbraid_run::pool::install(context, || {
+            let (mut found, journey, rows) = self.travel(input, options, context)?;
+            let first = rows.slice(s![..rows.nrows().min(PICTURED), ..]);
+            let mut shown = Vec::new();
+            if let Some(grid) = self.pictures(&journey, first, &found.steps) {
+                shown = grid.png().map_err(Error::from)?;
+            } else if let Some((run, schema)) = self.encoder.as_ref().zip(self.schema()) {
+                let starts = self.standard.undo(rows);
+                let written = found.write_rows(run, schema, starts.view(), &mut shown);
+                written.map_err(Error::writing(&beside))?;
+            }
+            if !shown.is_empty() && format.is_some() {
+                outputs::protect_side_file(&beside, &shown, out)?;
+            }
+            outputs::tell_of_replacing(out, context);
+            if let Some(format) = format {
+                let names = self.record.columns.as_deref();
+                files::write_with(out, |file| found.write(format, names, file))?;
+                found.files.push(out.to_owned());
+            }
+            if !shown.is_empty() {
+                files::write(&beside, &shown)?;
+                found.files.push(beside);
+            }
+            Ok(found)
+        })
+    }
+}
+
+impl Counterfactuals {
+    fn write(
+        &self,
+        format: Format,
+        names: Option<&[String]>,
+        file: &mut impl Write,
+    ) -> io::Result<()> {
+        let embeddings = Output(&self.embeddings, self.precise_embeddings.as_ref());
+        match format {
+            Format::Npy => file.write_all(&embeddings.to_npy()),
+            Format::Npz => file.write_all(&to_npz(&[
+                ("embeddings", embeddings.to_npy()),
+                ("alpha", to_npy(aview1(&self.alphas))),
+                ("ids", text_to_npy(&self.ids, &[self.ids.len()])),
+            ])),
+            Format::Csv => {
+                let name = |j: usize| names.map_or(format!("z{j}"), |names| names[j].clone());
+                csv::write_line(file, Some("id"), (0..self.embeddings.columns()).map(name))?;
+                self.ids.iter().enumerate().try_for_each(|(row, id)| {
+                    csv::write_line(file, Some(id), embeddings.cells(row))
+                })
+            }
+        }
+    }
+
+    /// Each decoded row, and the columns in which it differs from its decoded start.
+    fn write_rows(
+        &self,
+        run: &Run,
+        schema: &Schema,
+        starts: ArrayView2<f32>,
+        file: &mut impl Write,
+    ) -> io::Result<()> {
+        let (columns, slots, steps) = (&schema.columns, schema.slots(), self.steps.len());
+        let names = columns.iter().map(|column| &*column.name);
+        csv::write_line(file, Some("id"), ["changed"].into_iter().chain(names))?;
+        let (moved, mut ids) = (self.embeddings.view(), self.ids.iter());
+        let batches = moved.axis_chunks_iter(Axis(0), BATCH * steps);
+        for (starts, moved) in starts.axis_chunks_iter(Axis(0), BATCH).zip(batches) {
+            let (before, after) = (run.predict(starts), run.predict(moved));
+            for (at, row) in after.rows().into_iter().enumerate() {
+                let changed = changed(schema, before.row(at / steps), row).into_iter();
+                let changed = Vec::from_iter(changed.map(|k| &*columns[k].name)).join("; ");
+                let row = row.to_vec();
+                let cells = columns.iter().zip(&slots).map(|(column, at)| {
+                    cell_text(column.coding.entry(&row[at.clone()]), &column.coding)
+                });
+                let id = ids.next().map(String::as_str);
+                csv::write_line(file, id, [changed].into_iter().chain(cells))?;
+            }
+        }
+        Ok(())
+    }
+}

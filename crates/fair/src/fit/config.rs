@@ -1,0 +1,258 @@
+//! A fit's settings: defaults, then a file, then those given directly.
+
+use std::path::Path;
+
+use toml::{Table, Value};
+use unbraid_core::run_files::FAIR_KIND;
+use unbraid_core::settings::{Key, Settings, places, read_toml, take_format};
+use unbraid_core::suggest::unknown;
+use unbraid_core::{Error, Result};
+use unbraid_data::absolute_source;
+use unbraid_learn::Trainer;
+use unbraid_learn::fair::{LATENT_KEYS, TEMPERATURE, VIEW_NOISE};
+use unbraid_run::config::reading::{ENCODING, PAIRING, UNMATCHED};
+use unbraid_run::config::{key_row, migrate, row, stored_toml};
+
+use crate::model::{METHODS, Method};
+
+pub const EMBEDDINGS: Key = Key::text("embeddings", "a table of embeddings, or a run folder");
+pub const LABELS: Key = Key::text("labels", "a table with the target and the attributes");
+pub const DATA: Key = Key::text(
+    "data",
+    "what the run encodes, in place of its training data",
+);
+pub const TEST: Key = Key::text("test", "test embeddings, or test data for the run");
+pub const TEST_LABELS: Key = Key::text("test_labels", "their labels");
+pub const TARGET: Key = Key::text("target", "the column to predict");
+pub const SENSITIVE: Key = Key::text("sensitive", "the columns to be fair across");
+pub const ID: Key = Key::text("id", "the column to join embeddings and labels on");
+pub const GROUP: Key = Key::text("group", "a column whose equal values stay in one split");
+const FITTED: Key = Key::text("methods", "the methods to fit [all]");
+pub const TRIES: Key = Key::integer(
+    "tries",
+    Some(3),
+    [1, 5],
+    "values of lambda_di, c or temperature that each method tries; the first is the one set",
+);
+pub const VALIDATION_SHARE: Key = Key::number(
+    "validation_share",
+    0.2,
+    [0.01, 0.5],
+    "share of the rows that chooses among the tries and the methods",
+);
+pub const TEST_SHARE: Key = Key::number(
+    "test_share",
+    0.2,
+    [0.01, 0.4],
+    "share of the rows to test on, if there is no --test",
+);
+pub const COMPONENTS: Key = Key::integer(
+    "components",
+    Some(128),
+    [2, 4096],
+    "the flow takes at most this many principal components, and leaves the others as they are",
+);
+pub const SENSITIVE_BLOCKS: Key = Key::choice(
+    "sensitive_blocks",
+    &["combined", "separate"],
+    "one block of coordinates for all attributes, or one for each",
+);
+pub const C: Key = Key::number("c", 1.0, [1e-8, 1e8], "inverse of the probes' L2 penalty");
+
+pub const SEPARATION: Key = Key::choice(
+    "separation",
+    &["strict", "loose"],
+    "strict keeps copies of a row in one split, and tests on no label that the run trained on",
+);
+pub const CONVERSION: Key = Key::choice(
+    "conversion",
+    &["auto", "none"],
+    "auto gives a code such as -9999 an indicator, and keeps the digits of large values",
+);
+pub const MISSING_GROUP: Key = Key::choice(
+    "missing_group",
+    &["keep", "drop"],
+    "whether rows that lack a sensitive attribute are a group of their own, or are left out",
+);
+
+/// The settings with which rows are split and read as a fit of format 1 did it.
+const FIT_IN_FORMAT_1: &[(&str, &str)] = &[
+    (SEPARATION.name, "loose"),
+    (CONVERSION.name, "none"),
+    (MISSING_GROUP.name, "drop"),
+    (PAIRING.name, "loose"),
+];
+
+/// The trainer reads these two by name, and their defaults differ from an autoencoder's.
+const STEPS: Key = Key::integer(
+    Trainer::STEPS.name,
+    Some(1000),
+    [1, 1_000_000_000],
+    "training steps of each network",
+);
+const BATCH_SIZE: Key = Key::integer(
+    Trainer::BATCH_SIZE.name,
+    Some(128),
+    [4, 4096],
+    "rows in a step",
+);
+
+const SOURCES: [Key; 5] = [EMBEDDINGS, LABELS, DATA, TEST, TEST_LABELS];
+
+fn keys() -> Vec<Key> {
+    [
+        &SOURCES[..],
+        &[
+            TARGET,
+            SENSITIVE,
+            MISSING_GROUP,
+            ENCODING,
+            ID,
+            UNMATCHED,
+            PAIRING,
+        ],
+        &[GROUP, FITTED, TRIES],
+        &[VALIDATION_SHARE, TEST_SHARE, SEPARATION, CONVERSION],
+        &[STEPS, BATCH_SIZE],
+        &[Trainer::SEED, Trainer::LR, Trainer::LR_DECAY],
+        &[Trainer::CHECKPOINT_EVERY, COMPONENTS, SENSITIVE_BLOCKS],
+        LATENT_KEYS,
+        &[C, TEMPERATURE, VIEW_NOISE],
+    ]
+    .concat()
+}
+
+/// The methods of a fit, and every setting with its default, as text for a person to read.
+pub fn settings_help() -> String {
+    let mut lines = vec!["Methods:".to_owned()];
+    lines.extend(
+        METHODS
+            .iter()
+            .map(|method| row(method.name, method.summary)),
+    );
+    lines.push("\nSettings, for --set and --config:".into());
+    lines.extend(keys().iter().map(key_row));
+    lines.join("\n")
+}
+
+pub struct Config {
+    pub settings: Settings,
+    pub methods: Vec<&'static Method>,
+    /// That of the rows on which the file was first run.
+    pub fingerprint: Option<String>,
+}
+
+impl Config {
+    pub fn resolve(file: Option<&Path>, given: &[(String, String)]) -> Result<Self> {
+        let mut values = file.map(stored).transpose()?.unwrap_or_default();
+        let fingerprint = values.remove("fingerprint");
+        let mut fingerprint = fingerprint.and_then(|value| value.try_into::<String>().ok());
+        let is_given = |key: Key| given.iter().any(|(name, _)| name == key.name);
+        // The other sources belong to the embeddings that are replaced.
+        if is_given(EMBEDDINGS) {
+            values.retain(|name, _| SOURCES.iter().all(|key| key.name != name));
+            fingerprint = None;
+        }
+        values.extend(
+            given
+                .iter()
+                .map(|(name, text)| (name.clone(), text.clone().into())),
+        );
+        let keys = keys();
+        let names = || keys.iter().map(|key| key.name);
+        if let Some(name) = values
+            .keys()
+            .find(|name| !names().any(|known| known == *name))
+        {
+            return Err(Error::Setting(unknown("setting", name, names())));
+        }
+        for key in SOURCES {
+            if let Some(Value::String(source)) = values.get_mut(key.name) {
+                *source = absolute_source(source);
+            }
+        }
+        let settings = Settings::new(&keys, &values);
+        let settings = settings.map_err(|error| Error::Setting(error.to_string()))?;
+        let config = Self {
+            methods: methods(&settings)?,
+            fingerprint: fingerprint.filter(|text| !text.is_empty()),
+            settings,
+        };
+        config.check()?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<()> {
+        let has = |key| self.settings.text(key).is_some();
+        let message = match () {
+            () if !has(EMBEDDINGS) => "name a table of embeddings, or a run folder",
+            () if !has(TARGET) => "name the column to predict with --target",
+            () if !has(SENSITIVE) => "name the columns to be fair across with --sensitive",
+            () if has(TEST_LABELS) && !has(TEST) => "'test_labels' does nothing without 'test'",
+            () if has(TEST) && self.settings.is_changed(TEST_SHARE) => {
+                "'test_share' does nothing beside --test; leave one out"
+            }
+            () => return Ok(()),
+        };
+        Err(Error::Setting(message.into()))
+    }
+
+    /// The target, and then each attribute, as they were typed.
+    pub fn columns(&self) -> Vec<&str> {
+        let text = |key| self.settings.text(key).expect("checked when resolved");
+        let sensitive = items(text(SENSITIVE));
+        [text(TARGET)].into_iter().chain(sensitive).collect()
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.settings.integer(Trainer::SEED)
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.settings.integer(STEPS)
+    }
+
+    /// The text of the `config.toml` in `folder`.
+    pub fn to_toml(&self, folder: &Path) -> String {
+        let mut table = Table::from_iter([("kind".into(), FAIR_KIND.into())]);
+        table.extend(self.settings.table().clone());
+        places::store(&mut table, folder);
+        stored_toml(table, self.fingerprint.as_deref())
+    }
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',')
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
+}
+
+fn stored(path: &Path) -> Result<Table> {
+    let mut values = read_toml(path)?;
+    if take_format(path, &mut values)? == 1 && values.contains_key("fingerprint") {
+        migrate::from_format_1(&mut values, &[FIT_IN_FORMAT_1]);
+    }
+    let kind = values.remove("kind");
+    if values.contains_key("fingerprint") && kind != Some(FAIR_KIND.into()) {
+        return Err(Error::Setting(format!(
+            "'{}' belongs to `unbraid train`; to fit on that run's codes, give its folder as EMBEDDINGS",
+            path.display()
+        )));
+    }
+    places::find(&mut values, path, unbraid_data::is_built_in);
+    Ok(values)
+}
+
+fn methods(settings: &Settings) -> Result<Vec<&'static Method>> {
+    let named = Vec::from_iter(items(settings.text(FITTED).unwrap_or("all")));
+    let names = || METHODS.iter().map(|method| method.name).chain(["all"]);
+    if let Some(name) = named
+        .iter()
+        .find(|name| !names().any(|known| known == **name))
+    {
+        return Err(Error::Setting(unknown("method", name, names())));
+    }
+    let is_all = named.is_empty() || named.contains(&"all");
+    let is_named = |method: &&Method| is_all || named.contains(&method.name);
+    Ok(METHODS.iter().filter(is_named).collect())
+}

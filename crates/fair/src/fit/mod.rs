@@ -1,0 +1,291 @@
+//! Fitting: from embeddings and labels to a folder with every method and a report.
+
+mod config;
+mod evaluate;
+pub(super) mod input;
+mod record;
+mod split;
+mod tries;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use unbraid_core::run_files::{CHECKPOINT, CONFIG, LOG, MODEL, REPORT, SCORES};
+use unbraid_core::text::typed;
+use unbraid_core::{Context, Error, FORMAT, Result, Stage, files};
+use unbraid_learn::{Arrays, Isa};
+use unbraid_run::config::reading::encoding_setting;
+use unbraid_run::folder::status::{self, State, Status};
+use unbraid_run::folder::{self, Folder, tensors};
+use unbraid_run::run;
+
+use super::counterfactual::Guide;
+use super::model::{ENCODER, Kind, METHODS, Model, Record, arrays, copy_encoder};
+use super::show;
+use config::Config;
+pub use config::settings_help;
+use input::Problem;
+pub use record::{Fit, LatentSpace, Leakage, MethodResult, Rows, Trial};
+use tries::{TRIES_FOLDER, Try};
+
+/// What [`fit`] is to do.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct FitOptions {
+    /// A TOML file of settings. A fit's own `config.toml` repeats it.
+    pub config: Option<PathBuf>,
+    /// Settings by name, which overrule the file. [`settings_help`] lists them.
+    pub settings: Vec<(String, String)>,
+    /// The folder to make; by default `runs/fair`, or the next free name.
+    pub out: Option<PathBuf>,
+}
+
+impl FitOptions {
+    /// `embeddings` is a source or a run folder. A run's own factors serve if there are no `labels`.
+    pub fn new(embeddings: &str, labels: Option<&str>, target: &str, sensitive: &[&str]) -> Self {
+        let options = Self::default()
+            .set(config::EMBEDDINGS.name, embeddings)
+            .set(config::TARGET.name, target)
+            .set(config::SENSITIVE.name, sensitive.join(","));
+        (labels.into_iter()).fold(options, |options, labels| {
+            options.set(config::LABELS.name, labels)
+        })
+    }
+
+    /// Adds one setting.
+    #[must_use]
+    pub fn set(mut self, key: &str, value: impl ToString) -> Self {
+        self.settings.push((key.into(), value.to_string()));
+        self
+    }
+
+    /// Names the folder.
+    #[must_use]
+    pub fn out(self, folder: impl Into<PathBuf>) -> Self {
+        let out = Some(folder.into());
+        Self { out, ..self }
+    }
+}
+
+/// Fits the fair latent space and its baselines on one split, in a new folder.
+///
+/// Every choice is made on the validation rows. On one instruction set, the results depend on
+/// neither the number of threads nor where the fit was resumed.
+///
+/// # Errors
+///
+/// If a setting or the data is unfit, nothing is left behind.
+pub fn fit(options: &FitOptions, context: &Context) -> Result<Fit> {
+    let settings = [options.settings.clone(), encoding_setting(context)].concat();
+    let config = Config::resolve(options.config.as_deref(), &settings)?;
+    let folder = match &options.out {
+        Some(path) => Folder::create(path, context)?,
+        None => Folder::create_numbered("runs/fair", context)?,
+    };
+    let taken = [TRIES_FOLDER, ENCODER]
+        .into_iter()
+        .find(|name| folder.file(name).exists());
+    let result = match taken {
+        None => proceed(&folder, config, false, context),
+        Some(name) => Err(Error::Setting(format!(
+            "'{}' exists, and a fit would write to it; choose another folder with --out",
+            folder.file(name).display()
+        ))),
+    };
+    if result.is_err() && (taken.is_some() || !folder.file(TRIES_FOLDER).exists()) {
+        folder.discard();
+    }
+    result
+}
+
+/// Finishes the fit in `path` from its checkpoints, as if it had never stopped.
+pub fn resume(path: impl AsRef<Path>, context: &Context) -> Result<Fit> {
+    let path = path.as_ref();
+    let place = path.display();
+    if !folder::is_fair_fit(path) {
+        return Err(Error::Data(format!(
+            "'{place}' holds no fair fit; give the folder that `unbraid fair fit` made"
+        )));
+    }
+    let folder = Folder::lock(path, context)?;
+    if status::read(path).is_some_and(|status| status.state == State::Done) {
+        return Err(Error::Setting(format!(
+            "the fit in '{place}' is finished; to repeat it or change it, run: \
+             unbraid fair fit --config {} --out NEW",
+            typed(&folder.file(CONFIG))
+        )));
+    }
+    let config = Config::resolve(Some(&folder.file(CONFIG)), &encoding_setting(context))?;
+    proceed(&folder, config, true, context)
+}
+
+fn proceed(
+    folder: &Folder,
+    mut config: Config,
+    is_resumed: bool,
+    context: &Context,
+) -> Result<Fit> {
+    let steps = config.steps();
+    let result = unbraid_run::pool::install(context, || {
+        let mut warnings = Vec::new();
+        let problem = Problem::read(&config, &mut warnings, context)?;
+        let fingerprint = problem.fingerprint();
+        match config.fingerprint.replace(fingerprint.clone()) {
+            Some(known) if known != fingerprint && is_resumed => {
+                return Err(Error::Data(
+                    "the embeddings, the labels or the split are not those that this fit began on; \
+                     restore them and config.toml, or start a new fit. A fit must also start anew if \
+                     the version that began it misread its files (see CHANGELOG.md)"
+                        .into(),
+                ));
+            }
+            Some(known) if known != fingerprint => {
+                let note = "the rows or their split differ from the configuration's first run";
+                context.monitor.note(note);
+            }
+            _ => {}
+        }
+        warnings
+            .iter()
+            .for_each(|text| context.monitor.warning(text));
+        files::write(
+            &folder.file(CONFIG),
+            config.to_toml(folder.path()).as_bytes(),
+        )?;
+        Status::new(State::Running, 0, steps).write(folder)?;
+        fit_all(folder, &problem, &config, warnings, context)
+    });
+    result.map_err(|error| {
+        if !folder.file(TRIES_FOLDER).exists() {
+            return error;
+        }
+        let error = match error {
+            Error::Interrupted { .. } => {
+                let advice = format!(
+                    "the networks are saved; go on with: unbraid fair fit --resume {}",
+                    typed(folder.path())
+                );
+                context.monitor.warning(&advice);
+                Error::Interrupted { saved: None }
+            }
+            error => error,
+        };
+        // On a full disk this fails too, and the first error is the one to report.
+        let _ = Status::new(State::Interrupted, 0, steps)
+            .because(&error)
+            .write(folder);
+        error
+    })
+}
+
+fn fit_all(
+    folder: &Folder,
+    problem: &Problem,
+    config: &Config,
+    mut warnings: Vec<String>,
+    context: &Context,
+) -> Result<Fit> {
+    let (isa, known) = (run::isa()?, warnings.len());
+    let [train, validation, test] = [&problem.train, &problem.validation, &problem.test];
+    let rows = Rows {
+        train: train.rows.nrows(),
+        validation: validation.rows.nrows(),
+        test: test.rows.nrows(),
+    };
+    context.monitor.note(&format!(
+        "fitting on {} rows of {} dimensions, choosing on {} and testing on {}, in '{}'",
+        rows.train,
+        problem.standard.width(),
+        rows.validation,
+        rows.test,
+        folder.path().display()
+    ));
+    let mut tries = tries::train(problem, config, folder.path(), isa, &mut warnings, context)?;
+    (warnings[known..].iter()).for_each(|text| context.monitor.warning(text));
+    let (methods, mut arrays) = choose(&mut tries, problem, config, folder, isa, context)?;
+    // Of equals the simplest wins, and all baselines are simpler than the flow.
+    let mut order = Vec::from_iter(0..methods.len());
+    order.sort_by_key(|&at| methods[at].name == METHODS[0].name);
+    let scores = order.iter().map(|&at| Some(methods[at].validation_wga));
+    let (best, _) = evaluate::first_best(scores).ok_or_else(|| {
+        Error::Resources("every method diverged; start a new fit with a lower --set lr".into())
+    })?;
+    let best = order[best];
+    if let Some(warning) = methods[best].test.guesswork("the winner's predictions") {
+        context.monitor.warning(&warning);
+        warnings.push(warning);
+    }
+
+    arrays.extend(problem.standard.store());
+    arrays.extend(Guide::fit(&arrays, problem, config.seed(), isa));
+    let record = Record {
+        design: problem.design.clone(),
+        methods: methods.iter().map(|method| method.name.into()).collect(),
+        winner: methods[best].name.into(),
+        columns: problem.columns.clone(),
+        conversions: problem.standard.conversions.clone(),
+        has_encoder: problem.run.is_some(),
+    };
+    (problem.run.iter()).try_for_each(|run| copy_encoder(run, folder.path()))?;
+    let named = arrays.iter().map(|(name, array)| (name.clone(), array));
+    tensors::write(&folder.file(MODEL), &record, named)?;
+
+    // What follows is of the model as it was stored.
+    let model = Model::open(folder.path())?;
+    let latent = model.fitted.iter().find_map(|(_, fitted)| fitted.latent());
+    let fit = Fit {
+        format: FORMAT,
+        out: folder.path().to_owned(),
+        report: folder.file(REPORT),
+        target: problem.design.target.name.clone(),
+        sensitive: problem.design.sensitive(),
+        rows,
+        width: model.width(),
+        winner: methods[best].name,
+        verdict: record::verdict(&methods[best], &methods),
+        latent: latent.map(|latent| evaluate::latent_space(latent, problem)),
+        counterfactuals: model.judge_flips(test),
+        methods,
+        warnings,
+    };
+    files::write_json(&folder.file(SCORES), &fit)?;
+    files::write(&fit.report, show::page(&fit, &model, test)?.as_bytes())?;
+    Status::new(State::Done, config.steps(), config.steps()).write(folder)?;
+    // They are several times the model's size, and have served. Any that stays does no harm.
+    (tries.iter()).for_each(|each| drop(fs::remove_file(each.folder.join(CHECKPOINT))));
+    Ok(fit)
+}
+
+/// Each method's results, and the arrays of its best try.
+fn choose(
+    tries: &mut [Try],
+    problem: &Problem,
+    config: &Config,
+    folder: &Folder,
+    isa: Isa,
+    context: &Context,
+) -> Result<(Vec<MethodResult>, Arrays)> {
+    let (mut results, mut all) = (Vec::new(), Arrays::new());
+    context.stage(Stage::Scoring, 0, config.methods.len() as u64, || {
+        for (done, tries) in (1..).zip(tries.chunk_by_mut(|a, b| a.method.name == b.method.name)) {
+            tries::complete(tries, problem, isa);
+            if let Some((best, result)) = evaluate::choose(tries, problem, config.seed(), isa) {
+                let best = &mut tries[best];
+                if best.method.kind == Kind::Latent {
+                    let log = best.folder.join(LOG);
+                    files::write(
+                        &folder.file(LOG),
+                        &fs::read(&log).map_err(Error::reading(&log))?,
+                    )?;
+                }
+                all.extend(arrays::prefixed(
+                    result.name,
+                    best.arrays.take().unwrap_or_default(),
+                ));
+                results.push(result);
+            }
+            context.advance(done)?;
+        }
+        Ok((results, all))
+    })
+}

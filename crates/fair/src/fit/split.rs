@@ -1,0 +1,114 @@
+//! Which rows train, which choose, and which test.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use rand::seq::SliceRandom;
+use unbraid_core::{Error, Result};
+use unbraid_learn::random::{Purpose, stream};
+use unbraid_metrics::groups_with_copies;
+
+use super::config::{Config, TEST, TEST_SHARE, VALIDATION_SHARE};
+use crate::labels::Labels;
+
+const LEAST_TRAINING_ROWS: usize = 8;
+
+/// What keeps rows of the table from being split freely.
+pub(super) struct Ties {
+    /// Rows with the same number go to one part.
+    pub clusters: Option<Vec<usize>>,
+    /// For each row, the first that it is a copy of. Copies go to one part, and those of a row from
+    /// `--test` to none.
+    pub copies: Option<Vec<usize>>,
+    /// The rows whose labels a run was trained on, ascending. They can only train.
+    pub seen: Vec<usize>,
+}
+
+/// Places among the labelled rows for training, validation and the test, each in random order.
+///
+/// Rows of the table from `given` on come from `--test`. Without clusters, each cell is split on
+/// its own, so that a small one is in every part.
+pub(super) fn split(
+    labels: &Labels,
+    given: usize,
+    ties: &Ties,
+    config: &Config,
+    warnings: &mut Vec<String>,
+) -> Result<[Vec<usize>; 3]> {
+    let (clusters, copies) = (ties.clusters.as_deref(), ties.copies.as_deref());
+    let is_unseen = |place: &usize| ties.seen.binary_search(&labels.rows[*place]).is_err();
+    let settings = &config.settings;
+    let shares = [
+        settings.number(VALIDATION_SHARE),
+        settings
+            .text(TEST)
+            .map_or(settings.number(TEST_SHARE), |_| 0.0),
+    ];
+    let own = labels.rows.partition_point(|&row| row < given);
+    let mut parts = [
+        Vec::new(),
+        Vec::new(),
+        Vec::from_iter((own..labels.rows.len()).filter(is_unseen)),
+    ];
+
+    let original = |place: usize| copies.map_or(labels.rows[place], |all| all[labels.rows[place]]);
+    let tested = HashSet::<usize>::from_iter(parts[2].iter().map(|&place| original(place)));
+    let is_tested = |place: &usize| tested.contains(&original(*place));
+    let left_out = (0..own).filter(is_tested).count();
+    warnings.extend((left_out > 0).then(|| {
+        format!("{left_out} of the {own} rows are in the test too, and were left out of training")
+    }));
+    let joined =
+        (clusters.zip(copies)).map(|(all, copies)| groups_with_copies(all, &copies[..given]));
+    let clusters = joined.as_deref().or(clusters);
+
+    // Strata of units, each of which is some rows that go together.
+    let mut cell_of_original = HashMap::new();
+    let mut strata = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
+    for (place, cell) in labels.cells.of_rows().enumerate().take(own) {
+        if is_tested(&place) {
+            continue;
+        }
+        let (stratum, unit) = match clusters {
+            Some(all) => (0, all[labels.rows[place]]),
+            None => (
+                *cell_of_original.entry(original(place)).or_insert(cell),
+                original(place),
+            ),
+        };
+        let units = strata.entry(stratum).or_default();
+        units.entry(unit).or_default().push(place);
+    }
+    let rng = &mut stream(config.seed(), Purpose::Validation, 0);
+    for units in strata.into_values() {
+        let (mut units, seen): (Vec<_>, Vec<_>) =
+            (units.into_values()).partition(|unit| unit.iter().all(is_unseen));
+        units.shuffle(rng);
+        let [free, bound] =
+            [&units, &seen].map(|all| all.iter().map(Vec::len).sum::<usize>() as f64);
+        // If too few rows are free for both shares, each gets its part of those.
+        let rows = (free + bound).min(free / (shares[0] + shares[1]));
+        for (part, share) in [(2, shares[1]), (1, shares[0])] {
+            let wanted = parts[part].len() + (share * rows).ceil() as usize;
+            while parts[part].len() < wanted && units.len() > 1 {
+                parts[part].extend(units.pop().into_iter().flatten());
+            }
+        }
+        parts[0].extend([units, seen].concat().concat());
+    }
+    parts.iter_mut().for_each(|part| part.shuffle(rng));
+
+    let [train, validation, test] = parts.each_ref().map(Vec::len);
+    if train < LEAST_TRAINING_ROWS || validation == 0 || test == 0 {
+        let advice = match (left_out, clusters) {
+            _ if !ties.seen.is_empty() => " whose labels the run was not trained on",
+            (0, None) => "",
+            (0, Some(_)) => ", in many values of --group",
+            _ => " that are no copies of the rows of --test",
+        };
+        return Err(Error::Data(format!(
+            "the labelled rows split into {train} for training, {validation} for validation and \
+             {test} for the test, which is too few; a useful fit needs some hundreds{advice}"
+        )));
+    }
+    Ok(parts)
+}

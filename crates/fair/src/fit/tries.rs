@@ -1,0 +1,288 @@
+//! Every method's tries: each is one value of the setting that the method tunes.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
+use ndarray::Array2;
+use rayon::prelude::*;
+use unbraid_core::run_files::CHECKPOINT;
+use unbraid_core::settings::{Key, Settings};
+use unbraid_core::{Context, Error, Result, Stage};
+use unbraid_learn::fair::{Classes, Fitting, LABEL_DIMS, LAMBDA_DI, SENSITIVE_DIMS, TEMPERATURE};
+use unbraid_learn::{Arrays, Isa, Trainer};
+use unbraid_metrics::fairness::{Eraser, Probe};
+use unbraid_run::folder::{Folder, checkpoint};
+use unbraid_run::hardware::Hardware;
+use unbraid_run::train::recorder::Recording;
+
+use super::config::{C, COMPONENTS, Config, SENSITIVE_BLOCKS, TRIES};
+use super::input::Problem;
+use crate::model::{Fitted, Kind, Method, Representation, Rotation, arrays};
+
+/// The folder that has a run folder for each network.
+pub(super) const TRIES_FOLDER: &str = "tries";
+
+/// One try of one method.
+pub(super) struct Try {
+    pub method: &'static Method,
+    /// The tuned setting, and its value.
+    pub key: Key,
+    pub value: f64,
+    settings: Settings,
+    /// Where its network is trained, if it has one.
+    pub folder: PathBuf,
+    /// What is stored of it so far. `None` if it diverged.
+    pub arrays: Option<Arrays>,
+}
+
+/// The tries of every method, with their networks trained.
+pub(super) fn train(
+    problem: &Problem,
+    config: &Config,
+    folder: &Path,
+    isa: Isa,
+    warnings: &mut Vec<String>,
+    context: &Context,
+) -> Result<Vec<Try>> {
+    let has_flow = config
+        .methods
+        .iter()
+        .any(|method| method.kind == Kind::Latent);
+    let mut settings = config.settings.clone();
+    let flow = has_flow.then(|| FlowInput::new(problem, &mut settings));
+    let flow = flow.transpose()?;
+    let tries = config
+        .methods
+        .iter()
+        .flat_map(|method| plan(method, &settings, folder));
+    let mut tries = Vec::from_iter(tries);
+    let is_network = |each: &&mut Try| matches!(each.method.kind, Kind::Latent | Kind::Head(_));
+    let networks = Vec::from_iter(tries.iter_mut().filter(is_network));
+
+    let (total, done) = (networks.len() as u64 * config.steps(), AtomicU64::new(0));
+    let advance = |steps: u64| {
+        context
+            .monitor
+            .advance(done.fetch_add(steps, SeqCst) + steps, &[]);
+        !context.monitor.interrupted()
+    };
+    let train = |each: &mut Try| {
+        let (part, settings) = (&problem.train, &each.settings);
+        let (fitting, mut arrays) = match (each.method.kind, &flow) {
+            (Kind::Head(contrast), _) => {
+                let examples = part.examples(part.rows.view());
+                (
+                    Fitting::contrastive(contrast, examples, settings, isa),
+                    Arrays::new(),
+                )
+            }
+            (_, flow) => flow
+                .as_ref()
+                .expect("it has a flow")
+                .fitting(problem, settings, isa),
+        };
+        each.arrays = match run(fitting, each, config, isa, &advance, context) {
+            Ok(weights) => {
+                arrays.extend(weights);
+                Some(arrays)
+            }
+            Err(Error::Diverged { step, term, .. }) => {
+                return Ok(Some(format!(
+                    "{} with {}={} diverged in '{term}' at step {step}, and is left out; \
+                     try a lower --set lr",
+                    each.method.name, each.key.name, each.value
+                )));
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(None)
+    };
+    // Side by side, since each network is too small to keep several threads busy.
+    let outcomes: Vec<_> = context.stage(Stage::Training, 0, total, || {
+        networks
+            .into_par_iter()
+            .with_max_len(1)
+            .map(train)
+            .collect()
+    });
+    for outcome in outcomes {
+        warnings.extend(outcome?);
+    }
+    Ok(tries)
+}
+
+/// Every method gets the same number of values, spread around the one that is set.
+fn plan(method: &'static Method, settings: &Settings, folder: &Path) -> Vec<Try> {
+    const NEAR: [f64; 5] = [1.0, 3.0, 1.0 / 3.0, 10.0, 0.1];
+    let (key, factors) = match method.kind {
+        Kind::Latent => (LAMBDA_DI, NEAR),
+        Kind::Head(_) => (TEMPERATURE, NEAR),
+        Kind::Probe { .. } | Kind::Leace { .. } => (C, [1.0, 1e-2, 1e-4, 1e2, 1e-3]),
+    };
+    let mut tries = Vec::<Try>::new();
+    for (index, factor) in factors.iter().enumerate().take(settings.count(TRIES)) {
+        let value = match (index, factor * settings.number(key)) {
+            (0, value) => value,
+            (_, value) => format!("{value:.1e}").parse().expect("a number"),
+        };
+        let mut settings = settings.clone();
+        if settings.set(key, &value.into()).is_ok() && tries.iter().all(|t| t.value != value) {
+            let name = format!("{},{}={value}", method.name, key.name);
+            tries.push(Try {
+                method,
+                key,
+                value,
+                settings,
+                folder: folder.join(TRIES_FOLDER).join(name),
+                arrays: Some(Arrays::new()),
+            });
+        }
+    }
+    tries
+}
+
+/// Trains in the try's folder, from its checkpoint if it has one.
+fn run(
+    fitting: Fitting,
+    each: &Try,
+    config: &Config,
+    isa: Isa,
+    advance: &(dyn Fn(u64) -> bool + Sync),
+    context: &Context,
+) -> Result<Arrays> {
+    if context.monitor.interrupted() {
+        return Err(Error::Interrupted { saved: None });
+    }
+    std::fs::create_dir_all(&each.folder).map_err(Error::writing(&each.folder))?;
+    let folder = Folder::lock(&each.folder, &Context::default())?;
+    let mut trainer = Trainer::of(fitting, &each.settings);
+    let hardware = Hardware::cpu(isa);
+    let origin = checkpoint::Origin::of(&each.settings, config.fingerprint.clone(), hardware);
+    let path = folder.file(CHECKPOINT);
+    if path.exists() {
+        checkpoint::restore_same(&path, &origin, &mut trainer)?;
+        advance(trainer.step());
+    }
+    let recording = Recording {
+        failure: &|| None,
+        folder: &folder,
+        settings: &each.settings,
+        origin,
+        hardware,
+        hear: &|_, _| advance(1),
+        context,
+        keep: &|_| Ok(()),
+    };
+    recording.run(&mut trainer)?;
+    Ok(trainer.weights())
+}
+
+/// The pull of the distance loss falls with the cube of the distance, so blocks stay small.
+const MOST_DIMS: usize = 4;
+
+/// What the flow is trained on.
+struct FlowInput {
+    /// If the embedding is wide, its rotation and the first components of the training rows.
+    reduced: Option<(Rotation, Array2<f32>)>,
+    /// The variable of each sensitive block, and its number of classes.
+    sensitive: Vec<(Vec<usize>, usize)>,
+}
+
+impl FlowInput {
+    /// Sizes the blocks that `settings` leaves open.
+    fn new(problem: &Problem, settings: &mut Settings) -> Result<Self> {
+        let (design, train) = (&problem.design, &problem.train);
+        let sensitive: Vec<(_, usize)> = match settings.choice(SENSITIVE_BLOCKS) {
+            "separate" => (design.variables().enumerate().skip(1))
+                .map(|(k, attribute)| (design.classes(k, &train.cells), attribute.labels.len()))
+                .collect(),
+            _ => vec![(train.cells.groups.clone(), design.groups.len())],
+        };
+        let (blocks, components) = (sensitive.len(), settings.count(COMPONENTS));
+        let rotation = (train.rows.ncols() > components)
+            .then(|| Rotation::fit(train.rows.view(), components, 1 + blocks));
+        let reduced = rotation.flatten().map(|rotation| {
+            let components = rotation.components(train.rows.view());
+            (rotation, components)
+        });
+        let width = reduced
+            .as_ref()
+            .map_or(&train.rows, |(_, rows)| rows)
+            .ncols();
+
+        let dims = [LABEL_DIMS, SENSITIVE_DIMS];
+        let needed = |s: &Settings| s.count(dims[0]) + blocks * s.count(dims[1]);
+        let groups = sensitive.iter().map(|&(_, classes)| classes).max();
+        let classes = [design.target.labels.len(), groups.unwrap_or(2)];
+        let room = (width / (1 + blocks)).clamp(1, MOST_DIMS);
+        for (key, classes) in dims.into_iter().zip(classes) {
+            if !settings.is_changed(key) {
+                let dims = classes.min(room) as i64;
+                settings.set(key, &dims.into()).expect("a few");
+            }
+        }
+        if needed(settings) > width {
+            return Err(Error::Setting(format!(
+                "fair-latent needs {} coordinates for the label and the attributes, and the flow \
+                 has {width}; lower label_dims or sensitive_dims, raise components, or leave it \
+                 out with --methods",
+                needed(settings)
+            )));
+        }
+        Ok(Self { reduced, sensitive })
+    }
+
+    /// The network to train, and what is stored beside its weights.
+    fn fitting<'a>(
+        &'a self,
+        problem: &'a Problem,
+        settings: &Settings,
+        isa: Isa,
+    ) -> (Fitting<'a>, Arrays) {
+        let (arrays, rows) = match &self.reduced {
+            Some((rotation, rows)) => (rotation.store(), rows),
+            None => (Arrays::new(), &problem.train.rows),
+        };
+        let classes = |(values, count): &'a (Vec<usize>, usize)| Classes {
+            values,
+            count: *count,
+        };
+        let sensitive = Vec::from_iter(self.sensitive.iter().map(classes));
+        let examples = problem.train.examples(rows.view());
+        (
+            Fitting::fair_latent(examples, &sensitive, settings, isa),
+            arrays,
+        )
+    }
+}
+
+/// Adds the linear parts to the tries of one method.
+pub(super) fn complete(tries: &mut [Try], problem: &Problem, isa: Isa) {
+    let (kind, Problem { design, train, .. }) = (tries[0].method.kind, problem);
+    let (rows, cells) = (train.rows.view(), &train.cells);
+    let weights = |balanced: bool| match balanced {
+        true => cells.balancing_weights(),
+        false => vec![1.0; rows.nrows()],
+    };
+    let shared = match kind {
+        Kind::Latent => return,
+        Kind::Leace { balanced } => {
+            let groups = (&cells.groups[..], cells.shape[1]);
+            Representation::store_eraser(&Eraser::fit(rows, groups, &weights(balanced)))
+        }
+        Kind::Probe { .. } | Kind::Head(_) => Arrays::new(),
+    };
+    let weights = weights(kind == Kind::Probe { balanced: true });
+    for each in tries {
+        let Some(arrays) = &mut each.arrays else {
+            continue;
+        };
+        arrays.extend(shared.clone());
+        let representation = Representation::load(kind, arrays, rows.ncols(), design, isa);
+        let seen = representation.expect("it was just made").of(rows);
+        let targets = (&cells.classes[..], cells.shape[0]);
+        let probe = Probe::fit(seen.view(), targets, &weights, each.settings.number(C));
+        arrays.extend(arrays::store_probe(Fitted::CLASSIFIER, &probe));
+    }
+}

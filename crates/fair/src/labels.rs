@@ -1,0 +1,210 @@
+//! From a target and its sensitive attributes to classes, groups and cells.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use unbraid_core::{Error, Result};
+use unbraid_metrics::fairness::Cells;
+
+use super::columns::{Column, Variable, listed};
+
+const MAX_GROUPS: usize = 256;
+
+/// A rate over fewer rows than this is uncertain by more than about 0.18.
+pub(super) const FEW_ROWS: usize = 30;
+
+/// What is predicted, and across which groups.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Design {
+    pub target: Variable,
+    pub attributes: Vec<Variable>,
+    /// The combinations of the attributes' classes that occur.
+    pub groups: Vec<Vec<usize>>,
+}
+
+/// The rows that have a target and every attribute.
+pub(super) struct Labels {
+    pub design: Design,
+    pub cells: Cells,
+    /// Their places in the table.
+    pub rows: Vec<usize>,
+}
+
+impl Labels {
+    pub fn new(
+        target: Column,
+        attributes: Vec<Column>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let columns = Vec::from_iter([target].into_iter().chain(attributes));
+        check_names(&columns)?;
+        let rows = complete_rows(&columns, warnings)?;
+        let compacted = columns.into_iter().map(|column| compact(column, &rows));
+        let (mut variables, mut values): (Vec<_>, Vec<_>) = compacted.collect::<Result<_>>()?;
+        let (target, classes) = (variables.remove(0), values.remove(0));
+
+        let combination = |row: usize| Vec::from_iter(values.iter().map(|column| column[row]));
+        let groups = Vec::from_iter(BTreeSet::from_iter((0..rows.len()).map(combination)));
+        if groups.len() > MAX_GROUPS {
+            return Err(Error::Data(format!(
+                "the sensitive attributes make {} groups, and {MAX_GROUPS} is the most; \
+                 name fewer, or merge classes as in 'race=White' or 'age>=35'",
+                groups.len()
+            )));
+        }
+        let group = |row| groups.binary_search(&combination(row)).expect("it occurs");
+        let cells = Cells {
+            shape: [target.labels.len(), groups.len()],
+            groups: (0..rows.len()).map(group).collect(),
+            classes,
+        };
+        let design = Design {
+            target,
+            attributes: variables,
+            groups,
+        };
+        design.check_separable(&cells, "the rows")?;
+        Ok(Self {
+            design,
+            cells,
+            rows,
+        })
+    }
+}
+
+fn check_names(columns: &[Column]) -> Result<()> {
+    let names = Vec::from_iter(columns.iter().map(|column| &column.variable.name));
+    let repeated = (1..names.len()).find(|&at| names[..at].contains(&names[at]));
+    Err(Error::Setting(match repeated.map(|at| names[at]) {
+        _ if names.len() < 2 => "name at least one column with --sensitive".into(),
+        None => return Ok(()),
+        Some(name) if name == names[0] => format!(
+            "'{name}' is both the target and a sensitive attribute, and nothing can be predicted \
+             while it is ignored; name two different columns"
+        ),
+        Some(name) => format!("--sensitive names '{name}' twice"),
+    }))
+}
+
+fn complete_rows(columns: &[Column], warnings: &mut Vec<String>) -> Result<Vec<usize>> {
+    let total = columns[0].values.len();
+    let is_complete = |&row: &usize| columns.iter().all(|column| column.values[row].is_some());
+    let rows = Vec::from_iter((0..total).filter(is_complete));
+    let gaps = columns.iter().filter_map(
+        |Column {
+             variable, values, ..
+         }| {
+            let count = values.iter().filter(|value| value.is_none()).count();
+            (count > 0).then(|| format!("{count} lack '{}'", variable.name))
+        },
+    );
+    let gaps = Vec::from_iter(gaps).join(", ");
+    if rows.is_empty() {
+        return Err(Error::Data(format!(
+            "no row has the target and every sensitive attribute (of {total} rows, {gaps}); \
+             fill the gaps, or name other columns"
+        )));
+    }
+    if rows.len() < total {
+        warnings.push(format!(
+            "{} of {total} rows are left out for missing labels ({gaps}); if labels are not \
+             missing at random, the measures are biased",
+            total - rows.len()
+        ));
+    }
+    Ok(rows)
+}
+
+/// The classes of `rows`, without those that none of them has.
+fn compact(column: Column, rows: &[usize]) -> Result<(Variable, Vec<usize>)> {
+    let values = Vec::from_iter(rows.iter().filter_map(|&row| column.values[row]));
+    let present = Vec::from_iter(BTreeSet::from_iter(values.iter().copied()));
+    let Variable { name, labels } = column.variable;
+    let labels = Vec::from_iter(present.iter().map(|&class| labels[class].clone()));
+    if let [only] = &labels[..] {
+        return Err(Error::Data(format!(
+            "'{name}' has only one class, '{only}', in all {} usable rows, so there is nothing \
+             to compare; name another column or condition",
+            rows.len()
+        )));
+    }
+    let place = |value: &usize| present.partition_point(|class| class < value);
+    Ok((
+        Variable { name, labels },
+        values.iter().map(place).collect(),
+    ))
+}
+
+impl Design {
+    /// The target, and then each attribute.
+    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
+        [&self.target].into_iter().chain(&self.attributes)
+    }
+
+    /// The class of each row in the `variable` at that place among [`Self::variables`].
+    pub fn classes(&self, variable: usize, cells: &Cells) -> Vec<usize> {
+        match variable.checked_sub(1) {
+            None => cells.classes.clone(),
+            Some(k) => cells.groups.iter().map(|&g| self.groups[g][k]).collect(),
+        }
+    }
+
+    pub fn sensitive(&self) -> Vec<String> {
+        self.attributes.iter().map(|s| s.name.clone()).collect()
+    }
+
+    pub fn group_names(&self) -> Vec<String> {
+        let name = |classes: &Vec<usize>| {
+            let labels = self.attributes.iter().zip(classes);
+            Vec::from_iter(labels.map(|(attribute, &class)| &*attribute.labels[class])).join("|")
+        };
+        self.groups.iter().map(name).collect()
+    }
+
+    /// Refuses rows in which the target and the groups give each other away.
+    pub fn check_separable(&self, cells: &Cells, rows: &str) -> Result<()> {
+        let pairs = BTreeSet::from_iter(cells.classes.iter().zip(&cells.groups));
+        let [classes, groups] = [&cells.classes, &cells.groups].map(BTreeSet::from_iter);
+        let (target, sensitive) = (&self.target.name, listed(&self.sensitive()));
+        let finding = match pairs.len() {
+            count if count == groups.len() => "each group has a single class",
+            count if count == classes.len() => "each class lies in a single group",
+            _ => return Ok(()),
+        };
+        Err(Error::Data(format!(
+            "the target '{target}' cannot be told from the sensitive {sensitive}: in {rows}, \
+             {finding}. Fairness compares one class across groups, so name other columns, \
+             or add rows of the missing combinations"
+        )))
+    }
+
+    /// The cells whose size `is_meant`, for a message. `None` if there are none.
+    pub fn cells_of(&self, cells: &Cells, is_meant: impl Fn(usize) -> bool) -> Option<String> {
+        let groups = self.group_names();
+        let sizes = cells.sizes().into_iter().enumerate();
+        let names = sizes.filter(|&(_, size)| is_meant(size)).map(|(cell, _)| {
+            let (class, group) = (cell / groups.len(), cell % groups.len());
+            format!("{} in {}", self.target.labels[class], groups[group])
+        });
+        let names = Vec::from_iter(names);
+        (!names.is_empty()).then(|| listed(&names))
+    }
+
+    /// What makes the measures on these `rows` undefined or rough.
+    pub fn doubts(&self, cells: &Cells, rows: &str) -> Vec<String> {
+        let empty = self.cells_of(cells, |size| size == 0).map(|names| {
+            format!(
+                "there are no {rows} of {names}, so equalized odds and worst-group accuracy are \
+                 undefined; merge groups, as in --sensitive COLUMN=A+B"
+            )
+        });
+        let few = self.cells_of(cells, |size| (1..FEW_ROWS).contains(&size));
+        let few = few.map(|names| {
+            format!(
+                "there are fewer than {FEW_ROWS} {rows} of {names}, so chance alone makes gaps; \
+                 read the intervals, or merge groups"
+            )
+        });
+        empty.into_iter().chain(few).collect()
+    }
+}

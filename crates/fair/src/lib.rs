@@ -1,0 +1,35 @@
+//! Fairness: measures across groups, and models that take a sensitive attribute out.
+//!
+//! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
+
+mod check;
+mod columns;
+mod fairness;
+mod labels;
+mod show;
+
+pub use check::{Check, CheckOptions, check};
+pub use fairness::{Cell, Fairness};
+
+#[cfg(feature = "train")]
+mod apply;
+#[cfg(feature = "train")]
+mod counterfactual;
+#[cfg(feature = "train")]
+mod fit;
+#[cfg(feature = "train")]
+mod model;
+#[cfg(feature = "train")]
+mod sample;
+
+#[cfg(feature = "train")]
+pub use {
+    apply::{Applied, ApplyOptions},
+    counterfactual::{CounterfactualOptions, Counterfactuals, Flips, Move},
+    fit::{
+        Fit, FitOptions, LatentSpace, Leakage, MethodResult, Rows, Trial, fit, resume,
+        settings_help,
+    },
+    model::{Input, Model},
+    sample::{SampleOptions, Sampled, Task, sample},
+};

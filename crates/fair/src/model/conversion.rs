@@ -1,0 +1,103 @@
+//! Prepares the columns of an embedding that would lose their values as plain `f32` numbers.
+
+use ndarray::{Array2, ArrayView2, s};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use unbraid_table::{Sentinel, sentinel};
+
+/// `f32` keeps the variation of a column whose mean is within this many deviations of zero,
+const LARGEST_OFFSET: f64 = 100.0;
+/// the digits of whole numbers up to this size,
+const LARGEST_WHOLE: f64 = (1 << 24) as f64;
+/// and the squares of deviations down to this size.
+const LEAST_DEVIATION: f64 = 1e-15;
+
+/// One column becomes `(value - origin) / unit` in `f64`, and only then `f32`.
+#[derive(Clone, Serialize, Deserialize)]
+struct Conversion {
+    column: usize,
+    origin: f64,
+    unit: f64,
+    /// Its value for "missing". That becomes 0, and sets an indicator after the last column.
+    sentinel: Option<Sentinel>,
+}
+
+/// The conversions of an embedding's columns. Most embeddings need none.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Conversions(Vec<Conversion>);
+
+impl Conversions {
+    /// Looks at the training `rows` alone.
+    pub fn fit(values: ArrayView2<f64>, rows: &[usize]) -> Self {
+        let conversion = |column: usize| {
+            let mut cells = Vec::from_iter(rows.iter().map(|&row| values[(row, column)]));
+            let sentinel = sentinel(cells.iter().copied());
+            cells.retain(|&cell| sentinel.is_none_or(|codes| !codes.contains(cell)));
+            let mean = |term: &dyn Fn(f64) -> f64| {
+                cells.iter().map(|&cell| term(cell)).sum::<f64>() / cells.len() as f64
+            };
+            let origin = cells[0] + mean(&|cell| cell - cells[0]);
+            let unit = mean(&|cell| (cell - origin).powi(2)).sqrt();
+            let is_needed = sentinel.is_some()
+                || origin.abs() > LARGEST_OFFSET * unit
+                || origin.abs() + unit > LARGEST_WHOLE
+                || unit < LEAST_DEVIATION;
+            (is_needed && unit.is_normal()).then_some(Conversion {
+                column,
+                origin,
+                unit,
+                sentinel,
+            })
+        };
+        let columns = (0..values.ncols()).into_par_iter();
+        Self(columns.filter_map(conversion).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Each column that has an indicator, and the value that sets it.
+    pub fn sentinels(&self) -> impl Iterator<Item = (usize, Sentinel)> {
+        (self.0.iter()).filter_map(|each| Some((each.column, each.sentinel?)))
+    }
+
+    /// Whether they can belong to converted rows of so many columns.
+    pub fn fit_within(&self, converted: usize) -> bool {
+        let indicators = self.sentinels().count();
+        (self.0.iter()).all(|each| each.column.saturating_add(indicators) < converted)
+    }
+
+    pub fn apply(&self, values: ArrayView2<f64>) -> Array2<f32> {
+        let (rows, width) = values.dim();
+        let mut converted = Array2::zeros((rows, width + self.sentinels().count()));
+        (converted.slice_mut(s![.., ..width])).zip_mut_with(&values, |to, &x| *to = x as f32);
+        for each in &self.0 {
+            let convert = |x| match each.sentinel {
+                Some(sentinel) if sentinel.contains(x) => 0.0,
+                _ => ((x - each.origin) / each.unit) as f32,
+            };
+            (converted.column_mut(each.column)).assign(&values.column(each.column).mapv(convert));
+        }
+        for (place, (column, sentinel)) in (width..).zip(self.sentinels()) {
+            let is_missing = |x| f32::from(sentinel.contains(x));
+            (converted.column_mut(place)).assign(&values.column(column).mapv(is_missing));
+        }
+        converted
+    }
+
+    /// Undoes [`Self::apply`]. Without `sentinels`, a missing value stays the number that stands in
+    /// for it.
+    pub fn undo(&self, converted: ArrayView2<f32>, sentinels: bool) -> Array2<f64> {
+        let width = converted.ncols() - self.sentinels().count();
+        let mut values = converted.slice(s![.., ..width]).mapv(f64::from);
+        for each in &self.0 {
+            (values.column_mut(each.column)).mapv_inplace(|x| each.origin + each.unit * x);
+        }
+        for (place, (column, sentinel)) in (width..).zip(self.sentinels()).filter(|_| sentinels) {
+            let restore = |x: &mut f64, &flag: &f32| *x = if flag > 0.5 { sentinel.0 } else { *x };
+            (values.column_mut(column)).zip_mut_with(&converted.column(place), restore);
+        }
+        values
+    }
+}

@@ -1,0 +1,214 @@
+//! `model.safetensors` of a fair fit: every fitted method, and what counterfactuals need.
+
+pub(super) mod arrays;
+mod conversion;
+mod encoder;
+mod latent;
+mod method;
+mod output;
+mod standard;
+
+use std::path::{Path, PathBuf};
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+use unbraid_core::run_files::{CONFIG, MODEL};
+use unbraid_core::suggest::unknown;
+use unbraid_core::text::typed;
+use unbraid_core::{Context, Error, Result, outputs};
+use unbraid_learn::{Arrays, Isa, MismatchedArray};
+use unbraid_metrics::public::Codes;
+use unbraid_run::folder::{self, tensors};
+use unbraid_run::{Run, run};
+
+use super::columns::listed;
+use super::counterfactual::Guide;
+use super::labels::Design;
+pub(super) use conversion::Conversions;
+pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
+pub(super) use latent::{Block, Latent, Rotation};
+pub(super) use method::{Fitted, Kind, METHODS, Method, Representation};
+pub(super) use output::Output;
+pub(super) use standard::Standard;
+
+const REMEDY: &str = "restore it from a copy, or repeat the fit in a new folder with --config";
+
+/// The header of the file.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    #[serde(flatten)]
+    pub design: Design,
+    pub methods: Vec<String>,
+    pub winner: String,
+    /// The embedding's columns, if its table named them.
+    pub columns: Option<Vec<String>>,
+    /// Format 1 has none.
+    #[serde(default)]
+    pub conversions: Conversions,
+    /// Whether a run's model lies beside it.
+    pub has_encoder: bool,
+}
+
+/// The methods that [`fit`](super::fit()) left in a folder, which may have moved.
+pub struct Model {
+    pub(super) path: PathBuf,
+    pub(super) record: Record,
+    pub(super) standard: Standard,
+    pub(super) fitted: Vec<(&'static Method, Fitted)>,
+    /// There if the fair latent space was fitted.
+    pub(super) guide: Option<Guide>,
+    pub(super) encoder: Option<Run>,
+}
+
+/// New rows for a [`Model`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Input<'a> {
+    /// A source of what the fit was given: embeddings, or the images or table that its run encodes.
+    Source(&'a str),
+    /// A source of embeddings, even if the fit has a run.
+    Embeddings(&'a str),
+    /// Embeddings in memory.
+    Codes(Codes<'a>),
+}
+
+impl Model {
+    /// Loads the fit in the folder `path`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let (path, file) = (path.as_ref(), path.as_ref().join(MODEL));
+        let reason = match (folder::is_fair_fit(path), file.exists()) {
+            (true, false) => format!(
+                "its fit is not finished; run: unbraid fair fit --resume {}",
+                typed(path)
+            ),
+            (false, _) if !path.exists() => "it does not exist; check the path".into(),
+            (false, exists) if !exists || path.join(CONFIG).exists() => {
+                "give the folder that `unbraid fair fit` made".into()
+            }
+            _ => {
+                let (record, arrays) = tensors::read(&file, REMEDY)?;
+                return Self::new(path, record, &arrays, run::isa()?);
+            }
+        };
+        let path = path.display();
+        Err(Error::Data(format!("'{path}' holds no fair fit: {reason}")))
+    }
+
+    pub(super) fn new(path: &Path, record: Record, arrays: &Arrays, isa: Isa) -> Result<Self> {
+        let damaged = |detail: &dyn std::fmt::Display| Error::Damaged {
+            path: path.join(MODEL),
+            detail: format!("{detail}; {REMEDY}"),
+        };
+        let mismatched = |error: MismatchedArray| damaged(&error);
+        let standard = Standard::load(arrays, record.conversions.clone()).map_err(mismatched)?;
+        let (design, width) = (&record.design, standard.standardised_width());
+        let fits = |group: &Vec<usize>| {
+            let mut classes = group.iter().zip(&design.attributes);
+            group.len() == design.attributes.len() && classes.all(|(&k, s)| k < s.labels.len())
+        };
+        let columns_fit = record
+            .columns
+            .iter()
+            .all(|names| names.len() == standard.width());
+        if !design.groups.iter().all(fits) || !columns_fit {
+            return Err(damaged(&"its header contradicts itself"));
+        }
+        let known = METHODS.iter();
+        let fitted = known.filter(|method| record.methods.iter().any(|name| name == method.name));
+        let fitted = fitted.map(|method| {
+            let own = arrays::below(arrays, method.name);
+            let fitted = Fitted::load(method, &own, width, design, isa).map_err(mismatched)?;
+            Ok((method, fitted))
+        });
+        let fitted = fitted.collect::<Result<Vec<_>>>()?;
+        let encoder = record.has_encoder.then(|| Run::open(path.join(ENCODER)));
+        let encoder = encoder.transpose()?;
+        if encoder.as_ref().is_some_and(|run| run.latents() != width) {
+            return Err(damaged(&"the model in its folder 'encoder' is another one"));
+        }
+        let latent = fitted.iter().find_map(|(_, fitted)| fitted.latent());
+        let guide = latent.map(|latent| Guide::load(arrays, latent, design, encoder.as_ref(), isa));
+        Ok(Self {
+            path: path.to_owned(),
+            guide: guide.transpose().map_err(mismatched)?,
+            record,
+            standard,
+            fitted,
+            encoder,
+        })
+    }
+
+    /// The names of the fitted methods.
+    pub fn methods(&self) -> Vec<&'static str> {
+        self.fitted.iter().map(|(method, _)| method.name).collect()
+    }
+
+    /// The one that did best on the validation rows.
+    pub fn winner(&self) -> &str {
+        &self.record.winner
+    }
+
+    /// The labels of the target's classes.
+    pub fn classes(&self) -> &[String] {
+        &self.record.design.target.labels
+    }
+
+    /// The dimensions of an embedding.
+    pub fn width(&self) -> usize {
+        self.standard.width()
+    }
+
+    pub(super) fn method(&self, name: &str) -> Result<&(&'static Method, Fitted)> {
+        let name = if name == "best" { self.winner() } else { name };
+        let found = self.fitted.iter().find(|(method, _)| method.name == name);
+        let names = || METHODS.iter().map(|method| method.name);
+        found.ok_or_else(|| {
+            Error::Setting(match names().any(|known| known == name) {
+                true => format!(
+                    "{name} was not fitted here; this fit has {}",
+                    listed(&self.methods())
+                ),
+                false => unknown("method", name, names().chain(["best"])),
+            })
+        })
+    }
+
+    /// The standardised embeddings of `input`, and the embeddings as they were read.
+    pub(super) fn read(&self, input: &Input, context: &Context) -> Result<(Array2<f32>, Embedded)> {
+        let (mut embedded, place) = match (input, &self.encoder) {
+            (Input::Source(source), Some(run)) => {
+                let (embedded, _) = embed(run, Some(source), None, context)?;
+                (embedded, format!("'{source}'"))
+            }
+            (Input::Source(source) | Input::Embeddings(source), _) => (
+                unbraid_table::read_model_codes(source, context)?.into(),
+                format!("'{source}'"),
+            ),
+            (Input::Codes(codes), _) => (codes.to_f64().into(), "the input".into()),
+        };
+        let renamed = embedded.conform(self.width(), self.record.columns.as_deref(), &place)?;
+        let rows = self.standard.apply(embedded.values.view(), &place)?;
+        let strays = Standard::strays(rows.view(), &place);
+        for warning in renamed.into_iter().chain(strays) {
+            context.monitor.warning(&warning);
+        }
+        Ok((rows, embedded))
+    }
+
+    /// Refuses an output that would replace the input, or a table that was fitted on.
+    pub(super) fn protect(&self, input: &Input, out: &Path) -> Result<()> {
+        let mut sources = unbraid_core::run_files::sources_to_protect(&self.path, out)?;
+        if let Input::Source(source) | Input::Embeddings(source) = *input {
+            sources.push(source.into());
+        }
+        (self.encoder.iter()).try_for_each(|run| run.protect(out, &[]))?;
+        outputs::protect(out, sources.iter().map(String::as_str))
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("Model");
+        fields.field("path", &self.path).finish_non_exhaustive()
+    }
+}

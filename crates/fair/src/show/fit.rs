@@ -1,0 +1,144 @@
+//! The tables of a fit and of counterfactuals, which text and page share.
+
+use std::fmt;
+
+use unbraid_core::number::count;
+use unbraid_report::Align::{Left, Right};
+use unbraid_report::{Section, TextTable};
+
+use super::{MEASURES, by_attribute, interval, number, plain, section};
+use crate::{Counterfactuals, Fairness, Fit, Flips, LatentSpace, MethodResult};
+
+/// The paper's theorem needs equal norms; this is the most that could pass for that.
+const EQUAL_NORMS: f64 = 0.01;
+
+impl Fit {
+    pub(super) fn title(&self) -> String {
+        format!("{} across {}", self.target, self.sensitive.join(" and "))
+    }
+
+    pub(super) fn classifiers(&self) -> Vec<(&str, &Fairness)> {
+        let methods = self.methods.iter();
+        methods.map(|method| (method.name, &method.test)).collect()
+    }
+
+    /// A page has an interval under its value in one cell, and text in a row of its own.
+    pub(super) fn results(&self, is_page: bool) -> Section {
+        let rows = |method: &MethodResult| {
+            let leaks = [method.leakage.linear, method.leakage.mlp].map(|leak| number(Some(leak)));
+            let values = MEASURES.map(|[key, ..]| number(method.test.value(key)));
+            let ends = MEASURES.map(|[key, ..]| interval(method.test.interval(key), 2));
+            let upper = [&[method.name.to_owned()][..], &values, &leaks].concat();
+            let lower = [&[String::new()][..], &ends, &[String::new(), String::new()]].concat();
+            let both = |(upper, lower)| format!("{upper}\n{lower}").trim_end().to_owned();
+            match is_page {
+                true => vec![upper.iter().zip(&lower).map(both).collect()],
+                false => vec![upper, lower],
+            }
+        };
+        let numbers = MEASURES.map(|[_, heading, _]| heading).into_iter();
+        let numbers = numbers
+            .chain(["linear leak", "mlp leak"])
+            .map(|name| (name, Right));
+        let table = TextTable {
+            columns: TextTable::headings([("method", Left)].into_iter().chain(numbers)),
+            rows: self.methods.iter().flat_map(rows).collect(),
+        };
+        let lead = format!(
+            "On {} test rows, with 95% intervals. Higher is better for the three accuracies, of \
+             which wga is the worst of a class in a group. Lower is better for the gaps between \
+             groups: equalized odds (eo) and demographic parity (dp). A leak is how well a probe \
+             still tells the groups apart, where chance is {:.2}.",
+            count(self.rows.test as u64),
+            self.methods[0].leakage.chance
+        );
+        let tables = [table].into_iter().chain(by_attribute(&self.classifiers()));
+        section("Methods", lead, tables.collect())
+    }
+}
+
+impl LatentSpace {
+    pub(super) fn summary(&self) -> String {
+        format!(
+            "The label has {} of the {} coordinates that the flow changes, with a mean square of \
+             {:.2}. Their squared norm varies by {:.2} of its mean, where a Gaussian gives {:.2}; the \
+             paper's theorem needs under {EQUAL_NORMS}, so its assumption {}; judge the fit by the measures above. The inverse returns \
+             its input within {:.0e} standard deviations.",
+            self.label_dims,
+            self.components,
+            self.mean_square,
+            self.norm_cv,
+            self.gaussian_norm_cv,
+            if self.norm_cv < EQUAL_NORMS {
+                "holds"
+            } else {
+                "fails"
+            },
+            self.round_trip_error
+        )
+    }
+}
+
+/// `None` if nothing was judged.
+pub(super) fn flips(all: &[Flips]) -> Option<Section> {
+    let first = all.first()?;
+    let headings = ["along", "move", "direction", "judged"].map(|name| (name.to_owned(), Left));
+    let flipped = first
+        .flipped
+        .iter()
+        .map(|(name, _)| (format!("{name} flips"), Right));
+    let row = |flips: &Flips| {
+        let view = flips.view.replace('_', "-");
+        let own = [
+            flips.along.clone(),
+            flips.step.to_string(),
+            flips.direction.into(),
+            view,
+        ];
+        let shares = flips.flipped.iter().map(|&(_, share)| number(Some(share)));
+        own.into_iter().chain(shares).collect()
+    };
+    let accuracies = first.judge_accuracy.iter();
+    let accuracies = accuracies.map(|(name, accuracy)| format!("{accuracy:.2} on {name}"));
+    let lead = format!(
+        "The share of {} rows on which an independent judge changes its mind. A good direction \
+         flips its own variable and no other; probe moves along a plain probe's direction instead. \
+         The judges' own accuracy is {}.",
+        count(first.rows as u64),
+        Vec::from_iter(accuracies).join(" and ")
+    );
+    let table = TextTable {
+        columns: headings.into_iter().chain(flipped).collect(),
+        rows: all.iter().map(row).collect(),
+    };
+    Some(section("Counterfactuals", lead, vec![table]))
+}
+
+/// As tables for a terminal.
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut sections = vec![self.results(false)];
+        sections.extend(flips(&self.counterfactuals));
+        let report = format!("The report is {}", self.report.display());
+        let latent = self.latent.iter().map(LatentSpace::summary);
+        let notes = latent.chain([self.verdict.clone(), report]).collect();
+        f.write_str(&plain(sections, notes))
+    }
+}
+
+/// As a table for a terminal.
+impl fmt::Display for Counterfactuals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut parts =
+            Vec::from_iter(flips(&self.flips).map(|section| plain(vec![section], Vec::new())));
+        if !self.files.is_empty() {
+            let files = Vec::from_iter(self.files.iter().map(|file| file.to_string_lossy()));
+            let (moves, rows) = (self.steps.len(), self.rows);
+            parts.push(format!(
+                "wrote {moves} move(s) of {rows} row(s) to {}",
+                files.join(" and ")
+            ));
+        }
+        f.write_str(&parts.join("\n\n"))
+    }
+}

@@ -1,0 +1,212 @@
+//! `report.html` of a fit.
+
+use ndarray::s;
+use unbraid_core::number::count;
+use unbraid_core::{Error, Result, VERSION};
+use unbraid_metrics::public::score::page::sentences;
+use unbraid_report::Align::{Left, Right};
+use unbraid_report::{
+    Document, Dot, Figure, Scatter, Section, Series, Strip, TextTable, document_page,
+};
+use unbraid_run::folder::log;
+use unbraid_run::run::curves;
+
+use super::fit::flips;
+use super::{cells, number, section};
+use crate::counterfactual::usual_steps;
+use crate::fit::input::Part;
+use crate::model::{Latent, METHODS};
+use crate::{Fit, MethodResult, Model};
+
+/// Test rows that are drawn as dots, as pictures, and counted for changed columns.
+const DOTS: usize = 600;
+const PICTURED: usize = 8;
+const COUNTED: usize = 1000;
+
+/// There are this many colours to tell cells by.
+const COLOURS: usize = 8;
+
+const CAVEATS: [&str; 5] = [
+    "Small gaps do not establish that a decision is fair or lawful. They say nothing of whether the \
+     labels are themselves biased, of groups that were not named, or of any one person.",
+    "Equalized odds and demographic parity cannot both be 0 for a useful classifier where the groups' \
+     base rates differ. A constant answer makes both 0.",
+    "The intervals cover the sample of test rows, not another seed or other data. A gap that is truly \
+     0 still measures above 0.",
+    "A leak at chance means that these two probes failed, not that the attribute is gone. The whole \
+     latent vector is invertible, and hides nothing.",
+    "A counterfactual shows what the model responds to. It is not what would have happened.",
+];
+
+pub(crate) fn page(fit: &Fit, model: &Model, test: &Part) -> Result<String> {
+    let mut verdict = section("Verdict", &fit.verdict, Vec::new());
+    verdict.figures = estimates(fit);
+    let lead = "Each method's accuracy on the test rows of one class in one group.";
+    let mut sections = vec![
+        verdict,
+        fit.results(true),
+        section("Classes and groups", lead, vec![cells(&fit.classifiers())]),
+    ];
+    let latent = model.fitted.iter().find_map(|(_, fitted)| fitted.latent());
+    if let Some((latent, space)) = latent.zip(fit.latent.as_ref()) {
+        let mut section = section("The latent space", space.summary(), Vec::new());
+        section.figures.extend(scatter(latent, model, test));
+        sections.push(section);
+    }
+    sections.extend(counterfactuals(fit, model, test));
+    sections.push(choices(fit));
+    if latent.is_some() {
+        let lead = "The chosen flow's terms, unweighted and summed over the blocks: likelihood (g), \
+                    heads (cls), covariances (dg), low variances (eq) and distances (di).";
+        let mut training = section("Training", lead, Vec::new());
+        training.figures = vec![Figure::Curves(curves(&log::read(&model.path, u64::MAX)?))];
+        sections.push(training);
+    }
+    let rows = [fit.rows.train, fit.rows.validation, fit.rows.test].map(|n| count(n as u64));
+    let [train, validation, tested] = rows;
+    let facts = [
+        ("Winner", fit.winner.to_owned()),
+        ("Dimensions", fit.width.to_string()),
+        ("Training rows", train),
+        ("Validation rows", validation),
+        ("Test rows", tested),
+    ];
+    let document = Document {
+        kind: "fairness",
+        title: fit.title(),
+        facts: facts.map(|(name, value)| (name.into(), value)).into(),
+        warnings: sentences(&fit.warnings),
+        sections,
+        notes: CAVEATS.map(String::from).into(),
+        version: VERSION.into(),
+    };
+    document_page(&document).map_err(Error::from)
+}
+
+fn estimates(fit: &Fit) -> Vec<Figure> {
+    let figure = |(key, caption): (&str, &str)| {
+        let strip = |method: &MethodResult| {
+            Some(Strip {
+                name: method.name.into(),
+                values: Vec::new(),
+                mean: method.test.value(key)?,
+                interval: method.test.interval(key),
+            })
+        };
+        let strips = fit.methods.iter().map(strip).collect::<Option<_>>()?;
+        Some(Figure::Estimates(caption.into(), strips))
+    };
+    let shown = [
+        ("wga", "Worst-group accuracy: higher is better"),
+        ("eo_mean", "Equalized odds: lower is better"),
+    ];
+    shown.into_iter().filter_map(figure).collect()
+}
+
+/// Each row by the label's head and by the first sensitive one.
+fn scatter(latent: &Latent, model: &Model, test: &Part) -> Option<Figure> {
+    let (design, sample) = (&model.record.design, test.sample(DOTS));
+    let (z, groups) = (latent.forward(sample.rows.view()), design.group_names());
+    let is_of_groups = latent.blocks.len() == 2;
+    let labels = [
+        &design.target.labels,
+        if is_of_groups {
+            &groups
+        } else {
+            &design.attributes[0].labels
+        },
+    ];
+    let [across, up] = [0, 1].map(|k| {
+        let block = &latent.blocks[k];
+        let logits = block
+            .head
+            .logits(z.slice(s![.., block.coordinates.clone()]));
+        &logits.column(logits.ncols() - 1) - &logits.column(0)
+    });
+    let series = |(cell, rows): (usize, Vec<usize>)| {
+        let (class, group) = (cell / groups.len(), cell % groups.len());
+        let name = format!("{} in {}", design.target.labels[class], groups[group]);
+        let dot = |&row: &usize| Dot {
+            name: name.clone(),
+            at: [across[row].into(), up[row].into()],
+        };
+        let dots = rows.iter().map(dot).collect();
+        Series { name, dots }
+    };
+    let members = sample.cells.members();
+    let is_drawable = members.len() <= COLOURS && across.iter().chain(&up).all(|x| x.is_finite());
+    is_drawable.then(|| {
+        Figure::Scatters(vec![Scatter {
+            axes: labels.map(|all| format!("logit of {} over {}", all[all.len() - 1], all[0])),
+            is_by_setting: false,
+            series: members.into_iter().enumerate().map(series).collect(),
+        }])
+    })
+}
+
+fn counterfactuals(fit: &Fit, model: &Model, test: &Part) -> Option<Section> {
+    let mut section = flips(&fit.counterfactuals)?;
+    let [pictured, counted] = [PICTURED, COUNTED].map(|count| test.sample(count).rows);
+    let mut changes = TextTable {
+        columns: TextTable::headings([("decoded column", Left)]),
+        rows: Vec::new(),
+    };
+    for journey in (0..).map_while(|place| model.journey(place, None)) {
+        let grid = model.pictures(&journey, pictured.view(), &usual_steps());
+        section.figures.extend(grid.map(Figure::Pictures));
+        let Some(shares) = model.changed_shares(&journey, counted.view()) else {
+            continue;
+        };
+        let heading = format!("changes with {}", journey.variable.name);
+        changes.columns.push((heading, Right));
+        if changes.rows.is_empty() {
+            changes.rows = shares
+                .iter()
+                .map(|(name, _)| vec![name.to_string()])
+                .collect();
+        }
+        let rows = changes.rows.iter_mut().zip(shares);
+        rows.for_each(|(row, (_, share))| row.push(number(Some(share))));
+    }
+    // The text of shares sorts as their values do.
+    changes
+        .rows
+        .sort_by(|a, b| b[1..].iter().max().cmp(&a[1..].iter().max()));
+    changes.rows.truncate(20);
+    section
+        .tables
+        .extend((!changes.rows.is_empty()).then_some(changes));
+    Some(section)
+}
+
+fn choices(fit: &Fit) -> Section {
+    let row = |method: &MethodResult| {
+        let summary = METHODS.iter().find(|known| known.name == method.name);
+        let tries = method.tries.iter().map(|trial| {
+            let score = trial
+                .validation_wga
+                .map_or("diverged".into(), |wga| number(Some(wga)));
+            format!("{}: {score}", trial.value)
+        });
+        vec![
+            method.name.into(),
+            summary.map_or("", |known| known.summary).into(),
+            format!("{}={}", method.setting, method.chosen),
+            Vec::from_iter(tries).join("\n"),
+        ]
+    };
+    let headings = [
+        ("method", Left),
+        ("is", Left),
+        ("chosen", Right),
+        ("tries", Right),
+    ];
+    let table = TextTable {
+        columns: TextTable::headings(headings),
+        rows: fit.methods.iter().map(row).collect(),
+    };
+    let lead = "Each method tried some values of one setting, and kept the one with the best \
+                worst-group accuracy on the validation rows. The contrastive heads are adaptations: \
+                the originals train a whole image encoder.";
+    section("Choices", lead, vec![table])
+}

@@ -1,0 +1,264 @@
+//! Scores as the library returns them, and as JSON.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use unbraid_core::{FORMAT, Matrix};
+
+use crate::public::{Metric, Table};
+
+/// How well a code separates some factors. It serialises as `scores.json`, and holds no NaN.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Scores {
+    format: u64,
+    /// The samples that were scored.
+    pub rows: usize,
+    /// Dimensions of the code.
+    pub latents: usize,
+    /// The factors that were scored: those given, less any that never vary.
+    pub factors: Vec<FactorSummary>,
+    /// The metrics, in the order of display.
+    #[serde(serialize_with = "by_key")]
+    pub metrics: Vec<Score>,
+    /// How the code holds each factor, in the order of `factors`.
+    pub findings: Vec<Finding>,
+    /// Reasons to distrust a score.
+    pub warnings: Vec<String>,
+    /// What was inferred, sampled or left out, and how to get it.
+    pub notes: Vec<String>,
+    /// How many of those, from the first, are about reading the table. They may quote its ids.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub reading_notes: usize,
+    /// The names of the matrices' rows.
+    pub latent_names: Vec<String>,
+    /// Mutual information over the factor's entropy, from 0 to 1; latents by factors.
+    pub information: Matrix<f64>,
+    /// The boosted trees' importances, if DCI was computed; latents by factors.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub importance: Option<Matrix<f64>>,
+}
+
+/// A factor as it was scored.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FactorSummary {
+    /// Its name.
+    pub name: String,
+    /// How its values were read.
+    pub kind: FactorKind,
+    /// Its classes or, if it is continuous, its occupied bins.
+    pub classes: usize,
+    /// Rows that have no value for it.
+    pub missing: usize,
+}
+
+/// How a factor's values are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum FactorKind {
+    /// Each distinct value is a class.
+    Discrete,
+    /// Measurements, cut into bins wherever classes are needed.
+    Continuous,
+}
+
+/// One metric's result.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Score {
+    /// The metric.
+    #[serde(skip)]
+    pub metric: Metric,
+    /// The value, if it is defined.
+    pub value: Option<f64>,
+    /// Why there is no value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undefined: Option<String>,
+    /// A 95% interval for the mean score of tables of this size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval: Option<[f64; 2]>,
+    /// The score with the factors' rows shuffled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chance: Option<f64>,
+    /// The score of a code that copies the factors.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ideal: Option<f64>,
+}
+
+/// How the code holds one factor.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The factor's name.
+    pub factor: String,
+    /// The gist.
+    pub verdict: Verdict,
+    /// The latents that carry the factor, strongest first.
+    pub carriers: Vec<Carrier>,
+    /// The other factors that those latents carry.
+    pub tangled_with: Vec<String>,
+    /// All this in a sentence.
+    pub text: String,
+    /// How well all latents together predict the factor, if DCI's informativeness was computed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<Accuracy>,
+}
+
+/// Shares of a factor's test rows. A continuous factor's classes are its bins.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Accuracy {
+    /// Those whose class boosted trees predict.
+    pub value: f64,
+    /// Those of the commonest class, which guessing gets right.
+    pub guessing: f64,
+}
+
+/// The sentence, and then the accuracy if there is one.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        self.accuracy
+            .map_or(Ok(()), |Accuracy { value, guessing }| {
+                write!(f, " Test accuracy {value:.2} (guessing {guessing:.2}).")
+            })
+    }
+}
+
+/// The gist of a [`Finding`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// One latent carries the factor, and nothing else.
+    Isolated,
+    /// The same, but that latent holds little of it.
+    Faint,
+    /// Several latents carry the factor, and nothing else.
+    Spread,
+    /// The factor's latents carry other factors too.
+    Tangled,
+    /// No single latent carries the factor.
+    Missing,
+}
+
+/// A latent that carries a factor.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Carrier {
+    /// Its column in the codes, from 0.
+    pub latent: usize,
+    /// The share of the factor's entropy that it holds.
+    pub information: f64,
+}
+
+impl Scores {
+    pub(super) fn new(found: crate::Scores, latent_names: Vec<String>, table: &Table) -> Self {
+        let factors: Vec<_> = found.factors.into_iter().map(FactorSummary::new).collect();
+        Self {
+            format: FORMAT,
+            rows: found.rows,
+            latents: found.latents,
+            metrics: found.metrics.into_iter().map(Score::new).collect(),
+            findings: found
+                .findings
+                .into_iter()
+                .map(|finding| Finding::new(finding, &factors, found.accuracy.as_deref()))
+                .collect(),
+            factors,
+            warnings: found
+                .warnings
+                .into_iter()
+                .map(|warning| warning.text)
+                .collect(),
+            notes: [&table.notes[..], &found.notes].concat(),
+            reading_notes: table.notes.len(),
+            latent_names,
+            information: Matrix::from_array(found.information),
+            importance: found.importance.map(Matrix::from_array),
+        }
+    }
+
+    /// The result of the metric `key`, if it was computed.
+    pub fn get(&self, key: &str) -> Option<&Score> {
+        self.metrics.iter().find(|score| score.metric.key == key)
+    }
+
+    /// The value of the metric `key`, if it was computed and is defined.
+    pub fn value(&self, key: &str) -> Option<f64> {
+        self.get(key)?.value
+    }
+}
+
+impl FactorSummary {
+    fn new(factor: crate::FactorSummary) -> Self {
+        use crate::FactorKind::{Continuous, Discrete, Nominal};
+        Self {
+            name: factor.name,
+            kind: match factor.kind {
+                Discrete | Nominal => FactorKind::Discrete,
+                Continuous => FactorKind::Continuous,
+            },
+            classes: factor.classes,
+            missing: factor.missing,
+        }
+    }
+}
+
+impl Score {
+    fn new(score: crate::Score) -> Self {
+        Self {
+            metric: Metric::new(score.metric),
+            value: score.value.as_ref().ok().copied(),
+            undefined: score.value.err(),
+            interval: score.interval,
+            chance: score.chance,
+            ideal: score.ideal,
+        }
+    }
+}
+
+impl Finding {
+    fn new(
+        finding: crate::Finding,
+        factors: &[FactorSummary],
+        accuracy: Option<&[crate::Accuracy]>,
+    ) -> Self {
+        use crate::Verdict::{Faint, Isolated, Missing, Spread, Tangled};
+        let carrier = |crate::Carrier {
+                           latent,
+                           information,
+                       }| Carrier {
+            latent,
+            information,
+        };
+        Self {
+            factor: factors[finding.factor].name.clone(),
+            verdict: match finding.verdict {
+                Isolated => Verdict::Isolated,
+                Faint => Verdict::Faint,
+                Spread => Verdict::Spread,
+                Tangled => Verdict::Tangled,
+                Missing => Verdict::Missing,
+            },
+            carriers: finding.carriers.into_iter().map(carrier).collect(),
+            tangled_with: finding
+                .tangled_with
+                .iter()
+                .map(|&k| factors[k].name.clone())
+                .collect(),
+            text: finding.text,
+            accuracy: accuracy.map(|all| Accuracy {
+                value: all[finding.factor].value,
+                guessing: all[finding.factor].guessing,
+            }),
+        }
+    }
+}
+
+pub fn by_key<S: Serializer>(metrics: &[Score], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(metrics.iter().map(|score| (score.metric.key, score)))
+}

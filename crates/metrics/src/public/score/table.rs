@@ -1,0 +1,208 @@
+//! What is scored: codes and their factors, from memory or from files.
+
+use ndarray::{Array2, ArrayView2, CowArray, Ix2};
+use unbraid_core::{Context, Error, Matrix, Result};
+use unbraid_table::memory::Column;
+use unbraid_table::{Rows, TableOptions, read_codes, read_factors, read_labelled};
+
+use super::factor::{GIVEN, with_columns};
+use crate::public::Factor;
+
+/// Codes, a row for each sample. They are borrowed or read, and never copied whole.
+#[derive(Clone, Debug)]
+pub struct Codes<'a>(Values<'a>);
+
+#[derive(Clone, Debug)]
+enum Values<'a> {
+    F32(CowArray<'a, f32, Ix2>),
+    F64(CowArray<'a, f64, Ix2>),
+}
+
+impl<'a> Codes<'a> {
+    /// `values`, row after row, with `latents` in each.
+    pub fn from_f32(values: &'a [f32], latents: usize) -> Result<Self> {
+        Ok(Self(Values::F32(rows_of(values, latents)?.into())))
+    }
+
+    /// Like [`Self::from_f32`], in double precision.
+    pub fn from_f64(values: &'a [f64], latents: usize) -> Result<Self> {
+        Ok(Self(Values::F64(rows_of(values, latents)?.into())))
+    }
+
+    /// The number of samples.
+    pub fn rows(&self) -> usize {
+        self.view().dim().0
+    }
+
+    /// Dimensions of the code.
+    pub fn latents(&self) -> usize {
+        self.view().dim().1
+    }
+
+    pub fn read(values: unbraid_table::Matrix) -> Self {
+        Self(match values {
+            unbraid_table::Matrix::F32(values) => Values::F32(values.into()),
+            unbraid_table::Matrix::F64(values) => Values::F64(values.into()),
+        })
+    }
+
+    pub fn to_f32(&self) -> Array2<f32> {
+        match &self.0 {
+            Values::F32(values) => values.to_owned(),
+            Values::F64(values) => values.mapv(|value| value as f32),
+        }
+    }
+
+    pub fn to_f64(&self) -> Array2<f64> {
+        match &self.0 {
+            Values::F32(values) => values.mapv(f64::from),
+            Values::F64(values) => values.to_owned(),
+        }
+    }
+
+    pub(crate) fn view(&self) -> crate::Codes<'_> {
+        match &self.0 {
+            Values::F32(values) => values.view().into(),
+            Values::F64(values) => values.view().into(),
+        }
+    }
+}
+
+impl<'a> From<&'a Matrix> for Codes<'a> {
+    fn from(matrix: &'a Matrix) -> Self {
+        Self(Values::F32(matrix.view().into()))
+    }
+}
+
+fn rows_of<T>(values: &[T], latents: usize) -> Result<ArrayView2<'_, T>> {
+    if latents == 0 || !values.len().is_multiple_of(latents) {
+        let count = values.len();
+        return Err(Error::Data(format!(
+            "{count} values do not make whole rows of {latents} latents"
+        )));
+    }
+    Ok(ArrayView2::from_shape((values.len() / latents, latents), values).expect("whole rows"))
+}
+
+/// Codes beside their factors.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Table<'a> {
+    /// The codes.
+    pub codes: Codes<'a>,
+    /// The factors. With none, only the unsupervised scores are defined.
+    pub factors: Vec<Factor>,
+    /// A number for each row. Rows with the same one stay on one side of every split.
+    pub groups: Option<Vec<usize>>,
+    /// What results call the latents; by default `z0`, `z1` and so on.
+    pub latent_names: Option<Vec<String>>,
+    /// What was inferred in reading the files. The scores' notes begin with these.
+    pub notes: Vec<String>,
+}
+
+/// Choices that overrule what [`Table::read`] would infer.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The column to join the two tables on, or `none` to pair rows by position.
+    pub id: Option<String>,
+    /// Whether a code whose id the factors lack is unlabelled, and a label of no code is dropped.
+    pub allow_unmatched: bool,
+    /// The column whose equal values mark rows that belong together, such as a patient's.
+    pub group: Option<String>,
+    /// Factors to read as classes. A `*` stands for any text.
+    pub discrete: Vec<String>,
+    /// Factors to read as measurements. A `*` stands for any text.
+    pub continuous: Vec<String>,
+    /// Whether samples are in columns.
+    pub transpose: bool,
+}
+
+impl ReadOptions {
+    pub(crate) fn table_options(&self, context: &Context) -> Result<TableOptions> {
+        Ok(TableOptions {
+            id: self.id.clone(),
+            allow_unmatched: self.allow_unmatched,
+            group: self.group.clone(),
+            discrete: self.discrete.clone(),
+            continuous: self.continuous.clone(),
+            transpose: self.transpose,
+            ..unbraid_table::TableOptions::of(context)?
+        })
+    }
+}
+
+impl<'a> Table<'a> {
+    /// A table with no groups and no names for its latents.
+    pub fn new(codes: impl Into<Codes<'a>>, factors: Vec<Factor>) -> Self {
+        Self {
+            codes: codes.into(),
+            factors,
+            groups: None,
+            latent_names: None,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Adds the factors that [`Factor::infer_all`] finds, and the notes on them.
+    pub fn add_factors(
+        &mut self,
+        columns: Vec<Column>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<()> {
+        self.read_factors(GIVEN, None, options, &with_columns(columns, context))
+    }
+
+    /// Adds the factors and the groups that the table at `source` has for these codes.
+    ///
+    /// `ids` is a source with a row for each code, to join on. Without it, the codes have no ids.
+    pub fn read_factors(
+        &mut self,
+        source: &str,
+        ids: Option<&str>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<()> {
+        let rows = ids.map_or(Rows::Count(self.codes.rows(), "rows of codes"), Rows::Table);
+        let options = options.table_options(context)?;
+        let read = |notes: &mut _| read_factors(source, rows, &options, notes);
+        let labels =
+            context.install(|| unbraid_table::read_noting(context, &mut self.notes, read))?;
+        self.factors
+            .extend(labels.factors.into_iter().map(Factor::read));
+        self.groups = labels.groups.or(self.groups.take());
+        Ok(())
+    }
+
+    /// Reads sources, each `PATH` or `PATH:PART`, in any supported format.
+    ///
+    /// The monitor hears of every inference, even if reading then fails.
+    pub fn read(
+        codes: &str,
+        factors: Option<&str>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        if options.group.is_some() && factors.is_none() {
+            return Err(Error::Setting(
+                "--group needs FACTORS, even if only unsupervised scores are asked for".into(),
+            ));
+        }
+        let (options, mut notes) = (options.table_options(context)?, Vec::new());
+        let read = |notes: &mut _| match factors {
+            Some(factors) => read_labelled(codes, factors, &options, notes)
+                .map(|all| (all.codes, all.factors, all.groups)),
+            None => read_codes(codes, &options, notes).map(|codes| (codes, Vec::new(), None)),
+        };
+        let (codes, factors, groups) =
+            context.install(|| unbraid_table::read_noting(context, &mut notes, read))?;
+        Ok(Self {
+            codes: Codes::read(codes.values),
+            factors: factors.into_iter().map(Factor::read).collect(),
+            groups,
+            latent_names: codes.names,
+            notes,
+        })
+    }
+}

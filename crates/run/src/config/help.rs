@@ -1,0 +1,76 @@
+//! The list of methods, presets and settings that help shows.
+
+use unbraid_core::settings::{Key, Kind};
+use unbraid_learn::{METHODS, REGULARISERS};
+
+use super::presets::PRESETS;
+use super::{keys, recipe};
+
+/// Every method, regulariser, preset and setting with its default, as text for a person to read.
+pub fn settings_help() -> String {
+    let mut lines = vec!["Methods:".to_owned()];
+    lines.extend(
+        METHODS
+            .iter()
+            .map(|method| row(method.name, method.summary)),
+    );
+    lines.push("\nRegularisers, for --reg NAME[:KEY=VALUE,...]:".into());
+    lines.extend(REGULARISERS.iter().map(|info| row(info.name, info.summary)));
+    lines.push("\nPresets:".into());
+    lines.extend(
+        PRESETS
+            .iter()
+            .map(|preset| row(preset.name, preset.summary)),
+    );
+    let recipe = recipe::layer().values;
+    let recipe = Vec::from_iter(
+        recipe
+            .iter()
+            .map(|(name, value)| format!("  {name} = {value}")),
+    );
+    lines.push(format!(
+        "\nThe preset default, which overrules the defaults below:\n{}",
+        recipe.join("\n")
+    ));
+    lines.push("\nSettings, for --set and --config:".into());
+    lines.extend(keys::common().iter().map(key_row));
+    let shared = METHODS[0].network_keys;
+    let heeding = METHODS.iter().filter(|method| {
+        let has = |key: &Key| method.network_keys.iter().any(|own| own.name == key.name);
+        shared.iter().all(has)
+    });
+    lines.push(format!(
+        "\nSettings of {}; the other methods share some:",
+        Vec::from_iter(heeding.map(|method| method.name)).join(", ")
+    ));
+    lines.extend(shared.iter().map(key_row));
+    for method in METHODS {
+        lines.push(format!("\nSettings of {}:", method.name));
+        let is_own = |key: &&Key| shared.iter().all(|other| key_row(other) != key_row(key));
+        lines.extend(keys::own(method).iter().filter(is_own).map(key_row));
+    }
+    for info in REGULARISERS {
+        lines.push(format!("\nSettings of --reg {}:", info.name));
+        lines.extend(info.keys.iter().map(key_row));
+    }
+    lines.push(
+        "\nA setting marked ~ also takes a schedule: 0..4@2000 rises until step 2000, log:30..4@80% \
+         falls\ngeometrically over most of the run, and cos:0..1e-3@500..0 warms up and cools down."
+            .into(),
+    );
+    lines.join("\n")
+}
+
+pub fn key_row(key: &Key) -> String {
+    let values = match (key.kind, key.default()) {
+        (Kind::Choice(choices), _) => format!(" [{}]", choices.join(" | ")),
+        (Kind::Weight { .. }, Some(default)) => format!(" [{default}] ~"),
+        (_, Some(default)) => format!(" [{default}]"),
+        (_, None) => String::new(),
+    };
+    row(key.name, &format!("{}{values}", key.help))
+}
+
+pub fn row(name: &str, text: &str) -> String {
+    format!("  {name:<21} {text}")
+}

@@ -1,0 +1,77 @@
+//! What makes two configurations the same run.
+
+use std::path::Path;
+
+use toml::{Table, Value};
+use unbraid_core::{Context, Error, Result};
+use unbraid_learn::Trainer;
+
+use super::keys::{BUDGET, DATA, FACTORS, METHOD};
+use super::reading::ENCODING;
+use super::{Budget, Config, Layer};
+
+impl Config {
+    /// The settings that shape the result. Files go by their names, since they may have moved.
+    pub fn identity(&self) -> Table {
+        let mut table = self.settings.table().clone();
+        table.remove(Trainer::CHECKPOINT_EVERY.name);
+        table.remove(ENCODING.name);
+        for key in [DATA, FACTORS] {
+            if let Some(Value::String(source)) = table.get_mut(key.name) {
+                let mut parts = source.rsplit(['/', '\\']);
+                *source = parts
+                    .find(|part| !part.is_empty())
+                    .unwrap_or_default()
+                    .to_owned();
+            }
+        }
+        table
+    }
+
+    /// Refuses to take the run in `path`, which has the `stored` settings, for this one.
+    pub fn check_same(&self, stored: &Self, path: &Path, advice: &str) -> Result<()> {
+        let (mut now, mut then) = (self.identity(), stored.identity());
+        if self.budget() == Some(Budget::Auto) {
+            for table in [&mut now, &mut then] {
+                table.remove(BUDGET.name);
+            }
+        }
+        if self.budget().is_some() {
+            now[Trainer::STEPS.name] = then[Trainer::STEPS.name].clone();
+        }
+        let mut names = now.keys().chain(then.keys());
+        let Some(name) = names.find(|&name| now.get(name) != then.get(name)) else {
+            return Ok(());
+        };
+        let [now, then] =
+            [&now, &then].map(|all| all.get(name).map_or("unset".into(), Value::to_string));
+        Err(Error::Setting(format!(
+            "'{}' holds a run whose {name} is {then}, not {now}; {advice}",
+            path.display()
+        )))
+    }
+
+    /// Few enough settings to type, from which these follow.
+    pub fn as_given(&self) -> Vec<(String, String)> {
+        let given = |all: bool| {
+            let named = [METHOD.name, Trainer::SEED.name, Trainer::STEPS.name];
+            let keys = self.keys().into_iter();
+            let keys = keys
+                .filter(|&key| all || named.contains(&key.name) || self.settings.is_changed(key));
+            let pair = |name: &str| {
+                let value = self.settings.table().get(name)?;
+                Some((
+                    name.to_owned(),
+                    value
+                        .as_str()
+                        .map_or_else(|| value.to_string(), str::to_owned),
+                ))
+            };
+            Vec::from_iter(keys.filter_map(|key| pair(key.name)))
+        };
+        // One setting can move another's default, as a schedule does that of the decay.
+        let again = Layer::given(&given(false))
+            .and_then(|layer| Self::resolve(&[layer], &Context::default()));
+        given(!again.is_ok_and(|again| again.identity() == self.identity()))
+    }
+}

@@ -1,0 +1,394 @@
+//! A run's settings: defaults, then a preset, then a file, then those given directly.
+
+mod budget;
+mod copies;
+mod help;
+mod identity;
+pub mod keys;
+mod layer;
+pub mod migrate;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use toml::{Table, Value};
+use unbraid_core::schedule::Schedule;
+use unbraid_core::settings::{Key, Kind, Settings, places};
+use unbraid_core::{Context, Error, Result, STORED_FORMAT, VERSION};
+use unbraid_data::{Dataset, OpenOptions, absolute_source};
+use unbraid_learn::{Blueprint, Family, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Trainer};
+
+use crate::CustomRegulariser;
+pub(crate) use budget::Budget;
+pub(crate) use copies::sample_keys;
+pub use help::settings_help;
+pub use help::{key_row, row};
+use keys::{BUDGET, DATA, FACTORS, METHOD, REG, STARTS};
+pub use layer::Layer;
+pub(crate) use recipe::is_chosen;
+pub use regularisers::flatten;
+
+mod presets;
+pub mod reading;
+mod recipe;
+mod regularisers;
+mod sources;
+
+/// Every setting of a run, checked.
+#[derive(Clone)]
+pub struct Config {
+    pub method: &'static MethodInfo,
+    pub settings: Settings,
+    /// The fingerprint that the data is expected to have, if one is known.
+    pub fingerprint: Option<String>,
+    /// The formula of the regulariser `custom`, which no file holds.
+    pub custom: Option<CustomRegulariser>,
+    /// Whether a budget was given with no number of steps beside it.
+    unmeasured: bool,
+    /// The copies among the samples of the data, once they have been looked for.
+    copies: OnceLock<Option<Vec<usize>>>,
+}
+
+impl Config {
+    /// Lays each layer over those before it, and all over the recipe if none chooses another way.
+    pub fn resolve(layers: &[Layer], context: &Context) -> Result<Self> {
+        let recipe = recipe::beneath(layers, context);
+        let layers = &[recipe.as_slice(), layers].concat();
+        let named = layers
+            .iter()
+            .rev()
+            .find_map(|layer| Some((layer, layer.values.get(METHOD.name)?)));
+        let method = match named {
+            Some((layer, name)) => {
+                let name = name
+                    .as_str()
+                    .map_or_else(|| name.to_string(), str::to_owned);
+                keys::method_named(name.trim()).map_err(|error| layer.error(error))?
+            }
+            None => &METHODS[0],
+        };
+        let regularisers = regularisers::active(layers);
+        let keys = keys::of(method, regularisers.iter().copied());
+
+        let (mut values, mut fingerprint) = (Table::new(), None);
+        for layer in layers {
+            let accepted = accept(&layer.for_method(method.name), &keys, method)?;
+            if accepted.contains_key(Trainer::STEPS.name) || accepted.contains_key(BUDGET.name) {
+                values.remove(Trainer::STEPS.name);
+                values.remove(BUDGET.name);
+            }
+            if accepted.contains_key(DATA.name) && accepted.get(DATA.name) != values.get(DATA.name)
+            {
+                fingerprint = layer.fingerprint.clone().filter(|text| !text.is_empty());
+                let inherited =
+                    values.contains_key(DATA.name) && !accepted.contains_key(FACTORS.name);
+                if let Some(factors) = inherited.then(|| values.remove(FACTORS.name)).flatten() {
+                    let note =
+                        format!("left out the factors {factors}, which belong to other data");
+                    context.monitor.note(&note);
+                    values
+                        .retain(|name, _| reading::FACTOR_KEYS.iter().all(|key| key.name != name));
+                }
+            }
+            // A schedule says all about the rate, unless a decay is asked for beside it.
+            if accepted.get(Trainer::LR.name).is_some_and(Value::is_str) {
+                values.insert(Trainer::LR_DECAY.name.into(), 0.0.into());
+            }
+            values.extend(accepted);
+        }
+        values.insert(METHOD.name.into(), method.name.into());
+        if method.learns_flows() {
+            values
+                .entry(reading::SEQUENCES.name)
+                .or_insert("auto".into());
+        }
+        if values.contains_key(reading::SEQUENCES.name) {
+            // Song et al. (2023) test on a fifth.
+            values.entry(Feed::VALIDATION.name).or_insert(0.2.into());
+        }
+        if !regularisers.is_empty() {
+            let names = Vec::from_iter(regularisers.iter().map(|info| info.name));
+            values.insert(REG.name.into(), names.join(", ").into());
+        }
+        let unmeasured =
+            values.contains_key(BUDGET.name) && !values.contains_key(Trainer::STEPS.name);
+
+        let settings =
+            Settings::new(&keys, &values).map_err(|error| Error::Setting(error.to_string()))?;
+        let config = Self {
+            method,
+            settings,
+            fingerprint,
+            custom: None,
+            unmeasured,
+            copies: OnceLock::new(),
+        };
+        config.check()?;
+        Ok(config)
+    }
+
+    /// The settings that a run stored.
+    pub fn read(path: &Path, context: &Context) -> Result<Self> {
+        let layer = Layer::file(path)?;
+        // Defaults must not stand in for lines that a cut-off file has lost.
+        if layer.fingerprint.is_none() {
+            return Err(Error::Damaged {
+                path: path.to_owned(),
+                detail:
+                    "it has no data fingerprint, so it is cut off or was not written by a run; \
+                         restore it from a copy"
+                        .into(),
+            });
+        }
+        Self::resolve(&[layer], context)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.settings.text(DATA).is_none() {
+            return Err(Error::Setting(
+                "no data was given; name a folder of pictures, an array or a table, or try dsprites-lookalike".into(),
+            ));
+        }
+        let batch = self.settings.count(Trainer::BATCH_SIZE);
+        let regularisers = self.regularisers().map(|info| (info.name, info.min_batch));
+        let mut parts = [(self.method.name, self.method.min_batch)]
+            .into_iter()
+            .chain(regularisers);
+        if let Some((name, least)) = parts.find(|&(_, least)| batch < least) {
+            return Err(Error::Setting(format!(
+                "{name} compares the samples of a batch, so 'batch_size' must be {least} or more, not {batch}"
+            )));
+        }
+        if let Some(info) = self.regularisers().find(|_| !self.method.is_autoencoder()) {
+            return Err(Error::Setting(format!(
+                "{} takes no regulariser; leave out --reg {}",
+                self.method.name, info.name
+            )));
+        }
+        if let Family::Adversarial { check, .. } = self.method.family {
+            check(&self.settings).map_err(Error::Setting)?;
+            if self.settings.is_changed(STARTS) {
+                return Err(Error::Setting(format!(
+                    "the loss of {} does not tell a good start from a bad one; set starts=1",
+                    self.method.name
+                )));
+            }
+        }
+        let lacking = |key: Key| Some((key.name, self.settings.lacks(key)?));
+        if let Some((name, needed)) = self.keys().into_iter().find_map(lacking) {
+            return Err(Error::Setting(format!(
+                "'{name}' does nothing without {needed}; set that too, or leave it out"
+            )));
+        }
+        if self.regularisers().any(|info| info.name == "hfs")
+            && self.settings.table()["latents"] == 1.into()
+        {
+            return Err(Error::Setting(
+                "hfs compares pairs of latents, so 'latents' must be 2 or more".into(),
+            ));
+        }
+        self.settings.text(BUDGET).map(Budget::parse).transpose()?;
+        self.open_options()?;
+        Ok(())
+    }
+
+    pub fn regularisers(&self) -> impl Iterator<Item = &'static RegulariserInfo> {
+        RegulariserInfo::among(&self.settings)
+    }
+
+    /// Every setting that this run has.
+    pub fn keys(&self) -> Vec<Key> {
+        keys::of(self.method, self.regularisers())
+    }
+
+    /// The method and its regularisers, for titles.
+    pub fn title(&self) -> String {
+        let names = self.regularisers().map(|info| info.name);
+        names.fold(self.method.name.to_owned(), |title, name| {
+            format!("{title} + {name}")
+        })
+    }
+
+    /// Each weight and rate, by name.
+    pub fn schedules(&self) -> impl Iterator<Item = (&'static str, Schedule)> {
+        let is_weight = |key: &Key| matches!(key.kind, Kind::Weight { .. });
+        let weights = self.keys().into_iter().filter(is_weight);
+        weights.map(|key| (key.name, self.settings.schedule(key)))
+    }
+
+    /// Changes one setting.
+    pub fn set(&mut self, key: Key, value: impl Into<Value>) -> Result<()> {
+        let set = self.settings.set(key, &value.into());
+        set.map_err(|error| Error::Setting(error.to_string()))
+    }
+
+    /// Fixes the number of steps, whatever the budget.
+    pub fn set_steps(&mut self, steps: u64) -> Result<()> {
+        // Unlike a time, it says nothing that the steps do not.
+        if self.budget() == Some(Budget::Auto) {
+            self.settings.unset(BUDGET);
+        }
+        self.unmeasured = false;
+        self.set(Trainer::STEPS, steps.to_string())
+    }
+
+    /// The data's name without its folder, for titles.
+    pub fn data_name(&self) -> &str {
+        let mut parts = self.data().rsplit(std::path::is_separator);
+        parts.find(|part| !part.is_empty()).unwrap_or_default()
+    }
+
+    pub fn data(&self) -> &str {
+        self.settings.text(DATA).expect("checked when resolved")
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.settings.integer(Trainer::STEPS)
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.settings.integer(Trainer::SEED)
+    }
+
+    /// What the number of steps is still to be fixed from, if it is.
+    pub fn budget(&self) -> Option<Budget> {
+        let text = self.settings.text(BUDGET).filter(|_| self.unmeasured)?;
+        Budget::parse(text).ok()
+    }
+
+    /// How the data is to be opened.
+    pub fn open_options(&self) -> Result<OpenOptions> {
+        reading::open_options(&self.settings)
+    }
+
+    /// What the method is built from, to train on the `feed` of `data`.
+    pub fn blueprint<'a>(
+        &'a self,
+        data: &'a dyn Dataset,
+        feed: &'a Feed,
+        isa: Isa,
+    ) -> Blueprint<'a> {
+        Blueprint {
+            settings: &self.settings,
+            form: data.form(),
+            data: Some(feed.measured()),
+            rows: data.len(),
+            repertoire: feed.repertoire(),
+            seed: self.seed(),
+            isa,
+        }
+    }
+
+    /// The batches that the run draws from `data`.
+    pub fn feed<'a>(&'a self, data: &'a dyn Dataset) -> Result<Feed<'a>> {
+        if !self.method.is_autoencoder() && data.form().image().is_none() {
+            return Err(Error::Setting(format!(
+                "{} learns from images, and '{}' is a table; choose an autoencoder, such as --method beta-tcvae",
+                self.method.name,
+                self.data()
+            )));
+        }
+        Feed::new(data, &self.settings, self.copies(data))
+            .map_err(|error| Error::Setting(error.to_string()))
+    }
+
+    /// Whether training is shown the labels of some samples.
+    pub fn trains_on_labels(&self) -> bool {
+        Feed::shows_labels(&self.settings)
+    }
+
+    /// The settings as TOML.
+    pub fn to_toml(&self) -> String {
+        stored_toml(self.stored_values(), self.fingerprint.as_deref())
+    }
+
+    /// The text of the `config.toml` in `folder`, which still finds the data when both have moved.
+    pub fn to_toml_in(&self, folder: &Path) -> String {
+        let mut values = self.stored_values();
+        places::store(&mut values, folder);
+        stored_toml(values, self.fingerprint.as_deref())
+    }
+
+    fn stored_values(&self) -> Table {
+        let mut table = self.settings.table().clone();
+        if self.unmeasured {
+            table.remove(Trainer::STEPS.name);
+        }
+        table
+    }
+}
+
+/// The fingerprint comes last, so that it vouches for the rest; it is empty until the data has been
+/// read.
+pub fn stored_toml(settings: Table, fingerprint: Option<&str>) -> String {
+    let mut table = Table::new();
+    table.insert("format".into(), (STORED_FORMAT as i64).into());
+    table.insert("version".into(), VERSION.into());
+    table.extend(settings);
+    table.insert("fingerprint".into(), fingerprint.unwrap_or_default().into());
+    // Line by line, since a section such as `[gmg]` could only come after the fingerprint.
+    let line = |(name, value): (&String, &Value)| format!("{name} = {value}\n");
+    table.iter().map(line).collect()
+}
+
+/// The layer's values in their proper types, with paths made absolute.
+fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
+    let named = layer.values.get(METHOD.name).and_then(Value::as_str);
+    let other = METHODS
+        .iter()
+        .find(|info| named.map(str::trim) == Some(info.name) && info.name != method.name);
+    // The weights of another method's loss mean something else here, whatever their names, and
+    // its defaults are no choice of the user's.
+    let is_theirs = |name: &str, value: &Value| {
+        other.is_some_and(|other| {
+            let is_default = |key: &Key| key.name == name && key.default().as_ref() == Some(value);
+            other.loss_keys.iter().any(|key| key.name == name)
+                || (other.network_keys.iter().chain(other.defaults())).any(is_default)
+        })
+    };
+    let for_another = layer.preset.is_some() || other.is_some();
+    let has_one_start = for_another && matches!(method.family, Family::Adversarial { .. });
+    let mut accepted = Table::new();
+    for (name, value) in layer
+        .values
+        .iter()
+        .filter(|(name, value)| *name != REG.name && !is_theirs(name, value))
+        .filter(|(name, _)| !(has_one_start && *name == STARTS.name))
+    {
+        let Some(key) = keys.iter().find(|key| key.name == name) else {
+            if let Some(RegulariserInfo { name: owner, .. }) = regularisers::owner(name) {
+                // A later layer turned it off.
+                let listed = layer.values.get(REG.name).and_then(Value::as_array);
+                if listed.is_some_and(|names| names.contains(&(*owner).into())) {
+                    continue;
+                }
+                let message = format!("'{name}' is set, but {owner} is not on; add --reg {owner}");
+                return Err(layer.error(message));
+            }
+            if for_another {
+                continue;
+            }
+            let has_it = |other: &&MethodInfo| keys::own(other).iter().any(|key| key.name == name);
+            let owners: Vec<_> = METHODS
+                .iter()
+                .filter(has_it)
+                .map(|other| other.name)
+                .collect();
+            return Err(layer.error(format!(
+                "{} has no setting '{name}'; leave it out, or choose --method {}",
+                method.name,
+                owners.join(" or ")
+            )));
+        };
+        let mut value = key.accept(value).map_err(|error| layer.error(error))?;
+        if let (true, Value::String(source)) =
+            ([DATA.name, FACTORS.name].contains(&key.name), &mut value)
+        {
+            *source = absolute_source(source);
+        }
+        accepted.insert(name.clone(), value);
+    }
+    Ok(accepted)
+}
+
+#[cfg(test)]
+mod tests;

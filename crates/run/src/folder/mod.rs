@@ -1,0 +1,237 @@
+//! A run folder: the names of its files, and who may write them.
+
+pub mod checkpoint;
+pub mod log;
+pub(crate) mod model;
+pub(crate) mod scores;
+pub mod status;
+mod tensorboard;
+pub mod tensors;
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use unbraid_core::files::{self, PARTIAL};
+use unbraid_core::run_files::{
+    CONFIG, FAIR_KIND, LOCK, LOG, MANIFEST, MODEL, RECORDS, RESULTS, SKIPPED, STATUS,
+};
+use unbraid_core::text::typed;
+use unbraid_core::{Context, Error, Result};
+
+/// A run folder that no other process writes to while this value lives.
+pub struct Folder {
+    path: PathBuf,
+    /// The folders that were made for it, innermost first.
+    made: Vec<PathBuf>,
+    /// The operating system releases it when the process ends, however it ends.
+    _lock: Lock,
+}
+
+/// A locked file.
+pub struct Lock(pub File);
+
+impl Drop for Lock {
+    /// Closing is not enough if a forked child has the file open too.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+impl Folder {
+    /// Claims `path` for a new run. It may exist, but not with a file that a run would replace.
+    pub fn create(path: &Path, context: &Context) -> Result<Self> {
+        if path.is_file() {
+            return Err(Error::Setting(format!(
+                "'{}' is a file; a run needs a folder, so choose another name with --out",
+                path.display()
+            )));
+        }
+        // A run that is training is better reported as that, so its lock is tried first.
+        if !path.join(LOCK).exists() {
+            refuse_to_replace(path)?;
+        }
+        let made = path
+            .ancestors()
+            .take_while(|folder| !folder.exists())
+            .map(Path::to_owned)
+            .collect();
+        fs::create_dir_all(path).map_err(Error::writing(path))?;
+        let folder = Self::lock(path, context)?;
+        refuse_to_replace(path)?;
+        Ok(Self { made, ..folder })
+    }
+
+    /// Claims the first free folder of `stem`, `stem-2`, `stem-3` and so on.
+    pub fn create_numbered(stem: &str, context: &Context) -> Result<Self> {
+        let mut path = PathBuf::from(stem);
+        for number in 2.. {
+            match Self::create(&path, context) {
+                Err(Error::RunExists { .. } | Error::Locked { .. }) => {}
+                result => return result,
+            }
+            path = format!("{stem}-{number}").into();
+        }
+        unreachable!("there are fewer folders than numbers")
+    }
+
+    /// Claims a folder that exists.
+    pub fn lock(path: &Path, context: &Context) -> Result<Self> {
+        let lock_path = path.join(LOCK);
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .read(true)
+            .open(&lock_path);
+        let lock = lock.map_err(Error::writing(&lock_path))?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(Error::Locked { path: path.into() }),
+            // Some cluster file systems have no locks, which is no reason not to train.
+            Err(TryLockError::Error(cause)) => context.monitor.warning(&format!(
+                "cannot lock '{}' ({cause}), so nothing stops a second trainer from writing to it",
+                path.display()
+            )),
+        }
+        let folder = Self {
+            path: path.to_owned(),
+            made: Vec::new(),
+            _lock: Lock(lock),
+        };
+        // A killed process leaves the file that it was writing.
+        folder.remove(|name| {
+            let ours = RECORDS
+                .iter()
+                .chain(&RESULTS)
+                .any(|file| name.starts_with(&format!(".{file}.")));
+            ours && name.ends_with(PARTIAL)
+        })?;
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    /// Removes the scores and pictures of a model that is about to change.
+    pub fn remove_results(&self) -> Result<()> {
+        self.remove(|name| RESULTS.contains(&name))
+    }
+
+    /// Copies the model of `step`, with its log and results, to a folder inside that is a run too.
+    /// `config` gives the text of its configuration in a folder. Returns the new folder.
+    pub fn keep_model(&self, step: u64, config: impl Fn(&Path) -> String) -> Result<PathBuf> {
+        let kept = self.file(&format!("step-{step}"));
+        // An earlier attempt to go on may have stopped before its first step.
+        if !kept.join(MODEL).exists() {
+            files::write_folder(&kept, |folder| {
+                let names = [MODEL, STATUS, LOG].iter().chain(&RESULTS);
+                for name in names.filter(|name| self.file(name).exists()) {
+                    fs::copy(self.file(name), folder.join(name))?;
+                }
+                fs::write(folder.join(CONFIG), config(folder))
+            })?;
+        }
+        Ok(kept)
+    }
+
+    /// Undoes [`Self::create`] for a run that could not start.
+    pub fn discard(self) {
+        // The reason why it could not start matters more than any error here.
+        let _ = self.remove(|name| {
+            RECORDS.contains(&name) || [LOCK, SKIPPED].contains(&name) || tensorboard::is_ours(name)
+        });
+        drop(self._lock);
+        for folder in self.made {
+            let _ = fs::remove_dir(folder);
+        }
+    }
+
+    fn remove(&self, unwanted: impl Fn(&str) -> bool) -> Result<()> {
+        let remove = || -> io::Result<()> {
+            for entry in fs::read_dir(&self.path)? {
+                let entry = entry?;
+                if entry.file_name().to_str().is_some_and(&unwanted) {
+                    fs::remove_file(entry.path())?;
+                }
+            }
+            Ok(())
+        };
+        remove().map_err(Error::writing(&self.path))
+    }
+}
+
+fn refuse_to_replace(path: &Path) -> Result<()> {
+    match RECORDS
+        .iter()
+        .chain(&RESULTS)
+        .chain(&[SKIPPED])
+        .find(|file| path.join(file).exists())
+    {
+        Some(&file) => Err(Error::RunExists {
+            path: path.to_owned(),
+            file: file.into(),
+            command: if is_fair_fit(path) {
+                "fair fit"
+            } else {
+                "train"
+            },
+        }),
+        None => Ok(()),
+    }
+}
+
+pub fn is_fair_fit(path: &Path) -> bool {
+    let config = unbraid_core::settings::read_toml(&path.join(CONFIG));
+    config.is_ok_and(|config| config.get("kind") == Some(&FAIR_KIND.into()))
+}
+
+/// The folder of the sweep that lists the run in `path`, if one does.
+pub(crate) fn sweep_of(path: &Path) -> Option<PathBuf> {
+    let path = path.canonicalize().ok()?;
+    let sweep = path
+        .ancestors()
+        .find(|above| above.join(MANIFEST).is_file())?;
+    let parts = path.strip_prefix(sweep).ok()?.iter();
+    let folder = Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/");
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&fs::read(sweep.join(MANIFEST)).ok()?).ok()?;
+    let mut runs = manifest.get("runs")?.as_array()?.iter();
+    runs.any(|run| run["folder"] == folder)
+        .then(|| sweep.to_owned())
+}
+
+fn run_inside(path: &Path) -> Option<PathBuf> {
+    let inside = fs::read_dir(path).ok()?.flatten().map(|entry| entry.path());
+    inside.filter(|run| run.join(MODEL).exists()).min()
+}
+
+/// The path of the file `name` of the run at `path`, or why that is not a run.
+pub fn require(path: &Path, name: &str) -> Result<PathBuf> {
+    let file = path.join(name);
+    let reason = match file.try_exists() {
+        _ if is_fair_fit(path) => "it holds a fair fit, which `unbraid fair` takes".into(),
+        Ok(true) => return Ok(file),
+        _ if path.is_file() => "it is a file; give the folder that `unbraid train` made".into(),
+        Err(cause) => return Err(Error::reading(&file)(cause)),
+        Ok(false) if !path.exists() => "it does not exist; check the path".into(),
+        Ok(false) if path.join(CONFIG).exists() => format!(
+            "it has no {name}; if its training was cut short, run: unbraid train --resume {}",
+            typed(path)
+        ),
+        Ok(false) if let Some(run) = run_inside(path) => {
+            format!("it holds runs; name one, such as {}", typed(&run))
+        }
+        Ok(false) => {
+            format!("it has no {name}; give the folder that `unbraid train` made, or train anew")
+        }
+    };
+    Err(Error::NotARun {
+        path: path.to_owned(),
+        reason,
+    })
+}

@@ -1,0 +1,116 @@
+//! `model.safetensors`: the weights, and all that is needed to use them.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use toml::Table;
+use unbraid_core::settings::Settings;
+use unbraid_core::{Error, Result};
+use unbraid_data::{Form, Preparation};
+use unbraid_learn::{Arrays, Blueprint, Isa, Method, Repertoire, Size};
+
+use super::tensors;
+use crate::config::{Config, keys};
+
+const REMEDY: &str =
+    "restore it from a copy, or let `unbraid train --resume` write it again from the checkpoint";
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    method: String,
+    network: Table,
+    #[serde(flatten)]
+    input: Input,
+    step: u64,
+}
+
+/// What data must be turned into for the model, and how.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Input {
+    #[serde(flatten)]
+    pub form: Form,
+    #[serde(default)]
+    pub preparation: Preparation,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flows: Option<Repertoire>,
+}
+
+/// A trained network.
+pub struct Model {
+    pub method: Box<dyn Method>,
+    pub input: Input,
+    pub step: u64,
+    pub size: Size,
+}
+
+pub(crate) fn write(
+    path: &Path,
+    config: &Config,
+    input: &Input,
+    step: u64,
+    weights: &Arrays,
+) -> Result<()> {
+    let value = |name: &str| Some((name.to_owned(), config.settings.table().get(name)?.clone()));
+    let record = Record {
+        method: config.method.name.into(),
+        network: config
+            .method
+            .network_keys
+            .iter()
+            .filter_map(|key| value(key.name))
+            .collect(),
+        input: input.clone(),
+        step,
+    };
+    tensors::write(
+        path,
+        &record,
+        weights.iter().map(|(name, array)| (name.clone(), array)),
+    )
+}
+
+pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
+    let (record, weights): (Record, _) = tensors::read(path, REMEDY)?;
+    let damaged = |detail: String| Error::Damaged {
+        path: path.to_owned(),
+        detail: format!("{detail}; {REMEDY}"),
+    };
+    let info = keys::method_named(&record.method).map_err(|_| Error::Damaged {
+        path: path.to_owned(),
+        detail: format!(
+            "its method '{}' is unknown to this version; upgrade unbraid",
+            record.method
+        ),
+    })?;
+    let settings = Settings::new(&keys::own(info), &record.network)
+        .map_err(|error| damaged(error.to_string()))?;
+    let blueprint = Blueprint {
+        settings: &settings,
+        form: record.input.form.clone(),
+        data: None,
+        rows: 1,
+        repertoire: record.input.flows.clone(),
+        seed: 0,
+        isa,
+    };
+    // The header must not make us allocate more than the file holds.
+    let parameters: usize = weights.values().map(|array| array.values.len()).sum();
+    let flows_fit = match &blueprint.repertoire {
+        Some(flows) => flows.is_supported() && blueprint.form.image().is_some(),
+        None => info.is_autoencoder() || !info.learns_flows() && blueprint.form.image().is_some(),
+    };
+    let size = (flows_fit && blueprint.form.is_supported()).then(|| (info.size)(&blueprint));
+    let size = size.filter(|size| size.parameters == parameters);
+    let size =
+        size.ok_or_else(|| damaged("its header describes another network than its arrays".into()))?;
+    let mut method = (info.build)(&blueprint);
+    method
+        .load_weights(&weights)
+        .map_err(|error| damaged(error.to_string()))?;
+    Ok(Model {
+        method,
+        input: record.input,
+        step: record.step,
+        size,
+    })
+}

@@ -1,0 +1,121 @@
+//! Safetensors files of `f32` arrays, with a record of ours in the header.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::Hasher;
+use std::path::Path;
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use unbraid_core::{Error, Result, STORED_FORMAT, files};
+use unbraid_learn::{Array, Arrays};
+
+/// The header's one metadata key. With several, their order and so the file's bytes would vary.
+const KEY: &str = "unbraid";
+
+/// The record's key for the checksum of the arrays and of the rest of the record. Format 1 has none.
+const CHECKSUM: &str = "crc32c";
+
+#[derive(Serialize)]
+struct Versioned<'a, R> {
+    format: u64,
+    #[serde(flatten)]
+    record: &'a R,
+}
+
+pub fn write<'a>(
+    path: &Path,
+    record: &impl Serialize,
+    arrays: impl Iterator<Item = (String, &'a Array)>,
+) -> Result<()> {
+    let record = Versioned {
+        format: STORED_FORMAT,
+        record,
+    };
+    // Through text, so that the checksum is of the very values that a reader finds.
+    let record = serde_json::to_string(&record).expect("a record is plain data");
+    let mut record: Value = serde_json::from_str(&record).expect("it was just written");
+    let arrays = BTreeMap::from_iter(arrays);
+    record[CHECKSUM] = checksum(&record, arrays.iter().map(|(name, &array)| (name, array))).into();
+    let record = record.to_string();
+    let views = arrays.into_iter().map(|(name, array)| {
+        let bytes = bytemuck::cast_slice(&array.values);
+        let view = TensorView::new(Dtype::F32, array.shape.clone(), bytes);
+        (name, view.expect("an array has its shape"))
+    });
+    let bytes = safetensors::serialize(views, Some(HashMap::from([(KEY.into(), record)])));
+    files::write(path, &bytes.expect("names are distinct and short"))
+}
+
+/// `remedy` says what to do if the file is damaged.
+pub fn read<R: DeserializeOwned>(path: &Path, remedy: &str) -> Result<(R, Arrays)> {
+    let damaged = |detail: &str| Error::Damaged {
+        path: path.to_owned(),
+        detail: format!("{detail}; {remedy}"),
+    };
+    let malformed = |error| match error {
+        SafeTensorError::MetadataIncompleteBuffer | SafeTensorError::InvalidHeaderLength => {
+            damaged("it is cut off")
+        }
+        SafeTensorError::HeaderTooSmall => damaged("it is empty or cut off"),
+        _ => damaged("it is not a safetensors file"),
+    };
+    let bytes = std::fs::read(path).map_err(Error::reading(path))?;
+    let (_, header) = SafeTensors::read_metadata(&bytes).map_err(malformed)?;
+    let record = header
+        .metadata()
+        .as_ref()
+        .and_then(|metadata| metadata.get(KEY));
+    let record: Option<Value> = record.and_then(|text| serde_json::from_str(text).ok());
+    let record = record.filter(Value::is_object);
+    let mut record = record.ok_or_else(|| damaged("unbraid did not write it"))?;
+    if let Some(format) = record["format"]
+        .as_u64()
+        .filter(|&format| format > STORED_FORMAT)
+    {
+        let path = path.to_owned();
+        return Err(Error::NewerFormat { path, format });
+    }
+
+    let mut arrays = Arrays::new();
+    for (name, view) in SafeTensors::deserialize(&bytes).map_err(malformed)?.iter() {
+        let values: Vec<f32> = view
+            .data()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| f32::from_le_bytes(bytes))
+            .collect();
+        if view.dtype() != Dtype::F32 || !values.iter().all(|value| value.is_finite()) {
+            return Err(damaged(&format!(
+                "its array '{name}' is not finite f32 numbers"
+            )));
+        }
+        let shape = view.shape().to_vec();
+        arrays.insert(name.to_owned(), Array { shape, values });
+    }
+    let stored = (record.as_object_mut()).and_then(|record| record.shift_remove(CHECKSUM));
+    let has_checksum = stored.is_some() || record["format"] != 1;
+    if has_checksum && stored != Some(checksum(&record, arrays.iter()).into()) {
+        return Err(damaged("it is damaged, since its checksum does not match"));
+    }
+    let record = R::deserialize(record)
+        .map_err(|error| damaged(&format!("it is another kind of file ({error})")))?;
+    Ok((record, arrays))
+}
+
+/// The `arrays` must be in the order of their names.
+fn checksum<'a, 'b>(
+    record: &Value,
+    arrays: impl Iterator<Item = (&'a String, &'b Array)>,
+) -> String {
+    let mut hasher = crc32c::Crc32cHasher::default();
+    hasher.write(record.to_string().as_bytes());
+    for (name, array) in arrays {
+        hasher.write(format!("{name}{:?}", array.shape).as_bytes());
+        hasher.write(bytemuck::cast_slice(&array.values));
+    }
+    format!("{:08x}", hasher.finish())
+}

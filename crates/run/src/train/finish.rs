@@ -1,0 +1,61 @@
+//! Brings a run to its end, whatever has become of it so far.
+
+use std::fs;
+use std::path::Path;
+
+use unbraid_core::run_files::{CONFIG, ERROR};
+use unbraid_core::{Context, Error, Result, files};
+
+use super::resume::carry_on;
+use super::{Results, Summary, start};
+use crate::config::Config;
+use crate::config::keys::{DATA, FACTORS};
+use crate::folder::Folder;
+
+/// Starts the run in `path`, or goes on with the one there, which must have the same settings.
+///
+/// A failure is also left in the folder, since nobody may be watching.
+pub fn finish(
+    path: &Path,
+    mut config: Config,
+    results: &Results,
+    context: &Context,
+) -> Result<Summary> {
+    let forget_error = || drop(fs::remove_file(path.join(ERROR)));
+    let result = if path.join(CONFIG).exists() {
+        let folder = Folder::lock(path, context)?;
+        let mut stored = Config::read(&folder.file(CONFIG), context)
+            .inspect_err(|error| record_error(path, error))?;
+        config.follow_migration_of(&stored)?;
+        config.check_same(&stored, path, "choose another --out")?;
+        stored.custom = config.custom.clone();
+        // The data may lie elsewhere on this machine. Its fingerprint must still match.
+        for key in [DATA, FACTORS] {
+            config
+                .settings
+                .text(key)
+                .map(|source| stored.set(key, source))
+                .transpose()?;
+        }
+        forget_error();
+        carry_on(&folder, stored, results, context)
+    } else {
+        Folder::create(path, context).and_then(|folder| {
+            forget_error();
+            start(folder, config, results, context)
+        })
+    };
+    result.inspect_err(|error| record_error(path, error))
+}
+
+/// Divergence and interruption are states of a run, which its status holds. A run that is locked
+/// is in other hands.
+pub fn record_error(path: &Path, error: &Error) {
+    if !matches!(
+        error,
+        Error::Diverged { .. } | Error::Interrupted { .. } | Error::Locked { .. }
+    ) {
+        // On a full disk this fails too, and the first error is the one to report.
+        let _ = files::write(&path.join(ERROR), (error.for_storing() + "\n").as_bytes());
+    }
+}

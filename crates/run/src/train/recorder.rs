@@ -1,0 +1,177 @@
+//! Writing a trainer's progress into its run folder.
+
+use std::time::Instant;
+
+use unbraid_core::run_files::{CHECKPOINT, MODEL};
+use unbraid_core::settings::Settings;
+use unbraid_core::{Context, Error, Result, Stage};
+use unbraid_learn::{Checkpoint, Divergence, Ending, Learner, Recorder, Terms, Trainer};
+
+use super::Hardware;
+use crate::Losses;
+use crate::config::Config;
+use crate::folder::log::Log;
+use crate::folder::model::{self, Input};
+use crate::folder::status::{State, Status};
+use crate::folder::{Folder, checkpoint};
+
+/// Runs a method's `trainer` to its end. Returns its steps per second, if it took any.
+pub(super) fn record(
+    trainer: &mut Trainer,
+    folder: &Folder,
+    config: &Config,
+    input: &Input,
+    hardware: Hardware,
+    failure: &dyn Fn() -> Option<Error>,
+    context: &Context,
+) -> Result<Option<f64>> {
+    let start = trainer.step();
+    let recording = Recording {
+        folder,
+        settings: &config.settings,
+        origin: checkpoint::Origin::new(config, trainer, hardware),
+        hardware,
+        hear: &|step, terms| {
+            context.monitor.advance(step, terms);
+            !context.monitor.interrupted()
+        },
+        failure,
+        context,
+        keep: &|Checkpoint { step, weights, .. }| {
+            if *step > start {
+                folder.remove_results()?;
+            }
+            model::write(&folder.file(MODEL), config, input, *step, weights)
+        },
+    };
+    context.stage(Stage::Training, start, config.steps(), || {
+        recording.run(trainer)
+    })
+}
+
+/// Keeps the log, the checkpoint and the status of any learner.
+pub struct Recording<'a> {
+    pub folder: &'a Folder,
+    pub settings: &'a Settings,
+    pub origin: checkpoint::Origin,
+    pub hardware: Hardware,
+    /// Hears of each step, and says whether to go on.
+    pub hear: &'a dyn Fn(u64, &Terms) -> bool,
+    /// The error of the caller's own term, if that is what made the loss NaN.
+    pub failure: &'a dyn Fn() -> Option<Error>,
+    /// Hears of a term that has grown too far.
+    pub context: &'a Context,
+    /// Writes what else follows from a checkpoint.
+    pub keep: &'a dyn Fn(&Checkpoint) -> Result<()>,
+}
+
+impl Recording<'_> {
+    /// Runs `trainer` to its end. Returns its steps per second, if it took any.
+    pub fn run(self, trainer: &mut Trainer<impl Learner>) -> Result<Option<f64>> {
+        let (folder, settings, hardware) = (self.folder, self.settings, self.hardware);
+        let (start, steps) = (trainer.step(), settings.integer(Trainer::STEPS));
+        let mut recorder = FolderRecorder {
+            recording: self,
+            log: Log::open(folder, start)?,
+            steps,
+            saved: folder.file(CHECKPOINT).exists().then_some(start),
+        };
+        let began = Instant::now();
+        let ending = hardware.guard(|| match trainer.run(&mut recorder)? {
+            Ending::Diverged(divergence) if let Some(error) = (recorder.recording.failure)() => {
+                let checkpoint = trainer.checkpoint_before(&divergence);
+                if let Some(checkpoint) = checkpoint.filter(|checkpoint| checkpoint.step > start) {
+                    recorder.save(checkpoint)?;
+                }
+                Err(error)
+            }
+            ending => Ok(ending),
+        });
+        let speed = steps.saturating_sub(start) as f64 / began.elapsed().as_secs_f64();
+
+        let (run, saved) = (folder.path().to_owned(), recorder.saved);
+        let (state, error) = match ending {
+            Ok(Ending::Done) => {
+                Status::new(State::Done, steps, steps).write(folder)?;
+                return Ok((steps > start).then_some(speed));
+            }
+            Ok(Ending::Interrupted) => {
+                let saved = Some((run, trainer.step()));
+                (State::Interrupted, Error::Interrupted { saved })
+            }
+            Ok(Ending::Diverged(Divergence {
+                step,
+                term,
+                value,
+                advice,
+            })) => {
+                let lr = (settings.schedule(Trainer::LR).peak() / 10.0).min(1e-3);
+                let advice = advice.unwrap_or_else(|| {
+                    format!(
+                        "Try a lower rate, such as {lr:.0e}: with --set lr in a new run, \
+                         or by editing this run's config.toml and resuming"
+                    )
+                });
+                (
+                    State::Diverged,
+                    Error::Diverged {
+                        run,
+                        step,
+                        term,
+                        value,
+                        saved,
+                        advice,
+                    },
+                )
+            }
+            Err(error) => (State::Interrupted, error),
+        };
+        // On a full disk this fails too, and the first error is the one to report.
+        let _ = Status::new(state, saved.unwrap_or(0), steps)
+            .because(&error)
+            .write(folder);
+        Err(error)
+    }
+}
+
+struct FolderRecorder<'a> {
+    recording: Recording<'a>,
+    log: Log,
+    steps: u64,
+    /// The step of the checkpoint in the folder.
+    saved: Option<u64>,
+}
+
+impl Recorder for FolderRecorder<'_> {
+    type Error = Error;
+
+    fn proceed(&mut self, step: u64, terms: &Terms) -> bool {
+        (self.recording.hear)(step, terms)
+    }
+
+    fn flag(&mut self, warning: &str) {
+        self.recording.context.monitor.warning(warning);
+    }
+
+    fn log(&mut self, step: u64, terms: &Terms) -> Result<()> {
+        self.log.append(step, Losses::new(terms))
+    }
+
+    /// The checkpoint goes first: a crash may leave the other files behind it, but never ahead.
+    fn save(&mut self, checkpoint: Checkpoint) -> Result<()> {
+        let Recording {
+            folder,
+            origin,
+            keep,
+            ..
+        } = &self.recording;
+        let step = checkpoint.step;
+        if self.saved != Some(step) {
+            self.log.sync()?;
+            checkpoint::write(&folder.file(CHECKPOINT), origin, &checkpoint)?;
+            self.saved = Some(step);
+        }
+        keep(&checkpoint)?;
+        Status::new(State::Running, step, self.steps).write(folder)
+    }
+}

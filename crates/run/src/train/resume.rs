@@ -1,0 +1,154 @@
+//! Going on with a run from its checkpoint.
+
+use std::path::Path;
+
+use unbraid_core::run_files::CONFIG;
+use unbraid_core::schedule::Progress;
+use unbraid_core::text::typed;
+use unbraid_core::{Context, Error, Result};
+use unbraid_data::absolute_source;
+use unbraid_learn::Trainer;
+
+use super::{Hardware, Results, ResumeOptions, Summary, proceed};
+use crate::Run;
+use crate::config::Config;
+use crate::config::keys::{DATA, FACTORS};
+use crate::config::reading::{self, ENCODING, FACTOR_KEYS};
+use crate::data::open::{check_settings, open};
+use crate::folder::{self, Folder};
+
+/// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
+///
+/// A run that is already done only has its results made again.
+pub fn resume(
+    path: impl AsRef<Path>,
+    options: &ResumeOptions,
+    context: &Context,
+) -> Result<Summary> {
+    let path = path.as_ref();
+    let config_path = folder::require(path, CONFIG)?;
+    let folder = Folder::lock(path, context)?;
+    let mut config = Config::read(&config_path, context)?;
+    config.custom = options.custom.clone();
+    if let Some(encoding) = &context.encoding {
+        config.set(ENCODING, &**encoding)?;
+    }
+    let before = config.identity();
+    for (key, source) in [(DATA, &options.data), (FACTORS, &options.factors)] {
+        if let Some(source) = source {
+            config.set(key, absolute_source(source))?;
+        }
+    }
+    if config.identity().get(FACTORS.name) != before.get(FACTORS.name) {
+        config.unset_factor_keys();
+    }
+    config.set_factor_keys(&options.settings)?;
+    if let Ok(run) = Run::open(path) {
+        let given = reading::given(FACTOR_KEYS, &options.settings)?;
+        check_settings(config.data(), run.form(), &given)?;
+    }
+    let is_changed =
+        config.identity() != before || options.steps.is_some_and(|steps| steps != config.steps());
+    if let Some(sweep) = folder::sweep_of(path).filter(|_| is_changed) {
+        return Err(Error::Setting(format!(
+            "the sweep in '{}' would refuse a run with other steps or factors; copy the run out \
+             of it and resume the copy, or change the sweep's file and give it another --out",
+            sweep.display()
+        )));
+    }
+    // An edited `config.toml` holds a new total already, and the status the old one.
+    let status = folder::status::read(path);
+    let then = status.map_or(
+        Progress {
+            step: 0,
+            steps: config.steps(),
+        },
+        |status| Progress {
+            step: status.step,
+            steps: status.steps,
+        },
+    );
+    if let Some(steps) = options.steps {
+        config.set_steps(steps)?;
+    }
+    if config.steps() != then.steps {
+        check_stretch(path, &config, then)?;
+        tell_of_new_total(&config, context);
+    }
+    let results = match Results::new(options.report, &[], options.show_rows) {
+        Results::Report(page) if Run::has_sweep_scores(path) => Results::Page(page),
+        results => results,
+    };
+    carry_on(&folder, config, &results, context)
+}
+
+/// Refuses a new total of steps that would put the model back under the weights of an earlier phase.
+fn check_stretch(path: &Path, config: &Config, then: Progress) -> Result<()> {
+    const LEAP: f64 = 3.0;
+    let leap = |steps| {
+        let mut weights = config.schedules().filter(|(name, _)| !name.ends_with("lr"));
+        weights.find_map(|(name, schedule)| {
+            let [before, after] = [then, Progress { steps, ..then }].map(|at| schedule.at(at));
+            (after > LEAP * before && before > 0.0).then_some((name, before, after))
+        })
+    };
+    let steps = config.steps();
+    let Some((name, before, after)) = leap(steps) else {
+        return Ok(());
+    };
+    let (mut allowed, mut refused) = (then.steps, steps);
+    while allowed.abs_diff(refused) > 1 {
+        let middle = allowed.midpoint(refused);
+        match leap(middle) {
+            Some(_) => refused = middle,
+            None => allowed = middle,
+        }
+    }
+    Err(Error::Setting(format!(
+        "the schedule of {name} follows the run's length, so it would leap from {before:.3} back to \
+         {after:.3} and undo what was learned; go no further than {allowed} steps, or train anew with: \
+         unbraid train --config {} --steps {steps}",
+        typed(&path.join(CONFIG))
+    )))
+}
+
+/// Says what else changes with the total of steps.
+fn tell_of_new_total(config: &Config, context: &Context) {
+    let note = |text: &str| context.monitor.note(text);
+    if config.settings.number(Trainer::LR_DECAY) > 0.0 {
+        note("the learning rate's decay moves to the new end, so the rate may rise again");
+    }
+    if config.settings.table().contains_key("alpha_from") {
+        note("the start of the contrastive regulariser moves with the new end, so it may pause");
+    }
+    for (name, _) in config
+        .schedules()
+        .filter(|(_, schedule)| schedule.is_relative())
+    {
+        note(&format!("the schedule of {name} stretches to the new end"));
+    }
+}
+
+/// Trains on in a folder that holds `config`, but for what may change.
+pub(super) fn carry_on(
+    folder: &Folder,
+    config: Config,
+    results: &Results,
+    context: &Context,
+) -> Result<Summary> {
+    let path = folder.path();
+    crate::pool::install(context, || {
+        let hardware = Hardware::new(&config, context)?;
+        let mut reading = config.open_options()?;
+        // New factors must not change which of a table's columns are trained on.
+        if let Ok(run) = Run::open(path) {
+            reading.rows = run.columns_wanted();
+        }
+        let data = open(config.data(), reading, context).map_err(|error| match error {
+            Error::Data(message) => config.moved(&message, path),
+            other => other,
+        })?;
+        config.check_data(&*data.dataset, path)?;
+        proceed(folder, config, data, hardware, results, context)
+    })
+}

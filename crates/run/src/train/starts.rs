@@ -1,0 +1,113 @@
+//! Choosing a run's initial weights, without labels.
+//!
+//! A code that tears or folds a factor does so in its first hundreds of steps, keeps the defect,
+//! and pays for it in its loss. So a few short tries find weights that avoid it.
+
+use rand::RngExt;
+use unbraid_core::{Context, Result, Stage};
+use unbraid_data::Dataset;
+use unbraid_learn::random::{Purpose, stream};
+use unbraid_learn::{Arrays, Trainer};
+
+use super::{CustomRegulariser, Hardware, new_trainer};
+use crate::config::keys::{START_STEPS, STARTS};
+use crate::config::{Config, is_chosen};
+
+/// A run has at least so many steps for each step of its tries.
+const RUN_PER_TRY: u64 = 4;
+
+/// The tries before a run of so many `steps`. A single one would leave nothing to choose.
+fn tries(config: &Config, steps: u64) -> u64 {
+    let affordable = steps / RUN_PER_TRY / config.settings.integer(START_STEPS);
+    Some(affordable.min(config.settings.integer(STARTS)))
+        .filter(|&count| count > 1)
+        .unwrap_or(0)
+}
+
+/// The steps of all the tries before a run of so many `steps`.
+pub fn cost(config: &Config, steps: u64) -> u64 {
+    tries(config, steps) * config.settings.integer(START_STEPS)
+}
+
+/// What is left for the run itself, of a `total` of steps that includes the tries.
+pub(super) fn left_of(total: u64, config: &Config) -> u64 {
+    let length = config.settings.integer(START_STEPS);
+    let mut lengths = (0..=tries(config, total)).map(|count| total - count * length);
+    lengths
+        .find(|&steps| steps + cost(config, steps) <= total)
+        .unwrap_or(total)
+}
+
+/// The initial weights whose try had the lowest loss in its second half, if any are tried.
+///
+/// Every try is the beginning of the run itself, with its batches, noise and schedules.
+pub(super) fn best(
+    config: &Config,
+    data: &dyn Dataset,
+    hardware: Hardware,
+    context: &Context,
+) -> Result<Option<Arrays>> {
+    let (count, length) = (
+        tries(config, config.steps()),
+        config.settings.integer(START_STEPS),
+    );
+    if count == 0 {
+        if is_chosen(&config.settings, STARTS) {
+            context.monitor.note(&format!(
+                "no other starts are tried in a run of under {} steps; lower start_steps to allow some",
+                2 * RUN_PER_TRY * length
+            ));
+        }
+        return Ok(None);
+    }
+    let feed = config.feed(data)?;
+    let weights = |index: u64| {
+        let mut blueprint = config.blueprint(data, &feed, hardware.isa);
+        if index > 0 {
+            blueprint.seed = stream(config.seed(), Purpose::Starts, index).random();
+        }
+        (config.method.build)(&blueprint).weights()
+    };
+    let attempt = |index: u64| {
+        let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
+        let mut trainer = new_trainer(config, term, Some(weights(index)), data, hardware.isa)?;
+        hardware.take(&mut trainer, length)?;
+        let advance = |step| context.advance(index * length + step);
+        let loss = hardware.guard(|| late_loss(&mut trainer, length, advance))?;
+        failure.and_then(|ask| ask()).map_or(Ok(loss), Err)
+    };
+    let losses = context.stage(Stage::Starting, 0, count * length, || {
+        (0..count).map(attempt).collect::<Result<Vec<_>>>()
+    })?;
+    let lowest = losses.iter().copied().fold(f64::INFINITY, f64::min);
+    // If all diverge, so will the run, which then says where.
+    let Some(index) = (losses.iter()).position(|&loss| loss == lowest && loss.is_finite()) else {
+        return Ok(None);
+    };
+    context.monitor.note(&format!(
+        "of {count} starts of {length} steps, number {} reached the lowest loss",
+        index + 1
+    ));
+    Ok(Some(weights(index as u64)))
+}
+
+/// The summed loss of the second half of so many steps; infinite if they diverge.
+fn late_loss(
+    trainer: &mut Trainer,
+    steps: u64,
+    advance: impl Fn(u64) -> Result<()>,
+) -> Result<f64> {
+    let mut sum = 0.0;
+    while trainer.step() < steps {
+        for (step, terms) in (trainer.step() + 1..=steps).zip(trainer.advance()) {
+            match terms.iter().find(|(name, _)| *name == "loss") {
+                Some((_, loss)) if loss.is_finite() => {
+                    sum += if step > steps / 2 { *loss } else { 0.0 }
+                }
+                _ => return Ok(f64::INFINITY),
+            }
+        }
+        advance(trainer.step().min(steps))?;
+    }
+    Ok(sum)
+}

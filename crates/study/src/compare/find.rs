@@ -1,0 +1,131 @@
+//! Finding run folders: those that a sweep lists, and any others below a folder.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use unbraid_core::run_files::{CHECKPOINT, CONFIG, ERROR, LOG, MANIFEST, MODEL, STATUS};
+use unbraid_core::{Error, Result};
+use unbraid_run::folder::is_fair_fit;
+
+use super::read;
+
+/// Where a run is, or will be.
+pub(super) struct Place {
+    pub path: PathBuf,
+    /// The folder of the sweep that lists it, and its entry there.
+    pub listed: Option<(PathBuf, Entry)>,
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    runs: Vec<Entry>,
+    #[serde(default)]
+    former: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Entry {
+    pub name: String,
+    pub variant: Option<String>,
+    pub point: Option<Vec<String>>,
+    pub seed: u64,
+    folder: PathBuf,
+}
+
+/// Every run in `folders` once, in their order.
+pub(super) fn runs(folders: &[&Path], warnings: &mut Vec<String>) -> Result<Vec<Place>> {
+    if folders.is_empty() {
+        return Err(Error::Setting("name a folder of runs to compare".into()));
+    }
+    let mut places = Vec::new();
+    for &folder in folders {
+        let before = places.len();
+        let reason = if folder.is_file() {
+            "it is a file; give the folder that `unbraid sweep` or `unbraid train` made"
+        } else if !folder.try_exists().map_err(Error::reading(folder))? {
+            "it does not exist; check the path"
+        } else {
+            walk(folder, &mut HashSet::new(), &mut places, warnings)?;
+            "there is no run in or below it; give a folder that `unbraid sweep` or `unbraid train` made"
+        };
+        if places.len() == before {
+            let folder = folder.display();
+            return Err(Error::Data(format!("cannot compare '{folder}': {reason}")));
+        }
+    }
+    // A run that is also named by itself keeps the name that its sweep gave it.
+    let in_sweeps = places.iter().filter(|place| place.listed.is_some());
+    let in_sweeps: HashSet<_> = in_sweeps.map(|place| identity(&place.path)).collect();
+    let mut seen = HashSet::new();
+    places.retain(|place| {
+        let identity = identity(&place.path);
+        (place.listed.is_some() || !in_sweeps.contains(&identity)) && seen.insert(identity)
+    });
+    Ok(places)
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// `seen` keeps links from leading in a circle.
+fn walk(
+    folder: &Path,
+    seen: &mut HashSet<PathBuf>,
+    places: &mut Vec<Place>,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    if !seen.insert(identity(folder)) || is_fair_fit(folder) {
+        return Ok(());
+    }
+    let advice = "run its sweep again, or name the folders below it";
+    if let Some(Manifest { runs, former }) = read::json(&folder.join(MANIFEST), advice)? {
+        warnings.extend(former.first().map(|Entry { folder: first, .. }| {
+            format!(
+                "there are {} run(s) that the sweep no longer names, such as '{}'; they count only if \
+                 its file names them again, or if their folders are named here",
+                former.len(),
+                folder.join(first).display()
+            )
+        }));
+        places.extend(runs.into_iter().map(|entry| Place {
+            path: folder.join(&entry.folder),
+            listed: Some((folder.to_owned(), entry)),
+        }));
+        return Ok(());
+    }
+    // Other programs use each of these names too, so one alone makes no run.
+    let marks = [CONFIG, STATUS, LOG, MODEL, CHECKPOINT, ERROR].iter();
+    if marks
+        .filter(|name| folder.join(name).exists())
+        .nth(1)
+        .is_some()
+    {
+        let path = folder.to_owned();
+        places.push(Place { path, listed: None });
+        return Ok(());
+    }
+    let entries = fs::read_dir(folder)
+        .map_err(Error::reading(folder))?
+        .flatten();
+    let shown = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let mut below = Vec::from_iter(shown.map(|entry| entry.path()).filter(|path| path.is_dir()));
+    below.sort_by_cached_key(|path| in_natural_order(path));
+    for path in below {
+        match walk(&path, seen, places, warnings) {
+            Err(error @ Error::Read { .. }) => warnings.push(format!("left out a folder: {error}")),
+            result => result?,
+        }
+    }
+    Ok(())
+}
+
+/// A key by which `beta4` comes before `beta16`.
+fn in_natural_order(path: &Path) -> Vec<(usize, Vec<u8>)> {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let parts = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let digits = |part: &[u8]| part.iter().filter(|byte| byte.is_ascii_digit()).count();
+    parts.map(|part| (digits(part), part.to_vec())).collect()
+}

@@ -1,0 +1,177 @@
+//! Choosing what to compare, among the runs' scores, their loss terms and the results of ranking.
+
+use std::collections::BTreeSet;
+
+use unbraid_core::suggest::unknown;
+use unbraid_core::{Error, Result};
+use unbraid_run::run::{flows, generator};
+
+use super::{CompareOptions, ComparedGroup, ComparedMetric};
+
+pub(super) const UDR: &str = "udr";
+pub(super) const RECURRENCE: &str = "recurrence";
+pub(super) const SAMPLED_TC: &str = "sampled_total_correlation";
+
+/// Key, title, meaning, and whether higher is better.
+type Description = (&'static str, &'static str, &'static str, Option<bool>);
+
+const FROM_RANKING: [Description; 3] = [
+    (
+        UDR,
+        "UDR",
+        "How nearly a run's latents match those of the other seeds one to one.",
+        Some(true),
+    ),
+    (
+        RECURRENCE,
+        "Recurrence",
+        "The mean rank correlation of a run's active latents with their partners in the other seeds.",
+        Some(true),
+    ),
+    (
+        SAMPLED_TC,
+        "Sampled total correlation",
+        "The Gaussian total correlation, in nats, of samples from the posteriors.",
+        Some(false),
+    ),
+];
+
+const USUAL_LOSSES: [Description; 2] = [
+    (
+        "reconstruction",
+        "Reconstruction",
+        "The reconstruction loss over the last 100 steps.",
+        Some(false),
+    ),
+    (
+        "kl",
+        "KL",
+        "The divergence from the prior, in nats, over the last 100 steps.",
+        None,
+    ),
+];
+
+const USUAL_FIGURES: [&str; 4] = [
+    "real_error",
+    "equivariance_error",
+    "likelihood_bound",
+    "assignment_accuracy",
+];
+
+struct Offer {
+    metric: ComparedMetric,
+    family: Option<&'static str>,
+    is_default: bool,
+}
+
+impl Offer {
+    fn new((key, title, meaning, higher_is_better): (&str, &str, &str, Option<bool>)) -> Self {
+        let [key, title, meaning] = [key, title, meaning].map(str::to_owned);
+        Self {
+            metric: ComparedMetric {
+                key,
+                title,
+                meaning,
+                higher_is_better,
+            },
+            family: None,
+            is_default: true,
+        }
+    }
+
+    fn answers_to(&self, name: &str) -> bool {
+        name == self.metric.key
+            || Some(name) == self.family
+            || name == "all"
+            || name == "default" && self.is_default
+    }
+}
+
+/// The metrics that `options` names, in its order. Ranking adds its own.
+pub(super) fn select(
+    groups: &[ComparedGroup],
+    options: &CompareOptions,
+) -> Result<Vec<ComparedMetric>> {
+    let offers = offers(groups, options.rank);
+    let mut names = Vec::from_iter(options.metrics.iter().map(|name| name.trim()));
+    if names.is_empty() {
+        names.push("default");
+    }
+    names.extend(
+        FROM_RANKING
+            .iter()
+            .filter(|_| options.rank)
+            .map(|(key, ..)| key),
+    );
+    let mut selected = Vec::new();
+    for name in names {
+        let spelt = name.to_lowercase().replace('-', "_");
+        let named = offers
+            .iter()
+            .filter(|offer| offer.answers_to(name) || offer.answers_to(&spelt));
+        let named = Vec::from_iter(named.map(|offer| &offer.metric));
+        // With nothing done yet there is nothing to choose from, and the counts are still of use.
+        if named.is_empty() && name != "default" && !offers.is_empty() {
+            return Err(Error::Setting(refusal(&spelt, &offers)));
+        }
+        for metric in named {
+            if !selected.contains(metric) {
+                selected.push(metric.clone());
+            }
+        }
+    }
+    Ok(selected)
+}
+
+fn offers(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Offer> {
+    let runs = groups.iter().flat_map(|group| &group.runs);
+    let mut keys = BTreeSet::from_iter(runs.flat_map(|run| run.values.keys()).map(String::as_str));
+    let scores = unbraid_metrics::public::metrics()
+        .into_iter()
+        .map(|m| Offer {
+            family: Some(m.family),
+            ..Offer::new((m.key, m.title, m.meaning, Some(m.higher_is_better)))
+        });
+    let families = [
+        ("flows", flows::MEASURES),
+        ("generator", generator::MEASURES),
+    ];
+    let figures = families.into_iter().flat_map(|(family, measures)| {
+        measures.iter().map(move |&measure| Offer {
+            family: Some(family),
+            is_default: USUAL_FIGURES.contains(&measure.0),
+            ..Offer::new(measure)
+        })
+    });
+    let known = figures.chain(scores).chain(USUAL_LOSSES.map(Offer::new));
+    let mut offers = Vec::from_iter(known.filter(|offer| keys.remove(&*offer.metric.key)));
+    offers.extend(keys.into_iter().map(|key| Offer {
+        is_default: false,
+        ..Offer::new((key, key, "A logged term, over the last 100 steps.", None))
+    }));
+    offers.extend(
+        FROM_RANKING
+            .into_iter()
+            .filter(|_| is_ranking)
+            .map(Offer::new),
+    );
+    offers
+}
+
+fn refusal(name: &str, offers: &[Offer]) -> String {
+    let keys = offers.iter().map(|offer| offer.metric.key.as_str());
+    if FROM_RANKING.iter().any(|&(key, ..)| key == name) {
+        format!("'{name}' comes from the models themselves; add --rank")
+    } else if unbraid_metrics::public::metrics()
+        .iter()
+        .any(|m| [m.key, m.family].contains(&name))
+    {
+        let keys = Vec::from_iter(keys).join(", ");
+        format!(
+            "no run has a value for '{name}' in its scores.json, as when it was not asked for or \
+             the data has no factors; add it to the sweep's `metrics`, or choose among {keys}"
+        )
+    } else {
+        unknown("metric or loss term", name, keys)
+    }
+}

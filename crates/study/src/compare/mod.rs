@@ -1,0 +1,123 @@
+//! Comparing runs over their seeds: find, read, group, rank, test and show.
+
+mod contrast;
+mod figures;
+mod find;
+mod group;
+mod measures;
+mod rank;
+mod read;
+mod record;
+mod scale;
+mod show;
+mod summary;
+mod tables;
+mod warnings;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+use unbraid_core::{Context, Error, FORMAT, Result};
+use unbraid_metrics::seeds::rank_correlations;
+
+pub use record::{
+    ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison, Conclusion, Difference,
+    DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking, RunCounts, TopScore,
+};
+pub use summary::{Spread, SummaryRow};
+
+/// What [`compare`] compares.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompareOptions {
+    /// The group that the others are tested against, or a sweep's variant, whose groups serve at
+    /// equal grid points. By default the first group with a finished run.
+    pub baseline: Option<String>,
+    /// Metrics' keys or families, logged loss terms, `default` or `all`. If there are none: every
+    /// score that the runs have, `reconstruction` and `kl`.
+    pub metrics: Vec<String>,
+    /// Whether to open each model and its training data, and rank the runs without labels.
+    pub rank: bool,
+    /// What sets the rows of the summary apart: `variant`, `data` or settings. Groups that agree in
+    /// these are pooled there. By default each group has a row.
+    pub by: Vec<String>,
+    /// A metric by which each row takes its best group in place of pooling. Rows are then by data
+    /// and variant, unless `by` is given.
+    pub best: Option<String>,
+}
+
+/// Compares the runs in some folders, each a run, a sweep, or any folder with those below it.
+///
+/// A damaged run is named in a warning and left out.
+pub fn compare(
+    folders: &[impl AsRef<Path>],
+    options: &CompareOptions,
+    context: &Context,
+) -> Result<Comparison> {
+    let folders: Vec<&Path> = folders.iter().map(AsRef::as_ref).collect();
+    let comparison = unbraid_run::pool::install(context, || {
+        let mut warnings = Vec::new();
+        let places = find::runs(&folders, &mut warnings)?;
+        let runs = places.into_par_iter().map(read::run).collect();
+        let mut groups = group::gather(runs, &mut warnings);
+        if groups.is_empty() {
+            let reasons = warnings::some_of(warnings);
+            return Err(Error::Data(format!(
+                "there is no run to compare: {reasons}"
+            )));
+        }
+        // Both can be mistyped, so they come before the slow ranking.
+        let baselines = contrast::baselines(&groups, options.baseline.as_deref(), &mut warnings)?;
+        let bases = BTreeSet::from_iter(baselines.iter().flatten());
+        let empty = bases
+            .iter()
+            .map(|&&base| &groups[base])
+            .filter(|base| base.counts.done == 0);
+        let empty = Vec::from_iter(empty.map(|base| format!("'{}'", base.name)));
+        if !empty.is_empty() && groups.iter().any(|group| group.counts.done > 0) {
+            warnings.push(format!(
+                "the baseline {} has no finished run, so nothing is tested against it; \
+                 name another with --baseline",
+                warnings::some_of(empty)
+            ));
+        }
+        let mut metrics = measures::select(&groups, options)?;
+        let mut ranking = None;
+        if options.rank {
+            ranking = Some(rank::rank(&mut groups, &metrics, &mut warnings, context)?);
+        }
+        metrics.retain(|metric| groups.iter().any(|g| !g.values(&metric.key).is_empty()));
+        let tests = contrast::estimate(&mut groups, &baselines, &metrics);
+        warnings.extend(warnings::about(&groups, &metrics));
+        Ok(Comparison {
+            format: FORMAT,
+            correlations: correlations(&groups, &metrics),
+            summary: summary::rows(&groups, &metrics, options)?,
+            metrics,
+            groups,
+            tests,
+            ranking,
+            warnings,
+        })
+    })?;
+    for warning in &comparison.warnings {
+        context.monitor.warning(warning);
+    }
+    Ok(comparison)
+}
+
+fn correlations(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec<RankCorrelation> {
+    let column = |metric: &ComparedMetric| {
+        let runs = groups.iter().flat_map(ComparedGroup::done);
+        Vec::from_iter(runs.map(|run| run.value(&metric.key).unwrap_or(f64::NAN)))
+    };
+    let found = rank_correlations(&Vec::from_iter(metrics.iter().map(column)));
+    let named = found.into_iter().map(|found| RankCorrelation {
+        metrics: found.pair.map(|k| metrics[k].key.clone()),
+        runs: found.runs,
+        value: found.value,
+        interval: found.interval,
+    });
+    named.collect()
+}

@@ -1,0 +1,154 @@
+//! A comparison as text, as CSV and as a page.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use unbraid_core::number::count;
+use unbraid_core::{Error, Result, VERSION, files};
+use unbraid_metrics::public::score::page::sentences;
+use unbraid_report::{Document, TableFormat, document_page};
+use unbraid_table::write::csv;
+
+use super::{Comparison, figures, summary, tables};
+
+/// Each column of the CSV, and where the JSON has it.
+const COLUMNS: [(&str, &str); 29] = [
+    ("group", "/group"),
+    ("metric", "/metric"),
+    ("n", "/estimate/n"),
+    ("mean", "/estimate/mean"),
+    ("sd", "/estimate/sd"),
+    ("median", "/estimate/median"),
+    ("min", "/estimate/range/0"),
+    ("max", "/estimate/range/1"),
+    ("low", "/estimate/interval/0"),
+    ("high", "/estimate/interval/1"),
+    ("baseline", "/baseline"),
+    ("difference", "/estimate/difference/value"),
+    ("difference_low", "/estimate/difference/interval/0"),
+    ("difference_high", "/estimate/difference/interval/1"),
+    ("test", "/estimate/difference/test"),
+    ("p", "/estimate/difference/p"),
+    ("p_holm", "/estimate/difference/p_holm"),
+    ("conclusion", "/estimate/difference/conclusion"),
+    ("detectable", "/estimate/difference/detectable"),
+    ("seeds_needed", "/estimate/difference/seeds_needed"),
+    ("variant", "/variant"),
+    ("done", "/counts/done"),
+    ("diverged", "/counts/diverged"),
+    ("failed", "/counts/failed"),
+    ("unfinished", "/counts/unfinished"),
+    ("missing", "/counts/missing"),
+    ("damaged", "/counts/damaged"),
+    ("unscored", "/counts/unscored"),
+    ("collapsed", "/counts/collapsed"),
+];
+
+impl Comparison {
+    /// The tables, with no line break at the end.
+    pub fn render(&self, format: TableFormat) -> String {
+        let text = format.render(&self.report(""));
+        text.unwrap_or_else(|| self.to_csv())
+    }
+
+    /// Only the table of [`Self::summary`], likewise.
+    pub fn render_summary(&self, format: TableFormat) -> String {
+        let document = Document {
+            sections: vec![summary::section(self)],
+            ..Document::default()
+        };
+        format
+            .render(&document)
+            .unwrap_or_else(|| self.summary_csv())
+    }
+
+    /// One HTML page that works offline. `title` says what was compared.
+    pub fn to_html(&self, title: &str) -> Result<String> {
+        document_page(&self.report(title)).map_err(Error::from)
+    }
+
+    /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
+    pub fn write_page(&self, path: &Path, title: &str) -> Result<()> {
+        unbraid_core::outputs::check_page_name(path)?;
+        files::write(path, self.to_html(title)?.as_bytes())
+    }
+
+    fn report(&self, title: &str) -> Document {
+        let done = self.groups.iter().map(|group| group.counts.done).sum();
+        let facts = [
+            ("groups", self.groups.len()),
+            ("finished runs", done),
+            ("tests", self.tests),
+        ];
+        let mut sections = Vec::from_iter((done > 0).then(|| summary::section(self)));
+        sections.push(tables::runs(self));
+        sections.extend(
+            self.metrics
+                .iter()
+                .map(|metric| tables::metric(self, metric)),
+        );
+        sections.extend(figures::by_setting(self));
+        sections.extend(tables::correlations(self));
+        sections.extend(figures::mig_against_total_correlation(self));
+        sections.extend(tables::ranking(self));
+        Document {
+            kind: "comparison",
+            title: title.into(),
+            facts: facts
+                .map(|(name, value)| (name.into(), count(value as u64)))
+                .into(),
+            warnings: sentences(&self.warnings),
+            sections,
+            notes: tables::notes(self),
+            version: VERSION.into(),
+        }
+    }
+
+    fn to_csv(&self) -> String {
+        let mut lines = vec![COLUMNS.map(|(name, _)| name.to_owned())];
+        // With no metric yet, a group still gets a row for its counts.
+        let keys = self.metrics.iter().map(|metric| Some(&metric.key));
+        for key in keys.chain(self.metrics.is_empty().then_some(None)) {
+            for group in &self.groups {
+                let row = json!({
+                    "group": group.name, "variant": group.variant, "baseline": group.baseline,
+                    "counts": group.counts, "metric": key,
+                    "estimate": key.and_then(|key| group.metrics.get(key)),
+                });
+                lines.push(COLUMNS.map(|(_, place)| match row.pointer(place) {
+                    None | Some(Value::Null) => String::new(),
+                    Some(Value::String(text)) => text.clone(),
+                    Some(number) => number.to_string(),
+                }));
+            }
+        }
+        csv_of(lines)
+    }
+
+    fn summary_csv(&self) -> String {
+        let header = ["row", "groups", "metric", "n", "mean", "sd", "median"];
+        let mut lines = vec![header.map(String::from)];
+        for row in &self.summary {
+            lines.extend(row.metrics.iter().map(|(key, spread)| {
+                [
+                    row.name.clone(),
+                    row.groups.join(" "),
+                    key.clone(),
+                    spread.n.to_string(),
+                    spread.mean.to_string(),
+                    spread.sd.map(|sd| sd.to_string()).unwrap_or_default(),
+                    spread.median.to_string(),
+                ]
+            }));
+        }
+        csv_of(lines)
+    }
+}
+
+fn csv_of<const N: usize>(lines: Vec<[String; N]>) -> String {
+    let mut bytes = Vec::new();
+    for line in lines {
+        csv::write_line(&mut bytes, None, line).expect("memory takes any bytes");
+    }
+    String::from_utf8_lossy(&bytes).trim_end().to_owned()
+}

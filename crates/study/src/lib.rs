@@ -1,0 +1,13 @@
+//! Studies over many runs: sweeps that train them, and comparisons of their scores.
+//!
+//! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
+
+mod compare;
+mod sweep;
+
+pub use compare::{
+    CompareOptions, ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison,
+    Conclusion, Difference, DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking,
+    RunCounts, Spread, SummaryRow, TopScore, compare,
+};
+pub use sweep::{Engine, RunState, Sweep, SweepOptions, SweepRun, sweep};

@@ -1,0 +1,145 @@
+//! Trains runs side by side on this machine.
+//!
+//! They are threads of this process, so however it ends, nothing goes on training behind it.
+
+use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+
+use unbraid_core::{Context, Error, Monitor, Result, Stage};
+use unbraid_run::run::Fault;
+use unbraid_run::train::{Results, finish, record_error};
+
+use super::plan::{Plan, Planned};
+use super::rehearse::steps_left;
+
+/// Runs to train at once. Threads gain less within a run than between runs, so each gets one core
+/// until there are more cores than runs.
+pub(super) fn width(pending: usize, jobs: Option<usize>, cores: usize) -> usize {
+    jobs.unwrap_or(cores).min(pending).max(1)
+}
+
+/// Trains the `pending` runs, `width` at a time. A failure is recorded, and stops no other run.
+pub(super) fn train(
+    plan: &Plan,
+    pending: &[&Planned],
+    width: usize,
+    cores: usize,
+    context: &Context,
+) -> Result<()> {
+    let total = pending
+        .iter()
+        .map(|run| steps_left(run))
+        .fold(0, u64::saturating_add);
+    let (next, ended, steps) = (
+        AtomicUsize::new(0),
+        AtomicUsize::new(0),
+        Arc::new(AtomicU64::new(0)),
+    );
+    let results = Results::new(true, &plan.metrics, false);
+    // Each kind of fault is explained once.
+    let told = Mutex::new(HashSet::new());
+    let is_first =
+        |fault: &'static str| (told.lock().unwrap_or_else(PoisonError::into_inner)).insert(fault);
+    let work = |worker: usize| {
+        let threads = (cores / width + usize::from(worker < cores % width)).max(1);
+        while let Some(run) = pending
+            .get(next.fetch_add(1, SeqCst))
+            .filter(|_| !context.monitor.interrupted())
+        {
+            let mut own = context.clone();
+            own.threads = Some(threads);
+            own.monitor = Arc::new(Share {
+                whole: context.monitor.clone(),
+                steps: steps.clone(),
+                last: Mutex::default(),
+            });
+            let attempt =
+                AssertUnwindSafe(|| finish(&run.path, run.config.clone(), &results, &own));
+            let outcome = catch_unwind(attempt).unwrap_or_else(|_| {
+                let error = Error::Resources("it crashed, which is a bug in unbraid".into());
+                record_error(&run.path, &error);
+                Err(error)
+            });
+            let (name, seed) = (&run.entry.name, run.entry.seed);
+            let place = || {
+                format!(
+                    "[{}/{}] {name}, seed {seed}",
+                    ended.fetch_add(1, SeqCst) + 1,
+                    pending.len()
+                )
+            };
+            match outcome {
+                Ok(summary) => match summary.diagnosis.first() {
+                    Some(Fault { name, text }) if is_first(name) => {
+                        (context.monitor).warning(&format!("{} is done, but {text}", place()));
+                    }
+                    Some(Fault { name, .. }) => {
+                        (context.monitor).note(&format!("{} is done ({name})", place()));
+                    }
+                    None => context.monitor.note(&format!("{} is done", place())),
+                },
+                Err(Error::Interrupted { .. }) => {}
+                Err(Error::Diverged { step, term, .. }) => {
+                    context
+                        .monitor
+                        .warning(&format!("{} diverged in '{term}' at step {step}", place()));
+                }
+                Err(error) => context
+                    .monitor
+                    .warning(&format!("{} failed: {error}", place())),
+            }
+        }
+    };
+    context
+        .stage(Stage::Sweeping, 0, total, || {
+            thread::scope(|scope| {
+                let work = &work;
+                (0..width).try_for_each(|worker| {
+                    thread::Builder::new()
+                        .spawn_scoped(scope, move || work(worker))
+                        .map(drop)
+                })
+            })
+        })
+        .map_err(|cause| {
+            Error::Resources(format!("cannot start threads: {cause}; try fewer --jobs"))
+        })?;
+    if context.monitor.interrupted() {
+        context
+            .monitor
+            .warning("every run is saved, and the same command goes on from here");
+        return Err(Error::Interrupted { saved: None });
+    }
+    Ok(())
+}
+
+/// Adds one run's steps to those of the whole sweep.
+struct Share {
+    whole: Arc<dyn Monitor>,
+    steps: Arc<AtomicU64>,
+    /// The run's latest step, while it trains.
+    last: Mutex<Option<u64>>,
+}
+
+impl Monitor for Share {
+    fn begin(&self, stage: Stage, done: u64, _: u64) {
+        *self.last.lock().unwrap_or_else(PoisonError::into_inner) =
+            matches!(stage, Stage::Starting | Stage::Training).then_some(done);
+    }
+
+    fn advance(&self, done: u64, _: &[(&str, f64)]) {
+        if let Some(last) = &mut *self.last.lock().unwrap_or_else(PoisonError::into_inner) {
+            let taken = done.saturating_sub(std::mem::replace(last, done));
+            self.whole
+                .advance(self.steps.fetch_add(taken, SeqCst) + taken, &[]);
+        }
+    }
+
+    fn interrupted(&self) -> bool {
+        self.whole.interrupted()
+    }
+}

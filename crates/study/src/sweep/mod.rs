@@ -1,0 +1,205 @@
+//! Sweeps: many runs from one file, which can be stopped, extended and run again.
+//!
+//! Each run's own folder is the truth about it. Nothing else records what is finished.
+
+mod file;
+mod local;
+mod outlook;
+mod plan;
+mod record;
+mod rehearse;
+mod slurm;
+
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+
+use unbraid_core::run_files::{CONFIG, ERROR};
+use unbraid_core::{Context, Device, Error, FORMAT, Result};
+use unbraid_run::folder::Lock;
+use unbraid_run::folder::status::{self, State};
+use unbraid_run::{Run, hardware};
+
+use file::SweepFile;
+use outlook::outlook;
+use plan::{Plan, Planned};
+pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
+
+/// Checks every run of the sweep that `file` describes, and starts those that are not finished.
+///
+/// A run that fails or diverges is no error: the result has each run's state.
+pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) -> Result<Sweep> {
+    let (path, on) = (file.as_ref(), options.on);
+    let mut file = SweepFile::read(path)?;
+    file.overrule(options)?;
+    if let Some(name) = &context.encoding {
+        let advice =
+            format!("in place of --encoding, give its runs the setting encoding = \"{name}\"");
+        return Err(Error::Setting(format!(
+            "a sweep takes its settings from its file; {advice}"
+        )));
+    }
+    if options
+        .jobs
+        .is_some_and(|jobs| jobs == 0 || on != Engine::Local)
+    {
+        let message =
+            "--jobs must be 1 or more, and is for --on local; under [slurm], set max_running";
+        return Err(Error::Setting(message.into()));
+    }
+    let mut out = options
+        .out
+        .clone()
+        .unwrap_or_else(|| Path::new("runs").join(path.file_stem().unwrap_or_default()));
+    if on == Engine::Slurm {
+        out = std::path::absolute(&out).map_err(Error::reading(&out))?;
+    }
+    if out.is_file() || out.join(CONFIG).exists() {
+        let out = out.display();
+        return Err(Error::Setting(format!(
+            "'{out}' is a file or a run; choose another folder with --out"
+        )));
+    }
+    let device = context.device;
+    if on == Engine::Local {
+        hardware::gpu(context)?;
+    }
+    let plan = Plan::new(path, &file, &out, device)?;
+    let _lock = (!options.dry_run).then(|| lock(&out)).transpose()?;
+    // The queue comes before the folders, or a task that ended in between would be in neither.
+    let mut queued = match slurm::queued(&out) {
+        Err(error @ Error::Scheduler(_)) if on != Engine::Slurm => {
+            context.monitor.warning(&format!(
+                "runs that Slurm still holds are not known: {error}"
+            ));
+            HashSet::new()
+        }
+        queued => queued?,
+    };
+    let due = due(&plan, &queued);
+    let cores = unbraid_run::pool::install(context, || Ok(rayon::current_num_threads()))?;
+    let jobs = options.jobs.or((device == Device::Gpu).then_some(1));
+    let width = local::width(due.len(), jobs, cores);
+    let pending = Vec::from_iter(due.iter().map(|&run| &plan.runs[run]));
+    let named = HashSet::<_>::from_iter(plan.runs.iter().map(|run| &run.entry.folder));
+    let stray = queued.iter().filter(|folder| !named.contains(folder)).min();
+    if let Some(folder) = stray.filter(|_| !due.is_empty()) {
+        return Err(Error::Setting(format!(
+            "Slurm still holds the run '{folder}', which the file no longer names and which may \
+             be a new run under its old name; wait for it, or cancel it with scancel"
+        )));
+    }
+    let work = (on != Engine::Print)
+        .then(|| rehearse::rehearse(&plan.runs, &pending, context))
+        .transpose()?
+        .filter(|_| !due.is_empty() && device == Device::Cpu);
+    let pace = if on == Engine::Local {
+        width.min(cores)
+    } else {
+        1
+    };
+    context.monitor.note(&outlook(&plan, due.len(), work, pace));
+    let too_long = work.filter(|_| on == Engine::Slurm);
+    let too_long = too_long.and_then(|work| outlook::too_long(work, &file.slurm));
+    for warning in outlook::doubts(&plan).chain(too_long) {
+        context.monitor.warning(&warning);
+    }
+
+    let mut jobs = Vec::new();
+    if !options.dry_run {
+        plan.save()?;
+        match on {
+            Engine::Local if !due.is_empty() => {
+                local::train(&plan, &pending, width, cores, context)?
+            }
+            Engine::Slurm if !due.is_empty() => {
+                let program = options.program.as_deref().unwrap_or(Path::new("unbraid"));
+                jobs = slurm::submit(&plan, &pending, &file.slurm, program)?;
+                queued.extend(pending.iter().map(|run| run.entry.folder.clone()));
+            }
+            _ => {}
+        }
+    }
+    let run = |run: &Planned| {
+        let (state, error) = state(&plan, run, &queued);
+        Ok(SweepRun {
+            name: run.entry.name.clone(),
+            seed: run.entry.seed,
+            run: run.path.clone(),
+            state,
+            error,
+            command: format!("unbraid {}", command_line(&plan.arguments(run))?),
+        })
+    };
+    Ok(Sweep {
+        format: FORMAT,
+        estimated_core_seconds: work.map(|work| work.total),
+        jobs,
+        runs: plan.runs.iter().map(run).collect::<Result<_>>()?,
+        out,
+    })
+}
+
+/// The runs to start. A seed of every variant comes before the next, so that a part is a comparison.
+fn due(plan: &Plan, queued: &HashSet<String>) -> Vec<usize> {
+    let mut turns = Vec::new();
+    for group in plan.groups() {
+        turns.extend(0..group.len());
+    }
+    let mut due = Vec::from_iter(
+        (0..plan.runs.len()).filter(|&run| state(plan, &plan.runs[run], queued).0.is_due()),
+    );
+    due.sort_by_key(|&run| turns[run]);
+    due
+}
+
+/// With the reason, if it failed or diverged.
+fn state(plan: &Plan, run: &Planned, queued: &HashSet<String>) -> (RunState, Option<String>) {
+    match status::read(&run.path).map(|status| (status.state, status.error)) {
+        Some((State::Done, _)) if Run::has_results(&run.path, &plan.metrics) => {
+            (RunState::Done, None)
+        }
+        Some((State::Diverged, error)) => (RunState::Diverged, error),
+        _ if queued.contains(&run.entry.folder) => (RunState::Queued, None),
+        _ => match fs::read_to_string(run.path.join(ERROR)) {
+            Ok(error) => (RunState::Failed, Some(error.trim().to_owned())),
+            Err(_) => (RunState::Pending, None),
+        },
+    }
+}
+
+/// Keeps a second sweep from starting the same runs. A file system with no locks is let pass.
+fn lock(out: &Path) -> Result<Lock> {
+    let path = out.join(".lock");
+    let open = || {
+        fs::create_dir_all(out)?;
+        File::options().create(true).append(true).open(&path)
+    };
+    let file = open().map_err(Error::writing(&path))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => Err(Error::Locked { path: out.into() }),
+        _ => Ok(Lock(file)),
+    }
+}
+
+/// One line for a POSIX shell, in which every word stays text.
+fn command_line(words: &[String]) -> Result<String> {
+    let quote = |word: &String| match word {
+        _ if word.contains(char::is_control) => Err(Error::Setting(format!(
+            "{word:?} holds a control character, and cannot be part of a command; remove it"
+        ))),
+        _ if !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-+.,=/:@%".contains(c)) =>
+        {
+            Ok(word.clone())
+        }
+        _ => Ok(format!("'{}'", word.replace('\'', r"'\''"))),
+    };
+    Ok(words
+        .iter()
+        .map(quote)
+        .collect::<Result<Vec<_>>>()?
+        .join(" "))
+}

@@ -1,0 +1,348 @@
+//! From a sweep's file to its runs, each with checked settings and a folder.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+use unbraid_core::run_files::{CONFIG, MANIFEST};
+use unbraid_core::{Context, Device, Error, FORMAT, Result, files};
+use unbraid_learn::Trainer;
+use unbraid_run::config::keys::{BUDGET, DATA, FACTORS, METHOD};
+use unbraid_run::config::{Config, Layer};
+
+use super::file::{MAX_RUNS, SweepFile, Variant};
+
+/// `sweep.json`: which runs belong to a sweep.
+#[derive(Default, Serialize, Deserialize)]
+struct Manifest {
+    format: u64,
+    runs: Vec<Entry>,
+    /// Runs that have begun and that the file no longer names. It may name them again.
+    #[serde(default)]
+    former: Vec<Entry>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Entry {
+    /// The variant and its grid point.
+    pub name: String,
+    pub variant: String,
+    /// Each of the grid's settings, as `KEY=VALUE`.
+    #[serde(default)]
+    pub point: Vec<String>,
+    pub seed: u64,
+    /// Within the sweep's folder, with `/` between its parts.
+    pub folder: String,
+}
+
+pub(super) struct Planned {
+    pub entry: Entry,
+    pub config: Config,
+    pub path: PathBuf,
+}
+
+pub(super) struct Plan {
+    pub out: PathBuf,
+    pub runs: Vec<Planned>,
+    /// As in [`SweepFile`].
+    pub metrics: Vec<String>,
+    pub former: Vec<Entry>,
+    pub device: Device,
+}
+
+impl Plan {
+    /// The seeds of each setting.
+    pub fn groups(&self) -> impl Iterator<Item = &[Planned]> {
+        self.runs.chunk_by(|a, b| a.entry.name == b.entry.name)
+    }
+
+    /// Refuses any run whose settings are wrong, or differ from those that its folder began with.
+    pub fn new(path: &Path, file: &SweepFile, out: &Path, device: Device) -> Result<Self> {
+        let size = |variant: &Variant| {
+            let axes = variant.grid.iter().map(|(_, values)| values.len());
+            axes.fold(variant.seeds.len(), usize::saturating_mul)
+        };
+        if file
+            .variants
+            .iter()
+            .map(size)
+            .fold(0, usize::saturating_add)
+            > MAX_RUNS
+        {
+            return Err(Error::Setting(format!(
+                "'{}' asks for more than {MAX_RUNS} runs; take fewer values or seeds",
+                path.display()
+            )));
+        }
+        let Manifest { runs, former, .. } = read_manifest(out)?;
+        let mut former = [runs, former].concat();
+        let mut runs = Vec::new();
+        for variant in &file.variants {
+            for point in points(&variant.grid) {
+                runs.extend(seeds_of(path, variant, file.named, point, out)?);
+            }
+        }
+        let mut folders = HashSet::new();
+        if let Some(run) = runs
+            .iter()
+            .find(|run| !folders.insert(run.entry.folder.to_lowercase()))
+        {
+            return Err(Error::Setting(format!(
+                "in '{}': '{}' comes twice; remove the repeated value or variant",
+                path.display(),
+                run.entry.name
+            )));
+        }
+        former.retain(|Entry { folder, .. }| {
+            let is_inside = |part| !["", ".", ".."].contains(&part) && !part.contains(['\\', ':']);
+            folder.split('/').all(is_inside)
+                && !folders.contains(&folder.to_lowercase())
+                && out.join(folder).join(CONFIG).exists()
+        });
+        adopt(&mut runs, &mut former, out)?;
+        for run in &mut runs {
+            check_folder(run)?;
+        }
+        // A seed that is added to runs of format 1 must differ from them in nothing else.
+        for group in runs.chunk_by_mut(|a, b| a.entry.name == b.entry.name) {
+            let begun = group.iter().find(|run| run.config.fingerprint.is_some());
+            let Some(begun) = begun.map(|run| run.config.clone()) else {
+                continue;
+            };
+            let mut new = group
+                .iter_mut()
+                .filter(|run| !run.path.join(CONFIG).exists());
+            new.try_for_each(|run| run.config.follow_migration_of(&begun))?;
+        }
+        Ok(Self {
+            out: out.to_owned(),
+            runs,
+            former,
+            metrics: file.metrics.clone(),
+            device,
+        })
+    }
+
+    /// Records the runs.
+    pub fn save(&self) -> Result<()> {
+        let manifest = Manifest {
+            format: FORMAT,
+            former: self.former.clone(),
+            runs: self.runs.iter().map(|run| run.entry.clone()).collect(),
+        };
+        files::write_json(&self.out.join(MANIFEST), &manifest)
+    }
+
+    /// The arguments of `unbraid` that start or finish a run, with no need of any file of ours.
+    pub fn arguments(&self, run: &Planned) -> Vec<String> {
+        let mut arguments = vec!["train".to_owned()];
+        for (name, value) in run.config.as_given() {
+            match [DATA, FACTORS, METHOD, Trainer::SEED, Trainer::STEPS]
+                .iter()
+                .position(|key| key.name == name)
+            {
+                _ if value.starts_with('-') => {
+                    arguments.extend(["--set".into(), format!("{name}={value}")])
+                }
+                Some(0) => arguments.push(value),
+                Some(_) => arguments.extend([format!("--{name}"), value]),
+                None => arguments.extend(["--set".into(), format!("{name}={value}")]),
+            }
+        }
+        if !self.metrics.is_empty() {
+            arguments.extend(["--metrics".into(), self.metrics.join(",")]);
+        }
+        if self.device == Device::Gpu {
+            arguments.extend(["--device".into(), "gpu".into()]);
+        }
+        let out = Path::new(".").join(&run.path);
+        let out = if run.path.to_string_lossy().starts_with('-') {
+            &out
+        } else {
+            &run.path
+        };
+        arguments.extend([
+            "--out".into(),
+            out.to_string_lossy().into(),
+            "--or-resume".into(),
+        ]);
+        arguments
+    }
+}
+
+/// Every combination of the grid's values, with the last setting changing fastest.
+fn points(grid: &[(String, Vec<Value>)]) -> Vec<Table> {
+    grid.iter()
+        .fold(vec![Table::new()], |points, (key, values)| {
+            let extend = |point: &Table| {
+                let with = |value: &Value| {
+                    let mut point = point.clone();
+                    point.insert(key.clone(), value.clone());
+                    point
+                };
+                Vec::from_iter(values.iter().map(with))
+            };
+            points.iter().flat_map(extend).collect()
+        })
+}
+
+fn seeds_of(
+    path: &Path,
+    variant: &Variant,
+    named: bool,
+    point: Table,
+    out: &Path,
+) -> Result<Vec<Planned>> {
+    let labels = Vec::from_iter(
+        point
+            .iter()
+            .map(|(key, value)| format!("{key}={}", label(value))),
+    );
+    let parts = [
+        (named || point.is_empty()).then(|| variant.name.clone()),
+        (!point.is_empty()).then(|| labels.join(",")),
+    ];
+    let parts = Vec::from_iter(parts.into_iter().flatten());
+    let name = parts.join("/");
+    let in_run = |error: Error| {
+        let message = error.to_string();
+        let advice = match () {
+            () if message.contains(", not [") => {
+                ". Several values go in a grid, as grid.KEY = [...]"
+            }
+            () if !labels.is_empty()
+                && ["--method", "--reg"]
+                    .iter()
+                    .any(|flag| message.contains(flag)) =>
+            {
+                ". A grid that suits only some variants goes in those, as grid.KEY = [...]"
+            }
+            () => "",
+        };
+        Error::Setting(format!("the runs '{name}': {message}{advice}"))
+    };
+    let layers = [
+        &variant.layers[..],
+        &[Layer::section(path, "the grid", point).map_err(in_run)?],
+    ]
+    .concat();
+    let mut config = Config::resolve(&layers, &Context::default()).map_err(in_run)?;
+    if config.budget().is_some() {
+        return Err(in_run(Error::Setting(
+            "give `steps`; a budget, as the default recipe has, would leave their number open"
+                .into(),
+        )));
+    }
+    // A run's own file keeps the budget from which its steps were fixed.
+    config.settings.unset(BUDGET);
+    config.fingerprint = None;
+    let group = Vec::from_iter(parts.iter().map(|part| folder_name(part))).join("/");
+    let run = |&seed: &u64| {
+        let (mut config, folder) = (config.clone(), format!("{group}/seed{seed}"));
+        config.set(Trainer::SEED, seed.to_string())?;
+        Ok(Planned {
+            path: out.join(&folder),
+            config,
+            entry: Entry {
+                name: name.clone(),
+                variant: variant.name.clone(),
+                point: labels.clone(),
+                seed,
+                folder,
+            },
+        })
+    };
+    variant.seeds.iter().map(run).collect()
+}
+
+/// `2` and `2.0` are one value, and so have one label.
+fn label(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Float(number) => number.to_string(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(label)).join("+"),
+        other => other.to_string(),
+    }
+}
+
+/// A name that any file system takes. One that had to change ends in a checksum, to stay distinct.
+fn folder_name(name: &str) -> String {
+    let plain = |c: char| {
+        if c.is_alphanumeric() || "_-+.=,".contains(c) {
+            c
+        } else {
+            '_'
+        }
+    };
+    let safe = String::from_iter(name.chars().map(plain));
+    match safe == name && name.len() <= 120 && !name.ends_with('.') {
+        true => safe,
+        false => format!(
+            "{}-{:08x}",
+            &safe[..safe.floor_char_boundary(120)],
+            crc32c::crc32c(name.as_bytes())
+        ),
+    }
+}
+
+fn read_manifest(out: &Path) -> Result<Manifest> {
+    let path = out.join(MANIFEST);
+    if !path.exists() {
+        return Ok(Manifest::default());
+    }
+    let damaged = |error: serde_json::Error| Error::Damaged {
+        path: path.clone(),
+        detail: format!("{error}; delete it, and the sweep writes it again"),
+    };
+    let bytes = std::fs::read(&path).map_err(Error::reading(&path))?;
+    let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+    match value["format"].as_u64() {
+        Some(format) if format > FORMAT => Err(Error::NewerFormat { path, format }),
+        _ => serde_json::from_value(value).map_err(damaged),
+    }
+}
+
+/// A run that was renamed, as when its setting became part of a grid, keeps its old folder.
+fn adopt(runs: &mut [Planned], former: &mut Vec<Entry>, out: &Path) -> Result<()> {
+    // Two data sets may have one file name.
+    let key = |config: &Config| {
+        let sources = [DATA, FACTORS].map(|key| config.settings.text(key));
+        format!("{}{sources:?}", config.identity())
+    };
+    let by_settings = |Entry { folder, .. }: &Entry| {
+        let config = Config::read(&out.join(folder).join(CONFIG), &Context::default()).ok()?;
+        Some((key(&config), folder.clone()))
+    };
+    let mut left: HashMap<String, String> = former.iter().filter_map(by_settings).collect();
+    let mut taken = HashSet::new();
+    for run in runs
+        .iter_mut()
+        .filter(|run| !run.path.join(CONFIG).exists())
+    {
+        let mut migrated = run.config.clone();
+        migrated.take_format_1_values(|_, _| true)?;
+        let mut spellings = [&run.config, &migrated].into_iter();
+        if let Some(folder) = spellings.find_map(|config| left.remove(&key(config))) {
+            taken.insert(folder.clone());
+            (run.path, run.entry.folder) = (out.join(&folder), folder);
+        }
+    }
+    former.retain(|entry| !taken.contains(&entry.folder));
+    Ok(())
+}
+
+/// Also takes over what a migration set, and the fingerprint, which the data must still have.
+fn check_folder(run: &mut Planned) -> Result<()> {
+    // One that cannot be read fails its own run, and stops no other.
+    if let Ok(stored) = Config::read(&run.path.join(CONFIG), &Context::default()) {
+        run.config.follow_migration_of(&stored)?;
+        run.config.check_same(
+            &stored,
+            &run.path,
+            "rename the variant, or choose another --out",
+        )?;
+        run.config.fingerprint = stored.fingerprint;
+    }
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! Tries each run's settings on its data, and times a few of its steps.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use unbraid_core::settings::{Key, Kind};
+use unbraid_core::{Context, Error, Result};
+use unbraid_data::Opened;
+use unbraid_learn::Trainer;
+use unbraid_run::config::keys::{DATA, FACTORS};
+use unbraid_run::config::reading::{FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS};
+use unbraid_run::data::open::{check_settings, open};
+use unbraid_run::folder::status;
+use unbraid_run::hardware::Hardware;
+use unbraid_run::train::{check_feasible, starts, step_time};
+
+use super::plan::Planned;
+
+/// How long each distinct network is timed for.
+const TRIAL: Duration = Duration::from_millis(150);
+
+/// Seconds of training on one core.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Work {
+    pub total: f64,
+    /// Of one run.
+    pub longest: f64,
+}
+
+/// The time that the `pending` runs have left to train on one core. It also fills the cache.
+///
+/// Refuses data that differs from what any of `all` began on.
+pub(super) fn rehearse(all: &[Planned], pending: &[&Planned], context: &Context) -> Result<Work> {
+    let reading = [&[DATA, FACTORS], FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS].concat();
+    let values = |run: &Planned, keys: &[Key]| {
+        let values = keys
+            .iter()
+            .map(|key| run.config.settings.table().get(key.name));
+        format!("{:?}", Vec::from_iter(values))
+    };
+    // Data whose runs are all done is still looked at, in case it has changed.
+    let begun = all.iter().filter(|run| run.config.fingerprint.is_some());
+    let mut by_data = indexmap::IndexMap::<String, (&Planned, Vec<&Planned>)>::new();
+    for run in pending.iter().copied().chain(begun) {
+        by_data
+            .entry(values(run, &reading))
+            .or_insert((run, Vec::new()));
+    }
+    for &run in pending {
+        by_data[&values(run, &reading)].1.push(run);
+    }
+    let mut one_core = Context::default();
+    one_core.threads = Some(1);
+    let mut work = Work::default();
+    for (source, (first, runs)) in by_data {
+        let config = &first.config;
+        let opened = unbraid_run::pool::install(context, || {
+            open(config.data(), config.open_options()?, context)
+        });
+        let opened = match opened {
+            Err(Error::Data(_)) if runs.is_empty() => continue,
+            opened => opened.map_err(|error| in_runs(first, error))?,
+        };
+        check_unchanged(
+            all.iter().filter(|run| values(run, &reading) == source),
+            &opened,
+        )?;
+        if opened.dataset.factors().is_empty() && !runs.is_empty() {
+            context.monitor.warning(&format!(
+                "'{}' has no factors, so only the unsupervised scores will be defined; \
+                 if it has labels, set `factors`",
+                config.data()
+            ));
+        }
+        let mut times = HashMap::new();
+        for run in runs {
+            context.advance(0)?;
+            let (config, data) = (&run.config, &*opened.dataset);
+            let mut keys = config.keys();
+            // These change neither what can go wrong nor how long a step takes.
+            let free = [Trainer::SEED.name, Trainer::STEPS.name];
+            keys.retain(|key| {
+                !matches!(key.kind, Kind::Weight { .. }) && !free.contains(&key.name)
+            });
+            let time = || {
+                check_settings(config.data(), &data.form(), &config.settings)?;
+                let hardware = Hardware::new(config, &one_core)?;
+                check_feasible(config, data, hardware.isa)?;
+                step_time(TRIAL, config, data, hardware, &one_core)
+            };
+            let step = match times.get(&values(run, &keys)) {
+                Some(&step) => step,
+                None => one_core
+                    .install(time)
+                    .map_err(|error| in_runs(run, error))?,
+            };
+            times.insert(values(run, &keys), step);
+            let seconds = step.as_secs_f64() * steps_left(run) as f64;
+            work.total += seconds;
+            work.longest = work.longest.max(seconds);
+        }
+    }
+    Ok(work)
+}
+
+/// With those of its tries, if it has not begun.
+pub(super) fn steps_left(run: &Planned) -> u64 {
+    let steps = run.config.steps();
+    match status::read(&run.path).map_or(0, |status| status.step) {
+        0 => steps.saturating_add(starts::cost(&run.config, steps)),
+        taken => steps.saturating_sub(taken),
+    }
+}
+
+fn check_unchanged<'a>(mut runs: impl Iterator<Item = &'a Planned>, opened: &Opened) -> Result<()> {
+    let now = opened.dataset.fingerprint();
+    match runs.find(|run| {
+        run.config
+            .fingerprint
+            .as_ref()
+            .is_some_and(|then| *then != now)
+    }) {
+        Some(run) => Err(Error::Data(format!(
+            "'{}' has changed since '{}' began on it; restore it, or choose another --out",
+            run.config.data(),
+            run.path.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn in_runs(run: &Planned, error: Error) -> Error {
+    let named = |message| format!("the runs '{}': {message}", run.entry.name);
+    match error {
+        Error::Setting(message) => Error::Setting(named(message)),
+        Error::Data(message) => Error::Data(named(message)),
+        Error::Resources(message) => Error::Resources(named(message)),
+        other => other,
+    }
+}

@@ -1,0 +1,135 @@
+//! Tables in memory, which are read by the same code as files.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use unbraid_core::{Context, MemoryTable, Result};
+
+use crate::{Declared, Text, Values, Width};
+
+/// Cells whose meaning is to be inferred, as that of a file's column is.
+#[derive(Clone, Debug)]
+pub struct Column {
+    /// Its name. A factor without one is called `factor_` and its position.
+    pub name: Option<String>,
+    /// Whether the cells are classes, whatever they look like.
+    pub categorical: bool,
+    is_ordered: bool,
+    values: Values,
+}
+
+impl Column {
+    /// NaN marks a gap.
+    pub fn numbers(values: Vec<f64>) -> Self {
+        Self::floats(values, 64)
+    }
+
+    /// Like [`Self::numbers`], for values that were stored in 16, 32 or 64 `bits`.
+    pub fn floats(values: Vec<f64>, bits: usize) -> Self {
+        let width = match bits {
+            16 => Width::F16,
+            32 => Width::F32,
+            _ => Width::F64,
+        };
+        Self::new(Values::Floats(values, width))
+    }
+
+    /// Whole numbers, which stay exact.
+    pub fn integers(values: Vec<Option<i128>>) -> Self {
+        Self::new(Values::Integers(values))
+    }
+
+    /// Nanoseconds since 1970, in UTC.
+    pub fn dates(values: Vec<Option<i128>>) -> Self {
+        Self::new(Values::Dates(values))
+    }
+
+    /// The empty string marks a gap.
+    pub fn text(cells: Vec<String>) -> Self {
+        Self::new(Values::Text(cells.into_iter().collect()))
+    }
+
+    /// Classes, given as each row's place among the `labels`.
+    pub fn categories(labels: &[String], rows: Vec<Option<usize>>, is_ordered: bool) -> Self {
+        Self {
+            categorical: true,
+            is_ordered,
+            ..Self::new(Values::Text(Text::new(labels, rows.into_iter())))
+        }
+    }
+
+    fn new(values: Values) -> Self {
+        Self {
+            name: None,
+            categorical: false,
+            is_ordered: false,
+            values,
+        }
+    }
+
+    fn typed(self) -> crate::Column {
+        let declared = match (self.categorical, self.is_ordered) {
+            (true, true) => Declared::Ordered,
+            (true, false) => Declared::Categories,
+            (false, _) => Declared::Nothing,
+        };
+        crate::Column {
+            name: self.name.unwrap_or_default(),
+            values: self.values,
+            declared,
+        }
+    }
+}
+
+/// A table in memory. Once it is [added](Context::add_table) to a context, a source can name it.
+///
+/// ```
+/// use unbraid::{Column, Context, Factor, Frame, ReadOptions};
+///
+/// let mut shape = Column::text(["box", "ball", "box"].map(String::from).into());
+/// shape.name = Some("shape".into());
+/// let mut context = Context::default();
+/// context.add_table("labels", Frame::new(vec![shape], Vec::new()));
+/// let factors = Factor::read_all("labels", &ReadOptions::default(), &context)?;
+/// assert_eq!(factors[0].values(), [1.0, 0.0, 1.0]);
+/// # Ok::<(), unbraid::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Frame(crate::Frame);
+
+impl MemoryTable for Frame {
+    fn erase(self) -> Arc<dyn Any + Send + Sync> {
+        Arc::new(self.0)
+    }
+}
+
+impl Frame {
+    /// The `index` names the rows, as in pandas. It may have no columns.
+    pub fn new(columns: Vec<Column>, index: Vec<Column>) -> Self {
+        let [columns, index] =
+            [columns, index].map(|all| all.into_iter().map(Column::typed).collect());
+        Self(crate::Frame { columns, index })
+    }
+
+    /// Joins frames on their indexes. Each comes with its name in messages.
+    ///
+    /// Where that has two readings, an `id` of `index` joins them and one of `none` pairs by position.
+    pub fn gather(
+        mut frames: Vec<(String, Self)>,
+        id: Option<&str>,
+        context: &Context,
+    ) -> Result<Self> {
+        if frames.len() == 1 {
+            return Ok(frames.remove(0).1);
+        }
+        let frames = Vec::from_iter(frames.into_iter().map(|(name, frame)| (name, frame.0)));
+        let mut options = crate::TableOptions::of(context)?;
+        options.id = id
+            .filter(|id| ["index", "none"].contains(id))
+            .map(String::from);
+        crate::read_noting(context, &mut Vec::new(), |notes| {
+            crate::gather(frames, &options, notes)
+        })
+        .map(Self)
+    }
+}
