@@ -1,12 +1,13 @@
-//! Bias and activation: fused into a layer going forward, one pass going back.
+//! Bias and activation: fused into a layer's forward pass, and one pass over memory in the backward
+//! pass.
 
 use rayon::prelude::*;
 
-use crate::CHUNK;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
+use crate::tasks::CHUNK;
 
-/// Values that are summed while they are still in the first-level cache.
+/// The number of values that are summed at once, while they are still in the first-level cache.
 const PIECE: usize = 2048;
 
 /// The function applied to a layer's output.
@@ -58,8 +59,8 @@ impl Activation {
         (masked, bias)
     }
 
-    /// On one thread: writes the gradient before the activation, if it differs, and adds to the
-    /// bias's.
+    /// The backward pass on one thread. It writes the gradient before the activation, unless that
+    /// is the identity, and adds to the bias's gradient.
     pub(crate) fn pass_back(
         self,
         isa: Isa,
@@ -68,7 +69,7 @@ impl Activation {
         masked: Option<&mut [f32]>,
         bias: &mut [f32],
     ) {
-        // Few channels are summed several pixels abreast, so that the sums fill vectors.
+        // With few channels, several pixels are summed side by side, so that the sums fill vectors.
         let mut abreast = Vec::new();
         let sums = if bias.len() < 16 {
             abreast.resize(32 * bias.len(), 0.0);

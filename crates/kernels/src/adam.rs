@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use crate::CHUNK;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
+use crate::tasks::CHUNK;
 
-/// The moments of a dead unit decay for ever. Below this they are zeroed, before they become
-/// subnormal and slow; against `epsilon` they had long stopped mattering.
+/// The moments of a dead unit decay for ever, and would become subnormal and slow. Below this
+/// value, where they are negligible beside `epsilon`, they are set to zero.
 const NEGLIGIBLE: f32 = 1e-30;
 
 /// The settings of one Adam update.
@@ -21,7 +21,7 @@ pub struct AdamStep {
     pub beta2: f64,
     /// Added to the root of the second moment.
     pub epsilon: f64,
-    /// AdamW's decay: each update also takes `lr` times this share from the weights.
+    /// AdamW's decay: each update also shrinks the weights by `lr` times this fraction.
     pub weight_decay: f64,
     /// Each value of the gradient is first limited to this magnitude, which may be infinite.
     pub clip: f32,

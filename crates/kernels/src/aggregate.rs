@@ -1,7 +1,7 @@
 //! A batch's estimates of the aggregate posterior's log-density, with their gradients.
 //!
-//! They need every sample's density under every posterior. One sample's fit in the first-level
-//! cache, so neither they nor their gradients are ever stored.
+//! The estimates need every sample's density under every posterior. The densities of one sample fit
+//! in the first-level cache, so the full table and its gradient are never stored.
 
 use std::array::from_fn;
 use std::f32::consts::TAU;
@@ -15,14 +15,14 @@ use crate::math::exp_negative;
 
 const LANES: usize = 16;
 
-/// A value for each of some posteriors.
+/// One value for each posterior of a fixed-size group.
 type Lanes = [f32; LANES];
 
 /// A mean log-density over the batch.
 pub struct LogDensity {
-    /// In nats.
+    /// The mean log-density, in nats.
     pub value: f64,
-    /// At the samples, the means and the log variances, side by side.
+    /// Its gradient at the samples, the means and the log variances, side by side.
     pub gradient: Array2<f32>,
 }
 
@@ -89,7 +89,8 @@ fn in_lanes(values: ArrayView1<f32>, padding: f32) -> Vec<Lanes> {
     lanes
 }
 
-/// Each list goes through the posteriors for one latent after another.
+/// The batch's posteriors. Each list holds all the posteriors' values for the first latent, then
+/// for the second, and so on.
 struct Posteriors<'a> {
     codes: ArrayView2<'a, f32>,
     log_weights: ArrayView2<'a, f32>,
@@ -98,7 +99,7 @@ struct Posteriors<'a> {
     offset: Vec<Lanes>,
 }
 
-/// Some samples' sum of a log-density, and its gradients.
+/// A log-density summed over some samples, with its gradients.
 struct Share {
     value: f64,
     at_z: Array2<f32>,
@@ -143,7 +144,8 @@ impl Posteriors<'_> {
         [joint, marginals]
     }
 
-    /// Takes the gradients `p` at one latent's `ℓ` to its posteriors, and returns that at `z`.
+    /// Back-propagates `p`, the gradient at one latent's `ℓ`, to the posteriors. Returns the
+    /// gradient at `z`.
     #[inline(always)]
     fn pass_back(&self, z: f32, first: usize, p: &[Lanes], share: &mut Share) -> f32 {
         let mut at_z = [0.0; LANES];
@@ -170,7 +172,7 @@ fn softmax(values: &mut [Lanes]) -> f32 {
     }
     let top = tops.into_iter().fold(f32::NEG_INFINITY, larger);
     for x in values.as_flattened_mut() {
-        // A far posterior's gradient is huge, so its weight must be exactly zero.
+        // A distant posterior's gradient is huge, so its weight must be exactly zero.
         let power = exp_negative(*x - top);
         *x = if *x - top < -40.0 { 0.0 } else { power };
     }

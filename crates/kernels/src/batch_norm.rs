@@ -7,9 +7,9 @@ use crate::isa::Isa;
 /// `y = scale · (x − mean) / √(variance + ε) + shift`, for each channel.
 #[derive(Clone, Debug)]
 pub struct BatchNorm {
-    /// Of each channel.
+    /// Each channel's mean.
     pub mean: Vec<f32>,
-    /// Of each channel, with divisor n.
+    /// Each channel's variance, with divisor n.
     pub variance: Vec<f32>,
     /// The instruction set.
     pub isa: Isa,
@@ -19,7 +19,7 @@ impl BatchNorm {
     /// `ε`
     pub const EPSILON: f32 = 1e-5;
 
-    /// With the statistics of `x` itself.
+    /// The normalisation by the mean and variance of the batch `x`.
     pub fn of(isa: Isa, x: &[f32], channels: usize) -> Self {
         let rows = (x.len() / channels) as f32;
         let (mut mean, mut variance) = (vec![0.0; channels], vec![0.0; channels]);
@@ -50,7 +50,7 @@ impl BatchNorm {
         [a, b]
     }
 
-    /// `y`
+    /// The normalised output `y`.
     pub fn forward(&self, x: &[f32], scale: &[f32], shift: &[f32]) -> Buffer {
         let ([a, b], mut y) = (self.affine(scale, shift), Buffer::scratch(x.len()));
         self.isa.vectorize(

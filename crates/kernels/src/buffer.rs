@@ -28,7 +28,8 @@ struct Idle {
     user: Option<usize>,
 }
 
-/// `None` if it is busy in a forked child, where the thread that holds it may be gone.
+/// Locks the pool. Returns `None` if it is locked in a forked child process, where the thread that
+/// holds the lock may not exist.
 fn pool() -> Option<MutexGuard<'static, Vec<Idle>>> {
     static POOL: Mutex<Vec<Idle>> = Mutex::new(Vec::new());
     static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -41,7 +42,8 @@ fn pool() -> Option<MutexGuard<'static, Vec<Idle>>> {
     })
 }
 
-/// Rounds up to one of four sizes an octave, or batches of every size would each leave buffers.
+/// Rounds a size up to one of four sizes for each doubling. Otherwise every batch size would leave
+/// its own buffers in the pool.
 fn size_class(lines: usize) -> usize {
     lines.next_multiple_of((lines.next_power_of_two() / 8).max(1))
 }

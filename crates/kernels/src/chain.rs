@@ -1,7 +1,7 @@
 //! Consecutive convolutions, run a few images at a time.
 //!
-//! An image goes through all the layers while it is in cache, and the gradients between them never
-//! leave it.
+//! An image goes through all the layers while it is in cache, and the gradients between the layers
+//! stay in cache too.
 
 use std::ops::Range;
 
@@ -12,9 +12,10 @@ use crate::buffer::Buffer;
 use crate::conv::{ConvShape, Direction, Pass, Scheme, Sum};
 use crate::layer::{Layer, LayerGradients, Linear, Wanted};
 use crate::product::{Finish, matrix, transpose};
-use crate::{CHUNK, task_count};
+use crate::tasks::{CHUNK, task_count};
 
-/// The most partial sums of the weights' gradient. Their number follows from the shapes alone.
+/// The largest number of partial sums that the weights' gradient is split into. The split depends
+/// only on the shapes, so the result does not depend on the threads.
 const MAX_GROUPS: usize = 16;
 
 /// Convolutions or their transposes, each of which feeds the next. Their weights are given end to
@@ -27,15 +28,15 @@ struct Link<'a> {
     layer: Layer,
     shape: ConvShape,
     scheme: Box<dyn Scheme + 'a>,
-    /// The values of one image going in and coming out.
+    /// The number of values in one input image, and in one output image.
     sizes: [usize; 2],
     weights: Range<usize>,
     bias: Range<usize>,
 }
 
 impl Chain<'_> {
-    /// Whether two layers gain from running as a chain: the image between them must be large
-    /// beside the outer one's weights, which then have to stay in cache too.
+    /// Whether two layers gain from running as a chain: the image between them must be much larger
+    /// than the weights of the higher-resolution layer, since those must then stay in cache too.
     pub fn joins(first: Linear, second: Linear) -> bool {
         match (first, second) {
             (Linear::Conv(outer), Linear::Conv(_))
@@ -124,7 +125,7 @@ impl Chain<'_> {
         }
     }
 
-    /// The layers going forward, or else going back to what is wanted.
+    /// Prepares the layers for the forward pass, or for the backward pass if `back` is given.
     fn links<'a>(self, input: &[f32], weights: &'a [f32], back: Option<Wanted>) -> Vec<Link<'a>> {
         let (mut places, mut ends, mut values) = (Vec::new(), [0, 0], input.len());
         for layer in self.0 {
@@ -161,7 +162,7 @@ impl Chain<'_> {
     }
 }
 
-/// The images that go through together.
+/// The number of images that go through the chain together.
 fn block(links: &[Link]) -> usize {
     links
         .iter()
@@ -174,13 +175,14 @@ struct Back<'a> {
     values: Vec<&'a [f32]>,
     gradient: &'a [f32],
     block: usize,
-    /// The two gradients then run side by side, though each must transform the source for itself.
+    /// Whether the input's and the weights' gradients are computed in parallel. Each must then
+    /// transform the incoming gradient for itself.
     has_spare_threads: bool,
     wants_weights: bool,
 }
 
 impl Back<'_> {
-    /// Some images' share of the gradients of the transposed weights and of the biases.
+    /// The gradients of the transposed weights and of the biases, summed over one group of images.
     fn group(
         &self,
         images: Range<usize>,
@@ -205,7 +207,7 @@ impl Back<'_> {
         (weights, bias)
     }
 
-    /// Takes one block of images from the last layer to the first.
+    /// Back-propagates one block of images from the last layer to the first.
     fn descend(
         &self,
         images: Range<usize>,

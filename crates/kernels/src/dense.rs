@@ -6,22 +6,22 @@ use rayon::prelude::*;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
 use crate::product::{Finish, Operand, matrix, matrix_mut, multiply};
-use crate::task_count;
+use crate::tasks::task_count;
 
-/// Multiply-adds below which a task costs more to hand to another thread than to do.
+/// A task with fewer multiply-adds than this is quicker to do than to hand to another thread.
 const MIN_TASK: usize = 1 << 18;
 
-/// Columns that are packed together, and rows that a task has a multiple of.
+/// The number of columns that are packed together. A task's rows are a multiple of it too.
 const BLOCK: usize = 32;
 
 /// A dense layer from `[batch, inputs]` to `[batch, outputs]`, with weights `[inputs, outputs]`.
 #[derive(Clone, Copy, Debug)]
 pub struct DenseShape {
-    /// Rows.
+    /// The number of samples.
     pub batch: usize,
-    /// Columns going in.
+    /// The number of inputs.
     pub inputs: usize,
-    /// Columns coming out.
+    /// The number of outputs.
     pub outputs: usize,
 }
 

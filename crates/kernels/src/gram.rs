@@ -1,7 +1,7 @@
-//! The inner products of a batch of images, and the way back from them.
+//! The inner products of a batch of images, and the gradient through them.
 //!
-//! A batch is few rows of very many columns. Both directions take it a strip of columns at a time,
-//! so that the predicted pixels are made in cache and never stored.
+//! A batch is a few rows of very many columns. The forward and backward passes both read it a strip
+//! of columns at a time, so that the predicted pixels are made in cache and never stored.
 
 use ndarray::{Array2, ArrayView2, Axis};
 use pulp::Simd;
@@ -9,15 +9,16 @@ use rayon::prelude::*;
 
 use crate::buffer::Buffer;
 use crate::isa::{Isa, Kernel};
-use crate::likelihood::Link;
 use crate::math::quick_sigmoid;
+use crate::pixel_loss::Link;
 use crate::product::{Finish, matrix, matrix_mut, multiply};
 
 /// Columns in a strip.
 const STRIP: usize = 768;
-/// The distance between a strip's rows, which is odd in cache lines so that they do not collide.
+/// The distance between a strip's rows. It is an odd number of cache lines, so that the rows do not
+/// compete for the same cache sets.
 const STRIDE: usize = STRIP + 16;
-/// The most partial sums of the whole matrix.
+/// The largest number of partial sums that the Gram matrix is split into.
 const PARTS: usize = 16;
 /// Rows and columns of the register tile of inner products.
 const TILE: usize = 3;
@@ -25,7 +26,7 @@ const TILE: usize = 3;
 /// `Y = link(values)`, with a sample in each row.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
-    /// Row after row.
+    /// The values, in row-major order.
     pub values: &'a [f32],
     /// The number of rows.
     pub count: usize,
@@ -36,7 +37,7 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// `YYᵀ`. If `relative`, the first row is taken from every row beforehand, which keeps the
+    /// `YYᵀ`. If `relative`, the first row is first subtracted from every row, which keeps the
     /// distances between nearly equal rows exact.
     pub fn gram(self, relative: bool) -> Array2<f64> {
         let (n, values) = (self.count, self.matrix());
@@ -70,12 +71,13 @@ impl Rows<'_> {
         Array2::from_shape_fn((n, n), |(i, j)| total[(i.max(j), i.min(j))])
     }
 
-    /// Adds to `gradient` the gradient at the values of a function whose gradient at `Y` is
-    /// `mixing·Y`. Returns the Euclidean norm of what was added.
+    /// For a function whose gradient at `Y` is `mixing·Y`, adds its gradient at `values` to
+    /// `gradient`. Returns the Euclidean norm of what was added.
     pub fn add_mixed(self, mixing: ArrayView2<f64>, gradient: &mut [f32]) -> f64 {
         let (n, values, isa) = (self.count, self.matrix(), self.isa.in_f32());
         assert_eq!((mixing.dim(), gradient.len()), ((n, n), values.len()));
-        // Scaled to about 1, so that neither the products nor their squares become subnormal.
+        // The mixing matrix is scaled to about 1, so that neither the products nor their squares
+        // become subnormal.
         let size = mixing.fold(0.0, |most, x| x.abs().max(most));
         if size == 0.0 {
             return 0.0;
@@ -106,7 +108,7 @@ impl Rows<'_> {
                     move || {
                         for ((gradient, square), (&y, &mixed)) in outputs.zip(y.iter().zip(mixed)) {
                             let slope = match self.link {
-                                // A saturated pixel's slope is lost beside the others.
+                                // A saturated pixel's slope is negligible beside the others'.
                                 Link::Sigmoid if y < 1e-12 => 0.0,
                                 Link::Sigmoid => y * (1.0 - y),
                                 Link::Identity => 1.0,
@@ -127,7 +129,7 @@ impl Rows<'_> {
         matrix(self.values, self.values.len() / self.count)
     }
 
-    /// Some columns of `Y`, filled with zeros to whole tiles.
+    /// Some columns of `Y`, padded with zeros to whole tiles.
     fn strip(&self, block: ArrayView2<f32>) -> Buffer {
         let mut strip = Buffer::scratch(self.count.next_multiple_of(TILE) * STRIDE);
         strip[self.count * STRIDE..].fill(0.0);
@@ -163,7 +165,7 @@ impl Kernel for Sigmoids<'_> {
 /// Adds the inner products of a strip's rows to the lower triangle of `sums`.
 struct LowerTriangle<'a> {
     strip: &'a [f32],
-    /// The columns in use, in whole vectors.
+    /// The number of columns in use, rounded up to whole vectors.
     width: usize,
     sums: &'a mut Array2<f64>,
 }

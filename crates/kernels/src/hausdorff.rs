@@ -2,7 +2,7 @@
 
 use crate::isa::Isa;
 
-/// Corners whose least distances are carried in registers.
+/// The number of corners whose smallest distances are kept in registers at once.
 const BLOCK: usize = 32;
 
 /// The `[i, j, m]` of `max_ij min_m (x_i − x_m)² + (y_j − y_m)²`: the corner `(x_i, y_j)` that is

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::CHUNK;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
+use crate::tasks::CHUNK;
 
 /// The inverse of each `side × side` matrix, and `ln|det|` of each.
 ///
@@ -24,7 +24,7 @@ pub fn invert(isa: Isa, matrices: &[f32], side: usize) -> (Buffer, Vec<f32>) {
     (inverses, log_dets)
 }
 
-/// In place, with partial pivoting.
+/// Inverts one matrix in place, by Gauss-Jordan elimination with partial pivoting.
 #[inline(always)]
 fn gauss_jordan(matrix: &mut [f32], side: usize) -> f32 {
     let (mut pivot_row, mut swaps, mut log_det) = (vec![0.0; side], Vec::new(), 0.0);

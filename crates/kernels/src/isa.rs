@@ -5,7 +5,7 @@ use std::env;
 use pulp::{Simd, WithSimd};
 
 #[cfg(target_arch = "x86_64")]
-use crate::product::{Amx, Dot};
+use crate::bf16_units::{Amx, Dot};
 
 /// A layer with fewer inputs or outputs gains nothing from bf16.
 const LEAST_BF16: usize = 32;
@@ -22,7 +22,7 @@ pub(crate) enum Multiplier {
     Amx(Amx),
     #[cfg(target_arch = "x86_64")]
     Dot(Dot),
-    /// So that any machine can test the rest of the bf16 path.
+    /// bf16 emulated in f32 arithmetic, so that any machine can test the rest of the bf16 path.
     EmulatedBf16,
 }
 
@@ -52,7 +52,7 @@ impl Isa {
         Self::capped(&cap())
     }
 
-    /// The same with products in bf16, if it has instructions for them.
+    /// This instruction set with products in bf16, if the processor has instructions for them.
     pub fn in_bf16(self) -> Option<Self> {
         match cap().trim().to_ascii_lowercase().as_str() {
             "emulated-bf16" => Some(Self(self.0, Multiplier::EmulatedBf16)),
@@ -107,7 +107,7 @@ impl Isa {
         }
     }
 
-    /// The same with products in f32.
+    /// This instruction set with products in f32.
     pub fn in_f32(self) -> Self {
         Self::of(self.0)
     }

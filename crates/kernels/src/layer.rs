@@ -1,8 +1,7 @@
-//! A layer, `activation(linear(x) + bias)`, with its gradients.
+//! A layer, `activation(linear(x) + bias)`, and the types of its gradients.
 
 use crate::activation::Activation;
 use crate::buffer::Buffer;
-use crate::chain::Chain;
 use crate::conv::ConvShape;
 use crate::dense::DenseShape;
 use crate::isa::Isa;
@@ -48,22 +47,22 @@ impl Linear {
 pub struct Layer {
     /// The linear part.
     pub linear: Linear,
-    /// What follows the bias.
+    /// The activation, which is applied after the bias.
     pub activation: Activation,
     /// The instruction set.
     pub isa: Isa,
 }
 
-/// The gradients that are worth their products.
+/// Which gradients to compute. Each costs a matrix product.
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted {
-    /// The input's.
+    /// Whether to compute the gradient at the input.
     pub input: bool,
-    /// The weights'.
+    /// Whether to compute the gradient at the weights.
     pub weights: bool,
 }
 
-/// Gradients of a loss with respect to what went into a layer.
+/// Gradients of a loss with respect to a layer's input and parameters.
 pub struct LayerGradients {
     /// For the input, if it was asked for.
     pub input: Option<Buffer>,
@@ -74,63 +73,9 @@ pub struct LayerGradients {
 }
 
 impl Layer {
-    /// The layer's output.
-    pub fn forward(self, input: &[f32], weights: &[f32], bias: &[f32]) -> Buffer {
-        let [.., output_len] = self.linear.lengths();
-        self.check([input.len(), weights.len(), bias.len(), output_len]);
-        match self.linear {
-            Linear::Dense(shape) => shape.forward(self.isa, input, weights, self.finish(bias)),
-            _ => Chain(&[self]).forward(input, weights, bias).remove(0),
-        }
-    }
-
-    /// How the layer's `output` moves if its input moves along `direction`.
-    pub fn tangent(self, direction: &[f32], weights: &[f32], output: &[f32]) -> Buffer {
-        let [_, _, channels, _] = self.linear.lengths();
-        self.check([direction.len(), weights.len(), channels, output.len()]);
-        let linear = Self {
-            activation: Activation::Identity,
-            ..self
-        };
-        let moved = linear.forward(direction, weights, &Buffer::zeros(channels));
-        let (masked, _) = self.activation.backward(self.isa, output, &moved, channels);
-        masked.unwrap_or(moved)
-    }
-
     pub(crate) fn finish(self, bias: &[f32]) -> Finish<'_> {
         let slope = self.activation.slope();
         Finish::Activate { bias, slope }
-    }
-
-    /// Back-propagates `gradient`, which is taken with respect to the layer's `output`.
-    pub fn backward(
-        self,
-        input: &[f32],
-        weights: &[f32],
-        output: &[f32],
-        gradient: &[f32],
-        wanted: Wanted,
-    ) -> LayerGradients {
-        let isa = self.isa;
-        let [_, _, channels, _] = self.linear.lengths();
-        self.check([input.len(), weights.len(), channels, output.len()]);
-        assert_eq!(gradient.len(), output.len());
-
-        let Linear::Dense(shape) = self.linear else {
-            return Chain(&[self]).backward(input, weights, &[output], gradient, wanted);
-        };
-        let (masked, bias) = self.activation.backward(isa, output, gradient, channels);
-        let gradient = masked.as_deref().unwrap_or(gradient);
-        // Side by side, each fills the time that the other's last tasks leave idle.
-        let (weights, input) = rayon::join(
-            || (wanted.weights).then(|| shape.weight_gradient(isa, input, gradient)),
-            || (wanted.input).then(|| shape.input_gradient(isa, gradient, weights)),
-        );
-        LayerGradients {
-            input,
-            weights,
-            bias,
-        }
     }
 
     pub(crate) fn check(self, lengths: [usize; 4]) {

@@ -12,6 +12,8 @@ mod activation;
 mod adam;
 mod aggregate;
 mod batch_norm;
+#[cfg(target_arch = "x86_64")]
+mod bf16_units;
 mod buffer;
 mod chain;
 mod conv;
@@ -21,10 +23,12 @@ mod hausdorff;
 mod invert;
 mod isa;
 mod layer;
-mod likelihood;
 mod math;
+mod pixel_loss;
 mod product;
+mod propagate;
 mod sigmoid;
+mod tasks;
 
 pub use activation::Activation;
 pub use adam::AdamStep;
@@ -39,14 +43,6 @@ pub use hausdorff::farthest_corner;
 pub use invert::invert;
 pub use isa::{Isa, UnknownIsa};
 pub use layer::{Layer, LayerGradients, Linear, Wanted};
-pub use likelihood::{Likelihood, Link, Reconstruction};
 pub use math::tanh;
+pub use pixel_loss::{Link, PixelLoss, Reconstruction};
 pub use sigmoid::{sigmoid, sigmoid_backward};
-
-/// Values in one task of an element-wise kernel: large enough to repay waking a thread.
-const CHUNK: usize = 8192;
-
-/// How many tasks to aim for where the split does not affect the result.
-fn task_count() -> usize {
-    4 * rayon::current_num_threads()
-}

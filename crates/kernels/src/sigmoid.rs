@@ -1,11 +1,11 @@
-//! A generator's last function, and its gradient.
+//! The sigmoid that turns a generator's logits into pixels, and its gradient.
 
 use rayon::prelude::*;
 
-use crate::CHUNK;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
 use crate::math;
+use crate::tasks::CHUNK;
 
 /// Below this, the square of a difference between two pixels could be subnormal.
 const LOWEST_LOGIT: f32 = -20.0;

@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use unbraid_kernels::{
-    Activation, AdamStep, Chain, ConvShape, DenseShape, Isa, Layer, Likelihood, Linear, Link, Rows,
+    Activation, AdamStep, Chain, ConvShape, DenseShape, Isa, Layer, Linear, Link, PixelLoss, Rows,
     Wanted, farthest_corner,
 };
 
@@ -208,11 +208,11 @@ proptest! {
         let targets: Vec<f32> = random(rng, len, 1.5).iter().map(|x| x.clamp(0.0, 1.0)).collect();
         let pairs = || logits.iter().zip(&targets).map(|(&l, &x)| (f64::from(l), f64::from(x)));
         let rounding = 1e-7 * pairs().map(|(l, _)| 4.0 + l.abs()).sum::<f64>();
-        for likelihood in [Likelihood::Bernoulli, Likelihood::SquaredError, Likelihood::Gaussian(0.5)] {
+        for likelihood in [PixelLoss::Bernoulli, PixelLoss::SquaredError, PixelLoss::Gaussian(0.5)] {
             let term = |(l, x): (f64, f64)| match (likelihood, sigmoid(l)) {
-                (Likelihood::Bernoulli, y) => (l.max(0.0) - x * l + (-l.abs()).exp().ln_1p(), y - x),
-                (Likelihood::SquaredError, y) => ((y - x).powi(2), 2.0 * (y - x) * y * (1.0 - y)),
-                (Likelihood::Gaussian(_), _) => (2.0 * (l - x).powi(2), 4.0 * (l - x)),
+                (PixelLoss::Bernoulli, y) => (l.max(0.0) - x * l + (-l.abs()).exp().ln_1p(), y - x),
+                (PixelLoss::SquaredError, y) => ((y - x).powi(2), 2.0 * (y - x) * y * (1.0 - y)),
+                (PixelLoss::Gaussian(_), _) => (2.0 * (l - x).powi(2), 4.0 * (l - x)),
             };
             let (losses, slopes): (Vec<f64>, Vec<f64>) = pairs().map(term).unzip();
             let (loss, norm) = (losses.iter().sum::<f64>(), slopes.iter().map(|s| s * s).sum::<f64>().sqrt());
@@ -412,7 +412,7 @@ fn results_do_not_depend_on_the_thread_count() {
             pool.build().unwrap().install(|| {
                 let y = layer.forward(&x, &w, &b);
                 let d = layer.backward(&x, &w, &y, &g, BOTH);
-                let loss = Likelihood::Bernoulli
+                let loss = PixelLoss::Bernoulli
                     .evaluate(isa, &y, &g, 1.0)
                     .loss
                     .to_bits();
@@ -458,7 +458,7 @@ fn inner_products_do_not_depend_on_the_thread_count() {
 fn nan_is_not_swallowed() {
     for isa in every_path() {
         assert!(
-            Likelihood::Bernoulli
+            PixelLoss::Bernoulli
                 .evaluate(isa, &[0.0, f32::NAN], &[1.0, 0.0], 1.0)
                 .loss
                 .is_nan()

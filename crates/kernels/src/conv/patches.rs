@@ -1,17 +1,18 @@
 //! Direct convolution, for channels that do not fill vectors, as in a network's outer layers.
 //!
-//! Each small pixel's 4×4 *patch* of the large image is a row of a matrix. Going down the patches
-//! are copied out; going up they are computed, and added where they overlap. Both happen a few
-//! image rows at a time, in the first-level cache.
+//! Each small pixel's 4×4 *patch* of the large image is a row of a matrix. A convolution copies the
+//! patches out (im2col). A transposed convolution computes them, and adds them where they overlap.
+//! Both happen a few image rows at a time, in the first-level cache.
 
 use std::ops::Range;
 
-use super::{ConvShape, Direction, Pass, Scheme, Sum, TAPS};
+use super::scheme::{Direction, Pass, Scheme, Sum};
+use super::shape::{ConvShape, TAPS};
 use crate::buffer::Buffer;
 use crate::isa::Isa;
 use crate::product::{Finish, Operand, matrix, matrix_mut, multiply};
 
-/// Small pixels in one product.
+/// The number of small-image pixels in one matrix product.
 const STRIP: usize = 128;
 
 pub(super) struct Patches<'a> {
@@ -131,7 +132,8 @@ impl<'a> Patches<'a> {
         self.weights.as_ref().expect("given").view()
     }
 
-    /// Whatever needs the patches of `large`: their convolution, and their products with `small`.
+    /// Copies out the patches of `large`, and computes from them the convolution and, with `small`,
+    /// the weights' gradient.
     fn read(
         &self,
         large: &[f32],
@@ -169,7 +171,7 @@ impl<'a> Patches<'a> {
             Finish::Activate { bias, slope } => (bias.repeat(shape.width), slope),
             _ => (vec![0.0; line_len], 1.0),
         };
-        // The first row is the last of the strip before.
+        // A strip's first row repeats the last row of the previous strip.
         let mut patches = Buffer::scratch((1 + self.strip_rows()) * row_len);
         let (padding, mut line) = (Buffer::zeros(row_len), self.line());
         let mut outs = large.chunks_exact_mut(line_len);

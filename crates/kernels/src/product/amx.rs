@@ -5,11 +5,11 @@
 #![allow(unsafe_code)]
 
 use std::arch::asm;
-use std::sync::OnceLock;
 
-use pulp::x86::V4;
-
-use super::{Finish, Operand, Product};
+use super::checked::Product;
+use super::finish::Finish;
+use super::operand::Operand;
+use crate::bf16_units::Amx;
 use crate::isa::Isa;
 
 const SIDE: usize = 16;
@@ -32,21 +32,7 @@ static FULL_REGISTERS: Configuration = Configuration {
 #[repr(C, align(64))]
 struct Spilled([f32; 4 * SIDE * SIDE]);
 
-/// Proof that the processor has the registers, and that the system lets this process use them.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Amx(V4);
-
 impl Amx {
-    pub(crate) fn detect(simd: V4) -> Option<Self> {
-        static USABLE: OnceLock<bool> = OnceLock::new();
-        let usable = USABLE.get_or_init(|| {
-            const TILES_AND_BF16: u32 = 1 << 24 | 1 << 22;
-            let features = std::arch::x86_64::__cpuid_count(7, 0).edx;
-            features & TILES_AND_BF16 == TILES_AND_BF16 && is_permitted()
-        });
-        usable.then_some(Self(simd))
-    }
-
     pub(super) fn multiply(self, isa: Isa, product: Product) {
         let transposed =
             (product.lhs.strides()[1] != 1).then(|| Operand::transposed(isa, product.lhs.t()));
@@ -97,9 +83,9 @@ impl Amx {
                     }
                 }
                 if let (false, Some(Spilled(sums))) = (is_direct, &spilled) {
-                    self.0.vectorize(
+                    self.simd().vectorize(
                         #[inline(always)]
-                        || product.finish_block(self.0, sums, 2 * SIDE, [top, left]),
+                        || product.finish_block(self.simd(), sums, 2 * SIDE, [top, left]),
                     );
                 }
             }
@@ -109,31 +95,11 @@ impl Amx {
     }
 }
 
-/// Linux gives a process the registers only when it asks.
-#[cfg(target_os = "linux")]
-fn is_permitted() -> bool {
-    const ARCH_REQ_XCOMP_PERM: libc::c_long = 0x1023;
-    const XFEATURE_XTILEDATA: libc::c_long = 18;
-    // SAFETY: the call takes no pointer.
-    unsafe {
-        libc::syscall(
-            libc::SYS_arch_prctl,
-            ARCH_REQ_XCOMP_PERM,
-            XFEATURE_XTILEDATA,
-        ) == 0
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_permitted() -> bool {
-    false
-}
-
 struct Block {
     lhs: *const f32,
     rhs: *const f32,
     out: *mut f32,
-    /// From row to row of the three.
+    /// The row strides of `lhs`, `rhs` and `out`.
     steps: [isize; 3],
     depth: usize,
     adds: bool,
@@ -187,8 +153,8 @@ impl Block {
                 }
             };
         }
-        // SAFETY: the caller's. The compiler never uses these registers, and keeps these
-        // statements in order.
+        // SAFETY: the caller guarantees the configuration and the shapes. The compiler never uses
+        // these registers, and keeps these statements in order.
         unsafe {
             each_sum!(start);
             for k in (0..self.depth).step_by(SIDE) {

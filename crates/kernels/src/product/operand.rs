@@ -3,7 +3,9 @@
 use ndarray::{ArrayView2, Axis};
 use pulp::Simd;
 
-use super::{matrix, pairs, transpose};
+use super::pairs;
+use super::transpose::transpose;
+use super::views::matrix;
 use crate::buffer::Buffer;
 use crate::isa::{Isa, Kernel};
 
@@ -99,9 +101,9 @@ fn has_contiguous_rows(view: ArrayView2<f32>) -> bool {
 #[derive(Clone, Copy)]
 enum Pairs {
     None,
-    /// In one row.
+    /// Both terms are in one row.
     Along,
-    /// In one column.
+    /// Both terms are in one column.
     Down,
 }
 

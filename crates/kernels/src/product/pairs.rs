@@ -7,7 +7,7 @@ use pulp::Simd;
 
 const HIGH: u32 = 0xffff_0000;
 
-/// The words that hold `terms` terms.
+/// The number of words that hold `terms` terms.
 pub(crate) fn words(terms: usize, lanes: usize) -> usize {
     terms.div_ceil(2 * lanes) * lanes
 }

@@ -3,8 +3,11 @@
 
 use pulp::Simd;
 
+use super::checked::Product;
+use super::finish::{Finish, activate};
 use super::pairs::unpair;
-use super::{Finish, Product, activate};
+#[cfg(target_arch = "x86_64")]
+use crate::bf16_units::Dot;
 use crate::isa::Kernel;
 
 /// The rows of the tallest tile, and the columns of the widest.
@@ -44,21 +47,12 @@ impl<const PAIRS: bool> Kernel for Plain<'_, PAIRS> {
     }
 }
 
-/// Proof that the processor has AVX-512's bf16 dot product.
-#[cfg(target_arch = "x86_64")]
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Dot(pulp::x86::V4);
-
 #[cfg(target_arch = "x86_64")]
 impl Dot {
-    pub(crate) fn detect(simd: pulp::x86::V4) -> Option<Self> {
-        is_x86_feature_detected!("avx512bf16").then_some(Self(simd))
-    }
-
     pub(super) fn multiply(self, product: Product) {
         #[target_feature(enable = "avx512bf16,avx512bw,avx512cd,avx512dq,avx512vl,bmi2,lzcnt")]
         fn enabled(dot: Dot, product: Product) {
-            product.tiles::<_, 8>(dot.0, dot);
+            product.tiles::<_, 8>(dot.simd(), dot);
         }
         // SAFETY: `self` is proof of these features.
         unsafe { enabled(self, product) }
@@ -113,7 +107,7 @@ impl Product<'_> {
         }
     }
 
-    /// `VECTORS` vectors of every row, from column `left` on.
+    /// Computes `VECTORS` vectors of every output row, from column `left` on.
     #[inline(always)]
     fn panel<S: Simd, const TILE_ROWS: usize, const VECTORS: usize>(
         &mut self,
@@ -194,11 +188,11 @@ impl Tile<'_> {
         for _ in 0..self.depth {
             let mut right = [zero; VECTORS];
             for v in 0..VECTORS {
-                // SAFETY: the caller's.
+                // SAFETY: the caller guarantees these rows and columns.
                 right[v] = unsafe { rhs.cast::<S::f32s>().add(v).read_unaligned() };
             }
             for r in 0..ROWS {
-                // SAFETY: the caller's.
+                // SAFETY: the caller guarantees these rows and columns.
                 let left = simd.splat_f32s(unsafe { *lhs.offset(r as isize * self.lhs_steps[0]) });
                 for v in 0..VECTORS {
                     sums[r][v] = with.mul_add(simd, left, right[v], sums[r][v]);
@@ -217,7 +211,7 @@ impl Tile<'_> {
             Finish::Accumulate => {
                 for r in 0..ROWS {
                     for v in 0..VECTORS {
-                        // SAFETY: the caller's.
+                        // SAFETY: the caller guarantees these rows and columns.
                         let before = unsafe { out(r, v).read_unaligned() };
                         sums[r][v] = simd.add_f32s(before, sums[r][v]);
                     }
@@ -234,7 +228,7 @@ impl Tile<'_> {
         }
         for r in 0..ROWS {
             for v in 0..VECTORS {
-                // SAFETY: the caller's.
+                // SAFETY: the caller guarantees these rows and columns.
                 unsafe { out(r, v).write_unaligned(sums[r][v]) };
             }
         }

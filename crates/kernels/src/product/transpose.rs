@@ -25,7 +25,7 @@ pub(crate) fn transpose(isa: Isa, from: ArrayView2<f32>, to: &mut [f32], width: 
     }
 }
 
-/// Moves whole squares, and returns the columns that it did.
+/// Transposes whole square blocks, and returns the number of columns that it covered.
 #[cfg(target_arch = "x86_64")]
 #[allow(clippy::needless_range_loop)]
 fn shuffle(isa: Isa, rows: [&[f32]; SIDE], to: &mut [f32], width: usize) -> usize {

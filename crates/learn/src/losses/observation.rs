@@ -4,7 +4,7 @@ use burn::prelude::*;
 use burn::tensor::activation::sigmoid;
 use ndarray::Array2;
 use unbraid_data::Form;
-use unbraid_kernels::{Isa, Likelihood, Link, Reconstruction};
+use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
 
 use super::columns::Columns;
 use crate::methods::Blueprint;
@@ -15,7 +15,7 @@ use crate::samples::Samples;
 use crate::statistics::{Measured, jensen_gaps, p_ln_p};
 
 pub(crate) enum Observation {
-    Pixels(Likelihood),
+    Pixels(PixelLoss),
     Columns(Columns),
 }
 
@@ -31,9 +31,9 @@ impl Observation {
         let number = |key| settings.number(key) as f32;
         match (form, settings.choice(LIKELIHOOD)) {
             (Form::Row(schema), _) => Self::Columns(Columns::new(schema, number(COLUMN_WEIGHT))),
-            (_, "bernoulli") => Self::Pixels(Likelihood::Bernoulli),
-            (_, "squared_error") => Self::Pixels(Likelihood::SquaredError),
-            _ => Self::Pixels(Likelihood::Gaussian(number(SIGMA))),
+            (_, "bernoulli") => Self::Pixels(PixelLoss::Bernoulli),
+            (_, "squared_error") => Self::Pixels(PixelLoss::SquaredError),
+            _ => Self::Pixels(PixelLoss::Gaussian(number(SIGMA))),
         }
     }
 
@@ -119,29 +119,29 @@ impl Observation {
 }
 
 /// The loss of the mean image, less that of a perfect copy.
-fn variation(likelihood: Likelihood, data: Measured) -> f64 {
+fn variation(likelihood: PixelLoss, data: Measured) -> f64 {
     let psi = |x: f64| match likelihood {
-        Likelihood::Bernoulli => p_ln_p(x) + p_ln_p(1.0 - x),
-        Likelihood::SquaredError => x * x,
-        Likelihood::Gaussian(sigma) => (x / f64::from(sigma)).powi(2) / 2.0,
+        PixelLoss::Bernoulli => p_ln_p(x) + p_ln_p(1.0 - x),
+        PixelLoss::SquaredError => x * x,
+        PixelLoss::Gaussian(sigma) => (x / f64::from(sigma)).powi(2) / 2.0,
     };
     jensen_gaps(data, psi).iter().sum()
 }
 
 /// Each pixel's loss and its derivative, as the kernel finds them.
-fn pixel_terms(isa: Isa, likelihood: Likelihood, l: Tensor<2>, x: Tensor<2>) -> [Tensor<2>; 2] {
+fn pixel_terms(isa: Isa, likelihood: PixelLoss, l: Tensor<2>, x: Tensor<2>) -> [Tensor<2>; 2] {
     match likelihood {
-        Likelihood::Bernoulli => {
+        PixelLoss::Bernoulli => {
             let tail = (-l.clone().abs()).exp().log1p();
             let loss = l.clone().clamp_min(0) - x.clone() * l.clone() + tail;
             [loss, ops::sigmoid(isa, &l) - x]
         }
-        Likelihood::SquaredError => {
+        PixelLoss::SquaredError => {
             let y = ops::sigmoid(isa, &l);
             let error = y.clone() - x;
             [error.clone().square(), error * 2 * y.clone() * (1.0 - y)]
         }
-        Likelihood::Gaussian(sigma) => {
+        PixelLoss::Gaussian(sigma) => {
             let error = (l - x) / sigma;
             [error.clone().square() / 2, error / sigma]
         }

@@ -7,7 +7,7 @@ use burn::tensor::DType;
 use ndarray::Array2;
 use serde_json::Value;
 use unbraid_core::schedule::{Progress, Schedule};
-use unbraid_kernels::{Isa, Likelihood};
+use unbraid_kernels::{Isa, PixelLoss};
 
 use super::ada_gvae::AdaGvae;
 use super::annealed_vae::AnnealedVae;
@@ -135,13 +135,13 @@ impl<'a> Case<'a> {
         let fit = |likelihood| reconstruction(likelihood, self.input("logits"), self.input("x"));
         let z = q.sample(self.input("noise"));
         match Vec::from_iter(self.term().split('_'))[..] {
-            ["recon", "bernoulli"] => fit(Likelihood::Bernoulli),
-            ["recon", "l2", _] => fit(Likelihood::SquaredError),
-            ["recon", "gaussian"] => fit(Likelihood::Gaussian(self.number("sigma") as f32)),
+            ["recon", "bernoulli"] => fit(PixelLoss::Bernoulli),
+            ["recon", "l2", _] => fit(PixelLoss::SquaredError),
+            ["recon", "gaussian"] => fit(PixelLoss::Gaussian(self.number("sigma") as f32)),
             ["kl"] => q.kl(),
             ["beta", _] => {
                 let beta = self.weight("beta");
-                fit(Likelihood::Bernoulli) + BetaVae { beta }.penalty(&q, z, START).total
+                fit(PixelLoss::Bernoulli) + BetaVae { beta }.penalty(&q, z, START).total
             }
             ["annealed", _] => {
                 let method = AnnealedVae {
@@ -193,7 +193,7 @@ impl<'a> Case<'a> {
                 let (method, q) = self.ada();
                 let z = q.sample(self.both_views("noise"));
                 let logits = z.clone().matmul(self.input("decoder_weight"));
-                let fit = reconstruction(Likelihood::Bernoulli, logits, self.both_views("x"));
+                let fit = reconstruction(PixelLoss::Bernoulli, logits, self.both_views("x"));
                 fit + method.penalty(&q, z, START).total
             }
             ["qlae"] => {
@@ -235,7 +235,7 @@ impl<'a> Case<'a> {
     }
 }
 
-fn reconstruction(likelihood: Likelihood, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
+fn reconstruction(likelihood: PixelLoss, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
     let batch = outputs.dims()[0] as f64;
     let (values, targets) = (Values::of(&outputs), Values::of(&targets));
     let fit = likelihood.evaluate(Isa::all()[0], &values, &targets, (1.0 / batch) as f32);

@@ -5,20 +5,21 @@
 //! `(m + 1)²` multiplications in place of `4m²`: 9 for 16, or 25 for 64. Summed over the phases and
 //! channels, that is one matrix product for each of the `(m + 1)²` *points*.
 //!
-//! The form is linear in `x`, `w` and the gradient of `y`, and each gradient is the product of the
-//! other two at the points, taken back by its own matrix's transpose.
+//! The gradients have the same form. That of `x` or of `w` is the product of the other one with the
+//! gradient of `y`, both transformed, followed by the transpose of its own transform.
 
 mod transform;
 mod windows;
 
-use super::{ConvShape, Direction, Pass, Scheme, Sum};
+use super::scheme::{Direction, Pass, Scheme, Sum};
+use super::shape::ConvShape;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
 use crate::product::{Finish, matrix, multiply, transpose};
 use transform::{Points, Role, Summed, Transform};
 use windows::Windows;
 
-/// The fewest small pixels that repay the transformed weights of 4×4 tiles.
+/// The fewest pixels of the small image at which 4×4 tiles are faster than 2×2 tiles.
 const LEAST_FOR_LARGE_TILES: usize = 64;
 
 pub(super) struct Winograd {
@@ -71,8 +72,8 @@ impl Winograd {
         }
     }
 
-    /// Tiles in one product: enough to repay reading the weights, and few enough that their
-    /// transforms stay in the second-level cache.
+    /// The number of tiles in one product: enough to amortise reading the weights, and few enough
+    /// that their transforms stay in the second-level cache.
     fn block(&self) -> usize {
         if self.isa.is_bf16() { 128 } else { 64 }
     }
@@ -83,8 +84,8 @@ impl Winograd {
     }
 }
 
-/// Larger tiles need fewer multiplications, but larger transformed weights, which a small image
-/// does not repay.
+/// Larger tiles need fewer multiplications, but larger transformed weights, which cost more than
+/// they save on a small image.
 fn tile_side(shape: ConvShape, isa: Isa) -> usize {
     let (height, width) = (shape.height / 2, shape.width / 2);
     let products = |side: usize| height.div_ceil(side) * width.div_ceil(side) * (side + 1).pow(2);

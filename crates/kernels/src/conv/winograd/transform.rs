@@ -1,19 +1,17 @@
-//! Windows of pixels to their values at the points, and back by the transposed matrices.
+//! Winograd's transforms: from windows of pixels to their values at the interpolation points, and
+//! back by the transposed matrices.
 
 use std::ops::Range;
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 
-use super::windows::{Span, Windows};
+use super::windows::{MAX_POINTS, Span, Windows};
 use crate::buffer::Buffer;
 use crate::isa::{Isa, Kernel};
 use crate::product::{Finish, activate, matrix, matrix_mut, pairs};
 
-/// Along one axis.
-pub(super) const MAX_POINTS: usize = 5;
-
-/// A row for each point, and a column for each pixel or tap.
+/// A transform's matrix, with a row for each point and a column for each pixel or tap.
 type Matrix = &'static [&'static [f32]];
 
 /// `Bᵀ`, `A` and `G` of F(2, 2), at the points 0, 1 and ∞.
@@ -23,7 +21,7 @@ const TWO: [Matrix; 3] = [
     &[&[1., 0.], &[1., 1.], &[0., 1.]],
 ];
 
-/// The same of F(4, 2), at 0, 1, −1, 2 and ∞.
+/// The same matrices for F(4, 2), at 0, 1, −1, 2 and ∞.
 const FOUR: [Matrix; 3] = [
     &[
         &[2., -1., -2., 1., 0.],
@@ -48,7 +46,7 @@ const FOUR: [Matrix; 3] = [
     ],
 ];
 
-/// The three factors of a convolution's terms.
+/// What is transformed: the large image, the small image or the weights.
 #[derive(Clone, Copy)]
 pub(super) enum Role {
     Large,
@@ -56,14 +54,15 @@ pub(super) enum Role {
     Weights,
 }
 
-/// Which operand of a product a transform is to be, which in bf16 decides how it is paired.
+/// Which operand of the matrix product the transformed values become. In bf16 this decides how they
+/// are packed in pairs.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Summed {
     OverColumns,
     OverRows,
 }
 
-/// A matrix for each point.
+/// Transformed values, as one matrix for each interpolation point.
 pub(super) struct Points<B = Buffer> {
     values: B,
     rows: usize,
@@ -90,7 +89,8 @@ impl<B> Points<B> {
         }
     }
 
-    /// An odd number of cache lines, so that a window's points do not evict each other.
+    /// The distance between two points' matrices. It is an odd number of cache lines, so that a
+    /// window's points do not evict each other.
     fn step(&self) -> usize {
         (self.rows * self.width).next_multiple_of(32) + 16
     }
@@ -114,19 +114,19 @@ impl<B: std::ops::DerefMut<Target = [f32]>> Points<B> {
 /// One of the three matrices, applied along both axes of some windows.
 pub(super) struct Transform {
     pub isa: Isa,
-    /// Of a small tile: 2 or 4.
+    /// The side of a tile of the small image: 2 or 4.
     pub side: usize,
     pub role: Role,
     pub windows: Windows,
 }
 
 impl Transform {
-    /// The columns of its matrices, before any pairing.
+    /// The number of columns in the transformed matrices, before any bf16 pairing.
     pub(super) fn width(&self) -> usize {
         self.windows.columns.len() * self.isa.lanes()
     }
 
-    /// Some `rows` of the windows of `source`, as operands.
+    /// Transforms some `rows` of the windows of `source` into operands of the product.
     pub(super) fn spread(&self, source: &[f32], rows: Range<usize>, summed: Summed) -> Points {
         let (lanes, pairs) = (self.isa.lanes(), self.isa.is_bf16().then_some(summed));
         let (height, width) = match pairs {
@@ -166,7 +166,8 @@ impl Transform {
     }
 }
 
-/// Repeats `body` for each `index` below `count`. Only unrolled do the matrices' constants fold.
+/// Repeats `body` for each `index` below `count`. The compiler folds the matrices' constants only
+/// if the loop is unrolled.
 macro_rules! unrolled {
     ($index:ident < $count:expr, $body:block) => {
         unrolled!($index, $count, $body, 0 1 2 3 4)
@@ -195,7 +196,7 @@ macro_rules! specialised {
 type Line<S> = [<S as Simd>::f32s; MAX_POINTS];
 type Square<S> = [Line<S>; MAX_POINTS];
 
-/// `M·x`, or `Mᵀ·x` going `BACK`, with no multiplication by 0 or ±1.
+/// `M·x`, or `Mᵀ·x` if `BACK`, with no multiplication by 0 or ±1.
 #[inline(always)]
 fn mix<S: Simd, const FMA: bool, const BACK: bool>(simd: S, m: Matrix, x: Line<S>) -> Line<S> {
     let (outputs, inputs) = if BACK {
@@ -267,7 +268,7 @@ impl Kernel for Spread<'_> {
     }
 }
 
-/// A window's rows at the points, with its columns still to do.
+/// A window that is transformed along one axis, and not yet along the other.
 #[inline(always)]
 fn read<S: Simd, const FMA: bool>(
     simd: S,

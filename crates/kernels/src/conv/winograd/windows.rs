@@ -1,7 +1,9 @@
 //! Which values each transform reads or writes.
 
-use super::transform::MAX_POINTS;
-use crate::conv::{ConvShape, TAPS};
+use crate::conv::shape::{ConvShape, TAPS};
+
+/// The most interpolation points along one axis.
+pub(super) const MAX_POINTS: usize = 5;
 
 /// An offset beyond any slice, which stands for padding.
 const OUTSIDE: u32 = 1 << 30;
@@ -23,7 +25,7 @@ impl Span {
         precedes: false,
     };
 
-    /// The `pixels` of an axis that has `len`, each `step` vectors after the last.
+    /// The given `pixels` of an axis of length `len`, each `step` vectors after the last.
     fn of(pixel: impl Fn(usize) -> usize, len: usize, step: usize) -> Self {
         let offset = |index| match pixel(index) {
             pixel if pixel < len => (pixel * step) as u32,
@@ -36,7 +38,7 @@ impl Span {
     }
 }
 
-/// A matrix with a square window of some images behind each vector.
+/// A view of some images as a matrix, in which each SIMD vector stands for a square window.
 ///
 /// A row is a tile. Its columns are the channels of one window, or of one for each phase.
 pub(super) struct Windows {
@@ -45,7 +47,7 @@ pub(super) struct Windows {
     phases: usize,
     /// For each vector of a row, its phase and its place among the channels.
     pub columns: Vec<(usize, usize)>,
-    /// The vectors of an image.
+    /// The number of vectors in one image.
     period: usize,
 }
 
@@ -125,7 +127,7 @@ impl Windows {
         Self::new(spans.into(), 4, vectors, shape.patch() / lanes)
     }
 
-    /// The rows for one image.
+    /// The number of matrix rows for one image.
     pub(super) fn tiles(&self) -> usize {
         self.spans.len() / self.phases
     }

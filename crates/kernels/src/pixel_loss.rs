@@ -2,14 +2,14 @@
 
 use rayon::prelude::*;
 
-use crate::CHUNK;
 use crate::buffer::Buffer;
 use crate::isa::Isa;
 use crate::math::{exp_negative, ln_1p_unit, sigmoid};
+use crate::tasks::CHUNK;
 
 /// The loss of an output `l` for a target `x`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Likelihood {
+pub enum PixelLoss {
     /// `max(l, 0) − x·l + ln(1 + e^−|l|)`
     Bernoulli,
     /// `(sigmoid(l) − x)²`
@@ -18,10 +18,10 @@ pub enum Likelihood {
     Gaussian(f32),
 }
 
-/// What turns an output into a predicted value.
+/// The function that turns a decoder's output into a predicted value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Link {
-    /// Nothing.
+    /// The output is the prediction.
     Identity,
     /// The output is a logit.
     Sigmoid,
@@ -37,8 +37,8 @@ pub struct Reconstruction {
     pub gradient_norm: f64,
 }
 
-impl Likelihood {
-    /// How it reads an output.
+impl PixelLoss {
+    /// The function that turns an output into a pixel under this loss.
     pub fn link(self) -> Link {
         match self {
             Self::Bernoulli | Self::SquaredError => Link::Sigmoid,
