@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use unbraid_core::settings::Settings;
 use unbraid_data::{Dataset, OpenOptions, open};
-use unbraid_learn::{Blueprint, Feed, Isa, METHODS, REGULARISERS, TRAINER_KEYS, Trainer};
+use unbraid_learn::{Isa, Loader, METHODS, ModelConfig, REGULARISERS, TRAINER_KEYS, Trainer};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -30,17 +30,17 @@ fn settings(regulariser: &str) -> Result<Settings> {
 }
 
 fn trainer<'a>(data: &'a dyn Dataset, settings: &'a Settings) -> Result<Trainer<'a>> {
-    let feed = Feed::new(data, settings, None)?;
-    let method = (METHODS[0].build)(&Blueprint {
+    let loader = Loader::new(data, settings, None)?;
+    let method = (METHODS[0].build)(&ModelConfig {
         settings,
         form: data.form(),
-        data: Some(feed.measured()),
+        data: Some(loader.training_samples()),
         rows: data.len(),
-        repertoire: None,
+        flow_spec: None,
         seed: 0,
         isa: Isa::detect()?,
     });
-    Ok(Trainer::new(method, feed, settings))
+    Ok(Trainer::new(method, loader, settings))
 }
 
 fn main() -> Result<()> {

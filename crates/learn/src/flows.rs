@@ -8,7 +8,7 @@ use crate::samples::Samples;
 
 /// The flows that a model has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Repertoire {
+pub struct FlowSpec {
     /// Their transformations, or numbered names if training saw no label.
     pub names: Vec<String>,
     /// `T`, the steps of a training sequence.
@@ -17,7 +17,7 @@ pub struct Repertoire {
     pub is_inferred: bool,
 }
 
-impl Repertoire {
+impl FlowSpec {
     /// Whether training can have made it.
     pub fn is_supported(&self) -> bool {
         (1..=MAX_TRANSFORMATIONS).contains(&self.names.len())
@@ -27,7 +27,7 @@ impl Repertoire {
 
 /// How one step changes the volume about one code. The default changes nothing.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Stretch {
+pub struct VolumeChange {
     /// `ln|det(I + H)|`
     pub log_det: f64,
     /// `Σ_j ln|1 + (H·1)_j|`, which the authors' code takes for it.
@@ -42,7 +42,7 @@ pub struct Prior {
     /// Of each coordinate, about 0.
     pub variance: f64,
     /// What the authors' code has taken from each coordinate's log-density by then.
-    pub thinning: f64,
+    pub log_density_drop: f64,
 }
 
 /// Maps `z_{t−1}` to `z_t` for each flow `k`, with `t` from 1 and a code in each row.
@@ -51,7 +51,7 @@ pub trait Flows: Sync {
     fn displacement(&self, k: usize, z: ArrayView2<f32>, t: usize) -> Array2<f32>;
 
     /// What that does to the density at each code.
-    fn stretch(&self, k: usize, z: ArrayView2<f32>, t: usize) -> Vec<Stretch>;
+    fn volume_change(&self, k: usize, z: ArrayView2<f32>, t: usize) -> Vec<VolumeChange>;
 
     /// `p_t`
     fn prior(&self, k: usize, t: usize) -> Prior;

@@ -2,7 +2,7 @@
 
 use unbraid_core::schedule::Progress;
 
-use crate::feed::Feed;
+use crate::loader::Loader;
 use crate::methods::{Bound, Method, Step, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::reading::Readings;
@@ -38,22 +38,22 @@ pub trait Learner {
     fn load(&mut self, weights: &Arrays, state: &Arrays) -> Result<(), MismatchedArray>;
 }
 
-/// A method with the feed of its data set.
+/// A method with the loader of its data set.
 pub struct Fed<'a> {
     pub(crate) method: Box<dyn Method>,
-    pub(crate) feed: Feed<'a>,
+    pub(crate) loader: Loader<'a>,
 }
 
 impl Fed<'_> {
     fn batch(&self, pace: Pace) -> Step {
-        let (samples, transformations) = self.feed.samples(pace.progress.step);
+        let (samples, transformations) = self.loader.samples(pace.progress.step);
         Step {
             progress: pace.progress,
             lr: pace.lr,
             lr_decay: pace.lr_decay,
             samples,
             transformations,
-            labelled: self.feed.labelled(pace.progress.step),
+            labelled: self.loader.labelled(pace.progress.step),
         }
     }
 }

@@ -34,7 +34,7 @@ pub enum Purpose {
     /// The flows that unlabelled sequences take.
     Assignment = 10,
     /// The weights and batches of a network that reads factors from images.
-    Reader = 11,
+    FactorRegressor = 11,
     /// The sequences and codes that flows are judged on.
     Flows = 12,
     /// The codes, steps and mixtures of a generator's training.

@@ -10,13 +10,16 @@ const SAMPLES: usize = 512;
 
 /// The samples that a model may take its statistics from.
 #[derive(Clone, Copy)]
-pub struct Measured<'a> {
+pub struct TrainingSamples<'a> {
     pub(crate) data: &'a dyn Dataset,
     pub(crate) rows: &'a [usize],
 }
 
 /// For each value of a sample, the mean of `f` of it where it is no gap. Every seed gives the same.
-pub(crate) fn mean(Measured { data, rows }: Measured, f: impl Fn(f64) -> f64) -> Vec<f64> {
+pub(crate) fn mean(
+    TrainingSamples { data, rows }: TrainingSamples,
+    f: impl Fn(f64) -> f64,
+) -> Vec<f64> {
     let rng = &mut stream(0, Purpose::Variation, 0);
     let mut sample = vec![0.0; data.form().values()];
     let mut sums = vec![(0.0, 0); sample.len()];
@@ -33,7 +36,7 @@ pub(crate) fn mean(Measured { data, rows }: Measured, f: impl Fn(f64) -> f64) ->
 
 /// `E ψ(x) − ψ(E x)` for each value. Where a loss is the Bregman divergence of ψ, this is what the
 /// mean sample loses beyond a perfect copy (Banerjee et al., 2005).
-pub(crate) fn jensen_gaps(data: Measured, psi: impl Fn(f64) -> f64) -> Vec<f64> {
+pub(crate) fn jensen_gaps(data: TrainingSamples, psi: impl Fn(f64) -> f64) -> Vec<f64> {
     let pairs = mean(data, &psi).into_iter().zip(mean(data, |x| x));
     pairs.map(|(of_all, mean)| of_all - psi(mean)).collect()
 }

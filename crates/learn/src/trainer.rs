@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Settings};
 
-use crate::feed::Feed;
 use crate::gpu::Gpu;
 use crate::learner::{Fed, Learner, Pace};
+use crate::loader::Loader;
 use crate::methods::{Bound, Method, Terms};
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::reading::read_all;
@@ -29,11 +29,11 @@ pub const TRAINER_KEYS: &[Key] = &[
     Trainer::LR,
     Trainer::LR_DECAY,
     Trainer::CHECKPOINT_EVERY,
-    Feed::VALIDATION,
-    Feed::SEPARATION,
-    Feed::CORRELATE,
-    Feed::SIGMA,
-    Feed::HOLD_OUT,
+    Loader::VALIDATION,
+    Loader::SEPARATION,
+    Loader::CORRELATE,
+    Loader::SIGMA,
+    Loader::HOLD_OUT,
 ];
 
 /// All that an exact resume needs.
@@ -130,22 +130,22 @@ impl<'a> Trainer<'a> {
     );
 
     /// A trainer at step 0. `settings` must cover [`TRAINER_KEYS`].
-    pub fn new(method: Box<dyn Method>, feed: Feed<'a>, settings: &'a Settings) -> Self {
-        Self::of(Fed { method, feed }, settings)
+    pub fn new(method: Box<dyn Method>, loader: Loader<'a>, settings: &'a Settings) -> Self {
+        Self::of(Fed { method, loader }, settings)
     }
 
     /// Takes its next steps on `gpu`. Their number decides whether the data goes there too.
     pub fn place(&mut self, gpu: &Gpu, steps: u64) {
         self.learner.method.place(gpu.device());
-        self.learner.feed.place(gpu, steps);
+        self.learner.loader.place(gpu, steps);
         // A regulariser waits for every step anyway, and one that fails must not be called again.
         let is_regularised = RegulariserInfo::among(self.settings).next().is_some();
         self.stride = if is_regularised { 1 } else { LOG_EVERY };
     }
 
     /// Where its batches come from.
-    pub fn feed(&self) -> &Feed<'a> {
-        &self.learner.feed
+    pub fn loader(&self) -> &Loader<'a> {
+        &self.learner.loader
     }
 }
 

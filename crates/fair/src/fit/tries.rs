@@ -9,7 +9,9 @@ use rayon::prelude::*;
 use unbraid_core::run_files::CHECKPOINT;
 use unbraid_core::settings::{Key, Settings};
 use unbraid_core::{Context, Error, Result, Stage};
-use unbraid_learn::fair::{Classes, Fitting, LABEL_DIMS, LAMBDA_DI, SENSITIVE_DIMS, TEMPERATURE};
+use unbraid_learn::fair::{
+    Classes, FairLearner, LABEL_DIMS, LAMBDA_DI, SENSITIVE_DIMS, TEMPERATURE,
+};
 use unbraid_learn::{Arrays, Isa, Trainer};
 use unbraid_metrics::fairness::{Eraser, Probe};
 use unbraid_run::folder::{Folder, checkpoint};
@@ -73,7 +75,7 @@ pub(super) fn train(
             (Kind::Head(contrast), _) => {
                 let examples = part.examples(part.rows.view());
                 (
-                    Fitting::contrastive(contrast, examples, settings, isa),
+                    FairLearner::contrastive(contrast, examples, settings, isa),
                     Arrays::new(),
                 )
             }
@@ -144,7 +146,7 @@ fn plan(method: &'static Method, settings: &Settings, folder: &Path) -> Vec<Try>
 
 /// Trains in the try's folder, from its checkpoint if it has one.
 fn run(
-    fitting: Fitting,
+    fitting: FairLearner,
     each: &Try,
     config: &Config,
     isa: Isa,
@@ -239,7 +241,7 @@ impl FlowInput {
         problem: &'a Problem,
         settings: &Settings,
         isa: Isa,
-    ) -> (Fitting<'a>, Arrays) {
+    ) -> (FairLearner<'a>, Arrays) {
         let (arrays, rows) = match &self.reduced {
             Some((rotation, rows)) => (rotation.store(), rows),
             None => (Arrays::new(), &problem.train.rows),
@@ -251,7 +253,7 @@ impl FlowInput {
         let sensitive = Vec::from_iter(self.sensitive.iter().map(classes));
         let examples = problem.train.examples(rows.view());
         (
-            Fitting::fair_latent(examples, &sensitive, settings, isa),
+            FairLearner::fair_latent(examples, &sensitive, settings, isa),
             arrays,
         )
     }

@@ -6,7 +6,7 @@ use unbraid_core::schedule::Progress;
 use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Classes, Examples};
-use super::fitting::{Fitting, Objective};
+use super::learner::{FairLearner, Objective};
 use super::mlp::{Mlp, NETWORK, stack};
 use crate::learner::{Learner, Pace};
 use crate::losses::{Loss, cross_entropy};
@@ -42,16 +42,16 @@ impl Mlp {
             &mut stream(seed, Purpose::Weights, 1),
         );
         let batches = Batches::new(examples, true, BATCH, seed);
-        let mut fitting = Fitting::new(Classifier { network, classes }, batches, isa);
+        let mut learner = FairLearner::new(Classifier { network, classes }, batches, isa);
         for step in 0..STEPS {
             let lr_decay = 1.0 - step as f64 / STEPS as f64;
-            fitting.step(Pace {
+            learner.step(Pace {
                 progress: Progress { step, steps: STEPS },
                 lr: LR * lr_decay,
                 lr_decay,
             });
         }
-        let [weights, _] = fitting.save();
+        let [weights, _] = learner.save();
         weights
     }
 }

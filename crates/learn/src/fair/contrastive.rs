@@ -5,7 +5,7 @@ use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Examples};
-use super::fitting::{Fitting, Objective};
+use super::learner::{FairLearner, Objective};
 use super::mlp::{NETWORK, stack};
 use crate::Trainer;
 use crate::losses::{Loss, contrastive, unit_rows};
@@ -49,7 +49,7 @@ struct Head<'a> {
     temperature: f64,
 }
 
-impl<'a> Fitting<'a> {
+impl<'a> FairLearner<'a> {
     /// A head whose weights make an [`Mlp`](super::Mlp).
     pub fn contrastive(
         contrast: Contrast,

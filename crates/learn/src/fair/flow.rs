@@ -54,7 +54,7 @@ impl Flow {
         Self::of((0..blocks).map(block).collect(), width, isa)
     }
 
-    /// From the weights of [`Fitting::fair_latent`](super::Fitting::fair_latent).
+    /// From the weights of [`FairLearner::fair_latent`](super::FairLearner::fair_latent).
     pub fn load(arrays: &Arrays, isa: Isa) -> Result<Self, MismatchedArray> {
         let rotation = |index: usize| format!("flow.{index}.rotation");
         let width = match arrays.get(&rotation(0)).map(|array| &array.shape[..]) {

@@ -10,8 +10,8 @@ use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Classes, Examples, SAMPLING};
-use super::fitting::{Fitting, Objective};
 use super::flow::Flow;
+use super::learner::{FairLearner, Objective};
 use super::losses::{covariance, distance, gaussian, low_variance, off_diagonal, on_sphere};
 use super::mlp::stack;
 use crate::Trainer;
@@ -98,7 +98,7 @@ struct Part<'a> {
     head: Stack,
 }
 
-impl<'a> Fitting<'a> {
+impl<'a> FairLearner<'a> {
     /// The label gets the first coordinates and the head `head.0`. Each of the `sensitive` variables
     /// gets the next ones and the next head, and all must fit in the inputs' width.
     pub fn fair_latent(

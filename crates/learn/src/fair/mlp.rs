@@ -53,7 +53,7 @@ pub struct Mlp {
 }
 
 impl Mlp {
-    /// From the weights of its [`Fitting`](super::Fitting).
+    /// From the weights of its [`FairLearner`](super::FairLearner).
     pub fn load(arrays: &Arrays, isa: Isa) -> Result<Self, MismatchedArray> {
         let (stack, widths) = stored_stack(NETWORK, arrays, isa)?;
         Ok(Self { stack, widths })

@@ -1,22 +1,22 @@
 //! The networks of `unbraid fair`: the fair latent space, the contrastive heads that it is set
 //! against, and a small classifier that looks for what is left.
 //!
-//! Each is trained as a [`Fitting`]. Its weights then make a [`Flow`] or an [`Mlp`].
+//! Each is trained as a [`FairLearner`]. Its weights then make a [`Flow`] or an [`Mlp`].
 
 mod batches;
 mod classifier;
 mod contrastive;
-mod fitting;
 mod flow;
 mod latent;
+mod learner;
 mod losses;
 mod mlp;
 
 pub use batches::{Classes, Examples, SAMPLING};
 pub use contrastive::{Contrast, TEMPERATURE, VIEW_NOISE};
-pub use fitting::Fitting;
 pub use flow::Flow;
 pub use latent::{LABEL_DIMS, LAMBDA_DI, LATENT_KEYS, SENSITIVE_DIMS};
+pub use learner::FairLearner;
 pub use mlp::Mlp;
 
 #[cfg(test)]

@@ -116,10 +116,11 @@ impl Data {
         }
     }
 
-    fn fair_latent(&self, given: Table) -> Fitting<'_> {
+    fn fair_latent(&self, given: Table) -> FairLearner<'_> {
         let examples = self.examples();
-        let fitting = Fitting::fair_latent(examples, &[examples.groups], &settings(given), isa());
-        livelier(fitting)
+        let learner =
+            FairLearner::fair_latent(examples, &[examples.groups], &settings(given), isa());
+        livelier(learner)
     }
 }
 
@@ -134,13 +135,13 @@ fn settings(mut given: Table) -> Settings {
 }
 
 /// A new flow only rotates, which would test little.
-fn livelier(mut fitting: Fitting) -> Fitting {
-    let ([mut weights, state], mut rng) = (fitting.save(), stream(2, Purpose::Weights, 0));
+fn livelier(mut learner: FairLearner) -> FairLearner {
+    let ([mut weights, state], mut rng) = (learner.save(), stream(2, Purpose::Weights, 0));
     for value in weights.values_mut().flat_map(|array| &mut array.values) {
         *value += rng.random_range(-0.2..0.2);
     }
-    fitting.load(&weights, &state).unwrap();
-    fitting
+    learner.load(&weights, &state).unwrap();
+    learner
 }
 
 #[test]
@@ -170,14 +171,14 @@ fn the_log_determinant_is_that_of_the_jacobian() {
 }
 
 /// Along the gradient of each array, the loss falls as fast as that gradient says.
-fn check_gradients(mut fitting: Fitting) {
+fn check_gradients(mut learner: FairLearner) {
     let pace = Pace {
         progress: Progress { step: 0, steps: 1 },
         lr: 0.0,
         lr_decay: 1.0,
     };
-    fitting.step(pace);
-    let [weights, state] = fitting.save();
+    learner.step(pace);
+    let [weights, state] = learner.save();
     let moments = state
         .iter()
         .filter_map(|(name, array)| Some((name.strip_prefix("adam.first.")?, &array.values)));
@@ -188,8 +189,8 @@ fn check_gradients(mut fitting: Fitting) {
             let mut moved: Arrays = weights.clone();
             let values = moved.get_mut(name).unwrap().values.iter_mut().zip(moment);
             values.for_each(|(value, m)| *value += distance * 10.0 * m / norm);
-            fitting.load(&moved, &state).unwrap();
-            fitting.loss(pace).last().unwrap().1
+            learner.load(&moved, &state).unwrap();
+            learner.loss(pace).last().unwrap().1
         };
         let slope = ((loss(1e-3) - loss(-1e-3)) / 2e-3) as f32;
         assert!(
@@ -205,8 +206,8 @@ fn every_network_moves_down_the_loss_that_it_reports() {
     check_gradients(data.fair_latent(Table::new()));
     check_gradients(data.fair_latent(toml! { distance = "normalised" sampling = "balanced" }));
     for contrast in [Contrast::SupCon, Contrast::Fscl, Contrast::SimClr] {
-        let fitting =
-            Fitting::contrastive(contrast, data.examples(), &settings(Table::new()), isa());
-        check_gradients(livelier(fitting));
+        let learner =
+            FairLearner::contrastive(contrast, data.examples(), &settings(Table::new()), isa());
+        check_gradients(livelier(learner));
     }
 }

@@ -11,7 +11,7 @@ use unbraid_data::Schema;
 use unbraid_kernels::{Buffer, Reconstruction};
 
 use crate::ops::{Gradient, Values, from_buffer, is_on_cpu};
-use crate::statistics::{Measured, jensen_gaps, p_ln_p};
+use crate::statistics::{TrainingSamples, jensen_gaps, p_ln_p};
 
 pub(crate) struct Columns {
     /// The slots of a row, and how many of the first are numbers.
@@ -33,7 +33,7 @@ impl Columns {
     }
 
     /// The loss of the mean row, without the weight.
-    pub fn variation(&self, data: Measured) -> f64 {
+    pub fn variation(&self, data: TrainingSamples) -> f64 {
         let (variances, entropies) = (jensen_gaps(data, |x| x * x), jensen_gaps(data, p_ln_p));
         let slots = variances[..self.numbers]
             .iter()

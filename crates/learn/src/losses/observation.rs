@@ -7,12 +7,12 @@ use unbraid_data::Form;
 use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
 
 use super::columns::Columns;
-use crate::methods::Blueprint;
+use crate::methods::ModelConfig;
 use crate::networks::{COLUMN_WEIGHT, LIKELIHOOD, MIN_SIGNAL, SIGMA, WEIGH_AS};
 use crate::ops::{self, Gradient, Values, is_on_cpu, squared_norm, to_array};
 use crate::reading::Reading;
 use crate::samples::Samples;
-use crate::statistics::{Measured, jensen_gaps, p_ln_p};
+use crate::statistics::{TrainingSamples, jensen_gaps, p_ln_p};
 
 pub(crate) enum Observation {
     Pixels(PixelLoss),
@@ -27,7 +27,7 @@ pub(crate) struct Fit {
 }
 
 impl Observation {
-    pub fn new(Blueprint { form, settings, .. }: &Blueprint) -> Self {
+    pub fn new(ModelConfig { form, settings, .. }: &ModelConfig) -> Self {
         let number = |key| settings.number(key) as f32;
         match (form, settings.choice(LIKELIHOOD)) {
             (Form::Row(schema), _) => Self::Columns(Columns::new(schema, number(COLUMN_WEIGHT))),
@@ -39,8 +39,8 @@ impl Observation {
 
     /// The factor of its loss. As a plain sum, that grows with the samples' size and contrast, and
     /// no one weight of a penalty suits them all.
-    pub fn weight(&self, blueprint: &Blueprint) -> f64 {
-        let Blueprint {
+    pub fn weight(&self, blueprint: &ModelConfig) -> f64 {
+        let ModelConfig {
             form,
             settings,
             data,
@@ -119,7 +119,7 @@ impl Observation {
 }
 
 /// The loss of the mean image, less that of a perfect copy.
-fn variation(likelihood: PixelLoss, data: Measured) -> f64 {
+fn variation(likelihood: PixelLoss, data: TrainingSamples) -> f64 {
     let psi = |x: f64| match likelihood {
         PixelLoss::Bernoulli => p_ln_p(x) + p_ln_p(1.0 - x),
         PixelLoss::SquaredError => x * x,

@@ -8,7 +8,7 @@ use unbraid_core::settings::Key;
 use super::beta_vae::BetaVae;
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use super::{Family, MethodInfo, Size};
+use super::{Family, MethodInfo, ModelSize};
 use crate::losses::{Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 
@@ -32,7 +32,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA, CHANGED_FACTORS, DIVERGENCE],
     min_batch: 1,
-    size: |blueprint| Size {
+    size: |blueprint| ModelSize {
         views: 2,
         ..vae::size(blueprint)
     },

@@ -8,7 +8,7 @@ use unbraid_kernels::Isa;
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use super::{Family, MethodInfo, Size};
+use super::{Family, MethodInfo, ModelSize};
 use crate::losses::{Decomposition, Estimator, Loss, Posterior};
 use crate::networks::NETWORK_KEYS;
 
@@ -31,7 +31,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     network_keys: NETWORK_KEYS,
     loss_keys: &[BETA, KL_WEIGHT, ESTIMATOR],
     min_batch: 2,
-    size: |blueprint| Size {
+    size: |blueprint| ModelSize {
         // Each pair's weight, in both precisions.
         per_pair: 3,
         ..vae::size(blueprint)

@@ -6,7 +6,7 @@ use unbraid_core::settings::Key;
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use super::{Blueprint, Family, Method, MethodInfo};
+use super::{Family, Method, MethodInfo, ModelConfig};
 use crate::losses::{Loss, Posterior};
 use crate::networks::{INIT, NETWORK_KEYS, network_keys};
 
@@ -52,7 +52,7 @@ pub(super) const INFO_II: MethodInfo = MethodInfo {
     ..INFO_I
 };
 
-fn build(blueprint: &Blueprint, keys: [Key; 2], of_samples: bool) -> Box<dyn Method> {
+fn build(blueprint: &ModelConfig, keys: [Key; 2], of_samples: bool) -> Box<dyn Method> {
     let [lambda_od, lambda_d_factor] = keys.map(|key| blueprint.settings.schedule(key));
     let penalty = DipVae {
         lambda_od,

@@ -11,7 +11,7 @@ use unbraid_kernels::{Activation, Linear};
 
 use super::bottleneck::Optimised;
 use super::vae::{self, Penalty};
-use super::{Blueprint, Family, MethodInfo, Size, Step};
+use super::{Family, MethodInfo, ModelConfig, ModelSize, Step};
 use crate::adam::Recipe;
 use crate::losses::{Loss, Posterior};
 use crate::networks::{Init, LATENTS, NETWORK_KEYS, Stack, Style, chain};
@@ -50,7 +50,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
             vae::size(blueprint),
             layers(blueprint).into_iter().map(Linear::lengths),
         );
-        Size {
+        ModelSize {
             training_parameters: lengths.clone().map(|[_, w, b, _]| w + b).sum(),
             per_sample: size.per_sample + 6 * lengths.map(|[.., output]| output).sum::<usize>(),
             ..size
@@ -73,7 +73,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     },
 };
 
-fn layers(Blueprint { settings, .. }: &Blueprint) -> Vec<Linear> {
+fn layers(ModelConfig { settings, .. }: &ModelConfig) -> Vec<Linear> {
     let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
     chain(&[&[settings.count(LATENTS)], &hidden[..], &[2]].concat())
 }

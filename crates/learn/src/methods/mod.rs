@@ -20,15 +20,15 @@ use unbraid_core::settings::{Key, Settings};
 use unbraid_data::Form;
 use unbraid_kernels::Isa;
 
-use crate::feed::Labelled;
-use crate::flows::{Flows, Repertoire};
+use crate::flows::{FlowSpec, Flows};
 use crate::generative::Generative;
+use crate::loader::Labelled;
 use crate::networks::Plan;
 use crate::parameter::{Arrays, MismatchedArray};
 use crate::reading::Readings;
 use crate::regularisers::custom::CustomTerm;
 use crate::samples::Samples;
-use crate::statistics::Measured;
+use crate::statistics::TrainingSamples;
 
 /// Every method; the first is that of a preset which names none. Help and the configuration's keys follow from this.
 pub const METHODS: &[MethodInfo] = &[
@@ -61,9 +61,9 @@ pub struct MethodInfo {
     /// The smallest batch on which its loss is defined.
     pub min_batch: usize,
     /// How large it would be.
-    pub size: fn(&Blueprint) -> Size,
+    pub size: fn(&ModelConfig) -> ModelSize,
     /// Makes it, untrained.
-    pub build: fn(&Blueprint) -> Box<dyn Method>,
+    pub build: fn(&ModelConfig) -> Box<dyn Method>,
 }
 
 /// Methods that take the same data, and are judged alike.
@@ -71,7 +71,7 @@ pub struct MethodInfo {
 pub enum Family {
     /// It takes any samples and any regulariser.
     Autoencoder,
-    /// It learns from whole sequences of images, and so needs a [`Repertoire`].
+    /// It learns from whole sequences of images, and so needs a [`FlowSpec`].
     Flows {
         /// Settings of the trainer whose defaults it changes.
         defaults: &'static [Key],
@@ -106,31 +106,31 @@ impl MethodInfo {
 }
 
 /// All that a method is built from.
-pub struct Blueprint<'a> {
+pub struct ModelConfig<'a> {
     /// Values for the keys of the method and of its regularisers.
     pub settings: &'a Settings,
     /// What a sample is.
     pub form: Form,
     /// The training data, unless the method is only to encode and decode.
-    pub data: Option<Measured<'a>>,
+    pub data: Option<TrainingSamples<'a>>,
     /// Samples in the training data.
     pub rows: usize,
     /// The flows to learn, if the method learns any.
-    pub repertoire: Option<Repertoire>,
+    pub flow_spec: Option<FlowSpec>,
     /// The run's seed.
     pub seed: u64,
     /// The kernels to use.
     pub isa: Isa,
 }
 
-impl Blueprint<'_> {
-    fn repertoire(&self) -> &Repertoire {
-        self.repertoire.as_ref().expect("a method with flows")
+impl ModelConfig<'_> {
+    fn flow_spec(&self) -> &FlowSpec {
+        self.flow_spec.as_ref().expect("a method with flows")
     }
 }
 
 /// How many values a method holds.
-pub struct Size {
+pub struct ModelSize {
     /// Dimensions of the code.
     pub latents: usize,
     /// Learned values in the model.
@@ -145,7 +145,7 @@ pub struct Size {
     pub per_pair: usize,
 }
 
-impl Size {
+impl ModelSize {
     /// Roughly the memory that training takes.
     pub fn bytes(&self, batch: usize) -> f64 {
         // A parameter has a gradient and two moments, and saving copies it and the moments twice.

@@ -9,7 +9,7 @@ use unbraid_kernels::Buffer;
 
 use super::autoencoding::Autoencoding;
 use super::bottleneck::{Bottleneck, Code, Optimised};
-use super::{Blueprint, Codes, Family, MethodInfo, Size, Step};
+use super::{Codes, Family, MethodInfo, ModelConfig, ModelSize, Step};
 use crate::adam::Recipe;
 use crate::losses::Loss;
 use crate::networks::{
@@ -60,7 +60,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
     size: |blueprint| {
         let size = Autoencoder::size(blueprint, Qlae::HEADS);
         let parameters = size.parameters + size.latents * blueprint.settings.count(VALUES);
-        Size { parameters, ..size }
+        ModelSize { parameters, ..size }
     },
     build: |blueprint| Autoencoding::build(blueprint, Qlae::new(blueprint)),
 };
@@ -73,7 +73,7 @@ struct Qlae {
 }
 
 impl Qlae {
-    fn new(Blueprint { settings, .. }: &Blueprint) -> Self {
+    fn new(ModelConfig { settings, .. }: &ModelConfig) -> Self {
         let shape = vec![settings.count(LATENTS), settings.count(VALUES)];
         let (mut values, even) = (
             Buffer::scratch(shape[0] * shape[1]),

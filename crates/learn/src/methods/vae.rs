@@ -5,7 +5,7 @@ use unbraid_core::schedule::Progress;
 
 use super::autoencoding::Autoencoding;
 use super::bottleneck::{Bottleneck, Code, Optimised};
-use super::{Blueprint, Codes, Method, Size, Step};
+use super::{Codes, Method, ModelConfig, ModelSize, Step};
 use crate::losses::{Loss, Posterior};
 use crate::networks::Autoencoder;
 use crate::random::noise;
@@ -29,11 +29,11 @@ pub(super) trait Penalty: Optimised {
     }
 }
 
-pub(super) fn build(blueprint: &Blueprint, penalty: impl Penalty) -> Box<dyn Method> {
+pub(super) fn build(blueprint: &ModelConfig, penalty: impl Penalty) -> Box<dyn Method> {
     Autoencoding::build(blueprint, penalty)
 }
 
-pub(super) fn size(blueprint: &Blueprint) -> Size {
+pub(super) fn size(blueprint: &ModelConfig) -> ModelSize {
     Autoencoder::size(blueprint, HEADS)
 }
 

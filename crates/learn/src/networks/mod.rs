@@ -11,7 +11,7 @@ use unbraid_core::settings::{Key, Settings};
 use unbraid_data::{Form, ImageShape};
 use unbraid_kernels::{Activation, Buffer, DenseShape, Linear, Link};
 
-use crate::methods::{Blueprint, Size};
+use crate::methods::{ModelConfig, ModelSize};
 use crate::ops::constant;
 use crate::parameter::{Array, Parameter};
 use crate::random::{Purpose, stream};
@@ -124,7 +124,7 @@ pub(crate) const fn network_keys(init: Key) -> [Key; 14] {
 
 /// Those of a network's settings that it does not heed with such samples, each with the
 /// setting under which it would, if there is one.
-pub fn unheeded_keys(form: &Form, settings: &Settings) -> Vec<(Key, Option<&'static str>)> {
+pub fn unused_keys(form: &Form, settings: &Settings) -> Vec<(Key, Option<&'static str>)> {
     match (form, is_dense(settings)) {
         (Form::Row(_), _) => [NETWORK, WIDTH, PIXELS, LIKELIHOOD, SIGMA, WEIGH_AS]
             .map(|key| (key, None))
@@ -149,7 +149,7 @@ fn activation(settings: &Settings) -> Activation {
 }
 
 /// The shape of the images, if they are to be centred.
-fn centred(Blueprint { form, settings, .. }: &Blueprint) -> Option<ImageShape> {
+fn centred(ModelConfig { form, settings, .. }: &ModelConfig) -> Option<ImageShape> {
     form.image().filter(|_| settings.is_changed(PIXELS))
 }
 
@@ -173,7 +173,7 @@ enum Ends {
 }
 
 impl Autoencoder {
-    pub(crate) fn new(blueprint: &Blueprint, heads: usize) -> Self {
+    pub(crate) fn new(blueprint: &ModelConfig, heads: usize) -> Self {
         let [encoder, decoder] = layers(blueprint, heads);
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
         let style = Style {
@@ -207,13 +207,13 @@ impl Autoencoder {
     }
 
     /// What [`Self::new`] would make, found without making it.
-    pub(crate) fn size(blueprint: &Blueprint, heads: usize) -> Size {
+    pub(crate) fn size(blueprint: &ModelConfig, heads: usize) -> ModelSize {
         let lengths = layers(blueprint, heads)
             .concat()
             .into_iter()
             .map(Linear::lengths);
         let centre = centred(blueprint).map_or(0, |image| image.values());
-        Size {
+        ModelSize {
             latents: blueprint.settings.count(LATENTS),
             parameters: centre + lengths.clone().map(|[_, w, b, _]| w + b).sum::<usize>(),
             training_parameters: 0,
@@ -288,7 +288,7 @@ impl Autoencoder {
 }
 
 /// The layers of the encoder and of the decoder, for a batch of one.
-fn layers(Blueprint { form, settings, .. }: &Blueprint, heads: usize) -> [Vec<Linear>; 2] {
+fn layers(ModelConfig { form, settings, .. }: &ModelConfig, heads: usize) -> [Vec<Linear>; 2] {
     match form {
         Form::Image(image) if is_dense(settings) => perceptrons(image.values(), 0, settings, heads),
         Form::Image(image) => image::layers(*image, settings, heads),

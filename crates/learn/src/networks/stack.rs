@@ -46,7 +46,7 @@ pub(crate) enum Init {
     He,
 }
 
-/// A feed-forward network over flattened, channels-last samples.
+/// A loader-forward network over flattened, channels-last samples.
 pub(crate) struct Stack {
     pub(super) stages: Vec<Stage>,
 }

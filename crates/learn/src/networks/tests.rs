@@ -11,7 +11,7 @@ fn autoencoder(shape: [usize; 3]) -> Autoencoder {
 
 fn with_settings([height, width, channels]: [usize; 3], given: toml::Table) -> Autoencoder {
     Autoencoder::new(
-        &Blueprint {
+        &ModelConfig {
             settings: &Settings::new(NETWORK_KEYS, &given).unwrap(),
             form: Form::Image(ImageShape {
                 height,
@@ -20,7 +20,7 @@ fn with_settings([height, width, channels]: [usize; 3], given: toml::Table) -> A
             }),
             data: None,
             rows: 100,
-            repertoire: None,
+            flow_spec: None,
             seed: 0,
             isa: Isa::all()[0],
         },

@@ -34,7 +34,7 @@ impl Regulariser for Labels {
         let (mean, targets) = batch
             .labelled
             .as_ref()
-            .expect("the feed reads this one's keys");
+            .expect("the loader reads this one's keys");
         let (value, gradient) = cross_entropy(mean, targets);
         Term {
             value,

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use unbraid_data::{Dataset, is_built_in};
-use unbraid_learn::Feed;
+use unbraid_learn::Loader;
 use unbraid_metrics::{RowKey, copies};
 
 use super::Config;
@@ -27,7 +27,7 @@ impl Config {
     /// Finding them reads every sample, so it is done once.
     pub(super) fn copies(&self, data: &dyn Dataset) -> Option<&[usize]> {
         // A look-alike renders each combination of factors once, and sequences are split whole.
-        let is_wanted = Feed::is_strict(&self.settings)
+        let is_wanted = Loader::is_strict(&self.settings)
             && !is_built_in(self.data())
             && data.sequences().is_none();
         let find = || copies(&sample_keys(data, &Vec::from_iter(0..data.len())));

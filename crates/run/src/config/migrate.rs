@@ -7,14 +7,14 @@
 use toml::{Table, Value};
 use unbraid_core::Result;
 use unbraid_core::settings::Key;
-use unbraid_learn::FEED_IN_FORMAT_1;
+use unbraid_learn::LOADER_IN_FORMAT_1;
 
 use super::Config;
 use super::reading::{IMAGES_IN_FORMAT_1, TABLES_IN_FORMAT_1};
 
 /// The settings that a run of format 1 gets.
 pub(super) const RUN_IN_FORMAT_1: &[&[(&str, &str)]] =
-    &[IMAGES_IN_FORMAT_1, TABLES_IN_FORMAT_1, FEED_IN_FORMAT_1];
+    &[IMAGES_IN_FORMAT_1, TABLES_IN_FORMAT_1, LOADER_IN_FORMAT_1];
 
 /// Adds each of the `settings` that the stored `values` lack.
 pub fn from_format_1(values: &mut Table, settings: &[&[(&str, &str)]]) {

@@ -15,7 +15,9 @@ use unbraid_core::schedule::Schedule;
 use unbraid_core::settings::{Key, Kind, Settings, places};
 use unbraid_core::{Context, Error, Result, STORED_FORMAT, VERSION};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
-use unbraid_learn::{Blueprint, Family, Feed, Isa, METHODS, MethodInfo, RegulariserInfo, Trainer};
+use unbraid_learn::{
+    Family, Isa, Loader, METHODS, MethodInfo, ModelConfig, RegulariserInfo, Trainer,
+};
 
 use crate::CustomRegulariser;
 pub(crate) use budget::Budget;
@@ -103,7 +105,7 @@ impl Config {
         }
         if values.contains_key(reading::SEQUENCES.name) {
             // Song et al. (2023) test on a fifth.
-            values.entry(Feed::VALIDATION.name).or_insert(0.2.into());
+            values.entry(Loader::VALIDATION.name).or_insert(0.2.into());
         }
         if !regularisers.is_empty() {
             let names = Vec::from_iter(regularisers.iter().map(|info| info.name));
@@ -260,26 +262,26 @@ impl Config {
         reading::open_options(&self.settings)
     }
 
-    /// What the method is built from, to train on the `feed` of `data`.
-    pub fn blueprint<'a>(
+    /// What the method is built from, to train on the `loader` of `data`.
+    pub fn model_config<'a>(
         &'a self,
         data: &'a dyn Dataset,
-        feed: &'a Feed,
+        loader: &'a Loader,
         isa: Isa,
-    ) -> Blueprint<'a> {
-        Blueprint {
+    ) -> ModelConfig<'a> {
+        ModelConfig {
             settings: &self.settings,
             form: data.form(),
-            data: Some(feed.measured()),
+            data: Some(loader.training_samples()),
             rows: data.len(),
-            repertoire: feed.repertoire(),
+            flow_spec: loader.flow_spec(),
             seed: self.seed(),
             isa,
         }
     }
 
     /// The batches that the run draws from `data`.
-    pub fn feed<'a>(&'a self, data: &'a dyn Dataset) -> Result<Feed<'a>> {
+    pub fn loader<'a>(&'a self, data: &'a dyn Dataset) -> Result<Loader<'a>> {
         if !self.method.is_autoencoder() && data.form().image().is_none() {
             return Err(Error::Setting(format!(
                 "{} learns from images, and '{}' is a table; choose an autoencoder, such as --method beta-tcvae",
@@ -287,13 +289,13 @@ impl Config {
                 self.data()
             )));
         }
-        Feed::new(data, &self.settings, self.copies(data))
+        Loader::new(data, &self.settings, self.copies(data))
             .map_err(|error| Error::Setting(error.to_string()))
     }
 
     /// Whether training is shown the labels of some samples.
     pub fn trains_on_labels(&self) -> bool {
-        Feed::shows_labels(&self.settings)
+        Loader::shows_labels(&self.settings)
     }
 
     /// The settings as TOML.

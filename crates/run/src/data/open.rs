@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use unbraid_core::settings::{Key, Settings};
 use unbraid_core::{Context, Error, Result, Stage};
 use unbraid_data::{Form, OpenOptions, Opened};
-use unbraid_learn::unheeded_keys;
+use unbraid_learn::unused_keys;
 use unbraid_table::TableOptions;
 
 use crate::config::{is_chosen, reading};
@@ -55,7 +55,7 @@ pub fn check_settings(source: &str, form: &Form, settings: &Settings) -> Result<
         Form::Row(_) => ("is a table", reading::IMAGE_KEYS),
     };
     let others = others.iter().map(|&key| (key, None));
-    let mut others = others.chain(unheeded_keys(form, settings));
+    let mut others = others.chain(unused_keys(form, settings));
     match others.find(|&(key, _)| is_chosen(settings, key)) {
         Some((Key { name, .. }, None)) => Err(Error::Setting(format!(
             "'{name}' does nothing here, since '{source}' {kind}; leave it out"

@@ -55,7 +55,7 @@ pub struct Origin {
 impl Origin {
     pub fn new(config: &Config, trainer: &Trainer, hardware: Hardware) -> Self {
         let mut hasher = crc32c::Crc32cHasher::default();
-        let uses_factors = trainer.feed().hash_factors(&mut hasher);
+        let uses_factors = trainer.loader().hash_factors(&mut hasher);
         Self {
             factors: uses_factors.then(|| hasher.finish()),
             ..Self::of(&config.settings, config.fingerprint.clone(), hardware)

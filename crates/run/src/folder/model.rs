@@ -7,7 +7,7 @@ use toml::Table;
 use unbraid_core::settings::Settings;
 use unbraid_core::{Error, Result};
 use unbraid_data::{Form, Preparation};
-use unbraid_learn::{Arrays, Blueprint, Isa, Method, Repertoire, Size};
+use unbraid_learn::{Arrays, FlowSpec, Isa, Method, ModelConfig, ModelSize};
 
 use super::tensors;
 use crate::config::{Config, keys};
@@ -32,7 +32,7 @@ pub struct Input {
     #[serde(default)]
     pub preparation: Preparation,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub flows: Option<Repertoire>,
+    pub flows: Option<FlowSpec>,
 }
 
 /// A trained network.
@@ -40,7 +40,7 @@ pub struct Model {
     pub method: Box<dyn Method>,
     pub input: Input,
     pub step: u64,
-    pub size: Size,
+    pub size: ModelSize,
 }
 
 pub(crate) fn write(
@@ -84,26 +84,28 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
     })?;
     let settings = Settings::new(&keys::own(info), &record.network)
         .map_err(|error| damaged(error.to_string()))?;
-    let blueprint = Blueprint {
+    let model_config = ModelConfig {
         settings: &settings,
         form: record.input.form.clone(),
         data: None,
         rows: 1,
-        repertoire: record.input.flows.clone(),
+        flow_spec: record.input.flows.clone(),
         seed: 0,
         isa,
     };
     // The header must not make us allocate more than the file holds.
     let parameters: usize = weights.values().map(|array| array.values.len()).sum();
-    let flows_fit = match &blueprint.repertoire {
-        Some(flows) => flows.is_supported() && blueprint.form.image().is_some(),
-        None => info.is_autoencoder() || !info.learns_flows() && blueprint.form.image().is_some(),
+    let flows_fit = match &model_config.flow_spec {
+        Some(flows) => flows.is_supported() && model_config.form.image().is_some(),
+        None => {
+            info.is_autoencoder() || !info.learns_flows() && model_config.form.image().is_some()
+        }
     };
-    let size = (flows_fit && blueprint.form.is_supported()).then(|| (info.size)(&blueprint));
+    let size = (flows_fit && model_config.form.is_supported()).then(|| (info.size)(&model_config));
     let size = size.filter(|size| size.parameters == parameters);
     let size =
         size.ok_or_else(|| damaged("its header describes another network than its arrays".into()))?;
-    let mut method = (info.build)(&blueprint);
+    let mut method = (info.build)(&model_config);
     method
         .load_weights(&weights)
         .map_err(|error| damaged(error.to_string()))?;

@@ -3,7 +3,7 @@
 use unbraid_core::number::count;
 use unbraid_core::{Result, VERSION};
 use unbraid_data::{Dataset, Form};
-use unbraid_learn::{Feed, Trainer};
+use unbraid_learn::{Loader, Trainer};
 use unbraid_metrics::public::Scores;
 use unbraid_metrics::public::score::page::sentences;
 use unbraid_report::{Curve, Figure, Latent, RunReport, Section};
@@ -124,7 +124,12 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         ("parameters", count(run.model.size.parameters as u64)),
     ];
     let weights = Vec::from_iter(config.regularisers().map(|info| info.keys[0]));
-    let shared = [Feed::CORRELATE, Feed::HOLD_OUT, Trainer::LR, Trainer::SEED];
+    let shared = [
+        Loader::CORRELATE,
+        Loader::HOLD_OUT,
+        Trainer::LR,
+        Trainer::SEED,
+    ];
     let kinds = config.method.network_keys.iter().copied();
     let kinds = Vec::from_iter(kinds.filter(|key| ["mode", "objective"].contains(&key.name)));
     let keys = [&kinds, config.method.loss_keys, &weights, &shared].concat();

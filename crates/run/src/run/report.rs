@@ -98,9 +98,9 @@ impl Run {
         let scores = scored.map(|data| survey.score(self, data, &options, context));
         let scores = scores.transpose()?;
         let latents = survey.latents(scores.as_ref());
-        let feed = data.and_then(|data| config.feed(data).ok());
-        let groups = data.zip(feed.as_ref());
-        let groups = groups.map(|(data, feed)| (data, Groups::new(feed.sampler(), data.len())));
+        let loader = data.and_then(|data| config.loader(data).ok());
+        let groups = data.zip(loader.as_ref());
+        let groups = groups.map(|(data, loader)| (data, Groups::new(loader.sampler(), data.len())));
         let reconstruction = groups
             .as_ref()
             .map(|(data, groups)| self.reconstruction(*data, groups));
@@ -166,7 +166,9 @@ impl Run {
             sections,
             config: &config,
             data,
-            supervision: feed.map(|feed| feed.supervision()).unwrap_or_default(),
+            supervision: loader
+                .map(|loader| loader.supervision())
+                .unwrap_or_default(),
             groups: groups.as_ref().map(|(_, groups)| groups),
             survey: &survey,
             latents: &latents,

@@ -24,7 +24,7 @@ impl Run {
             Err(Error::Data(_)) if !is_own => return Ok(Vec::new()),
             own => own?.dataset,
         };
-        let seen = config.feed(&*own)?.rows_with_seen_labels();
+        let seen = config.loader(&*own)?.rows_with_seen_labels();
         if is_own {
             return Ok(seen);
         }

@@ -124,7 +124,7 @@ fn proceed(
     context: &Context,
 ) -> Result<Summary> {
     if let Some(table) = opened.dataset.table() {
-        let fitted = table.fitted_to(config.feed(table)?.training_rows());
+        let fitted = table.fitted_to(config.loader(table)?.training_rows());
         opened.dataset = fitted.map_or(opened.dataset, |table| Box::new(table));
     }
     let opened = &opened;
@@ -148,7 +148,7 @@ fn proceed(
     let input = Input {
         form: data.form(),
         preparation: opened.preparation,
-        flows: trainer.feed().repertoire(),
+        flows: trainer.loader().flow_spec(),
     };
     if has_begun {
         checkpoint::restore(&checkpoint, &config, hardware, &mut trainer, context)?;
@@ -186,7 +186,7 @@ fn proceed(
             ));
         }
     }
-    for note in trainer.feed().supervision() {
+    for note in trainer.loader().supervision() {
         context.monitor.note(&note);
     }
     if data.len() < config.settings.count(Trainer::BATCH_SIZE) {
@@ -198,7 +198,7 @@ fn proceed(
     save_config(folder, &config)?;
     list_skipped(folder, opened)?;
     hardware.take(&mut trainer, steps - start)?;
-    if trainer.feed().is_resident() {
+    if trainer.loader().is_resident() {
         (context.monitor).note(&format!("the GPU holds all the {noun}"));
     }
     let steps_per_second = recorder::record(
@@ -302,13 +302,13 @@ fn new_trainer<'a>(
     data: &'a dyn Dataset,
     isa: Isa,
 ) -> Result<Trainer<'a>> {
-    let feed = config.feed(data)?;
-    let mut method = (config.method.build)(&config.blueprint(data, &feed, isa));
+    let loader = config.loader(data)?;
+    let mut method = (config.method.build)(&config.model_config(data, &loader, isa));
     if let Some(weights) = weights {
-        (method.load_weights(&weights)).expect("weights of the same blueprint");
+        (method.load_weights(&weights)).expect("weights of the same model");
     }
     custom.into_iter().for_each(|term| method.supply(term));
-    Ok(Trainer::new(method, feed, &config.settings))
+    Ok(Trainer::new(method, loader, &config.settings))
 }
 
 /// Leaves the file alone if it says the same, so that a user's comments survive a resume.
@@ -346,7 +346,7 @@ pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<u
             }
         }));
     }
-    let mut size = (config.method.size)(&config.blueprint(data, &config.feed(data)?, isa));
+    let mut size = (config.method.size)(&config.model_config(data, &config.loader(data)?, isa));
     size.per_pair += config
         .regularisers()
         .map(|info| info.per_pair)

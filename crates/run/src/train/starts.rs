@@ -60,13 +60,13 @@ pub(super) fn best(
         }
         return Ok(None);
     }
-    let feed = config.feed(data)?;
+    let loader = config.loader(data)?;
     let weights = |index: u64| {
-        let mut blueprint = config.blueprint(data, &feed, hardware.isa);
+        let mut model_config = config.model_config(data, &loader, hardware.isa);
         if index > 0 {
-            blueprint.seed = stream(config.seed(), Purpose::Starts, index).random();
+            model_config.seed = stream(config.seed(), Purpose::Starts, index).random();
         }
-        (config.method.build)(&blueprint).weights()
+        (config.method.build)(&model_config).weights()
     };
     let attempt = |index: u64| {
         let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();

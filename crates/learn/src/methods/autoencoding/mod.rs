@@ -9,7 +9,7 @@ use ndarray::{Array2, ArrayView2};
 use unbraid_kernels::Isa;
 
 use super::bottleneck::Bottleneck;
-use super::{Blueprint, Codes, Method, Step, Terms};
+use super::{Codes, Method, ModelConfig, Step, Terms};
 use crate::adam::Adam;
 use crate::losses::Observation;
 use crate::networks::{Autoencoder, CLIP_RATIO, Plan};
@@ -34,7 +34,7 @@ pub(super) struct Autoencoding<B> {
 }
 
 impl<B: Bottleneck> Autoencoding<B> {
-    pub(super) fn build(blueprint: &Blueprint, bottleneck: B) -> Box<dyn Method> {
+    pub(super) fn build(blueprint: &ModelConfig, bottleneck: B) -> Box<dyn Method> {
         let (network, isa) = (Autoencoder::new(blueprint, B::HEADS), blueprint.isa);
         let regularisers = RegulariserInfo::among(blueprint.settings);
         let [mut recipe, own_recipe] = bottleneck.recipes();

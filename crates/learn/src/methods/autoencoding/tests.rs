@@ -8,10 +8,10 @@ use unbraid_core::settings::Settings;
 use unbraid_data::{Category, Coding, Feature, Form, ImageShape, Number, Schema};
 use unbraid_kernels::Isa;
 
-use crate::feed::Labelled;
+use crate::loader::Labelled;
 use crate::ops::{cpu, from_array, to_array};
 use crate::random::{Purpose, stream};
-use crate::{Arrays, Blueprint, METHODS, Method, REGULARISERS, Samples, Step, Terms};
+use crate::{Arrays, METHODS, Method, ModelConfig, REGULARISERS, Samples, Step, Terms};
 
 const IMAGE: ImageShape = ImageShape {
     height: 7,
@@ -32,12 +32,12 @@ fn build_for(form: Form, name: &str, mut given: Table) -> Box<dyn Method> {
         .filter(|info| given.contains_key(info.keys[0].name));
     keys.extend(regularisers.flat_map(|info| info.keys));
     given.extend(toml! { latents = 3 hidden = 16 width = 0.2 discriminator_layers = 2 discriminator_hidden = 16 });
-    let mut method = (info.build)(&Blueprint {
+    let mut method = (info.build)(&ModelConfig {
         settings: &Settings::new(&keys, &given).unwrap(),
         form,
         data: None,
         rows: 100,
-        repertoire: None,
+        flow_spec: None,
         seed: 0,
         isa: Isa::all()[0],
     });

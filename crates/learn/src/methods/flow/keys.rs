@@ -5,8 +5,8 @@ use unbraid_core::settings::Key;
 use super::classifier::Classifier;
 use super::transport::{Design, Objective};
 use super::{FlowFactorized, HEADS};
-use crate::feed::sequences::{LABELLED, UNLABELLED};
-use crate::methods::{Blueprint, Family, MethodInfo, Size};
+use crate::loader::sequences::{LABELLED, UNLABELLED};
+use crate::methods::{Family, MethodInfo, ModelConfig, ModelSize};
 use crate::networks::{self, Autoencoder};
 use crate::trainer::Trainer;
 
@@ -61,7 +61,7 @@ pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
     build: |blueprint| Box::new(FlowFactorized::new(blueprint)),
 };
 
-pub(super) fn design(blueprint: &Blueprint) -> Design {
+pub(super) fn design(blueprint: &ModelConfig) -> Design {
     let settings = blueprint.settings;
     Design {
         objective: match settings.choice(OBJECTIVE) {
@@ -70,20 +70,20 @@ pub(super) fn design(blueprint: &Blueprint) -> Design {
         },
         latents: settings.count(networks::LATENTS),
         width: settings.count(POTENTIAL_WIDTH).next_multiple_of(2),
-        steps: blueprint.repertoire().steps,
+        steps: blueprint.flow_spec().steps,
     }
 }
 
-fn size(blueprint: &Blueprint) -> Size {
+fn size(blueprint: &ModelConfig) -> ModelSize {
     /// Tensors of each size that a step keeps, with their gradients.
     const COPIES: usize = 8;
-    let (design, repertoire) = (design(blueprint), blueprint.repertoire());
-    let (flows, frames) = (repertoire.names.len(), design.steps + 1);
+    let (design, flow_spec) = (design(blueprint), blueprint.flow_spec());
+    let (flows, frames) = (flow_spec.names.len(), design.steps + 1);
     let mut size = Autoencoder::size(blueprint, HEADS);
     size.views = frames;
     size.parameters += flows * (design.network_parameters() + design.prior().0);
     size.training_parameters += flows * design.network_parameters();
-    if repertoire.is_inferred {
+    if flow_spec.is_inferred {
         for layer in Classifier::layers(blueprint.form.values(), frames, flows) {
             let [_, weights, biases, _] = layer.lengths();
             size.parameters += weights + biases;
@@ -91,7 +91,7 @@ fn size(blueprint: &Blueprint) -> Size {
     }
     if design.objective == Objective::Exact {
         let Design { latents, width, .. } = design;
-        let followed = if repertoire.is_inferred { flows } else { 1 };
+        let followed = if flow_spec.is_inferred { flows } else { 1 };
         size.per_sample += COPIES * followed * latents * (width + latents);
         size.training_parameters += flows * width * latents * (width + latents) / 2;
     }

@@ -14,7 +14,7 @@ use ndarray::{Array2, ArrayView2};
 use unbraid_core::schedule::Schedule;
 use unbraid_kernels::Isa;
 
-use super::{Blueprint, Codes, Method, Step, Terms};
+use super::{Codes, Method, ModelConfig, Step, Terms};
 use crate::adam::{Adam, Recipe};
 use crate::flows::Flows;
 use crate::losses::{Observation, Posterior};
@@ -87,22 +87,22 @@ impl Networks {
 }
 
 impl FlowFactorized {
-    fn new(blueprint: &Blueprint) -> Self {
-        let &Blueprint {
+    fn new(blueprint: &ModelConfig) -> Self {
+        let &ModelConfig {
             settings,
             seed,
             isa,
             ..
         } = blueprint;
-        let (design, repertoire) = (keys::design(blueprint), blueprint.repertoire());
+        let (design, flow_spec) = (keys::design(blueprint), blueprint.flow_spec());
         let (flows, rng) = (
-            repertoire.names.len(),
+            flow_spec.names.len(),
             &mut stream(seed, Purpose::Weights, 1),
         );
         let networks = Networks {
             autoencoder: Autoencoder::new(blueprint, HEADS),
             transports: (0..flows).map(|k| Transport::new(k, design, rng)).collect(),
-            classifier: repertoire.is_inferred.then(|| {
+            classifier: flow_spec.is_inferred.then(|| {
                 Classifier::new(blueprint.form.values(), design.steps + 1, flows, isa, rng)
             }),
         };

@@ -16,7 +16,7 @@ use super::potential::Weights;
 use super::transport::Flow;
 use crate::ops::{cpu, from_array, log_det_one_plus, to_array};
 use crate::random::{Purpose, stream};
-use crate::{Array, Blueprint, Method, Repertoire, Step};
+use crate::{Array, FlowSpec, Method, ModelConfig, Step};
 
 fn cases() -> [Value; 2] {
     let golden: Value =
@@ -213,12 +213,12 @@ const IMAGE: ImageShape = ImageShape {
 fn method(objective: &str, is_inferred: bool) -> Box<dyn Method> {
     let given =
         toml! { latents = 3 hidden = 8 potential_width = 6 init = "glorot" objective = objective };
-    let blueprint = Blueprint {
+    let blueprint = ModelConfig {
         settings: &Settings::new(&[INFO.network_keys, INFO.loss_keys].concat(), &given).unwrap(),
         form: Form::Image(IMAGE),
         data: None,
         rows: 1,
-        repertoire: Some(Repertoire {
+        flow_spec: Some(FlowSpec {
             names: vec!["a".into(), "b".into()],
             steps: 2,
             is_inferred,
@@ -344,7 +344,7 @@ fn the_priors_spread_as_defined() {
     };
     let diffusion = 1.5_f64.exp().ln_1p();
     assert!((prior("exact", 1.5).variance - (1.0 + 2.0 * diffusion * 2.0)).abs() < 1e-4);
-    assert!((prior("reference", 0.5).thinning - (2_f64.ln() + 5_f64.ln())).abs() < 1e-3);
+    assert!((prior("reference", 0.5).log_density_drop - (2_f64.ln() + 5_f64.ln())).abs() < 1e-3);
 }
 
 /// The Jacobian of a step is taken from differences of its displacements.
@@ -365,7 +365,7 @@ fn a_steep_potential_folds_where_its_step_turns_back() {
             flows.displacement(0, z.view(), 1) + z
         };
         let columns = [0, 1, 2].map(|j| (moved(j, 1e-2) - moved(j, -1e-2)) / 2e-2);
-        let stretches = flows.stretch(0, z.view(), 1);
+        let stretches = flows.volume_change(0, z.view(), 1);
         for (row, stretch) in stretches.iter().enumerate() {
             let jacobian = nalgebra::Matrix3::from_fn(|i, j| columns[j][(row, i)]);
             let least = jacobian.symmetric_eigenvalues().min();

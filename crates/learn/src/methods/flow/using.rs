@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::potential::Slope;
 use super::transport::Objective;
 use super::{FlowFactorized, classifier};
-use crate::flows::{Flows, Prior, Stretch};
+use crate::flows::{Flows, Prior, VolumeChange};
 use crate::ops::{Values, cpu, from_array, log_det_one_plus, to_array};
 use crate::samples::Samples;
 
@@ -24,13 +24,13 @@ impl Flows for FlowFactorized {
         self.at(k, z, t, |slope| to_array(slope.gradient()))
     }
 
-    fn stretch(&self, k: usize, z: ArrayView2<f32>, t: usize) -> Vec<Stretch> {
+    fn volume_change(&self, k: usize, z: ArrayView2<f32>, t: usize) -> Vec<VolumeChange> {
         let (d, hessians) = (z.ncols(), self.at(k, z, t, |slope| slope.hessian(self.isa)));
         let log_dets = Values::of(&log_det_one_plus(self.isa, hessians.clone()));
         let stretch = |(h, &log_det): (&[f32], &f32)| {
             let jacobian = DMatrix::from_row_slice(d, d, h) + DMatrix::identity(d, d);
             let sums = jacobian.column_sum();
-            Stretch {
+            VolumeChange {
                 log_det: log_det.into(),
                 log_row_sums: sums.iter().map(|sum| f64::from(sum.abs().ln())).sum(),
                 folds: jacobian.cholesky().is_none(),
@@ -47,11 +47,11 @@ impl Flows for FlowFactorized {
         match self.design.objective {
             Objective::Exact => Prior {
                 variance: learned[t - 1].into(),
-                thinning: t as f64 * 2_f64.ln(),
+                log_density_drop: t as f64 * 2_f64.ln(),
             },
             Objective::Reference => Prior {
                 variance: 1.0 + 2.0 * t as f64,
-                thinning: learned[..t].iter().sum::<f32>().into(),
+                log_density_drop: learned[..t].iter().sum::<f32>().into(),
             },
         }
     }

@@ -8,7 +8,7 @@ use unbraid_kernels::{Activation, BatchNorm, Isa, Linear};
 
 use super::Remembered;
 use super::layers::{self, OUTPUT_BIAS};
-use crate::methods::Blueprint;
+use crate::methods::ModelConfig;
 use crate::networks::{LATENTS, Margin, PlannedLayer, Stack, dense};
 use crate::ops::{Gradient, batch_norm, batch_norm_with, cpu, from_array, sigmoid, squared_norm};
 use crate::parameter::Parameter;
@@ -29,7 +29,7 @@ pub(super) struct Generator {
 
 impl Generator {
     /// Its inputs are a code and then `noise` more values.
-    pub fn new(blueprint: &Blueprint, noise: usize, rng: &mut impl Rng) -> Self {
+    pub fn new(blueprint: &ModelConfig, noise: usize, rng: &mut impl Rng) -> Self {
         let latents = blueprint.settings.count(LATENTS);
         let linears = layers::generator(blueprint, latents + noise);
         let mut stack = Stack::new("generator", &linears, layers::style(blueprint), rng);

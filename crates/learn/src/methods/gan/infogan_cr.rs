@@ -16,7 +16,7 @@ use super::spectral::Spectral;
 use super::{Game, Gan, Move, uniform};
 use crate::Trainer;
 use crate::losses::cross_entropy;
-use crate::methods::{Blueprint, Family, MethodInfo, Size, Step};
+use crate::methods::{Family, MethodInfo, ModelConfig, ModelSize, Step};
 use crate::networks::{self, PlannedLayer, Stack, chain};
 use crate::ops::from_array;
 use crate::parameter::Parameter;
@@ -73,7 +73,7 @@ pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
 };
 
 /// After a trunk: the discriminator's logit, the code, and the index of the shared code.
-fn heads(blueprint: &Blueprint) -> [Vec<Linear>; 3] {
+fn heads(blueprint: &ModelConfig) -> [Vec<Linear>; 3] {
     let features = layers::outputs(&layers::trunk(blueprint, 1));
     let latents = blueprint.settings.count(LATENTS);
     [
@@ -84,7 +84,7 @@ fn heads(blueprint: &Blueprint) -> [Vec<Linear>; 3] {
     .map(chain)
 }
 
-fn size(blueprint: &Blueprint) -> Size {
+fn size(blueprint: &ModelConfig) -> ModelSize {
     let inputs = blueprint.settings.count(LATENTS) + blueprint.settings.count(NOISE);
     let (generator, trunk) = (
         layers::generator(blueprint, inputs),
@@ -120,7 +120,7 @@ pub(super) enum Turn {
 }
 
 impl InfoGanCr {
-    pub fn new(blueprint: &Blueprint) -> Self {
+    pub fn new(blueprint: &ModelConfig) -> Self {
         let (settings, style) = (blueprint.settings, layers::style(blueprint));
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
         let [judge, q, shared] = heads(blueprint);

@@ -4,7 +4,7 @@ use unbraid_core::settings::Key;
 use unbraid_data::ImageShape;
 use unbraid_kernels::{Activation, Linear};
 
-use crate::methods::{Blueprint, Size};
+use crate::methods::{ModelConfig, ModelSize};
 use crate::networks::{self, Margin, Style, chain, convolutions, dense, is_dense};
 
 pub(super) const HIDDEN: Key = Key::integer(
@@ -20,7 +20,7 @@ pub(super) const OUTPUT_BIAS: Key = Key::number(
     "the generator's logits at the start; 0 suits images with no black ground",
 );
 
-pub(super) fn style(blueprint: &Blueprint) -> Style {
+pub(super) fn style(blueprint: &ModelConfig) -> Style {
     Style {
         init: networks::init(blueprint.settings),
         between: Activation::LeakyRelu(0.2),
@@ -28,11 +28,11 @@ pub(super) fn style(blueprint: &Blueprint) -> Style {
     }
 }
 
-fn image(blueprint: &Blueprint) -> ImageShape {
+fn image(blueprint: &ModelConfig) -> ImageShape {
     blueprint.form.image().expect("a method for images")
 }
 
-pub(super) fn margin(blueprint: &Blueprint) -> Margin {
+pub(super) fn margin(blueprint: &ModelConfig) -> Margin {
     match is_dense(blueprint.settings) {
         true => Margin::none(image(blueprint)),
         false => Margin::new(image(blueprint)),
@@ -40,7 +40,7 @@ pub(super) fn margin(blueprint: &Blueprint) -> Margin {
 }
 
 /// From `images` that are stacked by channel to a hidden dense layer.
-pub(super) fn trunk(blueprint: &Blueprint, images: usize) -> Vec<Linear> {
+pub(super) fn trunk(blueprint: &ModelConfig, images: usize) -> Vec<Linear> {
     let (settings, mut image) = (blueprint.settings, image(blueprint));
     image.channels *= images;
     let hidden = settings.count(HIDDEN);
@@ -54,14 +54,14 @@ pub(super) fn trunk(blueprint: &Blueprint, images: usize) -> Vec<Linear> {
 }
 
 /// A trunk, and then so many outputs.
-pub(super) fn reader(blueprint: &Blueprint, count: usize) -> Vec<Linear> {
+pub(super) fn reader(blueprint: &ModelConfig, count: usize) -> Vec<Linear> {
     let mut layers = trunk(blueprint, 1);
     layers.push(dense(outputs(&layers), count));
     layers
 }
 
 /// The mirror image of a reader.
-pub(super) fn generator(blueprint: &Blueprint, inputs: usize) -> Vec<Linear> {
+pub(super) fn generator(blueprint: &ModelConfig, inputs: usize) -> Vec<Linear> {
     let mirror = |layer| match layer {
         Linear::Conv(shape) | Linear::ConvTranspose(shape) => Linear::ConvTranspose(shape),
         Linear::Dense(shape) => dense(shape.outputs, shape.inputs),
@@ -85,15 +85,15 @@ pub(super) fn channels(layers: &[Linear]) -> usize {
 
 /// Of a model with the layers `kept`, whose training also has `others`.
 pub(super) fn size(
-    blueprint: &Blueprint,
+    blueprint: &ModelConfig,
     kept: &[Linear],
     others: &[Linear],
     views: usize,
-) -> Size {
+) -> ModelSize {
     let lengths = |layers: &[Linear]| Vec::from_iter(layers.iter().map(|layer| layer.lengths()));
     let parameters = |layers| lengths(layers).iter().map(|[_, w, b, _]| w + b).sum();
     let all = lengths(&[kept, others].concat());
-    Size {
+    ModelSize {
         latents: blueprint.settings.count(networks::LATENTS),
         parameters: parameters(kept),
         training_parameters: parameters(others),

@@ -14,7 +14,7 @@ use rand_chacha::ChaCha8Rng;
 use unbraid_core::schedule::Progress;
 use unbraid_kernels::Link;
 
-use super::{Blueprint, Bound, Codes, Method, Step, Terms};
+use super::{Bound, Codes, Method, ModelConfig, Step, Terms};
 use crate::adam::{Adam, Recipe};
 use crate::generative::Generative;
 use crate::networks::{Margin, Plan, PlannedLayer};
@@ -84,7 +84,7 @@ struct Gan<G> {
 }
 
 impl<G: Game> Gan<G> {
-    fn build(blueprint: &Blueprint, game: G) -> Box<dyn Method> {
+    fn build(blueprint: &ModelConfig, game: G) -> Box<dyn Method> {
         let recipe = Recipe {
             betas: G::BETAS,
             ..Recipe::ADAM

@@ -140,14 +140,14 @@ const IMAGE: ImageShape = ImageShape {
     channels: 3,
 };
 
-fn game<G: Game>(info: &MethodInfo, mut given: Table, new: fn(&Blueprint) -> G) -> G {
+fn game<G: Game>(info: &MethodInfo, mut given: Table, new: fn(&ModelConfig) -> G) -> G {
     given.extend(toml! { latents = 3 hidden = 12 width = 0.1 difference_hidden = 8 critic_steps = 1 init = "he" output_bias = 0 });
-    let blueprint = Blueprint {
+    let blueprint = ModelConfig {
         settings: &Settings::new(&[info.network_keys, info.loss_keys].concat(), &given).unwrap(),
         form: Form::Image(IMAGE),
         data: None,
         rows: 100,
-        repertoire: None,
+        flow_spec: None,
         seed: 0,
         isa: Isa::all()[0],
     };

@@ -91,17 +91,17 @@ impl Run {
 
     /// Each flow on samples of the prior, for when the data is gone.
     pub(in crate::run) fn flows_from_prior(&self) -> Option<Vec<Film>> {
-        let (flows, repertoire) = (self.model.method.flows()?, self.model.input.flows.as_ref()?);
+        let (flows, flow_spec) = (self.model.method.flows()?, self.model.input.flows.as_ref()?);
         let starts = self.first_of(&PriorSamples { run: self }, EXAMPLES);
         let film = |(k, name): (usize, &String)| {
             self.film(
                 name.clone(),
-                &Program::single(k, repertoire.steps),
+                &Program::single(k, flow_spec.steps),
                 flows,
                 &starts,
             )
         };
-        Some(repertoire.names.iter().enumerate().map(film).collect())
+        Some(flow_spec.names.iter().enumerate().map(film).collect())
     }
 
     pub(in crate::run) fn pictures(
@@ -131,12 +131,12 @@ impl Run {
 
     /// The model's own names, and its `T`. Without labels, the last evaluation has matched them.
     fn flow_names(&self) -> (Vec<(String, usize)>, usize) {
-        let repertoire = self.model.input.flows.as_ref().expect("a model with flows");
-        let own = Vec::from_iter(repertoire.names.iter().cloned().zip(0..));
+        let flow_spec = self.model.input.flows.as_ref().expect("a model with flows");
+        let own = Vec::from_iter(flow_spec.names.iter().cloned().zip(0..));
         let matched = matched_names(&self.path).filter(|matched| {
-            repertoire.is_inferred && matched.iter().all(|&(_, flow)| flow < own.len())
+            flow_spec.is_inferred && matched.iter().all(|&(_, flow)| flow < own.len())
         });
-        (matched.unwrap_or(own), repertoire.steps)
+        (matched.unwrap_or(own), flow_spec.steps)
     }
 
     pub(super) fn film(

@@ -64,8 +64,8 @@ impl<'a> Bench<'a> {
             return Ok(None);
         };
         let config = run.config()?;
-        let feed = config.feed(data)?;
-        let split = feed.split().expect("a feed of sequences");
+        let loader = config.loader(data)?;
+        let split = loader.split().expect("a loader of sequences");
         let mut bench = Self {
             run,
             data,

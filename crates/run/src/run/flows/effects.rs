@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use unbraid_core::{Context, Matrix, Result, Stage};
 use unbraid_data::{Dataset, FactorKind};
-use unbraid_learn::{Reader, Samples};
+use unbraid_learn::{FactorRegressor, Samples};
 use unbraid_metrics::EffectScores;
 
 use super::bench::Bench;
@@ -59,7 +59,7 @@ impl Bench<'_> {
         let targets = self.targets(&slots, &rows);
         let (truth, targets) = targets.view().split_at(Axis(0), tested);
         let proceed = |done: f64| context.advance((done * TICKS as f64) as u64);
-        let fit = || Reader::fit(self.data, training, targets, isa()?, proceed);
+        let fit = || FactorRegressor::fit(self.data, training, targets, isa()?, proceed);
         let reader = context.stage(Stage::Scoring, 0, TICKS, fit)?;
 
         let mut matrix = Array2::zeros((self.trials.len(), slots.len()));

@@ -79,18 +79,23 @@ impl Bench<'_> {
         let frozen = self.run.predict(path[0].view());
         let latents = self.run.latents() as f64;
 
-        // `ln q_t`, and what the authors' code has for `ln p_t − ln q_t` before any thinning.
+        // `ln q_t`, and what the authors' code has for `ln p_t − ln q_t` before the prior's
+        // log-density drops.
         let mut ratio = log_normal(path[0].view(), 1.0) - &start.log_q;
         let (mut log_q, mut errors) = (start.log_q, Array1::zeros(sequences.len()));
         for (t, z) in path.iter().enumerate() {
             let (x, predicted) = (frame(t), self.run.predict(z.view()));
             let mut prior = Prior {
                 variance: 1.0,
-                thinning: 0.0,
+                log_density_drop: 0.0,
             };
             if t > 0 {
                 prior = flows.prior(k, t);
-                for (at, stretch) in flows.stretch(k, path[t - 1].view(), t).iter().enumerate() {
+                for (at, stretch) in flows
+                    .volume_change(k, path[t - 1].view(), t)
+                    .iter()
+                    .enumerate()
+                {
                     log_q[at] -= stretch.log_det;
                     ratio[at] += stretch.log_row_sums;
                     sums.folds += usize::from(stretch.folds);
@@ -105,7 +110,8 @@ impl Bench<'_> {
             let kl = &log_q - log_normal(z.view(), prior.variance);
             sums.bound[t] += (over_pixels(x, predicted.view(), log_bernoulli) - kl).sum();
             let gaussian = |x: f32, mean: f32| ((x - mean).powi(2) + LN_TAU as f32) / 2.0;
-            let v = over_pixels(x, predicted.view(), gaussian) + &ratio - latents * prior.thinning;
+            let v = over_pixels(x, predicted.view(), gaussian) + &ratio
+                - latents * prior.log_density_drop;
             sums.reference_score[t] -= v.sum();
         }
         sums.errors.extend(errors);

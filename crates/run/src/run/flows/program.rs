@@ -97,7 +97,7 @@ impl Program {
 #[cfg(test)]
 mod tests {
     use ndarray::{ArrayView2, array};
-    use unbraid_learn::{Prior, Samples, Stretch};
+    use unbraid_learn::{Prior, Samples, VolumeChange};
 
     use super::*;
 
@@ -108,7 +108,7 @@ mod tests {
         fn displacement(&self, k: usize, z: ArrayView2<f32>, t: usize) -> Array2<f32> {
             Array2::from_shape_fn(z.dim(), |(_, j)| if j == k { t as f32 } else { 0.0 })
         }
-        fn stretch(&self, _: usize, _: ArrayView2<f32>, _: usize) -> Vec<Stretch> {
+        fn volume_change(&self, _: usize, _: ArrayView2<f32>, _: usize) -> Vec<VolumeChange> {
             unreachable!()
         }
         fn prior(&self, _: usize, _: usize) -> Prior {

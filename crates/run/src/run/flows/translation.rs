@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 use unbraid_data::sequences::{Sequence, Sequences};
-use unbraid_learn::{Flows, Prior, Samples, Stretch};
+use unbraid_learn::{Flows, Prior, Samples, VolumeChange};
 
 use crate::Run;
 
@@ -34,15 +34,15 @@ impl Flows for Translations {
         Array2::<f32>::zeros(z.dim()) + steps.row(t.min(steps.nrows()) - 1)
     }
 
-    fn stretch(&self, _: usize, z: ArrayView2<f32>, _: usize) -> Vec<Stretch> {
-        vec![Stretch::default(); z.nrows()]
+    fn volume_change(&self, _: usize, z: ArrayView2<f32>, _: usize) -> Vec<VolumeChange> {
+        vec![VolumeChange::default(); z.nrows()]
     }
 
     /// Such a model expects every frame's code to be standard normal.
     fn prior(&self, _: usize, _: usize) -> Prior {
         Prior {
             variance: 1.0,
-            thinning: 0.0,
+            log_density_drop: 0.0,
         }
     }
 

@@ -7,7 +7,7 @@ use super::Did;
 use crate::Trainer;
 use crate::methods::gan::Gan;
 use crate::methods::gan::layers::{self, HIDDEN, OUTPUT_BIAS};
-use crate::methods::{Blueprint, Family, MethodInfo, Size};
+use crate::methods::{Family, MethodInfo, ModelConfig, ModelSize};
 use crate::networks::{self, chain, is_dense};
 
 const LATENTS: Key = Key::integer("latents", Some(6), [2, 1024], networks::LATENTS.help);
@@ -137,7 +137,7 @@ fn check(settings: &Settings) -> Result<(), String> {
 }
 
 /// The Sample Encoder's layers.
-pub(super) fn encoder(blueprint: &Blueprint) -> Vec<Linear> {
+pub(super) fn encoder(blueprint: &ModelConfig) -> Vec<Linear> {
     let (settings, values) = (blueprint.settings, blueprint.form.values());
     let (latents, half) = (settings.count(LATENTS), settings.count(HIDDEN) / 2);
     match is_dense(settings) {
@@ -147,7 +147,7 @@ pub(super) fn encoder(blueprint: &Blueprint) -> Vec<Linear> {
 }
 
 /// The Difference Encoder's layers, if there is one.
-pub(super) fn difference(blueprint: &Blueprint) -> Option<Vec<Linear>> {
+pub(super) fn difference(blueprint: &ModelConfig) -> Option<Vec<Linear>> {
     let settings = blueprint.settings;
     let (pixels, hidden) = (
         layers::outputs(&layers::generator(blueprint, 1)),
@@ -157,7 +157,7 @@ pub(super) fn difference(blueprint: &Blueprint) -> Option<Vec<Linear>> {
     (settings.choice(MODE) != "none").then(|| chain(&widths))
 }
 
-fn size(blueprint: &Blueprint) -> Size {
+fn size(blueprint: &ModelConfig) -> ModelSize {
     let settings = blueprint.settings;
     let generator = layers::generator(blueprint, settings.count(LATENTS));
     let kept = [
@@ -168,7 +168,7 @@ fn size(blueprint: &Blueprint) -> Size {
     let views = settings
         .count(CRITIC_STEPS)
         .max(1 + settings.count(COMPARED));
-    Size {
+    ModelSize {
         per_pair: 12,
         ..layers::size(
             blueprint,

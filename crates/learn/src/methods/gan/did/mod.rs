@@ -15,7 +15,7 @@ use unbraid_core::settings::{Key, Settings};
 use super::generator::{Drawn, Generator};
 use super::{Game, Move, layers, uniform};
 use crate::losses::{contrastive, unit_rows};
-use crate::methods::{Blueprint, Bound, Step};
+use crate::methods::{Bound, ModelConfig, Step};
 use crate::networks::{PlannedLayer, Stack};
 use crate::ops::{from_array, to_array};
 use crate::parameter::Parameter;
@@ -76,7 +76,7 @@ pub(super) fn critic_loss(
 }
 
 impl Did {
-    pub fn new(blueprint: &Blueprint) -> Self {
+    pub fn new(blueprint: &ModelConfig) -> Self {
         let (settings, style) = (blueprint.settings, layers::style(blueprint));
         let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
         let mode = match settings.choice(MODE) {

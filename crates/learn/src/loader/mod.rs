@@ -14,7 +14,7 @@ use unbraid_data::sampler::{Pairs, Sampler, Shift, Unsampleable, factor_range, f
 use unbraid_data::sequences::Split;
 use unbraid_data::{Dataset, FactorKind};
 
-use crate::flows::Repertoire;
+use crate::flows::FlowSpec;
 use crate::gpu::Gpu;
 use crate::methods::ada_gvae::CHANGED_FACTORS;
 use crate::methods::gan::did::keys::CRITIC_STEPS;
@@ -22,14 +22,14 @@ use crate::ops::cpu;
 use crate::random::{Purpose, stream};
 use crate::regularisers::labels::{COUNT, FACTORS};
 use crate::samples::Samples;
-use crate::statistics::Measured;
+use crate::statistics::TrainingSamples;
 use crate::{Trainer, networks};
 use held_out::{MOST_FOR_SCORES, MOST_HELD_OUT, validation_rows, visible_labels};
 use resident::Resident;
 use sequences::SequenceFeed;
 
 /// The settings with which rows are held out as a run of format 1 held them out.
-pub const FEED_IN_FORMAT_1: &[(&str, &str)] = &[(Feed::SEPARATION.name, "loose")];
+pub const LOADER_IN_FORMAT_1: &[(&str, &str)] = &[(Loader::SEPARATION.name, "loose")];
 
 /// Samples with targets from 0 to 1 for their first latents. NaN marks a missing label.
 pub(crate) struct Labelled {
@@ -39,7 +39,7 @@ pub(crate) struct Labelled {
 }
 
 /// A run's source of batches.
-pub struct Feed<'a> {
+pub struct Loader<'a> {
     data: &'a dyn Dataset,
     seed: u64,
     batch: usize,
@@ -59,7 +59,7 @@ pub struct Feed<'a> {
     resident: Option<Resident>,
 }
 
-impl<'a> Feed<'a> {
+impl<'a> Loader<'a> {
     /// The share of the rows that training never sees.
     pub const VALIDATION: Key = Key::number(
         "validation",
@@ -200,8 +200,8 @@ impl<'a> Feed<'a> {
     }
 
     /// The samples of [`Self::training_rows`], for a model to be scaled to.
-    pub fn measured(&self) -> Measured<'_> {
-        Measured {
+    pub fn training_samples(&self) -> TrainingSamples<'_> {
+        TrainingSamples {
             data: self.data,
             rows: &self.measured,
         }
@@ -226,8 +226,8 @@ impl<'a> Feed<'a> {
     }
 
     /// The flows that it trains, if it gives whole sequences.
-    pub fn repertoire(&self) -> Option<Repertoire> {
-        self.sequences.as_ref()?.repertoire()
+    pub fn flow_spec(&self) -> Option<FlowSpec> {
+        self.sequences.as_ref()?.flow_spec()
     }
 
     /// Whether training is told of any sequence's transformation.
@@ -364,7 +364,10 @@ fn choose_labels(
     let arrival = |row| (-(1.0 - rng.random::<f64>()).ln() / sampler.weight(row), row);
     let mut race: Vec<(f64, usize)> = candidates.map(arrival).collect();
     race.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (arrivals, is_strict) = (race.iter().map(|&(_, row)| row), Feed::is_strict(settings));
+    let (arrivals, is_strict) = (
+        race.iter().map(|&(_, row)| row),
+        Loader::is_strict(settings),
+    );
     let labelled = (0..data.len()).filter(|&row| is_labelled(row));
     let rows: Vec<usize> = match is_strict {
         true => visible_labels(arrivals, labelled, copies)

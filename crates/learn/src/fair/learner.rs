@@ -29,13 +29,13 @@ pub(super) trait Objective: Send + Sync {
 }
 
 /// A network of `unbraid fair`, ready for a [`Trainer`](crate::Trainer).
-pub struct Fitting<'a> {
+pub struct FairLearner<'a> {
     objective: Box<dyn Objective + 'a>,
     batches: Batches<'a>,
     adam: Adam,
 }
 
-impl<'a> Fitting<'a> {
+impl<'a> FairLearner<'a> {
     pub(super) fn new(objective: impl Objective + 'a, batches: Batches<'a>, isa: Isa) -> Self {
         Self {
             adam: Adam::new(isa, Recipe::ADAM, objective.parameters().into_iter()),
@@ -54,7 +54,7 @@ impl<'a> Fitting<'a> {
     }
 }
 
-impl Learner for Fitting<'_> {
+impl Learner for FairLearner<'_> {
     fn step(&mut self, Pace { progress, lr, .. }: Pace) -> Readings {
         let (terms, total) = self.evaluate(progress, &cpu().autodiff());
         let parameters = self.objective.parameters_mut().into_iter();

@@ -8,8 +8,8 @@ use unbraid_data::Dataset;
 use unbraid_data::sampler::Unsampleable;
 use unbraid_data::sequences::{Sequence, Sequences, Split};
 
-use super::Feed;
-use crate::flows::Repertoire;
+use super::Loader;
+use crate::flows::FlowSpec;
 use crate::methods::flow::keys::OBJECTIVE;
 use crate::random::{Purpose, stream};
 use crate::samples::Samples;
@@ -42,7 +42,7 @@ pub(super) struct SequenceFeed<'a> {
 
 impl<'a> SequenceFeed<'a> {
     pub fn new(data: &'a Sequences, settings: &Settings) -> Result<Self, Unsampleable> {
-        let split = data.split(settings.number(Feed::VALIDATION));
+        let split = data.split(settings.number(Loader::VALIDATION));
         let is_whole = settings.table().contains_key(LABELLED.name);
         let share = if is_whole {
             settings.number(LABELLED)
@@ -113,9 +113,9 @@ impl<'a> SequenceFeed<'a> {
         }
     }
 
-    pub fn repertoire(&self) -> Option<Repertoire> {
+    pub fn flow_spec(&self) -> Option<FlowSpec> {
         let (names, [told, all]) = (self.data.names(), self.counts());
-        self.is_whole.then(|| Repertoire {
+        self.is_whole.then(|| FlowSpec {
             names: match told {
                 0 => Sequences::numbered(names.len()),
                 _ => names.to_vec(),

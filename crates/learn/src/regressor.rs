@@ -18,9 +18,9 @@ const STEPS: u64 = 2000;
 const LR: f64 = 1e-3;
 
 /// It is a measuring tool, so its recipe is fixed and it leaves no log.
-pub struct Reader(Stack);
+pub struct FactorRegressor(Stack);
 
-impl Reader {
+impl FactorRegressor {
     /// Fits `targets` by least squares. They have a row for each of the `rows`, and NaN for a gap.
     ///
     /// `proceed` hears the share of the work that is done, and can stop it.
@@ -38,7 +38,7 @@ impl Reader {
             between: Activation::Relu,
             isa,
         };
-        let rng = &mut stream(0, Purpose::Reader, 0);
+        let rng = &mut stream(0, Purpose::FactorRegressor, 0);
         let mut stack = Stack::new("reader", &layers, style, rng);
         let (mut adam, device) = (
             Adam::new(isa, Recipe::ADAM, stack.parameters()),
