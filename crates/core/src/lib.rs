@@ -5,6 +5,7 @@
 
 mod context;
 mod error;
+mod factor;
 pub mod files;
 mod matrix;
 mod monitor;
@@ -18,6 +19,7 @@ pub mod text;
 
 pub use context::{Context, Device, MemoryTable};
 pub use error::{Error, Failure, Result};
+pub use factor::FactorKind;
 pub use matrix::Matrix;
 pub use monitor::{Monitor, Silent, Stage};
 

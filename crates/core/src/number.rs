@@ -62,6 +62,14 @@ pub fn short(value: f64, spread: f64) -> String {
     }
 }
 
+/// A share from 0 to 1 in whole percent.
+pub fn percent(share: f64) -> String {
+    match share.is_finite() {
+        true => format!("{}%", fixed(100.0 * share, 0)),
+        false => MISSING.into(),
+    }
+}
+
 fn scientific(value: f64) -> String {
     format!("{value:.2e}").replace('-', "−")
 }

@@ -1,8 +1,38 @@
-//! Names that people mistype.
+//! "Did you mean": the one rule for names that people mistype.
 
+use crate::{Error, Result};
+
+/// A message lists the known names only if there are at most this many.
 const MOST_LISTED: usize = 50;
 
-/// Says that `typed` is none of `names`, and which of them is nearest.
+/// The one of `names` that is most like `typed`, however little that is.
+pub fn nearest<S: AsRef<str>>(typed: &str, names: impl IntoIterator<Item = S>) -> Option<S> {
+    let lower = typed.to_lowercase();
+    // Initials match `learning_rate` to `lr`, which no edit distance would.
+    let initials: String = lower
+        .split(['_', '-', ' '])
+        .flat_map(|word| word.chars().next())
+        .collect();
+    let likeness = |name: &S| {
+        let name = &name.as_ref().to_lowercase();
+        let similarity = strsim::jaro_winkler(&lower, name);
+        match *name == initials {
+            true => 2.0,
+            false if strsim::osa_distance(&lower, name) == 1 && name.len() > 2 => 1.0 + similarity,
+            false => similarity + f64::from(name.ends_with(&lower)),
+        }
+    };
+    names
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+/// Whether `typed` could be a typing mistake for `name`: at most one edit in four letters.
+pub fn is_near(typed: &str, name: &str) -> bool {
+    strsim::osa_distance(typed, name) <= name.len() / 4
+}
+
+/// A message that says that `typed` is none of `names`, and which of them is nearest.
 pub fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &'a str>) -> String {
     let mut distinct = Vec::new();
     for name in names {
@@ -10,26 +40,20 @@ pub fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &'a str>
             distinct.push(name);
         }
     }
-    let lower = typed.to_lowercase();
-    // Initials catch `learning_rate`, which no edit distance would.
-    let initials: String = lower
-        .split(['_', '-', ' '])
-        .flat_map(|word| word.chars().next())
-        .collect();
-    let likeness = |name: &str| match name == initials {
-        true => 2.0,
-        false if strsim::osa_distance(&lower, name) == 1 && name.len() > 2 => {
-            1.0 + strsim::jaro_winkler(&lower, name)
-        }
-        false => strsim::jaro_winkler(&lower, name) + f64::from(name.ends_with(&lower)),
-    };
-    let nearest = distinct
-        .iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     let all = match distinct.len() {
         ..=MOST_LISTED => format!("all: {}", distinct.join(", ")),
         _ => "--help lists them all".into(),
     };
-    let nearest = nearest.unwrap_or(&"");
+    let nearest = nearest(typed, distinct).unwrap_or_default();
     format!("there is no {what} '{typed}'; the nearest is '{nearest}' ({all})")
+}
+
+/// The choice whose name is `typed`. Letter case does not matter, and `-` is the same as `_`.
+pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result<T> {
+    let plain = |name: &str| name.trim().to_lowercase().replace('-', "_");
+    let found = choices.iter().find(|(name, _)| plain(name) == plain(typed));
+    let names = choices.iter().map(|&(name, _)| name);
+    found
+        .map(|&(_, choice)| choice)
+        .ok_or_else(|| Error::Setting(unknown(what, typed, names)))
 }

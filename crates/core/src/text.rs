@@ -1,5 +1,6 @@
 //! Users' text and shapes, as messages show them.
 
+use std::fmt::Display;
 use std::path::Path;
 
 /// Text from a file, with any control character written out so that it cannot drive a terminal.
@@ -62,5 +63,45 @@ pub fn typed(path: &Path) -> String {
     {
         true => text.into_owned(),
         false => format!("\"{text}\""),
+    }
+}
+
+/// Items as in a sentence: "a", "a and b", "a, b and c".
+pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    listed_up_to(usize::MAX, items)
+}
+
+/// Like [`listed`], but of more than `most` items only the first few and a count of the rest.
+pub fn listed_up_to(most: usize, items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut words = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    if words.len() > most {
+        let more = format!("{} more", words.len() - (most - 1));
+        words.splice(most - 1.., [more]);
+    }
+    match words.split_last() {
+        Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// The form of a word that agrees with `count`.
+pub fn agreeing<'a>(count: usize, one: &'a str, several: &'a str) -> &'a str {
+    if count == 1 { one } else { several }
+}
+
+/// A count with its noun: "1 row", "2 rows".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", agreeing(count, "", "s"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_lists_are_cut_short() {
+        assert_eq!(listed([1]), "1");
+        assert_eq!(listed(1..=3), "1, 2 and 3");
+        assert_eq!(listed_up_to(6, 1..=700), "1, 2, 3, 4, 5 and 695 more");
     }
 }

@@ -100,11 +100,11 @@ impl fmt::Display for ImageShape {
 
 /// A known factor of variation.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Factor {
+pub struct FactorInfo {
     /// The name shown in scores and reports.
     pub name: String,
     /// Whether its values are classes or numbers.
-    pub kind: FactorKind,
+    pub kind: FactorValues,
     /// The file's own number for each class. Empty if the class indices are all there is.
     pub levels: Vec<f64>,
     /// The text of each class, if they stand for text or for dates.
@@ -115,7 +115,7 @@ pub struct Factor {
 
 /// How a factor's values are to be read.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FactorKind {
+pub enum FactorValues {
     /// Class indices from 0.
     Discrete {
         /// The number of classes, each of which occurs in the data.
@@ -168,7 +168,7 @@ pub trait Dataset: Send + Sync {
     }
 
     /// The factors, without constant or id columns. Empty when there are none.
-    fn factors(&self) -> &[Factor];
+    fn factors(&self) -> &[FactorInfo];
 
     /// The class index of a discrete factor or the value of a continuous one; NaN if missing.
     fn factor_value(&self, row: usize, factor: usize) -> f64;

@@ -1,6 +1,6 @@
 //! Opens a Parquet table whose rows hold pictures, as Hugging Face publishes image sets.
 
-use unbraid_table::{EmbeddedFiles, FactorColumn, FileSource, Rows, read_factors, read_table};
+use unbraid_table::{EmbeddedFiles, Factor, FileSource, Rows, read_factors, read_table};
 
 use crate::cache::converted;
 use crate::files::Tree;
@@ -70,7 +70,7 @@ pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Opened, 
 }
 
 /// Leaves out the other rows, and any class that only they had.
-fn keep_rows(factor: &mut FactorColumn, rows: &[usize]) {
+fn keep_rows(factor: &mut Factor, rows: &[usize]) {
     let before = crate::factors::levels(&factor.values);
     factor.values = rows.iter().map(|&row| factor.values[row]).collect();
     let (after, mut levels) = (crate::factors::levels(&factor.values), before.iter());

@@ -3,11 +3,12 @@
 use std::path::{self, Path};
 
 use serde::{Deserialize, Serialize};
+use unbraid_core::FactorKind;
 use unbraid_core::text::{examples, list};
 use unbraid_table::spelling::parse_number;
-use unbraid_table::{ColumnKind, FactorColumn, Rows, is_in_counting_order, read_factors};
+use unbraid_table::{Factor, Rows, is_in_counting_order, read_factors};
 
-use crate::{Error, Factor, FactorKind, OpenOptions};
+use crate::{Error, FactorInfo, FactorValues, OpenOptions};
 
 /// The distinct values in rising order, without NaN.
 pub(crate) fn levels(values: &[f64]) -> Vec<f64> {
@@ -19,17 +20,17 @@ pub(crate) fn levels(values: &[f64]) -> Vec<f64> {
 
 /// Factors and their values for every row.
 pub(crate) struct FactorTable {
-    factors: Vec<Factor>,
+    factors: Vec<FactorInfo>,
     columns: Vec<Vec<f64>>,
 }
 
 impl FactorTable {
-    pub fn new(columns: Vec<FactorColumn>) -> Self {
+    pub fn new(columns: Vec<Factor>) -> Self {
         let (factors, columns) = columns.into_iter().map(number_classes).unzip();
         Self { factors, columns }
     }
 
-    pub fn factors(&self) -> &[Factor] {
+    pub fn factors(&self) -> &[FactorInfo] {
         &self.factors
     }
 
@@ -38,25 +39,25 @@ impl FactorTable {
     }
 }
 
-fn number_classes(column: FactorColumn) -> (Factor, Vec<f64>) {
+fn number_classes(column: Factor) -> (FactorInfo, Vec<f64>) {
     let mut values = column.values;
-    let mut factor = Factor {
+    let mut factor = FactorInfo {
         name: column.name,
-        kind: FactorKind::Continuous,
+        kind: FactorValues::Continuous,
         levels: Vec::new(),
         labels: Vec::new(),
-        labels_are_ordered: column.kind == ColumnKind::Discrete,
+        labels_are_ordered: column.kind == FactorKind::Discrete,
     };
-    if column.kind != ColumnKind::Continuous {
+    if column.kind != FactorKind::Continuous {
         let classes = column.labels.len();
-        factor.kind = FactorKind::Discrete { classes };
+        factor.kind = FactorValues::Discrete { classes };
         factor.levels = levels(&values);
         for value in values.iter_mut().filter(|value| !value.is_nan()) {
             *value = factor.levels.partition_point(|level| level < value) as f64;
         }
     }
     let is_number = |label: &String| parse_number(label).is_some();
-    if column.kind == ColumnKind::Nominal || !column.labels.iter().all(is_number) {
+    if column.kind == FactorKind::Nominal || !column.labels.iter().all(is_number) {
         factor.labels = column.labels;
     }
     (factor, values)
@@ -124,16 +125,16 @@ impl Known {
         Ok(factors.collect())
     }
 
-    fn column(self) -> FactorColumn {
+    fn column(self) -> Factor {
         let label = |level: f64| match self.class_names.get(level as usize) {
             Some(name) => name.clone(),
             None => level.to_string(),
         };
-        FactorColumn {
+        Factor {
             labels: levels(&self.values).into_iter().map(label).collect(),
             kind: match self.class_names.is_empty() {
-                true => ColumnKind::Discrete,
-                false => ColumnKind::Nominal,
+                true => FactorKind::Discrete,
+                false => FactorKind::Nominal,
             },
             name: self.name,
             values: self.values,
@@ -146,7 +147,7 @@ pub(crate) fn known_columns(
     known: Vec<Known>,
     keep_constant: bool,
     notes: &mut Vec<String>,
-) -> Vec<FactorColumn> {
+) -> Vec<Factor> {
     let columns = known.into_iter().map(Known::column);
     let (kept, constant): (Vec<_>, Vec<_>) =
         columns.partition(|column| keep_constant || column.labels.len() > 1);
@@ -163,9 +164,9 @@ pub(crate) fn known_columns(
     kept
 }
 
-pub(crate) fn note_factors(heading: &str, columns: &[FactorColumn], notes: &mut Vec<String>) {
+pub(crate) fn note_factors(heading: &str, columns: &[Factor], notes: &mut Vec<String>) {
     if !columns.is_empty() {
-        let described: Vec<String> = columns.iter().map(FactorColumn::describe).collect();
+        let described: Vec<String> = columns.iter().map(Factor::describe).collect();
         notes.push(format!("{heading}: {}", list(&described)));
     }
 }
@@ -179,7 +180,7 @@ pub(crate) fn given_factors(
     ids: &[String],
     options: &OpenOptions,
     notes: &mut Vec<String>,
-) -> Result<Option<Vec<FactorColumn>>, Error> {
+) -> Result<Option<Vec<Factor>>, Error> {
     if let Some(sizes) = &options.factor_sizes {
         let reading = &options.labelling;
         if !(is_in_counting_order(ids) || reading.is_by_position() || reading.trusts_order) {
@@ -215,7 +216,7 @@ pub fn factor_columns(data: &dyn crate::Dataset) -> Vec<unbraid_table::Column> {
     if let Some(table) = data.table() {
         return table.factor_columns().to_vec();
     }
-    let column = |(k, factor): (usize, &Factor)| {
+    let column = |(k, factor): (usize, &FactorInfo)| {
         let rows = 0..data.len();
         if factor.labels.is_empty() {
             let levels = Vec::from_iter(rows.map(|row| data.factor_level(row, k)));

@@ -1,6 +1,6 @@
 //! Finds the row of any combination of factors, in a set that has each of them once.
 
-use crate::{Dataset, FactorKind};
+use crate::{Dataset, FactorValues};
 
 /// The rows of a full factor grid.
 pub struct FullGrid {
@@ -13,8 +13,8 @@ impl FullGrid {
     /// `None` unless every combination of the factors occurs exactly once.
     pub fn of(data: &dyn Dataset) -> Option<Self> {
         let sizes = data.factors().iter().map(|factor| match factor.kind {
-            FactorKind::Discrete { classes } => Some(classes),
-            FactorKind::Continuous => None,
+            FactorValues::Discrete { classes } => Some(classes),
+            FactorValues::Continuous => None,
         });
         let sizes: Vec<usize> = sizes.collect::<Option<_>>()?;
         let cells = (sizes.iter()).try_fold(1, |cells, &size| size.checked_mul(cells))?;

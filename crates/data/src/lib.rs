@@ -39,7 +39,7 @@ pub mod sampler;
 pub mod sequences;
 mod source;
 
-pub use dataset::{Dataset, Factor, FactorKind, Form, ImageShape};
+pub use dataset::{Dataset, FactorInfo, FactorValues, Form, ImageShape};
 pub use download::named_source;
 pub use error::Error;
 pub use factors::factor_columns;

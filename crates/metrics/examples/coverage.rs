@@ -70,10 +70,12 @@ impl Scenario {
             let noise = 0.8 * shared_noise[[groups[row], j]] + 0.6 * normal();
             v.get(j).map_or(0.0, follows) + self.noise * noise
         });
-        let factors = (0..CLASSES.len()).map(|k| Factor {
-            name: format!("f{k}"),
-            kind: self.kind,
-            values: groups.iter().map(|&group| v[[group, k]]).collect(),
+        let factors = (0..CLASSES.len()).map(|k| {
+            Factor::new(
+                &format!("f{k}"),
+                self.kind,
+                groups.iter().map(|&group| v[[group, k]]).collect(),
+            )
         });
         let options = Options {
             metrics: metrics.clone(),

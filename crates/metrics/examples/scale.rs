@@ -21,6 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
     let factors = (0..count).map(|k| Factor {
+        labels: Vec::new(),
         name: format!("f{k}"),
         kind: FactorKind::Discrete,
         values: (0..rows)

@@ -18,6 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (codes, factors) = (read_matrix(codes)?, read_matrix(factors)?);
     let factors = factors.columns().into_iter().enumerate();
     let factors = factors.map(|(k, values)| Factor {
+        labels: Vec::new(),
         name: format!("f{k}"),
         kind: match values.iter().all(|v| v.fract() == 0.0) {
             true => FactorKind::Discrete,

@@ -44,29 +44,6 @@ impl Codes<'_> {
     }
 }
 
-/// One factor of variation.
-#[derive(Clone, Debug)]
-pub struct Factor {
-    /// What findings and warnings call it.
-    pub name: String,
-    /// How its values are read.
-    pub kind: FactorKind,
-    /// One value for each row of the codes. NaN drops the row for this factor alone.
-    pub values: Vec<f64>,
-}
-
-/// How a factor's values are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FactorKind {
-    /// Each distinct number is a class.
-    Discrete,
-    /// Classes whose numbers stand for text, so that their order means nothing. Scored as
-    /// [`Discrete`](Self::Discrete), with a warning where a score depends on the order.
-    Nominal,
-    /// Measurements, cut into ten equal-width bins wherever classes are needed.
-    Continuous,
-}
-
 /// A model and a full factor grid, so that any combination of factors can be encoded.
 ///
 /// It is called only from the thread that called [`score`](crate::score), and only if a selected

@@ -51,7 +51,7 @@ mod udr;
 pub use copies::{RowKey, copies, groups_with_copies};
 pub use effects::EffectScores;
 pub use error::Error;
-pub use input::{Codes, Factor, FactorKind, Interventions};
+pub use input::{Codes, Interventions};
 pub use metric::mcc::best_matching;
 pub use metric::{METRICS, Metric, predictability, purity};
 pub use options::{Limits, Options, Progress, Split, Watcher};
@@ -61,3 +61,5 @@ pub use record::{
 pub use score::score;
 pub use selection::Selection;
 pub use udr::{Similarity, UdrModel, udr};
+pub use unbraid_core::FactorKind;
+pub use unbraid_table::Factor;

@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let number = |key: &str| job[key].as_f64().ok_or(format!("'{key}' must be a number"));
     let cost = job["cost"]
         .as_str()
-        .and_then(Cost::named)
+        .and_then(|name| name.parse::<Cost>().ok())
         .ok_or("unknown cost")?;
     let cloud = |key: &str| -> Result<Cloud<f64>, Box<dyn Error>> {
         let rows: Vec<Vec<f64>> = serde_json::from_value(job[key].clone())?;

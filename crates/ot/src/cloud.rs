@@ -1,6 +1,11 @@
 //! Points under one of four costs, and the way back from the costs' gradient to the points'.
 
+use std::fmt;
+use std::str::FromStr;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use serde::Serialize;
+use unbraid_core::suggest::choose;
 
 use crate::error::{check_equal, check_matrix};
 use crate::linalg::{flat, largest, multiply, sum};
@@ -10,9 +15,12 @@ use crate::{Error, Geometry, Real, Result, Stat};
 const BLANK: f64 = 1e-8;
 
 /// The cost between two points of one space.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Cost {
     /// One minus the cosine of their angle. A blank point is at a right angle to every point.
+    #[default]
     Cosine,
     /// Their squared distance, divided by the mean of all squared distances.
     ScaledSqeuclidean,
@@ -27,17 +35,6 @@ impl Cost {
     /// gap under the others falls without bound as the points grow, so it cannot be trained on.
     pub const NAMES: &[&str] = &["cosine", "scaled_sqeuclidean", "sqeuclidean", "inner"];
 
-    /// The one of this name.
-    pub fn named(name: &str) -> Option<Self> {
-        let all = [
-            Self::Cosine,
-            Self::ScaledSqeuclidean,
-            Self::Sqeuclidean,
-            Self::Inner,
-        ];
-        Some(all[Self::NAMES.iter().position(|known| *known == name)?])
-    }
-
     /// The usual measure of its size. The mean inner product of centred points is 0.
     pub fn stat(self) -> Stat {
         if self == Self::Inner {
@@ -50,6 +47,30 @@ impl Cost {
     /// Whether moving all points alike leaves it unchanged.
     pub fn is_distance(self) -> bool {
         matches!(self, Self::ScaledSqeuclidean | Self::Sqeuclidean)
+    }
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAMES[*self as usize])
+    }
+}
+
+impl FromStr for Cost {
+    type Err = unbraid_core::Error;
+
+    fn from_str(name: &str) -> unbraid_core::Result<Self> {
+        let all = [
+            Self::Cosine,
+            Self::ScaledSqeuclidean,
+            Self::Sqeuclidean,
+            Self::Inner,
+        ];
+        choose(
+            "cost",
+            name,
+            &all.map(|cost| (Self::NAMES[cost as usize], cost)),
+        )
     }
 }
 

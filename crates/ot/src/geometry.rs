@@ -1,13 +1,19 @@
 //! The costs within one space, and the products of them that Gromov-Wasserstein needs.
 
+use std::str::FromStr;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis};
+use serde::Serialize;
+use unbraid_core::suggest::choose;
 
 use crate::error::{check_equal, check_matrix};
 use crate::linalg::{flat, largest, multiply, multiply_into, narrow, rows, sum};
 use crate::{Error, Plan, Real, Result};
 
 /// A measure of the size of the costs, over all their entries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Stat {
     /// The mean.
     Mean,
@@ -20,11 +26,18 @@ pub enum Stat {
 impl Stat {
     /// The names, in the order of the variants.
     pub const NAMES: &[&str] = &["mean", "std", "max"];
+}
 
-    /// The one of this name.
-    pub fn named(name: &str) -> Option<Self> {
-        let index = Self::NAMES.iter().position(|known| *known == name)?;
-        Some([Self::Mean, Self::Std, Self::Max][index])
+impl FromStr for Stat {
+    type Err = unbraid_core::Error;
+
+    fn from_str(name: &str) -> unbraid_core::Result<Self> {
+        let all = [Self::Mean, Self::Std, Self::Max];
+        choose(
+            "statistic",
+            name,
+            &all.map(|stat| (Self::NAMES[stat as usize], stat)),
+        )
     }
 }
 

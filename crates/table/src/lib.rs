@@ -12,6 +12,7 @@ mod column;
 mod context;
 mod encoding;
 mod error;
+mod factor;
 mod formats;
 mod frame;
 mod guard;
@@ -30,9 +31,10 @@ pub use column::{
     Classes, Column, Declared, Matrix, Numbers, Sentinel, Text, Values, Width, may_be_sentinel,
     sentinel,
 };
-pub use context::{read_model_codes, read_noting};
+pub use context::{ReadOptions, as_source, read_model_codes, read_noting};
 pub use encoding::{Encoding, name_from_bytes};
 pub use error::Error;
+pub use factor::Factor;
 pub use formats::{
     ArrayFile, ArrayInfo, EmbeddedFiles, Layout, Number, NumberKind, is_adult, is_parquet_folder,
     matlab_array_in, npy_matrix_in, open_archive, zip_error,

@@ -49,9 +49,10 @@ pub use unbraid_data::download::{
 pub use unbraid_metrics::public::{
     Accuracy, Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, Carrier, CaseScore,
     Codes, Counterexample, CustomMetric, Definition, Embedding, Factor, FactorKind, FactorSummary,
-    Finding, Gap, GapCost, GapOptions, GapSpread, GapStat, Metric, Property, ReadOptions, Score,
-    ScoreOptions, Scores, Similarity, Split, Table, Verdict, audit, gap, metrics, score, udr,
+    Finding, Gap, GapOptions, GapSpread, Metric, Property, ReadOptions, Score, ScoreOptions,
+    Scores, Similarity, Split, Table, Verdict, audit, gap, metrics, score, udr,
 };
+pub use unbraid_ot::{Cost as GapCost, Stat as GapStat};
 pub use unbraid_report::TableFormat;
 #[cfg(feature = "train")]
 pub use unbraid_run::{

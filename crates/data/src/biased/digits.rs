@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
 use super::{Bias, Samples, Task, Wish, byte};
-use crate::{Dataset, Error, FactorKind, ImageShape};
+use crate::{Dataset, Error, FactorValues, ImageShape};
 
 const COLUMNS: [(&str, [&str; 2]); 2] = [("digit", ["low", "high"]), ("colour", ["red", "green"])];
 
@@ -43,7 +43,7 @@ pub fn drawn_digits(bias: &Bias) -> Task {
 pub fn coloured(bias: &Bias, source: &str, data: &dyn Dataset) -> Result<Task, Error> {
     let grey = data.form().image().filter(|shape| shape.channels == 1);
     let kind = data.factors().first().map(|factor| factor.kind);
-    let (Some(shape), Some(FactorKind::Discrete { classes })) = (grey, kind) else {
+    let (Some(shape), Some(FactorValues::Discrete { classes })) = (grey, kind) else {
         let detail = "only grey images with a class each can be coloured, such as those of MNIST";
         return Err(Error::images(source, detail));
     };

@@ -2,7 +2,7 @@
 
 use unbraid_core::text::{list, quote};
 use unbraid_table::{
-    ArrayFile, ArrayInfo, FactorColumn, FileSource, Format, Rows, TableOptions, read_factors,
+    ArrayFile, ArrayInfo, Factor, FileSource, Format, Rows, TableOptions, read_factors,
 };
 
 use super::layout::Layout;
@@ -166,7 +166,7 @@ fn factors(
     count: usize,
     options: &OpenOptions,
     notes: &mut Vec<String>,
-) -> Result<Vec<FactorColumn>, Error> {
+) -> Result<Vec<Factor>, Error> {
     // MPI3D's own factors are made from the sizes, and have names.
     let has_sizes = |recognised: &Recognised| {
         recognised.publisher == Publisher::Mpi3d && options.factor_sizes.is_some()
@@ -195,7 +195,7 @@ fn factors_beside(
     rows: usize,
     options: &OpenOptions,
     notes: &mut Vec<String>,
-) -> Result<Vec<FactorColumn>, Error> {
+) -> Result<Vec<Factor>, Error> {
     for name in FACTOR_MEMBERS {
         match file.member(name) {
             Some(array) if array.is_table => {

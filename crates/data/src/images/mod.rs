@@ -31,9 +31,9 @@ pub(crate) use robust::choose_ranges;
 use crate::cache::Bytes;
 use crate::factors::{FactorTable, Known};
 use crate::publishers::Publisher;
-use crate::{Dataset, Factor, Form, ImageShape, Preparation, Skipped};
+use crate::{Dataset, FactorInfo, Form, ImageShape, Preparation, Skipped};
 use pixels::Pixels;
-use unbraid_table::FactorColumn;
+use unbraid_table::Factor;
 
 /// All that a conversion gives beside its pixels, so that the cache can give the same.
 #[derive(Serialize, Deserialize)]
@@ -92,12 +92,7 @@ pub(crate) struct ImageSet {
 }
 
 impl ImageSet {
-    pub fn new(
-        shape: ImageShape,
-        pixels: Pixels,
-        ids: Vec<String>,
-        factors: Vec<FactorColumn>,
-    ) -> Self {
+    pub fn new(shape: ImageShape, pixels: Pixels, ids: Vec<String>, factors: Vec<Factor>) -> Self {
         Self {
             shape,
             pixels,
@@ -129,7 +124,7 @@ impl Dataset for ImageSet {
         rows.iter().for_each(|&row| self.pixels.prefetch(row));
     }
 
-    fn factors(&self) -> &[Factor] {
+    fn factors(&self) -> &[FactorInfo] {
         self.factors.factors()
     }
 

@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use crate::{Dataset, Factor, Form};
+use crate::{Dataset, FactorInfo, Form};
 
 pub(crate) struct Noisy {
     pub inner: Box<dyn Dataset>,
@@ -50,7 +50,7 @@ impl Dataset for Noisy {
         self.inner.ids()
     }
 
-    fn factors(&self) -> &[Factor] {
+    fn factors(&self) -> &[FactorInfo] {
         self.inner.factors()
     }
 

@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::prepare::luma;
-use crate::{Dataset, Factor, Form, ImageShape};
+use crate::{Dataset, FactorInfo, Form, ImageShape};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Recolour {
@@ -124,7 +124,7 @@ impl Dataset for Recoloured {
         self.inner.ids()
     }
 
-    fn factors(&self) -> &[Factor] {
+    fn factors(&self) -> &[FactorInfo] {
         self.inner.factors()
     }
 

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Dataset, Factor, FactorKind, Form, ImageShape};
+use crate::{Dataset, FactorInfo, FactorValues, Form, ImageShape};
 
 /// The side that lengths are measured in, whatever the image's size.
 pub(super) const SIDE: usize = 16;
@@ -22,7 +22,7 @@ pub(crate) enum Law {
 pub(super) struct Discs {
     name: &'static str,
     shape: ImageShape,
-    factors: Vec<Factor>,
+    factors: Vec<FactorInfo>,
     /// `y`, `radius`, and then `x` or its two halves.
     rows: Vec<[f64; 4]>,
 }
@@ -43,9 +43,9 @@ impl Discs {
             Law::Split => &["y", "radius", "p", "q"],
             _ => &["y", "radius", "x"],
         };
-        let factor = |&name: &&str| Factor {
+        let factor = |&name: &&str| FactorInfo {
             name: name.into(),
-            kind: FactorKind::Continuous,
+            kind: FactorValues::Continuous,
             levels: Vec::new(),
             labels: Vec::new(),
             labels_are_ordered: false,
@@ -87,7 +87,7 @@ impl Dataset for Discs {
         }
     }
 
-    fn factors(&self) -> &[Factor] {
+    fn factors(&self) -> &[FactorInfo] {
         &self.factors
     }
 

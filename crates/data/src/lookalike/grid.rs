@@ -2,7 +2,7 @@
 
 use std::array;
 
-use crate::{Dataset, Factor, FactorKind, Form, ImageShape};
+use crate::{Dataset, FactorInfo, FactorValues, Form, ImageShape};
 
 /// Draws an image from the class indices of `N` factors.
 pub(super) trait Renderer<const N: usize>: Send + Sync {
@@ -21,14 +21,14 @@ pub(super) trait Renderer<const N: usize>: Send + Sync {
 pub(super) struct Grid<R, const N: usize> {
     name: &'static str,
     renderer: R,
-    factors: [Factor; N],
+    factors: [FactorInfo; N],
 }
 
 impl<R: Renderer<N>, const N: usize> Grid<R, N> {
     pub fn new(name: &'static str, renderer: R) -> Self {
-        let factors = R::FACTORS.map(|(name, classes)| Factor {
+        let factors = R::FACTORS.map(|(name, classes)| FactorInfo {
             name: name.to_owned(),
-            kind: FactorKind::Discrete { classes },
+            kind: FactorValues::Discrete { classes },
             levels: Vec::new(),
             labels: Vec::new(),
             labels_are_ordered: false,
@@ -66,7 +66,7 @@ impl<R: Renderer<N>, const N: usize> Dataset for Grid<R, N> {
         self.renderer.render(self.classes(row), out);
     }
 
-    fn factors(&self) -> &[Factor] {
+    fn factors(&self) -> &[FactorInfo] {
         &self.factors
     }
 

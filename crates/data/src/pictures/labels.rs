@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use unbraid_table::{ColumnKind, FactorColumn};
+use unbraid_core::FactorKind;
+use unbraid_table::Factor;
 
 use crate::factors::{levels, note_factors};
 
 /// One factor for each level of folders that sorts the pictures at `paths` into classes.
-pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<FactorColumn> {
+pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<Factor> {
     let depth = paths.iter().map(|path| path.matches('/').count()).max();
     let at_level = |level: usize| {
         let folders = paths
@@ -15,7 +16,7 @@ pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<F
             .map(|path| path.rsplit_once('/')?.0.split('/').nth(level));
         factor(&folders.collect::<Vec<_>>())
     };
-    let mut factors: Vec<FactorColumn> = (0..depth.unwrap_or(0)).filter_map(at_level).collect();
+    let mut factors: Vec<Factor> = (0..depth.unwrap_or(0)).filter_map(at_level).collect();
     if factors.len() > 1 {
         for (factor, number) in factors.iter_mut().zip(1..) {
             factor.name = format!("folder_{number}");
@@ -29,7 +30,7 @@ pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<F
 }
 
 /// The factor that gives each picture its folder, unless they all share one or each has its own.
-fn factor(folders: &[Option<&str>]) -> Option<FactorColumn> {
+fn factor(folders: &[Option<&str>]) -> Option<Factor> {
     let mut names = Vec::from_iter(BTreeSet::from_iter(folders.iter().flatten().copied()));
     if names.len() < 2 || names.len() == folders.iter().flatten().count() {
         return None;
@@ -49,12 +50,12 @@ fn factor(folders: &[Option<&str>]) -> Option<FactorColumn> {
     if numeric {
         names.sort_by(|a, b| number(a).partial_cmp(&number(b)).expect("no name is NaN"));
     }
-    Some(FactorColumn {
+    Some(Factor {
         name: "folder".to_owned(),
         kind: if numeric {
-            ColumnKind::Discrete
+            FactorKind::Discrete
         } else {
-            ColumnKind::Nominal
+            FactorKind::Nominal
         },
         values,
         labels: names.into_iter().map(str::to_owned).collect(),

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 pub use schema::{Category, Coding, Dates, Entry, Feature, Number, Schema};
 
 use crate::factors::FactorTable;
-use crate::{Dataset, Factor, Form};
+use crate::{Dataset, FactorInfo, Form};
 use cells::Table;
 
 /// Choices about a table that is data to train on or to encode.
@@ -237,7 +237,7 @@ impl Dataset for RowSet {
         self.table.samples.ids.as_deref()
     }
 
-    fn factors(&self) -> &[Factor] {
+    fn factors(&self) -> &[FactorInfo] {
         self.factors.factors()
     }
 

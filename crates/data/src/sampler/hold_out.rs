@@ -106,7 +106,7 @@ impl Condition {
 }
 
 fn describe(data: &dyn Dataset, factor: usize) -> String {
-    let crate::Factor { name, labels, .. } = &data.factors()[factor];
+    let crate::FactorInfo { name, labels, .. } = &data.factors()[factor];
     if !labels.is_empty() {
         return format!("{name} is one of {}", unbraid_core::text::list(labels));
     }

@@ -7,7 +7,7 @@ use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{Sampler, Unsampleable};
-use crate::{Dataset, FactorKind};
+use crate::{Dataset, FactorValues};
 
 /// Attempts made beforehand, and how many must succeed for pairs to be drawn in good time.
 const TRIAL: [usize; 2] = [2000, 10];
@@ -31,9 +31,9 @@ impl<'a> Pairs<'a> {
         changes: Option<usize>,
         sampler: &Sampler,
     ) -> Result<Self, Unsampleable> {
-        let size = |factor: &crate::Factor| match factor.kind {
-            FactorKind::Discrete { classes } => Ok(classes),
-            FactorKind::Continuous => Err(Unsampleable(format!(
+        let size = |factor: &crate::FactorInfo| match factor.kind {
+            FactorValues::Discrete { classes } => Ok(classes),
+            FactorValues::Continuous => Err(Unsampleable(format!(
                 "pairs must share factors exactly, but '{}' is continuous; name the others with \
                  --factors FILE:COLUMNS",
                 factor.name

@@ -15,7 +15,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use unbraid_core::text::list;
 
-use crate::{Dataset, Error, Factor, FactorKind, Form, Opened};
+use crate::{Dataset, Error, FactorInfo, FactorValues, Form, Opened};
 pub(crate) use folders::{check_whole, clips_in_folders};
 pub use options::{SequenceKind, SequenceOptions};
 pub(crate) use recorded::Clips;
@@ -115,7 +115,7 @@ struct Plan {
 pub struct Sequences {
     inner: Box<dyn Dataset>,
     plan: Plan,
-    factors: Vec<Factor>,
+    factors: Vec<FactorInfo>,
     /// The inner factors that come after those of progress.
     kept: Vec<usize>,
 }
@@ -177,9 +177,9 @@ fn looks_grey(data: &dyn Dataset) -> bool {
 
 impl Sequences {
     fn new(inner: Box<dyn Dataset>, plan: Plan) -> Self {
-        let progress = |name| Factor {
+        let progress = |name| FactorInfo {
             name: format!("{name}_step"),
-            kind: FactorKind::Discrete {
+            kind: FactorValues::Discrete {
                 classes: plan.steps + 1,
             },
             levels: Vec::new(),
@@ -318,7 +318,7 @@ impl Dataset for Sequences {
         self.inner.ids()
     }
 
-    fn factors(&self) -> &[Factor] {
+    fn factors(&self) -> &[FactorInfo] {
         &self.factors
     }
 

@@ -2,14 +2,14 @@
 
 use rand::RngExt;
 use unbraid_core::text::{list, quote};
-use unbraid_table::FactorColumn;
+use unbraid_table::Factor;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{
     Frame, MAX_FRAMES, MAX_TRANSFORMATIONS, Move, Plan, Sequence, SequenceKind, SequenceOptions,
     Sequences, Source,
 };
-use crate::{Dataset, Error, FactorKind};
+use crate::{Dataset, Error, FactorValues};
 
 /// The factor that holds the labels, if there are several.
 const LABEL: &str = "transformation";
@@ -24,7 +24,7 @@ pub(crate) struct Clips {
 
 impl Clips {
     /// Gives each frame the factors of its clip.
-    pub fn spread(&self, mut factors: Vec<FactorColumn>) -> Vec<FactorColumn> {
+    pub fn spread(&self, mut factors: Vec<Factor>) -> Vec<Factor> {
         for factor in &mut factors {
             let mut values = vec![f64::NAN; self.rows.iter().map(Vec::len).sum()];
             for (rows, &value) in self.rows.iter().zip(&factor.values) {
@@ -169,7 +169,7 @@ fn label_factor(data: &dyn Dataset, is_counted: bool) -> Result<Option<usize>, S
         }
     };
     match factors[found].kind {
-        FactorKind::Discrete { classes } if classes <= MAX_TRANSFORMATIONS => Ok(Some(found)),
+        FactorValues::Discrete { classes } if classes <= MAX_TRANSFORMATIONS => Ok(Some(found)),
         _ => Err(format!(
             "{} is a measurement or has over {MAX_TRANSFORMATIONS} classes, so it cannot name \
              the transformations; give each a name, or a whole number that several sequences share",

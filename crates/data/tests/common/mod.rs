@@ -3,7 +3,7 @@
 
 use ndarray::{Array, Array4, Dimension};
 use tempfile::TempDir;
-use unbraid_data::{Dataset, Error, FactorKind, OpenOptions, Opened};
+use unbraid_data::{Dataset, Error, FactorValues, OpenOptions, Opened};
 use unbraid_table::read_matrix;
 use unbraid_table::write::npy::{Element, to_npy};
 
@@ -124,8 +124,8 @@ pub fn rows(source: &str) -> Vec<usize> {
 /// The factors as `name:classes`, with no count for a continuous one.
 pub fn factor_summary(dataset: &dyn Dataset) -> String {
     let factors = dataset.factors().iter().map(|factor| match factor.kind {
-        FactorKind::Discrete { classes } => format!("{}:{classes}", factor.name),
-        FactorKind::Continuous => factor.name.clone(),
+        FactorValues::Discrete { classes } => format!("{}:{classes}", factor.name),
+        FactorValues::Continuous => factor.name.clone(),
     });
     factors.collect::<Vec<_>>().join(" ")
 }

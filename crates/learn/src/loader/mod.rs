@@ -12,7 +12,7 @@ use rand::RngExt;
 use unbraid_core::settings::{Key, Settings};
 use unbraid_data::sampler::{Pairs, Sampler, Shift, Unsampleable, factor_range, find_factor};
 use unbraid_data::sequences::Split;
-use unbraid_data::{Dataset, FactorKind};
+use unbraid_data::{Dataset, FactorValues};
 
 use crate::flows::FlowSpec;
 use crate::gpu::Gpu;
@@ -390,8 +390,8 @@ fn choose_labels(
         }
     };
     let scale = |&k: &usize| match (data.factors()[k].kind, range(k)) {
-        (FactorKind::Discrete { classes }, _) => (0.0, classes as f64),
-        (FactorKind::Continuous, [low, high]) => (low, high - low),
+        (FactorValues::Discrete { classes }, _) => (0.0, classes as f64),
+        (FactorValues::Continuous, [low, high]) => (low, high - low),
     };
     let scales: Vec<(f64, f64)> = factors.iter().map(scale).collect();
     let targets = Array2::from_shape_fn((rows.len(), factors.len()), |(at, f)| {

@@ -89,7 +89,7 @@ fn pack(data: &dyn Dataset, bits: usize, width: usize) -> Option<Vec<i32>> {
 
 #[cfg(test)]
 mod tests {
-    use unbraid_data::{Factor, Form, ImageShape};
+    use unbraid_data::{FactorInfo, Form, ImageShape};
 
     use super::*;
     use crate::ops::{cpu, to_array};
@@ -116,7 +116,7 @@ mod tests {
             }
         }
 
-        fn factors(&self) -> &[Factor] {
+        fn factors(&self) -> &[FactorInfo] {
             &[]
         }
 

@@ -54,7 +54,7 @@ impl MongeGap {
         let kind = settings.choice(SOLVER);
         let solver = GapSolver {
             epsilon0: settings.number(EPSILON0),
-            stat: Stat::named(settings.choice(STAT)),
+            stat: settings.choice(STAT).parse().ok(),
             rho: (kind == "robust").then(|| settings.number(RHO)),
             ..GapSolver::default()
         };

@@ -36,7 +36,10 @@ impl Map {
     pub fn new(settings: &Settings, [on, cost, gradient]: [Key; 3]) -> Self {
         Self {
             decoder: settings.choice(on) == "decoder",
-            cost: Cost::named(settings.choice(cost)).expect("a checked choice"),
+            cost: settings
+                .choice(cost)
+                .parse::<Cost>()
+                .expect("a checked choice"),
             full: settings.choice(gradient) == "full",
         }
     }

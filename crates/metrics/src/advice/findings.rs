@@ -1,6 +1,9 @@
 //! Which latents carry which factor.
 
-use super::{Evidence, Review, agreeing, list, percent};
+use unbraid_core::number::percent;
+use unbraid_core::text::agreeing;
+
+use super::{Evidence, Review, list};
 use crate::stats::{argmax, max, ratio};
 use crate::{Carrier, Finding, Verdict};
 

@@ -8,13 +8,14 @@ mod warnings;
 
 use std::fmt::Display;
 
-pub(crate) use evidence::Evidence;
+use unbraid_core::text::listed_up_to;
 
 use crate::calibration::plan::Job;
 use crate::metric::Scope;
 use crate::shared::information::Information;
 use crate::table::Table;
 use crate::{Factor, Finding, Limits, Metric, Options, Score, Warning};
+pub(crate) use evidence::Evidence;
 
 /// Everything that scoring saw and found.
 pub(crate) struct Review<'a> {
@@ -67,40 +68,10 @@ impl Review<'_> {
 
 /// "a", "a and b", "a, b and c", or the first few and a count of the rest.
 fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    const SHOWN: usize = 6;
-    let mut words: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    if words.len() > SHOWN {
-        let more = format!("{} more", words.len() - (SHOWN - 1));
-        words.splice(SHOWN - 1.., [more]);
-    }
-    match words.split_last() {
-        Some((last, [_, ..])) => format!("{} and {last}", words[..words.len() - 1].join(", ")),
-        _ => words.concat(),
-    }
+    listed_up_to(6, items)
 }
 
 /// A sentence about a list, unless the list is empty.
 fn about(items: &[impl Display], sentence: impl FnOnce(String) -> String) -> Option<String> {
     (!items.is_empty()).then(|| sentence(list(items)))
-}
-
-/// The form of a word that agrees with `count`.
-fn agreeing<'a>(count: usize, one: &'a str, several: &'a str) -> &'a str {
-    if count == 1 { one } else { several }
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.0}%", 100.0 * share)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn long_lists_are_cut_short() {
-        assert_eq!(list([1]), "1");
-        assert_eq!(list(1..=3), "1, 2 and 3");
-        assert_eq!(list(1..=700), "1, 2, 3, 4, 5 and 695 more");
-    }
 }

@@ -1,6 +1,8 @@
 //! What was binned, sampled or left out, and how to get it.
 
-use super::{Review, about, agreeing};
+use unbraid_core::text::agreeing;
+
+use super::{Review, about};
 use crate::calibration::plan::{Job, MOST_RESAMPLES};
 use crate::metric::{MUTUAL_INFORMATION, Scope};
 use crate::table::FACTOR_BINS;

@@ -1,6 +1,9 @@
 //! Reasons to distrust a score.
 
-use super::{Review, about, agreeing, percent};
+use unbraid_core::number::percent;
+use unbraid_core::text::agreeing;
+
+use super::{Review, about};
 use crate::metric::Scope;
 use crate::stats::{argmax, sorted};
 use crate::table::{Extent, FACTOR_BINS, LATENT_BINS, Labels};

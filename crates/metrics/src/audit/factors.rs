@@ -89,11 +89,7 @@ impl Source {
 }
 
 fn named(values: &Array2<f64>, kind: FactorKind) -> Vec<Factor> {
-    let factor = |k: usize| Factor {
-        name: format!("v{}", k + 1),
-        kind,
-        values: values.column(k).to_vec(),
-    };
+    let factor = |k: usize| Factor::new(&format!("v{}", k + 1), kind, values.column(k).to_vec());
     (0..values.ncols()).map(factor).collect()
 }
 

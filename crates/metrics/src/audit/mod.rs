@@ -64,11 +64,9 @@ impl Bench {
         let all = factors.first().map_or(0, |factor| factor.values.len());
         let mut kept = rand::seq::index::sample(rng, all, rows.min(all)).into_vec();
         kept.sort_unstable();
-        let sampled = factors.iter().map(|factor| Factor {
-            name: factor.name.clone(),
-            kind: factor.kind,
-            values: pick(&factor.values, &kept),
-        });
+        let sampled = factors
+            .iter()
+            .map(|factor| Factor::new(&factor.name, factor.kind, pick(&factor.values, &kept)));
         let varying = sampled.filter(|factor| number(&factor.values).1 > 1);
         Self {
             like: Some(Base::like(varying.collect(), rng)),

@@ -2,10 +2,10 @@
 
 use ndarray::Array2;
 use unbraid_core::{Context, Error, Matrix, Result};
-use unbraid_ot::{Cloud, GromovWasserstein, Pair};
+use unbraid_ot::{Cloud, Cost, GromovWasserstein, Pair};
 
 use crate::public::gap::{MAX_BATCH_SIZE, explain};
-use crate::public::{Embedding, GapCost, GapOptions};
+use crate::public::{Embedding, GapOptions};
 
 /// A loss of a batch.
 #[derive(Clone, Debug)]
@@ -25,7 +25,7 @@ impl Loss {
 }
 
 /// The mean squared change in the costs between rows, from `x` to `y`.
-pub fn distortion(map: &Embedding, cost: GapCost, context: &Context) -> Result<Loss> {
+pub fn distortion(map: &Embedding, cost: Cost, context: &Context) -> Result<Loss> {
     of_map(map, cost, context, |pair| {
         let at_y = pair.distortion_gradient_y();
         Ok((pair.distortion(), [-&at_y, at_y]))
@@ -54,7 +54,7 @@ pub fn gap(map: &Embedding, options: &GapOptions, context: &Context) -> Result<L
 /// `judge` gives the value, and its gradients at the costs of each side.
 fn of_map(
     map: &Embedding,
-    cost: GapCost,
+    cost: Cost,
     context: &Context,
     judge: impl FnOnce(Pair<f64>) -> unbraid_ot::Result<(f64, [Array2<f64>; 2])> + Send,
 ) -> Result<Loss> {
@@ -67,7 +67,7 @@ fn of_map(
     }
     let points = [&map.x, &map.y].map(|side| side.to_f64());
     let work = || {
-        let cloud = |side: usize| Cloud::new(points[side].view(), cost.internal());
+        let cloud = |side: usize| Cloud::new(points[side].view(), cost);
         let clouds = [cloud(0)?, cloud(1)?];
         let (value, at_costs) = judge(Pair::new(&clouds[0], &clouds[1])?)?;
         let back = |side: usize| clouds[side].mixing(&at_costs[side]).dot(&points[side]);

@@ -254,11 +254,11 @@ mod tests {
     /// The value is `(I − E[I]) / (H − E[I])` by scikit-learn's `expected_mutual_information`.
     #[test]
     fn the_adjustment_is_that_of_the_hypergeometric_model() {
-        let factor = Factor {
-            name: String::new(),
-            kind: FactorKind::Discrete,
-            values: (0..60).map(|row| f64::from(row * row % 7 % 3)).collect(),
-        };
+        let factor = Factor::new(
+            "",
+            FactorKind::Discrete,
+            (0..60).map(|row| f64::from(row * row % 7 % 3)).collect(),
+        );
         let latent = ascending((0..60).map(|row| f64::from(row % 7 / 2)));
         let ranked = Ranked::new(&Labels::new(&factor, 0));
         let share = ranked.told_by(&ranked.bins(&latent)).share;
@@ -268,11 +268,11 @@ mod tests {
     #[test]
     fn the_noise_is_about_that_of_shuffles() {
         for (rows, classes) in [(100, 10), (3000, 2), (3000, 40)] {
-            let factor = Factor {
-                name: String::new(),
-                kind: FactorKind::Discrete,
-                values: (0..rows).map(|row| f64::from(row % classes)).collect(),
-            };
+            let factor = Factor::new(
+                "",
+                FactorKind::Discrete,
+                (0..rows).map(|row| f64::from(row % classes)).collect(),
+            );
             let ranked = Ranked::new(&Labels::new(&factor, 0));
             let rng = &mut Seed(0).stream(Purpose::Chance, 0);
             let square = |_| {

@@ -34,10 +34,8 @@ pub fn beside(left: &Array2<f64>, right: &Array2<f64>) -> Array2<f64> {
 
 /// Named `f0`, `f1` and so on.
 pub fn factors_of(values: &Array2<f64>, kind: FactorKind) -> Vec<Factor> {
-    let factor = |(k, values): (usize, ndarray::ArrayView1<f64>)| Factor {
-        name: format!("f{k}"),
-        kind,
-        values: values.to_vec(),
+    let factor = |(k, values): (usize, ndarray::ArrayView1<f64>)| {
+        Factor::new(&format!("f{k}"), kind, values.to_vec())
     };
     values
         .columns()

@@ -156,7 +156,7 @@ fn only_unscaled_costs_reward_inflating_the_images() {
         };
         let growth = if Cost::NAMES[..2]
             .iter()
-            .any(|name| Cost::named(name) == Some(cost))
+            .any(|name| name.parse().ok() == Some(cost))
         {
             1.0
         } else {

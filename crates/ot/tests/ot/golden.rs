@@ -42,7 +42,7 @@ impl Inputs<'_> {
     }
 
     fn cost(&self) -> Cost {
-        Cost::named(self.0["cost"].as_str().unwrap()).unwrap()
+        self.0["cost"].as_str().unwrap().parse::<Cost>().unwrap()
     }
 }
 
@@ -58,7 +58,7 @@ impl Found {
 
 fn costs(inputs: &Inputs) -> Found {
     Cost::NAMES.iter().fold(Found::default(), |found, name| {
-        let cloud = Cloud::new(inputs.matrix("x").view(), Cost::named(name).unwrap()).unwrap();
+        let cloud = Cloud::new(inputs.matrix("x").view(), name.parse::<Cost>().unwrap()).unwrap();
         found.with(name, cloud.geometry().matrix())
     })
 }
@@ -136,7 +136,7 @@ fn gap(inputs: &Inputs) -> Found {
     let points = inputs.points();
     let [x, y] = clouds::<f64>(&points, inputs.cost());
     let solver = GapSolver {
-        stat: Some(Stat::named(inputs.0["stat"].as_str().unwrap()).unwrap()),
+        stat: Some(inputs.0["stat"].as_str().unwrap().parse::<Stat>().unwrap()),
         rho: inputs.number("rho"),
         ..exact(inputs.number("epsilon0").unwrap())
     };

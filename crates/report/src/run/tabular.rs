@@ -1,7 +1,7 @@
 //! The parts of a run's page that only a table's model has.
 
 use minijinja::{Value, context};
-use unbraid_core::number;
+use unbraid_core::number::{self, percent};
 
 use super::gallery::label;
 use super::record::ColumnFit;
@@ -95,12 +95,5 @@ pub(super) fn fits(fits: &[ColumnFit]) -> Value {
         rows => Vec::from_iter(shown.iter().map(row)),
         has_held_out => fits.iter().any(|fit| fit.held_out.is_some()),
         columns => fits.len(),
-    }
-}
-
-fn percent(share: f64) -> String {
-    match share.is_finite() {
-        true => format!("{}%", number::fixed(100.0 * share, 0)),
-        false => number::MISSING.into(),
     }
 }

@@ -1,7 +1,7 @@
 //! A stand-in for training data that is gone: samples decoded from the prior.
 
 use ndarray::Array2;
-use unbraid_data::{Dataset, Factor, Form};
+use unbraid_data::{Dataset, FactorInfo, Form};
 use unbraid_learn::random::{Purpose, normals};
 
 use super::Run;
@@ -32,7 +32,7 @@ impl Dataset for PriorSamples<'_> {
         out.iter_mut().zip(sample).for_each(|(to, from)| *to = from);
     }
 
-    fn factors(&self) -> &[Factor] {
+    fn factors(&self) -> &[FactorInfo] {
         &[]
     }
 

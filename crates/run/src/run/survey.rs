@@ -2,11 +2,11 @@
 
 use ndarray::ArrayView1;
 use rand::seq::index;
+use unbraid_core::FactorKind::{Continuous, Discrete, Nominal};
 use unbraid_core::number::count;
 use unbraid_core::{Context, Error, Matrix, Result};
-use unbraid_data::{Dataset, FactorKind};
+use unbraid_data::{Dataset, FactorValues};
 use unbraid_learn::random::{Purpose, stream};
-use unbraid_metrics::FactorKind::{Continuous, Discrete, Nominal};
 use unbraid_metrics::Interventions;
 use unbraid_metrics::public::score::score_with;
 use unbraid_metrics::public::{Factor, ScoreOptions, Scores, Table, Verdict};
@@ -107,13 +107,13 @@ impl Survey {
     pub fn factor(&self, data: &dyn Dataset, k: usize) -> Factor {
         let factor = &data.factors()[k];
         let kind = match factor.kind {
-            FactorKind::Continuous => Continuous,
-            FactorKind::Discrete { .. }
+            FactorValues::Continuous => Continuous,
+            FactorValues::Discrete { .. }
                 if !factor.labels.is_empty() && !factor.labels_are_ordered =>
             {
                 Nominal
             }
-            FactorKind::Discrete { .. } => Discrete,
+            FactorValues::Discrete { .. } => Discrete,
         };
         let levels = self.rows.iter().map(|&row| data.factor_level(row, k));
         Factor::new(&factor.name, kind, levels.collect())

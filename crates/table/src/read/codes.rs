@@ -4,12 +4,11 @@ use ndarray::Array2;
 use unbraid_core::text::quote;
 
 use super::factors::{Candidates, Groups};
-use super::judge::FactorColumn;
 use super::{pair, select};
 use crate::formats::open;
 use crate::join::{self, Part, Unmatched, Wanted};
 use crate::sheet::{Field, Purpose, Sheet};
-use crate::{Error, Matrix, TableOptions};
+use crate::{Error, Factor, Matrix, TableOptions};
 
 /// Codes, all finite, in the order of their file.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +23,7 @@ pub struct Codes {
 
 /// Codes and their labels, row for row.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Labelled<T = FactorColumn> {
+pub struct Labelled<T = Factor> {
     /// The codes, whose order the labels and groups follow.
     pub codes: Codes,
     /// At least one column.

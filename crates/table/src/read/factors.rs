@@ -3,19 +3,20 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use unbraid_core::FactorKind;
 use unbraid_core::text::{list, printable, quote};
 
-use super::judge::{ColumnKind, FactorColumn, Judge, MANY_CLASSES};
+use super::judge::{Judge, MANY_CLASSES};
 use crate::formats::{memory, open};
 use crate::join::{self, Part, Unmatched, Wanted};
 use crate::sheet::pattern::Named;
 use crate::sheet::{Purpose, Request, Sheet};
-use crate::{Column, Declared, Error, Frame, TableOptions, Values};
+use crate::{Column, Declared, Error, Factor, Frame, TableOptions, Values};
 
 /// The columns that may be factors, and the kinds that the user gave to some.
 pub(super) struct Candidates {
     pub columns: Vec<usize>,
-    forced: HashMap<usize, ColumnKind>,
+    forced: HashMap<usize, FactorKind>,
     /// Those that the source names in full.
     exact: Vec<usize>,
 }
@@ -33,11 +34,11 @@ impl Candidates {
         let discrete = options
             .discrete
             .iter()
-            .map(|all| (all, ColumnKind::Discrete));
+            .map(|all| (all, FactorKind::Discrete));
         let continuous = options
             .continuous
             .iter()
-            .map(|all| (all, ColumnKind::Continuous));
+            .map(|all| (all, FactorKind::Continuous));
         for (pattern, kind) in discrete.chain(continuous) {
             for Named { column, exactly } in sheet.resolve(pattern)? {
                 let refuse = |detail| {
@@ -76,7 +77,7 @@ impl Candidates {
     }
 
     /// Reads each column, and reports the decisions in `notes`.
-    pub fn judge(&self, part: &Part, notes: &mut Vec<String>) -> Result<Vec<FactorColumn>, Error> {
+    pub fn judge(&self, part: &Part, notes: &mut Vec<String>) -> Result<Vec<Factor>, Error> {
         let (mut factors, mut dropped, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
         for &column in &self.columns {
             let (field, name) = (&part.sheet.fields[column], part.sheet.factor_name(column));
@@ -96,7 +97,7 @@ impl Candidates {
                     let is_guess =
                         field.named && field.declared == Declared::Nothing && forced.is_none();
                     if is_guess
-                        && factor.kind == ColumnKind::Discrete
+                        && factor.kind == FactorKind::Discrete
                         && factor.labels.len() > MANY_CLASSES
                     {
                         doubtful.push(quote(&name));
@@ -106,7 +107,7 @@ impl Candidates {
                 Err(reason) => dropped.push(format!("{} ({reason})", printable(&name))),
             }
         }
-        let described = Vec::from_iter(factors.iter().map(FactorColumn::describe));
+        let described = Vec::from_iter(factors.iter().map(Factor::describe));
         let lines = [
             ("factors: ", described, ""),
             (
@@ -122,7 +123,7 @@ impl Candidates {
     }
 
     /// The columns that the `factors` were read from.
-    pub fn sources(&self, part: &Part, factors: &[FactorColumn]) -> Vec<Column> {
+    pub fn sources(&self, part: &Part, factors: &[Factor]) -> Vec<Column> {
         let is_used = |&&column: &&usize| {
             factors
                 .iter()
@@ -136,11 +137,7 @@ impl Candidates {
     }
 
     /// Like [`Self::judge`], and refuses a table that has no factor.
-    pub fn judge_some(
-        &self,
-        part: &Part,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<FactorColumn>, Error> {
+    pub fn judge_some(&self, part: &Part, notes: &mut Vec<String>) -> Result<Vec<Factor>, Error> {
         Some(self.judge(part, notes)?)
             .filter(|all| !all.is_empty())
             .ok_or_else(|| {
@@ -232,7 +229,7 @@ pub enum Rows<'a> {
 /// Factors and groups, with a value for each sample.
 pub struct Labels {
     /// There may be none.
-    pub factors: Vec<FactorColumn>,
+    pub factors: Vec<Factor>,
     /// As in [`Labelled`](super::Labelled).
     pub groups: Option<Vec<usize>>,
 }

@@ -1,9 +1,10 @@
 //! Decides whether a column is a factor, and whether it holds classes or measurements.
 
+use unbraid_core::FactorKind;
 use unbraid_core::text::{printable, quote, quoted};
 
 use crate::join::Part;
-use crate::{Classes, Column, Declared, Error, Numbers, Values};
+use crate::{Classes, Column, Declared, Error, Factor, Numbers, Values};
 
 /// A numeric column with more distinct values than this is continuous.
 const MAX_CLASSES: usize = 256;
@@ -11,31 +12,7 @@ const MAX_CLASSES: usize = 256;
 /// Numbers with more classes than this are often measurements, and seldom-repeated words are prose.
 pub(super) const MANY_CLASSES: usize = 20;
 
-/// One factor, with a value for each sample.
-#[derive(Clone, Debug, PartialEq)]
-pub struct FactorColumn {
-    /// The column's name, or `factor_0`, `factor_1` and so on.
-    pub name: String,
-    /// How the values are to be read.
-    pub kind: ColumnKind,
-    /// The file's own numbers, or for text the place among the labels. NaN marks a missing value.
-    pub values: Vec<f64>,
-    /// The classes, in rising order of their values. Empty for a continuous factor.
-    pub labels: Vec<String>,
-}
-
-/// How a [`FactorColumn`] is to be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ColumnKind {
-    /// Classes in an order: numbers, dates, or categories that are declared to have one.
-    Discrete,
-    /// Classes of text, whose order means nothing.
-    Nominal,
-    /// Measurements.
-    Continuous,
-}
-
-impl FactorColumn {
+impl Factor {
     fn of_classes(
         name: &str,
         Classes {
@@ -50,7 +27,7 @@ impl FactorColumn {
             name: name.to_owned(),
             kind: levels
                 .as_ref()
-                .map_or(ColumnKind::Nominal, |_| ColumnKind::Discrete),
+                .map_or(FactorKind::Nominal, |_| FactorKind::Discrete),
             values: rows.iter().map(|row| row.map_or(f64::NAN, level)).collect(),
             labels,
         }
@@ -59,9 +36,9 @@ impl FactorColumn {
     /// Its name and kind, for a note.
     pub fn describe(&self) -> String {
         let kind = match self.kind {
-            ColumnKind::Continuous => "continuous".to_owned(),
-            ColumnKind::Discrete => format!("{} classes", self.labels.len()),
-            ColumnKind::Nominal => format!("{} classes of text", self.labels.len()),
+            FactorKind::Continuous => "continuous".to_owned(),
+            FactorKind::Discrete => format!("{} classes", self.labels.len()),
+            FactorKind::Nominal => format!("{} classes of text", self.labels.len()),
         };
         match self.values.iter().filter(|value| value.is_nan()).count() {
             0 => format!("{} ({kind})", printable(&self.name)),
@@ -74,22 +51,22 @@ impl FactorColumn {
 pub(super) struct Judge<'a> {
     pub part: &'a Part,
     pub name: &'a str,
-    pub forced: Option<ColumnKind>,
+    pub forced: Option<FactorKind>,
 }
 
 /// A factor, or the reason why the column is none.
-type Verdict = Result<FactorColumn, &'static str>;
+type Verdict = Result<Factor, &'static str>;
 
 const ID: &str = "an id: different in every row";
 
 impl Judge<'_> {
     pub fn read(&self, column: &Column, notes: &mut Vec<String>) -> Result<Verdict, Error> {
         let is_declared = column.declared != Declared::Nothing && self.forced.is_none();
-        let must_be_classes = is_declared || self.forced == Some(ColumnKind::Discrete);
+        let must_be_classes = is_declared || self.forced == Some(FactorKind::Discrete);
         let numbers = match column.numbers() {
             Ok(numbers) => numbers.filter(|_| !is_declared),
             Err(readings)
-                if self.forced == Some(ColumnKind::Continuous)
+                if self.forced == Some(FactorKind::Continuous)
                     || !(must_be_classes || has_few_spellings(column)) =>
             {
                 return Err(Error::two_readings(&self.part.sheet.place, readings));
@@ -98,7 +75,7 @@ impl Judge<'_> {
         };
         let Some(numbers) = numbers else {
             return match self.forced {
-                Some(ColumnKind::Continuous) => Err(self.word(
+                Some(FactorKind::Continuous) => Err(self.word(
                     column,
                     (0..column.len())
                         .find(|&row| column.cell(row).is_some())
@@ -108,7 +85,7 @@ impl Judge<'_> {
             };
         };
         let masked = column.without_sentinel(&numbers);
-        if let Some((known, note)) = masked.filter(|_| self.forced != Some(ColumnKind::Discrete)) {
+        if let Some((known, note)) = masked.filter(|_| self.forced != Some(FactorKind::Discrete)) {
             notes.push(note + "; --discrete keeps them");
             return self.read(&known, notes);
         }
@@ -149,7 +126,7 @@ impl Judge<'_> {
             && (stray.is_some() && self.all_differ(column) || distinct == self.rows())
         {
             return Ok(Err(ID));
-        } else if self.forced != Some(ColumnKind::Continuous)
+        } else if self.forced != Some(FactorKind::Continuous)
             && (must_be_classes || are_few || has_long_labels(column, &values))
         {
             if let Some(row) = stray.filter(|_| !must_be_classes) {
@@ -164,8 +141,8 @@ impl Judge<'_> {
         } else if distinct == 0 {
             return Ok(Err("no values"));
         }
-        let (name, kind, labels) = (self.name.to_owned(), ColumnKind::Continuous, Vec::new());
-        Ok(Ok(FactorColumn {
+        let (name, kind, labels) = (self.name.to_owned(), FactorKind::Continuous, Vec::new());
+        Ok(Ok(Factor {
             name,
             kind,
             values,
@@ -191,7 +168,7 @@ impl Judge<'_> {
         Ok(match classes.labels.len() {
             0 => Err("no values"),
             1 if is_free => Err("constant"),
-            _ => Ok(FactorColumn::of_classes(self.name, classes)),
+            _ => Ok(Factor::of_classes(self.name, classes)),
         })
     }
 

@@ -5,13 +5,12 @@ use std::collections::HashSet;
 use unbraid_core::text::{quote, quoted};
 
 use super::factors::Candidates;
-use super::judge::FactorColumn;
 use crate::formats::open;
 use crate::join::{self, Unmatched, Wanted};
 use crate::sheet::pattern::Named;
 use crate::sheet::{Kind, Purpose, Sheet};
 use crate::spelling::names;
-use crate::{Column, Declared, Error, Frame, Matrix, TableOptions};
+use crate::{Column, Declared, Error, Factor, Frame, Matrix, TableOptions};
 
 /// In place of a table of factors, it turns off those that the data comes with.
 pub const NO_FACTORS: &str = "none";
@@ -63,7 +62,7 @@ pub struct Samples {
     /// What a later join needs: the columns of ids, and the index if the table is in memory.
     /// Ignored columns and people's names are left out.
     pub keys: Frame,
-    pub factors: Vec<FactorColumn>,
+    pub factors: Vec<Factor>,
     /// The columns that the factors were read from, in the order of the samples.
     pub factor_columns: Vec<Column>,
 }

@@ -1,8 +1,9 @@
 //! The layouts of each binary format, on the files that `fixtures/make_layouts.py` writes.
 
+use unbraid_core::FactorKind;
 use unbraid_table::{
-    ArrayFile, ColumnKind, Error, Features, Matrix, Samples, TableOptions, Values, read_mapped,
-    read_samples, read_table,
+    ArrayFile, Error, Features, Matrix, Samples, TableOptions, Values, read_mapped, read_samples,
+    read_table,
 };
 
 use crate::common::{Scratch, assert_mentions, fixture};
@@ -252,7 +253,7 @@ fn categories_keep_their_declared_order() {
     ] {
         let outcome = read("ordered.h5ad:X", column, "");
         let factor = &outcome.read().factors[0];
-        assert_eq!(factor.kind, ColumnKind::Discrete, "{column}");
+        assert_eq!(factor.kind, FactorKind::Discrete, "{column}");
         assert_eq!(factor.labels, ["low", "mid", "high"], "{column}");
         assert_eq!(factor.values, [1.0, 2.0, 0.0].repeat(8), "{column}");
     }

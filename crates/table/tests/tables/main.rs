@@ -13,8 +13,10 @@ mod samples;
 mod spelling;
 mod text;
 
+use unbraid_core::FactorKind;
+use unbraid_table::{Error, Factor, Labelled, TableOptions, read_labelled};
+
 use common::{Scratch, assert_mentions};
-use unbraid_table::{ColumnKind, Error, FactorColumn, Labelled, TableOptions, read_labelled};
 
 /// What reading gave, and its notes as one text.
 struct Outcome {
@@ -93,13 +95,13 @@ fn numbers(read: &Labelled) -> Vec<f64> {
 }
 
 /// A factor as `name=value value ...`, with labels for text, `_` for a missing value and `~` if continuous.
-fn spelled(factor: &FactorColumn) -> String {
+fn spelled(factor: &Factor) -> String {
     let spell = |&value: &f64| match factor.kind {
         _ if value.is_nan() => "_".to_owned(),
-        ColumnKind::Nominal => factor.labels[value as usize].clone(),
+        FactorKind::Nominal => factor.labels[value as usize].clone(),
         _ => value.to_string(),
     };
-    let sign = if factor.kind == ColumnKind::Continuous {
+    let sign = if factor.kind == FactorKind::Continuous {
         '~'
     } else {
         '='

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use unbraid_table::{ColumnKind, FactorColumn, Labelled, Matrix, read_codes};
+use unbraid_core::FactorKind;
+use unbraid_table::{Factor, Labelled, Matrix, read_codes};
 
 use crate::common::fixture;
 use crate::{Outcome, numbers, options, read_sources};
@@ -29,8 +30,8 @@ fn floats(list: &Value) -> Vec<f64> {
 }
 
 /// Each row's class, numbered by first appearance, since text sorts in another order.
-fn grouping(factor: &FactorColumn) -> Vec<usize> {
-    assert_ne!(factor.kind, ColumnKind::Continuous);
+fn grouping(factor: &Factor) -> Vec<usize> {
+    assert_ne!(factor.kind, FactorKind::Continuous);
     let mut classes = HashMap::new();
     let number = |value: &f64| {
         let next = classes.len();

@@ -1,6 +1,7 @@
 //! Numbers, dates and labels mean the same however they are spelled.
 
-use unbraid_table::{Column, ColumnKind, Declared, Text, Values};
+use unbraid_core::FactorKind;
+use unbraid_table::{Column, Declared, Text, Values};
 
 use crate::{factors, read_files};
 
@@ -177,7 +178,7 @@ fn amounts_and_dates_are_factors_although_they_all_differ() {
     assert!(
         read.factors
             .iter()
-            .all(|factor| factor.kind == ColumnKind::Continuous)
+            .all(|factor| factor.kind == FactorKind::Continuous)
     );
     assert_eq!(
         factors(read),

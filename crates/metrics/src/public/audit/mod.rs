@@ -14,7 +14,6 @@ use rayon::prelude::*;
 use unbraid_core::{Context, Error, FORMAT, Matrix, Result, Stage, files};
 
 use crate::audit::{CASES, Case, Family, Subject, score_importance};
-use crate::public::Factor;
 pub use options::{AuditOptions, CustomMetric, Definition};
 use plan::Plan;
 pub use record::{
@@ -156,10 +155,7 @@ fn score_custom(plan: &Plan, options: &AuditOptions, context: &Context) -> Resul
     let score = |((recipe, name), done): (&(_, String), u64)| {
         context.advance(done)?;
         let (codes, factors) = plan.bench.table(*recipe);
-        let (codes, factors) = (
-            Matrix::from_array(codes),
-            Vec::from_iter(factors.into_iter().map(Factor)),
-        );
+        let codes = Matrix::from_array(codes);
         let value = |metric: &CustomMetric| match (metric.formula)(&codes, &factors) {
             Ok(value) => Ok(value.is_finite().then_some(value)),
             Err(cause) => {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use unbraid_core::suggest::unknown;
+use unbraid_core::text::listed;
 use unbraid_core::{Error, Result};
 
 use super::AuditOptions;
-use super::verdicts::listed;
 use crate::audit::{Bench, CASES, Case, FAMILIES, Family, Recipe, Subject};
 use crate::public::Factor;
 use crate::{FactorKind, Metric, audit as inner};
@@ -109,12 +109,7 @@ fn bench(options: &AuditOptions, notes: &mut Vec<String>) -> Result<Bench> {
     given
         .iter()
         .try_for_each(|factor| check_factor(factor, rows))?;
-    let factors = Vec::from_iter(given.iter().map(|factor| factor.0.clone()));
-    let bench = Bench::like(
-        &factors,
-        options.rows.unwrap_or(MOST_LIKE_ROWS),
-        options.seed,
-    );
+    let bench = Bench::like(given, options.rows.unwrap_or(MOST_LIKE_ROWS), options.seed);
     let used = bench.factors().unwrap_or_default();
     if !(2..=MOST_FACTORS).contains(&used.len()) || rows < least {
         return Err(Error::Data(format!(

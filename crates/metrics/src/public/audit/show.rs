@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use unbraid_core::number::count;
+use unbraid_core::text::listed;
 use unbraid_core::{Error, Result, VERSION, files};
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{
@@ -10,7 +11,7 @@ use unbraid_report::{
 };
 use unbraid_table::write::csv;
 
-use super::verdicts::{listed, sentence};
+use super::verdicts::sentence;
 use super::{Audit, AuditedCase, AuditedFamily, AuditedMetric, Property};
 use crate::public::score::page::sentences;
 
@@ -167,7 +168,7 @@ impl Audit {
                 Some(score) => GridCell::Verdict(score.value, score.kept),
                 None => GridCell::Blank,
             };
-            let under = case.disentangled_under.iter().map(|own| own.name().into());
+            let under = case.disentangled_under.iter().map(|own| own.name());
             GridRow {
                 name: case.name.into(),
                 note: match case.disentangled_under.len() {

@@ -1,5 +1,7 @@
 //! From scores to verdicts and advice.
 
+use unbraid_core::text::listed;
+
 use super::{
     AuditOptions, AuditedCase, AuditedMetric, CaseScore, Counterexample, Definition, Property,
 };
@@ -135,14 +137,6 @@ fn rounded(value: f64, limits: [f64; 2]) -> String {
     format!("{value:.*}", 2 + usize::from(is_near))
 }
 
-pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
-    let mut items = Vec::from_iter(items);
-    match items.pop() {
-        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
-        last => last.unwrap_or_default(),
-    }
-}
-
 pub(super) fn advice(metrics: &[AuditedMetric], limits: [f64; 2], can_mix: bool) -> Vec<String> {
     let with = |trusted| {
         metrics
@@ -162,7 +156,7 @@ pub(super) fn advice(metrics: &[AuditedMetric], limits: [f64; 2], can_mix: bool)
             if can_mix { "a mixed one and from " } else { "" },
             listed(names)
         ));
-        let failed = listed(best.counterexamples().map(|example| example.case.into()));
+        let failed = listed(best.counterexamples().map(|example| example.case));
         advice.extend((!failed.is_empty()).then(|| {
             format!(
                 "Even {} misleads in {failed}, so read a second metric beside it.",

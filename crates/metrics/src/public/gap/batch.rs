@@ -1,10 +1,10 @@
 //! The gap of one set of rows.
 
 use unbraid_core::{Error, Result};
-use unbraid_ot::{Cloud, Convergence, GapSolver, Pair, Stat};
+use unbraid_ot::{Cloud, Convergence, Cost, GapSolver, Pair, Stat};
 
 use super::embedding::select;
-use crate::public::{Embedding, GapCost};
+use crate::public::Embedding;
 
 /// What is kept of one solve.
 pub(super) struct Batch {
@@ -30,13 +30,13 @@ impl Batch {
     pub fn measure(
         embedding: &Embedding,
         rows: &[usize],
-        cost: GapCost,
+        cost: Cost,
         solver: &GapSolver,
     ) -> Result<Self> {
         let sides = embedding.sides();
         let points = sides.map(|(_, codes)| select(codes, rows));
         let cloud = |side: usize| {
-            Cloud::new(points[side].view(), cost.internal())
+            Cloud::new(points[side].view(), cost)
                 .map_err(|error| Error::Data(format!("in {}, {error}", sides[side].0)))
         };
         let (clouds, same) = ([cloud(0)?, cloud(1)?], points[0] == points[1]);

@@ -17,8 +17,8 @@ use unbraid_core::{Context, Result, Stage};
 use batch::Batch;
 pub(crate) use batch::explain;
 pub use embedding::Embedding;
+pub use options::GapOptions;
 pub(crate) use options::MAX_BATCH_SIZE;
-pub use options::{GapCost, GapOptions, GapStat};
 pub use record::{Gap, GapSpread};
 
 /// How long a solve with no caps runs before the caller is told that it may not end soon.

@@ -2,9 +2,7 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::str::FromStr;
 
-use serde::Serialize;
 use unbraid_core::{Error, Result};
 use unbraid_ot::{Cost, GapSolver, GromovWasserstein, Stat};
 
@@ -27,11 +25,11 @@ pub(super) const MAX_SWEEPS: usize = 300;
 #[non_exhaustive]
 pub struct GapOptions {
     /// The cost between two points of one table.
-    pub cost: GapCost,
+    pub cost: Cost,
     /// The plan's blur is `ε = ε₀·stat(A)·stat(B)`. By default ε₀ is 0.1.
     pub epsilon0: f64,
-    /// By default the mean or, for [`GapCost::Inner`], the standard deviation.
-    pub stat: Option<GapStat>,
+    /// By default the mean or, for [`Cost::Inner`], the standard deviation.
+    pub stat: Option<Stat>,
     /// Makes the gap robust to outliers, which is experimental. Less discards more; 1 is usual.
     pub rho: Option<f64>,
     /// Iterates, with no cap, until a step changes the plan by less than this in L1.
@@ -47,7 +45,7 @@ pub struct GapOptions {
 impl Default for GapOptions {
     fn default() -> Self {
         Self {
-            cost: GapCost::default(),
+            cost: Cost::default(),
             epsilon0: GapSolver::default().epsilon0,
             stat: None,
             rho: None,
@@ -96,12 +94,8 @@ impl GapOptions {
         }
     }
 
-    pub(super) fn chosen_stat(&self) -> GapStat {
-        self.stat.unwrap_or(match self.cost.internal().stat() {
-            Stat::Mean => GapStat::Mean,
-            Stat::Std => GapStat::Std,
-            Stat::Max => GapStat::Max,
-        })
+    pub(super) fn chosen_stat(&self) -> Stat {
+        self.stat.unwrap_or(self.cost.stat())
     }
 
     pub(crate) fn solver<'a>(&self, interrupt: &'a (dyn Fn() -> bool + Sync)) -> GapSolver<'a> {
@@ -112,7 +106,7 @@ impl GapOptions {
         gromov.sinkhorn.interrupt = interrupt;
         GapSolver {
             epsilon0: self.epsilon0,
-            stat: Stat::named(Stat::NAMES[self.chosen_stat() as usize]),
+            stat: Some(self.chosen_stat()),
             rho: self.rho,
             gromov,
         }
@@ -132,76 +126,4 @@ fn within<T: PartialOrd + fmt::Debug>(
         ))),
         None => Ok(()),
     }
-}
-
-/// The cost between two points of one table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum GapCost {
-    /// One minus the cosine of their angle at the origin.
-    #[default]
-    Cosine,
-    /// Their squared distance, divided by the mean of all squared distances.
-    ScaledSqeuclidean,
-    /// Their squared distance.
-    Sqeuclidean,
-    /// Their inner product.
-    Inner,
-}
-
-impl GapCost {
-    pub(crate) fn internal(self) -> Cost {
-        Cost::named(Cost::NAMES[self as usize]).expect("one of its own names")
-    }
-}
-
-impl fmt::Display for GapCost {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Cost::NAMES[*self as usize])
-    }
-}
-
-impl FromStr for GapCost {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let all = [
-            Self::Cosine,
-            Self::ScaledSqeuclidean,
-            Self::Sqeuclidean,
-            Self::Inner,
-        ];
-        Ok(all[position("cost", Cost::NAMES, name)?])
-    }
-}
-
-/// A measure of the size of a table's costs, over all pairs of rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum GapStat {
-    /// The mean.
-    Mean,
-    /// The standard deviation.
-    Std,
-    /// The largest magnitude.
-    Max,
-}
-
-impl FromStr for GapStat {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Ok([Self::Mean, Self::Std, Self::Max][position("statistic", Stat::NAMES, name)?])
-    }
-}
-
-fn position(what: &str, names: &[&str], name: &str) -> Result<usize> {
-    let spelled = name.to_lowercase().replace('-', "_");
-    let found = names.iter().position(|known| *known == spelled);
-    found.ok_or_else(|| {
-        let names = names.join(", ");
-        Error::Setting(format!("there is no {what} '{name}'; choose from {names}"))
-    })
 }

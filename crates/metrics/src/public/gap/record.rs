@@ -3,9 +3,10 @@
 use ndarray::Array1;
 use serde::Serialize;
 use unbraid_core::FORMAT;
+use unbraid_ot::{Cost, Stat};
 
 use super::Batch;
-use crate::public::{GapCost, GapOptions, GapStat};
+use crate::public::GapOptions;
 
 /// A plan within this many nats of the uniform one has found no pairing to speak of.
 const NEARLY_UNIFORM: f64 = 0.05;
@@ -23,9 +24,9 @@ pub struct Gap {
     /// The number of solves.
     pub batches: usize,
     /// The cost that was used.
-    pub cost: GapCost,
+    pub cost: Cost,
     /// The statistic that was used.
-    pub stat: GapStat,
+    pub stat: Stat,
     /// The ε₀ that was used.
     pub epsilon0: f64,
     /// The ρ of a robust gap.

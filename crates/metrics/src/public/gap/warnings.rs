@@ -1,8 +1,10 @@
 //! Reasons to distrust a gap, each with what to try.
 
+use unbraid_ot::Cost;
+
 use super::Batch;
 use super::options::{MAX_STEPS, MAX_SWEEPS};
-use crate::public::{Embedding, GapCost, GapOptions};
+use crate::public::{Embedding, GapOptions};
 
 pub(super) const SLOW: &str = "still solving: --tolerance lifts the caps, and a small --epsilon0 \
      can take very long; raise either, or leave out --tolerance";
@@ -20,7 +22,7 @@ pub(super) fn all(
         1 => String::new(),
         all => format!(" in {some} of {all} batches"),
     };
-    let is_cosine = options.cost == GapCost::Cosine;
+    let is_cosine = options.cost == Cost::Cosine;
     let mut warnings = Vec::new();
     if batches.iter().all(|batch| batch.same) {
         warnings.push(

@@ -1,7 +1,6 @@
 //! Scoring any representation.
 
 mod catalogue;
-mod factor;
 mod options;
 pub mod page;
 pub mod record;
@@ -14,11 +13,12 @@ use unbraid_core::{Context, Error, Result, Stage};
 
 use crate::{Interventions, Limits, Options, Progress};
 pub use catalogue::{Metric, metrics};
-pub use factor::Factor;
 pub use options::{ScoreOptions, Split};
-pub use record::{Accuracy, Carrier, FactorKind, FactorSummary, Finding, Score, Scores, Verdict};
-pub use table::{Codes, ReadOptions, Table};
+pub use record::{Accuracy, Carrier, FactorSummary, Finding, Score, Scores, Verdict};
+pub use table::{Codes, Table};
 pub use udr::{Similarity, udr};
+pub use unbraid_core::FactorKind;
+pub use unbraid_table::{Factor, ReadOptions};
 
 /// Units of progress in the scoring stage.
 const TICKS: u64 = 1000;
@@ -95,13 +95,8 @@ pub fn score_with(
         interventions,
         watcher: Some(&watcher),
     };
-    let factors: Vec<_> = table
-        .factors
-        .iter()
-        .map(|factor| factor.0.clone())
-        .collect();
     let found = context.stage(Stage::Scoring, 0, TICKS, || {
-        crate::score(table.codes.view(), &factors, &options)
+        crate::score(table.codes.view(), &table.factors, &options)
     });
     let found = found.map_err(Error::from)?;
     found

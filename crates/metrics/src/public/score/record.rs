@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use unbraid_core::{FORMAT, Matrix};
 
+use crate::FactorKind;
 use crate::public::{Metric, Table};
 
 /// How well a code separates some factors. It serialises as `scores.json`, and holds no NaN.
@@ -52,17 +53,6 @@ pub struct FactorSummary {
     pub classes: usize,
     /// Rows that have no value for it.
     pub missing: usize,
-}
-
-/// How a factor's values are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum FactorKind {
-    /// Each distinct value is a class.
-    Discrete,
-    /// Measurements, cut into bins wherever classes are needed.
-    Continuous,
 }
 
 /// One metric's result.

@@ -3,9 +3,8 @@
 use ndarray::{Array2, ArrayView2, CowArray, Ix2};
 use unbraid_core::{Context, Error, Matrix, Result};
 use unbraid_table::memory::Column;
-use unbraid_table::{Rows, TableOptions, read_codes, read_factors, read_labelled};
+use unbraid_table::{ReadOptions, Rows, read_codes, read_factors, read_labelled};
 
-use super::factor::{GIVEN, with_columns};
 use crate::public::Factor;
 
 /// Codes, a row for each sample. They are borrowed or read, and never copied whole.
@@ -100,38 +99,6 @@ pub struct Table<'a> {
     pub notes: Vec<String>,
 }
 
-/// Choices that overrule what [`Table::read`] would infer.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ReadOptions {
-    /// The column to join the two tables on, or `none` to pair rows by position.
-    pub id: Option<String>,
-    /// Whether a code whose id the factors lack is unlabelled, and a label of no code is dropped.
-    pub allow_unmatched: bool,
-    /// The column whose equal values mark rows that belong together, such as a patient's.
-    pub group: Option<String>,
-    /// Factors to read as classes. A `*` stands for any text.
-    pub discrete: Vec<String>,
-    /// Factors to read as measurements. A `*` stands for any text.
-    pub continuous: Vec<String>,
-    /// Whether samples are in columns.
-    pub transpose: bool,
-}
-
-impl ReadOptions {
-    pub(crate) fn table_options(&self, context: &Context) -> Result<TableOptions> {
-        Ok(TableOptions {
-            id: self.id.clone(),
-            allow_unmatched: self.allow_unmatched,
-            group: self.group.clone(),
-            discrete: self.discrete.clone(),
-            continuous: self.continuous.clone(),
-            transpose: self.transpose,
-            ..unbraid_table::TableOptions::of(context)?
-        })
-    }
-}
-
 impl<'a> Table<'a> {
     /// A table with no groups and no names for its latents.
     pub fn new(codes: impl Into<Codes<'a>>, factors: Vec<Factor>) -> Self {
@@ -151,7 +118,8 @@ impl<'a> Table<'a> {
         options: &ReadOptions,
         context: &Context,
     ) -> Result<()> {
-        self.read_factors(GIVEN, None, options, &with_columns(columns, context))
+        let (source, context) = unbraid_table::as_source(columns, context);
+        self.read_factors(source, None, options, &context)
     }
 
     /// Adds the factors and the groups that the table at `source` has for these codes.
@@ -169,8 +137,7 @@ impl<'a> Table<'a> {
         let read = |notes: &mut _| read_factors(source, rows, &options, notes);
         let labels =
             context.install(|| unbraid_table::read_noting(context, &mut self.notes, read))?;
-        self.factors
-            .extend(labels.factors.into_iter().map(Factor::read));
+        self.factors.extend(labels.factors);
         self.groups = labels.groups.or(self.groups.take());
         Ok(())
     }
@@ -199,7 +166,7 @@ impl<'a> Table<'a> {
             context.install(|| unbraid_table::read_noting(context, &mut notes, read))?;
         Ok(Self {
             codes: Codes::read(codes.values),
-            factors: factors.into_iter().map(Factor::read).collect(),
+            factors: factors,
             groups,
             latent_names: codes.names,
             notes,

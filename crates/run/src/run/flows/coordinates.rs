@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis};
 use unbraid_core::{Context, Matrix, Result};
-use unbraid_data::{Dataset, FactorKind};
+use unbraid_data::{Dataset, FactorValues};
 use unbraid_metrics::fairness::Probe;
 use unbraid_metrics::public::score::score_with;
 use unbraid_metrics::public::{ScoreOptions, Table};
@@ -69,7 +69,7 @@ impl Bench<'_> {
         let (moved, order) = (self.moved_factors(), self.by_recording(survey));
         let accuracy = |k: usize| {
             let classes = match self.data.factors()[k].kind {
-                FactorKind::Discrete { classes } if classes <= MOST_CLASSES => classes,
+                FactorValues::Discrete { classes } if classes <= MOST_CLASSES => classes,
                 _ => return None,
             };
             let class = |&at: &usize| (at, self.data.factor_value(survey.rows[at], k));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use unbraid_core::{Context, Matrix, Result, Stage};
-use unbraid_data::{Dataset, FactorKind};
+use unbraid_data::{Dataset, FactorValues};
 use unbraid_learn::{FactorRegressor, Samples};
 use unbraid_metrics::EffectScores;
 
@@ -102,7 +102,7 @@ impl Bench<'_> {
         for factor in moved.iter().copied().chain(others) {
             let width = match factors[factor].kind {
                 _ if moved.contains(&factor) => 1,
-                FactorKind::Discrete { classes } if classes <= MOST_CLASSES => classes,
+                FactorValues::Discrete { classes } if classes <= MOST_CLASSES => classes,
                 _ if factors[factor].labels.is_empty() => 1,
                 _ => continue,
             };
