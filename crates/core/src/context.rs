@@ -107,6 +107,18 @@ impl Context {
         pool.install(work)
     }
 
+    /// Tells the monitor of each note.
+    #[doc(hidden)]
+    pub fn notes(&self, notes: impl IntoIterator<Item = impl AsRef<str>>) {
+        (notes.into_iter()).for_each(|note| self.monitor.note(note.as_ref()));
+    }
+
+    /// Tells the monitor of each warning.
+    #[doc(hidden)]
+    pub fn warnings(&self, warnings: impl IntoIterator<Item = impl AsRef<str>>) {
+        (warnings.into_iter()).for_each(|warning| self.monitor.warning(warning.as_ref()));
+    }
+
     /// Runs `work` as one stage.
     #[doc(hidden)]
     pub fn stage<T>(&self, stage: Stage, done: u64, total: u64, work: impl FnOnce() -> T) -> T {

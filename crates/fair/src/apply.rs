@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ndarray::{Array2, Axis};
 use unbraid_core::{Context, Error, Matrix, Result, files, outputs};
-use unbraid_metrics::fairness::Probe;
+use unbraid_metrics::linear::Probe;
 use unbraid_table::write::csv;
 use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
 

@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use unbraid_metrics::fairness::{Cells, Counts, Measure, intervals};
 
 use super::labels::Design;
+use crate::measure::{Cells, Counts, Measure, intervals};
 
 /// Accuracy and the gaps between groups, each from 0 to 1.
 #[derive(Clone, Debug, Serialize)]

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use unbraid_core::{Error, Result};
-use unbraid_metrics::fairness::Cells;
 
 use super::columns::{Column, Variable, listed};
+use crate::measure::Cells;
 
 const MAX_GROUPS: usize = 256;
 

@@ -6,6 +6,7 @@ mod check;
 mod columns;
 mod fairness;
 mod labels;
+pub mod measure;
 mod show;
 
 pub use check::{Check, CheckOptions, check};

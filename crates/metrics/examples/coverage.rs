@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
-use unbraid_metrics::{Factor, FactorKind, Options, Scores, Selection, score};
+use unbraid_metrics::{Factor, FactorKind, Options, Scores, Selection, score_arrays};
 
 const CLASSES: [u32; 3] = [3, 6, 10];
 const LATENTS: usize = 6;
@@ -84,7 +84,8 @@ impl Scenario {
             groups: (self.group_size > 1).then_some(&groups),
             ..Options::default()
         };
-        score(codes.view(), &factors.collect::<Vec<_>>(), &options).expect("the table is valid")
+        score_arrays(codes.view(), &factors.collect::<Vec<_>>(), &options)
+            .expect("the table is valid")
     }
 
     /// Each metric's key, and the percentage of `tables` whose interval covers its mean.

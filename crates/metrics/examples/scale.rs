@@ -9,7 +9,7 @@ use ndarray::Array2;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use unbraid_metrics::{Factor, FactorKind, Options, score};
+use unbraid_metrics::{Factor, FactorKind, Options, score_arrays};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let sizes: Vec<usize> = std::env::args()
@@ -35,7 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     });
 
     let start = Instant::now();
-    let scores = score(codes.view(), &factors, &Options::default())?;
+    let scores = score_arrays(codes.view(), &factors, &Options::default())?;
     println!(
         "{:.1} s; the array takes {} kB",
         start.elapsed().as_secs_f64(),

@@ -7,7 +7,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use serde_json::{Map, json};
-use unbraid_metrics::{Factor, FactorKind, Options, Split, score};
+use unbraid_metrics::{Factor, FactorKind, Options, Split, score_arrays};
 use unbraid_table::read_matrix;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -35,12 +35,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
 
     let start = Instant::now();
-    let scores = score(codes.view(), &factors, &options)?;
+    let scores = score_arrays(codes.view(), &factors, &options)?;
     let seconds = start.elapsed().as_secs_f64();
 
     let metrics = scores.metrics.iter().map(|score| {
         let entry = json!({
-            "value": score.value.as_ref().ok(),
+            "value": score.value,
             "interval": score.interval,
             "chance": score.chance,
             "ideal": score.ideal,

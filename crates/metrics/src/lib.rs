@@ -1,65 +1,71 @@
-//! Disentanglement scores, each with its interval, chance level and ideal level.
+//! Measures of codes: disentanglement scores with their calibration, the audit of those scores, and
+//! the Gromov-Monge gap.
 //!
 //! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
 //!
-//! [`score`] takes codes (rows are samples), their [`Factor`]s and [`Options`], and returns
-//! [`Scores`]. [`METRICS`] lists what it can compute, and a [`Selection`] picks from that list.
-//! [`udr`] ranks several models without factors, and [`seeds`] has the statistics over runs.
-//! [`fairness`] measures classifiers across sensitive groups, and [`audit`] makes codes to test the metrics on.
-//! Work runs on the current rayon pool, and results do not depend on its size.
+//! [`score()`] is the public call. It wraps [`score_arrays`], which runs on the current thread pool.
+//! Results do not depend on the number of threads.
 //!
 //! ```
 //! use ndarray::Array2;
-//! use unbraid_metrics::{Factor, FactorKind, Options, score};
+//! use unbraid_metrics::{Factor, Options, score_arrays};
 //!
 //! let codes = Array2::from_shape_fn((600, 2), |(row, latent)| (row % (3 + latent)) as f32);
-//! let factors = [("shape", 0), ("size", 1)].map(|(name, latent)| Factor {
-//!     name: name.to_owned(),
-//!     kind: FactorKind::Discrete,
-//!     values: codes.column(latent).iter().map(|&z| f64::from(z)).collect(),
-//! });
+//! let factors = [("shape", 0), ("size", 1)]
+//!     .map(|(name, latent)| Factor::discrete(name, codes.column(latent).to_vec()));
 //! let options = Options { metrics: "mig,3charm".parse()?, ..Options::default() };
-//! let scores = score(codes.view(), &factors, &options)?;
+//! let scores = score_arrays(codes.view(), &factors, &options)?;
 //! assert!(scores.value("mig").unwrap() > 0.99);
-//! # Ok::<(), unbraid_metrics::Error>(())
+//! # Ok::<(), unbraid_core::Error>(())
 //! ```
 
 mod advice;
 pub mod audit;
 mod calibration;
-mod context;
+mod codes;
+mod compute;
 mod copies;
+mod definition;
+pub mod document;
 mod effects;
-mod error;
-pub mod fairness;
 mod fit;
+mod gap;
 mod input;
+pub mod linear;
+pub mod loss;
 mod metric;
-mod monitor;
 mod options;
-pub mod public;
-mod random;
+mod prepared;
+mod progress;
+pub mod random;
 mod record;
 mod score;
 pub mod seeds;
 mod selection;
 mod shared;
-mod stats;
+pub mod stats;
 mod table;
 mod udr;
+mod workspace;
 
-pub use copies::{RowKey, copies, groups_with_copies};
-pub use effects::EffectScores;
-pub use error::Error;
-pub use input::{Codes, Interventions};
-pub use metric::mcc::best_matching;
-pub use metric::{METRICS, Metric, predictability, purity};
-pub use options::{Limits, Options, Progress, Split, Watcher};
-pub use record::{
-    Accuracy, Carrier, FactorSummary, Finding, Score, Scores, Verdict, Warning, WarningKind,
+pub use audit::{
+    Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, CaseScore, Counterexample,
+    CustomMetric, Property, audit,
 };
-pub use score::score;
+pub use codes::Codes;
+pub use compute::score_arrays;
+pub use copies::{RowKey, copies, groups_with_copies};
+pub use definition::{Definition, Metric};
+pub use effects::EffectScores;
+pub use gap::{Embedding, Gap, GapOptions, GapSpread, gap};
+pub use input::{Interventions, Limits, Split};
+pub use metric::mcc::best_matching;
+pub use metric::{METRICS, metrics, predictability, purity};
+pub use options::{Options, ScoreOptions};
+pub use record::{Accuracy, Carrier, FactorSummary, Finding, Score, Scores, Verdict, by_key};
+pub use score::{score, score_with};
 pub use selection::Selection;
-pub use udr::{Similarity, UdrModel, udr};
+pub use table::Table;
+pub use udr::{Similarity, udr};
 pub use unbraid_core::FactorKind;
-pub use unbraid_table::Factor;
+pub use unbraid_table::{Factor, ReadOptions};

@@ -1,14 +1,12 @@
-//! How to score.
+//! How to score: what users choose, and the further options that only this workspace sets.
 
-use std::ops::ControlFlow;
+use unbraid_core::{Monitor, Result};
 
-use crate::table::Table;
-use crate::{Interventions, Selection};
+use crate::input::Limits;
+use crate::selection::Selection;
+use crate::{Interventions, Split};
 
-/// The most classes, of all factors together, at which screening keeps [`Limits::latents`] latents.
-const FULL_WIDTH_CLASSES: usize = 100;
-
-/// Settings of [`score`](crate::score). Build them with `..Options::default()`.
+/// Settings of [`score_arrays`](crate::score_arrays). Build them with `..Options::default()`.
 #[derive(Clone, Default)]
 pub struct Options<'a> {
     /// Which metrics to compute.
@@ -35,79 +33,55 @@ pub struct Options<'a> {
     pub batch: Option<usize>,
     /// True interventions for BetaVAE, FactorVAE and unfairness.
     pub interventions: Option<&'a dyn Interventions>,
-    /// Hears of progress, and can stop the work.
-    pub watcher: Option<&'a Watcher<'a>>,
+    /// Hears of progress in thousandths, and can stop the work.
+    pub monitor: Option<&'a dyn Monitor>,
 }
 
-/// Called often and from any thread. `Break` ends scoring with
-/// [`Error::Interrupted`](crate::Error::Interrupted).
-pub type Watcher<'a> = dyn Fn(Progress) -> ControlFlow<()> + Sync + 'a;
-
-/// How far scoring has come.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// What is being done, in a word or two.
-    pub stage: &'static str,
-    /// The estimated share of all the work that is done, from 0 to 1.
-    pub fraction: f64,
+/// Settings of [`score`](crate::score).
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ScoreOptions {
+    /// Keys of [`metrics`](crate::metrics), families, `default` or `all`. Empty means `default`.
+    pub metrics: Vec<String>,
+    /// Which rows train the classifiers, and which test them.
+    pub split: Split,
+    /// The source of every random choice; by default 0, or a run's own seed.
+    pub seed: Option<u64>,
+    /// Resamples behind each interval. `Some(0)` gives point values only. By default there are as
+    /// many as a fixed amount of arithmetic allows.
+    pub resamples: Option<usize>,
+    /// Whether to use every row and latent, however long it takes.
+    pub exact: bool,
+    /// Whether each latent takes a few exact values, as in a quantised code. Only InfoMEC cares.
+    pub discrete_latents: bool,
 }
 
-/// Which two thirds of the rows are for training.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Split {
-    /// A random two thirds, because real tables are often sorted.
-    #[default]
-    Shuffled,
-    /// The first ceil(2N/3) rows.
-    Ordered,
-}
-
-/// Caps on the work of metrics that fit models or draw batches. Those that count or correlate
-/// against the factors ignore them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// Longer tables are sampled down to this many rows.
-    pub rows: usize,
-    /// Wider codes are screened down to this many latents, or to fewer if the factors have more
-    /// than 100 classes in all. `mutual_info_score` takes this many, whatever the factors.
-    pub latents: usize,
-}
-
-impl Limits {
-    /// Every row and every latent, however long it takes.
-    pub const EXACT: Self = Self {
-        rows: usize::MAX,
-        latents: usize::MAX,
-    };
-
-    /// A split needs rows on both sides, and a gap needs two latents.
-    pub(crate) fn workable(self) -> Self {
+impl ScoreOptions {
+    /// The default options, with these `metrics`.
+    pub fn of(metrics: &[impl AsRef<str>]) -> Self {
         Self {
-            rows: self.rows.max(3),
-            latents: self.latents.max(2),
+            metrics: metrics.iter().map(|name| name.as_ref().into()).collect(),
+            ..Self::default()
         }
     }
 
-    /// The limits in force for the metrics that fit models to a table, or draw batches from it.
-    pub(crate) fn for_table(self, table: &Table) -> Self {
-        let mut latents = self.latents;
-        // Trees cost latents times classes. Codes that are screened anyway give up some more
-        // latents to hold that product, but leave each factor a best and a second best.
-        let classes: usize = table.factors.iter().map(|factor| factor.count).sum();
-        if table.latents() > latents && classes > FULL_WIDTH_CLASSES {
-            let affordable = latents * FULL_WIDTH_CLASSES / classes;
-            latents = latents.min(affordable.max(2 * table.factors.len()));
-        }
-        Self { latents, ..self }.workable()
-    }
-}
-
-impl Default for Limits {
-    /// The rows are those of the standard protocol: 10,000 to train and 5,000 to test.
-    fn default() -> Self {
+    /// The same options without intervals, which take most of the time.
+    pub fn point_values(self) -> Self {
         Self {
-            rows: 15_000,
-            latents: 128,
+            resamples: Some(0),
+            ..self
         }
+    }
+
+    /// Finds a mistake in the options before any slow work.
+    pub fn check(&self) -> Result<()> {
+        self.selection().map(drop)
+    }
+
+    pub(crate) fn selection(&self) -> Result<Selection> {
+        if self.metrics.is_empty() {
+            return Ok(Selection::default());
+        }
+        self.metrics.join(",").parse()
     }
 }

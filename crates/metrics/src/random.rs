@@ -7,7 +7,7 @@ pub(crate) type Stream = ChaCha8Rng;
 
 /// What a stream is for. The numbers are part of what a seed means: never change them.
 #[derive(Clone, Copy)]
-pub(crate) enum Purpose {
+pub enum Purpose {
     Split = 0,
     RowLimit = 1,
     Halves = 2,
@@ -28,7 +28,7 @@ pub(crate) enum Purpose {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Seed(pub u64);
+pub struct Seed(pub u64);
 
 impl Seed {
     pub fn stream(self, purpose: Purpose, index: usize) -> Stream {

@@ -1,48 +1,48 @@
-//! What scoring returns.
+//! Scores as the library returns them, and as JSON.
 
-use ndarray::Array2;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use unbraid_core::Matrix;
 
 use crate::{FactorKind, Metric};
 
-/// Everything that [`score`](crate::score) found. No number in it is NaN or infinite.
-#[derive(Clone, Debug, PartialEq)]
+/// How well a code separates some factors. It serialises as `scores.json`, and holds no NaN.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Scores {
-    /// Rows of the codes.
+    pub(crate) format: u64,
+    /// The samples that were scored.
     pub rows: usize,
-    /// Columns of the codes.
+    /// Dimensions of the code.
     pub latents: usize,
     /// The factors that were scored: those given, less any that never vary.
     pub factors: Vec<FactorSummary>,
-    /// The selected metrics, in the order of [`METRICS`](crate::METRICS).
+    /// The metrics, in the order of display.
+    #[serde(serialize_with = "by_key")]
     pub metrics: Vec<Score>,
-    /// Mutual information over the factor's entropy, from 0 to 1; (latents, factors).
-    pub information: Array2<f64>,
-    /// The boosted trees' importances, if DCI was computed; (latents, factors).
-    pub importance: Option<Array2<f64>>,
-    /// How well those trees predict each factor from all latents together.
-    pub accuracy: Option<Vec<Accuracy>>,
     /// How the code holds each factor, in the order of `factors`.
     pub findings: Vec<Finding>,
-    /// What was sampled, binned or left out, and how to get it.
-    pub notes: Vec<String>,
     /// Reasons to distrust a score.
-    pub warnings: Vec<Warning>,
-}
-
-impl Scores {
-    /// The score with this key, if it was selected.
-    pub fn get(&self, key: &str) -> Option<&Score> {
-        self.metrics.iter().find(|score| score.metric.key == key)
-    }
-
-    /// The value with this key, if it was selected and is defined.
-    pub fn value(&self, key: &str) -> Option<f64> {
-        self.get(key)?.value.as_ref().ok().copied()
-    }
+    pub warnings: Vec<String>,
+    /// What was inferred, sampled or left out, and how to get it.
+    pub notes: Vec<String>,
+    /// How many of those, from the first, are about reading the table. They may quote its ids.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub reading_notes: usize,
+    /// The names of the matrices' rows.
+    pub latent_names: Vec<String>,
+    /// Mutual information over the factor's entropy, from 0 to 1; latents by factors.
+    pub information: Matrix<f64>,
+    /// The boosted trees' importances, if DCI was computed; latents by factors.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub importance: Option<Matrix<f64>>,
 }
 
 /// A factor as it was scored.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct FactorSummary {
     /// Its name.
     pub name: String,
@@ -55,46 +55,75 @@ pub struct FactorSummary {
 }
 
 /// One metric's result.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Score {
     /// The metric.
-    pub metric: &'static Metric,
-    /// The value, or the reason why it is undefined.
-    pub value: Result<f64, String>,
+    #[serde(skip)]
+    pub metric: Metric,
+    /// The value, if it is defined.
+    pub value: Option<f64>,
+    /// Why there is no value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undefined: Option<String>,
     /// A 95% interval for the mean score of tables of this size.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub interval: Option<[f64; 2]>,
     /// The score with the factors' rows shuffled.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub chance: Option<f64>,
     /// The score of a code that copies the factors.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ideal: Option<f64>,
 }
 
-/// Shares of one factor's test rows.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Accuracy {
-    /// Those whose class was predicted.
-    pub value: f64,
-    /// Those of the commonest class, which guessing gets right.
-    pub guessing: f64,
-}
-
 /// How the code holds one factor.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Finding {
     /// The factor's place in [`Scores::factors`].
-    pub factor: usize,
+    #[serde(skip)]
+    pub(crate) index: usize,
+    /// The factor's name.
+    pub factor: String,
     /// The gist.
     pub verdict: Verdict,
     /// The latents that carry the factor, strongest first.
     pub carriers: Vec<Carrier>,
     /// The other factors that those latents carry.
-    pub tangled_with: Vec<usize>,
+    pub tangled_with: Vec<String>,
     /// All this in a sentence.
     pub text: String,
+    /// How well all latents together predict the factor, if DCI's informativeness was computed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<Accuracy>,
+}
+
+/// Shares of a factor's test rows. A continuous factor's classes are its bins.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Accuracy {
+    /// Those whose class boosted trees predict.
+    pub value: f64,
+    /// Those of the commonest class, which guessing gets right.
+    pub guessing: f64,
+}
+
+/// The sentence, and then the accuracy if there is one.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        self.accuracy
+            .map_or(Ok(()), |Accuracy { value, guessing }| {
+                write!(f, " Test accuracy {value:.2} (guessing {guessing:.2}).")
+            })
+    }
 }
 
 /// The gist of a [`Finding`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Verdict {
     /// One latent carries the factor, and nothing else.
     Isolated,
@@ -109,47 +138,28 @@ pub enum Verdict {
 }
 
 /// A latent that carries a factor.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Carrier {
-    /// Its column in the codes.
+    /// Its column in the codes, from 0.
     pub latent: usize,
-    /// Its entry in [`Scores::information`].
+    /// The share of the factor's entropy that it holds.
     pub information: f64,
 }
 
-/// A reason to distrust a score.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Warning {
-    /// What it is about.
-    pub kind: WarningKind,
-    /// What is wrong and what to do, in a sentence or two.
-    pub text: String,
+impl Scores {
+    /// The result of the metric `key`, if it was computed.
+    pub fn get(&self, key: &str) -> Option<&Score> {
+        self.metrics.iter().find(|score| score.metric.key == key)
+    }
+
+    /// The value of the metric `key`, if it was computed and is defined.
+    pub fn value(&self, key: &str) -> Option<f64> {
+        self.get(key)?.value
+    }
 }
 
-/// What a [`Warning`] is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum WarningKind {
-    /// Counted information is mostly bias.
-    FewRows,
-    /// Too few groups for a split or an interval to mean much.
-    FewGroups,
-    /// Some factors must share a latent.
-    FewerLatents,
-    /// A factor never varies, and was dropped.
-    ConstantFactor,
-    /// A latent never varies.
-    ConstantLatent,
-    /// Factors predict each other, so that even a perfect code loses points.
-    CorrelatedFactors,
-    /// A score depends on the arbitrary order of a factor's classes.
-    UnorderedFactor,
-    /// Extreme values of a latent or a continuous factor squeeze the rest into a few bins.
-    Outliers,
-    /// A class occurs among the test rows only.
-    UnseenClass,
-    /// Shuffled factors score as well.
-    NoBetterThanChance,
-    /// The codes are like this case of the audit, in which a reported metric misleads.
-    Resembles(&'static str),
+/// Serialises scores as a map from each metric's key.
+pub fn by_key<S: Serializer>(metrics: &[Score], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(metrics.iter().map(|score| (score.metric.key, score)))
 }

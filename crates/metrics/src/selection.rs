@@ -2,8 +2,11 @@
 
 use std::str::FromStr;
 
-use crate::metric::Offer;
-use crate::{Error, METRICS, Metric};
+use unbraid_core::Error;
+use unbraid_core::suggest::nearest;
+
+use crate::definition::InputKind;
+use crate::{METRICS, Metric};
 
 /// Some of [`METRICS`]. Parse it from a comma-separated list of keys, families, `default` and `all`.
 ///
@@ -28,18 +31,18 @@ impl Selection {
     }
 
     /// The selected metrics, in the order of display.
-    pub(crate) fn resolve(&self, offer: &Offer) -> Vec<&'static Metric> {
+    pub(crate) fn resolve(&self, input: &InputKind) -> Vec<&'static Metric> {
         let selected =
-            |metric: &&Metric| self.names.iter().any(|name| selects(name, metric, offer));
+            |metric: &&Metric| self.names.iter().any(|name| selects(name, metric, input));
         METRICS.iter().filter(selected).collect()
     }
 }
 
-fn selects(name: &str, metric: &Metric, offer: &Offer) -> bool {
+fn selects(name: &str, metric: &Metric, input: &InputKind) -> bool {
     let suits =
-        |metric: &Metric| (metric.suits)(offer) && (offer.factors || !metric.is_supervised());
+        |metric: &Metric| (metric.suits)(input) && (input.factors || !metric.is_supervised());
     match name {
-        "default" if offer.factors => metric.default,
+        "default" if input.factors => metric.default,
         "default" | "all" => suits(metric),
         // A family that suits the input in no part was still asked for, and is tried whole.
         _ if name == metric.family => {
@@ -63,22 +66,15 @@ impl FromStr for Selection {
 
 fn known_name(name: &str) -> Result<&'static str, Error> {
     let spelt = name.trim().to_lowercase().replace('-', "_");
-    let similarity = |known: &str| {
-        strsim::normalized_damerau_levenshtein(&spelt, known) + strsim::sorensen_dice(&spelt, known)
-    };
-    let known = METRICS
+    let keys = METRICS
         .iter()
         .flat_map(|metric| [metric.key, metric.family]);
-    let nearest = known.chain(["default"]).fold("all", |best, known| {
-        if similarity(known) > similarity(best) {
-            known
-        } else {
-            best
-        }
-    });
-    if nearest == spelt {
-        return Ok(nearest);
-    }
-    let name = name.trim().to_owned();
-    Err(Error::UnknownMetric { name, nearest })
+    let nearest = nearest(&spelt, keys.clone().chain(["default", "all"])).unwrap_or_default();
+    let mut known = keys.chain(["default", "all"]);
+    known.find(|known| *known == spelt).ok_or_else(|| {
+        Error::Setting(format!(
+            "there is no metric '{}'; did you mean '{nearest}'?",
+            name.trim()
+        ))
+    })
 }

@@ -1,7 +1,7 @@
 //! Small statistics of one column.
 
 /// NaN if there are no values.
-pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values
         .into_iter()
         .fold((0.0, 0_usize), |(sum, count), x| (sum + x, count + 1));
@@ -64,7 +64,7 @@ pub(crate) fn ratio(a: f64, b: f64) -> f64 {
     if b > 0.0 { a / b } else { 0.0 }
 }
 
-pub(crate) fn max(values: impl IntoIterator<Item = f64>) -> f64 {
+pub fn max(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(f64::NEG_INFINITY, f64::max)
 }
 
@@ -95,7 +95,7 @@ pub(crate) fn accuracy(predicted: &[usize], actual: &[usize]) -> f64 {
 }
 
 /// NumPy's linear quantile of at least one value. Reorders `values`.
-pub(crate) fn quantile(values: &mut [f64], q: f64) -> f64 {
+pub fn quantile(values: &mut [f64], q: f64) -> f64 {
     let position = q * (values.len() - 1) as f64;
     let (_, &mut below, rest) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
     let above = rest.iter().copied().reduce(f64::min).unwrap_or(below);
@@ -123,7 +123,7 @@ pub(crate) fn ranks(values: &[f64]) -> Vec<f64> {
 }
 
 /// How often each number below `count` occurs.
-pub(crate) fn tally(classes: impl IntoIterator<Item = usize>, count: usize) -> Vec<usize> {
+pub fn tally(classes: impl IntoIterator<Item = usize>, count: usize) -> Vec<usize> {
     let mut counts = vec![0; count];
     for class in classes {
         counts[class] += 1;
@@ -138,7 +138,7 @@ pub(crate) fn entropy(weights: impl IntoIterator<Item = f64> + Clone) -> f64 {
     shares.map(|p| -p * p.ln()).sum()
 }
 
-pub(crate) fn pick<T: Copy>(values: &[T], places: &[usize]) -> Vec<T> {
+pub fn pick<T: Copy>(values: &[T], places: &[usize]) -> Vec<T> {
     places.iter().map(|&place| values[place]).collect()
 }
 

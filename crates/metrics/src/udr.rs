@@ -2,28 +2,22 @@
 
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
+use unbraid_core::{Context, Error};
 
+use crate::Codes;
 use crate::fit::lasso::Lasso;
+use crate::input::Limits;
+use crate::prepared::{check_codes, check_length};
 use crate::shared::{check_pairs, from_columns};
 use crate::stats::{max, mean, quantile, ranks, ratio, standardised};
-use crate::table::{check_codes, check_length};
-use crate::{Codes, Error, Limits};
 
 /// A latent with no more mean KL than this carries nothing.
 const MIN_KL: f64 = 0.01;
 const LASSO_ALPHA: f64 = 0.1;
 
-/// One of the models that [`udr`] compares.
-#[derive(Clone, Copy, Debug)]
-pub struct UdrModel<'a> {
-    /// Its codes for the rows that all the models share.
-    pub codes: Codes<'a>,
-    /// Each latent's mean KL divergence from the prior, in nats.
-    pub mean_kl: &'a [f64],
-}
-
 /// How [`udr`] relates one model's latents to another's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Similarity {
     /// The weights of a lasso regression.
     #[default]
@@ -32,27 +26,48 @@ pub enum Similarity {
     Spearman,
 }
 
-/// Scores each model, from 0 to 1, by how nearly its latents match those of the others one to one.
+/// Unsupervised disentanglement ranking: a score from 0 to 1 for each model, by how nearly its
+/// latents match those of the others one to one. Disentangled models agree up to order and sign,
+/// while entangled ones each differ in their own way.
 ///
-/// Disentangled models agree up to order and sign, while entangled ones each differ in their own way.
-pub fn udr(models: &[UdrModel], similarity: Similarity) -> Result<Vec<f64>, Error> {
+/// A model is its codes for the samples that all share, and each latent's mean KL from the prior.
+pub fn udr(
+    models: &[(Codes, &[f64])],
+    similarity: Similarity,
+    context: &Context,
+) -> Result<Vec<f64>, Error> {
+    check(models)?;
+    context.install(|| Ok(median_agreements(models, similarity)))
+}
+
+fn check(models: &[(Codes, &[f64])]) -> Result<(), Error> {
     if models.len() < 2 {
-        return Err(Error::TooFewModels(models.len()));
+        return Err(Error::Data(format!(
+            "UDR compares models with each other, so it needs at least 2; it was given {}",
+            models.len()
+        )));
     }
-    for (model, UdrModel { codes, mean_kl }) in models.iter().enumerate() {
-        check_codes(*codes)?;
-        let (rows, latents) = codes.dim();
+    for (model, (codes, mean_kl)) in models.iter().enumerate() {
+        check_codes(codes.view())?;
+        let (rows, latents) = codes.view().dim();
         check_length(
-            models[0].codes,
+            models[0].0.view(),
             &format!("model {model} (counting from 0)"),
             rows,
         )?;
         if mean_kl.len() != latents || !mean_kl.iter().all(|kl| kl.is_finite()) {
-            return Err(Error::BadKl { model, latents });
+            return Err(Error::Data(format!(
+                "model {model} (counting from 0) has {latents} latents; give one finite mean KL for each"
+            )));
         }
         let informative = mean_kl.iter().filter(|&&kl| kl > MIN_KL).count();
-        check_pairs(informative, Limits::EXACT).map_err(Error::TooWide)?;
+        check_pairs(informative, Limits::EXACT)
+            .map_err(|why| Error::Data(format!("UDR cannot rank these models: {why}")))?;
     }
+    Ok(())
+}
+
+fn median_agreements(models: &[(Codes, &[f64])], similarity: Similarity) -> Vec<f64> {
     let latents: Vec<_> = models
         .par_iter()
         .map(|model| informative(model, similarity))
@@ -62,17 +77,17 @@ pub fn udr(models: &[UdrModel], similarity: Similarity) -> Result<Vec<f64>, Erro
         let pairs = others.map(|a| agreement(latents[a].view(), latents[b].view(), similarity));
         quantile(&mut pairs.collect::<Vec<_>>(), 0.5)
     };
-    Ok((0..models.len())
+    (0..models.len())
         .into_par_iter()
         .map(median_agreement)
-        .collect())
+        .collect()
 }
 
 /// The latents that carry something, standardised.
-fn informative(UdrModel { codes, mean_kl }: &UdrModel, similarity: Similarity) -> Array2<f64> {
-    let (rows, latents) = codes.dim();
+fn informative((codes, mean_kl): &(Codes, &[f64]), similarity: Similarity) -> Array2<f64> {
+    let (rows, latents) = codes.view().dim();
     let columns = (0..latents).filter(|&j| mean_kl[j] > MIN_KL).map(|j| {
-        let z: Vec<f64> = (0..rows).map(|row| codes.get(row, j)).collect();
+        let z: Vec<f64> = (0..rows).map(|row| codes.view().get(row, j)).collect();
         match similarity {
             Similarity::Lasso => standardised(&z),
             Similarity::Spearman => standardised(&ranks(&z)),

@@ -1,8 +1,8 @@
 //! The regulariser HFS as a loss, for a model that is trained elsewhere.
 
 use unbraid_core::{Context, Error, Matrix, Result};
-use unbraid_metrics::public::Codes;
-use unbraid_metrics::public::loss::Loss;
+use unbraid_metrics::Codes;
+use unbraid_metrics::loss::Loss;
 
 /// Hausdorff factorised support (Roth et al., 2023), summed over `pairs` of latents, or over all.
 pub fn hfs(codes: &Codes, pairs: Option<&[[usize; 2]]>, context: &Context) -> Result<Loss> {

@@ -46,7 +46,7 @@ pub use unbraid_data::download::{
     Availability, Catalogue, DatasetEntry, Download, DownloadOptions, DownloadedFile, catalogue,
     download,
 };
-pub use unbraid_metrics::public::{
+pub use unbraid_metrics::{
     Accuracy, Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, Carrier, CaseScore,
     Codes, Counterexample, CustomMetric, Definition, Embedding, Factor, FactorKind, FactorSummary,
     Finding, Gap, GapOptions, GapSpread, Metric, Property, ReadOptions, Score, ScoreOptions,

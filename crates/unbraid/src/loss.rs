@@ -12,6 +12,6 @@
 //! # Ok::<(), unbraid::Error>(())
 //! ```
 
-pub use unbraid_metrics::public::loss::{Loss, distortion, gap};
+pub use unbraid_metrics::loss::{Loss, distortion, gap};
 #[cfg(feature = "train")]
 pub use unbraid_run::hfs;

@@ -16,7 +16,7 @@ fn decisions(header: &str, lines: &[(&str, usize)]) -> Scratch {
 
 #[test]
 fn every_golden_case_gives_fairlearns_values() {
-    let golden = include_str!("../../../metrics/tests/golden/fairness.json");
+    let golden = include_str!("../../../fair/tests/golden/fairness.json");
     let (golden, scratch): (Value, _) = (serde_json::from_str(golden).unwrap(), Scratch::new());
     for (name, case) in golden["metrics"].as_object().unwrap() {
         let attributes = case["sensitive"].as_array().unwrap();

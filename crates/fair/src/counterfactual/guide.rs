@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
 use rayon::prelude::*;
 use unbraid_learn::fair::{Classes, Mlp};
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
-use unbraid_metrics::fairness::Probe;
+use unbraid_metrics::linear::Probe;
 use unbraid_run::Run;
 
 use super::steering::Steering;

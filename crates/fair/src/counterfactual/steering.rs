@@ -1,7 +1,7 @@
 //! Moves rows along a linear classifier's direction: `x′ = x + α ĥ`.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut1, s};
-use unbraid_metrics::fairness::Probe;
+use unbraid_metrics::linear::Probe;
 
 use super::Move;
 

@@ -3,12 +3,13 @@
 use ndarray::{Axis, s};
 use unbraid_learn::Isa;
 use unbraid_learn::fair::Mlp;
-use unbraid_metrics::fairness::{Counts, Probe};
+use unbraid_metrics::linear::Probe;
 
 use super::input::Problem;
 use super::record::{LatentSpace, Leakage, MethodResult, Trial};
 use super::tries::Try;
 use crate::Fairness;
+use crate::measure::Counts;
 use crate::model::{Fitted, Latent, Representation};
 
 /// Test rows that go through the flow and back.

@@ -8,7 +8,6 @@ use unbraid_core::{Context, Error, Result};
 use unbraid_data::factor_columns;
 use unbraid_learn::Trainer;
 use unbraid_learn::fair::{Classes, Examples};
-use unbraid_metrics::fairness::Cells;
 use unbraid_metrics::{RowKey, copies};
 use unbraid_run::Run;
 use unbraid_run::config::reading::{UNMATCHED, joining};
@@ -21,6 +20,7 @@ use super::config::{
 use super::split::{Ties, split};
 use crate::columns::{Column, Gaps, listed, same_label, spellings};
 use crate::labels::{Design, FEW_ROWS, Labels};
+use crate::measure::Cells;
 use crate::model::{Conversions, Embedded, Standard, embed};
 
 /// The eigenvectors of wider embeddings would take many minutes.

@@ -13,13 +13,14 @@ use unbraid_learn::fair::{
     Classes, FairLearner, LABEL_DIMS, LAMBDA_DI, SENSITIVE_DIMS, TEMPERATURE,
 };
 use unbraid_learn::{Arrays, Isa, Trainer};
-use unbraid_metrics::fairness::{Eraser, Probe};
+use unbraid_metrics::linear::Probe;
 use unbraid_run::folder::{Folder, checkpoint};
 use unbraid_run::hardware::Hardware;
 use unbraid_run::train::recorder::Recording;
 
 use super::config::{C, COMPONENTS, Config, SENSITIVE_BLOCKS, TRIES};
 use super::input::Problem;
+use crate::measure::Eraser;
 use crate::model::{Fitted, Kind, Method, Representation, Rotation, arrays};
 
 /// The folder that has a run folder for each network.

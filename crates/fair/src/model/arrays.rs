@@ -3,7 +3,7 @@
 use ndarray::parallel::prelude::*;
 use ndarray::{Array1, Array2, ArrayView, ArrayView2, Axis, Dimension};
 use unbraid_learn::{Array, Arrays, MismatchedArray};
-use unbraid_metrics::fairness::Probe;
+use unbraid_metrics::linear::Probe;
 
 pub type Loaded<T> = Result<T, MismatchedArray>;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView2, s};
 use unbraid_learn::fair::Flow;
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
-use unbraid_metrics::fairness::{Moments, Principal, Probe};
+use unbraid_metrics::linear::{Moments, Principal, Probe};
 
 use super::arrays::{Loaded, entry, in_batches, matrix, probe, vector};
 use crate::labels::Design;

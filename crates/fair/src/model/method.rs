@@ -3,11 +3,12 @@
 use ndarray::{Array2, ArrayView2, CowArray, Ix2};
 use unbraid_learn::fair::{Contrast, Mlp};
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
-use unbraid_metrics::fairness::{Eraser, Probe};
+use unbraid_metrics::linear::Probe;
 
 use super::Latent;
 use super::arrays::{Loaded, entry, in_batches, matrix, probe, vector};
 use crate::labels::Design;
+use crate::measure::Eraser;
 
 pub(crate) struct Method {
     pub name: &'static str,

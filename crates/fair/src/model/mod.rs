@@ -17,7 +17,7 @@ use unbraid_core::suggest::unknown;
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, Result, outputs};
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
-use unbraid_metrics::public::Codes;
+use unbraid_metrics::Codes;
 use unbraid_run::folder::{self, tensors};
 use unbraid_run::{Run, run};
 

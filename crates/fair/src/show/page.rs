@@ -3,7 +3,7 @@
 use ndarray::s;
 use unbraid_core::number::count;
 use unbraid_core::{Error, Result, VERSION};
-use unbraid_metrics::public::score::page::sentences;
+use unbraid_metrics::document::sentences;
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{
     Document, Dot, Figure, Scatter, Section, Series, Strip, TextTable, document_page,

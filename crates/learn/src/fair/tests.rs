@@ -1,4 +1,4 @@
-//! The losses against PyTorch (`metrics/tests/golden/fairness.json`), and the flow against itself.
+//! The losses against PyTorch (`fair/tests/golden/fairness.json`), and the flow against itself.
 
 use burn::prelude::*;
 use burn::tensor::DType;
@@ -38,7 +38,7 @@ fn assert_close<const D: usize>(found: Tensor<D>, expected: &[f64], what: &str) 
 
 #[test]
 fn the_losses_and_their_gradients_match_pytorch() {
-    let golden = include_str!("../../../metrics/tests/golden/fairness.json");
+    let golden = include_str!("../../../fair/tests/golden/fairness.json");
     let golden: Value = serde_json::from_str(golden).unwrap();
     for (name, case) in golden["losses"].as_object().unwrap() {
         let [y, s]: [Vec<usize>; 2] = ["y", "s"].map(|key| read(&case[key]));

@@ -7,12 +7,12 @@
 use ndarray::{Array1, Array2, Zip};
 use rayon::prelude::*;
 
-use crate::context::Defined;
-use crate::monitor::{Monitor, Pace};
+use crate::input::Defined;
+use crate::prepared::{Labels, Prepared};
+use crate::progress::{Progress, Tracker};
 use crate::random::{Purpose, Seed};
 use crate::shared::information::{Dependence, Information};
 use crate::stats::max;
-use crate::table::{Labels, Table};
 
 const SHUFFLES: usize = 40;
 
@@ -35,24 +35,24 @@ pub(crate) struct Evidence {
 impl Evidence {
     /// Judges the `information` of the `whole` table, of which `limited` is a sample.
     pub fn new(
-        [whole, limited]: [&Table; 2],
+        [whole, limited]: [&Prepared; 2],
         information: &Information,
         seed: Seed,
-        monitor: &Monitor,
+        tracker: &Tracker,
     ) -> Defined<Self> {
-        let pace = Pace::new(monitor, 0.0);
-        let Some(table) = whole.rebinned(information, &pace)? else {
-            return Self::of_rows(&whole.factors, information).with_groups(limited, seed, monitor);
+        let progress = Progress::new(tracker, 0.0);
+        let Some(table) = whole.rebinned(information, &progress)? else {
+            return Self::of_rows(&whole.factors, information).with_groups(limited, seed, tracker);
         };
-        Self::of_rows(&table.factors, &Information::count(&table, &pace)?).with_groups(
+        Self::of_rows(&table.factors, &Information::count(&table, &progress)?).with_groups(
             &table.select(limited.code_rows.clone()),
             seed,
-            monitor,
+            tracker,
         )
     }
 
     /// How many times [`with_groups`](Self::with_groups) counts the information of `table`.
-    pub fn countings(table: &Table) -> usize {
+    pub fn countings(table: &Prepared) -> usize {
         let grouped = table.partition.groups().any(|rows| rows.len() > 1);
         if grouped && !table.factors.is_empty() {
             SHUFFLES + 1
@@ -75,18 +75,21 @@ impl Evidence {
     }
 
     /// Keeps only what also stands out from shuffles of the groups of `table`.
-    fn with_groups(mut self, table: &Table, seed: Seed, monitor: &Monitor) -> Defined<Self> {
+    fn with_groups(mut self, table: &Prepared, seed: Seed, tracker: &Tracker) -> Defined<Self> {
         let countings = Self::countings(table);
         if countings == 0 {
             return Ok(self);
         }
-        let (factors, pace) = (&table.factors, Pace::new(monitor, 1.0 / countings as f64));
-        let count = |other: &Table| -> Defined<_> {
-            let pairs = Information::count(other, &pace)?.pairs;
+        let (factors, progress) = (
+            &table.factors,
+            Progress::new(tracker, 1.0 / countings as f64),
+        );
+        let count = |other: &Prepared| -> Defined<_> {
+            let pairs = Information::count(other, &progress)?.pairs;
             let shared = lower_triangle(factors.len(), |a, b| {
                 between(&factors[a], &other.factors[b])
             });
-            pace.step(1.0)?;
+            progress.step(1.0)?;
             Ok((pairs, shared))
         };
         let (pairs, shared) = count(table)?;

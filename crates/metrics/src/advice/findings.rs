@@ -39,12 +39,15 @@ impl Review<'_> {
                 (_, 0) => Verdict::Spread,
                 _ => Verdict::Tangled,
             };
+            let name = |&k: &usize| self.whole.factors[k].name.clone();
             Finding {
-                factor,
+                index: factor,
+                factor: name(&factor),
+                accuracy: None,
                 verdict,
                 text: self.describe(factor, verdict, &clean, &shared, &tangled_with),
                 carriers: own.clone(),
-                tangled_with,
+                tangled_with: tangled_with.iter().map(name).collect(),
             }
         };
         factors.clone().map(finding).collect()

@@ -3,6 +3,7 @@
 mod evidence;
 mod findings;
 mod notes;
+mod rebin;
 mod resemblance;
 mod warnings;
 
@@ -11,10 +12,12 @@ use std::fmt::Display;
 use unbraid_core::text::listed_up_to;
 
 use crate::calibration::plan::Job;
-use crate::metric::Scope;
+use crate::definition::Scope;
+use crate::input::Limits;
+use crate::options::Options;
+use crate::prepared::Prepared;
 use crate::shared::information::Information;
-use crate::table::Table;
-use crate::{Factor, Finding, Limits, Metric, Options, Score, Warning};
+use crate::{Factor, Finding, Metric, Score};
 pub(crate) use evidence::Evidence;
 
 /// Everything that scoring saw and found.
@@ -23,8 +26,8 @@ pub(crate) struct Review<'a> {
     pub options: &'a Options<'a>,
     /// As they applied to the models fitted to this table.
     pub limits: Limits,
-    pub whole: &'a Table<'a>,
-    pub limited: &'a Table<'a>,
+    pub whole: &'a Prepared<'a>,
+    pub limited: &'a Prepared<'a>,
     pub information: &'a Information,
     pub evidence: &'a Evidence,
     pub jobs: &'a [Job],
@@ -33,13 +36,13 @@ pub(crate) struct Review<'a> {
 
 impl Review<'_> {
     /// The findings, the notes and the warnings.
-    pub fn advise(&self) -> (Vec<Finding>, Vec<String>, Vec<Warning>) {
+    pub fn advise(&self) -> (Vec<Finding>, Vec<String>, Vec<String>) {
         let findings = self.findings();
         let warnings = [self.warnings(), self.resemblances(&findings)].concat();
         (findings, self.notes(), warnings)
     }
 
-    fn latent_name(&self, latent: usize) -> String {
+    pub fn latent_name(&self, latent: usize) -> String {
         let given = self
             .options
             .latent_names
@@ -53,15 +56,15 @@ impl Review<'_> {
 
     /// The titles of the defined scores whose metric passes `test`.
     fn titles(&self, test: impl Fn(&Metric) -> bool) -> Vec<&'static str> {
-        let defined = self.scores.iter().filter(|score| score.value.is_ok());
+        let defined = self.scores.iter().filter(|score| score.value.is_some());
         defined
-            .filter(|score| test(score.metric))
+            .filter(|score| test(&score.metric))
             .map(|score| score.metric.title)
             .collect()
     }
 
     fn samples_batches_from_table(&self) -> bool {
-        let batched = self.titles(|metric| metric.basis.scope == Scope::Batches);
+        let batched = self.titles(|metric| metric.computation.scope == Scope::Batches);
         self.options.interventions.is_none() && !batched.is_empty()
     }
 }

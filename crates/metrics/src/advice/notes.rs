@@ -4,8 +4,9 @@ use unbraid_core::text::agreeing;
 
 use super::{Review, about};
 use crate::calibration::plan::{Job, MOST_RESAMPLES};
-use crate::metric::{MUTUAL_INFORMATION, Scope};
-use crate::table::FACTOR_BINS;
+use crate::definition::Scope;
+use crate::metric::MUTUAL_INFORMATION;
+use crate::prepared::FACTOR_BINS;
 
 impl Review<'_> {
     pub(super) fn notes(&self) -> Vec<String> {
@@ -53,7 +54,7 @@ impl Review<'_> {
 
     fn sampled_rows(&self) -> Option<String> {
         let (kept, rows) = (self.limited.rows(), self.whole.rows());
-        let limited = self.titles(|metric| metric.basis.scope.is_limited() && kept < rows);
+        let limited = self.titles(|metric| metric.computation.scope.is_limited() && kept < rows);
         about(&limited, |titles| {
             format!(
                 "{titles} used a random sample of {kept} of the {rows} rows; --exact uses them all."
@@ -63,7 +64,7 @@ impl Review<'_> {
 
     fn screened_latents(&self) -> Option<String> {
         let (kept, latents) = (self.limits.latents, self.whole.latents());
-        let limited = self.titles(|metric| metric.basis.scope.is_limited() && kept < latents);
+        let limited = self.titles(|metric| metric.computation.scope.is_limited() && kept < latents);
         about(&limited, |titles| {
             format!(
                 "{titles} used the {kept} of the {latents} latents that tell most about the factors; --exact uses them all."
@@ -83,7 +84,7 @@ impl Review<'_> {
     }
 
     fn table_sampler(&self) -> Option<String> {
-        let batched = self.titles(|metric| metric.basis.scope == Scope::Batches);
+        let batched = self.titles(|metric| metric.computation.scope == Scope::Batches);
         about(&batched, |titles| {
             format!("{titles} drew batches from the table's rows, which stands in for intervening on a factor.")
         })
@@ -109,8 +110,9 @@ impl Review<'_> {
 
     fn without_calibration(&self) -> Option<String> {
         let by_default = self.options.resamples.is_none();
-        let titles = self
-            .titles_in(|job| by_default && job.shuffles == 0 && job.basis.scope != Scope::Model);
+        let titles = self.titles_in(|job| {
+            by_default && job.shuffles == 0 && job.computation.scope != Scope::Model
+        });
         about(&titles, |titles| {
             format!(
                 "To save time, no interval, chance or ideal was found for {titles}; --resamples 5 adds them."
@@ -149,7 +151,7 @@ impl Review<'_> {
 
     fn beyond_the_table(&self) -> Option<String> {
         let wanted = self.options.resamples != Some(0);
-        let titles = self.titles_in(|job| wanted && job.basis.scope == Scope::Model);
+        let titles = self.titles_in(|job| wanted && job.computation.scope == Scope::Model);
         about(&titles, |titles| {
             format!(
                 "{titles} comes from interventions alone, so it has no interval, chance or ideal; unfairness_observational has them."

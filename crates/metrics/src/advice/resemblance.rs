@@ -2,9 +2,9 @@
 
 use super::findings::LEAST_SHARE;
 use super::{Review, list};
+use crate::prepared::LATENT_BINS;
 use crate::stats::{argmax, mean, sorted};
-use crate::table::LATENT_BINS;
-use crate::{Carrier, Finding, Verdict, Warning, WarningKind};
+use crate::{Carrier, Finding, Verdict};
 
 /// A likeness to one case.
 struct Likeness {
@@ -17,7 +17,7 @@ struct Likeness {
 }
 
 impl Review<'_> {
-    pub(super) fn resemblances(&self, findings: &[Finding]) -> Vec<Warning> {
+    pub(super) fn resemblances(&self, findings: &[Finding]) -> Vec<String> {
         if findings.len() < 2 {
             return Vec::new();
         }
@@ -114,13 +114,10 @@ impl Review<'_> {
                 true => "overlook this",
                 false => "be low although nothing is mixed",
             };
-            Some(Warning {
-                kind: WarningKind::Resembles(case),
-                text: format!(
-                    "{seen}. {} can then {fault}; see `unbraid audit --cases {case}`.",
-                    list(titles)
-                ),
-            })
+            Some(format!(
+                "{seen}. {} can then {fault}; see `unbraid audit --cases {case}`.",
+                list(titles)
+            ))
         };
         all.into_iter().filter_map(warning).collect()
     }
@@ -132,7 +129,7 @@ impl Review<'_> {
         test: impl Fn(&Finding) -> bool,
     ) -> Option<String> {
         let found = findings.iter().filter(|finding| test(finding));
-        let names = Vec::from_iter(found.map(|finding| self.factor_name(finding.factor)));
+        let names = Vec::from_iter(found.map(|finding| self.factor_name(finding.index)));
         (!names.is_empty()).then(|| list(names))
     }
 
@@ -168,7 +165,7 @@ impl Review<'_> {
         };
         let has_crowded = |f: &Finding| {
             // A factor whose own values are so crowded loses nothing to its latent's bins.
-            let is_spread = self.information.factor_entropy[f.factor] > 1.0;
+            let is_spread = self.information.factor_entropy[f.index] > 1.0;
             is_spread && f.carriers.first().is_some_and(|c| is_crowded(c.latent))
         };
         let names = self.factors_where(findings, has_crowded)?;
@@ -179,7 +176,7 @@ impl Review<'_> {
 
     fn many_levels(&self, findings: &[Finding]) -> Option<String> {
         let is_capped = |finding: &Finding| {
-            let most = (LATENT_BINS as f64).ln() / self.information.factor_entropy[finding.factor];
+            let most = (LATENT_BINS as f64).ln() / self.information.factor_entropy[finding.index];
             let best = finding.carriers.first();
             most < 0.9 && best.is_some_and(|carrier| carrier.information > 0.75 * most)
         };
@@ -214,8 +211,8 @@ impl Review<'_> {
                 return false;
             };
             // Beside a strong carrier, a weak one does not count as a carrier at all.
-            let entropy = self.evidence.entropy[finding.factor];
-            let told = self.evidence.carried.column(finding.factor);
+            let entropy = self.evidence.entropy[finding.index];
+            let told = self.evidence.carried.column(finding.index);
             let mut others = told.iter().enumerate().map(|(latent, told)| Carrier {
                 latent,
                 information: told / entropy,
@@ -233,8 +230,7 @@ impl Review<'_> {
     fn small_factor_lost(&self, findings: &[Finding]) -> Option<String> {
         let entropy = &self.information.factor_entropy;
         let usual = mean(entropy.iter().copied());
-        let is_lost =
-            |f: &Finding| f.verdict == Verdict::Missing && entropy[f.factor] < 0.5 * usual;
+        let is_lost = |f: &Finding| f.verdict == Verdict::Missing && entropy[f.index] < 0.5 * usual;
         let names = self.factors_where(findings, is_lost)?;
         let holds_others = findings
             .iter()

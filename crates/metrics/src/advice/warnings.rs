@@ -4,10 +4,10 @@ use unbraid_core::number::percent;
 use unbraid_core::text::agreeing;
 
 use super::{Review, about};
-use crate::metric::Scope;
+use crate::definition::Scope;
+use crate::prepared::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 use crate::stats::{argmax, sorted};
-use crate::table::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
-use crate::{FactorKind, Score, Warning, WarningKind};
+use crate::{FactorKind, Score};
 
 /// Counted information may be biased by this share of a factor's entropy.
 const TOLERABLE_BIAS: f64 = 0.1;
@@ -23,25 +23,21 @@ const SQUEEZED_BINS: usize = 4;
 const SQUEEZED_SHARE: f64 = 0.8;
 
 impl Review<'_> {
-    pub(super) fn warnings(&self) -> Vec<Warning> {
+    pub(super) fn warnings(&self) -> Vec<String> {
         let texts = [
-            (WarningKind::FewRows, self.few_rows()),
-            (WarningKind::FewGroups, self.few_groups()),
-            (WarningKind::FewerLatents, self.fewer_latents()),
-            (WarningKind::ConstantFactor, self.constant_factors()),
-            (WarningKind::ConstantLatent, self.constant_latents()),
-            (WarningKind::CorrelatedFactors, self.correlated_factors()),
-            (WarningKind::UnorderedFactor, self.unordered_factors()),
-            (WarningKind::Outliers, self.outliers()),
-            (WarningKind::Outliers, self.factor_outliers()),
-            (WarningKind::UnseenClass, self.unseen_classes()),
-            (
-                WarningKind::NoBetterThanChance,
-                self.no_better_than_chance(),
-            ),
+            self.few_rows(),
+            self.few_groups(),
+            self.fewer_latents(),
+            self.constant_factors(),
+            self.constant_latents(),
+            self.correlated_factors(),
+            self.unordered_factors(),
+            self.outliers(),
+            self.factor_outliers(),
+            self.unseen_classes(),
+            self.no_better_than_chance(),
         ];
-        let warning = |(kind, text): (_, Option<_>)| Some(Warning { kind, text: text? });
-        texts.into_iter().filter_map(warning).collect()
+        texts.into_iter().flatten().collect()
     }
 
     fn few_rows(&self) -> Option<String> {
@@ -219,7 +215,7 @@ impl Review<'_> {
 
     fn unseen_classes(&self) -> Option<String> {
         if self
-            .titles(|metric| metric.basis.scope == Scope::Split)
+            .titles(|metric| metric.computation.scope == Scope::Split)
             .is_empty()
         {
             return None;
@@ -253,10 +249,7 @@ impl Review<'_> {
 
     fn no_better_than_chance(&self) -> Option<String> {
         let at_chance = |score: &&Score| {
-            let lowest = score
-                .interval
-                .map(|[low, _]| low)
-                .or(score.value.clone().ok());
+            let lowest = score.interval.map(|[low, _]| low).or(score.value);
             score.metric.higher_is_better
                 && !score.metric.in_sample
                 && lowest.zip(score.chance).is_some_and(|(a, b)| a <= b)

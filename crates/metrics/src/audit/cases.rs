@@ -2,10 +2,28 @@
 
 use ndarray::{Array2, array};
 
-use super::Truth::{self, Empty, Mixed, OneToOne, Partial, Split};
-use super::codes::Code::{self, *};
-use super::factors::Source::{self, *};
-use super::{Recipe, Subject};
+use super::codes::Code;
+use super::codes::Code::*;
+use super::factors::Source;
+use super::factors::Source::*;
+use super::truth::Truth;
+use super::truth::Truth::{Empty, Mixed, OneToOne, Partial, Split};
+
+/// How to make a table.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CaseSpec {
+    pub(super) factors: Source,
+    pub(super) code: Code,
+}
+
+/// What a case gives the metrics.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    /// Codes and factors.
+    Table(CaseSpec),
+    /// A matrix of importances (latents, factors), which only DCI's formula can score.
+    Importance(fn() -> Array2<f64>),
+}
 
 /// A code whose truth is known.
 pub struct Case {
@@ -30,25 +48,25 @@ pub struct Family {
     /// Its values. At the first, nothing is amiss.
     pub levels: &'static [f64],
     /// The code at one of them.
-    pub recipe: fn(f64) -> Recipe,
+    pub spec: fn(f64) -> CaseSpec,
 }
 
 const PAPER: &str = "Sepliarskaia et al.";
 const SURVEY: &str = "Carbonneau et al.";
 const OURS: &str = "unbraid";
 
-const fn on(factors: Source, code: Code) -> Recipe {
-    Recipe { factors, code }
+const fn on(factors: Source, code: Code) -> CaseSpec {
+    CaseSpec { factors, code }
 }
 
 const fn case(
     name: &'static str,
     origin: &'static str,
     truth: Truth,
-    recipe: Recipe,
+    spec: CaseSpec,
     text: &'static str,
 ) -> Case {
-    let subject = Subject::Table(recipe);
+    let subject = Subject::Table(spec);
     Case {
         name,
         origin,
@@ -141,66 +159,66 @@ pub static FAMILIES: &[Family] = &[
         name: "noise",
         parameter: "weight of the noise",
         levels: &[0.0, 0.1, 0.2, 0.4, 0.7, 1.0],
-        recipe: |weight| on(Tens(3), Noise(weight)),
+        spec: |weight| on(Tens(3), Noise(weight)),
     },
     Family {
         name: "rotation",
         parameter: "weight of a second factor",
         levels: &[0.0, 0.12, 0.22, 0.35, 0.5],
-        recipe: |weight| on(Tens(3), Rotation(weight)),
+        spec: |weight| on(Tens(3), Rotation(weight)),
     },
     Family {
         name: "warp",
         parameter: "steepness",
         levels: &[0.0, 0.25, 0.5, 0.75, 1.0],
-        recipe: |power| on(Uniform(3), Warp(power)),
+        spec: |power| on(Uniform(3), Warp(power)),
     },
     Family {
         name: "copies",
         parameter: "copies of each latent",
         levels: &[1.0, 2.0, 3.0],
-        recipe: |times| on(Tens(3), Copies(times as usize)),
+        spec: |times| on(Tens(3), Copies(times as usize)),
     },
     Family {
         name: "pieces",
         parameter: "latents that share a factor's range",
         levels: &[1.0, 2.0, 3.0],
-        recipe: |pieces| on(Tens(3), Pieces(pieces as usize)),
+        spec: |pieces| on(Tens(3), Pieces(pieces as usize)),
     },
     Family {
         name: "hidden",
         parameter: "factors without labels",
         levels: &[0.0, 1.0, 3.0, 6.0],
-        recipe: |more| on(Tens(3), Hidden(more as usize)),
+        spec: |more| on(Tens(3), Hidden(more as usize)),
     },
     Family {
         name: "dead",
         parameter: "dead latents",
         levels: &[0.0, 2.0, 7.0],
-        recipe: |more| on(Tens(3), Dead(more as usize)),
+        spec: |more| on(Tens(3), Dead(more as usize)),
     },
     Family {
         name: "outliers",
         parameter: "value in one row",
         levels: &[1.0, 3.0, 10.0, 100.0],
-        recipe: |value| on(Tens(3), Outlier(value)),
+        spec: |value| on(Tens(3), Outlier(value)),
     },
     Family {
         name: "correlation",
         parameter: "chance that a factor copies another",
         levels: &[0.0, 0.4, 0.8, 0.95],
-        recipe: |chance| on(Copying(3, chance), Identity),
+        spec: |chance| on(Copying(3, chance), Identity),
     },
     Family {
         name: "levels",
         parameter: "levels of each factor",
         levels: &[10.0, 25.0, 40.0],
-        recipe: |levels| on(Levels(levels as usize), Identity),
+        spec: |levels| on(Levels(levels as usize), Identity),
     },
     Family {
         name: "rows",
         parameter: "rows, with slight noise",
         levels: &[1000.0, 300.0, 100.0, 40.0],
-        recipe: |rows| on(Few(rows as usize), Noise(0.1)),
+        spec: |rows| on(Few(rows as usize), Noise(0.1)),
     },
 ];

@@ -5,11 +5,11 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 
+use crate::prepared::{Extent, Labels, number};
 use crate::random::Stream;
 use crate::shared::adjusted::Ranked;
 use crate::shared::from_columns;
 use crate::stats::{ranks, ratio};
-use crate::table::{Extent, Labels, number};
 use crate::{Factor, FactorKind};
 
 /// Independent factors, unless it says otherwise.

@@ -24,10 +24,7 @@ impl Interventions for Intervening {
         vec![LEVELS; self.factors]
     }
 
-    fn encode(
-        &self,
-        classes: ArrayView2<usize>,
-    ) -> Result<Array2<f32>, Box<dyn std::error::Error + Send + Sync>> {
+    fn encode(&self, classes: ArrayView2<usize>) -> unbraid_core::Result<Array2<f32>> {
         let base = Base::measured(classes.mapv(|class| class as f64 / LEVELS as f64));
         Ok(self
             .code

@@ -1,183 +1,179 @@
-//! Codes whose truth is known by construction, to test the metrics on.
+//! Tests the metrics on codes whose truth is known.
 
+mod builder;
 mod cases;
 mod codes;
+mod document;
+mod export;
 mod factors;
 mod intervening;
+mod options;
+mod plan;
+mod record;
 mod truth;
+mod verdicts;
 
-use std::cell::RefCell;
+use std::sync::{Mutex, PoisonError};
 
-use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
+use unbraid_core::{Context, Error, FORMAT, Matrix, Result, Stage, files};
 
-use crate::metric::{DCI_DISENTANGLEMENT, Offer, Scope};
-use crate::random::{Purpose, Seed};
-use crate::shared::importance;
-use crate::stats::pick;
-use crate::table::number;
-use crate::{
-    Error, Factor, Interventions, Limits, METRICS, Metric, Options, Selection, Watcher, score,
+use crate::definition::Definition;
+pub use builder::CaseBuilder;
+use builder::score_importance;
+use cases::Family;
+pub use cases::{CASES, Case, Subject};
+pub use options::{AuditOptions, CustomMetric};
+use plan::AuditPlan;
+pub use record::{
+    Audit, AuditedCase, AuditedFamily, AuditedMetric, CaseScore, Counterexample, Property,
 };
-pub use cases::{CASES, Case, FAMILIES, Family};
-use codes::Code;
-use factors::{Base, Source};
-use intervening::Intervening;
-pub use truth::{Definition, Truth};
+use verdicts::Candidate;
 
-/// Trees and regressions train on 1,000 of these, since they would take most of the time.
-pub const FITTED_ROWS: usize = 1500;
+/// A score for each table of the plan and each metric, the caller's last.
+type Values = Vec<Vec<Option<f64>>>;
 
-/// How to make a table.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Recipe {
-    factors: Source,
-    code: Code,
-}
-
-/// What a case gives the metrics.
-#[derive(Clone, Copy)]
-pub enum Subject {
-    /// Codes and factors.
-    Table(Recipe),
-    /// A matrix of importances (latents, factors), which only DCI's formula can score.
-    Importance(fn() -> Array2<f64>),
-}
-
-/// Makes and scores tables. All share their random numbers, so curves are smooth and a table does
-/// not depend on which others are made.
-pub struct Bench {
-    rows: usize,
-    seed: Seed,
-    like: Option<Base>,
-}
-
-impl Bench {
-    /// On factors of its own.
-    pub fn new(rows: usize, seed: u64) -> Self {
-        let (seed, like) = (Seed(seed), None);
-        Self { rows, seed, like }
+/// Asks of each metric a high score for every disentangled code and a low one for every other, as
+/// Sepliarskaia et al. do, and finds where it fails.
+///
+/// ```
+/// use unbraid::{AuditOptions, Context, CustomMetric, Definition, audit};
+///
+/// let mut options = AuditOptions::default();
+/// options.metrics = vec!["mig".into()];
+/// options.cases = vec!["identity".into(), "rotated".into()];
+/// options.custom = vec![CustomMetric::new("optimist", Definition::Modular, |_, _| Ok(1.0))];
+/// let audit = audit(&options, &Context::default())?;
+/// assert_eq!(audit.metric("mig").unwrap().kept, 2);
+/// let failures = &audit.metric("optimist").unwrap().low_when_entangled.counterexamples;
+/// assert_eq!(failures[0].case, "rotated");
+/// # Ok::<(), unbraid::Error>(())
+/// ```
+pub fn audit(options: &AuditOptions, context: &Context) -> Result<Audit> {
+    let plan = AuditPlan::new(options)?;
+    context.notes(&plan.notes);
+    if let Some(folder) = &options.export {
+        export::write_tables(&plan, folder)?;
     }
+    // The caller's come first, so that a mistake in one shows at once.
+    let theirs = score_custom(&plan, options, context)?;
+    let mut values = context.install(|| score_ours(&plan, options.full, context))?;
+    values
+        .iter_mut()
+        .zip(theirs)
+        .for_each(|(ours, theirs)| ours.extend(theirs));
 
-    /// On at most `rows` random rows of those `factors` that vary there. All have one length.
-    pub fn like(factors: &[Factor], rows: usize, seed: u64) -> Self {
-        let rng = &mut Seed(seed).stream(Purpose::AuditFactors, 0);
-        let all = factors.first().map_or(0, |factor| factor.values.len());
-        let mut kept = rand::seq::index::sample(rng, all, rows.min(all)).into_vec();
-        kept.sort_unstable();
-        let sampled = factors
-            .iter()
-            .map(|factor| Factor::new(&factor.name, factor.kind, pick(&factor.values, &kept)));
-        let varying = sampled.filter(|factor| number(&factor.values).1 > 1);
-        Self {
-            like: Some(Base::like(varying.collect(), rng)),
-            ..Self::new(kept.len(), seed)
+    let warnings = Vec::from_iter(plan::sparse_factors(&plan.builder));
+    context.warnings(&warnings);
+    let candidates = candidates(&plan, options);
+    let case = |case: &&Case| match case.subject {
+        Subject::Table(spec) => {
+            let values = values[plan.place(spec)].iter().copied();
+            verdicts::judge_case(case, candidates.iter().zip(values), options)
         }
-    }
-
-    /// The rows of a table, unless its recipe has fewer.
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    /// The user's factors, if it is built on them.
-    pub fn factors(&self) -> Option<&[Factor]> {
-        self.like.as_ref().map(|base| &base.factors[..])
-    }
-
-    /// Why it cannot be made of the user's factors, if it cannot.
-    pub fn obstacle(&self, subject: Subject) -> Option<&'static str> {
-        let base = self.like.as_ref()?;
-        match subject {
-            Subject::Table(recipe) if recipe.factors.is_replaceable() => recipe.code.obstacle(base),
-            _ => Some("they are about factors of their own"),
+        Subject::Importance(matrix) => {
+            let values = plan
+                .metrics
+                .iter()
+                .map(|metric| score_importance(matrix().view(), metric));
+            let scored = candidates
+                .iter()
+                .zip(values)
+                .filter(|pair| pair.1.is_some());
+            verdicts::judge_case(case, scored, options)
         }
-    }
-
-    /// The codes and their factors.
-    pub fn table(&self, recipe: Recipe) -> (Array2<f64>, Vec<Factor>) {
-        let stream = |purpose| self.seed.stream(purpose, 0);
-        let code = |base| recipe.code.of(base, &mut stream(Purpose::AuditCodes));
-        match &self.like {
-            Some(base) => (code(base), base.factors.clone()),
-            None => {
-                let base = (recipe.factors).draw(self.rows, &mut stream(Purpose::AuditFactors));
-                (code(&base), base.factors.clone())
-            }
-        }
-    }
-
-    /// The point value of each of the `metrics`, where it is defined. With `exact`, fitted models
-    /// read as many rows as [`score`] gives them.
-    pub fn score(
-        &self,
-        recipe: Recipe,
-        metrics: &[&'static Metric],
-        exact: bool,
-        watcher: &Watcher,
-    ) -> Result<Vec<Option<f64>>, Error> {
-        let (codes, factors) = self.table(recipe);
-        let is_capped = |metric: &Metric| !exact && is_fitted(metric);
-        let is_uniform = self.like.is_none() && matches!(recipe.factors, Source::Uniform(_));
-        let model = is_uniform.then(|| Intervening {
-            code: recipe.code,
-            factors: factors.len(),
-            rng: RefCell::new(self.seed.stream(Purpose::AuditCodes, 1)),
-        });
-        let mut values = vec![None; metrics.len()];
-        for (capped, rows) in [(false, Limits::default().rows), (true, FITTED_ROWS)] {
-            // A metric that visits every level of a factor would never end, and stays undefined.
-            let is_chosen = |m: &Metric| is_capped(m) == capped && m.basis.scope != Scope::Model;
-            let chosen = metrics.iter().filter(|metric| is_chosen(metric));
-            let options = Options {
-                metrics: Selection::of(chosen.copied()),
-                seed: self.seed.0,
-                resamples: Some(0),
-                limits: Limits {
-                    rows,
-                    ..Limits::default()
-                },
-                // The paper's two cases against the sampler scores have this size.
-                batch: matches!(recipe.code, Code::CoinFlips | Code::NearEqual).then_some(128),
-                interventions: model.as_ref().map(|model| model as &dyn Interventions),
-                watcher: Some(watcher),
-                ..Options::default()
-            };
-            let scores = score(codes.view(), &factors, &options)?;
-            for (value, metric) in values.iter_mut().zip(metrics) {
-                *value = value.or(scores.value(metric.key));
-            }
-        }
-        Ok(values)
-    }
-}
-
-/// Whether an audit fits it on [`FITTED_ROWS`].
-pub fn is_fitted(metric: &Metric) -> bool {
-    metric.family.starts_with("dci") || metric.family == "downstream"
-}
-
-/// The score of a matrix of importances, if the metric is a formula of one.
-pub fn score_importance(matrix: ArrayView2<f64>, metric: &Metric) -> Option<f64> {
-    (*metric == DCI_DISENTANGLEMENT).then(|| importance::disentanglement(matrix))
-}
-
-/// The metrics that `names` select. Here `default` is those that claim to measure disentanglement,
-/// less the slow regressions, and `all` has these too.
-pub fn metrics(names: &[&str]) -> Result<Vec<&'static Metric>, Error> {
-    let offer = Offer {
-        factors: true,
-        continuous_factor: true,
-        interventions: false,
-        training_rows: FITTED_ROWS,
     };
-    let mut chosen = Vec::new();
-    for name in names.iter().map(|name| name.trim().to_lowercase()) {
-        let claiming = METRICS.iter().filter(|metric| metric.definition.is_some());
-        match &*name {
-            "all" => chosen.extend(claiming),
-            "default" => chosen.extend(claiming.filter(|m| !m.family.starts_with("dci_"))),
-            _ => chosen.extend(name.parse::<Selection>()?.resolve(&offer)),
+    let family = |family: &&Family| {
+        let places = family
+            .levels
+            .iter()
+            .map(|&level| plan.place((family.spec)(level)));
+        let curve = |(at, candidate): (usize, &Candidate)| {
+            (
+                candidate.key.clone(),
+                places.clone().map(|place| values[place][at]).collect(),
+            )
+        };
+        AuditedFamily {
+            name: family.name,
+            parameter: family.parameter,
+            levels: family.levels.into(),
+            scores: candidates.iter().enumerate().map(curve).collect(),
         }
+    };
+    let rotated = CASES.iter().find(|case| case.name == "rotated");
+    let can_mix = rotated.is_some_and(|case| plan.builder.obstacle(case.subject).is_none());
+    let cases = Vec::from_iter(plan.cases.iter().map(case));
+    let metrics = Vec::from_iter(candidates.iter().map(|candidate| {
+        verdicts::judge_metric(candidate, &cases, [options.low, options.high], can_mix)
+    }));
+    let audit = Audit {
+        format: FORMAT,
+        rows: plan.builder.rows(),
+        seed: options.seed,
+        like: (plan.builder.factors()).map(|all| all.iter().map(|v| v.name.clone()).collect()),
+        high: options.high,
+        low: options.low,
+        advice: verdicts::advice(&metrics, [options.low, options.high], can_mix),
+        families: plan.families.iter().map(family).collect(),
+        warnings,
+        notes: plan.notes.clone(),
+        metrics,
+        cases,
+    };
+    if let Some(folder) = &options.export {
+        files::write_json(&folder.join("audit.json"), &audit)?;
     }
-    Ok(METRICS.iter().filter(|m| chosen.contains(m)).collect())
+    Ok(audit)
+}
+
+fn candidates(plan: &AuditPlan, options: &AuditOptions) -> Vec<Candidate> {
+    let candidate = |key: &str, title: &str, own: Option<Definition>| Candidate {
+        key: key.into(),
+        title: title.into(),
+        definition: own.map(|own| options.definition.unwrap_or(own)),
+    };
+    let ours = (plan.metrics.iter()).map(|m| candidate(m.key, m.title, m.definition));
+    let theirs = (options.custom.iter()).map(|m| candidate(&m.key, &m.key, Some(m.definition)));
+    ours.chain(theirs).collect()
+}
+
+fn score_ours(plan: &AuditPlan, full: bool, context: &Context) -> Result<Values> {
+    let done = Mutex::new(0);
+    let score = |(spec, _): &(_, String)| {
+        let values = plan
+            .builder
+            .score(*spec, &plan.metrics, full, &*context.monitor);
+        let mut done = done.lock().unwrap_or_else(PoisonError::into_inner);
+        *done += 1;
+        context.advance(*done)?;
+        values
+    };
+    let tables = plan.tables.par_iter().with_max_len(1);
+    context.stage(Stage::Scoring, 0, plan.tables.len() as u64, || {
+        tables.map(score).collect()
+    })
+}
+
+fn score_custom(plan: &AuditPlan, options: &AuditOptions, context: &Context) -> Result<Values> {
+    if options.custom.is_empty() {
+        return Ok(Vec::new());
+    }
+    let score = |((spec, name), done): (&(_, String), u64)| {
+        context.advance(done)?;
+        let (codes, factors) = plan.builder.table(*spec);
+        let codes = Matrix::from_array(codes);
+        let value = |metric: &CustomMetric| match (metric.formula)(&codes, &factors) {
+            Ok(value) => Ok(value.is_finite().then_some(value)),
+            Err(cause) => {
+                let what = format!("on '{name}', the metric '{}'", metric.key);
+                Err(Error::Callback { what, cause })
+            }
+        };
+        options.custom.iter().map(value).collect()
+    };
+    let tables = plan.tables.iter().zip(0..);
+    context.stage(Stage::Scoring, 0, plan.tables.len() as u64, || {
+        tables.map(score).collect()
+    })
 }

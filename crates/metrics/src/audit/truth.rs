@@ -1,15 +1,6 @@
 //! What "disentangled" may mean, and what a constructed code is known to be.
 
-/// A meaning of "disentangled".
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Definition {
-    /// Each latent responds to one factor at most, and some latent to one.
-    Modular,
-    /// Each factor moves exactly one latent.
-    Compact,
-    /// Each latent responds to one factor at most, and no factor is lost.
-    Informative,
-}
+use crate::definition::Definition;
 
 /// How a code's latents depend on the factors, by construction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,9 +7,9 @@
 use rand::RngExt;
 use rand_distr::Exp1;
 
+use crate::prepared::{Extent, Partition};
 use crate::random::Stream;
 use crate::stats::mean;
-use crate::table::{Extent, Partition};
 
 const TAIL_VALUES: usize = 10;
 

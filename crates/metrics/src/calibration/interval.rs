@@ -10,12 +10,12 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::extremes::Tails;
 use super::{Calibrator, Values};
-use crate::context::Defined;
-use crate::metric::{Extremes, Scope};
-use crate::monitor::Pace;
+use crate::definition::{Extremes, Scope};
+use crate::input::Defined;
+use crate::prepared::Prepared;
+use crate::progress::Progress;
 use crate::random::{Purpose, Seed};
 use crate::stats::{mean, variance};
-use crate::table::Table;
 
 /// Every metric's values in one resample.
 struct Resample {
@@ -45,7 +45,7 @@ impl Calibrator<'_> {
         let tables = job.resamples * (2 + usize::from(job.redraws_extremes));
         let weight = 1.0 / tables as f64;
         let resamples = (0..job.resamples).into_par_iter().filter_map(|index| {
-            if self.monitor.is_stopped() {
+            if self.tracker.is_stopped() {
                 return None;
             }
             let rng = &mut self.settings.seed.stream(Purpose::Halves, index);
@@ -82,7 +82,7 @@ impl Calibrator<'_> {
         let from_extremes = (variance(&redrawn.collect::<Vec<_>>()) - noise).max(0.0);
         // A half has as many batches, or as many first rows, as the whole, so that part of the
         // variance must not be halved.
-        let unhalved = match self.job.basis.scope {
+        let unhalved = match self.job.computation.scope {
             Scope::Batches => noise,
             Scope::FirstRows => from_rows,
             _ => 0.0,
@@ -98,9 +98,9 @@ impl Calibrator<'_> {
     }
 
     fn tails(&self) -> Defined<AllTails> {
-        let (table, extremes) = (self.table, self.job.basis.extremes);
+        let (table, extremes) = (self.table, self.job.computation.extremes);
         let fit = |column: &[f64]| Tails::fit(column, &table.partition);
-        let latents = || table.map_columns(&Pace::new(self.monitor, 0.0), |_, z| fit(z));
+        let latents = || table.map_columns(&Progress::new(self.tracker, 0.0), |_, z| fit(z));
         let factors = table.factors.iter();
         Ok(AllTails {
             latents: (extremes == Extremes::All).then(latents).transpose()?,
@@ -110,7 +110,7 @@ impl Calibrator<'_> {
         })
     }
 
-    fn redraw(&self, tails: &AllTails, index: usize) -> Table<'_> {
+    fn redraw(&self, tails: &AllTails, index: usize) -> Prepared<'_> {
         let rng = &mut self.settings.seed.stream(Purpose::Extremes, index);
         let mut table = self.table.clone();
         table.extents =

@@ -5,9 +5,9 @@ use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::{Calibrator, Values};
+use crate::prepared::Prepared;
 use crate::random::{Purpose, Seed, Stream};
 use crate::stats::mean;
-use crate::table::Table;
 
 impl Calibrator<'_> {
     /// Each metric's chance level, and each metric's ideal level.
@@ -37,7 +37,7 @@ impl Calibrator<'_> {
             self.table,
             &mut self.settings.seed.stream(Purpose::Ideal, 0),
         );
-        let perfect = Table {
+        let perfect = Prepared {
             codes: codes.view().into(),
             code_rows: (0..self.table.rows()).collect(),
             factors: self.table.factors.clone(),
@@ -55,7 +55,7 @@ impl Calibrator<'_> {
 
 /// One latent for each factor. A missing value is replaced by a random one, which tells nothing,
 /// and a lone factor gets a constant latent beside it, so that gaps are defined.
-fn copy_factors(table: &Table, rng: &mut Stream) -> Array2<f64> {
+fn copy_factors(table: &Prepared, rng: &mut Stream) -> Array2<f64> {
     let mut codes = Array2::zeros((table.rows(), table.factors.len().max(2)));
     for (mut latent, factor) in codes.columns_mut().into_iter().zip(&table.factors) {
         let labelled = factor.labelled_rows();

@@ -5,13 +5,15 @@ mod interval;
 mod levels;
 pub(crate) mod plan;
 
-use crate::context::{Context, Settings};
-use crate::metric::Scope;
-use crate::monitor::{Monitor, Pace};
+use unbraid_core::Error;
+
+use crate::Score;
+use crate::definition::Scope;
+use crate::prepared::Prepared;
+use crate::progress::{Progress, Tracker};
 use crate::random::Seed;
 use crate::shared::sampler::EVALUATION_POINTS;
-use crate::table::Table;
-use crate::{Error, Score};
+use crate::workspace::{MetricOptions, Workspace};
 use plan::Job;
 
 /// One for each metric of a job, where it is defined.
@@ -21,32 +23,32 @@ type Values = Vec<Option<f64>>;
 #[derive(Clone, Copy)]
 pub(crate) struct Calibrator<'a> {
     pub job: &'a Job,
-    pub table: &'a Table<'a>,
-    pub settings: Settings,
-    pub monitor: &'a Monitor<'a>,
+    pub table: &'a Prepared<'a>,
+    pub settings: MetricOptions,
+    pub tracker: &'a Tracker<'a>,
 }
 
 impl Calibrator<'_> {
     /// Fills in the job's `scores`. `intervened` says whether their batches came from a model.
     pub fn calibrate(&self, scores: &mut [Score], intervened: bool) -> Result<(), Error> {
         let job = self.job;
-        if scores.iter().all(|score| score.value.is_err()) {
+        if scores.iter().all(|score| score.value.is_none()) {
             return Ok(());
         }
         if job.shuffles > 0 {
-            self.monitor.begin("chance and ideal", job.levels_cost())?;
+            self.tracker.begin(job.levels_cost())?;
             let (chance, ideal) = self.levels();
             for ((score, chance), ideal) in scores.iter_mut().zip(chance).zip(ideal) {
-                if score.value.is_ok() {
+                if score.value.is_some() {
                     (score.chance, score.ideal) = (chance, ideal);
                 }
             }
         }
         if job.resamples > 0 {
-            self.monitor.begin("intervals", job.interval_cost())?;
-            if intervened && job.basis.scope == Scope::Batches {
+            self.tracker.begin(job.interval_cost())?;
+            if intervened && job.computation.scope == Scope::Batches {
                 for score in scores {
-                    score.interval = score.value.clone().ok().map(wilson_interval);
+                    score.interval = score.value.map(wilson_interval);
                 }
             } else {
                 for (score, margin) in scores.iter_mut().zip(self.margins()) {
@@ -55,27 +57,27 @@ impl Calibrator<'_> {
                     let around = |(value, margin): (f64, f64)| {
                         [low.max(value - margin), high.min(value + margin)]
                     };
-                    score.interval = score.value.clone().ok().zip(margin).map(around);
+                    score.interval = score.value.zip(margin).map(around);
                 }
             }
         }
-        self.monitor.check()
+        self.tracker.check()
     }
 
     /// `weight` is this table's share of the current stage.
-    fn evaluate(&self, table: &Table, seed: Seed, weight: f64) -> Values {
-        let settings = Settings {
+    fn evaluate(&self, table: &Prepared, seed: Seed, weight: f64) -> Values {
+        let settings = MetricOptions {
             seed,
             ..self.settings
         };
-        let cx = Context::new(table, settings, None, Pace::new(self.monitor, weight));
+        let cx = Workspace::new(table, settings, None, Progress::new(self.tracker, weight));
         let values = self
             .job
             .metrics
             .iter()
             .map(|metric| metric.evaluate(&cx).ok());
         let values = values.collect();
-        cx.pace.finish();
+        cx.progress.finish();
         values
     }
 }

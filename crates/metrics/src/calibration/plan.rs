@@ -3,22 +3,23 @@
 //! The amount follows from the table's size by a cost model, not from a clock, so that a result is
 //! the same on every machine. Costs are roughly nanoseconds on one core.
 
-use crate::metric::{Basis, Extremes, Scope, Size};
-use crate::table::Table;
-use crate::{Limits, Metric};
+use crate::Metric;
+use crate::definition::{Computation, Extremes, ProblemSize, Scope};
+use crate::input::Limits;
+use crate::prepared::Prepared;
 
 /// For all default calibration together.
 const BUDGET: f64 = 45e9;
-/// For one basis, unless that would leave fewer than the least resamples.
+/// For one computation, unless that would leave fewer than the least resamples.
 const ALLOWANCE: f64 = 1.5e9;
 const LEAST_RESAMPLES: usize = 5;
 const DEFAULT_RESAMPLES: usize = 40;
 pub(crate) const MOST_RESAMPLES: usize = 10_000;
 const MOST_SHUFFLES: usize = 20;
 
-/// The selected metrics that share a basis, and their calibration.
+/// The selected metrics that share a computation, and their calibration.
 pub(crate) struct Job {
-    pub basis: &'static Basis,
+    pub computation: &'static Computation,
     pub metrics: Vec<&'static Metric>,
     /// Of scoring the table once.
     pub cost: f64,
@@ -31,24 +32,24 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub fn new(metrics: Vec<&'static Metric>, table: &Table, limits: Limits) -> Self {
-        let basis = metrics[0].basis;
-        let size = Size::of(table, basis.scope, limits);
-        let cost = |size: Size| {
+    pub fn new(metrics: Vec<&'static Metric>, table: &Prepared, limits: Limits) -> Self {
+        let computation = metrics[0].computation;
+        let size = ProblemSize::of(table, computation.scope, limits);
+        let cost = |size: ProblemSize| {
             let screening =
                 (table.latents() as f64 - size.latents) * size.rows * (5.0 + size.factors);
-            (basis.cost)(&size) + screening + 20.0 * size.rows * (3.0 + size.factors)
+            (computation.cost)(&size) + screening + 20.0 * size.rows * (3.0 + size.factors)
         };
-        let half = Size {
+        let half = ProblemSize {
             rows: size.rows / 2.0,
             ..size
         };
         Self {
-            basis,
+            computation,
             metrics,
             cost: cost(size),
             halves_cost: 2.0 * cost(half),
-            redraws_extremes: match basis.extremes {
+            redraws_extremes: match computation.extremes {
                 Extremes::None => false,
                 Extremes::Factors => table.factors.iter().any(|factor| factor.is_continuous()),
                 Extremes::All => true,
@@ -86,7 +87,7 @@ impl Job {
 pub(crate) fn allot(jobs: &mut [Job], requested: Option<usize>) {
     let from_table = jobs
         .iter_mut()
-        .filter(|job| job.basis.scope != Scope::Model);
+        .filter(|job| job.computation.scope != Scope::Model);
     let mut jobs: Vec<&mut Job> = from_table.collect();
     if let Some(resamples) = requested {
         return jobs.into_iter().for_each(|job| job.allot(resamples));
@@ -119,7 +120,7 @@ mod tests {
 
     fn plan(costs: &[f64], requested: Option<usize>) -> Vec<(usize, usize)> {
         let job = |&cost| Job {
-            basis: METRICS[0].basis,
+            computation: METRICS[0].computation,
             metrics: vec![&METRICS[0]],
             cost,
             halves_cost: cost,

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use ndarray::Array1;
 
-use crate::context::Defined;
+use crate::input::Defined;
 
 const MEMORY: usize = 10;
 const MAX_ITERATIONS: usize = 100;

@@ -6,8 +6,8 @@ use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::{compact, lbfgs, vectorised};
-use crate::context::Defined;
-use crate::monitor::Pace;
+use crate::input::Defined;
+use crate::progress::Progress;
 use crate::stats::{argmax, tally};
 
 /// Rows whose logits stay in cache together.
@@ -59,7 +59,7 @@ impl Problem {
     }
 
     /// Minimises the summed cross-entropy plus ‖W‖²/(2c), from zero or from the mean of `starts`.
-    pub fn fit(&self, c: f64, starts: &[&Logistic], pace: &Pace) -> Defined<Logistic> {
+    pub fn fit(&self, c: f64, starts: &[&Logistic], progress: &Progress) -> Defined<Logistic> {
         let shape = (self.classes.len(), self.inputs.ncols());
         let mut start = Array2::zeros(shape);
         for model in starts.iter().filter(|model| model.classes == self.classes) {
@@ -68,7 +68,7 @@ impl Problem {
         let unflatten =
             |flat: &Array1<f64>| Array2::from_shape_fn(shape, |(y, j)| flat[y * shape.1 + j]);
         let best = lbfgs::minimise(Array1::from_iter(start), |flat| {
-            pace.poll()?;
+            progress.poll()?;
             let (loss, gradient) = self.objective(&unflatten(flat), c);
             Ok((loss, Array1::from_iter(gradient)))
         })?;

@@ -6,6 +6,7 @@ pub(crate) mod lasso;
 pub(crate) mod lbfgs;
 pub(crate) mod logistic;
 pub(crate) mod svm;
+pub(crate) mod units;
 
 /// The classes that occur, ascending, and the place of each row's class among them.
 pub(crate) fn compact(classes: &[usize]) -> (Vec<usize>, Vec<usize>) {

@@ -2,15 +2,15 @@
 
 use ndarray::s;
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
 use crate::fit::logistic::{Problem, logistic_cost};
+use crate::fit::units::in_usual_units;
+use crate::input::Defined;
 use crate::random::Purpose;
 use crate::shared::from_rows;
 use crate::shared::sampler::{TRAINING_POINTS, points, sampler};
-use crate::shared::units::in_usual_units;
 use crate::stats::{accuracy, mean};
+use crate::workspace::Workspace;
 
 pub(super) const BETA_VAE: Metric = Metric::new(
     "beta_vae",
@@ -22,7 +22,7 @@ pub(super) const BETA_VAE: Metric = Metric::new(
 .needing_two_factors()
 .measuring(Definition::Modular);
 
-static PAIRING: Basis = Basis {
+static PAIRING: Computation = Computation {
     name: "BetaVAE score",
     scope: Scope::Batches,
     extremes: Extremes::Factors,
@@ -31,7 +31,7 @@ static PAIRING: Basis = Basis {
     },
 };
 
-fn beta_vae(cx: &Context) -> Defined<f64> {
+fn beta_vae(cx: &Workspace) -> Defined<f64> {
     let sampler = sampler(cx)?;
     let rng = &mut cx.settings.seed.stream(Purpose::BetaVae, 0);
     let (factors, features) = points(cx, rng, |factor, rng| {
@@ -45,7 +45,7 @@ fn beta_vae(cx: &Context) -> Defined<f64> {
     let features = in_usual_units(features.slice(s![..TRAINING_POINTS, ..]), features.view());
     let (train, evaluation) = factors.split_at(TRAINING_POINTS);
     let problem = Problem::new(features.slice(s![..TRAINING_POINTS, ..]), train);
-    let model = problem.fit(1.0, &[], &cx.pace)?;
+    let model = problem.fit(1.0, &[], &cx.progress)?;
     Ok(accuracy(
         &model.predict(features.slice(s![TRAINING_POINTS.., ..])),
         evaluation,

@@ -1,11 +1,11 @@
 //! Disentanglement, completeness and informativeness (Eastwood and Williams), from boosted trees.
 
-use super::Metric;
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Definition, Metric};
+use crate::input::Defined;
 use crate::shared::boosted::{BOOSTING, Boosted, Predictions};
 use crate::shared::importance;
 use crate::stats::mean;
+use crate::workspace::Workspace;
 
 pub(crate) const DISENTANGLEMENT: Metric = Metric::new(
     "dci_disentanglement",
@@ -59,7 +59,7 @@ pub(super) const INFORMATIVENESS_TRAIN: Metric = Metric::new(
 .in_family("dci")
 .memorised();
 
-fn training_accuracy(cx: &Context) -> Defined<f64> {
+fn training_accuracy(cx: &Workspace) -> Defined<f64> {
     let boosted = cx.shared::<Boosted>()?;
     Ok(mean(
         boosted.models.iter().map(|model| model.training_accuracy),

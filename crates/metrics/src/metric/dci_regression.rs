@@ -6,16 +6,17 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined, Part};
-use crate::fit::{forest::Stand, lasso::Lasso};
-use crate::monitor::Pace;
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
+use crate::fit::forest::Stand;
+use crate::fit::lasso::Lasso;
+use crate::input::Defined;
+use crate::prepared::{Extent, folds};
+use crate::progress::Progress;
 use crate::random::{Purpose, Seed, Stream};
 use crate::shared::design::Design;
 use crate::shared::{check_pairs, from_columns, importance};
 use crate::stats::{argmax, mean, ratio};
-use crate::table::{Extent, folds};
+use crate::workspace::{Part, Workspace};
 
 const FOLDS: usize = 10;
 const ALPHAS: [f64; 8] = [1e-4, 1e-3, 0.01, 0.1, 0.2, 0.4, 0.8, 1.0];
@@ -79,13 +80,13 @@ const fn regression<R: Regressor>(metric: Metric) -> Metric {
     metric
         .in_family(R::FAMILY)
         .using_order()
-        .only_if(|offer| offer.continuous_factor)
+        .only_if(|input| input.continuous_factor)
 }
 
 /// A model with a grid of settings to choose from.
 trait Regressor: 'static {
     const FAMILY: &'static str;
-    const BASIS: &'static Basis;
+    const BASIS: &'static Computation;
     /// Whether it holds a number for every pair of latents.
     const PAIRS_LATENTS: bool = false;
 
@@ -101,7 +102,7 @@ struct ByLasso;
 impl Regressor for ByLasso {
     const FAMILY: &'static str = "dci_lasso";
     const PAIRS_LATENTS: bool = true;
-    const BASIS: &'static Basis = &Basis {
+    const BASIS: &'static Computation = &Computation {
         name: "lasso regressions",
         scope: Scope::Limited,
         extremes: Extremes::None,
@@ -128,7 +129,7 @@ struct ByForest;
 
 impl Regressor for ByForest {
     const FAMILY: &'static str = "dci_forest";
-    const BASIS: &'static Basis = &Basis {
+    const BASIS: &'static Computation = &Computation {
         name: "random forests",
         scope: Scope::Limited,
         extremes: Extremes::None,
@@ -188,10 +189,10 @@ impl Data {
         &self,
         folds: &[Range<usize>],
         seed: Seed,
-        pace: &Pace,
+        progress: &Progress,
     ) -> Defined<usize> {
         let errors = folds.par_iter().enumerate().map(|(index, fold)| {
-            pace.poll()?;
+            progress.poll()?;
             let rng = &mut seed.stream(Purpose::Forest, index);
             let held_out = self.codes.slice(s![fold.clone(), ..]);
             let predictions = R::try_settings(&self.without(fold), held_out, rng);
@@ -218,9 +219,9 @@ struct Regressions<R> {
 }
 
 impl<R: Regressor> Part for Regressions<R> {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let design = cx.shared::<Design>()?;
-        let (design, seed, pace) = (&*design, cx.settings.seed, &cx.pace);
+        let (design, seed, progress) = (&*design, cx.settings.seed, &cx.progress);
         if R::PAIRS_LATENTS {
             check_pairs(design.latents.len(), cx.settings.limits)?;
         }
@@ -229,9 +230,9 @@ impl<R: Regressor> Part for Regressions<R> {
             let data = Data::new(examples.codes, examples.values);
             let rng = &mut seed.stream(Purpose::Forest, k);
             let setting =
-                data.choose::<R>(&folds(&examples.group, FOLDS), Seed::draw(rng), pace)?;
+                data.choose::<R>(&folds(&examples.group, FOLDS), Seed::draw(rng), progress)?;
             let (importance, fitted) = R::fit(&data, setting, rng);
-            pace.step(1.0 / design.factors.len() as f64)?;
+            progress.step(1.0 / design.factors.len() as f64)?;
             Ok((importance, squared_error(&fitted, data.target.view())))
         })?;
         let (importance, errors): (Vec<_>, _) = fits.into_iter().unzip();

@@ -5,15 +5,16 @@ use std::ops::Range;
 use ndarray::{Axis, s};
 use rayon::prelude::*;
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Extremes, Metric, Scope};
 use crate::fit::logistic::{Logistic, Problem, logistic_cost};
-use crate::monitor::Pace;
+use crate::fit::units::in_usual_units;
+use crate::input::Defined;
+use crate::prepared::folds;
+use crate::progress::Progress;
 use crate::shared::boosted::{BOOSTING, Predictions, boosting_cost};
 use crate::shared::design::{Design, Examples};
-use crate::shared::units::in_usual_units;
 use crate::stats::{accuracy, argmax, mean, pick};
-use crate::table::folds;
+use crate::workspace::Workspace;
 
 const ALL: usize = usize::MAX;
 const FOLDS: usize = 5;
@@ -56,14 +57,14 @@ pub(super) const TREES_10: Metric = trees::<10>(
 /// About this many of the fits in a cross-validation run to the iteration limit.
 const FULL_FITS: f64 = 25.0;
 
-static VALIDATING: Basis = Basis {
+static VALIDATING: Computation = Computation {
     name: "downstream accuracy",
     scope: Scope::Split,
     extremes: Extremes::Factors,
     cost: |size| FULL_FITS * logistic_cost(size.train(), size.latents, size.classes),
 };
 
-static FEW_ROWS: Basis = Basis {
+static FEW_ROWS: Computation = Computation {
     name: "accuracy from few rows",
     scope: Scope::FirstRows,
     extremes: Extremes::Factors,
@@ -79,14 +80,14 @@ static FEW_ROWS: Basis = Basis {
 const fn logistic<const ROWS: usize>(
     key: &'static str,
     title: &'static str,
-    basis: &'static Basis,
+    computation: &'static Computation,
 ) -> Metric {
     let meaning = "The test accuracy of a cross-validated logistic regression on the whole code.";
     downstream::<ROWS>(Metric::new(
         key,
         title,
         meaning,
-        basis,
+        computation,
         logistic_accuracy::<ROWS>,
     ))
 }
@@ -94,10 +95,10 @@ const fn logistic<const ROWS: usize>(
 const fn trees<const ROWS: usize>(
     key: &'static str,
     title: &'static str,
-    basis: &'static Basis,
+    computation: &'static Computation,
 ) -> Metric {
     let meaning = "The test accuracy of boosted trees on the whole code.";
-    downstream::<ROWS>(Metric::new(key, title, meaning, basis, |cx| {
+    downstream::<ROWS>(Metric::new(key, title, meaning, computation, |cx| {
         check_rows::<ROWS>(cx)?;
         Ok(cx.shared::<Predictions<ROWS>>()?.mean_accuracy)
     }))
@@ -106,10 +107,10 @@ const fn trees<const ROWS: usize>(
 const fn downstream<const ROWS: usize>(metric: Metric) -> Metric {
     metric
         .in_family("downstream")
-        .only_if(|offer| ROWS == ALL || offer.training_rows >= ROWS)
+        .only_if(|input| ROWS == ALL || input.training_rows >= ROWS)
 }
 
-fn check_rows<const ROWS: usize>(cx: &Context) -> Defined<()> {
+fn check_rows<const ROWS: usize>(cx: &Workspace) -> Defined<()> {
     let train = cx.table.partition.train;
     if ROWS != ALL && train < ROWS {
         return Err(format!(
@@ -119,17 +120,17 @@ fn check_rows<const ROWS: usize>(cx: &Context) -> Defined<()> {
     Ok(())
 }
 
-fn logistic_accuracy<const ROWS: usize>(cx: &Context) -> Defined<f64> {
+fn logistic_accuracy<const ROWS: usize>(cx: &Workspace) -> Defined<f64> {
     check_rows::<ROWS>(cx)?;
     let design = cx.shared::<Design>()?;
-    let (design, pace) = (&*design, &cx.pace);
+    let (design, progress) = (&*design, &cx.progress);
     design.check_classes()?;
     let accuracies = design.per_factor(|k| {
         let (test, mut train) = (design.test(k)?, design.training(k, ROWS)?);
         let unseen = in_usual_units(train.codes.view(), test.codes.view());
         train.codes = in_usual_units(train.codes.view(), train.codes.view());
-        let model = cross_validated(&train, pace)?;
-        pace.step(if ROWS == ALL {
+        let model = cross_validated(&train, progress)?;
+        progress.step(if ROWS == ALL {
             1.0 / design.factors.len() as f64
         } else {
             0.0
@@ -145,23 +146,27 @@ fn inverse_penalty(place: usize) -> f64 {
 }
 
 /// scikit-learn's `LogisticRegressionCV`.
-fn cross_validated(train: &Examples, pace: &Pace) -> Defined<Logistic> {
+fn cross_validated(train: &Examples, progress: &Progress) -> Defined<Logistic> {
     let problem = Problem::new(train.codes.view(), &train.classes);
     let paths = folds(&train.group, FOLDS)
         .into_par_iter()
-        .map(|fold| path(train, fold, pace));
+        .map(|fold| path(train, fold, progress));
     let paths: Vec<_> = paths.collect::<Defined<_>>()?;
     if paths.is_empty() {
-        return problem.fit(1.0, &[], pace);
+        return problem.fit(1.0, &[], progress);
     }
     let best = argmax((0..PENALTIES).map(|place| paths.iter().map(|path| path[place].1).sum()));
     let starts: Vec<_> = paths.iter().map(|path| &path[best].0).collect();
-    problem.fit(inverse_penalty(best), &starts, pace)
+    problem.fit(inverse_penalty(best), &starts, progress)
 }
 
 /// For each penalty, the model fitted without `fold` and its accuracy on it. Each fit starts from
 /// the one before.
-fn path(train: &Examples, fold: Range<usize>, pace: &Pace) -> Defined<Vec<(Logistic, f64)>> {
+fn path(
+    train: &Examples,
+    fold: Range<usize>,
+    progress: &Progress,
+) -> Defined<Vec<(Logistic, f64)>> {
     let rest: Vec<usize> = (0..fold.start)
         .chain(fold.end..train.classes.len())
         .collect();
@@ -176,7 +181,7 @@ fn path(train: &Examples, fold: Range<usize>, pace: &Pace) -> Defined<Vec<(Logis
     let mut path: Vec<(Logistic, f64)> = Vec::new();
     for place in 0..PENALTIES {
         let previous = path.last().map(|step| &step.0);
-        let model = problem.fit(inverse_penalty(place), previous.as_slice(), pace)?;
+        let model = problem.fit(inverse_penalty(place), previous.as_slice(), progress)?;
         let accuracy = accuracy(&model.predict(held_out), classes);
         path.push((model, accuracy));
     }

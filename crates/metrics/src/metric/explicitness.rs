@@ -2,11 +2,12 @@
 
 use ndarray::ArrayView1;
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::context::{Context, Defined, Part};
+use crate::definition::{Computation, Extremes, Metric, Scope};
 use crate::fit::logistic::{Problem, logistic_cost};
+use crate::input::Defined;
 use crate::shared::design::{Design, Examples, standardise_by};
 use crate::stats::{mean, ranks};
+use crate::workspace::{Part, Workspace};
 
 pub(super) const TEST: Metric = Metric::new(
     "explicitness_test",
@@ -27,7 +28,7 @@ pub(super) const TRAIN: Metric = Metric::new(
 .in_family("explicitness")
 .in_sample();
 
-static REGRESSING: Basis = Basis {
+static REGRESSING: Computation = Computation {
     name: "explicitness",
     scope: Scope::Split,
     extremes: Extremes::Factors,
@@ -42,15 +43,16 @@ struct Explicitness {
 }
 
 impl Part for Explicitness {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let design = cx.shared::<Design>()?;
-        let (design, pace) = (&*design, &cx.pace);
+        let (design, progress) = (&*design, &cx.progress);
         design.check_classes()?;
         let by_factor = design.per_factor(|k| {
             let train = design.training(k, usize::MAX)?;
             // A constant latent becomes a column of zeros, which is the same as dropping it.
             let scaled = |rows: &Examples| standardise_by(train.codes.view(), rows.codes.view());
-            let model = Problem::new(scaled(&train).view(), &train.classes).fit(1.0, &[], pace)?;
+            let model =
+                Problem::new(scaled(&train).view(), &train.classes).fit(1.0, &[], progress)?;
             let mean_auc = |rows: &Examples| {
                 let probabilities = model.log_probabilities(scaled(rows).view());
                 let classes = model.classes.iter().zip(probabilities.columns());

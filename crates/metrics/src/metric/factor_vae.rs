@@ -2,13 +2,13 @@
 
 use ndarray::{Array1, Array2, Axis};
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
+use crate::fit::units::USUAL_DEVIATIONS;
+use crate::input::Defined;
 use crate::random::Purpose;
 use crate::shared::sampler::{TRAINING_POINTS, points, sampler};
-use crate::shared::units::USUAL_DEVIATIONS;
 use crate::stats::{accuracy, argmax, max, pick};
+use crate::workspace::Workspace;
 
 const VARIANCE_DRAWS: usize = 10_000;
 /// Latents with a smaller standard deviation do not vote.
@@ -24,14 +24,14 @@ pub(super) const FACTOR_VAE: Metric = Metric::new(
 .needing_two_factors()
 .measuring(Definition::Modular);
 
-static VOTING: Basis = Basis {
+static VOTING: Computation = Computation {
     name: "FactorVAE score",
     scope: Scope::Batches,
     extremes: Extremes::Factors,
     cost: |size| 1e6 * (40.0 + 12.0 * size.latents),
 };
 
-fn factor_vae(cx: &Context) -> Defined<f64> {
+fn factor_vae(cx: &Workspace) -> Defined<f64> {
     let (sampler, seed) = (sampler(cx)?, cx.settings.seed);
     let overall = variances(sampler.any(VARIANCE_DRAWS, &mut seed.stream(Purpose::Variance, 0))?);
     // The threshold tells a collapsed latent by the prior's unit. Codes that are all far smaller

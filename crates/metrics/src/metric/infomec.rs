@@ -6,17 +6,17 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use statrs::function::gamma::digamma;
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined, Part};
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
 use crate::fit::compact;
 use crate::fit::logistic::{Problem, logistic_cost};
+use crate::input::Defined;
+use crate::prepared::{Extent, Labels, number};
 use crate::random::{Purpose, Stream};
 use crate::shared::design::{Design, standardise_by};
 use crate::shared::information::{Dependence, factor_entropy};
 use crate::shared::{from_rows, varying};
 use crate::stats::{max, mean, ratio, sorted, standardised};
-use crate::table::{Extent, Labels, number};
+use crate::workspace::{Part, Workspace};
 
 const NEIGHBOURS: usize = 10;
 /// A latent is active if its range exceeds this share of the widest.
@@ -57,21 +57,21 @@ pub(super) const INFOE: Metric = Metric::new(
 // The fit weights the classes and the loss does not, so it can do worse than guessing.
 .between(f64::NEG_INFINITY, 1.0);
 
-static NEIGHBOURING: Basis = Basis {
+static NEIGHBOURING: Computation = Computation {
     name: "nearest neighbours",
     scope: Scope::Limited,
     extremes: Extremes::Factors,
     cost: |size| size.rows * size.latents * (40.0 + 120.0 * size.factors),
 };
 
-static DECODING: Basis = Basis {
+static DECODING: Computation = Computation {
     name: "linear information",
     scope: Scope::Limited,
     extremes: Extremes::Factors,
     cost: |size| logistic_cost(size.rows, size.latents, size.classes),
 };
 
-fn modularity(cx: &Context) -> Defined<f64> {
+fn modularity(cx: &Workspace) -> Defined<f64> {
     let active = cx.shared::<ActiveLatents>()?;
     dominance(active.information.view()).map_err(|j| {
         format!(
@@ -81,7 +81,7 @@ fn modularity(cx: &Context) -> Defined<f64> {
     })
 }
 
-fn compactness(cx: &Context) -> Defined<f64> {
+fn compactness(cx: &Workspace) -> Defined<f64> {
     let active = cx.shared::<ActiveLatents>()?;
     if active.latents.len() < 2 {
         return Err("it needs at least two active latents, and there is one".into());
@@ -101,9 +101,9 @@ fn dominance(information: ArrayView2<f64>) -> Result<f64, usize> {
     Ok((mean(shares.collect::<Result<Vec<_>, _>>()?) - even) / (1.0 - even))
 }
 
-fn explicitness(cx: &Context) -> Defined<f64> {
+fn explicitness(cx: &Workspace) -> Defined<f64> {
     let design = cx.shared::<Design>()?;
-    let (design, pace, discrete) = (&*design, &cx.pace, cx.settings.discrete_latents);
+    let (design, progress, discrete) = (&*design, &cx.progress, cx.settings.discrete_latents);
     design.check_classes()?;
     let by_factor = design.per_factor(|k| {
         let rows = design.every_row(k)?;
@@ -113,7 +113,7 @@ fn explicitness(cx: &Context) -> Defined<f64> {
         };
         let problem = Problem::new(features.view(), &rows.classes).balanced();
         let fitted = problem
-            .fit(f64::INFINITY, &[], pace)?
+            .fit(f64::INFINITY, &[], progress)?
             .log_probabilities(features.view());
         let (_, targets) = compact(&rows.classes);
         let loss = -mean(targets.into_iter().enumerate().map(|own| fitted[own]));
@@ -157,9 +157,9 @@ struct ActiveLatents {
 }
 
 impl Part for ActiveLatents {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let design = cx.shared::<Design>()?;
-        let (design, pace, settings) = (&*design, &cx.pace, cx.settings);
+        let (design, progress, settings) = (&*design, &cx.progress, cx.settings);
         let column = |j| design.codes.index_axis(Axis(1), j).to_vec();
         let ranges: Vec<f64> = (0..design.latents.len())
             .map(|j| Extent::of(&column(j)).width())
@@ -174,7 +174,7 @@ impl Part for ActiveLatents {
 
         let entropies: Vec<f64> = design.factors.iter().map(factor_entropy).collect();
         let by_latent = active.par_iter().map(|&j| {
-            pace.step(1.0 / active.len() as f64)?;
+            progress.step(1.0 / active.len() as f64)?;
             let factors = design.factors.iter();
             let information: Vec<f64> = if settings.discrete_latents {
                 let (levels, count) = levels(&column(j))?;

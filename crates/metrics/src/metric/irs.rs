@@ -1,10 +1,10 @@
 //! The interventional robustness score (Suter et al.), as disentanglement_lib computes it.
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
+use crate::input::Defined;
+use crate::prepared::{Extent, LATENT_BINS, Labels};
 use crate::stats::{centre, max, mean, pick, quantile, weighted_mean};
-use crate::table::{Extent, LATENT_BINS, Labels};
+use crate::workspace::Workspace;
 
 const QUANTILE: f64 = 0.99;
 
@@ -19,17 +19,17 @@ pub(super) const IRS: Metric = Metric::new(
 .between(-1.0, 1.0)
 .measuring(Definition::Modular);
 
-static DEVIATIONS: Basis = Basis {
+static DEVIATIONS: Computation = Computation {
     name: "robustness",
     scope: Scope::EveryRow,
     extremes: Extremes::All,
     cost: |size| size.rows * size.latents * (5.0 + 9.0 * size.factors),
 };
 
-fn irs(cx: &Context) -> Defined<f64> {
+fn irs(cx: &Workspace) -> Defined<f64> {
     let table = cx.table;
     let factors: Vec<_> = table.factors.iter().map(rows_by_value).collect();
-    let latents = table.map_columns(&cx.pace, |j, z| {
+    let latents = table.map_columns(&cx.progress, |j, z| {
         let (extent, middle) = (table.extent(j, z), centre(z));
         let reach = (extent.high - middle).max(middle - extent.low);
         let robustness = |values: &Vec<Vec<usize>>| {

@@ -1,11 +1,11 @@
 //! Joint entropy minus the mutual information gap (Do and Tran), normalised as by Carbonneau et al.
 
-use super::Metric;
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Definition, Metric};
+use crate::input::Defined;
+use crate::prepared::LATENT_BINS;
 use crate::shared::information::{COUNTING, Information};
 use crate::stats::{argmax, gap, mean};
-use crate::table::LATENT_BINS;
+use crate::workspace::Workspace;
 
 pub(super) const JEMMIG: Metric = Metric::new(
     "jemmig",
@@ -17,7 +17,7 @@ pub(super) const JEMMIG: Metric = Metric::new(
 .needing_two_latents()
 .measuring(Definition::Compact);
 
-fn jemmig(cx: &Context) -> Defined<f64> {
+fn jemmig(cx: &Workspace) -> Defined<f64> {
     let information = cx.shared::<Information>()?;
     let factors = information.factor_entropy.iter().enumerate();
     Ok(mean(factors.map(|(k, &entropy)| {

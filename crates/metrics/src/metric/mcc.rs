@@ -3,12 +3,12 @@
 use ndarray::{ArrayView2, Axis};
 use pathfinding::prelude::{Matrix, kuhn_munkres};
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
+use crate::input::Defined;
 use crate::shared::correlation::{CORRELATING, Correlation};
 use crate::shared::varying;
 use crate::stats::mean;
+use crate::workspace::Workspace;
 
 pub(super) const PEARSON: Metric = Metric::new(
     "mcc_pearson",
@@ -33,14 +33,14 @@ pub(super) const SPEARMAN: Metric = Metric::new(
 .using_order()
 .measuring(Definition::Informative);
 
-static RANKING: Basis = Basis {
+static RANKING: Computation = Computation {
     name: "rank correlations",
     scope: Scope::EveryRow,
     extremes: Extremes::None,
     cost: |size| size.rows * (size.latents + size.factors) * (10.0 + 2.0 * size.rows.log2()),
 };
 
-fn mcc<const RANKED: bool>(cx: &Context) -> Defined<f64> {
+fn mcc<const RANKED: bool>(cx: &Workspace) -> Defined<f64> {
     let correlation = cx.shared::<Correlation<RANKED>>()?;
     let latents = varying(correlation.variance.iter().map(|&variance| variance > 0.0))?;
     let strength = correlation.matrix.select(Axis(0), &latents).abs();

@@ -2,12 +2,12 @@
 
 use ndarray::Axis;
 
-use super::Metric;
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Definition, Metric};
+use crate::input::Defined;
 use crate::shared::information::{COUNTING, Information};
 use crate::shared::mean_gap;
 use crate::stats::ratio;
+use crate::workspace::Workspace;
 
 pub(super) const MIG: Metric = Metric::new(
     "mig",
@@ -40,15 +40,15 @@ pub(super) const MIG_SUP_LATENT_ENTROPY: Metric = Metric::new(
 .needing_two_factors()
 .measuring(Definition::Modular);
 
-fn mig(cx: &Context) -> Defined<f64> {
+fn mig(cx: &Workspace) -> Defined<f64> {
     Ok(mean_gap(cx.shared::<Information>()?.normalised().view()))
 }
 
-fn mig_sup(cx: &Context) -> Defined<f64> {
+fn mig_sup(cx: &Workspace) -> Defined<f64> {
     Ok(mean_gap(cx.shared::<Information>()?.normalised().t()))
 }
 
-fn mig_sup_by_latent_entropy(cx: &Context) -> Defined<f64> {
+fn mig_sup_by_latent_entropy(cx: &Workspace) -> Defined<f64> {
     let information = cx.shared::<Information>()?;
     let shares = information
         .pairs

@@ -3,7 +3,6 @@
 mod beta_vae;
 mod dci;
 mod dci_regression;
-mod definition;
 mod downstream;
 mod explicitness;
 mod factor_vae;
@@ -20,13 +19,16 @@ mod three_charm;
 mod unfairness;
 mod unsupervised;
 
+use crate::definition::Metric;
 pub(crate) use dci::DISENTANGLEMENT as DCI_DISENTANGLEMENT;
-pub use definition::Metric;
-pub(crate) use definition::{Basis, Extremes, Offer, Scope, Size};
 pub(crate) use mcc::best_matching;
 pub use purity::{predictability, purity};
-pub(crate) use unsupervised::MUTUAL_INFORMATION;
-pub(crate) use unsupervised::gaussian_total_correlation;
+pub(crate) use unsupervised::{MUTUAL_INFORMATION, gaussian_total_correlation};
+
+/// Every metric, in the order of display.
+pub fn metrics() -> Vec<Metric> {
+    METRICS.to_vec()
+}
 
 /// Every metric, in the order of display.
 pub static METRICS: &[Metric] = &[

@@ -2,11 +2,11 @@
 
 use ndarray::ArrayView2;
 
-use super::Metric;
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Definition, Metric};
+use crate::input::Defined;
 use crate::shared::information::{COUNTING, Information};
 use crate::stats::{max, mean};
+use crate::workspace::Workspace;
 
 pub(super) const MODULARITY: Metric = Metric::new(
     "modularity",
@@ -19,7 +19,7 @@ pub(super) const MODULARITY: Metric = Metric::new(
 .needing_two_factors()
 .measuring(Definition::Modular);
 
-fn modularity(cx: &Context) -> Defined<f64> {
+fn modularity(cx: &Workspace) -> Defined<f64> {
     Ok(of_strengths(cx.shared::<Information>()?.mutual.view()))
 }
 

@@ -2,13 +2,13 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
+use crate::input::Defined;
+use crate::prepared::{Extent, LATENT_BINS};
 use crate::shared::design::Design;
 use crate::shared::{from_columns, from_rows};
 use crate::stats::{max, mean};
-use crate::table::{Extent, LATENT_BINS};
+use crate::workspace::Workspace;
 
 /// A lower R² counts as none, or noise would decide the purity of an unused latent.
 const LEAST: f64 = 0.01;
@@ -26,14 +26,14 @@ pub(super) const PURITY: Metric = Metric::new(
 .needing_two_factors()
 .measuring(Definition::Modular);
 
-static BINNING: Basis = Basis {
+static BINNING: Computation = Computation {
     name: "binned means",
     scope: Scope::Split,
     extremes: Extremes::All,
     cost: |size| size.rows * size.latents * (10.0 + 5.0 * size.factors),
 };
 
-fn overall(cx: &Context) -> Defined<f64> {
+fn overall(cx: &Workspace) -> Defined<f64> {
     let design = &*cx.shared::<Design>()?;
     design.per_factor(|k| design.training(k, usize::MAX).and(design.test(k)).map(drop))?;
     let factors = Vec::from_iter(design.factors.iter().map(|factor| factor.values.clone()));

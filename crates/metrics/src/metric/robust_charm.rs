@@ -3,12 +3,12 @@
 
 use rayon::prelude::*;
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
+use crate::input::Defined;
 use crate::shared::adjusted::{Adjusted, Ranked, Run, ascending};
 use crate::shared::design::Design;
 use crate::stats::{argmax, max, mean, ratio};
+use crate::workspace::Workspace;
 
 /// A latent that tells this share of a factor counts fully among those that carry it.
 const CARRYING_SHARE: f64 = 0.1;
@@ -33,7 +33,7 @@ pub(super) const ROBUST_CHARM: Metric = Metric::new(
 .measuring(Definition::Informative)
 .needing_two_factors();
 
-static RANKING: Basis = Basis {
+static RANKING: Computation = Computation {
     name: "ranked information",
     scope: Scope::Limited,
     extremes: Extremes::None,
@@ -54,9 +54,9 @@ struct Latent {
     range: f64,
 }
 
-fn robust_charm(cx: &Context) -> Defined<f64> {
+fn robust_charm(cx: &Workspace) -> Defined<f64> {
     let design = cx.shared::<Design>()?;
-    let (codes, pace) = (&design.codes, &cx.pace);
+    let (codes, progress) = (&design.codes, &cx.progress);
     if codes.is_empty() {
         return Err("the sample has no rows".into());
     }
@@ -65,7 +65,7 @@ fn robust_charm(cx: &Context) -> Defined<f64> {
     let shared: Vec<Vec<Adjusted>> = shared.collect();
     let column = |j: usize| ascending(codes.column(j).iter().copied());
     let latents = (0..codes.ncols()).into_par_iter().map(|j| {
-        pace.poll()?;
+        progress.poll()?;
         Ok(Latent::new(&column(j), &factors, &shared))
     });
     let latents: Vec<Latent> = latents.collect::<Defined<_>>()?;

@@ -3,15 +3,15 @@
 use ndarray::s;
 use rayon::prelude::*;
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
 use crate::fit::svm::Svm;
+use crate::fit::units::in_usual_units;
+use crate::input::Defined;
 use crate::shared::correlation::{CORRELATING, Pearson};
 use crate::shared::design::Design;
-use crate::shared::units::in_usual_units;
 use crate::shared::{from_rows, mean_gap};
 use crate::stats::{mean, sorted};
+use crate::workspace::Workspace;
 
 pub(super) const DISCRETE: Metric = Metric::new(
     "sap_discrete",
@@ -37,7 +37,7 @@ pub(super) const CONTINUOUS: Metric = Metric::new(
 .needing_two_latents()
 .measuring(Definition::Compact);
 
-static SEPARATING: Basis = Basis {
+static SEPARATING: Computation = Computation {
     name: "linear classifiers",
     scope: Scope::Split,
     extremes: Extremes::Factors,
@@ -47,9 +47,9 @@ static SEPARATING: Basis = Basis {
     },
 };
 
-fn discrete(cx: &Context) -> Defined<f64> {
+fn discrete(cx: &Workspace) -> Defined<f64> {
     let design = cx.shared::<Design>()?;
-    let (design, pace) = (&*design, &cx.pace);
+    let (design, progress) = (&*design, &cx.progress);
     design.check_classes()?;
     let tests = design.per_factor(|k| {
         design.training(k, usize::MAX)?;
@@ -60,7 +60,7 @@ fn discrete(cx: &Context) -> Defined<f64> {
         design.codes.view(),
     );
     let accuracies = (0..design.latents.len()).into_par_iter().map(|j| {
-        pace.step(1.0 / design.latents.len() as f64)?;
+        progress.step(1.0 / design.latents.len() as f64)?;
         let z = codes.column(j).to_vec();
         let ascending = sorted(z[..design.train].iter().copied());
         let by_factor = design
@@ -80,6 +80,6 @@ fn discrete(cx: &Context) -> Defined<f64> {
     Ok(mean_gap(from_rows(&accuracies).view()))
 }
 
-fn continuous(cx: &Context) -> Defined<f64> {
+fn continuous(cx: &Workspace) -> Defined<f64> {
     Ok(mean_gap(cx.shared::<Pearson>()?.matrix.pow2().view()))
 }

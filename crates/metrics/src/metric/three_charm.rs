@@ -1,10 +1,10 @@
 //! 3CharM (Sepliarskaia et al.), also known as DCIMIG.
 
-use super::Metric;
-use crate::audit::Definition;
-use crate::context::{Context, Defined};
+use crate::definition::{Definition, Metric};
+use crate::input::Defined;
 use crate::shared::information::{COUNTING, Information};
 use crate::stats::{argmax, gap};
+use crate::workspace::Workspace;
 
 pub(super) const THREE_CHARM: Metric = Metric::new(
     "3charm",
@@ -17,7 +17,7 @@ pub(super) const THREE_CHARM: Metric = Metric::new(
 .needing_two_factors()
 .measuring(Definition::Informative);
 
-fn three_charm(cx: &Context) -> Defined<f64> {
+fn three_charm(cx: &Workspace) -> Defined<f64> {
     let information = cx.shared::<Information>()?;
     let mut best_gap = vec![0.0_f64; information.mutual.ncols()];
     for latent in information.mutual.rows() {

@@ -2,13 +2,14 @@
 
 use ndarray::{Array2, Axis};
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::context::{Context, Defined};
+use crate::definition::{Computation, Extremes, Metric, Scope};
+use crate::input::Defined;
 use crate::random::Purpose;
 use crate::shared::boosted::{BOOSTING, Boosted, Predictions};
 use crate::shared::design::Design;
-use crate::shared::sampler::Grid;
+use crate::shared::sampler::FactorGrid;
 use crate::stats::mean;
+use crate::workspace::Workspace;
 
 /// Factor vectors drawn for each sensitive factor.
 const DRAWS: usize = 100;
@@ -33,17 +34,17 @@ pub(super) const INTERVENTIONAL: Metric = Metric::new(
 )
 .in_family("unfairness")
 .lower_is_better()
-.only_if(|offer| offer.interventions)
+.only_if(|input| input.interventions)
 .needing_two_factors();
 
-static INTERVENING: Basis = Basis {
+static INTERVENING: Computation = Computation {
     name: "unfairness",
     scope: Scope::Model,
     extremes: Extremes::None,
     cost: |size| 500.0 * DRAWS as f64 * size.classes * size.classes,
 };
 
-fn observational(cx: &Context) -> Defined<f64> {
+fn observational(cx: &Workspace) -> Defined<f64> {
     let (design, predictions) = (cx.shared::<Design>()?, cx.shared::<Predictions>()?);
     let mut by_pair = Vec::new();
     for (t, (rows, predicted)) in predictions.by_factor.iter().enumerate() {
@@ -68,8 +69,8 @@ fn observational(cx: &Context) -> Defined<f64> {
     Ok(mean(by_pair))
 }
 
-fn interventional(cx: &Context) -> Defined<f64> {
-    let grid = Grid::new(cx)?;
+fn interventional(cx: &Workspace) -> Defined<f64> {
+    let grid = FactorGrid::new(cx)?;
     let (factors, boosted) = (&cx.table.factors, cx.shared::<Boosted>()?);
     let mut by_pair = Vec::new();
     for (s, sensitive) in factors.iter().enumerate() {

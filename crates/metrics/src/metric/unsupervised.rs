@@ -5,12 +5,13 @@ use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
-use super::{Basis, Extremes, Metric, Scope};
-use crate::context::{Context, Defined, Part};
+use crate::definition::{Computation, Extremes, Metric, Scope};
+use crate::input::Defined;
+use crate::prepared::LATENT_BINS;
 use crate::shared::information::{Dependence, Information};
 use crate::shared::{check_pairs, varying};
 use crate::stats::{centre, mean};
-use crate::table::LATENT_BINS;
+use crate::workspace::{Part, Workspace};
 
 pub(super) const TOTAL_CORRELATION: Metric = Metric::new(
     "gaussian_total_correlation",
@@ -49,7 +50,7 @@ pub(crate) const MUTUAL_INFORMATION: Metric = Metric::new(
 .unsupervised()
 .needing_two_latents();
 
-static COVARYING: Basis = Basis {
+static COVARYING: Computation = Computation {
     name: "covariance",
     scope: Scope::EveryRow,
     extremes: Extremes::None,
@@ -58,7 +59,7 @@ static COVARYING: Basis = Basis {
     },
 };
 
-static PAIRWISE: Basis = Basis {
+static PAIRWISE: Computation = Computation {
     name: "latent pairs",
     scope: Scope::EveryRow,
     extremes: Extremes::All,
@@ -70,14 +71,14 @@ static PAIRWISE: Basis = Basis {
 struct Covariance(DMatrix<f64>);
 
 impl Part for Covariance {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let table = cx.table;
         check_pairs(table.latents(), cx.settings.limits)?;
-        let means = Array1::from(table.map_columns(&cx.pace, |_, z| centre(z))?);
+        let means = Array1::from(table.map_columns(&cx.progress, |_, z| centre(z))?);
         let latents: Vec<usize> = (0..table.latents()).collect();
         let mut scatter = Array2::zeros((latents.len(), latents.len()));
         for rows in (0..table.rows()).collect::<Vec<_>>().chunks(1024) {
-            cx.pace.step(rows.len() as f64 / table.rows() as f64)?;
+            cx.progress.step(rows.len() as f64 / table.rows() as f64)?;
             let centred = table.matrix(rows, &latents) - &means;
             general_mat_mul(1.0, &centred.t(), &centred, 1.0, &mut scatter);
         }
@@ -94,7 +95,7 @@ impl Part for Covariance {
     }
 }
 
-fn total_correlation(cx: &Context) -> Defined<f64> {
+fn total_correlation(cx: &Workspace) -> Defined<f64> {
     gaussian_total_correlation(&cx.shared::<Covariance>()?.0).ok_or_else(|| {
         "it is infinite, because some latent is a linear function of the others".into()
     })
@@ -116,7 +117,7 @@ pub(crate) fn gaussian_total_correlation(v: &DMatrix<f64>) -> Option<f64> {
 struct Wasserstein(f64);
 
 impl Part for Wasserstein {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let Covariance(v) = &*cx.shared()?;
         let v = v / v.trace();
         let deviation = v.diagonal().map(f64::sqrt);
@@ -128,8 +129,8 @@ impl Part for Wasserstein {
     }
 }
 
-fn mutual_information(cx: &Context) -> Defined<f64> {
-    let (table, pace) = (cx.table, &cx.pace);
+fn mutual_information(cx: &Workspace) -> Defined<f64> {
+    let (table, progress) = (cx.table, &cx.progress);
     let varying = cx.shared::<Information>()?.varying_latents()?;
     if varying.len() < 2 {
         return Err("it needs at least two latents that vary, and there is one".into());
@@ -146,7 +147,7 @@ fn mutual_information(cx: &Context) -> Defined<f64> {
     });
     let binned: Vec<Vec<u8>> = binned.collect();
     let by_first = (1..count).into_par_iter().map(|first| {
-        pace.step(1.0 / count as f64)?;
+        progress.step(1.0 / count as f64)?;
         let with = |second: &Vec<u8>| {
             let pairs = binned[first]
                 .iter()

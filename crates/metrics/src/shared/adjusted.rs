@@ -1,7 +1,7 @@
 //! Mutual information from bins of equal size, adjusted for chance as by Vinh et al. (2010).
 
+use crate::prepared::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 use crate::stats::{entropy, ratio, sorted, tally};
-use crate::table::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 
 /// A bin that straddles two classes loses about half a nat on its rows. With this many bins for each
 /// boundary and nat, that is 4% of the factor's entropy.

@@ -5,19 +5,20 @@ use ndarray::Array2;
 use super::design::Design;
 use super::from_columns;
 use crate::Accuracy;
-use crate::context::{Context, Defined, Part};
+use crate::definition::{Computation, Extremes, ProblemSize, Scope};
 use crate::fit::boosting::{Boosting, ROUNDS};
-use crate::metric::{Basis, Extremes, Scope, Size};
+use crate::input::Defined;
 use crate::stats::{accuracy, mean};
+use crate::workspace::{Part, Workspace};
 
-pub(crate) static BOOSTING: Basis = Basis {
+pub(crate) static BOOSTING: Computation = Computation {
     name: "boosted trees",
     scope: Scope::Split,
     extremes: Extremes::Factors,
     cost: |size| boosting_cost(size, size.train()),
 };
 
-pub(crate) fn boosting_cost(size: &Size, train: f64) -> f64 {
+pub(crate) fn boosting_cost(size: &ProblemSize, train: f64) -> f64 {
     let per_latent = 3.5 * train + 30.0 * train.sqrt();
     let per_tree = size.latents * per_latent + 5.0 * train + 3.0 * (size.rows - size.train());
     ROUNDS as f64 * size.classes * per_tree
@@ -31,16 +32,16 @@ pub(crate) struct Boosted<const ROWS: usize = { usize::MAX }> {
 }
 
 impl<const ROWS: usize> Part for Boosted<ROWS> {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let design = cx.shared::<Design>()?;
-        let (design, pace) = (&*design, &cx.pace);
+        let (design, progress) = (&*design, &cx.progress);
         design.check_classes()?;
         let all_classes: usize = design.factors.iter().map(|factor| factor.count).sum();
         let share_of_rows = ROWS.min(design.train) as f64 / design.train as f64;
         let models = design.per_factor(|k| {
             let train = design.training(k, ROWS)?;
             let share = share_of_rows * design.factors[k].count as f64 / all_classes as f64;
-            let after_round = || pace.step(share / ROUNDS as f64);
+            let after_round = || progress.step(share / ROUNDS as f64);
             Boosting::fit(train.codes.view(), &train.classes, after_round)
         })?;
         let importance: Vec<_> = models.iter().map(|m| m.importance.clone()).collect();
@@ -60,7 +61,7 @@ pub(crate) struct Predictions<const ROWS: usize = { usize::MAX }> {
 }
 
 impl<const ROWS: usize> Part for Predictions<ROWS> {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let design = cx.shared::<Design>()?;
         let (design, models) = (&*design, &cx.shared::<Boosted<ROWS>>()?.models);
         let results = design.per_factor(|k| {

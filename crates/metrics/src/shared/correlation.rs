@@ -3,11 +3,12 @@
 use ndarray::{Array2, aview1};
 
 use super::from_rows;
-use crate::context::{Context, Defined, Part};
-use crate::metric::{Basis, Extremes, Scope};
+use crate::definition::{Computation, Extremes, Scope};
+use crate::input::Defined;
 use crate::stats::{pick, ranks, standardised, variance};
+use crate::workspace::{Part, Workspace};
 
-pub(crate) static CORRELATING: Basis = Basis {
+pub(crate) static CORRELATING: Computation = Computation {
     name: "correlation scores",
     scope: Scope::EveryRow,
     extremes: Extremes::None,
@@ -24,7 +25,7 @@ pub(crate) struct Correlation<const RANKED: bool> {
 pub(crate) type Pearson = Correlation<false>;
 
 impl<const RANKED: bool> Part for Correlation<RANKED> {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let table = cx.table;
         let prepare = |values: &[f64]| match RANKED {
             true => standardised(&ranks(values)),
@@ -36,7 +37,7 @@ impl<const RANKED: bool> Part for Correlation<RANKED> {
             (values, (rows.len() < table.rows()).then_some(rows))
         });
         let factors: Vec<_> = factors.collect();
-        let by_latent = table.map_columns(&cx.pace, |_, z| {
+        let by_latent = table.map_columns(&cx.progress, |_, z| {
             let whole = prepare(z);
             let with_factors = factors.iter().map(|(v, labelled)| match labelled {
                 None => correlation(&whole, v),

@@ -4,10 +4,10 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use super::information::Information;
-use crate::Limits;
-use crate::context::{Context, Defined, Part};
+use crate::input::{Defined, Limits};
+use crate::prepared::{Labels, spread};
 use crate::stats::{Scale, pick, sorted};
-use crate::table::{Labels, spread};
+use crate::workspace::{Part, Workspace};
 
 /// A classifier's work grows with the classes, so more are refused unless the limits are lifted.
 const MAX_CLASSES: usize = 1000;
@@ -38,12 +38,15 @@ pub(crate) struct Examples {
 }
 
 impl Part for Design {
-    fn compute(cx: &Context) -> Defined<Self> {
+    fn compute(cx: &Workspace) -> Defined<Self> {
         let (table, limits) = (cx.table, cx.settings.limits);
         let latents = if table.latents() > limits.latents {
             // Screening on test rows would flatter the test accuracy.
             let training = table.select(table.partition.sides()[0].to_vec());
-            screen(&Information::count(&training, &cx.pace)?, limits.latents)
+            screen(
+                &Information::count(&training, &cx.progress)?,
+                limits.latents,
+            )
         } else {
             (0..table.latents()).collect()
         };

@@ -3,13 +3,14 @@
 use ndarray::{Array1, Array2};
 
 use super::varying;
-use crate::context::{Context, Defined, Part};
-use crate::metric::{Basis, Extremes, Scope};
-use crate::monitor::Pace;
+use crate::definition::{Computation, Extremes, Scope};
+use crate::input::Defined;
+use crate::prepared::{LATENT_BINS, Labels, Prepared};
+use crate::progress::Progress;
 use crate::stats::{centre, entropy, ratio, tally, variance};
-use crate::table::{LATENT_BINS, Labels, Table};
+use crate::workspace::{Part, Workspace};
 
-pub(crate) static COUNTING: Basis = Basis {
+pub(crate) static COUNTING: Computation = Computation {
     name: "information scores",
     scope: Scope::EveryRow,
     extremes: Extremes::All,
@@ -26,14 +27,14 @@ pub(crate) struct Information {
 }
 
 impl Part for Information {
-    fn compute(cx: &Context) -> Defined<Self> {
-        Self::count(cx.table, &cx.pace)
+    fn compute(cx: &Workspace) -> Defined<Self> {
+        Self::count(cx.table, &cx.progress)
     }
 }
 
 impl Information {
-    pub fn count(table: &Table, pace: &Pace) -> Defined<Self> {
-        let by_latent = table.map_columns(pace, |j, z| {
+    pub fn count(table: &Prepared, progress: &Progress) -> Defined<Self> {
+        let by_latent = table.map_columns(progress, |j, z| {
             let bins = table.bins(j, z);
             let with =
                 |v| Dependence::on_factor(bins.iter().map(|&bin| bin.into()), LATENT_BINS, v);

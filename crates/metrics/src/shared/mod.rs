@@ -7,12 +7,10 @@ pub(crate) mod design;
 pub(crate) mod importance;
 pub(crate) mod information;
 pub(crate) mod sampler;
-pub(crate) mod units;
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::Limits;
-use crate::context::Defined;
+use crate::input::{Defined, Limits};
 use crate::stats::{gap, mean};
 
 /// By how much each column's largest entry leads its second largest, on average.

@@ -1,17 +1,20 @@
 //! Batches of codes that share one factor's value, from a model or from the table.
 
+use std::fmt::Display;
 use std::rc::Rc;
 
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
+use unbraid_core::Error;
 
 use super::design::Design;
-use crate::context::{Context, Defined};
-use crate::monitor::Pace;
+use crate::Interventions;
+use crate::input::Defined;
+use crate::prepared::check_codes;
+use crate::progress::Progress;
 use crate::random::Stream;
-use crate::table::check_codes;
-use crate::{Error, Interventions};
+use crate::workspace::Workspace;
 
 pub(crate) const TRAINING_POINTS: usize = 10_000;
 pub(crate) const EVALUATION_POINTS: usize = 5_000;
@@ -33,9 +36,9 @@ pub(crate) trait Sampler {
 }
 
 /// The model if there is one, and otherwise the table.
-pub(crate) fn sampler<'a>(cx: &'a Context) -> Defined<Box<dyn Sampler + 'a>> {
+pub(crate) fn sampler<'a>(cx: &'a Workspace) -> Defined<Box<dyn Sampler + 'a>> {
     Ok(match cx.interventions {
-        Some(_) => Box::new(Grid::new(cx)?),
+        Some(_) => Box::new(FactorGrid::new(cx)?),
         None => Box::new(Rows::new(cx.shared()?)?),
     })
 }
@@ -43,13 +46,13 @@ pub(crate) fn sampler<'a>(cx: &'a Context) -> Defined<Box<dyn Sampler + 'a>> {
 /// Draws the training points, then the evaluation points. Each is a factor, picked uniformly, and
 /// what `describe` makes of it.
 pub(crate) fn points<T>(
-    cx: &Context,
+    cx: &Workspace,
     rng: &mut Stream,
     mut describe: impl FnMut(usize, &mut Stream) -> Defined<T>,
 ) -> Defined<(Vec<usize>, Vec<T>)> {
     const POINTS: usize = TRAINING_POINTS + EVALUATION_POINTS;
     let point = |_| {
-        cx.pace.step(1.0 / POINTS as f64)?;
+        cx.progress.step(1.0 / POINTS as f64)?;
         let factor = rng.random_range(0..cx.table.factors.len());
         Ok((factor, describe(factor, rng)?))
     };
@@ -102,24 +105,24 @@ impl Sampler for Rows {
 }
 
 /// Intervenes on a factor by encoding observations from the full grid.
-pub(crate) struct Grid<'a> {
+pub(crate) struct FactorGrid<'a> {
     model: &'a dyn Interventions,
     design: Rc<Design>,
-    pace: &'a Pace<'a>,
+    progress: &'a Progress<'a>,
     all_latents: usize,
     /// Of the factors as they were given, constant ones included.
     pub sizes: Vec<usize>,
 }
 
-impl<'a> Grid<'a> {
-    pub fn new(cx: &'a Context) -> Defined<Self> {
+impl<'a> FactorGrid<'a> {
+    pub fn new(cx: &'a Workspace) -> Defined<Self> {
         let model = cx.interventions.ok_or(
             "it needs a model and a full factor grid; from a table, use unfairness_observational",
         )?;
         Ok(Self {
             model,
             design: cx.shared()?,
-            pace: &cx.pace,
+            progress: &cx.progress,
             all_latents: cx.table.latents(),
             sizes: model.factor_sizes(),
         })
@@ -132,20 +135,20 @@ impl<'a> Grid<'a> {
     }
 
     pub fn encode(&self, classes: ArrayView2<usize>) -> Defined<Array2<f64>> {
-        self.pace.poll()?;
-        let fail = |cause| self.pace.monitor.abort(Error::Interventions(cause));
+        self.progress.poll()?;
+        let fail = |error| self.progress.tracker.abort(error);
         let codes = self.model.encode(classes).map_err(fail)?;
         let (found, expected) = (codes.dim(), (classes.nrows(), self.all_latents));
         if found != expected {
             let cause = format!("the codes have shape {found:?}, where {expected:?} was expected");
-            return Err(fail(cause.into()));
+            return Err(fail(cannot_intervene(&cause)));
         }
-        check_codes(codes.view().into()).map_err(|cause| fail(cause.into()))?;
+        check_codes(codes.view().into()).map_err(|cause| fail(cannot_intervene(&cause)))?;
         Ok(codes.select(Axis(1), &self.design.latents).mapv(f64::from))
     }
 }
 
-impl Sampler for Grid<'_> {
+impl Sampler for FactorGrid<'_> {
     fn any(&self, count: usize, rng: &mut Stream) -> Defined<Array2<f64>> {
         self.encode(self.classes(count, rng).view())
     }
@@ -176,5 +179,9 @@ pub(crate) fn check_grid(model: &dyn Interventions, factors: usize) -> Result<()
     let cause = format!(
         "the grid has sizes {sizes:?}; give a positive one for each of the {factors} factors"
     );
-    Err(Error::Interventions(cause.into()))
+    Err(cannot_intervene(&cause))
+}
+
+fn cannot_intervene(cause: &impl Display) -> Error {
+    Error::Data(format!("could not encode interventions: {cause}"))
 }

@@ -1,7 +1,7 @@
 //! Findings and warnings.
 
 use ndarray::Array2;
-use unbraid_metrics::{FactorKind, Options, Scores, Verdict, WarningKind, score};
+use unbraid_metrics::{FactorKind, Options, Scores, Verdict, score_arrays};
 
 use crate::tables::*;
 
@@ -36,7 +36,7 @@ fn each_verdict_is_reached_and_worded() {
         "'f0' is carried by a (100%) alone."
     );
     assert_eq!(scores.findings[1].carriers.len(), 2);
-    assert_eq!(scores.findings[2].tangled_with, [3]);
+    assert_eq!(scores.findings[2].tangled_with, ["f3"]);
     assert_eq!(
         scores.findings[2].text,
         "'f2' is tangled: z3 (100%) also carries 'f3'."
@@ -79,7 +79,7 @@ fn correlated_factors_are_blamed_and_the_code_is_not() {
     }
     let scores = discrete(&v, &v, &points_only("mig,factor_vae"));
     assert_eq!(verdicts(&scores), [Verdict::Isolated; 3]);
-    let text = warning(&scores, WarningKind::CorrelatedFactors).unwrap();
+    let text = warning(&scores, "factors are correlated").unwrap();
     assert!(
         text.contains("'f0' with 'f1'") && !text.contains("'f2'") && text.contains("condition")
     );
@@ -90,7 +90,7 @@ fn a_sound_table_gets_no_warning() {
     let v = classes(1000, &[3, 6], 0);
     assert_eq!(
         discrete(&noisy(&v, 0.2, 0), &v, &resampled("default", 5)).warnings,
-        []
+        [""; 0]
     );
 }
 
@@ -102,7 +102,7 @@ fn outliers_are_named_but_rare_values_are_not() {
     z[[8, 2]] = 1.0;
     let scores = discrete(&z, &v, &points_only("mig"));
     assert!(
-        warning(&scores, WarningKind::Outliers)
+        warning(&scores, "squeeze")
             .unwrap()
             .contains("in z1 squeeze")
     );
@@ -112,11 +112,11 @@ fn outliers_are_named_but_rare_values_are_not() {
 fn text_classes_are_flagged_only_where_order_matters() {
     let v = classes(300, &[2, 4], 0);
     let factors = factors_of(&v, FactorKind::Nominal);
-    let [mcc, mig] =
-        ["mcc_pearson", "mig"].map(|key| score(v.view(), &factors, &points_only(key)).unwrap());
-    let text = warning(&mcc, WarningKind::UnorderedFactor).unwrap();
+    let [mcc, mig] = ["mcc_pearson", "mig"]
+        .map(|key| score_arrays(v.view(), &factors, &points_only(key)).unwrap());
+    let text = warning(&mcc, "have no order").unwrap();
     assert!(text.contains("'f1'") && !text.contains("'f0'") && text.contains("MCC"));
-    assert_eq!(warning(&mig, WarningKind::UnorderedFactor), None);
+    assert_eq!(warning(&mig, "have no order"), None);
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn a_clean_carrier_is_not_blamed_for_a_tangle() {
     let v = classes(3000, &[2, 2], 0);
     let z = Array2::from_shape_fn((3000, 2), |(i, j)| v[[i, 0]] + j as f64 * v[[i, 1]]);
     let scores = discrete(&z, &v, &points_only("mig"));
-    let share = 100.0 * scores.information[[1, 0]];
+    let share = 100.0 * scores.information.view()[[1, 0]];
     assert_eq!(
         scores.findings[0].text,
         format!("'f0' is tangled: z1 ({share:.0}%) also carries 'f1'; it is in z0 (100%) too.")
@@ -137,7 +137,7 @@ fn constant_latents_do_not_make_up_the_number() {
     let mut z = v.clone();
     z.column_mut(2).fill(0.5);
     let scores = discrete(&z, &v, &points_only("mig"));
-    let text = warning(&scores, WarningKind::FewerLatents).unwrap();
+    let text = warning(&scores, "There are fewer latents").unwrap();
     assert!(
         text.contains("latents that vary (2) than factors (3)"),
         "{text}"
@@ -156,7 +156,7 @@ fn a_sentinel_or_a_heavy_tail_in_a_factor_is_named() {
         _ => z[[i, k]],
     });
     let scores = continuous(&z, &v, &points_only("mig"));
-    let text = warning(&scores, WarningKind::Outliers).unwrap();
+    let text = warning(&scores, "squeeze").unwrap();
     assert!(text.contains("of 'f0' and 'f1' squeeze"), "{text}");
 }
 
@@ -172,5 +172,5 @@ fn fitting_shuffled_factors_too_is_not_held_against_a_perfect_code() {
             .iter()
             .all(|score| score.chance.unwrap() > 0.99)
     );
-    assert_eq!(warning(&scores, WarningKind::NoBetterThanChance), None);
+    assert_eq!(warning(&scores, "no better than chance"), None);
 }

@@ -3,8 +3,9 @@
 use ndarray::Array2;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use unbraid_core::Context;
 use unbraid_metrics::{
-    Factor, FactorKind, Limits, METRICS, Options, Similarity, Split, UdrModel, score, udr,
+    Codes, Factor, FactorKind, Limits, METRICS, Options, Similarity, Split, score_arrays, udr,
 };
 
 use crate::tables::*;
@@ -72,20 +73,21 @@ proptest! {
             discrete_latents: flags[3],
             ..resampled(&keys.join(","), 1)
         };
-        let scores = score(z.view(), &factors, &options).unwrap();
+        let scores = score_arrays(z.view(), &factors, &options).unwrap();
         let printed = format!("{:?}", (&scores.findings, &scores.notes, &scores.warnings));
         prop_assert!(!printed.contains("NaN") && !printed.contains("inf%"), "{printed}");
-        let matrices = scores.information.iter().chain(scores.importance.iter().flatten());
+        let matrices = scores.information.as_slice().iter().chain(scores.importance.iter().flat_map(|matrix| matrix.as_slice()));
         prop_assert!(matrices.into_iter().all(|share| (0.0..=1.0).contains(share)));
         for score in &scores.metrics {
-            let numbers = [score.value.clone().ok(), score.chance, score.ideal].into_iter().flatten();
+            let numbers = [score.value, score.chance, score.ideal].into_iter().flatten();
             prop_assert!(numbers.chain(score.interval.into_iter().flatten()).all(f64::is_finite), "{score:?}");
-            prop_assert!(score.value.as_ref().err().is_none_or(|reason| !reason.is_empty()));
+            prop_assert!(score.undefined.as_ref().is_none_or(|reason| !reason.is_empty()));
         }
 
-        let model = UdrModel { codes: z.view().into(), mean_kl: &vec![1.0; latents.len()] };
+        let (values, mean_kl) = (Vec::from_iter(z.iter().copied()), vec![1.0; latents.len()]);
+        let models = vec![(Codes::from_f64(&values, z.ncols()).unwrap(), &mean_kl[..]); 2];
         for similarity in [Similarity::Lasso, Similarity::Spearman] {
-            prop_assert!(udr(&[model, model], similarity).unwrap().into_iter().all(f64::is_finite));
+            prop_assert!(udr(&models, similarity, &Context::default()).unwrap().into_iter().all(f64::is_finite));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Intervals, chance and ideal. Coverage itself is tested in `examples/coverage.rs`.
 
 use ndarray::{Array2, Axis};
-use unbraid_metrics::{Options, Scores, WarningKind};
+use unbraid_metrics::{Options, Scores};
 
 use crate::tables::*;
 
@@ -11,7 +11,7 @@ fn by_default_every_score_of_a_small_table_is_calibrated() {
     let scores = discrete(&noisy(&v, 0.3, 0), &v, &Options::default());
     assert_eq!(scores.metrics.len(), 9);
     for score in &scores.metrics {
-        let (value, [low, high]) = (score.value.clone().unwrap(), score.interval.unwrap());
+        let (value, [low, high]) = (score.value.unwrap(), score.interval.unwrap());
         assert!(
             0.0 <= low && low < value && value < high && high <= 1.0,
             "{score:?}"
@@ -95,7 +95,7 @@ fn groups_stop_a_classifier_from_recognising_its_subjects() {
     assert!(honest.value("dci_informativeness_test").unwrap() < 0.7);
     assert!(width(&honest, "mcc_pearson") > 1.5 * width(&leaky, "mcc_pearson"));
     assert!(
-        warning(&honest, WarningKind::NoBetterThanChance)
+        warning(&honest, "no better than chance")
             .unwrap()
             .contains("DCI")
     );
@@ -113,7 +113,7 @@ fn a_single_group_has_no_test_rows_and_no_interval() {
     assert!(scores.metrics.iter().all(|score| score.interval.is_none()));
     assert!(has_note(&scores, "no interval"));
     assert!(
-        warning(&scores, WarningKind::FewGroups)
+        warning(&scores, "The rows form only")
             .unwrap()
             .contains("1 group,")
     );

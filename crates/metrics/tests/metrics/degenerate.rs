@@ -1,7 +1,7 @@
 //! Input on which the reference libraries fail or give NaN.
 
 use ndarray::{Array2, s};
-use unbraid_metrics::{Options, Split, WarningKind, score};
+use unbraid_metrics::{Options, Split, score_arrays};
 
 use crate::tables::*;
 
@@ -15,12 +15,7 @@ fn a_constant_latent_is_dropped_and_reported() {
     let [plain, padded] = [z, with_constant].map(|z| discrete(&z, &v, &points_only(QUICK)));
     for score in &plain.metrics {
         if ["mcc", "explicitness", "unsupervised"].contains(&score.metric.family) {
-            assert_near(
-                &padded,
-                score.metric.key,
-                score.value.clone().unwrap(),
-                1e-9,
-            );
+            assert_near(&padded, score.metric.key, score.value.unwrap(), 1e-9);
         }
     }
     assert_near(
@@ -30,11 +25,11 @@ fn a_constant_latent_is_dropped_and_reported() {
         1e-12,
     );
     assert!(
-        warning(&padded, WarningKind::ConstantLatent)
+        warning(&padded, "count a constant latent")
             .unwrap()
             .starts_with("z2 never")
     );
-    assert_eq!(warning(&plain, WarningKind::ConstantLatent), None);
+    assert_eq!(warning(&plain, "count a constant latent"), None);
 }
 
 #[test]
@@ -80,11 +75,7 @@ fn a_constant_factor_is_dropped_with_a_warning() {
     ] {
         assert_near(&scores, key, without.value(key).unwrap(), 0.0);
     }
-    assert!(
-        warning(&scores, WarningKind::ConstantFactor)
-            .unwrap()
-            .contains("'f0'")
-    );
+    assert!(warning(&scores, " left out.").unwrap().contains("'f0'"));
 }
 
 #[test]
@@ -131,10 +122,10 @@ fn fewer_latents_than_factors_runs_with_a_warning() {
     let v = classes(900, &[3, 3, 3, 3], 0);
     let z = noisy(&v.slice(s![.., ..2]).to_owned(), 0.1, 0);
     let scores = discrete(&z, &v, &points_only("default,factor_vae"));
-    assert!(scores.metrics.iter().all(|score| score.value.is_ok()));
+    assert!(scores.metrics.iter().all(|score| score.value.is_some()));
     assert_near(&scores, "factor_vae", 0.5, 0.03);
     assert!(
-        warning(&scores, WarningKind::FewerLatents)
+        warning(&scores, "There are fewer latents")
             .unwrap()
             .contains("2/4")
     );
@@ -171,7 +162,7 @@ fn a_class_absent_from_training_is_skipped_with_a_warning() {
     let scores = discrete(&z, &v, &options);
     assert_near(&scores, "dci_informativeness_test", 0.9, 1e-12);
     assert!(scores.value("explicitness_test").unwrap() > 0.9);
-    let text = warning(&scores, WarningKind::UnseenClass).unwrap();
+    let text = warning(&scores, "among the test rows but not").unwrap();
     assert!(text.contains("'f0'") && !text.contains("'f1'") && text.contains("--split shuffled"));
 }
 
@@ -187,7 +178,10 @@ fn a_missing_value_drops_the_row_for_that_factor_alone() {
         [300, 0]
     );
     let whole = discrete(&z, &v, &points_only("mig"));
-    assert_eq!(scores.information.column(1), whole.information.column(1));
+    assert_eq!(
+        scores.information.view().column(1),
+        whole.information.view().column(1)
+    );
     for key in [
         "mcc_pearson",
         "mcc_spearman",
@@ -204,7 +198,7 @@ fn without_factors_the_unsupervised_scores_remain() {
     let z = gaussian(500, 2, 0);
     let twice = beside(&z, &z);
     for metrics in ["default", "all"] {
-        let scores = score(twice.view(), &[], &resampled(metrics, 5)).unwrap();
+        let scores = score_arrays(twice.view(), &[], &resampled(metrics, 5)).unwrap();
         assert!(
             scores
                 .metrics
@@ -221,7 +215,7 @@ fn without_factors_the_unsupervised_scores_remain() {
         let pairs = scores.get("mutual_info_score").unwrap();
         assert!(pairs.interval.is_some() && pairs.chance.is_none() && pairs.ideal.is_none());
     }
-    let scores = score(z.view(), &[], &points_only("mig")).unwrap();
+    let scores = score_arrays(z.view(), &[], &points_only("mig")).unwrap();
     assert!(reason(&scores, "mig").contains("needs factors"));
 }
 

@@ -4,7 +4,8 @@ use std::fs;
 
 use ndarray::Array2;
 use serde_json::Value;
-use unbraid_metrics::{FactorKind, Options, Similarity, Split, UdrModel, score, udr};
+use unbraid_core::Context;
+use unbraid_metrics::{Codes, FactorKind, Options, Similarity, Split, score_arrays, udr};
 
 use crate::tables::{factors_of, points_only};
 
@@ -45,7 +46,7 @@ fn check(case: &str) {
         ..points_only("all")
     };
     let factors = factors_of(&matrix(case, "factors.csv"), kind);
-    let scores = score(matrix(case, "codes.csv").view(), &factors, &options).unwrap();
+    let scores = score_arrays(matrix(case, "codes.csv").view(), &factors, &options).unwrap();
 
     let mut misses = Vec::new();
     let references = expected["metrics"].as_object().unwrap();
@@ -55,10 +56,10 @@ fn check(case: &str) {
     {
         let found = &scores.get(key).unwrap().value;
         let agrees = match (found, reference["value"].as_f64()) {
-            (Ok(found), Some(value)) => {
+            (Some(found), Some(value)) => {
                 (found - value).abs() <= reference["tolerance"].as_f64().unwrap()
             }
-            (found, value) => found.is_err() && value.is_none(),
+            (found, value) => found.is_none() && value.is_none(),
         };
         if !agrees {
             misses.push(format!("{key}: {found:?}, against {reference}"));
@@ -68,10 +69,10 @@ fn check(case: &str) {
 
     let matrices = &expected["matrices_latent_by_factor"];
     let entropy = numbers(&matrices["factor_entropy_nats"]);
-    for ((j, k), information) in scores.information.indexed_iter() {
+    for ((j, k), information) in scores.information.view().indexed_iter() {
         let entry = |name: &str| matrices[name][j][k].as_f64().unwrap();
         assert!((information * entropy[k] - entry("mutual_information_nats")).abs() < 1e-6);
-        let importance = scores.importance.as_ref().unwrap()[[j, k]];
+        let importance = scores.importance.as_ref().unwrap().view()[[j, k]];
         assert!(
             (importance - entry("dci_importance_mean")).abs() <= IMPORTANCE_TOLERANCE,
             "{j} {k}"
@@ -128,16 +129,18 @@ fn udr_of_three_models() {
         (codes, numbers(&inputs["mean_kl"][m]))
     };
     let arrays = [0, 1, 2].map(model);
-    let models = arrays.each_ref().map(|(codes, mean_kl)| UdrModel {
-        codes: codes.view().into(),
-        mean_kl,
+    let models = arrays.each_ref().map(|(codes, mean_kl)| {
+        (
+            Codes::from_f64(codes.as_slice().unwrap(), codes.ncols()).unwrap(),
+            &mean_kl[..],
+        )
     });
     for (key, similarity) in [
         ("udr_lasso", Similarity::Lasso),
         ("udr_spearman", Similarity::Spearman),
     ] {
         let reference = &expected["metrics"][key];
-        let found = udr(&models, similarity).unwrap();
+        let found = udr(&models, similarity, &Context::default()).unwrap();
         assert_eq!(found.len(), 3);
         for (found, value) in found.into_iter().zip(numbers(&reference["value"])) {
             assert!(

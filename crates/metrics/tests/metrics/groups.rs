@@ -1,7 +1,7 @@
 //! Tables with many rows from each of a few patients.
 
 use ndarray::{Array2, Axis};
-use unbraid_metrics::{Options, Verdict, WarningKind};
+use unbraid_metrics::{Options, Verdict};
 
 use crate::tables::*;
 
@@ -76,7 +76,7 @@ fn telling_patients_apart_is_not_carrying_their_diagnosis() {
         let finding = &scores.findings[0];
         assert_eq!(finding.verdict, Verdict::Missing, "{}", finding.text);
         assert!(finding.text.contains("telling the groups apart"));
-        let text = warning(&scores, WarningKind::FewRows).unwrap();
+        let text = warning(&scores, "are few for the").unwrap();
         assert!(text.starts_with("20 groups are few"), "{text}");
     }
 }
@@ -103,7 +103,7 @@ fn factors_of_few_patients_are_correlated_only_beyond_luck() {
     let is_flagged = |by_patient: Array2<f64>| {
         let v = by_patient.select(Axis(0), &patients);
         let scores = discrete(&v, &v, &by(&patients, points_only("mig")));
-        warning(&scores, WarningKind::CorrelatedFactors).is_some()
+        warning(&scores, "factors are correlated").is_some()
     };
     let false_alarms = (0..40)
         .filter(|&seed| is_flagged(classes(20, &[3, 3], seed)))

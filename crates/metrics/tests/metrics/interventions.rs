@@ -3,14 +3,15 @@
 use std::cell::Cell;
 
 use ndarray::{Array2, ArrayView2};
-use unbraid_metrics::{Error, FactorKind, Interventions, Options, Scores, score};
+use unbraid_core::Error;
+use unbraid_metrics::{FactorKind, Interventions, Options, Scores, score_arrays};
 
 use crate::tables::*;
 
 /// The first factor never varies, so that scored and given factors are numbered differently.
 const SIZES: [usize; 3] = [1, 4, 4];
 
-type Encoded = Result<Array2<f32>, Box<dyn std::error::Error + Send + Sync>>;
+type Encoded = unbraid_core::Result<Array2<f32>>;
 
 struct Model<F> {
     encode: F,
@@ -43,7 +44,7 @@ fn run(
         ..options
     };
     (
-        score(v.view(), &factors_of(v, FactorKind::Discrete), &options),
+        score_arrays(v.view(), &factors_of(v, FactorKind::Discrete), &options),
         model.calls.get(),
     )
 }
@@ -95,14 +96,17 @@ fn a_failing_model_stops_scoring_at_once() {
     let v = classes(90, &SIZES, 0);
     type Encode = fn(Array2<f32>) -> Encoded;
     let failures: [(Encode, &str); 3] = [
-        (|_| Err("the disk is gone".into()), "the disk is gone"),
+        (
+            |_| Err(Error::Data("the disk is gone".into())),
+            "the disk is gone",
+        ),
         (|z| Ok(z.reversed_axes()), "shape"),
         (|z| Ok(z * f32::NAN), "NaN"),
     ];
     for (encode, words) in failures {
         let (scores, calls) = run(&v, points_only("beta_vae,factor_vae"), encode);
         let error = scores.unwrap_err();
-        assert!(matches!(error, Error::Interventions(_)) && error.to_string().contains(words));
+        assert!(error.to_string().contains(words));
         assert_eq!(calls, 1);
     }
     let error = run(&classes(90, &[4, 4], 0), points_only("beta_vae"), Ok)

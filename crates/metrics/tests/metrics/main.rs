@@ -4,7 +4,6 @@ mod advice;
 mod any_input;
 mod calibration;
 mod degenerate;
-mod fairness;
 mod golden;
 mod groups;
 mod interventions;

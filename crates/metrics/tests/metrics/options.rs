@@ -1,13 +1,13 @@
-//! Selection, seeds, threads, limits, the watcher and refusals.
+//! Selection, seeds, threads, limits, progress and refusals.
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use ndarray::{Array2, s};
+use unbraid_core::{Context, Error, Monitor};
 use unbraid_metrics::{
-    Error, FactorKind, Limits, METRICS, Options, Progress, Scores, Selection, Similarity, Split,
-    UdrModel, score, udr,
+    Codes, FactorKind, Limits, METRICS, Options, Scores, Selection, Similarity, Split,
+    score_arrays, udr,
 };
 
 use crate::tables::*;
@@ -88,7 +88,7 @@ fn results_follow_the_seed_and_not_the_threads() {
 fn single_precision_scores_as_its_double() {
     let v = classes(200, &[3, 4], 0);
     let z = noisy(&v, 0.3, 0).mapv(|z| z as f32);
-    let single = score(
+    let single = score_arrays(
         z.view(),
         &factors_of(&v, FactorKind::Discrete),
         &points_only("default"),
@@ -128,7 +128,7 @@ fn limits_keep_the_informative_latents_and_say_so() {
         ..points_only("dci,mig,mutual_info_score")
     };
     let scores = discrete(&z, &v, &options);
-    let importance = scores.importance.as_ref().unwrap();
+    let importance = scores.importance.as_ref().unwrap().view();
     assert_eq!(importance.dim(), (202, 2));
     assert!(importance[[200, 0]] > 0.99 && importance[[201, 1]] > 0.99);
     assert_eq!(
@@ -157,35 +157,48 @@ fn many_classes_narrow_only_codes_that_are_screened_anyway() {
     assert!(notes(129)[0].contains("of the 129 latents") && notes(129)[0].contains("the 64 of"));
 }
 
+/// Records progress, and asks to stop once it has heard `stop_after` reports.
+struct Listener {
+    seen: Mutex<Vec<u64>>,
+    stop_after: usize,
+}
+
+impl Monitor for Listener {
+    fn advance(&self, done: u64, _: &[(&str, f64)]) {
+        self.seen.lock().unwrap().push(done);
+    }
+
+    fn interrupted(&self) -> bool {
+        self.seen.lock().unwrap().len() == self.stop_after
+    }
+}
+
 #[test]
 fn progress_rises_to_one_and_can_be_stopped_anywhere() {
     let v = classes(120, &[3, 3], 0);
     let (z, factors) = (noisy(&v, 0.3, 0), factors_of(&v, FactorKind::Discrete));
     let watch = |stop_after: usize| {
-        let seen = Mutex::new(Vec::new());
-        let watcher = |progress: Progress| {
-            let mut seen = seen.lock().unwrap();
-            seen.push(progress.fraction);
-            if seen.len() == stop_after {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
+        let listener = Listener {
+            seen: Mutex::default(),
+            stop_after,
         };
         let options = Options {
-            watcher: Some(&watcher),
+            monitor: Some(&listener),
             ..resampled("default", 2)
         };
         (
-            score(z.view(), &factors, &options),
-            seen.into_inner().unwrap(),
+            score_arrays(z.view(), &factors, &options),
+            listener.seen.into_inner().unwrap(),
         )
     };
     let (finished, seen) = watch(0);
-    assert!(finished.is_ok() && seen.is_sorted() && seen[seen.len() - 1] > 0.999);
+    assert!(finished.is_ok() && seen.is_sorted() && seen[seen.len() - 1] >= 999);
     for stop_after in [1, 2, 50, seen.len() / 2, seen.len()] {
         let (stopped, heard) = watch(stop_after);
-        assert!(matches!(stopped, Err(Error::Interrupted)), "{stop_after}");
+        assert!(
+            matches!(stopped, Err(Error::Interrupted { .. })),
+            "{stop_after}"
+        );
         assert!(heard.len() < stop_after + 100);
     }
 }
@@ -198,7 +211,7 @@ fn bad_input_is_refused_with_its_place() {
             groups,
             ..Options::default()
         };
-        score(z.view(), &factors_of(v, FactorKind::Discrete), &options)
+        score_arrays(z.view(), &factors_of(v, FactorKind::Discrete), &options)
             .unwrap_err()
             .to_string()
     };
@@ -215,31 +228,33 @@ fn bad_input_is_refused_with_its_place() {
 #[test]
 fn udr_refuses_models_that_do_not_fit_together() {
     let z = gaussian(50, 2, 0);
-    let model = |rows: usize, mean_kl| UdrModel {
-        codes: z.slice(s![..rows, ..]).into(),
-        mean_kl,
+    let z = Vec::from_iter(z);
+    let model = |rows: usize, mean_kl: &'static [f64]| {
+        (Codes::from_f64(&z[..2 * rows], 2).unwrap(), mean_kl)
     };
-    let (whole, lasso) = (model(50, &[1.0, 1.0]), Similarity::Lasso);
-    assert!(matches!(udr(&[whole], lasso), Err(Error::TooFewModels(1))));
-    assert!(matches!(
-        udr(&[whole, model(40, &[1.0, 1.0])], lasso),
-        Err(Error::RowCount { found: 40, .. })
-    ));
-    assert!(matches!(
-        udr(&[whole, model(50, &[1.0])], lasso),
-        Err(Error::BadKl { model: 1, .. })
-    ));
-    assert_eq!(
-        udr(&[whole, model(50, &[0.0, 0.0])], lasso).unwrap(),
-        [0.0, 0.0]
+    let rank = |others: &[_]| {
+        let models = [&[model(50, &[1.0, 1.0])], others].concat();
+        udr(&models, Similarity::Lasso, &Context::default()).map_err(|error| error.to_string())
+    };
+    assert!(rank(&[]).unwrap_err().contains("it was given 1"));
+    assert!(
+        rank(&[model(40, &[1.0, 1.0])])
+            .unwrap_err()
+            .contains("has 40 rows")
     );
+    assert!(
+        rank(&[model(50, &[1.0])])
+            .unwrap_err()
+            .starts_with("model 1 ")
+    );
+    assert_eq!(rank(&[model(50, &[0.0, 0.0])]).unwrap(), [0.0, 0.0]);
 }
 
 #[test]
 fn latent_mutual_information_does_not_depend_on_the_factors() {
     let (z, options) = (gaussian(600, 140, 0), points_only("mutual_info_score"));
     let labelled = discrete(&z, &classes(600, &[100, 100], 0), &options);
-    let unlabelled = score(z.view(), &[], &options).unwrap();
+    let unlabelled = score_arrays(z.view(), &[], &options).unwrap();
     assert_eq!(labelled.metrics, unlabelled.metrics);
     assert!(has_note(&labelled, "even sample of 128 of the 140"));
 }

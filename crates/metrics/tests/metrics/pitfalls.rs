@@ -1,7 +1,7 @@
 //! Mistakes that users have reported in other implementations.
 
 use ndarray::{Array2, ShapeBuilder, s};
-use unbraid_metrics::{Error, FactorKind, WarningKind, score};
+use unbraid_metrics::{FactorKind, score_arrays};
 
 use crate::tables::*;
 
@@ -60,15 +60,12 @@ fn rows_are_samples_in_any_memory_order() {
         discrete(&by_columns, &v, &options)
     );
 
-    let error = score(z.t(), &factors_of(&v, FactorKind::Discrete), &options).unwrap_err();
-    assert!(matches!(
-        error,
-        Error::RowCount {
-            found: 300,
-            rows: 3,
-            ..
-        }
-    ));
+    let error = score_arrays(z.t(), &factors_of(&v, FactorKind::Discrete), &options).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("3 rows of 300 latents, but factor 'f0' has 300 rows")
+    );
     assert!(error.to_string().contains("transposed"));
 }
 
@@ -85,6 +82,7 @@ fn rounding_gives_an_uninformative_latent_no_modularity() {
     assert!(
         scores
             .information
+            .view()
             .slice(s![2.., ..])
             .iter()
             .all(|&m| m == 0.0)
@@ -112,17 +110,17 @@ fn twenty_rows_get_a_warning_and_a_baseline() {
         &resampled("mig,jemmig", 40),
     );
     assert!(
-        scores.information.mean().unwrap() > 0.4,
+        scores.information.view().mean().unwrap() > 0.4,
         "noise looks informative"
     );
     assert!(
-        warning(&scores, WarningKind::FewRows)
+        warning(&scores, "are few for the")
             .unwrap()
             .starts_with("20 rows")
     );
     let jemmig = scores.get("jemmig").unwrap();
-    assert!((jemmig.chance.unwrap() - jemmig.value.clone().unwrap()).abs() < 0.05);
-    assert!(warning(&scores, WarningKind::NoBetterThanChance).is_some());
+    assert!((jemmig.chance.unwrap() - jemmig.value.unwrap()).abs() < 0.05);
+    assert!(warning(&scores, "no better than chance").is_some());
 }
 
 #[test]

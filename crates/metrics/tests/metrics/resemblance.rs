@@ -1,13 +1,13 @@
 //! The warnings that name a case of the audit.
 
-use unbraid_metrics::audit::{Bench, CASES, Subject};
-use unbraid_metrics::{Limits, Options, WarningKind, score};
+use unbraid_metrics::audit::{CASES, CaseBuilder, Subject};
+use unbraid_metrics::{Limits, Options, score_arrays};
 
 use crate::tables::points_only;
 
 #[test]
 fn each_case_is_recognised_and_the_metrics_that_it_names_do_mislead() {
-    let bench = Bench::new(6000, 7);
+    let builder = CaseBuilder::new(6000, 7);
     let options = Options {
         limits: Limits {
             rows: 1500,
@@ -28,17 +28,19 @@ fn each_case_is_recognised_and_the_metrics_that_it_names_do_mislead() {
         ("identity", true),
     ] {
         let case = CASES.iter().find(|case| case.name == name).unwrap();
-        let Subject::Table(recipe) = case.subject else {
+        let Subject::Table(spec) = case.subject else {
             panic!("{name} is no table");
         };
-        let (codes, factors) = bench.table(recipe);
-        let scores = score(codes.view(), &factors, &options).unwrap();
+        let (codes, factors) = builder.table(spec);
+        let scores = score_arrays(codes.view(), &factors, &options).unwrap();
         if name == "identity" {
-            assert_eq!(scores.warnings, []);
+            assert_eq!(scores.warnings, [""; 0]);
             continue;
         }
-        let kinds = scores.warnings.iter().map(|warning| warning.kind);
-        let named = kinds.filter(|kind| matches!(kind, WarningKind::Resembles(_)));
+        let named = scores
+            .warnings
+            .iter()
+            .filter(|text| text.contains("unbraid audit --cases"));
         // The two that need most factors tangled come together, and a lost factor leaves a latent idle.
         let is_twin = ["coin-flips", "near-equal-weights", "small-factor-lost"].contains(&name);
         assert_eq!(
@@ -47,7 +49,7 @@ fn each_case_is_recognised_and_the_metrics_that_it_names_do_mislead() {
             "{:?}",
             scores.warnings
         );
-        let text = crate::tables::warning(&scores, WarningKind::Resembles(name)).expect(name);
+        let text = crate::tables::warning(&scores, &format!("--cases {name}`")).expect(name);
         let titles = text
             .split(". ")
             .nth(1)
@@ -60,7 +62,7 @@ fn each_case_is_recognised_and_the_metrics_that_it_names_do_mislead() {
                 .metrics
                 .iter()
                 .find(|score| score.metric.title == title);
-            let value = score.unwrap().value.clone().unwrap();
+            let value = score.unwrap().value.unwrap();
             assert!(
                 if is_too_high {
                     value > 0.6

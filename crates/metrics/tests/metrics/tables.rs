@@ -4,7 +4,7 @@ use ndarray::{Array2, Axis, concatenate};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use unbraid_metrics::{Factor, FactorKind, Options, Scores, WarningKind, score};
+use unbraid_metrics::{Factor, FactorKind, Options, Scores, score_arrays};
 
 /// Independent, uniform class numbers.
 pub fn classes(rows: usize, sizes: &[usize], seed: u64) -> Array2<f64> {
@@ -58,7 +58,7 @@ pub fn points_only(metrics: &str) -> Options<'static> {
 }
 
 pub fn discrete(codes: &Array2<f64>, factors: &Array2<f64>, options: &Options) -> Scores {
-    score(
+    score_arrays(
         codes.view(),
         &factors_of(factors, FactorKind::Discrete),
         options,
@@ -67,7 +67,7 @@ pub fn discrete(codes: &Array2<f64>, factors: &Array2<f64>, options: &Options) -
 }
 
 pub fn continuous(codes: &Array2<f64>, factors: &Array2<f64>, options: &Options) -> Scores {
-    score(
+    score_arrays(
         codes.view(),
         &factors_of(factors, FactorKind::Continuous),
         options,
@@ -77,7 +77,7 @@ pub fn continuous(codes: &Array2<f64>, factors: &Array2<f64>, options: &Options)
 
 #[track_caller]
 pub fn assert_near(scores: &Scores, key: &str, expected: f64, tolerance: f64) {
-    let found = scores.get(key).unwrap().value.clone().unwrap();
+    let found = scores.get(key).unwrap().value.unwrap();
     assert!(
         (found - expected).abs() <= tolerance,
         "{key} is {found}, not {expected}"
@@ -86,12 +86,13 @@ pub fn assert_near(scores: &Scores, key: &str, expected: f64, tolerance: f64) {
 
 #[track_caller]
 pub fn reason<'a>(scores: &'a Scores, key: &str) -> &'a str {
-    scores.get(key).unwrap().value.as_ref().unwrap_err()
+    scores.get(key).unwrap().undefined.as_ref().unwrap()
 }
 
-pub fn warning(scores: &Scores, kind: WarningKind) -> Option<&str> {
-    let found = scores.warnings.iter().find(|warning| warning.kind == kind);
-    found.map(|warning| warning.text.as_str())
+/// The warning that holds these words.
+pub fn warning<'a>(scores: &'a Scores, words: &str) -> Option<&'a str> {
+    let mut warnings = scores.warnings.iter().map(String::as_str);
+    warnings.find(|warning| warning.contains(words))
 }
 
 pub fn has_note(scores: &Scores, words: &str) -> bool {

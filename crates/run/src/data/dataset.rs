@@ -7,7 +7,7 @@ use ndarray::{Array2, Axis};
 use unbraid_core::{Context, Error, Failure, Matrix, Result};
 use unbraid_data::FullGrid;
 use unbraid_learn::Codes;
-use unbraid_metrics::public::{ScoreOptions, Scores};
+use unbraid_metrics::{ScoreOptions, Scores};
 
 use super::{DataInfo, DataOptions};
 use crate::run::{Encoder, Survey};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use unbraid_core::run_files::SCORES;
 use unbraid_core::{Result, files};
-use unbraid_metrics::public::Scores;
+use unbraid_metrics::Scores;
 
 use crate::run::Fault;
 

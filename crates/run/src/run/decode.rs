@@ -7,7 +7,7 @@ use std::path::Path;
 use ndarray::{Array2, ArrayView2, Axis, s};
 use unbraid_core::{Context, Error, Matrix, Result, Stage, files, outputs};
 use unbraid_data::{Coding, Entry, Form, Schema};
-use unbraid_metrics::public::Codes;
+use unbraid_metrics::Codes;
 use unbraid_table::spelling::date;
 use unbraid_table::write::csv;
 use unbraid_table::write::npy::{NpzWriter, text_to_npy, to_npy};

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use unbraid_metrics::public::{Score, Scores};
+use unbraid_metrics::{Score, Scores};
 
 use super::flows::FlowJson;
 use super::{Fault, FlowScores, GeneratorScores, Reconstruction, Report};
@@ -18,7 +18,7 @@ pub(crate) struct Findings {
 #[derive(Serialize)]
 pub(crate) struct FindingsJson<'a> {
     active_latents: Option<usize>,
-    #[serde(serialize_with = "unbraid_metrics::public::score::record::by_key")]
+    #[serde(serialize_with = "unbraid_metrics::by_key")]
     metrics: &'a [Score],
     reconstruction: Option<&'a Reconstruction>,
     warnings: Vec<&'a String>,

@@ -49,10 +49,7 @@ impl Interventions for Grid<'_> {
         self.grid.sizes().to_vec()
     }
 
-    fn encode(
-        &self,
-        classes: ArrayView2<usize>,
-    ) -> Result<Array2<f32>, Box<dyn std::error::Error + Send + Sync>> {
+    fn encode(&self, classes: ArrayView2<usize>) -> unbraid_core::Result<Array2<f32>> {
         let row = |classes: ndarray::ArrayView1<usize>| self.grid.row(classes.iter().copied());
         let rows: Vec<usize> = classes.outer_iter().map(row).collect();
         let Cache { known, codes } = &mut *self.cache.borrow_mut();

@@ -4,8 +4,8 @@ use unbraid_core::number::count;
 use unbraid_core::{Result, VERSION};
 use unbraid_data::{Dataset, Form};
 use unbraid_learn::{Loader, Trainer};
-use unbraid_metrics::public::Scores;
-use unbraid_metrics::public::score::page::sentences;
+use unbraid_metrics::Scores;
+use unbraid_metrics::document::sentences;
 use unbraid_report::{Curve, Figure, Latent, RunReport, Section};
 
 use super::extremes::extremes;

@@ -7,7 +7,7 @@ use unbraid_core::run_files::{REPORT, SCORES, SKIPPED};
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, Result, files};
 use unbraid_data::Opened;
-use unbraid_metrics::public::{ScoreOptions, Scores};
+use unbraid_metrics::{ScoreOptions, Scores};
 use unbraid_report::{Latent, run_page};
 
 use super::findings::Findings;

@@ -7,9 +7,7 @@ use unbraid_core::number::count;
 use unbraid_core::{Context, Error, Matrix, Result};
 use unbraid_data::{Dataset, FactorValues};
 use unbraid_learn::random::{Purpose, stream};
-use unbraid_metrics::Interventions;
-use unbraid_metrics::public::score::score_with;
-use unbraid_metrics::public::{Factor, ScoreOptions, Scores, Table, Verdict};
+use unbraid_metrics::{Factor, Interventions, ScoreOptions, Scores, Table, Verdict, score_with};
 use unbraid_report::Latent;
 
 use super::grid::Grid;
@@ -86,7 +84,7 @@ impl Survey {
         };
         let drawn = index::sample(rng, pool.len(), wanted).into_iter();
         let mut rows = Vec::from_iter(drawn.map(|at| pool[at]));
-        if options.split == unbraid_metrics::public::Split::Ordered {
+        if options.split == unbraid_metrics::Split::Ordered {
             rows.sort_unstable();
         }
         let codes = encoder.encode_rows(data, &rows, context)?;

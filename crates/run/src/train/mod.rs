@@ -13,7 +13,7 @@ use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, FORMAT, Result, files};
 use unbraid_data::{Dataset, Opened};
 use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, Trainer};
-use unbraid_metrics::public::ScoreOptions;
+use unbraid_metrics::ScoreOptions;
 use unbraid_table::write::csv;
 
 use crate::config::keys::REG;

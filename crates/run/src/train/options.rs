@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use unbraid_metrics::public::Scores;
+use unbraid_metrics::Scores;
 
 use crate::{CustomRegulariser, Losses, Report};
 

@@ -126,12 +126,10 @@ pub(super) fn select(
 fn offers(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Offer> {
     let runs = groups.iter().flat_map(|group| &group.runs);
     let mut keys = BTreeSet::from_iter(runs.flat_map(|run| run.values.keys()).map(String::as_str));
-    let scores = unbraid_metrics::public::metrics()
-        .into_iter()
-        .map(|m| Offer {
-            family: Some(m.family),
-            ..Offer::new((m.key, m.title, m.meaning, Some(m.higher_is_better)))
-        });
+    let scores = unbraid_metrics::metrics().into_iter().map(|m| Offer {
+        family: Some(m.family),
+        ..Offer::new((m.key, m.title, m.meaning, Some(m.higher_is_better)))
+    });
     let families = [
         ("flows", flows::MEASURES),
         ("generator", generator::MEASURES),
@@ -162,7 +160,7 @@ fn refusal(name: &str, offers: &[Offer]) -> String {
     let keys = offers.iter().map(|offer| offer.metric.key.as_str());
     if FROM_RANKING.iter().any(|&(key, ..)| key == name) {
         format!("'{name}' comes from the models themselves; add --rank")
-    } else if unbraid_metrics::public::metrics()
+    } else if unbraid_metrics::metrics()
         .iter()
         .any(|m| [m.key, m.family].contains(&name))
     {

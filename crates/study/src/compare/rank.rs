@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use ndarray::Axis;
 use unbraid_core::{Context, Error, Result};
 use unbraid_metrics::seeds::{Summary, recurrence, sampled_total_correlation};
-use unbraid_metrics::{Similarity, UdrModel, udr};
+use unbraid_metrics::{Codes, Similarity, udr};
 use unbraid_run::Run;
 use unbraid_run::run::probe::{Probe, Probed};
 
@@ -49,7 +49,7 @@ pub(super) fn rank(
         for seeds in by_data.into_values() {
             match &seeds[..] {
                 [(run, _)] => alone.push(format!("'{}'", run.path.display())),
-                _ => runs.extend(against_each_other(&group.name, seeds)?),
+                _ => runs.extend(against_each_other(&group.name, seeds, context)?),
             }
         }
     }
@@ -85,6 +85,7 @@ pub(super) fn rank(
 fn against_each_other(
     group: &str,
     seeds: Vec<(&mut ComparedRun, Probed)>,
+    context: &Context,
 ) -> Result<Vec<RankedRun>> {
     // UDR reads a KL only to tell whether a latent carries anything. Without one, its variance tells.
     let information = |codes: &Probed| {
@@ -93,11 +94,16 @@ fn against_each_other(
     };
     let codes = || seeds.iter().map(|(_, codes)| codes);
     let information = Vec::from_iter(codes().map(information));
-    let models = codes().zip(&information).map(|(codes, mean_kl)| UdrModel {
-        codes: codes.mean.view().into(),
-        mean_kl,
-    });
-    let scores = udr(&Vec::from_iter(models), Similarity::Lasso).map_err(Error::from)?;
+    let means = Vec::from_iter(codes().map(|codes| Vec::from_iter(codes.mean.iter().copied())));
+    let models = means
+        .iter()
+        .zip(&information)
+        .map(|(mean, kl)| Ok((Codes::from_f64(mean, kl.len())?, &kl[..])));
+    let scores = udr(
+        &models.collect::<Result<Vec<_>>>()?,
+        Similarity::Lasso,
+        context,
+    )?;
     let active = Vec::from_iter(codes().map(|codes| codes.mean.select(Axis(1), &codes.active)));
     let recurring = recurrence(&Vec::from_iter(active.iter().map(|codes| codes.view())));
 
@@ -123,7 +129,7 @@ fn top_scores(
     groups: &[ComparedGroup],
     metrics: &[ComparedMetric],
 ) -> Vec<TopScore> {
-    let catalogue = unbraid_metrics::public::metrics();
+    let catalogue = unbraid_metrics::metrics();
     let score = |metric: &ComparedMetric| {
         let known = catalogue
             .iter()

@@ -241,7 +241,7 @@ pub struct RankedRun {
     pub group: String,
     /// Its seed.
     pub seed: u64,
-    /// See [`udr`](unbraid_metrics::public::udr).
+    /// See [`udr`](unbraid_metrics::udr).
     pub udr: f64,
     /// The mean of `latents`, or 0 if there are none.
     pub recurrence: f64,

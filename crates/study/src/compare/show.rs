@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use unbraid_core::number::count;
 use unbraid_core::{Error, Result, VERSION, files};
-use unbraid_metrics::public::score::page::sentences;
+use unbraid_metrics::document::sentences;
 use unbraid_report::{Document, TableFormat, document_page};
 use unbraid_table::write::csv;
 

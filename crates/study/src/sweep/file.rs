@@ -7,7 +7,7 @@ use unbraid_core::settings::read_toml;
 use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
 use unbraid_learn::Trainer;
-use unbraid_metrics::public::ScoreOptions;
+use unbraid_metrics::ScoreOptions;
 use unbraid_run::config::keys::METHOD;
 use unbraid_run::config::{Layer, flatten};
 

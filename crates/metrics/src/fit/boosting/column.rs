@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use ndarray::ArrayView1;
 
+use crate::fit::units::Narrowing;
 use crate::fit::{can_cut, sort_rows};
-use crate::shared::units::Narrowing;
 
 pub(super) const MAX_BUCKETS: usize = 256;
 

@@ -13,9 +13,9 @@ use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
 use super::{compact, vectorised};
-use crate::context::Defined;
-use crate::monitor::lock;
-use crate::shared::units::Narrowing;
+use crate::fit::units::Narrowing;
+use crate::input::Defined;
+use crate::progress::lock;
 use crate::stats::{accuracy, argmax, max, ratio, tally};
 use column::Column;
 use tree::{Grower, LEAVES, Tree};

@@ -3,9 +3,8 @@
 use ndarray::{Array1, Array2, Axis};
 use unbraid_core::{Context, Matrix, Result};
 use unbraid_data::{Dataset, FactorValues};
-use unbraid_metrics::fairness::Probe;
-use unbraid_metrics::public::score::score_with;
-use unbraid_metrics::public::{ScoreOptions, Table};
+use unbraid_metrics::linear::Probe;
+use unbraid_metrics::{ScoreOptions, Table, score_with};
 
 use super::bench::{Bench, Trial};
 use super::program::Program;

@@ -2,8 +2,8 @@
 
 use ndarray::{Array2, Axis, concatenate, s};
 use unbraid_data::sequences::Move;
-use unbraid_metrics::fairness::{Moments, Principal};
-use unbraid_metrics::public::Scores;
+use unbraid_metrics::Scores;
+use unbraid_metrics::linear::{Moments, Principal};
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{Dot, Figure, Film, Scatter, Section, Series, TextTable};
 

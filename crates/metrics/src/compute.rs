@@ -1,0 +1,230 @@
+//! Computes the selected metrics of one table, calibrates them, and reviews the results.
+
+use unbraid_core::{Error, FORMAT, Matrix};
+
+use crate::advice::{Evidence, Review};
+use crate::calibration::Calibrator;
+use crate::calibration::plan::{self, Job};
+use crate::definition::{InputKind, ProblemSize, Scope};
+use crate::input::{CodesView, Limits};
+use crate::options::Options;
+use crate::prepared::{Labels, Prepared, Splitting};
+use crate::progress::{Progress, Tracker};
+use crate::random::{Purpose, Seed};
+use crate::shared::boosted::{Boosted, Predictions};
+use crate::shared::information::{COUNTING, Information};
+use crate::shared::sampler::{BATCH, check_grid};
+use crate::workspace::{MetricOptions, Workspace};
+use crate::{Factor, FactorKind, FactorSummary, METRICS, Metric, Score, Scores};
+
+/// Scores `codes` (rows, latents) against `factors`, which may be none.
+pub fn score_arrays<'a>(
+    codes: impl Into<CodesView<'a>>,
+    factors: &[Factor],
+    options: &Options,
+) -> Result<Scores, Error> {
+    score_codes(codes.into(), factors, options)
+}
+
+fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Result<Scores, Error> {
+    let Options {
+        split,
+        seed,
+        groups,
+        finds_copies,
+        ..
+    } = *options;
+    let whole = Prepared::new(
+        codes,
+        factors,
+        Splitting {
+            split,
+            seed,
+            groups,
+            finds_copies,
+        },
+    )?;
+    let classes = whole.factors.iter().map(|factor| factor.count).sum();
+    let seed = Seed(options.seed);
+    // Only models pay for classes, so only they give up latents for them.
+    let limits = ByScope {
+        whole: options.limits.workable(),
+        limited: options
+            .limits
+            .for_size(whole.latents(), whole.factors.len(), classes),
+    };
+    if let Some(model) = options.interventions {
+        check_grid(model, factors.len())?;
+    }
+    let sampled = (whole.rows() > limits.limited.rows).then(|| {
+        let rng = &mut seed.stream(Purpose::RowLimit, 0);
+        whole.select(whole.partition.sample(limits.limited.rows, rng))
+    });
+    let tables = ByScope {
+        whole: &whole,
+        limited: sampled.as_ref().unwrap_or(&whole),
+    };
+
+    let selected = options.metrics.resolve(&InputKind {
+        factors: !factors.is_empty(),
+        continuous_factor: whole.factors.iter().any(|factor| factor.is_continuous()),
+        interventions: options.interventions.is_some(),
+        training_rows: tables.limited.partition.train,
+    });
+    let mut jobs = jobs(&selected, &tables, &limits);
+    plan::allot(&mut jobs, options.resamples);
+
+    // Findings need the information matrix, whichever metrics are selected.
+    let cost_of_counting =
+        |table: &Prepared| (COUNTING.cost)(&ProblemSize::of(table, Scope::EveryRow, limits.whole));
+    let counting = cost_of_counting(&whole);
+    let judging = Evidence::countings(tables.limited) as f64 * cost_of_counting(tables.limited);
+    let work = jobs
+        .iter()
+        .map(|job| job.cost + job.levels_cost() + job.interval_cost());
+    let tracker = Tracker::new(options.monitor, counting + judging + work.sum::<f64>());
+    let context = |table, limits| {
+        let settings = MetricOptions {
+            seed,
+            limits,
+            discrete_latents: options.discrete_latents,
+            batch: options.batch.unwrap_or(BATCH),
+        };
+        Workspace::new(
+            table,
+            settings,
+            options.interventions,
+            Progress::new(&tracker, 1.0),
+        )
+    };
+    let contexts = ByScope {
+        whole: context(tables.whole, limits.whole),
+        limited: context(tables.limited, limits.limited),
+    };
+    tracker.begin(counting)?;
+    let information = contexts
+        .whole
+        .shared::<Information>()
+        .map_err(|_| Error::Interrupted { saved: None })?;
+
+    let mut metrics = Vec::new();
+    for job in &jobs {
+        metrics.extend(run(job, contexts.get(job.computation.scope), &tracker)?);
+    }
+    metrics.sort_by_key(|score| METRICS.iter().position(|metric| *metric == score.metric));
+    tracker.begin(judging)?;
+    let evidence = Evidence::new([&whole, tables.limited], &information, seed, &tracker)
+        .map_err(|_| Error::Interrupted { saved: None })?;
+
+    let review = Review {
+        given: factors,
+        options,
+        limits: limits.limited,
+        whole: &whole,
+        limited: tables.limited,
+        information: &information,
+        evidence: &evidence,
+        jobs: &jobs,
+        scores: &metrics,
+    };
+    let (mut findings, notes, warnings) = review.advise();
+    let predictions = contexts.limited.computed::<Predictions>();
+    for finding in &mut findings {
+        finding.accuracy = predictions
+            .as_ref()
+            .map(|all| all.accuracies[finding.index]);
+    }
+    let trees = contexts.limited.computed::<Boosted>();
+    Ok(Scores {
+        format: FORMAT,
+        rows: whole.rows(),
+        latents: whole.latents(),
+        factors: whole.factors.iter().map(summary).collect(),
+        latent_names: (0..whole.latents())
+            .map(|j| review.latent_name(j))
+            .collect(),
+        metrics,
+        findings,
+        warnings,
+        notes,
+        reading_notes: 0,
+        information: Matrix::from_array(information.normalised()),
+        importance: trees.map(|trees| Matrix::from_array(trees.importance.clone())),
+    })
+}
+
+fn summary(factor: &Labels) -> FactorSummary {
+    FactorSummary {
+        name: factor.name.clone(),
+        kind: match factor.kind {
+            FactorKind::Nominal => FactorKind::Discrete,
+            kind => kind,
+        },
+        classes: factor.count,
+        missing: factor.classes.len() - factor.labelled().count(),
+    }
+}
+
+/// One thing for the metrics that read every row, and one for those that keep to the limits.
+struct ByScope<T> {
+    whole: T,
+    limited: T,
+}
+
+impl<T> ByScope<T> {
+    fn get(&self, scope: Scope) -> &T {
+        if scope.is_limited() {
+            &self.limited
+        } else {
+            &self.whole
+        }
+    }
+}
+
+/// Gathers the metrics by computation.
+fn jobs(
+    selected: &[&'static Metric],
+    tables: &ByScope<&Prepared>,
+    limits: &ByScope<Limits>,
+) -> Vec<Job> {
+    let mut by_computation: Vec<Vec<&Metric>> = Vec::new();
+    for &metric in selected {
+        match by_computation
+            .iter_mut()
+            .find(|kin| kin[0].computation.name == metric.computation.name)
+        {
+            Some(kin) => kin.push(metric),
+            None => by_computation.push(vec![metric]),
+        }
+    }
+    let job = |metrics: Vec<&'static Metric>| {
+        let scope = metrics[0].computation.scope;
+        Job::new(metrics, tables.get(scope), *limits.get(scope))
+    };
+    by_computation.into_iter().map(job).collect()
+}
+
+fn run(job: &Job, cx: &Workspace, tracker: &Tracker) -> Result<Vec<Score>, Error> {
+    tracker.begin(job.cost)?;
+    let score = |&metric: &&'static Metric| {
+        let value = metric.evaluate(cx);
+        Score {
+            metric: *metric,
+            value: value.as_ref().ok().copied(),
+            undefined: value.err(),
+            interval: None,
+            chance: None,
+            ideal: None,
+        }
+    };
+    let mut scores: Vec<Score> = job.metrics.iter().map(score).collect();
+    tracker.check()?;
+    let calibrator = Calibrator {
+        job,
+        table: cx.table,
+        settings: cx.settings,
+        tracker,
+    };
+    calibrator.calibrate(&mut scores, cx.interventions.is_some())?;
+    Ok(scores)
+}
