@@ -40,6 +40,7 @@ const INTERRUPTED: u8 = 130;
 
 /// Runs the command and returns its exit status. A scheduler's tasks will call `program`.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {
+    hide_caught_panics();
     let arguments = Vec::from_iter(arguments);
     let args = Args::try_parse_from(&arguments)
         .unwrap_or_else(|error| hints::improved(error, &arguments).exit());
@@ -82,4 +83,16 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathB
             CONDITION_MET
         }
     }
+}
+
+/// Keeps Rust from printing the panics that the library catches and reports as errors.
+///
+/// This sets the panic hook, so only the command and the Python module call it.
+pub fn hide_caught_panics() {
+    let previous = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| {
+        if !unbraid_core::panics::is_catching() {
+            previous(info);
+        }
+    }));
 }

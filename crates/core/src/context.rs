@@ -132,6 +132,12 @@ impl Context {
     #[doc(hidden)]
     pub fn advance(&self, done: u64) -> Result<()> {
         self.monitor.advance(done, &[]);
+        self.check_interrupt()
+    }
+
+    /// Fails if the monitor asks to stop.
+    #[doc(hidden)]
+    pub fn check_interrupt(&self) -> Result<()> {
         match self.monitor.interrupted() {
             true => Err(Error::Interrupted { saved: None }),
             false => Ok(()),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::text::typed;
 
 /// The result of anything in this crate that can fail.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a function of the caller's failed.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;

@@ -11,6 +11,7 @@ mod matrix;
 mod monitor;
 pub mod number;
 pub mod outputs;
+pub mod panics;
 pub mod run_files;
 pub mod schedule;
 pub mod settings;

@@ -57,3 +57,13 @@ pub fn choose<T: Copy>(what: &str, typed: &str, choices: &[(&str, T)]) -> Result
         .map(|&(_, choice)| choice)
         .ok_or_else(|| Error::Setting(unknown(what, typed, names)))
 }
+
+/// The name that `typed` is probably a misspelling or the first word of, if there is one.
+pub fn misspelt<S: AsRef<str>>(typed: &str, names: impl Iterator<Item = S>) -> Option<S> {
+    let starts = |name: &str| {
+        name.strip_prefix(typed)
+            .is_some_and(|rest| rest.starts_with('-'))
+    };
+    let close = names.filter(|name| is_near(typed, name.as_ref()) || starts(name.as_ref()));
+    close.min_by_key(|name| strsim::osa_distance(typed, name.as_ref()))
+}

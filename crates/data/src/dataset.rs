@@ -1,12 +1,14 @@
 //! What every data set offers, whether it is read from a file or rendered.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::sequences::Sequences;
-use crate::{RowSet, Schema};
+use crate::Schema;
 
 /// What one sample is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,7 +66,7 @@ impl fmt::Display for Form {
 }
 
 /// The size of one image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageShape {
     /// Rows of pixels.
     pub height: usize,
@@ -75,6 +77,20 @@ pub struct ImageShape {
 }
 
 impl ImageShape {
+    /// The shape with these sizes.
+    pub const fn new(height: usize, width: usize, channels: usize) -> Self {
+        Self {
+            height,
+            width,
+            channels,
+        }
+    }
+
+    /// Whether the last channel is an extra band, such as alpha.
+    pub(crate) fn has_band(&self) -> bool {
+        self.channels.is_multiple_of(2)
+    }
+
     /// How many numbers one image holds.
     pub fn values(&self) -> usize {
         self.height * self.width * self.channels
@@ -111,6 +127,19 @@ pub struct FactorInfo {
     pub labels: Vec<String>,
     /// Whether those labels have an order.
     pub labels_are_ordered: bool,
+}
+
+impl FactorInfo {
+    /// A factor whose classes, if it has any, are only their indices.
+    pub fn new(name: &str, kind: FactorValues) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind,
+            levels: Vec::new(),
+            labels: Vec::new(),
+            labels_are_ordered: false,
+        }
+    }
 }
 
 /// How a factor's values are to be read.
@@ -183,13 +212,15 @@ pub trait Dataset: Send + Sync {
     /// Identifies the samples served, whatever the machine, the file's place or the factors.
     fn fingerprint(&self) -> String;
 
-    /// The table, if the samples are its rows.
-    fn table(&self) -> Option<&RowSet> {
+    /// The set itself, if it offers more than this trait. `table` and `sequences` downcast it.
+    fn as_any(&self) -> Option<&dyn Any> {
         None
     }
+}
 
-    /// The sequences that the samples are frames of, if it was opened as such.
-    fn sequences(&self) -> Option<&Sequences> {
-        None
-    }
+/// One of the independent random streams of a seed. Stored runs rely on these numbers.
+pub(crate) fn stream(seed: u64, number: u64) -> ChaCha8Rng {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    rng.set_stream(number);
+    rng
 }

@@ -3,18 +3,28 @@
 use std::path::{self, Path};
 
 use serde::{Deserialize, Serialize};
-use unbraid_core::FactorKind;
 use unbraid_core::text::{examples, list};
+use unbraid_core::{FactorKind, Result};
 use unbraid_table::spelling::parse_number;
 use unbraid_table::{Factor, Rows, is_in_counting_order, read_factors};
 
-use crate::{Error, FactorInfo, FactorValues, OpenOptions};
+use crate::error::{bad_setting, two_readings};
+use crate::{FactorInfo, FactorValues, OpenOptions};
 
 /// The distinct values in rising order, without NaN.
 pub(crate) fn levels(values: &[f64]) -> Vec<f64> {
     let mut levels = Vec::from_iter(values.iter().copied().filter(|value| !value.is_nan()));
     levels.sort_unstable_by(f64::total_cmp);
     levels.dedup();
+    levels
+}
+
+/// Replaces each value but NaN by its rank among the distinct values, and returns those.
+pub(crate) fn rank(values: &mut [f64]) -> Vec<f64> {
+    let levels = levels(values);
+    for value in values.iter_mut().filter(|value| !value.is_nan()) {
+        *value = levels.partition_point(|level| level < value) as f64;
+    }
     levels
 }
 
@@ -41,20 +51,12 @@ impl FactorTable {
 
 fn number_classes(column: Factor) -> (FactorInfo, Vec<f64>) {
     let mut values = column.values;
-    let mut factor = FactorInfo {
-        name: column.name,
-        kind: FactorValues::Continuous,
-        levels: Vec::new(),
-        labels: Vec::new(),
-        labels_are_ordered: column.kind == FactorKind::Discrete,
-    };
+    let mut factor = FactorInfo::new(&column.name, FactorValues::Continuous);
+    factor.labels_are_ordered = column.kind == FactorKind::Discrete;
     if column.kind != FactorKind::Continuous {
         let classes = column.labels.len();
         factor.kind = FactorValues::Discrete { classes };
-        factor.levels = levels(&values);
-        for value in values.iter_mut().filter(|value| !value.is_nan()) {
-            *value = factor.levels.partition_point(|level| level < value) as f64;
-        }
+        factor.levels = rank(&mut values);
     }
     let is_number = |label: &String| parse_number(label).is_some();
     if column.kind == FactorKind::Nominal || !column.labels.iter().all(is_number) {
@@ -65,18 +67,18 @@ fn number_classes(column: Factor) -> (FactorInfo, Vec<f64>) {
 
 /// A factor that is known to be discrete, with no missing values.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Known {
+pub(crate) struct KnownFactor {
     pub name: String,
     pub values: Vec<f64>,
     /// What the values 0, 1 and so on stand for, if their order means nothing.
     pub class_names: Vec<String>,
 }
 
-impl Known {
-    pub fn new(name: &str, values: Vec<f64>) -> Self {
+impl KnownFactor {
+    pub fn new(name: &str, values: impl IntoIterator<Item = f64>) -> Self {
         Self {
             name: name.to_owned(),
-            values,
+            values: values.into_iter().collect(),
             class_names: Vec::new(),
         }
     }
@@ -90,37 +92,20 @@ impl Known {
         }
     }
 
-    /// Replaces each value by its rank among the distinct ones.
-    pub fn rank(&mut self) {
-        let levels = levels(&self.values);
-        for value in &mut self.values {
-            *value = levels.partition_point(|level| level < value) as f64;
-        }
-    }
-
     /// The factors of `count` images that form a full grid, in which the last changes fastest.
-    pub fn grid(
-        names: &[impl AsRef<str>],
-        sizes: &[usize],
-        count: usize,
-    ) -> Result<Vec<Self>, Error> {
-        let cells = sizes
-            .iter()
-            .fold(1usize, |cells, &size| cells.saturating_mul(size));
+    pub fn grid(names: &[impl AsRef<str>], sizes: &[usize], count: usize) -> Result<Vec<Self>> {
+        let cells = sizes.iter().copied().fold(1, usize::saturating_mul);
         if cells != count {
-            let sizes: Vec<String> = sizes.iter().map(usize::to_string).collect();
+            let sizes = Vec::from_iter(sizes.iter().map(usize::to_string)).join(",");
             let advice =
                 format!("their product is {cells}, but must be the number of images, {count}");
-            return Err(Error::setting(
-                format!("factor_sizes={}", sizes.join(",")),
-                advice,
-            ));
+            return Err(bad_setting(format!("factor_sizes={sizes}"), advice));
         }
         let mut stride = count;
         let factors = names.iter().zip(sizes).map(|(name, size)| {
             stride /= size;
             let classes = (0..count).map(|row| (row / stride % size) as f64);
-            Self::new(name.as_ref(), classes.collect())
+            Self::new(name.as_ref(), classes)
         });
         Ok(factors.collect())
     }
@@ -144,22 +129,17 @@ impl Known {
 
 /// Known factors as columns, reported in `notes`.
 pub(crate) fn known_columns(
-    known: Vec<Known>,
+    known: Vec<KnownFactor>,
     keep_constant: bool,
     notes: &mut Vec<String>,
 ) -> Vec<Factor> {
-    let columns = known.into_iter().map(Known::column);
+    let columns = known.into_iter().map(KnownFactor::column);
     let (kept, constant): (Vec<_>, Vec<_>) =
         columns.partition(|column| keep_constant || column.labels.len() > 1);
     note_factors("factors", &kept, notes);
     if !constant.is_empty() {
-        let names = constant
-            .iter()
-            .map(|column| format!("{} (constant)", column.name));
-        notes.push(format!(
-            "not used as factors: {}",
-            list(&names.collect::<Vec<_>>())
-        ));
+        let names = Vec::from_iter(constant.iter().map(|c| format!("{} (constant)", c.name)));
+        notes.push(format!("not used as factors: {}", list(&names)));
     }
     kept
 }
@@ -180,7 +160,7 @@ pub(crate) fn given_factors(
     ids: &[String],
     options: &OpenOptions,
     notes: &mut Vec<String>,
-) -> Result<Option<Vec<Factor>>, Error> {
+) -> Result<Option<Vec<Factor>>> {
     if let Some(sizes) = &options.factor_sizes {
         let reading = &options.labelling;
         if !(is_in_counting_order(ids) || reading.is_by_position() || reading.trusts_order) {
@@ -190,10 +170,10 @@ pub(crate) fn given_factors(
                  factors with the file names, or pass --id none to keep the order that is read",
                 examples(ids)
             );
-            return Err(unbraid_table::Error::two_readings(path, readings).into());
+            return Err(two_readings(path, readings));
         }
         let names: Vec<String> = (0..sizes.len()).map(|at| format!("factor_{at}")).collect();
-        let known = Known::grid(&names, sizes, count)?;
+        let known = KnownFactor::grid(&names, sizes, count)?;
         return Ok(Some(known_columns(known, options.as_stored, notes)));
     }
     let Some(table) = options.factor_table() else {
@@ -205,38 +185,6 @@ pub(crate) fn given_factors(
         [] => Rows::Count(count, "images"),
         paths => Rows::Pictures(paths, &root),
     };
-    Ok(Some(
-        read_factors(table, rows, &options.labelling, notes)?.factors,
-    ))
-}
-
-/// The factors of `data` as the columns of a table, with a cell for each sample.
-pub fn factor_columns(data: &dyn crate::Dataset) -> Vec<unbraid_table::Column> {
-    use unbraid_table::{Column, Declared, Text, Values, Width};
-    if let Some(table) = data.table() {
-        return table.factor_columns().to_vec();
-    }
-    let column = |(k, factor): (usize, &FactorInfo)| {
-        let rows = 0..data.len();
-        if factor.labels.is_empty() {
-            let levels = Vec::from_iter(rows.map(|row| data.factor_level(row, k)));
-            let is_single = levels
-                .iter()
-                .all(|&x| x.is_nan() || Width::F32.round(x) == x);
-            let width = if is_single { Width::F32 } else { Width::F64 };
-            return Column::new(&factor.name, Values::Floats(levels, width));
-        }
-        let class = |row| Some(data.factor_value(row, k)).filter(|x| !x.is_nan());
-        let text = Text::new(&factor.labels, rows.map(|row| Some(class(row)? as usize)));
-        let declared = if factor.labels_are_ordered {
-            Declared::Ordered
-        } else {
-            Declared::Categories
-        };
-        Column {
-            declared,
-            ..Column::new(&factor.name, Values::Text(text))
-        }
-    };
-    data.factors().iter().enumerate().map(column).collect()
+    let labels = read_factors(table, rows, &options.labelling, notes)?;
+    Ok(Some(labels.factors))
 }

@@ -14,15 +14,18 @@
 //! sprites.write_sample(0, &mut image);
 //! assert!(image.contains(&1.0));
 //! assert_eq!(sprites.factors()[0].name, "shape");
-//! # Ok::<(), unbraid_data::Error>(())
+//! # Ok::<(), unbraid_core::Error>(())
 //! ```
 
+mod arrays;
 pub mod biased;
 mod cache;
+mod clips;
 mod dataset;
 pub mod download;
 mod embedded;
 mod error;
+mod factor_columns;
 mod factors;
 mod files;
 mod grid;
@@ -31,21 +34,33 @@ mod images;
 mod limits;
 mod lookalike;
 mod open;
+mod opened;
 mod options;
 mod pictures;
+mod progress;
+mod publisher;
 mod publishers;
 mod rows;
 pub mod sampler;
+mod schema;
+mod sequence_options;
 pub mod sequences;
+mod skipped;
 mod source;
 
 pub use dataset::{Dataset, FactorInfo, FactorValues, Form, ImageShape};
 pub use download::named_source;
-pub use error::Error;
-pub use factors::factor_columns;
+
+pub use factor_columns::factor_columns;
 pub use grid::FullGrid;
 pub use home::data_home;
-pub use open::{Opened, Skipped, open};
-pub use options::{Alpha, Convention, Filter, Fit, OpenOptions, Preparation, RangeRule, Watch};
-pub use rows::{Category, Coding, Dates, Entry, Feature, Number, RowOptions, RowSet, Schema};
+pub use open::open;
+pub use opened::Opened;
+pub use options::{
+    Alpha, AspectFit, Convention, Filter, OpenOptions, Preparation, RangeRule, RowOptions,
+};
+pub use progress::Progress;
+pub use rows::RowSet;
+pub use schema::{Category, Coding, Dates, DecodedCell, Feature, Number, Schema};
+pub use skipped::Skipped;
 pub use source::{absolute_source, is_built_in};

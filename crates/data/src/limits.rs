@@ -1,6 +1,6 @@
 //! Bounds on what an image or an option may ask for. `docs/data.md` lists them.
 
-use crate::Error;
+use unbraid_core::{Error, Result};
 
 /// The shortest side of a served image.
 pub(crate) const MIN_SIDE: usize = 8;
@@ -13,15 +13,20 @@ pub(crate) const MAX_PICTURE_SIDE: u32 = 16_384;
 /// Bytes in one file of a folder or archive that is read whole, and in one decoded picture.
 pub(crate) const MAX_PICTURE_BYTES: u64 = 1 << 29;
 
+/// Each frame is decoded in every step, so longer sequences are more likely a mistake.
+pub const MAX_FRAMES: usize = 65;
+
+/// Each has two networks of its own.
+pub const MAX_TRANSFORMATIONS: usize = 64;
+
 /// Refuses to serve images outside [`MIN_SIDE`] to [`MAX_SIDE`].
-pub(crate) fn check_size(place: &str, height: usize, width: usize) -> Result<(), Error> {
+pub(crate) fn check_size(place: &str, height: usize, width: usize) -> Result<()> {
     let sides = MIN_SIDE..=MAX_SIDE;
     if sides.contains(&height) && sides.contains(&width) {
         return Ok(());
     }
-    Err(Error::ImageSize {
-        place: place.to_owned(),
-        height,
-        width,
-    })
+    Err(Error::Data(format!(
+        "cannot serve '{place}' at {height}×{width} pixels; \
+         set an image size from {MIN_SIDE} to {MAX_SIDE}"
+    )))
 }

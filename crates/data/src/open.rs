@@ -1,102 +1,40 @@
 //! From a source to a data set: tells what kind it is, and hands it to its reader.
 
+use std::mem::take;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-use unbraid_core::text::{list, quote};
-use unbraid_table::{FileSource, Format, is_adult, is_parquet_folder};
+use unbraid_core::text::quote;
+use unbraid_core::{Error, Result};
+use unbraid_table::spelling::names::has_extension;
+use unbraid_table::{FileKind, FileSource, is_adult, is_parquet_folder};
 
-use crate::cache::{converted, in_memory};
+use crate::cache::{Converted, Key, converted, in_memory};
+use crate::clips::{check_whole, clips_in_folders};
+use crate::error::{bad_images, read_failure};
 use crate::factors::{given_factors, known_columns};
 use crate::files::{self, Content, Tree};
-use crate::images::{Converted, ImageSet, Noisy, check_band, open_array, reddened, with_channels};
+use crate::images::{Alteration, check_band, with_channels};
 use crate::lookalike::Lookalike;
 use crate::rows::RowSet;
-use crate::sequences::{self, Clips, clips_in_folders};
+use crate::skipped::TABLES;
 use crate::source::unknown_dataset;
-use crate::{Convention, Dataset, Error, OpenOptions, Preparation, embedded, pictures, publishers};
-
-/// Skipped files that a note names.
-const SKIPS_SHOWN: usize = 5;
-
-/// Endings of skipped files that may hold labels.
-const TABLES: [&str; 4] = [".csv", ".tsv", ".xlsx", ".parquet"];
-
-/// Those of other files that are often kept beside pictures.
-const DOCUMENTS: [&str; 7] = [".txt", ".md", ".json", ".xml", ".toml", ".html", ".db"];
-
-/// A data set, and what was inferred in opening it.
-pub struct Opened {
-    /// The samples and their factors.
-    pub dataset: Box<dyn Dataset>,
-    /// One line for each inference, meant for standard error.
-    pub notes: Vec<String>,
-    /// The files of a folder or archive that gave no image, in order of path.
-    pub skipped: Vec<Skipped>,
-    /// What to repeat for new images.
-    pub preparation: Preparation,
-    /// The share of the images' values that lay outside their range.
-    pub clipped: f64,
-    /// The name of the published data set whose layout was recognised.
-    pub title: Option<&'static str>,
-    /// The rows that belong together, if they are stored as sequences.
-    pub(crate) clips: Option<Clips>,
-}
-
-/// A file that was passed over.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Skipped {
-    /// Its path in the folder or archive, with `/` after each folder.
-    pub path: String,
-    /// What it is, or what is wrong with it.
-    pub reason: String,
-}
-
-impl Skipped {
-    pub(crate) fn new(path: &str, reason: impl ToString) -> Self {
-        Self {
-            path: path.to_owned(),
-            reason: reason.to_string(),
-        }
-    }
-
-    /// Whether it may have been meant as a picture, unlike a document or a hidden file.
-    pub fn may_be_picture(&self) -> bool {
-        let path = self.path.to_lowercase();
-        let mut endings = TABLES.iter().chain(&DOCUMENTS);
-        !endings.any(|end| path.ends_with(end)) && !files::is_hidden(&self.path)
-    }
-
-    /// The note on `all`, if there are any.
-    pub(crate) fn note(all: &[Self]) -> Option<String> {
-        let (count, examples) = (all.len(), Self::examples(all));
-        let files = if count == 1 { "file" } else { "files" };
-        (count > 0).then(|| format!("skipped {count} {files}: {examples}"))
-    }
-
-    /// The first few of `all`, for a message.
-    pub(crate) fn examples(all: &[Self]) -> String {
-        let shown = all.iter().take(SKIPS_SHOWN);
-        let shown = shown.map(|each| format!("{} ({})", quote(&each.path), each.reason));
-        let shown = list(&shown.collect::<Vec<_>>());
-        match all.len().saturating_sub(SKIPS_SHOWN) {
-            0 => shown,
-            rest => format!("{shown} and {rest} more"),
-        }
-    }
-}
+use crate::{
+    Convention, OpenOptions, Opened, RowOptions, Skipped, arrays, embedded, pictures, publishers,
+    sequences,
+};
 
 /// Opens `PATH`, `PATH:PART`, or the name of a look-alike or of a downloaded data set.
 ///
 /// A look-alike's name wins over a file of that name, so a config means the same in every folder.
-pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
-    let mut opened = open_clean(source, options)?;
+pub fn open(source: &str, options: &OpenOptions) -> Result<Opened> {
+    let opened = open_clean(source, options);
+    options.progress.end();
+    let mut opened = opened?;
     if options.noise > 0.0 && opened.dataset.form().image().is_some() {
-        let (inner, sigma) = (opened.dataset, options.noise);
-        opened.dataset = Box::new(Noisy { inner, sigma });
+        opened.dataset = Alteration::Gaussian(options.noise).apply(opened.dataset);
     }
     if options.red {
-        opened.dataset = reddened(opened.dataset);
+        opened.dataset = Alteration::Red.apply(opened.dataset);
     }
     match &options.sequences {
         Some(options) => sequences::apply(source, opened, options),
@@ -104,7 +42,7 @@ pub fn open(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
     }
 }
 
-fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
+fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened> {
     let named = crate::named_source(source).transpose()?;
     let source = named.as_deref().unwrap_or(source);
     options.check(source)?;
@@ -115,15 +53,16 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
     let file = located.map_err(|error| unknown_dataset(source).unwrap_or(error))?;
     let is_adult = is_adult(file.path);
     let is_in_memory = options.labelling.frames.find(source).is_some();
-    let Some(rows) = &options.rows else {
-        return open_path(file, options);
-    };
-    if rows.like.is_none() && !is_adult && !is_in_memory {
-        match open_path(file, options) {
-            Err(Error::NotImages { .. }) => {}
-            images => return images,
-        }
+    let is_table = |rows: &RowOptions| rows.like.is_some() || is_adult || is_in_memory;
+    if !options.rows.as_ref().is_some_and(is_table)
+        && let Some(images) = open_path(file, options)?
+    {
+        return Ok(images);
     }
+    let rows = options
+        .rows
+        .as_ref()
+        .expect("a source without images was refused above");
     let source = table_path(file.path)? + &source[file.path.len()..];
     let named = options
         .factors
@@ -132,26 +71,15 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened, Error> {
         .and_then(crate::named_source);
     let factors = named.transpose()?.or(options.factors.clone());
     let mut notes = Vec::new();
-    let rows = RowSet::read(
-        &source,
-        factors.as_deref(),
-        &options.labelling,
-        rows,
-        &mut notes,
-    )?;
-    Ok(Opened {
-        dataset: Box::new(rows),
-        notes,
-        skipped: Vec::new(),
-        preparation: Preparation::default(),
-        clipped: 0.0,
-        title: is_adult.then_some("UCI Adult"),
-        clips: None,
-    })
+    let (factors, reading) = (factors.as_deref(), &options.labelling);
+    let rows = RowSet::read(&source, factors, reading, rows, &mut notes)?;
+    let mut opened = Opened::new(Box::new(rows), notes);
+    opened.title = is_adult.then_some("UCI Adult");
+    Ok(opened)
 }
 
 /// A folder with one data file stands for that file.
-fn table_path(path: &str) -> Result<String, Error> {
+fn table_path(path: &str) -> Result<String> {
     if !Path::new(path).is_dir() || is_adult(path) || is_parquet_folder(path) {
         return Ok(path.to_owned());
     }
@@ -159,137 +87,124 @@ fn table_path(path: &str) -> Result<String, Error> {
     Ok(files::lone_download(&tree)?.unwrap_or_else(|| path.to_owned()))
 }
 
-fn open_lookalike(lookalike: Lookalike, options: &OpenOptions) -> Result<Opened, Error> {
-    if options
-        .rows
-        .as_ref()
-        .is_some_and(|rows| rows.like.is_some())
-    {
+fn open_lookalike(lookalike: &Lookalike, options: &OpenOptions) -> Result<Opened> {
+    let name = lookalike.name;
+    if matches!(options.rows, Some(RowOptions { like: Some(_), .. })) {
         let advice = "the model takes a table";
-        return Err(unbraid_table::Error::holds(lookalike.name(), "images", advice).into());
+        return Err(unbraid_table::Error::holds(name, "images", advice).into());
     }
     let sizes = options.factor_sizes.as_ref().map(|_| "factor_sizes".into());
     if let Some(place) = options.factors.clone().or(sizes) {
-        let name = lookalike.name();
-        return Err(Error::OwnFactors { name, place });
+        return Err(Error::Data(format!(
+            "'{name}' is rendered from its own factors; leave out the factors '{place}'"
+        )));
     }
-    check_band(lookalike.name(), false, options)?;
-    Ok(Opened {
-        dataset: with_channels(lookalike.dataset(options.size), options.channels),
-        notes: Vec::new(),
-        skipped: Vec::new(),
-        preparation: Preparation {
-            convention: Some(Convention::Unit),
-            alpha: options.alpha,
-            ..Preparation::default()
-        },
-        clipped: 0.0,
-        title: None,
-        clips: None,
-    })
+    check_band(name, false, options)?;
+    let dataset = with_channels(lookalike.dataset(options.size), options.channels);
+    let mut opened = Opened::new(dataset, Vec::new());
+    opened.preparation.convention = Some(Convention::Unit);
+    opened.preparation.alpha = options.alpha;
+    Ok(opened)
 }
 
-fn open_path(source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
-    let (path, place) = (source.path, source.path.to_owned());
-    let tree = match Content::of(path.as_ref()).map_err(|cause| Error::reading(path, cause))? {
-        Content::Tar { gzip } => Tree::tar(path, gzip)?,
+/// Opens the images at a path. `None` if it has none, but may be read as a table.
+fn open_path(source: FileSource, options: &OpenOptions) -> Result<Option<Opened>> {
+    let path = source.path;
+    let tree = match Content::of(path.as_ref()).map_err(read_failure(path))? {
+        Content::Tar => Tree::tar(path)?,
         Content::Matrix => Tree::among_siblings(path, publishers::same_split)?,
-        Content::Other(Format::Parquet) => return embedded::open(source, options),
-        Content::Other(Format::Folder) if is_parquet_folder(path) => {
+        Content::PackedText => return options.no_images(path),
+        Content::Other(FileKind::Folder) if is_parquet_folder(path) => {
             return embedded::open(source, options);
         }
-        Content::Other(Format::Unknown) if options.labelling.encoding.is_named() => {
-            return Err(Error::NotImages { place });
-        }
-        Content::PackedText | Content::Other(Format::Text) => {
-            return Err(Error::NotImages { place });
-        }
-        Content::Other(Format::Folder) => {
+        Content::Other(FileKind::Folder) => {
             let tree = Tree::folder(path, options)?;
             if let Some(path) = &files::lone_download(&tree)? {
                 let mut opened = open_path(FileSource { path, ..source }, options)?;
-                let note = format!("read '{path}', the data file in that folder");
-                opened.notes.insert(0, note);
+                if let Some(Opened { notes, .. }) = &mut opened {
+                    notes.insert(0, format!("read '{path}', the data file in that folder"));
+                }
                 return Ok(opened);
             }
             tree
         }
-        Content::Other(Format::Picture) => return open_picture(source, options),
-        Content::Other(Format::Zip) => {
+        Content::Other(FileKind::Zip) => {
             let tree = Tree::zip(path)?;
             match files::zip_format(&tree) {
-                Format::Zip => tree,
-                Format::Npy => return open_array(source, Format::Zip, options),
-                Format::Spreadsheet | Format::Text => return Err(Error::NotImages { place }),
-                found => return Err(Error::WrongFormat { place, found }),
+                FileKind::Zip => tree,
+                kind => return open_file(source, kind, options),
             }
         }
-        Content::Other(
-            format @ (Format::Npy | Format::Hdf5 | Format::Matlab | Format::Safetensors),
-        ) => return open_array(source, format, options),
-        Content::Other(found) => return Err(Error::WrongFormat { place, found }),
+        Content::Other(kind) => return open_file(source, kind, options),
     };
-    open_tree(tree, source, options)
+    open_tree(tree, source, options).map(Some)
+}
+
+/// Like [`open_path`], for a file that is not an archive of other files.
+fn open_file(source: FileSource, kind: FileKind, options: &OpenOptions) -> Result<Option<Opened>> {
+    let path = source.path;
+    match kind {
+        FileKind::Picture => open_picture(source, options).map(Some),
+        FileKind::Readable(format) if format.holds_arrays() => arrays::open(source, options),
+        _ if kind.is("parquet") => embedded::open(source, options),
+        FileKind::Readable(_) | FileKind::Text => options.no_images(path),
+        FileKind::Unknown if options.labelling.encoding.is_named() => options.no_images(path),
+        _ => Err(Error::Data(format!(
+            "'{path}' is {}, not images that can be read; {}",
+            kind.description(),
+            kind.advice()
+        ))),
+    }
 }
 
 /// One picture takes less time to decode than to look up, so it is never cached.
-fn open_picture(source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
+fn open_picture(source: FileSource, options: &OpenOptions) -> Result<Opened> {
     if let Some(part) = source.part {
         let detail = format!("it is one picture and has no parts; leave out ':{part}'");
-        return Err(Error::images(source.path, detail));
+        return Err(bad_images(source.path, detail));
     }
     let tree = Tree::file(source.path)?;
     let converted = in_memory(source.path, |spool| {
-        pictures::convert_all(&tree, None, options, spool)
+        pictures::convert_all(tree.source(None, options), spool)
     })?;
     assemble(converted, &tree, options, Vec::new())
 }
 
 /// Even the layout is told inside the conversion, since listing a tar archive means reading it.
-fn open_tree(mut tree: Tree, source: FileSource, options: &OpenOptions) -> Result<Opened, Error> {
+fn open_tree(mut tree: Tree, source: FileSource, options: &OpenOptions) -> Result<Opened> {
     // Joining has to wait for the conversion, but a mistyped path need not.
     if let Some(factors) = options.factor_table() {
         options.labelling.locate(factors)?;
     }
     let stamps = publishers::lists_beside(source.path).map(|list| files::stamp(&list).ok());
-    let key = options.picture_key(source.path, source.part, (tree.stamp, stamps));
+    let key = Key::of_pictures(source.path, source.part, (tree.stamp, stamps), options);
     let mut notes = Vec::new();
     let converted = converted(&key, options, &mut notes, |spool| {
         tree.list(options)?;
-        match publishers::convert(&tree, source.part, options, spool)? {
-            Some(manifest) => Ok(manifest),
-            None => pictures::convert_all(&tree, source.part, options, spool),
-        }
+        let source = tree.source(source.part, options);
+        publishers::convert(source, spool)?.map_or_else(|| pictures::convert_all(source, spool), Ok)
     })?;
     assemble(converted, &tree, options, notes)
 }
 
 /// Gives converted files their factors.
 fn assemble(
-    converted: Converted,
+    (mut manifest, pixels): Converted,
     tree: &Tree,
     options: &OpenOptions,
     mut notes: Vec<String>,
-) -> Result<Opened, Error> {
-    let Converted {
-        mut manifest,
-        pixels,
-    } = converted;
+) -> Result<Opened> {
     let title = manifest.publisher.map(|publisher| publisher.title());
     notes.extend(title.map(|title| format!("the files have the layout of {title}")));
     notes.append(&mut manifest.notes);
     let table = (options.factor_table()).map(|table| options.labelling.locate(table));
     let table = table
         .transpose()?
-        .and_then(|table| tree.name_of(table.path));
-    let mut skipped = manifest.skipped;
+        .and_then(|table| tree.relative_name(table.path));
+    let skipped = &mut manifest.skipped;
     skipped.retain(|each| Some(&each.path) != table.as_ref());
-    notes.extend(Skipped::note(&skipped));
-    let is_table = |file: &&Skipped| {
-        TABLES
-            .iter()
-            .any(|end| file.path.to_lowercase().ends_with(end))
-    };
+    notes.extend(Skipped::note(skipped));
+    let is_table = |file: &&Skipped| has_extension(&file.path, TABLES);
     let unlabelled = options.factors.is_none() && manifest.factors.is_empty();
     if let Some(file) = skipped.iter().find(is_table).filter(|_| unlabelled) {
         notes.push(format!(
@@ -297,30 +212,24 @@ fn assemble(
             quote(&file.path)
         ));
     }
-    let ids = manifest.ids;
+    let ids = &manifest.ids;
     let wanted = options.sequences.as_ref().filter(|_| title.is_none());
-    let clips = wanted.and_then(|options| clips_in_folders(&ids, options));
+    let clips = wanted.and_then(|options| clips_in_folders(ids, options));
     // The factors of recordings are those of their folders.
     let (names, count) = match &clips {
         Some(clips) => (&clips.names, clips.names.len()),
-        None => (&ids, pixels.len()),
+        None => (ids, pixels.len()),
     };
     let mut factors = match given_factors(&tree.place, count, names, options, &mut notes)? {
         Some(factors) => factors,
         None if manifest.factors.is_empty() => pictures::folder_factors(names, &mut notes),
-        None => known_columns(manifest.factors, options.as_stored, &mut notes),
+        None => known_columns(take(&mut manifest.factors), options.as_stored, &mut notes),
     };
     if let Some(clips) = &clips {
-        sequences::check_whole(&tree.place, clips, &skipped)?;
+        check_whole(&tree.place, clips, skipped)?;
         factors = clips.spread(factors);
     }
-    Ok(Opened {
-        dataset: Box::new(ImageSet::new(manifest.shape, pixels, ids, factors)),
-        notes,
-        skipped,
-        preparation: manifest.preparation,
-        clipped: manifest.clipped,
-        title,
-        clips,
-    })
+    let mut opened = Opened::converted((manifest, pixels), factors, notes);
+    opened.clips = clips;
+    Ok(opened)
 }

@@ -5,14 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use unbraid_core::{Error, Result};
 use unbraid_table::{NO_FACTORS, TableOptions};
 
-use crate::cache::Key;
-use crate::sequences::SequenceOptions;
-use crate::{Error, RowOptions, limits};
-
-/// Takes the work done and the total, which is 0 while it is unknown. Returns whether to go on.
-pub type Watch = Arc<dyn Fn(u64, u64) -> bool + Send + Sync>;
+use crate::error::bad_setting;
+use crate::sequence_options::SequenceOptions;
+use crate::{Progress, Schema, data_home, limits};
 
 /// Choices that a source leaves open.
 #[derive(Clone, Default)]
@@ -26,7 +24,7 @@ pub struct OpenOptions {
     /// 1 for grey (Rec. 601 luma) or 3 for colour, or one more to keep an extra band.
     pub channels: Option<usize>,
     /// How to meet another aspect ratio. The default is to crop.
-    pub fit: Option<Fit>,
+    pub fit: Option<AspectFit>,
     /// How to resize. The default is by area, unless a data set's protocol says otherwise.
     pub filter: Option<Filter>,
     /// The values of black and white, for all but 8-bit data.
@@ -58,14 +56,37 @@ pub struct OpenOptions {
     pub rows: Option<RowOptions>,
     /// The folder that holds `converted/`. The default is [`data_home`](crate::data_home).
     pub cache: Option<PathBuf>,
-    /// Called while converting. Each pass over the data counts from 0.
-    pub watch: Option<Watch>,
+    /// Where to report the progress of a conversion.
+    pub progress: Progress,
+}
+
+/// Choices about a table that is data to train on or to encode.
+#[derive(Clone, Debug, Default)]
+pub struct RowOptions {
+    /// Columns to read as labels although they hold numbers, such as `zip,q*`.
+    pub categorical: Option<String>,
+    /// Columns to leave out.
+    pub ignore: Option<String>,
+    /// Whether all numeric columns are divided by one scale, and not each by its own.
+    pub shared_scale: bool,
+    /// Whether the schema is not to be [robust](Schema::robust).
+    pub is_plain: bool,
+    /// Whether to keep labels of under five rows, as a description of the file does.
+    pub keeps_rare_labels: bool,
+    /// A model's columns, which the table must have. It overrules the other choices.
+    pub like: Option<Arc<Schema>>,
+}
+
+impl RowOptions {
+    pub(crate) fn hides_single_rows(&self) -> bool {
+        !self.is_plain && !self.keeps_rare_labels
+    }
 }
 
 /// How an image meets an aspect ratio other than its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Fit {
+pub enum AspectFit {
     /// Takes the largest centre box of the new ratio, in whole pixels.
     #[default]
     Crop,
@@ -127,7 +148,7 @@ pub enum Convention {
 #[serde(default)]
 pub struct Preparation {
     /// As in [`OpenOptions`].
-    pub fit: Fit,
+    pub fit: AspectFit,
     /// As in [`OpenOptions`].
     pub filter: Filter,
     /// The values taken for black and white, unless they were the usual 0 to 1 or 0 to 255.
@@ -163,7 +184,7 @@ impl Default for Preparation {
     /// What holds for a model that records no preparation.
     fn default() -> Self {
         Self {
-            fit: Fit::Stretch,
+            fit: AspectFit::Stretch,
             filter: Filter::Area,
             range: None,
             band_range: None,
@@ -177,38 +198,42 @@ impl Default for Preparation {
 
 impl OpenOptions {
     /// Refuses what is wrong whatever the data.
-    pub(crate) fn check(&self, source: &str) -> Result<(), Error> {
+    pub(crate) fn check(&self, source: &str) -> Result<()> {
         if let Some((height, width)) = self.size {
             limits::check_size(source, height, width)?;
         }
         if let Some(channels) = self.channels.filter(|count| !matches!(count, 1..=4)) {
             let setting = format!("channels={channels}");
             let advice = "use 1 for grey or 3 for colour, or one more to keep an extra band";
-            return Err(Error::setting(setting, advice));
+            return Err(bad_setting(setting, advice));
         }
         if let Some([low, high]) = self.range
             && !(low < high && (high - low).is_finite())
         {
             let advice = "give two finite numbers, the value of black and then that of white";
-            return Err(Error::setting(format!("pixel_range={low},{high}"), advice));
+            return Err(bad_setting(format!("pixel_range={low},{high}"), advice));
         }
-        let TableOptions {
-            discrete,
-            continuous,
-            allow_unmatched,
-            ..
-        } = &self.labelling;
-        if self.factor_table().is_none()
-            && (*allow_unmatched || discrete.len() + continuous.len() > 0)
-        {
+        let reading = &self.labelling;
+        let names_columns = reading.discrete.len() + reading.continuous.len() > 0;
+        if self.factor_table().is_none() && (reading.allow_unmatched || names_columns) {
             let advice = "they say how to read a table of factors; give one with --factors";
-            return Err(Error::setting("discrete, continuous or unmatched", advice));
+            return Err(bad_setting("discrete, continuous or unmatched", advice));
         }
         if self.factors.is_some() && self.factor_sizes.is_some() {
             let advice = "a table of factors is given too; leave out one of them";
-            return Err(Error::setting("factor_sizes", advice));
+            return Err(bad_setting("factor_sizes", advice));
         }
         Ok(())
+    }
+
+    /// The result for a sound file without images: `None` if it may be a table, or else an error.
+    pub(crate) fn no_images<T>(&self, place: &str) -> Result<Option<T>> {
+        match self.rows {
+            Some(_) => Ok(None),
+            None => Err(Error::Data(format!(
+                "'{place}' holds no images; if its rows are images, save x.reshape(-1, height, width)"
+            ))),
+        }
     }
 
     /// The source of the factors, if they are to come from one.
@@ -224,27 +249,6 @@ impl OpenOptions {
             self.range_rule,
             self.convention,
         )
-    }
-
-    /// The key under which the pictures in the `part` of the files at `place` are cached.
-    pub(crate) fn picture_key<'a>(
-        &self,
-        place: &'a str,
-        part: impl Debug,
-        stamp: impl Debug,
-    ) -> Key<'a> {
-        let (fit, scaling) = (self.preparation().fit, self.scaling());
-        let recipe = (
-            part,
-            self.size,
-            self.channels,
-            fit,
-            self.filter,
-            scaling,
-            self.alpha,
-            self.as_stored,
-        );
-        Key::new(place, recipe, stamp)
     }
 
     /// The choices in force, with the scaling of 8-bit data.
@@ -267,10 +271,8 @@ impl OpenOptions {
         }
     }
 
-    pub(crate) fn report(&self, done: usize, total: usize) -> Result<(), Error> {
-        match &self.watch {
-            Some(watch) if !watch(done as u64, total as u64) => Err(Error::Interrupted),
-            _ => Ok(()),
-        }
+    /// The folder in which conversions are cached, if there is one.
+    pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
+        Some(self.cache.clone().or_else(data_home)?.join("converted"))
     }
 }

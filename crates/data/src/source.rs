@@ -32,8 +32,6 @@ pub(crate) fn unknown_dataset(source: &str) -> Option<unbraid_table::Error> {
     let (typed, part) = source.split_at(source.find(':').unwrap_or(source.len()));
     let nearest = nearest_name(typed)?;
     let part = if is_built_in(nearest) { "" } else { part };
-    Some(unbraid_table::Error::NotFound {
-        place: source.to_owned(),
-        suggestion: Some(format!("{nearest}{part}")),
-    })
+    let suggestion = Some(format!("{nearest}{part}"));
+    Some(unbraid_table::Error::not_found(source, suggestion))
 }

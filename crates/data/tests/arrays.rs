@@ -8,7 +8,7 @@ use common::*;
 use ndarray::{Array, Array3, IxDyn, array};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use unbraid_data::{Error, Fit, absolute_source};
+use unbraid_data::{AspectFit, absolute_source};
 use unbraid_table::read_matrix;
 use unbraid_table::write::npy::{to_npy, to_npz};
 use zip::write::SimpleFileOptions;
@@ -173,7 +173,7 @@ fn resizing_is_noted_and_bounded() {
     assert!(levels(&*opened.dataset, 0).contains(&255));
     for size in [Some((7, 64)), Some((64, 1025)), Some((0, usize::MAX))] {
         let error = refusal_with(&source, &with(|options| options.size = size));
-        assert!(matches!(error, Error::ImageSize { .. }));
+        assert_mentions(error, "set an image size");
     }
 }
 
@@ -233,7 +233,7 @@ proptest! {
     fn resizing_averages_areas(h in 5..24usize, w in 5..24usize, new_h in 8..24usize, new_w in 8..24usize) {
         let images = pattern([2, h, w, 3]);
         let scratch = Scratch::new();
-        let options = with(|options| (options.size, options.fit) = (Some((new_h, new_w)), Some(Fit::Stretch)));
+        let options = with(|options| (options.size, options.fit) = (Some((new_h, new_w)), Some(AspectFit::Stretch)));
         let resized = open(&scratch.write("x.npy", npy(&images)), &options).unwrap().dataset;
         let expected = Array::from_shape_fn((new_h, new_w, 3), |(y, x, channel)| {
             let cells = ndarray::indices((h, w)).into_iter().map(|(dy, dx)| {

@@ -4,10 +4,10 @@ mod common;
 
 use common::*;
 use ndarray::{Array1, Array2, array};
-use unbraid_data::{Error, OpenOptions, Opened};
+use unbraid_data::{OpenOptions, Opened};
 use unbraid_table::write::npy::to_npz;
 
-fn open_with(rows: usize, factors: &str) -> Result<Opened, Error> {
+fn open_with(rows: usize, factors: &str) -> unbraid_core::Result<Opened> {
     let scratch = Scratch::new();
     let members = [
         ("images", npy(&pattern([rows, 8, 8, 1]))),

@@ -5,7 +5,7 @@ mod common;
 use common::*;
 use ndarray::Array4;
 use rayon::prelude::*;
-use unbraid_data::{Error, Fit, OpenOptions};
+use unbraid_data::{AspectFit, OpenOptions};
 
 const SPRITES: &str = "dsprites-lookalike";
 const ROOMS: &str = "shapes3d-lookalike";
@@ -65,7 +65,7 @@ fn small_images_are_the_64_pixel_ones_box_averaged() {
             Array4::from_shape_vec((30, 64, 64, full.form().image().unwrap().channels), images)
                 .unwrap();
         let stretched = OpenOptions {
-            fit: Some(Fit::Stretch),
+            fit: Some(AspectFit::Stretch),
             ..sized(height, width)
         };
         let averaged = open(&scratch.write("x.npy", npy(&images)), &stretched)
@@ -125,8 +125,8 @@ fn other_factors_are_refused() {
         factors: Some("factors.npy".to_owned()),
         ..OpenOptions::default()
     };
-    assert!(matches!(
+    assert_mentions(
         refusal_with(ROOMS, &options),
-        Error::OwnFactors { .. }
-    ));
+        "is rendered from its own factors",
+    );
 }

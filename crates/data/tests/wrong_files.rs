@@ -7,7 +7,7 @@ use ndarray::array;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use unbraid_data::{Error, OpenOptions};
+use unbraid_data::OpenOptions;
 use unbraid_table::read_matrix;
 use unbraid_table::write::npy::to_npz;
 
@@ -67,7 +67,7 @@ fn a_file_cut_anywhere_is_called_cut_off() {
         for len in 6..whole.len() {
             let error = refusal(&scratch.write("x", &whole[..len]));
             assert!(
-                matches!(error, Error::File(unbraid_table::Error::Truncated { .. })),
+                error.to_string().contains("is cut off"),
                 "at {len}: {error}"
             );
         }

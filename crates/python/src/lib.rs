@@ -37,4 +37,11 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = unbraid::VERSION;
+
+    /// The module has its own copy of Rust's runtime, so its panic hook affects no other module.
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        unbraid_cli::hide_caught_panics();
+        Ok(())
+    }
 }

@@ -1,19 +1,9 @@
 //! Reads tables as the context of a call asks.
 
-use unbraid_core::{Context, Error, Result};
+use unbraid_core::{Context, Result};
 
 use crate::memory::{Column, Frame};
 use crate::{Codes, Encoding, Factor, Frames, Rows, TableOptions, read_codes, read_factors};
-
-impl Encoding {
-    /// The encoding that a user has named, or else UTF-8.
-    pub fn named(name: Option<&str>) -> Result<Self> {
-        let named = name.map(str::parse::<Self>).transpose();
-        Ok(named
-            .map_err(|error| Error::Setting(error.to_string()))?
-            .unwrap_or_default())
-    }
-}
 
 impl TableOptions {
     /// How tables are read in `context` if the call makes no other choice.
@@ -92,7 +82,7 @@ pub fn as_source(columns: Vec<Column>, context: &Context) -> (&'static str, Cont
 pub fn read_noting<T>(
     context: &Context,
     notes: &mut Vec<String>,
-    reader: impl FnOnce(&mut Vec<String>) -> std::result::Result<T, crate::Error>,
+    reader: impl FnOnce(&mut Vec<String>) -> crate::Result<T>,
 ) -> Result<T> {
     let earlier = notes.len();
     let read = reader(notes);

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::io::Read;
-use std::str::FromStr;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -11,21 +10,6 @@ use crate::Error;
 /// The encoding of text that has no byte-order mark. The default is UTF-8.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Encoding(Option<&'static encoding_rs::Encoding>);
-
-impl FromStr for Encoding {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let find = |name: &str| encoding_rs::Encoding::for_label_no_replacement(name.as_bytes());
-        // Python spells some names with a dash that the standard lacks, as in `latin-1`.
-        let found = find(name).or_else(|| find(&name.replace('-', "")));
-        found.map(|found| Self(Some(found))).ok_or_else(|| {
-            Error::Unfit(format!(
-                "there is no encoding '{name}'; try windows-1252, latin1, shift_jis, gbk or utf-16le"
-            ))
-        })
-    }
-}
 
 /// A file's name as UTF-8. Any other byte is spelled like `%E9`, so that names stay distinct.
 pub fn name_from_bytes(bytes: &[u8]) -> String {
@@ -38,7 +22,20 @@ pub fn name_from_bytes(bytes: &[u8]) -> String {
 }
 
 impl Encoding {
-    /// Whether the user has named one.
+    /// The encoding of this `name`, or the default if there is none.
+    pub fn named(name: Option<&str>) -> unbraid_core::Result<Self> {
+        let find = |name: &str| encoding_rs::Encoding::for_label_no_replacement(name.as_bytes());
+        // Python spells some names with a dash that the standard lacks, as in `latin-1`.
+        let found = name.and_then(|name| find(name).or_else(|| find(&name.replace('-', ""))));
+        match (name, found) {
+            (Some(name), None) => Err(unbraid_core::Error::Setting(format!(
+                "there is no encoding '{name}'; try windows-1252, latin1, shift_jis, gbk or utf-16le"
+            ))),
+            _ => Ok(Self(found)),
+        }
+    }
+
+    /// Whether the user has named an encoding.
     pub fn is_named(self) -> bool {
         self.0.is_some()
     }

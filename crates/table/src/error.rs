@@ -2,24 +2,15 @@
 
 use std::io;
 
+use unbraid_core::text::{quote, tuple};
+
+/// The result of reading a table.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why a source could not be read. `place` is a path, or `path:member` inside a file.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
-    /// Nothing exists at the path.
-    #[error("'{place}' does not exist; {}", match suggestion {
-        Some(nearest) => format!("did you mean '{nearest}'?"),
-        None => "check the path and the current folder".to_owned(),
-    })]
-    NotFound {
-        place: String,
-        suggestion: Option<String>,
-    },
-
-    /// The operating system refused to read the file.
-    #[error("cannot read '{place}': {cause}; check its permissions and the disk it is on")]
-    Io { place: String, cause: io::Error },
-
     /// The file ends early.
     #[error("'{place}' is cut off: {detail}; download or save it again")]
     Truncated { place: String, detail: String },
@@ -29,23 +20,28 @@ pub enum Error {
     Damaged { place: String, detail: String },
 
     /// The data is within the limits but does not fit in this machine's memory.
-    #[error(
-        "'{place}' needs {} MB of memory, which is not available; use fewer rows or smaller images",
-        bytes.div_ceil(1_000_000)
-    )]
-    OutOfMemory { place: String, bytes: usize },
+    #[error("{0}")]
+    OutOfMemory(String),
 
     /// Two readings remain, and they give different results.
     #[error("'{place}' can be read in two ways: {readings}")]
     TwoReadings { place: String, readings: String },
 
-    /// The file is sound, but cannot serve as it was meant to. The text says why, and what to try.
+    /// The file is missing, unreadable or unsuitable. The text says why, and what to try.
     #[error("{0}")]
     Unfit(String),
 }
 
 #[allow(missing_docs, reason = "each message shows what it is for")]
 impl Error {
+    pub fn not_found(place: &str, suggestion: Option<String>) -> Self {
+        let advice = match suggestion {
+            Some(nearest) => format!("did you mean '{nearest}'?"),
+            None => "check the path and the current folder".to_owned(),
+        };
+        Self::Unfit(format!("'{place}' does not exist; {advice}"))
+    }
+
     pub fn damaged(place: &str, detail: impl ToString) -> Self {
         let (place, detail) = (place.to_owned(), detail.to_string());
         Self::Damaged { place, detail }
@@ -66,7 +62,7 @@ impl Error {
     }
 
     pub fn column(place: &str, column: &str, detail: &str) -> Self {
-        let column = unbraid_core::text::quote(column);
+        let column = quote(column);
         Self::Unfit(format!("the column {column} of '{place}' {detail}"))
     }
 
@@ -75,7 +71,7 @@ impl Error {
     }
 
     pub fn empty(place: &str, shape: &[usize]) -> Self {
-        let shape = unbraid_core::text::tuple(shape);
+        let shape = tuple(shape);
         Self::Unfit(format!(
             "'{place}' is empty, with the shape {shape}; check the code that saved it"
         ))
@@ -97,10 +93,7 @@ impl Error {
 
     /// `at` gives the row, and the line if there is one.
     pub(crate) fn bad_code(place: &str, found: &str, at: &str, column: &str) -> Self {
-        let found = format!(
-            "{found} in row {at}, column {}",
-            unbraid_core::text::quote(column)
-        );
+        let found = format!("{found} in row {at}, column {}", quote(column));
         let advice =
             "every code must be a finite number, so correct it, or drop the row from both tables";
         Self::holds(place, &found, advice)
@@ -113,15 +106,16 @@ impl Error {
         )
     }
 
-    /// Tells a failure of the system from a file that is cut off or does not unpack.
-    pub fn reading(place: &str, cause: io::Error) -> Self {
-        if cause.raw_os_error().is_some() {
-            let place = place.to_owned();
-            Self::Io { place, cause }
-        } else if cause.kind() == io::ErrorKind::UnexpectedEof {
-            Self::truncated(place, "it ends in the middle of its data")
-        } else {
-            Self::damaged(place, cause)
+    /// Turns a failed read into an error that blames the system, a cut-off file or damage.
+    pub fn reading(place: &str) -> impl Fn(io::Error) -> Self + Copy {
+        move |cause| match (cause.raw_os_error(), cause.kind()) {
+            (Some(_), _) => Self::Unfit(format!(
+                "cannot read '{place}': {cause}; check its permissions and the disk it is on"
+            )),
+            (_, io::ErrorKind::UnexpectedEof) => {
+                Self::truncated(place, "it ends in the middle of its data")
+            }
+            _ => Self::damaged(place, cause),
         }
     }
 }
@@ -129,7 +123,7 @@ impl Error {
 impl From<Error> for unbraid_core::Error {
     fn from(error: Error) -> Self {
         match error {
-            Error::OutOfMemory { .. } => Self::Resources(error.to_string()),
+            Error::OutOfMemory(text) => Self::Resources(text),
             _ => Self::Data(error.to_string()),
         }
     }

@@ -8,13 +8,17 @@
 //! 2. One of the `read_` functions chooses the columns that it needs.
 //! 3. The join loads them, and puts the rows of a second table in the order of the first.
 
+mod archive;
+mod array_file;
 mod column;
 mod context;
 mod encoding;
 mod error;
 mod factor;
+mod format;
 mod formats;
 mod frame;
+mod grid;
 mod guard;
 mod join;
 pub mod limits;
@@ -22,27 +26,30 @@ pub mod memory;
 mod options;
 mod read;
 mod sheet;
-mod sniff;
 mod source;
 pub mod spelling;
+mod store;
 pub mod write;
 
+pub use archive::{gunzipped, open_archive, zip_error};
+pub use array_file::{ArrayFile, ArrayInfo};
 pub use column::{
     Classes, Column, Declared, Matrix, Numbers, Sentinel, Text, Values, Width, may_be_sentinel,
-    sentinel,
+    min_max, sentinel,
 };
 pub use context::{ReadOptions, as_source, read_model_codes, read_noting};
 pub use encoding::{Encoding, name_from_bytes};
-pub use error::Error;
+pub use error::{Error, Result};
 pub use factor::Factor;
+pub use format::{FileKind, Format, SNIFF_BYTES};
 pub use formats::{
-    ArrayFile, ArrayInfo, EmbeddedFiles, Layout, Number, NumberKind, is_adult, is_parquet_folder,
-    matlab_array_in, npy_matrix_in, open_archive, zip_error,
+    EmbeddedFiles, identify_bytes, identify_file, identify_zip, is_adult, is_parquet_folder,
+    matlab_array_in, npy_matrix_in,
 };
 pub use frame::{Frame, Frames};
 pub use guard::guarded;
 pub use join::order::is_in_counting_order;
 pub use options::TableOptions;
 pub use read::*;
-pub use sniff::{Format, SNIFF_BYTES};
-pub use source::{FileSource, is_near};
+pub use source::FileSource;
+pub use store::{Layout, Number, NumberKind};

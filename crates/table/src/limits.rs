@@ -2,7 +2,7 @@
 
 use unbraid_core::text::tuple;
 
-use crate::Error;
+use crate::{Error, Result};
 
 /// Values in one array. MPI3D, the largest benchmark that ships as an array, has 1.3e10.
 const MAX_VALUES: u64 = 1 << 35;
@@ -30,7 +30,7 @@ pub(crate) fn too_many_members(place: &str) -> Error {
 }
 
 /// Refuses a table that is above the limits, or far too large for its file.
-pub(crate) fn check_table(place: &str, shape: [usize; 2], file_len: u64) -> Result<(), Error> {
+pub(crate) fn check_table(place: &str, shape: [usize; 2], file_len: u64) -> Result<()> {
     let [rows, columns] = shape;
     let cells = (rows as u64).saturating_mul(columns as u64);
     let claim = format!("claims {rows} rows of {columns} columns");
@@ -48,7 +48,7 @@ pub(crate) fn check_table(place: &str, shape: [usize; 2], file_len: u64) -> Resu
 }
 
 /// The number of values in an array, unless it is empty or above the limit.
-pub fn count_values(place: &str, shape: &[usize]) -> Result<usize, Error> {
+pub fn count_values(place: &str, shape: &[usize]) -> Result<usize> {
     match shape.iter().copied().fold(1, usize::saturating_mul) {
         0 => Err(Error::empty(place, shape)),
         len if len as u64 <= MAX_VALUES => Ok(len),
@@ -61,19 +61,19 @@ pub fn count_values(place: &str, shape: &[usize]) -> Result<usize, Error> {
 }
 
 /// An empty vector with room for `len` items, or an error where `with_capacity` would abort.
-pub fn reserve<T>(place: &str, len: usize) -> Result<Vec<T>, Error> {
+pub fn reserve<T>(place: &str, len: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     match items.try_reserve_exact(len) {
         Ok(()) => Ok(items),
-        Err(_) => Err(Error::OutOfMemory {
-            place: place.to_owned(),
-            bytes: len.saturating_mul(size_of::<T>()),
-        }),
+        Err(_) => Err(Error::OutOfMemory(format!(
+            "'{place}' needs {} MB of memory, which is not available; use fewer rows or smaller images",
+            len.saturating_mul(size_of::<T>()).div_ceil(1_000_000)
+        ))),
     }
 }
 
 /// `len` default items, allocated as [`reserve`] does.
-pub fn zeroed<T: Clone + Default>(place: &str, len: usize) -> Result<Vec<T>, Error> {
+pub fn zeroed<T: Clone + Default>(place: &str, len: usize) -> Result<Vec<T>> {
     let mut items = reserve(place, len)?;
     items.resize(len, T::default());
     Ok(items)

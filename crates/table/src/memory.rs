@@ -14,7 +14,8 @@ pub struct Column {
     pub name: Option<String>,
     /// Whether the cells are classes, whatever they look like.
     pub categorical: bool,
-    is_ordered: bool,
+    /// What the cells are if they are `categorical`.
+    classes: Declared,
     values: Values,
 }
 
@@ -53,7 +54,7 @@ impl Column {
     pub fn categories(labels: &[String], rows: Vec<Option<usize>>, is_ordered: bool) -> Self {
         Self {
             categorical: true,
-            is_ordered,
+            classes: Declared::classes(is_ordered),
             ..Self::new(Values::Text(Text::new(labels, rows.into_iter())))
         }
     }
@@ -62,21 +63,20 @@ impl Column {
         Self {
             name: None,
             categorical: false,
-            is_ordered: false,
+            classes: Declared::Categories,
             values,
         }
     }
 
     fn typed(self) -> crate::Column {
-        let declared = match (self.categorical, self.is_ordered) {
-            (true, true) => Declared::Ordered,
-            (true, false) => Declared::Categories,
-            (false, _) => Declared::Nothing,
-        };
         crate::Column {
             name: self.name.unwrap_or_default(),
             values: self.values,
-            declared,
+            declared: if self.categorical {
+                self.classes
+            } else {
+                Declared::Nothing
+            },
         }
     }
 }

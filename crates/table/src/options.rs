@@ -1,6 +1,6 @@
 //! What a caller may choose about the reading of tables.
 
-use crate::{Encoding, Error, FileSource, Frames};
+use crate::{Encoding, FileSource, Frames, Result};
 
 /// Choices that overrule what the reader would infer. Each is named after its flag.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +27,7 @@ pub struct TableOptions {
 
 impl TableOptions {
     /// The frame or else the file that `source` names.
-    pub fn locate<'a>(&self, source: &'a str) -> Result<FileSource<'a>, Error> {
+    pub fn locate<'a>(&self, source: &'a str) -> Result<FileSource<'a>> {
         let frame = self.frames.find(source);
         frame.map_or_else(|| FileSource::locate(source), |(file, _)| Ok(file))
     }

@@ -1,9 +1,12 @@
 //! Sources as users write them: `PATH` or `PATH:PART`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::Error;
+use unbraid_core::suggest::misspelt;
+
+use crate::{Error, Result};
 
 /// A path that exists, and the part of it that was asked for.
 #[derive(Clone, Copy, Debug)]
@@ -16,19 +19,14 @@ pub struct FileSource<'a> {
 
 impl<'a> FileSource<'a> {
     /// Takes the longest prefix that exists as the path, since paths may hold colons too.
-    pub fn locate(source: &'a str) -> Result<Self, Error> {
-        Self::split(source, |path| Path::new(path).exists()).ok_or_else(|| {
-            let (place, path) = (source.to_owned(), Path::new(source));
-            match path.try_exists() {
-                Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
-                    Error::Io { place, cause }
-                }
-                _ => Error::NotFound {
-                    place,
-                    suggestion: nearest_sibling(path),
-                },
+    pub fn locate(source: &'a str) -> Result<Self> {
+        let missing = || match Path::new(source).try_exists() {
+            Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
+                Error::reading(source)(cause)
             }
-        })
+            _ => Error::not_found(source, nearest_sibling(Path::new(source))),
+        };
+        Self::split(source, |path| Path::new(path).exists()).ok_or_else(missing)
     }
 
     pub(crate) fn split(source: &'a str, exists: impl Fn(&str) -> bool) -> Option<Self> {
@@ -46,15 +44,11 @@ impl<'a> FileSource<'a> {
 fn nearest_sibling(path: &Path) -> Option<String> {
     let last = path.file_name()?.to_str()?;
     let (typed, part) = last.split_at(last.find(':').unwrap_or(last.len()));
-    let nearest = fs::read_dir(Path::new(".").join(path.parent()?))
-        .ok()?
-        .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
-        .filter(|name| name != typed && is_near(typed, name))
-        .min_by_key(|name| (strsim::osa_distance(typed, name), name.clone()))?;
+    let entries = fs::read_dir(Path::new(".").join(path.parent()?)).ok()?;
+    let names = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    let nearest = misspelt(
+        typed,
+        BTreeSet::from_iter(names.filter(|name| name != typed)).into_iter(),
+    )?;
     Some(format!("{}{part}", path.with_file_name(nearest).display()))
-}
-
-/// Whether `typed` may be a misspelling of `name`.
-pub fn is_near(typed: &str, name: &str) -> bool {
-    strsim::osa_distance(typed, name) <= name.len() / 4
 }

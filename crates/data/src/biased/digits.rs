@@ -3,9 +3,11 @@
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
+use unbraid_core::Result;
 
-use super::{Bias, Samples, Task, Wish, byte};
-use crate::{Dataset, Error, FactorValues, ImageShape};
+use super::{Bias, SampleSpec, Samples, Task, byte};
+use crate::error::bad_images;
+use crate::{Dataset, FactorValues, ImageShape};
 
 const COLUMNS: [(&str, [&str; 2]); 2] = [("digit", ["low", "high"]), ("colour", ["red", "green"])];
 
@@ -27,25 +29,21 @@ const STROKES: [&str; 10] = [
 
 /// Digits drawn with a shaky pen. They are not MNIST.
 pub fn drawn_digits(bias: &Bias) -> Task {
-    let sample = |mut wish: Wish| {
-        let digit = 5 * wish.class + wish.rng.random_range(0..5_u32) as usize;
-        paint(&draw(STROKES[digit], &mut wish.rng), wish.group)
+    let sample = |mut spec: SampleSpec| {
+        let digit = 5 * spec.class + spec.rng.random_range(0..5_u32) as usize;
+        paint(&draw(STROKES[digit], &mut spec.rng), spec.group)
     };
-    let shape = ImageShape {
-        height: SIDE,
-        width: SIDE,
-        channels: 3,
-    };
+    let shape = ImageShape::new(SIDE, SIDE, 3);
     bias.task(COLUMNS, sample, |pixels| Samples::Images(shape, pixels))
 }
 
 /// Colours grey images, whose first factor's lower half of classes is `low`. None is used twice.
-pub fn coloured(bias: &Bias, source: &str, data: &dyn Dataset) -> Result<Task, Error> {
+pub fn coloured(bias: &Bias, source: &str, data: &dyn Dataset) -> Result<Task> {
     let grey = data.form().image().filter(|shape| shape.channels == 1);
     let kind = data.factors().first().map(|factor| factor.kind);
     let (Some(shape), Some(FactorValues::Discrete { classes })) = (grey, kind) else {
         let detail = "only grey images with a class each can be coloured, such as those of MNIST";
-        return Err(Error::images(source, detail));
+        return Err(bad_images(source, detail));
     };
     let mut pools = [Vec::new(), Vec::new()];
     for row in (0..data.len()).filter(|&row| !data.factor_value(row, 0).is_nan()) {
@@ -54,13 +52,13 @@ pub fn coloured(bias: &Bias, source: &str, data: &dyn Dataset) -> Result<Task, E
     let (sizes, rng) = (pools.each_ref().map(Vec::len), &mut bias.shared_stream());
     pools.iter_mut().for_each(|pool| pool.shuffle(rng));
     let mut ran_out = false;
-    let sample = |wish: Wish| {
+    let sample = |spec: SampleSpec| {
         let mut grey = vec![0.0; shape.values()];
-        match pools[wish.class].pop() {
+        match pools[spec.class].pop() {
             Some(row) => data.write_sample(row, &mut grey),
             None => ran_out = true,
         }
-        paint(&grey, wish.group)
+        paint(&grey, spec.group)
     };
     let colour = ImageShape {
         channels: 3,
@@ -69,7 +67,7 @@ pub fn coloured(bias: &Bias, source: &str, data: &dyn Dataset) -> Result<Task, E
     let task = bias.task(COLUMNS, sample, |pixels| Samples::Images(colour, pixels));
     match ran_out {
         false => Ok(task),
-        true => Err(Error::images(
+        true => Err(bad_images(
             source,
             format!(
                 "its {} low and {} high images are too few for {} rows; lower --rows and --test-rows",

@@ -4,10 +4,12 @@ mod digits;
 mod sprites;
 mod synthetic;
 
-use rand::{RngExt, SeedableRng};
+use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use crate::ImageShape;
+use crate::dataset::stream;
+
 pub use digits::{coloured, drawn_digits};
 pub use sprites::sprites;
 pub use synthetic::synthetic;
@@ -44,7 +46,7 @@ pub enum Samples {
 }
 
 /// What a sample is to show, and its own randomness.
-struct Wish {
+struct SampleSpec {
     split: usize,
     class: usize,
     group: usize,
@@ -52,34 +54,27 @@ struct Wish {
 }
 
 impl Bias {
-    /// The numbers are part of what a seed means: never change them.
-    fn stream(&self, number: u64) -> ChaCha8Rng {
-        let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
-        rng.set_stream(number);
-        rng
-    }
-
     /// For what both splits share.
     fn shared_stream(&self) -> ChaCha8Rng {
-        self.stream(u64::MAX)
+        stream(self.seed, u64::MAX)
     }
 
     fn task<T>(
         &self,
         columns: [(&'static str, [&'static str; 2]); 2],
-        mut sample: impl FnMut(Wish) -> Vec<T>,
+        mut sample: impl FnMut(SampleSpec) -> Vec<T>,
         gather: impl Fn(Vec<T>) -> Samples,
     ) -> Task {
         let mut labels = [Vec::new(), Vec::new()];
         let samples = [0, 1].map(|split| {
             let mut values = Vec::new();
             for row in 0..self.rows[split] {
-                let mut rng = self.stream(2 * row as u64 + split as u64);
+                let mut rng = stream(self.seed, 2 * row as u64 + split as u64);
                 let y = usize::from(rng.random_bool(0.5));
                 let s = y ^ usize::from(!rng.random_bool(self.agreement));
                 let [y, s] = [[y, s], [row % 2, row / 2 % 2]][split];
                 labels[split].push([y, s]);
-                values.extend(sample(Wish {
+                values.extend(sample(SampleSpec {
                     split,
                     class: y ^ usize::from(rng.random_bool(self.label_noise)),
                     group: s,

@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use super::{Bias, Samples, Task, Wish};
+use super::{Bias, SampleSpec, Samples, Task};
 
 const WIDTH: usize = 32;
 
@@ -14,10 +14,10 @@ const WIDTH: usize = 32;
 pub fn synthetic(bias: &Bias) -> Task {
     let rng = &mut bias.shared_stream();
     let (first, second) = (rotation(rng), rotation(rng));
-    let sample = |mut wish: Wish| {
-        let mut u = normals(&mut wish.rng);
-        u[0] += 2.0 * wish.class as f64 - 1.0;
-        u[1] += 4.0 * wish.group as f64 - 2.0;
+    let sample = |mut spec: SampleSpec| {
+        let mut u = normals(&mut spec.rng);
+        u[0] += 2.0 * spec.class as f64 - 1.0;
+        u[1] += 4.0 * spec.group as f64 - 2.0;
         let bent = first.dot(&u).mapv(|h| h + (2.0 * h).tanh() / 2.0);
         second.dot(&bent).iter().map(|&e| e as f32).collect()
     };

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Bytes;
-use crate::images::{Converted, Manifest};
+use super::pixels::{Converted, Pixels};
+use super::spool::Bytes;
 
 /// Raise its number whenever the same source and recipe would give other pixels or notes.
 const MAGIC: &[u8; 16] = b"unbraid pixels 2";
@@ -17,22 +17,18 @@ const CHECKED_IN_FULL: usize = 1 << 26;
 const PROBES: usize = 256;
 const PROBE_BYTES: usize = 4096;
 
-/// Appends the description to a file that holds the pixels `bytes`, and syncs it.
-pub(super) fn finish(
-    mut file: &File,
-    bytes: Bytes,
-    manifest: Manifest,
-    stamp: u128,
-) -> io::Result<Converted> {
-    let len = bytes.len();
-    let converted = Converted::new(manifest, bytes, len, None);
-    let description = serde_json::to_vec(&(converted.pixels.hash(), &converted.manifest))?;
-    let check = checksum(converted.pixels.bytes(), &description, stamp);
+/// Appends the description to a file that holds the converted pixels, and syncs it.
+pub(super) fn finish(mut file: &File, converted: &Converted, stamp: u128) -> io::Result<()> {
+    let (manifest, pixels) = converted;
+    let description = serde_json::to_vec(&(pixels.hash(), manifest))?;
+    let (len, check) = (
+        pixels.bytes().len(),
+        checksum(pixels.bytes(), &description, stamp),
+    );
     file.seek(SeekFrom::End(0))?;
     file.write_all(&description)?;
     file.write_all(&[&(len as u64).to_le_bytes()[..], &check, MAGIC].concat())?;
-    file.sync_all()?;
-    Ok(converted)
+    file.sync_all()
 }
 
 /// The conversion at `path`, unless it is missing, damaged, of another version or out of date.
@@ -46,7 +42,8 @@ pub(super) fn read(path: &Path, stamp: u128) -> Option<Converted> {
         return None;
     }
     let (hash, manifest) = serde_json::from_slice(description).ok()?;
-    Some(Converted::new(manifest, bytes, len, Some(hash)))
+    let pixels = Pixels::new(&manifest, bytes, len, Some(hash));
+    Some((manifest, pixels))
 }
 
 fn checksum(pixels: &[u8], description: &[u8], stamp: u128) -> [u8; 8] {

@@ -4,21 +4,25 @@
 //! So a source that has changed replaces its old conversion rather than adding to it.
 
 mod file;
+mod manifest;
+mod pixels;
 mod spool;
 
 use std::fmt::Debug;
 use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::Duration;
 
+use unbraid_core::{Error, Result};
 use xxhash_rust::xxh3::xxh3_128;
 
-pub(crate) use spool::{Bytes, Spool};
+use crate::OpenOptions;
+use spool::Medium;
 
-use crate::images::{Converted, Manifest};
-use crate::{Error, OpenOptions, data_home};
+pub(crate) use manifest::{Depth, Manifest};
+pub(crate) use pixels::{Converted, Pixels};
+pub(crate) use spool::Spool;
 
 const WAIT: Duration = Duration::from_millis(50);
 /// A file that nobody has written to for this long has no builder any more.
@@ -42,23 +46,46 @@ impl<'a> Key<'a> {
             stamp: hash(format!("{stamp:?}")),
         }
     }
+
+    /// The key of the picture files in the `part` of the folder, archive or table at `place`.
+    pub fn of_pictures(
+        place: &'a str,
+        part: impl Debug,
+        stamp: impl Debug,
+        how: &OpenOptions,
+    ) -> Self {
+        let (fit, scaling) = (how.preparation().fit, how.scaling());
+        let recipe = (
+            part,
+            how.size,
+            how.channels,
+            fit,
+            how.filter,
+            scaling,
+            how.alpha,
+            how.as_stored,
+        );
+        Self::new(place, recipe, stamp)
+    }
 }
 
-/// Where conversions are kept, if anywhere.
-pub(crate) fn folder(options: &OpenOptions) -> Option<PathBuf> {
-    Some(options.cache.clone().or_else(data_home)?.join("converted"))
+/// Writes a source's pixels to a spool, and describes them.
+pub(crate) trait Convert: FnMut(&mut Spool) -> Result<Manifest> {}
+
+impl<F: FnMut(&mut Spool) -> Result<Manifest>> Convert for F {}
+
+fn run(mut spool: Spool, mut convert: impl Convert) -> Result<Converted> {
+    let manifest = convert(&mut spool)?;
+    let (bytes, len) = spool.finish()?;
+    // Pixels that were only counted cannot be hashed.
+    let hash = (bytes.len() < len).then_some(0);
+    let pixels = Pixels::new(&manifest, bytes, len, hash);
+    Ok((manifest, pixels))
 }
 
 /// Runs `convert`, and keeps its pixels on the heap.
-pub(crate) fn in_memory(
-    place: &str,
-    convert: impl FnOnce(&mut Spool) -> Result<Manifest, Error>,
-) -> Result<Converted, Error> {
-    let mut spool = Spool::in_memory(place);
-    let manifest = convert(&mut spool)?;
-    let bytes = spool.finish()?;
-    let len = bytes.len();
-    Ok(Converted::new(manifest, bytes, len, None))
+pub(crate) fn in_memory(place: &str, convert: impl Convert) -> Result<Converted> {
+    run(Spool::new(place, Medium::Memory(Vec::new())), convert)
 }
 
 /// The result of `convert`: from the cache, or else by way of it, or else in memory.
@@ -66,13 +93,18 @@ pub(crate) fn converted(
     key: &Key,
     options: &OpenOptions,
     notes: &mut Vec<String>,
-    mut convert: impl FnMut(&mut Spool) -> Result<Manifest, Error>,
-) -> Result<Converted, Error> {
+    mut convert: impl Convert,
+) -> Result<Converted> {
     if options.without_pixels {
-        return tallied(key, convert);
+        return run(Spool::new(key.place, Medium::Nowhere), convert);
     }
-    let problem = match folder(options).map(|folder| cached(&folder, key, options, &mut convert)) {
-        Some(Err(error @ Error::CacheUnwritable { .. })) => error.to_string(),
+    let problem = match options
+        .cache_folder()
+        .map(|folder| cached(&folder, key, options, &mut convert))
+    {
+        Some(Err(Error::Write { path, cause })) => {
+            format!("cannot write to '{}': {cause}", path.display())
+        }
         Some(result) => return result,
         None => "this account has no cache folder".to_owned(),
     };
@@ -83,37 +115,23 @@ pub(crate) fn converted(
     in_memory(key.place, convert)
 }
 
-/// Reads every image as a conversion does, and keeps none.
-fn tallied(
-    key: &Key,
-    convert: impl FnOnce(&mut Spool) -> Result<Manifest, Error>,
-) -> Result<Converted, Error> {
-    let place = key.place.to_owned();
-    let mut spool = Spool::Tally { place, len: 0 };
-    let manifest = convert(&mut spool)?;
-    let Spool::Tally { len, .. } = spool else {
-        unreachable!("a spool keeps its medium")
-    };
-    Ok(Converted::new(manifest, spool.finish()?, len, Some(0)))
-}
-
 fn cached(
     folder: &Path,
     key: &Key,
     options: &OpenOptions,
-    convert: impl FnOnce(&mut Spool) -> Result<Manifest, Error>,
-) -> Result<Converted, Error> {
+    convert: impl Convert,
+) -> Result<Converted> {
     let path = folder.join(format!("{}.pixels", key.name));
     if let Some(converted) = file::read(&path, key.stamp) {
         return Ok(converted);
     }
-    let failed = |cause| unwritable(folder, cause);
+    let failed = |cause| Error::writing(folder)(cause);
     fs::create_dir_all(folder).map_err(failed)?;
-    let _turn = Turn::wait(folder, &key.name, options)?;
+    let _lock = ConversionLock::wait(folder, &key.name, options)?;
     if let Some(converted) = file::read(&path, key.stamp) {
         return Ok(converted);
     }
-    sweep(folder, &key.name);
+    remove_leftovers(folder, &key.name);
     let mut temporary = tempfile::Builder::new();
     // The usual 0600 would hide the result from others who share the folder.
     #[cfg(unix)]
@@ -125,11 +143,9 @@ fn cached(
     let temporary = temporary.map_err(failed)?;
     // The lock tells a sweep that its writer is alive.
     temporary.as_file().try_lock().ok();
-    let mut spool = Spool::in_file(folder, temporary.as_file().try_clone().map_err(failed)?);
-    let manifest = convert(&mut spool)?;
-    let bytes = spool.finish()?;
-    let converted =
-        file::finish(temporary.as_file(), bytes, manifest, key.stamp).map_err(failed)?;
+    let medium = Medium::File(temporary.as_file().try_clone().map_err(failed)?);
+    let converted = run(Spool::new(folder, medium), convert)?;
+    file::finish(temporary.as_file(), &converted, key.stamp).map_err(failed)?;
     let file = temporary
         .persist(&path)
         .map_err(|error| failed(error.error))?;
@@ -137,36 +153,29 @@ fn cached(
     Ok(converted)
 }
 
-fn unwritable(folder: &Path, cause: io::Error) -> Error {
-    Error::CacheUnwritable {
-        place: folder.display().to_string(),
-        cause,
-    }
-}
-
 /// The right to convert one source. The system takes it back from a process that is killed.
 ///
 /// It only saves work. Two builders at once would each write a file of their own and rename it,
 /// so the lock's file may be removed at any time, and a disk that has no locks does no harm.
-struct Turn {
+struct ConversionLock {
     path: PathBuf,
     _lock: File,
 }
 
-impl Turn {
-    fn wait(folder: &Path, name: &str, options: &OpenOptions) -> Result<Self, Error> {
+impl ConversionLock {
+    fn wait(folder: &Path, name: &str, options: &OpenOptions) -> Result<Self> {
         let path = folder.join(format!("{name}.lock"));
         let lock = File::create(&path).or_else(|cause| File::open(&path).map_err(|_| cause));
-        let lock = lock.map_err(|cause| unwritable(folder, cause))?;
+        let lock = lock.map_err(Error::writing(folder))?;
         while let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            options.report(0, 0)?;
+            options.progress.report(0, 0)?;
             sleep(WAIT);
         }
         Ok(Self { path, _lock: lock })
     }
 }
 
-impl Drop for Turn {
+impl Drop for ConversionLock {
     fn drop(&mut self) {
         fs::remove_file(&self.path).ok();
     }
@@ -176,7 +185,7 @@ impl Drop for Turn {
 ///
 /// A free lock does not prove that a builder is gone. Lustre's `localflock` locks within one node,
 /// so a file must also be old.
-fn sweep(folder: &Path, name: &str) {
+fn remove_leftovers(folder: &Path, name: &str) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let found = entry.file_name().to_string_lossy().into_owned();
         let is_leftover =

@@ -3,12 +3,10 @@
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use memmap2::Mmap;
-
-use super::unwritable;
-use crate::Error;
+use unbraid_core::{Error, Result};
 use unbraid_table::limits::reserve;
 
 /// Bytes that no longer change.
@@ -47,85 +45,76 @@ impl Deref for Bytes {
     }
 }
 
-pub(crate) enum Spool {
-    Memory {
-        place: String,
-        bytes: Vec<u8>,
-    },
-    File {
-        folder: PathBuf,
-        file: File,
-    },
-    /// Only counts the bytes.
-    Tally {
-        place: String,
-        len: usize,
-    },
+/// Where a [`Spool`] puts its bytes.
+pub(super) enum Medium {
+    Memory(Vec<u8>),
+    File(File),
+    /// The bytes are only counted.
+    Nowhere,
+}
+
+/// Collects the pixels of a conversion.
+pub(crate) struct Spool {
+    /// The cache's folder if the medium is a file, and otherwise the source, for messages.
+    place: PathBuf,
+    medium: Medium,
+    len: usize,
 }
 
 impl Spool {
-    pub(super) fn in_memory(place: &str) -> Self {
-        Self::Memory {
-            place: place.to_owned(),
-            bytes: Vec::new(),
+    pub(super) fn new(place: impl Into<PathBuf>, medium: Medium) -> Self {
+        Self {
+            place: place.into(),
+            medium,
+            len: 0,
         }
     }
 
-    pub(super) fn in_file(folder: &Path, file: File) -> Self {
-        let folder = folder.to_owned();
-        Self::File { folder, file }
-    }
-
-    /// Another spool in the same medium, which leaves no trace.
-    pub fn scratch(&self) -> Result<Self, Error> {
-        match self {
-            Self::Memory { place, .. } | Self::Tally { place, .. } => Ok(Self::in_memory(place)),
-            Self::File { folder, .. } => tempfile::tempfile_in(folder)
-                .map(|file| Self::in_file(folder, file))
-                .map_err(|cause| unwritable(folder, cause)),
-        }
+    /// A spool for intermediate bytes: a nameless file if this one is a file, and otherwise memory.
+    pub fn scratch(&self) -> Result<Self> {
+        let medium = match self.medium {
+            Medium::File(_) => tempfile::tempfile_in(&self.place).map(Medium::File),
+            _ => Ok(Medium::Memory(Vec::new())),
+        };
+        Ok(Self::new(
+            &self.place,
+            medium.map_err(Error::writing(&self.place))?,
+        ))
     }
 
     /// Forgets what was written, and makes room for at most `count` records of `stride` bytes.
-    pub fn start(&mut self, count: usize, stride: usize) -> Result<(), Error> {
-        match self {
-            Self::Memory { place, bytes } => {
+    pub fn start(&mut self, count: usize, stride: usize) -> Result<()> {
+        self.len = 0;
+        match &mut self.medium {
+            Medium::Memory(bytes) => {
+                // The old buffer is freed before the new one is allocated.
                 *bytes = Vec::new();
-                *bytes = reserve(place, count.saturating_mul(stride))?;
-                Ok(())
+                *bytes = reserve(&self.place.to_string_lossy(), count.saturating_mul(stride))?;
             }
-            Self::Tally { len, .. } => {
-                *len = 0;
-                Ok(())
-            }
-            Self::File { folder, file } => (file.set_len(0).and_then(|()| file.rewind()))
-                .map_err(|cause| unwritable(folder, cause)),
+            Medium::File(file) => (file.set_len(0).and_then(|()| file.rewind()))
+                .map_err(Error::writing(&self.place))?,
+            Medium::Nowhere => {}
         }
+        Ok(())
     }
 
-    pub fn write(&mut self, more: &[u8]) -> Result<(), Error> {
-        match self {
-            Self::Memory { bytes, .. } => {
-                bytes.extend_from_slice(more);
-                Ok(())
-            }
-            Self::Tally { len, .. } => {
-                *len += more.len();
-                Ok(())
-            }
-            Self::File { folder, file } => file
-                .write_all(more)
-                .map_err(|cause| unwritable(folder, cause)),
+    pub fn write(&mut self, more: &[u8]) -> Result<()> {
+        self.len += more.len();
+        match &mut self.medium {
+            Medium::Memory(bytes) => bytes.extend_from_slice(more),
+            Medium::File(file) => file.write_all(more).map_err(Error::writing(&self.place))?,
+            Medium::Nowhere => {}
         }
+        Ok(())
     }
 
-    pub fn finish(self) -> Result<Bytes, Error> {
-        match self {
-            Self::Memory { bytes, .. } => Ok(Bytes::Memory(bytes)),
-            Self::Tally { .. } => Ok(Bytes::Memory(Vec::new())),
-            Self::File { folder, file } => {
-                Bytes::map(&file).map_err(|cause| unwritable(&folder, cause))
-            }
-        }
+    /// The bytes that were kept, and the number that were written.
+    pub fn finish(self) -> Result<(Bytes, usize)> {
+        let bytes = match self.medium {
+            Medium::Memory(bytes) => Bytes::Memory(bytes),
+            Medium::File(file) => Bytes::map(&file).map_err(Error::writing(&self.place))?,
+            Medium::Nowhere => Bytes::Memory(Vec::new()),
+        };
+        Ok((bytes, self.len))
     }
 }

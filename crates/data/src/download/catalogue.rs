@@ -3,7 +3,7 @@
 use super::Checksum::{self, EarlierMd5, Md5, Sha256, Unknown};
 use super::Host::{self, Drive, DriveViaPage, Folder};
 use super::Size::{self, About, Exact, Under};
-use super::{Entry, RemoteFile};
+use super::entry::{PublishedSet, RemoteFile};
 
 const MB: u64 = 1_000_000;
 
@@ -22,8 +22,8 @@ const fn file(name: &'static str, size: Size, checksum: Checksum) -> RemoteFile 
 }
 
 /// Every data set that `get` knows.
-pub static CATALOGUE: &[Entry] = &[
-    Entry {
+pub(super) static CATALOGUE: &[PublishedSet] = &[
+    PublishedSet {
         name: "dsprites",
         title: "737,280 white shapes on black",
         credit: "Matthey, Higgins, Hassabis and Lerchner, 2017",
@@ -36,7 +36,7 @@ pub static CATALOGUE: &[Entry] = &[
             Md5("7da33b31b13a06f4b04a70402ce90c2e"),
         )],
     },
-    Entry {
+    PublishedSet {
         name: "shapes3d",
         title: "480,000 solids in a coloured room",
         credit: "Burgess and Kim, 2018",
@@ -50,7 +50,7 @@ pub static CATALOGUE: &[Entry] = &[
         )],
     },
     // Its host is plain HTTP, so the checksum alone guards it.
-    Entry {
+    PublishedSet {
         name: "cars3d",
         title: "17,568 views of 183 cars",
         credit: "Reed, Zhang, Zhang and Lee, 2015",
@@ -63,7 +63,7 @@ pub static CATALOGUE: &[Entry] = &[
             Md5("4e866a7919c1beedf53964e6f7a23686"),
         )],
     },
-    Entry {
+    PublishedSet {
         name: "smallnorb",
         title: "48,600 stereo photographs of toys",
         credit: "LeCun, Huang and Bottou, 2004",
@@ -103,7 +103,7 @@ pub static CATALOGUE: &[Entry] = &[
             ),
         ],
     },
-    Entry {
+    PublishedSet {
         name: "mpi3d-toy",
         title: "1,036,800 plain renderings of a robot arm",
         credit: MPI3D_CREDIT,
@@ -116,7 +116,7 @@ pub static CATALOGUE: &[Entry] = &[
             EarlierMd5("55889cb7c7dfc655d6e0277beee88868"),
         )],
     },
-    Entry {
+    PublishedSet {
         name: "mpi3d-realistic",
         title: "1,036,800 fine renderings of a robot arm",
         credit: MPI3D_CREDIT,
@@ -129,7 +129,7 @@ pub static CATALOGUE: &[Entry] = &[
             EarlierMd5("59a6225b88b635365f70c91b3e52f70f"),
         )],
     },
-    Entry {
+    PublishedSet {
         name: "mpi3d-real",
         title: "1,036,800 photographs of a robot arm",
         credit: MPI3D_CREDIT,
@@ -143,7 +143,7 @@ pub static CATALOGUE: &[Entry] = &[
         )],
     },
     // The publisher gives no names for these two archives, so each is called after its folder.
-    Entry {
+    PublishedSet {
         name: "falcor3d",
         title: "233,280 views of a living room",
         credit: NVIDIA_CREDIT,
@@ -152,7 +152,7 @@ pub static CATALOGUE: &[Entry] = &[
         host: Drive(&["1XAQfFK1x6cpN1eiovbP0hVfLTm5SsSoJ"]),
         files: &[file("Falcor3D_down128.zip", About(3_700 * MB), Unknown)],
     },
-    Entry {
+    PublishedSet {
         name: "isaac3d",
         title: "737,280 views of a robot in a kitchen",
         credit: NVIDIA_CREDIT,
@@ -161,7 +161,7 @@ pub static CATALOGUE: &[Entry] = &[
         host: Drive(&["1OmQ1G2wnm6eTsSFGTKFZZAh5D3nQTW1B"]),
         files: &[file("Isaac3D_down128.zip", About(13_000 * MB), Unknown)],
     },
-    Entry {
+    PublishedSet {
         name: "mnist",
         title: "70,000 handwritten digits",
         credit: "LeCun, Cortes and Burges, 1998",
@@ -191,7 +191,7 @@ pub static CATALOGUE: &[Entry] = &[
             ),
         ],
     },
-    Entry {
+    PublishedSet {
         name: "fashion-mnist",
         title: "70,000 pictures of clothes",
         credit: "Xiao, Rasul and Vollgraf (Zalando), 2017",
@@ -223,7 +223,7 @@ pub static CATALOGUE: &[Entry] = &[
             ),
         ],
     },
-    Entry {
+    PublishedSet {
         name: "celeba",
         title: "202,599 faces with 40 attributes",
         credit: "Liu, Luo, Wang and Tang, 2015",
@@ -248,7 +248,7 @@ pub static CATALOGUE: &[Entry] = &[
             ),
         ],
     },
-    Entry {
+    PublishedSet {
         name: "utkface",
         title: "23,708 faces with age, gender and race",
         credit: "Zhang, Song and Qi, 2017",
@@ -257,7 +257,7 @@ pub static CATALOGUE: &[Entry] = &[
         host: DriveViaPage,
         files: &[file("UTKFace.tar.gz", About(107 * MB), Unknown)],
     },
-    Entry {
+    PublishedSet {
         name: "adult",
         title: "48,842 census records with income",
         credit: "Becker and Kohavi, 1996",

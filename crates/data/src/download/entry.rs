@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// A published data set.
 #[derive(Clone, Copy, Debug)]
-pub struct Entry {
+pub struct PublishedSet {
     /// What users type, and the name of its folder.
     pub name: &'static str,
     /// What it holds, in a few words.
@@ -68,7 +68,7 @@ pub enum Checksum {
     Unknown,
 }
 
-impl Entry {
+impl PublishedSet {
     /// The publisher's address of the file at `index`.
     pub fn address(&self, index: usize) -> String {
         match self.host {

@@ -3,41 +3,47 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use unbraid_core::files::lossy;
+use unbraid_core::{Context, Error, Result};
 use ureq::http::Uri;
 
-use super::transfer::Transfer;
-use super::verify::{Verdict, verify};
-use super::{Checksum, DownloadError, Entry, Progress, RemoteFile, Request, http};
+use super::entry::{Checksum, PublishedSet};
+use super::http;
+use super::transfer::{Request, Transfer};
+use super::verify::{Verification, disk_failure, verify};
 
 /// A file that is in its place.
-#[derive(Clone, Debug)]
-pub struct Stored {
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DownloadedFile {
     /// Where it lies.
+    #[serde(serialize_with = "lossy")]
     pub path: PathBuf,
     /// Its length.
     pub bytes: u64,
-    /// Whether it was fetched now, rather than found.
+    /// Whether this call fetched it, rather than found it.
     pub downloaded: bool,
-    /// Whether it has the published checksum. If not, it was found to be a whole archive.
+    /// Whether it has a published checksum. If not, it was read through and is a whole archive.
     pub checksum_matches: bool,
 }
 
 /// Fetches the files of `entry` that are missing, and verifies them all.
-pub fn get(entry: &Entry, request: Request) -> Result<Vec<Stored>, DownloadError> {
-    let folder = request.home.join(entry.name);
+pub fn get(entry: &PublishedSet, request: Request) -> Result<Vec<DownloadedFile>> {
+    let (folder, context) = (request.home.join(entry.name), request.context);
     let addresses =
         (0..entry.files.len()).map(|index| address(entry, index, request.mirror, &folder));
     let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
     // A complete folder is only read, so it may be shared and read-only.
     let _lock = match entry.is_present(request.home) {
         true => None,
-        false => Some(lock(&folder, request.progress)?),
+        false => Some(lock(&folder, context)?),
     };
     let (mut stored, mut missing) = (Vec::new(), Vec::new());
     for (file, address) in entry.files.iter().zip(addresses) {
         if let Some(path) = entry.locate(file, request.home) {
-            let verdict = verify(&path, file, request.progress)?;
-            stored.push(accept(path, verdict, false, request.progress)?);
+            let verdict = verify(&path, file, context)?;
+            stored.push(accept(path, verdict, false, context)?);
         } else if entry.needs_browser() && request.mirror.is_none() {
             missing.push((file.name, address.to_string()));
         } else {
@@ -48,34 +54,37 @@ pub fn get(entry: &Entry, request: Request) -> Result<Vec<Stored>, DownloadError
                 path,
                 request,
             };
-            let verdict = fetch(&transfer, file, request.progress).inspect_err(|error| {
-                if matches!(error, DownloadError::Interrupted) && transfer.part().exists() {
-                    request.progress.note(&format!(
+            let verdict = fetch(&transfer).inspect_err(|error| {
+                if matches!(error, Error::Interrupted { .. }) && transfer.part().exists() {
+                    context.monitor.note(&format!(
                         "'{}' is kept, and the same command goes on from there",
                         transfer.part().display()
                     ));
                 }
             })?;
-            stored.push(accept(transfer.path, verdict, true, request.progress)?);
+            stored.push(accept(transfer.path, verdict, true, context)?);
         }
     }
-    match missing.is_empty() {
-        true => Ok(stored),
-        false => Err(DownloadError::NeedsBrowser {
-            name: entry.name,
-            home_page: entry.home_page,
-            files: missing,
-            folder,
-        }),
+    if missing.is_empty() {
+        return Ok(stored);
     }
+    let (name, page) = (entry.name, entry.home_page);
+    let links = missing
+        .iter()
+        .map(|(file, from)| format!("  {file} from {from}\n"));
+    let fallback = match missing.iter().all(|(_, from)| from == page) {
+        true => String::new(),
+        false => format!(". If a link has died, look at {page}"),
+    };
+    Err(Error::Data(format!(
+        "'{name}' is on Google Drive, which needs a browser. Fetch\n{}into the folder '{}', \
+         without unpacking, then run `unbraid data get {name}` again to verify{fallback}",
+        String::from_iter(links),
+        folder.display()
+    )))
 }
 
-fn address(
-    entry: &Entry,
-    index: usize,
-    mirror: Option<&str>,
-    folder: &Path,
-) -> Result<Uri, DownloadError> {
+fn address(entry: &PublishedSet, index: usize, mirror: Option<&str>, folder: &Path) -> Result<Uri> {
     let address = match mirror {
         Some(mirror) => format!(
             "{}/{}",
@@ -86,30 +95,34 @@ fn address(
     };
     let is_folder = !mirror.is_some_and(|mirror| mirror.contains(['?', '#']));
     let parsed = http::parse(&address).filter(|_| is_folder);
-    parsed.ok_or_else(|| DownloadError::BadMirror {
-        address: http::shown(mirror.unwrap_or(&address)),
-        folder: folder.to_owned(),
+    parsed.ok_or_else(|| {
+        Error::Setting(format!(
+            "the mirror '{}' is not the address of a folder, such as https://example.org/data/; \
+             to use files on a disk, copy them into '{}'",
+            http::shown(mirror.unwrap_or(&address)),
+            folder.display()
+        ))
     })
 }
 
-fn lock(folder: &Path, progress: &dyn Progress) -> Result<File, DownloadError> {
-    fs::create_dir_all(folder).map_err(DownloadError::disk(folder))?;
+fn lock(folder: &Path, context: &Context) -> Result<File> {
+    fs::create_dir_all(folder).map_err(disk_failure(folder))?;
     let path = folder.join(".lock");
     let lock = File::options()
         .create(true)
         .append(true)
         .read(true)
         .open(&path);
-    let lock = lock.map_err(DownloadError::disk(&path))?;
+    let lock = lock.map_err(disk_failure(&path))?;
     match lock.try_lock() {
         Ok(()) => {}
         Err(TryLockError::WouldBlock) => {
-            return Err(DownloadError::Locked {
-                folder: folder.to_owned(),
+            return Err(Error::Locked {
+                path: folder.into(),
             });
         }
         // Some cluster file systems have no locks, and a collision would still fail verification.
-        Err(TryLockError::Error(cause)) => progress.warning(&format!(
+        Err(TryLockError::Error(cause)) => context.monitor.warning(&format!(
             "cannot lock '{}' ({cause}), so run only one download of it at a time",
             folder.display()
         )),
@@ -118,17 +131,16 @@ fn lock(folder: &Path, progress: &dyn Progress) -> Result<File, DownloadError> {
 }
 
 /// Gives the file its name only once it has passed.
-fn fetch(
-    transfer: &Transfer,
-    file: &RemoteFile,
-    progress: &dyn Progress,
-) -> Result<Verdict, DownloadError> {
-    progress.note(&format!("downloading {}", transfer.shown()));
+fn fetch(transfer: &Transfer) -> Result<Verification> {
+    let (file, context) = (transfer.file, transfer.request.context);
+    context
+        .monitor
+        .note(&format!("downloading {}", transfer.shown()));
     let mut may_repeat = true;
     loop {
         let joined = transfer.run()?;
-        let flaw = match verify(&transfer.part(), file, progress)? {
-            Verdict::Wrong(flaw) => flaw,
+        let flaw = match verify(&transfer.part(), file, context)? {
+            Verification::Wrong(flaw) => flaw,
             verdict => return transfer.finish(Some(&transfer.path)).map(|()| verdict),
         };
         // With no checksum to rely on, hours of download are not thrown away on our word alone.
@@ -138,30 +150,33 @@ fn fetch(
         if aside.is_some() || !(joined && may_repeat) {
             return Err(transfer.wrong_reply(flaw, aside));
         }
-        progress.note(&format!("the resumed file {flaw}; starting afresh"));
+        context
+            .monitor
+            .note(&format!("the resumed file {flaw}; starting afresh"));
         may_repeat = false;
     }
 }
 
 fn accept(
     path: PathBuf,
-    verdict: Verdict,
+    verdict: Verification,
     downloaded: bool,
-    progress: &dyn Progress,
-) -> Result<Stored, DownloadError> {
-    let checksum_matches = matches!(verdict, Verdict::Exact);
+    context: &Context,
+) -> Result<DownloadedFile> {
+    let checksum_matches = matches!(verdict, Verification::Exact);
     match verdict {
-        Verdict::Wrong(flaw) => return Err(DownloadError::WrongFile { path, flaw }),
-        Verdict::Whole { doubt: Some(doubt) } => progress.warning(&format!(
+        // The file may be the user's only copy.
+        Verification::Wrong(flaw) => return Err(Error::Data(format!(
+                "'{}' {flaw}. It was left as it is; move or delete it and run the command again or, \
+                 to use it all the same, give its path as the data", path.display()))),
+        Verification::Whole { doubt: Some(doubt) } => context.monitor.warning(&format!(
             "'{}' {doubt}. It is a whole archive, so it is kept; the publisher may have repacked it",
             path.display()
         )),
-        Verdict::Whole { doubt: None } | Verdict::Exact => {}
+        Verification::Whole { doubt: None } | Verification::Exact => {}
     }
-    let bytes = fs::metadata(&path)
-        .map_err(DownloadError::disk(&path))?
-        .len();
-    Ok(Stored {
+    let bytes = fs::metadata(&path).map_err(disk_failure(&path))?.len();
+    Ok(DownloadedFile {
         path,
         bytes,
         downloaded,

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use rustls::CertificateError;
+use unbraid_core::{Context, Error, Result};
 use ureq::config::{Config, RedirectAuthHeaders};
 use ureq::http::{Response, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
@@ -16,11 +17,13 @@ use ureq::unversioned::resolver::DefaultResolver;
 use ureq::{Agent, Body, Proxy};
 
 use super::forward::{Forwarding, basic};
-use super::{DownloadError, POLL, Progress};
 
 const MAX_REDIRECTS: u32 = 10;
 /// How long a server may be silent. A whole transfer has no limit.
 const SILENCE: Duration = Duration::from_secs(30);
+/// How long a wait may last before it looks for an interruption.
+pub(super) const POLL: Duration = Duration::from_millis(50);
+
 const CHUNK: usize = 1 << 17;
 
 /// The system's roots serve proxies that inspect TLS, and Mozilla's serve containers without any.
@@ -54,11 +57,11 @@ pub(super) enum Stop {
     /// The reply is not the file. The text completes "what was sent ...".
     Wrong(String),
     /// The fault is on this side.
-    Local(DownloadError),
+    Local(Error),
 }
 
-impl From<DownloadError> for Stop {
-    fn from(error: DownloadError) -> Self {
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
         Self::Local(error)
     }
 }
@@ -74,7 +77,7 @@ impl Reply {
         address: &Uri,
         headers: Vec<(&'static str, String)>,
         proxy: Option<&Proxy>,
-        progress: &dyn Progress,
+        context: &Context,
     ) -> Result<Self, Stop> {
         let (address, proxy) = (address.clone(), proxy.cloned());
         let (send_head, head) = sync_channel(1);
@@ -90,7 +93,7 @@ impl Reply {
         };
         let started = thread::Builder::new().spawn(work);
         started.map_err(|cause| Stop::Retry(format!("cannot start a thread ({cause})")))?;
-        let head = wait(&head, progress)?;
+        let head = wait(&head, context)?;
         Ok(Self { head, body })
     }
 
@@ -99,14 +102,14 @@ impl Reply {
     }
 
     /// The next bytes of the body, which are empty at its end.
-    pub fn next(&self, progress: &dyn Progress) -> Result<Vec<u8>, Stop> {
-        wait(&self.body, progress)
+    pub fn next(&self, context: &Context) -> Result<Vec<u8>, Stop> {
+        wait(&self.body, context)
     }
 }
 
-fn wait<T>(channel: &Receiver<Result<T, Stop>>, progress: &dyn Progress) -> Result<T, Stop> {
+fn wait<T>(channel: &Receiver<Result<T, Stop>>, context: &Context) -> Result<T, Stop> {
     loop {
-        progress.check()?;
+        context.check_interrupt()?;
         match channel.recv_timeout(POLL) {
             Ok(message) => return message,
             Err(RecvTimeoutError::Timeout) => {}

@@ -7,7 +7,9 @@ use serde::Serialize;
 use unbraid_core::files::lossy;
 use unbraid_core::{FORMAT, Result};
 
-use crate::download::{BUILT_IN, BuiltIn, CATALOGUE, Entry};
+use super::catalogue::CATALOGUE;
+use super::entry::PublishedSet;
+use crate::lookalike::{LOOKALIKES, Lookalike};
 
 /// The data sets that have names.
 #[derive(Clone, Debug, Serialize)]
@@ -70,7 +72,7 @@ pub fn catalogue() -> Result<Catalogue> {
         .iter()
         .map(|entry| DatasetEntry::published(entry, &folder));
     let datasets = published
-        .chain(BUILT_IN.iter().map(DatasetEntry::built_in))
+        .chain(LOOKALIKES.iter().map(DatasetEntry::built_in))
         .collect();
     let converted = folder.join("converted");
     Ok(Catalogue {
@@ -83,7 +85,7 @@ pub fn catalogue() -> Result<Catalogue> {
 }
 
 impl DatasetEntry {
-    pub(super) fn published(entry: &Entry, home: &Path) -> Self {
+    pub(super) fn published(entry: &PublishedSet, home: &Path) -> Self {
         let status = if entry.is_present(home) {
             Availability::Present
         } else if bytes_under(&home.join(entry.name)) > 0 {
@@ -103,7 +105,7 @@ impl DatasetEntry {
         }
     }
 
-    pub(super) fn built_in(lookalike: &BuiltIn) -> Self {
+    pub(super) fn built_in(lookalike: &Lookalike) -> Self {
         Self {
             name: lookalike.name,
             title: lookalike.title,

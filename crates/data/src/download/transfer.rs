@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
+use unbraid_core::{Context, Error, Result, Stage};
+use ureq::Proxy;
 use ureq::http::Uri;
 
-use super::http::{Reply, Stop, shown};
-use super::verify::{HEAD_BYTES, impostor, wrong_length};
-use super::{DownloadError, POLL, Phase, RemoteFile, Request};
+use super::entry::RemoteFile;
+use super::http::{POLL, Reply, Stop, shown};
+use super::verify::{HEAD_BYTES, disk_failure, impostor, wrong_length};
 
 /// Attempts in a row that may bring nothing new.
 const ATTEMPTS: u32 = 4;
@@ -18,6 +20,21 @@ const ATTEMPTS: u32 = 4;
 const ATTEMPTS_WHEN_BUSY: u32 = 10;
 /// The longest wait that a server may ask for.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+
+/// Where files come from and where they go.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The folder that holds a folder for each data set.
+    pub home: &'a Path,
+    /// The address of a folder with the same file names, to use in place of the publisher's.
+    pub mirror: Option<&'a str>,
+    /// The proxy to go through, such as that of [`Proxy::try_from_env`].
+    pub proxy: Option<&'a Proxy>,
+    /// The wait before the first retry. Each further one is twice as long.
+    pub pause: Duration,
+    /// Its monitor gets the progress, and may interrupt the download.
+    pub context: &'a Context,
+}
 
 pub(super) struct Transfer<'a> {
     pub file: &'a RemoteFile,
@@ -47,27 +64,31 @@ impl Transfer<'_> {
     }
 
     /// Renames the part, or with `None` removes it.
-    pub fn finish(&self, name: Option<&Path>) -> Result<(), DownloadError> {
+    pub fn finish(&self, name: Option<&Path>) -> Result<()> {
         let part = self.part();
         match name {
-            Some(name) => fs::rename(&part, name).map_err(DownloadError::disk(name))?,
-            None => fs::remove_file(&part).map_err(DownloadError::disk(&part))?,
+            Some(name) => fs::rename(&part, name).map_err(disk_failure(name))?,
+            None => fs::remove_file(&part).map_err(disk_failure(&part))?,
         }
         let _ = fs::remove_file(self.version_file());
         Ok(())
     }
 
-    pub fn wrong_reply(&self, flaw: String, aside: Option<PathBuf>) -> DownloadError {
-        DownloadError::WrongReply {
-            address: self.shown(),
-            flaw,
-            aside,
-            path: self.path.clone(),
-        }
+    pub fn wrong_reply(&self, flaw: String, aside: Option<PathBuf>) -> Error {
+        let fate = match aside {
+            Some(aside) => format!("set aside as '{}'", aside.display()),
+            None => "not kept".to_owned(),
+        };
+        Error::Download(format!(
+            "what {} sent {flaw}, so it was {fate}. Try again later, name a mirror with --from, \
+             or fetch the file in a browser and save it as '{}'",
+            self.shown(),
+            self.path.display()
+        ))
     }
 
     /// Completes the part, and tells whether it is joined from more than one reply.
-    pub fn run(&self) -> Result<bool, DownloadError> {
+    pub fn run(&self) -> Result<bool> {
         let (mut furthest, mut failures, mut use_ranges) = (self.length(), 0, true);
         let reason = loop {
             let (reason, attempts, asked) = match self.attempt(&mut use_ranges) {
@@ -93,19 +114,25 @@ impl Transfer<'_> {
             }
             let wait = asked.unwrap_or(self.request.pause * (1 << (failures - 1)));
             let note = format!("{reason}; trying again in {} s", wait.as_secs_f64().ceil());
-            self.request.progress.note(&note);
+            self.request.context.monitor.note(&note);
             let until = Instant::now() + wait;
             while Instant::now() < until {
-                self.request.progress.check()?;
+                self.request.context.check_interrupt()?;
                 thread::sleep(POLL);
             }
         };
-        Err(DownloadError::Unavailable {
-            address: self.shown(),
-            reason,
-            kept: self.length(),
-            path: self.path.clone(),
-        })
+        let kept = match self.length() {
+            0 => String::new(),
+            kept => format!(
+                "The {kept} bytes so far are kept, and the same command goes on from there. "
+            ),
+        };
+        Err(Error::Download(format!(
+            "cannot download {}: {reason}. {kept}Try again later, name a mirror with --from, \
+             or fetch it some other way and save it as '{}'",
+            self.shown(),
+            self.path.display()
+        )))
     }
 
     fn attempt(&self, use_ranges: &mut bool) -> Result<bool, Stop> {
@@ -122,10 +149,8 @@ impl Transfer<'_> {
             headers.push(("Range", format!("bytes={held}-")));
             headers.extend(self.version().map(|version| ("If-Range", version)));
         }
-        let Request {
-            proxy, progress, ..
-        } = self.request;
-        let reply = Reply::request(&self.address, headers, proxy, progress)?;
+        let Request { proxy, context, .. } = self.request;
+        let reply = Reply::request(&self.address, headers, proxy, context)?;
         let range = reply.header("content-range").and_then(content_range);
         let status = reply.head.status();
         let (start, total) = match (status.as_u16(), range) {
@@ -151,20 +176,23 @@ impl Transfer<'_> {
             _ => return Err(Stop::Refused(format!("the server answered {status}"))),
         };
         if start > 0 {
-            progress.note(&format!("going on from byte {start}"));
+            context.monitor.note(&format!("going on from byte {start}"));
         }
-        progress.phase(Phase::Downloading, start, total.or(size.exact()), || {
-            self.receive(&reply, start, total)
-        })?;
+        context.stage(
+            Stage::Downloading,
+            start,
+            total.or(size.exact()).unwrap_or(0),
+            || self.receive(&reply, start, total),
+        )?;
         Ok(start > 0)
     }
 
     fn receive(&self, reply: &Reply, start: u64, total: Option<u64>) -> Result<(), Stop> {
-        let (progress, size, path) = (self.request.progress, self.file.size, self.part());
+        let (context, size, path) = (self.request.context, self.file.size, self.part());
         // The reply is judged before it replaces anything, so a login page costs no earlier bytes.
         let (mut chunk, mut ended) = (Vec::new(), false);
         while start == 0 && chunk.len() < HEAD_BYTES && !ended {
-            let more = reply.next(progress)?;
+            let more = reply.next(context)?;
             ended = more.is_empty();
             chunk.extend(more);
         }
@@ -178,12 +206,12 @@ impl Transfer<'_> {
             0 => File::create(&path),
             _ => File::options().write(true).open(&path),
         };
-        let mut part = part.map_err(DownloadError::disk(&path))?;
+        let mut part = part.map_err(disk_failure(&path))?;
         // Where locks hold within one node only, another node may be writing the same file. Both
         // then put the same bytes in the same places, which appending would not.
-        (part.seek(SeekFrom::Start(start))).map_err(DownloadError::disk(&path))?;
+        (part.seek(SeekFrom::Start(start))).map_err(disk_failure(&path))?;
         self.save_version(reply)
-            .map_err(DownloadError::disk(&self.version_file()))?;
+            .map_err(disk_failure(&self.version_file()))?;
         let mut done = start;
         loop {
             done += chunk.len() as u64;
@@ -195,18 +223,18 @@ impl Transfer<'_> {
                     size.limit()
                 )));
             }
-            part.write_all(&chunk).map_err(DownloadError::disk(&path))?;
-            progress.advance(done);
+            part.write_all(&chunk).map_err(disk_failure(&path))?;
+            context.monitor.advance(done, &[]);
             if ended {
                 break;
             }
-            chunk = reply.next(progress)?;
+            chunk = reply.next(context)?;
             ended = chunk.is_empty();
         }
         if total.or(size.exact()).is_some_and(|total| done < total) {
             return Err(Stop::Retry("the reply ended early".to_owned()));
         }
-        Ok(part.sync_all().map_err(DownloadError::disk(&path))?)
+        Ok(part.sync_all().map_err(disk_failure(&path))?)
     }
 
     /// Another host has other names for the same bytes, so there the checks of the file must do.

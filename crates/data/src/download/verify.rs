@@ -8,15 +8,16 @@ use flate2::read::MultiGzDecoder;
 use md5::Md5;
 use sha2::{Digest, Sha256};
 use unbraid_core::text::printable;
-use unbraid_table::Format;
+use unbraid_core::{Context, Error, Result, Stage};
+use unbraid_table::{FileKind, identify_bytes};
 use zip::ZipArchive;
 
-use super::{Checksum, DownloadError, Phase, Progress, RemoteFile, Size};
+use super::entry::{Checksum, RemoteFile, Size};
 
 /// Enough of a file to tell a web page or a pointer from data.
 pub(super) const HEAD_BYTES: usize = 512;
 
-pub(super) enum Verdict {
+pub(super) enum Verification {
     /// It has the published checksum.
     Exact,
     /// It is a whole archive, but no checksum confirms that it is the published one.
@@ -27,9 +28,23 @@ pub(super) enum Verdict {
 
 /// What servers send in place of a file, if `head` starts such a thing.
 pub(super) fn impostor(head: &[u8]) -> Option<String> {
-    let format = Format::of_bytes(&head[..head.len().min(HEAD_BYTES)]);
-    matches!(format, Format::WebPage | Format::LfsPointer | Format::Empty)
-        .then(|| format!("is {}, not the data", format.description()))
+    let format = identify_bytes(&head[..head.len().min(HEAD_BYTES)]);
+    matches!(
+        format,
+        FileKind::WebPage | FileKind::LfsPointer | FileKind::Empty
+    )
+    .then(|| format!("is {}, not the data", format.description()))
+}
+
+/// Turns a failure to read or write a downloaded file into an error.
+pub(super) fn disk_failure(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| {
+        Error::Download(format!(
+            "cannot use '{}': {cause}; check the free space and permissions there, \
+             or set UNBRAID_DATA to another folder",
+            path.display()
+        ))
+    }
 }
 
 pub(super) fn wrong_length(size: Size, length: u64) -> Option<String> {
@@ -44,48 +59,44 @@ pub(super) fn wrong_length(size: Size, length: u64) -> Option<String> {
     }
 }
 
-pub(super) fn verify(
-    path: &Path,
-    file: &RemoteFile,
-    progress: &dyn Progress,
-) -> Result<Verdict, DownloadError> {
-    let verdict = judge(path, file, progress);
-    progress.check()?;
-    verdict.map_err(DownloadError::disk(path))
+pub(super) fn verify(path: &Path, file: &RemoteFile, context: &Context) -> Result<Verification> {
+    let verdict = judge(path, file, context);
+    context.check_interrupt()?;
+    verdict.map_err(disk_failure(path))
 }
 
-fn judge(path: &Path, file: &RemoteFile, progress: &dyn Progress) -> io::Result<Verdict> {
+fn judge(path: &Path, file: &RemoteFile, context: &Context) -> io::Result<Verification> {
     let mut head = Vec::new();
     let opened = File::open(path)?;
     let length = opened.metadata()?.len();
     opened.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
     if let Some(flaw) = impostor(&head).or_else(|| wrong_length(file.size, length)) {
-        return Ok(Verdict::Wrong(flaw));
+        return Ok(Verification::Wrong(flaw));
     }
     let compared = match file.checksum {
         Checksum::Md5(sum) | Checksum::EarlierMd5(sum) => {
-            Some(("MD5", pass(path, progress, digest::<Md5>)?, sum))
+            Some(("MD5", pass(path, context, digest::<Md5>)?, sum))
         }
-        Checksum::Sha256(sum) => Some(("SHA-256", pass(path, progress, digest::<Sha256>)?, sum)),
+        Checksum::Sha256(sum) => Some(("SHA-256", pass(path, context, digest::<Sha256>)?, sum)),
         Checksum::Unknown => None,
     };
     let doubt = match compared {
-        Some((_, found, sum)) if found == sum => return Ok(Verdict::Exact),
+        Some((_, found, sum)) if found == sum => return Ok(Verification::Exact),
         Some((_, found, sum)) if matches!(file.checksum, Checksum::EarlierMd5(_)) => Some(format!(
             "has the MD5 {found}, not the {sum} that was recorded for an earlier host"
         )),
         Some((kind, found, sum)) => {
-            return Ok(Verdict::Wrong(format!(
+            return Ok(Verification::Wrong(format!(
                 "has the wrong checksum: {kind} {found}, against {sum}"
             )));
         }
         None => None,
     };
     let is_gzip = file.name.ends_with(".gz");
-    match pass(path, progress, |from| read_archive(from, is_gzip)) {
-        Ok(()) => Ok(Verdict::Whole { doubt }),
+    match pass(path, context, |from| read_archive(from, is_gzip)) {
+        Ok(()) => Ok(Verification::Whole { doubt }),
         Err(cause) if cause.raw_os_error().is_some() => Err(cause),
-        Err(cause) => Ok(Verdict::Wrong(format!(
+        Err(cause) => Ok(Verification::Wrong(format!(
             "{}is not a whole {} archive ({})",
             doubt.map_or_else(String::new, |doubt| format!("{doubt}, and ")),
             if is_gzip { "gzip" } else { "zip" },
@@ -97,7 +108,7 @@ fn judge(path: &Path, file: &RemoteFile, progress: &dyn Progress) -> io::Result<
 /// Reads the file once, as a phase of its own.
 fn pass<T>(
     path: &Path,
-    progress: &dyn Progress,
+    context: &Context,
     read: impl FnOnce(Watched) -> io::Result<T>,
 ) -> io::Result<T> {
     let file = File::open(path)?;
@@ -106,9 +117,9 @@ fn pass<T>(
         file,
         done: 0,
         length,
-        progress,
+        context,
     };
-    progress.phase(Phase::Verifying, 0, Some(length), || read(watched))
+    context.stage(Stage::Verifying, 0, length, || read(watched))
 }
 
 fn digest<D: Digest>(mut from: Watched) -> io::Result<String> {
@@ -140,16 +151,15 @@ struct Watched<'a> {
     file: File,
     done: u64,
     length: u64,
-    progress: &'a dyn Progress,
+    context: &'a Context,
 }
 
 impl Read for Watched<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.progress.check().map_err(io::Error::other)?;
         let count = self.file.read(buffer)?;
         self.done += count as u64;
-        self.progress.advance(self.done.min(self.length));
-        Ok(count)
+        let advanced = self.context.advance(self.done.min(self.length));
+        advanced.map(|()| count).map_err(io::Error::other)
     }
 }
 

@@ -1,83 +1,69 @@
 //! Tells what a folder, an archive or a gzipped file holds.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
-use flate2::bufread::MultiGzDecoder;
-use unbraid_core::text::{list, quote};
-use unbraid_table::{Format, SNIFF_BYTES};
+use unbraid_core::Result;
+use unbraid_core::text::quoted;
+use unbraid_table::spelling::names::{PICTURE_EXTENSIONS, has_extension};
+use unbraid_table::{
+    FileKind, SNIFF_BYTES, gunzipped, identify_bytes, identify_file, identify_zip,
+};
 
-use super::{Container, Entry, Tree};
-use crate::Error;
-use crate::publishers::is_matrix;
+use super::matrix::Header;
+use super::tree::{Container, Tree, TreeEntry};
+use crate::error::bad_images;
 
 /// A tree with more files than this is no bare download, so its files are not all sniffed.
 pub(crate) const FEW_FILES: usize = 32;
-const PICTURE_EXTENSIONS: [&str; 7] = ["png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp"];
 
 /// What a path holds, seen through gzip where that matters.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Content {
-    Tar {
-        gzip: bool,
-    },
+    Tar,
     /// One of the files of MNIST or SmallNORB.
     Matrix,
     PackedText,
-    Other(Format),
+    Other(FileKind),
 }
 
 impl Content {
     pub fn of(path: &Path) -> io::Result<Self> {
-        let format = Format::of_path(path)?;
-        if matches!(format, Format::Folder | Format::Stream) {
+        let format = identify_file(path)?;
+        if matches!(format, FileKind::Folder | FileKind::Stream) {
             return Ok(Self::Other(format));
         }
-        let (mut start, gzip) = (Vec::new(), format == Format::Gzip);
-        let read = unpacked(File::open(path)?)?
+        let (mut start, gzip) = (Vec::new(), format == FileKind::Gzip);
+        let read = gunzipped(File::open(path)?)?
             .take(SNIFF_BYTES)
             .read_to_end(&mut start);
-        let inside = Format::of_bytes(&start);
+        let inside = identify_bytes(&start);
         Ok(match inside {
-            _ if inside != Format::Text
+            _ if inside != FileKind::Text
                 && start.get(257..262) == Some(b"ustar")
-                && !matches!(inside, Format::Zip | Format::Npy) =>
+                && !(inside == FileKind::Zip || inside.is("numpy")) =>
             {
-                Self::Tar { gzip }
+                Self::Tar
             }
-            _ if is_matrix(&start) => Self::Matrix,
+            _ if Header::read(&mut &start[..]).is_some() => Self::Matrix,
             _ if read.is_err() => return read.map(|_| Self::Other(format)),
-            Format::Text if gzip => Self::PackedText,
-            Format::WebPage => Self::Other(inside),
+            FileKind::Text if gzip => Self::PackedText,
+            FileKind::WebPage => Self::Other(inside),
             _ => Self::Other(format),
         })
     }
 }
 
-/// The contents of `reader`, inflated if they are gzip.
-pub(crate) fn unpacked<'a>(reader: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-    let mut reader = BufReader::new(reader);
-    Ok(match reader.fill_buf()? {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(reader)),
-        _ => Box::new(reader),
-    })
-}
-
-/// What a zip archive is: [`Format::Npy`] for arrays, [`Format::Text`] for one packed table, and
-/// [`Format::Zip`] for files.
-pub(crate) fn zip_format(tree: &Tree) -> Format {
+/// What a zip archive is: a readable format, `Text` for compressed tables, or `Zip` for any other
+/// files, such as pictures.
+pub(crate) fn zip_format(tree: &Tree) -> FileKind {
     let names: Vec<String> = tree
         .entries
         .iter()
         .map(|entry| entry.name.clone())
         .collect();
-    let has = |extensions: &[&str]| {
-        let mut found = names
-            .iter()
-            .filter_map(|name| Some(name.rsplit_once('.')?.1));
-        found.any(|found| extensions.iter().any(|one| one.eq_ignore_ascii_case(found)))
-    };
+    let has_pictures = (names.iter()).any(|name| has_extension(name, PICTURE_EXTENSIONS));
     let is_text = |entry| {
         let mut start = Vec::new();
         let visited = tree.visit(&[entry], &mut |_, reader| {
@@ -87,42 +73,40 @@ pub(crate) fn zip_format(tree: &Tree) -> Format {
                 .ok();
             Ok(())
         });
-        visited.is_ok() && Format::of_bytes(&start) == Format::Text
+        visited.is_ok() && identify_bytes(&start) == FileKind::Text
     };
-    match Format::of_zip_members(&names) {
-        Format::Zip | Format::Npy if has(&PICTURE_EXTENSIONS) => Format::Zip,
-        Format::Zip if (1..=FEW_FILES).contains(&names.len()) && (0..names.len()).all(is_text) => {
-            Format::Text
+    match identify_zip(&names) {
+        kind if has_pictures && (kind == FileKind::Zip || kind.is("numpy")) => FileKind::Zip,
+        FileKind::Zip
+            if (1..=FEW_FILES).contains(&names.len()) && (0..names.len()).all(is_text) =>
+        {
+            FileKind::Text
         }
         format => format,
     }
 }
 
 /// The one archive or array file of a folder that has no images of its own, as after a download.
-pub(crate) fn lone_download(tree: &Tree) -> Result<Option<String>, Error> {
+pub(crate) fn lone_download(tree: &Tree) -> Result<Option<String>> {
     let (Container::Loose(paths), ..=FEW_FILES) = (&tree.container, tree.entries.len()) else {
         return Ok(None);
     };
     let (mut data, mut failed) = (Vec::new(), Vec::new());
-    for (at, Entry { name, index }) in tree.entries.iter().enumerate() {
-        use Format::{Hdf5, LfsPointer, Matlab, Npy, Picture, Safetensors, WebPage, Zip};
+    for (at, TreeEntry { name, index }) in tree.entries.iter().enumerate() {
+        use FileKind::{LfsPointer, Picture, Readable, WebPage, Zip};
         match Content::of(&paths[*index]) {
             Ok(Content::Matrix | Content::Other(Picture)) => return Ok(None),
-            Ok(Content::Other(Matlab)) if name.ends_with("_mesh.mat") => return Ok(None),
-            Ok(Content::Tar { .. } | Content::Other(Zip | Npy | Hdf5 | Matlab | Safetensors)) => {
-                data.push(at)
+            Ok(Content::Other(kind)) if kind.is("matlab") && name.ends_with("_mesh.mat") => {
+                return Ok(None);
             }
+            Ok(Content::Tar | Content::Other(Zip)) => data.push(at),
+            Ok(Content::Other(Readable(format))) if format.holds_arrays() => data.push(at),
             Ok(Content::Other(WebPage | LfsPointer)) | Err(_) => failed.push(at),
             Ok(_) => {}
         }
     }
     // dSprites is published twice, as .hdf5 and as .npz.
-    let stem = |entry: &mut usize| {
-        tree.entries[*entry]
-            .name
-            .rsplit_once('.')
-            .map(|(stem, _)| stem)
-    };
+    let stem = |entry: &mut usize| Some(tree.name(*entry).rsplit_once('.')?.0);
     data.dedup_by(|a, b| {
         stem(a) == stem(b) && stem(a).is_some_and(|stem| stem.starts_with("dsprites_"))
     });
@@ -130,15 +114,9 @@ pub(crate) fn lone_download(tree: &Tree) -> Result<Option<String>, Error> {
         (&[entry], _) | ([], &[entry]) => Ok(Some(tree.place_of(entry))),
         ([], _) => Ok(None),
         _ => {
-            let names: Vec<String> = data
-                .iter()
-                .map(|&entry| quote(&tree.entries[entry].name))
-                .collect();
-            let detail = format!(
-                "it has no pictures, but several data files; name one of {}",
-                list(&names)
-            );
-            Err(Error::images(&tree.place, detail))
+            let names = quoted(data.iter().map(|&entry| tree.name(entry)));
+            let detail = format!("it has no pictures, but several data files; name one of {names}");
+            Err(bad_images(&tree.place, detail))
         }
     }
 }

@@ -1,15 +1,17 @@
 //! Lists files that lie loose on a disk.
 
 use std::collections::{HashSet, VecDeque};
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use unbraid_core::Result;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::stamp::stamp_of;
-use super::{Container, Entry, Tree, unwanted};
-use crate::{Error, OpenOptions, Skipped, cache};
+use super::stamp::{stamp, stamp_of};
+use super::tree::{Container, Tree, TreeEntry};
+use crate::error::read_failure;
+use crate::skipped::unwanted;
+use crate::{OpenOptions, Skipped};
 
 /// Files by their names in the tree, each with its stamp.
 #[derive(Default)]
@@ -20,7 +22,7 @@ struct Listing {
 
 impl Listing {
     fn add(&mut self, name: String, path: PathBuf) -> io::Result<()> {
-        let stamp = super::stamp(&path)?;
+        let stamp = stamp(&path)?;
         self.files.push((name, path, stamp));
         Ok(())
     }
@@ -33,7 +35,7 @@ impl Listing {
         for (index, (name, path, stamp)) in self.files.into_iter().enumerate() {
             hasher.update(name.as_bytes());
             hasher.update(&stamp.to_le_bytes());
-            entries.push(Entry { name, index });
+            entries.push(TreeEntry { name, index });
             paths.push(path);
         }
         hasher.update(format!("{:?}", self.skipped).as_bytes());
@@ -66,8 +68,10 @@ fn children(folder: &Path) -> io::Result<Vec<fs::DirEntry>> {
 
 impl Tree {
     /// Every file under `root`, following links but entering no folder twice.
-    pub fn folder(root: &str, options: &OpenOptions) -> Result<Self, Error> {
-        let cache = cache::folder(options).and_then(|folder| fs::canonicalize(folder).ok());
+    pub fn folder(root: &str, options: &OpenOptions) -> Result<Self> {
+        let cache = options
+            .cache_folder()
+            .and_then(|folder| fs::canonicalize(folder).ok());
         let (mut listing, mut visited) = (Listing::default(), HashSet::new());
         let mut queue = VecDeque::from([(String::new(), PathBuf::from(root))]);
         while let Some((prefix, folder)) = queue.pop_front() {
@@ -83,7 +87,7 @@ impl Tree {
             };
             let children = match children {
                 Ok(children) => children,
-                Err(cause) if prefix.is_empty() => return Err(Error::reading(root, cause)),
+                Err(cause) if prefix.is_empty() => return Err(read_failure(root)(cause)),
                 Err(cause) => {
                     listing
                         .skipped
@@ -92,7 +96,7 @@ impl Tree {
                 }
             };
             for child in children {
-                options.report(0, 0)?;
+                options.progress.report(0, 0)?;
                 let path = child.path();
                 let name = format!("{prefix}{}", name(&path));
                 let is_link = child.file_type().is_ok_and(|kind| kind.is_symlink());
@@ -122,16 +126,16 @@ impl Tree {
     }
 
     /// One file alone.
-    pub fn file(path: &str) -> Result<Self, Error> {
+    pub fn file(path: &str) -> Result<Self> {
         let mut listing = Listing::default();
         let added = listing.add(name(path.as_ref()), path.into());
-        added.map_err(|cause| Error::reading(path, cause))?;
+        added.map_err(read_failure(path))?;
         Ok(listing.into_tree(path))
     }
 
     /// One file, and those beside it whose names `belong` with its own.
-    pub fn among_siblings(path: &str, belong: fn(&str, &str) -> bool) -> Result<Self, Error> {
-        let failed = |cause| Error::reading(path, cause);
+    pub fn among_siblings(path: &str, belong: fn(&str, &str) -> bool) -> Result<Self> {
+        let failed = read_failure(path);
         let (own, mut listing) = (name(path.as_ref()), Listing::default());
         let folder = Path::new(path)
             .parent()
@@ -147,7 +151,7 @@ impl Tree {
     }
 
     /// The name that the file at `path` has in this tree, if it lies in its folder.
-    pub fn name_of(&self, path: &str) -> Option<String> {
+    pub fn relative_name(&self, path: &str) -> Option<String> {
         let (root, path) = (
             fs::canonicalize(&self.place).ok()?,
             fs::canonicalize(path).ok()?,

@@ -1,6 +1,6 @@
 //! Measures how dark and how bright one picture gets, with and without its lone pixels.
 
-use crate::Error;
+use unbraid_core::Result;
 use unbraid_table::limits::reserve;
 
 /// The highest 16-bit value.
@@ -128,7 +128,7 @@ pub(crate) struct Scan {
 
 impl Scan {
     /// `strides` are the values from one row to the next, and from one column to the next.
-    pub fn new(place: &str, strides: [usize; 2]) -> Result<Self, Error> {
+    pub fn new(place: &str, strides: [usize; 2]) -> Result<Self> {
         let (near, far) = (strides[0].min(strides[1]), strides[0].max(strides[1]));
         let mut recent = reserve(place, far)?;
         recent.resize(far, f64::NAN);

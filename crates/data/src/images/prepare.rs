@@ -3,41 +3,22 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
-
-use super::Depth;
-use super::resize::{Resizer, kept_box};
-use crate::cache::Spool;
-use crate::limits::check_size;
-use crate::{Alpha, Error, Filter, Fit, ImageShape, OpenOptions, Preparation};
+use unbraid_core::Result;
 use unbraid_table::limits::zeroed;
+
+use super::resize::{Resizer, kept_box};
+use crate::cache::{Depth, Spool};
+use crate::error::bad_setting;
+use crate::limits::check_size;
+use crate::{Alpha, AspectFit, Filter, ImageShape, OpenOptions, Preparation};
 
 /// Bytes of served images that are held before they are written.
 const BATCH_BYTES: usize = 1 << 23;
 
-/// The shape to serve for images that are all `stored` alike, with 1 to 4 channels.
-pub(crate) fn served_shape(
-    place: &str,
-    stored: ImageShape,
-    options: &OpenOptions,
-) -> Result<ImageShape, Error> {
-    let (height, width) = options.size.unwrap_or((stored.height, stored.width));
-    check_size(place, height, width)?;
-    check_band(place, stored.channels.is_multiple_of(2), options)?;
-    let channels = match options.alpha {
-        Alpha::White | Alpha::Grey => stored.colours(),
-        Alpha::Auto | Alpha::Channel => stored.channels,
-    };
-    Ok(ImageShape {
-        height,
-        width,
-        channels: options.channels.unwrap_or(channels),
-    })
-}
-
 /// Refuses to serve an extra band that the images lack.
-pub(crate) fn check_band(place: &str, has_band: bool, options: &OpenOptions) -> Result<(), Error> {
+pub(crate) fn check_band(place: &str, has_band: bool, options: &OpenOptions) -> Result<()> {
     match options.channels {
-        Some(channels @ (2 | 4)) if !has_band => Err(Error::setting(
+        Some(channels @ (2 | 4)) if !has_band => Err(bad_setting(
             format!("channels={channels}"),
             format!(
                 "that takes an extra band such as alpha, and the images of '{place}' have none; \
@@ -51,7 +32,7 @@ pub(crate) fn check_band(place: &str, has_band: bool, options: &OpenOptions) -> 
 /// Says what becomes of the extra band of images that are served in this `shape`.
 pub(crate) fn band_note(alpha: Alpha, shape: ImageShape) -> &'static str {
     match alpha {
-        _ if shape.channels.is_multiple_of(2) => {
+        _ if shape.has_band() => {
             "alpha or an extra band is kept as the last channel; \
              --set extra_band=white shows the images against white instead"
         }
@@ -81,8 +62,21 @@ impl Preparer {
         }
     }
 
+    /// For images that are all `stored` alike, to be served in the shape that the options give.
+    pub fn serving(place: &str, stored: ImageShape, options: &OpenOptions) -> Result<Self> {
+        let (height, width) = options.size.unwrap_or((stored.height, stored.width));
+        check_size(place, height, width)?;
+        check_band(place, stored.has_band(), options)?;
+        let channels = options.channels.unwrap_or(match options.alpha {
+            Alpha::White | Alpha::Grey => stored.colours(),
+            Alpha::Auto | Alpha::Channel => stored.channels,
+        });
+        let served = ImageShape::new(height, width, channels);
+        Ok(Self::new(stored, served, options.preparation()))
+    }
+
     /// The fit and filter, if they play a part.
-    pub fn resizing(&self) -> Option<(Fit, Filter)> {
+    pub fn resizing(&self) -> Option<(AspectFit, Filter)> {
         let Preparation { fit, filter, .. } = self.preparation;
         self.resizer.as_ref().map(|_| (fit, filter))
     }
@@ -107,14 +101,14 @@ impl Preparer {
 
     fn change_channels(&self, levels: &[u8]) -> Vec<u8> {
         let (from, to) = (self.from, self.to);
-        let keeps_band = to.channels.is_multiple_of(2);
+        let keeps_band = to.has_band();
         let ground = match self.preparation.alpha {
             Alpha::White if !keeps_band => Some(255),
             Alpha::Grey if !keeps_band => Some(128),
             _ => None,
         };
         let mut image = Cow::Borrowed(levels);
-        if from.channels.is_multiple_of(2) {
+        if from.has_band() {
             image = without_band(levels, from.channels, ground).into();
         }
         match (from.colours(), to.colours()) {
@@ -133,7 +127,7 @@ impl Preparer {
     }
 
     /// Prepares whole images in parallel, and writes them in order.
-    pub fn write_all(&self, images: &[u8], depth: Depth, spool: &mut Spool) -> Result<(), Error> {
+    pub fn write_all(&self, images: &[u8], depth: Depth, spool: &mut Spool) -> Result<()> {
         if self.from == self.to && depth == Depth::Byte {
             return spool.write(images);
         }
@@ -151,7 +145,7 @@ impl Preparer {
     pub fn notes(&self) -> Vec<String> {
         let (from, to) = (self.from, self.to);
         let mut notes = Vec::new();
-        if from.channels.is_multiple_of(2) {
+        if from.has_band() {
             notes.push(band_note(self.preparation.alpha, to).to_owned());
         }
         if from.colours() != to.colours() {

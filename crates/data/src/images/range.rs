@@ -1,12 +1,13 @@
 //! The ranges that stored pixels may span, and their conversion to levels.
 
-use super::extremes::Bounds;
 use unbraid_table::Number;
+
+use super::extremes::Bounds;
 
 pub(crate) const UNIT: [f64; 2] = [0.0, 1.0];
 pub(crate) const BYTE: [f64; 2] = [0.0, 255.0];
 /// Pixels that never reach this level are unlikely to be meant for their range.
-pub(super) const DARK: u8 = 32;
+pub(crate) const DARK: u8 = 32;
 /// One level in this many is counted. It is prime, so that it meets every channel and column.
 const COUNTED: usize = 13;
 /// Values decoded at a time, few enough to stay in the processor's first cache.
@@ -15,7 +16,7 @@ const BATCH: usize = 1024;
 const FULL_SCALES: [f64; 5] = [255.0, 1023.0, 4095.0, 16_383.0, 65_535.0];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Range {
+pub(crate) enum Range {
     /// Only 0 and 1.
     Binary,
     /// From 0 to 1.
@@ -112,10 +113,10 @@ impl Scale {
 }
 
 /// The scale of the element at a position in the file, if it is not that of the others.
-pub(super) type Exceptions<'a> = Option<&'a dyn Fn(usize) -> Option<Scale>>;
+pub(crate) type Exceptions<'a> = Option<&'a dyn Fn(usize) -> Option<Scale>>;
 
 /// Turns stored elements into levels, on the assumption that they span one range.
-pub(super) struct Quantiser<'a> {
+pub(crate) struct Quantiser<'a> {
     number: Number,
     range: Range,
     /// They apply to [`Range::Clipped`] alone.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use crate::{Filter, Fit, ImageShape};
+use crate::{AspectFit, Filter, ImageShape};
 
 /// Bits after the point in Pillow's coefficients.
 const PRECISION: u32 = 22;
@@ -131,13 +131,13 @@ impl Taps {
 }
 
 /// The height and width of the part of an image that is kept.
-pub(super) fn kept_box(from: ImageShape, to: ImageShape, fit: Fit) -> (usize, usize) {
+pub(super) fn kept_box(from: ImageShape, to: ImageShape, fit: AspectFit) -> (usize, usize) {
     let (h, w) = (from.height, from.width);
     let nearest = |length: usize, per: usize| ((2 * length + per) / (2 * per)).max(1);
     match fit {
-        Fit::Stretch => (h, w),
-        Fit::Crop if h * to.width > w * to.height => (nearest(w * to.height, to.width), w),
-        Fit::Crop => (h, nearest(h * to.width, to.height)),
+        AspectFit::Stretch => (h, w),
+        AspectFit::Crop if h * to.width > w * to.height => (nearest(w * to.height, to.width), w),
+        AspectFit::Crop => (h, nearest(h * to.width, to.height)),
     }
 }
 
@@ -156,7 +156,7 @@ pub(super) struct Resizer {
 
 impl Resizer {
     /// The images come with the channels of `to`.
-    pub fn new(from: ImageShape, to: ImageShape, fit: Fit, filter: Filter) -> Self {
+    pub fn new(from: ImageShape, to: ImageShape, fit: AspectFit, filter: Filter) -> Self {
         let (height, width) = kept_box(from, to, fit);
         let (top, left) = ((from.height - height) / 2, (from.width - width) / 2);
         Self {

@@ -3,6 +3,8 @@
 //! The quantiles are those of the pictures' own extremes, not those of all pixels. A small bright
 //! object is a tiny share of the pixels, but it is the brightest part of most pictures.
 
+use unbraid_table::min_max;
+
 use super::extremes::{Bounds, Extremes, SATURATED};
 use super::range::{BYTE, UNIT};
 use crate::RangeRule;
@@ -91,9 +93,7 @@ fn without_strays(pictures: &[Extremes]) -> Option<[f64; 2]> {
         (ends.into_iter().flatten().chain(picture.dark.0)).chain([picture.bright])
     });
     let inside = values.filter(|value| (low..=high).contains(value));
-    let ends = inside.fold([f64::MAX, f64::MIN], |[min, max], value| {
-        [min.min(value), max.max(value)]
-    });
+    let ends = min_max(inside);
     (ends[0] < ends[1]).then_some(ends)
 }
 

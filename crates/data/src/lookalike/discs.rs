@@ -11,7 +11,7 @@ const COUNT: usize = 20_000;
 
 /// How the factors, each from 0 to 1, are drawn.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Law {
+pub(crate) enum DiscFactors {
     Independent,
     /// `x` is the mean of two independent factors, which no image can tell apart.
     Split,
@@ -28,35 +28,25 @@ pub(super) struct Discs {
 }
 
 impl Discs {
-    pub fn new(name: &'static str, law: Law, height: usize, width: usize) -> Self {
+    pub fn new(name: &'static str, law: DiscFactors, height: usize, width: usize) -> Self {
         let rng = &mut ChaCha8Rng::seed_from_u64(0);
         let mut draw = || loop {
             let [y, radius, x, other]: [f64; 4] = rng.random();
             match law {
-                Law::Split => break [y, radius, x, other],
-                Law::Tied(0.0) => break [y, x, x, x],
-                Law::Tied(s) if other >= (-(x - radius).powi(2) / (2.0 * s * s)).exp() => {}
+                DiscFactors::Split => break [y, radius, x, other],
+                DiscFactors::Tied(0.0) => break [y, x, x, x],
+                DiscFactors::Tied(s) if other >= (-(x - radius).powi(2) / (2.0 * s * s)).exp() => {}
                 _ => break [y, radius, x, x],
             }
         };
         let names: &[&str] = match law {
-            Law::Split => &["y", "radius", "p", "q"],
+            DiscFactors::Split => &["y", "radius", "p", "q"],
             _ => &["y", "radius", "x"],
         };
-        let factor = |&name: &&str| FactorInfo {
-            name: name.into(),
-            kind: FactorValues::Continuous,
-            levels: Vec::new(),
-            labels: Vec::new(),
-            labels_are_ordered: false,
-        };
+        let factor = |&name: &&str| FactorInfo::new(name, FactorValues::Continuous);
         Self {
             name,
-            shape: ImageShape {
-                height,
-                width,
-                channels: 1,
-            },
+            shape: ImageShape::new(height, width, 1),
             factors: names.iter().map(factor).collect(),
             rows: (0..COUNT).map(|_| draw()).collect(),
         }
@@ -96,10 +86,8 @@ impl Dataset for Discs {
     }
 
     fn fingerprint(&self) -> String {
-        format!(
-            "{}-v1-{}x{}",
-            self.name, self.shape.height, self.shape.width
-        )
+        let ImageShape { height, width, .. } = self.shape;
+        format!("{}-v1-{height}x{width}", self.name)
     }
 }
 
@@ -109,7 +97,11 @@ mod tests {
 
     #[test]
     fn a_disc_lies_where_its_factors_say() {
-        for law in [Law::Independent, Law::Split, Law::Tied(0.0)] {
+        for law in [
+            DiscFactors::Independent,
+            DiscFactors::Split,
+            DiscFactors::Tied(0.0),
+        ] {
             let (discs, mut image) = (Discs::new("", law, 32, 32), vec![0.0; 1024]);
             for row in 0..20 {
                 discs.write_sample(row, &mut image);
@@ -130,10 +122,10 @@ mod tests {
     #[test]
     fn a_tighter_tie_brings_two_factors_closer() {
         let laws = [
-            Law::Independent,
-            Law::Tied(0.4),
-            Law::Tied(0.2),
-            Law::Tied(0.0),
+            DiscFactors::Independent,
+            DiscFactors::Tied(0.4),
+            DiscFactors::Tied(0.2),
+            DiscFactors::Tied(0.0),
         ];
         for (law, width) in laws.into_iter().zip([f64::INFINITY, 0.4, 0.2, 1e-4]) {
             let rows = Discs::new("", law, 16, 16).rows;

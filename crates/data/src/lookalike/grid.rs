@@ -4,6 +4,9 @@ use std::array;
 
 use crate::{Dataset, FactorInfo, FactorValues, Form, ImageShape};
 
+/// The height and width of the published data sets that the renderers imitate.
+pub(super) const NATIVE_SIDE: usize = 64;
+
 /// Draws an image from the class indices of `N` factors.
 pub(super) trait Renderer<const N: usize>: Send + Sync {
     /// Each factor's name and number of classes.
@@ -18,21 +21,16 @@ pub(super) trait Renderer<const N: usize>: Send + Sync {
 }
 
 /// Rows count through the classes with the last factor changing fastest.
-pub(super) struct Grid<R, const N: usize> {
+pub(super) struct RenderedGrid<R, const N: usize> {
     name: &'static str,
     renderer: R,
     factors: [FactorInfo; N],
 }
 
-impl<R: Renderer<N>, const N: usize> Grid<R, N> {
+impl<R: Renderer<N>, const N: usize> RenderedGrid<R, N> {
     pub fn new(name: &'static str, renderer: R) -> Self {
-        let factors = R::FACTORS.map(|(name, classes)| FactorInfo {
-            name: name.to_owned(),
-            kind: FactorValues::Discrete { classes },
-            levels: Vec::new(),
-            labels: Vec::new(),
-            labels_are_ordered: false,
-        });
+        let factors = R::FACTORS
+            .map(|(name, classes)| FactorInfo::new(name, FactorValues::Discrete { classes }));
         Self {
             name,
             renderer,
@@ -51,7 +49,7 @@ impl<R: Renderer<N>, const N: usize> Grid<R, N> {
     }
 }
 
-impl<R: Renderer<N>, const N: usize> Dataset for Grid<R, N> {
+impl<R: Renderer<N>, const N: usize> Dataset for RenderedGrid<R, N> {
     fn len(&self) -> usize {
         R::FACTORS.iter().map(|(_, classes)| classes).product()
     }

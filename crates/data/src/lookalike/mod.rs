@@ -9,54 +9,79 @@ mod sprite;
 mod vector;
 
 use crate::Dataset;
-use discs::{Discs, Law};
-use grid::Grid;
+use discs::{DiscFactors, Discs};
+use grid::{NATIVE_SIDE, RenderedGrid};
 use room::Room;
-pub(crate) use sprite::FACTORS as DSPRITES_FACTORS;
 use sprite::Sprite;
 
-/// The height and width of both originals.
-const NATIVE_SIDE: usize = 64;
+pub(crate) use sprite::FACTORS as DSPRITES_FACTORS;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Lookalike {
-    Dsprites,
-    Shapes3d,
-    Discs(&'static str, Law),
+/// A data set that is rendered, and so has no files.
+pub(crate) struct Lookalike {
+    /// What users type.
+    pub name: &'static str,
+    /// What it holds, in a few words.
+    pub title: &'static str,
+    subject: Subject,
 }
 
+enum Subject {
+    Sprites,
+    Rooms,
+    Discs(DiscFactors),
+}
+
+pub(crate) static LOOKALIKES: [Lookalike; 7] = [
+    Lookalike {
+        name: "dsprites-lookalike",
+        title: "a rendered imitation of dsprites",
+        subject: Subject::Sprites,
+    },
+    Lookalike {
+        name: "shapes3d-lookalike",
+        title: "a rendered imitation of shapes3d",
+        subject: Subject::Rooms,
+    },
+    Lookalike {
+        name: "soft-discs",
+        title: "discs of any place and radius, at 16×16",
+        subject: Subject::Discs(DiscFactors::Independent),
+    },
+    Lookalike {
+        name: "soft-discs-split",
+        title: "those discs, with x the mean of two factors",
+        subject: Subject::Discs(DiscFactors::Split),
+    },
+    Lookalike {
+        name: "soft-discs-loose",
+        title: "those discs, with x and radius loosely correlated",
+        subject: Subject::Discs(DiscFactors::Tied(0.4)),
+    },
+    Lookalike {
+        name: "soft-discs-tight",
+        title: "those discs, with x and radius tightly correlated",
+        subject: Subject::Discs(DiscFactors::Tied(0.2)),
+    },
+    Lookalike {
+        name: "soft-discs-tied",
+        title: "those discs, with x and radius equal",
+        subject: Subject::Discs(DiscFactors::Tied(0.0)),
+    },
+];
+
 impl Lookalike {
-    pub const DISCS: [Self; 5] = [
-        Self::Discs("soft-discs", Law::Independent),
-        Self::Discs("soft-discs-split", Law::Split),
-        Self::Discs("soft-discs-loose", Law::Tied(0.4)),
-        Self::Discs("soft-discs-tight", Law::Tied(0.2)),
-        Self::Discs("soft-discs-tied", Law::Tied(0.0)),
-    ];
-
-    pub fn named(name: &str) -> Option<Self> {
-        [Self::Dsprites, Self::Shapes3d]
-            .into_iter()
-            .chain(Self::DISCS)
-            .find(|each| each.name() == name)
+    pub fn named(name: &str) -> Option<&'static Self> {
+        LOOKALIKES.iter().find(|each| each.name == name)
     }
 
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Dsprites => "dsprites-lookalike",
-            Self::Shapes3d => "shapes3d-lookalike",
-            Self::Discs(name, _) => name,
-        }
-    }
-
-    pub fn dataset(self, size: Option<(usize, usize)>) -> Box<dyn Dataset> {
+    pub fn dataset(&self, size: Option<(usize, usize)>) -> Box<dyn Dataset> {
         let (height, width) = size.unwrap_or((NATIVE_SIDE, NATIVE_SIDE));
-        match self {
-            Self::Dsprites => Box::new(Grid::new(self.name(), Sprite::new(height, width))),
-            Self::Shapes3d => Box::new(Grid::new(self.name(), Room::new(height, width))),
-            Self::Discs(name, law) => {
+        match self.subject {
+            Subject::Sprites => Box::new(RenderedGrid::new(self.name, Sprite::new(height, width))),
+            Subject::Rooms => Box::new(RenderedGrid::new(self.name, Room::new(height, width))),
+            Subject::Discs(law) => {
                 let (height, width) = size.unwrap_or((discs::SIDE, discs::SIDE));
-                Box::new(Discs::new(name, law, height, width))
+                Box::new(Discs::new(self.name, law, height, width))
             }
         }
     }

@@ -7,8 +7,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::NATIVE_SIDE;
-use super::grid::Renderer;
+use super::grid::{NATIVE_SIDE, Renderer};
 use super::scene::{Scene, Surface};
 use crate::ImageShape;
 
@@ -83,11 +82,7 @@ impl Room {
         let affordable = CACHE_BYTES / (height * width * TONES);
         let slots = affordable.min(SCALES * SHAPES * ORIENTATIONS);
         Self {
-            shape: ImageShape {
-                height,
-                width,
-                channels: 3,
-            },
+            shape: ImageShape::new(height, width, 3),
             cache: (0..slots).map(|_| OnceLock::new()).collect(),
         }
     }

@@ -3,7 +3,7 @@
 use super::vector::{Hit, Ray, UP, Vector, nearer, vector};
 
 #[derive(Clone, Copy)]
-enum Form {
+enum SolidKind {
     Cube,
     Cylinder,
     /// An upright tube with round ends. A sphere is one of no length.
@@ -12,7 +12,7 @@ enum Form {
 
 /// An object on the vertical axis.
 pub(super) struct Solid {
-    form: Form,
+    form: SolidKind,
     centre: Vector,
     radius: f64,
     /// Half the height of the straight part.
@@ -23,10 +23,10 @@ impl Solid {
     /// The cube, cylinder, sphere or capsule (class 0 to 3) at `scale`.
     pub fn new(class: usize, scale: f64) -> Self {
         let (form, radius, half_height, centre) = match class {
-            0 => (Form::Cube, 0.5, 0.5, 0.5 * scale),
-            1 => (Form::Cylinder, 0.53, 0.55, 0.55 * scale),
-            2 => (Form::Capsule, 0.61, 0.0, 0.61 * scale + 0.02),
-            _ => (Form::Capsule, 0.46, 0.46, 0.92 * scale + 0.03),
+            0 => (SolidKind::Cube, 0.5, 0.5, 0.5 * scale),
+            1 => (SolidKind::Cylinder, 0.53, 0.55, 0.55 * scale),
+            2 => (SolidKind::Capsule, 0.61, 0.0, 0.61 * scale + 0.02),
+            _ => (SolidKind::Capsule, 0.46, 0.46, 0.92 * scale + 0.03),
         };
         Self {
             form,
@@ -45,14 +45,14 @@ impl Solid {
         // Each flat face can be entered only from its own side.
         let lid = || self.face(ray, UP * -ray.direction.z.signum(), self.half_height);
         match self.form {
-            Form::Cube => {
+            SolidKind::Cube => {
                 let side = |normal| self.face(ray, normal, self.radius);
                 let x = side(vector(-ray.direction.x.signum(), 0.0, 0.0));
                 let y = side(vector(0.0, -ray.direction.y.signum(), 0.0));
                 nearer(nearer(x, y), lid())
             }
-            Form::Cylinder => nearer(self.tube(ray), lid()),
-            Form::Capsule => {
+            SolidKind::Cylinder => nearer(self.tube(ray), lid()),
+            SolidKind::Capsule => {
                 let end = |z: f64| self.ball(ray.origin - UP * z, ray.direction);
                 let ends = nearer(end(self.half_height), end(-self.half_height));
                 nearer(self.tube(ray), ends)
@@ -65,7 +65,7 @@ impl Solid {
         let distance = (offset - ray.origin.dot(normal)) / ray.direction.dot(normal);
         let point = ray.at(distance) - normal * offset;
         let within = match self.form {
-            Form::Cube => [point.x, point.y, point.z]
+            SolidKind::Cube => [point.x, point.y, point.z]
                 .iter()
                 .all(|along| along.abs() < self.radius),
             _ => point.dot(point) < self.radius.powi(2),

@@ -5,8 +5,7 @@
 use std::f64::consts::{SQRT_2, TAU};
 use std::ops::Range;
 
-use super::NATIVE_SIDE;
-use super::grid::Renderer;
+use super::grid::{NATIVE_SIDE, Renderer};
 use crate::ImageShape;
 use crate::images::AreaWeights;
 
@@ -71,11 +70,7 @@ struct Pose {
 impl Sprite {
     pub fn new(height: usize, width: usize) -> Self {
         Self {
-            shape: ImageShape {
-                height,
-                width,
-                channels: 1,
-            },
+            shape: ImageShape::new(height, width, 1),
             rows: Axis::new(height),
             columns: Axis::new(width),
         }

@@ -40,11 +40,7 @@ pub(super) fn read(
     announce(decoder.image_buffer_layout()?.complete_len as u64);
     let mut values = DecodingResult::U8(Vec::new());
     let layout = decoder.read_image_to_buffer(&mut values)?;
-    let shape = ImageShape {
-        height: height as usize,
-        width: width as usize,
-        channels,
-    };
+    let shape = ImageShape::new(height as usize, width as usize, channels);
     let mut samples = Samples(values);
     // The decoder reads only the first plane if all would be above its limit.
     if samples.len() != shape.values() {

@@ -6,8 +6,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 use tiff::TiffError;
+use unbraid_core::panics;
 use unbraid_core::text::printable;
-use unbraid_table::{Format, guarded};
+use unbraid_table::{FileKind, identify_bytes};
 
 use super::bands::{self, FirstPage};
 use super::samples::Samples;
@@ -40,9 +41,9 @@ pub(super) struct Picture {
     pub samples: Samples,
     pub is_tiff: bool,
     pub paged: bool,
-    pub turned: bool,
+    pub rotated: bool,
     /// Held by a large picture for as long as it takes up memory.
-    pub turn: Option<MutexGuard<'static, ()>>,
+    pub lock: Option<MutexGuard<'static, ()>>,
 }
 
 pub(super) fn is_picture(start: &[u8]) -> bool {
@@ -86,9 +87,9 @@ pub(super) fn picture(file: io::Result<Vec<u8>>, alpha: Alpha) -> Result<Picture
 /// Decodes a picture within the limits. One of 8 bits is decoded only if it is wanted `in_full`.
 fn read(file: io::Result<Vec<u8>>, alpha: Alpha, in_full: bool) -> Result<Picture, String> {
     let mut bytes = file.map_err(|cause| format!("unreadable: {cause}"))?;
-    let format = format(&bytes).ok_or_else(|| match Format::of_bytes(&bytes) {
-        Format::Picture => "a picture, but not PNG, JPEG, WebP, TIFF or BMP",
-        Format::Zip => "a zip archive",
+    let format = format(&bytes).ok_or_else(|| match identify_bytes(&bytes) {
+        FileKind::Picture => "a picture, but not PNG, JPEG, WebP, TIFF or BMP",
+        FileKind::Zip => "a zip archive",
         other => other.description(),
     })?;
     if format == ImageFormat::Jpeg && !is_whole_jpeg(&bytes) {
@@ -106,7 +107,7 @@ fn read(file: io::Result<Vec<u8>>, alpha: Alpha, in_full: bool) -> Result<Pictur
         Err(ImageError::Unsupported(_)) => Err(UNSUPPORTED.to_owned()),
         Err(cause) => Err(damaged(cause)),
     };
-    match guarded("", || Ok::<_, String>(decode())) {
+    match panics::catch(decode) {
         Ok(picture) => picture.map(|picture| Picture { paged, ..picture }),
         Err(_) => Err("damaged".to_owned()),
     }
@@ -131,36 +132,36 @@ fn read_common(bytes: &[u8], format: ImageFormat, in_full: bool) -> Result<Pictu
         (width, height) = (height, width);
     }
     let color = decoder.color_type();
-    let (mut image, mut turn) = (DynamicImage::default(), None);
+    let (mut image, mut lock) = (DynamicImage::default(), None);
     if in_full || color.bytes_per_pixel() > color.channel_count() {
-        turn = take_turn(decoder.total_bytes());
+        lock = lock_if_large(decoder.total_bytes());
         image = DynamicImage::from_decoder(decoder)?;
         image.apply_orientation(orientation);
     }
     Ok(Picture {
-        shape: ImageShape {
-            height: height as usize,
-            width: width as usize,
-            channels: color.channel_count().into(),
-        },
+        shape: ImageShape::new(
+            height as usize,
+            width as usize,
+            color.channel_count().into(),
+        ),
         samples: Samples::of(image),
         is_tiff: format == ImageFormat::Tiff,
         paged: false,
-        turned: orientation != Orientation::NoTransforms,
-        turn,
+        rotated: orientation != Orientation::NoTransforms,
+        lock,
     })
 }
 
 fn read_bands(bytes: &[u8]) -> Result<Picture, String> {
-    let mut turn = None;
-    match bands::read(bytes, |len| turn = take_turn(len)) {
+    let mut lock = None;
+    match bands::read(bytes, |len| lock = lock_if_large(len)) {
         Ok(Some((shape, samples))) => Ok(Picture {
             shape,
             samples,
             is_tiff: true,
             paged: false,
-            turned: false,
-            turn,
+            rotated: false,
+            lock,
         }),
         Ok(None) | Err(TiffError::UnsupportedError(_)) => Err(UNSUPPORTED.to_owned()),
         Err(TiffError::LimitsExceeded) => Err(TOO_LARGE.to_owned()),
@@ -175,7 +176,7 @@ fn damaged(cause: impl ToString) -> String {
     )
 }
 
-fn take_turn(decoded_bytes: u64) -> Option<MutexGuard<'static, ()>> {
+fn lock_if_large(decoded_bytes: u64) -> Option<MutexGuard<'static, ()>> {
     (decoded_bytes > LARGE_BYTES).then(|| LARGE.lock().unwrap_or_else(PoisonError::into_inner))
 }
 

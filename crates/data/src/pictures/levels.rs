@@ -8,8 +8,8 @@ use crate::images::{BYTE, Peak, SampleType, Scale, UNIT};
 use crate::{Alpha, Convention, ImageShape, Preparation};
 
 /// What one picture turned out to hold.
-#[derive(Clone, Copy)]
-pub(super) struct Finding {
+#[derive(Clone, Copy, Default)]
+pub(super) struct PictureContent {
     /// The least and the greatest level of its colours, if it has 8 bits.
     pub bytes: Option<[u8; 2]>,
     /// Whether it has any level between black and white.
@@ -23,20 +23,17 @@ pub(super) struct Finding {
 /// The levels of `picture`, in the channels that it has.
 ///
 /// A convention in `preparation` decides the range where the ranges there do not apply.
-pub(super) fn levels(picture: Picture, preparation: Preparation) -> (Vec<u8>, Finding) {
+pub(super) fn levels(picture: Picture, preparation: Preparation) -> (Vec<u8>, PictureContent) {
     let Picture { shape, is_tiff, .. } = picture;
-    let has_band = shape.channels.is_multiple_of(2);
-    let mut finding = Finding {
-        bytes: None,
-        has_greys: false,
-        alpha: None,
+    let has_band = shape.has_band();
+    let mut content = PictureContent {
         values: shape.values() as u64,
-        clipped: 0,
+        ..PictureContent::default()
     };
     let (levels, is_opaque) = match picture.samples.0 {
         DecodingResult::U8(mut levels) => {
             let [min, max] = colour_bounds(&levels, shape);
-            finding.bytes = Some([min, max]);
+            content.bytes = Some([min, max]);
             if max == 1 && preparation.convention == Some(Convention::Unit) {
                 let pixels = levels.chunks_exact_mut(shape.channels);
                 let colours = pixels.flat_map(|pixel| &mut pixel[..shape.colours()]);
@@ -46,17 +43,17 @@ pub(super) fn levels(picture: Picture, preparation: Preparation) -> (Vec<u8>, Fi
             let is_opaque = !has_band || band.all(|&level| level == 255);
             (levels, is_opaque)
         }
-        _ => deep_levels(&picture, preparation, &mut finding.clipped),
+        _ => deep_levels(&picture, preparation, &mut content.clipped),
     };
-    finding.has_greys = levels.iter().any(|level| !matches!(level, 0 | 255));
+    content.has_greys = levels.iter().any(|level| !matches!(level, 0 | 255));
     if !is_opaque && preparation.alpha == Alpha::Auto {
         // In a TIFF file, the mark of alpha often stands on a band such as near-infrared.
-        finding.alpha = Some(match is_tiff {
+        content.alpha = Some(match is_tiff {
             true => Alpha::Channel,
             false => treatment(&levels, shape),
         });
     }
-    (levels, finding)
+    (levels, content)
 }
 
 fn colour_bounds(levels: &[u8], shape: ImageShape) -> [u8; 2] {

@@ -2,29 +2,32 @@
 
 mod alpha;
 mod bands;
+mod content;
 mod decode;
-mod findings;
 mod labels;
 mod levels;
 mod samples;
-mod survey;
+mod target;
 
 use unbraid_core::text::quote;
+use unbraid_core::{Error, Result};
 
-use crate::cache::Spool;
-use crate::files::Tree;
-use crate::images::{BYTE, Manifest, Preparer, clipped_note};
-use crate::{Alpha, Error, OpenOptions, Preparation, Skipped};
+use crate::cache::{Manifest, Spool};
+use crate::error::bad_images;
+use crate::files::{Tree, TreeSource};
+use crate::images::{BYTE, Preparer, clipped_note};
+use crate::{Alpha, OpenOptions, Skipped};
+use content::SetContent;
 use decode::is_picture;
-use findings::Findings;
+use target::PictureStats;
+
 pub(crate) use labels::folder_factors;
-use survey::Survey;
 
 /// Pictures that are surveyed, of a set whose pictures are known to be alike.
 const SAMPLE: usize = 64;
 
 /// The entries to convert.
-pub(crate) struct Choice {
+pub(crate) struct PictureChoice {
     /// In rising order.
     pub entries: Vec<usize>,
     /// What was left out beside the tree's own skipped files, and is worth reporting.
@@ -33,13 +36,20 @@ pub(crate) struct Choice {
     pub alike: bool,
 }
 
+impl PictureChoice {
+    /// The pictures of a published data set, which all have one size and type.
+    pub fn alike(entries: Vec<usize>, skipped: Vec<Skipped>) -> Self {
+        Self {
+            entries,
+            skipped,
+            alike: true,
+        }
+    }
+}
+
 /// Converts every picture in the tree, or in its sub-folder `part`.
-pub(crate) fn convert_all(
-    tree: &Tree,
-    part: Option<&str>,
-    options: &OpenOptions,
-    spool: &mut Spool,
-) -> Result<Manifest, Error> {
+pub(crate) fn convert_all(source: TreeSource, spool: &mut Spool) -> Result<Manifest> {
+    let (tree, part, options) = (source.tree, source.part, source.options);
     let prefix = part.map_or(String::new(), |part| format!("{}/", part.trim_matches('/')));
     let entries = tree.matching(|entry| entry.name.starts_with(&prefix));
     if let (Some(part), []) = (part, &entries[..]) {
@@ -47,9 +57,9 @@ pub(crate) fn convert_all(
             "it has no sub-folder {}; correct it or leave it out",
             quote(part)
         );
-        return Err(Error::images(&tree.place, detail));
+        return Err(bad_images(&tree.place, detail));
     }
-    let choice = Choice {
+    let choice = PictureChoice {
         entries,
         skipped: Vec::new(),
         alike: false,
@@ -64,39 +74,32 @@ pub(crate) fn convert_all(
 /// Converts the chosen entries, skipping those that are not sound pictures.
 pub(crate) fn convert(
     tree: &Tree,
-    choice: Choice,
+    choice: PictureChoice,
     options: &OpenOptions,
     spool: &mut Spool,
-) -> Result<Manifest, Error> {
-    let Choice {
-        mut entries,
-        mut skipped,
-        alike,
-    } = choice;
+) -> Result<Manifest> {
+    let (mut entries, mut skipped) = (choice.entries, choice.skipped);
     skipped.extend_from_slice(&tree.skipped);
-    let (mut survey, mut failed) = (Survey::default(), Vec::new());
-    let surveyed = &entries[..if alike {
-        entries.len().min(SAMPLE)
-    } else {
-        entries.len()
-    }];
+    let (mut stats, mut failed) = (PictureStats::default(), Vec::new());
+    let limit = if choice.alike { SAMPLE } else { usize::MAX };
+    let sampled = &entries[..entries.len().min(limit)];
     tree.map(
-        surveyed,
+        sampled,
         options,
         is_picture,
         |_, file| decode::facts(file, options.alpha),
         |entry, facts| {
             match facts {
-                Ok(facts) => survey.add(facts),
+                Ok(facts) => stats.add(facts),
                 Err(reason) => {
-                    skipped.push(Skipped::new(&tree.entries[entry].name, reason));
+                    skipped.push(Skipped::new(tree.name(entry), reason));
                     failed.push(entry);
                 }
             }
             Ok(())
         },
     )?;
-    let Some(first) = survey.decide(options, &Findings::default()) else {
+    let Some(first) = stats.decide(options, &SetContent::default()) else {
         return Err(no_pictures(tree, skipped));
     };
     failed.sort_unstable();
@@ -105,17 +108,12 @@ pub(crate) fn convert(
     // Masks and alpha that matters are rare, and show only in decoding. So the pictures are
     // converted as if there were none, and once more if there are.
     let mut pass = write(tree, &entries, &first, options, spool)?;
-    let mut manifest = (survey.decide(options, &pass.findings)).expect("there were pictures");
-    if pass.findings.are_masks(options) || pass.findings.needed_alpha(options).is_some() {
+    let mut manifest = (stats.decide(options, &pass.content)).expect("there were pictures");
+    if pass.content.are_masks(options) || pass.content.needed_alpha(options).is_some() {
         pass = write(tree, &entries, &manifest, options, spool)?;
     }
-    let Pass {
-        mut written,
-        findings,
-        turned,
-        failed,
-    } = pass;
-    skipped.extend(failed);
+    let (mut written, content, rotated) = (pass.written, pass.content, pass.rotated);
+    skipped.extend(pass.failed);
     if written.is_empty() {
         return Err(no_pictures(tree, skipped));
     }
@@ -129,15 +127,15 @@ pub(crate) fn convert(
         .iter()
         .map(|&entry| tree.entries[entry].name.clone())
         .collect();
-    if turned > 0 {
+    if rotated > 0 {
         let all = written.len();
         manifest.notes.push(format!(
-            "{turned} of {all} pictures are turned upright, as their EXIF data asks"
+            "{rotated} of {all} pictures are turned upright, as their EXIF data asks"
         ));
     }
     let range = manifest.preparation.range.unwrap_or(BYTE);
-    manifest.notes.extend(clipped_note(findings.clipped, range));
-    manifest.clipped = findings.clipped as f64 / findings.values as f64;
+    manifest.notes.extend(clipped_note(content.clipped, range));
+    manifest.clipped = content.clipped as f64 / content.values as f64;
     skipped.sort();
     manifest.skipped = skipped;
     Ok(manifest)
@@ -148,9 +146,9 @@ pub(crate) fn convert(
 struct Pass {
     /// The entry of each record.
     written: Vec<usize>,
-    findings: Findings,
+    content: SetContent,
     /// The number of pictures that were turned upright.
-    turned: usize,
+    rotated: usize,
     failed: Vec<Skipped>,
 }
 
@@ -161,39 +159,33 @@ fn write(
     manifest: &Manifest,
     options: &OpenOptions,
     spool: &mut Spool,
-) -> Result<Pass, Error> {
+) -> Result<Pass> {
     let (shape, preparation) = (manifest.shape, manifest.preparation);
     let prepare = |_, file| {
         let mut picture = decode::picture(file, options.alpha)?;
-        let (stored, turned, _turn) = (picture.shape, picture.turned, picture.turn.take());
-        let (levels, finding) = levels::levels(picture, preparation);
+        let (stored, rotated, _lock) = (picture.shape, picture.rotated, picture.lock.take());
+        let (levels, content) = levels::levels(picture, preparation);
         // A trained model has fixed channels, so there each new picture gets what suits it.
-        let alpha = match (preparation.alpha, options.convention) {
-            (Alpha::Auto, Some(_)) => finding.alpha.unwrap_or(Alpha::White),
+        let mut own = preparation;
+        own.alpha = match (preparation.alpha, options.convention) {
+            (Alpha::Auto, Some(_)) => content.alpha.unwrap_or(Alpha::White),
             (Alpha::Auto, None) => Alpha::White,
             (alpha, _) => alpha,
         };
-        let preparer = Preparer::new(
-            stored,
-            shape,
-            Preparation {
-                alpha,
-                ..preparation
-            },
-        );
-        Ok::<_, String>((preparer.prepare(&levels).into_owned(), turned, finding))
+        let preparer = Preparer::new(stored, shape, own);
+        Ok::<_, String>((preparer.prepare(&levels).into_owned(), rotated, content))
     };
     spool.start(entries.len(), shape.values())?;
     let mut pass = Pass::default();
     tree.map(entries, options, is_picture, prepare, |entry, prepared| {
         match prepared {
-            Ok((levels, turned, finding)) => {
+            Ok((levels, rotated, content)) => {
                 spool.write(&levels)?;
                 pass.written.push(entry);
-                pass.turned += usize::from(turned);
-                pass.findings.add(finding);
+                pass.rotated += usize::from(rotated);
+                pass.content.add(content);
             }
-            Err(reason) => (pass.failed).push(Skipped::new(&tree.entries[entry].name, reason)),
+            Err(reason) => (pass.failed).push(Skipped::new(tree.name(entry), reason)),
         }
         Ok(())
     })?;
@@ -207,5 +199,5 @@ fn no_pictures(tree: &Tree, mut skipped: Vec<Skipped>) -> Error {
         false => format!("it has only {}", Skipped::examples(&skipped)),
     };
     let advice = "check the path, or save the pictures as PNG, JPEG, WebP, TIFF or BMP";
-    Error::images(&tree.place, format!("{found}; {advice}"))
+    bad_images(&tree.place, format!("{found}; {advice}"))
 }

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use super::Publisher;
-use crate::factors::Known;
-use crate::images::Recolour;
-use crate::lookalike::DSPRITES_FACTORS;
-use crate::{Error, OpenOptions};
-use unbraid_table::Format;
+use unbraid_core::{Error, Result};
 use unbraid_table::{ArrayFile, ArrayInfo};
+
+use crate::OpenOptions;
+use crate::factors::{KnownFactor, rank};
+use crate::images::Alteration;
+use crate::lookalike::DSPRITES_FACTORS;
+use crate::publisher::Publisher;
 
 const DSPRITES_VARIANTS: [&str; 3] = ["color", "noisy", "noshape"];
 /// The factors of Shapes3D, each with the bounds of its values.
@@ -35,35 +36,42 @@ const MPI3D_GRIDS: [[usize; 7]; 2] = [[6, 6, 2, 3, 3, 40, 40], [4, 4, 2, 3, 3, 4
 pub(crate) struct Recognised {
     pub publisher: Publisher,
     pub images: ArrayInfo,
-    pub factors: Vec<Known>,
-    pub recolour: Option<Recolour>,
+    pub factors: Vec<KnownFactor>,
+    pub alteration: Option<Alteration>,
+}
+
+impl Recognised {
+    fn new(publisher: Publisher, images: ArrayInfo, factors: Vec<KnownFactor>) -> Self {
+        Self {
+            publisher,
+            images,
+            factors,
+            alteration: None,
+        }
+    }
 }
 
 /// The published data set that the file holds, unless `part` names something else in it.
 pub(crate) fn recognise(
     file: &mut ArrayFile,
-    format: Format,
+
     part: Option<&str>,
     options: &OpenOptions,
     notes: &mut Vec<String>,
-) -> Result<Option<Recognised>, Error> {
+) -> Result<Option<Recognised>> {
     let rooms = file.member("images").filter(|images| {
         matches!(images.shape[..], [_, 64, 64, 3])
             && images.whole
             && matches!(part, None | Some("images"))
     });
-    let recognised = match (rooms.cloned(), format) {
-        (Some(images), Format::Hdf5) => shapes3d(file, images)?,
-        (Some(images), Format::Zip) if file.arrays.len() == 1 => {
-            mpi3d(file, images, options, notes)?
-        }
+    let recognised = match (rooms.cloned(), file.format) {
+        (Some(images), "hdf5") => shapes3d(file, images)?,
+        (Some(images), "numpy") if file.arrays.len() == 1 => mpi3d(file, images, options, notes)?,
         _ => dsprites(file, part)?,
     };
     if let Some(Recognised { publisher, .. }) = &recognised {
-        notes.insert(
-            0,
-            format!("the file has the layout of {}", publisher.title()),
-        );
+        let title = publisher.title();
+        notes.insert(0, format!("the file has the layout of {title}"));
     }
     Ok(recognised)
 }
@@ -74,37 +82,25 @@ fn labels(
     images: &ArrayInfo,
     names: &[&str],
     widths: &[usize],
-) -> Result<Option<Vec<Vec<f64>>>, Error> {
+) -> Result<Option<Vec<Vec<f64>>>> {
     let fits = |labels: &&ArrayInfo| {
         let has_width = |&width: &usize| labels.shape == [images.shape[0], width];
         labels.numeric && widths.iter().any(has_width)
     };
     let labels = names.iter().find_map(|name| file.member(name).filter(fits));
-    let columns = labels
-        .cloned()
-        .map(|labels| columns(file, &labels))
-        .transpose()?;
-    Ok(columns.filter(|columns| columns.iter().flatten().all(|value| value.is_finite())))
-}
-
-/// The columns of a matrix.
-fn columns(file: &mut ArrayFile, array: &ArrayInfo) -> Result<Vec<Vec<f64>>, Error> {
-    let (layout, mut values) = (file.layout(array)?, Vec::new());
-    file.stream::<Error>(array, &mut |bytes| {
-        layout.number.decode(bytes, &mut values);
+    let Some(labels) = labels.cloned() else {
+        return Ok(None);
+    };
+    let (layout, mut bytes) = (file.layout(&labels)?, Vec::new());
+    file.stream::<Error>(&labels, &mut |more| {
+        bytes.extend_from_slice(more);
         Ok(true)
     })?;
-    let (rows, width) = (array.shape[0], array.shape[1]);
-    let [down, across] = if layout.column_major {
-        [1, rows]
-    } else {
-        [width, 1]
-    };
-    let column = |at: usize| Vec::from_iter((0..rows).map(|row| values[row * down + at * across]));
-    Ok((0..width).map(column).collect())
+    let columns = layout.columns(&bytes, [labels.shape[0], labels.shape[1]]);
+    Ok(Some(columns).filter(|columns| columns.iter().flatten().all(|value| value.is_finite())))
 }
 
-fn dsprites(file: &mut ArrayFile, part: Option<&str>) -> Result<Option<Recognised>, Error> {
+fn dsprites(file: &mut ArrayFile, part: Option<&str>) -> Result<Option<Recognised>> {
     let is_variant =
         |part| part == "imgs" || (DSPRITES_VARIANTS.contains(&part) && file.member(part).is_none());
     let images = file
@@ -114,38 +110,30 @@ fn dsprites(file: &mut ArrayFile, part: Option<&str>) -> Result<Option<Recognise
         return Ok(None);
     };
     // Some copies leave out the constant colour in front.
-    let Some(columns) = labels(
-        file,
-        &images,
-        &["latents_classes", "latents/classes"],
-        &[5, 6],
-    )?
-    else {
+    let members = ["latents_classes", "latents/classes"];
+    let Some(columns) = labels(file, &images, &members, &[5, 6])? else {
         return Ok(None);
     };
     let names = std::iter::once("color").chain(DSPRITES_FACTORS.map(|(name, _)| name));
     let named = names.skip(6 - columns.len()).zip(columns);
-    let mut factors: Vec<Known> = named
-        .map(|(name, values)| Known::new(name, values))
+    let mut factors: Vec<KnownFactor> = named
+        .map(|(name, values)| KnownFactor::new(name, values))
         .collect();
     let shape = factors.len() - DSPRITES_FACTORS.len();
     factors[shape].name_classes(&["square", "ellipse", "heart"]);
     if part == Some("noshape") {
         factors.remove(shape);
     }
-    Ok(Some(Recognised {
-        publisher: Publisher::Dsprites,
-        images,
-        factors,
-        recolour: match part {
-            Some("color") => Some(Recolour::Tint),
-            Some("noisy") => Some(Recolour::Noise),
-            _ => None,
-        },
-    }))
+    let mut recognised = Recognised::new(Publisher::Dsprites, images, factors);
+    recognised.alteration = match part {
+        Some("color") => Some(Alteration::Tint),
+        Some("noisy") => Some(Alteration::Noise),
+        _ => None,
+    };
+    Ok(Some(recognised))
 }
 
-fn shapes3d(file: &mut ArrayFile, images: ArrayInfo) -> Result<Option<Recognised>, Error> {
+fn shapes3d(file: &mut ArrayFile, images: ArrayInfo) -> Result<Option<Recognised>> {
     let Some(columns) = labels(file, &images, &["labels"], &[SHAPES3D.len()])? else {
         return Ok(None);
     };
@@ -158,19 +146,14 @@ fn shapes3d(file: &mut ArrayFile, images: ArrayInfo) -> Result<Option<Recognised
         {
             return Ok(None);
         }
-        let mut factor = Known::new(name, values);
+        let mut factor = KnownFactor::new(name, values);
         match name {
             "shape" => factor.name_classes(&["cube", "cylinder", "sphere", "capsule"]),
-            _ => factor.rank(),
+            _ => drop(rank(&mut factor.values)),
         }
         factors.push(factor);
     }
-    Ok(Some(Recognised {
-        publisher: Publisher::Shapes3d,
-        images,
-        factors,
-        recolour: None,
-    }))
+    Ok(Some(Recognised::new(Publisher::Shapes3d, images, factors)))
 }
 
 /// The file holds nothing but the images, so it is told by their number, its name or its sizes.
@@ -179,7 +162,7 @@ fn mpi3d(
     images: ArrayInfo,
     options: &OpenOptions,
     notes: &mut Vec<String>,
-) -> Result<Option<Recognised>, Error> {
+) -> Result<Option<Recognised>> {
     let count = images.shape[0];
     let name = Path::new(&file.path).file_name().unwrap_or_default();
     let is_named = name.to_string_lossy().to_lowercase().contains("mpi3d");
@@ -193,7 +176,7 @@ fn mpi3d(
     let mut factors = match sizes {
         Some(sizes) if sizes.len() == MPI3D.len() => {
             file.layout(&images)?;
-            Known::grid(&MPI3D, sizes, count)?
+            KnownFactor::grid(&MPI3D, sizes, count)?
         }
         None if is_named => Vec::new(),
         _ => return Ok(None),
@@ -208,10 +191,5 @@ fn mpi3d(
         factors[0].name_classes(&["white", "green", "red", "blue", "brown", "olive"]);
         factors[1].name_classes(&["cone", "cube", "cylinder", "hexagonal", "pyramid", "sphere"]);
     }
-    Ok(Some(Recognised {
-        publisher: Publisher::Mpi3d,
-        images,
-        factors,
-        recolour: None,
-    }))
+    Ok(Some(Recognised::new(Publisher::Mpi3d, images, factors)))
 }

@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::io;
 
+use unbraid_core::Result;
 use unbraid_core::text::quote;
 use unbraid_table::{matlab_array_in, name_from_bytes};
 
-use super::{Publisher, TRAINING_SIDE};
-use crate::cache::Spool;
-use crate::factors::Known;
-use crate::files::Tree;
-use crate::images::{Depth, Gather, Manifest, Preparer, served_shape};
+use crate::cache::{Depth, Manifest, Spool};
+use crate::error::{bad_images, bad_shape, damaged, read_failure};
+use crate::factors::KnownFactor;
+use crate::files::{Tree, TreeSource};
+use crate::images::{Gather, Preparer};
 use crate::limits::MAX_STORED_SIDE;
-use crate::{Error, Filter, ImageShape, OpenOptions};
+use crate::publisher::{Publisher, TRAINING_SIDE};
+use crate::{Filter, ImageShape};
 
 /// The pictures of one car, by elevation and then azimuth.
 struct Car {
@@ -22,12 +24,8 @@ struct Car {
     levels: Vec<u8>,
 }
 
-pub(super) fn convert(
-    tree: &Tree,
-    part: Option<&str>,
-    options: &OpenOptions,
-    spool: &mut Spool,
-) -> Result<Option<Manifest>, Error> {
+pub(super) fn convert(source: TreeSource, spool: &mut Spool) -> Result<Option<Manifest>> {
+    let (tree, options) = (source.tree, source.options);
     let found = tree.matching(|entry| {
         let name = entry.split_name().1;
         name.starts_with("car_") && name.ends_with("_mesh.mat")
@@ -35,18 +33,14 @@ pub(super) fn convert(
     let Some(&first) = found.first() else {
         return Ok(None);
     };
-    Publisher::Cars3d.whole(tree, part)?;
+    source.refuse_part(Publisher::Cars3d)?;
     let options = &options.with_protocol(TRAINING_SIDE, Filter::Lanczos);
     let cars = listed(tree, tree.entries[first].split_name().0)?;
-    let Car {
-        shape: stored,
-        views,
-        ..
-    } = read_car(&tree.place_of(cars[0]), Ok(tree.read(cars[0])?))?;
-    let shape = served_shape(&tree.place, stored, options)?;
-    let preparer = Preparer::new(stored, shape, options.preparation());
+    let first = read_car(&tree.place_of(cars[0]), Ok(tree.read(cars[0])?))?;
+    let (stored, views) = (first.shape, first.views);
+    let preparer = Preparer::serving(&tree.place, stored, options)?;
     let (per_car, mut written) = (views[0] * views[1], HashMap::new());
-    spool.start(cars.len() * per_car, shape.values())?;
+    spool.start(cars.len() * per_car, preparer.to.values())?;
     // Cars are decoded one at a time, since each has work for every thread.
     tree.map(
         &cars,
@@ -57,7 +51,7 @@ pub(super) fn convert(
             let place = tree.place_of(entry);
             let car = read_car(&place, file)?;
             if (car.shape, car.views) != (stored, views) {
-                return Err(Error::damaged(
+                return Err(damaged(
                     &place,
                     "its pictures differ in size or number from the first car's",
                 ));
@@ -67,24 +61,22 @@ pub(super) fn convert(
         },
     )?;
 
-    let mut manifest = Manifest::new(shape, options.preparation());
+    let mut manifest = Manifest::new(preparer.to, options.preparation());
     let written = &written;
     let records = (0..per_car).flat_map(|view| cars.iter().map(move |car| written[car] + view));
     manifest.order = records.collect();
-    let (names, sizes) = (
-        ["elevation", "azimuth", "object"],
-        [views[0], views[1], cars.len()],
-    );
-    manifest.factors = Known::grid(&names, &sizes, manifest.order.len())?;
+    let names = ["elevation", "azimuth", "object"];
+    let sizes = [views[0], views[1], cars.len()];
+    manifest.factors = KnownFactor::grid(&names, &sizes, manifest.order.len())?;
     manifest.notes = preparer.notes();
     manifest.publisher = Some(Publisher::Cars3d);
     Ok(Some(manifest))
 }
 
 /// The cars in the order of the folder's list, which unlike a directory's is the same everywhere.
-fn listed(tree: &Tree, folder: &str) -> Result<Vec<usize>, Error> {
+fn listed(tree: &Tree, folder: &str) -> Result<Vec<usize>> {
     let incomplete =
-        |detail: &str| Error::images(&tree.place, format!("{detail}; download Cars3D again"));
+        |detail: &str| bad_images(&tree.place, format!("{detail}; download Cars3D again"));
     let list = tree.find(&format!("{folder}list.txt"));
     let list = tree.read(list.ok_or_else(|| incomplete("list.txt is not beside the cars"))?)?;
     let mut cars = Vec::new();
@@ -105,8 +97,8 @@ fn listed(tree: &Tree, folder: &str) -> Result<Vec<usize>, Error> {
     }
 }
 
-fn read_car(place: &str, file: io::Result<Vec<u8>>) -> Result<Car, Error> {
-    let file = file.map_err(|cause| Error::reading(place, cause))?;
+fn read_car(place: &str, file: io::Result<Vec<u8>>) -> Result<Car> {
+    let file = file.map_err(read_failure(place))?;
     let (sizes, stored) = matlab_array_in(place, &file, "im", crate::limits::MAX_PICTURE_BYTES)?;
     let &[
         height @ ..=MAX_STORED_SIDE,
@@ -116,18 +108,11 @@ fn read_car(place: &str, file: io::Result<Vec<u8>>) -> Result<Car, Error> {
         elevations,
     ] = &sizes[..]
     else {
-        return Err(Error::Shape {
-            place: format!("{place}:im"),
-            shape: sizes,
-            advice: "but a car of Cars3D is height × width × 3 × azimuth × elevation; \
-                     download it again",
-        });
+        let advice = "but a car of Cars3D is height × width × 3 × azimuth × elevation; \
+                      download it again";
+        return Err(bad_shape(&format!("{place}:im"), &sizes, advice));
     };
-    let shape = ImageShape {
-        height,
-        width,
-        channels: 3,
-    };
+    let shape = ImageShape::new(height, width, 3);
     let gather = Gather::new(place, shape, [shape.values(), 1, height, height * width])?;
     Ok(Car {
         shape,

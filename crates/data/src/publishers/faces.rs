@@ -4,16 +4,17 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{self, PathBuf};
 
+use unbraid_core::Result;
 use unbraid_core::text::quote;
-use unbraid_table::{Format, name_from_bytes};
+use unbraid_table::{FileKind, identify_bytes, name_from_bytes};
 
-use super::{Publisher, TRAINING_SIDE, base_name};
-use crate::cache::Spool;
-use crate::factors::Known;
-use crate::files::Tree;
-use crate::images::Manifest;
-use crate::pictures::{self, Choice};
-use crate::{Error, Filter, OpenOptions, Skipped};
+use crate::cache::{Manifest, Spool};
+use crate::error::{bad_images, damaged, read_failure};
+use crate::factors::KnownFactor;
+use crate::files::{Tree, TreeSource, base_name};
+use crate::pictures::{self, PictureChoice};
+use crate::publisher::{Publisher, TRAINING_SIDE};
+use crate::{Filter, Skipped};
 
 /// CelebA's attributes and its partition.
 const LISTS: [&str; 2] = ["list_attr_celeba.txt", "list_eval_partition.txt"];
@@ -32,22 +33,19 @@ struct List {
 }
 
 impl List {
-    fn find(tree: &Tree, which: usize) -> Result<Option<Self>, Error> {
+    fn find(tree: &Tree, which: usize) -> Result<Option<Self>> {
         let beside = &lists_beside(&tree.place)[which];
-        let (place, bytes) = match tree
-            .matching(|entry| entry.split_name().1 == LISTS[which])
-            .first()
-        {
+        let (place, bytes) = match tree.named(LISTS[which]).first() {
             Some(&entry) => (tree.place_of(entry), tree.read(entry)?),
             None if !beside.is_file() => return Ok(None),
             None => {
                 let place = beside.display().to_string();
-                let bytes = fs::read(beside).map_err(|cause| Error::reading(&place, cause))?;
+                let bytes = fs::read(beside).map_err(read_failure(&place))?;
                 (place, bytes)
             }
         };
-        match Format::of_bytes(&bytes[..bytes.len().min(4096)]) {
-            Format::Text => Ok(Some(Self {
+        match identify_bytes(&bytes[..bytes.len().min(4096)]) {
+            FileKind::Text => Ok(Some(Self {
                 place,
                 text: name_from_bytes(&bytes),
             })),
@@ -56,12 +54,7 @@ impl List {
     }
 
     /// For each picture from line `skip` on, its `width` values as positions in `classes`.
-    fn rows(
-        &self,
-        skip: usize,
-        width: usize,
-        classes: &[&str],
-    ) -> Result<HashMap<&str, Vec<u8>>, Error> {
+    fn rows(&self, skip: usize, width: usize, classes: &[&str]) -> Result<HashMap<&str, Vec<u8>>> {
         let mut rows = HashMap::new();
         for (index, line) in self.text.lines().enumerate().skip(skip) {
             let mut words = line.split_whitespace();
@@ -87,35 +80,26 @@ impl List {
     }
 }
 
-pub(super) fn celeba(
-    tree: &Tree,
-    part: Option<&str>,
-    options: &OpenOptions,
-    spool: &mut Spool,
-) -> Result<Option<Manifest>, Error> {
+pub(super) fn celeba(source: TreeSource, spool: &mut Spool) -> Result<Option<Manifest>> {
+    let TreeSource { tree, part, .. } = source;
     let is_numbered = |name: &str| {
         name.len() == 10
             && name.as_bytes()[..6].iter().all(u8::is_ascii_digit)
             && name.ends_with(".jpg")
     };
     let mut entries = tree.matching(|entry| is_numbered(entry.split_name().1));
-    let name_of = |entry: usize| &*tree.entries[entry].name;
     // The photographs as they were found are published too, under the same names.
-    let is_aligned = |&entry: &usize| name_of(entry).contains("img_align_celeba/");
+    let is_aligned = |&entry: &usize| tree.name(entry).contains("img_align_celeba/");
     if entries.iter().any(is_aligned) {
         entries.retain(is_aligned);
     }
     // Other numbered pictures may happen to lie beside the lists.
     let is_called_so =
         |path: &str| path.contains("img_align_celeba") || path.contains("img_celeba");
-    let has_list = tree
-        .entries
-        .iter()
-        .any(|entry| entry.split_name().1 == LISTS[0]);
-    if !entries
-        .first()
-        .is_some_and(|&first| has_list || is_called_so(&tree.place) || is_called_so(name_of(first)))
-    {
+    let has_list = !tree.named(LISTS[0]).is_empty();
+    if !entries.first().is_some_and(|&first| {
+        has_list || is_called_so(&tree.place) || is_called_so(tree.name(first))
+    }) {
         return Ok(None);
     }
     let missing = |which: usize| format!("{} is not beside the pictures", LISTS[which]);
@@ -126,10 +110,10 @@ pub(super) fn celeba(
                 quote(part),
                 PARTS.join(", ")
             );
-            return Err(Error::images(&tree.place, detail));
+            return Err(bad_images(&tree.place, detail));
         };
         let refuse = |problem| {
-            Error::images(
+            bad_images(
                 &tree.place,
                 format!("{problem}; download it, or leave out ':{part}'"),
             )
@@ -138,15 +122,15 @@ pub(super) fn celeba(
         let parts = list.rows(0, 1, &["0", "1", "2"])?;
         if let Some(&entry) = entries
             .iter()
-            .find(|&&entry| !parts.contains_key(base_name(name_of(entry))))
+            .find(|&&entry| !parts.contains_key(base_name(tree.name(entry))))
         {
             return Err(refuse(format!(
                 "{} has no line for {}",
                 LISTS[1],
-                quote(name_of(entry))
+                quote(tree.name(entry))
             )));
         }
-        entries.retain(|&entry| usize::from(parts[base_name(name_of(entry))][0]) == wanted);
+        entries.retain(|&entry| usize::from(parts[base_name(tree.name(entry))][0]) == wanted);
     }
 
     let list = List::find(tree, 0)?;
@@ -167,17 +151,19 @@ pub(super) fn celeba(
                 quote(claimed),
                 rows.len()
             );
-            return Err(Error::damaged(&list.place, detail));
+            return Err(damaged(&list.place, detail));
         }
         entries.retain(|&entry| {
-            let is_listed = rows.contains_key(base_name(name_of(entry)));
+            let is_listed = rows.contains_key(base_name(tree.name(entry)));
             skipped.extend(
-                (!is_listed).then(|| Skipped::new(name_of(entry), "not in the list of attributes")),
+                (!is_listed)
+                    .then(|| Skipped::new(tree.name(entry), "not in the list of attributes")),
             );
             is_listed
         });
     }
-    let mut manifest = convert(Publisher::CelebA, tree, entries, skipped, options, spool)?;
+    let choice = PictureChoice::alike(entries, skipped);
+    let mut manifest = convert(Publisher::CelebA, source, choice, spool)?;
     if list.is_none() {
         manifest
             .notes
@@ -194,8 +180,7 @@ pub(super) fn celeba(
         .iter()
         .filter_map(|id| rows.get(base_name(id)))
         .collect();
-    let factor =
-        |(at, name)| Known::new(name, present.iter().map(|row| f64::from(row[at])).collect());
+    let factor = |(at, name)| KnownFactor::new(name, present.iter().map(|row| f64::from(row[at])));
     manifest.factors = names.into_iter().enumerate().map(factor).collect();
     Ok(Some(manifest))
 }
@@ -214,45 +199,27 @@ fn utk_labels(path: &str) -> Option<[f64; 3]> {
     Some([number(age, u8::MAX)?, number(gender, 1)?, number(race, 4)?])
 }
 
-pub(super) fn utkface(
-    tree: &Tree,
-    part: Option<&str>,
-    options: &OpenOptions,
-    spool: &mut Spool,
-) -> Result<Option<Manifest>, Error> {
-    let name_of = |entry: usize| &*tree.entries[entry].name;
+pub(super) fn utkface(source: TreeSource, spool: &mut Spool) -> Result<Option<Manifest>> {
+    let tree = source.tree;
     let is_face = |&entry: &usize| {
-        name_of(entry).ends_with(".chip.jpg") && utk_labels(name_of(entry)).is_some()
+        tree.name(entry).ends_with(".chip.jpg") && utk_labels(tree.name(entry)).is_some()
     };
     let (entries, others): (Vec<usize>, Vec<usize>) = (0..tree.entries.len()).partition(is_face);
     if entries.len() <= others.len() {
         return Ok(None);
     }
-    Publisher::UtkFace.whole(tree, part)?;
-    let unlabelled = |entry| {
-        Skipped::new(
-            name_of(entry),
-            "its name does not give age, gender and race",
-        )
-    };
-    let skipped = others.into_iter().map(unlabelled).collect();
-    let mut manifest = convert(Publisher::UtkFace, tree, entries, skipped, options, spool)?;
-    let labels: Vec<[f64; 3]> = manifest
-        .ids
-        .iter()
-        .filter_map(|id| utk_labels(id))
-        .collect();
-    let factor = |(at, name)| {
-        Known::new(
-            name,
-            labels.iter().map(|labels: &[f64; 3]| labels[at]).collect(),
-        )
-    };
-    manifest.factors = ["age", "gender", "race"]
+    source.refuse_part(Publisher::UtkFace)?;
+    let reason = "its name does not give age, gender and race";
+    let skipped = others
         .into_iter()
-        .enumerate()
-        .map(factor)
-        .collect();
+        .map(|at| Skipped::new(tree.name(at), reason));
+    let choice = PictureChoice::alike(entries, skipped.collect());
+    let mut manifest = convert(Publisher::UtkFace, source, choice, spool)?;
+    let labels = Vec::from_iter(manifest.ids.iter().filter_map(|id| utk_labels(id)));
+    for (at, name) in ["age", "gender", "race"].into_iter().enumerate() {
+        let values = labels.iter().map(|labels| labels[at]);
+        manifest.factors.push(KnownFactor::new(name, values));
+    }
     manifest.factors[1].name_classes(&["male", "female"]);
     manifest.factors[2].name_classes(&["White", "Black", "Asian", "Indian", "other"]);
     Ok(Some(manifest))
@@ -260,19 +227,12 @@ pub(super) fn utkface(
 
 fn convert(
     publisher: Publisher,
-    tree: &Tree,
-    entries: Vec<usize>,
-    skipped: Vec<Skipped>,
-    options: &OpenOptions,
+    source: TreeSource,
+    choice: PictureChoice,
     spool: &mut Spool,
-) -> Result<Manifest, Error> {
-    let choice = Choice {
-        entries,
-        skipped,
-        alike: true,
-    };
-    let options = options.with_protocol(TRAINING_SIDE, Filter::Area);
-    let mut manifest = pictures::convert(tree, choice, &options, spool)?;
+) -> Result<Manifest> {
+    let options = source.options.with_protocol(TRAINING_SIDE, Filter::Area);
+    let mut manifest = pictures::convert(source.tree, choice, &options, spool)?;
     manifest.publisher = Some(publisher);
     Ok(manifest)
 }

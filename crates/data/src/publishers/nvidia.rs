@@ -1,15 +1,16 @@
 //! Falcor3D and Isaac3D: numbered pictures in `images/`, beside a matrix with a row for each.
 
+use unbraid_core::Result;
 use unbraid_core::text::quote;
 use unbraid_table::npy_matrix_in;
 
-use super::{Publisher, base_name};
-use crate::cache::Spool;
-use crate::factors::Known;
-use crate::files::Tree;
-use crate::images::Manifest;
-use crate::pictures::{self, Choice};
-use crate::{Error, OpenOptions, Skipped};
+use crate::Skipped;
+use crate::cache::{Manifest, Spool};
+use crate::error::bad_images;
+use crate::factors::{KnownFactor, rank};
+use crate::files::{TreeSource, base_name};
+use crate::pictures::{self, PictureChoice};
+use crate::publisher::Publisher;
 
 const FALCOR3D: &[&str] = &[
     "lighting_intensity",
@@ -42,29 +43,23 @@ fn row(path: &str) -> Option<usize> {
         .ok()
 }
 
-pub(super) fn convert(
-    tree: &Tree,
-    part: Option<&str>,
-    options: &OpenOptions,
-    spool: &mut Spool,
-) -> Result<Option<Manifest>, Error> {
-    let found =
-        tree.matching(|entry| matches!(entry.split_name().1, "train-rec.labels" | "labels.npy"));
+pub(super) fn convert(source: TreeSource, spool: &mut Spool) -> Result<Option<Manifest>> {
+    let (tree, options) = (source.tree, source.options);
+    let found = [tree.named("train-rec.labels"), tree.named("labels.npy")].concat();
     let &[labels] = &found[..] else {
         return Ok(None);
     };
     let (root, name) = tree.entries[labels].split_name();
     let folder = format!("{root}images/");
     let files = tree.matching(|entry| entry.split_name().0 == folder);
-    let name_of = |entry: usize| &*tree.entries[entry].name;
     let (entries, others): (Vec<usize>, Vec<usize>) = files
         .iter()
-        .partition(|&&entry| row(name_of(entry)).is_some());
+        .partition(|&&entry| row(tree.name(entry)).is_some());
     if entries.is_empty() {
         return Ok(None);
     }
     // Anyone's folder may have a labels.npy, so its width and values have to fit as well.
-    let ([rows, width], values) = match npy_matrix_in(&tree.place_of(labels), &tree.read(labels)?) {
+    let columns = match npy_matrix_in(&tree.place_of(labels), &tree.read(labels)?) {
         Err(error)
             if name != "labels.npy" || matches!(error, unbraid_table::Error::Truncated { .. }) =>
         {
@@ -77,35 +72,33 @@ pub(super) fn convert(
         "labels.npy" => (Publisher::Isaac3d, ISAAC3D),
         _ => (Publisher::Falcor3d, FALCOR3D),
     };
-    if width != names.len() || !values.iter().all(|value| (0.0..=1.0).contains(value)) {
+    let rows = columns[0].len();
+    if columns.len() != names.len()
+        || !columns
+            .iter()
+            .flatten()
+            .all(|value| (0.0..=1.0).contains(value))
+    {
         return Ok(None);
     }
-    publisher.whole(tree, part)?;
+    source.refuse_part(publisher)?;
     if let Some(&extra) = entries
         .iter()
-        .find(|&&entry| row(name_of(entry)) >= Some(rows))
+        .find(|&&entry| row(tree.name(entry)) >= Some(rows))
     {
-        let picture = quote(name_of(extra));
+        let picture = quote(tree.name(extra));
         let detail =
             format!("{name} has {rows} rows, and so none for {picture}; download both again");
-        return Err(Error::images(&tree.place, detail));
+        return Err(bad_images(&tree.place, detail));
     }
-    let stray = |entry| Skipped::new(name_of(entry), "not one of the numbered pictures");
-    let choice = Choice {
-        entries,
-        skipped: others.into_iter().map(stray).collect(),
-        alike: true,
-    };
+    let stray = |entry| Skipped::new(tree.name(entry), "not one of the numbered pictures");
+    let choice = PictureChoice::alike(entries, others.into_iter().map(stray).collect());
     let mut manifest = pictures::convert(tree, choice, options, spool)?;
     let present: Vec<usize> = manifest.ids.iter().filter_map(|id| row(id)).collect();
-    for (column, name) in names.iter().enumerate() {
-        let mut factor = Known::new(
-            name,
-            values.iter().copied().skip(column).step_by(width).collect(),
-        );
-        factor.rank();
-        factor.values = present.iter().map(|&row| factor.values[row]).collect();
-        manifest.factors.push(factor);
+    for (name, mut values) in names.iter().zip(columns) {
+        rank(&mut values);
+        let values = present.iter().map(|&row| values[row]);
+        manifest.factors.push(KnownFactor::new(name, values));
     }
     if present.len() < rows {
         let count = present.len();

@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::path;
 
+use unbraid_core::Result;
 use unbraid_core::text::{list, quote};
+use unbraid_table::gunzipped;
 use unbraid_table::limits::count_values;
 
-use super::matrix::{Header, Matrix};
-use super::{Publisher, TRAINING_SIDE, base_name};
-use crate::cache::Spool;
-use crate::factors::Known;
-use crate::files::{FEW_FILES, Tree, unpacked};
-use crate::images::{Depth, Manifest, Preparer, served_shape};
-use crate::{Error, Filter, ImageShape, OpenOptions};
+use crate::cache::{Depth, Manifest, Spool};
+use crate::error::bad_images;
+use crate::factors::KnownFactor;
+use crate::files::{FEW_FILES, Header, Matrix, Tree, TreeSource, base_name};
+use crate::images::Preparer;
+use crate::publisher::{Publisher, TRAINING_SIDE};
+use crate::{Filter, ImageShape};
 
 /// Fashion-MNIST has MNIST's file names and sizes, but its splits start with these labels.
 const FASHION_STARTS: [[f64; 8]; 2] = [
@@ -58,20 +60,18 @@ struct Split {
 }
 
 /// The splits in the tree, training first.
-fn find(tree: &Tree) -> Result<Vec<Split>, Error> {
+fn find(tree: &Tree) -> Result<Vec<Split>> {
     let mut groups: BTreeMap<String, [Option<Matrix>; 3]> = BTreeMap::new();
     let all = tree.matching(|_| tree.entries.len() <= FEW_FILES);
     tree.visit(&all, &mut |entry, reader| {
         let header = reader
-            .and_then(unpacked)
+            .and_then(gunzipped)
             .ok()
             .and_then(|mut reader| Header::read(&mut reader));
         if let Some(header) = header {
             // Labels have one axis, SmallNORB's other factors two, and images more.
             let role = header.shape.len().min(3) - 1;
-            let group = groups
-                .entry(split_key(&tree.entries[entry].name))
-                .or_default();
+            let group = groups.entry(split_key(tree.name(entry))).or_default();
             // A file may be there both packed and unpacked.
             group[role].get_or_insert(Matrix { entry, header });
         }
@@ -81,16 +81,16 @@ fn find(tree: &Tree) -> Result<Vec<Split>, Error> {
     for (key, [labels, info, images]) in groups {
         let Some(images) = images else {
             let entry = labels.or(info).expect("a group has a matrix").entry;
-            let name = quote(&tree.entries[entry].name);
+            let name = quote(tree.name(entry));
             let detail = format!(
                 "{name} holds labels, but no sound file of images is beside it; download that too"
             );
-            return Err(Error::images(&tree.place, detail));
+            return Err(bad_images(&tree.place, detail));
         };
         let name = match base_name(&key) {
             key if key.contains("train") => "train",
             key if key.contains("t10k") || key.contains("test") => "test",
-            _ => &tree.entries[images.entry].name,
+            _ => tree.name(images.entry),
         };
         let name = name.to_owned();
         splits.push(Split {
@@ -105,9 +105,9 @@ fn find(tree: &Tree) -> Result<Vec<Split>, Error> {
 }
 
 /// The split that `part` names, or else all, provided that they make one data set.
-fn choose(tree: &Tree, mut splits: Vec<Split>, part: Option<&str>) -> Result<Vec<Split>, Error> {
-    let refuse = |detail: String| Err(Error::images(&tree.place, detail));
-    let file = |split: &Split| quote(&tree.entries[split.images.entry].name);
+fn choose(tree: &Tree, mut splits: Vec<Split>, part: Option<&str>) -> Result<Vec<Split>> {
+    let refuse = |detail: String| Err(bad_images(&tree.place, detail));
+    let file = |split: &Split| quote(tree.name(split.images.entry));
     let names: Vec<String> = splits.iter().map(|split| split.name.clone()).collect();
     let shape = |split: &Split| split.images.header.shape[1..].to_vec();
     if names.len() > 1 && (names != ["train", "test"] || shape(&splits[0]) != shape(&splits[1])) {
@@ -143,10 +143,7 @@ fn choose(tree: &Tree, mut splits: Vec<Split>, part: Option<&str>) -> Result<Vec
         }
         let mut others = [&split.labels, &split.info].into_iter().flatten();
         if let Some(other) = others.find(|other| other.header.shape[0] != count) {
-            let (name, rows) = (
-                quote(&tree.entries[other.entry].name),
-                other.header.shape[0],
-            );
+            let (name, rows) = (quote(tree.name(other.entry)), other.header.shape[0]);
             return refuse(format!(
                 "{} has {count} images, but {name} has {rows} rows; download both again",
                 file(split)
@@ -156,20 +153,15 @@ fn choose(tree: &Tree, mut splits: Vec<Split>, part: Option<&str>) -> Result<Vec
     Ok(splits)
 }
 
-pub(super) fn convert(
-    tree: &Tree,
-    part: Option<&str>,
-    options: &OpenOptions,
-    spool: &mut Spool,
-) -> Result<Option<Manifest>, Error> {
+pub(super) fn convert(source: TreeSource, spool: &mut Spool) -> Result<Option<Manifest>> {
+    let (tree, part, options) = (source.tree, source.part, source.options);
     let splits = find(tree)?;
     if splits.is_empty() {
         return Ok(None);
     }
     let splits = choose(tree, splits, part)?;
-    let Header {
-        norb, shape: sizes, ..
-    } = &splits[0].images.header;
+    let header = &splits[0].images.header;
+    let (norb, sizes) = (header.norb, &header.shape);
     let options = &match norb {
         true => options.with_protocol(TRAINING_SIDE, Filter::Lanczos),
         false => options.clone(),
@@ -182,19 +174,14 @@ pub(super) fn convert(
                 .try_for_each(|matrix| matrix.read_into(tree, values))?;
         }
     }
-    let stored = ImageShape {
-        height: sizes[sizes.len() - 2],
-        width: sizes[sizes.len() - 1],
-        channels: 1,
-    };
+    let stored = ImageShape::new(sizes[sizes.len() - 2], sizes[sizes.len() - 1], 1);
     count_values(&tree.place, sizes)?;
-    let shape = served_shape(&tree.place, stored, options)?;
-    let preparer = Preparer::new(stored, shape, options.preparation());
+    let preparer = Preparer::serving(&tree.place, stored, options)?;
     let count = splits
         .iter()
         .map(|split| split.images.header.shape[0])
         .sum();
-    spool.start(count, shape.values())?;
+    spool.start(count, preparer.to.values())?;
     let (row_bytes, mut done) = (sizes[1..].iter().product(), 0);
     for split in &splits {
         split.images.rows(tree, |rows| {
@@ -205,11 +192,11 @@ pub(super) fn convert(
                 .collect();
             preparer.write_all(&images.concat(), Depth::Byte, spool)?;
             done += images.len();
-            options.report(done, count)
+            options.progress.report(done, count)
         })?;
     }
 
-    let mut manifest = Manifest::new(shape, options.preparation());
+    let mut manifest = Manifest::new(preparer.to, options.preparation());
     manifest.notes.push(match &splits[..] {
         [split] => format!("read the split {}", quote(&split.name)),
         _ => "the training and test splits are joined; add ':train' or ':test' for one".to_owned(),
@@ -223,22 +210,21 @@ pub(super) fn convert(
 }
 
 fn label_norb(manifest: &mut Manifest, categories: Vec<f64>, info: &[f64], as_stored: bool) {
-    let mut category = Known::new("category", categories);
+    let mut category = KnownFactor::new("category", categories);
     category.name_classes(&["animal", "human", "airplane", "truck", "car"]);
-    manifest.factors.push(category);
+    let (factors, notes) = (&mut manifest.factors, &mut manifest.notes);
+    factors.push(category);
     for (column, name) in ["instance", "elevation", "azimuth", "lighting"]
         .into_iter()
         .enumerate()
     {
         let values = info.iter().copied().skip(column).step_by(4);
         match name {
-            "instance" if !as_stored => manifest
-                .notes
-                .push("instance varies, but is not scored".to_owned()),
-            "azimuth" if !as_stored => manifest
-                .factors
-                .push(Known::new(name, values.map(|tens| tens / 2.0).collect())),
-            _ => manifest.factors.push(Known::new(name, values.collect())),
+            "instance" if !as_stored => notes.push("instance varies, but is not scored".to_owned()),
+            "azimuth" if !as_stored => {
+                factors.push(KnownFactor::new(name, values.map(|x| x / 2.0)))
+            }
+            _ => factors.push(KnownFactor::new(name, values)),
         }
     }
     manifest.publisher = Some(Publisher::SmallNorb);
@@ -266,7 +252,7 @@ fn label_idx(manifest: &mut Manifest, labels: Vec<f64>, stored: ImageShape, plac
         true => (Some(Publisher::Mnist), "digit"),
         false => (None, "label"),
     };
-    let mut factor = Known::new(name, labels);
+    let mut factor = KnownFactor::new(name, labels);
     if publisher == Some(Publisher::FashionMnist) {
         factor.name_classes(&GARMENTS);
     }

@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use unbraid_core::text::{quote, quoted};
 use unbraid_table::spelling::date::{DAY, SECOND};
 use unbraid_table::spelling::match_key;
-use unbraid_table::{Cells, Column, Error, Matrix, Samples, Values, Width};
+use unbraid_table::{Cells, Column, Error, Matrix, Result, Samples, Values, Width};
 
-use super::schema::{Category, Coding, Number, Schema};
+use crate::{Category, Coding, Number, Schema};
 
 /// Where the values of a numeric column are.
 enum Source {
@@ -26,7 +26,7 @@ pub(super) struct Table {
 
 impl Table {
     /// `notes` hears of the labels that the schema lacks.
-    pub fn new(samples: Samples, schema: &Schema, notes: &mut Vec<String>) -> Result<Self, Error> {
+    pub fn new(samples: Samples, schema: &Schema, notes: &mut Vec<String>) -> Result<Self> {
         let (mut numbers, mut classes) = (Vec::new(), Vec::new());
         for (feature, (_, cells)) in schema.columns.iter().zip(&samples.columns) {
             match (&feature.coding, cells) {
@@ -63,16 +63,12 @@ impl Table {
     /// The columns of the schema, each in the type that it was read as.
     pub fn columns(&self, schema: &Schema) -> Vec<Column> {
         let (mut slots, rows) = (0.., || 0..self.rows());
-        let column = |(feature, (name, cells)): (&super::Feature, &(String, Cells))| {
+        let column = |(feature, (name, cells)): (&crate::Feature, &(String, Cells))| {
             let values = match (&feature.coding, cells) {
                 (Coding::Category(_), Cells::Column(column)) => return column.clone(),
                 (Coding::Number(Number { dates: Some(_), .. }), Cells::Column(column)) => {
                     slots.next();
-                    let numbers = column
-                        .numbers()
-                        .ok()
-                        .flatten()
-                        .map(|all| all.or_compact_dates(name));
+                    let numbers = column.clear_numbers().map(|all| all.or_compact_dates(name));
                     numbers
                         .and_then(|all| all.dates)
                         .map_or(column.values.clone(), Values::Dates)
@@ -98,7 +94,7 @@ impl Table {
     }
 }
 
-fn parse(samples: &Samples, column: &Column, number: &Number) -> Result<Vec<f64>, Error> {
+fn parse(samples: &Samples, column: &Column, number: &Number) -> Result<Vec<f64>> {
     let (place, name) = (&samples.place, &column.name);
     let refuse = |row: usize| {
         let wanted = number.dates.map_or("numbers", |_| "dates");
@@ -158,18 +154,12 @@ fn as_trained(dates: &[Option<i128>], number: &Number) -> Option<Vec<f64>> {
     let Some(&sample) = dates.iter().flatten().next() else {
         return Some(vec![f64::NAN; dates.len()]);
     };
-    let years_off = |clock: (i128, f64)| {
-        (count(sample, clock) - number.mean).abs() * clock.0 as f64 / (365 * DAY) as f64
-    };
-    let is_plausible = |&clock: &(i128, f64)| {
-        (count(sample, clock) - number.mean).abs()
-            < 20.0 * number.deviation + 0.1 * number.mean.abs()
-    };
-    let distance = |&clock: &(i128, f64)| (count(sample, clock) - number.mean).abs();
-    let nearest = CLOCKS
-        .into_iter()
-        .min_by(|a, b| distance(a).total_cmp(&distance(b)));
-    let clock = nearest.filter(|clock| is_plausible(clock) && years_off(*clock) < 200.0)?;
+    let distance = |clock: &(i128, f64)| (count(sample, *clock) - number.mean).abs();
+    let nearest = (CLOCKS.into_iter()).min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    let clock = nearest.filter(|clock| {
+        let years_off = distance(clock) * clock.0 as f64 / (365 * DAY) as f64;
+        distance(clock) < 20.0 * number.deviation + 0.1 * number.mean.abs() && years_off < 200.0
+    })?;
     Some(Vec::from_iter(
         dates
             .iter()
@@ -211,7 +201,7 @@ fn classify(column: &Column, category: &Category, notes: &mut Vec<String>) -> Ve
     if !unknown.is_empty() {
         let (name, labels) = (quote(&column.name), quoted(&unknown));
         notes.push(format!(
-            "some cells of {name} count as gaps, since the model has no such label: {labels}"
+            "some cells of {name} count as missing, since the model has no such label: {labels}"
         ));
     }
     classes

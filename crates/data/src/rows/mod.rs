@@ -1,43 +1,20 @@
 //! Tables and embeddings as data sets.
 
 mod cells;
-mod fit;
-mod schema;
+mod infer;
 mod statistics;
 
+use std::any::Any;
 use std::sync::Arc;
 
-use unbraid_table::{Column, Error, Features, Frame, TableOptions, read_samples};
+use unbraid_table::{
+    Column, Error, Features, Frame, ModelColumns, Result, TableOptions, read_samples,
+};
 use xxhash_rust::xxh3::Xxh3;
 
-pub use schema::{Category, Coding, Dates, Entry, Feature, Number, Schema};
-
 use crate::factors::FactorTable;
-use crate::{Dataset, FactorInfo, Form};
+use crate::{Coding, Dataset, FactorInfo, Feature, Form, Number, RowOptions, Schema};
 use cells::Table;
-
-/// Choices about a table that is data to train on or to encode.
-#[derive(Clone, Debug, Default)]
-pub struct RowOptions {
-    /// Columns to read as labels although they hold numbers, such as `zip,q*`.
-    pub categorical: Option<String>,
-    /// Columns to leave out.
-    pub ignore: Option<String>,
-    /// Whether all numeric columns are divided by one scale, and not each by its own.
-    pub shared_scale: bool,
-    /// Whether the schema is not to be [robust](Schema::robust).
-    pub is_plain: bool,
-    /// Whether to keep labels of under five rows, as a description of the file does.
-    pub keeps_rare_labels: bool,
-    /// A model's columns, which the table must have. It overrules the other choices.
-    pub like: Option<Arc<Schema>>,
-}
-
-impl RowOptions {
-    fn hides_single_rows(&self) -> bool {
-        !self.is_plain && !self.keeps_rare_labels
-    }
-}
 
 /// A table's cells, which are coded as each row is asked for.
 #[derive(Clone)]
@@ -59,11 +36,11 @@ impl RowSet {
         reading: &TableOptions,
         options: &RowOptions,
         notes: &mut Vec<String>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let is_plain =
             |column: &Feature| matches!(column.coding, Coding::Number(Number { dates: None, .. }));
         let features = match &options.like {
-            Some(schema) => Features::Known {
+            Some(schema) => Features::Known(ModelColumns {
                 columns: schema
                     .columns
                     .iter()
@@ -71,7 +48,7 @@ impl RowSet {
                     .collect(),
                 named: schema.named,
                 stored_width: schema.stored_width,
-            },
+            }),
             None => Features::New {
                 ignore: options.ignore.as_deref(),
                 categorical: options.categorical.as_deref(),
@@ -82,14 +59,14 @@ impl RowSet {
         let (schema, table) = match &options.like {
             Some(schema) => (schema.clone(), Table::new(samples, schema, notes)?),
             None => {
-                let mut schema = fit::schema(&mut samples, options, notes)?;
+                let mut schema = infer::schema(&mut samples, options, notes)?;
                 let table = Table::new(samples, &schema, &mut Vec::new())?;
                 let rows = Vec::from_iter(0..table.rows());
                 statistics::measure(&mut schema, &table, &rows, options.shared_scale);
                 if schema.robust && statistics::find_sentinels(&mut schema, &table) {
                     statistics::measure(&mut schema, &table, &rows, options.shared_scale);
                 }
-                fit::describe(&table.samples.place, &schema, notes)?;
+                infer::describe(&table.samples.place, &schema, notes)?;
                 (Arc::new(schema), table)
             }
         };
@@ -105,7 +82,7 @@ impl RowSet {
             options: options.clone(),
             hash: 0,
         };
-        set.survey(notes)?;
+        set.scan(notes)?;
         Ok(set)
     }
 
@@ -160,7 +137,7 @@ impl RowSet {
     }
 
     /// Passes over the samples once: hashes them, counts the incomplete ones and refuses infinities.
-    fn survey(&mut self, notes: &mut Vec<String>) -> Result<(), Error> {
+    fn scan(&mut self, notes: &mut Vec<String>) -> Result<()> {
         let (mut hasher, mut sample) = (Xxh3::new(), vec![0.0; self.schema.values()]);
         let (mut bytes, mut incomplete, rows) = (Vec::new(), 0, self.len());
         for row in 0..rows {
@@ -249,7 +226,14 @@ impl Dataset for RowSet {
         format!("{}x{}-{:016x}", self.len(), self.schema.values(), self.hash)
     }
 
-    fn table(&self) -> Option<&RowSet> {
+    fn as_any(&self) -> Option<&dyn Any> {
         Some(self)
+    }
+}
+
+impl dyn Dataset + '_ {
+    /// The table, if the samples are its rows.
+    pub fn table(&self) -> Option<&RowSet> {
+        self.as_any()?.downcast_ref()
     }
 }

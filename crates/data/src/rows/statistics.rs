@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use unbraid_table::{may_be_sentinel, sentinel};
 
 use super::cells::Table;
-use super::schema::{Coding, Number, Schema};
+use crate::{Coding, Number, Schema};
 
 /// Welford's running sums, which keep their precision far from zero.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ pub(super) fn measure(schema: &mut Schema, table: &Table, rows: &[usize], shares
         } else {
             [0.0; 2]
         };
-        number.has_gaps = moments.count < rows.len();
+        number.has_missing = moments.count < rows.len();
     }
     let variances = numbers.iter().map(|number| number.deviation.powi(2));
     let shared = Some((variances.sum::<f64>() / numbers.len() as f64).sqrt());

@@ -1,6 +1,6 @@
 //! Correlated factors (Träuble et al., 2021): rows are likelier the closer two factors are.
 
-use super::{Unsampleable, factor_range, find_factor};
+use super::factors::{Unsampleable, factor_range, find_factor};
 use crate::Dataset;
 
 const SETTING: &str = "correlate";

@@ -4,7 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use unbraid_table::spelling::find_label;
 
-use super::{Unsampleable, factor_range, find_factor};
+use super::factors::{Unsampleable, factor_range, find_factor};
 use crate::Dataset;
 
 const SETTING: &str = "hold_out";

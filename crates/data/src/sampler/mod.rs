@@ -1,6 +1,7 @@
 //! Which rows training sees: all alike, or with factors correlated and combinations held out.
 
 mod correlation;
+mod factors;
 mod hold_out;
 mod pairs;
 
@@ -9,12 +10,9 @@ use rand::{Rng, RngExt};
 use crate::Dataset;
 use correlation::Correlations;
 use hold_out::HoldOut;
-pub use pairs::Pairs;
 
-/// Why the data cannot be sampled as asked.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unsampleable(pub String);
+pub use factors::{Unsampleable, factor_range, find_factor};
+pub use pairs::Pairs;
 
 /// How the training distribution differs from the data set's.
 #[derive(Clone, Copy, Debug)]
@@ -123,31 +121,4 @@ impl Sampler {
         let [weights, sums] = self.weights.as_ref()?;
         Some(sums[self.rows - 1].powi(2) / weights.iter().map(|w| w * w).sum::<f64>())
     }
-}
-
-/// The position of the factor `name`, for use in `setting`.
-pub fn find_factor(data: &dyn Dataset, name: &str, setting: &str) -> Result<usize, Unsampleable> {
-    let names: Vec<&str> = data.factors().iter().map(|factor| &*factor.name).collect();
-    let name = name.trim();
-    names
-        .iter()
-        .position(|known| *known == name)
-        .ok_or_else(|| {
-            Unsampleable(match names.is_empty() {
-                true => format!(
-                    "'{setting}' needs factors, and the data has none; give them with --factors"
-                ),
-                false => format!(
-                    "'{setting}' names the factor '{name}', which the data lacks; it has {}",
-                    names.join(", ")
-                ),
-            })
-        })
-}
-
-/// The least and the greatest value of a factor.
-pub fn factor_range(data: &dyn Dataset, factor: usize) -> [f64; 2] {
-    let values = (0..data.len()).map(|row| data.factor_level(row, factor));
-    let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
-    values.fold([f64::INFINITY, f64::NEG_INFINITY], widen)
 }

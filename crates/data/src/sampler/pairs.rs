@@ -6,7 +6,8 @@ use rand::seq::index;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Sampler, Unsampleable};
+use super::Sampler;
+use super::factors::Unsampleable;
 use crate::{Dataset, FactorValues};
 
 /// Attempts made beforehand, and how many must succeed for pairs to be drawn in good time.

@@ -1,40 +1,22 @@
 //! Sequences that are stored as such, with or without labels for their transformations.
 
 use rand::RngExt;
+use unbraid_core::Result;
 use unbraid_core::text::{list, quote};
-use unbraid_table::Factor;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{
-    Frame, MAX_FRAMES, MAX_TRANSFORMATIONS, Move, Plan, Sequence, SequenceKind, SequenceOptions,
-    Sequences, Source,
-};
-use crate::{Dataset, Error, FactorValues};
+use super::set::Sequences;
+use super::source::{Frame, FrameSource, Move, Sequence, SequenceSpec};
+use crate::clips::Clips;
+use crate::error::bad_sequences;
+use crate::limits::{MAX_FRAMES, MAX_TRANSFORMATIONS};
+use crate::sequence_options::{SequenceKind, SequenceOptions};
+use crate::{Dataset, FactorValues};
 
 /// The factor that holds the labels, if there are several.
 const LABEL: &str = "transformation";
 
-/// Which rows of a data set belong together.
-pub(crate) struct Clips {
-    /// The rows of each clip, in the order of time.
-    pub rows: Vec<Vec<usize>>,
-    /// The folder of each. Empty if they come from an array.
-    pub names: Vec<String>,
-}
-
 impl Clips {
-    /// Gives each frame the factors of its clip.
-    pub fn spread(&self, mut factors: Vec<Factor>) -> Vec<Factor> {
-        for factor in &mut factors {
-            let mut values = vec![f64::NAN; self.rows.iter().map(Vec::len).sum()];
-            for (rows, &value) in self.rows.iter().zip(&factor.values) {
-                rows.iter().for_each(|&row| values[row] = value);
-            }
-            factor.values = values;
-        }
-        factors
-    }
-
     fn name(&self, at: usize) -> String {
         let numbered = || format!("sequence {at} (counting from 0)");
         self.names.get(at).map_or_else(numbered, |name| quote(name))
@@ -84,14 +66,14 @@ struct Recorded {
 /// The transformations' names, and that of each clip.
 type Labels = (Vec<String>, Vec<Option<usize>>);
 
-pub(super) fn plan(
+pub(super) fn spec(
     source: &str,
     data: &dyn Dataset,
     clips: Clips,
     options: &SequenceOptions,
     notes: &mut Vec<String>,
-) -> Result<Plan, Error> {
-    let refuse = |detail| Error::sequences(source, detail);
+) -> Result<SequenceSpec> {
+    let refuse = |detail| bad_sequences(source, detail);
     let steps = clips.frames(options.frames).map_err(refuse)? - 1;
     let count = (options.transformations.as_ref()).and_then(|text| text.trim().parse().ok());
     let label = label_factor(data, count.is_some()).map_err(refuse)?;
@@ -131,7 +113,7 @@ pub(super) fn plan(
             hasher.update(&[row, t].map(|n| (n as u64).to_le_bytes()).concat());
         }
     }
-    Ok(Plan {
+    Ok(SequenceSpec {
         kind: SequenceKind::Recorded,
         recipe: format!("{}of{:08x}", names.len(), hasher.digest() as u32) + options.start(),
         names,
@@ -184,14 +166,15 @@ fn read_labels(data: &dyn Dataset, at: usize, clips: &Clips, notes: &mut Vec<Str
         true => factor.levels.iter().map(f64::to_string).collect(),
         false => factor.labels.clone(),
     };
-    let gap = names.iter().position(|name| name == "-1");
-    if let Some(gap) = gap {
-        names.remove(gap);
+    let unknown = names.iter().position(|name| name == "-1");
+    if let Some(unknown) = unknown {
+        names.remove(unknown);
         notes.push("the label -1 marks a sequence whose transformation is not known".into());
     }
     let label = |rows: &Vec<usize>| {
         let class = Some(data.factor_value(rows[0], at)).filter(|class| !class.is_nan())? as usize;
-        (gap != Some(class)).then(|| class - usize::from(gap.is_some_and(|gap| gap < class)))
+        (unknown != Some(class))
+            .then(|| class - usize::from(unknown.is_some_and(|unknown| unknown < class)))
     };
     (names, clips.rows.iter().map(label).collect())
 }
@@ -215,7 +198,7 @@ fn chosen_labels(
     count: Option<usize>,
     clips: &Clips,
     options: &SequenceOptions,
-) -> Result<Labels, Error> {
+) -> Result<Labels> {
     if let Some(count) = count {
         let (found, all) = (names.len(), list(&names));
         return match count == found {
@@ -248,7 +231,7 @@ fn chosen_labels(
     Ok((names.collect(), labels))
 }
 
-impl Source for Recorded {
+impl FrameSource for Recorded {
     /// One pool, so that what training draws does not depend on the labels.
     fn pools(&self, _: &dyn Dataset) -> Vec<Vec<Sequence>> {
         let all = self.labels.iter().enumerate();

@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::Sequence;
+use super::source::Sequence;
 
 /// Sequences in pools, each in a fixed random order. No pool for training is empty.
 pub struct Split {

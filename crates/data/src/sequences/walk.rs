@@ -1,11 +1,13 @@
 //! Sequences on a full factor grid: one factor rises, and the others stay.
 
 use rand::RngExt;
+use unbraid_core::Result;
 use unbraid_core::text::quote;
 
-use super::options::Chosen;
-use super::{Frame, Move, Plan, Sequence, SequenceKind, SequenceOptions, Source};
-use crate::{Dataset, Error, FullGrid};
+use super::source::{Frame, FrameSource, Move, Sequence, SequenceSpec};
+use crate::error::bad_sequences;
+use crate::sequence_options::{Chosen, SequenceKind, SequenceOptions};
+use crate::{Dataset, FullGrid};
 
 /// A factor with fewer classes, such as a shape, is rarely a scale to move along.
 const LEAST_CLASSES: usize = 5;
@@ -41,15 +43,15 @@ fn usual(data: &dyn Dataset, grid: &FullGrid) -> Vec<Chosen> {
     factors.map(|k| (k, None)).collect()
 }
 
-pub(super) fn plan(
+pub(super) fn spec(
     source: &str,
     data: &dyn Dataset,
     options: &SequenceOptions,
-) -> Result<Plan, Error> {
+) -> Result<SequenceSpec> {
     let Some(grid) = FullGrid::of(data).filter(|grid| !grid.sizes().is_empty()) else {
         let detail = "to walk along a factor, every combination of the factors must occur once; \
                       give such --factors, or warp the images with --set sequences=images";
-        return Err(Error::sequences(source, detail));
+        return Err(bad_sequences(source, detail));
     };
     let names = Vec::from_iter(data.factors().iter().map(|factor| factor.name.clone()));
     let offer = "warp the images with --set sequences=images, or choose among the factors";
@@ -61,7 +63,7 @@ pub(super) fn plan(
             "no ordered factor has {LEAST_CLASSES} classes or more; \
              name some with --set transformations=A,B"
         );
-        return Err(Error::sequences(source, detail));
+        return Err(bad_sequences(source, detail));
     };
     let steps = (options.frames).map_or(room(tightest).clamp(1, MOST_STEPS), |frames| frames - 1);
     if steps > room(tightest) {
@@ -72,14 +74,14 @@ pub(super) fn plan(
             steps + 1,
             tightest.1.unwrap_or(1)
         );
-        return Err(Error::sequences(source, detail));
+        return Err(bad_sequences(source, detail));
     }
     let protocol = (PROTOCOLS.iter()).find(|known| (known.0, known.1) == (sizes, steps));
     let widest = |k: usize| protocol.map_or((sizes[k] - 1) / steps, |known| known.2[k]);
     let walk = |&(k, stride): &Chosen| (k, stride.unwrap_or_else(|| widest(k)));
     let walks = Vec::from_iter(chosen.iter().map(walk));
     let recipe = walks.iter().map(|(k, stride)| format!("{k}by{stride}"));
-    Ok(Plan {
+    Ok(SequenceSpec {
         kind: SequenceKind::Factors,
         names: walks.iter().map(|&(k, _)| names[k].clone()).collect(),
         steps,
@@ -97,7 +99,7 @@ pub(super) fn plan(
     })
 }
 
-impl Source for Walks {
+impl FrameSource for Walks {
     fn pools(&self, inner: &dyn Dataset) -> Vec<Vec<Sequence>> {
         let pool = |(k, &(factor, _)): (usize, &(usize, usize))| {
             let firsts = (0..inner.len()).filter(|&row| inner.factor_value(row, factor) == 0.0);

@@ -1,10 +1,12 @@
 //! Sequences of any images, each frame warped directly from the first.
 
 use rand::RngExt;
+use unbraid_core::Result;
 
+use super::source::{Frame, FrameSource, Move, Sequence, SequenceSpec};
 use super::warp::{HUE, NAMES, Warp};
-use super::{Frame, Move, Plan, Sequence, SequenceKind, SequenceOptions, Source};
-use crate::{Dataset, Error};
+use crate::Dataset;
+use crate::sequence_options::{SequenceKind, SequenceOptions};
 
 const STEPS: usize = 8;
 
@@ -15,7 +17,7 @@ struct Warped {
     random_start: bool,
 }
 
-pub(super) fn plan(inner: &dyn Dataset, options: &SequenceOptions) -> Result<Plan, Error> {
+pub(super) fn spec(inner: &dyn Dataset, options: &SequenceOptions) -> Result<SequenceSpec> {
     // Hue means nothing for an extra band.
     let names = match inner.form().image().map(|shape| shape.channels) {
         Some(2 | 4) => &NAMES[..HUE],
@@ -28,7 +30,7 @@ pub(super) fn plan(inner: &dyn Dataset, options: &SequenceOptions) -> Result<Pla
     let warps = Vec::from_iter(chosen.iter().map(|&(at, stride)| (at, stride.unwrap_or(1))));
     let recipe = (warps.iter()).map(|&(at, stride)| format!("{}{stride}", NAMES[at]));
     let steps = options.frames.map_or(STEPS, |frames| frames - 1);
-    Ok(Plan {
+    Ok(SequenceSpec {
         kind: SequenceKind::Images,
         names: warps.iter().map(|&(at, _)| NAMES[at].into()).collect(),
         steps,
@@ -57,7 +59,7 @@ impl Warped {
     }
 }
 
-impl Source for Warped {
+impl FrameSource for Warped {
     fn pools(&self, inner: &dyn Dataset) -> Vec<Vec<Sequence>> {
         let pool = |k| Vec::from_iter((0..inner.len()).map(|row| Sequence::new(row, Some(k))));
         (0..self.warps.len()).map(pool).collect()

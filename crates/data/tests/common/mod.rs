@@ -3,7 +3,8 @@
 
 use ndarray::{Array, Array4, Dimension};
 use tempfile::TempDir;
-use unbraid_data::{Dataset, Error, FactorValues, OpenOptions, Opened};
+use unbraid_core::Error;
+use unbraid_data::{Dataset, FactorValues, OpenOptions, Opened};
 use unbraid_table::read_matrix;
 use unbraid_table::write::npy::{Element, to_npy};
 

@@ -6,10 +6,12 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use server::{Reply, Server};
+use unbraid_core::{Context, Error};
 use unbraid_data::download::{
-    Checksum, DownloadError, Entry, Host, Progress, RemoteFile, Request, Size, Stored, get,
+    Checksum, DownloadedFile, Host, PublishedSet, RemoteFile, Request, Size, get,
 };
+
+use server::{Reply, Server};
 
 /// The digests of [`body`], from Python's hashlib.
 const MD5: &str = "34fadf2975834e9a357ec41d3e6df067";
@@ -36,10 +38,6 @@ fn honest() -> Server {
     Server::start(|asked, _| Reply::file(asked, &body()))
 }
 
-struct Silent;
-
-impl Progress for Silent {}
-
 struct Home(tempfile::TempDir, &'static [RemoteFile]);
 
 impl Home {
@@ -65,8 +63,8 @@ impl Home {
     }
 
     /// The server plays the publisher.
-    fn get(&self, server: &Server) -> Result<Vec<Stored>, DownloadError> {
-        let entry = Entry {
+    fn get(&self, server: &Server) -> Result<Vec<DownloadedFile>, Error> {
+        let entry = PublishedSet {
             name: "set",
             title: "",
             credit: "",
@@ -80,13 +78,13 @@ impl Home {
             mirror: None,
             proxy: None,
             pause: Duration::ZERO,
-            progress: &Silent,
+            context: &Context::default(),
         };
         get(&entry, request)
     }
 
     #[track_caller]
-    fn succeeds(&self, server: &Server) -> Stored {
+    fn succeeds(&self, server: &Server) -> DownloadedFile {
         let stored = self.get(server).unwrap().remove(0);
         assert!(stored.checksum_matches);
         assert!(fs::read(self.path("f.bin")).unwrap() == body());

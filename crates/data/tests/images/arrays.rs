@@ -1,7 +1,7 @@
 //! Arrays of any format, range and axis order, and how images are resized.
 
 use ndarray::{Array3, Array4, Axis, array};
-use unbraid_data::{Alpha, Error, Filter, Fit, Preparation};
+use unbraid_data::{Alpha, AspectFit, Filter, Preparation};
 use unbraid_table::write::npy::to_npz;
 
 use super::*;
@@ -138,11 +138,11 @@ fn the_last_band_is_shown_against_white_on_request() {
 #[test]
 fn lanczos_and_luma_equal_pillows() {
     for (member, size, fit, channels) in [
-        ("8x9", (8, 9), Fit::Stretch, 3),
-        ("16x37", (16, 37), Fit::Stretch, 3),
-        ("40x50", (40, 50), Fit::Stretch, 3),
-        ("cropped", (10, 10), Fit::Crop, 3),
-        ("grey", (23, 37), Fit::Crop, 1),
+        ("8x9", (8, 9), AspectFit::Stretch, 3),
+        ("16x37", (16, 37), AspectFit::Stretch, 3),
+        ("40x50", (40, 50), AspectFit::Stretch, 3),
+        ("cropped", (10, 10), AspectFit::Crop, 3),
+        ("grey", (23, 37), AspectFit::Crop, 1),
     ] {
         let options = OpenOptions {
             size: Some(size),
@@ -166,10 +166,10 @@ fn the_default_fit_crops_to_the_centre() {
         let opened = open(&scratch.write("x.npy", npy(&images)), &sized(8, 8)).unwrap();
         let image = levels(&*opened.dataset, 0);
         assert_eq!([image[0], image[7 * step]], [20, 90]);
-        assert_eq!(opened.preparation.fit, Fit::Crop);
+        assert_eq!(opened.preparation.fit, AspectFit::Crop);
     }
     let unrecorded: Preparation = serde_json::from_str("{}").unwrap();
-    assert_eq!(unrecorded.fit, Fit::Stretch);
+    assert_eq!(unrecorded.fit, AspectFit::Stretch);
 }
 
 #[test]
@@ -250,7 +250,7 @@ fn what_may_be_a_table_is_not_images() {
     for source in sources {
         let error = refusal(&source);
         assert!(
-            matches!(error, Error::NotImages { .. }),
+            error.to_string().contains("holds no images"),
             "{source}: {error}"
         );
     }

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::thread;
 
-use unbraid_data::Error;
+use unbraid_core::{Context, Error, Monitor, Stage};
+use unbraid_data::Progress;
 
 use super::*;
 
@@ -21,18 +22,43 @@ fn cached_files(scratch: &Scratch) -> Vec<PathBuf> {
     files.map(|file| file.unwrap().path()).collect()
 }
 
+/// Notices a conversion, and may interrupt it once an image is done.
+#[derive(Default)]
+struct Watcher {
+    converted: AtomicBool,
+    advanced: AtomicBool,
+    interrupts: bool,
+}
+
+impl Monitor for Watcher {
+    fn begin(&self, _: Stage, done: u64, total: u64) {
+        self.converted.fetch_or(total > 0, SeqCst);
+        self.advance(done, &[]);
+    }
+
+    fn advance(&self, done: u64, _: &[(&str, f64)]) {
+        self.advanced.fetch_or(done > 0, SeqCst);
+    }
+
+    fn interrupted(&self) -> bool {
+        self.interrupts && self.advanced.swap(false, SeqCst)
+    }
+}
+
+fn reporting_to(watcher: Arc<Watcher>, options: &OpenOptions) -> OpenOptions {
+    let mut context = Context::default();
+    context.monitor = watcher;
+    OpenOptions {
+        progress: Progress::new(&context),
+        ..options.clone()
+    }
+}
+
 /// What was opened, and whether that took a conversion.
 fn watched(source: &str, options: &OpenOptions) -> (Opened, bool) {
-    let converted = Arc::new(AtomicBool::new(false));
-    let seen = converted.clone();
-    let options = OpenOptions {
-        watch: Some(Arc::new(move |_, total| {
-            seen.fetch_or(total > 0, SeqCst);
-            true
-        })),
-        ..options.clone()
-    };
-    (open(source, &options).unwrap(), converted.load(SeqCst))
+    let watcher = Arc::new(Watcher::default());
+    let opened = open(source, &reporting_to(watcher.clone(), options)).unwrap();
+    (opened, watcher.converted.load(SeqCst))
 }
 
 fn everything(opened: &Opened) -> String {
@@ -175,14 +201,15 @@ fn what_a_killed_builder_left_is_removed_but_not_what_a_live_one_holds() {
 #[test]
 fn an_interrupted_conversion_leaves_nothing() {
     let scratch = Scratch::new();
-    let options = OpenOptions {
-        watch: Some(Arc::new(|done, _| done == 0)),
-        ..scratch.options()
+    let watcher = Watcher {
+        interrupts: true,
+        ..Watcher::default()
     };
+    let options = reporting_to(Arc::new(watcher), &scratch.options());
     for source in [pictures(&scratch), fixture("datasets/shapes3d")] {
         assert!(matches!(
             refusal_with(&source, &options),
-            Error::Interrupted
+            Error::Interrupted { .. }
         ));
         assert!(cached_files(&scratch).is_empty());
     }

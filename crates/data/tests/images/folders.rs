@@ -3,7 +3,6 @@
 use std::fs;
 
 use image::{ImageBuffer, Rgb, RgbImage, Rgba, RgbaImage};
-use unbraid_data::Error;
 
 use super::*;
 
@@ -87,7 +86,7 @@ fn an_archive_cut_anywhere_is_called_cut_off() {
         for len in (first..whole.len()).step_by(step) {
             let error = refusal(&scratch.write("x", &whole[..len]));
             assert!(
-                matches!(error, Error::File(unbraid_table::Error::Truncated { .. })),
+                error.to_string().contains("is cut off"),
                 "at {len}: {error}"
             );
         }

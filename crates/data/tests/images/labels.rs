@@ -1,12 +1,10 @@
 //! The factors of pictures, from their folders or from a table.
 
-use unbraid_data::Error;
-
 use super::*;
 
 const PETS: [&str; 4] = ["cat/a.png", "cat/b.png", "dog/c.png", "dog/d.png"];
 
-fn joined(names: &[&str], table: &str) -> Result<Opened, Error> {
+fn joined(names: &[&str], table: &str) -> unbraid_core::Result<Opened> {
     let scratch = Scratch::new();
     let set = folder(&scratch, &numbered(names));
     let table = scratch.write("set/labels.csv", table);

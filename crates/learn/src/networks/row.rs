@@ -9,7 +9,7 @@ use crate::ops::indices;
 pub(super) fn flagged(schema: &Schema) -> Vec<usize> {
     let numbers = schema.numbers().enumerate();
     numbers
-        .filter_map(|(slot, (_, number))| number.has_gaps.then_some(slot))
+        .filter_map(|(slot, (_, number))| number.has_missing.then_some(slot))
         .collect()
 }
 

@@ -7,7 +7,7 @@ use unbraid_core::settings::{Key, Settings};
 use unbraid_core::suggest::unknown;
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
-use unbraid_data::{Alpha, Fit, OpenOptions, RangeRule, RowOptions};
+use unbraid_data::{Alpha, AspectFit, OpenOptions, RangeRule, RowOptions};
 use unbraid_table::TableOptions;
 
 use super::keys::FACTORS;
@@ -172,9 +172,9 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
     });
     let fit = |word| {
         if word == "crop" {
-            Fit::Crop
+            AspectFit::Crop
         } else {
-            Fit::Stretch
+            AspectFit::Stretch
         }
     };
     Ok(OpenOptions {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use unbraid_data::{Filter, Fit, ImageShape, Preparation};
+use unbraid_data::{AspectFit, Filter, ImageShape, Preparation};
 use unbraid_learn::{Linear, Link, Plan};
 
 use super::graph::{BATCH, Graph, Type, Value};
@@ -108,11 +108,13 @@ fn resize(levels: Value, to: ImageShape, preparation: Preparation) -> Value {
     let (height, width) = (to.height as f64, to.width as f64);
     // The side that is too short for the ratio comes out at its own length or more.
     let kept = match preparation.fit {
-        Fit::Stretch => [h, w],
-        Fit::Crop => [(h, w * height, width), (w, h * width, height)].map(|(side, length, per)| {
-            let nearest = ((length * 2.0 + per) / (2.0 * per)).floor();
-            nearest.op("Max", &[side.scalar(1.0)]).op("Min", &[side])
-        }),
+        AspectFit::Stretch => [h, w],
+        AspectFit::Crop => {
+            [(h, w * height, width), (w, h * width, height)].map(|(side, length, per)| {
+                let nearest = ((length * 2.0 + per) / (2.0 * per)).floor();
+                nearest.op("Max", &[side.scalar(1.0)]).op("Min", &[side])
+            })
+        }
     };
     let rows = weights(preparation.filter, h, kept[0], to.height);
     let columns = weights(preparation.filter, w, kept[1], to.width).transpose(&[1, 0]);

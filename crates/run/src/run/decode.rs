@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 use unbraid_core::{Context, Error, Matrix, Result, Stage, files, outputs};
-use unbraid_data::{Coding, Entry, Form, Schema};
+use unbraid_data::{Coding, DecodedCell, Form, Schema};
 use unbraid_metrics::Codes;
 use unbraid_table::spelling::date;
 use unbraid_table::write::csv;
@@ -195,29 +195,29 @@ impl DecodedColumn {
         }
     }
 
-    fn push(&mut self, entry: Entry) {
+    fn push(&mut self, entry: DecodedCell) {
         match (self, entry) {
-            (Self::Numbers(values), Entry::Number(value)) => values.push(value),
+            (Self::Numbers(values), DecodedCell::Number(value)) => values.push(value),
             (Self::Numbers(values), _) => values.push(f64::NAN),
-            (Self::Labels(labels), Entry::Label(label)) => labels.push(label.to_owned()),
+            (Self::Labels(labels), DecodedCell::Label(label)) => labels.push(label.to_owned()),
             (Self::Labels(labels), _) => labels.push(String::new()),
             (Self::Dates(_), _) => unreachable!("dates are made of finished columns"),
         }
     }
 
-    fn entry(&self, row: usize) -> Entry<'_> {
+    fn entry(&self, row: usize) -> DecodedCell<'_> {
         match self {
-            Self::Numbers(values) => Entry::Number(values[row]),
-            Self::Labels(labels) => Entry::Label(&labels[row]),
+            Self::Numbers(values) => DecodedCell::Number(values[row]),
+            Self::Labels(labels) => DecodedCell::Label(&labels[row]),
             Self::Dates(_) => unreachable!("files are written from days"),
         }
     }
 }
 
 /// A cell of CSV. A number gets the digits that the network's precision supports.
-pub fn text(entry: Entry, coding: &Coding) -> String {
+pub fn text(entry: DecodedCell, coding: &Coding) -> String {
     match (entry, coding) {
-        (Entry::Number(value), Coding::Number(number)) => {
+        (DecodedCell::Number(value), Coding::Number(number)) => {
             if let Some(instant) = number.instant(value) {
                 return date::format(instant);
             }
@@ -225,7 +225,7 @@ pub fn text(entry: Entry, coding: &Coding) -> String {
             let rounded: f64 = format!("{value:.decimals$}").parse().expect("a number");
             rounded.to_string()
         }
-        (Entry::Label(label), _) => label.to_owned(),
+        (DecodedCell::Label(label), _) => label.to_owned(),
         _ => String::new(),
     }
 }
@@ -260,9 +260,9 @@ impl Format {
         let (mut numbers, mut labels) = (Vec::new(), Vec::new());
         for entry in (0..rows).flat_map(|row| columns.iter().map(move |cells| cells.entry(row))) {
             match entry {
-                Entry::Number(value) => numbers.push(value),
-                Entry::Label(label) => labels.push(label),
-                Entry::Gap => unreachable!("a decoded table has no gaps"),
+                DecodedCell::Number(value) => numbers.push(value),
+                DecodedCell::Label(label) => labels.push(label),
+                DecodedCell::Missing => unreachable!("a decoded table has no gaps"),
             }
         }
         let shape = (rows, schema.numbers().count());

@@ -1,6 +1,6 @@
 //! The real samples at the two ends of each latent.
 
-use unbraid_data::{Coding, Dataset, Entry, Form, Schema};
+use unbraid_data::{Coding, Dataset, DecodedCell, Form, Schema};
 use unbraid_report::{Cell, ColumnTraversals, Example, Extremes, Latent, Shown};
 use unbraid_table::spelling::date;
 
@@ -76,7 +76,7 @@ fn cells(schema: &Schema, sample: &[f32], columns: &[usize]) -> Vec<Cell> {
     let cell = |&k: &usize| {
         let coding = &schema.columns[k].coding;
         match (coding.entry(&sample[slots[k].clone()]), coding) {
-            (Entry::Number(_), Coding::Number(number)) => {
+            (DecodedCell::Number(_), Coding::Number(number)) => {
                 // A real row may lie beyond the range to which predictions are clamped.
                 let value = number.mean + number.scale * f64::from(sample[slots[k].start]);
                 let spread = if number.deviation > 0.0 {
@@ -89,7 +89,7 @@ fn cells(schema: &Schema, sample: &[f32], columns: &[usize]) -> Vec<Cell> {
                     None => Cell::Number { value, spread },
                 }
             }
-            (Entry::Label(label), _) => Cell::Label(label.to_owned()),
+            (DecodedCell::Label(label), _) => Cell::Label(label.to_owned()),
             _ => Cell::Gap,
         }
     };

@@ -7,6 +7,7 @@ use unbraid_core::text::quoted;
 
 use super::numbers::Numbers;
 use super::values::{Column, Declared, Text, Values};
+use crate::Result;
 use crate::spelling::{date, squeezed};
 
 /// `f64` holds every whole number up to this one.
@@ -42,7 +43,7 @@ impl Column {
     /// A sentence, if two labels may or may not be spellings of one.
     pub fn classes(&self, trust_case: bool) -> Result<Classes, String> {
         let trust_case = trust_case || self.declared != Declared::Nothing;
-        let numbers = self.numbers().ok().flatten().filter(|numbers| {
+        let numbers = self.clear_numbers().filter(|numbers| {
             let is_exact = |value: &f64| value.is_nan() || value.abs() < LARGEST_EXACT;
             let is_float = matches!(self.values, Values::Floats(..));
             numbers.stray.is_none() && (is_float || numbers.values.iter().all(is_exact))

@@ -9,5 +9,5 @@ mod values;
 pub use classes::Classes;
 pub use matrix::Matrix;
 pub use numbers::Numbers;
-pub use sentinel::{Sentinel, may_be_sentinel, sentinel};
+pub use sentinel::{Sentinel, may_be_sentinel, min_max, sentinel};
 pub use values::{Column, Declared, Text, Values, Width};

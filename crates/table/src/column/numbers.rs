@@ -4,6 +4,7 @@ use unbraid_core::text::quote;
 
 use super::sentinel::sentinel;
 use super::values::{Column, Text, Values, Width};
+use crate::Result;
 use crate::spelling::number::{Tally, Written};
 use crate::spelling::{date, is_no_value, names};
 
@@ -59,6 +60,11 @@ impl Numbers {
 }
 
 impl Column {
+    /// Its numbers or dates, if it has them and they can be read in only one way.
+    pub fn clear_numbers(&self) -> Option<Numbers> {
+        self.numbers().ok().flatten()
+    }
+
     /// If its `numbers` have a code for "missing", such as -9999: the column without it, and a note.
     pub fn without_sentinel(&self, numbers: &Numbers) -> Option<(Self, String)> {
         let code = sentinel(numbers.values.iter().copied()).filter(|_| numbers.dates.is_none())?;

@@ -44,7 +44,7 @@ impl std::fmt::Display for Sentinel {
 /// They are of the usual kind, occur more than once, and lie further from the other values than
 /// those lie from each other. The other values must vary, or the column is simply binary.
 pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<Sentinel> {
-    let extremes = ends(column.clone());
+    let extremes = min_max(column.clone());
     // Takes one more value from the low or the high `side` in each turn.
     let search = |side: usize| {
         let (outer, mut found) = (extremes[side], None);
@@ -54,7 +54,7 @@ pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<Sentinel> {
                 break;
             }
             let codes = Sentinel(outer.min(inner), outer.max(inner));
-            let [low, high] = ends(column.clone().filter(|&value| !codes.contains(value)));
+            let [low, high] = min_max(column.clone().filter(|&value| !codes.contains(value)));
             let distance = (low - inner).max(inner - high);
             let is_repeated = column
                 .clone()
@@ -75,7 +75,8 @@ pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<Sentinel> {
     search(0).or_else(|| search(1))
 }
 
-fn ends(values: impl Iterator<Item = f64>) -> [f64; 2] {
+/// The least and the greatest of `values`, ignoring NaN. With no values they are infinite.
+pub fn min_max(values: impl Iterator<Item = f64>) -> [f64; 2] {
     let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
     values.fold([f64::INFINITY, f64::NEG_INFINITY], widen)
 }

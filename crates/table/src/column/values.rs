@@ -29,6 +29,13 @@ pub enum Declared {
     Ordered,
 }
 
+impl Declared {
+    /// Classes, with or without an order.
+    pub fn classes(is_ordered: bool) -> Self {
+        [Self::Categories, Self::Ordered][usize::from(is_ordered)]
+    }
+}
+
 /// The cells of one column.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Values {

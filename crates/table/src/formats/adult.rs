@@ -8,8 +8,16 @@ use std::sync::Arc;
 use unbraid_core::text::quote;
 
 use super::memory;
+use crate::format::{Format, Opener, Sign};
 use crate::sheet::{Request, Sheet};
-use crate::{Column, Declared, Error, Frame, Values};
+use crate::{Column, Declared, Error, Frame, Result, Values};
+
+pub(super) const FORMAT: Format = Format {
+    name: "adult",
+    description: "the UCI Adult data",
+    signs: &[Sign::Path(is_adult)],
+    open: Opener::Table(open),
+};
 
 /// Each column's name, and whether it holds numbers.
 const COLUMNS: [(&str, bool); 15] = [
@@ -44,7 +52,7 @@ pub fn is_adult(path: &str) -> bool {
 }
 
 /// The part of the source is `train`, `test`, columns, or a split and columns.
-pub(super) fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
+fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet> {
     let mut texts = texts(Path::new(request.path), MAX_BYTES);
     let (mut place, part) = (request.path.to_owned(), request.part.unwrap_or_default());
     let (first, rest) = part.split_once(':').unwrap_or((part, ""));

@@ -6,18 +6,26 @@ use std::io::BufReader;
 use calamine::{DataRef, Dimensions, Reader, Xlsx};
 use unbraid_core::text::{quote, quoted};
 
-use super::grid::{self, Grid, Row, Separator, Visit};
+use crate::format::{Format, Opener, Sign};
+use crate::grid::{self, CellGrid, Row, Separator, Visit};
 use crate::limits::most_unpacked;
 use crate::sheet::{Request, Sheet};
 use crate::spelling::number::Written;
-use crate::{Error, guarded};
+use crate::{Error, Result, guarded};
+
+pub(super) const FORMAT: Format = Format {
+    name: "xlsx",
+    description: "an Excel workbook",
+    signs: &[Sign::ZipMember(|name| name.starts_with("xl/"))],
+    open: Opener::Table(open),
+};
 
 /// The rows and columns that the format allows.
 const MAX_POSITION: (u32, u32) = (1 << 20, 1 << 14);
 
 type Book = Xlsx<BufReader<File>>;
 
-pub(super) fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
+fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet> {
     let (path, wanted) = (request.path, request.purpose.noun());
     let mut book: Book = guarded(path, || calamine::open_workbook(path))?;
     let names = book.sheet_names();
@@ -70,7 +78,7 @@ fn choose<'a>(book: &mut Book, names: &'a [String], request: Request) -> Option<
 }
 
 /// The first `most` rows. Cells come one at a time, since a range takes whatever size the file claims.
-fn read(book: &mut Book, name: &str, most: usize, request: Request) -> Result<Vec<Row>, Error> {
+fn read(book: &mut Book, name: &str, most: usize, request: Request) -> Result<Vec<Row>> {
     let (path, mut rows) = (request.path, Vec::<Row>::new());
     let mut cells = guarded(path, move || book.worksheet_cells_reader(name))?;
     let mut bytes_left = most_unpacked(request.file_len);
@@ -134,7 +142,7 @@ fn spell(value: &DataRef) -> Option<String> {
 }
 
 /// Gives every cell of a merged region the value that the file keeps in its first.
-fn unmerge(rows: &mut [Row], regions: &[Dimensions], request: Request) -> Result<(), Error> {
+fn unmerge(rows: &mut [Row], regions: &[Dimensions], request: Request) -> Result<()> {
     let mut bytes_left = most_unpacked(request.file_len);
     for &Dimensions { start, end } in regions {
         let (top, left) = (start.0 as usize, start.1 as usize);
@@ -160,8 +168,8 @@ fn unmerge(rows: &mut [Row], regions: &[Dimensions], request: Request) -> Result
 }
 
 /// A worksheet's rows from the top.
-impl Grid for Vec<Row> {
-    fn scan(&mut self, visit: Visit) -> Result<(), Error> {
+impl CellGrid for Vec<Row> {
+    fn scan(&mut self, visit: Visit) -> Result<()> {
         for row in self {
             if !visit(row)? {
                 break;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::sheet::{Cell, Field, Kind, Request, Role, Sheet, Sink};
-use crate::{Column, Declared, Error, Frame, Values, Width};
+use crate::{Column, Declared, Error, Frame, Result, Values, Width};
 
-pub(crate) fn open(request: Request, frame: Arc<Frame>) -> Result<Sheet, Error> {
+pub(crate) fn open(request: Request, frame: Arc<Frame>) -> Result<Sheet> {
     let (rows, width) = (frame.rows(), frame.columns.len());
     let all = || frame.columns.iter().chain(&frame.index);
     if rows == 0 {
@@ -26,16 +26,12 @@ pub(crate) fn open(request: Request, frame: Arc<Frame>) -> Result<Sheet, Error> 
         field
     };
     let (fields, source) = (all().enumerate().map(field).collect(), frame.clone());
-    let feed = Box::new(move |sink: &mut Sink| {
+    let load_cells = Box::new(move |sink: &mut Sink| {
         for (at, column) in source.columns.iter().chain(&source.index).enumerate() {
             if let Some(kept) = sink.column(at) {
                 kept.values = column.values.clone();
             } else if sink.is_for_matrix(at).is_some() {
-                let numbers = column
-                    .numbers()
-                    .ok()
-                    .flatten()
-                    .filter(|n| n.dates.is_none());
+                let numbers = column.clear_numbers().filter(|n| n.dates.is_none());
                 let numbers = numbers.map_or_else(|| vec![f64::NAN; rows], |n| n.values);
                 (0..)
                     .zip(numbers)
@@ -44,7 +40,7 @@ pub(crate) fn open(request: Request, frame: Arc<Frame>) -> Result<Sheet, Error> 
         }
         Ok(())
     });
-    let mut sheet = Sheet::new(request, rows, fields, feed);
+    let mut sheet = Sheet::new(request, rows, fields, load_cells);
     (sheet.title, sheet.frame) = ("factor".into(), Some(frame));
     Ok(sheet)
 }

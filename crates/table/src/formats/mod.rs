@@ -1,33 +1,95 @@
-//! The formats of tables. A new one needs a file here, a signature in `sniff` and a line in [`reader`].
+//! The readers of file formats, and the choice among them.
 //!
-//! Text and workbooks share `grid`, which finds headers and types. Files of named arrays share `store`.
+//! A new format is one file that declares a [`Format`], and its line in [`FORMATS`]. A format of
+//! untyped cells builds on `grid`, which finds headers and types, and one of arrays on `store`.
 
 mod adult;
-mod arrays;
 mod excel;
-mod grid;
+mod hdf5;
+mod matlab;
 pub(crate) mod memory;
-mod store;
+mod numpy;
+mod parquet;
+mod safetensors;
 mod text;
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
 
-pub use adult::is_adult;
-pub use arrays::{ArrayFile, ArrayInfo, Layout};
-pub use store::matlab::matlab_array_in;
-pub use store::numpy::npy_matrix_in;
-pub use store::parquet::{EmbeddedFiles, is_parquet_folder};
-pub use store::{Number, NumberKind, open_archive, zip_error};
-
+use crate::archive::{member_names, open_archive};
+use crate::format::{FileKind, Format, Opener, SNIFF_BYTES, Sign, has_signature};
 use crate::sheet::{Purpose, Request, Sheet};
-use crate::{Error, FileSource, Format, TableOptions};
-use store::Store;
+use crate::{Error, Result, TableOptions};
 
-enum Reader {
-    /// The file is one table.
-    Table(fn(Request, &mut Vec<String>) -> Result<Sheet, Error>),
-    /// The file holds arrays, from which a table is chosen.
-    Arrays(fn(Request) -> Result<Store, Error>),
+pub use self::parquet::{EmbeddedFiles, is_parquet_folder};
+pub use adult::is_adult;
+pub use matlab::matlab_array_in;
+pub use numpy::npy_matrix_in;
+
+/// A file has the first of these formats whose signs it shows. Any other text is read by `text`.
+const FORMATS: &[Format] = &[
+    adult::FORMAT,
+    numpy::FORMAT,
+    hdf5::FORMAT,
+    matlab::FORMAT,
+    parquet::FORMAT,
+    excel::FORMAT,
+    safetensors::FORMAT,
+];
+
+fn find(is_shown: impl Fn(&Sign) -> bool) -> Option<&'static Format> {
+    FORMATS
+        .iter()
+        .find(|format| format.signs.iter().any(&is_shown))
+}
+
+/// What a file is that begins with these bytes.
+pub fn identify_bytes(start: &[u8]) -> FileKind {
+    let format =
+        find(|sign| matches!(sign, Sign::Bytes(at, bytes) if has_signature(start, *at, bytes)));
+    format.map_or_else(|| FileKind::sniff(start), FileKind::Readable)
+}
+
+/// What the file at `path` is. This does not look inside archives or folders.
+pub fn identify_file(path: impl AsRef<Path>) -> io::Result<FileKind> {
+    let metadata = fs::metadata(&path)?;
+    if metadata.is_dir() {
+        return Ok(FileKind::Folder);
+    }
+    // Opening a pipe that has no writer would block for ever.
+    if !metadata.is_file() {
+        return Ok(FileKind::Stream);
+    }
+    let mut start = Vec::new();
+    File::open(path)?
+        .take(SNIFF_BYTES)
+        .read_to_end(&mut start)?;
+    Ok(identify_bytes(&start))
+}
+
+/// What a zip archive is, judging by the names of its members.
+pub fn identify_zip(names: &[String]) -> FileKind {
+    match find(|sign| matches!(sign, Sign::ZipMember(fits) if names.iter().any(|name| fits(name))))
+    {
+        Some(format) => FileKind::Readable(format),
+        None if names.iter().any(|name| name.ends_with("data.pkl")) => FileKind::Torch,
+        None => FileKind::Zip,
+    }
+}
+
+/// What the requested file is. Records its length in the request, unless a [`Sign::Path`] claims it.
+pub(crate) fn identify(request: &mut Request) -> Result<FileKind> {
+    let (path, failed) = (request.path, Error::reading(request.path));
+    if let Some(format) = find(|sign| matches!(sign, Sign::Path(fits) if fits(path))) {
+        return Ok(FileKind::Readable(format));
+    }
+    request.file_len = fs::metadata(path).map_err(failed)?.len();
+    Ok(match identify_file(path).map_err(failed)? {
+        FileKind::Unknown if request.encoding.is_named() => FileKind::Text,
+        FileKind::Zip => identify_zip(&member_names(&open_archive(path)?)),
+        kind => kind,
+    })
 }
 
 /// Describes the table at `source`. `expected_rows` are those of the table that it is to be joined to.
@@ -37,41 +99,27 @@ pub(crate) fn open(
     expected_rows: Option<usize>,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Sheet, Error> {
-    let frame = options.frames.find(source);
-    let file = frame.map_or_else(|| FileSource::locate(source), |(file, _)| Ok(file))?;
+) -> Result<Sheet> {
+    let file = options.locate(source)?;
     let mut request = Request::new(file.path, purpose);
     (request.part, request.expected_rows) = (file.part, expected_rows);
     request.encoding = options.encoding;
-    if let Some((_, frame)) = frame {
+    if let Some((_, frame)) = options.frames.find(source) {
         return memory::open(request, frame.clone());
-    } else if is_adult(file.path) {
-        return adult::open(request, notes);
     }
-    match reader(&mut request)? {
-        Reader::Table(open) => open(request, notes),
-        Reader::Arrays(open) => open(request)?.sheet(request, notes),
+    match identify(&mut request)? {
+        FileKind::Readable(format) => match format.open {
+            Opener::Table(open) => open(request, notes),
+            Opener::Arrays(open) => open(request)?.sheet(request, notes),
+        },
+        kind @ (FileKind::Text | FileKind::Gzip | FileKind::Zip) => {
+            let (text, start) = text::TextFile::open(request, kind == FileKind::Zip)?;
+            match identify_bytes(&start) {
+                FileKind::Text => text::open(text, request, notes),
+                FileKind::Readable(_) | FileKind::Zip => Err(FileKind::Packed.refusal(file.path)),
+                inside => Err(inside.refusal(file.path)),
+            }
+        }
+        kind => Err(kind.refusal(file.path)),
     }
-}
-
-/// Finds the reader of a file, and notes the file's length in the request.
-fn reader(request: &mut Request) -> Result<Reader, Error> {
-    let (path, failed) = (request.path, |cause| Error::reading(request.path, cause));
-    let format = match Format::of_path(path).map_err(failed)? {
-        Format::Folder if is_parquet_folder(path) => Format::Parquet,
-        Format::Unknown if request.encoding.is_named() => Format::Text,
-        Format::Zip => Format::of_zip_members(&store::member_names(&open_archive(path)?)),
-        format => format,
-    };
-    request.file_len = fs::metadata(path).map_err(failed)?.len();
-    Ok(match format {
-        Format::Text | Format::Gzip | Format::Zip => Reader::Table(text::open),
-        Format::Spreadsheet => Reader::Table(excel::open),
-        Format::Parquet => Reader::Table(store::parquet::open),
-        Format::Npy => Reader::Arrays(store::numpy::open),
-        Format::Safetensors => Reader::Arrays(store::safetensors::open),
-        Format::Hdf5 => Reader::Arrays(store::hdf5::open),
-        Format::Matlab => Reader::Arrays(store::matlab::open),
-        _ => return Err(format.refusal(path)),
-    })
 }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::ids::Ids;
-use super::{Part, Wanted};
+use super::{Selection, Side};
 use crate::sheet::{Field, Kind, Role, Sheet};
-use crate::{Declared, Error};
+use crate::{Declared, Error, Result};
 
 /// Columns of one table that are tried as ids. More would only be free text.
 const MAX_CANDIDATES: usize = 24;
@@ -15,7 +15,7 @@ const MAX_UNLIKELY: usize = 4;
 const UNLIKELY: u8 = 4;
 
 /// The columns that might hold ids, likeliest first. Whole numbers may be the stems of `files`.
-pub(super) fn candidates(wanted: &Wanted, other: Option<&Sheet>, files: bool) -> Vec<usize> {
+pub(super) fn candidates(wanted: &Selection, other: Option<&Sheet>, files: bool) -> Vec<usize> {
     let taken = HashSet::<_>::from_iter(&wanted.matrix);
     let others = other
         .iter()
@@ -149,7 +149,7 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
 }
 
 /// The fewest columns of the same names that identify the rows of both tables together.
-fn together<'a>(left: &'a Part, right: &'a Part) -> Option<[Ids<'a>; 2]> {
+fn together<'a>(left: &'a Side, right: &'a Side) -> Option<[Ids<'a>; 2]> {
     let partner = |&ours: &usize| {
         let is_alike = |&&theirs: &&usize| {
             let [ours, theirs] = [&left.sheet.fields[ours], &right.sheet.fields[theirs]];
@@ -176,10 +176,10 @@ fn together<'a>(left: &'a Part, right: &'a Part) -> Option<[Ids<'a>; 2]> {
 
 /// The columns of each table to join on, or `None` if they share no ids.
 pub(super) fn columns(
-    left: &Part,
-    right: &Part,
+    left: &Side,
+    right: &Side,
     keys: &[Vec<Ids>; 2],
-) -> Result<Option<[Vec<usize>; 2]>, Error> {
+) -> Result<Option<[Vec<usize>; 2]>> {
     let pairs = keys[0]
         .iter()
         .flat_map(|ours| keys[1].iter().map(move |theirs| [ours, theirs]));

@@ -5,21 +5,15 @@ use std::collections::{HashMap, HashSet};
 use unbraid_core::text::{examples, quote};
 use unicode_normalization::UnicodeNormalization;
 
-use super::ids::Ids;
-use super::order::Found as Joined;
-use crate::Error;
+use super::ids::{Ids, Pairing};
 use crate::sheet::Role;
-
-const ENDINGS: [&str; 9] = [
-    "png", "jpg", "jpeg", "webp", "tif", "tiff", "bmp", "gif", "jfif",
-];
+use crate::spelling::names::{PICTURE_EXTENSIONS, has_extension};
+use crate::{Error, Result};
 
 /// Whether the ids are the paths of pictures.
 pub(super) fn are_pictures(ids: &Ids) -> bool {
-    let is_picture = |name: String| {
-        name.rsplit_once('.')
-            .is_some_and(|(_, end)| ENDINGS.contains(&&*end.to_lowercase()))
-    };
+    let is_picture =
+        |name: String| has_extension(&name, PICTURE_EXTENSIONS) || has_extension(&name, "gif jfif");
     ids.are_distinct && (0..ids.len()).map(|row| ids.spell(row)).all(is_picture)
 }
 
@@ -31,10 +25,10 @@ pub(super) fn join(
     root: &str,
     candidates: &[Ids],
     notes: &mut Vec<String>,
-) -> Result<Joined, Error> {
+) -> Result<Pairing> {
     let ids = pictures.columns[0].cells();
     let paths = Vec::from_iter(ids.iter().map(|id| normal(&format!("{root}/{id}"))));
-    let index = Index::new(&paths, normal(root).len() + 1);
+    let index = PathIndex::new(&paths, normal(root).len() + 1);
     let score = |ids: &Ids| {
         let cells = ids.columns[0].cells();
         let found = cells
@@ -101,12 +95,12 @@ pub(super) fn join(
         ));
     }
     let columns = [pictures, key].map(|ids| ids.positions.clone());
-    Ok(Joined { columns, rows })
+    Ok(Pairing { columns, rows })
 }
 
 /// The row of each picture, unless a row has two pictures or a picture has two rows.
-fn pair(index: &Index, cells: &[String], ids: &[String]) -> Result<Vec<Option<usize>>, String> {
-    let mut found: Vec<Option<Found>> = cells.iter().map(|cell| index.find(cell)).collect();
+fn pair(index: &PathIndex, cells: &[String], ids: &[String]) -> Result<Vec<Option<usize>>, String> {
+    let mut found: Vec<Option<NameMatch>> = cells.iter().map(|cell| index.find(cell)).collect();
     // Where rows name the pictures' own folder, one that names another is about other pictures.
     if found.iter().flatten().any(|found| found.names_root) {
         for found in &mut found {
@@ -140,7 +134,7 @@ fn pair(index: &Index, cells: &[String], ids: &[String]) -> Result<Vec<Option<us
 }
 
 #[derive(Clone, Copy)]
-struct Found {
+struct NameMatch {
     picture: usize,
     /// Another picture that fits as well.
     other: Option<usize>,
@@ -153,13 +147,13 @@ struct Found {
 }
 
 /// Pictures by every ending of their paths, with and without the extension.
-struct Index<'a> {
+struct PathIndex<'a> {
     /// Endings that hold a picture's whole id, and so may follow folders that we do not know.
-    whole: HashMap<&'a str, Found>,
-    partial: HashMap<&'a str, Found>,
+    whole: HashMap<&'a str, NameMatch>,
+    partial: HashMap<&'a str, NameMatch>,
 }
 
-impl<'a> Index<'a> {
+impl<'a> PathIndex<'a> {
     /// Each id starts at the byte `id_start` of its path.
     fn new(paths: &'a [String], id_start: usize) -> Self {
         let (mut whole, mut partial) = (HashMap::new(), HashMap::new());
@@ -172,14 +166,14 @@ impl<'a> Index<'a> {
                     .filter(|(_, rest)| !rest.contains('/'));
                 let stem = stem.map(|(stem, _)| stem);
                 for key in [Some(ending), stem].into_iter().flatten() {
-                    let found = Found {
+                    let found = NameMatch {
                         picture,
                         other: None,
                         folders: key.matches('/').count(),
                         names_root: ending.len() == path.len(),
                         has_prefix: false,
                     };
-                    let clash = |first: &mut Found| first.other = Some(picture);
+                    let clash = |first: &mut NameMatch| first.other = Some(picture);
                     map.entry(key).and_modify(clash).or_insert(found);
                 }
             }
@@ -187,12 +181,12 @@ impl<'a> Index<'a> {
         Self { whole, partial }
     }
 
-    fn find(&self, cell: &str) -> Option<Found> {
+    fn find(&self, cell: &str) -> Option<NameMatch> {
         let name = normal(cell);
         let exact = self.whole.get(&*name).or(self.partial.get(&*name));
         exact.copied().or_else(|| {
             let found = endings(&name).find_map(|ending| self.whole.get(ending))?;
-            Some(Found {
+            Some(NameMatch {
                 has_prefix: true,
                 ..*found
             })

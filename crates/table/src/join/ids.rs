@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed as hash;
 
 use crate::sheet::{Field, Loaded, Role, Sheet};
 use crate::spelling::unguarded;
-use crate::{Column, Error, Values};
+use crate::{Column, Error, Result, Values, min_max};
 
 /// A hash of a row's id, which is 0 if it has none. At 128 bits, two ids never share one.
 pub(super) type Key = u128;
@@ -121,17 +121,9 @@ impl<'a> Ids<'a> {
 
     /// Whether they are consecutive whole numbers, in any order.
     pub fn fill_a_range(&self) -> bool {
-        let Some(numbers) = self.columns[0]
-            .numbers()
-            .ok()
-            .flatten()
-            .filter(|_| self.are_numbers)
-        else {
-            return false;
-        };
-        let widen = |[low, high]: [f64; 2], &x: &f64| [low.min(x), high.max(x)];
-        let [low, high] = numbers.values.iter().fold([f64::MAX, f64::MIN], widen);
-        high - low + 1.0 == self.len() as f64
+        let numbers = self.columns[0].clear_numbers().filter(|_| self.are_numbers);
+        let ends = numbers.map(|numbers| min_max(numbers.values.into_iter()));
+        ends.is_some_and(|[low, high]| high - low + 1.0 == self.len() as f64)
     }
 
     /// Whether these tell the rows apart by more than their position.
@@ -150,13 +142,8 @@ impl<'a> Ids<'a> {
             .count()
     }
 
-    /// Refuses an id that is repeated or missing.
-    pub fn rows(&self) -> Result<HashMap<Key, usize>, Error> {
-        self.rows_for(self)
-    }
-
-    /// Each id's row, by the keys that are compared with `other`.
-    pub fn rows_for(&self, other: &Self) -> Result<HashMap<Key, usize>, Error> {
+    /// Each id's row, by the keys that are compared with `other`. Refuses a repeated or missing id.
+    pub fn rows_for(&self, other: &Self) -> Result<HashMap<Key, usize>> {
         let mut rows = HashMap::with_capacity_and_hasher(self.len(), Default::default());
         for (row, &key) in self.keys(other).iter().enumerate() {
             let detail = match rows.insert(key, row) {
@@ -188,9 +175,17 @@ fn instant(value: i128) -> Key {
 /// Each row's keys by value and as written, and whether all are whole numbers.
 fn keys_of(column: &Column) -> (Vec<(Key, Key)>, bool) {
     let same = |key: Option<Key>| (key.unwrap_or(0), key.unwrap_or(0));
+    let of_dates = |all: &[_]| {
+        (
+            all.iter()
+                .map(|&at| same(Option::map(at, instant)))
+                .collect(),
+            false,
+        )
+    };
     let text = match &column.values {
         Values::Integers(all) => return (all.iter().map(|n| same(n.map(whole))).collect(), true),
-        Values::Dates(all) => return (all.iter().map(|at| same(at.map(instant))).collect(), false),
+        Values::Dates(all) => return of_dates(all),
         Values::Floats(..) => &column.to_text(),
         Values::Text(text) => text,
     };
@@ -228,17 +223,20 @@ fn keys_of(column: &Column) -> (Vec<(Key, Key)>, bool) {
         ))
     };
     let by_label = Vec::from_iter(text.labels().map(keys).map(Option::unwrap_or_default));
-    let numbers = (!are_numbers)
-        .then(|| column.numbers().ok().flatten())
-        .flatten();
+    let numbers = (!are_numbers).then(|| column.clear_numbers()).flatten();
     match numbers
-        .filter(|numbers| numbers.stray.is_none())
-        .and_then(|numbers| numbers.dates)
+        .filter(|all| all.stray.is_none())
+        .and_then(|all| all.dates)
     {
-        Some(dates) => (
-            dates.iter().map(|at| same(at.map(instant))).collect(),
-            false,
-        ),
+        Some(dates) => of_dates(&dates),
         None => (text.spread(&by_label, (0, 0)), are_numbers),
     }
+}
+
+/// The result of a join.
+pub(super) struct Pairing {
+    /// The ids of each table.
+    pub columns: [Vec<usize>; 2],
+    /// For each row of the first table, its row in the second, if it has one.
+    pub rows: Vec<Option<usize>>,
 }

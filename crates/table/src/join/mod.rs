@@ -3,132 +3,30 @@
 mod choose;
 mod files;
 mod ids;
+mod loaded;
 pub(crate) mod order;
 mod totals;
 
 use unbraid_core::text::{quoted, tuple};
 
-use crate::sheet::{Loaded, Sheet};
-use crate::{Column, Error, TableOptions};
-use ids::Ids;
+use crate::sheet::Sheet;
+use crate::{Error, Result, TableOptions};
 
-/// A table, and the columns that are wanted from it.
-pub(crate) struct Wanted {
-    pub sheet: Sheet,
-    /// Those that go into one matrix.
-    pub matrix: Vec<usize>,
-    /// Those that are kept apart.
-    pub columns: Vec<usize>,
-}
+pub(crate) use loaded::{Selection, Side, Unmatched};
 
-/// A table that has been loaded.
-pub(crate) struct Part {
-    pub sheet: Sheet,
-    pub loaded: Loaded,
-    /// The columns that identify its rows, if any do.
-    pub ids: Vec<usize>,
-    /// Whether the tables were joined on those.
-    pub is_joined: bool,
-    /// If its rows were rearranged, the row of the file that each came from.
-    pub origins: Option<Vec<Option<usize>>>,
-    /// The columns that were loaded in case they hold ids.
-    candidates: Vec<usize>,
-}
-
-/// What becomes of ids that only one table has.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unmatched<'a> {
-    Refused,
-    /// [`TableOptions::allow_unmatched`] decides.
-    AsChosen,
-    /// The first table lists the pictures in the folder of this name, and any may lack a row.
-    Pictures(&'a str),
-}
-
-impl Wanted {
-    pub fn new(sheet: Sheet, matrix: Vec<usize>, columns: Vec<usize>) -> Self {
-        Self {
-            sheet,
-            matrix,
-            columns,
-        }
-    }
-
-    fn load(mut self, candidates: Vec<usize>) -> Result<Part, Error> {
-        let columns = [&candidates[..], &self.columns].concat();
-        let loaded = self.sheet.load(&self.matrix, &columns)?;
-        Ok(Part {
-            sheet: self.sheet,
-            loaded,
-            ids: Vec::new(),
-            is_joined: false,
-            origins: None,
-            candidates,
-        })
-    }
-
+impl Selection {
     /// Loads a table that is joined to no other.
-    pub fn load_alone(
-        self,
-        options: &TableOptions,
-        notes: &mut Vec<String>,
-    ) -> Result<Part, Error> {
+    pub fn load_alone(self, options: &TableOptions, notes: &mut Vec<String>) -> Result<Side> {
         let asked = asked(options, [&self.sheet; 2])?.map(|[columns, _]| columns);
         let candidates = (asked.clone()).unwrap_or_else(|| choose::candidates(&self, None, false));
         let mut part = self.load(candidates)?;
         totals::leave_out(std::slice::from_mut(&mut part), notes)?;
         if let Some(columns) = &asked {
-            part.key(columns).rows()?;
+            let ids = part.key(columns);
+            ids.rows_for(&ids)?;
         }
         part.ids = asked.unwrap_or_else(|| part.own_ids());
         Ok(part)
-    }
-}
-
-impl Part {
-    pub fn column(&self, column: usize) -> &Column {
-        &self.loaded.columns[&column]
-    }
-
-    /// The row of the file that a row came from.
-    pub fn origin(&self, row: usize) -> usize {
-        self.origins
-            .as_ref()
-            .and_then(|rows| rows[row])
-            .unwrap_or(row)
-    }
-
-    /// What each row is called. The columns of a composite id are joined by `/`.
-    pub fn row_names(&self) -> Option<Vec<String>> {
-        let mut columns = self.ids.iter().map(|&column| self.column(column).cells());
-        let extend = |names: Vec<String>, more| {
-            Vec::from_iter(
-                names
-                    .into_iter()
-                    .zip(more)
-                    .map(|(a, b): (_, String)| a + "/" + &b),
-            )
-        };
-        Some(columns.next()?).map(|first| columns.fold(first, extend))
-    }
-
-    fn key(&self, columns: &[usize]) -> Ids<'_> {
-        Ids::new(&self.sheet, &self.loaded, columns)
-    }
-
-    /// Each candidate on its own, and the levels of an index together.
-    fn keys(&self) -> impl Iterator<Item = Ids<'_>> {
-        let mut index = self.sheet.index();
-        index.retain(|column| self.candidates.contains(column));
-        let levels = (index.len() > 1).then(|| self.key(&index));
-        levels
-            .into_iter()
-            .chain(self.candidates.iter().map(|&column| self.key(&[column])))
-    }
-
-    fn own_ids(&self) -> Vec<usize> {
-        let ids = self.keys().find(Ids::names_rows);
-        ids.map(|ids| ids.positions).unwrap_or_default()
     }
 }
 
@@ -136,7 +34,7 @@ impl Part {
 pub(crate) fn asked(
     options: &TableOptions,
     sheets: [&Sheet; 2],
-) -> Result<Option<[Vec<usize>; 2]>, Error> {
+) -> Result<Option<[Vec<usize>; 2]>> {
     let Some(id) = options.id.as_deref().filter(|_| !options.is_by_position()) else {
         return Ok(None);
     };
@@ -157,11 +55,11 @@ pub(crate) fn asked(
 
 /// Loads both tables. The second then has a row for each row of the first.
 pub(crate) fn join(
-    tables: [Wanted; 2],
+    tables: [Selection; 2],
     unmatched: Unmatched,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<[Part; 2], Error> {
+) -> Result<[Side; 2]> {
     let [left, right] = tables;
     let asked = asked(options, [&left.sheet, &right.sheet])?;
     let is_one_table = left.sheet.place == right.sheet.place && left.sheet.rows == right.sheet.rows;
@@ -189,7 +87,7 @@ pub(crate) fn join(
         true => None,
         false => order::find(&left, &right, asked.is_some(), unmatched, options, notes)?,
     };
-    let Some(order::Found {
+    let Some(ids::Pairing {
         columns: [ours, theirs],
         rows,
     }) = found

@@ -4,28 +4,21 @@ use std::cmp::Ordering;
 
 use unbraid_core::text::{examples, quoted};
 
-use super::ids::Ids;
-use super::{Part, Unmatched, choose, files};
+use super::ids::{Ids, Pairing};
+use super::{Side, Unmatched, choose, files};
 use crate::sheet::{Field, Kind, RAW_BYTES, Role};
 use crate::spelling::counting_order;
-use crate::{Error, TableOptions};
-
-pub(super) struct Found {
-    /// The ids of each table.
-    pub columns: [Vec<usize>; 2],
-    /// For each row of the first table, its row in the second, if it has one.
-    pub rows: Vec<Option<usize>>,
-}
+use crate::{Error, Result, TableOptions};
 
 /// Joins on ids, or returns `None` if the tables share none. `is_asked` if the user named them.
 pub(super) fn find(
-    left: &Part,
-    right: &Part,
+    left: &Side,
+    right: &Side,
     is_asked: bool,
     unmatched: Unmatched,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Option<Found>, Error> {
+) -> Result<Option<Pairing>> {
     let keys = [left, right].map(|part| match is_asked {
         true => vec![part.key(&part.candidates)],
         false => part.keys().collect(),
@@ -47,10 +40,10 @@ pub(super) fn find(
             allows,
             &mut told,
         )?;
-        Ok(Found { columns, rows })
+        Ok(Pairing { columns, rows })
     });
     // Codes may be named by the paths of pictures, and their factors by the files' names or stems.
-    let matched = |found: &Found| found.rows.iter().flatten().count();
+    let matched = |found: &Pairing| found.rows.iter().flatten().count();
     let exactly = exact.iter().flatten().next().map_or(0, matched);
     let paths = keys[0]
         .iter()
@@ -81,9 +74,9 @@ fn by_id(
     unmatched: Unmatched,
     allows: bool,
     notes: &mut Vec<String>,
-) -> Result<Vec<Option<usize>>, Error> {
+) -> Result<Vec<Option<usize>>> {
     if !left.are_distinct {
-        left.rows()?;
+        left.rows_for(left)?;
     }
     let theirs = right.rows_for(left)?;
     let rows = Vec::from_iter(left.keys(right).iter().map(|key| theirs.get(key).copied()));
@@ -143,7 +136,7 @@ fn by_id(
 }
 
 /// Refuses to pair rows by position if anything suggests that the tables are in different orders.
-pub(super) fn check_position(parts: [&Part; 2], notes: &mut Vec<String>) -> Result<(), Error> {
+pub(super) fn check_position(parts: [&Side; 2], notes: &mut Vec<String>) -> Result<()> {
     // The arrays of one file were saved together, but each worksheet can be sorted on its own.
     if parts[0].sheet.path == parts[1].sheet.path && !parts[0].sheet.is_grid() {
         return Ok(());
@@ -180,7 +173,7 @@ pub(super) fn check_position(parts: [&Part; 2], notes: &mut Vec<String>) -> Resu
 }
 
 /// Whether these are ids by which a table is likely to have been sorted once.
-fn tell_an_order(ids: &Ids, other: &Part) -> bool {
+fn tell_an_order(ids: &Ids, other: &Side) -> bool {
     let (field, rows) = (ids.field(), 0..ids.len());
     let is_code = |row| {
         let id = ids.spell(row);
@@ -206,11 +199,7 @@ fn tell_an_order(ids: &Ids, other: &Part) -> bool {
 
 /// What suggests that the rows are not in the order of these ids, if anything does.
 fn disorder(ids: &Ids) -> Option<String> {
-    let numbers = Vec::from_iter(
-        ids.columns
-            .iter()
-            .map(|column| column.numbers().ok().flatten()),
-    );
+    let numbers = Vec::from_iter(ids.columns.iter().map(|column| column.clear_numbers()));
     let names = Vec::from_iter((0..ids.len()).map(|row| ids.spell(row)));
     let compare = |row: usize| {
         let by_number = numbers

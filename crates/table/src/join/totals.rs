@@ -1,8 +1,8 @@
 //! Finds a row that sums up the others, as spreadsheets often have at their foot.
 
-use super::Part;
-use crate::spelling::squeezed;
-use crate::{Column, Error, Values};
+use super::Side;
+use crate::spelling::{names, squeezed};
+use crate::{Column, Error, Result, Values};
 
 const SUMMARIES: &str = "total totals grandtotal subtotal sum sums all overall mean average avg \
                          gesamt summe somme totale totaal 合計 合计";
@@ -15,15 +15,11 @@ const LOOKED_AT: usize = 32;
 
 /// Leaves such rows out of a text file or a worksheet, and refuses them in any other table.
 /// The `parts` are all that was loaded of one table.
-pub(super) fn leave_out(parts: &mut [Part], notes: &mut Vec<String>) -> Result<(), Error> {
+pub(super) fn leave_out(parts: &mut [Side], notes: &mut Vec<String>) -> Result<()> {
     let named = named_rows(parts);
     if !named.is_empty() {
-        remove(
-            parts,
-            &named,
-            &format!("each of {} rows sums up the others, and is", named.len()),
-            notes,
-        )?;
+        let finding = format!("each of {} rows sums up the others, and is", named.len());
+        remove(parts, &named, &finding, notes)?;
     }
     // A row of totals may have a row of means below it.
     for _ in 0..3 {
@@ -33,23 +29,19 @@ pub(super) fn leave_out(parts: &mut [Part], notes: &mut Vec<String>) -> Result<(
             break;
         };
         let which = ["last", "first"][usize::from(row == 0)];
-        remove(
-            parts,
-            &[row],
-            &format!("the {which} row sums up the others, and is"),
-            notes,
-        )?;
+        let finding = format!("the {which} row sums up the others, and is");
+        remove(parts, &[row], &finding, notes)?;
     }
     Ok(())
 }
 
 /// The `rows` are in rising order.
 fn remove(
-    parts: &mut [Part],
+    parts: &mut [Side],
     rows: &[usize],
     finding: &str,
     notes: &mut Vec<String>,
-) -> Result<(), Error> {
+) -> Result<()> {
     let sheet = &parts[0].sheet;
     if !sheet.is_grid() {
         let found = format!(
@@ -76,13 +68,11 @@ fn remove(
 }
 
 fn is_among(label: &str, list: &str) -> bool {
-    let word = squeezed(label).to_lowercase();
-    list.split(' ')
-        .any(|known| known == word.trim_end_matches(':'))
+    names::is_among(squeezed(label).to_lowercase().trim_end_matches(':'), list)
 }
 
 /// Subtotals such as `East Total`, and a block of statistics such as `Mean` and `SD` at the foot.
-fn named_rows(parts: &[Part]) -> Vec<usize> {
+fn named_rows(parts: &[Side]) -> Vec<usize> {
     let (rows, mut found) = (parts[0].sheet.rows, Vec::new());
     for column in parts.iter().flat_map(|part| part.loaded.columns.values()) {
         let Values::Text(text) = &column.values else {
@@ -107,15 +97,12 @@ fn named_rows(parts: &[Part]) -> Vec<usize> {
         }
 
         let is_total = |label: Option<&str>| {
-            let ends = label.and_then(|label| {
-                label
-                    .get(label.len().saturating_sub(5)..)
-                    .zip(label.get(..5))
-            });
+            let label = label.unwrap_or_default();
+            let ends = label
+                .get(label.len().saturating_sub(5)..)
+                .zip(label.get(..5));
             ends.is_some_and(|(last, first)| {
-                [last, first]
-                    .iter()
-                    .any(|end| end.eq_ignore_ascii_case("total"))
+                last.eq_ignore_ascii_case("total") || first.eq_ignore_ascii_case("total")
             })
         };
         let by_label = Vec::from_iter(text.labels().map(is_total));
@@ -130,17 +117,17 @@ fn named_rows(parts: &[Part]) -> Vec<usize> {
     found
 }
 
-fn numeric_columns(parts: &[Part]) -> impl Iterator<Item = Vec<f64>> {
+fn numeric_columns(parts: &[Side]) -> impl Iterator<Item = Vec<f64>> {
     let (matrix, rows) = (&parts[0].loaded.matrix, parts[0].sheet.rows);
     let in_matrix =
         (0..matrix.dim().1).map(move |at| Vec::from_iter((0..rows).map(|row| matrix.get(row, at))));
     let apart = parts.iter().flat_map(|part| part.loaded.columns.values());
-    let apart = apart.filter_map(|column| Some(column.numbers().ok()??.values));
+    let apart = apart.filter_map(|column| Some(column.clear_numbers()?.values));
     in_matrix.chain(apart).take(LOOKED_AT)
 }
 
 /// Those of the `marked` rows that hold the sum of the rows above them, if there are several.
-fn subtotals(parts: &[Part], marked: &[usize]) -> Vec<usize> {
+fn subtotals(parts: &[Side], marked: &[usize]) -> Vec<usize> {
     let summing = |values: Vec<f64>| {
         let starts = [0].into_iter().chain(marked.iter().map(|row| row + 1));
         let is_sum = |&(start, &row): &(usize, &usize)| {
@@ -154,7 +141,7 @@ fn subtotals(parts: &[Part], marked: &[usize]) -> Vec<usize> {
         .unwrap_or_default()
 }
 
-fn is_summary(parts: &[Part], row: usize, rows: usize) -> bool {
+fn is_summary(parts: &[Side], row: usize, rows: usize) -> bool {
     let apart = || parts.iter().flat_map(|part| part.loaded.columns.values());
     let is_label = |column: &Column| {
         let Values::Text(text) = &column.values else {
@@ -162,12 +149,7 @@ fn is_summary(parts: &[Part], row: usize, rows: usize) -> bool {
         };
         text.spelling(row)
             .is_some_and(|label| is_among(label, SUMMARIES))
-            && text
-                .rows
-                .iter()
-                .filter(|&&other| other == text.rows[row])
-                .count()
-                == 1
+            && text.rows[row].is_some_and(|place| text.counts()[place as usize] == 1)
     };
     let is_labelled = apart().any(is_label);
     // Numbers are compared only where they stand out, since that means reading the whole column.
@@ -196,7 +178,7 @@ fn is_summary(parts: &[Part], row: usize, rows: usize) -> bool {
                 .and_then(|text| crate::spelling::parse_number(&text))
                 .unwrap_or(f64::NAN)
         };
-        let sums = || Some(Sums::new(column.numbers().ok()??.values.into_iter(), row));
+        let sums = || Some(Sums::new(column.clear_numbers()?.values.into_iter(), row));
         columns.push((!cell(row).is_nan()).then(|| glance(&cell).then(sums).flatten()));
     }
     let filled = columns.iter().flatten().count();
@@ -223,6 +205,7 @@ fn is_summary(parts: &[Part], row: usize, rows: usize) -> bool {
 }
 
 /// One row's value, and what the other rows of its column come to.
+#[derive(Default)]
 struct Sums {
     own: f64,
     sum: f64,
@@ -232,12 +215,7 @@ struct Sums {
 
 impl Sums {
     fn new(values: impl Iterator<Item = f64>, row: usize) -> Self {
-        let mut sums = Self {
-            own: 0.0,
-            sum: 0.0,
-            count: 0.0,
-            largest: 0.0,
-        };
+        let mut sums = Self::default();
         for (at, value) in values.enumerate() {
             if at == row {
                 sums.own = value;

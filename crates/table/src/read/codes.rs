@@ -6,9 +6,9 @@ use unbraid_core::text::quote;
 use super::factors::{Candidates, Groups};
 use super::{pair, select};
 use crate::formats::open;
-use crate::join::{self, Part, Unmatched, Wanted};
+use crate::join::{self, Selection, Side, Unmatched};
 use crate::sheet::{Field, Purpose, Sheet};
-use crate::{Error, Factor, Matrix, TableOptions};
+use crate::{Error, Factor, Matrix, Result, TableOptions};
 
 /// Codes, all finite, in the order of their file.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +43,7 @@ pub struct Mapped {
 
 impl Codes {
     /// Names the latents, and refuses a value that is not finite.
-    pub(super) fn new(part: Part, latents: &[usize]) -> Result<Self, Error> {
+    pub(super) fn new(part: Side, latents: &[usize]) -> Result<Self> {
         let (sheet, values) = (&part.sheet, &part.loaded.matrix);
         if let Some(at) = values.first_flaw() {
             let (row, column) = (at / latents.len(), at % latents.len());
@@ -66,11 +66,7 @@ impl Codes {
 }
 
 /// Reads codes alone.
-pub fn read_codes(
-    source: &str,
-    options: &TableOptions,
-    notes: &mut Vec<String>,
-) -> Result<Codes, Error> {
+pub fn read_codes(source: &str, options: &TableOptions, notes: &mut Vec<String>) -> Result<Codes> {
     let mut sheet = open(source, Purpose::Codes, None, options, notes)?;
     if options.transpose {
         sheet.transpose(notes)?;
@@ -83,12 +79,12 @@ pub fn read_codes(
             sheet.place
         ));
     }
-    let part = Wanted::new(sheet, latents.clone(), Vec::new()).load_alone(options, notes)?;
+    let part = Selection::new(sheet, latents.clone(), Vec::new()).load_alone(options, notes)?;
     Codes::new(part, &latents)
 }
 
 /// The numbers of [`read_codes`] in double precision, for callers that want nothing else.
-pub fn read_matrix(source: &str) -> Result<Array2<f64>, Error> {
+pub fn read_matrix(source: &str) -> Result<Array2<f64>> {
     let codes = read_codes(source, &TableOptions::default(), &mut Vec::new())?;
     Ok(codes.values.into_f64())
 }
@@ -107,7 +103,7 @@ impl Pair {
         sources: [&str; 2],
         options: &TableOptions,
         notes: &mut Vec<String>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut sheets =
             pair::open_both(sources, [Purpose::Codes, Purpose::Factors], options, notes)?;
         pair::orient_codes(&mut sheets, options.transpose, notes)?;
@@ -128,15 +124,11 @@ impl Pair {
         columns: &[usize],
         options: &TableOptions,
         notes: &mut Vec<String>,
-        finish: impl FnOnce(&Part, &mut Vec<String>) -> Result<Vec<T>, Error>,
-    ) -> Result<Labelled<T>, Error> {
+        finish: impl FnOnce(&Side, &mut Vec<String>) -> Result<Vec<T>>,
+    ) -> Result<Labelled<T>> {
         let [codes, labels] = self.sheets;
-        let codes = Wanted::new(codes, self.latents.clone(), self.groups.column(0));
-        let labels = Wanted::new(
-            labels,
-            Vec::new(),
-            [columns, &self.groups.column(1)].concat(),
-        );
+        let codes = Selection::new(codes, self.latents.clone(), self.groups.column(0));
+        let labels = Selection::apart(labels, &[columns, &self.groups.column(1)].concat());
         let parts = join::join([codes, labels], Unmatched::AsChosen, options, notes)?;
         let (groups, [codes, labels]) = (self.groups.number(&parts, notes)?, parts);
         let factors = finish(&labels, notes)?;
@@ -154,7 +146,7 @@ pub fn read_labelled(
     factors: &str,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Labelled, Error> {
+) -> Result<Labelled> {
     let pair = Pair::open([codes, factors], options, notes)?;
     let listed = select::factors(&pair.sheets[1], &pair.sheets[0], &pair.latents)?;
     let candidates = Candidates::new(&pair.sheets[1], &listed, &pair.reserved, options, notes)?;
@@ -171,7 +163,7 @@ pub fn read_mapped(
     y: &str,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Mapped, Error> {
+) -> Result<Mapped> {
     let mut sheets = pair::open_both(
         [x, y],
         [Purpose::Inputs, Purpose::Embedding],
@@ -186,7 +178,7 @@ pub fn read_mapped(
         coordinates(&y, &x, y_ids, notes)?,
     ];
     let wanted = [(x, &columns[0]), (y, &columns[1])]
-        .map(|(sheet, all)| Wanted::new(sheet, all.clone(), Vec::new()));
+        .map(|(sheet, all)| Selection::new(sheet, all.clone(), Vec::new()));
     let [x, y] = join::join(wanted, Unmatched::Refused, options, notes)?;
     Ok(Mapped {
         x: Codes::new(x, &columns[0])?.values,
@@ -200,7 +192,7 @@ fn coordinates(
     other: &Sheet,
     mut ids: Vec<usize>,
     notes: &mut Vec<String>,
-) -> Result<Vec<usize>, Error> {
+) -> Result<Vec<usize>> {
     let named = || other.fields.iter().filter(|field| field.named);
     let theirs = named().filter(|field| field.is_id() && !sheet.chooses_columns());
     ids.extend(theirs.filter_map(|field| sheet.find(&field.name)));

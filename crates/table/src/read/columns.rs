@@ -5,16 +5,12 @@ use std::sync::Arc;
 use super::codes::{Labelled, Pair};
 use super::pair::open_both;
 use crate::formats::{memory, open};
-use crate::join::{Part, Unmatched, Wanted, join};
+use crate::join::{Selection, Unmatched, join};
 use crate::sheet::{Purpose, Request, Sheet};
-use crate::{Column, Error, Frame, TableOptions, Values};
+use crate::{Column, Error, Frame, Numbers, Result, TableOptions, Values};
 
 /// Reads every column that the source lists. The index has the rows' ids, which may be among them.
-pub fn read_table(
-    source: &str,
-    options: &TableOptions,
-    notes: &mut Vec<String>,
-) -> Result<Frame, Error> {
+pub fn read_table(source: &str, options: &TableOptions, notes: &mut Vec<String>) -> Result<Frame> {
     let sheet = open(source, Purpose::Any, None, options, notes)?;
     let mut columns = Vec::new();
     for named in sheet.listed()? {
@@ -23,7 +19,7 @@ pub fn read_table(
             field => notes.push(field.skipped()),
         }
     }
-    let part = Wanted::new(sheet, Vec::new(), columns.clone()).load_alone(options, notes)?;
+    let part = Selection::apart(sheet, &columns).load_alone(options, notes)?;
     let take =
         |columns: &[usize]| Vec::from_iter(columns.iter().map(|&at| part.column(at).clone()));
     Ok(Frame {
@@ -33,20 +29,12 @@ pub fn read_table(
 }
 
 /// The column for each of `wanted`, which has some names to try in turn.
-fn find(sheet: &Sheet, wanted: &[&Vec<String>]) -> Result<Vec<usize>, Error> {
+fn find(sheet: &Sheet, wanted: &[&Vec<String>]) -> Result<Vec<usize>> {
     let find = |names: &&Vec<String>| {
         let found = names.iter().find_map(|name| sheet.find(name));
         found.ok_or_else(|| sheet.unknown_column(names.last().map_or("", String::as_str)))
     };
     wanted.iter().map(find).collect()
-}
-
-fn named(part: &Part, columns: &[usize]) -> Vec<Column> {
-    let column = |&at: &usize| Column {
-        name: part.sheet.factor_name(at),
-        ..part.column(at).clone()
-    };
-    columns.iter().map(column).collect()
 }
 
 /// Reads the `wanted` columns, each from the first source that has it under one of its names.
@@ -58,12 +46,12 @@ pub fn read_columns(
     wanted: &[Vec<String>],
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Vec<Column>, Error> {
+) -> Result<Vec<Column>> {
     let Some(second) = second else {
         let sheet = open(first, Purpose::Any, None, options, notes)?;
         let columns = find(&sheet, &Vec::from_iter(wanted))?;
-        let part = Wanted::new(sheet, Vec::new(), columns.clone()).load_alone(options, notes)?;
-        return Ok(named(&part, &columns));
+        let part = Selection::apart(sheet, &columns).load_alone(options, notes)?;
+        return Ok(part.named_columns(&columns));
     };
     let [left, right] = open_both(
         [first, second],
@@ -74,10 +62,9 @@ pub fn read_columns(
     let is_left = |names: &&Vec<String>| names.iter().any(|name| left.find(name).is_some());
     let (ours, theirs): (Vec<_>, Vec<_>) = wanted.iter().partition(is_left);
     let (ours, theirs) = (find(&left, &ours)?, find(&right, &theirs)?);
-    let tables = [(left, &ours), (right, &theirs)]
-        .map(|(sheet, all)| Wanted::new(sheet, Vec::new(), all.clone()));
+    let tables = [(left, &ours), (right, &theirs)].map(|(sheet, all)| Selection::apart(sheet, all));
     let [left, right] = join(tables, Unmatched::AsChosen, options, notes)?;
-    let mut columns = [named(&left, &ours), named(&right, &theirs)].concat();
+    let mut columns = [left.named_columns(&ours), right.named_columns(&theirs)].concat();
     if let Some(origins) = right.origins.filter(|rows| rows.contains(&None)) {
         let matched = Vec::from_iter(
             (0..origins.len())
@@ -96,11 +83,11 @@ pub fn read_codes_and_columns(
     wanted: &[Vec<String>],
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Labelled<Column>, Error> {
+) -> Result<Labelled<Column>> {
     let pair = Pair::open([codes, labels], options, notes)?;
     let columns = find(&pair.sheets[1], &Vec::from_iter(wanted))?;
     pair.read(&columns, options, notes, |part, _| {
-        Ok(named(part, &columns))
+        Ok(part.named_columns(&columns))
     })
 }
 
@@ -109,7 +96,7 @@ pub fn gather(
     frames: Vec<(String, Frame)>,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Frame, Error> {
+) -> Result<Frame> {
     // The rows follow the first frame with ids of its own, or else the first that numbers its rows.
     let says_little = |frame: &Frame| match &frame.index[..] {
         [] => 2,
@@ -138,7 +125,7 @@ pub fn gather(
             index: frame.index.clone(),
         };
         memory::open(Request::new(name, Purpose::Any), Arc::new(ids))
-            .map(|sheet| Wanted::new(sheet, Vec::new(), Vec::new()))
+            .map(|sheet| Selection::apart(sheet, &[]))
     };
     let mut columns = Vec::new();
     for (at, (own_name, frame)) in frames.iter().enumerate() {
@@ -154,6 +141,7 @@ pub fn gather(
             // Row numbers beside shuffled ones have two readings, since a model's output is often
             // numbered afresh. If truth and prediction both kept the shuffled index, the row numbers
             // of a named column after them are taken to be its original ones, and are joined on.
+            let is_in_range = |ids: Numbers| ids.values.iter().all(|&id| id < rows[1] as f64);
             let has_kept_index = at >= 2
                 && frames[..2]
                     .iter()
@@ -161,9 +149,7 @@ pub fn gather(
                 && frame.columns.iter().all(|column| column.name == *own_name)
                 && frame.rows() == first.rows()
                 && first.index.len() == 1
-                && first.index[0].numbers().is_ok_and(|found| {
-                    found.is_some_and(|ids| ids.values.iter().all(|&id| id < frame.rows() as f64))
-                })
+                && first.index[0].clear_numbers().is_some_and(is_in_range)
                 && says_little(frame) == 1;
             let mut options = options.clone();
             options.id = options.id.or(has_kept_index.then(|| "index".into()));

@@ -1,17 +1,18 @@
 //! Chooses the columns that may be factors or groups, and reads them for samples that are held elsewhere.
 
 use std::collections::HashMap;
+use std::iter::repeat;
 use std::sync::Arc;
 
 use unbraid_core::FactorKind;
 use unbraid_core::text::{list, printable, quote};
 
-use super::judge::{Judge, MANY_CLASSES};
+use super::infer::{FactorInference, MANY_CLASSES};
 use crate::formats::{memory, open};
-use crate::join::{self, Part, Unmatched, Wanted};
+use crate::join::{self, Selection, Side, Unmatched};
 use crate::sheet::pattern::Named;
 use crate::sheet::{Purpose, Request, Sheet};
-use crate::{Column, Declared, Error, Factor, Frame, TableOptions, Values};
+use crate::{Column, Declared, Error, Factor, Frame, Result, TableOptions, Values};
 
 /// The columns that may be factors, and the kinds that the user gave to some.
 pub(super) struct Candidates {
@@ -29,25 +30,17 @@ impl Candidates {
         reserved: &[usize],
         options: &TableOptions,
         notes: &mut Vec<String>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let mut forced = HashMap::new();
-        let discrete = options
-            .discrete
-            .iter()
-            .map(|all| (all, FactorKind::Discrete));
+        let discrete = options.discrete.iter().zip(repeat(FactorKind::Discrete));
         let continuous = options
             .continuous
             .iter()
-            .map(|all| (all, FactorKind::Continuous));
+            .zip(repeat(FactorKind::Continuous));
         for (pattern, kind) in discrete.chain(continuous) {
             for Named { column, exactly } in sheet.resolve(pattern)? {
-                let refuse = |detail| {
-                    Err(Error::column(
-                        &sheet.place,
-                        &sheet.fields[column].name,
-                        detail,
-                    ))
-                };
+                let name = &sheet.fields[column].name;
+                let refuse = |detail| Err(Error::column(&sheet.place, name, detail));
                 if exactly && !listed.iter().any(|named| named.column == column) {
                     return refuse("is not among the factors; add it to the columns of the source");
                 } else if (exactly || !reserved.contains(&column))
@@ -77,7 +70,7 @@ impl Candidates {
     }
 
     /// Reads each column, and reports the decisions in `notes`.
-    pub fn judge(&self, part: &Part, notes: &mut Vec<String>) -> Result<Vec<Factor>, Error> {
+    pub fn judge(&self, part: &Side, notes: &mut Vec<String>) -> Result<Vec<Factor>> {
         let (mut factors, mut dropped, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
         for &column in &self.columns {
             let (field, name) = (&part.sheet.fields[column], part.sheet.factor_name(column));
@@ -85,7 +78,7 @@ impl Candidates {
             let is_key = part.ids.contains(&column) && (part.ids.len() == 1 || field.is_index());
             let judged = match is_key && forced.is_none() && !self.exact.contains(&column) {
                 true if part.is_joined => Err("an id: the rows are joined on it"),
-                _ => Judge {
+                _ => FactorInference {
                     part,
                     name: &name,
                     forced,
@@ -123,30 +116,23 @@ impl Candidates {
     }
 
     /// The columns that the `factors` were read from.
-    pub fn sources(&self, part: &Part, factors: &[Factor]) -> Vec<Column> {
-        let is_used = |&&column: &&usize| {
-            factors
-                .iter()
-                .any(|factor| factor.name == part.sheet.factor_name(column))
-        };
-        let named = |&column: &usize| Column {
-            name: part.sheet.factor_name(column),
-            ..part.column(column).clone()
-        };
-        self.columns.iter().filter(is_used).map(named).collect()
+    pub fn sources(&self, part: &Side, factors: &[Factor]) -> Vec<Column> {
+        let mut columns = part.named_columns(&self.columns);
+        columns.retain(|column| factors.iter().any(|factor| factor.name == column.name));
+        columns
     }
 
     /// Like [`Self::judge`], and refuses a table that has no factor.
-    pub fn judge_some(&self, part: &Part, notes: &mut Vec<String>) -> Result<Vec<Factor>, Error> {
-        Some(self.judge(part, notes)?)
-            .filter(|all| !all.is_empty())
-            .ok_or_else(|| {
-                Error::Unfit(format!(
-                    "'{}' has no factors: each column is an id, constant or empty; \
+    pub fn judge_some(&self, part: &Side, notes: &mut Vec<String>) -> Result<Vec<Factor>> {
+        let factors = self.judge(part, notes)?;
+        if factors.is_empty() {
+            return Err(Error::Unfit(format!(
+                "'{}' has no factors: each column is an id, constant or empty; \
                  name one with --discrete or --continuous to use it all the same",
-                    part.sheet.place
-                ))
-            })
+                part.sheet.place
+            )));
+        }
+        Ok(factors)
     }
 }
 
@@ -154,7 +140,7 @@ impl Candidates {
 pub(super) struct Groups([Option<usize>; 2]);
 
 impl Groups {
-    pub fn find(sheets: [&Sheet; 2], options: &TableOptions) -> Result<Self, Error> {
+    pub fn find(sheets: [&Sheet; 2], options: &TableOptions) -> Result<Self> {
         let Some(name) = &options.group else {
             return Ok(Self([None; 2]));
         };
@@ -169,21 +155,13 @@ impl Groups {
     }
 
     /// The columns of each table that serve as the id or the group.
-    pub fn reserved(
-        &self,
-        sheets: [&Sheet; 2],
-        options: &TableOptions,
-    ) -> Result<[Vec<usize>; 2], Error> {
+    pub fn reserved(&self, sheets: [&Sheet; 2], options: &TableOptions) -> Result<[Vec<usize>; 2]> {
         let ids = join::asked(options, sheets)?.unwrap_or_default();
         Ok([0, 1].map(|side| [ids[side].clone(), self.column(side)].concat()))
     }
 
     /// Each row's group, numbered in order of appearance. Unlabelled rows form one group.
-    pub fn number(
-        &self,
-        parts: &[Part; 2],
-        notes: &mut Vec<String>,
-    ) -> Result<Option<Vec<usize>>, Error> {
+    pub fn number(&self, parts: &[Side; 2], notes: &mut Vec<String>) -> Result<Option<Vec<usize>>> {
         let Some((part, column)) = [1, 0]
             .into_iter()
             .find_map(|side| Some((&parts[side], self.0[side]?)))
@@ -240,7 +218,7 @@ pub fn read_factors(
     rows: Rows,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Labels, Error> {
+) -> Result<Labels> {
     let samples = match rows {
         Rows::None => None,
         Rows::Count(count, noun) => Some(Sheet::new(
@@ -251,39 +229,28 @@ pub fn read_factors(
         )),
         Rows::Table(source) => Some(open(source, Purpose::Samples, None, options, notes)?),
         Rows::Pictures(paths, _) => {
-            let index = vec![Column::new("", Values::Text(paths.iter().collect()))];
-            let frame = Arc::new(Frame {
-                columns: Vec::new(),
-                index,
-            });
-            Some(memory::open(
-                Request::new("pictures", Purpose::Samples),
-                frame,
-            )?)
+            let mut frame = Frame::default();
+            frame
+                .index
+                .push(Column::new("", Values::Text(paths.iter().collect())));
+            let request = Request::new("pictures", Purpose::Samples);
+            Some(memory::open(request, Arc::new(frame))?)
         }
     };
     let unmatched = match rows {
         Rows::Pictures(_, root) => Unmatched::Pictures(root),
         _ => Unmatched::AsChosen,
     };
-    let expected = samples
-        .as_ref()
-        .filter(|_| unmatched == Unmatched::AsChosen);
-    let sheet = open(
-        source,
-        Purpose::Factors,
-        expected.map(|sheet| sheet.rows),
-        options,
-        notes,
-    )?;
+    let expected_rows = samples.as_ref().map(|sheet| sheet.rows);
+    let expected_rows = expected_rows.filter(|_| unmatched == Unmatched::AsChosen);
+    let sheet = open(source, Purpose::Factors, expected_rows, options, notes)?;
     let sheets = [samples.as_ref().unwrap_or(&sheet), &sheet];
     let groups = Groups::find(sheets, options)?;
     let [_, reserved] = groups.reserved(sheets, options)?;
     let candidates = Candidates::new(&sheet, &sheet.listed()?, &reserved, options, notes)?;
-    let labels = Wanted::new(
+    let labels = Selection::apart(
         sheet,
-        Vec::new(),
-        [candidates.columns.clone(), groups.column(1)].concat(),
+        &[candidates.columns.clone(), groups.column(1)].concat(),
     );
     let Some(samples) = samples else {
         let factors = candidates.judge(&labels.load_alone(options, notes)?, notes)?;
@@ -292,7 +259,7 @@ pub fn read_factors(
             groups: None,
         });
     };
-    let samples = Wanted::new(samples, Vec::new(), groups.column(0));
+    let samples = Selection::apart(samples, &groups.column(0));
     let parts = join::join([samples, labels], unmatched, options, notes)?;
     Ok(Labels {
         groups: groups.number(&parts, notes)?,

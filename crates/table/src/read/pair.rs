@@ -3,7 +3,7 @@
 use crate::formats::open;
 use crate::join::unequal;
 use crate::sheet::{Purpose, Sheet};
-use crate::{Error, TableOptions};
+use crate::{Error, Result, TableOptions};
 
 /// Each table's row count settles any doubt about the other's first line.
 pub(super) fn open_both(
@@ -11,7 +11,7 @@ pub(super) fn open_both(
     purposes: [Purpose; 2],
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<[Sheet; 2], Error> {
+) -> Result<[Sheet; 2]> {
     let mut open = |side: usize, other: Option<&Sheet>| {
         let rows = other.filter(|_| !options.transpose).map(|other| other.rows);
         let mut told = Vec::new();
@@ -39,7 +39,7 @@ pub(super) fn orient_codes(
     [left, right]: &mut [Sheet; 2],
     transpose: bool,
     notes: &mut Vec<String>,
-) -> Result<(), Error> {
+) -> Result<()> {
     let ([rows, latents], [other_rows, factors]) = (left.shape(), right.shape());
     let both_wide =
         latents == factors && latents > rows.max(other_rows) && left.place != right.place;
@@ -70,7 +70,7 @@ pub(super) fn orient_points(
     [x, y]: &mut [Sheet; 2],
     transpose: bool,
     notes: &mut Vec<String>,
-) -> Result<(), Error> {
+) -> Result<()> {
     let shapes = [x.shape(), y.shape()];
     let lengths = |turns: &[bool; 2]| [0, 1].map(|side| shapes[side][usize::from(turns[side])]);
     // Samples are taken to outnumber the columns of one table.
@@ -82,8 +82,8 @@ pub(super) fn orient_points(
         transpose,
     ) {
         (Some(turns), true) => {
-            let mut turned = [x, y].into_iter().zip(turns).filter(|&(_, turn)| turn);
-            return turned.try_for_each(|(sheet, _)| sheet.transpose(notes));
+            let mut transposed = [x, y].into_iter().zip(turns).filter(|&(_, turn)| turn);
+            return transposed.try_for_each(|(sheet, _)| sheet.transpose(notes));
         }
         (None, true) => return Err(unequal([x, y], false)),
         (Some(_), false) if x.rows != y.rows => return Err(unequal([x, y], true)),

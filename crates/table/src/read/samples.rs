@@ -6,11 +6,11 @@ use unbraid_core::text::{quote, quoted};
 
 use super::factors::Candidates;
 use crate::formats::open;
-use crate::join::{self, Unmatched, Wanted};
-use crate::sheet::pattern::Named;
+use crate::join::{self, Selection, Unmatched};
+use crate::sheet::pattern::{Named, positions};
 use crate::sheet::{Kind, Purpose, Sheet};
 use crate::spelling::names;
-use crate::{Column, Declared, Error, Factor, Frame, Matrix, TableOptions};
+use crate::{Column, Declared, Error, Factor, Frame, Matrix, Result, TableOptions};
 
 /// In place of a table of factors, it turns off those that the data comes with.
 pub const NO_FACTORS: &str = "none";
@@ -25,14 +25,17 @@ pub enum Features<'a> {
         categorical: Option<&'a str>,
     },
     /// Those that it was trained on.
-    Known {
-        /// Each one's name, and whether it holds plain numbers.
-        columns: Vec<(&'a str, bool)>,
-        /// Whether the names are a file's own, and not positions.
-        named: bool,
-        /// The columns in that file, used or not.
-        stored_width: usize,
-    },
+    Known(ModelColumns<'a>),
+}
+
+/// The columns that a model was trained on.
+pub struct ModelColumns<'a> {
+    /// Each column's name, and whether it holds plain numbers.
+    pub columns: Vec<(&'a str, bool)>,
+    /// Whether the names come from the training file, and are not positions.
+    pub named: bool,
+    /// The number of columns in that file, used or not.
+    pub stored_width: usize,
 }
 
 /// The cells of one feature.
@@ -46,7 +49,7 @@ pub enum Cells {
 /// The rows of a table, as a model is to see them.
 #[allow(
     missing_docs,
-    reason = "the other fields are named after those of `Features`"
+    reason = "the other fields are named after those of `ModelColumns`"
 )]
 pub struct Samples {
     pub place: String,
@@ -77,9 +80,9 @@ pub fn read_samples(
     features: &Features,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Samples, Error> {
+) -> Result<Samples> {
     let mut sheet = open(source, Purpose::Samples, None, options, notes)?;
-    if matches!(features, Features::Known { columns, .. } if columns.len() > 1 && sheet.shape() == [columns.len(), 1])
+    if matches!(features, Features::Known(ModelColumns { columns, .. }) if columns.len() > 1 && sheet.shape() == [columns.len(), 1])
         && !sheet.is_named()
     {
         // One sample, saved as a vector.
@@ -91,36 +94,26 @@ pub fn read_samples(
         None => factors_beside(&sheet, options, notes),
     };
     let own_factors = match &labels {
-        Some(labels) if labels.place == sheet.place => columns_of(&labels.listed()?),
+        Some(labels) if labels.place == sheet.place => positions(&labels.listed()?),
         Some(labels) => HashSet::from_iter(super::select::copies(&sheet, labels)),
         None => HashSet::new(),
     };
     let asked =
         join::asked(options, [&sheet, labels.as_ref().unwrap_or(&sheet)])?.unwrap_or_default();
-    let mut chosen = match features {
-        Features::Known {
-            columns,
-            named,
-            stored_width,
-        } => matching(
-            &sheet,
-            columns,
-            (*named, *stored_width),
-            &own_factors,
-            notes,
-        )?,
-        &Features::New {
+    let (ignore, categorical) = match *features {
+        Features::New {
             ignore,
             categorical,
-        } => choose(&mut sheet, [ignore, categorical], &own_factors, notes)?,
+        } => (ignore, categorical),
+        Features::Known(_) => (None, None),
+    };
+    let mut chosen = match features {
+        Features::Known(model) => matching(&sheet, model, &own_factors, notes)?,
+        Features::New { .. } => choose(&mut sheet, [ignore, categorical], &own_factors, notes)?,
     };
     let mut asked_for = sheet.listed()?;
     asked_for.retain(|named| named.exactly);
-    if let Features::New {
-        categorical: Some(pattern),
-        ..
-    } = features
-    {
+    if let Some(pattern) = categorical {
         asked_for.extend(sheet.resolve(pattern)?);
     }
     let asked_for = asked_for
@@ -141,21 +134,14 @@ pub fn read_samples(
             asked[0].contains(&column) || (field.kind.is_whole() && is_shared(&field.name));
         matches!(field.kind, Kind::Number { .. } | Kind::Doubtful(_)) && !is_apart && !may_be_id
     };
-    let columns = |wanted: bool| {
-        Vec::from_iter(
-            chosen
-                .iter()
-                .filter(|c| in_matrix(c) == wanted)
-                .map(|c| c.0),
-        )
-    };
-    let (matrix, apart) = (columns(true), columns(false));
-    let data = Wanted::new(sheet, matrix, apart);
+    let (matrix, apart): (Vec<Chosen>, Vec<Chosen>) = chosen.iter().partition(|c| in_matrix(c));
+    let [matrix, apart] = [matrix, apart].map(|all| all.iter().map(|c| c.0).collect());
+    let data = Selection::new(sheet, matrix, apart);
     let (mut part, factor_columns, factors) = match labels {
         Some(labels) => {
             let candidates =
                 Candidates::new(&labels, &labels.listed()?, &asked[1], options, notes)?;
-            let labels = Wanted::new(labels, Vec::new(), candidates.columns.clone());
+            let labels = Selection::apart(labels, &candidates.columns);
             let [data, labels] = join::join([data, labels], Unmatched::AsChosen, options, notes)?;
             let factors = candidates.judge(&labels, notes)?;
             (data, candidates.sources(&labels, &factors), factors)
@@ -168,9 +154,7 @@ pub fn read_samples(
         && is_feature(&id)
     {
         let column = part.column(id);
-        let is_date = column
-            .numbers()
-            .is_ok_and(|found| found.is_some_and(|n| n.dates.is_some()));
+        let is_date = column.clear_numbers().is_some_and(|n| n.dates.is_some());
         if !is_new && !part.is_joined && !is_date {
             // A few new rows may differ in any column, so a model's own columns are no ids.
             part.ids.clear();
@@ -182,13 +166,10 @@ pub fn read_samples(
             chosen.retain(|&(column, _)| column != id);
         }
     }
-    let ignored = match features {
-        Features::New {
-            ignore: Some(pattern),
-            ..
-        } => columns_of(&part.sheet.resolve(pattern)?),
-        _ => HashSet::new(),
-    };
+    let ignored = ignore
+        .map(|pattern| part.sheet.resolve(pattern))
+        .transpose()?;
+    let ignored: HashSet<_> = positions(&ignored.unwrap_or_default());
     let is_listed = |id: &&usize| !part.sheet.fields[**id].is_index() && !ignored.contains(id);
     let index = part
         .sheet
@@ -206,10 +187,10 @@ pub fn read_samples(
             .collect(),
         index: index.filter(is_anonymous).collect(),
     };
-    let (ids, sheet, mut positions) = (part.row_names(), part.sheet, 0..);
+    let (ids, sheet, mut slots) = (part.row_names(), part.sheet, 0..);
     let cells = |&(column, _): &Chosen| {
         let cells = part.loaded.columns.remove(&column).map(Cells::Column);
-        let cells = cells.unwrap_or_else(|| Cells::Matrix(positions.next().unwrap_or_default()));
+        let cells = cells.unwrap_or_else(|| Cells::Matrix(slots.next().unwrap_or_default()));
         (sheet.fields[column].name.clone(), cells)
     };
     Ok(Samples {
@@ -226,17 +207,13 @@ pub fn read_samples(
     })
 }
 
-fn columns_of(named: &[Named]) -> HashSet<usize> {
-    named.iter().map(|named| named.column).collect()
-}
-
 fn open_factors(
     factors: &str,
     source: &str,
     data: &Sheet,
     options: &TableOptions,
     notes: &mut Vec<String>,
-) -> Result<Sheet, Error> {
+) -> Result<Sheet> {
     let sheet = match options.locate(factors) {
         Err(missing) => {
             let is_path = factors.contains(['.', '/', '\\', ':']);
@@ -263,14 +240,8 @@ fn factors_beside(data: &Sheet, options: &TableOptions, notes: &mut Vec<String>)
     if data.place == data.path {
         return None;
     }
-    let sheet = open(
-        &data.path,
-        Purpose::Factors,
-        Some(data.rows),
-        options,
-        &mut Vec::new(),
-    )
-    .ok()?;
+    let (rows, unheard) = (Some(data.rows), &mut Vec::new());
+    let sheet = open(&data.path, Purpose::Factors, rows, options, unheard).ok()?;
     let member = sheet
         .place
         .strip_prefix(&data.path)?
@@ -287,12 +258,10 @@ fn choose(
     patterns: [Option<&str>; 2],
     factors: &HashSet<usize>,
     notes: &mut Vec<String>,
-) -> Result<Vec<Chosen>, Error> {
+) -> Result<Vec<Chosen>> {
     let resolve = |pattern: Option<&str>| pattern.map_or(Ok(Vec::new()), |all| sheet.resolve(all));
-    let (ignored, labels) = (
-        columns_of(&resolve(patterns[0])?),
-        columns_of(&resolve(patterns[1])?),
-    );
+    let ignored: HashSet<_> = positions(&resolve(patterns[0])?);
+    let labels: HashSet<_> = positions(&resolve(patterns[1])?);
     let (mut chosen, mut ids, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
     let (listed, is_explicit) = (sheet.listed()?, sheet.chooses_columns());
     for Named { column, exactly } in listed
@@ -338,25 +307,22 @@ fn choose(
 /// A model's columns in a new table: by name where both have names, and otherwise in order.
 fn matching(
     sheet: &Sheet,
-    wanted: &[(&str, bool)],
-    (named, stored_width): (bool, usize),
+    model: &ModelColumns,
     factors: &HashSet<usize>,
     notes: &mut Vec<String>,
-) -> Result<Vec<Chosen>, Error> {
-    let (names, place) = (
-        Vec::from_iter(wanted.iter().map(|(name, _)| name.to_string())),
-        &sheet.place,
-    );
+) -> Result<Vec<Chosen>> {
+    let (wanted, named, place) = (&model.columns, model.named, &sheet.place);
+    let names = Vec::from_iter(wanted.iter().map(|(name, _)| name.to_string()));
     let refuse = |detail: &str| {
         Err(Error::Unfit(format!(
             "'{place}' does not have the model's columns: {detail}"
         )))
     };
     let by_name = match (named, sheet.is_named()) {
-        (false, false) => sheet.shape()[1] == stored_width,
+        (false, false) => sheet.shape()[1] == model.stored_width,
         (ours, theirs) => ours && theirs,
     };
-    let columns = if by_name {
+    let columns: Vec<usize> = if by_name {
         let found = sheet.find_all(&names);
         let missing = Vec::from_iter(
             names
@@ -389,7 +355,7 @@ fn matching(
                 quoted(&names)
             ));
         }
-        Vec::from_iter(listed.iter().map(|named| named.column))
+        positions(&listed)
     };
     if HashSet::<&usize>::from_iter(&columns).len() < columns.len() {
         return refuse("two of them differ only in letter case; spell each as in training");

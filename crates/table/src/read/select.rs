@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use unbraid_core::text::quoted;
 
 use crate::sheet::Sheet;
-use crate::sheet::pattern::Named;
-use crate::{Column, Error};
+use crate::sheet::pattern::{Named, positions};
+use crate::{Column, Error, Result};
 
 /// The columns to read as codes. Those in `reserved` serve as the id or the group.
 pub(super) fn latents(
@@ -14,22 +14,18 @@ pub(super) fn latents(
     factors: Option<&Sheet>,
     reserved: &[usize],
     notes: &mut Vec<String>,
-) -> Result<Vec<usize>, Error> {
+) -> Result<Vec<usize>> {
     let mut listed = sheet.listed()?;
     listed.retain(|named| !reserved.contains(&named.column));
-    let all: Vec<usize> = listed.iter().map(|named| named.column).collect();
+    let all: Vec<usize> = positions(&listed);
     let numbered: HashSet<usize> = series(sheet, &all).into_values().flatten().collect();
     // A text column amid `z0`, `z1`, ... is a spoilt latent, and must be refused, not passed over.
-    let is_latent = |&Named { column, exactly }: &Named| {
+    listed.retain(|&Named { column, exactly }| {
         let field = &sheet.fields[column];
         let in_series = field.named && numbered.contains(&column);
         exactly || in_series || (field.kind.is_numeric() && !field.is_id())
-    };
-    let mut columns: Vec<usize> = listed
-        .iter()
-        .filter(|named| is_latent(named))
-        .map(|named| named.column)
-        .collect();
+    });
+    let mut columns: Vec<usize> = positions(&listed);
     if !columns
         .iter()
         .any(|&column| sheet.fields[column].kind.is_numeric())
@@ -86,7 +82,7 @@ fn without_factors(
     sheet: &Sheet,
     mut columns: Vec<usize>,
     factors: Option<&Sheet>,
-) -> Result<Vec<usize>, Error> {
+) -> Result<Vec<usize>> {
     let mut theirs = HashSet::new();
     if let Some(factors) = factors {
         let fields = factors
@@ -137,11 +133,7 @@ fn without_factors(
 }
 
 /// The columns to consider as factors, which leaves out `latents` where one table holds both.
-pub(super) fn factors(
-    sheet: &Sheet,
-    codes: &Sheet,
-    latents: &[usize],
-) -> Result<Vec<Named>, Error> {
+pub(super) fn factors(sheet: &Sheet, codes: &Sheet, latents: &[usize]) -> Result<Vec<Named>> {
     let mut listed = sheet.listed()?;
     let same = codes.place == sheet.place;
     let fields = latents.iter().map(|&column| &codes.fields[column]);
@@ -150,7 +142,7 @@ pub(super) fn factors(
         .map(|field| &*field.name)
         .collect();
     let is_latent = |named: &Named| names.contains(&*sheet.fields[named.column].name);
-    let all: Vec<usize> = listed.iter().map(|named| named.column).collect();
+    let all: Vec<usize> = positions(&listed);
     let copies = listed.iter().filter(|named| is_latent(named)).count();
     // R calls the columns of any matrix V1, V2, ..., so a shared name alone proves nothing.
     let is_copy = || {

@@ -4,7 +4,7 @@ use unbraid_core::text::quote;
 
 use crate::spelling::names;
 use crate::spelling::number::Mark;
-use crate::{Declared, Error, Width};
+use crate::{Declared, Error, Result, Width};
 
 /// What a column holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +52,7 @@ impl Kind {
     }
 
     /// Refuses what can be read neither as numbers nor as text.
-    pub fn check(&self, place: impl FnOnce() -> String) -> Result<(), Error> {
+    pub fn check(&self, place: impl FnOnce() -> String) -> Result<()> {
         let (found, advice) = match self {
             Self::Pickled => (
                 "pickled Python objects, which are never loaded because they can run code",

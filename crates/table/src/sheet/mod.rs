@@ -8,15 +8,15 @@ mod sink;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use crate::limits::check_table;
+use crate::{Encoding, Error, Frame, Result, Width};
+
 pub(crate) use field::{Field, Kind, Role};
 pub(crate) use request::{Purpose, Request};
 pub(crate) use sink::{Cell, Loaded, Sink};
 
-use crate::limits::check_table;
-use crate::{Encoding, Error, Frame, Width};
-
 /// Passes over a file once, and puts each wanted cell in the sink.
-pub(crate) type Feed = Box<dyn FnOnce(&mut Sink) -> Result<(), Error>>;
+pub(crate) type CellLoader = Box<dyn FnOnce(&mut Sink) -> Result<()>>;
 
 pub(crate) struct Sheet {
     pub path: String,
@@ -35,8 +35,8 @@ pub(crate) struct Sheet {
     pub is_partitioned: bool,
     encoding: Encoding,
     file_len: u64,
-    turned: Option<Vec<Option<usize>>>,
-    feed: Option<Feed>,
+    transposed: Option<Vec<Option<usize>>>,
+    load_cells: Option<CellLoader>,
 }
 
 impl Sheet {
@@ -45,7 +45,12 @@ impl Sheet {
         self.fields.iter().any(|field| field.mark.is_some())
     }
 
-    pub fn new(request: Request, rows: usize, mut fields: Vec<Field>, feed: Feed) -> Self {
+    pub fn new(
+        request: Request,
+        rows: usize,
+        mut fields: Vec<Field>,
+        load_cells: CellLoader,
+    ) -> Self {
         let mut seen = HashSet::new();
         for (position, field) in fields.iter_mut().enumerate() {
             while field.named && !seen.insert(field.name.clone()) {
@@ -64,8 +69,8 @@ impl Sheet {
             is_partitioned: false,
             encoding: request.encoding,
             file_len: request.file_len,
-            turned: None,
-            feed: Some(feed),
+            transposed: None,
+            load_cells: Some(load_cells),
         }
     }
 
@@ -97,7 +102,7 @@ impl Sheet {
     }
 
     /// Swaps rows and columns.
-    pub fn transpose(&mut self, notes: &mut Vec<String>) -> Result<(), Error> {
+    pub fn transpose(&mut self, notes: &mut Vec<String>) -> Result<()> {
         if self.is_named() {
             let found = "named columns, which --transpose would lose";
             return Err(Error::holds(
@@ -115,16 +120,16 @@ impl Sheet {
         let (kind, mark) = like.map_or((Kind::float(Width::F64), None), |f| {
             (f.kind.clone(), f.mark)
         });
-        let mut turned = vec![None; self.fields.len()];
+        let mut transposed = vec![None; self.fields.len()];
         (0..)
             .zip(&data)
-            .for_each(|(row, &column)| turned[column] = Some(row));
+            .for_each(|(row, &column)| transposed[column] = Some(row));
         let field = |row| Field {
             mark,
             ..Field::new(None, row, kind.clone())
         };
         self.fields = (0..self.rows).map(field).collect();
-        (self.rows, self.turned) = (data.len(), Some(turned));
+        (self.rows, self.transposed) = (data.len(), Some(transposed));
         let (place, [rows, columns]) = (&self.place, self.shape());
         notes.push(format!(
             "'{place}' is transposed to {rows} rows of {columns} columns"
@@ -133,7 +138,7 @@ impl Sheet {
     }
 
     /// Reads the columns of `matrix` into one block, and each of the `columns` on its own.
-    pub fn load(&mut self, matrix: &[usize], columns: &[usize]) -> Result<Loaded, Error> {
+    pub fn load(&mut self, matrix: &[usize], columns: &[usize]) -> Result<Loaded> {
         for &column in matrix.iter().chain(columns) {
             let Field { name, kind, .. } = &self.fields[column];
             kind.check(|| format!("{}:{name}", self.place))?;
@@ -147,8 +152,8 @@ impl Sheet {
         check_table(place, [rows, matrix.len() + columns.len()], self.file_len)?;
         let mut sink = Sink::new(place, &self.fields, rows, self.file_len, [matrix, columns])?;
         sink.allows_missing = self.purpose == Purpose::Samples;
-        (sink.encoding, sink.turned) = (self.encoding, self.turned.take());
-        self.feed.take().expect("a sheet is loaded once")(&mut sink)?;
+        (sink.encoding, sink.transposed) = (self.encoding, self.transposed.take());
+        self.load_cells.take().expect("a sheet is loaded once")(&mut sink)?;
         sink.finish()
     }
 }

@@ -6,8 +6,8 @@ use std::collections::{HashMap, HashSet};
 use unbraid_core::text::quoted;
 
 use super::Sheet;
-use crate::Error;
 use crate::spelling::tidy;
+use crate::{Error, Result};
 
 /// Whether `name` fits `pattern`, in which a `*` stands for any text.
 pub(crate) fn matches(pattern: &str, name: &str) -> bool {
@@ -20,6 +20,11 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     };
     let after = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1));
     after.is_some_and(|rest| rest.ends_with(last))
+}
+
+/// The positions of these columns.
+pub(crate) fn positions<T: FromIterator<usize>>(named: &[Named]) -> T {
+    named.iter().map(|named| named.column).collect()
 }
 
 /// A column that a pattern names.
@@ -82,29 +87,21 @@ impl Sheet {
     }
 
     /// The columns that the source lists, or else all that hold data.
-    pub fn listed(&self) -> Result<Vec<Named>, Error> {
+    pub fn listed(&self) -> Result<Vec<Named>> {
         self.resolve(self.pattern.as_deref().unwrap_or("*"))
     }
 
     /// The columns that `pattern` names, once each and in its order.
-    pub fn resolve(&self, pattern: &str) -> Result<Vec<Named>, Error> {
-        let exact = |term| {
-            Some(vec![Named {
-                column: self.find(term)?,
-                exactly: true,
-            }])
-        };
+    pub fn resolve(&self, pattern: &str) -> Result<Vec<Named>> {
+        let tagged = |exactly| move |column| Named { column, exactly };
+        let exact = |term| Some(vec![self.find(term).map(tagged(true))?]);
         if let Some(named) = exact(pattern) {
             return Ok(named);
         }
         let named = |term| {
-            let loosely = |column| Named {
-                column,
-                exactly: false,
-            };
             let named = exact(term).unwrap_or_else(|| {
                 let columns = self.range(term).unwrap_or_else(|| self.wildcard(term));
-                columns.into_iter().map(loosely).collect()
+                columns.into_iter().map(tagged(false)).collect()
             });
             match named.is_empty() {
                 true => Err(self.unknown_column(term)),
@@ -118,7 +115,7 @@ impl Sheet {
         for term in pattern.split(',').map(str::trim) {
             match term.strip_prefix('-').filter(|_| self.find(term).is_none()) {
                 Some(term) => {
-                    let unwanted = HashSet::<_>::from_iter(named(term)?.iter().map(|n| n.column));
+                    let unwanted = positions::<HashSet<_>>(&named(term)?);
                     all.retain(|named| !unwanted.contains(&named.column));
                 }
                 None => all.extend(named(term)?),

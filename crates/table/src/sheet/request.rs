@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::Encoding;
+use crate::spelling::names::is_among;
 
 /// What a table is wanted for, which decides the part to take when the source names none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +46,8 @@ impl Purpose {
         let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
         let name = name.strip_prefix("x_").unwrap_or(&name);
         match self {
-            Self::Codes => CODES.split(' ').any(|usual| usual == name).then_some(0),
-            Self::Inputs => INPUTS.split(' ').any(|usual| usual == name).then_some(0),
+            Self::Codes => is_among(name, CODES).then_some(0),
+            Self::Inputs => is_among(name, INPUTS).then_some(0),
             Self::Embedding => Self::Codes.rank(name).or((name == "y").then_some(1)),
             Self::Samples => {
                 let as_input = Self::Inputs.rank(name).or((name == "data").then_some(0));

@@ -7,7 +7,7 @@ use ndarray::Array2;
 use super::field::{Field, Kind};
 use crate::limits::{most_unpacked, zeroed};
 use crate::spelling::number::Hint;
-use crate::{Column, Encoding, Error, Matrix, Text, Values, Width};
+use crate::{Column, Encoding, Error, Matrix, Result, Text, Values, Width};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cell<'a> {
@@ -65,7 +65,7 @@ pub(crate) struct Sink {
     pub allows_missing: bool,
     pub encoding: Encoding,
     /// If the table is transposed, the row that each stored column has become.
-    pub turned: Option<Vec<Option<usize>>>,
+    pub transposed: Option<Vec<Option<usize>>>,
     place: String,
     slots: Vec<Option<Slot>>,
     shape: (usize, usize),
@@ -84,7 +84,7 @@ impl Sink {
         rows: usize,
         file_len: u64,
         wanted: [&[usize]; 2],
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let (mut slots, mut columns) = (vec![None; fields.len()], Vec::new());
         for (position, &column) in wanted[0].iter().enumerate() {
             slots[column] = Some(Slot::Matrix(position));
@@ -104,7 +104,7 @@ impl Sink {
         Ok(Self {
             allows_missing: false,
             encoding: Encoding::default(),
-            turned: None,
+            transposed: None,
             place: place.to_owned(),
             slots,
             shape,
@@ -117,7 +117,7 @@ impl Sink {
 
     /// Whether a column of the file goes to the matrix, if it is wanted at all.
     pub fn is_for_matrix(&self, column: usize) -> Option<bool> {
-        match &self.turned {
+        match &self.transposed {
             Some(rows) => rows[column].map(|_| self.shape.1 > 0),
             None => self.slots[column].map(|slot| matches!(slot, Slot::Matrix(_))),
         }
@@ -125,7 +125,7 @@ impl Sink {
 
     /// A column that is kept apart, for a reader that has more to say than its cells.
     pub fn column(&mut self, column: usize) -> Option<&mut Column> {
-        match (&self.turned, self.slots.get(column)?) {
+        match (&self.transposed, self.slots.get(column)?) {
             (None, &Some(Slot::Column(at))) => Some(&mut self.columns[at].1),
             _ => None,
         }
@@ -134,9 +134,9 @@ impl Sink {
     /// Keeps the cell that the file has at `row` and `column`, if it is wanted.
     #[inline]
     pub fn put(&mut self, row: usize, column: usize, cell: Cell) {
-        let (row, column) = match self.turned.as_ref().map(|rows| rows[column]) {
+        let (row, column) = match self.transposed.as_ref().map(|rows| rows[column]) {
             None => (row, column),
-            Some(Some(turned)) => (turned, row),
+            Some(Some(transposed)) => (transposed, row),
             Some(None) => return,
         };
         match (self.slots[column], &mut self.matrix) {
@@ -183,7 +183,7 @@ impl Sink {
         }
     }
 
-    pub fn finish(self) -> Result<Loaded, Error> {
+    pub fn finish(self) -> Result<Loaded> {
         let sized = "the matrix was allocated in this shape";
         let matrix = match self.matrix {
             Block::Single(all) => {
@@ -198,7 +198,7 @@ impl Sink {
     }
 }
 
-fn empty_column(place: &str, field: &Field, rows: usize) -> Result<Column, Error> {
+fn empty_column(place: &str, field: &Field, rows: usize) -> Result<Column> {
     let values = match (&field.kind, field.mark) {
         (Kind::Number { whole: true, .. }, None) => {
             let mut values = zeroed(place, rows)?;

@@ -1,6 +1,7 @@
 //! How labels, missing values, numbers, dates and the names of ids are written as text.
 
 pub mod date;
+mod missing;
 pub mod names;
 pub(crate) mod number;
 
@@ -8,24 +9,8 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
+pub(crate) use missing::{is_missing, is_no_value};
 pub use number::parse_number;
-
-/// Whether a cell of a text file or a worksheet is missing, even in a column of labels.
-pub(crate) fn is_missing(text: &str) -> bool {
-    const ERRORS: [&str; 7] = ["N/A", "DIV/0!", "VALUE!", "NUM!", "REF!", "NAME?", "NULL!"];
-    let is_error = |error: &str| ERRORS.contains(&error);
-    matches!(text, "" | "?" | "NA" | "N/A" | "n/a" | "<NA>")
-        || matches!(text, "NaN" | "nan" | "NULL" | "null" | "NaT")
-        || text.strip_prefix('#').is_some_and(is_error)
-}
-
-/// Whether a cell is missing among numbers or dates. Among labels, `None` or `-` may be a class.
-pub(crate) fn is_no_value(text: &str) -> bool {
-    const WORDS: [&str; 6] = ["na", "n/a", "nan", "null", "none", "missing"];
-    is_missing(text)
-        || matches!(text, "-" | "--" | "." | "–" | "—")
-        || WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
-}
 
 /// Whether a label needs an apostrophe in front when it is written to a CSV file.
 ///

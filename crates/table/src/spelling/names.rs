@@ -1,5 +1,7 @@
-//! What the name of a column says about its contents.
+//! What the name of a column or a file says about its contents.
 
+/// The extensions of the picture files that can be decoded.
+pub const PICTURE_EXTENSIONS: &str = "png jpg jpeg webp tif tiff bmp";
 const IDS: [&str; 4] = ["id", "ids", "uuid", "guid"];
 
 const PEOPLE: &str = "person patient customer client employee student user subject participant \
@@ -19,7 +21,8 @@ fn words(name: &str) -> Vec<String> {
     Vec::from_iter(words.filter(|word| !word.is_empty()).map(String::from))
 }
 
-fn is_among(word: &str, list: &str) -> bool {
+/// Whether `word` is one of the words in `list`, which has spaces between them.
+pub(crate) fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|other| other == word)
 }
 
@@ -78,4 +81,15 @@ pub fn is_of_people(name: &str, labels: &[String], rows: usize) -> bool {
                 || mostly(labels.iter().filter(is_address).count())
                 || (rows <= 10 * labels.len()
                     && mostly(labels.iter().filter(is_full_name).count()))))
+}
+
+/// Whether a file's name ends in one of the `extensions`, in any letter case.
+pub fn has_extension(name: &str, extensions: &str) -> bool {
+    name.rsplit_once('.')
+        .is_some_and(|(_, end)| is_among(&end.to_lowercase(), extensions))
+}
+
+/// A path's folder with its final `/`, and the name in that folder.
+pub fn split_path(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }

@@ -7,7 +7,7 @@ use unbraid_core::text::tuple;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// The format asks for the first element to start at a multiple of this many bytes.
 const ALIGNMENT: usize = 64;

@@ -53,6 +53,13 @@ fn mutate(bytes: &mut Vec<u8>, rng: &mut ChaCha8Rng) {
 #[test]
 #[ignore = "run by mutated_fixtures_cause_no_panic_and_print_nothing"]
 fn read_mutated_fixtures() {
+    // The command installs the same hook.
+    let previous = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| {
+        if !unbraid_core::panics::is_catching() {
+            previous(info);
+        }
+    }));
     let rounds = std::env::var("UNBRAID_MUTATIONS").map_or(80, |rounds| rounds.parse().unwrap());
     let (scratch, mut rng) = (Scratch::new(), ChaCha8Rng::seed_from_u64(1));
     let (mut read, mut refused) = (0, 0);

@@ -62,7 +62,9 @@ fn options(flags: &str) -> TableOptions {
             "--group" => options.group = words.next(),
             "--discrete" => options.discrete.extend(words.next()),
             "--continuous" => options.continuous.extend(words.next()),
-            "--encoding" => options.encoding = words.next().unwrap().parse().unwrap(),
+            "--encoding" => {
+                options.encoding = unbraid_table::Encoding::named(words.next().as_deref()).unwrap()
+            }
             "--transpose" => options.transpose = true,
             _ => panic!("no flag {flag}"),
         }

@@ -136,7 +136,7 @@ fn a_table_with_gaps_descends_its_loss() {
         scale: 1.0,
         deviation: 1.0,
         range: [-3.0, 3.0],
-        has_gaps: true,
+        has_missing: true,
         ..Number::default()
     });
     let category = Coding::Category(Category {

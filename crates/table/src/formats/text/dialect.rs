@@ -2,18 +2,18 @@
 
 use unbraid_core::text::quote;
 
+use super::comma::{self, Comma};
 use super::file::TextFile;
-use super::halves::{self, Comma};
-use crate::Error;
-use crate::formats::grid::{Row, Separator, distinct, sample, usual_width};
+use crate::grid::{Row, Separator, distinct, sample, usual_width};
 use crate::spelling::number::Written;
+use crate::{Error, Result};
 
 /// The separators to try. Where several fit equally, the rarest in ordinary text comes first.
 const MARKS: [u8; 4] = *b"\t;|,";
 
 /// How well a separator splits the sample.
 #[derive(Clone, Copy)]
-struct Fit {
+struct SeparatorScore {
     separator: Separator,
     /// Rows of the usual width, the header included.
     regular: usize,
@@ -22,8 +22,8 @@ struct Fit {
     words: usize,
 }
 
-pub(super) fn detect(file: &mut TextFile, notes: &mut Vec<String>) -> Result<Separator, Error> {
-    let separator = best_fit(file);
+pub(super) fn detect(file: &mut TextFile, notes: &mut Vec<String>) -> Result<Separator> {
+    let separator = best_separator(file);
     if separator != Separator::Mark(b',') {
         return Ok(separator);
     }
@@ -33,7 +33,7 @@ pub(super) fn detect(file: &mut TextFile, notes: &mut Vec<String>) -> Result<Sep
     let pair = rows.iter().find(|row| row.len() == 2);
     let example = pair.map(|row| quote(&format!("{},{}", row.cell(0), row.cell(1))));
     let (place, example) = (file.path.clone(), example.unwrap_or_default());
-    match halves::judge(&rows) {
+    match comma::judge(&rows) {
         Comma::Separator => Ok(separator),
         Comma::DecimalMark => Ok(Separator::None),
         Comma::LikelySeparator => {
@@ -58,13 +58,13 @@ fn filled(top: &[Row]) -> Vec<&Row> {
     top.iter().filter(is_filled).collect()
 }
 
-fn best_fit(file: &mut TextFile) -> Separator {
+fn best_separator(file: &mut TextFile) -> Separator {
     let marks = MARKS.map(Separator::Mark).into_iter().rev();
-    let fits = marks.filter_map(|mark| fit(file, mark));
-    let best = fits.max_by_key(|fit| (fit.regular, fit.numbers));
+    let scores = marks.filter_map(|mark| score(file, mark));
+    let best = scores.max_by_key(|score| (score.regular, score.numbers));
     // Spaces occur in titles and labels, so they separate only if that turns words into
     // numbers, or evens out the rows.
-    let spaces = fit(file, Separator::Spaces).filter(|spaces| match best {
+    let spaces = score(file, Separator::Spaces).filter(|spaces| match best {
         Some(best) => {
             spaces.regular >= best.regular
                 && spaces.numbers >= best.numbers
@@ -73,10 +73,12 @@ fn best_fit(file: &mut TextFile) -> Separator {
         }
         None => spaces.numbers > 0 || !file.path.to_lowercase().ends_with(".csv"),
     });
-    spaces.or(best).map_or(Separator::None, |fit| fit.separator)
+    spaces
+        .or(best)
+        .map_or(Separator::None, |score| score.separator)
 }
 
-fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
+fn score(file: &mut TextFile, separator: Separator) -> Option<SeparatorScore> {
     file.separator = separator;
     // A wrong separator may misplace the quotes. The right one reports that when the file is read.
     let (top, _) = sample(file, 200);
@@ -104,7 +106,7 @@ fn fit(file: &mut TextFile, separator: Separator) -> Option<Fit> {
     if separator == Separator::Spaces && numbers == 0 && width > 2 && rows[0].len() == 1 {
         return None;
     }
-    Some(Fit {
+    Some(SeparatorScore {
         separator,
         regular: regular(&rows),
         numbers,

@@ -3,32 +3,31 @@
 use std::fs::File;
 use std::io::{BufReader, Read};
 
-use flate2::read::MultiGzDecoder;
-
 use super::split::Splitter;
-use crate::formats::grid::{Grid, Row, Separator, Visit};
-use crate::formats::store::{member_names, open_archive, zip_error};
+use crate::archive::{gunzipped, member_names, open_archive, zip_error};
+use crate::format::{FileKind, SNIFF_BYTES};
+use crate::grid::{CellGrid, Row, Separator, Visit};
 use crate::sheet::Request;
-use crate::sniff::SNIFF_BYTES;
-use crate::{Encoding, Error, Format};
+use crate::{Encoding, Error, Result};
 
-pub(super) struct TextFile {
+pub(crate) struct TextFile {
     pub path: String,
     pub separator: Separator,
     /// Excel reads a first line such as `sep=;` as naming the separator.
     pub named_separator: Option<u8>,
-    packing: Format,
+    is_zip: bool,
     encoding: Encoding,
 }
 
 impl TextFile {
-    pub fn open(Request { path, encoding, .. }: Request) -> Result<Self, Error> {
-        let failed = |cause| Error::reading(path, cause);
+    /// The file, and the first bytes of its text.
+    pub fn open(Request { path, encoding, .. }: Request, is_zip: bool) -> Result<(Self, Vec<u8>)> {
+        let failed = Error::reading(path);
         let mut file = Self {
             path: path.to_owned(),
             separator: Separator::None,
             named_separator: None,
-            packing: Format::of_path(path).map_err(failed)?,
+            is_zip,
             encoding,
         };
         let mut start = Vec::new();
@@ -36,42 +35,37 @@ impl TextFile {
         if let [b's', b'e', b'p', b'=', mark, b'\r' | b'\n', ..] = start[..] {
             file.named_separator = (mark.is_ascii() && !b"\" \r\n".contains(&mark)).then_some(mark);
         }
-        match Format::of_bytes(&start) {
-            Format::Text => Ok(file),
-            Format::Npy | Format::Parquet | Format::Hdf5 | Format::Matlab | Format::Zip => {
-                Err(Format::Packed.refusal(path))
-            }
-            found => Err(found.refusal(path)),
-        }
+        Ok((file, start))
     }
 
     /// Lends `read` the text from its start, unpacked and as UTF-8.
-    fn read<T>(&self, read: impl FnOnce(&mut dyn Read) -> Result<T, Error>) -> Result<T, Error> {
+    fn read<T>(&self, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
         let (path, mut archive);
         path = &*self.path;
-        let file = File::open(path).map_err(|cause| Error::reading(path, cause))?;
-        let bytes: Box<dyn Read> = match self.packing {
-            Format::Gzip => Box::new(MultiGzDecoder::new(file)),
+
+        let bytes: Box<dyn Read> = match self.is_zip {
             // pandas writes an archive of one file for `.csv.zip`.
-            Format::Zip => {
+            true => {
                 archive = open_archive(path)?;
                 let names = member_names(&archive);
                 let is_file =
                     |&at: &usize| !names[at].ends_with('/') && !names[at].starts_with("__MACOSX/");
                 let [index] = Vec::from_iter((0..names.len()).filter(is_file))[..] else {
-                    return Err(Format::Zip.refusal(path));
+                    return Err(FileKind::Zip.refusal(path));
                 };
                 let member = archive.by_index(index);
                 Box::new(member.map_err(|cause| zip_error(path, cause))?)
             }
-            _ => Box::new(file),
+            false => File::open(path)
+                .and_then(gunzipped)
+                .map_err(Error::reading(path))?,
         };
         read(&mut self.encoding.reader(bytes))
     }
 }
 
-impl Grid for TextFile {
-    fn scan(&mut self, visit: Visit) -> Result<(), Error> {
+impl CellGrid for TextFile {
+    fn scan(&mut self, visit: Visit) -> Result<()> {
         self.read(|text| {
             let (text, mut row) = (BufReader::with_capacity(1 << 16, text), Row::default());
             let mut splitter = Splitter::new(&self.path, text, self.separator, self.encoding);

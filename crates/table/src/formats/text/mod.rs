@@ -1,17 +1,17 @@
 //! CSV, TSV and whitespace tables, plain or compressed.
 
+mod comma;
 mod dialect;
 mod file;
-mod halves;
 mod split;
 
-use super::grid::{self, Separator};
-use crate::Error;
+use crate::Result;
+use crate::grid::{self, Separator};
 use crate::sheet::{Request, Sheet};
-use file::TextFile;
 
-pub(super) fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet, Error> {
-    let mut file = TextFile::open(request)?;
+pub(super) use file::TextFile;
+
+pub(super) fn open(mut file: TextFile, request: Request, notes: &mut Vec<String>) -> Result<Sheet> {
     file.separator = match file.named_separator {
         Some(mark) => Separator::Mark(mark),
         None => dialect::detect(&mut file, notes)?,

@@ -4,9 +4,9 @@ use std::io::BufRead;
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
 
-use crate::formats::grid::{Row, Separator};
+use crate::grid::{Row, Separator};
 use crate::limits::{MAX_COLUMNS, MAX_PIECE_BYTES};
-use crate::{Encoding, Error};
+use crate::{Encoding, Error, Result};
 
 /// Twice the rows of a worksheet, which an export may end with. The bytes are counted too.
 const MAX_BLANK_LINES: usize = 1 << 21;
@@ -61,12 +61,11 @@ impl<'a, R: BufRead> Splitter<'a, R> {
     }
 
     /// Reads the next line, or returns false at the end. LF, CRLF and CR all end one.
-    pub fn next_line(&mut self) -> Result<bool, Error> {
+    pub fn next_line(&mut self) -> Result<bool> {
         self.line.clear();
         self.number += 1;
         loop {
-            let buffer =
-                (self.text.fill_buf()).map_err(|cause| Error::reading(self.place, cause))?;
+            let buffer = (self.text.fill_buf()).map_err(Error::reading(self.place))?;
             let start =
                 usize::from(std::mem::take(&mut self.after_return) && buffer.starts_with(b"\n"));
             if buffer.is_empty() && self.line.is_empty() {
@@ -103,7 +102,7 @@ impl<'a, R: BufRead> Splitter<'a, R> {
     }
 
     /// Reads the next row into `row`, or returns false at the end.
-    pub fn next_row(&mut self, row: &mut Row) -> Result<bool, Error> {
+    pub fn next_row(&mut self, row: &mut Row) -> Result<bool> {
         if !self.next_line()? {
             return Ok(false);
         }
@@ -129,7 +128,7 @@ impl<'a, R: BufRead> Splitter<'a, R> {
         Ok(true)
     }
 
-    fn split(&mut self, row: &mut Row) -> Result<(), Error> {
+    fn split(&mut self, row: &mut Row) -> Result<()> {
         let (place, line) = (self.place, row.line);
         let refusal = |detail| Err(Error::line(place, line, detail));
         // A line without quotes needs no parser, which would take a third of the time of reading.

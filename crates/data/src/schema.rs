@@ -1,0 +1,215 @@
+//! How a table's columns become the numbers that a network sees, and back.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use unbraid_table::Sentinel;
+use unbraid_table::spelling::date::{DAY, SECOND};
+
+/// The columns that a model was trained on.
+///
+/// A sample holds the standardised numbers first, then a one-hot block for each category, and then
+/// one of two slots for each [sentinel](Number::sentinel). A missing value is NaN in every slot of
+/// its column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// In the file's order.
+    pub columns: Vec<Feature>,
+    /// Whether the names are the file's own, and not positions.
+    pub named: bool,
+    /// The columns in that file, used or not.
+    pub stored_width: usize,
+    /// Whether it has sentinels, statistics of the training rows alone, and nothing about one row.
+    /// A model of format 1 does not.
+    #[serde(default)]
+    pub robust: bool,
+}
+
+/// One column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    /// Its name, or else its position in the file.
+    pub name: String,
+    /// How it is coded.
+    pub coding: Coding,
+}
+
+/// What a column holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Coding {
+    /// Measurements.
+    Number(Number),
+    /// Labels in no order.
+    Category(Category),
+}
+
+/// A numeric column, which a network sees as `(x − mean) / scale`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Number {
+    /// The mean.
+    pub mean: f64,
+    /// Above zero.
+    pub scale: f64,
+    /// The standard deviation.
+    pub deviation: f64,
+    /// What decoded values are clamped to.
+    pub range: [f64; 2],
+    /// Whether some training rows lack it, so that the encoder is told which do.
+    #[serde(rename = "has_gaps")]
+    pub has_missing: bool,
+    /// A code for "missing", such as -9999. It counts as missing, and has an indicator of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sentinel: Option<Sentinel>,
+    /// Set if the numbers are dates, as days since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dates: Option<Dates>,
+}
+
+/// How fine the dates of a column are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dates {
+    /// Whole days.
+    Days,
+    /// Days with the time of day.
+    Times,
+}
+
+impl Number {
+    /// Whether `value` is the sentinel, in single or in double precision.
+    pub fn is_sentinel(&self, value: f64) -> bool {
+        self.sentinel.is_some_and(|code| code.contains(value))
+    }
+
+    /// `value`, or NaN if it is the sentinel.
+    pub(crate) fn known(&self, value: f64) -> f64 {
+        if self.is_sentinel(value) {
+            f64::NAN
+        } else {
+            value
+        }
+    }
+
+    /// The date that a decoded `value` stands for, in nanoseconds since 1970, if these are dates.
+    pub fn instant(&self, value: f64) -> Option<i128> {
+        let tick = match self.dates? {
+            Dates::Days => DAY,
+            Dates::Times => SECOND,
+        };
+        Some((value * (DAY / tick) as f64).round() as i128 * tick)
+    }
+}
+
+/// A categorical column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Category {
+    /// In their declared order, or else sorted.
+    pub labels: Vec<String>,
+    /// How often each occurs. They add up to 1.
+    pub shares: Vec<f64>,
+}
+
+/// One cell in the table's own terms.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DecodedCell<'a> {
+    /// A missing value.
+    Missing,
+    /// A number in the column's unit.
+    Number(f64),
+    /// A label.
+    Label(&'a str),
+}
+
+impl Schema {
+    /// The numeric columns, in the order of their slots.
+    pub fn numbers(&self) -> impl Iterator<Item = (&str, &Number)> {
+        self.columns
+            .iter()
+            .filter_map(|column| match &column.coding {
+                Coding::Number(number) => Some((&*column.name, number)),
+                Coding::Category(_) => None,
+            })
+    }
+
+    /// The categorical columns, in the order of their blocks.
+    pub fn categories(&self) -> impl Iterator<Item = (&str, &Category)> {
+        self.columns
+            .iter()
+            .filter_map(|column| match &column.coding {
+                Coding::Category(category) => Some((&*column.name, category)),
+                Coding::Number(_) => None,
+            })
+    }
+
+    /// Each column's slots in a sample.
+    pub fn slots(&self) -> Vec<Range<usize>> {
+        let mut next = [0, self.numbers().count()];
+        let slots = |column: &Feature| {
+            let (next, width) = match &column.coding {
+                Coding::Number(_) => (&mut next[0], 1),
+                Coding::Category(category) => (&mut next[1], category.labels.len()),
+            };
+            *next += width;
+            *next - width..*next
+        };
+        self.columns.iter().map(slots).collect()
+    }
+
+    /// The one-hot blocks of a sample: those of the categories, and then those of the sentinels.
+    pub fn blocks(&self) -> Vec<Range<usize>> {
+        let labels = self.categories().map(|(_, category)| category.labels.len());
+        let sentinels = self
+            .numbers()
+            .filter_map(|(_, number)| number.sentinel.map(|_| 2));
+        let mut next = self.numbers().count();
+        Vec::from_iter(labels.chain(sentinels).map(|width| {
+            next += width;
+            next - width..next
+        }))
+    }
+
+    /// How many numbers a sample holds.
+    pub fn values(&self) -> usize {
+        (self.blocks().last()).map_or_else(|| self.numbers().count(), |block| block.end)
+    }
+
+    /// Whether a table could have given this schema.
+    pub fn is_supported(&self) -> bool {
+        let is_sound = |column: &Feature| match &column.coding {
+            Coding::Number(number) => number.scale > 0.0 && number.range[0] <= number.range[1],
+            Coding::Category(Category { labels, shares }) => {
+                !labels.is_empty() && labels.len() == shares.len()
+            }
+        };
+        !self.columns.is_empty() && self.columns.iter().all(is_sound)
+    }
+}
+
+impl Coding {
+    /// The cell that a sample's or a prediction's `slots` stand for: the likeliest label, or the
+    /// number within its range.
+    pub fn entry(&self, slots: &[f32]) -> DecodedCell<'_> {
+        match self {
+            _ if slots[0].is_nan() => DecodedCell::Missing,
+            Self::Number(number) => {
+                let [low, high] = number.range;
+                DecodedCell::Number(
+                    (number.mean + number.scale * f64::from(slots[0])).clamp(low, high),
+                )
+            }
+            Self::Category(category) => {
+                let best = |best: usize, k: usize| if slots[k] > slots[best] { k } else { best };
+                DecodedCell::Label(&category.labels[(0..slots.len()).fold(0, best)])
+            }
+        }
+    }
+
+    /// The variance of the column's slots over the training rows, summed.
+    pub fn variance(&self) -> f64 {
+        match self {
+            Self::Number(number) => (number.deviation / number.scale).powi(2),
+            Self::Category(category) => category.shares.iter().map(|p| p * (1.0 - p)).sum(),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What the formats of named, typed arrays share. Their members are laid side by side as a table.
+
+mod choose;
+mod member;
+mod number;
+mod sheet;
+mod sink;
+
+pub(crate) use member::{Member, MemberReader, SLASH, Store, StoreKind};
+pub use number::{Layout, Number, NumberKind};
+pub(crate) use sink::{BLOCK, MemberSink, Sparse, Take, each_cell, position, pump};
