@@ -92,5 +92,5 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
     for path in options.export.iter().chain(&args.report) {
         context.monitor.note(&format!("wrote {}", path.display()));
     }
-    Ok(Output::record(audit.render(args.format), &audit))
+    Ok(Output::new(audit.render(args.format), &audit))
 }

@@ -1,116 +1,103 @@
-//! From each command to its call of the library.
+//! The list of commands, and the flags that all of them take.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::CommandFactory;
-use unbraid::{
-    Context, Error, ReportOptions, Result, ResumeOptions, Run, TrainOptions, TraverseOptions,
-};
+use clap::{CommandFactory, Parser, Subcommand};
+use serde_json::json;
+use unbraid::{Context, Result};
 
-use crate::args::{Args, Command, Demo, Train, Traverse};
 use crate::output::Output;
+use crate::{audit, compare, data, fair, gap, model, score, sweep, train};
+
+/// Learn, measure and use disentangled representations.
+#[derive(Parser)]
+#[command(name = "unbraid", version, after_help = "New here? Run: unbraid demo")]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// Print the result as one JSON object
+    #[arg(long, global = true, help_heading = "General")]
+    pub json: bool,
+
+    /// Show no progress or notes, only warnings and errors
+    #[arg(long, short, global = true, help_heading = "General")]
+    pub quiet: bool,
+
+    /// Threads to use; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N", help_heading = "General")]
+    pub threads: Option<usize>,
+
+    /// The encoding of text files, such as windows-1252 [default: UTF-8]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "General")]
+    pub encoding: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Train a small model on rendered rooms, offline and without labels, and write its report
+    Demo(train::Demo),
+    /// Measure how well some codes, or a run's, separate their factors
+    #[command(after_long_help = score::metrics_help())]
+    Score(score::Score),
+    /// Show when each metric misleads, on codes whose truth is known
+    Audit(audit::Args),
+    /// Measure how much an embedding Y distorts the geometry of its inputs X
+    Gap(gap::Args),
+    /// Train a model on images or a table, or go on with a run
+    #[command(after_long_help = unbraid::settings_help())]
+    Train(train::Train),
+    /// Train every variant, grid point and seed of a TOML file, here or on Slurm
+    Sweep(sweep::Args),
+    /// Write the codes of a data set
+    Encode(model::Encode),
+    /// Turn codes back into images or rows
+    Decode(model::Decode),
+    /// Write the encoder and the decoder as ONNX, with the preprocessing
+    Export(model::Export),
+    /// Draw what each latent or learned flow does, to the run's pictures or to yours
+    Traverse(model::Traverse),
+    /// Write a run's scores, traversals and report.html again
+    Report(model::Report),
+    /// Compare runs over their seeds, or rank them without labels
+    Compare(compare::Args),
+    /// Take a sensitive attribute out of embeddings, and measure fairness
+    #[command(subcommand)]
+    Fair(fair::Command),
+    /// List, download, describe and convert data sets
+    #[command(subcommand)]
+    Data(data::Command),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
 
 pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Result<Output> {
     match command {
-        Command::Demo(args) => demo(args, context),
-        Command::Score(args) => crate::score::run(args, context),
-        Command::Audit(args) => crate::audit::run(args, context),
-        Command::Gap(args) => crate::gap::run(args, context),
-        Command::Train(args) => train(args, context),
-        Command::Sweep(args) => crate::sweep::run(args, program, context),
-        Command::Encode(args) => crate::model::encode(args, context),
-        Command::Decode(args) => crate::model::decode(args, context),
-        Command::Export(args) => crate::model::export(args, context),
-        Command::Traverse(args) => traverse(args, context),
-        Command::Report { run, privacy } => {
-            let mut options = ReportOptions::default();
-            options.show_rows = privacy.show_rows;
-            Ok(Output::report(
-                &run,
-                &Run::open(&run)?.report_with(&options, context)?,
-            ))
-        }
-        Command::Compare(args) => crate::compare::run(args, context),
-        Command::Fair(command) => crate::fair::run(command, context),
-        Command::Data(command) => crate::data::run(command, context),
+        Command::Demo(args) => train::demo(args, context),
+        Command::Score(args) => score::run(args, context),
+        Command::Audit(args) => audit::run(args, context),
+        Command::Gap(args) => gap::run(args, context),
+        Command::Train(args) => train::train(args, context),
+        Command::Sweep(args) => sweep::run(args, program, context),
+        Command::Encode(args) => model::encode(args, context),
+        Command::Decode(args) => model::decode(args, context),
+        Command::Export(args) => model::export(args, context),
+        Command::Traverse(args) => model::traverse(args, context),
+        Command::Report(args) => model::report(args, context),
+        Command::Compare(args) => compare::run(args, context),
+        Command::Fair(command) => fair::run(command, context),
+        Command::Data(command) => data::run(command, context),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "unbraid", &mut script);
-            Ok(Output::script(&String::from_utf8_lossy(&script)))
+            let script = String::from_utf8_lossy(&script);
+            Ok(Output::of_keys(
+                script.trim_end(),
+                [json!({"script": script})],
+            ))
         }
     }
-}
-
-fn traverse(args: Traverse, context: &Context) -> Result<Output> {
-    let mut options = TraverseOptions::default();
-    options.flows = args.flow;
-    options.image = args.image;
-    options.settings = args.set;
-    options.out = args.out;
-    Ok(Output::files(
-        &Run::open(args.run)?.traverse(&options, context)?,
-    ))
-}
-
-fn demo(args: Demo, context: &Context) -> Result<Output> {
-    let context = &args.place.context(context);
-    let mut options = TrainOptions::default().preset("demo");
-    options
-        .settings
-        .extend(args.seed.map(|seed| ("seed".into(), seed.to_string())));
-    options.out = args.out;
-    Ok(Output::summary(&unbraid::train(&options, context)?))
-}
-
-fn train(args: Train, context: &Context) -> Result<Output> {
-    let context = &args.place.context(context);
-    if let Some(run) = args.resume {
-        let mut options = ResumeOptions::default();
-        options.steps = args.steps;
-        options.data = args.data;
-        options.factors = args.factors;
-        options.settings = args.labelling.settings();
-        options.report = !args.no_report;
-        options.show_rows = args.privacy.show_rows;
-        return Ok(Output::summary(&unbraid::resume(run, &options, context)?));
-    }
-
-    if let Some(data) = &args.data
-        && (data.ends_with(".toml") || Path::new(data).join("config.toml").exists())
-    {
-        return Err(Error::Setting(format!(
-            "'{data}' is not data; give a file of settings with --config, or a run with --resume"
-        )));
-    }
-    let text = |number: Option<u64>| number.map(|number| number.to_string());
-    let flags = [
-        ("data", args.data),
-        ("factors", args.factors),
-        ("method", args.method),
-        ("steps", text(args.steps)),
-        ("budget", args.budget),
-        ("seed", text(args.seed)),
-        ("image_size", args.image_size),
-        ("precision", args.precision),
-    ];
-    let flags = flags
-        .into_iter()
-        .filter_map(|(key, value)| Some((key.to_owned(), value?)));
-    let mut options = TrainOptions::default();
-    options.preset = args.preset;
-    options.config = args.config;
-    let regularisers = args.reg.into_iter().map(|text| ("reg".to_owned(), text));
-    options.settings = args
-        .set
-        .into_iter()
-        .chain(regularisers)
-        .chain(flags)
-        .chain(args.labelling.settings())
-        .collect();
-    options.out = args.out;
-    options.metrics = args.metrics;
-    options.or_resume = args.or_resume;
-    options.report = !args.no_report;
-    options.show_rows = args.privacy.show_rows;
-    Ok(Output::summary(&unbraid::train(&options, context)?))
 }

@@ -71,5 +71,5 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
         true => comparison.render_summary(args.format),
         false => comparison.render(args.format),
     };
-    Ok(Output::record(text, &comparison))
+    Ok(Output::new(text, &comparison))
 }

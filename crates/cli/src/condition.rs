@@ -77,9 +77,9 @@ fn key_of(name: &str) -> Result<&'static str, String> {
         return Ok(metric.key);
     }
     // Names a near miss.
-    let mut options = ScoreOptions::default();
-    options.metrics = vec![name.into()];
-    options.check().map_err(|error| error.to_string())?;
+    ScoreOptions::of(&[name])
+        .check()
+        .map_err(|error| error.to_string())?;
     let family = metrics.iter().filter(|metric| metric.family == spelt);
     match family
         .map(|metric| metric.key)

@@ -8,10 +8,10 @@ use unbraid::fair::{
     self, ApplyOptions, CheckOptions, CounterfactualOptions, Fairness, FitOptions, Input, Model,
     Move, SampleOptions,
 };
-use unbraid::{Context, FORMAT, Result};
+use unbraid::{Context, Result};
 
-use crate::args::{Join, key_and_value, steps};
 use crate::condition::Condition;
+use crate::flags::{Join, given, key_and_value, steps};
 use crate::output::Output;
 
 #[derive(Subcommand)]
@@ -262,18 +262,17 @@ fn fit(args: Fit, context: &Context) -> Result<Output> {
         ("seed", text(args.seed)),
         ("group", args.group),
     ];
-    let flags = flags.into_iter();
     let mut options = FitOptions::default();
     options.config = args.config;
     options.out = args.out;
     options.settings = args.set;
     options.settings.extend(args.join.settings());
-    (options.settings).extend(flags.filter_map(|(key, value)| Some((key.to_owned(), value?))));
+    options.settings.extend(given(flags));
     let fit = match args.resume {
         Some(folder) => fair::resume(folder, context)?,
         None => fair::fit(&options, context)?,
     };
-    Ok(Output::record(fit.to_string(), &fit))
+    Ok(Output::new(fit.document(), &fit))
 }
 
 impl Rows {
@@ -294,9 +293,9 @@ fn apply(args: Apply, context: &Context) -> Result<Output> {
     let applied = model.apply_to(&input, &args.out, &options, context)?;
     let (rows, width) = (applied.embeddings.rows(), applied.embeddings.columns());
     let (method, out) = (applied.method, args.out.to_string_lossy());
-    Ok(Output::record(
+    Ok(Output::of_keys(
         format!("wrote {rows} rows of {width} dimensions by {method} to {out}"),
-        &json!({"format": FORMAT, "out": out, "method": method, "rows": rows, "width": width}),
+        [json!({"out": out, "method": method, "rows": rows, "width": width})],
     ))
 }
 
@@ -314,7 +313,7 @@ fn counterfactual(args: Counterfactual, context: &Context) -> Result<Output> {
     (options.steps).extend(args.logit.into_iter().map(Move::ToLogit));
     options.steps.extend(args.flip.then_some(Move::Flip));
     let found = model.counterfactuals_to(&input, &args.out, &options, context)?;
-    Ok(Output::record(found.to_string(), &found))
+    Ok(Output::new(found.document(), &found))
 }
 
 fn condition(text: &str) -> std::result::Result<Condition, String> {
@@ -340,7 +339,7 @@ fn check(args: Check, context: &Context) -> Result<Output> {
     options.allow_unmatched = args.join.allows_unmatched();
     options.id = args.join.id;
     let check = fair::check(&args.predictions, &options, context)?;
-    let mut output = Output::record(check.to_string(), &check);
+    let mut output = Output::new(check.document(), &check);
     let failure = |condition: &Condition| condition.failure(check.fairness.value(condition.key));
     output.failures = args.fail_if.iter().filter_map(failure).collect();
     Ok(output)
@@ -371,5 +370,5 @@ fn sample(args: Sample, context: &Context) -> Result<Output> {
         files.target,
         files.sensitive
     );
-    Ok(Output::record(text, &files))
+    Ok(Output::new(text, &files))
 }

@@ -2,22 +2,22 @@
 //!
 //! This library is internal. It lets the Python package provide the command too.
 
-mod args;
 mod audit;
 mod commands;
 mod compare;
 mod condition;
 mod data;
 mod fair;
+mod flags;
 mod gap;
 mod hints;
 mod model;
 mod output;
 mod score;
-mod score_text;
 mod signals;
 mod sweep;
 mod terminal;
+mod train;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
@@ -27,16 +27,9 @@ use std::sync::Arc;
 use clap::Parser;
 use unbraid::{Context, Error};
 
-use args::Args;
-pub use gap::render as gap_text;
-pub use score_text::render as scores_text;
-pub use sweep::text as sweep_text;
+use commands::Args;
+use output::{BAD_INPUT, CONDITION_MET, FAILED, INTERRUPTED};
 use terminal::Terminal;
-
-const FAILED: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const CONDITION_MET: u8 = 3;
-const INTERRUPTED: u8 = 130;
 
 /// Runs the command and returns its exit status. A scheduler's tasks will call `program`.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {

@@ -1,12 +1,12 @@
-//! `unbraid encode`, `decode` and `export`: their arguments, and their results.
+//! `unbraid encode`, `decode`, `export`, `traverse` and `report`: the commands that use a trained model.
 
 use std::path::PathBuf;
 
 use serde_json::{Map, json};
-use unbraid::{Context, EncodeOptions, ExportOptions, FORMAT, OnnxFile, OnnxValue, Result, Run};
+use unbraid::{Context, EncodeOptions, ExportOptions, ReportOptions, Result, Run, TraverseOptions};
 
-use crate::args::{Labelling, key_and_value};
-use crate::output::{Output, row};
+use crate::flags::{Labelling, Privacy, key_and_value};
+use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct Encode {
@@ -59,6 +59,37 @@ pub struct Export {
     fixed_size: bool,
 }
 
+#[derive(clap::Args)]
+pub struct Traverse {
+    /// The run folder
+    pub run: PathBuf,
+
+    /// Follow flows: 'scale', 'scale:4,rotation:4' to switch, 'scale+hue' to add; may be repeated
+    #[arg(long, value_name = "FLOWS")]
+    pub flow: Vec<String>,
+
+    /// The picture, folder or array to start from [default: the run's own images]
+    #[arg(long, value_name = "SOURCE")]
+    pub image: Option<String>,
+
+    /// How to read that, such as fit=stretch; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value, requires = "image")]
+    pub set: Vec<(String, String)>,
+
+    /// A .png, or a .gif for images and a .csv for a table [default: both, in the run folder]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Report {
+    /// The run folder
+    run: PathBuf,
+
+    #[command(flatten)]
+    privacy: Privacy,
+}
+
 pub fn encode(args: Encode, context: &Context) -> Result<Output> {
     let mut options = EncodeOptions::default();
     options.data = args.data;
@@ -71,15 +102,14 @@ pub fn encode(args: Encode, context: &Context) -> Result<Output> {
         args.out.to_string_lossy(),
     );
     let record = json!({
-        "format": FORMAT,
         "out": out,
         "rows": rows,
         "latents": latents,
         "factor_names": encoded.factor_names,
     });
-    Ok(Output::record(
+    Ok(Output::of_keys(
         format!("wrote {rows} codes of {latents} latents to {out}"),
-        &record,
+        [record],
     ))
 }
 
@@ -94,10 +124,10 @@ pub fn decode(args: Decode, context: &Context) -> Result<Output> {
     } else {
         "rows"
     };
-    let record = json!({"format": FORMAT, "out": out, "rows": rows});
-    Ok(Output::record(
+    let record = json!({"out": out, "rows": rows});
+    Ok(Output::of_keys(
         format!("wrote {rows} {noun} to {out}"),
-        &record,
+        [record],
     ))
 }
 
@@ -106,32 +136,37 @@ pub fn export(args: Export, context: &Context) -> Result<Output> {
     options.fixed_size = args.fixed_size;
     let run = Run::open(args.run)?;
     let files = run.export(&args.out, &options, context)?;
-    let (mut lines, mut labels) = (Vec::from_iter(files.iter().map(signature)), Map::new());
-    for (column, held) in run.labels() {
-        lines.push(row(
-            "holds labels",
-            format!("{column}: {}", held.join(", ")),
-        ));
-        labels.insert(column.into(), held.into());
-    }
-    Ok(Output::record(
-        lines.join("\n"),
-        &json!({"format": FORMAT, "files": files, "labels": labels}),
+    let labels = Map::from_iter(
+        run.labels()
+            .into_iter()
+            .map(|(column, held)| (column.into(), held.into())),
+    );
+    Ok(Output::of_keys(
+        run.export_document(&files),
+        [json!({"files": files, "labels": labels})],
     ))
 }
 
-fn signature(file: &OnnxFile) -> String {
-    let value = |value: &OnnxValue| {
-        let axis = |len: &Option<usize>| len.map_or("any".into(), |len| len.to_string());
-        let shape = Vec::from_iter(value.shape.iter().map(axis)).join(", ");
-        format!("{}: {} [{shape}]", value.name, value.dtype)
-    };
-    let mut rows = vec![row(file.part, file.path.display())];
-    rows.extend(file.inputs.iter().map(|input| row("  takes", value(input))));
-    rows.extend(
-        file.outputs
-            .iter()
-            .map(|output| row("  gives", value(output))),
-    );
-    rows.join("\n")
+pub fn traverse(args: Traverse, context: &Context) -> Result<Output> {
+    let mut options = TraverseOptions::default();
+    options.flows = args.flow;
+    options.image = args.image;
+    options.settings = args.set;
+    options.out = args.out;
+    let files = Run::open(args.run)?.traverse(&options, context)?;
+    let files = Vec::from_iter(files.iter().map(|file| file.to_string_lossy()));
+    Ok(Output::of_keys(
+        format!("wrote {}", files.join(" and ")),
+        [json!({"files": files})],
+    ))
+}
+
+pub fn report(args: Report, context: &Context) -> Result<Output> {
+    let mut options = ReportOptions::default();
+    options.show_rows = args.privacy.show_rows;
+    let report = Run::open(&args.run)?.report_with(&options, context)?;
+    Ok(Output::of_keys(
+        report.document(),
+        [json!({"run": args.run.to_string_lossy()}), json!(report)],
+    ))
 }

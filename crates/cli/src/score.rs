@@ -1,13 +1,77 @@
 //! `unbraid score`, on tables or on a run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use unbraid::{
     Context, EncodeOptions, Error, ReadOptions, Result, Run, ScoreOptions, Scores, Table,
 };
 
-use crate::args::Score;
+use crate::condition::Condition;
+use crate::flags::Labelling;
 use crate::output::Output;
+
+#[derive(clap::Args)]
+pub struct Score {
+    /// A table with a row for each sample, as FILE or FILE:PART; or a run folder
+    #[arg(value_name = "CODES|RUN")]
+    pub codes: String,
+
+    /// A table of their factors, such as labels.csv, labels.csv:shape,size or labels.csv:-notes
+    pub factors: Option<String>,
+
+    /// Keys or families, with commas between; or all. --help lists them [default: default]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub metrics: Vec<String>,
+
+    /// Resamples behind each interval; 0 gives point values only [default: by the table's size]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=10_000))]
+    pub resamples: Option<u32>,
+
+    /// Which two thirds of the rows train the classifiers
+    #[arg(long, value_name = "shuffled|ordered", default_value = "shuffled")]
+    pub split: unbraid::Split,
+
+    /// Use every row and latent, however long it takes
+    #[arg(long)]
+    pub exact: bool,
+
+    /// The seed of every random choice [default: 0, or the run's]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+
+    /// The codes are quantised: InfoMEC counts their exact values
+    #[arg(long)]
+    pub discrete_latents: bool,
+
+    /// Also write the results as one HTML page
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+
+    /// Exit with status 3 if this holds, such as 'mig<0.3'; may be repeated
+    #[arg(long, value_name = "CONDITION", value_delimiter = ',')]
+    pub fail_if: Vec<Condition>,
+
+    /// Score a run on this data instead of its training data
+    #[arg(long, value_name = "DATA")]
+    pub data: Option<String>,
+
+    #[command(flatten, next_help_heading = "Reading tables")]
+    pub reading: Reading,
+}
+
+#[derive(clap::Args)]
+pub struct Reading {
+    #[command(flatten)]
+    pub labelling: Labelling,
+
+    /// Keep rows with the same value here, such as a patient's, on one side of every split
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
+
+    /// Samples are in columns
+    #[arg(long)]
+    pub transpose: bool,
+}
 
 pub fn run(args: Score, context: &Context) -> Result<Output> {
     let options = options(&args);
@@ -21,7 +85,7 @@ pub fn run(args: Score, context: &Context) -> Result<Output> {
         true => score_run(&args, &options, context)?,
         false => unbraid::score(&read(&args, context)?, &options, context)?,
     };
-    let mut output = Output::scores(&scores);
+    let mut output = Output::new(scores.document(), &scores);
     output.failures = args
         .fail_if
         .iter()
@@ -46,11 +110,10 @@ pub fn run(args: Score, context: &Context) -> Result<Output> {
 }
 
 fn options(args: &Score) -> ScoreOptions {
-    let mut options = ScoreOptions::default();
-    options.metrics = match args.metrics.as_slice() {
-        [] => vec!["default".into()],
-        named => named.into(),
-    };
+    let mut options = ScoreOptions::of(&args.metrics);
+    options
+        .metrics
+        .extend(args.metrics.is_empty().then(|| "default".into()));
     options
         .metrics
         .extend(args.fail_if.iter().map(|condition| condition.key.into()));
@@ -98,4 +161,21 @@ fn read(args: &Score, context: &Context) -> Result<Table<'static>> {
     options.continuous = labelling.continuous.clone();
     options.transpose = args.reading.transpose;
     Table::read(codes, args.factors.as_deref(), &options, context)
+}
+
+pub fn metrics_help() -> String {
+    let row = |metric: unbraid::Metric| {
+        let mark = if metric.default { '*' } else { ' ' };
+        let family = if metric.family == metric.key {
+            ""
+        } else {
+            metric.family
+        };
+        format!("  {mark} {:<39}{family:<14}{}", metric.key, metric.title)
+    };
+    let rows: Vec<_> = unbraid::metrics().into_iter().map(row).collect();
+    format!(
+        "Metrics, by key and family (* marks the default set):\n{}",
+        rows.join("\n")
+    )
 }

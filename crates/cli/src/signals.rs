@@ -19,7 +19,7 @@ impl Signals {
         self.defer(false);
         // A second signal does not force an exit: `timeout` and schedulers send theirs twice.
         for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
-            let status = crate::INTERRUPTED.into();
+            let status = crate::output::INTERRUPTED.into();
             flag::register_conditional_shutdown(signal, status, self.exit_at_once.clone())?;
             flag::register(signal, self.received.clone())?;
         }

@@ -1,19 +1,11 @@
-//! `unbraid sweep`: its arguments, and its result as text.
+//! `unbraid sweep`: its arguments, and its call of the library.
 
 use std::path::PathBuf;
 
-use unbraid::{Context, Engine, Result, RunState, Sweep, SweepOptions};
+use unbraid::{Context, Engine, Result, SweepOptions};
 
-use crate::args::{Place, key_and_value};
-use crate::output::{Output, row};
-
-const STATES: [(RunState, &str); 5] = [
-    (RunState::Done, "done"),
-    (RunState::Diverged, "diverged"),
-    (RunState::Failed, "failed"),
-    (RunState::Queued, "queued"),
-    (RunState::Pending, "pending"),
-];
+use crate::flags::{Place, key_and_value};
+use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,39 +52,12 @@ pub fn run(args: Args, program: Option<PathBuf>, context: &Context) -> Result<Ou
     let sweep = unbraid::sweep(&args.file, &options, &args.place.context(context))?;
     let due = sweep.runs.iter().filter(|run| run.state.is_due());
     let mut output = match args.on {
-        Engine::Print => Output::record(
+        Engine::Print => Output::new(
             Vec::from_iter(due.clone().map(|run| &*run.command)).join("\n"),
             &sweep,
         ),
-        _ => Output::record(text(&sweep), &sweep),
+        _ => Output::new(sweep.document(), &sweep),
     };
     output.is_incomplete = args.on == Engine::Local && !args.dry_run && due.count() > 0;
     Ok(output)
-}
-
-/// How a sweep stands, as the command prints it.
-pub fn text(sweep: &Sweep) -> String {
-    let mut rows = vec![row("sweep", sweep.out.display())];
-    for (state, name) in STATES {
-        if let count @ 1.. = sweep.runs.iter().filter(|run| run.state == state).count() {
-            rows.push(row(name, format!("{count} of {} runs", sweep.runs.len())));
-        }
-    }
-    if !sweep.jobs.is_empty() {
-        rows.push(row("job arrays", sweep.jobs.join(", ")));
-    }
-    for run in &sweep.runs {
-        match (run.state, &run.error) {
-            (RunState::Failed, Some(error)) => rows.push(format!("{}: {error}", run.run.display())),
-            (RunState::Diverged, _) => rows.push(format!("{}: diverged", run.run.display())),
-            _ => {}
-        }
-    }
-    if sweep.runs.iter().any(|run| run.state == RunState::Done) {
-        rows.push(row(
-            "next",
-            format!("unbraid compare {}", sweep.out.display()),
-        ));
-    }
-    rows.join("\n")
 }

@@ -5,9 +5,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use unbraid::{Monitor, Stage};
+use unbraid::{Monitor, Stage, brief};
 
-use crate::output::rounded;
+use crate::output::without_controls;
 use crate::signals::Signals;
 
 const LOG_EVERY: Duration = Duration::from_secs(30);
@@ -39,7 +39,7 @@ impl Terminal {
 
     /// Writes a line above any bar. A closed standard error is no reason to stop the work.
     pub fn line(&self, text: &str) {
-        let write = || drop(writeln!(io::stderr(), "{}", printable(text)));
+        let write = || drop(writeln!(io::stderr(), "{}", without_controls(text)));
         match &*self.progress() {
             Some(progress) => progress.bar.suspend(write),
             None => write(),
@@ -49,11 +49,6 @@ impl Terminal {
     fn progress(&self) -> MutexGuard<'_, Option<Progress>> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// Names from a user's file must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
 impl Monitor for Terminal {
@@ -106,7 +101,7 @@ impl Monitor for Terminal {
         };
         let losses: Vec<_> = losses
             .iter()
-            .map(|(name, value)| format!("{name} {}", rounded(*value)))
+            .map(|(name, value)| format!("{name} {}", brief(*value)))
             .collect();
         bar.set_position(done);
         bar.set_message(losses.join("  "));

@@ -62,6 +62,15 @@ pub fn short(value: f64, spread: f64) -> String {
     }
 }
 
+/// Two decimals, or about three digits of a value below 1. It is plain ASCII, for a terminal.
+pub fn brief(value: f64) -> String {
+    match value.abs() {
+        0.0 | 1.0.. => format!("{value:.2}"),
+        1e-3..1.0 => format!("{value:.4}"),
+        _ => format!("{value:.1e}"),
+    }
+}
+
 /// A share from 0 to 1 in whole percent.
 pub fn percent(share: f64) -> String {
     match share.is_finite() {

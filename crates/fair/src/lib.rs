@@ -4,10 +4,10 @@
 
 mod check;
 mod columns;
+mod document;
 mod fairness;
 mod labels;
 pub mod measure;
-mod show;
 
 pub use check::{Check, CheckOptions, check};
 pub use fairness::{Cell, Fairness};

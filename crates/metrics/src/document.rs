@@ -1,86 +1,216 @@
-//! Scores as a page shows them.
+//! Scores as a document. A run's report shows the same parts.
 
 use std::path::Path;
 
 use unbraid_core::number::count;
-use unbraid_core::{Error, Matrix, Result, VERSION, files};
-use unbraid_report::{Finding, Score, ScoreReport, ScoreSheet, score_page};
+use unbraid_core::text::counted;
+use unbraid_core::{Matrix, Result};
+use unbraid_report::Align::{Left, Right};
+use unbraid_report::{Block, Document, Gauge, HeatMap, HeatRow, Latent, Section, TextTable};
 
-use crate::{Scores, Verdict};
+use crate::{Score, Scores, Verdict};
+
+/// The most rows of a matrix. Of a wider code, the latents that tell most are shown.
+const MAX_LATENTS: usize = 40;
 
 impl Scores {
+    /// The table of scores and the finding on each factor. A page also has the matrices.
+    pub fn document(&self) -> Document {
+        let sizes = [
+            ("row", self.rows),
+            ("latent", self.latents),
+            ("factor", self.factors.len()),
+        ];
+        let sections = [
+            table(self),
+            Section::new("Summary", "", findings(self)).opening_page(),
+            matrices(self, &[]),
+        ];
+        let document = Document {
+            headline: sizes.map(|(noun, count)| counted(count, noun)).join(", "),
+            notes: notes(self),
+            is_brief: true,
+            ..Document::new("scores", "Codes against their factors", sections)
+        };
+        let counts = ["rows", "latents", "factors"]
+            .into_iter()
+            .zip(sizes.map(|size| size.1));
+        document.counting(counts).warning_of(&self.warnings)
+    }
+
     /// One HTML page that works offline. `title` says what was scored.
     pub fn to_html(&self, title: &str) -> Result<String> {
-        let facts = [
-            ("rows", self.rows),
-            ("latents", self.latents),
-            ("factors", self.factors.len()),
-        ];
-        let report = ScoreReport {
-            title: title.into(),
-            facts: facts
-                .map(|(name, value)| (name.into(), count(value as u64)))
-                .into(),
-            warnings: sentences(&self.warnings),
-            sheet: self.sheet(),
-            version: VERSION.into(),
-        };
-        score_page(&report).map_err(Error::from)
+        self.document().titled(title).to_html()
     }
 
     /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
     pub fn write_page(&self, path: &Path, title: &str) -> Result<()> {
-        unbraid_core::outputs::check_page_name(path)?;
-        files::write(path, self.to_html(title)?.as_bytes())
+        self.document().titled(title).write_page(path)
     }
+}
 
-    pub fn sheet(&self) -> ScoreSheet {
-        let score = |score: &crate::Score| Score {
-            name: score.metric.title.into(),
-            meaning: score.metric.meaning.into(),
-            higher_is_better: score.metric.higher_is_better,
-            value: score
-                .value
-                .ok_or_else(|| score.undefined.clone().unwrap_or_default()),
-            interval: score.interval,
-            chance: score.chance,
-            ideal: score.ideal,
+/// The notes that a page may show. Those on reading the table are left out, since they may quote ids.
+pub fn notes(scores: &Scores) -> Vec<String> {
+    scores
+        .notes
+        .iter()
+        .skip(scores.reading_notes)
+        .cloned()
+        .collect()
+}
+
+/// How the code holds each factor. Empty if there are no factors.
+pub fn findings(scores: &Scores) -> Vec<Block> {
+    let all = || scores.findings.iter();
+    let label = |verdict| match verdict {
+        Verdict::Isolated => "isolated",
+        Verdict::Faint => "faint",
+        Verdict::Spread => "spread",
+        Verdict::Tangled => "tangled",
+        Verdict::Missing => "missing",
+    };
+    let lines = Vec::from_iter(all().map(|finding| (label(finding.verdict), finding.to_string())));
+    let percentage = "A percentage is the share of the factor's information that a latent holds.";
+    let accuracy = "An accuracy is that of boosted trees on all latents together.";
+    let blocks = [
+        (!lines.is_empty()).then_some(Block::Labelled(lines)),
+        all()
+            .any(|finding| !finding.carriers.is_empty())
+            .then(|| Block::Note(percentage.into())),
+        all()
+            .any(|finding| finding.accuracy.is_some())
+            .then(|| Block::Caption(accuracy.into())),
+    ];
+    blocks.into_iter().flatten().collect()
+}
+
+/// Each metric with its interval and its levels. A column that is empty throughout is left out.
+pub fn table(scores: &Scores) -> Section {
+    let headings = [
+        ("metric", Left),
+        ("score", Right),
+        ("95% interval", Right),
+        ("chance", Right),
+        ("ideal", Right),
+        ("", Left),
+    ];
+    let rows = Vec::from_iter(scores.metrics.iter().map(cells));
+    let is_filled = |k: usize| k < 2 || rows.iter().any(|row| !row[k].is_empty());
+    let filled = Vec::from_iter((0..headings.len()).filter(|&k| is_filled(k)));
+    let table = TextTable::new(
+        filled.iter().map(|&k| headings[k]),
+        rows.iter()
+            .map(|row| filled.iter().map(|&k| row[k].clone()).collect()),
+    );
+    let gauge = |score: &Score| Gauge {
+        meaning: score.metric.meaning.into(),
+        value: score.value.filter(|_| score.metric.higher_is_better),
+        interval: score.interval,
+        floor: score.chance,
+        ceiling: score.ideal,
+    };
+    let mut lead = format!("Measured on {} samples.", count(scores.rows as u64));
+    if is_filled(3) || is_filled(4) {
+        lead += " Read each score between its chance level, with the factors’ rows shuffled (the grey \
+                 bar), and its ideal level, that of a code that copies these factors (the tick).";
+    }
+    if is_filled(2) {
+        lead += " The interval shows how much another sample of this size would change a score, not \
+                 how much another training run would.";
+    }
+    Section::new(
+        "Scores",
+        lead,
+        [Block::Gauges(
+            table,
+            scores.metrics.iter().map(gauge).collect(),
+        )],
+    )
+}
+
+fn cells(score: &Score) -> [String; 6] {
+    let number = |value: f64| format!("{value:.3}");
+    [
+        score.metric.title.into(),
+        score.value.map_or_else(|| "-".into(), number),
+        (score.interval.map(|ends| ends.map(number).join(" to "))).unwrap_or_default(),
+        score.chance.map(number).unwrap_or_default(),
+        score.ideal.map(number).unwrap_or_default(),
+        match &score.undefined {
+            Some(reason) => format!("undefined: {reason}"),
+            None if score.metric.higher_is_better => String::new(),
+            None => "(lower is better)".into(),
+        },
+    ]
+}
+
+/// What each latent tells of each factor. The section is empty if there are no factors.
+///
+/// `known` are a model's latents, in the order to show them. Any others follow by their number.
+pub fn matrices(scores: &Scores, known: &[Latent]) -> Section {
+    if scores.factors.is_empty() {
+        return Section::default();
+    }
+    let place = |index: usize| known.iter().position(|latent| latent.index == index);
+    let mut shown = strongest(&scores.information);
+    shown.sort_by_key(|&index| (place(index).unwrap_or(usize::MAX), index));
+    let map = |matrix: &Matrix<f64>| {
+        let row = |&index: &usize| {
+            let latent = place(index).map(|place| &known[place]);
+            HeatRow {
+                tag: scores.latent_names[index].clone(),
+                label: latent.map_or("", Latent::role).into(),
+                is_muted: latent.is_some_and(|latent| !latent.active),
+                values: matrix.row(index).into(),
+            }
         };
-        let finding = |finding: &crate::Finding| Finding {
-            verdict: match finding.verdict {
-                Verdict::Isolated => "isolated",
-                Verdict::Faint => "faint",
-                Verdict::Spread => "spread",
-                Verdict::Tangled => "tangled",
-                Verdict::Missing => "missing",
-            },
-            text: finding.to_string(),
-        };
-        let rows =
-            |matrix: &Matrix<f64>| (0..matrix.rows()).map(|j| matrix.row(j).to_vec()).collect();
-        ScoreSheet {
-            rows: self.rows,
-            latents: self.latent_names.clone(),
-            factors: self
+        Block::HeatMap(HeatMap {
+            columns: scores
                 .factors
                 .iter()
                 .map(|factor| factor.name.clone())
                 .collect(),
-            scores: self.metrics.iter().map(score).collect(),
-            findings: self.findings.iter().map(finding).collect(),
-            information: rows(&self.information),
-            importance: self.importance.as_ref().map(rows).unwrap_or_default(),
-            notes: sentences(self.notes.get(self.reading_notes..).unwrap_or_default()),
-        }
+            rows: shown.iter().map(row).collect(),
+            marks_largest: true,
+            is_compact: false,
+        })
+    };
+    let mut lead = "Mutual information between each latent and each factor, as a share of the factor’s \
+                    entropy: 0 is nothing and 1 is everything. A disentangled code has one strong cell in \
+                    each column, and at most one in each row. On few samples every cell is inflated; the \
+                    findings above discount that."
+        .to_owned();
+    if shown.len() < scores.latents {
+        let (all, some) = (scores.latents, shown.len());
+        lead += &format!(" Of {all} latents, these are the {some} that tell most of some factor.");
     }
+    let importance = scores.importance.iter().map(|matrix| {
+        let lead = "How much boosted trees rely on each latent to predict each factor. A factor’s \
+                    importances add up to 1, even if it cannot be predicted.";
+        Block::Folded(
+            "Importances behind DCI".into(),
+            vec![Block::Lead(lead.into()), map(matrix)],
+        )
+    });
+    Section::new(
+        "Latents and factors",
+        lead,
+        [map(&scores.information)].into_iter().chain(importance),
+    )
 }
 
-/// Messages of the command line, as a page words them.
-pub fn sentences(messages: &[String]) -> Vec<String> {
-    let sentence = |message: &String| {
-        let mut letters = message.trim_end_matches('.').chars();
-        let first = letters.next().into_iter().flat_map(char::to_uppercase);
-        first.chain(letters).chain(['.']).collect()
-    };
-    messages.iter().map(sentence).collect()
+/// Each factor's best latent, then each one's second best, and so on while there is room.
+fn strongest(information: &Matrix<f64>) -> Vec<usize> {
+    let mut latents = Vec::from_iter(0..information.rows());
+    let mut best_rank = vec![usize::MAX; latents.len()];
+    for factor in information.view().columns() {
+        let mut ranked = latents.clone();
+        ranked.sort_by(|&a, &b| factor[b].total_cmp(&factor[a]));
+        for (rank, latent) in ranked.into_iter().enumerate() {
+            best_rank[latent] = best_rank[latent].min(rank);
+        }
+    }
+    latents.sort_by_key(|&latent| best_rank[latent]);
+    latents.truncate(MAX_LATENTS);
+    latents
 }

@@ -7,6 +7,7 @@ pub(crate) type Stream = ChaCha8Rng;
 
 /// What a stream is for. The numbers are part of what a seed means: never change them.
 #[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "each is named for its one user")]
 pub enum Purpose {
     Split = 0,
     RowLimit = 1,
@@ -27,10 +28,12 @@ pub enum Purpose {
     AuditCodes = 16,
 }
 
+/// The source of every random choice in one scoring.
 #[derive(Clone, Copy)]
 pub struct Seed(pub u64);
 
 impl Seed {
+    /// The generator for one purpose. `index` tells its uses apart.
     pub fn stream(self, purpose: Purpose, index: usize) -> Stream {
         let mut key = [0; 32];
         key[..8].copy_from_slice(&self.0.to_le_bytes());
@@ -39,6 +42,7 @@ impl Seed {
         Stream::from_seed(key)
     }
 
+    /// A new seed from a generator.
     pub fn draw(rng: &mut Stream) -> Self {
         Self(rng.next_u64())
     }

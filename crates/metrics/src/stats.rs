@@ -64,6 +64,7 @@ pub(crate) fn ratio(a: f64, b: f64) -> f64 {
     if b > 0.0 { a / b } else { 0.0 }
 }
 
+/// The largest of the values.
 pub fn max(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(f64::NEG_INFINITY, f64::max)
 }
@@ -138,6 +139,7 @@ pub(crate) fn entropy(weights: impl IntoIterator<Item = f64> + Clone) -> f64 {
     shares.map(|p| -p * p.ln()).sum()
 }
 
+/// The values at these places.
 pub fn pick<T: Copy>(values: &[T], places: &[usize]) -> Vec<T> {
     places.iter().map(|&place| values[place]).collect()
 }

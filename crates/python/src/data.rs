@@ -32,7 +32,7 @@ impl Dataset {
     }
 
     fn info(&self) -> Record {
-        Record::new(self.0.info(), String::new(), None)
+        Record::new(self.0.info(), &self.0.info().document())
     }
 
     fn samples<'py>(

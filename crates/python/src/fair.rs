@@ -20,7 +20,7 @@ pub fn fair_fit(
     options.settings = settings;
     call.run(py, |context| {
         let fit = fair::fit(&options, context)?;
-        Ok(Record::new(&fit, fit.to_string(), None))
+        Ok(Record::new(&fit, &fit.document()))
     })
 }
 
@@ -39,7 +39,7 @@ pub fn fair_check(
             &CheckOptions::new(target, predicted, &sensitive),
             context,
         )?;
-        Ok(Record::new(&check, check.to_string(), None))
+        Ok(Record::new(&check, &check.document()))
     })
 }
 

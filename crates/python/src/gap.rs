@@ -52,7 +52,7 @@ pub fn gap(
         };
         (options.batch_size, options.batches, options.seed) = batching;
         let gap = unbraid::gap(&map, &options, context)?;
-        Ok(Record::new(&gap, unbraid_cli::gap_text(&gap), None))
+        Ok(Record::new(&gap, &gap.document()))
     })
 }
 

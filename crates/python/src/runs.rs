@@ -59,11 +59,8 @@ pub fn train(
     options.show_rows = given.show_rows;
     call.run_linked(py, |context, link| {
         options.custom = regulariser.map(|function| custom(function, link));
-        Ok(Record::new(
-            &unbraid::train(&options, context)?,
-            String::new(),
-            None,
-        ))
+        let summary = unbraid::train(&options, context)?;
+        Ok(Record::new(&summary, &summary.document()))
     })
 }
 
@@ -82,11 +79,8 @@ pub fn resume(
     (options.report, options.show_rows) = report;
     call.run_linked(py, |context, link| {
         options.custom = regulariser.map(|function| custom(function, link));
-        Ok(Record::new(
-            &unbraid::resume(path, &options, context)?,
-            String::new(),
-            None,
-        ))
+        let summary = unbraid::resume(path, &options, context)?;
+        Ok(Record::new(&summary, &summary.document()))
     })
 }
 
@@ -120,7 +114,7 @@ pub fn sweep(
             options.settings,
         ) = limits;
         let sweep = unbraid::sweep(file, &options, context)?;
-        Ok(Record::new(&sweep, unbraid_cli::sweep_text(&sweep), None))
+        Ok(Record::new(&sweep, &sweep.document()))
     })
 }
 
@@ -140,11 +134,7 @@ pub fn compare(
     (options.baseline, options.metrics, options.rank) = (baseline, metrics, rank);
     call.run(py, |context| {
         let found = unbraid::compare(&folders, &options, context)?;
-        let record = Record::new(
-            &found,
-            found.render(TableFormat::Text),
-            Some(found.to_html("Runs")?),
-        );
+        let record = Record::with_page(&found, &found.document())?;
         Ok((record, found.render(TableFormat::Csv)))
     })
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use unbraid::{
     AuditOptions, Context, CustomMetric, Factor, ReadOptions, ScoreOptions, Scores, Table,
-    TableFormat,
 };
 
 use crate::arrays::{Rows, to_array};
@@ -59,12 +58,7 @@ impl Reading {
 }
 
 pub fn scores_record(scores: &Scores) -> unbraid::Result<Record> {
-    let page = scores.to_html("Codes against their factors")?;
-    Ok(Record::new(
-        scores,
-        unbraid_cli::scores_text(scores),
-        Some(page),
-    ))
+    Record::with_page(scores, &scores.document())
 }
 
 /// `ids` is the source of the rows' ids, if the codes are an array and have any.
@@ -140,11 +134,7 @@ pub fn audit(py: Python, call: Call, given: Auditing, reading: Reading) -> PyRes
         options.low = given.low.unwrap_or(options.low);
         (options.full, options.export) = (given.full, given.export);
         let audit = unbraid::audit(&options, context)?;
-        Ok(Record::new(
-            &audit,
-            audit.render(TableFormat::Text),
-            Some(audit.to_html()?),
-        ))
+        Record::with_page(&audit, &audit.document())
     })
 }
 

@@ -50,8 +50,10 @@ impl ColumnTraversals {
         if latents == 0 {
             return Err(Error::NoTraversals);
         } else if !self.latents.iter().all(fits) {
-            let factors = count;
-            return Err(Error::UnevenMatrix { latents, factors });
+            return Err(Error::UnevenMatrix {
+                rows: latents,
+                columns: count,
+            });
         }
         let strongest = |column: usize| {
             let shares = self

@@ -34,13 +34,13 @@ pub enum Error {
     /// The same for the film of this name.
     #[error("cannot draw the film '{0}': it is empty, or does not line up with the others")]
     UnevenFilm(String),
-    /// A matrix does not have one value for each latent and factor.
-    #[error("a matrix does not have a value for each of {latents} latents and {factors} factors")]
+    /// A matrix lacks a value, or has one too many.
+    #[error("a matrix does not have a value for each of {rows} rows and {columns} columns")]
     UnevenMatrix {
-        /// The number of latents' names.
-        latents: usize,
-        /// The number of factors' names.
-        factors: usize,
+        /// The number of rows.
+        rows: usize,
+        /// The number of headings.
+        columns: usize,
     },
     /// An image encoder refused its input.
     #[error("cannot encode a {format} image: {reason}")]
@@ -50,9 +50,6 @@ pub enum Error {
         /// The encoder's message.
         reason: String,
     },
-    /// A built-in template failed, which is a bug in this crate.
-    #[error("cannot fill in the page: {0}")]
-    Template(String),
 }
 
 impl Error {

@@ -2,10 +2,10 @@
 
 use std::str::FromStr;
 
-use unbraid_core::suggest::unknown;
+use unbraid_core::suggest::choose;
 use unbraid_core::{Error, Result};
 
-use crate::{Document, Markup, document_text};
+use crate::Document;
 
 /// How a comparison or an audit writes its tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,19 +26,16 @@ impl FromStr for TableFormat {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let formats = [
-            ("text", Self::Text),
-            ("markdown", Self::Markdown),
-            ("csv", Self::Csv),
-            ("latex", Self::Latex),
-        ];
-        let found = formats
-            .iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name));
-        let names = formats.iter().map(|&(known, _)| known);
-        found
-            .map(|&(_, format)| format)
-            .ok_or_else(|| Error::Setting(unknown("format", name, names)))
+        choose(
+            "format",
+            name,
+            &[
+                ("text", Self::Text),
+                ("markdown", Self::Markdown),
+                ("csv", Self::Csv),
+                ("latex", Self::Latex),
+            ],
+        )
     }
 }
 
@@ -46,12 +43,11 @@ impl TableFormat {
     /// `None` for CSV, which each result lays out in its own way.
     #[doc(hidden)]
     pub fn render(self, document: &Document) -> Option<String> {
-        let markup = match self {
-            Self::Text => Markup::Plain,
-            Self::Markdown => Markup::Markdown,
-            Self::Latex => Markup::Latex,
-            Self::Csv => return None,
-        };
-        Some(document_text(document, markup))
+        match self {
+            Self::Text => Some(document.to_string()),
+            Self::Markdown => Some(document.to_markdown()),
+            Self::Latex => Some(document.to_latex()),
+            Self::Csv => None,
+        }
     }
 }

@@ -19,12 +19,13 @@ pub struct Latent {
 }
 
 impl Latent {
-    pub(crate) fn name(&self) -> String {
+    /// Its name, such as `z3`.
+    pub fn name(&self) -> String {
         format!("z{}", self.index)
     }
 
     /// What a label says after the name.
-    pub(crate) fn role(&self) -> &str {
+    pub fn role(&self) -> &str {
         match &self.follows {
             _ if !self.active => "inactive",
             Some(factor) => factor,

@@ -1,5 +1,4 @@
-{
-  const player = document.querySelector(".player");
+for (const player of document.querySelectorAll(".player")) {
   const slider = player.querySelector("input");
   const button = player.querySelector("button");
   const last = Number(slider.max);

@@ -7,6 +7,7 @@
 pub mod config;
 mod custom;
 pub mod data;
+mod document;
 pub mod folder;
 pub mod hardware;
 mod hfs;

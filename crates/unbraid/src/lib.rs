@@ -37,11 +37,11 @@
 pub mod fair;
 pub mod loss;
 
-#[doc(hidden)]
-pub use unbraid_core::outputs::check_page_name;
 pub use unbraid_core::{
     Context, Device, Error, FORMAT, Failure, Matrix, Monitor, Result, Stage, VERSION,
 };
+#[doc(hidden)]
+pub use unbraid_core::{number::brief, outputs::check_page_name};
 pub use unbraid_data::download::{
     Availability, Catalogue, DatasetEntry, Download, DownloadOptions, DownloadedFile, catalogue,
     download,
@@ -53,7 +53,7 @@ pub use unbraid_metrics::{
     Scores, Similarity, Split, Table, Verdict, audit, gap, metrics, score, udr,
 };
 pub use unbraid_ot::{Cost as GapCost, Stat as GapStat};
-pub use unbraid_report::TableFormat;
+pub use unbraid_report::{Document, TableFormat};
 #[cfg(feature = "train")]
 pub use unbraid_run::{
     Batch, ColumnInfo, Composition, CustomRegulariser, DataInfo, DataOptions, Dataset, Decoded,

@@ -34,7 +34,7 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
     match command {
         Command::List => {
             let catalogue = unbraid::catalogue()?;
-            Ok(Output::record(list_text(&catalogue), &catalogue))
+            Ok(Output::new(list_text(&catalogue), &catalogue))
         }
         Command::Info(args) => info::info(args, context),
         Command::Export(args) => info::export(args, context),
@@ -42,7 +42,7 @@ pub fn run(command: Command, context: &Context) -> Result<Output> {
             let mut options = DownloadOptions::default();
             options.mirror = args.from;
             let download = unbraid::download(&args.name, &options, context)?;
-            Ok(Output::record(get_text(&download), &download))
+            Ok(Output::new(get_text(&download), &download))
         }
     }
 }

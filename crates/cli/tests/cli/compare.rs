@@ -111,7 +111,7 @@ fn the_seeds_choose_the_test_and_holm_covers_all_tests() {
     let text = scratch.run("compare s").expect(0, &warnings).stdout;
     for phrase in [
         "higher (better)",
-        "too few seeds to tell: could see",
+        "too few seeds to tell: smallest detectable difference",
         "that are shown (6)",
     ] {
         assert!(

@@ -43,7 +43,7 @@ fn a_report_shows_rows_of_a_table_only_when_asked() {
         (format!("{train} --or-resume"), false),
     ] {
         scratch.json(&line);
-        for text in ["MRN0", "id=\"extremes\""] {
+        for text in ["MRN0", "Samples at each end"] {
             let expected = Vec::from_iter(shows_rows.then_some("report.html"));
             assert_eq!(holding(&scratch, "run", text), expected, "{line}");
         }

@@ -20,8 +20,8 @@ use unbraid_run::folder::{self, Folder, tensors};
 use unbraid_run::run;
 
 use super::counterfactual::Guide;
+use super::document;
 use super::model::{ENCODER, Kind, METHODS, Model, Record, arrays, copy_encoder};
-use super::show;
 use config::Config;
 pub use config::settings_help;
 use input::Problem;
@@ -249,7 +249,7 @@ fn fit_all(
         warnings,
     };
     files::write_json(&folder.file(SCORES), &fit)?;
-    files::write(&fit.report, show::page(&fit, &model, test)?.as_bytes())?;
+    files::write(&fit.report, document::page(&fit, &model, test)?.as_bytes())?;
     Status::new(State::Done, config.steps(), config.steps()).write(folder)?;
     // They are several times the model's size, and have served. Any that stays does no harm.
     (tries.iter()).for_each(|each| drop(fs::remove_file(each.folder.join(CHECKPOINT))));

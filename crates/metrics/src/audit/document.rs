@@ -1,19 +1,17 @@
-//! An audit as text and as a page.
+//! An audit as a document, and as CSV.
 
 use std::path::Path;
 
-use unbraid_core::number::count;
+use unbraid_core::Result;
 use unbraid_core::text::listed;
-use unbraid_core::{Error, Result, VERSION, files};
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{
-    Document, Figure, Grid, GridCell, GridRow, Section, TableFormat, TextTable, document_page,
+    Block, CellGrid, Document, GridCell, GridRow, Section, TableFormat, TextTable,
 };
 use unbraid_table::write::csv;
 
 use super::verdicts::sentence;
 use super::{Audit, AuditedCase, AuditedFamily, AuditedMetric, Property};
-use crate::document::sentences;
 
 impl Audit {
     /// The verdicts, the counterexamples and the advice; or as CSV, every score.
@@ -25,18 +23,12 @@ impl Audit {
 
     /// One HTML page that works offline.
     pub fn to_html(&self) -> Result<String> {
-        let mut document = self.document();
-        // A terminal is read from its end, and a page from its top.
-        document
-            .sections
-            .rotate_right(usize::from(!self.advice.is_empty()));
-        document_page(&document).map_err(Error::from)
+        self.document().to_html()
     }
 
     /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
     pub fn write_page(&self, path: &Path) -> Result<()> {
-        unbraid_core::outputs::check_page_name(path)?;
-        files::write(path, self.to_html()?.as_bytes())
+        self.document().write_page(path)
     }
 
     fn to_csv(&self) -> String {
@@ -68,38 +60,30 @@ impl Audit {
         String::from_utf8_lossy(&text).trim_end().into()
     }
 
-    fn document(&self) -> Document {
+    /// The verdicts, the scores, the counterexamples and the advice.
+    pub fn document(&self) -> Document {
         let facts = [
             ("cases", self.cases.len()),
             ("metrics", self.metrics.len()),
             ("rows", self.rows),
         ];
-        let facts = facts.map(|(name, value)| (name.to_owned(), count(value as u64)));
         let sections = [
             self.verdicts(),
             self.grid(),
             self.curves(),
             self.counterexamples(),
-            self.advice(),
+            self.advice().map(Section::opening_page),
         ];
-        Document {
-            kind: "audit",
-            title: match &self.like {
-                Some(names) if names.len() <= 6 => {
-                    format!("The metrics on {}", listed(names.iter().cloned()))
-                }
-                Some(names) => format!("The metrics on your {} factors", names.len()),
-                None => "When each metric misleads".into(),
-            },
-            facts: facts
-                .into_iter()
-                .chain([("seed".into(), self.seed.to_string())])
-                .collect(),
-            sections: sections.into_iter().flatten().collect(),
-            warnings: sentences(&self.warnings),
-            notes: sentences(&self.notes),
-            version: VERSION.into(),
-        }
+        let title = match &self.like {
+            Some(names) if names.len() <= 6 => format!("The metrics on {}", listed(names)),
+            Some(names) => format!("The metrics on your {} factors", names.len()),
+            None => "When each metric misleads".into(),
+        };
+        let mut document =
+            Document::new("audit", title, sections.into_iter().flatten()).counting(facts);
+        document.facts.push(("seed".into(), self.seed.to_string()));
+        document.notes.clone_from(&self.notes);
+        document.warning_of(&self.warnings)
     }
 
     /// The metrics that are judged, best first.
@@ -144,21 +128,13 @@ impl Audit {
             ("Low if not", Left),
             ("Cases kept", Right),
         ];
-        let table = TextTable {
-            columns: TextTable::headings(columns),
-            rows: self.ranked().into_iter().map(row).collect(),
-        };
-        (!self.cases.is_empty() && !table.rows.is_empty()).then(|| Section {
-            title: "Verdicts".into(),
-            lead: format!(
+        let table = TextTable::new(columns, self.ranked().into_iter().map(row));
+        (!self.cases.is_empty() && !table.rows.is_empty()).then(|| Section::new("Verdicts", format!(
                 "A metric should score every disentangled code {} or more, and every other {} or less. \
                  A code is modular if no latent responds to two factors, informative if also no factor \
                  is lost, and compact if each factor moves exactly one latent.",
                 self.high, self.low
-            ),
-            tables: vec![table],
-            ..Section::default()
-        })
+            ), [Block::Table(table)]))
     }
 
     fn grid(&self) -> Option<Section> {
@@ -180,7 +156,7 @@ impl Audit {
                 cells: metrics.iter().map(cell).collect(),
             }
         };
-        let grid = Grid {
+        let grid = CellGrid {
             columns: metrics.iter().map(|metric| metric.title.clone()).collect(),
             rows: self.cases.iter().map(row).collect(),
         };
@@ -201,15 +177,17 @@ impl Audit {
                 .collect()
         };
         let names = self.cases.iter().map(|case| (case.name, Right));
-        let table = TextTable {
-            columns: TextTable::headings([("Metric", Left)].into_iter().chain(names)),
-            rows: metrics.iter().map(by_metric).collect(),
-        };
-        (!self.cases.is_empty()).then(|| Section {
-            title: "Scores".into(),
-            lead: "A cross marks a score that breaks a property.".into(),
-            figures: vec![Figure::Grid(grid)],
-            tables: Vec::from_iter((self.cases.len() <= 5).then_some(table)),
+        let table = TextTable::new(
+            [("Metric", Left)].into_iter().chain(names),
+            metrics.iter().map(by_metric),
+        );
+        (!self.cases.is_empty()).then(|| {
+            Section::new(
+                "Scores",
+                "A cross marks a score that breaks a property.",
+                [Block::Grid(grid)],
+            )
+            .with((self.cases.len() <= 5).then_some(Block::Table(table)))
         })
     }
 
@@ -226,7 +204,7 @@ impl Audit {
                 .collect(),
             ..GridRow::default()
         };
-        let grid = Grid {
+        let grid = CellGrid {
             columns: self
                 .families
                 .iter()
@@ -253,14 +231,16 @@ impl Audit {
         let key =
             |f: &AuditedFamily| format!("{}: {} ({})", f.name, f.parameter, levels(f).join(", "));
         let few = self.families.iter().filter(|_| self.families.len() <= 3);
-        (!self.families.is_empty()).then(|| Section {
-            title: "Response curves".into(),
-            lead: format!(
-                "Each score, from 0 to 1, as one number changes step by step. {}.",
-                Vec::from_iter(self.families.iter().map(key)).join("; ")
-            ),
-            figures: vec![Figure::Grid(grid)],
-            tables: few.map(table).collect(),
+        (!self.families.is_empty()).then(|| {
+            Section::new(
+                "Response curves",
+                format!(
+                    "Each score, from 0 to 1, as one number changes step by step. {}.",
+                    Vec::from_iter(self.families.iter().map(key)).join("; ")
+                ),
+                [Block::Grid(grid)],
+            )
+            .with(few.map(table).map(Block::Table))
         })
     }
 
@@ -295,11 +275,7 @@ impl Audit {
 }
 
 fn prose(title: &str, sentences: Vec<String>) -> Option<Section> {
-    (!sentences.is_empty()).then(|| Section {
-        title: title.into(),
-        figures: vec![Figure::Sentences(sentences)],
-        ..Section::default()
-    })
+    (!sentences.is_empty()).then(|| Section::new(title, "", [Block::Sentences(sentences)]))
 }
 
 fn decimals(value: Option<f64>) -> String {

@@ -1,6 +1,7 @@
 //! How much an embedding distorts the geometry of its inputs: the Gromov-Monge gap.
 
 mod batch;
+mod document;
 mod embedding;
 mod options;
 mod record;

@@ -2,12 +2,12 @@
 
 use minijinja::{Value, context};
 
-use crate::{Grid, GridCell, GridRow};
+use crate::{CellGrid, GridCell, GridRow};
 
 const WIDTH: f64 = 60.0;
 const HEIGHT: f64 = 30.0;
 
-pub(crate) fn grid(grid: &Grid) -> Value {
+pub(crate) fn grid(grid: &CellGrid) -> Value {
     let row = |row: &GridRow| {
         context! {
             name => row.name.as_str(),

@@ -5,31 +5,40 @@
 use minijinja::{Value, context};
 use unbraid_core::number;
 
-/// A named row, with a value for each column.
-pub(crate) struct Row<'a> {
-    pub name: String,
-    pub note: &'a str,
-    pub is_muted: bool,
-    pub values: &'a [f64],
-}
+use crate::{Error, HeatMap, HeatRow};
 
-/// The heat map of `rows`, with the largest value of each column marked if it reaches `notable`.
-pub(crate) fn heat_map(columns: &[String], rows: &[Row], notable: f64) -> Value {
+/// A column's largest value is marked only if it reaches this.
+const NOTABLE: f64 = 0.1;
+
+pub(crate) fn heat_map(map: &HeatMap) -> Result<Value, Error> {
+    let HeatMap { columns, rows, .. } = map;
+    if rows.iter().any(|row| row.values.len() != columns.len()) {
+        return Err(Error::UnevenMatrix {
+            rows: rows.len(),
+            columns: columns.len(),
+        });
+    }
+    let notable = if map.marks_largest {
+        NOTABLE
+    } else {
+        f64::INFINITY
+    };
     let largest = |k: usize| {
         let column = rows.iter().map(|row| row.values[k]);
         column.filter(|v| v.is_finite()).fold(notable, f64::max)
     };
     let largest: Vec<f64> = (0..columns.len()).map(largest).collect();
-    let row = |row: &Row| {
+    let row = |row: &HeatRow| {
         let cells = row.values.iter().zip(&largest);
         context! {
-            name => row.name.as_str(),
-            note => row.note,
+            name => row.tag.as_str(),
+            note => row.label.as_str(),
             is_muted => row.is_muted,
             cells => cells.map(|(&value, &top)| cell(value, value == top)).collect::<Vec<_>>(),
         }
     };
-    context!(columns => columns.to_vec(), rows => rows.iter().map(row).collect::<Vec<_>>())
+    let rows = Vec::from_iter(rows.iter().map(row));
+    Ok(context!(columns => columns.clone(), rows, is_compact => map.is_compact))
 }
 
 fn cell(value: f64, is_largest: bool) -> Value {

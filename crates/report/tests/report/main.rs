@@ -2,7 +2,6 @@
 
 mod figures;
 mod page;
-mod scores;
 
 use unbraid_report::{Latent, Picture, Traversal};
 

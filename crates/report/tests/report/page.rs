@@ -1,10 +1,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
+use unbraid_report::Align::{Left, Right};
 use unbraid_report::{
-    Cell, Change, ColumnFit, ColumnTraversal, ColumnTraversals, Curve, Error, Example, Extremes,
-    Fit, RunReport, Shown, run_page,
+    Block, Cell, Change, ColumnTraversal, ColumnTraversals, Curve, Document, Example, Extremes,
+    Gauge, HeatMap, Section, Shown, TextTable, Traversal,
 };
 
-use crate::scores::sheet;
 use crate::{between, flat, traversals};
 
 const SHAPE: [usize; 3] = [8, 8, 3];
@@ -13,36 +13,25 @@ fn curve(name: &str, values: impl IntoIterator<Item = f64>) -> Curve {
     Curve {
         name: name.into(),
         points: (1..).zip(values).collect(),
+        last: Some(106.34),
     }
 }
 
-/// A full report, in which every text that a user can choose starts with `name`.
-fn report(name: &str) -> RunReport {
+fn page(blocks: impl IntoIterator<Item = Block>) -> String {
+    Document::brief("test", "", blocks).to_html().unwrap()
+}
+
+/// Three latents, of which the first follows a factor and the last is inactive.
+fn rows(name: &str) -> Vec<Traversal> {
     let mut rows = traversals(3, 3, SHAPE);
-    rows.swap(0, 1);
     rows[0].latent.follows = Some(format!("{name}hue"));
     rows[2].latent.active = false;
-    RunReport {
-        method: name.into(),
-        data: name.into(),
-        facts: vec![(name.into(), name.into())],
-        warnings: vec![name.into()],
-        sheet: Some(sheet(name)),
-        losses: vec![(name.into(), 106.34), ("kl".into(), 10.6)],
-        curves: vec![curve(name, [3.0, 2.0, 1.0])],
-        reconstructions: vec![(flat(SHAPE, [1, 2, 3]), flat(SHAPE, [4, 5, 6]))],
-        latents: rows.iter().map(|row| row.latent.clone()).collect(),
-        traversals: rows,
-        config: name.into(),
-        version: name.into(),
-        ..RunReport::default()
-    }
+    rows
 }
 
-/// The same for a table's model.
-fn table_report(name: &str) -> RunReport {
-    let base = report(name);
-    let latent = base.latents[0].clone();
+/// A document with most kinds of parts, in which every text that a user can choose starts with `name`.
+fn document(name: &str) -> Document {
+    let latent = rows(name).remove(0).latent;
     let change = Change {
         column: 1,
         label: Some(name.into()),
@@ -53,10 +42,22 @@ fn table_report(name: &str) -> RunReport {
     let example = |value| Example {
         id: Some(name.into()),
         value,
-        shown: Shown::Cells(vec![Cell::Label(name.into()), Cell::Gap]),
+        shown: Shown::Cells(vec![Cell::Label(name.into()), Cell::Missing]),
     };
-    RunReport {
-        column_traversals: Some(ColumnTraversals {
+    let table = TextTable::new(
+        [(name, Left), ("value", Right)],
+        [vec![name.into(), "0.413".into()]],
+    );
+    let gauge = Gauge {
+        meaning: name.into(),
+        value: Some(0.413),
+        interval: Some([0.39, 0.44]),
+        floor: Some(0.02),
+        ceiling: Some(0.9),
+    };
+    let blocks = [
+        Block::Traversals(rows(name)),
+        Block::ColumnTraversals(ColumnTraversals {
             columns: vec![name.into(), format!("{name}job")],
             latents: vec![ColumnTraversal {
                 latent: latent.clone(),
@@ -64,33 +65,39 @@ fn table_report(name: &str) -> RunReport {
                 changes: vec![change],
             }],
         }),
-        extremes: vec![Extremes {
+        Block::Extremes(vec![Extremes {
             latent,
             columns: vec![name.into(); 2],
             ends: [vec![example(-2.0)], vec![example(2.0)]],
-        }],
-        column_fits: vec![ColumnFit {
-            name: name.into(),
-            training: 0.9,
-            held_out: Some(0.81),
-            commonest: Some(0.4),
-        }],
-        fits: vec![Fit {
-            name: "Held out",
-            samples: 1000,
-            loss: 12.5,
-            standard_error: f64::NAN,
-        }],
-        traversals: Vec::new(),
-        reconstructions: Vec::new(),
-        ..base
+        }]),
+        Block::Pairs(vec![(flat(SHAPE, [1, 2, 3]), flat(SHAPE, [4, 5, 6]))]),
+        Block::Curves(vec![curve(name, [3.0, 2.0, 1.0])]),
+        Block::HeatMap(HeatMap::new(vec![name.into()], [(name.into(), vec![0.5])])),
+        Block::Gauges(table.clone(), vec![gauge]),
+        Block::Folded(
+            name.into(),
+            vec![Block::Table(table), Block::Code(name.into())],
+        ),
+        Block::fact(name, name),
+        Block::fact("steps", 20),
+        Block::Labelled(vec![("tangled", name.into())]),
+        Block::Note(name.into()),
+        Block::Claim(name.into(), name.into()),
+        Block::Lines(vec![name.into()]),
+        Block::Sentences(vec![name.into()]),
+    ];
+    Document {
+        on: name.into(),
+        facts: vec![(name.into(), name.into())],
+        notes: vec![name.into()],
+        ..Document::new("test", name, [Section::new(name, name, blocks)]).warning_of(&[name.into()])
     }
 }
 
 #[test]
 fn a_table_shows_its_columns_with_the_most_moved_first() {
-    let page = run_page(&table_report("x")).unwrap();
-    for text in ["x: 2% → 97%", "Likeliest: x → b", "81%", "12.50", "−2.0"] {
+    let page = document("x").to_html().unwrap();
+    for text in ["x: 2% → 97%", "Likeliest: x → b", "−2.0"] {
         assert!(page.contains(text), "{text}");
     }
     assert_eq!(
@@ -100,42 +107,50 @@ fn a_table_shows_its_columns_with_the_most_moved_first() {
 }
 
 #[test]
-fn the_page_says_what_the_records_show() {
-    let page = run_page(&report("")).unwrap();
+fn the_page_says_what_the_blocks_hold() {
+    let page = document("x").to_html().unwrap();
     for text in [
         "0.413",
-        "Undefined: one latent",
-        "10,000 samples",
-        "2 of 3 latents are active.",
-        "no use of z2.",
-        "hue is tangled",
+        "left:39.0%;width:5.0%",
         "1 inactive latent<",
         "106.3",
-        "10.60",
+        "<li>X.</li>",
     ] {
         assert!(page.contains(text), "{text}");
     }
+}
+
+#[test]
+fn text_has_the_words_and_tables_of_the_page() {
+    let mut document = document("x");
+    let body = "x  value\nx  0.413\n\nx  value\nx  0.413\n\n\
+                x                     x\nsteps                 20\n\nx\nx\n\nx\n\nx";
     assert_eq!(
-        between(&page, r#"<th scope="row">"#, "</th>")[..3],
-        ["<b>z1</b> hue", "<b>z0</b> ", "<b>z2</b> inactive"]
+        document.to_string(),
+        format!("x\n=\n\nx\n\n{body}\n\nNotes\n=====\n\nx")
     );
+    document.is_brief = true;
+    assert_eq!(document.to_string(), body);
+    let markdown = document.to_markdown();
+    assert!(
+        markdown.starts_with("### Warnings\n\nX.\n\n### x") && markdown.contains("| steps | 20 |")
+    );
+    assert_eq!(document.to_latex().matches("\\begin{tabular}").count(), 3);
 }
 
 #[test]
 fn names_stay_text() {
-    for report in [report, table_report] {
-        let plain = run_page(&report("x")).unwrap();
-        let marked = run_page(&report(r#""'></title></pre><script>{{ 1 }}&"#)).unwrap();
-        for sign in ['<', '>', '"', '\''] {
-            assert_eq!(plain.matches(sign).count(), marked.matches(sign).count());
-        }
-        assert!(marked.contains("&lt;script&gt;{{ 1 }}&amp;hue"));
+    let [plain, marked] =
+        ["x", r#""'></title></pre><script>{{ 1 }}&"#].map(|name| document(name).to_html().unwrap());
+    for sign in ['<', '>', '"', '\''] {
+        assert_eq!(plain.matches(sign).count(), marked.matches(sign).count());
     }
+    assert!(marked.contains("&lt;script&gt;{{ 1 }}&amp;hue"));
 }
 
 #[test]
 fn the_page_holds_all_that_it_needs() {
-    let page = run_page(&report("x")).unwrap();
+    let page = document("x").to_html().unwrap();
     assert!(!page.contains("://") && !page.contains("url("));
     let decode = |address: &str| {
         let encoded = address.strip_prefix("data:image/png;base64,").unwrap();
@@ -152,15 +167,14 @@ fn the_page_holds_all_that_it_needs() {
 
 #[test]
 fn pictures_that_do_not_compress_still_make_a_small_page() {
-    let mut report = report("x");
-    report.traversals = traversals(6, 25, [64, 64, 3]);
+    let mut rows = traversals(6, 25, [64, 64, 3]);
     let mut state = 1u32;
-    let films = report.traversals.iter_mut().flat_map(|row| &mut row.frames);
+    let films = rows.iter_mut().flat_map(|row| &mut row.frames);
     for value in films.flatten().flat_map(|picture| &mut picture.pixels) {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         *value = (state >> 24) as u8;
     }
-    let page = run_page(&report).unwrap();
+    let page = page([Block::Traversals(rows)]);
     assert!(page.len() < 3_500_000, "{}", page.len());
     assert!(page.contains("stored as JPEG"));
 }
@@ -168,9 +182,7 @@ fn pictures_that_do_not_compress_still_make_a_small_page() {
 #[test]
 fn a_long_curve_is_thinned_and_its_spike_is_declared() {
     let values = (0..30_000).map(|i| 100.0 + 2900.0 / f64::from(1 + i));
-    let mut report = report("x");
-    report.curves = vec![curve("loss", values)];
-    let page = run_page(&report).unwrap();
+    let page = page([Block::Curves(vec![curve("loss", values)])]);
     assert!(page.contains("Axis clipped: values reach 3,000.0."));
     let drawn = between(&page, "points=\"", "\"");
     assert!(drawn.iter().all(|points| points.len() < 5000));
@@ -178,8 +190,7 @@ fn a_long_curve_is_thinned_and_its_spike_is_declared() {
 
 #[test]
 fn degenerate_numbers_never_reach_the_page() {
-    let mut report = report("x");
-    report.curves = vec![
+    let mut curves = vec![
         curve("empty", []),
         curve("single", [-4.0]),
         curve("constant", [7.0; 500]),
@@ -190,15 +201,22 @@ fn degenerate_numbers_never_reach_the_page() {
         curve("broken", [1.0, f64::NAN, f64::INFINITY, 2.0]),
         curve("lost", [f64::NAN]),
     ];
-    report.curves[1].points[0].0 = u64::MAX;
-    report.curves[3].points.iter_mut().for_each(|p| p.0 = 0);
-    let sheet = report.sheet.as_mut().unwrap();
-    sheet.scores[0].value = Ok(f64::NAN);
-    sheet.information[0] = vec![f64::NAN, f64::INFINITY, -3.0];
-    report.losses[0].1 = f64::INFINITY;
-    report.traversals[0].latent.kl = Some(f64::NAN);
-    report.traversals[0].range = (f64::NAN, f64::INFINITY);
-    let page = run_page(&report).unwrap();
+    curves[1].points[0].0 = u64::MAX;
+    curves[3].points.iter_mut().for_each(|p| p.0 = 0);
+    curves[0].last = Some(f64::INFINITY);
+    let names = vec![String::new(); 3];
+    let map = HeatMap::new(
+        names,
+        [(String::new(), vec![f64::NAN, f64::INFINITY, -3.0])],
+    );
+    let mut rows = rows("x");
+    rows[0].latent.kl = Some(f64::NAN);
+    rows[0].range = (f64::NAN, f64::INFINITY);
+    let page = page([
+        Block::Curves(curves),
+        Block::HeatMap(map),
+        Block::Traversals(rows),
+    ]);
     assert!(!page.contains("NaN"));
     assert!(page.contains("2 left out"));
     let drawn = between(&page, "points=\"", "\"");
@@ -209,20 +227,15 @@ fn degenerate_numbers_never_reach_the_page() {
 }
 
 #[test]
-fn empty_parts_are_left_out() {
-    let page = run_page(&RunReport::default()).unwrap();
-    assert!(!page.contains("<section"));
-
-    let mut report = report("x");
-    report.sheet = None;
-    let page = run_page(&report).unwrap();
-    assert!(page.contains("There are no scores") && !page.contains("<table"));
+fn an_empty_section_is_left_out() {
+    assert!(!page([]).contains("<section"));
 }
 
 #[test]
 fn a_ragged_matrix_is_an_error() {
-    let mut report = report("x");
-    report.sheet.as_mut().unwrap().information[1].pop();
-    let error = run_page(&report).unwrap_err();
-    assert!(matches!(error, Error::UnevenMatrix { factors: 3, .. }));
+    let map = HeatMap::new(vec![String::new(); 3], [(String::new(), vec![0.0; 2])]);
+    let error = Document::brief("test", "", [Block::HeatMap(map)])
+        .to_html()
+        .unwrap_err();
+    assert!(error.to_string().contains("1 rows and 3 columns"));
 }

@@ -1,6 +1,7 @@
 //! Opens, describes and converts data sets as a run's settings ask.
 
 mod dataset;
+mod document;
 mod export;
 pub mod images;
 mod info;

@@ -90,7 +90,7 @@ fn cells(schema: &Schema, sample: &[f32], columns: &[usize]) -> Vec<Cell> {
                 }
             }
             (DecodedCell::Label(label), _) => Cell::Label(label.to_owned()),
-            _ => Cell::Gap,
+            _ => Cell::Missing,
         }
     };
     columns.iter().map(cell).collect()

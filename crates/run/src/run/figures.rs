@@ -56,9 +56,9 @@ impl Figures {
                     meaning.into(),
                 ])
             });
-        TextTable {
-            columns: TextTable::headings([("Figure", Left), ("Value", Right), ("Meaning", Left)]),
-            rows: rows.collect(),
-        }
+        TextTable::new(
+            [("Figure", Left), ("Value", Right), ("Meaning", Left)],
+            rows,
+        )
     }
 }

@@ -3,16 +3,21 @@
 use ndarray::Array1;
 use rand::seq::IndexedRandom;
 use serde::Serialize;
+use unbraid_core::number::{count, fixed, percent, rounded};
 use unbraid_data::sampler::Sampler;
 use unbraid_data::{Coding, Dataset, Schema};
 use unbraid_learn::Samples;
 use unbraid_learn::random::{Purpose, stream};
-use unbraid_report::{ColumnFit, Fit};
+use unbraid_report::Align::{Left, Right};
+use unbraid_report::Block;
 
 use super::Run;
 
 /// The most samples that are measured in a group.
 const MEASURED: usize = 1000;
+
+/// The most rows in the table of columns.
+const MAX_COLUMNS: usize = 40;
 
 /// The reconstruction loss of samples from their codes, with no noise added.
 #[derive(Clone, Debug, Serialize)]
@@ -84,25 +89,53 @@ impl Run {
         }
     }
 
-    pub(super) fn column_fits(
+    /// How well each column is reconstructed. Of a wide table, the best and the worst are shown.
+    pub(super) fn column_table(
         &self,
         schema: &Schema,
         data: &dyn Dataset,
         groups: &Groups,
-    ) -> Vec<ColumnFit> {
+    ) -> Vec<Block> {
         let training = self.column_scores(schema, data, &groups.training);
         let held_out = (!groups.held_out.is_empty())
             .then(|| self.column_scores(schema, data, &groups.held_out));
-        let fit = |(k, column): (usize, &unbraid_data::Feature)| ColumnFit {
-            name: column.name.clone(),
-            training: training[k],
-            held_out: held_out.as_ref().map(|scores| scores[k]),
-            commonest: match &column.coding {
-                Coding::Category(category) => category.shares.iter().copied().reduce(f64::max),
-                Coding::Number(_) => None,
-            },
+        let mut shown = Vec::from_iter(0..schema.columns.len());
+        let all = shown.len();
+        if all > MAX_COLUMNS {
+            shown.sort_by(|&a, &b| training[b].total_cmp(&training[a]));
+            shown.drain(MAX_COLUMNS / 2..all - MAX_COLUMNS / 2);
+        }
+        let row = |k: usize| {
+            let column = &schema.columns[k];
+            let (measure, text, guess): (_, fn(f64) -> String, _) = match &column.coding {
+                Coding::Category(category) => (
+                    "accuracy",
+                    percent,
+                    category.shares.iter().copied().fold(0.0, f64::max),
+                ),
+                Coding::Number(_) => ("R²", |value| fixed(value, 2), 0.0),
+            };
+            let values = [
+                Some(training[k]),
+                held_out.as_ref().map(|all| all[k]),
+                Some(guess),
+            ];
+            let values = values.into_iter().flatten().map(text);
+            [column.name.clone(), measure.into()]
+                .into_iter()
+                .chain(values)
+                .collect()
         };
-        schema.columns.iter().enumerate().map(fit).collect()
+        let mut headings = vec![("Column", Left), ("Measure", Left), ("Training", Right)];
+        headings.extend(held_out.is_some().then_some(("Held out", Right)));
+        headings.push(("Constant guess", Right));
+        let mut blocks = vec![Block::table(headings, shown.into_iter().map(row))];
+        blocks.extend((all > MAX_COLUMNS).then(|| {
+            Block::Caption(format!(
+                "These are the best and the worst of {all} columns."
+            ))
+        }));
+        blocks
     }
 
     /// Each category's accuracy, and each number's R² against guessing its mean. NaN if undefined.
@@ -156,20 +189,31 @@ impl Reconstruction {
         })
     }
 
-    pub(super) fn fits(&self) -> Vec<Fit> {
+    pub(super) fn table(&self) -> Block {
         let groups = [
             ("Training", Some(self.training)),
             ("Held out", self.held_out),
             ("Held-out combinations", self.held_out_combinations),
         ];
-        let fit = |(name, group): (_, Option<GroupLoss>)| {
-            group.map(|group| Fit {
-                name,
-                samples: group.samples,
-                loss: group.loss,
-                standard_error: group.standard_error,
-            })
+        let row = |(name, group): (&str, Option<GroupLoss>)| {
+            let GroupLoss {
+                samples,
+                loss,
+                standard_error,
+            } = group?;
+            Some(vec![
+                name.into(),
+                count(samples as u64),
+                rounded(loss),
+                rounded(standard_error),
+            ])
         };
-        groups.into_iter().filter_map(fit).collect()
+        let headings = [
+            ("Samples", Left),
+            ("Measured", Right),
+            ("Mean loss", Right),
+            ("Standard error", Right),
+        ];
+        Block::table(headings, groups.into_iter().filter_map(row))
     }
 }

@@ -1,12 +1,12 @@
 //! Gathers what a run's page shows.
 
+use unbraid_core::Result;
 use unbraid_core::number::count;
-use unbraid_core::{Result, VERSION};
+use unbraid_core::text::listed;
 use unbraid_data::{Dataset, Form};
 use unbraid_learn::{Loader, Trainer};
-use unbraid_metrics::Scores;
-use unbraid_metrics::document::sentences;
-use unbraid_report::{Curve, Figure, Latent, RunReport, Section};
+use unbraid_metrics::{Scores, document};
+use unbraid_report::{Block, Curve, Document, Latent, Section, Traversal};
 
 use super::extremes::extremes;
 use super::fit::Groups;
@@ -18,6 +18,40 @@ use crate::folder::log::{self, Line};
 
 /// The steps at the end that a final loss averages.
 const WINDOW: u64 = 100;
+
+const NO_FACTORS: &str = "The data has no known factors, so nothing here can say that a latent is the \
+    right one. Judge that from what each latent changes and from the samples at its ends. The scores \
+    only say how independent the latents are.";
+const COLUMNS_LEAD: &str = "Each latent is moved through its own values while the others stay fixed. A \
+    cell is the variance of a column’s prediction along the way, as a share of that column’s variance \
+    in the data. Columns that move together are ones the model found to be related; that is no proof \
+    of a cause.";
+const EXTREMES_LEAD: &str = "The real samples with the lowest and the highest value of each latent. \
+    What each group has in common is what the latent stands for.";
+const RECONSTRUCTION_LEAD: &str = "The reconstruction loss of a sample from its code, with no noise \
+    added. If it is clearly higher on samples that training never saw, the model has learned its \
+    training data by heart.";
+const TRAINING_LEAD: &str = "Each logged value by step, with its mean over the last 100 steps. Terms \
+    are unweighted, and “loss” is what training lowers. On long runs the line averages neighbouring \
+    steps, and the band spans their lowest and highest values.";
+const SETTINGS_LEAD: &str =
+    "To repeat this run, save these as config.toml and run: unbraid train --config config.toml";
+
+/// How to read the logged terms whose names end like this.
+const TERM_REMARKS: [(&str, &str); 3] = [
+    (
+        "_ratio",
+        "A gradient ratio is the norm of a regulariser’s gradient over that of the reconstruction’s: far below 1 it does little.",
+    ),
+    (
+        "plan_blur",
+        "A plan’s blur runs from 1, a one-to-one pairing, to 2, where the gap is only a covariance.",
+    ),
+    (
+        "tc",
+        "Most estimators of the total correlation (tc) are off by a constant, so it and the loss may be negative.",
+    ),
+];
 
 /// What is known of a run. Whatever needs the data is `None` if that is gone.
 pub(super) struct Results<'a> {
@@ -36,81 +70,153 @@ pub(super) struct Results<'a> {
 }
 
 impl Run {
-    pub(super) fn page(&self, results: Results) -> Result<RunReport> {
+    pub(super) fn page(&self, mut results: Results) -> Result<Document> {
         let Results {
             config,
             data,
             latents,
+            scores,
             ..
         } = results;
-        let curves = curves(&log::read(&self.path, self.step())?);
-        let mut warnings = sentences(&[results.warnings, &results.supervision].concat());
-        let has_flows = matches!(results.traversals, Traversals::Flows(_));
-        if latents.len() > MAX_TRAVERSALS && !has_flows {
+        let mut sections = std::mem::take(&mut results.sections);
+        let mut warnings = [results.warnings, &results.supervision].concat();
+        let mut traversed = &latents[..latents.len().min(MAX_TRAVERSALS)];
+        if let Traversals::Flows(films) = results.traversals {
+            // The axes of a model with flows mean nothing.
+            traversed = &[];
+            if sections.is_empty() {
+                sections.push(Section::new("Flows", "", [Block::Films(films.clone())]));
+            }
+        } else if latents.len() > MAX_TRAVERSALS {
             warnings.push(format!(
                 "Only the {MAX_TRAVERSALS} latents that are used most are traversed."
             ));
         }
-        let last = |curve: &Curve| (curve.name.clone(), final_mean(&curve.points));
-        let mut page = RunReport {
-            method: config.title(),
-            data: config.data_name().into(),
+        let title = if sections.is_empty() {
+            "Summary"
+        } else {
+            "The codes’ axes"
+        };
+        sections.push(Section::new(title, "", summary(latents, scores)));
+
+        let mut by_column = None;
+        match results.traversals {
+            Traversals::Pictures(rows) => sections.push(picture_traversals(rows)),
+            Traversals::Columns(schema, paths) => {
+                let all = by_column.insert(columns::traversals(schema, paths)).clone();
+                sections.push(Section::new(
+                    "What each latent moves",
+                    COLUMNS_LEAD,
+                    [Block::ColumnTraversals(all)],
+                ));
+            }
+            Traversals::Flows(_) => {}
+        }
+        let data_and_groups = data.zip(results.groups);
+        if let Some((data, _)) = data_and_groups {
+            let ends = extremes(
+                data,
+                results.survey,
+                traversed,
+                by_column.as_ref(),
+                results.show_rows,
+            );
+            let ends = (!ends.is_empty()).then_some(Block::Extremes(ends));
+            sections.push(Section::new("Samples at each end", EXTREMES_LEAD, ends));
+        }
+        if let Some(scores) = scores {
+            sections.extend([document::table(scores), document::matrices(scores, latents)]);
+        }
+        if let Some(((data, groups), losses)) = data_and_groups.zip(results.reconstruction) {
+            let section = Section::new("Reconstructions", RECONSTRUCTION_LEAD, [losses.table()]);
+            sections.push(section.with(self.reconstructed(data, groups)));
+        }
+        sections.push(training(&log::read(&self.path, self.step())?));
+        let file = Block::Folded("config.toml".into(), vec![Block::Code(config.to_toml())]);
+        sections.push(Section::new("Settings", SETTINGS_LEAD, [file]));
+        Ok(Document {
+            on: config.data_name().into(),
             facts: facts(self, config, data),
             warnings,
-            sections: results.sections,
-            latents: latents.to_vec(),
-            sheet: results.scores.map(Scores::sheet),
-            losses: curves.iter().map(last).collect(),
-            curves,
-            fits: results
-                .reconstruction
-                .map(Reconstruction::fits)
-                .unwrap_or_default(),
-            config: config.to_toml(),
-            version: VERSION.into(),
-            ..RunReport::default()
-        };
-        match results.traversals {
-            Traversals::Pictures(rows) => page.traversals.clone_from(rows),
-            Traversals::Flows(films) if page.sections.is_empty() => page.sections.push(Section {
-                title: "Flows".into(),
-                figures: vec![Figure::Films(films.clone())],
-                ..Section::default()
-            }),
-            Traversals::Flows(_) => {}
-            Traversals::Columns(schema, courses) => {
-                page.column_traversals = Some(columns::traversals(schema, courses));
-            }
-        }
-        let Some((data, groups)) = data.zip(results.groups) else {
-            return Ok(page);
-        };
-        // The axes of a model with flows mean nothing.
-        let traversed = &latents[..latents
-            .len()
-            .min(if has_flows { 0 } else { MAX_TRAVERSALS })];
-        page.extremes = extremes(
-            data,
-            results.survey,
-            traversed,
-            page.column_traversals.as_ref(),
-            results.show_rows,
-        );
-        match self.form() {
-            Form::Row(schema) => page.column_fits = self.column_fits(schema, data, groups),
-            Form::Image(shape) => {
-                let unseen = !groups.held_out.is_empty();
-                let rows = if unseen {
-                    &groups.held_out
-                } else {
-                    &groups.training
-                };
-                page.reconstructions = self.pairs(*shape, data, rows);
-                page.reconstructions_are_held_out = unseen;
-            }
-        }
-        Ok(page)
+            notes: scores.map(document::notes).unwrap_or_default(),
+            ..Document::new("training report", config.title(), sections)
+        })
     }
+
+    /// Some images beside their reconstructions, or how well each column of a table is reconstructed.
+    fn reconstructed(&self, data: &dyn Dataset, groups: &Groups) -> Vec<Block> {
+        let shape = match self.form() {
+            Form::Row(schema) => return self.column_table(schema, data, groups),
+            Form::Image(shape) => *shape,
+        };
+        let (rows, unseen) = match groups.held_out.is_empty() {
+            true => (&groups.training, ""),
+            false => (&groups.held_out, " Training never saw these."),
+        };
+        let lead = format!(
+            "Each input, above what the model makes of it after encoding and decoding.{unseen}"
+        );
+        vec![
+            Block::Lead(lead),
+            Block::Pairs(self.pairs(shape, data, rows)),
+        ]
+    }
+}
+
+/// How many latents the model uses, and how they hold the factors.
+fn summary(latents: &[Latent], scores: Option<&Scores>) -> Vec<Block> {
+    let idle = Vec::from_iter(latents.iter().filter(|l| !l.active).map(Latent::name));
+    let total = latents.len();
+    let claim = match (total - idle.len(), total) {
+        (0, _) => "No latent is active.".into(),
+        (_, 1) => "The only latent is active.".into(),
+        (1, _) => format!("1 of {total} latents is active."),
+        (active, _) if active == total => format!("All {total} latents are active."),
+        (active, _) => format!("{active} of {total} latents are active."),
+    };
+    let unused = match idle.len() {
+        0 => String::new(),
+        1..=8 => format!("The model makes little or no use of {}.", listed(idle)),
+        many => format!("The model makes little or no use of {many} latents."),
+    };
+    let findings = match scores.map(document::findings) {
+        None => vec![Block::Caption(
+            "There are no scores: they need the data.".into(),
+        )],
+        Some(findings) if findings.is_empty() => vec![Block::Caption(NO_FACTORS.into())],
+        Some(findings) => findings,
+    };
+    [vec![Block::Claim(claim, unused)], findings].concat()
+}
+
+fn picture_traversals(rows: &[Traversal]) -> Section {
+    let mut lead =
+        "What the decoder draws as one latent moves and the others stay fixed. If the code is \
+                    disentangled, each latent changes one thing."
+            .to_owned();
+    if rows.iter().any(|row| row.latent.kl.is_some()) {
+        lead += " A latent whose KL (in nats) is near zero matches the prior, and is unused.";
+    }
+    Section::new("Traversals", lead, [Block::Traversals(rows.to_vec())])
+}
+
+/// Each logged term by step.
+fn training(log: &[Line]) -> Section {
+    let mut curves = curves(log);
+    for curve in &mut curves {
+        curve.last = Some(final_mean(&curve.points));
+    }
+    let remarks = TERM_REMARKS
+        .iter()
+        .filter(|(end, _)| curves.iter().any(|curve| curve.name.ends_with(end)));
+    let lead = remarks.fold(TRAINING_LEAD.to_owned(), |lead, (_, remark)| {
+        lead + " " + remark
+    });
+    Section::new(
+        "Training",
+        lead,
+        (!curves.is_empty()).then_some(Block::Curves(curves)),
+    )
 }
 
 fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String, String)> {
@@ -161,6 +267,7 @@ pub fn curves(lines: &[Line]) -> Vec<Curve> {
             .iter()
             .filter_map(|line| Some((line.step, line.losses.get(name)?)))
             .collect(),
+        last: None,
     };
     names.map(curve).collect()
 }

@@ -8,7 +8,7 @@ use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, Result, files};
 use unbraid_data::Opened;
 use unbraid_metrics::{ScoreOptions, Scores};
-use unbraid_report::{Latent, run_page};
+use unbraid_report::Latent;
 
 use super::findings::Findings;
 use super::fit::Groups;
@@ -183,10 +183,10 @@ impl Run {
                 outs.iter()
                     .try_for_each(|name| traversals.write(&self.path.join(name)))
             },
-            || run_page(&content),
+            || content.to_html(),
         );
         drawn?;
-        files::write(&page, html.map_err(Error::from)?.as_bytes())?;
+        files::write(&page, html?.as_bytes())?;
         Ok(Report {
             page,
             scores,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use indexmap::IndexMap;
-use unbraid_report::{Dot, Figure, Scatter, Section, Series, Strip};
+use unbraid_report::{Block, Dot, HeatMap, Scatter, Section, Series, Strip};
 use unbraid_run::config::keys::METHOD;
 
 use super::group::chosen;
@@ -13,7 +13,7 @@ use super::{ComparedGroup, ComparedMetric, ComparedRun, Comparison};
 /// Groups that share a colour, under its name.
 type Family<'a> = (String, Vec<&'a ComparedGroup>);
 
-pub(super) fn seeds(all: &Comparison, metric: &ComparedMetric) -> Figure {
+pub(super) fn seeds(all: &Comparison, metric: &ComparedMetric) -> Block {
     let strip = |group: &ComparedGroup| {
         let estimate = group.metrics.get(&metric.key)?;
         let values = group.values(&metric.key).into_iter();
@@ -26,10 +26,10 @@ pub(super) fn seeds(all: &Comparison, metric: &ComparedMetric) -> Figure {
             interval: estimate.interval,
         })
     };
-    Figure::Strips(all.groups.iter().filter_map(strip).collect())
+    Block::Strips(String::new(), all.groups.iter().filter_map(strip).collect())
 }
 
-pub(super) fn correlations(all: &Comparison) -> Figure {
+pub(super) fn correlations(all: &Comparison) -> Block {
     let size = all.metrics.len();
     let mut matrix = vec![vec![f64::NAN; size]; size];
     let place = |key: &String| all.metrics.iter().position(|metric| metric.key == *key);
@@ -39,13 +39,10 @@ pub(super) fn correlations(all: &Comparison) -> Figure {
             (matrix[a][a], matrix[b][b]) = (1.0, 1.0);
         }
     }
-    Figure::Correlations(
-        all.metrics
-            .iter()
-            .map(|metric| metric.title.clone())
-            .collect(),
-        matrix,
-    )
+    let titles = Vec::from_iter(all.metrics.iter().map(|metric| metric.title.clone()));
+    let mut map = HeatMap::new(titles.clone(), titles.into_iter().zip(matrix));
+    map.is_compact = true;
+    Block::HeatMap(map)
 }
 
 /// For each numeric setting that varies, every metric against it.
@@ -60,14 +57,11 @@ pub(super) fn by_setting(all: &Comparison) -> Vec<Section> {
                 Some([number(group, key)?, run.value(&metric.key)?])
             }),
         };
-        Some(Section {
-            title: format!("Against {key}"),
-            lead:
-                "Each dot is a run. A line joins the means of groups that differ in nothing else."
-                    .into(),
-            figures: vec![Figure::Scatters(all.metrics.iter().map(chart).collect())],
-            tables: Vec::new(),
-        })
+        Some(Section::new(
+            format!("Against {key}"),
+            "Each dot is a run. A line joins the means of groups that differ in nothing else.",
+            [Block::Scatters(all.metrics.iter().map(chart).collect())],
+        ))
     };
     BTreeSet::from_iter(settings.map(|(key, _)| key))
         .into_iter()
@@ -166,14 +160,13 @@ pub(super) fn mig_against_total_correlation(all: &Comparison) -> Option<Section>
         (SAMPLED_TC, "samples"),
     ];
     let charts = Vec::from_iter(kinds.into_iter().filter_map(chart));
-    (!charts.is_empty()).then(|| Section {
-        title: "MIG against total correlation".into(),
-        lead:
+    (!charts.is_empty()).then(|| {
+        Section::new(
+            "MIG against total correlation",
             "Each dot is a run. If independent latents were enough to disentangle, MIG would fall \
-               from left to right."
-                .into(),
-        figures: vec![Figure::Scatters(charts)],
-        tables: Vec::new(),
+               from left to right.",
+            [Block::Scatters(charts)],
+        )
     })
 }
 

@@ -1,6 +1,7 @@
 //! Comparing runs over their seeds: find, read, group, rank, test and show.
 
 mod contrast;
+mod document;
 mod figures;
 mod find;
 mod group;
@@ -9,7 +10,6 @@ mod rank;
 mod read;
 mod record;
 mod scale;
-mod show;
 mod summary;
 mod tables;
 mod warnings;

@@ -8,7 +8,7 @@ use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
 use unbraid_metrics::seeds::Summary;
 use unbraid_report::Align::{Left, Right};
-use unbraid_report::{Section, TextTable};
+use unbraid_report::{Block, Section, TextTable};
 
 use super::scale::Scale;
 use super::{CompareOptions, ComparedGroup, ComparedMetric, Comparison};
@@ -171,20 +171,19 @@ pub(super) fn section(all: &Comparison) -> Section {
         Vec::from_iter([name.clone(), runs(row)].into_iter().chain(cells))
     };
     let titles = all.metrics.iter().map(|metric| (&*metric.title, Right));
-    let table = TextTable {
-        columns: TextTable::headings([("group", Left), ("runs", Right)].into_iter().chain(titles)),
-        rows: all.summary.iter().map(row).collect(),
-    };
+    let table = TextTable::new(
+        [("group", Left), ("runs", Right)].into_iter().chain(titles),
+        all.summary.iter().map(row),
+    );
     let choice = match is_chosen {
         true => " Each row is the best of its groups on these very seeds, which flatters it.",
         false => "",
     };
-    Section {
-        title: "Summary".into(),
-        lead: format!("Means and standard deviations over the finished runs.{choice}"),
-        tables: vec![table],
-        ..Section::default()
-    }
+    Section::new(
+        "Summary",
+        format!("Means and standard deviations over the finished runs.{choice}"),
+        [Block::Table(table)],
+    )
 }
 
 /// The table goes into a paper without the warnings, so it says itself what its means hide.

@@ -1,11 +1,13 @@
 //! A comparison's tables, worded once for every format.
 
 use unbraid_report::Align::{Left, Right};
-use unbraid_report::{Section, TextTable};
+use unbraid_report::{Block, Section, TextTable};
 
 use super::scale::Scale;
-use super::{ComparedGroup, ComparedMetric, Comparison, Conclusion, Difference, DifferenceTest};
-use super::{RankCorrelation, RankedRun, TopScore, figures};
+use super::{
+    ComparedGroup, ComparedMetric, Comparison, Conclusion, Difference, DifferenceTest,
+    RankCorrelation, RankedRun, TopScore, figures,
+};
 
 /// A latent is said to recur if it correlates this well with its partners.
 const RECURS: f64 = 0.8;
@@ -40,17 +42,11 @@ pub(super) fn runs(all: &Comparison) -> Section {
         "unscored",
         "collapsed",
     ];
-    let table = TextTable {
-        columns: TextTable::headings(
-            [&[("group", Left)][..], &states.map(|state| (state, Right))].concat(),
-        ),
-        rows: all.groups.iter().map(row).collect(),
-    };
-    Section {
-        title: "Runs".into(),
-        tables: vec![table],
-        ..Section::default()
-    }
+    let table = TextTable::new(
+        [&[("group", Left)][..], &states.map(|state| (state, Right))].concat(),
+        all.groups.iter().map(row),
+    );
+    Section::new("Runs", "", [Block::Table(table)])
 }
 
 pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
@@ -60,8 +56,8 @@ pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
             .filter_map(|g| Some((g, g.metrics.get(&metric.key)?)))
     };
     let scale = Scale::of(estimates().map(|(_, estimate)| estimate.mean));
-    let mut means = TextTable {
-        columns: TextTable::headings([
+    let mut means = TextTable::new(
+        [
             ("group", Left),
             ("n", Right),
             ("mean", Right),
@@ -69,11 +65,11 @@ pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
             ("95% interval", Right),
             ("median", Right),
             ("range", Right),
-        ]),
-        rows: Vec::new(),
-    };
-    let mut differences = TextTable {
-        columns: TextTable::headings([
+        ],
+        [],
+    );
+    let mut differences = TextTable::new(
+        [
             ("group", Left),
             ("against", Left),
             ("difference", Right),
@@ -81,9 +77,9 @@ pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
             ("test", Left),
             ("p (Holm)", Right),
             ("conclusion", Left),
-        ]),
-        rows: Vec::new(),
-    };
+        ],
+        [],
+    );
     for (group, estimate) in estimates() {
         means.rows.push(vec![
             group.name.clone(),
@@ -121,15 +117,17 @@ pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
         Some(false) => " Lower is better.",
         None => "",
     };
-    Section {
-        title: metric.title.clone(),
-        lead: format!("{}{direction}", metric.meaning),
-        figures: vec![figures::seeds(all, metric)],
-        tables: [means, differences]
+    Section::new(
+        metric.title.clone(),
+        format!("{}{direction}", metric.meaning),
+        [figures::seeds(all, metric)],
+    )
+    .with(
+        [means, differences]
             .into_iter()
             .filter(|table| !table.rows.is_empty())
-            .collect(),
-    }
+            .map(Block::Table),
+    )
 }
 
 fn conclusion(difference: &Difference, metric: &ComparedMetric, scale: Scale) -> String {
@@ -144,9 +142,11 @@ fn conclusion(difference: &Difference, metric: &ComparedMetric, scale: Scale) ->
     ) {
         (None, _) => format!("{gist}: a test needs 2"),
         (Some(least), Some(seeds)) => {
-            format!("{gist}: could see {least}, needs about {seeds} seeds")
+            format!("{gist}: smallest detectable difference {least}; needs about {seeds} seeds")
         }
-        (Some(least), None) => format!("{gist}: could see {least}, needs over 1,000 seeds"),
+        (Some(least), None) => {
+            format!("{gist}: smallest detectable difference {least}; needs over 1,000 seeds")
+        }
     };
     match difference.conclusion {
         Conclusion::Higher => found("higher", true),
@@ -170,24 +170,18 @@ pub(super) fn correlations(all: &Comparison) -> Option<Section> {
             scale.span(found.interval),
         ]
     };
-    let table = TextTable {
-        columns: TextTable::headings([
+    let table = TextTable::new(
+        [
             ("metric", Left),
             ("with", Left),
             ("runs", Right),
             ("Spearman", Right),
             ("95% interval", Right),
-        ]),
-        rows: all.correlations.iter().map(row).collect(),
-    };
-    (!table.rows.is_empty()).then(|| Section {
-        title: "Rank correlations".into(),
-        lead: "How alike two metrics order the finished runs of all groups, from -1 to 1; the HTML report colours the size, and not the sign. \
-               The intervals resample the runs, and need 8 or more."
-            .into(),
-        figures: vec![figures::correlations(all)],
-        tables: vec![table],
-    })
+        ],
+        all.correlations.iter().map(row),
+    );
+    (!table.rows.is_empty()).then(|| Section::new("Rank correlations", "How alike two metrics order the finished runs of all groups, from -1 to 1; the HTML report colours the size, and not the sign. \
+               The intervals resample the runs, and need 8 or more.", [figures::correlations(all), Block::Folded("With their intervals".into(), vec![Block::Table(table)])]))
 }
 
 pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
@@ -215,8 +209,8 @@ pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
             },
         ]
     };
-    let runs = TextTable {
-        columns: TextTable::headings([
+    let runs = TextTable::new(
+        [
             ("place", Right),
             ("group", Left),
             ("seed", Right),
@@ -224,9 +218,9 @@ pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
             ("recurrence", Right),
             ("active latents", Right),
             ("those that recur", Left),
-        ]),
-        rows: ranking.runs.iter().zip(1..).map(run).collect(),
-    };
+        ],
+        ranking.runs.iter().zip(1..).map(run),
+    );
     let score = |top: &TopScore| {
         let values = [top.value, top.median, top.best];
         let [value, median, best] = values.map(|value| Scale::of(values).number(value));
@@ -238,23 +232,18 @@ pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
             best,
         ]
     };
-    let scores = TextTable {
-        columns: TextTable::headings([
+    let scores = TextTable::new(
+        [
             ("metric", Left),
             ("its score", Right),
             ("its place", Right),
             ("median run", Right),
             ("best run", Right),
-        ]),
-        rows: ranking.top.iter().map(score).collect(),
-    };
+        ],
+        ranking.top.iter().map(score),
+    );
     let section = |title: &str, lead, table: TextTable| {
-        (!table.rows.is_empty()).then(|| Section {
-            title: title.into(),
-            lead,
-            figures: Vec::new(),
-            tables: vec![table],
-        })
+        (!table.rows.is_empty()).then(|| Section::new(title, lead, [Block::Table(table)]))
     };
     let ranked = format!(
         "Each run is set against the other seeds of its group, on the same samples. A latent recurs \
@@ -292,9 +281,9 @@ pub(super) fn notes(all: &Comparison) -> Vec<String> {
         .any(is_open)
     {
         notes.push(
-            "Being unable to tell is no evidence that two groups are alike. These seeds could see a true \
-             difference of the size given four times in five. The seeds that each group needs would do \
-             so for the observed difference, if it is the true one; both figures are rough."
+            "Being unable to tell is no evidence that two groups are alike. These seeds would detect a true \
+             difference of the smallest detectable size four times in five. The number of seeds that each \
+             group needs is for detecting the observed difference, if it is the true one. Both figures are rough."
                 .into(),
         );
     }

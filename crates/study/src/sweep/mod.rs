@@ -2,6 +2,7 @@
 //!
 //! Each run's own folder is the truth about it. Nothing else records what is finished.
 
+mod document;
 mod file;
 mod local;
 mod outlook;

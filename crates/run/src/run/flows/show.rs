@@ -5,7 +5,7 @@ use unbraid_data::sequences::Move;
 use unbraid_metrics::Scores;
 use unbraid_metrics::linear::{Moments, Principal};
 use unbraid_report::Align::{Left, Right};
-use unbraid_report::{Dot, Figure, Film, Scatter, Section, Series, TextTable};
+use unbraid_report::{Block, Document, Dot, Film, HeatMap, Scatter, Section, Series};
 
 use super::bench::{Bench, EXAMPLES, Trial};
 use super::program::Program;
@@ -93,28 +93,30 @@ impl Bench<'_> {
                 "since this model learned no flows, the code takes its transformation's mean steps"
             }
         };
-        Section {
-            title: "Flows".into(),
-            lead: format!(
+        Section::new(
+            "Flows",
+            format!(
                 "Only a sequence's first frame is encoded; {how}. The error is absolute, and summed \
                  over the pixels of the {} later frames. A frozen code never moves, and re-encoding \
                  sees every frame.",
                 scores.steps
             ),
-            figures: vec![Figure::Films(self.films())],
-            tables: vec![TextTable {
-                columns: TextTable::headings([
-                    ("Transformation", Left),
-                    ("Sequences", Right),
-                    ("Error", Right),
-                    ("Frozen", Right),
-                    ("Ratio", Right),
-                    ("Re-encoded", Right),
-                    ("Best flow", Left),
-                ]),
-                rows: rows.collect(),
-            }],
-        }
+            [
+                Block::Films(self.films()),
+                Block::table(
+                    [
+                        ("Transformation", Left),
+                        ("Sequences", Right),
+                        ("Error", Right),
+                        ("Frozen", Right),
+                        ("Ratio", Right),
+                        ("Re-encoded", Right),
+                        ("Best flow", Left),
+                    ],
+                    rows,
+                ),
+            ],
+        )
     }
 
     /// `None` if the codes have one dimension, or are not finite.
@@ -157,15 +159,12 @@ impl Bench<'_> {
             .iter()
             .filter(|[_, up]| *up < axes.ncols())
             .map(chart);
-        Some(Section {
-            title: "Paths in the latent space".into(),
-            lead:
-                "Some codes along each flow, ending at the dot, on the axes along which the flows \
-                   move most. Parallel paths mean that a flow is nearly one direction."
-                    .into(),
-            figures: vec![Figure::Paths(charts.collect(), self.data.steps() + 1)],
-            tables: Vec::new(),
-        })
+        Some(Section::new(
+            "Paths in the latent space",
+            "Some codes along each flow, ending at the dot, on the axes along which the flows \
+                   move most. Parallel paths mean that a flow is nearly one direction.",
+            [Block::Paths(charts.collect(), self.data.steps() + 1)],
+        ))
     }
 
     fn compositions(&self, scores: &FlowScores) -> Option<Section> {
@@ -188,15 +187,10 @@ impl Bench<'_> {
             let errors = errors.map(|error| format!("{error:.1}"));
             [&each.transformations[..], &errors].concat()
         });
-        (!films.is_empty()).then(|| Section {
-            title: "Two flows".into(),
-            lead: format!(
+        (!films.is_empty()).then(|| Section::new("Two flows", format!(
                 "The error of the last image, after {steps} step(s) of each. Training shows one \
                  transformation at a time, so this is extrapolation."
-            ),
-            figures: vec![Figure::Films(films)],
-            tables: vec![TextTable {
-                columns: TextTable::headings([
+            ), [Block::Films(films), Block::table([
                     ("A", Left),
                     ("B", Left),
                     ("A, then B", Right),
@@ -204,10 +198,41 @@ impl Bench<'_> {
                     ("Both at once", Right),
                     ("Frozen", Right),
                     ("Between the orders", Right),
-                ]),
-                rows: rows.collect(),
-            }],
-        })
+                ], rows)]))
+    }
+}
+
+impl FlowScores {
+    /// The error of each transformation, and the summary figures.
+    pub fn document(&self) -> Document {
+        let headings = [
+            ("equivariance", Left),
+            ("error", Right),
+            ("frozen", Right),
+            ("ratio", Right),
+            ("re-encoded", Right),
+        ];
+        let errors = self.equivariance.iter().map(|each| {
+            let errors = [
+                each.error,
+                each.frozen,
+                each.error / each.frozen,
+                each.re_encoded,
+            ];
+            [
+                &[each.name.clone()][..],
+                &errors.map(|error| format!("{error:.2}")),
+            ]
+            .concat()
+        });
+        let values = self
+            .values()
+            .map(|(key, value)| vec![key.into(), format!("{value:.3}")]);
+        let blocks = [
+            Block::table(headings, errors),
+            Block::table([("", Left), ("", Right)], values),
+        ];
+        Document::brief("flows", "The flows", blocks).warning_of(&self.warnings)
     }
 }
 
@@ -239,37 +264,35 @@ fn disentanglement(scores: &FlowScores, standard: Option<&Scores>) -> Section {
             "the reader's own error".to_owned(),
             effects.reader_error.clone(),
         );
-        Figure::Matrix(
+        Block::HeatMap(HeatMap::new(
             effects.factors.clone(),
-            names.zip(changes).chain([error]).collect(),
-        )
+            names.zip(changes).chain([error]),
+        ))
     });
-    Section {
-        title: "Are the flows disentangled?".into(),
-        lead: "Flows need not follow the codes' axes, so low scores there are no failure. Flow \
+    Section::new(
+        "Are the flows disentangled?",
+        "Flows need not follow the codes' axes, so low scores there are no failure. Flow \
                coordinates are positions along each flow's mean direction. An effect is how much a \
                flow (row) changes a factor (column) of the decoded image, as a separate network \
-               reads it: a share of the range, or of the images whose class changes."
-            .into(),
-        figures: effects.collect(),
-        tables: vec![TextTable {
-            columns: TextTable::headings([
-                ("Measured on", Left),
-                ("MIG, or gap", Right),
-                ("DCI disentanglement", Right),
-                ("Modularity", Right),
-            ]),
-            rows: rows.into(),
-        }],
-    }
+               reads it: a share of the range, or of the images whose class changes.",
+        effects,
+    )
+    .with([Block::table(
+        [
+            ("Measured on", Left),
+            ("MIG, or gap", Right),
+            ("DCI disentanglement", Right),
+            ("Modularity", Right),
+        ],
+        rows,
+    )])
 }
 
 fn figures(scores: &FlowScores) -> Section {
     let is_new = |key: &str| FORMS.iter().all(|(_, keys)| !keys.contains(&key));
-    Section {
-        title: "The flows in figures".into(),
-        lead: "Each is a mean over the transformations.".into(),
-        figures: Vec::new(),
-        tables: vec![scores.metrics.table(is_new)],
-    }
+    Section::new(
+        "The flows in figures",
+        "Each is a mean over the transformations.",
+        [Block::Table(scores.metrics.table(is_new))],
+    )
 }

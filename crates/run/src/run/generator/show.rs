@@ -1,8 +1,9 @@
 //! The generator on a run's page.
 
 use unbraid_core::Result;
+use unbraid_core::number::brief;
 use unbraid_report::Align::{Left, Right};
-use unbraid_report::{Curve, Figure, PictureGrid, Section, TextTable};
+use unbraid_report::{Block, Curve, Document, HeatMap, PictureGrid, Section};
 
 use super::{GeneratorAxis, GeneratorScores};
 use crate::data::images::picture;
@@ -23,21 +24,26 @@ impl Run {
             return Ok(Vec::new());
         };
         let (_, images) = generator.generate(ROWS * COLUMNS, 0);
-        let samples = Section {
-            title: "Generated images".into(),
-            lead: "From random codes. The scores are of real images, and can be trusted only as far as these look like them.".into(),
-            figures: vec![Figure::Pictures(PictureGrid {
+        let samples = Section::new("Generated images", "From random codes. The scores are of real images, and can be trusted only as far as these look like them.", [Block::Pictures(PictureGrid {
                 title: "Samples".into(),
                 captions: vec![String::new(); COLUMNS],
                 pictures: images.values().chunks(shape.values()).map(|pixels| picture(shape, pixels)).collect(),
-            })],
-            tables: Vec::from_iter(scores.map(|scores| scores.metrics.table(|_| true))),
-        };
+            })]).with(scores.map(|scores| Block::Table(scores.metrics.table(|_| true))));
         let curves = curves(&log::read(&self.path, self.step())?);
         let others = scores
             .into_iter()
             .flat_map(|scores| [differences(scores, curves.clone()), Some(axes(scores))]);
         Ok([samples].into_iter().chain(others.flatten()).collect())
+    }
+}
+
+impl GeneratorScores {
+    /// The summary figures.
+    pub fn document(&self) -> Document {
+        let facts = self
+            .values()
+            .map(|(key, value)| Block::fact(key, brief(value)));
+        Document::brief("generator", "The generator", facts).warning_of(&self.warnings)
     }
 }
 
@@ -68,18 +74,9 @@ fn differences(scores: &GeneratorScores, mut curves: Vec<Curve>) -> Option<Secti
     curves.retain(|curve| {
         ["difference_norm", "difference_distance", "norm_growth"].contains(&&*curve.name)
     });
-    (!rows.is_empty()).then(|| Section {
-        title: "Differences".into(),
-        lead: "The Difference Encoder gives a vector for a step along an axis. The axis is compact if those vectors \
+    (!rows.is_empty()).then(|| Section::new("Differences", "The Difference Encoder gives a vector for a step along an axis. The axis is compact if those vectors \
                spread much less than they lie from another axis's; that does not make it disentangled. The norm's \
-               growth is counted from early in training."
-            .into(),
-        figures: vec![Figure::Curves(curves)],
-        tables: vec![TextTable {
-            columns: TextTable::headings([("Axis", Left), ("Spread within", Right), ("Distance to the nearest", Right), ("Ratio", Right)]),
-            rows,
-        }],
-    })
+               growth is counted from early in training.", [Block::Curves(curves), Block::table([("Axis", Left), ("Spread within", Right), ("Distance to the nearest", Right), ("Ratio", Right)], rows)]))
 }
 
 fn axes(scores: &GeneratorScores) -> Section {
@@ -96,17 +93,7 @@ fn axes(scores: &GeneratorScores) -> Section {
         ),
         false => "Purity needs factors, and the data has none.".into(),
     };
-    Section {
-        title: "Each axis".into(),
-        lead: format!(
+    Section::new("Each axis", format!(
             "{purity} The shift is the Kolmogorov-Smirnov distance between the codes of real and of generated images."
-        ),
-        figures: Vec::from_iter(
-            has_factors.then(|| Figure::Matrix(scores.factors.clone(), entries.collect())),
-        ),
-        tables: vec![TextTable {
-            columns: TextTable::headings([("Axis", Left), ("Purity", Right), ("Shift", Right)]),
-            rows: rows.collect(),
-        }],
-    }
+        ), has_factors.then(|| Block::HeatMap(HeatMap::new(scores.factors.clone(), entries)))).with([Block::table([("Axis", Left), ("Purity", Right), ("Shift", Right)], rows)])
 }

@@ -1,4 +1,4 @@
-//! Fairness results as text, and a fit's as a page.
+//! Fairness results as documents.
 
 #[cfg(feature = "train")]
 mod fit;
@@ -9,7 +9,7 @@ use std::fmt;
 
 use unbraid_core::number::count;
 use unbraid_report::Align::{Left, Right};
-use unbraid_report::{Document, Markup, Section, TextTable, document_text};
+use unbraid_report::{Block, Document, Section, TextTable};
 
 use super::{Check, Fairness};
 #[cfg(feature = "train")]
@@ -47,24 +47,6 @@ fn interval(ends: Option<[f64; 2]>, decimals: usize) -> String {
     })
 }
 
-fn section(title: &str, lead: impl ToString, tables: Vec<TextTable>) -> Section {
-    Section {
-        title: title.into(),
-        lead: lead.to_string(),
-        figures: Vec::new(),
-        tables,
-    }
-}
-
-fn plain(sections: Vec<Section>, notes: Vec<String>) -> String {
-    let document = Document {
-        sections,
-        notes,
-        ..Document::default()
-    };
-    document_text(&document, Markup::Plain)
-}
-
 /// The accuracy of some classifiers in each cell.
 fn cells(classifiers: &[(&str, &Fairness)]) -> TextTable {
     let headings = [("class", Left), ("group", Left), ("rows", Right)].into_iter();
@@ -75,10 +57,10 @@ fn cells(classifiers: &[(&str, &Fairness)]) -> TextTable {
             .map(|(_, each)| number(each.cells[at].accuracy));
         own.into_iter().chain(accuracies).collect()
     };
-    TextTable {
-        columns: TextTable::headings(headings.chain(classifiers.iter().map(|c| (c.0, Right)))),
-        rows: classifiers[0].1.cells.iter().enumerate().map(row).collect(),
-    }
+    TextTable::new(
+        headings.chain(classifiers.iter().map(|c| (c.0, Right))),
+        classifiers[0].1.cells.iter().enumerate().map(row),
+    )
 }
 
 /// The gaps across each attribute's own groups. `None` if there is only one attribute.
@@ -96,13 +78,19 @@ fn by_attribute(classifiers: &[(&str, &Fairness)]) -> Option<TextTable> {
         }
     }
     let headings = [("", Left), ("attribute", Left)].into_iter();
-    let columns = TextTable::headings(headings.chain(keys.map(|key| (key, Right))));
-    (!rows.is_empty()).then_some(TextTable { columns, rows })
+    (!rows.is_empty()).then(|| TextTable::new(headings.chain(keys.map(|key| (key, Right))), rows))
 }
 
-/// As tables for a terminal.
+/// The text of its [document](Check::document).
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.document().fmt(f)
+    }
+}
+
+impl Check {
+    /// The measures with their intervals, and the accuracy on each class in each group.
+    pub fn document(&self) -> Document {
         let fairness = &self.fairness;
         let row = |[key, _, meaning]: [&str; 3]| {
             let (value, ends) = (fairness.value(key), fairness.interval(key));
@@ -114,17 +102,16 @@ impl fmt::Display for Check {
             ("95% interval", Right),
             ("", Left),
         ];
-        let measures = TextTable {
-            columns: TextTable::headings(headings),
-            rows: MEASURES.map(row).into(),
-        };
+        let measures = TextTable::new(headings, MEASURES.map(row));
         let tables = [measures, cells(&[("accuracy", fairness)])].into_iter();
-        let tables = tables.chain(by_attribute(&[("alone", fairness)])).collect();
+        let tables = tables
+            .chain(by_attribute(&[("alone", fairness)]))
+            .map(Block::Table);
         let title = format!("{} across {}", self.target, self.sensitive.join(" and "));
         let lead = format!(
             "{} rows. A constant answer has no gaps, so read them beside the accuracy.",
             count(self.rows as u64)
         );
-        f.write_str(&plain(vec![section(&title, lead, tables)], Vec::new()))
+        Document::new("fairness", &title, [Section::new(&title, lead, tables)])
     }
 }

@@ -1,6 +1,10 @@
-//! A document's tables for a terminal, a Markdown file or a paper.
+//! Renders a document for a terminal, a Markdown file or a paper.
 
-use super::{Align, Document, Figure, TextTable};
+use std::fmt;
+
+use crate::Align::Left;
+use crate::document::sentences;
+use crate::{Align, Block, Document, TextTable};
 
 /// Where a terminal's paragraphs break.
 const LINE: usize = 100;
@@ -12,9 +16,12 @@ const FIT: &str = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\w
 const GREEK: &str = r"\alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa \lambda
     \mu \nu \xi o \pi \rho \varsigma \sigma \tau \upsilon \varphi \chi \psi \omega";
 
-/// How [`document_text`] writes.
+/// The width that a terminal gives to the name of a fact.
+const FACT_NAME: usize = 22;
+
+/// A kind of text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Markup {
+enum Markup {
     /// Aligned columns. Warnings are left to standard error.
     Plain,
     /// GitHub's tables.
@@ -23,35 +30,104 @@ pub enum Markup {
     Latex,
 }
 
-/// Writes the sections that have tables or sentences, and the notes.
-pub fn document_text(report: &Document, markup: Markup) -> String {
-    let mut blocks = Vec::new();
-    if markup != Markup::Plain && !report.warnings.is_empty() {
-        blocks.push(markup.heading("Warnings"));
-        blocks.extend(report.warnings.iter().map(|text| markup.paragraph(text)));
+/// Plain text with aligned columns, and no line break at the end.
+impl fmt::Display for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Markup::Plain.document(self))
     }
-    for section in &report.sections {
-        let sentences = section.figures.iter().flat_map(|figure| match figure {
-            Figure::Sentences(items) => &items[..],
-            _ => &[],
-        });
-        let sentences = Vec::from_iter(sentences.map(|text| markup.paragraph(text)));
-        if sentences.is_empty() && section.tables.is_empty() {
-            continue;
-        }
-        blocks.push(markup.heading(&section.title));
-        blocks.extend((!section.lead.is_empty()).then(|| markup.paragraph(&section.lead)));
-        blocks.extend(sentences);
-        blocks.extend(section.tables.iter().map(|table| markup.table(table)));
+}
+
+impl Document {
+    /// The text and the tables as GitHub's Markdown.
+    pub fn to_markdown(&self) -> String {
+        Markup::Markdown.document(self)
     }
-    if !report.notes.is_empty() {
-        blocks.push(markup.heading("Notes"));
-        blocks.extend(report.notes.iter().map(|text| markup.paragraph(text)));
+
+    /// The text and the tables as a part of a LaTeX document that uses `booktabs` and `graphicx`.
+    pub fn to_latex(&self) -> String {
+        Markup::Latex.document(self)
     }
-    blocks.join("\n\n")
 }
 
 impl Markup {
+    /// A section that has only figures is left out.
+    fn document(self, document: &Document) -> String {
+        let has_headings = !(document.is_brief && self == Self::Plain);
+        let mut parts = self.lines(document.headline.lines());
+        let mut add = |title: &str, lead: &str, body: Vec<String>| {
+            if has_headings && !body.is_empty() {
+                parts.extend((!title.is_empty()).then(|| self.heading(title)));
+                parts.extend((!lead.is_empty()).then(|| self.paragraph(lead)));
+            }
+            parts.extend(body);
+        };
+        if self != Self::Plain {
+            add(
+                "Warnings",
+                "",
+                self.paragraphs(&sentences(&document.warnings)),
+            );
+        }
+        for section in &document.sections {
+            add(&section.title, &section.lead, self.blocks(&section.blocks));
+        }
+        if has_headings {
+            add("Notes", "", self.paragraphs(&document.notes));
+        }
+        parts.join("\n\n")
+    }
+
+    /// The parts that blank lines separate.
+    fn blocks(self, blocks: &[Block]) -> Vec<String> {
+        let mut parts: Vec<String> = Vec::new();
+        for run in blocks.chunk_by(|a, b| matches!((a, b), (Block::Fact(..), Block::Fact(..)))) {
+            match &run[0] {
+                Block::Fact(..) => parts.push(self.facts(run)),
+                Block::Table(table) | Block::Gauges(table, _) => parts.push(self.table(table)),
+                Block::Sentences(items) => parts.extend(self.paragraphs(items)),
+                Block::Lines(lines) => parts.extend(self.lines(lines.iter().map(String::as_str))),
+                Block::Labelled(lines) => {
+                    parts.extend(self.lines(lines.iter().map(|line| &*line.1)))
+                }
+                Block::Note(note) => match parts.last_mut().filter(|_| self == Self::Plain) {
+                    Some(last) => last.extend(["\n", &self.escape(note)]),
+                    None => parts.push(self.escape(note)),
+                },
+                Block::Folded(_, blocks) => parts.extend(self.blocks(blocks)),
+                _ => {}
+            }
+        }
+        parts
+    }
+
+    fn paragraphs(self, texts: &[String]) -> Vec<String> {
+        texts.iter().map(|text| self.paragraph(text)).collect()
+    }
+
+    /// A terminal keeps lines together. In Markdown and LaTeX each is a paragraph.
+    fn lines<'a>(self, lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let lines = Vec::from_iter(lines.map(|line| self.escape(line)));
+        match self == Self::Plain && !lines.is_empty() {
+            true => vec![lines.join("\n")],
+            false => lines,
+        }
+    }
+
+    fn facts(self, blocks: &[Block]) -> String {
+        let facts = blocks.iter().filter_map(|block| match block {
+            Block::Fact(name, value) => Some([name, value]),
+            _ => None,
+        });
+        if self != Self::Plain {
+            let rows = facts.map(|cells| cells.map(String::clone).into());
+            return self.table(&TextTable::new([("", Left); 2], rows));
+        }
+        let line = |[name, value]: [&String; 2]| {
+            self.escape(&format!("{name:<0$} {value}", FACT_NAME - 1))
+        };
+        Vec::from_iter(facts.map(line)).join("\n")
+    }
+
     fn escape(self, text: &str) -> String {
         let escape = |c: char| match (self, c) {
             _ if c.is_control() => " ".into(),
@@ -115,13 +191,13 @@ impl Markup {
                 .map(|row| row[k].chars().count())
                 .fold(0, usize::max);
             for row in &mut rows {
-                let gap = " ".repeat(width - row[k].chars().count());
+                let padding = " ".repeat(width - row[k].chars().count());
                 let at = if align == Align::Left {
                     row[k].len()
                 } else {
                     0
                 };
-                row[k].insert_str(at, &gap);
+                row[k].insert_str(at, &padding);
             }
         }
         let line = |row: &Vec<String>| match self {
@@ -134,6 +210,7 @@ impl Markup {
             String::from_iter(aligns().map(|a| if a == Align::Left { left } else { right }))
         };
         match self {
+            Self::Plain if lines[0].is_empty() => drop(lines.remove(0)),
             Self::Plain => {}
             Self::Markdown => lines.insert(1, format!("|{}", marks("---|", "--:|"))),
             Self::Latex => {

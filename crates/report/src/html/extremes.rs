@@ -4,9 +4,8 @@ use minijinja::{Value, context};
 use unbraid_core::number;
 
 use super::gallery::label;
-use super::record::{Cell, Example, Extremes, Shown};
-use crate::Error;
-use crate::html::inline;
+use super::inline;
+use crate::{Cell, Error, Example, Extremes, Shown};
 
 /// In bytes, to which base64 adds a third.
 const BUDGET: usize = 900_000;
@@ -49,7 +48,7 @@ pub(super) fn extremes(all: &[Extremes]) -> Result<Value, Error> {
 
 fn cell(cell: &Cell) -> String {
     match cell {
-        Cell::Gap => "–".into(),
+        Cell::Missing => "–".into(),
         Cell::Number { value, spread } => number::short(*value, *spread),
         Cell::Label(label) => label.clone(),
     }

@@ -1,18 +1,14 @@
 //! `report.html` of a fit.
 
 use ndarray::s;
-use unbraid_core::number::count;
-use unbraid_core::{Error, Result, VERSION};
-use unbraid_metrics::document::sentences;
+use unbraid_core::Result;
 use unbraid_report::Align::{Left, Right};
-use unbraid_report::{
-    Document, Dot, Figure, Scatter, Section, Series, Strip, TextTable, document_page,
-};
+use unbraid_report::{Block, Document, Dot, Scatter, Section, Series, Strip, TextTable};
 use unbraid_run::folder::log;
 use unbraid_run::run::curves;
 
 use super::fit::flips;
-use super::{cells, number, section};
+use super::{cells, number};
 use crate::counterfactual::usual_steps;
 use crate::fit::input::Part;
 use crate::model::{Latent, METHODS};
@@ -39,51 +35,47 @@ const CAVEATS: [&str; 5] = [
 ];
 
 pub(crate) fn page(fit: &Fit, model: &Model, test: &Part) -> Result<String> {
-    let mut verdict = section("Verdict", &fit.verdict, Vec::new());
-    verdict.figures = estimates(fit);
     let lead = "Each method's accuracy on the test rows of one class in one group.";
     let mut sections = vec![
-        verdict,
+        Section::new("Verdict", &fit.verdict, estimates(fit)),
         fit.results(true),
-        section("Classes and groups", lead, vec![cells(&fit.classifiers())]),
+        Section::new(
+            "Classes and groups",
+            lead,
+            [Block::Table(cells(&fit.classifiers()))],
+        ),
     ];
     let latent = model.fitted.iter().find_map(|(_, fitted)| fitted.latent());
     if let Some((latent, space)) = latent.zip(fit.latent.as_ref()) {
-        let mut section = section("The latent space", space.summary(), Vec::new());
-        section.figures.extend(scatter(latent, model, test));
-        sections.push(section);
+        let blocks = [Block::Lead(space.summary())]
+            .into_iter()
+            .chain(scatter(latent, model, test));
+        sections.push(Section::new("The latent space", "", blocks));
     }
     sections.extend(counterfactuals(fit, model, test));
     sections.push(choices(fit));
     if latent.is_some() {
         let lead = "The chosen flow's terms, unweighted and summed over the blocks: likelihood (g), \
                     heads (cls), covariances (dg), low variances (eq) and distances (di).";
-        let mut training = section("Training", lead, Vec::new());
-        training.figures = vec![Figure::Curves(curves(&log::read(&model.path, u64::MAX)?))];
-        sections.push(training);
+        let curves = curves(&log::read(&model.path, u64::MAX)?);
+        sections.push(Section::new("Training", lead, [Block::Curves(curves)]));
     }
-    let rows = [fit.rows.train, fit.rows.validation, fit.rows.test].map(|n| count(n as u64));
-    let [train, validation, tested] = rows;
-    let facts = [
-        ("Winner", fit.winner.to_owned()),
-        ("Dimensions", fit.width.to_string()),
-        ("Training rows", train),
-        ("Validation rows", validation),
-        ("Test rows", tested),
+    let mut document = Document::new("fairness", fit.title(), sections);
+    document.facts.push(("Winner".into(), fit.winner.into()));
+    document.notes = CAVEATS.map(String::from).into();
+    let counts = [
+        ("Dimensions", fit.width),
+        ("Training rows", fit.rows.train),
+        ("Validation rows", fit.rows.validation),
+        ("Test rows", fit.rows.test),
     ];
-    let document = Document {
-        kind: "fairness",
-        title: fit.title(),
-        facts: facts.map(|(name, value)| (name.into(), value)).into(),
-        warnings: sentences(&fit.warnings),
-        sections,
-        notes: CAVEATS.map(String::from).into(),
-        version: VERSION.into(),
-    };
-    document_page(&document).map_err(Error::from)
+    document
+        .counting(counts)
+        .warning_of(&fit.warnings)
+        .to_html()
 }
 
-fn estimates(fit: &Fit) -> Vec<Figure> {
+fn estimates(fit: &Fit) -> Vec<Block> {
     let figure = |(key, caption): (&str, &str)| {
         let strip = |method: &MethodResult| {
             Some(Strip {
@@ -94,7 +86,7 @@ fn estimates(fit: &Fit) -> Vec<Figure> {
             })
         };
         let strips = fit.methods.iter().map(strip).collect::<Option<_>>()?;
-        Some(Figure::Estimates(caption.into(), strips))
+        Some(Block::Strips(caption.into(), strips))
     };
     let shown = [
         ("wga", "Worst-group accuracy: higher is better"),
@@ -104,7 +96,7 @@ fn estimates(fit: &Fit) -> Vec<Figure> {
 }
 
 /// Each row by the label's head and by the first sensitive one.
-fn scatter(latent: &Latent, model: &Model, test: &Part) -> Option<Figure> {
+fn scatter(latent: &Latent, model: &Model, test: &Part) -> Option<Block> {
     let (design, sample) = (&model.record.design, test.sample(DOTS));
     let (z, groups) = (latent.forward(sample.rows.view()), design.group_names());
     let is_of_groups = latent.blocks.len() == 2;
@@ -136,7 +128,7 @@ fn scatter(latent: &Latent, model: &Model, test: &Part) -> Option<Figure> {
     let members = sample.cells.members();
     let is_drawable = members.len() <= COLOURS && across.iter().chain(&up).all(|x| x.is_finite());
     is_drawable.then(|| {
-        Figure::Scatters(vec![Scatter {
+        Block::Scatters(vec![Scatter {
             axes: labels.map(|all| format!("logit of {} over {}", all[all.len() - 1], all[0])),
             is_by_setting: false,
             series: members.into_iter().enumerate().map(series).collect(),
@@ -147,13 +139,11 @@ fn scatter(latent: &Latent, model: &Model, test: &Part) -> Option<Figure> {
 fn counterfactuals(fit: &Fit, model: &Model, test: &Part) -> Option<Section> {
     let mut section = flips(&fit.counterfactuals)?;
     let [pictured, counted] = [PICTURED, COUNTED].map(|count| test.sample(count).rows);
-    let mut changes = TextTable {
-        columns: TextTable::headings([("decoded column", Left)]),
-        rows: Vec::new(),
-    };
+    let mut changes = TextTable::new([("decoded column", Left)], []);
+    let mut pictures = Vec::new();
     for journey in (0..).map_while(|place| model.journey(place, None)) {
         let grid = model.pictures(&journey, pictured.view(), &usual_steps());
-        section.figures.extend(grid.map(Figure::Pictures));
+        pictures.extend(grid.map(Block::Pictures));
         let Some(shares) = model.changed_shares(&journey, counted.view()) else {
             continue;
         };
@@ -173,10 +163,8 @@ fn counterfactuals(fit: &Fit, model: &Model, test: &Part) -> Option<Section> {
         .rows
         .sort_by(|a, b| b[1..].iter().max().cmp(&a[1..].iter().max()));
     changes.rows.truncate(20);
-    section
-        .tables
-        .extend((!changes.rows.is_empty()).then_some(changes));
-    Some(section)
+    section.blocks.splice(..0, pictures);
+    Some(section.with((!changes.rows.is_empty()).then_some(Block::Table(changes))))
 }
 
 fn choices(fit: &Fit) -> Section {
@@ -201,12 +189,9 @@ fn choices(fit: &Fit) -> Section {
         ("chosen", Right),
         ("tries", Right),
     ];
-    let table = TextTable {
-        columns: TextTable::headings(headings),
-        rows: fit.methods.iter().map(row).collect(),
-    };
+    let table = TextTable::new(headings, fit.methods.iter().map(row));
     let lead = "Each method tried some values of one setting, and kept the one with the best \
                 worst-group accuracy on the validation rows. The contrastive heads are adaptations: \
                 the originals train a whole image encoder.";
-    section("Choices", lead, vec![table])
+    Section::new("Choices", lead, [Block::Table(table)])
 }

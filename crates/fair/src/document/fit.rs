@@ -4,9 +4,9 @@ use std::fmt;
 
 use unbraid_core::number::count;
 use unbraid_report::Align::{Left, Right};
-use unbraid_report::{Section, TextTable};
+use unbraid_report::{Block, Document, Section, TextTable};
 
-use super::{MEASURES, by_attribute, interval, number, plain, section};
+use super::{MEASURES, by_attribute, interval, number};
 use crate::{Counterfactuals, Fairness, Fit, Flips, LatentSpace, MethodResult};
 
 /// The paper's theorem needs equal norms; this is the most that could pass for that.
@@ -40,10 +40,10 @@ impl Fit {
         let numbers = numbers
             .chain(["linear leak", "mlp leak"])
             .map(|name| (name, Right));
-        let table = TextTable {
-            columns: TextTable::headings([("method", Left)].into_iter().chain(numbers)),
-            rows: self.methods.iter().flat_map(rows).collect(),
-        };
+        let table = TextTable::new(
+            [("method", Left)].into_iter().chain(numbers),
+            self.methods.iter().flat_map(rows),
+        );
         let lead = format!(
             "On {} test rows, with 95% intervals. Higher is better for the three accuracies, of \
              which wga is the worst of a class in a group. Lower is better for the gaps between \
@@ -53,7 +53,7 @@ impl Fit {
             self.methods[0].leakage.chance
         );
         let tables = [table].into_iter().chain(by_attribute(&self.classifiers()));
-        section("Methods", lead, tables.collect())
+        Section::new("Methods", lead, tables.map(Block::Table))
     }
 }
 
@@ -111,34 +111,55 @@ pub(super) fn flips(all: &[Flips]) -> Option<Section> {
         columns: headings.into_iter().chain(flipped).collect(),
         rows: all.iter().map(row).collect(),
     };
-    Some(section("Counterfactuals", lead, vec![table]))
+    Some(Section::new("Counterfactuals", lead, [Block::Table(table)]))
 }
 
-/// As tables for a terminal.
-impl fmt::Display for Fit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut sections = vec![self.results(false)];
-        sections.extend(flips(&self.counterfactuals));
+impl Fit {
+    /// Each method's measures on the test rows, and the verdict.
+    pub fn document(&self) -> Document {
+        let sections = [self.results(false)]
+            .into_iter()
+            .chain(flips(&self.counterfactuals));
         let report = format!("The report is {}", self.report.display());
         let latent = self.latent.iter().map(LatentSpace::summary);
-        let notes = latent.chain([self.verdict.clone(), report]).collect();
-        f.write_str(&plain(sections, notes))
+        let mut document = Document::new("fairness", self.title(), sections);
+        document.notes = latent.chain([self.verdict.clone(), report]).collect();
+        document.warning_of(&self.warnings)
     }
 }
 
-/// As a table for a terminal.
+impl Counterfactuals {
+    /// How often each move changes the judges' answers, and the files that were written.
+    pub fn document(&self) -> Document {
+        let files = Vec::from_iter(self.files.iter().map(|file| file.to_string_lossy()));
+        let (moves, rows) = (self.steps.len(), self.rows);
+        let wrote = format!(
+            "wrote {moves} move(s) of {rows} row(s) to {}",
+            files.join(" and ")
+        );
+        let wrote = Section::new(
+            "",
+            "",
+            (!files.is_empty()).then(|| Block::Lines(vec![wrote])),
+        );
+        Document::new(
+            "counterfactuals",
+            &self.along,
+            flips(&self.flips).into_iter().chain([wrote]),
+        )
+    }
+}
+
+/// The text of its [document](Fit::document).
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.document().fmt(f)
+    }
+}
+
+/// The text of its [document](Counterfactuals::document).
 impl fmt::Display for Counterfactuals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut parts =
-            Vec::from_iter(flips(&self.flips).map(|section| plain(vec![section], Vec::new())));
-        if !self.files.is_empty() {
-            let files = Vec::from_iter(self.files.iter().map(|file| file.to_string_lossy()));
-            let (moves, rows) = (self.steps.len(), self.rows);
-            parts.push(format!(
-                "wrote {moves} move(s) of {rows} row(s) to {}",
-                files.join(" and ")
-            ));
-        }
-        f.write_str(&parts.join("\n\n"))
+        self.document().fmt(f)
     }
 }

@@ -1,10 +1,10 @@
-//! The pictures on a run's page, kept within a size that can be mailed.
+//! Traversals and pairs of pictures, kept within a size that can be mailed.
 
 use image::{RgbImage, imageops};
 use minijinja::{Value, context};
 use unbraid_core::number;
 
-use crate::html::inline;
+use super::inline;
 use crate::traversal::Extent;
 use crate::{Error, Latent, Picture, Traversal};
 

@@ -1,12 +1,10 @@
-//! A comparison as text, as CSV and as a page.
+//! A comparison as a document, and as CSV.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
-use unbraid_core::number::count;
-use unbraid_core::{Error, Result, VERSION, files};
-use unbraid_metrics::document::sentences;
-use unbraid_report::{Document, TableFormat, document_page};
+use unbraid_core::Result;
+use unbraid_report::{Document, TableFormat};
 use unbraid_table::write::csv;
 
 use super::{Comparison, figures, summary, tables};
@@ -47,16 +45,13 @@ const COLUMNS: [(&str, &str); 29] = [
 impl Comparison {
     /// The tables, with no line break at the end.
     pub fn render(&self, format: TableFormat) -> String {
-        let text = format.render(&self.report(""));
+        let text = format.render(&self.document());
         text.unwrap_or_else(|| self.to_csv())
     }
 
     /// Only the table of [`Self::summary`], likewise.
     pub fn render_summary(&self, format: TableFormat) -> String {
-        let document = Document {
-            sections: vec![summary::section(self)],
-            ..Document::default()
-        };
+        let document = Document::new("comparison", "", [summary::section(self)]);
         format
             .render(&document)
             .unwrap_or_else(|| self.summary_csv())
@@ -64,16 +59,16 @@ impl Comparison {
 
     /// One HTML page that works offline. `title` says what was compared.
     pub fn to_html(&self, title: &str) -> Result<String> {
-        document_page(&self.report(title)).map_err(Error::from)
+        self.document().titled(title).to_html()
     }
 
     /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
     pub fn write_page(&self, path: &Path, title: &str) -> Result<()> {
-        unbraid_core::outputs::check_page_name(path)?;
-        files::write(path, self.to_html(title)?.as_bytes())
+        self.document().titled(title).write_page(path)
     }
 
-    fn report(&self, title: &str) -> Document {
+    /// The summary, each metric with its tests, and any correlations and ranking.
+    pub fn document(&self) -> Document {
         let done = self.groups.iter().map(|group| group.counts.done).sum();
         let facts = [
             ("groups", self.groups.len()),
@@ -91,17 +86,9 @@ impl Comparison {
         sections.extend(tables::correlations(self));
         sections.extend(figures::mig_against_total_correlation(self));
         sections.extend(tables::ranking(self));
-        Document {
-            kind: "comparison",
-            title: title.into(),
-            facts: facts
-                .map(|(name, value)| (name.into(), count(value as u64)))
-                .into(),
-            warnings: sentences(&self.warnings),
-            sections,
-            notes: tables::notes(self),
-            version: VERSION.into(),
-        }
+        let mut document = Document::new("comparison", "Runs", sections);
+        document.notes = tables::notes(self);
+        document.counting(facts).warning_of(&self.warnings)
     }
 
     fn to_csv(&self) -> String {

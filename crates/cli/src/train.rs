@@ -1,0 +1,170 @@
+//! `unbraid train` and `unbraid demo`.
+
+use std::path::{Path, PathBuf};
+
+use unbraid::{Context, Error, Result, ResumeOptions, Summary, TrainOptions};
+
+use crate::flags::{Labelling, Place, Privacy, given, key_and_value, steps};
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub struct Demo {
+    /// The run folder [default: runs/demo]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    /// The seed of every random choice [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+
+    #[command(flatten)]
+    pub place: Place,
+}
+
+#[derive(clap::Args)]
+pub struct Train {
+    /// A folder or archive of pictures, an array, a table, a publisher's files, or a name from `unbraid data list`
+    #[arg(required_unless_present_any = ["resume", "config", "preset", "set"])]
+    pub data: Option<String>,
+
+    /// Labels to score the result by: a table, a table's own columns, or none. --reg labels and ada-gvae train on them
+    #[arg(long, value_name = "SOURCE")]
+    pub factors: Option<String>,
+
+    /// What to train; --help lists the methods, presets and settings
+    #[arg(long, value_name = "NAME")]
+    pub method: Option<String>,
+
+    /// Add a regulariser to the loss, such as hfs or gmg:weight=100; may be repeated
+    #[arg(long, value_name = "NAME[:KEY=VALUE,...]")]
+    pub reg: Vec<String>,
+
+    /// A named group of settings
+    #[arg(long, value_name = "NAME")]
+    pub preset: Option<String>,
+
+    /// A TOML file of settings; a run's config.toml repeats that run
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Change one setting, such as beta=6; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub set: Vec<(String, String)>,
+
+    /// Steps to train for, in all
+    #[arg(long, value_name = "N", value_parser = steps)]
+    pub steps: Option<u64>,
+
+    /// Train for about this long, such as 20m, by fixing the steps; auto goes by the data's size
+    #[arg(long, value_name = "TIME", conflicts_with = "steps")]
+    pub budget: Option<String>,
+
+    /// The seed of every random choice [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+
+    /// Resize the images to N×N, or to HxW
+    #[arg(long, value_name = "N")]
+    pub image_size: Option<String>,
+
+    /// f32, or bf16 for faster products where the processor has them [default: f32]
+    #[arg(long, value_name = "TYPE")]
+    pub precision: Option<String>,
+
+    #[command(flatten)]
+    pub place: Place,
+
+    /// The run folder [default: runs/DATA-METHOD-seedN]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    /// Skip the scores, pictures and report
+    #[arg(long)]
+    pub no_report: bool,
+
+    #[command(flatten)]
+    pub privacy: Privacy,
+
+    /// In place of the report, write the point values of these metrics to scores.json
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub metrics: Vec<String>,
+
+    /// If --out holds a run of these settings, finish that; for schedulers that restart a job
+    #[arg(long, requires = "out")]
+    pub or_resume: bool,
+
+    /// Go on with this run from its checkpoint; name DATA only if it has moved
+    #[arg(
+        long,
+        value_name = "RUN",
+        conflicts_with_all = ["method", "reg", "preset", "config", "set", "budget", "seed", "image_size", "precision", "out", "metrics", "or_resume"],
+    )]
+    pub resume: Option<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Reading the factors")]
+    pub labelling: Labelling,
+}
+
+pub fn demo(args: Demo, context: &Context) -> Result<Output> {
+    let context = &args.place.context(context);
+    let mut options = TrainOptions::default().preset("demo");
+    options
+        .settings
+        .extend(args.seed.map(|seed| ("seed".into(), seed.to_string())));
+    options.out = args.out;
+    unbraid::train(&options, context).map(output)
+}
+
+pub fn train(args: Train, context: &Context) -> Result<Output> {
+    let context = &args.place.context(context);
+    if let Some(run) = args.resume {
+        let mut options = ResumeOptions::default();
+        options.steps = args.steps;
+        options.data = args.data;
+        options.factors = args.factors;
+        options.settings = args.labelling.settings();
+        options.report = !args.no_report;
+        options.show_rows = args.privacy.show_rows;
+        return unbraid::resume(run, &options, context).map(output);
+    }
+
+    if let Some(data) = &args.data
+        && (data.ends_with(".toml") || Path::new(data).join("config.toml").exists())
+    {
+        return Err(Error::Setting(format!(
+            "'{data}' is not data; give a file of settings with --config, or a run with --resume"
+        )));
+    }
+    let text = |number: Option<u64>| number.map(|number| number.to_string());
+    let flags = [
+        ("data", args.data),
+        ("factors", args.factors),
+        ("method", args.method),
+        ("steps", text(args.steps)),
+        ("budget", args.budget),
+        ("seed", text(args.seed)),
+        ("image_size", args.image_size),
+        ("precision", args.precision),
+    ];
+    let mut options = TrainOptions::default();
+    options.preset = args.preset;
+    options.config = args.config;
+    let regularisers = args.reg.into_iter().map(|text| ("reg".to_owned(), text));
+    options.settings = args
+        .set
+        .into_iter()
+        .chain(regularisers)
+        .chain(given(flags))
+        .chain(args.labelling.settings())
+        .collect();
+    options.out = args.out;
+    options.metrics = args.metrics;
+    options.or_resume = args.or_resume;
+    options.report = !args.no_report;
+    options.show_rows = args.privacy.show_rows;
+    unbraid::train(&options, context).map(output)
+}
+
+fn output(summary: Summary) -> Output {
+    Output::new(summary.document(), &summary)
+}
