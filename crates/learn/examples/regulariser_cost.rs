@@ -21,7 +21,7 @@ fn settings(regulariser: &str) -> Result<Settings> {
     };
     let keys = [
         TRAINER_KEYS,
-        METHODS[0].network_keys,
+        &METHODS[0].network_keys(),
         METHODS[0].loss_keys,
         own,
     ]
@@ -30,16 +30,12 @@ fn settings(regulariser: &str) -> Result<Settings> {
 }
 
 fn trainer<'a>(data: &'a dyn Dataset, settings: &'a Settings) -> Result<Trainer<'a>> {
-    let loader = Loader::new(data, settings, None)?;
-    let method = (METHODS[0].build)(&ModelConfig {
+    let loader = Loader::new(data, &METHODS[0].batch_spec(settings), settings, None)?;
+    let method = (METHODS[0].build)(&ModelConfig::for_training(
         settings,
-        form: data.form(),
-        data: Some(loader.training_samples()),
-        rows: data.len(),
-        flow_spec: None,
-        seed: 0,
-        isa: Isa::detect()?,
-    });
+        &loader,
+        Isa::detect()?,
+    ));
     Ok(Trainer::new(method, loader, settings))
 }
 

@@ -2,14 +2,11 @@
 
 use unbraid_core::schedule::Progress;
 
-use crate::loader::Loader;
-use crate::methods::{Bound, Method, Step, Terms};
-use crate::parameter::{Arrays, MismatchedArray};
-use crate::reading::Readings;
+use crate::engine::{Losses, Module, Terms};
 
-/// Where training stands at a step.
+/// The progress of training and the learning rate, at one step.
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct StepInfo {
     /// The steps before this one, and those of the whole run.
     pub progress: Progress,
     /// The learning rate.
@@ -18,65 +15,41 @@ pub struct Pace {
     pub lr_decay: f64,
 }
 
-/// Networks, their optimisers and their batches. A batch follows from the step alone.
-pub trait Learner {
-    /// Updates the weights once. Returns the loss before the update.
-    fn step(&mut self, pace: Pace) -> Readings;
+/// An upper bound that a loss term stays below in healthy training.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bound {
+    /// The term's name.
+    pub term: &'static str,
+    /// The largest value that is allowed.
+    pub most: f64,
+    /// Whether passing it ends the run as diverged, or else only gives a warning.
+    pub is_fatal: bool,
+    /// The likely cause, and what to try.
+    pub advice: String,
+}
+
+impl Bound {
+    /// The warning for a run that exceeded it. `step` is `None` if that was found later, from the
+    /// log.
+    pub fn flag(&self, step: Option<u64>) -> String {
+        let when = step.map_or_else(String::new, |step| format!(" at step {step}"));
+        format!(
+            "'{}' passed {}{when}. {}",
+            self.term, self.most, self.advice
+        )
+    }
+}
+
+/// Networks together with their batches. A batch depends only on the step's number.
+pub trait Learner: Module {
+    /// Updates the weights once. Returns the losses from before the update.
+    fn step(&mut self, info: StepInfo) -> Losses;
 
     /// What [`Learner::step`] would return, with no update.
-    fn loss(&self, pace: Pace) -> Terms;
+    fn loss(&self, info: StepInfo) -> Terms;
 
-    /// The bounds on its terms, beside that all must be finite.
+    /// Upper bounds on its loss terms. The trainer also checks that every term is finite.
     fn bounds(&self) -> Vec<Bound> {
         Vec::new()
-    }
-
-    /// The weights, and what further training needs besides.
-    fn save(&self) -> [Arrays; 2];
-
-    /// Takes back what [`Learner::save`] gave.
-    fn load(&mut self, weights: &Arrays, state: &Arrays) -> Result<(), MismatchedArray>;
-}
-
-/// A method with the loader of its data set.
-pub struct Fed<'a> {
-    pub(crate) method: Box<dyn Method>,
-    pub(crate) loader: Loader<'a>,
-}
-
-impl Fed<'_> {
-    fn batch(&self, pace: Pace) -> Step {
-        let (samples, transformations) = self.loader.samples(pace.progress.step);
-        Step {
-            progress: pace.progress,
-            lr: pace.lr,
-            lr_decay: pace.lr_decay,
-            samples,
-            transformations,
-            labelled: self.loader.labelled(pace.progress.step),
-        }
-    }
-}
-
-impl Learner for Fed<'_> {
-    fn step(&mut self, pace: Pace) -> Readings {
-        self.method.step(&self.batch(pace))
-    }
-
-    fn loss(&self, pace: Pace) -> Terms {
-        self.method.loss(&self.batch(pace))
-    }
-
-    fn bounds(&self) -> Vec<Bound> {
-        self.method.bounds()
-    }
-
-    fn save(&self) -> [Arrays; 2] {
-        [self.method.weights(), self.method.state()]
-    }
-
-    fn load(&mut self, weights: &Arrays, state: &Arrays) -> Result<(), MismatchedArray> {
-        self.method.load_weights(weights)?;
-        self.method.load_state(state)
     }
 }

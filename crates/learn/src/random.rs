@@ -4,11 +4,12 @@
 //! what the unbroken run would have drawn.
 
 use burn::prelude::*;
-use rand::{RngExt, SeedableRng};
+use ndarray::Array2;
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-/// What a stream is for. The numbers are part of what a seed means: never change them.
+/// What a stream is for. Stored runs depend on these numbers, so never change them.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     /// Initial weights.
@@ -17,7 +18,7 @@ pub enum Purpose {
     Batch = 1,
     /// Samples from the posterior.
     Noise = 2,
-    /// The rows that a trained model is judged on.
+    /// The rows that a trained model is evaluated on.
     Evaluation = 3,
     /// The order of each latent's column, for a discriminator.
     Shuffle = 4,
@@ -25,7 +26,7 @@ pub enum Purpose {
     LatentPairs = 5,
     /// The rows whose labels a run may use.
     LabelledRows = 6,
-    /// Those of them in a step.
+    /// The labelled rows that a step draws.
     LabelledBatch = 7,
     /// The rows that are kept back from training.
     Validation = 8,
@@ -35,11 +36,11 @@ pub enum Purpose {
     Assignment = 10,
     /// The weights and batches of a network that reads factors from images.
     FactorRegressor = 11,
-    /// The sequences and codes that flows are judged on.
+    /// The sequences and codes that flows are evaluated on.
     Flows = 12,
     /// The codes, steps and mixtures of a generator's training.
     Prior = 13,
-    /// The codes that a trained generator is judged on.
+    /// The codes that a trained generator is evaluated on.
     Generated = 14,
     /// The seeds of the initial weights that a run tries.
     Starts = 15,
@@ -64,4 +65,14 @@ pub(crate) fn noise(seed: u64, step: u64, means: &Tensor<2>) -> Tensor<2> {
     let shape = means.dims();
     let values = normals(seed, Purpose::Noise, step).take(shape[0] * shape[1]);
     Tensor::from_data(TensorData::new(values.collect(), shape), &means.device())
+}
+
+/// A matrix of draws that are uniform from −1 to 1.
+pub(crate) fn uniform(rows: usize, columns: usize, rng: &mut impl Rng) -> Array2<f32> {
+    Array2::from_shape_simple_fn((rows, columns), || rng.random_range(-1.0..1.0))
+}
+
+/// A uniform index below `count`. It is drawn as a `u64`, so that all platforms draw the same.
+pub(crate) fn below(count: usize, rng: &mut impl Rng) -> usize {
+    rng.random_range(0..count as u64) as usize
 }

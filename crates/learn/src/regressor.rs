@@ -1,15 +1,13 @@
-//! A small network that reads numbers from images, to judge what a decoder draws.
+//! A small network that predicts factors from images, to measure what a decoder's images show.
 
 use ndarray::{Array2, ArrayView2};
-use rand::RngExt;
 use unbraid_core::schedule::Progress;
 use unbraid_data::Dataset;
-use unbraid_kernels::{Activation, Isa};
+use unbraid_kernels::Isa;
 
-use crate::adam::{Adam, Recipe};
-use crate::networks::{Init, Stack, Style, dense};
-use crate::ops::{cpu, from_array, to_array};
-use crate::random::{Purpose, stream};
+use crate::engine::{AdamConfig, cpu, from_array, to_array};
+use crate::networks::Stack;
+use crate::random::{Purpose, below, stream};
 use crate::samples::Samples;
 
 const HIDDEN: usize = 128;
@@ -17,13 +15,16 @@ const BATCH: usize = 64;
 const STEPS: u64 = 2000;
 const LR: f64 = 1e-3;
 
-/// It is a measuring tool, so its recipe is fixed and it leaves no log.
+/// A regression from images to factors. It is a measuring tool, so its training has no settings and
+/// no log.
 pub struct FactorRegressor(Stack);
 
 impl FactorRegressor {
-    /// Fits `targets` by least squares. They have a row for each of the `rows`, and NaN for a gap.
+    /// Fits `targets` by least squares. They have a row for each of the `rows`, and NaN for a
+    /// missing value.
     ///
-    /// `proceed` hears the share of the work that is done, and can stop it.
+    /// `proceed` is called with the share of the work that is done, and stops it by returning an
+    /// error.
     pub fn fit<E>(
         data: &dyn Dataset,
         rows: &[usize],
@@ -32,21 +33,11 @@ impl FactorRegressor {
         proceed: impl Fn(f64) -> Result<(), E>,
     ) -> Result<Self, E> {
         let widths = [data.form().values(), HIDDEN, HIDDEN, targets.ncols()];
-        let layers = Vec::from_iter(widths.windows(2).map(|pair| dense(pair[0], pair[1])));
-        let style = Style {
-            init: Init::Glorot,
-            between: Activation::Relu,
-            isa,
-        };
         let rng = &mut stream(0, Purpose::FactorRegressor, 0);
-        let mut stack = Stack::new("reader", &layers, style, rng);
-        let (mut adam, device) = (
-            Adam::new(isa, Recipe::ADAM, stack.parameters()),
-            cpu().autodiff(),
-        );
+        let mut stack = Stack::mlp("regressor", &widths, isa, rng);
+        let device = cpu().autodiff();
         for step in 0..STEPS {
-            let draw = |_| rng.random_range(0..rows.len() as u64) as usize;
-            let drawn = Vec::from_iter((0..BATCH).map(draw));
+            let drawn = Vec::from_iter((0..BATCH).map(|_| below(rows.len(), rng)));
             let images = Samples::gather(data, &Vec::from_iter(drawn.iter().map(|&at| rows[at])));
             let wanted = targets.select(ndarray::Axis(0), &drawn);
             let [wanted, is_known] = [
@@ -57,19 +48,14 @@ impl FactorRegressor {
             let errors = (stack.forward(images.tensor(&device)) - wanted) * is_known;
             let (done, progress) = (step as f64 / STEPS as f64, Progress { step, steps: STEPS });
             let gradients = &mut errors.square().mean().backward();
-            adam.update(
-                stack.parameters_mut(),
-                gradients,
-                LR * (1.0 - done),
-                progress,
-            );
+            AdamConfig::DEFAULT.update(isa, &mut stack, gradients, LR * (1.0 - done), progress);
             proceed(done)?;
         }
         Ok(Self(stack))
     }
 
-    /// The numbers of each image.
-    pub fn read(&self, images: &Samples) -> Array2<f32> {
+    /// The predicted factors of each image.
+    pub fn predict(&self, images: &Samples) -> Array2<f32> {
         to_array(self.0.forward(images.tensor(&cpu())))
     }
 }

@@ -1,13 +1,13 @@
-//! Batches of samples.
+//! Batches of samples, and their codes.
 
 use burn::prelude::*;
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 use unbraid_data::Dataset;
 use unbraid_data::sequences::{Sequence, Sequences};
 use unbraid_kernels::Buffer;
 
-use crate::ops::lend;
+use crate::engine::lend;
 
 /// Samples as a [`Dataset`] writes them, one after another. There is at least one.
 #[derive(Clone)]
@@ -24,7 +24,8 @@ impl Samples {
         })
     }
 
-    /// Like [`Self::gather`], for training: data that varies at every sampling follows `draw`.
+    /// Like [`Self::gather`], for training: `draw` seeds any colours or noise that vary at every
+    /// sampling.
     pub(crate) fn draw(data: &dyn Dataset, rows: &[usize], draw: u64) -> Self {
         Self::fill(rows.len(), data.form().values(), |at, sample| {
             data.write_drawn(rows[at], draw.wrapping_add(at as u64), sample);
@@ -47,7 +48,7 @@ impl Samples {
         })
     }
 
-    /// `count` samples of `size` values, each written by its number.
+    /// `count` samples of `size` values, where `write` fills in the sample of each index.
     pub fn fill(count: usize, size: usize, write: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         // Short rows are quicker to write than to hand to another thread.
         const SHARE: usize = 4096;
@@ -81,4 +82,12 @@ impl Samples {
     fn shape(&self) -> [usize; 2] {
         [self.count, self.values().len() / self.count]
     }
+}
+
+/// The posterior of each of some samples, `[samples, latents]`.
+pub struct Codes {
+    /// The means, which are the representation.
+    pub mean: Array2<f32>,
+    /// The logarithms of the variances. `None` for codes that are not sampled.
+    pub log_variance: Option<Array2<f32>>,
 }

@@ -1,11 +1,11 @@
-//! Means over the training data, by which a model is scaled to it.
+//! Means over the training data, which centre a model's inputs and weigh its loss.
 
 use rand::seq::index;
 use unbraid_data::Dataset;
 
 use crate::random::{Purpose, stream};
 
-/// Enough to find a mean to a few percent.
+/// The number of samples to average, which is enough to find a mean to a few percent.
 const SAMPLES: usize = 512;
 
 /// The samples that a model may take its statistics from.
@@ -15,7 +15,8 @@ pub struct TrainingSamples<'a> {
     pub(crate) rows: &'a [usize],
 }
 
-/// For each value of a sample, the mean of `f` of it where it is no gap. Every seed gives the same.
+/// For each value of a sample, the mean of `f` of it where it is not missing. The result does not
+/// depend on the run's seed.
 pub(crate) fn mean(
     TrainingSamples { data, rows }: TrainingSamples,
     f: impl Fn(f64) -> f64,
@@ -34,8 +35,8 @@ pub(crate) fn mean(
     sums.iter().map(mean).collect()
 }
 
-/// `E ψ(x) − ψ(E x)` for each value. Where a loss is the Bregman divergence of ψ, this is what the
-/// mean sample loses beyond a perfect copy (Banerjee et al., 2005).
+/// `E ψ(x) − ψ(E x)` for each value. Where a loss is the Bregman divergence of ψ, this is the loss
+/// of the mean sample minus that of a perfect reconstruction (Banerjee et al., 2005).
 pub(crate) fn jensen_gaps(data: TrainingSamples, psi: impl Fn(f64) -> f64) -> Vec<f64> {
     let pairs = mean(data, &psi).into_iter().zip(mean(data, |x| x));
     pairs.map(|(of_all, mean)| of_all - psi(mean)).collect()

@@ -5,20 +5,18 @@ use std::collections::VecDeque;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Settings};
 
-use crate::gpu::Gpu;
-use crate::learner::{Fed, Learner, Pace};
+use crate::engine::{Arrays, Gpu, MismatchedArray, Terms, read_all};
+use crate::learner::{Bound, Learner, StepInfo};
 use crate::loader::Loader;
-use crate::methods::{Bound, Method, Terms};
-use crate::parameter::{Arrays, MismatchedArray};
-use crate::reading::read_all;
+use crate::method::{Method, MethodLearner};
 use crate::regularisers::RegulariserInfo;
 
 const MANY: u64 = i64::MAX as u64;
 
-/// Steps that one line of the log averages.
+/// The number of steps that one line of the log averages.
 const LOG_EVERY: u64 = 10;
 
-/// Steps that the reported losses average.
+/// The number of steps that the reported losses average.
 const WINDOW: usize = 100;
 
 /// The settings of the loop itself.
@@ -40,9 +38,9 @@ pub const TRAINER_KEYS: &[Key] = &[
 pub struct Checkpoint {
     /// Steps taken.
     pub step: u64,
-    /// The model.
+    /// The model's weights.
     pub weights: Arrays,
-    /// The optimisers.
+    /// The optimisers' moments, and the parameters that only training needs.
     pub state: Arrays,
     /// The loss terms of the latest steps, oldest first.
     pub recent: Vec<Vec<f64>>,
@@ -53,16 +51,16 @@ pub trait Recorder {
     /// Why recording can fail.
     type Error;
 
-    /// Hears of each step. Training saves and stops if the answer is `false`.
+    /// Called after each step. Training saves and stops if it returns `false`.
     fn proceed(&mut self, step: u64, terms: &Terms) -> bool;
 
-    /// Hears, once, that a term has passed a bound that is not fatal.
+    /// Called the first time that a term exceeds a bound that is not fatal.
     fn flag(&mut self, warning: &str);
 
-    /// Takes the mean losses of the few steps up to `step`.
+    /// Records the mean losses of the few steps up to `step`.
     fn log(&mut self, step: u64, terms: &Terms) -> Result<(), Self::Error>;
 
-    /// Takes a checkpoint whose next loss is known to be finite.
+    /// Stores a checkpoint whose next loss is known to be finite.
     fn save(&mut self, checkpoint: Checkpoint) -> Result<(), Self::Error>;
 }
 
@@ -80,24 +78,24 @@ pub enum Ending {
 /// The first value that was not finite, or passed a fatal [`Bound`].
 #[derive(Debug, PartialEq)]
 pub struct Divergence {
-    /// The step that met it, counting from 1.
+    /// The step at which it appeared, counting from 1.
     pub step: u64,
-    /// The loss term or array.
+    /// The name of the loss term or the array.
     pub term: String,
-    /// What it came to.
+    /// Its value.
     pub value: f64,
-    /// That of the bound, if the value is finite.
+    /// The bound's advice, if the value is finite and exceeded a bound.
     pub advice: Option<String>,
 }
 
 /// A learner being trained; by default a method on a data set.
-pub struct Trainer<'a, L = Fed<'a>> {
+pub struct Trainer<'a, L = MethodLearner<'a>> {
     learner: L,
     settings: &'a Settings,
     step: u64,
     recent: VecDeque<Terms>,
     /// The most steps that are taken before their losses are read.
-    stride: u64,
+    steps_per_read: u64,
 }
 
 impl<'a> Trainer<'a> {
@@ -131,19 +129,21 @@ impl<'a> Trainer<'a> {
 
     /// A trainer at step 0. `settings` must cover [`TRAINER_KEYS`].
     pub fn new(method: Box<dyn Method>, loader: Loader<'a>, settings: &'a Settings) -> Self {
-        Self::of(Fed { method, loader }, settings)
+        Self::of(MethodLearner { method, loader }, settings)
     }
 
-    /// Takes its next steps on `gpu`. Their number decides whether the data goes there too.
+    /// Moves training to `gpu`. The number of remaining `steps` decides whether the data is copied
+    /// there too.
     pub fn place(&mut self, gpu: &Gpu, steps: u64) {
         self.learner.method.place(gpu.device());
         self.learner.loader.place(gpu, steps);
-        // A regulariser waits for every step anyway, and one that fails must not be called again.
+        // A regulariser waits for the GPU at every step anyway, and one that fails must not be
+        // called again.
         let is_regularised = RegulariserInfo::among(self.settings).next().is_some();
-        self.stride = if is_regularised { 1 } else { LOG_EVERY };
+        self.steps_per_read = if is_regularised { 1 } else { LOG_EVERY };
     }
 
-    /// Where its batches come from.
+    /// The loader of its batches.
     pub fn loader(&self) -> &Loader<'a> {
         &self.learner.loader
     }
@@ -157,15 +157,16 @@ impl<'a, L: Learner> Trainer<'a, L> {
             settings,
             step: 0,
             recent: VecDeque::new(),
-            stride: 1,
+            steps_per_read: 1,
         }
     }
 
     /// Goes on from a checkpoint of the same method, settings and data.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<(), MismatchedArray> {
-        self.learner.load(&checkpoint.weights, &checkpoint.state)?;
+        self.learner.load_weights(&checkpoint.weights)?;
+        self.learner.load_state(&checkpoint.state)?;
         self.step = checkpoint.step;
-        let names = self.learner.loss(self.pace());
+        let names = self.learner.loss(self.step_info());
         let named = |values: &Vec<f64>| {
             let names = names.iter().map(|&(name, _)| name);
             names.zip(values.iter().copied()).collect()
@@ -174,10 +175,9 @@ impl<'a, L: Learner> Trainer<'a, L> {
         Ok(())
     }
 
-    /// The weights as they stand.
+    /// The current weights.
     pub fn weights(&self) -> Arrays {
-        let [weights, _] = self.learner.save();
-        weights
+        self.learner.weights()
     }
 
     /// Steps taken.
@@ -195,13 +195,13 @@ impl<'a, L: Learner> Trainer<'a, L> {
     pub fn advance(&mut self) -> Vec<Terms> {
         let [checkpoint_every, steps] =
             [Trainer::CHECKPOINT_EVERY, Trainer::STEPS].map(|key| self.settings.integer(key));
-        let stops = [self.stride, checkpoint_every, steps];
-        let mut readings = Vec::new();
-        while readings.is_empty() || !stops.iter().any(|&every| self.step.is_multiple_of(every)) {
-            readings.push(self.learner.step(self.pace()));
+        let stops = [self.steps_per_read, checkpoint_every, steps];
+        let mut losses = Vec::new();
+        while losses.is_empty() || !stops.iter().any(|&every| self.step.is_multiple_of(every)) {
+            losses.push(self.learner.step(self.step_info()));
             self.step += 1;
         }
-        let taken = read_all(readings);
+        let taken = read_all(losses);
         self.recent.extend(taken.iter().cloned());
         self.recent
             .drain(..self.recent.len().saturating_sub(WINDOW));
@@ -209,8 +209,8 @@ impl<'a, L: Learner> Trainer<'a, L> {
     }
 
     /// Trains until the last step, an interruption or divergence. It saves before the first step
-    /// too, so that there is always a good checkpoint and a full disk shows at once, and
-    /// when a term is flagged.
+    /// too, so that there is always a good checkpoint and a full disk shows at once, and also when
+    /// a term exceeds a bound that is not fatal.
     pub fn run<R: Recorder>(&mut self, recorder: &mut R) -> Result<Ending, R::Error> {
         let steps = self.settings.integer(Trainer::STEPS);
         let checkpoint_every = self.settings.integer(Trainer::CHECKPOINT_EVERY);
@@ -235,7 +235,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
             }
 
             for (step, terms) in (self.step + 1..).zip(self.advance()) {
-                for bound in flags.extract_if(.., |bound| passed(bound, &terms).is_some()) {
+                for bound in flags.extract_if(.., |bound| exceeding(bound, &terms).is_some()) {
                     recorder.flag(&bound.flag(Some(step)));
                     marked = self.step;
                 }
@@ -251,10 +251,10 @@ impl<'a, L: Learner> Trainer<'a, L> {
         }
     }
 
-    /// Takes back the step at which a regulariser gave NaN, and returns the checkpoint before it, if
+    /// Undoes the step at which a regulariser gave NaN, and returns the checkpoint before it, if
     /// that is finite. Such a step changes no weight.
     pub fn checkpoint_before(&mut self, divergence: &Divergence) -> Option<Checkpoint> {
-        // The regulariser may also have failed in the trial that precedes a checkpoint.
+        // The regulariser may instead have failed in the trial loss that precedes a checkpoint.
         if self.step == divergence.step {
             self.step -= 1;
             self.recent.pop_back();
@@ -262,7 +262,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
         self.snapshot().ok()
     }
 
-    fn pace(&self) -> Pace {
+    fn step_info(&self) -> StepInfo {
         let settings = self.settings;
         let progress = Progress {
             step: self.step,
@@ -270,7 +270,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
         };
         let done = progress.step as f64 / progress.steps as f64;
         let lr_decay = decay(done, settings.number(Trainer::LR_DECAY));
-        Pace {
+        StepInfo {
             progress,
             lr: settings.schedule(Trainer::LR).at(progress) * lr_decay,
             lr_decay,
@@ -284,7 +284,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
             .bounds()
             .into_iter()
             .filter(|bound| bound.is_fatal);
-        match fatal.find_map(|bound| Some((passed(&bound, terms)?, bound))) {
+        match fatal.find_map(|bound| Some((exceeding(&bound, terms)?, bound))) {
             None => Ok(()),
             Some((value, bound)) => Err(Divergence {
                 step,
@@ -295,14 +295,15 @@ impl<'a, L: Learner> Trainer<'a, L> {
         }
     }
 
-    /// A finite loss says nothing of the update that followed it, so the weights are tried first.
+    /// A checkpoint, after checking the next step's loss. The last loss was computed before the
+    /// last update, so it does not show whether the weights are sound.
     fn checkpoint(&self) -> Result<Checkpoint, Divergence> {
-        self.check(self.step + 1, &self.learner.loss(self.pace()))?;
+        self.check(self.step + 1, &self.learner.loss(self.step_info()))?;
         self.snapshot()
     }
 
     fn snapshot(&self) -> Result<Checkpoint, Divergence> {
-        let [weights, state] = self.learner.save();
+        let (weights, state) = (self.learner.weights(), self.learner.state());
         for (name, array) in weights.iter().chain(&state) {
             let values = array.values.iter().map(|&x| (name.as_str(), f64::from(x)));
             check_finite(self.step, values)?;
@@ -337,8 +338,8 @@ fn decay(done: f64, share: f64) -> f64 {
     if left < share { left / share } else { 1.0 }
 }
 
-/// The value of the bound's term, if it is too high.
-fn passed(bound: &Bound, terms: &Terms) -> Option<f64> {
+/// The value of the bound's term, if it exceeds the bound.
+fn exceeding(bound: &Bound, terms: &Terms) -> Option<f64> {
     let &(_, value) = terms.iter().find(|(name, _)| *name == bound.term)?;
     (value > bound.most).then_some(value)
 }

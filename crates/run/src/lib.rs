@@ -29,3 +29,4 @@ pub use run::{
     TraverseOptions,
 };
 pub use train::{ResumeOptions, Summary, TrainOptions, resume, train};
+pub use unbraid_learn::claims_gpu_panic;

@@ -70,7 +70,7 @@ fn a_model_is_refused_if_its_arrays_or_its_header_changed() {
 #[test]
 fn a_damaged_checkpoint_never_replaces_the_model_even_without_a_checksum() {
     let scratch = project("--no-report");
-    crate::stored::copy("format-1", &scratch, "old");
+    crate::stored::copy("recipe-1", &scratch, "old");
     for (run, phrase) in [
         ("project/run", "checksum"),
         ("old", "one of the two is damaged"),

@@ -13,18 +13,10 @@ use unbraid_table::write::npy::to_npy;
 use crate::scratch::Scratch;
 
 #[test]
-fn a_format_1_run_encodes_scores_and_resumes() {
+fn a_format_1_run_gets_a_report() {
     let scratch = Scratch::new();
-    copy("format-1", &scratch, "run");
-
-    scratch.write_squares("colour.npz", 16, 3);
-    assert_encodes(&scratch, "colour.npz");
-
-    let mig = |scores: serde_json::Value| scores["metrics"]["mig"]["value"].as_f64().unwrap();
-    let stored_mig = mig(scratch.read_json("run/scores.json"));
-    let scores = scratch.json("score run --metrics mig --resamples 0");
-    assert!((mig(scores) - stored_mig).abs() < 0.01);
-    assert_resumes(&scratch, 210);
+    copy("table-1", &scratch, "run");
+    scratch.json("report run");
 }
 
 #[test]

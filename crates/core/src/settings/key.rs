@@ -17,6 +17,8 @@ pub struct Key {
     pub kind: Kind,
     /// The setting without which it does nothing, and the word that this must have, if any.
     pub needs: Option<(&'static str, Option<&'static str>)>,
+    /// Whether a resumed run may change it, since a run that diverged may need that.
+    pub is_adjustable_on_resume: bool,
 }
 
 /// A setting's type, range and default.
@@ -48,6 +50,7 @@ impl Key {
             help,
             kind,
             needs: None,
+            is_adjustable_on_resume: false,
         }
     }
 
@@ -55,6 +58,14 @@ impl Key {
     pub const fn needing(self, other: &'static str, word: Option<&'static str>) -> Self {
         Self {
             needs: Some((other, word)),
+            ..self
+        }
+    }
+
+    /// This setting, which a resumed run may change.
+    pub const fn adjustable_on_resume(self) -> Self {
+        Self {
+            is_adjustable_on_resume: true,
             ..self
         }
     }
@@ -332,6 +343,11 @@ impl Settings {
     /// A number.
     pub fn number(&self, key: Key) -> f64 {
         self.0[key.name].as_float().expect("a number key")
+    }
+
+    /// An optional number: `None` if these settings lack the key, or if it is 0, which means "off".
+    pub fn positive_number(&self, key: Key) -> Option<f64> {
+        self.0.get(key.name)?.as_float().filter(|&x| x > 0.0)
     }
 
     /// A weight or a rate.

@@ -161,7 +161,7 @@ fn run(
     let folder = Folder::lock(&each.folder, &Context::default())?;
     let mut trainer = Trainer::of(fitting, &each.settings);
     let hardware = Hardware::cpu(isa);
-    let origin = checkpoint::Origin::of(&each.settings, config.fingerprint.clone(), hardware);
+    let origin = checkpoint::Origin::of(&each.settings, &[], config.fingerprint.clone(), hardware);
     let path = folder.file(CHECKPOINT);
     if path.exists() {
         checkpoint::restore_same(&path, &origin, &mut trainer)?;
@@ -220,7 +220,7 @@ impl FlowInput {
         let classes = [design.target.labels.len(), groups.unwrap_or(2)];
         let room = (width / (1 + blocks)).clamp(1, MOST_DIMS);
         for (key, classes) in dims.into_iter().zip(classes) {
-            if !settings.is_changed(key) {
+            if settings.optional_integer(key).is_none() {
                 let dims = classes.min(room) as i64;
                 settings.set(key, &dims.into()).expect("a few");
             }

@@ -3,22 +3,21 @@
 use std::collections::BTreeMap;
 
 use ndarray::{Array2, ArrayView2, Axis};
-use rand::RngExt;
 use unbraid_core::settings::Key;
 
-use crate::random::{Purpose, normals, stream};
+use crate::random::{Purpose, below, normals, stream};
 
 /// How the flow's rows are drawn.
 pub const SAMPLING: Key = Key::choice(
     "sampling",
     &["uniform", "balanced"],
-    "the flow's batches: as the rows come, or each class and group equally often",
+    "the flow's batches: uniform over the rows, or balanced over the classes and groups",
 );
 
 /// A class for each row.
 #[derive(Clone, Copy)]
 pub struct Classes<'a> {
-    /// Each is below `count`.
+    /// The class of each row, which is below `count`.
     pub values: &'a [usize],
     /// The number of classes.
     pub count: usize,
@@ -50,7 +49,7 @@ impl Batch {
 
 pub(super) struct Batches<'a> {
     inputs: ArrayView2<'a, f32>,
-    /// Each is drawn equally often, and then one of its rows.
+    /// Groups of rows. A draw picks a group uniformly, and then one of its rows.
     strata: Vec<Vec<usize>>,
     size: usize,
     seed: u64,
@@ -90,10 +89,9 @@ impl<'a> Batches<'a> {
 
     pub fn draw(&self, step: u64) -> Batch {
         let rng = &mut stream(self.seed, Purpose::Batch, step);
-        let mut below = |count: usize| rng.random_range(0..count as u64) as usize;
         let row = |_| {
-            let stratum = &self.strata[below(self.strata.len())];
-            stratum[below(stratum.len())]
+            let stratum = &self.strata[below(self.strata.len(), rng)];
+            stratum[below(stratum.len(), rng)]
         };
         let rows = Vec::from_iter((0..self.size).map(row)).repeat(self.views);
         let mut inputs = self.inputs.select(Axis(0), &rows);

@@ -1,5 +1,5 @@
-//! A classifier that sees every class and group equally often, so that neither stands in for the
-//! other.
+//! A classifier that sees every class and group equally often, so that it cannot use the one as a
+//! proxy for the other.
 
 use burn::prelude::*;
 use unbraid_core::schedule::Progress;
@@ -7,11 +7,11 @@ use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Classes, Examples};
 use super::learner::{FairLearner, Objective};
-use super::mlp::{Mlp, NETWORK, stack};
-use crate::learner::{Learner, Pace};
-use crate::losses::{Loss, cross_entropy};
+use super::mlp::{Mlp, NETWORK};
+use crate::engine::{Arrays, Loss, Module, module};
+use crate::learner::{Learner, StepInfo};
+use crate::losses::cross_entropy;
 use crate::networks::Stack;
-use crate::parameter::{Arrays, Parameter};
 use crate::random::{Purpose, stream};
 
 const HIDDEN: usize = 64;
@@ -24,10 +24,12 @@ struct Classifier<'a> {
     classes: Classes<'a>,
 }
 
+module!(Classifier<'_> { network });
+
 impl Mlp {
     /// The weights of a network that gives the logits of `classes`.
     ///
-    /// It is a measuring tool, so its recipe is fixed and it leaves no log.
+    /// It is a measuring tool, so its training has no settings and no log.
     pub fn fit_classifier<'a>(
         examples: Examples<'a>,
         classes: Classes<'a>,
@@ -35,7 +37,7 @@ impl Mlp {
         isa: Isa,
     ) -> Arrays {
         let widths = [examples.inputs.ncols(), HIDDEN, classes.count];
-        let network = stack(
+        let network = Stack::mlp(
             NETWORK,
             &widths,
             isa,
@@ -45,30 +47,21 @@ impl Mlp {
         let mut learner = FairLearner::new(Classifier { network, classes }, batches, isa);
         for step in 0..STEPS {
             let lr_decay = 1.0 - step as f64 / STEPS as f64;
-            learner.step(Pace {
+            learner.step(StepInfo {
                 progress: Progress { step, steps: STEPS },
                 lr: LR * lr_decay,
                 lr_decay,
             });
         }
-        let [weights, _] = learner.save();
-        weights
+        learner.weights()
     }
 }
 
 impl Objective for Classifier<'_> {
     fn loss(&self, inputs: Tensor<2>, batch: &Batch) -> Loss {
-        Loss {
-            total: cross_entropy(self.network.forward(inputs), &batch.of(self.classes)),
-            parts: Vec::new(),
-        }
-    }
-
-    fn parameters(&self) -> Vec<&Parameter> {
-        self.network.parameters().collect()
-    }
-
-    fn parameters_mut(&mut self) -> Vec<&mut Parameter> {
-        self.network.parameters_mut().collect()
+        Loss::plain(cross_entropy(
+            self.network.forward(inputs),
+            &batch.of(self.classes),
+        ))
     }
 }

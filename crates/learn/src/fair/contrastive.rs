@@ -1,4 +1,4 @@
-//! Contrastive heads on a frozen embedding. The originals train a whole image encoder.
+//! Contrastive heads on a frozen embedding. The published methods train a whole image encoder.
 
 use burn::prelude::*;
 use unbraid_core::settings::{Key, Settings};
@@ -6,24 +6,24 @@ use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches, Examples};
 use super::learner::{FairLearner, Objective};
-use super::mlp::{NETWORK, stack};
-use crate::Trainer;
-use crate::losses::{Loss, contrastive, unit_rows};
+use super::mlp::NETWORK;
+use crate::engine::{Loss, module};
+use crate::losses::{contrastive, unit_rows};
 use crate::networks::Stack;
-use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
+use crate::trainer::Trainer;
 
 const HIDDEN: usize = 64;
 const OUTPUTS: usize = 16;
 
-/// `τ`
+/// The temperature `τ`.
 pub const TEMPERATURE: Key = Key::number(
     "temperature",
     0.1,
     [1e-2, 1e2],
     "temperature of the contrastive heads",
 );
-/// What makes SimCLR's two views.
+/// The noise that makes SimCLR's two views of a row.
 pub const VIEW_NOISE: Key = Key::number(
     "view_noise",
     0.5,
@@ -31,14 +31,16 @@ pub const VIEW_NOISE: Key = Key::number(
     "noise on each of simclr's two views, in standard deviations",
 );
 
-/// Which rows are drawn together, and which others they are set against.
+/// Which pairs of rows are positives, and which are negatives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Contrast {
-    /// Those of one class, against all (Khosla et al., 2020).
+    /// Positives share a class, and all other rows are negatives (Khosla et al., 2020).
     SupCon,
-    /// Those of one class, against other classes in the same group (Park et al., 2022).
+    /// Positives share a class, and negatives are other classes in the same group (Park et al.,
+    /// 2022).
     Fscl,
-    /// Two noisy views of one row, against all (Chen et al., 2020).
+    /// Positives are two noisy views of one row, and all other rows are negatives (Chen et al.,
+    /// 2020).
     SimClr,
 }
 
@@ -48,6 +50,8 @@ struct Head<'a> {
     examples: Examples<'a>,
     temperature: f64,
 }
+
+module!(Head<'_> { network });
 
 impl<'a> FairLearner<'a> {
     /// A head whose weights make an [`Mlp`](super::Mlp).
@@ -60,7 +64,7 @@ impl<'a> FairLearner<'a> {
         let seed = settings.integer(Trainer::SEED);
         let widths = [examples.inputs.ncols(), HIDDEN, OUTPUTS];
         let head = Head {
-            network: stack(
+            network: Stack::mlp(
                 NETWORK,
                 &widths,
                 isa,
@@ -72,7 +76,7 @@ impl<'a> FairLearner<'a> {
         };
         let size = settings.count(Trainer::BATCH_SIZE);
         let batches = match contrast {
-            // Every head then sets as many vectors against each other.
+            // Half the rows in two views make a batch as large as the other heads'.
             Contrast::SimClr => Batches::new(examples, false, size.div_ceil(2), seed)
                 .noisy(2, settings.number(VIEW_NOISE)),
             _ => Batches::new(examples, false, size, seed),
@@ -91,15 +95,6 @@ impl Objective for Head<'_> {
             Contrast::Fscl => contrastive(v, tau, same_class, |i, j| y[i] != y[j] && s[i] == s[j]),
             Contrast::SimClr => contrastive(v, tau, |i, j| i.abs_diff(j) == rows, |_, _| true),
         };
-        let parts = Vec::new();
-        Loss { total, parts }
-    }
-
-    fn parameters(&self) -> Vec<&Parameter> {
-        self.network.parameters().collect()
-    }
-
-    fn parameters_mut(&mut self) -> Vec<&mut Parameter> {
-        self.network.parameters_mut().collect()
+        Loss::plain(total)
     }
 }

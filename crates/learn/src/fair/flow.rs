@@ -8,14 +8,15 @@ use nalgebra::DMatrix;
 use ndarray::{Array2, ArrayView2, aview1, s};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
-use unbraid_kernels::{Activation, Buffer, DenseShape, Isa, Layer, Linear};
+use unbraid_kernels::Isa;
 
-use super::mlp::{stack, stored_stack};
+use super::mlp::stored_stack;
+use crate::engine::{
+    Arrays, MismatchedArray, Module, Parameter, cpu, from_array, module, product, tanh, to_array,
+};
 use crate::networks::Stack;
-use crate::ops::{self, cpu, from_array, to_array};
-use crate::parameter::{Arrays, MismatchedArray, Parameter};
 
-/// `f`, from at least two coordinates to as many.
+/// The invertible map `f`, of at least two coordinates.
 pub struct Flow {
     blocks: Vec<Block>,
     /// Ones above the diagonal, and ones below it.
@@ -35,20 +36,33 @@ struct Block {
     coupling: Stack,
 }
 
+module!(Flow { blocks });
+module!(Block {
+    shift,
+    log_scale,
+    triangles,
+    rotation,
+    coupling
+});
+
 impl Flow {
-    /// At the start it only rotates.
+    /// An untrained flow, which is a pure rotation.
     pub(super) fn new([width, hidden, blocks]: [usize; 3], isa: Isa, rng: &mut impl Rng) -> Self {
         let block = |index| {
             let widths = [width / 2, hidden, hidden, 2 * width.div_ceil(2)];
-            let mut coupling = stack(&format!("flow.{index}.coupling"), &widths, isa, rng);
+            let mut coupling = Stack::mlp(&format!("flow.{index}.coupling"), &widths, isa, rng);
             coupling
                 .parameters_mut()
+                .into_iter()
                 .skip(4)
                 .for_each(|each| each.fill(0.0));
             let mut block = Block::around(index, width, coupling);
             let normal = |_, _| rng.sample::<f64, _>(StandardNormal);
             let q = DMatrix::from_fn(width, width, normal).qr().q();
-            block.rotation.set(square(width, |i, j| q[(i, j)] as f32));
+            let by_rows = Vec::from_iter(q.transpose().iter().map(|&x| x as f32));
+            block
+                .rotation
+                .assign(Tensor::from_data(&by_rows[..], &cpu()));
             block
         };
         Self::of((0..blocks).map(block).collect(), width, isa)
@@ -68,8 +82,7 @@ impl Flow {
                 return Err(MismatchedArray::named(&name));
             }
             let mut block = Block::around(index, width, coupling);
-            block.rotation.load(arrays)?;
-            (block.parameters_mut()).try_for_each(|parameter| parameter.load(arrays))?;
+            block.load_weights(arrays)?;
             Ok(block)
         };
         let stored = (0..).take_while(|&index| arrays.contains_key(&rotation(index)));
@@ -79,7 +92,7 @@ impl Flow {
 
     fn of(blocks: Vec<Block>, width: usize, isa: Isa) -> Self {
         let mask = |holds: fn(&usize, &usize) -> bool| {
-            let values = square(width, |i, j| holds(&i, &j).into());
+            let values = (0..).map(|at| holds(&(at / width), &(at % width)).into());
             Parameter::new(String::new(), vec![width, width], values)
         };
         Self {
@@ -106,33 +119,18 @@ impl Flow {
             x = (x + shift) * log_scale.clone().exp().reshape([1, d]);
             for mask in &self.masks {
                 let triangle = block.triangles.tensor(tracked) * mask.constant(&device);
-                x = x.clone() + self.times(x, triangle);
+                x = x.clone() + product(self.isa, x, triangle);
             }
-            x = self.times(x, block.rotation.constant(&device));
+            x = product(self.isa, x, block.rotation.constant(&device));
 
             let (a, c) = (x.clone().narrow(1, 0, first), x.narrow(1, first, second));
             let chosen = block.coupling.forward(a.clone());
-            let r = ops::tanh(chosen.clone().narrow(1, 0, second));
+            let r = tanh(chosen.clone().narrow(1, 0, second));
             let t = chosen.narrow(1, second, second);
             x = Tensor::cat(vec![a, c * r.clone().exp() + t], 1);
             log_determinant = log_determinant + log_scale.sum() + r.sum() / n as f64;
         }
         (x, log_determinant)
-    }
-
-    fn times(&self, x: Tensor<2>, matrix: Tensor<1>) -> Tensor<2> {
-        let [batch, d] = x.dims();
-        let layer = Layer {
-            linear: Linear::Dense(DenseShape {
-                batch,
-                inputs: d,
-                outputs: d,
-            }),
-            activation: Activation::Identity,
-            isa: self.isa,
-        };
-        let bias = Tensor::zeros([d], &x.device());
-        ops::layers(&[(layer, [matrix, bias])], x)
     }
 
     /// `f(e)` for at least one row.
@@ -157,45 +155,23 @@ impl Flow {
         }
         x.mapv(|value| value as f32)
     }
-
-    pub(super) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        self.blocks.iter().flat_map(|block| {
-            let own = [&block.shift, &block.log_scale, &block.triangles];
-            own.into_iter().chain(block.coupling.parameters())
-        })
-    }
-
-    pub(super) fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        self.blocks.iter_mut().flat_map(Block::parameters_mut)
-    }
-
-    pub(super) fn rotations(&self) -> impl Iterator<Item = &Parameter> {
-        self.blocks.iter().map(|block| &block.rotation)
-    }
 }
 
 impl Block {
-    /// With zeros in all else.
+    /// A block with this coupling network, and zeros in its other arrays.
     fn around(index: usize, width: usize, coupling: Stack) -> Self {
-        let zeros = |name: &str, shape: Vec<usize>| {
-            let values = Buffer::zeros(shape.iter().product());
-            Parameter::new(format!("flow.{index}.{name}"), shape, values)
-        };
+        let zeros =
+            |name: &str, shape| Parameter::filled(format!("flow.{index}.{name}"), shape, 0.0);
         Self {
             shift: zeros("shift", vec![width]),
             log_scale: zeros("log_scale", vec![width]),
             triangles: zeros("triangles", vec![width, width]),
-            rotation: zeros("rotation", vec![width, width]),
+            rotation: zeros("rotation", vec![width, width]).fixed(),
             coupling,
         }
     }
 
-    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        let own = [&mut self.shift, &mut self.log_scale, &mut self.triangles];
-        own.into_iter().chain(self.coupling.parameters_mut())
-    }
-
-    /// `Qᵀ(I + L)⁻¹(I + U)⁻¹`, whose transpose two triangular solves give.
+    /// `Qᵀ(I + L)⁻¹(I + U)⁻¹`, whose transpose is found by two triangular solves.
     fn unmixing(&self) -> Array2<f64> {
         let d = self.shift.len();
         let [triangles, rotation] = [&self.triangles, &self.rotation].map(Parameter::values);
@@ -209,12 +185,4 @@ impl Block {
         turned.solve_lower_triangular_unchecked_mut(&mut solution);
         Array2::from_shape_fn((d, d), |(i, j)| solution[(j, i)])
     }
-}
-
-fn square(side: usize, value: impl Fn(usize, usize) -> f32) -> Buffer {
-    let mut values = Buffer::scratch(side * side);
-    for (at, slot) in values.iter_mut().enumerate() {
-        *slot = value(at / side, at % side);
-    }
-    values
 }

@@ -13,28 +13,27 @@ use super::batches::{Batch, Batches, Classes, Examples, SAMPLING};
 use super::flow::Flow;
 use super::learner::{FairLearner, Objective};
 use super::losses::{covariance, distance, gaussian, low_variance, off_diagonal, on_sphere};
-use super::mlp::stack;
-use crate::Trainer;
-use crate::losses::{Loss, cross_entropy};
+use crate::engine::{Loss, Module, module};
+use crate::losses::cross_entropy;
 use crate::networks::Stack;
-use crate::parameter::Parameter;
 use crate::random::{Purpose, stream};
+use crate::trainer::Trainer;
 
 const WEIGHT: [f64; 2] = [0.0, 1e6];
 
-/// `d_y`
+/// `d_y`, the number of coordinates that carry the label.
 pub const LABEL_DIMS: Key = Key::integer(
     "label_dims",
     None,
     [1, 1024],
     "coordinates that carry the label; by default one for each class, up to 4",
 );
-/// `d_s`
+/// `d_s`, the number of coordinates that carry each sensitive variable.
 pub const SENSITIVE_DIMS: Key = Key::integer(
     "sensitive_dims",
     None,
     [1, 1024],
-    "the same for each block of sensitive attributes",
+    "coordinates that carry each block of sensitive attributes; by default one for each group, up to 4",
 );
 const BLOCKS: Key = Key::integer("blocks", Some(2), [1, 64], "the flow's invertible blocks");
 const HIDDEN: Key = Key::integer(
@@ -48,11 +47,16 @@ const LAMBDA_CLS: Key = Key::number(
     "lambda_cls",
     0.1,
     WEIGHT,
-    "weight of the heads' cross-entropy, which rewards a leak",
+    "weight of the heads' cross-entropy; a high one encourages leakage",
 );
 const LAMBDA_DG: Key = Key::number("lambda_dg", 1.0, WEIGHT, "weight of the covariances");
-const LAMBDA_EQ: Key = Key::number("lambda_eq", 10.0, WEIGHT, "weight of variances below 1");
-/// `λ_di`
+const LAMBDA_EQ: Key = Key::number(
+    "lambda_eq",
+    10.0,
+    WEIGHT,
+    "weight of the penalty on variances below 1",
+);
+/// `λ_di`, the weight of the distance loss.
 pub const LAMBDA_DI: Key = Key::number("lambda_di", 3.0, WEIGHT, "weight of the distance loss");
 const DISTANCE: Key = Key::choice(
     "distance",
@@ -85,7 +89,7 @@ pub const LATENT_KEYS: &[Key] = &[
 struct FairLatent<'a> {
     flow: Flow,
     parts: Vec<Part<'a>>,
-    /// Of `L_g`, `CE`, `L_dg`, `L_eq` and `L_di`.
+    /// The weights of `L_g`, `CE`, `L_dg`, `L_eq` and `L_di`.
     lambdas: [f64; 5],
     normalised: bool,
 }
@@ -98,9 +102,12 @@ struct Part<'a> {
     head: Stack,
 }
 
+module!(FairLatent<'_> { flow, parts });
+module!(Part<'_> { head });
+
 impl<'a> FairLearner<'a> {
-    /// The label gets the first coordinates and the head `head.0`. Each of the `sensitive` variables
-    /// gets the next ones and the next head, and all must fit in the inputs' width.
+    /// The label gets the first coordinates and the head `head.0`. Each of the `sensitive`
+    /// variables gets the next ones and the next head, and all must fit in the inputs' width.
     pub fn fair_latent(
         examples: Examples<'a>,
         sensitive: &[Classes<'a>],
@@ -120,10 +127,12 @@ impl<'a> FairLearner<'a> {
         let part = |(index, (dims, kept, removed)): (usize, (Key, Classes<'a>, Classes<'a>))| {
             let dims = settings.count(dims);
             end += dims;
-            // The other losses arrange the block, and a head that began at random would spend most
-            // of a short run on turning round.
-            let mut head = stack(&format!("head.{index}"), &[dims, kept.count], isa, rng);
-            head.parameters_mut().for_each(|each| each.fill(0.0));
+            // A head starts at zero. The other losses decide the block's layout, and a random head
+            // would spend most of a short run on realigning with it.
+            let mut head = Stack::mlp(&format!("head.{index}"), &[dims, kept.count], isa, rng);
+            head.parameters_mut()
+                .into_iter()
+                .for_each(|each| each.fill(0.0));
             Part {
                 coordinates: end - dims..end,
                 head,
@@ -185,20 +194,5 @@ impl Objective for FairLatent<'_> {
             total: weighted.reduce(|sum, term| sum + term).expect("five terms"),
             parts,
         }
-    }
-
-    fn parameters(&self) -> Vec<&Parameter> {
-        let heads = self.parts.iter().flat_map(|part| part.head.parameters());
-        self.flow.parameters().chain(heads).collect()
-    }
-
-    fn parameters_mut(&mut self) -> Vec<&mut Parameter> {
-        let heads = self.parts.iter_mut();
-        let heads = heads.flat_map(|part| part.head.parameters_mut());
-        self.flow.parameters_mut().chain(heads).collect()
-    }
-
-    fn constants(&self) -> Vec<&Parameter> {
-        self.flow.rotations().collect()
     }
 }

@@ -3,8 +3,8 @@
 
 use burn::prelude::*;
 
+use crate::engine::{constant_like, linearised};
 use crate::losses::unit_rows;
-use crate::ops::{linearised, table};
 
 const EPSILON: f64 = 1e-4;
 
@@ -19,13 +19,13 @@ pub(super) fn covariance(z: Tensor<2>) -> Tensor<2> {
 /// `L_dg = (1/k) Σ_{i≠j} C_ij²`
 pub(super) fn off_diagonal(c: Tensor<2>) -> Tensor<1> {
     let k = c.dims()[0];
-    let others = table(&c, [k, k], |(i, j)| f64::from(i != j));
+    let others = constant_like(&c, [k, k], |(i, j)| f64::from(i != j));
     (c.square() * others).sum() * (k as f64).recip()
 }
 
 /// `L_eq = (1/k) Σ_j max(0, 1 − √(C_jj + ε))`
 pub(super) fn low_variance(c: Tensor<2>) -> Tensor<1> {
-    let identity = table(&c, c.dims(), |(i, j)| f64::from(i == j));
+    let identity = constant_like(&c, c.dims(), |(i, j)| f64::from(i == j));
     let variances = (c * identity).sum_dim(0);
     (-(variances + EPSILON).sqrt() + 1.0).clamp_min(0.0).mean()
 }
@@ -44,7 +44,8 @@ pub(super) fn distance(z: Tensor<2>, kept: &[usize], removed: &[usize]) -> Tenso
     let mut counts = [0.0; 3];
     pairs().for_each(|(i, j)| counts[side(i, j)] += 1.0);
 
-    // Pair by pair, since tensors would pass over all n² entries twenty times.
+    // It is computed pair by pair, since tensor operations would pass over all n² entries twenty
+    // times.
     let (rows, k) = (z.to_data().iter::<f64>().collect::<Vec<_>>(), z.dims()[1]);
     let (mut value, mut gradient) = (0.0, vec![0.0; n * k]);
     for (i, j) in pairs().filter(|&(i, j)| side(i, j) < 2) {

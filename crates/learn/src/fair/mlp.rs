@@ -1,29 +1,16 @@
 //! Small dense networks, made for training or from their stored weights.
 
 use ndarray::{Array2, ArrayView2};
-use rand::Rng;
-use unbraid_kernels::{Activation, Isa};
+use unbraid_kernels::Isa;
 
-use crate::networks::{Init, Stack, Style, dense};
-use crate::ops::{cpu, from_array, to_array};
-use crate::parameter::{Arrays, MismatchedArray};
+use crate::engine::{Arrays, MismatchedArray, Module, cpu, from_array, to_array};
+use crate::networks::Stack;
 use crate::random::{Purpose, stream};
 
 /// The name of a network that is stored alone.
 pub(super) const NETWORK: &str = "network";
 
-/// Dense layers through these `widths`, with ReLU between them.
-pub(super) fn stack(name: &str, widths: &[usize], isa: Isa, rng: &mut impl Rng) -> Stack {
-    let layers = Vec::from_iter(widths.windows(2).map(|pair| dense(pair[0], pair[1])));
-    let style = Style {
-        init: Init::Glorot,
-        between: Activation::Relu,
-        isa,
-    };
-    Stack::new(name, &layers, style, rng)
-}
-
-/// The [`stack`] that `arrays` holds under `name`, and its widths.
+/// The dense network that `arrays` holds under `name`, and its widths.
 pub(super) fn stored_stack(
     name: &str,
     arrays: &Arrays,
@@ -41,8 +28,8 @@ pub(super) fn stored_stack(
     if widths.is_empty() {
         return Err(MismatchedArray::named(&weight(0)));
     }
-    let mut stack = stack(name, &widths, isa, &mut stream(0, Purpose::Weights, 0));
-    (stack.parameters_mut()).try_for_each(|parameter| parameter.load(arrays))?;
+    let mut stack = Stack::mlp(name, &widths, isa, &mut stream(0, Purpose::Weights, 0));
+    stack.load_weights(arrays)?;
     Ok((stack, widths))
 }
 
@@ -59,7 +46,7 @@ impl Mlp {
         Ok(Self { stack, widths })
     }
 
-    /// The values that it takes, and those that it gives.
+    /// The number of its inputs, and of its outputs.
     pub fn shape(&self) -> [usize; 2] {
         [self.widths[0], self.widths[self.widths.len() - 1]]
     }
@@ -69,7 +56,7 @@ impl Mlp {
         to_array(self.stack.forward(from_array(rows, &cpu())))
     }
 
-    /// Those outputs at unit length, which are a contrastive head's representation.
+    /// The outputs scaled to unit length, which are a contrastive head's representation.
     pub fn directions(&self, rows: ArrayView2<f32>) -> Array2<f32> {
         let outputs = self.stack.forward(from_array(rows, &cpu()));
         to_array(crate::losses::unit_rows(outputs))

@@ -1,5 +1,5 @@
-//! The networks of `unbraid fair`: the fair latent space, the contrastive heads that it is set
-//! against, and a small classifier that looks for what is left.
+//! The networks of `unbraid fair`: the fair latent space, the contrastive heads that it is compared
+//! with, and a small classifier that measures leakage.
 //!
 //! Each is trained as a [`FairLearner`]. Its weights then make a [`Flow`] or an [`Mlp`].
 

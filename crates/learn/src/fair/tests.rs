@@ -4,22 +4,25 @@ use burn::prelude::*;
 use burn::tensor::DType;
 use nalgebra::DMatrix;
 use ndarray::Array2;
-use rand::RngExt;
 use serde_json::Value;
 use toml::{Table, toml};
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::Settings;
-use unbraid_kernels::Isa;
 
+use super::batches::{Classes, Examples};
+use super::contrastive::{Contrast, TEMPERATURE, VIEW_NOISE};
+use super::flow::Flow;
+use super::latent::LATENT_KEYS;
+use super::learner::FairLearner;
 use super::losses::{covariance, distance, low_variance, off_diagonal, on_sphere};
-use super::*;
-use crate::learner::{Learner, Pace};
+use crate::engine::{Module, cpu, from_array};
+use crate::learner::{Learner, StepInfo};
 use crate::losses::contrastive;
-use crate::ops::{cpu, from_array};
-use crate::random::{Purpose, normals, stream};
-use crate::{Arrays, TRAINER_KEYS};
+use crate::random::{Purpose, normals};
+use crate::testing::{assert_gradients, first_gradients, isa, perturb, term};
+use crate::trainer::TRAINER_KEYS;
 
-fn read<T: serde::de::DeserializeOwned>(value: &Value) -> T {
+fn parse<T: serde::de::DeserializeOwned>(value: &Value) -> T {
     serde_json::from_value(value.clone()).unwrap()
 }
 
@@ -41,22 +44,22 @@ fn the_losses_and_their_gradients_match_pytorch() {
     let golden = include_str!("../../../fair/tests/golden/fairness.json");
     let golden: Value = serde_json::from_str(golden).unwrap();
     for (name, case) in golden["losses"].as_object().unwrap() {
-        let [y, s]: [Vec<usize>; 2] = ["y", "s"].map(|key| read(&case[key]));
-        let z = || leaf(read(&case["z"]["data"]), read(&case["z"]["shape"]));
+        let [y, s]: [Vec<usize>; 2] = ["y", "s"].map(|key| parse(&case[key]));
+        let z = || leaf(parse(&case["z"]["data"]), parse(&case["z"]["shape"]));
         let expected = &case["expected"];
         assert_close(
             covariance(z()),
-            &read::<Vec<f64>>(&expected["covariance"]["data"]),
+            &parse::<Vec<f64>>(&expected["covariance"]["data"]),
             name,
         );
         let check = |key: &str, loss: &dyn Fn(Tensor<2>) -> Tensor<1>| {
             let (z, expected, what) = (z(), &expected[key], format!("{key} of {name}"));
             let value = loss(z.clone());
-            assert_close(value.clone(), &[read(&expected["value"])], &what);
+            assert_close(value.clone(), &[parse(&expected["value"])], &what);
             let gradient = z.grad(&value.backward()).unwrap();
             assert_close(
                 gradient,
-                &read::<Vec<f64>>(&expected["grad_z"]["data"]),
+                &parse::<Vec<f64>>(&expected["grad_z"]["data"]),
                 &what,
             );
         };
@@ -120,12 +123,8 @@ impl Data {
         let examples = self.examples();
         let learner =
             FairLearner::fair_latent(examples, &[examples.groups], &settings(given), isa());
-        livelier(learner)
+        perturbed(learner)
     }
-}
-
-fn isa() -> Isa {
-    Isa::all()[0]
 }
 
 fn settings(mut given: Table) -> Settings {
@@ -135,12 +134,8 @@ fn settings(mut given: Table) -> Settings {
 }
 
 /// A new flow only rotates, which would test little.
-fn livelier(mut learner: FairLearner) -> FairLearner {
-    let ([mut weights, state], mut rng) = (learner.save(), stream(2, Purpose::Weights, 0));
-    for value in weights.values_mut().flat_map(|array| &mut array.values) {
-        *value += rng.random_range(-0.2..0.2);
-    }
-    learner.load(&weights, &state).unwrap();
+fn perturbed(mut learner: FairLearner) -> FairLearner {
+    perturb(&mut learner, 1.0, 0.2, 2);
     learner
 }
 
@@ -148,7 +143,7 @@ fn livelier(mut learner: FairLearner) -> FairLearner {
 fn the_inverse_returns_the_input_at_even_and_odd_widths() {
     for width in [4, 7, 33] {
         let data = Data::new(width);
-        let flow = Flow::load(&data.fair_latent(Table::new()).save()[0], isa()).unwrap();
+        let flow = Flow::load(&data.fair_latent(Table::new()).weights(), isa()).unwrap();
         let z = flow.apply(data.inputs.view());
         assert!((&z - &data.inputs).abs().mean().unwrap() > 0.5);
         let errors = flow.invert(z.view()) - &data.inputs;
@@ -160,7 +155,7 @@ fn the_inverse_returns_the_input_at_even_and_odd_widths() {
 fn the_log_determinant_is_that_of_the_jacobian() {
     const NUDGE: f32 = 1e-3;
     let data = Data::new(5);
-    let flow = Flow::load(&data.fair_latent(Table::new()).save()[0], isa()).unwrap();
+    let flow = Flow::load(&data.fair_latent(Table::new()).weights(), isa()).unwrap();
     let e = data.inputs.slice(ndarray::s![..1, ..]);
     let moved = |sign: f32| flow.apply((Array2::eye(5) * sign * NUDGE + e).view());
     let jacobian = (moved(1.0) - moved(-1.0)) / (2.0 * NUDGE);
@@ -172,32 +167,22 @@ fn the_log_determinant_is_that_of_the_jacobian() {
 
 /// Along the gradient of each array, the loss falls as fast as that gradient says.
 fn check_gradients(mut learner: FairLearner) {
-    let pace = Pace {
+    let info = StepInfo {
         progress: Progress { step: 0, steps: 1 },
         lr: 0.0,
         lr_decay: 1.0,
     };
-    learner.step(pace);
-    let [weights, state] = learner.save();
-    let moments = state
-        .iter()
-        .filter_map(|(name, array)| Some((name.strip_prefix("adam.first.")?, &array.values)));
-    for (name, moment) in moments {
-        let norm = 10.0 * moment.iter().map(|m| m * m).sum::<f32>().sqrt();
-        assert!(norm > 0.0, "{name} gets no gradient");
-        let mut loss = |distance: f32| {
-            let mut moved: Arrays = weights.clone();
-            let values = moved.get_mut(name).unwrap().values.iter_mut().zip(moment);
-            values.for_each(|(value, m)| *value += distance * 10.0 * m / norm);
-            learner.load(&moved, &state).unwrap();
-            learner.loss(pace).last().unwrap().1
-        };
-        let slope = ((loss(1e-3) - loss(-1e-3)) / 2e-3) as f32;
+    learner.step(info);
+    let gradients = first_gradients(&learner);
+    for (name, gradient) in &gradients {
         assert!(
-            (slope - norm).abs() < 0.03 * norm + 5e-3,
-            "{name}: {slope} {norm}"
+            gradient.values.iter().any(|&g| g != 0.0),
+            "{name} gets no gradient"
         );
     }
+    assert_gradients(&mut learner, &gradients, &[1e-3], 5e-3, |learner| {
+        term(&learner.loss(info), "loss")
+    });
 }
 
 #[test]
@@ -208,6 +193,6 @@ fn every_network_moves_down_the_loss_that_it_reports() {
     for contrast in [Contrast::SupCon, Contrast::Fscl, Contrast::SimClr] {
         let learner =
             FairLearner::contrastive(contrast, data.examples(), &settings(Table::new()), isa());
-        check_gradients(livelier(learner));
+        check_gradients(perturbed(learner));
     }
 }

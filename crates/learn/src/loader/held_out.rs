@@ -8,10 +8,10 @@ use rand::seq::{SliceRandom, index};
 
 use crate::random::{Purpose, stream};
 
-/// Enough to measure a mean loss to a few percent.
+/// The most rows to hold out, which is enough to measure a mean loss to a few percent.
 pub(super) const MOST_HELD_OUT: usize = 1000;
 
-/// As many rows as a run is scored on.
+/// The most rows to hold out if scores may use no others. A run is scored on this many.
 pub(super) const MOST_FOR_SCORES: usize = 15_000;
 
 /// The rows that training never sees, ascending. They do not depend on the run's seed, so that runs

@@ -1,10 +1,10 @@
-//! A whole data set in a GPU's memory, so that a step sends only the numbers of its rows.
+//! A whole data set in a GPU's memory, so that a step sends only the indices of its rows.
 
 use burn::prelude::*;
 use rayon::prelude::*;
 use unbraid_data::Dataset;
 
-use crate::ops::indices;
+use crate::engine::indices;
 use crate::samples::Samples;
 
 /// Shaders read whole words, so smaller values share one.
@@ -12,7 +12,8 @@ const WORD: usize = 32;
 
 pub(super) enum Resident {
     Floats(Tensor<2>),
-    /// Each of a sample's `size` values is a whole number of so many `bits` over the largest.
+    /// Each of a sample's `size` values is stored as an integer `k` of so many `bits`, and stands
+    /// for `k / (2^bits − 1)`.
     Packed {
         words: Tensor<2, Int>,
         bits: usize,
@@ -21,12 +22,14 @@ pub(super) enum Resident {
 }
 
 impl Resident {
-    /// In the smallest form that loses nothing, if that takes at most `limit` bytes.
+    /// Copies `data` to `device` in the smallest lossless form, if that takes at most `limit`
+    /// bytes.
     pub fn new(data: &dyn Dataset, limit: u64, device: &Device) -> Option<Self> {
         let (rows, size) = (data.len(), data.form().values());
         let width = |bits: usize| (size * bits).div_ceil(WORD);
         let fits = |&bits: &usize| 4 * rows as u64 * width(bits) as u64 <= limit;
-        // Among the working memory, so large an array would set the size of every page.
+        // It is allocated as persistent memory. In burn's working pool, so large an array would set
+        // the size of every page.
         let packed = |bits: usize| {
             let words = TensorData::new(pack(data, bits, width(bits))?, [rows, width(bits)]);
             let words = device
@@ -67,7 +70,7 @@ impl Resident {
     }
 }
 
-/// Rows of `width` words, unless some value needs more than these `bits`.
+/// Packs each sample into `width` words. Returns `None` if some value needs more than these `bits`.
 fn pack(data: &dyn Dataset, bits: usize, width: usize) -> Option<Vec<i32>> {
     let most = ((1 << bits) - 1) as f32;
     let mut words = vec![0; data.len() * width];
@@ -92,7 +95,7 @@ mod tests {
     use unbraid_data::{FactorInfo, Form, ImageShape};
 
     use super::*;
-    use crate::ops::{cpu, to_array};
+    use crate::engine::{cpu, to_array};
 
     /// Ten images of 35 pixels, with so many steps from black to white.
     struct Levels(usize);

@@ -2,53 +2,39 @@
 
 use std::hash::Hasher;
 
-use rand::{Rng, RngExt};
-use unbraid_core::settings::{Key, Settings};
+use rand::RngExt;
 use unbraid_data::Dataset;
 use unbraid_data::sampler::Unsampleable;
 use unbraid_data::sequences::{Sequence, Sequences, Split};
 
-use super::Loader;
+use super::spec::SequenceSpec;
 use crate::flows::FlowSpec;
-use crate::methods::flow::keys::OBJECTIVE;
-use crate::random::{Purpose, stream};
+use crate::random::{Purpose, below, stream};
 use crate::samples::Samples;
 
-pub(crate) const LABELLED: Key = Key::number(
-    "labelled",
-    1.0,
-    [0.0, 1.0],
-    "share of the sequences whose transformation training is told",
-);
-pub(crate) const UNLABELLED: Key = Key::choice(
-    "unlabelled",
-    &["use", "drop"],
-    "whether to train on the other sequences too",
-);
-
-/// A sequence, and the transformation that training is told of.
+/// A sequence, and its transformation if training may see that label.
 type Example = (Sequence, Option<usize>);
 
-pub(super) struct SequenceFeed<'a> {
+pub(super) struct SequenceLoader<'a> {
     data: &'a Sequences,
     pub split: Split,
     /// The training pools, none of them empty.
     pools: Vec<Vec<Example>>,
     /// Whether the method takes whole sequences.
     is_whole: bool,
-    /// Whether a batch shows one transformation, as in the authors' code.
-    is_alike: bool,
+    /// Whether each batch shows one transformation only.
+    is_one_transformation: bool,
 }
 
-impl<'a> SequenceFeed<'a> {
-    pub fn new(data: &'a Sequences, settings: &Settings) -> Result<Self, Unsampleable> {
-        let split = data.split(settings.number(Loader::VALIDATION));
-        let is_whole = settings.table().contains_key(LABELLED.name);
-        let share = if is_whole {
-            settings.number(LABELLED)
-        } else {
-            0.0
-        };
+impl<'a> SequenceLoader<'a> {
+    /// `validation` is the share of the sequences to hold out.
+    pub fn new(
+        data: &'a Sequences,
+        validation: f64,
+        spec: Option<&SequenceSpec>,
+    ) -> Result<Self, Unsampleable> {
+        let split = data.split(validation);
+        let share = spec.map_or(0.0, |spec| spec.labelled_share);
         if share > 0.0 && share < 1.0 && !data.is_labelled() {
             return Err(Unsampleable(
                 "no sequence has a label, so 'labelled' cannot choose some; \
@@ -64,14 +50,14 @@ impl<'a> SequenceFeed<'a> {
             };
             let mut left = Vec::from_iter((0..data.names().len()).map(quota));
             let example = |&sequence: &Sequence| {
-                let told = sequence.transformation.filter(|&k| left[k] > 0);
-                (sequence, told.inspect(|&k| left[k] -= 1))
+                let label = sequence.transformation.filter(|&k| left[k] > 0);
+                (sequence, label.inspect(|&k| left[k] -= 1))
             };
             Vec::from_iter(pool.iter().map(example))
         };
         let mut pools = Vec::from_iter(split.training.iter().map(examples));
-        if settings.text(UNLABELLED) == Some("drop") {
-            (pools.iter_mut()).for_each(|pool| pool.retain(|(_, told)| told.is_some()));
+        if spec.is_some_and(|spec| spec.drops_unlabelled) {
+            (pools.iter_mut()).for_each(|pool| pool.retain(|(_, label)| label.is_some()));
         }
         if pools.iter().any(Vec::is_empty) {
             return Err(Unsampleable(
@@ -80,48 +66,49 @@ impl<'a> SequenceFeed<'a> {
                     .into(),
             ));
         }
-        let all_told = pools.iter().flatten().all(|(_, told)| told.is_some());
+        let all_labelled = pools.iter().flatten().all(|(_, label)| label.is_some());
         Ok(Self {
-            is_alike: all_told && settings.text(OBJECTIVE) == Some("reference"),
+            is_one_transformation: all_labelled
+                && spec.is_some_and(|spec| spec.is_one_transformation),
             data,
             split,
             pools,
-            is_whole,
+            is_whole: spec.is_some(),
         })
     }
 
-    /// The training sequences that are labelled, and all of them.
+    /// The number of labelled training sequences, and the number of all training sequences.
     pub fn counts(&self) -> [usize; 2] {
         let all = self.pools.iter().flatten();
-        let told = all.clone().filter(|(_, told)| told.is_some());
-        [told.count(), all.count()]
+        let labelled = all.clone().filter(|(_, label)| label.is_some());
+        [labelled.count(), all.count()]
     }
 
-    /// What a method that takes whole sequences is told of them.
+    /// A line on which labels training sees, for a method that takes whole sequences.
     pub fn supervision(&self) -> Option<String> {
         self.is_whole.then(|| match self.counts() {
             [0, _] => "training is told no sequence's transformation, and must find them".into(),
-            [told, all] => {
-                format!("training is told the transformation of {told} of its {all} sequences")
+            [labelled, all] => {
+                format!("training is told the transformation of {labelled} of its {all} sequences")
             }
         })
     }
 
     pub fn hash_labels(&self, hasher: &mut impl Hasher) {
-        for (_, told) in self.pools.iter().flatten() {
-            hasher.write_u8(told.map_or(u8::MAX, |k| k as u8));
+        for (_, label) in self.pools.iter().flatten() {
+            hasher.write_u8(label.map_or(u8::MAX, |k| k as u8));
         }
     }
 
     pub fn flow_spec(&self) -> Option<FlowSpec> {
-        let (names, [told, all]) = (self.data.names(), self.counts());
+        let (names, [labelled, all]) = (self.data.names(), self.counts());
         self.is_whole.then(|| FlowSpec {
-            names: match told {
+            names: match labelled {
                 0 => Sequences::numbered(names.len()),
                 _ => names.to_vec(),
             },
             steps: self.data.steps(),
-            is_inferred: told < all,
+            is_inferred: labelled < all,
         })
     }
 
@@ -130,14 +117,14 @@ impl<'a> SequenceFeed<'a> {
         (self.data).rows_of(self.split.held_out.iter().flatten().copied())
     }
 
-    /// The samples of a step, and what training is told of each sequence.
+    /// The samples of a step, and the label of each sequence if training may see it.
     pub fn batch(&self, seed: u64, step: u64, size: usize) -> (Samples, Vec<Option<usize>>) {
         for (sequence, _) in self.examples(seed, step + 1, size) {
             self.data.prefetch_sequence(sequence);
         }
-        let (sequences, told): (Vec<_>, _) = self.examples(seed, step, size).into_iter().unzip();
+        let (sequences, labels): (Vec<_>, _) = self.examples(seed, step, size).into_iter().unzip();
         if self.is_whole {
-            return (Samples::sequences(self.data, &sequences), told);
+            return (Samples::sequences(self.data, &sequences), labels);
         }
         let rng = &mut stream(seed, Purpose::Variation, step);
         let times = Vec::from_iter((0..size).map(|_| below(self.data.steps() + 1, rng)));
@@ -147,23 +134,19 @@ impl<'a> SequenceFeed<'a> {
         (frames, Vec::new())
     }
 
-    /// The unlabelled come first, and then each label's together.
+    /// The sequences of a step, sorted by label with the unlabelled ones first.
     fn examples(&self, seed: u64, step: u64, size: usize) -> Vec<Example> {
         let rng = &mut stream(seed, Purpose::Batch, step);
         let mut drawn = Vec::<Example>::with_capacity(size);
         while drawn.len() < size {
             let pool = &self.pools[below(self.pools.len(), rng)];
-            let (mut sequence, told) = pool[below(pool.len(), rng)];
+            let (mut sequence, label) = pool[below(pool.len(), rng)];
             sequence.draw = rng.random();
-            if !self.is_alike || drawn.first().is_none_or(|first| first.1 == told) {
-                drawn.push((sequence, told));
+            if !self.is_one_transformation || drawn.first().is_none_or(|first| first.1 == label) {
+                drawn.push((sequence, label));
             }
         }
-        drawn.sort_by_key(|&(_, told)| told);
+        drawn.sort_by_key(|&(_, label)| label);
         drawn
     }
-}
-
-fn below(count: usize, rng: &mut impl Rng) -> usize {
-    rng.random_range(0..count as u64) as usize
 }

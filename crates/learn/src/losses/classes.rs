@@ -3,10 +3,10 @@
 use burn::prelude::*;
 use burn::tensor::activation::log_softmax;
 
-use crate::ops::table;
+use crate::engine::constant_like;
 
 /// The mean cross-entropy.
 pub(crate) fn cross_entropy(logits: Tensor<2>, classes: &[usize]) -> Tensor<1> {
-    let chosen = table(&logits, logits.dims(), |(i, c)| f64::from(classes[i] == c));
+    let chosen = constant_like(&logits, logits.dims(), |(i, c)| f64::from(classes[i] == c));
     -(log_softmax(logits, 1) * chosen).sum() / classes.len() as f64
 }

@@ -2,11 +2,12 @@
 
 use burn::prelude::*;
 
-use crate::methods::Codes;
-use crate::ops::to_array;
+use crate::engine::to_array;
+use crate::onnx::Value;
+use crate::samples::Codes;
 
-/// Log variances are held within this, which keeps `e^v` and `e^−v` finite in `f32`.
-pub const LOG_VARIANCE_RANGE: [f32; 2] = [-30.0, 20.0];
+/// Log variances are clamped to this range, which keeps `e^v` and `e^−v` finite in `f32`.
+const LOG_VARIANCE_RANGE: [f32; 2] = [-30.0, 20.0];
 
 /// `q(z|x) = N(mean, diag(e^log_variance))` for each row of a batch.
 pub(crate) struct Posterior {
@@ -22,6 +23,13 @@ impl Posterior {
             mean: outputs.clone().narrow(1, 0, latents),
             log_variance: outputs.narrow(1, latents, latents).clamp(low, high),
         }
+    }
+
+    /// Adds [`Self::new`] to an ONNX graph. Returns the means and the log variances.
+    pub(crate) fn export(outputs: Value, latents: usize) -> (Value, Option<Value>) {
+        let [low, high] = LOG_VARIANCE_RANGE.map(f64::from);
+        let log_variance = outputs.narrow(1, latents, latents).clamp(low, high);
+        (outputs.narrow(1, 0, latents), Some(log_variance))
     }
 
     pub(crate) fn codes(self) -> Codes {

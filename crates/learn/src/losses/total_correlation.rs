@@ -7,10 +7,10 @@ use burn::tensor::DType;
 use ndarray::Array2;
 use unbraid_kernels::{Isa, aggregate};
 
-use super::Posterior;
-use crate::ops::{is_on_cpu, linearised, table, to_array};
+use super::posterior::Posterior;
+use crate::engine::{constant_like, is_on_cpu, linearised, to_array};
 
-/// How a batch stands in for the aggregate posterior `q(z)`.
+/// How a batch is used to estimate the aggregate posterior `q(z)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Estimator {
     /// Unweighted, as in disentanglement_lib. Its terms are off by constants, so its total
@@ -20,7 +20,8 @@ pub(crate) enum Estimator {
     Mws,
     /// Minibatch stratified sampling, averaged over which neighbour gets the odd weight.
     Mss,
-    /// Stratified sampling as most code has it, with the weights of the diagonal in a column.
+    /// Stratified sampling as most published code has it, which puts the diagonal's weights in a
+    /// column.
     MssLegacy,
 }
 
@@ -89,7 +90,8 @@ impl Decomposition {
 
 /// The means of `ln q(z)` and of `Σ_d ln q(z_d)`.
 fn log_densities(q: &Posterior, z: &Tensor<2>, log_weights: &Array2<f64>) -> [Tensor<1>; 2] {
-    let log_weights = table(z, log_weights.dim().into(), |at| log_weights[at]).unsqueeze::<3>();
+    let log_weights =
+        constant_like(z, log_weights.dim().into(), |at| log_weights[at]).unsqueeze::<3>();
     // ℓ[d, i, j] = ln q(z_id | x_j)
     let along = |x: &Tensor<2>, axis| x.clone().transpose().unsqueeze_dim::<3>(axis);
     let ell = log_normal(along(z, 2), along(&q.mean, 1), along(&q.log_variance, 1));
@@ -99,7 +101,7 @@ fn log_densities(q: &Posterior, z: &Tensor<2>, log_weights: &Array2<f64>) -> [Te
     ]
 }
 
-/// The same in one kernel.
+/// [`log_densities`] in one kernel, for `f32` on the CPU.
 fn fused_log_densities(
     q: &Posterior,
     z: &Tensor<2>,
@@ -118,7 +120,7 @@ fn log_normal<const D: usize>(z: Tensor<D>, mu: Tensor<D>, v: Tensor<D>) -> Tens
     (z - mu).square() * scale + offset
 }
 
-/// Over the last axis.
+/// `ln Σ e^x` over the last axis.
 fn log_sum_exp(x: Tensor<3>) -> Tensor<3> {
     let largest = x.clone().detach().max_dim(2);
     (x - largest.clone()).exp().sum_dim(2).log() + largest
@@ -129,7 +131,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::ops::cpu;
+    use crate::engine::cpu;
     use crate::random::{Purpose, stream};
 
     #[test]
@@ -152,7 +154,7 @@ mod tests {
                     DType::F64
                 };
                 let leaves = [&z, &mean, &v].map(|values| {
-                    let tensor = crate::ops::from_array(values.view(), &cpu().autodiff());
+                    let tensor = crate::engine::from_array(values.view(), &cpu().autodiff());
                     tensor.cast(dtype).detach().require_grad()
                 });
                 let [z, mean, log_variance] = leaves.clone();

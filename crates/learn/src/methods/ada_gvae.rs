@@ -5,15 +5,19 @@ use burn::prelude::*;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::Key;
 
+use super::autoencoding::Autoencoding;
 use super::beta_vae::BetaVae;
-use super::bottleneck::Optimised;
+use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use super::{Family, MethodInfo, ModelSize};
-use crate::losses::{Loss, Posterior};
-use crate::networks::NETWORK_KEYS;
+use crate::engine::{Loss, module};
+use crate::loader::PairSpec;
+use crate::losses::Posterior;
+use crate::method::Method;
+use crate::model_config::{ModelConfig, ModelSize};
 
+const NAME: &str = "ada-gvae";
 const BETA: Key = Key::weight("beta", 0.5, "weight of the KL term");
-pub(crate) const CHANGED_FACTORS: Key = Key::integer(
+const CHANGED_FACTORS: Key = Key::integer(
     "changed_factors",
     Some(1),
     [0, 1024],
@@ -22,36 +26,44 @@ pub(crate) const CHANGED_FACTORS: Key = Key::integer(
 const DIVERGENCE: Key = Key::choice(
     "divergence",
     &["kl", "symmetric"],
-    "how far apart a pair's posteriors are judged",
+    "the measure of distance between a pair's posteriors",
 );
 
 pub(super) const INFO: MethodInfo = MethodInfo {
-    name: "ada-gvae",
-    summary: "a VAE on pairs of images that share factors, so it needs them (Locatello et al., 2020)",
-    family: Family::Autoencoder,
-    network_keys: NETWORK_KEYS,
     loss_keys: &[BETA, CHANGED_FACTORS, DIVERGENCE],
-    min_batch: 1,
-    size: |blueprint| ModelSize {
+    setting_hint: SettingHint::weight(BETA),
+    batches: |settings, spec| {
+        spec.pairs = Some(PairSpec {
+            requester: NAME,
+            changed_factors: Some(settings.count(CHANGED_FACTORS)).filter(|&count| count > 0),
+        });
+    },
+    size: |config| ModelSize {
         views: 2,
-        ..vae::size(blueprint)
+        ..vae::size(config)
     },
-    build: |blueprint| {
-        let beta = blueprint.settings.schedule(BETA);
-        let penalty = AdaGvae {
-            vae: BetaVae { beta },
-            symmetric: blueprint.settings.choice(DIVERGENCE) == "symmetric",
-        };
-        vae::build(blueprint, penalty)
-    },
+    ..vae::info(
+        NAME,
+        "a VAE on pairs of images that share factors, so it needs them (Locatello et al., 2020)",
+        build,
+    )
 };
+
+fn build(config: &ModelConfig) -> Box<dyn Method> {
+    let beta = config.settings.schedule(BETA);
+    let penalty = AdaGvae {
+        vae: BetaVae { beta },
+        symmetric: config.settings.choice(DIVERGENCE) == "symmetric",
+    };
+    Autoencoding::build(config, penalty)
+}
 
 pub(super) struct AdaGvae {
     pub vae: BetaVae,
     pub symmetric: bool,
 }
 
-impl Optimised for AdaGvae {}
+module!(AdaGvae {});
 
 impl Penalty for AdaGvae {
     fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {

@@ -4,13 +4,15 @@ use burn::prelude::*;
 use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 
-use super::bottleneck::Optimised;
+use super::autoencoding::Autoencoding;
+use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use super::{Family, MethodInfo};
-use crate::losses::{Loss, Posterior};
-use crate::networks::NETWORK_KEYS;
+use crate::engine::{Loss, module};
+use crate::losses::Posterior;
+use crate::method::Method;
+use crate::model_config::ModelConfig;
 
-/// The paper's 1000 leaves no latent active at our learning rate, and 30 may leave only two.
+/// At our learning rate, the paper's γ of 1000 leaves no latent active, and 30 may leave only two.
 const GAMMA: Key = Key::weight(
     "gamma",
     10.0,
@@ -30,22 +32,23 @@ const ANNEAL_STEPS: Key = Key::integer(
 );
 
 pub(super) const INFO: MethodInfo = MethodInfo {
-    name: "annealed-vae",
-    summary: "a VAE whose KL term is held at a growing capacity (Burgess et al., 2018)",
-    family: Family::Autoencoder,
-    network_keys: NETWORK_KEYS,
     loss_keys: &[GAMMA, C_MAX, ANNEAL_STEPS],
-    min_batch: 1,
-    size: vae::size,
-    build: |blueprint| {
-        let penalty = AnnealedVae {
-            gamma: blueprint.settings.schedule(GAMMA),
-            c_max: blueprint.settings.number(C_MAX),
-            anneal_steps: blueprint.settings.integer(ANNEAL_STEPS),
-        };
-        vae::build(blueprint, penalty)
-    },
+    setting_hint: SettingHint::capacity(C_MAX),
+    ..vae::info(
+        "annealed-vae",
+        "a VAE whose KL term is held at a growing capacity (Burgess et al., 2018)",
+        build,
+    )
 };
+
+fn build(config: &ModelConfig) -> Box<dyn Method> {
+    let penalty = AnnealedVae {
+        gamma: config.settings.schedule(GAMMA),
+        c_max: config.settings.number(C_MAX),
+        anneal_steps: config.settings.integer(ANNEAL_STEPS),
+    };
+    Autoencoding::build(config, penalty)
+}
 
 pub(super) struct AnnealedVae {
     pub gamma: Schedule,
@@ -53,7 +56,7 @@ pub(super) struct AnnealedVae {
     pub anneal_steps: u64,
 }
 
-impl Optimised for AnnealedVae {}
+module!(AnnealedVae {});
 
 impl Penalty for AnnealedVae {
     fn penalty(&self, q: &Posterior, _: Tensor<2>, progress: Progress) -> Loss {

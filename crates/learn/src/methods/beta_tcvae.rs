@@ -6,11 +6,13 @@ use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 use unbraid_kernels::Isa;
 
-use super::bottleneck::Optimised;
+use super::autoencoding::Autoencoding;
+use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use super::{Family, MethodInfo, ModelSize};
-use crate::losses::{Decomposition, Estimator, Loss, Posterior};
-use crate::networks::NETWORK_KEYS;
+use crate::engine::{Loss, module};
+use crate::losses::{Decomposition, Estimator, Posterior};
+use crate::method::Method;
+use crate::model_config::{ModelConfig, ModelSize};
 
 const BETA: Key = Key::weight("beta", 6.0, "weight of the total correlation");
 const KL_WEIGHT: Key = Key::weight(
@@ -25,29 +27,32 @@ const ESTIMATOR: Key = Key::choice(
 );
 
 pub(super) const INFO: MethodInfo = MethodInfo {
-    name: "beta-tcvae",
-    summary: "a VAE that penalises the code's total correlation (Chen et al., 2018)",
-    family: Family::Autoencoder,
-    network_keys: NETWORK_KEYS,
     loss_keys: &[BETA, KL_WEIGHT, ESTIMATOR],
     min_batch: 2,
-    size: |blueprint| ModelSize {
-        // Each pair's weight, in both precisions.
+    setting_hint: SettingHint::weight(BETA),
+    size: |config| ModelSize {
+        // The estimator holds each pair's weight in both `f64` and `f32`.
         per_pair: 3,
-        ..vae::size(blueprint)
+        ..vae::size(config)
     },
-    build: |blueprint| {
-        let estimator = Estimator::named(blueprint.settings.choice(ESTIMATOR));
-        let penalty = BetaTcvae {
-            beta: blueprint.settings.schedule(BETA),
-            kl_weight: blueprint.settings.schedule(KL_WEIGHT),
-            estimator: estimator.expect("a checked choice"),
-            rows: blueprint.rows,
-            isa: blueprint.isa,
-        };
-        vae::build(blueprint, penalty)
-    },
+    ..vae::info(
+        "beta-tcvae",
+        "a VAE that penalises the code's total correlation (Chen et al., 2018)",
+        build,
+    )
 };
+
+fn build(config: &ModelConfig) -> Box<dyn Method> {
+    let estimator = Estimator::named(config.settings.choice(ESTIMATOR));
+    let penalty = BetaTcvae {
+        beta: config.settings.schedule(BETA),
+        kl_weight: config.settings.schedule(KL_WEIGHT),
+        estimator: estimator.expect("a checked choice"),
+        rows: config.rows,
+        isa: config.isa,
+    };
+    Autoencoding::build(config, penalty)
+}
 
 pub(super) struct BetaTcvae {
     pub beta: Schedule,
@@ -57,7 +62,7 @@ pub(super) struct BetaTcvae {
     pub isa: Isa,
 }
 
-impl Optimised for BetaTcvae {}
+module!(BetaTcvae {});
 
 impl Penalty for BetaTcvae {
     fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {

@@ -4,33 +4,36 @@ use burn::prelude::*;
 use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 
-use super::bottleneck::Optimised;
+use super::autoencoding::Autoencoding;
+use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use super::{Family, MethodInfo};
-use crate::losses::{Loss, Posterior};
-use crate::networks::NETWORK_KEYS;
+use crate::engine::{Loss, module};
+use crate::losses::Posterior;
+use crate::method::Method;
+use crate::model_config::ModelConfig;
 
 const BETA: Key = Key::weight("beta", 8.0, "weight of the KL term");
 
 pub(super) const INFO: MethodInfo = MethodInfo {
-    name: "beta-vae",
-    summary: "a VAE with a heavier KL term (Higgins et al., 2017)",
-    family: Family::Autoencoder,
-    network_keys: NETWORK_KEYS,
     loss_keys: &[BETA],
-    min_batch: 1,
-    size: vae::size,
-    build: |blueprint| {
-        let beta = blueprint.settings.schedule(BETA);
-        vae::build(blueprint, BetaVae { beta })
-    },
+    setting_hint: SettingHint::weight(BETA),
+    ..vae::info(
+        "beta-vae",
+        "a VAE with a heavier KL term (Higgins et al., 2017)",
+        build,
+    )
 };
+
+fn build(config: &ModelConfig) -> Box<dyn Method> {
+    let beta = config.settings.schedule(BETA);
+    Autoencoding::build(config, BetaVae { beta })
+}
 
 pub(super) struct BetaVae {
     pub beta: Schedule,
 }
 
-impl Optimised for BetaVae {}
+module!(BetaVae {});
 
 impl Penalty for BetaVae {
     fn penalty(&self, q: &Posterior, _: Tensor<2>, progress: Progress) -> Loss {

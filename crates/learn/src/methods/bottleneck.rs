@@ -1,66 +1,76 @@
-//! What lies between an autoencoder's two networks.
+//! What lies between an autoencoder's encoder and its decoder.
 
 use burn::prelude::*;
 
-use super::{Codes, Step};
-use crate::adam::Recipe;
-use crate::losses::Loss;
-use crate::parameter::Parameter;
+use crate::engine::{Loss, Module, to_array};
+use crate::method::Step;
+use crate::onnx::Value;
+use crate::samples::Codes;
 
-/// A batch on its way through.
+/// A training batch's codes.
 pub(super) struct Code {
-    /// What the encoder gave, before any noise, pairing or rounding.
+    /// The encoder's means, before any noise, pairing or rounding.
     pub mean: Tensor<2>,
+    /// The logarithms of the encoder's variances, unless it is deterministic.
+    pub log_variance: Option<Tensor<2>>,
     /// What the decoder is given.
     pub sample: Tensor<2>,
     /// What is added to the reconstruction loss.
     pub loss: Loss,
-    /// An adversary's loss, which reaches no parameter of the autoencoder.
-    pub side_loss: Option<Tensor<1>>,
+    /// An adversary's loss, whose gradient reaches no parameter of the autoencoder.
+    pub adversary_loss: Option<Tensor<1>>,
 }
 
-/// How a method is optimised. By default it is plain Adam, with no parameters of its own.
-pub(super) trait Optimised: Send + Sync + 'static {
-    /// For the autoencoder, and for the method's own parameters.
-    fn recipes(&self) -> [Recipe; 2] {
-        [Recipe::ADAM; 2]
-    }
-
-    /// The learning rate of its own parameters.
-    fn lr(&self, step: &Step) -> f64 {
-        step.lr
-    }
-
-    fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        std::iter::empty()
-    }
-
-    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        std::iter::empty()
+impl Code {
+    /// The codes of an encoder that has no variances.
+    pub fn deterministic(mean: Tensor<2>, sample: Tensor<2>, loss: Loss) -> Self {
+        Self {
+            mean,
+            log_variance: None,
+            sample,
+            loss,
+            adversary_loss: None,
+        }
     }
 }
 
-pub(super) trait Bottleneck: Optimised {
-    /// The encoder's outputs for each latent. The means come first.
-    const HEADS: usize;
-    /// Whether encoding needs its own parameters, or only training does.
-    const IN_MODEL: bool;
+/// What distinguishes one autoencoder method from another. The defaults suit a deterministic
+/// encoder whose outputs are the code.
+pub(super) trait Bottleneck: Module + Send + Sync + 'static {
+    /// The number of the encoder's outputs for each latent. The means come first.
+    const HEADS: usize = 1;
     /// Whether the reconstruction loss is a mean over the pixels instead of their sum.
-    const PER_PIXEL: bool;
+    const PER_PIXEL: bool = false;
+    /// Whether [`Self::quantise`] rounds the codes.
+    const IS_QUANTISED: bool = false;
 
-    /// From the encoder's outputs, in training.
-    fn pass(&self, outputs: Tensor<2>, step: &Step, seed: u64) -> Code;
+    /// The codes of a training step and their loss, from the encoder's outputs.
+    fn forward(&self, outputs: Tensor<2>, step: &Step, seed: u64) -> Code;
 
-    /// From the encoder's outputs, afterwards.
-    fn codes(&self, outputs: Tensor<2>) -> Codes;
-
-    /// The values to which [`Self::admit`] rounds each latent, if it does.
-    fn codebook(&self) -> Option<&Parameter> {
-        None
+    /// The codes of a trained model, from the encoder's outputs.
+    fn codes(&self, outputs: Tensor<2>) -> Codes {
+        Codes {
+            mean: to_array(self.quantise(outputs)),
+            log_variance: None,
+        }
     }
 
-    /// The nearest codes that the decoder has been trained on.
-    fn admit(&self, codes: Tensor<2>) -> Tensor<2> {
+    /// Rounds codes to the nearest ones that the decoder has been trained on.
+    fn quantise(&self, codes: Tensor<2>) -> Tensor<2> {
+        codes
+    }
+
+    /// Adds [`Self::codes`] to an ONNX graph.
+    fn export_codes<'g>(
+        &self,
+        outputs: Value<'g>,
+        _latents: usize,
+    ) -> (Value<'g>, Option<Value<'g>>) {
+        (self.export_quantise(outputs), None)
+    }
+
+    /// Adds [`Self::quantise`] to an ONNX graph.
+    fn export_quantise<'g>(&self, codes: Value<'g>) -> Value<'g> {
         codes
     }
 }

@@ -1,20 +1,22 @@
-//! DIP-VAE (Kumar et al., 2018): `R + KL`, and a pull of the code's covariance to the identity.
+//! DIP-VAE (Kumar et al., 2018): `R + KL`, and a penalty on the distance of the code's covariance
+//! from the identity.
 
 use burn::prelude::*;
 use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 
-use super::bottleneck::Optimised;
+use super::autoencoding::Autoencoding;
+use super::info::MethodInfo;
 use super::vae::{self, Penalty};
-use super::{Family, Method, MethodInfo, ModelConfig};
-use crate::losses::{Loss, Posterior};
-use crate::networks::{INIT, NETWORK_KEYS, network_keys};
+use crate::autoencoder::autoencoder_keys;
+use crate::engine::{Loss, module};
+use crate::losses::Posterior;
+use crate::method::Method;
+use crate::model_config::ModelConfig;
+use crate::networks::HE_INIT;
 
 const KEYS_I: [Key; 2] = keys(10.0, 10.0);
 const KEYS_II: [Key; 2] = keys(10.0, 1.0);
-
-/// A code that ignores its input meets the second penalty, and Glorot's weak start can settle there.
-const HE_INIT: Key = Key::choice(INIT.name, &["he", "glorot"], INIT.help);
 
 const fn keys(lambda_od: f64, lambda_d_factor: f64) -> [Key; 2] {
     [
@@ -26,40 +28,42 @@ const fn keys(lambda_od: f64, lambda_d_factor: f64) -> [Key; 2] {
         Key::weight(
             "lambda_d_factor",
             lambda_d_factor,
-            "weight of the variances, over lambda_od",
+            "weight of the variances' distance from 1, as a multiple of lambda_od",
         ),
     ]
 }
 
 pub(super) const INFO_I: MethodInfo = MethodInfo {
-    name: "dip-vae-i",
-    summary: "a VAE whose means are made uncorrelated (Kumar et al., 2018)",
-    family: Family::Autoencoder,
-    network_keys: NETWORK_KEYS,
     loss_keys: &KEYS_I,
     min_batch: 2,
-    size: vae::size,
-    build: |blueprint| build(blueprint, KEYS_I, false),
+    ..vae::info(
+        "dip-vae-i",
+        "a VAE whose means are made uncorrelated (Kumar et al., 2018)",
+        |config| build(config, KEYS_I, false),
+    )
 };
 
 pub(super) const INFO_II: MethodInfo = MethodInfo {
-    name: "dip-vae-ii",
-    summary: "a VAE whose samples are made uncorrelated (Kumar et al., 2018)",
-    family: Family::Autoencoder,
-    network_keys: &network_keys(HE_INIT),
+    // A code that ignores its input satisfies this penalty, and training can settle there from Glorot's
+    // small weights.
+    model_keys: &autoencoder_keys(HE_INIT),
     loss_keys: &KEYS_II,
-    build: |blueprint| build(blueprint, KEYS_II, true),
-    ..INFO_I
+    min_batch: 2,
+    ..vae::info(
+        "dip-vae-ii",
+        "a VAE whose samples are made uncorrelated (Kumar et al., 2018)",
+        |config| build(config, KEYS_II, true),
+    )
 };
 
-fn build(blueprint: &ModelConfig, keys: [Key; 2], of_samples: bool) -> Box<dyn Method> {
-    let [lambda_od, lambda_d_factor] = keys.map(|key| blueprint.settings.schedule(key));
+fn build(config: &ModelConfig, keys: [Key; 2], of_samples: bool) -> Box<dyn Method> {
+    let [lambda_od, lambda_d_factor] = keys.map(|key| config.settings.schedule(key));
     let penalty = DipVae {
         lambda_od,
         lambda_d_factor,
         of_samples,
     };
-    vae::build(blueprint, penalty)
+    Autoencoding::build(config, penalty)
 }
 
 pub(super) struct DipVae {
@@ -69,7 +73,7 @@ pub(super) struct DipVae {
     pub of_samples: bool,
 }
 
-impl Optimised for DipVae {}
+module!(DipVae {});
 
 impl Penalty for DipVae {
     fn penalty(&self, q: &Posterior, _: Tensor<2>, progress: Progress) -> Loss {

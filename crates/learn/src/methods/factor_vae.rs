@@ -9,14 +9,14 @@ use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 use unbraid_kernels::{Activation, Linear};
 
-use super::bottleneck::Optimised;
+use super::autoencoding::{Autoencoding, Optimisers};
+use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use super::{Family, MethodInfo, ModelConfig, ModelSize, Step};
-use crate::adam::Recipe;
-use crate::losses::{Loss, Posterior};
-use crate::networks::{Init, LATENTS, NETWORK_KEYS, Stack, Style, chain};
-use crate::ops::indices;
-use crate::parameter::Parameter;
+use crate::engine::{AdamConfig, Loss, Module, indices, module};
+use crate::losses::Posterior;
+use crate::method::Method;
+use crate::model_config::{ModelConfig, ModelSize};
+use crate::networks::{LATENTS, LayerStyle, Stack, dense_layers};
 use crate::random::{Purpose, stream};
 
 const GAMMA: Key = Key::weight("gamma", 20.0, "weight of the total correlation");
@@ -24,91 +24,68 @@ const LAYERS: Key = Key::integer(
     "discriminator_layers",
     Some(6),
     [1, 32],
-    "its hidden layers",
+    "the discriminator's hidden layers",
 );
 const HIDDEN: Key = Key::integer(
     "discriminator_hidden",
     Some(1000),
     [1, 16_384],
-    "units in each",
+    "units in each of the discriminator's hidden layers",
 );
 const LR: Key = Key::rate(
     "discriminator_lr",
     1e-4,
-    "its learning rate, which lr_decay also lowers",
-);
+    "the discriminator's learning rate, which lr_decay also lowers",
+)
+.adjustable_on_resume();
 
 pub(super) const INFO: MethodInfo = MethodInfo {
-    name: "factor-vae",
-    summary: "a VAE whose total correlation a discriminator estimates (Kim and Mnih, 2018)",
-    family: Family::Autoencoder,
-    network_keys: NETWORK_KEYS,
     loss_keys: &[GAMMA, LAYERS, HIDDEN, LR],
     min_batch: 2,
-    size: |blueprint| {
-        let (size, lengths) = (
-            vae::size(blueprint),
-            layers(blueprint).into_iter().map(Linear::lengths),
-        );
-        ModelSize {
-            training_parameters: lengths.clone().map(|[_, w, b, _]| w + b).sum(),
-            per_sample: size.per_sample + 6 * lengths.map(|[.., output]| output).sum::<usize>(),
-            ..size
-        }
-    },
-    build: |blueprint| {
-        let rng = &mut stream(blueprint.seed, Purpose::Weights, 1);
-        let style = Style {
-            init: Init::Glorot,
-            between: Activation::LeakyRelu(0.2),
-            isa: blueprint.isa,
-        };
-        let penalty = FactorVae {
-            gamma: blueprint.settings.schedule(GAMMA),
-            lr: blueprint.settings.schedule(LR),
-            discriminator: Stack::new("discriminator", &layers(blueprint), style, rng),
-            seed: blueprint.seed,
-        };
-        vae::build(blueprint, penalty)
-    },
+    setting_hint: SettingHint::weight(GAMMA),
+    size,
+    ..vae::info(
+        "factor-vae",
+        "a VAE whose total correlation a discriminator estimates (Kim and Mnih, 2018)",
+        build,
+    )
 };
+
+fn size(config: &ModelConfig) -> ModelSize {
+    let (mut size, layers) = (vae::size(config), layers(config));
+    size.training_parameters = ModelSize::of_layers(0, &layers).parameters;
+    size.per_sample += 6 * layers.iter().map(|layer| layer.lengths()[3]).sum::<usize>();
+    size
+}
+
+fn build(config: &ModelConfig) -> Box<dyn Method> {
+    let rng = &mut stream(config.seed, Purpose::Weights, 1);
+    let style = LayerStyle::glorot(Activation::LeakyRelu(0.2), config.isa);
+    let penalty = FactorVae {
+        gamma: config.settings.schedule(GAMMA),
+        discriminator: Stack::new("discriminator", &layers(config), style, rng).training_only(),
+        seed: config.seed,
+    };
+    let optimisers = Optimisers {
+        bottleneck: AdamConfig::with_betas([0.5, 0.9]),
+        bottleneck_lr: Some(config.settings.schedule(LR)),
+        ..Optimisers::DEFAULT
+    };
+    Box::new(Autoencoding::new(config, penalty, optimisers))
+}
 
 fn layers(ModelConfig { settings, .. }: &ModelConfig) -> Vec<Linear> {
     let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
-    chain(&[&[settings.count(LATENTS)], &hidden[..], &[2]].concat())
+    dense_layers(&[&[settings.count(LATENTS)], &hidden[..], &[2]].concat())
 }
 
 struct FactorVae {
     gamma: Schedule,
-    lr: Schedule,
     discriminator: Stack,
     seed: u64,
 }
 
-impl Optimised for FactorVae {
-    fn recipes(&self) -> [Recipe; 2] {
-        let betas = [0.5, 0.9];
-        [
-            Recipe::ADAM,
-            Recipe {
-                betas,
-                ..Recipe::ADAM
-            },
-        ]
-    }
-
-    fn lr(&self, step: &Step) -> f64 {
-        self.lr.at(step.progress) * step.lr_decay
-    }
-
-    fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        self.discriminator.parameters()
-    }
-
-    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        self.discriminator.parameters_mut()
-    }
-}
+module!(FactorVae { discriminator });
 
 impl Penalty for FactorVae {
     fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
@@ -145,7 +122,7 @@ pub(super) fn discriminator_loss(real: Tensor<2>, shuffled: Tensor<2>) -> Tensor
     (log_likelihood(real, 0) + log_likelihood(shuffled, 1)) / -2
 }
 
-/// A sample of the product of the marginals.
+/// Shuffles each latent across the batch, which gives a sample of the product of the marginals.
 fn shuffle_columns(z: Tensor<2>, rng: &mut impl Rng) -> Tensor<2> {
     let ([batch, latents], device) = (z.dims(), z.device());
     let order = |_| {
@@ -162,7 +139,7 @@ mod tests {
     use ndarray::Array2;
 
     use super::*;
-    use crate::ops::{cpu, from_array, to_array};
+    use crate::engine::{cpu, from_array, to_array};
 
     #[test]
     fn each_latent_is_shuffled_on_its_own() {

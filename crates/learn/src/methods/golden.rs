@@ -7,7 +7,7 @@ use burn::tensor::DType;
 use ndarray::Array2;
 use serde_json::Value;
 use unbraid_core::schedule::{Progress, Schedule};
-use unbraid_kernels::{Isa, PixelLoss};
+use unbraid_kernels::PixelLoss;
 
 use super::ada_gvae::AdaGvae;
 use super::annealed_vae::AnnealedVae;
@@ -16,10 +16,10 @@ use super::beta_vae::BetaVae;
 use super::dip_vae::DipVae;
 use super::vae::Penalty;
 use super::{factor_vae, qlae};
+use crate::engine::{Values, attach, cpu, read};
 use crate::losses::{Decomposition, Estimator, Posterior};
-use crate::ops::{Values, attach, cpu};
-use crate::regularisers::hfs::hfs;
-use crate::regularisers::labels::cross_entropy;
+use crate::regularisers::{hfs, label_loss};
+use crate::testing::isa;
 
 const START: Progress = Progress { step: 0, steps: 1 };
 
@@ -131,7 +131,7 @@ impl<'a> Case<'a> {
             || Estimator::named(self.case["params"]["estimator"].as_str().unwrap()).unwrap();
         let rows = || self.number("dataset_size") as usize;
         let q = self.posterior();
-        let parts = || Decomposition::new(&q, self.input("z"), estimator(), rows(), Isa::all()[0]);
+        let parts = || Decomposition::new(&q, self.input("z"), estimator(), rows(), isa());
         let fit = |likelihood| reconstruction(likelihood, self.input("logits"), self.input("x"));
         let z = q.sample(self.input("noise"));
         match Vec::from_iter(self.term().split('_'))[..] {
@@ -166,7 +166,7 @@ impl<'a> Case<'a> {
                     kl_weight: Schedule::constant(1.0),
                     estimator: estimator(),
                     rows: rows(),
-                    isa: Isa::all()[0],
+                    isa: isa(),
                 };
                 method.penalty(&q, z, START).total
             }
@@ -183,11 +183,11 @@ impl<'a> Case<'a> {
             ["hfs", ..] => {
                 let pairs: Vec<[usize; 2]> =
                     serde_json::from_value(self.case["params"]["pairs"].clone()).unwrap();
-                self.of_means(hfs(Isa::all()[0], &matrix(&self.set["mu"]), &pairs))
+                self.of_means(hfs(isa(), &matrix(&self.set["mu"]), &pairs))
             }
             ["supervised", _] => {
                 let targets = matrix(&self.set["labels"]) / matrix(&self.set["factor_sizes"]).t();
-                self.of_means(cross_entropy(&matrix(&self.set["mu"]), &targets))
+                self.of_means(label_loss(&matrix(&self.set["mu"]), &targets))
             }
             ["ada", ..] => {
                 let (method, q) = self.ada();
@@ -238,7 +238,7 @@ impl<'a> Case<'a> {
 fn reconstruction(likelihood: PixelLoss, outputs: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
     let batch = outputs.dims()[0] as f64;
     let (values, targets) = (Values::of(&outputs), Values::of(&targets));
-    let fit = likelihood.evaluate(Isa::all()[0], &values, &targets, (1.0 / batch) as f32);
+    let fit = likelihood.evaluate(isa(), &values, &targets, (1.0 / batch) as f32);
     attach(outputs, fit.gradient) + fit.loss / batch
 }
 
@@ -290,7 +290,7 @@ fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
     let expected = terms.sum_dim(1).mean().into_scalar::<f64>() / 2.0;
     for name in Estimator::NAMES {
         let estimator = Estimator::named(name).unwrap();
-        let parts = Decomposition::new(&q, z.clone(), estimator, 100, Isa::all()[0]);
+        let parts = Decomposition::new(&q, z.clone(), estimator, 100, isa());
         let tc = parts.tc.clone().into_scalar::<f64>();
         let sum = (parts.mi + parts.tc + parts.dwkl).into_scalar::<f64>();
         assert!((sum - expected).abs() < 1e-10, "{name}");
@@ -299,7 +299,7 @@ fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
         let [low, high] = [1.0, 2.0].map(|beta| {
             let (beta, rows) = (Schedule::constant(beta), 100);
             let loss = BetaTcvae {
-                isa: Isa::all()[0],
+                isa: isa(),
                 beta,
                 kl_weight: Schedule::constant(1.0),
                 estimator,
@@ -337,7 +337,7 @@ fn extreme_encoders_give_finite_and_exact_penalties() {
     };
     let terms = method.penalty(&q, q.mean.clone(), START).terms();
     assert_eq!(
-        crate::reading::read(terms)[1..],
+        read(terms)[1..],
         [("dip_off_diagonal", 2.0), ("dip_diagonal", 0.0)]
     );
 }

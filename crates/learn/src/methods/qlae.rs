@@ -5,18 +5,17 @@ use burn::prelude::*;
 use ndarray::Array1;
 use unbraid_core::schedule::Schedule;
 use unbraid_core::settings::Key;
-use unbraid_kernels::Buffer;
 
-use super::autoencoding::Autoencoding;
-use super::bottleneck::{Bottleneck, Code, Optimised};
-use super::{Codes, Family, MethodInfo, ModelConfig, ModelSize, Step};
-use crate::adam::Recipe;
-use crate::losses::Loss;
-use crate::networks::{
-    Autoencoder, COLUMN_WEIGHT, HIDDEN, INIT, LATENTS, LAYERS, LIKELIHOOD, SIGMA, WIDTH,
-};
-use crate::ops::to_array;
-use crate::parameter::Parameter;
+use super::autoencoding::{Autoencoding, Optimisers};
+use super::bottleneck::{Bottleneck, Code};
+use super::info::MethodInfo;
+use crate::autoencoder::Autoencoder;
+use crate::engine::{AdamConfig, Loss, Parameter, module};
+use crate::likelihoods::{COLUMN_WEIGHT, LIKELIHOOD};
+use crate::method::{Method, Step};
+use crate::model_config::{ModelConfig, ModelSize};
+use crate::networks::{HIDDEN, INIT, LATENTS, LAYERS, WIDTH};
+use crate::onnx::Value;
 
 const VALUES: Key = Key::integer(
     "values",
@@ -27,12 +26,12 @@ const VALUES: Key = Key::integer(
 const QUANTISE: Key = Key::weight(
     "quantise",
     0.01,
-    "weight that pulls the values to the encoder",
+    "weight of the loss that moves the codebook's values to the encoder's outputs",
 );
 const COMMIT: Key = Key::weight(
     "commit",
     0.01,
-    "weight that pulls the encoder to the values",
+    "weight of the loss that moves the encoder's outputs to the codebook's values",
 );
 const WEIGHT_DECAY: Key = Key::weight(
     "weight_decay",
@@ -41,81 +40,66 @@ const WEIGHT_DECAY: Key = Key::weight(
 );
 
 pub(super) const INFO: MethodInfo = MethodInfo {
-    name: "qlae",
-    summary: "an autoencoder whose latents each take a few learned values (Hsu et al., 2023)",
-    family: Family::Autoencoder,
-    network_keys: &[
+    model_keys: &[
         LATENTS,
         WIDTH,
         HIDDEN,
         LAYERS,
         INIT,
         LIKELIHOOD,
-        SIGMA,
         COLUMN_WEIGHT,
         VALUES,
     ],
     loss_keys: &[QUANTISE, COMMIT, WEIGHT_DECAY],
-    min_batch: 1,
-    size: |blueprint| {
-        let size = Autoencoder::size(blueprint, Qlae::HEADS);
-        let parameters = size.parameters + size.latents * blueprint.settings.count(VALUES);
-        ModelSize { parameters, ..size }
-    },
-    build: |blueprint| Autoencoding::build(blueprint, Qlae::new(blueprint)),
+    ..MethodInfo::new(
+        "qlae",
+        "an autoencoder whose latents each take a few learned values (Hsu et al., 2023)",
+        size,
+        build,
+    )
 };
+
+fn size(config: &ModelConfig) -> ModelSize {
+    let mut size = Autoencoder::size(config, Qlae::HEADS);
+    size.parameters += size.latents * config.settings.count(VALUES);
+    size
+}
+
+fn build(config: &ModelConfig) -> Box<dyn Method> {
+    let settings = config.settings;
+    let shape = vec![settings.count(LATENTS), settings.count(VALUES)];
+    let even = Array1::linspace(-0.5, 0.5, shape[1]);
+    let qlae = Qlae {
+        codebook: Parameter::new("codebook".into(), shape, even.iter().copied().cycle()),
+        weights: [QUANTISE, COMMIT].map(|key| settings.schedule(key)),
+    };
+    let clipped = |weight_decay| AdamConfig {
+        weight_decay,
+        clip: 1.0,
+        ..AdamConfig::DEFAULT
+    };
+    let optimisers = Optimisers {
+        networks: clipped(Some(settings.schedule(WEIGHT_DECAY))),
+        bottleneck: clipped(None),
+        bottleneck_lr: None,
+    };
+    Box::new(Autoencoding::new(config, qlae, optimisers))
+}
 
 struct Qlae {
     /// `[latents, values]`
     codebook: Parameter,
     weights: [Schedule; 2],
-    weight_decay: Schedule,
 }
 
-impl Qlae {
-    fn new(ModelConfig { settings, .. }: &ModelConfig) -> Self {
-        let shape = vec![settings.count(LATENTS), settings.count(VALUES)];
-        let (mut values, even) = (
-            Buffer::scratch(shape[0] * shape[1]),
-            Array1::linspace(-0.5, 0.5, shape[1]),
-        );
-        values
-            .iter_mut()
-            .zip(even.iter().cycle())
-            .for_each(|(to, from)| *to = *from);
-        Self {
-            codebook: Parameter::new("codebook".into(), shape, values),
-            weights: [QUANTISE, COMMIT].map(|key| settings.schedule(key)),
-            weight_decay: settings.schedule(WEIGHT_DECAY),
-        }
-    }
-}
-
-impl Optimised for Qlae {
-    fn recipes(&self) -> [Recipe; 2] {
-        [Some(self.weight_decay.clone()), None].map(|weight_decay| Recipe {
-            weight_decay,
-            clip: 1.0,
-            ..Recipe::ADAM
-        })
-    }
-
-    fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        std::iter::once(&self.codebook)
-    }
-
-    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        std::iter::once(&mut self.codebook)
-    }
-}
+module!(Qlae { codebook });
 
 impl Bottleneck for Qlae {
-    const HEADS: usize = 1;
-    const IN_MODEL: bool = true;
     const PER_PIXEL: bool = true;
+    const IS_QUANTISED: bool = true;
 
-    fn pass(&self, z: Tensor<2>, step: &Step, _: u64) -> Code {
-        let z_q = self.admit(z.clone());
+    fn forward(&self, z: Tensor<2>, step: &Step, _: u64) -> Code {
+        let z_q = self.quantise(z.clone());
         let weights = self
             .weights
             .each_ref()
@@ -125,28 +109,26 @@ impl Bottleneck for Qlae {
         let (latents, values) = (self.codebook.shape[0] as f64, self.codebook.shape[1] as f64);
         loss.parts
             .insert(0, ("kl", loss.total.full_like(latents * values.ln())));
-        Code {
-            mean: z.clone(),
-            // The gradient passes straight through the rounding.
-            sample: z.clone() + (z_q - z).detach(),
-            loss,
-            side_loss: None,
-        }
+        // The gradient passes straight through the rounding.
+        let sample = z.clone() + (z_q - z.clone()).detach();
+        Code::deterministic(z, sample, loss)
     }
 
-    fn codes(&self, z: Tensor<2>) -> Codes {
-        Codes {
-            mean: to_array(self.admit(z)),
-            log_variance: None,
-        }
-    }
-
-    fn codebook(&self) -> Option<&Parameter> {
-        Some(&self.codebook)
-    }
-
-    fn admit(&self, z: Tensor<2>) -> Tensor<2> {
+    fn quantise(&self, z: Tensor<2>) -> Tensor<2> {
         quantise(&z, self.codebook.tensor(z.is_autodiff()))
+    }
+
+    fn export_quantise<'g>(&self, z: Value<'g>) -> Value<'g> {
+        let (book, shape) = (
+            z.graph.array(&self.codebook.to_array()),
+            &self.codebook.shape,
+        );
+        let distances = (z.reshape(&[0, 0, 1]) - book).op("Abs", &[]);
+        let starts = z
+            .graph
+            .indices((0..shape[0]).map(|j| (j * shape[1]) as i64));
+        let nearest = distances.best("ArgMin", 2).reshape(&[0, 0]) + starts;
+        book.reshape(&[-1]).along("Gather", &[nearest], 0)
     }
 }
 

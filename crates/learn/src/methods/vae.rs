@@ -3,48 +3,55 @@
 use burn::prelude::*;
 use unbraid_core::schedule::Progress;
 
-use super::autoencoding::Autoencoding;
-use super::bottleneck::{Bottleneck, Code, Optimised};
-use super::{Codes, Method, ModelConfig, ModelSize, Step};
-use crate::losses::{Loss, Posterior};
-use crate::networks::Autoencoder;
+use super::bottleneck::{Bottleneck, Code};
+use super::info::MethodInfo;
+use crate::autoencoder::Autoencoder;
+use crate::engine::{Loss, Module};
+use crate::losses::Posterior;
+use crate::method::{Method, Step};
+use crate::model_config::{ModelConfig, ModelSize};
+use crate::onnx::Value;
 use crate::random::noise;
+use crate::samples::Codes;
 
-/// The mean and the log variance.
+/// The encoder gives a mean and a log variance for each latent.
 const HEADS: usize = 2;
 
-/// What a member of the family adds to the reconstruction loss.
-pub(super) trait Penalty: Optimised {
+/// What one kind of VAE adds to the reconstruction loss.
+pub(super) trait Penalty: Module + Send + Sync + 'static {
     /// The penalty for a batch's posterior `q` and its samples `z`.
     fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss;
 
-    /// The posterior that is sampled and penalised.
+    /// The posterior that is sampled and penalised. By default it is the encoder's own.
     fn posterior(&self, q: Posterior) -> Posterior {
         q
     }
 
-    /// The loss of its adversary, by name.
+    /// The loss of its discriminator, if it has one, with its name in the log.
     fn adversary(&self, _z: Tensor<2>, _progress: Progress) -> Option<(&'static str, Tensor<1>)> {
         None
     }
 }
 
-pub(super) fn build(blueprint: &ModelConfig, penalty: impl Penalty) -> Box<dyn Method> {
-    Autoencoding::build(blueprint, penalty)
+/// The entry of a VAE with the usual settings. A method overrides what differs.
+pub(super) const fn info(
+    name: &'static str,
+    summary: &'static str,
+    build: fn(&ModelConfig) -> Box<dyn Method>,
+) -> MethodInfo {
+    MethodInfo::new(name, summary, size, build)
 }
 
-pub(super) fn size(blueprint: &ModelConfig) -> ModelSize {
-    Autoencoder::size(blueprint, HEADS)
+pub(super) fn size(config: &ModelConfig) -> ModelSize {
+    Autoencoder::size(config, HEADS)
 }
 
 impl<P: Penalty> Bottleneck for P {
     const HEADS: usize = HEADS;
-    const IN_MODEL: bool = false;
-    const PER_PIXEL: bool = false;
 
-    fn pass(&self, outputs: Tensor<2>, step: &Step, seed: u64) -> Code {
+    fn forward(&self, outputs: Tensor<2>, step: &Step, seed: u64) -> Code {
         let q = Posterior::new(outputs);
-        let mean = q.mean.clone();
+        let (mean, log_variance) = (q.mean.clone(), Some(q.log_variance.clone()));
         let noise = noise(seed, step.progress.step, &mean);
 
         let q = self.posterior(q);
@@ -54,13 +61,22 @@ impl<P: Penalty> Bottleneck for P {
         loss.parts.extend(adversary.clone());
         Code {
             mean,
+            log_variance,
             sample,
             loss,
-            side_loss: adversary.map(|(_, loss)| loss),
+            adversary_loss: adversary.map(|(_, loss)| loss),
         }
     }
 
     fn codes(&self, outputs: Tensor<2>) -> Codes {
         Posterior::new(outputs).codes()
+    }
+
+    fn export_codes<'g>(
+        &self,
+        outputs: Value<'g>,
+        latents: usize,
+    ) -> (Value<'g>, Option<Value<'g>>) {
+        Posterior::export(outputs, latents)
     }
 }

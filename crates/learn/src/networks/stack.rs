@@ -1,21 +1,24 @@
 //! Layers applied one after another.
 
 use burn::prelude::*;
-use rand::{Rng, RngExt};
-use unbraid_kernels::{Activation, Buffer, Chain, ConvShape, DenseShape, Isa, Layer, Linear};
+use rand::Rng;
+use unbraid_kernels::{Activation, Chain, ConvShape, DenseShape, Isa, Layer, Linear};
 
-use super::PlannedLayer;
-use crate::ops;
-use crate::parameter::Parameter;
+use super::export::ExportedLayer;
+use super::keys::{INIT, LEAK};
+use crate::engine::{Parameter, layers, module};
+use crate::model_config::ModelConfig;
 
-pub(super) struct Stage {
-    /// For a batch of one.
+pub(super) struct StackLayer {
+    /// The layer, shaped for a batch of one.
     layer: Layer,
     pub weights: Parameter,
     pub bias: Parameter,
 }
 
-impl Stage {
+module!(StackLayer { weights, bias });
+
+impl StackLayer {
     pub fn layer(&self, batch: usize) -> Layer {
         let linear = match self.layer.linear {
             Linear::Conv(shape) => Linear::Conv(ConvShape { batch, ..shape }),
@@ -29,31 +32,70 @@ impl Stage {
     }
 }
 
-/// How a network's layers start, and what lies between them.
+/// How a network's layers are initialised, and the activation between them.
 #[derive(Clone, Copy)]
-pub(crate) struct Style {
+pub(crate) struct LayerStyle {
     pub init: Init,
     pub between: Activation,
     pub isa: Isa,
 }
 
-/// Weights are uniform within `±√(6/fan)`, and biases zero.
-#[derive(Clone, Copy, PartialEq)]
+impl LayerStyle {
+    /// The style that the settings `init` and `leak` ask for.
+    pub fn new(ModelConfig { settings, isa, .. }: &ModelConfig) -> Self {
+        let leak = settings.positive_number(LEAK);
+        Self {
+            init: match settings.choice(INIT) {
+                "he" => Init::He,
+                _ => Init::Glorot,
+            },
+            between: leak.map_or(Activation::Relu, |leak| Activation::LeakyRelu(leak as f32)),
+            isa: *isa,
+        }
+    }
+
+    pub fn glorot(between: Activation, isa: Isa) -> Self {
+        let init = Init::Glorot;
+        Self { init, between, isa }
+    }
+}
+
+/// Weights start uniform within `±√(6/fan)`, and biases at zero.
+#[derive(Clone, Copy)]
 pub(crate) enum Init {
-    /// The fan is that of both sides. Under ReLU, each layer then weakens the signal.
+    /// The fan is the sum of fan-in and fan-out. With ReLUs, each layer then weakens the signal.
     Glorot,
-    /// The fan is that of the input.
+    /// The fan is the fan-in.
     He,
 }
 
-/// A loader-forward network over flattened, channels-last samples.
-pub(crate) struct Stack {
-    pub(super) stages: Vec<Stage>,
+impl Init {
+    /// The largest magnitude of an initial weight.
+    pub fn bound(self, fan_in: usize, fan_out: usize) -> f32 {
+        let fan = match self {
+            Self::Glorot => fan_in + fan_out,
+            Self::He => fan_in,
+        };
+        (6.0 / fan as f32).sqrt()
+    }
 }
 
+/// A feed-forward network over flattened, channels-last samples.
+pub(crate) struct Stack {
+    pub(super) stages: Vec<StackLayer>,
+}
+
+module!(Stack { stages });
+
 impl Stack {
-    pub(crate) fn new(name: &str, linears: &[Linear], style: Style, rng: &mut impl Rng) -> Self {
-        let Style { init, between, isa } = style;
+    /// A stack of `linears`, whose arrays are named `NAME.INDEX.weight` and `NAME.INDEX.bias`.
+    pub(crate) fn new(
+        name: &str,
+        linears: &[Linear],
+        style: LayerStyle,
+        rng: &mut impl Rng,
+    ) -> Self {
+        let LayerStyle { init, between, isa } = style;
         let stage = |(index, &linear): (usize, &Linear)| {
             let kernel = |c: ConvShape| vec![4, 4, c.large_channels, c.small_channels];
             let (shape, fan_in, fan_out) = match linear {
@@ -63,35 +105,35 @@ impl Stack {
                 }
                 Linear::Dense(d) => (vec![d.inputs, d.outputs], d.inputs, d.outputs),
             };
-            let fans = if init == Init::He {
-                fan_in
-            } else {
-                fan_in + fan_out
-            };
-            let [_, weight_count, channels, _] = linear.lengths();
-            let bound = (6.0 / fans as f32).sqrt();
-            let mut weights = Buffer::scratch(weight_count);
-            weights.fill_with(|| rng.random_range(-bound..bound));
+            let [_, _, channels, _] = linear.lengths();
             let activation = if index + 1 < linears.len() {
                 between
             } else {
                 Activation::Identity
             };
-            let parameter = |part, shape, values| {
-                Parameter::new(format!("{name}.{index}.{part}"), shape, values)
-            };
-            Stage {
+            let [weight, bias] = ["weight", "bias"].map(|part| format!("{name}.{index}.{part}"));
+            StackLayer {
                 layer: Layer {
                     linear,
                     activation,
                     isa,
                 },
-                weights: parameter("weight", shape, weights),
-                bias: parameter("bias", vec![channels], Buffer::zeros(channels)),
+                weights: Parameter::uniform(weight, shape, init.bound(fan_in, fan_out), rng),
+                bias: Parameter::filled(bias, vec![channels], 0.0),
             }
         };
         let stages = linears.iter().enumerate().map(stage).collect();
         Self { stages }
+    }
+
+    /// Dense layers through `widths`, with ReLUs between them and Glorot's initialisation.
+    pub(crate) fn mlp(name: &str, widths: &[usize], isa: Isa, rng: &mut impl Rng) -> Self {
+        Self::new(
+            name,
+            &dense_layers(widths),
+            LayerStyle::glorot(Activation::Relu, isa),
+            rng,
+        )
     }
 
     /// The output for a sample in each row. Gradients are tracked if the input takes part in them.
@@ -100,13 +142,14 @@ impl Stack {
         self.forward_with(input, |_, parameter| parameter.tensor(tracked))
     }
 
-    /// Like [`Self::forward`], but gradients only pass through it.
+    /// Like [`Self::forward`], but its own weights get no gradient.
     pub(crate) fn forward_frozen(&self, input: Tensor<2>) -> Tensor<2> {
         let device = input.device();
         self.forward_with(input, |_, parameter| parameter.constant(&device))
     }
 
-    /// Like [`Self::forward`], with the `tensor` of each parameter, which gets its layer's index.
+    /// Like [`Self::forward`], where `tensor` gives the values to use for each parameter, from its
+    /// layer's index.
     pub(crate) fn forward_with(
         &self,
         input: Tensor<2>,
@@ -144,7 +187,7 @@ impl Stack {
             let parts = [&stage.weights, &stage.bias].map(|part| tensor(index, part));
             (stage.layer(batch), parts)
         };
-        ops::layers(&Vec::from_iter(chain.iter().map(layer)), input)
+        layers(&Vec::from_iter(chain.iter().map(layer)), input)
     }
 
     /// Changes the activation of one layer.
@@ -156,8 +199,8 @@ impl Stack {
         self.stages.iter().map(|stage| stage.layer.linear).collect()
     }
 
-    pub(crate) fn plan(&self) -> Vec<PlannedLayer> {
-        let layer = |stage: &Stage| PlannedLayer {
+    pub(crate) fn exported(&self) -> Vec<ExportedLayer> {
+        let layer = |stage: &StackLayer| ExportedLayer {
             linear: stage.layer.linear,
             weights: stage.weights.to_array(),
             bias: stage.bias.to_array(),
@@ -166,14 +209,20 @@ impl Stack {
         };
         self.stages.iter().map(layer).collect()
     }
+}
 
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        let stages = self.stages.iter();
-        stages.flat_map(|stage| [&stage.weights, &stage.bias])
-    }
+/// Dense layers from each of the `widths` to the next.
+pub(crate) fn dense_layers(widths: &[usize]) -> Vec<Linear> {
+    widths
+        .windows(2)
+        .map(|pair| dense(pair[0], pair[1]))
+        .collect()
+}
 
-    pub(crate) fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        let stages = self.stages.iter_mut();
-        stages.flat_map(|stage| [&mut stage.weights, &mut stage.bias])
-    }
+pub(crate) fn dense(inputs: usize, outputs: usize) -> Linear {
+    Linear::Dense(DenseShape {
+        batch: 1,
+        inputs,
+        outputs,
+    })
 }

@@ -1,37 +1,26 @@
-use unbraid_core::settings::Settings;
-use unbraid_data::ImageShape;
-use unbraid_kernels::Isa;
+//! The sizes and initial weights of the networks.
 
-use super::*;
-use crate::ops::{cpu, to_array};
+use burn::prelude::*;
 
-fn autoencoder(shape: [usize; 3]) -> Autoencoder {
-    with_settings(shape, toml::Table::new())
-}
+use super::conv::{INFO, convolutions};
+use super::network::Network;
+use super::padding::Padding;
+use crate::engine::{cpu, to_array};
+use crate::methods::METHODS;
+use crate::model_config::ModelConfig;
+use crate::random::{Purpose, stream};
+use crate::testing::{image_form, isa, settings_of};
 
-fn with_settings([height, width, channels]: [usize; 3], given: toml::Table) -> Autoencoder {
-    Autoencoder::new(
-        &ModelConfig {
-            settings: &Settings::new(NETWORK_KEYS, &given).unwrap(),
-            form: Form::Image(ImageShape {
-                height,
-                width,
-                channels,
-            }),
-            data: None,
-            rows: 100,
-            flow_spec: None,
-            seed: 0,
-            isa: Isa::all()[0],
-        },
-        2,
-    )
+fn standard(given: toml::Table) -> Box<dyn Network> {
+    let settings = settings_of(&METHODS[0], &given);
+    let config = ModelConfig::new(&settings, image_form([64, 64, 1]), isa());
+    (INFO.build)(&config, 20, &mut stream(0, Purpose::Weights, 0))
 }
 
 #[test]
 fn the_standard_network_has_the_published_size() {
-    let network = autoencoder([64, 64, 1]);
-    let count: usize = network.parameters().map(|p| p.values().len()).sum();
+    let network = standard(toml::Table::new());
+    let count: usize = network.parameters().iter().map(|p| p.len()).sum();
     assert_eq!(count, 764_245);
 }
 
@@ -45,14 +34,8 @@ fn weights_start_uniform_within_the_bound_of_their_fan() {
         ("he", "encoder.4.weight", 1024),
         ("he", "decoder.2.weight", 16 * 64),
     ] {
-        let network = with_settings([64, 64, 1], toml::toml! { init = init });
-        let values = |name| {
-            network
-                .parameters()
-                .find(|p| p.name == name)
-                .unwrap()
-                .values()
-        };
+        let weights = standard(toml::toml! { init = init }).weights();
+        let values = |name: &str| &weights[name].values;
         let largest = values(name).iter().fold(0.0, |most, w| w.abs().max(most));
         assert!(
             (0.97..=1.0).contains(&(largest / (6.0 / fan as f32).sqrt())),
@@ -65,12 +48,8 @@ fn weights_start_uniform_within_the_bound_of_their_fan() {
 #[test]
 fn depth_follows_the_image_size() {
     let layers = |height, width| {
-        let image = ImageShape {
-            height,
-            width,
-            channels: 3,
-        };
-        let layers = image::convolutions(image, 1.0).into_iter();
+        let image = image_form([height, width, 3]).image().unwrap();
+        let layers = convolutions(image, 1.0).into_iter();
         layers
             .map(|c| (c.height, c.small_channels))
             .collect::<Vec<_>>()
@@ -86,12 +65,10 @@ fn depth_follows_the_image_size() {
 
 #[test]
 fn cropping_undoes_padding() {
-    let Ends::Image(margin) = autoencoder([13, 10, 3]).ends else {
-        panic!("an image has a margin")
-    };
+    let padding = Padding::new(image_form([13, 10, 3]).image().unwrap());
     let pixels: Vec<f32> = (1..=2 * 390).map(|x| x as f32).collect();
     let images = Tensor::from_data(TensorData::new(pixels.clone(), [2, 390]), &cpu());
-    let padded = margin.pad(images);
+    let padded = padding.pad(images);
     assert_eq!(padded.dims(), [2, 16 * 12 * 3]);
-    assert_eq!(Vec::from_iter(to_array(margin.crop(padded))), pixels);
+    assert_eq!(Vec::from_iter(to_array(padding.crop(padded))), pixels);
 }

@@ -2,20 +2,22 @@
 
 use unbraid_core::settings::Key;
 
+use super::batch::{Batch, Term};
 use super::map::{self, Map};
-use super::{Batch, Regulariser, RegulariserInfo, Term};
+use super::regulariser::{Regulariser, RegulariserInfo};
 
-const WEIGHT: Key = Key::weight("dst.weight", 10.0, "λ");
+const WEIGHT: Key = Key::weight("dst.weight", 10.0, "weight of the distortion, λ");
 const MAP: [Key; 3] = map::keys(["dst.on", "dst.cost", "dst.gradient"]);
 
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
-    name: "dst",
-    summary: "all distortion of angles or distances (Uscidda et al., 2025)",
-    keys: &[WEIGHT, MAP[0], MAP[1], MAP[2]],
-    ratio: "dst_gradient_ratio",
-    min_batch: 2,
     per_pair: 50,
-    build: |settings| Box::new(Distortion(Map::new(settings, MAP))),
+    ..RegulariserInfo::new(
+        "dst",
+        "all distortion of angles or distances (Uscidda et al., 2025)",
+        &[WEIGHT, MAP[0], MAP[1], MAP[2]],
+        "dst_gradient_ratio",
+        |config| Box::new(Distortion(Map::new(config.settings, MAP))),
+    )
 };
 
 struct Distortion(Map);
@@ -24,11 +26,10 @@ impl Regulariser for Distortion {
     fn evaluate(&self, batch: &Batch) -> Term {
         self.0.term(batch, |pair, back| {
             let gradient = pair.distortion_gradient_y();
-            Ok(Term {
-                value: pair.distortion(),
-                details: Vec::new(),
-                gradients: back.gradients(|| -&gradient, &gradient),
-            })
+            Ok(Term::new(
+                pair.distortion(),
+                back.gradients(|| -&gradient, &gradient),
+            ))
         })
     }
 }

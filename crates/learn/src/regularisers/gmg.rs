@@ -1,46 +1,48 @@
 //! The Gromov-Monge gap (Uscidda et al., 2025): the distortion that pairing codes and images anew
-//! would remove. The rest is the price of matching the prior, and goes free.
+//! would remove. The remaining distortion is needed to match the prior, and is not penalised.
 
 use unbraid_core::settings::{Key, Settings};
 use unbraid_ot::{Gap, GapSolver, Stat};
 
+use super::batch::{Batch, Term};
 use super::map::{self, Map};
-use super::{Batch, Regulariser, RegulariserInfo, Term};
+use super::regulariser::{Regulariser, RegulariserInfo};
 
-const WEIGHT: Key = Key::weight("gmg.weight", 300.0, "λ");
+const WEIGHT: Key = Key::weight("gmg.weight", 300.0, "weight of the gap, λ");
 const MAP: [Key; 3] = map::keys(["gmg.on", "gmg.cost", "gmg.gradient"]);
 const SOLVER: Key = Key::choice(
     "gmg.solver",
     &["entropic", "robust", "covariance"],
-    "robust drops outliers; covariance needs no plan",
+    "how the gap is computed; robust ignores outliers, and covariance needs no transport plan",
 );
 const EPSILON0: Key = Key::number(
     "gmg.epsilon0",
     0.1,
     [1e-4, 1e4],
-    "blur of the plan, from 1e-4",
+    "entropic regularisation of the transport plan, from 1e-4",
 );
 const STAT: Key = Key::choice(
     "gmg.stat",
     Stat::NAMES,
-    "size of the costs, which scales the blur",
+    "the statistic of the costs by which epsilon0 is scaled",
 );
 const RHO: Key = Key::number(
     "gmg.rho",
     1.0,
     [0.01, 1e4],
-    "for robust: smaller drops more",
+    "with solver=robust, a smaller value ignores more outliers",
 )
 .needing(SOLVER.name, Some("robust"));
 
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
-    name: "gmg",
-    summary: "the Gromov-Monge gap: distortion that the prior does not force (Uscidda et al., 2025)",
-    keys: &[WEIGHT, MAP[0], MAP[1], MAP[2], SOLVER, EPSILON0, STAT, RHO],
-    ratio: "gmg_gradient_ratio",
-    min_batch: 2,
     per_pair: 80,
-    build: |settings| Box::new(MongeGap::new(settings)),
+    ..RegulariserInfo::new(
+        "gmg",
+        "the Gromov-Monge gap: distortion that the prior does not force (Uscidda et al., 2025)",
+        &[WEIGHT, MAP[0], MAP[1], MAP[2], SOLVER, EPSILON0, STAT, RHO],
+        "gmg_gradient_ratio",
+        |config| Box::new(MongeGap::new(config.settings)),
+    )
 };
 
 struct MongeGap {

@@ -7,10 +7,12 @@ use rayon::prelude::*;
 use unbraid_core::settings::Key;
 use unbraid_kernels::{Isa, farthest_corner};
 
-use super::{Batch, Place, Regulariser, RegulariserInfo, Term};
+use super::batch::{Batch, GradientAt, Term};
+use super::regulariser::{Regulariser, RegulariserInfo};
+use crate::networks::LATENTS;
 use crate::random::{Purpose, stream};
 
-const WEIGHT: Key = Key::weight("hfs.weight", 0.1, "γ");
+const WEIGHT: Key = Key::weight("hfs.weight", 0.1, "weight of the Hausdorff distance, γ");
 const PAIRS: Key = Key::integer(
     "hfs.pairs",
     Some(25),
@@ -19,17 +21,21 @@ const PAIRS: Key = Key::integer(
 );
 
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
-    name: "hfs",
-    summary: "a code whose support is a product, even if factors correlate (Roth et al., 2023)",
-    keys: &[WEIGHT, PAIRS],
-    ratio: "hfs_gradient_ratio",
-    min_batch: 2,
-    per_pair: 0,
-    build: |settings| {
-        Box::new(FactorisedSupport {
-            pairs: settings.count(PAIRS),
-        })
+    check: |settings| match settings.count(LATENTS) {
+        1 => Err("hfs compares pairs of latents, so 'latents' must be 2 or more".into()),
+        _ => Ok(()),
     },
+    ..RegulariserInfo::new(
+        "hfs",
+        "a code whose support is a product, even if factors correlate (Roth et al., 2023)",
+        &[WEIGHT, PAIRS],
+        "hfs_gradient_ratio",
+        |config| {
+            Box::new(FactorisedSupport {
+                pairs: config.settings.count(PAIRS),
+            })
+        },
+    )
 };
 
 struct FactorisedSupport {
@@ -46,18 +52,18 @@ impl Regulariser for FactorisedSupport {
         let drawn = index::sample(rng, all.len(), self.pairs.min(all.len()));
         let pairs: Vec<_> = drawn.iter().map(|at| all[at]).collect();
         let (value, gradient) = hfs(batch.isa, &batch.mean, &pairs);
-        // Shrinking the means lowers the term too, and this shows it.
+        // Shrinking all the means also lowers the term, so their variance is logged to reveal that.
         let variance = batch.mean.var_axis(Axis(0), 0.0).sum() / latents as f64;
         Term {
             value,
             details: vec![("latent_variance", variance)],
-            gradients: vec![(Place::Mean, gradient)],
+            gradients: vec![GradientAt::Mean(gradient)],
         }
     }
 }
 
-/// `Σ_(k,l) max_ij min_m (μ_ik − μ_mk)² + (μ_jl − μ_ml)²`, and its gradient, which only each pair's
-/// winning rows get.
+/// `Σ_(k,l) max_ij min_m (μ_ik − μ_mk)² + (μ_jl − μ_ml)²`, and its gradient, which is zero except
+/// in the rows that attain each pair's maximum and minimum.
 pub fn hfs(isa: Isa, mu: &Array2<f64>, pairs: &[[usize; 2]]) -> (f64, Array2<f64>) {
     let column = |k: usize| Vec::from_iter(mu.column(k).iter().map(|&x| x as f32));
     let search = |&[k, l]: &[usize; 2]| farthest_corner(isa, &column(k), &column(l));

@@ -34,9 +34,9 @@ pub fn settings_help() -> String {
     ));
     lines.push("\nSettings, for --set and --config:".into());
     lines.extend(keys::common().iter().map(key_row));
-    let shared = METHODS[0].network_keys;
+    let shared = METHODS[0].network_keys();
     let heeding = METHODS.iter().filter(|method| {
-        let has = |key: &Key| method.network_keys.iter().any(|own| own.name == key.name);
+        let has = |key: &Key| method.network_keys().iter().any(|own| own.name == key.name);
         shared.iter().all(has)
     });
     lines.push(format!(

@@ -1,6 +1,5 @@
 //! The settings that exist.
 
-use toml::Table;
 use unbraid_core::settings::Key;
 use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
@@ -37,14 +36,6 @@ pub(crate) const PRECISION: Key = Key::choice(
     "of the layers' products in training; weights and sums stay in f32",
 );
 
-/// What runs did before these keys existed, where that is not their default.
-pub(crate) fn former_values() -> Table {
-    toml::toml! {
-        validation = 0.0
-        fit = "stretch"
-    }
-}
-
 /// The settings that every method has.
 pub(super) fn common() -> Vec<Key> {
     [
@@ -60,7 +51,12 @@ pub(super) fn common() -> Vec<Key> {
 
 /// The settings that `method` adds.
 pub(crate) fn own(method: &MethodInfo) -> Vec<Key> {
-    [method.network_keys, method.loss_keys, method.defaults()].concat()
+    [
+        &method.network_keys(),
+        method.loss_keys,
+        method.trainer_defaults,
+    ]
+    .concat()
 }
 
 /// The settings of a run.
@@ -69,7 +65,12 @@ pub(super) fn of(
     regularisers: impl Iterator<Item = &'static RegulariserInfo>,
 ) -> Vec<Key> {
     let added = regularisers.flat_map(|info| info.keys).copied();
-    let is_kept = |key: &Key| method.defaults().iter().all(|own| own.name != key.name);
+    let is_kept = |key: &Key| {
+        method
+            .trainer_defaults
+            .iter()
+            .all(|own| own.name != key.name)
+    };
     common()
         .into_iter()
         .filter(is_kept)

@@ -82,9 +82,6 @@ impl Layer {
         let fingerprint = values.remove("fingerprint");
         if fingerprint.is_some() && format == 1 {
             migrate::from_format_1(&mut values, RUN_IN_FORMAT_1);
-            for (name, value) in keys::former_values() {
-                values.entry(name).or_insert(value);
-            }
         }
         Ok(Self {
             fingerprint: fingerprint.and_then(|value| value.try_into().ok()),

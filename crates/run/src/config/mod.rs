@@ -15,9 +15,7 @@ use unbraid_core::schedule::Schedule;
 use unbraid_core::settings::{Key, Kind, Settings, places};
 use unbraid_core::{Context, Error, Result, STORED_FORMAT, VERSION};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
-use unbraid_learn::{
-    Family, Isa, Loader, METHODS, MethodInfo, ModelConfig, RegulariserInfo, Trainer,
-};
+use unbraid_learn::{DataKind, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer};
 
 use crate::CustomRegulariser;
 pub(crate) use budget::Budget;
@@ -98,7 +96,7 @@ impl Config {
             values.extend(accepted);
         }
         values.insert(METHOD.name.into(), method.name.into());
-        if method.learns_flows() {
+        if method.data == DataKind::Sequences {
             values
                 .entry(reading::SEQUENCES.name)
                 .or_insert("auto".into());
@@ -160,20 +158,21 @@ impl Config {
                 "{name} compares the samples of a batch, so 'batch_size' must be {least} or more, not {batch}"
             )));
         }
-        if let Some(info) = self.regularisers().find(|_| !self.method.is_autoencoder()) {
+        if let Some(info) = self
+            .regularisers()
+            .find(|_| !self.method.takes_regularisers)
+        {
             return Err(Error::Setting(format!(
                 "{} takes no regulariser; leave out --reg {}",
                 self.method.name, info.name
             )));
         }
-        if let Family::Adversarial { check, .. } = self.method.family {
-            check(&self.settings).map_err(Error::Setting)?;
-            if self.settings.is_changed(STARTS) {
-                return Err(Error::Setting(format!(
-                    "the loss of {} does not tell a good start from a bad one; set starts=1",
-                    self.method.name
-                )));
-            }
+        (self.method.check)(&self.settings).map_err(Error::Setting)?;
+        if !self.method.loss_ranks_models && self.settings.integer(STARTS) > 1 {
+            return Err(Error::Setting(format!(
+                "the loss of {} does not tell a good start from a bad one; set starts=1",
+                self.method.name
+            )));
         }
         let lacking = |key: Key| Some((key.name, self.settings.lacks(key)?));
         if let Some((name, needed)) = self.keys().into_iter().find_map(lacking) {
@@ -181,12 +180,8 @@ impl Config {
                 "'{name}' does nothing without {needed}; set that too, or leave it out"
             )));
         }
-        if self.regularisers().any(|info| info.name == "hfs")
-            && self.settings.table()["latents"] == 1.into()
-        {
-            return Err(Error::Setting(
-                "hfs compares pairs of latents, so 'latents' must be 2 or more".into(),
-            ));
+        for info in self.regularisers() {
+            (info.check)(&self.settings).map_err(Error::Setting)?;
         }
         self.settings.text(BUDGET).map(Budget::parse).transpose()?;
         self.open_options()?;
@@ -262,40 +257,23 @@ impl Config {
         reading::open_options(&self.settings)
     }
 
-    /// What the method is built from, to train on the `loader` of `data`.
-    pub fn model_config<'a>(
-        &'a self,
-        data: &'a dyn Dataset,
-        loader: &'a Loader,
-        isa: Isa,
-    ) -> ModelConfig<'a> {
-        ModelConfig {
-            settings: &self.settings,
-            form: data.form(),
-            data: Some(loader.training_samples()),
-            rows: data.len(),
-            flow_spec: loader.flow_spec(),
-            seed: self.seed(),
-            isa,
-        }
-    }
-
     /// The batches that the run draws from `data`.
     pub fn loader<'a>(&'a self, data: &'a dyn Dataset) -> Result<Loader<'a>> {
-        if !self.method.is_autoencoder() && data.form().image().is_none() {
+        if self.method.data != DataKind::ImagesOrTables && data.form().image().is_none() {
             return Err(Error::Setting(format!(
                 "{} learns from images, and '{}' is a table; choose an autoencoder, such as --method beta-tcvae",
                 self.method.name,
                 self.data()
             )));
         }
-        Loader::new(data, &self.settings, self.copies(data))
+        let spec = self.method.batch_spec(&self.settings);
+        Loader::new(data, &spec, &self.settings, self.copies(data))
             .map_err(|error| Error::Setting(error.to_string()))
     }
 
     /// Whether training is shown the labels of some samples.
     pub fn trains_on_labels(&self) -> bool {
-        Loader::shows_labels(&self.settings)
+        Loader::shows_labels(&self.method.batch_spec(&self.settings), &self.settings)
     }
 
     /// The settings as TOML.
@@ -344,11 +322,11 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
         other.is_some_and(|other| {
             let is_default = |key: &Key| key.name == name && key.default().as_ref() == Some(value);
             other.loss_keys.iter().any(|key| key.name == name)
-                || (other.network_keys.iter().chain(other.defaults())).any(is_default)
+                || (other.network_keys().iter().chain(other.trainer_defaults)).any(is_default)
         })
     };
     let for_another = layer.preset.is_some() || other.is_some();
-    let has_one_start = for_another && matches!(method.family, Family::Adversarial { .. });
+    let has_one_start = for_another && !method.loss_ranks_models;
     let mut accepted = Table::new();
     for (name, value) in layer
         .values

@@ -194,11 +194,7 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
             Some("channel") => Alpha::Channel,
             _ => Alpha::Auto,
         },
-        noise: if settings.is_changed(NOISE) {
-            settings.number(NOISE) as f32
-        } else {
-            0.0
-        },
+        noise: settings.positive_number(NOISE).unwrap_or(0.0) as f32,
         sequences: sequence_options(settings)?,
         axes: owned(AXES),
         factor_sizes: sizes.transpose()?,

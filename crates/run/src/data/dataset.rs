@@ -183,7 +183,7 @@ impl Encoder for Foreign<'_> {
         })
     }
 
-    fn quantises(&self, _: bool) -> bool {
+    fn quantises(&self) -> bool {
         false
     }
 }

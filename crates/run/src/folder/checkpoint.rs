@@ -11,7 +11,7 @@ use unbraid_learn::{Arrays, Checkpoint, Learner, Trainer};
 
 use super::tensors;
 use crate::config::Config;
-use crate::config::keys::{BUDGET, DATA, FACTORS, PRECISION, former_values};
+use crate::config::keys::{BUDGET, DATA, FACTORS, PRECISION};
 use crate::config::migrate::value_in_format_1;
 use crate::config::reading::{ENCODING, FACTOR_KEYS};
 use crate::hardware::Hardware;
@@ -32,9 +32,6 @@ const FREE: [Key; 9] = [
     Trainer::LR_DECAY,
     Trainer::CHECKPOINT_EVERY,
 ];
-
-/// Those of single methods, which a run that diverged may need.
-const FREE_OF_METHODS: [&str; 3] = ["clip_ratio", "discriminator_lr", "norm_limit"];
 
 /// What a checkpoint was trained with. It tells this run's from another's of the same shapes.
 #[derive(Clone, Serialize, Deserialize)]
@@ -58,16 +55,29 @@ impl Origin {
         let uses_factors = trainer.loader().hash_factors(&mut hasher);
         Self {
             factors: uses_factors.then(|| hasher.finish()),
-            ..Self::of(&config.settings, config.fingerprint.clone(), hardware)
+            ..Self::of(
+                &config.settings,
+                &config.keys(),
+                config.fingerprint.clone(),
+                hardware,
+            )
         }
     }
 
     /// For data whose fingerprint covers its labels.
-    pub fn of(settings: &Settings, fingerprint: Option<String>, hardware: Hardware) -> Self {
+    pub fn of(
+        settings: &Settings,
+        keys: &[Key],
+        fingerprint: Option<String>,
+        hardware: Hardware,
+    ) -> Self {
         let mut settings = settings.table().clone();
         let lr = settings[Trainer::LR.name].clone();
         let mut tuning = settings.clone();
-        tuning.retain(|name, _| FREE_OF_METHODS.contains(&name));
+        tuning.retain(|name, _| {
+            keys.iter()
+                .any(|key| key.is_adjustable_on_resume && key.name == name)
+        });
         settings.retain(|name, _| {
             (FREE.iter().chain(FACTOR_KEYS)).all(|key| key.name != name)
                 && !tuning.contains_key(name)
@@ -119,9 +129,7 @@ pub(crate) fn restore(
     let mismatched = |detail: String| mismatched(path, &detail);
     // A key that is newer than the checkpoint must stand for the old behaviour.
     let is_added = |key: &&Key| {
-        let former = (former_values().remove(key.name))
-            .or(value_in_format_1(**key))
-            .or(key.default());
+        let former = value_in_format_1(**key).or(key.default());
         let value = now.settings.get(key.name);
         value.is_some() && value != former.as_ref() && !then.settings.contains_key(key.name)
     };

@@ -7,7 +7,7 @@ use toml::Table;
 use unbraid_core::settings::Settings;
 use unbraid_core::{Error, Result};
 use unbraid_data::{Form, Preparation};
-use unbraid_learn::{Arrays, FlowSpec, Isa, Method, ModelConfig, ModelSize};
+use unbraid_learn::{Arrays, DataKind, FlowSpec, Isa, Method, ModelConfig, ModelSize};
 
 use super::tensors;
 use crate::config::{Config, keys};
@@ -55,7 +55,7 @@ pub(crate) fn write(
         method: config.method.name.into(),
         network: config
             .method
-            .network_keys
+            .network_keys()
             .iter()
             .filter_map(|key| value(key.name))
             .collect(),
@@ -85,21 +85,18 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
     let settings = Settings::new(&keys::own(info), &record.network)
         .map_err(|error| damaged(error.to_string()))?;
     let model_config = ModelConfig {
-        settings: &settings,
-        form: record.input.form.clone(),
-        data: None,
-        rows: 1,
         flow_spec: record.input.flows.clone(),
-        seed: 0,
-        isa,
+        ..ModelConfig::new(&settings, record.input.form.clone(), isa)
     };
     // The header must not make us allocate more than the file holds.
     let parameters: usize = weights.values().map(|array| array.values.len()).sum();
     let flows_fit = match &model_config.flow_spec {
         Some(flows) => flows.is_supported() && model_config.form.image().is_some(),
-        None => {
-            info.is_autoencoder() || !info.learns_flows() && model_config.form.image().is_some()
-        }
+        None => match info.data {
+            DataKind::ImagesOrTables => true,
+            DataKind::Images => model_config.form.image().is_some(),
+            DataKind::Sequences => false,
+        },
     };
     let size = (flows_fit && model_config.form.is_supported()).then(|| (info.size)(&model_config));
     let size = size.filter(|size| size.parameters == parameters);

@@ -3,30 +3,26 @@
 use std::f64::consts::PI;
 
 use unbraid_data::{AspectFit, Filter, ImageShape, Preparation};
-use unbraid_learn::{Linear, Link, Plan};
+use unbraid_learn::onnx::{BATCH, Graph, Type, Value};
 
-use super::graph::{BATCH, Graph, Type, Value};
-use super::network::{CHANNELS_LAST, channels_first, constant};
-
-/// Pillow's Lanczos weights are whole numbers of this unit's inverse.
+/// Pillow rounds its Lanczos weights to multiples of `1 / UNIT`.
 const UNIT: f64 = (1 << 22) as f64;
 const LOBES: f64 = 3.0;
 
-/// Declares `images`, and returns what the encoder takes.
-pub(super) fn input<'g>(
-    graph: &'g Graph,
-    plan: &Plan,
+/// Declares the input `images`, and returns them prepared and flattened for the encoder.
+pub(super) fn input(
+    graph: &Graph,
     shape: ImageShape,
     preparation: Preparation,
     fixed_size: bool,
-) -> Value<'g> {
+) -> Value<'_> {
     let axes = match fixed_size {
         true => [BATCH, Ok(shape.height), Ok(shape.width), Ok(shape.channels)],
         false => [BATCH, Err("height"), Err("width"), Ok(shape.channels)],
     };
-    // Doubles hold every sum of the resizing exactly, so it rounds as ours does.
+    // Doubles hold every sum of the resizing exactly, so the graph rounds as our own resizing does.
     let wide = if fixed_size { Type::F32 } else { Type::F64 };
-    let mut levels = channels_first(match preparation.common_ranges(shape.channels) {
+    let levels = match preparation.common_ranges(shape.channels) {
         None => graph.input("images", Type::U8, &axes).cast(wide),
         Some(ranges) => {
             let values = graph.input("images", Type::F32, &axes).cast(Type::F64);
@@ -37,28 +33,18 @@ pub(super) fn input<'g>(
             let raised = (values - lows) * gains + 0.5;
             raised.floor().clamp(0.0, 255.0).cast(wide)
         }
-    });
+    };
+    let mut levels = levels.channels_first();
     if !fixed_size {
         levels = resize(levels, shape, preparation).cast(Type::F32);
     }
     if preparation.red {
         levels = redden(levels);
     }
-    let [(top, bottom), (left, right)] = plan.margin;
-    let margin = graph.indices([0, 0, top, left, 0, 0, bottom, right].map(|n| n as i64));
-    let mut pixels = levels / 255.0;
-    if let Some(centre) = &plan.centre {
-        pixels = pixels - constant(graph, centre).transpose(&[2, 0, 1]);
-    }
-    match plan.encoder[0].linear {
-        Linear::Dense(dense) => pixels
-            .transpose(&CHANNELS_LAST)
-            .reshape(&[0, dense.inputs as i64]),
-        _ => pixels.op("Pad", &[margin]),
-    }
+    (levels / 255.0).channels_last().flatten()
 }
 
-/// An image with no colour keeps its red channel alone.
+/// Turns a grey image red by zeroing its other channels. A coloured image is unchanged.
 fn redden(levels: Value) -> Value {
     let (graph, differences) = (levels.graph, levels - levels.narrow(1, 0, 1));
     let colour = (differences.op("Abs", &[])).op("ReduceSum", &[graph.indices([1, 2, 3])]);
@@ -66,25 +52,12 @@ fn redden(levels: Value) -> Value {
     levels * (colour + red).clamp(0.0, 1.0)
 }
 
-/// Declares `reconstruction`.
-pub(super) fn output(plan: &Plan, outputs: Value, shape: ImageShape, preparation: Preparation) {
-    let [(top, _), (left, _)] = plan.margin;
-    let outputs = match plan.encoder[0].linear {
-        Linear::Dense(_) => {
-            let sides = [0, shape.height, shape.width, shape.channels];
-            channels_first(outputs.reshape(&sides.map(|len| len as i64)))
-        }
-        _ => outputs,
-    };
-    let outputs = outputs
-        .narrow(2, top, shape.height)
-        .narrow(3, left, shape.width);
-    let mut pixels = match plan.link {
-        Link::Sigmoid => outputs.op("Sigmoid", &[]),
-        Link::Identity => outputs.clamp(0.0, 1.0),
-    };
+/// Declares the output `reconstruction`, from flattened `pixels` between 0 and 1.
+pub(super) fn output(pixels: Value, shape: ImageShape, preparation: Preparation) {
+    let graph = pixels.graph;
+    let mut pixels = pixels.per_sample(&[shape.height, shape.width, shape.channels]);
     if let Some(ranges) = preparation.common_ranges(shape.channels) {
-        let (graph, sides) = (pixels.graph, [shape.channels, 1, 1]);
+        let sides = [shape.channels];
         let spans = graph.numbers(
             Type::F32,
             &sides,
@@ -94,19 +67,19 @@ pub(super) fn output(plan: &Plan, outputs: Value, shape: ImageShape, preparation
         pixels = pixels * spans + lows;
     }
     let axes = [BATCH, Ok(shape.height), Ok(shape.width), Ok(shape.channels)];
-    pixels
-        .graph
-        .output("reconstruction", pixels.transpose(&CHANNELS_LAST), &axes);
+    graph.output("reconstruction", pixels, &axes);
 }
 
-/// Resizing is a matrix on each side. The graph makes both from the size that it is given.
+/// Resizes by one matrix product for the rows and one for the columns. The graph computes both
+/// matrices from the size of its input.
 fn resize(levels: Value, to: ImageShape, preparation: Preparation) -> Value {
     let sizes = levels
         .apply("Shape", &[], Vec::new(), Type::I64)
         .cast(Type::F64);
     let [h, w] = [2, 3].map(|axis| sizes.narrow(0, axis, 1).op("Squeeze", &[]));
     let (height, width) = (to.height as f64, to.width as f64);
-    // The side that is too short for the ratio comes out at its own length or more.
+    // A crop keeps the whole of one side: the length that the target's ratio asks of it is at least
+    // its own.
     let kept = match preparation.fit {
         AspectFit::Stretch => [h, w],
         AspectFit::Crop => {
@@ -132,7 +105,8 @@ fn level(sums: Value) -> Value {
     (sums / UNIT + 0.5).floor().clamp(0.0, 255.0)
 }
 
-/// `[new, side]`: each stored pixel's weight in each new one, where the central `old` are kept.
+/// The weight of each input pixel in each output pixel, as `[new, side]`. Only the central `old` of
+/// the `side` input pixels are used.
 fn weights<'g>(filter: Filter, side: Value<'g>, old: Value<'g>, new: usize) -> Value<'g> {
     let (zero, one) = (side.scalar(0.0), side.scalar(1.0));
     let j = zero.op("Range", &[side, one]) - ((side - old) / 2.0).floor();
@@ -150,7 +124,7 @@ fn weights<'g>(filter: Filter, side: Value<'g>, old: Value<'g>, new: usize) -> V
             let x = ((j - (i + 0.5) * scale + 0.5) / scale.op("Max", &[one])).op("Abs", &[]);
             let below = |a: Value<'g>, b| a.test("Less", &[b]).cast(Type::F64);
             let inside = below(x, side.scalar(LOBES)) * below(zero - 1.0, j) * below(j, old);
-            // Moving 0 a hair to the side spares a special case.
+            // A tiny floor avoids the division by zero in sinc(0).
             let angle = x.op("Max", &[side.scalar(1e-12)]) * PI;
             let sinc = |angle: Value<'g>| angle.op("Sin", &[]) / angle;
             let kernel = sinc(angle) * sinc(angle / LOBES) * inside;

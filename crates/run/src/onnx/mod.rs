@@ -1,9 +1,6 @@
 //! Writes a trained model as ONNX, with its preprocessing in the graph.
 
-mod graph;
 mod image;
-mod network;
-mod proto;
 mod row;
 
 use std::path::{Path, PathBuf};
@@ -12,10 +9,10 @@ use serde::Serialize;
 use serde_json::json;
 use unbraid_core::{Context, Error, FORMAT, Result, files, outputs};
 use unbraid_data::Form;
-use unbraid_learn::Plan;
+pub use unbraid_learn::onnx::OnnxValue;
+use unbraid_learn::onnx::{BATCH, Graph, Type};
 
 use crate::Run;
-use graph::{BATCH, Graph, Type};
 
 /// Settings of [`Run::export`].
 #[derive(Clone, Debug, Default)]
@@ -41,21 +38,10 @@ pub struct OnnxFile {
     pub outputs: Vec<OnnxValue>,
 }
 
-/// An input or an output of a graph.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct OnnxValue {
-    /// Its name.
-    pub name: String,
-    /// Its element type, as NumPy calls it.
-    pub dtype: &'static str,
-    /// The length of each axis; `None` for a free one.
-    pub shape: Vec<Option<usize>>,
-}
-
 impl Run {
     /// Writes the whole autoencoder to `out`, such as `model.onnx`, and its halves beside it as
-    /// `model.encoder.onnx` and `model.decoder.onnx`. Only `out` is ever replaced by another file.
+    /// `model.encoder.onnx` and `model.decoder.onnx`. An existing `out` is replaced, but an
+    /// unrelated file with the name of a half is not.
     pub fn export(
         &self,
         out: impl AsRef<Path>,
@@ -70,14 +56,13 @@ impl Run {
             return Err(Error::Setting(message.into()));
         }
         self.warn_if_unfinished(context);
-        let (plan, metadata) = (self.model.method.plan(), self.metadata());
+        let metadata = self.metadata();
         let build = |(part, halves): (&'static str, [bool; 2])| {
             let path = match halves {
                 [true, true] => out.to_owned(),
                 _ => out.with_extension(format!("{part}.onnx")),
             };
-            let (bytes, [takes, gives]) =
-                self.graph(&plan, halves, options).finish(part, &metadata);
+            let (bytes, [takes, gives]) = self.graph(halves, options).finish(part, &metadata);
             if i32::try_from(bytes.len()).is_err() {
                 let message = "the model is over ONNX's limit of 2 GB; lower width or hidden";
                 return Err(Error::Resources(message.into()));
@@ -104,7 +89,8 @@ impl Run {
         built.into_iter().map(write).collect()
     }
 
-    /// Each categorical column with the labels that the model holds, and that an export gives away.
+    /// Each categorical column with the labels that the model holds, which an exported file
+    /// reveals.
     pub fn labels(&self) -> Vec<(&str, &[String])> {
         let Form::Row(schema) = self.form() else {
             return Vec::new();
@@ -115,17 +101,17 @@ impl Run {
             .collect()
     }
 
-    fn graph(&self, plan: &Plan, [encodes, decodes]: [bool; 2], options: &ExportOptions) -> Graph {
+    fn graph(&self, [encodes, decodes]: [bool; 2], options: &ExportOptions) -> Graph {
         let (graph, input) = (Graph::default(), &self.model.input);
         let axes = [BATCH, Ok(self.latents())];
         let codes = if encodes {
             let inputs = match &input.form {
                 Form::Image(shape) => {
-                    image::input(&graph, plan, *shape, input.preparation, options.fixed_size)
+                    image::input(&graph, *shape, input.preparation, options.fixed_size)
                 }
-                Form::Row(schema) => row::input(&graph, plan, schema),
+                Form::Row(schema) => row::input(&graph, schema),
             };
-            let (mean, log_variance) = network::encode(plan, inputs, self.latents());
+            let (mean, log_variance) = self.model.method.export_encoder(inputs);
             graph.output("mean", mean, &axes);
             log_variance.inspect(|&values| graph.output("log_variance", values, &axes));
             mean
@@ -133,9 +119,9 @@ impl Run {
             graph.input("codes", Type::F32, &axes)
         };
         if decodes {
-            let outputs = network::decode(plan, codes);
+            let outputs = self.model.method.export_decoder(codes);
             match &input.form {
-                Form::Image(shape) => image::output(plan, outputs, *shape, input.preparation),
+                Form::Image(shape) => image::output(outputs, *shape, input.preparation),
                 Form::Row(schema) => row::output(outputs, schema),
             }
         }

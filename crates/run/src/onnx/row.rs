@@ -1,19 +1,17 @@
 //! The two ends of a table model's graph: from cells to standardised slots, and back.
 
 use unbraid_data::{Number, Schema};
-use unbraid_learn::Plan;
+use unbraid_learn::onnx::{BATCH, Graph, Type, Value, beside};
 use unbraid_table::Sentinel;
 
-use super::graph::{BATCH, Graph, Type, Value, beside};
-
-/// Declares `numbers` and `categories`, and returns what the encoder takes.
-pub(super) fn input<'g>(graph: &'g Graph, plan: &Plan, schema: &Schema) -> Value<'g> {
-    let (mut parts, mut sentinels, mut flags) = (Vec::new(), Vec::new(), None);
+/// Declares `numbers` and `categories`, and returns the rows as the data set would write them, with
+/// NaN for a missing number.
+pub(super) fn input<'g>(graph: &'g Graph, schema: &Schema) -> Value<'g> {
+    let (mut parts, mut sentinels) = (Vec::new(), Vec::new());
     if let count @ 1.. = schema.numbers().count() {
         let numbers = graph.input("numbers", number_type(schema), &[BATCH, Ok(count)]);
         let centred = numbers.cast(Type::F64) - each(graph, schema, |number| number.mean);
-        let standard = (centred / each(graph, schema, |number| number.scale)).cast(Type::F32);
-        let mut gaps = standard.test("IsNaN", &[]);
+        let mut standard = (centred / each(graph, schema, |number| number.scale)).cast(Type::F32);
         if schema
             .numbers()
             .any(|(_, number)| number.sentinel.is_some())
@@ -25,25 +23,21 @@ pub(super) fn input<'g>(graph: &'g Graph, plan: &Plan, schema: &Schema) -> Value
                 .cast(Type::F32)
             };
             let singles = numbers.cast(Type::F32);
-            let are_codes = (singles.test("GreaterOrEqual", &[end(|codes| codes.0)])).test(
+            let are_sentinels = (singles.test("GreaterOrEqual", &[end(|codes| codes.0)])).test(
                 "And",
                 &[singles.test("LessOrEqual", &[end(|codes| codes.1)])],
             );
-            gaps = gaps.test("Or", &[are_codes]);
+            standard = are_sentinels.choose(standard.scalar(f64::NAN), standard);
             for (slot, _) in schema
                 .numbers()
                 .enumerate()
                 .filter(|(_, (_, number))| number.sentinel.is_some())
             {
-                let is_code = are_codes.cast(Type::F32).narrow(1, slot, 1);
-                sentinels.extend([is_code.scalar(1.0) - is_code, is_code]);
+                let is_sentinel = are_sentinels.cast(Type::F32).narrow(1, slot, 1);
+                sentinels.extend([is_sentinel.scalar(1.0) - is_sentinel, is_sentinel]);
             }
         }
-        parts.push(gaps.choose(standard.scalar(0.0), standard));
-        if !plan.flagged.is_empty() {
-            let flagged = graph.indices(plan.flagged.iter().map(|&slot| slot as i64));
-            flags = Some(gaps.cast(Type::F32).along("Gather", &[flagged], 1));
-        }
+        parts.push(standard);
     }
     if let count @ 1.. = schema.categories().count() {
         let cells = graph.input("categories", Type::Text, &[BATCH, Ok(count)]);
@@ -57,7 +51,7 @@ pub(super) fn input<'g>(graph: &'g Graph, plan: &Plan, schema: &Schema) -> Value
                 .cast(Type::F32),
         );
     }
-    parts.extend(sentinels.into_iter().chain(flags));
+    parts.extend(sentinels);
     beside(&parts)
 }
 
@@ -89,7 +83,8 @@ pub(super) fn output(outputs: Value, schema: &Schema) {
     }
 }
 
-/// Single precision, unless some column, such as a time, varies only in its later digits.
+/// The type of the numbers: single precision, unless some column, such as a time, varies only in
+/// its later digits.
 fn number_type(schema: &Schema) -> Type {
     let is_fine = |(_, number): (_, &Number)| number.mean.abs() > 100.0 * number.scale;
     if schema.numbers().any(is_fine) {

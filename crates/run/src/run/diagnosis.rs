@@ -3,6 +3,7 @@
 use unbraid_core::Result;
 use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::text::typed;
+use unbraid_learn::{Family, SettingHint};
 use unbraid_report::Latent;
 
 use super::Run;
@@ -25,37 +26,11 @@ pub struct Fault {
     pub text: String,
 }
 
-/// A setting that limits the code's information, and the ways to move it.
-struct Lever {
-    key: &'static str,
-    loosen: &'static str,
-    tighten: &'static str,
-}
-
-/// The first that a method has is its own. Where there is a capacity, γ only holds the KL to it.
-const LEVERS: [Lever; 3] = [
-    Lever {
-        key: "c_max",
-        loosen: "raise c_max",
-        tighten: "a lower c_max",
-    },
-    Lever {
-        key: "beta",
-        loosen: "lower beta",
-        tighten: "a higher beta",
-    },
-    Lever {
-        key: "gamma",
-        loosen: "lower gamma",
-        tighten: "a higher gamma",
-    },
-];
-
 impl Run {
     /// Whether training blew up or was too short, that all latents have collapsed, or that none is pruned.
     pub(super) fn diagnose(&self, config: &Config, latents: &[Latent]) -> Result<Vec<Fault>> {
         let active = latents.iter().filter(|latent| latent.active).count();
-        let lever = (LEVERS.iter()).find(|lever| config.settings.table().contains_key(lever.key));
+        let hint = config.method.setting_hint;
         let log = log::read(&self.path, self.step())?;
         if let Some((step, [before, after])) = burst(&log) {
             let clip = match config.settings.table().get("clip_ratio") == Some(&0.0.into()) {
@@ -73,7 +48,14 @@ impl Run {
         }
         let mut faults = Vec::new();
         if active == 0 {
-            let loosen = lever.map_or("lower the weights", |lever| lever.loosen);
+            let loosen = match hint {
+                Some(SettingHint {
+                    key,
+                    is_capacity: true,
+                }) => format!("raise {key}"),
+                Some(SettingHint { key, .. }) => format!("lower {key}"),
+                None => "lower the weights".into(),
+            };
             let advice = match self.form().image() {
                 Some(_) if self.model.method.generative().is_some() => {
                     "or try another seed or rate".into()
@@ -92,16 +74,20 @@ impl Run {
                 text,
             });
         }
-        if config.method.is_autoencoder() && active > 0 && self.step() == config.steps() {
+        if config.method.family == Family::Autoencoder
+            && active > 0
+            && self.step() == config.steps()
+        {
             faults.extend(self.too_short(config, &log));
         }
         // Only these methods are meant to switch latents off, and that takes time.
-        if let Some(lever) = lever.filter(|_| active == latents.len() && faults.is_empty()) {
+        if let Some(hint) = hint.filter(|_| active == latents.len() && faults.is_empty()) {
             let text = format!(
                 "no latent is pruned: all {active} are active, so factors may have to share them; \
-                 train anew with --set latents={}, or {}",
+                 train anew with --set latents={}, or a {} {}",
                 2 * active,
-                lever.tighten
+                if hint.is_capacity { "lower" } else { "higher" },
+                hint.key
             );
             faults.push(Fault {
                 name: "unpruned",
@@ -113,7 +99,10 @@ impl Run {
 
     fn too_short(&self, config: &Config, log: &[Line]) -> Option<Fault> {
         let steps = self.step();
-        let has_capacity = config.settings.table().contains_key("c_max");
+        let has_capacity = config
+            .method
+            .setting_hint
+            .is_some_and(|hint| hint.is_capacity);
         let weights = || config.schedules().filter(|(name, _)| *name != "lr");
         // A capacity, or a weight that falls late in the run, raises the KL by design.
         let falls = |(_, schedule): (_, Schedule)| {

@@ -134,8 +134,8 @@ pub trait Encoder {
         proceed: &dyn Fn(usize) -> Result<()>,
     ) -> Result<Codes>;
 
-    /// Whether its codes take a few exact values, given whether they have variances.
-    fn quantises(&self, is_sampled: bool) -> bool;
+    /// Whether its codes take a few exact values.
+    fn quantises(&self) -> bool;
 
     /// The rows of `data` that must not be scored, since training saw their labels. They ascend.
     fn unscorable(&self, _data: &dyn Dataset, _context: &Context) -> Result<Vec<usize>> {
@@ -153,8 +153,8 @@ impl Encoder for Run {
         self.seen_labels(data, context)
     }
 
-    fn quantises(&self, is_sampled: bool) -> bool {
-        !is_sampled && self.model.method.generative().is_none()
+    fn quantises(&self) -> bool {
+        self.model.method.is_quantised()
     }
 
     fn encode_batches(

@@ -236,9 +236,13 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         Trainer::LR,
         Trainer::SEED,
     ];
-    let kinds = config.method.network_keys.iter().copied();
-    let kinds = Vec::from_iter(kinds.filter(|key| ["mode", "objective"].contains(&key.name)));
-    let keys = [&kinds, config.method.loss_keys, &weights, &shared].concat();
+    let keys = [
+        config.method.variant_key.as_slice(),
+        config.method.loss_keys,
+        &weights,
+        &shared,
+    ]
+    .concat();
     for key in keys.into_iter().filter(|&key| config.settings.applies(key)) {
         let Some(value) = config.settings.table().get(key.name) else {
             continue;

@@ -145,7 +145,7 @@ impl Survey {
             )
         }));
         (table.notes.iter()).for_each(|note| context.monitor.note(note));
-        let is_quantised = encoder.quantises(self.log_variance.is_some());
+        let is_quantised = encoder.quantises();
         let options = &mut options.clone();
         options.discrete_latents |= is_quantised;
         let grid = Grid::new(encoder, self.mean.columns(), data, context)

@@ -12,7 +12,7 @@ use unbraid_core::run_files::{CHECKPOINT, CONFIG, MODEL, SKIPPED};
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, FORMAT, Result, files};
 use unbraid_data::{Dataset, Opened};
-use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, Trainer};
+use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, ModelConfig, Trainer};
 use unbraid_metrics::ScoreOptions;
 use unbraid_table::write::csv;
 
@@ -303,11 +303,13 @@ fn new_trainer<'a>(
     isa: Isa,
 ) -> Result<Trainer<'a>> {
     let loader = config.loader(data)?;
-    let mut method = (config.method.build)(&config.model_config(data, &loader, isa));
+    let mut method = (config.method.build)(&ModelConfig {
+        custom,
+        ..ModelConfig::for_training(&config.settings, &loader, isa)
+    });
     if let Some(weights) = weights {
         (method.load_weights(&weights)).expect("weights of the same model");
     }
-    custom.into_iter().for_each(|term| method.supply(term));
     Ok(Trainer::new(method, loader, &config.settings))
 }
 
@@ -346,7 +348,8 @@ pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<u
             }
         }));
     }
-    let mut size = (config.method.size)(&config.model_config(data, &config.loader(data)?, isa));
+    let loader = config.loader(data)?;
+    let mut size = (config.method.size)(&ModelConfig::for_training(&config.settings, &loader, isa));
     size.per_pair += config
         .regularisers()
         .map(|info| info.per_pair)

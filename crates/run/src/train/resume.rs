@@ -118,9 +118,7 @@ fn tell_of_new_total(config: &Config, context: &Context) {
     if config.settings.number(Trainer::LR_DECAY) > 0.0 {
         note("the learning rate's decay moves to the new end, so the rate may rise again");
     }
-    if config.settings.table().contains_key("alpha_from") {
-        note("the start of the contrastive regulariser moves with the new end, so it may pause");
-    }
+    config.method.new_total_note.into_iter().for_each(note);
     for (name, _) in config
         .schedules()
         .filter(|(_, schedule)| schedule.is_relative())

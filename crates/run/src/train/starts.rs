@@ -7,7 +7,7 @@ use rand::RngExt;
 use unbraid_core::{Context, Result, Stage};
 use unbraid_data::Dataset;
 use unbraid_learn::random::{Purpose, stream};
-use unbraid_learn::{Arrays, Trainer};
+use unbraid_learn::{Arrays, ModelConfig, Trainer};
 
 use super::{CustomRegulariser, Hardware, new_trainer};
 use crate::config::keys::{START_STEPS, STARTS};
@@ -62,7 +62,7 @@ pub(super) fn best(
     }
     let loader = config.loader(data)?;
     let weights = |index: u64| {
-        let mut model_config = config.model_config(data, &loader, hardware.isa);
+        let mut model_config = ModelConfig::for_training(&config.settings, &loader, hardware.isa);
         if index > 0 {
             model_config.seed = stream(config.seed(), Purpose::Starts, index).random();
         }

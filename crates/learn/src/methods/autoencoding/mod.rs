@@ -1,74 +1,90 @@
-//! What all autoencoders share: the networks, the likelihood and the regularisers. They differ in
-//! their bottleneck.
-
-mod regularise;
+//! The training step that all autoencoders share: the networks, the likelihood and the
+//! regularisers. The methods differ only in their [`Bottleneck`].
 
 use burn::prelude::*;
 use burn::tensor::Gradients;
 use ndarray::{Array2, ArrayView2};
-use unbraid_kernels::Isa;
+use unbraid_core::schedule::Schedule;
 
-use super::bottleneck::Bottleneck;
-use super::{Codes, Method, ModelConfig, Step, Terms};
-use crate::adam::Adam;
-use crate::losses::Observation;
-use crate::networks::{Autoencoder, CLIP_RATIO, Plan};
-use crate::ops::{cpu, from_array, to_array};
-use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
-use crate::reading::{Reading, Readings, read};
-use crate::regularisers::custom::{CUSTOM, Custom, CustomTerm};
-use crate::regularisers::{Place, RegulariserInfo, Weighted};
-use crate::samples::Samples;
+use super::bottleneck::{Bottleneck, Code};
+use crate::autoencoder::{Autoencoder, CLIP_RATIO};
+use crate::engine::{
+    AdamConfig, LazyScalar, Losses, Terms, cpu, from_array, module, read, to_array,
+};
+use crate::likelihoods::reconstruction_weight;
+use crate::method::{Method, Step};
+use crate::model_config::ModelConfig;
+use crate::onnx::Value;
+use crate::regularisers::{Added, Batch, RegulariserInfo, Tensors, Weighted, regularise};
+use crate::samples::{Codes, Samples};
 
 pub(super) struct Autoencoding<B> {
-    network: Autoencoder,
-    adam: Adam,
+    autoencoder: Autoencoder,
     bottleneck: B,
-    /// For the bottleneck's own parameters.
-    own_adam: Adam,
-    observation: Observation,
+    optimisers: Optimisers,
     reconstruction_weight: f64,
     regularisers: Vec<Weighted>,
     seed: u64,
-    isa: Isa,
+}
+
+module!(Autoencoding<B> where B: Bottleneck { autoencoder, bottleneck });
+
+/// How the encoder and decoder are optimised, and how the bottleneck's own parameters are.
+pub(super) struct Optimisers {
+    pub networks: AdamConfig,
+    pub bottleneck: AdamConfig,
+    /// The bottleneck's learning rate before `lr_decay`, if it is not the networks' rate.
+    pub bottleneck_lr: Option<Schedule>,
+}
+
+impl Optimisers {
+    pub const DEFAULT: Self = Self {
+        networks: AdamConfig::DEFAULT,
+        bottleneck: AdamConfig::DEFAULT,
+        bottleneck_lr: None,
+    };
 }
 
 impl<B: Bottleneck> Autoencoding<B> {
-    pub(super) fn build(blueprint: &ModelConfig, bottleneck: B) -> Box<dyn Method> {
-        let (network, isa) = (Autoencoder::new(blueprint, B::HEADS), blueprint.isa);
-        let regularisers = RegulariserInfo::among(blueprint.settings);
-        let [mut recipe, own_recipe] = bottleneck.recipes();
-        let settings = blueprint.settings;
-        recipe.clip_ratio = (settings.is_changed(CLIP_RATIO)).then(|| settings.number(CLIP_RATIO));
-        let observation = Observation::new(blueprint);
-        Box::new(Self {
-            adam: Adam::new(isa, recipe, network.parameters()),
-            own_adam: Adam::new(isa, own_recipe, bottleneck.parameters()),
-            network,
-            bottleneck,
-            reconstruction_weight: observation.weight(blueprint),
-            observation,
-            regularisers: regularisers
-                .map(|info| info.weighted(blueprint.settings))
-                .collect(),
-            seed: blueprint.seed,
-            isa,
-        })
+    /// The method with the default optimisers.
+    pub fn build(config: &ModelConfig, bottleneck: B) -> Box<dyn Method> {
+        Box::new(Self::new(config, bottleneck, Optimisers::DEFAULT))
     }
 
-    /// The loss terms and, on a device with autodiff, the gradients of their total. There are none
-    /// if a regulariser failed.
-    fn evaluate(&self, step: &Step, device: &Device) -> (Readings, Option<Gradients>) {
-        let [count, pixels] = step.samples.dims();
-        let encoded = self.network.encode(&step.samples, device);
-        let code = self.bottleneck.pass(encoded, step, self.seed);
-        // Adding zero reveals the gradient that comes back through the decoder alone.
+    pub fn new(config: &ModelConfig, bottleneck: B, mut optimisers: Optimisers) -> Self {
+        let autoencoder = Autoencoder::new(config, B::HEADS);
+        let regularisers = RegulariserInfo::among(config.settings);
+        optimisers.networks.clip_ratio = config.settings.positive_number(CLIP_RATIO);
+        Self {
+            reconstruction_weight: reconstruction_weight(&*autoencoder.likelihood, config),
+            regularisers: regularisers
+                .map(|info| Weighted::new(info, config))
+                .collect(),
+            autoencoder,
+            bottleneck,
+            optimisers,
+            seed: config.seed,
+        }
+    }
+
+    /// The loss terms and, on a device with autodiff, the gradients of their total. There are no
+    /// gradients if a regulariser gave NaN.
+    fn evaluate(&self, step: &Step, device: &Device) -> (Losses, Option<Gradients>) {
+        let (
+            [count, pixels],
+            Autoencoder {
+                likelihood, isa, ..
+            },
+        ) = (step.samples.dims(), &self.autoencoder);
+        let encoded = self.autoencoder.encode(&step.samples, device);
+        let code = self.bottleneck.forward(encoded, step, self.seed);
+        // The gradient at this added zero is the one that comes back through the decoder alone.
         let probe =
             (!self.regularisers.is_empty()).then(|| code.sample.zeros_like().require_grad());
         let z = probe
             .iter()
             .fold(code.sample.clone(), |z, probe| z + probe.clone());
-        let outputs = self.network.decode(z);
+        let outputs = self.autoencoder.decode(z);
 
         // Regularisers share this factor, so that a weight means the same with every method.
         let unit = if B::PER_PIXEL {
@@ -78,141 +94,118 @@ impl<B: Bottleneck> Autoencoding<B> {
         };
         let weight = unit * self.reconstruction_weight;
         let scale = (weight / count as f64) as f32;
-        let mut fit = (self.observation).fit(self.isa, &outputs, &step.samples, scale);
-        let reconstruction = fit.loss / count as f64;
-        let added = self.regularise(step, &code, &outputs, &mut fit.gradient, unit);
+        let mut found = likelihood.loss(*isa, &outputs, &step.samples, scale);
+        let reconstruction = found.loss / count as f64;
+        let mut added = Added::default();
+        if !self.regularisers.is_empty() {
+            likelihood.with_link_inputs(&outputs, &mut found.gradient, &mut |outputs, gradient| {
+                let batch = self.regularisers_batch(step, &code, outputs);
+                added = regularise(&self.regularisers, &batch, step.progress, unit, gradient);
+            });
+        }
         let total =
-            reconstruction.clone() * weight + Reading::of(&code.loss.total) + added.total.into();
+            reconstruction.clone() * weight + LazyScalar::of(&code.loss.total) + added.total.into();
         let mut terms = [vec![("reconstruction", reconstruction)], code.loss.terms()].concat();
         terms.extend((added.terms.into_iter()).map(|(name, value)| (name, value.into())));
 
-        let others = code.side_loss.into_iter().chain(added.objectives);
+        let others = code.adversary_loss.into_iter().chain(added.surrogates);
         let objective = others.fold(code.loss.total, |sum, other| sum + other);
         let tracked = outputs.is_autodiff() && !added.total.is_nan();
-        let gradients = tracked.then(|| (objective + fit.gradient.attach(outputs)).backward());
+        let gradients = tracked.then(|| (objective + found.gradient.attach(outputs)).backward());
         let at_code = probe
             .zip(gradients.as_ref())
             .and_then(|(probe, all)| probe.grad(all));
         let at_code = at_code.map_or(0.0, |g| to_array(g).mapv(f64::from).pow2().sum().sqrt());
-        terms.extend(added.pulls.into_iter().map(|(name, place, norm)| {
-            let against = if place == Place::Decoded {
-                fit.gradient_norm.clone().read()
-            } else {
-                at_code
+        for own in added.gradient_norms {
+            let against = match own.is_at_outputs {
+                true => found.gradient_norm.clone().read(),
+                false => at_code,
             };
-            // A decoder that ignores its input gives nothing to compare with.
-            let ratio = if against > 0.0 { norm / against } else { 0.0 };
-            (name, ratio.into())
-        }));
+            // A decoder that ignores its input gives no gradient to compare with.
+            let ratio = if against > 0.0 {
+                own.norm / against
+            } else {
+                0.0
+            };
+            terms.push((own.ratio, ratio.into()));
+        }
         terms.push(("loss", total));
         (terms, gradients)
     }
 
-    fn outputs(&self, codes: ArrayView2<f32>) -> Tensor<2> {
-        let codes = self.bottleneck.admit(from_array(codes, &cpu()));
-        self.network.decode(codes)
-    }
-
-    /// What the model's file holds, or else what only the checkpoint does.
-    fn parameters(&self, in_model: bool) -> impl Iterator<Item = &Parameter> {
-        let own = self
-            .bottleneck
-            .parameters()
-            .filter(move |_| in_model == B::IN_MODEL);
-        self.network.arrays().filter(move |_| in_model).chain(own)
-    }
-
-    fn load(&mut self, arrays: &Arrays, in_model: bool) -> Result<(), MismatchedArray> {
-        let own = self
-            .bottleneck
-            .parameters_mut()
-            .filter(|_| in_model == B::IN_MODEL);
-        let mut all = self.network.arrays_mut().filter(|_| in_model).chain(own);
-        all.try_for_each(|parameter| parameter.load(arrays))
+    fn regularisers_batch<'a>(
+        &self,
+        step: &'a Step,
+        code: &Code,
+        outputs: &Tensor<2>,
+    ) -> Batch<'a> {
+        let autoencoder = &self.autoencoder;
+        let tensors = Tensors {
+            inputs: autoencoder.inputs(&step.samples),
+            mean: code.mean.clone(),
+            log_variance: code.log_variance.clone(),
+            sample: code.sample.clone(),
+            outputs: outputs.clone(),
+        };
+        let labelled = step.labelled.as_ref().map(|labelled| {
+            let encoded = autoencoder.encode(&labelled.samples, &code.mean.device());
+            (encoded.narrow(1, 0, autoencoder.latents), &labelled.targets)
+        });
+        let (link, isa) = (autoencoder.likelihood.link(), autoencoder.isa);
+        Batch::new(tensors, link, labelled, self.seed, step.progress.step, isa)
     }
 }
 
 impl<B: Bottleneck> Method for Autoencoding<B> {
-    fn place(&mut self, device: &Device) {
-        let all = (self.network.arrays_mut()).chain(self.bottleneck.parameters_mut());
-        all.for_each(|parameter| parameter.place(device));
-    }
-
-    fn step(&mut self, step: &Step) -> Readings {
+    fn step(&mut self, step: &Step) -> Losses {
         let (terms, mut gradients) = self.evaluate(step, &step.device().autodiff());
-        // The weights stay as they are, so that the steps before this one can still be saved.
-        let Some(gradients) = &mut gradients else {
-            return terms;
-        };
-        let own_lr = self.bottleneck.lr(step);
-        self.adam.update(
-            self.network.parameters_mut(),
-            gradients,
-            step.lr,
-            step.progress,
-        );
-        self.own_adam.update(
-            self.bottleneck.parameters_mut(),
-            gradients,
-            own_lr,
-            step.progress,
-        );
+        // If a regulariser failed the weights stay as they are, so that the earlier steps can still
+        // be saved.
+        if let Some(gradients) = &mut gradients {
+            let (adam, isa, progress) = (&self.optimisers, self.autoencoder.isa, step.progress);
+            let lr =
+                (adam.bottleneck_lr.as_ref()).map_or(step.lr, |lr| lr.at(progress) * step.lr_decay);
+            (adam.networks).update(isa, &mut self.autoencoder, gradients, step.lr, progress);
+            (adam.bottleneck).update(isa, &mut self.bottleneck, gradients, lr, progress);
+        }
         terms
     }
 
     fn loss(&self, step: &Step) -> Terms {
-        // Only the regularisers' ratios need gradients.
+        // Only the regularisers' gradient ratios need autodiff.
         read(match self.regularisers.is_empty() {
             true => self.evaluate(step, &step.device()).0,
             false => self.evaluate(step, &step.device().autodiff()).0,
         })
     }
 
-    fn supply(&mut self, term: CustomTerm) {
-        let mut all = self.regularisers.iter_mut();
-        if let Some(custom) = all.find(|each| each.info.name == CUSTOM.name) {
-            custom.regulariser = Box::new(Custom(term));
-        }
-    }
-
     fn encode(&self, samples: &Samples) -> Codes {
-        self.bottleneck
-            .codes(self.network.encode(&samples.tensor(&cpu()), &cpu()))
+        let outputs = self.autoencoder.encode(&samples.tensor(&cpu()), &cpu());
+        self.bottleneck.codes(outputs)
     }
 
     fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32> {
-        self.observation.predict(self.outputs(codes))
+        let z = self.bottleneck.quantise(from_array(codes, &cpu()));
+        self.autoencoder.predict(z)
     }
 
     fn reconstruction(&self, samples: &Samples) -> Vec<f64> {
-        let outputs = self.outputs(self.encode(samples).mean.view());
-        self.observation.losses(self.isa, &outputs, samples)
+        let z = from_array(self.encode(samples).mean.view(), &cpu());
+        self.autoencoder.sample_losses(z, samples)
     }
 
-    fn plan(&self) -> Plan {
-        let codebook = self.bottleneck.codebook().map(Parameter::to_array);
-        self.network.plan(self.observation.link(), codebook)
+    fn is_quantised(&self) -> bool {
+        B::IS_QUANTISED
     }
 
-    fn weights(&self) -> Arrays {
-        snapshot(self.parameters(true))
+    fn export_encoder<'g>(&self, samples: Value<'g>) -> (Value<'g>, Option<Value<'g>>) {
+        let outputs = self.autoencoder.export_encoder(samples);
+        self.bottleneck
+            .export_codes(outputs, self.autoencoder.latents)
     }
 
-    fn load_weights(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
-        self.load(arrays, true)
-    }
-
-    fn state(&self) -> Arrays {
-        let mut state = snapshot(self.parameters(false));
-        state.extend(self.adam.save(self.network.parameters()));
-        state.extend(self.own_adam.save(self.bottleneck.parameters()));
-        state
-    }
-
-    fn load_state(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
-        self.load(arrays, false)?;
-        self.adam.load(self.network.parameters(), arrays)?;
-        self.own_adam.load(self.bottleneck.parameters(), arrays)
+    fn export_decoder<'g>(&self, codes: Value<'g>) -> Value<'g> {
+        (self.autoencoder).export_decoder(self.bottleneck.export_quantise(codes))
     }
 }
 

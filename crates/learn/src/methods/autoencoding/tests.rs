@@ -3,50 +3,44 @@
 use ndarray::Array2;
 use rand::RngExt;
 use toml::{Table, toml};
-use unbraid_core::schedule::Progress;
-use unbraid_core::settings::Settings;
-use unbraid_data::{Category, Coding, Feature, Form, ImageShape, Number, Schema};
-use unbraid_kernels::Isa;
+use unbraid_core::schedule::Schedule;
+use unbraid_data::{Category, Coding, Feature, Form, Number, Schema};
 
+use super::{Autoencoding, Optimisers};
+use crate::engine::{Arrays, cpu, from_array, to_array};
 use crate::loader::Labelled;
-use crate::ops::{cpu, from_array, to_array};
+use crate::method::{Method, Step};
+use crate::methods::METHODS;
+use crate::methods::beta_vae::BetaVae;
+use crate::methods::info::{Family, MethodInfo};
+use crate::model_config::ModelConfig;
 use crate::random::{Purpose, stream};
-use crate::{Arrays, METHODS, Method, ModelConfig, REGULARISERS, Samples, Step, Terms};
-
-const IMAGE: ImageShape = ImageShape {
-    height: 7,
-    width: 6,
-    channels: 3,
+use crate::regularisers::{Batch, Regulariser, Term};
+use crate::samples::Samples;
+use crate::testing::{
+    assert_gradients, first_gradients, first_step, image_form, isa, perturb, settings_of, term,
 };
+
+const IMAGE: [usize; 3] = [7, 6, 3];
 
 /// A tiny method, with the regularisers whose weights are `given`.
 fn build(name: &str, given: Table) -> Box<dyn Method> {
-    build_for(Form::Image(IMAGE), name, given)
+    let info = METHODS.iter().find(|info| info.name == name).unwrap();
+    build_with(image_form(IMAGE), info, given, info.build)
 }
 
-fn build_for(form: Form, name: &str, mut given: Table) -> Box<dyn Method> {
-    let info = METHODS.iter().find(|info| info.name == name).unwrap();
-    let mut keys = [info.network_keys, info.loss_keys].concat();
-    let regularisers = REGULARISERS
-        .iter()
-        .filter(|info| given.contains_key(info.keys[0].name));
-    keys.extend(regularisers.flat_map(|info| info.keys));
+fn build_with(
+    form: Form,
+    info: &MethodInfo,
+    mut given: Table,
+    build: fn(&ModelConfig) -> Box<dyn Method>,
+) -> Box<dyn Method> {
     given.extend(toml! { latents = 3 hidden = 16 width = 0.2 discriminator_layers = 2 discriminator_hidden = 16 });
-    let mut method = (info.build)(&ModelConfig {
-        settings: &Settings::new(&keys, &given).unwrap(),
-        form,
-        data: None,
+    let mut method = build(&ModelConfig {
         rows: 100,
-        flow_spec: None,
-        seed: 0,
-        isa: Isa::all()[0],
+        ..ModelConfig::new(&settings_of(info, &given), form, isa())
     });
-    // Livelier than at the start, with no unit exactly at its kink.
-    let (mut weights, mut rng) = (method.weights(), stream(2, Purpose::Weights, 0));
-    for value in weights.values_mut().flat_map(|array| &mut array.values) {
-        *value = 2.0 * *value + rng.random_range(-0.05..0.05);
-    }
-    method.load_weights(&weights).unwrap();
+    perturb(&mut *method, 2.0, 0.05, 2);
     method
 }
 
@@ -55,72 +49,73 @@ fn step(lr: f64) -> Step {
     let mut random = |columns| Array2::from_shape_simple_fn((8, columns), || rng.random::<f32>());
     let mut targets = random(2).mapv(f64::from);
     targets[(3, 1)] = f64::NAN;
-    let mut images = || from_array(random(IMAGE.values()).view(), &cpu());
+    let [images, labelled] = [IMAGE.iter().product(); 2].map(random);
+    let samples = from_array(labelled.view(), &cpu());
     Step {
-        progress: Progress { step: 0, steps: 1 },
         lr,
-        lr_decay: 1.0,
-        samples: images(),
-        transformations: Vec::new(),
-        labelled: Some(Labelled {
-            samples: images(),
-            targets,
-        }),
+        labelled: Some(Labelled { samples, targets }),
+        ..first_step(images)
     }
 }
 
-fn term(terms: &Terms, name: &str) -> f64 {
-    terms.iter().find(|term| term.0 == name).unwrap().1
-}
-
-/// The gradients of a first step that leaves the model as it is, read back from Adam's moments.
 fn gradients(method: &mut dyn Method) -> Arrays {
-    gradients_at(method, &step(0.0))
-}
-
-fn gradients_at(method: &mut dyn Method, step: &Step) -> Arrays {
-    method.step(step);
-    let moments = method.state().into_iter().filter_map(|(name, mut array)| {
-        let name = name.strip_prefix("adam.first.")?.to_owned();
-        array.values.iter_mut().for_each(|mean| *mean *= 10.0);
-        Some((name, array))
-    });
-    moments.collect()
+    method.step(&step(0.0));
+    first_gradients(method)
 }
 
 /// Compares the gradients of the arrays whose names start with `part` with central differences.
 fn check_gradients(name: &str, given: Table, part: &str) {
-    check_on(&Form::Image(IMAGE), &step(0.0), name, given, part);
+    println!("{name} {given:?}");
+    check_on(build(name, given), &step(0.0), part);
 }
 
-fn check_on(form: &Form, step: &Step, name: &str, given: Table, part: &str) {
-    let build = || build_for(form.clone(), name, given.clone());
-    let (gradients, mut method) = (gradients_at(&mut *build(), step), build());
-    let start = method.weights();
-    for array in start.keys().filter(|array| array.starts_with(part)) {
-        let gradient = &gradients[array].values;
-        let norm = gradient.iter().map(|g| g * g).sum::<f32>().sqrt();
-        let mut loss_at = |distance: f32| {
-            let mut moved = start.clone();
-            let values = moved.get_mut(array).unwrap().values.iter_mut();
-            values
-                .zip(gradient)
-                .for_each(|(value, g)| *value += distance * g / norm);
-            method.load_weights(&moved).unwrap();
-            term(&method.loss(step), "loss")
-        };
-        // The loss has kinks, and the nearest may lie within one of the two steps.
-        let slopes = [1e-3, 2e-4].map(|h| (loss_at(h) - loss_at(-h)) as f32 / (2.0 * h));
-        let agrees = slopes.iter().any(|slope| (slope / norm - 1.0).abs() < 0.03);
-        assert!(agrees, "{name} {given:?} {array}: {slopes:?}, not {norm}");
+fn check_on(mut method: Box<dyn Method>, step: &Step, part: &str) {
+    method.step(step);
+    let (mut gradients, weights) = (first_gradients(&*method), method.weights());
+    gradients.retain(|name, _| name.starts_with(part) && weights.contains_key(name));
+    let loss = |method: &dyn Method| term(&method.loss(step), "loss");
+    assert_gradients(&mut *method, &gradients, &[1e-3, 2e-4], 0.0, |method| {
+        loss(method)
+    });
+}
+
+/// A regulariser that depends on every tensor of the pass, and leaves its gradient to burn.
+struct OfEverything;
+
+impl Regulariser for OfEverything {
+    fn evaluate(&self, batch: &Batch) -> Term {
+        batch.differentiate(|seen| {
+            let inputs = seen.inputs.narrow(1, 0, seen.outputs.dims()[1]);
+            let spread = seen.log_variance.unwrap().exp() * seen.mean.cos();
+            (seen.outputs * inputs).square().mean() + (spread + seen.sample.square()).mean()
+        })
     }
+}
+
+/// A β-VAE in which [`OfEverything`] outweighs the other terms.
+fn with_tensor_regulariser(form: Form) -> Box<dyn Method> {
+    build_with(form, &METHODS[0], toml! { "dst.weight" = 300 }, |config| {
+        let beta = Schedule::constant(1.0);
+        let mut method = Autoencoding::new(config, BetaVae { beta }, Optimisers::DEFAULT);
+        method.regularisers[0].regulariser = Box::new(OfEverything);
+        Box::new(method)
+    })
+}
+
+#[test]
+fn a_regulariser_written_with_tensors_descends_its_term() {
+    let method = with_tensor_regulariser(image_form(IMAGE));
+    let terms = method.loss(&step(0.0));
+    assert!(300.0 * term(&terms, "dst") > term(&terms, "reconstruction"));
+    assert!(term(&terms, "dst_gradient_ratio") > 0.1);
+    check_on(method, &step(0.0), "");
 }
 
 #[test]
 fn each_method_and_likelihood_descends_its_loss() {
     for info in METHODS
         .iter()
-        .filter(|info| info.name != "qlae" && info.is_autoencoder())
+        .filter(|info| info.name != "qlae" && info.family == Family::Autoencoder)
     {
         check_gradients(info.name, Table::new(), "");
     }
@@ -130,7 +125,7 @@ fn each_method_and_likelihood_descends_its_loss() {
 }
 
 #[test]
-fn a_table_with_gaps_descends_its_loss() {
+fn a_table_with_missing_values_descends_its_loss() {
     let number = Coding::Number(Number {
         mean: 0.0,
         scale: 1.0,
@@ -158,16 +153,14 @@ fn a_table_with_gaps_descends_its_loss() {
         (_, ..2) => (3.0 * row as f32 + slot as f32).sin(),
         _ => f32::from(row % 3 == slot - 2),
     });
-    let step = Step {
-        samples: from_array(rows.view(), &cpu()),
-        labelled: None,
-        ..step(0.0)
-    };
-    check_on(&form, &step, "beta-tcvae", Table::new(), "");
+    let (step, vae) = (first_step(rows), &METHODS[1]);
+    let on_table = |info: &MethodInfo, given| build_with(form.clone(), info, given, info.build);
+    check_on(on_table(&METHODS[0], Table::new()), &step, "");
     for on in ["decoder", "encoder"] {
         let dst = toml! { "dst.weight" = 1e3 "dst.on" = on "dst.gradient" = "full" };
-        check_on(&form, &step, "beta-vae", dst, "");
+        check_on(on_table(vae, dst), &step, "");
     }
+    check_on(with_tensor_regulariser(form), &step, "");
 }
 
 /// The weights are large enough to outweigh the reconstruction. An entropic plan is frozen in the

@@ -3,41 +3,31 @@
 use burn::prelude::*;
 use burn::tensor::activation::{log_softmax, softmax};
 use ndarray::Array2;
-use rand::{Rng, RngExt};
+use rand::RngExt;
 use rand_distr::Gumbel;
 use unbraid_core::schedule::Progress;
-use unbraid_kernels::{Activation, Isa, Linear};
 
-use crate::networks::{Init, Stack, Style, dense};
-use crate::ops::{constant, from_array};
+use crate::engine::{constant, from_array, module};
+use crate::networks::Stack;
 use crate::random::{Purpose, stream};
 
 const HIDDEN: usize = 32;
 
 pub(super) struct Classifier {
     pub stack: Stack,
-    frames: usize,
+    pub frames: usize,
 }
 
+module!(Classifier { stack });
+
 impl Classifier {
-    pub fn layers(values: usize, frames: usize, flows: usize) -> [Linear; 2] {
-        [dense(values * frames, HIDDEN), dense(HIDDEN, flows)]
+    /// The widths of its layers, for sequences of `frames` images of so many `values`.
+    pub fn widths(values: usize, frames: usize, flows: usize) -> [usize; 3] {
+        [values * frames, HIDDEN, flows]
     }
 
-    pub fn new(values: usize, frames: usize, flows: usize, isa: Isa, rng: &mut impl Rng) -> Self {
-        let style = Style {
-            init: Init::Glorot,
-            between: Activation::Relu,
-            isa,
-        };
-        let layers = Self::layers(values, frames, flows);
-        Self {
-            stack: Stack::new("classifier", &layers, style, rng),
-            frames,
-        }
-    }
-
-    /// It sees each frame less the sequence's mean, which leaves the change and hides the subject.
+    /// The logits of each sequence. The sequence's mean frame is subtracted first, so that the
+    /// network sees what changes and not what is shown.
     pub fn logits(&self, frames: &Tensor<2>, device: &Device) -> Tensor<2> {
         let [count, size] = frames.dims();
         let frames = (frames.clone()).reshape([count / self.frames, self.frames, size]);
@@ -46,7 +36,8 @@ impl Classifier {
     }
 }
 
-/// The authors' schedule, which is shortened so that a brief run also cools.
+/// The Gumbel-softmax temperature. It follows the authors' schedule, compressed for short runs so
+/// that they also reach a low temperature.
 fn temperature(Progress { step, steps }: Progress) -> f64 {
     let rate = (2.7 / steps as f64).max(3e-5);
     (-rate * step as f64).exp().max(0.05)
@@ -76,7 +67,7 @@ pub(super) fn kl_from_uniform(logits: Tensor<2>) -> Tensor<1> {
     (log_q.clone().exp() * (log_q + flows.ln())).sum()
 }
 
-/// The same for the rows' mean `q`, which is large when flows go unused.
+/// `KL(q̄ ‖ uniform)` for the mean `q̄` over the rows, which is large when flows go unused.
 pub(super) fn imbalance(logits: Tensor<2>) -> Tensor<1> {
     let (flows, q) = (logits.dims()[1] as f64, softmax(logits, 1).mean_dim(0));
     (q.clone() * (q * flows + 1e-8).log()).sum()
@@ -87,7 +78,7 @@ mod tests {
     use ndarray::{Axis, array};
 
     use super::*;
-    use crate::ops::{cpu, to_array};
+    use crate::engine::{cpu, to_array};
 
     #[test]
     fn draws_are_one_hot_and_follow_the_probabilities() {

@@ -4,32 +4,33 @@ use std::f64::consts::TAU;
 
 use burn::prelude::*;
 
+use super::classifier;
+use super::model::FlowFactorized;
 use super::path::{Mixture, Path};
-use super::transport::Objective;
-use super::{FlowFactorized, classifier};
-use crate::losses::{Loss, Posterior, cross_entropy};
-use crate::methods::Step;
+use super::weights::Objective;
+use crate::engine::{LazyScalar, Loss, Losses};
+use crate::losses::{Posterior, cross_entropy};
+use crate::method::Step;
 use crate::random::noise;
-use crate::reading::{Reading, Readings};
 
-/// How much more a label counts for the classifier than the other terms.
+/// The weight of the classifier's cross-entropy on the labelled sequences.
 const LABEL_WEIGHT: f64 = 10.0;
 
 impl FlowFactorized {
-    /// The terms, and a tensor with the gradients of their total.
-    pub(super) fn evaluate(&self, step: &Step, device: &Device) -> (Readings, Tensor<1>) {
-        let (labels, frames) = (&step.transformations, self.design.steps + 1);
+    /// The loss terms, and a surrogate loss that has the gradient of their total.
+    pub(super) fn evaluate(&self, step: &Step, device: &Device) -> (Losses, Tensor<1>) {
+        let (labels, frames) = (&step.transformations, self.shape.steps + 1);
         let (count, per_sequence) = (labels.len(), (labels.len() as f64).recip());
         let firsts = step.samples.clone().slice_dim(0, s![..;frames as isize]);
-        let q = Posterior::new(self.networks.autoencoder.encode(&firsts, device));
+        let q = Posterior::new(self.autoencoder.encode(&firsts, device));
         let noise = noise(self.seed, step.progress.step, &q.mean);
         let log_q = (noise.clone().square() + q.log_variance.clone() + TAU.ln()) * -0.5;
         let z_0 = q.sample(noise);
 
-        let transports = self.networks.transports.iter();
-        let flows = transports.map(|each| each.flow(self.design, self.has_force, device));
+        let flows = self.flows.iter();
+        let flows = flows.map(|each| each.flow(self.shape, self.has_force, device));
         let flows = Vec::from_iter(flows);
-        let logits = (self.networks.classifier.as_ref()).map(|q| q.logits(&step.samples, device));
+        let logits = (self.classifier.as_ref()).map(|q| q.logits(&step.samples, device));
         let (mut paths, mut kl, mut hj, mut start) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for group in labels.chunk_by(PartialEq::eq) {
             let rows = |all: &Tensor<2>| all.clone().narrow(0, start, group.len());
@@ -46,9 +47,12 @@ impl FlowFactorized {
                     }
                 }
             };
-            let path = Path::new(mixture, rows(&z_0), self.design.steps);
-            let (group_kl, group_hj) = match self.design.objective {
-                Objective::Exact => (path.kl(rows(&log_q), self.isa), path.hamilton_jacobi()),
+            let path = Path::new(mixture, rows(&z_0), self.shape.steps);
+            let (group_kl, group_hj) = match self.shape.objective {
+                Objective::Exact => (
+                    path.kl(rows(&log_q), self.autoencoder.isa),
+                    path.hamilton_jacobi(),
+                ),
                 Objective::Reference => (
                     path.reference_kl(rows(&log_q)),
                     path.reference_hamilton_jacobi(),
@@ -60,9 +64,14 @@ impl FlowFactorized {
             start += group.len();
         }
 
-        let z = Tensor::cat(paths, 0).reshape([count * frames, self.design.latents]);
-        let outputs = self.networks.autoencoder.decode(z);
-        let fit = (self.observation).fit(self.isa, &outputs, &step.samples, per_sequence as f32);
+        let z = Tensor::cat(paths, 0).reshape([count * frames, self.shape.latents]);
+        let outputs = self.autoencoder.decode(z);
+        let found = (self.autoencoder.likelihood).loss(
+            self.autoencoder.isa,
+            &outputs,
+            &step.samples,
+            per_sequence as f32,
+        );
         let [kl, hj] = [kl, hj].map(|sums| Tensor::cat(sums, 0).sum() * per_sequence);
         let mut loss = Loss {
             total: q.kl() + kl.clone() + hj.clone() * self.hj_weight.at(step.progress),
@@ -73,17 +82,17 @@ impl FlowFactorized {
             loss.total = loss.total + total;
             loss.parts.extend(parts);
         }
-        let reconstruction = fit.loss * per_sequence;
-        let total = reconstruction.clone() + Reading::of(&loss.total);
+        let reconstruction = found.loss * per_sequence;
+        let total = reconstruction.clone() + LazyScalar::of(&loss.total);
         let terms = [
             vec![("reconstruction", reconstruction)],
             loss.terms(),
             vec![("loss", total)],
         ];
-        (terms.concat(), loss.total + fit.gradient.attach(outputs))
+        (terms.concat(), loss.total + found.gradient.attach(outputs))
     }
 
-    /// The unlabelled sequences come first in a batch.
+    /// The classifier's terms. It relies on the unlabelled sequences coming first in a batch.
     fn classifier_loss(&self, logits: Tensor<2>, step: &Step) -> Loss {
         let known = Vec::from_iter(step.transformations.iter().flatten().copied());
         let (count, zero) = (logits.dims()[0], || Tensor::zeros([1], &logits.device()));

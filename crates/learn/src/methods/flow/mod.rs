@@ -2,134 +2,108 @@
 //! of its transformation's potential then carries the code to each later frame.
 
 mod classifier;
-pub(crate) mod keys;
+mod keys;
 mod loss;
+mod model;
 mod path;
 mod potential;
-mod transport;
-mod using;
+mod trained;
+mod weights;
 
-use burn::prelude::*;
 use ndarray::{Array2, ArrayView2};
-use unbraid_core::schedule::Schedule;
-use unbraid_kernels::Isa;
+use unbraid_core::settings::Key;
 
-use super::{Codes, Method, ModelConfig, Step, Terms};
-use crate::adam::{Adam, Recipe};
+use super::info::{DataKind, Family, MethodInfo};
+use crate::autoencoder::Autoencoder;
+use crate::engine::{AdamConfig, Losses, Terms, cpu, from_array, read};
 use crate::flows::Flows;
-use crate::losses::{Observation, Posterior};
-use crate::networks::{Autoencoder, Plan};
-use crate::ops::{cpu, from_array};
-use crate::parameter::{Arrays, MismatchedArray, Parameter, snapshot};
-use crate::random::{Purpose, stream};
-use crate::reading::{Readings, read};
-use crate::samples::Samples;
+use crate::likelihoods::LIKELIHOOD;
+use crate::loader::SequenceSpec;
+use crate::losses::Posterior;
+use crate::method::{Method, Step};
+use crate::model_config::{ModelConfig, ModelSize};
+use crate::networks::{
+    HE_INIT, HIDDEN, LATENTS, LAYERS, NETWORK, NETWORK_NAMES, WIDTH, dense_layers,
+};
+use crate::onnx::Value;
+use crate::samples::{Codes, Samples};
+use crate::trainer::Trainer;
 use classifier::Classifier;
-use transport::{Design, Transport};
+use keys::{BALANCE, FORCE, HJ_WEIGHT, LABELLED, OBJECTIVE, POTENTIAL_WIDTH, UNLABELLED};
+use model::{FlowFactorized, HEADS, flow_shape, flow_spec};
+use weights::{FlowShape, Objective};
 
-/// The mean and the log variance.
-const HEADS: usize = 2;
+/// The names of the networks, with `mlp` first so that it is the default.
+const MLP_FIRST: [&str; NETWORK_NAMES.len()] = {
+    let mut names = NETWORK_NAMES;
+    names.swap(0, 1);
+    names
+};
 
-struct FlowFactorized {
-    networks: Networks,
-    adam: Adam,
-    design: Design,
-    observation: Observation,
-    hj_weight: Schedule,
-    has_force: bool,
-    balance: Schedule,
-    seed: u64,
-    isa: Isa,
-}
+pub(super) const INFO: MethodInfo = MethodInfo {
+    family: Family::Flows,
+    data: DataKind::Sequences,
+    model_keys: &[
+        Key::integer("latents", Some(16), [1, 1024], LATENTS.help),
+        Key::choice("network", &MLP_FIRST, NETWORK.help),
+        WIDTH,
+        HIDDEN,
+        LAYERS,
+        HE_INIT,
+        LIKELIHOOD,
+        OBJECTIVE,
+        POTENTIAL_WIDTH,
+    ],
+    loss_keys: &[LABELLED, UNLABELLED, HJ_WEIGHT, FORCE, BALANCE],
+    trainer_defaults: &[
+        Key::integer("batch_size", Some(32), [1, 8192], "sequences in a step"),
+        Key::rate("lr", 3e-3, Trainer::LR.help),
+    ],
+    variant_key: Some(OBJECTIVE),
+    takes_regularisers: false,
+    batches: |settings, spec| {
+        spec.sequences = Some(SequenceSpec {
+            labelled_share: settings.number(LABELLED),
+            drops_unlabelled: settings.choice(UNLABELLED) == "drop",
+            // The authors' code shows one transformation in each batch.
+            is_one_transformation: settings.choice(OBJECTIVE) == "reference",
+        });
+    },
+    ..MethodInfo::new(
+        "flow-factorized",
+        "learns each transformation of a sequence as a latent flow (Song et al., 2023)",
+        size,
+        |config| Box::new(FlowFactorized::new(config)),
+    )
+};
 
-struct Networks {
-    autoencoder: Autoencoder,
-    transports: Vec<Transport>,
-    classifier: Option<Classifier>,
-}
-
-impl Networks {
-    /// Each with whether the model's file holds it.
-    fn parameters(&self) -> impl Iterator<Item = (&Parameter, bool)> {
-        let transports = || self.transports.iter();
-        let flows = transports().flat_map(|each| each.potential.0.iter().chain([&each.prior]));
-        let classifier = (self.classifier.iter()).flat_map(|each| each.stack.parameters());
-        let model = self.autoencoder.parameters().chain(classifier).chain(flows);
-        let forces = transports().flat_map(|each| &each.force.0);
-        (model.map(|each| (each, true))).chain(forces.map(|each| (each, false)))
+fn size(config: &ModelConfig) -> ModelSize {
+    /// Roughly how many tensors of each size a step keeps, counting their gradients.
+    const COPIES: usize = 8;
+    let (shape, flow_spec) = (flow_shape(config), flow_spec(config));
+    let (flows, frames) = (flow_spec.names.len(), shape.steps + 1);
+    let mut size = Autoencoder::size(config, HEADS);
+    size.views = frames;
+    size.parameters += flows * (shape.network_parameters() + shape.prior().0);
+    size.training_parameters += flows * shape.network_parameters();
+    if flow_spec.is_inferred {
+        let widths = Classifier::widths(config.form.values(), frames, flows);
+        size.parameters += ModelSize::of_layers(0, &dense_layers(&widths)).parameters;
     }
-
-    /// In the same order.
-    fn parameters_mut(&mut self) -> impl Iterator<Item = (&mut Parameter, bool)> {
-        let (mut flows, mut forces) = (Vec::new(), Vec::new());
-        for each in &mut self.transports {
-            flows.extend(each.potential.0.iter_mut().chain([&mut each.prior]));
-            forces.extend(&mut each.force.0);
-        }
-        let classifier = (self.classifier.iter_mut()).flat_map(|each| each.stack.parameters_mut());
-        let model = (self.autoencoder.parameters_mut().chain(classifier)).chain(flows);
-        (model.map(|each| (each, true))).chain(forces.into_iter().map(|each| (each, false)))
+    if shape.objective == Objective::Exact {
+        let FlowShape { latents, width, .. } = shape;
+        let followed = if flow_spec.is_inferred { flows } else { 1 };
+        size.per_sample += COPIES * followed * latents * (width + latents);
+        size.training_parameters += flows * width * latents * (width + latents) / 2;
     }
-
-    fn all(&self) -> impl Iterator<Item = &Parameter> {
-        self.parameters().map(|(parameter, _)| parameter)
-    }
-
-    fn save(&self, in_model: bool) -> Arrays {
-        let chosen = self.parameters().filter(|each| each.1 == in_model);
-        snapshot(chosen.map(|(parameter, _)| parameter))
-    }
-
-    fn load(&mut self, arrays: &Arrays, in_model: bool) -> Result<(), MismatchedArray> {
-        let mut chosen = self.parameters_mut().filter(|each| each.1 == in_model);
-        chosen.try_for_each(|(parameter, _)| parameter.load(arrays))
-    }
-}
-
-impl FlowFactorized {
-    fn new(blueprint: &ModelConfig) -> Self {
-        let &ModelConfig {
-            settings,
-            seed,
-            isa,
-            ..
-        } = blueprint;
-        let (design, flow_spec) = (keys::design(blueprint), blueprint.flow_spec());
-        let (flows, rng) = (
-            flow_spec.names.len(),
-            &mut stream(seed, Purpose::Weights, 1),
-        );
-        let networks = Networks {
-            autoencoder: Autoencoder::new(blueprint, HEADS),
-            transports: (0..flows).map(|k| Transport::new(k, design, rng)).collect(),
-            classifier: flow_spec.is_inferred.then(|| {
-                Classifier::new(blueprint.form.values(), design.steps + 1, flows, isa, rng)
-            }),
-        };
-        Self {
-            adam: Adam::new(isa, Recipe::ADAM, networks.all()),
-            networks,
-            design,
-            observation: Observation::new(blueprint),
-            hj_weight: settings.schedule(keys::HJ_WEIGHT),
-            has_force: settings.choice(keys::FORCE) == "learned",
-            balance: settings.schedule(keys::BALANCE),
-            seed,
-            isa,
-        }
-    }
+    size
 }
 
 impl Method for FlowFactorized {
-    fn place(&mut self, device: &Device) {
-        (self.networks.parameters_mut()).for_each(|(parameter, _)| parameter.place(device));
-    }
-
-    fn step(&mut self, step: &Step) -> Readings {
+    fn step(&mut self, step: &Step) -> Losses {
         let (terms, objective) = self.evaluate(step, &step.device().autodiff());
-        let parameters = (self.networks.parameters_mut()).map(|(parameter, _)| parameter);
-        let gradients = &mut objective.backward();
-        (self.adam).update(parameters, gradients, step.lr, step.progress);
+        let (isa, gradients) = (self.autoencoder.isa, &mut objective.backward());
+        AdamConfig::DEFAULT.update(isa, self, gradients, step.lr, step.progress);
         terms
     }
 
@@ -138,46 +112,28 @@ impl Method for FlowFactorized {
     }
 
     fn encode(&self, samples: &Samples) -> Codes {
-        let samples = &samples.tensor(&cpu());
-        Posterior::new(self.networks.autoencoder.encode(samples, &cpu())).codes()
+        Posterior::new(self.autoencoder.encode(&samples.tensor(&cpu()), &cpu())).codes()
     }
 
     fn decode(&self, codes: ArrayView2<f32>) -> Array2<f32> {
-        let outputs = (self.networks.autoencoder).decode(from_array(codes, &cpu()));
-        self.observation.predict(outputs)
+        self.autoencoder.predict(from_array(codes, &cpu()))
     }
 
     fn reconstruction(&self, samples: &Samples) -> Vec<f64> {
-        let codes = from_array(self.encode(samples).mean.view(), &cpu());
-        let outputs = self.networks.autoencoder.decode(codes);
-        self.observation.losses(self.isa, &outputs, samples)
+        let z = from_array(self.encode(samples).mean.view(), &cpu());
+        self.autoencoder.sample_losses(z, samples)
     }
 
     fn flows(&self) -> Option<&dyn Flows> {
         Some(self)
     }
 
-    fn plan(&self) -> Plan {
-        (self.networks.autoencoder).plan(self.observation.link(), None)
+    fn export_encoder<'g>(&self, samples: Value<'g>) -> (Value<'g>, Option<Value<'g>>) {
+        Posterior::export(self.autoencoder.export_encoder(samples), self.shape.latents)
     }
 
-    fn weights(&self) -> Arrays {
-        self.networks.save(true)
-    }
-
-    fn load_weights(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
-        self.networks.load(arrays, true)
-    }
-
-    fn state(&self) -> Arrays {
-        let mut state = self.networks.save(false);
-        state.extend(self.adam.save(self.networks.all()));
-        state
-    }
-
-    fn load_state(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
-        self.networks.load(arrays, false)?;
-        self.adam.load(self.networks.all(), arrays)
+    fn export_decoder<'g>(&self, codes: Value<'g>) -> Value<'g> {
+        self.autoencoder.export_decoder(codes)
     }
 }
 

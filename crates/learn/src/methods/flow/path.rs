@@ -1,4 +1,4 @@
-//! Carries some codes along their flows, and finds what that costs.
+//! Moves codes along their flows, and computes the losses of the resulting paths.
 //!
 //! A tensor over the steps holds a block of rows for each `t = 1…T`.
 
@@ -9,9 +9,9 @@ use burn::tensor::activation::log_softmax;
 use ndarray::Array2;
 use unbraid_kernels::Isa;
 
-use super::potential::Slope;
-use super::transport::Flow;
-use crate::ops::{from_array, log_det_one_plus};
+use super::potential::Derivatives;
+use super::weights::Flow;
+use crate::engine::{from_array, log_det_one_plus};
 
 /// The flows that some codes follow: one for all, or each of several with a weight for each code.
 pub(super) struct Mixture<'a> {
@@ -45,7 +45,7 @@ pub(super) struct Path<'a> {
     pub z: Vec<Tensor<2>>,
     /// `z_0…z_{T−1}` as one tensor, and each flow's potential there.
     before: Tensor<2>,
-    slopes: Vec<Slope<'a>>,
+    slopes: Vec<Derivatives<'a>>,
 }
 
 impl<'a> Path<'a> {
@@ -55,7 +55,8 @@ impl<'a> Path<'a> {
             let slope = |k: usize| flows[k].potential.at(z[t - 1].clone(), t..t + 1).slope();
             z.push(z[t - 1].clone() + mixture.mix(|k| slope(k).gradient()));
         }
-        // Only the codes need one step after another. All else takes them at once.
+        // Only the codes must be computed step by step. Everything else takes all the steps at
+        // once.
         let before = Tensor::cat(z[..steps].to_vec(), 0);
         let slope = |flow: &'a Flow| flow.potential.at(before.clone(), 1..steps + 1).slope();
         Self {
@@ -71,7 +72,8 @@ impl<'a> Path<'a> {
         log_det_one_plus(isa, self.mixture.mix(|k| self.slopes[k].hessian(isa)))
     }
 
-    /// The reference's stand-in for them: `ln|1 + H·1|` for each coordinate.
+    /// What the authors' code uses in place of [`Self::log_dets`]: `ln|1 + H·1|` for each
+    /// coordinate.
     pub fn log_row_sums(&self) -> Tensor<2> {
         let sums = self.mixture.mix(|k| self.slopes[k].hessian_row_sums());
         (sums + 1.0).abs().log()
@@ -86,7 +88,8 @@ impl<'a> Path<'a> {
         (log_q - log_p).sum()
     }
 
-    /// The reference's term in its place: a divergence between softmaxes across the coordinates.
+    /// What the authors' code uses in place of [`Self::kl`]: a divergence between softmaxes across
+    /// the coordinates.
     pub fn reference_kl(&self, log_q: Tensor<2>) -> Tensor<1> {
         let log_p = (self.z[0].clone().square() + TAU.ln()) * -0.5;
         let [log_p, log_q] = [
@@ -108,7 +111,8 @@ impl<'a> Path<'a> {
         self.mixture.mix(squared_residual).sum() * (self.steps() as f64).recip() + at_rest.sum()
     }
 
-    /// The reference's: the residual has the batch's sum of `∂u/∂t`, and its mean of `(∇u)²`.
+    /// The Hamilton-Jacobi loss of the authors' code, whose residual has the batch's sum of
+    /// `∂u/∂t`, and its mean of `(∇u)²`.
     pub fn reference_hamilton_jacobi(&self) -> Tensor<1> {
         let (mixture, codes, steps) = (&self.mixture, self.codes(), self.steps());
         let by_step = |x: Tensor<2>| x.reshape([steps, codes]);
@@ -124,7 +128,7 @@ impl<'a> Path<'a> {
         residual.square().sum() + mixture.mix(at_rest).sum()
     }
 
-    /// `−f = n²` at each step.
+    /// The negated external force, `−f = n²`, at each step.
     fn slack(&self, k: usize) -> Tensor<2> {
         let z = self.before.clone();
         match &self.mixture.flows[k].force {
@@ -146,7 +150,7 @@ impl<'a> Path<'a> {
         self.mixture.mix(|k| each(k).reshape([steps * codes, 1]))
     }
 
-    /// At each step, `start` less the `losses` so far.
+    /// At each step, `start` minus the sum of the `losses` up to that step.
     fn remaining(&self, start: Tensor<2>, losses: Tensor<2>) -> Tensor<2> {
         let ([codes, columns], steps) = (start.dims(), self.steps());
         let so_far = Array2::from_shape_fn((steps, steps), |(t, s)| f32::from(s <= t));

@@ -5,16 +5,19 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use burn::prelude::*;
 use ndarray::Array2;
-use rand::{Rng, RngExt};
-use unbraid_kernels::{Buffer, Isa};
+use rand::Rng;
+use unbraid_kernels::Isa;
 
-use crate::ops::{from_array, one_less_square, product, tanh};
-use crate::parameter::Parameter;
+use crate::engine::{Parameter, from_array, module, one_less_square, product, tanh};
 
 /// The arrays of one network. Matrices are `[outputs, inputs]`.
-pub(super) struct Weights(pub [Parameter; 10]);
+pub(super) struct PotentialWeights {
+    arrays: [Parameter; 10],
+}
 
-impl Weights {
+module!(PotentialWeights { arrays });
+
+impl PotentialWeights {
     /// Each array's name, shape and fan-in.
     pub fn layout(d: usize, w: usize) -> [(&'static str, Vec<usize>, usize); 10] {
         [
@@ -32,21 +35,21 @@ impl Weights {
     }
 
     pub fn new(name: &str, latents: usize, width: usize, rng: &mut impl Rng) -> Self {
-        Self(Self::layout(latents, width).map(|(part, shape, fan_in)| {
+        let arrays = Self::layout(latents, width).map(|(part, shape, fan_in)| {
             let bound = (fan_in as f32).sqrt().recip();
-            let mut values = Buffer::scratch(shape.iter().product());
-            values.fill_with(|| rng.random_range(-bound..bound));
-            Parameter::new(format!("{name}.{part}"), shape, values)
-        }))
+            Parameter::uniform(format!("{name}.{part}"), shape, bound, rng)
+        });
+        Self { arrays }
     }
 
     /// The network at each of some `times`. If `bounded`, its output goes through tanh.
-    pub fn network(&self, times: &[usize], bounded: bool, device: &Device) -> Network {
-        let [w1, b1, a1, a1_bias, a2, a2_bias, w2, b2, w3, b3] = self.0.each_ref().map(|array| {
-            let columns = array.shape[array.shape.len() - 1];
-            let shape = [array.len() / columns, columns];
-            array.tensor(device.is_autodiff()).reshape(shape)
-        });
+    pub fn network(&self, times: &[usize], bounded: bool, device: &Device) -> Potential {
+        let [w1, b1, a1, a1_bias, a2, a2_bias, w2, b2, w3, b3] =
+            self.arrays.each_ref().map(|array| {
+                let columns = array.shape[array.shape.len() - 1];
+                let shape = [array.len() / columns, columns];
+                array.tensor(device.is_autodiff()).reshape(shape)
+            });
         let [e, e_dot] = embedding(times, b1.dims()[1]).map(|e| from_array(e.view(), device));
         let (a1, a2) = (a1.transpose(), a2.transpose());
         let a = e.matmul(a1.clone()) + a1_bias;
@@ -54,7 +57,7 @@ impl Weights {
         let density = (a.clone().square() * -0.5).exp() * TAU.sqrt().recip();
         let tau = (a.clone() * cdf.clone()).matmul(a2.clone()) + a2_bias;
         let [w1_t, w2_t] = [&w1, &w2].map(|w| w.clone().transpose());
-        Network {
+        Potential {
             timed_b2: tau.matmul(w2_t.clone()) + b2,
             w3_w2: w3.clone().transpose() * w2.clone(),
             w1_t,
@@ -85,13 +88,13 @@ fn embedding(times: &[usize], width: usize) -> [Array2<f32>; 2] {
 }
 
 /// `u(z, t) = w3·tanh(W2 (tanh(W1 z + b1) + τ(t)) + b2) + b3`
-pub(super) struct Network {
+pub(super) struct Potential {
     w1: Tensor<2>,
     b1: Tensor<2>,
     w2: Tensor<2>,
     w3: Tensor<2>,
     b3: Tensor<2>,
-    /// What every step would otherwise find again: `W1ᵀ`, `W2ᵀ` and `diag(w3) W2`.
+    /// Cached, since every step of a path needs them: `W1ᵀ`, `W2ᵀ` and `diag(w3) W2`.
     w1_t: Tensor<2>,
     w2_t: Tensor<2>,
     w3_w2: Tensor<2>,
@@ -101,8 +104,9 @@ pub(super) struct Network {
     bounded: bool,
 }
 
-impl Network {
-    /// `z` holds an equal block of rows for each of the `times`, which count the network's own.
+impl Potential {
+    /// `z` holds an equal block of rows for each of the `times`, which are indices into the times
+    /// that this network was made for.
     pub fn at(&self, z: Tensor<2>, times: std::ops::Range<usize>) -> Point<'_> {
         let h1 = tanh(z.matmul(self.w1_t.clone()) + self.b1.clone());
         let b2 = self.timed_b2.clone().narrow(0, times.start, times.len());
@@ -120,7 +124,7 @@ impl Network {
     }
 }
 
-/// Joins each block of the `rows` with its own row of `per_time`.
+/// Combines each block of the `rows` with its own row of `per_time`.
 fn by_time(
     rows: Tensor<2>,
     per_time: Tensor<2>,
@@ -133,14 +137,14 @@ fn by_time(
 
 /// A network's hidden layers at some codes.
 pub(super) struct Point<'a> {
-    network: &'a Network,
+    network: &'a Potential,
     times: std::ops::Range<usize>,
     h1: Tensor<2>,
     h2: Tensor<2>,
 }
 
-/// What all the derivatives there share.
-pub(super) struct Slope<'a> {
+/// The intermediate results that all the derivatives at a [`Point`] share.
+pub(super) struct Derivatives<'a> {
     point: Point<'a>,
     s1: Tensor<2>,
     s2: Tensor<2>,
@@ -153,13 +157,13 @@ pub(super) struct Slope<'a> {
 impl<'a> Point<'a> {
     /// `u`, as `[rows, 1]`.
     pub fn value(&self) -> Tensor<2> {
-        let Network { w3, b3, .. } = self.network;
+        let Potential { w3, b3, .. } = self.network;
         let o = self.h2.clone().matmul(w3.clone().transpose()) + b3.clone();
         if self.network.bounded { tanh(o) } else { o }
     }
 
-    pub fn slope(self) -> Slope<'a> {
-        let Network { w1, w3_w2, .. } = self.network;
+    pub fn slope(self) -> Derivatives<'a> {
+        let Potential { w1, w3_w2, .. } = self.network;
         let [s1, s2] = [&self.h1, &self.h2].map(|h| one_less_square(h.clone()));
         let r = s2.clone().matmul(w3_w2.clone());
         let k = self.network.bounded.then(|| {
@@ -167,7 +171,7 @@ impl<'a> Point<'a> {
             let k1 = one_less_square(u.clone());
             [k1.clone(), u * k1 * -2.0]
         });
-        Slope {
+        Derivatives {
             g: (s1.clone() * r.clone()).matmul(w1.clone()),
             point: self,
             s1,
@@ -178,7 +182,7 @@ impl<'a> Point<'a> {
     }
 }
 
-impl Slope<'_> {
+impl Derivatives<'_> {
     /// `∇u = k1 g`
     pub fn gradient(&self) -> Tensor<2> {
         self.times_k1(self.g.clone())
@@ -193,14 +197,14 @@ impl Slope<'_> {
 
     /// `H = k1 (W1ᵀ diag(c1) W1 + Jᵀ diag(c2) J) + k2 g gᵀ` with `J = W2 diag(s1) W1`, flattened.
     pub fn hessian(&self, isa: Isa) -> Tensor<2> {
-        let Network { w1, w2, .. } = self.point.network;
+        let Potential { w1, w2, .. } = self.point.network;
         let ([rows, d], w, [c1, c2]) = (self.g.dims(), w1.dims()[0], self.curvatures());
         // Both are linear in a row's `c1` or `s1`, so one product serves all the rows.
-        let first = product(isa, c1, outer(w1.clone(), w1.clone()));
+        let first = product(isa, c1, outer(w1.clone(), w1.clone()).flatten(0, 1));
         let j = product(
             isa,
             self.s1.clone(),
-            outer(w2.clone().transpose(), w1.clone()),
+            outer(w2.clone().transpose(), w1.clone()).flatten(0, 1),
         );
         let j = j.reshape([rows, w, d]);
         let second = (j.clone().swap_dims(1, 2)).matmul(j * c2.reshape([rows, w, 1]));
@@ -213,7 +217,7 @@ impl Slope<'_> {
 
     /// `H·1 = k1 W1ᵀ(c1 m + s1 W2ᵀ(c2 W2(s1 m))) + k2 g Σ_j g_j` with `m = W1·1`.
     pub fn hessian_row_sums(&self) -> Tensor<2> {
-        let Network { w1, w2, .. } = self.point.network;
+        let Potential { w1, w2, .. } = self.point.network;
         let ([c1, c2], m) = (self.curvatures(), w1.clone().sum_dim(1).transpose());
         let forth = (self.s1.clone() * m.clone()).matmul(w2.clone().transpose());
         let back = (c2 * forth).matmul(w2.clone()) * self.s1.clone();

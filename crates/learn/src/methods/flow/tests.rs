@@ -1,22 +1,24 @@
-//! Against PyTorch's nested autograd (`tests/golden`), and the whole loss against finite differences.
+//! Against PyTorch's nested autograd (`tests/golden`), and the whole loss against finite
+//! differences.
 
 use burn::prelude::*;
 use ndarray::Array2;
 use rand::RngExt;
 use serde_json::Value;
 use toml::toml;
-use unbraid_core::schedule::Progress;
-use unbraid_core::settings::Settings;
-use unbraid_data::{Form, ImageShape};
-use unbraid_kernels::Isa;
 
-use super::keys::INFO;
+use super::INFO;
 use super::path::{Mixture, Path};
-use super::potential::Weights;
-use super::transport::Flow;
-use crate::ops::{cpu, from_array, log_det_one_plus, to_array};
+use super::potential::PotentialWeights;
+use super::weights::Flow;
+use crate::engine::{Array, Module, cpu, from_array, log_det_one_plus, to_array};
+use crate::flows::FlowSpec;
+use crate::method::{Method, Step};
+use crate::model_config::ModelConfig;
 use crate::random::{Purpose, stream};
-use crate::{Array, FlowSpec, Method, ModelConfig, Step};
+use crate::testing::{
+    assert_gradients, first_gradients, first_step, image_form, isa, perturb, settings_of, term,
+};
 
 fn cases() -> [Value; 2] {
     let golden: Value =
@@ -51,7 +53,7 @@ fn assert_close<const D: usize>(name: &str, found: Tensor<D>, expected: &Value) 
 }
 
 struct Golden {
-    networks: [Weights; 2],
+    networks: [PotentialWeights; 2],
     z_0: Tensor<2>,
     bounded: bool,
 }
@@ -62,8 +64,8 @@ impl Golden {
             let stored = case[name].as_object().unwrap().iter();
             let stored = stored.map(|(part, value)| (format!("{name}.{part}"), array(value)));
             let (stored, rng) = (stored.collect(), &mut stream(0, Purpose::Weights, 0));
-            let mut weights = Weights::new(name, 4, 6, rng);
-            (weights.0.iter_mut()).for_each(|each| each.load(&stored).unwrap());
+            let mut weights = PotentialWeights::new(name, 4, 6, rng);
+            weights.load_weights(&stored).unwrap();
             weights
         };
         let z_0 = Array2::from_shape_vec((3, 4), array(&case["z0"]).values).unwrap();
@@ -76,7 +78,8 @@ impl Golden {
 
     fn flow(&self) -> Flow {
         let device = cpu().autodiff();
-        let network = |weights: &Weights| weights.network(&[0, 1, 2, 3], self.bounded, &device);
+        let network =
+            |weights: &PotentialWeights| weights.network(&[0, 1, 2, 3], self.bounded, &device);
         Flow {
             potential: network(&self.networks[0]),
             force: Some(network(&self.networks[1])),
@@ -88,7 +91,7 @@ impl Golden {
 #[test]
 fn the_derivatives_match_nested_autograd() {
     for case in cases() {
-        let (golden, isa) = (Golden::new(&case), Isa::all()[0]);
+        let (golden, isa) = (Golden::new(&case), isa());
         let flow = golden.flow();
         let point = flow.potential.at(golden.z_0.clone(), 2..3);
         let force = flow.force.as_ref().unwrap().at(golden.z_0.clone(), 2..3);
@@ -110,13 +113,11 @@ fn the_derivatives_match_nested_autograd() {
 
 #[test]
 fn a_path_and_its_gradients_match_nested_autograd() {
-    type Term = fn(&Path) -> Tensor<1>;
-    let terms: [(&str, Term); 5] = [
+    type Formula = fn(&Path) -> Tensor<1>;
+    let terms: [(&str, Formula); 5] = [
         ("hj", |path| path.hamilton_jacobi() / 3),
         ("hj_code", |path| path.reference_hamilton_jacobi() / 3),
-        ("mean_logdet_sum", |path| {
-            path.log_dets(Isa::all()[0]).sum() / 3
-        }),
+        ("mean_logdet_sum", |path| path.log_dets(isa()).sum() / 3),
         ("mean_logdet_rowsum_sum", |path| {
             path.log_row_sums().sum() / 3
         }),
@@ -137,7 +138,7 @@ fn a_path_and_its_gradients_match_nested_autograd() {
         assert_close("z_T", path.z[3].clone(), &expected["z_T"]);
         assert_close(
             "log dets",
-            by_code(path.log_dets(Isa::all()[0])),
+            by_code(path.log_dets(isa())),
             &expected["logdet_sum"],
         );
         assert_close(
@@ -151,7 +152,7 @@ fn a_path_and_its_gradients_match_nested_autograd() {
         }
         let gradients = value.backward();
         for (part, expected) in expected[format!("{name}_grads")].as_object().unwrap() {
-            let mut parameters = golden.networks.iter().flat_map(|weights| &weights.0);
+            let mut parameters = golden.networks.parameters().into_iter();
             let found = match parameters.find(|each| each.name == *part) {
                 Some(each) => (each.tensor(true).grad(&gradients))
                     .unwrap_or_else(|| each.tensor(false).zeros_like()),
@@ -169,7 +170,7 @@ fn the_later_divergences_follow_their_definitions() {
         |z: f32, variance: f32| -(z * z / variance + (std::f32::consts::TAU * variance).ln()) / 2.0;
     let softmax = |logs: &ndarray::Array1<f32>| logs.exp().exp() / logs.exp().exp().sum();
     for case in cases() {
-        let (golden, isa, device) = (Golden::new(&case), Isa::all()[0], cpu().autodiff());
+        let (golden, isa, device) = (Golden::new(&case), isa(), cpu().autodiff());
         let prior = ndarray::array![[1.2], [1.4], [1.6]];
         let flows = [Flow {
             prior: from_array(prior.view(), &device),
@@ -204,55 +205,34 @@ fn the_later_divergences_follow_their_definitions() {
     }
 }
 
-const IMAGE: ImageShape = ImageShape {
-    height: 8,
-    width: 8,
-    channels: 1,
-};
-
 fn method(objective: &str, is_inferred: bool) -> Box<dyn Method> {
     let given =
         toml! { latents = 3 hidden = 8 potential_width = 6 init = "glorot" objective = objective };
-    let blueprint = ModelConfig {
-        settings: &Settings::new(&[INFO.network_keys, INFO.loss_keys].concat(), &given).unwrap(),
-        form: Form::Image(IMAGE),
-        data: None,
-        rows: 1,
+    let settings = settings_of(&INFO, &given);
+    let config = ModelConfig {
         flow_spec: Some(FlowSpec {
             names: vec!["a".into(), "b".into()],
             steps: 2,
             is_inferred,
         }),
-        seed: 0,
-        isa: Isa::all()[0],
+        ..ModelConfig::new(&settings, image_form([8, 8, 1]), isa())
     };
-    let mut method = (INFO.build)(&blueprint);
-    let (mut weights, rng) = (method.weights(), &mut stream(1, Purpose::Weights, 0));
-    let values = Vec::from_iter(weights.values_mut().flat_map(|array| &mut array.values));
-    assert_eq!((INFO.size)(&blueprint).parameters, values.len());
-    // Livelier than at the start, with no unit exactly at its kink.
-    (values.into_iter()).for_each(|value| *value = 1.5 * *value + rng.random_range(-0.05..0.05));
-    method.load_weights(&weights).unwrap();
+    let mut method = (INFO.build)(&config);
+    let count: usize = method.weights().values().map(|a| a.values.len()).sum();
+    assert_eq!((INFO.size)(&config).parameters, count);
+    perturb(&mut *method, 1.5, 0.05, 1);
     method
 }
 
 fn step(transformations: Vec<Option<usize>>) -> Step {
     let rng = &mut stream(1, Purpose::Batch, 0);
-    let shape = (3 * transformations.len(), IMAGE.values());
+    let frames = Array2::from_shape_simple_fn((3 * transformations.len(), 64), || rng.random());
     Step {
-        progress: Progress { step: 0, steps: 1 },
-        lr: 0.0,
-        lr_decay: 1.0,
-        samples: from_array(
-            Array2::from_shape_simple_fn(shape, || rng.random()).view(),
-            &cpu(),
-        ),
         transformations,
-        labelled: None,
+        ..first_step(frames)
     }
 }
 
-/// Along each array's own gradient, which is read back from Adam's first moment.
 #[test]
 fn every_gradient_matches_finite_differences() {
     let labelled = vec![Some(0), Some(0), Some(1), Some(1)];
@@ -265,31 +245,12 @@ fn every_gradient_matches_finite_differences() {
     ] {
         let (mut method, step) = (method(objective, labels[0].is_none()), step(labels));
         method.step(&step);
-        let (weights, state) = (method.weights(), method.state());
-        // The classifier's draws are hard, so its gradient is not that of the loss.
-        for name in weights
-            .keys()
-            .filter(|name| !name.starts_with("classifier"))
-        {
-            let gradient = state[&format!("adam.first.{name}")]
-                .values
-                .iter()
-                .map(|m| m * 10.0);
-            let norm = gradient.clone().map(|g| g * g).sum::<f32>().sqrt();
-            let mut loss_at = |distance: f32| {
-                let mut moved = weights.clone();
-                let values = moved.get_mut(name).unwrap().values.iter_mut();
-                (values.zip(gradient.clone()))
-                    .for_each(|(x, g)| *x += distance * g / norm.max(1e-20));
-                method.load_weights(&moved).unwrap();
-                method.loss(&step).last().unwrap().1
-            };
-            let (slope, norm) = ((loss_at(2e-3) - loss_at(-2e-3)) / 4e-3, f64::from(norm));
-            assert!(
-                (slope - norm).abs() < 0.02 + 0.03 * norm,
-                "{objective} {name}: {slope}, not {norm}"
-            );
-        }
+        let (mut gradients, weights) = (first_gradients(&*method), method.weights());
+        // The classifier's draws are one-hot, so its straight-through gradient is not that of the loss.
+        gradients.retain(|name, _| weights.contains_key(name) && !name.starts_with("classifier"));
+        assert_gradients(&mut *method, &gradients, &[2e-3], 0.02, |method| {
+            term(&method.loss(&step), "loss")
+        });
     }
 }
 
@@ -297,7 +258,7 @@ fn every_gradient_matches_finite_differences() {
 fn an_unlabelled_sequence_teaches_the_classifier_through_its_flows() {
     let mut method = method("exact", true);
     let step = step(vec![None; 4]);
-    let mut pull = |scale: f32| {
+    let mut bias_gradient = |scale: f32| {
         let (mut weights, mut state) = (method.weights(), method.state());
         let output = weights.get_mut("flow.0.potential.w3").unwrap();
         output.values.iter_mut().for_each(|x| *x *= scale);
@@ -311,12 +272,12 @@ fn an_unlabelled_sequence_teaches_the_classifier_through_its_flows() {
         method.state()["adam.first.classifier.1.bias"].values[0]
     };
     // A flow that throws the code far away is to be chosen less.
-    assert!(pull(1.0) + 0.1 < pull(30.0));
+    assert!(bias_gradient(1.0) + 0.1 < bias_gradient(30.0));
 }
 
 #[test]
 fn one_hot_weights_give_the_path_of_that_flow_alone() {
-    let (isa, device) = (Isa::all()[0], cpu().autodiff());
+    let (isa, device) = (isa(), cpu().autodiff());
     let [first, second] = cases().map(|case| Golden::new(&case));
     let flows = [first.flow(), second.flow()];
     let terms = |flows, weights| {
@@ -365,13 +326,13 @@ fn a_steep_potential_folds_where_its_step_turns_back() {
             flows.displacement(0, z.view(), 1) + z
         };
         let columns = [0, 1, 2].map(|j| (moved(j, 1e-2) - moved(j, -1e-2)) / 2e-2);
-        let stretches = flows.volume_change(0, z.view(), 1);
-        for (row, stretch) in stretches.iter().enumerate() {
+        let changes = flows.volume_change(0, z.view(), 1);
+        for (row, change) in changes.iter().enumerate() {
             let jacobian = nalgebra::Matrix3::from_fn(|i, j| columns[j][(row, i)]);
             let least = jacobian.symmetric_eigenvalues().min();
-            assert!(least.abs() < 0.05 || stretch.folds == (least < 0.0));
+            assert!(least.abs() < 0.05 || change.folds == (least < 0.0));
         }
-        stretches.iter().filter(|stretch| stretch.folds).count()
+        changes.iter().filter(|change| change.folds).count()
     };
     assert_eq!(folds(0.1), 0);
     assert!(folds(300.0) > 10);

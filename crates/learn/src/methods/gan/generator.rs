@@ -1,4 +1,4 @@
-//! The generator, and the way from the losses on its images back to its weights.
+//! The generator, and back-propagation from the losses on its images to its weights.
 
 use burn::prelude::*;
 use burn::tensor::Gradients;
@@ -6,46 +6,60 @@ use ndarray::ArrayView2;
 use rand::Rng;
 use unbraid_kernels::{Activation, BatchNorm, Isa, Linear};
 
-use super::Remembered;
 use super::layers::{self, OUTPUT_BIAS};
-use crate::methods::ModelConfig;
-use crate::networks::{LATENTS, Margin, PlannedLayer, Stack, dense};
-use crate::ops::{Gradient, batch_norm, batch_norm_with, cpu, from_array, sigmoid, squared_norm};
-use crate::parameter::Parameter;
-use crate::reading::{Reading, Readings};
+use crate::engine::{
+    Gradient, LazyScalar, Losses, Module, Parameter, batch_norm, batch_norm_with, cpu, from_array,
+    module, sigmoid, squared_norm,
+};
+use crate::model_config::ModelConfig;
+use crate::networks::{ExportedLayer, LATENTS, Padding, Stack, dense};
 
-/// The share of the running statistics that a batch leaves as it was.
+/// The weight of the old value when the running statistics are updated.
 const MOMENTUM: f32 = 0.9;
+
+/// New values for arrays that no gradient updates, by the arrays' names.
+pub(super) type Assignments = Vec<(String, Tensor<1>)>;
+
+/// The arrays of one batch normalisation.
+struct Norm {
+    affine: [Parameter; 2],
+    /// The running mean and variance.
+    running: [Parameter; 2],
+}
+
+module!(Norm { affine, running });
 
 pub(super) struct Generator {
     pub latents: usize,
     noise: usize,
     stack: Stack,
-    /// The scale, the shift, and the running mean and variance after each hidden layer, if any.
-    norms: Vec<[Parameter; 4]>,
-    pub margin: Margin,
+    /// One after each hidden layer, or none at all.
+    norms: Vec<Norm>,
+    pub padding: Padding,
     isa: Isa,
 }
 
+module!(Generator { stack, norms });
+
 impl Generator {
     /// Its inputs are a code and then `noise` more values.
-    pub fn new(blueprint: &ModelConfig, noise: usize, rng: &mut impl Rng) -> Self {
-        let latents = blueprint.settings.count(LATENTS);
-        let linears = layers::generator(blueprint, latents + noise);
-        let mut stack = Stack::new("generator", &linears, layers::style(blueprint), rng);
-        let bias = stack.parameters_mut().last().expect("it has layers");
-        bias.fill(blueprint.settings.number(OUTPUT_BIAS) as f32);
+    pub fn new(config: &ModelConfig, noise: usize, rng: &mut impl Rng) -> Self {
+        let latents = config.settings.count(LATENTS);
+        let linears = layers::generator(config, latents + noise);
+        let mut stack = Stack::new("generator", &linears, layers::style(config), rng);
+        let bias = stack.parameters_mut().pop().expect("it has layers");
+        bias.fill(config.settings.number(OUTPUT_BIAS) as f32);
         Self {
             latents,
             noise,
             stack,
             norms: Vec::new(),
-            margin: layers::margin(blueprint),
-            isa: blueprint.isa,
+            padding: layers::padding(config),
+            isa: config.isa,
         }
     }
 
-    /// The same with batch normalisation after each hidden activation, and ReLU in dense layers.
+    /// Adds batch normalisation after each hidden activation, and uses ReLU in the dense layers.
     pub fn normalised(mut self) -> Self {
         let linears = self.stack.linears();
         for (index, linear) in linears[..linears.len() - 1].iter().enumerate() {
@@ -53,15 +67,13 @@ impl Generator {
                 self.stack.activate(index, Activation::Relu);
             }
             let [_, _, channels, _] = linear.lengths();
-            let parts = [
-                ("scale", 1.0),
-                ("shift", 0.0),
-                ("mean", 0.0),
-                ("variance", 1.0),
-            ];
-            self.norms.push(parts.map(|(part, value)| {
-                Parameter::filled(format!("generator.{index}.{part}"), channels, value)
-            }));
+            let filled = |part, value| {
+                Parameter::filled(format!("generator.{index}.{part}"), vec![channels], value)
+            };
+            self.norms.push(Norm {
+                affine: [filled("scale", 1.0), filled("shift", 0.0)],
+                running: [filled("mean", 0.0), filled("variance", 1.0)],
+            });
         }
         self
     }
@@ -70,28 +82,30 @@ impl Generator {
         self.latents + self.noise
     }
 
-    /// As the finished model draws them: each follows from its own input alone.
+    /// The trained model's images. They use the running statistics, so each depends only on its own
+    /// input.
     pub fn images(&self, inputs: ArrayView2<f32>) -> Tensor<2> {
         let normalise = |index, x, affine| batch_norm_with(self.running(index), x, affine);
         self.pixels(&self.logits(inputs, &cpu(), normalise))
     }
 
-    /// As training draws them, in blocks of `batch` rows. `device` says if gradients are tracked.
-    pub fn draw(&self, inputs: ArrayView2<f32>, batch: usize, device: &Device) -> Drawn {
-        let mut running = Remembered::new();
+    /// The images of a training step, in blocks of `batch` rows. `device` says whether gradients
+    /// are tracked.
+    pub fn draw(&self, inputs: ArrayView2<f32>, batch: usize, device: &Device) -> Generated {
+        let mut running = Assignments::new();
         let logits = self.logits(inputs, device, |index, x, affine| {
             let (y, statistics) = batch_norm(self.isa, x, affine);
-            for (kept, seen) in self.norms[index][2..].iter().zip(statistics) {
+            for (kept, seen) in self.norms[index].running.iter().zip(statistics) {
                 let blend = kept.tensor(false) * MOMENTUM + seen * (1.0 - MOMENTUM);
                 running.push((kept.name.clone(), blend));
             }
             y
         });
-        Drawn {
+        Generated {
             pixels: self.pixels(&logits),
             batch,
             logits,
-            taps: Vec::new(),
+            leaves: Vec::new(),
             running,
             isa: self.isa,
         }
@@ -107,9 +121,11 @@ impl Generator {
         let inputs = from_array(inputs, device);
         let tracked = inputs.is_autodiff();
         let after = |index: usize, x: Tensor<2>| match self.norms.get(index) {
-            Some([scale, shift, ..]) => {
-                normalise(index, x, [scale, shift].map(|each| each.tensor(tracked)))
-            }
+            Some(norm) => normalise(
+                index,
+                x,
+                norm.affine.each_ref().map(|each| each.tensor(tracked)),
+            ),
             None => x,
         };
         match self.norms.is_empty() {
@@ -118,13 +134,15 @@ impl Generator {
         }
     }
 
-    /// The margin is black as in real images, or it could carry the code. A 0 passes no gradient.
+    /// The padding is set to black as in real images, since the generator could otherwise hide the
+    /// code there. A pixel of 0 passes no gradient through the sigmoid.
     fn pixels(&self, logits: &Tensor<2>) -> Tensor<2> {
-        self.margin.clear(sigmoid(self.isa, logits))
+        self.padding
+            .pad(self.padding.crop(sigmoid(self.isa, logits)))
     }
 
     fn running(&self, index: usize) -> BatchNorm {
-        let [.., mean, variance] = &self.norms[index];
+        let [mean, variance] = &self.norms[index].running;
         BatchNorm {
             mean: mean.values().to_vec(),
             variance: variance.values().to_vec(),
@@ -132,67 +150,62 @@ impl Generator {
         }
     }
 
-    /// With the noise at zero.
-    pub fn plan(&self) -> Vec<PlannedLayer> {
-        let mut plan = self.stack.plan();
-        for (index, [scale, shift, ..]) in self.norms.iter().enumerate() {
+    /// The layers for export, with the noise inputs fixed at zero.
+    pub fn exported(&self) -> Vec<ExportedLayer> {
+        let mut layers = self.stack.exported();
+        for (index, [scale, shift]) in self.norms.iter().map(|norm| &norm.affine).enumerate() {
             let affine = self.running(index).affine(&scale.values(), &shift.values());
-            plan[index].affine = Some(affine.map(|values| scale.array(&values)));
+            layers[index].affine = Some(affine.map(|values| scale.array(&values)));
         }
-        let (first, latents) = (&mut plan[0], self.latents);
+        let (first, latents) = (&mut layers[0], self.latents);
         let outputs = first.bias.values.len();
         first.linear = dense(latents, outputs);
         first.weights.shape[0] = latents;
         first.weights.values.truncate(latents * outputs);
-        plan
-    }
-
-    pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        self.stack.parameters().chain(self.norms.iter().flatten())
-    }
-
-    pub fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        (self.stack.parameters_mut()).chain(self.norms.iter_mut().flatten())
+        layers
     }
 }
 
-/// Generated images. Each loss taps them apart, so that its own pull on them can be logged.
-pub(super) struct Drawn {
+/// Generated images. Each loss takes them as autodiff leaves of its own, so that the norm of its
+/// gradient at them can be logged.
+pub(super) struct Generated {
     logits: Tensor<2>,
     pub pixels: Tensor<2>,
-    /// The images of a block.
+    /// The number of images in a block.
     batch: usize,
-    taps: Vec<(&'static str, usize, Tensor<2>)>,
-    /// The running statistics, had they seen this batch.
-    pub running: Remembered,
+    leaves: Vec<(&'static str, usize, Tensor<2>)>,
+    /// The running statistics, updated with this batch.
+    pub running: Assignments,
     isa: Isa,
 }
 
-impl Drawn {
-    /// One block of the images. The norm of the gradient at them is logged as `pull`.
-    pub fn tap(&mut self, pull: &'static str, block: usize) -> Tensor<2> {
+impl Generated {
+    /// One block of the images as a leaf. The norm of the gradient there is logged under `name`.
+    pub fn leaf(&mut self, name: &'static str, block: usize) -> Tensor<2> {
         let images = (self.pixels.clone()).narrow(0, block * self.batch, self.batch);
         let leaf = images.autodiff().require_grad();
-        self.taps.push((pull, block, leaf.clone()));
+        self.leaves.push((name, block, leaf.clone()));
         leaf
     }
 
     /// The gradients of `loss` in the networks that read the images and in the generator, and the
-    /// pulls.
-    pub fn backward(&self, loss: Tensor<1>) -> (Vec<Gradients>, Readings) {
-        let (mut readers, mut pulls) = (loss.backward(), Readings::new());
+    /// norm of the gradient at each name's leaves.
+    pub fn backward(&self, loss: Tensor<1>) -> (Vec<Gradients>, Losses) {
+        let (mut of_others, mut gradient_norms) = (loss.backward(), Losses::new());
         let mut total = Gradient::zeros_like(&self.pixels);
-        for taps in self.taps.chunk_by(|a, b| a.0 == b.0) {
-            let mut squares = Reading::from(0.0);
-            for (_, block, leaf) in taps {
-                let found = leaf.grad_remove(&mut readers).expect("a tap in use");
+        for leaves in self.leaves.chunk_by(|a, b| a.0 == b.0) {
+            let mut squares = LazyScalar::from(0.0);
+            for (_, block, leaf) in leaves {
+                let found = leaf
+                    .grad_remove(&mut of_others)
+                    .expect("a leaf that the loss uses");
                 squares = squares + squared_norm(&found);
                 total.add(block * self.batch, found);
             }
-            pulls.push((taps[0].0, squares.sqrt()));
+            gradient_norms.push((leaves[0].0, squares.sqrt()));
         }
         let at_logits = total.through_sigmoid(self.isa, &self.pixels);
         let own = at_logits.attach(self.logits.clone()).backward();
-        (vec![readers, own], pulls)
+        (vec![of_others, own], gradient_norms)
     }
 }

@@ -10,25 +10,26 @@ use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 use unbraid_kernels::Linear;
 
+use super::game::{Game, Update};
 use super::generator::Generator;
 use super::layers::{self, HIDDEN, OUTPUT_BIAS};
 use super::spectral::Spectral;
-use super::{Game, Gan, Move, uniform};
-use crate::Trainer;
+use super::training::{Gan, gan_info};
+use crate::engine::{LazyScalar, Module, from_array, module};
 use crate::losses::cross_entropy;
-use crate::methods::{Family, MethodInfo, ModelConfig, ModelSize, Step};
-use crate::networks::{self, PlannedLayer, Stack, chain};
-use crate::ops::from_array;
-use crate::parameter::Parameter;
-use crate::random::{Purpose, stream};
-use crate::reading::Reading;
+use crate::method::Step;
+use crate::methods::info::MethodInfo;
+use crate::model_config::{ModelConfig, ModelSize};
+use crate::networks::{self, ExportedLayer, Stack, dense_layers};
+use crate::random::{Purpose, stream, uniform};
+use crate::trainer::Trainer;
 
 const LATENTS: Key = Key::integer("latents", Some(5), [2, 1024], networks::LATENTS.help);
 const NOISE: Key = Key::integer(
     "noise_inputs",
     Some(5),
     [0, 1024],
-    "the generator's inputs beside the code",
+    "noise inputs that the generator takes beside the code",
 );
 const INFO_WEIGHT: Key = Key::weight("info_weight", 0.05, "weight of the code's squared error");
 const ALPHA: Key = Key::weight("alpha", 2.0, "weight of the contrastive regulariser");
@@ -36,65 +37,65 @@ const ALPHA_FROM: Key = Key::number(
     "alpha_from",
     0.893,
     [0.0, 1.0],
-    "share of the steps before that regulariser begins",
+    "share of the steps before the contrastive regulariser begins",
 );
 const LR: Key = Key::rate(
     "discriminator_lr",
     2e-3,
-    "learning rate of all but the generator, which lr_decay also lowers",
-);
+    "learning rate of every network but the generator, which lr_decay also lowers",
+)
+.adjustable_on_resume();
 
 const GENERATOR_TURNS: u64 = 2;
 
 pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
-    name: "infogan-cr",
-    summary: "a GAN whose codes must be readable from its images and their pairs (Lin et al., 2020)",
-    family: Family::Adversarial {
-        defaults: &[Key::number(
-            "lr_decay",
-            0.0,
-            [0.0, 1.0],
-            Trainer::LR_DECAY.help,
-        )],
-        check: |_| Ok(()),
-    },
-    network_keys: &[
+    model_keys: &[
         LATENTS,
         NOISE,
-        networks::NETWORK,
+        layers::NETWORK,
         networks::WIDTH,
         HIDDEN,
         networks::INIT,
     ],
     loss_keys: &[INFO_WEIGHT, ALPHA, ALPHA_FROM, LR, OUTPUT_BIAS],
-    min_batch: 2,
-    size,
-    build: |blueprint| Gan::build(blueprint, InfoGanCr::new(blueprint)),
+    trainer_defaults: &[Key::number(
+        "lr_decay",
+        0.0,
+        [0.0, 1.0],
+        Trainer::LR_DECAY.help,
+    )],
+    new_total_note: Some(
+        "the start of the contrastive regulariser moves with the new end, so it may pause",
+    ),
+    ..gan_info(
+        "infogan-cr",
+        "a GAN whose codes must be readable from its images and their pairs (Lin et al., 2020)",
+        size,
+        |config| Gan::build(config, InfoGanCr::new(config)),
+    )
 };
 
-/// After a trunk: the discriminator's logit, the code, and the index of the shared code.
-fn heads(blueprint: &ModelConfig) -> [Vec<Linear>; 3] {
-    let features = layers::outputs(&layers::trunk(blueprint, 1));
-    let latents = blueprint.settings.count(LATENTS);
+/// The three heads that follow a trunk. They give the discriminator's logit, the code, and the
+/// index of the shared code.
+fn heads(config: &ModelConfig) -> [Vec<Linear>; 3] {
+    let features = layers::outputs(&layers::trunk(config, 1));
+    let latents = config.settings.count(LATENTS);
     [
         &[features, 1][..],
         &[features, features, latents],
         &[features, latents],
     ]
-    .map(chain)
+    .map(dense_layers)
 }
 
-fn size(blueprint: &ModelConfig) -> ModelSize {
-    let inputs = blueprint.settings.count(LATENTS) + blueprint.settings.count(NOISE);
-    let (generator, trunk) = (
-        layers::generator(blueprint, inputs),
-        layers::trunk(blueprint, 1),
-    );
-    let [judge, q, shared] = heads(blueprint);
+fn size(config: &ModelConfig) -> ModelSize {
+    let inputs = config.settings.count(LATENTS) + config.settings.count(NOISE);
+    let (generator, trunk) = (layers::generator(config, inputs), layers::trunk(config, 1));
+    let [discriminator, q, shared] = heads(config);
     let statistics =
         4 * layers::channels(&generator[..generator.len() - 1]) + layers::channels(&trunk);
-    let others = [judge, layers::trunk(blueprint, 2), shared].concat();
-    let mut size = layers::size(blueprint, &[generator, trunk, q].concat(), &others, 3);
+    let others = [discriminator, layers::trunk(config, 2), shared].concat();
+    let mut size = layers::size(config, &[generator, trunk, q].concat(), &others, 3);
     size.parameters += statistics;
     size
 }
@@ -102,7 +103,7 @@ fn size(blueprint: &ModelConfig) -> ModelSize {
 pub(super) struct InfoGanCr {
     generator: Generator,
     trunk: Spectral,
-    judge: Stack,
+    discriminator: Stack,
     q: Stack,
     pair_trunk: Spectral,
     shared: Stack,
@@ -113,6 +114,15 @@ pub(super) struct InfoGanCr {
     lr: Schedule,
 }
 
+module!(InfoGanCr {
+    generator,
+    trunk,
+    discriminator,
+    q,
+    pair_trunk,
+    shared
+});
+
 pub(super) enum Turn {
     Pair,
     Discriminator,
@@ -120,18 +130,19 @@ pub(super) enum Turn {
 }
 
 impl InfoGanCr {
-    pub fn new(blueprint: &ModelConfig) -> Self {
-        let (settings, style) = (blueprint.settings, layers::style(blueprint));
-        let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
-        let [judge, q, shared] = heads(blueprint);
+    pub fn new(config: &ModelConfig) -> Self {
+        let (settings, style) = (config.settings, layers::style(config));
+        let rng = &mut stream(config.seed, Purpose::Weights, 0);
+        let [discriminator, q, shared] = heads(config);
         Self {
-            generator: Generator::new(blueprint, settings.count(NOISE), rng).normalised(),
-            trunk: Spectral::new("trunk", &layers::trunk(blueprint, 1), style, rng),
-            judge: Stack::new("judge", &judge, style, rng),
+            generator: Generator::new(config, settings.count(NOISE), rng).normalised(),
+            trunk: Spectral::new("trunk", &layers::trunk(config, 1), style, rng),
+            discriminator: Stack::new("judge", &discriminator, style, rng).training_only(),
             q: Stack::new("q", &q, style, rng),
-            pair_trunk: Spectral::new("pair.trunk", &layers::trunk(blueprint, 2), style, rng),
-            shared: Stack::new("pair.head", &shared, style, rng),
-            channels: blueprint.form.image().map_or(1, |image| image.channels),
+            pair_trunk: Spectral::new("pair.trunk", &layers::trunk(config, 2), style, rng)
+                .training_only(),
+            shared: Stack::new("pair.head", &shared, style, rng).training_only(),
+            channels: config.image().channels,
             info_weight: settings.schedule(INFO_WEIGHT),
             alpha: settings.schedule(ALPHA),
             alpha_from: settings.number(ALPHA_FROM),
@@ -139,8 +150,8 @@ impl InfoGanCr {
         }
     }
 
-    /// The steps that the regulariser has been on for. The original trains the pair network before
-    /// then too, but starts it afresh.
+    /// The number of steps since the contrastive regulariser began, if it has. The authors' code
+    /// also trains the pair network before then, but resets it at that point.
     fn regularised_for(&self, progress: Progress) -> Option<u64> {
         (progress.step).checked_sub((self.alpha_from * progress.steps as f64).round() as u64)
     }
@@ -181,17 +192,17 @@ impl InfoGanCr {
         (read - codes).square().sum() / (2 * batch) as f64
     }
 
-    fn train_pair(&self, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Move {
+    fn train_pair(&self, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Update {
         let (inputs, shared) = self.pairs(batch, rng);
-        let drawn = self.generator.draw(inputs.view(), batch, &step.device());
+        let generated = self.generator.draw(inputs.view(), batch, &step.device());
         let images =
-            [0, batch].map(|start| drawn.pixels.clone().narrow(0, start, batch).autodiff());
-        Move {
+            [0, batch].map(|start| generated.pixels.clone().narrow(0, start, batch).autodiff());
+        Update {
             terms: Vec::new(),
             gradients: vec![self.contrastive(images, &shared, true).backward()],
             lr: self.lr.at(step.progress) * step.lr_decay,
             updates: self.regularised_for(step.progress).unwrap_or(0),
-            remembered: self.pair_trunk.iterated(),
+            assignments: self.pair_trunk.iterated(),
         }
     }
 
@@ -201,40 +212,46 @@ impl InfoGanCr {
         batch: usize,
         step: &Step,
         rng: &mut ChaCha8Rng,
-    ) -> Move {
+    ) -> Update {
         let inputs = uniform(batch, self.generator.inputs(), rng);
         let fake = self.generator.draw(inputs.view(), batch, &step.device());
         let both = Tensor::cat(vec![fake.pixels, real.clone()], 0).autodiff();
         let features = self.trunk.forward(both, true);
-        let logits = self.judge.forward(features.clone());
+        let logits = self.discriminator.forward(features.clone());
         let [on_fake, on_real] = [0, batch].map(|start| logits.clone().narrow(0, start, batch));
-        let judged = -(log_sigmoid(on_real) + log_sigmoid(-on_fake)).mean();
+        let adversarial = -(log_sigmoid(on_real) + log_sigmoid(-on_fake)).mean();
         let info = self.information(self.q.forward(features.narrow(0, 0, batch)), inputs.view());
-        let loss = judged.clone() + info * self.info_weight.at(step.progress);
-        Move {
-            terms: vec![("discriminator", Reading::of(&judged))],
+        let loss = adversarial.clone() + info * self.info_weight.at(step.progress);
+        Update {
+            terms: vec![("discriminator", LazyScalar::of(&adversarial))],
             gradients: vec![loss.backward()],
             lr: self.lr.at(step.progress) * step.lr_decay,
             updates: step.progress.step,
-            remembered: self.trunk.iterated(),
+            assignments: self.trunk.iterated(),
         }
     }
 
-    fn train_generator(&self, turn: u64, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Move {
+    fn train_generator(
+        &self,
+        turn: u64,
+        batch: usize,
+        step: &Step,
+        rng: &mut ChaCha8Rng,
+    ) -> Update {
         let mut inputs = uniform(batch, self.generator.inputs(), rng);
         let pairs = (self.regularised_for(step.progress)).map(|_| self.pairs(batch, rng));
         if let Some((more, _)) = &pairs {
             inputs = concatenate![Axis(0), inputs, *more];
         }
-        let mut drawn = self
+        let mut generated = self
             .generator
             .draw(inputs.view(), batch, &step.device().autodiff());
-        let features = self.trunk.forward(drawn.tap("adversarial", 0), false);
-        let adversarial = -log_sigmoid(self.judge.forward_frozen(features.clone())).mean();
+        let features = self.trunk.forward(generated.leaf("adversarial", 0), false);
+        let adversarial = -log_sigmoid(self.discriminator.forward_frozen(features.clone())).mean();
         let info = self.information(self.q.forward_frozen(features), inputs.view());
         let contrastive = match pairs {
             Some((_, shared)) => {
-                self.contrastive([1, 2].map(|at| drawn.tap("pair", at)), &shared, false)
+                self.contrastive([1, 2].map(|at| generated.leaf("pair", at)), &shared, false)
             }
             None => info.zeros_like(),
         };
@@ -247,14 +264,14 @@ impl InfoGanCr {
             ("contrastive", contrastive),
             ("loss", loss.clone()),
         ];
-        Move {
+        Update {
             terms: terms
-                .map(|(name, value)| (name, Reading::of(&value)))
+                .map(|(name, value)| (name, LazyScalar::of(&value)))
                 .into(),
-            gradients: drawn.backward(loss).0,
+            gradients: generated.backward(loss).0,
             lr: step.lr,
             updates: GENERATOR_TURNS * step.progress.step + turn,
-            remembered: drawn.running,
+            assignments: generated.running,
         }
     }
 }
@@ -263,7 +280,6 @@ impl Game for InfoGanCr {
     type Turn = Turn;
 
     const BETAS: [f64; 2] = [0.5, 0.999];
-    const TRAINING_ONLY: &[&str] = &["judge", "pair"];
 
     fn turns(&self, progress: Progress) -> Vec<Turn> {
         let pair = self.regularised_for(progress).map(|_| Turn::Pair);
@@ -274,7 +290,7 @@ impl Game for InfoGanCr {
             .collect()
     }
 
-    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Move {
+    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Update {
         let batch = step.samples.dims()[0];
         match turn {
             Turn::Pair => self.train_pair(batch, step, rng),
@@ -291,27 +307,11 @@ impl Game for InfoGanCr {
         self.q.forward(self.trunk.forward(images, false))
     }
 
-    fn encoder_plan(&self) -> Vec<PlannedLayer> {
-        self.trunk.plan().into_iter().chain(self.q.plan()).collect()
-    }
-
-    fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        let trunks = [&self.trunk, &self.pair_trunk]
+    fn encoder_layers(&self) -> Vec<ExportedLayer> {
+        self.trunk
+            .exported()
             .into_iter()
-            .flat_map(Spectral::parameters);
-        let heads = [&self.judge, &self.q, &self.shared]
-            .into_iter()
-            .flat_map(Stack::parameters);
-        self.generator.parameters().chain(trunks).chain(heads)
-    }
-
-    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        let trunks = [&mut self.trunk, &mut self.pair_trunk]
-            .into_iter()
-            .flat_map(Spectral::parameters_mut);
-        let heads = [&mut self.judge, &mut self.q, &mut self.shared]
-            .into_iter()
-            .flat_map(Stack::parameters_mut);
-        self.generator.parameters_mut().chain(trunks).chain(heads)
+            .chain(self.q.exported())
+            .collect()
     }
 }

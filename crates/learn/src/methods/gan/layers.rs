@@ -1,11 +1,10 @@
 //! The shapes of the adversarial networks, sized from the image.
 
-use unbraid_core::settings::Key;
-use unbraid_data::ImageShape;
+use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::{Activation, Linear};
 
-use crate::methods::{ModelConfig, ModelSize};
-use crate::networks::{self, Margin, Style, chain, convolutions, dense, is_dense};
+use crate::model_config::{ModelConfig, ModelSize};
+use crate::networks::{self, LayerStyle, Padding, convolutions, dense, dense_layers};
 
 pub(super) const HIDDEN: Key = Key::integer(
     "hidden",
@@ -17,35 +16,42 @@ pub(super) const OUTPUT_BIAS: Key = Key::number(
     "output_bias",
     -2.0,
     [-10.0, 10.0],
-    "the generator's logits at the start; 0 suits images with no black ground",
+    "the generator's initial logits; 0 suits images without a black background",
 );
 
-pub(super) fn style(blueprint: &ModelConfig) -> Style {
-    Style {
-        init: networks::init(blueprint.settings),
+/// A GAN is built from plain stacks of layers, which the gradient penalty and spectral
+/// normalisation need, so it offers these two networks only.
+pub(super) const NETWORK: Key = Key::choice(
+    "network",
+    &["conv", "mlp"],
+    "convolutions, or dense layers alone",
+);
+
+pub(super) fn style(config: &ModelConfig) -> LayerStyle {
+    LayerStyle {
         between: Activation::LeakyRelu(0.2),
-        isa: blueprint.isa,
+        ..LayerStyle::new(config)
     }
 }
 
-fn image(blueprint: &ModelConfig) -> ImageShape {
-    blueprint.form.image().expect("a method for images")
+pub(super) fn is_dense(settings: &Settings) -> bool {
+    settings.choice(NETWORK) == "mlp"
 }
 
-pub(super) fn margin(blueprint: &ModelConfig) -> Margin {
-    match is_dense(blueprint.settings) {
-        true => Margin::none(image(blueprint)),
-        false => Margin::new(image(blueprint)),
+pub(super) fn padding(config: &ModelConfig) -> Padding {
+    match is_dense(config.settings) {
+        true => Padding::NONE,
+        false => Padding::new(config.image()),
     }
 }
 
-/// From `images` that are stacked by channel to a hidden dense layer.
-pub(super) fn trunk(blueprint: &ModelConfig, images: usize) -> Vec<Linear> {
-    let (settings, mut image) = (blueprint.settings, image(blueprint));
+/// The layers from so many `images`, stacked by channel, to a hidden dense layer.
+pub(super) fn trunk(config: &ModelConfig, images: usize) -> Vec<Linear> {
+    let (settings, mut image) = (config.settings, config.image());
     image.channels *= images;
     let hidden = settings.count(HIDDEN);
     if is_dense(settings) {
-        return chain(&[image.values(), hidden, hidden / 2]);
+        return dense_layers(&[image.values(), hidden, hidden / 2]);
     }
     let convolutions = convolutions(image, settings.number(networks::WIDTH));
     let mut layers = Vec::from_iter(convolutions.into_iter().map(Linear::Conv));
@@ -53,20 +59,20 @@ pub(super) fn trunk(blueprint: &ModelConfig, images: usize) -> Vec<Linear> {
     layers
 }
 
-/// A trunk, and then so many outputs.
-pub(super) fn reader(blueprint: &ModelConfig, count: usize) -> Vec<Linear> {
-    let mut layers = trunk(blueprint, 1);
+/// A trunk, and then a dense layer with `count` outputs.
+pub(super) fn trunk_and_head(config: &ModelConfig, count: usize) -> Vec<Linear> {
+    let mut layers = trunk(config, 1);
     layers.push(dense(outputs(&layers), count));
     layers
 }
 
-/// The mirror image of a reader.
-pub(super) fn generator(blueprint: &ModelConfig, inputs: usize) -> Vec<Linear> {
+/// The generator's layers, which mirror those of [`trunk_and_head`].
+pub(super) fn generator(config: &ModelConfig, inputs: usize) -> Vec<Linear> {
     let mirror = |layer| match layer {
         Linear::Conv(shape) | Linear::ConvTranspose(shape) => Linear::ConvTranspose(shape),
         Linear::Dense(shape) => dense(shape.outputs, shape.inputs),
     };
-    reader(blueprint, inputs)
+    trunk_and_head(config, inputs)
         .into_iter()
         .rev()
         .map(mirror)
@@ -78,27 +84,24 @@ pub(super) fn outputs(layers: &[Linear]) -> usize {
     outputs
 }
 
-/// The output channels of all the `layers`.
+/// The total number of output channels in the `layers`.
 pub(super) fn channels(layers: &[Linear]) -> usize {
     layers.iter().map(|layer| layer.lengths()[2]).sum()
 }
 
-/// Of a model with the layers `kept`, whose training also has `others`.
+/// The size of a model that stores the layers `kept`, and also trains the layers `others`.
 pub(super) fn size(
-    blueprint: &ModelConfig,
+    config: &ModelConfig,
     kept: &[Linear],
     others: &[Linear],
     views: usize,
 ) -> ModelSize {
-    let lengths = |layers: &[Linear]| Vec::from_iter(layers.iter().map(|layer| layer.lengths()));
-    let parameters = |layers| lengths(layers).iter().map(|[_, w, b, _]| w + b).sum();
-    let all = lengths(&[kept, others].concat());
+    let latents = config.settings.count(networks::LATENTS);
+    let [kept, others] = [kept, others].map(|layers| ModelSize::of_layers(latents, layers));
     ModelSize {
-        latents: blueprint.settings.count(networks::LATENTS),
-        parameters: parameters(kept),
-        training_parameters: parameters(others),
+        training_parameters: others.parameters,
         views,
-        per_sample: all.iter().map(|[input, .., output]| input + output).sum(),
-        per_pair: 0,
+        per_sample: kept.per_sample + others.per_sample,
+        ..kept
     }
 }

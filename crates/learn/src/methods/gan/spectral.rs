@@ -4,10 +4,10 @@ use burn::prelude::*;
 use rand::Rng;
 use unbraid_kernels::Linear;
 
-use super::{Remembered, uniform};
-use crate::networks::{PlannedLayer, Stack, Style};
-use crate::ops::{cpu, from_array};
-use crate::parameter::Parameter;
+use super::generator::Assignments;
+use crate::engine::{Module, Parameter, cpu, from_array, module};
+use crate::networks::{ExportedLayer, LayerStyle, Stack};
+use crate::random::uniform;
 
 pub(super) struct Spectral {
     stack: Stack,
@@ -15,14 +15,16 @@ pub(super) struct Spectral {
     directions: Vec<Parameter>,
 }
 
+module!(Spectral { stack, directions });
+
 impl Spectral {
     /// The last layer is activated too, since heads follow it.
-    pub fn new(name: &str, linears: &[Linear], style: Style, rng: &mut impl Rng) -> Self {
+    pub fn new(name: &str, linears: &[Linear], style: LayerStyle, rng: &mut impl Rng) -> Self {
         let mut stack = Stack::new(name, linears, style, rng);
         stack.activate(linears.len() - 1, style.between);
         let direction = |(index, linear): (usize, &Linear)| {
             let [_, _, channels, _] = linear.lengths();
-            let mut u = Parameter::filled(format!("{name}.{index}.direction"), channels, 0.0);
+            let mut u = Parameter::filled(format!("{name}.{index}.direction"), vec![channels], 0.0);
             u.assign(unit(from_array(uniform(1, channels, rng).view(), &cpu())));
             u
         };
@@ -30,7 +32,7 @@ impl Spectral {
         Self { stack, directions }
     }
 
-    /// Unless it `learns`, gradients only pass through it.
+    /// Unless `learns` is set, gradients pass through the layers but their weights get none.
     pub fn forward(&self, input: Tensor<2>, learns: bool) -> Tensor<2> {
         let device = input.device();
         let tensor = |index: usize, parameter: &Parameter| {
@@ -47,8 +49,8 @@ impl Spectral {
     }
 
     /// The directions after one power iteration.
-    pub fn iterated(&self) -> Remembered {
-        let weights = self.stack.parameters().step_by(2);
+    pub fn iterated(&self) -> Assignments {
+        let weights = self.stack.parameters().into_iter().step_by(2);
         let iterate = |(weights, u): (&Parameter, &Parameter)| {
             let w = weights.tensor(false).reshape([-1, u.len() as i64]);
             let v = w.clone().matmul(u.tensor(false).reshape([-1, 1]));
@@ -57,27 +59,19 @@ impl Spectral {
         weights.zip(&self.directions).map(iterate).collect()
     }
 
-    pub fn plan(&self) -> Vec<PlannedLayer> {
-        let mut plan = self.stack.plan();
-        let weights = self.stack.parameters().step_by(2);
-        for ((layer, w), u) in plan.iter_mut().zip(weights).zip(&self.directions) {
+    pub fn exported(&self) -> Vec<ExportedLayer> {
+        let mut layers = self.stack.exported();
+        let weights = self.stack.parameters().into_iter().step_by(2);
+        for ((layer, w), u) in layers.iter_mut().zip(weights).zip(&self.directions) {
             let sigma: f32 = sigma(w.tensor(false), u.tensor(false)).into_scalar();
             layer.weights.values.iter_mut().for_each(|w| *w /= sigma);
         }
-        plan
-    }
-
-    pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        self.stack.parameters().chain(&self.directions)
-    }
-
-    pub fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        self.stack.parameters_mut().chain(&mut self.directions)
+        layers
     }
 }
 
-/// `W` has a column for each output channel. With `v` along `Wu`, `σ = vᵀWu` is this norm, and has
-/// the gradient `vuᵀ`.
+/// The estimate `‖Wu‖` of the largest singular value. `W` has a column for each output channel.
+/// With `v` along `Wu`, this equals `σ = vᵀWu`, and has the gradient `vuᵀ`.
 fn sigma(weights: Tensor<1>, u: Tensor<1>) -> Tensor<1> {
     let w = weights.reshape([-1, u.dims()[0] as i64]);
     w.matmul(u.reshape([-1, 1])).square().sum().sqrt()

@@ -60,13 +60,13 @@ impl Bench<'_> {
         let (truth, targets) = targets.view().split_at(Axis(0), tested);
         let proceed = |done: f64| context.advance((done * TICKS as f64) as u64);
         let fit = || FactorRegressor::fit(self.data, training, targets, isa()?, proceed);
-        let reader = context.stage(Stage::Scoring, 0, TICKS, fit)?;
+        let regressor = context.stage(Stage::Scoring, 0, TICKS, fit)?;
 
         let mut matrix = Array2::zeros((self.trials.len(), slots.len()));
         for (trial, mut changes) in self.trials.iter().zip(matrix.rows_mut()) {
             let path = self.paths(trial);
             let [first, last] = [&path[0], &path[path.len() - 1]]
-                .map(|z| reader.read(&Samples::from_rows(self.run.predict(z.view()).view())));
+                .map(|z| regressor.predict(&Samples::from_rows(self.run.predict(z.view()).view())));
             let found = slots
                 .iter()
                 .map(|slot| slot.change(first.view(), last.view()));
@@ -81,7 +81,7 @@ impl Bench<'_> {
             .metrics
             .set("effect_completeness", summary.completeness);
         scores.metrics.set("effect_modularity", summary.modularity);
-        let read = reader.read(&Samples::gather(self.data, test));
+        let read = regressor.predict(&Samples::gather(self.data, test));
         let name = |slot: &Slot| self.data.factors()[slot.factor].name.clone();
         scores.effects = Some(Effects {
             factors: slots.iter().map(name).collect(),

@@ -3,21 +3,27 @@
 use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::Linear;
 
-use super::Did;
-use crate::Trainer;
-use crate::methods::gan::Gan;
-use crate::methods::gan::layers::{self, HIDDEN, OUTPUT_BIAS};
-use crate::methods::{Family, MethodInfo, ModelConfig, ModelSize};
-use crate::networks::{self, chain, is_dense};
+use crate::methods::gan::layers::{self, HIDDEN, is_dense};
+use crate::model_config::{ModelConfig, ModelSize};
+use crate::networks::{self, dense_layers};
 
-const LATENTS: Key = Key::integer("latents", Some(6), [2, 1024], networks::LATENTS.help);
+pub(super) const LATENTS: Key = Key::integer("latents", Some(6), [2, 1024], networks::LATENTS.help);
 pub(super) const MODE: Key = Key::choice(
     "mode",
     &["repaired", "published", "contrastive", "none"],
-    "the loss on differences",
+    "the loss on the differences between images; none trains a plain GAN with an encoder",
 );
-pub(super) const DELTA: Key = Key::number("delta", 0.3, [1e-4, 1.0], "the step along an axis");
-pub(super) const SIGN: Key = Key::choice("sign", &["random", "positive"], "that step's sign");
+pub(super) const DELTA: Key = Key::number(
+    "delta",
+    0.3,
+    [1e-4, 1.0],
+    "length of the step along a latent axis",
+);
+pub(super) const SIGN: Key = Key::choice(
+    "sign",
+    &["random", "positive"],
+    "sign of the step along a latent axis",
+);
 pub(super) const COMPARED: Key = Key::integer(
     "compared",
     Some(2),
@@ -28,16 +34,22 @@ pub(super) const AMONG: Key = Key::integer(
     "compared_among",
     None,
     [2, 1024],
-    "how many of the first axes they are drawn from; by default all",
+    "draw the compared axes from this many of the first ones; by default from all",
 );
-const DIFFERENCE_HIDDEN: Key = Key::integer(
+pub(super) const DIFFERENCE_HIDDEN: Key = Key::integer(
     "difference_hidden",
     Some(256),
     [1, 16_384],
     "units in both hidden layers of the Difference Encoder",
 );
-const DIFFERENCE_SIZE: Key = Key::integer("difference_size", Some(32), [1, 4096], "its outputs");
-pub(super) const LAMBDA_H: Key = Key::weight("lambda_h", 1.0, "weight of its loss");
+pub(super) const DIFFERENCE_SIZE: Key = Key::integer(
+    "difference_size",
+    Some(32),
+    [1, 4096],
+    "outputs of the Difference Encoder",
+);
+pub(super) const LAMBDA_H: Key =
+    Key::weight("lambda_h", 1.0, "weight of the Difference Encoder's loss");
 pub(super) const TEMPERATURE: Key = Key::number(
     "temperature",
     0.2,
@@ -53,7 +65,7 @@ pub(super) const LAMBDA_ORTH: Key = Key::weight(
 pub(super) const LAMBDA_E: Key =
     Key::weight("lambda_e", 1.0, "weight of the Sample Encoder's loss");
 pub(super) const LAMBDA_GP: Key = Key::weight("lambda_gp", 10.0, "weight of the gradient penalty");
-pub(crate) const CRITIC_STEPS: Key = Key::integer(
+pub(super) const CRITIC_STEPS: Key = Key::integer(
     "critic_steps",
     Some(2),
     [1, 100],
@@ -63,52 +75,11 @@ pub(super) const NORM_LIMIT: Key = Key::number(
     "norm_limit",
     1e5,
     [0.0, f64::INFINITY],
-    "lambda_h times the mean norm of a difference at which a published run ends as diverged; 0 for never",
+    "with mode=published, stop as diverged when lambda_h times the mean norm of a difference exceeds this; 0 for never",
 )
-.needing("mode", Some("published"));
+.needing("mode", Some("published")).adjustable_on_resume();
 
-pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
-    name: "did",
-    summary: "a GAN whose axes must change an image in different ways (Zhang et al., 2025)",
-    family: Family::Adversarial {
-        defaults: &[Key::number(
-            "lr_decay",
-            0.5,
-            [0.0, 1.0],
-            Trainer::LR_DECAY.help,
-        )],
-        check,
-    },
-    network_keys: &[
-        LATENTS,
-        networks::NETWORK,
-        networks::WIDTH,
-        HIDDEN,
-        networks::INIT,
-        MODE,
-        DELTA,
-        SIGN,
-        AMONG,
-        DIFFERENCE_HIDDEN,
-        DIFFERENCE_SIZE,
-    ],
-    loss_keys: &[
-        COMPARED,
-        LAMBDA_H,
-        TEMPERATURE,
-        LAMBDA_ORTH,
-        LAMBDA_E,
-        LAMBDA_GP,
-        CRITIC_STEPS,
-        NORM_LIMIT,
-        OUTPUT_BIAS,
-    ],
-    min_batch: 2,
-    size,
-    build: |blueprint| Gan::build(blueprint, Did::new(blueprint)),
-};
-
-fn check(settings: &Settings) -> Result<(), String> {
+pub(super) fn check(settings: &Settings) -> Result<(), String> {
     let (latents, mode) = (settings.count(LATENTS), settings.choice(MODE));
     let idle: &[Key] = match mode {
         "none" => &[DELTA, SIGN, COMPARED, AMONG, LAMBDA_H, TEMPERATURE],
@@ -137,33 +108,33 @@ fn check(settings: &Settings) -> Result<(), String> {
 }
 
 /// The Sample Encoder's layers.
-pub(super) fn encoder(blueprint: &ModelConfig) -> Vec<Linear> {
-    let (settings, values) = (blueprint.settings, blueprint.form.values());
+pub(super) fn encoder(config: &ModelConfig) -> Vec<Linear> {
+    let (settings, values) = (config.settings, config.form.values());
     let (latents, half) = (settings.count(LATENTS), settings.count(HIDDEN) / 2);
     match is_dense(settings) {
-        true => chain(&[values, half, half, latents]),
-        false => layers::reader(blueprint, latents),
+        true => dense_layers(&[values, half, half, latents]),
+        false => layers::trunk_and_head(config, latents),
     }
 }
 
 /// The Difference Encoder's layers, if there is one.
-pub(super) fn difference(blueprint: &ModelConfig) -> Option<Vec<Linear>> {
-    let settings = blueprint.settings;
+pub(super) fn difference(config: &ModelConfig) -> Option<Vec<Linear>> {
+    let settings = config.settings;
     let (pixels, hidden) = (
-        layers::outputs(&layers::generator(blueprint, 1)),
+        layers::outputs(&layers::generator(config, 1)),
         settings.count(DIFFERENCE_HIDDEN),
     );
     let widths = [2 * pixels, hidden, hidden, settings.count(DIFFERENCE_SIZE)];
-    (settings.choice(MODE) != "none").then(|| chain(&widths))
+    (settings.choice(MODE) != "none").then(|| dense_layers(&widths))
 }
 
-fn size(blueprint: &ModelConfig) -> ModelSize {
-    let settings = blueprint.settings;
-    let generator = layers::generator(blueprint, settings.count(LATENTS));
+pub(super) fn size(config: &ModelConfig) -> ModelSize {
+    let settings = config.settings;
+    let generator = layers::generator(config, settings.count(LATENTS));
     let kept = [
         generator,
-        encoder(blueprint),
-        difference(blueprint).unwrap_or_default(),
+        encoder(config),
+        difference(config).unwrap_or_default(),
     ];
     let views = settings
         .count(CRITIC_STEPS)
@@ -171,9 +142,9 @@ fn size(blueprint: &ModelConfig) -> ModelSize {
     ModelSize {
         per_pair: 12,
         ..layers::size(
-            blueprint,
+            config,
             &kept.concat(),
-            &layers::reader(blueprint, 1),
+            &layers::trunk_and_head(config, 1),
             views,
         )
     }

@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 
-/// `‖x‖` of each row, with a gradient at zero.
+/// `‖x‖` of each row, with a small constant that keeps its gradient finite at zero.
 pub(super) fn norms(x: Tensor<2>) -> Tensor<2> {
     (x.square().sum_dim(1) + 1e-12).sqrt()
 }
@@ -33,7 +33,7 @@ mod tests {
     use ndarray::array;
 
     use super::*;
-    use crate::ops::{cpu, from_array};
+    use crate::engine::{cpu, from_array};
 
     #[test]
     fn three_axes_give_the_mean_over_their_pairs() {

@@ -1,7 +1,7 @@
 //! Disentanglement in Difference (Zhang et al., 2025): a WGAN-GP with a Sample Encoder `E`, and a
 //! Difference Encoder `H` that sees an image beside the one that a step along an axis gives.
 
-pub(crate) mod keys;
+mod keys;
 mod losses;
 mod steps;
 
@@ -12,25 +12,73 @@ use rand_chacha::ChaCha8Rng;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Settings};
 
-use super::generator::{Drawn, Generator};
-use super::{Game, Move, layers, uniform};
+use super::game::{Game, Update};
+use super::generator::{Generated, Generator};
+use super::layers::{self, OUTPUT_BIAS};
+use super::training::{Gan, gan_info};
+use crate::engine::{LazyScalar, Module, Parameter, from_array, module, to_array};
+use crate::learner::Bound;
 use crate::losses::{contrastive, unit_rows};
-use crate::methods::{Bound, ModelConfig, Step};
-use crate::networks::{PlannedLayer, Stack};
-use crate::ops::{from_array, to_array};
-use crate::parameter::Parameter;
-use crate::random::{Purpose, stream};
-use crate::reading::Reading;
+use crate::method::Step;
+use crate::methods::info::MethodInfo;
+use crate::model_config::ModelConfig;
+use crate::networks::{self, ExportedLayer, Stack};
+use crate::random::{Purpose, stream, uniform};
+use crate::trainer::Trainer;
 use keys::{
-    COMPARED, CRITIC_STEPS, LAMBDA_E, LAMBDA_GP, LAMBDA_H, LAMBDA_ORTH, MODE, NORM_LIMIT,
-    TEMPERATURE,
+    AMONG, COMPARED, CRITIC_STEPS, DELTA, DIFFERENCE_HIDDEN, DIFFERENCE_SIZE, LAMBDA_E, LAMBDA_GP,
+    LAMBDA_H, LAMBDA_ORTH, MODE, NORM_LIMIT, SIGN, TEMPERATURE,
 };
 use steps::Steps;
+
+pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
+    model_keys: &[
+        keys::LATENTS,
+        layers::NETWORK,
+        networks::WIDTH,
+        layers::HIDDEN,
+        networks::INIT,
+        MODE,
+        DELTA,
+        SIGN,
+        AMONG,
+        DIFFERENCE_HIDDEN,
+        DIFFERENCE_SIZE,
+    ],
+    loss_keys: &[
+        COMPARED,
+        LAMBDA_H,
+        TEMPERATURE,
+        LAMBDA_ORTH,
+        LAMBDA_E,
+        LAMBDA_GP,
+        CRITIC_STEPS,
+        NORM_LIMIT,
+        OUTPUT_BIAS,
+    ],
+    trainer_defaults: &[Key::number(
+        "lr_decay",
+        0.5,
+        [0.0, 1.0],
+        Trainer::LR_DECAY.help,
+    )],
+    variant_key: Some(MODE),
+    check: keys::check,
+    // Each update of the critic has real samples of its own.
+    batches: |settings, spec| spec.size *= settings.count(CRITIC_STEPS),
+    ..gan_info(
+        "did",
+        "a GAN whose axes must change an image in different ways (Zhang et al., 2025)",
+        keys::size,
+        |config| Gan::build(config, Did::new(config)),
+    )
+};
 
 const NORM: &str = "difference_norm";
 const GROWTH: &str = "norm_growth";
 
-/// The norm grows with the steps whatever their total, so a long run cannot wait for its tenth.
+/// The latest step at which the reference norm is recorded. The norm grows at the same speed in a
+/// run of any length, so in a long run a tenth of the steps would be too late.
 const EARLY: u64 = 200;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,54 +92,65 @@ pub(super) struct Did {
     generator: Generator,
     critic: Stack,
     encoder: Stack,
-    /// `H` and its loss, unless the mode is `none`.
-    difference: Option<(Stack, Mode)>,
+    /// The Difference Encoder `H`, unless the mode is `none`.
+    difference: Option<Stack>,
+    mode: Mode,
     steps: Steps,
     /// The mean `‖v‖` after a tenth of training or [`EARLY`] steps, and 0 until then.
     early_norm: Parameter,
     settings: Settings,
 }
 
+module!(Did {
+    generator,
+    critic,
+    encoder,
+    difference,
+    early_norm
+});
+
 pub(super) enum Turn {
     Critic(usize),
     Generator,
 }
 
-/// `mean D(fake) − mean D(real)`, the gradient penalty, and a loss with the gradient of their
-/// weighted sum. `shares` are those of the real image in each mixture.
+/// `mean D(fake) − mean D(real)`, the gradient penalty, and a surrogate loss with the gradient of
+/// their weighted sum. `shares` gives the real image's weight in each interpolated image.
 pub(super) fn critic_loss(
     critic: &Stack,
     [fake, real]: [Tensor<2>; 2],
     shares: &[f32],
     lambda: f64,
-) -> (Reading, Reading, Tensor<1>) {
+) -> (LazyScalar, LazyScalar, Tensor<1>) {
     let batch = shares.len();
     let shares = Tensor::<1>::from_data(shares, &real.device()).reshape([batch, 1]);
     let mixed = real.clone() * shares.clone() + fake.clone() * (1.0 - shares);
-    let (penalty, pull) = critic.gradient_penalty(mixed, lambda);
+    let (penalty, surrogate) = critic.gradient_penalty(mixed, lambda);
     let scores = critic.forward(Tensor::cat(vec![fake, real], 0).autodiff());
     let [on_fake, on_real] = [0, batch].map(|start| scores.clone().narrow(0, start, batch).mean());
-    let gap = on_fake - on_real;
-    (Reading::of(&gap), penalty, gap + pull)
+    let difference = on_fake - on_real;
+    (LazyScalar::of(&difference), penalty, difference + surrogate)
 }
 
 impl Did {
-    pub fn new(blueprint: &ModelConfig) -> Self {
-        let (settings, style) = (blueprint.settings, layers::style(blueprint));
-        let rng = &mut stream(blueprint.seed, Purpose::Weights, 0);
+    pub fn new(config: &ModelConfig) -> Self {
+        let (settings, style) = (config.settings, layers::style(config));
+        let rng = &mut stream(config.seed, Purpose::Weights, 0);
         let mode = match settings.choice(MODE) {
             "published" => Mode::Published,
             "contrastive" => Mode::Contrastive,
             _ => Mode::Repaired,
         };
         Self {
-            generator: Generator::new(blueprint, 0, rng),
-            critic: Stack::new("critic", &layers::reader(blueprint, 1), style, rng),
-            encoder: Stack::new("encoder", &keys::encoder(blueprint), style, rng),
-            difference: keys::difference(blueprint)
-                .map(|layers| (Stack::new("difference", &layers, style, rng), mode)),
+            generator: Generator::new(config, 0, rng),
+            critic: Stack::new("critic", &layers::trunk_and_head(config, 1), style, rng)
+                .training_only(),
+            encoder: Stack::new("encoder", &keys::encoder(config), style, rng),
+            difference: keys::difference(config)
+                .map(|layers| Stack::new("difference", &layers, style, rng)),
+            mode,
             steps: Steps::new(settings),
-            early_norm: Parameter::filled("early_norm".into(), 1, 0.0),
+            early_norm: Parameter::filled("early_norm".into(), vec![1], 0.0).training_only(),
             settings: settings.clone(),
         }
     }
@@ -107,28 +166,31 @@ impl Did {
         batch: usize,
         step: &Step,
         rng: &mut ChaCha8Rng,
-    ) -> Move {
+    ) -> Update {
         let codes = uniform(batch, self.generator.latents, rng);
         let fake = (self.generator.draw(codes.view(), batch, &step.device())).pixels;
         let shares = Vec::from_iter((0..batch).map(|_| rng.random()));
         let real = real.clone().narrow(0, turn * batch, batch);
-        let (gap, penalty, loss) = critic_loss(
+        let (difference, penalty, loss) = critic_loss(
             &self.critic,
             [fake, real],
             &shares,
             self.weight(LAMBDA_GP, step),
         );
-        Move {
-            terms: vec![("wasserstein", gap * -1.0), ("gradient_penalty", penalty)],
+        Update {
+            terms: vec![
+                ("wasserstein", difference * -1.0),
+                ("gradient_penalty", penalty),
+            ],
             gradients: vec![loss.backward()],
             lr: step.lr,
             updates: step.progress.step * self.settings.integer(CRITIC_STEPS) + turn as u64,
-            remembered: Vec::new(),
+            assignments: Vec::new(),
         }
     }
 
     /// `−D(G(c)) + λ_E ‖c − E(G(c))‖²`, and the losses on differences.
-    fn train_generator(&self, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Move {
+    fn train_generator(&self, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Update {
         let device = step.device().autodiff();
         let codes = uniform(batch, self.generator.latents, rng);
         let c = from_array(codes.view(), &device);
@@ -137,15 +199,15 @@ impl Did {
             .as_ref()
             .map_or(0, |_| self.settings.count(COMPARED));
         let axes = self.steps.choose(batch, compared, rng);
-        let mut drawn =
+        let mut generated =
             self.generator
                 .draw(self.steps.take(codes, &axes, rng).view(), batch, &device);
 
         let adversarial = -self
             .critic
-            .forward_frozen(drawn.tap("adversarial_pull", 0))
+            .forward_frozen(generated.leaf("adversarial_pull", 0))
             .mean();
-        let encoding = (self.encoder.forward(drawn.tap("encoding_pull", 0)) - c)
+        let encoding = (self.encoder.forward(generated.leaf("encoding_pull", 0)) - c)
             .square()
             .sum()
             / batch as f64;
@@ -153,33 +215,33 @@ impl Did {
             ("adversarial", 1.0, adversarial),
             ("encoding", self.weight(LAMBDA_E, step), encoding),
         ];
-        let (mut measured, mut remembered) = (Vec::new(), Vec::new());
-        if let Some((h, mode)) = &self.difference {
-            let images = taps(&mut drawn, "difference_pull", compared);
+        let (mut measured, mut assignments) = (Vec::new(), Vec::new());
+        if let Some(h) = &self.difference {
+            let images = leaves(&mut generated, "difference_pull", compared);
             let v = differences(h, &images);
             let distance = losses::distance(&v.clone().chunk(compared, 0));
             let norm = losses::norms(v.clone()).mean().without_autodiff();
             let early = self.early_norm.tensor(false);
             let early = (early.clone()).mask_where(early.equal_elem(0), norm.clone());
             if step.progress.step >= EARLY.min(step.progress.steps / 10) {
-                remembered.push((self.early_norm.name.clone(), early.clone()));
+                assignments.push((self.early_norm.name.clone(), early.clone()));
             }
             measured = vec![
-                (NORM, Reading::of(&norm)),
-                (GROWTH, Reading::of(&(norm / early))),
-                ("difference_distance", Reading::of(&distance)),
+                (NORM, LazyScalar::of(&norm)),
+                (GROWTH, LazyScalar::of(&(norm / early))),
+                ("difference_distance", LazyScalar::of(&distance)),
             ];
 
             let (tau, same_axis) = (self.settings.number(TEMPERATURE), |i: usize, j: usize| {
                 axes[i] == axes[j]
             });
-            let loss = match mode {
+            let loss = match self.mode {
                 Mode::Published => -distance,
                 _ => contrastive(unit_rows(v), tau, same_axis, |_, _| true),
             };
             parts.push(("difference", self.weight(LAMBDA_H, step), loss));
-            if *mode == Mode::Repaired {
-                let images = taps(&mut drawn, "orthogonality_pull", compared);
+            if self.mode == Mode::Repaired {
+                let images = leaves(&mut generated, "orthogonality_pull", compared);
                 let changes = Vec::from_iter(
                     images[1..]
                         .iter()
@@ -195,25 +257,27 @@ impl Did {
 
         let weighted = parts.iter().map(|(_, weight, part)| part.clone() * *weight);
         let loss = Tensor::cat(weighted.collect(), 0).sum();
-        let total = vec![("loss", Reading::of(&loss))];
+        let total = vec![("loss", LazyScalar::of(&loss))];
         let parts = parts
             .into_iter()
-            .map(|(name, _, part)| (name, Reading::of(&part)))
+            .map(|(name, _, part)| (name, LazyScalar::of(&part)))
             .collect();
-        let (gradients, pulls) = drawn.backward(loss);
-        Move {
-            terms: [parts, measured, pulls, total].concat(),
+        let (gradients, gradient_norms) = generated.backward(loss);
+        Update {
+            terms: [parts, measured, gradient_norms, total].concat(),
             gradients,
             lr: step.lr,
             updates: step.progress.step,
-            remembered,
+            assignments,
         }
     }
 }
 
 /// The images of the codes, and then of each block of moved codes.
-fn taps(drawn: &mut Drawn, pull: &'static str, compared: usize) -> Vec<Tensor<2>> {
-    (0..=compared).map(|block| drawn.tap(pull, block)).collect()
+fn leaves(generated: &mut Generated, name: &'static str, compared: usize) -> Vec<Tensor<2>> {
+    (0..=compared)
+        .map(|block| generated.leaf(name, block))
+        .collect()
 }
 
 /// `v_a = H(G(c), G(c + δ e_a))`, in a block for each of the `images` after the first.
@@ -226,14 +290,13 @@ impl Game for Did {
     type Turn = Turn;
 
     const BETAS: [f64; 2] = [0.5, 0.9];
-    const TRAINING_ONLY: &[&str] = &["critic", "early_norm"];
 
     fn turns(&self, _: Progress) -> Vec<Turn> {
         let critic = (0..self.settings.count(CRITIC_STEPS)).map(Turn::Critic);
         critic.chain([Turn::Generator]).collect()
     }
 
-    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Move {
+    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Update {
         let batch = step.samples.dims()[0] / self.settings.count(CRITIC_STEPS);
         match turn {
             Turn::Critic(turn) => self.train_critic(turn, real, batch, step, rng),
@@ -249,16 +312,16 @@ impl Game for Did {
         self.encoder.forward(images)
     }
 
-    fn encoder_plan(&self) -> Vec<PlannedLayer> {
-        self.encoder.plan()
+    fn encoder_layers(&self) -> Vec<ExportedLayer> {
+        self.encoder.exported()
     }
 
     fn differences(&self, codes: Array2<f32>, rng: &mut ChaCha8Rng) -> Option<Array3<f32>> {
-        let ((h, mode), count) = (self.difference.as_ref()?, codes.nrows());
+        let (h, count) = (self.difference.as_ref()?, codes.nrows());
         let along = |axis| {
             let both = self.steps.take(codes.clone(), &vec![axis; count], rng);
             let v = differences(h, &self.generator.images(both.view()).chunk(2, 0));
-            to_array(if *mode == Mode::Published {
+            to_array(if self.mode == Mode::Published {
                 v
             } else {
                 unit_rows(v)
@@ -274,7 +337,7 @@ impl Game for Did {
 
     fn bounds(&self) -> Vec<Bound> {
         // The other modes normalise `v`, so its growth does them no harm.
-        let Some((_, Mode::Published)) = self.difference else {
+        if self.mode != Mode::Published {
             return vec![Bound {
                 term: "encoding",
                 most: 1e4 * self.generator.latents as f64,
@@ -283,7 +346,7 @@ impl Game for Did {
                     "Codes lie within ±1, so the encoder has blown up. Start again with a lower lr"
                         .into(),
             }];
-        };
+        }
         let cause = "The published loss has no floor, and the Difference Encoder lowers it by scaling its output";
         let mut bounds = vec![Bound {
             term: GROWTH,
@@ -299,23 +362,5 @@ impl Game for Did {
             advice: format!("{cause}. Try mode=repaired; or to train on regardless, put norm_limit=0 in its config.toml and resume"),
         }));
         bounds
-    }
-
-    fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        let stacks = [&self.critic, &self.encoder]
-            .into_iter()
-            .chain(self.difference.iter().map(|(h, _)| h));
-        (self.generator.parameters())
-            .chain(stacks.flat_map(Stack::parameters))
-            .chain([&self.early_norm])
-    }
-
-    fn parameters_mut(&mut self) -> impl Iterator<Item = &mut Parameter> {
-        let stacks = [&mut self.critic, &mut self.encoder]
-            .into_iter()
-            .chain(self.difference.iter_mut().map(|(h, _)| h));
-        (self.generator.parameters_mut())
-            .chain(stacks.flat_map(Stack::parameters_mut))
-            .chain([&mut self.early_norm])
     }
 }

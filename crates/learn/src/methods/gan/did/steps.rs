@@ -11,7 +11,7 @@ use crate::networks::LATENTS;
 pub(super) struct Steps {
     delta: f32,
     is_signed: bool,
-    /// The first axes, which alone are stepped along.
+    /// Steps are taken only along this many of the first axes.
     pub axes: usize,
 }
 
@@ -25,7 +25,8 @@ impl Steps {
         }
     }
 
-    /// `k` blocks of an axis for each of `batch` codes. No code gets an axis twice.
+    /// Chooses `k` axes for each of `batch` codes, as `k` blocks of `batch` entries. No code gets
+    /// an axis twice.
     pub fn choose(&self, batch: usize, k: usize, rng: &mut impl Rng) -> Vec<usize> {
         let chosen = Vec::from_iter((0..batch).map(|_| index::sample(rng, self.axes, k)));
         (0..k * batch)
@@ -60,8 +61,7 @@ impl Steps {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::methods::gan::uniform;
-    use crate::random::{Purpose, stream};
+    use crate::random::{Purpose, stream, uniform};
 
     #[test]
     fn each_code_steps_once_along_distinct_axes() {

@@ -1,0 +1,71 @@
+//! The gradient at a batch of images, which is computed outside burn's autodiff and summed in
+//! place.
+
+use burn::prelude::*;
+use unbraid_kernels::{Buffer, Isa, sigmoid_backward};
+
+use super::attach::attach;
+use super::losses::LazyScalar;
+use super::tensors::{Values, constant, is_on_cpu};
+
+/// A buffer where our kernels wrote it, and otherwise a tensor.
+#[allow(clippy::large_enum_variant, reason = "there are only a few")]
+pub(crate) enum Gradient {
+    Buffer(Buffer),
+    Tensor(Tensor<2>),
+}
+
+impl Gradient {
+    pub fn zeros_like(tensor: &Tensor<2>) -> Self {
+        match is_on_cpu(tensor) {
+            true => Self::Buffer(Buffer::zeros(tensor.shape().num_elements())),
+            false => Self::Tensor(tensor.clone().without_autodiff().zeros_like()),
+        }
+    }
+
+    /// Adds `rows` to this gradient, from the row `first` on.
+    pub fn add(&mut self, first: usize, rows: Tensor<2>) {
+        let [count, size] = rows.dims();
+        match self {
+            Self::Buffer(sums) => {
+                let rows = Values::of(&rows);
+                let pairs = sums[first * size..].iter_mut().zip(rows.iter());
+                pairs.for_each(|(sum, g)| *sum += g);
+            }
+            Self::Tensor(sums) => {
+                let added = sums.clone().narrow(0, first, count) + rows;
+                sums.inplace(|sums| sums.slice_assign([first..first + count, 0..size], added));
+            }
+        }
+    }
+
+    /// Back-propagates from the `outputs` of a sigmoid to its logits.
+    pub fn through_sigmoid(self, isa: Isa, outputs: &Tensor<2>) -> Self {
+        match self {
+            Self::Buffer(mut gradient) => {
+                sigmoid_backward(isa, &Values::of(outputs), &mut gradient);
+                Self::Buffer(gradient)
+            }
+            Self::Tensor(gradient) => {
+                Self::Tensor(gradient * outputs.clone() * (1.0 - outputs.clone()))
+            }
+        }
+    }
+
+    /// A surrogate loss whose gradient at `input` is this gradient. It must enter the total loss
+    /// with weight 1, and its value means nothing.
+    pub fn attach(self, input: Tensor<2>) -> Tensor<1> {
+        match self {
+            Self::Buffer(gradient) => attach(input, gradient),
+            Self::Tensor(gradient) => (constant(&gradient, &input.device()) * input).sum(),
+        }
+    }
+}
+
+pub(crate) fn squared_norm(x: &Tensor<2>) -> LazyScalar {
+    if !is_on_cpu(x) {
+        return LazyScalar::of(&x.clone().square().sum_dim(1).sum());
+    }
+    let values = Values::of(x);
+    f64::from(ndarray::aview1(&values).dot(&ndarray::aview1(&values))).into()
+}

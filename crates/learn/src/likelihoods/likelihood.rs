@@ -1,0 +1,111 @@
+//! The interface that every reconstruction loss implements.
+
+use burn::prelude::*;
+use burn::tensor::activation;
+use unbraid_core::settings::{Key, Settings};
+use unbraid_kernels::{Isa, Link, Reconstruction};
+
+use crate::engine::{Gradient, LazyScalar, Values, cpu, is_on_cpu, squared_norm, to_array};
+use crate::onnx::Value;
+use crate::samples::Samples;
+use crate::statistics::TrainingSamples;
+
+/// A likelihood's entry in the list of likelihoods.
+pub(crate) struct LikelihoodInfo {
+    /// Its value of the setting `likelihood`.
+    pub name: &'static str,
+    /// Its own settings. Every method that has the setting `likelihood` gets them.
+    pub keys: &'static [Key],
+    pub build: fn(&Settings) -> Box<dyn Likelihood>,
+}
+
+/// A batch's summed reconstruction loss, and its gradient at the decoder's outputs.
+pub(crate) struct ReconstructionLoss {
+    pub loss: LazyScalar,
+    pub gradient: Gradient,
+    pub gradient_norm: LazyScalar,
+}
+
+/// How a decoder's outputs are compared with the samples. The first three methods are required.
+pub(crate) trait Likelihood: Send + Sync {
+    /// The function that turns each output into a predicted value.
+    fn link(&self) -> Link;
+
+    /// The loss of each output against its target in `x`, and the derivative of that loss.
+    fn terms(&self, outputs: Tensor<2>, x: Tensor<2>) -> [Tensor<2>; 2];
+
+    /// How much more loss the mean sample has than a perfect reconstruction, on average.
+    fn variation(&self, data: TrainingSamples) -> f64;
+
+    /// A fast path for the CPU: the summed loss, and the gradient of `scale` times that loss.
+    fn on_kernel(
+        &self,
+        _: Isa,
+        _outputs: &[f32],
+        _x: &[f32],
+        _scale: f32,
+    ) -> Option<Reconstruction> {
+        None
+    }
+
+    /// The samples that the outputs predict. By default they are pixels from 0 to 1.
+    fn predict(&self, outputs: Tensor<2>) -> Tensor<2> {
+        match self.link() {
+            Link::Sigmoid => activation::sigmoid(outputs),
+            Link::Identity => outputs.clamp(0.0, 1.0),
+        }
+    }
+
+    /// Adds [`Likelihood::predict`] to an ONNX graph.
+    fn export_prediction<'g>(&self, outputs: Value<'g>) -> Value<'g> {
+        match self.link() {
+            Link::Sigmoid => outputs.op("Sigmoid", &[]),
+            Link::Identity => outputs.clamp(0.0, 1.0),
+        }
+    }
+
+    /// Calls `regularise` with values that [`Likelihood::link`] turns into the predictions, and
+    /// adds the gradient that it finds there to `at_outputs`. By default they are the outputs.
+    fn with_link_inputs(
+        &self,
+        outputs: &Tensor<2>,
+        at_outputs: &mut Gradient,
+        regularise: &mut dyn FnMut(&Tensor<2>, &mut Gradient),
+    ) {
+        regularise(outputs, at_outputs);
+    }
+
+    /// The loss of a batch `x`. The gradient is that of `scale` times the loss.
+    fn loss(&self, isa: Isa, outputs: &Tensor<2>, x: &Tensor<2>, scale: f32) -> ReconstructionLoss {
+        if is_on_cpu(outputs)
+            && let Some(found) = self.on_kernel(isa, &Values::of(outputs), &Values::of(x), scale)
+        {
+            return ReconstructionLoss {
+                loss: found.loss.into(),
+                gradient: Gradient::Buffer(found.gradient),
+                gradient_norm: found.gradient_norm.into(),
+            };
+        }
+        let [losses, slopes] = self.terms(outputs.clone().without_autodiff(), x.clone());
+        let gradient = slopes * scale;
+        ReconstructionLoss {
+            loss: LazyScalar::of(&losses.sum_dim(1).sum()),
+            gradient_norm: squared_norm(&gradient).sqrt(),
+            gradient: Gradient::Tensor(gradient),
+        }
+    }
+
+    /// The loss of each sample.
+    fn sample_losses(&self, isa: Isa, outputs: Tensor<2>, samples: &Samples) -> Vec<f64> {
+        let (values, size) = (Values::of(&outputs), samples.view().ncols());
+        let pairs = values.chunks(size).zip(samples.values().chunks(size));
+        let on_kernel = |(outputs, x)| Some(self.on_kernel(isa, outputs, x, 1.0)?.loss);
+        Option::from_iter(pairs.map(on_kernel)).unwrap_or_else(|| {
+            let [losses, _] = self.terms(outputs, samples.tensor(&cpu()));
+            to_array(losses.sum_dim(1))
+                .into_iter()
+                .map(f64::from)
+                .collect()
+        })
+    }
+}

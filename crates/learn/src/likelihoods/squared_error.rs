@@ -1,0 +1,42 @@
+//! The squared error of each pixel, after a sigmoid on the decoder's output.
+
+use burn::prelude::*;
+use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
+
+use super::likelihood::{Likelihood, LikelihoodInfo};
+use crate::engine::portable_sigmoid;
+use crate::statistics::{TrainingSamples, jensen_gaps};
+
+pub(super) const INFO: LikelihoodInfo = LikelihoodInfo {
+    name: "squared_error",
+    keys: &[],
+    build: |_| Box::new(SquaredError),
+};
+
+struct SquaredError;
+
+impl Likelihood for SquaredError {
+    fn link(&self) -> Link {
+        Link::Sigmoid
+    }
+
+    fn terms(&self, outputs: Tensor<2>, x: Tensor<2>) -> [Tensor<2>; 2] {
+        let y = portable_sigmoid(outputs);
+        let error = y.clone() - x;
+        [error.clone().square(), error * 2 * y.clone() * (1.0 - y)]
+    }
+
+    fn variation(&self, data: TrainingSamples) -> f64 {
+        jensen_gaps(data, |x| x * x).iter().sum()
+    }
+
+    fn on_kernel(
+        &self,
+        isa: Isa,
+        outputs: &[f32],
+        x: &[f32],
+        scale: f32,
+    ) -> Option<Reconstruction> {
+        Some(PixelLoss::SquaredError.evaluate(isa, outputs, x, scale))
+    }
+}

@@ -1,0 +1,58 @@
+//! The interface that every GAN implements.
+
+use burn::prelude::*;
+use burn::tensor::Gradients;
+use ndarray::{Array2, Array3};
+use rand_chacha::ChaCha8Rng;
+use unbraid_core::schedule::Progress;
+
+use super::generator::{Assignments, Generator};
+use crate::engine::{Losses, Module};
+use crate::learner::Bound;
+use crate::method::Step;
+use crate::networks::ExportedLayer;
+
+/// A GAN's networks, which take turns to be updated within one step. They see images with their
+/// black padding.
+pub(super) trait Game: Module + Send + Sync + 'static {
+    /// Says which networks a turn updates.
+    type Turn;
+
+    /// Adam's betas, for all the networks.
+    const BETAS: [f64; 2];
+
+    /// The turns of one step, of which the last logs `loss`.
+    fn turns(&self, progress: Progress) -> Vec<Self::Turn>;
+
+    /// Computes the losses and gradients of one turn, and changes nothing.
+    fn play(&self, turn: Self::Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng)
+    -> Update;
+
+    fn generator(&self) -> &Generator;
+
+    fn encode(&self, images: Tensor<2>) -> Tensor<2>;
+
+    /// The layers of [`Game::encode`], for export.
+    fn encoder_layers(&self) -> Vec<ExportedLayer>;
+
+    /// See [`Generative::differences`].
+    fn differences(&self, _codes: Array2<f32>, _rng: &mut ChaCha8Rng) -> Option<Array3<f32>> {
+        None
+    }
+
+    fn bounds(&self) -> Vec<Bound> {
+        Vec::new()
+    }
+}
+
+/// What one turn changes.
+pub(super) struct Update {
+    pub terms: Losses,
+    /// Every parameter that has a gradient here is updated.
+    pub gradients: Vec<Gradients>,
+    pub lr: f64,
+    /// How often those parameters were updated before.
+    pub updates: u64,
+    /// New values for arrays that no gradient updates, such as running statistics.
+    pub assignments: Assignments,
+}

@@ -1,0 +1,59 @@
+//! The interface that every regulariser implements.
+
+use unbraid_core::settings::{Key, Settings};
+
+use super::batch::{Batch, Term};
+use crate::loader::BatchSpec;
+use crate::model_config::ModelConfig;
+
+/// A regulariser's entry in [`REGULARISERS`](crate::REGULARISERS).
+#[derive(Debug)]
+pub struct RegulariserInfo {
+    /// Its name on the command line and in the log.
+    pub name: &'static str,
+    /// What it does, in a line.
+    pub summary: &'static str,
+    /// Its settings, each named `NAME.KEY`. The first is its weight.
+    pub keys: &'static [Key],
+    /// The name under which the log shows its weighted gradient's norm, relative to that of the
+    /// reconstruction loss.
+    pub ratio: &'static str,
+    /// The smallest batch on which it is defined.
+    pub min_batch: usize,
+    /// The `f32` values of working memory that it needs for each pair of samples in a batch.
+    pub per_pair: usize,
+    /// Refuses settings under which it cannot work, with a message for the user.
+    pub check: fn(&Settings) -> Result<(), String>,
+    /// Asks the loader for what it needs beside the method's batch.
+    pub(crate) batches: fn(&Settings, &mut BatchSpec),
+    pub(crate) build: fn(&ModelConfig) -> Box<dyn Regulariser>,
+}
+
+impl RegulariserInfo {
+    /// The entry of a regulariser that compares the samples of an ordinary batch.
+    pub(crate) const fn new(
+        name: &'static str,
+        summary: &'static str,
+        keys: &'static [Key],
+        ratio: &'static str,
+        build: fn(&ModelConfig) -> Box<dyn Regulariser>,
+    ) -> Self {
+        Self {
+            name,
+            summary,
+            keys,
+            ratio,
+            min_batch: 2,
+            per_pair: 0,
+            check: |_| Ok(()),
+            batches: |_, _| {},
+            build,
+        }
+    }
+}
+
+pub(crate) trait Regulariser: Send + Sync {
+    /// The unweighted value and its gradients. They may be derived by hand from the batch's arrays,
+    /// or by autodiff with [`Batch::differentiate`].
+    fn evaluate(&self, batch: &Batch) -> Term;
+}
