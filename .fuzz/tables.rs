@@ -5,7 +5,7 @@ mod input;
 
 use libfuzzer_sys::{Corpus, fuzz_target};
 use unbraid_table::{
-    ArrayFile, Error, Features, TableOptions, read_codes, read_labelled, read_samples, read_table,
+    ArrayFile, Error, Features, ReadOptions, read_codes, read_labelled, read_samples, read_table,
 };
 
 /// Members and columns of the seed files, which would otherwise be read only when chosen unasked.
@@ -21,17 +21,12 @@ fn parts(reader: &str) -> &'static [&'static str] {
 }
 
 fn read(path: &str, reader: &str) {
-    let (plain, notes) = (TableOptions::default(), &mut Vec::new());
-    let others = TableOptions {
-        id: Some("id".to_owned()),
-        group: Some("shape".to_owned()),
-        continuous: vec!["size".to_owned()],
-        ..TableOptions::default()
-    };
-    let transposed = TableOptions {
-        transpose: true,
-        ..TableOptions::default()
-    };
+    let (plain, notes) = (ReadOptions::default(), &mut Vec::new());
+    let (mut others, mut transposed) = (plain.clone(), plain.clone());
+    others.id = Some("id".to_owned());
+    others.group = Some("shape".to_owned());
+    others.continuous = vec!["size".to_owned()];
+    transposed.transpose = true;
     // A second spelling of the path makes it another table, whose rows must be joined.
     let twin = path.replace("/unbraid-fuzz", "/./unbraid-fuzz");
     for (factors, options) in [

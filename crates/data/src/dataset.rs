@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
+use unbraid_core::FactorKind;
 
 use crate::Schema;
 
@@ -114,44 +115,32 @@ impl fmt::Display for ImageShape {
     }
 }
 
-/// A known factor of variation.
+/// A factor of a data set. [`Dataset::factor_value`] gives its values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FactorInfo {
     /// The name shown in scores and reports.
     pub name: String,
-    /// Whether its values are classes or numbers.
-    pub kind: FactorValues,
+    /// Whether it holds measurements or classes, and whether the classes have an order.
+    pub kind: FactorKind,
+    /// The number of classes, each of which occurs in the data. `None` for measurements.
+    pub classes: Option<usize>,
     /// The file's own number for each class. Empty if the class indices are all there is.
     pub levels: Vec<f64>,
-    /// The text of each class, if they stand for text or for dates.
+    /// The text of each class, if the classes stand for text or for dates.
     pub labels: Vec<String>,
-    /// Whether those labels have an order.
-    pub labels_are_ordered: bool,
 }
 
 impl FactorInfo {
-    /// A factor whose classes, if it has any, are only their indices.
-    pub fn new(name: &str, kind: FactorValues) -> Self {
+    /// Ordered classes that are only their indices, or with `None` measurements.
+    pub fn new(name: &str, classes: Option<usize>) -> Self {
         Self {
             name: name.to_owned(),
-            kind,
+            kind: classes.map_or(FactorKind::Continuous, |_| FactorKind::Discrete),
+            classes,
             levels: Vec::new(),
             labels: Vec::new(),
-            labels_are_ordered: false,
         }
     }
-}
-
-/// How a factor's values are to be read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FactorValues {
-    /// Class indices from 0.
-    Discrete {
-        /// The number of classes, each of which occurs in the data.
-        classes: usize,
-    },
-    /// Real numbers.
-    Continuous,
 }
 
 /// Samples and, where they are known, their factors.

@@ -1,5 +1,6 @@
 //! Turns a data set's factors back into the columns of a table.
 
+use unbraid_core::FactorKind;
 use unbraid_table::{Column, Declared, Text, Values, Width};
 
 use crate::{Dataset, FactorInfo};
@@ -22,7 +23,7 @@ pub fn factor_columns(data: &dyn Dataset) -> Vec<Column> {
         let class = |row| Some(data.factor_value(row, k)).filter(|x| !x.is_nan());
         let text = Text::new(&factor.labels, rows.map(|row| Some(class(row)? as usize)));
         Column {
-            declared: Declared::classes(factor.labels_are_ordered),
+            declared: Declared::classes(factor.kind == FactorKind::Discrete),
             ..Column::new(&factor.name, Values::Text(text))
         }
     };

@@ -9,7 +9,7 @@ use unbraid_table::spelling::parse_number;
 use unbraid_table::{Factor, Rows, is_in_counting_order, read_factors};
 
 use crate::error::{bad_setting, two_readings};
-use crate::{FactorInfo, FactorValues, OpenOptions};
+use crate::{FactorInfo, OpenOptions};
 
 /// The distinct values in rising order, without NaN.
 pub(crate) fn levels(values: &[f64]) -> Vec<f64> {
@@ -51,11 +51,10 @@ impl FactorTable {
 
 fn number_classes(column: Factor) -> (FactorInfo, Vec<f64>) {
     let mut values = column.values;
-    let mut factor = FactorInfo::new(&column.name, FactorValues::Continuous);
-    factor.labels_are_ordered = column.kind == FactorKind::Discrete;
-    if column.kind != FactorKind::Continuous {
-        let classes = column.labels.len();
-        factor.kind = FactorValues::Discrete { classes };
+    let classes = (column.kind != FactorKind::Continuous).then_some(column.labels.len());
+    let mut factor = FactorInfo::new(&column.name, classes);
+    factor.kind = column.kind;
+    if classes.is_some() {
         factor.levels = rank(&mut values);
     }
     let is_number = |label: &String| parse_number(label).is_some();

@@ -1,6 +1,6 @@
 //! Finds the row of any combination of factors, in a set that has each of them once.
 
-use crate::{Dataset, FactorValues};
+use crate::Dataset;
 
 /// The rows of a full factor grid.
 pub struct FullGrid {
@@ -12,10 +12,7 @@ pub struct FullGrid {
 impl FullGrid {
     /// `None` unless every combination of the factors occurs exactly once.
     pub fn of(data: &dyn Dataset) -> Option<Self> {
-        let sizes = data.factors().iter().map(|factor| match factor.kind {
-            FactorValues::Discrete { classes } => Some(classes),
-            FactorValues::Continuous => None,
-        });
+        let sizes = data.factors().iter().map(|factor| factor.classes);
         let sizes: Vec<usize> = sizes.collect::<Option<_>>()?;
         let cells = (sizes.iter()).try_fold(1, |cells, &size| size.checked_mul(cells))?;
         if cells != data.len() {

@@ -48,7 +48,7 @@ pub mod sequences;
 mod skipped;
 mod source;
 
-pub use dataset::{Dataset, FactorInfo, FactorValues, Form, ImageShape};
+pub use dataset::{Dataset, FactorInfo, Form, ImageShape};
 pub use download::named_source;
 
 pub use factor_columns::factor_columns;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use unbraid_core::{Error, Result};
-use unbraid_table::{NO_FACTORS, TableOptions};
+use unbraid_table::{NO_FACTORS, ReadOptions};
 
 use crate::error::bad_setting;
 use crate::sequence_options::SequenceOptions;
@@ -20,7 +20,7 @@ pub struct OpenOptions {
     /// A table of factors, which replace any that the images come with.
     pub factors: Option<String>,
     /// How to read that table, and a table of samples.
-    pub labelling: TableOptions,
+    pub labelling: ReadOptions,
     /// 1 for grey (Rec. 601 luma) or 3 for colour, or one more to keep an extra band.
     pub channels: Option<usize>,
     /// How to meet another aspect ratio. The default is to crop.

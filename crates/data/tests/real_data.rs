@@ -3,7 +3,7 @@
 mod common;
 
 use common::*;
-use unbraid_table::{TableOptions, read_labelled, read_matrix};
+use unbraid_table::{ReadOptions, read_labelled, read_matrix};
 
 const SUBSET: &str = "dsprites/dsprites_subset.npz";
 const DOWNSAMPLED: &str = "dsprites/dsprites_downsampled.npz";
@@ -100,7 +100,7 @@ fn real_files_load_with_their_factors() {
 #[ignore = "needs real data in UNBRAID_TEST_DATA"]
 fn published_codes_are_read_with_no_member_named() {
     let source = real("dsprites_codes/beta_tcvae.npz");
-    let read = read_labelled(&source, &source, &TableOptions::default(), &mut Vec::new()).unwrap();
+    let read = read_labelled(&source, &source, &ReadOptions::default(), &mut Vec::new()).unwrap();
     let classes: Vec<usize> = read
         .factors
         .iter()

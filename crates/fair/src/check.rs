@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use unbraid_core::{Context, Error, FORMAT, Result};
-use unbraid_table::{TableOptions, read_columns};
+use unbraid_table::{ReadOptions, read_columns};
 
 use super::Fairness;
 use super::columns::{Column, Gaps, condition, listed, same_label, spellings};
@@ -63,11 +63,8 @@ pub struct Check {
 /// Rows that lack the target are left out, with a warning. Those that lack an attribute are a group.
 pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<Check> {
     let names = [&options.predicted, &options.target];
-    let reading = TableOptions {
-        id: options.id.clone(),
-        allow_unmatched: options.allow_unmatched,
-        ..unbraid_table::TableOptions::of(context)?
-    };
+    let mut reading = ReadOptions::of(context)?;
+    (reading.id, reading.allow_unmatched) = (options.id.clone(), options.allow_unmatched);
     let wanted = Vec::from_iter(
         names
             .into_iter()

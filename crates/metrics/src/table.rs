@@ -56,7 +56,7 @@ impl<'a> Table<'a> {
         context: &Context,
     ) -> Result<()> {
         let rows = ids.map_or(Rows::Count(self.codes.rows(), "rows of codes"), Rows::Table);
-        let options = options.table_options(context)?;
+        let options = options.in_context(context)?;
         let read = |notes: &mut _| read_factors(source, rows, &options, notes);
         let labels =
             context.install(|| unbraid_table::read_noting(context, &mut self.notes, read))?;
@@ -79,7 +79,7 @@ impl<'a> Table<'a> {
                 "--group needs FACTORS, even if only unsupervised scores are asked for".into(),
             ));
         }
-        let (options, mut notes) = (options.table_options(context)?, Vec::new());
+        let (options, mut notes) = (options.in_context(context)?, Vec::new());
         let read = |notes: &mut _| match factors {
             Some(factors) => read_labelled(codes, factors, &options, notes)
                 .map(|all| (all.codes, all.factors, all.groups)),

@@ -7,9 +7,9 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use serde::Serialize;
 use unbraid_core::suggest::choose;
 
-use crate::error::{check_equal, check_matrix};
+use crate::error::{check_equal, check_matrix, require};
 use crate::linalg::{flat, largest, multiply, sum};
-use crate::{Error, Geometry, Real, Result, Stat};
+use crate::{Geometry, Real, Result, Stat};
 
 /// A point shorter than this has no direction.
 const BLANK: f64 = 1e-8;
@@ -60,17 +60,10 @@ impl FromStr for Cost {
     type Err = unbraid_core::Error;
 
     fn from_str(name: &str) -> unbraid_core::Result<Self> {
-        let all = [
-            Self::Cosine,
-            Self::ScaledSqeuclidean,
-            Self::Sqeuclidean,
-            Self::Inner,
-        ];
-        choose(
-            "cost",
-            name,
-            &all.map(|cost| (Self::NAMES[cost as usize], cost)),
-        )
+        use Cost::{Cosine, Inner, ScaledSqeuclidean, Sqeuclidean};
+        let all = [Cosine, ScaledSqeuclidean, Sqeuclidean, Inner];
+        let choices = all.map(|cost| (Self::NAMES[cost as usize], cost));
+        choose("cost", name, &choices)
     }
 }
 
@@ -225,11 +218,11 @@ fn check_magnitude<T: Real>(size: f64, cost: Cost) -> Result<()> {
     };
     let most = (T::max_value().wide() / 1e12).powf(1.0 / power);
     // Under the cosine, small points are blank by definition.
-    match size < most && (size == 0.0 || size > 1.0 / most || cost == Cost::Cosine) {
-        true => Ok(()),
-        false => Err(Error::Magnitude {
-            size,
-            precision: T::NAME,
-        }),
-    }
+    let fits = size < most && (size == 0.0 || size > 1.0 / most || cost == Cost::Cosine);
+    let precision = T::NAME;
+    require(fits, || {
+        format!(
+            "values of about {size:.0e} cannot be squared in {precision}; scale them nearer to 1"
+        )
+    })
 }

@@ -4,7 +4,9 @@ use ndarray::Array2;
 
 use crate::error::check_positive;
 use crate::linalg::{flat, sum};
-use crate::{Convergence, Geometry, GromovWasserstein, Matching, Pair, Plan, Real, Result, Stat};
+use crate::{
+    Convergence, Geometry, GromovWasserstein, Matching, Pair, Real, Result, Stat, TransportPlan,
+};
 
 /// Below this ε₀, `f32` exponents are too coarse, and the plan is found in `f64`.
 const LEAST_SINGLE_EPSILON0: f64 = 0.01;
@@ -50,7 +52,7 @@ pub struct Gap<'a, T> {
     /// The ε that was used.
     pub epsilon: f64,
     /// `P`
-    pub plan: Plan<T>,
+    pub plan: TransportPlan<T>,
     /// How the solves went.
     pub convergence: Convergence,
     /// The points, with the weights that were used.
@@ -92,7 +94,7 @@ impl GapSolver<'_> {
             let [x, y] = [0, 1].map(|side| geometries[side].scaled::<f64>(sizes[side].recip()));
             let Matching { plan, convergence } =
                 self.gromov.solve([&x, &y], weights, self.epsilon0)?;
-            let plan = Plan(plan.0.mapv(T::of));
+            let plan = TransportPlan(plan.0.mapv(T::of));
             Matching { plan, convergence }
         } else {
             self.gromov.solve(geometries, weights, epsilon)?
@@ -122,11 +124,16 @@ impl GapSolver<'_> {
 impl<'a, T: Real> Gap<'a, T> {
     /// The limit of large ε, `−2·Cov(A_ij, B_ij)`, which needs no solver.
     pub fn covariance_limit(pair: Pair<'a, T>) -> Self {
-        let plan = Plan::independent(pair.weights(), pair.weights());
+        let plan = TransportPlan::independent(pair.weights(), pair.weights());
         Self::new(pair, plan, 0.0, Convergence::EXACT)
     }
 
-    fn new(pair: Pair<'a, T>, plan: Plan<T>, epsilon: f64, convergence: Convergence) -> Self {
+    fn new(
+        pair: Pair<'a, T>,
+        plan: TransportPlan<T>,
+        epsilon: f64,
+        convergence: Convergence,
+    ) -> Self {
         let [x, y] = pair.geometries();
         let carried = x.carried(plan.0.view());
         let overlap = sum([flat(&carried), flat(y.matrix())], |a, b| a * b);

@@ -8,7 +8,7 @@ use unbraid_core::suggest::choose;
 
 use crate::error::{check_equal, check_matrix};
 use crate::linalg::{flat, largest, multiply, multiply_into, narrow, rows, sum};
-use crate::{Error, Plan, Real, Result};
+use crate::{Error, Real, Result, TransportPlan};
 
 /// A measure of the size of the costs, over all their entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -58,7 +58,10 @@ impl<T: Real> Geometry<T> {
         let slack = T::of(largest(flat(&matrix))) * T::epsilon().sqrt();
         let mut entries = matrix.indexed_iter();
         match entries.find(|&((i, j), &cost)| (cost - matrix[(j, i)]).abs() > slack) {
-            Some(((row, column), _)) => Err(Error::Asymmetric { row, column }),
+            Some(((row, column), _)) => Err(Error::Input(format!(
+                "the cost from point {row} to point {column} differs from the cost back; \
+                 average the matrix with its transpose"
+            ))),
             None => Ok(Self {
                 matrix,
                 factors: None,
@@ -165,7 +168,7 @@ impl<T: Real> Operand<'_, T> {
 pub(crate) fn cross<T: Real>(
     scale: f64,
     a: &Operand<T>,
-    plan: &Plan<T>,
+    plan: &TransportPlan<T>,
     b: &Operand<T>,
     out: &mut Array2<T>,
 ) {

@@ -8,7 +8,7 @@ use ndarray::Array2;
 use crate::error::{check_marginals, check_positive};
 use crate::geometry::cross;
 use crate::sinkhorn::Gibbs;
-use crate::{Error, Geometry, Plan, Potentials, Real, Result, Sinkhorn};
+use crate::{Error, Geometry, Potentials, Real, Result, Sinkhorn, TransportPlan};
 
 /// The solver's settings. The default is for training.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl Convergence {
 #[derive(Clone, Debug)]
 pub struct Matching<T> {
     /// `P`
-    pub plan: Plan<T>,
+    pub plan: TransportPlan<T>,
     /// How the solve went.
     pub convergence: Convergence,
 }
@@ -90,7 +90,7 @@ impl GromovWasserstein<'_> {
         let mut potentials = Potentials::independent(weights);
         // The first plan has rank one, which saves a product of matrices.
         let across: Vec<f64> = left.times(a).iter().map(|x| scale * x).collect();
-        let Plan(mut gain) = Plan::independent(&across, &right.times(b));
+        let TransportPlan(mut gain) = TransportPlan::independent(&across, &right.times(b));
         let (mut first, mut exact) = (true, true);
         let mut found = self.iterate(weights, |plan, next| {
             if !std::mem::take(&mut first) {
@@ -115,10 +115,10 @@ impl GromovWasserstein<'_> {
     pub(crate) fn iterate<T: Real>(
         &self,
         [a, b]: [&[f64]; 2],
-        mut step: impl FnMut(&Plan<T>, &mut Plan<T>) -> Result<(usize, bool)>,
+        mut step: impl FnMut(&TransportPlan<T>, &mut TransportPlan<T>) -> Result<(usize, bool)>,
     ) -> Result<Matching<T>> {
-        let mut plan = Plan::independent(a, b);
-        let mut next = Plan(Array2::zeros(plan.0.dim()));
+        let mut plan = TransportPlan::independent(a, b);
+        let mut next = TransportPlan(Array2::zeros(plan.0.dim()));
         let mut convergence = Convergence::EXACT;
         loop {
             let (sweeps, exact) = step(&plan, &mut next)?;
@@ -145,7 +145,7 @@ pub(crate) fn inverse<T: Real>(epsilon: f64) -> Result<f64> {
     }
 }
 
-impl<T: Real> Plan<T> {
+impl<T: Real> TransportPlan<T> {
     /// `E(P)`, from the plan's own marginals. The weights in their place can make it negative.
     pub fn energy(&self, [x, y]: [&Geometry<T>; 2]) -> f64 {
         let mut product = Array2::zeros(self.0.dim());

@@ -40,6 +40,6 @@ pub use error::{Error, Result};
 pub use gap::{Gap, GapSolver};
 pub use geometry::{Geometry, Stat};
 pub use gromov::{Convergence, GromovWasserstein, Matching};
-pub use plan::{Plan, uniform};
+pub use plan::{TransportPlan, uniform};
 pub use real::Real;
 pub use sinkhorn::{Potentials, Problem, Relaxation, Sinkhorn, Transport};

@@ -12,9 +12,9 @@ pub fn uniform(points: usize) -> Vec<f64> {
 
 /// A row-major matrix of masses.
 #[derive(Clone, Debug)]
-pub struct Plan<T>(pub(crate) Array2<T>);
+pub struct TransportPlan<T>(pub(crate) Array2<T>);
 
-impl<T: Real> Plan<T> {
+impl<T: Real> TransportPlan<T> {
     /// `abᵀ`, which pairs the points at random.
     pub(crate) fn independent(a: &[f64], b: &[f64]) -> Self {
         let mut plan = Array2::zeros((a.len(), b.len()));

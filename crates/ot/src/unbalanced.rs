@@ -7,11 +7,11 @@ use crate::geometry::cross;
 use crate::gromov::inverse;
 use crate::linalg::rows_mut;
 use crate::sinkhorn::Gibbs;
-use crate::{Error, Geometry, GromovWasserstein, Matching, Plan, Potentials, Real, Result};
+use crate::{Error, Geometry, GromovWasserstein, Matching, Potentials, Real, Result};
 
 impl GromovWasserstein<'_> {
-    /// Minimises [`Plan::unbalanced_objective`] by the alternating scheme of POT. A smaller `rho`
-    /// discards more mass.
+    /// Minimises `E(P) + ρK(p, a) + ρK(q, b) + εK(P, abᵀ)` by the alternating scheme of POT, where
+    /// `p` and `q` are the marginals and `K(u, v) = KL(u⊗u ‖ v⊗v)`. A smaller `rho` discards more mass.
     pub fn solve_unbalanced<T: Real>(
         &self,
         [x, y]: [&Geometry<T>; 2],
@@ -52,25 +52,6 @@ impl GromovWasserstein<'_> {
             next.0 *= balance;
             Ok(outcome)
         })
-    }
-}
-
-impl<T: Real> Plan<T> {
-    /// `E(P) + ρK(p, a) + ρK(q, b) + εK(P, abᵀ)`, where `K(u, v) = KL(u⊗u ‖ v⊗v)`.
-    pub fn unbalanced_objective(
-        &self,
-        geometries: [&Geometry<T>; 2],
-        [a, b]: [&[f64]; 2],
-        epsilon: f64,
-        rho: f64,
-    ) -> f64 {
-        let (m, [p, q]) = (self.mass(), self.marginals());
-        let k = |relative: f64, reference: f64| 2.0 * m * relative - m * m + reference * reference;
-        let [mass_a, mass_b] = [a, b].map(|weights| weights.iter().sum::<f64>());
-        self.energy(geometries)
-            + rho * k(relative_entropy(&p, a), mass_a)
-            + rho * k(relative_entropy(&q, b), mass_b)
-            + epsilon * k(self.relative_entropy(a, b), mass_a * mass_b)
     }
 }
 

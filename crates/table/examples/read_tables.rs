@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use ndarray::Array2;
-use unbraid_table::{Codes, Error, Matrix, TableOptions, read_codes, read_labelled};
+use unbraid_table::{Codes, Error, Matrix, ReadOptions, read_codes, read_labelled};
 
 fn main() -> ExitCode {
-    let (mut sources, mut options) = (Vec::new(), TableOptions::default());
+    let (mut sources, mut options) = (Vec::new(), ReadOptions::default());
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -49,7 +49,7 @@ fn main() -> ExitCode {
 fn print_labelled(
     codes: &str,
     factors: &str,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<(), Error> {
     let labelled = read_labelled(codes, factors, options, notes)?;

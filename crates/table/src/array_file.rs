@@ -9,7 +9,7 @@ use crate::sheet::{Purpose, Request, Role};
 use crate::store::{Layout, Store, StoreKind};
 use crate::{Error, Result};
 
-/// One array, known by its description alone.
+/// One array of an [`ArrayFile`], of which no value has been read yet.
 #[derive(Clone)]
 pub struct ArrayInfo {
     /// Its path in the file.

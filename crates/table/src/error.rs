@@ -66,6 +66,12 @@ impl Error {
         Self::Unfit(format!("the column {column} of '{place}' {detail}"))
     }
 
+    /// The cell in this `row` of a column holds `found`. `problem` goes on from there.
+    pub fn cell(place: &str, column: &str, row: usize, found: &str, problem: &str) -> Self {
+        let detail = format!("holds {found} in row {row} (counting from 0){problem}");
+        Self::column(place, column, &detail)
+    }
+
     pub fn line(place: &str, line: usize, detail: &str) -> Self {
         Self::Unfit(format!("cannot read line {line} of '{place}': {detail}"))
     }

@@ -39,11 +39,6 @@ impl Frames {
         )
     }
 
-    /// Lets a source call `frame` by `name`.
-    pub fn insert(&mut self, name: &str, frame: Frame) {
-        self.0.insert(name.to_owned(), Arc::new(frame));
-    }
-
     /// The frame that `source` names, if it names one.
     pub fn find<'a>(&self, source: &'a str) -> Option<(FileSource<'a>, &Arc<Frame>)> {
         let source = FileSource::split(source, |name| self.0.contains_key(name))?;

@@ -37,7 +37,7 @@ pub use column::{
     Classes, Column, Declared, Matrix, Numbers, Sentinel, Text, Values, Width, may_be_sentinel,
     min_max, sentinel,
 };
-pub use context::{ReadOptions, as_source, read_model_codes, read_noting};
+pub use context::{as_source, read_model_codes, read_noting};
 pub use encoding::{Encoding, name_from_bytes};
 pub use error::{Error, Result};
 pub use factor::Factor;
@@ -49,7 +49,7 @@ pub use formats::{
 pub use frame::{Frame, Frames};
 pub use guard::guarded;
 pub use join::order::is_in_counting_order;
-pub use options::TableOptions;
+pub use options::ReadOptions;
 pub use read::*;
 pub use source::FileSource;
 pub use store::{Layout, Number, NumberKind};

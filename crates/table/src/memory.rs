@@ -123,7 +123,7 @@ impl Frame {
             return Ok(frames.remove(0).1);
         }
         let frames = Vec::from_iter(frames.into_iter().map(|(name, frame)| (name, frame.0)));
-        let mut options = crate::TableOptions::of(context)?;
+        let mut options = crate::ReadOptions::of(context)?;
         options.id = id
             .filter(|id| ["index", "none"].contains(id))
             .map(String::from);

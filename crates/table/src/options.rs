@@ -1,17 +1,22 @@
 //! What a caller may choose about the reading of tables.
 
+use unbraid_core::Context;
+
 use crate::{Encoding, FileSource, Frames, Result};
 
-/// Choices that overrule what the reader would infer. Each is named after its flag.
+/// Choices that overrule what a reader of tables would infer. Each is named after its flag.
 #[derive(Clone, Debug, Default)]
-pub struct TableOptions {
+#[non_exhaustive]
+pub struct ReadOptions {
     /// The columns that identify rows, or `none` to pair rows by position.
     pub id: Option<String>,
     /// Whether a sample whose id the factors lack is unlabelled, and a label of no sample is dropped.
     pub allow_unmatched: bool,
     /// Whether tables that share no ids pair by position even if one has ids that are out of order.
+    #[doc(hidden)]
     pub trusts_order: bool,
-    /// The column, in either table, whose equal values mark rows that belong together.
+    /// The column, in either table, whose equal values mark rows that belong together, such as
+    /// those of one patient.
     pub group: Option<String>,
     /// Factors to read as classes. A `*` stands for any text.
     pub discrete: Vec<String>,
@@ -20,12 +25,29 @@ pub struct TableOptions {
     /// Whether the codes, the factors or both have their samples in columns.
     pub transpose: bool,
     /// The encoding of text files.
+    #[doc(hidden)]
     pub encoding: Encoding,
     /// Tables in memory, which a source may name in place of a file.
+    #[doc(hidden)]
     pub frames: Frames,
 }
 
-impl TableOptions {
+#[doc(hidden)]
+impl ReadOptions {
+    /// These choices, with the encoding and the frames of `context`.
+    pub fn in_context(&self, context: &Context) -> unbraid_core::Result<Self> {
+        Ok(Self {
+            encoding: Encoding::named(context.encoding.as_deref())?,
+            frames: Frames::of(context),
+            ..self.clone()
+        })
+    }
+
+    /// How tables are read in `context` if the call makes no other choice.
+    pub fn of(context: &Context) -> unbraid_core::Result<Self> {
+        Self::default().in_context(context)
+    }
+
     /// The frame or else the file that `source` names.
     pub fn locate<'a>(&self, source: &'a str) -> Result<FileSource<'a>> {
         let frame = self.frames.find(source);

@@ -13,7 +13,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use peak_alloc::PeakAlloc;
 use unbraid_table::write::npy::to_npz;
-use unbraid_table::{Matrix, TableOptions, read_labelled};
+use unbraid_table::{Matrix, ReadOptions, read_labelled};
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
@@ -83,11 +83,9 @@ fn codes_are_never_held_twice() {
         ),
         (scratch.path("z.parquet"), &labels, false),
     ] {
-        let options = TableOptions {
-            transpose,
-            id: (source != both).then(|| "none".into()),
-            ..TableOptions::default()
-        };
+        let mut options = ReadOptions::default();
+        options.transpose = transpose;
+        options.id = (source != both).then(|| "none".into());
         let before = HEAP.current_usage();
         HEAP.reset_peak_usage();
         let values = read_labelled(&source, factors, &options, &mut Vec::new())

@@ -14,7 +14,7 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 use unbraid::{Context, Monitor};
 use unbraid_table::write::npy::{to_npy, to_npz};
-use unbraid_table::{Column, TableOptions, read_table};
+use unbraid_table::{Column, ReadOptions, read_table};
 
 pub const UNBRAID: &str = env!("CARGO_BIN_EXE_unbraid");
 
@@ -121,7 +121,7 @@ impl Scratch {
     #[track_caller]
     fn column(&self, file: &str, name: &str) -> Column {
         let source = self.path(file).display().to_string();
-        let table = read_table(&source, &TableOptions::default(), &mut Vec::new()).unwrap();
+        let table = read_table(&source, &ReadOptions::default(), &mut Vec::new()).unwrap();
         let mut columns = table.columns.into_iter();
         columns.find(|column| column.name == name).unwrap()
     }

@@ -2,7 +2,7 @@
 
 use unbraid_core::Result;
 use unbraid_core::text::{list, quote};
-use unbraid_table::{ArrayFile, ArrayInfo, Factor, FileSource, Rows, TableOptions, read_factors};
+use unbraid_table::{ArrayFile, ArrayInfo, Factor, FileSource, ReadOptions, Rows, read_factors};
 
 use crate::cache::{Key, converted, in_memory};
 use crate::error::{bad_setting, read_failure, two_readings};
@@ -188,11 +188,8 @@ fn factors_beside(
     for name in FACTOR_MEMBERS {
         match file.member(name) {
             Some(array) if array.is_table => {
-                let inferred = TableOptions {
-                    encoding: options.labelling.encoding,
-                    trusts_order: true,
-                    ..TableOptions::default()
-                };
+                let mut inferred = ReadOptions::default();
+                (inferred.encoding, inferred.trusts_order) = (options.labelling.encoding, true);
                 let rows = Rows::Count(rows, "images");
                 return Ok(read_factors(&array.place, rows, &inferred, notes)?.factors);
             }

@@ -7,7 +7,7 @@ use unbraid_core::Result;
 
 use super::{Bias, SampleSpec, Samples, Task, byte};
 use crate::error::bad_images;
-use crate::{Dataset, FactorValues, ImageShape};
+use crate::{Dataset, ImageShape};
 
 const COLUMNS: [(&str, [&str; 2]); 2] = [("digit", ["low", "high"]), ("colour", ["red", "green"])];
 
@@ -40,8 +40,8 @@ pub fn drawn_digits(bias: &Bias) -> Task {
 /// Colours grey images, whose first factor's lower half of classes is `low`. None is used twice.
 pub fn coloured(bias: &Bias, source: &str, data: &dyn Dataset) -> Result<Task> {
     let grey = data.form().image().filter(|shape| shape.channels == 1);
-    let kind = data.factors().first().map(|factor| factor.kind);
-    let (Some(shape), Some(FactorValues::Discrete { classes })) = (grey, kind) else {
+    let classes = data.factors().first().and_then(|factor| factor.classes);
+    let (Some(shape), Some(classes)) = (grey, classes) else {
         let detail = "only grey images with a class each can be coloured, such as those of MNIST";
         return Err(bad_images(source, detail));
     };

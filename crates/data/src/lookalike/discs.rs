@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::{Dataset, FactorInfo, FactorValues, Form, ImageShape};
+use crate::{Dataset, FactorInfo, Form, ImageShape};
 
 /// The side that lengths are measured in, whatever the image's size.
 pub(super) const SIDE: usize = 16;
@@ -43,7 +43,7 @@ impl Discs {
             DiscFactors::Split => &["y", "radius", "p", "q"],
             _ => &["y", "radius", "x"],
         };
-        let factor = |&name: &&str| FactorInfo::new(name, FactorValues::Continuous);
+        let factor = |&name: &&str| FactorInfo::new(name, None);
         Self {
             name,
             shape: ImageShape::new(height, width, 1),

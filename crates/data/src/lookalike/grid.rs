@@ -2,7 +2,7 @@
 
 use std::array;
 
-use crate::{Dataset, FactorInfo, FactorValues, Form, ImageShape};
+use crate::{Dataset, FactorInfo, Form, ImageShape};
 
 /// The height and width of the published data sets that the renderers imitate.
 pub(super) const NATIVE_SIDE: usize = 64;
@@ -29,8 +29,7 @@ pub(super) struct RenderedGrid<R, const N: usize> {
 
 impl<R: Renderer<N>, const N: usize> RenderedGrid<R, N> {
     pub fn new(name: &'static str, renderer: R) -> Self {
-        let factors = R::FACTORS
-            .map(|(name, classes)| FactorInfo::new(name, FactorValues::Discrete { classes }));
+        let factors = R::FACTORS.map(|(name, classes)| FactorInfo::new(name, Some(classes)));
         Self {
             name,
             renderer,

@@ -98,14 +98,10 @@ fn parse(samples: &Samples, column: &Column, number: &Number) -> Result<Vec<f64>
     let (place, name) = (&samples.place, &column.name);
     let refuse = |row: usize| {
         let wanted = number.dates.map_or("numbers", |_| "dates");
-        let found = format!(
-            "holds {} in row {row} (counting from 0)",
-            quoted(column.cell(row))
+        let problem = format!(
+            ", where the model was trained on {wanted}; correct it, or leave the cell empty"
         );
-        let detail = format!(
-            "{found}, where the model was trained on {wanted}; correct it, or leave the cell empty"
-        );
-        Error::column(place, name, &detail)
+        Error::cell(place, name, row, &quoted(column.cell(row)), &problem)
     };
     let first = || (0..column.len()).find(|&row| column.cell(row).is_some());
     let Some(numbers) = column

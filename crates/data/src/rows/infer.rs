@@ -104,12 +104,10 @@ fn coding(
         Some(Numbers {
             stray: Some(row), ..
         }) if distinct > FEW_LABELS + 1 => {
-            let detail = format!(
-                "holds {} in row {row} (counting from 0) among numbers; correct it, leave the cell \
-                 empty, or name the column in --set categorical=... or --set ignore=...",
-                quoted(column.cell(row))
-            );
-            return Err(Error::column(place, &column.name, &detail));
+            let problem = " among numbers; correct it, leave the cell empty, \
+                           or name the column in --set categorical=... or --set ignore=...";
+            let found = quoted(column.cell(row));
+            return Err(Error::cell(place, &column.name, row, &found, problem));
         }
         Some(Numbers { stray: Some(_), .. }) => {}
         Some(numbers) if options.is_plain || !(repeats && holds_codes(column, &numbers)) => {

@@ -8,7 +8,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use unbraid_table::{
-    Column, Error, Features, Frame, ModelColumns, Result, TableOptions, read_samples,
+    Column, Error, Features, Frame, ModelColumns, ReadOptions, Result, read_samples,
 };
 use xxhash_rust::xxh3::Xxh3;
 
@@ -33,7 +33,7 @@ impl RowSet {
     pub(crate) fn read(
         source: &str,
         factors: Option<&str>,
-        reading: &TableOptions,
+        reading: &ReadOptions,
         options: &RowOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
@@ -148,12 +148,10 @@ impl RowSet {
             {
                 if let Some(slot) = sample.iter().position(|value| value.is_infinite()) {
                     let (name, _) = self.schema.numbers().nth(slot).expect("a number's slot");
-                    let found = format!(
-                        "holds {:e} in row {row} (counting from 0)",
-                        self.table.number(row, slot)
-                    );
-                    let detail = format!("{found}; replace the value, or leave the cell empty");
-                    return Err(Error::column(&self.table.samples.place, name, &detail));
+                    let found = format!("{:e}", self.table.number(row, slot));
+                    let advice = "; replace the value, or leave the cell empty";
+                    let place = &self.table.samples.place;
+                    return Err(Error::cell(place, name, row, &found, advice));
                 }
                 incomplete += 1;
             }

@@ -1,6 +1,8 @@
 //! Correlated factors (Träuble et al., 2021): rows are likelier the closer two factors are.
 
-use super::factors::{Unsampleable, factor_range, find_factor};
+use unbraid_core::{Error, Result};
+
+use super::factors::{factor_range, find_factor};
 use crate::Dataset;
 
 const SETTING: &str = "correlate";
@@ -16,7 +18,7 @@ pub(super) struct Correlations(Vec<[Scaled; 2]>);
 
 impl Correlations {
     /// `a~b` correlates, `a~-b` anticorrelates, and `a~*` pairs `a` with every other factor.
-    pub fn parse(text: &str, data: &dyn Dataset) -> Result<Self, Unsampleable> {
+    pub fn parse(text: &str, data: &dyn Dataset) -> Result<Self> {
         let scaled = |factor| Scaled {
             factor,
             range: factor_range(data, factor),
@@ -24,7 +26,7 @@ impl Correlations {
         let mut pairs = Vec::new();
         for pair in text.split(',') {
             let Some((left, right)) = pair.split_once('~') else {
-                return Err(Unsampleable(format!(
+                return Err(Error::Setting(format!(
                     "'{SETTING}' takes pairs of factors such as shape~scale, shape~-scale or \
                      shape~*, not '{}'",
                     pair.trim()
@@ -38,7 +40,7 @@ impl Correlations {
             };
             if others.iter().all(|&other| other == left) {
                 let pair = pair.trim();
-                return Err(Unsampleable(format!(
+                return Err(Error::Setting(format!(
                     "'{SETTING}' needs two different factors in '{pair}'"
                 )));
             }

@@ -1,21 +1,17 @@
 //! Looks up the factors that a setting names.
 
+use unbraid_core::{Error, Result};
 use unbraid_table::min_max;
 
 use crate::Dataset;
 
-/// Why the data cannot be sampled as asked.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unsampleable(pub String);
-
 /// The position of the factor `name`, for use in `setting`.
-pub fn find_factor(data: &dyn Dataset, name: &str, setting: &str) -> Result<usize, Unsampleable> {
+pub fn find_factor(data: &dyn Dataset, name: &str, setting: &str) -> Result<usize> {
     let names: Vec<&str> = data.factors().iter().map(|factor| &*factor.name).collect();
     let name = name.trim();
     let found = names.iter().position(|known| *known == name);
     found.ok_or_else(|| {
-        Unsampleable(match names.is_empty() {
+        Error::Setting(match names.is_empty() {
             true => format!(
                 "'{setting}' needs factors, and the data has none; give them with --factors"
             ),

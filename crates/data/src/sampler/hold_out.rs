@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
+use unbraid_core::{Error, FactorKind, Result};
 use unbraid_table::spelling::find_label;
 
-use super::factors::{Unsampleable, factor_range, find_factor};
+use super::factors::{factor_range, find_factor};
 use crate::Dataset;
 
 const SETTING: &str = "hold_out";
@@ -31,7 +32,7 @@ pub(super) struct HoldOut(Vec<Vec<Condition>>);
 
 impl HoldOut {
     /// `&` joins the conditions of a combination, and a comma starts another.
-    pub fn parse(text: &str, data: &dyn Dataset) -> Result<Self, Unsampleable> {
+    pub fn parse(text: &str, data: &dyn Dataset) -> Result<Self> {
         let text = text.replace("&&", "&");
         let combination = |text: &str| {
             let conditions = text
@@ -40,7 +41,7 @@ impl HoldOut {
             let conditions = conditions.collect::<Result<Vec<_>, _>>()?;
             match (0..data.len()).any(|row| all_met(&conditions, data, row)) {
                 true => Ok(conditions),
-                false => Err(Unsampleable(format!(
+                false => Err(Error::Setting(format!(
                     "no image has '{}', so '{SETTING}' would leave nothing out; {}",
                     text.trim(),
                     Vec::from_iter(conditions.iter().map(|c| describe(data, c.factor)))
@@ -71,18 +72,18 @@ fn all_met(conditions: &[Condition], data: &dyn Dataset, row: usize) -> bool {
 }
 
 impl Condition {
-    fn parse(text: &str, data: &dyn Dataset) -> Result<Self, Unsampleable> {
+    fn parse(text: &str, data: &dyn Dataset) -> Result<Self> {
         let split = |&(sign, met_by)| Some((text.split_once::<&str>(sign)?, met_by));
         let Some(((name, value), met_by)) = SIGNS.iter().find_map(split) else {
-            return Err(Unsampleable(format!(
+            return Err(Error::Setting(format!(
                 "'{SETTING}' takes conditions such as 'shape=0 & scale>=5', not '{text}'"
             )));
         };
         let factor = find_factor(data, name, SETTING)?;
         let (labels, value) = (&data.factors()[factor].labels, value.trim());
-        let is_ordered = labels.is_empty() || data.factors()[factor].labels_are_ordered;
+        let is_ordered = data.factors()[factor].kind != FactorKind::Nominal;
         if !is_ordered && met_by.contains(&Less) != met_by.contains(&Greater) {
-            return Err(Unsampleable(format!(
+            return Err(Error::Setting(format!(
                 "text has no order, so '{SETTING}' takes = or != in '{text}'; {}",
                 describe(data, factor)
             )));
@@ -93,7 +94,7 @@ impl Condition {
         };
         let level = level.ok_or_else(|| {
             let values = describe(data, factor);
-            Unsampleable(format!(
+            Error::Setting(format!(
                 "'{SETTING}' has the value '{value}' in '{text}', but {values}"
             ))
         })?;

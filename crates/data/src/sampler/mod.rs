@@ -6,12 +6,13 @@ mod hold_out;
 mod pairs;
 
 use rand::{Rng, RngExt};
+use unbraid_core::{Error, Result};
 
 use crate::Dataset;
 use correlation::Correlations;
 use hold_out::HoldOut;
 
-pub use factors::{Unsampleable, factor_range, find_factor};
+pub use factors::{factor_range, find_factor};
 pub use pairs::Pairs;
 
 /// How the training distribution differs from the data set's.
@@ -40,7 +41,7 @@ pub struct Sampler {
 
 impl Sampler {
     /// Weighs each row of `data`.
-    pub fn new(data: &dyn Dataset, shift: Shift) -> Result<Self, Unsampleable> {
+    pub fn new(data: &dyn Dataset, shift: Shift) -> Result<Self> {
         let mut sampler = Self {
             rows: data.len(),
             weights: None,
@@ -67,7 +68,7 @@ impl Sampler {
         let logs: Vec<f64> = (0..data.len()).map(&mut log_weight).collect();
         let top = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         if top == f64::NEG_INFINITY {
-            return Err(Unsampleable(
+            return Err(Error::Setting(
                 "no sample is left to train on; hold out less, and correlate only factors whose \
                  values are known"
                     .into(),

@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use rand::seq::index;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use unbraid_core::{Error, Result};
 
 use super::Sampler;
-use super::factors::Unsampleable;
-use crate::{Dataset, FactorValues};
+use crate::Dataset;
 
 /// Attempts made beforehand, and how many must succeed for pairs to be drawn in good time.
 const TRIAL: [usize; 2] = [2000, 10];
@@ -27,14 +27,10 @@ pub struct Pairs<'a> {
 
 impl<'a> Pairs<'a> {
     /// Pairs that differ in `changes` factors, or else in any number from one to all but one.
-    pub fn new(
-        data: &'a dyn Dataset,
-        changes: Option<usize>,
-        sampler: &Sampler,
-    ) -> Result<Self, Unsampleable> {
-        let size = |factor: &crate::FactorInfo| match factor.kind {
-            FactorValues::Discrete { classes } => Ok(classes),
-            FactorValues::Continuous => Err(Unsampleable(format!(
+    pub fn new(data: &'a dyn Dataset, changes: Option<usize>, sampler: &Sampler) -> Result<Self> {
+        let size = |factor: &crate::FactorInfo| match factor.classes {
+            Some(classes) => Ok(classes),
+            None => Err(Error::Setting(format!(
                 "pairs must share factors exactly, but '{}' is continuous; name the others with \
                  --factors FILE:COLUMNS",
                 factor.name
@@ -43,7 +39,7 @@ impl<'a> Pairs<'a> {
         let sizes: Vec<usize> = data.factors().iter().map(size).collect::<Result<_, _>>()?;
         let (count, most) = (sizes.len(), changes.unwrap_or(1));
         if count <= most {
-            return Err(Unsampleable(match count {
+            return Err(Error::Setting(match count {
                 0 | 1 => format!(
                     "this method pairs images by two or more factors, and the data has {count}; \
                      give them with --factors, or choose another method"
@@ -67,7 +63,7 @@ impl<'a> Pairs<'a> {
         let mut found = (0..attempts).filter_map(|_| pairs.attempt(sampler, rng));
         match found.nth(needed - 1) {
             Some(_) => Ok(pairs),
-            None => Err(Unsampleable(format!(
+            None => Err(Error::Setting(format!(
                 "too few images have a partner that differs in {most} factor(s) and no other; \
                  name fewer factors with --factors FILE:COLUMNS, or hold out and correlate less"
             ))),

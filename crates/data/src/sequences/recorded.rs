@@ -7,11 +7,11 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::set::Sequences;
 use super::source::{Frame, FrameSource, Move, Sequence, SequenceSpec};
+use crate::Dataset;
 use crate::clips::Clips;
 use crate::error::bad_sequences;
 use crate::limits::{MAX_FRAMES, MAX_TRANSFORMATIONS};
 use crate::sequence_options::{SequenceKind, SequenceOptions};
-use crate::{Dataset, FactorValues};
 
 /// The factor that holds the labels, if there are several.
 const LABEL: &str = "transformation";
@@ -150,8 +150,8 @@ fn label_factor(data: &dyn Dataset, is_counted: bool) -> Result<Option<usize>, S
             ));
         }
     };
-    match factors[found].kind {
-        FactorValues::Discrete { classes } if classes <= MAX_TRANSFORMATIONS => Ok(Some(found)),
+    match factors[found].classes {
+        Some(classes) if classes <= MAX_TRANSFORMATIONS => Ok(Some(found)),
         _ => Err(format!(
             "{} is a measurement or has over {MAX_TRANSFORMATIONS} classes, so it cannot name \
              the transformations; give each a name, or a whole number that several sequences share",

@@ -5,7 +5,7 @@ use std::any::Any;
 use super::source::{Frame, Move, Sequence, SequenceSpec};
 use super::split::Split;
 use crate::sequence_options::{SequenceKind, SequenceOptions};
-use crate::{Dataset, FactorInfo, FactorValues, Form};
+use crate::{Dataset, FactorInfo, Form};
 
 /// Sequences `x_0 … x_T` of `K` transformations.
 pub struct Sequences {
@@ -19,8 +19,7 @@ pub struct Sequences {
 impl Sequences {
     pub(super) fn new(inner: Box<dyn Dataset>, spec: SequenceSpec) -> Self {
         let classes = spec.steps + 1;
-        let progress =
-            |name| FactorInfo::new(&format!("{name}_step"), FactorValues::Discrete { classes });
+        let progress = |name| FactorInfo::new(&format!("{name}_step"), Some(classes));
         let adds = spec.moved.is_empty() && spec.is_labelled;
         let kept = Vec::from_iter((0..inner.factors().len()).filter(|&k| Some(k) != spec.label));
         let added = spec.names.iter().filter(|_| adds).map(progress);

@@ -4,7 +4,7 @@
 use ndarray::{Array, Array4, Dimension};
 use tempfile::TempDir;
 use unbraid_core::Error;
-use unbraid_data::{Dataset, FactorValues, OpenOptions, Opened};
+use unbraid_data::{Dataset, OpenOptions, Opened};
 use unbraid_table::read_matrix;
 use unbraid_table::write::npy::{Element, to_npy};
 
@@ -124,9 +124,9 @@ pub fn rows(source: &str) -> Vec<usize> {
 
 /// The factors as `name:classes`, with no count for a continuous one.
 pub fn factor_summary(dataset: &dyn Dataset) -> String {
-    let factors = dataset.factors().iter().map(|factor| match factor.kind {
-        FactorValues::Discrete { classes } => format!("{}:{classes}", factor.name),
-        FactorValues::Continuous => factor.name.clone(),
+    let factors = dataset.factors().iter().map(|factor| match factor.classes {
+        Some(classes) => format!("{}:{classes}", factor.name),
+        None => factor.name.clone(),
     });
     factors.collect::<Vec<_>>().join(" ")
 }

@@ -11,7 +11,7 @@ use unbraid_learn::fair::{Classes, Examples};
 use unbraid_metrics::{RowKey, copies};
 use unbraid_run::Run;
 use unbraid_run::config::reading::{UNMATCHED, joining};
-use unbraid_table::{TableOptions, read_codes_and_columns};
+use unbraid_table::read_codes_and_columns;
 
 use super::config::{
     CONVERSION, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, MISSING_GROUP, SEPARATION, TEST,
@@ -357,11 +357,9 @@ fn read_tables(
              If one file holds both, name it twice, as in: FILE:z* FILE"
         ))
     })?;
-    let options = TableOptions {
-        group: group.map(String::from),
-        frames: unbraid_table::Frames::of(context).clone(),
-        ..joining(&config.settings)?
-    };
+    let mut options = joining(&config.settings)?;
+    options.group = group.map(String::from);
+    options.frames = unbraid_table::Frames::of(context);
     let wanted = Vec::from_iter(config.columns().into_iter().map(spellings));
     let read = unbraid_table::read_noting(context, &mut Vec::new(), |notes| {
         read_codes_and_columns(embeddings, labels, &wanted, &options, notes)

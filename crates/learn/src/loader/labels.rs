@@ -3,8 +3,9 @@
 use burn::prelude::*;
 use ndarray::Array2;
 use rand::RngExt;
-use unbraid_data::sampler::{Sampler, Unsampleable, factor_range};
-use unbraid_data::{Dataset, FactorValues};
+use unbraid_core::{Error, Result};
+use unbraid_data::Dataset;
+use unbraid_data::sampler::{Sampler, factor_range};
 
 use super::held_out::visible_labels;
 use super::spec::LabelSpec;
@@ -27,7 +28,7 @@ pub(super) fn choose_labels(
     factors: &[usize],
     seed: u64,
     is_strict: bool,
-) -> Result<(Vec<usize>, Array2<f64>), Unsampleable> {
+) -> Result<(Vec<usize>, Array2<f64>)> {
     let rng = &mut stream(seed, Purpose::LabelledRows, 0);
     let is_labelled = |row| factors.iter().any(|&k| !data.factor_value(row, k).is_nan());
     let candidates = (0..data.len()).filter(|&row| sampler.weight(row) > 0.0 && is_labelled(row));
@@ -45,7 +46,7 @@ pub(super) fn choose_labels(
         false => arrivals.take(spec.count).collect(),
     };
     if rows.is_empty() {
-        return Err(Unsampleable(format!(
+        return Err(Error::Setting(format!(
             "{} needs factors for some of the training samples; give them with --factors, \
              leaving the unknown values empty",
             spec.requester
@@ -58,9 +59,9 @@ pub(super) fn choose_labels(
             false => factor_range(data, k),
         }
     };
-    let scale = |&k: &usize| match (data.factors()[k].kind, range(k)) {
-        (FactorValues::Discrete { classes }, _) => (0.0, classes as f64),
-        (FactorValues::Continuous, [low, high]) => (low, high - low),
+    let scale = |&k: &usize| match (data.factors()[k].classes, range(k)) {
+        (Some(classes), _) => (0.0, classes as f64),
+        (None, [low, high]) => (low, high - low),
     };
     let scales: Vec<(f64, f64)> = factors.iter().map(scale).collect();
     let targets = Array2::from_shape_fn((rows.len(), factors.len()), |(at, f)| {

@@ -12,8 +12,9 @@ use burn::prelude::*;
 use ndarray::Array2;
 use rand::RngExt;
 use unbraid_core::settings::{Key, Settings};
+use unbraid_core::{Error, Result};
 use unbraid_data::Dataset;
-use unbraid_data::sampler::{Pairs, Sampler, Shift, Unsampleable};
+use unbraid_data::sampler::{Pairs, Sampler, Shift};
 use unbraid_data::sequences::Split;
 
 use crate::engine::{Gpu, cpu};
@@ -22,10 +23,11 @@ use crate::random::{Purpose, below, stream};
 use crate::samples::Samples;
 use crate::statistics::TrainingSamples;
 use held_out::{MOST_FOR_SCORES, MOST_HELD_OUT, validation_rows};
-pub(crate) use labels::Labelled;
 use labels::choose_labels;
 use resident::Resident;
 use sequences::SequenceLoader;
+
+pub(crate) use labels::Labelled;
 pub use spec::BatchSpec;
 pub(crate) use spec::{LabelSpec, PairSpec, SequenceSpec};
 
@@ -103,7 +105,7 @@ impl<'a> Loader<'a> {
         spec: &BatchSpec,
         settings: &Settings,
         copies: Option<&'a [usize]>,
-    ) -> Result<Self, Unsampleable> {
+    ) -> Result<Self> {
         let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
         let (share, is_strict) = (settings.number(Self::VALIDATION), Self::is_strict(settings));
         let of_sequences = |all| SequenceLoader::new(all, share, spec.sequences.as_ref());
@@ -115,7 +117,7 @@ impl<'a> Loader<'a> {
             spec.labels.as_ref().map(|labels| labels.requester),
         ];
         if let (Some(name), Some(_)) = (uses_factors.iter().flatten().next(), &sequences) {
-            return Err(Unsampleable(format!(
+            return Err(Error::Setting(format!(
                 "{name} chooses single samples by their factors, and cannot be used with sequences"
             )));
         }

@@ -3,8 +3,8 @@
 use std::hash::Hasher;
 
 use rand::RngExt;
+use unbraid_core::{Error, Result};
 use unbraid_data::Dataset;
-use unbraid_data::sampler::Unsampleable;
 use unbraid_data::sequences::{Sequence, Sequences, Split};
 
 use super::spec::SequenceSpec;
@@ -28,15 +28,11 @@ pub(super) struct SequenceLoader<'a> {
 
 impl<'a> SequenceLoader<'a> {
     /// `validation` is the share of the sequences to hold out.
-    pub fn new(
-        data: &'a Sequences,
-        validation: f64,
-        spec: Option<&SequenceSpec>,
-    ) -> Result<Self, Unsampleable> {
+    pub fn new(data: &'a Sequences, validation: f64, spec: Option<&SequenceSpec>) -> Result<Self> {
         let split = data.split(validation);
         let share = spec.map_or(0.0, |spec| spec.labelled_share);
         if share > 0.0 && share < 1.0 && !data.is_labelled() {
-            return Err(Unsampleable(
+            return Err(Error::Setting(
                 "no sequence has a label, so 'labelled' cannot choose some; \
                  leave it out, or give labels with --factors"
                     .into(),
@@ -60,7 +56,7 @@ impl<'a> SequenceLoader<'a> {
             (pools.iter_mut()).for_each(|pool| pool.retain(|(_, label)| label.is_some()));
         }
         if pools.iter().any(Vec::is_empty) {
-            return Err(Unsampleable(
+            return Err(Error::Setting(
                 "no sequence is labelled, so unlabelled=drop leaves none to train on; \
                  raise 'labelled', or give labels with --factors"
                     .into(),

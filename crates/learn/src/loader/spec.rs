@@ -1,8 +1,8 @@
 //! How a method and its regularisers tell the loader which batches they need.
 
+use unbraid_core::Result;
 use unbraid_core::settings::Settings;
 use unbraid_data::Dataset;
-use unbraid_data::sampler::Unsampleable;
 
 /// The batches of a run. By default a batch is `size` samples that are drawn independently.
 pub struct BatchSpec {
@@ -39,7 +39,7 @@ pub(crate) struct LabelSpec {
     /// The most samples whose labels training may see.
     pub count: usize,
     /// Finds the indices of the factors that are to be labelled.
-    pub factors: fn(&dyn Dataset, &Settings) -> Result<Vec<usize>, Unsampleable>,
+    pub factors: fn(&dyn Dataset, &Settings) -> Result<Vec<usize>>,
 }
 
 impl BatchSpec {

@@ -2,8 +2,9 @@
 
 use ndarray::Array2;
 use unbraid_core::settings::{Key, Settings};
+use unbraid_core::{Error, Result};
 use unbraid_data::Dataset;
-use unbraid_data::sampler::{Unsampleable, find_factor};
+use unbraid_data::sampler::find_factor;
 
 use super::batch::{Batch, GradientAt, Term};
 use super::regulariser::{Regulariser, RegulariserInfo};
@@ -42,7 +43,7 @@ pub(super) const INFO: RegulariserInfo = RegulariserInfo {
 };
 
 /// The indices of the factors to which the first latents are tied.
-fn factors(data: &dyn Dataset, settings: &Settings) -> Result<Vec<usize>, Unsampleable> {
+fn factors(data: &dyn Dataset, settings: &Settings) -> Result<Vec<usize>> {
     let find = |name| find_factor(data, name, FACTORS.name);
     let factors: Vec<usize> = match settings.text(FACTORS) {
         Some(names) => names
@@ -53,11 +54,11 @@ fn factors(data: &dyn Dataset, settings: &Settings) -> Result<Vec<usize>, Unsamp
     };
     if (1..factors.len()).any(|at| factors[..at].contains(&factors[at])) {
         let message = format!("'{}' names a factor twice", FACTORS.name);
-        return Err(Unsampleable(message));
+        return Err(Error::Setting(message));
     }
     let latents = settings.count(LATENTS);
     if factors.len() > latents {
-        return Err(Unsampleable(format!(
+        return Err(Error::Setting(format!(
             "labels ties a latent to each of {} factors, but there are {latents} latents; \
              raise 'latents', or name fewer with --reg labels:factors=A+B",
             factors.len()

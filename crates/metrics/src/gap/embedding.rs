@@ -29,7 +29,7 @@ impl<'a> Embedding<'a> {
     /// Reads sources as [`Table::read`](crate::Table::read) does, and flattens arrays of images.
     /// Of the options, `id` and `transpose` apply.
     pub fn read(x: &str, y: &str, options: &ReadOptions, context: &Context) -> Result<Self> {
-        let options = options.table_options(context)?;
+        let options = options.in_context(context)?;
         let read = |notes: &mut _| read_mapped(x, y, &options, notes);
         let read =
             context.install(|| unbraid_table::read_noting(context, &mut Vec::new(), read))?;

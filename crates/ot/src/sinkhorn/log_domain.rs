@@ -1,6 +1,6 @@
 //! A sweep on the potentials themselves, which nothing overflows.
 
-use super::{Gibbs, Potentials};
+use super::dual::{Gibbs, Potentials};
 use crate::Real;
 use crate::linalg::{larger, narrow, reduce, rows};
 use crate::real::vectorize;

@@ -4,6 +4,7 @@
 //! costs two multiplications an entry, for as long as they stay within range. Otherwise it runs in
 //! the log domain, and the kernel is made anew around the result. Both give the same iterates.
 
+mod dual;
 mod log_domain;
 mod scaling;
 
@@ -11,7 +12,9 @@ use ndarray::{Array2, ArrayView2};
 
 use crate::error::{check_equal, check_marginals, check_matrix, check_positive};
 use crate::linalg::{flat, largest};
-use crate::{Error, Plan, Real, Result};
+use crate::{Error, Real, Result, TransportPlan};
+pub(crate) use dual::Gibbs;
+pub use dual::Potentials;
 use scaling::Scaling;
 
 /// A linear transport problem.
@@ -25,23 +28,6 @@ pub struct Problem<'a, T> {
     pub epsilon: f64,
     /// Makes the problem unbalanced: `ρ·KL(P1 ‖ a) + ρ·KL(Pᵀ1 ‖ b)` replaces the constraints.
     pub rho: Option<f64>,
-}
-
-/// `f/ε` and `g/ε`, where `P_ij = exp((f_i + g_j − C_ij)/ε)`.
-#[derive(Clone, Debug)]
-pub struct Potentials([Vec<f64>; 2]);
-
-impl Potentials {
-    /// Those of the plan `abᵀ` under no cost.
-    pub(crate) fn independent(weights: [&[f64]; 2]) -> Self {
-        Self(weights.map(|side| side.iter().map(|weight| weight.ln()).collect()))
-    }
-
-    /// Zero, but for points of no weight, which are left out.
-    fn zero(weights: [&[f64]; 2]) -> Self {
-        let zero = |&weight: &f64| if weight > 0.0 { 0.0 } else { f64::NEG_INFINITY };
-        Self(weights.map(|side| side.iter().map(zero).collect()))
-    }
 }
 
 /// How far a sweep moves past the plain update. The solution does not depend on it.
@@ -81,22 +67,13 @@ impl Default for Sinkhorn<'_> {
 #[derive(Clone, Debug)]
 pub struct Transport<T> {
     /// `P`
-    pub plan: Plan<T>,
+    pub plan: TransportPlan<T>,
     /// A warm start for a similar problem.
     pub potentials: Potentials,
     /// Sweeps taken.
     pub sweeps: usize,
     /// Whether the tolerance was met.
     pub converged: bool,
-}
-
-/// A checked problem, with everything in units of ε.
-pub(crate) struct Gibbs<'a, T> {
-    /// `−C/ε`
-    pub gain: &'a Array2<T>,
-    pub weights: [&'a [f64]; 2],
-    /// `ρ/(ρ + ε)`, which is 1 for a balanced problem.
-    pub tau: f64,
 }
 
 /// Sweeps between tests of the error.
@@ -128,7 +105,7 @@ impl Sinkhorn<'_> {
         }
         let gain = Array2::from_shape_fn(cost.dim(), |at| T::of(-cost[at].wide() / epsilon));
         let tau = rho.map_or(1.0, |rho| rho / (rho + epsilon));
-        let mut plan = Plan(Array2::zeros(cost.dim()));
+        let mut plan = TransportPlan(Array2::zeros(cost.dim()));
         let gibbs = Gibbs {
             gain: &gain,
             weights,
@@ -148,7 +125,7 @@ impl Sinkhorn<'_> {
         &self,
         gibbs: &Gibbs<T>,
         potentials: &mut Potentials,
-        plan: &mut Plan<T>,
+        plan: &mut TransportPlan<T>,
     ) -> Result<(usize, bool)> {
         check_precision(gibbs.gain)?;
         let mut omega = Omega::new(self.relaxation)?;
@@ -201,8 +178,8 @@ impl Omega {
             Relaxation::Adaptive => (1.0, true),
             Relaxation::Fixed(value) if value > 0.0 && value < 2.0 => (value, false),
             Relaxation::Fixed(value) => {
-                let (name, range) = ("omega", "between 0 and 2");
-                return Err(Error::Setting { name, range, value });
+                let text = format!("omega must be between 0 and 2, not {value}");
+                return Err(Error::Setting(text));
             }
         };
         Ok(Self {

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::{Gibbs, Potentials};
+use super::dual::{Gibbs, Potentials};
 use crate::Real;
 use crate::linalg::{narrow, reduce, rows, rows_mut};
 use crate::real::vectorize;

@@ -119,10 +119,7 @@ fn flawed_problems_are_refused_with_the_flaw() {
     );
     assert!(message(Pair::new(&three, &four).unwrap_err()).contains("3 points but 4 images"));
     let lopsided = Geometry::new(array![[0.0, 1.0], [2.0, 0.0]].view());
-    assert_eq!(
-        lopsided.unwrap_err(),
-        Error::Asymmetric { row: 0, column: 1 }
-    );
+    assert!(message(lopsided.unwrap_err()).contains("from point 0 to point 1 differs"));
 
     let solve = |cost: Array2<f64>, a: &[f64]| {
         let problem = Problem {
@@ -131,16 +128,13 @@ fn flawed_problems_are_refused_with_the_flaw() {
             epsilon: 1.0,
             rho: None,
         };
-        Sinkhorn::default().solve(problem, None).unwrap_err()
+        message(Sinkhorn::default().solve(problem, None).unwrap_err())
     };
     let zeros = || Array2::zeros((2, 2));
-    assert!(matches!(
-        solve(zeros() / 0.0, &[0.5, 0.5]),
-        Error::NotFinite { .. }
-    ));
-    assert_eq!(solve(zeros(), &[1.0, 1.0]), Error::UnequalMass(2.0, 1.0));
-    assert_eq!(solve(zeros(), &[1.5, -0.5]), Error::Weights);
-    assert!(matches!(solve(zeros(), &[1.0]), Error::Unequal { .. }));
+    assert!(solve(zeros() / 0.0, &[0.5, 0.5]).contains("must be finite"));
+    assert!(solve(zeros(), &[1.0, 1.0]).contains("sum to 2 and 1"));
+    assert!(solve(zeros(), &[1.5, -0.5]).contains("not negative"));
+    assert!(solve(zeros(), &[1.0]).contains("1 weights but 2 points"));
 }
 
 #[test]

@@ -119,7 +119,18 @@ fn gromov(inputs: &Inputs) -> Found {
     };
     let plan = after(usize::MAX);
     let rho = inputs.number("rho").unwrap_or(0.0);
-    let objective = plan.unbalanced_objective(geometries, [&a, &b], epsilon, rho);
+    // E(P) + ρK(p, a) + ρK(q, b) + εK(P, abᵀ), where K(u, v) = KL(u⊗u ‖ v⊗v).
+    let (m, [p, q]) = (plan.mass(), plan.marginals());
+    let k = |relative: f64, reference: f64| 2.0 * m * relative - m * m + reference * reference;
+    let relative = |u: &[f64], v: &[f64]| -> f64 {
+        let used = u.iter().zip(v).filter(|&(&u, _)| u > 0.0);
+        used.map(|(u, v)| u * (u / v).ln()).sum()
+    };
+    let [mass_a, mass_b] = [&a, &b].map(|weights| weights.iter().sum::<f64>());
+    let objective = plan.energy(geometries)
+        + rho * k(relative(&p, &a), mass_a)
+        + rho * k(relative(&q, &b), mass_b)
+        + epsilon * k(plan.relative_entropy(&a, &b), mass_a * mass_b);
     Found::default()
         .with("plan", plan.matrix())
         .with("plan_after_1", after(1).matrix())

@@ -268,7 +268,6 @@ impl Config {
         }
         let spec = self.method.batch_spec(&self.settings);
         Loader::new(data, &spec, &self.settings, self.copies(data))
-            .map_err(|error| Error::Setting(error.to_string()))
     }
 
     /// Whether training is shown the labels of some samples.

@@ -8,7 +8,7 @@ use unbraid_core::suggest::unknown;
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
 use unbraid_data::{Alpha, AspectFit, OpenOptions, RangeRule, RowOptions};
-use unbraid_table::TableOptions;
+use unbraid_table::ReadOptions;
 
 use super::keys::FACTORS;
 
@@ -210,17 +210,18 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
 }
 
 /// How a table of factors is to be read.
-fn labelling(settings: &Settings) -> Result<TableOptions> {
+fn labelling(settings: &Settings) -> Result<ReadOptions> {
     let text = |key| settings.text(key).filter(|text| !text.trim().is_empty());
-    Ok(TableOptions {
-        discrete: Vec::from_iter(text(DISCRETE).map(str::to_owned)),
-        continuous: Vec::from_iter(text(CONTINUOUS).map(str::to_owned)),
-        ..joining(settings)?
-    })
+    let mut options = joining(settings)?;
+    options.discrete.extend(text(DISCRETE).map(str::to_owned));
+    options
+        .continuous
+        .extend(text(CONTINUOUS).map(str::to_owned));
+    Ok(options)
 }
 
 /// How two tables are decoded and joined, in a run or in a fair fit.
-pub fn joining(settings: &Settings) -> Result<TableOptions> {
+pub fn joining(settings: &Settings) -> Result<ReadOptions> {
     let text = |key| {
         settings
             .text(key)
@@ -233,13 +234,12 @@ pub fn joining(settings: &Settings) -> Result<TableOptions> {
         }
         word => Ok(word == Some(second)),
     };
-    Ok(TableOptions {
-        id: text(ID).map(str::to_owned),
-        allow_unmatched: is_second(UNMATCHED, ["refuse", "allow"])?,
-        trusts_order: is_second(PAIRING, ["strict", "loose"])?,
-        encoding: unbraid_table::Encoding::named(text(ENCODING))?,
-        ..TableOptions::default()
-    })
+    let mut options = ReadOptions::default();
+    options.id = text(ID).map(str::to_owned);
+    options.allow_unmatched = is_second(UNMATCHED, ["refuse", "allow"])?;
+    options.trusts_order = is_second(PAIRING, ["strict", "loose"])?;
+    options.encoding = unbraid_table::Encoding::named(text(ENCODING))?;
+    Ok(options)
 }
 
 fn sequence_options(settings: &Settings) -> Result<Option<SequenceOptions>> {

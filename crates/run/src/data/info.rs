@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use unbraid_core::{Context, FORMAT, Result};
-use unbraid_data::{Coding, Dataset, FactorValues, Form, OpenOptions, Opened, RowOptions, Schema};
+use unbraid_data::{Coding, Dataset, Form, OpenOptions, Opened, RowOptions, Schema};
 use unbraid_table::spelling::date;
 
 use super::open::{check_settings, open};
@@ -127,10 +127,7 @@ impl DataInfo {
             ),
             Form::Row(schema) => (vec![schema.columns.len()], columns(&schema, data)),
         };
-        let size = |factor: &unbraid_data::FactorInfo| match factor.kind {
-            FactorValues::Discrete { classes } => Some(classes),
-            FactorValues::Continuous => None,
-        };
+        let size = |factor: &unbraid_data::FactorInfo| factor.classes;
         let skipped = opened.skipped.iter().cloned().map(|file| SkippedFile {
             path: file.path,
             reason: file.reason,

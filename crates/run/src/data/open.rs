@@ -4,15 +4,15 @@ use unbraid_core::settings::{Key, Settings};
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::{Form, OpenOptions, Opened, Progress};
 use unbraid_learn::unused_keys;
-use unbraid_table::TableOptions;
+use unbraid_table::ReadOptions;
 
 use crate::config::{is_chosen, reading};
 
 pub fn open(source: &str, mut options: OpenOptions, context: &Context) -> Result<Opened> {
     options.progress = Progress::new(context);
-    let TableOptions {
+    let ReadOptions {
         encoding, frames, ..
-    } = unbraid_table::TableOptions::of(context)?;
+    } = unbraid_table::ReadOptions::of(context)?;
     options.labelling.frames = frames;
     if context.encoding.is_some() {
         options.labelling.encoding = encoding;

@@ -2,10 +2,9 @@
 
 use ndarray::ArrayView1;
 use rand::seq::index;
-use unbraid_core::FactorKind::{Continuous, Discrete, Nominal};
 use unbraid_core::number::count;
 use unbraid_core::{Context, Error, Matrix, Result};
-use unbraid_data::{Dataset, FactorValues};
+use unbraid_data::Dataset;
 use unbraid_learn::random::{Purpose, stream};
 use unbraid_metrics::{Factor, Interventions, ScoreOptions, Scores, Table, Verdict, score_with};
 use unbraid_report::Latent;
@@ -104,17 +103,9 @@ impl Survey {
     /// The factor `k` of the rows that were drawn.
     pub fn factor(&self, data: &dyn Dataset, k: usize) -> Factor {
         let factor = &data.factors()[k];
-        let kind = match factor.kind {
-            FactorValues::Continuous => Continuous,
-            FactorValues::Discrete { .. }
-                if !factor.labels.is_empty() && !factor.labels_are_ordered =>
-            {
-                Nominal
-            }
-            FactorValues::Discrete { .. } => Discrete,
-        };
+
         let levels = self.rows.iter().map(|&row| data.factor_level(row, k));
-        Factor::new(&factor.name, kind, levels.collect())
+        Factor::new(&factor.name, factor.kind, levels.collect())
     }
 
     pub fn score(

@@ -51,7 +51,7 @@ pub(super) fn tables_in_memory(
             config.set(CATEGORICAL, names(declared))?;
         }
         // Factors that were among the data's columns stay there, since new data may have them too.
-        let options = unbraid_table::TableOptions::of(context)?;
+        let options = unbraid_table::ReadOptions::of(context)?;
         if !columns.is_empty() && factors.is_none_or(|source| options.locate(&source).is_err()) {
             saved_factors = names(&columns);
             frame.columns.append(&mut columns);

@@ -20,7 +20,7 @@ use std::path::Path;
 use crate::archive::{member_names, open_archive};
 use crate::format::{FileKind, Format, Opener, SNIFF_BYTES, Sign, has_signature};
 use crate::sheet::{Purpose, Request, Sheet};
-use crate::{Error, Result, TableOptions};
+use crate::{Error, ReadOptions, Result};
 
 pub use self::parquet::{EmbeddedFiles, is_parquet_folder};
 pub use adult::is_adult;
@@ -97,7 +97,7 @@ pub(crate) fn open(
     source: &str,
     purpose: Purpose,
     expected_rows: Option<usize>,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Sheet> {
     let file = options.locate(source)?;

@@ -31,7 +31,7 @@ pub(crate) struct Side {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unmatched<'a> {
     Refused,
-    /// [`TableOptions::allow_unmatched`] decides.
+    /// [`ReadOptions::allow_unmatched`] decides.
     AsChosen,
     /// The first table lists the pictures in the folder of this name, and any may lack a row.
     Pictures(&'a str),

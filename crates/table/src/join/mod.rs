@@ -10,13 +10,13 @@ mod totals;
 use unbraid_core::text::{quoted, tuple};
 
 use crate::sheet::Sheet;
-use crate::{Error, Result, TableOptions};
+use crate::{Error, ReadOptions, Result};
 
 pub(crate) use loaded::{Selection, Side, Unmatched};
 
 impl Selection {
     /// Loads a table that is joined to no other.
-    pub fn load_alone(self, options: &TableOptions, notes: &mut Vec<String>) -> Result<Side> {
+    pub fn load_alone(self, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Side> {
         let asked = asked(options, [&self.sheet; 2])?.map(|[columns, _]| columns);
         let candidates = (asked.clone()).unwrap_or_else(|| choose::candidates(&self, None, false));
         let mut part = self.load(candidates)?;
@@ -31,10 +31,7 @@ impl Selection {
 }
 
 /// The columns of each table that `--id` names. A table that lacks them may stand in with its row names.
-pub(crate) fn asked(
-    options: &TableOptions,
-    sheets: [&Sheet; 2],
-) -> Result<Option<[Vec<usize>; 2]>> {
+pub(crate) fn asked(options: &ReadOptions, sheets: [&Sheet; 2]) -> Result<Option<[Vec<usize>; 2]>> {
     let Some(id) = options.id.as_deref().filter(|_| !options.is_by_position()) else {
         return Ok(None);
     };
@@ -57,7 +54,7 @@ pub(crate) fn asked(
 pub(crate) fn join(
     tables: [Selection; 2],
     unmatched: Unmatched,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<[Side; 2]> {
     let [left, right] = tables;

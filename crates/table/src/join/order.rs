@@ -8,7 +8,7 @@ use super::ids::{Ids, Pairing};
 use super::{Side, Unmatched, choose, files};
 use crate::sheet::{Field, Kind, RAW_BYTES, Role};
 use crate::spelling::counting_order;
-use crate::{Error, Result, TableOptions};
+use crate::{Error, ReadOptions, Result};
 
 /// Joins on ids, or returns `None` if the tables share none. `is_asked` if the user named them.
 pub(super) fn find(
@@ -16,7 +16,7 @@ pub(super) fn find(
     right: &Side,
     is_asked: bool,
     unmatched: Unmatched,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Option<Pairing>> {
     let keys = [left, right].map(|part| match is_asked {

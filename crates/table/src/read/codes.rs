@@ -8,7 +8,7 @@ use super::{pair, select};
 use crate::formats::open;
 use crate::join::{self, Selection, Side, Unmatched};
 use crate::sheet::{Field, Purpose, Sheet};
-use crate::{Error, Factor, Matrix, Result, TableOptions};
+use crate::{Error, Factor, Matrix, ReadOptions, Result};
 
 /// Codes, all finite, in the order of their file.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,7 +66,7 @@ impl Codes {
 }
 
 /// Reads codes alone.
-pub fn read_codes(source: &str, options: &TableOptions, notes: &mut Vec<String>) -> Result<Codes> {
+pub fn read_codes(source: &str, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Codes> {
     let mut sheet = open(source, Purpose::Codes, None, options, notes)?;
     if options.transpose {
         sheet.transpose(notes)?;
@@ -85,7 +85,7 @@ pub fn read_codes(source: &str, options: &TableOptions, notes: &mut Vec<String>)
 
 /// The numbers of [`read_codes`] in double precision, for callers that want nothing else.
 pub fn read_matrix(source: &str) -> Result<Array2<f64>> {
-    let codes = read_codes(source, &TableOptions::default(), &mut Vec::new())?;
+    let codes = read_codes(source, &ReadOptions::default(), &mut Vec::new())?;
     Ok(codes.values.into_f64())
 }
 
@@ -101,7 +101,7 @@ pub(super) struct Pair {
 impl Pair {
     pub fn open(
         sources: [&str; 2],
-        options: &TableOptions,
+        options: &ReadOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
         let mut sheets =
@@ -122,7 +122,7 @@ impl Pair {
     pub fn read<T>(
         self,
         columns: &[usize],
-        options: &TableOptions,
+        options: &ReadOptions,
         notes: &mut Vec<String>,
         finish: impl FnOnce(&Side, &mut Vec<String>) -> Result<Vec<T>>,
     ) -> Result<Labelled<T>> {
@@ -144,7 +144,7 @@ impl Pair {
 pub fn read_labelled(
     codes: &str,
     factors: &str,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Labelled> {
     let pair = Pair::open([codes, factors], options, notes)?;
@@ -161,7 +161,7 @@ pub fn read_labelled(
 pub fn read_mapped(
     x: &str,
     y: &str,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Mapped> {
     let mut sheets = pair::open_both(

@@ -7,10 +7,10 @@ use super::pair::open_both;
 use crate::formats::{memory, open};
 use crate::join::{Selection, Unmatched, join};
 use crate::sheet::{Purpose, Request, Sheet};
-use crate::{Column, Error, Frame, Numbers, Result, TableOptions, Values};
+use crate::{Column, Error, Frame, Numbers, ReadOptions, Result, Values};
 
 /// Reads every column that the source lists. The index has the rows' ids, which may be among them.
-pub fn read_table(source: &str, options: &TableOptions, notes: &mut Vec<String>) -> Result<Frame> {
+pub fn read_table(source: &str, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Frame> {
     let sheet = open(source, Purpose::Any, None, options, notes)?;
     let mut columns = Vec::new();
     for named in sheet.listed()? {
@@ -44,7 +44,7 @@ pub fn read_columns(
     first: &str,
     second: Option<&str>,
     wanted: &[Vec<String>],
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Column>> {
     let Some(second) = second else {
@@ -81,7 +81,7 @@ pub fn read_codes_and_columns(
     codes: &str,
     labels: &str,
     wanted: &[Vec<String>],
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Labelled<Column>> {
     let pair = Pair::open([codes, labels], options, notes)?;
@@ -94,7 +94,7 @@ pub fn read_codes_and_columns(
 /// Joins frames into one. Each comes with its name in messages, and is joined on its index alone.
 pub fn gather(
     frames: Vec<(String, Frame)>,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Frame> {
     // The rows follow the first frame with ids of its own, or else the first that numbers its rows.

@@ -12,7 +12,7 @@ use crate::formats::{memory, open};
 use crate::join::{self, Selection, Side, Unmatched};
 use crate::sheet::pattern::Named;
 use crate::sheet::{Purpose, Request, Sheet};
-use crate::{Column, Declared, Error, Factor, Frame, Result, TableOptions, Values};
+use crate::{Column, Declared, Error, Factor, Frame, ReadOptions, Result, Values};
 
 /// The columns that may be factors, and the kinds that the user gave to some.
 pub(super) struct Candidates {
@@ -28,7 +28,7 @@ impl Candidates {
         sheet: &Sheet,
         listed: &[Named],
         reserved: &[usize],
-        options: &TableOptions,
+        options: &ReadOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
         let mut forced = HashMap::new();
@@ -136,11 +136,11 @@ impl Candidates {
     }
 }
 
-/// The column of [`TableOptions::group`] in each of two tables.
+/// The column of [`ReadOptions::group`] in each of two tables.
 pub(super) struct Groups([Option<usize>; 2]);
 
 impl Groups {
-    pub fn find(sheets: [&Sheet; 2], options: &TableOptions) -> Result<Self> {
+    pub fn find(sheets: [&Sheet; 2], options: &ReadOptions) -> Result<Self> {
         let Some(name) = &options.group else {
             return Ok(Self([None; 2]));
         };
@@ -155,7 +155,7 @@ impl Groups {
     }
 
     /// The columns of each table that serve as the id or the group.
-    pub fn reserved(&self, sheets: [&Sheet; 2], options: &TableOptions) -> Result<[Vec<usize>; 2]> {
+    pub fn reserved(&self, sheets: [&Sheet; 2], options: &ReadOptions) -> Result<[Vec<usize>; 2]> {
         let ids = join::asked(options, sheets)?.unwrap_or_default();
         Ok([0, 1].map(|side| [ids[side].clone(), self.column(side)].concat()))
     }
@@ -216,7 +216,7 @@ pub struct Labels {
 pub fn read_factors(
     source: &str,
     rows: Rows,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Labels> {
     let samples = match rows {

@@ -81,14 +81,8 @@ impl FactorInference<'_> {
         let numbers = numbers.or_compact_dates(self.name);
         let (values, stray) = (numbers.values, numbers.stray);
         if let Some(row) = values.iter().position(|value| value.is_infinite()) {
-            let found = format!(
-                "holds {} in row {} (counting from 0)",
-                values[row],
-                self.part.origin(row)
-            );
-            return Err(self.refuse(&format!(
-                "{found}; replace the value, or leave the cell empty"
-            )));
+            let advice = "; replace the value, or leave the cell empty";
+            return Err(self.refuse(row, &values[row].to_string(), advice));
         }
         let present = || values.iter().filter(|value| !value.is_nan());
         let may_be_id = numbers.dates.is_none()
@@ -170,16 +164,14 @@ impl FactorInference<'_> {
     }
 
     fn word(&self, column: &Column, row: usize) -> Error {
-        self.refuse(&format!(
-            "holds {} in row {} (counting from 0), where a number is needed; correct it, leave \
-             the cell empty, or read the column as classes with --discrete",
-            quoted(column.cell(row)),
-            self.part.origin(row)
-        ))
+        let problem = ", where a number is needed; correct it, leave the cell empty, \
+                       or read the column as classes with --discrete";
+        self.refuse(row, &quoted(column.cell(row)), problem)
     }
 
-    fn refuse(&self, detail: &str) -> Error {
-        Error::column(&self.part.sheet.place, self.name, detail)
+    fn refuse(&self, row: usize, found: &str, problem: &str) -> Error {
+        let (place, row) = (&self.part.sheet.place, self.part.origin(row));
+        Error::cell(place, self.name, row, found, problem)
     }
 }
 

@@ -3,13 +3,13 @@
 use crate::formats::open;
 use crate::join::unequal;
 use crate::sheet::{Purpose, Sheet};
-use crate::{Error, Result, TableOptions};
+use crate::{Error, ReadOptions, Result};
 
 /// Each table's row count settles any doubt about the other's first line.
 pub(super) fn open_both(
     sources: [&str; 2],
     purposes: [Purpose; 2],
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<[Sheet; 2]> {
     let mut open = |side: usize, other: Option<&Sheet>| {

@@ -10,7 +10,7 @@ use crate::join::{self, Selection, Unmatched};
 use crate::sheet::pattern::{Named, positions};
 use crate::sheet::{Kind, Purpose, Sheet};
 use crate::spelling::names;
-use crate::{Column, Declared, Error, Factor, Frame, Matrix, Result, TableOptions};
+use crate::{Column, Declared, Error, Factor, Frame, Matrix, ReadOptions, Result};
 
 /// In place of a table of factors, it turns off those that the data comes with.
 pub const NO_FACTORS: &str = "none";
@@ -78,7 +78,7 @@ pub fn read_samples(
     source: &str,
     factors: Option<&str>,
     features: &Features,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Samples> {
     let mut sheet = open(source, Purpose::Samples, None, options, notes)?;
@@ -211,7 +211,7 @@ fn open_factors(
     factors: &str,
     source: &str,
     data: &Sheet,
-    options: &TableOptions,
+    options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Sheet> {
     let sheet = match options.locate(factors) {
@@ -236,7 +236,7 @@ fn open_factors(
 }
 
 /// Another member of the same file, if it is called what factors are called.
-fn factors_beside(data: &Sheet, options: &TableOptions, notes: &mut Vec<String>) -> Option<Sheet> {
+fn factors_beside(data: &Sheet, options: &ReadOptions, notes: &mut Vec<String>) -> Option<Sheet> {
     if data.place == data.path {
         return None;
     }

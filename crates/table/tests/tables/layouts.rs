@@ -2,7 +2,7 @@
 
 use unbraid_core::FactorKind;
 use unbraid_table::{
-    ArrayFile, Error, Features, Matrix, Samples, TableOptions, Values, read_mapped, read_samples,
+    ArrayFile, Error, Features, Matrix, ReadOptions, Samples, Values, read_mapped, read_samples,
     read_table,
 };
 
@@ -33,7 +33,7 @@ fn chunked_images_are_flattened_to_rows() {
         let read = read_mapped(
             &file,
             &source("images.h5"),
-            &TableOptions::default(),
+            &ReadOptions::default(),
             &mut Vec::new(),
         )
         .unwrap();
@@ -116,7 +116,7 @@ fn a_general_table_keeps_types_and_long_ids() {
     let mut notes = Vec::new();
     let table = read_table(
         &source("types.parquet"),
-        &TableOptions::default(),
+        &ReadOptions::default(),
         &mut notes,
     )
     .unwrap();
@@ -132,7 +132,7 @@ fn a_general_table_keeps_types_and_long_ids() {
         Values::Integers([Some(0), Some(1)].repeat(12))
     );
     assert_mentions(notes.join("\n"), "skipped 'image'");
-    let cells = read_table(&source("sparse.h5ad"), &TableOptions::default(), &mut notes);
+    let cells = read_table(&source("sparse.h5ad"), &ReadOptions::default(), &mut notes);
     assert_eq!(cells.unwrap().index[0].cells()[1], "cell_1");
 }
 
@@ -273,7 +273,7 @@ fn samples(name: &str) -> Samples {
         ignore: None,
         categorical: None,
     };
-    let options = TableOptions::default();
+    let options = ReadOptions::default();
     read_samples(&source(name), None, &features, &options, &mut Vec::new()).unwrap()
 }
 
@@ -308,7 +308,7 @@ fn stored_dates_keep_their_instants() {
         ("dates.npz:M", "1969-12-01", "2024-02-01"),
         ("dates.npz:Y", "1969-01-01", "2024-01-01"),
     ] {
-        let table = read_table(&source(column), &TableOptions::default(), &mut Vec::new());
+        let table = read_table(&source(column), &ReadOptions::default(), &mut Vec::new());
         let dates = &table.unwrap().columns[0];
         assert!(matches!(dates.values, Values::Dates(_)), "{column}");
         assert_eq!(dates.cells(), [first, "", last], "{column}");

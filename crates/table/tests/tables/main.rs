@@ -14,7 +14,7 @@ mod spelling;
 mod text;
 
 use unbraid_core::FactorKind;
-use unbraid_table::{Error, Factor, Labelled, TableOptions, read_labelled};
+use unbraid_table::{Error, Factor, Labelled, ReadOptions, read_labelled};
 
 use common::{Scratch, assert_mentions};
 
@@ -51,9 +51,9 @@ impl Outcome {
 }
 
 /// Options from flags such as `--id cell --transpose`.
-fn options(flags: &str) -> TableOptions {
+fn options(flags: &str) -> ReadOptions {
     let (mut options, mut words) = (
-        TableOptions::default(),
+        ReadOptions::default(),
         flags.split_whitespace().map(str::to_owned),
     );
     while let Some(flag) = words.next() {

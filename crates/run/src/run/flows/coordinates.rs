@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis};
 use unbraid_core::{Context, Matrix, Result};
-use unbraid_data::{Dataset, FactorValues};
+use unbraid_data::Dataset;
 use unbraid_metrics::linear::Probe;
 use unbraid_metrics::{ScoreOptions, Table, score_with};
 
@@ -67,10 +67,9 @@ impl Bench<'_> {
     pub(super) fn probe(&self, survey: &Survey, scores: &mut FlowScores) {
         let (moved, order) = (self.moved_factors(), self.by_recording(survey));
         let accuracy = |k: usize| {
-            let classes = match self.data.factors()[k].kind {
-                FactorValues::Discrete { classes } if classes <= MOST_CLASSES => classes,
-                _ => return None,
-            };
+            let classes = self.data.factors()[k]
+                .classes
+                .filter(|&n| n <= MOST_CLASSES)?;
             let class = |&at: &usize| (at, self.data.factor_value(survey.rows[at], k));
             let known = order.iter().map(class).filter(|(_, class)| !class.is_nan());
             let (rows, targets): (Vec<_>, Vec<_>) = known.map(|(at, y)| (at, y as usize)).unzip();

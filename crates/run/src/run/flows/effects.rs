@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use unbraid_core::{Context, Matrix, Result, Stage};
-use unbraid_data::{Dataset, FactorValues};
+use unbraid_data::Dataset;
 use unbraid_learn::{FactorRegressor, Samples};
 use unbraid_metrics::EffectScores;
 
@@ -100,9 +100,9 @@ impl Bench<'_> {
         let others = (0..factors.len()).filter(|k| !moved.contains(k));
         let (mut slots, mut end) = (Vec::new(), 0);
         for factor in moved.iter().copied().chain(others) {
-            let width = match factors[factor].kind {
+            let width = match factors[factor].classes {
                 _ if moved.contains(&factor) => 1,
-                FactorValues::Discrete { classes } if classes <= MOST_CLASSES => classes,
+                Some(classes) if classes <= MOST_CLASSES => classes,
                 _ if factors[factor].labels.is_empty() => 1,
                 _ => continue,
             };
