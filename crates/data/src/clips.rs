@@ -15,7 +15,7 @@ use crate::sequence_options::{SequenceKind, SequenceOptions};
 pub(crate) struct Clips {
     /// The rows of each clip, in the order of time.
     pub rows: Vec<Vec<usize>>,
-    /// The folder of each. Empty if they come from an array.
+    /// The folder of each clip. Empty if the clips come from an array.
     pub names: Vec<String>,
 }
 
@@ -33,7 +33,7 @@ impl Clips {
     }
 }
 
-/// The clips among the pictures at `paths`, unless these are not meant as recordings.
+/// One clip for each folder of the pictures at `paths`. `None` if they are not recordings.
 pub(crate) fn clips_in_folders(paths: &[String], options: &SequenceOptions) -> Option<Clips> {
     let mut folders = BTreeMap::<&str, Vec<usize>>::new();
     for (row, path) in paths.iter().enumerate() {

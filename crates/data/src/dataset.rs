@@ -170,12 +170,12 @@ pub trait Dataset: Send + Sync {
         self.write_sample(row, out);
     }
 
-    /// Whether [`Self::write_drawn`] depends on its `draw`.
+    /// Whether [`Self::write_drawn`] may depend on its `draw`.
     fn varies(&self) -> bool {
         false
     }
 
-    /// Hears that `rows` will soon be asked for, so that a set on disk can start to read them.
+    /// A hint that `rows` will soon be needed, so that a set on disk can start to read them.
     fn prefetch(&self, rows: &[usize]) {
         let _ = rows;
     }
@@ -198,7 +198,7 @@ pub trait Dataset: Send + Sync {
         level.copied().filter(|_| !value.is_nan()).unwrap_or(value)
     }
 
-    /// Identifies the samples served, whatever the machine, the file's place or the factors.
+    /// Identifies the samples. It does not depend on the machine, the file's path or the factors.
     fn fingerprint(&self) -> String;
 
     /// The set itself, if it offers more than this trait. `table` and `sequences` downcast it.

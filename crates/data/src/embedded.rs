@@ -24,7 +24,7 @@ pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<O
         Some(_) if options.factor_table().is_none() => Vec::new(),
         Some(other) if reading.locate(other).is_ok() => factors_of(other, Rows::Table(&table))?,
         Some(columns) => factors_of(&format!("{table}:{columns}"), Rows::None)?,
-        // The column beside the bytes has the pictures' former names.
+        // All other columns are factors, except the one with the pictures' original file names.
         None => {
             let frame = read_table(&table, reading, &mut Vec::new()).unwrap_or_default();
             let names = frame.columns.iter().map(|column| &*column.name);
@@ -48,7 +48,7 @@ pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<O
     Ok(Some(Opened::converted((manifest, pixels), factors, notes)))
 }
 
-/// Leaves out the other rows, and any class that only they had.
+/// Keeps only these `rows` of a factor, and drops the classes that none of them has.
 fn keep_rows(factor: &mut Factor, rows: &[usize]) {
     let before = levels(&factor.values);
     factor.values = rows.iter().map(|&row| factor.values[row]).collect();

@@ -64,7 +64,7 @@ fn number_classes(column: Factor) -> (FactorInfo, Vec<f64>) {
     (factor, values)
 }
 
-/// A factor that is known to be discrete, with no missing values.
+/// A discrete factor of a published data set or of a grid, with no missing values.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct KnownFactor {
     pub name: String,
@@ -82,7 +82,7 @@ impl KnownFactor {
         }
     }
 
-    /// Names the classes, unless a value has no name and so shows that they are not these.
+    /// Names the classes, unless some value is not an index into `names`.
     pub fn name_classes(&mut self, names: &[&str]) {
         let is_named =
             |value: &f64| value.fract() == 0.0 && (0.0..names.len() as f64).contains(value);
@@ -126,7 +126,7 @@ impl KnownFactor {
     }
 }
 
-/// Known factors as columns, reported in `notes`.
+/// Converts known factors to factors, drops constant ones if asked to, and notes the result.
 pub(crate) fn known_columns(
     known: Vec<KnownFactor>,
     keep_constant: bool,

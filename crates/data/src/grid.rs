@@ -1,4 +1,4 @@
-//! Finds the row of any combination of factors, in a set that has each of them once.
+//! Finds the row of any combination of factors, in a set that has each combination once.
 
 use crate::Dataset;
 
@@ -29,7 +29,7 @@ impl FullGrid {
         Some(Self { sizes, rows })
     }
 
-    /// The classes of each factor.
+    /// The number of classes of each factor.
     pub fn sizes(&self) -> &[usize] {
         &self.sizes
     }

@@ -10,13 +10,13 @@ pub(crate) const MAX_SIDE: usize = 1024;
 pub(crate) const MAX_STORED_SIDE: usize = 8192;
 /// The longest side of a picture file.
 pub(crate) const MAX_PICTURE_SIDE: u32 = 16_384;
-/// Bytes in one file of a folder or archive that is read whole, and in one decoded picture.
+/// The most bytes in a file that is read whole, and in one decoded picture.
 pub(crate) const MAX_PICTURE_BYTES: u64 = 1 << 29;
 
-/// Each frame is decoded in every step, so longer sequences are more likely a mistake.
+/// The most frames in a sequence. Every frame is decoded in each step, so more is likely a mistake.
 pub const MAX_FRAMES: usize = 65;
 
-/// Each has two networks of its own.
+/// The most transformations. A model has two networks for each of them.
 pub const MAX_TRANSFORMATIONS: usize = 64;
 
 /// Refuses to serve images outside [`MIN_SIDE`] to [`MAX_SIDE`].

@@ -1,4 +1,4 @@
-//! From a source to a data set: tells what kind it is, and hands it to its reader.
+//! Opens a source: finds out what kind it is, and hands it to its reader.
 
 use std::mem::take;
 use std::path::Path;
@@ -157,7 +157,7 @@ fn open_file(source: FileSource, kind: FileKind, options: &OpenOptions) -> Resul
     }
 }
 
-/// One picture takes less time to decode than to look up, so it is never cached.
+/// Opens a single picture. It is never cached, since decoding it is faster than a cache lookup.
 fn open_picture(source: FileSource, options: &OpenOptions) -> Result<Opened> {
     if let Some(part) = source.part {
         let detail = format!("it is one picture and has no parts; leave out ':{part}'");
@@ -170,9 +170,10 @@ fn open_picture(source: FileSource, options: &OpenOptions) -> Result<Opened> {
     assemble(converted, &tree, options, Vec::new())
 }
 
-/// Even the layout is told inside the conversion, since listing a tar archive means reading it.
+/// Opens a folder or archive. Its layout is detected inside the cached conversion, since listing a
+/// tar archive means reading all of it.
 fn open_tree(mut tree: Tree, source: FileSource, options: &OpenOptions) -> Result<Opened> {
-    // Joining has to wait for the conversion, but a mistyped path need not.
+    // Check the path of the factors now, before the slow conversion. The join comes after it.
     if let Some(factors) = options.factor_table() {
         options.labelling.locate(factors)?;
     }
@@ -187,7 +188,7 @@ fn open_tree(mut tree: Tree, source: FileSource, options: &OpenOptions) -> Resul
     assemble(converted, &tree, options, notes)
 }
 
-/// Gives converted files their factors.
+/// Builds the data set from converted files, and finds their factors.
 fn assemble(
     (mut manifest, pixels): Converted,
     tree: &Tree,

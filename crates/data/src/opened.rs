@@ -17,7 +17,7 @@ pub struct Opened {
     pub notes: Vec<String>,
     /// The files of a folder or archive that gave no image, in order of path.
     pub skipped: Vec<Skipped>,
-    /// What to repeat for new images.
+    /// How the images were prepared. A trained model applies the same to new images.
     pub preparation: Preparation,
     /// The share of the images' values that lay outside their range.
     pub clipped: f64,

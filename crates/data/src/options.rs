@@ -12,7 +12,7 @@ use crate::error::bad_setting;
 use crate::sequence_options::SequenceOptions;
 use crate::{Progress, Schema, data_home, limits};
 
-/// Choices that a source leaves open.
+/// How to open a source.
 #[derive(Clone, Default)]
 pub struct OpenOptions {
     /// The height and width to serve. The default follows from the data.
@@ -23,17 +23,18 @@ pub struct OpenOptions {
     pub labelling: ReadOptions,
     /// 1 for grey (Rec. 601 luma) or 3 for colour, or one more to keep an extra band.
     pub channels: Option<usize>,
-    /// How to meet another aspect ratio. The default is to crop.
+    /// How to fit images to another aspect ratio. The default is to crop.
     pub fit: Option<AspectFit>,
     /// How to resize. The default is by area, unless a data set's protocol says otherwise.
     pub filter: Option<Filter>,
     /// The values of black and white, for all but 8-bit data.
     pub range: Option<[f64; 2]>,
-    /// The same for an extra band, if it does not share `range`.
+    /// The range of an extra band, if it differs from `range`.
     pub band_range: Option<[f64; 2]>,
     /// How to choose the range if none is given.
     pub range_rule: RangeRule,
-    /// That of a trained model. With it, nothing is inferred from the images as a set.
+    /// A trained model's convention for scaling pixels. If given, no range is inferred from the
+    /// set.
     pub convention: Option<Convention>,
     /// What to do with alpha or another extra band.
     pub alpha: Alpha,
@@ -71,9 +72,9 @@ pub struct RowOptions {
     pub shared_scale: bool,
     /// Whether the schema is not to be [robust](Schema::robust).
     pub is_plain: bool,
-    /// Whether to keep labels of under five rows, as a description of the file does.
+    /// Whether to keep labels that under five rows have, as `data info` does.
     pub keeps_rare_labels: bool,
-    /// A model's columns, which the table must have. It overrules the other choices.
+    /// A trained model's schema, whose columns the table must have. It overrules the other options.
     pub like: Option<Arc<Schema>>,
 }
 
@@ -83,7 +84,7 @@ impl RowOptions {
     }
 }
 
-/// How an image meets an aspect ratio other than its own.
+/// How an image is fitted to an aspect ratio other than its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AspectFit {
@@ -94,7 +95,7 @@ pub enum AspectFit {
     Stretch,
 }
 
-/// How new pixels follow from old ones.
+/// The resampling filter for resizing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Filter {
@@ -105,11 +106,11 @@ pub enum Filter {
     Lanczos,
 }
 
-/// How the range of deep pixels follows from their values.
+/// How the range of pixels with more than 8 bits is inferred from their values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RangeRule {
-    /// The usual range, or one from quantiles if that would crush the pictures. Picture files that
-    /// hold only 0 and 1 are masks.
+    /// The usual range, or one from quantiles if the usual one is too wide. Picture files that hold
+    /// only 0 and 1 are masks.
     #[default]
     Robust,
     /// The usual range, which holds the least and the greatest value.
@@ -120,7 +121,7 @@ pub enum RangeRule {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Alpha {
-    /// It is a channel, unless it is transparency that hides nothing against white.
+    /// The band is kept as a channel, unless it is transparency and white hides nothing behind it.
     #[default]
     Auto,
     /// It is transparency, and the image is shown against white.
@@ -135,11 +136,11 @@ pub enum Alpha {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Convention {
-    /// 0 to 1, or only black and white. A new image of larger whole numbers runs to 255.
+    /// Training images ran from 0 to 1, or were binary. New images of larger integers run to 255.
     Unit,
-    /// Integers from 0 to 255. A new image of floats that stay below 1 runs to 1.
+    /// Training images were integers up to 255. New images of floats that stay below 1 run to 1.
     Byte,
-    /// Floats from 0 to 255. So do new images, however dark.
+    /// Training images were floats up to 255. New images run to 255 too, however dark they are.
     FloatByte,
 }
 
@@ -181,7 +182,7 @@ impl Preparation {
 }
 
 impl Default for Preparation {
-    /// What holds for a model that records no preparation.
+    /// The preparation of a stored model that records none.
     fn default() -> Self {
         Self {
             fit: AspectFit::Stretch,
@@ -197,7 +198,7 @@ impl Default for Preparation {
 }
 
 impl OpenOptions {
-    /// Refuses what is wrong whatever the data.
+    /// Refuses options that are invalid for any data.
     pub(crate) fn check(&self, source: &str) -> Result<()> {
         if let Some((height, width)) = self.size {
             limits::check_size(source, height, width)?;
@@ -251,7 +252,7 @@ impl OpenOptions {
         )
     }
 
-    /// The choices in force, with the scaling of 8-bit data.
+    /// The preparation that these options give, assuming 8-bit data.
     pub(crate) fn preparation(&self) -> Preparation {
         Preparation {
             fit: self.fit.unwrap_or_default(),
@@ -262,7 +263,7 @@ impl OpenOptions {
         }
     }
 
-    /// These options with a publisher's training size and filter, where they leave the choice.
+    /// These options, with a benchmark's usual image size and filter where none was chosen.
     pub(crate) fn with_protocol(&self, side: usize, filter: Filter) -> Self {
         Self {
             size: self.size.or((!self.as_stored).then_some((side, side))),

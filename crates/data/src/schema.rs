@@ -13,14 +13,14 @@ use unbraid_table::spelling::date::{DAY, SECOND};
 /// its column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
-    /// In the file's order.
+    /// The columns, in the file's order.
     pub columns: Vec<Feature>,
     /// Whether the names are the file's own, and not positions.
     pub named: bool,
-    /// The columns in that file, used or not.
+    /// The number of columns in the training file, used or not.
     pub stored_width: usize,
-    /// Whether it has sentinels, statistics of the training rows alone, and nothing about one row.
-    /// A model of format 1 does not.
+    /// Whether the schema follows `column_rule=robust`: it has sentinels, statistics of the
+    /// training rows alone, and nothing that identifies one row. Models of format 1 do not.
     #[serde(default)]
     pub robust: bool,
 }
@@ -49,13 +49,13 @@ pub enum Coding {
 pub struct Number {
     /// The mean.
     pub mean: f64,
-    /// Above zero.
+    /// The divisor, which is above zero.
     pub scale: f64,
     /// The standard deviation.
     pub deviation: f64,
-    /// What decoded values are clamped to.
+    /// The range that decoded values are clamped to.
     pub range: [f64; 2],
-    /// Whether some training rows lack it, so that the encoder is told which do.
+    /// Whether any training row lacks the value. If so, the encoder gets an input that marks those.
     #[serde(rename = "has_gaps")]
     pub has_missing: bool,
     /// A code for "missing", such as -9999. It counts as missing, and has an indicator of its own.
@@ -66,7 +66,7 @@ pub struct Number {
     pub dates: Option<Dates>,
 }
 
-/// How fine the dates of a column are.
+/// The resolution of a column of dates.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Dates {
@@ -104,13 +104,13 @@ impl Number {
 /// A categorical column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Category {
-    /// In their declared order, or else sorted.
+    /// The labels, in their declared order or else sorted.
     pub labels: Vec<String>,
-    /// How often each occurs. They add up to 1.
+    /// Each label's share of the training rows. The shares add up to 1.
     pub shares: Vec<f64>,
 }
 
-/// One cell in the table's own terms.
+/// One cell of a sample or a reconstruction, in the table's own units and labels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DecodedCell<'a> {
     /// A missing value.
@@ -174,7 +174,7 @@ impl Schema {
         (self.blocks().last()).map_or_else(|| self.numbers().count(), |block| block.end)
     }
 
-    /// Whether a table could have given this schema.
+    /// Whether the schema is valid. One from a damaged model file may not be.
     pub fn is_supported(&self) -> bool {
         let is_sound = |column: &Feature| match &column.coding {
             Coding::Number(number) => number.scale > 0.0 && number.range[0] <= number.range[1],

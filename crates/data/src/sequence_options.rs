@@ -8,7 +8,7 @@ use unbraid_core::{Error, Result};
 use crate::error::bad_setting;
 use crate::limits::MAX_TRANSFORMATIONS;
 
-/// How sequences come about.
+/// How sequences are made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SequenceKind {
     /// Each image is enlarged, turned or recoloured.
@@ -19,10 +19,10 @@ pub enum SequenceKind {
     Recorded,
 }
 
-/// Choices that the data leaves open.
+/// How to take sequences from images.
 #[derive(Clone, Debug, Default)]
 pub struct SequenceOptions {
-    /// The default follows from the data.
+    /// The kind of sequences. The default follows from the data.
     pub kind: Option<SequenceKind>,
     /// `NAME` or `NAME:STRIDE` with commas between them, or a count for recordings with no labels.
     pub transformations: Option<String>,
@@ -32,11 +32,11 @@ pub struct SequenceOptions {
     pub random_start: bool,
 }
 
-/// A transformation that was asked for: its place among those on offer, and its stride.
+/// A requested transformation: its index among the available ones, and its stride.
 pub(crate) type Chosen = (usize, Option<usize>);
 
 impl SequenceOptions {
-    /// The transformations that are named, if any are. `offer` introduces the `known` ones.
+    /// Parses the named transformations. In an error, `offer` introduces the list of `known` ones.
     pub(crate) fn choose(&self, known: &[String], offer: &str) -> Result<Option<Vec<Chosen>>> {
         let Some(text) = &self.transformations else {
             return Ok(None);
@@ -74,7 +74,7 @@ impl SequenceOptions {
         bad_setting(format!("transformations={text}"), advice)
     }
 
-    /// The end of a fingerprint.
+    /// The suffix that a random start adds to the fingerprint.
     pub(crate) fn start(&self) -> &'static str {
         if self.random_start { "-random" } else { "" }
     }

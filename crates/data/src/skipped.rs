@@ -54,7 +54,7 @@ impl Skipped {
     }
 }
 
-/// Why a file of this name is never data.
+/// The reason to skip a file of this name, if there is one.
 pub(crate) fn unwanted(name: &str) -> Option<&'static str> {
     match is_hidden(name) {
         true if name.contains(MAC_FOLDER) => Some("macOS metadata"),

@@ -22,12 +22,12 @@ pub fn absolute_source(source: &str) -> String {
     }
 }
 
-/// Whether `source` is the name of a look-alike, and so no path.
+/// Whether `source` is the name of a built-in data set, and not a path.
 pub fn is_built_in(source: &str) -> bool {
     Lookalike::named(source).is_some()
 }
 
-/// Explains a source that is no file, but a typo away from the name of a data set.
+/// The error for a source that is not a file, if it looks like a misspelt name of a data set.
 pub(crate) fn unknown_dataset(source: &str) -> Option<unbraid_table::Error> {
     let (typed, part) = source.split_at(source.find(':').unwrap_or(source.len()));
     let nearest = nearest_name(typed)?;

@@ -1,4 +1,4 @@
-//! Points under one of four costs, and the way back from the costs' gradient to the points'.
+//! The costs between points, and the chain rule from a gradient at the costs to one at the points.
 
 use std::fmt;
 use std::str::FromStr;
@@ -11,7 +11,7 @@ use crate::error::{check_equal, check_matrix, require};
 use crate::linalg::{flat, largest, multiply, sum};
 use crate::{Geometry, Real, Result, Stat};
 
-/// A point shorter than this has no direction.
+/// A point with a smaller norm than this is blank: it has no direction.
 const BLANK: f64 = 1e-8;
 
 /// The cost between two points of one space.
@@ -31,11 +31,11 @@ pub enum Cost {
 }
 
 impl Cost {
-    /// The names, in the order of the variants. The first two are blind to the points' scale; a
-    /// gap under the others falls without bound as the points grow, so it cannot be trained on.
+    /// The names, in the order of the variants. The first two ignore the points' scale. Under the
+    /// others a gap falls without bound as the points grow, so it cannot be trained on.
     pub const NAMES: &[&str] = &["cosine", "scaled_sqeuclidean", "sqeuclidean", "inner"];
 
-    /// The usual measure of its size. The mean inner product of centred points is 0.
+    /// The default statistic for the size of these costs. Centred inner products have a mean of 0.
     pub fn stat(self) -> Stat {
         if self == Self::Inner {
             Stat::Std
@@ -44,7 +44,7 @@ impl Cost {
         }
     }
 
-    /// Whether moving all points alike leaves it unchanged.
+    /// Whether the cost is unchanged when all points are translated alike.
     pub fn is_distance(self) -> bool {
         matches!(self, Self::ScaledSqeuclidean | Self::Sqeuclidean)
     }
@@ -79,13 +79,13 @@ pub struct Cloud<T> {
 }
 
 impl<T: Real> Cloud<T> {
-    /// From a point in each row.
+    /// The costs between the rows of `points`.
     pub fn new(points: ArrayView2<T>, cost: Cost) -> Result<Self> {
         check_matrix("points", points)?;
         let mut points = points.as_standard_layout().into_owned();
         if cost.is_distance() {
-            // Far from the origin, a Gram matrix loses the distances. Taking a point away first
-            // makes equal points exactly zero.
+            // Centre the points: far from the origin, a Gram matrix loses the distances to
+            // rounding. Subtracting one point first makes equal points exactly zero.
             points -= &points.row(0).to_owned();
             points -= &(points.sum_axis(Axis(0)) / T::of(points.nrows() as f64));
         }
@@ -98,7 +98,7 @@ impl<T: Real> Cloud<T> {
         Ok(cloud)
     }
 
-    /// From the inner products of the points, for a caller with a faster way to them.
+    /// The costs from the points' Gram matrix, for a caller that can compute it faster.
     pub fn from_gram(gram: Array2<T>, cost: Cost) -> Result<Self> {
         check_matrix("inner products", gram.view())?;
         check_equal(
@@ -119,7 +119,7 @@ impl<T: Real> Cloud<T> {
             Cost::Cosine => T::one() - gram[(i, j)] * (inverse_norms[i] * inverse_norms[j]),
             _ => (squares[i] + squares[j] - T::of(2.0) * gram[(i, j)]).max(T::zero()),
         });
-        // Points along one ray differ by rounding alone, which must not pass for structure.
+        // Points in one direction have costs of rounding error only, which are set to exactly zero.
         if cost == Cost::Cosine && largest(flat(&matrix)) < 64.0 * T::epsilon().wide() {
             matrix.fill(T::zero());
         }
@@ -209,7 +209,8 @@ fn laplacian<T: Real>(g: Array2<T>) -> Array2<T> {
     (Array2::from_diag(&g.sum_axis(Axis(1))) - g) * T::of(4.0)
 }
 
-/// A cost is a square, and an energy is the square of a cost.
+/// Refuses points so large or small that a cost (a square) or an energy (its square) is out of
+/// range.
 fn check_magnitude<T: Real>(size: f64, cost: Cost) -> Result<()> {
     let power = if matches!(cost, Cost::Inner | Cost::Sqeuclidean) {
         4.0

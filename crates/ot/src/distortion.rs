@@ -14,7 +14,7 @@ pub struct Pair<'a, T> {
 }
 
 impl<'a, T: Real> Pair<'a, T> {
-    /// With equal weights.
+    /// Pairs two clouds row for row, with equal weights.
     pub fn new(x: &'a Cloud<T>, y: &'a Cloud<T>) -> Result<Self> {
         let points = x.geometry().points();
         check_equal((points, "points"), (y.geometry().points(), "images"))?;
@@ -24,7 +24,7 @@ impl<'a, T: Real> Pair<'a, T> {
         })
     }
 
-    /// With other weights, which are scaled to sum to 1.
+    /// Replaces the weights. They are scaled to sum to 1.
     pub fn weighted(mut self, weights: &[f64]) -> Result<Self> {
         let mass = check_weights(weights, self.weights.len())?;
         self.weights = weights.iter().map(|weight| weight / mass).collect();

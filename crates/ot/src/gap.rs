@@ -11,12 +11,13 @@ use crate::{
 /// Below this ε₀, `f32` exponents are too coarse, and the plan is found in `f64`.
 const LEAST_SINGLE_EPSILON0: f64 = 0.01;
 
-/// The solver's settings. The default is for training.
+/// The solver's settings. The defaults are those used in training.
 #[derive(Clone, Copy)]
 pub struct GapSolver<'a> {
     /// `ε = ε₀·stat(A)·stat(B)`
     pub epsilon0: f64,
-    /// By default, the usual one for each cost.
+    /// The statistic that measures the size of the costs. By default,
+    /// [`Cost::stat`](crate::Cost::stat).
     pub stat: Option<Stat>,
     /// Makes the gap robust: each point is first weighted by `√(p_i q_i)`, the mass that an
     /// unbalanced plan with this ρ leaves it.
@@ -36,7 +37,7 @@ impl Default for GapSolver<'_> {
     }
 }
 
-/// The gap of a map, and what its gradients need.
+/// The gap of a map, with the quantities from which its gradients follow.
 #[derive(Clone, Debug)]
 pub struct Gap<'a, T> {
     /// The distortion of the map.
@@ -51,9 +52,9 @@ pub struct Gap<'a, T> {
     pub plan_entropy: f64,
     /// The ε that was used.
     pub epsilon: f64,
-    /// `P`
+    /// The transport plan, `P`.
     pub plan: TransportPlan<T>,
-    /// How the solves went.
+    /// The convergence of all solves together.
     pub convergence: Convergence,
     /// The points, with the weights that were used.
     pub pair: Pair<'a, T>,
@@ -79,7 +80,7 @@ impl GapSolver<'_> {
             let found = self.unbalanced(&pair, rho)?;
             let [p, q] = found.plan.marginals();
             let kept: Vec<f64> = p.iter().zip(q).map(|(p, q)| (p * q).sqrt()).collect();
-            // Lesser weights change no sum, and would keep Sinkhorn in the log domain.
+            // Smaller weights affect no sum, but would keep Sinkhorn in its slow log domain.
             let least = T::epsilon().wide() * found.plan.mass() / kept.len() as f64;
             let kept: Vec<f64> = kept
                 .iter()
@@ -107,7 +108,7 @@ impl GapSolver<'_> {
         Ok(Gap::new(pair, plan, epsilon, convergence))
     }
 
-    /// Always in `f64`, since an outlier's exponents are large.
+    /// Solves the unbalanced problem, always in `f64` since an outlier's exponents are large.
     fn unbalanced<T: Real>(&self, pair: &Pair<T>, rho: f64) -> Result<Matching<f64>> {
         let [x, y]: [Geometry<f64>; 2] = pair.clouds.map(|cloud| {
             let size = cloud.geometry().stat(cloud.cost().stat());

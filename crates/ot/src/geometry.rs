@@ -50,7 +50,7 @@ pub struct Geometry<T> {
 }
 
 impl<T: Real> Geometry<T> {
-    /// Any finite, symmetric costs.
+    /// Takes any matrix of finite, symmetric costs.
     pub fn new(costs: ArrayView2<T>) -> Result<Self> {
         check_matrix("costs", costs)?;
         check_equal((costs.nrows(), "rows of costs"), (costs.ncols(), "columns"))?;
@@ -79,10 +79,10 @@ impl<T: Real> Geometry<T> {
         self.matrix.nrows()
     }
 
-    /// The size of the costs, or 0 if it is within their rounding.
+    /// This statistic of the costs, or 0 if it is no larger than their rounding error.
     pub fn stat(&self, stat: Stat) -> f64 {
         let (costs, count) = (flat(&self.matrix), self.matrix.len() as f64);
-        // Summed as differences, equal costs have exactly their mean.
+        // Summing differences from the first cost gives equal costs their exact mean.
         let (first, max) = (costs[0].wide(), largest(costs));
         let mean = first + sum([costs; 2], |cost, _| cost - first) / count;
         let value = match stat {
@@ -141,8 +141,8 @@ pub(crate) struct Operand<'a, T> {
 }
 
 impl<T: Real> Operand<'_, T> {
-    /// Takes the weighted mean row from each row. That shifts whole rows or columns of `APB`,
-    /// which a balanced plan ignores, and leaves exponents small enough to be exact.
+    /// Subtracts the weighted mean row from each row. That shifts whole rows or columns of `APB`,
+    /// which a balanced plan ignores, and keeps the exponents small enough to be accurate.
     pub fn centred(mut self, weights: &[f64]) -> Self {
         let mass: f64 = weights.iter().sum();
         let mut mean = Array1::zeros(self.outer.ncols());

@@ -10,10 +10,10 @@ use crate::geometry::cross;
 use crate::sinkhorn::Gibbs;
 use crate::{Error, Geometry, Potentials, Real, Result, Sinkhorn, TransportPlan};
 
-/// The solver's settings. The default is for training.
+/// The solver's settings. The defaults are those used in training.
 #[derive(Clone, Copy)]
 pub struct GromovWasserstein<'a> {
-    /// It stops when a step changes the plan by less than this, in L1.
+    /// The solver stops when a step changes the plan by less than this, in the L1 norm.
     pub tolerance: f64,
     /// The most steps.
     pub max_steps: usize,
@@ -31,19 +31,19 @@ impl Default for GromovWasserstein<'_> {
     }
 }
 
-/// How a solve went.
+/// The work that a solve took, and whether it converged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Convergence {
-    /// Linear problems solved.
+    /// The number of linear problems solved.
     pub steps: usize,
-    /// Sweeps over all of them.
+    /// The number of Sinkhorn sweeps over all linear problems.
     pub sweeps: usize,
-    /// Whether the last one and the plan both met their tolerances.
+    /// Whether the last linear problem and the plan both met their tolerances.
     pub converged: bool,
 }
 
 impl Convergence {
-    /// For a plan that needed no solver.
+    /// The record of a plan that needed no solver.
     pub(crate) const EXACT: Self = Self {
         steps: 0,
         sweeps: 0,
@@ -54,14 +54,14 @@ impl Convergence {
 /// The solution of a quadratic problem.
 #[derive(Clone, Debug)]
 pub struct Matching<T> {
-    /// `P`
+    /// The transport plan, `P`.
     pub plan: TransportPlan<T>,
-    /// How the solve went.
+    /// Whether the solve converged, and the work that it took.
     pub convergence: Convergence,
 }
 
 impl GromovWasserstein<'_> {
-    /// No caps, and a tenth of `tolerance` for each step.
+    /// A solver with no limit on iterations. Each linear problem gets a tenth of `tolerance`.
     pub fn uncapped(tolerance: f64) -> Self {
         Self {
             tolerance,
@@ -74,8 +74,8 @@ impl GromovWasserstein<'_> {
         }
     }
 
-    /// Repeats `P ← Sinkhorn(−2APB)`, each time from the potentials before. Converged or not, the
-    /// plan has the marginals `weights`.
+    /// Repeats `P ← Sinkhorn(−2APB)`, warm-started from the previous potentials. The plan has the
+    /// marginals `weights` even if it did not converge.
     pub fn solve<T: Real>(
         &self,
         [x, y]: [&Geometry<T>; 2],
@@ -146,7 +146,7 @@ pub(crate) fn inverse<T: Real>(epsilon: f64) -> Result<f64> {
 }
 
 impl<T: Real> TransportPlan<T> {
-    /// `E(P)`, from the plan's own marginals. The weights in their place can make it negative.
+    /// `E(P)`, from the plan's own marginals. Using the weights instead could make it negative.
     pub fn energy(&self, [x, y]: [&Geometry<T>; 2]) -> f64 {
         let mut product = Array2::zeros(self.0.dim());
         cross(1.0, &x.operand(), self, &y.operand(), &mut product);

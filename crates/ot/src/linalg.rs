@@ -17,7 +17,7 @@ pub(crate) fn multiply_into<T: Real>(
     right: ArrayView2<T>,
     out: &mut Array2<T>,
 ) {
-    /// Rows in a task. Each task packs `right` anew.
+    /// The rows in one parallel task. Each task packs `right` again.
     const ROWS: usize = 256;
     let scale = T::of(scale);
     if left.nrows() <= ROWS {
@@ -70,7 +70,8 @@ pub(crate) fn reduce<T: Copy, S: Copy>(
             lanes[lane] = combine(lanes[lane], term(x[lane], y[lane]));
         }
     }
-    // Out of the optimiser's sight, or it shapes the loop above after the narrow steps below.
+    // Without `black_box`, the optimiser narrows the vectors of the loop above to suit the sums
+    // below.
     let mut lanes = std::hint::black_box(lanes);
     for width in [8, 4, 2, 1] {
         for lane in 0..width {

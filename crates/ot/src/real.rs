@@ -9,7 +9,7 @@ pub trait Real: NdFloat + Default {
     /// The logarithm of the smallest kernel entry that is not rounded to zero.
     const FLOOR: f64;
     /// The logarithm of the largest scaling. Entries under the floor stay negligible when scaled
-    /// twice by it, and those above stay clear of subnormal numbers, which are slow.
+    /// twice by it, and entries above the floor do not become subnormal, which is slow.
     const REACH: f64;
 
     /// The nearest value.

@@ -28,7 +28,7 @@ pub(crate) fn member_names(archive: &Archive) -> Vec<String> {
     names.map(String::from).collect()
 }
 
-/// Tells damage from a compression or an encryption that is not supported.
+/// Converts a zip error, telling damage apart from an unsupported compression or encryption.
 pub fn zip_error(place: &str, cause: ZipError) -> Error {
     match cause {
         ZipError::Io(cause) => Error::reading(place)(cause),

@@ -1,4 +1,4 @@
-//! The members of a file as streams of stored bytes, for arrays that are too large to be tables.
+//! Streams the raw bytes of a file's arrays, for images and other data too large for a table.
 
 use unbraid_core::text::tuple;
 
@@ -73,7 +73,7 @@ impl ArrayFile {
         })
     }
 
-    /// Whether it is one array that has no name.
+    /// Whether the file is a single unnamed array, as an `.npy` file is.
     pub fn is_single(&self) -> bool {
         self.store.form == StoreKind::Single
     }
@@ -88,7 +88,7 @@ impl ArrayFile {
         self.store.choices()
     }
 
-    /// The member of this name. A lone array is not a member.
+    /// The member of this name. A single unnamed array never matches.
     pub fn member(&self, name: &str) -> Option<&ArrayInfo> {
         (self.arrays.iter()).find(|array| array.name == name && !self.is_single())
     }
@@ -98,7 +98,7 @@ impl ArrayFile {
         (self.store.members[array.index].kind).check(|| array.place.clone())
     }
 
-    /// How `array` is stored, once its shape is known to agree with the file and the limits.
+    /// How `array` is stored. Fails if its shape contradicts the file's size or the limits.
     pub fn layout(&self, array: &ArrayInfo) -> Result<Layout> {
         let len = count_values(&array.place, &array.shape)?;
         self.store.reader.check(array.index)?;

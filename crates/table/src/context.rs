@@ -33,7 +33,7 @@ pub fn as_source(columns: Vec<Column>, context: &Context) -> (&'static str, Cont
     (source, context)
 }
 
-/// Runs a `reader` of tables. The monitor hears of the `notes` that it adds, even if it fails.
+/// Runs a `reader` of tables, and sends the notes that it adds to the monitor, even if it fails.
 pub fn read_noting<T>(
     context: &Context,
     notes: &mut Vec<String>,

@@ -47,13 +47,13 @@ impl Encoding {
         builder.utf8_passthru(true).strip_bom(true).build(bytes)
     }
 
-    /// One string of a binary file, unless it is invalid.
+    /// Decodes one string of a binary file. `None` if it is invalid.
     pub(crate) fn decode(self, bytes: &[u8]) -> Option<Cow<'_, str>> {
         let encoding = self.0.unwrap_or(encoding_rs::UTF_8);
         encoding.decode_without_bom_handling_and_without_replacement(bytes)
     }
 
-    /// What to say of invalid text.
+    /// The message for invalid text.
     pub(crate) fn complaint(self) -> String {
         format!(
             "its text is not valid {}; name the file's encoding, as in --encoding windows-1252",

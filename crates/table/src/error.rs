@@ -23,7 +23,7 @@ pub enum Error {
     #[error("{0}")]
     OutOfMemory(String),
 
-    /// Two readings remain, and they give different results.
+    /// The file is ambiguous, and its two interpretations give different results.
     #[error("'{place}' can be read in two ways: {readings}")]
     TwoReadings { place: String, readings: String },
 
@@ -66,7 +66,7 @@ impl Error {
         Self::Unfit(format!("the column {column} of '{place}' {detail}"))
     }
 
-    /// The cell in this `row` of a column holds `found`. `problem` goes on from there.
+    /// The error for a bad cell. `problem` continues the sentence that names the value `found`.
     pub fn cell(place: &str, column: &str, row: usize, found: &str, problem: &str) -> Self {
         let detail = format!("holds {found} in row {row} (counting from 0){problem}");
         Self::column(place, column, &detail)
@@ -83,7 +83,7 @@ impl Error {
         ))
     }
 
-    /// `choices` lists the members of the file.
+    /// The error for an unknown member. `choices` lists the members of the file.
     pub fn no_member(place: &str, part: &str, choices: &str) -> Self {
         Self::Unfit(format!(
             "'{place}' has no member '{part}'; choose from {choices}"
@@ -97,7 +97,7 @@ impl Error {
         ))
     }
 
-    /// `at` gives the row, and the line if there is one.
+    /// The error for a code that is not finite. `at` gives the row, and the line if there is one.
     pub(crate) fn bad_code(place: &str, found: &str, at: &str, column: &str) -> Self {
         let found = format!("{found} in row {at}, column {}", quote(column));
         let advice =

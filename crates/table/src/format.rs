@@ -125,7 +125,7 @@ impl FileKind {
             _ if text.starts_with("version https://git-lfs") => Self::LfsPointer,
             _ if text.starts_with("%%matrixmarket") => Self::MatrixMarket,
             _ if is_json(text) => Self::Json,
-            // Exports of fixed width leave a NUL here and there.
+            // Text from fixed-width exports may hold a few NUL bytes.
             _ if 50 * count_controls(start) <= start.len() => Self::Text,
             _ => Self::Unknown,
         }
@@ -136,7 +136,7 @@ impl FileKind {
         matches!(self, Self::Readable(format) if format.name == name)
     }
 
-    /// What messages call it.
+    /// What messages call a file of this kind.
     pub fn description(self) -> &'static str {
         match self {
             Self::Readable(format) => format.description,
@@ -176,7 +176,7 @@ impl FileKind {
         }
     }
 
-    /// Refuses a file of this format as a table.
+    /// The error for a file of this kind that was given as a table.
     pub fn refusal(self, place: &str) -> Error {
         let advice = match self {
             Self::Unknown => "save the table as CSV, Parquet or .npy, or name its --encoding",

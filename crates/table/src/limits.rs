@@ -4,17 +4,17 @@ use unbraid_core::text::tuple;
 
 use crate::{Error, Result};
 
-/// Values in one array. MPI3D, the largest benchmark that ships as an array, has 1.3e10.
+/// The most values in one array. MPI3D, the largest benchmark stored as an array, has 1.3e10.
 const MAX_VALUES: u64 = 1 << 35;
-/// Cells in one table: twice a million rows of 4,096 columns.
+/// The most cells in one table: twice a million rows of 4,096 columns.
 const MAX_CELLS: u64 = 1 << 33;
-/// Columns in one table, which allows for a million samples that are stored in columns.
+/// The most columns in one table, which allows for a million samples stored in columns.
 pub(crate) const MAX_COLUMNS: usize = 1 << 21;
-/// Bytes in one line of text, a safetensors header or a Parquet footer.
+/// The most bytes in one line of text, a safetensors header or a Parquet footer.
 pub(crate) const MAX_PIECE_BYTES: usize = 1 << 27;
-/// Arrays in an HDF5 or MAT file.
+/// The most arrays in an HDF5 or MAT file.
 pub(crate) const MAX_MEMBERS: usize = 1 << 16;
-/// Levels of groups, structs or Parquet columns within one another.
+/// The deepest nesting of groups, structs or Parquet columns.
 pub(crate) const MAX_NESTING: usize = 32;
 /// Deflate cannot expand its input by more than this factor.
 pub(crate) const MAX_DEFLATE_RATIO: u64 = 1032;

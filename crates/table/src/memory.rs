@@ -20,7 +20,7 @@ pub struct Column {
 }
 
 impl Column {
-    /// NaN marks a gap.
+    /// Numbers, in which NaN marks a missing value.
     pub fn numbers(values: Vec<f64>) -> Self {
         Self::floats(values, 64)
     }
@@ -45,12 +45,12 @@ impl Column {
         Self::new(Values::Dates(values))
     }
 
-    /// The empty string marks a gap.
+    /// Text, in which the empty string marks a missing value.
     pub fn text(cells: Vec<String>) -> Self {
         Self::new(Values::Text(cells.into_iter().collect()))
     }
 
-    /// Classes, given as each row's place among the `labels`.
+    /// Classes, given as each row's index into `labels`.
     pub fn categories(labels: &[String], rows: Vec<Option<usize>>, is_ordered: bool) -> Self {
         Self {
             categorical: true,
@@ -113,7 +113,7 @@ impl Frame {
 
     /// Joins frames on their indexes. Each comes with its name in messages.
     ///
-    /// Where that has two readings, an `id` of `index` joins them and one of `none` pairs by position.
+    /// If that is ambiguous, an `id` of `index` forces the join, and `none` pairs rows by position.
     pub fn gather(
         mut frames: Vec<(String, Self)>,
         id: Option<&str>,

@@ -10,7 +10,8 @@ use crate::{Encoding, FileSource, Frames, Result};
 pub struct ReadOptions {
     /// The columns that identify rows, or `none` to pair rows by position.
     pub id: Option<String>,
-    /// Whether a sample whose id the factors lack is unlabelled, and a label of no sample is dropped.
+    /// Whether to accept ids that only one table has. Such samples are unlabelled, and such labels
+    /// are dropped.
     pub allow_unmatched: bool,
     /// Whether tables that share no ids pair by position even if one has ids that are out of order.
     #[doc(hidden)]

@@ -18,7 +18,7 @@ pub struct FileSource<'a> {
 }
 
 impl<'a> FileSource<'a> {
-    /// Takes the longest prefix that exists as the path, since paths may hold colons too.
+    /// Splits a source. Paths may hold colons too, so the path is the longest prefix that exists.
     pub fn locate(source: &'a str) -> Result<Self> {
         let missing = || match Path::new(source).try_exists() {
             Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
@@ -40,7 +40,7 @@ impl<'a> FileSource<'a> {
     }
 }
 
-/// The file in the same folder whose name is a typo away, with any part put back.
+/// The source with its file name corrected, if a file in the same folder has a similar name.
 fn nearest_sibling(path: &Path) -> Option<String> {
     let last = path.file_name()?.to_str()?;
     let (typed, part) = last.split_at(last.find(':').unwrap_or(last.len()));

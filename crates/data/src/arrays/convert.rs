@@ -13,7 +13,7 @@ use crate::images::{
 };
 use crate::{Convention, OpenOptions, RangeRule};
 
-/// Levels that are collected before they are prepared, so that every thread has work.
+/// The bytes of pixels that are collected before resizing, so that every thread has work.
 const BATCH_BYTES: usize = 1 << 22;
 
 pub(super) struct Converter<'a> {
@@ -22,16 +22,16 @@ pub(super) struct Converter<'a> {
     pub number: Number,
     pub layout: &'a Layout,
     pub preparer: &'a Preparer,
-    /// With no range if the array has 8 bits.
+    /// The options, in which `range` is `None` for an 8-bit array.
     pub options: &'a OpenOptions,
 }
 
 /// A conversion whose range held every value.
 struct Attempt {
     manifest: Manifest,
-    /// The highest level.
+    /// The highest 8-bit level that was written.
     peak: u8,
-    /// Whether the range may have crushed the images.
+    /// Whether most values fall in a small part of the range, so that it may be too wide.
     is_narrow: bool,
 }
 
@@ -44,9 +44,10 @@ impl Converter<'_> {
         }
     }
 
-    /// The range is known only once every value is seen, and floats are too large to keep until
-    /// then. So each usual range is tried in turn, narrowest first; a wrong one nearly always fails
-    /// on the first image, which leaves one pass over the file. Any other range takes two.
+    /// Infers the pixel range while converting. The range is known only once every value is seen,
+    /// and the floats are too large to keep until then. So each usual range is tried in turn,
+    /// narrowest first. A wrong one nearly always fails on the first image, so this takes one pass
+    /// over the file. An unusual range takes two.
     fn inferring(&mut self, spool: &mut Spool) -> Result<Manifest> {
         let (rule, is_float) = (self.options.range_rule, self.number.is_float());
         let has_band = self.layout.shape.has_band();
@@ -136,7 +137,7 @@ impl Converter<'_> {
         if let Some(attempt) = self.attempt(Range::Clipped(range), exceptions, spool)? {
             return Ok(attempt.manifest);
         }
-        // Only a value that is not finite fails there, and the survey names its row.
+        // Clipping fails only on a value that is not finite, and `measure` reports its row.
         self.measure()?;
         Err(damaged(&self.array.place, "it changed while it was read"))
     }
@@ -214,7 +215,8 @@ impl Converter<'_> {
         Ok(fits)
     }
 
-    /// No image is whole before the end of the file, so the levels are spooled as they lie first.
+    /// Converts an array whose images are interleaved. No image is complete before the end of the
+    /// file, so the levels are first spooled in their stored order.
     fn interleaved(
         &mut self,
         quantiser: &mut Quantiser,
@@ -311,7 +313,7 @@ fn usual_range(bounds: Bounds, is_float: bool) -> [f64; 2] {
     } else if holds(BYTE) && !(is_float && Scale::new(BYTE).level(bounds.max) < DARK) {
         BYTE
     } else {
-        // Floats that hold a few small whole numbers are classes, not the dark end of 8 bits.
+        // Floats that are small whole numbers are class maps, not very dark 8-bit images.
         fitting_range(bounds.min, bounds.max, bounds.whole && bounds.max > 255.0)
     }
 }

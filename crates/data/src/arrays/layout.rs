@@ -14,22 +14,23 @@ const MAX_CHANNELS: usize = 4;
 
 /// How an array holds its images.
 pub(super) struct Layout {
-    /// A letter of `NTHWC` for each axis.
+    /// A letter for each axis: N for images, T for frames, H, W, and C for channels.
     pub axes: String,
-    /// Images, with each frame of a sequence as one.
+    /// The number of images. Each frame of a sequence counts as one.
     pub count: usize,
     /// The length of the axis `T`, if there is one.
     pub frames: Option<usize>,
     /// Whether the first frames of all sequences are stored before any second one.
     is_time_major: bool,
-    /// With 1 to 4 channels.
+    /// The shape of one image, which has 1 to 4 channels.
     pub shape: ImageShape,
     /// Elements from one image, row, column and channel to the next.
     pub strides: [usize; 4],
 }
 
 impl Layout {
-    /// The shape of `array` has been checked. MATLAB's users tend to put the image axis last.
+    /// The layout that `axes` gives, or else a guess. In `matlab` files the image axis is often
+    /// last.
     pub fn of(
         array: &ArrayInfo,
         column_major: bool,
@@ -141,7 +142,7 @@ fn given_axes(array: &ArrayInfo, given: &str) -> Result<String> {
     sorted.sort_unstable();
     let fits = match &sorted[..] {
         b"CHNW" | b"HNW" | b"CHW" => true,
-        // Only neighbours can be read as one axis of images.
+        // N and T must be adjacent, so that they can be merged into one axis of images.
         b"CHNTW" | b"HNTW" => axes.contains("NT") || axes.contains("TN"),
         _ => false,
     };
@@ -159,7 +160,8 @@ fn given_axes(array: &ArrayInfo, given: &str) -> Result<String> {
 
 fn plain_axes(array: &ArrayInfo, matlab: bool) -> Result<&'static str> {
     let sides = |height, width| height > MAX_CHANNELS && width > MAX_CHANNELS;
-    // Beside a square or in MATLAB, a far longer last axis counts images rather than pixels.
+    // A last axis counts images if it is too long for a side. Any two of these also suffice: the
+    // other axes are equal, it is far longer than them, the file is MATLAB's.
     let counts = |h: usize, w: usize, n: usize| {
         let far_longer = n > 2 * h.max(w);
         n > MAX_STORED_SIDE || (h == w && (far_longer || matlab)) || (matlab && far_longer)

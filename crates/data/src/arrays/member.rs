@@ -5,10 +5,10 @@ use unbraid_table::{ArrayFile, ArrayInfo, Error as TableError};
 
 use crate::error::bad_images;
 
-/// Members that are the images even when others have the shape of images too.
+/// The names of members that are taken for the images, even if others have a fitting shape.
 const USUAL: [&str; 2] = ["images", "imgs"];
 
-/// The array that `part` names, or else the one that plainly holds the images.
+/// The array that `part` names, or else the clear default. `None` if the file has no images.
 pub(super) fn images(file: &ArrayFile, part: Option<&str>) -> Result<Option<ArrayInfo>> {
     let place = &file.path;
     let fits = |array: &&ArrayInfo| array.numeric && array.shape.len() >= 3;

@@ -19,7 +19,7 @@ mod convert;
 mod layout;
 mod member;
 
-/// Members that are the factors, best first.
+/// The names of members that hold the factors, in order of preference.
 const FACTOR_MEMBERS: [&str; 5] = [
     "latents_classes",
     "factors",
@@ -108,7 +108,7 @@ pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<O
         if !is_cached {
             return in_memory(&array.place, |spool| converter.convert(spool));
         }
-        // Only what changes the pixels is in the recipe, so training and encoding share one file.
+        // The key has only what affects the pixels, so training and encoding share one cache file.
         let recipe = (
             &array.name,
             &layout.axes,
@@ -122,7 +122,7 @@ pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<O
         let key = Key::new(source.path, recipe, stamp);
         converted(&key, options, &mut notes, |spool| converter.convert(spool))
     };
-    // 8-bit data that has a model's convention anyway gets the pixels that training has cached.
+    // 8-bit data whose inferred scaling equals the model's can reuse the pixels cached in training.
     let mut shared = None;
     if is_cached && is_8_bit && options.convention.is_some() {
         let inferred = convert(&OpenOptions {
@@ -156,7 +156,7 @@ fn factors(
     options: &OpenOptions,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Factor>> {
-    // MPI3D's own factors are made from the sizes, and have names.
+    // For MPI3D, `factor_sizes` has already been used to make its named factors.
     let has_sizes = |recognised: &Recognised| {
         recognised.publisher == Publisher::Mpi3d && options.factor_sizes.is_some()
     };

@@ -1,4 +1,4 @@
-//! Digits below 5 or from 5 on, in red or in green.
+//! A biased task on digits: the label is low (0 to 4) or high, and the attribute is red or green.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -27,7 +27,7 @@ const STROKES: [&str; 10] = [
     "63 45 25 03 11 30 51 63 49",
 ];
 
-/// Digits drawn with a shaky pen. They are not MNIST.
+/// The task on synthetic digits, drawn from randomly jittered strokes. They are not MNIST.
 pub fn drawn_digits(bias: &Bias) -> Task {
     let sample = |mut spec: SampleSpec| {
         let digit = 5 * spec.class + spec.rng.random_range(0..5_u32) as usize;
@@ -37,7 +37,8 @@ pub fn drawn_digits(bias: &Bias) -> Task {
     bias.task(COLUMNS, sample, |pixels| Samples::Images(shape, pixels))
 }
 
-/// Colours grey images, whose first factor's lower half of classes is `low`. None is used twice.
+/// The task on grey images such as MNIST, each used at most once. The lower half of the first
+/// factor's classes is labelled `low`.
 pub fn coloured(bias: &Bias, source: &str, data: &dyn Dataset) -> Result<Task> {
     let grey = data.form().image().filter(|shape| shape.channels == 1);
     let classes = data.factors().first().and_then(|factor| factor.classes);

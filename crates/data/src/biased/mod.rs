@@ -1,4 +1,4 @@
-//! Tasks in which a sensitive attribute goes with the label in training, and not in the test.
+//! Tasks in which a sensitive attribute correlates with the label in training, but not in the test.
 
 mod digits;
 mod sprites;
@@ -14,22 +14,22 @@ pub use digits::{coloured, drawn_digits};
 pub use sprites::sprites;
 pub use synthetic::synthetic;
 
-/// How a task is sampled. Of each pair, training comes before the test.
+/// How a task is sampled. Arrays of two hold the training split and then the test split.
 #[derive(Clone, Copy, Debug)]
 pub struct Bias {
-    /// `P(s = y)` in training. The test has four equal cells.
+    /// `P(attribute = label)` in training. In the test, all four combinations are equally common.
     pub agreement: f64,
     /// The share of the samples that show the other class than their label.
     pub label_noise: f64,
     /// The rows of each split.
     pub rows: [usize; 2],
-    /// The seed.
+    /// The seed of every random choice.
     pub seed: u64,
 }
 
 /// A label and an attribute of two values each, and the samples of both splits.
 pub struct Task {
-    /// The name of each, and of its values.
+    /// For the label and then the attribute: its name, and the names of its two values.
     pub columns: [(&'static str, [&'static str; 2]); 2],
     /// For each split, each row's label and attribute.
     pub labels: [Vec<[usize; 2]>; 2],
@@ -37,15 +37,15 @@ pub struct Task {
     pub samples: [Samples; 2],
 }
 
-/// Row after row.
+/// The samples of one split, stored row after row.
 pub enum Samples {
     /// Channels-last pixels.
     Images(ImageShape, Vec<u8>),
-    /// The width, and the values.
+    /// The number of dimensions, and the values.
     Embeddings(usize, Vec<f32>),
 }
 
-/// What a sample is to show, and its own randomness.
+/// The class and group that one sample must show, and its own random stream.
 struct SampleSpec {
     split: usize,
     class: usize,
@@ -54,7 +54,7 @@ struct SampleSpec {
 }
 
 impl Bias {
-    /// For what both splits share.
+    /// The random stream for choices that both splits share.
     fn shared_stream(&self) -> ChaCha8Rng {
         stream(self.seed, u64::MAX)
     }

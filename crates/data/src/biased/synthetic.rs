@@ -1,4 +1,4 @@
-//! Embeddings in which the attribute is twice as plain as the label.
+//! A biased task on embeddings, in which the attribute's signal is twice as strong as the label's.
 
 use ndarray::{Array1, Array2};
 use rand::RngExt;
@@ -29,7 +29,7 @@ fn normals(rng: &mut ChaCha8Rng) -> Array1<f64> {
     Array1::from_shape_simple_fn(WIDTH, || rng.sample(StandardNormal))
 }
 
-/// By Gram and Schmidt.
+/// A random orthogonal matrix, by the Gram-Schmidt process.
 fn rotation(rng: &mut ChaCha8Rng) -> Array2<f64> {
     let mut rows = Array2::<f64>::zeros((WIDTH, WIDTH));
     for k in 0..WIDTH {

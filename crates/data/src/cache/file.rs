@@ -1,4 +1,4 @@
-//! A cache file: the pixels, a description in JSON, and a footer that vouches for both.
+//! The layout of a cache file: the pixels, a description in JSON, and a footer with their checksum.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -9,11 +9,11 @@ use xxhash_rust::xxh3::Xxh3;
 use super::pixels::{Converted, Pixels};
 use super::spool::Bytes;
 
-/// Raise its number whenever the same source and recipe would give other pixels or notes.
+/// Ends every cache file. Raise its number if a conversion would give other pixels or notes.
 const MAGIC: &[u8; 16] = b"unbraid pixels 2";
 /// Pixels up to this size are checked in full at every opening.
 const CHECKED_IN_FULL: usize = 1 << 26;
-/// Of larger ones, this many evenly spread blocks are.
+/// For larger pixel data, only this many evenly spread blocks are checked.
 const PROBES: usize = 256;
 const PROBE_BYTES: usize = 4096;
 

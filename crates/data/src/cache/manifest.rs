@@ -8,12 +8,12 @@ use crate::factors::KnownFactor;
 use crate::publisher::Publisher;
 use crate::{ImageShape, Preparation, Skipped};
 
-/// All that a conversion gives beside its pixels, so that the cache can give the same.
+/// Everything that a conversion produces apart from its pixels. The cache stores it as JSON.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub shape: ImageShape,
     pub depth: Depth,
-    /// The record of each row, or empty if they were written in order.
+    /// For each row, the index of its stored record. Empty if the records are in row order.
     pub order: Vec<usize>,
     /// The path of each row, or empty if rows are not files.
     pub ids: Vec<String>,

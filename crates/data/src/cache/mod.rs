@@ -1,7 +1,7 @@
-//! Converts a source once, and maps the result from then on.
+//! Converts a source to pixels once, and memory-maps the cached result from then on.
 //!
-//! A file is named after its source's path and recipe, and records a stamp of the source's files.
-//! So a source that has changed replaces its old conversion rather than adding to it.
+//! A cache file is named after its source's path and the conversion's options, and records a stamp
+//! of the source's files. So a source that has changed replaces its old conversion.
 
 mod file;
 mod manifest;
@@ -25,10 +25,10 @@ pub(crate) use pixels::{Converted, Pixels};
 pub(crate) use spool::Spool;
 
 const WAIT: Duration = Duration::from_millis(50);
-/// A file that nobody has written to for this long has no builder any more.
+/// A temporary file that has not been written to for this long is taken to be abandoned.
 const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// What a conversion is of.
+/// Identifies a conversion: its source, its options and the state of the source's files.
 pub(crate) struct Key<'a> {
     place: &'a str,
     name: String,
@@ -36,7 +36,7 @@ pub(crate) struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    /// `recipe` is every choice that shapes the result; `stamp` changes when the source does.
+    /// `recipe` holds every option that affects the result. `stamp` changes when the source does.
     pub fn new(place: &'a str, recipe: impl Debug, stamp: impl Debug) -> Self {
         let path = fs::canonicalize(place).unwrap_or_else(|_| place.into());
         let hash = |text: String| xxh3_128(text.as_bytes());
@@ -88,7 +88,7 @@ pub(crate) fn in_memory(place: &str, convert: impl Convert) -> Result<Converted>
     run(Spool::new(place, Medium::Memory(Vec::new())), convert)
 }
 
-/// The result of `convert`: from the cache, or else by way of it, or else in memory.
+/// The cached result of `convert`, which runs if needed. Without a usable cache it runs in memory.
 pub(crate) fn converted(
     key: &Key,
     options: &OpenOptions,
@@ -141,7 +141,7 @@ fn cached(
         .prefix(&key.name)
         .tempfile_in(folder);
     let temporary = temporary.map_err(failed)?;
-    // The lock tells a sweep that its writer is alive.
+    // The lock tells other processes that this file is still being written.
     temporary.as_file().try_lock().ok();
     let medium = Medium::File(temporary.as_file().try_clone().map_err(failed)?);
     let converted = run(Spool::new(folder, medium), convert)?;
@@ -153,10 +153,10 @@ fn cached(
     Ok(converted)
 }
 
-/// The right to convert one source. The system takes it back from a process that is killed.
+/// The lock on converting one source. The system releases it if the process is killed.
 ///
-/// It only saves work. Two builders at once would each write a file of their own and rename it,
-/// so the lock's file may be removed at any time, and a disk that has no locks does no harm.
+/// The lock only saves work. Two processes at once would each write their own file and rename it,
+/// so the lock's file may be removed at any time, and a disk without locks does no harm.
 struct ConversionLock {
     path: PathBuf,
     _lock: File,
@@ -181,10 +181,10 @@ impl Drop for ConversionLock {
     }
 }
 
-/// Removes what killed builders have left, of any source. The lock of `name` is our own.
+/// Removes the files that killed conversions left, except the lock of `name`, which we hold.
 ///
-/// A free lock does not prove that a builder is gone. Lustre's `localflock` locks within one node,
-/// so a file must also be old.
+/// A free lock does not prove that its process is gone: Lustre's `localflock` locks only within one
+/// node. So a file must also be old.
 fn remove_leftovers(folder: &Path, name: &str) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let found = entry.file_name().to_string_lossy().into_owned();

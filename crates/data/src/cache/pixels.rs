@@ -20,7 +20,7 @@ pub(crate) struct Pixels {
     stride: usize,
     count: usize,
     bytes: Bytes,
-    /// As in [`Manifest`].
+    /// For each row, the index of its stored record. Empty if the records are in row order.
     order: Vec<usize>,
     hash: u64,
 }
@@ -49,7 +49,7 @@ impl Pixels {
         self.count
     }
 
-    /// Of the records in the order of their rows, whatever order they lie in.
+    /// The hash of the records in row order, whatever order they are stored in.
     pub fn hash(&self) -> u64 {
         self.hash
     }

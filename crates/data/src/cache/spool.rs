@@ -1,4 +1,4 @@
-//! Takes bytes as they are converted, into memory or into a file.
+//! Collects bytes as they are converted, in memory or in a file.
 
 use std::fs::File;
 use std::io::{self, Seek, Write};

@@ -38,20 +38,20 @@ pub enum Host {
 pub struct RemoteFile {
     /// Its name here and on a mirror.
     pub name: &'static str,
-    /// Its length.
+    /// Its length in bytes.
     pub size: Size,
-    /// Its digest.
+    /// Its published checksum.
     pub checksum: Checksum,
 }
 
 /// What is known of a file's length, in bytes.
 #[derive(Clone, Copy, Debug)]
 pub enum Size {
-    /// This and no other.
+    /// The exact length.
     Exact(u64),
-    /// As the publisher rounds it.
+    /// The length as the publisher rounds it.
     About(u64),
-    /// Unknown, but surely less than this.
+    /// The length is unknown, but certainly less than this.
     Under(u64),
 }
 
@@ -64,7 +64,7 @@ pub enum Checksum {
     Sha256(&'static str),
     /// An MD5 from an earlier host, so a sound file may differ from it.
     EarlierMd5(&'static str),
-    /// None is published.
+    /// No checksum is published.
     Unknown,
 }
 
@@ -111,7 +111,7 @@ impl PublishedSet {
         if path.is_file() {
             return Some(path);
         }
-        // Drive names the file that a browser saves, and some publishers do not say how.
+        // Google Drive chooses the saved file's name, so accept any file with the right extension.
         if !(self.needs_browser() && self.files.len() == 1) {
             return None;
         }
@@ -140,7 +140,7 @@ impl Size {
         }
     }
 
-    /// A reply longer than this is not the file, and must not fill the disk.
+    /// The most bytes to accept. A longer reply is not the file, and must not fill the disk.
     pub(super) fn limit(self) -> u64 {
         match self {
             Self::Exact(bytes) | Self::Under(bytes) => bytes,

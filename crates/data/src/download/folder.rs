@@ -1,4 +1,4 @@
-//! Brings a data set's folder to the point where every file is there and verified.
+//! Fetches the files that a data set's folder lacks, and verifies them all.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -13,14 +13,14 @@ use super::http;
 use super::transfer::{Request, Transfer};
 use super::verify::{Verification, disk_failure, verify};
 
-/// A file that is in its place.
+/// A verified file of a data set.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct DownloadedFile {
     /// Where it lies.
     #[serde(serialize_with = "lossy")]
     pub path: PathBuf,
-    /// Its length.
+    /// Its length in bytes.
     pub bytes: u64,
     /// Whether this call fetched it, rather than found it.
     pub downloaded: bool,
@@ -130,7 +130,7 @@ fn lock(folder: &Path, context: &Context) -> Result<File> {
     Ok(lock)
 }
 
-/// Gives the file its name only once it has passed.
+/// Downloads one file. It gets its final name only after it has passed verification.
 fn fetch(transfer: &Transfer) -> Result<Verification> {
     let (file, context) = (transfer.file, transfer.request.context);
     context
@@ -143,7 +143,7 @@ fn fetch(transfer: &Transfer) -> Result<Verification> {
             Verification::Wrong(flaw) => flaw,
             verdict => return transfer.finish(Some(&transfer.path)).map(|()| verdict),
         };
-        // With no checksum to rely on, hours of download are not thrown away on our word alone.
+        // Without a reliable checksum the check may be wrong, so the download is kept aside.
         let aside = matches!(file.checksum, Checksum::EarlierMd5(_) | Checksum::Unknown)
             .then(|| transfer.path.with_added_extension("rejected"));
         transfer.finish(aside.as_deref())?;

@@ -95,7 +95,7 @@ impl Transport for Forwarded {
         self.inner.await_input(timeout)
     }
 
-    /// It is never used again, since only its first request line is rewritten.
+    /// Prevents reuse of the connection, since only its first request line is rewritten.
     fn is_open(&mut self) -> bool {
         false
     }

@@ -57,7 +57,7 @@ pub fn download(name: &str, options: &DownloadOptions, context: &Context) -> Res
     let home = crate::home::required()?;
     let variable = env::var_os("UNBRAID_MIRROR").filter(|text| !text.is_empty());
     let variable = variable.map(|text| text.to_string_lossy().into_owned());
-    // The terms come first, since they may be a reason to stop.
+    // The licence is shown before the download starts, since it may be a reason to stop.
     if !entry.is_present(&home) {
         context.monitor.note(&format!(
             "{} is by {}; licence: {}",

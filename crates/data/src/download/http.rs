@@ -26,7 +26,7 @@ pub(super) const POLL: Duration = Duration::from_millis(50);
 
 const CHUNK: usize = 1 << 17;
 
-/// The system's roots serve proxies that inspect TLS, and Mozilla's serve containers without any.
+/// Trusts the system's roots, for proxies that inspect TLS, and Mozilla's, for bare containers.
 static TLS: LazyLock<TlsConfig> = LazyLock::new(|| {
     let system = rustls_native_certs::load_native_certs().certs;
     let roots = system
@@ -56,7 +56,7 @@ pub(super) enum Stop {
     Refused(String),
     /// The reply is not the file. The text completes "what was sent ...".
     Wrong(String),
-    /// The fault is on this side.
+    /// The failure is local: a disk error or an interruption.
     Local(Error),
 }
 
@@ -173,7 +173,7 @@ fn call(
     request.call().map_err(|error| explain(error, &route))
 }
 
-/// The user name and password in an address. ureq would send `%40` as it is, not as `@`.
+/// The `Authorization` header for an address with a password. ureq would not decode `%40` to `@`.
 fn credentials(address: &Uri) -> Option<String> {
     let (both, _host) = address.authority()?.as_str().rsplit_once('@')?;
     let (user, password) = both.split_once(':').unwrap_or((both, ""));
@@ -232,7 +232,7 @@ fn explain(error: ureq::Error, route: &str) -> Stop {
     }
 }
 
-/// An `http` or `https` address with a host.
+/// Parses an address, which must be `http` or `https` and have a host.
 pub(super) fn parse(address: &str) -> Option<Uri> {
     let address: Uri = address.parse().ok()?;
     let has_host = address.host().is_some_and(|host| !host.is_empty());

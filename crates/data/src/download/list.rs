@@ -55,13 +55,13 @@ pub struct DatasetEntry {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Availability {
-    /// It is rendered, and has no files.
+    /// The data set is rendered, and has no files.
     BuiltIn,
     /// All its files are there. [`download`](crate::download) verifies them.
     Present,
-    /// Some of it is there.
+    /// Some of its files, or a partial download, are there.
     Partial,
-    /// None of it is there.
+    /// Nothing has been downloaded.
     Missing,
 }
 
@@ -119,7 +119,7 @@ impl DatasetEntry {
     }
 }
 
-/// Links are not followed, and what cannot be read counts for nothing.
+/// The total size of the files under `folder`, without links and unreadable files.
 fn bytes_under(folder: &Path) -> u64 {
     let found = fs::read_dir(folder).into_iter().flatten().flatten();
     found

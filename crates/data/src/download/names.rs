@@ -1,4 +1,4 @@
-//! From the name that a user types to a data set.
+//! Resolves the names that users type to published data sets.
 
 use unbraid_core::suggest::misspelt;
 use unbraid_core::{Error, Result};
@@ -66,7 +66,7 @@ pub fn named_source(source: &str) -> Option<Result<String>> {
     Some(Ok(pieces.join(":")))
 }
 
-/// The name of a data set, published or built in, that is a typo away from `typed`.
+/// The name of the published or built-in data set that `typed` is probably a misspelling of.
 pub(crate) fn nearest_name(typed: &str) -> Option<&'static str> {
     let names = (CATALOGUE.iter().map(|entry| entry.name))
         .chain(ALIASES.map(|(alias, ..)| alias))
@@ -74,7 +74,7 @@ pub(crate) fn nearest_name(typed: &str) -> Option<&'static str> {
     misspelt(&typed.to_lowercase(), names)
 }
 
-/// Papers differ in capitals, hyphens and underscores, so none of those counts.
+/// Finds a data set and its part by name or alias, ignoring case, hyphens and underscores.
 fn resolve(typed: &str) -> Option<(&'static PublishedSet, Option<&'static str>)> {
     let plain = |name: &str| name.replace(['-', '_'], "").to_lowercase();
     let typed = plain(typed);

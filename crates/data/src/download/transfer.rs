@@ -1,4 +1,4 @@
-//! Fills `FILE.part`, going on from whatever it already holds.
+//! Downloads into `FILE.part`, resuming from the bytes that it already holds.
 
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
@@ -14,9 +14,9 @@ use super::entry::RemoteFile;
 use super::http::{POLL, Reply, Stop, shown};
 use super::verify::{HEAD_BYTES, disk_failure, impostor, wrong_length};
 
-/// Attempts in a row that may bring nothing new.
+/// The most attempts in a row that may fail without bringing new bytes.
 const ATTEMPTS: u32 = 4;
-/// The same for a server that limits requests. The waits then outlast a limit over five minutes.
+/// The same limit for a rate-limiting server. Its waits add up to more than five minutes.
 const ATTEMPTS_WHEN_BUSY: u32 = 10;
 /// The longest wait that a server may ask for.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -49,7 +49,7 @@ impl Transfer<'_> {
         self.path.with_added_extension("part")
     }
 
-    /// Holds the address that the part came from, and the server's name for that version.
+    /// The file that records the partial download's address and its ETag or modification date.
     fn version_file(&self) -> PathBuf {
         self.path
             .with_file_name(format!(".{}.version", self.file.name))
@@ -63,7 +63,7 @@ impl Transfer<'_> {
         fs::metadata(self.part()).map_or(0, |part| part.len())
     }
 
-    /// Renames the part, or with `None` removes it.
+    /// Renames the partial download, or with `None` removes it.
     pub fn finish(&self, name: Option<&Path>) -> Result<()> {
         let part = self.part();
         match name {
@@ -87,7 +87,7 @@ impl Transfer<'_> {
         ))
     }
 
-    /// Completes the part, and tells whether it is joined from more than one reply.
+    /// Completes the partial download. Returns whether it was put together from several replies.
     pub fn run(&self) -> Result<bool> {
         let (mut furthest, mut failures, mut use_ranges) = (self.length(), 0, true);
         let reason = loop {
@@ -189,7 +189,8 @@ impl Transfer<'_> {
 
     fn receive(&self, reply: &Reply, start: u64, total: Option<u64>) -> Result<(), Stop> {
         let (context, size, path) = (self.request.context, self.file.size, self.part());
-        // The reply is judged before it replaces anything, so a login page costs no earlier bytes.
+        // The reply is checked before anything is overwritten, so a login page destroys no earlier
+        // bytes.
         let (mut chunk, mut ended) = (Vec::new(), false);
         while start == 0 && chunk.len() < HEAD_BYTES && !ended {
             let more = reply.next(context)?;
@@ -237,7 +238,8 @@ impl Transfer<'_> {
         Ok(part.sync_all().map_err(disk_failure(&path))?)
     }
 
-    /// Another host has other names for the same bytes, so there the checks of the file must do.
+    /// The recorded ETag or date for `If-Range`. `None` for another address, whose tags would
+    /// differ.
     fn version(&self) -> Option<String> {
         let text = fs::read_to_string(self.version_file()).ok()?;
         let (address, version) = text.split_once('\n')?;

@@ -1,4 +1,4 @@
-//! Whether a file is the one that was published.
+//! Checks that a file is the one that was published.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
@@ -26,7 +26,7 @@ pub(super) enum Verification {
     Wrong(String),
 }
 
-/// What servers send in place of a file, if `head` starts such a thing.
+/// Describes `head` if it starts a web page, a Git LFS pointer or an empty file in place of data.
 pub(super) fn impostor(head: &[u8]) -> Option<String> {
     let format = identify_bytes(&head[..head.len().min(HEAD_BYTES)]);
     matches!(
@@ -105,7 +105,7 @@ fn judge(path: &Path, file: &RemoteFile, context: &Context) -> io::Result<Verifi
     }
 }
 
-/// Reads the file once, as a phase of its own.
+/// Reads the file once with `read`, and reports that as a stage of its own.
 fn pass<T>(
     path: &Path,
     context: &Context,
@@ -134,7 +134,7 @@ fn digest<D: Digest>(mut from: Watched) -> io::Result<String> {
         .collect())
 }
 
-/// Reading an archive to its end checks the CRCs that it carries.
+/// Reads an archive to its end, which checks the CRCs that it carries.
 fn read_archive(from: Watched, is_gzip: bool) -> io::Result<()> {
     if is_gzip {
         return io::copy(&mut MultiGzDecoder::new(from), &mut io::sink()).map(drop);

@@ -15,10 +15,10 @@ use super::matrix::Header;
 use super::tree::{Container, Tree, TreeEntry};
 use crate::error::bad_images;
 
-/// A tree with more files than this is no bare download, so its files are not all sniffed.
+/// Only a folder with at most this many files is searched for a downloaded data file.
 pub(crate) const FEW_FILES: usize = 32;
 
-/// What a path holds, seen through gzip where that matters.
+/// What a path holds. For a gzipped file, this looks at the decompressed bytes.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Content {
     Tar,
@@ -86,7 +86,7 @@ pub(crate) fn zip_format(tree: &Tree) -> FileKind {
     }
 }
 
-/// The one archive or array file of a folder that has no images of its own, as after a download.
+/// The only archive or array file in a folder without pictures, as a download leaves it.
 pub(crate) fn lone_download(tree: &Tree) -> Result<Option<String>> {
     let (Container::Loose(paths), ..=FEW_FILES) = (&tree.container, tree.entries.len()) else {
         return Ok(None);

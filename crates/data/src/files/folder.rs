@@ -1,4 +1,4 @@
-//! Lists files that lie loose on a disk.
+//! Lists the files in a folder on disk.
 
 use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -54,7 +54,7 @@ fn name(path: &Path) -> String {
         .into_owned()
 }
 
-/// A run has its lock from the start, and a copy of one may have only the status.
+/// Whether `folder` is a run. A live run has a lock, and a copied one may have only its status.
 fn is_run(folder: &Path) -> bool {
     let has = |file| folder.join(file).is_file();
     has("config.toml") && (has(".lock") || has("status.json"))
@@ -76,9 +76,11 @@ impl Tree {
         let mut queue = VecDeque::from([(String::new(), PathBuf::from(root))]);
         while let Some((prefix, folder)) = queue.pop_front() {
             let children = match fs::canonicalize(&folder) {
-                // A cache inside the source would otherwise outdate itself.
+                // A cache inside the source is skipped, or writing it would change the source's
+                // stamp.
                 Ok(real) if Some(&real) == cache.as_ref() => continue,
-                // So would a run, whose figures are pictures too.
+                // A run inside the source is skipped too, since its figures would count as
+                // pictures.
                 Ok(real) if !prefix.is_empty() && is_run(&real) => continue,
                 Ok(real) if !visited.insert(real.clone()) => {
                     Err(io::Error::other("a link to a folder that is read already"))
@@ -110,7 +112,7 @@ impl Tree {
                         continue;
                     }
                     (_, Ok(metadata)) if metadata.is_dir() => {
-                        // Links go last, so that a folder is known by its own name.
+                        // Links are followed last, so that a folder is listed under its own name.
                         match is_link {
                             true => queue.push_back((name + "/", path)),
                             false => queue.push_front((name + "/", path)),
@@ -133,7 +135,7 @@ impl Tree {
         Ok(listing.into_tree(path))
     }
 
-    /// One file, and those beside it whose names `belong` with its own.
+    /// A tree of one file and those of its siblings whose names `belong` with its own.
     pub fn among_siblings(path: &str, belong: fn(&str, &str) -> bool) -> Result<Self> {
         let failed = read_failure(path);
         let (own, mut listing) = (name(path.as_ref()), Listing::default());

@@ -10,7 +10,7 @@ pub(crate) fn stamp(path: &Path) -> io::Result<u64> {
     fs::metadata(path).map(|metadata| stamp_of(path, &metadata))
 }
 
-/// The time of modification is not enough, since archives and `cp -p` set it as they please.
+/// A file's stamp. The modification time is not enough, since archives and `cp -p` set it freely.
 pub(super) fn stamp_of(path: &Path, metadata: &Metadata) -> u64 {
     let changed = time_of_change(metadata);
     let facts = (
@@ -28,8 +28,8 @@ pub(super) fn stamp_of(path: &Path, metadata: &Metadata) -> u64 {
     hasher.digest()
 }
 
-/// The time of the last change, which only the system sets. `None` if another change could still
-/// get the same time, as on a disk that counts whole seconds.
+/// The file's ctime, which only the system sets. `None` if another change could still get the same
+/// ctime, as on a disk that counts whole seconds.
 #[cfg(unix)]
 fn time_of_change(metadata: &Metadata) -> Option<(i64, i64)> {
     use std::os::unix::fs::MetadataExt;

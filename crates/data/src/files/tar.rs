@@ -9,7 +9,7 @@ use unbraid_table::gunzipped;
 
 use crate::error::read_failure;
 
-/// Notices the end of its input, which a whole archive announces before it comes.
+/// Records whether the input ran out. A whole archive has an end marker before that happens.
 pub(super) struct Input {
     reader: BufReader<Box<dyn Read>>,
     ended: bool,

@@ -22,11 +22,11 @@ use crate::publisher::Publisher;
 use crate::skipped::unwanted;
 use crate::{OpenOptions, Skipped};
 
-/// Files that each thread is given at a time, unless they reach [`BATCH_BYTES`] first.
+/// The files that each thread is given at a time, unless they reach [`BATCH_BYTES`] first.
 const BATCH_FILES: usize = 32;
 const BATCH_BYTES: usize = 1 << 23;
 
-/// Takes a file's position among those wanted, and its contents.
+/// A callback that takes a file's position in the list of wanted entries, and its contents.
 type Visitor<'a> = &'a mut dyn FnMut(usize, io::Result<&mut dyn Read>) -> Result<()>;
 
 pub(crate) struct TreeEntry {
@@ -52,11 +52,11 @@ pub(super) enum Container {
 
 pub(crate) struct Tree {
     pub place: String,
-    /// In byte order of their names. Those of a tar archive are known only after [`Self::list`].
+    /// The files, in byte order of their names. A tar archive has none until [`Self::list`].
     pub entries: Vec<TreeEntry>,
-    /// What is not an entry: hidden files, broken links and the like.
+    /// The files that were left out: hidden files, broken links and the like.
     pub skipped: Vec<Skipped>,
-    /// Changes when any file does.
+    /// A hash that changes when any file does.
     pub stamp: u64,
     pub(super) container: Container,
 }
@@ -162,7 +162,7 @@ impl Tree {
         }
     }
 
-    /// Of an archive's members with one name the last counts, as it would on unpacking.
+    /// Sorts the entries. Of members with the same name the last is kept, as it is on unpacking.
     fn sort(&mut self) {
         self.entries
             .sort_by(|a, b| a.name.cmp(&b.name).then(b.index.cmp(&a.index)));
@@ -335,7 +335,7 @@ fn in_sequence(
     }
 }
 
-/// All of `reader` if its start passes the test, or else that start.
+/// Reads the start of `reader`, and the rest only if that start passes the test.
 fn read_if(reader: &mut dyn Read, is_wanted: fn(&[u8]) -> bool) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(SNIFF_BYTES as usize);
     reader.take(SNIFF_BYTES).read_to_end(&mut bytes)?;

@@ -29,7 +29,7 @@ impl Alteration {
     }
 }
 
-/// A data set that is drawn rather than stored, in the channels that were asked for.
+/// Converts a rendered or recoloured data set to the requested number of channels.
 pub(crate) fn with_channels(
     dataset: Box<dyn Dataset>,
     channels: Option<usize>,

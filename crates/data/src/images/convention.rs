@@ -53,7 +53,7 @@ impl Convention {
         match self {
             _ if fits_unit && self.accepts_unit(sample_type) => UNIT,
             _ if sample_type == SampleType::Picture16 => [0.0, 65_535.0],
-            // Fractions that overshoot are still in the units of training.
+            // Fractional values above 1 are assumed to be on the training scale, and are clipped.
             Self::Unit if !peak.whole => UNIT,
             _ => BYTE,
         }

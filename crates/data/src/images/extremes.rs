@@ -1,4 +1,4 @@
-//! Measures how dark and how bright one picture gets, with and without its lone pixels.
+//! Measures the darkest and brightest values of one picture, with and without isolated pixels.
 
 use unbraid_core::Result;
 use unbraid_table::limits::reserve;
@@ -116,12 +116,12 @@ impl Default for Extremes {
     }
 }
 
-/// Takes values in their stored order, and compares each with its two earlier neighbours.
+/// Scans values in their stored order, comparing each with the pixels to its left and above.
 pub(crate) struct Scan {
-    /// A ring of the latest values, which reaches back to the farther neighbour. It holds
+    /// A ring buffer of the latest values, long enough to reach the farther neighbour. It holds
     /// infinity for [`SATURATED`], and NaN for other markers.
     recent: Vec<f64>,
-    /// The places of the two neighbours in that ring.
+    /// The indices of the two neighbours in `recent`.
     near: usize,
     far: usize,
 }

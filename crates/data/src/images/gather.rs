@@ -6,7 +6,7 @@ use unbraid_table::limits::{reserve, zeroed};
 
 use crate::ImageShape;
 
-/// Images that one thread gathers at a time. Where they are interleaved, they share cache lines.
+/// The images that one thread gathers at a time. Interleaved images share cache lines.
 const GROUP: usize = 32;
 
 /// Puts images in channels-last order.
@@ -33,7 +33,7 @@ impl<'a> Gather<'a> {
         })
     }
 
-    /// Whether images whose values lie together are in order as they are.
+    /// Whether each image's values are already in channels-last order.
     pub fn is_needless(&self) -> bool {
         self.positions.iter().copied().eq(0..self.positions.len())
     }

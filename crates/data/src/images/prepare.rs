@@ -1,4 +1,4 @@
-//! From an image as stored to the image served: alpha, then channels, then size.
+//! Turns a stored image into the served one: handles alpha, then the channels, then the size.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use crate::error::bad_setting;
 use crate::limits::check_size;
 use crate::{Alpha, AspectFit, Filter, ImageShape, OpenOptions, Preparation};
 
-/// Bytes of served images that are held before they are written.
+/// The bytes of served images that are collected before they are written.
 const BATCH_BYTES: usize = 1 << 23;
 
 /// Refuses to serve an extra band that the images lack.
@@ -75,13 +75,13 @@ impl Preparer {
         Ok(Self::new(stored, served, options.preparation()))
     }
 
-    /// The fit and filter, if they play a part.
+    /// The aspect fit and the filter, if the images are resized.
     pub fn resizing(&self) -> Option<(AspectFit, Filter)> {
         let Preparation { fit, filter, .. } = self.preparation;
         self.resizer.as_ref().map(|_| (fit, filter))
     }
 
-    /// Whether black and white images get no greys.
+    /// Whether images that are only black and white stay so.
     pub fn keeps_binary(&self) -> bool {
         let mixes =
             self.from.colours() > self.to.colours() || self.preparation.alpha == Alpha::Grey;
@@ -174,7 +174,7 @@ impl Filter {
     }
 }
 
-/// The colours alone. With a `ground`, the last channel is alpha, and they are shown against that.
+/// Drops the last channel. With a `ground`, that channel is alpha, and is composited onto it.
 fn without_band(levels: &[u8], channels: usize, ground: Option<u8>) -> Vec<u8> {
     let mut colours = Vec::with_capacity(levels.len() / channels * (channels - 1));
     for pixel in levels.chunks_exact(channels) {
@@ -185,13 +185,13 @@ fn without_band(levels: &[u8], channels: usize, ground: Option<u8>) -> Vec<u8> {
     colours
 }
 
-/// A `level` with this `alpha`, shown against the level `ground`.
+/// Composites a `level` with this `alpha` onto the background level `ground`.
 pub(crate) fn over(ground: u8, level: u8, alpha: u8) -> u8 {
     let [ground, level, alpha] = [ground, level, alpha].map(u32::from);
     ((level * alpha + ground * (255 - alpha) + 127) / 255) as u8
 }
 
-/// Rec. 601 in 16 bits, as Pillow has it.
+/// The Rec. 601 luma of a pixel, in Pillow's 16-bit fixed-point arithmetic.
 pub(super) fn luma(pixel: &[u8; 3]) -> u8 {
     let [red, green, blue] = pixel.map(u32::from);
     ((19_595 * red + 38_470 * green + 7_471 * blue + 0x8000) >> 16) as u8

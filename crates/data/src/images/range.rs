@@ -1,4 +1,4 @@
-//! The ranges that stored pixels may span, and their conversion to levels.
+//! The ranges that stored pixels may span, and their conversion to levels (integers from 0 to 255).
 
 use unbraid_table::Number;
 
@@ -6,9 +6,9 @@ use super::extremes::Bounds;
 
 pub(crate) const UNIT: [f64; 2] = [0.0, 1.0];
 pub(crate) const BYTE: [f64; 2] = [0.0, 255.0];
-/// Pixels that never reach this level are unlikely to be meant for their range.
+/// If no pixel reaches this level, the range is probably wrong.
 pub(crate) const DARK: u8 = 32;
-/// One level in this many is counted. It is prime, so that it meets every channel and column.
+/// The histogram samples one value in this many. A prime step meets every channel and column.
 const COUNTED: usize = 13;
 /// Values decoded at a time, few enough to stay in the processor's first cache.
 const BATCH: usize = 1024;
@@ -23,7 +23,7 @@ pub(crate) enum Range {
     Unit,
     /// From 0 to 255.
     Byte,
-    /// Any other. Values outside it are clipped, where the others give up.
+    /// Any other range. Values outside it are clipped, whereas the usual ranges reject them.
     Clipped([f64; 2]),
 }
 
@@ -39,7 +39,8 @@ impl Range {
 
 /// The usual range for values with these extremes.
 ///
-/// A conventional range is preferred, since it gives a part of the data the levels of the whole.
+/// A conventional range is preferred, so that a subset of the data gets the same levels as all of
+/// it.
 pub(crate) fn fitting_range(min: f64, max: f64, whole: bool) -> [f64; 2] {
     // Half a level of slack, as for the usual ranges.
     let within = |low: f64, high: f64| {
@@ -101,7 +102,8 @@ impl Scale {
         (value - self.low) * self.gain + 0.5
     }
 
-    /// Half a level of slack forgives the rounding errors of whatever made the images.
+    /// Whether `value` is in the range. Half a level of slack allows for rounding errors in the
+    /// file.
     pub fn holds(self, value: f64) -> bool {
         (0.0..256.0).contains(&self.raised(value))
     }
@@ -112,19 +114,19 @@ impl Scale {
     }
 }
 
-/// The scale of the element at a position in the file, if it is not that of the others.
+/// A function that gives the scale of the element at a position, if it has its own scale.
 pub(crate) type Exceptions<'a> = Option<&'a dyn Fn(usize) -> Option<Scale>>;
 
 /// Turns stored elements into levels, on the assumption that they span one range.
 pub(crate) struct Quantiser<'a> {
     number: Number,
     range: Range,
-    /// They apply to [`Range::Clipped`] alone.
+    /// Used only with [`Range::Clipped`].
     exceptions: Exceptions<'a>,
     values: Vec<f64>,
-    /// The elements so far.
+    /// The number of elements converted so far.
     done: usize,
-    /// How often each level occurs in a sample of those.
+    /// A histogram of the levels, from a sample of the elements.
     counts: [u64; 256],
     /// The highest level so far.
     pub peak: u8,
@@ -170,7 +172,7 @@ impl<'a> Quantiser<'a> {
         fits
     }
 
-    /// Whether most levels above black lie within a quarter of the range, which may then crush them.
+    /// Whether most levels above black lie within a quarter of the range, which may be too wide.
     pub fn is_narrow(&self) -> bool {
         let all: u64 = self.counts[1..].iter().sum();
         let mut quarters = self.counts[1..].windows(65);

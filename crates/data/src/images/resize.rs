@@ -9,7 +9,7 @@ const PRECISION: u32 = 22;
 /// Lobes of the Lanczos kernel on each side.
 const LOBES: f64 = 3.0;
 
-/// One old pixel's part in one new pixel, along one axis.
+/// The overlap of one old pixel with one new pixel, along one axis.
 #[derive(Clone, Copy)]
 pub(crate) struct Overlap {
     pub old: usize,
@@ -54,7 +54,7 @@ impl AreaWeights {
     }
 }
 
-/// The old pixels that make one new pixel along one axis.
+/// The weights of the old pixels that make up one new pixel, along one axis.
 struct Taps {
     first: usize,
     weights: Vec<i32>,
@@ -82,7 +82,7 @@ impl Taps {
         }
     }
 
-    /// The operations are in Pillow's order, since another would round differently.
+    /// The Lanczos weights, computed in Pillow's order of operations so that they round alike.
     fn lanczos(new: usize, scale: f64, old_len: usize) -> Self {
         let sinc = |x: f64| {
             if x == 0.0 {
@@ -145,7 +145,7 @@ pub(super) fn kept_box(from: ImageShape, to: ImageShape, fit: AspectFit) -> (usi
 pub(super) struct Resizer {
     filter: Filter,
     channels: usize,
-    /// Values from one old row to the next.
+    /// The number of values from one row of the old image to the next.
     stride: usize,
     /// Where the kept box starts, in values.
     start: usize,
@@ -155,7 +155,7 @@ pub(super) struct Resizer {
 }
 
 impl Resizer {
-    /// The images come with the channels of `to`.
+    /// The images to resize must already have the channels of `to`.
     pub fn new(from: ImageShape, to: ImageShape, fit: AspectFit, filter: Filter) -> Self {
         let (height, width) = kept_box(from, to, fit);
         let (top, left) = ((from.height - height) / 2, (from.width - width) / 2);

@@ -1,4 +1,4 @@
-//! Chooses the range of deep pixels, so that a few stray values do not crush the rest.
+//! Chooses the range of pixels with more than 8 bits, so that outliers do not compress the rest.
 //!
 //! The quantiles are those of the pictures' own extremes, not those of all pixels. A small bright
 //! object is a tiny share of the pixels, but it is the brightest part of most pictures.
@@ -9,22 +9,22 @@ use super::extremes::{Bounds, Extremes, SATURATED};
 use super::range::{BYTE, UNIT};
 use crate::RangeRule;
 
-/// At each end, one picture in this many may lie outside the core.
+/// The core range holds all pictures but one in this many at each end.
 const TAIL: usize = 20;
-/// A value is stray if it lies more than this many spans of the core away from it.
+/// A value is an outlier if it lies more than this many widths of the core range beyond it.
 const FENCE: f64 = 2.0;
-/// A range crushes pictures that use less than this share of it.
+/// A range is too wide for pictures that use less than this share of it.
 const CRUSHED: f64 = 0.25;
-/// The share of the range that is added beside stray values, to keep them apart from the data.
+/// The margin added on a side that has outliers, so that clipping keeps them apart from the data.
 const MARGIN: f64 = 1.0 / 16.0;
 /// In pure noise, neighbouring pixels differ on average by more than this share of the range.
 const NOISY: f64 = 0.08;
-/// A ground is black below this value.
+/// A background counts as black below this value.
 const BLACK: f64 = SATURATED / 16.0;
 
 /// The range of the `colours`, and that of their extra `band` if it cannot share the first.
 ///
-/// `usual` gives the conventional range for some values. It stands unless it crushes them.
+/// `usual` gives the conventional range for some bounds. It is used unless it is too wide.
 pub(crate) fn choose_ranges(
     rule: RangeRule,
     colours: &[Extremes],
@@ -52,7 +52,7 @@ pub(crate) fn choose_ranges(
     }
 }
 
-/// A better range than `usual`, if that one crushes the `pictures`.
+/// A narrower range, if `usual` is too wide for the `pictures`.
 fn uncrushed(usual: [f64; 2], pictures: &[Extremes]) -> Option<[f64; 2]> {
     let all = Bounds::of(pictures);
     // 8-bit levels in a wider type lose nothing, and must stay as they would be in a PNG file.
@@ -72,7 +72,7 @@ fn uncrushed(usual: [f64; 2], pictures: &[Extremes]) -> Option<[f64; 2]> {
         .then(|| [low - margin(all.min < low), high + margin(all.max > high)])
 }
 
-/// Whether the saturated pixels form objects, and the `rest` is only the noise of a black ground.
+/// Whether the saturated pixels form objects, and the `rest` is only noise on a black background.
 fn are_white_on_noise(pictures: &[Extremes], rest: [f64; 2]) -> bool {
     let total = |part: fn(&Extremes) -> f64| pictures.iter().map(part).sum::<f64>();
     let pairs = total(|picture| picture.saturated.1 as f64);
@@ -81,11 +81,11 @@ fn are_white_on_noise(pictures: &[Extremes], rest: [f64; 2]) -> bool {
     are_patches && rest[1] < BLACK && step > NOISY * span(rest)
 }
 
-/// The least and greatest value that are not stray, unless they are equal.
+/// The least and the greatest value that are not outliers. `None` if they are equal.
 fn without_strays(pictures: &[Extremes]) -> Option<[f64; 2]> {
     let [low, high] = match core_beside_fill(pictures).or_else(|| core(pictures, None)) {
         Some(core) => fences(core),
-        // The pictures are flat but for lone pixels, so those are all that they show.
+        // The pictures are flat apart from isolated pixels, so those pixels are not outliers.
         None => [f64::MIN, f64::MAX],
     };
     let values = pictures.iter().flat_map(|picture| {
@@ -97,9 +97,9 @@ fn without_strays(pictures: &[Extremes]) -> Option<[f64; 2]> {
     (ends[0] < ends[1]).then_some(ends)
 }
 
-/// The core without the lowest value, if that value only fills the parts that have no data.
+/// The core range without the lowest value, if that value is a no-data fill.
 ///
-/// A value that most pixels have is no fill but the background, such as black behind an object.
+/// A value that most pixels have is not a fill but the background, such as black behind an object.
 fn core_beside_fill(pictures: &[Extremes]) -> Option<[f64; 2]> {
     let lowest = |picture: &Extremes| picture.lows.0[0];
     let fill = pictures.iter().map(lowest).reduce(f64::min)?;
@@ -109,7 +109,7 @@ fn core_beside_fill(pictures: &[Extremes]) -> Option<[f64; 2]> {
     core(pictures, Some(fill)).filter(|&core| 2 * filled < all && fill < fences(core)[0])
 }
 
-/// The range that holds most pictures, leaving aside their lone pixels and any `fill`.
+/// The core range, which holds most pictures. It ignores isolated pixels and any `fill`.
 fn core(pictures: &[Extremes], fill: Option<f64>) -> Option<[f64; 2]> {
     let counts = |value: &f64| value.is_finite() && Some(*value) != fill;
     let dark = |picture: &Extremes| picture.dark.0.into_iter().find(counts);

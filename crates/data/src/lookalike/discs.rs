@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::{Dataset, FactorInfo, Form, ImageShape};
 
-/// The side that lengths are measured in, whatever the image's size.
+/// The default side of an image. Lengths are in its pixels, whatever size is rendered.
 pub(super) const SIDE: usize = 16;
 const COUNT: usize = 20_000;
 

@@ -11,7 +11,7 @@ pub(super) const NATIVE_SIDE: usize = 64;
 pub(super) trait Renderer<const N: usize>: Send + Sync {
     /// Each factor's name and number of classes.
     const FACTORS: [(&'static str, usize); N];
-    /// Part of the fingerprint: raise it with any change to the pixels.
+    /// The renderer's version, which is part of the fingerprint. Raise it if any pixel changes.
     const VERSION: u32;
 
     fn shape(&self) -> ImageShape;
@@ -20,7 +20,7 @@ pub(super) trait Renderer<const N: usize>: Send + Sync {
     fn render(&self, classes: [usize; N], out: &mut [f32]);
 }
 
-/// Rows count through the classes with the last factor changing fastest.
+/// A renderer's full factor grid. From row to row, the last factor changes fastest.
 pub(super) struct RenderedGrid<R, const N: usize> {
     name: &'static str,
     renderer: R,
@@ -71,7 +71,7 @@ impl<R: Renderer<N>, const N: usize> Dataset for RenderedGrid<R, N> {
         self.classes(row)[factor] as f64
     }
 
-    /// A name rather than a hash, because `sin` may differ in its last bit between platforms.
+    /// The fingerprint is a name and not a hash of pixels, since `sin` varies between platforms.
     fn fingerprint(&self) -> String {
         let ImageShape { height, width, .. } = self.renderer.shape();
         format!("{}-v{}-{height}x{width}", self.name, R::VERSION)

@@ -35,7 +35,8 @@ const HUES: [[usize; 3]; 10] = [
 const SKY_TONES: [f64; TONES] = [153.0, 226.0, 249.0, 0.0, 0.0, 0.0];
 const SKY: [usize; 3] = [0, 1, 2];
 
-/// Holds every geometry up to 256×256. At larger sizes those left over are cast each time.
+/// The cache's size, enough for every geometry up to 256×256. Any that do not fit are cast each
+/// time.
 const CACHE_BYTES: usize = 200_000_000;
 
 pub(super) struct Room {
@@ -87,8 +88,8 @@ impl Room {
         }
     }
 
-    /// Runs on one thread: a rayon worker that waited in here could steal a job that needs the
-    /// same cache slot, and deadlock.
+    /// Casts the rays of one geometry. It must not use rayon: a worker that waited in here could
+    /// steal a job that needs the same cache slot, and deadlock.
     fn shade(&self, scene: &Scene) -> Shading {
         let ImageShape { height, width, .. } = self.shape;
         let (down, across) = (ray_offsets(height), ray_offsets(width));

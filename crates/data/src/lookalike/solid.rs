@@ -73,7 +73,7 @@ impl Solid {
         (distance > 0.0 && within).then_some(Hit { distance, normal })
     }
 
-    /// Seen from above, an upright tube is a ball.
+    /// The hit on the upright tube, found as a hit on a circle in the view from above.
     fn tube(&self, ray: Ray) -> Option<Hit> {
         self.ball(ray.origin.level(), ray.direction.level())
             .filter(|hit| ray.at(hit.distance).z.abs() < self.half_height)

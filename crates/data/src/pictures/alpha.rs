@@ -1,4 +1,4 @@
-//! Tells whether a picture survives being shown against white.
+//! Decides whether a picture loses content when its transparency is shown against white.
 
 use crate::images::over;
 use crate::{Alpha, ImageShape};
@@ -7,10 +7,10 @@ use crate::{Alpha, ImageShape};
 const OPAQUE: u8 = 250;
 /// Colours that differ by no more than this count as one.
 const SAME_COLOUR: u8 = 16;
-/// An outline is visible if the colours across it differ by 1/this of what its alpha does.
+/// An outline is visible if its step in colour, times this, is at least its step in alpha.
 const CONTRAST: u64 = 4;
 
-/// The treatment that keeps what a picture shows. Its last channel is alpha.
+/// The treatment of alpha that keeps a picture's content. The last channel must be alpha.
 ///
 /// That is [`Alpha::Channel`] if the alpha is a band of its own, [`Alpha::Grey`] if it draws light
 /// shapes, and else [`Alpha::White`].

@@ -11,11 +11,11 @@ use crate::ImageShape;
 use crate::limits::{MAX_PICTURE_BYTES, MAX_PICTURE_SIDE};
 
 const EXTRA_SAMPLES: usize = 338;
-/// The value of that tag for an alpha that the colours were not multiplied by.
+/// The value of the ExtraSamples tag for alpha that is not premultiplied.
 const PLAIN_ALPHA: u16 = 2;
 
-/// Reads an upright picture of one to four bands, which the `image` crate has no type for.
-/// `None` if the file is of another kind. `announce` hears how many bytes will be decoded.
+/// Reads an upright TIFF of one to four bands that the `image` crate has no type for. `None` if the
+/// file is of another kind. `announce` is told how many bytes will be decoded.
 pub(super) fn read(
     bytes: &[u8],
     announce: impl FnOnce(u64),
@@ -52,7 +52,7 @@ pub(super) fn read(
     Ok(Some((shape, samples)))
 }
 
-/// The tags of a TIFF file's first page, for two things that the decoder does not offer.
+/// The tags of a TIFF file's first page, to find further pages and to expose an extra band.
 pub(super) struct FirstPage {
     big_endian: bool,
     /// Where its entries start. Each takes 12 bytes: a tag, a type, a count and a value.

@@ -1,9 +1,9 @@
-//! What the decoded pictures of a set turn out to hold, and what follows for the whole set.
+//! Sums up the contents of a set's decoded pictures, to decide on masks, scaling and alpha.
 
 use super::levels::PictureContent;
 use crate::{Alpha, Convention, OpenOptions, RangeRule};
 
-/// An alpha that matters in fewer than one picture of this many, such as in a logo, is ignored.
+/// Alpha is ignored if it matters in fewer than one of this many pictures, such as in one logo.
 const RARE: usize = 100;
 
 #[derive(Default)]
@@ -50,11 +50,11 @@ impl SetContent {
         options.convention.unwrap_or(inferred)
     }
 
-    /// The treatment of alpha for the whole set, if that is open and white will not do.
+    /// The treatment of alpha for the whole set, if no model fixes it and white would hide content.
     pub fn needed_alpha(&self, options: &OpenOptions) -> Option<Alpha> {
         let harmed = self.bands + self.light_shapes;
         let matters = options.convention.is_none() && harmed > 0 && harmed * RARE >= self.pictures;
-        // With no channel to spare, light shapes are kept by a ground that shows them.
+        // If the number of channels is fixed, a grey background keeps light shapes visible.
         let wants_grey = options.channels.is_some() && self.light_shapes > self.bands;
         matters.then_some(if wants_grey {
             Alpha::Grey

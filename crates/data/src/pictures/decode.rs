@@ -16,25 +16,25 @@ use crate::images::{Extremes, SampleType, Scan};
 use crate::limits::{MAX_PICTURE_BYTES, MAX_PICTURE_SIDE};
 use crate::{Alpha, ImageShape};
 
-/// Pictures that decode to more than this take turns, so that memory does not grow with threads.
+/// Larger pictures are decoded one at a time, so that memory does not grow with the threads.
 const LARGE_BYTES: u64 = 1 << 26;
 static LARGE: Mutex<()> = Mutex::new(());
 
 const TOO_LARGE: &str = "above the limit of 16,384 pixels a side or 512 MiB";
 const UNSUPPORTED: &str = "its colour type or compression is not supported; convert it to PNG";
 
-/// What the choice of a shape and a range needs to know of one picture.
+/// What must be known of one picture to choose the shape and the range of the whole set.
 pub(super) struct Facts {
-    /// Upright, and with alpha among its channels.
+    /// Its shape after EXIF rotation, with alpha counted as a channel.
     pub shape: ImageShape,
-    /// Those of its colours and of any extra band, if it has more than 8 bits.
+    /// The extremes of its colours and of any extra band, if it has more than 8 bits.
     pub extremes: Option<[Extremes; 2]>,
     pub float: bool,
     /// Whether it is the first of several pages in its file.
     pub paged: bool,
 }
 
-/// An upright picture.
+/// A decoded picture, rotated as its EXIF data asks.
 pub(super) struct Picture {
     pub shape: ImageShape,
     /// Empty if only the header was read.
@@ -42,7 +42,7 @@ pub(super) struct Picture {
     pub is_tiff: bool,
     pub paged: bool,
     pub rotated: bool,
-    /// Held by a large picture for as long as it takes up memory.
+    /// The lock that a large picture holds for as long as it takes up memory.
     pub lock: Option<MutexGuard<'static, ()>>,
 }
 
@@ -53,7 +53,7 @@ pub(super) fn is_picture(start: &[u8]) -> bool {
 fn format(start: &[u8]) -> Option<ImageFormat> {
     use ImageFormat::{Bmp, Jpeg, Png, Tiff, WebP};
     match image::guess_format(start).ok()? {
-        // Two letters are too little to go by.
+        // BMP's two-letter signature is too weak, so its reserved bytes must be zero as well.
         Bmp => (start.get(6..10) == Some(&[0; 4])).then_some(Bmp),
         format @ (Png | Jpeg | WebP | Tiff) => Some(format),
         _ => None,
@@ -180,7 +180,7 @@ fn lock_if_large(decoded_bytes: u64) -> Option<MutexGuard<'static, ()>> {
     (decoded_bytes > LARGE_BYTES).then(|| LARGE.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// The decoder fills in what a JPEG lacks without a word, so look for the mark that ends it.
+/// Whether a JPEG has its end marker. The decoder would silently fill in a cut-off file.
 fn is_whole_jpeg(bytes: &[u8]) -> bool {
     // Segments are stepped over, since a thumbnail inside one has such a mark too.
     let mut rest = &bytes[2..];

@@ -29,7 +29,7 @@ pub(crate) fn folder_factors(paths: &[String], notes: &mut Vec<String>) -> Vec<F
     factors
 }
 
-/// The factor that gives each picture its folder, unless they all share one or each has its own.
+/// A factor of each picture's folder. `None` if all share one folder, or each has its own.
 fn factor(folders: &[Option<&str>]) -> Option<Factor> {
     let mut names = Vec::from_iter(BTreeSet::from_iter(folders.iter().flatten().copied()));
     if names.len() < 2 || names.len() == folders.iter().flatten().count() {

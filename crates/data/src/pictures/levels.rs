@@ -7,14 +7,15 @@ use super::decode::Picture;
 use crate::images::{BYTE, Peak, SampleType, Scale, UNIT};
 use crate::{Alpha, Convention, ImageShape, Preparation};
 
-/// What one picture turned out to hold.
+/// What was found in one picture while it was scaled.
 #[derive(Clone, Copy, Default)]
 pub(super) struct PictureContent {
     /// The least and the greatest level of its colours, if it has 8 bits.
     pub bytes: Option<[u8; 2]>,
     /// Whether it has any level between black and white.
     pub has_greys: bool,
-    /// The treatment that its alpha needs, unless it is opaque or the treatment is settled.
+    /// The treatment that its alpha needs. `None` if it is opaque, or a treatment was already
+    /// chosen.
     pub alpha: Option<Alpha>,
     pub values: u64,
     pub clipped: u64,
@@ -22,7 +23,7 @@ pub(super) struct PictureContent {
 
 /// The levels of `picture`, in the channels that it has.
 ///
-/// A convention in `preparation` decides the range where the ranges there do not apply.
+/// Where `preparation` has no range that applies, its convention decides the range.
 pub(super) fn levels(picture: Picture, preparation: Preparation) -> (Vec<u8>, PictureContent) {
     let Picture { shape, is_tiff, .. } = picture;
     let has_band = shape.has_band();

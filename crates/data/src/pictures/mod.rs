@@ -23,16 +23,16 @@ use target::PictureStats;
 
 pub(crate) use labels::folder_factors;
 
-/// Pictures that are surveyed, of a set whose pictures are known to be alike.
+/// The number of pictures that are inspected in a set whose pictures are known to be alike.
 const SAMPLE: usize = 64;
 
 /// The entries to convert.
 pub(crate) struct PictureChoice {
-    /// In rising order.
+    /// The indices of the entries, in rising order.
     pub entries: Vec<usize>,
-    /// What was left out beside the tree's own skipped files, and is worth reporting.
+    /// Files to report as skipped, in addition to those that the tree skipped.
     pub skipped: Vec<Skipped>,
-    /// Whether the first few show what all are like, which saves reading them twice.
+    /// Whether the first few pictures are typical of all, which saves reading the rest twice.
     pub alike: bool,
 }
 
@@ -105,8 +105,8 @@ pub(crate) fn convert(
     failed.sort_unstable();
     entries.retain(|entry| failed.binary_search(entry).is_err());
 
-    // Masks and alpha that matters are rare, and show only in decoding. So the pictures are
-    // converted as if there were none, and once more if there are.
+    // Masks and meaningful alpha are rare, and are found only by decoding. So the pictures are
+    // converted as if there were none, and converted again if there are.
     let mut pass = write(tree, &entries, &first, options, spool)?;
     let mut manifest = (stats.decide(options, &pass.content)).expect("there were pictures");
     if pass.content.are_masks(options) || pass.content.needed_alpha(options).is_some() {
@@ -141,7 +141,7 @@ pub(crate) fn convert(
     Ok(manifest)
 }
 
-/// What came of converting the entries once.
+/// The result of one pass over the entries.
 #[derive(Default)]
 struct Pass {
     /// The entry of each record.
@@ -165,7 +165,7 @@ fn write(
         let mut picture = decode::picture(file, options.alpha)?;
         let (stored, rotated, _lock) = (picture.shape, picture.rotated, picture.lock.take());
         let (levels, content) = levels::levels(picture, preparation);
-        // A trained model has fixed channels, so there each new picture gets what suits it.
+        // A trained model has fixed channels, so each new picture gets its own treatment of alpha.
         let mut own = preparation;
         own.alpha = match (preparation.alpha, options.convention) {
             (Alpha::Auto, Some(_)) => content.alpha.unwrap_or(Alpha::White),

@@ -26,7 +26,7 @@ macro_rules! with_values {
     };
 }
 
-/// Ties the type that `convert` takes to that of the values.
+/// Returns `convert`, so that the compiler infers its argument's type from the values.
 fn widening<T>(_: &[T], convert: fn(T) -> f64) -> fn(T) -> f64 {
     convert
 }

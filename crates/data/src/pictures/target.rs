@@ -12,7 +12,7 @@ use crate::images::{
 use crate::limits::{MAX_SIDE, MIN_SIDE};
 use crate::{Alpha, AspectFit, ImageShape, OpenOptions};
 
-/// A size that the pictures share is kept up to this side.
+/// If the pictures share a size, it is kept as long as no side is longer than this.
 const KEPT_SIDE: usize = 256;
 /// The shorter side for pictures of mixed sizes.
 const MODEST_SIDE: usize = 64;
@@ -23,9 +23,9 @@ pub(super) struct PictureStats {
     sizes: Vec<(usize, usize)>,
     grey: usize,
     alpha: bool,
-    /// Those of each picture that has more than 8 bits.
+    /// The extremes of the colours of each picture that has more than 8 bits.
     colours: Vec<Extremes>,
-    /// Those of the extra bands of such pictures.
+    /// The extremes of the extra bands of those pictures.
     band: Vec<Extremes>,
     float: bool,
     bytes: bool,
@@ -48,7 +48,7 @@ impl PictureStats {
         }
     }
 
-    /// What to convert to, with a note for each choice. `None` if there were no pictures.
+    /// Chooses the shape and the preparation, with notes on both. `None` if there are no pictures.
     pub fn decide(&mut self, options: &OpenOptions, content: &SetContent) -> Option<Manifest> {
         let mut counts = HashMap::new();
         (self.sizes.iter()).for_each(|&size| *counts.entry(size).or_insert(0) += 1);
@@ -56,7 +56,7 @@ impl PictureStats {
             .iter()
             .max_by_key(|&(&size, &count)| (count, Reverse(size)))?;
         let all = self.sizes.len();
-        // A few odd ones, such as a logo, do not make the sizes mixed.
+        // A few odd pictures, such as a logo, do not make the sizes count as mixed.
         let (height, width) =
             options
                 .size
@@ -123,7 +123,8 @@ impl PictureStats {
         Some(manifest)
     }
 
-    /// It stays [`Alpha::Auto`] until there are `content`, and if no picture has alpha.
+    /// The treatment of alpha. It stays `Auto` before the pictures are decoded, or if none has
+    /// alpha.
     fn alpha(&self, options: &OpenOptions, content: &SetContent) -> Alpha {
         let is_judged = self.alpha && content.pictures > 0 && options.convention.is_none();
         match options.alpha {

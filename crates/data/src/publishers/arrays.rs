@@ -30,7 +30,8 @@ const MPI3D: [&str; 7] = [
     "horizontal_axis",
     "vertical_axis",
 ];
-/// Today's releases, and then the older ones and the complex objects. Only the count tells which.
+/// MPI3D's factor sizes: for the current releases, and for the older and the complex ones. Only the
+/// number of images tells them apart.
 const MPI3D_GRIDS: [[usize; 7]; 2] = [[6, 6, 2, 3, 3, 40, 40], [4, 4, 2, 3, 3, 40, 40]];
 
 pub(crate) struct Recognised {
@@ -156,7 +157,7 @@ fn shapes3d(file: &mut ArrayFile, images: ArrayInfo) -> Result<Option<Recognised
     Ok(Some(Recognised::new(Publisher::Shapes3d, images, factors)))
 }
 
-/// The file holds nothing but the images, so it is told by their number, its name or its sizes.
+/// Recognises MPI3D, whose file holds only images, by their count, its name or `factor_sizes`.
 fn mpi3d(
     file: &ArrayFile,
     images: ArrayInfo,

@@ -73,7 +73,7 @@ pub(super) fn convert(source: TreeSource, spool: &mut Spool) -> Result<Option<Ma
     Ok(Some(manifest))
 }
 
-/// The cars in the order of the folder's list, which unlike a directory's is the same everywhere.
+/// The cars in the order of `list.txt`, which unlike a folder's order is the same everywhere.
 fn listed(tree: &Tree, folder: &str) -> Result<Vec<usize>> {
     let incomplete =
         |detail: &str| bad_images(&tree.place, format!("{detail}; download Cars3D again"));

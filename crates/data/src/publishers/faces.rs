@@ -88,7 +88,7 @@ pub(super) fn celeba(source: TreeSource, spool: &mut Spool) -> Result<Option<Man
             && name.ends_with(".jpg")
     };
     let mut entries = tree.matching(|entry| is_numbered(entry.split_name().1));
-    // The photographs as they were found are published too, under the same names.
+    // The unaligned photographs are published under the same names, so prefer the aligned ones.
     let is_aligned = |&entry: &usize| tree.name(entry).contains("img_align_celeba/");
     if entries.iter().any(is_aligned) {
         entries.retain(is_aligned);

@@ -21,7 +21,8 @@ const FALCOR3D: &[&str] = &[
     "camera_y-pos",
     "camera_z-pos",
 ];
-/// In the order of the publisher's demo. That of its README contradicts the data's strides.
+/// Isaac3D's factors, in the order of the publisher's demo. Its README's order contradicts the
+/// data.
 const ISAAC3D: &[&str] = &[
     "object_shape",
     "robot_x-move",

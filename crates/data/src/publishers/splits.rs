@@ -34,7 +34,7 @@ const GARMENTS: [&str; 10] = [
     "ankle boot",
 ];
 
-/// What the paths of one split's files have in common.
+/// The part of a path that the image and label files of one split have in common.
 fn split_key(path: &str) -> String {
     let name = base_name(path);
     let mut key = name.to_lowercase();
@@ -51,7 +51,7 @@ pub(crate) fn same_split(one: &str, other: &str) -> bool {
 }
 
 struct Split {
-    /// `train` or `test`, or else the name of its images.
+    /// `train` or `test`, or else the name of its file of images.
     name: String,
     images: Matrix,
     labels: Option<Matrix>,

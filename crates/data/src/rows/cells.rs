@@ -1,4 +1,4 @@
-//! A table's cells in the terms of a schema: a number or a class for each row of each column.
+//! Converts a table's cells for a schema: a number or a class for each row of each column.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -20,12 +20,12 @@ pub(super) struct Table {
     /// The columns as they were read.
     pub samples: Samples,
     numbers: Vec<Source>,
-    /// For each categorical column, each row's place among its labels.
+    /// For each categorical column, each row's index into its labels.
     pub classes: Vec<Vec<Option<u16>>>,
 }
 
 impl Table {
-    /// `notes` hears of the labels that the schema lacks.
+    /// Converts `samples`. Labels that the schema lacks are reported in `notes`.
     pub fn new(samples: Samples, schema: &Schema, notes: &mut Vec<String>) -> Result<Self> {
         let (mut numbers, mut classes) = (Vec::new(), Vec::new());
         for (feature, (_, cells)) in schema.columns.iter().zip(&samples.columns) {
@@ -108,7 +108,7 @@ fn parse(samples: &Samples, column: &Column, number: &Number) -> Result<Vec<f64>
         .numbers()
         .map_err(|readings| Error::two_readings(place, readings))?
     else {
-        // Some formats store truth as numbers and others as words.
+        // Booleans may be stored as numbers in one format and as words in another.
         let read = |row| match column.cell(row).map(|cell| match_key(&cell)).as_deref() {
             None | Some("none" | "-" | "missing") => Ok(f64::NAN),
             Some(key) => key.parse().map_err(|_| refuse(row)),
@@ -133,7 +133,8 @@ fn parse(samples: &Samples, column: &Column, number: &Number) -> Result<Vec<f64>
     }
 }
 
-/// Dates as the numbers that a model was trained on, if it took them as their file stored them.
+/// Converts dates for a model that was trained on them as raw numbers. The unit is the one that
+/// brings them nearest to the training mean. `None` if no unit is plausible.
 fn as_trained(dates: &[Option<i128>], number: &Number) -> Option<Vec<f64>> {
     /// Nanoseconds in a tick and ticks before 1970, in Parquet's units and in Excel's.
     const CLOCKS: [(i128, f64); 6] = [
@@ -163,7 +164,7 @@ fn as_trained(dates: &[Option<i128>], number: &Number) -> Option<Vec<f64>> {
     ))
 }
 
-/// Each row's place among the labels. A new file may spell `Male` as `male`, or `7` as `7.0`.
+/// Each row's index into the labels. A new file may spell `Male` as `male`, or `7` as `7.0`.
 fn classify(column: &Column, category: &Category, notes: &mut Vec<String>) -> Vec<Option<u16>> {
     let numbered = || category.labels.iter().zip(0..=u16::MAX);
     let exact = HashMap::<_, _>::from_iter(numbered().map(|(label, class)| (&**label, class)));
@@ -181,7 +182,7 @@ fn classify(column: &Column, category: &Category, notes: &mut Vec<String>) -> Ve
     let mut class = |row: usize| {
         let spelling = text.spelling(row)?;
         *by_spelling.entry(spelling).or_insert_with(|| {
-            // A text file cannot say that its `NA` is the model's label `NA`.
+            // Try the exact spelling first, since the model may have a label such as `NA`.
             exact.get(spelling).copied().or_else(|| {
                 let label = column.cell(row)?;
                 let read = || read(row).unwrap_or(&label);

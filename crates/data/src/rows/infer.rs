@@ -6,13 +6,13 @@ use unbraid_table::{Cells, Column, Declared, Error, Numbers, Result, Samples, Va
 
 use crate::{Category, Coding, Dates, Feature, Number, RowOptions, Schema};
 
-/// Labels of one column. Rarer ones count as missing.
+/// The most labels that one column keeps. The rarer ones count as missing.
 const MAX_LABELS: usize = 256;
 
 /// Text with no more labels than this is a category, however few the rows.
 const FEW_LABELS: usize = 12;
 
-/// A label of fewer rows than this could point to one person, so no model holds it.
+/// A label with fewer rows than this could identify a person, so no model stores it.
 const MIN_ROWS: usize = 5;
 
 /// The schema of `samples`, from which it drops the columns that cannot be learned.
@@ -58,7 +58,7 @@ pub(super) fn schema(
 /// A coding, or the reason why the column is left out.
 type Inferred = Result<Coding, &'static str>;
 
-/// Refuses numbers that are all missing, or so few that their mean would point to one person.
+/// Rejects numbers that are all missing, or so few that their mean could identify a person.
 fn check_filled(
     values: impl ExactSizeIterator<Item = f64>,
     options: &RowOptions,
@@ -71,7 +71,7 @@ fn check_filled(
     }
 }
 
-/// `is_asked` if the user has named the column.
+/// Infers how to code a column that is not plain numbers. `is_asked` means that the user named it.
 fn coding(
     place: &str,
     column: &Column,

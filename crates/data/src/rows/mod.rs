@@ -1,4 +1,4 @@
-//! Tables and embeddings as data sets.
+//! Data sets whose samples are the rows of a table, such as records or embeddings.
 
 mod cells;
 mod infer;
@@ -86,7 +86,7 @@ impl RowSet {
         Ok(set)
     }
 
-    /// The same table as a new model is to see it, with the statistics of its training `rows` alone.
+    /// The same table, with the statistics of the training `rows` alone, for a new model.
     ///
     /// `None` if its statistics are a trained model's, or are to come from all rows.
     pub fn fitted_to(&self, rows: &[usize]) -> Option<Self> {
@@ -119,7 +119,7 @@ impl RowSet {
 
     /// A row's numbers and classes before any scaling. NaN marks a missing value.
     pub fn cells(&self, row: usize) -> impl Iterator<Item = f64> {
-        // One NaN and one zero for all, so that equal cells have equal bits.
+        // Every NaN and every zero gets the same bits, so that equal cells hash alike.
         let plain = |value: f64| {
             if value.is_nan() {
                 f64::NAN
@@ -188,7 +188,8 @@ impl Dataset for RowSet {
         let (numbers, mut rest) = out.split_at_mut(self.numbers.len());
         for (slot, (out, number)) in numbers.iter_mut().zip(&self.numbers).enumerate() {
             let value = (number.known(self.table.number(row, slot)) - number.mean) / number.scale;
-            // One NaN for all, so that the fingerprint does not depend on the file's.
+            // Every NaN gets the same bits, so that the fingerprint does not depend on the file's
+            // NaNs.
             *out = if value.is_nan() {
                 f32::NAN
             } else {

@@ -42,7 +42,8 @@ fn numbers_mut(schema: &mut Schema) -> Vec<&mut Number> {
     }))
 }
 
-/// Takes every statistic from `rows`. One scale for all numbers keeps the distances between rows.
+/// Computes every statistic from `rows`. With `shares_scale`, all numbers get one scale, which
+/// preserves the distances between rows.
 pub(super) fn measure(schema: &mut Schema, table: &Table, rows: &[usize], shares_scale: bool) {
     let mut numbers = numbers_mut(schema);
     let mut all = vec![Moments::NONE; numbers.len()];
@@ -104,7 +105,7 @@ pub(super) fn find_sentinels(schema: &mut Schema, table: &Table) -> bool {
     numbers.iter().any(|number| number.sentinel.is_some())
 }
 
-/// Replaces each range by rounded quantiles of `rows`, since an extreme is one person's value.
+/// Replaces each range by rounded quantiles of `rows`, since an extreme could identify a person.
 pub(super) fn round_ranges(schema: &mut Schema, table: &Table, rows: &[usize]) {
     numbers_mut(schema)
         .into_par_iter()

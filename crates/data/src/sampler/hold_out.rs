@@ -10,7 +10,7 @@ use crate::Dataset;
 
 const SETTING: &str = "hold_out";
 
-/// Each sign, longest first, with the orderings that meet it.
+/// Each comparison operator, longest first, with the orderings that satisfy it.
 const SIGNS: [(&str, &[Ordering]); 7] = [
     ("<=", &[Less, Equal]),
     (">=", &[Greater, Equal]),
@@ -64,7 +64,7 @@ impl HoldOut {
 
 fn all_met(conditions: &[Condition], data: &dyn Dataset, row: usize) -> bool {
     conditions.iter().all(|condition| {
-        // In single precision, a typed 0.6 equals one that was stored in either.
+        // Compared as `f32`, a typed 0.6 equals a stored 0.6 of either precision.
         let level = data.factor_level(row, condition.factor) as f32;
         let order = level.partial_cmp(&(condition.level as f32));
         order.is_some_and(|order| condition.met_by.contains(&order))

@@ -40,7 +40,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// Weighs each row of `data`.
+    /// Computes each row's sampling weight under `shift`.
     pub fn new(data: &dyn Dataset, shift: Shift) -> Result<Self> {
         let mut sampler = Self {
             rows: data.len(),
@@ -84,7 +84,7 @@ impl Sampler {
         Ok(sampler)
     }
 
-    /// One row.
+    /// Draws one row.
     pub fn draw(&self, rng: &mut impl Rng) -> usize {
         let Some([_, sums]) = &self.weights else {
             loop {
@@ -94,7 +94,8 @@ impl Sampler {
                 }
             }
         };
-        // From (0, total], so that the first sum to reach it is never a row of no weight.
+        // The point is in (0, total], so the first running sum to reach it never has a weight of
+        // zero.
         let point = (1.0 - rng.random::<f64>()) * sums[self.rows - 1];
         sums.partition_point(|&sum| sum < point)
     }
@@ -117,7 +118,7 @@ impl Sampler {
         &self.validation
     }
 
-    /// As many equally likely rows would be as varied: `(Σw)² / Σw²`. `None` if nothing is shifted.
+    /// The effective sample size, `(Σw)² / Σw²`. `None` if all training rows are equally likely.
     pub fn effective_rows(&self) -> Option<f64> {
         let [weights, sums] = self.weights.as_ref()?;
         Some(sums[self.rows - 1].powi(2) / weights.iter().map(|w| w * w).sum::<f64>())

@@ -10,10 +10,10 @@ use unbraid_core::{Error, Result};
 use super::Sampler;
 use crate::Dataset;
 
-/// Attempts made beforehand, and how many must succeed for pairs to be drawn in good time.
+/// The number of trial draws, and how many must succeed for sampling to be fast enough.
 const TRIAL: [usize; 2] = [2000, 10];
 
-/// Partners tried for one first view.
+/// The number of partners that are tried for the first image of a pair.
 const PROPOSALS: usize = 100;
 
 /// Finds a row's partners. The factors need not fill their grid.
@@ -79,15 +79,16 @@ impl<'a> Pairs<'a> {
         }
     }
 
-    /// The first view and the factors to change are drawn once, so that they keep their own
-    /// distribution wherever a partner can be found.
+    /// Tries to draw one pair. The first image and the factors to change are drawn only once, so
+    /// that they keep their own distribution wherever a partner can be found.
     fn attempt(&self, sampler: &Sampler, rng: &mut impl Rng) -> Option<[usize; 2]> {
         let (first, count) = (sampler.draw(rng), self.sizes.len());
         let changes = self.changes.unwrap_or_else(|| rng.random_range(1..count));
         let changed = index::sample(rng, count, changes).into_vec();
         let second = (0..PROPOSALS).find_map(|_| {
             let second = self.propose(first, &changed, rng)?;
-            // Metropolis' rule: a partner less likely than the first view is taken in proportion.
+            // Metropolis' rule: a less likely partner is accepted with the ratio of the two
+            // weights.
             (rng.random::<f64>() * sampler.weight(first) < sampler.weight(second)).then_some(second)
         });
         Some([first, second?])
@@ -111,7 +112,7 @@ impl<'a> Pairs<'a> {
     }
 }
 
-/// The order of a row's factors and some `classes`, the first factor first.
+/// Compares a row's factors with `classes`, lexicographically.
 fn compare(data: &dyn Dataset, row: usize, classes: impl Iterator<Item = f64>) -> Ordering {
     let mut orders = classes
         .enumerate()

@@ -63,7 +63,7 @@ pub(crate) fn apply(source: &str, mut opened: Opened, options: &SequenceOptions)
     Ok(opened)
 }
 
-/// Judged by some images from all over the set.
+/// Whether the images are grey, judged by a sample from all over the set.
 fn looks_grey(data: &dyn Dataset) -> bool {
     const LOOKED_AT: usize = 64;
     let channels = data.form().image().map_or(1, |shape| shape.channels);

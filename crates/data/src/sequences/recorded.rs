@@ -13,7 +13,7 @@ use crate::error::bad_sequences;
 use crate::limits::{MAX_FRAMES, MAX_TRANSFORMATIONS};
 use crate::sequence_options::{SequenceKind, SequenceOptions};
 
-/// The factor that holds the labels, if there are several.
+/// The name of the factor that labels the transformations, if there are several factors.
 const LABEL: &str = "transformation";
 
 impl Clips {
@@ -22,7 +22,7 @@ impl Clips {
         self.names.get(at).map_or_else(numbered, |name| quote(name))
     }
 
-    /// The frames to use of each clip.
+    /// The number of frames to use from each clip.
     fn frames(&self, wanted: Option<usize>) -> Result<usize, String> {
         let lengths = || self.rows.iter().map(Vec::len).zip(0..);
         let (least, shortest) = lengths().min().expect("there is an image");
@@ -57,7 +57,8 @@ struct Recorded {
     labels: Vec<Option<usize>>,
     /// The clip of each row.
     owners: Vec<usize>,
-    /// For each row, unless it lies beyond the first `T` steps or has no label.
+    /// Each row's transformation and step, unless it has no label or lies beyond the first `T`
+    /// steps.
     progress: Vec<Option<Move>>,
     steps: usize,
     random_start: bool,
@@ -133,7 +134,7 @@ pub(super) fn spec(
     })
 }
 
-/// With a count of transformations, a factor of another name is only there to be scored.
+/// The factor that labels the transformations. If they are counted, only [`LABEL`] can be it.
 fn label_factor(data: &dyn Dataset, is_counted: bool) -> Result<Option<usize>, String> {
     let factors = data.factors();
     let named = (factors.iter()).position(|factor| factor.name.eq_ignore_ascii_case(LABEL));
@@ -179,7 +180,7 @@ fn read_labels(data: &dyn Dataset, at: usize, clips: &Clips, notes: &mut Vec<Str
     (names, clips.rows.iter().map(label).collect())
 }
 
-/// A label that one of many sequences has is more likely mistyped than a transformation.
+/// A note on labels that only one of many sequences has, since those are probably mistyped.
 fn lone_labels((names, labels): &Labels) -> Option<String> {
     const MANY: usize = 20;
     let is_lone = |&k: &usize| labels.iter().filter(|&&label| label == Some(k)).count() == 1;
@@ -192,7 +193,7 @@ fn lone_labels((names, labels): &Labels) -> Option<String> {
     })
 }
 
-/// Holds the labels against the transformations that were named or counted, and takes their order.
+/// Checks the labels against the `transformations` setting, and puts them in its order.
 fn chosen_labels(
     (names, labels): Labels,
     count: Option<usize>,

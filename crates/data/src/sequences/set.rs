@@ -12,7 +12,7 @@ pub struct Sequences {
     inner: Box<dyn Dataset>,
     spec: SequenceSpec,
     factors: Vec<FactorInfo>,
-    /// The inner factors that come after those of progress.
+    /// The inner factors that are kept. They follow the added `NAME_step` factors.
     kept: Vec<usize>,
 }
 
@@ -32,13 +32,13 @@ impl Sequences {
         }
     }
 
-    /// How they are made.
+    /// How the sequences are made.
     pub fn kind(&self) -> SequenceKind {
         self.spec.kind
     }
 
-    /// The `options` that made these, changed to give the same frames under any other factors.
-    /// `None` if those are just the images.
+    /// Changes the `options` that made these sequences so that they give the same frames with any
+    /// other factors. `None` if the frames are simply the images.
     pub fn alike(&self, mut options: SequenceOptions) -> Option<SequenceOptions> {
         options.kind = Some(self.kind());
         match self.kind() {
@@ -51,7 +51,7 @@ impl Sequences {
         Some(options)
     }
 
-    /// The transformations. Without labels they are [`Self::numbered`].
+    /// The names of the transformations. Without labels, they come from [`Self::numbered`].
     pub fn names(&self) -> &[String] {
         &self.spec.names
     }
@@ -77,7 +77,8 @@ impl Sequences {
         (self.spec.is_labelled).then(|| moved.unwrap_or(transformation))
     }
 
-    /// Keeps back this `share` of the subjects. It depends on neither a run's seed nor the labels.
+    /// Holds out this `share` of the subjects. The split depends on neither the seed nor the
+    /// labels.
     pub fn split(&self, share: f64) -> Split {
         Split::new(self.spec.source.pools(&*self.inner), share)
     }
@@ -100,8 +101,8 @@ impl Sequences {
         self.write_moved(sequence, &[(sequence.transformation.unwrap_or(0), t)], out);
     }
 
-    /// Overwrites `out` with the subject after several `moves`, each from its own beginning and of
-    /// at most `T` steps. A recording can only take its own.
+    /// Overwrites `out` with the subject after several `moves`, each of at most `T` steps from its
+    /// start. A recording can make only its own move.
     pub fn write_moved(&self, sequence: Sequence, moves: &[Move], out: &mut [f32]) {
         let frame = self.spec.source.frame(&*self.inner, sequence, moves);
         self.write(frame, sequence.draw, out);

@@ -14,7 +14,7 @@ pub struct Sequence {
     pub(super) subject: usize,
     /// `None` for a recording with no label.
     pub transformation: Option<usize>,
-    /// Decides a random start, and the noise of data that varies at every sampling.
+    /// The seed of a random start, and of any noise that is drawn anew at each sampling.
     pub draw: u64,
 }
 
@@ -43,10 +43,10 @@ pub(super) trait FrameSource: Send + Sync {
     /// The inner row that shows `sequence` after some `moves`, and how it is to be warped.
     fn frame(&self, inner: &dyn Dataset, sequence: Sequence, moves: &[Move]) -> Frame;
 
-    /// The transformation that a row shows as a single frame, unless it has none of its own.
+    /// The transformation and step that a row shows when it is served as a single frame, if any.
     fn progress(&self, row: usize) -> Option<Move>;
 
-    /// The rows that only this sequence's subject is in.
+    /// The rows that belong to this sequence's subject and to no other.
     fn own_rows(&self, sequence: Sequence) -> Vec<usize>;
 
     /// The same number for rows that are frames of one recording.
@@ -54,7 +54,7 @@ pub(super) trait FrameSource: Send + Sync {
         row
     }
 
-    /// What a row looks like as a single frame.
+    /// The frame that is served for a row when it is a single sample.
     fn still(&self, row: usize) -> Frame {
         Frame::plain(row)
     }
@@ -72,13 +72,14 @@ impl Frame {
     }
 }
 
-/// What a kind of sequences makes of the options and the data.
+/// The sequences that follow from the options and the data.
 pub(super) struct SequenceSpec {
     pub(super) source: Box<dyn FrameSource>,
     pub(super) kind: SequenceKind,
     pub(super) names: Vec<String>,
     pub(super) steps: usize,
-    /// The inner factor that each transformation moves. With none, progress factors are added.
+    /// The inner factor that each transformation changes. If empty, a `NAME_step` factor is added
+    /// for each transformation.
     pub(super) moved: Vec<usize>,
     /// The inner factor that holds the transformations' labels.
     pub(super) label: Option<usize>,

@@ -8,14 +8,15 @@ use super::source::Sequence;
 
 /// Sequences in pools, each in a fixed random order. No pool for training is empty.
 pub struct Split {
-    /// Those to train on.
+    /// The pools to train on.
     pub training: Vec<Vec<Sequence>>,
-    /// Those to test on.
+    /// The pools to test on.
     pub held_out: Vec<Vec<Sequence>>,
 }
 
 impl Split {
-    /// Pools of one length are shuffled alike, so an image is held out under every warp or none.
+    /// Splits each pool. Equal pools are shuffled alike, so an image is held out for all warps or
+    /// none.
     pub(super) fn new(pools: Vec<Vec<Sequence>>, share: f64) -> Self {
         let split = |mut pool: Vec<Sequence>| {
             pool.shuffle(&mut ChaCha8Rng::seed_from_u64(0));

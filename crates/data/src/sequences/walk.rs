@@ -9,7 +9,7 @@ use crate::error::bad_sequences;
 use crate::sequence_options::{Chosen, SequenceKind, SequenceOptions};
 use crate::{Dataset, FullGrid};
 
-/// A factor with fewer classes, such as a shape, is rarely a scale to move along.
+/// The fewest classes of a factor to walk along by default. With fewer, it is rarely a scale.
 const LEAST_CLASSES: usize = 5;
 const MOST_STEPS: usize = 8;
 
@@ -127,7 +127,7 @@ impl FrameSource for Walks {
         None
     }
 
-    /// Every row lies on the walks of several factors.
+    /// No row belongs to one walk alone, since each lies on the walks of several factors.
     fn own_rows(&self, _: Sequence) -> Vec<usize> {
         Vec::new()
     }

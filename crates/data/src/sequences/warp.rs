@@ -31,7 +31,7 @@ impl Warp {
 /// Bilinear, about the pixel `(W/2, H/2)`, with black beyond the edges.
 fn resample<const C: usize>(shape: ImageShape, zoom: f32, angle: f32, image: &mut [[f32; C]]) {
     let ImageShape { height, width, .. } = shape;
-    // A black border spares a test for each of the four neighbours.
+    // A black border saves a bounds test for each of the four neighbours.
     let stride = width + 2;
     let mut padded = vec![[0.0; C]; (height + 2) * stride];
     for (from, to) in image.chunks(width).zip(padded[stride..].chunks_mut(stride)) {
@@ -57,7 +57,7 @@ fn resample<const C: usize>(shape: ImageShape, zoom: f32, angle: f32, image: &mu
     }
 }
 
-/// Keeps saturation and value. The hue circle has six `sextants`.
+/// Rotates the hue by `sextants` sixths of a circle, and keeps saturation and value.
 fn turn_hue(pixel: &mut [f32; 3], sextants: f32) {
     let [r, g, b] = *pixel;
     let (high, low) = (r.max(g).max(b), r.min(g).min(b));

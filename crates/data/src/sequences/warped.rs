@@ -11,7 +11,7 @@ use crate::sequence_options::{SequenceKind, SequenceOptions};
 const STEPS: usize = 8;
 
 struct Warped {
-    /// For each transformation, its place in [`NAMES`] and its stride.
+    /// For each transformation, its index in [`NAMES`] and its stride.
     warps: Vec<(usize, usize)>,
     steps: usize,
     random_start: bool,
@@ -48,7 +48,8 @@ pub(super) fn spec(inner: &dyn Dataset, options: &SequenceOptions) -> Result<Seq
 }
 
 impl Warped {
-    /// Of two moves of one transformation, the later holds.
+    /// The warp after `moves`. If a transformation moves twice, the later move replaces the
+    /// earlier.
     fn warp(&self, moves: impl Iterator<Item = Move>) -> Warp {
         let mut warp = Warp::default();
         for (k, t) in moves {
@@ -65,7 +66,7 @@ impl FrameSource for Warped {
         (0..self.warps.len()).map(pool).collect()
     }
 
-    /// At a random start, the transformations that do not move are already under way.
+    /// With a random start, the other transformations are each applied at a random step.
     fn frame(&self, _: &dyn Dataset, sequence: Sequence, moves: &[Move]) -> Frame {
         let mut rng = sequence.rng();
         let begun = (0..self.warps.len()).filter(|_| self.random_start);
@@ -76,7 +77,7 @@ impl FrameSource for Warped {
         }
     }
 
-    /// Drawn, so that it cannot follow the order of the rows, and with it their factors.
+    /// A row's step is random, so that it cannot correlate with the rows' order and their factors.
     fn progress(&self, row: usize) -> Option<Move> {
         let mut rng = Sequence::new(row, None).rng();
         let mut below = |count: usize| rng.random_range(0..count as u64) as usize;

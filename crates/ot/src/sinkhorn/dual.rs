@@ -16,12 +16,12 @@ pub(crate) struct Gibbs<'a, T> {
 pub struct Potentials(pub(super) [Vec<f64>; 2]);
 
 impl Potentials {
-    /// Those of the plan `abᵀ` under no cost.
+    /// The potentials of the independent plan `abᵀ` under zero cost.
     pub(crate) fn independent(weights: [&[f64]; 2]) -> Self {
         Self(weights.map(|side| side.iter().map(|weight| weight.ln()).collect()))
     }
 
-    /// Zero, but for points of no weight, which are left out.
+    /// Zero potentials, with −∞ for points of no weight so that they are left out.
     pub(super) fn zero(weights: [&[f64]; 2]) -> Self {
         let zero = |&weight: &f64| if weight > 0.0 { 0.0 } else { f64::NEG_INFINITY };
         Self(weights.map(|side| side.iter().map(zero).collect()))

@@ -1,4 +1,4 @@
-//! A sweep on the potentials themselves, which nothing overflows.
+//! A Sinkhorn sweep in the log domain, which is slower but cannot overflow.
 
 use super::dual::{Gibbs, Potentials};
 use crate::Real;

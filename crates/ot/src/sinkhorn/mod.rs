@@ -20,7 +20,7 @@ use scaling::Scaling;
 /// A linear transport problem.
 #[derive(Clone, Copy)]
 pub struct Problem<'a, T> {
-    /// `C`
+    /// The cost matrix, `C`.
     pub cost: ArrayView2<'a, T>,
     /// The weights of the rows, `a`, and of the columns, `b`.
     pub weights: [&'a [f64]; 2],
@@ -39,16 +39,16 @@ pub enum Relaxation {
     Fixed(f64),
 }
 
-/// The solver's settings. The default is for training.
+/// The solver's settings. The defaults are those used in training.
 #[derive(Clone, Copy)]
 pub struct Sinkhorn<'a> {
-    /// It stops when the L1 error of both marginals, as a share of the mass, is below this.
+    /// The solver stops when the L1 error of both marginals, as a share of the mass, is below this.
     pub tolerance: f64,
     /// The most sweeps.
     pub max_sweeps: usize,
     /// Over-relaxation.
     pub relaxation: Relaxation,
-    /// Asked every few sweeps. If it says `true`, the solve ends in [`Error::Interrupted`].
+    /// Polled every few sweeps. If it returns `true`, the solve ends in [`Error::Interrupted`].
     pub interrupt: &'a (dyn Fn() -> bool + Sync),
 }
 
@@ -66,7 +66,7 @@ impl Default for Sinkhorn<'_> {
 /// The solution of a linear problem.
 #[derive(Clone, Debug)]
 pub struct Transport<T> {
-    /// `P`
+    /// The transport plan, `P`.
     pub plan: TransportPlan<T>,
     /// A warm start for a similar problem.
     pub potentials: Potentials,

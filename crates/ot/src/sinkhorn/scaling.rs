@@ -10,7 +10,7 @@ use crate::real::vectorize;
 /// Rows that are summed together, and then added to the columns while they are still in cache.
 const BLOCK: usize = 4;
 
-/// The rows or the columns.
+/// The state of one side of the plan: its rows or its columns.
 #[derive(Clone)]
 struct Side<T> {
     /// `u` or `v`
@@ -176,7 +176,7 @@ impl<'a, T: Real> Scaling<'a, T> {
     }
 }
 
-/// The new scalings of one side.
+/// Computes the new scalings of one side.
 struct Update<'a, T> {
     side: &'a Side<T>,
     weights: &'a [f64],
@@ -209,7 +209,7 @@ impl<T: Real> Update<'_, T> {
     }
 }
 
-/// NaN, from a row of the kernel that is all zeros, is out of range too.
+/// Whether all scalings are in range. NaN, from a kernel row of zeros, is not.
 fn in_range<T: Real>(scales: &[T]) -> bool {
     let most = T::of(T::REACH.exp());
     let is_in = |all: bool, &scale: &T| all & (scale < most) & (scale * most > T::one());

@@ -16,13 +16,13 @@ const LARGEST_EXACT: f64 = (1_u64 << 53) as f64;
 /// The classes that occur in a column.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Classes {
-    /// In their order if they have one, and otherwise sorted.
+    /// The labels, in their declared order if they have one, and otherwise sorted.
     pub labels: Vec<String>,
-    /// The rising numbers that the classes stand for, if they have an order.
+    /// The number that each class stands for, in rising order. `None` if they have no order.
     pub levels: Option<Vec<f64>>,
-    /// Each row's place among the labels.
+    /// Each row's index into `labels`, or `None` for a missing value.
     pub rows: Vec<Option<usize>>,
-    /// Spellings that were taken for a commoner one, such as `male` for `Male`.
+    /// Spellings that were merged into a commoner one, such as `male` into `Male`.
     pub merged: Vec<String>,
 }
 
@@ -36,11 +36,11 @@ impl Classes {
 }
 
 impl Column {
-    /// Its classes. With `trust_case`, labels such as `Aa` and `aa` stay apart without complaint.
+    /// Reads the column as classes. With `trust_case`, `Aa` and `aa` are simply two classes.
     ///
     /// # Errors
     ///
-    /// A sentence, if two labels may or may not be spellings of one.
+    /// An explanation, if it is unclear whether two labels are spellings of the same class.
     pub fn classes(&self, trust_case: bool) -> Result<Classes, String> {
         let trust_case = trust_case || self.declared != Declared::Nothing;
         let numbers = self.clear_numbers().filter(|numbers| {
@@ -59,7 +59,7 @@ impl Column {
     }
 }
 
-/// A class for each distinct value. `label` spells the value of a row.
+/// Makes a class of each distinct value. `label` gives the text of a row's value.
 fn by_value(values: &[f64], label: impl Fn(usize) -> Option<String>) -> Classes {
     // Adding zero turns -0 into 0, which is the same class.
     let key = |value: f64| (value + 0.0).to_bits();
@@ -87,7 +87,8 @@ fn by_value(values: &[f64], label: impl Fn(usize) -> Option<String>) -> Classes 
 }
 
 impl Text {
-    /// Ordered classes, unless the numbers are labels, as they are if one has two spellings.
+    /// Reads text cells as numbered classes. `None` if that would lose a label, break a declared
+    /// order, or merge two spellings such as `01` and `1`.
     fn by_number(&self, numbers: &Numbers, declared: Declared) -> Option<Classes> {
         if let Some(dates) = &numbers.dates {
             return Some(by_value(&numbers.values, |row| {
@@ -139,7 +140,7 @@ impl Text {
                 .or_default()
                 .push(place);
         }
-        // Each class by its rank, with its spellings from the commonest on.
+        // The classes in their final order, each with its spellings, the commonest first.
         let (mut classes, mut doubts) = (BTreeMap::new(), Vec::new());
         for mut places in alike.into_values() {
             places.sort_by_key(|&place| (Reverse(counts[place]), label(place)));
@@ -172,7 +173,7 @@ impl Text {
     }
 }
 
-/// Whether labels that are equal in lower case are surely one. They come with their counts.
+/// Whether labels that differ only in letter case mean one class. Each comes with its count.
 ///
 /// Case tells the genotypes `Aa` and `aa` apart, but not `Male` and `MALE`.
 fn are_one_label(spellings: &[(&str, usize)]) -> bool {

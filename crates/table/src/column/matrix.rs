@@ -5,14 +5,14 @@ use ndarray::{Array2, Axis};
 /// Numbers of shape (rows, columns), in row-major order.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Matrix {
-    /// From types that `f32` holds exactly: floats of up to 32 bits and integers of up to 16.
+    /// For types that `f32` holds exactly: floats of up to 32 bits and integers of up to 16.
     F32(Array2<f32>),
-    /// From wider types, and from text.
+    /// For wider types, and for text.
     F64(Array2<f64>),
 }
 
 impl Matrix {
-    /// Rows and columns.
+    /// The numbers of rows and of columns.
     pub fn dim(&self) -> (usize, usize) {
         match self {
             Self::F32(values) => values.dim(),
@@ -44,7 +44,7 @@ impl Matrix {
         }
     }
 
-    /// The place of the first number that is not finite, counted row after row.
+    /// The row-major index of the first number that is not finite.
     pub(crate) fn first_flaw(&self) -> Option<usize> {
         match self {
             Self::F32(values) => values.as_slice()?.iter().position(|x| !x.is_finite()),

@@ -1,4 +1,4 @@
-//! Typed columns, and their readings as numbers or as classes.
+//! Typed columns, and their conversion to numbers or to classes.
 
 mod classes;
 mod matrix;

@@ -11,13 +11,13 @@ use crate::spelling::{date, is_no_value, names};
 /// A column's measurements.
 #[derive(Clone, Debug)]
 pub struct Numbers {
-    /// NaN marks a missing value or a word. A date is its days since 1970.
+    /// One value for each row, with NaN for a missing value or a word. Dates are days since 1970.
     pub values: Vec<f64>,
     /// The precision in which they were stored.
     pub width: Width,
-    /// The exact instants, if they are dates.
+    /// If the values are dates, each one in nanoseconds since 1970.
     pub dates: Option<Vec<Option<i128>>>,
-    /// Whether they are written as amounts are, with a unit or with separators of thousands.
+    /// Whether the numbers are written with a unit or with separators of thousands.
     pub is_decorated: bool,
     /// The first row that holds a word in place of a number.
     pub stray: Option<usize>,
@@ -43,7 +43,7 @@ impl Numbers {
         }
     }
 
-    /// Dates, if the column is called a date and holds only numbers like 20240131.
+    /// Converts numbers like 20240131 to dates, if the column's `name` suggests dates.
     pub fn or_compact_dates(self, name: &str) -> Self {
         let read = |&value: &f64| match value as i64 {
             _ if value.is_nan() => Some(None),
@@ -60,12 +60,12 @@ impl Numbers {
 }
 
 impl Column {
-    /// Its numbers or dates, if it has them and they can be read in only one way.
+    /// Like [`Self::numbers`], but `None` also if the text is ambiguous.
     pub fn clear_numbers(&self) -> Option<Numbers> {
         self.numbers().ok().flatten()
     }
 
-    /// If its `numbers` have a code for "missing", such as -9999: the column without it, and a note.
+    /// Finds a sentinel such as -9999. Returns the column with those cells missing, and a note.
     pub fn without_sentinel(&self, numbers: &Numbers) -> Option<(Self, String)> {
         let code = sentinel(numbers.values.iter().copied()).filter(|_| numbers.dates.is_none())?;
         let rows = Vec::from_iter(
@@ -81,11 +81,11 @@ impl Column {
         Some((self.take(&rows), note))
     }
 
-    /// Its numbers or dates, or `None` if most of its cells are words.
+    /// Reads the column as numbers or dates. `None` if most of its cells are words.
     ///
     /// # Errors
     ///
-    /// A sentence, if its text can be read in two ways.
+    /// An explanation, if the text is ambiguous, as `1,234` or `01/02/2024` may be.
     pub fn numbers(&self) -> Result<Option<Numbers>, String> {
         Ok(Some(match &self.values {
             Values::Floats(values, width) => Numbers::new(values.clone(), *width),
@@ -100,14 +100,14 @@ impl Column {
 }
 
 impl Text {
-    /// The spellings that some row has. The others are empty.
+    /// The distinct spellings, with an empty string in place of each that no row uses.
     fn used(&self) -> Vec<&str> {
         let counted = self.spellings.iter().zip(self.counts());
         Vec::from_iter(counted.map(|(cell, count)| if count > 0 { &**cell } else { "" }))
     }
 
     fn numbers(&self) -> Result<Option<Numbers>, String> {
-        /// A column whose first spellings are all words is not searched further.
+        /// The search for numbers stops if this many spellings at the start are all words.
         const GLANCE: usize = 1000;
         let (cells, mut tally) = (self.used(), Tally::default());
         for cell in &cells {
@@ -137,7 +137,7 @@ impl Text {
         }))
     }
 
-    /// The first row with a cell that is neither read nor missing, and whether half are like it.
+    /// The first row that is neither parsed nor missing, and whether half the rows or more are so.
     fn strays(&self, cells: &[&str], is_read: impl Fn(usize) -> bool) -> (Option<usize>, bool) {
         let is_word =
             Vec::from_iter((0..cells.len()).map(|at| !is_read(at) && !is_no_value(cells[at])));

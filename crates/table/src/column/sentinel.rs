@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Codes that one column may have, as a survey has for "refused", "not asked" and "unknown".
+/// The most sentinels in a column. A survey may code "refused", "not asked" and "unknown".
 const MAX_CODES: usize = 4;
 
-/// Sentinels that are no run of one digit: the ends of integer types, and the fill values of well
-/// logs and of netCDF.
+/// Sentinels that are not a repeated digit: the limits of integer types, and the fill values of
+/// well logs and of netCDF.
 const OTHERS: [f64; 9] = [
     32_767.0,
     32_768.0,
@@ -41,11 +41,11 @@ impl std::fmt::Display for Sentinel {
 
 /// The codes that a column uses for "missing", if it has any. NaN is passed over.
 ///
-/// They are of the usual kind, occur more than once, and lie further from the other values than
-/// those lie from each other. The other values must vary, or the column is simply binary.
+/// A code must pass [`may_be_sentinel`], occur more than once, and lie further from the other
+/// values than they span. The other values must vary, or the column is simply binary.
 pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<Sentinel> {
     let extremes = min_max(column.clone());
-    // Takes one more value from the low or the high `side` in each turn.
+    // Looks at the low or the high `side`, and tries one more extreme value in each iteration.
     let search = |side: usize| {
         let (outer, mut found) = (extremes[side], None);
         let mut inner = outer;
@@ -61,7 +61,7 @@ pub fn sentinel(column: impl Iterator<Item = f64> + Clone) -> Option<Sentinel> {
                 .filter(|&value| codes.contains(value))
                 .nth(1)
                 .is_some();
-            // Among prices such as 199 and 399, 999 is one more.
+            // Among prices such as 199 and 399, a 999 is just another price.
             let is_alike = [low, high].iter().all(|x| x % 10.0 == 9.0)
                 && inner > 0.0
                 && distance < 5.0 * (high - low);

@@ -13,19 +13,19 @@ pub struct Column {
     pub name: String,
     /// One value for each row.
     pub values: Values,
-    /// What its file says about classes.
+    /// Whether its file declares the values to be classes.
     pub declared: Declared,
 }
 
 /// Whether a file declares a column's values to be classes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Declared {
-    /// It does not.
+    /// The file declares nothing.
     #[default]
     Nothing,
-    /// They are classes.
+    /// The values are classes with no order.
     Categories,
-    /// They are classes, in the order of [`Text::labels`].
+    /// The values are classes, in the order of [`Text::labels`].
     Ordered,
 }
 
@@ -45,7 +45,7 @@ pub enum Values {
     Integers(Vec<Option<i128>>),
     /// Nanoseconds since 1970, in UTC.
     Dates(Vec<Option<i128>>),
-    /// Labels, or numbers and dates that are still spelled out.
+    /// Labels, or numbers and dates that have not been parsed yet.
     Text(Text),
 }
 
@@ -70,7 +70,7 @@ impl Width {
         }
     }
 
-    /// A number of this width, without the digits that widening it added.
+    /// Formats a number of this width without the digits that conversion to `f64` added.
     pub fn spell(self, value: f64) -> String {
         match self {
             Self::F64 => value.to_string(),
@@ -80,17 +80,17 @@ impl Width {
     }
 }
 
-/// Cells of text. Each distinct one is held once.
+/// Cells of text, dictionary-encoded so that each distinct spelling is stored once.
 #[derive(Clone, Debug, Default)]
 pub struct Text {
     pub(crate) spellings: IndexSet<Box<str>, foldhash::fast::RandomState>,
-    /// Each row's place among the spellings.
+    /// Each row's index into `spellings`, or `None` for an empty cell.
     pub(crate) rows: Vec<Option<u32>>,
     /// Set if the cells come from a text file or a worksheet, where `NA` marks a missing value.
     pub(crate) untyped: Option<Hint>,
 }
 
-// Derived, it would compare the spellings as sets, although the rows refer to them by place.
+// A derived `PartialEq` would ignore the order of the spellings, which the rows index into.
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
         self.spellings.iter().eq(&other.spellings)
@@ -100,7 +100,7 @@ impl PartialEq for Text {
 }
 
 impl Text {
-    /// Cells that are places among `labels`. The empty label, and a place beyond them, are missing.
+    /// Cells given as indices into `labels`. An empty label or an index out of range is missing.
     pub fn new<S: AsRef<str>>(labels: &[S], rows: impl Iterator<Item = Option<usize>>) -> Self {
         let mut text = Self::default();
         let places = Vec::from_iter(labels.iter().map(|label| text.place(label.as_ref())));
@@ -108,14 +108,14 @@ impl Text {
         text
     }
 
-    /// The place of `cell` among the spellings, to which it is added if it is new.
+    /// The index of `cell` among the spellings. A new spelling is added.
     pub(crate) fn place(&mut self, cell: &str) -> Option<u32> {
         let cell = Some(tidy(cell)).filter(|cell| !cell.is_empty())?;
         let known = self.spellings.get_index_of(&*cell);
         Some(known.unwrap_or_else(|| self.spellings.insert_full(cell.into()).0) as u32)
     }
 
-    /// What each distinct cell stands for, or `None` if it marks a missing value.
+    /// The label of each distinct spelling, or `None` if it marks a missing value.
     pub fn labels(&self) -> impl Iterator<Item = Option<&str>> {
         (0..self.spellings.len()).map(|place| self.label(place))
     }
@@ -127,7 +127,7 @@ impl Text {
         }
     }
 
-    /// Whether its file declares the cells to be text, as no text file or worksheet does.
+    /// Whether the file has column types and declares this one text. CSV and Excel never do.
     pub fn is_typed(&self) -> bool {
         self.untyped.is_none()
     }
@@ -137,7 +137,7 @@ impl Text {
         Some(&self.spellings[self.rows[row]? as usize])
     }
 
-    /// For each row, the item that goes with its label.
+    /// Maps each row to the item of `by_label` for its spelling, or to `missing` if it is empty.
     pub fn spread<T: Copy>(&self, by_label: &[T], missing: T) -> Vec<T> {
         let item = |row: &Option<u32>| row.map_or(missing, |place| by_label[place as usize]);
         self.rows.iter().map(item).collect()
@@ -161,7 +161,7 @@ impl<S: AsRef<str>> FromIterator<S> for Text {
 }
 
 impl Column {
-    /// A column of which nothing is declared.
+    /// A column that is not declared to hold classes.
     pub fn new(name: &str, values: Values) -> Self {
         Self {
             name: name.to_owned(),
@@ -197,7 +197,7 @@ impl Column {
         Vec::from_iter((0..self.len()).map(|row| self.cell(row).unwrap_or_default()))
     }
 
-    /// If it holds text, the number of its distinct cells and that of its filled ones.
+    /// For a column of text, the number of distinct labels and the number of filled cells.
     pub fn spellings(&self) -> Option<(usize, usize)> {
         let Values::Text(text) = &self.values else {
             return None;
@@ -217,7 +217,7 @@ impl Column {
         }
     }
 
-    /// The cells of these rows. Where there is no row, the cell is missing.
+    /// A column of the cells in these rows. A row of `None` gives a missing value.
     pub fn take(&self, rows: &[Option<usize>]) -> Self {
         fn pick<T: Copy>(cells: &[T], rows: &[Option<usize>], missing: T) -> Vec<T> {
             Vec::from_iter(rows.iter().map(|row| row.map_or(missing, |row| cells[row])))

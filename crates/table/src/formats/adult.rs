@@ -1,4 +1,4 @@
-//! UCI Adult as it is published: no header, `?` for gaps, and a test file with quirks of its own.
+//! UCI Adult as published: no header, `?` for missing values, and a test file with its own quirks.
 
 use std::fs::File;
 use std::io::Read;
@@ -51,7 +51,7 @@ pub fn is_adult(path: &str) -> bool {
     !texts(Path::new(path), PEEK_BYTES).is_empty()
 }
 
-/// The part of the source is `train`, `test`, columns, or a split and columns.
+/// Opens Adult. The source's part may be `train`, `test`, columns, or a split and columns.
 fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet> {
     let mut texts = texts(Path::new(request.path), MAX_BYTES);
     let (mut place, part) = (request.path.to_owned(), request.part.unwrap_or_default());

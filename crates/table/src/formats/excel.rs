@@ -62,7 +62,7 @@ fn open(request: Request, notes: &mut Vec<String>) -> Result<Sheet> {
     }
 }
 
-/// The only worksheet, or the one with a usual name, or the only one that is not mere notes.
+/// Guesses the worksheet: the only one, one with a usual name, or the only one with a table.
 fn choose<'a>(book: &mut Book, names: &'a [String], request: Request) -> Option<&'a String> {
     let usual = (request.purpose).usual(names.iter().map(|name| (name, name.as_str())));
     if let ([name], _) | (_, Some(name)) = (names, usual) {
@@ -77,7 +77,8 @@ fn choose<'a>(book: &mut Book, names: &'a [String], request: Request) -> Option<
     tables.next().filter(|_| tables.next().is_none())
 }
 
-/// The first `most` rows. Cells come one at a time, since a range takes whatever size the file claims.
+/// Reads the first `most` rows, cell by cell: calamine's `Range` allocates any size that a file
+/// claims.
 fn read(book: &mut Book, name: &str, most: usize, request: Request) -> Result<Vec<Row>> {
     let (path, mut rows) = (request.path, Vec::<Row>::new());
     let mut cells = guarded(path, move || book.worksheet_cells_reader(name))?;
@@ -112,7 +113,7 @@ fn read(book: &mut Book, name: &str, most: usize, request: Request) -> Result<Ve
     Ok(rows)
 }
 
-/// A cell as a text file would have it.
+/// Formats a cell as it would be written in a text file.
 fn spell(value: &DataRef) -> Option<String> {
     Some(match value {
         DataRef::Empty => return None,

@@ -35,7 +35,7 @@ enum Element {
     Number(Number),
     /// A count of this unit since 1970.
     Date(Number, TimeUnits),
-    /// Text of this many bytes, in UTF-32 if its code points have a type.
+    /// Text of this many bytes. With a number type it is UTF-32, and otherwise plain bytes.
     Text(usize, Option<Number>),
 }
 
@@ -48,13 +48,13 @@ impl Element {
     }
 }
 
-/// One array, known so far by its header alone.
+/// What the header of one array says.
 struct Array {
     place: String,
     element: Result<Element, Kind>,
     column_major: bool,
     shape: Vec<usize>,
-    /// Its position in the archive, and the bytes that follow its header.
+    /// Its index in the archive, and the number of bytes that follow its header.
     index: usize,
     data_len: u64,
 }
@@ -62,7 +62,7 @@ struct Array {
 impl Array {
     /// Reads the header of an array that takes `len` bytes in all.
     fn new(place: String, bytes: &mut impl BufRead, len: u64, index: usize) -> Result<Self> {
-        // The header ends with its line. Its length and its brackets are bounded for the parser's sake.
+        // The header is one line. Its length and brackets are limited, to protect the parser.
         let mut line = vec![0; 12];
         let read = (bytes.read_exact(&mut line))
             .and_then(|()| bytes.take(1 << 20).read_until(b'\n', &mut line));
@@ -119,7 +119,7 @@ impl Array {
         if found < needed {
             return Err(Error::truncated(&self.place, detail));
         } else if found > needed {
-            // NumPy would load the first array alone, and so lose rows without a word.
+            // NumPy would load only the first array, and so lose rows without a warning.
             let detail = detail + ", as if several arrays were saved into one file";
             return Err(Error::damaged(&self.place, detail));
         }
@@ -211,7 +211,8 @@ fn open(request: Request) -> Result<Store> {
 fn open_npz(path: String, file_len: u64) -> Result<Store> {
     let (mut archive, mut members, mut arrays) = (open_archive(&path)?, Vec::new(), Vec::new());
     for (index, name) in member_names(&archive).iter().enumerate() {
-        // The Finder gives each file it zips a twin of the same extension that is not an array.
+        // For each file that it zips, the macOS Finder adds a metadata file with the same
+        // extension.
         let is_twin = name.starts_with("__MACOSX/");
         let Some(name) = name.strip_suffix(".npy").filter(|_| !is_twin) else {
             continue;
@@ -299,7 +300,7 @@ fn push_text(element: &[u8], code_point: Option<Number>, out: &mut MemberSink) {
     let character =
         |&point: &f64| char::from_u32(point as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
     match String::from_iter(points.iter().map(character)).trim_end_matches('\0') {
-        // `astype(str)` writes a missing value so.
+        // NumPy's `astype(str)` writes a missing value as "nan".
         "nan" => out.push(Cell::Missing),
         text => out.push(Cell::Text(text)),
     }

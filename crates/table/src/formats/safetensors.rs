@@ -26,7 +26,7 @@ pub(super) const FORMAT: Format = Format {
 struct Tensors {
     path: String,
     file: File,
-    /// Each one's type, and its bytes in the file.
+    /// Each tensor's type, and its range of bytes in the file.
     tensors: Vec<(Option<Number>, Range<u64>)>,
 }
 
@@ -41,7 +41,7 @@ fn number(tensor: &TensorInfo) -> Option<Number> {
     Number::new(kind, tensor.dtype.bitsize() / 8, false)
 }
 
-/// Only the header is read here, since the whole file in memory would double what codes need.
+/// Reads only the header. Loading the whole file would double the memory that codes need.
 fn open(Request { path, file_len, .. }: Request) -> Result<Store> {
     let failed = Error::reading(path);
     let (mut file, mut length) = (File::open(path).map_err(failed)?, [0; 8]);

@@ -14,10 +14,10 @@ use crate::{Error, Result};
 /// Titles, details and extra headers are looked for in this many rows.
 const MAX_TITLE_ROWS: usize = 30;
 
-/// What a line of the grid is.
+/// The role of one line of the grid.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Line {
-    /// Above the data, or empty.
+    /// The line is above the data, or has no cells.
     Nothing,
     Data,
     /// Empty cells, which may be a blank row or a sample whose values are all missing.
@@ -34,7 +34,7 @@ pub(super) struct Heading {
     pub header: Option<Row>,
     /// Whether the header has no cell above the first column, as R writes row names.
     short: bool,
-    /// A first row that may be the header or data, and whether a header is the likelier.
+    /// A first row that may be either the header or data, with whether a header is more likely.
     pub doubt: Option<(Row, Option<bool>)>,
     /// The first line that may hold data.
     pub start: usize,
@@ -43,7 +43,7 @@ pub(super) struct Heading {
 }
 
 impl Heading {
-    /// Examines the `top` of a grid.
+    /// Finds the header and the first line of data in the `top` rows of a grid.
     pub fn find(place: &str, top: &[Row], separator: Option<Separator>) -> Result<Self> {
         let is_filled = |row: &&Row| !row.is_blank() && !row.comment && !is_fence(row);
         let (rows, trimmed) = (
@@ -71,7 +71,8 @@ impl Heading {
         };
         let first = head.first_row(top, &rows, &profile);
         let above = top.iter().rfind(|row| row.line < rows[first].line);
-        // Where spaces separate, each word of a title is a cell, and the title can pass for the header.
+        // If spaces are the separator, each word of a title is a cell, so it can look like a
+        // header.
         let splits_titles = separator == Some(Separator::Spaces);
         match profile.judge(rows[first]) {
             RowGuess::Header => head.take_header(&rows[first..], &profile, splits_titles),
@@ -108,7 +109,7 @@ impl Heading {
         row.len() >= self.least && row.span() <= self.width
     }
 
-    /// The position in `rows` of the first that belongs to the table.
+    /// The index in `rows` of the first row that belongs to the table.
     fn first_row(&self, top: &[Row], rows: &[&Row], profile: &Profile) -> usize {
         let used = profile.used().count();
         let is_complete = |at: &usize| self.fits(rows[*at]) && profile.empty_cells(rows[*at]) == 0;
@@ -134,7 +135,7 @@ impl Heading {
         set_off.or(complete).unwrap_or(first)
     }
 
-    /// Takes the names from one of several rows, such as a title or groups above and units below.
+    /// Picks the header among the top rows, which may also hold a title, groups or units.
     fn take_header(&mut self, rows: &[&Row], profile: &Profile, split_titles: bool) {
         let is_extra = |row: &Row| {
             // A dash stands for a column with no unit.
@@ -163,7 +164,7 @@ impl Heading {
         self.header = header.map(|&row| row.clone());
     }
 
-    /// Takes a row that proved not to be data as the header, unless a better one was found above.
+    /// Makes a row that is not data the header, unless the header found above it is better.
     pub fn offer_header(&mut self, mut row: Row) {
         match &mut self.header {
             None => self.header = Some(row),
@@ -260,8 +261,8 @@ impl Heading {
     }
 }
 
-/// Names differ from each other, are not units, have fewer spaces than titles and questions do,
-/// and otherwise stand nearest to the data.
+/// Ranks a row as a header. The best has the most distinct cells, is not units, has few phrases
+/// (which suggest titles or questions), and on a tie is nearest to the data.
 fn fitness_as_names(row: &Row) -> impl Ord + use<> {
     let filled = || row.cells().filter(|cell| !cell.is_empty());
     let is_unit = |cell: &str| {

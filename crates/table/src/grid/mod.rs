@@ -19,7 +19,7 @@ use tally::GridTally;
 pub(crate) use profile::{distinct, usual_width};
 pub(crate) use row::{CellGrid, Row, Separator, Visit};
 
-/// The top of a grid, up to `most` rows that are not blank.
+/// Reads the top of a grid, up to `most` filled rows. The rows are returned even after an error.
 pub(crate) fn sample(grid: &mut impl CellGrid, most: usize) -> (Vec<Row>, Result<()>) {
     const MAX_BYTES: usize = 4 << 20;
     let (mut rows, mut filled, mut bytes) = (Vec::<Row>::new(), 0, 0);
@@ -71,7 +71,7 @@ pub(crate) fn open(
     Ok(sheet)
 }
 
-/// The second pass. `columns` has each field with its position in the grid.
+/// The second pass, which stores the cells. `columns` has each field with its grid position.
 fn load_cells(
     grid: &mut impl CellGrid,
     head: &Heading,

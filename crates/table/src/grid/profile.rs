@@ -1,4 +1,4 @@
-//! What the body of a grid looks like, and whether a row at its top is unlike it.
+//! The types of a grid's columns, by which a row at the top is judged to be a header or data.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,7 +10,7 @@ use crate::spelling::number::Written;
 pub(super) enum RowGuess {
     Header,
     Data,
-    /// Either fits. Holds whether a header is the likelier, if either is.
+    /// The row may be either. The value says whether a header is more likely, if that is known.
     Doubt(Option<bool>),
 }
 
@@ -23,7 +23,7 @@ struct Tally {
     units: bool,
 }
 
-/// The lower half of a sample, which is taken to be free of titles and headers.
+/// Statistics of the lower half of the sampled rows, which is assumed to hold only data.
 pub(super) struct Profile<'a> {
     pub width: usize,
     all: &'a [&'a Row],
@@ -31,7 +31,7 @@ pub(super) struct Profile<'a> {
     tallies: Vec<Tally>,
 }
 
-/// The commonest number of cells, and of equally common ones the greatest.
+/// The commonest number of cells in a row. A tie goes to the larger number.
 pub(crate) fn usual_width(rows: &[&Row]) -> usize {
     let mut counts = HashMap::<usize, usize>::new();
     for row in rows {
@@ -56,7 +56,7 @@ fn has_unit(cell: Written) -> bool {
 }
 
 impl<'a> Profile<'a> {
-    /// `rows` are neither blank nor comments.
+    /// Profiles `rows`, none of which may be blank or a comment.
     pub fn new(rows: &'a [&'a Row], trimmed: bool) -> Self {
         let body = &rows[rows.len() / 2..];
         let width = if trimmed {
@@ -128,14 +128,14 @@ impl<'a> Profile<'a> {
             .any(|other| other.line > row.line && other.cell(column) == row.cell(column))
     }
 
-    /// Whether no cell of `row` recurs below it, as a class or a usual mark for a missing value would.
+    /// Whether no cell of `row` recurs below it. Classes and marks for missing values do recur.
     pub fn is_unlike_classes(&self, row: &Row) -> bool {
         self.used()
             .take(64)
             .all(|column| row.cell(column).is_empty() || !self.recurs(row, column))
     }
 
-    /// Whether `row` is unlike the data in more ways than a sample of a rare class would be.
+    /// Whether `row` differs from the data by more than a sample of a rare class would.
     pub fn is_clearly_names(&self, row: &Row) -> bool {
         let classes = self.used().take(64).filter(|&column| self.repeats(column));
         self.judge(row) == RowGuess::Header
@@ -147,7 +147,7 @@ impl<'a> Profile<'a> {
     pub fn words_and_numbers(&self, row: &Row) -> (Vec<usize>, Vec<usize>) {
         let numeric = (0..row.len().min(self.width)).filter(|&column| self.is_numeric(column));
         let filled = numeric.filter(|&column| Written::read(row.cell(column)) != Written::Missing);
-        // Above plain numbers, `95%` is a name.
+        // Above a column of plain numbers, a cell like `95%` is the column's name.
         filled.partition(|&column| match Written::read(row.cell(column)) {
             Written::Word => true,
             number => has_unit(number) && !self.tallies[column].units,
@@ -164,7 +164,7 @@ impl<'a> Profile<'a> {
             words.iter().take(8).any(is_name) && (!has_fraction || words.len() > numbers.len());
         let is_above_row_names =
             !has_fraction && self.heads_row_names(row) && self.empty_cells(row) == 0;
-        // pandas numbers columns of text too, where a number is out of place.
+        // pandas heads unnamed columns 0, 1, 2, which cannot be data in a column of text.
         let is_text = |tally: &Tally| tally.numbers == 0 && tally.words > 0;
         let numbers_text = counts(row, self.used(), 0) && self.tallies.iter().any(is_text);
         if has_names || numbers_text || (is_above_row_names && self.has_row_names()) {
@@ -176,7 +176,7 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// pandas heads unnamed columns 0, 1, 2 and so on.
+    /// Judges a row of numbers, which is a header if pandas numbered the columns 0, 1, 2 and so on.
     fn judge_numbers(&self, row: &Row, numbers: &[usize]) -> RowGuess {
         let counts_from = |start| counts(row, numbers.iter().copied(), start);
         let above_fractions = numbers.iter().any(|&column| self.tallies[column].fractions);
@@ -190,7 +190,7 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// A class recurs in its column, and a name does not.
+    /// Judges a row of text. A class recurs in its column, but a column's name does not.
     fn judge_text(&self, row: &Row) -> RowGuess {
         let is_text = |&column: &usize| !self.is_numeric(column) && !row.cell(column).is_empty();
         let filled = || self.used().filter(is_text).take(64);

@@ -2,7 +2,7 @@
 
 use crate::Result;
 
-/// What lies between the cells of a text file.
+/// The separator between the cells of a text file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Separator {
     /// An ASCII character.
@@ -55,7 +55,7 @@ impl Row {
         self.ends.partition_point(|&end| end < self.text.len()) + usize::from(!self.is_blank())
     }
 
-    /// The bytes that it takes.
+    /// The memory that the row takes, in bytes.
     pub fn size(&self) -> usize {
         self.text.len() + size_of_val(&self.ends[..])
     }
@@ -82,7 +82,7 @@ impl Row {
     }
 }
 
-/// Takes a row, and says whether to go on.
+/// A callback that takes a row and returns whether to continue.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(&Row) -> Result<bool>;
 
 /// A source of rows that can be read more than once.
@@ -90,6 +90,7 @@ pub(crate) trait CellGrid {
     /// Visits the rows from the top, blank ones too.
     fn scan(&mut self, visit: Visit) -> Result<()>;
 
-    /// What lies between the cells, or `None` for a worksheet, whose rows omit their empty last cells.
+    /// The separator of a text file, or `None` for a worksheet, whose rows omit trailing empty
+    /// cells.
     fn separator(&self) -> Option<Separator>;
 }

@@ -10,7 +10,7 @@ use crate::{Error, Result, Width};
 
 #[derive(Default)]
 pub(super) struct GridTally {
-    /// Each column's cells, and whether any is filled.
+    /// For each column, the tally of its cells and whether any is filled.
     columns: Vec<(Tally, bool)>,
     /// The first column's values, for as long as they are whole numbers that all differ.
     first_ids: Option<HashSet<i64>>,
@@ -19,7 +19,7 @@ pub(super) struct GridTally {
     empty_rows: usize,
     /// The empty rows that have data below them.
     inner_empty_rows: usize,
-    /// The empty rows that are taken for samples.
+    /// The number of empty rows that are read as samples whose values are all missing.
     pub missing_rows: usize,
     /// The lines of a footnote below the table, if it has one.
     pub footnote: Vec<Row>,
@@ -49,7 +49,8 @@ impl GridTally {
             follows_blank = row.is_blank();
             match head.classify(row)? {
                 Line::Data => {
-                    // With data below them, these lines were no footnote.
+                    // The lines that were held back have data below them, so they are not a
+                    // footnote.
                     for held in std::mem::take(&mut counted.footnote) {
                         match head.classify(&held)? {
                             Line::Data => counted.add(&held),
@@ -79,7 +80,8 @@ impl GridTally {
         }
     }
 
-    /// Decides on a doubtful first row and on empty rows, by the rows of the other table if known.
+    /// Decides whether a doubtful first row and empty rows are data, using the `expected` row
+    /// count.
     pub fn settle(&mut self, head: &mut Heading, expected: Option<usize>) -> Result<()> {
         if let Some((row, likely)) = head.doubt.take() {
             let by_count = expected
@@ -112,7 +114,7 @@ impl GridTally {
         self.data_rows + self.missing_rows
     }
 
-    /// What the columns prove about the decimal mark, or else what the separator suggests.
+    /// The file's decimal mark as its columns show it, or else as its separator suggests.
     pub fn hint(&self, separator: Option<Separator>) -> Hint {
         let mut marks = (self.columns.iter()).filter_map(|(tally, _)| tally.evidence());
         match (marks.next(), separator) {

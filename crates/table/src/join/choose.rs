@@ -7,14 +7,14 @@ use super::{Selection, Side};
 use crate::sheet::{Field, Kind, Role, Sheet};
 use crate::{Declared, Error, Result};
 
-/// Columns of one table that are tried as ids. More would only be free text.
+/// The most columns of one table that are tried as ids. Any more are likely to be free text.
 const MAX_CANDIDATES: usize = 24;
 
-/// Columns of numbers that are tried although neither their name nor their place suggests ids.
+/// The most numeric columns that are tried although neither name nor position suggests ids.
 const MAX_UNLIKELY: usize = 4;
 const UNLIKELY: u8 = 4;
 
-/// The columns that might hold ids, likeliest first. Whole numbers may be the stems of `files`.
+/// The columns that might hold ids, likeliest first. With `files`, numbers may be file names.
 pub(super) fn candidates(wanted: &Selection, other: Option<&Sheet>, files: bool) -> Vec<usize> {
     let taken = HashSet::<_>::from_iter(&wanted.matrix);
     let others = other
@@ -52,22 +52,22 @@ pub(super) fn candidates(wanted: &Selection, other: Option<&Sheet>, files: bool)
     )
 }
 
-/// How strongly two keys claim to hold the same ids, strongest first.
+/// The evidence that two columns hold the same ids, strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
     SameName,
     SameIds,
-    /// One of them only counts the rows.
+    /// The columns have the same name, but one of them only counts the rows.
     SameNameCounted,
-    /// Several columns that the tables share tell the rows apart together.
+    /// Several shared columns together identify the rows.
     Together,
-    /// They should agree and do not, which the join will report.
+    /// The columns look like the same ids but do not match, which the join will report.
     Broken,
     /// Row numbers on one side, and the same numbers shuffled on the other.
     Doubtful,
     /// Labels that repeat, and that the other table has in another order.
     Shuffled,
-    /// Both only count the rows, which must not hide ids that disagree.
+    /// Both columns only count the rows. This ranks last, so that it hides no mismatch of ids.
     BothCount,
 }
 
@@ -92,7 +92,7 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
     let sum = |keys: &[u128]| keys.iter().fold(0_u128, |sum, &key| sum.wrapping_add(key));
     let is_shuffled = || !same_order && sum(left.keys(right)) == sum(right.keys(left));
     if !(same_name || may_be_ids(left) && may_be_ids(right)) {
-        // So many labels do not occur equally often in two columns by chance.
+        // With this many labels, two columns do not have equal counts of each by chance.
         let are_many = |ids: &Ids| {
             ids.columns[0]
                 .spellings()
@@ -103,7 +103,7 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
     if same_name && distinct {
         return match (left.is_counter, right.is_counter) {
             (true, true) => Some(Claim::BothCount),
-            // Two columns of amounts may share a name, and are no ids for that.
+            // Sharing a name does not make two columns of measurements ids.
             _ if !declared && !left.is_counter && !left.names_rows() => {
                 is_shuffled().then_some(Claim::SameIds)
             }
@@ -136,7 +136,7 @@ fn claim(left: &Ids, right: &Ids) -> Option<Claim> {
             Claim::SameIds
         });
     } else if distinct && shared == rows && are_indexes && !left.is_counter {
-        // Some rows of a frame, beside the whole frame.
+        // The first table is a subset of the second one's rows.
         return Some(Claim::SameIds);
     }
     let is_main =
@@ -158,7 +158,7 @@ fn together<'a>(left: &'a Side, right: &'a Side) -> Option<[Ids<'a>; 2]> {
         };
         Some((ours, *right.candidates.iter().find(is_alike)?))
     };
-    // A column that tells the rows apart alone would make a key of any label beside it.
+    // A column that is unique by itself is left out: it would form a key with any other column.
     let repeats = |&(ours, theirs): &(usize, usize)| {
         !(left.key(&[ours]).are_distinct && right.key(&[theirs]).are_distinct)
     };
@@ -188,7 +188,7 @@ pub(super) fn columns(
     let is_by_name = |[ours, _]: &[&Ids; 2]| ours.positions.len() == 1 || !ours.field().named;
     if best.is_none_or(|(claim, pair)| claim > Claim::Together || !is_by_name(&pair))
         && let Some(pair) = together(left, right)
-        // Row numbers that agree give way only to a key that matches every row.
+        // Matching row numbers are overruled only by a key that matches every row.
         && (best.is_none_or(|(claim, _)| claim != Claim::BothCount) || pair[0].shared_with(&pair[1]) == pair[0].len())
     {
         return Ok(Some(pair.map(|ids| ids.positions)));

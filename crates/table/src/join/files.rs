@@ -17,7 +17,7 @@ pub(super) fn are_pictures(ids: &Ids) -> bool {
     ids.are_distinct && (0..ids.len()).map(|row| ids.spell(row)).all(is_picture)
 }
 
-/// Joins the `pictures`, which lie in the folder called `root`, to the candidate that names most of them.
+/// Joins `pictures`, which lie in the folder `root`, on the column that names the most of them.
 ///
 /// The first note names that column, and any others say what is unmatched.
 pub(super) fn join(
@@ -98,10 +98,10 @@ pub(super) fn join(
     Ok(Pairing { columns, rows })
 }
 
-/// The row of each picture, unless a row has two pictures or a picture has two rows.
+/// The row of each picture. Fails if a row matches two pictures, or a picture two rows.
 fn pair(index: &PathIndex, cells: &[String], ids: &[String]) -> Result<Vec<Option<usize>>, String> {
     let mut found: Vec<Option<NameMatch>> = cells.iter().map(|cell| index.find(cell)).collect();
-    // Where rows name the pictures' own folder, one that names another is about other pictures.
+    // If some rows name the pictures' own folder, rows that name another are about other pictures.
     if found.iter().flatten().any(|found| found.names_root) {
         for found in &mut found {
             found.take_if(|found| found.has_prefix && !found.names_root);
@@ -140,21 +140,21 @@ struct NameMatch {
     other: Option<usize>,
     /// How many folders of the name agree with the picture's path.
     folders: usize,
-    /// Whether they reach up to the folder that holds all the pictures.
+    /// Whether the matching folders include the one that holds all the pictures.
     names_root: bool,
-    /// Whether the name has more folders before those.
+    /// Whether the name has more folders in front of the matching ones.
     has_prefix: bool,
 }
 
-/// Pictures by every ending of their paths, with and without the extension.
+/// Finds pictures by any suffix of their paths, with or without the extension.
 struct PathIndex<'a> {
-    /// Endings that hold a picture's whole id, and so may follow folders that we do not know.
+    /// Suffixes that hold a picture's whole id. A table may put unknown folders in front of them.
     whole: HashMap<&'a str, NameMatch>,
     partial: HashMap<&'a str, NameMatch>,
 }
 
 impl<'a> PathIndex<'a> {
-    /// Each id starts at the byte `id_start` of its path.
+    /// Indexes `paths`, in each of which the picture's id starts at the byte `id_start`.
     fn new(paths: &'a [String], id_start: usize) -> Self {
         let (mut whole, mut partial) = (HashMap::new(), HashMap::new());
         for (picture, path) in paths.iter().enumerate() {
@@ -199,7 +199,7 @@ fn endings(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| Some(path.split_once('/')?.1))
 }
 
-/// macOS stores accents apart from their letters, and Windows has the other slash.
+/// Normalises a path: macOS stores accents apart from their letters, and Windows uses `\`.
 fn normal(path: &str) -> String {
     let path = path.trim().replace('\\', "/");
     path.trim_start_matches("./").nfc().collect()

@@ -15,14 +15,14 @@ pub(super) struct Ids<'a> {
     pub sheet: &'a Sheet,
     pub positions: Vec<usize>,
     pub columns: Vec<&'a Column>,
-    /// By value, so that `7`, `007` and `7.0` are one id; and as written.
+    /// Each row's key by value, where `7`, `007` and `7.0` are one id, and its key as written.
     by_value: Vec<Key>,
     as_written: Vec<Key>,
     /// Whether ids that are written differently have one value, as `0389` and `389` do.
     has_twins: bool,
     pub are_numbers: bool,
     pub are_distinct: bool,
-    /// Whether they only count the rows, from 0 or 1, and so say nothing of their order.
+    /// Whether the ids only count the rows from 0 or 1, and so say nothing about their order.
     pub is_counter: bool,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Ids<'a> {
         self.by_value.len()
     }
 
-    /// The first column.
+    /// The field of the first id column.
     pub fn field(&self) -> &Field {
         &self.sheet.fields[self.positions[0]]
     }
@@ -97,7 +97,7 @@ impl<'a> Ids<'a> {
         Vec::from_iter(self.columns.iter().filter_map(|column| column.cell(row))).join("/")
     }
 
-    /// Whether they are amounts or fractions, which differ in every row without being ids.
+    /// Whether the values are amounts or fractions, which differ in every row without being ids.
     fn are_measurements(&self) -> bool {
         let numbers = || {
             self.columns[0]
@@ -107,8 +107,8 @@ impl<'a> Ids<'a> {
         !self.field().is_declared_id() && !self.are_numbers && !matches!(numbers(), Ok(None))
     }
 
-    /// Whether they may have been numbered afresh, unlike `other`. Between two frames, only the
-    /// integers from 0 that pandas gives by default are taken for that.
+    /// Whether these ids may be new row numbers that are unrelated to `other`. Between two frames,
+    /// only pandas' default index of integers from 0 counts as that.
     pub fn count_afresh(&self, other: &Self) -> bool {
         let are_frames = self.sheet.frame.is_some() && other.sheet.frame.is_some();
         let is_own = match (&self.columns[0].values, &other.columns[0].values) {
@@ -119,14 +119,14 @@ impl<'a> Ids<'a> {
         self.is_counter && !(are_frames && is_own)
     }
 
-    /// Whether they are consecutive whole numbers, in any order.
+    /// Whether the ids are consecutive whole numbers, in any order.
     pub fn fill_a_range(&self) -> bool {
         let numbers = self.columns[0].clear_numbers().filter(|_| self.are_numbers);
         let ends = numbers.map(|numbers| min_max(numbers.values.into_iter()));
         ends.is_some_and(|[low, high]| high - low + 1.0 == self.len() as f64)
     }
 
-    /// Whether these tell the rows apart by more than their position.
+    /// Whether the ids identify the rows by more than their position.
     pub fn names_rows(&self) -> bool {
         self.are_distinct
             && !(self.is_counter && self.field().role == Role::Index)
@@ -235,7 +235,7 @@ fn keys_of(column: &Column) -> (Vec<(Key, Key)>, bool) {
 
 /// The result of a join.
 pub(super) struct Pairing {
-    /// The ids of each table.
+    /// The id columns of each table.
     pub columns: [Vec<usize>; 2],
     /// For each row of the first table, its row in the second, if it has one.
     pub rows: Vec<Option<usize>>,

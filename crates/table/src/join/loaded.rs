@@ -7,19 +7,19 @@ use crate::{Column, Result};
 /// A table, and the columns that are wanted from it.
 pub(crate) struct Selection {
     pub sheet: Sheet,
-    /// Those that go into one matrix.
+    /// The columns that are loaded into one matrix of numbers.
     pub matrix: Vec<usize>,
-    /// Those that are kept apart.
+    /// The columns that are loaded one by one, each in its own type.
     pub columns: Vec<usize>,
 }
 
-/// A table that has been loaded.
+/// One side of a join: a table whose selected columns have been loaded.
 pub(crate) struct Side {
     pub sheet: Sheet,
     pub loaded: Loaded,
     /// The columns that identify its rows, if any do.
     pub ids: Vec<usize>,
-    /// Whether the tables were joined on those.
+    /// Whether the tables were joined on `ids`.
     pub is_joined: bool,
     /// If its rows were rearranged, the row of the file that each came from.
     pub origins: Option<Vec<Option<usize>>>,
@@ -27,13 +27,13 @@ pub(crate) struct Side {
     pub(super) candidates: Vec<usize>,
 }
 
-/// What becomes of ids that only one table has.
+/// What to do with ids that only one table has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unmatched<'a> {
     Refused,
     /// [`ReadOptions::allow_unmatched`] decides.
     AsChosen,
-    /// The first table lists the pictures in the folder of this name, and any may lack a row.
+    /// The first table lists the pictures in the folder of this name. Any of them may lack a row.
     Pictures(&'a str),
 }
 
@@ -46,7 +46,7 @@ impl Selection {
         }
     }
 
-    /// For a table of which no matrix is wanted.
+    /// Selects only columns that are loaded one by one.
     pub fn apart(sheet: Sheet, columns: &[usize]) -> Self {
         Self::new(sheet, Vec::new(), columns.to_vec())
     }
@@ -101,7 +101,7 @@ impl Side {
         Ids::new(&self.sheet, &self.loaded, columns)
     }
 
-    /// Each candidate on its own, and the levels of an index together.
+    /// The possible keys: all levels of the index together, and then each candidate by itself.
     pub(super) fn keys(&self) -> impl Iterator<Item = Ids<'_>> {
         let mut index = self.sheet.index();
         index.retain(|column| self.candidates.contains(column));

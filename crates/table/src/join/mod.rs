@@ -30,7 +30,7 @@ impl Selection {
     }
 }
 
-/// The columns of each table that `--id` names. A table that lacks them may stand in with its row names.
+/// The columns of each table that `--id` names. A table that lacks them uses its row names.
 pub(crate) fn asked(options: &ReadOptions, sheets: [&Sheet; 2]) -> Result<Option<[Vec<usize>; 2]>> {
     let Some(id) = options.id.as_deref().filter(|_| !options.is_by_position()) else {
         return Ok(None);
@@ -105,7 +105,7 @@ pub(crate) fn join(
     Ok([left, right])
 }
 
-/// Refuses two tables that do not have a row for every sample.
+/// The error for two tables whose numbers of rows differ.
 pub(crate) fn unequal(sheets: [&Sheet; 2], look_transposed: bool) -> Error {
     let [left, right] = sheets.map(|sheet| match (sheet.shape(), sheet.purpose.noun()) {
         ([rows, 0], _) => format!("there are {rows} {}", sheet.place),

@@ -10,7 +10,7 @@ use crate::sheet::{Field, Kind, RAW_BYTES, Role};
 use crate::spelling::counting_order;
 use crate::{Error, ReadOptions, Result};
 
-/// Joins on ids, or returns `None` if the tables share none. `is_asked` if the user named them.
+/// Pairs rows by id, or returns `None` if the tables share none. `is_asked` means `--id` was given.
 pub(super) fn find(
     left: &Side,
     right: &Side,
@@ -172,7 +172,7 @@ pub(super) fn check_position(parts: [&Side; 2], notes: &mut Vec<String>) -> Resu
     Ok(())
 }
 
-/// Whether these are ids by which a table is likely to have been sorted once.
+/// Whether a table is likely to have been sorted by these ids, so that disorder is suspicious.
 fn tell_an_order(ids: &Ids, other: &Side) -> bool {
     let (field, rows) = (ids.field(), 0..ids.len());
     let is_code = |row| {
@@ -197,7 +197,7 @@ fn tell_an_order(ids: &Ids, other: &Side) -> bool {
     }
 }
 
-/// What suggests that the rows are not in the order of these ids, if anything does.
+/// Describes how the rows are out of the order of these ids, or `None` if they are in order.
 fn disorder(ids: &Ids) -> Option<String> {
     let numbers = Vec::from_iter(ids.columns.iter().map(|column| column.clear_numbers()));
     let names = Vec::from_iter((0..ids.len()).map(|row| ids.spell(row)));
@@ -224,7 +224,7 @@ fn disorder(ids: &Ids) -> Option<String> {
     Some(format!("the ids in {column} {finding} ({first})"))
 }
 
-/// Whether names that are in byte order are in counting order too, unlike `10.png` before `2.png`.
+/// Whether names in byte order are also in natural order. `10.png` before `2.png` is not.
 pub fn is_in_counting_order(names: &[String]) -> bool {
     let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
     let is_swapped = |pair: &[String]| {

@@ -7,14 +7,14 @@ use crate::{Column, Error, Result, Values};
 const SUMMARIES: &str = "total totals grandtotal subtotal sum sums all overall mean average avg \
                          gesamt summe somme totale totaal 合計 合计";
 
-/// What else a block of statistics below a table may list.
+/// Other labels that a block of statistics below a table may have.
 const STATISTICS: &str = "sd std stdev stddev se median min minimum max maximum count n variance";
 
-/// Numeric columns that are looked at.
+/// The number of numeric columns that are checked for sums.
 const LOOKED_AT: usize = 32;
 
-/// Leaves such rows out of a text file or a worksheet, and refuses them in any other table.
-/// The `parts` are all that was loaded of one table.
+/// Drops rows of totals from a text file or a worksheet, and refuses them in any other table.
+/// `parts` are all the selections that were loaded from one table.
 pub(super) fn leave_out(parts: &mut [Side], notes: &mut Vec<String>) -> Result<()> {
     let named = named_rows(parts);
     if !named.is_empty() {
@@ -35,7 +35,7 @@ pub(super) fn leave_out(parts: &mut [Side], notes: &mut Vec<String>) -> Result<(
     Ok(())
 }
 
-/// The `rows` are in rising order.
+/// Drops `rows`, which must be in rising order.
 fn remove(
     parts: &mut [Side],
     rows: &[usize],
@@ -71,7 +71,7 @@ fn is_among(label: &str, list: &str) -> bool {
     names::is_among(squeezed(label).to_lowercase().trim_end_matches(':'), list)
 }
 
-/// Subtotals such as `East Total`, and a block of statistics such as `Mean` and `SD` at the foot.
+/// Finds subtotals such as `East Total`, and statistics such as `Mean` and `SD` at the bottom.
 fn named_rows(parts: &[Side]) -> Vec<usize> {
     let (rows, mut found) = (parts[0].sheet.rows, Vec::new());
     for column in parts.iter().flat_map(|part| part.loaded.columns.values()) {
@@ -152,7 +152,7 @@ fn is_summary(parts: &[Side], row: usize, rows: usize) -> bool {
             && text.rows[row].is_some_and(|place| text.counts()[place as usize] == 1)
     };
     let is_labelled = apart().any(is_label);
-    // Numbers are compared only where they stand out, since that means reading the whole column.
+    // Summing reads a whole column, so first check on 50 rows that this value is unusually large.
     let glance = |cell: &dyn Fn(usize) -> f64| {
         let others = (0..rows).filter(|&other| other != row).take(50);
         is_labelled
@@ -204,7 +204,7 @@ fn is_summary(parts: &[Side], row: usize, rows: usize) -> bool {
     }
 }
 
-/// One row's value, and what the other rows of its column come to.
+/// One row's value, and the sum, count and largest magnitude of the rest of its column.
 #[derive(Default)]
 struct Sums {
     own: f64,
@@ -235,12 +235,12 @@ impl Sums {
         self.is_sum() && self.own.abs() > 5.0 * self.largest
     }
 
-    /// Small whole numbers equal a sum by chance too often.
+    /// Whether the value is the sum, and not a small integer that could equal it by chance.
     fn is_fine_sum(&self) -> bool {
         self.is_sum() && (self.own.fract() != 0.0 || self.own.abs() > self.largest.max(10.0))
     }
 
-    /// The other rows may include one of totals.
+    /// Whether the value is the mean of the other rows, which may include a row of totals.
     fn is_mean(&self) -> bool {
         let means = [self.sum / self.count, self.sum / 2.0 / (self.count - 1.0)];
         (means.iter()).any(|mean| (self.own - mean).abs() < 1e-2 * self.own.abs())

@@ -10,7 +10,7 @@ use crate::join::{self, Selection, Side, Unmatched};
 use crate::sheet::{Field, Purpose, Sheet};
 use crate::{Error, Factor, Matrix, ReadOptions, Result};
 
-/// Codes, all finite, in the order of their file.
+/// The codes of a table, in the order of its rows. Every value is finite.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Codes {
     /// One row for each sample and one column for each latent.
@@ -26,18 +26,18 @@ pub struct Codes {
 pub struct Labelled<T = Factor> {
     /// The codes, whose order the labels and groups follow.
     pub codes: Codes,
-    /// At least one column.
+    /// The factors or other labels. Never empty.
     pub factors: Vec<T>,
     /// Each row's group, numbered from 0 in order of appearance, if a group column was named.
     pub groups: Option<Vec<usize>>,
 }
 
-/// Points and their images under a map, row for row and all finite.
+/// Input points and their embeddings, row for row. Every value is finite.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mapped {
-    /// The points, in the order of their file.
+    /// The input points, in the order of their file.
     pub x: Matrix,
-    /// Their images.
+    /// The embedding of each input point.
     pub y: Matrix,
 }
 
@@ -118,7 +118,7 @@ impl Pair {
         })
     }
 
-    /// Loads the labels' `columns`, which `finish` then reads.
+    /// Loads and joins the tables. `finish` turns the labels' `columns` into the result's factors.
     pub fn read<T>(
         self,
         columns: &[usize],
@@ -155,9 +155,9 @@ pub fn read_labelled(
     })
 }
 
-/// Reads points and their images under a map.
+/// Reads input points and their embeddings.
 ///
-/// An array of more than two axes gives a row for each entry of its first.
+/// An array of more than two axes is flattened to one row for each index of its first axis.
 pub fn read_mapped(
     x: &str,
     y: &str,
@@ -186,7 +186,7 @@ pub fn read_mapped(
     })
 }
 
-/// The columns that place a row in its space. An id taken for one would outweigh all the others.
+/// The columns that are coordinates. An id mistaken for one would dominate every distance.
 fn coordinates(
     sheet: &Sheet,
     other: &Sheet,

@@ -28,7 +28,7 @@ pub fn read_table(source: &str, options: &ReadOptions, notes: &mut Vec<String>) 
     })
 }
 
-/// The column for each of `wanted`, which has some names to try in turn.
+/// Finds a column for each item of `wanted`, which lists alternative names to try in turn.
 fn find(sheet: &Sheet, wanted: &[&Vec<String>]) -> Result<Vec<usize>> {
     let find = |names: &&Vec<String>| {
         let found = names.iter().find_map(|name| sheet.find(name));
@@ -138,9 +138,10 @@ pub fn gather(
             )));
         } else if has_ids {
             let tables = [sheet(name, first)?, sheet(own_name, frame)?];
-            // Row numbers beside shuffled ones have two readings, since a model's output is often
-            // numbered afresh. If truth and prediction both kept the shuffled index, the row numbers
-            // of a named column after them are taken to be its original ones, and are joined on.
+            // Plain row numbers beside shuffled ones are ambiguous, since a model's output is often
+            // numbered afresh. The exception: if the first two frames (truth and prediction) share
+            // a shuffled index, a later named column is assumed to have the original one, and is
+            // joined on it.
             let is_in_range = |ids: Numbers| ids.values.iter().all(|&id| id < rows[1] as f64);
             let has_kept_index = at >= 2
                 && frames[..2]

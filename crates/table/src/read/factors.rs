@@ -18,12 +18,12 @@ use crate::{Column, Declared, Error, Factor, Frame, ReadOptions, Result, Values}
 pub(super) struct Candidates {
     pub columns: Vec<usize>,
     forced: HashMap<usize, FactorKind>,
-    /// Those that the source names in full.
+    /// The columns that the source names in full, and not by a pattern.
     exact: Vec<usize>,
 }
 
 impl Candidates {
-    /// Those in `reserved` serve as the id or the group, and are factors only on request.
+    /// The `reserved` columns serve as the id or the group, and are factors only if the user asks.
     pub fn new(
         sheet: &Sheet,
         listed: &[Named],
@@ -69,7 +69,7 @@ impl Candidates {
         })
     }
 
-    /// Reads each column, and reports the decisions in `notes`.
+    /// Reads each candidate as a factor or drops it, and reports the decisions in `notes`.
     pub fn judge(&self, part: &Side, notes: &mut Vec<String>) -> Result<Vec<Factor>> {
         let (mut factors, mut dropped, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
         for &column in &self.columns {
@@ -194,9 +194,9 @@ impl Groups {
 /// The samples that a table of factors is read for.
 #[derive(Clone, Copy)]
 pub enum Rows<'a> {
-    /// There are none, so the factors are read in their own order.
+    /// There are no samples to pair with, so the factors keep their own order.
     None,
-    /// This many samples have no ids. Messages call them by the noun.
+    /// There are this many samples, with no ids. The text is what messages call them.
     Count(usize, &'a str),
     /// The samples are the rows of this source.
     Table(&'a str),
@@ -206,7 +206,7 @@ pub enum Rows<'a> {
 
 /// Factors and groups, with a value for each sample.
 pub struct Labels {
-    /// There may be none.
+    /// The factors. There may be none.
     pub factors: Vec<Factor>,
     /// As in [`Labelled`](super::Labelled).
     pub groups: Option<Vec<usize>>,

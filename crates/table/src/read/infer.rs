@@ -9,7 +9,7 @@ use crate::{Classes, Column, Declared, Error, Factor, Result, Values};
 /// A numeric column with more distinct values than this is continuous.
 const MAX_CLASSES: usize = 256;
 
-/// Numbers with more classes than this are often measurements, and seldom-repeated words are prose.
+/// Above this many classes, numbers are often measurements and rarely repeated text is prose.
 pub(super) const MANY_CLASSES: usize = 20;
 
 impl Factor {
@@ -40,14 +40,14 @@ impl Factor {
     }
 }
 
-/// One column under judgement.
+/// Infers what kind of factor one column is.
 pub(super) struct FactorInference<'a> {
     pub part: &'a Side,
     pub name: &'a str,
     pub forced: Option<FactorKind>,
 }
 
-/// A factor, or the reason why the column is none.
+/// A factor, or the reason why the column is not one.
 type Inferred = Result<Factor, &'static str>;
 
 const ID: &str = "an id: different in every row";
@@ -150,7 +150,7 @@ impl FactorInference<'_> {
         })
     }
 
-    /// The samples that have a row in this table.
+    /// The number of samples that have a row in this table.
     fn rows(&self) -> usize {
         (self.part.origins.as_ref())
             .map_or(self.part.sheet.rows, |all| all.iter().flatten().count())
@@ -196,7 +196,7 @@ fn is_prose(column: &Column) -> bool {
         .is_some_and(|(distinct, filled)| distinct > MANY_CLASSES && 2 * distinct > filled)
 }
 
-/// Whether the column has whole numbers too long for `f64`, which are labels and no measurements.
+/// Whether the column has integers too long for `f64`, which must be labels and not measurements.
 fn has_long_labels(column: &Column, values: &[f64]) -> bool {
     let is_long = |row: &usize| values[*row].abs() >= 2_f64.powi(53);
     let long = (0..values.len())

@@ -1,11 +1,11 @@
-//! Opens two tables whose rows are to be paired, and turns them if their samples are in columns.
+//! Opens two tables whose rows are to be paired, and transposes any with its samples in columns.
 
 use crate::formats::open;
 use crate::join::unequal;
 use crate::sheet::{Purpose, Sheet};
 use crate::{Error, ReadOptions, Result};
 
-/// Each table's row count settles any doubt about the other's first line.
+/// Opens both tables. One table's row count decides whether the other's first line is a header.
 pub(super) fn open_both(
     sources: [&str; 2],
     purposes: [Purpose; 2],
@@ -34,7 +34,7 @@ pub(super) fn open_both(
     }
 }
 
-/// Refuses codes or factors that have their samples in columns, or turns them if that was asked for.
+/// Transposes codes or factors whose samples are in columns, or without `transpose` refuses them.
 pub(super) fn orient_codes(
     [left, right]: &mut [Sheet; 2],
     transpose: bool,
@@ -46,7 +46,7 @@ pub(super) fn orient_codes(
     let (turn_left, turn_right) = if both_wide && !left.is_named() && !right.is_named() {
         (true, true)
     } else {
-        // Where turning either table would fit, samples outnumber columns.
+        // If transposing either table would fit, assume that there are more samples than columns.
         let (left_fits, right_fits) = (latents == other_rows, factors == rows);
         let turn_left = rows != other_rows && left_fits && (!right_fits || latents > rows);
         (turn_left, rows != other_rows && right_fits && !turn_left)
@@ -64,8 +64,8 @@ pub(super) fn orient_codes(
     }
 }
 
-/// The same for two tables of points. Images are often wider than they are many, so width alone
-/// is no reason to refuse them.
+/// Like [`orient_codes`], for two tables of points. Images often have more pixels than there are
+/// images, so a wide table is not refused for that alone.
 pub(super) fn orient_points(
     [x, y]: &mut [Sheet; 2],
     transpose: bool,
@@ -73,7 +73,7 @@ pub(super) fn orient_points(
 ) -> Result<()> {
     let shapes = [x.shape(), y.shape()];
     let lengths = |turns: &[bool; 2]| [0, 1].map(|side| shapes[side][usize::from(turns[side])]);
-    // Samples are taken to outnumber the columns of one table.
+    // Assume that there are more samples than the shorter table has rows.
     let agree =
         |turns: &[bool; 2]| matches!(lengths(turns), [a, b] if a == b && a > x.rows.min(y.rows));
     let all = [[true, false], [false, true], [true, true]].into_iter();

@@ -12,19 +12,19 @@ use crate::sheet::{Kind, Purpose, Sheet};
 use crate::spelling::names;
 use crate::{Column, Declared, Error, Factor, Frame, Matrix, ReadOptions, Result};
 
-/// In place of a table of factors, it turns off those that the data comes with.
+/// Given in place of a table of factors, this turns off the factors that come with the data.
 pub const NO_FACTORS: &str = "none";
 
 /// Which columns a model is to see.
 pub enum Features<'a> {
-    /// All but ids, factors and those that `ignore` names.
+    /// For training: every column except ids, factors and those that `ignore` names.
     New {
         /// Columns to leave out.
         ignore: Option<&'a str>,
         /// Columns to read as labels although they hold numbers.
         categorical: Option<&'a str>,
     },
-    /// Those that it was trained on.
+    /// For a trained model: the columns that it was trained on.
     Known(ModelColumns<'a>),
 }
 
@@ -42,7 +42,7 @@ pub struct ModelColumns<'a> {
 pub enum Cells {
     /// Numbers, at this position in [`Samples::matrix`].
     Matrix(usize),
-    /// Anything else. It is declared to be categories if the user or its file says so.
+    /// Labels or dates. The column is declared categorical if the user or its file says so.
     Column(Column),
 }
 
@@ -55,9 +55,9 @@ pub struct Samples {
     pub place: String,
     pub named: bool,
     pub stored_width: usize,
-    /// It has a row for each sample. NaN marks a missing value.
+    /// The numeric features, with a row for each sample. NaN marks a missing value.
     pub matrix: Matrix,
-    /// With their names, in the order of [`Features::Known`] if that was given.
+    /// Each feature's name and cells, in the order of [`Features::Known`] if that was given.
     pub columns: Vec<(String, Cells)>,
     /// The features that the user named in full, or as categorical.
     pub asked_for: HashSet<String>,
@@ -73,7 +73,8 @@ pub struct Samples {
 /// A column to read, and whether it is to be kept out of the matrix as labels or dates are.
 type Chosen = (usize, bool);
 
-/// `factors` is a source, columns of the data, or [`NO_FACTORS`]. By default they are a member beside the data.
+/// Reads a table of samples. `factors` is a source, columns of the same table, or [`NO_FACTORS`].
+/// Without it, a member with a usual name in the same file gives the factors.
 pub fn read_samples(
     source: &str,
     factors: Option<&str>,
@@ -120,7 +121,7 @@ pub fn read_samples(
         .iter()
         .map(|named| sheet.fields[named.column].name.clone())
         .collect();
-    // A whole number that both tables have may be their id, and then is no feature.
+    // An integer column that both tables have may be their id, and is then not a feature.
     let is_new = matches!(features, Features::New { .. });
     let is_shared = |name| {
         is_new
@@ -156,7 +157,7 @@ pub fn read_samples(
         let column = part.column(id);
         let is_date = column.clear_numbers().is_some_and(|n| n.dates.is_some());
         if !is_new && !part.is_joined && !is_date {
-            // A few new rows may differ in any column, so a model's own columns are no ids.
+            // In a few new rows any column may be unique, so a model's own columns are never ids.
             part.ids.clear();
         } else if is_new && column.declared == Declared::Nothing && (part.is_joined || !is_date) {
             notes.push(format!(
@@ -235,7 +236,7 @@ fn open_factors(
     Ok(sheet)
 }
 
-/// Another member of the same file, if it is called what factors are called.
+/// The factors in another member of the data's file, if one has a usual name such as `labels`.
 fn factors_beside(data: &Sheet, options: &ReadOptions, notes: &mut Vec<String>) -> Option<Sheet> {
     if data.place == data.path {
         return None;
@@ -252,7 +253,7 @@ fn factors_beside(data: &Sheet, options: &ReadOptions, notes: &mut Vec<String>) 
     Some(sheet)
 }
 
-/// The columns of a table to train on. The patterns name those to ignore, and those that are labels.
+/// Chooses the columns to train on. The patterns name those to ignore, and the categorical ones.
 fn choose(
     sheet: &mut Sheet,
     patterns: [Option<&str>; 2],
@@ -304,7 +305,7 @@ fn choose(
     Ok(chosen)
 }
 
-/// A model's columns in a new table: by name where both have names, and otherwise in order.
+/// Finds a model's columns in a new table: by name if both have names, and otherwise in order.
 fn matching(
     sheet: &Sheet,
     model: &ModelColumns,

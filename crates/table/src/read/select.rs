@@ -19,7 +19,7 @@ pub(super) fn latents(
     listed.retain(|named| !reserved.contains(&named.column));
     let all: Vec<usize> = positions(&listed);
     let numbered: HashSet<usize> = series(sheet, &all).into_values().flatten().collect();
-    // A text column amid `z0`, `z1`, ... is a spoilt latent, and must be refused, not passed over.
+    // A text column among `z0`, `z1`, ... is a latent with bad cells, so it must cause an error.
     listed.retain(|&Named { column, exactly }| {
         let field = &sheet.fields[column];
         let in_series = field.named && numbered.contains(&column);
@@ -55,7 +55,7 @@ pub(super) fn latents(
     Ok(columns)
 }
 
-/// The columns of a frame that a frame of factors has too. A shared name alone proves nothing.
+/// The columns of a frame that the frame of factors also has, with the same name and values.
 pub(super) fn copies(sheet: &Sheet, factors: &Sheet) -> Vec<usize> {
     let (Some(ours), Some(theirs)) = (&sheet.frame, &factors.frame) else {
         return Vec::new();
@@ -77,7 +77,7 @@ pub(super) fn copies(sheet: &Sheet, factors: &Sheet) -> Vec<usize> {
     }
 }
 
-/// Takes the factors out of a table that holds both, or stops if that can be done in two ways.
+/// Removes the factors from a table that also holds the latents. Fails if the split is ambiguous.
 fn without_factors(
     sheet: &Sheet,
     mut columns: Vec<usize>,
@@ -160,7 +160,7 @@ pub(super) fn factors(sheet: &Sheet, codes: &Sheet, latents: &[usize]) -> Result
     Ok(listed)
 }
 
-/// The runs of two or more columns that differ only in a final number, by what they share.
+/// Groups of two or more columns whose names differ only in a final number, by their prefix.
 fn series<'a>(sheet: &'a Sheet, columns: &[usize]) -> BTreeMap<&'a str, Vec<usize>> {
     let mut series = BTreeMap::<&str, Vec<usize>>::new();
     for &column in columns {

@@ -9,12 +9,12 @@ use crate::{Declared, Error, Result, Width};
 /// What a column holds.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
-    /// `width` holds every value exactly, if any float does.
+    /// Numbers. `width` is the narrowest float that holds them exactly, or else `f64`.
     Number {
         width: Width,
         whole: bool,
     },
-    /// Numbers as text that could be read in two ways, which the sentence gives.
+    /// Numbers as text that is ambiguous, such as `1,234`. The string explains the ambiguity.
     Doubtful(String),
     /// Numbers with words among them.
     Mixed,
@@ -38,7 +38,7 @@ impl Kind {
         Self::Number { width, whole }
     }
 
-    /// Whether numbers are meant, though some may be spoilt.
+    /// Whether the column is meant to hold numbers, even if some of its cells do not parse.
     pub fn is_numeric(&self) -> bool {
         matches!(self, Self::Number { .. } | Self::Doubtful(_) | Self::Mixed)
     }
@@ -84,12 +84,12 @@ pub(crate) enum Role {
 pub(crate) struct Field {
     /// Its name, or else its position.
     pub name: String,
-    /// Whether the name is the user's own, and so means the same in another table.
+    /// Whether a person chose the name, so that it means the same column in another table.
     pub named: bool,
     pub kind: Kind,
     pub role: Role,
     pub declared: Declared,
-    /// Whether it lies beside the part that was asked for, and serves only as an id or a group.
+    /// Whether the column is outside the requested part, and can serve only as an id or a group.
     pub aside: bool,
     /// The decimal mark, if its cells are untyped text.
     pub mark: Option<Mark>,
@@ -116,7 +116,7 @@ impl Field {
         matches!(self.role, Role::Index | Role::Level)
     }
 
-    /// Whether it is in the row names, or is called what ids are called.
+    /// Whether the column is part of the row names, or has a usual name for ids.
     pub fn is_declared_id(&self) -> bool {
         self.is_index() || (self.named && names::is_id(&self.name))
     }

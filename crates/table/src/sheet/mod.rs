@@ -15,7 +15,7 @@ pub(crate) use field::{Field, Kind, Role};
 pub(crate) use request::{Purpose, Request};
 pub(crate) use sink::{Cell, Loaded, Sink};
 
-/// Passes over a file once, and puts each wanted cell in the sink.
+/// A function that reads a file once and puts each wanted cell in the sink.
 pub(crate) type CellLoader = Box<dyn FnOnce(&mut Sink) -> Result<()>>;
 
 pub(crate) struct Sheet {
@@ -26,12 +26,12 @@ pub(crate) struct Sheet {
     pub title: String,
     pub rows: usize,
     pub fields: Vec<Field>,
-    /// The columns that the source lists.
+    /// The source's pattern of columns, such as `z*` or `shape,size`.
     pub pattern: Option<String>,
     pub purpose: Purpose,
     /// The table, if it is in the caller's memory.
     pub frame: Option<Arc<Frame>>,
-    /// Whether it was saved in partitions, which puts its rows in another order.
+    /// Whether the table was saved in partitions, which changes the order of its rows.
     pub is_partitioned: bool,
     encoding: Encoding,
     file_len: u64,

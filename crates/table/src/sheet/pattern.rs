@@ -31,7 +31,7 @@ pub(crate) fn positions<T: FromIterator<usize>>(named: &[Named]) -> T {
 #[derive(Clone, Copy)]
 pub(crate) struct Named {
     pub column: usize,
-    /// Whether it was named in full, and so must not be passed over.
+    /// Whether it was named in full. Such a column is never skipped silently.
     pub exactly: bool,
 }
 
@@ -57,7 +57,7 @@ impl Sheet {
             .or_else(|| fields().position(|field| letters(&field.name) == letters(&name)))
     }
 
-    /// [`Self::find`] for each of `names`, in time that does not grow with their square.
+    /// Like [`Self::find`] for many `names`, with a hash map to avoid quadratic time.
     pub fn find_all(&self, names: &[String]) -> Vec<Option<usize>> {
         let exact: HashMap<&String, usize> = self.fields.iter().map(|f| &f.name).zip(0..).collect();
         let find = |name: &String| exact.get(name).copied().or_else(|| self.find(name));
@@ -76,7 +76,7 @@ impl Sheet {
         ))
     }
 
-    /// Whether the source says which columns to take, and not at most which to leave out.
+    /// Whether the source lists columns to take, as opposed to none or only columns to leave out.
     pub fn chooses_columns(&self) -> bool {
         (self.pattern.as_deref()).is_some_and(|pattern| !self.begins_by_leaving_out(pattern))
     }

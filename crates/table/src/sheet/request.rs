@@ -10,9 +10,9 @@ use crate::spelling::names::is_among;
 pub(crate) enum Purpose {
     Codes,
     Factors,
-    /// The points that a map takes. These and the next may be arrays of images.
+    /// The input points of an embedding. These and `Embedding` may be arrays of images.
     Inputs,
-    /// The points that it gives.
+    /// The embedded points.
     Embedding,
     /// Rows to train on or to encode.
     Samples,
@@ -36,8 +36,8 @@ impl Purpose {
         matches!(self, Self::Inputs | Self::Embedding)
     }
 
-    /// Whether a member or worksheet of this name usually serves the purpose, and how well: 0 is
-    /// best. All names for codes rank alike, since `z` and `mean` are different codes.
+    /// Ranks a member or worksheet by its name, from 0 for the best, or `None` for an unusual name.
+    /// All names for codes rank alike, since `z` and `mean` are different codes.
     pub fn rank(self, name: &str) -> Option<usize> {
         const CODES: &str =
             "codes latents latent z mean means mu embeddings embedding features representations";
@@ -57,7 +57,7 @@ impl Purpose {
         }
     }
 
-    /// The one of `names` that ranks best, if no other ranks as well.
+    /// The item whose name ranks best, or `None` if there is a tie.
     pub fn usual<'a, T: Copy>(self, names: impl Iterator<Item = (T, &'a str)>) -> Option<T> {
         let mut ranked: Vec<(usize, T)> = names
             .filter_map(|(item, name)| Some((self.rank(name)?, item)))
@@ -78,13 +78,13 @@ pub(crate) struct Request<'a> {
     pub part: Option<&'a str>,
     pub file_len: u64,
     pub purpose: Purpose,
-    /// The rows of the table's partner, which settle whether a doubtful line is data.
+    /// The row count of the table to join with, which decides whether a doubtful line is data.
     pub expected_rows: Option<usize>,
     pub encoding: Encoding,
 }
 
 impl<'a> Request<'a> {
-    /// For a whole table. No limit follows from its length.
+    /// A request for a whole table, with no limit from the file's length.
     pub fn new(path: &'a str, purpose: Purpose) -> Self {
         Self {
             path,

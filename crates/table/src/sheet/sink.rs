@@ -31,10 +31,10 @@ impl Cell<'_> {
     }
 }
 
-/// The cells that were asked for.
+/// The loaded cells of the selected columns.
 pub(crate) struct Loaded {
     pub matrix: Matrix,
-    /// By their position in the sheet.
+    /// The columns that are not in the matrix, by their position in the sheet.
     pub columns: BTreeMap<usize, Column>,
 }
 
@@ -59,9 +59,9 @@ enum Block {
     Double(Vec<f64>),
 }
 
-/// Numbers start as 0, so that a sparse matrix need put only what it stores.
+/// Collects the wanted cells. Numbers start as 0, so a sparse matrix puts only its stored values.
 pub(crate) struct Sink {
-    /// Whether the matrix may lack values, as data may and codes may not.
+    /// Whether the matrix may have missing values. Training data may, and codes may not.
     pub allows_missing: bool,
     pub encoding: Encoding,
     /// If the table is transposed, the row that each stored column has become.
@@ -71,13 +71,14 @@ pub(crate) struct Sink {
     shape: (usize, usize),
     matrix: Block,
     columns: Vec<(usize, Column)>,
-    /// A file can repeat one long text in every row, so text is counted as it comes.
+    /// The bytes of text still allowed. A small file can repeat one long text in every row.
     text_left: u64,
     failure: Option<Error>,
 }
 
 impl Sink {
-    /// `wanted` has the columns of the matrix, and those that are kept apart.
+    /// `wanted` lists the columns that go into the matrix, and then those that are loaded one by
+    /// one.
     pub fn new(
         place: &str,
         fields: &[Field],
@@ -123,7 +124,7 @@ impl Sink {
         }
     }
 
-    /// A column that is kept apart, for a reader that has more to say than its cells.
+    /// A column outside the matrix, for a reader that also sets its labels or its type.
     pub fn column(&mut self, column: usize) -> Option<&mut Column> {
         match (&self.transposed, self.slots.get(column)?) {
             (None, &Some(Slot::Column(at))) => Some(&mut self.columns[at].1),

@@ -9,7 +9,7 @@ pub const SECOND: i128 = 1_000_000_000;
 /// Nanoseconds in a day.
 pub const DAY: i128 = 86_400 * SECOND;
 
-/// The instant that `text` spells, unless it spells none or two.
+/// The instant that `text` gives. `None` if it is not a date, or is ambiguous.
 pub fn parse(text: &str) -> Option<i128> {
     match readings(text)? {
         [Some(one), Some(other)] if one != other => None,
@@ -32,11 +32,11 @@ pub fn to_days(instant: i128) -> f64 {
     instant.div_euclid(DAY) as f64 + instant.rem_euclid(DAY) as f64 / DAY as f64
 }
 
-/// Moves those of a column's `dates` whose `cells` have a year of two digits to the right century.
+/// Corrects the century of the `dates` whose `cells` have a two-digit year.
 ///
-/// Years from 69 on are in the last century. If the column has such years, so are all that lie
-/// above its widest gap. Without any, years that are all 30 or more have two readings, and the
-/// error is one such cell.
+/// Years from 69 on are in the 1900s. If the column has any, so are all years above the widest
+/// stretch that has no date. If it has none and all its years are 30 or more, the century is
+/// ambiguous, and the error is one such cell.
 pub(crate) fn settle_century<'a>(
     cells: &[&'a str],
     dates: &mut [Option<i128>],
@@ -80,7 +80,7 @@ pub(crate) fn settle_century<'a>(
     Ok(())
 }
 
-/// The instant if a numeric day precedes its month, and the instant if it follows.
+/// Parses a date both with the day first and with the month first.
 ///
 /// The two are equal unless the date is written like `01/02/2024`.
 pub(crate) fn readings(text: &str) -> Option<[Option<i128>; 2]> {

@@ -12,10 +12,10 @@ use unicode_normalization::UnicodeNormalization;
 pub(crate) use missing::{is_missing, is_no_value};
 pub use number::parse_number;
 
-/// Whether a label needs an apostrophe in front when it is written to a CSV file.
+/// Whether a label must be escaped with a leading apostrophe in a CSV file.
 ///
-/// Without one, a spreadsheet would run it, or our reader would take it for a missing value or
-/// drop its final `.0`.
+/// Otherwise a spreadsheet would run it as a formula, or unbraid's reader would take it for a
+/// missing value or drop its final `.0`.
 pub(crate) fn needs_guard(label: &str) -> bool {
     let bare = label.trim_start_matches('\'');
     match bare.parse::<f64>() {
@@ -39,7 +39,7 @@ pub(crate) fn trimmed(text: &str) -> &str {
     }
 }
 
-/// A label without padding, and with its accents and spaces stored in one way.
+/// A label without padding, in Unicode NFC, and with non-breaking spaces made plain.
 pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
     match trimmed(text) {
         text if text.is_ascii() => text.into(),
@@ -47,7 +47,7 @@ pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// A label without its spaces, its final full stop and the width of its letters.
+/// A label in Unicode NFKC, without its spaces and without a final full stop.
 pub(crate) fn squeezed(label: &str) -> String {
     let mut kept = String::from_iter(label.nfkc().filter(|c| !c.is_whitespace()));
     if kept.len() > 1 && kept.ends_with('.') && !kept.ends_with("..") {
@@ -56,7 +56,7 @@ pub(crate) fn squeezed(label: &str) -> String {
     kept
 }
 
-/// What is the same in all spellings of a label, for finding it in another table or a model.
+/// A key that all spellings of a label share, for finding it in another table or in a model.
 ///
 /// `Male` matches `male.`, `7` matches `7.0`, `True` matches `1`, and a date its other spellings.
 pub fn match_key(label: &str) -> String {
@@ -75,7 +75,7 @@ pub fn match_key(label: &str) -> String {
     }
 }
 
-/// Compares names as people count them, so that `2.png` precedes `10.png`.
+/// Compares names in natural order, so that `2.png` precedes `10.png`.
 pub fn counting_order(a: &str, b: &str) -> std::cmp::Ordering {
     fn runs(name: &str) -> impl Iterator<Item = (usize, &[u8])> {
         let runs = name
@@ -92,7 +92,7 @@ pub fn counting_order(a: &str, b: &str) -> std::cmp::Ordering {
     runs(a).cmp(runs(b))
 }
 
-/// The place of `typed` among `labels`, in another spelling if none has it exactly.
+/// The index of `typed` among `labels`. Other spellings count if none matches exactly.
 pub fn find_label(labels: &[impl AsRef<str>], typed: &str) -> Option<usize> {
     let labels = || labels.iter().map(AsRef::as_ref);
     labels().position(|label| label == typed).or_else(|| {

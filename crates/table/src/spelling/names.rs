@@ -26,7 +26,7 @@ pub(crate) fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|other| other == word)
 }
 
-/// Whether a column is called what ids are called, as `id_student`, `PatientId` or `userid` are.
+/// Whether a column has a usual name for ids, such as `id_student`, `PatientId` or `userid`.
 pub(crate) fn is_id(name: &str) -> bool {
     let words = words(name);
     let is_owner = |stem: &str| is_among(stem, PEOPLE) || is_among(stem, "sample cell image row");
@@ -37,7 +37,7 @@ pub(crate) fn is_id(name: &str) -> bool {
         || matches!(&words[..], [only] if is_among(only, "index idx row"))
 }
 
-/// Whether a column is called what dates are called.
+/// Whether a column has a usual name for dates.
 pub(crate) fn is_date(name: &str) -> bool {
     let words = words(name);
     words.iter().any(|word| is_among(word, "date dob day"))

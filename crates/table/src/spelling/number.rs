@@ -36,7 +36,7 @@ pub(crate) struct Spelled {
     pub values: [f64; 2],
     /// Its currency, its unit or `%`, if it has one.
     pub unit: Option<&'static str>,
-    /// Whether a program would have printed it so.
+    /// Whether it is written plainly, with no unit and no separators of thousands.
     pub is_plain: bool,
 }
 
@@ -70,7 +70,7 @@ pub(crate) fn is_unit(text: &str) -> bool {
 }
 
 fn find_unit(list: &Names, text: &str) -> Option<&'static str> {
-    // `5G` and `10M` are no grams and metres.
+    // The letters in `5G` and `10M` do not mean grams and metres.
     let text = Some(text).filter(|text| !matches!(*text, "G" | "M" | "S" | "H"))?;
     let text = match text.is_ascii() {
         true => text.to_ascii_lowercase(),
@@ -174,7 +174,7 @@ impl Written {
     }
 }
 
-/// The digits with a decimal point, if any separators in them stand between whole thousands.
+/// Removes separators of thousands and writes a decimal point. `None` if they are misplaced.
 fn without_thousands(body: &str, [decimal, thousands]: [char; 2]) -> Option<String> {
     let (whole, fraction) = body.split_once(decimal).unwrap_or((body, ""));
     let mut digits = String::with_capacity(body.len() + 4);
@@ -196,7 +196,7 @@ fn without_thousands(body: &str, [decimal, thousands]: [char; 2]) -> Option<Stri
     Some(digits)
 }
 
-/// What the cells of one column have shown so far.
+/// Counts the kinds of cells in one column, and gathers evidence of its decimal mark.
 #[derive(Clone, Default)]
 pub(crate) struct Tally {
     pub numbers: usize,
@@ -206,18 +206,18 @@ pub(crate) struct Tally {
     /// Whether any number has a fraction, under each mark.
     pub fractions: [bool; 2],
     pub is_decorated: bool,
-    /// The first number that only a point, and the first that only a comma, can be the mark of.
+    /// The first number whose decimal mark must be a point, and the first whose must be a comma.
     certain: [Option<Box<str>>; 2],
     /// The first number like `1.234`, and the first like `1,234`.
     either: [Option<Box<str>>; 2],
-    /// Whether there are whole numbers of three digits, as there are beside thousands.
+    /// Whether there are three-digit integers, which suggest that `1,234` means thousands.
     has_hundreds: bool,
-    /// The first number with each of up to two units.
+    /// Up to three units, each with its first example. A number with no unit has the unit "".
     units: Vec<(&'static str, Box<str>)>,
 }
 
 impl Tally {
-    /// `line` is the cell's line in a file, or 0.
+    /// Counts one cell. `line` is its line in the file for messages, or 0 if there is none.
     pub fn add(&mut self, text: &str, line: usize) {
         if self.is_settled() && is_simple_decimal(text) {
             return self.numbers += 1;
@@ -269,7 +269,7 @@ impl Tally {
         }
     }
 
-    /// The column's decimal mark, or a sentence on why its numbers have two readings.
+    /// The column's decimal mark, or an explanation of why its numbers are ambiguous.
     pub fn mark(&self, hint: Hint) -> Result<Mark, String> {
         let has_percent = self.units.iter().any(|(unit, _)| *unit == "%");
         let mut units = self

@@ -1,4 +1,4 @@
-//! Finds the members that a source names, or those that plainly serve when it names none.
+//! Chooses the members of a file to read: those that the source names, or else a clear default.
 
 use std::collections::BTreeSet;
 
@@ -10,13 +10,13 @@ use crate::sheet::{Kind, Purpose, Request, Role};
 use crate::{Error, Result};
 
 pub(super) struct MemberChoice {
-    /// At least one, in the file's order.
+    /// The indices of the chosen members, in the file's order. Never empty.
     pub members: Vec<usize>,
-    /// The part that names them, which is empty for the whole file.
+    /// The source's part that names these members. Empty for the whole file.
     pub name: String,
     /// The columns to take from them.
     pub pattern: Option<String>,
-    /// Whether the source left the choice to us.
+    /// Whether the members were guessed, because the source named none.
     pub guessed: bool,
 }
 
@@ -37,7 +37,8 @@ impl MemberChoice {
 }
 
 impl Store {
-    /// A part is a member, a group, a list of members, or columns of any of these after a colon.
+    /// Resolves a source's part: a member, a group or a list of members, each with optional
+    /// columns.
     pub(super) fn choose(&self, request: Request) -> Result<MemberChoice> {
         let purpose = request.purpose;
         let guess = || {
@@ -91,7 +92,7 @@ impl Store {
         match self.members.iter().position(is_named) {
             _ if self.form == StoreKind::Single => None,
             Some(member) if self.members[member].width() == 1 => {
-                // Named in full, it is used even if it looks like an id.
+                // A column that is named in full is used even if it looks like an id.
                 Some(self.one(member)?.with(self.members[member].split_name().1))
             }
             Some(member) => self.one(member),
@@ -125,7 +126,7 @@ impl Store {
         MemberChoice::new(members, group).filter(|_| lengths.len() == 1)
     }
 
-    /// The one reading of `group` that serves the purpose, if there is just one.
+    /// The default members of `group` for this purpose, or `None` if the choice is not clear.
     fn plain(&self, group: &str, purpose: Purpose) -> Option<MemberChoice> {
         let inside = |member: &Member| member.name.starts_with(group);
         if let [only] = self.matching(inside)[..] {
@@ -148,7 +149,7 @@ impl Store {
             let is_float =
                 |&at: &usize| matches!(self.members[at].kind, Kind::Number { whole: false, .. });
             let floats = Vec::from_iter(fitting.iter().copied().filter(is_float));
-            // AnnData's X is the data itself, which a lone embedding beside it does not outrank.
+            // In AnnData, a lone embedding is not preferred to X, which is the data itself.
             let is_annotated = self.members.iter().any(|member| member.role == Role::Index)
                 && self.form == StoreKind::Arrays;
             return match (usual(&fitting), &fitting[..], &floats[..]) {
@@ -160,7 +161,7 @@ impl Store {
                 _ => None,
             };
         }
-        // Among the columns of a table, one called `label` is no more a factor than the others.
+        // If the members are a table's columns, all are factors, even if one is called `label`.
         let is_table = self.form == StoreKind::Columns || matrices.is_empty();
         if let Some(member) = usual(&matrices) {
             return self.one(member);

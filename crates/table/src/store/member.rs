@@ -1,4 +1,4 @@
-//! The arrays in a file, and how a format gives them.
+//! The arrays in a file, and the trait by which a format reads them.
 
 use std::fmt;
 
@@ -9,10 +9,10 @@ use crate::sheet::{Kind, Role};
 use crate::spelling::names::split_path;
 use crate::{Declared, Number, Result};
 
-/// Stands for a slash that is part of a member's own name, and so opens no group.
+/// Replaces a slash in a member's own name, where it must not be read as separating groups.
 pub(crate) const SLASH: &str = "\u{2215}";
 
-/// One array, known so far by its description alone.
+/// The description of one array in a file.
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
     /// Its path in the file, with `/` after each group.
@@ -57,7 +57,8 @@ impl Member {
         self.kind.is_readable() && matches!(self.shape.len(), 1 | 2)
     }
 
-    /// Makes each image one row. Its values keep the file's order, which no cost depends on.
+    /// Flattens each image to one row. The values keep the file's order, which no distance depends
+    /// on.
     pub fn flatten(&mut self) {
         if self.shape.len() > 2 && self.kind.is_numeric() {
             let width = self.shape.drain(1..).fold(1, usize::saturating_mul);
@@ -82,7 +83,7 @@ impl fmt::Display for Member {
 }
 
 pub(crate) trait MemberReader {
-    /// Puts every cell of a member.
+    /// Stores every cell of a member in `out`.
     fn read(&mut self, member: usize, out: &mut MemberSink) -> Result<()>;
 
     /// Compares a member's shape with the bytes that the file has for it, where that can be done.
@@ -106,14 +107,14 @@ pub(crate) trait MemberReader {
     }
 }
 
-/// How a file's members relate.
+/// How the members of a file relate to each other.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum StoreKind {
     /// There is one array, and it has no name of its own.
     Single,
-    /// They are the columns of one table.
+    /// The members are the columns of one table.
     Columns,
-    /// They are arrays of any shapes.
+    /// The members are arrays of any shapes.
     Arrays,
 }
 

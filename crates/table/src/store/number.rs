@@ -9,7 +9,7 @@ use crate::sheet::Kind;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Number {
     kind: NumberKind,
-    /// Bytes in one.
+    /// The size of one number in bytes.
     pub size: usize,
     big_endian: bool,
 }
@@ -57,7 +57,7 @@ impl Number {
         matches!(self.kind, NumberKind::Float | NumberKind::BrainFloat)
     }
 
-    /// The exact values in `bytes`, if they are of a type that [`decode`](Self::decode) may round.
+    /// The exact values in `bytes` if they are 64-bit integers, which `f64` may round.
     pub(crate) fn long_integers(self, bytes: &[u8]) -> Option<impl Iterator<Item = i128>> {
         let read = move |&bytes: &[u8; 8]| match (self.kind, self.big_endian) {
             (NumberKind::Signed, false) => i64::from_le_bytes(bytes).into(),
@@ -68,7 +68,7 @@ impl Number {
         (self.size == 8 && !self.is_float()).then(|| bytes.as_chunks().0.iter().map(read))
     }
 
-    /// Whether the stored bytes are the values themselves.
+    /// Whether the type is `u8`.
     pub fn is_byte(self) -> bool {
         self.kind == NumberKind::Unsigned && self.size == 1
     }

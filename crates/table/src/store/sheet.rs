@@ -9,7 +9,7 @@ use crate::sheet::{Field, Request, Role, Sheet, Sink};
 use crate::{Declared, Error, Result};
 
 impl Store {
-    /// The table that the request names, or the one that plainly serves its purpose.
+    /// The table that the request names, or else the clear default for its purpose.
     pub fn sheet(mut self, request: Request, notes: &mut Vec<String>) -> Result<Sheet> {
         let choice = self.choose(request)?;
         let (members, name) = (&choice.members, &choice.name);
@@ -23,7 +23,8 @@ impl Store {
             format!("{path}:{name}")
         };
         let rows = self.common_rows(members, &place, request.file_len)?;
-        // Ids and groups may lie in a column beside the members, or above them, or in AnnData's obs.
+        // Ids and groups may be in a column of the same group, of a parent group, or of AnnData's
+        // obs.
         let group = self.members[members[0]].split_name().0;
         let obs = self.nearest_obs(group);
         let is_aside = |&member: &usize| {
@@ -94,7 +95,7 @@ impl Store {
         frames.filter(owns).max_by_key(|obs| obs.len())
     }
 
-    /// The number of rows that `members` share, once each is known to be a table of sane size.
+    /// The number of rows that `members` share. Fails unless each is a table within the limits.
     fn common_rows(&self, members: &[usize], place: &str, file_len: u64) -> Result<usize> {
         let (mut rows, mut columns) = (None, 0usize);
         for &index in members {
@@ -131,7 +132,7 @@ impl Store {
         Ok(rows)
     }
 
-    /// A name for each column of a member, unless it is a matrix that stands `alone`.
+    /// A name for each column of a member. A matrix that is read `alone` has unnamed columns.
     fn field_names(&self, index: usize, alone: bool) -> Result<Vec<Option<String>>> {
         let member = &self.members[index];
         let (name, width) = (member.split_name().1, member.width());

@@ -1,4 +1,4 @@
-//! Takes the cells of one member, in the orders in which files store them.
+//! Collects the cells of one member, which may be stored by row, by column or sparsely.
 
 use std::io::Read;
 
@@ -7,10 +7,10 @@ use crate::limits::zeroed;
 use crate::sheet::{Cell, Sink};
 use crate::{Error, Result, Values};
 
-/// Bytes passed on at a time.
+/// The number of bytes that are passed on at a time.
 pub(crate) const BLOCK: usize = 1 << 20;
 
-/// Takes the bytes of some whole elements, and says whether more are wanted.
+/// A callback that takes the bytes of whole elements and returns whether to continue.
 pub(crate) type Take<'a> = &'a mut dyn FnMut(&[u8]) -> Result<bool>;
 
 /// Elements decoded at a time, so that their values stay in the cache.
@@ -19,13 +19,13 @@ const BATCH: usize = 1 << 13;
 pub(crate) struct MemberSink<'a> {
     sink: &'a mut Sink,
     pub place: &'a str,
-    /// The sheet's column for the member's first.
+    /// The column of the sheet at which the member starts.
     first: usize,
     pub shape: [usize; 2],
     /// Whether [`push`](Self::push) runs down the columns, not along the rows.
     by_column: bool,
     next: [usize; 2],
-    /// Cells still to come, or `None` if one fell outside the shape.
+    /// The number of cells still expected, or `None` if one fell outside the shape.
     missing: Option<usize>,
 }
 
@@ -102,7 +102,7 @@ pub(crate) fn each_cell(number: Number, bytes: &[u8], mut take: impl FnMut(Cell)
     }
 }
 
-/// A cell as a position, or one that is out of every range.
+/// A cell as an index. A negative or missing value gives `usize::MAX`, which is out of range.
 pub(crate) fn position(cell: Cell) -> usize {
     let value = Some(cell.number()).filter(|&value| value >= 0.0);
     value.map_or(usize::MAX, |value| value as usize)
@@ -115,13 +115,13 @@ pub(crate) struct Sparse<'a, 'b> {
     starts: Vec<usize>,
     line: usize,
     taken: usize,
-    /// For each position in a line, the last line that had a value there, from 1.
+    /// For each position in a line, the last line (from 1) with a value there, to find duplicates.
     seen: Vec<usize>,
     repeats: bool,
 }
 
 impl<'a, 'b> Sparse<'a, 'b> {
-    /// The lines are columns if `out` goes by column.
+    /// A line is a column if `out` is filled by column, and otherwise a row.
     pub fn new(out: &'a mut MemberSink<'b>, starts: Vec<usize>) -> Result<Self> {
         let along = usize::from(out.by_column);
         let (lines, length) = (out.shape[along], out.shape[1 - along]);

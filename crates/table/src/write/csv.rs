@@ -1,4 +1,4 @@
-//! Lines of CSV in which a spreadsheet finds no formula.
+//! Writes lines of CSV, escaped so that a spreadsheet does not run any cell as a formula.
 
 use std::io::{self, Write};
 

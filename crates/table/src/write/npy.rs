@@ -89,7 +89,8 @@ impl<W: Write + Seek> NpzWriter<W> {
         let options = SimpleFileOptions::DEFAULT
             .compression_method(CompressionMethod::Deflated)
             .compression_level((len >= 1 << 26).then_some(1))
-            // Deflate can grow its input, so ZIP64 starts well short of the 4 GiB it is for.
+            // Deflate can grow its input, so ZIP64 is used from 2 GiB, well below the limit of 4
+            // GiB.
             .large_file(len >= 1 << 31);
         self.0.start_file(format!("{name}.npy"), options)?;
         Ok(&mut self.0)

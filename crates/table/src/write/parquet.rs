@@ -43,7 +43,7 @@ pub fn write(frame: &Frame, out: impl Write + Send) -> std::io::Result<()> {
     Ok(write_columns(&columns, frame.columns.len(), out)?)
 }
 
-/// The columns from `width` on are the index.
+/// Writes `columns`, of which those from position `width` on are the index.
 fn write_columns(columns: &[Column], width: usize, out: impl Write + Send) -> Result<()> {
     let declared = columns
         .iter()

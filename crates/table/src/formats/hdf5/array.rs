@@ -47,7 +47,7 @@ impl Array {
         Chunks::of(&self.file, &self.dataset)
     }
 
-    /// Passes on the cells in some whole elements of the dataset.
+    /// Decodes `bytes`, which hold whole elements of `size` bytes, and passes on each cell.
     pub fn decode(&self, bytes: &[u8], size: usize, mut take: impl FnMut(Cell)) -> Result<()> {
         let (place, mut gathered) = (&self.file.path, Vec::new());
         if let Some(field) = &self.field {
@@ -92,7 +92,7 @@ impl Array {
         bands::stream(&chunks, &mut decode)
     }
 
-    /// Puts the cells of a matrix chunk by chunk, which takes little memory whatever their shape.
+    /// Stores the cells of a matrix one chunk at a time, which needs little memory for any shape.
     pub fn in_tiles(&self, out: &mut MemberSink) -> Result<()> {
         let chunks = self.chunks()?;
         for rows in steps(chunks.shape[0], chunks.band_rows()) {
@@ -111,7 +111,7 @@ impl Array {
         Ok(())
     }
 
-    /// Every cell, converted, once their number is known to be plausible.
+    /// Collects every cell through `convert`, after checking their number against the limits.
     pub fn collect<T>(&self, mut convert: impl FnMut(Cell) -> T) -> Result<Vec<T>> {
         let count = self.shape.iter().copied().fold(1, usize::saturating_mul);
         check_table(&self.file.path, [count, 1], self.file.len)?;

@@ -1,7 +1,8 @@
 //! Streams a large dataset in row order while inflating each chunk once.
 //!
-//! A band is as many rows as a chunk has, and its chunks are its tiles. One image of Shapes3D has
-//! a part in each of 768 tiles, so a band's tiles are inflated together and then woven into rows.
+//! A band is the rows that one chunk spans, and its tiles are the chunks across those rows. One
+//! image of Shapes3D has a part in each of 768 tiles, so a band's tiles are inflated together and
+//! then interleaved into rows.
 
 use std::ops::Range;
 use std::slice;
@@ -17,10 +18,10 @@ use crate::store::{BLOCK, Take};
 const MAX_BAND_BYTES: usize = 1 << 29;
 /// Small bands are read several at a time, so that every thread has work.
 const ROUND_BYTES: usize = 1 << 24;
-/// Rows that one thread weaves at a time stay in its cache.
+/// The bytes of rows that one thread interleaves at a time, few enough to stay in its cache.
 const WEAVE_BYTES: usize = 1 << 18;
 
-/// A box in all axes but the first.
+/// The part of each row that one chunk holds: a range in every axis but the first.
 struct Tile {
     ranges: Vec<Range<usize>>,
     /// Where each of its unbroken runs starts in a row, in bytes.
@@ -31,7 +32,7 @@ struct Tile {
 pub(super) fn stream(chunks: &Chunks, take: Take) -> Result<()> {
     let (row_bytes, tiles) = (chunks.row_bytes(), tiles(chunks));
     let band_rows = chunks.band_rows().min((MAX_BAND_BYTES / row_bytes).max(1));
-    // Elements are passed on whole, though text may have any size.
+    // Pieces must hold whole elements, and an element of text may have any size.
     let piece = (BLOCK / chunks.size).max(1) * chunks.size;
     let mut pass = |bytes: &[u8]| {
         let refusal = bytes
@@ -63,7 +64,7 @@ pub(super) fn stream(chunks: &Chunks, take: Take) -> Result<()> {
 /// Cuts a row along the borders of chunks.
 fn tiles(chunks: &Chunks) -> Vec<Tile> {
     let (shape, extents, size) = (&chunks.shape[1..], &chunks.extents[1..], chunks.size);
-    // Whole axes at the end join the last one that is cut, to make one run.
+    // Trailing axes that chunks do not cut are contiguous with the last axis that they do cut.
     let cut = (0..shape.len()).rfind(|&axis| extents[axis] < shape[axis]);
     let cut = cut.unwrap_or(0);
     let mut tiles = vec![Tile {
@@ -91,7 +92,7 @@ fn tiles(chunks: &Chunks) -> Vec<Tile> {
     tiles
 }
 
-/// Passes on the rows of a band, given the block that each tile has of it.
+/// Interleaves the tiles' `blocks` into the rows of a band, and passes those on.
 fn weave(chunks: &Chunks, tiles: &[Tile], blocks: &[Vec<u8>], take: Take) -> Result<bool> {
     let (place, row_bytes) = (&chunks.file.path, chunks.row_bytes());
     let count = blocks.iter().map(Vec::len).sum::<usize>() / row_bytes;
@@ -121,7 +122,7 @@ impl Tile {
     /// Puts this tile's share of one row where it belongs.
     #[inline]
     fn place(&self, share: &[u8], row: &mut [u8]) {
-        // A call to copy one byte costs several times the copy.
+        // For runs of one byte, calling `memcpy` would cost several times the copy itself.
         if self.run == 1 {
             (self.starts.iter().zip(share)).for_each(|(&start, &byte)| row[start] = byte);
         } else {

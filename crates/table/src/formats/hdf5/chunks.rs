@@ -33,7 +33,7 @@ pub(super) struct Chunks<'a> {
     pub extents: Vec<usize>,
     /// Bytes in one element.
     pub size: usize,
-    /// The element that stands wherever nothing was written.
+    /// The fill value, for the parts of the dataset that were never written.
     fill: Cow<'a, [u8]>,
     filters: Vec<FilterDescription>,
     stored: Stored,
@@ -42,9 +42,9 @@ pub(super) struct Chunks<'a> {
 enum Stored {
     /// The chunks that have been written, by the index of their first element.
     Chunked(HashMap<Vec<usize>, ChunkEntry>),
-    /// At this address, in one piece.
+    /// The values lie in one piece at this address.
     Contiguous(u64),
-    /// In the dataset's header.
+    /// The values lie in the dataset's header.
     Compact(Vec<u8>),
 }
 
@@ -124,7 +124,8 @@ impl<'a> Chunks<'a> {
             .next_multiple_of(self.extents[0])
     }
 
-    /// The bytes of a box that has any rows, and in each other axis the range of one chunk.
+    /// Reads a block of the dataset. Its rows are any range, and its other axes span one chunk
+    /// each.
     pub fn block(&self, ranges: &[Range<usize>]) -> Result<Vec<u8>> {
         let (place, rows) = (&self.file.path, &ranges[0]);
         let mut corner = Vec::from_iter(ranges.iter().map(|range| range.start));
@@ -163,7 +164,7 @@ impl<'a> Chunks<'a> {
         Ok(block)
     }
 
-    /// The `len` bytes of one chunk.
+    /// Reads and decompresses one chunk, which must give `len` bytes.
     fn inflate(&self, entry: &ChunkEntry, len: usize) -> Result<Vec<u8>> {
         let (place, known) = (&self.file.path, Some(&self.file.filters));
         // Some indices record no size for chunks that have no filter.
@@ -223,7 +224,7 @@ fn locate(file: &File, dataset: &Dataset, layout: &DataLayout) -> H5Result<Store
         } => (*address, chunk_indexing),
     };
     let (shape, dims) = (dataset.shape(), &dataset.chunks().unwrap_or_default());
-    // The indices that are arrays number their chunks as if the dataset had its maximum shape.
+    // Chunk indices of the array types number the chunks as if the dataset had its maximum shape.
     let (rank, most) = (shape.len(), dataset.max_dims().unwrap_or(shape));
     let entries = match *index {
         Some(ChunkIndexing::SingleChunk {

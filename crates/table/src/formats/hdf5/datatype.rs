@@ -14,7 +14,8 @@ pub(super) enum Element {
 }
 
 impl Element {
-    /// The type of a dataset's elements, or else what to call them in a message.
+    /// The type of a dataset's elements. If it is unsupported, the error describes it for a
+    /// message.
     pub fn of(dataset: &Dataset) -> Result<Self, &'static str> {
         let raw = || dataset.raw_datatype().unwrap_or_default();
         match *dataset.dtype() {

@@ -23,7 +23,7 @@ const INDEX_FIELD: &str = "index";
 struct Listing<'a> {
     file: &'a Arc<File>,
     found: Vec<H5Member>,
-    /// Links can lead in circles.
+    /// The addresses of the groups seen so far, since links can form cycles.
     visited: HashSet<u64>,
 }
 
@@ -58,7 +58,7 @@ impl Listing<'_> {
     /// The key and the name of each member of a group, in their order.
     fn children(&self, group: &Group) -> H5Result<Vec<(String, String)>> {
         let encoding = ["encoding-type", "encoding-version"].map(|key| text(group.attribute(key)));
-        // From 0.14 on, AnnData may number the members and list their names apart.
+        // From version 0.14 on, AnnData may number the members and store their names separately.
         let (list, stem) = match encoding.each_ref().map(Option::as_deref) {
             [Some("dataframe"), Some("0.3.0")] => ("columns", "column"),
             [Some("dict"), Some("0.2.0")] => ("keys", "item"),

@@ -1,4 +1,4 @@
-//! Describes a dataset, or a group that stands for one array.
+//! Describes an HDF5 dataset, or a group that stands for one array, as a member of the file.
 
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ pub(super) fn text(attribute: H5Result<Attribute>) -> Option<String> {
     attribute.ok()?.read_string().ok()
 }
 
-/// The readable dataset `key` of a group. Of a list with a mask, it is the values.
+/// The readable dataset `key` of a group. For AnnData's masked arrays, it is their `values`.
 pub(super) fn array(file: &Arc<File>, group: &Group, key: &str) -> Option<Array> {
     let dataset = group
         .dataset(key)
@@ -98,7 +98,7 @@ impl H5Member {
         Self::new(Member::new(name, shape, kind).by_column(true), node)
     }
 
-    /// `None` for an ordinary group.
+    /// Describes a group that encodes one array, such as a sparse matrix. `None` for other groups.
     pub fn of_group(file: &Arc<File>, name: &str, group: &Group) -> Option<Self> {
         let part = |key| array(file, group, key);
         let sparse = |shape, [values, positions, starts]: [&'static str; 3], by_column| {

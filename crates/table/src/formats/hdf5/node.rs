@@ -13,11 +13,11 @@ use crate::{Result, guarded};
 pub(super) enum Node {
     /// One array, whose axes may be reversed as MATLAB's are.
     Plain(Array),
-    /// Positions, with -1 for a missing value, and the list of classes that they point into.
+    /// Class codes, with -1 for a missing value, and the list of classes that they index.
     Categorical(Array, Array),
     /// Values, and which of them are missing.
     Masked(Array, Array),
-    /// The stored values, each one's position in its line, and where each line starts.
+    /// A CSR or CSC matrix: its values, their indices, and the start of each row or column.
     Sparse(Box<[Array; 3]>),
     /// MATLAB's matrix of characters.
     Characters(Array),

@@ -4,10 +4,10 @@ use crate::Error;
 use crate::sheet::Cell;
 use crate::store::MemberSink;
 
-/// What MATLAB saves in a form that only it can read.
+/// How messages describe the objects that only MATLAB itself can read.
 pub(crate) const OBJECT: &str = "a MATLAB object, such as a table, string or categorical";
 
-/// MATLAB gives every array two axes or more, so a single row or column is a vector.
+/// Reduces a single row or column to a vector, since MATLAB gives every array two axes or more.
 pub(crate) fn squeezed(shape: &[usize]) -> Vec<usize> {
     match *shape {
         [1, 1] => Vec::new(),

@@ -40,7 +40,7 @@ enum Bytes<'a> {
     Memory(&'a [u8]),
 }
 
-/// A member, where its variable starts in the file, and where it starts in that variable.
+/// A member, the offset of its variable in the file, and its own offset in that variable.
 type Placed = (Member, u64, u64);
 
 struct MatFile<'a> {

@@ -15,7 +15,7 @@ const UTF8: u32 = 16;
 const UTF16: u32 = 17;
 const UTF32: u32 = 18;
 
-/// Elements that describe an array, rather than hold its values, are far shorter than this.
+/// The longest element of names that is accepted. Real ones are far shorter.
 const MAX_DESCRIPTION_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub(super) struct Tag {
     pub end: u64,
 }
 
-/// What precedes an array's values.
+/// The description that precedes an array's values.
 pub(super) struct Header {
     pub class: u8,
     pub complex: bool,
@@ -95,7 +95,7 @@ impl<'a> Stream<'a> {
         let Some(count) = end.checked_sub(self.at) else {
             return Err(self.damaged("an element is longer than the one that holds it"));
         };
-        // Some writers leave out the last padding, so a short skip is left for the next read to find.
+        // Some writers omit the last padding, so a short skip is no error until the next read.
         let skipped = io::copy(&mut self.take(count), &mut io::sink());
         (skipped.map(drop)).map_err(Error::reading(self.place))
     }

@@ -41,7 +41,7 @@ pub(super) fn kind(column: &ColumnDescriptor) -> Kind {
     }
 }
 
-/// The nanoseconds that a column of dates counts in.
+/// The unit of a column of dates, in nanoseconds. `None` for other columns.
 fn tick(column: &ColumnDescriptor) -> Option<i128> {
     let (physical, converted) = (column.physical_type(), column.converted_type());
     match (physical, converted, column.logical_type_ref()) {
@@ -72,13 +72,13 @@ pub(super) struct Chunk<'a> {
     pub batch: usize,
 }
 
-/// Tells the compiler that the cell borrows from the bytes.
+/// Returns `function` with the lifetimes spelled out: the cell borrows from the bytes.
 fn lending<F: Fn(&[u8]) -> Option<Cell<'_>>>(function: F) -> F {
     function
 }
 
 impl Chunk<'_> {
-    /// Passes on entries until `take` returns false, and returns whether it never did.
+    /// Passes on the values until `take` returns false. Returns whether all were taken.
     pub fn read(
         &self,
         pages: Box<dyn PageReader>,
@@ -139,7 +139,7 @@ impl Chunk<'_> {
         let present = self.descriptor.max_def_level();
         let in_list = self.descriptor.repeated_ancestor_def_level();
         let (mut definitions, mut repetitions, mut values) = (Vec::new(), Vec::new(), Vec::new());
-        // The values are looked at inside the guard, since an unfilled one panics when it is read.
+        // The values are also read inside the guard, since one that was left unfilled panics.
         guarded(self.place, || {
             loop {
                 definitions.clear();

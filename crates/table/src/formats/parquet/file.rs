@@ -60,20 +60,20 @@ impl ParquetFile {
         file.schema_descr().column(leaf)
     }
 
-    /// The position of a column. If the file lacks it, reading there is an error.
+    /// The index of a column. If there is none, the index is out of range and reading it fails.
     pub fn leaf(&self, name: &str) -> usize {
         let found = self.names.iter().position(|own| own == name);
         found.unwrap_or(usize::MAX)
     }
 
-    /// What the file's writer noted under `key`.
+    /// The file's key-value metadata for `key`.
     pub fn metadata(&self, key: &str) -> Option<&str> {
         let file = self.reader.metadata().file_metadata();
         let mut pairs = file.key_value_metadata()?.iter();
         pairs.find(|pair| pair.key == key)?.value.as_deref()
     }
 
-    /// The pages of a column in one row group, which claims to have this many values.
+    /// The pages of a column in one row group, and the number of values that they claim to hold.
     fn pages(&self, group: usize, leaf: usize) -> Result<(Box<dyn PageReader>, usize)> {
         guarded(&self.path, || {
             let group = self.reader.get_row_group(group)?;
@@ -123,7 +123,7 @@ impl ParquetFile {
     }
 }
 
-/// The number of columns and groups of columns, with which the footer begins.
+/// Reads the number of entries in the schema (columns and groups) from the start of the footer.
 fn schema_entries(path: &str, file: &mut File, file_len: u64) -> Result<usize> {
     let mut read_from_end = |back: u64| {
         let (mut bytes, start) = ([0; 8], SeekFrom::Start(file_len.saturating_sub(back)));

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// What Hugging Face calls the parts of a data set that are not to be mixed.
 const SPLITS: [&str; 5] = ["train", "test", "validation", "valid", "dev"];
 
-/// Whether `path` is a folder with Parquet files, and nothing else but notes on them.
+/// Whether `path` is a folder of Parquet files. Metadata and documents beside them are allowed.
 pub fn is_parquet_folder(path: &str) -> bool {
     let mut found = Vec::new();
     Path::new(path).is_dir() && walk(Path::new(path), 0, &mut found).is_some() && !found.is_empty()
@@ -34,7 +34,7 @@ fn walk(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Option<()> {
     Some(())
 }
 
-/// The files of the table at `path` in counting order, and what is left of the source's `part`.
+/// The files of the table at `path` in natural order, and the source's `part` without its split.
 pub(super) fn files<'a>(
     path: &str,
     part: Option<&'a str>,
@@ -63,7 +63,7 @@ pub(super) fn files<'a>(
     Ok((files, part))
 }
 
-/// The columns that a file's folders below `root` stand for, as `year=2024` does, with their values.
+/// The partition columns and values in a file's path below `root`, such as `year=2024`.
 pub(super) fn partitions(root: &str, file: &str) -> Vec<(String, String)> {
     let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let folders = file[root.len()..].rsplit(['/', '\\']).skip(1);

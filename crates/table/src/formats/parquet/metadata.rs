@@ -1,4 +1,4 @@
-//! What pandas, Arrow, Polars and Hugging Face note about a Parquet file's columns.
+//! The metadata that pandas, Arrow, Polars and Hugging Face store about a Parquet file's columns.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use super::file::ParquetFile;
 use crate::sheet::Role;
 use crate::{Declared, guarded};
 
-/// What is noted about one column.
+/// The metadata of one column.
 #[derive(Clone, Default)]
 pub(super) struct ColumnMeta {
     pub role: Option<Role>,
@@ -38,11 +38,11 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// The notes on each column, by its name.
+/// The metadata of each column, by its name.
 pub(super) fn columns(file: &ParquetFile) -> HashMap<String, ColumnMeta> {
     let listed = guarded("", || dictionaries(file).ok_or(""));
     let mut all = listed.unwrap_or_default();
-    // Our own files use the layout of pandas' notes, and also list the categories.
+    // unbraid's own files use the layout of pandas' metadata, and also list the categories.
     for notes in [json(file, "pandas"), json(file, "unbraid")] {
         for column in items(&notes["columns"]) {
             if column["pandas_type"] == "categorical"

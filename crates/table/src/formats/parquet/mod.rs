@@ -31,18 +31,18 @@ pub(super) const FORMAT: Format = Format {
 
 /// Where the values of a member are.
 enum Source {
-    /// In the column of this name.
+    /// In the stored column of this name.
     Stored(String, ColumnMeta),
-    /// In the names of the folders.
+    /// In the folder names of the partition column of this name.
     Partition(String),
-    /// In pandas' metadata.
+    /// In pandas' metadata, as a range index.
     Range,
 }
 
 struct Columns {
     root: String,
     paths: Vec<String>,
-    /// The files are opened anew for each column if they are too many to keep open.
+    /// The first [`MAX_OPEN_FILES`] files. Any others are opened again for each column.
     files: Vec<ParquetFile>,
     sources: Vec<Source>,
 }
@@ -61,7 +61,7 @@ fn open(mut request: Request, notes: &mut Vec<String>) -> Result<Sheet> {
             check_alike(root, first, &file)?;
         }
         (rows, request.file_len) = (rows.saturating_add(file.rows), request.file_len + file.len);
-        // Unnamed ranges start again in each file, and so name no rows.
+        // An unnamed range index starts again in each file, so it cannot identify rows.
         are_ranges &= metadata::range_index(&file)
             .is_some_and(|range| range.name.is_some() || paths.len() == 1);
         files.extend((files.len() < MAX_OPEN_FILES).then_some(file));

@@ -10,7 +10,7 @@ use parquet::schema::types::ColumnDescPtr;
 pub(super) struct Checked {
     pub pages: Box<dyn PageReader>,
     pub descriptor: ColumnDescPtr,
-    /// Of the values that the column chunk claims.
+    /// How many of the values that the column chunk claims have not been seen yet.
     pub values_left: usize,
 }
 

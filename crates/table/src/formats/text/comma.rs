@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use crate::grid::Row;
 
-/// What the comma in every line is.
+/// The meaning of the comma that every line has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Comma {
     Separator,
-    /// Both readings work, but the second column counts classes as labels do.
+    /// Both meanings are possible, but the columns look like an index or class labels.
     LikelySeparator,
     Either,
     DecimalMark,

@@ -15,9 +15,9 @@ const MARKS: [u8; 4] = *b"\t;|,";
 #[derive(Clone, Copy)]
 struct SeparatorScore {
     separator: Separator,
-    /// Rows of the usual width, the header included.
+    /// The number of rows with the commonest width, the header included.
     regular: usize,
-    /// Cells that are numbers, and those that are words, in the lower half.
+    /// The number of cells in the lower half that are numbers, and below it those that are words.
     numbers: usize,
     words: usize,
 }
@@ -89,7 +89,8 @@ fn score(file: &mut TextFile, separator: Separator) -> Option<SeparatorScore> {
     if width < 2 || (separator == Separator::Spaces && 4 * regular(body) < 3 * body.len()) {
         return None;
     }
-    // One name above values such as `0,5` or `class 1` heads one column, unless those are row names.
+    // A single name above values like `0,5` or `class 1` means one column, unless the first halves
+    // all differ and so are row names.
     let first = rows.iter().position(|row| row.len() == width)?;
     if let Some(above) = first.checked_sub(1).map(|above| rows[above])
         && matches!(separator, Separator::Spaces | Separator::Mark(b','))
@@ -102,7 +103,7 @@ fn score(file: &mut TextFile, separator: Separator) -> Option<SeparatorScore> {
     }
     let cells = || body.iter().flat_map(|row| row.cells()).map(Written::read);
     let numbers = cells().filter(|cell| cell.is_number()).count();
-    // So does one name above phrases.
+    // A single name above phrases of several words also means one column.
     if separator == Separator::Spaces && numbers == 0 && width > 2 && rows[0].len() == 1 {
         return None;
     }

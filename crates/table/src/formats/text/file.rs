@@ -38,7 +38,7 @@ impl TextFile {
         Ok((file, start))
     }
 
-    /// Lends `read` the text from its start, unpacked and as UTF-8.
+    /// Calls `read` with the text from its start, decompressed and converted to UTF-8.
     fn read<T>(&self, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
         let (path, mut archive);
         path = &*self.path;

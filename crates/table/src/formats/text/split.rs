@@ -8,9 +8,9 @@ use crate::grid::{Row, Separator};
 use crate::limits::{MAX_COLUMNS, MAX_PIECE_BYTES};
 use crate::{Encoding, Error, Result};
 
-/// Twice the rows of a worksheet, which an export may end with. The bytes are counted too.
+/// The most blank lines: twice a worksheet's rows, since an export may end in all of those.
 const MAX_BLANK_LINES: usize = 1 << 21;
-/// Real labels are far shorter, so a longer quoted text has swallowed rows.
+/// The most lines in a quoted cell. A longer one means that its closing quote is missing.
 const MAX_QUOTED_LINES: usize = 1000;
 
 const UNCLOSED: &str = "a quote is never closed; close it or remove it";
@@ -28,9 +28,9 @@ pub(super) struct Splitter<'a, R> {
     /// The cells of the current row, and where each ends.
     cells: Vec<u8>,
     ends: Vec<usize>,
-    /// The lines and the bytes so far that were blank or comments.
+    /// The number of blank lines and comments so far, and the number of their bytes.
     blank: [usize; 2],
-    /// Whether a line that is no comment has been seen, below which a `# ` may be data.
+    /// Whether any data has been seen. After that, a line that starts with `# ` may be data.
     has_begun: bool,
 }
 
@@ -89,7 +89,7 @@ impl<'a, R: BufRead> Splitter<'a, R> {
             let detail = self.encoding.complaint();
             return Err(Error::line(self.place, self.number, &detail));
         }
-        // Files that were joined with `cat` keep a byte-order mark at each seam.
+        // Files that were joined with `cat` keep a byte-order mark where each of them began.
         while self.line.starts_with("\u{feff}".as_bytes()) {
             self.line.drain(..3);
         }
@@ -158,7 +158,8 @@ impl<'a, R: BufRead> Splitter<'a, R> {
             let (result, read, written) = self.parser.read_field(input, output);
             (at, len) = (at + read, len + written);
             if let ReadFieldResult::Field { record_end } = result {
-                // If a later line holds two quotes, the first closes this cell and the second is lost.
+                // A multi-line cell must end in a quote. Otherwise a later cell's opening quote
+                // closed it.
                 let field = self.line[at - read..at - 1].trim_ascii_end();
                 if is_inside && !field.ends_with(b"\"") {
                     return refusal(UNCLOSED);
