@@ -4,13 +4,13 @@ use unbraid::{Context, Device};
 
 /// For the commands that train.
 #[derive(clap::Args)]
-pub struct Place {
+pub struct DeviceFlag {
     /// Where to take the steps; a run can be resumed on either
     #[arg(long, value_name = "cpu|gpu", default_value = "cpu")]
     device: Device,
 }
 
-impl Place {
+impl DeviceFlag {
     pub fn context(&self, context: &Context) -> Context {
         let mut context = context.clone();
         context.device = self.device;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use unbraid::{Context, Engine, Result, SweepOptions};
 
-use crate::flags::{Place, key_and_value};
+use crate::flags::{DeviceFlag, key_and_value};
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub struct Args {
     max_seeds: Option<usize>,
 
     #[command(flatten)]
-    place: Place,
+    device: DeviceFlag,
 
     /// Check every run, say how the sweep stands and how long the rest would take, and stop
     #[arg(long)]
@@ -49,7 +49,7 @@ pub fn run(args: Args, program: Option<PathBuf>, context: &Context) -> Result<Ou
     options.max_seeds = args.max_seeds;
     options.dry_run = args.dry_run;
     options.program = program;
-    let sweep = unbraid::sweep(&args.file, &options, &args.place.context(context))?;
+    let sweep = unbraid::sweep(&args.file, &options, &args.device.context(context))?;
     let due = sweep.runs.iter().filter(|run| run.state.is_due());
     let mut output = match args.on {
         Engine::Print => Output::new(

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use unbraid::{Context, Error, Result, ResumeOptions, Summary, TrainOptions};
 
-use crate::flags::{Labelling, Place, Privacy, given, key_and_value, steps};
+use crate::flags::{DeviceFlag, Labelling, Privacy, given, key_and_value, steps};
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub struct Demo {
     pub seed: Option<u64>,
 
     #[command(flatten)]
-    pub place: Place,
+    pub device: DeviceFlag,
 }
 
 #[derive(clap::Args)]
@@ -72,7 +72,7 @@ pub struct Train {
     pub precision: Option<String>,
 
     #[command(flatten)]
-    pub place: Place,
+    pub device: DeviceFlag,
 
     /// The run folder [default: runs/DATA-METHOD-seedN]
     #[arg(long, value_name = "DIR")]
@@ -106,7 +106,7 @@ pub struct Train {
 }
 
 pub fn demo(args: Demo, context: &Context) -> Result<Output> {
-    let context = &args.place.context(context);
+    let context = &args.device.context(context);
     let mut options = TrainOptions::default().preset("demo");
     options
         .settings
@@ -116,7 +116,7 @@ pub fn demo(args: Demo, context: &Context) -> Result<Output> {
 }
 
 pub fn train(args: Train, context: &Context) -> Result<Output> {
-    let context = &args.place.context(context);
+    let context = &args.device.context(context);
     if let Some(run) = args.resume {
         let mut options = ResumeOptions::default();
         options.steps = args.steps;

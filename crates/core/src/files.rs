@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use serde::{Serialize, Serializer};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, Serializer};
 
-use crate::{Error, Result};
+use crate::{Error, FORMAT, Result};
 
 /// Ends the name of a file that is still being written.
 pub const PARTIAL: &str = ".partial";
@@ -22,6 +23,31 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
         serde_json::to_writer_pretty(&mut *file, value)?;
         writeln!(file)
     })
+}
+
+/// Reads a JSON file that unbraid wrote, if it exists. `advice` says how to mend a damaged one.
+pub fn read_json<T: DeserializeOwned>(path: &Path, advice: &str) -> Result<Option<T>> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: Option<u64>,
+    }
+    let bytes = match fs::read(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+        bytes => bytes.map_err(Error::reading(path))?,
+    };
+    let damaged = |cause| Error::Damaged {
+        path: path.to_owned(),
+        detail: format!("it is cut off or was not written by unbraid ({cause}); {advice}"),
+    };
+    // A later format need not have today's keys, so its number is read alone first.
+    let Header { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
+    match format.filter(|&format| format > FORMAT) {
+        Some(format) => Err(Error::NewerFormat {
+            path: path.to_owned(),
+            format,
+        }),
+        None => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
+    }
 }
 
 /// Replaces `path` with what `fill` writes, like [`write`]. Missing folders are made.

@@ -1,11 +1,12 @@
 //! The fairness measures of anyone's predictions.
 
 use serde::Serialize;
+use unbraid_core::text::quoted;
 use unbraid_core::{Context, Error, FORMAT, Result};
 use unbraid_table::{ReadOptions, read_columns};
 
 use super::Fairness;
-use super::columns::{Column, Gaps, condition, listed, same_label, spellings};
+use super::columns::{Column, MissingValues, condition, same_label, spellings};
 use super::labels::Labels;
 
 /// Where [`check`] finds its columns.
@@ -77,9 +78,9 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     let mut warnings = Vec::new();
 
     let column = |text: &str, gaps| Column::named(text, &table, gaps, context);
-    let target = column(names[1], Gaps::Unknown)?;
+    let target = column(names[1], MissingValues::Unknown)?;
     let predicted = cut_alike(names, &target, &table, context)?;
-    let predicted = predicted.map_or_else(|| column(names[0], Gaps::OnlyEmpty), Ok)?;
+    let predicted = predicted.map_or_else(|| column(names[0], MissingValues::OnlyEmpty), Ok)?;
     if predicted.variable.name == target.variable.name {
         return Err(Error::Setting(format!(
             "--target and --predicted both name '{}', so every row would be right; \
@@ -90,7 +91,7 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     let attributes = options
         .sensitive
         .iter()
-        .map(|text| column(text, Gaps::OwnClass))
+        .map(|text| column(text, MissingValues::OwnClass))
         .collect::<Result<_>>()?;
     let is_condition = target.is_condition;
     let labels = Labels::new(target, attributes, &mut warnings)?;
@@ -141,7 +142,7 @@ fn cut_alike(
     let Some([name, sign, value]) = condition(named).filter(|_| target.is_condition) else {
         return Ok(None);
     };
-    let plain = |text| Column::named(text, table, Gaps::Unknown, &context.silent()).ok();
+    let plain = |text| Column::named(text, table, MissingValues::Unknown, &context.silent()).ok();
     let Some((own, whole)) = plain(predicted)
         .filter(|own| !own.is_condition)
         .zip(plain(name))
@@ -229,9 +230,9 @@ fn classes(
     let finding = format!(
         "'{}' predicts {}, but '{}' has only {}",
         own.name,
-        listed(&strays),
+        quoted(&strays),
         target.name,
-        listed(&target.labels)
+        quoted(&target.labels)
     );
     if count == 2 || 2 * strays.len() >= own.labels.len() {
         return Err(Error::Data(format!(

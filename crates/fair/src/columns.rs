@@ -1,6 +1,7 @@
 //! Columns of classes, as a user names them: `sex`, `race=White` or `age>=35`.
 
 use serde::{Deserialize, Serialize};
+use unbraid_core::text::quoted;
 use unbraid_core::{Context, Error, Result};
 use unbraid_table::spelling::{date, find_label, match_key, parse_number};
 use unbraid_table::{Classes, Column as Cells, Declared, Numbers, Values};
@@ -10,15 +11,12 @@ const MAX_CLASSES: usize = 256;
 /// More distinct fractions than this are measurements.
 const MAX_FRACTIONS: usize = 20;
 
-/// Labels that a message lists.
-const SHOWN: usize = 12;
-
 /// The class of rows whose cell is empty.
 const MISSING: &str = "(missing)";
 
 /// What becomes of the rows that have no value.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Gaps {
+pub(super) enum MissingValues {
     /// They have no class.
     Unknown,
     /// They have no class, and no number such as 99 is taken for a gap.
@@ -59,15 +57,6 @@ pub(super) fn spellings(text: &str) -> Vec<String> {
         .chain(name)
         .map(String::from)
         .collect()
-}
-
-pub(super) fn listed(labels: &[impl AsRef<str>]) -> String {
-    let quoted = labels.iter().map(|label| format!("'{}'", label.as_ref()));
-    let shown = Vec::from_iter(quoted.take(SHOWN)).join(", ");
-    match labels.len().saturating_sub(SHOWN) {
-        0 => shown,
-        rest => format!("{shown} and {rest} more"),
-    }
 }
 
 /// The column of this name, in any letter case if none has it exactly.
@@ -121,7 +110,7 @@ enum Scale {
 }
 
 impl Scale {
-    fn of(cells: &Cells, is_order: bool, gaps: Gaps, context: &Context) -> Result<Self> {
+    fn of(cells: &Cells, is_order: bool, gaps: MissingValues, context: &Context) -> Result<Self> {
         let name = &cells.name;
         let numbers = cells.numbers().map_err(|readings| {
             Error::Data(format!("'{name}' can be read in two ways: {readings}"))
@@ -138,7 +127,7 @@ impl Scale {
         {
             let Some((cells, note)) = cells
                 .without_sentinel(numbers)
-                .filter(|_| gaps != Gaps::OnlyEmpty)
+                .filter(|_| gaps != MissingValues::OnlyEmpty)
             else {
                 return Ok(Self::Numbers(numbers.clone()));
             };
@@ -157,7 +146,7 @@ impl Scale {
             }
             _ if is_order && levels.is_none() => Err(Error::Data(format!(
                 "'{name}' holds text, which has no order; name its values as '{name}=A+B'. It has {}",
-                listed(&labels)
+                quoted(&labels)
             ))),
             _ => Ok(Self::Labels(
                 rows.iter()
@@ -191,7 +180,7 @@ impl Scale {
     fn unknown(&self, name: &str, typed: &str) -> Error {
         Error::Data(match self {
             Self::Labels(_, labels) => {
-                format!("no row has {name} '{typed}'; it has {}", listed(labels))
+                format!("no row has {name} '{typed}'; it has {}", quoted(labels))
             }
             Self::Numbers(Numbers { dates: Some(_), .. }) => {
                 format!("'{name}' holds dates, and '{typed}' is not one; write it as 2024-01-31")
@@ -203,7 +192,12 @@ impl Scale {
 
 impl Column {
     /// The one that `text` names in `table`.
-    pub fn named(text: &str, table: &[Cells], gaps: Gaps, context: &Context) -> Result<Self> {
+    pub fn named(
+        text: &str,
+        table: &[Cells],
+        gaps: MissingValues,
+        context: &Context,
+    ) -> Result<Self> {
         let [name, sign, value] = condition(text).unwrap_or([text, "", ""]);
         let (cells, mut column) = match (find(table, text.trim()), find(table, name)) {
             (Some(cells), _) => (cells, Self::of_classes(cells, context)?),
@@ -214,13 +208,13 @@ impl Column {
                 )));
             }
             (None, None) => {
-                let names = listed(&Vec::from_iter(table.iter().map(|cells| &cells.name)));
+                let names = quoted(&Vec::from_iter(table.iter().map(|cells| &cells.name)));
                 return Err(Error::Data(format!(
                     "the labels have no column '{name}' that varies; they have {names}"
                 )));
             }
         };
-        if gaps == Gaps::OwnClass {
+        if gaps == MissingValues::OwnClass {
             column.class_gaps(cells, context);
         }
         Ok(column)
@@ -241,7 +235,7 @@ impl Column {
             labels.extend(class.is_none().then(|| label.to_owned()));
         }
         if labels.len() > known {
-            let added = listed(&labels[known..]);
+            let added = quoted(&labels[known..]);
             context.monitor.note(&format!(
                 "the rows with no value of '{name}' are measured as a group of their own: {added}"
             ));
@@ -294,7 +288,7 @@ impl Column {
     fn holding(
         cells: &Cells,
         [sign, value]: [&str; 2],
-        gaps: Gaps,
+        gaps: MissingValues,
         context: &Context,
     ) -> Result<Self> {
         let (comparison, opposite): (fn(&f64, &f64) -> bool, _) = match sign {

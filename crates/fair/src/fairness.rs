@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::labels::Design;
+use super::labels::Variables;
 use crate::measure::{Cells, Counts, Measure, intervals};
 
 /// Accuracy and the gaps between groups, each from 0 to 1.
@@ -65,7 +65,7 @@ impl Fairness {
         })
     }
 
-    pub(super) fn new(design: &Design, cells: &Cells, predicted: &[usize]) -> Self {
+    pub(super) fn new(design: &Variables, cells: &Cells, predicted: &[usize]) -> Self {
         let mut fairness = Self::across(design, &design.group_names(), cells, predicted);
         let attributes = design.attributes.iter().enumerate();
         for (k, attribute) in attributes.filter(|_| design.attributes.len() > 1) {
@@ -80,7 +80,7 @@ impl Fairness {
         fairness
     }
 
-    fn across(design: &Design, groups: &[String], cells: &Cells, predicted: &[usize]) -> Self {
+    fn across(design: &Variables, groups: &[String], cells: &Cells, predicted: &[usize]) -> Self {
         let counts = Counts::new(cells, predicted);
         let cell = |((y, g), &n): ((usize, usize), &usize)| Cell {
             y,

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use unbraid_core::text::quoted;
 use unbraid_core::{Error, Result};
 
-use super::columns::{Column, Variable, listed};
+use super::columns::{Column, Variable};
 use crate::measure::Cells;
 
 const MAX_GROUPS: usize = 256;
@@ -15,7 +16,7 @@ pub(super) const FEW_ROWS: usize = 30;
 
 /// What is predicted, and across which groups.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Design {
+pub(super) struct Variables {
     pub target: Variable,
     pub attributes: Vec<Variable>,
     /// The combinations of the attributes' classes that occur.
@@ -24,7 +25,7 @@ pub(super) struct Design {
 
 /// The rows that have a target and every attribute.
 pub(super) struct Labels {
-    pub design: Design,
+    pub design: Variables,
     pub cells: Cells,
     /// Their places in the table.
     pub rows: Vec<usize>,
@@ -58,7 +59,7 @@ impl Labels {
             groups: (0..rows.len()).map(group).collect(),
             classes,
         };
-        let design = Design {
+        let design = Variables {
             target,
             attributes: variables,
             groups,
@@ -135,7 +136,7 @@ fn compact(column: Column, rows: &[usize]) -> Result<(Variable, Vec<usize>)> {
     ))
 }
 
-impl Design {
+impl Variables {
     /// The target, and then each attribute.
     pub fn variables(&self) -> impl Iterator<Item = &Variable> {
         [&self.target].into_iter().chain(&self.attributes)
@@ -165,7 +166,7 @@ impl Design {
     pub fn check_separable(&self, cells: &Cells, rows: &str) -> Result<()> {
         let pairs = BTreeSet::from_iter(cells.classes.iter().zip(&cells.groups));
         let [classes, groups] = [&cells.classes, &cells.groups].map(BTreeSet::from_iter);
-        let (target, sensitive) = (&self.target.name, listed(&self.sensitive()));
+        let (target, sensitive) = (&self.target.name, quoted(&self.sensitive()));
         let finding = match pairs.len() {
             count if count == groups.len() => "each group has a single class",
             count if count == classes.len() => "each class lies in a single group",
@@ -187,7 +188,7 @@ impl Design {
             format!("{} in {}", self.target.labels[class], groups[group])
         });
         let names = Vec::from_iter(names);
-        (!names.is_empty()).then(|| listed(&names))
+        (!names.is_empty()).then(|| quoted(&names))
     }
 
     /// What makes the measures on these `rows` undefined or rough.

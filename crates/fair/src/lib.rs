@@ -21,16 +21,18 @@ mod fit;
 #[cfg(feature = "train")]
 mod model;
 #[cfg(feature = "train")]
+mod record;
+#[cfg(feature = "train")]
 mod sample;
+#[cfg(feature = "train")]
+mod subset;
 
 #[cfg(feature = "train")]
 pub use {
     apply::{Applied, ApplyOptions},
-    counterfactual::{CounterfactualOptions, Counterfactuals, Flips, Move},
-    fit::{
-        Fit, FitOptions, LatentSpace, Leakage, MethodResult, Rows, Trial, fit, resume,
-        settings_help,
-    },
-    model::{Input, Model},
+    counterfactual::{CounterfactualOptions, Counterfactuals, Flips},
+    fit::{FitOptions, fit, resume, settings_help},
+    model::{Input, Model, Move},
+    record::{Fit, LatentSpace, Leakage, MethodResult, Rows, Trial},
     sample::{SampleOptions, Sampled, Task, sample},
 };

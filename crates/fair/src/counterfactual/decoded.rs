@@ -5,8 +5,8 @@ use unbraid_data::{Coding, Schema};
 use unbraid_report::PictureGrid;
 use unbraid_run::data::images::picture;
 
-use super::{Journey, Move};
-use crate::Model;
+use super::direction::Direction;
+use crate::{Model, Move};
 
 /// A number counts as changed beyond this many of its scale.
 const NOTICEABLE: f32 = 0.25;
@@ -15,14 +15,14 @@ impl Model {
     /// A row of pictures for each of the standardised `rows`. `None` without an image model.
     pub(crate) fn pictures(
         &self,
-        journey: &Journey,
+        direction: &Direction,
         rows: ArrayView2<f32>,
         steps: &[Move],
     ) -> Option<PictureGrid> {
         let shape = self.encoder.as_ref()?.form().image()?;
-        let decoded = self.decode(journey.all_steps(rows, steps).0.view())?;
-        let (name, labels) = (&journey.variable.name, &journey.variable.labels);
-        let towards = match (journey.to, labels.len()) {
+        let decoded = self.decode(direction.all_steps(rows, steps).0.view())?;
+        let (name, labels) = (&direction.variable.name, &direction.variable.labels);
+        let towards = match (direction.to, labels.len()) {
             (Some(class), _) => &labels[class],
             (None, 2) if !steps.contains(&Move::Flip) => &labels[1],
             _ => "another class",
@@ -40,12 +40,12 @@ impl Model {
     /// The share of the `rows` in which a flip changes each column. `None` without a table model.
     pub(crate) fn changed_shares(
         &self,
-        journey: &Journey,
+        direction: &Direction,
         rows: ArrayView2<f32>,
     ) -> Option<Vec<(&str, f64)>> {
         let schema = self.schema()?;
         let before = self.decode(rows)?;
-        let after = self.decode(journey.in_latent(rows, Move::Flip).0.view())?;
+        let after = self.decode(direction.in_latent(rows, Move::Flip).0.view())?;
         let mut shares = Vec::from_iter(schema.columns.iter().map(|column| (&*column.name, 0.0)));
         for (before, after) in before.rows().into_iter().zip(after.rows()) {
             for column in changed(schema, before, after) {

@@ -5,11 +5,11 @@ use ndarray::{Array2, ArrayView2};
 use serde::Serialize;
 use unbraid_learn::Samples;
 
-use super::guide::{Judge, VariableGuide};
-use super::{Journey, Move};
-use crate::Model;
+use super::direction::Direction;
 use crate::fairness::as_map;
-use crate::fit::input::Part;
+use crate::model::guide::{Judge, VariableGuide};
+use crate::subset::Subset;
+use crate::{Model, Move};
 
 /// Rows that are judged, and the most decoded values in them.
 const ROWS: usize = 1000;
@@ -46,10 +46,10 @@ struct View<'a> {
 
 impl Model {
     /// Flips each variable in some of the `test` rows.
-    pub(crate) fn judge_flips(&self, test: &Part) -> Vec<Flips> {
+    pub(crate) fn judge_flips(&self, test: &Subset) -> Vec<Flips> {
         let rows = test.sample(self.judged_rows()).rows;
-        let journeys = (0..self.record.design.variables().count()).map(|k| self.journey(k, None));
-        let judge = |journey: Journey| self.judge(&journey, rows.view(), &[Move::Flip]);
+        let journeys = (0..self.record.design.variables().count()).map(|k| self.direction(k, None));
+        let judge = |direction: Direction| self.judge(&direction, rows.view(), &[Move::Flip]);
         journeys.flatten().flat_map(judge).collect()
     }
 
@@ -60,7 +60,7 @@ impl Model {
 
     pub(super) fn judge(
         &self,
-        journey: &Journey,
+        direction: &Direction,
         rows: ArrayView2<f32>,
         steps: &[Move],
     ) -> Vec<Flips> {
@@ -70,23 +70,23 @@ impl Model {
                 .variables()
                 .map(|variable| variable.name.clone())
         };
-        let (before, mut all) = (self.views(journey, rows), Vec::new());
+        let (before, mut all) = (self.views(direction, rows), Vec::new());
         for &step in steps.iter().filter(|&&step| step != Move::By(0.0)) {
             let moved = [
-                ("fair-latent", journey.in_latent(rows, step).0),
-                ("probe", journey.in_embedding(rows, step)),
+                ("fair-latent", direction.in_latent(rows, step).0),
+                ("probe", direction.in_embedding(rows, step)),
             ];
-            for (direction, moved) in moved {
-                for (before, after) in before.iter().zip(self.views(journey, moved.view())) {
+            for (name, moved) in moved {
+                for (before, after) in before.iter().zip(self.views(direction, moved.view())) {
                     let share = |(old, new): (&Vec<usize>, &Vec<usize>)| {
                         let changed = old.iter().zip(new).filter(|(old, new)| old != new);
                         changed.count() as f64 / old.len() as f64
                     };
                     let shares = before.classes.iter().zip(&after.classes).map(share);
                     all.push(Flips {
-                        along: journey.variable.name.clone(),
+                        along: direction.variable.name.clone(),
                         step,
-                        direction,
+                        direction: name,
                         view: after.name,
                         rows: rows.nrows(),
                         flipped: names().zip(shares).collect(),
@@ -100,9 +100,9 @@ impl Model {
         all
     }
 
-    fn views<'a>(&self, journey: &Journey<'a>, rows: ArrayView2<f32>) -> Vec<View<'a>> {
+    fn views<'a>(&self, direction: &Direction<'a>, rows: ArrayView2<f32>) -> Vec<View<'a>> {
         let view = |name, rows: ArrayView2<f32>, judge: fn(&VariableGuide) -> Option<&Judge>| {
-            let judges = Vec::from_iter(journey.guide.0.iter().filter_map(judge));
+            let judges = Vec::from_iter(direction.guide.0.iter().filter_map(judge));
             View {
                 name,
                 classes: judges.iter().map(|judge| judge.classify(rows)).collect(),

@@ -1,57 +1,27 @@
 //! Counterfactuals: `e′ = f⁻¹(f(e) + α ĥ)`, along the direction of the label or of an attribute.
 
 mod decoded;
-mod guide;
+mod direction;
 mod judge;
-mod steering;
 mod write;
 
-use std::fmt;
 use std::path::PathBuf;
 
-use ndarray::{Array2, ArrayView2, Axis, s};
-use serde::{Serialize, Serializer};
+use ndarray::{Array2, Axis};
+use serde::Serialize;
+use unbraid_core::text::quoted;
 use unbraid_core::{Context, Error, FORMAT, Matrix, Result};
 use unbraid_table::spelling::find_label;
 
-use super::columns::{Variable, listed, spellings};
-use super::model::{Embedded, Latent};
+use super::columns::spellings;
+use super::model::Embedded;
 use super::{Input, Model};
-pub(super) use guide::Guide;
+use crate::Move;
+use direction::Direction;
 pub use judge::Flips;
 
 const MAX_STEPS: usize = 64;
 const FARTHEST: f64 = 1000.0;
-
-/// How far a row is moved.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Move {
-    /// By `α`, in units of the latent space, whose coordinates have a deviation of about 1.
-    By(f64),
-    /// Until the head's logit for the wanted class, less that of its nearest rival, is this.
-    ToLogit(f64),
-    /// As far along the direction as the wanted class's mean.
-    Flip,
-}
-
-impl fmt::Display for Move {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::By(0.0) => f.write_str("0"),
-            Self::By(alpha) => write!(f, "{alpha:+}"),
-            Self::ToLogit(logit) => write!(f, "logit {logit}"),
-            Self::Flip => f.write_str("flip"),
-        }
-    }
-}
-
-/// As its text.
-impl Serialize for Move {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
 
 /// Which way [`Model::counterfactuals`] moves.
 #[derive(Clone, Debug, Default)]
@@ -98,43 +68,6 @@ pub struct Counterfactuals {
     pub files: Vec<PathBuf>,
 }
 
-/// One variable's directions, and the class to head for.
-pub(super) struct Journey<'a> {
-    latent: &'a Latent,
-    guide: &'a Guide,
-    place: usize,
-    pub variable: &'a Variable,
-    to: Option<usize>,
-}
-
-impl Journey<'_> {
-    /// Standardised rows, moved in the fair latent space, and each one's `α`.
-    fn in_latent(&self, rows: ArrayView2<f32>, step: Move) -> (Array2<f32>, Vec<f32>) {
-        let (steering, z) = (&self.guide.0[self.place].latent, self.latent.forward(rows));
-        let (z, alphas) = steering.apply(z.view(), step, self.to);
-        (self.latent.invert(z.view()), alphas)
-    }
-
-    fn in_embedding(&self, rows: ArrayView2<f32>, step: Move) -> Array2<f32> {
-        self.guide.0[self.place].plain.apply(rows, step, self.to).0
-    }
-
-    /// [`Self::in_latent`] for each step, with the moves of one row together.
-    fn all_steps(&self, rows: ArrayView2<f32>, steps: &[Move]) -> (Array2<f32>, Vec<f32>) {
-        let count = rows.nrows() * steps.len();
-        let (mut all, mut alphas) = (Array2::zeros((count, rows.ncols())), vec![0.0; count]);
-        for (k, &step) in steps.iter().enumerate() {
-            let (moved, distances) = self.in_latent(rows, step);
-            all.slice_mut(s![k..;steps.len(), ..]).assign(&moved);
-            let places = alphas.iter_mut().skip(k).step_by(steps.len());
-            places
-                .zip(distances)
-                .for_each(|(place, alpha)| *place = alpha);
-        }
-        (all, alphas)
-    }
-}
-
 pub(super) fn usual_steps() -> Vec<Move> {
     (-3..=3).map(|alpha| Move::By(alpha.into())).collect()
 }
@@ -147,30 +80,30 @@ impl Model {
         options: &CounterfactualOptions,
         context: &Context,
     ) -> Result<Counterfactuals> {
-        unbraid_run::pool::install(context, || Ok(self.travel(input, options, context)?.0))
+        unbraid_run::pool::install(context, || Ok(self.move_rows(input, options, context)?.0))
     }
 
-    /// Also returns the journey, and the standardised rows that it started from.
-    fn travel(
+    /// Also returns the direction, and the standardised rows that it started from.
+    fn move_rows(
         &self,
         input: &Input,
         options: &CounterfactualOptions,
         context: &Context,
-    ) -> Result<(Counterfactuals, Journey<'_>, Array2<f32>)> {
-        let (journey, steps) = (self.journey_for(options)?, options.checked_steps()?);
+    ) -> Result<(Counterfactuals, Direction<'_>, Array2<f32>)> {
+        let (direction, steps) = (self.direction_for(options)?, options.checked_steps()?);
         let (mut rows, Embedded { ids, .. }) = self.read(input, context)?;
         let count = options
             .rows
             .map_or(rows.nrows(), |most| most.min(rows.nrows()));
         rows.slice_axis_inplace(Axis(0), (..count).into());
-        let (moved, alphas) = journey.all_steps(rows.view(), &steps);
+        let (moved, alphas) = direction.all_steps(rows.view(), &steps);
         let judged = Vec::from_iter((0..count).step_by(count.div_ceil(self.judged_rows())));
         let id = |row: usize| ids.as_ref().map_or(row.to_string(), |ids| ids[row].clone());
         let ids = (0..count).flat_map(|row| steps.iter().map(move |step| (row, step)));
         let (embeddings, precise_embeddings) = self.standard.restore(moved, true);
         let found = Counterfactuals {
             format: FORMAT,
-            along: journey.variable.name.clone(),
+            along: direction.variable.name.clone(),
             rows: count,
             embeddings,
             precise_embeddings,
@@ -178,16 +111,16 @@ impl Model {
             ids: ids
                 .map(|(row, step)| format!("{}@{step}", id(row)))
                 .collect(),
-            flips: self.judge(&journey, rows.select(Axis(0), &judged).view(), &steps),
+            flips: self.judge(&direction, rows.select(Axis(0), &judged).view(), &steps),
             steps,
             files: Vec::new(),
         };
-        Ok((found, journey, rows))
+        Ok((found, direction, rows))
     }
 
     /// `None` if there is no fair latent space.
-    pub(super) fn journey(&self, place: usize, to: Option<usize>) -> Option<Journey<'_>> {
-        Some(Journey {
+    pub(super) fn direction(&self, place: usize, to: Option<usize>) -> Option<Direction<'_>> {
+        Some(Direction {
             latent: self.fitted.iter().find_map(|(_, fitted)| fitted.latent())?,
             guide: self.guide.as_ref()?,
             variable: self.record.design.variables().nth(place)?,
@@ -196,7 +129,7 @@ impl Model {
         })
     }
 
-    fn journey_for(&self, options: &CounterfactualOptions) -> Result<Journey<'_>> {
+    fn direction_for(&self, options: &CounterfactualOptions) -> Result<Direction<'_>> {
         let variables = Vec::from_iter(self.record.design.variables());
         let names = Vec::from_iter(variables.iter().map(|variable| &variable.name));
         let along = options.along.as_ref().unwrap_or(names[0]);
@@ -204,7 +137,7 @@ impl Model {
             .iter()
             .find_map(|name| find_label(&names, name));
         let place = place.ok_or_else(|| {
-            let names = listed(&names);
+            let names = quoted(&names);
             Error::Setting(format!(
                 "this fit has no '{along}' to move along; it has {names}"
             ))
@@ -212,15 +145,15 @@ impl Model {
         let labels = &variables[place].labels;
         let to = options.to.as_ref().map(|to| {
             find_label(labels, to).ok_or_else(|| {
-                let labels = listed(labels);
+                let labels = quoted(labels);
                 Error::Setting(format!("'{along}' has no class '{to}'; it has {labels}"))
             })
         });
-        self.journey(place, to.transpose()?).ok_or_else(|| {
+        self.direction(place, to.transpose()?).ok_or_else(|| {
             Error::Setting(format!(
                 "counterfactuals need fair-latent, and the fit in '{}' has only {}",
                 self.path.display(),
-                listed(&self.methods())
+                quoted(&self.methods())
             ))
         })
     }

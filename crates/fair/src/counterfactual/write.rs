@@ -48,10 +48,10 @@ impl Model {
         };
         self.protect(input, out)?;
         unbraid_run::pool::install(context, || {
-            let (mut found, journey, rows) = self.travel(input, options, context)?;
+            let (mut found, direction, rows) = self.move_rows(input, options, context)?;
             let first = rows.slice(s![..rows.nrows().min(PICTURED), ..]);
             let mut shown = Vec::new();
-            if let Some(grid) = self.pictures(&journey, first, &found.steps) {
+            if let Some(grid) = self.pictures(&direction, first, &found.steps) {
                 shown = grid.png().map_err(Error::from)?;
             } else if let Some((run, schema)) = self.encoder.as_ref().zip(self.schema()) {
                 let starts = self.standard.undo(rows);

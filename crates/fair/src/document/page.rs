@@ -10,8 +10,8 @@ use unbraid_run::run::curves;
 use super::fit::flips;
 use super::{cells, number};
 use crate::counterfactual::usual_steps;
-use crate::fit::input::Part;
 use crate::model::{Latent, METHODS};
+use crate::subset::Subset;
 use crate::{Fit, MethodResult, Model};
 
 /// Test rows that are drawn as dots, as pictures, and counted for changed columns.
@@ -34,7 +34,7 @@ const CAVEATS: [&str; 5] = [
     "A counterfactual shows what the model responds to. It is not what would have happened.",
 ];
 
-pub(crate) fn page(fit: &Fit, model: &Model, test: &Part) -> Result<String> {
+pub(crate) fn page(fit: &Fit, model: &Model, test: &Subset) -> Result<String> {
     let lead = "Each method's accuracy on the test rows of one class in one group.";
     let mut sections = vec![
         Section::new("Verdict", &fit.verdict, estimates(fit)),
@@ -96,7 +96,7 @@ fn estimates(fit: &Fit) -> Vec<Block> {
 }
 
 /// Each row by the label's head and by the first sensitive one.
-fn scatter(latent: &Latent, model: &Model, test: &Part) -> Option<Block> {
+fn scatter(latent: &Latent, model: &Model, test: &Subset) -> Option<Block> {
     let (design, sample) = (&model.record.design, test.sample(DOTS));
     let (z, groups) = (latent.forward(sample.rows.view()), design.group_names());
     let is_of_groups = latent.blocks.len() == 2;
@@ -136,18 +136,18 @@ fn scatter(latent: &Latent, model: &Model, test: &Part) -> Option<Block> {
     })
 }
 
-fn counterfactuals(fit: &Fit, model: &Model, test: &Part) -> Option<Section> {
+fn counterfactuals(fit: &Fit, model: &Model, test: &Subset) -> Option<Section> {
     let mut section = flips(&fit.counterfactuals)?;
     let [pictured, counted] = [PICTURED, COUNTED].map(|count| test.sample(count).rows);
     let mut changes = TextTable::new([("decoded column", Left)], []);
     let mut pictures = Vec::new();
-    for journey in (0..).map_while(|place| model.journey(place, None)) {
-        let grid = model.pictures(&journey, pictured.view(), &usual_steps());
+    for direction in (0..).map_while(|place| model.direction(place, None)) {
+        let grid = model.pictures(&direction, pictured.view(), &usual_steps());
         pictures.extend(grid.map(Block::Pictures));
-        let Some(shares) = model.changed_shares(&journey, counted.view()) else {
+        let Some(shares) = model.changed_shares(&direction, counted.view()) else {
             continue;
         };
-        let heading = format!("changes with {}", journey.variable.name);
+        let heading = format!("changes with {}", direction.variable.name);
         changes.columns.push((heading, Right));
         if changes.rows.is_empty() {
             changes.rows = shares

@@ -135,14 +135,14 @@ pub fn settings_help() -> String {
     lines.join("\n")
 }
 
-pub struct Config {
+pub struct FitConfig {
     pub settings: Settings,
     pub methods: Vec<&'static Method>,
     /// That of the rows on which the file was first run.
     pub fingerprint: Option<String>,
 }
 
-impl Config {
+impl FitConfig {
     pub fn resolve(file: Option<&Path>, given: &[(String, String)]) -> Result<Self> {
         let mut values = file.map(stored).transpose()?.unwrap_or_default();
         let fingerprint = values.remove("fingerprint");

@@ -6,18 +6,18 @@ use unbraid_learn::fair::Mlp;
 use unbraid_metrics::linear::Probe;
 
 use super::input::Problem;
-use super::record::{LatentSpace, Leakage, MethodResult, Trial};
-use super::tries::Try;
+use super::tries::Attempt;
 use crate::Fairness;
 use crate::measure::Counts;
 use crate::model::{Fitted, Latent, Representation};
+use crate::record::{LatentSpace, Leakage, MethodResult, Trial};
 
 /// Test rows that go through the flow and back.
 const ROUND_TRIP_ROWS: usize = 4096;
 
 /// The place of the best try, and its results. `None` if all diverged.
 pub(super) fn choose(
-    tries: &[Try],
+    tries: &[Attempt],
     problem: &Problem,
     seed: u64,
     isa: Isa,
@@ -28,7 +28,7 @@ pub(super) fn choose(
         test,
         ..
     } = problem;
-    let load = |each: &Try| {
+    let load = |each: &Attempt| {
         let fitted = Fitted::load(
             each.method,
             each.arrays.as_ref()?,
@@ -38,7 +38,7 @@ pub(super) fn choose(
         );
         Some(fitted.expect("it was just made"))
     };
-    let trial = |each: &Try| Trial {
+    let trial = |each: &Attempt| Trial {
         value: each.value,
         validation_wga: load(each).map(|fitted| {
             let predicted = fitted.predict(validation.rows.view());

@@ -3,83 +3,38 @@
 use std::hash::Hasher;
 
 use ndarray::parallel::prelude::*;
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{ArrayView1, ArrayView2, Axis};
+use unbraid_core::text::quoted;
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::factor_columns;
 use unbraid_learn::Trainer;
-use unbraid_learn::fair::{Classes, Examples};
 use unbraid_metrics::{RowKey, copies};
 use unbraid_run::Run;
 use unbraid_run::config::reading::{UNMATCHED, joining};
 use unbraid_table::read_codes_and_columns;
 
 use super::config::{
-    CONVERSION, Config, DATA, EMBEDDINGS, GROUP, ID, LABELS, MISSING_GROUP, SEPARATION, TEST,
+    CONVERSION, DATA, EMBEDDINGS, FitConfig, GROUP, ID, LABELS, MISSING_GROUP, SEPARATION, TEST,
     TEST_LABELS,
 };
 use super::split::{Ties, split};
-use crate::columns::{Column, Gaps, listed, same_label, spellings};
-use crate::labels::{Design, FEW_ROWS, Labels};
-use crate::measure::Cells;
-use crate::model::{Conversions, Embedded, Standard, embed};
+use crate::columns::{Column, MissingValues, same_label, spellings};
+use crate::labels::{FEW_ROWS, Labels, Variables};
+use crate::model::{Conversions, Embedded, Standardiser, embed};
+use crate::subset::Subset;
 
 /// The eigenvectors of wider embeddings would take many minutes.
 const MAX_WIDTH: usize = 4096;
 
-/// Standardised embeddings and their cells. There is at least one row.
-pub(crate) struct Part {
-    pub rows: Array2<f32>,
-    pub cells: Cells,
-}
-
-impl Part {
-    /// With `inputs` in place of its embeddings.
-    pub fn examples<'a>(&'a self, inputs: ArrayView2<'a, f32>) -> Examples<'a> {
-        let classes = |values, k: usize| Classes {
-            values,
-            count: self.cells.shape[k],
-        };
-        Examples {
-            inputs,
-            target: classes(&self.cells.classes, 0),
-            groups: classes(&self.cells.groups, 1),
-        }
-    }
-
-    /// Up to `count` rows, as evenly over the cells as these allow.
-    pub fn sample(&self, count: usize) -> Self {
-        let members = self.cells.members();
-        let turn = |turn: usize| {
-            members
-                .iter()
-                .filter_map(move |rows| rows.get(turn).copied())
-        };
-        let turns = members.iter().map(Vec::len).fold(0, usize::max);
-        let rows = Vec::from_iter((0..turns).flat_map(turn).take(count));
-        Self {
-            rows: self.rows.select(Axis(0), &rows),
-            cells: self.cells.select(&rows),
-        }
-    }
-
-    /// The accuracy of `predicted` with the same weight on each cell.
-    pub fn balanced_accuracy(&self, predicted: &[usize], actual: &[usize]) -> f64 {
-        let pairs = predicted.iter().zip(actual);
-        let weights = pairs.zip(self.cells.balancing_weights());
-        let right = weights.map(|((a, b), weight)| if a == b { weight } else { 0.0 });
-        right.sum::<f64>() / actual.len() as f64
-    }
-}
-
 pub(crate) struct Problem {
-    pub design: Design,
-    pub standard: Standard,
+    pub design: Variables,
+    pub standard: Standardiser,
     /// The embedding's columns, if they have names.
     pub columns: Option<Vec<String>>,
     pub run: Option<Run>,
-    pub train: Part,
-    pub validation: Part,
-    pub test: Part,
+    pub train: Subset,
+    pub validation: Subset,
+    pub test: Subset,
 }
 
 /// One pair of sources.
@@ -94,7 +49,7 @@ struct Read {
 
 impl Problem {
     pub(super) fn read(
-        config: &Config,
+        config: &FitConfig,
         warnings: &mut Vec<String>,
         context: &Context,
     ) -> Result<Self> {
@@ -161,18 +116,18 @@ impl Problem {
                 "{sentinel} in {name} is taken to mean missing, and gets an indicator of its own"
             ));
         }
-        let standard = Standard::fit(values, &training, conversions).ok_or_else(|| {
+        let standard = Standardiser::fit(values, &training, conversions).ok_or_else(|| {
             Error::Data(format!(
                 "every training row of '{source}' is the same, so nothing can be learned from it"
             ))
         })?;
         let appended = text(TEST).map_or("", |_| ", with the test's rows after its own,");
         let values = standard.apply(values, &format!("'{source}'{appended}"))?;
-        let [train, validation, test] = parts.map(|part| Part {
+        let [train, validation, test] = parts.map(|part| Subset {
             rows: values.select(Axis(0), &in_table(&part)),
             cells: labels.cells.select(&part),
         });
-        warnings.extend(Standard::strays(test.rows.view(), "the test"));
+        warnings.extend(Standardiser::strays(test.rows.view(), "the test"));
         let problem = Self {
             design: labels.design,
             columns: all.embedded.names,
@@ -186,7 +141,7 @@ impl Problem {
         Ok(problem)
     }
 
-    fn check(&self, config: &Config, warnings: &mut Vec<String>) -> Result<()> {
+    fn check(&self, config: &FitConfig, warnings: &mut Vec<String>) -> Result<()> {
         let (design, cells) = (&self.design, &self.train.cells);
         let target = &design.target;
         let seen = self.run.as_ref().and_then(Run::columns);
@@ -208,7 +163,7 @@ impl Problem {
                 "no training row has {} {}; check that both tables spell the classes alike, \
                  or add rows",
                 target.name,
-                listed(&unseen)
+                quoted(&unseen)
             )));
         }
         design.check_separable(cells, "the training rows")?;
@@ -292,23 +247,23 @@ fn check_spelling(train: &Column, test: &Column) -> Result<()> {
         "{count} test rows have {} {}, but the training rows have only {}; check that both tables \
          spell the classes alike",
         train.variable.name,
-        listed(&new),
-        listed(known)
+        quoted(&new),
+        quoted(known)
     )))
 }
 
 /// The target, and then each attribute.
 fn classes(
     table: &[unbraid_table::Column],
-    config: &Config,
+    config: &FitConfig,
     context: &Context,
 ) -> Result<Vec<Column>> {
     let keeps = config.settings.text(MISSING_GROUP) == Some("keep");
     let column = |(place, text)| {
         let gaps = if keeps && place > 0 {
-            Gaps::OwnClass
+            MissingValues::OwnClass
         } else {
-            Gaps::Unknown
+            MissingValues::Unknown
         };
         Column::named(text, table, gaps, context)
     };
@@ -324,7 +279,7 @@ fn encode(
     run: &Run,
     data: Option<&str>,
     labels: Option<&str>,
-    config: &Config,
+    config: &FitConfig,
     context: &Context,
 ) -> Result<Read> {
     if [ID, UNMATCHED, GROUP]
@@ -348,7 +303,7 @@ fn read_tables(
     embeddings: &str,
     labels: Option<&str>,
     group: Option<&str>,
-    config: &Config,
+    config: &FitConfig,
     context: &Context,
 ) -> Result<Read> {
     let labels = labels.ok_or_else(|| {

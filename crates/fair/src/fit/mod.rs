@@ -2,8 +2,8 @@
 
 mod config;
 mod evaluate;
+mod guide;
 pub(super) mod input;
-mod record;
 mod split;
 mod tries;
 
@@ -19,14 +19,13 @@ use unbraid_run::folder::status::{self, State, Status};
 use unbraid_run::folder::{self, Folder, tensors};
 use unbraid_run::run;
 
-use super::counterfactual::Guide;
 use super::document;
-use super::model::{ENCODER, Kind, METHODS, Model, Record, arrays, copy_encoder};
-use config::Config;
+use super::model::{ENCODER, Kind, METHODS, Model, ModelHeader, arrays, copy_encoder};
+use crate::record::{self, Fit, MethodResult, Rows};
+use config::FitConfig;
 pub use config::settings_help;
 use input::Problem;
-pub use record::{Fit, LatentSpace, Leakage, MethodResult, Rows, Trial};
-use tries::{TRIES_FOLDER, Try};
+use tries::{Attempt, TRIES_FOLDER};
 
 /// What [`fit`] is to do.
 #[derive(Clone, Debug, Default)]
@@ -77,7 +76,7 @@ impl FitOptions {
 /// If a setting or the data is unfit, nothing is left behind.
 pub fn fit(options: &FitOptions, context: &Context) -> Result<Fit> {
     let settings = [options.settings.clone(), encoding_setting(context)].concat();
-    let config = Config::resolve(options.config.as_deref(), &settings)?;
+    let config = FitConfig::resolve(options.config.as_deref(), &settings)?;
     let folder = match &options.out {
         Some(path) => Folder::create(path, context)?,
         None => Folder::create_numbered("runs/fair", context)?,
@@ -115,13 +114,13 @@ pub fn resume(path: impl AsRef<Path>, context: &Context) -> Result<Fit> {
             typed(&folder.file(CONFIG))
         )));
     }
-    let config = Config::resolve(Some(&folder.file(CONFIG)), &encoding_setting(context))?;
+    let config = FitConfig::resolve(Some(&folder.file(CONFIG)), &encoding_setting(context))?;
     proceed(&folder, config, true, context)
 }
 
 fn proceed(
     folder: &Folder,
-    mut config: Config,
+    mut config: FitConfig,
     is_resumed: bool,
     context: &Context,
 ) -> Result<Fit> {
@@ -181,7 +180,7 @@ fn proceed(
 fn fit_all(
     folder: &Folder,
     problem: &Problem,
-    config: &Config,
+    config: &FitConfig,
     mut warnings: Vec<String>,
     context: &Context,
 ) -> Result<Fit> {
@@ -217,8 +216,8 @@ fn fit_all(
     }
 
     arrays.extend(problem.standard.store());
-    arrays.extend(Guide::fit(&arrays, problem, config.seed(), isa));
-    let record = Record {
+    arrays.extend(guide::fit(&arrays, problem, config.seed(), isa));
+    let record = ModelHeader {
         design: problem.design.clone(),
         methods: methods.iter().map(|method| method.name.into()).collect(),
         winner: methods[best].name.into(),
@@ -258,9 +257,9 @@ fn fit_all(
 
 /// Each method's results, and the arrays of its best try.
 fn choose(
-    tries: &mut [Try],
+    tries: &mut [Attempt],
     problem: &Problem,
-    config: &Config,
+    config: &FitConfig,
     folder: &Folder,
     isa: Isa,
     context: &Context,

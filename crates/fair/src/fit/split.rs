@@ -7,7 +7,7 @@ use unbraid_core::{Error, Result};
 use unbraid_learn::random::{Purpose, stream};
 use unbraid_metrics::groups_with_copies;
 
-use super::config::{Config, TEST, TEST_SHARE, VALIDATION_SHARE};
+use super::config::{FitConfig, TEST, TEST_SHARE, VALIDATION_SHARE};
 use crate::labels::Labels;
 
 const LEAST_TRAINING_ROWS: usize = 8;
@@ -31,7 +31,7 @@ pub(super) fn split(
     labels: &Labels,
     given: usize,
     ties: &Ties,
-    config: &Config,
+    config: &FitConfig,
     warnings: &mut Vec<String>,
 ) -> Result<[Vec<usize>; 3]> {
     let (clusters, copies) = (ties.clusters.as_deref(), ties.copies.as_deref());

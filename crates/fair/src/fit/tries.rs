@@ -18,7 +18,7 @@ use unbraid_run::folder::{Folder, checkpoint};
 use unbraid_run::hardware::Hardware;
 use unbraid_run::train::recorder::Recording;
 
-use super::config::{C, COMPONENTS, Config, SENSITIVE_BLOCKS, TRIES};
+use super::config::{C, COMPONENTS, FitConfig, SENSITIVE_BLOCKS, TRIES};
 use super::input::Problem;
 use crate::measure::Eraser;
 use crate::model::{Fitted, Kind, Method, Representation, Rotation, arrays};
@@ -27,7 +27,7 @@ use crate::model::{Fitted, Kind, Method, Representation, Rotation, arrays};
 pub(super) const TRIES_FOLDER: &str = "tries";
 
 /// One try of one method.
-pub(super) struct Try {
+pub(super) struct Attempt {
     pub method: &'static Method,
     /// The tuned setting, and its value.
     pub key: Key,
@@ -42,12 +42,12 @@ pub(super) struct Try {
 /// The tries of every method, with their networks trained.
 pub(super) fn train(
     problem: &Problem,
-    config: &Config,
+    config: &FitConfig,
     folder: &Path,
     isa: Isa,
     warnings: &mut Vec<String>,
     context: &Context,
-) -> Result<Vec<Try>> {
+) -> Result<Vec<Attempt>> {
     let has_flow = config
         .methods
         .iter()
@@ -60,7 +60,7 @@ pub(super) fn train(
         .iter()
         .flat_map(|method| plan(method, &settings, folder));
     let mut tries = Vec::from_iter(tries);
-    let is_network = |each: &&mut Try| matches!(each.method.kind, Kind::Latent | Kind::Head(_));
+    let is_network = |each: &&mut Attempt| matches!(each.method.kind, Kind::Latent | Kind::Head(_));
     let networks = Vec::from_iter(tries.iter_mut().filter(is_network));
 
     let (total, done) = (networks.len() as u64 * config.steps(), AtomicU64::new(0));
@@ -70,7 +70,7 @@ pub(super) fn train(
             .advance(done.fetch_add(steps, SeqCst) + steps, &[]);
         !context.monitor.interrupted()
     };
-    let train = |each: &mut Try| {
+    let train = |each: &mut Attempt| {
         let (part, settings) = (&problem.train, &each.settings);
         let (fitting, mut arrays) = match (each.method.kind, &flow) {
             (Kind::Head(contrast), _) => {
@@ -116,14 +116,14 @@ pub(super) fn train(
 }
 
 /// Every method gets the same number of values, spread around the one that is set.
-fn plan(method: &'static Method, settings: &Settings, folder: &Path) -> Vec<Try> {
+fn plan(method: &'static Method, settings: &Settings, folder: &Path) -> Vec<Attempt> {
     const NEAR: [f64; 5] = [1.0, 3.0, 1.0 / 3.0, 10.0, 0.1];
     let (key, factors) = match method.kind {
         Kind::Latent => (LAMBDA_DI, NEAR),
         Kind::Head(_) => (TEMPERATURE, NEAR),
         Kind::Probe { .. } | Kind::Leace { .. } => (C, [1.0, 1e-2, 1e-4, 1e2, 1e-3]),
     };
-    let mut tries = Vec::<Try>::new();
+    let mut tries = Vec::<Attempt>::new();
     for (index, factor) in factors.iter().enumerate().take(settings.count(TRIES)) {
         let value = match (index, factor * settings.number(key)) {
             (0, value) => value,
@@ -132,7 +132,7 @@ fn plan(method: &'static Method, settings: &Settings, folder: &Path) -> Vec<Try>
         let mut settings = settings.clone();
         if settings.set(key, &value.into()).is_ok() && tries.iter().all(|t| t.value != value) {
             let name = format!("{},{}={value}", method.name, key.name);
-            tries.push(Try {
+            tries.push(Attempt {
                 method,
                 key,
                 value,
@@ -148,8 +148,8 @@ fn plan(method: &'static Method, settings: &Settings, folder: &Path) -> Vec<Try>
 /// Trains in the try's folder, from its checkpoint if it has one.
 fn run(
     fitting: FairLearner,
-    each: &Try,
-    config: &Config,
+    each: &Attempt,
+    config: &FitConfig,
     isa: Isa,
     advance: &(dyn Fn(u64) -> bool + Sync),
     context: &Context,
@@ -261,7 +261,7 @@ impl FlowInput {
 }
 
 /// Adds the linear parts to the tries of one method.
-pub(super) fn complete(tries: &mut [Try], problem: &Problem, isa: Isa) {
+pub(super) fn complete(tries: &mut [Attempt], problem: &Problem, isa: Isa) {
     let (kind, Problem { design, train, .. }) = (tries[0].method.kind, problem);
     let (rows, cells) = (train.rows.view(), &train.cells);
     let weights = |balanced: bool| match balanced {

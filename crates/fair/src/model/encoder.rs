@@ -5,12 +5,11 @@ use std::path::Path;
 
 use ndarray::{Array2, Axis};
 use unbraid_core::run_files::{CONFIG, MODEL};
+use unbraid_core::text::quoted;
 use unbraid_core::{Context, Error, Result, files};
 use unbraid_data::Dataset;
 use unbraid_run::run::Encoder;
 use unbraid_run::{EncodeOptions, Run};
-
-use crate::columns::listed;
 
 /// The folder of a fit that holds a copy of the run's model.
 pub(crate) const ENCODER: &str = "encoder";
@@ -84,7 +83,7 @@ impl Embedded {
                 return Err(Error::Data(format!(
                     "the fit's embeddings have {width} dimensions, of which {place} lacks {}; \
                      use the same encoder and columns as in training",
-                    listed(&Vec::from_iter(lacking))
+                    quoted(&Vec::from_iter(lacking))
                 )));
             }
         }

@@ -8,7 +8,7 @@ use unbraid_learn::{Arrays, Isa, MismatchedArray};
 use unbraid_metrics::linear::{Moments, Principal, Probe};
 
 use super::arrays::{Loaded, entry, in_batches, matrix, probe, vector};
-use crate::labels::Design;
+use crate::labels::Variables;
 
 /// Turns a wide embedding onto its principal axes. The flow takes the first few, at unit variance,
 /// and the others pass it by, so that nothing is lost.
@@ -56,7 +56,7 @@ pub(crate) struct Latent {
 }
 
 impl Latent {
-    pub fn load(arrays: &Arrays, width: usize, design: &Design, isa: Isa) -> Loaded<Self> {
+    pub fn load(arrays: &Arrays, width: usize, design: &Variables, isa: Isa) -> Loaded<Self> {
         let flow = Flow::load(arrays, isa)?;
         let rotation = match arrays.contains_key("axes") || flow.width() != width {
             false => None,

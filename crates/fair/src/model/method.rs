@@ -7,7 +7,7 @@ use unbraid_metrics::linear::Probe;
 
 use super::Latent;
 use super::arrays::{Loaded, entry, in_batches, matrix, probe, vector};
-use crate::labels::Design;
+use crate::labels::Variables;
 use crate::measure::Eraser;
 
 pub(crate) struct Method {
@@ -103,7 +103,7 @@ impl Representation {
         kind: Kind,
         arrays: &Arrays,
         width: usize,
-        design: &Design,
+        design: &Variables,
         isa: Isa,
     ) -> Loaded<Self> {
         Ok(match kind {
@@ -151,7 +151,7 @@ impl Fitted {
         method: &Method,
         arrays: &Arrays,
         width: usize,
-        design: &Design,
+        design: &Variables,
         isa: Isa,
     ) -> Loaded<Self> {
         let representation = Representation::load(method.kind, arrays, width, design, isa)?;

@@ -3,10 +3,12 @@
 pub(super) mod arrays;
 mod conversion;
 mod encoder;
+pub(crate) mod guide;
 mod latent;
 mod method;
 mod output;
 mod standard;
+mod steering;
 
 use std::path::{Path, PathBuf};
 
@@ -14,30 +16,30 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 use unbraid_core::run_files::{CONFIG, MODEL};
 use unbraid_core::suggest::unknown;
-use unbraid_core::text::typed;
+use unbraid_core::text::{quoted, typed};
 use unbraid_core::{Context, Error, Result, outputs};
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
 use unbraid_metrics::Codes;
 use unbraid_run::folder::{self, tensors};
 use unbraid_run::{Run, run};
 
-use super::columns::listed;
-use super::counterfactual::Guide;
-use super::labels::Design;
+use super::labels::Variables;
 pub(super) use conversion::Conversions;
 pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
+use guide::Guide;
 pub(super) use latent::{Block, Latent, Rotation};
 pub(super) use method::{Fitted, Kind, METHODS, Method, Representation};
 pub(super) use output::Output;
-pub(super) use standard::Standard;
+pub(super) use standard::Standardiser;
+pub use steering::Move;
 
 const REMEDY: &str = "restore it from a copy, or repeat the fit in a new folder with --config";
 
 /// The header of the file.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record {
+pub(super) struct ModelHeader {
     #[serde(flatten)]
-    pub design: Design,
+    pub design: Variables,
     pub methods: Vec<String>,
     pub winner: String,
     /// The embedding's columns, if its table named them.
@@ -52,8 +54,8 @@ pub(super) struct Record {
 /// The methods that [`fit`](super::fit()) left in a folder, which may have moved.
 pub struct Model {
     pub(super) path: PathBuf,
-    pub(super) record: Record,
-    pub(super) standard: Standard,
+    pub(super) record: ModelHeader,
+    pub(super) standard: Standardiser,
     pub(super) fitted: Vec<(&'static Method, Fitted)>,
     /// There if the fair latent space was fitted.
     pub(super) guide: Option<Guide>,
@@ -94,13 +96,14 @@ impl Model {
         Err(Error::Data(format!("'{path}' holds no fair fit: {reason}")))
     }
 
-    pub(super) fn new(path: &Path, record: Record, arrays: &Arrays, isa: Isa) -> Result<Self> {
+    pub(super) fn new(path: &Path, record: ModelHeader, arrays: &Arrays, isa: Isa) -> Result<Self> {
         let damaged = |detail: &dyn std::fmt::Display| Error::Damaged {
             path: path.join(MODEL),
             detail: format!("{detail}; {REMEDY}"),
         };
         let mismatched = |error: MismatchedArray| damaged(&error);
-        let standard = Standard::load(arrays, record.conversions.clone()).map_err(mismatched)?;
+        let standard =
+            Standardiser::load(arrays, record.conversions.clone()).map_err(mismatched)?;
         let (design, width) = (&record.design, standard.standardised_width());
         let fits = |group: &Vec<usize>| {
             let mut classes = group.iter().zip(&design.attributes);
@@ -166,7 +169,7 @@ impl Model {
             Error::Setting(match names().any(|known| known == name) {
                 true => format!(
                     "{name} was not fitted here; this fit has {}",
-                    listed(&self.methods())
+                    quoted(&self.methods())
                 ),
                 false => unknown("method", name, names().chain(["best"])),
             })
@@ -188,7 +191,7 @@ impl Model {
         };
         let renamed = embedded.conform(self.width(), self.record.columns.as_deref(), &place)?;
         let rows = self.standard.apply(embedded.values.view(), &place)?;
-        let strays = Standard::strays(rows.view(), &place);
+        let strays = Standardiser::strays(rows.view(), &place);
         for warning in renamed.into_iter().chain(strays) {
             context.monitor.warning(&warning);
         }

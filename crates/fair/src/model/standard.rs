@@ -14,14 +14,14 @@ const LARGEST: f32 = 1e12;
 /// would otherwise fill the principal components with outliers.
 const FARTHEST: f32 = 6.0;
 
-pub(crate) struct Standard {
+pub(crate) struct Standardiser {
     /// What comes first, in `f64`.
     pub conversions: Conversions,
     mean: Array1<f32>,
     scale: Array1<f32>,
 }
 
-impl Standard {
+impl Standardiser {
     /// `None` if no column varies.
     pub fn fit(values: ArrayView2<f64>, rows: &[usize], conversions: Conversions) -> Option<Self> {
         let values = conversions.apply(values);

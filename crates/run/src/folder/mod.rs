@@ -2,8 +2,9 @@
 
 pub mod checkpoint;
 pub mod log;
+pub mod manifest;
 pub(crate) mod model;
-pub(crate) mod scores;
+pub mod scores;
 pub mod status;
 mod tensorboard;
 pub mod tensors;
@@ -14,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use unbraid_core::files::{self, PARTIAL};
 use unbraid_core::run_files::{
-    CONFIG, FAIR_KIND, LOCK, LOG, MANIFEST, MODEL, RECORDS, RESULTS, SKIPPED, STATUS,
+    CONFIG, FAIR_KIND, LOCK, LOG, MODEL, RECORDS, RESULTS, SKIPPED, STATUS,
 };
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, Result};
@@ -188,21 +189,6 @@ fn refuse_to_replace(path: &Path) -> Result<()> {
 pub fn is_fair_fit(path: &Path) -> bool {
     let config = unbraid_core::settings::read_toml(&path.join(CONFIG));
     config.is_ok_and(|config| config.get("kind") == Some(&FAIR_KIND.into()))
-}
-
-/// The folder of the sweep that lists the run in `path`, if one does.
-pub(crate) fn sweep_of(path: &Path) -> Option<PathBuf> {
-    let path = path.canonicalize().ok()?;
-    let sweep = path
-        .ancestors()
-        .find(|above| above.join(MANIFEST).is_file())?;
-    let parts = path.strip_prefix(sweep).ok()?.iter();
-    let folder = Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/");
-    let manifest: serde_json::Value =
-        serde_json::from_slice(&fs::read(sweep.join(MANIFEST)).ok()?).ok()?;
-    let mut runs = manifest.get("runs")?.as_array()?.iter();
-    runs.any(|run| run["folder"] == folder)
-        .then(|| sweep.to_owned())
 }
 
 fn run_inside(path: &Path) -> Option<PathBuf> {

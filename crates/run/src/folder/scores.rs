@@ -1,34 +1,69 @@
 //! `scores.json`: a run's scores, and what only a run can add to them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use unbraid_core::run_files::SCORES;
 use unbraid_core::{Result, files};
 use unbraid_metrics::Scores;
 
-use crate::run::Fault;
+/// What is read back from `scores.json`, or from a file of the same form such as `flows.json`.
+#[derive(Deserialize)]
+pub struct StoredScores {
+    metrics: BTreeMap<String, StoredValue>,
+    #[serde(default)]
+    factors: Vec<serde_json::Value>,
+    /// The names of what went wrong in training.
+    #[serde(default)]
+    pub diagnosis: Vec<String>,
+    /// The metrics that were asked for in place of a report.
+    asked: Option<BTreeSet<String>>,
+}
 
-const ASKED: &str = "asked";
+/// One entry of the `metrics` of such a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredValue {
+    pub value: Option<f64>,
+}
+
+impl StoredScores {
+    /// Reads the file at `path`, if it exists. `advice` says how to mend a damaged one.
+    pub fn read(path: &Path, advice: &str) -> Result<Option<Self>> {
+        files::read_json(path, advice)
+    }
+
+    /// The values that are defined, by key.
+    pub fn values(&self) -> impl Iterator<Item = (String, f64)> {
+        (self.metrics.iter()).filter_map(|(key, stored)| Some((key.clone(), stored.value?)))
+    }
+
+    /// The factors that were scored.
+    pub fn factor_names(&self) -> Vec<String> {
+        let names = self
+            .factors
+            .iter()
+            .filter_map(|factor| factor["name"].as_str());
+        names.map(String::from).collect()
+    }
+}
 
 /// `asked` is given if there is no report of these scores.
 pub(crate) fn write(
     run: &Path,
     scores: &Scores,
-    faults: &[Fault],
+    diagnosis: &[&str],
     asked: Option<&[String]>,
 ) -> Result<()> {
     let mut record = serde_json::to_value(scores).expect("scores are plain data");
-    record["diagnosis"] = faults.iter().map(|fault| fault.name).collect();
+    record["diagnosis"] = diagnosis.into();
     if let Some(asked) = asked {
-        record[ASKED] = asked.into();
+        record["asked"] = asked.into();
     }
     files::write_json(&run.join(SCORES), &record)
 }
 
 /// The metrics that `run` was last scored on, unless that was for its report.
 pub(crate) fn asked(run: &Path) -> Option<BTreeSet<String>> {
-    let bytes = std::fs::read(run.join(SCORES)).ok()?;
-    let mut record: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
-    serde_json::from_value(record.get_mut(ASKED)?.take()).ok()
+    StoredScores::read(&run.join(SCORES), "").ok()??.asked
 }

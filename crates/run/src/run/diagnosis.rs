@@ -125,7 +125,7 @@ impl Run {
         };
         let longer = (4 * steps).max(10 * FEWEST_STEPS);
         let advice = match is_steered {
-            _ if folder::sweep_of(&self.path).is_some() => {
+            _ if folder::manifest::sweep_of(&self.path).is_some() => {
                 format!("sweep anew with `steps` at {longer} or more")
             }
             true => format!("train anew with --steps {longer} or more"),

@@ -5,6 +5,8 @@ use serde::Serialize;
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::TextTable;
 
+use crate::folder::scores::StoredValue;
+
 /// A figure's key, title and meaning, and whether higher is better.
 pub(crate) type Measure = (&'static str, &'static str, &'static str, Option<bool>);
 
@@ -14,12 +16,7 @@ pub(crate) type Measure = (&'static str, &'static str, &'static str, Option<bool
 pub(super) struct Figures {
     #[serde(skip)]
     measures: &'static [Measure],
-    values: IndexMap<&'static str, Figure>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-struct Figure {
-    value: f64,
+    values: IndexMap<&'static str, StoredValue>,
 }
 
 impl Figures {
@@ -31,11 +28,11 @@ impl Figures {
     pub fn set(&mut self, key: &'static str, value: impl Into<Option<f64>>) {
         debug_assert!(self.measures.iter().any(|measure| measure.0 == key));
         let value = value.into().filter(|value| value.is_finite());
-        (self.values).extend(value.map(|value| (key, Figure { value })));
+        (self.values).extend(value.map(|_| (key, StoredValue { value })));
     }
 
     pub fn get(&self, key: &str) -> Option<f64> {
-        Some(self.values.get(key)?.value)
+        self.values.get(key)?.value
     }
 
     /// In the order of the measures.

@@ -137,7 +137,12 @@ impl Run {
         if let Some(scores) = &scores {
             warnings.extend(scores.warnings.iter().cloned());
             if stores_scores {
-                folder::scores::write(&self.path, scores, &diagnosis, None)?;
+                folder::scores::write(
+                    &self.path,
+                    scores,
+                    &Vec::from_iter(diagnosis.iter().map(|fault| fault.name)),
+                    None,
+                )?;
             }
         }
         if data.is_some_and(|data| data.factors().is_empty() && data.sequences().is_none()) {
@@ -226,7 +231,12 @@ impl Run {
         {
             context.monitor.warning(warning);
         }
-        folder::scores::write(&self.path, &scores, &diagnosis, Some(metrics))?;
+        folder::scores::write(
+            &self.path,
+            &scores,
+            &Vec::from_iter(diagnosis.iter().map(|fault| fault.name)),
+            Some(metrics),
+        )?;
         Ok(Findings {
             diagnosis,
             scores: Some(scores),
@@ -237,7 +247,7 @@ impl Run {
 
     /// A sweep is compared on the metrics that it asked for, so a report must not replace those.
     pub(crate) fn has_sweep_scores(path: &Path) -> bool {
-        folder::sweep_of(path).is_some() && asked(path).is_some()
+        folder::manifest::sweep_of(path).is_some() && asked(path).is_some()
     }
 
     /// Whether the run in `path` was last scored on these `metrics`, or for none has its report.

@@ -49,7 +49,7 @@ pub fn resume(
     }
     let is_changed =
         config.identity() != before || options.steps.is_some_and(|steps| steps != config.steps());
-    if let Some(sweep) = folder::sweep_of(path).filter(|_| is_changed) {
+    if let Some(sweep) = folder::manifest::sweep_of(path).filter(|_| is_changed) {
         return Err(Error::Setting(format!(
             "the sweep in '{}' would refuse a run with other steps or factors; copy the run out \
              of it and resume the copy, or change the sweep's file and give it another --out",

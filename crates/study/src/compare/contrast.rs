@@ -6,7 +6,7 @@ use unbraid_core::{Error, Result};
 use unbraid_metrics::seeds::{ALPHA, Contrast, Summary, holm};
 
 use super::measures::{RECURRENCE, UDR};
-use super::warnings::some_of;
+use super::wording::some_of;
 use super::{
     ComparedGroup, ComparedMetric, ComparedRun, Conclusion, Difference, DifferenceTest, Estimate,
 };

@@ -4,38 +4,20 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use unbraid_core::run_files::{CHECKPOINT, CONFIG, ERROR, LOG, MANIFEST, MODEL, STATUS};
+use unbraid_core::run_files::{CHECKPOINT, CONFIG, ERROR, LOG, MODEL, STATUS};
 use unbraid_core::{Error, Result};
 use unbraid_run::folder::is_fair_fit;
-
-use super::read;
+use unbraid_run::folder::manifest::{ListedRun, Manifest};
 
 /// Where a run is, or will be.
-pub(super) struct Place {
+pub(super) struct Location {
     pub path: PathBuf,
     /// The folder of the sweep that lists it, and its entry there.
-    pub listed: Option<(PathBuf, Entry)>,
-}
-
-#[derive(Deserialize)]
-struct Manifest {
-    runs: Vec<Entry>,
-    #[serde(default)]
-    former: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Entry {
-    pub name: String,
-    pub variant: Option<String>,
-    pub point: Option<Vec<String>>,
-    pub seed: u64,
-    folder: PathBuf,
+    pub listed: Option<(PathBuf, ListedRun)>,
 }
 
 /// Every run in `folders` once, in their order.
-pub(super) fn runs(folders: &[&Path], warnings: &mut Vec<String>) -> Result<Vec<Place>> {
+pub(super) fn runs(folders: &[&Path], warnings: &mut Vec<String>) -> Result<Vec<Location>> {
     if folders.is_empty() {
         return Err(Error::Setting("name a folder of runs to compare".into()));
     }
@@ -74,15 +56,14 @@ fn identity(path: &Path) -> PathBuf {
 fn walk(
     folder: &Path,
     seen: &mut HashSet<PathBuf>,
-    places: &mut Vec<Place>,
+    places: &mut Vec<Location>,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     if !seen.insert(identity(folder)) || is_fair_fit(folder) {
         return Ok(());
     }
-    let advice = "run its sweep again, or name the folders below it";
-    if let Some(Manifest { runs, former }) = read::json(&folder.join(MANIFEST), advice)? {
-        warnings.extend(former.first().map(|Entry { folder: first, .. }| {
+    if let Some(Manifest { runs, former, .. }) = Manifest::read(folder)? {
+        warnings.extend(former.first().map(|ListedRun { folder: first, .. }| {
             format!(
                 "there are {} run(s) that the sweep no longer names, such as '{}'; they count only if \
                  its file names them again, or if their folders are named here",
@@ -90,7 +71,7 @@ fn walk(
                 folder.join(first).display()
             )
         }));
-        places.extend(runs.into_iter().map(|entry| Place {
+        places.extend(runs.into_iter().map(|entry| Location {
             path: folder.join(&entry.folder),
             listed: Some((folder.to_owned(), entry)),
         }));
@@ -104,7 +85,7 @@ fn walk(
         .is_some()
     {
         let path = folder.to_owned();
-        places.push(Place { path, listed: None });
+        places.push(Location { path, listed: None });
         return Ok(());
     }
     let entries = fs::read_dir(folder)

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use unbraid_learn::Trainer;
 use unbraid_run::config::keys::{BUDGET, METHOD, REG};
 
-use super::read::Found;
-use super::warnings::some_of;
+use super::read::FoundRun;
+use super::wording::some_of;
 use super::{ComparedGroup, ComparedRun, ComparedState, RunCounts};
 
 /// A code with fewer nats than this tells the decoder next to nothing.
@@ -57,10 +57,10 @@ pub(super) fn chosen(settings: &Settings) -> impl Iterator<Item = (&String, &Str
         .filter(move |(name, _)| !(is_timed && *name == Trainer::STEPS.name))
 }
 
-pub(super) fn gather(runs: Vec<Found>, warnings: &mut Vec<String>) -> Vec<ComparedGroup> {
+pub(super) fn gather(runs: Vec<FoundRun>, warnings: &mut Vec<String>) -> Vec<ComparedGroup> {
     // First each group of each sweep, and each other run by itself.
     let mut parts: IndexMap<_, Draft> = IndexMap::new();
-    for Found {
+    for FoundRun {
         place,
         run,
         data,
@@ -78,7 +78,7 @@ pub(super) fn gather(runs: Vec<Found>, warnings: &mut Vec<String>) -> Vec<Compar
                 let label = sweep.display().to_string();
                 let draft = parts.entry((sweep, entry.name.clone())).or_default();
                 (draft.group.sweep, draft.group.name) = (label, entry.name);
-                (draft.group.variant, draft.group.point) = (entry.variant, entry.point);
+                (draft.group.variant, draft.group.point) = (Some(entry.variant), Some(entry.point));
                 draft
             }
             None if !run.settings.is_empty() => {

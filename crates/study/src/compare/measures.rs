@@ -58,13 +58,13 @@ const USUAL_FIGURES: [&str; 4] = [
     "assignment_accuracy",
 ];
 
-struct Offer {
+struct Candidate {
     metric: ComparedMetric,
     family: Option<&'static str>,
     is_default: bool,
 }
 
-impl Offer {
+impl Candidate {
     fn new((key, title, meaning, higher_is_better): (&str, &str, &str, Option<bool>)) -> Self {
         let [key, title, meaning] = [key, title, meaning].map(str::to_owned);
         Self {
@@ -92,7 +92,7 @@ pub(super) fn select(
     groups: &[ComparedGroup],
     options: &CompareOptions,
 ) -> Result<Vec<ComparedMetric>> {
-    let offers = offers(groups, options.rank);
+    let candidates = candidates(groups, options.rank);
     let mut names = Vec::from_iter(options.metrics.iter().map(|name| name.trim()));
     if names.is_empty() {
         names.push("default");
@@ -106,13 +106,13 @@ pub(super) fn select(
     let mut selected = Vec::new();
     for name in names {
         let spelt = name.to_lowercase().replace('-', "_");
-        let named = offers
+        let named = candidates
             .iter()
-            .filter(|offer| offer.answers_to(name) || offer.answers_to(&spelt));
-        let named = Vec::from_iter(named.map(|offer| &offer.metric));
+            .filter(|candidate| candidate.answers_to(name) || candidate.answers_to(&spelt));
+        let named = Vec::from_iter(named.map(|candidate| &candidate.metric));
         // With nothing done yet there is nothing to choose from, and the counts are still of use.
-        if named.is_empty() && name != "default" && !offers.is_empty() {
-            return Err(Error::Setting(refusal(&spelt, &offers)));
+        if named.is_empty() && name != "default" && !candidates.is_empty() {
+            return Err(Error::Setting(refusal(&spelt, &candidates)));
         }
         for metric in named {
             if !selected.contains(metric) {
@@ -123,41 +123,46 @@ pub(super) fn select(
     Ok(selected)
 }
 
-fn offers(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Offer> {
+fn candidates(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Candidate> {
     let runs = groups.iter().flat_map(|group| &group.runs);
     let mut keys = BTreeSet::from_iter(runs.flat_map(|run| run.values.keys()).map(String::as_str));
-    let scores = unbraid_metrics::metrics().into_iter().map(|m| Offer {
+    let scores = unbraid_metrics::metrics().into_iter().map(|m| Candidate {
         family: Some(m.family),
-        ..Offer::new((m.key, m.title, m.meaning, Some(m.higher_is_better)))
+        ..Candidate::new((m.key, m.title, m.meaning, Some(m.higher_is_better)))
     });
     let families = [
         ("flows", flows::MEASURES),
         ("generator", generator::MEASURES),
     ];
     let figures = families.into_iter().flat_map(|(family, measures)| {
-        measures.iter().map(move |&measure| Offer {
+        measures.iter().map(move |&measure| Candidate {
             family: Some(family),
             is_default: USUAL_FIGURES.contains(&measure.0),
-            ..Offer::new(measure)
+            ..Candidate::new(measure)
         })
     });
-    let known = figures.chain(scores).chain(USUAL_LOSSES.map(Offer::new));
-    let mut offers = Vec::from_iter(known.filter(|offer| keys.remove(&*offer.metric.key)));
-    offers.extend(keys.into_iter().map(|key| Offer {
+    let known = figures
+        .chain(scores)
+        .chain(USUAL_LOSSES.map(Candidate::new));
+    let mut candidates =
+        Vec::from_iter(known.filter(|candidate| keys.remove(&*candidate.metric.key)));
+    candidates.extend(keys.into_iter().map(|key| Candidate {
         is_default: false,
-        ..Offer::new((key, key, "A logged term, over the last 100 steps.", None))
+        ..Candidate::new((key, key, "A logged term, over the last 100 steps.", None))
     }));
-    offers.extend(
+    candidates.extend(
         FROM_RANKING
             .into_iter()
             .filter(|_| is_ranking)
-            .map(Offer::new),
+            .map(Candidate::new),
     );
-    offers
+    candidates
 }
 
-fn refusal(name: &str, offers: &[Offer]) -> String {
-    let keys = offers.iter().map(|offer| offer.metric.key.as_str());
+fn refusal(name: &str, candidates: &[Candidate]) -> String {
+    let keys = candidates
+        .iter()
+        .map(|candidate| candidate.metric.key.as_str());
     if FROM_RANKING.iter().any(|&(key, ..)| key == name) {
         format!("'{name}' comes from the models themselves; add --rank")
     } else if unbraid_metrics::metrics()

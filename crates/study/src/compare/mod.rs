@@ -6,6 +6,7 @@ mod figures;
 mod find;
 mod group;
 mod measures;
+mod options;
 mod rank;
 mod read;
 mod record;
@@ -13,6 +14,7 @@ mod scale;
 mod summary;
 mod tables;
 mod warnings;
+mod wording;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -20,32 +22,14 @@ use std::path::Path;
 use rayon::prelude::*;
 use unbraid_core::{Context, Error, FORMAT, Result};
 use unbraid_metrics::seeds::rank_correlations;
+use wording::some_of;
 
+pub use options::CompareOptions;
 pub use record::{
     ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison, Conclusion, Difference,
-    DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking, RunCounts, TopScore,
+    DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking, RunCounts, Spread, SummaryRow,
+    TopScore,
 };
-pub use summary::{Spread, SummaryRow};
-
-/// What [`compare`] compares.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct CompareOptions {
-    /// The group that the others are tested against, or a sweep's variant, whose groups serve at
-    /// equal grid points. By default the first group with a finished run.
-    pub baseline: Option<String>,
-    /// Metrics' keys or families, logged loss terms, `default` or `all`. If there are none: every
-    /// score that the runs have, `reconstruction` and `kl`.
-    pub metrics: Vec<String>,
-    /// Whether to open each model and its training data, and rank the runs without labels.
-    pub rank: bool,
-    /// What sets the rows of the summary apart: `variant`, `data` or settings. Groups that agree in
-    /// these are pooled there. By default each group has a row.
-    pub by: Vec<String>,
-    /// A metric by which each row takes its best group in place of pooling. Rows are then by data
-    /// and variant, unless `by` is given.
-    pub best: Option<String>,
-}
 
 /// Compares the runs in some folders, each a run, a sweep, or any folder with those below it.
 ///
@@ -62,7 +46,7 @@ pub fn compare(
         let runs = places.into_par_iter().map(read::run).collect();
         let mut groups = group::gather(runs, &mut warnings);
         if groups.is_empty() {
-            let reasons = warnings::some_of(warnings);
+            let reasons = some_of(warnings);
             return Err(Error::Data(format!(
                 "there is no run to compare: {reasons}"
             )));
@@ -79,7 +63,7 @@ pub fn compare(
             warnings.push(format!(
                 "the baseline {} has no finished run, so nothing is tested against it; \
                  name another with --baseline",
-                warnings::some_of(empty)
+                some_of(empty)
             ));
         }
         let mut metrics = measures::select(&groups, options)?;

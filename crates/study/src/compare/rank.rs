@@ -9,7 +9,7 @@ use unbraid_run::Run;
 use unbraid_run::run::probe::{Probe, Probed};
 
 use super::measures::{RECURRENCE, SAMPLED_TC, UDR};
-use super::warnings::some_of;
+use super::wording::some_of;
 use super::{
     ComparedGroup, ComparedMetric, ComparedRun, ComparedState, RankedRun, Ranking, TopScore,
 };

@@ -1,21 +1,22 @@
 //! What one run's small files say of it. The model is not opened.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use unbraid_core::files::read_json;
 use unbraid_core::run_files::{CONFIG, ERROR, FLOWS, GENERATOR, LOG, SCORES, STATUS};
-use unbraid_core::{Context, Error, FORMAT, Result};
+use unbraid_core::{Context, Error, Result};
 use unbraid_learn::Trainer;
 use unbraid_run::config::Config;
 use unbraid_run::config::keys::{DATA, FACTORS, REG};
 use unbraid_run::folder;
 use unbraid_run::folder::log::Line;
+use unbraid_run::folder::scores::StoredScores;
 
-use super::find::Place;
+use super::find::Location;
 use super::{ComparedRun, ComparedState};
 
 /// The final losses are means over this many steps, as in the summary of training.
@@ -28,8 +29,8 @@ const TAIL_BYTES: u64 = 16 << 10;
 const LARGEST: f64 = 1e100;
 
 /// A run, and what is needed to put it in a group.
-pub(super) struct Found {
-    pub place: Place,
+pub(super) struct FoundRun {
+    pub place: Location,
     pub run: ComparedRun,
     /// Its data's name without the folder.
     pub data: String,
@@ -42,32 +43,7 @@ struct Status {
     state: String,
 }
 
-/// What is read of `flows.json` and `generator.json`.
-#[derive(Deserialize)]
-struct Figures {
-    metrics: BTreeMap<String, Score>,
-}
-
-#[derive(Deserialize)]
-struct Scores {
-    #[serde(default)]
-    factors: Vec<Factor>,
-    #[serde(default)]
-    diagnosis: Vec<String>,
-    metrics: BTreeMap<String, Score>,
-}
-
-#[derive(Deserialize)]
-struct Factor {
-    name: String,
-}
-
-#[derive(Deserialize)]
-struct Score {
-    value: Option<f64>,
-}
-
-pub(super) fn run(place: Place) -> Found {
+pub(super) fn run(place: Location) -> FoundRun {
     let mut run = ComparedRun {
         path: place.path.clone(),
         seed: place.listed.as_ref().map_or(0, |(_, entry)| entry.seed),
@@ -80,7 +56,7 @@ pub(super) fn run(place: Place) -> Found {
     };
     let mut data = String::new();
     let damage = fill(&mut run, &mut data).err();
-    Found {
+    FoundRun {
         place,
         run,
         data,
@@ -99,32 +75,23 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
         run.settings = settings(&config);
         run.fingerprint = config.fingerprint;
     }
-    let status: Option<Status> = json(&path.join(STATUS), "resume the run to write it again")?;
+    let status: Option<Status> = read_json(&path.join(STATUS), "resume the run to write it again")?;
     run.state = match status.as_ref().map(|status| status.state.as_str()) {
         Some("done") if path.join(ERROR).exists() && !path.join(SCORES).exists() => {
             ComparedState::Failed
         }
         Some("done") => {
             let advice = "write it again with `unbraid report`";
-            let scores: Option<Scores> = json(&path.join(SCORES), advice)?;
             let log = path.join(LOG);
             run.values = final_losses(&log).map_err(Error::reading(&log))?;
-            let defined = |(key, score): (_, Score)| Some((key, score.value?));
             for name in [FLOWS, GENERATOR] {
-                let figures: Option<Figures> = json(&path.join(name), advice)?;
-                let figures = figures.into_iter().flat_map(|figures| figures.metrics);
-                run.values.extend(figures.filter_map(defined));
-            }
-            if let Some(scores) = scores {
+                let stored = StoredScores::read(&path.join(name), advice)?;
                 run.values
-                    .extend(scores.metrics.into_iter().filter_map(defined));
-                run.factors = Some(
-                    scores
-                        .factors
-                        .into_iter()
-                        .map(|factor| factor.name)
-                        .collect(),
-                );
+                    .extend(stored.iter().flat_map(StoredScores::values));
+            }
+            if let Some(scores) = StoredScores::read(&path.join(SCORES), advice)? {
+                run.values.extend(scores.values());
+                run.factors = Some(scores.factor_names());
                 run.diagnosis = scores.diagnosis;
             }
             run.values.retain(|_, value| value.abs() < LARGEST);
@@ -152,31 +119,6 @@ fn settings(config: &Config) -> BTreeMap<String, String> {
         settings.insert(name.clone(), text);
     }
     settings
-}
-
-/// One of our JSON files, if it exists. `advice` says how to mend it.
-pub(super) fn json<T: DeserializeOwned>(path: &Path, advice: &str) -> Result<Option<T>> {
-    #[derive(Deserialize)]
-    struct Header {
-        format: Option<u64>,
-    }
-    let bytes = match fs::read(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
-        bytes => bytes.map_err(Error::reading(path))?,
-    };
-    let damaged = |cause| Error::Damaged {
-        path: path.to_owned(),
-        detail: format!("it is cut off or was not written by unbraid ({cause}); {advice}"),
-    };
-    // A later format need not have today's keys, so its number is read alone first.
-    let Header { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
-    match format.filter(|&format| format > FORMAT) {
-        Some(format) => Err(Error::NewerFormat {
-            path: path.to_owned(),
-            format,
-        }),
-        None => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
-    }
 }
 
 /// Each term's mean over the last steps. A long run's log has megabytes, so only its tail is read.

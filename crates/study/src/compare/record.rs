@@ -6,8 +6,6 @@ use std::path::PathBuf;
 use serde::Serialize;
 use unbraid_core::files::lossy;
 
-use super::SummaryRow;
-
 /// Groups of runs, compared over their seeds. It holds no NaN.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -293,4 +291,38 @@ impl ComparedRun {
     pub(super) fn value(&self, key: &str) -> Option<f64> {
         self.values.get(key).copied()
     }
+}
+
+/// The finished runs of one or more groups.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SummaryRow {
+    /// Its group's name, or else its values of [`CompareOptions::by`](crate::CompareOptions::by).
+    pub name: String,
+    /// The groups whose runs it holds.
+    pub groups: Vec<String>,
+    /// How many groups those were taken from.
+    pub candidates: usize,
+    /// How many runs it holds.
+    pub runs: usize,
+    /// How many of those collapsed.
+    pub collapsed: usize,
+    /// How many more diverged, and are left out.
+    pub diverged: usize,
+    /// By key, each metric that some run has.
+    pub metrics: BTreeMap<String, Spread>,
+}
+
+/// One metric over a row's runs. Pooled groups share seeds, so there is no interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Spread {
+    /// The runs that have a value.
+    pub n: usize,
+    /// Their mean.
+    pub mean: f64,
+    /// The standard deviation with divisor n − 1. One run has none.
+    pub sd: Option<f64>,
+    /// The median.
+    pub median: f64,
 }

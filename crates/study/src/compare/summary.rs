@@ -1,9 +1,6 @@
 //! The one table that a paper prints: a row for each method, with a mean and a spread for each metric.
 
-use std::collections::BTreeMap;
-
 use indexmap::IndexMap;
-use serde::Serialize;
 use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
 use unbraid_metrics::seeds::Summary;
@@ -11,41 +8,7 @@ use unbraid_report::Align::{Left, Right};
 use unbraid_report::{Block, Section, TextTable};
 
 use super::scale::Scale;
-use super::{CompareOptions, ComparedGroup, ComparedMetric, Comparison};
-
-/// The finished runs of one or more groups.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct SummaryRow {
-    /// Its group's name, or else its values of [`CompareOptions::by`].
-    pub name: String,
-    /// The groups whose runs it holds.
-    pub groups: Vec<String>,
-    /// How many groups those were taken from.
-    pub candidates: usize,
-    /// How many runs it holds.
-    pub runs: usize,
-    /// How many of those collapsed.
-    pub collapsed: usize,
-    /// How many more diverged, and are left out.
-    pub diverged: usize,
-    /// By key, each metric that some run has.
-    pub metrics: BTreeMap<String, Spread>,
-}
-
-/// One metric over a row's runs. Pooled groups share seeds, so there is no interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Spread {
-    /// The runs that have a value.
-    pub n: usize,
-    /// Their mean.
-    pub mean: f64,
-    /// The standard deviation with divisor n − 1. One run has none.
-    pub sd: Option<f64>,
-    /// The median.
-    pub median: f64,
-}
+use super::{CompareOptions, ComparedGroup, ComparedMetric, Comparison, Spread, SummaryRow};
 
 pub(super) fn rows(
     groups: &[ComparedGroup],

@@ -5,10 +5,8 @@ use unbraid_learn::Trainer;
 
 use super::contrast::ENOUGH_SEEDS;
 use super::group::chosen;
+use super::wording::some_of;
 use super::{ComparedGroup, ComparedMetric, ComparedRun};
-
-/// A longer list is cut short, since the tables and the JSON have it all.
-const LISTED: usize = 4;
 
 pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec<String> {
     let setting = |name: &'static str| move |run: &ComparedRun| run.settings.get(name).cloned();
@@ -130,11 +128,4 @@ fn differing(
         count => format!("{value} in {count} groups such as '{}'", names[0]),
     };
     (holders.len() > 1).then(|| some_of(holders.iter().map(item).collect()))
-}
-
-pub(super) fn some_of(items: Vec<String>) -> String {
-    match items.len().checked_sub(LISTED) {
-        Some(more @ 2..) => format!("{} and {more} more", items[..LISTED].join(", ")),
-        _ => items.join(", "),
-    }
 }

@@ -12,7 +12,7 @@ use unbraid_run::config::keys::METHOD;
 use unbraid_run::config::{Layer, flatten};
 
 use super::SweepOptions;
-use super::slurm::Resources;
+use super::resources::Resources;
 
 const SECTIONS: [&str; 7] = [
     "seeds", "metrics", "report", "base", "variants", "grid", "slurm",

@@ -13,8 +13,8 @@ use unbraid_core::{Context, Error, Monitor, Result, Stage};
 use unbraid_run::run::Fault;
 use unbraid_run::train::{Results, finish, record_error};
 
-use super::plan::{Plan, Planned};
-use super::rehearse::steps_left;
+use super::dry_run::steps_left;
+use super::plan::{PlannedRun, SweepPlan};
 
 /// Runs to train at once. Threads gain less within a run than between runs, so each gets one core
 /// until there are more cores than runs.
@@ -24,8 +24,8 @@ pub(super) fn width(pending: usize, jobs: Option<usize>, cores: usize) -> usize 
 
 /// Trains the `pending` runs, `width` at a time. A failure is recorded, and stops no other run.
 pub(super) fn train(
-    plan: &Plan,
-    pending: &[&Planned],
+    plan: &SweepPlan,
+    pending: &[&PlannedRun],
     width: usize,
     cores: usize,
     context: &Context,

@@ -3,12 +3,14 @@
 //! Each run's own folder is the truth about it. Nothing else records what is finished.
 
 mod document;
+mod dry_run;
+mod estimate;
 mod file;
 mod local;
-mod outlook;
 mod plan;
 mod record;
-mod rehearse;
+mod resources;
+mod shell;
 mod slurm;
 
 use std::collections::HashSet;
@@ -21,10 +23,11 @@ use unbraid_run::folder::Lock;
 use unbraid_run::folder::status::{self, State};
 use unbraid_run::{Run, hardware};
 
+use estimate::estimate;
 use file::SweepFile;
-use outlook::outlook;
-use plan::{Plan, Planned};
+use plan::{PlannedRun, SweepPlan};
 pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
+use shell::command_line;
 
 /// Checks every run of the sweep that `file` describes, and starts those that are not finished.
 ///
@@ -65,7 +68,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     if on == Engine::Local {
         hardware::gpu(context)?;
     }
-    let plan = Plan::new(path, &file, &out, device)?;
+    let plan = SweepPlan::new(path, &file, &out, device)?;
     let _lock = (!options.dry_run).then(|| lock(&out)).transpose()?;
     // The queue comes before the folders, or a task that ended in between would be in neither.
     let mut queued = match slurm::queued(&out) {
@@ -91,18 +94,20 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
         )));
     }
     let work = (on != Engine::Print)
-        .then(|| rehearse::rehearse(&plan.runs, &pending, context))
+        .then(|| dry_run::dry_run(&plan.runs, &pending, context))
         .transpose()?
         .filter(|_| !due.is_empty() && device == Device::Cpu);
-    let pace = if on == Engine::Local {
+    let parallel = if on == Engine::Local {
         width.min(cores)
     } else {
         1
     };
-    context.monitor.note(&outlook(&plan, due.len(), work, pace));
+    context
+        .monitor
+        .note(&estimate(&plan, due.len(), work, parallel));
     let too_long = work.filter(|_| on == Engine::Slurm);
-    let too_long = too_long.and_then(|work| outlook::too_long(work, &file.slurm));
-    for warning in outlook::doubts(&plan).chain(too_long) {
+    let too_long = too_long.and_then(|work| estimate::too_long(work, &file.slurm));
+    for warning in estimate::warnings(&plan).chain(too_long) {
         context.monitor.warning(&warning);
     }
 
@@ -121,7 +126,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             _ => {}
         }
     }
-    let run = |run: &Planned| {
+    let run = |run: &PlannedRun| {
         let (state, error) = state(&plan, run, &queued);
         Ok(SweepRun {
             name: run.entry.name.clone(),
@@ -142,7 +147,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
 }
 
 /// The runs to start. A seed of every variant comes before the next, so that a part is a comparison.
-fn due(plan: &Plan, queued: &HashSet<String>) -> Vec<usize> {
+fn due(plan: &SweepPlan, queued: &HashSet<String>) -> Vec<usize> {
     let mut turns = Vec::new();
     for group in plan.groups() {
         turns.extend(0..group.len());
@@ -155,7 +160,11 @@ fn due(plan: &Plan, queued: &HashSet<String>) -> Vec<usize> {
 }
 
 /// With the reason, if it failed or diverged.
-fn state(plan: &Plan, run: &Planned, queued: &HashSet<String>) -> (RunState, Option<String>) {
+fn state(
+    plan: &SweepPlan,
+    run: &PlannedRun,
+    queued: &HashSet<String>,
+) -> (RunState, Option<String>) {
     match status::read(&run.path).map(|status| (status.state, status.error)) {
         Some((State::Done, _)) if Run::has_results(&run.path, &plan.metrics) => {
             (RunState::Done, None)
@@ -181,26 +190,4 @@ fn lock(out: &Path) -> Result<Lock> {
         Err(TryLockError::WouldBlock) => Err(Error::Locked { path: out.into() }),
         _ => Ok(Lock(file)),
     }
-}
-
-/// One line for a POSIX shell, in which every word stays text.
-fn command_line(words: &[String]) -> Result<String> {
-    let quote = |word: &String| match word {
-        _ if word.contains(char::is_control) => Err(Error::Setting(format!(
-            "{word:?} holds a control character, and cannot be part of a command; remove it"
-        ))),
-        _ if !word.is_empty()
-            && word
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "_-+.,=/:@%".contains(c)) =>
-        {
-            Ok(word.clone())
-        }
-        _ => Ok(format!("'{}'", word.replace('\'', r"'\''"))),
-    };
-    Ok(words
-        .iter()
-        .map(quote)
-        .collect::<Result<Vec<_>>>()?
-        .join(" "))
 }

@@ -3,57 +3,34 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 use unbraid_core::run_files::{CONFIG, MANIFEST};
 use unbraid_core::{Context, Device, Error, FORMAT, Result, files};
 use unbraid_learn::Trainer;
 use unbraid_run::config::keys::{BUDGET, DATA, FACTORS, METHOD};
 use unbraid_run::config::{Config, Layer};
+use unbraid_run::folder::manifest::{ListedRun, Manifest};
 
 use super::file::{MAX_RUNS, SweepFile, Variant};
 
-/// `sweep.json`: which runs belong to a sweep.
-#[derive(Default, Serialize, Deserialize)]
-struct Manifest {
-    format: u64,
-    runs: Vec<Entry>,
-    /// Runs that have begun and that the file no longer names. It may name them again.
-    #[serde(default)]
-    former: Vec<Entry>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Entry {
-    /// The variant and its grid point.
-    pub name: String,
-    pub variant: String,
-    /// Each of the grid's settings, as `KEY=VALUE`.
-    #[serde(default)]
-    pub point: Vec<String>,
-    pub seed: u64,
-    /// Within the sweep's folder, with `/` between its parts.
-    pub folder: String,
-}
-
-pub(super) struct Planned {
-    pub entry: Entry,
+pub(super) struct PlannedRun {
+    pub entry: ListedRun,
     pub config: Config,
     pub path: PathBuf,
 }
 
-pub(super) struct Plan {
+pub(super) struct SweepPlan {
     pub out: PathBuf,
-    pub runs: Vec<Planned>,
+    pub runs: Vec<PlannedRun>,
     /// As in [`SweepFile`].
     pub metrics: Vec<String>,
-    pub former: Vec<Entry>,
+    pub former: Vec<ListedRun>,
     pub device: Device,
 }
 
-impl Plan {
+impl SweepPlan {
     /// The seeds of each setting.
-    pub fn groups(&self) -> impl Iterator<Item = &[Planned]> {
+    pub fn groups(&self) -> impl Iterator<Item = &[PlannedRun]> {
         self.runs.chunk_by(|a, b| a.entry.name == b.entry.name)
     }
 
@@ -75,7 +52,7 @@ impl Plan {
                 path.display()
             )));
         }
-        let Manifest { runs, former, .. } = read_manifest(out)?;
+        let Manifest { runs, former, .. } = Manifest::read(out)?.unwrap_or_default();
         let mut former = [runs, former].concat();
         let mut runs = Vec::new();
         for variant in &file.variants {
@@ -94,7 +71,7 @@ impl Plan {
                 run.entry.name
             )));
         }
-        former.retain(|Entry { folder, .. }| {
+        former.retain(|ListedRun { folder, .. }| {
             let is_inside = |part| !["", ".", ".."].contains(&part) && !part.contains(['\\', ':']);
             folder.split('/').all(is_inside)
                 && !folders.contains(&folder.to_lowercase())
@@ -135,7 +112,7 @@ impl Plan {
     }
 
     /// The arguments of `unbraid` that start or finish a run, with no need of any file of ours.
-    pub fn arguments(&self, run: &Planned) -> Vec<String> {
+    pub fn arguments(&self, run: &PlannedRun) -> Vec<String> {
         let mut arguments = vec!["train".to_owned()];
         for (name, value) in run.config.as_given() {
             match [DATA, FACTORS, METHOD, Trainer::SEED, Trainer::STEPS]
@@ -193,7 +170,7 @@ fn seeds_of(
     named: bool,
     point: Table,
     out: &Path,
-) -> Result<Vec<Planned>> {
+) -> Result<Vec<PlannedRun>> {
     let labels = Vec::from_iter(
         point
             .iter()
@@ -241,10 +218,10 @@ fn seeds_of(
     let run = |&seed: &u64| {
         let (mut config, folder) = (config.clone(), format!("{group}/seed{seed}"));
         config.set(Trainer::SEED, seed.to_string())?;
-        Ok(Planned {
+        Ok(PlannedRun {
             path: out.join(&folder),
             config,
-            entry: Entry {
+            entry: ListedRun {
                 name: name.clone(),
                 variant: variant.name.clone(),
                 point: labels.clone(),
@@ -286,31 +263,14 @@ fn folder_name(name: &str) -> String {
     }
 }
 
-fn read_manifest(out: &Path) -> Result<Manifest> {
-    let path = out.join(MANIFEST);
-    if !path.exists() {
-        return Ok(Manifest::default());
-    }
-    let damaged = |error: serde_json::Error| Error::Damaged {
-        path: path.clone(),
-        detail: format!("{error}; delete it, and the sweep writes it again"),
-    };
-    let bytes = std::fs::read(&path).map_err(Error::reading(&path))?;
-    let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-    match value["format"].as_u64() {
-        Some(format) if format > FORMAT => Err(Error::NewerFormat { path, format }),
-        _ => serde_json::from_value(value).map_err(damaged),
-    }
-}
-
 /// A run that was renamed, as when its setting became part of a grid, keeps its old folder.
-fn adopt(runs: &mut [Planned], former: &mut Vec<Entry>, out: &Path) -> Result<()> {
+fn adopt(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) -> Result<()> {
     // Two data sets may have one file name.
     let key = |config: &Config| {
         let sources = [DATA, FACTORS].map(|key| config.settings.text(key));
         format!("{}{sources:?}", config.identity())
     };
-    let by_settings = |Entry { folder, .. }: &Entry| {
+    let by_settings = |ListedRun { folder, .. }: &ListedRun| {
         let config = Config::read(&out.join(folder).join(CONFIG), &Context::default()).ok()?;
         Some((key(&config), folder.clone()))
     };
@@ -333,7 +293,7 @@ fn adopt(runs: &mut [Planned], former: &mut Vec<Entry>, out: &Path) -> Result<()
 }
 
 /// Also takes over what a migration set, and the fingerprint, which the data must still have.
-fn check_folder(run: &mut Planned) -> Result<()> {
+fn check_folder(run: &mut PlannedRun) -> Result<()> {
     // One that cannot be read fails its own run, and stops no other.
     if let Ok(stored) = Config::read(&run.path.join(CONFIG), &Context::default()) {
         run.config.follow_migration_of(&stored)?;

@@ -2,18 +2,23 @@
 
 use std::collections::HashMap;
 
-use super::plan::Plan;
-use super::rehearse::Work;
-use super::slurm::Resources;
+use super::dry_run::TrainingTime;
+use super::plan::SweepPlan;
+use super::resources::Resources;
 
-/// `pace` cores share the `work`.
-pub(super) fn outlook(plan: &Plan, due: usize, work: Option<Work>, pace: usize) -> String {
+/// The number of runs, and the time that they need if `parallel` cores share the `work`.
+pub(super) fn estimate(
+    plan: &SweepPlan,
+    due: usize,
+    work: Option<TrainingTime>,
+    parallel: usize,
+) -> String {
     let (runs, groups, out) = (plan.runs.len(), plan.groups().count(), plan.out.display());
-    let time = work.map_or(String::new(), |Work { total, longest }| {
+    let time = work.map_or(String::new(), |TrainingTime { total, longest }| {
         format!(
-            ", which is about {} of training on {pace} of this machine's cores, and then scoring; \
+            ", which is about {} of training on {parallel} of this machine's cores, and then scoring; \
              the longest run needs {} of one core",
-            roughly(total / pace as f64),
+            roughly(total / parallel as f64),
             roughly(longest)
         )
     });
@@ -21,7 +26,7 @@ pub(super) fn outlook(plan: &Plan, due: usize, work: Option<Work>, pace: usize) 
 }
 
 /// Signs that the file does not say what was meant.
-pub(super) fn doubts(plan: &Plan) -> impl Iterator<Item = String> {
+pub(super) fn warnings(plan: &SweepPlan) -> impl Iterator<Item = String> {
     let mut names = HashMap::new();
     let twins = plan.groups().find_map(|runs| {
         let (name, settings) = (&runs[0].entry.name, runs[0].config.to_toml());
@@ -43,7 +48,7 @@ pub(super) fn doubts(plan: &Plan) -> impl Iterator<Item = String> {
 }
 
 /// A warning if a task would use up its time and its requeues before its run ends.
-pub(super) fn too_long(work: Work, slurm: &Resources) -> Option<String> {
+pub(super) fn too_long(work: TrainingTime, slurm: &Resources) -> Option<String> {
     let allowed = slurm.core_seconds?;
     (work.longest > allowed).then(|| {
         format!(

@@ -1,15 +1,46 @@
 //! Moves rows along a linear classifier's direction: `x′ = x + α ĥ`.
 
+use std::fmt;
+
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut1, s};
+use serde::{Serialize, Serializer};
 use unbraid_metrics::linear::Probe;
 
-use super::Move;
+/// How far a row is moved.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Move {
+    /// By `α`, in units of the latent space, whose coordinates have a deviation of about 1.
+    By(f64),
+    /// Until the head's logit for the wanted class, less that of its nearest rival, is this.
+    ToLogit(f64),
+    /// As far along the direction as the wanted class's mean.
+    Flip,
+}
+
+impl fmt::Display for Move {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::By(0.0) => f.write_str("0"),
+            Self::By(alpha) => write!(f, "{alpha:+}"),
+            Self::ToLogit(logit) => write!(f, "logit {logit}"),
+            Self::Flip => f.write_str("flip"),
+        }
+    }
+}
+
+/// As its text.
+impl Serialize for Move {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
 
 /// Projections away from one rival after another, which converge where all are behind.
 const ROUNDS: usize = 50;
 
 /// The direction of one variable, in a space whose coordinates from `start` on the head reads.
-pub(super) struct Steering {
+pub(crate) struct Steering {
     pub start: usize,
     pub head: Probe,
     /// The mean coordinates of each of the head's classes.

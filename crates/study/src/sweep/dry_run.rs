@@ -14,14 +14,14 @@ use unbraid_run::folder::status;
 use unbraid_run::hardware::Hardware;
 use unbraid_run::train::{check_feasible, starts, step_time};
 
-use super::plan::Planned;
+use super::plan::PlannedRun;
 
 /// How long each distinct network is timed for.
 const TRIAL: Duration = Duration::from_millis(150);
 
 /// Seconds of training on one core.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Work {
+pub(super) struct TrainingTime {
     pub total: f64,
     /// Of one run.
     pub longest: f64,
@@ -30,9 +30,13 @@ pub(super) struct Work {
 /// The time that the `pending` runs have left to train on one core. It also fills the cache.
 ///
 /// Refuses data that differs from what any of `all` began on.
-pub(super) fn rehearse(all: &[Planned], pending: &[&Planned], context: &Context) -> Result<Work> {
+pub(super) fn dry_run(
+    all: &[PlannedRun],
+    pending: &[&PlannedRun],
+    context: &Context,
+) -> Result<TrainingTime> {
     let reading = [&[DATA, FACTORS], FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS].concat();
-    let values = |run: &Planned, keys: &[Key]| {
+    let values = |run: &PlannedRun, keys: &[Key]| {
         let values = keys
             .iter()
             .map(|key| run.config.settings.table().get(key.name));
@@ -40,7 +44,7 @@ pub(super) fn rehearse(all: &[Planned], pending: &[&Planned], context: &Context)
     };
     // Data whose runs are all done is still looked at, in case it has changed.
     let begun = all.iter().filter(|run| run.config.fingerprint.is_some());
-    let mut by_data = indexmap::IndexMap::<String, (&Planned, Vec<&Planned>)>::new();
+    let mut by_data = indexmap::IndexMap::<String, (&PlannedRun, Vec<&PlannedRun>)>::new();
     for run in pending.iter().copied().chain(begun) {
         by_data
             .entry(values(run, &reading))
@@ -51,7 +55,7 @@ pub(super) fn rehearse(all: &[Planned], pending: &[&Planned], context: &Context)
     }
     let mut one_core = Context::default();
     one_core.threads = Some(1);
-    let mut work = Work::default();
+    let mut work = TrainingTime::default();
     for (source, (first, runs)) in by_data {
         let config = &first.config;
         let opened = unbraid_run::pool::install(context, || {
@@ -104,7 +108,7 @@ pub(super) fn rehearse(all: &[Planned], pending: &[&Planned], context: &Context)
 }
 
 /// With those of its tries, if it has not begun.
-pub(super) fn steps_left(run: &Planned) -> u64 {
+pub(super) fn steps_left(run: &PlannedRun) -> u64 {
     let steps = run.config.steps();
     match status::read(&run.path).map_or(0, |status| status.step) {
         0 => steps.saturating_add(starts::cost(&run.config, steps)),
@@ -112,7 +116,10 @@ pub(super) fn steps_left(run: &Planned) -> u64 {
     }
 }
 
-fn check_unchanged<'a>(mut runs: impl Iterator<Item = &'a Planned>, opened: &Opened) -> Result<()> {
+fn check_unchanged<'a>(
+    mut runs: impl Iterator<Item = &'a PlannedRun>,
+    opened: &Opened,
+) -> Result<()> {
     let now = opened.dataset.fingerprint();
     match runs.find(|run| {
         run.config
@@ -129,7 +136,7 @@ fn check_unchanged<'a>(mut runs: impl Iterator<Item = &'a Planned>, opened: &Ope
     }
 }
 
-fn in_runs(run: &Planned, error: Error) -> Error {
+fn in_runs(run: &PlannedRun, error: Error) -> Error {
     let named = |message| format!("the runs '{}': {message}", run.entry.name);
     match error {
         Error::Setting(message) => Error::Setting(named(message)),

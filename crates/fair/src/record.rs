@@ -10,7 +10,7 @@ use crate::{Fairness, Flips};
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Fit {
-    pub(super) format: u64,
+    pub(crate) format: u64,
     /// The folder.
     #[serde(serialize_with = "unbraid_core::files::lossy")]
     pub out: PathBuf,
@@ -126,7 +126,7 @@ impl Fit {
 }
 
 /// Says who won, and which others the test rows cannot tell from it.
-pub(super) fn verdict(winner: &MethodResult, methods: &[MethodResult]) -> String {
+pub(crate) fn verdict(winner: &MethodResult, methods: &[MethodResult]) -> String {
     const CLEARLY_LESS: f64 = 0.05;
     let (name, won_with) = (winner.name, winner.validation_wga);
     let is_tied = |other: &&MethodResult| other.name != name && other.validation_wga == won_with;

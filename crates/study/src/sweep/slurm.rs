@@ -3,8 +3,6 @@
 //! An array is recorded under its job name before it is submitted. So a sweep that is killed at any
 //! point can still tell which runs are in the queue, and never needs the accounting database.
 
-mod resources;
-
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use unbraid_core::run_files::ERROR;
 use unbraid_core::{Device, Error, FORMAT, Result, files};
 
-use super::command_line;
-use super::plan::{Plan, Planned};
-pub(super) use resources::Resources;
+use super::plan::{PlannedRun, SweepPlan};
+use super::resources::Resources;
+use super::shell::command_line;
 
 /// Holds each array's script, record and logs. No variant's name begins like this.
 const FOLDER: &str = "_slurm";
@@ -92,8 +90,8 @@ pub(super) fn queued(out: &Path) -> Result<HashSet<String>> {
 
 /// Submits the `pending` runs, and returns the arrays' job ids.
 pub(super) fn submit(
-    plan: &Plan,
-    pending: &[&Planned],
+    plan: &SweepPlan,
+    pending: &[&PlannedRun],
     resources: &Resources,
     program: &Path,
 ) -> Result<Vec<String>> {
@@ -192,7 +190,12 @@ fn array_limit(config: &str) -> Result<usize> {
     }
 }
 
-fn script(plan: &Plan, runs: &[&Planned], resources: &Resources, program: &Path) -> Result<String> {
+fn script(
+    plan: &SweepPlan,
+    runs: &[&PlannedRun],
+    resources: &Resources,
+    program: &Path,
+) -> Result<String> {
     let mut cases = String::new();
     for (task, run) in runs.iter().enumerate() {
         cases += &format!(

@@ -19,7 +19,7 @@ const TEXTS: [(&str, &str); 4] = [
     ("memory", "--mem"),
 ];
 
-pub(in crate::sweep) struct Resources {
+pub(super) struct Resources {
     /// For `sbatch`.
     pub options: Vec<String>,
     /// Lines of shell that come before each run.

@@ -1,0 +1,21 @@
+//! What to compare.
+
+/// What [`compare`](crate::compare()) compares.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompareOptions {
+    /// The group that the others are tested against, or a sweep's variant, whose groups serve at
+    /// equal grid points. By default the first group with a finished run.
+    pub baseline: Option<String>,
+    /// Metrics' keys or families, logged loss terms, `default` or `all`. If there are none: every
+    /// score that the runs have, `reconstruction` and `kl`.
+    pub metrics: Vec<String>,
+    /// Whether to open each model and its training data, and rank the runs without labels.
+    pub rank: bool,
+    /// What sets the rows of the summary apart: `variant`, `data` or settings. Groups that agree in
+    /// these are pooled there. By default each group has a row.
+    pub by: Vec<String>,
+    /// A metric by which each row takes its best group in place of pooling. Rows are then by data
+    /// and variant, unless `by` is given.
+    pub best: Option<String>,
+}
