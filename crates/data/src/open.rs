@@ -6,7 +6,7 @@ use std::path::Path;
 use unbraid_core::text::quote;
 use unbraid_core::{Error, Result};
 use unbraid_table::spelling::names::has_extension;
-use unbraid_table::{FileKind, FileSource, is_adult, is_parquet_folder};
+use unbraid_table::{FileKind, FileSource, identify_path, is_adult, is_parquet_folder};
 
 use crate::cache::{Converted, Key, converted, in_memory};
 use crate::clips::{check_whole, clips_in_folders};
@@ -148,6 +148,7 @@ fn open_file(source: FileSource, kind: FileKind, options: &OpenOptions) -> Resul
         FileKind::Readable(format) if format.holds_arrays() => arrays::open(source, options),
         _ if kind.is("parquet") => embedded::open(source, options),
         FileKind::Readable(_) | FileKind::Text => options.no_images(path),
+        _ if identify_path(path).is_some() => options.no_images(path),
         FileKind::Unknown if options.labelling.encoding.is_named() => options.no_images(path),
         _ => Err(Error::Data(format!(
             "'{path}' is {}, not images that can be read; {}",

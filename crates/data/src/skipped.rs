@@ -12,7 +12,7 @@ pub(crate) const TABLES: &str = "csv tsv xlsx parquet";
 /// The extensions of other files that are often kept beside pictures.
 const DOCUMENTS: &str = "txt md json xml toml html db";
 
-/// A file that was passed over.
+/// A file that was skipped.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Skipped {
     /// Its path in the folder or archive, with `/` after each folder.

@@ -29,9 +29,9 @@ pub struct ArrayInfo {
 
 /// An open NumPy, HDF5, MAT or safetensors file.
 pub struct ArrayFile {
-    /// Where it is.
+    /// The file's path.
     pub path: String,
-    /// In the file's order.
+    /// Its arrays, in the file's order.
     pub arrays: Vec<ArrayInfo>,
     /// The [name](Format::name) of its format.
     pub format: &'static str,

@@ -2,7 +2,6 @@
 
 use unbraid_core::{Context, Result};
 
-use crate::memory::{Column, Frame};
 use crate::{Codes, Factor, ReadOptions, Rows, read_codes, read_factors};
 
 impl Factor {
@@ -14,23 +13,6 @@ impl Factor {
             .install(|| read_noting(context, &mut Vec::new(), read))?
             .factors)
     }
-
-    /// Like [`Self::read_all`], for columns in memory. Constant columns and ids are left out.
-    pub fn infer_all(
-        columns: Vec<Column>,
-        options: &ReadOptions,
-        context: &Context,
-    ) -> Result<Vec<Self>> {
-        let (source, context) = as_source(columns, context);
-        Self::read_all(source, options, &context)
-    }
-}
-
-/// A source that names the `columns` of factors, and a context in which it can be read.
-pub fn as_source(columns: Vec<Column>, context: &Context) -> (&'static str, Context) {
-    let (source, mut context) = ("<factors>", context.clone());
-    context.add_table(source, Frame::new(columns, Vec::new()));
-    (source, context)
 }
 
 /// Runs a `reader` of tables, and sends the notes that it adds to the monitor, even if it fails.

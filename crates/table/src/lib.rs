@@ -37,19 +37,20 @@ pub use column::{
     Classes, Column, Declared, Matrix, Numbers, Sentinel, Text, Values, Width, may_be_sentinel,
     min_max, sentinel,
 };
-pub use context::{as_source, read_model_codes, read_noting};
+pub use context::{read_model_codes, read_noting};
 pub use encoding::{Encoding, name_from_bytes};
 pub use error::{Error, Result};
 pub use factor::Factor;
 pub use format::{FileKind, Format, SNIFF_BYTES};
 pub use formats::{
-    EmbeddedFiles, identify_bytes, identify_file, identify_zip, is_adult, is_parquet_folder,
-    matlab_array_in, npy_matrix_in,
+    EmbeddedFiles, identify_bytes, identify_file, identify_path, identify_zip, is_adult,
+    is_parquet_folder, matlab_array_in, npy_matrix_in,
 };
 pub use frame::{Frame, Frames};
 pub use guard::guarded;
 pub use join::order::is_in_counting_order;
+pub use memory::as_source;
 pub use options::ReadOptions;
 pub use read::*;
 pub use source::FileSource;
-pub use store::{Layout, Number, NumberKind};
+pub use store::{Layout, Number, NumberKind, pump};

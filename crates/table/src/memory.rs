@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use unbraid_core::{Context, MemoryTable, Result};
 
-use crate::{Declared, Text, Values, Width};
+use crate::{Declared, Factor, ReadOptions, Text, Values, Width};
 
 /// Cells whose meaning is to be inferred, as that of a file's column is.
 #[derive(Clone, Debug)]
@@ -123,7 +123,7 @@ impl Frame {
             return Ok(frames.remove(0).1);
         }
         let frames = Vec::from_iter(frames.into_iter().map(|(name, frame)| (name, frame.0)));
-        let mut options = crate::ReadOptions::of(context)?;
+        let mut options = ReadOptions::of(context)?;
         options.id = id
             .filter(|id| ["index", "none"].contains(id))
             .map(String::from);
@@ -132,4 +132,23 @@ impl Frame {
         })
         .map(Self)
     }
+}
+
+impl Factor {
+    /// Like [`Self::read_all`], for columns in memory. Constant columns and ids are left out.
+    pub fn infer_all(
+        columns: Vec<Column>,
+        options: &ReadOptions,
+        context: &Context,
+    ) -> Result<Vec<Self>> {
+        let (source, context) = as_source(columns, context);
+        Self::read_all(source, options, &context)
+    }
+}
+
+/// A source that names the `columns` of factors, and a context in which it can be read.
+pub fn as_source(columns: Vec<Column>, context: &Context) -> (&'static str, Context) {
+    let (source, mut context) = ("<factors>", context.clone());
+    context.add_table(source, Frame::new(columns, Vec::new()));
+    (source, context)
 }

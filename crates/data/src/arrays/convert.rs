@@ -24,6 +24,7 @@ pub(super) struct Converter<'a> {
     pub preparer: &'a Preparer,
     /// The options, in which `range` is `None` for an 8-bit array.
     pub options: &'a OpenOptions,
+    pub spool: &'a mut Spool,
 }
 
 /// A conversion whose range held every value.
@@ -36,11 +37,11 @@ struct Attempt {
 }
 
 impl Converter<'_> {
-    pub fn convert(&mut self, spool: &mut Spool) -> Result<Manifest> {
+    pub fn convert(&mut self) -> Result<Manifest> {
         match (self.options.range, self.options.convention) {
-            (Some(range), _) => self.in_ranges(range, self.options.band_range, spool),
-            (None, Some(convention)) => self.as_trained(convention, spool),
-            (None, None) => self.inferring(spool),
+            (Some(range), _) => self.in_ranges(range, self.options.band_range),
+            (None, Some(convention)) => self.as_trained(convention),
+            (None, None) => self.inferring(),
         }
     }
 
@@ -48,12 +49,12 @@ impl Converter<'_> {
     /// and the floats are too large to keep until then. So each usual range is tried in turn,
     /// narrowest first. A wrong one nearly always fails on the first image, so this takes one pass
     /// over the file. An unusual range takes two.
-    fn inferring(&mut self, spool: &mut Spool) -> Result<Manifest> {
+    fn inferring(&mut self) -> Result<Manifest> {
         let (rule, is_float) = (self.options.range_rule, self.number.is_float());
         let has_band = self.layout.shape.has_band();
         let mut usual = None;
         for range in Range::usual(self.number) {
-            let Some(attempt) = self.attempt(range, None, spool)? else {
+            let Some(attempt) = self.attempt(range, None)? else {
                 continue;
             };
             // Floats a little over 1 would be rounded to almost nothing.
@@ -76,28 +77,23 @@ impl Converter<'_> {
         {
             return Ok(manifest);
         }
-        let mut manifest = self.in_ranges(range, band_range, spool)?;
+        let mut manifest = self.in_ranges(range, band_range)?;
         let notes = range_notes(Bounds::of(colours.iter().chain(&band)), range, band_range);
         manifest.notes.splice(..0, notes);
         Ok(manifest)
     }
 
-    fn in_ranges(
-        &mut self,
-        range: [f64; 2],
-        band_range: Option<[f64; 2]>,
-        spool: &mut Spool,
-    ) -> Result<Manifest> {
+    fn in_ranges(&mut self, range: [f64; 2], band_range: Option<[f64; 2]>) -> Result<Manifest> {
         let (layout, band) = (self.layout, band_range.map(Scale::new));
         let of_band = |at| band.filter(|_| layout.is_in_band(at));
         let exceptions: Exceptions = band.is_some().then_some(&of_band);
-        let mut manifest = self.clipping(range, exceptions, spool)?;
+        let mut manifest = self.clipping(range, exceptions)?;
         (manifest.preparation.range, manifest.preparation.band_range) = (Some(range), band_range);
         Ok(manifest)
     }
 
     /// Gives each image the range that a model with this `convention` has for it.
-    fn as_trained(&mut self, convention: Convention, spool: &mut Spool) -> Result<Manifest> {
+    fn as_trained(&mut self, convention: Convention) -> Result<Manifest> {
         let sample_type = match self.array.whole && !self.number.is_float() {
             true if self.number.is_byte() => SampleType::Byte,
             true => SampleType::Integer,
@@ -108,7 +104,7 @@ impl Converter<'_> {
             // If all images fit the unit range, none has to be measured first.
             for range in Range::usual(self.number) {
                 if range != Range::Byte
-                    && let Some(attempt) = self.attempt(range, None, spool)?
+                    && let Some(attempt) = self.attempt(range, None)?
                 {
                     return Ok(attempt.manifest);
                 }
@@ -117,24 +113,19 @@ impl Converter<'_> {
             is_unit.extend(peaks.map(|peak| convention.range(sample_type, peak) == UNIT));
         }
         if !is_unit.contains(&true) {
-            return match self.attempt(Range::Byte, None, spool)? {
+            return match self.attempt(Range::Byte, None)? {
                 Some(attempt) => Ok(attempt.manifest),
-                None => self.clipping(BYTE, None, spool),
+                None => self.clipping(BYTE, None),
             };
         }
         let (layout, byte) = (self.layout, Scale::new(BYTE));
         let of_image = |at| (!is_unit[layout.row_of(at)]).then_some(byte);
-        self.clipping(UNIT, Some(&of_image), spool)
+        self.clipping(UNIT, Some(&of_image))
     }
 
     /// Converts the array, and clips the values outside their range.
-    fn clipping(
-        &mut self,
-        range: [f64; 2],
-        exceptions: Exceptions,
-        spool: &mut Spool,
-    ) -> Result<Manifest> {
-        if let Some(attempt) = self.attempt(Range::Clipped(range), exceptions, spool)? {
+    fn clipping(&mut self, range: [f64; 2], exceptions: Exceptions) -> Result<Manifest> {
+        if let Some(attempt) = self.attempt(Range::Clipped(range), exceptions)? {
             return Ok(attempt.manifest);
         }
         // Clipping fails only on a value that is not finite, and `measure` reports its row.
@@ -143,22 +134,18 @@ impl Converter<'_> {
     }
 
     /// Converts the array, unless its values do not fit `range`.
-    fn attempt(
-        &mut self,
-        range: Range,
-        exceptions: Exceptions,
-        spool: &mut Spool,
-    ) -> Result<Option<Attempt>> {
+    fn attempt(&mut self, range: Range, exceptions: Exceptions) -> Result<Option<Attempt>> {
         let mut manifest = Manifest::new(self.preparer.to, self.options.preparation());
         if range == Range::Binary && self.preparer.keeps_binary() {
             manifest.depth = Depth::Bit;
         }
         let count = self.layout.count;
-        spool.start(count, manifest.depth.stride(manifest.shape.values()))?;
+        self.spool
+            .start(count, manifest.depth.stride(manifest.shape.values()))?;
         let mut quantiser = Quantiser::new(self.number, range, exceptions);
         let fits = match self.layout.is_by_image() {
-            true => self.by_image(&mut quantiser, manifest.depth, spool)?,
-            false => self.interleaved(&mut quantiser, manifest.depth, spool)?,
+            true => self.by_image(&mut quantiser, manifest.depth)?,
+            false => self.interleaved(&mut quantiser, manifest.depth)?,
         };
         let notes = &mut manifest.notes;
         match range {
@@ -185,12 +172,7 @@ impl Converter<'_> {
         }))
     }
 
-    fn by_image(
-        &mut self,
-        quantiser: &mut Quantiser,
-        depth: Depth,
-        spool: &mut Spool,
-    ) -> Result<bool> {
+    fn by_image(&mut self, quantiser: &mut Quantiser, depth: Depth) -> Result<bool> {
         let (layout, len) = (self.layout, self.layout.shape.values());
         let gather = Gather::new(&self.array.place, layout.shape, layout.strides)?;
         let gather = (!gather.is_needless()).then_some(gather);
@@ -205,7 +187,7 @@ impl Converter<'_> {
                     .map(|gather| gather.images(stored, 0, count));
                 let gathered = gathered.transpose()?;
                 let images = gathered.as_deref().unwrap_or(stored);
-                self.preparer.write_all(images, depth, spool)?;
+                self.preparer.write_all(images, depth, self.spool)?;
                 levels.drain(..count * len);
                 done += count;
                 self.options.progress.report(done, layout.count)?;
@@ -217,14 +199,9 @@ impl Converter<'_> {
 
     /// Converts an array whose images are interleaved. No image is complete before the end of the
     /// file, so the levels are first spooled in their stored order.
-    fn interleaved(
-        &mut self,
-        quantiser: &mut Quantiser,
-        depth: Depth,
-        spool: &mut Spool,
-    ) -> Result<bool> {
+    fn interleaved(&mut self, quantiser: &mut Quantiser, depth: Depth) -> Result<bool> {
         let (count, len) = (self.layout.count, self.layout.shape.values());
-        let mut scratch = spool.scratch()?;
+        let mut scratch = self.spool.scratch()?;
         scratch.start(count, len)?;
         let (mut levels, mut done, mut fits) = (Vec::new(), 0, true);
         self.file.stream::<Error>(self.array, &mut |bytes| {
@@ -244,7 +221,7 @@ impl Converter<'_> {
         for first in (0..count).step_by(batch) {
             let batch = batch.min(count - first);
             self.preparer
-                .write_all(&gather.images(&stored, first, batch)?, depth, spool)?;
+                .write_all(&gather.images(&stored, first, batch)?, depth, self.spool)?;
             self.options
                 .progress
                 .report(count + first + batch, 2 * count)?;

@@ -4,7 +4,7 @@ use unbraid_core::Result;
 use unbraid_core::text::{list, quote};
 use unbraid_table::{ArrayFile, ArrayInfo, Factor, FileSource, ReadOptions, Rows, read_factors};
 
-use crate::cache::{Key, converted, in_memory};
+use crate::cache::{Key, Spool, converted, in_memory};
 use crate::error::{bad_setting, read_failure, two_readings};
 use crate::factors::{given_factors, known_columns};
 use crate::images::{Preparer, with_channels};
@@ -97,16 +97,20 @@ pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<O
     let is_large = layout.count.saturating_mul(image_bytes) > MAX_UNCACHED_BYTES;
     let is_cached = is_large || publisher.is_some();
     let mut convert = |options: &OpenOptions| {
-        let mut converter = Converter {
-            file: &mut file,
-            array: &array,
-            number: encoding.number,
-            layout: &layout,
-            preparer: &preparer,
-            options,
+        let convert = |spool: &mut Spool| {
+            let mut converter = Converter {
+                file: &mut file,
+                array: &array,
+                number: encoding.number,
+                layout: &layout,
+                preparer: &preparer,
+                options,
+                spool,
+            };
+            converter.convert()
         };
         if !is_cached {
-            return in_memory(&array.place, |spool| converter.convert(spool));
+            return in_memory(&array.place, convert);
         }
         // The key has only what affects the pixels, so training and encoding share one cache file.
         let recipe = (
@@ -120,7 +124,7 @@ pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<O
         let stamp = files::stamp(source.path.as_ref());
         let stamp = stamp.map_err(read_failure(source.path))?;
         let key = Key::new(source.path, recipe, stamp);
-        converted(&key, options, &mut notes, |spool| converter.convert(spool))
+        converted(&key, options, &mut notes, convert)
     };
     // 8-bit data whose inferred scaling equals the model's can reuse the pixels cached in training.
     let mut shared = None;

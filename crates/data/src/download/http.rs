@@ -218,7 +218,7 @@ fn explain(error: ureq::Error, route: &str) -> Stop {
         }
         TooManyRedirects => refused(&format!("it redirects more than {MAX_REDIRECTS} times")),
         Protocol(cause) => refused(&format!("its reply{route} cannot be used ({cause})")),
-        BadUri(_) => refused("it redirects to no web address"),
+        BadUri(_) => refused("it redirects to an invalid address"),
         Io(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
             Stop::Retry(format!("the connection{route} was cut"))
         }
@@ -227,7 +227,9 @@ fn explain(error: ureq::Error, route: &str) -> Stop {
             "nothing came{route} for {} seconds",
             SILENCE.as_secs()
         )),
-        ConnectProxyFailed(cause) => Stop::Refused(format!("there is no way{route} ({cause})")),
+        ConnectProxyFailed(cause) => {
+            Stop::Refused(format!("no connection could be made{route} ({cause})"))
+        }
         other => Stop::Retry(format!("the connection{route} failed ({other})")),
     }
 }

@@ -98,7 +98,7 @@ impl Transfer<'_> {
                 Err(Stop::Refused(reason)) => break reason,
                 Err(Stop::Busy(reason, Some(wait))) if wait > LONGEST_WAIT => {
                     let minutes = wait.as_secs().div_ceil(60);
-                    break format!("{reason}, and asks to be left alone for {minutes} minutes");
+                    break format!("{reason}, and asks for a wait of {minutes} minutes");
                 }
                 Err(Stop::Busy(reason, wait)) => (reason, ATTEMPTS_WHEN_BUSY, wait),
                 Err(Stop::Retry(reason)) => (reason, ATTEMPTS, None),

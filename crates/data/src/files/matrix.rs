@@ -1,10 +1,10 @@
 //! The two plain matrix formats: MNIST's IDX, and SmallNORB's, whose `.mat` is not MATLAB's.
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use unbraid_core::Result;
 use unbraid_table::limits::count_values;
-use unbraid_table::{Number, NumberKind, gunzipped};
+use unbraid_table::{Number, NumberKind, gunzipped, pump};
 
 use super::tree::Tree;
 use crate::error::{damaged, read_failure};
@@ -12,8 +12,6 @@ use crate::limits::MAX_STORED_SIDE;
 
 const NORB_BYTES: u32 = 0x1E3D_4C55;
 const NORB_INTEGERS: u32 = 0x1E3D_4C54;
-/// Bytes read at a time, unless one row has more.
-const BATCH_BYTES: usize = 1 << 22;
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct Header {
@@ -86,27 +84,15 @@ impl Matrix {
         let (place, Header { number, shape, .. }) = (tree.place_of(self.entry), &self.header);
         let failed = read_failure(&place);
         let row_bytes = count_values(&place, shape)? / shape[0] * number.size;
-        let batch = BATCH_BYTES.div_ceil(row_bytes);
+        let len = (shape[0] * row_bytes) as u64;
         tree.visit(&[self.entry], &mut |_, reader| {
             let mut reader = reader.and_then(gunzipped).map_err(failed)?;
             if Header::read(&mut reader).as_ref() != Some(&self.header) {
                 return Err(damaged(&place, "it changed while it was read"));
             }
-            let mut bytes = Vec::new();
-            for first in (0..shape[0]).step_by(batch) {
-                let len = batch.min(shape[0] - first) * row_bytes;
-                bytes.clear();
-                // The buffer grows as bytes arrive, whatever the header claims.
-                if (&mut reader)
-                    .take(len as u64)
-                    .read_to_end(&mut bytes)
-                    .map_err(failed)?
-                    < len
-                {
-                    return Err(failed(io::ErrorKind::UnexpectedEof.into()));
-                }
-                take(&bytes)?;
-            }
+            pump(&place, &mut reader, len, row_bytes, &mut |rows| {
+                take(rows).map(|()| true)
+            })?;
             match reader.read(&mut [0]).map_err(failed)? {
                 0 => Ok(()),
                 _ => Err(damaged(&place, "it is longer than it claims to be")),

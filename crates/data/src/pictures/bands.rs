@@ -61,7 +61,7 @@ pub(super) struct FirstPage {
 }
 
 impl FirstPage {
-    /// `None` if `bytes` are no TIFF file.
+    /// `None` if `bytes` are not a TIFF file.
     pub fn of(bytes: &[u8]) -> Option<Self> {
         let big_endian = match bytes.first_chunk()? {
             b"II*\0" => false,

@@ -83,7 +83,7 @@ fn find(tree: &Tree) -> Result<Vec<Split>> {
             let entry = labels.or(info).expect("a group has a matrix").entry;
             let name = quote(tree.name(entry));
             let detail = format!(
-                "{name} holds labels, but no sound file of images is beside it; download that too"
+                "{name} holds labels, but no valid file of images is beside it; download that too"
             );
             return Err(bad_images(&tree.place, detail));
         };
@@ -137,7 +137,7 @@ fn choose(tree: &Tree, mut splits: Vec<Split>, part: Option<&str>) -> Result<Vec
                 "file of labels is"
             };
             return refuse(format!(
-                "the {needed} missing or unsound beside {}; download the split again",
+                "the {needed} missing or invalid beside {}; download the split again",
                 file(split)
             ));
         }

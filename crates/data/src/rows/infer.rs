@@ -92,10 +92,8 @@ fn coding(
             .flatten()
             .map(|numbers| numbers.or_compact_dates(&column.name)),
     };
-    let clean = numbers.iter().filter(|numbers| numbers.stray.is_none());
-    if let Some(reason) = clean
-        .filter_map(|all| check_filled(all.values.iter().copied(), options).err())
-        .next()
+    if let Some(numbers) = numbers.as_ref().filter(|numbers| numbers.stray.is_none())
+        && let Err(reason) = check_filled(numbers.values.iter().copied(), options)
     {
         return Ok(Err(reason));
     }

@@ -18,7 +18,7 @@ struct Warped {
 }
 
 pub(super) fn spec(inner: &dyn Dataset, options: &SequenceOptions) -> Result<SequenceSpec> {
-    // Hue means nothing for an extra band.
+    // Images with an extra band cannot have their hue rotated.
     let names = match inner.form().image().map(|shape| shape.channels) {
         Some(2 | 4) => &NAMES[..HUE],
         _ => &NAMES,

@@ -163,10 +163,10 @@ fn a_busy_server_gets_the_wait_that_it_asks_for() {
     assert!(began.elapsed() >= Duration::from_secs(1));
 
     for (header, phrase) in [
-        ("Retry-After: 3600\r\n", "left alone for 60 minutes"),
+        ("Retry-After: 3600\r\n", "a wait of 60 minutes"),
         (
             "Retry-After: Thu, 01 Jan 2099 00:00:00 GMT\r\n",
-            "left alone",
+            "asks for a wait",
         ),
     ] {
         let server = Server::start(move |_, _| Reply::new(429, header, PAGE));

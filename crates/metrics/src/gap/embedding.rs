@@ -31,11 +31,11 @@ impl<'a> Embedding<'a> {
     pub fn read(x: &str, y: &str, options: &ReadOptions, context: &Context) -> Result<Self> {
         let options = options.in_context(context)?;
         let read = |notes: &mut _| read_mapped(x, y, &options, notes);
-        let read =
+        let [x, y] =
             context.install(|| unbraid_table::read_noting(context, &mut Vec::new(), read))?;
         Ok(Self {
-            x: Codes::read(read.x),
-            y: Codes::read(read.y),
+            x: Codes::read(x),
+            y: Codes::read(y),
         })
     }
 

@@ -78,10 +78,15 @@ pub fn identify_zip(names: &[String]) -> FileKind {
     }
 }
 
+/// The format that claims `path` by a [`Sign::Path`], if any does.
+pub fn identify_path(path: &str) -> Option<&'static Format> {
+    find(|sign| matches!(sign, Sign::Path(fits) if fits(path)))
+}
+
 /// What the requested file is. Records its length in the request, unless a [`Sign::Path`] claims it.
 pub(crate) fn identify(request: &mut Request) -> Result<FileKind> {
     let (path, failed) = (request.path, Error::reading(request.path));
-    if let Some(format) = find(|sign| matches!(sign, Sign::Path(fits) if fits(path))) {
+    if let Some(format) = identify_path(path) {
         return Ok(FileKind::Readable(format));
     }
     request.file_len = fs::metadata(path).map_err(failed)?.len();

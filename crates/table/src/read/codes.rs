@@ -32,15 +32,6 @@ pub struct Labelled<T = Factor> {
     pub groups: Option<Vec<usize>>,
 }
 
-/// Input points and their embeddings, row for row. Every value is finite.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Mapped {
-    /// The input points, in the order of their file.
-    pub x: Matrix,
-    /// The embedding of each input point.
-    pub y: Matrix,
-}
-
 impl Codes {
     /// Names the latents, and refuses a value that is not finite.
     pub(super) fn new(part: Side, latents: &[usize]) -> Result<Self> {
@@ -155,7 +146,7 @@ pub fn read_labelled(
     })
 }
 
-/// Reads input points and their embeddings.
+/// Reads input points and their embeddings, row for row. Every value is finite.
 ///
 /// An array of more than two axes is flattened to one row for each index of its first axis.
 pub fn read_mapped(
@@ -163,7 +154,7 @@ pub fn read_mapped(
     y: &str,
     options: &ReadOptions,
     notes: &mut Vec<String>,
-) -> Result<Mapped> {
+) -> Result<[Matrix; 2]> {
     let mut sheets = pair::open_both(
         [x, y],
         [Purpose::Inputs, Purpose::Embedding],
@@ -180,10 +171,10 @@ pub fn read_mapped(
     let wanted = [(x, &columns[0]), (y, &columns[1])]
         .map(|(sheet, all)| Selection::new(sheet, all.clone(), Vec::new()));
     let [x, y] = join::join(wanted, Unmatched::Refused, options, notes)?;
-    Ok(Mapped {
-        x: Codes::new(x, &columns[0])?.values,
-        y: Codes::new(y, &columns[1])?.values,
-    })
+    Ok([
+        Codes::new(x, &columns[0])?.values,
+        Codes::new(y, &columns[1])?.values,
+    ])
 }
 
 /// The columns that are coordinates. An id mistaken for one would dominate every distance.

@@ -11,7 +11,7 @@ mod pair;
 mod samples;
 mod select;
 
-pub use codes::{Codes, Labelled, Mapped, read_codes, read_labelled, read_mapped, read_matrix};
+pub use codes::{Codes, Labelled, read_codes, read_labelled, read_mapped, read_matrix};
 pub use columns::{gather, read_codes_and_columns, read_columns, read_table};
 pub use factors::{Labels, Rows, read_factors};
 pub use samples::{Cells, Features, ModelColumns, NO_FACTORS, Samples, read_samples};

@@ -16,7 +16,7 @@ pub(crate) enum Kind {
     },
     /// Numbers as text that is ambiguous, such as `1,234`. The string explains the ambiguity.
     Doubtful(String),
-    /// Numbers with words among them.
+    /// Text that is mostly numbers, with some words among them.
     Mixed,
     Date,
     Text,

@@ -8,4 +8,5 @@ mod sink;
 
 pub(crate) use member::{Member, MemberReader, SLASH, Store, StoreKind};
 pub use number::{Layout, Number, NumberKind};
-pub(crate) use sink::{BLOCK, MemberSink, Sparse, Take, each_cell, position, pump};
+pub use sink::pump;
+pub(crate) use sink::{BLOCK, MemberSink, Sparse, Take, each_cell, position};

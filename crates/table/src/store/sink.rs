@@ -169,13 +169,13 @@ impl<'a, 'b> Sparse<'a, 'b> {
 }
 
 /// Passes on the next `len` bytes in whole elements of `size`. Returns whether all were wanted.
-pub(crate) fn pump(
+pub fn pump<E: From<Error>>(
     place: &str,
     reader: &mut impl Read,
     len: u64,
     size: usize,
-    take: Take,
-) -> Result<bool> {
+    take: &mut dyn FnMut(&[u8]) -> Result<bool, E>,
+) -> Result<bool, E> {
     let piece = (BLOCK / size).max(1) * size;
     let mut buffer = zeroed(place, len.min(piece as u64) as usize)?;
     for start in (0..len).step_by(piece) {

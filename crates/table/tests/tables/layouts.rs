@@ -30,15 +30,15 @@ fn shapes() -> String {
 #[test]
 fn chunked_images_are_flattened_to_rows() {
     for file in ["images.h5", "growing.h5:images"].map(source) {
-        let read = read_mapped(
+        let [x, y] = read_mapped(
             &file,
             &source("images.h5"),
             &ReadOptions::default(),
             &mut Vec::new(),
         )
         .unwrap();
-        assert_eq!((read.x.dim(), &read.x), ((6, 12), &read.y));
-        assert_eq!(Vec::from_iter(read.x.into_f64()), codes());
+        assert_eq!((x.dim(), &x), ((6, 12), &y));
+        assert_eq!(Vec::from_iter(x.into_f64()), codes());
     }
 }
 

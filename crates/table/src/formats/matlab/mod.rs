@@ -151,7 +151,7 @@ impl<'a> MatFile<'a> {
         file.big_endian = match &version[..] {
             b"\0\x01IM" => false,
             b"\x01\0MI" => true,
-            _ => return Err(Error::damaged(path, "it is no known version of MAT-file")),
+            _ => return Err(Error::damaged(path, "its MAT-file version is unknown")),
         };
         let (mut found, mut offset) = (Vec::new(), 128);
         while offset + 8 <= len {

@@ -132,7 +132,7 @@ impl<'a> Stream<'a> {
 
     fn numbers(&mut self, tag: Tag, mut take: impl FnMut(Cell)) -> Result<()> {
         let number = self.number(tag)?;
-        pump(self.place, self, tag.len, number.size, &mut |bytes| {
+        pump::<Error>(self.place, self, tag.len, number.size, &mut |bytes| {
             each_cell(number, bytes, &mut take);
             Ok(true)
         })?;
@@ -149,7 +149,7 @@ impl<'a> Stream<'a> {
     /// The next `len` bytes. The vector grows as they arrive, since `len` may be false.
     pub fn next_bytes(&mut self, len: u64) -> Result<Vec<u8>> {
         let mut all = Vec::new();
-        pump(self.place, self, len, 1, &mut |bytes| {
+        pump::<Error>(self.place, self, len, 1, &mut |bytes| {
             all.extend_from_slice(bytes);
             Ok(true)
         })?;

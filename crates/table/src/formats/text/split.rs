@@ -109,7 +109,7 @@ impl<'a, R: BufRead> Splitter<'a, R> {
         row.start(self.number);
         row.comment = !self.has_begun && matches!(self.line[..], [b'#', b' ' | b'\n', ..]);
         if row.comment {
-            // A quote in a comment opens no cell.
+            // Quotes are removed, so that one in a comment does not start a quoted cell.
             self.line.retain(|&byte| byte != b'"');
             self.line.remove(0);
         }
