@@ -1,11 +1,10 @@
-//! The results of training, of a report and of an export, as the command prints them.
+//! The results of training and of an export, as the command prints them.
 
 use unbraid_core::number::brief;
 use unbraid_core::text::counted;
 use unbraid_report::{Block, Document};
 
-use crate::{FlowScores, GeneratorScores, OnnxFile, OnnxValue, Report, Run, Summary};
-use unbraid_metrics::Scores;
+use crate::{OnnxFile, OnnxValue, Run, Summary};
 
 impl Summary {
     /// The run's length, speed and final losses, and whatever was measured of it.
@@ -34,54 +33,9 @@ impl Summary {
                 .iter()
                 .map(|(name, value)| Block::fact(name, brief(value))),
         );
-        blocks.extend(match &self.report {
-            Some(report) => report.document().into_blocks(),
-            None => measures(
-                self.scores.as_ref(),
-                self.flows.as_ref(),
-                self.generator.as_ref(),
-            ),
-        });
+        blocks.extend(self.findings.blocks());
         Document::brief("training", self.run.display(), blocks)
     }
-}
-
-impl Report {
-    /// The main results, and where the page is.
-    pub fn document(&self) -> Document {
-        let mut blocks = vec![Block::fact("active latents", self.active_latents)];
-        blocks.extend(self.reconstruction.iter().filter_map(|losses| {
-            let [unseen, seen] = [losses.held_out?, losses.training].map(|group| brief(group.loss));
-            Some(Block::fact(
-                "held-out loss",
-                format!("{unseen}, against {seen} on training samples"),
-            ))
-        }));
-        blocks.extend(measures(
-            self.scores.as_ref(),
-            self.flows.as_ref(),
-            self.generator.as_ref(),
-        ));
-        blocks.push(Block::fact("report", self.page.display()));
-        Document::brief("training report", self.page.display(), blocks).warning_of(&self.warnings)
-    }
-}
-
-fn measures(
-    scores: Option<&Scores>,
-    flows: Option<&FlowScores>,
-    generator: Option<&GeneratorScores>,
-) -> Vec<Block> {
-    let documents = [
-        scores.map(Scores::document),
-        flows.map(FlowScores::document),
-        generator.map(GeneratorScores::document),
-    ];
-    documents
-        .into_iter()
-        .flatten()
-        .flat_map(Document::into_blocks)
-        .collect()
 }
 
 impl Run {

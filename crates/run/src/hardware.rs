@@ -5,11 +5,11 @@ use unbraid_learn::{Gpu, GpuFailure, Isa, NoGpu, Trainer};
 
 use crate::config::Config;
 use crate::config::keys::PRECISION;
-use crate::run;
 
 /// The CPU's kernels, and the GPU that takes over from them if one was asked for.
 #[derive(Clone, Copy)]
 pub struct Hardware {
+    /// The instruction set of the CPU's kernels.
     pub isa: Isa,
     gpu: Option<&'static Gpu>,
 }
@@ -17,7 +17,7 @@ pub struct Hardware {
 impl Hardware {
     /// What trains in the configured precision, or else in f32.
     pub fn new(config: &Config, context: &Context) -> Result<Self> {
-        let (isa, gpu) = (run::isa()?, gpu(context)?);
+        let (isa, gpu) = (isa()?, gpu(context)?);
         let wants_bf16 = config.settings.choice(PRECISION) == "bf16";
         let bf16 = isa.in_bf16().filter(|_| wants_bf16 && gpu.is_none());
         let note = |text: String| context.monitor.note(&text);
@@ -34,6 +34,7 @@ impl Hardware {
         Ok(Self { isa, gpu })
     }
 
+    /// The CPU alone.
     pub fn cpu(isa: Isa) -> Self {
         Self { isa, gpu: None }
     }
@@ -103,4 +104,9 @@ fn refusal(missing: &NoGpu) -> Error {
              (on Linux, with the Vulkan loader libvulkan1), or use --device cpu"
         )),
     }
+}
+
+/// The kernels to run on.
+pub fn isa() -> Result<Isa> {
+    Isa::detect().map_err(|error| Error::Setting(error.to_string()))
 }

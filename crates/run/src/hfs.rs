@@ -34,7 +34,7 @@ pub fn hfs(codes: &Codes, pairs: Option<&[[usize; 2]]>, context: &Context) -> Re
              codes must be finite and within ±1e18"
         )));
     }
-    let isa = crate::run::isa()?;
+    let isa = crate::hardware::isa()?;
     let (value, gradient) =
         crate::pool::install(context, || Ok(unbraid_learn::hfs(isa, &mean, &pairs)))?;
     let gradients = vec![Matrix::from_array(gradient)];

@@ -2,31 +2,33 @@
 //!
 //! This crate is internal: its interface may change in any release. Depend on `unbraid` instead.
 
-#![allow(missing_docs)]
-
 pub mod config;
 mod custom;
 pub mod data;
+mod dataset;
 mod document;
+pub mod evaluation;
 pub mod folder;
 pub mod hardware;
 mod hfs;
 mod losses;
+pub mod model;
 mod onnx;
 pub mod pool;
-pub mod run;
+mod report;
 pub mod train;
 
 pub use config::settings_help;
 pub use custom::{Batch, CustomRegulariser};
-pub use data::{ColumnInfo, DataInfo, DataOptions, Dataset, SkippedFile, data_info, export_data};
+pub use data::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info, export_data};
+pub use dataset::Dataset;
+pub use evaluation::flows::{Composition, Effects, Equivariance, FlowScores};
+pub use evaluation::generator::{GeneratorAxis, GeneratorScores};
+pub use evaluation::reconstruction::{GroupLoss, Reconstruction};
 pub use hfs::hfs;
 pub use losses::Losses;
+pub use model::{Decoded, DecodedColumn, EncodeOptions, Encoded, Run, TraverseOptions};
 pub use onnx::{ExportOptions, OnnxFile, OnnxValue};
-pub use run::{
-    Composition, Decoded, DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance, FlowScores,
-    GeneratorAxis, GeneratorScores, GroupLoss, Reconstruction, Report, ReportOptions, Run,
-    TraverseOptions,
-};
+pub use report::{Report, ReportOptions};
 pub use train::{ResumeOptions, Summary, TrainOptions, resume, train};
 pub use unbraid_learn::claims_gpu_panic;

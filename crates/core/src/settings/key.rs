@@ -260,6 +260,12 @@ pub struct InvalidValue {
     pub value: String,
 }
 
+impl From<InvalidValue> for crate::Error {
+    fn from(error: InvalidValue) -> Self {
+        Self::Setting(error.to_string())
+    }
+}
+
 /// Checked values for a list of keys.
 ///
 /// Reading a key that is not in the list, or as the wrong type, is a bug and panics.
@@ -329,7 +335,7 @@ impl Settings {
         sides(self.0.get(key.name)?)
     }
 
-    /// Leaves `key`, which has no default, unset.
+    /// Leaves `key` without a value, even if it has a default.
     pub fn unset(&mut self, key: Key) {
         self.0.remove(key.name);
     }

@@ -7,7 +7,7 @@ use ndarray::{ArrayView2, Axis, aview1, s};
 use unbraid_core::{Context, Error, Result, files, outputs};
 use unbraid_data::Schema;
 use unbraid_run::Run;
-use unbraid_run::run::cell_text;
+use unbraid_run::model::cell_text;
 use unbraid_table::write::csv;
 use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
 

@@ -4,8 +4,7 @@ use ndarray::s;
 use unbraid_core::Result;
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{Block, Document, Dot, Scatter, Section, Series, Strip, TextTable};
-use unbraid_run::folder::log;
-use unbraid_run::run::curves;
+use unbraid_run::folder::log::{self, curves};
 
 use super::fit::flips;
 use super::{cells, number};

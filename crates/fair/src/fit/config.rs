@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
-use toml::{Table, Value};
+use toml::Table;
 use unbraid_core::run_files::FAIR_KIND;
-use unbraid_core::settings::{Key, Settings, places, read_toml, take_format};
+use unbraid_core::settings::{Key, Layer, Settings, key_row, places, row, stored_toml};
 use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
-use unbraid_data::absolute_source;
+use unbraid_data::{absolute_source, is_built_in};
 use unbraid_learn::Trainer;
 use unbraid_learn::fair::{LATENT_KEYS, TEMPERATURE, VIEW_NOISE};
 use unbraid_run::config::reading::{ENCODING, PAIRING, UNMATCHED};
-use unbraid_run::config::{key_row, migrate, row, stored_toml};
 
 use crate::model::{METHODS, Method};
 
@@ -144,38 +143,24 @@ pub struct FitConfig {
 
 impl FitConfig {
     pub fn resolve(file: Option<&Path>, given: &[(String, String)]) -> Result<Self> {
-        let mut values = file.map(stored).transpose()?.unwrap_or_default();
-        let fingerprint = values.remove("fingerprint");
-        let mut fingerprint = fingerprint.and_then(|value| value.try_into::<String>().ok());
-        let is_given = |key: Key| given.iter().any(|(name, _)| name == key.name);
-        // The other sources belong to the embeddings that are replaced.
-        if is_given(EMBEDDINGS) {
-            values.retain(|name, _| SOURCES.iter().all(|key| key.name != name));
-            fingerprint = None;
+        let mut layers = [
+            file.map(stored).transpose()?.unwrap_or_default(),
+            Layer::given(given),
+        ];
+        // The file's other sources belong to the embeddings that are replaced.
+        if layers[1].values.contains_key(EMBEDDINGS.name) {
+            (layers[0].values).retain(|name, _| SOURCES.iter().all(|key| key.name != name));
+            layers[0].fingerprint = None;
         }
-        values.extend(
-            given
-                .iter()
-                .map(|(name, text)| (name.clone(), text.clone().into())),
-        );
-        let keys = keys();
-        let names = || keys.iter().map(|key| key.name);
-        if let Some(name) = values
-            .keys()
-            .find(|name| !names().any(|known| known == *name))
-        {
-            return Err(Error::Setting(unknown("setting", name, names())));
-        }
+        let mut settings = Settings::resolve(&keys(), &layers)?;
         for key in SOURCES {
-            if let Some(Value::String(source)) = values.get_mut(key.name) {
-                *source = absolute_source(source);
+            if let Some(source) = settings.text(key).map(absolute_source) {
+                settings.set(key, &source.into())?;
             }
         }
-        let settings = Settings::new(&keys, &values);
-        let settings = settings.map_err(|error| Error::Setting(error.to_string()))?;
         let config = Self {
             methods: methods(&settings)?,
-            fingerprint: fingerprint.filter(|text| !text.is_empty()),
+            fingerprint: layers[0].fingerprint.take().filter(|text| !text.is_empty()),
             settings,
         };
         config.check()?;
@@ -227,20 +212,16 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
         .filter(|item| !item.is_empty())
 }
 
-fn stored(path: &Path) -> Result<Table> {
-    let mut values = read_toml(path)?;
-    if take_format(path, &mut values)? == 1 && values.contains_key("fingerprint") {
-        migrate::from_format_1(&mut values, &[FIT_IN_FORMAT_1]);
-    }
-    let kind = values.remove("kind");
-    if values.contains_key("fingerprint") && kind != Some(FAIR_KIND.into()) {
+fn stored(path: &Path) -> Result<Layer> {
+    let mut layer = Layer::file(path, FIT_IN_FORMAT_1, is_built_in)?;
+    let kind = layer.values.remove("kind");
+    if layer.fingerprint.is_some() && kind != Some(FAIR_KIND.into()) {
         return Err(Error::Setting(format!(
             "'{}' belongs to `unbraid train`; to fit on that run's codes, give its folder as EMBEDDINGS",
             path.display()
         )));
     }
-    places::find(&mut values, path, unbraid_data::is_built_in);
-    Ok(values)
+    Ok(layer)
 }
 
 fn methods(settings: &Settings) -> Result<Vec<&'static Method>> {

@@ -17,7 +17,7 @@ use unbraid_learn::{Arrays, Isa};
 use unbraid_run::config::reading::encoding_setting;
 use unbraid_run::folder::status::{self, State, Status};
 use unbraid_run::folder::{self, Folder, tensors};
-use unbraid_run::run;
+use unbraid_run::hardware;
 
 use super::document;
 use super::model::{ENCODER, Kind, METHODS, Model, ModelHeader, arrays, copy_encoder};
@@ -184,7 +184,7 @@ fn fit_all(
     mut warnings: Vec<String>,
     context: &Context,
 ) -> Result<Fit> {
-    let (isa, known) = (run::isa()?, warnings.len());
+    let (isa, known) = (hardware::isa()?, warnings.len());
     let [train, validation, test] = [&problem.train, &problem.validation, &problem.test];
     let rows = Rows {
         train: train.rows.nrows(),

@@ -161,17 +161,22 @@ fn run(
     let folder = Folder::lock(&each.folder, &Context::default())?;
     let mut trainer = Trainer::of(fitting, &each.settings);
     let hardware = Hardware::cpu(isa);
-    let origin = checkpoint::Origin::of(&each.settings, &[], config.fingerprint.clone(), hardware);
+    let metadata = checkpoint::CheckpointMetadata::of(
+        &each.settings,
+        &[],
+        config.fingerprint.clone(),
+        hardware,
+    );
     let path = folder.file(CHECKPOINT);
     if path.exists() {
-        checkpoint::restore_same(&path, &origin, &mut trainer)?;
+        checkpoint::restore_same(&path, &metadata, &mut trainer)?;
         advance(trainer.step());
     }
     let recording = Recording {
         failure: &|| None,
         folder: &folder,
         settings: &each.settings,
-        origin,
+        metadata,
         hardware,
         hear: &|_, _| advance(1),
         context,

@@ -8,7 +8,7 @@ use unbraid_core::run_files::{CONFIG, MODEL};
 use unbraid_core::text::quoted;
 use unbraid_core::{Context, Error, Result, files};
 use unbraid_data::Dataset;
-use unbraid_run::run::Encoder;
+use unbraid_run::model::Encoder;
 use unbraid_run::{EncodeOptions, Run};
 
 /// The folder of a fit that holds a copy of the run's model.

@@ -21,7 +21,7 @@ use unbraid_core::{Context, Error, Result, outputs};
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
 use unbraid_metrics::Codes;
 use unbraid_run::folder::{self, tensors};
-use unbraid_run::{Run, run};
+use unbraid_run::{Run, hardware};
 
 use super::labels::Variables;
 pub(super) use conversion::Conversions;
@@ -89,7 +89,7 @@ impl Model {
             }
             _ => {
                 let (record, arrays) = tensors::read(&file, REMEDY)?;
-                return Self::new(path, record, &arrays, run::isa()?);
+                return Self::new(path, record, &arrays, hardware::isa()?);
             }
         };
         let path = path.display();

@@ -1,6 +1,6 @@
 //! The list of methods, presets and settings that help shows.
 
-use unbraid_core::settings::{Key, Kind};
+use unbraid_core::settings::{Key, key_row, row};
 use unbraid_learn::{METHODS, REGULARISERS};
 
 use super::presets::PRESETS;
@@ -59,18 +59,4 @@ pub fn settings_help() -> String {
             .into(),
     );
     lines.join("\n")
-}
-
-pub fn key_row(key: &Key) -> String {
-    let values = match (key.kind, key.default()) {
-        (Kind::Choice(choices), _) => format!(" [{}]", choices.join(" | ")),
-        (Kind::Weight { .. }, Some(default)) => format!(" [{default}] ~"),
-        (_, Some(default)) => format!(" [{default}]"),
-        (_, None) => String::new(),
-    };
-    row(key.name, &format!("{}{values}", key.help))
-}
-
-pub fn row(name: &str, text: &str) -> String {
-    format!("  {name:<21} {text}")
 }

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use toml::{Table, Value};
+use unbraid_core::settings::Key;
 use unbraid_core::{Context, Error, Result};
 use unbraid_learn::Trainer;
 
 use super::keys::{BUDGET, DATA, FACTORS, METHOD};
+use super::migrate::value_in_format_1;
 use super::reading::ENCODING;
-use super::{Budget, Config, Layer};
+use super::{Budget, Config, layers};
 
 impl Config {
     /// The settings that shape the result. Files go by their names, since they may have moved.
@@ -26,6 +28,23 @@ impl Config {
             }
         }
         table
+    }
+
+    /// Takes the values of format 1 for the keys that `is_wanted` and that are at their defaults.
+    pub fn take_format_1_values(&mut self, is_wanted: impl Fn(Key, &Value) -> bool) -> Result<()> {
+        for key in self.keys() {
+            let value = value_in_format_1(key).filter(|value| is_wanted(key, value));
+            if let Some(value) = value.filter(|_| !self.settings.is_changed(key)) {
+                self.set(key, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the values that `stored` was migrated to, so that the command that began a run of
+    /// format 1 still describes that run.
+    pub fn follow_migration_of(&mut self, stored: &Self) -> Result<()> {
+        self.take_format_1_values(|key, value| stored.settings.table().get(key.name) == Some(value))
     }
 
     /// Refuses to take the run in `path`, which has the `stored` settings, for this one.
@@ -70,7 +89,7 @@ impl Config {
             Vec::from_iter(keys.filter_map(|key| pair(key.name)))
         };
         // One setting can move another's default, as a schedule does that of the decay.
-        let again = Layer::given(&given(false))
+        let again = layers::given(&given(false))
             .and_then(|layer| Self::resolve(&[layer], &Context::default()));
         given(!again.is_ok_and(|again| again.identity() == self.identity()))
     }

@@ -6,14 +6,18 @@ use unbraid_core::{Error, Result};
 use unbraid_learn::{METHODS, MethodInfo, REGULARISERS, RegulariserInfo, TRAINER_KEYS};
 
 use super::reading;
+pub use super::reading::FACTORS;
 
+/// The source of the training data.
 pub const DATA: Key = Key::text(
     "data",
     "images or a table: a folder, FILE, FILE:PART or a name",
 );
-pub const FACTORS: Key = Key::text("factors", "their factors, to score the result; or none");
+/// The name of the method.
 pub const METHOD: Key = Key::text("method", "what to train");
+/// The regularisers that are on.
 pub const REG: Key = Key::text("reg", "regularisers to add, as with --reg");
+/// What decides the number of steps, if that is not given.
 pub const BUDGET: Key = Key::text(
     "budget",
     "training time, such as 20m, in place of steps; auto goes by the data's size",

@@ -5,15 +5,15 @@ mod copies;
 mod help;
 mod identity;
 pub mod keys;
-mod layer;
-pub mod migrate;
+pub mod layers;
+pub(crate) mod migrate;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use toml::{Table, Value};
 use unbraid_core::schedule::Schedule;
-use unbraid_core::settings::{Key, Kind, Settings, places};
-use unbraid_core::{Context, Error, Result, STORED_FORMAT, VERSION};
+use unbraid_core::settings::{Key, Kind, Layer, Settings, places, stored_toml};
+use unbraid_core::{Context, Error, Result};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
 use unbraid_learn::{DataKind, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer};
 
@@ -21,9 +21,7 @@ use crate::CustomRegulariser;
 pub(crate) use budget::Budget;
 pub(crate) use copies::sample_keys;
 pub use help::settings_help;
-pub use help::{key_row, row};
 use keys::{BUDGET, DATA, FACTORS, METHOD, REG, STARTS};
-pub use layer::Layer;
 pub(crate) use recipe::is_chosen;
 pub use regularisers::flatten;
 
@@ -36,7 +34,9 @@ mod sources;
 /// Every setting of a run, checked.
 #[derive(Clone)]
 pub struct Config {
+    /// What is trained.
     pub method: &'static MethodInfo,
+    /// The value of every key that the method and its regularisers have.
     pub settings: Settings,
     /// The fingerprint that the data is expected to have, if one is known.
     pub fingerprint: Option<String>,
@@ -71,7 +71,7 @@ impl Config {
 
         let (mut values, mut fingerprint) = (Table::new(), None);
         for layer in layers {
-            let accepted = accept(&layer.for_method(method.name), &keys, method)?;
+            let accepted = accept(&layers::for_method(layer, method.name), &keys, method)?;
             if accepted.contains_key(Trainer::STEPS.name) || accepted.contains_key(BUDGET.name) {
                 values.remove(Trainer::STEPS.name);
                 values.remove(BUDGET.name);
@@ -112,8 +112,7 @@ impl Config {
         let unmeasured =
             values.contains_key(BUDGET.name) && !values.contains_key(Trainer::STEPS.name);
 
-        let settings =
-            Settings::new(&keys, &values).map_err(|error| Error::Setting(error.to_string()))?;
+        let settings = Settings::resolve(&keys, &[Layer::new(String::new(), values)])?;
         let config = Self {
             method,
             settings,
@@ -128,7 +127,7 @@ impl Config {
 
     /// The settings that a run stored.
     pub fn read(path: &Path, context: &Context) -> Result<Self> {
-        let layer = Layer::file(path)?;
+        let layer = layers::file(path)?;
         // Defaults must not stand in for lines that a cut-off file has lost.
         if layer.fingerprint.is_none() {
             return Err(Error::Damaged {
@@ -188,6 +187,7 @@ impl Config {
         Ok(())
     }
 
+    /// The regularisers that are on.
     pub fn regularisers(&self) -> impl Iterator<Item = &'static RegulariserInfo> {
         RegulariserInfo::among(&self.settings)
     }
@@ -214,8 +214,7 @@ impl Config {
 
     /// Changes one setting.
     pub fn set(&mut self, key: Key, value: impl Into<Value>) -> Result<()> {
-        let set = self.settings.set(key, &value.into());
-        set.map_err(|error| Error::Setting(error.to_string()))
+        Ok(self.settings.set(key, &value.into())?)
     }
 
     /// Fixes the number of steps, whatever the budget.
@@ -234,14 +233,17 @@ impl Config {
         parts.find(|part| !part.is_empty()).unwrap_or_default()
     }
 
+    /// The source of the training data.
     pub fn data(&self) -> &str {
         self.settings.text(DATA).expect("checked when resolved")
     }
 
+    /// The total of training steps.
     pub fn steps(&self) -> u64 {
         self.settings.integer(Trainer::STEPS)
     }
 
+    /// The seed of every random choice.
     pub fn seed(&self) -> u64 {
         self.settings.integer(Trainer::SEED)
     }
@@ -294,19 +296,6 @@ impl Config {
         }
         table
     }
-}
-
-/// The fingerprint comes last, so that it vouches for the rest; it is empty until the data has been
-/// read.
-pub fn stored_toml(settings: Table, fingerprint: Option<&str>) -> String {
-    let mut table = Table::new();
-    table.insert("format".into(), (STORED_FORMAT as i64).into());
-    table.insert("version".into(), VERSION.into());
-    table.extend(settings);
-    table.insert("fingerprint".into(), fingerprint.unwrap_or_default().into());
-    // Line by line, since a section such as `[gmg]` could only come after the fingerprint.
-    let line = |(name, value): (&String, &Value)| format!("{name} = {value}\n");
-    table.iter().map(line).collect()
 }
 
 /// The layer's values in their proper types, with paths made absolute.

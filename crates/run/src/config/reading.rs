@@ -2,16 +2,14 @@
 
 use std::str::FromStr;
 
-use toml::Table;
-use unbraid_core::settings::{Key, Settings};
-use unbraid_core::suggest::unknown;
+use unbraid_core::settings::{Key, Layer, Settings};
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
 use unbraid_data::{Alpha, AspectFit, OpenOptions, RangeRule, RowOptions};
 use unbraid_table::ReadOptions;
 
-use super::keys::FACTORS;
-
+/// The source of the factors.
+pub const FACTORS: Key = Key::text("factors", "their factors, to score the result; or none");
 const IMAGE_SIZE: Key = Key::size(
     "image_size",
     [8, 1024],
@@ -81,6 +79,7 @@ const COLUMN_RULE: Key = Key::choice(
     &["robust", "plain"],
     "robust finds codes such as -9999, and keeps names, rare labels and extremes out of the model",
 );
+/// The encoding of text files.
 pub const ENCODING: Key = Key::text("encoding", "that of text files, if it is not UTF-8");
 
 const DISCRETE: Key = Key::text("discrete", "factors to read as classes");
@@ -89,10 +88,12 @@ pub(crate) const ID: Key = Key::text(
     "id",
     "the columns that join data and its factors; none pairs rows by position",
 );
+/// Whether two tables may share only some of their ids.
 pub const UNMATCHED: Key = Key::text(
     "unmatched",
     "allow, to go on where a table and its labels share only some ids",
 );
+/// Whether rows may pair by position although ids are out of order.
 pub const PAIRING: Key = Key::text(
     "pairing",
     "loose, to pair rows by position even if one table's ids are out of order",
@@ -139,14 +140,10 @@ pub(crate) const FILE_KEYS: &[Key] = &[FIT, PIXEL_RANGE, AXES, FACTOR_SIZES];
 
 /// Checks settings that are given outside a run. Only those that are given are set.
 pub(crate) fn given(keys: &[Key], pairs: &[(String, String)]) -> Result<Settings> {
-    let (mut used, mut table) = (Vec::new(), Table::new());
-    for (name, value) in pairs {
-        let names = || keys.iter().map(|key| key.name);
-        let key = keys.iter().find(|key| key.name == name);
-        used.push(*key.ok_or_else(|| Error::Setting(unknown("setting", name, names())))?);
-        table.insert(name.clone(), value.clone().into());
-    }
-    Settings::new(&used, &table).map_err(|error| Error::Setting(error.to_string()))
+    let mut settings = Settings::resolve(keys, &[Layer::given(pairs)])?;
+    let is_given = |key: &&Key| pairs.iter().any(|(name, _)| name == key.name);
+    (keys.iter().filter(|key| !is_given(key))).for_each(|&key| settings.unset(key));
+    Ok(settings)
 }
 
 /// The setting that stores the context's encoding, if it names one.

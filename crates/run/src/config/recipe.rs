@@ -3,15 +3,15 @@
 use toml::Value;
 use unbraid_core::Context;
 use unbraid_core::schedule::Schedule;
-use unbraid_core::settings::{Key, Settings};
+use unbraid_core::settings::{Key, Layer, Settings};
 
-use super::Layer;
 use super::keys::METHOD;
+use super::layers;
 use super::migrate::value_in_format_1;
 use super::presets::RECIPE;
 
 pub(super) fn layer() -> Layer {
-    Layer::preset(RECIPE).expect("a preset that exists")
+    layers::preset(RECIPE).expect("a preset that exists")
 }
 
 /// The recipe, unless one of `layers` names a method or is a preset.

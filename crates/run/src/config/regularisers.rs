@@ -1,9 +1,9 @@
 //! The setting `reg`: which regularisers are on, each written `NAME[:KEY=VALUE,...]`.
 
 use toml::{Table, Value};
+use unbraid_core::settings::Layer;
 use unbraid_learn::{REGULARISERS, RegulariserInfo};
 
-use super::Layer;
 use super::keys::REG;
 
 /// Turns off all that came before it.

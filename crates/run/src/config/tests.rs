@@ -6,14 +6,14 @@ fn given(settings: &[(&str, &str)]) -> Result<Layer> {
     let owned = settings
         .iter()
         .map(|&(key, value)| (key.into(), value.into()));
-    Layer::given(&owned.collect::<Vec<_>>())
+    layers::given(&owned.collect::<Vec<_>>())
 }
 
 fn file(bytes: impl AsRef<[u8]>) -> Result<Layer> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("settings.toml");
     std::fs::write(&path, bytes).unwrap();
-    Layer::file(&path)
+    layers::file(&path)
 }
 
 fn resolve<const N: usize>(layers: [Result<Layer>; N]) -> Result<Config> {
@@ -29,7 +29,7 @@ fn message<const N: usize>(layers: [Result<Layer>; N]) -> String {
 #[test]
 fn later_layers_win() {
     let layers = [
-        Layer::preset("standard"),
+        layers::preset("standard"),
         file("lr = 0.5\nlatents = 4"),
         given(&[("latents", "7")]),
     ];
@@ -46,11 +46,11 @@ fn the_recipe_holds_unless_a_method_or_a_preset_is_named() {
     let toml = |config: Result<Config>| config.unwrap().to_toml();
     let lr = || given(&[("lr", "0.5")]);
     let recipe = toml(resolve([lr()]));
-    assert_eq!(recipe, toml(resolve([Layer::preset("default"), lr()])));
+    assert_eq!(recipe, toml(resolve([layers::preset("default"), lr()])));
     assert!(recipe.contains("lr = 0.5") && recipe.contains("width = 0.5"));
     for layer in [
         given(&[("method", "beta-tcvae")]),
-        Layer::preset("standard"),
+        layers::preset("standard"),
     ] {
         let plain = resolve([layer]).unwrap();
         assert_eq!(plain.budget(), None);
@@ -64,7 +64,7 @@ fn the_recipe_holds_unless_a_method_or_a_preset_is_named() {
 fn every_preset_resolves() {
     for preset in presets::PRESETS {
         assert!(
-            resolve([Layer::preset(preset.name)]).is_ok(),
+            resolve([layers::preset(preset.name)]).is_ok(),
             "{}",
             preset.name
         );
@@ -98,7 +98,7 @@ fn a_stored_config_resolves_to_itself() {
 
 #[test]
 fn a_budget_replaces_the_steps_below_it_and_the_reverse() {
-    let timed = resolve([Layer::preset("standard"), given(&[("budget", "1.5M")])]).unwrap();
+    let timed = resolve([layers::preset("standard"), given(&[("budget", "1.5M")])]).unwrap();
     assert_eq!(timed.budget(), Some(Budget::Time(Duration::from_secs(90))));
     let counted = resolve([file("budget = '1h'"), given(&[("steps", "5")])]).unwrap();
     assert_eq!((counted.budget(), counted.steps()), (None, 5));
@@ -119,7 +119,7 @@ fn unknown_names_get_the_nearest() {
         );
     }
     assert!(message([given(&[("method", "betavae")])]).contains("nearest is 'beta-vae'"));
-    assert!(message([Layer::preset("std")]).contains("nearest is 'standard'"));
+    assert!(message([layers::preset("std")]).contains("nearest is 'standard'"));
 }
 
 #[test]

@@ -26,7 +26,7 @@ impl DataOptions {
 
     /// Images keep their stored size unless one is set, a publisher's set keeps every factor, and a
     /// table keeps every label.
-    pub(super) fn open(
+    pub(crate) fn open(
         &self,
         source: &str,
         with_pixels: bool,
@@ -44,7 +44,7 @@ impl DataOptions {
         self.open_with(source, as_stored, context)
     }
 
-    pub(super) fn open_with(
+    pub(crate) fn open_with(
         &self,
         source: &str,
         adjust: impl FnOnce(OpenOptions) -> OpenOptions,
@@ -118,7 +118,7 @@ pub fn data_info(source: &str, options: &DataOptions, context: &Context) -> Resu
 }
 
 impl DataInfo {
-    pub(super) fn of(opened: &Opened) -> Self {
+    pub(crate) fn of(opened: &Opened) -> Self {
         let data = &*opened.dataset;
         let (shape, (columns, rows_with_missing)) = match data.form() {
             Form::Image(image) => (

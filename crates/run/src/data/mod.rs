@@ -1,12 +1,10 @@
 //! Opens, describes and converts data sets as a run's settings ask.
 
-mod dataset;
 mod document;
 mod export;
 pub mod images;
 mod info;
 pub mod open;
 
-pub use dataset::Dataset;
 pub use export::export_data;
 pub use info::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info};

@@ -8,6 +8,7 @@ use unbraid_table::ReadOptions;
 
 use crate::config::{is_chosen, reading};
 
+/// Opens `source` with the encoding and the tables in memory of `context`.
 pub fn open(source: &str, mut options: OpenOptions, context: &Context) -> Result<Opened> {
     options.progress = Progress::new(context);
     let ReadOptions {

@@ -35,7 +35,7 @@ const FREE: [Key; 9] = [
 
 /// What a checkpoint was trained with. It tells this run's from another's of the same shapes.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
+pub struct CheckpointMetadata {
     /// All but the free ones.
     settings: Table,
     fingerprint: Option<String>,
@@ -49,7 +49,8 @@ pub struct Origin {
     kernels: String,
 }
 
-impl Origin {
+impl CheckpointMetadata {
+    /// The metadata of a run of `config`.
     pub fn new(config: &Config, trainer: &Trainer, hardware: Hardware) -> Self {
         let mut hasher = crc32c::Crc32cHasher::default();
         let uses_factors = trainer.loader().hash_factors(&mut hasher);
@@ -96,14 +97,18 @@ impl Origin {
 #[derive(Serialize, Deserialize)]
 struct Record {
     #[serde(flatten)]
-    origin: Origin,
+    metadata: CheckpointMetadata,
     step: u64,
     recent: Vec<Vec<f64>>,
 }
 
-pub(crate) fn write(path: &Path, origin: &Origin, checkpoint: &Checkpoint) -> Result<()> {
+pub(crate) fn write(
+    path: &Path,
+    metadata: &CheckpointMetadata,
+    checkpoint: &Checkpoint,
+) -> Result<()> {
     let record = Record {
-        origin: origin.clone(),
+        metadata: metadata.clone(),
         step: checkpoint.step,
         recent: checkpoint.recent.clone(),
     };
@@ -124,7 +129,7 @@ pub(crate) fn restore(
     trainer: &mut Trainer,
     context: &Context,
 ) -> Result<()> {
-    let now = Origin::new(config, trainer, hardware);
+    let now = CheckpointMetadata::new(config, trainer, hardware);
     let (then, checkpoint) = read(path, &now)?;
     let mismatched = |detail: String| mismatched(path, &detail);
     // A key that is newer than the checkpoint must stand for the old behaviour.
@@ -168,16 +173,20 @@ pub(crate) fn restore(
         .map_err(|error| mismatched(error.to_string()))
 }
 
-/// Like [`restore`], for a learner of the origin `now`.
-pub fn restore_same(path: &Path, now: &Origin, trainer: &mut Trainer<impl Learner>) -> Result<()> {
+/// Like [`restore`], for a learner of the metadata `now`.
+pub fn restore_same(
+    path: &Path,
+    now: &CheckpointMetadata,
+    trainer: &mut Trainer<impl Learner>,
+) -> Result<()> {
     let restored = trainer.restore(&read(path, now)?.1);
     restored.map_err(|error| mismatched(path, &error.to_string()))
 }
 
 /// Refuses a checkpoint whose settings or data differ from those of `now`.
-fn read(path: &Path, now: &Origin) -> Result<(Origin, Checkpoint)> {
+fn read(path: &Path, now: &CheckpointMetadata) -> Result<(CheckpointMetadata, Checkpoint)> {
     let (record, arrays): (Record, _) = tensors::read(path, REMEDY)?;
-    let then = record.origin;
+    let then = record.metadata;
     let differs = |&(name, value): &(&String, &Value)| now.settings.get(name) != Some(value);
     if let Some((name, value)) = then.settings.iter().find(differs) {
         return Err(mismatched(

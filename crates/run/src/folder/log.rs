@@ -8,6 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use unbraid_core::run_files::LOG;
 use unbraid_core::{Error, Result, files};
+use unbraid_report::Curve;
 
 use super::{Folder, tensorboard};
 use crate::Losses;
@@ -15,14 +16,20 @@ use crate::Losses;
 /// The mean losses of the steps since the line before.
 #[derive(Serialize, Deserialize)]
 pub struct Line {
+    /// The steps taken so far.
     pub step: u64,
     /// Seconds since 1970.
     pub time: f64,
+    /// The mean of each term.
     #[serde(flatten)]
     pub losses: Losses,
 }
 
 impl Line {
+    fn to_events(&self) -> Vec<u8> {
+        tensorboard::scalars(self.step, self.time, &self.losses)
+    }
+
     fn to_json(&self) -> Vec<u8> {
         let mut bytes = serde_json::to_vec(self).expect("a line is plain data");
         bytes.push(b'\n');
@@ -64,7 +71,7 @@ impl Log {
         folder.remove(tensorboard::is_ours)?;
         let mut events = Appender::open(folder.file(&tensorboard::file_name(now())))?;
         let mut bytes = tensorboard::header(now());
-        bytes.extend(kept.iter().flat_map(tensorboard::scalars));
+        bytes.extend(kept.iter().flat_map(Line::to_events));
         events.append(&bytes)?;
         Ok(Self { lines, events })
     }
@@ -73,7 +80,7 @@ impl Log {
         let time = now();
         let line = Line { step, time, losses };
         self.lines.append(&line.to_json())?;
-        self.events.append(&tensorboard::scalars(&line))
+        self.events.append(&line.to_events())
     }
 
     /// Puts the lines on the disk, so that a checkpoint never outlives them.
@@ -109,4 +116,21 @@ fn now() -> f64 {
         .duration_since(UNIX_EPOCH)
         .unwrap_or_default();
     since.as_micros() as f64 / 1e6
+}
+
+/// Each term of the first line, by step.
+pub fn curves(lines: &[Line]) -> Vec<Curve> {
+    let names = lines
+        .first()
+        .into_iter()
+        .flat_map(|line| line.losses.iter());
+    let curve = |(name, _): (&str, f64)| Curve {
+        name: name.into(),
+        points: lines
+            .iter()
+            .filter_map(|line| Some((line.step, line.losses.get(name)?)))
+            .collect(),
+        last: None,
+    };
+    names.map(curve).collect()
 }

@@ -110,10 +110,12 @@ impl Folder {
         Ok(folder)
     }
 
+    /// Where the folder is.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// The path of the file `name` in the folder.
     pub fn file(&self, name: &str) -> PathBuf {
         self.path.join(name)
     }
@@ -186,6 +188,7 @@ fn refuse_to_replace(path: &Path) -> Result<()> {
     }
 }
 
+/// Whether the folder `path` holds a fair fit.
 pub fn is_fair_fit(path: &Path) -> bool {
     let config = unbraid_core::settings::read_toml(&path.join(CONFIG));
     config.is_ok_and(|config| config.get("kind") == Some(&FAIR_KIND.into()))

@@ -8,28 +8,37 @@ use unbraid_core::{Error, FORMAT, Result, files};
 
 use super::Folder;
 
+/// How training last ended, if it has.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     /// Also what a killed process leaves behind.
     Running,
+    /// It was stopped, or failed, and can be resumed.
     Interrupted,
+    /// A loss or a weight stopped being finite.
     Diverged,
+    /// It took all its steps.
     Done,
 }
 
+/// The contents of `status.json`.
 #[derive(Serialize, Deserialize)]
 pub struct Status {
     format: u64,
+    /// How training stands.
     pub state: State,
     /// The step of the checkpoint.
     pub step: u64,
+    /// The total of steps.
     pub steps: u64,
+    /// Why training stopped early.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
 
 impl Status {
+    /// A status with no error.
     pub fn new(state: State, step: u64, steps: u64) -> Self {
         Self {
             format: FORMAT,
@@ -40,11 +49,13 @@ impl Status {
         }
     }
 
+    /// The same status, with `error` as its reason.
     pub fn because(self, error: &Error) -> Self {
         let error = Some(error.for_storing());
         Self { error, ..self }
     }
 
+    /// Replaces the status in `folder`.
     pub fn write(&self, folder: &Folder) -> Result<()> {
         files::write_json(&folder.file(STATUS), self)
     }

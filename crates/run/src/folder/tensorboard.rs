@@ -2,7 +2,7 @@
 
 use prost::Message;
 
-use super::log::Line;
+use crate::Losses;
 
 const PREFIX: &str = "events.out.tfevents.";
 const SUFFIX: &str = ".unbraid";
@@ -52,14 +52,14 @@ pub(super) fn header(wall_time: f64) -> Vec<u8> {
 }
 
 /// The record of one line of the log.
-pub(super) fn scalars(line: &Line) -> Vec<u8> {
-    let values = line.losses.iter().map(|(name, value)| Scalar {
+pub(super) fn scalars(step: u64, time: f64, losses: &Losses) -> Vec<u8> {
+    let values = losses.iter().map(|(name, value)| Scalar {
         tag: name.to_owned(),
         simple_value: Some(value as f32),
     });
     record(&Event {
-        wall_time: line.time,
-        step: line.step as i64,
+        wall_time: time,
+        step: step as i64,
         file_version: None,
         summary: Some(Summary {
             values: values.collect(),

@@ -25,6 +25,7 @@ struct Versioned<'a, R> {
     record: &'a R,
 }
 
+/// Writes the `arrays`, with `record` and a checksum in the header.
 pub fn write<'a>(
     path: &Path,
     record: &impl Serialize,

@@ -6,8 +6,10 @@ use unbraid_core::{Context, Result, Stage};
 use unbraid_data::Dataset;
 use unbraid_learn::Trainer;
 
-use super::{Hardware, new_trainer, starts};
+use super::setup::new_trainer;
+use super::starts;
 use crate::config::{Budget, Config};
+use crate::hardware::Hardware;
 
 /// The steps of a run that nothing shortens, and the fewest that get past the mean image.
 const MOST_STEPS: usize = 60_000;

@@ -6,8 +6,8 @@ use std::path::Path;
 use unbraid_core::run_files::{CONFIG, ERROR};
 use unbraid_core::{Context, Error, Result, files};
 
-use super::resume::carry_on;
-use super::{Results, Summary, start};
+use super::session::{carry_on, start};
+use super::{Results, Summary};
 use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS};
 use crate::folder::Folder;

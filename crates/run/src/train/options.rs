@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 use unbraid_metrics::Scores;
 
+use crate::evaluation::diagnosis::Diagnosis;
+use crate::report::Findings;
 use crate::{CustomRegulariser, Losses, Report};
 
 /// What [`train`](crate::train) is to do.
@@ -157,10 +159,14 @@ pub struct Summary {
     /// How well the generator matches the data, if there is one and it was scored.
     #[serde(skip)]
     pub generator: Option<crate::GeneratorScores>,
-    #[serde(skip)]
-    #[doc(hidden)]
-    pub diagnosis: Vec<crate::run::Fault>,
-    /// Scripts find the same keys with or without a report.
     #[serde(flatten)]
-    pub(super) results: serde_json::Value,
+    pub(crate) findings: Findings,
+}
+
+impl Summary {
+    /// What went wrong in training and how to mend it, if the run was scored and anything did.
+    #[doc(hidden)]
+    pub fn diagnosis(&self) -> Option<&Diagnosis> {
+        self.findings.diagnosis.first()
+    }
 }

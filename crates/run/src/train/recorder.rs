@@ -7,13 +7,13 @@ use unbraid_core::settings::Settings;
 use unbraid_core::{Context, Error, Result, Stage};
 use unbraid_learn::{Checkpoint, Divergence, Ending, Learner, Recorder, Terms, Trainer};
 
-use super::Hardware;
 use crate::Losses;
 use crate::config::Config;
 use crate::folder::log::Log;
 use crate::folder::model::{self, Input};
 use crate::folder::status::{State, Status};
 use crate::folder::{Folder, checkpoint};
+use crate::hardware::Hardware;
 
 /// Runs a method's `trainer` to its end. Returns its steps per second, if it took any.
 pub(super) fn record(
@@ -29,7 +29,7 @@ pub(super) fn record(
     let recording = Recording {
         folder,
         settings: &config.settings,
-        origin: checkpoint::Origin::new(config, trainer, hardware),
+        metadata: checkpoint::CheckpointMetadata::new(config, trainer, hardware),
         hardware,
         hear: &|step, terms| {
             context.monitor.advance(step, terms);
@@ -51,9 +51,13 @@ pub(super) fn record(
 
 /// Keeps the log, the checkpoint and the status of any learner.
 pub struct Recording<'a> {
+    /// Where the files go.
     pub folder: &'a Folder,
+    /// The settings that give the steps and the learning rate.
     pub settings: &'a Settings,
-    pub origin: checkpoint::Origin,
+    /// What each checkpoint says of the run.
+    pub metadata: checkpoint::CheckpointMetadata,
+    /// What takes the steps.
     pub hardware: Hardware,
     /// Hears of each step, and says whether to go on.
     pub hear: &'a dyn Fn(u64, &Terms) -> bool,
@@ -161,14 +165,14 @@ impl Recorder for FolderRecorder<'_> {
     fn save(&mut self, checkpoint: Checkpoint) -> Result<()> {
         let Recording {
             folder,
-            origin,
+            metadata,
             keep,
             ..
         } = &self.recording;
         let step = checkpoint.step;
         if self.saved != Some(step) {
             self.log.sync()?;
-            checkpoint::write(&folder.file(CHECKPOINT), origin, &checkpoint)?;
+            checkpoint::write(&folder.file(CHECKPOINT), metadata, &checkpoint)?;
             self.saved = Some(step);
         }
         keep(&checkpoint)?;

@@ -9,12 +9,13 @@ use unbraid_core::{Context, Error, Result};
 use unbraid_data::absolute_source;
 use unbraid_learn::Trainer;
 
-use super::{Hardware, Results, ResumeOptions, Summary, proceed};
+use super::session::carry_on;
+use super::{Results, ResumeOptions, Summary};
 use crate::Run;
 use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS};
 use crate::config::reading::{self, ENCODING, FACTOR_KEYS};
-use crate::data::open::{check_settings, open};
+use crate::data::open::check_settings;
 use crate::folder::{self, Folder};
 
 /// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
@@ -125,28 +126,4 @@ fn tell_of_new_total(config: &Config, context: &Context) {
     {
         note(&format!("the schedule of {name} stretches to the new end"));
     }
-}
-
-/// Trains on in a folder that holds `config`, but for what may change.
-pub(super) fn carry_on(
-    folder: &Folder,
-    config: Config,
-    results: &Results,
-    context: &Context,
-) -> Result<Summary> {
-    let path = folder.path();
-    crate::pool::install(context, || {
-        let hardware = Hardware::new(&config, context)?;
-        let mut reading = config.open_options()?;
-        // New factors must not change which of a table's columns are trained on.
-        if let Ok(run) = Run::open(path) {
-            reading.rows = run.columns_wanted();
-        }
-        let data = open(config.data(), reading, context).map_err(|error| match error {
-            Error::Data(message) => config.moved(&message, path),
-            other => other,
-        })?;
-        config.check_data(&*data.dataset, path)?;
-        proceed(folder, config, data, hardware, results, context)
-    })
 }

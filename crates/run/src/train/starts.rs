@@ -9,9 +9,11 @@ use unbraid_data::Dataset;
 use unbraid_learn::random::{Purpose, stream};
 use unbraid_learn::{Arrays, ModelConfig, Trainer};
 
-use super::{CustomRegulariser, Hardware, new_trainer};
+use super::setup::new_trainer;
+use crate::CustomRegulariser;
 use crate::config::keys::{START_STEPS, STARTS};
 use crate::config::{Config, is_chosen};
+use crate::hardware::Hardware;
 
 /// A run has at least so many steps for each step of its tries.
 const RUN_PER_TRY: u64 = 4;

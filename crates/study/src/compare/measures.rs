@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
-use unbraid_run::run::{flows, generator};
+use unbraid_run::evaluation::{EVALUATIONS, Measure};
 
 use super::{CompareOptions, ComparedGroup, ComparedMetric};
 
@@ -12,10 +12,7 @@ pub(super) const UDR: &str = "udr";
 pub(super) const RECURRENCE: &str = "recurrence";
 pub(super) const SAMPLED_TC: &str = "sampled_total_correlation";
 
-/// Key, title, meaning, and whether higher is better.
-type Description = (&'static str, &'static str, &'static str, Option<bool>);
-
-const FROM_RANKING: [Description; 3] = [
+const FROM_RANKING: [Measure; 3] = [
     (
         UDR,
         "UDR",
@@ -36,7 +33,7 @@ const FROM_RANKING: [Description; 3] = [
     ),
 ];
 
-const USUAL_LOSSES: [Description; 2] = [
+const USUAL_LOSSES: [Measure; 2] = [
     (
         "reconstruction",
         "Reconstruction",
@@ -49,13 +46,6 @@ const USUAL_LOSSES: [Description; 2] = [
         "The divergence from the prior, in nats, over the last 100 steps.",
         None,
     ),
-];
-
-const USUAL_FIGURES: [&str; 4] = [
-    "real_error",
-    "equivariance_error",
-    "likelihood_bound",
-    "assignment_accuracy",
 ];
 
 struct Candidate {
@@ -130,14 +120,10 @@ fn candidates(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Candidate> {
         family: Some(m.family),
         ..Candidate::new((m.key, m.title, m.meaning, Some(m.higher_is_better)))
     });
-    let families = [
-        ("flows", flows::MEASURES),
-        ("generator", generator::MEASURES),
-    ];
-    let figures = families.into_iter().flat_map(|(family, measures)| {
-        measures.iter().map(move |&measure| Candidate {
-            family: Some(family),
-            is_default: USUAL_FIGURES.contains(&measure.0),
+    let figures = EVALUATIONS.iter().flat_map(|family| {
+        family.measures.iter().map(move |&measure| Candidate {
+            family: Some(family.name),
+            is_default: family.usual.contains(&measure.0),
             ..Candidate::new(measure)
         })
     });

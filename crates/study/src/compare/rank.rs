@@ -6,7 +6,7 @@ use unbraid_core::{Context, Error, Result};
 use unbraid_metrics::seeds::{Summary, recurrence, sampled_total_correlation};
 use unbraid_metrics::{Codes, Similarity, udr};
 use unbraid_run::Run;
-use unbraid_run::run::probe::{Probe, Probed};
+use unbraid_run::evaluation::shared_rows::{SharedCodes, SharedRows};
 
 use super::measures::{RECURRENCE, SAMPLED_TC, UDR};
 use super::wording::some_of;
@@ -21,7 +21,7 @@ pub(super) fn rank(
     warnings: &mut Vec<String>,
     context: &Context,
 ) -> Result<Ranking> {
-    let (mut probe, mut runs) = (Probe::default(), Vec::new());
+    let (mut shared, mut runs) = (SharedRows::default(), Vec::new());
     let (mut failures, mut alone) = (Vec::new(), Vec::new());
     let mut first_error = None;
     for group in groups.iter_mut() {
@@ -32,7 +32,7 @@ pub(super) fn rank(
             .filter(|run| run.state == ComparedState::Done)
         {
             let data = run.fingerprint.clone().unwrap_or_default();
-            match Run::open(&run.path).and_then(|model| probe.encode(&model, &data, context)) {
+            match Run::open(&run.path).and_then(|model| shared.encode(&model, &data, context)) {
                 Ok(codes) => {
                     let total = sampled_total_correlation(codes.mean.view(), &codes.variance);
                     run.values
@@ -84,11 +84,11 @@ pub(super) fn rank(
 
 fn against_each_other(
     group: &str,
-    seeds: Vec<(&mut ComparedRun, Probed)>,
+    seeds: Vec<(&mut ComparedRun, SharedCodes)>,
     context: &Context,
 ) -> Result<Vec<RankedRun>> {
     // UDR reads a KL only to tell whether a latent carries anything. Without one, its variance tells.
-    let information = |codes: &Probed| {
+    let information = |codes: &SharedCodes| {
         let active = (0..codes.mean.ncols()).map(|j| f64::from(codes.active.contains(&j)));
         codes.kl.clone().unwrap_or_else(|| active.collect())
     };

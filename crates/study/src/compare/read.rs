@@ -7,11 +7,12 @@ use std::path::Path;
 
 use serde::Deserialize;
 use unbraid_core::files::read_json;
-use unbraid_core::run_files::{CONFIG, ERROR, FLOWS, GENERATOR, LOG, SCORES, STATUS};
+use unbraid_core::run_files::{CONFIG, ERROR, LOG, SCORES, STATUS};
 use unbraid_core::{Context, Error, Result};
 use unbraid_learn::Trainer;
 use unbraid_run::config::Config;
 use unbraid_run::config::keys::{DATA, FACTORS, REG};
+use unbraid_run::evaluation::EVALUATIONS;
 use unbraid_run::folder;
 use unbraid_run::folder::log::Line;
 use unbraid_run::folder::scores::StoredScores;
@@ -84,8 +85,8 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
             let advice = "write it again with `unbraid report`";
             let log = path.join(LOG);
             run.values = final_losses(&log).map_err(Error::reading(&log))?;
-            for name in [FLOWS, GENERATOR] {
-                let stored = StoredScores::read(&path.join(name), advice)?;
+            for family in EVALUATIONS {
+                let stored = StoredScores::read(&path.join(family.file), advice)?;
                 run.values
                     .extend(stored.iter().flat_map(StoredScores::values));
             }

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
-use unbraid_core::settings::read_toml;
+use unbraid_core::settings::{Layer, read_toml};
 use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
 use unbraid_learn::Trainer;
 use unbraid_metrics::ScoreOptions;
 use unbraid_run::config::keys::METHOD;
-use unbraid_run::config::{Layer, flatten};
+use unbraid_run::config::{flatten, layers};
 
 use super::SweepOptions;
 use super::resources::Resources;
@@ -52,7 +52,7 @@ impl SweepFile {
 
     /// Lays the caller's settings over every run, and keeps the first of each variant's seeds.
     pub fn overrule(&mut self, options: &SweepOptions) -> Result<()> {
-        let given = Layer::given(&options.settings)?;
+        let given = layers::given(&options.settings)?;
         if options.max_seeds == Some(0) || given.values.contains_key(Trainer::SEED.name) {
             let message = "the file gives the seeds, and --max-seeds keeps 1 or more of them";
             return Err(Error::Setting(message.into()));
@@ -125,7 +125,7 @@ impl Reader<'_> {
             // A variant's preset lies under the base, but its method is what the variant is about.
             let method = (own.preset.iter()).flat_map(|preset| preset.values.get(METHOD.name));
             let method = Table::from_iter(method.map(|name| (METHOD.name.into(), name.clone())));
-            let method = Layer::section(self.0, &place, method)?;
+            let method = layers::section(self.0, &place, method)?;
             let preset = own.preset.or(base.preset.clone());
             Ok(Variant {
                 layers: preset
@@ -164,12 +164,12 @@ impl Reader<'_> {
                 .map_or(PathBuf::new(), Path::to_owned)
                 .join(file)
         };
-        let config = config.map(|file| Layer::file(&beside(file))).transpose()?;
+        let config = config.map(|file| layers::file(&beside(file))).transpose()?;
         Ok(Section {
-            preset: preset.as_deref().map(Layer::preset).transpose()?,
+            preset: preset.as_deref().map(layers::preset).transpose()?,
             layers: config
                 .into_iter()
-                .chain([Layer::section(self.0, place, values)?])
+                .chain([layers::section(self.0, place, values)?])
                 .collect(),
         })
     }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use unbraid_core::{Context, Error, Monitor, Result, Stage};
-use unbraid_run::run::Fault;
+use unbraid_run::evaluation::diagnosis::Diagnosis;
 use unbraid_run::train::{Results, finish, record_error};
 
 use super::dry_run::steps_left;
@@ -73,11 +73,11 @@ pub(super) fn train(
                 )
             };
             match outcome {
-                Ok(summary) => match summary.diagnosis.first() {
-                    Some(Fault { name, text }) if is_first(name) => {
+                Ok(summary) => match summary.diagnosis() {
+                    Some(Diagnosis { name, text }) if is_first(name) => {
                         (context.monitor).warning(&format!("{} is done, but {text}", place()));
                     }
-                    Some(Fault { name, .. }) => {
+                    Some(Diagnosis { name, .. }) => {
                         (context.monitor).note(&format!("{} is done ({name})", place()));
                     }
                     None => context.monitor.note(&format!("{} is done", place())),

@@ -8,7 +8,7 @@ use unbraid_core::run_files::{CONFIG, MANIFEST};
 use unbraid_core::{Context, Device, Error, FORMAT, Result, files};
 use unbraid_learn::Trainer;
 use unbraid_run::config::keys::{BUDGET, DATA, FACTORS, METHOD};
-use unbraid_run::config::{Config, Layer};
+use unbraid_run::config::{Config, layers};
 use unbraid_run::folder::manifest::{ListedRun, Manifest};
 
 use super::file::{MAX_RUNS, SweepFile, Variant};
@@ -201,7 +201,7 @@ fn seeds_of(
     };
     let layers = [
         &variant.layers[..],
-        &[Layer::section(path, "the grid", point).map_err(in_run)?],
+        &[layers::section(path, "the grid", point).map_err(in_run)?],
     ]
     .concat();
     let mut config = Config::resolve(&layers, &Context::default()).map_err(in_run)?;

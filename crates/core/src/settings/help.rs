@@ -1,0 +1,19 @@
+//! The lines of `--help` that list settings.
+
+use super::{Key, Kind};
+
+/// A setting with its meaning and its default.
+pub fn key_row(key: &Key) -> String {
+    let values = match (key.kind, key.default()) {
+        (Kind::Choice(choices), _) => format!(" [{}]", choices.join(" | ")),
+        (Kind::Weight { .. }, Some(default)) => format!(" [{default}] ~"),
+        (_, Some(default)) => format!(" [{default}]"),
+        (_, None) => String::new(),
+    };
+    row(key.name, &format!("{}{values}", key.help))
+}
+
+/// A name, and a text that lines up with those of other rows.
+pub fn row(name: &str, text: &str) -> String {
+    format!("  {name:<21} {text}")
+}

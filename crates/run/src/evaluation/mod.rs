@@ -1,0 +1,29 @@
+//! Measures a trained model: the scores of its codes, its reconstructions, what went wrong in
+//! training, and whatever its family of methods adds.
+
+pub mod diagnosis;
+mod family;
+pub(crate) mod figures;
+pub(crate) mod flows;
+pub(crate) mod generator;
+mod interventions;
+pub(crate) mod reconstruction;
+pub(crate) mod sample;
+pub mod shared_rows;
+
+use unbraid_core::{Context, Result};
+
+pub use family::FamilyEvaluation;
+pub(crate) use family::{Evaluation, Subject};
+pub use figures::Measure;
+
+/// The evaluation of each family that has one. To add one, write its file and name it here.
+pub const EVALUATIONS: &[FamilyEvaluation] = &[flows::EVALUATION, generator::EVALUATION];
+
+/// The evaluations that apply to a run.
+pub(crate) fn evaluate(subject: Subject, context: &Context) -> Result<Vec<Evaluation>> {
+    let found = EVALUATIONS
+        .iter()
+        .map(|family| (family.evaluate)(subject, context));
+    found.filter_map(Result::transpose).collect()
+}

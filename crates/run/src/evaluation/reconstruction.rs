@@ -1,0 +1,219 @@
+//! How well a model reconstructs the samples that training saw, and those that it did not.
+
+use ndarray::Array1;
+use rand::seq::IndexedRandom;
+use serde::Serialize;
+use unbraid_core::number::{count, fixed, percent, rounded};
+use unbraid_data::sampler::Sampler;
+use unbraid_data::{Coding, Dataset, Schema};
+use unbraid_learn::Samples;
+use unbraid_learn::random::{Purpose, stream};
+use unbraid_report::Align::{Left, Right};
+use unbraid_report::Block;
+
+use crate::model::Run;
+
+/// The most samples that are measured in a group.
+const MEASURED: usize = 1000;
+
+/// The most rows in the table of columns.
+const MAX_COLUMNS: usize = 40;
+
+/// The reconstruction loss of samples from their codes, with no noise added.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reconstruction {
+    /// On samples as training drew them.
+    pub training: GroupLoss,
+    /// On those that the setting `validation` kept back.
+    pub held_out: Option<GroupLoss>,
+    /// On the combinations that the setting `hold_out` left out.
+    pub held_out_combinations: Option<GroupLoss>,
+}
+
+/// The mean loss of a group of samples.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct GroupLoss {
+    /// How many were measured.
+    pub samples: usize,
+    /// Their mean loss.
+    pub loss: f64,
+    /// That mean's standard error; NaN for a single sample.
+    pub standard_error: f64,
+}
+
+/// The rows on which reconstruction is measured, each group in random order.
+pub(crate) struct Groups {
+    pub training: Vec<usize>,
+    pub held_out: Vec<usize>,
+    combinations: Vec<usize>,
+}
+
+impl Groups {
+    pub fn new(sampler: &Sampler, rows: usize) -> Self {
+        let rng = &mut stream(0, Purpose::Validation, 1);
+        let mut some = |rows: &[usize]| Vec::from_iter(rows.sample(rng, MEASURED).copied());
+        // Validation rows of a combination that is held out would blur the two questions.
+        let is_ordinary = |row: &usize| sampler.held_out().binary_search(row).is_err();
+        let kept_back = Vec::from_iter(sampler.validation().iter().copied().filter(is_ordinary));
+        let seen = Vec::from_iter((0..rows).filter(|&row| sampler.weight(row) > 0.0));
+        Self {
+            training: some(&seen),
+            held_out: some(&kept_back),
+            combinations: some(sampler.held_out()),
+        }
+    }
+}
+
+impl Run {
+    pub(crate) fn reconstruction(&self, data: &dyn Dataset, groups: &Groups) -> Reconstruction {
+        let measure = |rows: &[usize]| {
+            let batches = rows.chunks(self.batch_size());
+            let losses = |rows| {
+                self.model
+                    .method
+                    .reconstruction(&Samples::gather(data, rows))
+            };
+            let losses = Array1::from_iter(batches.flat_map(losses));
+            Some(GroupLoss {
+                samples: rows.len(),
+                loss: losses.mean()?,
+                standard_error: losses.std(1.0) / (rows.len() as f64).sqrt(),
+            })
+        };
+        Reconstruction {
+            training: measure(&groups.training).expect("training has a row"),
+            held_out: measure(&groups.held_out),
+            held_out_combinations: measure(&groups.combinations),
+        }
+    }
+
+    /// How well each column is reconstructed. Of a wide table, the best and the worst are shown.
+    pub(crate) fn column_table(
+        &self,
+        schema: &Schema,
+        data: &dyn Dataset,
+        groups: &Groups,
+    ) -> Vec<Block> {
+        let training = self.column_scores(schema, data, &groups.training);
+        let held_out = (!groups.held_out.is_empty())
+            .then(|| self.column_scores(schema, data, &groups.held_out));
+        let mut shown = Vec::from_iter(0..schema.columns.len());
+        let all = shown.len();
+        if all > MAX_COLUMNS {
+            shown.sort_by(|&a, &b| training[b].total_cmp(&training[a]));
+            shown.drain(MAX_COLUMNS / 2..all - MAX_COLUMNS / 2);
+        }
+        let row = |k: usize| {
+            let column = &schema.columns[k];
+            let (measure, text, guess): (_, fn(f64) -> String, _) = match &column.coding {
+                Coding::Category(category) => (
+                    "accuracy",
+                    percent,
+                    category.shares.iter().copied().fold(0.0, f64::max),
+                ),
+                Coding::Number(_) => ("R²", |value| fixed(value, 2), 0.0),
+            };
+            let values = [
+                Some(training[k]),
+                held_out.as_ref().map(|all| all[k]),
+                Some(guess),
+            ];
+            let values = values.into_iter().flatten().map(text);
+            [column.name.clone(), measure.into()]
+                .into_iter()
+                .chain(values)
+                .collect()
+        };
+        let mut headings = vec![("Column", Left), ("Measure", Left), ("Training", Right)];
+        headings.extend(held_out.is_some().then_some(("Held out", Right)));
+        headings.push(("Constant guess", Right));
+        let mut blocks = vec![Block::table(headings, shown.into_iter().map(row))];
+        blocks.extend((all > MAX_COLUMNS).then(|| {
+            Block::Caption(format!(
+                "These are the best and the worst of {all} columns."
+            ))
+        }));
+        blocks
+    }
+
+    /// Each category's accuracy, and each number's R² against guessing its mean. NaN if undefined.
+    fn column_scores(&self, schema: &Schema, data: &dyn Dataset, rows: &[usize]) -> Vec<f64> {
+        let samples = Samples::gather(data, rows);
+        let codes = self.model.method.encode(&samples).mean;
+        let predictions = Vec::from_iter(self.predict(codes.view()));
+        let width = schema.values();
+        let score = |(column, slots): (&unbraid_data::Feature, std::ops::Range<usize>)| {
+            let pairs = samples
+                .values()
+                .chunks(width)
+                .zip(predictions.chunks(width));
+            let (mut error, mut worst) = (0.0, 0.0);
+            for (x, p) in pairs.map(|(x, p)| (&x[slots.clone()], &p[slots.clone()])) {
+                let coding = &column.coding;
+                let (missed, at_most) = match coding {
+                    _ if x[0].is_nan() => continue,
+                    Coding::Number(_) => ((x[0] - p[0]).powi(2), x[0].powi(2)),
+                    Coding::Category(_) => (f32::from(coding.entry(x) != coding.entry(p)), 1.0),
+                };
+                (error, worst) = (error + f64::from(missed), worst + f64::from(at_most));
+            }
+            if worst > 0.0 {
+                1.0 - error / worst
+            } else {
+                f64::NAN
+            }
+        };
+        schema
+            .columns
+            .iter()
+            .zip(schema.slots())
+            .map(score)
+            .collect()
+    }
+}
+
+impl Reconstruction {
+    /// A warning if unseen samples do worse by a fifth, and by more than chance explains.
+    pub(crate) fn overfitting(&self) -> Option<String> {
+        let (seen, unseen) = (self.training, self.held_out?);
+        let excess = unseen.loss - seen.loss;
+        let error = seen.standard_error.hypot(unseen.standard_error);
+        (excess > 0.2 * seen.loss && excess > 3.0 * error).then(|| {
+            format!(
+                "the reconstruction loss is {:.0}% higher on held-out samples, so the model has \
+                 learned its training data by heart; add data, or take fewer steps",
+                100.0 * excess / seen.loss
+            )
+        })
+    }
+
+    pub(crate) fn table(&self) -> Block {
+        let groups = [
+            ("Training", Some(self.training)),
+            ("Held out", self.held_out),
+            ("Held-out combinations", self.held_out_combinations),
+        ];
+        let row = |(name, group): (&str, Option<GroupLoss>)| {
+            let GroupLoss {
+                samples,
+                loss,
+                standard_error,
+            } = group?;
+            Some(vec![
+                name.into(),
+                count(samples as u64),
+                rounded(loss),
+                rounded(standard_error),
+            ])
+        };
+        let headings = [
+            ("Samples", Left),
+            ("Measured", Right),
+            ("Mean loss", Right),
+            ("Standard error", Right),
+        ];
+        Block::table(headings, groups.into_iter().filter_map(row))
+    }
+}

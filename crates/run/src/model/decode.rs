@@ -1,0 +1,302 @@
+//! From codes to images or rows, and from those to a file.
+
+use std::io::{self, Seek, Write};
+use std::ops::Range;
+use std::path::Path;
+
+use ndarray::{Array2, ArrayView2, Axis, s};
+use unbraid_core::{Context, Error, Matrix, Result, Stage, files, outputs};
+use unbraid_data::{Coding, DecodedCell, Form, ImageShape, Schema};
+use unbraid_metrics::Codes;
+use unbraid_report::Picture;
+use unbraid_table::spelling::date;
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{NpzWriter, text_to_npy, to_npy};
+
+use crate::data::images::{Images, Levels, picture};
+use crate::model::Run;
+
+/// What the decoder makes of some codes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Decoded {
+    /// A channels-last image in each row, with pixels from 0 to 1.
+    Images(Matrix),
+    /// The columns of [`Run::columns`].
+    Table(Vec<DecodedColumn>),
+}
+
+/// One column of a decoded table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum DecodedColumn {
+    /// In the column's own unit, and within the range that training saw.
+    Numbers(Vec<f64>),
+    /// Nanoseconds since 1970, in UTC.
+    Dates(Vec<i128>),
+    /// The likeliest label of each row.
+    Labels(Vec<String>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Csv,
+    Npy,
+    Npz,
+}
+
+impl Run {
+    /// Decodes each row of `codes`.
+    pub fn decode(&self, codes: &Codes, context: &Context) -> Result<Decoded> {
+        let codes = self.check_codes(codes, "the codes")?;
+        crate::pool::install(context, || match self.form() {
+            Form::Row(schema) => {
+                let columns = self
+                    .decode_table(schema, &codes, context)?
+                    .into_iter()
+                    .zip(&schema.columns);
+                Ok(Decoded::Table(
+                    columns
+                        .map(|(cells, column)| cells.dated(&column.coding))
+                        .collect(),
+                ))
+            }
+            Form::Image(_) => Ok(Decoded::Images(Matrix::from_array(
+                self.predict(codes.view()),
+            ))),
+        })
+    }
+
+    /// Decodes the table of codes at the source `codes` into `out`. Returns the number of rows.
+    ///
+    /// Images go to an `.npy` or `.npz` of floats, to one `.png`, or to a new folder with a PNG file
+    /// named after each id. Rows go to a `.csv` or an `.npz`, or to an `.npy` if all are numbers.
+    pub fn decode_to(
+        &self,
+        codes: &str,
+        out: impl AsRef<Path>,
+        context: &Context,
+    ) -> Result<usize> {
+        let out = out.as_ref();
+        match out
+            .extension()
+            .is_some_and(|end| end == "npy" || end == "npz")
+        {
+            true => self.protect(out, &[Some(codes)])?,
+            false => self.protect_pictures(out, &[Some(codes)])?,
+        }
+        self.warn_if_unfinished(context);
+        outputs::tell_of_replacing(out, context);
+        crate::pool::install(context, || {
+            let read = unbraid_table::read_model_codes(codes, context)?;
+            let values = self.check_codes(&Codes::read(read.values), &format!("'{codes}'"))?;
+            let (count, ids) = (values.nrows(), read.ids.as_deref());
+            let ids = ids.filter(|ids| ids.len() == count);
+            match self.form() {
+                Form::Row(schema) => {
+                    let format = Format::of(out, schema)?;
+                    let columns = self.decode_table(schema, &values, context)?;
+                    files::write_with(out, |file| {
+                        format.write(schema, &columns, ids, count, file)
+                    })?;
+                }
+                &Form::Image(shape) => {
+                    let pixels = |rows: Range<usize>| {
+                        Vec::from_iter(self.predict(values.slice(s![rows, ..])))
+                    };
+                    let images = Images {
+                        shape,
+                        count,
+                        ids,
+                        pixels: &pixels,
+                    };
+                    let ranges = self.model.input.preparation.common_ranges(shape.channels);
+                    let ranges = ranges.unwrap_or_else(|| vec![[0.0, 1.0]]);
+                    images.write(out, Levels::Floats(&ranges), Vec::new(), context)?;
+                }
+            }
+            Ok(count)
+        })
+    }
+
+    /// What the decoder predicts for any number of codes.
+    #[doc(hidden)]
+    pub fn predict(&self, codes: ArrayView2<f32>) -> Array2<f32> {
+        let mut all = Array2::zeros((codes.nrows(), self.form().values()));
+        let batches = codes.axis_chunks_iter(Axis(0), self.batch_size());
+        for (codes, mut part) in batches.zip(all.axis_chunks_iter_mut(Axis(0), self.batch_size())) {
+            part.assign(&self.model.method.decode(codes));
+        }
+        all
+    }
+
+    /// The decoded images as pictures.
+    pub(crate) fn draw(&self, shape: ImageShape, codes: ArrayView2<f32>) -> Vec<Picture> {
+        let pixels = Vec::from_iter(self.predict(codes));
+        let images = pixels.chunks(shape.values());
+        images.map(|image| picture(shape, image)).collect()
+    }
+
+    fn check_codes(&self, codes: &Codes, place: &str) -> Result<Array2<f32>> {
+        // Far beyond any code, and far enough below the largest `f32` for the layers not to overflow.
+        const LARGEST: f32 = 1e9;
+        let (rows, found, latents) = (codes.rows(), codes.latents(), self.latents());
+        if (rows, found) == (latents, 1) && latents > 1 {
+            // One code, saved as a vector.
+            let code = Vec::from_iter(codes.to_f32());
+            return self.check_codes(&Codes::from_f32(&code, latents)?, place);
+        } else if found != latents {
+            return Err(Error::Data(format!(
+                "the model has {latents} latents, but {place} has {rows} rows of {found} columns; \
+                 give a row for each code, and choose its columns as in FILE:z*"
+            )));
+        }
+        let codes = codes.to_f32();
+        let is_wild = |z: &f32| z.is_nan() || z.abs() > LARGEST;
+        match codes.indexed_iter().find(|(_, z)| is_wild(z)) {
+            Some(((row, column), z)) => Err(Error::Data(format!(
+                "{place} has {z:e} in row {row}, column {column} (counting from 0); \
+                 codes mostly lie between -3 and 3"
+            ))),
+            None => Ok(codes),
+        }
+    }
+
+    fn decode_table(
+        &self,
+        schema: &Schema,
+        codes: &Array2<f32>,
+        context: &Context,
+    ) -> Result<Vec<DecodedColumn>> {
+        let empty = |column: &unbraid_data::Feature| match column.coding {
+            Coding::Number(_) => DecodedColumn::Numbers(Vec::new()),
+            Coding::Category(_) => DecodedColumn::Labels(Vec::new()),
+        };
+        let mut columns = Vec::from_iter(schema.columns.iter().map(empty));
+        let (slots, mut done) = (schema.slots(), 0);
+        context.stage(Stage::Decoding, 0, codes.nrows() as u64, || {
+            for batch in codes.axis_chunks_iter(Axis(0), self.batch_size()) {
+                let predictions = Vec::from_iter(self.predict(batch));
+                for row in predictions.chunks(schema.values()) {
+                    for ((cells, column), at) in columns.iter_mut().zip(&schema.columns).zip(&slots)
+                    {
+                        cells.push(column.coding.entry(&row[at.clone()]));
+                    }
+                }
+                done += batch.nrows() as u64;
+                context.advance(done)?;
+            }
+            Ok(columns)
+        })
+    }
+}
+
+impl DecodedColumn {
+    /// Turns days into dates, if the column was one of dates.
+    fn dated(self, coding: &Coding) -> Self {
+        match (self, coding) {
+            (Self::Numbers(days), Coding::Number(number)) if number.dates.is_some() => Self::Dates(
+                days.into_iter()
+                    .filter_map(|day| number.instant(day))
+                    .collect(),
+            ),
+            (cells, _) => cells,
+        }
+    }
+
+    fn push(&mut self, entry: DecodedCell) {
+        match (self, entry) {
+            (Self::Numbers(values), DecodedCell::Number(value)) => values.push(value),
+            (Self::Numbers(values), _) => values.push(f64::NAN),
+            (Self::Labels(labels), DecodedCell::Label(label)) => labels.push(label.to_owned()),
+            (Self::Labels(labels), _) => labels.push(String::new()),
+            (Self::Dates(_), _) => unreachable!("dates are made of finished columns"),
+        }
+    }
+
+    fn entry(&self, row: usize) -> DecodedCell<'_> {
+        match self {
+            Self::Numbers(values) => DecodedCell::Number(values[row]),
+            Self::Labels(labels) => DecodedCell::Label(&labels[row]),
+            Self::Dates(_) => unreachable!("files are written from days"),
+        }
+    }
+}
+
+/// A cell of CSV. A number gets the digits that the network's precision supports.
+pub fn text(entry: DecodedCell, coding: &Coding) -> String {
+    match (entry, coding) {
+        (DecodedCell::Number(value), Coding::Number(number)) => {
+            if let Some(instant) = number.instant(value) {
+                return date::format(instant);
+            }
+            let decimals = (6.0 - number.scale.log10().floor()).max(0.0) as usize;
+            let rounded: f64 = format!("{value:.decimals$}").parse().expect("a number");
+            rounded.to_string()
+        }
+        (DecodedCell::Label(label), _) => label.to_owned(),
+        _ => String::new(),
+    }
+}
+
+impl Format {
+    fn of(out: &Path, schema: &Schema) -> Result<Self> {
+        let formats = [("csv", Self::Csv), ("npz", Self::Npz), ("npy", Self::Npy)];
+        let has_labels = schema.categories().next().is_some();
+        files::format_of(out, if has_labels { &formats[..2] } else { &formats })
+    }
+
+    fn write(
+        self,
+        schema: &Schema,
+        columns: &[DecodedColumn],
+        ids: Option<&[String]>,
+        rows: usize,
+        file: &mut (impl Write + Seek),
+    ) -> io::Result<()> {
+        if self == Self::Csv {
+            csv::write_line(
+                file,
+                ids.map(|_| "id"),
+                schema.columns.iter().map(|c| &c.name),
+            )?;
+            return (0..rows).try_for_each(|row| {
+                let cells = columns.iter().zip(&schema.columns);
+                let cells = cells.map(|(cells, column)| text(cells.entry(row), &column.coding));
+                csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
+            });
+        }
+        let (mut numbers, mut labels) = (Vec::new(), Vec::new());
+        for entry in (0..rows).flat_map(|row| columns.iter().map(move |cells| cells.entry(row))) {
+            match entry {
+                DecodedCell::Number(value) => numbers.push(value),
+                DecodedCell::Label(label) => labels.push(label),
+                DecodedCell::Missing => unreachable!("a decoded table has no gaps"),
+            }
+        }
+        let shape = (rows, schema.numbers().count());
+        let numbers = to_npy(ArrayView2::from_shape(shape, &numbers).expect("whole rows"));
+        if self == Self::Npy {
+            return file.write_all(&numbers);
+        }
+        let names = |names: Vec<&str>| text_to_npy(&names, &[names.len()]);
+        let mut members = vec![
+            ("numbers", numbers),
+            (
+                "number_names",
+                names(schema.numbers().map(|(name, _)| name).collect()),
+            ),
+        ];
+        if !labels.is_empty() {
+            members.extend([
+                ("labels", text_to_npy(&labels, &[rows, labels.len() / rows])),
+                (
+                    "label_names",
+                    names(schema.categories().map(|(name, _)| name).collect()),
+                ),
+            ]);
+        }
+        members.extend(ids.map(|ids| ("ids", text_to_npy(ids, &[ids.len()]))));
+        NpzWriter::new(file).finish(&members).map(drop)
+    }
+}

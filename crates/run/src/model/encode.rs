@@ -1,0 +1,213 @@
+//! From samples to codes, and from codes to a file.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use ndarray::{Array2, s};
+use unbraid_core::{Context, Matrix, Result, Stage, files, outputs};
+use unbraid_data::Dataset;
+use unbraid_data::sequences::{SequenceKind, Sequences};
+use unbraid_learn::{Codes, Samples};
+use unbraid_table::write::csv;
+use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
+
+use crate::model::Run;
+
+/// A latent is active if its mean varies more than this over the data (Burda et al., 2016).
+pub(crate) const ACTIVE_VARIANCE: f32 = 0.01;
+
+/// Fewer samples do not show which latents are active.
+const ENOUGH_ROWS: usize = 30;
+
+/// The data that [`Run::encode`] or [`Run::score`] is to read.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EncodeOptions {
+    /// A source, which is prepared as the training data was; by default the training data.
+    pub data: Option<String>,
+    /// A source of their factors, in place of any that come with it.
+    pub factors: Option<String>,
+    /// How to read new images where the model's way does not suit: `axes`, `pixel_range`, `fit`
+    /// and `factor_sizes`, as in training. `discrete`, `continuous`, `id` and `unmatched` apply to
+    /// the factors of any data.
+    pub settings: Vec<(String, String)>,
+}
+
+/// The codes of a data set, a row for each sample in its order.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Encoded {
+    /// The posterior means, which are the representation.
+    pub mean: Matrix,
+    /// The logarithms of the posterior variances, which a quantised model does not have.
+    pub log_variance: Option<Matrix>,
+    /// Each factor's number, or for text its place among the sorted labels. NaN marks a gap.
+    pub factors: Matrix<f64>,
+    /// The names of those columns.
+    pub factor_names: Vec<String>,
+    /// What the source calls each sample: a file's path in its folder, or a table's id.
+    pub ids: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Npy,
+    Npz,
+    Csv,
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self> {
+        files::format_of(
+            path,
+            &[("npy", Self::Npy), ("npz", Self::Npz), ("csv", Self::Csv)],
+        )
+    }
+}
+
+impl Run {
+    /// Encodes every sample of a data set.
+    pub fn encode(&self, options: &EncodeOptions, context: &Context) -> Result<Encoded> {
+        crate::pool::install(context, || {
+            let data = self.data(options, context)?.dataset;
+            if data.sequences().map(Sequences::kind) == Some(SequenceKind::Images) {
+                context.monitor.note(
+                    "each training image is warped at random, as for the scores; \
+                     give the images as DATA to encode them as they are",
+                );
+            }
+            let rows: Vec<usize> = (0..data.len()).collect();
+            let codes = self.encode_rows(&*data, &rows, context)?;
+            let shape = (data.len(), data.factors().len());
+            Ok(Encoded {
+                mean: Matrix::from_array(codes.mean),
+                log_variance: codes.log_variance.map(Matrix::from_array),
+                factors: Matrix::from_array(Array2::from_shape_fn(shape, |(row, k)| {
+                    data.factor_level(row, k)
+                })),
+                factor_names: data
+                    .factors()
+                    .iter()
+                    .map(|factor| factor.name.clone())
+                    .collect(),
+                ids: data.ids().map(<[String]>::to_vec),
+            })
+        })
+    }
+
+    /// Encodes like [`Self::encode`], and writes the result to `out`.
+    ///
+    /// A `.npy` file holds the means, and a `.csv` file also the ids. A `.npz` file holds `mean`,
+    /// and `log_variance`, `factors` and `ids` where there are any.
+    pub fn encode_to(
+        &self,
+        out: impl AsRef<Path>,
+        options: &EncodeOptions,
+        context: &Context,
+    ) -> Result<Encoded> {
+        let out = out.as_ref();
+        let format = Format::of(out)?;
+        self.protect(out, &[options.data.as_deref(), options.factors.as_deref()])?;
+        let encoded = self.encode(options, context)?;
+        if let (Format::Npy, Some(_)) = (format, &encoded.ids) {
+            let note = "an .npy file has no room for the samples' ids; a .csv or .npz keeps them";
+            context.monitor.note(note);
+        }
+        let means = encoded.mean.view();
+        let active = (0..means.ncols()).filter(|&j| means.column(j).var(0.0) > ACTIVE_VARIANCE);
+        let active = Vec::from_iter(active.map(|j| format!("z{j}")));
+        if means.nrows() >= ENOUGH_ROWS && (1..means.ncols()).contains(&active.len()) {
+            let note = format!("the latents that vary are {}", active.join(", "));
+            context.monitor.note(&note);
+        }
+        outputs::tell_of_replacing(out, context);
+        files::write_with(out, |file| encoded.write(format, file))?;
+        Ok(encoded)
+    }
+}
+
+/// A run, or a caller's model.
+pub trait Encoder {
+    /// `proceed` hears how many rows are done, and can stop the work.
+    fn encode_batches(
+        &self,
+        data: &dyn Dataset,
+        rows: &[usize],
+        proceed: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Codes>;
+
+    /// Whether its codes take a few exact values.
+    fn quantises(&self) -> bool;
+
+    /// The rows of `data` that must not be scored, since training saw their labels. They ascend.
+    fn unscorable(&self, _data: &dyn Dataset, _context: &Context) -> Result<Vec<usize>> {
+        Ok(Vec::new())
+    }
+
+    /// Encodes the `rows` of `data` as one stage of progress.
+    fn encode_rows(&self, data: &dyn Dataset, rows: &[usize], context: &Context) -> Result<Codes> {
+        let encode = || self.encode_batches(data, rows, &|done| context.advance(done as u64));
+        context.stage(Stage::Encoding, 0, rows.len() as u64, encode)
+    }
+}
+
+impl Encoder for Run {
+    fn unscorable(&self, data: &dyn Dataset, context: &Context) -> Result<Vec<usize>> {
+        self.seen_labels(data, context)
+    }
+
+    fn quantises(&self) -> bool {
+        self.model.method.is_quantised()
+    }
+
+    fn encode_batches(
+        &self,
+        data: &dyn Dataset,
+        rows: &[usize],
+        proceed: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Codes> {
+        let zeros = || Array2::zeros((rows.len(), self.latents()));
+        let (mut mean, mut log_variance, mut done) = (zeros(), None, 0);
+        for batch in rows.chunks(self.batch_size()) {
+            let codes = self.model.method.encode(&Samples::gather(data, batch));
+            let part = s![done..done + batch.len(), ..];
+            mean.slice_mut(part).assign(&codes.mean);
+            if let Some(found) = &codes.log_variance {
+                log_variance
+                    .get_or_insert_with(zeros)
+                    .slice_mut(part)
+                    .assign(found);
+            }
+            done += batch.len();
+            proceed(done)?;
+        }
+        Ok(Codes { mean, log_variance })
+    }
+}
+
+impl Encoded {
+    fn write(&self, format: Format, file: &mut impl Write) -> io::Result<()> {
+        let ids = self.ids.as_deref();
+        match format {
+            Format::Npy => file.write_all(&to_npy(self.mean.view())),
+            Format::Npz => {
+                let mut members = vec![("mean", to_npy(self.mean.view()))];
+                let variances = self.log_variance.iter();
+                members.extend(variances.map(|values| ("log_variance", to_npy(values.view()))));
+                if !self.factor_names.is_empty() {
+                    members.push(("factors", to_npy(self.factors.view())));
+                }
+                members.extend(ids.map(|ids| ("ids", text_to_npy(ids, &[ids.len()]))));
+                file.write_all(&to_npz(&members))
+            }
+            Format::Csv => {
+                let names = (0..self.mean.columns()).map(|j| format!("z{j}"));
+                csv::write_line(file, ids.map(|_| "id"), names)?;
+                (0..self.mean.rows()).try_for_each(|row| {
+                    let cells = self.mean.row(row).iter().map(f32::to_string);
+                    csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Using a trained model.
+
+mod data;
+pub(crate) mod decode;
+pub(crate) mod encode;
+pub(crate) mod prior;
+mod traverse_options;
+mod unseen;
+
+use std::path::{Path, PathBuf};
+
+use unbraid_core::run_files::{CONFIG, MODEL};
+use unbraid_core::{Context, Error, Result, outputs};
+use unbraid_data::Form;
+
+use crate::config::Config;
+use crate::folder::model::{self, Model};
+use crate::folder::{self, status};
+use crate::hardware::isa;
+pub use decode::{Decoded, DecodedColumn, text as cell_text};
+pub use encode::{EncodeOptions, Encoded, Encoder};
+pub use traverse_options::TraverseOptions;
+
+/// A run folder's model, as of its latest checkpoint.
+///
+/// The folder may have moved, and may still be training. Only the report and the traversals look
+/// for the training data.
+pub struct Run {
+    pub(crate) path: PathBuf,
+    #[doc(hidden)]
+    pub model: Model,
+}
+
+impl Run {
+    /// Loads the model in the folder `path`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref().to_owned();
+        let model = model::read(&folder::require(&path, MODEL)?, isa()?)?;
+        Ok(Self { path, model })
+    }
+
+    /// Whether a source that may be a table or a run is meant as a run: a folder, unless it is a
+    /// partitioned Parquet table.
+    pub fn is_named_by(source: &str) -> bool {
+        Path::new(source).is_dir() && !unbraid_table::is_parquet_folder(source)
+    }
+
+    /// The run folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The steps that the model was trained for.
+    pub fn step(&self) -> u64 {
+        self.model.step
+    }
+
+    /// Dimensions of the code.
+    pub fn latents(&self) -> usize {
+        self.model.size.latents
+    }
+
+    /// The height, width and channels of the model's images. `None` if it takes a table.
+    pub fn image_shape(&self) -> Option<[usize; 3]> {
+        let image = self.form().image()?;
+        Some([image.height, image.width, image.channels])
+    }
+
+    /// The names of the model's columns. `None` if it takes images.
+    pub fn columns(&self) -> Option<Vec<&str>> {
+        match self.form() {
+            Form::Row(schema) => Some(schema.columns.iter().map(|c| &*c.name).collect()),
+            Form::Image(_) => None,
+        }
+    }
+
+    /// The shape of its images, or the schema of its table.
+    #[doc(hidden)]
+    pub fn form(&self) -> &Form {
+        &self.model.input.form
+    }
+
+    pub(crate) fn config(&self) -> Result<Config> {
+        Config::read(&folder::require(&self.path, CONFIG)?, &Context::default())
+    }
+
+    /// A warning if training stopped short of its steps.
+    pub(crate) fn unfinished(&self) -> Option<String> {
+        let (step, steps) = (self.step(), self.config().ok()?.steps());
+        let state = if status::has_diverged(&self.path) {
+            "diverged"
+        } else {
+            "is not finished"
+        };
+        (step < steps)
+            .then(|| format!("training {state}: this is the model of step {step} of {steps}"))
+    }
+
+    pub(crate) fn warn_if_unfinished(&self, context: &Context) {
+        if let Some(warning) = self.unfinished() {
+            context.monitor.warning(&warning);
+        }
+    }
+
+    /// Refuses an output that would replace the training data, or one of the `sources`.
+    #[doc(hidden)]
+    pub fn protect(&self, out: &Path, sources: &[Option<&str>]) -> Result<()> {
+        let trained_on = unbraid_core::run_files::sources_to_protect(&self.path, out)?;
+        let sources = sources.iter().copied().flatten();
+        outputs::protect(out, sources.chain(trained_on.iter().map(String::as_str)))
+    }
+
+    /// Like [`Self::protect`], for pictures, which a folder of training pictures would take in.
+    pub(crate) fn protect_pictures(&self, out: &Path, sources: &[Option<&str>]) -> Result<()> {
+        let is_inside = |folder: &Path| {
+            let out = std::path::absolute(out).ok()?;
+            let nearest = out
+                .ancestors()
+                .find_map(|place| place.canonicalize().ok())?;
+            Some(nearest.starts_with(folder.canonicalize().ok()?))
+        };
+        if let Ok(config) = self.config()
+            && self.form().image().is_some()
+            && is_inside(config.data().as_ref()) == Some(true)
+            && is_inside(&self.path) == Some(false)
+        {
+            return Err(Error::Setting(format!(
+                "'{}' would add to the pictures that the run was trained on; \
+                 choose a place outside '{}', or in the run's folder",
+                out.display(),
+                config.data()
+            )));
+        }
+        self.protect(out, sources)
+    }
+
+    /// Samples that go through a network at once: enough for every thread, and few enough to cache.
+    pub(crate) fn batch_size(&self) -> usize {
+        let channels = self.form().image().map_or(1, |image| image.channels);
+        ((channels << 19) / self.form().values()).clamp(1, 512)
+    }
+}
+
+impl std::fmt::Debug for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Run")
+            .field("path", &self.path)
+            .field("step", &self.step())
+            .finish_non_exhaustive()
+    }
+}

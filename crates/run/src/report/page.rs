@@ -1,0 +1,285 @@
+//! Gathers what a run's page shows.
+
+use unbraid_core::Result;
+use unbraid_core::number::count;
+use unbraid_core::text::listed;
+use unbraid_data::{Dataset, Form};
+use unbraid_learn::{Loader, Trainer};
+use unbraid_metrics::{Scores, document};
+use unbraid_report::{Block, Document, Latent, Section, Traversal};
+
+use super::columns;
+use super::extremes::extremes;
+use super::traverse::{MAX_TRAVERSALS, Traversals};
+use crate::Reconstruction;
+use crate::config::Config;
+use crate::evaluation::reconstruction::Groups;
+use crate::evaluation::sample::EncodedSample;
+use crate::folder::log::{self, Line, curves};
+use crate::model::Run;
+
+/// The steps at the end that a final loss averages.
+const WINDOW: u64 = 100;
+
+const NO_FACTORS: &str = "The data has no known factors, so nothing here can say that a latent is the \
+    right one. Judge that from what each latent changes and from the samples at its ends. The scores \
+    only say how independent the latents are.";
+const COLUMNS_LEAD: &str = "Each latent is moved through its own values while the others stay fixed. A \
+    cell is the variance of a column’s prediction along the way, as a share of that column’s variance \
+    in the data. Columns that move together are ones the model found to be related; that is no proof \
+    of a cause.";
+const EXTREMES_LEAD: &str = "The real samples with the lowest and the highest value of each latent. \
+    What each group has in common is what the latent stands for.";
+const RECONSTRUCTION_LEAD: &str = "The reconstruction loss of a sample from its code, with no noise \
+    added. If it is clearly higher on samples that training never saw, the model has learned its \
+    training data by heart.";
+const TRAINING_LEAD: &str = "Each logged value by step, with its mean over the last 100 steps. Terms \
+    are unweighted, and “loss” is what training lowers. On long runs the line averages neighbouring \
+    steps, and the band spans their lowest and highest values.";
+const SETTINGS_LEAD: &str =
+    "To repeat this run, save these as config.toml and run: unbraid train --config config.toml";
+
+/// How to read the logged terms whose names end like this.
+const TERM_REMARKS: [(&str, &str); 3] = [
+    (
+        "_ratio",
+        "A gradient ratio is the norm of a regulariser’s gradient over that of the reconstruction’s: far below 1 it does little.",
+    ),
+    (
+        "plan_blur",
+        "A plan’s blur runs from 1, a one-to-one pairing, to 2, where the gap is only a covariance.",
+    ),
+    (
+        "tc",
+        "Most estimators of the total correlation (tc) are off by a constant, so it and the loss may be negative.",
+    ),
+];
+
+/// What is known of a run. Whatever needs the data is `None` if that is gone.
+pub(crate) struct PageContent<'a> {
+    pub show_rows: bool,
+    pub sections: Vec<Section>,
+    pub config: &'a Config,
+    pub data: Option<&'a dyn Dataset>,
+    pub supervision: Vec<String>,
+    pub groups: Option<&'a Groups>,
+    pub encoded: &'a EncodedSample,
+    pub latents: &'a [Latent],
+    pub scores: Option<&'a Scores>,
+    pub reconstruction: Option<&'a Reconstruction>,
+    pub traversals: &'a Traversals,
+    pub warnings: &'a [String],
+}
+
+impl Run {
+    pub(crate) fn page(&self, mut results: PageContent) -> Result<Document> {
+        let PageContent {
+            config,
+            data,
+            latents,
+            scores,
+            ..
+        } = results;
+        let mut sections = std::mem::take(&mut results.sections);
+        let mut warnings = [results.warnings, &results.supervision].concat();
+        let mut traversed = &latents[..latents.len().min(MAX_TRAVERSALS)];
+        if let Traversals::Flows(films) = results.traversals {
+            // The axes of a model with flows mean nothing.
+            traversed = &[];
+            if sections.is_empty() {
+                sections.push(Section::new("Flows", "", [Block::Films(films.clone())]));
+            }
+        } else if latents.len() > MAX_TRAVERSALS {
+            warnings.push(format!(
+                "Only the {MAX_TRAVERSALS} latents that are used most are traversed."
+            ));
+        }
+        let title = if sections.is_empty() {
+            "Summary"
+        } else {
+            "The codes’ axes"
+        };
+        sections.push(Section::new(title, "", summary(latents, scores)));
+
+        let mut by_column = None;
+        match results.traversals {
+            Traversals::Pictures(rows) => sections.push(picture_traversals(rows)),
+            Traversals::Columns(schema, paths) => {
+                let all = by_column.insert(columns::traversals(schema, paths)).clone();
+                sections.push(Section::new(
+                    "What each latent moves",
+                    COLUMNS_LEAD,
+                    [Block::ColumnTraversals(all)],
+                ));
+            }
+            Traversals::Flows(_) => {}
+        }
+        let data_and_groups = data.zip(results.groups);
+        if let Some((data, _)) = data_and_groups {
+            let ends = extremes(
+                data,
+                results.encoded,
+                traversed,
+                by_column.as_ref(),
+                results.show_rows,
+            );
+            let ends = (!ends.is_empty()).then_some(Block::Extremes(ends));
+            sections.push(Section::new("Samples at each end", EXTREMES_LEAD, ends));
+        }
+        if let Some(scores) = scores {
+            sections.extend([document::table(scores), document::matrices(scores, latents)]);
+        }
+        if let Some(((data, groups), losses)) = data_and_groups.zip(results.reconstruction) {
+            let section = Section::new("Reconstructions", RECONSTRUCTION_LEAD, [losses.table()]);
+            sections.push(section.with(self.reconstructed(data, groups)));
+        }
+        sections.push(training(&log::read(&self.path, self.step())?));
+        let file = Block::Folded("config.toml".into(), vec![Block::Code(config.to_toml())]);
+        sections.push(Section::new("Settings", SETTINGS_LEAD, [file]));
+        Ok(Document {
+            on: config.data_name().into(),
+            facts: facts(self, config, data),
+            warnings,
+            notes: scores.map(document::notes).unwrap_or_default(),
+            ..Document::new("training report", config.title(), sections)
+        })
+    }
+
+    /// Some images beside their reconstructions, or how well each column of a table is reconstructed.
+    fn reconstructed(&self, data: &dyn Dataset, groups: &Groups) -> Vec<Block> {
+        let shape = match self.form() {
+            Form::Row(schema) => return self.column_table(schema, data, groups),
+            Form::Image(shape) => *shape,
+        };
+        let (rows, unseen) = match groups.held_out.is_empty() {
+            true => (&groups.training, ""),
+            false => (&groups.held_out, " Training never saw these."),
+        };
+        let lead = format!(
+            "Each input, above what the model makes of it after encoding and decoding.{unseen}"
+        );
+        vec![
+            Block::Lead(lead),
+            Block::Pairs(self.pairs(shape, data, rows)),
+        ]
+    }
+}
+
+/// How many latents the model uses, and how they hold the factors.
+fn summary(latents: &[Latent], scores: Option<&Scores>) -> Vec<Block> {
+    let idle = Vec::from_iter(latents.iter().filter(|l| !l.active).map(Latent::name));
+    let total = latents.len();
+    let claim = match (total - idle.len(), total) {
+        (0, _) => "No latent is active.".into(),
+        (_, 1) => "The only latent is active.".into(),
+        (1, _) => format!("1 of {total} latents is active."),
+        (active, _) if active == total => format!("All {total} latents are active."),
+        (active, _) => format!("{active} of {total} latents are active."),
+    };
+    let unused = match idle.len() {
+        0 => String::new(),
+        1..=8 => format!("The model makes little or no use of {}.", listed(idle)),
+        many => format!("The model makes little or no use of {many} latents."),
+    };
+    let findings = match scores.map(document::findings) {
+        None => vec![Block::Caption(
+            "There are no scores: they need the data.".into(),
+        )],
+        Some(findings) if findings.is_empty() => vec![Block::Caption(NO_FACTORS.into())],
+        Some(findings) => findings,
+    };
+    [vec![Block::Claim(claim, unused)], findings].concat()
+}
+
+fn picture_traversals(rows: &[Traversal]) -> Section {
+    let mut lead =
+        "What the decoder draws as one latent moves and the others stay fixed. If the code is \
+                    disentangled, each latent changes one thing."
+            .to_owned();
+    if rows.iter().any(|row| row.latent.kl.is_some()) {
+        lead += " A latent whose KL (in nats) is near zero matches the prior, and is unused.";
+    }
+    Section::new("Traversals", lead, [Block::Traversals(rows.to_vec())])
+}
+
+/// Each logged term by step.
+fn training(log: &[Line]) -> Section {
+    let mut curves = curves(log);
+    for curve in &mut curves {
+        curve.last = Some(final_mean(&curve.points));
+    }
+    let remarks = TERM_REMARKS
+        .iter()
+        .filter(|(end, _)| curves.iter().any(|curve| curve.name.ends_with(end)));
+    let lead = remarks.fold(TRAINING_LEAD.to_owned(), |lead, (_, remark)| {
+        lead + " " + remark
+    });
+    Section::new(
+        "Training",
+        lead,
+        (!curves.is_empty()).then_some(Block::Curves(curves)),
+    )
+}
+
+fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String, String)> {
+    let samples = match data {
+        Some(data) => format!("{} of {}", count(data.len() as u64), run.form()),
+        None => run.form().to_string(),
+    };
+    let mut facts = vec![
+        (run.form().noun(), samples),
+        ("steps", count(run.step())),
+        ("parameters", count(run.model.size.parameters as u64)),
+    ];
+    let weights = Vec::from_iter(config.regularisers().map(|info| info.keys[0]));
+    let shared = [
+        Loader::CORRELATE,
+        Loader::HOLD_OUT,
+        Trainer::LR,
+        Trainer::SEED,
+    ];
+    let keys = [
+        config.method.variant_key.as_slice(),
+        config.method.loss_keys,
+        &weights,
+        &shared,
+    ]
+    .concat();
+    for key in keys.into_iter().filter(|&key| config.settings.applies(key)) {
+        let Some(value) = config.settings.table().get(key.name) else {
+            continue;
+        };
+        facts.push((
+            key.name,
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned),
+        ));
+    }
+    facts
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
+}
+
+/// Each point is the mean of the steps since the one before, and weighs as many as are in the window.
+fn final_mean(points: &[(u64, f64)]) -> f64 {
+    let last = points.last().map_or(0, |&(step, _)| step);
+    let start = last.saturating_sub(WINDOW);
+    let (mut sum, mut previous) = (0.0, start);
+    for &(step, value) in points.iter().filter(|&&(step, _)| step > start) {
+        sum += value * step.saturating_sub(previous) as f64;
+        previous = step;
+    }
+    sum / (last - start) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_final_loss_weighs_each_line_by_its_steps() {
+        let points = [(50, 9.0), (100, 4.0), (150, 2.0), (175, 1.0)];
+        let expected = (25.0 * 4.0 + 50.0 * 2.0 + 25.0 * 1.0) / 100.0;
+        assert_eq!(super::final_mean(&points), expected);
+    }
+}

@@ -1,0 +1,60 @@
+//! Builds the trainer of a run, if the run can be trained.
+
+use unbraid_core::{Error, Result};
+use unbraid_data::Dataset;
+use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, ModelConfig, Trainer};
+
+use crate::config::Config;
+
+pub(super) fn new_trainer<'a>(
+    config: &'a Config,
+    custom: Option<CustomTerm>,
+    weights: Option<Arrays>,
+    data: &'a dyn Dataset,
+    isa: Isa,
+) -> Result<Trainer<'a>> {
+    let loader = config.loader(data)?;
+    let mut method = (config.method.build)(&ModelConfig {
+        custom,
+        ..ModelConfig::for_training(&config.settings, &loader, isa)
+    });
+    if let Some(weights) = weights {
+        (method.load_weights(&weights)).expect("weights of the same model");
+    }
+    Ok(Trainer::new(method, loader, &config.settings))
+}
+
+/// Refuses a custom term that is missing, and sizes at which an allocation would abort the process.
+/// Returns the parameter count.
+pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
+    if config.regularisers().any(|info| info.name == CUSTOM.name) != config.custom.is_some() {
+        return Err(Error::Setting(match config.custom {
+            Some(_) => {
+                "the run began without a custom regulariser; leave it out, or start a new run"
+                    .into()
+            }
+            None => {
+                "the regulariser 'custom' needs its function, which only Rust or Python can give"
+                    .into()
+            }
+        }));
+    }
+    let loader = config.loader(data)?;
+    let mut size = (config.method.size)(&ModelConfig::for_training(&config.settings, &loader, isa));
+    size.per_pair += config
+        .regularisers()
+        .map(|info| info.per_pair)
+        .sum::<usize>();
+    let bytes = size.bytes(config.settings.count(Trainer::BATCH_SIZE));
+    let mut trial = Vec::<u8>::new();
+    let reserved = trial.try_reserve_exact(bytes as usize);
+    // Or the compiler would drop an allocation that nothing uses.
+    std::hint::black_box(&trial);
+    reserved.map(|()| size.parameters).map_err(|_| {
+        Error::Resources(format!(
+            "training needs about {:.0} GB of memory, more than there is; \
+             lower batch_size, image_size, width, hidden or latents",
+            bytes / 1e9
+        ))
+    })
+}
