@@ -1,13 +1,16 @@
 //! What the tests of several modules share.
 
-use ndarray::Array2;
+use burn::prelude::*;
+use burn::tensor::DType;
+use ndarray::{Array2, ArrayD, Axis};
 use rand::RngExt;
+use serde_json::Value;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::Settings;
 use unbraid_data::{Form, ImageShape};
 use unbraid_kernels::Isa;
 
-use crate::engine::{Array, Arrays, Module, Terms, cpu, from_array};
+use crate::engine::{Array, Arrays, Module, Parameter, Terms, cpu, from_array};
 use crate::method::Step;
 use crate::methods::MethodInfo;
 use crate::random::{Purpose, stream};
@@ -110,4 +113,64 @@ pub fn assert_gradients<M: Module + ?Sized>(
         let agrees = |slope: &f32| (slope - norm).abs() < 0.03 * norm + tolerance;
         assert!(slopes.iter().any(agrees), "{name}: {slopes:?}, not {norm}");
     }
+}
+
+/// A number, nested lists, or a `shape` with its `data`, as the golden files hold them.
+pub fn golden_array(value: &Value) -> ArrayD<f64> {
+    match value {
+        Value::Array(items) => {
+            let items = Vec::from_iter(items.iter().map(golden_array));
+            ndarray::stack(
+                Axis(0),
+                &Vec::from_iter(items.iter().map(|item| item.view())),
+            )
+            .unwrap()
+        }
+        Value::Object(_) => {
+            let shape = Vec::from_iter(golden_array(&value["shape"]).mapv(|len| len as usize));
+            golden_array(&value["data"])
+                .into_shape_clone(shape)
+                .unwrap()
+        }
+        _ => ndarray::arr0(value.as_f64().unwrap()).into_dyn(),
+    }
+}
+
+pub fn golden_matrix(value: &Value) -> Array2<f64> {
+    let array = golden_array(value);
+    let rows = array.len_of(Axis(0));
+    array
+        .to_shape((rows, array.len() / rows))
+        .unwrap()
+        .into_owned()
+}
+
+/// A tensor of `dtype` with these values, for which gradients are taken.
+pub fn leaf(values: &Array2<f64>, dtype: DType) -> Tensor<2> {
+    let data = TensorData::new(values.iter().copied().collect(), values.shape().to_vec());
+    Tensor::from_data(data, (&cpu().autodiff(), dtype)).require_grad()
+}
+
+/// Checks each value to within an absolute and a relative tolerance.
+#[track_caller]
+pub fn assert_close<const D: usize>(
+    what: &str,
+    found: Tensor<D>,
+    expected: &Value,
+    [absolute, relative]: [f64; 2],
+) {
+    let (found, expected) = (
+        found.try_into_vec_as::<f64>().unwrap(),
+        golden_array(expected),
+    );
+    assert_eq!(found.len(), expected.len(), "{what}");
+    for (found, expected) in found.into_iter().zip(expected) {
+        let is_close = (found - expected).abs() <= absolute + relative * expected.abs();
+        assert!(is_close, "{what}: {found}, not {expected}");
+    }
+}
+
+pub fn set_values(parameter: &mut Parameter, values: &ArrayD<f64>) {
+    let values = Vec::from_iter(values.iter().map(|&x| x as f32));
+    parameter.assign(Tensor::from_data(&values[..], &cpu()));
 }

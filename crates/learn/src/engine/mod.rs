@@ -6,6 +6,7 @@
 mod adam;
 mod attach;
 mod batch_norm;
+mod custom_op;
 mod gpu;
 mod gradient;
 mod layer;

@@ -19,49 +19,32 @@ use crate::engine::{Module, cpu, from_array};
 use crate::learner::{Learner, StepInfo};
 use crate::losses::contrastive;
 use crate::random::{Purpose, normals};
-use crate::testing::{assert_gradients, first_gradients, isa, perturb, term};
+use crate::testing::{
+    assert_close, assert_gradients, first_gradients, golden_array, golden_matrix, isa, leaf,
+    perturb, term,
+};
 use crate::trainer::TRAINER_KEYS;
 
-fn parse<T: serde::de::DeserializeOwned>(value: &Value) -> T {
-    serde_json::from_value(value.clone()).unwrap()
-}
-
-fn leaf(values: Vec<f64>, shape: [usize; 2]) -> Tensor<2> {
-    let data = TensorData::new(values, shape);
-    Tensor::from_data(data, (&cpu().autodiff(), DType::F64)).require_grad()
-}
-
-#[track_caller]
-fn assert_close<const D: usize>(found: Tensor<D>, expected: &[f64], what: &str) {
-    let found: Vec<f64> = found.try_into_vec_as().unwrap();
-    assert_eq!(found.len(), expected.len());
-    let close = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-9;
-    assert!(found.iter().zip(expected).all(close), "{what}: {found:?}");
-}
+const TOLERANCE: [f64; 2] = [1e-9, 0.0];
 
 #[test]
 fn the_losses_and_their_gradients_match_pytorch() {
     let golden = include_str!("../../../fair/tests/golden/fairness.json");
     let golden: Value = serde_json::from_str(golden).unwrap();
     for (name, case) in golden["losses"].as_object().unwrap() {
-        let [y, s]: [Vec<usize>; 2] = ["y", "s"].map(|key| parse(&case[key]));
-        let z = || leaf(parse(&case["z"]["data"]), parse(&case["z"]["shape"]));
-        let expected = &case["expected"];
-        assert_close(
-            covariance(z()),
-            &parse::<Vec<f64>>(&expected["covariance"]["data"]),
-            name,
+        let [y, s] =
+            ["y", "s"].map(|key| Vec::from_iter(golden_array(&case[key]).mapv(|k| k as usize)));
+        let (z, expected) = (
+            || leaf(&golden_matrix(&case["z"]), DType::F64),
+            &case["expected"],
         );
+        assert_close(name, covariance(z()), &expected["covariance"], TOLERANCE);
         let check = |key: &str, loss: &dyn Fn(Tensor<2>) -> Tensor<1>| {
             let (z, expected, what) = (z(), &expected[key], format!("{key} of {name}"));
             let value = loss(z.clone());
-            assert_close(value.clone(), &[parse(&expected["value"])], &what);
+            assert_close(&what, value.clone(), &expected["value"], TOLERANCE);
             let gradient = z.grad(&value.backward()).unwrap();
-            assert_close(
-                gradient,
-                &parse::<Vec<f64>>(&expected["grad_z"]["data"]),
-                &what,
-            );
+            assert_close(&what, gradient, &expected["grad_z"], TOLERANCE);
         };
         check("l_dg", &|z| off_diagonal(covariance(z)));
         check("l_eq", &|z| low_variance(covariance(z)));
@@ -74,23 +57,18 @@ fn the_losses_and_their_gradients_match_pytorch() {
 #[test]
 fn the_contrastive_loss_is_its_formula_and_skips_anchors_with_an_empty_set() {
     let angles = [0.0_f64, 0.4, 1.5, 2.0, 3.0];
-    // Row 4 has no other of its class, and row 1 no rival in its group.
+    // Row 4 has no other of its class, and row 1 no negative in its group.
     let (y, s) = ([0, 0, 1, 1, 2], [0, 1, 0, 0, 0]);
-    let v = angles.iter().flat_map(|angle| [angle.cos(), angle.sin()]);
-    let is_rival = |i: usize, j: usize| y[i] != y[j] && s[i] == s[j];
-    let found = contrastive(
-        leaf(v.collect(), [5, 2]),
-        0.1,
-        |i, j| y[i] == y[j],
-        is_rival,
-    );
+    let v = ndarray::arr2(&angles.map(|angle| [angle.cos(), angle.sin()]));
+    let is_negative = |i: usize, j: usize| y[i] != y[j] && s[i] == s[j];
+    let found = contrastive(leaf(&v, DType::F64), 0.1, |i, j| y[i] == y[j], is_negative);
     let t = |i: usize, j: usize| (angles[i] - angles[j]).cos() / 0.1;
-    let anchor = |i, positive, rivals: [usize; 3], count| {
-        let sum: f64 = rivals[..count].iter().map(|&a| t(i, a).exp()).sum();
+    let anchor = |i, positive, negatives: [usize; 3], count| {
+        let sum: f64 = negatives[..count].iter().map(|&a| t(i, a).exp()).sum();
         sum.ln() - t(i, positive)
     };
     let sum = anchor(0, 1, [2, 3, 4], 3) + anchor(2, 3, [0, 4, 0], 2) + anchor(3, 2, [0, 4, 0], 2);
-    assert_close(found, &[sum / 3.0], "fscl");
+    assert_close("fscl", found, &(sum / 3.0).into(), TOLERANCE);
 }
 
 struct Data {

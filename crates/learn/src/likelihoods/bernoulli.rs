@@ -1,7 +1,7 @@
 //! The cross-entropy of each pixel, with the decoder's output as its logit.
 
 use burn::prelude::*;
-use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
+use unbraid_kernels::{Link, PixelLoss};
 
 use super::likelihood::{Likelihood, LikelihoodInfo};
 use crate::engine::portable_sigmoid;
@@ -32,13 +32,7 @@ impl Likelihood for Bernoulli {
             .sum()
     }
 
-    fn on_kernel(
-        &self,
-        isa: Isa,
-        outputs: &[f32],
-        x: &[f32],
-        scale: f32,
-    ) -> Option<Reconstruction> {
-        Some(PixelLoss::Bernoulli.evaluate(isa, outputs, x, scale))
+    fn kernel(&self) -> Option<PixelLoss> {
+        Some(PixelLoss::Bernoulli)
     }
 }

@@ -137,7 +137,7 @@ impl Likelihood for Columns {
         slots.sum()
     }
 
-    fn on_kernel(&self, _: Isa, outputs: &[f32], x: &[f32], scale: f32) -> Option<Reconstruction> {
+    fn on_cpu(&self, _: Isa, outputs: &[f32], x: &[f32], scale: f32) -> Option<Reconstruction> {
         Some(self.evaluate(outputs, x, scale))
     }
 

@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use unbraid_core::settings::Key;
-use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
+use unbraid_kernels::{Link, PixelLoss};
 
 use super::likelihood::{Likelihood, LikelihoodInfo};
 use crate::statistics::{TrainingSamples, jensen_gaps};
@@ -44,13 +44,7 @@ impl Likelihood for Gaussian {
             .sum()
     }
 
-    fn on_kernel(
-        &self,
-        isa: Isa,
-        outputs: &[f32],
-        x: &[f32],
-        scale: f32,
-    ) -> Option<Reconstruction> {
-        Some(PixelLoss::Gaussian(self.sigma).evaluate(isa, outputs, x, scale))
+    fn kernel(&self) -> Option<PixelLoss> {
+        Some(PixelLoss::Gaussian(self.sigma))
     }
 }

@@ -3,7 +3,7 @@
 use burn::prelude::*;
 use burn::tensor::activation;
 use unbraid_core::settings::{Key, Settings};
-use unbraid_kernels::{Isa, Link, Reconstruction};
+use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
 
 use crate::engine::{Gradient, LazyScalar, Values, cpu, is_on_cpu, squared_norm, to_array};
 use crate::onnx::Value;
@@ -37,15 +37,14 @@ pub(crate) trait Likelihood: Send + Sync {
     /// How much more loss the mean sample has than a perfect reconstruction, on average.
     fn variation(&self, data: TrainingSamples) -> f64;
 
-    /// A fast path for the CPU: the summed loss, and the gradient of `scale` times that loss.
-    fn on_kernel(
-        &self,
-        _: Isa,
-        _outputs: &[f32],
-        _x: &[f32],
-        _scale: f32,
-    ) -> Option<Reconstruction> {
+    /// The kernel that computes the same loss on the CPU, if there is one.
+    fn kernel(&self) -> Option<PixelLoss> {
         None
+    }
+
+    /// The fast path for the CPU: the summed loss, and the gradient of `scale` times that loss.
+    fn on_cpu(&self, isa: Isa, outputs: &[f32], x: &[f32], scale: f32) -> Option<Reconstruction> {
+        Some(self.kernel()?.evaluate(isa, outputs, x, scale))
     }
 
     /// The samples that the outputs predict. By default they are pixels from 0 to 1.
@@ -78,7 +77,7 @@ pub(crate) trait Likelihood: Send + Sync {
     /// The loss of a batch `x`. The gradient is that of `scale` times the loss.
     fn loss(&self, isa: Isa, outputs: &Tensor<2>, x: &Tensor<2>, scale: f32) -> ReconstructionLoss {
         if is_on_cpu(outputs)
-            && let Some(found) = self.on_kernel(isa, &Values::of(outputs), &Values::of(x), scale)
+            && let Some(found) = self.on_cpu(isa, &Values::of(outputs), &Values::of(x), scale)
         {
             return ReconstructionLoss {
                 loss: found.loss.into(),
@@ -99,8 +98,8 @@ pub(crate) trait Likelihood: Send + Sync {
     fn sample_losses(&self, isa: Isa, outputs: Tensor<2>, samples: &Samples) -> Vec<f64> {
         let (values, size) = (Values::of(&outputs), samples.view().ncols());
         let pairs = values.chunks(size).zip(samples.values().chunks(size));
-        let on_kernel = |(outputs, x)| Some(self.on_kernel(isa, outputs, x, 1.0)?.loss);
-        Option::from_iter(pairs.map(on_kernel)).unwrap_or_else(|| {
+        let on_cpu = |(outputs, x)| Some(self.on_cpu(isa, outputs, x, 1.0)?.loss);
+        Option::from_iter(pairs.map(on_cpu)).unwrap_or_else(|| {
             let [losses, _] = self.terms(outputs, samples.tensor(&cpu()));
             to_array(losses.sum_dim(1))
                 .into_iter()

@@ -1,7 +1,7 @@
 //! The squared error of each pixel, after a sigmoid on the decoder's output.
 
 use burn::prelude::*;
-use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
+use unbraid_kernels::{Link, PixelLoss};
 
 use super::likelihood::{Likelihood, LikelihoodInfo};
 use crate::engine::portable_sigmoid;
@@ -30,13 +30,7 @@ impl Likelihood for SquaredError {
         jensen_gaps(data, |x| x * x).iter().sum()
     }
 
-    fn on_kernel(
-        &self,
-        isa: Isa,
-        outputs: &[f32],
-        x: &[f32],
-        scale: f32,
-    ) -> Option<Reconstruction> {
-        Some(PixelLoss::SquaredError.evaluate(isa, outputs, x, scale))
+    fn kernel(&self) -> Option<PixelLoss> {
+        Some(PixelLoss::SquaredError)
     }
 }

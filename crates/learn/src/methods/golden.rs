@@ -16,29 +16,16 @@ use super::beta_vae::BetaVae;
 use super::dip_vae::DipVae;
 use super::vae::Penalty;
 use super::{factor_vae, qlae};
-use crate::engine::{Values, attach, cpu, read};
+use crate::engine::{Values, attach, cpu, linearised, read};
 use crate::losses::{Decomposition, Estimator, Posterior};
 use crate::regularisers::{hfs, label_loss};
-use crate::testing::isa;
+use crate::testing::{assert_close, golden_matrix, isa, leaf};
 
 const START: Progress = Progress { step: 0, steps: 1 };
-
-fn flatten(value: &Value) -> Vec<f64> {
-    match value.as_array() {
-        Some(items) => items.iter().flat_map(flatten).collect(),
-        None => vec![value.as_f64().unwrap()],
-    }
-}
-
-fn matrix(value: &Value) -> Array2<f64> {
-    let (values, rows) = (flatten(value), value.as_array().unwrap().len());
-    Array2::from_shape_vec((rows, values.len() / rows), values).unwrap()
-}
 
 struct Case<'a> {
     case: &'a Value,
     set: &'a Value,
-    dtype: DType,
     inputs: BTreeMap<&'a str, Tensor<2>>,
 }
 
@@ -49,29 +36,16 @@ impl<'a> Case<'a> {
             set.as_object().unwrap(),
             case["params"].as_object().unwrap(),
         );
-        let mut found = Self {
-            case,
-            set,
-            dtype,
-            inputs: BTreeMap::new(),
-        };
-        for (name, value) in all
+        let matrices = all
             .iter()
             .chain(params)
-            .filter(|(_, value)| value[0].is_array())
-        {
-            let leaf = found.tensor(&matrix(value)).require_grad();
-            found.inputs.insert(name, leaf);
+            .filter(|(_, value)| value[0].is_array());
+        let inputs = matrices.map(|(name, value)| (&**name, leaf(&golden_matrix(value), dtype)));
+        Self {
+            case,
+            set,
+            inputs: inputs.collect(),
         }
-        found
-    }
-
-    fn tensor(&self, array: &Array2<f64>) -> Tensor<2> {
-        let data = TensorData::new(
-            array.iter().copied().collect(),
-            [array.nrows(), array.ncols()],
-        );
-        Tensor::from_data(data, (&cpu().autodiff(), self.dtype))
     }
 
     fn input(&self, name: &str) -> Tensor<2> {
@@ -122,8 +96,7 @@ impl<'a> Case<'a> {
 
     /// A term whose gradient at the means was found outside burn.
     fn of_means(&self, (value, gradient): (f64, Array2<f64>)) -> Tensor<1> {
-        let linear = (self.input("mu") * self.tensor(&gradient)).sum();
-        linear.clone() - linear.detach() + value
+        linearised(&self.input("mu"), value, |at| gradient[at])
     }
 
     fn value(&self) -> Tensor<1> {
@@ -183,11 +156,12 @@ impl<'a> Case<'a> {
             ["hfs", ..] => {
                 let pairs: Vec<[usize; 2]> =
                     serde_json::from_value(self.case["params"]["pairs"].clone()).unwrap();
-                self.of_means(hfs(isa(), &matrix(&self.set["mu"]), &pairs))
+                self.of_means(hfs(isa(), &golden_matrix(&self.set["mu"]), &pairs))
             }
             ["supervised", _] => {
-                let targets = matrix(&self.set["labels"]) / matrix(&self.set["factor_sizes"]).t();
-                self.of_means(label_loss(&matrix(&self.set["mu"]), &targets))
+                let targets = golden_matrix(&self.set["labels"])
+                    / golden_matrix(&self.set["factor_sizes"]).t();
+                self.of_means(label_loss(&golden_matrix(&self.set["mu"]), &targets))
             }
             ["ada", ..] => {
                 let (method, q) = self.ada();
@@ -205,33 +179,19 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn compare<const D: usize>(
-        &self,
-        what: &str,
-        got: Tensor<D>,
-        expected: &Value,
-        tolerance: f64,
-    ) {
-        let (got, expected) = (got.try_into_vec_as::<f64>().unwrap(), flatten(expected));
-        assert_eq!(got.len(), expected.len());
-        for (got, expected) in got.into_iter().zip(expected) {
-            let close = (got - expected).abs() <= tolerance * (1.0 + expected.abs());
-            assert!(close, "{} {what}: {got}, not {expected}", self.case["name"]);
-        }
-    }
-
     fn check(&self, tolerance: f64) {
-        let value = self.value();
+        let (value, name) = (self.value(), &self.case["name"]);
         let gradients = value.backward();
         for (input, expected) in self.case["grad"].as_object().unwrap() {
-            self.compare(
-                input,
-                self.input(input).grad(&gradients).unwrap(),
-                expected,
-                tolerance,
-            );
+            let found = self.input(input).grad(&gradients).unwrap();
+            assert_close(&format!("{name} {input}"), found, expected, [tolerance; 2]);
         }
-        self.compare("value", value, &self.case["value"], tolerance);
+        assert_close(
+            &name.to_string(),
+            value,
+            &self.case["value"],
+            [tolerance; 2],
+        );
     }
 }
 
@@ -268,13 +228,9 @@ fn losses_and_gradients_match_pytorch() {
         if is_paired {
             let (_, q) = double.ada();
             let first = |views: Tensor<2>| views.chunk(2, 0).swap_remove(0);
-            double.compare("mean", first(q.mean), &case["merged_mu"], 1e-9);
-            double.compare(
-                "variance",
-                first(q.log_variance),
-                &case["merged_logvar"],
-                1e-9,
-            );
+            for (name, found) in [("merged_mu", q.mean), ("merged_logvar", q.log_variance)] {
+                assert_close(name, first(found), &case[name], [1e-9; 2]);
+            }
         }
     }
 }

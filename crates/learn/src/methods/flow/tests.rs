@@ -2,6 +2,7 @@
 //! differences.
 
 use burn::prelude::*;
+use burn::tensor::DType;
 use ndarray::Array2;
 use rand::RngExt;
 use serde_json::Value;
@@ -11,13 +12,14 @@ use super::INFO;
 use super::path::{Mixture, Path};
 use super::potential::PotentialWeights;
 use super::weights::Flow;
-use crate::engine::{Array, Module, cpu, from_array, log_det_one_plus, to_array};
+use crate::engine::{Module, cpu, from_array, log_det_one_plus, to_array};
 use crate::flows::FlowSpec;
 use crate::method::{Method, Step};
 use crate::model_config::ModelConfig;
 use crate::random::{Purpose, stream};
 use crate::testing::{
-    assert_gradients, first_gradients, first_step, image_form, isa, perturb, settings_of, term,
+    assert_gradients, first_gradients, first_step, golden_array, golden_matrix, image_form, isa,
+    leaf, perturb, set_values, settings_of, term,
 };
 
 fn cases() -> [Value; 2] {
@@ -26,30 +28,9 @@ fn cases() -> [Value; 2] {
     ["tanh_output", "linear_output"].map(|name| golden[name].clone())
 }
 
-fn array(value: &Value) -> Array {
-    match value.as_f64() {
-        Some(number) => Array {
-            shape: vec![1],
-            values: vec![number as f32],
-        },
-        None => Array {
-            shape: serde_json::from_value(value["shape"].clone()).unwrap(),
-            values: serde_json::from_value(value["data"].clone()).unwrap(),
-        },
-    }
-}
-
 #[track_caller]
 fn assert_close<const D: usize>(name: &str, found: Tensor<D>, expected: &Value) {
-    let (found, expected): (Vec<f32>, _) = (found.try_into_vec_as().unwrap(), array(expected));
-    assert_eq!(found.len(), expected.values.len(), "{name}");
-    for (found, expected) in found.iter().zip(expected.values) {
-        let allowed = 1e-5 + 1e-4 * expected.abs();
-        assert!(
-            (found - expected).abs() < allowed,
-            "{name}: {found}, not {expected}"
-        );
-    }
+    crate::testing::assert_close(name, found, expected, [1e-5, 1e-4]);
 }
 
 struct Golden {
@@ -61,17 +42,16 @@ struct Golden {
 impl Golden {
     fn new(case: &Value) -> Self {
         let network = |name: &str| {
-            let stored = case[name].as_object().unwrap().iter();
-            let stored = stored.map(|(part, value)| (format!("{name}.{part}"), array(value)));
-            let (stored, rng) = (stored.collect(), &mut stream(0, Purpose::Weights, 0));
-            let mut weights = PotentialWeights::new(name, 4, 6, rng);
-            weights.load_weights(&stored).unwrap();
+            let mut weights =
+                PotentialWeights::new(name, 4, 6, &mut stream(0, Purpose::Weights, 0));
+            for parameter in weights.parameters_mut() {
+                set_values(parameter, &golden_array(&case[name][&parameter.name[2..]]));
+            }
             weights
         };
-        let z_0 = Array2::from_shape_vec((3, 4), array(&case["z0"]).values).unwrap();
         Self {
             networks: ["u", "n"].map(network),
-            z_0: from_array(z_0.view(), &cpu().autodiff()).require_grad(),
+            z_0: leaf(&golden_matrix(&case["z0"]), DType::F32),
             bounded: case["output_tanh"] == true,
         }
     }

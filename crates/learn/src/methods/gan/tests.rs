@@ -16,19 +16,13 @@ use crate::methods::info::MethodInfo;
 use crate::model_config::ModelConfig;
 use crate::networks::{LayerStyle, Stack, dense_layers};
 use crate::random::{Purpose, stream, uniform};
-use crate::testing::{assert_gradients, first_step, image_form, isa, settings_of, term};
-
-fn array(value: &Value) -> ArrayD<f32> {
-    let shape: Vec<usize> = serde_json::from_value(value["shape"].clone()).unwrap();
-    ArrayD::from_shape_vec(
-        shape,
-        serde_json::from_value(value["data"].clone()).unwrap(),
-    )
-    .unwrap()
-}
+use crate::testing::{
+    assert_close, assert_gradients, first_step, golden_array, image_form, isa, set_values,
+    settings_of, term,
+};
 
 fn images(value: &Value) -> Tensor<2> {
-    let images = array(value);
+    let images = golden_array(value);
     let order: &[usize] = if images.ndim() == 4 {
         &[0, 2, 3, 1]
     } else {
@@ -40,22 +34,21 @@ fn images(value: &Value) -> Tensor<2> {
 }
 
 /// One of PyTorch's parameters in our layout.
-fn ours(all: &Value, parameter: &Parameter, follows_convolution: bool) -> Vec<f32> {
+fn ours(all: &Value, parameter: &Parameter, follows_convolution: bool) -> ArrayD<f64> {
     let words = Vec::from_iter(parameter.name.split('.'));
     let (letter, index) = (
         if words[2] == "bias" { 'b' } else { 'W' },
         words[1].parse::<usize>().unwrap(),
     );
-    let theirs = array(&all[format!("{letter}{}", index + 1)]);
-    let turned = match theirs.ndim() {
+    let theirs = golden_array(&all[format!("{letter}{}", index + 1)]);
+    match theirs.ndim() {
         4 => theirs.permuted_axes(&[2, 3, 1, 0][..]),
         2 if follows_convolution => theirs
             .into_shape_with_order(vec![4, 4])
             .unwrap()
             .reversed_axes(),
         _ => theirs.reversed_axes(),
-    };
-    turned.iter().copied().collect()
+    }
 }
 
 #[test]
@@ -96,31 +89,24 @@ fn the_penalty_and_the_critics_gradients_match_nested_autograd() {
             &mut stream(0, Purpose::Weights, 0),
         );
         for parameter in critic.parameters_mut() {
-            let stored = parameter.array(&ours(&case["params"], parameter, is_conv));
-            parameter
-                .load(&[(parameter.name.clone(), stored)].into())
-                .unwrap();
+            set_values(parameter, &ours(&case["params"], parameter, is_conv));
         }
         let assert_matches = |loss: Tensor<1>, key: &str| {
             let gradients = loss.backward();
             for parameter in critic.parameters() {
                 let found = parameter.tensor(true).grad(&gradients);
-                let found = found.map_or(vec![0.0; parameter.values().len()], |g| {
-                    g.try_into_vec_as().unwrap()
-                });
-                for (found, expected) in found.iter().zip(ours(&expected[key], parameter, is_conv))
-                {
-                    let message =
-                        format!("{name} {key} {}: {found}, not {expected}", parameter.name);
-                    assert!(
-                        (found - expected).abs() < 1e-5 + 1e-4 * expected.abs(),
-                        "{message}"
-                    );
-                }
+                let found = found.unwrap_or_else(|| parameter.tensor(false).zeros_like());
+                let expected = Value::from_iter(ours(&expected[key], parameter, is_conv));
+                assert_close(
+                    &format!("{name} {key} {}", parameter.name),
+                    found,
+                    &expected,
+                    [1e-5, 1e-4],
+                );
             }
         };
 
-        let shares = Vec::from_iter(array(&case["eps"]));
+        let shares = Vec::from_iter(golden_array(&case["eps"]).mapv(|share| share as f32));
         let (penalty, surrogate) = critic.gradient_penalty(images(&expected["x_hat"]), lambda);
         assert!((lambda * penalty.read() - expected["penalty"].as_f64().unwrap()).abs() < 1e-5);
         assert_matches(surrogate, "penalty_grads");
