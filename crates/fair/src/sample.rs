@@ -100,7 +100,7 @@ pub fn sample(
     let task = unbraid_run::pool::install(context, || match (task, &options.from) {
         (Task::Digits, Some(source)) => {
             let data = open(source, OpenOptions::default(), context)?.dataset;
-            biased::coloured(&bias, source, &*data).map_err(Error::from)
+            biased::coloured(&bias, source, &*data)
         }
         (_, Some(_)) => Err(Error::Setting("--from is for digits; leave it out".into())),
         (Task::Digits, None) => Ok(biased::drawn_digits(&bias)),
