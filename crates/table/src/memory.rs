@@ -84,15 +84,15 @@ impl Column {
 /// A table in memory. Once it is [added](Context::add_table) to a context, a source can name it.
 ///
 /// ```
-/// use unbraid::{Column, Context, Factor, Frame, ReadOptions};
-///
+/// # use unbraid_core::Context;
+/// # use unbraid_table::{Factor, ReadOptions, memory::{Column, Frame}};
 /// let mut shape = Column::text(["box", "ball", "box"].map(String::from).into());
 /// shape.name = Some("shape".into());
 /// let mut context = Context::default();
 /// context.add_table("labels", Frame::new(vec![shape], Vec::new()));
 /// let factors = Factor::read_all("labels", &ReadOptions::default(), &context)?;
 /// assert_eq!(factors[0].values(), [1.0, 0.0, 1.0]);
-/// # Ok::<(), unbraid::Error>(())
+/// # Ok::<(), unbraid_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Frame(crate::Frame);
