@@ -41,6 +41,7 @@ pub use loader::{BatchSpec, LOADER_IN_FORMAT_1, Loader};
 pub use method::Method;
 pub use methods::{DataKind, Family, METHODS, MethodInfo, SettingHint};
 pub use model_config::{CustomTerm, ModelConfig, ModelSize};
+pub use networks::network_without_bf16;
 pub use regressor::FactorRegressor;
 pub use regularisers::{CUSTOM, REGULARISERS, RegulariserInfo, hfs};
 pub use samples::{Codes, Samples};

@@ -1,7 +1,7 @@
 //! What a run's steps are taken on.
 
 use unbraid_core::{Context, Device, Error, Result};
-use unbraid_learn::{Gpu, GpuFailure, Isa, NoGpu, Trainer};
+use unbraid_learn::{Gpu, GpuFailure, Isa, NoGpu, Trainer, network_without_bf16};
 
 use crate::config::Config;
 use crate::config::keys::PRECISION;
@@ -19,6 +19,11 @@ impl Hardware {
     pub fn new(config: &Config, context: &Context) -> Result<Self> {
         let (isa, gpu) = (isa()?, gpu(context)?);
         let wants_bf16 = config.settings.choice(PRECISION) == "bf16";
+        if let Some(name) = network_without_bf16(&config.settings).filter(|_| wants_bf16) {
+            return Err(Error::Setting(format!(
+                "network={name} has no bf16 products; leave out --precision bf16"
+            )));
+        }
         let bf16 = isa.in_bf16().filter(|_| wants_bf16 && gpu.is_none());
         let note = |text: String| context.monitor.note(&text);
         if wants_bf16 && bf16.is_none() {

@@ -140,6 +140,13 @@ fn each_gan_takes_the_steps_of_the_cpu() {
     ]);
 }
 
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn a_residual_network_takes_the_steps_of_the_cpu() {
+    let flags = "--set network=resnet --set layers=1 --set init=he";
+    assert_first_steps_agree(&[format!("odd.npz {TINY} {flags}")]);
+}
+
 /// Mesa's software adapter cuts a shader's loop off at 65,535 turns.
 #[test]
 #[ignore = "needs --features gpu and an adapter"]

@@ -176,6 +176,23 @@ fn a_quantised_run_has_codes_and_a_report_but_no_variances() {
 }
 
 #[test]
+fn a_residual_network_learns_and_resumes_byte_for_byte_on_any_threads() {
+    let scratch = Scratch::new();
+    let flags = "--set network=resnet --set layers=1 --set beta=1 --set init=he --set lr=5e-3 \
+                 --set lr_decay=0 --reg gmg:weight=1 --no-report";
+    scratch.train(&format!("{flags} --steps 200 --threads 1 --out whole"));
+    scratch.train(&format!("{flags} --steps 30 --threads 3 --out parts"));
+    scratch.json("train --resume parts --steps 200");
+    for file in ["model.safetensors", "checkpoint.safetensors"] {
+        let read = |run: &str| scratch.read(&format!("{run}/{file}"));
+        assert!(read("whole") == read("parts"), "{file}");
+    }
+    // The mean image loses 77 nats on the squares.
+    let last = scratch.log("whole").pop().unwrap();
+    assert!(last["reconstruction"].as_f64().unwrap() < 20.0, "{last}");
+}
+
+#[test]
 fn mistakes_are_named_before_anything_is_written() {
     let scratch = Scratch::new();
     let images = ndarray::Array3::from_shape_fn((40, 8, 8), |(row, y, _)| (row * y) as u8);
@@ -245,6 +262,15 @@ fn mistakes_are_named_before_anything_is_written() {
             "squares.npz --set correlate=x~y",
             "it has factor_0, factor_1",
         ),
+        (
+            "squares.npz --method did --set network=resnet",
+            "one of conv, mlp",
+        ),
+        (
+            "squares.npz --set network=resnet --precision bf16",
+            "no bf16",
+        ),
+        ("words.csv --set network=resnet", "is a table"),
         ("bare.npy --method ada-gvae", "--factors"),
         ("bare.npy --reg labels", "--factors"),
         ("bare.npy --set hold_out=a=1", "--factors"),

@@ -66,6 +66,18 @@ fn onnxruntime_agrees_on_images() {
             "20, 47, 3",
             "",
         ),
+        (
+            "bytes.npy",
+            "--preset default --set network=resnet",
+            "20, 47, 3",
+            "",
+        ),
+        (
+            "floats.npy",
+            "--set network=resnet --set layers=1 --set init=he",
+            "13, 22, 4",
+            "--fixed-size",
+        ),
         ("bytes.npy", "--method did --set init=he", "20, 47, 3", ""),
         ("bytes.npy", "--method infogan-cr", "20, 47, 3", ""),
         (

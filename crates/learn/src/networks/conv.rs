@@ -14,6 +14,7 @@ pub(super) const INFO: NetworkInfo = NetworkInfo {
     name: "conv",
     shared_keys: &[WIDTH],
     own_keys: &[],
+    has_bf16: true,
     size: |config, outputs| StackPair::size(config, layers(config, outputs)),
     build: |config, outputs, rng| {
         StackPair::build(

@@ -20,7 +20,7 @@ pub(crate) const LAYERS: Key = Key::integer(
     "layers",
     Some(2),
     [0, 16],
-    "hidden layers on each side of the code, for a table or with network=mlp",
+    "hidden layers on each side of the code, for a table or with network=mlp; with network=resnet, blocks at each resolution",
 );
 pub(crate) const INIT: Key =
     Key::choice("init", &["glorot", "he"], "how the weights are initialised");

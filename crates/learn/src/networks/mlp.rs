@@ -14,6 +14,7 @@ pub(crate) const INFO: NetworkInfo = NetworkInfo {
     name: "mlp",
     shared_keys: &[LAYERS],
     own_keys: &[],
+    has_bf16: true,
     size: |config, outputs| StackPair::size(config, layers(config, outputs)),
     build: |config, outputs, rng| {
         StackPair::build(config, layers(config, outputs), Padding::NONE, rng)

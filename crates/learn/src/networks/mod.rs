@@ -8,6 +8,7 @@ mod missing;
 mod mlp;
 mod network;
 mod padding;
+mod resnet;
 mod stack;
 mod stack_pair;
 
@@ -22,7 +23,7 @@ use unbraid_core::settings::{Key, Settings};
 use unbraid_data::Form;
 
 /// Every network for images. The first is the default, and the second is the flows' default.
-pub(crate) const NETWORKS: &[NetworkInfo] = &[conv::INFO, mlp::INFO];
+pub(crate) const NETWORKS: &[NetworkInfo] = &[conv::INFO, mlp::INFO, resnet::INFO];
 
 pub(crate) const NETWORK_NAMES: [&str; NETWORKS.len()] = {
     let (mut names, mut at) = ([""; _], 0);
@@ -47,6 +48,16 @@ pub(crate) fn chosen_network(form: &Form, settings: &Settings) -> &'static Netwo
     let name = settings.text(NETWORK).unwrap_or(NETWORKS[0].name);
     let found = NETWORKS.iter().find(|info| info.name == name);
     found.expect("a checked choice")
+}
+
+/// The name of the network that the settings choose, if it cannot train in bf16.
+pub fn network_without_bf16(settings: &Settings) -> Option<&str> {
+    let lacks_it = |name: &&str| {
+        NETWORKS
+            .iter()
+            .any(|info| info.name == *name && !info.has_bf16)
+    };
+    settings.text(NETWORK).filter(lacks_it)
 }
 
 #[cfg(test)]

@@ -16,6 +16,8 @@ pub(crate) struct NetworkInfo {
     pub shared_keys: &'static [Key],
     /// Settings that it alone has. Every method that offers the network gets them.
     pub own_keys: &'static [Key],
+    /// Whether its layers can multiply in bf16, which only our kernels do.
+    pub has_bf16: bool,
     /// The size of what `build` would make, found without allocating it.
     pub size: fn(&ModelConfig, usize) -> ModelSize,
     /// Makes the untrained network, whose encoder has so many outputs.

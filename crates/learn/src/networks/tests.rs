@@ -72,3 +72,30 @@ fn cropping_undoes_padding() {
     assert_eq!(padded.dims(), [2, 16 * 12 * 3]);
     assert_eq!(Vec::from_iter(to_array(padding.crop(padded))), pixels);
 }
+
+#[test]
+fn a_residual_network_takes_any_image_and_has_the_size_that_it_declares() {
+    let info = &super::resnet::INFO;
+    for (shape, layers) in [
+        ([1, 1, 1], 1),
+        ([1, 9, 2], 0),
+        ([13, 22, 3], 2),
+        ([40, 7, 5], 1),
+    ] {
+        let given = toml::toml! { width = 0.05 hidden = 5 latents = 3 layers = layers };
+        let settings = settings_of(&METHODS[0], &given);
+        let config = ModelConfig::new(&settings, image_form(shape), isa());
+        let network = (info.build)(&config, 6, &mut stream(0, Purpose::Weights, 0));
+        let count: usize = network.parameters().iter().map(|p| p.len()).sum();
+        assert_eq!(count, (info.size)(&config, 6).parameters);
+        let values = config.form.values();
+        assert_eq!(
+            network.encode(Tensor::ones([2, values], &cpu())).dims(),
+            [2, 6]
+        );
+        assert_eq!(
+            network.decode(Tensor::ones([2, 3], &cpu())).dims(),
+            [2, values]
+        );
+    }
+}

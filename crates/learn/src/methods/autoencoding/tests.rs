@@ -189,6 +189,15 @@ fn each_regulariser_descends_its_term() {
 }
 
 #[test]
+fn a_residual_network_descends_its_loss() {
+    check_gradients(
+        "beta-vae",
+        toml! { network = "resnet" leak = 0.2 beta = 1 },
+        "",
+    );
+}
+
+#[test]
 fn the_recipes_settings_descend_their_loss() {
     let given = toml! { leak = 0.2 pixels = "centred" weigh_as = 12 kl_weight = 3 };
     for part in ["encoder.0", "decoder"] {
