@@ -94,6 +94,7 @@ fn each_autoencoder_takes_the_steps_of_the_cpu() {
         "dip-vae-ii",
         "ada-gvae",
         "qlae",
+        "wae",
     ];
     assert_first_steps_agree(&cases.map(|case| format!("{SQUARES} --method {case}")));
 }

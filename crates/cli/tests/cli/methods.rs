@@ -2,7 +2,7 @@
 
 use crate::scratch::{Scratch, TINY};
 
-const METHODS: [&str; 8] = [
+const METHODS: [&str; 9] = [
     "beta-vae",
     "beta-tcvae",
     "annealed-vae",
@@ -11,6 +11,7 @@ const METHODS: [&str; 8] = [
     "dip-vae-ii",
     "ada-gvae --set divergence=symmetric --set changed_factors=0",
     "qlae",
+    "wae",
 ];
 
 #[test]
@@ -193,6 +194,29 @@ fn a_residual_network_learns_and_resumes_byte_for_byte_on_any_threads() {
 }
 
 #[test]
+fn a_wasserstein_autoencoder_brings_its_codes_to_the_prior() {
+    let scratch = Scratch::new();
+    let flags = "--method wae --set network=mlp --set hidden=64 --set latents=2 --steps 1500";
+    let outcome = scratch.run(&format!("train squares.npz {flags} --out run"));
+    let stderr = &outcome.expect(0, &[]).stderr;
+    for false_warning in ["no latent", "too short", "blew up"] {
+        assert!(!stderr.contains(false_warning), "{stderr}");
+    }
+    assert!(!scratch.text("run/report.html").contains("KL "));
+    scratch.json("encode run --out codes.npy");
+    let codes = unbraid_table::read_matrix(scratch.path("codes.npy").to_str().unwrap()).unwrap();
+    for code in codes.columns() {
+        let (mean, deviation) = (code.mean().unwrap(), code.std(0.0));
+        assert!(
+            mean.abs() < 0.15 && (deviation - 1.0).abs() < 0.15,
+            "{mean} {deviation}"
+        );
+    }
+    scratch.write_people();
+    scratch.json("train people.csv --method wae --reg gmg --set hidden=16 --steps 20");
+}
+
+#[test]
 fn mistakes_are_named_before_anything_is_written() {
     let scratch = Scratch::new();
     let images = ndarray::Array3::from_shape_fn((40, 8, 8), |(row, y, _)| (row * y) as u8);
@@ -262,6 +286,7 @@ fn mistakes_are_named_before_anything_is_written() {
             "squares.npz --set correlate=x~y",
             "it has factor_0, factor_1",
         ),
+        ("squares.npz --method wae --set batch_size=3", "4 or more"),
         (
             "squares.npz --method did --set network=resnet",
             "one of conv, mlp",

@@ -66,6 +66,7 @@ fn onnxruntime_agrees_on_images() {
             "20, 47, 3",
             "",
         ),
+        ("bytes.npy", "--method wae", "20, 47, 3", ""),
         (
             "bytes.npy",
             "--preset default --set network=resnet",
@@ -138,6 +139,7 @@ fn onnxruntime_agrees_on_tables() {
     for settings in [
         "",
         "--set ignore=when",
+        "--method wae --set ignore=when",
         "--method qlae --set ignore=team,when",
     ] {
         let scratch = Scratch::new();

@@ -13,6 +13,7 @@ mod gan;
 mod info;
 mod qlae;
 mod vae;
+mod wae;
 
 pub use info::{DataKind, Family, MethodInfo, SettingHint};
 
@@ -27,6 +28,7 @@ pub const METHODS: &[MethodInfo] = &[
     dip_vae::INFO_II,
     ada_gvae::INFO,
     qlae::INFO,
+    wae::INFO,
     flow::INFO,
     gan::did::INFO,
     gan::infogan_cr::INFO,
