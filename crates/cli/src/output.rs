@@ -52,7 +52,3 @@ impl Output {
 pub fn without_controls(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', " ")
 }
-
-pub fn row(name: &str, value: impl Display) -> String {
-    format!("{name:<22}{value}")
-}

@@ -7,6 +7,7 @@ mod context;
 mod error;
 mod factor;
 pub mod files;
+mod lock;
 mod matrix;
 mod monitor;
 pub mod number;
@@ -21,6 +22,7 @@ pub mod text;
 pub use context::{Context, Device, MemoryTable};
 pub use error::{Error, Failure, Result};
 pub use factor::FactorKind;
+pub use lock::Lock;
 pub use matrix::Matrix;
 pub use monitor::{Monitor, Silent, Stage};
 

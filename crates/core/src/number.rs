@@ -71,6 +71,17 @@ pub fn brief(value: f64) -> String {
     }
 }
 
+/// A size in decimal units, such as `26.70 MB`.
+pub fn bytes(size: u64) -> String {
+    let thousands = (size.max(1).ilog10() / 3).min(4) as usize;
+    let decimals = if thousands == 0 { 0 } else { 2 };
+    let value = size as f64 / 1000_f64.powi(thousands as i32);
+    format!(
+        "{value:.decimals$} {}",
+        ["B", "kB", "MB", "GB", "TB"][thousands]
+    )
+}
+
 /// A share from 0 to 1 in whole percent.
 pub fn percent(share: f64) -> String {
     match share.is_finite() {

@@ -6,10 +6,10 @@ use std::path::Path;
 use ndarray::{Array2, Axis};
 use unbraid_core::{Context, Error, Matrix, Result, files, outputs};
 use unbraid_metrics::linear::Probe;
-use unbraid_table::write::csv;
-use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
+use unbraid_table::write::npy::{text_to_npy, to_npy};
+use unbraid_table::write::{CodeRows, RowFormat};
 
-use super::model::{Output, Representation};
+use super::model::Representation;
 use super::{Input, Model};
 
 /// Which method [`Model::apply`] uses.
@@ -41,19 +41,6 @@ pub struct Applied {
     /// What the source calls each row.
     pub ids: Option<Vec<String>>,
 }
-
-#[derive(Clone, Copy)]
-pub(super) enum Format {
-    Csv,
-    Npz,
-    Npy,
-}
-
-pub(super) const FORMATS: [(&str, Format); 3] = [
-    ("csv", Format::Csv),
-    ("npz", Format::Npz),
-    ("npy", Format::Npy),
-];
 
 impl Model {
     /// Transforms and classifies every row of `input`.
@@ -141,7 +128,7 @@ impl Model {
         context: &Context,
     ) -> Result<Applied> {
         let out = out.as_ref();
-        let format = files::format_of(out, &FORMATS)?;
+        let format = files::format_of(out, &RowFormat::ALL)?;
         self.protect(input, out)?;
         let applied = self.apply(input, options, context)?;
         if options.method.is_none() && !options.whole && applied.method == "fair-latent" {
@@ -165,38 +152,40 @@ fn softmax(mut logits: Array2<f32>) -> Array2<f32> {
 }
 
 impl Applied {
-    fn write(&self, format: Format, classes: &[String], file: &mut impl Write) -> io::Result<()> {
-        let (ids, text) = (self.ids.as_deref(), |cells: &[String]| {
-            text_to_npy(cells, &[cells.len()])
-        });
-        let embeddings = Output(&self.embeddings, self.precise_embeddings.as_ref());
-        match format {
-            Format::Npy => file.write_all(&embeddings.to_npy()),
-            Format::Npz => {
-                let mut members = vec![
-                    ("embeddings", embeddings.to_npy()),
-                    ("predicted", text(&self.predicted)),
-                    ("probabilities", to_npy(self.probabilities.view())),
-                    ("classes", text(classes)),
-                ];
-                members.extend(ids.map(|ids| ("ids", text(ids))));
-                file.write_all(&to_npz(&members))
-            }
-            Format::Csv => {
-                let odds = classes.iter().map(|class| format!("p({class})"));
-                let names = (0..self.embeddings.columns()).map(|j| format!("z{j}"));
-                let header = ["predicted".into()].into_iter().chain(odds).chain(names);
-                csv::write_line(file, ids.map(|_| "id"), header)?;
-                self.predicted
-                    .iter()
-                    .enumerate()
-                    .try_for_each(|(row, class)| {
-                        let numbers = self.probabilities.row(row).iter().map(f32::to_string);
-                        let numbers = numbers.chain(embeddings.cells(row));
-                        let cells = [class.clone()].into_iter().chain(numbers);
-                        csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
-                    })
-            }
+    fn write(
+        &self,
+        format: RowFormat,
+        classes: &[String],
+        file: &mut impl Write,
+    ) -> io::Result<()> {
+        let rows = CodeRows {
+            name: "embeddings",
+            values: &self.embeddings,
+            precise: self.precise_embeddings.as_ref(),
+            columns: None,
+            ids: self.ids.as_deref(),
+        };
+        if format == RowFormat::Csv {
+            let odds = classes.iter().map(|class| format!("p({class})"));
+            let cells = |row: usize| {
+                let numbers = self.probabilities.row(row).iter().map(f32::to_string);
+                [self.predicted[row].clone()]
+                    .into_iter()
+                    .chain(numbers)
+                    .collect()
+            };
+            return rows.write_csv(
+                ["predicted".into()].into_iter().chain(odds).collect(),
+                cells,
+                file,
+            );
         }
+        let text = |cells: &[String]| text_to_npy(cells, &[cells.len()]);
+        let members = vec![
+            ("predicted", text(&self.predicted)),
+            ("probabilities", to_npy(self.probabilities.view())),
+            ("classes", text(classes)),
+        ];
+        rows.write(format, members, file)
     }
 }

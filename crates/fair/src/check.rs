@@ -119,9 +119,7 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     }
     let fairness = Fairness::new(design, cells, &guesses);
     warnings.extend(fairness.guesswork("the predictions"));
-    warnings
-        .iter()
-        .for_each(|text| context.monitor.warning(text));
+    context.warnings(&warnings);
     Ok(Check {
         format: FORMAT,
         rows: guesses.len(),

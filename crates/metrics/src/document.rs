@@ -92,7 +92,6 @@ pub fn table(scores: &Scores) -> Section {
         ("95% interval", Right),
         ("chance", Right),
         ("ideal", Right),
-        ("", Left),
     ];
     let rows = Vec::from_iter(scores.metrics.iter().map(cells));
     let is_filled = |k: usize| k < 2 || rows.iter().any(|row| !row[k].is_empty());
@@ -104,6 +103,11 @@ pub fn table(scores: &Scores) -> Section {
     );
     let gauge = |score: &Score| Gauge {
         meaning: score.metric.meaning.into(),
+        remark: match &score.undefined {
+            Some(reason) => format!("undefined: {reason}"),
+            None if score.metric.higher_is_better => String::new(),
+            None => "(lower is better)".into(),
+        },
         value: score.value.filter(|_| score.metric.higher_is_better),
         interval: score.interval,
         floor: score.chance,
@@ -128,7 +132,7 @@ pub fn table(scores: &Scores) -> Section {
     )
 }
 
-fn cells(score: &Score) -> [String; 6] {
+fn cells(score: &Score) -> [String; 5] {
     let number = |value: f64| format!("{value:.3}");
     [
         score.metric.title.into(),
@@ -136,11 +140,6 @@ fn cells(score: &Score) -> [String; 6] {
         (score.interval.map(|ends| ends.map(number).join(" to "))).unwrap_or_default(),
         score.chance.map(number).unwrap_or_default(),
         score.ideal.map(number).unwrap_or_default(),
-        match &score.undefined {
-            Some(reason) => format!("undefined: {reason}"),
-            None if score.metric.higher_is_better => String::new(),
-            None => "(lower is better)".into(),
-        },
     ]
 }
 

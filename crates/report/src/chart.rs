@@ -133,6 +133,8 @@ impl HeatMap {
 pub struct Gauge {
     /// A sentence that stands under the row's name.
     pub meaning: String,
+    /// A few words that follow the row, such as why it has no value.
+    pub remark: String,
     /// The value. Nothing is drawn without one, or if any number lies outside the scale.
     pub value: Option<f64>,
     /// Its interval.

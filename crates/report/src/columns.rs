@@ -1,6 +1,8 @@
 //! Traversals of a table's model: which columns each latent moves.
 
-use crate::{Error, Latent};
+use unbraid_core::Error;
+
+use crate::Latent;
 
 /// More columns than this make a map that nobody reads.
 const MAX_COLUMNS: usize = 40;
@@ -48,12 +50,11 @@ impl ColumnTraversals {
             row.shares.len() == count && row.changes.iter().all(|change| change.column < count)
         };
         if latents == 0 {
-            return Err(Error::NoTraversals);
+            return Err(crate::picture::nothing_to_draw());
         } else if !self.latents.iter().all(fits) {
-            return Err(Error::UnevenMatrix {
-                rows: latents,
-                columns: count,
-            });
+            return Err(Error::Drawing(
+                "a matrix does not have one value for each row and column".into(),
+            ));
         }
         let strongest = |column: usize| {
             let shares = self

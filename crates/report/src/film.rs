@@ -1,6 +1,6 @@
 //! Sequences of pictures, and what the figures ask of any such row.
 
-use crate::{Error, Picture};
+use crate::Picture;
 
 /// Pictures that follow each other in time.
 #[derive(Clone, Debug)]
@@ -31,9 +31,6 @@ pub trait Reel {
 
     /// The lines beside its row.
     fn caption(&self) -> [String; 2];
-
-    /// What to say if it does not line up with the others.
-    fn uneven(&self) -> Error;
 }
 
 impl Film {
@@ -95,9 +92,5 @@ impl Reel for Film {
 
     fn caption(&self) -> [String; 2] {
         [self.name.clone(), self.note.clone()]
-    }
-
-    fn uneven(&self) -> Error {
-        Error::UnevenFilm(self.name.clone())
     }
 }

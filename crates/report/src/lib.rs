@@ -10,7 +10,6 @@ mod block;
 mod chart;
 mod columns;
 mod document;
-mod error;
 mod examples;
 mod figure;
 mod film;
@@ -26,7 +25,6 @@ pub use chart::{
 };
 pub use columns::{Change, ColumnTraversal, ColumnTraversals};
 pub use document::{Document, Section};
-pub use error::Error;
 pub use examples::{Cell, Example, Extremes, Shown};
 pub use figure::{PictureGrid, column_map_png, pictures_png, traversals_gif, traversals_png};
 pub use film::{Film, Reel};

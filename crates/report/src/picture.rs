@@ -3,8 +3,7 @@
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, ExtendedColorType, ImageEncoder, RgbImage, imageops};
-
-use crate::Error;
+use unbraid_core::Error;
 
 /// Longer sides are reduced to this, because a figure holds up to thousands of pictures.
 const LONGEST_SIDE: usize = 128;
@@ -33,11 +32,20 @@ impl Picture {
     }
 
     pub(crate) fn rgb(&self) -> Result<RgbImage, Error> {
-        self.to_rgb().ok_or(Error::BadPicture {
-            height: self.height,
-            width: self.width,
-            channels: self.channels,
-            bytes: self.pixels.len(),
+        self.to_rgb().ok_or_else(|| {
+            let (
+                bytes,
+                Self {
+                    height,
+                    width,
+                    channels,
+                    ..
+                },
+            ) = (self.pixels.len(), self);
+            Error::Drawing(format!(
+                "cannot draw {bytes} bytes as a {height}×{width}×{channels} picture: \
+                 it needs at least one pixel, 1 to 4 channels and one byte for each value"
+            ))
         })
     }
 
@@ -52,7 +60,7 @@ impl Picture {
         let mut bytes = Vec::new();
         png_encoder(&mut bytes)
             .write_image(&self.pixels, image.width(), image.height(), color)
-            .map_err(|reason| Error::encoding("PNG", reason))?;
+            .map_err(|reason| cannot_encode("PNG", reason))?;
         Ok(bytes)
     }
 
@@ -99,7 +107,7 @@ pub(crate) fn png(image: &RgbImage) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     fewest_channels(image)
         .write_with_encoder(png_encoder(&mut bytes))
-        .map_err(|reason| Error::encoding("PNG", reason))?;
+        .map_err(|reason| cannot_encode("PNG", reason))?;
     Ok(bytes)
 }
 
@@ -111,7 +119,7 @@ pub(crate) fn jpeg(image: &RgbImage, quality: u8) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     fewest_channels(image)
         .write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))
-        .map_err(|reason| Error::encoding("JPEG", reason))?;
+        .map_err(|reason| cannot_encode("JPEG", reason))?;
     Ok(bytes)
 }
 
@@ -122,4 +130,12 @@ fn fewest_channels(image: &RgbImage) -> DynamicImage {
     } else {
         colour
     }
+}
+
+pub(crate) fn nothing_to_draw() -> Error {
+    Error::Drawing("there is nothing to draw".into())
+}
+
+pub(crate) fn cannot_encode(format: &str, reason: impl std::fmt::Display) -> Error {
+    Error::Drawing(format!("cannot encode a {format} image: {reason}"))
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::Align::Left;
 use crate::document::sentences;
-use crate::{Align, Block, Document, TextTable};
+use crate::{Align, Block, Document, Gauge, TextTable};
 
 /// Where a terminal's paragraphs break.
 const LINE: usize = 100;
@@ -83,7 +83,8 @@ impl Markup {
         for run in blocks.chunk_by(|a, b| matches!((a, b), (Block::Fact(..), Block::Fact(..)))) {
             match &run[0] {
                 Block::Fact(..) => parts.push(self.facts(run)),
-                Block::Table(table) | Block::Gauges(table, _) => parts.push(self.table(table)),
+                Block::Table(table) => parts.push(self.table(table)),
+                Block::Gauges(table, gauges) => parts.push(self.with_remarks(table, gauges)),
                 Block::Sentences(items) => parts.extend(self.paragraphs(items)),
                 Block::Lines(lines) => parts.extend(self.lines(lines.iter().map(String::as_str))),
                 Block::Labelled(lines) => {
@@ -111,6 +112,25 @@ impl Markup {
             true => vec![lines.join("\n")],
             false => lines,
         }
+    }
+
+    /// In a terminal a remark follows its row directly. Elsewhere the remarks are a last column.
+    fn with_remarks(self, table: &TextTable, gauges: &[Gauge]) -> String {
+        let remarks = gauges.iter().map(|gauge| &*gauge.remark);
+        if self == Self::Plain {
+            let text = self.table(table);
+            let lines = text.lines().zip([""].into_iter().chain(remarks));
+            let line = |(line, remark)| {
+                format!("{line}  {}", self.escape(remark))
+                    .trim_end()
+                    .to_owned()
+            };
+            return Vec::from_iter(lines.map(line)).join("\n");
+        }
+        let mut table = table.clone();
+        table.columns.push((String::new(), Left));
+        (table.rows.iter_mut().zip(remarks)).for_each(|(row, remark)| row.push(remark.into()));
+        self.table(&table)
     }
 
     fn facts(self, blocks: &[Block]) -> String {

@@ -1,9 +1,9 @@
 //! Traversals: what the decoder draws as one latent moves and the others stay fixed.
 
 use image::RgbImage;
-use unbraid_core::number;
+use unbraid_core::{Error, number};
 
-use crate::{Error, Picture, Reel};
+use crate::{Picture, Reel};
 
 /// One dimension of the code.
 #[derive(Clone, Debug)]
@@ -76,11 +76,6 @@ impl Reel for Traversal {
             format!("{kl}  ·  {from} to {to}"),
         ]
     }
-
-    fn uneven(&self) -> Error {
-        let latent = self.latent.index;
-        Error::UnevenTraversal { latent }
-    }
 }
 
 /// The dimensions that a set of traversals shares. None is zero.
@@ -97,16 +92,16 @@ pub(crate) struct Extent {
 impl Extent {
     /// Checks that the rows line up, so that drawing code may index them freely.
     pub fn of(rows: &[impl Reel]) -> Result<Self, Error> {
-        let first = rows.first().ok_or(Error::NoTraversals)?;
+        let first = rows.first().ok_or_else(crate::picture::nothing_to_draw)?;
         let picture = first.frames().first().and_then(|film| film.first());
-        let picture = picture.ok_or_else(|| first.uneven())?;
+        let picture = picture.ok_or_else(|| uneven(first))?;
         let (bases, steps) = (first.frames().len(), first.frames()[0].len());
         let fits = |film: &Vec<Picture>| {
             film.len() == steps && film.iter().all(|p| p.shape() == picture.shape())
         };
         for row in rows {
             if row.frames().len() != bases || !row.frames().iter().all(fits) {
-                return Err(row.uneven());
+                return Err(uneven(row));
             }
         }
         let (width, height) = picture.tile()?.dimensions();
@@ -140,4 +135,12 @@ impl Extent {
         let per_base = latents * self.steps * (self.width * self.height) as usize;
         (pixels / per_base.max(1)).clamp(1, self.bases)
     }
+}
+
+fn uneven(row: &impl Reel) -> Error {
+    Error::Drawing(format!(
+        "cannot draw '{}': every row needs the same number of base samples and steps, at least one \
+         of each, and pictures of one shape",
+        row.caption()[0].trim()
+    ))
 }

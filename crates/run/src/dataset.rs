@@ -126,7 +126,7 @@ impl Dataset {
             EncodedSample::new(&foreign, data, options, context)?
                 .score(&foreign, data, options, context)
         })?;
-        (scores.warnings.iter()).for_each(|warning| context.monitor.warning(warning));
+        context.warnings(&scores.warnings);
         Ok(scores)
     }
 

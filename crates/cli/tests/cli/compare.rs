@@ -42,9 +42,10 @@ impl Scratch {
             for (seed, &mig) in values.iter().enumerate() {
                 let (folder, variant) = (format!("{k}/{seed}"), name.split('/').next());
                 self.write_run(&format!("s/{folder}"), seed, settings, mig);
-                runs.push(
-                    json!({"name": name, "variant": variant, "seed": seed, "folder": folder}),
-                );
+                let point = Vec::from_iter(name.split(['/', ',']).skip(1));
+                runs.push(json!({
+                    "name": name, "variant": variant, "point": point, "seed": seed, "folder": folder
+                }));
             }
         }
         self.write(

@@ -262,10 +262,7 @@ fn mistakes_are_named_before_any_work() {
     let cases = [
         ("absent.csv absent.csv --metrics mgi", "did you mean 'mig'"),
         ("absent.csv absent.csv --report both.csv", ".html"),
-        (
-            "absent.csv absent.csv --split random",
-            "shuffled or ordered",
-        ),
+        ("absent.csv absent.csv --split random", "shuffled, ordered"),
         ("both.csv:z* short.csv", "720"),
         ("nan.csv short.csv", "z1"),
         ("both.csv:z* both.csv:shap", "shape"),

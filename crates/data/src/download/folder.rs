@@ -1,11 +1,11 @@
 //! Fetches the files that a data set's folder lacks, and verifies them all.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use unbraid_core::files::lossy;
-use unbraid_core::{Context, Error, Result};
+use unbraid_core::{Context, Error, Lock, Result};
 use ureq::http::Uri;
 
 use super::entry::{Checksum, PublishedSet};
@@ -37,7 +37,10 @@ pub fn get(entry: &PublishedSet, request: Request) -> Result<Vec<DownloadedFile>
     // A complete folder is only read, so it may be shared and read-only.
     let _lock = match entry.is_present(request.home) {
         true => None,
-        false => Some(lock(&folder, context)?),
+        false => Some(Lock::new(&folder, context).map_err(|error| match error {
+            Error::Write { path, cause } => disk_failure(&path)(cause),
+            error => error,
+        })?),
     };
     let (mut stored, mut missing) = (Vec::new(), Vec::new());
     for (file, address) in entry.files.iter().zip(addresses) {
@@ -103,31 +106,6 @@ fn address(entry: &PublishedSet, index: usize, mirror: Option<&str>, folder: &Pa
             folder.display()
         ))
     })
-}
-
-fn lock(folder: &Path, context: &Context) -> Result<File> {
-    fs::create_dir_all(folder).map_err(disk_failure(folder))?;
-    let path = folder.join(".lock");
-    let lock = File::options()
-        .create(true)
-        .append(true)
-        .read(true)
-        .open(&path);
-    let lock = lock.map_err(disk_failure(&path))?;
-    match lock.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::WouldBlock) => {
-            return Err(Error::Locked {
-                path: folder.into(),
-            });
-        }
-        // Some cluster file systems have no locks, and a collision would still fail verification.
-        Err(TryLockError::Error(cause)) => context.monitor.warning(&format!(
-            "cannot lock '{}' ({cause}), so run only one download of it at a time",
-            folder.display()
-        )),
-    }
-    Ok(lock)
 }
 
 /// Downloads one file. It gets its final name only after it has passed verification.

@@ -3,6 +3,7 @@
 //! Files are kept as published. Nothing is unpacked, so no archive chooses where a byte is written.
 
 mod catalogue;
+mod document;
 mod entry;
 mod folder;
 mod forward;

@@ -8,13 +8,11 @@ use unbraid_core::{Context, Error, Result, files, outputs};
 use unbraid_data::Schema;
 use unbraid_run::Run;
 use unbraid_run::model::cell_text;
-use unbraid_table::write::csv;
-use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
+use unbraid_table::write::npy::to_npy;
+use unbraid_table::write::{CodeRows, RowFormat, csv};
 
 use super::decoded::changed;
 use super::{CounterfactualOptions, Counterfactuals};
-use crate::apply::{FORMATS, Format};
-use crate::model::Output;
 use crate::{Input, Model};
 
 /// Rows in the picture.
@@ -39,7 +37,7 @@ impl Model {
     ) -> Result<Counterfactuals> {
         let out = out.as_ref();
         let has_pictures = self.encoder.as_ref().and_then(Run::image_shape).is_some();
-        let mut formats = Vec::from(FORMATS.map(|(name, format)| (name, Some(format))));
+        let mut formats = Vec::from(RowFormat::ALL.map(|(name, format)| (name, Some(format))));
         formats.extend(has_pictures.then_some(("png", None)));
         let format = files::format_of(out, &formats)?;
         let beside = match format {
@@ -52,7 +50,7 @@ impl Model {
             let first = rows.slice(s![..rows.nrows().min(PICTURED), ..]);
             let mut shown = Vec::new();
             if let Some(grid) = self.pictures(&direction, first, &found.steps) {
-                shown = grid.png().map_err(Error::from)?;
+                shown = grid.png()?;
             } else if let Some((run, schema)) = self.encoder.as_ref().zip(self.schema()) {
                 let starts = self.standard.undo(rows);
                 let written = found.write_rows(run, schema, starts.view(), &mut shown);
@@ -79,26 +77,18 @@ impl Model {
 impl Counterfactuals {
     fn write(
         &self,
-        format: Format,
+        format: RowFormat,
         names: Option<&[String]>,
         file: &mut impl Write,
     ) -> io::Result<()> {
-        let embeddings = Output(&self.embeddings, self.precise_embeddings.as_ref());
-        match format {
-            Format::Npy => file.write_all(&embeddings.to_npy()),
-            Format::Npz => file.write_all(&to_npz(&[
-                ("embeddings", embeddings.to_npy()),
-                ("alpha", to_npy(aview1(&self.alphas))),
-                ("ids", text_to_npy(&self.ids, &[self.ids.len()])),
-            ])),
-            Format::Csv => {
-                let name = |j: usize| names.map_or(format!("z{j}"), |names| names[j].clone());
-                csv::write_line(file, Some("id"), (0..self.embeddings.columns()).map(name))?;
-                self.ids.iter().enumerate().try_for_each(|(row, id)| {
-                    csv::write_line(file, Some(id), embeddings.cells(row))
-                })
-            }
-        }
+        let rows = CodeRows {
+            name: "embeddings",
+            values: &self.embeddings,
+            precise: self.precise_embeddings.as_ref(),
+            columns: names,
+            ids: Some(&self.ids),
+        };
+        rows.write(format, vec![("alpha", to_npy(aview1(&self.alphas)))], file)
     }
 
     /// Each decoded row, and the columns in which it differs from its decoded start.

@@ -144,9 +144,7 @@ fn proceed(
             }
             _ => {}
         }
-        warnings
-            .iter()
-            .for_each(|text| context.monitor.warning(text));
+        context.warnings(&warnings);
         files::write(
             &folder.file(CONFIG),
             config.to_toml(folder.path()).as_bytes(),
@@ -200,7 +198,7 @@ fn fit_all(
         folder.path().display()
     ));
     let mut tries = tries::train(problem, config, folder.path(), isa, &mut warnings, context)?;
-    (warnings[known..].iter()).for_each(|text| context.monitor.warning(text));
+    context.warnings(&warnings[known..]);
     let (methods, mut arrays) = choose(&mut tries, problem, config, folder, isa, context)?;
     // Of equals the simplest wins, and all baselines are simpler than the flow.
     let mut order = Vec::from_iter(0..methods.len());

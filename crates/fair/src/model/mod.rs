@@ -6,7 +6,6 @@ mod encoder;
 pub(crate) mod guide;
 mod latent;
 mod method;
-mod output;
 mod standard;
 mod steering;
 
@@ -29,7 +28,6 @@ pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
 use guide::Guide;
 pub(super) use latent::{Block, Latent, Rotation};
 pub(super) use method::{Fitted, Kind, METHODS, Method, Representation};
-pub(super) use output::Output;
 pub(super) use standard::Standardiser;
 pub use steering::Move;
 

@@ -70,9 +70,7 @@ pub fn gap(embedding: &Embedding, options: &GapOptions, context: &Context) -> Re
     })?;
 
     let warnings = warnings::all(embedding, options, &batches, size);
-    for warning in &warnings {
-        context.monitor.warning(warning);
-    }
+    context.warnings(&warnings);
     Ok(Gap::new(&batches, [rows, size], options, warnings))
 }
 

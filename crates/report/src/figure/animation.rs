@@ -2,12 +2,13 @@
 
 use gif::{DisposalMethod, Encoder, Frame, Repeat};
 use image::RgbImage;
+use unbraid_core::Error;
 
 use super::canvas::{MARGIN, Stamp, blank};
 use super::palette::{Palette, TRANSPARENT};
 use super::text::Pen;
+use crate::Reel;
 use crate::traversal::Extent;
-use crate::{Error, Reel};
 
 const TILE_GAP: u32 = 2;
 const COLUMN_GAP: u32 = 8;
@@ -88,10 +89,11 @@ fn label(row: &impl Reel) -> [(Pen, String); 3] {
 }
 
 fn encode(frames: &[RgbImage], delay: u16) -> Result<Vec<u8>, Error> {
-    let failed = |reason| Error::encoding("GIF", reason);
+    let failed = |reason| crate::picture::cannot_encode("GIF", reason);
     let side = |pixels| {
-        u16::try_from(pixels)
-            .map_err(|_| Error::encoding("GIF", format!("a side of {pixels} pixels is too long")))
+        u16::try_from(pixels).map_err(|_| {
+            crate::picture::cannot_encode("GIF", format!("a side of {pixels} pixels is too long"))
+        })
     };
     let (width, height) = (side(frames[0].width())?, side(frames[0].height())?);
     let mut palette = Palette::fit(frames)?;

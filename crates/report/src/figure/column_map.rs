@@ -1,11 +1,11 @@
 //! The still figure of a table's model: a row for each column, and a column for each latent.
 
 use image::{Rgb, RgbImage, imageops};
-use unbraid_core::number;
+use unbraid_core::{Error, number};
 
 use super::canvas::{MARGIN, blank};
 use super::text::Pen;
-use crate::{ColumnTraversals, Error, picture};
+use crate::{ColumnTraversals, picture};
 
 const CELL: (u32, u32) = (56, 28);
 const GAP: u32 = 2;

@@ -1,9 +1,10 @@
 //! Pictures side by side, at their own size.
 
 use image::imageops;
+use unbraid_core::Error;
 
 use super::canvas::blank;
-use crate::{Error, Picture, picture};
+use crate::{Picture, picture};
 
 const GAP: u32 = 2;
 
@@ -19,7 +20,7 @@ pub fn pictures_png(pictures: &[Picture]) -> Result<Vec<u8>, Error> {
     }
     let (width, height) = pictures
         .first()
-        .ok_or(Error::NoTraversals)?
+        .ok_or_else(crate::picture::nothing_to_draw)?
         .rgb()?
         .dimensions();
     let count = pictures.len() as u32;

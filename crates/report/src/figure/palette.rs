@@ -6,8 +6,8 @@ use quantette::deps::palette::Srgb;
 use quantette::kmeans::{Kmeans, KmeansOptions};
 use quantette::wu::{BinnerU8x3, WuU8x3};
 use quantette::{PaletteBuf, PaletteSize};
+use unbraid_core::Error;
 
-use crate::Error;
 use crate::picture::is_grey;
 
 /// The index that no colour takes: it leaves the previous frame's pixel in place.
@@ -80,6 +80,6 @@ fn cluster(pixels: &[Srgb<u8>], count: u8) -> Result<Vec<Srgb<u8>>, Error> {
     Ok(refined.into_palette().into_vec())
 }
 
-fn failed(reason: impl ToString) -> Error {
-    Error::encoding("GIF", reason)
+fn failed(reason: impl std::fmt::Display) -> Error {
+    crate::picture::cannot_encode("GIF", reason)
 }

@@ -1,9 +1,11 @@
 //! Pictures in rows, under a caption for each column.
 
+use unbraid_core::Error;
+
 use super::canvas::{MARGIN, Stamp, blank};
 use super::text::Pen;
 use crate::traversal::Extent;
-use crate::{Error, Picture, picture};
+use crate::{Picture, picture};
 
 const GAP: u32 = 2;
 const TITLE_HEIGHT: u32 = 26;
@@ -27,7 +29,10 @@ impl PictureGrid {
     ///
     /// If there is no picture, or one is malformed.
     pub fn png(&self) -> Result<Vec<u8>, Error> {
-        let first = self.pictures.first().ok_or(Error::NoTraversals)?;
+        let first = self
+            .pictures
+            .first()
+            .ok_or_else(crate::picture::nothing_to_draw)?;
         let (width, height) = first.tile()?.dimensions();
         let steps = self.captions.len().max(1);
         let bases = self.pictures.len().div_ceil(steps);

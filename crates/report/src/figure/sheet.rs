@@ -1,9 +1,11 @@
 //! The still figure: a row for each latent.
 
+use unbraid_core::Error;
+
 use super::canvas::{MARGIN, Stamp, blank};
 use super::text::Pen;
 use crate::traversal::Extent;
-use crate::{Error, Reel, picture};
+use crate::{Reel, picture};
 
 const TILE_GAP: u32 = 2;
 const ROW_GAP: u32 = 6;

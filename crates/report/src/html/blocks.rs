@@ -1,7 +1,7 @@
 //! Prepares the values of each block for `templates/blocks.html`.
 
 use minijinja::{Value, context};
-use unbraid_core::number;
+use unbraid_core::{Error, number};
 
 use super::extremes::extremes;
 use super::grid::grid;
@@ -10,9 +10,7 @@ use super::line_chart::line_chart;
 use super::scatter::scatter;
 use super::strips::strips;
 use super::{gallery, inline, tabular};
-use crate::{
-    Align, Block, Curve, Error, Gauge, Scatter, TextTable, traversals_gif, traversals_png,
-};
+use crate::{Align, Block, Curve, Gauge, Scatter, TextTable, traversals_gif, traversals_png};
 
 pub(super) fn values(blocks: &[Block]) -> Result<Vec<Value>, Error> {
     blocks.iter().map(value).collect()
@@ -102,7 +100,7 @@ fn gauge(gauge: &Gauge) -> Value {
             }
         })
     });
-    context!(meaning => gauge.meaning.as_str(), at => places)
+    context!(meaning => gauge.meaning.as_str(), remark => gauge.remark.as_str(), at => places)
 }
 
 fn scatters(charts: &[Scatter], path: Option<usize>) -> Value {

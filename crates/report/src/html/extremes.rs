@@ -1,11 +1,11 @@
 //! The samples at each end of every latent.
 
 use minijinja::{Value, context};
-use unbraid_core::number;
+use unbraid_core::{Error, number};
 
 use super::gallery::label;
 use super::inline;
-use crate::{Cell, Error, Example, Extremes, Shown};
+use crate::{Cell, Example, Extremes, Shown};
 
 /// In bytes, to which base64 adds a third.
 const BUDGET: usize = 900_000;

@@ -2,11 +2,11 @@
 
 use image::{RgbImage, imageops};
 use minijinja::{Value, context};
-use unbraid_core::number;
+use unbraid_core::{Error, number};
 
 use super::inline;
 use crate::traversal::Extent;
-use crate::{Error, Latent, Picture, Traversal};
+use crate::{Latent, Picture, Traversal};
 
 // Budgets in bytes, to which base64 adds a third.
 const STILLS_BUDGET: usize = 1_200_000;

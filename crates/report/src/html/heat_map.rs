@@ -3,9 +3,9 @@
 //! It is a table and not a drawing, so that long names wrap and the numbers can be copied.
 
 use minijinja::{Value, context};
-use unbraid_core::number;
+use unbraid_core::{Error, number};
 
-use crate::{Error, HeatMap, HeatRow};
+use crate::{HeatMap, HeatRow};
 
 /// A column's largest value is marked only if it reaches this.
 const NOTABLE: f64 = 0.1;
@@ -13,10 +13,9 @@ const NOTABLE: f64 = 0.1;
 pub(crate) fn heat_map(map: &HeatMap) -> Result<Value, Error> {
     let HeatMap { columns, rows, .. } = map;
     if rows.iter().any(|row| row.values.len() != columns.len()) {
-        return Err(Error::UnevenMatrix {
-            rows: rows.len(),
-            columns: columns.len(),
-        });
+        return Err(Error::Drawing(
+            "a matrix does not have one value for each row and column".into(),
+        ));
     }
     let notable = if map.marks_largest {
         NOTABLE

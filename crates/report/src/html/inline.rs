@@ -3,8 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::RgbImage;
 use minijinja::Value;
+use unbraid_core::Error;
 
-use crate::{Error, picture};
+use crate::picture;
 
 /// Tried in turn on a set of pictures that is too large to keep exact.
 const JPEG_QUALITIES: [u8; 3] = [93, 82, 65];

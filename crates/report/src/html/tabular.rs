@@ -1,11 +1,12 @@
 //! Prepares the traversals of a model of a table.
 
 use minijinja::{Value, context};
+use unbraid_core::Error;
 use unbraid_core::number::{self, percent};
 
 use super::gallery::label;
 use super::heat_map::heat_map;
-use crate::{Change, ColumnTraversal, ColumnTraversals, Error, HeatMap};
+use crate::{Change, ColumnTraversal, ColumnTraversals, HeatMap};
 
 /// The size of a change's chart.
 const CHART: [f64; 2] = [120.0, 30.0];

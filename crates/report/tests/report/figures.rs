@@ -1,5 +1,5 @@
 use image::{Rgb, RgbImage};
-use unbraid_report::{Error, Traversal, traversals_gif, traversals_png};
+use unbraid_report::{Traversal, traversals_gif, traversals_png};
 
 use crate::{colour, traversals};
 
@@ -105,7 +105,12 @@ fn malformed_traversals_are_errors() {
             spoil(&mut rows[1]);
             draw(&rows).unwrap_err()
         };
-        assert!(matches!(draw(&[]), Err(Error::NoTraversals)));
+        assert!(
+            draw(&[])
+                .unwrap_err()
+                .to_string()
+                .contains("nothing to draw")
+        );
         assert!(draw(&traversals(1, 0, [8, 8, 3])).is_err());
         assert!(draw(&traversals(1, 1, [0, 8, 3])).is_err());
         assert!(draw(&traversals(1, 1, [8, 8, 5])).is_err());
@@ -114,9 +119,9 @@ fn malformed_traversals_are_errors() {
             spoiled(|row| row.frames[1].truncate(2)),
             spoiled(|row| row.frames[0][1].width = 4),
         ] {
-            assert!(matches!(error, Error::UnevenTraversal { latent: 1 }));
+            assert!(error.to_string().starts_with("cannot draw 'z1'"));
         }
         let error = spoiled(|row| row.frames[0][0].pixels.truncate(5));
-        assert!(matches!(error, Error::BadPicture { bytes: 5, .. }));
+        assert!(error.to_string().starts_with("cannot draw 5 bytes"));
     }
 }

@@ -49,6 +49,7 @@ fn document(name: &str) -> Document {
         [vec![name.into(), "0.413".into()]],
     );
     let gauge = Gauge {
+        remark: name.into(),
         meaning: name.into(),
         value: Some(0.413),
         interval: Some([0.39, 0.44]),
@@ -123,7 +124,7 @@ fn the_page_says_what_the_blocks_hold() {
 #[test]
 fn text_has_the_words_and_tables_of_the_page() {
     let mut document = document("x");
-    let body = "x  value\nx  0.413\n\nx  value\nx  0.413\n\n\
+    let body = "x  value\nx  0.413  x\n\nx  value\nx  0.413\n\n\
                 x                     x\nsteps                 20\n\nx\nx\n\nx\n\nx";
     assert_eq!(
         document.to_string(),
@@ -237,5 +238,5 @@ fn a_ragged_matrix_is_an_error() {
     let error = Document::brief("test", "", [Block::HeatMap(map)])
         .to_html()
         .unwrap_err();
-    assert!(error.to_string().contains("1 rows and 3 columns"));
+    assert!(error.to_string().contains("one value for each row"));
 }

@@ -130,7 +130,7 @@ impl Images<'_> {
         let pixels = (self.pixels)(0..self.count);
         let images = pixels.chunks(self.shape.values());
         let pictures = Vec::from_iter(images.map(|image| picture(self.shape, image)));
-        files::write(out, &pictures_png(&pictures).map_err(Error::from)?)
+        files::write(out, &pictures_png(&pictures)?)
     }
 
     fn folder(&self, folder: &Path, context: &Context) -> io::Result<()> {

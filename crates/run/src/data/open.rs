@@ -19,9 +19,7 @@ pub fn open(source: &str, mut options: OpenOptions, context: &Context) -> Result
         options.labelling.encoding = encoding;
     }
     let opened = unbraid_data::open(source, &options)?;
-    for note in &opened.notes {
-        context.monitor.note(note);
-    }
+    context.notes(&opened.notes);
     Ok(opened)
 }
 

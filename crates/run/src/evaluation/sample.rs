@@ -54,10 +54,7 @@ impl Run {
             EncodedSample::new(self, &*data, &options, context)?
                 .score(self, &*data, &options, context)
         })?;
-        scores
-            .warnings
-            .iter()
-            .for_each(|warning| context.monitor.warning(warning));
+        context.warnings(&scores.warnings);
         Ok(scores)
     }
 }
@@ -135,7 +132,7 @@ impl EncodedSample {
                 "scores are of a random {drawn} of the {all} {noun}; `unbraid score RUN --exact` takes them all"
             )
         }));
-        (table.notes.iter()).for_each(|note| context.monitor.note(note));
+        context.notes(&table.notes);
         let is_quantised = encoder.quantises();
         let options = &mut options.clone();
         options.discrete_latents |= is_quantised;

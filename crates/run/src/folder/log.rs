@@ -1,7 +1,8 @@
 //! `log.jsonl` and the TensorBoard events that mirror it.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -12,6 +13,12 @@ use unbraid_report::Curve;
 
 use super::{Folder, tensorboard};
 use crate::Losses;
+
+/// The final losses are means over this many steps, as in the summary of training.
+const FINAL_STEPS: u64 = 100;
+
+/// Room for those steps' lines, several times over.
+const TAIL_BYTES: u64 = 16 << 10;
 
 /// The mean losses of the steps since the line before.
 #[derive(Serialize, Deserialize)]
@@ -48,6 +55,44 @@ pub fn read(run: &Path, step: u64) -> Result<Vec<Line>> {
         .split(|&byte| byte == b'\n')
         .filter_map(|line| serde_json::from_slice(line).ok());
     Ok(lines.filter(|line: &Line| line.step <= step).collect())
+}
+
+/// Each term's mean over the last steps. A long run's log has megabytes, so only its tail is read.
+pub fn final_losses(log: &Path) -> io::Result<BTreeMap<String, f64>> {
+    let mut file = match File::open(log) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(BTreeMap::new()),
+        file => file?,
+    };
+    let mut tail = Vec::new();
+    file.seek(SeekFrom::Start(
+        file.metadata()?.len().saturating_sub(TAIL_BYTES),
+    ))?;
+    file.take(TAIL_BYTES).read_to_end(&mut tail)?;
+    let lines = tail.rsplit(|&byte| byte == b'\n');
+    let lines = Vec::from_iter(lines.filter_map(|line| serde_json::from_slice(line).ok()));
+    Ok(final_means(lines.iter()))
+}
+
+/// Each term's mean over the last steps, of some `lines` that run from the last to the first.
+pub(crate) fn final_means<'a>(lines: impl Iterator<Item = &'a Line>) -> BTreeMap<String, f64> {
+    let mut lines = lines.peekable();
+    let start = lines
+        .peek()
+        .map_or(0, |last| last.step.saturating_sub(FINAL_STEPS));
+    let mut sums: BTreeMap<String, [f64; 2]> = BTreeMap::new();
+    while let Some(line) = lines.next_if(|line| line.step > start) {
+        // A line is the mean of the steps since the one before, which are fewer at a run's end.
+        let since = lines.peek().map_or(start, |before| before.step.max(start));
+        let steps = line.step.saturating_sub(since) as f64;
+        for (name, value) in line.losses.iter() {
+            let [sum, count] = sums.entry(name.to_owned()).or_default();
+            (*sum, *count) = (*sum + steps * value, *count + steps);
+        }
+    }
+    let means = sums
+        .into_iter()
+        .map(|(name, [sum, count])| (name, sum / count));
+    means.collect()
 }
 
 /// Both logs, open for appending.
@@ -133,4 +178,21 @@ pub fn curves(lines: &[Line]) -> Vec<Curve> {
         last: None,
     };
     names.map(curve).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_final_loss_weighs_each_line_by_its_steps() {
+        let line = |(step, kl)| Line {
+            step,
+            time: 0.0,
+            losses: Losses::new(&[("kl", kl)]),
+        };
+        let lines = [(175, 1.0), (150, 2.0), (100, 4.0), (50, 9.0)].map(line);
+        let expected = (25.0 * 4.0 + 50.0 * 2.0 + 25.0 * 1.0) / 100.0;
+        assert_eq!(final_means(lines.iter())["kl"], expected);
+    }
 }

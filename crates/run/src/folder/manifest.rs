@@ -27,7 +27,6 @@ pub struct ListedRun {
     /// The name of its variant.
     pub variant: String,
     /// Each of the grid's settings, as `KEY=VALUE`.
-    #[serde(default)]
     pub point: Vec<String>,
     /// Its seed.
     pub seed: u64,

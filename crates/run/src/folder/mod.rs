@@ -9,34 +9,22 @@ pub mod status;
 mod tensorboard;
 pub mod tensors;
 
-use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use unbraid_core::files::{self, PARTIAL};
 use unbraid_core::run_files::{
     CONFIG, FAIR_KIND, LOCK, LOG, MODEL, RECORDS, RESULTS, SKIPPED, STATUS,
 };
 use unbraid_core::text::typed;
-use unbraid_core::{Context, Error, Result};
+use unbraid_core::{Context, Error, Lock, Result};
 
 /// A run folder that no other process writes to while this value lives.
 pub struct Folder {
     path: PathBuf,
     /// The folders that were made for it, innermost first.
     made: Vec<PathBuf>,
-    /// The operating system releases it when the process ends, however it ends.
     _lock: Lock,
-}
-
-/// A locked file.
-pub struct Lock(pub File);
-
-impl Drop for Lock {
-    /// Closing is not enough if a forked child has the file open too.
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
 }
 
 impl Folder {
@@ -57,7 +45,6 @@ impl Folder {
             .take_while(|folder| !folder.exists())
             .map(Path::to_owned)
             .collect();
-        fs::create_dir_all(path).map_err(Error::writing(path))?;
         let folder = Self::lock(path, context)?;
         refuse_to_replace(path)?;
         Ok(Self { made, ..folder })
@@ -78,26 +65,10 @@ impl Folder {
 
     /// Claims a folder that exists.
     pub fn lock(path: &Path, context: &Context) -> Result<Self> {
-        let lock_path = path.join(LOCK);
-        let lock = File::options()
-            .create(true)
-            .append(true)
-            .read(true)
-            .open(&lock_path);
-        let lock = lock.map_err(Error::writing(&lock_path))?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Err(Error::Locked { path: path.into() }),
-            // Some cluster file systems have no locks, which is no reason not to train.
-            Err(TryLockError::Error(cause)) => context.monitor.warning(&format!(
-                "cannot lock '{}' ({cause}), so nothing stops a second trainer from writing to it",
-                path.display()
-            )),
-        }
         let folder = Self {
             path: path.to_owned(),
             made: Vec::new(),
-            _lock: Lock(lock),
+            _lock: Lock::new(path, context)?,
         };
         // A killed process leaves the file that it was writing.
         folder.remove(|name| {

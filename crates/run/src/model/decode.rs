@@ -10,8 +10,8 @@ use unbraid_data::{Coding, DecodedCell, Form, ImageShape, Schema};
 use unbraid_metrics::Codes;
 use unbraid_report::Picture;
 use unbraid_table::spelling::date;
-use unbraid_table::write::csv;
 use unbraid_table::write::npy::{NpzWriter, text_to_npy, to_npy};
+use unbraid_table::write::{RowFormat, csv};
 
 use crate::data::images::{Images, Levels, picture};
 use crate::model::Run;
@@ -36,13 +36,6 @@ pub enum DecodedColumn {
     Dates(Vec<i128>),
     /// The likeliest label of each row.
     Labels(Vec<String>),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Csv,
-    Npy,
-    Npz,
 }
 
 impl Run {
@@ -94,10 +87,13 @@ impl Run {
             let ids = ids.filter(|ids| ids.len() == count);
             match self.form() {
                 Form::Row(schema) => {
-                    let format = Format::of(out, schema)?;
+                    // An `.npy`, the last of the formats, has no room for labels.
+                    let has_labels = schema.categories().next().is_some();
+                    let format =
+                        files::format_of(out, &RowFormat::ALL[..3 - usize::from(has_labels)])?;
                     let columns = self.decode_table(schema, &values, context)?;
                     files::write_with(out, |file| {
-                        format.write(schema, &columns, ids, count, file)
+                        write_table(format, schema, &columns, ids, count, file)
                     })?;
                 }
                 &Form::Image(shape) => {
@@ -239,64 +235,56 @@ pub fn text(entry: DecodedCell, coding: &Coding) -> String {
     }
 }
 
-impl Format {
-    fn of(out: &Path, schema: &Schema) -> Result<Self> {
-        let formats = [("csv", Self::Csv), ("npz", Self::Npz), ("npy", Self::Npy)];
-        let has_labels = schema.categories().next().is_some();
-        files::format_of(out, if has_labels { &formats[..2] } else { &formats })
+fn write_table(
+    format: RowFormat,
+    schema: &Schema,
+    columns: &[DecodedColumn],
+    ids: Option<&[String]>,
+    rows: usize,
+    file: &mut (impl Write + Seek),
+) -> io::Result<()> {
+    if format == RowFormat::Csv {
+        csv::write_line(
+            file,
+            ids.map(|_| "id"),
+            schema.columns.iter().map(|c| &c.name),
+        )?;
+        return (0..rows).try_for_each(|row| {
+            let cells = columns.iter().zip(&schema.columns);
+            let cells = cells.map(|(cells, column)| text(cells.entry(row), &column.coding));
+            csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
+        });
     }
-
-    fn write(
-        self,
-        schema: &Schema,
-        columns: &[DecodedColumn],
-        ids: Option<&[String]>,
-        rows: usize,
-        file: &mut (impl Write + Seek),
-    ) -> io::Result<()> {
-        if self == Self::Csv {
-            csv::write_line(
-                file,
-                ids.map(|_| "id"),
-                schema.columns.iter().map(|c| &c.name),
-            )?;
-            return (0..rows).try_for_each(|row| {
-                let cells = columns.iter().zip(&schema.columns);
-                let cells = cells.map(|(cells, column)| text(cells.entry(row), &column.coding));
-                csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
-            });
+    let (mut numbers, mut labels) = (Vec::new(), Vec::new());
+    for entry in (0..rows).flat_map(|row| columns.iter().map(move |cells| cells.entry(row))) {
+        match entry {
+            DecodedCell::Number(value) => numbers.push(value),
+            DecodedCell::Label(label) => labels.push(label),
+            DecodedCell::Missing => unreachable!("a decoded table has no gaps"),
         }
-        let (mut numbers, mut labels) = (Vec::new(), Vec::new());
-        for entry in (0..rows).flat_map(|row| columns.iter().map(move |cells| cells.entry(row))) {
-            match entry {
-                DecodedCell::Number(value) => numbers.push(value),
-                DecodedCell::Label(label) => labels.push(label),
-                DecodedCell::Missing => unreachable!("a decoded table has no gaps"),
-            }
-        }
-        let shape = (rows, schema.numbers().count());
-        let numbers = to_npy(ArrayView2::from_shape(shape, &numbers).expect("whole rows"));
-        if self == Self::Npy {
-            return file.write_all(&numbers);
-        }
-        let names = |names: Vec<&str>| text_to_npy(&names, &[names.len()]);
-        let mut members = vec![
-            ("numbers", numbers),
+    }
+    let shape = (rows, schema.numbers().count());
+    let numbers = to_npy(ArrayView2::from_shape(shape, &numbers).expect("whole rows"));
+    if format == RowFormat::Npy {
+        return file.write_all(&numbers);
+    }
+    let names = |names: Vec<&str>| text_to_npy(&names, &[names.len()]);
+    let mut members = vec![
+        ("numbers", numbers),
+        (
+            "number_names",
+            names(schema.numbers().map(|(name, _)| name).collect()),
+        ),
+    ];
+    if !labels.is_empty() {
+        members.extend([
+            ("labels", text_to_npy(&labels, &[rows, labels.len() / rows])),
             (
-                "number_names",
-                names(schema.numbers().map(|(name, _)| name).collect()),
+                "label_names",
+                names(schema.categories().map(|(name, _)| name).collect()),
             ),
-        ];
-        if !labels.is_empty() {
-            members.extend([
-                ("labels", text_to_npy(&labels, &[rows, labels.len() / rows])),
-                (
-                    "label_names",
-                    names(schema.categories().map(|(name, _)| name).collect()),
-                ),
-            ]);
-        }
-        members.extend(ids.map(|ids| ("ids", text_to_npy(ids, &[ids.len()]))));
-        NpzWriter::new(file).finish(&members).map(drop)
+        ]);
     }
+    members.extend(ids.map(|ids| ("ids", text_to_npy(ids, &[ids.len()]))));
+    NpzWriter::new(file).finish(&members).map(drop)
 }

@@ -8,8 +8,8 @@ use unbraid_core::{Context, Matrix, Result, Stage, files, outputs};
 use unbraid_data::Dataset;
 use unbraid_data::sequences::{SequenceKind, Sequences};
 use unbraid_learn::{Codes, Samples};
-use unbraid_table::write::csv;
-use unbraid_table::write::npy::{text_to_npy, to_npy, to_npz};
+use unbraid_table::write::npy::to_npy;
+use unbraid_table::write::{CodeRows, RowFormat};
 
 use crate::model::Run;
 
@@ -47,22 +47,6 @@ pub struct Encoded {
     pub factor_names: Vec<String>,
     /// What the source calls each sample: a file's path in its folder, or a table's id.
     pub ids: Option<Vec<String>>,
-}
-
-#[derive(Clone, Copy)]
-enum Format {
-    Npy,
-    Npz,
-    Csv,
-}
-
-impl Format {
-    fn of(path: &Path) -> Result<Self> {
-        files::format_of(
-            path,
-            &[("npy", Self::Npy), ("npz", Self::Npz), ("csv", Self::Csv)],
-        )
-    }
 }
 
 impl Run {
@@ -106,10 +90,10 @@ impl Run {
         context: &Context,
     ) -> Result<Encoded> {
         let out = out.as_ref();
-        let format = Format::of(out)?;
+        let format = files::format_of(out, &RowFormat::ALL)?;
         self.protect(out, &[options.data.as_deref(), options.factors.as_deref()])?;
         let encoded = self.encode(options, context)?;
-        if let (Format::Npy, Some(_)) = (format, &encoded.ids) {
+        if let (RowFormat::Npy, Some(_)) = (format, &encoded.ids) {
             let note = "an .npy file has no room for the samples' ids; a .csv or .npz keeps them";
             context.monitor.note(note);
         }
@@ -186,28 +170,20 @@ impl Encoder for Run {
 }
 
 impl Encoded {
-    fn write(&self, format: Format, file: &mut impl Write) -> io::Result<()> {
-        let ids = self.ids.as_deref();
-        match format {
-            Format::Npy => file.write_all(&to_npy(self.mean.view())),
-            Format::Npz => {
-                let mut members = vec![("mean", to_npy(self.mean.view()))];
-                let variances = self.log_variance.iter();
-                members.extend(variances.map(|values| ("log_variance", to_npy(values.view()))));
-                if !self.factor_names.is_empty() {
-                    members.push(("factors", to_npy(self.factors.view())));
-                }
-                members.extend(ids.map(|ids| ("ids", text_to_npy(ids, &[ids.len()]))));
-                file.write_all(&to_npz(&members))
-            }
-            Format::Csv => {
-                let names = (0..self.mean.columns()).map(|j| format!("z{j}"));
-                csv::write_line(file, ids.map(|_| "id"), names)?;
-                (0..self.mean.rows()).try_for_each(|row| {
-                    let cells = self.mean.row(row).iter().map(f32::to_string);
-                    csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
-                })
-            }
-        }
+    fn write(&self, format: RowFormat, file: &mut impl Write) -> io::Result<()> {
+        let variances = self
+            .log_variance
+            .as_ref()
+            .map(|values| ("log_variance", to_npy(values.view())));
+        let factors =
+            (!self.factor_names.is_empty()).then(|| ("factors", to_npy(self.factors.view())));
+        let rows = CodeRows {
+            name: "mean",
+            values: &self.mean,
+            precise: None,
+            columns: None,
+            ids: self.ids.as_deref(),
+        };
+        rows.write(format, variances.into_iter().chain(factors).collect(), file)
     }
 }

@@ -18,9 +18,6 @@ use crate::evaluation::sample::EncodedSample;
 use crate::folder::log::{self, Line, curves};
 use crate::model::Run;
 
-/// The steps at the end that a final loss averages.
-const WINDOW: u64 = 100;
-
 const NO_FACTORS: &str = "The data has no known factors, so nothing here can say that a latent is the \
     right one. Judge that from what each latent changes and from the samples at its ends. The scores \
     only say how independent the latents are.";
@@ -204,9 +201,9 @@ fn picture_traversals(rows: &[Traversal]) -> Section {
 
 /// Each logged term by step.
 fn training(log: &[Line]) -> Section {
-    let mut curves = curves(log);
+    let (mut curves, last) = (curves(log), log::final_means(log.iter().rev()));
     for curve in &mut curves {
-        curve.last = Some(final_mean(&curve.points));
+        curve.last = last.get(&curve.name).copied();
     }
     let remarks = TERM_REMARKS
         .iter()
@@ -260,26 +257,4 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value))
         .collect()
-}
-
-/// Each point is the mean of the steps since the one before, and weighs as many as are in the window.
-fn final_mean(points: &[(u64, f64)]) -> f64 {
-    let last = points.last().map_or(0, |&(step, _)| step);
-    let start = last.saturating_sub(WINDOW);
-    let (mut sum, mut previous) = (0.0, start);
-    for &(step, value) in points.iter().filter(|&&(step, _)| step > start) {
-        sum += value * step.saturating_sub(previous) as f64;
-        previous = step;
-    }
-    sum / (last - start) as f64
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_final_loss_weighs_each_line_by_its_steps() {
-        let points = [(50, 9.0), (100, 4.0), (150, 2.0), (175, 1.0)];
-        let expected = (25.0 * 4.0 + 50.0 * 2.0 + 25.0 * 1.0) / 100.0;
-        assert_eq!(super::final_mean(&points), expected);
-    }
 }

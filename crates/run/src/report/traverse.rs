@@ -147,6 +147,6 @@ impl Traversals {
                 return files::write_with(out, |file| columns::write_csv(schema, paths, file));
             }
         };
-        files::write(out, &drawn.map_err(Error::from)?)
+        files::write(out, &drawn?)
     }
 }

@@ -75,12 +75,8 @@ fn grid_point(group: &ComparedGroup) -> Vec<&str> {
     if let Some(point) = &group.point {
         return point.iter().map(String::as_str).collect();
     }
-    let after = group
-        .variant
-        .as_ref()
-        .and_then(|variant| group.name.split_once(variant));
-    let point = after.map_or(group.name.as_str(), |(_, point)| point);
-    point
+    group
+        .name
         .split(['/', ',', ' '])
         .filter(|part| !part.is_empty())
         .collect()

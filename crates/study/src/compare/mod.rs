@@ -85,9 +85,7 @@ pub fn compare(
             warnings,
         })
     })?;
-    for warning in &comparison.warnings {
-        context.monitor.warning(warning);
-    }
+    context.warnings(&comparison.warnings);
     Ok(comparison)
 }
 

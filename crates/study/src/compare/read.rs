@@ -1,9 +1,6 @@
 //! What one run's small files say of it. The model is not opened.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::path::Path;
 
 use serde::Deserialize;
 use unbraid_core::files::read_json;
@@ -14,17 +11,11 @@ use unbraid_run::config::Config;
 use unbraid_run::config::keys::{DATA, FACTORS, REG};
 use unbraid_run::evaluation::EVALUATIONS;
 use unbraid_run::folder;
-use unbraid_run::folder::log::Line;
+use unbraid_run::folder::log::final_losses;
 use unbraid_run::folder::scores::StoredScores;
 
 use super::find::Location;
 use super::{ComparedRun, ComparedState};
-
-/// The final losses are means over this many steps, as in the summary of training.
-const FINAL_STEPS: u64 = 100;
-
-/// Room for those steps' lines, several times over.
-const TAIL_BYTES: u64 = 16 << 10;
 
 /// Larger values would overflow when squared.
 const LARGEST: f64 = 1e100;
@@ -120,38 +111,4 @@ fn settings(config: &Config) -> BTreeMap<String, String> {
         settings.insert(name.clone(), text);
     }
     settings
-}
-
-/// Each term's mean over the last steps. A long run's log has megabytes, so only its tail is read.
-fn final_losses(log: &Path) -> io::Result<BTreeMap<String, f64>> {
-    let mut file = match File::open(log) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(BTreeMap::new()),
-        file => file?,
-    };
-    let mut tail = Vec::new();
-    file.seek(SeekFrom::Start(
-        file.metadata()?.len().saturating_sub(TAIL_BYTES),
-    ))?;
-    file.take(TAIL_BYTES).read_to_end(&mut tail)?;
-    let lines = tail.rsplit(|&byte| byte == b'\n');
-    let mut lines = lines
-        .filter_map(|line| serde_json::from_slice::<Line>(line).ok())
-        .peekable();
-    let start = lines
-        .peek()
-        .map_or(0, |last| last.step.saturating_sub(FINAL_STEPS));
-    let mut sums: BTreeMap<String, [f64; 2]> = BTreeMap::new();
-    while let Some(line) = lines.next_if(|line| line.step > start) {
-        // A line is the mean of the steps since the one before, which are fewer at a run's end.
-        let since = lines.peek().map_or(start, |before| before.step.max(start));
-        let steps = line.step.saturating_sub(since) as f64;
-        for (name, value) in line.losses.iter() {
-            let [sum, count] = sums.entry(name.to_owned()).or_default();
-            (*sum, *count) = (*sum + steps * value, *count + steps);
-        }
-    }
-    Ok(sums
-        .into_iter()
-        .map(|(name, [sum, count])| (name, sum / count))
-        .collect())
 }

@@ -14,12 +14,11 @@ mod shell;
 mod slurm;
 
 use std::collections::HashSet;
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::path::Path;
 
 use unbraid_core::run_files::{CONFIG, ERROR};
-use unbraid_core::{Context, Device, Error, FORMAT, Result};
-use unbraid_run::folder::Lock;
+use unbraid_core::{Context, Device, Error, FORMAT, Lock, Result};
 use unbraid_run::folder::status::{self, State};
 use unbraid_run::{Run, hardware};
 
@@ -69,7 +68,9 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
         hardware::gpu(context)?;
     }
     let plan = SweepPlan::new(path, &file, &out, device)?;
-    let _lock = (!options.dry_run).then(|| lock(&out)).transpose()?;
+    let _lock = (!options.dry_run)
+        .then(|| Lock::new(&out, context))
+        .transpose()?;
     // The queue comes before the folders, or a task that ended in between would be in neither.
     let mut queued = match slurm::queued(&out) {
         Err(error @ Error::Scheduler(_)) if on != Engine::Slurm => {
@@ -175,19 +176,5 @@ fn state(
             Ok(error) => (RunState::Failed, Some(error.trim().to_owned())),
             Err(_) => (RunState::Pending, None),
         },
-    }
-}
-
-/// Keeps a second sweep from starting the same runs. A file system with no locks is let pass.
-fn lock(out: &Path) -> Result<Lock> {
-    let path = out.join(".lock");
-    let open = || {
-        fs::create_dir_all(out)?;
-        File::options().create(true).append(true).open(&path)
-    };
-    let file = open().map_err(Error::writing(&path))?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(Error::Locked { path: out.into() }),
-        _ => Ok(Lock(file)),
     }
 }

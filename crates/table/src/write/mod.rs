@@ -1,5 +1,8 @@
 //! Writes tables and arrays that the readers take back unchanged.
 
+mod codes;
 pub mod csv;
 pub mod npy;
 pub mod parquet;
+
+pub use codes::{CodeRows, RowFormat};
