@@ -2,7 +2,8 @@
 //!
 //! A training step writes tens of megabytes of activations. The system allocator would hand those
 //! pages back and fault them in again at every step, and a library cannot replace the allocator
-//! of its host, so the buffers are kept here.
+//! of its host, so the buffers are kept here. A thread gets back the buffers that it used last,
+//! since moving them between cores can cost a fifth of a step.
 
 use std::ops::{Deref, DerefMut};
 use std::process;

@@ -6,6 +6,18 @@
 //! or bf16. Work runs on the current rayon pool. Every sum is taken in an order fixed by the shapes
 //! alone, so results do not depend on the number of threads.
 //!
+//! - One matrix product (`product`) does the multiplications: on a register tile in f32, and on AMX
+//!   or AVX-512's dot products in bf16. Its `unsafe` code is behind functions that check the shapes.
+//!   `pulp` lets one tile serve AVX-512, AVX2, NEON and plain arithmetic.
+//! - Convolutions use Winograd's minimal filtering, which needs 25/64 or 9/16 of the
+//!   multiplications. Layers whose channels do not fill whole vectors gather patches instead. The
+//!   choice ignores the batch size, so that an image's code does not depend on the rest of its batch.
+//! - Bias and activation are fused into the last pass over a layer's output.
+//! - Dense layers and Adam are here too, so that they share the recycled buffers, the fixed order of
+//!   sums and the cap on the instruction set.
+//! - Subnormal numbers are slow. They are avoided at their sources, the sigmoid's tail and Adam's
+//!   decaying moments, since a library must not change the processor's flags under its host program.
+//!
 //! A slice whose length disagrees with the stated shape is a bug in the caller, and panics.
 
 mod activation;

@@ -1,7 +1,16 @@
 //! What connects burn to our kernels: parameters, Adam, and differentiable operations.
 //!
 //! Each operation runs on our kernels for a tensor on the CPU, and on burn's own operations for a
-//! tensor on a GPU, so that no model needs to know where it is.
+//! tensor on a GPU, so that no model needs to know where it is. Only a method that is being trained
+//! is ever on a GPU.
+//!
+//! - Layers enter burn as a backend extension (`layer.rs`), and small operations through
+//!   `custom_op.rs`. Their buffers are lent to burn without a copy.
+//! - A step returns [`Losses`], which a GPU may still be computing. The trainer reads those of ten
+//!   steps at once.
+//! - The gradient at the pixels is one buffer (`gradient.rs`). The likelihood writes it,
+//!   regularisers add to it, and burn gets it whole.
+//! - Each [`Parameter`] carries its Adam moments. A [`Module`] only lists its parameters.
 
 mod adam;
 mod attach;
