@@ -95,16 +95,15 @@ def write_stand_ins(images, factors):
 def prepare(page):
     """Makes what a page takes for granted."""
     match page.name:
-        case "runs.md" | "onnx.md":
+        case "runs.md":
             command(f"train photos {SMALL} --out RUN")
         case "scoring.md":
             command(f"train images.npz --factors labels.csv {SMALL} --out runs/first")
-        case "comparing.md":
+        case "sweeps.md":
             command("sweep study.toml --out study")
             shutil.copytree("study", "runs/study")
-        case "sweeps.md":
             shutil.copytree(CHECKOUT / "studies", "studies")
-        case "sequences.md":
+        case "flows.md":
             Path("labels.csv").write_text("transformation\n" + "turn\ngrow\n" * 72)
 
 
@@ -139,7 +138,7 @@ def embed_pixels():
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.gpu] * (page.name == "gpu.md"))
+        pytest.param(page, id=page.name, marks=[pytest.mark.gpu] * (page.name == "training.md"))
         for page in PAGES
         if any(commands(page))
     ],
@@ -169,14 +168,14 @@ def test_the_other_python_examples_run(squares, table):
     command(f"train photos {SMALL} --set channels=3 --out RUN")
     command("export RUN --out model.onnx")
     names = dict(zip(("codes", "labels"), table, strict=True))
-    for page in ("README.md", "docs/onnx.md"):
+    for page in ("README.md", "docs/runs.md"):
         exec("".join(blocks(CHECKOUT / page, "python")), names)
     assert names["scores"]["mig"] > 0.3 and names["mean"].shape == (1, 10)
 
 
 def test_the_files_of_settings_are_accepted(squares):
     write_stand_ins(*squares)
-    for page in ("training.md", "regularisers.md"):
+    for page in ("training.md", "methods.md"):
         Path("mine.toml").write_text("".join(blocks(CHECKOUT / "docs" / page, "toml")))
         assert command("train images.npz --config mine.toml --steps 3 --no-report")["steps"] == 3
     Path("gap.toml").write_text("".join(blocks(CHECKOUT / "docs/sweeps.md", "toml")))

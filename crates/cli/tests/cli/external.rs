@@ -42,7 +42,7 @@ fn the_first_steps_on_dsprites_equal_pytorch() {
 }
 
 /// Rounding alone decides which optimum a run finds, so on another instruction set this seed is
-/// another draw. The bounds hold every run of either program in `docs/performance.md`.
+/// another draw. The bounds cover the seeds that were tried, in unbraid and in PyTorch.
 #[test]
 #[ignore = "needs dSprites in UNBRAID_TEST_DATA"]
 fn training_on_dsprites_ends_among_the_known_runs() {

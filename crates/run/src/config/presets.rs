@@ -10,7 +10,7 @@ pub(super) struct Preset {
 /// The preset of a run that names neither a method nor a preset.
 pub(super) const RECIPE: &str = "default";
 
-/// The recipe, but for its length. `docs/recipe.md` gives the reasons.
+/// The recipe, but for its length. `docs/training.md` gives the reasons.
 const LEARNING: &str = "
     method = 'beta-tcvae'
     beta = 'log:100..100@6%..20@14%..24'
