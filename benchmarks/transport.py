@@ -1,8 +1,8 @@
 """Times an entropic Gromov-Wasserstein solve in unbraid, POT and jitted ott-jax, side by side.
 
 Run it on a quiet Linux machine, with `pot` and `ott-jax` installed. It builds unbraid, pins itself
-to one core, and prints the table of docs/performance.md. The three take turns, so that a slow spell of the
-machine hits them all.
+to one core, and prints the table of docs/performance.md. The three take turns, so that a slow
+spell of the machine hits them all.
 
 All work in f64 from precomputed costs, and solve the same number of linear problems. Each of those
 ends at a marginal error of 1e-6, tested every 10 sweeps. unbraid's error is the L1 norm over both
