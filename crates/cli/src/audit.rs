@@ -13,7 +13,8 @@ pub struct Args {
     #[arg(long, value_name = "FACTORS")]
     like: Option<String>,
 
-    /// Keys or families, with commas between; all adds lasso and forest DCI [default: every other that measures disentanglement]
+    /// Metric keys or families, comma-separated; all adds lasso and forest DCI [default: the other
+    /// metrics of disentanglement]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     metrics: Vec<String>,
 
@@ -25,11 +26,11 @@ pub struct Args {
     #[arg(long, value_name = "modular|compact|informative")]
     definition: Option<Definition>,
 
-    /// The least score that counts as high
+    /// The lowest score that counts as high
     #[arg(long, value_name = "X", default_value_t = AuditOptions::default().high)]
     high: f64,
 
-    /// The greatest score that counts as low
+    /// The highest score that counts as low
     #[arg(long, value_name = "X", default_value_t = AuditOptions::default().low)]
     low: f64,
 
@@ -37,7 +38,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     rows: Option<usize>,
 
-    /// Give DCI as many rows as `score` does, and not 1,500
+    /// Give DCI as many rows as `score` does, instead of 1,500
     #[arg(long)]
     full: bool,
 

@@ -44,7 +44,7 @@ pub enum Command {
     Audit(audit::Args),
     /// Measure how much an embedding Y distorts the geometry of its inputs X
     Gap(gap::Args),
-    /// Train a model on images or a table, or go on with a run
+    /// Train a model on images or a table, or resume a run
     #[command(after_long_help = unbraid::settings_help())]
     Train(train::Train),
     /// Train every variant, grid point and seed of a TOML file, here or on Slurm

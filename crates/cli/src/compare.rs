@@ -13,7 +13,8 @@ pub struct Args {
     #[arg(required = true, value_name = "DIR")]
     pub folders: Vec<PathBuf>,
 
-    /// A group to test the others against, or a variant, to test at equal grid points [default: the first with a finished run]
+    /// The group to test the others against; a variant is tested at matching grid points [default:
+    /// the first group with a finished run]
     #[arg(long, value_name = "NAME")]
     pub baseline: Option<String>,
 
@@ -21,7 +22,8 @@ pub struct Args {
     #[arg(long, value_name = "text|markdown|csv|latex", default_value = "text")]
     pub format: TableFormat,
 
-    /// Metrics, families or logged loss terms, with commas between; or all [default: the runs' scores, reconstruction and kl]
+    /// Metrics, families or logged loss terms, comma-separated; or all [default: the runs' scores,
+    /// reconstruction and kl]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub metrics: Vec<String>,
 
@@ -37,11 +39,13 @@ pub struct Args {
     #[arg(long)]
     pub summary: bool,
 
-    /// Give that table a row for each variant, data or setting named, and pool the rest, such as variant,data
+    /// Give the summary a row for each value of these, and pool the rest: variant, data or any
+    /// setting, such as variant,data
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub by: Vec<String>,
 
-    /// Take each row's best group on this metric, in place of pooling; rows are by data and variant unless --by is given
+    /// In the summary, show each row's best group on this metric instead of pooling; rows are by
+    /// data and variant unless --by is given
     #[arg(long, value_name = "METRIC")]
     pub best: Option<String>,
 }

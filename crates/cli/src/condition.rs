@@ -6,7 +6,7 @@ use unbraid::ScoreOptions;
 
 type Comparison = fn(&f64, &f64) -> bool;
 
-/// The longer signs come first, since the shorter are part of them.
+/// The two-character operators come first, because `<` would also match `<=`.
 const COMPARISONS: [(&str, Comparison); 4] = [
     ("<=", f64::le),
     (">=", f64::ge),
@@ -31,7 +31,8 @@ impl FromStr for Condition {
 }
 
 impl Condition {
-    /// `key_of` knows the names that may stand on the left.
+    /// Parses a condition such as `mig<0.3`. `key_of` validates the name on the left, and returns
+    /// its key.
     pub fn parse(
         text: &str,
         example: &str,
@@ -56,7 +57,8 @@ impl Condition {
         })
     }
 
-    /// Why the score fails, if it does. One that is undefined cannot be vouched for, and fails.
+    /// The failure message, if the condition holds. An undefined score also fails, since the
+    /// condition cannot be ruled out.
     pub fn failure(&self, value: Option<f64>) -> Option<String> {
         let Self {
             key, sign, bound, ..
@@ -76,7 +78,7 @@ fn key_of(name: &str) -> Result<&'static str, String> {
     if let Some(metric) = metrics.iter().find(|metric| metric.key == spelt) {
         return Ok(metric.key);
     }
-    // Names a near miss.
+    // For a misspelt name, this fails with a suggestion.
     ScoreOptions::of(&[name])
         .check()
         .map_err(|error| error.to_string())?;

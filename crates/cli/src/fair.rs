@@ -25,7 +25,7 @@ pub enum Command {
     Counterfactual(Counterfactual),
     /// Measure anyone's predictions across groups
     Check(Check),
-    /// Write a biased task to try this on
+    /// Write a biased example task to try these commands on
     Sample(Sample),
 }
 
@@ -38,11 +38,11 @@ pub struct Fit {
     /// A table with the target and the attributes [default for a run: its factors]
     labels: Option<String>,
 
-    /// The column to predict; 'NAME=A+B' or 'NAME>=35' cuts it in two
+    /// The column to predict; 'NAME=A+B' or 'NAME>=35' turns it into two classes
     #[arg(long, value_name = "COLUMN", required_unless_present_any = ["resume", "config"])]
     target: Option<String>,
 
-    /// The columns to be fair across, with commas between; each may be cut likewise
+    /// The sensitive attributes, comma-separated; each may be a condition, as in --target
     #[arg(long, value_name = "COLUMNS", required_unless_present_any = ["resume", "config"])]
     sensitive: Vec<String>,
 
@@ -50,15 +50,15 @@ pub struct Fit {
     #[arg(long, num_args = 1..=2, value_names = ["EMBEDDINGS", "LABELS"], action = clap::ArgAction::Set)]
     test: Vec<String>,
 
-    /// Let the run encode this instead of its training data
+    /// Encode this data with the run, instead of its training data
     #[arg(long, value_name = "DATA")]
     data: Option<String>,
 
-    /// Fit only these; --help lists the methods and settings [default: all]
+    /// Fit only these methods; --help lists the methods and settings [default: all]
     #[arg(long, value_name = "LIST")]
     methods: Option<String>,
 
-    /// A TOML file of settings; a fit's config.toml repeats it
+    /// A TOML file of settings; give a fit's config.toml to repeat that fit
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
@@ -104,7 +104,7 @@ pub struct Rows {
     #[arg(value_name = "EMBEDDINGS|DATA")]
     source: String,
 
-    /// They are embeddings, although the fit was on a run
+    /// Treat the input as embeddings, even though the fit was made on a run
     #[arg(long)]
     encoded: bool,
 }
@@ -132,7 +132,7 @@ pub struct Counterfactual {
     #[command(flatten)]
     input: Rows,
 
-    /// The target or an attribute [default: the target]
+    /// The target or attribute to change [default: the target]
     #[arg(long, value_name = "COLUMN")]
     along: Option<String>,
 
@@ -140,7 +140,7 @@ pub struct Counterfactual {
     #[arg(long, value_name = "CLASS")]
     to: Option<String>,
 
-    /// Move this far, with commas between [default: -3,-2,-1,0,1,2,3]
+    /// Distances to move, comma-separated [default: -3,-2,-1,0,1,2,3]
     #[arg(
         long,
         value_name = "LIST",
@@ -149,7 +149,7 @@ pub struct Counterfactual {
     )]
     alpha: Vec<f64>,
 
-    /// Move until the head's logit is this
+    /// Move until the classifier's logit reaches these values
     #[arg(
         long,
         value_name = "LIST",
@@ -166,7 +166,8 @@ pub struct Counterfactual {
     #[arg(long, value_name = "N")]
     rows: Option<usize>,
 
-    /// A .npz, .csv or .npy of embeddings; a run's pictures or decoded rows go beside it
+    /// A .npz, .csv or .npy for the embeddings; for a fit on a run, the decoded pictures or rows
+    /// are written next to it
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 }
@@ -181,7 +182,7 @@ pub struct Check {
     /// A second table, for the columns that the first lacks
     labels: Option<String>,
 
-    /// The true classes; 'NAME=A+B' or 'NAME>=35' cuts a column in two
+    /// The true classes; 'NAME=A+B' or 'NAME>=35' turns a column into two classes
     #[arg(long, value_name = "COLUMN")]
     target: String,
 
@@ -189,7 +190,7 @@ pub struct Check {
     #[arg(long, value_name = "COLUMN", default_value = "predicted")]
     predicted: String,
 
-    /// The columns whose combinations are the groups, with commas between
+    /// The sensitive attributes, comma-separated; each combination of their values is a group
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', required = true)]
     sensitive: Vec<String>,
 
@@ -203,7 +204,7 @@ pub struct Check {
 
 #[derive(clap::Args)]
 pub struct Sample {
-    /// Embeddings, or images of shapes on two sides or of digits in two colours
+    /// The task: embeddings, shapes on the left or right, or digits in two colours
     #[arg(value_name = "synthetic|sprites|digits")]
     task: fair::Task,
 
@@ -215,7 +216,7 @@ pub struct Sample {
     #[arg(long, value_name = "P")]
     bias: Option<f64>,
 
-    /// The share of samples that show the other class than their label [default: 0]
+    /// The share of samples whose label is wrong [default: 0]
     #[arg(long, value_name = "P")]
     label_noise: Option<f64>,
 
@@ -223,11 +224,11 @@ pub struct Sample {
     #[arg(long, value_name = "N")]
     rows: Option<usize>,
 
-    /// Test rows, in four equal cells [default: 8000]
+    /// Test rows, split equally over the four combinations of label and attribute [default: 8000]
     #[arg(long, value_name = "N")]
     test_rows: Option<usize>,
 
-    /// Colour these digits, such as mnist [default: drawn ones]
+    /// A data set of digits to colour, such as mnist [default: rendered digits]
     #[arg(long, value_name = "DATA")]
     from: Option<String>,
 
@@ -306,7 +307,7 @@ fn counterfactual(args: Counterfactual, context: &Context) -> Result<Output> {
     options.to = args.to;
     options.rows = args.rows;
     options.steps = args.alpha.into_iter().map(Move::By).collect();
-    // A flip means little without the row that it started from.
+    // Include the unmoved row, so that the flip can be compared with it.
     if args.flip && options.steps.is_empty() {
         options.steps.push(Move::By(0.0));
     }

@@ -2,10 +2,10 @@
 
 use unbraid::{Context, Device};
 
-/// For the commands that train.
+/// The flag `--device`, for the commands that train.
 #[derive(clap::Args)]
 pub struct DeviceFlag {
-    /// Where to take the steps; a run can be resumed on either
+    /// The device to train on; a run can be resumed on either
     #[arg(long, value_name = "cpu|gpu", default_value = "cpu")]
     device: Device,
 }
@@ -18,7 +18,7 @@ impl DeviceFlag {
     }
 }
 
-/// For the commands that write a run's report.
+/// The flag `--show-rows`, for the commands that write a run's report.
 #[derive(clap::Args)]
 pub struct Privacy {
     /// Let the report show single rows of a table, and the ids or file names of samples
@@ -56,11 +56,11 @@ impl Labelling {
 /// How the rows of two tables are paired.
 #[derive(clap::Args)]
 pub struct Join {
-    /// Join the two tables on these columns; none pairs rows by position
+    /// Join the two tables on these columns; 'none' pairs rows by position
     #[arg(long, value_name = "COLUMNS")]
     pub id: Option<String>,
 
-    /// If they share only some ids, allow uses the rows that both have [default: refuse]
+    /// If the tables share only some ids, 'allow' uses the rows that both have [default: refuse]
     #[arg(long, value_name = "refuse|allow", value_parser = ["refuse", "allow"], hide_possible_values = true)]
     unmatched: Option<String>,
 }
@@ -86,7 +86,7 @@ pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.trim().to_owned(), value.to_owned()))
 }
 
-/// Long runs are often written `300_000` or `3e5`.
+/// Parses a number of steps. It accepts `300_000` and `3e5` too.
 pub fn steps(text: &str) -> Result<u64, &'static str> {
     let number = text.replace('_', "").parse::<f64>().ok();
     let whole = number.filter(|n| n.fract() == 0.0 && (1.0..1e15).contains(n));

@@ -13,16 +13,17 @@ pub struct Args {
     /// Their embeddings, a row for each
     pub y: String,
 
-    /// cosine, scaled_sqeuclidean, sqeuclidean or inner
+    /// The cost between two rows: cosine, scaled_sqeuclidean, sqeuclidean or inner
     #[arg(long, value_name = "NAME", default_value_t)]
     pub cost: GapCost,
 
-    /// The plan's blur, relative to the costs; less is sharper and slower
+    /// The entropic regularisation, relative to the costs; a smaller value gives a sharper plan but
+    /// is slower
     #[arg(long, value_name = "E", allow_hyphen_values = true)]
     #[arg(default_value_t = GapOptions::default().epsilon0)]
     pub epsilon0: f64,
 
-    /// The size of the costs, which scales the blur [default: mean; std for inner]
+    /// The statistic of the costs that scales --epsilon0 [default: mean; std for inner]
     #[arg(long, value_name = "mean|std|max")]
     pub stat: Option<GapStat>,
 
@@ -30,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "T", allow_hyphen_values = true)]
     pub tolerance: Option<f64>,
 
-    /// Give outliers less weight (experimental); 1 is usual, and less discards more
+    /// Give outliers less weight (experimental); 1 is usual, and a smaller value discards more
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     pub rho: Option<f64>,
 
@@ -38,7 +39,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     pub batch_size: Option<usize>,
 
-    /// Batches, where one does not hold all rows [default: 8]
+    /// The number of batches, if one batch does not hold all rows [default: 8]
     #[arg(long, value_name = "N")]
     pub batches: Option<usize>,
 
@@ -46,7 +47,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t)]
     pub seed: u64,
 
-    /// Join X and Y on this column; none pairs rows by position
+    /// Join X and Y on this column; 'none' pairs rows by position
     #[arg(long, value_name = "COLUMN", help_heading = "Reading tables")]
     pub id: Option<String>,
 

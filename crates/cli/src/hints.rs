@@ -1,11 +1,11 @@
-//! What to type instead, for the guesses at flags that newcomers make.
+//! Tips for flags that newcomers often guess wrongly.
 
 use std::ffi::OsString;
 
 use clap::builder::StyledStr;
 use clap::error::{ContextKind, ContextValue, Error, ErrorKind};
 
-/// The `error` in parsing these `arguments`, with a tip of ours if there is one.
+/// Adds our tip, if there is one, to clap's `error` about these `arguments`.
 pub fn improved(mut error: Error, arguments: &[OsString]) -> Error {
     let mut words = arguments.iter().skip(1).map(|word| word.to_string_lossy());
     let command = words.find(|word| word.starts_with(char::is_alphabetic));
@@ -17,7 +17,7 @@ pub fn improved(mut error: Error, arguments: &[OsString]) -> Error {
             Some("write: unbraid train --resume RUN".into())
         }
         (ErrorKind::ArgumentConflict, "train") if (wrong + &prior).contains("--resume") => {
-            // Its own format has no place for a tip.
+            // clap prints no tips for this kind of error, so the message is built by hand.
             let text = error.to_string();
             let first = text.split("\n\n").next().unwrap_or_default();
             let message = format!(

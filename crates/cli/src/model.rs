@@ -16,18 +16,19 @@ pub struct Encode {
     /// Images or a table, which are prepared as in training [default: the training data]
     data: Option<String>,
 
-    /// Their factors, to store beside the codes in a .npz
+    /// A table of their factors, to store with the codes in a .npz
     #[arg(long, value_name = "SOURCE")]
     factors: Option<String>,
 
     #[command(flatten)]
     labelling: Labelling,
 
-    /// Read the images another way: axes, pixel_range, fit or factor_sizes; may be repeated
+    /// Change how the images are read: axes, pixel_range, fit or factor_sizes; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
 
-    /// A .csv for ids and means, a .npy for the means, or a .npz for all that is known
+    /// A .csv for ids and means, a .npy for the means, or a .npz that adds the variances and
+    /// factors
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 }
@@ -50,11 +51,12 @@ pub struct Export {
     /// The run folder
     run: PathBuf,
 
-    /// The whole model, such as model.onnx; model.encoder.onnx and model.decoder.onnx go beside it
+    /// The file for the whole model, such as model.onnx; model.encoder.onnx and model.decoder.onnx
+    /// are written next to it
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 
-    /// Take images of the model's size only, for runtimes without double precision
+    /// Accept only images of the model's size, for runtimes without double precision
     #[arg(long)]
     fixed_size: bool,
 }
@@ -64,7 +66,8 @@ pub struct Traverse {
     /// The run folder
     pub run: PathBuf,
 
-    /// Follow flows: 'scale', 'scale:4,rotation:4' to switch, 'scale+hue' to add; may be repeated
+    /// Flows to follow: 'scale', 'scale:4,rotation:4' for one after another, or 'scale+hue' for
+    /// both at once; may be repeated
     #[arg(long, value_name = "FLOWS")]
     pub flow: Vec<String>,
 
@@ -72,7 +75,7 @@ pub struct Traverse {
     #[arg(long, value_name = "SOURCE")]
     pub image: Option<String>,
 
-    /// How to read that, such as fit=stretch; may be repeated
+    /// Change how --image is read, such as fit=stretch; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value, requires = "image")]
     pub set: Vec<(String, String)>,
 

@@ -31,7 +31,7 @@ impl Output {
         }
     }
 
-    /// A result whose JSON is the format number, and then the keys of each of the `objects`.
+    /// A result whose JSON has the format number, followed by the keys of all the `objects`.
     pub fn of_keys(text: impl Display, objects: impl IntoIterator<Item = Value>) -> Self {
         let objects = [json!({"format": FORMAT})].into_iter().chain(objects);
         let keys = objects
@@ -48,7 +48,8 @@ impl Output {
     }
 }
 
-/// Replaces control characters, so that names from a user's file cannot steer the terminal.
+/// Replaces control characters, so that names from a user's file cannot send commands to the
+/// terminal.
 pub fn without_controls(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', " ")
 }

@@ -19,11 +19,12 @@ pub struct Score {
     /// A table of their factors, such as labels.csv, labels.csv:shape,size or labels.csv:-notes
     pub factors: Option<String>,
 
-    /// Keys or families, with commas between; or all. --help lists them [default: default]
+    /// Metric keys or families, comma-separated; or all. --help lists them [default: default]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub metrics: Vec<String>,
 
-    /// Resamples behind each interval; 0 gives point values only [default: by the table's size]
+    /// The number of resamples for each interval; 0 gives point values only [default: depends on
+    /// the table's size]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=10_000))]
     pub resamples: Option<u32>,
 

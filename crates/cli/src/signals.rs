@@ -1,4 +1,5 @@
-//! Ctrl-C and SIGTERM: a checkpoint first if there is work to lose, and otherwise an exit at once.
+//! Handles Ctrl-C and SIGTERM: saves a checkpoint first if there is work to lose, and otherwise
+//! exits at once.
 
 use std::ffi::c_int;
 use std::io;
@@ -29,7 +30,7 @@ impl Signals {
         Ok(())
     }
 
-    /// While deferred, a signal is only noted, for [`Self::received`].
+    /// While deferred, a signal does not end the process. It only sets [`Self::received`].
     pub fn defer(&self, deferred: bool) {
         self.exit_at_once.store(!deferred, Ordering::SeqCst);
     }
@@ -39,7 +40,8 @@ impl Signals {
     }
 }
 
-/// A terminal that closes stops the run too. Without one, a handler would undo `nohup`.
+/// SIGHUP, so that closing the terminal saves the run too. It is not handled without a terminal,
+/// because a handler would undo `nohup`.
 #[cfg(unix)]
 fn hang_up() -> Option<c_int> {
     io::IsTerminal::is_terminal(&io::stderr()).then_some(signal_hook::consts::SIGHUP)

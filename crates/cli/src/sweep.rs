@@ -12,7 +12,7 @@ pub struct Args {
     /// A TOML file with seeds, a [base], and any [variants.NAME], [grid] and [slurm]
     file: PathBuf,
 
-    /// Train here, submit job arrays, or list a command for each run that is left
+    /// Train on this machine, submit Slurm job arrays, or print a command for each unfinished run
     #[arg(long, value_name = "local|slurm|print", default_value = "local")]
     on: Engine,
 
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     jobs: Option<usize>,
 
-    /// Overrule one setting in every run, such as steps=200 for a trial; may be repeated
+    /// Override one setting in every run, such as steps=200 for a trial; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
 
@@ -35,7 +35,7 @@ pub struct Args {
     #[command(flatten)]
     device: DeviceFlag,
 
-    /// Check every run, say how the sweep stands and how long the rest would take, and stop
+    /// Check every run, report the sweep's state and estimate the remaining time, without training
     #[arg(long)]
     dry_run: bool,
 }

@@ -1,4 +1,5 @@
-//! Standard error: notes, warnings, and progress as a bar or, in a log, as a line now and then.
+//! Writes notes, warnings and progress to standard error. Progress is a bar on a terminal, and an
+//! occasional line in a log.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -87,7 +88,7 @@ impl Monitor for Terminal {
             _ => format!("{stage} {{bar:12}} {amount}, {{eta}} left  {{wide_msg}}"),
         };
         let style = ProgressStyle::with_template(&template).expect("a valid template");
-        // It draws nothing unless standard error is a terminal.
+        // The bar draws nothing unless standard error is a terminal.
         let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::stderr_with_hz(5));
         let bar = bar.with_style(style).with_position(done);
         bar.reset_eta();

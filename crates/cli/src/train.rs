@@ -43,7 +43,7 @@ pub struct Train {
     #[arg(long, value_name = "NAME")]
     pub preset: Option<String>,
 
-    /// A TOML file of settings; a run's config.toml repeats that run
+    /// A TOML file of settings; give a run's config.toml to repeat that run
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
@@ -51,11 +51,12 @@ pub struct Train {
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
 
-    /// Steps to train for, in all
+    /// The total number of training steps
     #[arg(long, value_name = "N", value_parser = steps)]
     pub steps: Option<u64>,
 
-    /// Train for about this long, such as 20m, by fixing the steps; auto goes by the data's size
+    /// Choose the number of steps so that training takes about this long, such as 20m; auto chooses
+    /// by the data's size
     #[arg(long, value_name = "TIME", conflicts_with = "steps")]
     pub budget: Option<String>,
 
@@ -67,7 +68,7 @@ pub struct Train {
     #[arg(long, value_name = "N")]
     pub image_size: Option<String>,
 
-    /// f32, or bf16 for faster products where the processor has them [default: f32]
+    /// f32, or bf16 for faster matrix products on processors that support it [default: f32]
     #[arg(long, value_name = "TYPE")]
     pub precision: Option<String>,
 
@@ -85,15 +86,15 @@ pub struct Train {
     #[command(flatten)]
     pub privacy: Privacy,
 
-    /// In place of the report, write the point values of these metrics to scores.json
+    /// Skip the report, and write these metrics to scores.json without intervals
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub metrics: Vec<String>,
 
-    /// If --out holds a run of these settings, finish that; for schedulers that restart a job
+    /// If --out holds a run with these settings, resume it; for schedulers that restart a job
     #[arg(long, requires = "out")]
     pub or_resume: bool,
 
-    /// Go on with this run from its checkpoint; name DATA only if it has moved
+    /// Resume this run from its checkpoint; give DATA only if it has moved
     #[arg(
         long,
         value_name = "RUN",

@@ -1,4 +1,4 @@
-//! How a long call runs: its threads and device, who hears of its progress, and how it reads tables.
+//! How a long call runs: its threads, its device, its progress monitor and how it reads tables.
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use crate::{Error, Monitor, Result, Silent, Stage};
 
-/// More threads than this only slow the work down, and may exhaust the system's.
+/// More threads than this only slow the work down, and may exceed the system's limit.
 const MAX_THREADS: usize = 1024;
 
-/// Where a method takes its steps. All else, such as encoding and scoring, runs on the CPU.
+/// The device that trains a model. Everything else, such as encoding and scoring, runs on the CPU.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
@@ -37,7 +37,7 @@ impl FromStr for Device {
 
 /// A table in memory, which [`Context::add_table`] takes. `Frame` is the one such type.
 pub trait MemoryTable {
-    /// The table with its type erased, since this crate lies under the one that reads tables.
+    /// Erases the table's type, because this crate cannot depend on the crate that defines `Frame`.
     #[doc(hidden)]
     fn erase(self) -> Arc<dyn Any + Send + Sync>;
 }
@@ -48,9 +48,9 @@ pub trait MemoryTable {
 pub struct Context {
     /// The number of threads. Results do not depend on it.
     pub threads: Option<usize>,
-    /// Where to train. It is not stored with a run, which may go on elsewhere.
+    /// The device to train on. It is not stored with a run, which may be resumed on another.
     pub device: Device,
-    /// Who hears of notes, warnings and progress.
+    /// Receives notes, warnings and progress, and can cancel the call.
     pub monitor: Arc<dyn Monitor>,
     /// The encoding of text files, such as `windows-1252`. The default is UTF-8.
     pub encoding: Option<String>,
@@ -72,12 +72,12 @@ impl Default for Context {
 }
 
 impl Context {
-    /// Lets a source give `name` in place of a file's path.
+    /// Registers a table in memory, so that `name` can be used wherever a file's path is expected.
     pub fn add_table(&mut self, name: &str, frame: impl MemoryTable) {
         self.tables.insert(name.to_owned(), frame.erase());
     }
 
-    /// The same context, with a monitor that hears nothing.
+    /// The same context, with a monitor that ignores everything.
     #[doc(hidden)]
     pub fn silent(&self) -> Self {
         Self {
@@ -86,8 +86,8 @@ impl Context {
         }
     }
 
-    /// Runs `work` inside a pool of its own: from outside, each kernel would have to wake the
-    /// pool, and a global pool does not survive a fork.
+    /// Runs `work` inside a new thread pool. If it ran outside the pool, every kernel would have to
+    /// wake the workers. Rayon's global pool is not used, because it does not survive a fork.
     #[doc(hidden)]
     pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         if let Some(threads) = self.threads.filter(|n| !(1..=MAX_THREADS).contains(n)) {
@@ -107,19 +107,19 @@ impl Context {
         pool.install(work)
     }
 
-    /// Tells the monitor of each note.
+    /// Sends each note to the monitor.
     #[doc(hidden)]
     pub fn notes(&self, notes: impl IntoIterator<Item = impl AsRef<str>>) {
         (notes.into_iter()).for_each(|note| self.monitor.note(note.as_ref()));
     }
 
-    /// Tells the monitor of each warning.
+    /// Sends each warning to the monitor.
     #[doc(hidden)]
     pub fn warnings(&self, warnings: impl IntoIterator<Item = impl AsRef<str>>) {
         (warnings.into_iter()).for_each(|warning| self.monitor.warning(warning.as_ref()));
     }
 
-    /// Runs `work` as one stage.
+    /// Runs `work`, and tells the monitor when this stage begins and ends.
     #[doc(hidden)]
     pub fn stage<T>(&self, stage: Stage, done: u64, total: u64, work: impl FnOnce() -> T) -> T {
         self.monitor.begin(stage, done, total);
@@ -128,7 +128,8 @@ impl Context {
         result
     }
 
-    /// Reports progress in a stage that has nothing to save.
+    /// Reports progress, and fails if the monitor asks to stop. Use it only in stages that have
+    /// nothing to save on interruption.
     #[doc(hidden)]
     pub fn advance(&self, done: u64) -> Result<()> {
         self.monitor.advance(done, &[]);

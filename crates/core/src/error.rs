@@ -1,14 +1,14 @@
-//! What can go wrong, in words that say what to try.
+//! The library's error type. Each message says what went wrong and what to try.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::text::typed;
 
-/// The result of anything in this crate that can fail.
+/// The result of any call of unbraid that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a function of the caller's failed.
+/// The error that a user's callback returns.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a call failed.
@@ -36,7 +36,7 @@ pub enum Error {
     #[error("{0}")]
     Scheduler(String),
 
-    /// A metric, an encoder or a regulariser of the caller's failed.
+    /// A user's callback failed: a custom metric, encoder or regulariser.
     #[error("{what} failed: {cause}")]
     Callback { what: String, cause: Failure },
 
@@ -64,7 +64,7 @@ pub enum Error {
     )]
     Locked { path: PathBuf },
 
-    /// A file of a run is cut off, or is not what its name says.
+    /// One of a run's files is truncated or corrupt, or holds something other than it should.
     #[error("cannot use '{}': {detail}", path.display())]
     Damaged { path: PathBuf, detail: String },
 
@@ -144,8 +144,8 @@ impl Error {
         |cause| Self::Write { path, cause }
     }
 
-    /// The text to leave in a run's folder. An error in the data may quote a cell or an id, which
-    /// the folder must not give away.
+    /// The message to store in a run's folder. Data errors are replaced by a generic message,
+    /// because they may quote a private cell or id.
     #[doc(hidden)]
     pub fn for_storing(&self) -> String {
         match self {

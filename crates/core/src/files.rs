@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{Error, FORMAT, Result};
 
-/// Ends the name of a file that is still being written.
+/// The suffix of a temporary file that is still being written.
 pub const PARTIAL: &str = ".partial";
 
-/// Replaces `path` whole, or not at all. A file that is replaced keeps its permissions.
+/// Replaces `path` atomically. A file that is replaced keeps its permissions.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with(path, |file| file.write_all(bytes))
 }
@@ -25,7 +25,7 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     })
 }
 
-/// Reads a JSON file that unbraid wrote, if it exists. `advice` says how to mend a damaged one.
+/// Reads a JSON file that unbraid wrote, if it exists. `advice` says how to repair a damaged one.
 pub fn read_json<T: DeserializeOwned>(path: &Path, advice: &str) -> Result<Option<T>> {
     #[derive(Deserialize)]
     struct Header {
@@ -39,7 +39,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, advice: &str) -> Result<Optio
         path: path.to_owned(),
         detail: format!("it is cut off or was not written by unbraid ({cause}); {advice}"),
     };
-    // A later format need not have today's keys, so its number is read alone first.
+    // The format number is parsed first, because a newer format may lack the keys that `T` needs.
     let Header { format } = serde_json::from_slice(&bytes).map_err(damaged)?;
     match format.filter(|&format| format > FORMAT) {
         Some(format) => Err(Error::NewerFormat {
@@ -74,7 +74,7 @@ pub fn write_with(
     Ok(())
 }
 
-/// Makes the folder `path` with all that `fill` puts in it, or not at all.
+/// Creates the folder `path` atomically, with the files that `fill` writes in it.
 pub fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     let is_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
     if (path.exists() && !is_empty) || path.file_name().is_none() {
@@ -113,7 +113,7 @@ fn partial(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{name}.{}{PARTIAL}", std::process::id()))
 }
 
-/// The choice that goes with the extension of `path`, in any case.
+/// Looks up the extension of `path` in `formats`, ignoring letter case.
 pub fn format_of<T: Copy>(path: &Path, formats: &[(&str, T)]) -> Result<T> {
     let extension = path.extension().unwrap_or_default();
     let found = formats
@@ -129,7 +129,7 @@ pub fn format_of<T: Copy>(path: &Path, formats: &[(&str, T)]) -> Result<T> {
     })
 }
 
-/// The file or folder that a source reads: all of it, or its longest part before a colon that exists.
+/// The path in a source of the form `PATH` or `PATH:PART`: the longest such prefix that exists.
 pub fn file_of(source: &str) -> Option<&str> {
     let ends = source.rmatch_indices(':').map(|(colon, _)| colon);
     let mut files = [source.len()]
@@ -144,7 +144,7 @@ pub fn lossy<S: Serializer>(path: &Path, serializer: S) -> std::result::Result<S
     serializer.collect_str(&path.display())
 }
 
-/// The same for several paths.
+/// Serialises several paths like [`lossy`].
 pub fn all_lossy<S: Serializer>(
     paths: &[PathBuf],
     serializer: S,

@@ -6,11 +6,11 @@ use std::path::Path;
 use crate::run_files::LOCK;
 use crate::{Context, Error, Result};
 
-/// A claim on a folder. The operating system releases it when the process ends, however it ends.
+/// An exclusive lock on a folder. The operating system releases it even if the process is killed.
 pub struct Lock(File);
 
 impl Lock {
-    /// Claims `folder`, and makes it if it is missing.
+    /// Locks `folder`, and creates it if it is missing.
     pub fn new(folder: &Path, context: &Context) -> Result<Self> {
         let path = folder.join(LOCK);
         fs::create_dir_all(folder).map_err(Error::writing(folder))?;

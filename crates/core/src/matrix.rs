@@ -29,7 +29,7 @@ impl<T> Matrix<T> {
         })
     }
 
-    /// The same numbers as an `ndarray` matrix has.
+    /// Copies an `ndarray` matrix.
     #[doc(hidden)]
     pub fn from_array(array: Array2<T>) -> Self {
         let (rows, columns) = array.dim();
@@ -41,7 +41,7 @@ impl<T> Matrix<T> {
         }
     }
 
-    /// The numbers as `ndarray` sees them.
+    /// Borrows the values as an `ndarray` view.
     #[doc(hidden)]
     pub fn view(&self) -> ArrayView2<'_, T> {
         ArrayView2::from_shape((self.rows, self.columns), &self.values)
@@ -78,7 +78,7 @@ impl<T> Matrix<T> {
     }
 }
 
-/// As a list of rows.
+/// Serialises as a list of rows.
 impl<T: Serialize> Serialize for Matrix<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         serializer.collect_seq((0..self.rows).map(|index| self.row(index)))

@@ -6,13 +6,13 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Timing a few steps, to turn a budget into a number of them.
+    /// Timing a few steps, to convert a time budget into a number of steps.
     Measuring,
-    /// Training several initial weights briefly, to go on with the best.
+    /// Training from several initialisations briefly, to continue with the best.
     Starting,
-    /// Taking steps. An interruption now is answered with a checkpoint.
+    /// Training one model. An interruption saves a checkpoint.
     Training,
-    /// Taking the steps of all of a sweep's runs. An interruption is answered with their checkpoints.
+    /// Training all the runs of a sweep. An interruption saves a checkpoint of each.
     Sweeping,
     /// Turning samples into codes.
     Encoding,
@@ -24,7 +24,7 @@ pub enum Stage {
     Writing,
     /// Computing metrics.
     Scoring,
-    /// Finding the transport plans of a gap.
+    /// Solving the optimal transport problems of a Gromov-Monge gap.
     Matching,
     /// Fetching a file. The units are bytes, and the total is 0 if the server does not give it.
     Downloading,
@@ -51,19 +51,20 @@ impl fmt::Display for Stage {
     }
 }
 
-/// Hears how a call is going, and can stop it. Every method does nothing by default.
+/// Receives a call's progress and messages, and can cancel it. Every method does nothing by
+/// default.
 #[allow(unused_variables)]
 pub trait Monitor: Send + Sync {
-    /// Something that was inferred or decided.
+    /// Reports something that was inferred or decided.
     fn note(&self, text: &str) {}
 
-    /// A reason to doubt a result.
+    /// Reports a reason to doubt a result.
     fn warning(&self, text: &str) {}
 
-    /// A stage starts, with `done` of its `total` units behind it. Stages do not nest.
+    /// A stage starts, with `done` of its `total` units already complete. Stages do not nest.
     fn begin(&self, stage: Stage, done: u64, total: u64) {}
 
-    /// The stage has `done` units behind it. While training, `losses` are those of the last step.
+    /// `done` units of the stage are complete. While training, `losses` are those of the last step.
     fn advance(&self, done: u64, losses: &[(&str, f64)]) {}
 
     /// The stage is over, whether or not it succeeded.

@@ -1,6 +1,6 @@
-//! Numbers as a reader wants to see them.
+//! Formats numbers for display.
 
-/// Stands for a value that is NaN or infinite.
+/// The text shown for a value that is NaN or infinite.
 pub const MISSING: &str = "n/a";
 
 /// A whole number with its thousands separated.
@@ -49,7 +49,7 @@ pub fn rounded(value: f64) -> String {
     }
 }
 
-/// As many decimals as show a hundredth of `spread`, less any zeros at the end.
+/// Enough decimals to resolve a hundredth of `spread`, without trailing zeros.
 pub fn short(value: f64, spread: f64) -> String {
     let decimals = (2.0 - spread.log10().floor()).max(0.0);
     if decimals > 6.0 || value.abs() >= 1e7 {

@@ -1,4 +1,4 @@
-//! What an output may replace: the file that the user named, unless unbraid reads or keeps that file.
+//! Keeps a command's output from overwriting its inputs or the files of a run.
 
 use std::path::Path;
 
@@ -33,8 +33,8 @@ pub fn protect<'a>(out: &Path, sources: impl IntoIterator<Item = &'a str>) -> Re
     Ok(())
 }
 
-/// Refuses to write `bytes` to a `side` file, which goes with `out` but which nobody named, if that
-/// would change a file that is there.
+/// Refuses to overwrite an existing `side` file with different `bytes`. A side file is written next
+/// to `out`, so the user never named it.
 pub fn protect_side_file(side: &Path, bytes: &[u8], out: &Path) -> Result<()> {
     let is_same = || std::fs::read(side).is_ok_and(|old| old == bytes);
     match side.symlink_metadata().is_ok() && !is_same() {
@@ -48,14 +48,16 @@ pub fn protect_side_file(side: &Path, bytes: &[u8], out: &Path) -> Result<()> {
     }
 }
 
-/// For outputs in the formats of a user's own tables, where a slip of the name is easy to miss.
+/// Notes that `out` is about to be replaced. It is for outputs such as CSV files, where a mistyped
+/// name could be that of the user's own table.
 pub fn tell_of_replacing(out: &Path, context: &Context) {
     if out.is_file() {
         (context.monitor).note(&format!("replacing '{}'", out.display()));
     }
 }
 
-/// The suffix keeps a page from replacing a table. The command line asks before any slow work.
+/// Requires the suffix `.html`, so that a page cannot overwrite a table. The command line checks
+/// this before any slow work.
 pub fn check_page_name(path: &Path) -> Result<()> {
     format_of(path, &[("html", ()), ("htm", ())])?;
     protect(path, [])

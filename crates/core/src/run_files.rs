@@ -1,5 +1,5 @@
-//! The files of a run's or a fair fit's folder. Every command that writes knows them, so that no
-//! output replaces one.
+//! The names of the files in the folder of a run or a fair fit. They are here so that every command
+//! can refuse to overwrite one.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ pub const CONFIG: &str = "config.toml";
 pub const MODEL: &str = "model.safetensors";
 /// All that an exact resume needs.
 pub const CHECKPOINT: &str = "checkpoint.safetensors";
-/// How far the run has come.
+/// The run's state and step.
 pub const STATUS: &str = "status.json";
 /// The losses over time.
 pub const LOG: &str = "log.jsonl";
@@ -51,7 +51,7 @@ pub const FAIR_KIND: &str = "fair";
 /// The files that training writes.
 pub const RECORDS: [&str; 5] = [CONFIG, MODEL, CHECKPOINT, STATUS, LOG];
 
-/// What is made from the model, and goes out of date when training goes on.
+/// The files that are derived from the model, and become stale when training continues.
 pub const RESULTS: [&str; 9] = [
     SCORES,
     GENERATOR,
@@ -64,8 +64,8 @@ pub const RESULTS: [&str; 9] = [
     REPORT,
 ];
 
-/// Whether the file at the canonical `path` is kept by the run or fit in its folder, or is one of
-/// the sources that this was trained on.
+/// Whether the file at the canonical `path` belongs to the run or fit in its folder, or is that
+/// run's training data.
 pub(crate) fn is_own_file(path: &Path) -> bool {
     let config = path.with_file_name(CONFIG);
     let is_run = read_toml(&config).is_ok_and(|values| values.contains_key("fingerprint"))
@@ -78,8 +78,9 @@ pub(crate) fn is_own_file(path: &Path) -> bool {
     is_run && (names.any(|name| path.ends_with(name)) || places::all(&config).iter().any(is_source))
 }
 
-/// Every place where the sources of the run or fit in `folder` may be, with those of a run that
-/// it was fitted on. Refuses an `out` that may be one of them, moved to a place that is not known.
+/// Every path at which the training data of the run or fit in `folder` may be, including that of
+/// the run on whose codes a fit was made. Fails if `out` has the name of a source that has moved,
+/// since it may be that source.
 pub fn sources_to_protect(folder: &Path, out: &Path) -> Result<Vec<String>> {
     let mut sources = places::all(&folder.join(CONFIG));
     let of_runs = (sources.iter()).flat_map(|source| places::all(&Path::new(source).join(CONFIG)));

@@ -1,9 +1,9 @@
-//! Users' text and shapes, as messages show them.
+//! Formats users' text, lists and shapes for messages.
 
 use std::fmt::Display;
 use std::path::Path;
 
-/// Text from a file, with any control character written out so that it cannot drive a terminal.
+/// Escapes control characters, so that text from a file cannot send commands to a terminal.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
@@ -71,7 +71,7 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     listed_up_to(usize::MAX, items)
 }
 
-/// Like [`listed`], but of more than `most` items only the first few and a count of the rest.
+/// Like [`listed`], but a list of more than `most` items ends with a count of the rest.
 pub fn listed_up_to(most: usize, items: impl IntoIterator<Item = impl Display>) -> String {
     let mut words = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
     if words.len() > most {

@@ -16,10 +16,11 @@ use super::{Input, Model};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ApplyOptions {
-    /// One of [`Model::methods`], or `best`; by default `fair-latent`, or in a fit without it the
-    /// first LEACE, or else the first method.
+    /// One of [`Model::methods`], or `best`. The default is `fair-latent`; if that was not fitted,
+    /// the first LEACE method, or else the first method.
     pub method: Option<String>,
-    /// Whether `fair-latent` gives all of `z`, attribute included, in place of the label's part.
+    /// Whether `fair-latent` returns all of `z`, attribute included, instead of only the label's
+    /// part.
     pub whole: bool,
 }
 
@@ -29,16 +30,17 @@ pub struct ApplyOptions {
 pub struct Applied {
     /// The method.
     pub method: &'static str,
-    /// What its classifier sees. LEACE's are in the input's own units, and `probe` and
-    /// `reweighting` leave the input as it is.
+    /// The representation that the method's classifier sees. LEACE's is in the input's own units,
+    /// and `probe` and `reweighting` leave the input as it is.
     pub embeddings: Matrix,
-    /// The same in double precision, if they are in the input's units and some column needs that.
+    /// The embeddings in double precision, if they are in the input's units and some column needs
+    /// it.
     pub precise_embeddings: Option<Matrix<f64>>,
     /// The probability of each of [`Model::classes`].
     pub probabilities: Matrix,
     /// The likeliest class.
     pub predicted: Vec<String>,
-    /// What the source calls each row.
+    /// Each row's id, if the source has ids.
     pub ids: Option<Vec<String>>,
 }
 
@@ -88,7 +90,8 @@ impl Model {
                     let (single, precise) = self.standard.restore(seen.into_owned(), true);
                     (single, precise.map(|_| Matrix::from_array(given.values)))
                 }
-                // Which values are missing may tell of the attribute, so that is not put back.
+                // The markers of missing values are not restored, since they may reveal the
+                // attribute.
                 Representation::Erased(_) => self.standard.restore(seen.into_owned(), false),
             };
             let classes = Probe::choose(logits.view()).into_iter();

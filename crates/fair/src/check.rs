@@ -15,7 +15,8 @@ use super::labels::Labels;
 pub struct CheckOptions {
     /// The true classes.
     pub target: String,
-    /// The predicted classes. A condition, such as `score>=0.5`, holds for the second of two.
+    /// The predicted classes. For a condition such as `score>=0.5`, rows that meet it are predicted
+    /// as the second of two classes.
     pub predicted: String,
     /// The sensitive attributes, whose combinations are the groups.
     pub sensitive: Vec<String>,
@@ -23,7 +24,8 @@ pub struct CheckOptions {
     pub labels: Option<String>,
     /// The column to join the two on, or `none` to pair rows by position.
     pub id: Option<String>,
-    /// Whether to go on with the rows that both tables have, where their ids differ.
+    /// Whether to use only the rows that both tables have, if their ids differ. Otherwise that is
+    /// an error.
     pub allow_unmatched: bool,
 }
 
@@ -46,7 +48,7 @@ impl CheckOptions {
 #[non_exhaustive]
 pub struct Check {
     format: u64,
-    /// The rows that have every column.
+    /// The number of rows that were measured.
     pub rows: usize,
     /// The target's name.
     pub target: String,
@@ -61,7 +63,8 @@ pub struct Check {
 
 /// Measures the predictions in the table at `source`.
 ///
-/// Rows that lack the target are left out, with a warning. Those that lack an attribute are a group.
+/// Rows without a target are left out, with a warning. Rows without an attribute form a group of
+/// their own.
 pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<Check> {
     let names = [&options.predicted, &options.target];
     let mut reading = ReadOptions::of(context)?;
@@ -130,7 +133,8 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     })
 }
 
-/// Predictions that take the values of the target's column, cut by the target's condition.
+/// If the target is a condition such as `age>=35` and the predictions are raw values of that
+/// column, applies the same condition to the predictions.
 fn cut_alike(
     [predicted, named]: [&String; 2],
     target: &Column,
@@ -188,7 +192,8 @@ fn cut_alike(
     Ok(Some(column))
 }
 
-/// The target's class for each predicted one, or a number beyond the classes.
+/// Maps each predicted class to a class of the target. A label that the target lacks gets an index
+/// past its classes.
 fn classes(
     predicted: &Column,
     labels: &Labels,

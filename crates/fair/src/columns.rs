@@ -8,7 +8,8 @@ use unbraid_table::{Classes, Column as Cells, Declared, Numbers, Values};
 
 const MAX_CLASSES: usize = 256;
 
-/// More distinct fractions than this are measurements.
+/// A column with fractions and more distinct values than this is continuous, and cannot be read as
+/// classes.
 const MAX_FRACTIONS: usize = 20;
 
 /// The class of rows whose cell is empty.
@@ -19,9 +20,10 @@ const MISSING: &str = "(missing)";
 pub(super) enum MissingValues {
     /// They have no class.
     Unknown,
-    /// They have no class, and no number such as 99 is taken for a gap.
+    /// They have no class, and only empty cells count as missing: a sentinel such as 99 stays a
+    /// number.
     OnlyEmpty,
-    /// They are a class for each way in which the gap is written, since `NA` may be a region.
+    /// Each spelling of a missing value is a class of its own, since `NA` may be a region.
     OwnClass,
 }
 
@@ -37,11 +39,11 @@ pub(super) struct Variable {
 pub(super) struct Column {
     pub variable: Variable,
     pub values: Vec<Option<usize>>,
-    /// Whether the classes are a condition's failing and holding.
+    /// Whether the column was made by a condition. Class 0 then fails it, and class 1 meets it.
     pub is_condition: bool,
 }
 
-/// The column, the sign and what follows it.
+/// Splits a condition such as `age>=35` into the column, the operator and the value.
 pub(super) fn condition(text: &str) -> Option<[&str; 3]> {
     let (name, rest) = text.split_at(text.find(['<', '>', '='])?);
     let is_long = ["<=", ">=", "=="].iter().any(|sign| rest.starts_with(sign));
@@ -49,7 +51,8 @@ pub(super) fn condition(text: &str) -> Option<[&str; 3]> {
     Some([name.trim(), sign, value.trim()])
 }
 
-/// The columns that `text` may mean. One with a sign in its own name comes first.
+/// The column names that `text` may mean. The whole text comes first, since a name may contain `<`,
+/// `>` or `=`.
 pub(super) fn spellings(text: &str) -> Vec<String> {
     let name = condition(text).map(|[name, ..]| name);
     [text.trim()]
@@ -59,7 +62,7 @@ pub(super) fn spellings(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The column of this name, in any letter case if none has it exactly.
+/// Finds a column by its exact name, then ignoring letter case, then as `factor_NAME`.
 pub(super) fn find<'a>(table: &'a [Cells], name: &str) -> Option<&'a Cells> {
     let exactly = |name: &str| table.iter().find(|cells| cells.name == name);
     exactly(name)
@@ -71,7 +74,8 @@ pub(super) fn find<'a>(table: &'a [Cells], name: &str) -> Option<&'a Cells> {
         .or_else(|| exactly(&format!("factor_{name}")))
 }
 
-/// The place among `labels` of another column's `label`. `Male` is `male`, but `0389` is not `389`.
+/// The index in `labels` of another column's `label`. `Male` matches `male`, but `0389` does not
+/// match `389`.
 pub(super) fn same_label(labels: &[String], label: &str) -> Option<usize> {
     let has_zeros = |label: &str| {
         label.len() > 1 && label.starts_with('0') && label.bytes().all(|b| b.is_ascii_digit())
@@ -81,7 +85,7 @@ pub(super) fn same_label(labels: &[String], label: &str) -> Option<usize> {
     })
 }
 
-/// A cell as its file has it, if it is text.
+/// A cell's original text, if the column holds text.
 fn spelling(cells: &Cells, row: usize) -> Option<&str> {
     match &cells.values {
         Values::Text(text) => text.spelling(row),
@@ -102,10 +106,10 @@ fn classes(cells: &Cells, context: &Context) -> Result<Classes> {
     Ok(classes)
 }
 
-/// What a condition is tested on: a number for each row, with NaN for a gap.
+/// The values that a condition is tested on: a number for each row, or NaN if it is missing.
 enum Scale {
     Numbers(Numbers),
-    /// The numbers are places among these labels.
+    /// The numbers are indices into these labels.
     Labels(Vec<f64>, Vec<String>),
 }
 
@@ -163,7 +167,7 @@ impl Scale {
         }
     }
 
-    /// The number that a typed value stands for. It has the precision of the column's own.
+    /// Parses the value of a condition, rounded to the column's precision.
     fn level(&self, typed: &str) -> Option<f64> {
         match self {
             Self::Labels(_, labels) => find_label(labels, typed).map(|class| class as f64),
@@ -191,7 +195,7 @@ impl Scale {
 }
 
 impl Column {
-    /// The one that `text` names in `table`.
+    /// The column or condition that `text` names in `table`.
     pub fn named(
         text: &str,
         table: &[Cells],
@@ -304,7 +308,7 @@ impl Column {
             true => vec![value],
             false => value.split('+').map(str::trim).collect(),
         };
-        // `region=NA` names rows that a text file marks as missing.
+        // A condition such as `region=NA` may match cells that the reader took for missing values.
         let is_named_gap = |row: usize, part: &str| {
             !is_order && scale.values()[row].is_nan() && spelling(cells, row) == Some(part)
         };

@@ -24,15 +24,15 @@ pub struct Fairness {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Cell {
-    /// The class's place among the classes.
+    /// The class's index.
     pub y: usize,
     /// Its label.
     pub class: String,
     /// The attributes' labels, with `|` between them.
     pub group: String,
-    /// Its rows.
+    /// The number of its rows.
     pub n: usize,
-    /// `None` if it has no rows.
+    /// The accuracy on those rows; `None` if there are none.
     pub accuracy: Option<f64>,
 }
 
@@ -42,8 +42,8 @@ impl Fairness {
         Measure::ALL.map(Measure::key).into()
     }
 
-    /// A measure. `None` if it is over an empty cell, or is `tpr_gap` or `fpr_gap` with more than
-    /// two classes.
+    /// The measure `key`. `None` if it depends on an empty cell, or is `tpr_gap` or `fpr_gap` with
+    /// more than two classes.
     pub fn value(&self, key: &str) -> Option<f64> {
         *self.values.get(key)?
     }
@@ -53,7 +53,8 @@ impl Fairness {
         *self.intervals.get(key)?
     }
 
-    /// A warning if these `predictions` may be guesses, which are fair to every group.
+    /// A warning if these `predictions` are no better than random guesses, which look fair to every
+    /// group.
     pub(super) fn guesswork(&self, predictions: &str) -> Option<String> {
         let classes = self.cells.iter().map(|cell| cell.y + 1).max()?;
         let [low, high] = self.interval("balanced_accuracy")?;

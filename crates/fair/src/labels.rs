@@ -27,7 +27,7 @@ pub(super) struct Variables {
 pub(super) struct Labels {
     pub design: Variables,
     pub cells: Cells,
-    /// Their places in the table.
+    /// Their indices in the table.
     pub rows: Vec<usize>,
 }
 
@@ -116,7 +116,7 @@ fn complete_rows(columns: &[Column], warnings: &mut Vec<String>) -> Result<Vec<u
     Ok(rows)
 }
 
-/// The classes of `rows`, without those that none of them has.
+/// The column's classes on `rows`, renumbered without the classes that do not occur there.
 fn compact(column: Column, rows: &[usize]) -> Result<(Variable, Vec<usize>)> {
     let values = Vec::from_iter(rows.iter().filter_map(|&row| column.values[row]));
     let present = Vec::from_iter(BTreeSet::from_iter(values.iter().copied()));
@@ -142,7 +142,7 @@ impl Variables {
         [&self.target].into_iter().chain(&self.attributes)
     }
 
-    /// The class of each row in the `variable` at that place among [`Self::variables`].
+    /// Each row's class in one variable. `variable` is an index into [`Self::variables`].
     pub fn classes(&self, variable: usize, cells: &Cells) -> Vec<usize> {
         match variable.checked_sub(1) {
             None => cells.classes.clone(),
@@ -162,7 +162,7 @@ impl Variables {
         self.groups.iter().map(name).collect()
     }
 
-    /// Refuses rows in which the target and the groups give each other away.
+    /// Refuses rows in which the group determines the class, or the class determines the group.
     pub fn check_separable(&self, cells: &Cells, rows: &str) -> Result<()> {
         let pairs = BTreeSet::from_iter(cells.classes.iter().zip(&cells.groups));
         let [classes, groups] = [&cells.classes, &cells.groups].map(BTreeSet::from_iter);
@@ -179,7 +179,8 @@ impl Variables {
         )))
     }
 
-    /// The cells whose size `is_meant`, for a message. `None` if there are none.
+    /// The names of the cells whose size satisfies `is_meant`, for a message. `None` if there are
+    /// none.
     pub fn cells_of(&self, cells: &Cells, is_meant: impl Fn(usize) -> bool) -> Option<String> {
         let groups = self.group_names();
         let sizes = cells.sizes().into_iter().enumerate();
@@ -191,7 +192,7 @@ impl Variables {
         (!names.is_empty()).then(|| quoted(&names))
     }
 
-    /// What makes the measures on these `rows` undefined or rough.
+    /// Warnings about empty or small cells. `rows` is what the messages call the rows.
     pub fn doubts(&self, cells: &Cells, rows: &str) -> Vec<String> {
         let empty = self.cells_of(cells, |size| size == 0).map(|names| {
             format!(

@@ -25,22 +25,24 @@ pub struct Fit {
     pub rows: Rows,
     /// The dimensions of an embedding.
     pub width: usize,
-    /// The method with the best worst-group accuracy on the validation rows, or the simplest of equals.
+    /// The method with the best worst-group accuracy on the validation rows. A tie goes to the
+    /// simplest.
     pub winner: &'static str,
-    /// That, and how far the test rows bear it out, in words.
+    /// A few sentences on the winner, and on whether the test rows confirm it.
     pub verdict: String,
     /// Each method that did not diverge.
     #[serde(serialize_with = "by_name")]
     pub methods: Vec<MethodResult>,
     /// If `fair-latent` is among them, its diagnostics.
     pub latent: Option<LatentSpace>,
-    /// And what flipping the target or an attribute does to some test rows.
+    /// If `fair-latent` was fitted, what flipping the target or an attribute does to some test
+    /// rows.
     pub counterfactuals: Vec<Flips>,
     /// Reasons to doubt the results.
     pub warnings: Vec<String>,
 }
 
-/// The rows of each split.
+/// The number of rows in each split.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -60,13 +62,13 @@ pub struct MethodResult {
     /// Its measures on the test rows.
     #[serde(flatten)]
     pub test: Fairness,
-    /// How well its representation still gives the group away.
+    /// How well the group can still be predicted from its representation.
     pub leakage: Leakage,
     /// The setting that was tuned.
     pub setting: &'static str,
     /// The value that was chosen.
     pub chosen: f64,
-    /// Its least accuracy over the validation rows' cells.
+    /// Its worst-group accuracy on the validation rows.
     pub validation_wga: f64,
     /// Every value that was tried.
     pub tries: Vec<Trial>,
@@ -78,7 +80,7 @@ pub struct MethodResult {
 pub struct Trial {
     /// The value.
     pub value: f64,
-    /// `None` if training diverged.
+    /// The worst-group accuracy on the validation rows; `None` if training diverged.
     pub validation_wga: Option<f64>,
 }
 
@@ -98,17 +100,18 @@ pub struct Leakage {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LatentSpace {
-    /// The coordinates that the flow changes.
+    /// The number of coordinates that the flow changes.
     pub components: usize,
-    /// The first of them, which are `z^Y`.
+    /// The number of leading coordinates that form `z^Y`.
     pub label_dims: usize,
     /// The sizes of the sensitive blocks that follow.
     pub sensitive_dims: Vec<usize>,
-    /// The standard deviation of `‖z^Y‖²` over its mean. The paper's theorem takes it for 0.
+    /// The standard deviation of `‖z^Y‖²` divided by its mean. The paper's theorem assumes that it
+    /// is 0.
     pub norm_cv: f64,
-    /// What a standard Gaussian gives.
+    /// The same ratio for a standard Gaussian.
     pub gaussian_norm_cv: f64,
-    /// The mean of `‖z^Y‖²` for each dimension.
+    /// The mean of `‖z^Y‖²` divided by its number of dimensions.
     pub mean_square: f64,
     /// The largest `|f⁻¹(f(e)) − e|`, in standard deviations.
     pub round_trip_error: f64,

@@ -45,13 +45,14 @@ impl FromStr for Task {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SampleOptions {
-    /// How often the attribute agrees with the label in training; 0.9. The test has equal cells.
+    /// How often the attribute agrees with the label in training; 0.9 by default. The test set is
+    /// balanced.
     pub bias: f64,
-    /// The share of samples that show the other class than their label; 0.
+    /// The share of samples whose label is wrong; 0 by default.
     pub label_noise: f64,
-    /// Training rows; 20,000.
+    /// The number of training rows; 20,000 by default.
     pub rows: usize,
-    /// Test rows; 8,000.
+    /// The number of test rows; 8,000 by default.
     pub test_rows: usize,
     /// Grey images of digits to colour, such as `mnist`, in place of drawn ones.
     pub from: Option<String>,
@@ -80,12 +81,12 @@ pub struct Sampled {
     /// The training samples, and their labels.
     #[serde(serialize_with = "files::all_lossy")]
     pub train: [PathBuf; 2],
-    /// The same for the test.
+    /// The test samples, and their labels.
     #[serde(serialize_with = "files::all_lossy")]
     pub test: [PathBuf; 2],
     /// The label's column.
     pub target: &'static str,
-    /// The attribute's.
+    /// The attribute's column.
     pub sensitive: &'static str,
 }
 

@@ -12,7 +12,7 @@ pub(crate) struct Subset {
 }
 
 impl Subset {
-    /// With `inputs` in place of its embeddings.
+    /// Training examples with these rows' labels, and `inputs` instead of their embeddings.
     pub fn examples<'a>(&'a self, inputs: ArrayView2<'a, f32>) -> Examples<'a> {
         let classes = |values, k: usize| Classes {
             values,
@@ -25,7 +25,7 @@ impl Subset {
         }
     }
 
-    /// Up to `count` rows, as evenly over the cells as these allow.
+    /// Up to `count` rows, spread over the cells as evenly as their sizes allow.
     pub fn sample(&self, count: usize) -> Self {
         let members = self.cells.members();
         let turn = |turn: usize| {

@@ -46,7 +46,8 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
     )?;
     let classes = whole.factors.iter().map(|factor| factor.count).sum();
     let seed = Seed(options.seed);
-    // Only models pay for classes, so only they give up latents for them.
+    // Only fitted models cost more with more classes, so only their limit on latents depends on the
+    // classes.
     let limits = ByScope {
         whole: options.limits.workable(),
         limited: options
@@ -165,7 +166,8 @@ fn summary(factor: &Labels) -> FactorSummary {
     }
 }
 
-/// One thing for the metrics that read every row, and one for those that keep to the limits.
+/// A value for the metrics that read every row, and one for the metrics that are subject to the
+/// limits.
 struct ByScope<T> {
     whole: T,
     limited: T,

@@ -1,24 +1,25 @@
 //! Which rows of a table are copies of each other, as oversampling or a repeated export makes them.
 //!
-//! A copy on the other side of a split turns a test into a test of memory. Rows are copies when they
-//! repeat far more often than they would with each column shuffled. Rows of a few categories or of a
-//! quantised code repeat too, but no more than their shuffled columns do.
+//! A copy on the other side of a train/test split lets a model pass by memorising. Rows are copies
+//! when they repeat far more often than they would with each column shuffled. Rows of a few
+//! categories or of a quantised code repeat too, but no more than their shuffled columns do.
 
 use rayon::prelude::*;
 
 use crate::stats::tally;
 
 /// A wider row is hashed into this many columns. Shuffling whole bundles of columns keeps more
-/// repeats than shuffling each, so bundling never makes copies of rows that are none.
+/// repeats than shuffling each column, so bundling never causes false copies.
 const COLUMNS: usize = 16;
 
 /// Copies repeat at least this many times as often as chance explains.
 const FAR: f64 = 5.0;
 
-/// Their number must also exceed that by this many standard deviations.
+/// The number of repeats must also exceed chance by this many standard deviations.
 const DEVIATIONS: f64 = 10.0;
 
-/// Fewer distinct rows than this are the values of one category, however many columns spell it.
+/// With fewer distinct rows than this, the table is taken for one categorical variable, and has no
+/// copies.
 const FEWEST_DISTINCT: usize = 16;
 
 /// The hashed cells of one row.
@@ -88,8 +89,8 @@ pub fn copies(keys: &[RowKey]) -> Option<Vec<usize>> {
     (copied > FAR * luck + DEVIATIONS * luck.sqrt()).then(|| (0..rows).map(original).collect())
 }
 
-/// The smallest groups that divide neither one of the `groups` nor the `copies` of a row. Each row
-/// gets the number of its group's first row.
+/// Merges `groups` so that the `copies` of a row are in one group too. Each row gets the index of
+/// its group's first row.
 pub fn groups_with_copies(groups: &[usize], copies: &[usize]) -> Vec<usize> {
     fn root(parents: &mut [usize], mut row: usize) -> usize {
         while parents[row] != row {
@@ -108,7 +109,7 @@ pub fn groups_with_copies(groups: &[usize], copies: &[usize]) -> Vec<usize> {
         .collect()
 }
 
-/// For each place, the first one that has the same value.
+/// For each value, the index of its first occurrence.
 pub(crate) fn first_equal<T: Ord + Send>(values: impl Iterator<Item = T>) -> Vec<usize> {
     let mut pairs: Vec<(T, usize)> = values.zip(0..).collect();
     pairs.par_sort_unstable();
@@ -124,7 +125,7 @@ pub(crate) fn distinct(first: &[usize]) -> usize {
     (0..first.len()).filter(|&row| first[row] == row).count()
 }
 
-/// For each place in the result of [`first_equal`], how many others have the same value.
+/// For each entry in the result of [`first_equal`], how many others have the same value.
 fn repeats(first: &[usize]) -> Vec<f64> {
     let sizes = tally(first.iter().copied(), first.len());
     first.iter().map(|&row| (sizes[row] - 1) as f64).collect()

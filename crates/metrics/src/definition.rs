@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Definition {
-    /// Each latent responds to one factor at most, and some latent to one.
+    /// Each latent responds to at most one factor, and at least one latent responds.
     Modular,
     /// Each factor moves exactly one latent.
     Compact,
@@ -49,9 +49,9 @@ pub struct Metric {
     pub title: &'static str,
     /// What it measures, in a sentence.
     pub meaning: &'static str,
-    /// A name that selects it with its relatives.
+    /// The name that selects it together with related metrics.
     pub family: &'static str,
-    /// Whether it is always computed unless others are chosen.
+    /// Whether it is in the default set.
     pub default: bool,
     /// Whether a better code scores higher.
     pub higher_is_better: bool,
@@ -65,7 +65,7 @@ pub struct Metric {
     /// Whether it tests a model on the rows that it was fitted on. Such a model can fit shuffled
     /// factors perfectly too, so being at chance says nothing against the code.
     pub(crate) in_sample: bool,
-    /// Whether it is the fit of trees to their own training rows. They can fit half a table
+    /// Whether it is the accuracy of trees on their own training rows. They can fit half a table
     /// perfectly, so halves show none of its spread and it gets no interval.
     pub(crate) memorised: bool,
     /// Whether `all` includes it.
@@ -206,7 +206,7 @@ impl Metric {
 
 /// The computation behind some metrics. Metrics with one computation are calibrated together.
 pub(crate) struct Computation {
-    /// Identifies it. No two are alike.
+    /// A unique name, by which metrics are grouped.
     pub name: &'static str,
     pub scope: Scope,
     pub extremes: Extremes,
@@ -217,15 +217,15 @@ pub(crate) struct Computation {
 /// Which rows and latents a computation reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scope {
-    /// All, whatever the limits.
+    /// All rows and latents, whatever the limits.
     EveryRow,
-    /// Those within the limits.
+    /// The rows and latents within the limits.
     Limited,
-    /// Those within the limits, as training and test rows.
+    /// The same, divided into training and test rows.
     Split,
     /// Like `Split`, but only a fixed number of the training rows.
     FirstRows,
-    /// Random batches of those within the limits, or interventions.
+    /// Random batches of the rows within the limits, or interventions.
     Batches,
     /// Interventions alone.
     Model,
@@ -244,17 +244,17 @@ impl Scope {
     }
 }
 
-/// Whose least and greatest values a computation depends on, mostly through bin edges.
+/// The columns whose minimum and maximum affect a computation, mostly through bin edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Extremes {
     None,
-    /// Those of continuous factors.
+    /// Continuous factors.
     Factors,
-    /// Those of latents and of continuous factors.
+    /// Latents and continuous factors.
     All,
 }
 
-/// What the input offers to a metric.
+/// The properties of the input that decide which metrics apply.
 pub(crate) struct InputKind {
     pub factors: bool,
     pub continuous_factor: bool,
@@ -266,12 +266,12 @@ pub(crate) struct InputKind {
 #[derive(Clone, Copy)]
 pub(crate) struct ProblemSize {
     pub rows: f64,
-    /// Those that the computation reads.
+    /// The latents that the computation reads.
     pub latents: f64,
-    /// Those that the limits allow.
+    /// The latents that the limits allow.
     pub limited_latents: f64,
     pub factors: f64,
-    /// Of all factors together.
+    /// The classes of all factors together.
     pub classes: f64,
 }
 

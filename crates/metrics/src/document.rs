@@ -10,7 +10,7 @@ use unbraid_report::{Block, Document, Gauge, HeatMap, HeatRow, Latent, Section, 
 
 use crate::{Score, Scores, Verdict};
 
-/// The most rows of a matrix. Of a wider code, the latents that tell most are shown.
+/// The most rows of a matrix. For a wider code, the most informative latents are shown.
 const MAX_LATENTS: usize = 40;
 
 impl Scores {
@@ -143,7 +143,7 @@ fn cells(score: &Score) -> [String; 5] {
     ]
 }
 
-/// What each latent tells of each factor. The section is empty if there are no factors.
+/// The matrices of mutual information and importance. The section is empty if there are no factors.
 ///
 /// `known` are a model's latents, in the order to show them. Any others follow by their number.
 pub fn matrices(scores: &Scores, known: &[Latent]) -> Section {
@@ -198,7 +198,8 @@ pub fn matrices(scores: &Scores, known: &[Latent]) -> Section {
     )
 }
 
-/// Each factor's best latent, then each one's second best, and so on while there is room.
+/// The latents to show: each factor's best latent, then each one's second best, and so on up to
+/// [`MAX_LATENTS`].
 fn strongest(information: &Matrix<f64>) -> Vec<usize> {
     let mut latents = Vec::from_iter(0..information.rows());
     let mut best_rank = vec![usize::MAX; latents.len()];

@@ -6,20 +6,20 @@ use crate::metric::modularity::of_strengths;
 use crate::shared::importance::{completeness, disentanglement};
 use crate::stats::mean;
 
-/// Each is `None` where the matrix has too few rows or columns to compare.
+/// The scores of a matrix of effects. Each is `None` if the matrix has too few rows or columns.
 pub struct EffectScores {
-    /// As in MIG: a factor's largest effect less its second largest.
+    /// As in MIG: a factor's largest effect minus its second largest.
     pub gap: Option<f64>,
     /// As in DCI.
     pub disentanglement: Option<f64>,
     /// As in DCI.
     pub completeness: Option<f64>,
-    /// As Ridgeway and Mozer have it.
+    /// Ridgeway and Mozer's modularity.
     pub modularity: Option<f64>,
 }
 
 impl EffectScores {
-    /// The first `moved` factors are those that some flow should change.
+    /// Scores `effects`, whose first `moved` columns are the factors that some flow should change.
     pub fn of(effects: ArrayView2<f64>, moved: usize) -> Self {
         let (flows, factors) = effects.dim();
         let moved = effects.slice(s![.., ..moved]);

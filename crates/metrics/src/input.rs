@@ -9,7 +9,7 @@ use unbraid_core::{Error, Result};
 /// A value, or the reason why it is undefined.
 pub(crate) type Defined<T> = std::result::Result<T, String>;
 
-/// `ArrayView2`, spelt out because through its alias a field would be invariant in `'a`.
+/// `ArrayView2` written out, because the alias would make a field invariant in `'a`.
 type View<'a, T> = ArrayBase<ViewRepr<&'a T>, Ix2, T>;
 
 /// Codes of shape (rows, latents), in any memory order. They are never copied whole.
@@ -86,7 +86,8 @@ impl FromStr for Split {
     }
 }
 
-/// The most classes, of all factors together, at which screening keeps [`Limits::latents`] latents.
+/// Screening keeps [`Limits::latents`] latents as long as the factors have at most this many
+/// classes in total.
 const FULL_WIDTH_CLASSES: usize = 100;
 
 /// Caps on the work of metrics that fit models or draw batches. Those that count or correlate
@@ -107,7 +108,8 @@ impl Limits {
         latents: usize::MAX,
     };
 
-    /// A split needs rows on both sides, and a gap needs two latents.
+    /// Raises the limits to the minimum: a split needs rows on both sides, and a gap such as MIG's
+    /// needs two latents.
     pub(crate) fn workable(self) -> Self {
         Self {
             rows: self.rows.max(3),
@@ -119,8 +121,8 @@ impl Limits {
     /// from it. `classes` is the sum over all factors.
     pub(crate) fn for_size(self, all_latents: usize, factors: usize, classes: usize) -> Self {
         let mut latents = self.latents;
-        // Trees cost latents times classes. Codes that are screened anyway give up some more
-        // latents to hold that product, but leave each factor a best and a second best.
+        // The cost of trees is latents times classes. Codes that are screened anyway keep fewer
+        // latents to bound that product, but at least two for each factor.
         if all_latents > latents && classes > FULL_WIDTH_CLASSES {
             let affordable = latents * FULL_WIDTH_CLASSES / classes;
             latents = latents.min(affordable.max(2 * factors));

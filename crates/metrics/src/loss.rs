@@ -13,7 +13,7 @@ use crate::{Embedding, GapOptions};
 pub struct Loss {
     /// Its value.
     pub value: f64,
-    /// Its gradient at each input, in their order and with their shapes.
+    /// Its gradient with respect to each input, in their order and with their shapes.
     pub gradients: Vec<Matrix<f64>>,
 }
 
@@ -51,7 +51,8 @@ pub fn gap(map: &Embedding, options: &GapOptions, context: &Context) -> Result<L
     })
 }
 
-/// `judge` gives the value, and its gradients at the costs of each side.
+/// Computes a loss of the two cost matrices, and backpropagates it to the points. `judge` returns
+/// the value, and its gradient with respect to each cost matrix.
 fn of_map(
     map: &Embedding,
     cost: Cost,

@@ -15,25 +15,25 @@ pub struct Options<'a> {
     pub split: Split,
     /// The source of every random choice.
     pub seed: u64,
-    /// Resamples behind each interval. `Some(0)` gives point values only. `None` takes as many as
-    /// a fixed budget of arithmetic allows.
+    /// The number of resamples for each interval. `Some(0)` gives point values only. `None` takes
+    /// as many as a fixed budget of arithmetic allows.
     pub resamples: Option<usize>,
     /// A group number for each row. A group stays on one side of every split.
     pub groups: Option<&'a [usize]>,
     /// Whether [copies](crate::copies()) of a row count as a group, unless the split is ordered.
     pub finds_copies: bool,
-    /// Where costly metrics sample rows and screen latents.
+    /// The limits beyond which costly metrics sample rows and screen latents.
     pub limits: Limits,
     /// Whether each latent takes a few exact values, as a quantised code does. InfoMEC then counts
     /// those values and one-hot encodes them.
     pub discrete_latents: bool,
     /// What findings and warnings call the latents; `z0`, `z1` and so on by default.
     pub latent_names: Option<&'a [String]>,
-    /// Pairs or codes in a batch of the sampler scores; 64 by default.
+    /// The batch size of the BetaVAE and FactorVAE scores; 64 by default.
     pub batch: Option<usize>,
     /// True interventions for BetaVAE, FactorVAE and unfairness.
     pub interventions: Option<&'a dyn Interventions>,
-    /// Hears of progress in thousandths, and can stop the work.
+    /// Receives progress in thousandths, and can cancel the work.
     pub monitor: Option<&'a dyn Monitor>,
 }
 
@@ -47,12 +47,13 @@ pub struct ScoreOptions {
     pub split: Split,
     /// The source of every random choice; by default 0, or a run's own seed.
     pub seed: Option<u64>,
-    /// Resamples behind each interval. `Some(0)` gives point values only. By default there are as
-    /// many as a fixed amount of arithmetic allows.
+    /// The number of resamples for each interval. `Some(0)` gives point values only. By default
+    /// there are as many as a fixed amount of arithmetic allows.
     pub resamples: Option<usize>,
     /// Whether to use every row and latent, however long it takes.
     pub exact: bool,
-    /// Whether each latent takes a few exact values, as in a quantised code. Only InfoMEC cares.
+    /// Whether each latent takes a few exact values, as in a quantised code. It affects only
+    /// InfoMEC.
     pub discrete_latents: bool,
 }
 
@@ -73,7 +74,7 @@ impl ScoreOptions {
         }
     }
 
-    /// Finds a mistake in the options before any slow work.
+    /// Validates the options, so that a mistake shows before any slow work.
     pub fn check(&self) -> Result<()> {
         self.selection().map(drop)
     }

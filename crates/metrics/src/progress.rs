@@ -49,8 +49,8 @@ impl<'a> Tracker<'a> {
         self.check()
     }
 
-    /// Stops all work. The returned reason only unwinds the metric: [`check`](Self::check) then
-    /// gives `error` to the caller.
+    /// Cancels all work. The returned message only ends the current metric; [`check`](Self::check)
+    /// then gives `error` to the caller.
     pub fn abort(&self, error: Error) -> String {
         let reason = error.to_string();
         lock(&self.error).get_or_insert(error);
@@ -80,7 +80,7 @@ impl<'a> Tracker<'a> {
     }
 }
 
-/// One table's part in the current stage.
+/// The progress of one table within the current stage.
 pub(crate) struct Progress<'a> {
     pub tracker: &'a Tracker<'a>,
     weight: f64,
@@ -118,7 +118,8 @@ impl<'a> Progress<'a> {
     }
 }
 
-/// A lock is poisoned only while a panic is already on its way to the caller.
+/// Locks `mutex`, ignoring poison: a poisoned lock means that a panic is already on its way to the
+/// caller.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

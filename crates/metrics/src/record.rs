@@ -16,7 +16,7 @@ pub struct Scores {
     pub rows: usize,
     /// Dimensions of the code.
     pub latents: usize,
-    /// The factors that were scored: those given, less any that never vary.
+    /// The factors that were scored: those given, except any that never vary.
     pub factors: Vec<FactorSummary>,
     /// The metrics, in the order of display.
     #[serde(serialize_with = "by_key")]
@@ -27,7 +27,7 @@ pub struct Scores {
     pub warnings: Vec<String>,
     /// What was inferred, sampled or left out, and how to get it.
     pub notes: Vec<String>,
-    /// How many of those, from the first, are about reading the table. They may quote its ids.
+    /// How many of the first notes are about reading the table. Those may quote its ids.
     #[serde(skip)]
     #[doc(hidden)]
     pub reading_notes: usize,
@@ -86,26 +86,27 @@ pub struct Finding {
     pub(crate) index: usize,
     /// The factor's name.
     pub factor: String,
-    /// The gist.
+    /// The category of the finding.
     pub verdict: Verdict,
     /// The latents that carry the factor, strongest first.
     pub carriers: Vec<Carrier>,
     /// The other factors that those latents carry.
     pub tangled_with: Vec<String>,
-    /// All this in a sentence.
+    /// The finding as a sentence.
     pub text: String,
     /// How well all latents together predict the factor, if DCI's informativeness was computed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accuracy: Option<Accuracy>,
 }
 
-/// Shares of a factor's test rows. A continuous factor's classes are its bins.
+/// How well a factor's class is predicted on the test rows. A continuous factor's classes are its
+/// bins.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Accuracy {
-    /// Those whose class boosted trees predict.
+    /// The accuracy of boosted trees.
     pub value: f64,
-    /// Those of the commonest class, which guessing gets right.
+    /// The accuracy of always guessing the commonest class.
     pub guessing: f64,
 }
 
@@ -120,14 +121,14 @@ impl fmt::Display for Finding {
     }
 }
 
-/// The gist of a [`Finding`].
+/// The category of a [`Finding`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
     /// One latent carries the factor, and nothing else.
     Isolated,
-    /// The same, but that latent holds little of it.
+    /// One latent carries the factor alone, but holds little of its information.
     Faint,
     /// Several latents carry the factor, and nothing else.
     Spread,

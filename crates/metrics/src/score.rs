@@ -9,8 +9,8 @@ use crate::{Interventions, ScoreOptions, Scores, Table, score_arrays};
 
 /// Scores a table's codes against its factors.
 ///
-/// A metric that is undefined on this table has a reason in place of its value, and does not stop
-/// the others. The monitor hears of the notes and warnings that the result holds.
+/// A metric that is undefined on this table has a reason instead of a value, and does not stop the
+/// others. The result's notes and warnings are also sent to the monitor.
 ///
 /// ```
 /// use unbraid::{Codes, Context, Factor, ScoreOptions, Table, score};
@@ -34,7 +34,7 @@ pub fn score(table: &Table, options: &ScoreOptions, context: &Context) -> Result
     Ok(scores)
 }
 
-/// Scores on the current thread pool. Telling of the warnings is left to the caller.
+/// Like [`score`], but on the current thread pool, and without sending the warnings to the monitor.
 pub fn score_with(
     table: &Table,
     interventions: Option<&dyn Interventions>,

@@ -44,7 +44,8 @@ fn selects(name: &str, metric: &Metric, input: &InputKind) -> bool {
     match name {
         "default" if input.factors => metric.default,
         "default" | "all" => suits(metric),
-        // A family that suits the input in no part was still asked for, and is tried whole.
+        // If no metric of the requested family suits the input, all are tried, so that each says
+        // why it is undefined.
         _ if name == metric.family => {
             suits(metric)
                 || !METRICS

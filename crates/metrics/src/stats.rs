@@ -1,6 +1,6 @@
 //! Small statistics of one column.
 
-/// NaN if there are no values.
+/// The mean, or NaN if there are no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values
         .into_iter()
@@ -16,14 +16,14 @@ pub(crate) fn weighted_mean(pairs: impl IntoIterator<Item = (f64, f64)>) -> f64 
     sum / total
 }
 
-/// With divisor n − 1, and 0 for a single value.
+/// The variance with divisor n − 1, or 0 for a single value.
 pub(crate) fn variance(values: &[f64]) -> f64 {
     let centre = centre(values);
     let squares: f64 = values.iter().map(|x| (x - centre).powi(2)).sum();
     squares / (values.len().max(2) - 1) as f64
 }
 
-/// The mean, taken from the first value so that it is exact for a constant column.
+/// The mean, computed relative to the first value so that it is exact for a constant column.
 pub(crate) fn centre(values: &[f64]) -> f64 {
     let Some(&first) = values.first() else {
         return 0.0;
@@ -48,7 +48,7 @@ impl Scale {
         }
     }
 
-    /// 0 if the column is constant.
+    /// The z-score of `x`, or 0 if the column is constant.
     pub fn standardise(self, x: f64) -> f64 {
         ratio(x - self.mean, self.deviation)
     }
@@ -69,7 +69,7 @@ pub fn max(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(f64::NEG_INFINITY, f64::max)
 }
 
-/// The first place of the largest value.
+/// The index of the first largest value.
 pub(crate) fn argmax(values: impl IntoIterator<Item = f64>) -> usize {
     let mut best = (0, f64::NEG_INFINITY);
     for (place, value) in values.into_iter().enumerate() {
@@ -103,7 +103,7 @@ pub fn quantile(values: &mut [f64], q: f64) -> f64 {
     below + position.fract() * (above - below)
 }
 
-/// Each value with its place, in ascending order.
+/// Each value with its index, in ascending order.
 pub(crate) fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<(f64, usize)> {
     let mut pairs: Vec<_> = values.into_iter().zip(0..).collect();
     pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
@@ -139,7 +139,7 @@ pub(crate) fn entropy(weights: impl IntoIterator<Item = f64> + Clone) -> f64 {
     shares.map(|p| -p * p.ln()).sum()
 }
 
-/// The values at these places.
+/// The values at these indices.
 pub fn pick<T: Copy>(values: &[T], places: &[usize]) -> Vec<T> {
     places.iter().map(|&place| values[place]).collect()
 }

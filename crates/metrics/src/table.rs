@@ -67,7 +67,7 @@ impl<'a> Table<'a> {
 
     /// Reads sources, each `PATH` or `PATH:PART`, in any supported format.
     ///
-    /// The monitor hears of every inference, even if reading then fails.
+    /// Every inference is sent to the monitor as a note, even if reading then fails.
     pub fn read(
         codes: &str,
         factors: Option<&str>,

@@ -11,7 +11,7 @@ use crate::prepared::{check_codes, check_length};
 use crate::shared::{check_pairs, from_columns};
 use crate::stats::{max, mean, quantile, ranks, ratio, standardised};
 
-/// A latent with no more mean KL than this carries nothing.
+/// A latent is informative if its mean KL exceeds this.
 const MIN_KL: f64 = 0.01;
 const LASSO_ALPHA: f64 = 0.1;
 
@@ -30,7 +30,7 @@ pub enum Similarity {
 /// latents match those of the others one to one. Disentangled models agree up to order and sign,
 /// while entangled ones each differ in their own way.
 ///
-/// A model is its codes for the samples that all share, and each latent's mean KL from the prior.
+/// Each model is given as its codes for the same samples, and each latent's mean KL from the prior.
 pub fn udr(
     models: &[(Codes, &[f64])],
     similarity: Similarity,
@@ -83,7 +83,7 @@ fn median_agreements(models: &[(Codes, &[f64])], similarity: Similarity) -> Vec<
         .collect()
 }
 
-/// The latents that carry something, standardised.
+/// The informative latents, standardised.
 fn informative((codes, mean_kl): &(Codes, &[f64]), similarity: Similarity) -> Array2<f64> {
     let (rows, latents) = codes.view().dim();
     let columns = (0..latents).filter(|&j| mean_kl[j] > MIN_KL).map(|j| {

@@ -25,8 +25,9 @@ pub(crate) struct MetricOptions {
     pub batch: usize,
 }
 
-/// Metrics take turns on a context, and each spreads its own work over threads. A context is
-/// deliberately not `Sync`: a worker that waited for a part could steal the job that computes it.
+/// The table and cached parts that metrics read. Metrics use it one at a time, and each spreads its
+/// own work over threads. It is deliberately not `Sync`: a worker that waited for a part could
+/// steal the job that computes it, and deadlock.
 pub(crate) struct Workspace<'a> {
     pub table: &'a Prepared<'a>,
     pub settings: MetricOptions,

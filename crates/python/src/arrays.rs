@@ -30,7 +30,7 @@ pub enum Rows<'py> {
 }
 
 impl Rows<'_> {
-    /// The array's codes, or else the source.
+    /// The array as codes, or else `Err` with the source to read.
     pub fn codes(&self) -> PyResult<Result<Codes<'_>, &str>> {
         match self {
             Self::Array(array) => array.codes().map(Ok),

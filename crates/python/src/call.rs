@@ -1,7 +1,7 @@
-//! Runs the library on a thread of its own, while the calling thread serves it.
+//! Runs the library on a worker thread, while the calling thread runs its Python callbacks.
 //!
-//! Only the calling thread ever takes the interpreter lock. So it hears Ctrl-C, a notebook shows its
-//! output, and callbacks see its thread-local state, such as `torch.no_grad`.
+//! Only the calling thread ever takes the interpreter lock. So Ctrl-C reaches it, a notebook shows
+//! its output, and callbacks see its thread-local state, such as `torch.no_grad`.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -18,17 +18,17 @@ use crate::frames::Parts;
 const POLL: Duration = Duration::from_millis(100);
 const STACK: usize = 16 << 20;
 
-/// The keys that every long call has.
+/// The arguments that every long call takes.
 #[derive(FromPyObject)]
 pub struct Call {
-    /// Has `note`, `warning`, `begin`, `advance` and `end`.
+    /// A Python object with the methods `note`, `warning`, `begin`, `advance` and `end`.
     monitor: Py<PyAny>,
     threads: Option<usize>,
     device: String,
     encoding: Option<String>,
-    /// How the parts of a table are joined.
+    /// The column on which the parts of a table are joined.
     id: Option<String>,
-    /// A list of the tables in memory, each with the name by which a source calls it.
+    /// A list of the tables in memory, each with the name that sources use for it.
     tables: Py<PyAny>,
 }
 
@@ -39,22 +39,23 @@ enum Event {
     Finished,
 }
 
-/// The library's way back to the calling thread.
+/// The channel from the worker thread back to the calling thread.
 pub struct Link {
     events: Sender<Event>,
     is_stopped: AtomicBool,
-    /// Progress is read when it is shown, so that a step never waits for Python.
+    /// The calling thread polls the progress, so that a training step never waits for Python.
     done: AtomicU64,
     losses: Mutex<Vec<(String, f64)>>,
 }
 
 impl Link {
     fn tell(&self, task: impl FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send + 'static) {
-        // The calling thread listens for as long as there is work.
+        // Sending cannot fail, because the calling thread receives until the work ends.
         let _ = self.events.send(Event::Ask(Box::new(task)));
     }
 
-    /// Runs `task` on the calling thread, and waits. Its exception is raised when the work ends.
+    /// Runs `task` on the calling thread, and waits for it. If it raises an exception, that is
+    /// re-raised when the work ends.
     pub fn ask<T: Send + 'static>(
         &self,
         task: impl FnOnce(Python) -> PyResult<T> + Send + 'static,
@@ -100,7 +101,7 @@ impl Monitor for Link {
     }
 }
 
-/// Tells the calling thread that the work is over, even by a panic.
+/// When dropped, tells the calling thread that the work has ended, even after a panic.
 struct Farewell<'a>(&'a Link);
 
 impl Drop for Farewell<'_> {
@@ -118,7 +119,7 @@ impl Call {
         self.run_linked(py, |context, _| work(context))
     }
 
-    /// For work that calls back.
+    /// Like [`Self::run`], for work that needs the [`Link`] to call Python functions.
     pub fn run_linked<T: Send>(
         &self,
         py: Python,
@@ -183,7 +184,8 @@ impl Call {
         }
     }
 
-    /// Returns the first exception, which also asks the work to stop.
+    /// Runs the worker's Python tasks until it ends. The first exception asks the worker to stop,
+    /// and is returned.
     fn serve(&self, link: &Link, inbox: &mpsc::Receiver<Event>) -> Option<PyErr> {
         let (mut raised, mut shown) = (None, Instant::now());
         loop {

@@ -7,7 +7,8 @@ use unbraid::{Column, Frame};
 /// Which of a column's cells are missing.
 type Gaps<'py> = PyReadonlyArray1<'py, bool>;
 
-/// Each variant has a key that no other has.
+/// A column's cells. Python passes a dict, and each variant is recognised by a key that no other
+/// has.
 #[derive(FromPyObject)]
 enum Cells<'py> {
     #[pyo3(from_item_all)]
@@ -41,7 +42,7 @@ enum Cells<'py> {
     },
 }
 
-/// Each value times `unit`, where there is no gap.
+/// Each value times `unit`, or `None` where it is missing.
 fn exact<T: Element + Copy + Into<i128>>(
     values: &PyReadonlyArray1<T>,
     unit: i64,
@@ -53,7 +54,7 @@ fn exact<T: Element + Copy + Into<i128>>(
         .collect())
 }
 
-/// A name if it has one, and the cells.
+/// A column's name, if it has one, and its cells.
 type GivenColumn<'py> = (Option<String>, Cells<'py>);
 
 fn column((name, cells): GivenColumn) -> PyResult<Column> {

@@ -1,9 +1,10 @@
 //! The module `unbraid._native`. It converts arguments, calls the library and returns its records as
 //! JSON; `python/unbraid` gives them their public form. `python/unbraid/_native.pyi` lists it.
 //!
-//! Results cross as the command's JSON, so the two cannot disagree. Data frames cross as typed
-//! columns with their indexes, and Python pairs no rows itself. An array of codes is borrowed, and an
-//! array of samples goes through a file, so that the same readers prepare all data.
+//! Results are passed to Python as the command's JSON, so the two cannot disagree. Data frames are
+//! passed as typed columns with their indexes, and only Rust pairs rows. An array of codes is
+//! borrowed, and an array of samples goes through a file, so that the same readers prepare all
+//! data.
 
 mod arrays;
 mod call;

@@ -1,4 +1,4 @@
-//! A result in the forms that the command gives it.
+//! A result as JSON, as text and as a page, exactly as the command gives them.
 
 use pyo3::prelude::*;
 use serde::Serialize;

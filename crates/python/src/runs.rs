@@ -118,7 +118,7 @@ pub fn sweep(
     })
 }
 
-/// Also returns the table of every number, as CSV.
+/// Returns the comparison, and all its numbers as CSV.
 #[pyfunction]
 pub fn compare(
     py: Python,
@@ -205,7 +205,7 @@ impl Run {
         )
     }
 
-    /// A matrix of pixels, or a list of columns.
+    /// Returns a matrix of pixels for a model of images, and a list of columns for one of a table.
     fn decode(&self, py: Python, call: Call, codes: Floats) -> PyResult<Py<PyAny>> {
         let codes = codes.codes()?;
         let unknown = || named("Error", "this kind of sample is not known here".into());

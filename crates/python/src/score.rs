@@ -102,7 +102,7 @@ pub fn metrics() -> Vec<[&'static str; 3]> {
 pub struct Auditing {
     like: Option<String>,
     metrics: Vec<String>,
-    /// Each one's key, definition and function.
+    /// The key, definition and function of each custom metric.
     custom: Vec<(String, String, Py<PyAny>)>,
     cases: Vec<String>,
     rows: Option<usize>,

@@ -5,7 +5,7 @@ use crate::{
     Scatter, Strip, Traversal,
 };
 
-/// Which edge a column's cells line up on. Numbers go to the right.
+/// The alignment of a column's cells. Numbers are aligned right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Align {
@@ -13,12 +13,12 @@ pub enum Align {
     Right,
 }
 
-/// A table whose cells are already worded.
+/// A table whose cells are already formatted as text.
 #[derive(Clone, Debug, Default)]
 pub struct TextTable {
     /// Each column's heading.
     pub columns: Vec<(String, Align)>,
-    /// A cell for each column.
+    /// The rows, each with a cell for every column.
     pub rows: Vec<Vec<String>>,
 }
 
@@ -36,8 +36,8 @@ impl TextTable {
     }
 }
 
-/// One part of a section. Text, Markdown and LaTeX have the parts up to [`Self::Folded`], and only
-/// a page has the rest.
+/// One part of a section. The variants up to [`Self::Folded`] are rendered in every format, and the
+/// rest only in HTML.
 #[derive(Clone, Debug)]
 pub enum Block {
     /// A table.
@@ -50,15 +50,15 @@ pub enum Block {
     Sentences(Vec<String>),
     /// Lines that a terminal prints as they are.
     Lines(Vec<String>),
-    /// Lines, before each of which a page shows a one-word label.
+    /// Lines with a one-word label each. Only HTML shows the labels.
     Labelled(Vec<(&'static str, String)>),
-    /// A remark on the part before it.
+    /// A remark on the previous block.
     Note(String),
     /// Parts that a page hides under a summary until the reader clicks on it.
     Folded(String, Vec<Block>),
-    /// A sentence in bold, and then others.
+    /// A sentence in bold, followed by ordinary text.
     Claim(String, String),
-    /// How to read the part after it.
+    /// An introduction to the next block.
     Lead(String),
     /// Small print.
     Caption(String),
@@ -68,7 +68,7 @@ pub enum Block {
     Strips(String, Vec<Strip>),
     /// Small charts side by side. They have the same series, and share a legend.
     Scatters(Vec<Scatter>),
-    /// Like [`Self::Scatters`], with each run of this many dots joined into a path.
+    /// Like [`Self::Scatters`], but every so many consecutive dots are joined into a path.
     Paths(Vec<Scatter>, usize),
     /// Values by step, in a small chart each.
     Curves(Vec<Curve>),

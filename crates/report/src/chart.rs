@@ -14,42 +14,42 @@ pub struct Curve {
 /// One run or row in a [`Scatter`].
 #[derive(Clone, Debug)]
 pub struct Dot {
-    /// What pointing at it shows.
+    /// Its tooltip.
     pub name: String,
-    /// Across, and up.
+    /// Its x and y coordinates.
     pub at: [f64; 2],
 }
 
-/// Runs in one colour.
+/// A set of dots in one colour.
 #[derive(Clone, Debug)]
 pub struct Series {
     /// Its name in the legend.
     pub name: String,
-    /// The runs.
+    /// The dots.
     pub dots: Vec<Dot>,
 }
 
-/// One quantity against another.
+/// A scatter plot of one quantity against another.
 #[derive(Clone, Debug)]
 pub struct Scatter {
-    /// The names of what runs across, and up.
+    /// The names of the x and y axes.
     pub axes: [String; 2],
-    /// Whether a setting runs across. Its values are then the ticks, and lines join the means.
+    /// Whether the x axis is a setting. Its values are then the ticks, and lines join the means.
     pub is_by_setting: bool,
-    /// The runs.
+    /// The dots, grouped by colour.
     pub series: Vec<Series>,
 }
 
-/// One group's seeds along a line.
+/// A strip plot of one group: its runs' values as dots along a line.
 #[derive(Clone, Debug)]
 pub struct Strip {
-    /// The group.
+    /// The group's name.
     pub name: String,
     /// Each run's name and value.
     pub values: Vec<(String, f64)>,
     /// Their mean.
     pub mean: f64,
-    /// Its interval.
+    /// The confidence interval of the mean.
     pub interval: Option<[f64; 2]>,
 }
 
@@ -67,9 +67,9 @@ pub struct CellGrid {
 pub struct GridRow {
     /// Its heading.
     pub name: String,
-    /// A few words beneath that.
+    /// A few words beneath the heading.
     pub note: String,
-    /// What pointing at it shows.
+    /// The heading's tooltip.
     pub hint: String,
     /// One for each column.
     pub cells: Vec<GridCell>,
@@ -78,15 +78,15 @@ pub struct GridRow {
 /// One cell of a [`CellGrid`].
 #[derive(Clone, Debug)]
 pub enum GridCell {
-    /// Nothing applies.
+    /// An empty cell.
     Blank,
-    /// A value if it is defined, and whether it passes if it is judged.
+    /// A score if it is defined, and whether it passes if it was judged.
     Verdict(Option<f64>, Option<bool>),
     /// Values from 0 to 1, at equal steps.
     Curve(Vec<Option<f64>>),
 }
 
-/// A matrix of values whose sizes run from 0 to 1. NaN marks a value that is not known.
+/// A matrix of values with magnitudes from 0 to 1. NaN marks an unknown value.
 #[derive(Clone, Debug, Default)]
 pub struct HeatMap {
     /// The headings.
@@ -131,7 +131,7 @@ impl HeatMap {
 /// A value on a scale from 0 to 1, between two reference levels.
 #[derive(Clone, Debug, Default)]
 pub struct Gauge {
-    /// A sentence that stands under the row's name.
+    /// A sentence that is shown under the row's name.
     pub meaning: String,
     /// A few words that follow the row, such as why it has no value.
     pub remark: String,
@@ -139,8 +139,8 @@ pub struct Gauge {
     pub value: Option<f64>,
     /// Its interval.
     pub interval: Option<[f64; 2]>,
-    /// The end of a grey bar that starts at 0.
+    /// The lower reference level, drawn as a grey bar from 0.
     pub floor: Option<f64>,
-    /// The place of a tick.
+    /// The upper reference level, drawn as a tick.
     pub ceiling: Option<f64>,
 }

@@ -4,7 +4,7 @@ use unbraid_core::Error;
 
 use crate::Latent;
 
-/// More columns than this make a map that nobody reads.
+/// A heat map with more columns than this is too large to read.
 const MAX_COLUMNS: usize = 40;
 
 /// What the decoder predicts as each latent moves over its range.
@@ -21,24 +21,25 @@ pub struct ColumnTraversals {
 pub struct ColumnTraversal {
     /// The latent that moves.
     pub latent: Latent,
-    /// For each column, the variance of its prediction along the way over that of the column.
+    /// For each column, the variance of its prediction along the traversal, divided by its variance
+    /// in the data.
     pub shares: Vec<f64>,
-    /// The columns that move most, in falling order.
+    /// The columns that change most, largest change first.
     pub changes: Vec<Change>,
 }
 
-/// The course of one column's mean prediction.
+/// How one column's mean prediction changes along a traversal.
 #[derive(Clone, Debug)]
 pub struct Change {
-    /// Its place among the columns.
+    /// The column's index.
     pub column: usize,
     /// For a category, the label whose probability changes most.
     pub label: Option<String>,
-    /// That probability, or the number, at each step.
+    /// That label's probability at each step or, for a numeric column, the predicted number.
     pub values: Vec<f64>,
     /// The values at the bottom and the top of its chart.
     pub span: [f64; 2],
-    /// For a category, the likeliest labels in the order in which they take the lead.
+    /// For a category, the most likely label along the traversal, without consecutive repeats.
     pub leaders: Vec<String>,
 }
 

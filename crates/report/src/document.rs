@@ -1,4 +1,4 @@
-//! A result as a reader sees it, before it is rendered.
+//! A result as text, tables and figures, independent of the output format.
 
 use unbraid_core::number::count;
 
@@ -16,16 +16,17 @@ pub struct Document {
     /// The heading of the page.
     #[doc(hidden)]
     pub title: String,
-    /// The data that the results are on, if the heading names it.
+    /// The name of the data set, if the heading should show it.
     #[doc(hidden)]
     pub on: String,
     /// Short facts under the heading of the page, as label and value.
     #[doc(hidden)]
     pub facts: Vec<(String, String)>,
-    /// What text begins with, in place of the page's heading and facts.
+    /// The first lines of the text formats, which do not show the page's heading and facts.
     #[doc(hidden)]
     pub headline: String,
-    /// What a reader should know before trusting the results. Plain text leaves them to the monitor.
+    /// Reasons to distrust the results. Plain text omits them, because the monitor has printed them
+    /// already.
     #[doc(hidden)]
     pub warnings: Vec<String>,
     /// The results.
@@ -34,12 +35,12 @@ pub struct Document {
     /// How the results were reached.
     #[doc(hidden)]
     pub notes: Vec<String>,
-    /// Whether plain text is short enough to do without headings, leads and notes.
+    /// Whether plain text omits the headings, leads and notes.
     #[doc(hidden)]
     pub is_brief: bool,
 }
 
-/// One heading and what stands under it.
+/// A heading and the blocks under it.
 #[derive(Clone, Debug, Default)]
 pub struct Section {
     /// The heading.
@@ -48,7 +49,7 @@ pub struct Section {
     pub lead: String,
     /// Its parts.
     pub blocks: Vec<Block>,
-    /// Whether a page shows it first. A terminal is read from its end, and a page from its top.
+    /// Whether HTML moves it to the top. A terminal is read from the end, and a page from the top.
     pub opens_page: bool,
 }
 
@@ -89,7 +90,7 @@ impl Document {
         }
     }
 
-    /// The headline and the parts of every section, to go into another brief document.
+    /// The headline and the blocks of every section, for embedding in another brief document.
     #[doc(hidden)]
     pub fn into_blocks(self) -> Vec<Block> {
         let headline = Block::Lines(self.headline.lines().map(String::from).collect());
@@ -115,7 +116,7 @@ impl Document {
 }
 
 impl Section {
-    /// A section that keeps its place on a page. The `title` and the `lead` may be empty.
+    /// A section that is not moved to the top of a page. The `title` and the `lead` may be empty.
     pub fn new(
         title: impl ToString,
         lead: impl ToString,

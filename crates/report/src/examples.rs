@@ -7,16 +7,16 @@ use crate::{Latent, Picture};
 pub struct Extremes {
     /// The latent.
     pub latent: Latent,
-    /// The columns of [`Shown::Cells`].
+    /// The names of the columns that [`Shown::Cells`] holds.
     pub columns: Vec<String>,
-    /// The lowest and the highest, each in rising order.
+    /// The samples with the lowest and with the highest values, each list in ascending order.
     pub ends: [Vec<Example>; 2],
 }
 
 /// One real sample.
 #[derive(Clone, Debug)]
 pub struct Example {
-    /// What its source calls it, unless that is withheld.
+    /// The sample's id or file name, unless the report hides those.
     pub id: Option<String>,
     /// The latent's value for it.
     pub value: f64,
@@ -24,12 +24,12 @@ pub struct Example {
     pub shown: Shown,
 }
 
-/// A sample on the page.
+/// How a sample is shown on the page.
 #[derive(Clone, Debug)]
 pub enum Shown {
     /// An image.
     Picture(Picture),
-    /// Some of a row.
+    /// Selected cells of a table's row.
     Cells(Vec<Cell>),
 }
 

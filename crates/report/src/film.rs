@@ -1,4 +1,4 @@
-//! Sequences of pictures, and what the figures ask of any such row.
+//! Sequences of pictures, and the trait through which figures draw them.
 
 use crate::Picture;
 
@@ -23,7 +23,7 @@ pub trait Reel {
     /// Pictures by `[base sample][step]`.
     fn frames(&self) -> &[Vec<Picture>];
 
-    /// Whether to draw it at full strength.
+    /// Whether to draw it normally. An inactive one is faded.
     fn is_active(&self) -> bool;
 
     /// The lines above its column.
@@ -34,12 +34,13 @@ pub trait Reel {
 }
 
 impl Film {
-    /// The same films, each held at its last frame until the longest ends.
+    /// Pads the films to one length by repeating each one's last frame.
     pub fn held(films: &[Self]) -> Vec<Self> {
         Self::padded(films, |_| ())
     }
 
-    /// The same films, each blank after its end, since a row of equal stills would seem to stall.
+    /// Pads the films to one length with white frames. In a still figure, repeated frames would
+    /// look as if the motion had stalled.
     pub fn ended(films: &[Self]) -> Vec<Self> {
         Self::padded(films, |last| last.pixels.fill(u8::MAX))
     }
@@ -56,7 +57,8 @@ impl Film {
         films
     }
 
-    /// Each base sample as a film of its own, since a still figure shows only the first.
+    /// Splits the films into one for each base sample, since a still figure shows only a film's
+    /// first.
     pub fn by_base(films: &[Self]) -> Vec<Self> {
         let bases = films
             .iter()

@@ -9,17 +9,18 @@ use crate::{Align, Block, Document, Gauge, TextTable};
 /// Where a terminal's paragraphs break.
 const LINE: usize = 100;
 
-/// Shrinks what follows to the line's width if it is wider. Otherwise columns fall off the page.
+/// A LaTeX command that shrinks a table to the line width if it would run off the page.
 const FIT: &str = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%";
 
-/// The math for α to ω, which pdfLaTeX refuses as text. Groups are often named for β or γ.
+/// The LaTeX commands for α to ω, which pdfLaTeX refuses as text. Groups are often named after β or
+/// γ.
 const GREEK: &str = r"\alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa \lambda
     \mu \nu \xi o \pi \rho \varsigma \sigma \tau \upsilon \varphi \chi \psi \omega";
 
 /// The width that a terminal gives to the name of a fact.
 const FACT_NAME: usize = 22;
 
-/// A kind of text.
+/// The output format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Markup {
     /// Aligned columns. Warnings are left to standard error.
@@ -50,7 +51,7 @@ impl Document {
 }
 
 impl Markup {
-    /// A section that has only figures is left out.
+    /// Renders the document. A section that has only figures is left out.
     fn document(self, document: &Document) -> String {
         let has_headings = !(document.is_brief && self == Self::Plain);
         let mut parts = self.lines(document.headline.lines());
@@ -77,7 +78,7 @@ impl Markup {
         parts.join("\n\n")
     }
 
-    /// The parts that blank lines separate.
+    /// Renders the blocks as paragraphs, which the caller separates with blank lines.
     fn blocks(self, blocks: &[Block]) -> Vec<String> {
         let mut parts: Vec<String> = Vec::new();
         for run in blocks.chunk_by(|a, b| matches!((a, b), (Block::Fact(..), Block::Fact(..)))) {

@@ -24,7 +24,7 @@ impl Latent {
         format!("z{}", self.index)
     }
 
-    /// What a label says after the name.
+    /// The text after the name in a label: the factor that it follows, or "inactive".
     pub fn role(&self) -> &str {
         match &self.follows {
             _ if !self.active => "inactive",
@@ -51,7 +51,7 @@ pub struct Traversal {
 }
 
 impl Reel for Traversal {
-    /// It is odd, so that the middle of the range is among them.
+    /// The number is odd, so that one still shows the middle of the range.
     const STILLS: usize = 9;
     const DELAY: u16 = 7;
 
@@ -130,7 +130,8 @@ impl Extent {
         steps.map(|step| row.frames()[0][step].tile()).collect()
     }
 
-    /// How many base samples an animation of `latents` latents can show in `pixels`: one at least.
+    /// How many base samples an animation of `latents` latents can show within `pixels`; at least
+    /// one.
     pub fn bases_within(&self, pixels: usize, latents: usize) -> usize {
         let per_base = latents * self.steps * (self.width * self.height) as usize;
         (pixels / per_base.max(1)).clamp(1, self.bases)

@@ -1,4 +1,4 @@
-//! A regulariser from outside this crate.
+//! A regulariser that the library's user defines as a function.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,11 +7,11 @@ use ndarray::Array2;
 use unbraid_core::{Error, Failure, Matrix};
 use unbraid_learn::CustomTerm;
 
-/// What a [`CustomRegulariser`] is shown of a step.
+/// What a [`CustomRegulariser`] receives at each training step.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Batch {
-    /// The steps before this one.
+    /// The number of steps taken so far.
     pub step: u64,
     /// The posterior means, a row for each sample.
     pub mean: Matrix<f64>,
@@ -46,15 +46,15 @@ type Formula = dyn Fn(&Batch) -> Result<(f64, Matrix<f64>), Failure> + Send + Sy
 pub struct CustomRegulariser(Arc<Formula>);
 
 impl CustomRegulariser {
-    /// `formula` gives the term's value, and its gradient at the means. An error ends the run, which
-    /// saves a checkpoint of the steps before it.
+    /// `formula` returns the term's value, and its gradient with respect to the means. If it fails,
+    /// the run saves a checkpoint of the earlier steps and ends.
     pub fn new(
         formula: impl Fn(&Batch) -> Result<(f64, Matrix<f64>), Failure> + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(formula))
     }
 
-    /// The term for the trainer, and a way to ask afterwards why it failed, if it did.
+    /// Returns the term for the trainer, and a function that gives the error if the term failed.
     pub(crate) fn term(&self) -> (CustomTerm, impl Fn() -> Option<Error> + use<>) {
         let (formula, failure) = (self.0.clone(), Arc::new(Mutex::new(None)));
         let noted = failure.clone();

@@ -13,7 +13,7 @@ use crate::data::{DataInfo, DataOptions};
 use crate::evaluation::sample::EncodedSample;
 use crate::model::Encoder;
 
-/// Samples that an encoder is given at once.
+/// The number of samples passed to the encoder at once.
 const BATCH: usize = 256;
 
 /// Samples and their factors, as training would see them.
@@ -52,8 +52,8 @@ impl Dataset {
         &self.info
     }
 
-    /// A channels-last image from 0 to 1 in each row. A table's numbers are standardised, its labels
-    /// one-hot, and its gaps NaN.
+    /// The samples, one in each row. An image is channels-last, from 0 to 1. A table's numbers are
+    /// standardised, its labels are one-hot, and its missing values are NaN.
     pub fn samples(&self, rows: &[usize]) -> Result<Matrix> {
         self.check(rows)?;
         let width = self.data.form().values();
@@ -73,7 +73,7 @@ impl Dataset {
         Matrix::new(values, width)
     }
 
-    /// Each factor's class, counted from 0, or its measurement. NaN marks a gap.
+    /// Each factor's class, counted from 0, or its measurement. NaN marks a missing value.
     pub fn factors(&self, rows: &[usize]) -> Result<Matrix<f64>> {
         self.check(rows)?;
         let value = |(at, k): (usize, usize)| self.data.factor_value(rows[at], k);
@@ -107,8 +107,9 @@ impl Dataset {
         classes.chunks(grid.sizes().len()).map(row).collect()
     }
 
-    /// Scores the caller's `encoder`, which turns [samples](Self::samples) into a row of codes each,
-    /// as [`Run::score`](crate::Run::score) scores ours: on a full grid, with true interventions.
+    /// Scores the caller's `encoder`, which turns [samples](Self::samples) into a row of codes
+    /// each. As in [`Run::score`](crate::Run::score), metrics use true interventions if the factors
+    /// form a full grid.
     pub fn score(
         &self,
         encoder: impl Fn(Matrix) -> std::result::Result<Matrix, Failure> + Sync,
@@ -150,7 +151,7 @@ impl fmt::Debug for Dataset {
 struct Foreign<'a> {
     dataset: &'a Dataset,
     encoder: &'a (dyn Fn(Matrix) -> std::result::Result<Matrix, Failure> + Sync),
-    /// The width of its first codes.
+    /// The width of the first batch of codes, which later batches must match.
     latents: OnceLock<usize>,
 }
 

@@ -39,7 +39,8 @@ impl Summary {
 }
 
 impl Run {
-    /// What each of the `files` of an [export](Self::export) takes and gives, and the labels in them.
+    /// The inputs and outputs of the `files` of an [export](Self::export), and the labels that they
+    /// contain.
     pub fn export_document(&self, files: &[OnnxFile]) -> Document {
         let value = |role: &str, value: &OnnxValue| {
             let axis = |len: &Option<usize>| len.map_or("any".into(), |len| len.to_string());

@@ -1,4 +1,4 @@
-//! What a run's steps are taken on.
+//! The hardware that trains a run: the CPU's instruction set, or a GPU.
 
 use unbraid_core::{Context, Device, Error, Result};
 use unbraid_learn::{Gpu, GpuFailure, Isa, NoGpu, Trainer, network_without_bf16};
@@ -15,7 +15,8 @@ pub struct Hardware {
 }
 
 impl Hardware {
-    /// What trains in the configured precision, or else in f32.
+    /// Chooses the hardware for `config`. It falls back to f32, with a note, where bf16 is not
+    /// supported.
     pub fn new(config: &Config, context: &Context) -> Result<Self> {
         let (isa, gpu) = (isa()?, gpu(context)?);
         let wants_bf16 = config.settings.choice(PRECISION) == "bf16";
@@ -49,7 +50,7 @@ impl Hardware {
         self.gpu.map_or(self.isa.name(), |_| "gpu")
     }
 
-    /// Readies `trainer` for so many `steps`.
+    /// Moves `trainer` to the GPU, if there is one, to take this many `steps`.
     pub fn take(self, trainer: &mut Trainer, steps: u64) -> Result<()> {
         let Some(gpu) = self.gpu else { return Ok(()) };
         self.guard(|| {
@@ -58,7 +59,7 @@ impl Hardware {
         })
     }
 
-    /// Runs `work`, and reports a failure of the GPU.
+    /// Runs `work`, and turns a failure of the GPU into an error.
     pub fn guard<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let Some(gpu) = self.gpu else { return work() };
         gpu.guard(work).map_err(|failure| {
@@ -78,7 +79,7 @@ impl Hardware {
     }
 }
 
-/// The GPU, if the context asks for one. Its monitor hears which.
+/// Opens the GPU if the context asks for one, and reports its name to the monitor.
 pub fn gpu(context: &Context) -> Result<Option<&'static Gpu>> {
     if context.device == Device::Cpu {
         return Ok(None);
@@ -111,7 +112,7 @@ fn refusal(missing: &NoGpu) -> Error {
     }
 }
 
-/// The kernels to run on.
+/// The instruction set for the CPU's kernels.
 pub fn isa() -> Result<Isa> {
     Isa::detect().map_err(|error| Error::Setting(error.to_string()))
 }

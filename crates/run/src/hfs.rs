@@ -24,7 +24,7 @@ pub fn hfs(codes: &Codes, pairs: Option<&[[usize; 2]]>, context: &Context) -> Re
         )));
     }
     let mean = codes.to_f64();
-    // The search squares differences in `f32`.
+    // The nearest-neighbour search squares differences in `f32`, so larger values would overflow.
     if let Some(((row, column), value)) = mean
         .indexed_iter()
         .find(|(_, z)| z.is_nan() || z.abs() > 1e18)

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-/// The terms of a loss, unweighted, and last their weighted total, `loss`.
+/// The unweighted terms of a loss, followed by their weighted total, `loss`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Losses(IndexMap<String, f64>);
 

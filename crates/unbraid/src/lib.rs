@@ -14,8 +14,8 @@
 //! - [`compare`] tests groups of runs against each other over their seeds, and ranks them.
 //! - [`fair`] takes a sensitive attribute out of an embedding, and measures predictions across groups.
 //!
-//! Every long call takes a [`Context`], which sets its threads and hears of its progress. Training
-//! and runs are the default feature `train`.
+//! Every long call takes a [`Context`], which sets its threads and receives its progress. Training
+//! and runs need the default feature `train`.
 //!
 //! ```
 //! # #[cfg(feature = "train")] {

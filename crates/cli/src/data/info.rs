@@ -12,7 +12,7 @@ pub struct Info {
     /// A folder or archive of pictures, an array, a table, a publisher's files, or a name
     data: String,
 
-    /// Its factors, in place of any that come with it
+    /// A table of its factors, replacing any that come with it
     #[arg(long, value_name = "SOURCE")]
     factors: Option<String>,
 
@@ -33,7 +33,8 @@ pub struct Export {
     #[command(flatten)]
     source: Info,
 
-    /// For images a .npz with their factors, a .npy, a .png or a new folder; for a table a .csv
+    /// Where to write: images to a .npz with their factors, a .npy, a .png or a new folder; a table
+    /// to a .csv
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 }

@@ -24,7 +24,7 @@ pub struct Get {
     /// A name from `unbraid data list`, such as dsprites
     name: String,
 
-    /// Fetch the same file names from this folder [default: UNBRAID_MIRROR, or the publisher]
+    /// Download the files from this mirror [default: UNBRAID_MIRROR, or the publisher]
     #[arg(long, value_name = "URL")]
     from: Option<String>,
 }

@@ -11,8 +11,8 @@ use crate::{Error, Result, STORED_FORMAT};
 /// A configuration is a few hundred bytes; anything this long is some other file.
 const MAX_BYTES: u64 = 1 << 20;
 
-/// Takes out the lines that say which version wrote the file at `path`, and returns its format.
-/// Refuses a newer one.
+/// Removes the keys `version` and `format` from `values`, and returns the format. Fails if the file
+/// at `path` is newer than this library.
 pub fn take_format(path: &Path, values: &mut Table) -> Result<u64> {
     values.remove("version");
     match values.remove("format") {

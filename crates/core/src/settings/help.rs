@@ -13,7 +13,7 @@ pub fn key_row(key: &Key) -> String {
     row(key.name, &format!("{}{values}", key.help))
 }
 
-/// A name, and a text that lines up with those of other rows.
+/// One line of help, with the text aligned to a fixed column.
 pub fn row(name: &str, text: &str) -> String {
     format!("  {name:<21} {text}")
 }

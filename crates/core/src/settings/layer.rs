@@ -16,14 +16,14 @@ pub struct Layer {
     pub origin: String,
     /// The values by name, not yet checked.
     pub values: Table,
-    /// The layer's name if it is a preset, which may hold settings of several methods.
+    /// The layer's name if it is a preset. A preset may hold settings of several methods.
     pub preset: Option<&'static str>,
-    /// The fingerprint of the data, which only the file that a run or a fit stored has.
+    /// The fingerprint of the training data. Only a stored `config.toml` has one.
     pub fingerprint: Option<String>,
 }
 
 impl Layer {
-    /// Values that were written in the place `origin`.
+    /// A layer of `values`. Messages name `origin` as their source.
     pub fn new(origin: String, values: Table) -> Self {
         Self {
             origin,
@@ -32,7 +32,7 @@ impl Layer {
         }
     }
 
-    /// Settings given as text. Of two with one name, the later wins.
+    /// Settings given as text, as on the command line. If a name is repeated, the last value wins.
     pub fn given(settings: &[(String, String)]) -> Self {
         let entry = |(key, value): &(String, String)| (key.clone(), Value::from(value.as_str()));
         Self::new(String::new(), settings.iter().map(entry).collect())
@@ -40,7 +40,7 @@ impl Layer {
 
     /// The settings in a TOML file. `is_name` is as in [`places::find`].
     ///
-    /// A file that was stored in format 1 gets each of the values `in_format_1` that it lacks.
+    /// If the file was stored in format 1, the keys that it lacks are filled from `in_format_1`.
     pub fn file(
         path: &Path,
         in_format_1: &[(&str, &str)],
@@ -92,8 +92,8 @@ impl Settings {
     }
 }
 
-/// The text of a stored `config.toml`. The fingerprint comes last, so that a file that is cut off
-/// has none. It is empty until the data has been read.
+/// The text of a stored `config.toml`. The fingerprint is the last line, so a truncated file has
+/// none. Its value is empty until the data has been read.
 pub fn stored_toml(settings: Table, fingerprint: Option<&str>) -> String {
     let mut table = Table::new();
     table.insert("format".into(), (STORED_FORMAT as i64).into());

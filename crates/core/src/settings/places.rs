@@ -38,8 +38,8 @@ pub fn store(values: &mut Table, folder: &Path) {
     }
 }
 
-/// Makes each source among `values` the place where it is now. They were read from `config`.
-/// A source that `is_name` of a data set is no path, and stays.
+/// Replaces each source among `values`, which were read from `config`, by its current path. Sources
+/// for which `is_name` holds are names of data sets, and are left alone.
 pub fn find(values: &mut Table, config: &Path, is_name: impl Fn(&str) -> bool) {
     for name in SOURCES {
         if values
@@ -58,21 +58,22 @@ pub fn find(values: &mut Table, config: &Path, is_name: impl Fn(&str) -> bool) {
     values.remove(RELATIVE);
 }
 
-/// Every place where a source of the configuration at `config` may be. None if it cannot be read.
+/// Every path at which a source of the configuration `config` may be. The list is empty if the file
+/// cannot be read.
 pub fn all(config: &Path) -> Vec<String> {
     let values = read_toml(config).unwrap_or_default();
     let places = SOURCES.map(|name| places(&values, name, config));
     places.concat()
 }
 
-/// Where the source `name` was, and then where it is if it moved with the folder.
+/// The stored path of the source `name`, followed by its path if it moved with the folder.
 fn places(values: &Table, name: &str, config: &Path) -> Vec<String> {
     let Some(source) = values.get(name).and_then(Value::as_str) else {
         return Vec::new();
     };
     let file_name = |source| Path::new(source).file_name()?.to_str();
     let relative = match values.get(RELATIVE) {
-        // A source that was edited by hand has left its relative path behind.
+        // If the source was edited by hand, its relative path is stale and is ignored.
         Some(all) => (all.get(name).and_then(Value::as_str))
             .filter(|&path| file_name(path).is_none_or(|own| Some(own) == file_name(source))),
         // Format 1 stored an absolute path even for a source inside the folder.
@@ -97,7 +98,8 @@ fn beside(config: &Path, source: &str) -> String {
 /// `source` as a path from `folder`, if it is an absolute path to a file that exists.
 fn seen_from(folder: &Path, source: &str) -> Option<String> {
     let file = file_of(source).filter(|file| Path::new(file).is_absolute())?;
-    // A source that is a link stays one, since the link is what moves.
+    // Only the parent is canonicalised: if the source is a symbolic link, it is the link that moves
+    // with the folder.
     let whole = match Path::new(file).parent().zip(Path::new(file).file_name()) {
         Some((above, name)) => above.canonicalize().ok()?.join(name),
         None => Path::new(file).canonicalize().ok()?,

@@ -8,7 +8,7 @@ use unbraid_run::data::images::picture;
 use super::direction::Direction;
 use crate::{Model, Move};
 
-/// A number counts as changed beyond this many of its scale.
+/// A number counts as changed if it moves by more than this, in standardised units.
 const NOTICEABLE: f32 = 0.25;
 
 impl Model {

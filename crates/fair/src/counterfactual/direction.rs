@@ -6,7 +6,7 @@ use crate::columns::Variable;
 use crate::model::guide::Guide;
 use crate::model::{Latent, Move};
 
-/// One variable's directions, and the class to head for.
+/// One variable's directions, and the class to move towards.
 pub(crate) struct Direction<'a> {
     pub latent: &'a Latent,
     pub guide: &'a Guide,
@@ -16,7 +16,8 @@ pub(crate) struct Direction<'a> {
 }
 
 impl Direction<'_> {
-    /// Standardised rows, moved in the fair latent space, and each one's `α`.
+    /// Moves standardised rows in the fair latent space. Returns the moved rows, and each one's
+    /// `α`.
     pub fn in_latent(&self, rows: ArrayView2<f32>, step: Move) -> (Array2<f32>, Vec<f32>) {
         let (steering, z) = (&self.guide.0[self.place].latent, self.latent.forward(rows));
         let (z, alphas) = steering.apply(z.view(), step, self.to);

@@ -1,5 +1,6 @@
-//! What a move changes, in the eyes of the judges. The flow's own heads could not tell: moving one
-//! block leaves the others' outputs as they are, by construction.
+//! Measures what a move changes, with independent classifiers called judges. The flow's own heads
+//! cannot do this, because moving one block leaves the other heads' outputs unchanged by
+//! construction.
 
 use ndarray::{Array2, ArrayView2};
 use serde::Serialize;
@@ -11,11 +12,12 @@ use crate::model::guide::{Judge, VariableGuide};
 use crate::subset::Subset;
 use crate::{Model, Move};
 
-/// Rows that are judged, and the most decoded values in them.
+/// The most rows that are judged, and the most decoded values that they may have in total.
 const ROWS: usize = 1000;
 const VALUES: usize = 1 << 24;
 
-/// How often one move changes each judge's mind.
+/// How often one move changes each judge's prediction. A judge is an independent classifier of one
+/// variable.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Flips {
@@ -37,7 +39,7 @@ pub struct Flips {
     pub judge_accuracy: Vec<(String, f64)>,
 }
 
-/// One way to look at rows, and what each variable's judge makes of them.
+/// One view of some rows (embedding, decoded or re-encoded), with each judge's predictions on it.
 struct View<'a> {
     name: &'static str,
     judges: Vec<&'a Judge>,
@@ -130,7 +132,7 @@ impl Model {
         ]
     }
 
-    /// What the run's decoder makes of standardised rows, if there is a run.
+    /// Decodes standardised rows with the run's decoder, if the fit has a run.
     pub(super) fn decode(&self, rows: ArrayView2<f32>) -> Option<Array2<f32>> {
         let run = self.encoder.as_ref()?;
         Some(run.predict(self.standard.undo(rows.to_owned()).view()))

@@ -34,34 +34,34 @@ pub struct CounterfactualOptions {
     pub to: Option<String>,
     /// The moves; by default `α` from −3 to 3, in steps of 1.
     pub steps: Vec<Move>,
-    /// Takes only so many rows from the top.
+    /// Use only this many rows from the start of the input.
     pub rows: Option<usize>,
 }
 
-/// Every move of every row. The moves of one row are neighbours.
+/// Every move of every row. The moves of one row are adjacent.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Counterfactuals {
     format: u64,
     /// The variable that was to change.
     pub along: String,
-    /// The rows that were moved.
+    /// The number of input rows.
     pub rows: usize,
     /// The moves.
     pub steps: Vec<Move>,
-    /// In the input's own units, for its decoder.
+    /// The moved embeddings, in the input's own units so that its decoder can take them.
     #[serde(skip)]
     pub embeddings: Matrix,
-    /// The same in double precision, if some column needs that.
+    /// The embeddings in double precision, if some column needs it.
     #[serde(skip)]
     pub precise_embeddings: Option<Matrix<f64>>,
-    /// How far each has come.
+    /// The distance `α` of each move.
     #[serde(skip)]
     pub alphas: Vec<f32>,
-    /// For each, its row's id or number, an `@` and the move.
+    /// An id for each moved row: the original row's id or number, an `@` and the move.
     #[serde(skip)]
     pub ids: Vec<String>,
-    /// What the judges say of up to 1,000 of the rows.
+    /// How often the moves change the judges' predictions, on up to 1,000 of the rows.
     pub flips: Vec<Flips>,
     /// The files that were written.
     #[serde(serialize_with = "unbraid_core::files::all_lossy")]
@@ -83,7 +83,7 @@ impl Model {
         unbraid_run::pool::install(context, || Ok(self.move_rows(input, options, context)?.0))
     }
 
-    /// Also returns the direction, and the standardised rows that it started from.
+    /// Returns the counterfactuals, the direction and the standardised input rows.
     fn move_rows(
         &self,
         input: &Input,
@@ -118,7 +118,8 @@ impl Model {
         Ok((found, direction, rows))
     }
 
-    /// `None` if there is no fair latent space.
+    /// The direction of the variable with the index `place`. `None` if `fair-latent` was not
+    /// fitted.
     pub(super) fn direction(&self, place: usize, to: Option<usize>) -> Option<Direction<'_>> {
         Some(Direction {
             latent: self.fitted.iter().find_map(|(_, fitted)| fitted.latent())?,

@@ -1,4 +1,4 @@
-//! Counterfactuals as files.
+//! Writes counterfactuals to files.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -24,10 +24,10 @@ const BATCH: usize = 256;
 impl Model {
     /// Like [`Self::counterfactuals`], and writes the embeddings to `out`.
     ///
-    /// A `.csv` has `id` and `z0`, `z1` and so on. A `.npz` has `embeddings`, `alpha` and `ids`, and a
-    /// `.npy` the embeddings. If the fit has a run, a `.png` of the first rows goes beside it, or for a
-    /// table a `.decoded.csv` of them all. `out` may also be that `.png` alone. A file beside `out` is
-    /// never replaced by another.
+    /// A `.csv` has `id` and `z0`, `z1` and so on. A `.npz` has `embeddings`, `alpha` and `ids`,
+    /// and a `.npy` the embeddings. If the fit has a run, a `.png` of the first rows is written
+    /// next to it, or for a table a `.decoded.csv` of all rows. `out` may also be that `.png`
+    /// alone. An existing file next to `out` is never overwritten with other contents.
     pub fn counterfactuals_to(
         &self,
         input: &Input,

@@ -9,7 +9,8 @@ use unbraid_report::{Block, Document, Section, TextTable};
 use super::{MEASURES, by_attribute, interval, number};
 use crate::{Counterfactuals, Fairness, Fit, Flips, LatentSpace, MethodResult};
 
-/// The paper's theorem needs equal norms; this is the most that could pass for that.
+/// The paper's theorem assumes equal norms. They count as equal if their coefficient of variation
+/// is below this.
 const EQUAL_NORMS: f64 = 0.01;
 
 impl Fit {
@@ -22,7 +23,8 @@ impl Fit {
         methods.map(|method| (method.name, &method.test)).collect()
     }
 
-    /// A page has an interval under its value in one cell, and text in a row of its own.
+    /// The table of methods. A page shows each interval under its value in one cell, and text shows
+    /// the intervals in a second row.
     pub(super) fn results(&self, is_page: bool) -> Section {
         let rows = |method: &MethodResult| {
             let leaks = [method.leakage.linear, method.leakage.mlp].map(|leak| number(Some(leak)));
@@ -79,7 +81,7 @@ impl LatentSpace {
     }
 }
 
-/// `None` if nothing was judged.
+/// The table of counterfactual flips. `None` if nothing was judged.
 pub(super) fn flips(all: &[Flips]) -> Option<Section> {
     let first = all.first()?;
     let headings = ["along", "move", "direction", "judged"].map(|name| (name.to_owned(), Left));

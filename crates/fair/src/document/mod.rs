@@ -63,7 +63,7 @@ fn cells(classifiers: &[(&str, &Fairness)]) -> TextTable {
     )
 }
 
-/// The gaps across each attribute's own groups. `None` if there is only one attribute.
+/// The measures for each attribute separately. `None` if there is only one attribute.
 fn by_attribute(classifiers: &[(&str, &Fairness)]) -> Option<TextTable> {
     let keys = MEASURES[2..].iter().map(|[key, ..]| *key);
     let mut rows = Vec::new();

@@ -13,12 +13,13 @@ use crate::model::{Latent, METHODS};
 use crate::subset::Subset;
 use crate::{Fit, MethodResult, Model};
 
-/// Test rows that are drawn as dots, as pictures, and counted for changed columns.
+/// The numbers of test rows that are drawn as dots, drawn as pictures, and used to count changed
+/// columns.
 const DOTS: usize = 600;
 const PICTURED: usize = 8;
 const COUNTED: usize = 1000;
 
-/// There are this many colours to tell cells by.
+/// The scatter plot has this many colours, and is left out if there are more cells.
 const COLOURS: usize = 8;
 
 const CAVEATS: [&str; 5] = [
@@ -94,7 +95,7 @@ fn estimates(fit: &Fit) -> Vec<Block> {
     shown.into_iter().filter_map(figure).collect()
 }
 
-/// Each row by the label's head and by the first sensitive one.
+/// Plots each row's logit from the label's head against that from the first sensitive head.
 fn scatter(latent: &Latent, model: &Model, test: &Subset) -> Option<Block> {
     let (design, sample) = (&model.record.design, test.sample(DOTS));
     let (z, groups) = (latent.forward(sample.rows.view()), design.group_names());
@@ -157,7 +158,7 @@ fn counterfactuals(fit: &Fit, model: &Model, test: &Subset) -> Option<Section> {
         let rows = changes.rows.iter_mut().zip(shares);
         rows.for_each(|(row, (_, share))| row.push(number(Some(share))));
     }
-    // The text of shares sorts as their values do.
+    // The shares all have the same number of digits, so sorting them as text sorts them by value.
     changes
         .rows
         .sort_by(|a, b| b[1..].iter().max().cmp(&a[1..].iter().max()));

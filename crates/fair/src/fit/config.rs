@@ -74,7 +74,7 @@ pub const MISSING_GROUP: Key = Key::choice(
     "whether rows that lack a sensitive attribute are a group of their own, or are left out",
 );
 
-/// The settings with which rows are split and read as a fit of format 1 did it.
+/// The values that split and read rows as a fit of format 1 did.
 const FIT_IN_FORMAT_1: &[(&str, &str)] = &[
     (SEPARATION.name, "loose"),
     (CONVERSION.name, "none"),
@@ -82,7 +82,8 @@ const FIT_IN_FORMAT_1: &[(&str, &str)] = &[
     (PAIRING.name, "loose"),
 ];
 
-/// The trainer reads these two by name, and their defaults differ from an autoencoder's.
+/// These two replace the trainer's keys of the same names, because a fit needs other defaults than
+/// an autoencoder.
 const STEPS: Key = Key::integer(
     Trainer::STEPS.name,
     Some(1000),
@@ -137,7 +138,7 @@ pub fn settings_help() -> String {
 pub struct FitConfig {
     pub settings: Settings,
     pub methods: Vec<&'static Method>,
-    /// That of the rows on which the file was first run.
+    /// The fingerprint of the data, if the settings come from a stored fit.
     pub fingerprint: Option<String>,
 }
 
@@ -147,7 +148,7 @@ impl FitConfig {
             file.map(stored).transpose()?.unwrap_or_default(),
             Layer::given(given),
         ];
-        // The file's other sources belong to the embeddings that are replaced.
+        // If new embeddings are given, drop the file's other sources, which belong to the old ones.
         if layers[1].values.contains_key(EMBEDDINGS.name) {
             (layers[0].values).retain(|name, _| SOURCES.iter().all(|key| key.name != name));
             layers[0].fingerprint = None;

@@ -12,10 +12,10 @@ use crate::measure::Counts;
 use crate::model::{Fitted, Latent, Representation};
 use crate::record::{LatentSpace, Leakage, MethodResult, Trial};
 
-/// Test rows that go through the flow and back.
+/// The most test rows on which the flow's inverse is checked.
 const ROUND_TRIP_ROWS: usize = 4096;
 
-/// The place of the best try, and its results. `None` if all diverged.
+/// The index of the best try, and its results. `None` if all diverged.
 pub(super) fn choose(
     tries: &[Attempt],
     problem: &Problem,
@@ -60,7 +60,7 @@ pub(super) fn choose(
     Some((best, result))
 }
 
-/// The place and value of the largest score. The first of equals wins.
+/// The index and value of the largest score. In a tie, the first wins.
 pub(super) fn first_best(scores: impl Iterator<Item = Option<f64>>) -> Option<(usize, f64)> {
     let scored = scores
         .enumerate()
@@ -68,8 +68,9 @@ pub(super) fn first_best(scores: impl Iterator<Item = Option<f64>>) -> Option<(u
     scored.reduce(|best, next| if next.1 > best.1 { next } else { best })
 }
 
-/// The probes learn on rows that the representation was not fitted to. Their cells are balanced,
-/// or the label alone would give the group away.
+/// How well probes predict the group from the representation. They train on the validation rows,
+/// which the representation was not fitted to. Cells are weighted equally, since otherwise the
+/// label alone would predict the group.
 fn leakage(representation: &Representation, problem: &Problem, seed: u64, isa: Isa) -> Leakage {
     let (validation, test) = (&problem.validation, &problem.test);
     let [seen, unseen] = [validation, test].map(|part| representation.of(part.rows.view()));

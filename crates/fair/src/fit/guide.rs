@@ -17,7 +17,7 @@ use crate::subset::Subset;
 const JUDGE_ROWS: usize = 12_000;
 const JUDGE_VALUES: usize = 1 << 26;
 
-/// The arrays to store. There are none if `stored` has no fair latent space.
+/// Returns the guide's arrays to store, or none if `stored` has no fair latent space.
 pub(super) fn fit(stored: &Arrays, problem: &Problem, seed: u64, isa: Isa) -> Arrays {
     let Problem { design, train, .. } = problem;
     let own = below(stored, METHODS[0].name);
@@ -87,11 +87,11 @@ fn centres(rows: ArrayView2<f32>, classes: &[usize], count: usize, weights: &[f6
     sums / totals
 }
 
-/// The mean square length of a judge's centred inputs, at most. Unscaled, thousands of pixels would
-/// push every unit past its kink in a few steps.
+/// A judge's centred inputs are scaled to at most this mean squared norm. Without scaling,
+/// thousands of pixels would drive every unit's activation into saturation within a few steps.
 const SQUARE_LENGTH: f32 = 64.0;
 
-/// Learns on the first of `inputs` and `parts`, and is measured on the second.
+/// Trains a judge on the first of `inputs` and `parts`, and measures its accuracy on the second.
 fn fit_judge(
     [seen, unseen]: [ArrayView2<f32>; 2],
     parts: &[Subset; 2],

@@ -23,7 +23,7 @@ use crate::labels::{FEW_ROWS, Labels, Variables};
 use crate::model::{Conversions, Embedded, Standardiser, embed};
 use crate::subset::Subset;
 
-/// The eigenvectors of wider embeddings would take many minutes.
+/// The eigendecomposition of wider embeddings would take many minutes.
 const MAX_WIDTH: usize = 4096;
 
 pub(crate) struct Problem {
@@ -37,13 +37,13 @@ pub(crate) struct Problem {
     pub test: Subset,
 }
 
-/// One pair of sources.
+/// The embeddings and labels from one pair of sources.
 struct Read {
     embedded: Embedded,
     columns: Vec<Column>,
-    /// Rows with the same number belong together.
+    /// Each row's value of `--group`. Rows with the same value stay in one split.
     clusters: Option<Vec<usize>>,
-    /// The rows whose labels the run that encoded them was trained on, ascending.
+    /// If a run encoded the rows, those whose labels it was trained on, in ascending order.
     seen: Vec<usize>,
 }
 
@@ -103,7 +103,7 @@ impl Problem {
         let parts = split(&labels, given, &ties, config, warnings)?;
         let in_table = |part: &[usize]| Vec::from_iter(part.iter().map(|&row| labels.rows[row]));
         let training = in_table(&parts[0]);
-        // A run's codes are `f32` already, and hold no code for "missing".
+        // A run's codes need no conversion: they are `f32` already, and have no sentinel values.
         let conversions = match text(CONVERSION) == Some("auto") && run.is_none() {
             true => Conversions::fit(values, &training),
             false => Conversions::default(),
@@ -199,11 +199,12 @@ impl Problem {
         Ok(())
     }
 
-    /// Tells these rows and this split from others.
+    /// A checksum of the rows and their split.
     pub(super) fn fingerprint(&self) -> String {
         let mut hasher = crc32c::Crc32cHasher::default();
         for part in [&self.train, &self.validation, &self.test] {
-            // A run's codes round differently on other kernels, so its labels must do.
+            // A run's codes round differently on other kernels, so its weights are hashed instead,
+            // below.
             if self.run.is_none() {
                 let rows = part.rows.as_standard_layout();
                 hasher.write(bytemuck::cast_slice(
@@ -220,7 +221,7 @@ impl Problem {
     }
 }
 
-/// For each row, the first that it is a copy of, if any are copies.
+/// For each row, the first row that equals it. `None` if there are no copies.
 fn copied_rows(values: ArrayView2<f64>, context: &Context) -> Option<Vec<usize>> {
     let key = |row: ArrayView1<f64>| RowKey::of(row.iter().copied());
     let keys: Vec<_> = values.outer_iter().into_par_iter().map(key).collect();
@@ -233,7 +234,8 @@ fn copied_rows(values: ArrayView2<f64>, context: &Context) -> Option<Vec<usize>>
     Some(copies)
 }
 
-/// Refuses a test in which many rows have classes that training lacks, as when it spells them anew.
+/// Refuses test data in which many rows have classes that training lacks, which suggests that it
+/// spells them differently.
 fn check_spelling(train: &Column, test: &Column) -> Result<()> {
     let (known, own) = (&train.variable.labels, &test.variable.labels);
     let are_new = Vec::from_iter(own.iter().map(|label| same_label(known, label).is_none()));
@@ -252,7 +254,7 @@ fn check_spelling(train: &Column, test: &Column) -> Result<()> {
     )))
 }
 
-/// The target, and then each attribute.
+/// The column of the target, followed by that of each attribute.
 fn classes(
     table: &[unbraid_table::Column],
     config: &FitConfig,

@@ -31,9 +31,9 @@ use tries::{Attempt, TRIES_FOLDER};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct FitOptions {
-    /// A TOML file of settings. A fit's own `config.toml` repeats it.
+    /// A TOML file of settings. Give a fit's own `config.toml` to repeat that fit.
     pub config: Option<PathBuf>,
-    /// Settings by name, which overrule the file. [`settings_help`] lists them.
+    /// Settings by name, which override the file. [`settings_help`] lists them.
     pub settings: Vec<(String, String)>,
     /// The folder to make; by default `runs/fair`, or the next free name.
     pub out: Option<PathBuf>,
@@ -73,7 +73,7 @@ impl FitOptions {
 ///
 /// # Errors
 ///
-/// If a setting or the data is unfit, nothing is left behind.
+/// If a setting or the data is invalid. No folder is left behind then.
 pub fn fit(options: &FitOptions, context: &Context) -> Result<Fit> {
     let settings = [options.settings.clone(), encoding_setting(context)].concat();
     let config = FitConfig::resolve(options.config.as_deref(), &settings)?;
@@ -200,7 +200,7 @@ fn fit_all(
     let mut tries = tries::train(problem, config, folder.path(), isa, &mut warnings, context)?;
     context.warnings(&warnings[known..]);
     let (methods, mut arrays) = choose(&mut tries, problem, config, folder, isa, context)?;
-    // Of equals the simplest wins, and all baselines are simpler than the flow.
+    // A tie goes to the simplest method, and all baselines are simpler than the flow.
     let mut order = Vec::from_iter(0..methods.len());
     order.sort_by_key(|&at| methods[at].name == METHODS[0].name);
     let scores = order.iter().map(|&at| Some(methods[at].validation_wga));
@@ -227,7 +227,7 @@ fn fit_all(
     let named = arrays.iter().map(|(name, array)| (name.clone(), array));
     tensors::write(&folder.file(MODEL), &record, named)?;
 
-    // What follows is of the model as it was stored.
+    // Reopen the model, so that the remaining results describe it exactly as it was stored.
     let model = Model::open(folder.path())?;
     let latent = model.fitted.iter().find_map(|(_, fitted)| fitted.latent());
     let fit = Fit {
@@ -248,7 +248,8 @@ fn fit_all(
     files::write_json(&folder.file(SCORES), &fit)?;
     files::write(&fit.report, document::page(&fit, &model, test)?.as_bytes())?;
     Status::new(State::Done, config.steps(), config.steps()).write(folder)?;
-    // They are several times the model's size, and have served. Any that stays does no harm.
+    // The checkpoints are no longer needed, and are several times the model's size. A failure to
+    // remove one is harmless.
     (tries.iter()).for_each(|each| drop(fs::remove_file(each.folder.join(CHECKPOINT))));
     Ok(fit)
 }

@@ -1,4 +1,4 @@
-//! Which rows train, which choose, and which test.
+//! Splits the rows into training, validation and test sets.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -12,21 +12,23 @@ use crate::labels::Labels;
 
 const LEAST_TRAINING_ROWS: usize = 8;
 
-/// What keeps rows of the table from being split freely.
+/// Constraints on the split.
 pub(super) struct Ties {
-    /// Rows with the same number go to one part.
+    /// Rows with the same number go to the same set.
     pub clusters: Option<Vec<usize>>,
-    /// For each row, the first that it is a copy of. Copies go to one part, and those of a row from
-    /// `--test` to none.
+    /// For each row, the first row that equals it. Copies go to the same set, and copies of a row
+    /// from `--test` are dropped.
     pub copies: Option<Vec<usize>>,
-    /// The rows whose labels a run was trained on, ascending. They can only train.
+    /// The rows whose labels a run was trained on, in ascending order. They may only be training
+    /// rows.
     pub seen: Vec<usize>,
 }
 
-/// Places among the labelled rows for training, validation and the test, each in random order.
+/// The indices of the training, validation and test rows among the labelled rows, each in random
+/// order.
 ///
-/// Rows of the table from `given` on come from `--test`. Without clusters, each cell is split on
-/// its own, so that a small one is in every part.
+/// The table's rows from `given` on come from `--test`. Without clusters, the split is stratified
+/// by cell, so that a small cell is in every set.
 pub(super) fn split(
     labels: &Labels,
     given: usize,
@@ -61,7 +63,7 @@ pub(super) fn split(
         (clusters.zip(copies)).map(|(all, copies)| groups_with_copies(all, &copies[..given]));
     let clusters = joined.as_deref().or(clusters);
 
-    // Strata of units, each of which is some rows that go together.
+    // Group the rows into units that must stay together, and the units into strata.
     let mut cell_of_original = HashMap::new();
     let mut strata = BTreeMap::<usize, BTreeMap<usize, Vec<usize>>>::new();
     for (place, cell) in labels.cells.of_rows().enumerate().take(own) {
@@ -85,7 +87,8 @@ pub(super) fn split(
         units.shuffle(rng);
         let [free, bound] =
             [&units, &seen].map(|all| all.iter().map(Vec::len).sum::<usize>() as f64);
-        // If too few rows are free for both shares, each gets its part of those.
+        // If too few rows are free to fill both shares, they are divided in proportion to the
+        // shares.
         let rows = (free + bound).min(free / (shares[0] + shares[1]));
         for (part, share) in [(2, shares[1]), (1, shares[0])] {
             let wanted = parts[part].len() + (share * rows).ceil() as usize;

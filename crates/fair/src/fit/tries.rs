@@ -1,4 +1,4 @@
-//! Every method's tries: each is one value of the setting that the method tunes.
+//! Trains each method's tries. A try is the method with one value of the setting that it tunes.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
@@ -23,7 +23,7 @@ use super::input::Problem;
 use crate::measure::Eraser;
 use crate::model::{Fitted, Kind, Method, Representation, Rotation, arrays};
 
-/// The folder that has a run folder for each network.
+/// The subfolder that holds a run folder for each network.
 pub(super) const TRIES_FOLDER: &str = "tries";
 
 /// One try of one method.
@@ -35,7 +35,7 @@ pub(super) struct Attempt {
     settings: Settings,
     /// Where its network is trained, if it has one.
     pub folder: PathBuf,
-    /// What is stored of it so far. `None` if it diverged.
+    /// The arrays fitted so far. `None` if training diverged.
     pub arrays: Option<Arrays>,
 }
 
@@ -101,7 +101,7 @@ pub(super) fn train(
         };
         Ok(None)
     };
-    // Side by side, since each network is too small to keep several threads busy.
+    // Train the networks in parallel, since each is too small to keep several threads busy.
     let outcomes: Vec<_> = context.stage(Stage::Training, 0, total, || {
         networks
             .into_par_iter()
@@ -115,7 +115,8 @@ pub(super) fn train(
     Ok(tries)
 }
 
-/// Every method gets the same number of values, spread around the one that is set.
+/// The tries of one method. Every method gets the same number of values, spread around the
+/// configured one.
 fn plan(method: &'static Method, settings: &Settings, folder: &Path) -> Vec<Attempt> {
     const NEAR: [f64; 5] = [1.0, 3.0, 1.0 / 3.0, 10.0, 0.1];
     let (key, factors) = match method.kind {
@@ -186,7 +187,8 @@ fn run(
     Ok(trainer.weights())
 }
 
-/// The pull of the distance loss falls with the cube of the distance, so blocks stay small.
+/// The largest default size of a block. Blocks are kept small because the gradient of the distance
+/// loss falls with the cube of the distance.
 const MOST_DIMS: usize = 4;
 
 /// What the flow is trained on.
@@ -198,7 +200,8 @@ struct FlowInput {
 }
 
 impl FlowInput {
-    /// Sizes the blocks that `settings` leaves open.
+    /// Prepares the flow's input, and sets `label_dims` and `sensitive_dims` in `settings` if they
+    /// are unset.
     fn new(problem: &Problem, settings: &mut Settings) -> Result<Self> {
         let (design, train) = (&problem.design, &problem.train);
         let sensitive: Vec<(_, usize)> = match settings.choice(SENSITIVE_BLOCKS) {
@@ -265,7 +268,7 @@ impl FlowInput {
     }
 }
 
-/// Adds the linear parts to the tries of one method.
+/// Fits the linear parts of one method's tries: the LEACE eraser and the classifier.
 pub(super) fn complete(tries: &mut [Attempt], problem: &Problem, isa: Isa) {
     let (kind, Problem { design, train, .. }) = (tries[0].method.kind, problem);
     let (rows, cells) = (train.rows.view(), &train.cells);

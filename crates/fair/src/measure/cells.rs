@@ -14,18 +14,18 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// Each row's cell. The groups of a class are neighbours.
+    /// Each row's cell, as `class × groups + group`.
     pub fn of_rows(&self) -> impl Iterator<Item = usize> {
         let pairs = self.classes.iter().zip(&self.groups);
         pairs.map(|(y, g)| y * self.shape[1] + g)
     }
 
-    /// The rows in each cell.
+    /// The number of rows in each cell.
     pub fn sizes(&self) -> Vec<usize> {
         tally(self.of_rows(), self.shape[0] * self.shape[1])
     }
 
-    /// The rows of each cell.
+    /// The indices of the rows in each cell.
     pub fn members(&self) -> Vec<Vec<usize>> {
         let mut members = vec![Vec::new(); self.shape[0] * self.shape[1]];
         for (row, cell) in self.of_rows().enumerate() {
@@ -42,7 +42,7 @@ impl Cells {
         self.of_rows().map(|at| even / sizes[at] as f64).collect()
     }
 
-    /// Some of the rows.
+    /// The cells of a subset of the rows.
     pub fn select(&self, rows: &[usize]) -> Self {
         Self {
             shape: self.shape,

@@ -16,7 +16,7 @@ const TAIL: f64 = 0.025;
 pub fn intervals(counts: &Counts, measure: Measure) -> Option<[f64; 2]> {
     let mut shares = counts.shares(measure)?;
     let value = measure.of(&shares.map(Share::rate));
-    // With two classes, the rates of one repeat those of the other.
+    // With two classes, one class's rates are the complements of the other's, so only one is kept.
     if measure == Measure::Dp && shares.nrows() == 2 {
         shares = shares.select(Axis(0), &[1]);
     }
@@ -38,7 +38,8 @@ pub fn intervals(counts: &Counts, measure: Measure) -> Option<[f64; 2]> {
     Some([low.clamp(0.0, value), high.clamp(value, 1.0)])
 }
 
-/// The lower end need only hold for the truly worst rate, but the upper one for all at once.
+/// The interval of the lowest rate. The lower end need only hold for the truly worst rate, but the
+/// upper end must hold for all rates at once, so it has a Bonferroni correction.
 fn of_least(shares: &Array2<Share>) -> [f64; 2] {
     let end = |level: f64| {
         let z = Normal::standard().inverse_cdf(level);
@@ -54,8 +55,8 @@ fn wilson(share: &Share, z: f64) -> f64 {
     (p + z * z / (2.0 * n) + z * spread) / (1.0 + z * z / n)
 }
 
-/// `statistic` of rates from Jeffreys' posterior. Resampled rows would show no doubt about a small
-/// cell that happens to be all right.
+/// Draws `statistic` of the rates from their Jeffreys posterior. A bootstrap would show no
+/// uncertainty for a small cell whose predictions are all correct.
 fn draws(shares: &Array2<Share>, statistic: impl Fn(Array2<f64>) -> f64) -> Vec<f64> {
     let posteriors = shares.map(|share| {
         Beta::new(share.hits + 0.5, share.rows - share.hits + 0.5).expect("positive counts")

@@ -1,4 +1,5 @@
-//! LEACE (Belrose et al., 2023): the least change after which no linear model tells the groups apart.
+//! LEACE (Belrose et al., 2023): the smallest change after which no linear model tells the groups
+//! apart.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use unbraid_metrics::linear::{Moments, Principal};
@@ -49,8 +50,8 @@ impl Eraser {
     }
 }
 
-/// Those with a singular value. These are at most 1 here, so a tiny one is rounding even if it is
-/// the largest.
+/// The left singular vectors with nonzero singular values. The values are at most 1 here, so the
+/// threshold is absolute: a tiny value is rounding error even if it is the largest.
 fn left_singular_vectors(matrix: &Array2<f64>) -> Array2<f64> {
     const ZERO: f64 = 1e-20;
     let right = Principal::of(&matrix.t().dot(matrix));

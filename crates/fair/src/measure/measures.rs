@@ -97,7 +97,7 @@ fn mean_difference(values: ArrayView1<f64>) -> f64 {
 /// All that the measures depend on. Each table is `[classes, groups]`.
 #[derive(Clone, Debug)]
 pub struct Counts {
-    /// The rows of each cell.
+    /// The number of rows in each cell.
     pub rows: Array2<usize>,
     /// Those that are classified correctly.
     pub correct: Array2<usize>,
@@ -168,7 +168,7 @@ impl Counts {
     }
 }
 
-/// So many of so many rows.
+/// A proportion: `hits` out of `rows`.
 #[derive(Clone, Copy)]
 pub(super) struct Share {
     pub hits: f64,

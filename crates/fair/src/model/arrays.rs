@@ -1,4 +1,4 @@
-//! Between named arrays as they are stored, and matrices to compute with.
+//! Converts between stored named arrays and `ndarray` matrices.
 
 use ndarray::parallel::prelude::*;
 use ndarray::{Array1, Array2, ArrayView, ArrayView2, Axis, Dimension};
@@ -33,7 +33,8 @@ pub fn below(arrays: &Arrays, prefix: &str) -> Arrays {
     own.collect()
 }
 
-/// A side that is `None` may have any length.
+/// The stored matrix `name`, if it has the shape `sides`. A side that is `None` may have any
+/// length.
 pub fn matrix(arrays: &Arrays, name: &str, sides: [Option<usize>; 2]) -> Loaded<Array2<f32>> {
     let found = arrays.get(name).and_then(|Array { shape, values }| {
         let shape: [usize; 2] = shape[..].try_into().ok()?;
@@ -65,7 +66,7 @@ pub fn probe(arrays: &Arrays, name: &str, width: Option<usize>, classes: usize) 
     })
 }
 
-/// `map` of at least one row, a batch at a time on every thread.
+/// Applies `map` to batches of the rows in parallel. There must be at least one row.
 pub fn in_batches(
     rows: ArrayView2<f32>,
     map: impl Fn(ArrayView2<f32>) -> Array2<f32> + Send + Sync,

@@ -5,11 +5,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use unbraid_table::{Sentinel, sentinel};
 
-/// `f32` keeps the variation of a column whose mean is within this many deviations of zero,
+/// A column is converted if its mean is more than this many deviations from zero, since `f32` would
+/// lose its variation.
 const LARGEST_OFFSET: f64 = 100.0;
-/// the digits of whole numbers up to this size,
+/// A column is converted if its values exceed this, since `f32` would lose the digits of whole
+/// numbers.
 const LARGEST_WHOLE: f64 = (1 << 24) as f64;
-/// and the squares of deviations down to this size.
+/// A column is converted if its deviation is below this, since its squares would underflow in
+/// `f32`.
 const LEAST_DEVIATION: f64 = 1e-15;
 
 /// One column becomes `(value - origin) / unit` in `f64`, and only then `f32`.
@@ -18,7 +21,8 @@ struct Conversion {
     column: usize,
     origin: f64,
     unit: f64,
-    /// Its value for "missing". That becomes 0, and sets an indicator after the last column.
+    /// The value that means "missing", such as -9999. It is replaced by 0, and flagged in an
+    /// indicator column that is appended.
     sentinel: Option<Sentinel>,
 }
 
@@ -27,7 +31,7 @@ struct Conversion {
 pub(crate) struct Conversions(Vec<Conversion>);
 
 impl Conversions {
-    /// Looks at the training `rows` alone.
+    /// Chooses the conversions from the training `rows` alone.
     pub fn fit(values: ArrayView2<f64>, rows: &[usize]) -> Self {
         let conversion = |column: usize| {
             let mut cells = Vec::from_iter(rows.iter().map(|&row| values[(row, column)]));
@@ -62,7 +66,7 @@ impl Conversions {
         (self.0.iter()).filter_map(|each| Some((each.column, each.sentinel?)))
     }
 
-    /// Whether they can belong to converted rows of so many columns.
+    /// Whether the conversions are consistent with converted rows of this width.
     pub fn fit_within(&self, converted: usize) -> bool {
         let indicators = self.sentinels().count();
         (self.0.iter()).all(|each| each.column.saturating_add(indicators) < converted)
@@ -86,8 +90,8 @@ impl Conversions {
         converted
     }
 
-    /// Undoes [`Self::apply`]. Without `sentinels`, a missing value stays the number that stands in
-    /// for it.
+    /// Undoes [`Self::apply`]. Without `sentinels`, a missing value stays imputed instead of
+    /// becoming its sentinel again.
     pub fn undo(&self, converted: ArrayView2<f32>, sentinels: bool) -> Array2<f64> {
         let width = converted.ncols() - self.sentinels().count();
         let mut values = converted.slice(s![.., ..width]).mapv(f64::from);

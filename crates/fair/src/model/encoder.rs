@@ -39,8 +39,8 @@ impl From<unbraid_table::Codes> for Embedded {
 }
 
 impl Embedded {
-    /// Gives it the columns that training had, by name where it has all of those. Returns a
-    /// warning if both have names, and yet only the positions match.
+    /// Matches the columns to those of training: by name if it has all the `names`, and otherwise
+    /// by position. Returns a warning if both have names but none match.
     pub fn conform(
         &mut self,
         width: usize,
@@ -64,7 +64,7 @@ impl Embedded {
                     )
                 }));
             }
-            // One embedding, saved as a vector.
+            // A single embedding that was saved as a vector is read as a column, so transpose it.
             0 if (rows, columns) == (width, 1) => {
                 self.values = self.values.t().to_owned();
                 self.ids = None;
@@ -90,7 +90,8 @@ impl Embedded {
         Ok(None)
     }
 
-    /// Whether it has more of a numbered series than `names` do, as a wider encoder's table would.
+    /// Whether it continues a numbered series of `names`, such as `z10` after `z9`, as a wider
+    /// encoder's table would.
     fn continues(&self, names: &[String]) -> bool {
         fn stem(name: &str) -> Option<&str> {
             Some(name.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|stem| *stem != name)
@@ -105,7 +106,7 @@ impl Embedded {
     }
 }
 
-/// The codes of `data`, by default the run's own, and that data.
+/// Encodes `data`, by default the run's training data. Returns the codes and the opened data set.
 pub(crate) fn embed(
     run: &Run,
     data: Option<&str>,
@@ -128,7 +129,8 @@ pub(crate) fn embed(
     Ok((embedded, data))
 }
 
-/// The fit then works wherever it is moved, and whatever becomes of the run.
+/// Copies the run's model into the fit's folder, so that the fit still works if either is moved or
+/// the run is deleted.
 pub(crate) fn copy_encoder(run: &Run, fit: &Path) -> Result<()> {
     let files = [MODEL, CONFIG].map(|name| (name, run.path().join(name)));
     for (name, path) in files.iter().filter(|(_, path)| path.exists()) {

@@ -1,5 +1,5 @@
-//! What a fit keeps for counterfactuals: each variable's directions, and judges that share no
-//! weight with them.
+//! What a fit stores for counterfactuals: each variable's directions, and independent classifiers
+//! that judge the moves.
 
 use ndarray::{Array1, ArrayView2};
 use unbraid_learn::fair::Mlp;
@@ -12,24 +12,24 @@ use super::steering::Steering;
 use super::{Block, Latent};
 use crate::labels::Variables;
 
-/// A part for the target, and one for each attribute.
+/// The target's guide, followed by that of each attribute.
 pub(crate) struct Guide(pub(crate) Vec<VariableGuide>);
 
 pub(crate) struct VariableGuide {
-    /// In `z`.
+    /// The direction in the fair latent space `z`.
     pub latent: Steering,
-    /// In the embedding, along a plain probe.
+    /// The direction of a plain probe in the embedding.
     pub plain: Steering,
     pub embedding_judge: Judge,
     pub decoded_judge: Option<Judge>,
 }
 
-/// A network that learned a variable from cells of equal weight.
+/// A classifier of one variable, trained with all cells weighted equally.
 pub(crate) struct Judge {
     pub mean: Array1<f32>,
     pub scale: f32,
     pub network: Mlp,
-    /// On the validation rows, with cells of equal weight.
+    /// Its accuracy on the validation rows, with all cells weighted equally.
     pub accuracy: f64,
 }
 

@@ -10,15 +10,16 @@ use unbraid_metrics::linear::{Moments, Principal, Probe};
 use super::arrays::{Loaded, entry, in_batches, matrix, probe, vector};
 use crate::labels::Variables;
 
-/// Turns a wide embedding onto its principal axes. The flow takes the first few, at unit variance,
-/// and the others pass it by, so that nothing is lost.
+/// Rotates a wide embedding onto its principal axes. The flow takes the first few components at
+/// unit variance, and the others bypass it, so that nothing is lost.
 pub(crate) struct Rotation {
     axes: Array2<f32>,
     deviations: Array1<f32>,
 }
 
 impl Rotation {
-    /// With as many `components` as have any variance. `None` if those are fewer than `least`.
+    /// Keeps up to `components` axes that have any variance. `None` if there are fewer than
+    /// `least`.
     pub fn fit(rows: ArrayView2<f32>, components: usize, least: usize) -> Option<Self> {
         let principal = Principal::of(&Moments::new(rows, &vec![1.0; rows.nrows()]).covariance);
         let kept = principal
@@ -35,7 +36,7 @@ impl Rotation {
         [axes, entry("deviations", self.deviations.view())].into()
     }
 
-    /// What the flow takes.
+    /// The leading components at unit variance, which are the flow's input.
     pub fn components(&self, rows: ArrayView2<f32>) -> Array2<f32> {
         let first = self.axes.slice(s![.., ..self.deviations.len()]);
         in_batches(rows, |rows| rows.dot(&first) / &self.deviations)
@@ -51,7 +52,7 @@ pub(crate) struct Block {
 pub(crate) struct Latent {
     rotation: Option<Rotation>,
     flow: Flow,
-    /// The label's, and then one for all the attributes or one for each.
+    /// The label's block, followed by one block for all the attributes or one for each.
     pub blocks: Vec<Block>,
 }
 

@@ -19,11 +19,11 @@ pub(crate) struct Method {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Latent,
-    /// If `balanced`, each cell has the same total weight.
+    /// Logistic regression. If `balanced`, each cell has the same total weight.
     Probe {
         balanced: bool,
     },
-    /// The same, for the eraser's moments alone.
+    /// LEACE before the probe. If `balanced`, the eraser's moments weight each cell equally.
     Leace {
         balanced: bool,
     },
@@ -81,7 +81,7 @@ pub(crate) const METHODS: &[Method] = &[
     ),
 ];
 
-/// What a method's classifier sees of a standardised embedding.
+/// How a method transforms a standardised embedding for its classifier.
 pub(crate) enum Representation {
     Unchanged,
     Erased(Eraser),
@@ -144,7 +144,8 @@ pub(crate) struct Fitted {
 }
 
 impl Fitted {
-    /// The name of the classifier's arrays. That of the fair latent space is its label's head.
+    /// The name of the classifier's arrays. `fair-latent` has none, since its label's head
+    /// classifies.
     pub const CLASSIFIER: &str = "classifier";
 
     pub fn load(

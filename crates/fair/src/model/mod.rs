@@ -42,10 +42,10 @@ pub(super) struct ModelHeader {
     pub winner: String,
     /// The embedding's columns, if its table named them.
     pub columns: Option<Vec<String>>,
-    /// Format 1 has none.
+    /// Empty in a file of format 1.
     #[serde(default)]
     pub conversions: Conversions,
-    /// Whether a run's model lies beside it.
+    /// Whether the fit's folder holds a copy of a run's model.
     pub has_encoder: bool,
 }
 
@@ -55,7 +55,7 @@ pub struct Model {
     pub(super) record: ModelHeader,
     pub(super) standard: Standardiser,
     pub(super) fitted: Vec<(&'static Method, Fitted)>,
-    /// There if the fair latent space was fitted.
+    /// Present if `fair-latent` was fitted.
     pub(super) guide: Option<Guide>,
     pub(super) encoder: Option<Run>,
 }

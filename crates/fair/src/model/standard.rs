@@ -10,19 +10,19 @@ use super::conversion::Conversions;
 /// Beyond this many deviations, a network's sums could overflow.
 const LARGEST: f32 = 1e12;
 
-/// No training value is scaled to more than this. A unit behind a ReLU that fires for a few rows
-/// would otherwise fill the principal components with outliers.
+/// The scale is raised until no training value is more than this from the mean. Otherwise a ReLU
+/// unit that fires for a few rows would fill the principal components with outliers.
 const FARTHEST: f32 = 6.0;
 
 pub(crate) struct Standardiser {
-    /// What comes first, in `f64`.
+    /// The conversions that are applied first, in `f64`.
     pub conversions: Conversions,
     mean: Array1<f32>,
     scale: Array1<f32>,
 }
 
 impl Standardiser {
-    /// `None` if no column varies.
+    /// Fits the mean and scale on the training `rows`. `None` if no column varies.
     pub fn fit(values: ArrayView2<f64>, rows: &[usize], conversions: Conversions) -> Option<Self> {
         let values = conversions.apply(values);
         let mean_of = |term: &dyn Fn(usize, f64) -> f64| {
@@ -65,22 +65,22 @@ impl Standardiser {
         }
     }
 
-    /// The columns of an embedding.
+    /// The number of columns in an embedding.
     pub fn width(&self) -> usize {
         self.mean.len() - self.conversions.sentinels().count()
     }
 
-    /// The columns of a standardised row, which include the indicators of sentinels.
+    /// The number of columns in a standardised row, including the indicators of missing values.
     pub fn standardised_width(&self) -> usize {
         self.mean.len()
     }
 
-    /// For a run's codes, which have no conversions.
+    /// Standardises values that need no conversion, such as a run's codes.
     pub fn standardised(&self, values: Array2<f32>) -> Array2<f32> {
         (values - &self.mean) / &self.scale
     }
 
-    /// Like [`Self::standardised`], for a user's values.
+    /// Converts and standardises a user's values, and refuses any that are NaN or too large.
     pub fn apply(&self, values: ArrayView2<f64>, place: &str) -> Result<Array2<f32>> {
         let values = self.standardised(self.conversions.apply(values));
         let is_wild = |x: &f32| x.is_nan() || x.abs() > LARGEST;
@@ -98,8 +98,8 @@ impl Standardiser {
         standardised * &self.scale + &self.mean
     }
 
-    /// Undoes [`Self::apply`], and gives the rows in `f64` too if any column was converted. Without
-    /// `sentinels`, a missing value stays the number that stands in for it.
+    /// Undoes [`Self::apply`], and also returns the rows in `f64` if any column was converted.
+    /// `sentinels` is as in [`Conversions::undo`].
     pub fn restore(&self, rows: Array2<f32>, sentinels: bool) -> (Matrix, Option<Matrix<f64>>) {
         let rows = self.undo(rows);
         if self.conversions.is_empty() {

@@ -29,23 +29,26 @@ impl fmt::Display for Move {
     }
 }
 
-/// As its text.
+/// Serialises as its text.
 impl Serialize for Move {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
 }
 
-/// Projections away from one rival after another, which converge where all are behind.
+/// With more than two classes, a move is repeated this many times against the leading rival class,
+/// so that the wanted class ends up ahead of all.
 const ROUNDS: usize = 50;
 
-/// The direction of one variable, in a space whose coordinates from `start` on the head reads.
+/// The direction of one variable, given by a linear head that reads the coordinates from `start`
+/// on.
 pub(crate) struct Steering {
     pub start: usize,
     pub head: Probe,
     /// The mean coordinates of each of the head's classes.
     pub centres: Array2<f32>,
-    /// The variable's class in each of the head's, which may be groups of several attributes.
+    /// The variable's class for each of the head's classes, which may be combinations of several
+    /// attributes.
     pub classes: Vec<usize>,
 }
 
@@ -63,7 +66,7 @@ impl Steering {
             let start = x.to_owned();
             let wanted = to.unwrap_or_else(|| self.default_class(x.view(), step));
             let mut alpha = self.advance(&mut x, step, wanted, f32::MIN);
-            // Leaving one rival behind can bring a third class to the front.
+            // Overtaking one rival class can leave a third one in the lead.
             let has_rivals = self.classes.len() > 2 && !matches!(step, Move::By(_));
             if has_rivals && alpha > 0.0 {
                 for _ in 0..ROUNDS {
@@ -97,7 +100,7 @@ impl Steering {
         alpha
     }
 
-    /// The head's likeliest class among those whose value `is_allowed`.
+    /// The head's likeliest class among those whose class in the variable satisfies `is_allowed`.
     fn likeliest(&self, logits: &Array1<f32>, is_allowed: impl Fn(usize) -> bool) -> usize {
         let allowed = (0..logits.len()).filter(|&k| is_allowed(self.classes[k]));
         allowed

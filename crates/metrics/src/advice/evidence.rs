@@ -1,8 +1,8 @@
-//! How much of the counted information is beyond luck.
+//! Separates the estimated mutual information from what chance would give.
 //!
-//! The formulas for bias and noise take rows to be independent. Rows of a group are not: a latent
-//! that merely tells 20 patients apart tells much of any label that they carry. So with groups,
-//! luck is also measured, by shuffling the factors among the groups.
+//! The formulas for bias and noise assume independent rows. Rows of a group are not independent: a
+//! latent that merely identifies 20 patients predicts any label that they carry. So if there are
+//! groups, chance is also measured by shuffling the factors among the groups.
 
 use ndarray::{Array1, Array2, Zip};
 use rayon::prelude::*;
@@ -16,24 +16,24 @@ use crate::stats::max;
 
 const SHUFFLES: usize = 40;
 
-/// All in nats.
+/// Mutual information corrected for chance, in nats.
 pub(crate) struct Evidence {
-    /// What was counted between each latent and each factor; (latents, factors).
+    /// The uncorrected dependence of each latent and each factor; (latents, factors).
     pub counted: Array2<Dependence>,
     /// The entropy of each factor, in the bins that were counted.
     pub entropy: Array1<f64>,
-    /// How many latents vary, each of which could stand out by luck.
+    /// The number of latents that vary. Each is one more chance of a spurious finding.
     pub tries: usize,
-    /// What each latent tells of each factor, beyond luck; (latents, factors).
+    /// The information of each latent about each factor, beyond chance; (latents, factors).
     pub carried: Array2<f64>,
-    /// What each factor shares with each other one.
+    /// The information that each pair of factors shares, beyond chance.
     pub overlap: Array2<f64>,
     /// For each factor, the most that groups add to the bias of a latent's information.
     pub group_bias: Vec<f64>,
 }
 
 impl Evidence {
-    /// Judges the `information` of the `whole` table, of which `limited` is a sample.
+    /// Corrects the `information` of the `whole` table. `limited` is a sample of that table.
     pub fn new(
         [whole, limited]: [&Prepared; 2],
         information: &Information,
@@ -61,7 +61,7 @@ impl Evidence {
         }
     }
 
-    /// As if the rows were independent.
+    /// The evidence if the rows are independent.
     fn of_rows(factors: &[Labels], information: &Information) -> Self {
         let tries = information.varying_latents().map_or(0, |all| all.len());
         Self {
@@ -74,7 +74,7 @@ impl Evidence {
         }
     }
 
-    /// Keeps only what also stands out from shuffles of the groups of `table`.
+    /// Keeps only the information that also exceeds what shuffling the groups of `table` gives.
     fn with_groups(mut self, table: &Prepared, seed: Seed, tracker: &Tracker) -> Defined<Self> {
         let countings = Self::countings(table);
         if countings == 0 {
@@ -135,7 +135,8 @@ fn between(a: &Labels, b: &Labels) -> Option<Dependence> {
     Some(Dependence::count(pairs, a.count, b.count))
 }
 
-/// The symmetric matrix of the excess of `pair(a, b)`, which is asked for b < a.
+/// The symmetric matrix of the information beyond chance in `pair(a, b)`, which is called for b <
+/// a.
 fn overlap(
     factors: &[Labels],
     pair: impl Fn(usize, usize) -> Option<Dependence> + Sync,

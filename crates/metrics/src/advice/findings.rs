@@ -7,9 +7,9 @@ use super::{Evidence, Review, list};
 use crate::stats::{argmax, max, ratio};
 use crate::{Carrier, Finding, Verdict};
 
-/// A carrier holds at least this share of the factor's entropy, beyond bias,
+/// A carrier holds at least this share of the factor's entropy, after correcting for bias.
 pub(super) const LEAST_SHARE: f64 = 0.05;
-/// and at least this share of what the strongest carrier holds.
+/// A carrier also holds at least this share of what the strongest carrier holds.
 const LEAST_SHARE_OF_STRONGEST: f64 = 0.25;
 /// A lone carrier with less than this share of the entropy may well stand for something else.
 const FAINT_SHARE: f64 = 0.15;
@@ -66,8 +66,9 @@ impl Review<'_> {
             .filter(|&j| excess[[j, factor]] >= least)
             .collect();
 
-        // A latent that follows one factor tells of a correlated factor too, though never more than
-        // the two share. That is no fault of the code, so it counts only if nothing better does.
+        // A latent that follows one factor also has information about a correlated factor, though
+        // never more than the two share. That is no flaw of the code, so such a latent is a carrier
+        // only if no latent carries the factor directly.
         let is_direct = |&j: &usize| {
             let main = argmax(excess.row(j).iter().copied());
             excess[[j, factor]] - overlap[[main, factor]] >= LEAST_SHARE * entropy
@@ -91,7 +92,8 @@ impl Review<'_> {
         (pairs.iter()).any(|pair| pair.excess_among(self.evidence.tries) >= least)
     }
 
-    /// `shared` carriers are among another factor's too. `clean` ones are not, but may hold some of it.
+    /// The finding as a sentence. `shared` carriers also carry another factor. `clean` ones do not,
+    /// though they may hold a little of one.
     fn describe(
         &self,
         factor: usize,

@@ -20,11 +20,11 @@ use crate::shared::information::Information;
 use crate::{Factor, Finding, Metric, Score};
 pub(crate) use evidence::Evidence;
 
-/// Everything that scoring saw and found.
+/// The input and the results of one scoring, from which the advice is written.
 pub(crate) struct Review<'a> {
     pub given: &'a [Factor],
     pub options: &'a Options<'a>,
-    /// As they applied to the models fitted to this table.
+    /// The limits that applied to the metrics that fit models.
     pub limits: Limits,
     pub whole: &'a Prepared<'a>,
     pub limited: &'a Prepared<'a>,

@@ -1,4 +1,4 @@
-//! What was binned, sampled or left out, and how to get it.
+//! Notes on what was binned, sampled or left out, and how to include it.
 
 use unbraid_core::text::agreeing;
 

@@ -1,4 +1,4 @@
-//! Bins of equal size, for the columns whose equal-width bins hide what they hold.
+//! Equal-frequency bins, for columns in which equal-width bins hide the information.
 //!
 //! One outlier or a long tail leaves most rows in a single equal-width bin. MIG is defined on those
 //! bins, but a verdict on which latent carries a factor must not depend on them.
@@ -10,18 +10,18 @@ use crate::shared::adjusted::{ascending, bins};
 use crate::shared::information::{Dependence, Information, factor_entropy};
 use crate::stats::{entropy, max, ratio};
 
-/// The most values whose quantiles set a latent's edges.
+/// The most values that are sampled to find a latent's quantiles.
 const SAMPLED: usize = 4096;
 
-/// Bins are crowded if their entropy is below this share of the most that so many can have.
+/// Bins are crowded if their entropy is below this share of its maximum.
 const CROWDED: f64 = 0.6;
 
-/// Ranks replace a latent's bins only if they reveal this much more of some factor than the bins do
-/// of any. Otherwise they would magnify a negligible leak within the classes of a clean latent.
+/// A latent gets equal-frequency bins only if they raise its best share of any factor's entropy by
+/// this much. Otherwise they would magnify a negligible leak within the classes of a clean latent.
 const GAIN: f64 = 0.1;
 
 fn equal_size_edges(values: &[f64]) -> Edges {
-    // A step that is a large prime follows no period of a sorted table.
+    // The stride is a large prime, so that it cannot align with the period of a sorted table.
     let place = |i: usize| (i as u64 * 2_654_435_761 % values.len() as u64) as usize;
     let sample = ascending((0..SAMPLED.min(values.len())).map(|i| values[place(i)]));
     let runs = bins(&sample, LATENT_BINS);
@@ -29,8 +29,8 @@ fn equal_size_edges(values: &[f64]) -> Edges {
 }
 
 impl Prepared<'_> {
-    /// The table with bins of equal size wherever those of equal width are crowded. `None` if there
-    /// is no such column. `information` is that of `self`.
+    /// The table with equal-frequency bins in the columns whose equal-width bins are crowded.
+    /// `None` if there is no such column. `information` must be that of `self`.
     pub fn rebinned(
         &self,
         information: &Information,
@@ -68,7 +68,8 @@ impl Prepared<'_> {
     }
 }
 
-/// A continuous factor in bins of equal size, if its own are crowded and those are less so.
+/// A continuous factor in equal-frequency bins, if those are less crowded than its own crowded
+/// bins.
 fn ranked_factor(factor: &Labels) -> Option<Labels> {
     let own = factor_entropy(factor);
     if !factor.is_continuous() || own >= CROWDED * (FACTOR_BINS as f64).ln() {

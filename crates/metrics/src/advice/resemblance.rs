@@ -6,12 +6,12 @@ use crate::prepared::LATENT_BINS;
 use crate::stats::{argmax, mean, sorted};
 use crate::{Carrier, Finding, Verdict};
 
-/// A likeness to one case.
+/// A resemblance to one case of the audit.
 struct Likeness {
     case: &'static str,
-    /// What was seen, if it was.
+    /// A description of the resemblance, or `None` if there is none.
     seen: Option<String>,
-    /// The keys of the metrics that go wrong there.
+    /// The keys of the metrics that mislead in that case.
     misled: &'static [&'static str],
     is_too_high: bool,
 }
@@ -155,7 +155,7 @@ impl Review<'_> {
         let is_crowded = |latent: usize| {
             let counts = &self.information.histograms[latent];
             let fullest = counts.windows(2).map(|two| two[0] + two[1]).max();
-            // Ties would share any bin.
+            // Tied values share a bin under any binning, so they do not count as crowding.
             let has_few_ties = || {
                 let values = sorted(self.limited.column(latent));
                 let ties = values.chunk_by(|a, b| a.0 == b.0);
@@ -164,7 +164,7 @@ impl Review<'_> {
             fullest > Some(3 * self.whole.rows() / 4) && !self.is_squeezed(latent) && has_few_ties()
         };
         let has_crowded = |f: &Finding| {
-            // A factor whose own values are so crowded loses nothing to its latent's bins.
+            // If the factor's own values are as crowded, the latent's bins lose nothing.
             let is_spread = self.information.factor_entropy[f.index] > 1.0;
             is_spread && f.carriers.first().is_some_and(|c| is_crowded(c.latent))
         };
@@ -210,7 +210,8 @@ impl Review<'_> {
             let Some(best) = finding.carriers.first() else {
                 return false;
             };
-            // Beside a strong carrier, a weak one does not count as a carrier at all.
+            // All latents are checked, because a weak one is not listed as a carrier when there is
+            // a strong one.
             let entropy = self.evidence.entropy[finding.index];
             let told = self.evidence.carried.column(finding.index);
             let mut others = told.iter().enumerate().map(|(latent, told)| Carrier {

@@ -9,14 +9,15 @@ use crate::prepared::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 use crate::stats::{argmax, sorted};
 use crate::{FactorKind, Score};
 
-/// Counted information may be biased by this share of a factor's entropy.
+/// A warning is given if the bias of the mutual information exceeds this share of a factor's
+/// entropy.
 const TOLERABLE_BIAS: f64 = 0.1;
-/// Two factors may share this much of the smaller one's entropy.
+/// A warning is given if two factors share more than this part of the smaller one's entropy.
 const TOLERABLE_OVERLAP: f64 = 0.05;
 const ENOUGH_GROUPS: usize = 10;
-/// Outliers are at most this share of the rows at either end,
+/// At most this share of the rows at either end count as outliers.
 const OUTLYING_SHARE: f64 = 0.01;
-/// and leave the rest within this many bins' width.
+/// A latent is squeezed if, without its outliers, it spans fewer than this many bins.
 const SQUEEZED_BINS: usize = 4;
 /// A factor is squeezed if this share of its values fits in one bin's width. It leaves room for a
 /// code for "missing", which is often far more common than a true outlier.
@@ -188,7 +189,7 @@ impl Review<'_> {
     pub(super) fn is_squeezed(&self, latent: usize) -> bool {
         let rows = self.whole.rows();
         let outlying = (OUTLYING_SHARE * rows as f64).ceil() as usize;
-        // The histogram clears most latents without a sort.
+        // The histogram rules out most latents without a sort.
         let mut windows = self.information.histograms[latent].windows(SQUEEZED_BINS + 1);
         if rows < 10 || !windows.any(|bins| bins.iter().sum::<usize>() + 2 * outlying >= rows) {
             return false;
@@ -287,6 +288,6 @@ fn is_squeezed_factor(factor: &Labels) -> bool {
         .windows(most)
         .map(|run| run[most - 1].0 - run[0].0);
     let bulk = spans.fold(f64::INFINITY, f64::min);
-    // Rows that hold one and the same value lose nothing by sharing a bin.
+    // Rows with identical values lose nothing by sharing a bin.
     bulk > 0.0 && bulk < Extent::of(&factor.values).width() / FACTOR_BINS as f64
 }

@@ -20,11 +20,12 @@ use crate::shared::importance;
 use crate::stats::pick;
 use crate::{Factor, Interventions, METRICS, Metric, score_arrays};
 
-/// Trees and regressions train on 1,000 of these, since they would take most of the time.
+/// The rows given to metrics that fit trees or regressions, which would otherwise take most of the
+/// time. Two thirds are training rows.
 pub const FITTED_ROWS: usize = 1500;
 
-/// Makes and scores tables. All share their random numbers, so curves are smooth and a table does
-/// not depend on which others are made.
+/// Builds and scores the cases' tables. All tables use the same random numbers, so curves are
+/// smooth and a table does not depend on which others are built.
 pub struct CaseBuilder {
     rows: usize,
     seed: Seed,
@@ -32,13 +33,14 @@ pub struct CaseBuilder {
 }
 
 impl CaseBuilder {
-    /// On factors of its own.
+    /// A builder that draws synthetic factors.
     pub fn new(rows: usize, seed: u64) -> Self {
         let (seed, like) = (Seed(seed), None);
         Self { rows, seed, like }
     }
 
-    /// On at most `rows` random rows of those `factors` that vary there. All have one length.
+    /// A builder that uses the user's `factors`, which must have equal lengths. It samples at most
+    /// `rows` rows, and drops factors that are constant there.
     pub fn like(factors: &[Factor], rows: usize, seed: u64) -> Self {
         let rng = &mut Seed(seed).stream(Purpose::AuditFactors, 0);
         let all = factors.first().map_or(0, |factor| factor.values.len());
@@ -64,7 +66,7 @@ impl CaseBuilder {
         self.like.as_ref().map(|base| &base.factors[..])
     }
 
-    /// Why it cannot be made of the user's factors, if it cannot.
+    /// Why `subject` cannot be built on the user's factors, or `None` if it can.
     pub fn obstacle(&self, subject: Subject) -> Option<&'static str> {
         let base = self.like.as_ref()?;
         match subject {
@@ -105,7 +107,8 @@ impl CaseBuilder {
         });
         let mut values = vec![None; metrics.len()];
         for (capped, rows) in [(false, Limits::default().rows), (true, FITTED_ROWS)] {
-            // A metric that visits every level of a factor would never end, and stays undefined.
+            // Skip metrics that intervene on every level of a factor. They would never finish here,
+            // so they stay undefined.
             let is_chosen =
                 |m: &Metric| is_capped(m) == capped && m.computation.scope != Scope::Model;
             let chosen = metrics.iter().filter(|metric| is_chosen(metric));
@@ -117,7 +120,8 @@ impl CaseBuilder {
                     rows,
                     ..Limits::default()
                 },
-                // The paper's two cases against the sampler scores have this size.
+                // The paper's two counterexamples to the BetaVAE and FactorVAE scores use this
+                // batch size.
                 batch: matches!(spec.code, Code::CoinFlips | Code::NearEqual).then_some(128),
                 interventions: model.as_ref().map(|model| model as &dyn Interventions),
                 monitor: Some(&OnlyInterrupts(monitor)),
@@ -141,7 +145,7 @@ impl Monitor for OnlyInterrupts<'_> {
     }
 }
 
-/// Whether an audit fits it on [`FITTED_ROWS`].
+/// Whether the audit limits `metric` to [`FITTED_ROWS`].
 pub fn is_fitted(metric: &Metric) -> bool {
     metric.family.starts_with("dci") || metric.family == "downstream"
 }
@@ -151,8 +155,8 @@ pub fn score_importance(matrix: ArrayView2<f64>, metric: &Metric) -> Option<f64>
     (*metric == DCI_DISENTANGLEMENT).then(|| importance::disentanglement(matrix))
 }
 
-/// The metrics that `names` select. Here `default` is those that claim to measure disentanglement,
-/// less the slow regressions, and `all` has these too.
+/// The metrics that `names` select. Here `all` means those that measure disentanglement, and
+/// `default` leaves out the slow regressions among them.
 pub fn metrics(names: &[&str]) -> Result<Vec<&'static Metric>, Error> {
     let input = InputKind {
         factors: true,

@@ -25,7 +25,7 @@ pub enum Subject {
     Importance(fn() -> Array2<f64>),
 }
 
-/// A code whose truth is known.
+/// A synthetic code that is known to be disentangled, or not.
 pub struct Case {
     /// Its name in options and JSON.
     pub name: &'static str,
@@ -39,15 +39,15 @@ pub struct Case {
     pub subject: Subject,
 }
 
-/// Codes that differ in one number.
+/// A series of codes that differ in one parameter.
 pub struct Family {
     /// Its name in options and JSON.
     pub name: &'static str,
-    /// What the number is.
+    /// What the parameter means.
     pub parameter: &'static str,
-    /// Its values. At the first, nothing is amiss.
+    /// The parameter's values. The first is the undisturbed reference.
     pub levels: &'static [f64],
-    /// The code at one of them.
+    /// The table at one value of the parameter.
     pub spec: fn(f64) -> CaseSpec,
 }
 

@@ -1,4 +1,4 @@
-//! The constructions: each makes latents `z` of factors `v`.
+//! The synthetic codes. Each builds latents `z` from factors `v`.
 
 use std::f64::consts::TAU;
 
@@ -12,21 +12,21 @@ use crate::random::Stream;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Code {
     Identity,
-    /// With this weight on uniform noise.
+    /// Each factor is mixed with uniform noise, which has this weight.
     Noise(f64),
-    /// With this weight on another factor.
+    /// Each factor is mixed with another factor, which has this weight.
     Rotation(f64),
     /// Carbonneau's tangent, with `a` = 1000 to this power.
     Warp(f64),
-    /// Each latent this many times.
+    /// Each latent is repeated this many times.
     Copies(usize),
     /// Each of this many latents follows one stretch of its factor's range.
     Pieces(usize),
-    /// With this many more factors that have no labels.
+    /// There are this many more latents, which copy factors that have no labels.
     Hidden(usize),
-    /// With this many more latents of faint noise.
+    /// There are this many more latents of faint noise.
     Dead(usize),
-    /// With the first row set to this.
+    /// The first row is set to this value.
     Outlier(f64),
     Collapsed,
     Angle,
@@ -39,7 +39,7 @@ pub(super) enum Code {
 }
 
 impl Code {
-    /// Why it would not be what it claims on these factors.
+    /// Why this code would not have its stated properties on these factors, or `None` if it would.
     pub fn obstacle(self, base: &Base) -> Option<&'static str> {
         use Code::*;
         let is_binary = || base.even.iter().all(|&v| v == 0.0 || v == 1.0);
@@ -93,7 +93,8 @@ impl Code {
             Self::Angle => {
                 let mut angles = TAU * v;
                 for (mut angle, factor) in angles.columns_mut().into_iter().zip(&base.factors) {
-                    // The first class and the last must not meet.
+                    // Use three quarters of the circle, so that the first class and the last do not
+                    // coincide.
                     if factor.kind != crate::FactorKind::Continuous {
                         angle *= 0.75;
                     }

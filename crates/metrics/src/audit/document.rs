@@ -93,7 +93,7 @@ impl Audit {
         judged
     }
 
-    /// Those, and then the rest.
+    /// The judged metrics, followed by the rest.
     fn in_order(&self) -> Vec<&AuditedMetric> {
         let rest = self.metrics.iter().filter(|m| m.definition.is_none());
         self.ranked().into_iter().chain(rest).collect()
@@ -160,7 +160,8 @@ impl Audit {
             columns: metrics.iter().map(|metric| metric.title.clone()).collect(),
             rows: self.cases.iter().map(row).collect(),
         };
-        // Text gives the scores themselves where there are few enough to read.
+        // The text formats cannot draw the grid, so they get a table of scores if there are few
+        // cases.
         let by_metric = |metric: &&AuditedMetric| {
             let cell = |case: &AuditedCase| {
                 let score = case.score(&metric.key);

@@ -12,40 +12,41 @@ use crate::shared::from_columns;
 use crate::stats::{ranks, ratio};
 use crate::{Factor, FactorKind};
 
-/// Independent factors, unless it says otherwise.
+/// The kinds of synthetic factors. They are independent, except in `Copying`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Source {
-    /// This many, of ten levels.
+    /// This many factors of ten levels.
     Tens(usize),
-    /// This many, uniform on [0, 1].
+    /// This many factors, uniform on [0, 1].
     Uniform(usize),
-    /// Three standard normal ones.
+    /// Three standard normal factors.
     Normal,
-    /// Three of this many levels.
+    /// Three factors of this many levels.
     Levels(usize),
-    /// Three binary ones, each 1 in a hundredth of the rows.
+    /// Three binary factors, each 1 in a hundredth of the rows.
     Rare,
-    /// One of 16 levels, and a binary one.
+    /// One factor of 16 levels, and a binary one.
     Unequal,
-    /// This many of ten levels. The second copies the first with this probability.
+    /// This many factors of ten levels. The second copies the first with this probability.
     Copying(usize, f64),
-    /// Three of ten levels, on this many rows.
+    /// Three factors of ten levels, on this many rows.
     Few(usize),
 }
 
-/// Factors, and the numbers from which codes of them are made, as (rows, factors).
+/// Factors, with the (rows, factors) matrices from which their codes are built.
 pub(super) struct Base {
     pub factors: Vec<Factor>,
     /// The factors' own values, on a scale of about 1.
     pub copies: Array2<f64>,
-    /// The same in order, but evenly spaced, so that a mixture holds a fair part of each.
+    /// The values replaced by evenly spaced ranks, so that a mixture holds a fair part of each
+    /// factor.
     pub even: Array2<f64>,
     /// For each factor, the one to mix it with. `None` if some factor is too like all the others.
     pub partners: Option<Vec<usize>>,
 }
 
 impl Source {
-    /// Whether a case's point lies in its code alone, so that any factors would serve.
+    /// Whether the user's factors may replace these, because the case tests only its code.
     pub fn is_replaceable(self) -> bool {
         matches!(self, Self::Tens(_) | Self::Uniform(_))
     }
@@ -103,7 +104,8 @@ impl Base {
         }
     }
 
-    /// Of a user's factors, which all vary. Where one has a gap, the code holds another row's value.
+    /// A base of the user's factors, which must all vary. For a missing value, the code uses a
+    /// random other row's.
     pub fn like(factors: Vec<Factor>, rng: &mut Stream) -> Self {
         let columns = factors.iter().map(|factor| {
             let known = Vec::from_iter(factor.values.iter().copied().filter(|v| !v.is_nan()));
@@ -131,8 +133,8 @@ fn cyclic(count: usize) -> Vec<usize> {
     (0..count).map(|k| (k + 1) % count).collect()
 }
 
-/// The next factor in turn such that neither nearly gives the other away, since a mixture of those
-/// would be a function of one.
+/// For each factor, the next one that shares little information with it. A mixture of two nearly
+/// equivalent factors would be a function of one.
 fn partners(factors: &[Factor]) -> Option<Vec<usize>> {
     const MOST_SHARED: f64 = 0.5;
     let labels = Vec::from_iter(factors.iter().map(|factor| Labels::new(factor, 0)));

@@ -9,7 +9,7 @@ use super::factors::Base;
 use crate::Interventions;
 use crate::random::Stream;
 
-/// So many that a factor is as good as continuous.
+/// Enough levels for a factor to be practically continuous.
 const LEVELS: usize = 1 << 24;
 
 pub(super) struct Intervening {

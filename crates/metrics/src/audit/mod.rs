@@ -30,11 +30,11 @@ pub use record::{
 };
 use verdicts::Candidate;
 
-/// A score for each table of the plan and each metric, the caller's last.
+/// A score for each table of the plan and each metric. Custom metrics come last.
 type Values = Vec<Vec<Option<f64>>>;
 
-/// Asks of each metric a high score for every disentangled code and a low one for every other, as
-/// Sepliarskaia et al. do, and finds where it fails.
+/// Finds where each metric misleads. As in Sepliarskaia et al., a metric should give a high score
+/// to every disentangled code and a low score to every other.
 ///
 /// ```
 /// use unbraid::{AuditOptions, Context, CustomMetric, Definition, audit};
@@ -55,7 +55,7 @@ pub fn audit(options: &AuditOptions, context: &Context) -> Result<Audit> {
     if let Some(folder) = &options.export {
         export::write_tables(&plan, folder)?;
     }
-    // The caller's come first, so that a mistake in one shows at once.
+    // Custom metrics are scored first, so that a mistake in one shows at once.
     let theirs = score_custom(&plan, options, context)?;
     let mut values = context.install(|| score_ours(&plan, options.full, context))?;
     values

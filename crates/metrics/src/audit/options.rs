@@ -11,7 +11,7 @@ use crate::definition::Definition;
 
 type Formula = dyn Fn(&Matrix<f64>, &[Factor]) -> std::result::Result<f64, Failure> + Send + Sync;
 
-/// A metric of the caller's, on a scale from 0 to 1 where higher is better.
+/// A user-defined metric, on a scale from 0 to 1 where higher is better.
 #[derive(Clone)]
 pub struct CustomMetric {
     pub(super) key: String,
@@ -52,7 +52,7 @@ pub struct AuditOptions {
     pub like: Option<Vec<Factor>>,
     /// Keys, families, `default` or `all`. Empty means `default`.
     pub metrics: Vec<String>,
-    /// More metrics.
+    /// Custom metrics to audit too.
     pub custom: Vec<CustomMetric>,
     /// Names of cases and of families. Empty means all.
     pub cases: Vec<String>,
@@ -64,7 +64,7 @@ pub struct AuditOptions {
     pub definition: Option<Definition>,
     /// A disentangled code should score this or more; 0.85 by default.
     pub high: f64,
-    /// Any other should score this or less; 0.6 by default.
+    /// Any other code should score this or less; 0.6 by default.
     pub low: f64,
     /// Whether DCI reads as many rows as [`score`](crate::score) gives it, and not 1,500.
     pub full: bool,

@@ -24,9 +24,9 @@ pub(super) struct AuditPlan {
     pub metrics: Vec<&'static Metric>,
     pub cases: Vec<&'static Case>,
     pub families: Vec<&'static Family>,
-    /// Each table of the cases and the families, once, with a name for messages.
+    /// Each distinct table of the cases and the families, with a name for messages.
     pub tables: Vec<(CaseSpec, String)>,
-    /// The same under every name that they have.
+    /// The same tables, repeated under every name that they have.
     pub named: Vec<(CaseSpec, String)>,
     pub notes: Vec<String>,
 }
@@ -73,7 +73,7 @@ impl AuditPlan {
         })
     }
 
-    /// The place of a spec among [`Self::tables`].
+    /// The index of `spec` in [`Self::tables`].
     pub fn place(&self, spec: CaseSpec) -> usize {
         let place = self.tables.iter().position(|table| table.0 == spec);
         place.expect("a spec of this plan")

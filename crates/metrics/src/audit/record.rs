@@ -9,15 +9,15 @@ use crate::definition::Definition;
 #[non_exhaustive]
 pub struct Audit {
     pub(super) format: u64,
-    /// Rows of each table, but for the cases about few rows.
+    /// The rows of each table, except in the cases that test few rows.
     pub rows: usize,
     /// The seed.
     pub seed: u64,
     /// The names of the user's factors, if the cases were built on them.
     pub like: Option<Vec<String>>,
-    /// The least score that counts as high.
+    /// The lowest score that counts as high.
     pub high: f64,
-    /// The greatest score that counts as low.
+    /// The highest score that counts as low.
     pub low: f64,
     /// The metrics, in the order of display.
     #[serde(serialize_with = "by_name")]
@@ -36,7 +36,7 @@ pub struct Audit {
     pub notes: Vec<String>,
 }
 
-/// One metric's record over the cases.
+/// One metric's results over all the cases.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct AuditedMetric {
@@ -45,13 +45,14 @@ pub struct AuditedMetric {
     pub key: String,
     /// Its name in a table.
     pub title: String,
-    /// What it is judged by. One that does not measure disentanglement is only scored.
+    /// The definition by which it is judged. A metric that does not measure disentanglement is
+    /// scored but not judged.
     pub definition: Option<Definition>,
-    /// A high score for every disentangled code.
+    /// Whether it scores every disentangled code high.
     pub high_when_disentangled: Property,
-    /// A low score for every other.
+    /// Whether it scores every other code low.
     pub low_when_entangled: Property,
-    /// The cases in which it keeps either.
+    /// The number of cases that it passes, over both properties.
     pub kept: usize,
     /// Whether it tells a perfect code from a rotated one and from noise, if those were all tried.
     pub trusted: Option<bool>,
@@ -61,11 +62,11 @@ pub struct AuditedMetric {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Property {
-    /// Those cases.
+    /// The number of those cases.
     pub cases: usize,
-    /// The ones in which it is kept.
+    /// The number that the metric passes.
     pub kept: usize,
-    /// The ones in which it is broken. In the rest the score is undefined.
+    /// The cases that it fails. In the remaining ones its score is undefined.
     pub counterexamples: Vec<Counterexample>,
 }
 
@@ -94,7 +95,7 @@ pub struct AuditedCase {
     pub text: &'static str,
     /// The definitions that it meets.
     pub disentangled_under: Vec<Definition>,
-    /// Of the metrics that apply to it.
+    /// The score of each metric that applies to it.
     #[serde(serialize_with = "by_name")]
     pub scores: Vec<CaseScore>,
 }
@@ -114,16 +115,16 @@ pub struct CaseScore {
     pub kept: Option<bool>,
 }
 
-/// Codes that differ in one number.
+/// A series of codes that differ in one parameter.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct AuditedFamily {
     /// Its name in options and JSON.
     #[serde(skip)]
     pub name: &'static str,
-    /// What the number is.
+    /// What the parameter means.
     pub parameter: &'static str,
-    /// Its values.
+    /// The parameter's values.
     pub levels: Vec<f64>,
     /// Each metric's key, and its score at each level.
     #[serde(serialize_with = "as_map")]

@@ -1,4 +1,4 @@
-//! What "disentangled" may mean, and what a constructed code is known to be.
+//! What a synthetic code is known to be, and which definitions of "disentangled" that meets.
 
 use crate::definition::Definition;
 

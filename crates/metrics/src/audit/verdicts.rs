@@ -6,14 +6,14 @@ use super::cases::Case;
 use super::{AuditOptions, AuditedCase, AuditedMetric, CaseScore, Counterexample, Property};
 use crate::definition::Definition;
 
-/// A metric that fails one of these says nothing on such factors.
+/// The basic cases. A metric that fails one of them cannot be trusted on these factors.
 const BASIC: [(&str, &str); 3] = [
     ("identity", "a perfect code"),
     ("rotated", "a fully mixed code"),
     ("pure-noise", "pure noise"),
 ];
 
-/// A metric of ours or of the caller's.
+/// A built-in or custom metric under audit.
 pub(super) struct Candidate {
     pub key: String,
     pub title: String,
@@ -82,10 +82,10 @@ pub(super) fn judge_metric(
     let basic = BASIC.map(|(name, _)| scores().find(|(case, _)| case.name == name));
     let is_sound = |found: Option<(_, &CaseScore)>| {
         let score = found?.1;
-        // A score that declines to judge a bad code does not mislead.
+        // An undefined score on an entangled code does not mislead.
         Some(score.kept.unwrap_or(!score.should_be_high?))
     };
-    // On a user's factors, a mixture may be beyond making.
+    // It may be impossible to build the mixed case on a user's factors.
     let basic = basic
         .into_iter()
         .zip(BASIC)
@@ -102,7 +102,7 @@ pub(super) fn judge_metric(
     }
 }
 
-/// How these metrics, with their scores, fail a case.
+/// A sentence that says how the `failing` metrics score this case.
 pub(super) fn sentence(
     case: &AuditedCase,
     should_be_high: bool,
@@ -130,7 +130,7 @@ pub(super) fn sentence(
     )
 }
 
-/// With a third decimal where two would seem to meet a threshold.
+/// Formats a score with two decimals, or three if two would make it look equal to a threshold.
 fn rounded(value: f64, limits: [f64; 2]) -> String {
     let is_near = limits.iter().any(|limit| (value - limit).abs() < 0.005);
     format!("{value:.*}", 2 + usize::from(is_near))

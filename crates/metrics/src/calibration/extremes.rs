@@ -1,7 +1,7 @@
 //! How far a column's least and greatest values would move in another table of this size.
 //!
-//! Bin edges hang on the extremes, and move a binned score as much as all other rows do. No
-//! resample of the rows can show this, because none reaches beyond the extremes at hand. So each
+//! Bin edges depend on the extremes, and move a binned score as much as all other rows do.
+//! Resampling the rows cannot show this, because no resample exceeds the observed extremes. So each
 //! tail is modelled as exponential beyond its outermost few values, and redrawn.
 
 use rand::RngExt;
@@ -20,7 +20,7 @@ pub(super) struct Tails {
 }
 
 impl Tails {
-    /// Passes over NaN. Rows of a group may be near copies, so a group counts once.
+    /// Fits both tails, ignoring NaN. Rows of a group may be near copies, so a group counts once.
     pub fn fit(column: &[f64], partition: &Partition) -> Self {
         let tail = |sign: f64| {
             let outermost =

@@ -20,7 +20,7 @@ use crate::stats::{mean, variance};
 /// Every metric's values in one resample.
 struct Resample {
     halves: [Values; 2],
-    /// Of the whole table, under redrawn extremes.
+    /// The values on the whole table, with redrawn extremes.
     redrawn: Option<Values>,
 }
 
@@ -74,14 +74,15 @@ impl Calibrator<'_> {
             return None;
         }
         let from_rows = mean(pairs.iter().map(|(a, b)| (a - b).powi(2) / 4.0));
-        // Rows that favour one half count against the other, so the mean of the two varies only
-        // by noise that is not the rows'.
+        // Rows that favour one half count against the other, so the mean of the two halves varies
+        // only by noise from other sources than the rows.
         let noise = variance(&pairs.iter().map(|(a, b)| (a + b) / 2.0).collect::<Vec<_>>());
         let redrawn = resamples.iter().filter_map(|r| r.redrawn.as_ref()?[metric]);
-        // New edges also deal the rows afresh among the bins: noise that the halves have counted.
+        // New edges also reassign rows among the bins. The halves have counted that noise already,
+        // so subtract it.
         let from_extremes = (variance(&redrawn.collect::<Vec<_>>()) - noise).max(0.0);
-        // A half has as many batches, or as many first rows, as the whole, so that part of the
-        // variance must not be halved.
+        // A half uses as many batches, or as many training rows, as the whole table, so that part
+        // of the variance must not be halved.
         let unhalved = match self.job.computation.scope {
             Scope::Batches => noise,
             Scope::FirstRows => from_rows,
@@ -89,7 +90,8 @@ impl Calibrator<'_> {
         };
         let total = from_rows + from_extremes + unhalved;
 
-        // The estimate is uncertain both for the few resamples and for the few groups behind them.
+        // The degrees of freedom are limited both by the number of resamples and by the number of
+        // groups.
         let freedom = 1.0 / (1.0 / pairs.len() as f64 + 1.0 / (groups - 1) as f64);
         let t = StudentsT::new(0.0, 1.0, freedom.max(1.0))
             .ok()?

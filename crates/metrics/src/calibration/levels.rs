@@ -53,8 +53,8 @@ impl Calibrator<'_> {
     }
 }
 
-/// One latent for each factor. A missing value is replaced by a random one, which tells nothing,
-/// and a lone factor gets a constant latent beside it, so that gaps are defined.
+/// A perfect code, with one latent for each factor. A missing value is replaced by a random one. A
+/// single factor gets a second, constant latent, so that gaps such as MIG's are defined.
 fn copy_factors(table: &Prepared, rng: &mut Stream) -> Array2<f64> {
     let mut codes = Array2::zeros((table.rows(), table.factors.len().max(2)));
     for (mut latent, factor) in codes.columns_mut().into_iter().zip(&table.factors) {

@@ -16,7 +16,7 @@ use crate::shared::sampler::EVALUATION_POINTS;
 use crate::workspace::{MetricOptions, Workspace};
 use plan::Job;
 
-/// One for each metric of a job, where it is defined.
+/// A value for each metric of a job, or `None` where it is undefined.
 type Values = Vec<Option<f64>>;
 
 /// Scores altered copies of a table on the metrics of one job.
@@ -64,7 +64,7 @@ impl Calibrator<'_> {
         self.tracker.check()
     }
 
-    /// `weight` is this table's share of the current stage.
+    /// Scores an altered `table`. `weight` is its share of the current stage's progress.
     fn evaluate(&self, table: &Prepared, seed: Seed, weight: f64) -> Values {
         let settings = MetricOptions {
             seed,

@@ -8,9 +8,9 @@ use crate::definition::{Computation, Extremes, ProblemSize, Scope};
 use crate::input::Limits;
 use crate::prepared::Prepared;
 
-/// For all default calibration together.
+/// The total cost allowed for default calibration.
 const BUDGET: f64 = 45e9;
-/// For one computation, unless that would leave fewer than the least resamples.
+/// The cost allowed for one computation's resamples, though it always gets `LEAST_RESAMPLES`.
 const ALLOWANCE: f64 = 1.5e9;
 const LEAST_RESAMPLES: usize = 5;
 const DEFAULT_RESAMPLES: usize = 40;
@@ -21,12 +21,12 @@ const MOST_SHUFFLES: usize = 20;
 pub(crate) struct Job {
     pub computation: &'static Computation,
     pub metrics: Vec<&'static Metric>,
-    /// Of scoring the table once.
+    /// The cost of scoring the table once.
     pub cost: f64,
     /// Whether each resample also scores the table under redrawn extremes.
     pub redraws_extremes: bool,
     pub resamples: usize,
-    /// Behind the chance level. If there are any, the ideal level is found too.
+    /// The number of shuffles for the chance level. If there are any, the ideal level is found too.
     pub shuffles: usize,
     halves_cost: f64,
 }

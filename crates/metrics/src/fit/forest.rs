@@ -12,7 +12,7 @@ use crate::stats::{mean, ratio, tally};
 
 const TREES: usize = 10;
 
-/// Training rows, sorted once for all forests.
+/// Training rows, sorted once and shared by all forests.
 pub(crate) struct Stand {
     columns: Vec<Vec<f32>>,
     orders: Vec<Vec<u32>>,
@@ -121,7 +121,8 @@ impl<'a> Bootstrap<'a> {
             let mut split = None;
             if depth < max_depth && span.len() > 1 && variance > f64::EPSILON {
                 latents.shuffle(rng);
-                // Like scikit-learn, look past the allowance if every latent so far was constant.
+                // Like scikit-learn, try more than `tried` latents if every one so far was
+                // constant.
                 for (seen, &latent) in latents.iter().enumerate() {
                     if seen >= tried && split.is_some() {
                         break;

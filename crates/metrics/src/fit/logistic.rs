@@ -78,7 +78,7 @@ impl Problem {
         })
     }
 
-    /// The objective over the number of rows, which is the scale of scikit-learn's tolerance.
+    /// The objective divided by the number of rows, which is the scale of scikit-learn's tolerance.
     fn objective(&self, weights: &Array2<f64>, c: f64) -> (f64, Array2<f64>) {
         let mut gradient = weights / c;
         gradient.column_mut(weights.ncols() - 1).fill(0.0);
@@ -114,7 +114,7 @@ impl Problem {
 }
 
 impl Logistic {
-    /// (rows, classes).
+    /// The log-probabilities, as (rows, classes).
     pub fn log_probabilities(&self, codes: ArrayView2<f64>) -> Array2<f64> {
         let mut logits = self.logits(codes);
         for mut row in logits.rows_mut() {

@@ -8,7 +8,7 @@ pub(crate) mod logistic;
 pub(crate) mod svm;
 pub(crate) mod units;
 
-/// The classes that occur, ascending, and the place of each row's class among them.
+/// The classes that occur, in ascending order, and the index of each row's class among them.
 pub(crate) fn compact(classes: &[usize]) -> (Vec<usize>, Vec<usize>) {
     let mut present = classes.to_vec();
     present.sort_unstable();

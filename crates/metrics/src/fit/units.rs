@@ -1,12 +1,12 @@
-//! Keeps a column's unit and origin from hiding it.
+//! Rescales columns whose unit or offset is so extreme that a classifier could not use them.
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::stats::{Scale, quantile};
 
-/// Linear classifiers work as their references intend on columns whose deviation is in this range,
+/// Linear classifiers work as their references intend on columns whose deviation is in this range.
 pub(crate) const USUAL_DEVIATIONS: std::ops::Range<f64> = 1e-6..1e4;
-/// and whose mean is within this many deviations of zero.
+/// They also need the column's mean to be within this many deviations of zero.
 const USUAL_OFFSET: f64 = 100.0;
 
 /// Centres and scales a column in `f64`, so that trees can read it as `f32`.
@@ -17,7 +17,8 @@ pub(crate) struct Narrowing {
 }
 
 impl Narrowing {
-    /// By the median, and the median distance of the other values from it, which ignore outliers.
+    /// Centres on the median, and scales by the median nonzero distance from it. Both ignore
+    /// outliers.
     pub fn of(column: ArrayView1<f64>) -> Self {
         let centre = quantile(&mut column.to_vec(), 0.5);
         let distances = column.iter().map(|z| (z - centre).abs());
@@ -35,8 +36,9 @@ impl Narrowing {
     }
 }
 
-/// For the scores that are defined on unscaled codes. A column of `codes` stays as it is, unless its
-/// unit or origin in `reference` is so unusual that a classifier would take it for a constant.
+/// Rescales extreme columns, for the scores that are defined on unscaled codes. A column of `codes`
+/// is left alone unless its unit or offset in `reference` is so unusual that a classifier would
+/// take it for a constant.
 pub(crate) fn in_usual_units(reference: ArrayView2<f64>, codes: ArrayView2<f64>) -> Array2<f64> {
     let mut usual = codes.to_owned();
     for (mut column, reference) in usual.columns_mut().into_iter().zip(reference.columns()) {

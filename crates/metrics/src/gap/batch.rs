@@ -6,7 +6,7 @@ use unbraid_ot::{Cloud, Convergence, Cost, GapSolver, Pair, Stat};
 use super::embedding::select;
 use crate::Embedding;
 
-/// What is kept of one solve.
+/// The results of solving one batch.
 pub(super) struct BatchGap {
     pub dst: f64,
     pub gw_energy: f64,
@@ -14,7 +14,7 @@ pub(super) struct BatchGap {
     pub gmg_entropic: f64,
     pub covariance_limit: f64,
     pub plan_entropy: f64,
-    /// That of the rows' weights: `ln n`, unless the gap is robust.
+    /// The entropy of the rows' weights: `ln n`, unless the gap is robust.
     pub weight_entropy: f64,
     pub epsilon: f64,
     pub convergence: Convergence,

@@ -7,18 +7,18 @@ use unbraid_table::read_mapped;
 use crate::input::CodesView::{F32, F64};
 use crate::{Codes, ReadOptions};
 
-/// Points and their images under a map, row for row. The two may differ in width.
+/// Inputs and their embeddings, row for row. The two may differ in width.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Embedding<'a> {
     /// The inputs, each flattened to a row.
     pub x: Codes<'a>,
-    /// What the map makes of them.
+    /// The embeddings.
     pub y: Codes<'a>,
 }
 
 impl<'a> Embedding<'a> {
-    /// Row `i` of `y` is the image of row `i` of `x`.
+    /// Row `i` of `y` is the embedding of row `i` of `x`.
     pub fn new(x: impl Into<Codes<'a>>, y: impl Into<Codes<'a>>) -> Self {
         Self {
             x: x.into(),
@@ -44,7 +44,8 @@ impl<'a> Embedding<'a> {
         [("X", &self.x), ("Y", &self.y)]
     }
 
-    /// Looks at every row, so that no seed decides whether a flaw is seen.
+    /// Validates the shapes and every row, so that finding a bad value does not depend on which
+    /// batches are drawn.
     pub(crate) fn check(&self) -> Result<()> {
         let [x, y] = self.sides().map(|(_, side)| (side.rows(), side.latents()));
         if x.0 != y.0 {

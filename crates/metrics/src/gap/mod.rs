@@ -27,8 +27,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Measures an embedding's distortion and its Gromov-Monge gap (Uscidda et al., 2025), in `f64`.
 ///
-/// It takes all rows up to 2,048, and the mean over random batches beyond. The monitor hears of the
-/// warnings that the result holds.
+/// It uses all rows up to 2,048, and averages over random batches beyond that. The result's
+/// warnings are also sent to the monitor.
 ///
 /// ```
 /// use unbraid::{Codes, Context, Embedding, GapOptions, gap};

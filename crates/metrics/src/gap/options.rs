@@ -14,8 +14,8 @@ const BATCHES: usize = 8;
 pub(crate) const MAX_BATCH_SIZE: usize = 4096;
 const MAX_BATCHES: usize = 100_000;
 
-/// Tighter than training's. With thousands of rows, the first step can move the plan by under 1e-3
-/// even where later ones take it far.
+/// The default tolerance, which is tighter than training's. With thousands of rows, the first step
+/// can move the plan by under 1e-3 even if later steps move it far.
 const TOLERANCE: f64 = 1e-4;
 pub(super) const MAX_STEPS: usize = 200;
 pub(super) const MAX_SWEEPS: usize = 300;
@@ -26,19 +26,21 @@ pub(super) const MAX_SWEEPS: usize = 300;
 pub struct GapOptions {
     /// The cost between two points of one table.
     pub cost: Cost,
-    /// The plan's blur is `ε = ε₀·stat(A)·stat(B)`. By default ε₀ is 0.1.
+    /// The entropic regularisation is `ε = ε₀·stat(A)·stat(B)`. By default ε₀ is 0.1.
     pub epsilon0: f64,
-    /// By default the mean or, for [`Cost::Inner`], the standard deviation.
+    /// The statistic of the costs that scales ε: by default the mean or, for [`Cost::Inner`], the
+    /// standard deviation.
     pub stat: Option<Stat>,
-    /// Makes the gap robust to outliers, which is experimental. Less discards more; 1 is usual.
+    /// Makes the gap robust to outliers, which is experimental. A smaller value discards more; 1 is
+    /// usual.
     pub rho: Option<f64>,
     /// Iterates, with no cap, until a step changes the plan by less than this in L1.
     pub tolerance: Option<f64>,
     /// Rows in a batch; by default all of them up to 2,048, and 1,024 beyond.
     pub batch_size: Option<usize>,
-    /// Batches, where one does not hold all rows; by default 8.
+    /// The number of batches, if one batch does not hold all rows; by default 8.
     pub batches: Option<usize>,
-    /// Chooses the batches.
+    /// The seed that chooses the batches.
     pub seed: u64,
 }
 
@@ -58,7 +60,7 @@ impl Default for GapOptions {
 }
 
 impl GapOptions {
-    /// Finds a mistake in the options before any slow work.
+    /// Validates the options, so that a mistake shows before any slow work.
     pub fn check(&self) -> Result<()> {
         let real = |flag, value, range: RangeInclusive<f64>, advice| {
             let words = format!("{:.0e} to {:.0e}", range.start(), range.end());
@@ -75,7 +77,8 @@ impl GapOptions {
             "0.01 to 1 is usual",
         )?;
         real("rho", self.rho, 1e-6..=1e6, "1 is usual")?;
-        // The plan's exponents grow as 1/ε₀, and their rounding with them.
+        // The plan's exponents grow as 1/ε₀, and so do their rounding errors, which limits the
+        // tolerance.
         let least = 10_f64
             .powf((1e-14 / self.epsilon0).log10().ceil())
             .max(1e-12);

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
 /// Rows that are multiplied at once.
 const BLOCK: usize = 512;
 
-/// Partial sums. Their number is fixed, so that the threads do not change the result.
+/// The number of partial sums. It is fixed, so that the result does not depend on the threads.
 const PARTS: usize = 8;
 
 /// Variances below this share of the largest are the rounding errors of `f32` values.
@@ -17,11 +17,11 @@ const NEGLIGIBLE: f64 = 1e-10;
 pub struct Moments {
     /// The mean row.
     pub mean: Array1<f64>,
-    /// With the total weight as divisor.
+    /// The covariance, with the total weight as divisor.
     pub covariance: Array2<f64>,
 }
 
-/// The axes along which rows vary, widest first.
+/// The principal axes, by descending variance.
 pub struct Principal {
     /// The variance along each.
     pub variances: Array1<f64>,
@@ -32,7 +32,7 @@ pub struct Principal {
 }
 
 impl Moments {
-    /// Of at least one row, each with its weight.
+    /// The weighted moments of at least one row.
     pub fn new<T: Copy + Into<f64> + Sync>(rows: ArrayView2<T>, weights: &[f64]) -> Self {
         let (total, width) = (weights.iter().sum::<f64>(), rows.ncols());
         let mut mean = Array1::zeros(width);
@@ -71,7 +71,7 @@ impl Moments {
 }
 
 impl Principal {
-    /// Of a symmetric matrix with no negative eigenvalue.
+    /// The eigendecomposition of a symmetric matrix with no negative eigenvalue.
     pub fn of(covariance: &Array2<f64>) -> Self {
         let width = covariance.nrows();
         let eigen = SymmetricEigen::new(DMatrix::from_fn(width, width, |i, j| covariance[(i, j)]));

@@ -1,7 +1,8 @@
 //! Logistic regression on embeddings.
 //!
-//! The metrics' own is laid out for a few latents and many classes. Here rows are wide and
-//! memory is the limit, so each is read once, in `f32`, by any of the threads.
+//! The regression in `fit/logistic.rs` is optimised for few latents and many classes. This one is
+//! for wide rows, where memory bandwidth is the limit: each row is read once per pass, in `f32`,
+//! and in parallel.
 
 use ndarray::parallel::prelude::*;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
@@ -74,7 +75,8 @@ struct Problem<'a> {
 }
 
 impl Problem<'_> {
-    /// Over the number of rows. `flat` has each class's weights and then its bias.
+    /// The objective and its gradient, divided by the number of rows. `flat` has each class's
+    /// weights and then its bias.
     fn objective(&self, flat: &Array1<f64>) -> (f64, Array1<f64>) {
         let (count, stride) = (self.targets.len(), self.width + 1);
         let mut gradient = flat / self.c;

@@ -83,11 +83,11 @@ const fn regression<R: Regressor>(metric: Metric) -> Metric {
         .only_if(|input| input.continuous_factor)
 }
 
-/// A model with a grid of settings to choose from.
+/// A regression model with a grid of hyperparameters.
 trait Regressor: 'static {
     const FAMILY: &'static str;
     const BASIS: &'static Computation;
-    /// Whether it holds a number for every pair of latents.
+    /// Whether it needs memory for every pair of latents.
     const PAIRS_LATENTS: bool = false;
 
     /// The predictions for `held_out` under each setting.

@@ -34,8 +34,8 @@ static VOTING: Computation = Computation {
 fn factor_vae(cx: &Workspace) -> Defined<f64> {
     let (sampler, seed) = (sampler(cx)?, cx.settings.seed);
     let overall = variances(sampler.any(VARIANCE_DRAWS, &mut seed.stream(Purpose::Variance, 0))?);
-    // The threshold tells a collapsed latent by the prior's unit. Codes that are all far smaller
-    // than any collapsed latent have another unit.
+    // The threshold assumes the prior's unit scale. If all latents are far smaller than any
+    // collapsed latent, the codes are in another unit, and the threshold is scaled to match.
     let widest = max(overall.iter().copied()).sqrt();
     let is_tiny = widest > 0.0 && widest < USUAL_DEVIATIONS.start;
     let least = MIN_DEVIATION * if is_tiny { widest } else { 1.0 };
@@ -65,7 +65,7 @@ fn factor_vae(cx: &Workspace) -> Defined<f64> {
     Ok(accuracy(&predicted, &factors[TRAINING_POINTS..]))
 }
 
-/// Of each column, with divisor n − 1.
+/// The variance of each column, with divisor n − 1.
 fn variances(mut codes: Array2<f64>) -> Array1<f64> {
     let rows = codes.nrows() as f64;
     codes -= &(codes.sum_axis(Axis(0)) / rows);

@@ -1,4 +1,4 @@
-//! InfoMEC (Hsu et al.): modularity, compactness and explicitness in one currency, information.
+//! InfoMEC (Hsu et al.): modularity, compactness and explicitness, all measured as information.
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use rand::RngExt;
@@ -90,7 +90,8 @@ fn compactness(cx: &Workspace) -> Defined<f64> {
         .map_err(|k| format!("no latent carries factor '{}'", cx.table.factors[k].name))
 }
 
-/// The mean share of each row's largest entry, scaled to [0, 1], or else a row that is all zeros.
+/// The mean share of each row's largest entry, scaled to [0, 1]. The error is the index of a row
+/// that is all zeros.
 fn dominance(information: ArrayView2<f64>) -> Result<f64, usize> {
     let share = |(place, row): (usize, ArrayView1<f64>)| match row.sum() {
         0.0 => Err(place),

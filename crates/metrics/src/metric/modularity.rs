@@ -23,7 +23,7 @@ fn modularity(cx: &Workspace) -> Defined<f64> {
     Ok(of_strengths(cx.shared::<Information>()?.mutual.view()))
 }
 
-/// For a matrix of latents by factors.
+/// The modularity of a (latents, factors) matrix.
 pub(crate) fn of_strengths(strengths: ArrayView2<f64>) -> f64 {
     let squares = strengths.pow2();
     let others = (squares.ncols() - 1) as f64;

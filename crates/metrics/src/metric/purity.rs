@@ -12,7 +12,8 @@ use crate::workspace::Workspace;
 
 /// A lower R² counts as none, or noise would decide the purity of an unused latent.
 const LEAST: f64 = 0.01;
-/// So does one below this over the test rows, which is three standard deviations of luck.
+/// An R² below this divided by the number of test rows counts as none too. That is three standard
+/// deviations of chance.
 const LUCK: f64 = 9.0;
 
 pub(super) const PURITY: Metric = Metric::new(
@@ -79,7 +80,8 @@ pub fn predictability(
     from_rows(&Vec::from_iter(by_latent))
 }
 
-/// The best entries of some rows of [`predictability`] over the sum of all. `None` if that is 0.
+/// The sum of each row's largest entry, divided by the sum of all entries, for rows of
+/// [`predictability`]. `None` if all are 0.
 pub fn purity(rows: ArrayView2<f64>) -> Option<f64> {
     let best: f64 = rows.outer_iter().map(|row| max(row.iter().copied())).sum();
     (best > 0.0).then(|| best / rows.sum())

@@ -1,5 +1,5 @@
-//! Our variant of 3CharM. It bins by rank, corrects for chance, forgives what factors share, weighs
-//! factors equally and counts the latents that mix them.
+//! Our variant of 3CharM. It bins by rank, corrects for chance, discounts the information that
+//! factors share, weighs factors equally and penalises latents that mix factors.
 
 use rayon::prelude::*;
 
@@ -10,16 +10,19 @@ use crate::shared::design::Design;
 use crate::stats::{argmax, max, mean, ratio};
 use crate::workspace::Workspace;
 
-/// A latent that tells this share of a factor counts fully among those that carry it.
+/// A latent that holds this share of a factor's information counts fully as one of its carriers.
 const CARRYING_SHARE: f64 = 0.1;
 
-/// A latent may serve each factor of which it tells this much of its most, as correlated ones need.
+/// A latent is a candidate for every factor about which it has at least this share of its highest
+/// information. Correlated factors need this.
 const NEARLY: f64 = 0.9;
 
-/// Ranks would magnify any leak within a class. One under this share of a factor's reach is none.
+/// Differences below this share of a factor's reach are ignored, since ranks would magnify any leak
+/// within a class.
 const RESOLUTION: f64 = 0.1;
 
-/// A latent that moves less than this share of a factor's reach is collapsed, and mixes nothing.
+/// A latent whose range is below this share of a factor's reach is collapsed, and does not count as
+/// mixing.
 const COLLAPSED: f64 = 0.05;
 
 pub(super) const ROBUST_CHARM: Metric = Metric::new(
@@ -43,12 +46,13 @@ static RANKING: Computation = Computation {
     },
 };
 
-/// What one latent tells of each factor, in shares of their entropies.
+/// One latent's information about each factor, as shares of their entropies.
 struct Latent {
     told: Vec<Adjusted>,
-    /// That less its leak, for the factors that it tells most of, and 0 for the rest.
+    /// For each factor that it is a candidate for, its information minus its leak of other factors.
+    /// It is 0 for the rest.
     gaps: Vec<f64>,
-    /// How far each of those factors moves it.
+    /// How far each of those factors moves the latent.
     reach: Vec<f64>,
     /// The range of its middle 98%.
     range: f64,
@@ -103,7 +107,8 @@ impl Latent {
         for k in (0..told.len()).filter(|&k| most > 0.0 && told[k].share >= NEARLY * most) {
             reach[k] = factors[k].reach(pairs);
             let bins = factors[k].coarse_bins(pairs, RESOLUTION * reach[k]);
-            // A function of factor k tells of factor l at most what k itself does. The rest leaks.
+            // A function of factor k has at most as much information about factor l as k itself.
+            // Any more is a leak.
             let leak = |l: usize| factors[l].told_by(&bins).beyond(shared[k][l].share);
             let leak = max((0..told.len()).filter(|&l| l != k).map(leak));
             gaps[k] = (told[k].share - leak).max(0.0);

@@ -101,7 +101,8 @@ fn total_correlation(cx: &Workspace) -> Defined<f64> {
     })
 }
 
-/// Of a covariance with no zero on its diagonal; `None` if it is singular.
+/// The total correlation of a Gaussian with the covariance `v`, which has no zero on its diagonal.
+/// `None` if it is singular.
 pub(crate) fn gaussian_total_correlation(v: &DMatrix<f64>) -> Option<f64> {
     let deviation = v.diagonal().map(f64::sqrt);
     let correlation = v.map_with_location(|a, b, v| v / deviation[a] / deviation[b]);

@@ -11,7 +11,7 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    /// Passes over NaN.
+    /// The extent of `values`, ignoring NaN.
     pub fn of(values: &[f64]) -> Self {
         let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
         for &value in values {
@@ -35,7 +35,7 @@ impl Extent {
         let edges: [f64; BINS] = std::array::from_fn(|i| i as f64 * step + self.low);
         let bins_per_unit = step.recip();
         let bin = |&value: &f64| {
-            // The quotient can round to the wrong side of an edge, so the edges have the last word.
+            // The quotient can round to the wrong side of an edge, so correct it against the edges.
             let mut bin = usize::from(((value - self.low) * bins_per_unit) as u8).min(BINS - 1);
             while bin > 0 && value < edges[bin] {
                 bin -= 1;
@@ -53,7 +53,7 @@ impl Extent {
     }
 }
 
-/// Bins of equal size, as the values at which each bin but the first begins.
+/// Equal-frequency bins, as the lower edge of each bin but the first.
 #[derive(Clone)]
 pub(crate) struct Edges(pub Vec<f64>);
 

@@ -1,4 +1,4 @@
-//! The copies among the rows of codes, told from the repeats that a good code has.
+//! Finds duplicated rows among the codes, without mistaking a good code's natural repeats for them.
 
 use rayon::prelude::*;
 

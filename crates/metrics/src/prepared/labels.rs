@@ -9,11 +9,12 @@ use crate::{Factor, FactorKind};
 pub(crate) struct Labels {
     pub name: String,
     pub kind: FactorKind,
-    /// Its place among the factors as they were given.
+    /// Its index among the factors as they were given.
     pub source: usize,
     /// NaN where missing.
     pub values: Vec<f64>,
-    /// Numbered in order of value. A subset of the rows keeps the numbers, so some may not occur.
+    /// Each row's class, numbered in order of value. A subset of the rows keeps the numbers, so
+    /// some may not occur.
     pub classes: Vec<Option<u32>>,
     pub count: usize,
 }

@@ -26,13 +26,15 @@ pub(crate) use partition::{Partition, folds, spread};
 #[derive(Clone)]
 pub(crate) struct Prepared<'a> {
     pub codes: CodesView<'a>,
-    /// The rows of `codes` that the table holds, ascending. All else counts rows within this list.
+    /// The rows of `codes` that the table holds, in ascending order. All other row indices refer to
+    /// this list.
     pub code_rows: Vec<usize>,
     pub factors: Vec<Labels>,
     pub partition: Partition,
     /// Extremes to use for each latent in place of those that its rows show.
     pub extents: Option<Vec<Extent>>,
-    /// For the latents that have them, bins to use in place of those of equal width. It may be empty.
+    /// For each latent, optional bin edges that replace the equal-width ones. The list may be
+    /// empty.
     pub edges: Vec<Option<Edges>>,
     /// How many of the caller's rows are copies of an earlier one.
     pub copies: usize,
@@ -130,7 +132,7 @@ impl<'a> Prepared<'a> {
         each: impl Fn(usize, &[f64]) -> T + Sync,
     ) -> Defined<Vec<T>> {
         let latents: Vec<usize> = (0..self.latents()).collect();
-        // Neighbours share cache lines, so wide codes are read several columns at a time.
+        // Adjacent columns share cache lines, so wide codes are read several columns at a time.
         let blocks = latents.par_chunks((latents.len() / 64).clamp(1, 8));
         let blocks = blocks.map(|block| {
             progress.poll()?;

@@ -114,8 +114,8 @@ pub(crate) fn folds(group: &[usize], count: usize) -> Vec<Range<usize>> {
     cuts.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
-/// Up to `count` places, taken from each group in turn. They ascend, so a group stays adjacent for
-/// [`folds`]. Without groups they are the first places.
+/// Up to `count` indices, taken from each group in turn. They are sorted, so that a group stays
+/// adjacent for [`folds`]. Without groups they are the first `count`.
 pub(crate) fn spread(group: &[usize], count: usize) -> Vec<usize> {
     let turns = group.chunk_by(|a, b| a == b).flat_map(|rows| 0..rows.len());
     let mut by_turn: Vec<(usize, usize)> = turns.zip(0..).collect();
@@ -128,7 +128,7 @@ pub(crate) fn spread(group: &[usize], count: usize) -> Vec<usize> {
     places
 }
 
-/// The place nearest to `wanted` at which one group ends and another starts.
+/// The boundary between two groups that is nearest to the index `wanted`.
 fn nearest_boundary(group: &[usize], wanted: usize) -> Option<usize> {
     let boundaries = (1..group.len()).filter(|&place| group[place - 1] != group[place]);
     boundaries.min_by_key(|place| place.abs_diff(wanted))

@@ -1,4 +1,4 @@
-//! A table whose factors have nothing to do with its codes.
+//! Shuffles a table's factors, so that they are independent of its codes.
 
 use rand::seq::SliceRandom;
 

@@ -20,13 +20,13 @@ const MIN_RUNS_TO_RESAMPLE: usize = 8;
 /// How alike two columns rank the runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RankCorrelation {
-    /// The columns' places, the lower first.
+    /// The columns' indices, the lower first.
     pub pair: [usize; 2],
     /// The runs that have both values.
     pub runs: usize,
     /// Spearman's coefficient.
     pub value: f64,
-    /// Its 95% interval, from eight runs on.
+    /// Its 95% interval, if there are at least eight runs.
     pub interval: Option<[f64; 2]>,
 }
 

@@ -1,4 +1,4 @@
-//! What models' codes for the same rows say without any factors.
+//! Unsupervised measures of several models' codes for the same rows.
 
 use nalgebra::DMatrix;
 use ndarray::{Array2, ArrayView2};
@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use crate::metric::{best_matching, gaussian_total_correlation};
 use crate::stats::{centre, ranks, standardised};
 
-/// How well each latent of each model recurs in the others, from 0 to 1: the mean over those of
-/// its absolute rank correlation with its partner in the best one-to-one matching, or 0 with none.
+/// How well each latent of each model recurs in the other models, from 0 to 1. It is the absolute
+/// rank correlation with its partner in the best one-to-one matching, or 0 if it has none, averaged
+/// over the other models.
 ///
 /// The models are two or more arrays of finite codes, with equally many rows.
 pub fn recurrence(models: &[ArrayView2<f64>]) -> Vec<Vec<f64>> {

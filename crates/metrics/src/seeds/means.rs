@@ -7,10 +7,10 @@ use crate::stats::{centre, max, quantile, sorted, variance};
 /// The level of every test and interval.
 pub const ALPHA: f64 = 0.05;
 
-/// How often a difference must be found, to be called detectable.
+/// The power at which a difference counts as detectable.
 const POWER: f64 = 0.8;
 
-/// A need for more seeds than this is no advice.
+/// The largest number of seeds that is ever advised.
 const MOST_SEEDS: usize = 1000;
 
 /// One quantity over some seeds.
@@ -29,7 +29,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Of finite values; `None` if there are none.
+    /// Summarises finite values; `None` if there are none.
     pub fn of(values: &[f64]) -> Option<Self> {
         let least = values.iter().copied().reduce(f64::min)?;
         let (n, mean) = (values.len() as f64, centre(values));
@@ -44,7 +44,7 @@ impl Summary {
     }
 }
 
-/// A two-sided t test of one mean less another.
+/// A two-sided t test of the difference between two means.
 ///
 /// There is none with fewer than two values on a side, or with no spread to test against.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,7 +59,7 @@ pub struct Contrast {
 }
 
 impl Contrast {
-    /// Welch's test, which takes the two sides for independent.
+    /// Welch's test, which assumes that the two sides are independent.
     pub fn welch(values: &[f64], baseline: &[f64]) -> Option<Self> {
         let [n, m] = [values, baseline].map(|side| side.len() as f64);
         let [u, v] = [values, baseline].map(variance);
@@ -105,12 +105,14 @@ impl Contrast {
         2.0 * student(self.freedom).sf(self.difference.abs() / self.error)
     }
 
-    /// About the least true difference that a test at level `alpha` finds four times in five.
+    /// The approximate smallest true difference that a test at level `alpha` detects with 80%
+    /// power.
     pub fn detectable(&self, alpha: f64) -> f64 {
         reach(alpha, self.freedom) * self.error
     }
 
-    /// The seeds on each side at which the observed difference would be detectable, if 1,000 do.
+    /// The number of seeds on each side at which the observed difference would be detectable.
+    /// `None` beyond 1,000.
     pub fn seeds_needed(&self, alpha: f64) -> Option<usize> {
         let is_short = |&n: &usize| {
             let freedom = (n - 1) as f64 * self.freedom_per_seed;
@@ -121,7 +123,7 @@ impl Contrast {
     }
 }
 
-/// Holm's correction: p-values that hold the chance of any false finding among them.
+/// Holm's correction of the p-values, which controls the family-wise error rate.
 pub fn holm(p: &[f64]) -> Vec<f64> {
     let (mut corrected, mut floor) = (vec![0.0; p.len()], 0.0);
     for (smaller, (value, place)) in sorted(p.iter().copied()).into_iter().enumerate() {

@@ -1,4 +1,4 @@
-//! Mutual information from bins of equal size, adjusted for chance as by Vinh et al. (2010).
+//! Mutual information from equal-frequency bins, adjusted for chance as by Vinh et al. (2010).
 
 use crate::prepared::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 use crate::stats::{entropy, ratio, sorted, tally};
@@ -7,17 +7,17 @@ use crate::stats::{entropy, ratio, sorted, tally};
 /// boundary and nat, that is 4% of the factor's entropy.
 const BINS_PER_BOUNDARY: f64 = 12.0;
 
-/// Standard deviations by which information must stand out from luck.
+/// Information is significant if it exceeds chance by this many standard deviations.
 const SIGNIFICANT: f64 = 3.0;
 
-/// A factor whose measurements, if it has any, are binned by rank.
+/// A factor's classes. A continuous factor is binned by rank.
 pub(crate) struct Ranked {
     classes: Vec<Option<u32>>,
     count: usize,
     sizes: Vec<usize>,
 }
 
-/// What some bins tell of a factor.
+/// The adjusted mutual information between some bins and a factor.
 #[derive(Clone, Copy)]
 pub(crate) struct Adjusted {
     /// 0 for what chance gives, and 1 if every bin holds one class.
@@ -43,7 +43,8 @@ pub(crate) fn ascending(values: impl Iterator<Item = f64>) -> Vec<(f64, usize)> 
     pairs
 }
 
-/// Up to `count` runs of nearly equal length that part no ties, or a run for each of fewer values.
+/// Splits `pairs` into up to `count` bins of nearly equal size, keeping ties together. With at most
+/// `count` distinct values, each gets its own bin.
 pub(crate) fn bins(pairs: &Run, count: usize) -> Vec<&Run> {
     let ties = || pairs.chunk_by(|a, b| a.0 == b.0);
     if ties().nth(count).is_none() {
@@ -81,7 +82,7 @@ impl Ranked {
         }
     }
 
-    /// What `other` tells of each of the `factors`.
+    /// The information of `other` about each of the `factors`.
     pub fn all_by_factor(factors: &[Self], other: &Labels) -> Vec<Adjusted> {
         let pairs = ascending(other.values.iter().copied());
         let of = |factor: &Self| match other.is_continuous() {
@@ -98,7 +99,7 @@ impl Ranked {
             BINS_PER_BOUNDARY * self.count.saturating_sub(1) as f64,
             entropy,
         );
-        // Their edges then include those of a continuous factor's bins.
+        // Rounding up to a multiple makes the edges include those of a continuous factor's bins.
         let wanted = (wanted.ceil() as usize)
             .max(LATENT_BINS)
             .next_multiple_of(FACTOR_BINS);
@@ -132,7 +133,7 @@ impl Ranked {
         runs
     }
 
-    /// How far apart the medians of a latent lie over the classes.
+    /// The range of a latent's medians over the factor's classes.
     pub fn reach(&self, pairs: &Run) -> f64 {
         let mut seen = vec![0; self.count];
         let medians = pairs.iter().filter(|pair| {
@@ -151,7 +152,7 @@ impl Ranked {
             .filter_map(|pair| Some(self.classes[pair.1]? as usize))
     }
 
-    /// What two latents tell together, from the cells of their bins.
+    /// The joint information of two latents about the factor, from the product of their bins.
     pub fn told_by_both(&self, latents: [Vec<(f64, usize)>; 2]) -> Adjusted {
         let rows = self.classes.len();
         let count = self
@@ -170,7 +171,8 @@ impl Ranked {
         self.told_by(&bins(&cells, count * count))
     }
 
-    /// With the margins fixed, information is `T = Σ n ln n` over the cells, plus a constant.
+    /// The information of `bins` about the factor. With the margins fixed, it is `T = Σ n ln n`
+    /// over the cells, plus a constant.
     pub fn told_by(&self, bins: &[&Run]) -> Adjusted {
         let (mut cells, mut class_sizes) = (vec![0; self.count], vec![0; self.count]);
         let (mut bin_sizes, mut found) = (Vec::new(), 0.0);
@@ -191,7 +193,8 @@ impl Ranked {
             sizes.iter().map(|&(size, times)| times * of(size)).sum()
         };
         let expected = sum(&by_bin, &|a| sum(&by_class, &|b| expected_cell(a, b, rows)));
-        // Rounding must not pass for room, as where a factor has one class left.
+        // Treat a denominator at the level of rounding error as 0, as when a factor has one class
+        // left.
         let room = sum(&by_bin, &n_ln_n) - expected;
         let room = room * f64::from(room > 1e-9 * expected);
 

@@ -52,7 +52,7 @@ impl<const ROWS: usize> Part for Boosted<ROWS> {
     }
 }
 
-/// What the classifiers of [`Boosted`] say of the test rows.
+/// The predictions of [`Boosted`] on the test rows.
 pub(crate) struct Predictions<const ROWS: usize = { usize::MAX }> {
     /// For each factor: the test rows that have a value for it, and their predicted classes.
     pub by_factor: Vec<(Vec<usize>, Vec<usize>)>,

@@ -18,7 +18,7 @@ pub(crate) static CORRELATING: Computation = Computation {
 pub(crate) struct Correlation<const RANKED: bool> {
     /// (latents, factors); 0 for a constant column.
     pub matrix: Array2<f64>,
-    /// Of each latent.
+    /// The variance of each latent.
     pub variance: Vec<f64>,
 }
 
@@ -53,7 +53,7 @@ impl<const RANKED: bool> Part for Correlation<RANKED> {
     }
 }
 
-/// Of two standardised columns.
+/// The correlation of two standardised columns.
 fn correlation(a: &[f64], b: &[f64]) -> f64 {
     (aview1(a).dot(&aview1(b)) / a.len().max(1) as f64).clamp(-1.0, 1.0)
 }

@@ -33,7 +33,7 @@ pub(crate) struct Examples {
     pub classes: Vec<usize>,
     pub values: Vec<f64>,
     pub group: Vec<usize>,
-    /// Their places in the design.
+    /// Their row indices in the design matrix.
     pub rows: Vec<usize>,
 }
 
@@ -107,7 +107,7 @@ impl Design {
         Ok(())
     }
 
-    /// The labelled ones among `limit` training rows, which are spread over the groups.
+    /// The rows that have the factor, among `limit` training rows that are spread over the groups.
     pub fn training(&self, factor: usize, limit: usize) -> Defined<Examples> {
         let rows = spread(&self.group[..self.train], limit);
         self.examples(factor, rows, "training rows")
@@ -124,7 +124,7 @@ impl Design {
         self.examples(factor, 0..self.codes.nrows(), "sampled rows")
     }
 
-    /// `rows` must ascend.
+    /// The `rows` that have a value for the factor. They must be in ascending order.
     fn examples(
         &self,
         factor: usize,

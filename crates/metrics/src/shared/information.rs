@@ -1,4 +1,4 @@
-//! Counted mutual information between binned latents and factors.
+//! Plug-in estimates of the mutual information between binned latents and factors.
 
 use ndarray::{Array1, Array2};
 
@@ -71,7 +71,7 @@ pub(crate) fn factor_entropy(factor: &Labels) -> f64 {
     entropy(factor.class_sizes().iter().map(|&n| n as f64))
 }
 
-/// What a table of joint counts says of two discrete variables.
+/// The dependence of two discrete variables, estimated from their joint counts.
 #[derive(Clone, Copy)]
 pub(crate) struct Dependence {
     pub mutual: f64,
@@ -84,7 +84,7 @@ pub(crate) struct Dependence {
 }
 
 impl Dependence {
-    /// Between `first`, whose values are below `levels`, and a factor.
+    /// The dependence of `factor` and `first`, whose values are below `levels`.
     pub fn on_factor(first: impl Iterator<Item = usize>, levels: usize, factor: &Labels) -> Self {
         let pairs = first.zip(&factor.classes);
         let pairs = pairs.filter_map(|(a, &b)| Some((a, b? as usize)));
@@ -116,7 +116,8 @@ impl Dependence {
         }
     }
 
-    /// With the bias and noise that the information of some `shuffled` tables shows, if greater.
+    /// Raises the bias and noise to the mean and deviation of the information in `shuffled` tables,
+    /// if those are greater.
     pub fn against(self, shuffled: &[f64]) -> Self {
         Self {
             bias: self.bias.max(centre(shuffled)),
@@ -125,12 +126,13 @@ impl Dependence {
         }
     }
 
-    /// The information beyond its bias, or 0 if luck could explain it.
+    /// The information beyond its bias, or 0 if chance could explain it.
     pub fn excess(self) -> f64 {
         self.excess_among(1)
     }
 
-    /// Like [`Self::excess`], where luck had so many `latents` to choose its best from.
+    /// Like [`Self::excess`], with a stricter threshold because it is the best of this many
+    /// `latents`.
     pub fn excess_among(self, latents: usize) -> f64 {
         // A chi-squared variable passes this bound with a chance below e^-x (Laurent and Massart,
         // 2000). Sparse tables have longer tails, so x grows faster than the logarithm of the tries.

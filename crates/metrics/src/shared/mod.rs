@@ -19,7 +19,7 @@ pub(crate) fn mean_gap(matrix: ArrayView2<f64>) -> f64 {
     mean(columns.map(|column| gap(column.iter().copied())))
 }
 
-/// The latents that are marked as varying, of which there must be one.
+/// The indices of the latents that vary. Fails if there are none.
 pub(crate) fn varying(varies: impl Iterator<Item = bool>) -> Defined<Vec<usize>> {
     let latents: Vec<usize> = varies
         .enumerate()
@@ -51,11 +51,12 @@ pub(crate) fn check_pairs(latents: usize, limits: Limits) -> Defined<()> {
     ))
 }
 
-/// Whether the system grants a few matrices of all pairs. A failed allocation would abort.
+/// Whether a few matrices over all pairs of latents can be allocated. A failed allocation would
+/// abort.
 fn has_room_for_pairs(latents: usize) -> bool {
     let mut trial = Vec::<f64>::new();
     let reserved = trial.try_reserve_exact(4 * latents * latents);
-    // Or the compiler would drop an allocation that nothing uses.
+    // Without this, the compiler would remove the unused allocation.
     std::hint::black_box(&trial);
     reserved.is_ok()
 }

@@ -20,12 +20,12 @@ pub(crate) const TRAINING_POINTS: usize = 10_000;
 pub(crate) const EVALUATION_POINTS: usize = 5_000;
 pub(crate) const BATCH: usize = 64;
 
-/// Codes come as (rows, latents kept by the [`Design`]).
+/// A source of batches of codes, each as (rows, latents kept by the [`Design`]).
 pub(crate) trait Sampler {
     /// Independent observations.
     fn any(&self, count: usize, rng: &mut Stream) -> Defined<Array2<f64>>;
 
-    /// `sets` runs of `size` observations. Those of one run agree on `factor`.
+    /// `sets` consecutive groups of `size` observations. Within a group, `factor` has one value.
     fn agreeing(
         &self,
         factor: usize,
@@ -35,7 +35,7 @@ pub(crate) trait Sampler {
     ) -> Defined<Array2<f64>>;
 }
 
-/// The model if there is one, and otherwise the table.
+/// A sampler that intervenes on the model if there is one, and otherwise draws from the table.
 pub(crate) fn sampler<'a>(cx: &'a Workspace) -> Defined<Box<dyn Sampler + 'a>> {
     Ok(match cx.interventions {
         Some(_) => Box::new(FactorGrid::new(cx)?),
@@ -43,8 +43,8 @@ pub(crate) fn sampler<'a>(cx: &'a Workspace) -> Defined<Box<dyn Sampler + 'a>> {
     })
 }
 
-/// Draws the training points, then the evaluation points. Each is a factor, picked uniformly, and
-/// what `describe` makes of it.
+/// Draws the training points, then the evaluation points. Each is a uniformly chosen factor, and
+/// the features that `describe` computes for it.
 pub(crate) fn points<T>(
     cx: &Workspace,
     rng: &mut Stream,
@@ -110,7 +110,7 @@ pub(crate) struct FactorGrid<'a> {
     design: Rc<Design>,
     progress: &'a Progress<'a>,
     all_latents: usize,
-    /// Of the factors as they were given, constant ones included.
+    /// The number of values of each factor as they were given, constant ones included.
     pub sizes: Vec<usize>,
 }
 

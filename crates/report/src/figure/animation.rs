@@ -21,7 +21,7 @@ const MOST_COLUMNS: usize = 16;
 /// Base samples are left out beyond this many pixels in all frames together.
 const MOST_PIXELS: usize = 20_000_000;
 
-/// Hundredths of a second for which either end shows.
+/// How long the first and the last frame are shown, in hundredths of a second.
 const END_DELAY: u16 = 35;
 /// A pixel is repainted only if that cuts its squared error by more than this. Otherwise colours
 /// that lie between two palette entries would shimmer, and every frame would store them again.

@@ -1,4 +1,4 @@
-//! The white ground of a figure, and how tiles go onto it.
+//! A figure's white background, and the drawing of tiles on it.
 
 use image::{Rgb, RgbImage};
 
@@ -43,7 +43,8 @@ impl Stamp {
     }
 }
 
-/// Stops short of white, so that a white picture still shows on the ground.
+/// Fades a channel towards light grey. It stops short of white, so that a white picture stays
+/// visible on the background.
 fn wash(value: u8) -> u8 {
     180 + value / 4
 }

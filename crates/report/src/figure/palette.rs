@@ -10,9 +10,9 @@ use unbraid_core::Error;
 
 use crate::picture::is_grey;
 
-/// The index that no colour takes: it leaves the previous frame's pixel in place.
+/// The transparent index, which leaves the previous frame's pixel in place.
 pub(super) const TRANSPARENT: u8 = 255;
-/// Reserved for the labels and the ground, which must not take on a tint.
+/// The number of greys reserved for the labels and the background, which must not be tinted.
 const GREYS: u8 = 16;
 /// About how many pixels the colours are fitted to.
 const SAMPLES: usize = 400_000;
@@ -27,7 +27,8 @@ impl Palette {
     pub fn fit(frames: &[RgbImage]) -> Result<Self, Error> {
         let grey = |level| Srgb::new(level, level, level);
         let colours = if frames.iter().all(is_grey) {
-            // One level has to go, and the one next to black is missed least.
+            // The transparent index displaces one grey level, and the one next to black is missed
+            // least.
             (0..=255).filter(|&level| level != 1).map(grey).collect()
         } else {
             let mut colours = cluster(&sample(frames), TRANSPARENT - GREYS)?;
@@ -64,7 +65,8 @@ fn sample(frames: &[RgbImage]) -> Vec<Srgb<u8>> {
     let stride = pixels / SAMPLES + 1;
     let mut sample = Vec::new();
     for (i, frame) in frames.iter().enumerate() {
-        // A different start in each frame, lest the stride fall in step with the grid of tiles.
+        // Each frame starts at another offset, so that the stride cannot align with the grid of
+        // tiles.
         let picked = frame.as_chunks::<3>().0.iter().skip(i % stride);
         sample.extend(picked.step_by(stride).map(|&rgb| Srgb::from(rgb)));
     }

@@ -9,7 +9,7 @@ static FONT: LazyLock<FontRef<'static>> = LazyLock::new(|| {
     FontRef::try_from_slice(epaint_default_fonts::UBUNTU_LIGHT).expect("the built-in font is valid")
 });
 
-/// No label has room for more, and the cap bounds the work of fitting one.
+/// Labels are truncated to this many characters, which bounds the work of fitting one.
 const MOST_CHARACTERS: usize = 80;
 
 /// How a label looks.
@@ -19,18 +19,18 @@ pub(super) struct Pen {
     size: f32,
     /// Ink is grey, so that a figure of grey pictures needs only one channel.
     grey: u8,
-    /// How far a second impression is shifted. The font has one weight, too thin by itself.
+    /// Text is drawn twice, this many pixels apart, because the font's only weight is too thin.
     spread: f32,
 }
 
 impl Pen {
-    /// For a latent's name and factor.
+    /// The style of a latent's name and factor.
     pub fn strong(size: f32, active: bool) -> Self {
         let (grey, spread) = if active { (20, 0.4) } else { (120, 0.2) };
         Self { size, grey, spread }
     }
 
-    /// For numbers beside a name.
+    /// The style of the numbers beside a name.
     pub fn quiet(size: f32) -> Self {
         let (grey, spread) = (105, 0.15);
         Self { size, grey, spread }

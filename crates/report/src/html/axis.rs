@@ -2,7 +2,7 @@
 
 use unbraid_core::number;
 
-/// About how many gaps between ticks a small chart has room for.
+/// About how many intervals between ticks a small chart has room for.
 const GAPS: f64 = 4.0;
 
 /// A range of values, never empty, and the distance between its ticks.

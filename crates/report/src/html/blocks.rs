@@ -81,7 +81,7 @@ fn curve(Curve { name, points, last }: &Curve) -> Value {
     context!(name => name.as_str(), last => last.map(number::rounded), chart => line_chart(name, points))
 }
 
-/// Places on the scale, in percent.
+/// The positions of a gauge's marks, in percent of its width.
 fn gauge(gauge: &Gauge) -> Value {
     let places = gauge.value.and_then(|value| {
         let [low, high] = gauge.interval.unwrap_or([value; 2]);

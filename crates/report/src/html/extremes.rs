@@ -7,10 +7,10 @@ use super::gallery::label;
 use super::inline;
 use crate::{Cell, Example, Extremes, Shown};
 
-/// In bytes, to which base64 adds a third.
+/// The size budget of the pictures in bytes. Base64 adds a third.
 const BUDGET: usize = 900_000;
 
-/// None if there are no latents.
+/// The template's data, or its `none` if there are no latents.
 pub(super) fn extremes(all: &[Extremes]) -> Result<Value, Error> {
     if all.is_empty() {
         return Ok(Value::from(()));

@@ -1,4 +1,4 @@
-//! Traversals and pairs of pictures, kept within a size that can be mailed.
+//! Traversals and reconstructions, compressed so that the page is small enough to email.
 
 use image::{RgbImage, imageops};
 use minijinja::{Value, context};
@@ -8,7 +8,7 @@ use super::inline;
 use crate::traversal::Extent;
 use crate::{Latent, Picture, Traversal};
 
-// Budgets in bytes, to which base64 adds a third.
+// Size budgets in bytes. Base64 adds a third.
 const STILLS_BUDGET: usize = 1_200_000;
 const PLAYER_BUDGET: usize = 1_500_000;
 const RECONSTRUCTIONS_BUDGET: usize = 700_000;

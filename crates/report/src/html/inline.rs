@@ -1,4 +1,4 @@
-//! Pictures inside the page, as `data:` addresses.
+//! Embeds pictures in the page as `data:` URLs.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::RgbImage;
@@ -7,16 +7,16 @@ use unbraid_core::Error;
 
 use crate::picture;
 
-/// Tried in turn on a set of pictures that is too large to keep exact.
+/// The JPEG qualities to try in turn when the pictures exceed their budget as PNG.
 const JPEG_QUALITIES: [u8; 3] = [93, 82, 65];
 
-/// The addresses of a set of pictures.
+/// The `data:` URLs of a set of pictures.
 pub(crate) struct Inlined {
     pub addresses: Vec<Value>,
     pub is_lossy: bool,
 }
 
-/// Encodes all the pictures alike, as exactly as about `budget` bytes allow.
+/// Encodes all the pictures in one format, at the best quality that fits in about `budget` bytes.
 pub(crate) fn pictures(images: &[RgbImage], budget: usize) -> Result<Inlined, Error> {
     if let Some(files) = within(budget, images, picture::png)? {
         return Ok(inlined(&files, false));
@@ -57,7 +57,7 @@ fn inlined(files: &[Vec<u8>], is_lossy: bool) -> Inlined {
     }
 }
 
-/// The address of one encoded picture.
+/// The `data:` URL of one encoded picture.
 pub(crate) fn address(format: &str, file: &[u8]) -> Value {
     // Base64 holds no markup, and escaping its slashes would only add bytes.
     let encoded = BASE64_STANDARD.encode(file);

@@ -11,7 +11,7 @@ const LEFT: f64 = 46.0;
 const RIGHT: f64 = 304.0;
 const TOP: f64 = 8.0;
 const BOTTOM: f64 = 148.0;
-/// Longer curves are averaged in this many stretches.
+/// Longer curves are averaged down to this many points.
 const MOST_POINTS: usize = 160;
 /// Larger values could overflow the arithmetic of an axis.
 const LARGEST: f64 = 1e150;
@@ -85,8 +85,8 @@ pub(super) fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
     values.fold((f64::INFINITY, f64::NEG_INFINITY), widen)
 }
 
-/// The whole range, less any end so far out that it would flatten the body of the curve. The body
-/// is what follows the first twentieth, without its highest and lowest hundredth.
+/// The range of the y axis. An extreme is cut off if it would flatten the body of the curve, which
+/// is all after the first 5% of the steps, without its highest and lowest 1%.
 fn range_to_show(values: &[f64]) -> (f64, f64) {
     let (low, high) = extremes(values.iter().copied());
     let mut body = values[values.len() / 20..].to_vec();

@@ -14,10 +14,11 @@ const TOP: f64 = 8.0;
 const BOTTOM: f64 = 176.0;
 /// Positive settings that span this factor get a logarithmic axis.
 const WIDE: f64 = 8.0;
-/// About the width of a label's digit.
+/// The approximate width of one digit in a label.
 const LETTER: f64 = 7.0;
 
-/// The chart, or none if it has no dot. With a `path`, that many dots make a line to the last.
+/// The chart, or `None` if it has no dots. With `path`, every so many dots are joined by a line,
+/// and only the last of them is drawn.
 pub(crate) fn scatter(chart: &Scatter, path: Option<usize>) -> Option<Value> {
     let dots = || chart.series.iter().flat_map(|series| &series.dots);
     dots().next()?;
@@ -80,7 +81,7 @@ fn label(value: f64) -> String {
     }
 }
 
-/// The mean height at each place across, from the left.
+/// The mean y at each distinct x, from left to right.
 fn means(series: &Series) -> Vec<[f64; 2]> {
     let mut points = Vec::from_iter(series.dots.iter().map(|dot| dot.at));
     points.sort_by(|a, b| a[0].total_cmp(&b[0]));

@@ -1,6 +1,6 @@
 //! Groups of seeds as dots along one scale, for the `strips` macro.
 //!
-//! Places are in percent, so that names stay text that wraps beside a drawing of any width.
+//! Positions are in percent, so that the names can be ordinary text beside a drawing of any width.
 
 use minijinja::{Value, context};
 use unbraid_core::number;

@@ -8,10 +8,10 @@ use super::gallery::label;
 use super::heat_map::heat_map;
 use crate::{Change, ColumnTraversal, ColumnTraversals, HeatMap};
 
-/// The size of a change's chart.
+/// The width and height of the small chart of one column's change.
 const CHART: [f64; 2] = [120.0, 30.0];
 
-/// A map of all the active latents, and each one's changes.
+/// A heat map of the active latents against the columns, and the changes that each latent causes.
 pub(super) fn traversals(traversals: &ColumnTraversals) -> Result<Value, Error> {
     let shown = traversals.shown()?;
     let active = Vec::from_iter(traversals.latents.iter().filter(|row| row.latent.active));

@@ -50,7 +50,8 @@ pub fn export_data(
     })
 }
 
-/// `factors` is of integers if it can be.
+/// The `.npz` members `factors` and `factor_names`. The factors are stored as integers if all are
+/// whole numbers.
 fn factor_members(data: &dyn Dataset) -> Vec<(&'static str, Vec<u8>)> {
     let names = Vec::from_iter(data.factors().iter().map(|factor| &factor.name));
     if names.is_empty() {

@@ -11,10 +11,10 @@ use unbraid_data::ImageShape;
 use unbraid_report::{Picture, pictures_png};
 use unbraid_table::write::npy::{Element, NpzWriter, npy_header, text_to_npy};
 
-/// Values that are held at once.
+/// The number of pixel values held in memory at once.
 const BATCH_VALUES: usize = 1 << 21;
 
-/// Values in a contact sheet.
+/// The most pixel values in a contact sheet.
 const MAX_SHEET_VALUES: usize = 1 << 27;
 
 pub(crate) struct Images<'a> {
@@ -42,7 +42,7 @@ enum Format {
 }
 
 impl Images<'_> {
-    /// An `.npz` also gets the `members`.
+    /// Writes the images in the format that `out` names. An `.npz` also gets the extra `members`.
     pub fn write(
         &self,
         out: &Path,
@@ -151,7 +151,7 @@ fn bytes(pixels: &[f32]) -> Vec<u8> {
     pixels.iter().map(|x| (255.0 * x + 0.5) as u8).collect()
 }
 
-/// From pixels between 0 and 1.
+/// Converts pixels between 0 and 1 to an 8-bit picture.
 pub fn picture(shape: ImageShape, pixels: &[f32]) -> Picture {
     Picture {
         height: shape.height,

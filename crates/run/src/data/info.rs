@@ -13,7 +13,7 @@ use crate::config::reading::{self, FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct DataOptions {
-    /// Those of the training settings that concern reading, such as `factors` and `image_size`.
+    /// The training settings that concern reading, such as `factors` and `image_size`.
     pub settings: Vec<(String, String)>,
 }
 
@@ -24,8 +24,8 @@ impl DataOptions {
         self
     }
 
-    /// Images keep their stored size unless one is set, a publisher's set keeps every factor, and a
-    /// table keeps every label.
+    /// Opens the data as it is stored: images keep their size unless one is set, a published set
+    /// keeps every factor, and a table keeps every label.
     pub(crate) fn open(
         &self,
         source: &str,
@@ -58,7 +58,7 @@ impl DataOptions {
     }
 }
 
-/// A data set in brief. It serialises as the output of `unbraid data info --json`.
+/// A summary of a data set. It serialises as the output of `unbraid data info --json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct DataInfo {
@@ -75,7 +75,7 @@ pub struct DataInfo {
     pub factor_sizes: Vec<Option<usize>>,
     /// The columns of a table that a model would be trained on.
     pub columns: Vec<ColumnInfo>,
-    /// The rows of a table that lack one of them.
+    /// The number of rows with a missing value in any of those columns.
     pub rows_with_missing: usize,
     /// The files of a folder or archive that gave no image.
     pub skipped: Vec<SkippedFile>,
@@ -87,20 +87,21 @@ pub struct DataInfo {
 pub struct ColumnInfo {
     /// Its name, or else its position.
     pub name: String,
-    /// The rows that lack it.
+    /// The number of missing values.
     pub missing: usize,
     /// The mean, if it holds numbers.
     pub mean: Option<f64>,
-    /// Their least and greatest.
+    /// The minimum and the maximum, if it holds numbers.
     pub range: Option<[f64; 2]>,
-    /// The first and the last, if the numbers are dates as days since 1970.
+    /// The first and the last date, if it holds dates. `mean` and `range` are then in days since
+    /// 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dates: Option<[String; 2]>,
     /// Its labels, if it is categorical.
     pub labels: Option<Vec<String>>,
 }
 
-/// A file that was passed over.
+/// A file that was skipped.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SkippedFile {
@@ -146,7 +147,7 @@ impl DataInfo {
     }
 }
 
-/// Also counts the rows that have a gap.
+/// Describes each column, and counts the rows that have a missing value.
 fn columns(schema: &Schema, data: &dyn Dataset) -> (Vec<ColumnInfo>, usize) {
     let (mut sample, mut gaps) = (vec![0.0; schema.values()], vec![0; schema.values()]);
     let mut incomplete = 0;

@@ -1,4 +1,4 @@
-//! Opens a data set, with the monitor hearing of its conversion and of what was inferred.
+//! Opens a data set, and reports its conversion progress and inferences to the monitor.
 
 use unbraid_core::settings::{Key, Settings};
 use unbraid_core::{Context, Error, Result};
@@ -23,7 +23,7 @@ pub fn open(source: &str, mut options: OpenOptions, context: &Context) -> Result
     Ok(opened)
 }
 
-/// Refuses a setting that is meant for the other kind of data.
+/// Refuses a setting that has no effect on this data, such as `image_size` for a table.
 pub fn check_settings(source: &str, form: &Form, settings: &Settings) -> Result<()> {
     let (kind, others) = match form {
         Form::Image(_) => ("holds images", reading::NOT_FOR_IMAGES),

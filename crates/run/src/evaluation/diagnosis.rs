@@ -1,4 +1,4 @@
-//! The failures that beginners meet, and the setting that mends each.
+//! Detects common training failures, and suggests a setting to change for each.
 
 use unbraid_core::Result;
 use unbraid_core::schedule::{Progress, Schedule};
@@ -11,23 +11,25 @@ use crate::folder::log::{self, Line};
 use crate::folder::{self};
 use crate::model::Run;
 
-/// Networks spend their first hundreds of steps on the mean image.
+/// A shorter run is too short, because networks spend their first hundreds of steps learning the
+/// mean image.
 const FEWEST_STEPS: u64 = 1000;
 
-/// The most that the KL grows by in the last third of a run that has settled.
+/// A run has settled if its KL grows by at most this factor in its last third.
 const SETTLED: f64 = 1.1;
 
 /// One thing that went wrong in training.
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
-    /// What `scores.json` calls it.
+    /// Its name in `scores.json`.
     pub name: &'static str,
-    /// Its sign and its remedy.
+    /// The symptom and the remedy.
     pub text: String,
 }
 
 impl Run {
-    /// Whether training blew up or was too short, that all latents have collapsed, or that none is pruned.
+    /// Checks whether training blew up or was too short, and whether all latents or none have
+    /// collapsed.
     pub(crate) fn diagnose(&self, config: &Config, latents: &[Latent]) -> Result<Vec<Diagnosis>> {
         let active = latents.iter().filter(|latent| latent.active).count();
         let hint = config.method.setting_hint;
@@ -80,7 +82,8 @@ impl Run {
         {
             faults.extend(self.too_short(config, &log));
         }
-        // Only these methods are meant to switch latents off, and that takes time.
+        // Only methods with a setting hint are meant to prune latents. Pruning takes time, so a run
+        // that was too short gets no such advice.
         if let Some(hint) = hint.filter(|_| active == latents.len() && faults.is_empty()) {
             let text = format!(
                 "no latent is pruned: all {active} are active, so factors may have to share them; \
@@ -142,7 +145,8 @@ impl Run {
     }
 }
 
-/// The step at which the KL leapt for good, and the reconstruction loss before that and at the end.
+/// Detects a blow-up: the KL jumped, and the reconstruction loss never recovered. Returns the step,
+/// and the reconstruction loss before it and at the end.
 fn burst(lines: &[Line]) -> Option<(u64, [f64; 2])> {
     const SPAN: usize = 20;
     const LEAP: f64 = 100.0;
@@ -160,7 +164,8 @@ fn burst(lines: &[Line]) -> Option<(u64, [f64; 2])> {
     })
 }
 
-/// The mean KL of the last tenth of the log, over that of the tenth before its last third.
+/// The mean KL in the last tenth of the log, divided by that in the tenth that ends two thirds of
+/// the way through.
 fn kl_growth(lines: &[Line]) -> Option<f64> {
     let tenth_before = |end: usize| {
         let lines = &lines[end - lines.len() / 10..end];

@@ -14,7 +14,8 @@ use super::figures::Measure;
 use super::sample::EncodedSample;
 use crate::model::Run;
 
-/// The evaluation that one family supplies. Training, reports and comparisons know it only by this.
+/// The evaluation that one family of methods supplies. Training, reports and comparisons use a
+/// family only through this.
 pub struct FamilyEvaluation {
     /// The name that selects all its measures in a comparison.
     pub name: &'static str,
@@ -28,13 +29,13 @@ pub struct FamilyEvaluation {
     pub(crate) evaluate: fn(Subject, &Context) -> Result<Option<Evaluation>>,
 }
 
-/// A run to evaluate, with as much as is at hand.
+/// A run to evaluate, with whatever has been loaded or computed for it.
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
     pub run: &'a Run,
     /// The training data, unless it is gone.
     pub data: Option<&'a dyn Dataset>,
-    /// The codes of a sample of the data, unless training was asked for no results.
+    /// The codes of a sample of the data, unless the run is not being scored.
     pub encoded: Option<&'a EncodedSample>,
     /// The scores of those codes.
     pub scores: Option<&'a Scores>,
@@ -47,18 +48,18 @@ pub(crate) struct Subject<'a> {
 pub(crate) struct Evaluation {
     /// The family's public record, such as `FlowScores`.
     pub record: Option<Arc<dyn Any + Send + Sync>>,
-    /// What the command prints of it, with its warnings.
+    /// The text that the command prints, with its warnings.
     pub document: Document,
     /// The keys that it adds to the command's JSON.
     pub json: Map<String, Value>,
-    /// The warnings that training has given already.
+    /// The warnings that were already printed during training.
     pub repeated_warnings: Vec<String>,
-    /// What the run's page begins with.
+    /// The first sections of the run's page.
     pub sections: Vec<Section>,
 }
 
 impl Evaluation {
-    /// `json` is an object.
+    /// An evaluation with no sections yet. `json` must be an object.
     pub fn new(record: impl Any + Send + Sync, document: Document, json: Value) -> Self {
         Self {
             record: Some(Arc::new(record)),

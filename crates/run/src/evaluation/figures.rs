@@ -1,4 +1,5 @@
-//! Single figures that a method adds to its run, and that `compare` reads beside the scores.
+//! The summary measures that a family of methods adds to a run. `compare` reads them together with
+//! the scores.
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -7,7 +8,7 @@ use unbraid_report::TextTable;
 
 use crate::folder::scores::StoredValue;
 
-/// A figure's key, title and meaning, and whether higher is better.
+/// A measure's key, title and meaning, and whether higher is better.
 pub type Measure = (&'static str, &'static str, &'static str, Option<bool>);
 
 /// The values of those `measures` that are defined. They serialise as in `scores.json`.
@@ -35,12 +36,12 @@ impl Figures {
         self.values.get(key)?.value
     }
 
-    /// The values as a command's JSON has them.
+    /// The values by key, for a command's JSON.
     pub fn by_key(&self) -> IndexMap<&'static str, f64> {
         self.iter().collect()
     }
 
-    /// In the order of the measures.
+    /// The values, in the order in which the measures are declared.
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, f64)> {
         (self.measures.iter()).filter_map(|&(key, ..)| Some((key, self.get(key)?)))
     }

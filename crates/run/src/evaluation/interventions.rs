@@ -14,7 +14,7 @@ pub(crate) struct GridInterventions<'a> {
     data: &'a dyn Dataset,
     context: &'a Context,
     grid: FullGrid,
-    /// The metrics draw more images than most grids hold, so each is encoded once.
+    /// The metrics draw more images than most grids hold, so each image's code is cached.
     cache: RefCell<Cache>,
 }
 

@@ -23,11 +23,11 @@ const MAX_COLUMNS: usize = 40;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Reconstruction {
-    /// On samples as training drew them.
+    /// The loss on samples that training used.
     pub training: GroupLoss,
-    /// On those that the setting `validation` kept back.
+    /// The loss on samples that the setting `validation` held out.
     pub held_out: Option<GroupLoss>,
-    /// On the combinations that the setting `hold_out` left out.
+    /// The loss on the combinations of factors that the setting `hold_out` left out.
     pub held_out_combinations: Option<GroupLoss>,
 }
 
@@ -54,7 +54,8 @@ impl Groups {
     pub fn new(sampler: &Sampler, rows: usize) -> Self {
         let rng = &mut stream(0, Purpose::Validation, 1);
         let mut some = |rows: &[usize]| Vec::from_iter(rows.sample(rng, MEASURED).copied());
-        // Validation rows of a combination that is held out would blur the two questions.
+        // Leave out validation rows of held-out combinations, so that the two groups measure
+        // different things.
         let is_ordinary = |row: &usize| sampler.held_out().binary_search(row).is_err();
         let kept_back = Vec::from_iter(sampler.validation().iter().copied().filter(is_ordinary));
         let seen = Vec::from_iter((0..rows).filter(|&row| sampler.weight(row) > 0.0));
@@ -175,7 +176,8 @@ impl Run {
 }
 
 impl Reconstruction {
-    /// A warning if unseen samples do worse by a fifth, and by more than chance explains.
+    /// A warning if the held-out loss is over 20% higher than the training loss, and significantly
+    /// so.
     pub(crate) fn overfitting(&self) -> Option<String> {
         let (seen, unseen) = (self.training, self.held_out?);
         let excess = unseen.loss - seen.loss;

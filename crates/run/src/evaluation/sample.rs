@@ -144,14 +144,15 @@ impl EncodedSample {
             options,
             context,
         );
-        // These notes quote nothing of the data, so a page may show them.
+        // These notes quote nothing from the data, so a page may show them.
         scores.map(|mut scores| {
             scores.reading_notes = 0;
             scores
         })
     }
 
-    /// The latents by falling KL or else variance, each named for the factor that it follows.
+    /// The latents by descending KL, or by variance if the model has no KL. Each is labelled with
+    /// the factor that it follows.
     pub fn latents(&self, scores: Option<&Scores>) -> Vec<Latent> {
         let (means, log_variances) = (
             self.mean.view(),
@@ -178,7 +179,7 @@ pub(crate) fn kl(mean: ArrayView1<f32>, log_variance: ArrayView1<f32>) -> f64 {
     mean.iter().zip(log_variance).map(term).sum::<f64>() / mean.len() as f64
 }
 
-/// Of the factors that the latent carries, the one that it tells most of.
+/// Among the factors that the latent carries, the one about which it has the most information.
 fn follows(scores: &Scores, latent: usize) -> Option<String> {
     let clear = scores.findings.iter();
     let clear = clear.filter(|finding| finding.verdict != Verdict::Faint);

@@ -1,4 +1,4 @@
-//! Many models' codes for the same rows of their training data.
+//! Encodes the same rows of the training data with many models, for ranking them.
 
 use ndarray::{Array2, Axis};
 use rand::seq::index;
@@ -10,14 +10,14 @@ use crate::evaluation::sample::kl;
 use crate::model::encode::ACTIVE_VARIANCE;
 use crate::model::{Encoder, Run};
 
-/// As many as UDR's reference takes.
+/// The number of rows in UDR's reference implementation.
 const ROWS: usize = 1000;
 
-/// The data that has been opened so far, by fingerprint and by the form that a model wants.
+/// A cache of opened data sets, keyed by fingerprint and by the model's input form.
 #[derive(Default)]
 pub struct SharedRows(Vec<(String, Form, Box<dyn Dataset>)>);
 
-/// One model's answer.
+/// One model's codes for the shared rows.
 pub struct SharedCodes {
     /// The posterior means, a row for each sample.
     pub mean: Array2<f64>,
@@ -30,7 +30,8 @@ pub struct SharedCodes {
 }
 
 impl SharedRows {
-    /// Runs that were trained on data with one `fingerprint` all get the same rows.
+    /// Encodes the shared rows with `run`. All runs whose data has this `fingerprint` get the same
+    /// rows.
     pub fn encode(
         &mut self,
         run: &Run,

@@ -33,17 +33,18 @@ const FREE: [Key; 9] = [
     Trainer::CHECKPOINT_EVERY,
 ];
 
-/// What a checkpoint was trained with. It tells this run's from another's of the same shapes.
+/// The settings and data that a checkpoint was trained with. They keep it from being restored into
+/// another run with the same shapes.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CheckpointMetadata {
-    /// All but the free ones.
+    /// The settings that must not change on resume.
     settings: Table,
     fingerprint: Option<String>,
     /// A checksum of the factors, if training uses them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     factors: Option<u64>,
     lr: Value,
-    /// The free settings of its method.
+    /// The method's settings that may change on resume.
     #[serde(default, skip_serializing_if = "Table::is_empty")]
     tuning: Table,
     kernels: String,
@@ -65,7 +66,8 @@ impl CheckpointMetadata {
         }
     }
 
-    /// For data whose fingerprint covers its labels.
+    /// Like [`Self::new`], but without a checksum of the factors, for a fingerprint that covers
+    /// them already.
     pub fn of(
         settings: &Settings,
         keys: &[Key],
@@ -132,7 +134,7 @@ pub(crate) fn restore(
     let now = CheckpointMetadata::new(config, trainer, hardware);
     let (then, checkpoint) = read(path, &now)?;
     let mismatched = |detail: String| mismatched(path, &detail);
-    // A key that is newer than the checkpoint must stand for the old behaviour.
+    // A setting that is newer than the checkpoint must have the value that gives the old behaviour.
     let is_added = |key: &&Key| {
         let former = value_in_format_1(**key).or(key.default());
         let value = now.settings.get(key.name);
@@ -173,7 +175,7 @@ pub(crate) fn restore(
         .map_err(|error| mismatched(error.to_string()))
 }
 
-/// Like [`restore`], for a learner of the metadata `now`.
+/// Like [`restore`], for any learner. `now` is the metadata that the checkpoint must match.
 pub fn restore_same(
     path: &Path,
     now: &CheckpointMetadata,

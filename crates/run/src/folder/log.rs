@@ -17,10 +17,10 @@ use crate::Losses;
 /// The final losses are means over this many steps, as in the summary of training.
 const FINAL_STEPS: u64 = 100;
 
-/// Room for those steps' lines, several times over.
+/// How much of the log's end is read for the final losses. It holds those steps several times over.
 const TAIL_BYTES: u64 = 16 << 10;
 
-/// The mean losses of the steps since the line before.
+/// One line of the log: the mean losses over the steps since the previous line.
 #[derive(Serialize, Deserialize)]
 pub struct Line {
     /// The steps taken so far.
@@ -73,7 +73,7 @@ pub fn final_losses(log: &Path) -> io::Result<BTreeMap<String, f64>> {
     Ok(final_means(lines.iter()))
 }
 
-/// Each term's mean over the last steps, of some `lines` that run from the last to the first.
+/// Each term's mean over the last steps. `lines` must be in reverse order, newest first.
 pub(crate) fn final_means<'a>(lines: impl Iterator<Item = &'a Line>) -> BTreeMap<String, f64> {
     let mut lines = lines.peekable();
     let start = lines
@@ -81,7 +81,7 @@ pub(crate) fn final_means<'a>(lines: impl Iterator<Item = &'a Line>) -> BTreeMap
         .map_or(0, |last| last.step.saturating_sub(FINAL_STEPS));
     let mut sums: BTreeMap<String, [f64; 2]> = BTreeMap::new();
     while let Some(line) = lines.next_if(|line| line.step > start) {
-        // A line is the mean of the steps since the one before, which are fewer at a run's end.
+        // Weight each line by the steps that it covers, since a run's last line may cover fewer.
         let since = lines.peek().map_or(start, |before| before.step.max(start));
         let steps = line.step.saturating_sub(since) as f64;
         for (name, value) in line.losses.iter() {
@@ -112,7 +112,8 @@ impl Log {
         )?;
         let lines = Appender::open(path)?;
 
-        // A TensorBoard that is watching notices a new file, but not a shortened one.
+        // Start a new event file, because a running TensorBoard would not notice that the old one
+        // was shortened.
         folder.remove(tensorboard::is_ours)?;
         let mut events = Appender::open(folder.file(&tensorboard::file_name(now())))?;
         let mut bytes = tensorboard::header(now());
@@ -128,7 +129,7 @@ impl Log {
         self.events.append(&line.to_events())
     }
 
-    /// Puts the lines on the disk, so that a checkpoint never outlives them.
+    /// Syncs the log to disk, so that after a crash it is never behind the checkpoint.
     pub fn sync(&self) -> Result<()> {
         self.lines
             .file
@@ -163,7 +164,7 @@ fn now() -> f64 {
     since.as_micros() as f64 / 1e6
 }
 
-/// Each term of the first line, by step.
+/// A curve for each loss term that the first line has.
 pub fn curves(lines: &[Line]) -> Vec<Curve> {
     let names = lines
         .first()

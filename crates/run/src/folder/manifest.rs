@@ -14,7 +14,8 @@ pub struct Manifest {
     pub format: u64,
     /// The runs that the sweep's file names.
     pub runs: Vec<ListedRun>,
-    /// Runs that have begun and that the file no longer names. It may name them again.
+    /// Runs that have begun, but that the sweep's file no longer names. They are remembered in case
+    /// it names them again.
     #[serde(default)]
     pub former: Vec<ListedRun>,
 }
@@ -30,7 +31,7 @@ pub struct ListedRun {
     pub point: Vec<String>,
     /// Its seed.
     pub seed: u64,
-    /// Within the sweep's folder, with `/` between its parts.
+    /// Its folder relative to the sweep's, with `/` as the separator.
     pub folder: String,
 }
 

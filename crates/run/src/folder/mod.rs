@@ -1,4 +1,4 @@
-//! A run folder: the names of its files, and who may write them.
+//! A run's folder: creating and locking it, and the files in it.
 
 pub mod checkpoint;
 pub mod log;
@@ -22,13 +22,14 @@ use unbraid_core::{Context, Error, Lock, Result};
 /// A run folder that no other process writes to while this value lives.
 pub struct Folder {
     path: PathBuf,
-    /// The folders that were made for it, innermost first.
+    /// The folders that were created for it, innermost first.
     made: Vec<PathBuf>,
     _lock: Lock,
 }
 
 impl Folder {
-    /// Claims `path` for a new run. It may exist, but not with a file that a run would replace.
+    /// Creates and locks `path` for a new run. It may exist, but must hold no file that a run would
+    /// replace.
     pub fn create(path: &Path, context: &Context) -> Result<Self> {
         if path.is_file() {
             return Err(Error::Setting(format!(
@@ -36,7 +37,8 @@ impl Folder {
                 path.display()
             )));
         }
-        // A run that is training is better reported as that, so its lock is tried first.
+        // If there is a lock file, try the lock first: "in use" is a clearer error than "already
+        // exists".
         if !path.join(LOCK).exists() {
             refuse_to_replace(path)?;
         }
@@ -50,7 +52,7 @@ impl Folder {
         Ok(Self { made, ..folder })
     }
 
-    /// Claims the first free folder of `stem`, `stem-2`, `stem-3` and so on.
+    /// Creates and locks the first free folder of `stem`, `stem-2`, `stem-3` and so on.
     pub fn create_numbered(stem: &str, context: &Context) -> Result<Self> {
         let mut path = PathBuf::from(stem);
         for number in 2.. {
@@ -63,14 +65,14 @@ impl Folder {
         unreachable!("there are fewer folders than numbers")
     }
 
-    /// Claims a folder that exists.
+    /// Locks an existing folder.
     pub fn lock(path: &Path, context: &Context) -> Result<Self> {
         let folder = Self {
             path: path.to_owned(),
             made: Vec::new(),
             _lock: Lock::new(path, context)?,
         };
-        // A killed process leaves the file that it was writing.
+        // Remove any temporary files that a killed process left behind.
         folder.remove(|name| {
             let ours = RECORDS
                 .iter()
@@ -96,11 +98,12 @@ impl Folder {
         self.remove(|name| RESULTS.contains(&name))
     }
 
-    /// Copies the model of `step`, with its log and results, to a folder inside that is a run too.
-    /// `config` gives the text of its configuration in a folder. Returns the new folder.
+    /// Copies the model of `step`, with its log and results, to the subfolder `step-N`, which is
+    /// then a run of its own. `config` gives the text of `config.toml` for a folder. Returns the
+    /// subfolder.
     pub fn keep_model(&self, step: u64, config: impl Fn(&Path) -> String) -> Result<PathBuf> {
         let kept = self.file(&format!("step-{step}"));
-        // An earlier attempt to go on may have stopped before its first step.
+        // The copy exists already if an earlier resume stopped before its first step.
         if !kept.join(MODEL).exists() {
             files::write_folder(&kept, |folder| {
                 let names = [MODEL, STATUS, LOG].iter().chain(&RESULTS);
@@ -115,7 +118,7 @@ impl Folder {
 
     /// Undoes [`Self::create`] for a run that could not start.
     pub fn discard(self) {
-        // The reason why it could not start matters more than any error here.
+        // Errors are ignored here, so that the caller reports why the run could not start.
         let _ = self.remove(|name| {
             RECORDS.contains(&name) || [LOCK, SKIPPED].contains(&name) || tensorboard::is_ours(name)
         });
@@ -170,7 +173,8 @@ fn run_inside(path: &Path) -> Option<PathBuf> {
     inside.filter(|run| run.join(MODEL).exists()).min()
 }
 
-/// The path of the file `name` of the run at `path`, or why that is not a run.
+/// The path of the file `name` in the run at `path`. If it is missing, the error explains what the
+/// folder is instead.
 pub fn require(path: &Path, name: &str) -> Result<PathBuf> {
     let file = path.join(name);
     let reason = match file.try_exists() {

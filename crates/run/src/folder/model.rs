@@ -24,7 +24,7 @@ struct Record {
     step: u64,
 }
 
-/// What data must be turned into for the model, and how.
+/// The model's input: its shape or schema, and how data is preprocessed for it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Input {
     #[serde(flatten)]

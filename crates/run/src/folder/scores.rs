@@ -1,4 +1,4 @@
-//! `scores.json`: a run's scores, and what only a run can add to them.
+//! `scores.json`: a run's scores, with its diagnosis.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -17,7 +17,7 @@ pub struct StoredScores {
     /// The names of what went wrong in training.
     #[serde(default)]
     pub diagnosis: Vec<String>,
-    /// The metrics that were asked for in place of a report.
+    /// The metrics that were requested with `--metrics`, if the run has no report.
     asked: Option<BTreeSet<String>>,
 }
 
@@ -28,7 +28,7 @@ pub(crate) struct StoredValue {
 }
 
 impl StoredScores {
-    /// Reads the file at `path`, if it exists. `advice` says how to mend a damaged one.
+    /// Reads the file at `path`, if it exists. `advice` says how to repair a damaged one.
     pub fn read(path: &Path, advice: &str) -> Result<Option<Self>> {
         files::read_json(path, advice)
     }
@@ -48,7 +48,7 @@ impl StoredScores {
     }
 }
 
-/// `asked` is given if there is no report of these scores.
+/// Writes `scores.json`. `asked` lists the requested metrics, if they replace the report.
 pub(crate) fn write(
     run: &Path,
     scores: &Scores,
@@ -63,7 +63,7 @@ pub(crate) fn write(
     files::write_json(&run.join(SCORES), &record)
 }
 
-/// The metrics that `run` was last scored on, unless that was for its report.
+/// The metrics that were requested for `run`. `None` if its scores are those of a report.
 pub(crate) fn asked(run: &Path) -> Option<BTreeSet<String>> {
     StoredScores::read(&run.join(SCORES), "").ok()??.asked
 }

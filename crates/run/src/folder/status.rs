@@ -12,7 +12,7 @@ use super::Folder;
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
-    /// Also what a killed process leaves behind.
+    /// It is training, or its process was killed.
     Running,
     /// It was stopped, or failed, and can be resumed.
     Interrupted,
@@ -26,7 +26,7 @@ pub enum State {
 #[derive(Serialize, Deserialize)]
 pub struct Status {
     format: u64,
-    /// How training stands.
+    /// The state of training.
     pub state: State,
     /// The step of the checkpoint.
     pub step: u64,
@@ -61,7 +61,7 @@ impl Status {
     }
 }
 
-/// A status that cannot be read says nothing.
+/// The status of the run in the folder `run`. `None` if the file is missing or unreadable.
 pub fn read(run: &Path) -> Option<Status> {
     serde_json::from_slice(&std::fs::read(run.join(STATUS)).ok()?).ok()
 }

@@ -29,7 +29,8 @@ struct Summary {
 struct Scalar {
     #[prost(string, tag = "1")]
     tag: String,
-    /// Optional, or a zero would be left out and the value would have no type.
+    /// The field is optional because protobuf would otherwise omit a zero, leaving a value with no
+    /// type.
     #[prost(float, optional, tag = "2")]
     simple_value: Option<f32>,
 }

@@ -12,7 +12,8 @@ use serde_json::Value;
 use unbraid_core::{Error, Result, STORED_FORMAT, files};
 use unbraid_learn::{Array, Arrays};
 
-/// The header's one metadata key. With several, their order and so the file's bytes would vary.
+/// The header's only metadata key. Several keys would be written in random order, so the file's
+/// bytes would vary.
 const KEY: &str = "unbraid";
 
 /// The record's key for the checksum of the arrays and of the rest of the record. Format 1 has none.
@@ -35,7 +36,8 @@ pub fn write<'a>(
         format: STORED_FORMAT,
         record,
     };
-    // Through text, so that the checksum is of the very values that a reader finds.
+    // Round-trip the record through text, so that the checksum covers exactly the values that a
+    // reader will parse.
     let record = serde_json::to_string(&record).expect("a record is plain data");
     let mut record: Value = serde_json::from_str(&record).expect("it was just written");
     let arrays = BTreeMap::from_iter(arrays);
@@ -50,7 +52,8 @@ pub fn write<'a>(
     files::write(path, &bytes.expect("names are distinct and short"))
 }
 
-/// `remedy` says what to do if the file is damaged.
+/// Reads the record and the arrays, and verifies the checksum. `remedy` says what to do if the file
+/// is damaged.
 pub fn read<R: DeserializeOwned>(path: &Path, remedy: &str) -> Result<(R, Arrays)> {
     let damaged = |detail: &str| Error::Damaged {
         path: path.to_owned(),
@@ -107,7 +110,7 @@ pub fn read<R: DeserializeOwned>(path: &Path, remedy: &str) -> Result<(R, Arrays
     Ok((record, arrays))
 }
 
-/// The `arrays` must be in the order of their names.
+/// The CRC-32C of the record and the `arrays`, which must be sorted by name.
 fn checksum<'a, 'b>(
     record: &Value,
     arrays: impl Iterator<Item = (&'a String, &'b Array)>,

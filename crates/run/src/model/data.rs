@@ -11,7 +11,7 @@ use crate::config::reading::{self, FACTOR_KEYS, FILE_KEYS};
 use crate::data::open::{check_settings, open};
 use crate::model::Run;
 
-/// The share of clipped values from which new images seem to be in other units.
+/// If more than this share of the pixels is clipped, the images are probably in another range.
 const MANY_CLIPPED: f64 = 0.1;
 
 impl Run {
@@ -33,7 +33,7 @@ impl Run {
         }
     }
 
-    /// Prepared as the training data was.
+    /// Opens `source`, and preprocesses it as the training data was.
     pub(crate) fn new_data(
         &self,
         source: &str,
@@ -53,7 +53,7 @@ impl Run {
             red: stored.red,
             range: given.range.or(stored.range),
             band_range: stored.band_range.filter(|_| given.range.is_none()),
-            // Only a model of format 1 has no convention, and it infers a range by this rule.
+            // This rule applies only to models of format 1, which store no pixel convention.
             range_rule: RangeRule::Extremes,
             convention: stored.convention,
             alpha: stored.alpha,
@@ -122,7 +122,8 @@ impl Run {
         self.labelled_data(None, &[], context)
     }
 
-    /// The same, with any other `factors`, which are read by these of the [`FACTOR_KEYS`].
+    /// The training data, optionally with other `factors`. `settings` may only have
+    /// [`FACTOR_KEYS`].
     fn labelled_data(
         &self,
         factors: Option<&str>,
@@ -144,7 +145,8 @@ impl Run {
         options.factor_sizes.take_if(|_| factors.is_some());
         options.rows = self.columns_wanted();
         if let Some(wanted) = options.sequences.take_if(|_| factors.is_some()) {
-            // Other factors are there to be scored, and must not decide the frames.
+            // The new factors are only for scoring, so the sequences still come from the original
+            // ones.
             let own = self.training_data(context)?.dataset;
             options.sequences = own.sequences().and_then(|own| own.alike(wanted));
             return open(source, options, context);
@@ -159,7 +161,7 @@ impl Run {
         }
     }
 
-    /// `None` if the model takes images.
+    /// The options that read a table with the model's columns. `None` if the model takes images.
     pub(crate) fn columns_wanted(&self) -> Option<RowOptions> {
         let Form::Row(schema) = self.form() else {
             return None;
@@ -173,7 +175,8 @@ impl Run {
 
 /// A warning if new data seems to be in other units than the training data.
 fn strays(data: &dyn Dataset, preparation: Preparation) -> Option<String> {
-    /// Samples that are looked at, and the scales beyond the training range that count as far.
+    /// The number of samples to check. A value is far if it lies `FAR` scale units outside the
+    /// training range.
     const LOOKED_AT: usize = 200;
     const FAR: f64 = 20.0;
     let rows = Vec::from_iter((0..data.len()).step_by(data.len().div_ceil(LOOKED_AT)));

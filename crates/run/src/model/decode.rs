@@ -16,7 +16,7 @@ use unbraid_table::write::{RowFormat, csv};
 use crate::data::images::{Images, Levels, picture};
 use crate::model::Run;
 
-/// What the decoder makes of some codes.
+/// The decoder's output for some codes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Decoded {
@@ -87,7 +87,8 @@ impl Run {
             let ids = ids.filter(|ids| ids.len() == count);
             match self.form() {
                 Form::Row(schema) => {
-                    // An `.npy`, the last of the formats, has no room for labels.
+                    // `.npy` is the last of the formats, and is left out if there are labels, which
+                    // it cannot hold.
                     let has_labels = schema.categories().next().is_some();
                     let format =
                         files::format_of(out, &RowFormat::ALL[..3 - usize::from(has_labels)])?;
@@ -134,11 +135,12 @@ impl Run {
     }
 
     fn check_codes(&self, codes: &Codes, place: &str) -> Result<Array2<f32>> {
-        // Far beyond any code, and far enough below the largest `f32` for the layers not to overflow.
+        // The largest accepted code. It is far beyond any real one, and small enough that the
+        // layers cannot overflow.
         const LARGEST: f32 = 1e9;
         let (rows, found, latents) = (codes.rows(), codes.latents(), self.latents());
         if (rows, found) == (latents, 1) && latents > 1 {
-            // One code, saved as a vector.
+            // A single code that was saved as a vector is read as a column, so transpose it.
             let code = Vec::from_iter(codes.to_f32());
             return self.check_codes(&Codes::from_f32(&code, latents)?, place);
         } else if found != latents {
@@ -219,7 +221,8 @@ impl DecodedColumn {
     }
 }
 
-/// A cell of CSV. A number gets the digits that the network's precision supports.
+/// Formats a decoded cell for CSV. A number gets only the digits that the network's precision
+/// supports.
 pub fn text(entry: DecodedCell, coding: &Coding) -> String {
     match (entry, coding) {
         (DecodedCell::Number(value), Coding::Number(number)) => {

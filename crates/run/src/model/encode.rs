@@ -27,9 +27,9 @@ pub struct EncodeOptions {
     pub data: Option<String>,
     /// A source of their factors, in place of any that come with it.
     pub factors: Option<String>,
-    /// How to read new images where the model's way does not suit: `axes`, `pixel_range`, `fit`
-    /// and `factor_sizes`, as in training. `discrete`, `continuous`, `id` and `unmatched` apply to
-    /// the factors of any data.
+    /// Settings that override how new images are read: `axes`, `pixel_range`, `fit` and
+    /// `factor_sizes`, as in training. `discrete`, `continuous`, `id` and `unmatched` apply to the
+    /// factors of any data.
     pub settings: Vec<(String, String)>,
 }
 
@@ -41,11 +41,12 @@ pub struct Encoded {
     pub mean: Matrix,
     /// The logarithms of the posterior variances, which a quantised model does not have.
     pub log_variance: Option<Matrix>,
-    /// Each factor's number, or for text its place among the sorted labels. NaN marks a gap.
+    /// Each factor's value or, for text, its index among the sorted labels. NaN marks a missing
+    /// value.
     pub factors: Matrix<f64>,
-    /// The names of those columns.
+    /// The factors' names.
     pub factor_names: Vec<String>,
-    /// What the source calls each sample: a file's path in its folder, or a table's id.
+    /// Each sample's id: a file's path in its folder, or a table's id.
     pub ids: Option<Vec<String>>,
 }
 
@@ -110,9 +111,10 @@ impl Run {
     }
 }
 
-/// A run, or a caller's model.
+/// Anything that turns samples into codes: a run, or a user's model.
 pub trait Encoder {
-    /// `proceed` hears how many rows are done, and can stop the work.
+    /// Encodes the `rows` of `data`. `proceed` receives the number of rows done, and cancels the
+    /// work by failing.
     fn encode_batches(
         &self,
         data: &dyn Dataset,
@@ -120,10 +122,11 @@ pub trait Encoder {
         proceed: &dyn Fn(usize) -> Result<()>,
     ) -> Result<Codes>;
 
-    /// Whether its codes take a few exact values.
+    /// Whether the codes are quantised.
     fn quantises(&self) -> bool;
 
-    /// The rows of `data` that must not be scored, since training saw their labels. They ascend.
+    /// The rows of `data` that must not be scored because training saw their labels, in ascending
+    /// order.
     fn unscorable(&self, _data: &dyn Dataset, _context: &Context) -> Result<Vec<usize>> {
         Ok(Vec::new())
     }

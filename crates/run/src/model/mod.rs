@@ -39,7 +39,7 @@ impl Run {
         Ok(Self { path, model })
     }
 
-    /// Whether a source that may be a table or a run is meant as a run: a folder, unless it is a
+    /// Whether `source` names a run rather than a table. Any folder does, unless it is a
     /// partitioned Parquet table.
     pub fn is_named_by(source: &str) -> bool {
         Path::new(source).is_dir() && !unbraid_table::is_parquet_folder(source)
@@ -110,7 +110,8 @@ impl Run {
         outputs::protect(out, sources.chain(trained_on.iter().map(String::as_str)))
     }
 
-    /// Like [`Self::protect`], for pictures, which a folder of training pictures would take in.
+    /// Like [`Self::protect`], and also refuses to write pictures into the folder of training
+    /// images, which would change the data set.
     pub(crate) fn protect_pictures(&self, out: &Path, sources: &[Option<&str>]) -> Result<()> {
         let is_inside = |folder: &Path| {
             let out = std::path::absolute(out).ok()?;
@@ -134,7 +135,8 @@ impl Run {
         self.protect(out, sources)
     }
 
-    /// Samples that go through a network at once: enough for every thread, and few enough to cache.
+    /// The batch size for inference: large enough to use every thread, and small enough to fit in
+    /// cache.
     pub(crate) fn batch_size(&self) -> usize {
         let channels = self.form().image().map_or(1, |image| image.channels);
         ((channels << 19) / self.form().values()).clamp(1, 512)

@@ -11,7 +11,7 @@ pub struct TraverseOptions {
     pub flows: Vec<String>,
     /// A picture to start from, or any source of images; by default some of the run's own.
     pub image: Option<String>,
-    /// How to read it, as in [`EncodeOptions::settings`](crate::EncodeOptions::settings).
+    /// How to read `image`, as in [`EncodeOptions::settings`](crate::EncodeOptions::settings).
     pub settings: Vec<(String, String)>,
     /// A `.png`, or a `.gif` for images and a `.csv` for a table; by default both, in the run folder.
     pub out: Option<PathBuf>,

@@ -10,15 +10,16 @@ use crate::config::{Config, sample_keys};
 use crate::model::Run;
 
 impl Run {
-    /// The rows of `data` whose labels training saw, with their copies, ascending. `data` may be any
-    /// data set, with any factors.
+    /// The rows of `data` whose labels training saw, including copies of those rows, in ascending
+    /// order. `data` may be any data set, with any factors.
     #[doc(hidden)]
     pub fn seen_labels(&self, data: &dyn Dataset, context: &Context) -> Result<Vec<usize>> {
         let config = self.config().ok().filter(Config::trains_on_labels);
         let Some(config) = config.filter(|_| !data.factors().is_empty()) else {
             return Ok(Vec::new());
         };
-        // The run's own factors decided which rows were labelled. Their notes would only confuse.
+        // The training factors decide which rows were labelled. They are read silently, since notes
+        // about them would confuse.
         let silent = context.silent();
         let is_own = config.fingerprint == Some(data.fingerprint());
         let own = match self.training_data(&silent) {

@@ -1,4 +1,5 @@
-//! The two ends of an image model's graph: cropping, resizing and scaling, and the way back.
+//! The preprocessing and postprocessing in an image model's ONNX graph: cropping, resizing and
+//! scaling.
 
 use std::f64::consts::PI;
 
@@ -78,8 +79,8 @@ fn resize(levels: Value, to: ImageShape, preparation: Preparation) -> Value {
         .cast(Type::F64);
     let [h, w] = [2, 3].map(|axis| sizes.narrow(0, axis, 1).op("Squeeze", &[]));
     let (height, width) = (to.height as f64, to.width as f64);
-    // A crop keeps the whole of one side: the length that the target's ratio asks of it is at least
-    // its own.
+    // The size of the crop. Each side is the length that the target's aspect ratio needs, capped at
+    // the image's own.
     let kept = match preparation.fit {
         AspectFit::Stretch => [h, w],
         AspectFit::Crop => {

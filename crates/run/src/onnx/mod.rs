@@ -32,9 +32,9 @@ pub struct OnnxFile {
     pub path: PathBuf,
     /// `autoencoder`, `encoder` or `decoder`.
     pub part: &'static str,
-    /// What it takes.
+    /// The graph's inputs.
     pub inputs: Vec<OnnxValue>,
-    /// What it gives.
+    /// The graph's outputs.
     pub outputs: Vec<OnnxValue>,
 }
 
@@ -128,7 +128,7 @@ impl Run {
         graph
     }
 
-    /// What a caller must know to fill the inputs, as JSON.
+    /// JSON metadata that tells a user of the ONNX file how to fill its inputs.
     fn metadata(&self) -> String {
         let (input, step) = (&self.model.input, self.step());
         let metadata = match &input.form {

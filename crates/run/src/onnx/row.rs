@@ -1,4 +1,5 @@
-//! The two ends of a table model's graph: from cells to standardised slots, and back.
+//! The preprocessing and postprocessing in a table model's ONNX graph: standardising and one-hot
+//! encoding, and their inverses.
 
 use unbraid_data::{Number, Schema};
 use unbraid_learn::onnx::{BATCH, Graph, Type, Value, beside};

@@ -15,10 +15,12 @@ use crate::model::decode::text;
 /// Rows whose codes a traversal starts from.
 const BASES: usize = 64;
 
-/// Each step stands for an equal share of the data, so a variance over steps is one over the data.
+/// The steps are evenly spaced quantiles of the latent, so a variance over the steps estimates one
+/// over the data.
 const STEPS: usize = 25;
 
-/// A latent's changes that are drawn, and the least share of a column's variance that counts.
+/// The most columns drawn for each latent. A column is drawn only if the latent moves the share
+/// `NOTABLE` of its variance.
 const CHANGES: usize = 4;
 const NOTABLE: f64 = 0.02;
 

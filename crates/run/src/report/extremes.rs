@@ -7,15 +7,15 @@ use unbraid_table::spelling::date;
 use crate::data::images::picture;
 use crate::evaluation::sample::EncodedSample;
 
-/// Samples at each end.
+/// The number of pictures, or of table rows, shown at each end.
 const PICTURES: usize = 5;
 const ROWS: usize = 3;
 
-/// The columns shown of a row: those that the latent moves most.
+/// The number of columns shown for a row. They are those that the latent moves most.
 const COLUMNS: usize = 5;
 
-/// A table's `traversals` are those of the same `latents`. Without `show_rows`, pictures have no
-/// names and a table has no samples.
+/// The samples at both ends of each latent. For a table, `traversals` must be those of the same
+/// `latents`. Without `show_rows`, pictures have no names and no rows of a table are shown.
 pub(crate) fn extremes(
     data: &dyn Dataset,
     encoded: &EncodedSample,

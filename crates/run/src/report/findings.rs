@@ -10,15 +10,15 @@ use crate::Reconstruction;
 use crate::evaluation::Evaluation;
 use crate::evaluation::diagnosis::Diagnosis;
 
-/// It serialises as the keys that the JSON of `train` and of `report` share. Scripts find the same
-/// keys with or without a report.
+/// A run's scores, diagnosis and warnings. It serialises as the keys that the JSON of `train` and
+/// `report` share, which are the same with or without a report.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
     pub diagnosis: Vec<Diagnosis>,
     pub scores: Option<Scores>,
     pub evaluations: Vec<Evaluation>,
     pub warnings: Vec<String>,
-    /// Only a report has these three.
+    /// This field and the next two are set only when a report is written.
     pub active_latents: Option<usize>,
     pub reconstruction: Option<Reconstruction>,
     pub page: Option<String>,

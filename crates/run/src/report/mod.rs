@@ -61,8 +61,8 @@ pub struct Report {
 impl Run {
     /// Writes `scores.json`, the traversals and `report.html` in the folder.
     ///
-    /// Without the training data there are no scores, and the pictures start from the prior. Such
-    /// results never replace those that are there.
+    /// If the training data is gone, there are no scores and the pictures start from the prior. In
+    /// that case the call fails rather than replace existing results.
     pub fn report(&self, context: &Context) -> Result<Report> {
         self.report_with(&ReportOptions::default(), context)
     }
@@ -84,7 +84,7 @@ impl Run {
         })
     }
 
-    /// `opened` is the training data, or the reason why it cannot be had.
+    /// Writes the report. `opened` is the training data, or the reason why it cannot be read.
     pub(crate) fn report_on(
         &self,
         opened: std::result::Result<&Opened, String>,
@@ -94,7 +94,8 @@ impl Run {
     ) -> Result<Report> {
         let config = self.config()?;
         let mut warnings = Vec::from_iter(opened.as_ref().err().map(|reason| data_is_gone(reason)));
-        // The reason why the data is gone may quote a cell or an id, so the page does without it.
+        // The reason why the data cannot be read may quote a private cell or id, so the page omits
+        // it.
         let private = usize::from(opened.is_err() && !show_rows);
         let (opened, prior) = (opened.ok(), PriorSamples { run: self });
         let (data, options) = (opened.map(|opened| &*opened.dataset), own_options(&config));
@@ -213,7 +214,8 @@ impl Run {
         })
     }
 
-    /// Measures a run that gets no report. The point values of any `metrics` go to `scores.json`.
+    /// Evaluates a run without writing a report. Any `metrics` are written to `scores.json`,
+    /// without intervals.
     pub(crate) fn measure(
         &self,
         data: &dyn Dataset,
@@ -261,12 +263,14 @@ impl Run {
         folder::scores::write(&self.path, scores, &names, asked)
     }
 
-    /// A sweep is compared on the metrics that it asked for, so a report must not replace those.
+    /// Whether `scores.json` holds the metrics that a sweep requested. A report must not replace
+    /// those, since the sweep is compared on them.
     pub(crate) fn has_sweep_scores(path: &Path) -> bool {
         folder::manifest::sweep_of(path).is_some() && asked(path).is_some()
     }
 
-    /// Whether the run in `path` was last scored on these `metrics`, or for none has its report.
+    /// Whether the run in `path` was last scored on these `metrics` or, if they are empty, has a
+    /// report.
     #[doc(hidden)]
     pub fn has_results(path: &Path, metrics: &[String]) -> bool {
         match asked(path) {
@@ -293,7 +297,8 @@ impl Run {
         })
     }
 
-    /// Refuses to replace results that were made with the data by poorer ones.
+    /// Fails if any of the files `results` exists. It is called when the training data is gone, so
+    /// that they are not replaced by poorer ones.
     pub(crate) fn keep(&self, results: &[&str], reason: &str) -> Result<()> {
         match results.iter().find(|name| self.path.join(name).exists()) {
             Some(name) => Err(Error::Data(format!(

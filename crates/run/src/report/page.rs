@@ -36,7 +36,7 @@ const TRAINING_LEAD: &str = "Each logged value by step, with its mean over the l
 const SETTINGS_LEAD: &str =
     "To repeat this run, save these as config.toml and run: unbraid train --config config.toml";
 
-/// How to read the logged terms whose names end like this.
+/// Remarks on how to read a logged term, by the suffix of its name.
 const TERM_REMARKS: [(&str, &str); 3] = [
     (
         "_ratio",
@@ -52,7 +52,7 @@ const TERM_REMARKS: [(&str, &str); 3] = [
     ),
 ];
 
-/// What is known of a run. Whatever needs the data is `None` if that is gone.
+/// Everything that a run's page shows. Fields that need the training data are `None` if it is gone.
 pub(crate) struct PageContent<'a> {
     pub show_rows: bool,
     pub sections: Vec<Section>,
@@ -81,7 +81,7 @@ impl Run {
         let mut warnings = [results.warnings, &results.supervision].concat();
         let mut traversed = &latents[..latents.len().min(MAX_TRAVERSALS)];
         if let Traversals::Flows(films) = results.traversals {
-            // The axes of a model with flows mean nothing.
+            // A model with flows need not align factors with its axes, so no latent is traversed.
             traversed = &[];
             if sections.is_empty() {
                 sections.push(Section::new("Flows", "", [Block::Films(films.clone())]));

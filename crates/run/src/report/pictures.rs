@@ -9,9 +9,9 @@ use crate::data::images::picture;
 use crate::evaluation::sample::EncodedSample;
 use crate::model::Run;
 
-/// Samples whose codes a traversal starts from.
+/// The number of samples whose codes a traversal starts from.
 const BASES: usize = 4;
-/// Large images get fewer bases, to keep their frames within about this.
+/// The memory budget of the frames. Large images get fewer base samples to stay within it.
 const FRAME_BYTES: usize = 256 << 20;
 const STEPS: usize = 25;
 const RECONSTRUCTIONS: usize = 12;
@@ -68,7 +68,7 @@ impl Run {
     }
 }
 
-/// The 1st and the 99th percentile: the decoder has seen few codes beyond them.
+/// The 1st and the 99th percentile. The decoder has seen few codes outside that range.
 fn central_range(values: ArrayView1<f32>) -> (f32, f32) {
     let mut sorted = values.to_vec();
     sorted.sort_by(f32::total_cmp);

@@ -17,7 +17,7 @@ use crate::evaluation::sample::{EncodedSample, own_options};
 use crate::model::Run;
 use crate::model::prior::{PriorSamples, data_is_gone};
 
-/// More latents than this make a figure that nobody reads, and a page of many megabytes.
+/// More latents than this would make the figure unreadable, and the page many megabytes.
 pub(crate) const MAX_TRAVERSALS: usize = 32;
 
 pub(crate) enum Traversals {
@@ -69,7 +69,7 @@ impl Run {
                 }
                 opened => opened?.dataset,
             };
-            // Counted information is enough to name the latents.
+            // Only MIG is computed, since its mutual information is enough to name the latents.
             let mut options = own_options(&self.config()?).point_values();
             options.metrics = vec!["mig".into()];
             let encoded = EncodedSample::new(self, &*data, &options, context)?;
@@ -103,8 +103,8 @@ impl Run {
         Ok(outs)
     }
 
-    /// Of the first of the `latents`, or else of the flows that the model learned. Images begin at
-    /// the codes `starts`, or else at the encoded's.
+    /// The traversals of the first `latents`, or of the flows if the model learned any. Images
+    /// start from the codes `starts`, or by default from those of `encoded`.
     pub(crate) fn traversals(
         &self,
         encoded: &EncodedSample,
@@ -133,7 +133,7 @@ impl Run {
 }
 
 impl Traversals {
-    /// `out` ends as one of [`Run::traversal_files`] does.
+    /// Writes the traversals. `out` must have the extension of one of [`Run::traversal_files`].
     pub fn write(&self, out: &Path) -> Result<()> {
         let drawn = match (self, files::format_of(out, &[("png", ())]).is_ok()) {
             (Self::Pictures(rows), true) => traversals_png(rows),

@@ -1,4 +1,4 @@
-//! Brings a run to its end, whatever has become of it so far.
+//! Starts or resumes a run, as sweeps and `--or-resume` need.
 
 use std::fs;
 use std::path::Path;
@@ -12,9 +12,9 @@ use crate::config::Config;
 use crate::config::keys::{DATA, FACTORS};
 use crate::folder::Folder;
 
-/// Starts the run in `path`, or goes on with the one there, which must have the same settings.
+/// Starts the run in `path`, or resumes the one there, which must have the same settings.
 ///
-/// A failure is also left in the folder, since nobody may be watching.
+/// An error is also written to `error.txt` in the folder, since such runs are often unattended.
 pub fn finish(
     path: &Path,
     mut config: Config,
@@ -48,8 +48,8 @@ pub fn finish(
     result.inspect_err(|error| record_error(path, error))
 }
 
-/// Divergence and interruption are states of a run, which its status holds. A run that is locked
-/// is in other hands.
+/// Writes `error` to the run's `error.txt`. Divergence and interruption are skipped because
+/// `status.json` records them, and a locked run because another process owns it.
 pub fn record_error(path: &Path, error: &Error) {
     if !matches!(
         error,

@@ -1,4 +1,4 @@
-//! What to train, and what comes of it.
+//! The options of training and resuming, and the summary of a finished run.
 
 use std::path::PathBuf;
 
@@ -29,11 +29,12 @@ pub struct TrainOptions {
     pub report: bool,
     /// As in [`ReportOptions`](crate::ReportOptions).
     pub show_rows: bool,
-    /// Metrics whose point values are written to `scores.json` in place of all that.
+    /// Metrics to write to `scores.json`, without intervals. If there are any, no report is
+    /// written.
     pub metrics: Vec<String>,
-    /// Whether to go on with a run of the same settings, if `out` holds one.
+    /// Whether to resume the run in `out`, if there is one with the same settings.
     pub or_resume: bool,
-    /// A term of the caller's own.
+    /// A custom regulariser.
     pub custom: Option<CustomRegulariser>,
 }
 
@@ -70,7 +71,7 @@ impl TrainOptions {
         self.set("reg", regulariser)
     }
 
-    /// Adds a term of the caller's own.
+    /// Adds a custom regulariser.
     pub fn custom(mut self, regulariser: CustomRegulariser) -> Self {
         self.custom = Some(regulariser);
         self
@@ -105,7 +106,7 @@ pub struct ResumeOptions {
     pub report: bool,
     /// As in [`ReportOptions`](crate::ReportOptions).
     pub show_rows: bool,
-    /// The caller's own term, if the run has one.
+    /// The custom regulariser, if the run was started with one.
     pub custom: Option<CustomRegulariser>,
 }
 
@@ -139,7 +140,7 @@ pub struct Summary {
     pub steps: u64,
     /// The speed of this call's steps, checkpoints included; `None` if it took none.
     pub steps_per_second: Option<f64>,
-    /// Learned values in the model.
+    /// The number of parameters in the model.
     pub parameters: usize,
     /// The instruction set of the kernels, or `gpu`.
     pub kernels: &'static str,
@@ -150,7 +151,7 @@ pub struct Summary {
     /// The scores and pictures, unless they were turned off.
     #[serde(skip)]
     pub report: Option<Report>,
-    /// Those of the report, or of the metrics that were asked for in its place.
+    /// The scores of the report, or of the metrics that were requested instead.
     #[serde(skip)]
     pub scores: Option<Scores>,
     /// How well the flows predict, if the run was on sequences.
@@ -164,7 +165,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// What went wrong in training and how to mend it, if the run was scored and anything did.
+    /// What went wrong in training and how to fix it, if the run was scored and a problem was
+    /// found.
     #[doc(hidden)]
     pub fn diagnosis(&self) -> Option<&Diagnosis> {
         self.findings.diagnosis.first()

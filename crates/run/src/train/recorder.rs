@@ -49,23 +49,23 @@ pub(super) fn record(
     })
 }
 
-/// Keeps the log, the checkpoint and the status of any learner.
+/// Trains any learner, and writes its log, checkpoint and status.
 pub struct Recording<'a> {
     /// Where the files go.
     pub folder: &'a Folder,
     /// The settings that give the steps and the learning rate.
     pub settings: &'a Settings,
-    /// What each checkpoint says of the run.
+    /// The metadata to store in each checkpoint.
     pub metadata: checkpoint::CheckpointMetadata,
-    /// What takes the steps.
+    /// The hardware that trains.
     pub hardware: Hardware,
-    /// Hears of each step, and says whether to go on.
+    /// Called after each step. It returns `false` to interrupt training.
     pub hear: &'a dyn Fn(u64, &Terms) -> bool,
-    /// The error of the caller's own term, if that is what made the loss NaN.
+    /// Returns the custom regulariser's error, if that is what made the loss NaN.
     pub failure: &'a dyn Fn() -> Option<Error>,
-    /// Hears of a term that has grown too far.
+    /// Receives the warnings about loss terms that exceed their bounds.
     pub context: &'a Context,
-    /// Writes what else follows from a checkpoint.
+    /// Called with each checkpoint, to write further files such as the model.
     pub keep: &'a dyn Fn(&Checkpoint) -> Result<()>,
 }
 
@@ -161,7 +161,8 @@ impl Recorder for FolderRecorder<'_> {
         self.log.append(step, Losses::new(terms))
     }
 
-    /// The checkpoint goes first: a crash may leave the other files behind it, but never ahead.
+    /// The checkpoint is written first, so that after a crash the model and the status are never
+    /// newer than it.
     fn save(&mut self, checkpoint: Checkpoint) -> Result<()> {
         let Recording {
             folder,

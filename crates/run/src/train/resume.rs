@@ -1,4 +1,4 @@
-//! Going on with a run from its checkpoint.
+//! Resuming a run from its checkpoint.
 
 use std::path::Path;
 
@@ -18,7 +18,7 @@ use crate::config::reading::{self, ENCODING, FACTOR_KEYS};
 use crate::data::open::check_settings;
 use crate::folder::{self, Folder};
 
-/// Goes on with the run in `path` from its checkpoint, as if it had never stopped.
+/// Resumes the run in `path` from its checkpoint, as if it had never stopped.
 ///
 /// A run that is already done only has its results made again.
 pub fn resume(
@@ -57,7 +57,7 @@ pub fn resume(
             sweep.display()
         )));
     }
-    // An edited `config.toml` holds a new total already, and the status the old one.
+    // The old total comes from the status, because the user may have edited `config.toml` already.
     let status = folder::status::read(path);
     let then = status.map_or(
         Progress {
@@ -83,7 +83,8 @@ pub fn resume(
     carry_on(&folder, config, &results, context)
 }
 
-/// Refuses a new total of steps that would put the model back under the weights of an earlier phase.
+/// Refuses a new total of steps that would stretch a schedule so far that its weight jumps back to
+/// a much higher, earlier value.
 fn check_stretch(path: &Path, config: &Config, then: Progress) -> Result<()> {
     const LEAP: f64 = 3.0;
     let leap = |steps| {
@@ -113,7 +114,7 @@ fn check_stretch(path: &Path, config: &Config, then: Progress) -> Result<()> {
     )))
 }
 
-/// Says what else changes with the total of steps.
+/// Notes which schedules change with the new total of steps.
 fn tell_of_new_total(config: &Config, context: &Context) {
     let note = |text: &str| context.monitor.note(text);
     if config.settings.number(Trainer::LR_DECAY) > 0.0 {

@@ -14,7 +14,8 @@ use crate::data::open::{check_settings, open};
 use crate::folder::Folder;
 
 /// Saves the columns that are in use, and points `config` to the files. The factors are saved in
-/// the order of the samples. Returns whether any table was in memory, and has thus been read.
+/// the order of the samples. Returns whether any table was in memory, in which case the data has
+/// now been read once.
 pub(super) fn tables_in_memory(
     folder: &Folder,
     config: &mut Config,

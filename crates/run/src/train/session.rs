@@ -17,20 +17,20 @@ use crate::folder::{Folder, checkpoint};
 use crate::hardware::Hardware;
 use crate::{CustomRegulariser, Losses, ReportOptions, Run};
 
-/// What is made of a model once it is trained.
+/// The results to produce after training.
 pub enum Results {
-    /// Only what its family of methods always measures.
+    /// Only the measures that the method's family always computes.
     Nothing,
     /// The point values of these metrics.
     Scores(Vec<String>),
     /// The scores, the traversals and the page.
     Report(ReportOptions),
-    /// The report, but for `scores.json`.
+    /// Like `Report`, but `scores.json` is left as it is.
     Page(ReportOptions),
 }
 
 impl Results {
-    /// Any `metrics` take the place of the `report`.
+    /// Chooses the results. Any `metrics` replace the `report`.
     pub fn new(report: bool, metrics: &[String], show_rows: bool) -> Self {
         match (metrics, report) {
             ([], true) => Self::Report(ReportOptions { show_rows }),
@@ -40,7 +40,7 @@ impl Results {
     }
 }
 
-/// Trains in a folder that was just made, and unmakes it if no step can be taken.
+/// Trains in a new folder. If training fails before its first checkpoint, the folder is removed.
 pub(super) fn start(
     folder: Folder,
     mut config: Config,
@@ -68,7 +68,8 @@ pub(super) fn start(
     result
 }
 
-/// Trains on in a folder that holds `config`, but for what may change.
+/// Resumes training in `folder`. `config` is the stored configuration, with any changes that a
+/// resume allows.
 pub(super) fn carry_on(
     folder: &Folder,
     config: Config,
@@ -140,7 +141,7 @@ fn proceed(
         )));
     }
     let place = folder.path().display();
-    // A model that cannot be read is no loss, and is written again from the checkpoint.
+    // An unreadable model is ignored, since it is written again from the checkpoint.
     if let Ok(model) = Run::open(folder.path()) {
         keep_model(folder, &model, &trainer, &config, context)?;
     }
@@ -220,8 +221,8 @@ fn proceed(
     })
 }
 
-/// Keeps the folder's `model` from being lost when `trainer` goes on: refuses a checkpoint that does
-/// not lead on from it, and copies it aside if it is that of a finished run.
+/// Protects the folder's `model` before `trainer` overwrites it. Fails if the checkpoint is older
+/// than the model or disagrees with it, and copies the model of a finished run to a subfolder.
 fn keep_model(
     folder: &Folder,
     model: &Run,
@@ -241,7 +242,7 @@ fn keep_model(
             typed(&folder.file(CONFIG))
         )));
     }
-    // Files of format 1 have no checksum, so only this shows their damage.
+    // Files of format 1 have no checksum, so only this comparison detects their damage.
     if step == start && step > 0 && model.model.method.weights() != trainer.weights() {
         return Err(damaged(format!(
             "its weights are not those of {MODEL}, so one of the two is damaged; restore that one \
@@ -261,7 +262,8 @@ fn keep_model(
     Ok(())
 }
 
-/// Leaves the file alone if it says the same, so that a user's comments survive a resume.
+/// Writes `config.toml`, unless it has the same settings already, so that a user's comments survive
+/// a resume.
 fn save_config(folder: &Folder, config: &Config) -> Result<()> {
     let path = folder.file(CONFIG);
     match Config::read(&path, &Context::default()) {

@@ -24,8 +24,8 @@ pub(super) fn new_trainer<'a>(
     Ok(Trainer::new(method, loader, &config.settings))
 }
 
-/// Refuses a custom term that is missing, and sizes at which an allocation would abort the process.
-/// Returns the parameter count.
+/// Checks that a custom regulariser has its function, and that the model fits in memory, since a
+/// failed allocation would abort the process. Returns the number of parameters.
 pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
     if config.regularisers().any(|info| info.name == CUSTOM.name) != config.custom.is_some() {
         return Err(Error::Setting(match config.custom {
@@ -48,7 +48,7 @@ pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<u
     let bytes = size.bytes(config.settings.count(Trainer::BATCH_SIZE));
     let mut trial = Vec::<u8>::new();
     let reserved = trial.try_reserve_exact(bytes as usize);
-    // Or the compiler would drop an allocation that nothing uses.
+    // Without this, the compiler would remove the unused allocation.
     std::hint::black_box(&trial);
     reserved.map(|()| size.parameters).map_err(|_| {
         Error::Resources(format!(

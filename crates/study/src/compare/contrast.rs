@@ -11,11 +11,12 @@ use super::{
     ComparedGroup, ComparedMetric, ComparedRun, Conclusion, Difference, DifferenceTest, Estimate,
 };
 
-/// Fewer seeds are called too few. They are not paired either: pairing halves the degrees of
-/// freedom, which with so few costs more than shared weights and batches are likely to give.
+/// With fewer seeds than this, a difference that is not significant is reported as "too few seeds".
+/// The test is then unpaired too: pairing halves the degrees of freedom, which costs more than
+/// shared initial weights and batches are likely to gain.
 pub(super) const ENOUGH_SEEDS: usize = 5;
 
-/// For each group, the place of the one that it is tested against.
+/// For each group, the index of its baseline.
 pub(super) fn baselines(
     groups: &[ComparedGroup],
     name: Option<&str>,
@@ -70,7 +71,8 @@ pub(super) fn baselines(
     Ok(baselines)
 }
 
-/// Its settings in the grid, such as `beta=2`. Where no sweep lists them, its name has them.
+/// The group's grid settings, such as `beta=2`. If no sweep lists them, they are parsed from its
+/// name.
 fn grid_point(group: &ComparedGroup) -> Vec<&str> {
     if let Some(point) = &group.point {
         return point.iter().map(String::as_str).collect();
@@ -132,7 +134,8 @@ pub(super) fn estimate(
     tests
 }
 
-/// An estimate whose difference is still to be judged by the test beside it.
+/// One group's estimate of the metric `key`, and its test against the baseline. The caller fills in
+/// the test's results after Holm's correction.
 fn one(
     group: &ComparedGroup,
     baseline: Option<&ComparedGroup>,

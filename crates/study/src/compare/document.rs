@@ -9,7 +9,7 @@ use unbraid_table::write::csv;
 
 use super::{Comparison, figures, summary, tables};
 
-/// Each column of the CSV, and where the JSON has it.
+/// Each column of the CSV, with the JSON pointer to its value.
 const COLUMNS: [(&str, &str); 29] = [
     ("group", "/group"),
     ("metric", "/metric"),
@@ -49,7 +49,7 @@ impl Comparison {
         text.unwrap_or_else(|| self.to_csv())
     }
 
-    /// Only the table of [`Self::summary`], likewise.
+    /// Like [`Self::render`], but only the table of [`Self::summary`].
     pub fn render_summary(&self, format: TableFormat) -> String {
         let document = Document::new("comparison", "", [summary::section(self)]);
         format

@@ -10,7 +10,7 @@ use super::group::chosen;
 use super::measures::SAMPLED_TC;
 use super::{ComparedGroup, ComparedMetric, ComparedRun, Comparison};
 
-/// Groups that share a colour, under its name.
+/// A legend name, and the groups that are drawn in its colour.
 type Family<'a> = (String, Vec<&'a ComparedGroup>);
 
 pub(super) fn seeds(all: &Comparison, metric: &ComparedMetric) -> Block {
@@ -78,8 +78,8 @@ fn number(group: &ComparedGroup, key: &str) -> Option<f64> {
         .filter(|value: &f64| value.is_finite())
 }
 
-/// The groups that have a number for `key`, in families that agree in all else. `None` if the
-/// number does not vary.
+/// The groups that have a number for the setting `key`, in families whose other settings agree.
+/// `None` if the number does not vary.
 fn along<'a>(all: &'a Comparison, key: &str) -> Option<Vec<Family<'a>>> {
     let mut families: IndexMap<_, Family> = IndexMap::new();
     let mut values = HashSet::new();
@@ -115,16 +115,17 @@ fn along<'a>(all: &'a Comparison, key: &str) -> Option<Vec<Family<'a>>> {
             .1
             .push(group);
     }
-    // Groups that merely share the default would bury the lines.
+    // Drop lone groups, which merely have the default value and would clutter the lines.
     if families.values().any(|(_, groups)| groups.len() > 1) {
         families.retain(|_, (_, groups)| groups.len() > 1);
     }
-    // Two methods may mean different things by one name.
+    // The value must vary within some method, since two methods may mean different things by one
+    // setting's name.
     let methods = HashSet::<_>::from_iter(values.iter().map(|(method, _)| method));
     (values.len() > methods.len()).then(|| families.into_values().collect())
 }
 
-/// Drawn from the runs' values, whether or not these metrics are among those compared.
+/// A scatter plot of the runs' MIG and total correlation, even if those metrics were not selected.
 pub(super) fn mig_against_total_correlation(all: &Comparison) -> Option<Section> {
     let mut families: IndexMap<&String, Vec<_>> = IndexMap::new();
     for group in all

@@ -52,7 +52,7 @@ fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-/// `seen` keeps links from leading in a circle.
+/// Collects the runs in and below `folder`. `seen` stops cycles of symbolic links.
 fn walk(
     folder: &Path,
     seen: &mut HashSet<PathBuf>,
@@ -77,7 +77,7 @@ fn walk(
         }));
         return Ok(());
     }
-    // Other programs use each of these names too, so one alone makes no run.
+    // Other programs use these file names too, so a run needs at least two of them.
     let marks = [CONFIG, STATUS, LOG, MODEL, CHECKPOINT, ERROR].iter();
     if marks
         .filter(|name| folder.join(name).exists())
@@ -103,7 +103,7 @@ fn walk(
     Ok(())
 }
 
-/// A key by which `beta4` comes before `beta16`.
+/// A sort key by which `beta4` comes before `beta16`.
 fn in_natural_order(path: &Path) -> Vec<(usize, Vec<u8>)> {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     let parts = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());

@@ -10,15 +10,16 @@ use super::read::FoundRun;
 use super::wording::some_of;
 use super::{ComparedGroup, ComparedRun, ComparedState, RunCounts};
 
-/// A code with fewer nats than this tells the decoder next to nothing.
+/// A run has collapsed if its KL is below this many nats.
 const COLLAPSED: f64 = 0.1;
 
-/// A name that would have more settings has only those that it needs.
+/// If groups differ in more settings than this, their names use only those needed to tell them
+/// apart.
 const NAMING_KEYS: usize = 4;
 
 pub(super) type Settings = BTreeMap<String, String>;
 
-/// A group while it is gathered.
+/// A group that is still being assembled.
 #[derive(Default)]
 struct Draft {
     /// Its name is empty unless a sweep gave one.
@@ -35,7 +36,8 @@ impl Draft {
         self.group.runs.push(run);
     }
 
-    /// Whether `other` holds more seeds of this group. What is not known yet agrees with anything.
+    /// Whether `other` holds more seeds of this group. Unknown settings or fingerprints match
+    /// anything.
     fn takes(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.group, &other.group);
         let fingerprints = self.fingerprint.as_ref().zip(other.fingerprint.as_ref());
@@ -49,7 +51,8 @@ impl Draft {
     }
 }
 
-/// The settings that were chosen. Steps that a time budget fixed differ from seed to seed.
+/// The settings that the user chose. `steps` is left out if a time budget set it, since it then
+/// differs between seeds.
 pub(super) fn chosen(settings: &Settings) -> impl Iterator<Item = (&String, &String)> {
     let is_timed = settings.contains_key(BUDGET.name);
     settings
@@ -58,7 +61,7 @@ pub(super) fn chosen(settings: &Settings) -> impl Iterator<Item = (&String, &Str
 }
 
 pub(super) fn gather(runs: Vec<FoundRun>, warnings: &mut Vec<String>) -> Vec<ComparedGroup> {
-    // First each group of each sweep, and each other run by itself.
+    // First make a draft of each group of each sweep, and of each run outside a sweep.
     let mut parts: IndexMap<_, Draft> = IndexMap::new();
     for FoundRun {
         place,
@@ -130,7 +133,7 @@ pub(super) fn gather(runs: Vec<FoundRun>, warnings: &mut Vec<String>) -> Vec<Com
     groups
 }
 
-/// Keeps the first run of each seed, among those that came furthest.
+/// Keeps one run of each seed, preferring a run that has ended and has scores.
 fn drop_repeats(runs: &mut Vec<ComparedRun>, dropped: &mut Vec<String>) {
     runs.sort_by_key(|run| {
         let has_ended = matches!(run.state, ComparedState::Done | ComparedState::Diverged);
@@ -222,7 +225,8 @@ fn names(drafts: &[Draft]) -> Vec<String> {
     drafts.iter().map(name).collect()
 }
 
-/// Drops keys, from the last to the second, as long as the rest give as many different `names`.
+/// Drops keys, starting from the last and always keeping the first, as long as the number of
+/// distinct `names` stays the same.
 fn keep_needed(keys: &mut Vec<&str>, names: impl Fn(&[&str]) -> usize) {
     let all = names(keys);
     for index in (1..keys.len()).rev() {
@@ -233,7 +237,8 @@ fn keep_needed(keys: &mut Vec<&str>, names: impl Fn(&[&str]) -> usize) {
     }
 }
 
-/// The keys that set groups apart, less those that merely come with a method or a regulariser.
+/// The settings in which the groups differ, except those that only a difference in method or
+/// regulariser brings with it.
 fn telling_keys<'a>(groups: &[&'a Settings]) -> Vec<&'a str> {
     let kind = |settings: &'a Settings| [METHOD, REG].map(|key| settings.get(key.name));
     let is_telling = |key: &&str| {

@@ -77,7 +77,7 @@ impl Candidate {
     }
 }
 
-/// The metrics that `options` names, in its order. Ranking adds its own.
+/// The metrics that `options` names, in its order, followed by the results of ranking.
 pub(super) fn select(
     groups: &[ComparedGroup],
     options: &CompareOptions,
@@ -100,7 +100,8 @@ pub(super) fn select(
             .iter()
             .filter(|candidate| candidate.answers_to(name) || candidate.answers_to(&spelt));
         let named = Vec::from_iter(named.map(|candidate| &candidate.metric));
-        // With nothing done yet there is nothing to choose from, and the counts are still of use.
+        // If no run has finished there are no metrics, but that is no error: the counts of runs are
+        // still useful.
         if named.is_empty() && name != "default" && !candidates.is_empty() {
             return Err(Error::Setting(refusal(&spelt, &candidates)));
         }

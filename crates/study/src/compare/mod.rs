@@ -51,7 +51,8 @@ pub fn compare(
                 "there is no run to compare: {reasons}"
             )));
         }
-        // Both can be mistyped, so they come before the slow ranking.
+        // The baseline and the metrics can be mistyped, so they are checked before the slow
+        // ranking.
         let baselines = contrast::baselines(&groups, options.baseline.as_deref(), &mut warnings)?;
         let bases = BTreeSet::from_iter(baselines.iter().flatten());
         let empty = bases

@@ -87,7 +87,8 @@ fn against_each_other(
     seeds: Vec<(&mut ComparedRun, SharedCodes)>,
     context: &Context,
 ) -> Result<Vec<RankedRun>> {
-    // UDR reads a KL only to tell whether a latent carries anything. Without one, its variance tells.
+    // UDR uses the KL only to select informative latents. A model without a KL marks its active
+    // latents instead.
     let information = |codes: &SharedCodes| {
         let active = (0..codes.mean.ncols()).map(|j| f64::from(codes.active.contains(&j)));
         codes.kl.clone().unwrap_or_else(|| active.collect())

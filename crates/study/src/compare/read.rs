@@ -1,4 +1,4 @@
-//! What one run's small files say of it. The model is not opened.
+//! Reads one run's settings, status and scores, without opening its model.
 
 use std::collections::BTreeMap;
 

@@ -49,7 +49,7 @@ pub struct ComparedGroup {
     pub name: String,
     /// The sweep's variant that it belongs to.
     pub variant: Option<String>,
-    /// That sweep's folder, and its grid point there.
+    /// The folder of its sweep. The next field is its grid point there.
     #[serde(skip)]
     pub(super) sweep: String,
     #[serde(skip)]
@@ -59,13 +59,13 @@ pub struct ComparedGroup {
     pub(super) data: String,
     /// The group that it is tested against.
     pub baseline: Option<String>,
-    /// Its first run's settings as text, less the seed, paths and `checkpoint_every`.
+    /// Its first run's settings as text, without the seed, the paths and `checkpoint_every`.
     pub settings: BTreeMap<String, String>,
-    /// How its runs stand.
+    /// The number of its runs in each state.
     pub counts: RunCounts,
     /// By key, each metric that some finished run has.
     pub metrics: BTreeMap<String, Estimate>,
-    /// One for each seed, in their order.
+    /// Its runs, one for each seed, in order of seed.
     pub runs: Vec<ComparedRun>,
 }
 
@@ -89,7 +89,7 @@ pub struct RunCounts {
     pub collapsed: usize,
 }
 
-/// How a run stands. Only those that are done have values.
+/// The state of a run. Only runs that are done have values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -117,7 +117,7 @@ pub struct ComparedRun {
     pub path: PathBuf,
     /// Its seed.
     pub seed: u64,
-    /// How it stands.
+    /// Its state.
     pub state: ComparedState,
     /// Its data's fingerprint, once that has been read.
     pub fingerprint: Option<String>,
@@ -144,15 +144,15 @@ pub struct Estimate {
     pub sd: Option<f64>,
     /// Their median.
     pub median: f64,
-    /// The least and the greatest.
+    /// The minimum and the maximum.
     pub range: [f64; 2],
     /// The 95% t interval of the mean. One seed has none.
     pub interval: Option<[f64; 2]>,
-    /// Against the group's baseline, if it has one with this metric.
+    /// The difference from the group's baseline, if it has one with this metric.
     pub difference: Option<Difference>,
 }
 
-/// A group's mean less its baseline's. All but the first two fields need a test.
+/// A group's mean minus its baseline's. The optional fields are `None` if no test was possible.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Difference {
@@ -166,11 +166,12 @@ pub struct Difference {
     pub interval: Option<[f64; 2]>,
     /// The two-sided p-value.
     pub p: Option<f64>,
-    /// The same after Holm's correction, which decides the conclusion.
+    /// The p-value after Holm's correction, which decides the conclusion.
     pub p_holm: Option<f64>,
-    /// About the least true difference that these seeds would find four times in five.
+    /// The approximate smallest true difference that these seeds would detect with 80% power.
     pub detectable: Option<f64>,
-    /// About the seeds for each group at which `value` would be detectable. `None` beyond 1,000.
+    /// The approximate number of seeds for each group at which `value` would be detectable. `None`
+    /// beyond 1,000.
     pub seeds_needed: Option<usize>,
 }
 
@@ -179,9 +180,9 @@ pub struct Difference {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum DifferenceTest {
-    /// Both groups have values for the same five or more seeds, on the same data.
+    /// A paired test, used if both groups have the same five or more seeds, on the same data.
     Paired,
-    /// Any other two groups.
+    /// Welch's test, used for any other two groups.
     Welch,
 }
 
@@ -196,7 +197,7 @@ pub enum Conclusion {
     Lower,
     /// Not significant, with five or more seeds on each side.
     CannotTell,
-    /// Not significant or not testable, with fewer.
+    /// Not significant or not testable, with fewer than five seeds on a side.
     TooFewSeeds,
     /// Not tested, since the values or their differences do not vary.
     NoSpread,
@@ -210,19 +211,19 @@ pub enum Conclusion {
 pub struct RankCorrelation {
     /// Their keys.
     pub metrics: [String; 2],
-    /// The runs that have both.
+    /// The number of runs that have both.
     pub runs: usize,
     /// The coefficient.
     pub value: f64,
-    /// Its 95% bootstrap interval, from eight runs on.
+    /// Its 95% bootstrap interval, if there are at least eight runs.
     pub interval: Option<[f64; 2]>,
 }
 
-/// Runs ranked without labels, and what the labels say of the first.
+/// Runs ranked without labels, and the supervised scores of the top run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Ranking {
-    /// By falling UDR.
+    /// The runs, by descending UDR.
     pub runs: Vec<RankedRun>,
     /// How the first run does on each compared metric that needs factors.
     pub top: Vec<TopScore>,
@@ -243,8 +244,8 @@ pub struct RankedRun {
     pub udr: f64,
     /// The mean of `latents`, or 0 if there are none.
     pub recurrence: f64,
-    /// By each active latent's index, the mean over the other seeds of its absolute rank
-    /// correlation with its partner there.
+    /// For each active latent, by index: its absolute rank correlation with the latent matched to
+    /// it in each other seed, averaged over those seeds.
     pub latents: BTreeMap<usize, f64>,
 }
 
@@ -256,11 +257,11 @@ pub struct TopScore {
     pub metric: String,
     /// That run's value.
     pub value: f64,
-    /// One more than the runs that do better.
+    /// Its rank among the runs, where 1 is the best.
     pub place: usize,
     /// The runs that have the metric.
     pub runs: usize,
-    /// Their median, which is what a blind choice would get.
+    /// Their median, which is what picking a run at random would typically give.
     pub median: f64,
     /// Their best.
     pub best: f64,
@@ -301,7 +302,7 @@ pub struct SummaryRow {
     pub name: String,
     /// The groups whose runs it holds.
     pub groups: Vec<String>,
-    /// How many groups those were taken from.
+    /// The number of groups that matched the row, before `best` chose among them.
     pub candidates: usize,
     /// How many runs it holds.
     pub runs: usize,

@@ -1,4 +1,4 @@
-//! How one metric's numbers are written, so that their points line up.
+//! One number format for all the values of a metric, so that their decimal points line up.
 
 #[derive(Clone, Copy)]
 pub(super) enum Scale {

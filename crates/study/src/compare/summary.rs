@@ -92,7 +92,7 @@ fn check_keys(groups: &[ComparedGroup], by: &[String]) -> Result<()> {
     }
 }
 
-/// The metric's key, and 1 or −1 to make higher better.
+/// The key of the metric that `--best` names, and a sign that makes higher better.
 fn judge<'a>(key: &str, metrics: &'a [ComparedMetric]) -> Result<(&'a str, f64)> {
     let directed = metrics.iter().filter_map(|metric| {
         let sign = if metric.higher_is_better? { 1.0 } else { -1.0 };
@@ -149,7 +149,8 @@ pub(super) fn section(all: &Comparison) -> Section {
     )
 }
 
-/// The table goes into a paper without the warnings, so it says itself what its means hide.
+/// The row's count of runs, with those that collapsed or diverged. The table may be pasted into a
+/// paper without the warnings, so it must show this itself.
 fn runs(row: &SummaryRow) -> String {
     let faults = [
         (row.collapsed, "collapsed"),

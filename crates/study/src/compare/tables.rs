@@ -1,4 +1,4 @@
-//! A comparison's tables, worded once for every format.
+//! The tables of a comparison.
 
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{Block, Section, TextTable};

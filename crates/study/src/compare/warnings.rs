@@ -112,7 +112,7 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
     unlike.chain(by_group).collect()
 }
 
-/// Each value of a property with a group that has it, if the finished runs do not all agree.
+/// If the finished runs differ in a property, lists each of its values with a group that has it.
 fn differing(
     groups: &[ComparedGroup],
     of: impl Fn(&ComparedRun) -> Option<String>,

@@ -23,13 +23,14 @@ const TRIAL: Duration = Duration::from_millis(150);
 #[derive(Clone, Copy, Default)]
 pub(super) struct TrainingTime {
     pub total: f64,
-    /// Of one run.
+    /// The time of the longest run.
     pub longest: f64,
 }
 
-/// The time that the `pending` runs have left to train on one core. It also fills the cache.
+/// Checks the `pending` runs, and estimates their remaining training time on one core. Opening
+/// their data also fills the cache.
 ///
-/// Refuses data that differs from what any of `all` began on.
+/// Fails if the data of any run in `all` has changed since that run began.
 pub(super) fn dry_run(
     all: &[PlannedRun],
     pending: &[&PlannedRun],
@@ -81,7 +82,8 @@ pub(super) fn dry_run(
             context.advance(0)?;
             let (config, data) = (&run.config, &*opened.dataset);
             let mut keys = config.keys();
-            // These change neither what can go wrong nor how long a step takes.
+            // The seed, the steps and the loss weights affect neither the checks nor the time of a
+            // step.
             let free = [Trainer::SEED.name, Trainer::STEPS.name];
             keys.retain(|key| {
                 !matches!(key.kind, Kind::Weight { .. }) && !free.contains(&key.name)
@@ -107,7 +109,7 @@ pub(super) fn dry_run(
     Ok(work)
 }
 
-/// With those of its tries, if it has not begun.
+/// The steps that the run has left. If it has not begun, they include those of its trial starts.
 pub(super) fn steps_left(run: &PlannedRun) -> u64 {
     let steps = run.config.steps();
     match status::read(&run.path).map_or(0, |status| status.step) {

@@ -1,4 +1,4 @@
-//! What a user is told before a sweep starts.
+//! The time estimate and the warnings that are shown before a sweep starts.
 
 use std::collections::HashMap;
 
@@ -25,7 +25,7 @@ pub(super) fn estimate(
     format!("'{out}' has {runs} run(s) of {groups} setting(s); {due} to start or finish{time}")
 }
 
-/// Signs that the file does not say what was meant.
+/// Warnings about likely mistakes in the sweep's file.
 pub(super) fn warnings(plan: &SweepPlan) -> impl Iterator<Item = String> {
     let mut names = HashMap::new();
     let twins = plan.groups().find_map(|runs| {

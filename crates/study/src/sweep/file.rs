@@ -23,16 +23,16 @@ pub(super) const MAX_RUNS: usize = 100_000;
 
 pub(super) struct SweepFile {
     pub variants: Vec<Variant>,
-    /// Whether the variants have names of the user's.
+    /// Whether the file names its variants. Otherwise there is a single one, `base`.
     pub named: bool,
-    /// The scores of each run, or none for its whole report.
+    /// The metrics to compute for each run. If it is empty, each run gets a full report.
     pub metrics: Vec<String>,
     pub slurm: Resources,
 }
 
 pub(super) struct Variant {
     pub name: String,
-    /// Its settings, from the bottom up.
+    /// Its layers of settings, of which the later ones win.
     pub layers: Vec<Layer>,
     /// Each setting that varies, and its values.
     pub grid: Vec<(String, Vec<Value>)>,
@@ -50,7 +50,7 @@ impl SweepFile {
         Reader(path).sweep(read_toml(path)?)
     }
 
-    /// Lays the caller's settings over every run, and keeps the first of each variant's seeds.
+    /// Applies `--set` to every run, and `--max-seeds` to every variant.
     pub fn overrule(&mut self, options: &SweepOptions) -> Result<()> {
         let given = layers::given(&options.settings)?;
         if options.max_seeds == Some(0) || given.values.contains_key(Trainer::SEED.name) {
@@ -122,7 +122,8 @@ impl Reader<'_> {
                     || own_grid.iter().any(|(own, _)| own == key)
             };
             let shared = Vec::from_iter(grid.iter().filter(|(key, _)| !is_overruled(key)).cloned());
-            // A variant's preset lies under the base, but its method is what the variant is about.
+            // The base overrides a variant's preset, except for the preset's method, which defines
+            // the variant.
             let method = (own.preset.iter()).flat_map(|preset| preset.values.get(METHOD.name));
             let method = Table::from_iter(method.map(|name| (METHOD.name.into(), name.clone())));
             let method = layers::section(self.0, &place, method)?;
@@ -207,7 +208,7 @@ impl Reader<'_> {
         })
     }
 
-    /// A count from 0, a range with both its ends, or a list.
+    /// Parses `seeds`: a count starting from seed 0, an inclusive range, or a list.
     fn seeds(&self, value: Value) -> Result<Vec<u64>> {
         let number = |value: &Value| u64::try_from(value.as_integer()?).ok();
         let range = |first: u64, last: u64| Vec::from_iter((first..=last).take(MAX_RUNS + 1));

@@ -1,6 +1,6 @@
 //! Trains runs side by side on this machine.
 //!
-//! They are threads of this process, so however it ends, nothing goes on training behind it.
+//! The runs are threads of this process, so none keeps training if the process is killed.
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,8 +16,8 @@ use unbraid_run::train::{Results, finish, record_error};
 use super::dry_run::steps_left;
 use super::plan::{PlannedRun, SweepPlan};
 
-/// Runs to train at once. Threads gain less within a run than between runs, so each gets one core
-/// until there are more cores than runs.
+/// The number of runs to train at once. Parallel runs scale better than threads within a run, so
+/// each run gets one core until there are more cores than runs.
 pub(super) fn width(pending: usize, jobs: Option<usize>, cores: usize) -> usize {
     jobs.unwrap_or(cores).min(pending).max(1)
 }
@@ -40,7 +40,7 @@ pub(super) fn train(
         Arc::new(AtomicU64::new(0)),
     );
     let results = Results::new(true, &plan.metrics, false);
-    // Each kind of fault is explained once.
+    // Each kind of diagnosis is explained only the first time.
     let told = Mutex::new(HashSet::new());
     let is_first =
         |fault: &'static str| (told.lock().unwrap_or_else(PoisonError::into_inner)).insert(fault);
@@ -117,7 +117,7 @@ pub(super) fn train(
     Ok(())
 }
 
-/// Adds one run's steps to those of the whole sweep.
+/// One run's monitor, which adds the run's steps to the progress of the whole sweep.
 struct Share {
     whole: Arc<dyn Monitor>,
     steps: Arc<AtomicU64>,

@@ -1,6 +1,6 @@
 //! Sweeps: many runs from one file, which can be stopped, extended and run again.
 //!
-//! Each run's own folder is the truth about it. Nothing else records what is finished.
+//! A run's state is read from its own folder. Nothing else records what is finished.
 
 mod document;
 mod dry_run;
@@ -71,7 +71,8 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     let _lock = (!options.dry_run)
         .then(|| Lock::new(&out, context))
         .transpose()?;
-    // The queue comes before the folders, or a task that ended in between would be in neither.
+    // Read the queue before the folders. In the other order, a task that ended in between would
+    // look neither queued nor done.
     let mut queued = match slurm::queued(&out) {
         Err(error @ Error::Scheduler(_)) if on != Engine::Slurm => {
             context.monitor.warning(&format!(
@@ -147,7 +148,8 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     })
 }
 
-/// The runs to start. A seed of every variant comes before the next, so that a part is a comparison.
+/// The indices of the runs to start. They are ordered by seed first, so that a partly finished
+/// sweep can already be compared.
 fn due(plan: &SweepPlan, queued: &HashSet<String>) -> Vec<usize> {
     let mut turns = Vec::new();
     for group in plan.groups() {
@@ -160,7 +162,7 @@ fn due(plan: &SweepPlan, queued: &HashSet<String>) -> Vec<usize> {
     due
 }
 
-/// With the reason, if it failed or diverged.
+/// The run's state, with the error if it failed or diverged.
 fn state(
     plan: &SweepPlan,
     run: &PlannedRun,

@@ -29,12 +29,13 @@ pub(super) struct SweepPlan {
 }
 
 impl SweepPlan {
-    /// The seeds of each setting.
+    /// The runs, grouped so that each group differs only in its seeds.
     pub fn groups(&self) -> impl Iterator<Item = &[PlannedRun]> {
         self.runs.chunk_by(|a, b| a.entry.name == b.entry.name)
     }
 
-    /// Refuses any run whose settings are wrong, or differ from those that its folder began with.
+    /// Plans the runs. Fails if a run's settings are invalid, or differ from those stored in its
+    /// folder.
     pub fn new(path: &Path, file: &SweepFile, out: &Path, device: Device) -> Result<Self> {
         let size = |variant: &Variant| {
             let axes = variant.grid.iter().map(|(_, values)| values.len());
@@ -81,7 +82,8 @@ impl SweepPlan {
         for run in &mut runs {
             check_folder(run)?;
         }
-        // A seed that is added to runs of format 1 must differ from them in nothing else.
+        // A seed that is added to a group of format-1 runs takes their migrated settings, so that
+        // it differs only in the seed.
         for group in runs.chunk_by_mut(|a, b| a.entry.name == b.entry.name) {
             let begun = group.iter().find(|run| run.config.fingerprint.is_some());
             let Some(begun) = begun.map(|run| run.config.clone()) else {
@@ -101,7 +103,7 @@ impl SweepPlan {
         })
     }
 
-    /// Records the runs.
+    /// Writes `sweep.json`.
     pub fn save(&self) -> Result<()> {
         let manifest = Manifest {
             format: FORMAT,
@@ -111,7 +113,8 @@ impl SweepPlan {
         files::write_json(&self.out.join(MANIFEST), &manifest)
     }
 
-    /// The arguments of `unbraid` that start or finish a run, with no need of any file of ours.
+    /// The arguments of `unbraid` that start or finish a run. They hold all its settings, so the
+    /// sweep's file is not needed.
     pub fn arguments(&self, run: &PlannedRun) -> Vec<String> {
         let mut arguments = vec!["train".to_owned()];
         for (name, value) in run.config.as_given() {
@@ -211,7 +214,7 @@ fn seeds_of(
                 .into(),
         )));
     }
-    // A run's own file keeps the budget from which its steps were fixed.
+    // A run's `config.toml`, used as a base, still has the budget from which its steps were fixed.
     config.settings.unset(BUDGET);
     config.fingerprint = None;
     let group = Vec::from_iter(parts.iter().map(|part| folder_name(part))).join("/");
@@ -233,7 +236,7 @@ fn seeds_of(
     variant.seeds.iter().map(run).collect()
 }
 
-/// `2` and `2.0` are one value, and so have one label.
+/// A grid value as text. `2` and `2.0` get the same label.
 fn label(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
@@ -243,7 +246,8 @@ fn label(value: &Value) -> String {
     }
 }
 
-/// A name that any file system takes. One that had to change ends in a checksum, to stay distinct.
+/// A folder name that any file system accepts. If `name` had to be changed, a checksum is appended
+/// to keep it distinct.
 fn folder_name(name: &str) -> String {
     let plain = |c: char| {
         if c.is_alphanumeric() || "_-+.=,".contains(c) {
@@ -263,9 +267,10 @@ fn folder_name(name: &str) -> String {
     }
 }
 
-/// A run that was renamed, as when its setting became part of a grid, keeps its old folder.
+/// Lets a renamed run keep its old folder, by matching settings. A run is renamed when, for
+/// example, its setting becomes part of a grid.
 fn adopt(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) -> Result<()> {
-    // Two data sets may have one file name.
+    // The key includes the full paths, since two data sets may have the same file name.
     let key = |config: &Config| {
         let sources = [DATA, FACTORS].map(|key| config.settings.text(key));
         format!("{}{sources:?}", config.identity())
@@ -292,9 +297,10 @@ fn adopt(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) -> Re
     Ok(())
 }
 
-/// Also takes over what a migration set, and the fingerprint, which the data must still have.
+/// Checks that the run's settings match those stored in its folder, and copies the stored
+/// fingerprint and migrated settings.
 fn check_folder(run: &mut PlannedRun) -> Result<()> {
-    // One that cannot be read fails its own run, and stops no other.
+    // An unreadable `config.toml` is ignored here. It fails only its own run, later.
     if let Ok(stored) = Config::read(&run.path.join(CONFIG), &Context::default()) {
         run.config.follow_migration_of(&stored)?;
         run.config.check_same(

@@ -1,4 +1,4 @@
-//! Where a sweep is to run, and how it stands.
+//! The options of a sweep, and the state of its runs.
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -16,7 +16,7 @@ pub struct SweepOptions {
     pub out: Option<PathBuf>,
     /// Runs to train at once on this machine; by default one for each thread.
     pub jobs: Option<usize>,
-    /// Settings that overrule the file's in every run, as for a small trial.
+    /// Settings that override the file's in every run, as for a small trial.
     pub settings: Vec<(String, String)>,
     /// How many of each variant's seeds to take; by default all.
     pub max_seeds: Option<usize>,
@@ -33,9 +33,9 @@ pub enum Engine {
     /// This process.
     #[default]
     Local,
-    /// Job arrays, which the call submits and does not wait for.
+    /// Slurm job arrays, which the call submits without waiting for them.
     Slurm,
-    /// Whatever the caller gives each run's [command](SweepRun::command) to.
+    /// Nothing is trained. The caller runs each run's [command](SweepRun::command).
     Print,
 }
 
@@ -62,7 +62,7 @@ pub struct Sweep {
     /// Its folder.
     #[serde(serialize_with = "unbraid_core::files::lossy")]
     pub out: PathBuf,
-    /// The training that was left at the start, on one core like this machine's, if it was timed.
+    /// The estimated training time that was left when the call began, on one core of this machine.
     pub estimated_core_seconds: Option<f64>,
     /// The ids of the job arrays that the call submitted.
     pub jobs: Vec<String>,
@@ -81,7 +81,7 @@ pub struct SweepRun {
     /// Its folder.
     #[serde(serialize_with = "unbraid_core::files::lossy")]
     pub run: PathBuf,
-    /// How far it is.
+    /// Its state.
     pub state: RunState,
     /// Why it failed or diverged.
     pub error: Option<String>,
@@ -89,7 +89,7 @@ pub struct SweepRun {
     pub command: String,
 }
 
-/// How far a run of a sweep is.
+/// The state of a run in a sweep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -100,7 +100,7 @@ pub enum RunState {
     Queued,
     /// Trained and scored.
     Done,
-    /// It would diverge again, so it is not tried again.
+    /// Training diverged. It is not retried, since it would diverge again.
     Diverged,
     /// Its last attempt ended in an error. The next call tries again.
     Failed,

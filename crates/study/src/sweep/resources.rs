@@ -11,7 +11,7 @@ const GRACE: Key = Key::integer("grace", Some(120), [1, 65_535], "");
 const REQUEUES: Key = Key::integer("requeues", Some(20), [0, 10_000], "");
 const NUMBERS: [Key; 5] = [CPUS, GPUS, MAX_RUNNING, GRACE, REQUEUES];
 
-/// Our names for the options that go to `sbatch` as they are.
+/// The keys that are passed to `sbatch` unchanged, each with its option.
 const TEXTS: [(&str, &str); 4] = [
     ("partition", "--partition"),
     ("account", "--account"),
@@ -20,15 +20,15 @@ const TEXTS: [(&str, &str); 4] = [
 ];
 
 pub(super) struct Resources {
-    /// For `sbatch`.
+    /// The options for `sbatch`.
     pub options: Vec<String>,
-    /// Lines of shell that come before each run.
+    /// Shell lines to execute before each run.
     pub setup: Vec<String>,
     pub gpus: u64,
     pub max_running: Option<u64>,
-    /// How often a task that was told to stop puts itself back in the queue.
+    /// How many times a task may requeue itself when it reaches its time limit or is pre-empted.
     pub requeues: u64,
-    /// All that a task gets over those turns, if its time is limited.
+    /// The total core time that a task gets over all its requeues, if its time is limited.
     pub core_seconds: Option<f64>,
 }
 
@@ -101,7 +101,7 @@ impl Resources {
     }
 }
 
-/// A time limit as `sbatch` reads it. `None` if it is no limit.
+/// Parses a time limit as `sbatch` does. `None` means unlimited.
 fn seconds(time: &str) -> Result<Option<f64>, String> {
     if ["unlimited", "infinite", "-1"].contains(&&*time.to_lowercase()) {
         return Ok(None);

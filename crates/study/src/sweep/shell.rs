@@ -2,7 +2,7 @@
 
 use unbraid_core::{Error, Result};
 
-/// One line for a POSIX shell, in which every word stays text.
+/// Quotes `words` as one command line for a POSIX shell.
 pub(super) fn command_line(words: &[String]) -> Result<String> {
     let quote = |word: &String| match word {
         _ if word.contains(char::is_control) => Err(Error::Setting(format!(

@@ -16,7 +16,7 @@ use super::plan::{PlannedRun, SweepPlan};
 use super::resources::Resources;
 use super::shell::command_line;
 
-/// Holds each array's script, record and logs. No variant's name begins like this.
+/// The subfolder for each array's script, record and logs. No variant's name can begin with `_`.
 const FOLDER: &str = "_slurm";
 
 /// The states of a task that will not run again.
@@ -32,14 +32,15 @@ const ENDED: [&str; 9] = [
     "TIMEOUT",
 ];
 
-/// Tasks in one array, whatever Slurm allows: the script has a line for each, and a size limit.
+/// The most tasks in one array, even if Slurm allows more, because the script has a line for each
+/// and Slurm limits its size.
 const MAX_TASKS: usize = 1000;
 
 #[derive(Serialize, Deserialize)]
 struct Array {
     format: u64,
     job_name: String,
-    /// The run of each task.
+    /// The run folder of each task.
     folders: Vec<String>,
 }
 
@@ -121,7 +122,7 @@ pub(super) fn submit(
         let throttle = resources
             .max_running
             .map_or(String::new(), |most| format!("%{most}"));
-        // The later of two options wins, and the sweep relies on these.
+        // These options come after the user's, so that they win. The sweep depends on them.
         let ours = [
             "--parsable".to_owned(),
             "--open-mode=append".to_owned(),
@@ -172,7 +173,7 @@ fn arrays(out: &Path) -> Result<Vec<Array>> {
     paths.take_while(|path| path.exists()).map(read).collect()
 }
 
-/// From the output of `scontrol show config`.
+/// The most tasks in one array, from the output of `scontrol show config`.
 fn array_limit(config: &str) -> Result<usize> {
     let number_after = |key: &str| {
         let rest = config.split_once(key)?.1.trim_start_matches([' ', '=']);
@@ -238,7 +239,7 @@ exit $status
     ))
 }
 
-/// What one of Slurm's commands prints.
+/// Runs a Slurm command, and returns its standard output.
 fn call(command: &mut Command) -> Result<String> {
     let name = command.get_program().to_string_lossy().into_owned();
     // A user's defaults for `squeue` must not hide tasks from us.

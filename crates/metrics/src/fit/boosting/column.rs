@@ -17,7 +17,7 @@ pub(super) struct Column {
     /// A tree may always cut between two buckets.
     pub buckets: Vec<Bucket>,
     pub bucket_of_row: Vec<u8>,
-    /// What made `values` of the latent's own.
+    /// The transform from the latent's original values to `values`.
     pub narrowing: Narrowing,
 }
 

@@ -56,7 +56,8 @@ impl Boosting {
         let mut learners: Vec<Learner> = (present.iter().zip(sizes))
             .map(|(&class, size)| Learner::new(class, size as f64 / rows as f64, rows, latents))
             .collect();
-        // Of two classes, the first keeps its score, so that the second's is the log-odds.
+        // With two classes, the first class's score stays fixed, so that the second's is the
+        // log-odds.
         let (fixed, rate) = match learners.len() as f64 {
             ..=2.0 => (1, LEARNING_RATE),
             c => (0, LEARNING_RATE * (c - 1.0) / c),
@@ -119,7 +120,7 @@ impl Boosting {
 struct Learner {
     ensemble: Ensemble,
     scores: Vec<f64>,
-    /// exp(score − offset) for each row, kept up by one multiplication a tree.
+    /// exp(score − offset) for each row, updated with one multiplication for each tree.
     odds: Vec<f64>,
     gains: Vec<f64>,
 }

@@ -35,7 +35,7 @@ impl Tree {
 pub(super) struct Grower {
     pub residuals: Vec<f64>,
     pub labels: Vec<u8>,
-    /// By label.
+    /// A histogram for each label.
     histograms: Vec<Histogram>,
     search: Search,
     every_row: Vec<u32>,

@@ -1,4 +1,4 @@
-//! `unbraid traverse --flow`: carries pictures along some flows, and draws what is decoded.
+//! `unbraid traverse --flow`: moves the codes of pictures along flows, and decodes them.
 
 use std::path::Path;
 
@@ -15,11 +15,12 @@ use super::set::{EXAMPLES, EvaluationSet};
 use crate::model::prior::{PriorSamples, data_is_gone};
 use crate::{EncodeOptions, Run, TraverseOptions};
 
-/// The pictures that are moved, at most.
+/// The most pictures that are moved.
 const PICTURES: usize = 8;
 
 impl Run {
-    /// Whether it learned flows, or has sequences to take mean displacements from.
+    /// Whether the model learned flows, or was trained on sequences whose mean displacements can
+    /// serve as flows.
     pub(crate) fn has_flows(&self) -> Result<bool> {
         let learned = self.model.method.flows().is_some();
         Ok(learned || self.config()?.open_options()?.sequences.is_some())
@@ -68,7 +69,8 @@ impl Run {
         Ok(films.collect())
     }
 
-    /// Each flow that the model learned, on `data` if that has sequences. `None` if it learned none.
+    /// A film of each learned flow, starting from `data` if that has sequences. `None` if the model
+    /// has no flows.
     pub(crate) fn learned_films(&self, data: Option<&dyn Dataset>) -> Result<Option<Vec<Film>>> {
         let data = data.filter(|_| self.model.method.flows().is_some());
         let set = data
@@ -120,7 +122,8 @@ impl Run {
         Samples::gather(data, &Vec::from_iter(0..count.min(data.len())))
     }
 
-    /// The model's own names, and its `T`. Without labels, the last evaluation has matched them.
+    /// Each flow's name and index, and the sequence length `T`. If the model was trained without
+    /// labels, the names are those that the last evaluation matched to its flows.
     fn flow_names(&self) -> (Vec<(String, usize)>, usize) {
         let flow_spec = self.model.input.flows.as_ref().expect("a model with flows");
         let own = Vec::from_iter(flow_spec.names.iter().cloned().zip(0..));
@@ -162,7 +165,8 @@ fn matched_names(run: &Path) -> Option<Vec<(String, usize)>> {
         .collect()
 }
 
-/// A flow also answers to its number, as `flow_0`.
+/// Parses each of `texts`, or takes every flow if there are none. A flow may also be named by its
+/// index, as in `flow_0`.
 fn programs(
     texts: &[String],
     mut names: Vec<(String, usize)>,
@@ -196,7 +200,7 @@ impl EvaluationSet<'_> {
         named.collect()
     }
 
-    /// Some held-out subjects, before any of the program's transformations.
+    /// Images of some held-out subjects, before any of the program's transformations.
     pub(super) fn untransformed(&self, program: &Program) -> Samples {
         let clocks = program.clocks();
         let mut cases = Vec::from_iter(

@@ -1,4 +1,4 @@
-//! Two flows in turn or at once, against the image that both transformations really give.
+//! Applies two flows in turn or at once, and compares the result with the true image.
 
 use ndarray::{Array1, array};
 use unbraid_data::sequences::SequenceKind;
@@ -12,7 +12,7 @@ const SEQUENCES: usize = 64;
 const TRANSFORMATIONS: usize = 8;
 
 impl EvaluationSet<'_> {
-    /// The pairs whose composed image is known.
+    /// The pairs of transformations whose composed image is known.
     pub(super) fn pairs(&self) -> Vec<[&TestCase; 2]> {
         let cases = &self.cases[..self.cases.len().min(TRANSFORMATIONS)];
         let pairs = (0..cases.len()).flat_map(|a| (a + 1..cases.len()).map(move |b| [a, b]));
@@ -20,7 +20,7 @@ impl EvaluationSet<'_> {
         pairs.map(|pair| pair.map(|at| &cases[at])).collect()
     }
 
-    /// Each of two flows takes half of a sequence's steps.
+    /// The steps that each of two composed flows takes: half of a sequence.
     pub(super) fn half(&self) -> usize {
         (self.data.steps() / 2).max(1)
     }

@@ -11,13 +11,14 @@ use super::record::FlowScores;
 use super::set::{EvaluationSet, TestCase};
 use crate::evaluation::sample::EncodedSample;
 
-/// The sequences whose paths give a flow's direction and its effects.
+/// The most sequences used to estimate a flow's direction and effects.
 const PATHS: usize = 256;
-/// A factor with more classes is no label to probe for.
+/// A factor with more classes than this is not probed.
 pub(super) const MOST_CLASSES: usize = 64;
 
 impl EvaluationSet<'_> {
-    /// `z_0…z_T` of some of a case's sequences, from their first frames' means.
+    /// The paths `z_0…z_T` of some of a case's sequences, starting at their first frames' posterior
+    /// means.
     pub(super) fn paths(&self, case: &TestCase) -> Vec<Array2<f32>> {
         let sequences = &case.sequences[..case.sequences.len().min(PATHS)];
         let firsts = self.moved(sequences, &[(case.transformation, 0)]);
@@ -63,7 +64,8 @@ impl EvaluationSet<'_> {
         Ok(())
     }
 
-    /// A logistic regression learns on two thirds of the encoded frames, and is tested on the rest.
+    /// Measures how well a linear probe predicts the factors that no flow changes. It is trained on
+    /// two thirds of the encoded frames, and tested on the rest.
     pub(super) fn probe(&self, encoded: &EncodedSample, scores: &mut FlowScores) {
         let (moved, order) = (self.moved_factors(), self.by_recording(encoded));
         let accuracy = |k: usize| {

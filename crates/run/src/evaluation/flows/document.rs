@@ -14,11 +14,11 @@ use crate::data::images::picture;
 
 /// More transformations than this are measured but not drawn.
 const DRAWN: usize = 8;
-/// The paths of each flow in the projection.
+/// The number of paths drawn for each flow in the projection.
 const PATHS: usize = 12;
 
 impl EvaluationSet<'_> {
-    /// Each transformation as it is, and as it is predicted from its first frame.
+    /// For each transformation, a true sequence and its prediction from the first frame.
     pub fn films(&self) -> Vec<Film> {
         let pair = |case: &TestCase| {
             let moves = (0..=self.data.steps()).map(|t| vec![(case.transformation, t)]);
@@ -28,7 +28,7 @@ impl EvaluationSet<'_> {
         self.cases.iter().take(DRAWN).flat_map(pair).collect()
     }
 
-    /// `moves` are those of each frame.
+    /// A true film and its prediction. `moves` has the transformations of each true frame.
     fn true_and_predicted(
         &self,
         name: &str,
@@ -59,7 +59,7 @@ impl EvaluationSet<'_> {
         ]
     }
 
-    /// `standard` are the scores of the codes themselves.
+    /// The page's sections on flows. `standard` are the ordinary scores of the codes.
     pub fn sections(&self, scores: &FlowScores, standard: Option<&Scores>) -> Vec<Section> {
         let sections = [
             Some(self.predictions(scores)),
@@ -119,7 +119,8 @@ impl EvaluationSet<'_> {
         )
     }
 
-    /// `None` if the codes have one dimension, or are not finite.
+    /// The paths projected on their principal axes. `None` if the codes have one dimension, or are
+    /// not finite.
     fn projection(&self) -> Option<Section> {
         let cases = &self.cases[..self.cases.len().min(DRAWN)];
         let paths = Vec::from_iter(cases.iter().map(|case| self.paths(case)));
@@ -129,7 +130,8 @@ impl EvaluationSet<'_> {
         if moves.ncols() < 2 || !moves.iter().all(|x| x.is_finite()) {
             return None;
         }
-        // Moments about zero, so that a direction which all the flows share counts too.
+        // Adding the negated moves makes the mean zero, so that a direction which all the flows
+        // share counts too.
         let both = concatenate![Axis(0), moves, -&moves];
         let moments = Moments::new(both.view(), &vec![1.0; both.nrows()]);
         let axes = Principal::of(&moments.covariance).axes;

@@ -1,4 +1,5 @@
-//! Which factors each flow changes in the decoded image, as a separate network reads them.
+//! Measures which factors each flow changes, with a separate network that predicts the factors from
+//! decoded images.
 
 use std::ops::Range;
 
@@ -14,18 +15,19 @@ use super::set::EvaluationSet;
 use crate::evaluation::sample::EncodedSample;
 use crate::hardware::isa;
 
-/// The encoded frames that test the reader, at most.
+/// The most frames on which the factor regressor is tested.
 const TESTED: usize = 500;
 const TICKS: u64 = 100;
 
-/// One factor among the reader's outputs: a number from 0 to 1, or one output for each class.
+/// The regressor's outputs for one factor: a number from 0 to 1, or one output for each class.
 struct Slot {
     factor: usize,
     outputs: Range<usize>,
 }
 
 impl Slot {
-    /// The mean change between pairs of readings, leaving out those with a gap.
+    /// The factor's mean change between the rows of `from` and `to`. Rows with a missing value are
+    /// left out.
     fn change(&self, from: ArrayView2<f32>, to: ArrayView2<f32>) -> f64 {
         let likeliest =
             |row: ArrayView1<f32>| (0..row.len()).max_by(|&a, &b| row[a].total_cmp(&row[b]));

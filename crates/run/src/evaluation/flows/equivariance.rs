@@ -1,4 +1,5 @@
-//! Predicts each sequence from its first frame: the error, its yardsticks, and the likelihood.
+//! Predicts each sequence from its first frame, and measures the error, its baselines and the
+//! likelihood.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use unbraid_core::{Context, Result};
@@ -9,7 +10,7 @@ use super::program::Program;
 use super::record::{Equivariance, FlowScores};
 use super::set::{EvaluationSet, LN_TAU, TestCase, distances, over_pixels};
 
-/// The sequences on which all the flows are compared, if there are few flows.
+/// The most sequences on which every flow is tried for one transformation.
 const COMPARED: usize = 128;
 
 /// Sums over the sequences of one transformation. An array has an entry for each `t = 0…T`.
@@ -79,8 +80,8 @@ impl EvaluationSet<'_> {
         let frozen = self.run.predict(path[0].view());
         let latents = self.run.latents() as f64;
 
-        // `ln q_t`, and what the authors' code has for `ln p_t − ln q_t` before the prior's
-        // log-density drops.
+        // `log_q` is `ln q_t`. `ratio` is what the authors' code computes for `ln p_t − ln q_t`,
+        // without the drop in the prior's log-density.
         let mut ratio = log_normal(path[0].view(), 1.0) - &start.log_q;
         let (mut log_q, mut errors) = (start.log_q, Array1::zeros(sequences.len()));
         for (t, z) in path.iter().enumerate() {
@@ -138,7 +139,8 @@ impl EvaluationSet<'_> {
 
     fn errors_by_flow(&self, case: &TestCase) -> Vec<f64> {
         let (flows, steps) = (self.data.names().len(), self.data.steps());
-        // The cost would otherwise grow with the square of the flows.
+        // Use fewer sequences when there are many flows, since the cost grows with the square of
+        // their number.
         let count = (3 * COMPARED / flows).clamp(8, COMPARED);
         let sequences = &case.sequences[..count.min(case.sequences.len())];
         let mut errors = vec![0.0; flows];
@@ -177,7 +179,7 @@ fn log_normal(z: ArrayView2<f32>, variance: f64) -> Array1<f64> {
     terms.sum_axis(Axis(1)) / -2.0
 }
 
-/// The decoder's probabilities have been rounded, so they are kept from 0 and 1.
+/// The Bernoulli log-likelihood. `p` is clamped, because the decoder's output can round to 0 or 1.
 fn log_bernoulli(x: f32, p: f32) -> f32 {
     let p = p.clamp(1e-7, 1.0 - 1e-7);
     x * p.ln() + (1.0 - x) * (1.0 - p).ln()

@@ -1,7 +1,7 @@
-//! Judges, draws and applies the flows of a run on sequences.
+//! Evaluates, draws and applies the flows of a run on sequences.
 //!
-//! A model that learns no flows is given some: each transformation's mean displacement. So every
-//! method is measured in the same way.
+//! For a model that learns no flows, each transformation's mean displacement serves as its flow. So
+//! every method is measured in the same way.
 
 mod apply;
 mod composition;

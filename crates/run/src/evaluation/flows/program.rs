@@ -1,4 +1,4 @@
-//! Which flows move a code, and when: `scale+hue:4,rotation`.
+//! Parses and runs a `--flow` program, such as `scale+hue:4,rotation`.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use unbraid_learn::Flows;
 /// A longer film would be too wide to read.
 const MAX_STEPS: usize = 64;
 
-/// Legs, one after another. In each, some flows act together for some steps.
+/// A list of consecutive legs. Each leg has the flows that act together, and its number of steps.
 pub(super) struct Program(pub Vec<(Vec<usize>, usize)>);
 
 impl Program {
@@ -18,7 +18,8 @@ impl Program {
         Self(vec![(vec![flow], steps)])
     }
 
-    /// `names` have the number of their flow. A leg takes `steps` steps unless it says otherwise.
+    /// Parses `text`. `names` pairs each flow's name with its index, and `steps` is the default
+    /// length of a leg.
     pub fn parse(text: &str, names: &[(String, usize)], steps: usize) -> Result<Self> {
         let refuse = |advice| Error::Setting(format!("cannot follow --flow '{text}': {advice}"));
         let find = |name: &str| names.iter().find(|known| known.0 == name.trim());
@@ -46,7 +47,7 @@ impl Program {
             })?;
             Ok((flows.split('+').map(flow).collect::<Result<_>>()?, steps))
         };
-        // A label may itself hold these signs.
+        // A flow's name may itself contain `,`, `+` or `:`, so try the whole text as a name first.
         let program = match find(text) {
             Some(&(_, flow)) => Self::single(flow, steps),
             None => Self(text.split(',').map(leg).collect::<Result<_>>()?),
@@ -63,7 +64,7 @@ impl Program {
         self.0.iter().map(|leg| leg.1).sum()
     }
 
-    /// The steps that each flow takes in all.
+    /// The total number of steps that each flow takes.
     pub fn clocks(&self) -> BTreeMap<usize, usize> {
         let mut clocks = BTreeMap::new();
         for (flows, steps) in &self.0 {
@@ -72,7 +73,7 @@ impl Program {
         clocks
     }
 
-    /// `z_0` and the codes after each step. Each flow keeps its own clock.
+    /// `z_0` and the codes after each step. Each flow counts its own time `t`.
     pub fn follow(&self, flows: &dyn Flows, start: Array2<f32>) -> Vec<Array2<f32>> {
         let (mut path, mut clocks) = (vec![start], BTreeMap::<usize, usize>::new());
         let steps = (self.0.iter()).flat_map(|(leg, steps)| std::iter::repeat_n(leg, *steps));

@@ -1,4 +1,4 @@
-//! What is known of a run's flows, as the library returns it and as `flows.json`.
+//! The scores of a run's flows, as the library returns them and as `flows.json`.
 
 use serde::{Serialize, Serializer};
 use unbraid_core::{FORMAT, Matrix};
@@ -33,15 +33,15 @@ pub(super) const MEASURES: &[Measure] = &[
 #[non_exhaustive]
 pub struct FlowScores {
     format: u64,
-    /// `T`, the frames that are predicted of each sequence.
+    /// `T`, the number of predicted frames in each sequence.
     pub steps: usize,
-    /// Whether the flows were learned, and are not mean displacements.
+    /// Whether the flows were learned. Otherwise they are mean displacements.
     pub learned: bool,
-    /// For each transformation.
+    /// The prediction errors of each transformation.
     #[serde(serialize_with = "by_name")]
     pub equivariance: Vec<Equivariance>,
     pub(super) metrics: Figures,
-    /// For each pair of transformations, where the composed image is known.
+    /// The errors of each pair of transformations whose composed image is known.
     pub composition: Vec<Composition>,
     /// What each flow changes in the decoded image.
     pub effects: Option<Effects>,
@@ -56,11 +56,12 @@ pub struct Equivariance {
     /// The transformation.
     #[serde(skip)]
     pub name: String,
-    /// The number of its flow.
+    /// The index of its flow.
     pub flow: usize,
     /// How many sequences were measured.
     pub sequences: usize,
-    /// Whether they were kept from training. On a grid, other walks may still cross them.
+    /// Whether the sequences were held out from training. On a factor grid, training sequences may
+    /// still contain some of their frames.
     pub held_out: bool,
     /// The mean error along the flow, from a sample of the first frame's posterior.
     pub error: f64,
@@ -68,13 +69,13 @@ pub struct Equivariance {
     pub standard_error: f64,
     /// The error if the code does not move.
     pub frozen: f64,
-    /// The error if each frame is encoded itself.
+    /// The error if each frame is encoded and decoded directly.
     pub re_encoded: f64,
     /// The parts of [`Self::error`], for each `t`.
     pub by_step: Vec<f64>,
-    /// The error along every flow, on the first of the sequences.
+    /// The error along each of the model's flows, on a subset of the sequences.
     pub by_flow: Vec<f64>,
-    /// The number of the flow for which that is least.
+    /// The index of the flow with the lowest such error.
     pub best_flow: usize,
 }
 
@@ -82,19 +83,19 @@ pub struct Equivariance {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Composition {
-    /// The two.
+    /// The names of the two transformations.
     pub transformations: [String; 2],
     /// The steps that each takes.
     pub steps: usize,
-    /// After the first flow and then the second.
+    /// The error after the first flow and then the second.
     pub switched: f64,
-    /// After the second and then the first.
+    /// The error after the second flow and then the first.
     pub reversed: f64,
-    /// After both at once.
+    /// The error after both flows at once.
     pub superposed: f64,
-    /// If the code does not move.
+    /// The error if the code does not move.
     pub frozen: f64,
-    /// Between the images of the two orders.
+    /// The distance between the images that the two orders give.
     pub order_difference: f64,
 }
 
@@ -102,12 +103,12 @@ pub struct Composition {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Effects {
-    /// The names of the columns.
+    /// The factors' names, one for each column of the matrix.
     pub factors: Vec<String>,
     /// A row for each of [`FlowScores::equivariance`]. A change is a share of the factor's range,
     /// or for a class the share of images in which it changes.
     pub matrix: Matrix<f64>,
-    /// The error, in those units, of the network that reads the factors, on real images.
+    /// The error on real images of the network that predicts the factors, in the same units.
     pub reader_error: Vec<f64>,
 }
 
@@ -139,7 +140,7 @@ impl FlowScores {
         self.metrics.iter()
     }
 
-    /// Of a model with this many `flows`.
+    /// The warnings about these scores, for a model with this many `flows`.
     pub(super) fn doubts(&self, flows: usize) -> Vec<String> {
         let which = |is: fn(&Equivariance) -> bool| {
             let found = self.equivariance.iter().filter(|each| is(each));

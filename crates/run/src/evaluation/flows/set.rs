@@ -16,13 +16,13 @@ use crate::evaluation::sample::EncodedSample;
 
 /// The most sequences of one transformation that are measured.
 const MEASURED: usize = 512;
-/// Those that are drawn.
+/// The number of sequences of one transformation that are drawn.
 pub(super) const EXAMPLES: usize = 4;
 
 pub(crate) struct EvaluationSet<'a> {
     pub(super) run: &'a Run,
     pub(super) data: &'a Sequences,
-    /// There if the model has no flows of its own.
+    /// The mean displacements, if the model has no flows of its own.
     translations: Option<Translations>,
     pub(super) cases: Vec<TestCase>,
 }
@@ -30,13 +30,13 @@ pub(crate) struct EvaluationSet<'a> {
 pub(super) struct TestCase {
     pub transformation: usize,
     pub flow: usize,
-    /// At least one.
+    /// The sequences to test on. There is at least one.
     pub sequences: Vec<Sequence>,
     pub is_held_out: bool,
 }
 
 impl TestCase {
-    /// With too few sequences some are repeated, so that all films line up.
+    /// The sequences to draw. If there are too few, some are repeated so that all films line up.
     pub fn examples(&self) -> Vec<Sequence> {
         self.sequences
             .iter()
@@ -47,11 +47,11 @@ impl TestCase {
     }
 }
 
-/// Where some paths begin.
+/// The starting codes of some paths.
 pub(super) struct Start {
-    /// A sample from each posterior, or the code itself if it is rounded.
+    /// A sample from each posterior, or the code itself if it is quantised.
     pub z: Array2<f32>,
-    /// `ln q(z|x)`, NaN for a rounded code.
+    /// `ln q(z|x)`, or NaN for a quantised code.
     pub log_q: Array1<f64>,
 }
 
@@ -86,7 +86,8 @@ impl<'a> EvaluationSet<'a> {
         Ok(Some(set))
     }
 
-    /// Some sequences of each transformation. Where none has a label, the classifier's stands in.
+    /// Groups some of the sequences by transformation. Unlabelled data is grouped by the model's
+    /// classifier.
     fn sort(&self, pools: &[Vec<Sequence>]) -> Vec<Vec<Sequence>> {
         let count = self.data.names().len();
         let (mut all, rng) = (pools.concat(), &mut stream(0, Purpose::Flows, 0));
@@ -107,7 +108,8 @@ impl<'a> EvaluationSet<'a> {
         sorted
     }
 
-    /// The flow of each transformation: that of its name, if training was told of any.
+    /// The flow of each transformation: the flow of the same name, or the best match if training
+    /// had no labels.
     fn flow_of_each(&self, examples: &[Vec<Sequence>]) -> Result<Vec<usize>> {
         let Some(own) = &self.run.model.input.flows else {
             return Ok(Vec::from_iter(0..examples.len()));
@@ -127,7 +129,7 @@ impl<'a> EvaluationSet<'a> {
         self.data.names().iter().map(find).collect()
     }
 
-    /// By the Hungarian method.
+    /// Matches transformations to flows by the classifier's assignments, with the Hungarian method.
     fn match_flows(&self, examples: &[Vec<Sequence>]) -> Vec<usize> {
         let mut shares = Array2::zeros((examples.len(), examples.len()));
         for (k, sequences) in examples.iter().enumerate() {
@@ -137,13 +139,14 @@ impl<'a> EvaluationSet<'a> {
         pairs.map(|(_, flow)| flow).collect()
     }
 
-    /// The classifier's flows, or nothing if there is none.
+    /// The flow that the model's classifier assigns to each sequence. Empty if it has no
+    /// classifier.
     fn assign(&self, sequences: &[Sequence]) -> impl Iterator<Item = usize> {
         let assign = |batch| self.flows().assign(&Samples::sequences(self.data, batch));
         self.batches(sequences).map_while(assign).flatten()
     }
 
-    /// `None` without a classifier, or without labels to hold it against.
+    /// The classifier's accuracy. `None` if there is no classifier, or the data has no labels.
     pub(super) fn assignment_accuracy(&self) -> Option<f64> {
         let hits = self.cases.iter().flat_map(|case| {
             (self.assign(&case.sequences)).map(|flow| f64::from(flow == case.flow))
@@ -166,7 +169,8 @@ impl<'a> EvaluationSet<'a> {
         &self.data.names()[case.transformation]
     }
 
-    /// Places in the encoded, with the frames of a recording together, so that a cut parts few.
+    /// Indices into the encoded sample, grouped by recording, so that a train/test split divides at
+    /// most one recording.
     pub(super) fn by_recording(&self, encoded: &EncodedSample) -> Vec<usize> {
         let mut recordings = IndexMap::<usize, Vec<usize>>::new();
         for (at, &row) in encoded.rows.iter().enumerate() {
@@ -176,19 +180,19 @@ impl<'a> EvaluationSet<'a> {
         recordings.into_values().flatten().collect()
     }
 
-    /// As many at a time as have about one batch of frames.
+    /// Splits sequences into chunks of about one batch of frames.
     pub(super) fn batches<'s>(&self, all: &'s [Sequence]) -> std::slice::Chunks<'s, Sequence> {
         all.chunks(self.run.batch_size().div_ceil(self.data.steps() + 1))
     }
 
-    /// Each sequence's subject after some `moves`.
+    /// The image of each sequence's subject after the transformations `moves`.
     pub(super) fn moved(&self, sequences: &[Sequence], moves: &[Move]) -> Samples {
         Samples::fill(sequences.len(), self.run.form().values(), |at, out| {
             self.data.write_moved(sequences[at], moves, out);
         })
     }
 
-    /// The noise of each of the `images` follows from its sequence.
+    /// Samples a starting code for each of the `images`. The noise is seeded by its sequence.
     pub(super) fn start(&self, images: &Samples, sequences: &[Sequence]) -> Start {
         let codes = self.run.model.method.encode(images);
         let Some(log_variance) = codes.log_variance else {

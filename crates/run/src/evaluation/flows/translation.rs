@@ -10,7 +10,7 @@ use crate::Run;
 pub(super) struct Translations(Vec<Array2<f32>>);
 
 impl Translations {
-    /// From some training sequences of each transformation.
+    /// Estimates the displacements from some training sequences of each transformation.
     pub fn fit(run: &Run, data: &Sequences, examples: &[Vec<Sequence>]) -> Self {
         let (frames, latents) = (data.steps() + 1, run.latents());
         let steps = |sequences: &Vec<Sequence>| {

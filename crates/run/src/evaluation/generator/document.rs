@@ -14,7 +14,8 @@ const COLUMNS: usize = 10;
 const ROWS: usize = 4;
 
 impl Run {
-    /// Without `scores`, only the samples are shown. None if the model has no generator.
+    /// The page's sections on the generator, or none if the model has no generator. Without
+    /// `scores`, only generated images are shown.
     pub(crate) fn generator_sections(
         &self,
         scores: Option<&GeneratorScores>,

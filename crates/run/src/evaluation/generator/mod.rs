@@ -1,5 +1,5 @@
-//! Judges the generator of an adversarial run. Its encoder has seen generated images, or has learned
-//! to tell them from real ones, so its codes of real images are only as good as the generator.
+//! Evaluates the generator of a GAN. Its encoder was trained on generated images, or to tell them
+//! from real ones, so its codes of real images are only as good as the generator.
 
 mod document;
 mod record;
@@ -22,13 +22,14 @@ use record::MEASURES;
 pub use record::{GeneratorAxis, GeneratorScores};
 use statistics::{compactness, kolmogorov_smirnov};
 
-/// Images of each kind, and codes that are stepped from, at least.
+/// The number of real and of generated images that are measured.
 const COUNT: usize = 1000;
 
-/// Between two samples of one distribution the distance is near 0.03.
+/// A Kolmogorov-Smirnov distance above this gets a warning. Two samples of one distribution give
+/// about 0.03.
 const WIDE_SHIFT: f64 = 0.3;
 
-/// An axis that predicts no factor better than this has no purity to speak of.
+/// An axis gets a purity only if it predicts some factor with a higher R² than this.
 const TELLING: f64 = 0.1;
 
 pub(super) const EVALUATION: FamilyEvaluation = FamilyEvaluation {
@@ -86,7 +87,7 @@ impl Run {
         })
     }
 
-    /// Like [`Self::generator`], if there is one.
+    /// Like [`Self::generator`], but returns `None` if the model has no generator.
     fn write_generator(
         &self,
         data: &dyn Dataset,
@@ -166,7 +167,8 @@ impl Run {
         (0..COUNT.div_ceil(size) as u64).map(move |seed| (size, seed))
     }
 
-    /// Returns each latent's shift.
+    /// Compares generated images with real ones and fills in `metrics`. Returns each latent's
+    /// Kolmogorov-Smirnov distance.
     fn against_real(
         &self,
         generator: &dyn Generative,
@@ -215,9 +217,9 @@ impl Run {
         shifts
     }
 
-    /// The warnings that training gave of its terms.
+    /// The warnings that training gave about loss terms that exceeded their bounds.
     fn flags(&self) -> Result<Vec<String>> {
-        // A run that diverged keeps a model from before its last lines.
+        // Read the whole log, because a run that diverged logged steps beyond its saved model.
         let lines = log::read(&self.path, u64::MAX)?;
         let bounds = self
             .model

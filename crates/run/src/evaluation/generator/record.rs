@@ -1,4 +1,4 @@
-//! What is known of a run's generator, as the library returns it and as `generator.json`.
+//! The scores of a run's generator, as the library returns them and as `generator.json`.
 
 use serde::Serialize;
 
@@ -15,13 +15,13 @@ pub(super) const MEASURES: &[Measure] = &[
     ("spread_ratio", "Spread against distance", "The widest spread of one axis's differences over the least distance between two axes. Below 0.3 is compact.", Some(false)),
 ];
 
-/// How far a generator's images stand for real ones. It serialises as `generator.json`.
+/// How well a generator's images match real ones. It serialises as `generator.json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct GeneratorScores {
     pub(super) format: u64,
     pub(super) metrics: Figures,
-    /// The names for [`GeneratorAxis::predictability`].
+    /// The names of the factors in [`GeneratorAxis::predictability`].
     pub factors: Vec<String>,
     /// The highest predictability when the factors are shuffled.
     pub chance: f64,
@@ -43,7 +43,7 @@ pub struct GeneratorAxis {
     pub distance: Option<f64>,
     /// The held-out R² of each factor from this latent alone, on real images.
     pub predictability: Vec<f64>,
-    /// The best of those over their sum; `None` if it predicts next to nothing.
+    /// The highest R² divided by the sum of all; `None` if the latent predicts almost nothing.
     pub purity: Option<f64>,
 }
 
