@@ -21,7 +21,7 @@ def is_frame(value: object) -> bool:
 
 
 def to_numpy(value: Any, what: str) -> Array:
-    """Shares its memory where it can."""
+    """Converts to a NumPy array, without copying where possible. `what` names it in errors."""
     if is_a(value, "unbraid", "Dataset"):
         raise DataError(f"{what} cannot be a Dataset here; give its name or its file")
     if is_a(value, "polars", "DataFrame") and any(kind.is_temporal() for kind in value.dtypes):

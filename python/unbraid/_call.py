@@ -14,7 +14,7 @@ from .errors import SettingError, UnbraidWarning
 Source = str | os.PathLike[str]
 Names = str | Iterable[str] | None
 
-# A short stage shows no progress. In a log, a line comes only now and then.
+# Seconds before a stage shows progress, and between progress lines in a log.
 _PATIENCE, _LOG_EVERY = 1.0, 30.0
 
 
@@ -86,13 +86,13 @@ class Call:
         self.tables: list[tuple[str, list[Part]]] = []
 
     def add(self, name: str, table: list[Part]) -> str:
-        """Hands a table to the call, and returns the source that stands for it."""
+        """Registers a table in memory, and returns the name that sources use for it."""
         self.tables.append((f"<{name}>", table))
         return f"<{name}>"
 
 
 def warn(text: str) -> None:
-    """Warns from the first line outside this package."""
+    """Issues a warning that points at the first caller outside this package."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__package__") == __package__:
@@ -109,7 +109,7 @@ def whole(name: str, value: Any) -> int | None:
 
 
 def names(given: Names) -> list[str]:
-    """From a list, or from a text with commas."""
+    """A list of names, from a list or from comma-separated text."""
     if isinstance(given, str):
         return [name.strip() for name in given.split(",")]
     return [] if given is None else [str(name) for name in given]

@@ -54,7 +54,7 @@ class Dataset:
             self._data = _native.Dataset(call, data, pairs(named | settings | {"encoding": None}))
         self._info = json.loads(self._data.info()["json"])
 
-    # A loader's workers that are not forked open it again.
+    # Pickling stores only the arguments, so that spawned `DataLoader` workers reopen the data.
     def __getstate__(self) -> tuple[Any, ...]:
         return self.channels_first, self._given
 
@@ -83,7 +83,7 @@ class Dataset:
         return samples[0], factors[0]
 
     def take(self, rows: Sequence[int] | Array) -> tuple[Array, Array]:
-        """The samples of these rows, or of a mask's, and their factors."""
+        """The samples and factors of these rows, given as indices or as a boolean mask."""
         if len(rows) and (mask := to_numpy(rows, "the rows")).dtype == bool:
             if mask.shape != (len(self),):
                 raise DataError(f"a mask must have {len(self)} values, not the shape {mask.shape}")

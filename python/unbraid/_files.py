@@ -1,4 +1,4 @@
-"""Data in memory as sources, so that the readers of the command prepare it."""
+"""Turns data in memory into sources, so that the command's own readers prepare it."""
 
 import os
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def sources(folder: Path, data: Any, factors: Any, call: Call) -> dict[str, Any]
 
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """A temporary folder, which no message names."""
+    """A temporary folder, whose path is removed from any error message."""
     with TemporaryDirectory(prefix="unbraid-") as name:
         folder = Path(name)
         try:

@@ -23,7 +23,7 @@ def is_table(value: object) -> bool:
 
 
 def parts(table: Any, what: str) -> list[Part]:
-    """Of a frame, a series, an array, or a mapping, whose columns may each have an index."""
+    """Converts a frame, series, array or mapping. Each value of a mapping keeps its own index."""
     if isinstance(table, Mapping):
         return [
             (str(key), [_column(str(key), own, what)], index(own)) for key, own in table.items()
@@ -57,7 +57,7 @@ def index(table: Any) -> list[Column]:
 
 
 def _spread(name: str | None, series: Any, what: str) -> list[Column]:
-    """One column, or one for each place if its cells are lists of numbers, as embeddings are."""
+    """Converts a series. If its cells are lists of numbers, each position becomes a column."""
     first = next(iter(series.head(1)), None)
     if isinstance(first, list | np.ndarray) or is_a(first, "polars", "Series"):
         with suppress(ValueError):
@@ -73,7 +73,7 @@ def _column(name: object, given: Any, what: str) -> Column:
 
 
 def _cells_of(given: Any, what: str) -> Array:
-    # NumPy would turn a list of texts and NaN into texts alone.
+    # Without dtype object, NumPy would turn a NaN among strings into the string "nan".
     return to_numpy(np.array(given, object) if isinstance(given, list | tuple) else given, what)
 
 
@@ -107,39 +107,39 @@ def _typed(given: Any, place: str) -> dict[str, Any]:
     return _plain(cells, np.zeros(len(cells), bool))
 
 
-def _plain(cells: Array, gaps: Array) -> dict[str, Any]:
+def _plain(cells: Array, missing: Array) -> dict[str, Any]:
     kind = cells.dtype.kind
     if kind == "f":
         return {"floats": np.ascontiguousarray(cells, np.float64), "bits": 8 * cells.itemsize}
     if kind in "bi":
-        return {"signed": np.ascontiguousarray(cells, np.int64), "gaps": gaps}
+        return {"signed": np.ascontiguousarray(cells, np.int64), "missing": missing}
     if kind == "u":
-        return {"unsigned": np.ascontiguousarray(cells, np.uint64), "gaps": gaps}
+        return {"unsigned": np.ascontiguousarray(cells, np.uint64), "missing": missing}
     if kind == "M":
         unit, nanoseconds = ("ns", 1) if cells.dtype == "M8[ns]" else ("us", 1000)
         ticks = np.ascontiguousarray(cells, f"M8[{unit}]").view(np.int64)
-        return {"ticks": ticks, "nanoseconds": nanoseconds, "gaps": np.isnat(cells)}
+        return {"ticks": ticks, "nanoseconds": nanoseconds, "missing": np.isnat(cells)}
     return _objects(cells.tolist())
 
 
 def _objects(cells: list[Any]) -> dict[str, Any]:
     if set(map(type, cells)) == {str}:
         return {"texts": cells}
-    gaps = np.array([_is_gap(cell) for cell in cells], bool)
-    known = [cell for cell, is_gap in zip(cells, gaps, strict=True) if not is_gap]
+    missing = np.array([_is_missing(cell) for cell in cells], bool)
+    known = [cell for cell, is_missing in zip(cells, missing, strict=True) if not is_missing]
 
     def filled(filler: float) -> list[Any]:
-        return [filler if is_gap else cell for cell, is_gap in zip(cells, gaps, strict=True)]
+        return [filler if is_missing else cell for cell, is_missing in zip(cells, missing, strict=True)]
 
     if all(isinstance(cell, int | np.integer | np.bool_) for cell in known):
         whole = [int(cell) for cell in filled(0)]
         low, high = min(whole, default=0), max(whole, default=0)
         if low >= -(2**63) and high < (2**63 if low < 0 else 2**64):
-            return _plain(np.array(whole, np.int64 if high < 2**63 else np.uint64), gaps)
+            return _plain(np.array(whole, np.int64 if high < 2**63 else np.uint64), missing)
     elif all(isinstance(cell, int | float | np.integer | np.floating | np.bool_) for cell in known):
         is_single = all(isinstance(cell, np.float32) for cell in known)
-        return _plain(np.array(filled(np.nan), np.float32 if is_single else np.float64), gaps)
-    return {"texts": ["" if gap else _text(cell) for cell, gap in zip(cells, gaps, strict=True)]}
+        return _plain(np.array(filled(np.nan), np.float32 if is_single else np.float64), missing)
+    return {"texts": ["" if _is_missing(cell) else _text(cell) for cell in cells]}
 
 
 def _categories(labels: list[Any], places: Any, ordered: bool) -> dict[str, Any]:
@@ -157,7 +157,7 @@ def _text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
 
 
-def _is_gap(cell: object) -> bool:
+def _is_missing(cell: object) -> bool:
     if isinstance(cell, float | np.floating | Decimal):
         return cell != cell
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")

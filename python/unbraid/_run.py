@@ -15,7 +15,7 @@ from ._frames import is_table
 from ._scores import Scores, scoring
 from .errors import DataError
 
-# A larger array of images would be kept in the cache on disk, to no purpose.
+# Images are encoded in chunks, because a larger array would needlessly be cached on disk.
 _CHUNK_BYTES = 1 << 27
 
 
@@ -74,7 +74,7 @@ class Run:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _chunks(self, data: Any, settings: dict[str, Any]) -> list[Any]:
-        """Parts of an array of images, if each would be read as the whole is."""
+        """Splits a large array of images, unless the chunks could be read differently."""
         if self.image_shape is None or is_table(data):
             return [data]
         images = to_numpy(data, "the data")
@@ -129,7 +129,7 @@ class Run:
             data, own, reading = data._given
             factors = own if factors is None else factors
         call.encoding = call.encoding or reading.get("encoding")
-        # The run has a size of its own.
+        # The run's own image size replaces the data set's.
         settings = reading | kinds | {"image_size": None, "encoding": None}
         settings["id"] = call.id or reading.get("id")
         with scratch() as folder:
@@ -158,7 +158,7 @@ class Run:
     def report(
         self, *, show_rows: bool = False, threads: int | None = None, quiet: bool = False
     ) -> Path:
-        """Writes the scores, the traversals and the report again, and returns the last.
+        """Writes the scores, the traversals and the report again, and returns the report's path.
 
         `show_rows` lets the report show single rows of a table, and the ids or names of samples.
         """

@@ -13,7 +13,7 @@ from ._run import Run, load
 from ._scores import Scores, reading, scoring
 from .errors import DataError, SettingError
 
-# What a column of groups is called among the factors.
+# The name under which a column of groups is passed along with the factors.
 _GROUP = "(group)"
 
 
@@ -43,19 +43,19 @@ def score(
         codes: A row for each sample: a NumPy, torch or JAX array, a pandas or Polars frame, an
             AnnData or a file. Or a `Run`, or any encoder: a function or a torch module.
         factors: An array, a frame, a mapping or a file; the names of columns of the codes' frame or
-            of the AnnData's `obs`; or, for an encoder, a `Dataset`. On a full grid of factors, the
-            metrics that intervene then do so.
+            of the AnnData's `obs`; or, for an encoder, a `Dataset`. If its factors form a full grid,
+            metrics such as the FactorVAE score use true interventions.
         metrics: Keys, families, "default" or "all". `unbraid.metrics()` lists the keys.
-        resamples: Resamples behind each interval. 0 gives point values only.
+        resamples: The number of resamples for each interval. 0 gives point values only.
         split: "ordered" trains the classifiers on the first two thirds of the rows.
         exact: Whether to use every row and latent, however long it takes.
-        discrete_latents: Whether the codes are quantised. Only InfoMEC cares.
+        discrete_latents: Whether the codes are quantised. It affects only InfoMEC.
         discrete: Factors to read as classes, whatever is inferred.
         continuous: Factors to read as measurements.
         group: A column or its name. Rows with one value stay on one side of every split.
         id: The columns to join on, "index", or "none" to pair rows by position.
         unmatched: "allow" uses the rows that both have, where two tables share only some ids.
-        encoding: That of text files, if it is not UTF-8.
+        encoding: The encoding of text files, if it is not UTF-8.
         obsm: Which embedding of an AnnData holds the codes, or "X".
     """
     call = Call(threads, quiet, encoding=encoding, id=id)

@@ -1,4 +1,4 @@
-"""Many runs, and what holds up over their seeds."""
+"""Sweeps, and comparisons of runs over their seeds."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ from .errors import SettingError
 
 
 class Sweep(Result):
-    """How a sweep stands. `to_pandas` has a row for each run."""
+    """The state of a sweep's runs. `to_pandas` has a row for each run."""
 
     @property
     def path(self) -> Path:
@@ -65,7 +65,7 @@ def sweep(
     """Trains every variant, grid point and seed of a TOML file that is not yet finished.
 
     A run that fails or diverges raises nothing: the result has each one's state. The options are
-    those of `unbraid sweep`, and `settings` overrule the file's in every run.
+    those of `unbraid sweep`, and `settings` override the file's in every run.
     """
     from .__main__ import program
 

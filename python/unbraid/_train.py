@@ -42,7 +42,7 @@ def train(
 ) -> Run:
     """Trains a model in a new run folder, as `unbraid train` does.
 
-    Ctrl-C saves a checkpoint, once the short tries of several starts are over.
+    Ctrl-C saves a checkpoint, except while several initialisations are still being tried.
 
     Args:
         data: A `Dataset`, a name, a folder of pictures or a file; or an array or a frame, which is
@@ -53,8 +53,8 @@ def train(
         preset: A named group of settings.
         config: A TOML file of settings.
         report: Whether to end with scores, traversals and `report.html`.
-        show_rows: Whether that shows single rows of a table, and the ids or names of samples.
-        metrics: Metrics whose point values are found in place of all that.
+        show_rows: Whether the report shows rows, and the ids or names of samples.
+        metrics: Metrics to compute, without intervals, instead of writing the report.
         custom: Your own regulariser, from a batch's posterior means to a term and its gradient.
         device: `"cpu"` or `"gpu"`.
         **settings: Such as `method="beta-vae"`, `beta=4`, `steps=2000` or `reg=["gmg", "hfs"]`.
@@ -71,7 +71,7 @@ def train(
     if isinstance(data, Dataset):
         data, own, reading = data._given
         factors, settings = own if factors is None else factors, reading | settings
-    with _saved(data, factors, out, call) as (folder, given), _patience(custom, call):
+    with _saved(data, factors, out, call) as (folder, given), _deferred_interrupt(custom, call):
         options = {
             "preset": preset,
             "config": config,
@@ -97,13 +97,13 @@ def resume(
     threads: int | None = None,
     quiet: bool = False,
 ) -> Run:
-    """Goes on from a run's checkpoint, to a new total of `steps` if given.
+    """Resumes a run from its checkpoint, up to a new total of `steps` if given.
 
     Name `data` only if it has moved. A run with a `custom` regulariser needs it again.
     """
     path = run.path if isinstance(run, Run) else run
     call = Call(threads, quiet, device, encoding=encoding)
-    with _patience(custom, call):
+    with _deferred_interrupt(custom, call):
         page = bool(report), bool(show_rows)
         return _finished(
             _native.resume(call, path, whole("steps", steps), source(data), page, _checked(custom))
@@ -139,8 +139,8 @@ def _checked(regulariser: Regulariser | None) -> Regulariser | None:
 
 
 @contextmanager
-def _patience(regulariser: Regulariser | None, call: Call) -> Iterator[None]:
-    """Keeps the first Ctrl-C out of a regulariser, where it would break the step."""
+def _deferred_interrupt(regulariser: Regulariser | None, call: Call) -> Iterator[None]:
+    """Defers the first Ctrl-C, which inside a custom regulariser would abort the step."""
     is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     if (
         regulariser is None
@@ -167,7 +167,7 @@ def _patience(regulariser: Regulariser | None, call: Call) -> Iterator[None]:
 def _saved(
     data: Any, factors: Any, out: Source | None, call: Call
 ) -> Iterator[tuple[Source | None, dict[str, Any]]]:
-    """The run's folder and its sources. What is in memory is saved there, if a run comes of it."""
+    """Yields the run's folder and sources. Saved data is removed again if no run starts."""
     if not (is_in_memory(data) or is_in_memory(factors)):
         yield out, {"data": data, "factors": factors}
         return
@@ -184,7 +184,7 @@ def _saved(
 
 
 def _claim(out: Source | None) -> Path:
-    """A folder with none of the files that are to be saved."""
+    """Creates the run's folder, and checks that it holds no file that would be replaced."""
     folder = Path("runs" if out is None else out)
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """The base of all of these."""
+    """The base class of unbraid's errors."""
 
 
 class SettingError(Error, ValueError):

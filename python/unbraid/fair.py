@@ -45,7 +45,7 @@ def check(
     """Measures predicted classes across groups, as `unbraid fair check` does.
 
     `sensitive_features` is one column or several, whose combinations are the groups. pandas columns
-    are joined on their index, and others are paired by position. Where that has two readings, give
+    are joined on their index, and others are paired by position. If that is ambiguous, give
     `id="index"` or `id="none"`.
     """
     call = Call(quiet=quiet, id=id)
@@ -54,7 +54,7 @@ def check(
 
 
 def _labels(targets: dict[str, Any], sensitive: Any) -> tuple[list[Part], list[str]]:
-    """The targets and the attributes, and names for the attributes that the command can take."""
+    """One table of the targets and attributes, and safe column names for the attributes."""
     table: list[Part] = []
     for name, given in targets.items():
         found = [(cells, index) for _, own, index in parts(given, name) for _, cells in own]

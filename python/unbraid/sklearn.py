@@ -71,7 +71,7 @@ class FairTransformer(
         classes = np.unique(y)
         if len(classes) < 2:
             raise DataError(f"y has only one class, {classes[0]}")
-        # The model's labels are the classes' places, whatever the classes are called.
+        # The model's labels are the classes' indices, whatever the classes are called.
         table, sensitive = _labels({"y": np.searchsorted(classes, y)}, sensitive_features)
         table[0] = "y", table[0][1], own
         call = self._call()

@@ -57,11 +57,11 @@ pub struct Score {
     pub data: Option<String>,
 
     #[command(flatten, next_help_heading = "Reading tables")]
-    pub reading: Reading,
+    pub reading: TableFlags,
 }
 
 #[derive(clap::Args)]
-pub struct Reading {
+pub struct TableFlags {
     #[command(flatten)]
     pub labelling: Labelling,
 

@@ -2,11 +2,12 @@
 //! occasional line in a log.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use unbraid::{Monitor, Stage, brief};
+use unbraid_core::panics::lock;
 
 use crate::output::without_controls;
 use crate::signals::Signals;
@@ -41,15 +42,13 @@ impl Terminal {
     /// Writes a line above any bar. A closed standard error is no reason to stop the work.
     pub fn line(&self, text: &str) {
         let write = || drop(writeln!(io::stderr(), "{}", without_controls(text)));
-        match &*self.progress() {
+        match &*lock(&self.progress) {
             Some(progress) => progress.bar.suspend(write),
             None => write(),
         }
     }
 
-    fn progress(&self) -> MutexGuard<'_, Option<Progress>> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    
 }
 
 impl Monitor for Terminal {
@@ -93,11 +92,11 @@ impl Monitor for Terminal {
         let bar = bar.with_style(style).with_position(done);
         bar.reset_eta();
         let logged = Instant::now();
-        *self.progress() = Some(Progress { stage, bar, logged });
+        *lock(&self.progress) = Some(Progress { stage, bar, logged });
     }
 
     fn advance(&self, done: u64, losses: &[(&str, f64)]) {
-        let Some(Progress { stage, bar, logged }) = &mut *self.progress() else {
+        let Some(Progress { stage, bar, logged }) = &mut *lock(&self.progress) else {
             return;
         };
         let losses: Vec<_> = losses
@@ -118,7 +117,7 @@ impl Monitor for Terminal {
     }
 
     fn end(&self) {
-        if let Some(progress) = self.progress().take() {
+        if let Some(progress) = lock(&self.progress).take() {
             progress.bar.finish_and_clear();
         }
         self.signals.defer(false);

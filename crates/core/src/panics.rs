@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 thread_local! {
@@ -22,4 +23,10 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> thread::Result<T> {
 /// Whether this thread is inside [`catch`], so that a panic now will be reported as an error.
 pub fn is_catching() -> bool {
     CATCHING.get()
+}
+
+/// Locks `mutex`, ignoring poison: a poisoned lock means that a panic is already on its way to the
+/// caller.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

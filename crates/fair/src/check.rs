@@ -80,7 +80,7 @@ pub fn check(source: &str, options: &CheckOptions, context: &Context) -> Result<
     let table = context.install(|| unbraid_table::read_noting(context, &mut Vec::new(), read))?;
     let mut warnings = Vec::new();
 
-    let column = |text: &str, gaps| Column::named(text, &table, gaps, context);
+    let column = |text: &str, missing| Column::named(text, &table, missing, context);
     let target = column(names[1], MissingValues::Unknown)?;
     let predicted = cut_alike(names, &target, &table, context)?;
     let predicted = predicted.map_or_else(|| column(names[0], MissingValues::OnlyEmpty), Ok)?;

@@ -114,7 +114,7 @@ enum Scale {
 }
 
 impl Scale {
-    fn of(cells: &Cells, is_order: bool, gaps: MissingValues, context: &Context) -> Result<Self> {
+    fn of(cells: &Cells, is_order: bool, missing: MissingValues, context: &Context) -> Result<Self> {
         let name = &cells.name;
         let numbers = cells.numbers().map_err(|readings| {
             Error::Data(format!("'{name}' can be read in two ways: {readings}"))
@@ -131,12 +131,12 @@ impl Scale {
         {
             let Some((cells, note)) = cells
                 .without_sentinel(numbers)
-                .filter(|_| gaps != MissingValues::OnlyEmpty)
+                .filter(|_| missing != MissingValues::OnlyEmpty)
             else {
                 return Ok(Self::Numbers(numbers.clone()));
             };
             context.monitor.note(&note);
-            return Self::of(&cells, is_order, gaps, context);
+            return Self::of(&cells, is_order, missing, context);
         }
         let Classes {
             labels,
@@ -199,13 +199,13 @@ impl Column {
     pub fn named(
         text: &str,
         table: &[Cells],
-        gaps: MissingValues,
+        missing: MissingValues,
         context: &Context,
     ) -> Result<Self> {
         let [name, sign, value] = condition(text).unwrap_or([text, "", ""]);
         let (cells, mut column) = match (find(table, text.trim()), find(table, name)) {
             (Some(cells), _) => (cells, Self::of_classes(cells, context)?),
-            (None, Some(cells)) => (cells, Self::holding(cells, [sign, value], gaps, context)?),
+            (None, Some(cells)) => (cells, Self::holding(cells, [sign, value], missing, context)?),
             (None, None) if table.is_empty() => {
                 return Err(Error::Data(format!(
                     "there are no labels, so no column '{name}'; give a table of them as LABELS"
@@ -218,13 +218,13 @@ impl Column {
                 )));
             }
         };
-        if gaps == MissingValues::OwnClass {
-            column.class_gaps(cells, context);
+        if missing == MissingValues::OwnClass {
+            column.add_missing_classes(cells, context);
         }
         Ok(column)
     }
 
-    fn class_gaps(&mut self, cells: &Cells, context: &Context) {
+    fn add_missing_classes(&mut self, cells: &Cells, context: &Context) {
         let Variable { name, labels } = &mut self.variable;
         let known = labels.len();
         for (row, value) in self
@@ -292,7 +292,7 @@ impl Column {
     fn holding(
         cells: &Cells,
         [sign, value]: [&str; 2],
-        gaps: MissingValues,
+        missing: MissingValues,
         context: &Context,
     ) -> Result<Self> {
         let (comparison, opposite): (fn(&f64, &f64) -> bool, _) = match sign {
@@ -303,27 +303,27 @@ impl Column {
             _ => (f64::eq, ""),
         };
         let is_order = !opposite.is_empty();
-        let scale = Scale::of(cells, is_order, gaps, context)?;
+        let scale = Scale::of(cells, is_order, missing, context)?;
         let parts = match is_order || scale.level(value).is_some() {
             true => vec![value],
             false => value.split('+').map(str::trim).collect(),
         };
         // A condition such as `region=NA` may match cells that the reader took for missing values.
-        let is_named_gap = |row: usize, part: &str| {
+        let names_missing = |row: usize, part: &str| {
             !is_order && scale.values()[row].is_nan() && spelling(cells, row) == Some(part)
         };
         let mut bounds = Vec::new();
         for part in &parts {
             match scale.level(part) {
                 Some(level) => bounds.push(level),
-                None if (0..cells.len()).any(|row| is_named_gap(row, part)) => {}
+                None if (0..cells.len()).any(|row| names_missing(row, part)) => {}
                 None => return Err(scale.unknown(&cells.name, part)),
             }
         }
         let class = |(row, x): (usize, &f64)| match x.is_nan() {
             true => parts
                 .iter()
-                .any(|part| is_named_gap(row, part))
+                .any(|part| names_missing(row, part))
                 .then_some(1),
             false => Some(usize::from(bounds.iter().any(|bound| comparison(x, bound)))),
         };

@@ -16,7 +16,7 @@ pub struct Fairness {
     /// Each class in each group.
     pub cells: Vec<Cell>,
     /// If there are several attributes, the measures across each one's own groups.
-    #[serde(serialize_with = "as_map")]
+    #[serde(serialize_with = "unbraid_core::files::as_map")]
     pub by_attribute: Vec<(String, Fairness)>,
 }
 
@@ -101,10 +101,4 @@ impl Fairness {
     }
 }
 
-/// Serialises named things as one object, in their order.
-pub(super) fn as_map<S: serde::Serializer>(
-    pairs: &[(impl Serialize, impl Serialize)],
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
-}
+

@@ -91,7 +91,7 @@ fn complete_rows(columns: &[Column], warnings: &mut Vec<String>) -> Result<Vec<u
     let total = columns[0].values.len();
     let is_complete = |&row: &usize| columns.iter().all(|column| column.values[row].is_some());
     let rows = Vec::from_iter((0..total).filter(is_complete));
-    let gaps = columns.iter().filter_map(
+    let missing = columns.iter().filter_map(
         |Column {
              variable, values, ..
          }| {
@@ -99,16 +99,16 @@ fn complete_rows(columns: &[Column], warnings: &mut Vec<String>) -> Result<Vec<u
             (count > 0).then(|| format!("{count} lack '{}'", variable.name))
         },
     );
-    let gaps = Vec::from_iter(gaps).join(", ");
+    let missing = Vec::from_iter(missing).join(", ");
     if rows.is_empty() {
         return Err(Error::Data(format!(
-            "no row has the target and every sensitive attribute (of {total} rows, {gaps}); \
-             fill the gaps, or name other columns"
+            "no row has the target and every sensitive attribute (of {total} rows, {missing}); \
+             fill in the missing values, or name other columns"
         )));
     }
     if rows.len() < total {
         warnings.push(format!(
-            "{} of {total} rows are left out for missing labels ({gaps}); if labels are not \
+            "{} of {total} rows are left out for missing labels ({missing}); if labels are not \
              missing at random, the measures are biased",
             total - rows.len()
         ));

@@ -1,8 +1,9 @@
 //! Progress and stopping.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
+use unbraid_core::panics::lock;
 use unbraid_core::{Error, Monitor};
 
 /// The units of progress in one scoring.
@@ -118,8 +119,4 @@ impl<'a> Progress<'a> {
     }
 }
 
-/// Locks `mutex`, ignoring poison: a poisoned lock means that a panic is already on its way to the
-/// caller.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+

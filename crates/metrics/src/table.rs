@@ -89,7 +89,7 @@ impl<'a> Table<'a> {
             context.install(|| unbraid_table::read_noting(context, &mut notes, read))?;
         Ok(Self {
             codes: Codes::read(codes.values),
-            factors: factors,
+            factors,
             groups,
             latent_names: codes.names,
             notes,

@@ -102,9 +102,9 @@ impl Monitor for Link {
 }
 
 /// When dropped, tells the calling thread that the work has ended, even after a panic.
-struct Farewell<'a>(&'a Link);
+struct FinishGuard<'a>(&'a Link);
 
-impl Drop for Farewell<'_> {
+impl Drop for FinishGuard<'_> {
     fn drop(&mut self) {
         let _ = self.0.events.send(Event::Finished);
     }
@@ -146,7 +146,7 @@ impl Call {
                 let worker = thread::Builder::new()
                     .stack_size(STACK)
                     .spawn_scoped(scope, || {
-                        let _farewell = Farewell(&link);
+                        let _guard = FinishGuard(&link);
                         for (name, parts) in tables {
                             context.add_table(
                                 &name,

@@ -8,7 +8,7 @@ pub fn raise(error: Error) -> PyErr {
     let class = match &error {
         Error::Interrupted { .. } => return PyKeyboardInterrupt::new_err(error.to_string()),
         Error::Setting(_) => "SettingError",
-        Error::Data(_) => "DataError",
+        Error::Data(_) | Error::Callback { .. } => "DataError",
         Error::Resources(_) => "ResourceError",
         Error::Diverged { .. } => "DivergedError",
         Error::Read { .. } | Error::Write { .. } => "FileError",
@@ -17,7 +17,7 @@ pub fn raise(error: Error) -> PyErr {
         | Error::Locked { .. }
         | Error::Damaged { .. }
         | Error::NewerFormat { .. } => "RunError",
-        Error::Callback { .. } => "DataError",
+        
         _ => "Error",
     };
     named(class, error.to_string())

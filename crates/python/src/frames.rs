@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use unbraid::{Column, Frame};
 
 /// Which of a column's cells are missing.
-type Gaps<'py> = PyReadonlyArray1<'py, bool>;
+type Missing<'py> = PyReadonlyArray1<'py, bool>;
 
 /// A column's cells. Python passes a dict, and each variant is recognised by a key that no other
 /// has.
@@ -19,18 +19,18 @@ enum Cells<'py> {
     #[pyo3(from_item_all)]
     Signed {
         signed: PyReadonlyArray1<'py, i64>,
-        gaps: Gaps<'py>,
+        missing: Missing<'py>,
     },
     #[pyo3(from_item_all)]
     Unsigned {
         unsigned: PyReadonlyArray1<'py, u64>,
-        gaps: Gaps<'py>,
+        missing: Missing<'py>,
     },
     #[pyo3(from_item_all)]
     Dates {
         ticks: PyReadonlyArray1<'py, i64>,
         nanoseconds: i64,
-        gaps: Gaps<'py>,
+        missing: Missing<'py>,
     },
     #[pyo3(from_item_all)]
     Text { texts: Vec<String> },
@@ -46,11 +46,11 @@ enum Cells<'py> {
 fn exact<T: Element + Copy + Into<i128>>(
     values: &PyReadonlyArray1<T>,
     unit: i64,
-    gaps: &Gaps,
+    missing: &Missing,
 ) -> PyResult<Vec<Option<i128>>> {
-    let cells = values.as_slice()?.iter().zip(gaps.as_slice()?);
+    let cells = values.as_slice()?.iter().zip(missing.as_slice()?);
     Ok(cells
-        .map(|(&value, &is_gap)| (!is_gap).then(|| value.into() * i128::from(unit)))
+        .map(|(&value, &is_missing)| (!is_missing).then(|| value.into() * i128::from(unit)))
         .collect())
 }
 
@@ -60,13 +60,13 @@ type GivenColumn<'py> = (Option<String>, Cells<'py>);
 fn column((name, cells): GivenColumn) -> PyResult<Column> {
     let mut column = match cells {
         Cells::Floats { floats, bits } => Column::floats(floats.to_vec()?, bits),
-        Cells::Signed { signed, gaps } => Column::integers(exact(&signed, 1, &gaps)?),
-        Cells::Unsigned { unsigned, gaps } => Column::integers(exact(&unsigned, 1, &gaps)?),
+        Cells::Signed { signed, missing } => Column::integers(exact(&signed, 1, &missing)?),
+        Cells::Unsigned { unsigned, missing } => Column::integers(exact(&unsigned, 1, &missing)?),
         Cells::Dates {
             ticks,
             nanoseconds,
-            gaps,
-        } => Column::dates(exact(&ticks, nanoseconds, &gaps)?),
+            missing,
+        } => Column::dates(exact(&ticks, nanoseconds, &missing)?),
         Cells::Text { texts } => Column::text(texts),
         Cells::Categories {
             labels,

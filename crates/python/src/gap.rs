@@ -8,7 +8,7 @@ use unbraid::{Embedding, GapOptions, Table};
 use crate::arrays::{Floats, Rows, to_array};
 use crate::call::Call;
 use crate::record::Record;
-use crate::score::Reading;
+use crate::score::TableOptions;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -38,7 +38,7 @@ pub fn gap(
     call: Call,
     x: Rows,
     y: Rows,
-    reading: Reading,
+    reading: TableOptions,
     solving: Solving,
     batching: (Option<usize>, Option<usize>, u64),
 ) -> PyResult<Record> {

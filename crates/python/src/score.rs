@@ -38,7 +38,7 @@ impl Scoring {
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct Reading {
+pub struct TableOptions {
     id: Option<String>,
     group: Option<String>,
     discrete: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Reading {
     allow_unmatched: bool,
 }
 
-impl Reading {
+impl TableOptions {
     pub fn options(self) -> ReadOptions {
         let mut options = ReadOptions::default();
         (options.id, options.group) = (self.id, self.group);
@@ -69,7 +69,7 @@ pub fn score(
     codes: Rows,
     factors: Option<&str>,
     ids: Option<&str>,
-    reading: Reading,
+    reading: TableOptions,
     scoring: Scoring,
 ) -> PyResult<Record> {
     let (codes, reading) = (codes.codes()?, reading.options());
@@ -115,7 +115,7 @@ pub struct Auditing {
 }
 
 #[pyfunction]
-pub fn audit(py: Python, call: Call, given: Auditing, reading: Reading) -> PyResult<Record> {
+pub fn audit(py: Python, call: Call, given: Auditing, reading: TableOptions) -> PyResult<Record> {
     let reading = reading.options();
     call.run_linked(py, |context: &Context, link| {
         let mut options = AuditOptions::default();

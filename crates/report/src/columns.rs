@@ -53,9 +53,7 @@ impl ColumnTraversals {
         if latents == 0 {
             return Err(crate::picture::nothing_to_draw());
         } else if !self.latents.iter().all(fits) {
-            return Err(Error::Drawing(
-                "a matrix does not have one value for each row and column".into(),
-            ));
+            return Err(crate::picture::ragged_matrix());
         }
         let strongest = |column: usize| {
             let shares = self

@@ -1,9 +1,10 @@
 //! A regulariser that the library's user defines as a function.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ndarray::Array2;
+use unbraid_core::panics::lock;
 use unbraid_core::{Error, Failure, Matrix};
 use unbraid_learn::CustomTerm;
 
@@ -74,14 +75,12 @@ impl CustomRegulariser {
                 Err(cause) => cause,
             };
             let what = format!("the regulariser at step {step}");
-            *noted.lock().unwrap_or_else(PoisonError::into_inner) =
+            *lock(&noted) =
                 Some(Error::Callback { what, cause });
             (f64::NAN, Array2::zeros(mean.dim()))
         };
         let ask = move || {
-            failure
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
+            lock(&failure)
                 .take()
         };
         (Arc::new(term), ask)

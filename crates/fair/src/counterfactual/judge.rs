@@ -7,7 +7,6 @@ use serde::Serialize;
 use unbraid_learn::Samples;
 
 use super::direction::Direction;
-use crate::fairness::as_map;
 use crate::model::guide::{Judge, VariableGuide};
 use crate::subset::Subset;
 use crate::{Model, Move};
@@ -32,10 +31,10 @@ pub struct Flips {
     /// The rows that were judged.
     pub rows: usize,
     /// For each variable, the share of them whose class changed.
-    #[serde(serialize_with = "as_map")]
+    #[serde(serialize_with = "unbraid_core::files::as_map")]
     pub flipped: Vec<(String, f64)>,
     /// The accuracy of each variable's judge on validation rows, with cells of equal weight.
-    #[serde(serialize_with = "as_map")]
+    #[serde(serialize_with = "unbraid_core::files::as_map")]
     pub judge_accuracy: Vec<(String, f64)>,
 }
 
@@ -50,9 +49,9 @@ impl Model {
     /// Flips each variable in some of the `test` rows.
     pub(crate) fn judge_flips(&self, test: &Subset) -> Vec<Flips> {
         let rows = test.sample(self.judged_rows()).rows;
-        let journeys = (0..self.record.design.variables().count()).map(|k| self.direction(k, None));
+        let directions = (0..self.record.design.variables().count()).map(|k| self.direction(k, None));
         let judge = |direction: Direction| self.judge(&direction, rows.view(), &[Move::Flip]);
-        journeys.flatten().flat_map(judge).collect()
+        directions.flatten().flat_map(judge).collect()
     }
 
     pub(super) fn judged_rows(&self) -> usize {

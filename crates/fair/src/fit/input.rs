@@ -262,12 +262,12 @@ fn classes(
 ) -> Result<Vec<Column>> {
     let keeps = config.settings.text(MISSING_GROUP) == Some("keep");
     let column = |(place, text)| {
-        let gaps = if keeps && place > 0 {
+        let missing = if keeps && place > 0 {
             MissingValues::OwnClass
         } else {
             MissingValues::Unknown
         };
-        Column::named(text, table, gaps, context)
+        Column::named(text, table, missing, context)
     };
     config
         .columns()

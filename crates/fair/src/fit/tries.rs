@@ -155,9 +155,7 @@ fn run(
     advance: &(dyn Fn(u64) -> bool + Sync),
     context: &Context,
 ) -> Result<Arrays> {
-    if context.monitor.interrupted() {
-        return Err(Error::Interrupted { saved: None });
-    }
+    context.check_interrupt()?;
     std::fs::create_dir_all(&each.folder).map_err(Error::writing(&each.folder))?;
     let folder = Folder::lock(&each.folder, &Context::default())?;
     let mut trainer = Trainer::of(fitting, &each.settings);
@@ -179,9 +177,9 @@ fn run(
         settings: &each.settings,
         metadata,
         hardware,
-        hear: &|_, _| advance(1),
+        on_step: &|_, _| advance(1),
         context,
-        keep: &|_| Ok(()),
+        on_checkpoint: &|_| Ok(()),
     };
     recording.run(&mut trainer)?;
     Ok(trainer.weights())

@@ -177,11 +177,10 @@ impl Fitted {
         }
     }
 
-    pub fn logits(&self, rows: ArrayView2<f32>) -> Array2<f32> {
-        self.classifier.logits(self.representation.of(rows).view())
-    }
+    
 
     pub fn predict(&self, rows: ArrayView2<f32>) -> Vec<usize> {
-        Probe::choose(self.logits(rows).view())
+        let seen = self.representation.of(rows);
+Probe::choose(self.classifier.logits(seen.view()).view())
     }
 }

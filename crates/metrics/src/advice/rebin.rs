@@ -6,7 +6,7 @@
 use crate::input::Defined;
 use crate::prepared::{Edges, FACTOR_BINS, LATENT_BINS, Labels, Prepared};
 use crate::progress::Progress;
-use crate::shared::adjusted::{ascending, bins};
+use crate::shared::adjusted::{ascending, bins, classes_by_rank};
 use crate::shared::information::{Dependence, Information, factor_entropy};
 use crate::stats::{entropy, max, ratio};
 
@@ -75,11 +75,7 @@ fn ranked_factor(factor: &Labels) -> Option<Labels> {
     if !factor.is_continuous() || own >= CROWDED * (FACTOR_BINS as f64).ln() {
         return None;
     }
-    let (pairs, mut ranked) = (ascending(factor.values.iter().copied()), factor.clone());
-    let runs = bins(&pairs, FACTOR_BINS);
-    for (run, class) in runs.iter().zip(0..) {
-        (run.iter()).for_each(|pair| ranked.classes[pair.1] = Some(class));
-    }
-    ranked.count = runs.len();
+    let mut ranked = factor.clone();
+(ranked.classes, ranked.count) = classes_by_rank(factor);
     (factor_entropy(&ranked) > own + GAIN).then_some(ranked)
 }

@@ -110,8 +110,8 @@ impl Base {
         let columns = factors.iter().map(|factor| {
             let known = Vec::from_iter(factor.values.iter().copied().filter(|v| !v.is_nan()));
             let mut filled = factor.values.clone();
-            for gap in filled.iter_mut().filter(|v| v.is_nan()) {
-                *gap = *known.choose(rng).expect("it varies");
+            for missing in filled.iter_mut().filter(|v| v.is_nan()) {
+                *missing = *known.choose(rng).expect("it varies");
             }
             let places = match factor.kind {
                 FactorKind::Continuous => ranks(&filled),

@@ -13,9 +13,10 @@ mod record;
 mod truth;
 mod verdicts;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
+use unbraid_core::panics::lock;
 use unbraid_core::{Context, Error, FORMAT, Matrix, Result, Stage, files};
 
 use crate::definition::Definition;
@@ -144,7 +145,7 @@ fn score_ours(plan: &AuditPlan, full: bool, context: &Context) -> Result<Values>
         let values = plan
             .builder
             .score(*spec, &plan.metrics, full, &*context.monitor);
-        let mut done = done.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut done = lock(&done);
         *done += 1;
         context.advance(*done)?;
         values

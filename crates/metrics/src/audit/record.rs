@@ -127,7 +127,7 @@ pub struct AuditedFamily {
     /// The parameter's values.
     pub levels: Vec<f64>,
     /// Each metric's key, and its score at each level.
-    #[serde(serialize_with = "as_map")]
+    #[serde(serialize_with = "unbraid_core::files::as_map")]
     pub scores: Vec<(String, Vec<Option<f64>>)>,
 }
 
@@ -182,9 +182,4 @@ fn by_name<S: Serializer>(all: &[impl Named], serializer: S) -> Result<S::Ok, S:
     serializer.collect_map(all.iter().map(|item| (item.name(), item)))
 }
 
-fn as_map<S: Serializer>(
-    all: &[(String, impl Serialize)],
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(all.iter().map(|(key, value)| (key, value)))
-}
+

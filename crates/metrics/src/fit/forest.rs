@@ -13,7 +13,7 @@ use crate::stats::{mean, ratio, tally};
 const TREES: usize = 10;
 
 /// Training rows, sorted once and shared by all forests.
-pub(crate) struct Stand {
+pub(crate) struct SortedRows {
     columns: Vec<Vec<f32>>,
     orders: Vec<Vec<u32>>,
     target: Vec<f64>,
@@ -39,7 +39,7 @@ struct Split {
     children: usize,
 }
 
-impl Stand {
+impl SortedRows {
     pub fn new(inputs: ArrayView2<f64>, target: ArrayView1<f64>) -> Self {
         let single = |z: ArrayView1<f64>| z.iter().map(|&z| z as f32).collect();
         let columns: Vec<Vec<f32>> = inputs.columns().into_iter().map(single).collect();
@@ -87,15 +87,15 @@ impl Forest {
 
 /// One tree's rows. A node's rows fill the same span of every column's order.
 struct Bootstrap<'a> {
-    stand: &'a Stand,
+    sorted: &'a SortedRows,
     weights: Vec<f64>,
     orders: Vec<Vec<u32>>,
     spare: Vec<u32>,
 }
 
 impl<'a> Bootstrap<'a> {
-    fn draw(stand: &'a Stand, rng: &mut Stream) -> Self {
-        let rows = stand.target.len();
+    fn draw(sorted: &'a SortedRows, rng: &mut Stream) -> Self {
+        let rows = sorted.target.len();
         let draws = tally((0..rows).map(|_| rng.random_range(0..rows)), rows);
         let drawn = |order: &Vec<u32>| {
             order
@@ -105,8 +105,8 @@ impl<'a> Bootstrap<'a> {
                 .collect()
         };
         Self {
-            stand,
-            orders: stand.orders.iter().map(drawn).collect(),
+            sorted,
+            orders: sorted.orders.iter().map(drawn).collect(),
             weights: draws.iter().map(|&n| n as f64).collect(),
             spare: vec![0; rows],
         }
@@ -146,7 +146,7 @@ impl<'a> Bootstrap<'a> {
     fn moments(&self, span: Range<usize>) -> (f64, f64, f64) {
         let (mut weight, mut sum, mut square) = (0.0, 0.0, 0.0);
         for &row in &self.orders[0][span] {
-            let (w, y) = (self.weights[row as usize], self.stand.target[row as usize]);
+            let (w, y) = (self.weights[row as usize], self.sorted.target[row as usize]);
             weight += w;
             sum += w * y;
             square += w * y * y;
@@ -163,13 +163,13 @@ impl<'a> Bootstrap<'a> {
         n: f64,
         mean: f64,
     ) {
-        let z = &self.stand.columns[latent];
+        let z = &self.sorted.columns[latent];
         let (mut m, mut d) = (0.0, 0.0);
         let (mut most, mut between) = (best.map_or(-1.0, |split| split.gain), None);
         for pair in self.orders[latent][span].windows(2) {
             let (row, next) = (pair[0] as usize, pair[1] as usize);
             m += self.weights[row];
-            d += self.weights[row] * (self.stand.target[row] - mean);
+            d += self.weights[row] * (self.sorted.target[row] - mean);
             let gain = n * d * d / (m * (n - m));
             if gain > most && can_cut(z[row], z[next]) {
                 (most, between) = (gain, Some((z[row], z[next])));
@@ -187,7 +187,7 @@ impl<'a> Bootstrap<'a> {
 
     /// Moves the left child's rows to the front of the span, and returns where they end.
     fn divide(&mut self, span: Range<usize>, split: &Split) -> usize {
-        let z = &self.stand.columns[split.latent];
+        let z = &self.sorted.columns[split.latent];
         let mut left = 0;
         for order in &mut self.orders {
             let rows = &mut order[span.clone()];

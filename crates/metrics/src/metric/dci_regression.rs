@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use crate::definition::{Computation, Definition, Extremes, Metric, Scope};
-use crate::fit::forest::Stand;
+use crate::fit::forest::SortedRows;
 use crate::fit::lasso::Lasso;
 use crate::input::Defined;
 use crate::prepared::{Extent, folds};
@@ -44,7 +44,7 @@ pub(super) const FOREST_INFORMATIVENESS: Metric =
 
 const fn disentanglement<R: Regressor>(key: &'static str, title: &'static str) -> Metric {
     let meaning = "How nearly each latent matters to the regression of one factor alone.";
-    let metric = Metric::new(key, title, meaning, R::BASIS, |cx| {
+    let metric = Metric::new(key, title, meaning, R::COMPUTATION, |cx| {
         Ok(importance::disentanglement(
             cx.shared::<Regressions<R>>()?.importance.view(),
         ))
@@ -54,7 +54,7 @@ const fn disentanglement<R: Regressor>(key: &'static str, title: &'static str) -
 
 const fn completeness<R: Regressor>(key: &'static str, title: &'static str) -> Metric {
     let meaning = "How nearly each factor's regression rests on one latent alone.";
-    let metric = Metric::new(key, title, meaning, R::BASIS, |cx| {
+    let metric = Metric::new(key, title, meaning, R::COMPUTATION, |cx| {
         let regressions = cx.shared::<Regressions<R>>()?;
         let factors = regressions.importance.columns().into_iter();
         Ok(mean(factors.map(importance::concentration)))
@@ -64,7 +64,7 @@ const fn completeness<R: Regressor>(key: &'static str, title: &'static str) -> M
 
 const fn informativeness<R: Regressor>(key: &'static str, title: &'static str) -> Metric {
     let meaning = "How closely the regressions fit the factors, on their own training rows.";
-    regression::<R>(Metric::new(key, title, meaning, R::BASIS, |cx| {
+    regression::<R>(Metric::new(key, title, meaning, R::COMPUTATION, |cx| {
         // A uniform factor on [0, 1] has variance 1/12.
         let regressions = cx.shared::<Regressions<R>>()?;
         Ok(mean(
@@ -86,7 +86,7 @@ const fn regression<R: Regressor>(metric: Metric) -> Metric {
 /// A regression model with a grid of hyperparameters.
 trait Regressor: 'static {
     const FAMILY: &'static str;
-    const BASIS: &'static Computation;
+    const COMPUTATION: &'static Computation;
     /// Whether it needs memory for every pair of latents.
     const PAIRS_LATENTS: bool = false;
 
@@ -102,7 +102,7 @@ struct ByLasso;
 impl Regressor for ByLasso {
     const FAMILY: &'static str = "dci_lasso";
     const PAIRS_LATENTS: bool = true;
-    const BASIS: &'static Computation = &Computation {
+    const COMPUTATION: &'static Computation = &Computation {
         name: "lasso regressions",
         scope: Scope::Limited,
         extremes: Extremes::None,
@@ -129,7 +129,7 @@ struct ByForest;
 
 impl Regressor for ByForest {
     const FAMILY: &'static str = "dci_forest";
-    const BASIS: &'static Computation = &Computation {
+    const COMPUTATION: &'static Computation = &Computation {
         name: "random forests",
         scope: Scope::Limited,
         extremes: Extremes::None,
@@ -137,8 +137,8 @@ impl Regressor for ByForest {
     };
 
     fn try_settings(train: &Data, held_out: ArrayView2<f64>, rng: &mut Stream) -> Vec<Array1<f64>> {
-        let stand = Stand::new(train.codes.view(), train.target.view());
-        let forests = FRACTIONS.map(|fraction| stand.grow(DEPTHS[DEPTHS.len() - 1], fraction, rng));
+        let sorted = SortedRows::new(train.codes.view(), train.target.view());
+        let forests = FRACTIONS.map(|fraction| sorted.grow(DEPTHS[DEPTHS.len() - 1], fraction, rng));
         let at = |depth| {
             forests
                 .iter()
@@ -152,7 +152,7 @@ impl Regressor for ByForest {
             DEPTHS[setting / FRACTIONS.len()],
             FRACTIONS[setting % FRACTIONS.len()],
         );
-        let forest = Stand::new(data.codes.view(), data.target.view()).grow(depth, fraction, rng);
+        let forest = SortedRows::new(data.codes.view(), data.target.view()).grow(depth, fraction, rng);
         let fitted = forest.predict(data.codes.view(), depth);
         (forest.importance, fitted)
     }

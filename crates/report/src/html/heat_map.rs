@@ -13,9 +13,7 @@ const NOTABLE: f64 = 0.1;
 pub(crate) fn heat_map(map: &HeatMap) -> Result<Value, Error> {
     let HeatMap { columns, rows, .. } = map;
     if rows.iter().any(|row| row.values.len() != columns.len()) {
-        return Err(Error::Drawing(
-            "a matrix does not have one value for each row and column".into(),
-        ));
+        return Err(crate::picture::ragged_matrix());
     }
     let notable = if map.marks_largest {
         NOTABLE

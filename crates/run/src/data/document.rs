@@ -40,7 +40,8 @@ impl DataInfo {
     }
 
     /// The number and the shape of its samples, such as `60 images of 32×32×3`.
-    pub fn contents(&self) -> String {
+    #[doc(hidden)]
+ pub fn contents(&self) -> String {
         match self.shape[..] {
             [height, width, channels] => {
                 format!("{} images of {height}×{width}×{channels}", self.count)

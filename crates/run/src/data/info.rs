@@ -149,12 +149,12 @@ impl DataInfo {
 
 /// Describes each column, and counts the rows that have a missing value.
 fn columns(schema: &Schema, data: &dyn Dataset) -> (Vec<ColumnInfo>, usize) {
-    let (mut sample, mut gaps) = (vec![0.0; schema.values()], vec![0; schema.values()]);
+    let (mut sample, mut missing) = (vec![0.0; schema.values()], vec![0; schema.values()]);
     let mut incomplete = 0;
     for row in 0..data.len() {
         data.write_sample(row, &mut sample);
         incomplete += usize::from(sample.iter().any(|value| value.is_nan()));
-        for (count, value) in gaps.iter_mut().zip(&sample) {
+        for (count, value) in missing.iter_mut().zip(&sample) {
             *count += usize::from(value.is_nan());
         }
     }
@@ -166,7 +166,7 @@ fn columns(schema: &Schema, data: &dyn Dataset) -> (Vec<ColumnInfo>, usize) {
         };
         ColumnInfo {
             name: column.name.clone(),
-            missing: gaps[slots.start],
+            missing: missing[slots.start],
             mean: number.map(|number| number.mean),
             range: number.map(|number| number.range),
             dates: number.and_then(|number| {

@@ -48,7 +48,7 @@ impl Run {
                 text,
             }]);
         }
-        let mut faults = Vec::new();
+        let mut diagnoses = Vec::new();
         if active == 0 {
             let loosen = match hint {
                 Some(SettingHint {
@@ -71,7 +71,7 @@ impl Run {
             let text = format!(
                 "no latent is active, so every sample decodes to the same; train for longer, {advice}"
             );
-            faults.push(Diagnosis {
+            diagnoses.push(Diagnosis {
                 name: "collapsed",
                 text,
             });
@@ -80,11 +80,11 @@ impl Run {
             && active > 0
             && self.step() == config.steps()
         {
-            faults.extend(self.too_short(config, &log));
+            diagnoses.extend(self.too_short(config, &log));
         }
         // Only methods with a setting hint are meant to prune latents. Pruning takes time, so a run
         // that was too short gets no such advice.
-        if let Some(hint) = hint.filter(|_| active == latents.len() && faults.is_empty()) {
+        if let Some(hint) = hint.filter(|_| active == latents.len() && diagnoses.is_empty()) {
             let text = format!(
                 "no latent is pruned: all {active} are active, so factors may have to share them; \
                  train anew with --set latents={}, or a {} {}",
@@ -92,12 +92,12 @@ impl Run {
                 if hint.is_capacity { "lower" } else { "higher" },
                 hint.key
             );
-            faults.push(Diagnosis {
+            diagnoses.push(Diagnosis {
                 name: "unpruned",
                 text,
             });
         }
-        Ok(faults)
+        Ok(diagnoses)
     }
 
     fn too_short(&self, config: &Config, log: &[Line]) -> Option<Diagnosis> {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use ndarray::{Array2, ArrayView2, Axis};
-use unbraid_core::{Context, Error};
+use unbraid_core::Context;
 use unbraid_data::{Dataset, FullGrid};
 use unbraid_metrics::Interventions;
 
@@ -58,10 +58,7 @@ impl Interventions for GridInterventions<'_> {
             .copied()
             .filter(|&row| !std::mem::replace(&mut known[row], true));
         let new: Vec<usize> = new.collect();
-        let poll = |_| match self.context.monitor.interrupted() {
-            true => Err(Error::Interrupted { saved: None }),
-            false => Ok(()),
-        };
+        let poll = |_| self.context.check_interrupt();
         let encoded = self.encoder.encode_batches(self.data, &new, &poll)?;
         for (&row, code) in new.iter().zip(encoded.mean.outer_iter()) {
             codes.row_mut(row).assign(&code);

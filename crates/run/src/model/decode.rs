@@ -263,7 +263,7 @@ fn write_table(
         match entry {
             DecodedCell::Number(value) => numbers.push(value),
             DecodedCell::Label(label) => labels.push(label),
-            DecodedCell::Missing => unreachable!("a decoded table has no gaps"),
+            DecodedCell::Missing => unreachable!("a decoded table has no missing values"),
         }
     }
     let shape = (rows, schema.numbers().count());

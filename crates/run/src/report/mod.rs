@@ -134,7 +134,7 @@ impl Run {
             )
         }));
         let diagnosis = data.map_or(Ok(Vec::new()), |_| self.diagnose(&config, &latents))?;
-        warnings.extend(diagnosis.iter().map(|fault| fault.text.clone()));
+        warnings.extend(diagnosis.iter().map(|each| each.text.clone()));
         warnings.extend(Self::doubt(&latents, scores.as_ref()));
         warnings.extend(
             reconstruction
@@ -241,7 +241,7 @@ impl Run {
         findings.evaluations = evaluate(subject, context)?;
         let families = || findings.evaluations.iter();
         let warnings = (families().flat_map(|found| &found.document.warnings))
-            .chain(findings.diagnosis.iter().map(|fault| &fault.text))
+            .chain(findings.diagnosis.iter().map(|each| &each.text))
             .chain(scores.iter().flat_map(|scores| &scores.warnings));
         findings.warnings = warnings.cloned().collect();
         let is_new =
@@ -259,7 +259,7 @@ impl Run {
         diagnosis: &[Diagnosis],
         asked: Option<&[String]>,
     ) -> Result<()> {
-        let names = Vec::from_iter(diagnosis.iter().map(|fault| fault.name));
+        let names = Vec::from_iter(diagnosis.iter().map(|each| each.name));
         folder::scores::write(&self.path, scores, &names, asked)
     }
 

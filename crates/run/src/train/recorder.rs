@@ -31,13 +31,13 @@ pub(super) fn record(
         settings: &config.settings,
         metadata: checkpoint::CheckpointMetadata::new(config, trainer, hardware),
         hardware,
-        hear: &|step, terms| {
+        on_step: &|step, terms| {
             context.monitor.advance(step, terms);
             !context.monitor.interrupted()
         },
         failure,
         context,
-        keep: &|Checkpoint { step, weights, .. }| {
+        on_checkpoint: &|Checkpoint { step, weights, .. }| {
             if *step > start {
                 folder.remove_results()?;
             }
@@ -60,13 +60,13 @@ pub struct Recording<'a> {
     /// The hardware that trains.
     pub hardware: Hardware,
     /// Called after each step. It returns `false` to interrupt training.
-    pub hear: &'a dyn Fn(u64, &Terms) -> bool,
+    pub on_step: &'a dyn Fn(u64, &Terms) -> bool,
     /// Returns the custom regulariser's error, if that is what made the loss NaN.
     pub failure: &'a dyn Fn() -> Option<Error>,
     /// Receives the warnings about loss terms that exceed their bounds.
     pub context: &'a Context,
     /// Called with each checkpoint, to write further files such as the model.
-    pub keep: &'a dyn Fn(&Checkpoint) -> Result<()>,
+    pub on_checkpoint: &'a dyn Fn(&Checkpoint) -> Result<()>,
 }
 
 impl Recording<'_> {
@@ -150,7 +150,7 @@ impl Recorder for FolderRecorder<'_> {
     type Error = Error;
 
     fn proceed(&mut self, step: u64, terms: &Terms) -> bool {
-        (self.recording.hear)(step, terms)
+        (self.recording.on_step)(step, terms)
     }
 
     fn flag(&mut self, warning: &str) {
@@ -167,7 +167,7 @@ impl Recorder for FolderRecorder<'_> {
         let Recording {
             folder,
             metadata,
-            keep,
+            on_checkpoint,
             ..
         } = &self.recording;
         let step = checkpoint.step;
@@ -176,7 +176,7 @@ impl Recorder for FolderRecorder<'_> {
             checkpoint::write(&folder.file(CHECKPOINT), metadata, &checkpoint)?;
             self.saved = Some(step);
         }
-        keep(&checkpoint)?;
+        on_checkpoint(&checkpoint)?;
         Status::new(State::Running, step, self.steps).write(folder)
     }
 }

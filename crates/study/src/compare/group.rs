@@ -166,7 +166,7 @@ fn count(runs: &[ComparedRun]) -> RunCounts {
             .count(),
         collapsed: among(ComparedState::Done)
             .filter(|run| {
-                run.has_fault("collapsed") || run.value("kl").is_some_and(|kl| kl < COLLAPSED)
+                run.has_diagnosis("collapsed") || run.value("kl").is_some_and(|kl| kl < COLLAPSED)
             })
             .count(),
     }

@@ -285,8 +285,8 @@ impl ComparedGroup {
 }
 
 impl ComparedRun {
-    pub(super) fn has_fault(&self, name: &str) -> bool {
-        self.diagnosis.iter().any(|fault| fault == name)
+    pub(super) fn has_diagnosis(&self, name: &str) -> bool {
+        self.diagnosis.iter().any(|each| each == name)
     }
 
     pub(super) fn value(&self, key: &str) -> Option<f64> {

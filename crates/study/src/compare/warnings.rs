@@ -45,7 +45,7 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
         (count > 0).then(|| format!(" ({count} of {})", group.runs.len()))
     };
     let diagnosed =
-        |group: &ComparedGroup, fault| group.done().filter(|run| run.has_fault(fault)).count();
+        |group: &ComparedGroup, name| group.done().filter(|run| run.has_diagnosis(name)).count();
     let is_mixed = |group: &ComparedGroup| {
         group
             .done()

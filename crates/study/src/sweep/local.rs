@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
+use unbraid_core::panics::lock;
 use unbraid_core::{Context, Error, Monitor, Result, Stage};
 use unbraid_run::evaluation::diagnosis::Diagnosis;
 use unbraid_run::train::{Results, finish, record_error};
@@ -43,7 +44,7 @@ pub(super) fn train(
     // Each kind of diagnosis is explained only the first time.
     let told = Mutex::new(HashSet::new());
     let is_first =
-        |fault: &'static str| (told.lock().unwrap_or_else(PoisonError::into_inner)).insert(fault);
+        |name: &'static str| lock(&told).insert(name);
     let work = |worker: usize| {
         let threads = (cores / width + usize::from(worker < cores % width)).max(1);
         while let Some(run) = pending
@@ -52,7 +53,7 @@ pub(super) fn train(
         {
             let mut own = context.clone();
             own.threads = Some(threads);
-            own.monitor = Arc::new(Share {
+            own.monitor = Arc::new(RunMonitor {
                 whole: context.monitor.clone(),
                 steps: steps.clone(),
                 last: Mutex::default(),
@@ -118,21 +119,21 @@ pub(super) fn train(
 }
 
 /// One run's monitor, which adds the run's steps to the progress of the whole sweep.
-struct Share {
+struct RunMonitor {
     whole: Arc<dyn Monitor>,
     steps: Arc<AtomicU64>,
     /// The run's latest step, while it trains.
     last: Mutex<Option<u64>>,
 }
 
-impl Monitor for Share {
+impl Monitor for RunMonitor {
     fn begin(&self, stage: Stage, done: u64, _: u64) {
-        *self.last.lock().unwrap_or_else(PoisonError::into_inner) =
+        *lock(&self.last) =
             matches!(stage, Stage::Starting | Stage::Training).then_some(done);
     }
 
     fn advance(&self, done: u64, _: &[(&str, f64)]) {
-        if let Some(last) = &mut *self.last.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(last) = &mut *lock(&self.last) {
             let taken = done.saturating_sub(std::mem::replace(last, done));
             self.whole
                 .advance(self.steps.fetch_add(taken, SeqCst) + taken, &[]);

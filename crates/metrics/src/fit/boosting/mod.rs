@@ -11,11 +11,11 @@ use std::sync::Mutex;
 
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
+use unbraid_core::panics::lock;
 
 use super::{compact, vectorised};
 use crate::fit::units::Narrowing;
 use crate::input::Defined;
-use crate::progress::lock;
 use crate::stats::{accuracy, argmax, max, ratio, tally};
 use column::Column;
 use tree::{Grower, LEAVES, Tree};

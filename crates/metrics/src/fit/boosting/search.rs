@@ -87,7 +87,7 @@ impl Search {
                 break;
             }
             if self.could_win(prefix, node) && moments.0[0] > 0.0 {
-                self.input(j, bucket.positions.end, prefix, node);
+                self.consider(j, bucket.positions.end, prefix, node);
             }
         }
     }
@@ -156,13 +156,13 @@ impl Search {
             prefix.d += node.residuals[column.order[previous] as usize] - node.mean;
             if self.could_win(prefix, node) && can_cut(column.values[previous], column.values[next])
             {
-                self.input(j, next, prefix, node);
+                self.consider(j, next, prefix, node);
             }
         }
     }
 
     #[inline(always)]
-    fn input(&mut self, j: usize, position: usize, Prefix { m, d }: Prefix, node: &Node) {
+    fn consider(&mut self, j: usize, position: usize, Prefix { m, d }: Prefix, node: &Node) {
         let per_row = d * d / (m * (node.rows - m));
         let gain = per_row * node.rows;
         let beats = |best: Cut| match position < best.position {
