@@ -129,7 +129,9 @@ def _objects(cells: list[Any]) -> dict[str, Any]:
     known = [cell for cell, is_missing in zip(cells, missing, strict=True) if not is_missing]
 
     def filled(filler: float) -> list[Any]:
-        return [filler if is_missing else cell for cell, is_missing in zip(cells, missing, strict=True)]
+        return [
+            filler if is_missing else cell for cell, is_missing in zip(cells, missing, strict=True)
+        ]
 
     if all(isinstance(cell, int | np.integer | np.bool_) for cell in known):
         whole = [int(cell) for cell in filled(0)]

@@ -53,7 +53,7 @@ def train(
         preset: A named group of settings.
         config: A TOML file of settings.
         report: Whether to end with scores, traversals and `report.html`.
-        show_rows: Whether the report shows rows, and the ids or names of samples.
+        show_rows: Whether the report shows single rows, and the ids or names of samples.
         metrics: Metrics to compute, without intervals, instead of writing the report.
         custom: Your own regulariser, from a batch's posterior means to a term and its gradient.
         device: `"cpu"` or `"gpu"`.

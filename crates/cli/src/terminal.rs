@@ -47,8 +47,6 @@ impl Terminal {
             None => write(),
         }
     }
-
-    
 }
 
 impl Monitor for Terminal {

@@ -29,7 +29,7 @@ impl FromStr for Device {
             "cpu" => Ok(Self::Cpu),
             "gpu" => Ok(Self::Gpu),
             _ => Err(Error::Setting(format!(
-                "the device is cpu, or gpu for a card of any maker, not '{name}'"
+                "the device must be cpu, or gpu for a graphics card of any maker, not '{name}'"
             ))),
         }
     }

@@ -114,7 +114,12 @@ enum Scale {
 }
 
 impl Scale {
-    fn of(cells: &Cells, is_order: bool, missing: MissingValues, context: &Context) -> Result<Self> {
+    fn of(
+        cells: &Cells,
+        is_order: bool,
+        missing: MissingValues,
+        context: &Context,
+    ) -> Result<Self> {
         let name = &cells.name;
         let numbers = cells.numbers().map_err(|readings| {
             Error::Data(format!("'{name}' can be read in two ways: {readings}"))
@@ -205,7 +210,10 @@ impl Column {
         let [name, sign, value] = condition(text).unwrap_or([text, "", ""]);
         let (cells, mut column) = match (find(table, text.trim()), find(table, name)) {
             (Some(cells), _) => (cells, Self::of_classes(cells, context)?),
-            (None, Some(cells)) => (cells, Self::holding(cells, [sign, value], missing, context)?),
+            (None, Some(cells)) => (
+                cells,
+                Self::holding(cells, [sign, value], missing, context)?,
+            ),
             (None, None) if table.is_empty() => {
                 return Err(Error::Data(format!(
                     "there are no labels, so no column '{name}'; give a table of them as LABELS"

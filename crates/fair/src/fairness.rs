@@ -100,5 +100,3 @@ impl Fairness {
         }
     }
 }
-
-

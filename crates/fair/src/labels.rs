@@ -203,7 +203,7 @@ impl Variables {
         let few = self.cells_of(cells, |size| (1..FEW_ROWS).contains(&size));
         let few = few.map(|names| {
             format!(
-                "there are fewer than {FEW_ROWS} {rows} of {names}, so chance alone makes gaps; \
+                "there are fewer than {FEW_ROWS} {rows} of {names}, so gaps arise by chance; \
                  read the intervals, or merge groups"
             )
         });

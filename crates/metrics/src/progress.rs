@@ -1,7 +1,7 @@
 //! Progress and stopping.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use unbraid_core::panics::lock;
 use unbraid_core::{Error, Monitor};
@@ -118,5 +118,3 @@ impl<'a> Progress<'a> {
         self.tracker.advance(rest * self.weight);
     }
 }
-
-

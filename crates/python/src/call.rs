@@ -179,7 +179,7 @@ impl Call {
             (Some(result), None) => result.map_err(raise),
             (None, None) => Err(named(
                 "Error",
-                "unbraid met a fault of its own, which it printed; please report it".into(),
+                "unbraid crashed, which is a bug; please report it with the message above".into(),
             )),
         }
     }

@@ -17,7 +17,7 @@ pub fn raise(error: Error) -> PyErr {
         | Error::Locked { .. }
         | Error::Damaged { .. }
         | Error::NewerFormat { .. } => "RunError",
-        
+
         _ => "Error",
     };
     named(class, error.to_string())

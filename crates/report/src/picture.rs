@@ -133,7 +133,7 @@ fn fewest_channels(image: &RgbImage) -> DynamicImage {
 }
 
 pub(crate) fn ragged_matrix() -> Error {
- Error::Drawing("a matrix does not have one value for each row and column".into())
+    Error::Drawing("a matrix does not have one value for each row and column".into())
 }
 
 pub(crate) fn nothing_to_draw() -> Error {

@@ -75,14 +75,10 @@ impl CustomRegulariser {
                 Err(cause) => cause,
             };
             let what = format!("the regulariser at step {step}");
-            *lock(&noted) =
-                Some(Error::Callback { what, cause });
+            *lock(&noted) = Some(Error::Callback { what, cause });
             (f64::NAN, Array2::zeros(mean.dim()))
         };
-        let ask = move || {
-            lock(&failure)
-                .take()
-        };
+        let ask = move || lock(&failure).take();
         (Arc::new(term), ask)
     }
 }

@@ -42,7 +42,7 @@ impl Run {
     /// The inputs and outputs of the `files` of an [export](Self::export), and the labels that they
     /// contain.
     #[doc(hidden)]
- pub fn export_document(&self, files: &[OnnxFile]) -> Document {
+    pub fn export_document(&self, files: &[OnnxFile]) -> Document {
         let value = |role: &str, value: &OnnxValue| {
             let axis = |len: &Option<usize>| len.map_or("any".into(), |len| len.to_string());
             let shape = Vec::from_iter(value.shape.iter().map(axis)).join(", ");

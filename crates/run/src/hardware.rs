@@ -87,7 +87,7 @@ pub fn gpu(context: &Context) -> Result<Option<&'static Gpu>> {
     let gpu = Gpu::open().map_err(refusal)?;
     match gpu.is_software {
         true => context.monitor.warning(&format!(
-            "the only GPU found is '{}', a program on the CPU; --device cpu is far faster",
+            "the only GPU found is '{}', which is emulated on the CPU; --device cpu is far faster",
             gpu.name
         )),
         false => context.monitor.note(&format!("the GPU is '{}'", gpu.name)),

@@ -180,7 +180,7 @@ fn runs_that_did_not_finish_are_counted_and_left_out() {
     assert_near(&group["metrics"]["mig"]["mean"], 0.3);
     let warnings = [
         "scores.json': it is cut off",
-        "flatters 'a' (1 of 8)",
+        "inflate the scores of 'a' (1 of 8)",
         "7 in 'b'",
         "their batch size",
     ];

@@ -275,7 +275,7 @@ fn ctrl_c_saves_every_run_and_a_second_sweep_is_refused() {
     scratch.run("sweep s.toml --out out").expect(2, &["in use"]);
     running
         .signal("INT")
-        .expect(130, &["the same command goes on"]);
+        .expect(130, &["the same command resumes"]);
     for seed in 0..2 {
         assert!(
             scratch.read_json(&format!("out/base/seed{seed}/status.json"))["step"].as_u64()
@@ -400,7 +400,7 @@ fn a_full_study_is_tried_small_and_its_runs_stay_comparable() {
     let run = "trial/beta=1/seed0";
     let before = scratch.read(&format!("{run}/scores.json"));
     let report = scratch.run(&format!("report {run}"));
-    report.expect(0, &["keeps the sweep's", "sweep anew"]);
+    report.expect(0, &["keeps those of the sweep", "sweep anew"]);
     assert_eq!(scratch.read(&format!("{run}/scores.json")), before);
     let longer = scratch.run(&format!("train --resume {run} --steps 20"));
     longer.expect(2, &["copy the run out"]);

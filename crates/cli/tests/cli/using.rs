@@ -118,7 +118,7 @@ fn without_the_data_pictures_start_from_the_prior() {
         .expect(0, &["start from the prior"]);
     assert!(scratch.read("figure.png").starts_with(b"\x89PNG"));
     for line in ["report run", "traverse run"] {
-        scratch.run(line).expect(2, &["is kept as it is"]);
+        scratch.run(line).expect(2, &["is not replaced"]);
     }
     assert!(scratch.read("run/report.html") == page);
     for name in ["report.html", "traversals.png", "traversals.gif"] {

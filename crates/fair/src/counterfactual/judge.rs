@@ -49,7 +49,8 @@ impl Model {
     /// Flips each variable in some of the `test` rows.
     pub(crate) fn judge_flips(&self, test: &Subset) -> Vec<Flips> {
         let rows = test.sample(self.judged_rows()).rows;
-        let directions = (0..self.record.design.variables().count()).map(|k| self.direction(k, None));
+        let directions =
+            (0..self.record.design.variables().count()).map(|k| self.direction(k, None));
         let judge = |direction: Direction| self.judge(&direction, rows.view(), &[Move::Flip]);
         directions.flatten().flat_map(judge).collect()
     }

@@ -103,7 +103,7 @@ pub(super) fn flips(all: &[Flips]) -> Option<Section> {
     let accuracies = first.judge_accuracy.iter();
     let accuracies = accuracies.map(|(name, accuracy)| format!("{accuracy:.2} on {name}"));
     let lead = format!(
-        "The share of {} rows on which an independent judge changes its mind. A good direction \
+        "The share of {} rows on which an independent classifier, the judge, changes its prediction. A good direction \
          flips its own variable and no other; probe moves along a plain probe's direction instead. \
          The judges' own accuracy is {}.",
         count(first.rows as u64),

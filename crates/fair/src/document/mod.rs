@@ -17,7 +17,7 @@ pub(super) use page::page;
 
 /// The measures that tables show: key, heading and meaning.
 const MEASURES: [[&str; 3]; 6] = [
-    ["accuracy", "accuracy", "rows that are right"],
+    ["accuracy", "accuracy", "share of correct predictions"],
     [
         "balanced_accuracy",
         "balanced",
@@ -109,7 +109,7 @@ impl Check {
             .map(Block::Table);
         let title = format!("{} across {}", self.target, self.sensitive.join(" and "));
         let lead = format!(
-            "{} rows. A constant answer has no gaps, so read them beside the accuracy.",
+            "{} rows. A constant prediction has no gaps between groups, so check the accuracy too.",
             count(self.rows as u64)
         );
         Document::new("fairness", &title, [Section::new(&title, lead, tables)])

@@ -21,7 +21,7 @@ pub const DATA: Key = Key::text(
     "what the run encodes, in place of its training data",
 );
 pub const TEST: Key = Key::text("test", "test embeddings, or test data for the run");
-pub const TEST_LABELS: Key = Key::text("test_labels", "their labels");
+pub const TEST_LABELS: Key = Key::text("test_labels", "the labels of the test rows");
 pub const TARGET: Key = Key::text("target", "the column to predict");
 pub const SENSITIVE: Key = Key::text("sensitive", "the columns to be fair across");
 pub const ID: Key = Key::text("id", "the column to join embeddings and labels on");
@@ -37,7 +37,7 @@ pub const VALIDATION_SHARE: Key = Key::number(
     "validation_share",
     0.2,
     [0.01, 0.5],
-    "share of the rows that chooses among the tries and the methods",
+    "share of the rows used to choose among the tries and the methods",
 );
 pub const TEST_SHARE: Key = Key::number(
     "test_share",

@@ -42,7 +42,7 @@ pub(crate) const METHODS: &[Method] = &[
     method(
         "fair-latent",
         Kind::Latent,
-        "an invertible network that parts the label from the attribute",
+        "an invertible network that separates the label from the attribute",
     ),
     method(
         "probe",
@@ -62,17 +62,17 @@ pub(crate) const METHODS: &[Method] = &[
     method(
         "balanced-leace",
         Kind::Leace { balanced: true },
-        "the same, with the means taken under those weights",
+        "leace, with each class in each group weighted equally in the means",
     ),
     method(
         "supcon",
         Kind::Head(Contrast::SupCon),
-        "the probe, on a head that draws each class together",
+        "the probe, on a head trained with a supervised contrastive loss",
     ),
     method(
         "fscl",
         Kind::Head(Contrast::Fscl),
-        "the same, setting classes against each other only within a group",
+        "supcon, contrasting classes only within a group",
     ),
     method(
         "simclr",
@@ -177,10 +177,8 @@ impl Fitted {
         }
     }
 
-    
-
     pub fn predict(&self, rows: ArrayView2<f32>) -> Vec<usize> {
         let seen = self.representation.of(rows);
-Probe::choose(self.classifier.logits(seen.view()).view())
+        Probe::choose(self.classifier.logits(seen.view()).view())
     }
 }

@@ -76,6 +76,6 @@ fn ranked_factor(factor: &Labels) -> Option<Labels> {
         return None;
     }
     let mut ranked = factor.clone();
-(ranked.classes, ranked.count) = classes_by_rank(factor);
+    (ranked.classes, ranked.count) = classes_by_rank(factor);
     (factor_entropy(&ranked) > own + GAIN).then_some(ranked)
 }

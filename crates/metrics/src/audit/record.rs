@@ -181,5 +181,3 @@ named!(AuditedMetric: key, AuditedCase: name, AuditedFamily: name, CaseScore: me
 fn by_name<S: Serializer>(all: &[impl Named], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(all.iter().map(|item| (item.name(), item)))
 }
-
-

@@ -77,13 +77,13 @@ fn measures(gap: &Gap) -> Block {
             "GW energy",
             gap.gw_energy,
             |s| s.gw_energy,
-            "what is left of it when a plan pairs the rows anew",
+            "the distortion left when the best plan re-pairs the rows",
         ),
         row(
             "gap",
             gap.gmg,
             |s| s.gmg,
-            "distortion less energy; lower is better",
+            "distortion minus energy; lower is better",
         ),
         row(
             "entropic gap",
@@ -105,7 +105,7 @@ fn measures(gap: &Gap) -> Block {
 
 fn interpretation(gap: &Gap) -> String {
     if gap.gmg.abs() <= 1e-12 * gap.gw_energy {
-        return "The gap is nothing beside the distortion: the plan distorts as much as the embedding does.".into();
+        return "The gap is negligible: the plan distorts as much as the embedding does.".into();
     }
     let mut text = if gap.gmg < 0.0 {
         "A negative gap is normal: the plan is blurred, and distorts more than the embedding does."

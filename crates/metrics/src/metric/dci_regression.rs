@@ -138,7 +138,8 @@ impl Regressor for ByForest {
 
     fn try_settings(train: &Data, held_out: ArrayView2<f64>, rng: &mut Stream) -> Vec<Array1<f64>> {
         let sorted = SortedRows::new(train.codes.view(), train.target.view());
-        let forests = FRACTIONS.map(|fraction| sorted.grow(DEPTHS[DEPTHS.len() - 1], fraction, rng));
+        let forests =
+            FRACTIONS.map(|fraction| sorted.grow(DEPTHS[DEPTHS.len() - 1], fraction, rng));
         let at = |depth| {
             forests
                 .iter()
@@ -152,7 +153,8 @@ impl Regressor for ByForest {
             DEPTHS[setting / FRACTIONS.len()],
             FRACTIONS[setting % FRACTIONS.len()],
         );
-        let forest = SortedRows::new(data.codes.view(), data.target.view()).grow(depth, fraction, rng);
+        let forest =
+            SortedRows::new(data.codes.view(), data.target.view()).grow(depth, fraction, rng);
         let fitted = forest.predict(data.codes.view(), depth);
         (forest.importance, fitted)
     }

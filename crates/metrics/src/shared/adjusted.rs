@@ -65,7 +65,10 @@ pub(crate) fn bins(pairs: &Run, count: usize) -> Vec<&Run> {
 
 /// A continuous factor's classes in equal-frequency bins, and the number of bins.
 pub(crate) fn classes_by_rank(factor: &Labels) -> (Vec<Option<u32>>, usize) {
-    let (pairs, mut classes) = (ascending(factor.values.iter().copied()), factor.classes.clone());
+    let (pairs, mut classes) = (
+        ascending(factor.values.iter().copied()),
+        factor.classes.clone(),
+    );
     let runs = bins(&pairs, FACTOR_BINS);
     for (run, class) in runs.iter().zip(0..) {
         run.iter().for_each(|pair| classes[pair.1] = Some(class));
@@ -76,9 +79,9 @@ pub(crate) fn classes_by_rank(factor: &Labels) -> (Vec<Option<u32>>, usize) {
 impl Ranked {
     pub fn new(factor: &Labels) -> Self {
         let (classes, count) = match factor.is_continuous() {
-true => classes_by_rank(factor),
-false => (factor.classes.clone(), factor.count),
-};
+            true => classes_by_rank(factor),
+            false => (factor.classes.clone(), factor.count),
+        };
         let sizes = tally(classes.iter().flatten().map(|&c| c as usize), count);
         Self {
             classes,

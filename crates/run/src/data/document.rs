@@ -41,7 +41,7 @@ impl DataInfo {
 
     /// The number and the shape of its samples, such as `60 images of 32×32×3`.
     #[doc(hidden)]
- pub fn contents(&self) -> String {
+    pub fn contents(&self) -> String {
         match self.shape[..] {
             [height, width, channels] => {
                 format!("{} images of {height}×{width}×{channels}", self.count)

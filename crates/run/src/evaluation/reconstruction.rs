@@ -185,7 +185,7 @@ impl Reconstruction {
         (excess > 0.2 * seen.loss && excess > 3.0 * error).then(|| {
             format!(
                 "the reconstruction loss is {:.0}% higher on held-out samples, so the model has \
-                 learned its training data by heart; add data, or take fewer steps",
+                 memorised its training data; add data, or take fewer steps",
                 100.0 * excess / seen.loss
             )
         })

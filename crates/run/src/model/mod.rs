@@ -42,7 +42,7 @@ impl Run {
     /// Whether `source` names a run rather than a table. Any folder does, unless it is a
     /// partitioned Parquet table.
     #[doc(hidden)]
- pub fn is_named_by(source: &str) -> bool {
+    pub fn is_named_by(source: &str) -> bool {
         Path::new(source).is_dir() && !unbraid_table::is_parquet_folder(source)
     }
 

@@ -71,7 +71,9 @@ impl Run {
     pub fn report_with(&self, options: &ReportOptions, context: &Context) -> Result<Report> {
         let is_swept = Self::has_sweep_scores(&self.path);
         if is_swept {
-            let note = format!("the page has the usual scores, and {SCORES} keeps the sweep's");
+            let note = format!(
+                "the page shows the default metrics, and {SCORES} keeps those of the sweep"
+            );
             context.monitor.note(&note);
         }
         crate::pool::install(context, || match self.training_data(context) {
@@ -291,7 +293,7 @@ impl Run {
         (!credited.is_empty()).then(|| {
             format!(
                 "some findings rest on inactive latents ({}): most scores ignore scale, \
-                 so they count a mean that moves too little for the decoder to use",
+                 so they credit a latent that varies too little for the decoder to use",
                 credited.join(", ")
             )
         })
@@ -302,7 +304,7 @@ impl Run {
     pub(crate) fn keep(&self, results: &[&str], reason: &str) -> Result<()> {
         match results.iter().find(|name| self.path.join(name).exists()) {
             Some(name) => Err(Error::Data(format!(
-                "the run's {name} is kept as it is, for lack of the training data: {reason}"
+                "the run's {name} is not replaced, because the training data cannot be read: {reason}"
             ))),
             None => Ok(()),
         }

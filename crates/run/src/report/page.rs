@@ -28,8 +28,8 @@ const COLUMNS_LEAD: &str = "Each latent is moved through its own values while th
 const EXTREMES_LEAD: &str = "The real samples with the lowest and the highest value of each latent. \
     What each group has in common is what the latent stands for.";
 const RECONSTRUCTION_LEAD: &str = "The reconstruction loss of a sample from its code, with no noise \
-    added. If it is clearly higher on samples that training never saw, the model has learned its \
-    training data by heart.";
+    added. If it is clearly higher on samples that training never saw, the model has memorised its \
+    training data.";
 const TRAINING_LEAD: &str = "Each logged value by step, with its mean over the last 100 steps. Terms \
     are unweighted, and “loss” is what training lowers. On long runs the line averages neighbouring \
     steps, and the band spans their lowest and highest values.";
@@ -44,7 +44,7 @@ const TERM_REMARKS: [(&str, &str); 3] = [
     ),
     (
         "plan_blur",
-        "A plan’s blur runs from 1, a one-to-one pairing, to 2, where the gap is only a covariance.",
+        "A plan’s blur runs from 1, a one-to-one pairing, to 2, a uniform plan, at which the gap measures only a covariance.",
     ),
     (
         "tc",

@@ -237,7 +237,7 @@ fn keep_model(
     };
     if step > start {
         return Err(damaged(format!(
-            "it is missing or older than the model of step {step}, which going on would replace; \
+            "it is missing or older than the model of step {step}, which resuming would replace; \
              restore it from a copy, or repeat the run with: unbraid train --config {}",
             typed(&folder.file(CONFIG))
         )));

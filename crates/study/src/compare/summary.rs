@@ -139,7 +139,9 @@ pub(super) fn section(all: &Comparison) -> Section {
         all.summary.iter().map(row),
     );
     let choice = match is_chosen {
-        true => " Each row is the best of its groups on these very seeds, which flatters it.",
+        true => {
+            " Each row is the best of its groups on the same seeds, so its scores are optimistic."
+        }
         false => "",
     };
     Section::new(

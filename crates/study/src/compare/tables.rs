@@ -272,7 +272,7 @@ pub(super) fn notes(all: &Comparison) -> Vec<String> {
         notes.push(format!(
             "Tests are two-sided t tests at the 5% level: paired where both groups have the same 5 or \
              more seeds on the same data, and otherwise Welch's. Holm's correction covers all that \
-             are shown ({}), but not their intervals. Naming few metrics in advance keeps it mild.",
+             are shown ({}), but not their intervals. Choosing few metrics in advance keeps the correction small.",
             all.tests
         ));
     }

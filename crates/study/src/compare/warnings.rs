@@ -69,15 +69,15 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
             which(&|group| is_mixed(group).then(String::new)),
         ),
         (
-            "diverged runs are left out, which flatters",
+            "diverged runs are left out, which may inflate the scores of",
             which(&|group| share(group.counts.diverged, group)),
         ),
         (
-            "collapsed runs, whose codes hold next to nothing, count with whatever they score in",
+            "collapsed runs, whose codes hold next to nothing, are included in the scores of",
             which(&|group| share(group.counts.collapsed, group)),
         ),
         (
-            "runs that blew up and did not recover count with their scores in",
+            "runs that blew up and did not recover are included in the scores of",
             which(&|group| share(diagnosed(group, "blew_up"), group)),
         ),
         (
@@ -93,7 +93,7 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
             which(&|group| share(group.counts.unscored, group)),
         ),
         (
-            "some scored runs lack a metric, as a collapsed or rescored model may, which can flatter",
+            "some scored runs lack a metric, as a collapsed or rescored model may, which can inflate the scores of",
             which(&undefined),
         ),
         (

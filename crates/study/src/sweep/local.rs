@@ -43,8 +43,7 @@ pub(super) fn train(
     let results = Results::new(true, &plan.metrics, false);
     // Each kind of diagnosis is explained only the first time.
     let told = Mutex::new(HashSet::new());
-    let is_first =
-        |name: &'static str| lock(&told).insert(name);
+    let is_first = |name: &'static str| lock(&told).insert(name);
     let work = |worker: usize| {
         let threads = (cores / width + usize::from(worker < cores % width)).max(1);
         while let Some(run) = pending
@@ -112,7 +111,7 @@ pub(super) fn train(
     if context.monitor.interrupted() {
         context
             .monitor
-            .warning("every run is saved, and the same command goes on from here");
+            .warning("every run is saved, and the same command resumes the sweep");
         return Err(Error::Interrupted { saved: None });
     }
     Ok(())
@@ -128,8 +127,7 @@ struct RunMonitor {
 
 impl Monitor for RunMonitor {
     fn begin(&self, stage: Stage, done: u64, _: u64) {
-        *lock(&self.last) =
-            matches!(stage, Stage::Starting | Stage::Training).then_some(done);
+        *lock(&self.last) = matches!(stage, Stage::Starting | Stage::Training).then_some(done);
     }
 
     fn advance(&self, done: u64, _: &[(&str, f64)]) {

@@ -97,7 +97,7 @@ impl EvaluationSet<'_> {
             "Flows",
             format!(
                 "Only a sequence's first frame is encoded; {how}. The error is absolute, and summed \
-                 over the pixels of the {} later frames. A frozen code never moves, and re-encoding \
+                 over the pixels of the {} later frames. For comparison, a frozen code never moves, and re-encoding \
                  sees every frame.",
                 scores.steps
             ),
@@ -263,7 +263,7 @@ fn disentanglement(scores: &FlowScores, standard: Option<&Scores>) -> Section {
         let names = scores.equivariance.iter().map(|each| each.name.clone());
         let changes = (0..effects.matrix.rows()).map(|k| effects.matrix.row(k).to_vec());
         let error = (
-            "the reader's own error".to_owned(),
+            "error on real images".to_owned(),
             effects.reader_error.clone(),
         );
         Block::HeatMap(HeatMap::new(
@@ -293,7 +293,7 @@ fn disentanglement(scores: &FlowScores, standard: Option<&Scores>) -> Section {
 fn figures(scores: &FlowScores) -> Section {
     let is_new = |key: &str| FORMS.iter().all(|(_, keys)| !keys.contains(&key));
     Section::new(
-        "The flows in figures",
+        "Summary of the flows",
         "Each is a mean over the transformations.",
         [Block::Table(scores.metrics.table(is_new))],
     )

@@ -12,10 +12,10 @@ pub(super) const MEASURES: &[Measure] = &[
     ("equivariance_ratio", "Error against the frozen code", "That error over the error of not moving the code at all.", Some(false)),
     ("likelihood_bound", "Likelihood bound", "A lower bound on a later frame's Bernoulli log-likelihood, in nats.", Some(true)),
     ("first_likelihood_bound", "Likelihood bound, first frame", "The same for the frame that is encoded.", Some(true)),
-    ("fold_rate", "Fold rate", "The share of steps that are not one to one, and so void the bound.", Some(false)),
+    ("fold_rate", "Fold rate", "The share of steps that are not invertible, which invalidates the bound.", Some(false)),
     ("reference_score", "Reference score", "What the authors' code prints as a later frame's log-likelihood. It is no bound.", None),
     ("first_reference_score", "Reference score, first frame", "The same for the frame that is encoded.", None),
-    ("assignment_accuracy", "Assignment accuracy", "The share of sequences that the classifier gives to their own flow.", Some(true)),
+    ("assignment_accuracy", "Assignment accuracy", "The share of sequences that the classifier assigns to the right flow.", Some(true)),
     ("switched_ratio", "Switching", "The error after one flow and then another, over the frozen code's.", Some(false)),
     ("superposed_ratio", "Superposition", "The same for two flows at once.", Some(false)),
     ("flow_mig", "MIG of flow coordinates", "MIG of the code's position along each flow's mean direction.", Some(true)),
@@ -172,7 +172,7 @@ impl FlowScores {
             .filter(|&share| share < 0.9);
         let confused = accuracy.map(|share| {
             format!(
-                "only {:.0}% of the sequences are given to their own flow; \
+                "only {:.0}% of the sequences are assigned to the right flow; \
                  try another seed, or label a few",
                 100.0 * share
             )
