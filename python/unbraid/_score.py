@@ -43,8 +43,8 @@ def score(
         codes: A row for each sample: a NumPy, torch or JAX array, a pandas or Polars frame, an
             AnnData or a file. Or a `Run`, or any encoder: a function or a torch module.
         factors: An array, a frame, a mapping or a file; the names of columns of the codes' frame or
-            of the AnnData's `obs`; or, for an encoder, a `Dataset`. If its factors form a full grid,
-            metrics such as the FactorVAE score use true interventions.
+            of the AnnData's `obs`; or, for an encoder, a `Dataset`. If its factors form a full
+            grid, metrics such as the FactorVAE score use true interventions.
         metrics: Keys, families, "default" or "all". `unbraid.metrics()` lists the keys.
         resamples: The number of resamples for each interval. 0 gives point values only.
         split: "ordered" trains the classifiers on the first two thirds of the rows.

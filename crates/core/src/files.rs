@@ -152,6 +152,14 @@ pub fn all_lossy<S: Serializer>(
     serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }
 
+/// Serialises pairs of name and value as one object, in their order.
+pub fn as_map<S: Serializer>(
+    pairs: &[(String, impl Serialize)],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -169,12 +177,4 @@ mod tests {
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
-}
-
-/// Serialises pairs of name and value as one object, in their order.
-pub fn as_map<S: Serializer>(
-    pairs: &[(String, impl Serialize)],
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
 }

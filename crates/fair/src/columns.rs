@@ -220,7 +220,7 @@ impl Column {
                 )));
             }
             (None, None) => {
-                let names = quoted(&Vec::from_iter(table.iter().map(|cells| &cells.name)));
+                let names = quoted(table.iter().map(|cells| &cells.name));
                 return Err(Error::Data(format!(
                     "the labels have no column '{name}' that varies; they have {names}"
                 )));

@@ -166,7 +166,7 @@ impl Variables {
     pub fn check_separable(&self, cells: &Cells, rows: &str) -> Result<()> {
         let pairs = BTreeSet::from_iter(cells.classes.iter().zip(&cells.groups));
         let [classes, groups] = [&cells.classes, &cells.groups].map(BTreeSet::from_iter);
-        let (target, sensitive) = (&self.target.name, quoted(&self.sensitive()));
+        let (target, sensitive) = (&self.target.name, quoted(self.sensitive()));
         let finding = match pairs.len() {
             count if count == groups.len() => "each group has a single class",
             count if count == classes.len() => "each class lies in a single group",

@@ -281,13 +281,13 @@ fn a_model_that_learned_its_rows_by_heart_is_told_so() {
         "train noise.npy --method beta-vae --set beta=1 --set hidden=64 --set validation=0.3";
     scratch
         .run(&format!("{line} --set lr=5e-3 --steps 600"))
-        .expect(0, &["by heart"]);
+        .expect(0, &["memorised"]);
     assert!(
         !scratch
             .run(&format!("{line} --steps 2"))
             .expect(0, &[])
             .stderr
-            .contains("by heart")
+            .contains("memorised")
     );
 }
 

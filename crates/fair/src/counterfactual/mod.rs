@@ -154,7 +154,7 @@ impl Model {
             Error::Setting(format!(
                 "counterfactuals need fair-latent, and the fit in '{}' has only {}",
                 self.path.display(),
-                quoted(&self.methods())
+                quoted(self.methods())
             ))
         })
     }

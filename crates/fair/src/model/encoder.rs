@@ -83,7 +83,7 @@ impl Embedded {
                 return Err(Error::Data(format!(
                     "the fit's embeddings have {width} dimensions, of which {place} lacks {}; \
                      use the same encoder and columns as in training",
-                    quoted(&Vec::from_iter(lacking))
+                    quoted(lacking)
                 )));
             }
         }

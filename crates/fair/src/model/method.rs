@@ -1,6 +1,6 @@
 //! The methods that a fit compares. Each is a representation and a linear classifier on it.
 
-use ndarray::{Array2, ArrayView2, CowArray, Ix2};
+use ndarray::{ArrayView2, CowArray, Ix2};
 use unbraid_learn::fair::{Contrast, Mlp};
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
 use unbraid_metrics::linear::Probe;

@@ -167,7 +167,7 @@ impl Model {
             Error::Setting(match names().any(|known| known == name) {
                 true => format!(
                     "{name} was not fitted here; this fit has {}",
-                    quoted(&self.methods())
+                    quoted(self.methods())
                 ),
                 false => unknown("method", name, names().chain(["best"])),
             })

@@ -232,7 +232,7 @@ impl Reader<'_> {
     }
 
     fn metrics(&self, metrics: Option<Value>, report: Option<Value>) -> Result<Vec<String>> {
-        let metrics = match (metrics, report) {
+        let metrics: Vec<String> = match (metrics, report) {
             (None, Some(Value::Boolean(true))) => return Ok(Vec::new()),
             (Some(_), Some(Value::Boolean(true))) => {
                 return Err(
@@ -252,7 +252,7 @@ impl Reader<'_> {
                     self.error("'metrics' must be a list of names, such as [\"dci\", \"mig\"]")
                 })?,
         };
-        let options = ScoreOptions::of(&Vec::<String>::from(metrics));
+        let options = ScoreOptions::of(&metrics);
         options.check().map_err(|error| self.error(error))?;
         Ok(options.metrics)
     }
