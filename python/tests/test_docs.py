@@ -135,18 +135,20 @@ def embed_pixels():
         np.savez(part, embeddings=pixels.reshape(len(pixels), -1) / 255)
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, id=page.name, marks=[pytest.mark.gpu] * (page.name == "training.md"))
-        for page in PAGES
-        if any(commands(page))
-    ],
-)
-def test_the_commands_of_a_page_run_in_turn(page, squares):
+def cases():
+    """Each page's commands, with those that need a GPU apart."""
+    for page in PAGES:
+        for on_gpu in (False, True):
+            if chosen := [words for words in commands(page) if ("gpu" in words) == on_gpu]:
+                name, marks = page.name + "-gpu" * on_gpu, [pytest.mark.gpu] * on_gpu
+                yield pytest.param(page, chosen, id=name, marks=marks)
+
+
+@pytest.mark.parametrize(("page", "chosen"), list(cases()))
+def test_the_commands_of_a_page_run_in_turn(page, chosen, squares):
     write_stand_ins(*squares)
     prepare(page)
-    for words in commands(page):
+    for words in chosen:
         if words[:4] == ["fair", "fit", "train.npz", "task/train.csv"]:
             embed_pixels()
         if words[:4] == ["fair", "fit", "train.npz", "train.csv"]:

@@ -71,10 +71,8 @@ impl Reel for Traversal {
     fn caption(&self) -> [String; 2] {
         let [name, role, kl] = self.heading();
         let [from, to] = [self.range.0, self.range.1].map(|end| number::fixed(end, 1));
-        [
-            format!("{name}  {role}"),
-            format!("{kl}  ·  {from} to {to}"),
-        ]
+        let kl = if kl.is_empty() { kl } else { kl + "  ·  " };
+        [format!("{name}  {role}"), format!("{kl}{from} to {to}")]
     }
 }
 

@@ -21,10 +21,7 @@ impl Scratch {
             "fingerprint = \"one\""
         };
         write("config.toml", format!("{head}\n{settings}\n{tail}\n"));
-        write(
-            "status.json",
-            json!({"format": 1, "state": "done"}).to_string(),
-        );
+        write("status.json", status("done"));
         let metrics = json!({
             "mig": {"value": mig}, "gaussian_total_correlation": {"value": 1.0 - mig},
             "infoc": {"value": null},
@@ -53,6 +50,10 @@ impl Scratch {
             json!({"format": 1, "runs": runs, "later": 0}).to_string(),
         );
     }
+}
+
+fn status(state: &str) -> String {
+    json!({"format": 1, "state": state, "step": 5, "steps": 5}).to_string()
 }
 
 fn of_groups(result: &Value, pointer: &str) -> Value {
@@ -159,9 +160,9 @@ fn runs_that_did_not_finish_are_counted_and_left_out() {
     let scratch = Scratch::new();
     let values = [0.2, 0.4, 9.0, 9.0, 9.0, 9.0, 9.0, 9.0];
     scratch.write_sweep(&[("a", "", &values), ("b", "steps = 7\nbatch_size = 8", &LOW)]);
-    scratch.write("s/0/2/status.json", r#"{"state": "diverged"}"#);
+    scratch.write("s/0/2/status.json", status("diverged"));
     scratch.write("s/0/2/error.txt", "diverged");
-    scratch.write("s/0/3/status.json", r#"{"state": "running"}"#);
+    scratch.write("s/0/3/status.json", status("running"));
     fs::rename(
         scratch.path("s/0/4/status.json"),
         scratch.path("s/0/4/error.txt"),

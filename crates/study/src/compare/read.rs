@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use unbraid_core::files::read_json;
 use unbraid_core::run_files::{CONFIG, ERROR, LOG, SCORES, STATUS};
 use unbraid_core::{Context, Error, Result};
@@ -13,6 +12,7 @@ use unbraid_run::evaluation::EVALUATIONS;
 use unbraid_run::folder;
 use unbraid_run::folder::log::final_losses;
 use unbraid_run::folder::scores::StoredScores;
+use unbraid_run::folder::status::{State, Status};
 
 use super::find::Location;
 use super::{ComparedRun, ComparedState};
@@ -28,11 +28,6 @@ pub(super) struct FoundRun {
     pub data: String,
     /// Why it is damaged.
     pub damage: Option<Error>,
-}
-
-#[derive(Deserialize)]
-struct Status {
-    state: String,
 }
 
 pub(super) fn run(place: Location) -> FoundRun {
@@ -68,11 +63,11 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
         run.fingerprint = config.fingerprint;
     }
     let status: Option<Status> = read_json(&path.join(STATUS), "resume the run to write it again")?;
-    run.state = match status.as_ref().map(|status| status.state.as_str()) {
-        Some("done") if path.join(ERROR).exists() && !path.join(SCORES).exists() => {
+    run.state = match status.map(|status| status.state) {
+        Some(State::Done) if path.join(ERROR).exists() && !path.join(SCORES).exists() => {
             ComparedState::Failed
         }
-        Some("done") => {
+        Some(State::Done) => {
             let advice = "write it again with `unbraid report`";
             let log = path.join(LOG);
             run.values = final_losses(&log).map_err(Error::reading(&log))?;
@@ -89,7 +84,7 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
             run.values.retain(|_, value| value.abs() < LARGEST);
             ComparedState::Done
         }
-        Some("diverged") => ComparedState::Diverged,
+        Some(State::Diverged) => ComparedState::Diverged,
         _ if path.join(ERROR).exists() => ComparedState::Failed,
         _ if has_begun => ComparedState::Unfinished,
         _ => ComparedState::Missing,
