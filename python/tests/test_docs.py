@@ -139,7 +139,7 @@ def cases():
     """Each page's commands, with those that need a GPU apart."""
     for page in PAGES:
         for on_gpu in (False, True):
-            if chosen := [words for words in commands(page) if ("gpu" in words) == on_gpu]:
+            if chosen := [words for words in commands(page) if ("gpu" in str(words)) == on_gpu]:
                 name, marks = page.name + "-gpu" * on_gpu, [pytest.mark.gpu] * on_gpu
                 yield pytest.param(page, chosen, id=name, marks=marks)
 
