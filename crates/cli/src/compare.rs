@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use unbraid::{CompareOptions, Context, Result, TableFormat};
+use unbraid_core::files::without_folder;
 
 use crate::output::Output;
 
@@ -63,7 +64,8 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
     options.best = args.best;
     let comparison = unbraid::compare(&args.folders, &options, context)?;
     if let Some(page) = &args.report {
-        let first = args.folders[0].display();
+        let first = args.folders[0].to_string_lossy();
+        let first = without_folder(&first);
         let title = match args.folders.len() - 1 {
             0 => first.to_string(),
             more => format!("{first} and {more} more"),

@@ -139,6 +139,17 @@ pub fn file_of(source: &str) -> Option<&str> {
     files.find(|file| Path::new(file).exists())
 }
 
+/// A source without its folder, if its path is absolute. A page that may be shared shows this,
+/// because such a path can reveal the user's name. Any `:PART` is kept.
+pub fn without_folder(source: &str) -> &str {
+    let file = file_of(source).unwrap_or(source);
+    if !Path::new(file).has_root() {
+        return source;
+    }
+    let file = file.trim_end_matches(std::path::is_separator);
+    &source[file.rfind(std::path::is_separator).map_or(0, |at| at + 1)..]
+}
+
 /// Serialises a path even if it is not Unicode.
 pub fn lossy<S: Serializer>(path: &Path, serializer: S) -> std::result::Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())

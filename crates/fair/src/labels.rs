@@ -162,6 +162,20 @@ impl Variables {
         self.groups.iter().map(name).collect()
     }
 
+    /// The name of one class in one group, such as "hired=0 with sex=f".
+    pub fn cell_name(&self, cell: usize) -> String {
+        let (class, group) = (cell / self.groups.len(), cell % self.groups.len());
+        let value = |(variable, &class): (&Variable, &usize)| {
+            format!("{}={}", variable.name, variable.labels[class])
+        };
+        let group = Vec::from_iter(self.attributes.iter().zip(&self.groups[group]).map(value));
+        format!(
+            "{} with {}",
+            value((&self.target, &class)),
+            group.join(", ")
+        )
+    }
+
     /// Refuses rows in which the group determines the class, or the class determines the group.
     pub fn check_separable(&self, cells: &Cells, rows: &str) -> Result<()> {
         let pairs = BTreeSet::from_iter(cells.classes.iter().zip(&cells.groups));
@@ -182,13 +196,9 @@ impl Variables {
     /// The names of the cells whose size satisfies `is_meant`, for a message. `None` if there are
     /// none.
     pub fn cells_of(&self, cells: &Cells, is_meant: impl Fn(usize) -> bool) -> Option<String> {
-        let groups = self.group_names();
         let sizes = cells.sizes().into_iter().enumerate();
-        let names = sizes.filter(|&(_, size)| is_meant(size)).map(|(cell, _)| {
-            let (class, group) = (cell / groups.len(), cell % groups.len());
-            format!("{} in {}", self.target.labels[class], groups[group])
-        });
-        let names = Vec::from_iter(names);
+        let meant = sizes.filter(|&(_, size)| is_meant(size));
+        let names = Vec::from_iter(meant.map(|(cell, _)| self.cell_name(cell)));
         (!names.is_empty()).then(|| quoted(&names))
     }
 

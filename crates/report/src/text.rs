@@ -156,6 +156,7 @@ impl Markup {
             (Self::Latex, '&' | '%' | '$' | '#' | '_' | '{' | '}') => format!("\\{c}"),
             (Self::Latex, '\\') => "\\textbackslash{}".into(),
             (Self::Latex, '±') => "$\\pm$".into(),
+            (Self::Latex, '×') => "$\\times$".into(),
             (Self::Latex, '~') => "\\textasciitilde{}".into(),
             (Self::Latex, '^') => "\\textasciicircum{}".into(),
             (Self::Latex, '<' | '>' | '|') => format!("${c}$"),

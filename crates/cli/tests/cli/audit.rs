@@ -15,7 +15,9 @@ fn verdicts_follow_the_definition_and_the_thresholds() {
     assert_eq!(kept("--definition compact"), [1, 0]);
     let text = scratch.run(audit).expect(0, &[]).stdout.replace('\n', " ");
     let sentence = "of 40 levels, the code is disentangled, but MIG is 0.80 and 3CharM is 0.80.";
-    assert!(text.contains(sentence), "{text}");
+    for phrase in [sentence, "wrong in the only case", "0.80 ×"] {
+        assert!(text.contains(phrase), "{text}");
+    }
     let csv = scratch.run(&format!("{audit} --format csv")).expect(0, &[]);
     assert!(csv.stdout.contains("\nduplicated,mig,0,false,true\n"));
 }

@@ -433,3 +433,18 @@ fn ranking_prefers_the_seeds_that_agree() {
         .run("compare runs/a runs/b --rank")
         .expect(0, &["cannot rank", "need another finished seed"]);
 }
+
+#[test]
+fn a_shortened_name_keeps_the_network() {
+    let scratch = Scratch::new();
+    for (network, n) in [("conv", 16), ("resnet", 32)] {
+        let numbers = ["batch_size", "beta", "hidden", "latents"].map(|key| format!("{key} = {n}"));
+        let numbers = numbers.join("\n");
+        let settings = format!("method = \"beta-vae\"\nnetwork = \"{network}\"\n{numbers}");
+        scratch.write_run(network, 0, &settings, 0.5);
+    }
+    assert_eq!(
+        of_groups(&scratch.json("compare conv resnet"), "/name"),
+        json!(["network=conv", "network=resnet"])
+    );
+}

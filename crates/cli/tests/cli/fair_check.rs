@@ -69,7 +69,8 @@ fn a_bound_sets_the_exit_status_and_an_undefined_measure_fails_it() {
     run(&scratch, "dp>10").expect(2, &["0.1 for 10%"]);
 
     let scratch = decisions("y,guess,sex", &full);
-    run(&scratch, "eo_mean>0.2").expect(3, &["no rows of '0 in m'", "eo_mean is undefined"]);
+    run(&scratch, "eo_mean>0.2")
+        .expect(3, &["no rows of 'y=0 with sex=m'", "eo_mean is undefined"]);
     let found = scratch.json(&format!("{CHECK} --sensitive sex"));
     assert!(found["wga"].is_null() && found["cells"][1]["accuracy"].is_null());
     assert_eq!(found["tpr_gap"], 0.25);

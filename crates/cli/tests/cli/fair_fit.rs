@@ -383,10 +383,16 @@ fn unfit_labels_get_a_message_and_leave_nothing_behind() {
         .replacen("yes,b", "yes,c", 3);
     fit(&tiny, quick).expect(
         0,
-        &["under two rows of 'no in c'", "fewer than 30 test rows"],
+        &[
+            "under two rows of 'label=no with group=c'",
+            "fewer than 30 test rows",
+        ],
     );
     let empty = fit(&labels.replace("no,b", "no,a"), quick);
-    let empty = empty.expect(0, &["no training rows of 'no in b'", "undefined"]);
+    let empty = empty.expect(
+        0,
+        &["no training rows of 'label=no with group=b'", "undefined"],
+    );
     let found: Value = serde_json::from_str(&empty.stdout).unwrap();
     assert!(found["methods"]["reweighting"]["eo_mean"].is_null());
 

@@ -318,3 +318,16 @@ fn a_regulariser_cannot_be_slipped_into_a_run() {
     let outcome = scratch.run("train --resume run --steps 20");
     outcome.expect(2, &["trained without 'reg'"]);
 }
+
+#[test]
+fn a_report_names_the_network_unless_it_is_the_default() {
+    let scratch = Scratch::new();
+    for (network, is_named) in [("conv", false), ("resnet", true)] {
+        scratch.train(&format!(
+            "--set network={network} --steps 2 --out {network}"
+        ));
+        let page = scratch.text(&format!("{network}/report.html"));
+        let fact = format!("<dt>network</dt><dd>{network}</dd>");
+        assert_eq!(page.contains(&fact), is_named, "{network}");
+    }
+}

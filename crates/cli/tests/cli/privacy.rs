@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::scratch::{Scratch, TINY, noise};
+use crate::scratch::{Outcome, Scratch, TINY, noise};
 
 const SMALL: &str = "--steps 20 --set hidden=16";
 
@@ -119,4 +119,25 @@ fn a_page_of_scores_does_not_name_unmatched_ids() {
     let outcome = scratch.run(&format!("score p.csv:bp,age most.csv:ill {flags}"));
     outcome.expect(0, &["MRN00189"]);
     assert_eq!(holding(&scratch, "pages", "MRN0"), [""; 0]);
+}
+
+#[test]
+fn pages_name_files_without_their_folders() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("jane-doe")).unwrap();
+    scratch.write_squares("jane-doe/own.npz", 16, 1);
+    for run in ["jane-doe/a", "jane-doe/b"] {
+        scratch.json(&format!(
+            "train jane-doe/own.npz {TINY} --steps 5 --out {run}"
+        ));
+    }
+    let page = scratch.text("jane-doe/a/report.html");
+    assert!(page.contains("data = &quot;own.npz&quot;") && !page.contains("jane-doe"));
+
+    // The second run repeats the first one's seed, so a warning names it.
+    let mut compare = scratch.command("compare --report page.html");
+    compare.args(["jane-doe/a", "jane-doe/b"].map(|run| scratch.path(run)));
+    Outcome::from(compare.output().unwrap()).expect(0, &["jane-doe"]);
+    let page = scratch.text("page.html");
+    assert!(page.contains("no new evidence") && !page.contains("jane-doe"));
 }

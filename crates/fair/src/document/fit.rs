@@ -61,21 +61,26 @@ impl Fit {
 
 impl LatentSpace {
     pub(super) fn summary(&self) -> String {
+        let meaning = match self.norm_cv < EQUAL_NORMS {
+            true => {
+                "The theorem behind fair-latent applies to this fit, since its assumption holds"
+            }
+            false => {
+                "Judge fair-latent by its measured results alone: the theorem behind it does not \
+                      apply to this fit, since its assumption fails"
+            }
+        };
         format!(
-            "The label has {} of the {} coordinates that the flow changes, with a mean square of \
-             {:.2}. Their squared norm varies by {:.2} of its mean, where a Gaussian gives {:.2}; the \
-             paper's theorem needs under {EQUAL_NORMS}, so its assumption {}; judge the fit by the measures above. The inverse returns \
-             its input within {:.0e} standard deviations.",
+            "{meaning}. The assumption is that the part of the code that predicts the target has \
+             the same squared length in every row. Here that varies by {:.2} times its mean; under \
+             {EQUAL_NORMS} counts as the same, and Gaussian noise gives {:.2}. That part has {} of \
+             the {} coordinates that fair-latent changes, and a mean square of {:.2}. Undoing the \
+             change restores the embeddings to within {:.0e} standard deviations.",
+            self.norm_cv,
+            self.gaussian_norm_cv,
             self.label_dims,
             self.components,
             self.mean_square,
-            self.norm_cv,
-            self.gaussian_norm_cv,
-            if self.norm_cv < EQUAL_NORMS {
-                "holds"
-            } else {
-                "fails"
-            },
             self.round_trip_error
         )
     }

@@ -100,12 +100,15 @@ fn scatter(latent: &Latent, model: &Model, test: &Subset) -> Option<Block> {
     let (design, sample) = (&model.record.design, test.sample(DOTS));
     let (z, groups) = (latent.forward(sample.rows.view()), design.group_names());
     let is_of_groups = latent.blocks.len() == 2;
-    let labels = [
-        &design.target.labels,
+    let variables = [
+        (design.target.name.clone(), &design.target.labels),
         if is_of_groups {
-            &groups
+            (design.sensitive().join("|"), &groups)
         } else {
-            &design.attributes[0].labels
+            (
+                design.attributes[0].name.clone(),
+                &design.attributes[0].labels,
+            )
         },
     ];
     let [across, up] = [0, 1].map(|k| {
@@ -116,8 +119,7 @@ fn scatter(latent: &Latent, model: &Model, test: &Subset) -> Option<Block> {
         &logits.column(logits.ncols() - 1) - &logits.column(0)
     });
     let series = |(cell, rows): (usize, Vec<usize>)| {
-        let (class, group) = (cell / groups.len(), cell % groups.len());
-        let name = format!("{} in {}", design.target.labels[class], groups[group]);
+        let name = design.cell_name(cell);
         let dot = |&row: &usize| Dot {
             name: name.clone(),
             at: [across[row].into(), up[row].into()],
@@ -129,7 +131,13 @@ fn scatter(latent: &Latent, model: &Model, test: &Subset) -> Option<Block> {
     let is_drawable = members.len() <= COLOURS && across.iter().chain(&up).all(|x| x.is_finite());
     is_drawable.then(|| {
         Block::Scatters(vec![Scatter {
-            axes: labels.map(|all| format!("logit of {} over {}", all[all.len() - 1], all[0])),
+            axes: variables.map(|(name, all)| {
+                format!(
+                    "log-odds of {name}={} against {}",
+                    all[all.len() - 1],
+                    all[0]
+                )
+            }),
             is_by_setting: false,
             series: members.into_iter().enumerate().map(series).collect(),
         }])

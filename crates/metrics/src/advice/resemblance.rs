@@ -1,5 +1,7 @@
 //! Warnings for codes that resemble a case of the audit in which a reported metric misleads.
 
+use unbraid_core::text::agreeing;
+
 use super::findings::LEAST_SHARE;
 use super::{Review, list};
 use crate::prepared::LATENT_BINS;
@@ -194,8 +196,9 @@ impl Review<'_> {
         };
         let latents = self.whole.latents();
         let idle = (0..latents).filter(|j| !carries(j)).count();
+        let carry = agreeing(idle, "carries", "carry");
         (3 * idle >= latents && idle < latents)
-            .then(|| format!("{idle} of the {latents} latents carry none of these factors"))
+            .then(|| format!("{idle} of the {latents} latents {carry} none of these factors"))
     }
 
     fn mixed_extras(&self, findings: &[Finding]) -> Option<String> {

@@ -104,9 +104,12 @@ impl Audit {
             let (cases, broken) = (property.cases, property.counterexamples.len());
             match (cases, broken) {
                 (0, _) => "-".to_owned(),
-                (_, 0) if property.kept == cases => format!("keeps all {cases}"),
-                (_, 0) => format!("undefined in {} of {cases}", cases - property.kept),
-                _ => format!("breaks in {broken} of {cases}"),
+                (1, 0) if property.kept == 1 => "right in the only case".into(),
+                (1, 0) => "undefined in the only case".into(),
+                (1, _) => "wrong in the only case".into(),
+                (_, 0) if property.kept == cases => format!("right in all {cases} cases"),
+                (_, 0) => format!("undefined in {} of {cases} cases", cases - property.kept),
+                _ => format!("wrong in {broken} of {cases} cases"),
             }
         };
         let row = |metric: &AuditedMetric| {
@@ -126,7 +129,7 @@ impl Audit {
             ("Judged as", Left),
             ("High if disentangled", Left),
             ("Low if not", Left),
-            ("Cases kept", Right),
+            ("Cases right", Right),
         ];
         let table = TextTable::new(columns, self.ranked().into_iter().map(row));
         (!self.cases.is_empty() && !table.rows.is_empty()).then(|| Section::new("Verdicts", format!(
@@ -166,7 +169,7 @@ impl Audit {
             let cell = |case: &AuditedCase| {
                 let score = case.score(&metric.key);
                 let mark = if score.is_some_and(|s| s.kept == Some(false)) {
-                    " x"
+                    " ×"
                 } else {
                     "  "
                 };
@@ -185,7 +188,7 @@ impl Audit {
         (!self.cases.is_empty()).then(|| {
             Section::new(
                 "Scores",
-                "A cross marks a score that breaks a property.",
+                "A score marked × is wrong: too low for a disentangled code, or too high for another.",
                 [Block::Grid(grid)],
             )
             .with((self.cases.len() <= 5).then_some(Block::Table(table)))

@@ -151,7 +151,7 @@ pub(super) fn advice(metrics: &[AuditedMetric], limits: [f64; 2], can_mix: bool)
             .map(|metric| format!("{} ({})", metric.title, metric.kept));
         advice.push(format!(
             "These metrics tell a perfect code from {}noise, \
-             best first by the cases that they keep: {}.",
+             best first by the cases that they get right: {}.",
             if can_mix { "a mixed one and from " } else { "" },
             listed(names)
         ));

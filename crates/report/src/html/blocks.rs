@@ -9,7 +9,7 @@ use super::heat_map::heat_map;
 use super::line_chart::line_chart;
 use super::scatter::scatter;
 use super::strips::strips;
-use super::{gallery, inline, tabular};
+use super::{gallery, inline, prose, tabular};
 use crate::{Align, Block, Curve, Gauge, Scatter, TextTable, traversals_gif, traversals_png};
 
 pub(super) fn values(blocks: &[Block]) -> Result<Vec<Value>, Error> {
@@ -25,7 +25,7 @@ fn value(block: &Block) -> Result<Value, Error> {
             context!(table => table(cells), gauges => Vec::from_iter(all.iter().map(gauge))),
         ),
         Block::Fact(name, value) => ("fact", vec![name.clone(), value.clone()].into()),
-        Block::Sentences(items) => ("sentences", items.clone().into()),
+        Block::Sentences(items) => ("sentences", prose::messages(items)),
         Block::Lines(lines) => ("lines", lines.clone().into()),
         Block::Labelled(lines) => (
             "labelled",

@@ -10,6 +10,7 @@ mod grid;
 mod heat_map;
 mod inline;
 mod line_chart;
+mod prose;
 mod scatter;
 mod strips;
 mod tabular;
@@ -46,7 +47,8 @@ impl Document {
         sections.sort_by_key(|section| !section.opens_page);
         let section = |section: &&Section| {
             let blocks = blocks::values(&section.blocks)?;
-            Ok(context!(title => section.title.as_str(), lead => section.lead.as_str(), blocks))
+            let lead = prose::without_folders(&section.lead);
+            Ok(context!(title => section.title.as_str(), lead, blocks))
         };
         let mut blocks = self.sections.iter().flat_map(|section| &section.blocks);
         let values = context! {
@@ -55,9 +57,9 @@ impl Document {
             on => self.on.as_str(),
             version => VERSION,
             facts => Vec::from_iter(self.facts.iter().cloned().map(|(name, value)| vec![name, value])),
-            warnings => sentences(&self.warnings),
+            warnings => prose::messages(&sentences(&self.warnings)),
             sections => sections.iter().map(section).collect::<Result<Vec<Value>>>()?,
-            notes => sentences(&self.notes),
+            notes => prose::messages(&sentences(&self.notes)),
             has_player => blocks.any(|block| matches!(block, Block::Traversals(_))),
         };
         let fill = || {

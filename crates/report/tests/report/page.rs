@@ -240,3 +240,22 @@ fn a_ragged_matrix_is_an_error() {
         .unwrap_err();
     assert!(error.to_string().contains("one value for each row"));
 }
+
+#[test]
+fn a_page_sets_commands_as_code_and_names_files_without_their_folders() {
+    let warnings = [
+        "see `unbraid <audit>`",
+        "a lone ` stays",
+        "the run's file '/home/o'brien/x.csv' is not 'a/b'",
+    ];
+    let document = Document::brief("test", "", []).warning_of(&warnings.map(String::from));
+    let page = document.to_html().unwrap();
+    for text in [
+        "<li>See <code>unbraid &lt;audit&gt;</code>.</li>",
+        "<li>A lone ` stays.</li>",
+        "x.csv",
+    ] {
+        assert!(page.contains(text), "{text}");
+    }
+    assert!(!page.contains("brien"));
+}

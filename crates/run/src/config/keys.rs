@@ -17,6 +17,8 @@ pub const DATA: Key = Key::text(
 pub const METHOD: Key = Key::text("method", "what to train");
 /// The regularisers that are on.
 pub const REG: Key = Key::text("reg", "regularisers to add, as with --reg");
+/// The name of the setting that chooses the network. Methods declare it with their own choices.
+pub const NETWORK: &str = "network";
 /// What decides the number of steps, if that is not given.
 pub const BUDGET: Key = Key::text(
     "budget",

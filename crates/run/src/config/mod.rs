@@ -335,16 +335,19 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
             if for_another {
                 continue;
             }
-            let has_it = |other: &&MethodInfo| keys::own(other).iter().any(|key| key.name == name);
+            let takes_it = |key: &Key| key.name == name && key.accept(value).is_ok();
             let owners: Vec<_> = METHODS
                 .iter()
-                .filter(has_it)
+                .filter(|other| keys::own(other).iter().any(takes_it))
                 .map(|other| other.name)
                 .collect();
+            let choice = match owners.is_empty() {
+                true => String::new(),
+                false => format!(", or choose --method {}", owners.join(" or ")),
+            };
             return Err(layer.error(format!(
-                "{} has no setting '{name}'; leave it out, or choose --method {}",
-                method.name,
-                owners.join(" or ")
+                "{} has no setting '{name}'; leave it out{choice}",
+                method.name
             )));
         };
         let mut value = key.accept(value).map_err(|error| layer.error(error))?;

@@ -192,3 +192,12 @@ fn a_regulariser_is_the_same_however_it_is_written() {
     ]);
     assert_eq!(layered.unwrap().to_toml(), expected);
 }
+
+#[test]
+fn only_methods_that_accept_the_value_are_suggested() {
+    let refusal = |network| message([given(&[("method", "qlae"), ("network", network)])]);
+    assert!(refusal("mlp").contains("infogan-cr"));
+    let resnet = refusal("resnet");
+    assert!(resnet.contains("beta-vae") && !resnet.contains("infogan-cr"));
+    assert!(!refusal("other").contains("--method"));
+}

@@ -1,7 +1,9 @@
 //! Gathers what a run's page shows.
 
 use unbraid_core::Result;
+use unbraid_core::files::without_folder;
 use unbraid_core::number::count;
+use unbraid_core::settings::{Key, stored_toml};
 use unbraid_core::text::listed;
 use unbraid_data::{Dataset, Form};
 use unbraid_learn::{Loader, Trainer};
@@ -13,6 +15,7 @@ use super::extremes::extremes;
 use super::traverse::{MAX_TRAVERSALS, Traversals};
 use crate::Reconstruction;
 use crate::config::Config;
+use crate::config::keys::{DATA, FACTORS, NETWORK};
 use crate::evaluation::reconstruction::Groups;
 use crate::evaluation::sample::EncodedSample;
 use crate::folder::log::{self, Line, curves};
@@ -33,8 +36,8 @@ const RECONSTRUCTION_LEAD: &str = "The reconstruction loss of a sample from its 
 const TRAINING_LEAD: &str = "Each logged value by step, with its mean over the last 100 steps. Terms \
     are unweighted, and “loss” is what training lowers. On long runs the line averages neighbouring \
     steps, and the band spans their lowest and highest values.";
-const SETTINGS_LEAD: &str =
-    "To repeat this run, save these as config.toml and run: unbraid train --config config.toml";
+const SETTINGS_LEAD: &str = "Files are named without their folders. To repeat this run, save these settings as \
+    config.toml beside the data, and run: unbraid train --config config.toml";
 
 /// Remarks on how to read a logged term, by the suffix of its name.
 const TERM_REMARKS: [(&str, &str); 3] = [
@@ -131,7 +134,7 @@ impl Run {
             sections.push(section.with(self.reconstructed(data, groups)));
         }
         sections.push(training(&log::read(&self.path, self.step())?));
-        let file = Block::Folded("config.toml".into(), vec![Block::Code(config.to_toml())]);
+        let file = Block::Folded("config.toml".into(), vec![Block::Code(settings(config))]);
         sections.push(Section::new("Settings", SETTINGS_LEAD, [file]));
         Ok(Document {
             on: config.data_name().into(),
@@ -218,6 +221,17 @@ fn training(log: &[Line]) -> Section {
     )
 }
 
+/// The settings as TOML, with the data and the factors named without their folders.
+fn settings(config: &Config) -> String {
+    let mut values = config.settings.table().clone();
+    for key in [DATA, FACTORS] {
+        if let Some(source) = config.settings.text(key) {
+            values.insert(key.name.into(), without_folder(source).into());
+        }
+    }
+    stored_toml(values, config.fingerprint.as_deref())
+}
+
 fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String, String)> {
     let samples = match data {
         Some(data) => format!("{} of {}", count(data.len() as u64), run.form()),
@@ -235,7 +249,10 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         Trainer::LR,
         Trainer::SEED,
     ];
+    let is_other_network = |key: &Key| key.name == NETWORK && config.settings.is_changed(*key);
+    let network = config.keys().into_iter().find(is_other_network);
     let keys = [
+        network.as_slice(),
         config.method.variant_key.as_slice(),
         config.method.loss_keys,
         &weights,

@@ -26,7 +26,12 @@ pub(super) fn seeds(all: &Comparison, metric: &ComparedMetric) -> Block {
             interval: estimate.interval,
         })
     };
-    Block::Strips(String::new(), all.groups.iter().filter_map(strip).collect())
+    let caption = "A dot is one seed. The tick is the group's mean, and the band is the mean's 95% \
+                   interval, cut off at the ends of the scale.";
+    Block::Strips(
+        caption.into(),
+        all.groups.iter().filter_map(strip).collect(),
+    )
 }
 
 pub(super) fn correlations(all: &Comparison) -> Block {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use indexmap::IndexMap;
+use unbraid_core::files::without_folder;
 use unbraid_learn::Trainer;
-use unbraid_run::config::keys::{BUDGET, METHOD, REG};
+use unbraid_run::config::keys::{BUDGET, METHOD, NETWORK, REG};
 
 use super::read::FoundRun;
 use super::wording::some_of;
@@ -212,7 +213,9 @@ fn names(drafts: &[Draft]) -> Vec<String> {
         let given = &draft.group.name;
         let stem = match given.is_empty() {
             true => from_settings(draft),
-            false if taken.contains(given) => format!("{}: {given}", draft.group.sweep),
+            false if taken.contains(given) => {
+                format!("{}: {given}", without_folder(&draft.group.sweep))
+            }
             false => given.clone(),
         };
         let (mut name, mut number) = (stem.clone(), 1);
@@ -238,7 +241,8 @@ fn keep_needed(keys: &mut Vec<&str>, names: impl Fn(&[&str]) -> usize) {
 }
 
 /// The settings in which the groups differ, except those that only a difference in method or
-/// regulariser brings with it.
+/// regulariser brings with it. The method, network and regulariser come first, so that a shortened
+/// name keeps them.
 fn telling_keys<'a>(groups: &[&'a Settings]) -> Vec<&'a str> {
     let kind = |settings: &'a Settings| [METHOD, REG].map(|key| settings.get(key.name));
     let is_telling = |key: &&str| {
@@ -256,6 +260,6 @@ fn telling_keys<'a>(groups: &[&'a Settings]) -> Vec<&'a str> {
         .flat_map(|group| chosen(group))
         .map(|(key, _)| key.as_str());
     let mut keys = Vec::from_iter(BTreeSet::from_iter(all).into_iter().filter(is_telling));
-    keys.sort_by_key(|&key| (key != METHOD.name, key != REG.name));
+    keys.sort_by_key(|&key| [METHOD.name, NETWORK, REG.name].map(|first| key != first));
     keys
 }

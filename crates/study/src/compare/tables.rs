@@ -180,8 +180,16 @@ pub(super) fn correlations(all: &Comparison) -> Option<Section> {
         ],
         all.correlations.iter().map(row),
     );
-    (!table.rows.is_empty()).then(|| Section::new("Rank correlations", "How alike two metrics order the finished runs of all groups, from -1 to 1; the HTML report colours the size, and not the sign. \
-               The intervals resample the runs, and need 8 or more.", [figures::correlations(all), Block::Folded("With their intervals".into(), vec![Block::Table(table)])]))
+    let lead = "How alike two metrics order the finished runs of all groups, from -1 to 1. The \
+                intervals resample the runs, and need 8 or more.";
+    (!table.rows.is_empty()).then(|| {
+        let blocks = [
+            figures::correlations(all),
+            Block::Caption("Darker means stronger, whatever the sign.".into()),
+            Block::Folded("With their intervals".into(), vec![Block::Table(table)]),
+        ];
+        Section::new("Rank correlations", lead, blocks)
+    })
 }
 
 pub(super) fn ranking(all: &Comparison) -> Vec<Section> {
