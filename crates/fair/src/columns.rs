@@ -350,6 +350,7 @@ impl Column {
     }
 
     /// Appends the rows of another table's column, whose classes are matched by their labels.
+    #[cfg(feature = "train")]
     pub fn extend(&mut self, other: Self) {
         let labels = &mut self.variable.labels;
         let own = |label: String| {

@@ -138,11 +138,12 @@ fn compact(column: Column, rows: &[usize]) -> Result<(Variable, Vec<usize>)> {
 
 impl Variables {
     /// The target, and then each attribute.
+    #[cfg(feature = "train")]
     pub fn variables(&self) -> impl Iterator<Item = &Variable> {
         [&self.target].into_iter().chain(&self.attributes)
     }
 
-    /// Each row's class in one variable. `variable` is an index into [`Self::variables`].
+    /// Each row's class in one variable. `variable` is 0 for the target, and the attributes follow.
     pub fn classes(&self, variable: usize, cells: &Cells) -> Vec<usize> {
         match variable.checked_sub(1) {
             None => cells.classes.clone(),

@@ -77,7 +77,7 @@ fn an_output_never_replaces_the_input() {
     assert!(scratch.read("squares.npz") == data);
     scratch
         .run("encode run --out codes.txt")
-        .expect(2, &[".npy or .npz or .csv"]);
+        .expect(2, &[".csv or .npz or .npy"]);
     scratch
         .run("traverse run --out figure.jpg")
         .expect(2, &[".png or .gif"]);
