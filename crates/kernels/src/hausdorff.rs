@@ -11,7 +11,7 @@ pub fn farthest_corner(isa: Isa, x: &[f32], y: &[f32]) -> [usize; 3] {
     assert!(x.len() == y.len() && !x.is_empty());
     let square = |difference: f32| difference * difference;
     let (mut farthest, mut i_best, mut j_best) = (-1.0, 0, 0);
-    let (mut along_x, mut along_y) = (vec![0.0; x.len()], vec![[0.0; BLOCK]; x.len()]);
+    let mut along_y = vec![[0.0; BLOCK]; x.len()];
     isa.vectorize(
         #[inline(always)]
         || {
@@ -24,18 +24,22 @@ pub fn farthest_corner(isa: Isa, x: &[f32], y: &[f32]) -> [usize; 3] {
                     }
                 }
                 for (i, &x_i) in x.iter().enumerate() {
-                    for (distance, &x_m) in along_x.iter_mut().zip(x) {
-                        *distance = square(x_i - x_m);
-                    }
                     let mut least = [f32::INFINITY; BLOCK];
-                    for (&across, down) in along_x.iter().zip(&along_y) {
-                        for lane in 0..BLOCK {
-                            let distance = across + down[lane];
-                            least[lane] = if least[lane] < distance {
-                                least[lane]
-                            } else {
-                                distance
-                            };
+                    for (x, along_y) in x.chunks(BLOCK).zip(along_y.chunks(BLOCK)) {
+                        // More points can only bring these corners nearer.
+                        if least.iter().all(|&least| least <= farthest) {
+                            break;
+                        }
+                        for (&x_m, down) in x.iter().zip(along_y) {
+                            let across = square(x_i - x_m);
+                            for lane in 0..BLOCK {
+                                let distance = across + down[lane];
+                                least[lane] = if least[lane] < distance {
+                                    least[lane]
+                                } else {
+                                    distance
+                                };
+                            }
                         }
                     }
                     for (lane, &least) in least[..corners.len()].iter().enumerate() {
