@@ -5,8 +5,8 @@ use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use unbraid_kernels::{
-    Activation, AdamStep, Chain, ConvShape, DenseShape, Isa, Layer, Linear, Link, PixelLoss, Rows,
-    Wanted, farthest_corner,
+    Activation, AdamStep, Chain, ConvShape, DenseShape, Edges, Isa, Layer, Linear, Link, PixelLoss,
+    Rows, Wanted, farthest_corner,
 };
 
 const BOTH: Wanted = Wanted {
@@ -490,4 +490,49 @@ fn a_short_operand_is_refused() {
         isa: Isa::all()[0],
     };
     layer.forward(&[0.0; 3], &[0.0; 16], &[0.0]);
+}
+
+#[test]
+fn edges_match_their_formula_and_pass_through_a_channel() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(0);
+    for shape in [
+        [1, 1, 1],
+        [1, 9, 3],
+        [7, 1, 2],
+        [5, 19, 3],
+        [33, 40, 1],
+        [6, 6, 4],
+    ] {
+        let [height, width, channels] = shape;
+        let images = random(rng, 9 * height * width * channels, 0.5);
+        let x = ndarray::ArrayView4::from_shape((9, height, width, channels), &images).unwrap();
+        let contrast = |(n, y, z): (usize, usize, usize)| {
+            let square = |c| {
+                let down = x[(n, (y + 1).min(height - 1), z, c)] - x[(n, y.max(1) - 1, z, c)];
+                let across = x[(n, y, (z + 1).min(width - 1), c)] - x[(n, y, z.max(1) - 1, c)];
+                f64::from(down).powi(2) + f64::from(across).powi(2)
+            };
+            (0..channels).map(square).sum::<f64>().sqrt()
+        };
+        for isa in every_path() {
+            let edges = Edges { shape, isa };
+            let (found, strength) = (edges.contrast(&images), edges.strength(&images, 0.3));
+            for (at, pixel) in ndarray::indices((9, height, width)).into_iter().enumerate() {
+                let expected = (2.0 * (contrast(pixel) - 0.3).max(0.0)).tanh();
+                assert!(
+                    (f64::from(found[at]) - contrast(pixel)).abs() < 1e-5,
+                    "{shape:?}"
+                );
+                assert!(
+                    (f64::from(strength[at]) - expected).abs() < 1e-5,
+                    "{shape:?}"
+                );
+            }
+            let joined = edges.join(&images, &strength, 2.0);
+            let [colours, doubled] = edges.split(&joined);
+            assert_eq!(joined[channels], 2.0 * strength[0]);
+            assert_eq!(*colours, *images);
+            assert!(doubled.iter().zip(&*strength).all(|(&a, &b)| a == 2.0 * b));
+        }
+    }
 }

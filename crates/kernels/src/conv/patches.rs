@@ -29,7 +29,9 @@ macro_rules! specialised {
             #[inline(always)]
             || match $self.shape.large_channels {
                 1 => $self.$method(1, $($argument),*),
+                2 => $self.$method(2, $($argument),*),
                 3 => $self.$method(3, $($argument),*),
+                4 => $self.$method(4, $($argument),*),
                 channels => $self.$method(channels, $($argument),*),
             },
         )
