@@ -47,6 +47,7 @@ mod sequence_options;
 pub mod sequences;
 mod skipped;
 mod source;
+mod storage;
 
 pub use dataset::{Dataset, FactorInfo, Form, ImageShape};
 pub use download::named_source;
@@ -54,7 +55,7 @@ pub use download::named_source;
 pub use factor_columns::factor_columns;
 pub use grid::FullGrid;
 pub use home::data_home;
-pub use open::open;
+pub use open::{is_table, open};
 pub use opened::Opened;
 pub use options::{
     Alpha, AspectFit, Convention, Filter, OpenOptions, Preparation, RangeRule, RowOptions,

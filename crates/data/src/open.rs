@@ -6,18 +6,19 @@ use std::path::Path;
 use unbraid_core::text::quote;
 use unbraid_core::{Error, Result};
 use unbraid_table::spelling::names::has_extension;
-use unbraid_table::{FileKind, FileSource, identify_path, is_adult, is_parquet_folder};
+use unbraid_table::{EmbeddedFiles, FileSource, is_adult, is_parquet_folder};
 
 use crate::cache::{Converted, Key, converted, in_memory};
 use crate::clips::{check_whole, clips_in_folders};
-use crate::error::{bad_images, read_failure};
+use crate::error::bad_images;
 use crate::factors::{given_factors, known_columns};
-use crate::files::{self, Content, Tree};
+use crate::files::{self, Tree};
 use crate::images::{Alteration, check_band, with_channels};
 use crate::lookalike::Lookalike;
 use crate::rows::RowSet;
 use crate::skipped::TABLES;
 use crate::source::unknown_dataset;
+use crate::storage::{Storage, find_storage};
 use crate::{
     Convention, OpenOptions, Opened, RowOptions, Skipped, arrays, embedded, pictures, publishers,
     sequences,
@@ -78,6 +79,31 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened> {
     Ok(opened)
 }
 
+/// Whether [`open`] would give the rows of a table. This reads only names and headers.
+pub fn is_table(source: &str, options: &OpenOptions) -> Result<bool> {
+    if Lookalike::named(source).is_some() {
+        return Ok(false);
+    }
+    if let Some((entry, _)) = crate::download::named_set(source) {
+        return Ok(entry.name == "adult");
+    }
+    let file = options.labelling.locate(source)?;
+    if is_adult(file.path) || options.labelling.frames.find(source).is_some() {
+        return Ok(true);
+    }
+    let (path, storage) = find_storage(file.path, options)?;
+    let file = FileSource {
+        path: &path,
+        ..file
+    };
+    Ok(match storage {
+        Storage::Files(_) | Storage::Picture => false,
+        Storage::Arrays => !arrays::holds_images(file, options)?,
+        Storage::Parquet => EmbeddedFiles::find(file)?.is_none(),
+        Storage::Rows => true,
+    })
+}
+
 /// A folder with one data file stands for that file.
 fn table_path(path: &str) -> Result<String> {
     if !Path::new(path).is_dir() || is_adult(path) || is_parquet_folder(path) {
@@ -109,53 +135,22 @@ fn open_lookalike(lookalike: &Lookalike, options: &OpenOptions) -> Result<Opened
 
 /// Opens the images at a path. `None` if it has none, but may be read as a table.
 fn open_path(source: FileSource, options: &OpenOptions) -> Result<Option<Opened>> {
-    let path = source.path;
-    let tree = match Content::of(path.as_ref()).map_err(read_failure(path))? {
-        Content::Tar => Tree::tar(path)?,
-        Content::Matrix => Tree::among_siblings(path, publishers::same_split)?,
-        Content::PackedText => return options.no_images(path),
-        Content::Other(FileKind::Folder) if is_parquet_folder(path) => {
-            return embedded::open(source, options);
-        }
-        Content::Other(FileKind::Folder) => {
-            let tree = Tree::folder(path, options)?;
-            if let Some(path) = &files::lone_download(&tree)? {
-                let mut opened = open_path(FileSource { path, ..source }, options)?;
-                if let Some(Opened { notes, .. }) = &mut opened {
-                    notes.insert(0, format!("read '{path}', the data file in that folder"));
-                }
-                return Ok(opened);
-            }
-            tree
-        }
-        Content::Other(FileKind::Zip) => {
-            let tree = Tree::zip(path)?;
-            match files::zip_format(&tree) {
-                FileKind::Zip => tree,
-                kind => return open_file(source, kind, options),
-            }
-        }
-        Content::Other(kind) => return open_file(source, kind, options),
+    let (path, storage) = find_storage(source.path, options)?;
+    let file = FileSource {
+        path: &path,
+        ..source
     };
-    open_tree(tree, source, options).map(Some)
-}
-
-/// Like [`open_path`], for a file that is not an archive of other files.
-fn open_file(source: FileSource, kind: FileKind, options: &OpenOptions) -> Result<Option<Opened>> {
-    let path = source.path;
-    match kind {
-        FileKind::Picture => open_picture(source, options).map(Some),
-        FileKind::Readable(format) if format.holds_arrays() => arrays::open(source, options),
-        _ if kind.is("parquet") => embedded::open(source, options),
-        FileKind::Readable(_) | FileKind::Text => options.no_images(path),
-        _ if identify_path(path).is_some() => options.no_images(path),
-        FileKind::Unknown if options.labelling.encoding.is_named() => options.no_images(path),
-        _ => Err(Error::Data(format!(
-            "'{path}' is {}, not images that can be read; {}",
-            kind.description(),
-            kind.advice()
-        ))),
+    let mut opened = match storage {
+        Storage::Files(tree) => open_tree(tree, file, options).map(Some),
+        Storage::Picture => open_picture(file, options).map(Some),
+        Storage::Arrays => arrays::open(file, options),
+        Storage::Parquet => embedded::open(file, options),
+        Storage::Rows => options.no_images(&path),
+    }?;
+    if let Some(Opened { notes, .. }) = opened.as_mut().filter(|_| path != source.path) {
+        notes.insert(0, format!("read '{path}', the data file in that folder"));
     }
+    Ok(opened)
 }
 
 /// Opens a single picture. It is never cached, since decoding it is faster than a cache lookup.

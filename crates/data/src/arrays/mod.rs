@@ -30,6 +30,13 @@ const FACTOR_MEMBERS: [&str; 5] = [
 /// An array that takes more than this, as stored or as served, goes through the cache.
 const MAX_UNCACHED_BYTES: usize = 1 << 28;
 
+/// Whether [`open`] would find images in the file.
+pub(crate) fn holds_images(source: FileSource, options: &OpenOptions) -> Result<bool> {
+    let mut file = ArrayFile::open(source.path)?;
+    let recognised = publishers::recognise(&mut file, source.part, options, &mut Vec::new())?;
+    Ok(recognised.is_some() || member::images(&file, source.part)?.is_some())
+}
+
 /// `None` if the file holds no images, although it may hold a table.
 pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<Opened>> {
     let mut notes = Vec::new();

@@ -18,6 +18,7 @@ pub use entry::{Checksum, Host, PublishedSet, RemoteFile, Size};
 pub use folder::{DownloadedFile, get};
 pub use get::{Download, DownloadOptions, download};
 pub use list::{Availability, Catalogue, DatasetEntry, catalogue};
+pub(crate) use names::named_set;
 pub use names::named_source;
 pub(crate) use names::nearest_name;
 pub use transfer::Request;

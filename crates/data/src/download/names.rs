@@ -34,11 +34,8 @@ pub(super) fn find(name: &str) -> Result<&'static PublishedSet> {
 ///
 /// `None` if the catalogue has no such name, or if a path of that name exists.
 pub fn named_source(source: &str) -> Option<Result<String>> {
-    let (name, part) = source.split_once(':').unwrap_or((source, ""));
-    let (entry, variant) = resolve(name)?;
-    if FileSource::locate(source).is_ok() {
-        return None;
-    }
+    let (entry, variant) = named_set(source)?;
+    let part = source.split_once(':').map_or("", |(_, part)| part);
     let Some(home) = data_home().filter(|home| entry.is_present(home)) else {
         let name = entry.name;
         let lookalike = Lookalike::named(&format!("{name}-lookalike"));
@@ -72,6 +69,11 @@ pub(crate) fn nearest_name(typed: &str) -> Option<&'static str> {
         .chain(ALIASES.map(|(alias, ..)| alias))
         .chain(LOOKALIKES.iter().map(|each| each.name));
     misspelt(&typed.to_lowercase(), names)
+}
+
+/// The data set that `source` names, and the part that its alias implies. A file of that name wins.
+pub(crate) fn named_set(source: &str) -> Option<(&'static PublishedSet, Option<&'static str>)> {
+    resolve(source.split(':').next()?).filter(|_| FileSource::locate(source).is_err())
 }
 
 /// Finds a data set and its part by name or alias, ignoring case, hyphens and underscores.
