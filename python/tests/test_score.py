@@ -142,7 +142,7 @@ def test_bad_options_are_explained_and_doubts_are_warnings(table):
         ({"metrics": "mug"}, "did you mean 'mig'"),
         ({"seed": -1}, "whole number"),
         ({"threads": 0}, "from 1"),
-        ({"split": "random"}, "shuffled or ordered"),
+        ({"split": "random"}, "shuffled, ordered"),
     ]:
         with pytest.raises(unbraid.SettingError, match=phrase):
             unbraid.score(*table, **options)
