@@ -25,6 +25,56 @@ enum Time {
     Share(f64),
 }
 
+impl Time {
+    /// Reads a step, or a percentage of the run.
+    fn parse(text: &str) -> Option<Self> {
+        match text.trim().strip_suffix('%') {
+            Some(share) => Some(Self::Share(number(share).filter(|&x| x <= 100.0)? / 100.0)),
+            None => Some(Self::Step(number(text).filter(|x| x.fract() == 0.0)?)),
+        }
+    }
+
+    fn step_of(self, steps: u64) -> f64 {
+        match self {
+            Self::Step(step) => step,
+            Self::Share(share) => share * steps as f64,
+        }
+    }
+}
+
+fn number(text: &str) -> Option<f64> {
+    let number = text.trim().replace('_', "").parse::<f64>().ok();
+    number.filter(|x| x.is_finite() && *x >= 0.0)
+}
+
+/// The moments of a run at which something is done, written like `10%,20%,5000` or `never`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Times(Vec<Time>);
+
+impl Times {
+    /// How no times are written.
+    pub const NEVER: &str = "never";
+
+    /// Reads steps and percentages, with commas between them.
+    pub fn parse(text: &str) -> Option<Self> {
+        match text.trim() {
+            Self::NEVER => Some(Self::default()),
+            _ => Option::from_iter(text.split(',').map(Time::parse)).map(Self),
+        }
+    }
+
+    /// Whether any of them is a share of the run.
+    pub fn is_relative(&self) -> bool {
+        self.0.iter().any(|time| matches!(time, Time::Share(_)))
+    }
+
+    /// Whether the run has just reached one of them. Its start and its end do not count.
+    pub fn is_due(&self, Progress { step, steps }: Progress) -> bool {
+        let is_now = |time: &Time| time.step_of(steps).round() as u64 == step;
+        (1..steps).contains(&step) && self.0.iter().any(is_now)
+    }
+}
+
 /// Values at some times. It is constant before the first and after the last.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schedule {
@@ -50,26 +100,13 @@ impl Schedule {
             Some(("cos", rest)) => (Shape::Cosine, rest),
             Some(_) => return None,
         };
-        let number = |text: &str| {
-            let number = text.trim().replace('_', "").parse::<f64>().ok();
-            number.filter(|x| x.is_finite() && *x >= 0.0)
-        };
         let last = text.matches("..").count();
         let point = |(index, text): (usize, &str)| {
             let (value, time) = match text.split_once('@') {
                 None if index == 0 => (text, Time::Step(0.0)),
                 None if index == last => (text, Time::Share(1.0)),
                 None => return None,
-                Some((value, time)) => match time.trim().strip_suffix('%') {
-                    Some(share) => (
-                        value,
-                        Time::Share(number(share).filter(|&x| x <= 100.0)? / 100.0),
-                    ),
-                    None => (
-                        value,
-                        Time::Step(number(time).filter(|x| x.fract() == 0.0)?),
-                    ),
-                },
+                Some((value, time)) => (value, Time::parse(time)?),
             };
             Some((
                 number(value).filter(|&x| x > 0.0 || shape != Shape::Geometric)?,
@@ -92,10 +129,7 @@ impl Schedule {
 
     /// The value for the next step.
     pub fn at(&self, progress: Progress) -> f64 {
-        let step_of = |time| match time {
-            Time::Step(step) => step,
-            Time::Share(share) => share * progress.steps as f64,
-        };
+        let step_of = |time: Time| time.step_of(progress.steps);
         let now = progress.step as f64;
         let passed = self
             .points
@@ -167,6 +201,19 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn times_are_steps_or_shares_within_the_run() {
+        let due = |text: &str| {
+            let times = Times::parse(text)?;
+            Some(Vec::from_iter(
+                (0..=30).filter(|&step| times.is_due(Progress { step, steps: 30 })),
+            ))
+        };
+        assert_eq!(due("7, 10%,25%"), Some(vec![3, 7, 8]));
+        assert_eq!(due("0,100%,99"), due("never"));
+        assert_eq!(["", "0.1", "120%", "5,"].map(due), [None, None, None, None]);
     }
 
     #[test]

@@ -6,9 +6,12 @@ use unbraid_core::settings::{Key, Settings};
 use unbraid_data::{Form, ImageShape};
 use unbraid_kernels::Isa;
 
+use crate::adjustments::{REVIVE_AT, ROTATE_AT};
+use crate::edges::{EDGES, EdgeChannel};
 use crate::engine::{Parameter, constant, module, to_array};
 use crate::likelihoods::{
-    COLUMN_WEIGHT, LIKELIHOOD, LIKELIHOODS, Likelihood, MIN_SIGNAL, WEIGH_AS, chosen_likelihood,
+    COLUMN_WEIGHT, EQUALISE, LIKELIHOOD, LIKELIHOODS, Likelihood, MIN_SIGNAL, WEIGH_AS,
+    chosen_likelihood,
 };
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{
@@ -34,7 +37,7 @@ pub(crate) const CLIP_RATIO: Key = Key::number(
 .adjustable_on_resume();
 
 /// The settings of an autoencoder's network and likelihood. `init` is `INIT` or `HE_INIT`.
-pub(crate) const fn autoencoder_keys(init: Key) -> [Key; 13] {
+pub(crate) const fn autoencoder_keys(init: Key) -> [Key; 17] {
     [
         LATENTS,
         NETWORK,
@@ -44,11 +47,15 @@ pub(crate) const fn autoencoder_keys(init: Key) -> [Key; 13] {
         init,
         LEAK,
         PIXELS,
+        EDGES,
         LIKELIHOOD,
         WEIGH_AS,
         MIN_SIGNAL,
+        EQUALISE,
         COLUMN_WEIGHT,
         CLIP_RATIO,
+        ROTATE_AT,
+        REVIVE_AT,
     ]
 }
 
@@ -83,20 +90,26 @@ pub fn unused_keys(form: &Form, settings: &Settings) -> Vec<(Key, Option<String>
     };
     let for_other_data = match form {
         Form::Image(_) => vec![COLUMN_WEIGHT],
-        Form::Row(_) => vec![NETWORK, PIXELS, LIKELIHOOD, WEIGH_AS],
+        Form::Row(_) => vec![NETWORK, PIXELS, EDGES, LIKELIHOOD, WEIGH_AS],
     };
     let for_other_networks = (NETWORKS.iter().flat_map(|network| network.shared_keys))
         .filter(|&&key| !reads(chosen, key))
         .map(|&key| (key, form.image().map(|_| remedy(key))));
     let for_other_data = for_other_data.into_iter().map(|key| (key, None));
-    for_other_data.chain(for_other_networks).collect()
+    let lacks_signal = settings.table().get(MIN_SIGNAL.name) == Some(&0.0.into());
+    let without_signal = lacks_signal.then(|| (EQUALISE, Some(MIN_SIGNAL.name.into())));
+    (for_other_data
+        .chain(for_other_networks)
+        .chain(without_signal))
+    .collect()
 }
 
 /// The parts that the VAEs, QLAE and the flow-factorized VAE share.
 pub(crate) struct Autoencoder {
-    network: Box<dyn Network>,
+    pub network: Box<dyn Network>,
     pub likelihood: Box<dyn Likelihood>,
     pub latents: usize,
+    pub edges: Option<EdgeChannel>,
     /// The mean image, if it is subtracted from the encoder's input.
     centre: Option<Parameter>,
     /// For a table, how its missing values are filled.
@@ -104,7 +117,11 @@ pub(crate) struct Autoencoder {
     pub isa: Isa,
 }
 
-module!(Autoencoder { network, centre });
+module!(Autoencoder {
+    network,
+    edges,
+    centre
+});
 
 impl Autoencoder {
     /// An untrained autoencoder whose encoder has `heads` outputs for each latent.
@@ -114,17 +131,22 @@ impl Autoencoder {
             settings.count(LATENTS),
             &mut stream(config.seed, Purpose::Weights, 0),
         );
+        let (edges, inner) = (EdgeChannel::of(config), of_network(config));
         let centre = |image: ImageShape| {
             let zeros = || vec![0.0; image.values()];
-            let values = config.data.map_or_else(zeros, |data| mean(data, |x| x));
+            let values = config.data.map_or_else(zeros, |data| match &edges {
+                Some(edges) => mean(data.mapped(&|image| edges.input_of(image)), |x| x),
+                None => mean(data, |x| x),
+            });
             let values = values.into_iter().map(|x| x as f32);
             Parameter::new("encoder.centre".into(), axes(image).into(), values).fixed()
         };
         Self {
-            network: (chosen_network(form, settings).build)(config, heads * latents, rng),
+            network: (chosen_network(form, settings).build)(&inner, heads * latents, rng),
             likelihood: chosen_likelihood(form, settings),
             latents,
-            centre: centred_image(config).map(centre),
+            centre: centred_image(&inner).map(centre),
+            edges,
             missing: MissingValues::of(form),
             isa: config.isa,
         }
@@ -132,9 +154,10 @@ impl Autoencoder {
 
     /// The size of what [`Self::new`] would make, found without allocating it.
     pub fn size(config: &ModelConfig, heads: usize) -> ModelSize {
-        let outputs = heads * config.settings.count(LATENTS);
-        let mut size = (chosen_network(&config.form, config.settings).size)(config, outputs);
-        size.parameters += centred_image(config).map_or(0, |image| image.values());
+        let (outputs, inner) = (heads * config.settings.count(LATENTS), of_network(config));
+        let mut size = (chosen_network(&config.form, config.settings).size)(&inner, outputs);
+        size.parameters += centred_image(&inner).map_or(0, |image| image.values());
+        size.parameters += usize::from(EdgeChannel::is_on(config));
         size
     }
 
@@ -148,16 +171,38 @@ impl Autoencoder {
 
     /// The encoder's outputs. `device` is that of the `samples`, with autodiff to track gradients.
     pub fn encode(&self, samples: &Tensor<2>, device: &Device) -> Tensor<2> {
-        let mut inputs = self.inputs(samples);
+        let edges = self.edges.as_ref().map(|edges| edges.find(samples));
+        self.encode_with(samples, edges.as_ref(), device)
+    }
+
+    /// Like [`Self::encode`], for samples whose `edges` were found already.
+    pub fn encode_with(
+        &self,
+        samples: &Tensor<2>,
+        edges: Option<&Tensor<2>>,
+        device: &Device,
+    ) -> Tensor<2> {
+        let mut inputs = match self.edges.as_ref().zip(edges) {
+            Some((channel, edges)) => channel.inputs(samples, edges),
+            None => self.inputs(samples),
+        };
         if let Some(centre) = &self.centre {
             inputs = inputs - centre.tensor(false).unsqueeze();
         }
         self.network.encode(constant(&inputs, device))
     }
 
-    /// The decoder's outputs, before the likelihood's link.
+    /// The decoder's outputs for the samples, before the likelihood's link. With an edge channel
+    /// they take no part in autodiff.
     pub fn decode(&self, z: Tensor<2>) -> Tensor<2> {
-        self.network.decode(z)
+        let outputs = self.network.decode(z);
+        match &self.edges {
+            Some(edges) => {
+                let [colours, _] = edges.split(&outputs);
+                colours
+            }
+            None => outputs,
+        }
     }
 
     /// The sample that each code decodes to.
@@ -175,6 +220,7 @@ impl Autoencoder {
     pub fn export_encoder<'g>(&self, samples: Value<'g>) -> Value<'g> {
         let mut inputs =
             (self.missing.as_ref()).map_or(samples, |missing| missing.export_fill(samples));
+        inputs = (self.edges.as_ref()).map_or(inputs, |edges| edges.export_inputs(inputs));
         if let Some(centre) = &self.centre {
             inputs = inputs - inputs.graph.array(&centre.to_array()).reshape(&[-1]);
         }
@@ -183,9 +229,20 @@ impl Autoencoder {
 
     /// Adds [`Self::predict`] to an ONNX graph.
     pub fn export_decoder<'g>(&self, z: Value<'g>) -> Value<'g> {
-        self.likelihood
-            .export_prediction(self.network.export_decoder(z))
+        let outputs = self.network.export_decoder(z);
+        let outputs = (self.edges.as_ref()).map_or(outputs, |edges| edges.export_colours(outputs));
+        self.likelihood.export_prediction(outputs)
     }
+}
+
+/// What the network is built from. Its images have one more channel if there are edges.
+fn of_network<'a>(config: &ModelConfig<'a>) -> ModelConfig<'a> {
+    let mut config = config.clone();
+    let has_edges = EdgeChannel::is_on(&config);
+    if let Form::Image(image) = &mut config.form {
+        image.channels += usize::from(has_edges);
+    }
+    config
 }
 
 /// The shape of the images, if the mean image is to be subtracted from them.

@@ -7,7 +7,9 @@
 //! divergence, and tells a [`Recorder`] what to log and when to save. It drives any [`Learner`],
 //! which includes the networks of [`fair`]. Nothing here touches a file.
 
+mod adjustments;
 mod autoencoder;
+mod edges;
 mod engine;
 pub mod fair;
 mod flows;
@@ -37,11 +39,12 @@ pub use engine::{
 pub use flows::{FlowSpec, Flows, Prior, VolumeChange};
 pub use generative::Generative;
 pub use learner::{Bound, Learner};
+pub use likelihoods::EQUALISE;
 pub use loader::{BatchSpec, LOADER_IN_FORMAT_1, Loader};
 pub use method::Method;
 pub use methods::{DataKind, Family, METHODS, MethodInfo, SettingHint};
 pub use model_config::{CustomTerm, ModelConfig, ModelSize};
-pub use networks::network_without_bf16;
+pub use networks::{LATENTS, network_without_bf16};
 pub use regressor::FactorRegressor;
 pub use regularisers::{CUSTOM, REGULARISERS, RegulariserInfo, hfs};
 pub use samples::{Codes, Samples};

@@ -40,6 +40,9 @@ pub trait Method: Module + Send + Sync {
     /// Updates the weights once. Returns the losses from before the update.
     fn step(&mut self, step: &Step) -> Losses;
 
+    /// Called after each [`Method::step`], for changes to the weights that follow no gradient.
+    fn adjust(&mut self, _step: &Step, _loader: &Loader) {}
+
     /// What [`Method::step`] would return, with no update.
     fn loss(&self, step: &Step) -> Terms;
 
@@ -105,7 +108,10 @@ impl MethodLearner<'_> {
 
 impl Learner for MethodLearner<'_> {
     fn step(&mut self, info: StepInfo) -> Losses {
-        self.method.step(&self.batch(info))
+        let step = self.batch(info);
+        let losses = self.method.step(&step);
+        self.method.adjust(&step, &self.loader);
+        losses
     }
 
     fn loss(&self, info: StepInfo) -> Terms {

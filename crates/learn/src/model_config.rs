@@ -16,6 +16,7 @@ use crate::statistics::TrainingSamples;
 pub type CustomTerm = Arc<dyn Fn(u64, &Array2<f64>) -> (f64, Array2<f64>) + Send + Sync>;
 
 /// All that a method is built from.
+#[derive(Clone)]
 pub struct ModelConfig<'a> {
     /// Values for the keys of the method and of its regularisers.
     pub settings: &'a Settings,

@@ -44,6 +44,12 @@ pub enum Purpose {
     Generated = 14,
     /// The seeds of the initial weights that a run tries.
     Starts = 15,
+    /// The samples that a model is measured on between steps.
+    Probe = 16,
+    /// The noise that blurs codes while a rotation is chosen.
+    Rotation = 17,
+    /// The new weights of revived latents.
+    Revival = 18,
 }
 
 /// The generator for one purpose at one step.

@@ -2,6 +2,7 @@
 
 use rand::seq::index;
 use unbraid_data::Dataset;
+use unbraid_kernels::Buffer;
 
 use crate::random::{Purpose, stream};
 
@@ -13,24 +14,45 @@ const SAMPLES: usize = 512;
 pub struct TrainingSamples<'a> {
     pub(crate) data: &'a dyn Dataset,
     pub(crate) rows: &'a [usize],
+    /// What is made of each sample before its statistics are taken.
+    pub(crate) map: Option<&'a SampleMap<'a>>,
 }
 
-/// For each value of a sample, the mean of `f` of it where it is not missing. The result does not
-/// depend on the run's seed.
-pub(crate) fn mean(
-    TrainingSamples { data, rows }: TrainingSamples,
-    f: impl Fn(f64) -> f64,
-) -> Vec<f64> {
-    let rng = &mut stream(0, Purpose::Variation, 0);
-    let mut sample = vec![0.0; data.form().values()];
-    let mut sums = vec![(0.0, 0); sample.len()];
-    for at in index::sample(rng, rows.len(), SAMPLES.min(rows.len())) {
-        data.write_sample(rows[at], &mut sample);
-        for ((sum, count), &x) in sums.iter_mut().zip(&sample).filter(|(_, x)| !x.is_nan()) {
+type SampleMap<'a> = dyn Fn(&[f32]) -> Buffer + Sync + 'a;
+
+impl<'a> TrainingSamples<'a> {
+    /// What `map` makes of each of the samples.
+    pub(crate) fn mapped(self, map: &'a SampleMap<'a>) -> Self {
+        Self {
+            map: Some(map),
+            ..self
+        }
+    }
+
+    /// Visits a few hundred of the samples. They do not depend on the run's seed.
+    pub(crate) fn for_each(self, mut visit: impl FnMut(&[f32])) {
+        let (rng, rows) = (&mut stream(0, Purpose::Variation, 0), self.rows);
+        let mut sample = vec![0.0; self.data.form().values()];
+        for at in index::sample(rng, rows.len(), SAMPLES.min(rows.len())) {
+            self.data.write_sample(rows[at], &mut sample);
+            match self.map {
+                Some(map) => visit(&map(&sample)),
+                None => visit(&sample),
+            }
+        }
+    }
+}
+
+/// For each value of a sample, the mean of `f` of it where it is not missing.
+pub(crate) fn mean(data: TrainingSamples, f: impl Fn(f64) -> f64) -> Vec<f64> {
+    let mut sums = Vec::new();
+    data.for_each(|sample| {
+        sums.resize(sample.len(), (0.0, 0));
+        for ((sum, count), &x) in sums.iter_mut().zip(sample).filter(|(_, x)| !x.is_nan()) {
             *sum += f(x.into());
             *count += 1;
         }
-    }
+    });
     let mean = |&(sum, count): &(f64, u32)| sum / f64::from(count.max(1));
     sums.iter().map(mean).collect()
 }

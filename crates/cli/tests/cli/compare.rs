@@ -15,6 +15,10 @@ impl Scratch {
         fs::create_dir_all(self.path(folder)).unwrap();
         let write = |name: &str, text: String| self.write(&format!("{folder}/{name}"), text);
         let head = format!("format = 1\ndata = \"dsprites-lookalike\"\nseed = {seed}");
+        let head = match settings.contains("method") {
+            true => head,
+            false => head + "\nmethod = \"beta-tcvae\"",
+        };
         let tail = if settings.contains("fingerprint") {
             ""
         } else {

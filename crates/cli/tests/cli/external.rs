@@ -118,8 +118,8 @@ print(abs(x - np.hstack([codes['mean'], codes['log_variance']])).max())",
 fn the_demo_separates_the_rooms_factors() {
     let scratch = Scratch::new();
     let summary = scratch.json("demo");
-    // Other kernels make another draw, and the worst seed seen gave 0.65.
+    // Other kernels make another draw. No seed of the former recipe reached 0.85.
     let score = |name: &str| summary["metrics"][name]["value"].as_f64().unwrap();
-    assert!(score("dci_disentanglement") > 0.5 && score("dci_informativeness_test") > 0.8);
+    assert!(score("dci_disentanglement") > 0.85 && score("dci_informativeness_test") > 0.97);
     assert!(scratch.text("runs/demo/report.html").contains("floor_hue"));
 }

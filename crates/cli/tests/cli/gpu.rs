@@ -104,7 +104,9 @@ fn each_autoencoder_takes_the_steps_of_the_cpu() {
 fn the_recipe_takes_the_steps_of_the_cpu_and_tries_its_starts_there() {
     let small = "--set hidden=32 --set batch_size=16";
     assert_first_steps_agree(&[
-        format!("odd.npz {small}"),
+        format!("odd.npz {small} --set rotate_at=never --set revive_at=never"),
+        // These weights are so small that every latent counts as collapsed.
+        format!("odd.npz {small} --set init=glorot --set rotate_at=1 --set revive_at=1"),
         format!("people.csv {small} --set clip_ratio=0.3"),
     ]);
     let line = format!("train squares.npz {small} --set start_steps=3 --steps 24 --device gpu");
@@ -192,7 +194,9 @@ fn a_gpu_with_too_little_memory_is_an_error_that_leaves_nothing() {
     let scratch = Scratch::new();
     // The total correlation then needs one array of 256 GiB.
     let sizes = "--set batch_size=8192 --set latents=1024 --set network=mlp --set hidden=4";
-    let outcome = scratch.run(&format!("train squares.npz {sizes} --device gpu --out run"));
+    let outcome = scratch.run(&format!(
+        "train squares.npz {sizes} --reg none --device gpu --out run"
+    ));
     let outcome = outcome.expect(1, &["too little memory", "batch_size", "--device cpu"]);
     assert!(!outcome.stderr.contains("panicked") && !scratch.path("run").exists());
 }

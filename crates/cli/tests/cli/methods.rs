@@ -104,10 +104,7 @@ fn a_schedule_sets_the_weight_of_each_step() {
     );
     assert!(scratch.text("run/config.toml").contains("lr_decay = 0.0"));
     let longer = scratch.run("train --resume run --steps 30 --no-report");
-    longer.expect(
-        0,
-        &["schedule of lr stretches", "schedule of beta stretches"],
-    );
+    longer.expect(0, &["stretch to the new end: lr, beta"]);
 }
 
 #[test]
@@ -240,7 +237,10 @@ fn mistakes_are_named_before_anything_is_written() {
         ),
         ("squares.npz --reg gmg:epsilon0=1e-30", "from 0.0001"),
         ("squares.npz --reg hfs:weight=-1", "0 or more"),
-        ("squares.npz --set hfs.weight=1", "add --reg hfs"),
+        (
+            "squares.npz --method beta-vae --set hfs.weight=1",
+            "add --reg hfs",
+        ),
         ("squares.npz --set beta=1..2..3", "or a schedule"),
         ("squares.npz --set sigma=0.4", "without likelihood=gaussian"),
         (

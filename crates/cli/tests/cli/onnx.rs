@@ -66,6 +66,13 @@ fn onnxruntime_agrees_on_images() {
             "20, 47, 3",
             "",
         ),
+        ("floats.npy", "--preset default", "20, 47, 4", ""),
+        (
+            "bytes.npy",
+            "--preset default --set channels=1 --set fit=stretch",
+            "9, 70, 1",
+            "",
+        ),
         ("bytes.npy", "--method wae", "20, 47, 3", ""),
         (
             "bytes.npy",

@@ -1,15 +1,16 @@
 //! What `train` does when no method or preset is named.
 
 use ndarray::Array3;
+use unbraid::{TrainOptions, train};
 use unbraid_table::read_matrix;
 use unbraid_table::write::npy::to_npy;
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, cut_at, noise};
 
 const SMALL: &str = "--set hidden=32 --set latents=4 --set batch_size=16 --no-report";
 
 #[test]
-fn one_recipe_serves_images_and_tables_for_as_long_as_their_size_asks() {
+fn the_recipe_trains_images_and_tables_for_as_long_as_their_size_asks() {
     let scratch = Scratch::new();
     scratch.write_people();
     for (data, run) in [
@@ -136,7 +137,7 @@ fn parts_of_the_recipe_can_be_replaced() {
     let scratch = Scratch::new();
     let train = |flags| scratch.run(&format!("train squares.npz {SMALL} --steps 2 {flags}"));
     train("--set beta=4").expect(0, &["replaces the default recipe's", "--method beta-tcvae"]);
-    train("--set starts=8").expect(0, &["no other starts are tried in a run of under 4800"]);
+    train("--set starts=8").expect(0, &["no other starts are tried in a run of under 4000"]);
     assert!(!train("").expect(0, &[]).stderr.contains("starts"));
     train("--preset default --method did").expect(0, &["training did"]);
 }
@@ -152,4 +153,110 @@ fn a_resume_with_another_clip_says_that_the_run_cannot_be_repeated() {
     );
     (scratch.run("train --resume run --steps 30 --no-report"))
         .expect(0, &["clip_ratio changes from 2.0 to 3.0 at step 20"]);
+}
+
+#[test]
+fn only_images_get_edges_rotations_and_revivals_however_they_are_stored() {
+    let scratch = Scratch::new();
+    scratch.write_people();
+    scratch.write("rows.npy", to_npy(noise(0, 40, 6).view()));
+    scratch.json("data export squares.npz --out pictures");
+    for (data, is_image) in [
+        ("people.csv", false),
+        ("rows.npy", false),
+        ("squares.npz:factors", false),
+        ("squares.npz", true),
+        ("pictures", true),
+        ("soft-discs --image-size 8", true),
+    ] {
+        let summary = scratch.json(&format!("train {data} {SMALL} --steps 2"));
+        let run = summary["run"].as_str().unwrap();
+        assert!(run.contains("-beta-tcvae-seed0"), "{run}");
+        assert_eq!(summary["losses"]["edges"].is_number(), is_image, "{data}");
+        let config = scratch.text(&format!("{run}/config.toml"));
+        for line in [
+            "rotate_at = \"never\"",
+            "revive_at = \"never\"",
+            "..20@14%..24",
+        ] {
+            assert_eq!(config.contains(line), !is_image, "{data}: {config}");
+        }
+    }
+    (scratch.run("train people.csv --set edges=1")).expect(2, &["'edges' does nothing here"]);
+    (scratch.run("train squares.npz --set rotate_at=0.2")).expect(2, &["such as 500,20%"]);
+    scratch.json(&format!(
+        "train squares.npz {SMALL} --steps 2 --set latents=1"
+    ));
+}
+
+#[test]
+fn a_run_resumes_exactly_across_a_rotation_and_a_revival() {
+    let scratch = Scratch::new();
+    // Every latent has collapsed by step 150.
+    let settings = "method=beta-vae beta=2000@150..1@151 hidden=32 latents=6 steps=300 \
+                    rotate_at=220,240,260,280 revive_at=150";
+    let pairs = settings
+        .split(' ')
+        .map(|pair| pair.split_once('=').unwrap());
+    let options = TrainOptions::new(scratch.path("squares.npz").display()).preset("default");
+    let options = pairs.fold(options, |options, (key, value)| options.set(key, value));
+    for step in [149, 150, 219] {
+        let options = options.clone().out(scratch.path(&format!("cut{step}")));
+        assert!(train(&options, &cut_at(step)).is_err());
+        scratch.json(&format!("train --resume cut{step} --no-report --threads 2"));
+    }
+    let again = |flags: &str, run: &str| {
+        scratch.json(&format!(
+            "train --config cut149/config.toml --no-report {flags} --out {run}"
+        ));
+        scratch.log(run)
+    };
+    let whole = again("--threads 3", "whole");
+    for cut in ["cut149", "cut150", "cut219"] {
+        let [cut, whole] =
+            [cut, "whole"].map(|run| scratch.read(&format!("{run}/checkpoint.safetensors")));
+        assert!(cut == whole);
+    }
+    // Each of the two changes the run, from its own step on.
+    for (flags, run, step) in [
+        ("--set revive_at=never", "unrevived", 150),
+        ("--set rotate_at=never", "unturned", 220),
+    ] {
+        let log = again(flags, run);
+        assert_eq!(log[..step / 10], whole[..step / 10], "{flags}");
+        assert!(log != whole, "{flags}");
+    }
+}
+
+#[test]
+fn a_sweep_prints_the_recipe_only_for_data_whose_kind_it_can_tell() {
+    let scratch = Scratch::new();
+    let print = |data: &str| {
+        scratch.write(
+            "s.toml",
+            format!("seeds = 1\n[base]\ndata = '{data}'\nsteps = 9"),
+        );
+        scratch.run("sweep s.toml --on print --dry-run")
+    };
+    print("elsewhere.npz").expect(2, &["differs for images and tables", "elsewhere.npz"]);
+    // Neither has been downloaded.
+    assert!(print("mnist").expect(0, &[]).stdout.contains("edges=0.5"));
+    assert!(!print("adult").expect(0, &[]).stdout.contains("edges"));
+}
+
+#[test]
+fn the_recipes_hfs_stays_with_its_own_method() {
+    let scratch = Scratch::new();
+    scratch.json(&format!(
+        "train squares.npz {SMALL} --steps 2 --reg dst --out run"
+    ));
+    for (flags, has_hfs) in [("", true), ("--method beta-vae", false)] {
+        let summary = scratch.json(&format!(
+            "train --config run/config.toml --no-report {flags}"
+        ));
+        assert_eq!(summary["losses"]["hfs"].is_number(), has_hfs, "{flags}");
+        assert!(summary["losses"]["dst"].is_number(), "{flags}");
+    }
+    (scratch.run("train squares.npz --method beta-vae --set equalise=1"))
+        .expect(2, &["'equalise' does nothing here without min_signal"]);
 }

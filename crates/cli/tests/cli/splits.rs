@@ -102,7 +102,8 @@ fn the_mean_image_is_that_of_the_training_images() {
     let images = Array2::<u8>::eye(256) * 255;
     let images = images.to_shape((256, 16, 16)).unwrap();
     scratch.write("dots.npz", to_npz(&[("images", to_npy(images.view()))]));
-    scratch.json("train dots.npz --steps 1 --set validation=0.25 --no-report --out run");
+    scratch
+        .json("train dots.npz --steps 1 --set edges=0 --set validation=0.25 --no-report --out run");
     let model = scratch.read("run/model.safetensors");
     let start = 8 + u64::from_le_bytes(model[..8].try_into().unwrap()) as usize;
     let header: Value = serde_json::from_slice(&model[8..start]).unwrap();

@@ -56,10 +56,12 @@ fn a_run_of_each_format_reads_its_table_as_it_did() {
 
 #[test]
 fn a_format_2_run_on_images_encodes_and_resumes() {
-    let scratch = Scratch::new();
-    copy("recipe-2", &scratch, "run");
-    assert_encodes(&scratch, "squares.npz");
-    assert_resumes(&scratch, 50);
+    for stored in ["recipe-2", "edges-2"] {
+        let scratch = Scratch::new();
+        copy(stored, &scratch, "run");
+        assert_encodes(&scratch, "squares.npz");
+        assert_resumes(&scratch, 50);
+    }
 }
 
 /// It names a setting of tables, which must stay harmless when the recipe changes.
@@ -90,6 +92,37 @@ fn the_command_that_began_a_format_1_run_still_finishes_it() {
         let config = scratch.text(&format!("{run}/config.toml"));
         assert!(config.contains("format = 2"));
         assert!(config.contains(&format!("separation = \"{separation}\"")));
+    }
+}
+
+/// The recipe for images has changed since, and the one for tables has not.
+#[test]
+fn a_run_or_a_sweep_that_began_under_the_former_recipe_keeps_it() {
+    let scratch = Scratch::new();
+    copy("recipe-2", &scratch, "run");
+    let config = scratch.text("run/config.toml");
+    let flags = "--image-size 8 --steps 40 --set start_steps=4 --set latents=2 --set width=0.125 \
+                 --set hidden=8 --set clip_ratio=0 --no-report";
+    scratch.json(&format!("train soft-discs {flags} --out run --or-resume"));
+    assert_eq!(scratch.text("run/config.toml"), config);
+
+    let base = "data = 'soft-discs'\nimage_size = 8\nsteps = 40\nstart_steps = 4\nlatents = 2\n\
+                width = 0.125\nhidden = 8\nclip_ratio = 0";
+    scratch.write(
+        "s.toml",
+        format!("seeds = 2\nmetrics = ['mig']\n[base]\n{base}\n[variants.base]\n[variants.added]\nleak = 0.1"),
+    );
+    fs::create_dir_all(scratch.path("s/base")).unwrap();
+    copy("recipe-2", &scratch, "s/base/seed0");
+    for (out, edges) in [("s", "edges = 0.0"), ("new", "edges = 0.5")] {
+        scratch.json(&format!("sweep s.toml --out {out}"));
+        for run in ["base/seed1", "added/seed0"] {
+            assert!(
+                scratch
+                    .text(&format!("{out}/{run}/config.toml"))
+                    .contains(edges)
+            );
+        }
     }
 }
 

@@ -460,6 +460,8 @@ fn variants_are_what_they_are_called_or_a_warning_says_not() {
 #[test]
 fn every_study_is_a_sweep() {
     let scratch = Scratch::new();
+    // One study names a file that its user makes.
+    scratch.write("characters.npz", scratch.read("squares.npz"));
     let studies = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../studies")).unwrap();
     let mut count = 0;
     for path in studies.map(|entry| entry.unwrap().path()) {

@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use crate::schedule::Schedule;
+use crate::schedule::{Schedule, Times};
 
 const SCHEDULE_RULES: &str = "with times in order and within 100%, and no zero after log:";
 
@@ -35,6 +35,8 @@ pub enum Kind {
     Number { default: f64, min: f64, max: f64 },
     /// A number that is not negative, or a [`Schedule`] of them. A `rate` may not stay at zero.
     Weight { default: f64, rate: bool },
+    /// Some [`Times`] of the run; by default none.
+    Times,
     /// One of some words; the first is the default.
     Choice(&'static [&'static str]),
     /// A side in pixels, or a height and a width as `HxW`; unset by default.
@@ -110,6 +112,11 @@ impl Key {
         Self::new(name, help, kind)
     }
 
+    /// The times at which something is done, by default never.
+    pub const fn times(name: &'static str, help: &'static str) -> Self {
+        Self::new(name, help, Kind::Times)
+    }
+
     /// One of `choices`, by default the first.
     pub const fn choice(
         name: &'static str,
@@ -138,6 +145,7 @@ impl Key {
             Kind::Number { default, .. } | Kind::Weight { default, .. } => {
                 Some(Value::Float(default))
             }
+            Kind::Times => Some(Times::NEVER.into()),
             Kind::Choice(choices) => Some(choices[0].into()),
             Kind::Size { .. } | Kind::Text => None,
         }
@@ -162,6 +170,7 @@ impl Key {
             Kind::Weight { .. } => {
                 format!("a number, 0 or more (or a schedule such as 0..4@2000, {SCHEDULE_RULES})")
             }
+            Kind::Times => "steps or shares of the run, such as 500,20%,40%, or never".into(),
             Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
             Kind::Size { min, max } => format!("N or HEIGHTxWIDTH, each from {min} to {max}"),
             Kind::Text => "text".into(),
@@ -202,6 +211,10 @@ impl Key {
                     }
                 };
                 (peak.is_finite() && (peak > 0.0 || (peak == 0.0 && !rate))).then_some(value)
+            }
+            Kind::Times => {
+                let text = Self::text(self.name, self.help).convert(value)?;
+                Times::parse(text.as_str()?).map(|_| text)
             }
             Kind::Choice(choices) => {
                 let word = value.as_str()?.trim();
@@ -362,6 +375,12 @@ impl Settings {
             Some(text) => Schedule::parse(text).expect("a checked schedule"),
             None => Schedule::constant(self.number(key)),
         }
+    }
+
+    /// Some times of the run. There are none if these settings lack the key.
+    pub fn times(&self, key: Key) -> Times {
+        let parse = |text| Times::parse(text).expect("checked times");
+        self.text(key).map(parse).unwrap_or_default()
     }
 
     /// A choice.

@@ -6,7 +6,7 @@ use unbraid_kernels::{Buffer, Isa, sigmoid_backward};
 
 use super::attach::attach;
 use super::losses::LazyScalar;
-use super::tensors::{Values, constant, is_on_cpu};
+use super::tensors::{Values, constant, cpu, from_buffer, is_on_cpu};
 
 /// A buffer where our kernels wrote it, and otherwise a tensor.
 #[allow(clippy::large_enum_variant, reason = "there are only a few")]
@@ -36,6 +36,17 @@ impl Gradient {
                 let added = sums.clone().narrow(0, first, count) + rows;
                 sums.inplace(|sums| sums.slice_assign([first..first + count, 0..size], added));
             }
+        }
+    }
+
+    /// The gradient as a tensor of so many rows.
+    pub fn into_tensor(self, rows: usize) -> Tensor<2> {
+        match self {
+            Self::Buffer(values) => {
+                let shape = [rows, values.len() / rows];
+                from_buffer(values, shape, &cpu())
+            }
+            Self::Tensor(tensor) => tensor,
         }
     }
 

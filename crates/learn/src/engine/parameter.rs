@@ -131,6 +131,10 @@ impl Parameter {
         self.leaf = from_buffer(values, [self.len()], &self.leaf.device()).require_grad();
     }
 
+    pub(crate) fn set_values(&mut self, values: &[f32]) {
+        self.set(buffer(self.len(), values.iter().copied()));
+    }
+
     pub(crate) fn fill(&mut self, value: f32) {
         self.set(buffer(self.len(), repeat(value)));
     }
@@ -160,8 +164,7 @@ impl Parameter {
 
     /// Takes its values from the array of its name.
     pub(crate) fn load(&mut self, arrays: &Arrays) -> Result<(), MismatchedArray> {
-        let values = stored(arrays, &self.name, &self.shape)?;
-        self.set(buffer(values.len(), values.iter().copied()));
+        self.set_values(stored(arrays, &self.name, &self.shape)?);
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ pub(super) const INFO: LikelihoodInfo = LikelihoodInfo {
     build: |_| Box::new(Bernoulli),
 };
 
-struct Bernoulli;
+pub(crate) struct Bernoulli;
 
 impl Likelihood for Bernoulli {
     fn link(&self) -> Link {

@@ -196,6 +196,7 @@ impl<'a> Loader<'a> {
         TrainingSamples {
             data: self.data,
             rows: &self.training_rows,
+            map: None,
         }
     }
 
@@ -240,6 +241,17 @@ impl<'a> Loader<'a> {
         }
         let draw = stream(self.seed, Purpose::Variation, step).random();
         (self.gather(&self.rows(step), draw), Vec::new())
+    }
+
+    /// Training samples to measure a model on between steps, in batches. They are drawn as those of
+    /// training are, but are not the batch of any step.
+    pub(crate) fn probe(&self, step: u64) -> impl Iterator<Item = Tensor<2>> {
+        const SAMPLES: usize = 1024;
+        let mut rng = stream(self.seed, Purpose::Probe, step);
+        (0..SAMPLES.div_ceil(self.batch)).map(move |_| {
+            let rows = Vec::from_iter((0..self.batch).map(|_| self.sampler.draw(&mut rng)));
+            self.gather(&rows, rng.random())
+        })
     }
 
     fn gather(&self, rows: &[usize], draw: u64) -> Tensor<2> {

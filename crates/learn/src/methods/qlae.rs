@@ -10,6 +10,7 @@ use super::autoencoding::{Autoencoding, Optimisers};
 use super::bottleneck::{Bottleneck, Code};
 use super::info::MethodInfo;
 use crate::autoencoder::Autoencoder;
+use crate::edges::EDGES;
 use crate::engine::{AdamConfig, Loss, Parameter, module};
 use crate::likelihoods::{COLUMN_WEIGHT, LIKELIHOOD};
 use crate::method::{Method, Step};
@@ -46,6 +47,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
         HIDDEN,
         LAYERS,
         INIT,
+        EDGES,
         LIKELIHOOD,
         COLUMN_WEIGHT,
         VALUES,

@@ -2,8 +2,8 @@
 
 use unbraid_core::settings::Key;
 
-pub(crate) const LATENTS: Key =
-    Key::integer("latents", Some(10), [1, 1024], "dimensions of the code");
+/// The number of latents.
+pub const LATENTS: Key = Key::integer("latents", Some(10), [1, 1024], "dimensions of the code");
 pub(crate) const WIDTH: Key = Key::number(
     "width",
     1.0,

@@ -14,10 +14,11 @@ mod stack_pair;
 
 pub(crate) use conv::convolutions;
 pub(crate) use export::{ExportedLayer, export_layers};
-pub(crate) use keys::{HE_INIT, HIDDEN, INIT, LATENTS, LAYERS, LEAK, WIDTH};
+pub use keys::LATENTS;
+pub(crate) use keys::{HE_INIT, HIDDEN, INIT, LAYERS, LEAK, WIDTH};
 pub(crate) use missing::MissingValues;
-pub(crate) use network::{Network, NetworkInfo};
-pub(crate) use padding::{Padding, axes};
+pub(crate) use network::{CodeLayers, Network, NetworkInfo};
+pub(crate) use padding::{Padding, axes, unflatten};
 pub(crate) use stack::{LayerStyle, Stack, dense, dense_layers};
 use unbraid_core::settings::{Key, Settings};
 use unbraid_data::Form;

@@ -1,10 +1,11 @@
 //! The interface that every encoder and decoder pair implements.
 
 use burn::prelude::*;
+use ndarray::{ArrayViewMut1, ArrayViewMut2};
 use rand_chacha::ChaCha8Rng;
 use unbraid_core::settings::Key;
 
-use crate::engine::Module;
+use crate::engine::{Module, Parameter};
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::onnx::Value;
 
@@ -35,9 +36,56 @@ pub(crate) trait Network: Module + Send + Sync {
     /// Gives one output for each value of a sample, which the likelihood then interprets.
     fn decode(&self, codes: Tensor<2>) -> Tensor<2>;
 
+    /// The encoder's last layer and the decoder's first, which must be linear.
+    fn code_layers(&mut self) -> CodeLayers<'_>;
+
     /// Adds [`Network::encode`] to an ONNX graph.
     fn export_encoder<'g>(&self, inputs: Value<'g>) -> Value<'g>;
 
     /// Adds [`Network::decode`] to an ONNX graph.
     fn export_decoder<'g>(&self, codes: Value<'g>) -> Value<'g>;
+}
+
+/// The two linear layers next to the code. Rotating and reviving latents changes them.
+pub(crate) struct CodeLayers<'a> {
+    /// The weights of the encoder's last layer.
+    pub head: &'a mut Parameter,
+    pub head_bias: &'a mut Parameter,
+    /// The weights of the decoder's first layer.
+    pub first: &'a mut Parameter,
+    /// Whether the weights' first axis is that of the outputs. Otherwise it is that of the inputs.
+    pub has_outputs_first: bool,
+}
+
+/// [`CodeLayers`] as arrays. Each matrix is `[inputs, outputs]`.
+pub(crate) struct CodeWeights<'a> {
+    pub head: ArrayViewMut2<'a, f32>,
+    pub head_bias: ArrayViewMut1<'a, f32>,
+    pub first: ArrayViewMut2<'a, f32>,
+}
+
+impl CodeLayers<'_> {
+    /// Changes the weights. Adam's moments stay as they are.
+    pub fn edit(self, change: impl FnOnce(CodeWeights)) {
+        let parameters = [self.head, self.head_bias, self.first];
+        let mut arrays = parameters.each_ref().map(|each| each.to_array());
+        let [head, head_bias, first] = &mut arrays;
+        let [head, first] = [head, first].map(|array| {
+            let shape = (array.shape[0], array.shape[1]);
+            let matrix = ArrayViewMut2::from_shape(shape, &mut array.values).expect("a matrix");
+            if self.has_outputs_first {
+                matrix.reversed_axes()
+            } else {
+                matrix
+            }
+        });
+        change(CodeWeights {
+            head,
+            head_bias: ArrayViewMut1::from(&mut head_bias.values[..]),
+            first,
+        });
+        for (parameter, array) in parameters.into_iter().zip(arrays) {
+            parameter.set_values(&array.values);
+        }
+    }
 }

@@ -15,7 +15,7 @@ use unbraid_data::ImageShape;
 
 use super::conv::convolutions;
 use super::keys::{HIDDEN, LATENTS, LAYERS, WIDTH};
-use super::network::{Network, NetworkInfo};
+use super::network::{CodeLayers, Network, NetworkInfo};
 use super::padding::{Padding, axes, padded, unflatten};
 use super::stack::LayerStyle;
 use crate::engine::{Parameter, module};
@@ -274,6 +274,16 @@ impl Network for ResNet {
         let [batch, latents] = codes.dims();
         let images = self.run(&self.decoder, codes.reshape([batch, latents, 1, 1]));
         Padding::new(self.image).crop(images.permute([0, 2, 3, 1]).flatten(1, 3))
+    }
+
+    fn code_layers(&mut self) -> CodeLayers<'_> {
+        let head = self.encoder.last_mut().expect("a layer");
+        CodeLayers {
+            head: &mut head.weights,
+            head_bias: &mut head.bias,
+            first: &mut self.decoder[0].weights,
+            has_outputs_first: true,
+        }
     }
 
     fn export_encoder<'g>(&self, inputs: Value<'g>) -> Value<'g> {

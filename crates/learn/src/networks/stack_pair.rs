@@ -6,7 +6,7 @@ use unbraid_kernels::Linear;
 
 use super::export::export_layers;
 use super::keys::LATENTS;
-use super::network::Network;
+use super::network::{CodeLayers, Network};
 use super::padding::Padding;
 use super::stack::{LayerStyle, Stack};
 use crate::engine::module;
@@ -48,6 +48,16 @@ impl Network for StackPair {
 
     fn decode(&self, codes: Tensor<2>) -> Tensor<2> {
         self.padding.crop(self.decoder.forward(codes))
+    }
+
+    fn code_layers(&mut self) -> CodeLayers<'_> {
+        let head = self.encoder.stages.last_mut().expect("a layer");
+        CodeLayers {
+            head: &mut head.weights,
+            head_bias: &mut head.bias,
+            first: &mut self.decoder.stages[0].weights,
+            has_outputs_first: false,
+        }
     }
 
     fn export_encoder<'g>(&self, inputs: Value<'g>) -> Value<'g> {

@@ -22,16 +22,21 @@ pub fn settings_help() -> String {
             .iter()
             .map(|preset| row(preset.name, preset.summary)),
     );
-    let recipe = recipe::layer().values;
-    let recipe = Vec::from_iter(
-        recipe
-            .iter()
-            .map(|(name, value)| format!("  {name} = {value}")),
-    );
-    lines.push(format!(
-        "\nThe preset default, which overrules the defaults below:\n{}",
-        recipe.join("\n")
-    ));
+    for (heading, layer) in [
+        (
+            "The preset default, which overrules the defaults below",
+            recipe::layer(),
+        ),
+        ("For images it also sets", recipe::for_images()),
+    ] {
+        lines.push(format!("\n{heading}:"));
+        lines.extend(
+            layer
+                .values
+                .iter()
+                .map(|(name, value)| format!("  {name} = {value}")),
+        );
+    }
     lines.push("\nSettings, for --set and --config:".into());
     lines.extend(keys::common().iter().map(key_row));
     let shared = METHODS[0].network_keys();

@@ -31,7 +31,7 @@ impl Config {
     }
 
     /// Takes the values of format 1 for the keys that `is_wanted` and that are at their defaults.
-    pub fn take_format_1_values(&mut self, is_wanted: impl Fn(Key, &Value) -> bool) -> Result<()> {
+    fn take_format_1_values(&mut self, is_wanted: impl Fn(Key, &Value) -> bool) -> Result<()> {
         for key in self.keys() {
             let value = value_in_format_1(key).filter(|value| is_wanted(key, value));
             if let Some(value) = value.filter(|_| !self.settings.is_changed(key)) {
@@ -41,9 +41,40 @@ impl Config {
         Ok(())
     }
 
-    /// Takes the values that `stored` was migrated to, so that the command that began a run of
-    /// format 1 still describes that run.
+    /// Takes back the recipe's changes for images.
+    pub fn take_former_recipe(&mut self) -> Result<()> {
+        for (key, value) in std::mem::take(&mut self.former_recipe) {
+            match value {
+                Some(value) => self.set(key, value)?,
+                None => self.settings.unset(key),
+            }
+        }
+        Ok(())
+    }
+
+    /// These settings, and those that the same command gave in earlier versions.
+    pub fn in_each_version(&self) -> Result<[Self; 3]> {
+        let mut former = self.clone();
+        former.take_former_recipe()?;
+        let mut first = former.clone();
+        first.take_format_1_values(|_, _| true)?;
+        Ok([self.clone(), former, first])
+    }
+
+    /// Whether these settings ask for the recipe for images, and `stored` followed the former one.
+    pub fn had_former_recipe(&self, stored: &Self) -> bool {
+        let is_stored = |(key, value): &(Key, Option<Value>)| {
+            stored.settings.table().get(key.name) == value.as_ref()
+        };
+        !self.former_recipe.is_empty() && self.former_recipe.iter().all(is_stored)
+    }
+
+    /// Takes the recipe that `stored` followed and the values that it was migrated to, so that the
+    /// command that began a run in an earlier version still describes that run.
     pub fn follow_migration_of(&mut self, stored: &Self) -> Result<()> {
+        if self.had_former_recipe(stored) {
+            self.take_former_recipe()?;
+        }
         self.take_format_1_values(|key, value| stored.settings.table().get(key.name) == Some(value))
     }
 

@@ -77,7 +77,7 @@ pub fn section(path: &Path, place: &str, mut values: Table) -> Result<Layer> {
     ))
 }
 
-fn checked(mut layer: Layer) -> Result<Layer> {
+pub(super) fn checked(mut layer: Layer) -> Result<Layer> {
     layer.values = regularisers::flatten(layer.values);
     regularisers::expand(&mut layer.values).map_err(|message| layer.error(message))?;
     let known = keys::all();

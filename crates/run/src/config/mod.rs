@@ -44,6 +44,10 @@ pub struct Config {
     pub custom: Option<CustomRegulariser>,
     /// Whether a budget was given with no number of steps beside it.
     unmeasured: bool,
+    /// Why the data could not be opened to choose between the recipes for images and for tables.
+    unopened: Option<String>,
+    /// Each setting that the recipe for images changed, with its value in the former recipe.
+    former_recipe: Vec<(Key, Option<Value>)>,
     /// The copies among the samples of the data, once they have been looked for.
     copies: OnceLock<Option<Vec<usize>>>,
 }
@@ -51,8 +55,37 @@ pub struct Config {
 impl Config {
     /// Lays each layer over those before it, and all over the recipe if none chooses another way.
     pub fn resolve(layers: &[Layer], context: &Context) -> Result<Self> {
-        let recipe = recipe::beneath(layers, context);
-        let layers = &[recipe.as_slice(), layers].concat();
+        let given = layers.len();
+        let layers = recipe::beneath(layers);
+        let is_table =
+            recipe::place(&layers).map(|at| (at, recipe::is_for_table(&layers, context)));
+        let mut adapted = layers.clone();
+        // Data that cannot be opened is refused later, with a fuller message.
+        let on_images = is_table
+            .as_ref()
+            .filter(|(_, found)| !matches!(found, Ok(true)));
+        if let Some(&(at, _)) = on_images {
+            adapted[at].values.extend(recipe::for_images().values);
+        }
+        if adapted.len() > given {
+            recipe::note_replaced_schedules(&adapted, context);
+        }
+        let mut config = Self::of_layers(&recipe::without_unfit_regulariser(&adapted), context)?;
+        config.unopened = is_table
+            .as_ref()
+            .and_then(|(_, found)| Some(found.as_ref().err()?.to_string()));
+        if let Some(Ok(former)) = on_images.map(|_| Self::of_layers(&layers, &context.silent())) {
+            let change = |key: Key| {
+                let [now, then] =
+                    [&config, &former].map(|each| each.settings.table().get(key.name));
+                (now != then).then(|| (key, then.cloned()))
+            };
+            config.former_recipe = config.keys().into_iter().filter_map(change).collect();
+        }
+        Ok(config)
+    }
+
+    fn of_layers(layers: &[Layer], context: &Context) -> Result<Self> {
         let named = layers
             .iter()
             .rev()
@@ -119,6 +152,8 @@ impl Config {
             fingerprint,
             custom: None,
             unmeasured,
+            unopened: None,
+            former_recipe: Vec::new(),
             copies: OnceLock::new(),
         };
         config.check()?;
@@ -187,6 +222,16 @@ impl Config {
         Ok(())
     }
 
+    /// Refuses the recipe for data that could not be told to be images or a table. A caller that
+    /// opens the data does not need this.
+    pub fn check_recipe(&self) -> Result<()> {
+        self.unopened.as_ref().map_or(Ok(()), |reason| {
+            Err(Error::Setting(format!(
+                "the default recipe differs for images and tables, so the data must be here: {reason}"
+            )))
+        })
+    }
+
     /// The regularisers that are on.
     pub fn regularisers(&self) -> impl Iterator<Item = &'static RegulariserInfo> {
         RegulariserInfo::among(&self.settings)
@@ -203,6 +248,21 @@ impl Config {
         names.fold(self.method.name.to_owned(), |title, name| {
             format!("{title} + {name}")
         })
+    }
+
+    /// The method and the regularisers that were asked for, to name a run's folder.
+    pub(crate) fn short_title(&self) -> String {
+        let is_asked_for = |info: &&RegulariserInfo| {
+            !self
+                .former_recipe
+                .iter()
+                .any(|(key, then)| key.name == info.keys[0].name && then.is_none())
+        };
+        let names = self
+            .regularisers()
+            .filter(is_asked_for)
+            .map(|info| info.name);
+        Vec::from_iter([self.method.name].into_iter().chain(names)).join("-")
     }
 
     /// Each weight and rate, by name.

@@ -10,7 +10,25 @@ pub(super) struct Preset {
 /// The preset of a run that names neither a method nor a preset.
 pub(super) const RECIPE: &str = "default";
 
-/// The recipe, but for its length. `docs/training.md` gives the reasons.
+/// The preset of `unbraid demo`.
+pub(super) const DEMO: &str = "demo";
+
+/// What the recipe changes for images. `docs/training.md` gives the reasons.
+///
+/// Runs that were stored before these changes followed the rest of the recipe on images too, and
+/// [`Config::follow_migration_of`](super::Config::follow_migration_of) relies on that.
+pub(super) const FOR_IMAGES: &str = "
+    edges = 0.5
+    beta = 'log:100..100@6%..4@14%..6@57%..8'
+    equalise = '0@30%..1@55%'
+    rotate_at = '2%,3%,4%,5%,6%,8%,10%,14%,20%,30%,40%,50%'
+    revive_at = '15%,26%'
+    reg = 'hfs:weight=0@30%..2@30%'
+    starts = 6
+    start_steps = 500
+";
+
+/// The recipe for tables, apart from its length and its tries.
 const LEARNING: &str = "
     method = 'beta-tcvae'
     beta = 'log:100..100@6%..20@14%..24'
@@ -26,6 +44,7 @@ const LEARNING: &str = "
     weigh_as = 64
     min_signal = 900
     column_weight = 1
+    clip_ratio = 2
 ";
 
 /// Spelt out even where a default is the same, because defaults may improve.
@@ -54,7 +73,6 @@ pub(super) const PRESETS: &[Preset] = &[
             LEARNING,
             "
             budget = 'auto'
-            clip_ratio = 2
             starts = 16
         ",
         ],
@@ -171,15 +189,14 @@ pub(super) const PRESETS: &[Preset] = &[
         "],
     },
     Preset {
-        name: "demo",
+        name: DEMO,
         summary: "a short run of the recipe on rendered rooms, which `unbraid demo` trains",
         settings: &[
             LEARNING,
             "
             data = 'shapes3d-lookalike'
             image_size = 32
-            steps = 18_000
-            starts = 4
+            steps = 13_000
             validation = 0.0
         ",
         ],

@@ -79,6 +79,14 @@ pub(super) fn active(layers: &[Layer]) -> Vec<&'static RegulariserInfo> {
         .collect()
 }
 
+/// Takes a regulariser and its settings out of a layer's `values`.
+pub(super) fn remove(values: &mut Table, info: &RegulariserInfo) {
+    values.retain(|name, _| owner(name).is_none_or(|owner| owner.name != info.name));
+    if let Some(Value::Array(names)) = values.get_mut(REG.name) {
+        names.retain(|name| name.as_str() != Some(info.name));
+    }
+}
+
 /// The regulariser that the key `name` belongs to.
 pub(super) fn owner(name: &str) -> Option<&'static RegulariserInfo> {
     let (prefix, _) = name.split_once('.')?;

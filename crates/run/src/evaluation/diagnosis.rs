@@ -1,11 +1,13 @@
 //! Detects common training failures, and suggests a setting to change for each.
 
+use ndarray::{ArrayView3, Axis};
 use unbraid_core::Result;
 use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::text::typed;
-use unbraid_learn::{Family, SettingHint};
-use unbraid_report::Latent;
+use unbraid_data::Dataset;
+use unbraid_learn::{Family, Samples, SettingHint};
 
+use super::sample::EncodedSample;
 use crate::config::Config;
 use crate::folder::log::{self, Line};
 use crate::folder::{self};
@@ -18,6 +20,11 @@ const FEWEST_STEPS: u64 = 1000;
 /// A run has settled if its KL grows by at most this factor in its last third.
 const SETTLED: f64 = 1.1;
 
+const COLOURS: [&str; 3] = ["red", "green", "blue"];
+
+/// The most images on which the colours' reconstructions are compared.
+const COLOUR_SAMPLES: usize = 128;
+
 /// One thing that went wrong in training.
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
@@ -28,9 +35,15 @@ pub struct Diagnosis {
 }
 
 impl Run {
-    /// Checks whether training blew up or was too short, and whether all latents or none have
-    /// collapsed.
-    pub(crate) fn diagnose(&self, config: &Config, latents: &[Latent]) -> Result<Vec<Diagnosis>> {
+    /// Checks whether training blew up, got stuck or was too short, and whether all latents or none
+    /// have collapsed.
+    pub(crate) fn diagnose(
+        &self,
+        config: &Config,
+        data: &dyn Dataset,
+        encoded: &EncodedSample,
+    ) -> Result<Vec<Diagnosis>> {
+        let latents = encoded.latents(None);
         let active = latents.iter().filter(|latent| latent.active).count();
         let hint = config.method.setting_hint;
         let log = log::read(&self.path, self.step())?;
@@ -69,7 +82,7 @@ impl Run {
                 None => format!("raise column_weight, or {loosen}"),
             };
             let text = format!(
-                "no latent is active, so every sample decodes to the same; train for longer, {advice}"
+                "no latent is active, so all samples decode alike; train for longer, {advice}"
             );
             diagnoses.push(Diagnosis {
                 name: "collapsed",
@@ -80,7 +93,7 @@ impl Run {
             && active > 0
             && self.step() == config.steps()
         {
-            diagnoses.extend(self.too_short(config, &log));
+            diagnoses.extend((self.too_short(config, &log)).or_else(|| self.stuck(data, encoded)));
         }
         // Only methods with a setting hint are meant to prune latents. Pruning takes time, so a run
         // that was too short gets no such advice.
@@ -98,6 +111,20 @@ impl Run {
             });
         }
         Ok(diagnoses)
+    }
+
+    fn stuck(&self, data: &dyn Dataset, encoded: &EncodedSample) -> Option<Diagnosis> {
+        let channels = self.form().image()?.channels;
+        if channels < COLOURS.len() {
+            return None;
+        }
+        let count = encoded.rows.len().min(COLOUR_SAMPLES);
+        let samples = Samples::gather(data, &encoded.rows[..count]);
+        let codes = self.model.method.encode(&samples).mean;
+        let shape = (count, self.form().values() / channels, channels);
+        let images = ArrayView3::from_shape(shape, samples.values()).ok()?;
+        let predicted = self.predict(codes.view());
+        lost_colour(images, predicted.to_shape(shape).ok()?.view())
     }
 
     fn too_short(&self, config: &Config, log: &[Line]) -> Option<Diagnosis> {
@@ -145,6 +172,37 @@ impl Run {
     }
 }
 
+/// Detects a model that reconstructs one colour well and another badly. Some runs merge two colours
+/// in their first steps and never part them. The axes are images, pixels and channels.
+fn lost_colour(images: ArrayView3<f32>, predicted: ArrayView3<f32>) -> Option<Diagnosis> {
+    const WELL: f32 = 0.8;
+    const BADLY: f32 = 0.5;
+    /// A colour that varies by less than this share of another may be left out on purpose.
+    const FAINT: f32 = 0.3;
+    let mut colours = [0, 1, 2].map(|k| {
+        let [x, y] = [&images, &predicted].map(|all| all.index_axis(Axis(2), k));
+        let variance = x.var_axis(Axis(0), 0.0).sum();
+        let error = (&x - &y).pow2().sum() / x.nrows() as f32;
+        (
+            COLOURS[k],
+            1.0 - error / variance.max(f32::EPSILON),
+            variance,
+        )
+    });
+    colours.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let [others @ .., (good, best, most)] = colours;
+    let is_lost = |&(_, r2, variance): &_| r2 < BADLY && variance > FAINT * most;
+    let (bad, worst, _) = others.into_iter().find(is_lost).filter(|_| best > WELL)?;
+    let text = format!(
+        "training seems stuck: the model reconstructs {good} well (R² {best:.2}) but {bad} badly \
+         (R² {worst:.2}); try another seed, or more starts"
+    );
+    Some(Diagnosis {
+        name: "stuck",
+        text,
+    })
+}
+
 /// Detects a blow-up: the KL jumped, and the reconstruction loss never recovered. Returns the step,
 /// and the reconstruction loss before it and at the end.
 fn burst(lines: &[Line]) -> Option<(u64, [f64; 2])> {
@@ -175,4 +233,32 @@ fn kl_growth(lines: &[Line]) -> Option<f64> {
             .sum::<Option<f64>>()
     };
     Some(tenth_before(lines.len())? / tenth_before(lines.len() * 2 / 3)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array3, s};
+
+    use super::*;
+
+    #[test]
+    fn a_model_that_merges_two_colours_is_stuck() {
+        let colour =
+            |(image, _, k): (usize, usize, usize)| ((image / 4usize.pow(k as u32)) % 4) as f32;
+        let images = Array3::from_shape_fn((64, 5, 3), colour);
+        let found = |images: &Array3<f32>, predicted: &Array3<f32>| {
+            lost_colour(images.view(), predicted.view()).map(|diagnosis| diagnosis.text)
+        };
+        let mut merged = images.clone();
+        (merged.slice_mut(s![.., .., 1])).assign(&images.slice(s![.., .., 2]));
+        assert!(found(&images, &merged).unwrap().contains("but green badly"));
+
+        assert_eq!(found(&images, &images), None);
+        // Every colour is reconstructed badly, as in photographs under a strong penalty.
+        assert_eq!(found(&images, &Array3::from_elem(images.dim(), 1.5)), None);
+        let [mut faint, mut flat] = [images.clone(), images];
+        faint.slice_mut(s![.., .., 1]).map_inplace(|x| *x /= 10.0);
+        flat.slice_mut(s![.., .., 1]).fill(0.15);
+        assert_eq!(found(&faint, &flat), None);
+    }
 }

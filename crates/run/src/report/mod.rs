@@ -135,7 +135,9 @@ impl Run {
                 "{lost} file(s) gave no image, and were left out; the run's {SKIPPED} lists them"
             )
         }));
-        let diagnosis = data.map_or(Ok(Vec::new()), |_| self.diagnose(&config, &latents))?;
+        let diagnosis = data.map_or(Ok(Vec::new()), |data| {
+            self.diagnose(&config, data, &encoded)
+        })?;
         warnings.extend(diagnosis.iter().map(|each| each.text.clone()));
         warnings.extend(Self::doubt(&latents, scores.as_ref()));
         warnings.extend(
@@ -230,7 +232,7 @@ impl Run {
             options.metrics = metrics.to_vec();
             let encoded = encoded.insert(EncodedSample::new(self, data, &options, context)?);
             findings.scores = Some(encoded.score(self, data, &options, context)?);
-            findings.diagnosis = self.diagnose(&config, &encoded.latents(None))?;
+            findings.diagnosis = self.diagnose(&config, data, encoded)?;
         }
         let (encoded, scores) = (encoded.as_ref(), findings.scores.as_ref());
         let subject = Subject {

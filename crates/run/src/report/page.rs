@@ -40,7 +40,15 @@ const SETTINGS_LEAD: &str = "Files are named without their folders. To repeat th
     config.toml beside the data, and run: unbraid train --config config.toml";
 
 /// Remarks on how to read a logged term, by the suffix of its name.
-const TERM_REMARKS: [(&str, &str); 3] = [
+const TERM_REMARKS: [(&str, &str); 5] = [
+    (
+        "edges",
+        "The loss “edges” is that of the images’ edges, which the model predicts beside their colours.",
+    ),
+    (
+        "hfs",
+        "The term “hfs” falls as the latents’ values come to occur in every combination. It leaps when collapsed latents are revived, and it also falls with the variance of the latents’ means.",
+    ),
     (
         "_ratio",
         "A gradient ratio is the norm of a regulariser’s gradient over that of the reconstruction’s: far below 1 it does little.",

@@ -11,8 +11,11 @@ use super::starts;
 use crate::config::{Budget, Config};
 use crate::hardware::Hardware;
 
-/// The steps of a run that nothing shortens, and the fewest that get past the mean image.
-const MOST_STEPS: usize = 60_000;
+/// The steps of a run that nothing shortens, on a table and on images.
+const TABLE_STEPS: usize = 60_000;
+const IMAGE_STEPS: usize = 20_000;
+
+/// The fewest steps that get past the mean image.
 const FEWEST_STEPS: usize = 4_000;
 
 /// Images with more pixels get fewer steps, so that a run takes about as long.
@@ -50,8 +53,12 @@ pub(super) fn steps_for(
     Ok(steps)
 }
 
+/// A table has no `pixels`.
 fn by_size(samples: usize, batch: usize, pixels: usize) -> u64 {
-    let affordable = MOST_STEPS * PIXELS / pixels.max(PIXELS);
+    let affordable = match pixels {
+        0 => TABLE_STEPS,
+        _ => IMAGE_STEPS * PIXELS / pixels.max(PIXELS),
+    };
     let useful = samples.saturating_mul(PASSES) / batch;
     round_down(affordable.min(useful).max(FEWEST_STEPS) as u64)
 }
@@ -121,8 +128,8 @@ mod tests {
     #[test]
     fn few_samples_and_large_images_shorten_a_run() {
         let steps = |samples, side: usize| super::by_size(samples, 32, side * side);
-        assert_eq!([steps(1 << 20, 0), steps(1 << 20, 64)], [60_000; 2]);
-        assert_eq!([steps(1 << 20, 128), steps(3200, 64)], [15_000, 20_000]);
+        assert_eq!([steps(1 << 20, 0), steps(1 << 20, 64)], [60_000, 20_000]);
+        assert_eq!([steps(1 << 20, 128), steps(1600, 64)], [5000, 10_000]);
         assert_eq!([steps(1 << 20, 1024), steps(10, 16)], [4000; 2]);
     }
 

@@ -78,6 +78,6 @@ fn default_folder(options: &TrainOptions, config: &Config) -> String {
         }
     };
     let stem: String = stem.unwrap_or("data").chars().take(40).map(plain).collect();
-    let title = config.title().replace(" + ", "-");
+    let title = config.short_title();
     format!("runs/{stem}-{title}-seed{}", config.seed())
 }

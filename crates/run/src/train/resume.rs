@@ -4,10 +4,11 @@ use std::path::Path;
 
 use unbraid_core::run_files::CONFIG;
 use unbraid_core::schedule::Progress;
+use unbraid_core::settings::{Key, Kind};
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::absolute_source;
-use unbraid_learn::Trainer;
+use unbraid_learn::{EQUALISE, Trainer};
 
 use super::session::carry_on;
 use super::{Results, ResumeOptions, Summary};
@@ -88,7 +89,8 @@ pub fn resume(
 fn check_stretch(path: &Path, config: &Config, then: Progress) -> Result<()> {
     const LEAP: f64 = 3.0;
     let leap = |steps| {
-        let mut weights = config.schedules().filter(|(name, _)| !name.ends_with("lr"));
+        let is_weight = |name: &str| !name.ends_with("lr") && name != EQUALISE.name;
+        let mut weights = config.schedules().filter(|(name, _)| is_weight(name));
         weights.find_map(|(name, schedule)| {
             let [before, after] = [then, Progress { steps, ..then }].map(|at| schedule.at(at));
             (after > LEAP * before && before > 0.0).then_some((name, before, after))
@@ -121,10 +123,22 @@ fn tell_of_new_total(config: &Config, context: &Context) {
         note("the learning rate's decay moves to the new end, so the rate may rise again");
     }
     config.method.new_total_note.into_iter().for_each(note);
-    for (name, _) in config
-        .schedules()
-        .filter(|(_, schedule)| schedule.is_relative())
-    {
-        note(&format!("the schedule of {name} stretches to the new end"));
+    let is_relative = |key: &Key| match key.kind {
+        Kind::Weight { .. } => config.settings.schedule(*key).is_relative(),
+        Kind::Times => config.settings.times(*key).is_relative(),
+        _ => false,
+    };
+    let names = Vec::from_iter(
+        config
+            .keys()
+            .into_iter()
+            .filter(is_relative)
+            .map(|key| key.name),
+    );
+    if !names.is_empty() {
+        note(&format!(
+            "these schedules stretch to the new end: {}",
+            names.join(", ")
+        ));
     }
 }

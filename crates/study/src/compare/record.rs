@@ -123,7 +123,7 @@ pub struct ComparedRun {
     pub fingerprint: Option<String>,
     /// All its scores and final loss terms by key, whether compared or not.
     pub values: BTreeMap<String, f64>,
-    /// What went wrong in its training: `blew_up`, `collapsed`, `too_short` or `unpruned`.
+    /// What went wrong in its training: `blew_up`, `collapsed`, `stuck`, `too_short` or `unpruned`.
     pub diagnosis: Vec<String>,
     #[serde(skip)]
     pub(super) settings: BTreeMap<String, String>,

@@ -81,6 +81,10 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
             which(&|group| share(diagnosed(group, "blew_up"), group)),
         ),
         (
+            "runs that got stuck and lost a colour are included in the scores of",
+            which(&|group| share(diagnosed(group, "stuck"), group)),
+        ),
+        (
             "training was too short to settle, so more steps may change the order, in",
             which(&|group| share(diagnosed(group, "too_short"), group)),
         ),

@@ -95,6 +95,11 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
              be a new run under its old name; wait for it, or cancel it with scancel"
         )));
     }
+    if on == Engine::Print {
+        plan.runs
+            .iter()
+            .try_for_each(|run| run.config.check_recipe())?;
+    }
     let work = (on != Engine::Print)
         .then(|| dry_run::dry_run(&plan.runs, &pending, context))
         .transpose()?

@@ -79,7 +79,16 @@ impl SweepPlan {
                 && out.join(folder).join(CONFIG).exists()
         });
         adopt(&mut runs, &mut former, out)?;
+        // A sweep that began under the former recipe keeps it in its new runs, which would
+        // otherwise differ from the others in more than the file says.
+        let had_former_recipe = |run: &PlannedRun| {
+            stored_config(run).is_some_and(|stored| run.config.had_former_recipe(&stored))
+        };
+        let keeps_former_recipe = runs.iter().any(had_former_recipe);
         for run in &mut runs {
+            if keeps_former_recipe && !run.path.join(CONFIG).exists() {
+                run.config.take_former_recipe()?;
+            }
             check_folder(run)?;
         }
         // A seed that is added to a group of format-1 runs takes their migrated settings, so that
@@ -285,10 +294,8 @@ fn adopt(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) -> Re
         .iter_mut()
         .filter(|run| !run.path.join(CONFIG).exists())
     {
-        let mut migrated = run.config.clone();
-        migrated.take_format_1_values(|_, _| true)?;
-        let mut spellings = [&run.config, &migrated].into_iter();
-        if let Some(folder) = spellings.find_map(|config| left.remove(&key(config))) {
+        let mut spellings = run.config.in_each_version()?.into_iter();
+        if let Some(folder) = spellings.find_map(|config| left.remove(&key(&config))) {
             taken.insert(folder.clone());
             (run.path, run.entry.folder) = (out.join(&folder), folder);
         }
@@ -300,8 +307,7 @@ fn adopt(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) -> Re
 /// Checks that the run's settings match those stored in its folder, and copies the stored
 /// fingerprint and migrated settings.
 fn check_folder(run: &mut PlannedRun) -> Result<()> {
-    // An unreadable `config.toml` is ignored here. It fails only its own run, later.
-    if let Ok(stored) = Config::read(&run.path.join(CONFIG), &Context::default()) {
+    if let Some(stored) = stored_config(run) {
         run.config.follow_migration_of(&stored)?;
         run.config.check_same(
             &stored,
@@ -311,4 +317,10 @@ fn check_folder(run: &mut PlannedRun) -> Result<()> {
         run.config.fingerprint = stored.fingerprint;
     }
     Ok(())
+}
+
+/// The settings of a run that has begun. An unreadable `config.toml` is ignored here. It fails only
+/// its own run, later.
+fn stored_config(run: &PlannedRun) -> Option<Config> {
+    Config::read(&run.path.join(CONFIG), &Context::default()).ok()
 }

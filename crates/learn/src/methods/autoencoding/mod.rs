@@ -4,16 +4,19 @@
 use burn::prelude::*;
 use burn::tensor::Gradients;
 use ndarray::{Array2, ArrayView2};
-use unbraid_core::schedule::Schedule;
+use unbraid_core::schedule::{Progress, Schedule};
 
 use super::bottleneck::{Bottleneck, Code};
+use crate::adjustments::{Adjustments, Latents};
 use crate::autoencoder::{Autoencoder, CLIP_RATIO};
 use crate::engine::{
     AdamConfig, LazyScalar, Losses, Terms, cpu, from_array, module, read, to_array,
 };
-use crate::likelihoods::reconstruction_weight;
+use crate::likelihoods::{Bernoulli, Likelihood, ReconstructionWeight};
+use crate::loader::Loader;
 use crate::method::{Method, Step};
 use crate::model_config::ModelConfig;
+use crate::networks::CodeLayers;
 use crate::onnx::Value;
 use crate::regularisers::{Added, Batch, RegulariserInfo, Tensors, Weighted, regularise};
 use crate::samples::{Codes, Samples};
@@ -22,7 +25,12 @@ pub(super) struct Autoencoding<B> {
     autoencoder: Autoencoder,
     bottleneck: B,
     optimisers: Optimisers,
-    reconstruction_weight: f64,
+    reconstruction_weight: ReconstructionWeight,
+    /// The weight of the edges' loss, relative to that of the colours.
+    edge_weight: f64,
+    adjustments: Adjustments,
+    /// Whether the last step changed the weights.
+    has_updated: bool,
     regularisers: Vec<Weighted>,
     seed: u64,
 }
@@ -56,7 +64,11 @@ impl<B: Bottleneck> Autoencoding<B> {
         let regularisers = RegulariserInfo::among(config.settings);
         optimisers.networks.clip_ratio = config.settings.positive_number(CLIP_RATIO);
         Self {
-            reconstruction_weight: reconstruction_weight(&*autoencoder.likelihood, config),
+            reconstruction_weight: ReconstructionWeight::new(&*autoencoder.likelihood, config),
+            edge_weight: (autoencoder.edges.as_ref())
+                .map_or(0.0, |edges| edges.weight(&*autoencoder.likelihood, config)),
+            adjustments: Adjustments::new(config.settings),
+            has_updated: false,
             regularisers: regularisers
                 .map(|info| Weighted::new(info, config))
                 .collect(),
@@ -76,7 +88,11 @@ impl<B: Bottleneck> Autoencoding<B> {
                 likelihood, isa, ..
             },
         ) = (step.samples.dims(), &self.autoencoder);
-        let encoded = self.autoencoder.encode(&step.samples, device);
+        let channel = self.autoencoder.edges.as_ref();
+        let edges = channel.map(|channel| channel.find(&step.samples));
+        let encoded = self
+            .autoencoder
+            .encode_with(&step.samples, edges.as_ref(), device);
         let code = self.bottleneck.forward(encoded, step, self.seed);
         // The gradient at this added zero is the one that comes back through the decoder alone.
         let probe =
@@ -84,7 +100,11 @@ impl<B: Bottleneck> Autoencoding<B> {
         let z = probe
             .iter()
             .fold(code.sample.clone(), |z, probe| z + probe.clone());
-        let outputs = self.autoencoder.decode(z);
+        let decoded = self.autoencoder.network.decode(z);
+        let (outputs, edge_outputs) = match channel.map(|channel| channel.split(&decoded)) {
+            Some([colours, edges]) => (colours, Some(edges)),
+            None => (decoded.clone(), None),
+        };
 
         // Regularisers share this factor, so that a weight means the same with every method.
         let unit = if B::PER_PIXEL {
@@ -92,7 +112,7 @@ impl<B: Bottleneck> Autoencoding<B> {
         } else {
             1.0
         };
-        let weight = unit * self.reconstruction_weight;
+        let weight = unit * self.reconstruction_weight.at(step.progress);
         let scale = (weight / count as f64) as f32;
         let mut found = likelihood.loss(*isa, &outputs, &step.samples, scale);
         let reconstruction = found.loss / count as f64;
@@ -103,15 +123,24 @@ impl<B: Bottleneck> Autoencoding<B> {
                 added = regularise(&self.regularisers, &batch, step.progress, unit, gradient);
             });
         }
-        let total =
+        let mut total =
             reconstruction.clone() * weight + LazyScalar::of(&code.loss.total) + added.total.into();
         let mut terms = [vec![("reconstruction", reconstruction)], code.loss.terms()].concat();
         terms.extend((added.terms.into_iter()).map(|(name, value)| (name, value.into())));
 
+        let mut gradient = found.gradient;
+        if let (Some(channel), Some(outputs), Some(edges)) = (channel, edge_outputs, edges) {
+            let found = Bernoulli.loss(*isa, &outputs, &edges, scale * self.edge_weight as f32);
+            let loss = found.loss / count as f64;
+            total = total + loss.clone() * (weight * self.edge_weight);
+            terms.insert(1, ("edges", loss));
+            gradient = channel.join_gradients(gradient, found.gradient, count);
+        }
+
         let others = code.adversary_loss.into_iter().chain(added.surrogates);
         let objective = others.fold(code.loss.total, |sum, other| sum + other);
-        let tracked = outputs.is_autodiff() && !added.total.is_nan();
-        let gradients = tracked.then(|| (objective + found.gradient.attach(outputs)).backward());
+        let tracked = decoded.is_autodiff() && !added.total.is_nan();
+        let gradients = tracked.then(|| (objective + gradient.attach(decoded)).backward());
         let at_code = probe
             .zip(gradients.as_ref())
             .and_then(|(probe, all)| probe.grad(all));
@@ -161,6 +190,7 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
         let (terms, mut gradients) = self.evaluate(step, &step.device().autodiff());
         // If a regulariser failed the weights stay as they are, so that the earlier steps can still
         // be saved.
+        self.has_updated = gradients.is_some();
         if let Some(gradients) = &mut gradients {
             let (adam, isa, progress) = (&self.optimisers, self.autoencoder.isa, step.progress);
             let lr =
@@ -169,6 +199,25 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
             (adam.bottleneck).update(isa, &mut self.bottleneck, gradients, lr, progress);
         }
         terms
+    }
+
+    fn adjust(&mut self, step: &Step, loader: &Loader) {
+        let named = step
+            .labelled
+            .as_ref()
+            .map_or(0, |labelled| labelled.targets.ncols());
+        let progress = Progress {
+            step: step.progress.step + 1,
+            ..step.progress
+        };
+        let model = &mut Probed {
+            autoencoder: &mut self.autoencoder,
+            loader,
+            step: progress.step,
+        };
+        if self.has_updated {
+            self.adjustments.apply(model, named, self.seed, progress);
+        }
     }
 
     fn loss(&self, step: &Step) -> Terms {
@@ -206,6 +255,30 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
 
     fn export_decoder<'g>(&self, codes: Value<'g>) -> Value<'g> {
         (self.autoencoder).export_decoder(self.bottleneck.export_quantise(codes))
+    }
+}
+
+/// An autoencoder, with the samples that it is measured on after one step.
+struct Probed<'a> {
+    autoencoder: &'a mut Autoencoder,
+    loader: &'a Loader<'a>,
+    step: u64,
+}
+
+impl Latents for Probed<'_> {
+    fn means(&self) -> Array2<f32> {
+        let means = |samples: Tensor<2>| {
+            let outputs = self.autoencoder.encode(&samples, &samples.device());
+            outputs.narrow(1, 0, self.autoencoder.latents)
+        };
+        to_array(Tensor::cat(
+            self.loader.probe(self.step).map(means).collect(),
+            0,
+        ))
+    }
+
+    fn code_layers(&mut self) -> CodeLayers<'_> {
+        self.autoencoder.network.code_layers()
     }
 }
 

@@ -206,6 +206,28 @@ fn the_recipes_settings_descend_their_loss() {
 }
 
 #[test]
+fn edges_add_their_loss_and_its_gradient() {
+    for given in [
+        toml! { edges = 3 pixels = "centred" },
+        toml! { edges = 3 likelihood = "gaussian" network = "mlp" },
+        toml! { edges = 3 network = "resnet" leak = 0.2 },
+        toml! { edges = 3 "dst.weight" = 1e3 "dst.gradient" = "full" },
+    ] {
+        check_gradients("beta-vae", given, "");
+    }
+    check_gradients("qlae", toml! { edges = 3 }, "decoder");
+
+    let method = build("beta-vae", toml! { edges = 3 beta = 0 });
+    let terms = method.loss(&step(0.0));
+    let sum = term(&terms, "reconstruction") + 3.0 * term(&terms, "edges");
+    assert!((term(&terms, "loss") / sum - 1.0).abs() < 1e-6);
+    assert_eq!(
+        method.decode(Array2::zeros((2, 3)).view()).dim(),
+        (2, IMAGE.iter().product())
+    );
+}
+
+#[test]
 fn kl_weight_weighs_all_three_parts_of_the_kl() {
     for (estimator, parts) in [("plain", &["kl"][..]), ("mss", &["mi", "tc", "dwkl"])] {
         let [light, heavy] = [1, 3].map(|weight| {
