@@ -11,7 +11,7 @@ use unbraid::fair::{
 use unbraid::{Context, Result};
 
 use crate::condition::Condition;
-use crate::flags::{Join, given, key_and_value, steps};
+use crate::flags::{DeviceFlag, Join, given, key_and_value, steps};
 use crate::output::Output;
 
 #[derive(Subcommand)]
@@ -84,6 +84,9 @@ pub struct Fit {
     /// The folder to make [default: runs/fair]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+
+    #[command(flatten)]
+    device: DeviceFlag,
 
     /// Finish a fit that was stopped
     #[arg(
@@ -269,6 +272,7 @@ fn fit(args: Fit, context: &Context) -> Result<Output> {
     options.settings = args.set;
     options.settings.extend(args.join.settings());
     options.settings.extend(given(flags));
+    let context = &args.device.context(context);
     let fit = match args.resume {
         Some(folder) => fair::resume(folder, context)?,
         None => fair::fit(&options, context)?,

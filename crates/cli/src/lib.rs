@@ -84,7 +84,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathB
 pub fn hide_caught_panics() {
     let previous = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |info| {
-        if !unbraid_core::panics::is_catching() && !unbraid::claims_gpu_panic(info) {
+        if !unbraid_core::panics::is_catching() {
             previous(info);
         }
     }));

@@ -66,12 +66,13 @@ fn main() -> Result<()> {
         for step in 0..=steps {
             for turn in (0..names.len()).map(|turn| (turn + step) % names.len()) {
                 let start = Instant::now();
-                trainers[turn].advance();
+                trainers[turn].advance()?;
                 // The first step also faults in the buffers.
                 times[turn].extend((step > 0).then(|| 1e3 * start.elapsed().as_secs_f64()));
             }
         }
-    });
+        Result::Ok(())
+    })?;
     println!(
         "| Images | Regulariser | ms a step | Added, in all | Added, median step |\n|---|---|---|---|---|"
     );

@@ -187,7 +187,8 @@ impl Autoencoder {
             None => self.inputs(samples),
         };
         if let Some(centre) = &self.centre {
-            inputs = inputs - centre.tensor(false).unsqueeze();
+            let (runs, mean) = (centre.runs(), centre.tensor(false));
+            inputs = (runs.split(inputs) - mean.reshape([runs.0, 1, centre.len()])).flatten(0, 1);
         }
         self.network.encode(constant(&inputs, device))
     }

@@ -9,10 +9,12 @@ use unbraid_core::settings::Key;
 use unbraid_data::ImageShape;
 use unbraid_kernels::{Buffer, Edges};
 
-use crate::engine::{Gradient, Parameter, Values, from_buffer, is_on_cpu, module};
+use crate::engine::{Gradient, Parameter, Values, from_buffer, module};
+#[cfg(feature = "gpu")]
+use crate::engine::{gpu, is_on_cpu};
 use crate::likelihoods::{Bernoulli, Likelihood};
 use crate::model_config::ModelConfig;
-use crate::networks::{axes, unflatten};
+use crate::networks::axes;
 use crate::onnx::Value;
 use crate::statistics::TrainingSamples;
 
@@ -94,28 +96,22 @@ impl EdgeChannel {
 
     /// The strength of the edge at each pixel of the `images`, from 0 to 1.
     pub fn find(&self, images: &Tensor<2>) -> Tensor<2> {
-        let ImageShape { height, width, .. } = self.image;
-        if is_on_cpu(images) {
-            let shape = [images.dims()[0], height * width];
-            return from_buffer(self.strength(&Values::of(images)), shape, &images.device());
+        let shape = [images.dims()[0], self.image.height * self.image.width];
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(images) {
+            let found = self.on_gpu().strength(
+                &gpu::buffer(images),
+                &gpu::buffer(&self.floor.tensor(false)),
+            );
+            return gpu::tensor(found, shape, &images.device());
         }
-        self.find_with_tensors(images)
+        from_buffer(self.strength(&Values::of(images)), shape, &images.device())
     }
 
-    fn find_with_tensors(&self, images: &Tensor<2>) -> Tensor<2> {
-        let x = unflatten(images.clone(), self.image);
-        let squared_change = |axis: usize| {
-            let (len, part) = (x.dims()[axis], |start, len| {
-                x.clone().narrow(axis, start, len)
-            });
-            let padded = Tensor::cat(vec![part(0, 1), x.clone(), part(len - 1, 1)], axis);
-            (padded.clone().narrow(axis, 2, len) - padded.narrow(axis, 0, len)).square()
-        };
-        let contrast: Tensor<2> = (squared_change(1) + squared_change(2))
-            .sum_dim(3)
-            .sqrt()
-            .flatten(1, 3);
-        ((contrast - self.floor.tensor(false).unsqueeze()).clamp_min(0) * Edges::GAIN).tanh()
+    #[cfg(feature = "gpu")]
+    fn on_gpu(&self) -> unbraid_gpu::Edges {
+        let shape = self.kernel.shape;
+        unbraid_gpu::Edges { shape }
     }
 
     /// What the encoder sees of the `images`, whose `edges` were found, before any centring.
@@ -124,30 +120,35 @@ impl EdgeChannel {
     }
 
     fn join(&self, images: &Tensor<2>, edges: &Tensor<2>, scale: f32) -> Tensor<2> {
-        let ([count, pixels], channels) = (edges.dims(), self.image.channels);
-        if is_on_cpu(images) {
+        let [count, pixels] = edges.dims();
+        let shape = [count, pixels * (self.image.channels + 1)];
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(images) {
             let joined = self
-                .kernel
-                .join(&Values::of(images), &Values::of(edges), scale);
-            return from_buffer(joined, [count, pixels * (channels + 1)], &images.device());
+                .on_gpu()
+                .join(&gpu::buffer(images), &gpu::buffer(edges), scale);
+            return gpu::tensor(joined, shape, &images.device());
         }
-        let colours = images.clone().reshape([count, pixels, channels]);
-        Tensor::cat(vec![colours, (edges.clone() * scale).unsqueeze_dim(2)], 2).flatten(1, 2)
+        let joined = self
+            .kernel
+            .join(&Values::of(images), &Values::of(edges), scale);
+        from_buffer(joined, shape, &images.device())
     }
 
     /// The decoder's outputs for the colours and for the edges. They take no part in autodiff.
     pub fn split(&self, outputs: &Tensor<2>) -> [Tensor<2>; 2] {
-        let (outputs, channels) = (outputs.clone().without_autodiff(), self.image.channels);
-        let (count, pixels) = (outputs.dims()[0], self.image.height * self.image.width);
-        if is_on_cpu(&outputs) {
-            return self.kernel.split(&Values::of(&outputs)).map(|part| {
+        let (count, device) = (outputs.dims()[0], outputs.device().without_autodiff());
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(outputs) {
+            return self.on_gpu().split(&gpu::buffer(outputs)).map(|part| {
                 let shape = [count, part.len() / count];
-                from_buffer(part, shape, &outputs.device())
+                gpu::tensor(part, shape, &device)
             });
         }
-        let outputs = outputs.reshape([count, pixels, channels + 1]);
-        [(0, channels), (channels, 1)]
-            .map(|(start, len)| outputs.clone().narrow(2, start, len).flatten(1, 2))
+        self.kernel.split(&Values::of(outputs)).map(|part| {
+            let shape = [count, part.len() / count];
+            from_buffer(part, shape, &device)
+        })
     }
 
     /// The gradient at the decoder's outputs, from the gradients at the two parts of [`Self::split`].
@@ -252,14 +253,6 @@ mod tests {
             &config,
             Samples::gather(&*data, &rows).tensor(&cpu()),
         )
-    }
-
-    #[test]
-    fn the_tensors_of_a_gpu_give_the_kernels_edges() {
-        with_rooms(0.0, |channel, _, images| {
-            let errors = to_array(channel.find(&images) - channel.find_with_tensors(&images));
-            assert!(errors.iter().all(|error| error.abs() < 1e-5));
-        });
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! What the trainer drives: something that has its data, and takes one step at a time.
 
 use unbraid_core::schedule::Progress;
+use unbraid_data::Dataset;
 
-use crate::engine::{Losses, Module, Terms};
+use crate::engine::{Destination, Inputs, Losses, Module, Step, Terms};
 
 /// The progress of training and the learning rate, at one step.
 #[derive(Clone, Copy)]
@@ -42,14 +43,46 @@ impl Bound {
 
 /// Networks together with their batches. A batch depends only on the step's number.
 pub trait Learner: Module {
-    /// Updates the weights once. Returns the losses from before the update.
-    fn step(&mut self, info: StepInfo) -> Losses;
+    /// Draws the batch of a step, and all else that changes between steps.
+    fn draw(&self, info: StepInfo, inputs: &mut Inputs);
 
-    /// What [`Learner::step`] would return, with no update.
-    fn loss(&self, info: StepInfo) -> Terms;
+    /// Updates the weights once. Returns the losses from before the update.
+    fn step(&mut self, step: &Step) -> Losses;
+
+    /// What [`Learner::step`] would return on the CPU, with no update.
+    fn loss(&self, step: &Step) -> Terms;
+
+    /// Whether [`Learner::adjust`] is due after `progress.step` steps.
+    fn adjusts(&self, _progress: Progress) -> bool {
+        false
+    }
+
+    /// Changes the weights between steps, in a way that follows no gradient. It runs on the CPU.
+    fn adjust(&mut self, _progress: Progress) {}
+
+    /// The data of its batches, if that is the same at every draw, so that a GPU may hold it.
+    fn fixed_data(&self) -> Option<&dyn Dataset> {
+        None
+    }
 
     /// Upper bounds on its loss terms. The trainer also checks that every term is finite.
     fn bounds(&self) -> Vec<Bound> {
         Vec::new()
     }
+}
+
+/// The inputs of one of `learner`'s steps.
+pub(crate) fn inputs_of(
+    learner: &impl Learner,
+    info: StepInfo,
+    destination: Destination,
+) -> Inputs {
+    let mut inputs = Inputs::new(destination);
+    learner.draw(info, &mut inputs);
+    inputs
+}
+
+/// One of `learner`'s steps, for the CPU.
+pub(crate) fn step_on_cpu(learner: &impl Learner, info: StepInfo) -> Step {
+    Step::on_cpu(&inputs_of(learner, info, Destination::Cpu))
 }

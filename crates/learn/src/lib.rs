@@ -14,6 +14,7 @@ mod engine;
 pub mod fair;
 mod flows;
 mod generative;
+mod gpu;
 mod learner;
 mod likelihoods;
 mod loader;
@@ -33,11 +34,10 @@ mod testing;
 mod trainer;
 
 pub use autoencoder::unused_keys;
-pub use engine::{
-    Array, Arrays, Gpu, GpuFailure, MismatchedArray, Module, NoGpu, Terms, claims_gpu_panic,
-};
+pub use engine::{Array, Arrays, MismatchedArray, Module, Terms};
 pub use flows::{FlowSpec, Flows, Prior, VolumeChange};
 pub use generative::Generative;
+pub use gpu::{Gpu, Seat};
 pub use learner::{Bound, Learner};
 pub use likelihoods::EQUALISE;
 pub use loader::{BatchSpec, LOADER_IN_FORMAT_1, Loader};
@@ -49,4 +49,6 @@ pub use regressor::FactorRegressor;
 pub use regularisers::{CUSTOM, REGULARISERS, RegulariserInfo, hfs};
 pub use samples::{Codes, Samples};
 pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
+#[cfg(feature = "gpu")]
+pub use unbraid_gpu::Counts as GpuCounts;
 pub use unbraid_kernels::{Buffer, Isa, UnknownIsa};

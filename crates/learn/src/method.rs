@@ -1,47 +1,33 @@
 //! The interface that every method implements.
 
-use burn::prelude::*;
 use ndarray::{Array2, ArrayView2};
 use unbraid_core::schedule::Progress;
+use unbraid_data::Dataset;
 
-use crate::engine::{Losses, Module, Terms, module};
+use crate::engine::{Inputs, Losses, Module, Step, Terms, module};
 use crate::flows::Flows;
 use crate::generative::Generative;
 use crate::learner::{Bound, Learner, StepInfo};
-use crate::loader::{Labelled, Loader};
+use crate::loader::Loader;
 use crate::onnx::Value;
 use crate::samples::{Codes, Samples};
 
-/// What a method is given for one step.
-pub struct Step {
-    /// The steps before this one, and those of the whole run.
-    pub(crate) progress: Progress,
-    pub(crate) lr: f64,
-    /// The factor, from 1 down to 0, by which `lr` has decayed.
-    pub(crate) lr_decay: f64,
-    /// The batch. With sequences, the frames of each are consecutive rows.
-    pub(crate) samples: Tensor<2>,
-    /// The label of each sequence, if training may see it. These are sorted, with `None` first.
-    pub(crate) transformations: Vec<Option<usize>>,
-    /// A second batch, if the run uses labels.
-    pub(crate) labelled: Option<Labelled>,
-}
-
-impl Step {
-    /// The device that holds the batch.
-    pub(crate) fn device(&self) -> Device {
-        self.samples.device()
-    }
-}
-
-/// A way to learn a representation, with its networks and optimisers. It can encode and decode only
-/// while it is on the CPU.
+/// A way to learn a representation, with its networks and optimisers.
 pub trait Method: Module + Send + Sync {
+    /// Adds all that its step needs beside the batch, which `inputs` holds already: noise, scheduled
+    /// weights and the optimisers' rates.
+    fn draw(&self, info: StepInfo, inputs: &mut Inputs);
+
     /// Updates the weights once. Returns the losses from before the update.
     fn step(&mut self, step: &Step) -> Losses;
 
-    /// Called after each [`Method::step`], for changes to the weights that follow no gradient.
-    fn adjust(&mut self, _step: &Step, _loader: &Loader) {}
+    /// See [`Learner::adjusts`].
+    fn adjusts(&self, _progress: Progress) -> bool {
+        false
+    }
+
+    /// See [`Learner::adjust`].
+    fn adjust(&mut self, _progress: Progress, _loader: &Loader) {}
 
     /// What [`Method::step`] would return, with no update.
     fn loss(&self, step: &Step) -> Terms;
@@ -92,30 +78,30 @@ pub struct MethodLearner<'a> {
 
 module!(MethodLearner<'_> { method });
 
-impl MethodLearner<'_> {
-    fn batch(&self, info: StepInfo) -> Step {
-        let (samples, transformations) = self.loader.samples(info.progress.step);
-        Step {
-            progress: info.progress,
-            lr: info.lr,
-            lr_decay: info.lr_decay,
-            samples,
-            transformations,
-            labelled: self.loader.labelled(info.progress.step),
-        }
-    }
-}
-
 impl Learner for MethodLearner<'_> {
-    fn step(&mut self, info: StepInfo) -> Losses {
-        let step = self.batch(info);
-        let losses = self.method.step(&step);
-        self.method.adjust(&step, &self.loader);
-        losses
+    fn draw(&self, info: StepInfo, inputs: &mut Inputs) {
+        self.loader.draw(info.progress.step, inputs);
+        self.method.draw(info, inputs);
     }
 
-    fn loss(&self, info: StepInfo) -> Terms {
-        self.method.loss(&self.batch(info))
+    fn step(&mut self, step: &Step) -> Losses {
+        self.method.step(step)
+    }
+
+    fn loss(&self, step: &Step) -> Terms {
+        self.method.loss(step)
+    }
+
+    fn adjusts(&self, progress: Progress) -> bool {
+        self.method.adjusts(progress)
+    }
+
+    fn adjust(&mut self, progress: Progress) {
+        self.method.adjust(progress, &self.loader);
+    }
+
+    fn fixed_data(&self) -> Option<&dyn Dataset> {
+        self.loader.fixed_data()
     }
 
     fn bounds(&self) -> Vec<Bound> {

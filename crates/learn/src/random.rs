@@ -3,11 +3,12 @@
 //! No generator outlives its step, so a checkpoint holds no random state and a resumed run draws
 //! what the unbroken run would have drawn.
 
-use burn::prelude::*;
 use ndarray::Array2;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
+
+use crate::engine::Inputs;
 
 /// What a stream is for. Stored runs depend on these numbers, so never change them.
 #[derive(Clone, Copy)]
@@ -66,11 +67,12 @@ pub fn normals(seed: u64, purpose: Purpose, step: u64) -> impl Iterator<Item = f
     stream(seed, purpose, step).sample_iter(StandardNormal)
 }
 
-/// The noise that samples a step's posteriors, shaped like their `means`.
-pub(crate) fn noise(seed: u64, step: u64, means: &Tensor<2>) -> Tensor<2> {
-    let shape = means.dims();
-    let values = normals(seed, Purpose::Noise, step).take(shape[0] * shape[1]);
-    Tensor::from_data(TensorData::new(values.collect(), shape), &means.device())
+/// The name of the noise among a step's inputs.
+pub(crate) const NOISE: &str = "noise";
+
+/// Adds the noise that samples a step's posteriors to its inputs.
+pub(crate) fn draw_noise(seed: u64, step: u64, shape: [usize; 2], inputs: &mut Inputs) {
+    inputs.values(NOISE, shape, normals(seed, Purpose::Noise, step));
 }
 
 /// A matrix of draws that are uniform from −1 to 1.

@@ -5,7 +5,7 @@ use unbraid_core::schedule::Progress;
 use unbraid_data::Dataset;
 use unbraid_kernels::Isa;
 
-use crate::engine::{AdamConfig, cpu, from_array, to_array};
+use crate::engine::{AdamConfig, Destination, Inputs, Step, cpu, from_array, to_array};
 use crate::networks::Stack;
 use crate::random::{Purpose, below, stream};
 use crate::samples::Samples;
@@ -48,7 +48,9 @@ impl FactorRegressor {
             let errors = (stack.forward(images.tensor(&device)) - wanted) * is_known;
             let (done, progress) = (step as f64 / STEPS as f64, Progress { step, steps: STEPS });
             let gradients = &mut errors.square().mean().backward();
-            AdamConfig::DEFAULT.update(isa, &mut stack, gradients, LR * (1.0 - done), progress);
+            let mut inputs = Inputs::new(Destination::Cpu);
+            AdamConfig::DEFAULT.draw("adam", LR * (1.0 - done), progress, &mut inputs);
+            AdamConfig::DEFAULT.update("adam", isa, &mut stack, gradients, &Step::on_cpu(&inputs));
             proceed(done)?;
         }
         Ok(Self(stack))

@@ -7,7 +7,7 @@ use unbraid_data::Dataset;
 use unbraid_data::sequences::{Sequence, Sequences};
 use unbraid_kernels::Buffer;
 
-use crate::engine::lend;
+use crate::engine::{Inputs, lend};
 
 /// Samples as a [`Dataset`] writes them, one after another. There is at least one.
 #[derive(Clone)]
@@ -77,6 +77,11 @@ impl Samples {
 
     pub(crate) fn tensor(&self, device: &Device) -> Tensor<2> {
         Tensor::from_data(lend(self.values.clone(), self.shape()), device)
+    }
+
+    /// Adds them to a step's inputs.
+    pub(crate) fn add_to(self, name: &'static str, inputs: &mut Inputs) {
+        inputs.bytes(name, self.shape(), self.values);
     }
 
     fn shape(&self) -> [usize; 2] {

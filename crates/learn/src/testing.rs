@@ -10,8 +10,8 @@ use unbraid_core::settings::Settings;
 use unbraid_data::{Form, ImageShape};
 use unbraid_kernels::Isa;
 
-use crate::engine::{Array, Arrays, Module, Parameter, Terms, cpu, from_array};
-use crate::method::Step;
+use crate::engine::{Array, Arrays, Destination, Inputs, Module, Parameter, Step, Terms, cpu};
+use crate::learner::StepInfo;
 use crate::methods::MethodInfo;
 use crate::random::{Purpose, stream};
 use crate::regularisers::{REGULARISERS, RegulariserInfo};
@@ -37,16 +37,20 @@ pub fn image_form([height, width, channels]: [usize; 3]) -> Form {
     })
 }
 
-/// A first step on `samples`. Its learning rate is 0, so it changes only Adam's moments.
-pub fn first_step(samples: Array2<f32>) -> Step {
-    Step {
-        progress: Progress { step: 0, steps: 1 },
-        lr: 0.0,
-        lr_decay: 1.0,
-        samples: from_array(samples.view(), &cpu()),
-        transformations: Vec::new(),
-        labelled: None,
-    }
+pub const START: Progress = Progress { step: 0, steps: 1 };
+
+/// A first step. Its learning rate is 0, so it changes only Adam's moments.
+pub const FIRST: StepInfo = StepInfo {
+    progress: START,
+    lr: 0.0,
+    lr_decay: 1.0,
+};
+
+/// The step on the CPU whose inputs `draw` adds.
+pub fn drawn(draw: impl FnOnce(&mut Inputs)) -> Step {
+    let mut inputs = Inputs::new(Destination::Cpu);
+    draw(&mut inputs);
+    Step::on_cpu(&inputs)
 }
 
 pub fn term(terms: &Terms, name: &str) -> f64 {

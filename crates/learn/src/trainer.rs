@@ -2,14 +2,16 @@
 
 use std::collections::VecDeque;
 
+use unbraid_core::Result;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Settings};
 
-use crate::engine::{Arrays, Gpu, MismatchedArray, Terms, read_all};
-use crate::learner::{Bound, Learner, StepInfo};
+use crate::engine::{Arrays, Destination, Inputs, MismatchedArray, Step, Terms, read};
+use crate::gpu::{Member, Seat};
+use crate::learner::{Bound, Learner, StepInfo, inputs_of, step_on_cpu};
 use crate::loader::Loader;
 use crate::method::{Method, MethodLearner};
-use crate::regularisers::RegulariserInfo;
+use crate::regularisers::CUSTOM;
 
 const MANY: u64 = i64::MAX as u64;
 
@@ -48,9 +50,6 @@ pub struct Checkpoint {
 
 /// Where the trainer's results go.
 pub trait Recorder {
-    /// Why recording can fail.
-    type Error;
-
     /// Called after each step. Training saves and stops if it returns `false`.
     fn proceed(&mut self, step: u64, terms: &Terms) -> bool;
 
@@ -58,10 +57,10 @@ pub trait Recorder {
     fn flag(&mut self, warning: &str);
 
     /// Records the mean losses of the few steps up to `step`.
-    fn log(&mut self, step: u64, terms: &Terms) -> Result<(), Self::Error>;
+    fn log(&mut self, step: u64, terms: &Terms) -> Result<()>;
 
     /// Stores a checkpoint whose next loss is known to be finite.
-    fn save(&mut self, checkpoint: Checkpoint) -> Result<(), Self::Error>;
+    fn save(&mut self, checkpoint: Checkpoint) -> Result<()>;
 }
 
 /// Why the loop ended.
@@ -94,8 +93,10 @@ pub struct Trainer<'a, L = MethodLearner<'a>> {
     settings: &'a Settings,
     step: u64,
     recent: VecDeque<Terms>,
-    /// The most steps that are taken before their losses are read.
-    steps_per_read: u64,
+    /// Its place on a GPU. The learner's parameters are then up to date only at a checkpoint.
+    member: Option<Member>,
+    /// On a GPU, the inputs of the next round of steps.
+    ahead: Option<Vec<Inputs>>,
 }
 
 impl<'a> Trainer<'a> {
@@ -132,17 +133,6 @@ impl<'a> Trainer<'a> {
         Self::of(MethodLearner { method, loader }, settings)
     }
 
-    /// Moves training to `gpu`. The number of remaining `steps` decides whether the data is copied
-    /// there too.
-    pub fn place(&mut self, gpu: &Gpu, steps: u64) {
-        self.learner.method.place(gpu.device());
-        self.learner.loader.place(gpu, steps);
-        // A regulariser waits for the GPU at every step anyway, and one that fails must not be
-        // called again.
-        let is_regularised = RegulariserInfo::among(self.settings).next().is_some();
-        self.steps_per_read = if is_regularised { 1 } else { LOG_EVERY };
-    }
-
     /// The loader of its batches.
     pub fn loader(&self) -> &Loader<'a> {
         &self.learner.loader
@@ -157,7 +147,8 @@ impl<'a, L: Learner> Trainer<'a, L> {
             settings,
             step: 0,
             recent: VecDeque::new(),
-            steps_per_read: 1,
+            member: None,
+            ahead: None,
         }
     }
 
@@ -166,7 +157,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
         self.learner.load_weights(&checkpoint.weights)?;
         self.learner.load_state(&checkpoint.state)?;
         self.step = checkpoint.step;
-        let names = self.learner.loss(self.step_info());
+        let names = self.learner.loss(&self.next_on_cpu());
         let named = |values: &Vec<f64>| {
             let names = names.iter().map(|&(name, _)| name);
             names.zip(values.iter().copied()).collect()
@@ -175,7 +166,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
         Ok(())
     }
 
-    /// The current weights.
+    /// The weights. On a GPU they are those of the latest checkpoint.
     pub fn weights(&self) -> Arrays {
         self.learner.weights()
     }
@@ -190,28 +181,105 @@ impl<'a, L: Learner> Trainer<'a, L> {
         self.mean_of_last(WINDOW)
     }
 
-    /// Takes one step, or on a GPU all up to the next line of the log, checkpoint or end. Returns
-    /// their losses, and records nothing.
-    pub fn advance(&mut self) -> Vec<Terms> {
+    /// Moves training to a GPU. It copies the data there too, if that fits and is worthwhile.
+    pub fn place(&mut self, seat: Seat) -> Result<()> {
+        let next = self.step_info(self.step);
+        self.member = Some(seat.take(&mut self.learner, next)?);
+        Ok(())
+    }
+
+    /// Whether a GPU holds all its data.
+    pub fn has_data_on_gpu(&self) -> bool {
+        (self.member.as_ref())
+            .is_some_and(|member| member.destination() == Destination::GpuWithData)
+    }
+
+    /// Takes one step, or on a GPU all up to the next line of the log, checkpoint, adjustment or end.
+    /// Returns their losses, and records nothing.
+    pub fn advance(&mut self) -> Result<Vec<Terms>> {
+        Ok(Self::advance_all(std::slice::from_mut(self))?.remove(0))
+    }
+
+    /// [`Self::advance`] for each of the `trainers`, which may share a pack.
+    pub fn advance_all(trainers: &mut [Self]) -> Result<Vec<Vec<Terms>>> {
+        let ends = Vec::from_iter(
+            trainers
+                .iter()
+                .map(|trainer| trainer.end_of_round(trainer.step)),
+        );
+        for trainer in &mut *trainers {
+            let round = trainer.ahead.take().or_else(|| trainer.round(trainer.step));
+            if let Some((member, round)) = trainer.member.as_mut().zip(round) {
+                member.submit(&mut trainer.learner, round);
+            }
+        }
+        // The next inputs are drawn while the GPU works.
+        for (trainer, end) in trainers.iter_mut().zip(ends) {
+            trainer.ahead = trainer.round(end);
+        }
+        trainers.iter_mut().map(Self::finish_round).collect()
+    }
+
+    /// The number of steps that are taken when the round that starts after `step` of them ends.
+    fn end_of_round(&self, step: u64) -> u64 {
         let [checkpoint_every, steps] =
             [Trainer::CHECKPOINT_EVERY, Trainer::STEPS].map(|key| self.settings.integer(key));
-        let stops = [self.steps_per_read, checkpoint_every, steps];
-        let mut losses = Vec::new();
-        while losses.is_empty() || !stops.iter().any(|&every| self.step.is_multiple_of(every)) {
-            losses.push(self.learner.step(self.step_info()));
-            self.step += 1;
-        }
-        let taken = read_all(losses);
+        // A custom regulariser that has failed must not be called again.
+        let is_single =
+            self.member.is_none() || self.settings.table().contains_key(CUSTOM.keys[0].name);
+        let is_end = |&step: &u64| {
+            let is_due = [LOG_EVERY, checkpoint_every, steps]
+                .iter()
+                .any(|&every| step.is_multiple_of(every));
+            is_single || is_due || self.learner.adjusts(Progress { step, steps })
+        };
+        (step + 1..).find(is_end).expect("a line of the log")
+    }
+
+    /// On a GPU, the inputs of the round that starts after `step` steps.
+    fn round(&self, step: u64) -> Option<Vec<Inputs>> {
+        let destination = self.member.as_ref()?.destination();
+        let draw = |step| inputs_of(&self.learner, self.step_info(step), destination);
+        Some((step..self.end_of_round(step)).map(draw).collect())
+    }
+
+    fn finish_round(&mut self) -> Result<Vec<Terms>> {
+        let taken = match &mut self.member {
+            Some(member) => member.collect(&mut self.learner)?,
+            None => {
+                let step = self.next_on_cpu();
+                vec![read(self.learner.step(&step))]
+            }
+        };
+        self.step += taken.len() as u64;
         self.recent.extend(taken.iter().cloned());
         self.recent
             .drain(..self.recent.len().saturating_sub(WINDOW));
-        taken
+        let progress = self.step_info(self.step).progress;
+        // After a step that failed the weights stay as they are, so that they can still be saved.
+        if self.learner.adjusts(progress)
+            && taken.iter().flatten().all(|(_, value)| value.is_finite())
+        {
+            self.download()?;
+            self.learner.adjust(progress);
+            (self.member.as_mut()).map_or(Ok(()), |member| member.upload(&self.learner))?;
+        }
+        Ok(taken)
+    }
+
+    /// Brings the learner up to date with a GPU.
+    fn download(&mut self) -> Result<()> {
+        (self.member.as_mut()).map_or(Ok(()), |member| member.download(&mut self.learner))
+    }
+
+    fn next_on_cpu(&self) -> Step {
+        step_on_cpu(&self.learner, self.step_info(self.step))
     }
 
     /// Trains until the last step, an interruption or divergence. It saves before the first step
     /// too, so that there is always a good checkpoint and a full disk shows at once, and also when
     /// a term exceeds a bound that is not fatal.
-    pub fn run<R: Recorder>(&mut self, recorder: &mut R) -> Result<Ending, R::Error> {
+    pub fn run(&mut self, recorder: &mut impl Recorder) -> Result<Ending> {
         let steps = self.settings.integer(Trainer::STEPS);
         let checkpoint_every = self.settings.integer(Trainer::CHECKPOINT_EVERY);
         let (mut marked, mut proceed) = (self.step, true);
@@ -221,6 +289,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
             let done = self.step >= steps;
             let due = self.step == marked || self.step.is_multiple_of(checkpoint_every);
             if due || done || !proceed {
+                self.download()?;
                 match self.checkpoint() {
                     Ok(checkpoint) => recorder.save(checkpoint)?,
                     Err(divergence) => return Ok(Ending::Diverged(divergence)),
@@ -234,7 +303,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
                 });
             }
 
-            for (step, terms) in (self.step + 1..).zip(self.advance()) {
+            for (step, terms) in (self.step + 1..).zip(self.advance()?) {
                 for bound in flags.extract_if(.., |bound| exceeding(bound, &terms).is_some()) {
                     recorder.flag(&bound.flag(Some(step)));
                     marked = self.step;
@@ -259,13 +328,14 @@ impl<'a, L: Learner> Trainer<'a, L> {
             self.step -= 1;
             self.recent.pop_back();
         }
+        self.download().ok()?;
         self.snapshot().ok()
     }
 
-    fn step_info(&self) -> StepInfo {
+    fn step_info(&self, step: u64) -> StepInfo {
         let settings = self.settings;
         let progress = Progress {
-            step: self.step,
+            step,
             steps: settings.integer(Trainer::STEPS),
         };
         let done = progress.step as f64 / progress.steps as f64;
@@ -298,7 +368,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
     /// A checkpoint, after checking the next step's loss. The last loss was computed before the
     /// last update, so it does not show whether the weights are sound.
     fn checkpoint(&self) -> Result<Checkpoint, Divergence> {
-        self.check(self.step + 1, &self.learner.loss(self.step_info()))?;
+        self.check(self.step + 1, &self.learner.loss(&self.next_on_cpu()))?;
         self.snapshot()
     }
 

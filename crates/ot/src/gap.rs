@@ -63,6 +63,11 @@ pub struct Gap<'a, T> {
 }
 
 impl GapSolver<'_> {
+    /// Whether some plan is found in `f64`, whatever the precision of the points.
+    pub fn needs_f64(&self) -> bool {
+        self.rho.is_some() || self.epsilon0 < LEAST_SINGLE_EPSILON0
+    }
+
     /// The gap of `pair`. If the costs on either side are flat, all plans are as good, and it
     /// takes the independent one.
     pub fn solve<'a, T: Real>(&self, mut pair: Pair<'a, T>) -> Result<Gap<'a, T>> {

@@ -1,7 +1,7 @@
 //! The hardware that trains a run: the CPU's instruction set, or a GPU.
 
 use unbraid_core::{Context, Device, Error, Result};
-use unbraid_learn::{Gpu, GpuFailure, Isa, NoGpu, Trainer, network_without_bf16};
+use unbraid_learn::{Gpu, Isa, Seat, network_without_bf16};
 
 use crate::config::Config;
 use crate::config::keys::PRECISION;
@@ -18,7 +18,7 @@ impl Hardware {
     /// Chooses the hardware for `config`. It falls back to f32, with a note, where bf16 is not
     /// supported.
     pub fn new(config: &Config, context: &Context) -> Result<Self> {
-        let (isa, gpu) = (isa()?, gpu(context)?);
+        let Self { isa, gpu } = Self::with_isa(isa()?, context)?;
         let wants_bf16 = config.settings.choice(PRECISION) == "bf16";
         if let Some(name) = network_without_bf16(&config.settings).filter(|_| wants_bf16) {
             return Err(Error::Setting(format!(
@@ -40,9 +40,10 @@ impl Hardware {
         Ok(Self { isa, gpu })
     }
 
-    /// The CPU alone.
-    pub fn cpu(isa: Isa) -> Self {
-        Self { isa, gpu: None }
+    /// These kernels, and the GPU if the context asks for one.
+    pub fn with_isa(isa: Isa, context: &Context) -> Result<Self> {
+        let gpu = gpus(context, 1)?.first();
+        Ok(Self { isa, gpu })
     }
 
     /// The name of its kernels.
@@ -50,66 +51,28 @@ impl Hardware {
         self.gpu.map_or(self.isa.name(), |_| "gpu")
     }
 
-    /// Moves `trainer` to the GPU, if there is one, to take this many `steps`.
-    pub fn take(self, trainer: &mut Trainer, steps: u64) -> Result<()> {
-        let Some(gpu) = self.gpu else { return Ok(()) };
-        self.guard(|| {
-            trainer.place(gpu, steps);
-            Ok(())
-        })
-    }
-
-    /// Runs `work`, and turns a failure of the GPU into an error.
-    pub fn guard<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let Some(gpu) = self.gpu else { return work() };
-        gpu.guard(work).map_err(|failure| {
-            Error::Resources(match failure {
-                GpuFailure::Memory => format!(
-                    "the GPU '{}' has too little memory for this run, or an array is above its limit \
-                     of {} MiB; lower batch_size, image_size, width or hidden, or use --device cpu",
-                    gpu.name,
-                    gpu.largest_array >> 20
-                ),
-                GpuFailure::Other(cause) => format!(
-                    "the GPU '{}' failed: {cause}; update its driver, or use --device cpu",
-                    gpu.name
-                ),
-            })
-        })?
+    /// If there is a GPU, a pack on it for one run that needs so many bytes.
+    pub fn seat(self, bytes: f64) -> Option<Seat> {
+        Seat::in_new_pack(self.gpu?, 1, bytes).pop()
     }
 }
 
-/// Opens the GPU if the context asks for one, and reports its name to the monitor.
-pub fn gpu(context: &Context) -> Result<Option<&'static Gpu>> {
+/// Opens up to `most` GPUs if the context asks for any, and reports their names to the monitor.
+pub fn gpus(context: &Context, most: usize) -> Result<&'static [Gpu]> {
     if context.device == Device::Cpu {
-        return Ok(None);
+        return Ok(&[]);
     }
-    let gpu = Gpu::open().map_err(refusal)?;
-    match gpu.is_software {
-        true => context.monitor.warning(&format!(
-            "the only GPU found is '{}', which is emulated on the CPU; --device cpu is far faster",
-            gpu.name
+    let all = Gpu::all()?;
+    let gpus = &all[..all.len().min(most)];
+    let names = Vec::from_iter(gpus.iter().map(|gpu| format!("'{}'", gpu.name()))).join(", ");
+    match gpus {
+        [gpu, ..] if gpu.is_software() => (context.monitor).warning(&format!(
+            "the GPU {names} is emulated on the CPU; --device cpu is far faster"
         )),
-        false => context.monitor.note(&format!("the GPU is '{}'", gpu.name)),
+        [_] => context.monitor.note(&format!("the GPU is {names}")),
+        _ => context.monitor.note(&format!("the GPUs are {names}")),
     }
-    Ok(Some(gpu))
-}
-
-fn refusal(missing: &NoGpu) -> Error {
-    const CHOICE: &str = "CUBECL_WGPU_DEFAULT_DEVICE";
-    match (missing, std::env::var(CHOICE)) {
-        (NoGpu::NotBuilt, _) => Error::Setting(
-            "this build cannot use a GPU; build it with --features gpu, or use --device cpu".into(),
-        ),
-        (_, Ok(choice)) => Error::Setting(format!(
-            "{CHOICE} is '{choice}', and no such GPU was found; unset it, or name one as in \
-             DiscreteGpu(0) or IntegratedGpu(0)"
-        )),
-        (NoGpu::NotFound(cause), _) => Error::Resources(format!(
-            "no GPU was found ({cause}); install its Vulkan, Metal or DirectX 12 driver \
-             (on Linux, with the Vulkan loader libvulkan1), or use --device cpu"
-        )),
-    }
+    Ok(gpus)
 }
 
 /// The instruction set for the CPU's kernels.

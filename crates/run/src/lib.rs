@@ -31,4 +31,3 @@ pub use model::{Decoded, DecodedColumn, EncodeOptions, Encoded, Run, TraverseOpt
 pub use onnx::{ExportOptions, OnnxFile, OnnxValue};
 pub use report::{Report, ReportOptions};
 pub use train::{ResumeOptions, Summary, TrainOptions, resume, train};
-pub use unbraid_learn::claims_gpu_panic;

@@ -55,9 +55,6 @@ pub use unbraid_metrics::{
 pub use unbraid_ot::{Cost as GapCost, Stat as GapStat};
 pub use unbraid_report::{Document, TableFormat};
 #[cfg(feature = "train")]
-#[doc(hidden)]
-pub use unbraid_run::claims_gpu_panic;
-#[cfg(feature = "train")]
 pub use unbraid_run::{
     Batch, ColumnInfo, Composition, CustomRegulariser, DataInfo, DataOptions, Dataset, Decoded,
     DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance, ExportOptions, FlowScores,

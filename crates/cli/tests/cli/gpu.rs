@@ -4,7 +4,7 @@ use ndarray::{Array2, Array4};
 use serde_json::Value;
 use unbraid_table::write::npy::{to_npy, to_npz};
 
-use crate::scratch::{Scratch, TINY};
+use crate::scratch::{Outcome, Scratch, TINY, noise};
 
 const SQUARES: &str = "squares.npz --set width=0.25 --set hidden=32 --set batch_size=16";
 const FLOWS: &str = "squares.npz --set sequences=images --set hidden=32 --set latents=4 \
@@ -120,6 +120,8 @@ fn each_regulariser_takes_the_steps_of_the_cpu_on_images_and_tables() {
     assert_first_steps_agree(&[
         format!("odd.npz {TINY} --set init=he {all} --reg labels"),
         format!("people.csv --method beta-tcvae --set hidden=32 {all}"),
+        // The host computes this gap.
+        "people.csv --method beta-vae --set hidden=32 --reg gmg:solver=robust".into(),
     ]);
 }
 
@@ -192,10 +194,10 @@ fn a_divergence_on_the_gpu_is_found_at_its_own_step() {
 #[ignore = "needs --features gpu and an adapter"]
 fn a_gpu_with_too_little_memory_is_an_error_that_leaves_nothing() {
     let scratch = Scratch::new();
-    // The total correlation then needs one array of 256 GiB.
-    let sizes = "--set batch_size=8192 --set latents=1024 --set network=mlp --set hidden=4";
+    // The distances to the codebook's values are then one array of 32 GiB.
+    let sizes = "--set batch_size=8192 --set latents=1024 --set values=1024 --set hidden=4";
     let outcome = scratch.run(&format!(
-        "train squares.npz {sizes} --reg none --device gpu --out run"
+        "train squares.npz --method qlae {sizes} --device gpu --out run"
     ));
     let outcome = outcome.expect(1, &["too little memory", "batch_size", "--device cpu"]);
     assert!(!outcome.stderr.contains("panicked") && !scratch.path("run").exists());
@@ -213,7 +215,7 @@ fn a_missing_gpu_is_an_error_that_leaves_nothing() {
     ] {
         command.env(drivers, scratch.path("none.json"));
     }
-    let outcome = crate::scratch::Outcome::from(command.output().unwrap());
+    let outcome = Outcome::from(command.output().unwrap());
     match cfg!(feature = "gpu") {
         true => outcome.expect(1, &["no GPU was found", "--device cpu"]),
         false => outcome.expect(2, &["--features gpu", "--device cpu"]),
@@ -234,25 +236,123 @@ fn a_sweep_passes_the_device_to_its_commands() {
     assert!(listed.expect(0, &[]).stdout.contains(" --device gpu "));
 }
 
+/// The weights and moments in a run's checkpoint.
+fn state(scratch: &Scratch, run: &str) -> [Vec<(String, Vec<f32>)>; 2] {
+    ["model", "optimiser"].map(|start| arrays(scratch, run, start))
+}
+
+/// The resumed run is so short that its batches are sent to the GPU, which holds the other's data.
 #[test]
 #[ignore = "needs --features gpu and an adapter"]
-fn the_runs_of_a_sweep_can_share_the_gpu() {
+fn a_run_repeats_its_bytes_across_a_resume() {
     let scratch = Scratch::new();
-    let base = "data = 'squares.npz'\nnetwork = 'mlp'\nhidden = 8\nsteps = 3";
+    let flags = "--set network=mlp --set hidden=8 --set batch_size=8 --set lr_decay=0 --set clip_ratio=2 \
+                 --set rotate_at=15 --reg hfs --reg gmg --no-report --device gpu";
+    let train = |more: &str| {
+        scratch.run(&format!(
+            "train squares.npz --method beta-tcvae {flags} {more}"
+        ))
+    };
+    train("--steps 64 --out whole").expect(0, &["holds all the images"]);
+    train("--steps 13 --out parts").expect(0, &[]);
+    for steps in [17, 64] {
+        let resumed = scratch.run(&format!(
+            "train --resume parts --steps {steps} --no-report --device gpu"
+        ));
+        assert!(steps == 64 || !resumed.stderr.contains("holds all"));
+        resumed.expect(0, &[]);
+    }
+    assert!(state(&scratch, "whole") == state(&scratch, "parts"));
+}
+
+/// The software adapter is opened twice, to stand for two cards.
+#[test]
+#[ignore = "needs --features gpu and a software adapter"]
+fn a_sweep_packs_its_runs_on_every_card_and_each_is_an_ordinary_run() {
+    let scratch = Scratch::new();
+    let base = "data = 'squares.npz'\nnetwork = 'mlp'\nhidden = 8\nlatents = 4\nsteps = 24\nstart_steps = 3\nrotate_at = '12'";
+    let variants =
+        "[variants.sound]\n[variants.short]\nsteps = 15\nbeta = 2\n[variants.wild]\nlr = 1e9";
     scratch.write(
         "s.toml",
-        format!("seeds = 3\nmetrics = ['mig']\n[base]\n{base}"),
+        format!("seeds = 2\nmetrics = ['mig']\n[base]\n{base}\n{variants}"),
     );
-    let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
+    let sweep = |cards: &str, flags: &str, note: &str| {
+        let mut command = scratch.command(&format!("sweep s.toml --device gpu --json {flags}"));
+        let outcome = Outcome::from(
+            command
+                .env("CUBECL_WGPU_DEFAULT_DEVICE", cards)
+                .output()
+                .unwrap(),
+        );
+        assert!(outcome.stderr.contains(note), "{}", outcome.stderr);
+        serde_json::from_str::<Value>(&outcome.stdout).unwrap()["runs"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    let (packed, alone) = (
+        sweep("Cpu,Cpu", "--out packed", "', '"),
+        sweep("Cpu", "--out alone --jobs 1", ""),
+    );
+    assert_eq!(packed.len(), 6);
+    for (packed, alone) in packed.iter().zip(&alone) {
+        assert_eq!(
+            packed["state"],
+            if packed["name"] == "wild" {
+                "diverged"
+            } else {
+                "done"
+            }
+        );
+        let [packed, alone] = [packed, alone].map(|run| run["run"].as_str().unwrap());
+        assert!(
+            state(&scratch, packed) == state(&scratch, alone),
+            "{packed}"
+        );
+    }
+    let resume = format!(
+        "train --resume {} --steps 30 --no-report",
+        packed[0]["run"].as_str().unwrap()
+    );
+    scratch.run(&resume).expect(0, &["leaves the GPU"]);
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn a_card_that_cannot_be_identified_is_refused() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command("train squares.npz --device gpu --out run");
+    let outcome = Outcome::from(command.env("CUDA_VISIBLE_DEVICES", "64").output().unwrap());
+    outcome.expect(2, &["CUDA_VISIBLE_DEVICES is '64'", "--device cpu"]);
+    assert!(!scratch.path("run").exists());
+}
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn the_fair_networks_take_the_steps_of_the_cpu() {
+    let scratch = Scratch::new();
+    scratch.write("x.npy", to_npy(noise(0, 200, 6).view()));
+    let labels = (0..200).map(|row| format!("{},{}\n", row % 2, row / 2 % 2));
+    scratch.write("y.csv", format!("y,s\n{}", String::from_iter(labels)));
+    let flags = "--target y --sensitive s --methods fair-latent,fscl --set tries=1 --set batch_size=24 --set blocks=1 --steps 4";
+    for device in ["cpu", "gpu"] {
         scratch.json(&format!(
-            "sweep s.toml --jobs 2 --device {device} --out {device}"
-        ))
-    });
-    for seed in 0..3 {
-        let [cpu, gpu] = [&cpu, &gpu].map(|sweep| sweep["runs"][seed]["run"].as_str().unwrap());
-        let checkpoint = scratch.read(&format!("{gpu}/checkpoint.safetensors"));
-        assert!(String::from_utf8_lossy(&checkpoint).contains("gpu"));
-        let [cpu, gpu] = [cpu, gpu].map(|run| scratch.log(run)[0]["loss"].as_f64().unwrap());
-        assert!((gpu / cpu - 1.0).abs() < 1e-3);
+            "fair fit x.npy y.csv {flags} --device {device} --out {device}"
+        ));
+    }
+    let tries = scratch.list("cpu/tries");
+    assert_eq!(tries.len(), 2);
+    for name in tries {
+        let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
+            let run = format!("{device}/tries/{name}");
+            assert!(
+                String::from_utf8_lossy(&scratch.read(&format!("{run}/checkpoint.safetensors")))
+                    .contains("gpu")
+                    == (device == "gpu")
+            );
+            serde_json::json!({ "losses": scratch.log(&run)[0], "run": run })
+        });
+        assert_alike(&scratch, [&cpu, &gpu], &name);
     }
 }

@@ -48,6 +48,7 @@ pub(super) fn train(
     warnings: &mut Vec<String>,
     context: &Context,
 ) -> Result<Vec<Attempt>> {
+    let hardware = Hardware::with_isa(isa, context)?;
     let has_flow = config
         .methods
         .iter()
@@ -85,7 +86,7 @@ pub(super) fn train(
                 .expect("it has a flow")
                 .fitting(problem, settings, isa),
         };
-        each.arrays = match run(fitting, each, config, isa, &advance, context) {
+        each.arrays = match run(fitting, each, config, hardware, &advance, context) {
             Ok(weights) => {
                 arrays.extend(weights);
                 Some(arrays)
@@ -151,7 +152,7 @@ fn run(
     fitting: FairLearner,
     each: &Attempt,
     config: &FitConfig,
-    isa: Isa,
+    hardware: Hardware,
     advance: &(dyn Fn(u64) -> bool + Sync),
     context: &Context,
 ) -> Result<Arrays> {
@@ -159,7 +160,6 @@ fn run(
     std::fs::create_dir_all(&each.folder).map_err(Error::writing(&each.folder))?;
     let folder = Folder::lock(&each.folder, &Context::default())?;
     let mut trainer = Trainer::of(fitting, &each.settings);
-    let hardware = Hardware::cpu(isa);
     let metadata = checkpoint::CheckpointMetadata::of(
         &each.settings,
         &[],
@@ -171,12 +171,13 @@ fn run(
         checkpoint::restore_same(&path, &metadata, &mut trainer)?;
         advance(trainer.step());
     }
+    // The memory is given only to plan for other runs, and a network has none beside it.
+    (hardware.seat(0.0)).map_or(Ok(()), |seat| trainer.place(seat))?;
     let recording = Recording {
         failure: &|| None,
         folder: &folder,
         settings: &each.settings,
         metadata,
-        hardware,
         on_step: &|_, _| advance(1),
         context,
         on_checkpoint: &|_| Ok(()),

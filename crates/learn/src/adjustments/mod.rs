@@ -27,6 +27,11 @@ impl Adjustments {
         }
     }
 
+    /// Whether any adjustment is due after `progress.step` steps.
+    pub fn is_due(&self, progress: Progress) -> bool {
+        self.rotations.is_due(progress) || self.revivals.is_due(progress)
+    }
+
     /// Makes the adjustments that are due after `progress.step` steps. The first `named` latents
     /// are tied to labels, and stay as they are.
     pub fn apply(&self, model: &mut impl Latents, named: usize, seed: u64, progress: Progress) {

@@ -1,14 +1,19 @@
 //! The Adam optimiser.
 
+#[cfg(feature = "gpu")]
 use burn::prelude::*;
 use burn::tensor::Gradients;
 use rayon::prelude::*;
 use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_kernels::{AdamStep, Isa};
 
+#[cfg(feature = "gpu")]
+use super::gpu;
+use super::inputs::{Inputs, Name};
 use super::module::Module;
-use super::parameter::{Moments, Parameter};
-use super::tensors::{Values, is_on_cpu};
+use super::parameter::Parameter;
+use super::step::Step;
+use super::tensors::Values;
 
 const EPSILON: f64 = 1e-8;
 
@@ -39,77 +44,105 @@ impl AdamConfig {
         }
     }
 
-    /// Updates each parameter of `module` that has a gradient. `progress.step` must count the
-    /// earlier updates of those parameters.
+    /// Adds the update `name` to a step's inputs. `progress.step` must count the earlier updates of
+    /// the parameters that it will change.
+    pub fn draw(&self, name: impl Into<Name>, lr: f64, progress: Progress, inputs: &mut Inputs) {
+        let adam = AdamStep {
+            lr,
+            beta1: self.betas[0],
+            beta2: self.betas[1],
+            epsilon: EPSILON,
+            weight_decay: (self.weight_decay.as_ref()).map_or(0.0, |decay| decay.at(progress)),
+            clip: self.clip,
+            count: progress.step + 1,
+        };
+        let name = name.into();
+        inputs.updates.push((name, adam));
+        #[cfg(feature = "gpu")]
+        if inputs.destination != super::inputs::Destination::Cpu {
+            let gain = self.limit(adam).map(|limit| limit.gain as f32);
+            let settings = unbraid_gpu::Adam::settings(adam.factors(), gain);
+            inputs.values(name, [1, settings.len()], settings.into_iter());
+        }
+    }
+
+    fn limit(&self, adam: AdamStep) -> Option<NormLimit> {
+        // At the first step the second moment is zero, and gives no recent norm.
+        let ratio = self.clip_ratio.filter(|_| adam.count > 1)?;
+        Some(NormLimit::new(ratio, self.betas[1], adam.count - 1))
+    }
+
+    /// Makes the update `name` of `step`, to each parameter of `module` that has a gradient.
     pub fn update(
         &self,
+        name: impl Into<Name>,
         isa: Isa,
         module: &mut (impl Module + ?Sized),
         gradients: &mut Gradients,
-        lr: f64,
-        progress: Progress,
+        step: &Step,
     ) {
-        let decay = (self.weight_decay.as_ref()).map_or(0.0, |decay| decay.at(progress));
-        // At the first step the second moment is zero, and gives no recent norm.
-        let ratio = self.clip_ratio.filter(|_| progress.step > 0);
-        let limit = ratio.map(|ratio| NormLimit::new(ratio, self.betas[1], progress.step));
-        let mut on_cpu = Vec::new();
+        let mut found = Vec::new();
         for parameter in module.parameters_mut() {
-            let Some(gradient) = parameter.tensor(true).grad_remove(gradients) else {
-                continue;
-            };
-            let is_bias = parameter.shape.len() == 1;
-            let adam = AdamStep {
-                lr,
-                beta1: self.betas[0],
-                beta2: self.betas[1],
-                epsilon: EPSILON,
-                weight_decay: if is_bias { 0.0 } else { decay },
-                clip: self.clip,
-                count: progress.step + 1,
-            };
-            match is_on_cpu(&gradient) {
-                true => on_cpu.push((adam, parameter, Values::of(&gradient))),
-                false => update_on_gpu(adam, limit, parameter, gradient),
-            }
+            let gradient = parameter.tensor(true).grad_remove(gradients);
+            found.extend(gradient.map(|gradient| (parameter, gradient)));
         }
-        on_cpu
-            .into_par_iter()
-            .for_each(|(adam, parameter, gradient)| {
-                let weights = parameter.values();
-                let Moments::Cpu([first, second]) = &mut parameter.moments else {
-                    unreachable!("a parameter never returns from a GPU")
-                };
-                let clipped = limit.and_then(|limit| limit.on_cpu(&gradient, second));
-                let gradient = clipped.as_deref().unwrap_or(&gradient);
-                let updated = adam.apply(isa, &weights, gradient, first, second);
-                parameter.set(updated);
+        #[cfg(feature = "gpu")]
+        if step.device() != super::tensors::cpu() {
+            return self.update_on_gpu(found, &step.matrix(name));
+        }
+        let adam = step.update(name.into());
+        let limit = self.limit(adam);
+        found.into_par_iter().for_each(|(parameter, gradient)| {
+            let weight_decay = if decays(parameter) {
+                adam.weight_decay
+            } else {
+                0.0
+            };
+            let (weights, gradient) = (parameter.values(), Values::of(&gradient));
+            let [first, second] = &mut parameter.moments;
+            let clipped = limit.and_then(|limit| limit.apply(&gradient, second));
+            let gradient = clipped.as_deref().unwrap_or(&gradient);
+            let updated = AdamStep {
+                weight_decay,
+                ..adam
+            }
+            .apply(isa, &weights, gradient, first, second);
+            parameter.set(updated);
+        });
+    }
+
+    #[cfg(feature = "gpu")]
+    fn update_on_gpu(&self, found: Vec<(&mut Parameter, Tensor<1>)>, settings: &Tensor<2>) {
+        let (mut state, mut arrays) = (None, Vec::new());
+        for (parameter, gradient) in found {
+            let placement = parameter
+                .placement
+                .as_ref()
+                .expect("a parameter on the GPU");
+            state = Some(placement.state.clone());
+            arrays.push(unbraid_gpu::AdamArray {
+                start: placement.start,
+                gradient: gpu::buffer(&gradient),
+                decays: decays(parameter),
             });
+            parameter.track(parameter.tensor(false));
+        }
+        if let Some(state) = &state {
+            let adam = unbraid_gpu::Adam {
+                state,
+                settings: &gpu::buffer(settings),
+                betas: self.betas,
+                clip: self.clip,
+                norm_floor: self.clip_ratio.map(|_| NormLimit::floor(1) as f32),
+            };
+            adam.update(&arrays);
+        }
     }
 }
 
-fn update_on_gpu(
-    adam: AdamStep,
-    limit: Option<NormLimit>,
-    parameter: &mut Parameter,
-    mut g: Tensor<1>,
-) {
-    let [m, v] = match &parameter.moments {
-        Moments::Cpu([m, v]) => [m, v].map(|moment| Tensor::from_data(&moment[..], &g.device())),
-        Moments::Gpu(moments) => moments.clone(),
-    };
-    if let Some(limit) = limit {
-        g = limit.on_gpu(g, v.clone());
-    }
-    if adam.clip.is_finite() {
-        g = g.clamp(-adam.clip, adam.clip);
-    }
-    let m = m * adam.beta1 + g.clone() * (1.0 - adam.beta1);
-    let v = v * adam.beta2 + g.square() * (1.0 - adam.beta2);
-    let ([rate, epsilon, keep], w) = (adam.factors(), parameter.tensor(false));
-    let kept = if keep == 1.0 { w } else { w * keep };
-    parameter.assign(kept - m.clone() / (v.clone().sqrt() + epsilon) * rate);
-    parameter.moments = Moments::Gpu([m, v]);
+/// Whether weight decay applies to `parameter`, which it does unless that is a bias.
+fn decays(parameter: &Parameter) -> bool {
+    parameter.shape.len() > 1
 }
 
 /// The limit `‖g‖² ≤ gain·Σv + n·ε²` on an array's gradient `g`, where `v` is its second moment.
@@ -131,26 +164,11 @@ impl NormLimit {
     }
 
     /// The gradient scaled down to the limit, or `None` if it is within it.
-    fn on_cpu(self, g: &[f32], v: &[f32]) -> Option<Vec<f32>> {
+    fn apply(self, g: &[f32], v: &[f32]) -> Option<Vec<f32>> {
         let allowed = self.gain * sum(v, |v| v) + Self::floor(g.len());
         let scale = (allowed / sum(g, |g| g * g)).sqrt() as f32;
         (scale < 1.0).then(|| g.iter().map(|g| scale * g).collect())
     }
-
-    fn on_gpu(self, g: Tensor<1>, v: Tensor<1>) -> Tensor<1> {
-        let allowed = staged_sum(v) * self.gain + Self::floor(g.dims()[0]);
-        let found = staged_sum(g.clone().square()).max_pair(allowed.clone());
-        g * (allowed / found).sqrt()
-    }
-}
-
-/// Sums in two stages, since a GPU may compute each sum on a single thread.
-fn staged_sum(values: Tensor<1>) -> Tensor<1> {
-    let [count] = values.dims();
-    let rows = (1..=count.isqrt())
-        .rfind(|rows| count % rows == 0)
-        .unwrap_or(1);
-    values.reshape([rows, count / rows]).sum_dim(1).sum()
 }
 
 /// Sums `term` of each value in 16 lanes, so that the loop vectorises and its order is fixed.
@@ -166,36 +184,19 @@ fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use burn::prelude::*;
-
     use super::NormLimit;
-    use crate::engine::{Values, cpu};
-
-    #[test]
-    fn tensors_are_cut_as_slices_are_whatever_their_length() {
-        let limit = NormLimit::new(2.0, 0.999, 10);
-        for count in [1, 36, 37, 70_000] {
-            let g = Vec::from_iter((0..count).map(|k| (k % 7) as f32 - 2.5));
-            let v = Vec::from_iter((0..count).map(|k| 1e-4 * (1 + k % 3) as f32));
-            let tensor = |values: &[f32]| Tensor::<1>::from_data(values, &cpu());
-            let found = Values::of(&limit.on_gpu(tensor(&g), tensor(&v)));
-            let expected = limit.on_cpu(&g, &v).unwrap();
-            let mut pairs = found.iter().zip(&expected);
-            assert!(pairs.all(|(a, b)| (a / b - 1.0).abs() < 1e-4), "{count}");
-        }
-    }
 
     #[test]
     fn a_burst_keeps_its_direction_and_is_cut_to_the_ratio() {
         // Ten gradients of 3 in each of 35 values.
         let v = [9.0 * (1.0 - 0.999_f32.powi(10)); 35];
         let limit = NormLimit::new(2.0, 0.999, 10);
-        assert_eq!(limit.on_cpu(&[-5.9; 35], &v), None);
+        assert_eq!(limit.apply(&[-5.9; 35], &v), None);
         let burst = Vec::from_iter((0..35).map(|k| 1e4 * (k as f32 - 9.0)));
-        let cut = limit.on_cpu(&burst, &v).unwrap();
+        let cut = limit.apply(&burst, &v).unwrap();
         let mean_square = cut.iter().map(|g| g * g).sum::<f32>() / 35.0;
         assert!((mean_square.sqrt() - 6.0).abs() < 1e-3);
         assert!((cut[0] / cut[10] + 9.0).abs() < 1e-4);
-        assert!(limit.on_cpu(&[1.0], &[0.0]).unwrap()[0] > 0.0);
+        assert!(limit.apply(&[1.0], &[0.0]).unwrap()[0] > 0.0);
     }
 }

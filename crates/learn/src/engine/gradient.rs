@@ -4,9 +4,13 @@
 use burn::prelude::*;
 use unbraid_kernels::{Buffer, Isa, sigmoid_backward};
 
-use super::attach::attach;
+use super::attach::{attach, with_gradient};
+#[cfg(feature = "gpu")]
+use super::gpu;
 use super::losses::LazyScalar;
-use super::tensors::{Values, constant, cpu, from_buffer, is_on_cpu};
+use super::pointwise::through_sigmoid;
+use super::runs::Runs;
+use super::tensors::{Values, cpu, from_buffer, is_on_cpu};
 
 /// A buffer where our kernels wrote it, and otherwise a tensor.
 #[allow(clippy::large_enum_variant, reason = "there are only a few")]
@@ -32,6 +36,7 @@ impl Gradient {
                 let pairs = sums[first * size..].iter_mut().zip(rows.iter());
                 pairs.for_each(|(sum, g)| *sum += g);
             }
+            Self::Tensor(sums) if sums.dims()[0] == count => sums.inplace(|sums| sums + rows),
             Self::Tensor(sums) => {
                 let added = sums.clone().narrow(0, first, count) + rows;
                 sums.inplace(|sums| sums.slice_assign([first..first + count, 0..size], added));
@@ -57,25 +62,27 @@ impl Gradient {
                 sigmoid_backward(isa, &Values::of(outputs), &mut gradient);
                 Self::Buffer(gradient)
             }
-            Self::Tensor(gradient) => {
-                Self::Tensor(gradient * outputs.clone() * (1.0 - outputs.clone()))
-            }
+            Self::Tensor(gradient) => Self::Tensor(through_sigmoid(gradient, outputs)),
         }
     }
 
-    /// A surrogate loss whose gradient at `input` is this gradient. It must enter the total loss
-    /// with weight 1, and its value means nothing.
-    pub fn attach(self, input: Tensor<2>) -> Tensor<1> {
+    /// `objective`, with a surrogate loss added whose gradient at `input` is this gradient. See
+    /// [`with_gradient`].
+    pub fn add_to(self, objective: Tensor<1>, input: Tensor<2>) -> Tensor<1> {
         match self {
-            Self::Buffer(gradient) => attach(input, gradient),
-            Self::Tensor(gradient) => (constant(&gradient, &input.device()) * input).sum(),
+            Self::Buffer(gradient) => objective + attach(input, gradient),
+            Self::Tensor(gradient) => with_gradient(objective, input, &gradient),
         }
     }
 }
 
-pub(crate) fn squared_norm(x: &Tensor<2>) -> LazyScalar {
+/// The sum of the squares of each run's values.
+#[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+pub(crate) fn squared_norm(x: &Tensor<2>, runs: Runs) -> LazyScalar {
+    #[cfg(feature = "gpu")]
     if !is_on_cpu(x) {
-        return LazyScalar::of(&x.clone().square().sum_dim(1).sum());
+        let norms = unbraid_gpu::squared_norms(&gpu::buffer(x), runs.0);
+        return LazyScalar::of(&gpu::tensor(norms, [runs.0], &x.device()));
     }
     let values = Values::of(x);
     f64::from(ndarray::aview1(&values).dot(&ndarray::aview1(&values))).into()

@@ -10,15 +10,44 @@ use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_e
 use burn::prelude::*;
 use unbraid_kernels::{Activation, Chain, DenseShape, Isa, Layer, Linear, Wanted};
 
-use super::linear;
+#[cfg(feature = "gpu")]
+use super::gpu;
+use super::runs::Runs;
 use super::tensors::{is_on_cpu, values, wrap};
 
-/// Applies one layer, or a [`Chain`], to `input`, a flattened sample in each row. Each layer comes
-/// with its weights and its bias, which are flat too.
+/// Divides the indices of a stack's `linears` into the chains in which they are applied to `input`.
+pub(crate) fn chains(linears: &[Linear], input: &Tensor<2>) -> Vec<Vec<usize>> {
+    let indices = Vec::from_iter(0..linears.len());
+    match is_on_cpu(input) {
+        #[cfg(feature = "gpu")]
+        false => indices
+            .chunks(unbraid_gpu::Chain::MOST_LAYERS)
+            .map(Vec::from)
+            .collect(),
+        _ => (indices.chunk_by(|&a, &b| Chain::joins(linears[a], linears[b])))
+            .map(Vec::from)
+            .collect(),
+    }
+}
+
+/// Applies one of the [`chains`] to `input`, a flattened sample in each row. Each layer is shaped
+/// for one run, and comes with its weights and its bias, which are flat too.
 pub(crate) fn layers(chain: &[(Layer, [Tensor<1>; 2])], input: Tensor<2>) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
     if !is_on_cpu(&input) {
-        let chain = chain.iter().cloned();
-        return chain.fold(input, |x, (layer, [w, b])| linear::layer(layer, x, w, b));
+        let link = |(layer, [weights, bias]): &(Layer, [Tensor<1>; 2])| {
+            let (linear, slope) = (layer.linear, layer.activation.slope());
+            (
+                unbraid_gpu::Layer {
+                    linear,
+                    is_transposed: false,
+                    slope,
+                },
+                weights.clone(),
+                Some(bias.clone()),
+            )
+        };
+        return on_gpu(&Vec::from_iter(chain.iter().map(link)), input);
     }
     let [weights, bias] = [0, 1].map(|part| match chain {
         [(_, parts)] => parts[part].clone(),
@@ -32,25 +61,91 @@ pub(crate) fn layers(chain: &[(Layer, [Tensor<1>; 2])], input: Tensor<2>) -> Ten
     ))
 }
 
-/// `input · matrix` for a flattened `matrix`. It runs on our kernel in f32, which is faster than
-/// burn's for a large product.
-pub(crate) fn product(isa: Isa, input: Tensor<2>, matrix: Tensor<1>) -> Tensor<2> {
-    let [batch, inputs] = input.dims();
-    let outputs = matrix.dims()[0] / inputs;
+/// Each run's `input · matrix` for a flattened `matrix`. It runs on our kernel in f32, which is
+/// faster than burn's for a large product.
+pub(crate) fn product(isa: Isa, input: Tensor<2>, matrix: Tensor<1>, runs: Runs) -> Tensor<2> {
+    let (batch, inputs) = (runs.rows(&input), input.dims()[1]);
+    let outputs = matrix.dims()[0] / inputs / runs.0;
+    let linear = Linear::Dense(DenseShape {
+        batch,
+        inputs,
+        outputs,
+    });
+    #[cfg(feature = "gpu")]
     if !is_on_cpu(&input) {
-        return input.matmul(matrix.reshape([inputs, outputs]));
+        return on_gpu(
+            &[(
+                unbraid_gpu::Layer {
+                    linear,
+                    is_transposed: false,
+                    slope: 1.0,
+                },
+                matrix,
+                None,
+            )],
+            input,
+        );
     }
     let dense = Layer {
-        linear: Linear::Dense(DenseShape {
-            batch,
-            inputs,
-            outputs,
-        }),
+        linear,
         activation: Activation::Identity,
         isa: isa.in_f32(),
     };
     let bias = Tensor::zeros([outputs], &input.device());
     layers(&[(dense, [matrix, bias])], input)
+}
+
+/// `Wᵀy` on a GPU, which carries a gradient from a layer's outputs to its inputs.
+#[cfg(feature = "gpu")]
+pub(crate) fn transposed(linear: Linear, y: Tensor<2>, weights: Tensor<1>) -> Tensor<2> {
+    on_gpu(
+        &[(
+            unbraid_gpu::Layer {
+                linear,
+                is_transposed: true,
+                slope: 1.0,
+            },
+            weights,
+            None,
+        )],
+        y,
+    )
+}
+
+/// Applies layers with their weights and any biases.
+#[cfg(feature = "gpu")]
+fn on_gpu(
+    links: &[(unbraid_gpu::Layer, Tensor<1>, Option<Tensor<1>>)],
+    input: Tensor<2>,
+) -> Tensor<2> {
+    let (layer, weights, _) = &links[0];
+    let chain = unbraid_gpu::Chain {
+        layers: Vec::from_iter(links.iter().map(|(layer, weights, bias)| {
+            (*layer, gpu::buffer(weights), bias.as_ref().map(gpu::buffer))
+        })),
+        runs: weights.dims()[0] / layer.linear.lengths()[1],
+    };
+    let (x, rows) = (gpu::buffer(&input), input.dims()[0]);
+    let outputs = chain.forward(&x);
+    let last = &outputs[outputs.len() - 1];
+    let output = gpu::tensor(last.clone(), [rows, last.len() / rows], &input.device());
+    let parameters = links
+        .iter()
+        .flat_map(|(_, weights, bias)| [weights].into_iter().chain(bias));
+    let operands = [gpu::operand(&input)]
+        .into_iter()
+        .chain(parameters.map(gpu::operand));
+    gpu::op(operands.collect(), output, move |gradient, wanted| {
+        let wanted = Wanted {
+            input: wanted[0],
+            weights: wanted[1..].contains(&true),
+        };
+        let found = chain.backward(&x, &outputs, &gradient, wanted);
+        [found.input]
+            .into_iter()
+            .chain(found.parameters.into_iter().map(Some))
+            .collect()
+    })
 }
 
 #[backend_extension(Flex, Autodiff)]

@@ -4,7 +4,7 @@ use std::ops::{Add, Div, Mul};
 
 use burn::prelude::*;
 
-use super::tensors::{Values, is_on_cpu};
+use super::tensors::is_on_cpu;
 
 /// A number that a GPU may still be computing. On the CPU it is known at once.
 #[derive(Clone)]
@@ -12,9 +12,18 @@ pub struct LazyScalar(State);
 
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "there are only a few")]
+#[cfg_attr(not(feature = "gpu"), expect(dead_code))]
 enum State {
     Known(f64),
+    /// The number at this place of the step's inputs.
+    Input(usize),
+    /// A tensor with a value for each run.
     Pending(Tensor<1>),
+    /// The value at this place among those that are read from the GPU.
+    #[cfg(feature = "gpu")]
+    Read(usize),
+    /// The host combines the two once it has read them, which saves a launch.
+    Combined(fn(f64, f64) -> f64, Box<[LazyScalar; 2]>),
 }
 
 /// Loss terms by name. The parts come before the total, `loss`, so that after a divergence the
@@ -32,45 +41,77 @@ impl LazyScalar {
         })
     }
 
-    /// Its value, for which a GPU is waited for.
-    pub(crate) fn read(self) -> f64 {
+    pub(super) fn input(place: usize) -> Self {
+        Self(State::Input(place))
+    }
+
+    /// Its value, unless a GPU computes it.
+    pub(crate) fn known(&self) -> Option<f64> {
         match self.0 {
-            State::Known(value) => value,
-            State::Pending(value) => Values::of(&value)[0].into(),
+            State::Known(value) => Some(value),
+            _ => None,
         }
     }
 
     pub(crate) fn sqrt(self) -> Self {
-        self.map(f64::sqrt, Tensor::sqrt)
+        self.combine(0.0.into(), |x, _| x.sqrt())
     }
 
-    fn map(self, known: impl Fn(f64) -> f64, pending: impl Fn(Tensor<1>) -> Tensor<1>) -> Self {
-        Self(match self.0 {
-            State::Known(value) => State::Known(known(value)),
-            State::Pending(value) => State::Pending(pending(value)),
+    pub(crate) fn combine(self, other: Self, combine: fn(f64, f64) -> f64) -> Self {
+        Self(match self.known().zip(other.known()) {
+            Some((a, b)) => State::Known(combine(a, b)),
+            None => State::Combined(combine, Box::new([self, other])),
         })
     }
 }
 
-/// Reads the losses of several steps, waiting for a GPU only once.
-pub(crate) fn read_all(steps: Vec<Losses>) -> Vec<Terms> {
-    let pending = steps.iter().flatten().filter_map(|term| match &term.1.0 {
-        State::Known(_) => None,
-        State::Pending(value) => Some(value.clone()),
-    });
-    let pending = Vec::from_iter(pending);
-    let values = (!pending.is_empty()).then(|| Values::of(&Tensor::cat(pending, 0)));
-    let mut values = values.iter().flat_map(|values| values.iter());
-    let mut term = |(name, LazyScalar(state))| match state {
-        State::Known(value) => (name, value),
-        State::Pending(_) => (name, f64::from(*values.next().expect("one for each"))),
-    };
-    let step = |terms: Losses| terms.into_iter().map(&mut term).collect();
-    steps.into_iter().map(step).collect()
+/// The terms of a step on the CPU.
+pub(crate) fn read(losses: Losses) -> Terms {
+    let term = |(name, value): (_, LazyScalar)| (name, value.known().expect("a step on the CPU"));
+    losses.into_iter().map(term).collect()
 }
 
-pub(crate) fn read(step: Losses) -> Terms {
-    read_all(vec![step]).remove(0)
+/// How the [`Terms`] of a step on a GPU follow from its inputs and from some values that it computes.
+#[cfg(feature = "gpu")]
+#[derive(Clone)]
+pub(crate) struct Formulas(Losses);
+
+#[cfg(feature = "gpu")]
+impl Formulas {
+    /// The formulas of `losses`, and the tensors whose values they need.
+    pub fn new(mut losses: Losses) -> (Self, Vec<Tensor<1>>) {
+        fn take(LazyScalar(state): &mut LazyScalar, tensors: &mut Vec<Tensor<1>>) {
+            match state {
+                State::Pending(tensor) => {
+                    tensors.push(tensor.clone());
+                    *state = State::Read(tensors.len() - 1);
+                }
+                State::Combined(_, parts) => parts.iter_mut().for_each(|part| take(part, tensors)),
+                _ => {}
+            }
+        }
+        let mut tensors = Vec::new();
+        (losses.iter_mut()).for_each(|(_, value)| take(value, &mut tensors));
+        (Self(losses), tensors)
+    }
+
+    /// One run's terms. `input` gives its numbers, and `read` its value in each tensor.
+    pub fn evaluate(&self, input: impl Fn(usize) -> f64, read: impl Fn(usize) -> f64) -> Terms {
+        fn value(LazyScalar(state): &LazyScalar, sources: [&dyn Fn(usize) -> f64; 2]) -> f64 {
+            match state {
+                State::Known(value) => *value,
+                State::Input(place) => sources[0](*place),
+                State::Read(place) => sources[1](*place),
+                State::Combined(combine, parts) => {
+                    combine(value(&parts[0], sources), value(&parts[1], sources))
+                }
+                State::Pending(_) => unreachable!("`new` has taken the tensors"),
+            }
+        }
+        (self.0.iter())
+            .map(|(name, formula)| (*name, value(formula, [&input, &read])))
+            .collect()
+    }
 }
 
 impl From<f64> for LazyScalar {
@@ -83,18 +124,15 @@ impl Add for LazyScalar {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        match (self.0, other.0) {
-            (State::Pending(a), State::Pending(b)) => Self(State::Pending(a + b)),
-            (State::Known(a), b) | (b, State::Known(a)) => Self(b).map(|b| a + b, |b| b + a),
-        }
+        self.combine(other, f64::add)
     }
 }
 
-impl Mul<f64> for LazyScalar {
+impl<T: Into<Self>> Mul<T> for LazyScalar {
     type Output = Self;
 
-    fn mul(self, factor: f64) -> Self {
-        self.map(|x| x * factor, |x| x * factor)
+    fn mul(self, factor: T) -> Self {
+        self.combine(factor.into(), f64::mul)
     }
 }
 
@@ -102,7 +140,7 @@ impl Div<f64> for LazyScalar {
     type Output = Self;
 
     fn div(self, divisor: f64) -> Self {
-        self.map(|x| x / divisor, |x| x / divisor)
+        self.combine(divisor.into(), f64::div)
     }
 }
 

@@ -3,7 +3,7 @@
 use burn::prelude::*;
 use unbraid_kernels::{Isa, invert};
 
-use super::tensors::{Values, constant, from_buffer, is_on_cpu};
+use super::tensors::{Values, constant, constant_like, from_buffer, indices, is_on_cpu};
 
 /// `ln|det(I + H)|` for the symmetric `H` in each row, as `[rows, 1]`.
 pub(crate) fn log_det_one_plus(isa: Isa, h: Tensor<2>) -> Tensor<2> {
@@ -41,10 +41,10 @@ fn invert_one_plus(isa: Isa, h: &Tensor<2>) -> [Tensor<2>; 2] {
 fn eliminate_one_plus(h: Tensor<2>) -> [Tensor<2>; 2] {
     let ([rows, entries], device) = (h.dims(), h.device());
     let d = entries.isqrt();
-    let identity = Tensor::<2>::eye(d, &device)
+    let identity = constant_like(&h, [d, d], |(i, j)| f64::from(i == j))
         .unsqueeze::<3>()
         .expand([rows, d, d]);
-    let places = Tensor::<1, Int>::arange(0..d as i64, &device).reshape([1, d, 1]);
+    let places = indices(0..d, [1, d, 1], &device);
     let mut both = Tensor::cat(
         vec![h.reshape([rows, d, d]) + identity.clone(), identity],
         2,

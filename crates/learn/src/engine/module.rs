@@ -1,9 +1,6 @@
-//! Anything that has parameters, and what follows from listing them: saving, loading and moving.
+//! Anything that has parameters, and what follows from listing them: saving and loading.
 
-use burn::prelude::*;
-
-use super::parameter::{Arrays, MismatchedArray, Moments, Parameter, Role, stored};
-use super::tensors::Values;
+use super::parameter::{Arrays, MismatchedArray, Parameter, Role, stored};
 
 /// What precedes a parameter's name in the names of its two stored moments.
 const MOMENTS: [&str; 2] = ["adam.first", "adam.second"];
@@ -25,16 +22,6 @@ pub trait Module {
             parameter.role = Role::TrainingOnly;
         }
         self
-    }
-
-    /// Moves its parameters to the device of the coming training steps.
-    fn place(&mut self, device: &Device) {
-        for parameter in self.parameters_mut() {
-            parameter.assign(Tensor::from_data(
-                parameter.tensor(false).into_data(),
-                device,
-            ));
-        }
     }
 
     /// The arrays that encoding and decoding need.
@@ -63,12 +50,11 @@ pub trait Module {
                 Role::TrainingOnly => state.insert(parameter.name.clone(), parameter.to_array()),
                 Role::Model => None,
             };
-            for (index, prefix) in MOMENTS.iter().enumerate() {
-                let array = match &parameter.moments {
-                    Moments::Cpu(moments) => parameter.array(&moments[index]),
-                    Moments::Gpu(moments) => parameter.array(&Values::of(&moments[index])),
-                };
-                state.insert(format!("{prefix}.{}", parameter.name), array);
+            for (moment, prefix) in parameter.moments.iter().zip(MOMENTS) {
+                state.insert(
+                    format!("{prefix}.{}", parameter.name),
+                    parameter.array(moment),
+                );
             }
         }
         state
@@ -85,7 +71,7 @@ pub trait Module {
             let Parameter { name, shape, .. } = &*parameter;
             let [first, second] =
                 MOMENTS.map(|prefix| stored(arrays, &format!("{prefix}.{name}"), shape));
-            parameter.moments = Moments::Cpu([first?.to_vec(), second?.to_vec()]);
+            parameter.moments = [first?.to_vec(), second?.to_vec()];
         }
         Ok(())
     }

@@ -7,6 +7,9 @@ use burn::prelude::*;
 use rand::{Rng, RngExt};
 use unbraid_kernels::Buffer;
 
+#[cfg(feature = "gpu")]
+use super::gpu;
+use super::runs::Runs;
 use super::tensors::{Values, constant, cpu, from_buffer};
 
 /// A row-major array outside any network.
@@ -63,11 +66,15 @@ pub(super) enum Role {
     Fixed,
 }
 
-/// Adam's first and second moments. They follow their parameter to a GPU at its next update.
-#[allow(clippy::large_enum_variant, reason = "there are only a few")]
-pub(super) enum Moments {
-    Cpu([Vec<f32>; 2]),
-    Gpu([Tensor<1>; 2]),
+/// Where a parameter lies while a step computes with it on a GPU.
+#[cfg(feature = "gpu")]
+pub(crate) struct Placement {
+    /// The weights and the two moments of all parameters.
+    pub state: std::sync::Arc<[unbraid_gpu::Buffer; 3]>,
+    /// Where its values for all runs start in each of those.
+    pub start: usize,
+    /// Its values on the CPU, which may be out of date.
+    on_cpu: Tensor<1>,
 }
 
 /// One array of weights, with its optimiser state. burn sees it flattened, and on the CPU shares
@@ -77,8 +84,11 @@ pub struct Parameter {
     pub(crate) name: String,
     pub(crate) shape: Vec<usize>,
     pub(super) role: Role,
-    pub(super) moments: Moments,
+    /// Adam's first and second moments.
+    pub(crate) moments: [Vec<f32>; 2],
     leaf: Tensor<1>,
+    #[cfg(feature = "gpu")]
+    pub(super) placement: Option<Placement>,
 }
 
 impl Parameter {
@@ -93,7 +103,9 @@ impl Parameter {
             name,
             shape,
             role: Role::Model,
-            moments: Moments::Cpu([vec![0.0; len], vec![0.0; len]]),
+            moments: [vec![0.0; len], vec![0.0; len]],
+            #[cfg(feature = "gpu")]
+            placement: None,
             leaf: from_buffer(buffer(len, values), [len], &cpu().autodiff()).require_grad(),
         }
     }
@@ -122,9 +134,50 @@ impl Parameter {
         Values::of(&self.leaf)
     }
 
-    /// Replaces its values, and moves it to their device.
+    /// The number of runs whose values its tensor holds.
+    pub(crate) fn runs(&self) -> Runs {
+        Runs(self.leaf.dims()[0] / self.len())
+    }
+
+    /// Replaces its values with others on the same device.
     pub(crate) fn assign(&mut self, values: Tensor<1>) {
+        #[cfg(feature = "gpu")]
+        if self.placement.is_some() {
+            return unbraid_gpu::copy(&gpu::buffer(&values), 0, &gpu::buffer(&self.leaf));
+        }
+        self.track(values);
+    }
+
+    /// Makes `values` its tensor, as a new leaf of autodiff.
+    pub(super) fn track(&mut self, values: Tensor<1>) {
         self.leaf = values.without_autodiff().autodiff().require_grad();
+    }
+
+    /// From now on it computes with the values of so many `runs` that start at `start` in a GPU's `state`.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn place(
+        &mut self,
+        state: &std::sync::Arc<[unbraid_gpu::Buffer; 3]>,
+        start: usize,
+        runs: Runs,
+        device: &Device,
+    ) {
+        let len = runs.0 * self.len();
+        let (state, on_cpu) = (state.clone(), self.tensor(false));
+        self.track(gpu::tensor(state[0].view(start, len), [len], device));
+        self.placement = Some(Placement {
+            state,
+            start,
+            on_cpu,
+        });
+    }
+
+    /// Undoes [`Self::place`].
+    #[cfg(feature = "gpu")]
+    pub(crate) fn return_to_cpu(&mut self) {
+        if let Some(placement) = self.placement.take() {
+            self.track(placement.on_cpu);
+        }
     }
 
     pub(super) fn set(&mut self, values: Buffer) {

@@ -7,16 +7,33 @@ use burn::tensor::{DType, activation};
 use unbraid_kernels::Isa;
 
 use super::custom_op::{custom_op, operand};
+#[cfg(feature = "gpu")]
+use super::gpu;
 use super::tensors::{Values, from_buffer, is_on_cpu, values};
 
 /// The sigmoid of each logit. It passes no gradient; [`Gradient::through_sigmoid`] does.
 pub(crate) fn sigmoid(isa: Isa, logits: &Tensor<2>) -> Tensor<2> {
     let logits = logits.clone().without_autodiff();
+    #[cfg(feature = "gpu")]
     if !is_on_cpu(&logits) {
-        return portable_sigmoid(logits);
+        return gpu::tensor(
+            unbraid_gpu::sigmoid(&gpu::buffer(&logits)),
+            logits.dims(),
+            &logits.device(),
+        );
     }
     let pixels = unbraid_kernels::sigmoid(isa, &Values::of(&logits));
     from_buffer(pixels, logits.dims(), &logits.device())
+}
+
+/// The gradient at the logits, from the `gradient` at a sigmoid's `outputs`.
+pub(super) fn through_sigmoid(gradient: Tensor<2>, outputs: &Tensor<2>) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if !is_on_cpu(outputs) {
+        let found = unbraid_gpu::sigmoid_backward(&gpu::buffer(outputs), &gpu::buffer(&gradient));
+        return gpu::tensor(found, outputs.dims(), &outputs.device());
+    }
+    gradient * outputs.clone() * (1.0 - outputs.clone())
 }
 
 /// The sigmoid in burn's own operations. The clamp avoids an overflow, whose result a GPU's shader

@@ -7,62 +7,97 @@ use ndarray::{Array2, ArrayView2};
 use unbraid_kernels::{Isa, Link, Rows};
 
 use super::gradient::{Gradient, squared_norm};
-use super::pointwise::sigmoid;
-use super::tensors::{Values, from_array, is_on_cpu, to_array};
+use super::layer::product;
+use super::losses::LazyScalar;
+use super::pointwise::{sigmoid, through_sigmoid};
+use super::runs::Runs;
+use super::tensors::{Values, from_array};
+#[cfg(feature = "gpu")]
+use super::{gpu, tensors::is_on_cpu, tensors::to_f64};
 
-/// A batch `Y = link(values)`. Its Gram matrices are cached, since several regularisers may need
-/// them.
+/// Each run's batch `Y = link(values)`. What follows from it is cached, since several regularisers
+/// may need it.
 pub(crate) struct SampleRows {
     values: Tensor<2>,
     link: Link,
+    runs: Runs,
     isa: Isa,
+    linked: OnceCell<Tensor<2>>,
     grams: [OnceCell<Array2<f64>>; 2],
 }
 
 impl SampleRows {
-    pub fn new(values: &Tensor<2>, link: Link, isa: Isa) -> Self {
+    pub fn new(values: &Tensor<2>, link: Link, runs: Runs, isa: Isa) -> Self {
         Self {
             values: values.clone().without_autodiff(),
             link,
+            runs,
             isa,
+            linked: OnceCell::new(),
             grams: Default::default(),
         }
     }
 
-    /// See [`Rows::gram`].
+    /// See [`Rows::gram`]. A GPU is waited for.
     pub fn gram(&self, relative: bool) -> &Array2<f64> {
         self.grams[usize::from(relative)].get_or_init(|| {
-            if is_on_cpu(&self.values) {
-                return self.rows(&Values::of(&self.values)).gram(relative);
+            #[cfg(feature = "gpu")]
+            if !is_on_cpu(&self.values) {
+                let shape = [self.values.dims()[0]; 2];
+                return to_f64(&gpu::tensor(
+                    self.gram_on_gpu(relative),
+                    shape,
+                    &self.values.device(),
+                ));
             }
-            let y = match (self.linked(), relative) {
-                (y, true) => y.clone() - y.narrow(0, 0, 1),
-                (y, false) => y,
-            };
-            to_array(y.clone().matmul(y.transpose())).mapv(f64::from)
+            self.rows(&Values::of(&self.values)).gram(relative)
         })
     }
 
+    /// Each run's [`Self::gram`], left on the GPU.
+    #[cfg(feature = "gpu")]
+    pub fn gram_on_gpu(&self, relative: bool) -> unbraid_gpu::Buffer {
+        let mut y = self.runs.split(self.linked());
+        if relative {
+            y = y.clone() - y.narrow(1, 0, 1);
+        }
+        unbraid_gpu::gram(&gpu::buffer(&y), y.dims()[1], self.runs.0)
+    }
+
     /// See [`Rows::add_mixed`].
-    pub fn add_mixed(&self, mixing: ArrayView2<f64>, gradient: &mut Gradient) -> f64 {
+    pub fn add_mixed(&self, mixing: ArrayView2<f64>, gradient: &mut Gradient) -> LazyScalar {
         if let Gradient::Buffer(sums) = gradient {
-            return self.rows(&Values::of(&self.values)).add_mixed(mixing, sums);
+            return self
+                .rows(&Values::of(&self.values))
+                .add_mixed(mixing, sums)
+                .into();
         }
-        let (mixing, y) = (mixing.mapv(|x| x as f32), self.linked());
-        let mut added = from_array(mixing.view(), &y.device()).matmul(y.clone());
+        let mixing = from_array(mixing.mapv(|x| x as f32).view(), &self.values.device());
+        self.add_mixed_tensor(mixing, gradient)
+    }
+
+    /// Like [`Self::add_mixed`], with each run's matrix in a tensor.
+    pub fn add_mixed_tensor(&self, mixing: Tensor<2>, gradient: &mut Gradient) -> LazyScalar {
+        let mut added = self.mixed(mixing);
         if self.link == Link::Sigmoid {
-            added = added * y.clone() * (1.0 - y);
+            added = through_sigmoid(added, &self.linked());
         }
-        let norm = squared_norm(&added).sqrt().read();
+        let norm = squared_norm(&added, self.runs).sqrt();
         gradient.add(0, added);
         norm
     }
 
+    /// Each run's `mixing·Y`.
+    pub fn mixed(&self, mixing: Tensor<2>) -> Tensor<2> {
+        product(self.isa, mixing, self.linked().flatten(0, 1), self.runs)
+    }
+
     fn linked(&self) -> Tensor<2> {
-        match self.link {
+        let linked = self.linked.get_or_init(|| match self.link {
             Link::Identity => self.values.clone(),
             Link::Sigmoid => sigmoid(self.isa, &self.values),
-        }
+        });
+        linked.clone()
     }
 
     fn rows<'a>(&self, values: &'a [f32]) -> Rows<'a> {

@@ -8,7 +8,8 @@ use burn::prelude::*;
 use burn::tensor::{AllocationProperty, Bytes, DType};
 use ndarray::{Array2, ArrayView2};
 
-use super::gpu::download;
+#[cfg(feature = "gpu")]
+use super::gpu;
 
 /// The CPU, where tensors live except during training on a GPU. Call `autodiff` on a device to get
 /// tensors that take part in a gradient.
@@ -29,13 +30,38 @@ pub(crate) fn constant<const D: usize>(tensor: &Tensor<D>, device: &Device) -> T
     }
 }
 
+/// The tensor that `send` makes of `data` on `device`. Within a training step, `data` must be the
+/// same at every step. Anything else belongs among the step's inputs.
+pub(crate) fn upload<T: Clone + Send + 'static>(
+    data: TensorData,
+    device: &Device,
+    send: impl FnOnce(TensorData, &Device) -> T,
+) -> T {
+    #[cfg(feature = "gpu")]
+    if device.clone().without_autodiff() != cpu() {
+        return gpu::upload(data, |data| send(data, device));
+    }
+    send(data, device)
+}
+
+/// The values of a tensor on any device. A GPU is waited for.
+fn download<const D: usize>(tensor: Tensor<D>) -> TensorData {
+    #[cfg(feature = "gpu")]
+    if !is_on_cpu(&tensor) {
+        return gpu::download(&tensor);
+    }
+    tensor.into_data()
+}
+
 pub(crate) fn indices<const D: usize>(
     values: impl IntoIterator<Item = usize>,
     shape: [usize; D],
     device: &Device,
 ) -> Tensor<D, Int> {
     let values = values.into_iter().map(|index| index as i32).collect();
-    Tensor::from_data(TensorData::new(values, shape), device)
+    upload(TensorData::new(values, shape), device, |data, device| {
+        Tensor::from_data(data, device)
+    })
 }
 
 /// Lends `f32` values to burn without copying them. A pooled buffer returns to its pool when the
@@ -51,15 +77,17 @@ pub(crate) fn to_array(tensor: Tensor<2>) -> Array2<f32> {
     Array2::from_shape_vec(shape, values).expect("the tensor's own shape")
 }
 
+pub(crate) fn to_f64(tensor: &Tensor<2>) -> Array2<f64> {
+    to_array(tensor.clone()).mapv(f64::from)
+}
+
 pub(crate) fn from_array(array: ArrayView2<f32>, device: &Device) -> Tensor<2> {
     let values = match array.as_slice() {
         Some(values) => values.to_vec(),
         None => array.iter().copied().collect(),
     };
-    Tensor::from_data(
-        TensorData::new(values, [array.nrows(), array.ncols()]),
-        device,
-    )
+    let data = TensorData::new(values, [array.nrows(), array.ncols()]);
+    upload(data, device, |data, device| Tensor::from_data(data, device))
 }
 
 /// A tensor's values, row by row. On the CPU they are not copied, and a GPU is waited for.
@@ -109,5 +137,7 @@ pub(crate) fn constant_like(
 ) -> Tensor<2> {
     let (values, _) = Array2::from_shape_fn(shape, value).into_raw_vec_and_offset();
     let data = TensorData::new(values, shape);
-    Tensor::from_data(data, (&like.device(), like.dtype()))
+    upload(data, &like.device(), |data, device| {
+        Tensor::from_data(data, (device, like.dtype()))
+    })
 }

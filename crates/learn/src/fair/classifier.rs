@@ -8,9 +8,9 @@ use unbraid_kernels::Isa;
 use super::batches::{Batch, Batches, Classes, Examples};
 use super::learner::{FairLearner, Objective};
 use super::mlp::{Mlp, NETWORK};
-use crate::engine::{Arrays, Loss, Module, module};
-use crate::learner::{Learner, StepInfo};
-use crate::losses::cross_entropy;
+use crate::engine::{Arrays, Inputs, Loss, Module, Step, module};
+use crate::learner::{Learner, StepInfo, step_on_cpu};
+use crate::losses::{cross_entropy, one_hot};
 use crate::networks::Stack;
 use crate::random::{Purpose, stream};
 
@@ -47,21 +47,27 @@ impl Mlp {
         let mut learner = FairLearner::new(Classifier { network, classes }, batches, isa);
         for step in 0..STEPS {
             let lr_decay = 1.0 - step as f64 / STEPS as f64;
-            learner.step(StepInfo {
+            let info = StepInfo {
                 progress: Progress { step, steps: STEPS },
                 lr: LR * lr_decay,
                 lr_decay,
-            });
+            };
+            learner.step(&step_on_cpu(&learner, info));
         }
         learner.weights()
     }
 }
 
 impl Objective for Classifier<'_> {
-    fn loss(&self, inputs: Tensor<2>, batch: &Batch) -> Loss {
-        Loss::plain(cross_entropy(
-            self.network.forward(inputs),
-            &batch.of(self.classes),
-        ))
+    fn draw(&self, batch: &Batch, inputs: &mut Inputs) {
+        inputs.matrix(
+            "classes",
+            one_hot(&batch.of(self.classes), self.classes.count),
+        );
+    }
+
+    fn loss(&self, embeddings: Tensor<2>, step: &Step) -> Loss {
+        let classes = step.matrix_like("classes", &embeddings);
+        Loss::plain(cross_entropy(self.network.forward(embeddings), classes))
     }
 }

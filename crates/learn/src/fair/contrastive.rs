@@ -7,8 +7,8 @@ use unbraid_kernels::Isa;
 use super::batches::{Batch, Batches, Examples};
 use super::learner::{FairLearner, Objective};
 use super::mlp::NETWORK;
-use crate::engine::{Loss, module};
-use crate::losses::{contrastive, unit_rows};
+use crate::engine::{Inputs, Loss, Step, module};
+use crate::losses::{contrastive, contrastive_sets, draw_contrastive, unit_rows};
 use crate::networks::Stack;
 use crate::random::{Purpose, stream};
 use crate::trainer::Trainer;
@@ -86,15 +86,19 @@ impl<'a> FairLearner<'a> {
 }
 
 impl Objective for Head<'_> {
-    fn loss(&self, e: Tensor<2>, batch: &Batch) -> Loss {
-        let (v, tau) = (unit_rows(self.network.forward(e)), self.temperature);
+    fn draw(&self, batch: &Batch, inputs: &mut Inputs) {
         let [y, s] = [self.examples.target, self.examples.groups].map(|column| batch.of(column));
-        let (same_class, rows) = (|i: usize, j: usize| y[i] == y[j], y.len() / 2);
-        let total = match self.contrast {
-            Contrast::SupCon => contrastive(v, tau, same_class, |_, _| true),
-            Contrast::Fscl => contrastive(v, tau, same_class, |i, j| y[i] != y[j] && s[i] == s[j]),
-            Contrast::SimClr => contrastive(v, tau, |i, j| i.abs_diff(j) == rows, |_, _| true),
+        let (same_class, n) = (|i: usize, j: usize| y[i] == y[j], y.len());
+        let sets = match self.contrast {
+            Contrast::SupCon => contrastive_sets(n, same_class, |_, _| true),
+            Contrast::Fscl => contrastive_sets(n, same_class, |i, j| y[i] != y[j] && s[i] == s[j]),
+            Contrast::SimClr => contrastive_sets(n, |i, j| i.abs_diff(j) == n / 2, |_, _| true),
         };
-        Loss::plain(total)
+        draw_contrastive(sets, inputs);
+    }
+
+    fn loss(&self, embeddings: Tensor<2>, step: &Step) -> Loss {
+        let v = unit_rows(self.network.forward(embeddings));
+        Loss::plain(contrastive(v, self.temperature, step))
     }
 }

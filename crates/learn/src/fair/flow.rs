@@ -12,7 +12,8 @@ use unbraid_kernels::Isa;
 
 use super::mlp::stored_stack;
 use crate::engine::{
-    Arrays, MismatchedArray, Module, Parameter, cpu, from_array, module, product, tanh, to_array,
+    Arrays, MismatchedArray, Module, Parameter, Runs, cpu, from_array, module, product, sum, tanh,
+    to_array, upload,
 };
 use crate::networks::Stack;
 
@@ -20,7 +21,7 @@ use crate::networks::Stack;
 pub struct Flow {
     blocks: Vec<Block>,
     /// Ones above the diagonal, and ones below it.
-    masks: [Parameter; 2],
+    masks: [TensorData; 2],
     width: usize,
     isa: Isa,
 }
@@ -92,8 +93,9 @@ impl Flow {
 
     fn of(blocks: Vec<Block>, width: usize, isa: Isa) -> Self {
         let mask = |holds: fn(&usize, &usize) -> bool| {
-            let values = (0..).map(|at| holds(&(at / width), &(at % width)).into());
-            Parameter::new(String::new(), vec![width, width], values)
+            let values =
+                (0..width * width).map(|at| f32::from(holds(&(at / width), &(at % width))));
+            TensorData::new(values.collect(), [width * width])
         };
         Self {
             blocks,
@@ -118,17 +120,20 @@ impl Flow {
             let shift = block.shift.tensor(tracked).reshape([1, d]);
             x = (x + shift) * log_scale.clone().exp().reshape([1, d]);
             for mask in &self.masks {
-                let triangle = block.triangles.tensor(tracked) * mask.constant(&device);
-                x = x.clone() + product(self.isa, x, triangle);
+                let triangle = block.triangles.tensor(tracked)
+                    * upload(mask.clone(), &device, |mask, device| {
+                        Tensor::from_data(mask, device)
+                    });
+                x = x.clone() + product(self.isa, x, triangle, Runs::ONE);
             }
-            x = product(self.isa, x, block.rotation.constant(&device));
+            x = product(self.isa, x, block.rotation.constant(&device), Runs::ONE);
 
             let (a, c) = (x.clone().narrow(1, 0, first), x.narrow(1, first, second));
             let chosen = block.coupling.forward(a.clone());
             let r = tanh(chosen.clone().narrow(1, 0, second));
             let t = chosen.narrow(1, second, second);
             x = Tensor::cat(vec![a, c * r.clone().exp() + t], 1);
-            log_determinant = log_determinant + log_scale.sum() + r.sum() / n as f64;
+            log_determinant = log_determinant + sum(log_scale) + sum(r) / n as f64;
         }
         (x, log_determinant)
     }

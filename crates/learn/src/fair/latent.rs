@@ -12,14 +12,20 @@ use unbraid_kernels::Isa;
 use super::batches::{Batch, Batches, Classes, Examples, SAMPLING};
 use super::flow::Flow;
 use super::learner::{FairLearner, Objective};
-use super::losses::{covariance, distance, gaussian, low_variance, off_diagonal, on_sphere};
-use crate::engine::{Loss, Module, module};
-use crate::losses::cross_entropy;
+use super::losses::{
+    class_rows, covariance, distance, gaussian, low_variance, off_diagonal, on_sphere,
+};
+use crate::engine::{Inputs, Loss, Module, Step, module};
+use crate::losses::{cross_entropy, one_hot};
 use crate::networks::Stack;
 use crate::random::{Purpose, stream};
 use crate::trainer::Trainer;
 
 const WEIGHT: [f64; 2] = [0.0, 1e6];
+
+/// Names among a step's inputs, for each part: the one-hot classes that it keeps, and its [`class_rows`].
+const KEPT: &str = "kept";
+const CLASSES: &str = "classes";
 
 /// `d_y`, the number of coordinates that carry the label.
 pub const LABEL_DIMS: Key = Key::integer(
@@ -164,27 +170,38 @@ impl<'a> FairLearner<'a> {
 }
 
 impl Objective for FairLatent<'_> {
-    fn loss(&self, e: Tensor<2>, batch: &Batch) -> Loss {
+    fn draw(&self, batch: &Batch, inputs: &mut Inputs) {
+        for (index, part) in self.parts.iter().enumerate() {
+            let [kept, removed] = [part.kept, part.removed].map(|classes| batch.of(classes));
+            inputs.matrix((KEPT, index), one_hot(&kept, part.kept.count));
+            inputs.matrix((CLASSES, index), class_rows([&kept, &removed]));
+        }
+    }
+
+    fn loss(&self, e: Tensor<2>, step: &Step) -> Loss {
         let (z, log_determinant) = self.flow.forward(e);
-        let of_part = |part: &Part| {
+        let of_part = |(index, part): (usize, &Part)| {
             let (start, dims) = (part.coordinates.start, part.coordinates.len());
-            let (z, kept) = (z.clone().narrow(1, start, dims), batch.of(part.kept));
+            let (z, kept) = (
+                z.clone().narrow(1, start, dims),
+                step.matrix_like((KEPT, index), &z),
+            );
             let c = covariance(z.clone());
             let seen = match self.normalised {
                 true => on_sphere(z.clone()),
                 false => z.clone(),
             };
             [
-                cross_entropy(part.head.forward(z), &kept),
+                cross_entropy(part.head.forward(z), kept),
                 off_diagonal(c.clone()),
                 low_variance(c),
-                distance(seen, &kept, &batch.of(part.removed)),
+                distance(seen, step.matrix((CLASSES, index))),
             ]
         };
         let add = |a: [Tensor<1>; 4], b: [Tensor<1>; 4]| {
             std::array::from_fn(|k| a[k].clone() + b[k].clone())
         };
-        let sums = self.parts.iter().map(of_part).reduce(add);
+        let sums = self.parts.iter().enumerate().map(of_part).reduce(add);
         let [cls, dg, eq, di] = sums.expect("the label has a part");
         let g = gaussian(z, log_determinant);
         let parts = vec![("g", g), ("cls", cls), ("dg", dg), ("eq", eq), ("di", di)];

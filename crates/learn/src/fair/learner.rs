@@ -1,19 +1,22 @@
 //! One network on its batches, under Adam.
 
 use burn::prelude::*;
-use unbraid_core::schedule::Progress;
 use unbraid_kernels::Isa;
 
 use super::batches::{Batch, Batches};
 use crate::engine::{
-    AdamConfig, LazyScalar, Loss, Losses, Module, Terms, cpu, from_array, module, read,
+    AdamConfig, Inputs, LazyScalar, Loss, Losses, Module, SAMPLES, Step, Terms, constant, module,
+    read,
 };
 use crate::learner::{Learner, StepInfo};
 
 /// A network and its loss.
 pub(super) trait Objective: Module + Send + Sync {
-    /// The loss of `batch`, whose inputs are given as a tensor.
-    fn loss(&self, inputs: Tensor<2>, batch: &Batch) -> Loss;
+    /// Adds what its loss needs to know of `batch`'s labels to a step's inputs.
+    fn draw(&self, batch: &Batch, inputs: &mut Inputs);
+
+    /// The loss of a step's batch of embeddings.
+    fn loss(&self, embeddings: Tensor<2>, step: &Step) -> Loss;
 }
 
 /// A network of `unbraid fair` with its batches, ready for a [`Trainer`](crate::Trainer).
@@ -34,10 +37,8 @@ impl<'a> FairLearner<'a> {
         }
     }
 
-    fn evaluate(&self, progress: Progress, device: &Device) -> (Losses, Tensor<1>) {
-        let batch = self.batches.draw(progress.step);
-        let inputs = from_array(batch.inputs.view(), device);
-        let loss = self.objective.loss(inputs, &batch);
+    fn evaluate(&self, step: &Step, device: &Device) -> (Losses, Tensor<1>) {
+        let loss = self.objective.loss(constant(&step.samples(), device), step);
         let mut terms = loss.terms();
         terms.push(("loss", LazyScalar::of(&loss.total)));
         (terms, loss.total)
@@ -45,13 +46,20 @@ impl<'a> FairLearner<'a> {
 }
 
 impl Learner for FairLearner<'_> {
-    fn step(&mut self, StepInfo { progress, lr, .. }: StepInfo) -> Losses {
-        let (terms, total) = self.evaluate(progress, &cpu().autodiff());
-        AdamConfig::DEFAULT.update(self.isa, self, &mut total.backward(), lr, progress);
+    fn draw(&self, info: StepInfo, inputs: &mut Inputs) {
+        let batch = self.batches.draw(info.progress.step);
+        self.objective.draw(&batch, inputs);
+        inputs.matrix(SAMPLES, batch.inputs);
+        AdamConfig::DEFAULT.draw("adam", info.lr, info.progress, inputs);
+    }
+
+    fn step(&mut self, step: &Step) -> Losses {
+        let (terms, total) = self.evaluate(step, &step.device().autodiff());
+        AdamConfig::DEFAULT.update("adam", self.isa, self, &mut total.backward(), step);
         terms
     }
 
-    fn loss(&self, info: StepInfo) -> Terms {
-        read(self.evaluate(info.progress, &cpu()).0)
+    fn loss(&self, step: &Step) -> Terms {
+        read(self.evaluate(step, &step.device()).0)
     }
 }

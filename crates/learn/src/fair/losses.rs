@@ -2,8 +2,9 @@
 //! a sample in each row.
 
 use burn::prelude::*;
+use ndarray::Array2;
 
-use crate::engine::{constant_like, linearised};
+use crate::engine::{Values, constant, constant_like, is_on_cpu, linearised, sum};
 use crate::losses::unit_rows;
 
 const EPSILON: f64 = 1e-4;
@@ -20,7 +21,7 @@ pub(super) fn covariance(z: Tensor<2>) -> Tensor<2> {
 pub(super) fn off_diagonal(c: Tensor<2>) -> Tensor<1> {
     let k = c.dims()[0];
     let others = constant_like(&c, [k, k], |(i, j)| f64::from(i != j));
-    (c.square() * others).sum() * (k as f64).recip()
+    sum(c.square() * others) * (k as f64).recip()
 }
 
 /// `L_eq = (1/k) Σ_j max(0, 1 − √(C_jj + ε))`
@@ -30,11 +31,22 @@ pub(super) fn low_variance(c: Tensor<2>) -> Tensor<1> {
     (-(variances + EPSILON).sqrt() + 1.0).clamp_min(0.0).mean()
 }
 
+/// The classes that a block keeps and those that it removes, as the two rows of a matrix.
+pub(super) fn class_rows(classes: [&[usize]; 2]) -> Array2<f32> {
+    Array2::from_shape_fn((2, classes[0].len()), |(which, row)| {
+        classes[which][row] as f32
+    })
+}
+
 /// `L_di = mean_N K − mean_P K`, with `K = ln((‖a − b‖² + 1) / (‖a − b‖² + ε))`.
 ///
-/// `P` has the pairs that share `kept` alone, and `N` those that share `removed` alone.
-pub(super) fn distance(z: Tensor<2>, kept: &[usize], removed: &[usize]) -> Tensor<1> {
-    let n = kept.len();
+/// Of the two [`class_rows`], the pairs in `P` share only the first and those in `N` only the second.
+pub(super) fn distance(z: Tensor<2>, classes: Tensor<2>) -> Tensor<1> {
+    if !is_on_cpu(&z) {
+        return distance_in_tensors(z, classes);
+    }
+    let (n, classes) = (z.dims()[0], Values::of(&classes));
+    let (kept, removed) = classes.split_at(n);
     let side = |i: usize, j: usize| match (kept[i] == kept[j], removed[i] == removed[j]) {
         (true, false) => 0,
         (false, true) => 1,
@@ -60,6 +72,25 @@ pub(super) fn distance(z: Tensor<2>, kept: &[usize], removed: &[usize]) -> Tenso
         }
     }
     linearised(&z, value, |(i, d)| gradient[i * k + d])
+}
+
+/// [`distance`] for a GPU.
+fn distance_in_tensors(z: Tensor<2>, classes: Tensor<2>) -> Tensor<1> {
+    let [kept, removed] = [0, 1].map(|which| {
+        let row = classes.clone().narrow(0, which, 1);
+        (row.clone().transpose() - row).equal_elem(0).float()
+    });
+    let only = |a: &Tensor<2>, b: &Tensor<2>| {
+        let pairs: Tensor<2> = a.clone() * (1.0 - b.clone());
+        pairs.clone() / sum(pairs).clamp_min(1).unsqueeze()
+    };
+    let weights = constant(
+        &(only(&removed, &kept) - only(&kept, &removed)),
+        &z.device(),
+    );
+    let differences = z.clone().unsqueeze_dim::<3>(1) - z.unsqueeze_dim(0);
+    let squared = differences.square().sum_dim(2).reshape(weights.dims());
+    sum(((squared.clone() + 1.0) / (squared + EPSILON)).log() * weights)
 }
 
 /// `√k · z / ‖z‖`, whose norms are equal, as the paper's theorem assumes.

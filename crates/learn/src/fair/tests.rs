@@ -6,7 +6,6 @@ use nalgebra::DMatrix;
 use ndarray::Array2;
 use serde_json::Value;
 use toml::{Table, toml};
-use unbraid_core::schedule::Progress;
 use unbraid_core::settings::Settings;
 
 use super::batches::{Classes, Examples};
@@ -14,13 +13,13 @@ use super::contrastive::{Contrast, TEMPERATURE, VIEW_NOISE};
 use super::flow::Flow;
 use super::latent::LATENT_KEYS;
 use super::learner::FairLearner;
-use super::losses::{covariance, distance, low_variance, off_diagonal, on_sphere};
+use super::losses::{class_rows, covariance, distance, low_variance, off_diagonal, on_sphere};
 use crate::engine::{Module, cpu, from_array};
-use crate::learner::{Learner, StepInfo};
-use crate::losses::contrastive;
+use crate::learner::{Learner, step_on_cpu};
+use crate::losses::{contrastive_loss, contrastive_sets};
 use crate::random::{Purpose, normals};
 use crate::testing::{
-    assert_close, assert_gradients, first_gradients, golden_array, golden_matrix, isa, leaf,
+    FIRST, assert_close, assert_gradients, first_gradients, golden_array, golden_matrix, isa, leaf,
     perturb, term,
 };
 use crate::trainer::TRAINER_KEYS;
@@ -48,6 +47,8 @@ fn the_losses_and_their_gradients_match_pytorch() {
         };
         check("l_dg", &|z| off_diagonal(covariance(z)));
         check("l_eq", &|z| low_variance(covariance(z)));
+        let distance =
+            |z, kept, removed| distance(z, from_array(class_rows([kept, removed]).view(), &cpu()));
         check("l_di", &|z| distance(z, &y, &s));
         check("l_di_roles_swapped", &|z| distance(z, &s, &y));
         check("l_di_normalised", &|z| distance(on_sphere(z), &y, &s));
@@ -61,7 +62,9 @@ fn the_contrastive_loss_is_its_formula_and_skips_anchors_with_an_empty_set() {
     let (y, s) = ([0, 0, 1, 1, 2], [0, 1, 0, 0, 0]);
     let v = ndarray::arr2(&angles.map(|angle| [angle.cos(), angle.sin()]));
     let is_negative = |i: usize, j: usize| y[i] != y[j] && s[i] == s[j];
-    let found = contrastive(leaf(&v, DType::F64), 0.1, |i, j| y[i] == y[j], is_negative);
+    let sets =
+        contrastive_sets(5, |i, j| y[i] == y[j], is_negative).map(|set| leaf(&set, DType::F64));
+    let found = contrastive_loss(leaf(&v, DType::F64), 0.1, sets);
     let t = |i: usize, j: usize| (angles[i] - angles[j]).cos() / 0.1;
     let anchor = |i, positive, negatives: [usize; 3], count| {
         let sum: f64 = negatives[..count].iter().map(|&a| t(i, a).exp()).sum();
@@ -145,12 +148,8 @@ fn the_log_determinant_is_that_of_the_jacobian() {
 
 /// Along the gradient of each array, the loss falls as fast as that gradient says.
 fn check_gradients(mut learner: FairLearner) {
-    let info = StepInfo {
-        progress: Progress { step: 0, steps: 1 },
-        lr: 0.0,
-        lr_decay: 1.0,
-    };
-    learner.step(info);
+    let step = step_on_cpu(&learner, FIRST);
+    learner.step(&step);
     let gradients = first_gradients(&learner);
     for (name, gradient) in &gradients {
         assert!(
@@ -159,7 +158,7 @@ fn check_gradients(mut learner: FairLearner) {
         );
     }
     assert_gradients(&mut learner, &gradients, &[1e-3], 5e-3, |learner| {
-        term(&learner.loss(info), "loss")
+        term(&learner.loss(&step), "loss")
     });
 }
 

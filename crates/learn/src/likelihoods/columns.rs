@@ -11,7 +11,7 @@ use unbraid_data::Schema;
 use unbraid_kernels::{Buffer, Isa, Link, Reconstruction};
 
 use super::likelihood::Likelihood;
-use crate::engine::{Gradient, Values, from_buffer, is_on_cpu};
+use crate::engine::{Gradient, Values, from_buffer, indices, is_on_cpu};
 use crate::onnx::Value;
 use crate::statistics::{TrainingSamples, jensen_gaps, p_ln_p};
 
@@ -106,7 +106,7 @@ impl Columns {
     }
 
     fn numbers_in(&self, rows: &Tensor<2>) -> Tensor<2, Bool> {
-        let slots = Tensor::<1, Int>::arange(0..self.width as i64, &rows.device());
+        let slots = indices(0..self.width, [self.width], &rows.device());
         (slots.lower_elem(self.numbers as i64).unsqueeze::<2>()).expand(rows.dims())
     }
 }
@@ -180,7 +180,7 @@ fn probability(log: f32) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::cpu;
+    use crate::engine::{cpu, sum};
 
     const NAN: f32 = f32::NAN;
     const OUTPUTS: [f32; 10] = [0.5, -1.0, 0.0, 1.0, -2.0, 2.0, 0.25, 3.0, 0.5, 0.0];
@@ -225,7 +225,7 @@ mod tests {
         let slopes: [f32; 10] = std::array::from_fn(|j| (j as f32).sin());
         let tensor = |values: &[f32]| Tensor::<1>::from_data(values, &cpu()).reshape([2, 5]);
         let predicted = |outputs: &[f32]| columns().probabilities(&tensor(outputs));
-        let value = |outputs: &[f32]| (predicted(outputs) * tensor(&slopes)).sum().into_scalar();
+        let value = |outputs: &[f32]| sum(predicted(outputs) * tensor(&slopes)).into_scalar();
         let mut gradient = Gradient::zeros_like(&tensor(&slopes));
         gradient.add(0, tensor(&slopes));
         let gradient = Values::of(&columns().backward(&predicted(&OUTPUTS), gradient));

@@ -5,7 +5,9 @@ use burn::tensor::activation;
 use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
 
-use crate::engine::{Gradient, LazyScalar, Values, cpu, is_on_cpu, squared_norm, to_array};
+#[cfg(feature = "gpu")]
+use crate::engine::gpu;
+use crate::engine::{Gradient, LazyScalar, Values, Weight, cpu, is_on_cpu, squared_norm, to_array};
 use crate::onnx::Value;
 use crate::samples::Samples;
 use crate::statistics::TrainingSamples;
@@ -37,7 +39,7 @@ pub(crate) trait Likelihood: Send + Sync {
     /// How much more loss the mean sample has than a perfect reconstruction, on average.
     fn variation(&self, data: TrainingSamples) -> f64;
 
-    /// The kernel that computes the same loss on the CPU, if there is one.
+    /// The kernel that computes the same loss, if there is one.
     fn kernel(&self) -> Option<PixelLoss> {
         None
     }
@@ -75,9 +77,21 @@ pub(crate) trait Likelihood: Send + Sync {
     }
 
     /// The loss of a batch `x`. The gradient is that of `scale` times the loss.
-    fn loss(&self, isa: Isa, outputs: &Tensor<2>, x: &Tensor<2>, scale: f32) -> ReconstructionLoss {
+    fn loss(
+        &self,
+        isa: Isa,
+        outputs: &Tensor<2>,
+        x: &Tensor<2>,
+        scale: &Weight,
+    ) -> ReconstructionLoss {
+        let runs = scale.runs();
         if is_on_cpu(outputs)
-            && let Some(found) = self.on_cpu(isa, &Values::of(outputs), &Values::of(x), scale)
+            && let Some(found) = self.on_cpu(
+                isa,
+                &Values::of(outputs),
+                &Values::of(x),
+                scale.on_host() as f32,
+            )
         {
             return ReconstructionLoss {
                 loss: found.loss.into(),
@@ -85,11 +99,24 @@ pub(crate) trait Likelihood: Send + Sync {
                 gradient_norm: found.gradient_norm.into(),
             };
         }
+        #[cfg(feature = "gpu")]
+        if let Some(kernel) = self.kernel().filter(|_| !is_on_cpu(outputs)) {
+            let (scale, device) = (scale.on_gpu(), outputs.device());
+            let found =
+                unbraid_gpu::pixel_loss(kernel, &gpu::buffer(outputs), &gpu::buffer(x), &scale);
+            let [loss, squared_norm] = [found.loss, found.squared_norm]
+                .map(|values| LazyScalar::of(&gpu::tensor(values, [runs.0], &device)));
+            return ReconstructionLoss {
+                loss,
+                gradient: Gradient::Tensor(gpu::tensor(found.gradient, outputs.dims(), &device)),
+                gradient_norm: squared_norm.sqrt(),
+            };
+        }
         let [losses, slopes] = self.terms(outputs.clone().without_autodiff(), x.clone());
         let gradient = slopes * scale;
         ReconstructionLoss {
-            loss: LazyScalar::of(&losses.sum_dim(1).sum()),
-            gradient_norm: squared_norm(&gradient).sqrt(),
+            loss: LazyScalar::of(&runs.sum(losses)),
+            gradient_norm: squared_norm(&gradient, runs).sqrt(),
             gradient: Gradient::Tensor(gradient),
         }
     }

@@ -6,7 +6,7 @@ use unbraid_kernels::Link;
 
 use super::LIKELIHOODS;
 use super::likelihood::Likelihood;
-use crate::engine::{cpu, from_array, to_array};
+use crate::engine::{Weight, cpu, from_array, to_array};
 use crate::random::{Purpose, stream, uniform};
 use crate::samples::Samples;
 use crate::statistics::TrainingSamples;
@@ -37,10 +37,15 @@ fn tensors_give_the_loss_and_gradient_of_the_kernel() {
     let evaluate = |likelihood: &dyn Likelihood| {
         let plain = from_array(outputs.view(), &cpu());
         let leaf = plain.clone().autodiff().require_grad();
-        let found = likelihood.loss(isa(), &leaf, &samples.tensor(&cpu()), 0.5);
-        let gradient = leaf.grad(&found.gradient.attach(leaf.clone()).backward());
+        let found = likelihood.loss(isa(), &leaf, &samples.tensor(&cpu()), &Weight::known(0.5));
+        let gradient = leaf.grad(
+            &found
+                .gradient
+                .add_to(Tensor::zeros([1], &leaf.device()), leaf.clone())
+                .backward(),
+        );
         let mut values = likelihood.sample_losses(isa(), plain, &samples);
-        values.extend([found.loss.read(), found.gradient_norm.read()]);
+        values.extend([found.loss, found.gradient_norm].map(|value| value.known().unwrap()));
         values.extend(to_array(gradient.unwrap()).mapv(f64::from));
         ndarray::Array1::from(values)
     };

@@ -1,6 +1,5 @@
 //! The samples whose labels training sees.
 
-use burn::prelude::*;
 use ndarray::Array2;
 use rand::RngExt;
 use unbraid_core::{Error, Result};
@@ -11,12 +10,10 @@ use super::held_out::visible_labels;
 use super::spec::LabelSpec;
 use crate::random::{Purpose, stream};
 
-/// Samples with targets from 0 to 1 for their first latents. NaN marks a missing label.
-pub(crate) struct Labelled {
-    pub samples: Tensor<2>,
-    /// `[samples, factors]`
-    pub targets: Array2<f64>,
-}
+/// The name of the labelled batch among a step's inputs.
+pub(crate) const LABELLED_SAMPLES: &str = "labelled_samples";
+/// The name of its targets from 0 to 1, `[samples, factors]`. NaN marks a missing label.
+pub(crate) const TARGETS: &str = "targets";
 
 /// Chooses up to `spec.count` labelled rows, with the sampler's weights but without replacement.
 /// Returns them with their targets, `[rows, factors]`.

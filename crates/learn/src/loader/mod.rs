@@ -2,13 +2,11 @@
 
 mod held_out;
 mod labels;
-mod resident;
 mod sequences;
 mod spec;
 
 use std::hash::Hasher;
 
-use burn::prelude::*;
 use ndarray::Array2;
 use rand::RngExt;
 use unbraid_core::settings::{Key, Settings};
@@ -17,17 +15,16 @@ use unbraid_data::Dataset;
 use unbraid_data::sampler::{Pairs, Sampler, Shift};
 use unbraid_data::sequences::Split;
 
-use crate::engine::{Gpu, cpu};
+use crate::engine::{Destination, Inputs, SAMPLES};
 use crate::flows::FlowSpec;
 use crate::random::{Purpose, below, stream};
 use crate::samples::Samples;
 use crate::statistics::TrainingSamples;
 use held_out::{MOST_FOR_SCORES, MOST_HELD_OUT, validation_rows};
 use labels::choose_labels;
-use resident::Resident;
 use sequences::SequenceLoader;
 
-pub(crate) use labels::Labelled;
+pub(crate) use labels::{LABELLED_SAMPLES, TARGETS};
 pub use spec::BatchSpec;
 pub(crate) use spec::{LabelSpec, PairSpec, SequenceSpec};
 
@@ -50,9 +47,6 @@ pub struct Loader<'a> {
     copies: Option<&'a [usize]>,
     /// The rows whose statistics a model may use.
     training_rows: Vec<usize>,
-    /// The device on which batches are placed.
-    device: Device,
-    resident: Option<Resident>,
 }
 
 impl<'a> Loader<'a> {
@@ -155,29 +149,16 @@ impl<'a> Loader<'a> {
             training_rows: (0..data.len()).filter(is_trained_on).collect(),
             sampler,
             sequences,
-            device: cpu(),
-            resident: None,
         })
     }
 
-    /// Sends its batches to `gpu`. It first copies all the data there, if the data is the same at
-    /// every draw, fits, and is smaller than the batches of so many `steps` together.
-    pub(crate) fn place(&mut self, gpu: &Gpu, steps: u64) {
-        let is_fixed = self.sequences.is_none() && !self.data.varies();
-        let is_worthwhile = steps.saturating_mul(self.batch as u64) >= self.data.len() as u64;
-        self.device = gpu.device().clone();
-        self.resident = (is_fixed && is_worthwhile)
-            .then(|| Resident::new(self.data, gpu.data_limit(), &self.device))
-            .flatten();
+    /// See [`Learner::fixed_data`](crate::Learner::fixed_data).
+    pub(crate) fn fixed_data(&self) -> Option<&dyn Dataset> {
+        (self.sequences.is_none() && !self.data.varies()).then_some(self.data)
     }
 
     pub(crate) fn seed(&self) -> u64 {
         self.seed
-    }
-
-    /// Whether all its data is on a GPU.
-    pub fn is_resident(&self) -> bool {
-        self.resident.is_some()
     }
 
     /// The sampler, which knows the rows that training draws and those that are held out.
@@ -228,36 +209,51 @@ impl<'a> Loader<'a> {
         (self.sequences.as_ref()).is_some_and(|sequences| sequences.counts()[0] > 0)
     }
 
-    /// The samples of a step, and the labels of any sequences. Of pairs, all first views come
-    /// before the second ones.
-    pub(crate) fn samples(&self, step: u64) -> (Tensor<2>, Vec<Option<usize>>) {
+    /// Adds a step's batch to its inputs, with the labels of any sequences and any labelled batch.
+    /// Of pairs, all first views come before the second ones.
+    pub(crate) fn draw(&self, step: u64, inputs: &mut Inputs) {
         if let Some(sequences) = &self.sequences {
             let (frames, labels) = sequences.batch(self.seed, step, self.batch);
-            return (frames.tensor(&self.device), labels);
+            inputs.transformations = labels;
+            return frames.add_to(SAMPLES, inputs);
         }
         // Prefetching lets the disk read the next batch while this one is trained on.
-        if !self.is_resident() {
+        if inputs.destination != Destination::GpuWithData {
             self.data.prefetch(&self.rows(step + 1));
         }
         let draw = stream(self.seed, Purpose::Variation, step).random();
-        (self.gather(&self.rows(step), draw), Vec::new())
+        self.add(SAMPLES, &self.rows(step), draw, inputs);
+        if let Some((rows, targets)) = &self.labels {
+            let rng = &mut stream(self.seed, Purpose::LabelledBatch, step);
+            let drawn = Vec::from_iter((0..self.batch).map(|_| below(rows.len(), rng)));
+            let rows = Vec::from_iter(drawn.iter().map(|&at| rows[at]));
+            self.add(LABELLED_SAMPLES, &rows, rng.random(), inputs);
+            inputs.matrix(
+                TARGETS,
+                targets
+                    .select(ndarray::Axis(0), &drawn)
+                    .mapv(|target| target as f32),
+            );
+        }
     }
 
     /// Training samples to measure a model on between steps, in batches. They are drawn as those of
     /// training are, but are not the batch of any step.
-    pub(crate) fn probe(&self, step: u64) -> impl Iterator<Item = Tensor<2>> {
-        const SAMPLES: usize = 1024;
+    pub(crate) fn probe(&self, step: u64) -> impl Iterator<Item = Samples> {
+        const PROBED: usize = 1024;
         let mut rng = stream(self.seed, Purpose::Probe, step);
-        (0..SAMPLES.div_ceil(self.batch)).map(move |_| {
+        (0..PROBED.div_ceil(self.batch)).map(move |_| {
             let rows = Vec::from_iter((0..self.batch).map(|_| self.sampler.draw(&mut rng)));
-            self.gather(&rows, rng.random())
+            Samples::draw(self.data, &rows, rng.random())
         })
     }
 
-    fn gather(&self, rows: &[usize], draw: u64) -> Tensor<2> {
-        match &self.resident {
-            Some(resident) => resident.gather(rows),
-            None => Samples::draw(self.data, rows, draw).tensor(&self.device),
+    fn add(&self, name: &'static str, rows: &[usize], draw: u64, inputs: &mut Inputs) {
+        match inputs.destination {
+            Destination::GpuWithData => inputs.rows(name, rows),
+            Destination::Cpu | Destination::Gpu => {
+                Samples::draw(self.data, rows, draw).add_to(name, inputs)
+            }
         }
     }
 
@@ -273,16 +269,9 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// The labelled batch of a step.
-    pub(crate) fn labelled(&self, step: u64) -> Option<Labelled> {
-        let (rows, targets) = self.labels.as_ref()?;
-        let rng = &mut stream(self.seed, Purpose::LabelledBatch, step);
-        let drawn = Vec::from_iter((0..self.batch).map(|_| below(rows.len(), rng)));
-        let rows = Vec::from_iter(drawn.iter().map(|&at| rows[at]));
-        Some(Labelled {
-            samples: self.gather(&rows, rng.random()),
-            targets: targets.select(ndarray::Axis(0), &drawn),
-        })
+    /// The number of factors whose labels training sees.
+    pub(crate) fn labelled_factors(&self) -> usize {
+        (self.labels.as_ref()).map_or(0, |(_, targets)| targets.ncols())
     }
 
     /// One line for each way in which training uses the factors.

@@ -2,7 +2,9 @@
 
 use burn::prelude::*;
 
-use crate::engine::to_array;
+use crate::engine::{Runs, to_array};
+#[cfg(feature = "gpu")]
+use crate::engine::{gpu, is_on_cpu};
 use crate::onnx::Value;
 use crate::samples::Codes;
 
@@ -19,10 +21,46 @@ impl Posterior {
     /// From an encoder's outputs: the means, and then the log variances.
     pub(crate) fn new(outputs: Tensor<2>) -> Self {
         let (latents, [low, high]) = (outputs.dims()[1] / 2, LOG_VARIANCE_RANGE);
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(&outputs) {
+            let all = gpu::buffer(&outputs);
+            let q = unbraid_gpu::Posterior::new(&all, latents, LOG_VARIANCE_RANGE);
+            let [mean, log_variance] = [(0, q.mean), (1, q.log_variance)].map(|(half, values)| {
+                let (values, all) = (
+                    gpu::tensor(values, [outputs.dims()[0], latents], &outputs.device()),
+                    all.clone(),
+                );
+                gpu::op(vec![gpu::operand(&outputs)], values, move |gradient, _| {
+                    vec![Some(unbraid_gpu::Posterior::new_backward(
+                        &all,
+                        latents,
+                        LOG_VARIANCE_RANGE,
+                        half,
+                        &gradient,
+                    ))]
+                })
+            });
+            return Self { mean, log_variance };
+        }
         Self {
             mean: outputs.clone().narrow(1, 0, latents),
             log_variance: outputs.narrow(1, latents, latents).clamp(low, high),
         }
+    }
+
+    /// Its buffers, and its two tensors as the inputs of an operation.
+    #[cfg(feature = "gpu")]
+    pub(super) fn on_gpu(&self) -> (unbraid_gpu::Posterior, Vec<gpu::Operand>) {
+        let parts = [&self.mean, &self.log_variance];
+        let ([mean, log_variance], latents) = (parts.map(gpu::buffer), self.mean.dims()[1]);
+        (
+            unbraid_gpu::Posterior {
+                mean,
+                log_variance,
+                latents,
+            },
+            parts.map(gpu::operand).into(),
+        )
     }
 
     /// Adds [`Self::new`] to an ONNX graph. Returns the means and the log variances.
@@ -49,13 +87,30 @@ impl Posterior {
 
     /// `z = μ + σ·noise`
     pub(crate) fn sample(&self, noise: Tensor<2>) -> Tensor<2> {
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(&noise) {
+            let ((q, operands), draws) = (self.on_gpu(), gpu::buffer(&noise));
+            let z = gpu::tensor(q.sample(&draws), noise.dims(), &noise.device());
+            return gpu::op(operands, z, move |gradient, _| {
+                let at_log_variance = q.sample_backward(&draws, &gradient);
+                vec![Some(gradient), Some(at_log_variance)]
+            });
+        }
         self.mean.clone() + (self.log_variance.clone() / 2).exp() * noise
     }
 
     /// `KL(q(z|x) ‖ N(0, I)) = ½ Σ (μ² + e^v − v − 1)`
-    pub(crate) fn kl(&self) -> Tensor<1> {
+    pub(crate) fn kl(&self, runs: Runs) -> Tensor<1> {
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(&self.mean) {
+            let (q, operands) = self.on_gpu();
+            let kl = gpu::tensor(q.kl(runs.0), [runs.0], &self.mean.device());
+            return gpu::op(operands, kl, move |gradient, _| {
+                q.kl_backward(&gradient).map(Some).into()
+            });
+        }
         let (mu, v) = (self.mean.clone(), self.log_variance.clone());
         let terms: Tensor<2> = mu.square() + v.clone().exp() - v - 1;
-        terms.sum_dim(1).mean() / 2
+        runs.mean(terms.sum_dim(1)) / 2
     }
 }

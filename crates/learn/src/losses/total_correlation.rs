@@ -8,7 +8,9 @@ use ndarray::Array2;
 use unbraid_kernels::{Isa, aggregate};
 
 use super::posterior::Posterior;
-use crate::engine::{constant_like, is_on_cpu, linearised, to_array};
+use crate::engine::{Runs, constant_like, linearised, to_array};
+#[cfg(feature = "gpu")]
+use crate::engine::{gpu, is_on_cpu};
 
 /// How a batch is used to estimate the aggregate posterior `q(z)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,11 +73,16 @@ impl Decomposition {
         z: Tensor<2>,
         estimator: Estimator,
         rows: usize,
+        runs: Runs,
         isa: Isa,
     ) -> Self {
-        let log_weights = estimator.log_weights(z.dims()[0], rows);
+        let log_weights = estimator.log_weights(runs.rows(&z), rows);
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(&z) {
+            return Self::on_gpu(q, &z, &log_weights, runs);
+        }
         let [joint, marginals] = match z.dtype() {
-            DType::F32 if is_on_cpu(&z) => fused_log_densities(q, &z, &log_weights, isa),
+            DType::F32 => fused_log_densities(q, &z, &log_weights, isa),
             _ => log_densities(q, &z, &log_weights),
         };
         let own = log_normal(z.clone(), q.mean.clone(), q.log_variance.clone());
@@ -85,6 +92,26 @@ impl Decomposition {
             tc: joint - marginals.clone(),
             dwkl: marginals - prior.sum_dim(1).mean(),
         }
+    }
+
+    #[cfg(feature = "gpu")]
+    fn on_gpu(q: &Posterior, z: &Tensor<2>, log_weights: &Array2<f64>, runs: Runs) -> Self {
+        let log_weights = gpu::buffer(&constant_like(z, log_weights.dim().into(), |at| {
+            log_weights[at]
+        }));
+        let found =
+            unbraid_gpu::Decomposition::new(&q.on_gpu().0, &gpu::buffer(z), &log_weights, runs.0);
+        let [mi, tc, dwkl] = [0, 1, 2].map(|part| {
+            let (value, found) = (
+                gpu::tensor(found.parts[part].clone(), [runs.0], &z.device()),
+                found.clone(),
+            );
+            let operands = [z, &q.mean, &q.log_variance].map(gpu::operand).into();
+            gpu::op(operands, value, move |gradient, _| {
+                found.backward(part, &gradient).map(Some).into()
+            })
+        });
+        Self { mi, tc, dwkl }
     }
 }
 
@@ -101,7 +128,7 @@ fn log_densities(q: &Posterior, z: &Tensor<2>, log_weights: &Array2<f64>) -> [Te
     ]
 }
 
-/// [`log_densities`] in one kernel, for `f32` on the CPU.
+/// [`log_densities`] in one kernel, for `f32`.
 fn fused_log_densities(
     q: &Posterior,
     z: &Tensor<2>,

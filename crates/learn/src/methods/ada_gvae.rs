@@ -9,7 +9,7 @@ use super::autoencoding::Autoencoding;
 use super::beta_vae::BetaVae;
 use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use crate::engine::{Loss, module};
+use crate::engine::{Inputs, Loss, Runs, Step, module};
 use crate::loader::PairSpec;
 use crate::losses::Posterior;
 use crate::method::Method;
@@ -66,16 +66,20 @@ pub(super) struct AdaGvae {
 module!(AdaGvae {});
 
 impl Penalty for AdaGvae {
-    fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
-        self.vae.penalty(q, z, progress)
+    fn draw(&self, progress: Progress, shape: [usize; 2], inputs: &mut Inputs) {
+        Penalty::draw(&self.vae, progress, shape, inputs);
     }
 
-    /// The first half of the batch holds the first views.
-    fn posterior(&self, q: Posterior) -> Posterior {
-        let pairs = q.mean.dims()[0] / 2;
+    fn penalty(&self, q: &Posterior, z: Tensor<2>, step: &Step) -> Loss {
+        self.vae.penalty(q, z, step)
+    }
+
+    /// The first half of each run's batch holds the first views.
+    fn posterior(&self, q: Posterior, runs: Runs) -> Posterior {
+        let pairs = runs.rows(&q.mean) / 2;
         let [q1, q2] = [0, pairs].map(|start| Posterior {
-            mean: q.mean.clone().narrow(0, start, pairs),
-            log_variance: q.log_variance.clone().narrow(0, start, pairs),
+            mean: runs.narrow(q.mean.clone(), start, pairs),
+            log_variance: runs.narrow(q.log_variance.clone(), start, pairs),
         });
         let delta = match self.symmetric {
             true => (q1.kl_from(&q2) + q2.kl_from(&q1)) / 2,
@@ -83,15 +87,14 @@ impl Penalty for AdaGvae {
         };
         let delta = delta.detach();
         let threshold = (delta.clone().min_dim(1) + delta.clone().max_dim(1)) / 2;
-        let shared = (delta - threshold).lower_elem(0).repeat_dim(0, 2);
+        let twice = |x: Tensor<2>| runs.cat([x.clone(), x]);
+        let shared = twice(delta - threshold).lower_elem(0);
 
         let mean: Tensor<2> = (q1.mean + q2.mean) / 2;
         let variance: Tensor<2> = (q1.log_variance.exp() + q2.log_variance.exp()) / 2;
         Posterior {
-            mean: q.mean.mask_where(shared.clone(), mean.repeat_dim(0, 2)),
-            log_variance: q
-                .log_variance
-                .mask_where(shared, variance.log().repeat_dim(0, 2)),
+            mean: q.mean.mask_where(shared.clone(), twice(mean)),
+            log_variance: q.log_variance.mask_where(shared, twice(variance.log())),
         }
     }
 }

@@ -7,7 +7,7 @@ use unbraid_core::settings::Key;
 use super::autoencoding::Autoencoding;
 use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use crate::engine::{Loss, module};
+use crate::engine::{Inputs, Loss, Step, module};
 use crate::losses::Posterior;
 use crate::method::Method;
 use crate::model_config::ModelConfig;
@@ -30,6 +30,8 @@ const ANNEAL_STEPS: Key = Key::integer(
     [1, i64::MAX as u64],
     "steps over which the capacity grows",
 );
+
+const CAPACITY: &str = "capacity";
 
 pub(super) const INFO: MethodInfo = MethodInfo {
     loss_keys: &[GAMMA, C_MAX, ANNEAL_STEPS],
@@ -59,12 +61,18 @@ pub(super) struct AnnealedVae {
 module!(AnnealedVae {});
 
 impl Penalty for AnnealedVae {
-    fn penalty(&self, q: &Posterior, _: Tensor<2>, progress: Progress) -> Loss {
-        let kl = q.kl();
-        let c = self.c_max * (progress.step as f64 / self.anneal_steps as f64).min(1.0);
+    fn draw(&self, progress: Progress, _: [usize; 2], inputs: &mut Inputs) {
+        let share = (progress.step as f64 / self.anneal_steps as f64).min(1.0);
+        inputs.weight(CAPACITY, self.c_max * share);
+        inputs.weight(GAMMA.name, self.gamma.at(progress));
+    }
+
+    fn penalty(&self, q: &Posterior, _: Tensor<2>, step: &Step) -> Loss {
+        let kl = q.kl(step.runs);
+        let c = step.weight(CAPACITY).like(&kl);
         Loss {
-            total: (kl.clone() - c).abs() * self.gamma.at(progress),
-            parts: vec![("kl", kl.clone()), ("capacity", kl.full_like(c))],
+            total: (kl.clone() - c.clone()).abs() * step.weight(GAMMA.name),
+            parts: vec![("kl", kl), (CAPACITY, c)],
         }
     }
 }

@@ -9,7 +9,7 @@ use unbraid_kernels::Isa;
 use super::autoencoding::Autoencoding;
 use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use crate::engine::{Loss, module};
+use crate::engine::{Inputs, Loss, Step, module};
 use crate::losses::{Decomposition, Estimator, Posterior};
 use crate::method::Method;
 use crate::model_config::{ModelConfig, ModelSize};
@@ -25,6 +25,9 @@ const ESTIMATOR: Key = Key::choice(
     Estimator::NAMES,
     "how a batch estimates the total correlation",
 );
+
+/// The name among a step's inputs of the factor on the total correlation.
+const TC_WEIGHT: &str = "tc_weight";
 
 pub(super) const INFO: MethodInfo = MethodInfo {
     loss_keys: &[BETA, KL_WEIGHT, ESTIMATOR],
@@ -65,20 +68,33 @@ pub(super) struct BetaTcvae {
 module!(BetaTcvae {});
 
 impl Penalty for BetaTcvae {
-    fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
-        let (kl, beta) = (q.kl(), self.beta.at(progress));
-        let alpha = self.kl_weight.at(progress);
+    fn draw(&self, progress: Progress, _: [usize; 2], inputs: &mut Inputs) {
+        let (alpha, beta) = (self.kl_weight.at(progress), self.beta.at(progress));
+        inputs.weight(KL_WEIGHT.name, alpha);
+        inputs.weight(
+            TC_WEIGHT,
+            match self.estimator {
+                Estimator::Plain => beta - 1.0,
+                _ => alpha - 1.0 + beta,
+            },
+        );
+    }
+
+    fn penalty(&self, q: &Posterior, z: Tensor<2>, step: &Step) -> Loss {
+        let (kl, alpha, of_tc) = (
+            q.kl(step.runs),
+            step.weight(KL_WEIGHT.name),
+            step.weight(TC_WEIGHT),
+        );
         let Decomposition { mi, tc, dwkl } =
-            Decomposition::new(q, z, self.estimator, self.rows, self.isa);
+            Decomposition::new(q, z, self.estimator, self.rows, step.runs, self.isa);
         match self.estimator {
             Estimator::Plain => Loss {
-                total: kl.clone() * alpha + tc.clone() * (beta - 1.0),
+                total: kl.clone() * alpha + tc.clone() * of_tc,
                 parts: vec![("kl", kl), ("tc", tc)],
             },
             _ => Loss {
-                total: mi.clone() * alpha
-                    + tc.clone() * (alpha - 1.0 + beta)
-                    + dwkl.clone() * alpha,
+                total: mi.clone() * alpha + tc.clone() * of_tc + dwkl.clone() * alpha,
                 parts: vec![("kl", kl), ("mi", mi), ("tc", tc), ("dwkl", dwkl)],
             },
         }

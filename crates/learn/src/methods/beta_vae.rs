@@ -7,7 +7,7 @@ use unbraid_core::settings::Key;
 use super::autoencoding::Autoencoding;
 use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use crate::engine::{Loss, module};
+use crate::engine::{Inputs, Loss, Step, module};
 use crate::losses::Posterior;
 use crate::method::Method;
 use crate::model_config::ModelConfig;
@@ -36,10 +36,14 @@ pub(super) struct BetaVae {
 module!(BetaVae {});
 
 impl Penalty for BetaVae {
-    fn penalty(&self, q: &Posterior, _: Tensor<2>, progress: Progress) -> Loss {
-        let kl = q.kl();
+    fn draw(&self, progress: Progress, _: [usize; 2], inputs: &mut Inputs) {
+        inputs.weight(BETA.name, self.beta.at(progress));
+    }
+
+    fn penalty(&self, q: &Posterior, _: Tensor<2>, step: &Step) -> Loss {
+        let kl = q.kl(step.runs);
         Loss {
-            total: kl.clone() * self.beta.at(progress),
+            total: kl.clone() * step.weight(BETA.name),
             parts: vec![("kl", kl)],
         }
     }

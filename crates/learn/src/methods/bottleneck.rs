@@ -1,9 +1,9 @@
 //! What lies between an autoencoder's encoder and its decoder.
 
 use burn::prelude::*;
+use unbraid_core::schedule::Progress;
 
-use crate::engine::{Loss, Module, to_array};
-use crate::method::Step;
+use crate::engine::{Inputs, Loss, Module, Step, to_array};
 use crate::onnx::Value;
 use crate::samples::Codes;
 
@@ -44,8 +44,11 @@ pub(super) trait Bottleneck: Module + Send + Sync + 'static {
     /// Whether [`Self::quantise`] rounds the codes.
     const IS_QUANTISED: bool = false;
 
+    /// Adds its noise and its scheduled weights to a step's inputs. `shape` is that of the codes.
+    fn draw(&self, progress: Progress, seed: u64, shape: [usize; 2], inputs: &mut Inputs);
+
     /// The codes of a training step and their loss, from the encoder's outputs.
-    fn forward(&self, outputs: Tensor<2>, step: &Step, seed: u64) -> Code;
+    fn forward(&self, outputs: Tensor<2>, step: &Step) -> Code;
 
     /// The codes of a trained model, from the encoder's outputs.
     fn codes(&self, outputs: Tensor<2>) -> Codes {

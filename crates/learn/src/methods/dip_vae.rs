@@ -9,7 +9,7 @@ use super::autoencoding::Autoencoding;
 use super::info::MethodInfo;
 use super::vae::{self, Penalty};
 use crate::autoencoder::autoencoder_keys;
-use crate::engine::{Loss, module};
+use crate::engine::{Inputs, Loss, Step, constant_like, module};
 use crate::losses::Posterior;
 use crate::method::Method;
 use crate::model_config::ModelConfig;
@@ -76,25 +76,33 @@ pub(super) struct DipVae {
 module!(DipVae {});
 
 impl Penalty for DipVae {
-    fn penalty(&self, q: &Posterior, _: Tensor<2>, progress: Progress) -> Loss {
-        let share = 1.0 / q.mean.dims()[0] as f64;
+    fn draw(&self, progress: Progress, _: [usize; 2], inputs: &mut Inputs) {
+        for (key, weight) in KEYS_I.iter().zip([&self.lambda_od, &self.lambda_d_factor]) {
+            inputs.weight(key.name, weight.at(progress));
+        }
+    }
+
+    fn penalty(&self, q: &Posterior, _: Tensor<2>, step: &Step) -> Loss {
+        let (runs, latents) = (step.runs, q.mean.dims()[1]);
+        let share = 1.0 / runs.rows(&q.mean) as f64;
         // burn's division and `mean_dim` round their gradient's factor to f32, even in f64.
-        let mean = |x: Tensor<2>| x.sum_dim(0) * share;
-        let centred = q.mean.clone() - mean(q.mean.clone());
+        let mean = |x: Tensor<3>| x.sum_dim(1) * share;
+        let means = runs.split(q.mean.clone());
+        let centred = means.clone() - mean(means);
         let covariance = centred.clone().transpose().matmul(centred.clone()) * share;
-        let identity =
-            Tensor::<2>::eye(covariance.dims()[0], &covariance.device()).cast(covariance.dtype());
-        let off_diagonal = (covariance.clone() - covariance * identity).square().sum();
+        let others = constant_like(&q.mean, [latents; 2], |(i, j)| f64::from(i != j));
+        let off_diagonal = runs.sum((covariance * others.unsqueeze()).square());
 
         let mut variances = mean(centred.square());
         if self.of_samples {
-            variances = variances + mean(q.log_variance.clone().exp());
+            variances = variances + mean(runs.split(q.log_variance.clone()).exp());
         }
-        let diagonal = variances.sub_scalar(1).square().sum();
-        let dip = off_diagonal.clone() + diagonal.clone() * self.lambda_d_factor.at(progress);
-        let kl = q.kl();
+        let diagonal = runs.sum(variances.sub_scalar(1).square());
+        let [lambda_od, lambda_d_factor] = KEYS_I.map(|key| step.weight(key.name));
+        let dip = off_diagonal.clone() + diagonal.clone() * lambda_d_factor;
+        let kl = q.kl(step.runs);
         Loss {
-            total: kl.clone() + dip * self.lambda_od.at(progress),
+            total: kl.clone() + dip * lambda_od,
             parts: vec![
                 ("kl", kl),
                 ("dip_off_diagonal", off_diagonal),

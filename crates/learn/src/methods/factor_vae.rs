@@ -3,6 +3,7 @@
 
 use burn::prelude::*;
 use burn::tensor::activation::log_softmax;
+use ndarray::Array2;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use unbraid_core::schedule::{Progress, Schedule};
@@ -12,7 +13,7 @@ use unbraid_kernels::{Activation, Linear};
 use super::autoencoding::{Autoencoding, Optimisers};
 use super::info::{MethodInfo, SettingHint};
 use super::vae::{self, Penalty};
-use crate::engine::{AdamConfig, Loss, Module, indices, module};
+use crate::engine::{AdamConfig, Inputs, Loss, Module, Runs, Step, module};
 use crate::losses::Posterior;
 use crate::method::Method;
 use crate::model_config::{ModelConfig, ModelSize};
@@ -38,6 +39,8 @@ const LR: Key = Key::rate(
     "the discriminator's learning rate, which lr_decay also lowers",
 )
 .adjustable_on_resume();
+
+const ORDERS: &str = "orders";
 
 pub(super) const INFO: MethodInfo = MethodInfo {
     loss_keys: &[GAMMA, LAYERS, HIDDEN, LR],
@@ -88,56 +91,64 @@ struct FactorVae {
 module!(FactorVae { discriminator });
 
 impl Penalty for FactorVae {
-    fn penalty(&self, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
+    fn draw(&self, progress: Progress, shape: [usize; 2], inputs: &mut Inputs) {
+        inputs.weight(GAMMA.name, self.gamma.at(progress));
+        inputs.matrix(
+            ORDERS,
+            orders(
+                shape,
+                &mut stream(self.seed, Purpose::Shuffle, progress.step),
+            ),
+        );
+    }
+
+    fn penalty(&self, q: &Posterior, z: Tensor<2>, step: &Step) -> Loss {
         let (kl, tc) = (
-            q.kl(),
-            total_correlation(self.discriminator.forward_frozen(z)),
+            q.kl(step.runs),
+            total_correlation(self.discriminator.forward_frozen(z), step.runs),
         );
         Loss {
-            total: kl.clone() + tc.clone() * self.gamma.at(progress),
+            total: kl.clone() + tc.clone() * step.weight(GAMMA.name),
             parts: vec![("kl", kl), ("tc", tc)],
         }
     }
 
-    fn adversary(&self, z: Tensor<2>, progress: Progress) -> Option<(&'static str, Tensor<1>)> {
-        let rng = &mut stream(self.seed, Purpose::Shuffle, progress.step);
-        let shuffled = shuffle_columns(z.clone(), rng);
-        let batch = z.dims()[0];
-        let logits = self
-            .discriminator
-            .forward(Tensor::cat(vec![z, shuffled], 0));
-        let [real, shuffled] = [0, batch].map(|start| logits.clone().narrow(0, start, batch));
-        Some(("discriminator", discriminator_loss(real, shuffled)))
+    fn adversary(&self, z: Tensor<2>, step: &Step) -> Option<(&'static str, Tensor<1>)> {
+        let (runs, batch) = (step.runs, step.runs.rows(&z));
+        let shuffled = shuffle_columns(z.clone(), step.matrix_like(ORDERS, &z), runs);
+        let logits = self.discriminator.forward(runs.cat([z, shuffled]));
+        let [real, shuffled] = [0, batch].map(|start| runs.narrow(logits.clone(), start, batch));
+        Some(("discriminator", discriminator_loss(real, shuffled, runs)))
     }
 }
 
 /// `mean(l₀ − l₁)`, the log of the density ratio. It can be negative.
-pub(super) fn total_correlation(logits: Tensor<2>) -> Tensor<1> {
-    (logits.clone().narrow(1, 0, 1) - logits.narrow(1, 1, 1)).mean()
+pub(super) fn total_correlation(logits: Tensor<2>, runs: Runs) -> Tensor<1> {
+    runs.mean(logits.clone().narrow(1, 0, 1) - logits.narrow(1, 1, 1))
 }
 
 /// `½CE(real, class 0) + ½CE(shuffled, class 1)`
-pub(super) fn discriminator_loss(real: Tensor<2>, shuffled: Tensor<2>) -> Tensor<1> {
-    let log_likelihood = |logits, class| log_softmax(logits, 1).narrow(1, class, 1).mean();
+pub(super) fn discriminator_loss(real: Tensor<2>, shuffled: Tensor<2>, runs: Runs) -> Tensor<1> {
+    let log_likelihood = |logits, class| runs.mean(log_softmax(logits, 1).narrow(1, class, 1));
     (log_likelihood(real, 0) + log_likelihood(shuffled, 1)) / -2
 }
 
+/// An order of the rows for each latent, in its column.
+fn orders([batch, latents]: [usize; 2], rng: &mut impl Rng) -> Array2<f32> {
+    let mut orders = Array2::from_shape_fn((latents, batch), |(_, row)| row as f32);
+    for mut order in orders.rows_mut() {
+        order.as_slice_mut().expect("a row").shuffle(rng);
+    }
+    orders.reversed_axes()
+}
+
 /// Shuffles each latent across the batch, which gives a sample of the product of the marginals.
-fn shuffle_columns(z: Tensor<2>, rng: &mut impl Rng) -> Tensor<2> {
-    let ([batch, latents], device) = (z.dims(), z.device());
-    let order = |_| {
-        let mut rows = Vec::from_iter(0..batch);
-        rows.shuffle(rng);
-        rows
-    };
-    let orders = indices((0..latents).flat_map(order), [latents, batch], &device);
-    z.gather(0, orders.transpose())
+fn shuffle_columns(z: Tensor<2>, orders: Tensor<2>, runs: Runs) -> Tensor<2> {
+    (runs.split(z).gather(1, runs.split(orders).int())).flatten(0, 1)
 }
 
 #[cfg(test)]
 mod tests {
-    use ndarray::Array2;
-
     use super::*;
     use crate::engine::{cpu, from_array, to_array};
 
@@ -145,7 +156,11 @@ mod tests {
     fn each_latent_is_shuffled_on_its_own() {
         let z = Array2::from_shape_fn((20, 2), |(row, _)| row as f32);
         let rng = &mut stream(0, Purpose::Shuffle, 0);
-        let shuffled = to_array(shuffle_columns(from_array(z.view(), &cpu()), rng));
+        let shuffled = to_array(shuffle_columns(
+            from_array(z.view(), &cpu()),
+            from_array(orders([20, 2], rng).view(), &cpu()),
+            Runs::ONE,
+        ));
         assert_ne!(shuffled.column(0), shuffled.column(1));
         for column in shuffled.columns() {
             let mut values = column.to_vec();

@@ -16,12 +16,18 @@ use super::beta_vae::BetaVae;
 use super::dip_vae::DipVae;
 use super::vae::Penalty;
 use super::{factor_vae, qlae};
-use crate::engine::{Values, attach, cpu, linearised, read};
+use crate::engine::{Loss, Runs, Values, Weight, attach, cpu, linearised, read};
 use crate::losses::{Decomposition, Estimator, Posterior};
 use crate::regularisers::{hfs, label_loss};
-use crate::testing::{assert_close, golden_matrix, isa, leaf};
+use crate::testing::{START, assert_close, drawn, golden_matrix, isa, leaf};
 
-const START: Progress = Progress { step: 0, steps: 1 };
+const ONE: Runs = Runs::ONE;
+
+/// `method`'s penalty after `progress`.
+fn penalty(method: &impl Penalty, q: &Posterior, z: Tensor<2>, progress: Progress) -> Loss {
+    let step = drawn(|inputs| method.draw(progress, z.dims(), inputs));
+    method.penalty(q, z, &step)
+}
 
 struct Case<'a> {
     case: &'a Value,
@@ -83,10 +89,13 @@ impl<'a> Case<'a> {
             },
             symmetric: self.case["params"]["symmetric"] == true,
         };
-        let merged = method.posterior(Posterior {
-            mean: self.both_views("mu"),
-            log_variance: self.both_views("logvar"),
-        });
+        let merged = method.posterior(
+            Posterior {
+                mean: self.both_views("mu"),
+                log_variance: self.both_views("logvar"),
+            },
+            ONE,
+        );
         (method, merged)
     }
 
@@ -104,17 +113,17 @@ impl<'a> Case<'a> {
             || Estimator::named(self.case["params"]["estimator"].as_str().unwrap()).unwrap();
         let rows = || self.number("dataset_size") as usize;
         let q = self.posterior();
-        let parts = || Decomposition::new(&q, self.input("z"), estimator(), rows(), isa());
+        let parts = || Decomposition::new(&q, self.input("z"), estimator(), rows(), ONE, isa());
         let fit = |likelihood| reconstruction(likelihood, self.input("logits"), self.input("x"));
         let z = q.sample(self.input("noise"));
         match Vec::from_iter(self.term().split('_'))[..] {
             ["recon", "bernoulli"] => fit(PixelLoss::Bernoulli),
             ["recon", "l2", _] => fit(PixelLoss::SquaredError),
             ["recon", "gaussian"] => fit(PixelLoss::Gaussian(self.number("sigma") as f32)),
-            ["kl"] => q.kl(),
+            ["kl"] => q.kl(ONE),
             ["beta", _] => {
                 let beta = self.weight("beta");
-                fit(PixelLoss::Bernoulli) + BetaVae { beta }.penalty(&q, z, START).total
+                fit(PixelLoss::Bernoulli) + penalty(&BetaVae { beta }, &q, z, START).total
             }
             ["annealed", _] => {
                 let method = AnnealedVae {
@@ -123,12 +132,13 @@ impl<'a> Case<'a> {
                     anneal_steps: self.number("threshold") as u64,
                 };
                 let step = self.number("step") as u64;
-                method.penalty(&q, z, Progress { step, ..START }).total
+                penalty(&method, &q, z, Progress { step, ..START }).total
             }
-            ["factor", "tc"] => factor_vae::total_correlation(self.input("disc_logits")),
+            ["factor", "tc"] => factor_vae::total_correlation(self.input("disc_logits"), ONE),
             ["factor", _] => factor_vae::discriminator_loss(
                 self.input("disc_logits"),
                 self.input("disc_logits_permuted"),
+                ONE,
             ),
             ["mi", ..] => parts().mi,
             ["tc", ..] => parts().tc,
@@ -141,7 +151,7 @@ impl<'a> Case<'a> {
                     rows: rows(),
                     isa: isa(),
                 };
-                method.penalty(&q, z, START).total
+                penalty(&method, &q, z, START).total
             }
             ["dip", kind] => {
                 let method = DipVae {
@@ -151,7 +161,7 @@ impl<'a> Case<'a> {
                     ),
                     of_samples: kind == "ii",
                 };
-                method.penalty(&q, z, START).total - q.kl()
+                penalty(&method, &q, z, START).total - q.kl(ONE)
             }
             ["hfs", ..] => {
                 let pairs: Vec<[usize; 2]> =
@@ -161,19 +171,30 @@ impl<'a> Case<'a> {
             ["supervised", _] => {
                 let targets = golden_matrix(&self.set["labels"])
                     / golden_matrix(&self.set["factor_sizes"]).t();
-                self.of_means(label_loss(&golden_matrix(&self.set["mu"]), &targets))
+                let mean = self.input("mu").narrow(1, 0, targets.ncols());
+                let plain = |x: Tensor<2>| x.without_autodiff();
+                let (value, gradient) = label_loss(
+                    plain(mean.clone()),
+                    plain(leaf(&targets, mean.dtype())),
+                    ONE,
+                );
+                let gradient = Vec::from_iter(gradient.into_data().iter::<f64>());
+                linearised(&mean, value.into_scalar(), |(row, k)| {
+                    gradient[row * targets.ncols() + k]
+                })
             }
             ["ada", ..] => {
                 let (method, q) = self.ada();
                 let z = q.sample(self.both_views("noise"));
                 let logits = z.clone().matmul(self.input("decoder_weight"));
                 let fit = reconstruction(PixelLoss::Bernoulli, logits, self.both_views("x"));
-                fit + method.penalty(&q, z, START).total
+                fit + penalty(&method, &q, z, START).total
             }
             ["qlae"] => {
-                let z_q = qlae::quantise(&self.input("z"), self.input("codebook").flatten(0, 1));
-                let weights = ["quantise", "commit"].map(|name| self.number(name));
-                qlae::rounding_loss(self.input("z"), z_q, weights).total
+                let z_q =
+                    qlae::quantise(&self.input("z"), self.input("codebook").flatten(0, 1), ONE);
+                let weights = ["quantise", "commit"].map(|name| Weight::known(self.number(name)));
+                qlae::rounding_loss(self.input("z"), z_q, weights.each_ref(), ONE).total
             }
             _ => panic!("no such term: {}", self.term()),
         }
@@ -246,7 +267,7 @@ fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
     let expected = terms.sum_dim(1).mean().into_scalar::<f64>() / 2.0;
     for name in Estimator::NAMES {
         let estimator = Estimator::named(name).unwrap();
-        let parts = Decomposition::new(&q, z.clone(), estimator, 100, isa());
+        let parts = Decomposition::new(&q, z.clone(), estimator, 100, ONE, isa());
         let tc = parts.tc.clone().into_scalar::<f64>();
         let sum = (parts.mi + parts.tc + parts.dwkl).into_scalar::<f64>();
         assert!((sum - expected).abs() < 1e-10, "{name}");
@@ -254,15 +275,16 @@ fn the_parts_add_up_to_the_sampled_kl_for_every_estimator() {
         // β weighs the total correlation and nothing else, also where that is negative.
         let [low, high] = [1.0, 2.0].map(|beta| {
             let (beta, rows) = (Schedule::constant(beta), 100);
-            let loss = BetaTcvae {
+            let method = BetaTcvae {
                 isa: isa(),
                 beta,
                 kl_weight: Schedule::constant(1.0),
                 estimator,
                 rows,
-            }
-            .penalty(&q, z.clone(), START);
-            loss.total.into_scalar::<f64>()
+            };
+            penalty(&method, &q, z.clone(), START)
+                .total
+                .into_scalar::<f64>()
         });
         assert!((high - low - tc).abs() < 1e-10 && tc.abs() > 0.1, "{name}");
         assert!(tc < 0.0 || estimator != Estimator::Plain);
@@ -291,7 +313,7 @@ fn extreme_encoders_give_finite_and_exact_penalties() {
         lambda_d_factor: Schedule::constant(1.0),
         of_samples: false,
     };
-    let terms = method.penalty(&q, q.mean.clone(), START).terms();
+    let terms = penalty(&method, &q, q.mean.clone(), START).terms();
     assert_eq!(
         read(terms)[1..],
         [("dip_off_diagonal", 2.0), ("dip_diagonal", 0.0)]

@@ -3,7 +3,7 @@
 
 use burn::prelude::*;
 use ndarray::Array1;
-use unbraid_core::schedule::Schedule;
+use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 
 use super::autoencoding::{Autoencoding, Optimisers};
@@ -11,9 +11,9 @@ use super::bottleneck::{Bottleneck, Code};
 use super::info::MethodInfo;
 use crate::autoencoder::Autoencoder;
 use crate::edges::EDGES;
-use crate::engine::{AdamConfig, Loss, Parameter, module};
+use crate::engine::{AdamConfig, Inputs, Loss, Parameter, Runs, Step, Weight, module};
 use crate::likelihoods::{COLUMN_WEIGHT, LIKELIHOOD};
-use crate::method::{Method, Step};
+use crate::method::Method;
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{HIDDEN, INIT, LATENTS, LAYERS, WIDTH};
 use crate::onnx::Value;
@@ -100,13 +100,16 @@ impl Bottleneck for Qlae {
     const PER_PIXEL: bool = true;
     const IS_QUANTISED: bool = true;
 
-    fn forward(&self, z: Tensor<2>, step: &Step, _: u64) -> Code {
+    fn draw(&self, progress: Progress, _: u64, _: [usize; 2], inputs: &mut Inputs) {
+        for (key, weight) in [QUANTISE, COMMIT].iter().zip(&self.weights) {
+            inputs.weight(key.name, weight.at(progress));
+        }
+    }
+
+    fn forward(&self, z: Tensor<2>, step: &Step) -> Code {
         let z_q = self.quantise(z.clone());
-        let weights = self
-            .weights
-            .each_ref()
-            .map(|weight| weight.at(step.progress));
-        let mut loss = rounding_loss(z.clone(), z_q.clone(), weights);
+        let weights = [QUANTISE, COMMIT].map(|key| step.weight(key.name));
+        let mut loss = rounding_loss(z.clone(), z_q.clone(), weights, step.runs);
         // A rounded code is a point mass, so its KL from the uniform prior is a constant.
         let (latents, values) = (self.codebook.shape[0] as f64, self.codebook.shape[1] as f64);
         loss.parts
@@ -117,7 +120,11 @@ impl Bottleneck for Qlae {
     }
 
     fn quantise(&self, z: Tensor<2>) -> Tensor<2> {
-        quantise(&z, self.codebook.tensor(z.is_autodiff()))
+        quantise(
+            &z,
+            self.codebook.tensor(z.is_autodiff()),
+            self.codebook.runs(),
+        )
     }
 
     fn export_quantise<'g>(&self, z: Value<'g>) -> Value<'g> {
@@ -134,21 +141,30 @@ impl Bottleneck for Qlae {
     }
 }
 
-/// Each latent's nearest value in its row of the flattened `codebook`.
-pub(super) fn quantise(z: &Tensor<2>, codebook: Tensor<1>) -> Tensor<2> {
-    let [rows, latents] = z.dims();
-    let book = codebook.reshape([1, latents as i64, -1]);
-    let distances = (z.clone().unsqueeze_dim::<3>(2) - book.clone())
+/// Each latent's nearest value in its row of its run's flattened `codebook`.
+pub(super) fn quantise(z: &Tensor<2>, codebook: Tensor<1>, runs: Runs) -> Tensor<2> {
+    let (rows, latents) = (runs.rows(z), z.dims()[1]);
+    let book = codebook.reshape([runs.0 as i64, latents as i64, -1]);
+    let distances = runs.split(z.clone()).unsqueeze_dim::<4>(3) - book.clone().unsqueeze_dim(1);
+    let nearest = distances
         .abs()
-        .detach();
-    let nearest = distances.argmin(2).reshape([rows, latents]).transpose();
-    book.squeeze_dim::<2>(0).gather(1, nearest).transpose()
+        .detach()
+        .argmin(3)
+        .reshape([runs.0, rows, latents]);
+    book.gather(2, nearest.transpose())
+        .transpose()
+        .flatten(0, 1)
 }
 
 /// `quantise·mean (sg(z) − z_q)² + commit·mean (z − sg(z_q))²`
-pub(super) fn rounding_loss(z: Tensor<2>, z_q: Tensor<2>, [quantise, commit]: [f64; 2]) -> Loss {
-    let of_values = (z.clone().detach() - z_q.clone()).square().mean();
-    let of_encoder = (z - z_q.detach()).square().mean();
+pub(super) fn rounding_loss(
+    z: Tensor<2>,
+    z_q: Tensor<2>,
+    [quantise, commit]: [&Weight; 2],
+    runs: Runs,
+) -> Loss {
+    let of_values = runs.mean((z.clone().detach() - z_q.clone()).square());
+    let of_encoder = runs.mean((z - z_q.detach()).square());
     Loss {
         total: of_values.clone() * quantise + of_encoder * commit,
         parts: vec![("quantisation", of_values)],

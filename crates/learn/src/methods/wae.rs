@@ -3,7 +3,7 @@
 
 use burn::prelude::*;
 use ndarray::{Array2, Axis, concatenate};
-use unbraid_core::schedule::Schedule;
+use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 use unbraid_ot::Sinkhorn;
 
@@ -11,10 +11,12 @@ use super::autoencoding::Autoencoding;
 use super::bottleneck::{Bottleneck, Code};
 use super::info::MethodInfo;
 use crate::autoencoder::Autoencoder;
-use crate::engine::{Loss, linearised, module, to_array};
-use crate::method::{Method, Step};
+use crate::engine::{Inputs, Loss, Runs, Step, linearised, module, to_f64};
+#[cfg(feature = "gpu")]
+use crate::engine::{constant, gpu, is_on_cpu};
+use crate::method::Method;
 use crate::model_config::ModelConfig;
-use crate::random::{Purpose, normals};
+use crate::random::{NOISE, draw_noise};
 
 const WEIGHT: Key = Key::weight(
     "sinkhorn_weight",
@@ -60,29 +62,79 @@ struct Wae {
 module!(Wae {});
 
 impl Bottleneck for Wae {
-    /// The transport problems are solved on the CPU, so a GPU is waited for at every step.
-    fn forward(&self, z: Tensor<2>, step: &Step, seed: u64) -> Code {
-        let codes = to_array(z.clone()).mapv(f64::from);
-        let draws = normals(seed, Purpose::Noise, step.progress.step).take(codes.len());
-        let prior = Array2::from_shape_vec(codes.dim(), draws.map(f64::from).collect());
-        let prior = prior.expect("a draw for each value");
+    /// The noise is the sample of the prior.
+    fn draw(&self, progress: Progress, seed: u64, shape: [usize; 2], inputs: &mut Inputs) {
+        draw_noise(seed, progress.step, shape, inputs);
+        inputs.weight(WEIGHT.name, self.weight.at(progress));
+        #[cfg(feature = "gpu")]
+        {
+            inputs.stacks &= fits_gpu(shape[0]);
+        }
+    }
+
+    fn forward(&self, z: Tensor<2>, step: &Step) -> Code {
         // Squared distances grow with the number of latents, and so must ε.
-        let epsilon = self.epsilon * codes.ncols() as f64;
-        let divergence = match divergence(&codes, &prior, epsilon) {
-            Ok((value, gradient)) => linearised(&z, value, |at| gradient[at]),
-            // Codes that are not finite give NaN, and the trainer stops the run as diverged.
-            Err(_) => linearised(&z, f64::NAN, |_| 0.0),
-        };
-        let variance = codes.var_axis(Axis(0), 1.0).sum() / codes.ncols() as f64;
+        let [divergence, variance] = measure(
+            &z,
+            &step.matrix(NOISE),
+            self.epsilon * z.dims()[1] as f64,
+            step.runs,
+        );
         let loss = Loss {
-            total: divergence.clone() * self.weight.at(step.progress),
-            parts: vec![
-                ("sinkhorn", divergence.clone()),
-                ("code_variance", divergence.full_like(variance)),
-            ],
+            total: divergence.clone() * step.weight(WEIGHT.name),
+            parts: vec![("sinkhorn", divergence), ("code_variance", variance)],
         };
         Code::deterministic(z.clone(), z, loss)
     }
+}
+
+/// Each run's [`divergence`] of the codes `z` from the `prior`, and the mean variance of its latents.
+fn measure(z: &Tensor<2>, prior: &Tensor<2>, epsilon: f64, runs: Runs) -> [Tensor<1>; 2] {
+    let variance = runs.mean(runs.split(z.clone().without_autodiff()).var(1));
+    #[cfg(feature = "gpu")]
+    if !is_on_cpu(z) && fits_gpu(runs.rows(z)) {
+        return [divergence_on_gpu(z, prior, epsilon as f32, runs), variance];
+    }
+    let divergence = match divergence(&to_f64(z), &to_f64(prior), epsilon) {
+        Ok((value, gradient)) => linearised(z, value, |at| gradient[at]),
+        // Codes that are not finite give NaN, and the trainer stops the run as diverged.
+        Err(_) => linearised(z, f64::NAN, |_| 0.0),
+    };
+    [divergence, variance]
+}
+
+/// Whether a GPU's kernels take the halves of a batch of so many rows.
+#[cfg(feature = "gpu")]
+fn fits_gpu(rows: usize) -> bool {
+    rows.div_ceil(2) <= unbraid_gpu::MOST_POINTS
+}
+
+/// [`divergence`] on a GPU. Each half's transport to itself cancels from the value and the gradient.
+#[cfg(feature = "gpu")]
+fn divergence_on_gpu(x: &Tensor<2>, y: &Tensor<2>, epsilon: f32, runs: Runs) -> Tensor<1> {
+    let (rows, device) = (runs.rows(x), x.device());
+    let [[x1, x2], [y1, y2]] = [x, y].map(|all| {
+        [(0, rows / 2), (rows / 2, rows.div_ceil(2))]
+            .map(|(start, len)| runs.narrow(all.clone().without_autodiff(), start, len))
+    });
+    let [first, second, forth, back, priors] =
+        [[&x1, &y1], [&x2, &y2], [&x1, &x2], [&x2, &x1], [&y1, &y2]].map(|[a, b]| {
+            let found = unbraid_gpu::transport(
+                &gpu::buffer(a),
+                &gpu::buffer(b),
+                a.dims()[1],
+                epsilon,
+                runs.0,
+            );
+            (
+                gpu::tensor(found.value, [runs.0], &device),
+                gpu::tensor(found.carried, a.dims(), &device),
+            )
+        });
+    let value = (first.0 + second.0 - forth.0 - priors.0) / 2;
+    let gradient = runs.cat([forth.1 - first.1, back.1 - second.1]);
+    let change = x.clone() - x.clone().detach();
+    runs.sum(change * constant(&gradient, &device)) + constant(&value, &device)
 }
 
 /// `D = ½ [S(x₁, y₁) + S(x₂, y₂) − S(x₁, x₂) − S(y₁, y₂)]` and its gradient at `x`, where `S` is the
@@ -112,6 +164,7 @@ fn divergence(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::random::{Purpose, normals};
 
     fn draws(rows: usize, step: u64) -> Array2<f64> {
         let mut values = normals(0, Purpose::Noise, step);

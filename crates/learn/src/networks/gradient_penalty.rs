@@ -9,7 +9,9 @@ use burn::prelude::*;
 use unbraid_kernels::{Buffer, Wanted};
 
 use super::stack::Stack;
-use crate::engine::{LazyScalar, Values, attach, is_on_cpu, transposed};
+use crate::engine::{LazyScalar, Values, Weight, attach};
+#[cfg(feature = "gpu")]
+use crate::engine::{is_on_cpu, transposed};
 
 const TO_INPUT: Wanted = Wanted {
     input: true,
@@ -23,16 +25,23 @@ const TO_WEIGHTS: Wanted = Wanted {
 impl Stack {
     /// `mean (‖∇ₓD(x)‖ − 1)²` for this critic, and a surrogate loss with the gradient of `weight`
     /// times that.
-    pub(crate) fn gradient_penalty(&self, x: Tensor<2>, weight: f64) -> (LazyScalar, Tensor<1>) {
-        if is_on_cpu(&x) {
-            let (penalty, surrogate) = self.penalty_on_kernels(&Values::of(&x), x.dims(), weight);
-            return (penalty.into(), surrogate);
+    pub(crate) fn gradient_penalty(
+        &self,
+        x: Tensor<2>,
+        weight: &Weight,
+    ) -> (LazyScalar, Tensor<1>) {
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(&x) {
+            let penalty = self.penalty_by_autodiff(x);
+            return (LazyScalar::of(&penalty), penalty * weight);
         }
-        let penalty = self.penalty_by_autodiff(x);
-        (LazyScalar::of(&penalty), penalty * weight)
+        let (penalty, surrogate) =
+            self.penalty_on_kernels(&Values::of(&x), x.dims(), weight.on_host());
+        (penalty.into(), surrogate)
     }
 
     /// `∇ₓD` is written as forward operations, which burn then differentiates.
+    #[cfg(feature = "gpu")]
     fn penalty_by_autodiff(&self, x: Tensor<2>) -> Tensor<1> {
         let ([batch, _], device) = (x.dims(), x.device().autodiff());
         let mut slopes = Vec::new();

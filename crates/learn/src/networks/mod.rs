@@ -18,7 +18,7 @@ pub use keys::LATENTS;
 pub(crate) use keys::{HE_INIT, HIDDEN, INIT, LAYERS, LEAK, WIDTH};
 pub(crate) use missing::MissingValues;
 pub(crate) use network::{CodeLayers, Network, NetworkInfo};
-pub(crate) use padding::{Padding, axes, unflatten};
+pub(crate) use padding::{Padding, axes};
 pub(crate) use stack::{LayerStyle, Stack, dense, dense_layers};
 use unbraid_core::settings::{Key, Settings};
 use unbraid_data::Form;

@@ -26,7 +26,7 @@ pub(crate) struct NetworkInfo {
 }
 
 /// An encoder and a decoder. They may use any operation of burn; a [`Stack`](super::Stack) is the
-/// fast path on the CPU.
+/// fast path.
 ///
 /// Samples are flattened, one in each row, and images are channels-last. Parameters must take part
 /// in the gradient exactly if the input does: `parameter.tensor(input.is_autodiff())`.
@@ -35,6 +35,11 @@ pub(crate) trait Network: Module + Send + Sync {
 
     /// Gives one output for each value of a sample, which the likelihood then interprets.
     fn decode(&self, codes: Tensor<2>) -> Tensor<2>;
+
+    /// Whether it can compute with the parameters of several runs at once, as a [`Stack`](super::Stack) can.
+    fn stacks(&self) -> bool {
+        false
+    }
 
     /// The encoder's last layer and the decoder's first, which must be linear.
     fn code_layers(&mut self) -> CodeLayers<'_>;

@@ -87,7 +87,7 @@ pub(crate) fn axes(image: ImageShape) -> [usize; 3] {
 }
 
 /// From flattened images to `[batch, height, width, channels]`.
-pub(crate) fn unflatten(images: Tensor<2>, shape: ImageShape) -> Tensor<4> {
+pub(super) fn unflatten(images: Tensor<2>, shape: ImageShape) -> Tensor<4> {
     let batch = images.dims()[0];
     images.reshape([batch, shape.height, shape.width, shape.channels])
 }

@@ -2,11 +2,11 @@
 
 use burn::prelude::*;
 use rand::Rng;
-use unbraid_kernels::{Activation, Chain, ConvShape, DenseShape, Isa, Layer, Linear};
+use unbraid_kernels::{Activation, ConvShape, DenseShape, Isa, Layer, Linear};
 
 use super::export::ExportedLayer;
 use super::keys::{INIT, LEAK};
-use crate::engine::{Parameter, layers, module};
+use crate::engine::{Parameter, chains, layers, module};
 use crate::model_config::ModelConfig;
 
 pub(super) struct StackLayer {
@@ -155,9 +155,8 @@ impl Stack {
         input: Tensor<2>,
         tensor: impl Fn(usize, &Parameter) -> Tensor<1>,
     ) -> Tensor<2> {
-        let (linears, indices) = (self.linears(), Vec::from_iter(0..self.stages.len()));
-        let chains = indices.chunk_by(|&a, &b| Chain::joins(linears[a], linears[b]));
-        chains.fold(input, |x, chain| self.apply(chain, x, &tensor))
+        let chains = chains(&self.linears(), &input);
+        (chains.iter()).fold(input, |x, chain| self.apply(chain, x, &tensor))
     }
 
     /// Like [`Self::forward`], with `after` applied to each layer's index and output.
@@ -181,7 +180,7 @@ impl Stack {
         input: Tensor<2>,
         tensor: impl Fn(usize, &Parameter) -> Tensor<1>,
     ) -> Tensor<2> {
-        let batch = input.dims()[0];
+        let batch = self.stages[0].weights.runs().rows(&input);
         let layer = |&index: &usize| {
             let stage = &self.stages[index];
             let parts = [&stage.weights, &stage.bias].map(|part| tensor(index, part));

@@ -50,6 +50,10 @@ impl Network for StackPair {
         self.padding.crop(self.decoder.forward(codes))
     }
 
+    fn stacks(&self) -> bool {
+        true
+    }
+
     fn code_layers(&mut self) -> CodeLayers<'_> {
         let head = self.encoder.stages.last_mut().expect("a layer");
         CodeLayers {

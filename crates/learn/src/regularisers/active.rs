@@ -1,12 +1,11 @@
 //! Evaluates the regularisers of a run, and carries their gradients into the networks.
 
 use burn::prelude::*;
-use ndarray::Array2;
 use unbraid_core::schedule::{Progress, Schedule};
 
-use super::batch::{Batch, GradientAt};
+use super::batch::{Batch, Part, Slope};
 use super::regulariser::{Regulariser, RegulariserInfo};
-use crate::engine::{Gradient, Terms, from_array, squared_norm};
+use crate::engine::{Gradient, Inputs, LazyScalar, Losses, Weight, from_array, squared_norm};
 use crate::model_config::ModelConfig;
 
 /// A regulariser in use.
@@ -24,17 +23,37 @@ impl Weighted {
             regulariser: (info.build)(config),
         }
     }
+
+    /// Adds its weight times `unit` to a step's inputs, and whatever the regulariser draws.
+    pub fn draw(&self, progress: Progress, unit: f64, inputs: &mut Inputs) {
+        inputs.weight(self.info.name, unit * self.weight.at(progress));
+        inputs.stacks &= self.regulariser.stays_on_gpu(inputs.batch());
+        self.regulariser.draw(progress.step, inputs);
+    }
 }
 
 /// What the regularisers add to a step.
-#[derive(Default)]
 pub(crate) struct Added {
-    pub terms: Terms,
+    pub terms: Losses,
     /// The weighted sum of their values.
-    pub total: f64,
-    /// Surrogate losses that carry the regularisers' gradients into the encoder.
-    pub surrogates: Vec<Tensor<1>>,
+    pub total: LazyScalar,
+    /// Whether the host found a value to be NaN.
+    pub has_failed: bool,
+    /// Each part of the code that has a gradient, with that gradient.
+    pub gradients: Vec<[Tensor<2>; 2]>,
     pub gradient_norms: Vec<GradientNorm>,
+}
+
+impl Default for Added {
+    fn default() -> Self {
+        Self {
+            terms: Vec::new(),
+            total: 0.0.into(),
+            has_failed: false,
+            gradients: Vec::new(),
+            gradient_norms: Vec::new(),
+        }
+    }
 }
 
 /// The norm of one regulariser's weighted gradient.
@@ -43,58 +62,77 @@ pub(crate) struct GradientNorm {
     pub ratio: &'static str,
     /// Whether the gradient is at the decoder's outputs, or else at the code.
     pub is_at_outputs: bool,
-    pub norm: f64,
+    pub norm: LazyScalar,
 }
 
-/// Every weight is multiplied by `unit`. Gradients at the decoder's outputs are added to
-/// `at_outputs`.
+/// Gradients at the decoder's outputs are added to `at_outputs`.
 pub(crate) fn regularise(
     regularisers: &[Weighted],
     batch: &Batch,
-    progress: Progress,
-    unit: f64,
     at_outputs: &mut Gradient,
 ) -> Added {
-    let (mut added, tensors) = (Added::default(), &batch.tensors);
-    for each in regularisers {
-        let (term, weight) = (
-            each.regulariser.evaluate(batch),
-            unit * each.weight.at(progress),
-        );
-        added.total += weight * term.value;
-        added.terms.push((each.info.name, term.value));
+    let mut added = Added::default();
+    for Weighted {
+        info, regulariser, ..
+    } in regularisers
+    {
+        let (term, weight) = (regulariser.evaluate(batch), batch.step.weight(info.name));
+        added.has_failed |= term.value.known().is_some_and(f64::is_nan);
+        added.total = added.total + weight.lazy() * term.value.clone();
+        added.terms.push((info.name, term.value));
         added.terms.extend(term.details);
-        let mut at_code = |tensor: Option<&Tensor<2>>, gradient: Array2<f64>| {
-            let (tensor, gradient) = (tensor.expect("a part of this batch"), gradient * weight);
-            let slope = from_array(gradient.mapv(|g| g as f32).view(), &tensor.device());
-            added.surrogates.push((tensor.clone() * slope).sum());
-            (false, gradient.pow2().sum().sqrt())
-        };
-        for (index, gradient) in term.gradients.into_iter().enumerate() {
-            let (is_at_outputs, norm) = match gradient {
-                GradientAt::Mean(g) => at_code(Some(&tensors.mean), g),
-                GradientAt::LogVariance(g) => at_code(tensors.log_variance.as_ref(), g),
-                GradientAt::Sample(g) => at_code(Some(&tensors.sample), g),
-                GradientAt::LabelledMean(g) => at_code(batch.labelled_mean.as_ref(), g),
-                GradientAt::MixedOutputs(mixing) => (
-                    true,
-                    batch
-                        .decoded
-                        .add_mixed((mixing * weight).view(), at_outputs),
-                ),
-                GradientAt::Outputs(g) => {
-                    at_outputs.add(0, g.clone() * weight);
-                    (true, weight * squared_norm(&g).sqrt().read())
+        for (index, (part, slope)) in term.gradients.into_iter().enumerate() {
+            let norm = match (part, slope) {
+                (Part::MixedOutputs, Slope::Array(mixing)) => batch
+                    .decoded
+                    .add_mixed((mixing * weight.on_host()).view(), at_outputs),
+                (Part::MixedOutputs, Slope::Tensor(mixing)) => {
+                    batch.decoded.add_mixed_tensor(mixing * weight, at_outputs)
+                }
+                (_, slope) => {
+                    let (gradient, norm) = weighted(slope, weight, batch);
+                    match part_of_code(batch, part) {
+                        Some(tensor) => added.gradients.push([tensor.clone(), gradient]),
+                        None => at_outputs.add(0, gradient),
+                    }
+                    norm
                 }
             };
-            added
-                .gradient_norms
-                .extend((index == 0).then_some(GradientNorm {
-                    ratio: each.info.ratio,
-                    is_at_outputs,
-                    norm,
-                }));
+            let is_at_outputs = matches!(part, Part::MixedOutputs | Part::Outputs);
+            (added.gradient_norms).extend((index == 0).then_some(GradientNorm {
+                ratio: info.ratio,
+                is_at_outputs,
+                norm,
+            }));
         }
     }
     added
+}
+
+/// `weight·slope`, and its norm.
+fn weighted(slope: Slope, weight: &Weight, batch: &Batch) -> (Tensor<2>, LazyScalar) {
+    match slope {
+        Slope::Array(slope) => {
+            let gradient = slope * weight.on_host();
+            let tensor = from_array(gradient.mapv(|g| g as f32).view(), &batch.step.device());
+            (tensor, gradient.pow2().sum().sqrt().into())
+        }
+        Slope::Tensor(slope) => {
+            let gradient = slope * weight;
+            let norm = squared_norm(&gradient, batch.step.runs).sqrt();
+            (gradient, norm)
+        }
+    }
+}
+
+/// The tensor of a part of the code. `None` for the decoder's outputs.
+fn part_of_code<'a>(batch: &'a Batch, part: Part) -> Option<&'a Tensor<2>> {
+    let tensor = match part {
+        Part::Mean => Some(&batch.tensors.mean),
+        Part::LogVariance => batch.tensors.log_variance.as_ref(),
+        Part::Sample => Some(&batch.tensors.sample),
+        Part::LabelledMean => batch.labelled_mean.as_ref(),
+        Part::MixedOutputs | Part::Outputs => return None,
+    };
+    Some(tensor.expect("a part of this batch"))
 }

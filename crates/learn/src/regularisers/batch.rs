@@ -5,7 +5,7 @@ use burn::tensor::activation;
 use ndarray::Array2;
 use unbraid_kernels::{Isa, Link};
 
-use crate::engine::{LazyScalar, SampleRows, Terms, to_array};
+use crate::engine::{LazyScalar, Losses, SampleRows, Step};
 
 /// One batch's pass through an autoencoder, with a sample in each row.
 #[derive(Clone)]
@@ -22,50 +22,54 @@ pub(crate) struct Tensors {
     pub outputs: Tensor<2>,
 }
 
-/// What a regulariser is given: the pass as plain arrays, and as tensors through
-/// [`Batch::differentiate`]. Making it waits for a GPU.
+/// What a regulariser is given.
 pub(crate) struct Batch<'a> {
-    pub seed: u64,
-    pub step: u64,
+    pub step: &'a Step,
     pub isa: Isa,
+    /// Here the outputs are those before the link.
+    pub tensors: Tensors,
     pub inputs: SampleRows,
-    pub mean: Array2<f64>,
-    pub sample: Array2<f64>,
     pub decoded: SampleRows,
-    /// The means of the labelled batch, and their targets.
-    pub labelled: Option<(Array2<f64>, &'a Array2<f64>)>,
-    /// Here the outputs are those before `link`.
-    pub(super) tensors: Tensors,
-    pub(super) labelled_mean: Option<Tensor<2>>,
+    /// The means of the labelled batch, in the latents that are tied to labels.
+    pub labelled_mean: Option<Tensor<2>>,
     link: Link,
 }
 
-/// A regulariser's value and gradients.
+/// A regulariser's value and gradients, for each run.
 pub(crate) struct Term {
-    pub value: f64,
+    pub value: LazyScalar,
     /// Further values for the log.
-    pub details: Terms,
+    pub details: Losses,
     /// The log compares the norm of the first with that of the reconstruction loss's gradient.
-    pub gradients: Vec<GradientAt>,
+    pub gradients: Vec<(Part, Slope)>,
 }
 
-/// A regulariser's gradient at one part of a [`Batch`].
+/// A part of a [`Batch`] at which a gradient is taken.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Part {
+    Mean,
+    LogVariance,
+    Sample,
+    LabelledMean,
+    /// The decoded samples `Y`. The gradient is given as the square matrix `S` for which it is `S·Y`.
+    MixedOutputs,
+    /// The decoder's outputs, before the link.
+    Outputs,
+}
+
+/// A gradient.
 #[allow(clippy::large_enum_variant, reason = "there are only a few")]
-pub(crate) enum GradientAt {
-    Mean(Array2<f64>),
-    LogVariance(Array2<f64>),
-    Sample(Array2<f64>),
-    LabelledMean(Array2<f64>),
-    /// At the decoded samples `Y`, given as the square matrix `S` for which the gradient is `S·Y`.
-    MixedOutputs(Array2<f64>),
-    /// At the decoder's outputs, before the link.
-    Outputs(Tensor<2>),
+pub(crate) enum Slope {
+    /// The host computed it, for which a GPU was waited for.
+    Array(Array2<f64>),
+    /// It is outside autodiff.
+    Tensor(Tensor<2>),
 }
 
 impl Term {
-    pub fn new(value: f64, gradients: Vec<GradientAt>) -> Self {
+    pub fn new(value: impl Into<LazyScalar>, gradients: Vec<(Part, Slope)>) -> Self {
         Self {
-            value,
+            value: value.into(),
             details: Vec::new(),
             gradients,
         }
@@ -73,29 +77,30 @@ impl Term {
 }
 
 impl<'a> Batch<'a> {
-    /// `link` turns the outputs among `tensors` into predictions. `labelled` has the means of the
-    /// labelled batch, and their targets.
+    /// `link` turns the outputs among `tensors` into predictions.
     pub fn new(
         tensors: Tensors,
         link: Link,
-        labelled: Option<(Tensor<2>, &'a Array2<f64>)>,
-        seed: u64,
-        step: u64,
+        labelled_mean: Option<Tensor<2>>,
+        step: &'a Step,
         isa: Isa,
     ) -> Self {
         Self {
-            seed,
             step,
             isa,
-            inputs: SampleRows::new(&tensors.inputs, Link::Identity, isa),
-            mean: to_f64(&tensors.mean),
-            sample: to_f64(&tensors.sample),
-            decoded: SampleRows::new(&tensors.outputs, link, isa),
-            labelled: (labelled.as_ref()).map(|(mean, targets)| (to_f64(mean), *targets)),
-            labelled_mean: labelled.map(|(mean, _)| mean),
+            inputs: SampleRows::new(&tensors.inputs, Link::Identity, step.runs, isa),
+            decoded: SampleRows::new(&tensors.outputs, link, step.runs, isa),
+            labelled_mean,
             tensors,
             link,
         }
+    }
+
+    /// The number of each run's rows, if the batch is on a GPU.
+    #[cfg(feature = "gpu")]
+    pub fn rows_on_gpu(&self) -> Option<usize> {
+        let mean = &self.tensors.mean;
+        (!crate::engine::is_on_cpu(mean)).then(|| self.step.runs.rows(mean))
     }
 
     /// The term that `formula` computes with any of burn's operations, differentiated by burn. The
@@ -120,20 +125,14 @@ impl<'a> Batch<'a> {
         }
         let value = formula(seen);
         let all = value.backward();
-        let at = |leaf: &Tensor<2>| Some(to_f64(&leaf.grad(&all)?));
-        let gradients = [
-            leaves.outputs.grad(&all).map(GradientAt::Outputs),
-            at(&leaves.mean).map(GradientAt::Mean),
-            at(&leaves.sample).map(GradientAt::Sample),
-            (leaves.log_variance.as_ref().and_then(at)).map(GradientAt::LogVariance),
+        let parts = [
+            (Part::Outputs, Some(leaves.outputs)),
+            (Part::Mean, Some(leaves.mean)),
+            (Part::Sample, Some(leaves.sample)),
+            (Part::LogVariance, leaves.log_variance),
         ];
-        Term::new(
-            LazyScalar::of(&value).read(),
-            gradients.into_iter().flatten().collect(),
-        )
+        let gradients = (parts.into_iter())
+            .filter_map(|(part, leaf)| Some((part, Slope::Tensor(leaf?.grad(&all)?))));
+        Term::new(LazyScalar::of(&value), gradients.collect())
     }
-}
-
-fn to_f64(tensor: &Tensor<2>) -> Array2<f64> {
-    to_array(tensor.clone()).mapv(f64::from)
 }

@@ -2,8 +2,9 @@
 
 use unbraid_core::settings::Key;
 
-use super::batch::{Batch, GradientAt, Term};
+use super::batch::{Batch, Part, Slope, Term};
 use super::regulariser::{Regulariser, RegulariserInfo};
+use crate::engine::{Inputs, to_f64};
 use crate::model_config::CustomTerm;
 
 /// The regulariser whose formula is [`ModelConfig::custom`].
@@ -18,13 +19,21 @@ pub const CUSTOM: RegulariserInfo = RegulariserInfo {
     )
 };
 
+/// The name of the step's number among its inputs.
+const STEP: &str = "custom_step";
+
 /// It has no formula in a model that is built only for its initial weights.
 struct Custom(Option<CustomTerm>);
 
 impl Regulariser for Custom {
+    fn draw(&self, step: u64, inputs: &mut Inputs) {
+        inputs.weight(STEP, step as f64);
+    }
+
     fn evaluate(&self, batch: &Batch) -> Term {
         let formula = self.0.as_ref().expect("a formula, checked before training");
-        let (value, gradient) = formula(batch.step, &batch.mean);
-        Term::new(value, vec![GradientAt::Mean(gradient)])
+        let step = batch.step.weight(STEP).on_host() as u64;
+        let (value, gradient) = formula(step, &to_f64(&batch.tensors.mean));
+        Term::new(value, vec![(Part::Mean, Slope::Array(gradient))])
     }
 }

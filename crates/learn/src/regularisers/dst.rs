@@ -24,6 +24,18 @@ struct Distortion(Map);
 
 impl Regulariser for Distortion {
     fn evaluate(&self, batch: &Batch) -> Term {
+        #[cfg(feature = "gpu")]
+        if batch
+            .rows_on_gpu()
+            .is_some_and(|rows| self.stays_on_gpu(rows))
+        {
+            return (self.0.term_on_gpu(
+                batch,
+                unbraid_gpu::Measure::Distortion,
+                unbraid_gpu::Statistic::Mean,
+            ))
+            .0;
+        }
         self.0.term(batch, |pair, back| {
             let gradient = pair.distortion_gradient_y();
             Ok(Term::new(
@@ -31,5 +43,9 @@ impl Regulariser for Distortion {
                 back.gradients(|| -&gradient, &gradient),
             ))
         })
+    }
+
+    fn stays_on_gpu(&self, rows: usize) -> bool {
+        Map::fits_gpu(rows)
     }
 }

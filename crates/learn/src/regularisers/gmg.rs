@@ -7,6 +7,7 @@ use unbraid_ot::{Gap, GapSolver, Stat};
 use super::batch::{Batch, Term};
 use super::map::{self, Map};
 use super::regulariser::{Regulariser, RegulariserInfo};
+use crate::engine::{LazyScalar, Losses};
 
 const WEIGHT: Key = Key::weight("gmg.weight", 300.0, "weight of the gap, λ");
 const MAP: [Key; 3] = map::keys(["gmg.on", "gmg.cost", "gmg.gradient"]);
@@ -67,26 +68,52 @@ impl MongeGap {
     }
 }
 
+/// The terms for the log. `least_entropy` is that of a plan which pairs each point with one other.
+fn details([entropic, entropy, converged]: [LazyScalar; 3], least_entropy: f64) -> Losses {
+    vec![
+        ("gmg_entropic", entropic),
+        ("plan_entropy", entropy.clone()),
+        ("plan_blur", entropy / least_entropy.max(1e-9)),
+        ("plan_converged", converged),
+    ]
+}
+
 impl Regulariser for MongeGap {
     fn evaluate(&self, batch: &Batch) -> Term {
+        #[cfg(feature = "gpu")]
+        if let Some(rows) = batch.rows_on_gpu().filter(|&rows| self.stays_on_gpu(rows)) {
+            let statistic = match self.solver.and_then(|solver| solver.stat) {
+                Some(Stat::Std) => unbraid_gpu::Statistic::Std,
+                Some(Stat::Max) => unbraid_gpu::Statistic::Max,
+                _ => unbraid_gpu::Statistic::Mean,
+            };
+            let measure =
+                unbraid_gpu::Measure::Gap(self.solver.map_or(0.0, |solver| solver.epsilon0 as f32));
+            let (term, found) = self.map.term_on_gpu(batch, measure, statistic);
+            return Term {
+                details: details(found.expect("a gap's details"), (rows as f64).ln()),
+                ..term
+            };
+        }
         self.map.term(batch, |pair, back| {
             let gap = match self.solver {
                 Some(solver) => solver.solve(pair)?,
                 None => Gap::covariance_limit(pair),
             };
+            let found = [
+                gap.gmg_entropic,
+                gap.plan_entropy,
+                gap.convergence.converged.into(),
+            ];
             Ok(Term {
-                value: gap.gmg,
-                details: vec![
-                    ("gmg_entropic", gap.gmg_entropic),
-                    ("plan_entropy", gap.plan_entropy),
-                    (
-                        "plan_blur",
-                        gap.plan_entropy / gap.pair.weight_entropy().max(1e-9),
-                    ),
-                    ("plan_converged", gap.convergence.converged.into()),
-                ],
+                value: gap.gmg.into(),
+                details: details(found.map(LazyScalar::from), gap.pair.weight_entropy()),
                 gradients: back.gradients(|| gap.gradient_x(), &gap.gradient_y()),
             })
         })
+    }
+
+    fn stays_on_gpu(&self, rows: usize) -> bool {
+        Map::fits_gpu(rows) && self.solver.is_none_or(|solver| !solver.needs_f64())
     }
 }

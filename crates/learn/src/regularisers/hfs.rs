@@ -7,8 +7,11 @@ use rayon::prelude::*;
 use unbraid_core::settings::Key;
 use unbraid_kernels::{Isa, farthest_corner};
 
-use super::batch::{Batch, GradientAt, Term};
+use super::batch::{Batch, Part, Slope, Term};
 use super::regulariser::{Regulariser, RegulariserInfo};
+use crate::engine::{Inputs, Values, to_f64};
+#[cfg(feature = "gpu")]
+use crate::engine::{LazyScalar, gpu, is_on_cpu};
 use crate::networks::LATENTS;
 use crate::random::{Purpose, stream};
 
@@ -33,6 +36,8 @@ pub(super) const INFO: RegulariserInfo = RegulariserInfo {
         |config| {
             Box::new(FactorisedSupport {
                 pairs: config.settings.count(PAIRS),
+                latents: config.settings.count(LATENTS),
+                seed: config.seed,
             })
         },
     )
@@ -40,25 +45,64 @@ pub(super) const INFO: RegulariserInfo = RegulariserInfo {
 
 struct FactorisedSupport {
     pairs: usize,
+    latents: usize,
+    seed: u64,
 }
 
 impl Regulariser for FactorisedSupport {
-    fn evaluate(&self, batch: &Batch) -> Term {
-        let latents = batch.mean.ncols();
-        let all: Vec<[usize; 2]> = (0..latents)
-            .flat_map(|l| (0..l).map(move |k| [k, l]))
-            .collect();
-        let rng = &mut stream(batch.seed, Purpose::LatentPairs, batch.step);
+    fn draw(&self, step: u64, inputs: &mut Inputs) {
+        let all = Vec::from_iter(
+            (0..self.latents).flat_map(|l| (0..l).map(move |k| [k as f32, l as f32])),
+        );
+        let rng = &mut stream(self.seed, Purpose::LatentPairs, step);
         let drawn = index::sample(rng, all.len(), self.pairs.min(all.len()));
-        let pairs: Vec<_> = drawn.iter().map(|at| all[at]).collect();
-        let (value, gradient) = hfs(batch.isa, &batch.mean, &pairs);
-        // Shrinking all the means also lowers the term, so their variance is logged to reveal that.
-        let variance = batch.mean.var_axis(Axis(0), 0.0).sum() / latents as f64;
-        Term {
+        inputs.values(
+            PAIRS.name,
+            [drawn.len(), 2],
+            drawn.iter().flat_map(|at| all[at]),
+        );
+    }
+
+    fn evaluate(&self, batch: &Batch) -> Term {
+        let (mean, pairs) = (&batch.tensors.mean, batch.step.matrix(PAIRS.name));
+        let term = |value, variance, gradient| Term {
             value,
+            // Shrinking all the means also lowers the term, so their variance is logged to reveal that.
             details: vec![("latent_variance", variance)],
-            gradients: vec![GradientAt::Mean(gradient)],
+            gradients: vec![(Part::Mean, gradient)],
+        };
+        #[cfg(feature = "gpu")]
+        if !is_on_cpu(mean) {
+            let (runs, device) = (batch.step.runs.0, batch.step.device());
+            let found = unbraid_gpu::hausdorff(
+                &gpu::buffer(mean),
+                &gpu::buffer(&pairs),
+                self.latents,
+                runs,
+            );
+            let [value, variance] = [found.value, found.variance]
+                .map(|values| LazyScalar::of(&gpu::tensor(values, [runs], &device)));
+            return term(
+                value,
+                variance,
+                Slope::Tensor(gpu::tensor(found.gradient, mean.dims(), &device)),
+            );
         }
+        let (mean, pairs) = (to_f64(mean), Values::of(&pairs));
+        let pairs = Vec::from_iter(
+            pairs
+                .as_chunks()
+                .0
+                .iter()
+                .map(|pair: &[f32; 2]| pair.map(|k| k as usize)),
+        );
+        let (value, gradient) = hfs(batch.isa, &mean, &pairs);
+        let variance = mean.var_axis(Axis(0), 0.0).sum() / self.latents as f64;
+        term(value.into(), variance.into(), Slope::Array(gradient))
+    }
+
+    fn stays_on_gpu(&self, _: usize) -> bool {
+        true
     }
 }
 

@@ -1,14 +1,16 @@
 //! A few labels (Locatello et al., 2020): the first latents are tied to known factors.
 
-use ndarray::Array2;
+use burn::prelude::*;
 use unbraid_core::settings::{Key, Settings};
 use unbraid_core::{Error, Result};
 use unbraid_data::Dataset;
 use unbraid_data::sampler::find_factor;
 
-use super::batch::{Batch, GradientAt, Term};
+use super::batch::{Batch, Part, Slope, Term};
 use super::regulariser::{Regulariser, RegulariserInfo};
-use crate::loader::LabelSpec;
+use crate::engine::{LazyScalar, Runs};
+use crate::likelihoods::{Bernoulli, Likelihood};
+use crate::loader::{LabelSpec, TARGETS};
 use crate::networks::LATENTS;
 
 const NAME: &str = "labels";
@@ -71,25 +73,34 @@ struct Labels;
 
 impl Regulariser for Labels {
     fn evaluate(&self, batch: &Batch) -> Term {
-        let (mean, targets) = batch
-            .labelled
-            .as_ref()
+        let mean = batch
+            .labelled_mean
+            .clone()
             .expect("a labelled batch was requested");
-        let (value, gradient) = label_loss(mean, targets);
-        Term::new(value, vec![GradientAt::LabelledMean(gradient)])
+        let (value, gradient) = label_loss(
+            mean.without_autodiff(),
+            batch.step.matrix(TARGETS),
+            batch.step.runs,
+        );
+        Term::new(
+            LazyScalar::of(&value),
+            vec![(Part::LabelledMean, Slope::Tensor(gradient))],
+        )
+    }
+
+    fn stays_on_gpu(&self, _: usize) -> bool {
+        true
     }
 }
 
-/// `Σ softplus(μ) − μ·target` over the batch and the known labels, and its gradient.
-pub(crate) fn label_loss(mean: &Array2<f64>, targets: &Array2<f64>) -> (f64, Array2<f64>) {
-    let (mut value, mut gradient) = (0.0, Array2::zeros(mean.dim()));
-    for (at, target) in targets
-        .indexed_iter()
-        .filter(|(_, target)| !target.is_nan())
-    {
-        let mu = mean[at];
-        value += mu.max(0.0) + (-mu.abs()).exp().ln_1p() - mu * target;
-        gradient[at] = 1.0 / (1.0 + (-mu).exp()) - target;
-    }
-    (value, gradient)
+/// `Σ softplus(μ) − μ·target` over each run's batch and its known labels, and its gradient.
+pub(crate) fn label_loss(
+    mean: Tensor<2>,
+    targets: Tensor<2>,
+    runs: Runs,
+) -> (Tensor<1>, Tensor<2>) {
+    let is_missing = targets.clone().is_nan();
+    let terms = Bernoulli.terms(mean, targets.mask_fill(is_missing.clone(), 0));
+    let [losses, gradient] = terms.map(|term| term.mask_fill(is_missing.clone(), 0));
+    (runs.sum(losses), gradient)
 }

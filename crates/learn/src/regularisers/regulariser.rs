@@ -3,6 +3,7 @@
 use unbraid_core::settings::{Key, Settings};
 
 use super::batch::{Batch, Term};
+use crate::engine::Inputs;
 use crate::loader::BatchSpec;
 use crate::model_config::ModelConfig;
 
@@ -53,7 +54,15 @@ impl RegulariserInfo {
 }
 
 pub(crate) trait Regulariser: Send + Sync {
-    /// The unweighted value and its gradients. They may be derived by hand from the batch's arrays,
-    /// or by autodiff with [`Batch::differentiate`].
+    /// Adds what it needs at this step to the step's inputs, apart from its weight.
+    fn draw(&self, _step: u64, _inputs: &mut Inputs) {}
+
+    /// The unweighted value and its gradients. They may be derived by hand, or by autodiff with
+    /// [`Batch::differentiate`].
     fn evaluate(&self, batch: &Batch) -> Term;
+
+    /// Whether on a GPU it evaluates batches of so many rows without waiting, for several runs at once.
+    fn stays_on_gpu(&self, _rows: usize) -> bool {
+        false
+    }
 }

@@ -4,12 +4,11 @@ use std::time::{Duration, Instant};
 
 use unbraid_core::{Context, Result, Stage};
 use unbraid_data::Dataset;
-use unbraid_learn::Trainer;
+use unbraid_learn::{Isa, Seat, Trainer};
 
 use super::setup::new_trainer;
 use super::starts;
 use crate::config::{Budget, Config};
-use crate::hardware::Hardware;
 
 /// The steps of a run that nothing shortens, on a table and on images.
 const TABLE_STEPS: usize = 60_000;
@@ -28,11 +27,12 @@ pub(super) fn steps_for(
     budget: Budget,
     config: &Config,
     data: &dyn Dataset,
-    hardware: Hardware,
+    isa: Isa,
+    seat: Option<Seat>,
     context: &Context,
 ) -> Result<u64> {
     if let Budget::Time(time) = budget {
-        return steps_within(time, config, data, hardware, context);
+        return steps_within(time, config, data, isa, seat, context);
     }
     let pixels = data
         .form()
@@ -68,12 +68,13 @@ fn steps_within(
     budget: Duration,
     config: &Config,
     data: &dyn Dataset,
-    hardware: Hardware,
+    isa: Isa,
+    seat: Option<Seat>,
     context: &Context,
 ) -> Result<u64> {
     let trial = (budget / 20).clamp(Duration::from_millis(200), Duration::from_secs(10));
     let began = Instant::now();
-    let step = step_time(trial, config, data, hardware, context)?;
+    let step = step_time(trial, config, data, isa, seat, context)?;
     let total = budget
         .saturating_sub(began.elapsed())
         .div_duration_f64(step);
@@ -90,7 +91,8 @@ pub fn step_time(
     trial: Duration,
     config: &Config,
     data: &dyn Dataset,
-    hardware: Hardware,
+    isa: Isa,
+    seat: Option<Seat>,
     context: &Context,
 ) -> Result<Duration> {
     let mut trainer = new_trainer(
@@ -98,22 +100,22 @@ pub fn step_time(
         config.custom.as_ref().map(|custom| custom.term().0),
         None,
         data,
-        hardware.isa,
+        isa,
     )?;
-    hardware.take(&mut trainer, config.steps())?;
+    seat.map_or(Ok(()), |seat| trainer.place(seat))?;
     let began = Instant::now();
     let measure = || {
         // The first step also faults in the buffers, or compiles a GPU's shaders.
-        trainer.advance();
+        trainer.advance()?;
         let (warm, mut count) = (Instant::now(), 0);
         while count == 0 || warm.elapsed() < trial {
-            count += trainer.advance().len() as u32;
+            count += trainer.advance()?.len() as u32;
             context.advance(began.elapsed().as_millis() as u64)?;
         }
         Ok(warm.elapsed() / count)
     };
     let total = trial.as_millis() as u64;
-    context.stage(Stage::Measuring, 0, total, || hardware.guard(measure))
+    context.stage(Stage::Measuring, 0, total, measure)
 }
 
 /// To two digits, since the timing is no better than that, and one step at least.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use unbraid_core::run_files::{CONFIG, ERROR};
 use unbraid_core::{Context, Error, Result, files};
+use unbraid_learn::Seat;
 
 use super::session::{carry_on, start};
 use super::{Results, Summary};
@@ -14,11 +15,12 @@ use crate::folder::Folder;
 
 /// Starts the run in `path`, or resumes the one there, which must have the same settings.
 ///
-/// An error is also written to `error.txt` in the folder, since such runs are often unattended.
+/// A `seat` puts the run in a pack on a GPU. An error is also written to `error.txt` in the folder, since such runs are often unattended.
 pub fn finish(
     path: &Path,
     mut config: Config,
     results: &Results,
+    seat: Option<Seat>,
     context: &Context,
 ) -> Result<Summary> {
     let forget_error = || drop(fs::remove_file(path.join(ERROR)));
@@ -38,11 +40,11 @@ pub fn finish(
                 .transpose()?;
         }
         forget_error();
-        carry_on(&folder, stored, results, context)
+        carry_on(&folder, stored, results, seat, context)
     } else {
         Folder::create(path, context).and_then(|folder| {
             forget_error();
-            start(folder, config, results, context)
+            start(folder, config, results, seat, context)
         })
     };
     result.inspect_err(|error| record_error(path, error))

@@ -24,7 +24,7 @@ pub use options::{ResumeOptions, Summary, TrainOptions};
 pub use resume::resume;
 pub use session::Results;
 use session::start;
-pub use setup::check_feasible;
+pub use setup::{check_feasible, new_trainer};
 
 /// Trains a model in a new run folder.
 ///
@@ -50,7 +50,7 @@ pub fn train(options: &TrainOptions, context: &Context) -> Result<Summary> {
     ScoreOptions::of(&options.metrics).check()?;
     let results = Results::new(options.report, &options.metrics, options.show_rows);
     let folder = match (&options.out, options.or_resume) {
-        (Some(path), true) => return finish(path, config, &results, context),
+        (Some(path), true) => return finish(path, config, &results, None, context),
         (Some(path), false) => Folder::create(path, context)?,
         (None, false) => Folder::create_numbered(&default_folder(options, &config), context)?,
         (None, true) => {
@@ -59,7 +59,7 @@ pub fn train(options: &TrainOptions, context: &Context) -> Result<Summary> {
             ));
         }
     };
-    start(folder, config, &results, context)
+    start(folder, config, &results, None, context)
 }
 
 fn default_folder(options: &TrainOptions, config: &Config) -> String {

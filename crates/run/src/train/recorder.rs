@@ -30,7 +30,6 @@ pub(super) fn record(
         folder,
         settings: &config.settings,
         metadata: checkpoint::CheckpointMetadata::new(config, trainer, hardware),
-        hardware,
         on_step: &|step, terms| {
             context.monitor.advance(step, terms);
             !context.monitor.interrupted()
@@ -57,8 +56,6 @@ pub struct Recording<'a> {
     pub settings: &'a Settings,
     /// The metadata to store in each checkpoint.
     pub metadata: checkpoint::CheckpointMetadata,
-    /// The hardware that trains.
-    pub hardware: Hardware,
     /// Called after each step. It returns `false` to interrupt training.
     pub on_step: &'a dyn Fn(u64, &Terms) -> bool,
     /// Returns the custom regulariser's error, if that is what made the loss NaN.
@@ -72,7 +69,7 @@ pub struct Recording<'a> {
 impl Recording<'_> {
     /// Runs `trainer` to its end. Returns its steps per second, if it took any.
     pub fn run(self, trainer: &mut Trainer<impl Learner>) -> Result<Option<f64>> {
-        let (folder, settings, hardware) = (self.folder, self.settings, self.hardware);
+        let (folder, settings) = (self.folder, self.settings);
         let (start, steps) = (trainer.step(), settings.integer(Trainer::STEPS));
         let mut recorder = FolderRecorder {
             recording: self,
@@ -81,7 +78,7 @@ impl Recording<'_> {
             saved: folder.file(CHECKPOINT).exists().then_some(start),
         };
         let began = Instant::now();
-        let ending = hardware.guard(|| match trainer.run(&mut recorder)? {
+        let ending = trainer.run(&mut recorder).and_then(|ending| match ending {
             Ending::Diverged(divergence) if let Some(error) = (recorder.recording.failure)() => {
                 let checkpoint = trainer.checkpoint_before(&divergence);
                 if let Some(checkpoint) = checkpoint.filter(|checkpoint| checkpoint.step > start) {
@@ -147,8 +144,6 @@ struct FolderRecorder<'a> {
 }
 
 impl Recorder for FolderRecorder<'_> {
-    type Error = Error;
-
     fn proceed(&mut self, step: u64, terms: &Terms) -> bool {
         (self.recording.on_step)(step, terms)
     }

@@ -81,7 +81,7 @@ pub fn resume(
         Results::Report(page) if Run::has_sweep_scores(path) => Results::Page(page),
         results => results,
     };
-    carry_on(&folder, config, &results, context)
+    carry_on(&folder, config, &results, None, context)
 }
 
 /// Refuses a new total of steps that would stretch a schedule so far that its weight jumps back to

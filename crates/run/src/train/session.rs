@@ -4,7 +4,7 @@ use unbraid_core::run_files::{CHECKPOINT, CONFIG, MODEL, SKIPPED};
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, FORMAT, Result, files};
 use unbraid_data::Opened;
-use unbraid_learn::Trainer;
+use unbraid_learn::{Seat, Trainer};
 use unbraid_table::write::csv;
 
 use super::setup::{check_feasible, new_trainer};
@@ -45,6 +45,7 @@ pub(super) fn start(
     folder: Folder,
     mut config: Config,
     results: &Results,
+    seat: Option<Seat>,
     context: &Context,
 ) -> Result<Summary> {
     let expected = config.fingerprint.take();
@@ -60,7 +61,7 @@ pub(super) fn start(
             let warning = "the data differs from what the configuration was first run on";
             context.monitor.warning(warning);
         }
-        proceed(&folder, config, data, hardware, results, context)
+        proceed(&folder, config, data, hardware, results, seat, context)
     });
     if result.is_err() && !folder.file(CHECKPOINT).exists() {
         folder.discard();
@@ -74,6 +75,7 @@ pub(super) fn carry_on(
     folder: &Folder,
     config: Config,
     results: &Results,
+    seat: Option<Seat>,
     context: &Context,
 ) -> Result<Summary> {
     let path = folder.path();
@@ -89,17 +91,19 @@ pub(super) fn carry_on(
             other => other,
         })?;
         config.check_data(&*data.dataset, path)?;
-        proceed(folder, config, data, hardware, results, context)
+        proceed(folder, config, data, hardware, results, seat, context)
     })
 }
 
-/// Trains from the folder's checkpoint, or from the start if it has none.
+/// Trains from the folder's checkpoint, or from the start if it has none. Without a `seat`, a run on
+/// a GPU gets a pack of its own.
 fn proceed(
     folder: &Folder,
     mut config: Config,
     mut opened: Opened,
     hardware: Hardware,
     results: &Results,
+    seat: Option<Seat>,
     context: &Context,
 ) -> Result<Summary> {
     if let Some(table) = opened.dataset.table() {
@@ -109,17 +113,25 @@ fn proceed(
     let opened = &opened;
     let (data, isa) = (&*opened.dataset, hardware.isa);
     let noun = data.form().noun();
-    let parameters = check_feasible(&config, data, isa)?;
+    let (parameters, bytes) = check_feasible(&config, data, isa)?;
+    let seat = seat.or_else(|| hardware.seat(bytes));
     config.fingerprint = Some(data.fingerprint());
     if let Some(budget) = config.budget() {
-        config.set_steps(budget::steps_for(budget, &config, data, hardware, context)?)?;
+        config.set_steps(budget::steps_for(
+            budget,
+            &config,
+            data,
+            isa,
+            hardware.seat(bytes),
+            context,
+        )?)?;
     }
 
     let checkpoint = folder.file(CHECKPOINT);
     let has_begun = (checkpoint.try_exists()).map_err(Error::reading(&checkpoint))?;
     let weights = match has_begun {
         true => None,
-        false => starts::best(&config, data, hardware, context)?,
+        false => starts::best(&config, data, isa, seat.as_ref(), context)?,
     };
     let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
     let failure = || failure.as_ref().and_then(|ask| ask());
@@ -176,8 +188,8 @@ fn proceed(
     }
     save_config(folder, &config)?;
     list_skipped(folder, opened)?;
-    hardware.take(&mut trainer, steps - start)?;
-    if trainer.loader().is_resident() {
+    seat.map_or(Ok(()), |seat| trainer.place(seat))?;
+    if trainer.has_data_on_gpu() {
         (context.monitor).note(&format!("the GPU holds all the {noun}"));
     }
     let steps_per_second = recorder::record(

@@ -6,7 +6,8 @@ use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, ModelConfig, Trainer};
 
 use crate::config::Config;
 
-pub(super) fn new_trainer<'a>(
+/// A trainer at step 0, on the CPU. `weights` replace the initial ones.
+pub fn new_trainer<'a>(
     config: &'a Config,
     custom: Option<CustomTerm>,
     weights: Option<Arrays>,
@@ -25,8 +26,9 @@ pub(super) fn new_trainer<'a>(
 }
 
 /// Checks that a custom regulariser has its function, and that the model fits in memory, since a
-/// failed allocation would abort the process. Returns the number of parameters.
-pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<usize> {
+/// failed allocation would abort the process. Returns the number of parameters, and the bytes that
+/// training needs.
+pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<(usize, f64)> {
     if config.regularisers().any(|info| info.name == CUSTOM.name) != config.custom.is_some() {
         return Err(Error::Setting(match config.custom {
             Some(_) => {
@@ -50,7 +52,7 @@ pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<u
     let reserved = trial.try_reserve_exact(bytes as usize);
     // Without this, the compiler would remove the unused allocation.
     std::hint::black_box(&trial);
-    reserved.map(|()| size.parameters).map_err(|_| {
+    reserved.map(|()| (size.parameters, bytes)).map_err(|_| {
         Error::Resources(format!(
             "training needs about {:.0} GB of memory, more than there is; \
              lower batch_size, image_size, width, hidden or latents",

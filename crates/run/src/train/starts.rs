@@ -7,13 +7,12 @@ use rand::RngExt;
 use unbraid_core::{Context, Result, Stage};
 use unbraid_data::Dataset;
 use unbraid_learn::random::{Purpose, stream};
-use unbraid_learn::{Arrays, ModelConfig, Trainer};
+use unbraid_learn::{Arrays, Isa, ModelConfig, Seat, Trainer};
 
 use super::setup::new_trainer;
 use crate::CustomRegulariser;
 use crate::config::keys::{START_STEPS, STARTS};
 use crate::config::{Config, is_chosen};
-use crate::hardware::Hardware;
 
 /// A run has at least so many steps for each step of its tries.
 const RUN_PER_TRY: u64 = 4;
@@ -46,7 +45,8 @@ pub(super) fn left_of(total: u64, config: &Config) -> u64 {
 pub(super) fn best(
     config: &Config,
     data: &dyn Dataset,
-    hardware: Hardware,
+    isa: Isa,
+    seat: Option<&Seat>,
     context: &Context,
 ) -> Result<Option<Arrays>> {
     let (count, length) = (
@@ -64,22 +64,34 @@ pub(super) fn best(
     }
     let loader = config.loader(data)?;
     let weights = |index: u64| {
-        let mut model_config = ModelConfig::for_training(&config.settings, &loader, hardware.isa);
+        let mut model_config = ModelConfig::for_training(&config.settings, &loader, isa);
         if index > 0 {
             model_config.seed = stream(config.seed(), Purpose::Starts, index).random();
         }
         (config.method.build)(&model_config).weights()
     };
-    let attempt = |index: u64| {
-        let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
-        let mut trainer = new_trainer(config, term, Some(weights(index)), data, hardware.isa)?;
-        hardware.take(&mut trainer, length)?;
-        let advance = |step| context.advance(index * length + step);
-        let loss = hardware.guard(|| late_loss(&mut trainer, length, advance))?;
-        failure.and_then(|ask| ask()).map_or(Ok(loss), Err)
+    // On a GPU, the tries take their steps together in packs of this size.
+    let attempt = |open: &dyn Fn(usize) -> Vec<Seat>, size: usize| {
+        let mut losses = Vec::new();
+        for indices in Vec::from_iter(0..count).chunks(size) {
+            let (mut seats, mut trainers, mut failures) =
+                (open(indices.len()), Vec::new(), Vec::new());
+            for &index in indices {
+                let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
+                let mut trainer = new_trainer(config, term, Some(weights(index)), data, isa)?;
+                seats.pop().map_or(Ok(()), |seat| trainer.place(seat))?;
+                trainers.push(trainer);
+                failures.extend(failure);
+            }
+            let advance = |step| context.advance(indices[0] * length + indices.len() as u64 * step);
+            losses.extend(late_losses(trainers, length, advance)?);
+            failures.iter().find_map(|ask| ask()).map_or(Ok(()), Err)?;
+        }
+        Result::<_>::Ok(losses)
     };
-    let losses = context.stage(Stage::Starting, 0, count * length, || {
-        (0..count).map(attempt).collect::<Result<Vec<_>>>()
+    let losses = context.stage(Stage::Starting, 0, count * length, || match seat {
+        Some(seat) => seat.with_others(count as usize, attempt),
+        None => attempt(&|_| Vec::new(), 1),
     })?;
     let lowest = losses.iter().copied().fold(f64::INFINITY, f64::min);
     // If all diverge, so will the run, which then says where.
@@ -93,23 +105,35 @@ pub(super) fn best(
     Ok(Some(weights(index as u64)))
 }
 
-/// The summed loss of the second half of so many steps; infinite if they diverge.
-fn late_loss(
-    trainer: &mut Trainer,
+/// Each trainer's summed loss in the second half of so many steps; infinite if it diverges.
+fn late_losses(
+    mut trainers: Vec<Trainer>,
     steps: u64,
     advance: impl Fn(u64) -> Result<()>,
-) -> Result<f64> {
-    let mut sum = 0.0;
-    while trainer.step() < steps {
-        for (step, terms) in (trainer.step() + 1..=steps).zip(trainer.advance()) {
-            match terms.iter().find(|(name, _)| *name == "loss") {
-                Some((_, loss)) if loss.is_finite() => {
-                    sum += if step > steps / 2 { *loss } else { 0.0 }
-                }
-                _ => return Ok(f64::INFINITY),
+) -> Result<Vec<f64>> {
+    let (mut sums, mut going) = (vec![0.0; trainers.len()], Vec::from_iter(0..trainers.len()));
+    while let Some(start) = trainers
+        .first()
+        .map(Trainer::step)
+        .filter(|&step| step < steps)
+    {
+        for (&index, taken) in going.iter().zip(Trainer::advance_all(&mut trainers)?) {
+            for (step, terms) in (start + 1..=steps).zip(taken) {
+                sums[index] += match terms.iter().find(|(name, _)| *name == "loss") {
+                    Some(&(_, loss)) if loss.is_finite() => {
+                        if step > steps / 2 {
+                            loss
+                        } else {
+                            0.0
+                        }
+                    }
+                    _ => f64::INFINITY,
+                };
             }
         }
-        advance(trainer.step().min(steps))?;
+        advance(trainers[0].step().min(steps))?;
+        let sound = (going.into_iter().zip(trainers)).filter(|&(index, _)| sums[index].is_finite());
+        (going, trainers) = sound.unzip();
     }
-    Ok(sum)
+    Ok(sums)
 }

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use unbraid_core::settings::{Key, Kind};
+use unbraid_core::settings::Key;
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::Opened;
-use unbraid_learn::Trainer;
 use unbraid_run::config::keys::{DATA, FACTORS};
 use unbraid_run::config::reading::{FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS};
 use unbraid_run::data::open::{check_settings, open};
@@ -27,15 +26,18 @@ pub(super) struct TrainingTime {
     pub longest: f64,
 }
 
-/// Checks the `pending` runs, and estimates their remaining training time on one core. Opening
-/// their data also fills the cache.
+/// The bytes that a run needs, by its [`PlannedRun::shape`].
+pub(super) type Memory = HashMap<String, f64>;
+
+/// Checks the `pending` runs, and estimates their remaining training time on one core and their
+/// memory. Opening their data also fills the cache.
 ///
 /// Fails if the data of any run in `all` has changed since that run began.
 pub(super) fn dry_run(
     all: &[PlannedRun],
     pending: &[&PlannedRun],
     context: &Context,
-) -> Result<TrainingTime> {
+) -> Result<(TrainingTime, Memory)> {
     let reading = [&[DATA, FACTORS], FACTOR_KEYS, IMAGE_KEYS, TABLE_KEYS].concat();
     let values = |run: &PlannedRun, keys: &[Key]| {
         let values = keys
@@ -56,7 +58,7 @@ pub(super) fn dry_run(
     }
     let mut one_core = Context::default();
     one_core.threads = Some(1);
-    let mut work = TrainingTime::default();
+    let (mut work, mut memory) = (TrainingTime::default(), Memory::new());
     for (source, (first, runs)) in by_data {
         let config = &first.config;
         let opened = unbraid_run::pool::install(context, || {
@@ -77,36 +79,30 @@ pub(super) fn dry_run(
                 config.data()
             ));
         }
-        let mut times = HashMap::new();
+        let mut measured = HashMap::new();
         for run in runs {
             context.advance(0)?;
             let (config, data) = (&run.config, &*opened.dataset);
-            let mut keys = config.keys();
-            // The seed, the steps and the loss weights affect neither the checks nor the time of a
-            // step.
-            let free = [Trainer::SEED.name, Trainer::STEPS.name];
-            keys.retain(|key| {
-                !matches!(key.kind, Kind::Weight { .. }) && !free.contains(&key.name)
-            });
-            let time = || {
+            let measure = || {
                 check_settings(config.data(), &data.form(), &config.settings)?;
-                let hardware = Hardware::new(config, &one_core)?;
-                check_feasible(config, data, hardware.isa)?;
-                step_time(TRIAL, config, data, hardware, &one_core)
+                let isa = Hardware::new(config, &one_core)?.isa;
+                let (_, bytes) = check_feasible(config, data, isa)?;
+                Ok((step_time(TRIAL, config, data, isa, None, &one_core)?, bytes))
             };
-            let step = match times.get(&values(run, &keys)) {
-                Some(&step) => step,
+            let (step, bytes) = match measured.get(&run.shape()) {
+                Some(&known) => known,
                 None => one_core
-                    .install(time)
+                    .install(measure)
                     .map_err(|error| in_runs(run, error))?,
             };
-            times.insert(values(run, &keys), step);
+            measured.insert(run.shape(), (step, bytes));
+            memory.insert(run.shape(), bytes);
             let seconds = step.as_secs_f64() * steps_left(run) as f64;
             work.total += seconds;
             work.longest = work.longest.max(seconds);
         }
     }
-    Ok(work)
+    Ok((work, memory))
 }
 
 /// The steps that the run has left. If it has not begun, they include those of its trial starts.

@@ -3,18 +3,20 @@
 //! The runs are threads of this process, so none keeps training if the process is killed.
 
 use std::collections::HashSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
-use std::thread;
+use std::{io, thread};
 
 use unbraid_core::panics::lock;
 use unbraid_core::{Context, Error, Monitor, Result, Stage};
+use unbraid_learn::{Gpu, Seat};
 use unbraid_run::evaluation::diagnosis::Diagnosis;
 use unbraid_run::train::{Results, finish, record_error};
 
-use super::dry_run::steps_left;
+use super::dry_run::{Memory, steps_left};
+use super::packs::packs;
 use super::plan::{PlannedRun, SweepPlan};
 
 /// The number of runs to train at once. Parallel runs scale better than threads within a run, so
@@ -23,11 +25,23 @@ pub(super) fn width(pending: usize, jobs: Option<usize>, cores: usize) -> usize 
     jobs.unwrap_or(cores).min(pending).max(1)
 }
 
-/// Trains the `pending` runs, `width` at a time. A failure is recorded, and stops no other run.
+/// Where the runs train.
+pub(super) enum Places {
+    /// On the CPU, so many at a time.
+    Cores { width: usize },
+    /// In packs of at most `jobs` runs. Each GPU trains one pack at a time.
+    Gpus {
+        gpus: &'static [Gpu],
+        jobs: Option<usize>,
+        memory: Memory,
+    },
+}
+
+/// Trains the `pending` runs. A failure is recorded, and stops no other run.
 pub(super) fn train(
     plan: &SweepPlan,
     pending: &[&PlannedRun],
-    width: usize,
+    places: &Places,
     cores: usize,
     context: &Context,
 ) -> Result<()> {
@@ -44,66 +58,87 @@ pub(super) fn train(
     // Each kind of diagnosis is explained only the first time.
     let told = Mutex::new(HashSet::new());
     let is_first = |name: &'static str| lock(&told).insert(name);
-    let work = |worker: usize| {
-        let threads = (cores / width + usize::from(worker < cores % width)).max(1);
-        while let Some(run) = pending
-            .get(next.fetch_add(1, SeqCst))
-            .filter(|_| !context.monitor.interrupted())
-        {
-            let mut own = context.clone();
-            own.threads = Some(threads);
-            own.monitor = Arc::new(RunMonitor {
-                whole: context.monitor.clone(),
-                steps: steps.clone(),
-                last: Mutex::default(),
-            });
-            let attempt =
-                AssertUnwindSafe(|| finish(&run.path, run.config.clone(), &results, &own));
-            let outcome = catch_unwind(attempt).unwrap_or_else(|_| {
-                let error = Error::Resources("it crashed, which is a bug in unbraid".into());
-                record_error(&run.path, &error);
-                Err(error)
-            });
-            let (name, seed) = (&run.entry.name, run.entry.seed);
-            let place = || {
-                format!(
-                    "[{}/{}] {name}, seed {seed}",
-                    ended.fetch_add(1, SeqCst) + 1,
-                    pending.len()
-                )
-            };
-            match outcome {
-                Ok(summary) => match summary.diagnosis() {
-                    Some(Diagnosis { name, text }) if is_first(name) => {
-                        (context.monitor).warning(&format!("{} is done, but {text}", place()));
-                    }
-                    Some(Diagnosis { name, .. }) => {
-                        (context.monitor).note(&format!("{} is done ({name})", place()));
-                    }
-                    None => context.monitor.note(&format!("{} is done", place())),
-                },
-                Err(Error::Interrupted { .. }) => {}
-                Err(Error::Diverged { step, term, .. }) => {
-                    context
-                        .monitor
-                        .warning(&format!("{} diverged in '{term}' at step {step}", place()));
+    let train_one = |run: &PlannedRun, threads: usize, seat: Option<Seat>| {
+        let mut own = context.clone();
+        own.threads = Some(threads);
+        own.monitor = Arc::new(RunMonitor {
+            whole: context.monitor.clone(),
+            steps: steps.clone(),
+            last: Mutex::default(),
+        });
+        let attempt =
+            AssertUnwindSafe(|| finish(&run.path, run.config.clone(), &results, seat, &own));
+        let outcome = catch_unwind(attempt).unwrap_or_else(|_| {
+            let error = Error::Resources("it crashed, which is a bug in unbraid".into());
+            record_error(&run.path, &error);
+            Err(error)
+        });
+        let (name, seed) = (&run.entry.name, run.entry.seed);
+        let place = || {
+            format!(
+                "[{}/{}] {name}, seed {seed}",
+                ended.fetch_add(1, SeqCst) + 1,
+                pending.len()
+            )
+        };
+        match outcome {
+            Ok(summary) => match summary.diagnosis() {
+                Some(Diagnosis { name, text }) if is_first(name) => {
+                    (context.monitor).warning(&format!("{} is done, but {text}", place()));
                 }
-                Err(error) => context
+                Some(Diagnosis { name, .. }) => {
+                    (context.monitor).note(&format!("{} is done ({name})", place()));
+                }
+                None => context.monitor.note(&format!("{} is done", place())),
+            },
+            Err(Error::Interrupted { .. }) => {}
+            Err(Error::Diverged { step, term, .. }) => {
+                context
                     .monitor
-                    .warning(&format!("{} failed: {error}", place())),
+                    .warning(&format!("{} diverged in '{term}' at step {step}", place()));
             }
+            Err(error) => context
+                .monitor
+                .warning(&format!("{} failed: {error}", place())),
         }
     };
+    let is_going = || !context.monitor.interrupted();
+    let on_cores = |width: usize| {
+        side_by_side(0..width, |worker| {
+            let threads = (cores / width + usize::from(worker < cores % width)).max(1);
+            while let Some(run) = pending
+                .get(next.fetch_add(1, SeqCst))
+                .filter(|_| is_going())
+            {
+                train_one(run, threads, None);
+            }
+            Ok(())
+        })
+    };
+    let on_gpus = |gpus: &'static [Gpu], jobs, memory: &Memory| {
+        let packs = packs(pending, gpus.len(), jobs);
+        side_by_side(gpus, |gpu| {
+            while let Some(pack) = packs.get(next.fetch_add(1, SeqCst)) {
+                let bytes = memory[&pack[0].shape()];
+                // As many runs again are allowed for, since each may open a pack for its tries.
+                for runs in pack
+                    .chunks(gpu.runs_that_fit(2.0 * bytes, pack.len()))
+                    .take_while(|_| is_going())
+                {
+                    let seats = Seat::in_new_pack(gpu, runs.len(), bytes);
+                    side_by_side(runs.iter().zip(seats), |(run, seat)| {
+                        train_one(run, cores, Some(seat));
+                        Ok(())
+                    })?;
+                }
+            }
+            Ok(())
+        })
+    };
     context
-        .stage(Stage::Sweeping, 0, total, || {
-            thread::scope(|scope| {
-                let work = &work;
-                (0..width).try_for_each(|worker| {
-                    thread::Builder::new()
-                        .spawn_scoped(scope, move || work(worker))
-                        .map(drop)
-                })
-            })
+        .stage(Stage::Sweeping, 0, total, || match places {
+            Places::Cores { width } => on_cores(*width),
+            Places::Gpus { gpus, jobs, memory } => on_gpus(gpus, *jobs, memory),
         })
         .map_err(|cause| {
             Error::Resources(format!("cannot start threads: {cause}; try fewer --jobs"))
@@ -115,6 +150,20 @@ pub(super) fn train(
         return Err(Error::Interrupted { saved: None });
     }
     Ok(())
+}
+
+/// Runs `work` on each of the `items`, each on a thread of its own.
+fn side_by_side<T: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> io::Result<()> + Sync,
+) -> io::Result<()> {
+    thread::scope(|scope| {
+        let spawn = |item| thread::Builder::new().spawn_scoped(scope, || work(item));
+        let threads: Vec<_> = items.into_iter().map(spawn).collect::<io::Result<_>>()?;
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
 }
 
 /// One run's monitor, which adds the run's steps to the progress of the whole sweep.

@@ -7,6 +7,7 @@ mod dry_run;
 mod estimate;
 mod file;
 mod local;
+mod packs;
 mod plan;
 mod record;
 mod resources;
@@ -24,6 +25,7 @@ use unbraid_run::{Run, hardware};
 
 use estimate::estimate;
 use file::SweepFile;
+use local::Places;
 use plan::{PlannedRun, SweepPlan};
 pub use record::{Engine, RunState, Sweep, SweepOptions, SweepRun};
 use shell::command_line;
@@ -64,9 +66,10 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
         )));
     }
     let device = context.device;
-    if on == Engine::Local {
-        hardware::gpu(context)?;
-    }
+    let gpus = match on {
+        Engine::Local => hardware::gpus(context, usize::MAX)?,
+        _ => &[],
+    };
     let plan = SweepPlan::new(path, &file, &out, device)?;
     let _lock = (!options.dry_run)
         .then(|| Lock::new(&out, context))
@@ -84,8 +87,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     };
     let due = due(&plan, &queued);
     let cores = unbraid_run::pool::install(context, || Ok(rayon::current_num_threads()))?;
-    let jobs = options.jobs.or((device == Device::Gpu).then_some(1));
-    let width = local::width(due.len(), jobs, cores);
+    let width = local::width(due.len(), options.jobs, cores);
     let pending = Vec::from_iter(due.iter().map(|&run| &plan.runs[run]));
     let named = HashSet::<_>::from_iter(plan.runs.iter().map(|run| &run.entry.folder));
     let stray = queued.iter().filter(|folder| !named.contains(folder)).min();
@@ -100,10 +102,11 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             .iter()
             .try_for_each(|run| run.config.check_recipe())?;
     }
-    let work = (on != Engine::Print)
+    let (work, memory) = (on != Engine::Print)
         .then(|| dry_run::dry_run(&plan.runs, &pending, context))
         .transpose()?
-        .filter(|_| !due.is_empty() && device == Device::Cpu);
+        .unzip();
+    let work = work.filter(|_| !due.is_empty() && device == Device::Cpu);
     let parallel = if on == Engine::Local {
         width.min(cores)
     } else {
@@ -123,7 +126,15 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
         plan.save()?;
         match on {
             Engine::Local if !due.is_empty() => {
-                local::train(&plan, &pending, width, cores, context)?
+                let places = match gpus {
+                    [] => Places::Cores { width },
+                    gpus => Places::Gpus {
+                        gpus,
+                        jobs: options.jobs,
+                        memory: memory.unwrap_or_default(),
+                    },
+                };
+                local::train(&plan, &pending, &places, cores, context)?
             }
             Engine::Slurm if !due.is_empty() => {
                 let program = options.program.as_deref().unwrap_or(Path::new("unbraid"));

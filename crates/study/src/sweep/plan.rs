@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 use unbraid_core::run_files::{CONFIG, MANIFEST};
+use unbraid_core::settings::{Key, Kind};
 use unbraid_core::{Context, Device, Error, FORMAT, Result, files};
 use unbraid_learn::Trainer;
 use unbraid_run::config::keys::{BUDGET, DATA, FACTORS, METHOD};
@@ -17,6 +18,35 @@ pub(super) struct PlannedRun {
     pub entry: ListedRun,
     pub config: Config,
     pub path: PathBuf,
+}
+
+impl PlannedRun {
+    /// The settings that decide its data and the operations of its step. Runs of one shape differ
+    /// only in their seeds, their lengths and their schedules.
+    pub fn shape(&self) -> String {
+        let free = [
+            Trainer::SEED,
+            Trainer::STEPS,
+            Trainer::LR_DECAY,
+            Trainer::CHECKPOINT_EVERY,
+        ];
+        let entry = |key: Key| {
+            let is_free = matches!(key.kind, Kind::Weight { .. } | Kind::Times)
+                || free.iter().any(|free| free.name == key.name);
+            (
+                key.name,
+                self.config
+                    .settings
+                    .table()
+                    .get(key.name)
+                    .filter(|_| !is_free),
+            )
+        };
+        format!(
+            "{:?}",
+            Vec::from_iter(self.config.keys().into_iter().map(entry))
+        )
+    }
 }
 
 pub(super) struct SweepPlan {

@@ -10,16 +10,24 @@ use super::bottleneck::{Bottleneck, Code};
 use crate::adjustments::{Adjustments, Latents};
 use crate::autoencoder::{Autoencoder, CLIP_RATIO};
 use crate::engine::{
-    AdamConfig, LazyScalar, Losses, Terms, cpu, from_array, module, read, to_array,
+    AdamConfig, Inputs, LazyScalar, Losses, Step, Terms, cpu, from_array, module, read,
+    squared_norm, to_array, with_gradient,
 };
+use crate::learner::StepInfo;
 use crate::likelihoods::{Bernoulli, Likelihood, ReconstructionWeight};
-use crate::loader::Loader;
-use crate::method::{Method, Step};
+use crate::loader::{LABELLED_SAMPLES, Loader, TARGETS};
+use crate::method::Method;
 use crate::model_config::ModelConfig;
 use crate::networks::CodeLayers;
 use crate::onnx::Value;
 use crate::regularisers::{Added, Batch, RegulariserInfo, Tensors, Weighted, regularise};
 use crate::samples::{Codes, Samples};
+
+/// Names among a step's inputs. The colours and then the edges each have a weight, and a scale that
+/// is that weight divided by the batch's size. The networks and then the bottleneck each have an update.
+const WEIGHT: &str = "reconstruction_weight";
+const SCALE: &str = "reconstruction_scale";
+const ADAM: &str = "adam";
 
 pub(super) struct Autoencoding<B> {
     autoencoder: Autoencoder,
@@ -29,8 +37,9 @@ pub(super) struct Autoencoding<B> {
     /// The weight of the edges' loss, relative to that of the colours.
     edge_weight: f64,
     adjustments: Adjustments,
-    /// Whether the last step changed the weights.
-    has_updated: bool,
+    /// A factor on the reconstruction loss. Regularisers share it, so that a weight means the same
+    /// with every method.
+    unit: f64,
     regularisers: Vec<Weighted>,
     seed: u64,
 }
@@ -68,7 +77,11 @@ impl<B: Bottleneck> Autoencoding<B> {
             edge_weight: (autoencoder.edges.as_ref())
                 .map_or(0.0, |edges| edges.weight(&*autoencoder.likelihood, config)),
             adjustments: Adjustments::new(config.settings),
-            has_updated: false,
+            unit: if B::PER_PIXEL {
+                1.0 / config.form.values() as f64
+            } else {
+                1.0
+            },
             regularisers: regularisers
                 .map(|info| Weighted::new(info, config))
                 .collect(),
@@ -80,20 +93,21 @@ impl<B: Bottleneck> Autoencoding<B> {
     }
 
     /// The loss terms and, on a device with autodiff, the gradients of their total. There are no
-    /// gradients if a regulariser gave NaN.
+    /// gradients if a regulariser gave NaN on the host.
     fn evaluate(&self, step: &Step, device: &Device) -> (Losses, Option<Gradients>) {
         let (
-            [count, pixels],
+            samples,
             Autoencoder {
                 likelihood, isa, ..
             },
-        ) = (step.samples.dims(), &self.autoencoder);
+        ) = (step.samples(), &self.autoencoder);
+        let count = step.runs.rows(&samples) as f64;
         let channel = self.autoencoder.edges.as_ref();
-        let edges = channel.map(|channel| channel.find(&step.samples));
+        let edges = channel.map(|channel| channel.find(&samples));
         let encoded = self
             .autoencoder
-            .encode_with(&step.samples, edges.as_ref(), device);
-        let code = self.bottleneck.forward(encoded, step, self.seed);
+            .encode_with(&samples, edges.as_ref(), device);
+        let code = self.bottleneck.forward(encoded, step);
         // The gradient at this added zero is the one that comes back through the decoder alone.
         let probe =
             (!self.regularisers.is_empty()).then(|| code.sample.zeros_like().require_grad());
@@ -106,57 +120,56 @@ impl<B: Bottleneck> Autoencoding<B> {
             None => (decoded.clone(), None),
         };
 
-        // Regularisers share this factor, so that a weight means the same with every method.
-        let unit = if B::PER_PIXEL {
-            1.0 / pixels as f64
-        } else {
-            1.0
-        };
-        let weight = unit * self.reconstruction_weight.at(step.progress);
-        let scale = (weight / count as f64) as f32;
-        let mut found = likelihood.loss(*isa, &outputs, &step.samples, scale);
-        let reconstruction = found.loss / count as f64;
+        let mut found = likelihood.loss(*isa, &outputs, &samples, step.weight((SCALE, 0)));
+        let reconstruction = found.loss / count;
         let mut added = Added::default();
         if !self.regularisers.is_empty() {
             likelihood.with_link_inputs(&outputs, &mut found.gradient, &mut |outputs, gradient| {
                 let batch = self.regularisers_batch(step, &code, outputs);
-                added = regularise(&self.regularisers, &batch, step.progress, unit, gradient);
+                added = regularise(&self.regularisers, &batch, gradient);
             });
         }
-        let mut total =
-            reconstruction.clone() * weight + LazyScalar::of(&code.loss.total) + added.total.into();
-        let mut terms = [vec![("reconstruction", reconstruction)], code.loss.terms()].concat();
-        terms.extend((added.terms.into_iter()).map(|(name, value)| (name, value.into())));
+        let mut total = reconstruction.clone() * step.weight((WEIGHT, 0)).lazy()
+            + LazyScalar::of(&code.loss.total)
+            + added.total;
+        let mut terms = [
+            vec![("reconstruction", reconstruction)],
+            code.loss.terms(),
+            added.terms,
+        ]
+        .concat();
 
         let mut gradient = found.gradient;
         if let (Some(channel), Some(outputs), Some(edges)) = (channel, edge_outputs, edges) {
-            let found = Bernoulli.loss(*isa, &outputs, &edges, scale * self.edge_weight as f32);
-            let loss = found.loss / count as f64;
-            total = total + loss.clone() * (weight * self.edge_weight);
+            let found = Bernoulli.loss(*isa, &outputs, &edges, step.weight((SCALE, 1)));
+            let loss = found.loss / count;
+            total = total + loss.clone() * step.weight((WEIGHT, 1)).lazy();
             terms.insert(1, ("edges", loss));
-            gradient = channel.join_gradients(gradient, found.gradient, count);
+            gradient = channel.join_gradients(gradient, found.gradient, samples.dims()[0]);
         }
 
-        let others = code.adversary_loss.into_iter().chain(added.surrogates);
-        let objective = others.fold(code.loss.total, |sum, other| sum + other);
-        let tracked = decoded.is_autodiff() && !added.total.is_nan();
-        let gradients = tracked.then(|| (objective + gradient.attach(decoded)).backward());
+        let objective =
+            (code.adversary_loss.into_iter()).fold(code.loss.total, |sum, other| sum + other);
+        let objective = (added.gradients.into_iter()).fold(objective, |sum, [part, gradient]| {
+            with_gradient(sum, part, &gradient)
+        });
+        let tracked = decoded.is_autodiff() && !added.has_failed;
+        let gradients = tracked.then(|| gradient.add_to(objective, decoded).backward());
         let at_code = probe
             .zip(gradients.as_ref())
             .and_then(|(probe, all)| probe.grad(all));
-        let at_code = at_code.map_or(0.0, |g| to_array(g).mapv(f64::from).pow2().sum().sqrt());
+        let at_code = at_code.map_or(0.0.into(), |gradient| {
+            squared_norm(&gradient, step.runs).sqrt()
+        });
         for own in added.gradient_norms {
-            let against = match own.is_at_outputs {
-                true => found.gradient_norm.clone().read(),
-                false => at_code,
+            let against = if own.is_at_outputs {
+                &found.gradient_norm
+            } else {
+                &at_code
             };
             // A decoder that ignores its input gives no gradient to compare with.
-            let ratio = if against > 0.0 {
-                own.norm / against
-            } else {
-                0.0
-            };
-            terms.push((own.ratio, ratio.into()));
+            let ratio = |own, against: f64| if against > 0.0 { own / against } else { 0.0 };
+            terms.push((own.ratio, own.norm.combine(against.clone(), ratio)));
         }
         terms.push(("loss", total));
         (terms, gradients)
@@ -170,54 +183,81 @@ impl<B: Bottleneck> Autoencoding<B> {
     ) -> Batch<'a> {
         let autoencoder = &self.autoencoder;
         let tensors = Tensors {
-            inputs: autoencoder.inputs(&step.samples),
+            inputs: autoencoder.inputs(&step.samples()),
             mean: code.mean.clone(),
             log_variance: code.log_variance.clone(),
             sample: code.sample.clone(),
             outputs: outputs.clone(),
         };
-        let labelled = step.labelled.as_ref().map(|labelled| {
-            let encoded = autoencoder.encode(&labelled.samples, &code.mean.device());
-            (encoded.narrow(1, 0, autoencoder.latents), &labelled.targets)
+        let labelled_mean = step.has(LABELLED_SAMPLES).then(|| {
+            let encoded = autoencoder.encode(&step.matrix(LABELLED_SAMPLES), &code.mean.device());
+            encoded.narrow(1, 0, step.matrix(TARGETS).dims()[1])
         });
-        let (link, isa) = (autoencoder.likelihood.link(), autoencoder.isa);
-        Batch::new(tensors, link, labelled, self.seed, step.progress.step, isa)
+        Batch::new(
+            tensors,
+            autoencoder.likelihood.link(),
+            labelled_mean,
+            step,
+            autoencoder.isa,
+        )
     }
 }
 
 impl<B: Bottleneck> Method for Autoencoding<B> {
+    fn draw(
+        &self,
+        StepInfo {
+            progress,
+            lr,
+            lr_decay,
+        }: StepInfo,
+        inputs: &mut Inputs,
+    ) {
+        inputs.stacks = self.autoencoder.network.stacks();
+        let weight = self.unit * self.reconstruction_weight.at(progress);
+        let scale = (weight / inputs.batch() as f64) as f32;
+        for (part, share) in [1.0, self.edge_weight].into_iter().enumerate() {
+            inputs.weight((WEIGHT, part), weight * share);
+            inputs.weight((SCALE, part), (scale * share as f32).into());
+        }
+        (self.bottleneck).draw(
+            progress,
+            self.seed,
+            [inputs.batch(), self.autoencoder.latents],
+            inputs,
+        );
+        for regulariser in &self.regularisers {
+            regulariser.draw(progress, self.unit, inputs);
+        }
+        let adam = &self.optimisers;
+        let own_lr = (adam.bottleneck_lr.as_ref()).map_or(lr, |lr| lr.at(progress) * lr_decay);
+        adam.networks.draw((ADAM, 0), lr, progress, inputs);
+        adam.bottleneck.draw((ADAM, 1), own_lr, progress, inputs);
+    }
+
     fn step(&mut self, step: &Step) -> Losses {
         let (terms, mut gradients) = self.evaluate(step, &step.device().autodiff());
         // If a regulariser failed the weights stay as they are, so that the earlier steps can still
         // be saved.
-        self.has_updated = gradients.is_some();
         if let Some(gradients) = &mut gradients {
-            let (adam, isa, progress) = (&self.optimisers, self.autoencoder.isa, step.progress);
-            let lr =
-                (adam.bottleneck_lr.as_ref()).map_or(step.lr, |lr| lr.at(progress) * step.lr_decay);
-            (adam.networks).update(isa, &mut self.autoencoder, gradients, step.lr, progress);
-            (adam.bottleneck).update(isa, &mut self.bottleneck, gradients, lr, progress);
+            let (adam, isa) = (&self.optimisers, self.autoencoder.isa);
+            (adam.networks).update((ADAM, 0), isa, &mut self.autoencoder, gradients, step);
+            (adam.bottleneck).update((ADAM, 1), isa, &mut self.bottleneck, gradients, step);
         }
         terms
     }
 
-    fn adjust(&mut self, step: &Step, loader: &Loader) {
-        let named = step
-            .labelled
-            .as_ref()
-            .map_or(0, |labelled| labelled.targets.ncols());
-        let progress = Progress {
-            step: step.progress.step + 1,
-            ..step.progress
-        };
+    fn adjusts(&self, progress: Progress) -> bool {
+        self.adjustments.is_due(progress)
+    }
+
+    fn adjust(&mut self, progress: Progress, loader: &Loader) {
         let model = &mut Probed {
             autoencoder: &mut self.autoencoder,
             loader,
             step: progress.step,
         };
-        if self.has_updated {
-            self.adjustments.apply(model, named, self.seed, progress);
-        }
+        (self.adjustments).apply(model, loader.labelled_factors(), self.seed, progress);
     }
 
     fn loss(&self, step: &Step) -> Terms {
@@ -267,8 +307,8 @@ struct Probed<'a> {
 
 impl Latents for Probed<'_> {
     fn means(&self) -> Array2<f32> {
-        let means = |samples: Tensor<2>| {
-            let outputs = self.autoencoder.encode(&samples, &samples.device());
+        let means = |samples: Samples| {
+            let outputs = self.autoencoder.encode(&samples.tensor(&cpu()), &cpu());
             outputs.narrow(1, 0, self.autoencoder.latents)
         };
         to_array(Tensor::cat(

@@ -7,9 +7,10 @@ use unbraid_core::schedule::Schedule;
 use unbraid_data::{Category, Coding, Feature, Form, Number, Schema};
 
 use super::{Autoencoding, Optimisers};
-use crate::engine::{Arrays, cpu, from_array, to_array};
-use crate::loader::Labelled;
-use crate::method::{Method, Step};
+use crate::engine::{Arrays, SAMPLES, Step, Terms};
+use crate::learner::StepInfo;
+use crate::loader::{LABELLED_SAMPLES, TARGETS};
+use crate::method::Method;
 use crate::methods::METHODS;
 use crate::methods::beta_vae::BetaVae;
 use crate::methods::info::{Family, MethodInfo};
@@ -18,7 +19,7 @@ use crate::random::{Purpose, stream};
 use crate::regularisers::{Batch, Regulariser, Term};
 use crate::samples::Samples;
 use crate::testing::{
-    assert_gradients, first_gradients, first_step, image_form, isa, perturb, settings_of, term,
+    FIRST, assert_gradients, drawn, first_gradients, image_form, isa, perturb, settings_of, term,
 };
 
 const IMAGE: [usize; 3] = [7, 6, 3];
@@ -44,32 +45,42 @@ fn build_with(
     method
 }
 
-fn step(lr: f64) -> Step {
+/// Random images, labelled ones, and their targets.
+fn batch() -> [Array2<f32>; 3] {
     let rng = &mut stream(1, Purpose::Batch, 0);
     let mut random = |columns| Array2::from_shape_simple_fn((8, columns), || rng.random::<f32>());
-    let mut targets = random(2).mapv(f64::from);
-    targets[(3, 1)] = f64::NAN;
+    let mut targets = random(2);
+    targets[(3, 1)] = f32::NAN;
     let [images, labelled] = [IMAGE.iter().product(); 2].map(random);
-    let samples = from_array(labelled.view(), &cpu());
-    Step {
-        lr,
-        labelled: Some(Labelled { samples, targets }),
-        ..first_step(images)
-    }
+    [images, labelled, targets]
+}
+
+fn step_on(method: &dyn Method, lr: f64, batch: impl IntoIterator<Item = Array2<f32>>) -> Step {
+    drawn(|inputs| {
+        for (name, matrix) in [SAMPLES, LABELLED_SAMPLES, TARGETS].into_iter().zip(batch) {
+            inputs.matrix(name, matrix);
+        }
+        method.draw(StepInfo { lr, ..FIRST }, inputs);
+    })
+}
+
+fn losses(method: &dyn Method) -> Terms {
+    method.loss(&step_on(method, 0.0, batch()))
 }
 
 fn gradients(method: &mut dyn Method) -> Arrays {
-    method.step(&step(0.0));
+    method.step(&step_on(method, 0.0, batch()));
     first_gradients(method)
 }
 
 /// Compares the gradients of the arrays whose names start with `part` with central differences.
 fn check_gradients(name: &str, given: Table, part: &str) {
     println!("{name} {given:?}");
-    check_on(build(name, given), &step(0.0), part);
+    check_on(build(name, given), batch(), part);
 }
 
-fn check_on(mut method: Box<dyn Method>, step: &Step, part: &str) {
+fn check_on(mut method: Box<dyn Method>, batch: impl IntoIterator<Item = Array2<f32>>, part: &str) {
+    let step = &step_on(&*method, 0.0, batch);
     method.step(step);
     let (mut gradients, weights) = (first_gradients(&*method), method.weights());
     gradients.retain(|name, _| name.starts_with(part) && weights.contains_key(name));
@@ -105,10 +116,10 @@ fn with_tensor_regulariser(form: Form) -> Box<dyn Method> {
 #[test]
 fn a_regulariser_written_with_tensors_descends_its_term() {
     let method = with_tensor_regulariser(image_form(IMAGE));
-    let terms = method.loss(&step(0.0));
+    let terms = losses(&*method);
     assert!(300.0 * term(&terms, "dst") > term(&terms, "reconstruction"));
     assert!(term(&terms, "dst_gradient_ratio") > 0.1);
-    check_on(method, &step(0.0), "");
+    check_on(method, batch(), "");
 }
 
 #[test]
@@ -153,14 +164,14 @@ fn a_table_with_missing_values_descends_its_loss() {
         (_, ..2) => (3.0 * row as f32 + slot as f32).sin(),
         _ => f32::from(row % 3 == slot - 2),
     });
-    let (step, vae) = (first_step(rows), &METHODS[1]);
+    let (rows, vae) = ([rows], &METHODS[1]);
     let on_table = |info: &MethodInfo, given| build_with(form.clone(), info, given, info.build);
-    check_on(on_table(&METHODS[0], Table::new()), &step, "");
+    check_on(on_table(&METHODS[0], Table::new()), rows.clone(), "");
     for on in ["decoder", "encoder"] {
         let dst = toml! { "dst.weight" = 1e3 "dst.on" = on "dst.gradient" = "full" };
-        check_on(on_table(vae, dst), &step, "");
+        check_on(on_table(vae, dst), rows.clone(), "");
     }
-    check_on(with_tensor_regulariser(form), &step, "");
+    check_on(with_tensor_regulariser(form), rows.clone(), "");
 }
 
 /// The weights are large enough to outweigh the reconstruction. An entropic plan is frozen in the
@@ -218,7 +229,7 @@ fn edges_add_their_loss_and_its_gradient() {
     check_gradients("qlae", toml! { edges = 3 }, "decoder");
 
     let method = build("beta-vae", toml! { edges = 3 beta = 0 });
-    let terms = method.loss(&step(0.0));
+    let terms = losses(&*method);
     let sum = term(&terms, "reconstruction") + 3.0 * term(&terms, "edges");
     assert!((term(&terms, "loss") / sum - 1.0).abs() < 1e-6);
     assert_eq!(
@@ -231,11 +242,10 @@ fn edges_add_their_loss_and_its_gradient() {
 fn kl_weight_weighs_all_three_parts_of_the_kl() {
     for (estimator, parts) in [("plain", &["kl"][..]), ("mss", &["mi", "tc", "dwkl"])] {
         let [light, heavy] = [1, 3].map(|weight| {
-            build(
+            losses(&*build(
                 "beta-tcvae",
                 toml! { kl_weight = weight estimator = estimator },
-            )
-            .loss(&step(0.0))
+            ))
         });
         let kl: f64 = parts.iter().map(|name| term(&light, name)).sum();
         assert!((term(&heavy, "loss") - term(&light, "loss") - 2.0 * kl).abs() < 1e-3 && kl > 0.1);
@@ -246,7 +256,7 @@ fn kl_weight_weighs_all_three_parts_of_the_kl() {
 fn a_ratio_and_the_loss_grow_with_the_weight() {
     let terms = |weight: f64| {
         let given = toml! { "hfs.weight" = weight "dst.weight" = 0 };
-        build("beta-vae", given).loss(&step(0.0))
+        losses(&*build("beta-vae", given))
     };
     let (light, heavy) = (terms(1.0), terms(5.0));
     let ratio = term(&light, "hfs_gradient_ratio");
@@ -277,7 +287,7 @@ fn qlae_rounds_its_codes_and_decays_only_the_networks_weights() {
     check_gradients("qlae", Table::new(), "decoder");
     let method = build("qlae", toml! { values = 3 });
     let (codes, book) = (
-        method.encode(&Samples::from_rows(to_array(step(0.0).samples).view())),
+        method.encode(&Samples::from_rows(batch()[0].view())),
         method.weights(),
     );
     assert!(codes.log_variance.is_none());
@@ -291,7 +301,7 @@ fn qlae_rounds_its_codes_and_decays_only_the_networks_weights() {
 
     let [free, decayed] = [0.0, 10.0].map(|decay| {
         let mut method = build("qlae", toml! { weight_decay = decay });
-        method.step(&step(0.01));
+        method.step(&step_on(&*method, 0.01, batch()));
         method.weights()
     });
     for (name, array) in &free {

@@ -3,47 +3,93 @@
 use std::f64::consts::TAU;
 
 use burn::prelude::*;
+use burn::tensor::activation::log_softmax;
+use unbraid_core::schedule::Progress;
 
 use super::classifier;
+use super::keys::{BALANCE, HJ_WEIGHT};
 use super::model::FlowFactorized;
 use super::path::{Mixture, Path};
 use super::weights::Objective;
-use crate::engine::{LazyScalar, Loss, Losses};
-use crate::losses::{Posterior, cross_entropy};
-use crate::method::Step;
-use crate::random::noise;
+use crate::engine::{Destination, Inputs, LazyScalar, Loss, Losses, Step, sum};
+use crate::losses::{Posterior, one_hot};
+use crate::random::{NOISE, draw_noise};
 
 /// The weight of the classifier's cross-entropy on the labelled sequences.
 const LABEL_WEIGHT: f64 = 10.0;
 
+/// Names among a step's inputs. `KNOWN` has a row for each sequence, with a 1 for its label if
+/// training sees that. `PER_KNOWN` is one over the number of such sequences.
+const KNOWN: &str = "known";
+const PER_KNOWN: &str = "per_known";
+const PER_SEQUENCE: &str = "per_sequence";
+
 impl FlowFactorized {
+    /// Adds what [`Self::evaluate`] needs to a step's inputs. The structure lists the groups of
+    /// sequences that take a path together: for each, its flow or the number of flows, and its size.
+    pub(super) fn draw_inputs(&self, progress: Progress, inputs: &mut Inputs) {
+        let (labels, flows) = (
+            std::mem::take(&mut inputs.transformations),
+            self.flows.len(),
+        );
+        let (count, known) = (labels.len(), labels.iter().flatten().count());
+        let classes = Vec::from_iter(labels.iter().map(|label| label.unwrap_or(flows)));
+        // The sizes of the groups differ at every step, which a GPU could not replay. So there all
+        // sequences form one mixture. That would change the authors' objective, which averages by group.
+        inputs.structure = match inputs.destination != Destination::Cpu
+            && self.shape.objective == Objective::Exact
+        {
+            true => vec![flows, count],
+            false => (classes.chunk_by(PartialEq::eq))
+                .flat_map(|group| [group[0], group.len()])
+                .collect(),
+        };
+        draw_noise(
+            self.seed,
+            progress.step,
+            [count, self.shape.latents],
+            inputs,
+        );
+        inputs.matrix(KNOWN, one_hot(&classes, flows));
+        inputs.weight(PER_KNOWN, (known.max(1) as f64).recip());
+        inputs.weight(PER_SEQUENCE, (count as f64).recip());
+        inputs.weight(HJ_WEIGHT.name, self.hj_weight.at(progress));
+        inputs.weight(BALANCE.name, self.balance.at(progress));
+        if self.classifier.is_some() {
+            classifier::draw_noise(self.seed, progress, [count, flows], inputs);
+        }
+    }
+
     /// The loss terms, and a surrogate loss that has the gradient of their total.
     pub(super) fn evaluate(&self, step: &Step, device: &Device) -> (Losses, Tensor<1>) {
-        let (labels, frames) = (&step.transformations, self.shape.steps + 1);
-        let (count, per_sequence) = (labels.len(), (labels.len() as f64).recip());
-        let firsts = step.samples.clone().slice_dim(0, s![..;frames as isize]);
+        let (samples, frames) = (step.samples(), self.shape.steps + 1);
+        let (count, per_sequence) = (samples.dims()[0] / frames, step.weight(PER_SEQUENCE));
+        let firsts = samples.clone().slice_dim(0, s![..;frames as isize]);
         let q = Posterior::new(self.autoencoder.encode(&firsts, device));
-        let noise = noise(self.seed, step.progress.step, &q.mean);
+        let [noise, known] = [NOISE, KNOWN].map(|name| step.matrix_like(name, &q.mean));
+        let is_unknown = 1.0 - known.clone().sum_dim(1);
         let log_q = (noise.clone().square() + q.log_variance.clone() + TAU.ln()) * -0.5;
         let z_0 = q.sample(noise);
 
         let flows = self.flows.iter();
         let flows = flows.map(|each| each.flow(self.shape, self.has_force, device));
         let flows = Vec::from_iter(flows);
-        let logits = (self.classifier.as_ref()).map(|q| q.logits(&step.samples, device));
+        let logits = (self.classifier.as_ref()).map(|q| q.logits(&samples, device));
         let (mut paths, mut kl, mut hj, mut start) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        for group in labels.chunk_by(PartialEq::eq) {
-            let rows = |all: &Tensor<2>| all.clone().narrow(0, start, group.len());
-            let mixture = match group[0] {
-                Some(k) => Mixture {
-                    flows: &flows[k..=k],
+        for &[flow, size] in step.structure.as_chunks().0 {
+            let rows = |all: &Tensor<2>| all.clone().narrow(0, start, size);
+            let mixture = match flows.get(flow..=flow) {
+                Some(flows) => Mixture {
+                    flows,
                     weights: None,
                 },
                 None => {
-                    let logits = rows(logits.as_ref().expect("a classifier for the unlabelled"));
+                    let drawn = logits
+                        .iter()
+                        .map(|logits| classifier::choose(rows(logits), step) * rows(&is_unknown));
                     Mixture {
                         flows: &flows,
-                        weights: Some(classifier::draw(logits, self.seed, step.progress)),
+                        weights: Some(drawn.fold(rows(&known), |known, drawn| known + drawn)),
                     }
                 }
             };
@@ -61,7 +107,7 @@ impl FlowFactorized {
             kl.push(group_kl);
             hj.push(group_hj);
             paths.push(Tensor::cat(path.z, 1));
-            start += group.len();
+            start += size;
         }
 
         let z = Tensor::cat(paths, 0).reshape([count * frames, self.shape.latents]);
@@ -69,46 +115,47 @@ impl FlowFactorized {
         let found = (self.autoencoder.likelihood).loss(
             self.autoencoder.isa,
             &outputs,
-            &step.samples,
-            per_sequence as f32,
+            &samples,
+            per_sequence,
         );
-        let [kl, hj] = [kl, hj].map(|sums| Tensor::cat(sums, 0).sum() * per_sequence);
+        let [kl, hj] = [kl, hj].map(|sums| sum(Tensor::cat(sums, 0)) * per_sequence);
         let mut loss = Loss {
-            total: q.kl() + kl.clone() + hj.clone() * self.hj_weight.at(step.progress),
-            parts: vec![("kl", q.kl()), ("kl_flow", kl), ("hamilton_jacobi", hj)],
+            total: q.kl(step.runs) + kl.clone() + hj.clone() * step.weight(HJ_WEIGHT.name),
+            parts: vec![
+                ("kl", q.kl(step.runs)),
+                ("kl_flow", kl),
+                ("hamilton_jacobi", hj),
+            ],
         };
         if let Some(logits) = logits {
-            let Loss { total, parts } = self.classifier_loss(logits, step);
+            let Loss { total, parts } = Self::classifier_loss(logits, known, is_unknown, step);
             loss.total = loss.total + total;
             loss.parts.extend(parts);
         }
-        let reconstruction = found.loss * per_sequence;
+        let reconstruction = found.loss * per_sequence.lazy();
         let total = reconstruction.clone() + LazyScalar::of(&loss.total);
         let terms = [
             vec![("reconstruction", reconstruction)],
             loss.terms(),
             vec![("loss", total)],
         ];
-        (terms.concat(), loss.total + found.gradient.attach(outputs))
+        (terms.concat(), found.gradient.add_to(loss.total, outputs))
     }
 
-    /// The classifier's terms. It relies on the unlabelled sequences coming first in a batch.
-    fn classifier_loss(&self, logits: Tensor<2>, step: &Step) -> Loss {
-        let known = Vec::from_iter(step.transformations.iter().flatten().copied());
-        let (count, zero) = (logits.dims()[0], || Tensor::zeros([1], &logits.device()));
-        let unknown = count - known.len();
-        let kl = match unknown {
-            0 => zero(),
-            _ => classifier::kl_from_uniform(logits.clone().narrow(0, 0, unknown)) / count as f64,
-        };
-        let labels = match known.len() {
-            0 => zero(),
-            rows => cross_entropy(logits.clone().narrow(0, unknown, rows), &known),
-        };
+    /// The classifier's terms. `is_unknown` is 1 for each sequence without a label.
+    fn classifier_loss(
+        logits: Tensor<2>,
+        known: Tensor<2>,
+        is_unknown: Tensor<2>,
+        step: &Step,
+    ) -> Loss {
+        let kl = sum(classifier::kl_from_uniform(logits.clone()) * is_unknown)
+            * step.weight(PER_SEQUENCE);
+        let labels = -sum(log_softmax(logits.clone(), 1) * known) * step.weight(PER_KNOWN);
         let imbalance = classifier::imbalance(logits.clone());
         Loss {
             total: kl.clone()
-                + imbalance.clone() * self.balance.at(step.progress)
+                + imbalance.clone() * step.weight(BALANCE.name)
                 + labels.clone() * LABEL_WEIGHT,
             parts: vec![
                 ("kl_assignment", kl),

@@ -15,12 +15,13 @@ use unbraid_core::settings::Key;
 
 use super::info::{DataKind, Family, MethodInfo};
 use crate::autoencoder::Autoencoder;
-use crate::engine::{AdamConfig, Losses, Terms, cpu, from_array, read};
+use crate::engine::{AdamConfig, Inputs, Losses, Step, Terms, cpu, from_array, read};
 use crate::flows::Flows;
+use crate::learner::StepInfo;
 use crate::likelihoods::LIKELIHOOD;
 use crate::loader::SequenceSpec;
 use crate::losses::Posterior;
-use crate::method::{Method, Step};
+use crate::method::Method;
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{
     HE_INIT, HIDDEN, LATENTS, LAYERS, NETWORK, NETWORK_NAMES, WIDTH, dense_layers,
@@ -100,10 +101,15 @@ fn size(config: &ModelConfig) -> ModelSize {
 }
 
 impl Method for FlowFactorized {
+    fn draw(&self, info: StepInfo, inputs: &mut Inputs) {
+        self.draw_inputs(info.progress, inputs);
+        AdamConfig::DEFAULT.draw("adam", info.lr, info.progress, inputs);
+    }
+
     fn step(&mut self, step: &Step) -> Losses {
         let (terms, objective) = self.evaluate(step, &step.device().autodiff());
         let (isa, gradients) = (self.autoencoder.isa, &mut objective.backward());
-        AdamConfig::DEFAULT.update(isa, self, gradients, step.lr, step.progress);
+        AdamConfig::DEFAULT.update("adam", isa, self, gradients, step);
         terms
     }
 

@@ -11,7 +11,7 @@ use unbraid_kernels::Isa;
 
 use super::potential::Derivatives;
 use super::weights::Flow;
-use crate::engine::{from_array, log_det_one_plus};
+use crate::engine::{from_array, log_det_one_plus, sum};
 
 /// The flows that some codes follow: one for all, or each of several with a weight for each code.
 pub(super) struct Mixture<'a> {
@@ -85,7 +85,7 @@ impl<'a> Path<'a> {
         let (z, variance) = (Tensor::cat(self.z[1..].to_vec(), 0), self.prior());
         let normaliser = (variance.clone() * TAU).log() * z.dims()[1] as f64;
         let log_p = (z.square().sum_dim(1) / variance + normaliser) * -0.5;
-        (log_q - log_p).sum()
+        sum(log_q - log_p)
     }
 
     /// What the authors' code uses in place of [`Self::kl`]: a divergence between softmaxes across
@@ -97,7 +97,7 @@ impl<'a> Path<'a> {
             self.remaining(log_q, self.log_row_sums()),
         ]
         .map(|log_density| log_softmax(log_density.exp(), 1));
-        (log_p.clone().exp() * (log_p - log_q)).sum()
+        sum(log_p.clone().exp() * (log_p - log_q))
     }
 
     /// `(1/T) Σ_t R_t² + ‖∇u(z_0, 0)‖²` with `R = ∂u/∂t + ½‖∇u‖² + n²`, summed over the codes.
@@ -108,7 +108,7 @@ impl<'a> Path<'a> {
             (slope.rate() + kinetic + self.slack(k)).square()
         };
         let at_rest = self.mixture.mix(|k| self.at_rest(k).sum_dim(1));
-        self.mixture.mix(squared_residual).sum() * (self.steps() as f64).recip() + at_rest.sum()
+        sum(self.mixture.mix(squared_residual)) * (self.steps() as f64).recip() + sum(at_rest)
     }
 
     /// The Hamilton-Jacobi loss of the authors' code, whose residual has the batch's sum of
@@ -125,7 +125,7 @@ impl<'a> Path<'a> {
             let forces = forces.map(|force| force.at(self.z[0].clone(), 0..1).value().square());
             forces.fold(self.at_rest(k).mean_dim(1), |sum, force| sum + force)
         };
-        residual.square().sum() + mixture.mix(at_rest).sum()
+        sum(residual.square()) + sum(mixture.mix(at_rest))
     }
 
     /// The negated external force, `−f = n²`, at each step.

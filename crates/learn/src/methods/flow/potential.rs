@@ -8,7 +8,7 @@ use ndarray::Array2;
 use rand::Rng;
 use unbraid_kernels::Isa;
 
-use crate::engine::{Parameter, from_array, module, one_less_square, product, tanh};
+use crate::engine::{Parameter, Runs, from_array, module, one_less_square, product, tanh};
 
 /// The arrays of one network. Matrices are `[outputs, inputs]`.
 pub(super) struct PotentialWeights {
@@ -200,11 +200,17 @@ impl Derivatives<'_> {
         let Potential { w1, w2, .. } = self.point.network;
         let ([rows, d], w, [c1, c2]) = (self.g.dims(), w1.dims()[0], self.curvatures());
         // Both are linear in a row's `c1` or `s1`, so one product serves all the rows.
-        let first = product(isa, c1, outer(w1.clone(), w1.clone()).flatten(0, 1));
+        let first = product(
+            isa,
+            c1,
+            outer(w1.clone(), w1.clone()).flatten(0, 1),
+            Runs::ONE,
+        );
         let j = product(
             isa,
             self.s1.clone(),
             outer(w2.clone().transpose(), w1.clone()).flatten(0, 1),
+            Runs::ONE,
         );
         let j = j.reshape([rows, w, d]);
         let second = (j.clone().swap_dims(1, 2)).matmul(j * c2.reshape([rows, w, 1]));

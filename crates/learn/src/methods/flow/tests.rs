@@ -12,13 +12,13 @@ use super::INFO;
 use super::path::{Mixture, Path};
 use super::potential::PotentialWeights;
 use super::weights::Flow;
-use crate::engine::{Module, cpu, from_array, log_det_one_plus, to_array};
+use crate::engine::{Module, SAMPLES, Step, cpu, from_array, log_det_one_plus, sum, to_array};
 use crate::flows::FlowSpec;
-use crate::method::{Method, Step};
+use crate::method::Method;
 use crate::model_config::ModelConfig;
 use crate::random::{Purpose, stream};
 use crate::testing::{
-    assert_gradients, first_gradients, first_step, golden_array, golden_matrix, image_form, isa,
+    FIRST, assert_gradients, drawn, first_gradients, golden_array, golden_matrix, image_form, isa,
     leaf, perturb, set_values, settings_of, term,
 };
 
@@ -97,11 +97,11 @@ fn a_path_and_its_gradients_match_nested_autograd() {
     let terms: [(&str, Formula); 5] = [
         ("hj", |path| path.hamilton_jacobi() / 3),
         ("hj_code", |path| path.reference_hamilton_jacobi() / 3),
-        ("mean_logdet_sum", |path| path.log_dets(isa()).sum() / 3),
+        ("mean_logdet_sum", |path| sum(path.log_dets(isa())) / 3),
         ("mean_logdet_rowsum_sum", |path| {
-            path.log_row_sums().sum() / 3
+            sum(path.log_row_sums()) / 3
         }),
-        ("half_sq_z_T", |path| path.z[3].clone().square().sum() / 2),
+        ("half_sq_z_T", |path| sum(path.z[3].clone().square()) / 2),
     ];
     for (case, (name, term)) in cases()
         .iter()
@@ -204,13 +204,14 @@ fn method(objective: &str, is_inferred: bool) -> Box<dyn Method> {
     method
 }
 
-fn step(transformations: Vec<Option<usize>>) -> Step {
+fn step(method: &dyn Method, transformations: Vec<Option<usize>>) -> Step {
     let rng = &mut stream(1, Purpose::Batch, 0);
     let frames = Array2::from_shape_simple_fn((3 * transformations.len(), 64), || rng.random());
-    Step {
-        transformations,
-        ..first_step(frames)
-    }
+    drawn(|inputs| {
+        inputs.matrix(SAMPLES, frames);
+        inputs.transformations = transformations;
+        method.draw(FIRST, inputs);
+    })
 }
 
 #[test]
@@ -223,7 +224,8 @@ fn every_gradient_matches_finite_differences() {
         ("exact", mixed.clone()),
         ("reference", mixed),
     ] {
-        let (mut method, step) = (method(objective, labels[0].is_none()), step(labels));
+        let mut method = method(objective, labels[0].is_none());
+        let step = step(&*method, labels);
         method.step(&step);
         let (mut gradients, weights) = (first_gradients(&*method), method.weights());
         // The classifier's draws are one-hot, so its straight-through gradient is not that of the loss.
@@ -237,7 +239,7 @@ fn every_gradient_matches_finite_differences() {
 #[test]
 fn an_unlabelled_sequence_teaches_the_classifier_through_its_flows() {
     let mut method = method("exact", true);
-    let step = step(vec![None; 4]);
+    let step = step(&*method, vec![None; 4]);
     let mut bias_gradient = |scale: f32| {
         let (mut weights, mut state) = (method.weights(), method.state());
         let output = weights.get_mut("flow.0.potential.w3").unwrap();

@@ -7,26 +7,39 @@ use rand_chacha::ChaCha8Rng;
 use unbraid_core::schedule::Progress;
 
 use super::generator::{Assignments, Generator};
-use crate::engine::{Losses, Module};
-use crate::learner::Bound;
-use crate::method::Step;
+use crate::engine::{Inputs, Losses, Module, Step};
+use crate::learner::{Bound, StepInfo};
 use crate::networks::ExportedLayer;
 
 /// A GAN's networks, which take turns to be updated within one step. They see images with their
 /// black padding.
 pub(super) trait Game: Module + Send + Sync + 'static {
     /// Says which networks a turn updates.
-    type Turn;
+    type Turn: Copy;
 
     /// Adam's betas, for all the networks.
     const BETAS: [f64; 2];
 
-    /// The turns of one step, of which the last logs `loss`.
-    fn turns(&self, progress: Progress) -> Vec<Self::Turn>;
+    /// The phase of training, which decides the operations of a step.
+    fn phase(&self, progress: Progress) -> usize;
+
+    /// The turns of one step in this phase, of which the last logs `loss`.
+    fn turns(&self, phase: usize) -> Vec<Self::Turn>;
+
+    /// Adds the scheduled weights of a step to its inputs.
+    fn draw_weights(&self, progress: Progress, inputs: &mut Inputs);
+
+    /// Adds what one turn needs to a step's inputs, and says how it updates its networks.
+    fn draw(
+        &self,
+        turn: Self::Turn,
+        info: StepInfo,
+        rng: &mut ChaCha8Rng,
+        inputs: &mut Inputs,
+    ) -> Pace;
 
     /// Computes the losses and gradients of one turn, and changes nothing.
-    fn play(&self, turn: Self::Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng)
-    -> Update;
+    fn play(&self, turn: Self::Turn, real: &Tensor<2>, step: &Step) -> Update;
 
     fn generator(&self) -> &Generator;
 
@@ -45,14 +58,18 @@ pub(super) trait Game: Module + Send + Sync + 'static {
     }
 }
 
+/// What Adam needs to know of one turn.
+pub(super) struct Pace {
+    pub lr: f64,
+    /// How often the turn's parameters were updated before.
+    pub updates: u64,
+}
+
 /// What one turn changes.
 pub(super) struct Update {
     pub terms: Losses,
     /// Every parameter that has a gradient here is updated.
     pub gradients: Vec<Gradients>,
-    pub lr: f64,
-    /// How often those parameters were updated before.
-    pub updates: u64,
     /// New values for arrays that no gradient updates, such as running statistics.
     pub assignments: Assignments,
 }

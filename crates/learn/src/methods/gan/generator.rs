@@ -8,8 +8,8 @@ use unbraid_kernels::{Activation, BatchNorm, Isa, Linear};
 
 use super::layers::{self, OUTPUT_BIAS};
 use crate::engine::{
-    Gradient, LazyScalar, Losses, Module, Parameter, batch_norm, batch_norm_with, cpu, from_array,
-    module, sigmoid, squared_norm,
+    Gradient, LazyScalar, Losses, Module, Parameter, Runs, batch_norm, batch_norm_with, constant,
+    cpu, from_array, module, sigmoid, squared_norm,
 };
 use crate::model_config::ModelConfig;
 use crate::networks::{ExportedLayer, LATENTS, Padding, Stack, dense};
@@ -86,14 +86,14 @@ impl Generator {
     /// input.
     pub fn images(&self, inputs: ArrayView2<f32>) -> Tensor<2> {
         let normalise = |index, x, affine| batch_norm_with(self.running(index), x, affine);
-        self.pixels(&self.logits(inputs, &cpu(), normalise))
+        self.pixels(&self.logits(from_array(inputs, &cpu()), normalise))
     }
 
     /// The images of a training step, in blocks of `batch` rows. `device` says whether gradients
     /// are tracked.
-    pub fn draw(&self, inputs: ArrayView2<f32>, batch: usize, device: &Device) -> Generated {
+    pub fn generate(&self, inputs: &Tensor<2>, batch: usize, device: &Device) -> Generated {
         let mut running = Assignments::new();
-        let logits = self.logits(inputs, device, |index, x, affine| {
+        let logits = self.logits(constant(inputs, device), |index, x, affine| {
             let (y, statistics) = batch_norm(self.isa, x, affine);
             for (kept, seen) in self.norms[index].running.iter().zip(statistics) {
                 let blend = kept.tensor(false) * MOMENTUM + seen * (1.0 - MOMENTUM);
@@ -114,11 +114,9 @@ impl Generator {
     /// `normalise` gets a layer's index, its output, and its scale and shift.
     fn logits(
         &self,
-        inputs: ArrayView2<f32>,
-        device: &Device,
+        inputs: Tensor<2>,
         mut normalise: impl FnMut(usize, Tensor<2>, [Tensor<1>; 2]) -> Tensor<2>,
     ) -> Tensor<2> {
-        let inputs = from_array(inputs, device);
         let tracked = inputs.is_autodiff();
         let after = |index: usize, x: Tensor<2>| match self.norms.get(index) {
             Some(norm) => normalise(
@@ -199,13 +197,18 @@ impl Generated {
                 let found = leaf
                     .grad_remove(&mut of_others)
                     .expect("a leaf that the loss uses");
-                squares = squares + squared_norm(&found);
+                squares = squares + squared_norm(&found, Runs::ONE);
                 total.add(block * self.batch, found);
             }
             gradient_norms.push((leaves[0].0, squares.sqrt()));
         }
         let at_logits = total.through_sigmoid(self.isa, &self.pixels);
-        let own = at_logits.attach(self.logits.clone()).backward();
+        let own = at_logits
+            .add_to(
+                Tensor::zeros([1], &self.logits.device()),
+                self.logits.clone(),
+            )
+            .backward();
         (vec![of_others, own], gradient_norms)
     }
 }

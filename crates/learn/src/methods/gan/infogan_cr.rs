@@ -3,21 +3,21 @@
 
 use burn::prelude::*;
 use burn::tensor::activation::log_sigmoid;
-use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
+use ndarray::{Array2, Axis, concatenate, s};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use unbraid_core::schedule::{Progress, Schedule};
 use unbraid_core::settings::Key;
 use unbraid_kernels::Linear;
 
-use super::game::{Game, Update};
+use super::game::{Game, Pace, Update};
 use super::generator::Generator;
 use super::layers::{self, HIDDEN, OUTPUT_BIAS};
 use super::spectral::Spectral;
 use super::training::{Gan, gan_info};
-use crate::engine::{LazyScalar, Module, from_array, module};
-use crate::losses::cross_entropy;
-use crate::method::Step;
+use crate::engine::{Inputs, LazyScalar, Module, Name, Step, module, sum};
+use crate::learner::StepInfo;
+use crate::losses::{cross_entropy, one_hot};
 use crate::methods::info::MethodInfo;
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{self, ExportedLayer, Stack, dense_layers};
@@ -47,6 +47,9 @@ const LR: Key = Key::rate(
 .adjustable_on_resume();
 
 const GENERATOR_TURNS: u64 = 2;
+
+/// The phase in which the contrastive regulariser is on.
+const REGULARISED: usize = 1;
 
 pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
     model_keys: &[
@@ -123,10 +126,31 @@ module!(InfoGanCr {
     shared
 });
 
+#[derive(Clone, Copy)]
 pub(super) enum Turn {
     Pair,
     Discriminator,
     Generator(u64),
+}
+
+impl Turn {
+    /// The name of the generator's inputs in this turn.
+    fn inputs(self) -> Name {
+        ("generator_inputs", self.index()).into()
+    }
+
+    /// The name of the codes that its pairs share.
+    fn shared(self) -> Name {
+        ("shared_codes", self.index()).into()
+    }
+
+    fn index(self) -> usize {
+        match self {
+            Self::Pair => 0,
+            Self::Discriminator => 1,
+            Self::Generator(turn) => 2 + turn as usize,
+        }
+    }
 }
 
 impl InfoGanCr {
@@ -170,94 +194,80 @@ impl InfoGanCr {
         (concatenate![Axis(0), first, second], shared)
     }
 
-    /// `L_CR`
-    fn contrastive(&self, images: [Tensor<2>; 2], shared: &[usize], learns: bool) -> Tensor<1> {
+    /// `L_CR`. `shared` marks the code that each pair shares.
+    fn contrastive(&self, images: [Tensor<2>; 2], shared: Tensor<2>, learns: bool) -> Tensor<1> {
         let by_pixel = images.map(|x| x.reshape([-1, self.channels as i32]));
-        let stacked = Tensor::cat(by_pixel.into(), 1).reshape([shared.len() as i32, -1]);
+        let stacked = Tensor::cat(by_pixel.into(), 1).reshape([shared.dims()[0] as i32, -1]);
         let features = self.pair_trunk.forward(stacked, learns);
         let logits = match learns {
             true => self.shared.forward(features),
             false => self.shared.forward_frozen(features),
         };
-        cross_entropy(logits, shared)
+        cross_entropy(logits, shared.autodiff())
     }
 
     /// `L_info = ½‖Q(G(c)) − c‖²`
-    fn information(&self, read: Tensor<2>, inputs: ArrayView2<f32>) -> Tensor<1> {
-        let batch = read.dims()[0];
-        let codes = from_array(
-            inputs.slice(s![..batch, ..self.generator.latents]),
-            &read.device(),
-        );
-        (read - codes).square().sum() / (2 * batch) as f64
+    fn information(&self, read: Tensor<2>, inputs: Tensor<2>) -> Tensor<1> {
+        let [batch, latents] = read.dims();
+        let codes = inputs.slice([0..batch, 0..latents]).autodiff();
+        sum((read - codes).square()) / (2 * batch) as f64
     }
 
-    fn train_pair(&self, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Update {
-        let (inputs, shared) = self.pairs(batch, rng);
-        let generated = self.generator.draw(inputs.view(), batch, &step.device());
+    fn train_pair(&self, turn: Turn, batch: usize, step: &Step) -> Update {
+        let generated = self
+            .generator
+            .generate(&step.matrix(turn.inputs()), batch, &step.device());
         let images =
             [0, batch].map(|start| generated.pixels.clone().narrow(0, start, batch).autodiff());
         Update {
             terms: Vec::new(),
-            gradients: vec![self.contrastive(images, &shared, true).backward()],
-            lr: self.lr.at(step.progress) * step.lr_decay,
-            updates: self.regularised_for(step.progress).unwrap_or(0),
+            gradients: vec![
+                self.contrastive(images, step.matrix(turn.shared()), true)
+                    .backward(),
+            ],
             assignments: self.pair_trunk.iterated(),
         }
     }
 
     fn train_discriminator(
         &self,
+        turn: Turn,
         real: &Tensor<2>,
         batch: usize,
         step: &Step,
-        rng: &mut ChaCha8Rng,
     ) -> Update {
-        let inputs = uniform(batch, self.generator.inputs(), rng);
-        let fake = self.generator.draw(inputs.view(), batch, &step.device());
+        let inputs = step.matrix(turn.inputs());
+        let fake = self.generator.generate(&inputs, batch, &step.device());
         let both = Tensor::cat(vec![fake.pixels, real.clone()], 0).autodiff();
         let features = self.trunk.forward(both, true);
         let logits = self.discriminator.forward(features.clone());
         let [on_fake, on_real] = [0, batch].map(|start| logits.clone().narrow(0, start, batch));
         let adversarial = -(log_sigmoid(on_real) + log_sigmoid(-on_fake)).mean();
-        let info = self.information(self.q.forward(features.narrow(0, 0, batch)), inputs.view());
-        let loss = adversarial.clone() + info * self.info_weight.at(step.progress);
+        let info = self.information(self.q.forward(features.narrow(0, 0, batch)), inputs);
+        let loss = adversarial.clone() + info * step.weight(INFO_WEIGHT.name);
         Update {
             terms: vec![("discriminator", LazyScalar::of(&adversarial))],
             gradients: vec![loss.backward()],
-            lr: self.lr.at(step.progress) * step.lr_decay,
-            updates: step.progress.step,
             assignments: self.trunk.iterated(),
         }
     }
 
-    fn train_generator(
-        &self,
-        turn: u64,
-        batch: usize,
-        step: &Step,
-        rng: &mut ChaCha8Rng,
-    ) -> Update {
-        let mut inputs = uniform(batch, self.generator.inputs(), rng);
-        let pairs = (self.regularised_for(step.progress)).map(|_| self.pairs(batch, rng));
-        if let Some((more, _)) = &pairs {
-            inputs = concatenate![Axis(0), inputs, *more];
-        }
-        let mut generated = self
-            .generator
-            .draw(inputs.view(), batch, &step.device().autodiff());
+    fn train_generator(&self, turn: Turn, batch: usize, step: &Step) -> Update {
+        let inputs = step.matrix(turn.inputs());
+        let mut generated = (self.generator).generate(&inputs, batch, &step.device().autodiff());
         let features = self.trunk.forward(generated.leaf("adversarial", 0), false);
         let adversarial = -log_sigmoid(self.discriminator.forward_frozen(features.clone())).mean();
-        let info = self.information(self.q.forward_frozen(features), inputs.view());
-        let contrastive = match pairs {
-            Some((_, shared)) => {
-                self.contrastive([1, 2].map(|at| generated.leaf("pair", at)), &shared, false)
+        let info = self.information(self.q.forward_frozen(features), inputs);
+        let contrastive = match step.structure[0] {
+            REGULARISED => {
+                let images = [1, 2].map(|at| generated.leaf("pair", at));
+                self.contrastive(images, step.matrix(turn.shared()), false)
             }
-            None => info.zeros_like(),
+            _ => info.zeros_like(),
         };
         let loss = adversarial.clone()
-            + info.clone() * self.info_weight.at(step.progress)
-            + contrastive.clone() * self.alpha.at(step.progress);
+            + info.clone() * step.weight(INFO_WEIGHT.name)
+            + contrastive.clone() * step.weight(ALPHA.name);
         let terms = [
             ("adversarial", adversarial),
             ("info", info),
@@ -269,8 +279,6 @@ impl InfoGanCr {
                 .map(|(name, value)| (name, LazyScalar::of(&value)))
                 .into(),
             gradients: generated.backward(loss).0,
-            lr: step.lr,
-            updates: GENERATOR_TURNS * step.progress.step + turn,
             assignments: generated.running,
         }
     }
@@ -281,8 +289,12 @@ impl Game for InfoGanCr {
 
     const BETAS: [f64; 2] = [0.5, 0.999];
 
-    fn turns(&self, progress: Progress) -> Vec<Turn> {
-        let pair = self.regularised_for(progress).map(|_| Turn::Pair);
+    fn phase(&self, progress: Progress) -> usize {
+        self.regularised_for(progress).map_or(0, |_| REGULARISED)
+    }
+
+    fn turns(&self, phase: usize) -> Vec<Turn> {
+        let pair = (phase == REGULARISED).then_some(Turn::Pair);
         let generator = (0..GENERATOR_TURNS).map(Turn::Generator);
         pair.into_iter()
             .chain([Turn::Discriminator])
@@ -290,12 +302,43 @@ impl Game for InfoGanCr {
             .collect()
     }
 
-    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Update {
-        let batch = step.samples.dims()[0];
+    fn draw_weights(&self, progress: Progress, inputs: &mut Inputs) {
+        inputs.weight(INFO_WEIGHT.name, self.info_weight.at(progress));
+        inputs.weight(ALPHA.name, self.alpha.at(progress));
+    }
+
+    fn draw(&self, turn: Turn, info: StepInfo, rng: &mut ChaCha8Rng, inputs: &mut Inputs) -> Pace {
+        let (batch, progress) = (inputs.batch(), info.progress);
+        let (regularised_for, lr) = (
+            self.regularised_for(progress),
+            self.lr.at(progress) * info.lr_decay,
+        );
+        let (singles, has_pairs, lr, updates) = match turn {
+            Turn::Pair => (0, true, lr, regularised_for.unwrap_or(0)),
+            Turn::Discriminator => (batch, false, lr, progress.step),
+            Turn::Generator(turn) => (
+                batch,
+                regularised_for.is_some(),
+                info.lr,
+                GENERATOR_TURNS * progress.step + turn,
+            ),
+        };
+        let mut drawn = uniform(singles, self.generator.inputs(), rng);
+        if has_pairs {
+            let (pairs, shared) = self.pairs(batch, rng);
+            drawn = concatenate![Axis(0), drawn, pairs];
+            inputs.matrix(turn.shared(), one_hot(&shared, self.generator.latents));
+        }
+        inputs.matrix(turn.inputs(), drawn);
+        Pace { lr, updates }
+    }
+
+    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step) -> Update {
+        let batch = real.dims()[0];
         match turn {
-            Turn::Pair => self.train_pair(batch, step, rng),
-            Turn::Discriminator => self.train_discriminator(real, batch, step, rng),
-            Turn::Generator(turn) => self.train_generator(turn, batch, step, rng),
+            Turn::Pair => self.train_pair(turn, batch, step),
+            Turn::Discriminator => self.train_discriminator(turn, real, batch, step),
+            Turn::Generator(_) => self.train_generator(turn, batch, step),
         }
     }
 

@@ -5,7 +5,7 @@ use rand::Rng;
 use unbraid_kernels::Linear;
 
 use super::generator::Assignments;
-use crate::engine::{Module, Parameter, cpu, from_array, module};
+use crate::engine::{Module, Parameter, cpu, from_array, module, sum};
 use crate::networks::{ExportedLayer, LayerStyle, Stack};
 use crate::random::uniform;
 
@@ -74,10 +74,10 @@ impl Spectral {
 /// With `v` along `Wu`, this equals `σ = vᵀWu`, and has the gradient `vuᵀ`.
 fn sigma(weights: Tensor<1>, u: Tensor<1>) -> Tensor<1> {
     let w = weights.reshape([-1, u.dims()[0] as i64]);
-    w.matmul(u.reshape([-1, 1])).square().sum().sqrt()
+    sum(w.matmul(u.reshape([-1, 1])).square()).sqrt()
 }
 
 fn unit(row: Tensor<2>) -> Tensor<1> {
     let v = row.reshape([-1]);
-    v.clone() / (v.square().sum() + 1e-24).sqrt()
+    v.clone() / (sum(v.square()) + 1e-24).sqrt()
 }

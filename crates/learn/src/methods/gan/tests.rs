@@ -11,13 +11,13 @@ use super::did::{self, Did, critic_loss};
 use super::game::{Game, Update};
 use super::infogan_cr::{self, InfoGanCr};
 use super::spectral::Spectral;
-use crate::engine::{Arrays, Module, Parameter, Terms, cpu, read};
+use crate::engine::{Arrays, Module, Parameter, SAMPLES, Terms, Weight, cpu, read};
 use crate::methods::info::MethodInfo;
 use crate::model_config::ModelConfig;
 use crate::networks::{LayerStyle, Stack, dense_layers};
 use crate::random::{Purpose, stream, uniform};
 use crate::testing::{
-    assert_close, assert_gradients, first_step, golden_array, image_form, isa, set_values,
+    FIRST, START, assert_close, assert_gradients, drawn, golden_array, image_form, isa, set_values,
     settings_of, term,
 };
 
@@ -106,15 +106,23 @@ fn the_penalty_and_the_critics_gradients_match_nested_autograd() {
             }
         };
 
-        let shares = Vec::from_iter(golden_array(&case["eps"]).mapv(|share| share as f32));
-        let (penalty, surrogate) = critic.gradient_penalty(images(&expected["x_hat"]), lambda);
-        assert!((lambda * penalty.read() - expected["penalty"].as_f64().unwrap()).abs() < 1e-5);
+        let (shares, weight) = (
+            images(&Value::from_iter(
+                golden_array(&case["eps"]).iter().map(|&share| [share]),
+            )),
+            Weight::known(lambda),
+        );
+        let (penalty, surrogate) = critic.gradient_penalty(images(&expected["x_hat"]), &weight);
+        assert!(
+            (lambda * penalty.known().unwrap() - expected["penalty"].as_f64().unwrap()).abs()
+                < 1e-5
+        );
         assert_matches(surrogate, "penalty_grads");
 
         let [fake, real] = ["fake", "real"].map(|key| images(&case[key]));
-        let (difference, penalty, loss) = critic_loss(&critic, [fake, real], &shares, lambda);
+        let (difference, penalty, loss) = critic_loss(&critic, [fake, real], shares, &weight);
         assert!(
-            (difference.read() + lambda * penalty.read()
+            (difference.known().unwrap() + lambda * penalty.known().unwrap()
                 - expected["critic_loss"].as_f64().unwrap())
             .abs()
                 < 1e-5
@@ -139,8 +147,13 @@ fn terms<G: Game>(game: &G, turn: G::Turn) -> Terms {
 
 fn play<G: Game>(game: &G, turn: G::Turn) -> Update {
     let rng = &mut stream(1, Purpose::Batch, 0);
-    let step = first_step(uniform(12, 8 * 8 * 3, rng).abs());
-    game.play(turn, &step.samples, &step, rng)
+    let step = drawn(|inputs| {
+        inputs.matrix(SAMPLES, uniform(12, 8 * 8 * 3, rng).abs());
+        inputs.structure = vec![game.phase(START)];
+        game.draw_weights(START, inputs);
+        game.draw(turn, FIRST, rng, inputs);
+    });
+    game.play(turn, &step.samples(), &step)
 }
 
 /// The turn must give the gradient of the term `name`, in the networks that are `moved` and no

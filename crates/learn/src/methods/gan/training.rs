@@ -5,17 +5,20 @@ use ndarray::{Array2, Array3, ArrayView2, s};
 use unbraid_core::schedule::Progress;
 use unbraid_kernels::Isa;
 
-use super::game::Game;
-use crate::engine::{AdamConfig, Losses, Terms, cpu, module, read, to_array};
+use super::game::{Game, Pace};
+use crate::engine::{AdamConfig, Inputs, Losses, Step, Terms, cpu, module, read, to_array};
 use crate::generative::Generative;
-use crate::learner::Bound;
-use crate::method::{Method, Step};
+use crate::learner::{Bound, StepInfo};
+use crate::method::Method;
 use crate::methods::info::{DataKind, Family, MethodInfo};
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{Padding, export_layers};
 use crate::onnx::Value;
 use crate::random::{Purpose, stream, uniform};
 use crate::samples::{Codes, Samples};
+
+/// The name of each turn's update among a step's inputs.
+const ADAM: &str = "adam";
 
 /// The entry of a GAN. A method overrides what differs.
 pub(super) const fn gan_info(
@@ -54,7 +57,7 @@ impl<G: Game> Gan<G> {
     }
 
     fn real(&self, step: &Step) -> Tensor<2> {
-        self.padding.pad(step.samples.clone())
+        self.padding.pad(step.samples())
     }
 
     fn images(&self, inputs: ArrayView2<f32>) -> Array2<f32> {
@@ -72,23 +75,33 @@ fn merge_terms(terms: &mut Losses, new: Losses) {
 }
 
 impl<G: Game> Method for Gan<G> {
+    fn draw(&self, info: StepInfo, inputs: &mut Inputs) {
+        let rng = &mut stream(self.seed, Purpose::Prior, info.progress.step);
+        let phase = self.game.phase(info.progress);
+        inputs.structure = vec![phase];
+        self.game.draw_weights(info.progress, inputs);
+        for (index, turn) in self.game.turns(phase).into_iter().enumerate() {
+            let Pace { lr, updates } = self.game.draw(turn, info, rng, inputs);
+            let progress = Progress {
+                step: updates,
+                ..info.progress
+            };
+            AdamConfig::with_betas(G::BETAS).draw((ADAM, index), lr, progress, inputs);
+        }
+    }
+
     fn step(&mut self, step: &Step) -> Losses {
         let adam = AdamConfig::with_betas(G::BETAS);
-        let rng = &mut stream(self.seed, Purpose::Prior, step.progress.step);
         let (real, mut terms) = (self.real(step), Losses::new());
-        for turn in self.game.turns(step.progress) {
-            let played = self.game.play(turn, &real, step, rng);
-            let progress = Progress {
-                step: played.updates,
-                ..step.progress
-            };
+        for (index, turn) in self.game.turns(step.structure[0]).into_iter().enumerate() {
+            let played = self.game.play(turn, &real, step);
             for mut gradients in played.gradients {
                 adam.update(
+                    (ADAM, index),
                     self.isa,
                     &mut self.game,
                     &mut gradients,
-                    played.lr,
-                    progress,
+                    step,
                 );
             }
             for (name, values) in played.assignments {
@@ -105,10 +118,9 @@ impl<G: Game> Method for Gan<G> {
     }
 
     fn loss(&self, step: &Step) -> Terms {
-        let rng = &mut stream(self.seed, Purpose::Prior, step.progress.step);
         let (real, mut terms) = (self.real(step), Losses::new());
-        for turn in self.game.turns(step.progress) {
-            merge_terms(&mut terms, self.game.play(turn, &real, step, rng).terms);
+        for turn in self.game.turns(step.structure[0]) {
+            merge_terms(&mut terms, self.game.play(turn, &real, step).terms);
         }
         read(terms)
     }

@@ -5,6 +5,8 @@ mod keys;
 mod losses;
 mod steps;
 
+use std::iter::repeat_with;
+
 use burn::prelude::*;
 use ndarray::{Array2, Array3};
 use rand::RngExt;
@@ -12,14 +14,13 @@ use rand_chacha::ChaCha8Rng;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Settings};
 
-use super::game::{Game, Update};
+use super::game::{Game, Pace, Update};
 use super::generator::{Generated, Generator};
 use super::layers::{self, OUTPUT_BIAS};
 use super::training::{Gan, gan_info};
-use crate::engine::{LazyScalar, Module, Parameter, from_array, module, to_array};
-use crate::learner::Bound;
-use crate::losses::{contrastive, unit_rows};
-use crate::method::Step;
+use crate::engine::{Inputs, LazyScalar, Module, Parameter, Step, Weight, module, sum, to_array};
+use crate::learner::{Bound, StepInfo};
+use crate::losses::{contrastive, contrastive_sets, draw_contrastive, unit_rows};
 use crate::methods::info::MethodInfo;
 use crate::model_config::ModelConfig;
 use crate::networks::{self, ExportedLayer, Stack};
@@ -81,6 +82,15 @@ const GROWTH: &str = "norm_growth";
 /// run of any length, so in a long run a tenth of the steps would be too late.
 const EARLY: u64 = 200;
 
+/// The phase from that step on.
+const LATE: usize = 1;
+
+/// Names among a step's inputs: the codes of the generator's turn with their moved copies, and the
+/// codes and the shares of each of the critic's turns.
+const CODES: &str = "codes";
+const CRITIC_CODES: &str = "critic_codes";
+const SHARES: &str = "shares";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Published,
@@ -109,6 +119,7 @@ module!(Did {
     early_norm
 });
 
+#[derive(Clone, Copy)]
 pub(super) enum Turn {
     Critic(usize),
     Generator,
@@ -119,11 +130,10 @@ pub(super) enum Turn {
 pub(super) fn critic_loss(
     critic: &Stack,
     [fake, real]: [Tensor<2>; 2],
-    shares: &[f32],
-    lambda: f64,
+    shares: Tensor<2>,
+    lambda: &Weight,
 ) -> (LazyScalar, LazyScalar, Tensor<1>) {
-    let batch = shares.len();
-    let shares = Tensor::<1>::from_data(shares, &real.device()).reshape([batch, 1]);
+    let batch = shares.dims()[0];
     let mixed = real.clone() * shares.clone() + fake.clone() * (1.0 - shares);
     let (penalty, surrogate) = critic.gradient_penalty(mixed, lambda);
     let scores = critic.forward(Tensor::cat(vec![fake, real], 0).autodiff());
@@ -155,65 +165,44 @@ impl Did {
         }
     }
 
-    fn weight(&self, key: Key, step: &Step) -> f64 {
-        self.settings.schedule(key).at(step.progress)
+    /// The number of axes that each code steps along.
+    fn compared(&self) -> usize {
+        (self.difference.as_ref()).map_or(0, |_| self.settings.count(COMPARED))
     }
 
-    fn train_critic(
-        &self,
-        turn: usize,
-        real: &Tensor<2>,
-        batch: usize,
-        step: &Step,
-        rng: &mut ChaCha8Rng,
-    ) -> Update {
-        let codes = uniform(batch, self.generator.latents, rng);
-        let fake = (self.generator.draw(codes.view(), batch, &step.device())).pixels;
-        let shares = Vec::from_iter((0..batch).map(|_| rng.random()));
+    fn train_critic(&self, turn: usize, real: &Tensor<2>, batch: usize, step: &Step) -> Update {
+        let fake =
+            (self.generator).generate(&step.matrix((CRITIC_CODES, turn)), batch, &step.device());
         let real = real.clone().narrow(0, turn * batch, batch);
-        let (difference, penalty, loss) = critic_loss(
-            &self.critic,
-            [fake, real],
-            &shares,
-            self.weight(LAMBDA_GP, step),
-        );
+        let (shares, lambda) = (step.matrix((SHARES, turn)), step.weight(LAMBDA_GP.name));
+        let (difference, penalty, loss) =
+            critic_loss(&self.critic, [fake.pixels, real], shares, lambda);
         Update {
             terms: vec![
                 ("wasserstein", difference * -1.0),
                 ("gradient_penalty", penalty),
             ],
             gradients: vec![loss.backward()],
-            lr: step.lr,
-            updates: step.progress.step * self.settings.integer(CRITIC_STEPS) + turn as u64,
             assignments: Vec::new(),
         }
     }
 
     /// `−D(G(c)) + λ_E ‖c − E(G(c))‖²`, and the losses on differences.
-    fn train_generator(&self, batch: usize, step: &Step, rng: &mut ChaCha8Rng) -> Update {
-        let device = step.device().autodiff();
-        let codes = uniform(batch, self.generator.latents, rng);
-        let c = from_array(codes.view(), &device);
-        let compared = self
-            .difference
-            .as_ref()
-            .map_or(0, |_| self.settings.count(COMPARED));
-        let axes = self.steps.choose(batch, compared, rng);
-        let mut generated =
-            self.generator
-                .draw(self.steps.take(codes, &axes, rng).view(), batch, &device);
+    fn train_generator(&self, batch: usize, step: &Step) -> Update {
+        let (codes, compared) = (step.matrix(CODES), self.compared());
+        let mut generated = (self.generator).generate(&codes, batch, &step.device().autodiff());
+        let c = codes.narrow(0, 0, batch).autodiff();
 
         let adversarial = -self
             .critic
             .forward_frozen(generated.leaf("adversarial_pull", 0))
             .mean();
-        let encoding = (self.encoder.forward(generated.leaf("encoding_pull", 0)) - c)
-            .square()
-            .sum()
+        let encoding = sum((self.encoder.forward(generated.leaf("encoding_pull", 0)) - c).square())
             / batch as f64;
+        let one = Weight::known(1.0);
         let mut parts = vec![
-            ("adversarial", 1.0, adversarial),
-            ("encoding", self.weight(LAMBDA_E, step), encoding),
+            ("adversarial", &one, adversarial),
+            ("encoding", step.weight(LAMBDA_E.name), encoding),
         ];
         let (mut measured, mut assignments) = (Vec::new(), Vec::new());
         if let Some(h) = &self.difference {
@@ -223,7 +212,7 @@ impl Did {
             let norm = losses::norms(v.clone()).mean().without_autodiff();
             let early = self.early_norm.tensor(false);
             let early = (early.clone()).mask_where(early.equal_elem(0), norm.clone());
-            if step.progress.step >= EARLY.min(step.progress.steps / 10) {
+            if step.structure[0] == LATE {
                 assignments.push((self.early_norm.name.clone(), early.clone()));
             }
             measured = vec![
@@ -232,14 +221,11 @@ impl Did {
                 ("difference_distance", LazyScalar::of(&distance)),
             ];
 
-            let (tau, same_axis) = (self.settings.number(TEMPERATURE), |i: usize, j: usize| {
-                axes[i] == axes[j]
-            });
             let loss = match self.mode {
                 Mode::Published => -distance,
-                _ => contrastive(unit_rows(v), tau, same_axis, |_, _| true),
+                _ => contrastive(unit_rows(v), self.settings.number(TEMPERATURE), step),
             };
-            parts.push(("difference", self.weight(LAMBDA_H, step), loss));
+            parts.push(("difference", step.weight(LAMBDA_H.name), loss));
             if self.mode == Mode::Repaired {
                 let images = leaves(&mut generated, "orthogonality_pull", compared);
                 let changes = Vec::from_iter(
@@ -249,14 +235,14 @@ impl Did {
                 );
                 parts.push((
                     "orthogonality",
-                    self.weight(LAMBDA_ORTH, step),
+                    step.weight(LAMBDA_ORTH.name),
                     losses::orthogonality(&changes),
                 ));
             }
         }
 
         let weighted = parts.iter().map(|(_, weight, part)| part.clone() * *weight);
-        let loss = Tensor::cat(weighted.collect(), 0).sum();
+        let loss = sum(Tensor::cat(weighted.collect(), 0));
         let total = vec![("loss", LazyScalar::of(&loss))];
         let parts = parts
             .into_iter()
@@ -266,8 +252,6 @@ impl Did {
         Update {
             terms: [parts, measured, gradient_norms, total].concat(),
             gradients,
-            lr: step.lr,
-            updates: step.progress.step,
             assignments,
         }
     }
@@ -291,16 +275,56 @@ impl Game for Did {
 
     const BETAS: [f64; 2] = [0.5, 0.9];
 
-    fn turns(&self, _: Progress) -> Vec<Turn> {
+    fn phase(&self, progress: Progress) -> usize {
+        if progress.step >= EARLY.min(progress.steps / 10) {
+            LATE
+        } else {
+            0
+        }
+    }
+
+    fn turns(&self, _: usize) -> Vec<Turn> {
         let critic = (0..self.settings.count(CRITIC_STEPS)).map(Turn::Critic);
         critic.chain([Turn::Generator]).collect()
     }
 
-    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step, rng: &mut ChaCha8Rng) -> Update {
-        let batch = step.samples.dims()[0] / self.settings.count(CRITIC_STEPS);
+    fn draw_weights(&self, progress: Progress, inputs: &mut Inputs) {
+        for key in [LAMBDA_GP, LAMBDA_E, LAMBDA_H, LAMBDA_ORTH] {
+            inputs.weight(key.name, self.settings.schedule(key).at(progress));
+        }
+    }
+
+    fn draw(&self, turn: Turn, info: StepInfo, rng: &mut ChaCha8Rng, inputs: &mut Inputs) -> Pace {
+        let critic_steps = self.settings.count(CRITIC_STEPS);
+        let (batch, lr) = (inputs.batch() / critic_steps, info.lr);
+        let codes = uniform(batch, self.generator.latents, rng);
+        if let Turn::Critic(turn) = turn {
+            inputs.matrix((CRITIC_CODES, turn), codes);
+            inputs.values((SHARES, turn), [batch, 1], repeat_with(|| rng.random()));
+            return Pace {
+                lr,
+                updates: info.progress.step * critic_steps as u64 + turn as u64,
+            };
+        }
+        let axes = self.steps.choose(batch, self.compared(), rng);
+        inputs.matrix(CODES, self.steps.take(codes, &axes, rng));
+        if self.difference.is_some() && self.mode != Mode::Published {
+            draw_contrastive(
+                contrastive_sets(axes.len(), |i, j| axes[i] == axes[j], |_, _| true),
+                inputs,
+            );
+        }
+        Pace {
+            lr,
+            updates: info.progress.step,
+        }
+    }
+
+    fn play(&self, turn: Turn, real: &Tensor<2>, step: &Step) -> Update {
+        let batch = real.dims()[0] / self.settings.count(CRITIC_STEPS);
         match turn {
-            Turn::Critic(turn) => self.train_critic(turn, real, batch, step, rng),
-            Turn::Generator => self.train_generator(batch, step, rng),
+            Turn::Critic(turn) => self.train_critic(turn, real, batch, step),
+            Turn::Generator => self.train_generator(batch, step),
         }
     }
 
