@@ -25,16 +25,12 @@ class Peer:
         for name in ["--threads", "--steps"]:
             parser.add_argument(name, type=int, required=True)
         parser.add_argument("--setting", default="eager", help=Peer.__doc__)
-        parser.add_argument("--device", default="cpu")
         self.args = parser.parse_args()
         self.words = set(self.args.setting.split("+"))
         if unknown := self.words - {"eager", "compiled", "contiguous", "bf16"}:
             parser.error(f"unknown setting {unknown}")
         torch.set_flush_denormal(True)
         torch.set_num_threads(self.args.threads)
-        if self.args.device != "cpu":
-            torch.set_default_device(self.args.device)
-            torch.backends.cudnn.benchmark = True
 
     def images(self, count: int, channels: int, side: int) -> Tensor:
         if "contiguous" in self.words:
@@ -50,7 +46,7 @@ class Peer:
         run = torch.compile(loss) if compiles and "compiled" in self.words else loss
 
         def cast(*inputs: Any) -> Tensor:
-            with torch.autocast(self.args.device, torch.bfloat16, "bf16" in self.words):
+            with torch.autocast("cpu", torch.bfloat16, "bf16" in self.words):
                 return run(*inputs)
 
         return cast
@@ -60,7 +56,6 @@ class Peer:
             start = time.perf_counter()
             for _ in range(steps):
                 step()
-            torch.zeros(1).item()  # Waits for a GPU.
             return time.perf_counter() - start
 
         seconds_for(WARM_UP)

@@ -14,20 +14,29 @@ METHODS = [*VAES, "ada-gvae", "qlae"]
 
 
 class Autoencoder(nn.Module):
-    def __init__(self, method: str, side: int, channels: int, columns: int | None) -> None:
+    def __init__(
+        self,
+        method: str,
+        side: int,
+        channels: int,
+        columns: int | None,
+        width: float = 1,
+        latents: int = LATENTS,
+    ) -> None:
         super().__init__()
-        self.method, codes = method, LATENTS if method == "qlae" else 2 * LATENTS
+        self.method, codes = method, latents if method == "qlae" else 2 * latents
         if columns:
             self.encoder = mlp(columns, HIDDEN, HIDDEN, codes)
-            self.decoder = mlp(LATENTS, HIDDEN, HIDDEN, columns)
+            self.decoder = mlp(latents, HIDDEN, HIDDEN, columns)
         else:
-            widths = [channels, *[32] * (side.bit_length() - 5), 64, 64]
-            self.encoder = nn.Sequential(*down(widths), mlp(1024, HIDDEN, codes))
-            self.decoder = nn.Sequential(mlp(LATENTS, HIDDEN, 1024), nn.ReLU(True), *up(widths))
+            narrow, wide = int(32 * width), int(64 * width)
+            widths, flat = [channels, *[narrow] * (side.bit_length() - 5), wide, wide], 16 * wide
+            self.encoder = nn.Sequential(*down(widths), mlp(flat, HIDDEN, codes))
+            self.decoder = nn.Sequential(mlp(latents, HIDDEN, flat), nn.ReLU(True), *up(widths))
         if method == "qlae":
-            self.codebook = nn.Parameter(torch.linspace(-0.5, 0.5, 10).repeat(LATENTS, 1))
+            self.codebook = nn.Parameter(torch.linspace(-0.5, 0.5, 10).repeat(latents, 1))
         if method == "factor-vae":
-            self.discriminator = mlp(LATENTS, *[1000] * 6, 2, slope=0.2)
+            self.discriminator = mlp(latents, *[1000] * 6, 2, slope=0.2)
 
     def forward(self, x: Tensor) -> Tensor:
         code = self.encoder(x).float()
@@ -60,7 +69,7 @@ class Autoencoder(nn.Module):
                 covariance = centred.T @ centred / len(z)
                 if self.method == "dip-vae-ii":
                     covariance = covariance + v.exp().mean(0).diag()
-                return z, kl + 10 * (covariance - torch.eye(LATENTS)).square().sum()
+                return z, kl + 10 * (covariance - torch.eye(len(covariance))).square().sum()
             case "factor-vae":
                 return z, kl + self.adversarial(z)
         return z, 4 * kl

@@ -63,7 +63,7 @@ def output(command: list[object], env: dict[str, str]) -> str:
 
 
 def spread(times: list[float]) -> str:
-    digits = 1 if min(times) >= 10 else 2
+    digits = 1 if min(times) >= 10 else 2 if min(times) >= 1 else 3
     middle, low, high = (f"{f(times):.{digits}f}" for f in (statistics.median, min, max))
     return f"{middle} ({low} to {high})"
 
@@ -101,7 +101,7 @@ class Race:
 
             return 1000 * (seconds(10 + 2 * steps) - seconds(10)) / (2 * steps)
         factors = ["--factors", labels] if "ada-gvae" in self.case.flags else []
-        flags = f"--steps {steps} --precision {precision} --device {self.args.device} --no-report"
+        flags = f"--steps {steps} --precision {precision} --no-report"
         summary = self.run(["train", self.data, *factors], flags)
         if precision == "bf16" and "bf16" not in summary["kernels"]:
             sys.exit("this processor has no bf16 products")
@@ -110,7 +110,6 @@ class Race:
 
     def pytorch(self, setting: str) -> float:
         flags = f"--setting {setting} --steps {self.case.steps} --threads {self.args.threads}"
-        flags += " --device cuda" if self.args.device == "gpu" else ""
         command = f"benchmarks/torch_{self.case.peer} {flags}"
         found = json.loads(output([sys.executable, *command.split()], self.env | KEEP_PAGES))
         self.parameters.add(found["parameters"])
@@ -148,14 +147,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="timings of each program")
     parser.add_argument("--avx2", action="store_true", help="hold both programs to AVX2")
     parser.add_argument("--bf16", action="store_true", help="also race bf16 with PyTorch's best")
-    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
-    parser.add_argument("--steps", type=int, help="of each timing; a GPU needs thousands")
+    parser.add_argument("--steps", type=int, help="of each timing")
     parser.add_argument("--settings", default="eager,eager+contiguous,compiled", help="PyTorch's")
     parser.add_argument("--program", help="an unbraid to use, in place of building one")
     args = parser.parse_args()
     if unknown := set(args.cases) - set(CASES):
         parser.error(f"no such case: {unknown}")
-    args.program = args.program or build(args.device == "gpu")["unbraid"]
+    args.program = args.program or build()["unbraid"]
 
     print("| Case | Precision | unbraid | PyTorch | Its best setting | Speed-up |")
     print("|---|---|--:|--:|---|--:|")
