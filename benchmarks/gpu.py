@@ -78,8 +78,9 @@ def main() -> None:
     print(f"| {' | '.join(heads)} |\n|---|{'--:|' * (len(heads) - 1)}")
     for name in args.cases or CASES:
         case = CASES[name]
+        times: list[str] = []
         if args.counts:
-            found, times = result(args.program, f"{case.runs} 10 {case.settings} {TINY}"), []
+            found = result(args.program, f"{case.runs} 10 {case.settings} {TINY}")
         else:
             found, times = race(case, args)
         cells = [name, f"{found['launches']:.0f}", f"{found['waits']:.2f}", *times]

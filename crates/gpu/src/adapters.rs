@@ -39,48 +39,56 @@ struct Identity {
     bus: String,
 }
 
-/// The adapters that the environment names, or else all those of the fastest kind.
-pub(crate) fn chosen() -> Result<(wgpu::Instance, Vec<wgpu::Adapter>), NoCard> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends: wgpu::Backends::PRIMARY,
-        flags: wgpu::InstanceFlags::empty(),
-        // Without this, some drivers fall back to the host's memory in place of refusing.
-        memory_budget_thresholds: wgpu::MemoryBudgetThresholds {
-            for_resource_creation: Some(97),
-            for_device_loss: None,
-        },
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    });
-    // A card may be listed once for each graphics interface, so only the first that has a real card is used.
-    let lists = [
-        wgpu::Backends::METAL,
-        wgpu::Backends::VULKAN,
-        wgpu::Backends::DX12,
-    ]
-    .map(|backend| block_on(instance.enumerate_adapters(backend)));
-    let is_real = |adapter: &wgpu::Adapter| adapter.get_info().device_type != DeviceType::Cpu;
-    let adapters = (lists.iter().find(|list| list.iter().any(is_real)))
-        .or_else(|| lists.iter().find(|list| !list.is_empty()))
-        .ok_or_else(|| NoCard::Missing("no driver lists an adapter".into()))?;
-    let identities =
-        Vec::from_iter(
-            adapters
-                .iter()
-                .map(wgpu::Adapter::get_info)
-                .map(|info| Identity {
-                    name: info.name,
-                    kind: info.device_type,
-                    vendor: info.vendor,
-                    bus: info.device_pci_bus_id,
-                }),
-        );
-    let variable = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
-    let indices = choose(&identities, variable, nvidia_smi).map_err(NoCard::Unidentified)?;
-    let adapters = indices
-        .into_iter()
-        .map(|index| adapters[index].clone())
-        .collect();
-    Ok((instance, adapters))
+/// A graphics adapter that has not been opened.
+pub struct Adapter {
+    pub(crate) instance: wgpu::Instance,
+    pub(crate) adapter: wgpu::Adapter,
+}
+
+impl Adapter {
+    /// The adapters that the environment names, or else all those of the fastest kind.
+    pub fn chosen() -> Result<Vec<Self>, NoCard> {
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends: wgpu::Backends::PRIMARY,
+            flags: wgpu::InstanceFlags::empty(),
+            // Without this, some drivers fall back to the host's memory in place of refusing.
+            memory_budget_thresholds: wgpu::MemoryBudgetThresholds {
+                for_resource_creation: Some(97),
+                for_device_loss: None,
+            },
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        // A card may be listed once for each graphics interface, so only the first that has a real card is used.
+        let lists = [
+            wgpu::Backends::METAL,
+            wgpu::Backends::VULKAN,
+            wgpu::Backends::DX12,
+        ]
+        .map(|backend| block_on(instance.enumerate_adapters(backend)));
+        let is_real = |adapter: &wgpu::Adapter| adapter.get_info().device_type != DeviceType::Cpu;
+        let adapters = (lists.iter().find(|list| list.iter().any(is_real)))
+            .or_else(|| lists.iter().find(|list| !list.is_empty()))
+            .ok_or_else(|| NoCard::Missing("no driver lists an adapter".into()))?;
+        let identities =
+            Vec::from_iter(
+                adapters
+                    .iter()
+                    .map(wgpu::Adapter::get_info)
+                    .map(|info| Identity {
+                        name: info.name,
+                        kind: info.device_type,
+                        vendor: info.vendor,
+                        bus: info.device_pci_bus_id,
+                    }),
+            );
+        let variable = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+        let indices = choose(&identities, variable, nvidia_smi).map_err(NoCard::Unidentified)?;
+        let of = |index: usize| Self {
+            instance: instance.clone(),
+            adapter: adapters[index].clone(),
+        };
+        Ok(indices.into_iter().map(of).collect())
+    }
 }
 
 /// A line for each NVIDIA card with its UUID and its place on the bus, which wgpu cannot pair.

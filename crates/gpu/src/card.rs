@@ -7,11 +7,11 @@ use cubecl::prelude::Client;
 use cubecl::wgpu::{MemoryConfiguration, RuntimeOptions, WgpuSetup, try_init_device, wgpu};
 use cubecl_environment::stream::StreamId;
 
-use crate::adapters::{self, NoCard};
+use crate::adapters::{Adapter, NoCard};
 use crate::buffer::Buffer;
 use crate::counts::Counts;
 use crate::failure::Failure;
-use crate::graph::Graph;
+use crate::graph::{self, Graph};
 
 /// The launches that are submitted to the driver together: about one step's.
 const LAUNCHES_PER_SUBMISSION: usize = 128;
@@ -38,15 +38,9 @@ pub struct Card {
 }
 
 impl Card {
-    /// Opens the cards that the environment names, or else all those of the fastest kind.
-    pub fn open_all() -> Result<Vec<Self>, NoCard> {
+    /// Opens a card for work.
+    pub fn open(Adapter { instance, adapter }: &Adapter) -> Result<Self, NoCard> {
         Counts::begin();
-        let (instance, adapters) = adapters::chosen()?;
-        let open = |adapter| Self::open(&instance, adapter).map_err(NoCard::Missing);
-        adapters.into_iter().map(open).collect()
-    }
-
-    fn open(instance: &wgpu::Instance, adapter: wgpu::Adapter) -> Result<Self, String> {
         let (info, limits) = (adapter.get_info(), adapter.limits());
         // CubeCL takes every feature of the adapter to be on, apart from those that need a special request.
         let special =
@@ -56,10 +50,11 @@ impl Card {
             required_limits: limits.clone(),
             ..Default::default()
         });
-        let (wgpu, queue) = block_on(request).map_err(|error| error.to_string())?;
+        let (wgpu, queue) =
+            block_on(request).map_err(|error| NoCard::Missing(error.to_string()))?;
         let setup = WgpuSetup {
             instance: instance.clone(),
-            adapter,
+            adapter: adapter.clone(),
             device: wgpu.clone(),
             queue,
             backend: info.backend,
@@ -69,7 +64,8 @@ impl Card {
             // A graph reserves each page that it touches, so pages should hold nothing else.
             memory_config: MemoryConfiguration::ExclusivePages,
         };
-        let device = try_init_device(setup, options).map_err(|error| error.to_string())?;
+        let device =
+            try_init_device(setup, options).map_err(|error| NoCard::Missing(error.to_string()))?;
         let device = cubecl::Device::Wgpu(device);
 
         // CubeCL's own handler panics, on a thread where nobody can catch it.
@@ -125,10 +121,21 @@ impl Card {
         buffer
     }
 
+    /// Runs `work` in a way that leaves in the pool all the memory that recording it will ask for.
+    pub fn rehearse<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send,
+    ) -> Result<T, Failure> {
+        graph::with_repeatable_memory(&self.client, work)
+    }
+
     /// Records the launches of `work` without running them. It may neither read nor write a buffer
-    /// from the host, and it must have run before, so that the memory it needs is at hand.
-    pub fn record<T>(&self, work: impl FnOnce() -> T) -> Result<(Graph, T), Failure> {
-        Graph::record(&self.client, work)
+    /// from the host. It must just have been rehearsed, and what that returned must have been dropped.
+    pub fn record<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send,
+    ) -> Result<(Graph, T), Failure> {
+        graph::with_repeatable_memory(&self.client, || Graph::record(&self.client, work))?
     }
 
     /// Starts the work that is queued, without waiting for it.
@@ -142,7 +149,7 @@ impl Card {
         let _ = self.client.memory_cleanup();
     }
 
-    /// Whether so many more bytes can be allocated. Drivers do not report their free memory, so it tries.
+    /// Whether `bytes` more bytes can be allocated. Drivers do not report their free memory, so this tries.
     pub fn has_room(&self, bytes: u64) -> bool {
         const PIECE: u64 = 1 << 28;
         if !self.has_own_memory {

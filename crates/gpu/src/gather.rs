@@ -4,13 +4,14 @@ use cubecl::prelude::*;
 
 use crate::buffer::Buffer;
 use crate::card::Card;
+use crate::failure::Failure;
 use crate::grid::{self, THREADS, index};
 use crate::segments::{buffers, most_buffers, value};
 
 /// Shaders read whole words, so smaller values share one.
 const WORD: usize = 32;
 
-/// Samples whose values each take so many bits. With 32 a value is a float. With fewer it is an
+/// Samples whose values each take `bits` bits. With 32 a value is a float. With fewer it is an
 /// integer `k`, which stands for `k / (2^bits − 1)`. Each sample starts a new word.
 pub struct Samples {
     /// No buffer may be larger than the card's largest array, so the samples lie in several.
@@ -28,7 +29,7 @@ impl Samples {
         (size * bits).div_ceil(WORD)
     }
 
-    /// Room for so many `rows` of `size` values, unless the card cannot address that many.
+    /// Room for `rows` rows of `size` values, unless the card cannot address that many.
     pub fn new(card: &Card, rows: usize, size: usize, bits: usize) -> Option<Self> {
         const MOST_BYTES: u64 = 1 << 30;
         let words = Self::words(size, bits);
@@ -50,7 +51,7 @@ impl Samples {
     }
 
     /// Stores whole samples from the row `first` on, which is a multiple of [`Buffer::ALIGNMENT`].
-    pub fn write(&self, mut first: usize, mut words: &[u32]) {
+    pub fn write(&self, mut first: usize, mut words: &[u32]) -> Result<(), Failure> {
         let width = Self::words(self.size, self.bits);
         while !words.is_empty() {
             let row = first % self.rows_per_piece;
@@ -61,6 +62,8 @@ impl Samples {
                 .write(bytemuck::cast_slice(now).to_vec());
             (first, words) = (first + now.len() / width, later);
         }
+        // The driver keeps its own copy of what was written until the host waits for the card.
+        self.levels.read().map(drop)
     }
 
     /// The samples at `rows`, whose values are the bits of `u32` indices.

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use cubecl::prelude::Client;
+use unbraid_core::panics;
 
 use crate::counts::Counts;
 use crate::failure::Failure;
@@ -10,6 +11,27 @@ use crate::failure::Failure;
 pub struct Graph {
     graph: cubecl::client::Graph,
     launches: u64,
+}
+
+/// Runs `work` so that its allocations are the same each time, since a recording may allocate nothing new.
+///
+/// Usually the card's own thread allocates, and finds a buffer free or not depending on how far the
+/// caller has run ahead. So `work` runs on that thread. It draws on the pool of exact sizes, because
+/// the usual pool hands out any buffer that is large enough.
+pub(crate) fn with_repeatable_memory<T: Send + 'static>(
+    client: &Client,
+    work: impl FnOnce() -> T + Send,
+) -> Result<T, Failure> {
+    let counts = Counts::so_far();
+    let (outcome, counts) = client.exclusive(|| {
+        Counts::change(|own| *own = counts);
+        // The batches of queued launches then end at the same places too.
+        let flushed = client.flush();
+        let outcome = client.memory_persistent_allocation(work, panics::catch);
+        (flushed.map(|()| outcome), Counts::so_far())
+    })?;
+    Counts::change(|own| *own = counts);
+    Ok(outcome?.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
 impl Graph {
@@ -22,7 +44,7 @@ impl Graph {
         client.start_capture()?;
         let before = Counts::so_far();
         // A recording that is left open would swallow all later work on this card.
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        let outcome = panics::catch(work);
         let launches = (Counts::so_far() - before).launches;
         Counts::change(|counts| *counts = before);
         let graph = client.stop_capture();

@@ -12,7 +12,7 @@ pub(crate) fn threads(count: usize) -> CubeDim {
     CubeDim::new_1d(count as u32)
 }
 
-/// At least so many workgroups for each run.
+/// A grid with at least this many workgroups for each run.
 pub(crate) fn groups(count: usize, runs: usize) -> CubeCount {
     CubeCount::Static(
         count.min(ROW) as u32,

@@ -97,13 +97,13 @@ fn search(
             best_point = nearest;
         }
     }
-    // Of the threads that tie, the last one wins.
-    let most = group_max(&mut room, farthest);
-    let winner = group_max(
-        &mut room,
-        select(farthest == most, f32::cast_from(thread()), 0.0f32),
-    );
-    if thread() == usize::cast_from(winner) {
+    // Copies of a row tie. As on the CPU, the least `i` wins, and then the least `j`.
+    let i = f32::cast_from(best_corner / batch);
+    let j = f32::cast_from(best_corner % batch);
+    let ties = farthest == group_max(&mut room, farthest);
+    let least_i = -group_max(&mut room, select(ties, -i, -3e38f32));
+    let least_j = -group_max(&mut room, select(ties && i == least_i, -j, -3e38f32));
+    if ties && i == least_i && j == least_j {
         winners[3 * pair] = (best_corner / batch) as u32;
         winners[3 * pair + 1] = (best_corner % batch) as u32;
         winners[3 * pair + 2] = best_point as u32;

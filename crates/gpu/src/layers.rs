@@ -94,7 +94,7 @@ impl Layer {
     }
 }
 
-/// The number of parts in which to sum so many `terms` for each of few `entries`.
+/// The number of parts in which to sum each of a product's `entries`, each of which has `terms` terms.
 fn parts(terms: usize, entries: usize) -> usize {
     const MOST_VALUES: usize = 1 << 20;
     (terms / 256).min(MOST_VALUES / entries).clamp(1, 128)

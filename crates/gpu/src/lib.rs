@@ -37,7 +37,7 @@ mod total_correlation;
 mod transport;
 
 pub use adam::{Adam, AdamArray};
-pub use adapters::NoCard;
+pub use adapters::{Adapter, NoCard};
 pub use buffer::Buffer;
 pub use card::Card;
 pub use counts::Counts;

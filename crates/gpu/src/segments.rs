@@ -15,7 +15,7 @@ pub(crate) fn buffers<'a, T: CubePrimitive>(
     all.into_iter().map(Buffer::arg).collect()
 }
 
-/// The most arrays that a launch on `buffer`'s card can bind beside so many `others`.
+/// The most arrays that a launch on `buffer`'s card can bind beside `others` other arrays.
 pub(crate) fn most_buffers(buffer: &Buffer, others: usize) -> usize {
     // More would only lengthen the search in each workgroup.
     const ENOUGH: usize = 32;
@@ -43,7 +43,7 @@ pub(crate) fn segment_of(first_groups: &Sequence<usize>, group: usize) -> usize 
     segment
 }
 
-/// The number of one array.
+/// `numbers[segment]`. A sequence cannot be indexed at run time.
 #[cube]
 pub(crate) fn number(numbers: &Sequence<usize>, segment: usize) -> usize {
     let mut found = 0usize;

@@ -42,7 +42,7 @@ impl Bound {
 }
 
 /// Networks together with their batches. A batch depends only on the step's number.
-pub trait Learner: Module {
+pub trait Learner: Module + Send {
     /// Draws the batch of a step, and all else that changes between steps.
     fn draw(&self, info: StepInfo, inputs: &mut Inputs);
 

@@ -14,6 +14,7 @@ mod engine;
 pub mod fair;
 mod flows;
 mod generative;
+#[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 mod gpu;
 mod learner;
 mod likelihoods;
@@ -37,7 +38,7 @@ pub use autoencoder::unused_keys;
 pub use engine::{Array, Arrays, MismatchedArray, Module, Terms};
 pub use flows::{FlowSpec, Flows, Prior, VolumeChange};
 pub use generative::Generative;
-pub use gpu::{Gpu, Seat};
+pub use gpu::{Gpu, Packs, Seat};
 pub use learner::{Bound, Learner};
 pub use likelihoods::EQUALISE;
 pub use loader::{BatchSpec, LOADER_IN_FORMAT_1, Loader};

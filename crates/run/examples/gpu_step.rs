@@ -7,7 +7,7 @@
 use std::time::Instant;
 
 use unbraid_core::Context;
-use unbraid_learn::{Gpu, GpuCounts, Seat, Trainer};
+use unbraid_learn::{Gpu, GpuCounts, Packs, Trainer};
 use unbraid_run::config::{Config, layers};
 use unbraid_run::data::open::open;
 use unbraid_run::hardware::isa;
@@ -52,11 +52,11 @@ fn main() -> Result<()> {
     )?
     .dataset;
     let (gpu, (parameters, bytes)) = (
-        &Gpu::all()?[0],
+        Gpu::open(1)?[0],
         check_feasible(&configs[0], &*data, isa()?)?,
     );
     let mut trainers = Vec::new();
-    for (config, seat) in configs.iter().zip(Seat::in_new_pack(gpu, runs, bytes)) {
+    for (config, seat) in configs.iter().zip(Packs::new(gpu, runs, bytes).open(runs)) {
         let mut trainer = new_trainer(config, None, None, &*data, isa()?)?;
         trainer.place(seat)?;
         trainers.push(trainer);

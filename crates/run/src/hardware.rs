@@ -1,7 +1,7 @@
 //! The hardware that trains a run: the CPU's instruction set, or a GPU.
 
 use unbraid_core::{Context, Device, Error, Result};
-use unbraid_learn::{Gpu, Isa, Seat, network_without_bf16};
+use unbraid_learn::{Gpu, Isa, Packs, Seat, network_without_bf16};
 
 use crate::config::Config;
 use crate::config::keys::PRECISION;
@@ -42,7 +42,7 @@ impl Hardware {
 
     /// These kernels, and the GPU if the context asks for one.
     pub fn with_isa(isa: Isa, context: &Context) -> Result<Self> {
-        let gpu = gpus(context, 1)?.first();
+        let gpu = gpus(context, 1)?.pop();
         Ok(Self { isa, gpu })
     }
 
@@ -51,21 +51,20 @@ impl Hardware {
         self.gpu.map_or(self.isa.name(), |_| "gpu")
     }
 
-    /// If there is a GPU, a pack on it for one run that needs so many bytes.
+    /// If there is a GPU, a pack on it for one run that needs `bytes` of memory.
     pub fn seat(self, bytes: f64) -> Option<Seat> {
-        Seat::in_new_pack(self.gpu?, 1, bytes).pop()
+        Packs::new(self.gpu?, 1, bytes).open(1).pop()
     }
 }
 
 /// Opens up to `most` GPUs if the context asks for any, and reports their names to the monitor.
-pub fn gpus(context: &Context, most: usize) -> Result<&'static [Gpu]> {
+pub fn gpus(context: &Context, most: usize) -> Result<Vec<&'static Gpu>> {
     if context.device == Device::Cpu {
-        return Ok(&[]);
+        return Ok(Vec::new());
     }
-    let all = Gpu::all()?;
-    let gpus = &all[..all.len().min(most)];
+    let gpus = Gpu::open(most)?;
     let names = Vec::from_iter(gpus.iter().map(|gpu| format!("'{}'", gpu.name()))).join(", ");
-    match gpus {
+    match gpus[..] {
         [gpu, ..] if gpu.is_software() => (context.monitor).warning(&format!(
             "the GPU {names} is emulated on the CPU; --device cpu is far faster"
         )),

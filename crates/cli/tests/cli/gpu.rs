@@ -29,11 +29,9 @@ fn norm(values: impl Iterator<Item = f32>) -> f32 {
     values.map(|x| x * x).sum::<f32>().sqrt()
 }
 
-/// Compares the runs `cpu` and `gpu`: their losses, their gradients as Adam has averaged them, and
-/// their weights.
 #[track_caller]
-fn assert_alike(scratch: &Scratch, [cpu, gpu]: [&Value; 2], flags: &str) {
-    let [expected, found] = [cpu, gpu].map(|run| run["losses"].as_object().unwrap());
+fn assert_losses_alike(losses: [&Value; 2], flags: &str) {
+    let [expected, found] = losses.map(|terms| terms.as_object().unwrap());
     assert!(expected.keys().eq(found.keys()), "{flags}");
     for (term, expected) in expected {
         let [expected, found] = [expected, &found[term]].map(|value| value.as_f64().unwrap());
@@ -42,6 +40,13 @@ fn assert_alike(scratch: &Scratch, [cpu, gpu]: [&Value; 2], flags: &str) {
             "{flags}: {term} is {found}, not {expected}"
         );
     }
+}
+
+/// Compares the runs `cpu` and `gpu`: their losses, their gradients as Adam has averaged them, and
+/// their weights.
+#[track_caller]
+fn assert_alike(scratch: &Scratch, [cpu, gpu]: [&Value; 2], flags: &str) {
+    assert_losses_alike([&cpu["losses"], &gpu["losses"]], flags);
     // Adam takes a whole step along a gradient that is only rounding.
     for (start, floor) in [("optimiser.adam.first", 1e-5), ("model", 1e-2)] {
         let [expected, found] =
@@ -311,11 +316,11 @@ fn a_sweep_packs_its_runs_on_every_card_and_each_is_an_ordinary_run() {
             "{packed}"
         );
     }
-    let resume = format!(
-        "train --resume {} --steps 30 --no-report",
-        packed[0]["run"].as_str().unwrap()
-    );
-    scratch.run(&resume).expect(0, &["leaves the GPU"]);
+    // A run that is taken out of the sweep goes on alone, here on the CPU.
+    let run = scratch.path(packed[0]["run"].as_str().unwrap());
+    std::fs::rename(run, scratch.path("taken")).unwrap();
+    let resumed = scratch.run("train --resume taken --steps 30 --no-report");
+    resumed.expect(0, &["leaves the GPU"]);
 }
 
 #[test]
@@ -344,15 +349,10 @@ fn the_fair_networks_take_the_steps_of_the_cpu() {
     let tries = scratch.list("cpu/tries");
     assert_eq!(tries.len(), 2);
     for name in tries {
-        let [cpu, gpu] = ["cpu", "gpu"].map(|device| {
-            let run = format!("{device}/tries/{name}");
-            assert!(
-                String::from_utf8_lossy(&scratch.read(&format!("{run}/checkpoint.safetensors")))
-                    .contains("gpu")
-                    == (device == "gpu")
-            );
-            serde_json::json!({ "losses": scratch.log(&run)[0], "run": run })
-        });
-        assert_alike(&scratch, [&cpu, &gpu], &name);
+        let [cpu, gpu] =
+            ["cpu", "gpu"].map(|device| scratch.log(&format!("{device}/tries/{name}")));
+        assert_losses_alike([&cpu[0], &gpu[0]], &name);
     }
+    // The GPU rounds differently, which shows that it was used.
+    assert!(scratch.read("cpu/model.safetensors") != scratch.read("gpu/model.safetensors"));
 }

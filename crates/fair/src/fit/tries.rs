@@ -171,7 +171,7 @@ fn run(
         checkpoint::restore_same(&path, &metadata, &mut trainer)?;
         advance(trainer.step());
     }
-    // The memory is given only to plan for other runs, and a network has none beside it.
+    // The memory of a run matters only for sizing packs, and a fair network trains alone.
     (hardware.seat(0.0)).map_or(Ok(()), |seat| trainer.place(seat))?;
     let recording = Recording {
         failure: &|| None,

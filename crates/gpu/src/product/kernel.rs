@@ -20,7 +20,7 @@ pub(crate) struct Product {
     /// Whether the product takes the transpose of `a`, and whether that of `b`.
     pub transposes_a: bool,
     pub transposes_b: bool,
-    /// The terms are summed in so many parts, and the result is `[runs, parts, c.len]`.
+    /// The terms are summed in this many parts, and the result is `[runs, parts, c.len]`.
     pub parts: usize,
 }
 

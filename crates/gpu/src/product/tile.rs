@@ -9,9 +9,9 @@ pub(super) struct Tile {
     pub rows: usize,
     pub columns: usize,
     pub depth: usize,
-    /// A thread computes so many rows of four columns.
+    /// A thread computes this many rows of four columns.
     pub thread_rows: usize,
-    /// So many threads share the terms of an entry, which keeps a card busy with a small product.
+    /// This many threads share the terms of an entry, which keeps a card busy with a small product.
     pub slices: usize,
 }
 

@@ -35,7 +35,7 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    /// The costs from each run's Gram matrix of so many `points`.
+    /// The costs from each run's Gram matrix, which is `points` × `points`.
     pub fn new(gram: &Buffer, points: usize, is_cosine: bool, statistic: Statistic) -> Self {
         assert!(points <= MOST_POINTS);
         let runs = gram.share(points * points);
@@ -146,7 +146,7 @@ fn find_costs(
     }
 }
 
-/// A thread takes a column, which equals the row of its index.
+/// Each thread takes one column. The matrix is symmetric, so that column is also its row.
 #[cube(launch)]
 fn mix(
     costs: &[f32],

@@ -14,7 +14,7 @@ pub struct Transport {
     pub carried: Buffer,
 }
 
-/// Transports each run's rows of `x` to its rows of `y`. Both have so many `columns`.
+/// Transports each run's rows of `x` to its rows of `y`. Both have `columns` columns.
 pub fn transport(x: &Buffer, y: &Buffer, columns: usize, epsilon: f32, runs: usize) -> Transport {
     let [n, m] = [x, y].map(|points| points.share(runs * columns));
     assert!(n.max(m) <= MOST_POINTS);

@@ -12,11 +12,11 @@ pub const MOST_POINTS: usize = THREADS;
 const TOLERANCE: f32 = 1e-3;
 const MOST_SWEEPS: usize = 2000;
 const TEST_EVERY: usize = 10;
-/// After so many sweeps they are over-relaxed, until the error grows.
+/// After this many sweeps the updates are over-relaxed, until the error grows.
 const PLAIN_SWEEPS: usize = 50;
 const OVER_RELAXATION: f32 = 1.3;
 
-/// The threads of the workgroup that solves a problem with so many `entries` on `buffer`'s card.
+/// The threads of the workgroup that solves a problem with `entries` entries on `buffer`'s card.
 pub(super) fn workgroup(buffer: &Buffer, entries: usize) -> usize {
     let most = buffer
         .client()

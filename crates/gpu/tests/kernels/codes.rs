@@ -60,7 +60,9 @@ proptest! {
     #[test]
     #[ignore = "needs an adapter"]
     fn the_hausdorff_distance_matches_the_cpu(batch in 2..50_usize, latents in 2..9_usize) {
-        let means = draws(0, 2, batch * latents);
+        // A batch may hold a row twice, and the same copy must then get the gradient.
+        let mut means = draws(0, 2, batch * latents);
+        means[1].copy_within(..batch / 3 * latents, batch.div_ceil(2) * latents);
         let mu = Array2::from_shape_vec((batch, latents), means[1].clone()).unwrap();
         let pairs = Vec::from_iter((1..latents).map(|l| [l / 2, l]));
         let (mut value, mut gradient) = (0.0, Array2::zeros(mu.dim()));
@@ -78,10 +80,7 @@ proptest! {
             let found = hausdorff(&card.upload(means.concat()), &card.upload(pairs.repeat(2)), latents, 2);
             assert_close("value", &found.value, 1, &[value], 1e-5);
             assert_close("variance", &found.variance, 1, &[mu.var_axis(Axis(0), 0.0).mean().unwrap()], 1e-5);
-            // With two points, both corners are equally far.
-            if batch > 2 {
-                assert_close("gradient", &found.gradient, 1, &flat(gradient), 1e-5);
-            }
+            assert_close("gradient", &found.gradient, 1, &flat(gradient), 1e-5);
         });
     }
 }

@@ -12,13 +12,13 @@ use std::sync::OnceLock;
 use proptest::test_runner::{Config, RngSeed};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use unbraid_gpu::{Buffer, Card};
+use unbraid_gpu::{Adapter, Buffer, Card};
 use unbraid_kernels::Isa;
 
 /// Runs `check` with the first card to itself.
 fn on_card(check: impl FnOnce(&Card)) {
-    static CARDS: OnceLock<Vec<Card>> = OnceLock::new();
-    let card = &CARDS.get_or_init(|| Card::open_all().unwrap())[0];
+    static CARD: OnceLock<Card> = OnceLock::new();
+    let card = CARD.get_or_init(|| Card::open(&Adapter::chosen().unwrap()[0]).unwrap());
     let work = || {
         check(card);
         Ok(())

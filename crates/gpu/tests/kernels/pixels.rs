@@ -57,8 +57,8 @@ proptest! {
         }
         on_card(|card| {
             let (samples, rows) = (Samples::new(card, 100, size, bits).unwrap(), [99, 0, 64, 99]);
-            samples.write(0, &words[..64 * width]);
-            samples.write(64, &words[64 * width..]);
+            samples.write(0, &words[..64 * width]).unwrap();
+            samples.write(64, &words[64 * width..]).unwrap();
             let found = samples.gather(&card.upload(rows.map(f32::from_bits).into()));
             let expected = rows.iter().flat_map(|&row| (0..size).map(move |at| value(row as usize, at)));
             assert_eq!(found.read().unwrap(), Vec::from_iter(expected));

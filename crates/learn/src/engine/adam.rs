@@ -83,8 +83,12 @@ impl AdamConfig {
     ) {
         let mut found = Vec::new();
         for parameter in module.parameters_mut() {
-            let gradient = parameter.tensor(true).grad_remove(gradients);
-            found.extend(gradient.map(|gradient| (parameter, gradient)));
+            match parameter.tensor(true).grad_remove(gradients) {
+                Some(gradient) => found.push((parameter, gradient)),
+                // burn keeps all that was computed from a leaf for as long as that leaf lives, and
+                // searches it after every backward pass. So each step needs a new leaf.
+                None => parameter.track(parameter.tensor(false)),
+            }
         }
         #[cfg(feature = "gpu")]
         if step.device() != super::tensors::cpu() {

@@ -153,7 +153,7 @@ impl Parameter {
         self.leaf = values.without_autodiff().autodiff().require_grad();
     }
 
-    /// From now on it computes with the values of so many `runs` that start at `start` in a GPU's `state`.
+    /// Makes the parameter compute with the values of all `runs`, which start at `start` in a GPU's `state`.
     #[cfg(feature = "gpu")]
     pub(crate) fn place(
         &mut self,

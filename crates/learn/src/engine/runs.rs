@@ -22,7 +22,7 @@ impl Runs {
         x.reshape(shape)
     }
 
-    /// So many rows of each run, from its row `start` on.
+    /// Some consecutive rows of each run, from its row `start` on.
     pub fn narrow(self, x: Tensor<2>, start: usize, rows: usize) -> Tensor<2> {
         self.split(x).narrow(1, start, rows).flatten(0, 1)
     }

@@ -56,7 +56,7 @@ impl Weight {
     /// Its values as a constant like `other`, which has a value for each run.
     pub fn like(&self, other: &Tensor<1>) -> Tensor<1> {
         match &self.per_run {
-            None => other.full_like(self.first),
+            None => other.zeros_like() + self.first,
             Some((_, values)) => constant(values, &other.device()),
         }
     }

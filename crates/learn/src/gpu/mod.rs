@@ -4,26 +4,15 @@
 //! other runs. Each run draws its own inputs for a round of steps. Once all have done so, one of them
 //! launches the round for the whole pack. A run takes its parameters back to save or to adjust them.
 
-cfg_select! {
-    feature = "gpu" => {
-        mod card;
-        mod pack;
-        mod resident;
-        mod seat;
-        mod state;
-        mod stepper;
+mod card;
+mod pack;
+mod resident;
+mod seat;
+mod state;
+mod stepper;
+#[cfg(test)]
+mod tests;
 
-        pub use card::Gpu;
-        pub use seat::Seat;
-        pub(crate) use seat::Member;
-
-        #[cfg(test)]
-        mod tests;
-    }
-    _ => {
-        mod absent;
-
-        pub(crate) use absent::Member;
-        pub use absent::{Gpu, Seat};
-    }
-}
+pub use card::Gpu;
+pub(crate) use seat::Member;
+pub use seat::{Packs, Seat};

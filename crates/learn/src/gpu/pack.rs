@@ -1,6 +1,6 @@
 //! Runs that take their steps together. They may be on one thread, or each on its own.
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use unbraid_core::Result;
 use unbraid_core::panics::lock;
@@ -15,18 +15,20 @@ use crate::learner::Learner;
 
 /// How far a run has come with the current round of steps.
 enum Slot {
-    /// The others wait for it.
+    /// The run is drawing its inputs, and the round waits for them.
     Preparing,
     Submitted(Vec<Inputs>),
     Launched(Vec<Inputs>),
     Finished(Vec<Terms>),
-    /// It takes no more steps.
+    /// The run takes no more steps.
     Left,
 }
 
 pub(super) struct Pack {
     pub gpu: &'static Gpu,
     pub runs: Runs,
+    /// The data on the card, or `None` if batches are streamed. The first run to come decides for all.
+    pub data: OnceLock<Option<Arc<Resident>>>,
     shared: Mutex<Shared>,
     changed: Condvar,
 }
@@ -42,12 +44,26 @@ struct Shared {
 impl Pack {
     pub fn new(gpu: &'static Gpu, runs: usize) -> Arc<Self> {
         let slots = Vec::from_iter((0..runs).map(|_| Slot::Preparing));
-        let shared = Mutex::new(Shared { slots, stepper: None, failure: None });
-        Arc::new(Self { gpu, runs: Runs(runs), shared, changed: Condvar::new() })
+        let shared = Mutex::new(Shared {
+            slots,
+            stepper: None,
+            failure: None,
+        });
+        Arc::new(Self {
+            gpu,
+            runs: Runs(runs),
+            data: OnceLock::new(),
+            shared,
+            changed: Condvar::new(),
+        })
     }
 
     /// Runs `work` on the card, unless that has failed already.
-    fn on_card<T>(&self, shared: &mut Shared, work: impl FnOnce(&mut Shared) -> Result<T, Failure>) -> Result<T> {
+    fn on_card<T>(
+        &self,
+        shared: &mut Shared,
+        work: impl FnOnce(&mut Shared) -> Result<T, Failure>,
+    ) -> Result<T> {
         let outcome = match shared.failure.clone() {
             Some(failure) => Err(failure),
             None => self.gpu.guard(|| work(shared)),
@@ -60,12 +76,22 @@ impl Pack {
 
     /// Gives the slot `run` the parameters of `learner`. The first run to join also tries its `next`
     /// step and takes it back, so that a card which is too small fails before anything is saved.
-    pub fn join(&self, run: usize, learner: &mut impl Learner, next: &Inputs, data: Option<Arc<Resident>>) -> Result<()> {
+    pub fn join(&self, run: usize, learner: &mut impl Learner, next: &Inputs) -> Result<()> {
         self.on_card(&mut lock(&self.shared), |shared| {
             if shared.stepper.is_none() {
-                let stepper = shared.stepper.insert(Stepper::new(self.gpu, learner, self.runs, data));
+                let stepper = shared.stepper.insert(Stepper::new(
+                    self.gpu,
+                    learner,
+                    self.runs,
+                    self.data.get().cloned().flatten(),
+                ));
                 stepper.state.upload(run, learner)?;
-                stepper.launch(learner, &[(0..self.runs.0).map(|each| (each == run).then_some(next)).collect()])?;
+                stepper.launch(
+                    learner,
+                    &[(0..self.runs.0)
+                        .map(|each| (each == run).then_some(next))
+                        .collect()],
+                )?;
                 drop(stepper.read()?);
             }
             stepper(&mut shared.stepper).state.upload(run, learner)
@@ -74,7 +100,9 @@ impl Pack {
 
     /// Runs `work` on the parameters of all runs, between two rounds.
     pub fn with_state(&self, work: impl FnOnce(&mut State) -> Result<(), Failure>) -> Result<()> {
-        self.on_card(&mut lock(&self.shared), |shared| work(&mut stepper(&mut shared.stepper).state))
+        self.on_card(&mut lock(&self.shared), |shared| {
+            work(&mut stepper(&mut shared.stepper).state)
+        })
     }
 
     /// Hands in a run's inputs for the next round, and launches that if no other run is awaited.
@@ -103,11 +131,14 @@ impl Pack {
     }
 
     fn wait<'a>(&self, shared: MutexGuard<'a, Shared>) -> MutexGuard<'a, Shared> {
-        self.changed.wait(shared).unwrap_or_else(PoisonError::into_inner)
+        self.changed
+            .wait(shared)
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn launch_if_ready(&self, shared: &mut Shared, learner: &mut impl Learner) -> Result<()> {
-        let is_ready = (shared.slots.iter()).all(|slot| matches!(slot, Slot::Submitted(_) | Slot::Left));
+        let is_ready =
+            (shared.slots.iter()).all(|slot| matches!(slot, Slot::Submitted(_) | Slot::Left));
         if !is_ready && shared.failure.is_none() {
             return Ok(());
         }
@@ -117,7 +148,8 @@ impl Pack {
                 _ => &[],
             }));
             let longest = rounds.iter().map(|round| round.len()).max().unwrap_or(0);
-            let steps = (0..longest).map(|step| rounds.iter().map(|round| round.get(step)).collect());
+            let steps =
+                (0..longest).map(|step| rounds.iter().map(|round| round.get(step)).collect());
             stepper(&mut shared.stepper).launch(learner, &Vec::from_iter(steps))
         })?;
         for slot in &mut shared.slots {
@@ -135,7 +167,13 @@ impl Pack {
             let terms = stepper(&mut shared.stepper).read()?;
             for (run, slot) in shared.slots.iter_mut().enumerate() {
                 if let Slot::Launched(round) = slot {
-                    *slot = Slot::Finished(round.iter().enumerate().map(|(step, inputs)| terms(run, step, inputs)).collect());
+                    *slot = Slot::Finished(
+                        round
+                            .iter()
+                            .enumerate()
+                            .map(|(step, inputs)| terms(run, step, inputs))
+                            .collect(),
+                    );
                 }
             }
             Ok(())
@@ -151,13 +189,7 @@ impl Pack {
 
 impl Drop for Pack {
     fn drop(&mut self) {
-        let stepper = lock(&self.shared).stepper.take();
-        // A failure here concerns no run.
-        let _ = self.gpu.guard(|| {
-            drop(stepper);
-            self.gpu.card.release_idle();
-            Ok(())
-        });
+        self.gpu.release(lock(&self.shared).stepper.take());
     }
 }
 

@@ -32,7 +32,7 @@ impl Resident {
             if let Some(samples) = copy(gpu, data, bits)? {
                 return Ok(Some(Self { samples, size }));
             }
-            gpu.guard(|| Ok(gpu.card.release_idle()))?;
+            gpu.release(());
         }
         Ok(None)
     }
@@ -44,15 +44,14 @@ fn copy(gpu: &Gpu, data: &dyn Dataset, bits: usize) -> Result<Option<Samples>, F
     let Some(samples) = gpu.guard(|| Ok(Samples::new(&gpu.card, data.len(), size, bits)))? else {
         return Ok(None);
     };
-    let rows = BLOCK.div_ceil(Samples::words(size, bits)).next_multiple_of(Buffer::ALIGNMENT);
+    let rows = BLOCK
+        .div_ceil(Samples::words(size, bits))
+        .next_multiple_of(Buffer::ALIGNMENT);
     for first in (0..data.len()).step_by(rows) {
         let Some(words) = pack(data, first..data.len().min(first + rows), bits) else {
             return Ok(None);
         };
-        gpu.guard(|| {
-            samples.write(first, &words);
-            gpu.card.flush()
-        })?;
+        gpu.guard(|| samples.write(first, &words))?;
     }
     Ok(Some(samples))
 }
@@ -63,7 +62,8 @@ fn pack(data: &dyn Dataset, rows: std::ops::Range<usize>, bits: usize) -> Option
     let (width, most) = (Samples::words(size, bits), ((1_u64 << bits) - 1) as f32);
     let encode = |value: f32| match bits {
         32 => Some(value.to_bits()),
-        _ => Some((value * most + 0.5).min(most) as u32).filter(|&level| level as f32 / most == value),
+        _ => Some((value * most + 0.5).min(most) as u32)
+            .filter(|&level| level as f32 / most == value),
     };
     let mut words = vec![0; rows.len() * width];
     let pack_row = |sample: &mut Vec<f32>, (row, words): (usize, &mut [u32])| {
@@ -89,9 +89,16 @@ mod tests {
     #[test]
     fn the_look_alikes_fit_in_few_bits() {
         let fewest = |name| {
-            let data = unbraid_data::open(name, &OpenOptions::default()).unwrap().dataset;
-            [1, 8, 32].into_iter().find(|&bits| pack(&*data, 40_000..40_200, bits).is_some())
+            let data = unbraid_data::open(name, &OpenOptions::default())
+                .unwrap()
+                .dataset;
+            [1, 8, 32]
+                .into_iter()
+                .find(|&bits| pack(&*data, 40_000..40_200, bits).is_some())
         };
-        assert_eq!(["dsprites-lookalike", "shapes3d-lookalike"].map(fewest), [Some(1), Some(8)]);
+        assert_eq!(
+            ["dsprites-lookalike", "shapes3d-lookalike"].map(fewest),
+            [Some(1), Some(8)]
+        );
     }
 }

@@ -1,9 +1,10 @@
-//! One run's place in a pack.
+//! Opens packs, and gives each run its place in one.
 
 use std::sync::{Arc, Mutex};
 
 use unbraid_core::Result;
 use unbraid_core::panics::lock;
+use unbraid_data::Dataset;
 
 use super::card::Gpu;
 use super::pack::Pack;
@@ -11,72 +12,111 @@ use super::resident::Resident;
 use crate::engine::{Destination, Inputs, Terms};
 use crate::learner::{Learner, StepInfo, inputs_of};
 
-/// A place in a pack, which a [`Trainer`](crate::Trainer) takes. No run of the pack takes a step
-/// until each seat is either taken or dropped.
-///
-/// The runs of a pack must have the same data, and differ at most in their seeds, their lengths and
-/// their scheduled weights and rates.
-pub struct Seat {
-    // This is dropped first, so that the pack can give the data's memory back to the driver.
-    family: Arc<Family>,
-    pack: Arc<Pack>,
-    run: usize,
+/// Opens packs on one GPU, which share one copy of the data. Their runs must have the same data, and
+/// differ at most in their seeds, their lengths and their scheduled weights and rates.
+#[derive(Clone)]
+pub struct Packs(Arc<Shared>);
+
+struct Shared {
+    gpu: &'static Gpu,
+    /// The number of runs that train at a time, and the memory that each needs.
+    runs: usize,
+    run_bytes: f64,
+    /// The data on the card. `None` until a pack asks for it, and `Some(None)` if it does not fit.
+    data: Mutex<Option<Option<Arc<Resident>>>>,
+    /// Held while a run makes its tries.
+    tries: Mutex<()>,
 }
 
-/// What a pack shares with the packs that its runs open on the side.
-struct Family {
-    /// The memory that one run needs, and the number of runs in the first pack.
-    run_bytes: f64,
-    runs: usize,
-    /// The data on the card. `None` until the first run joins, and `Some(None)` if batches are streamed.
-    data: Mutex<Option<Option<Arc<Resident>>>>,
-    /// Only one pack on the side is open at a time, which bounds their memory.
-    side: Mutex<()>,
+/// A place in a pack, which a [`Trainer`](crate::Trainer) takes. No run of the pack takes a step
+/// until each seat is either taken or dropped.
+pub struct Seat {
+    pack: Arc<Pack>,
+    run: usize,
+    packs: Packs,
+}
+
+impl Packs {
+    /// `runs` runs will train at a time, and each needs about `run_bytes` of memory.
+    pub fn new(gpu: &'static Gpu, runs: usize, run_bytes: f64) -> Self {
+        Self(Arc::new(Shared {
+            gpu,
+            runs,
+            run_bytes,
+            data: Mutex::default(),
+            tries: Mutex::default(),
+        }))
+    }
+
+    /// The seats of a new pack.
+    pub fn open(&self, runs: usize) -> Vec<Seat> {
+        let pack = Pack::new(self.0.gpu, runs);
+        (0..runs)
+            .map(|run| Seat {
+                pack: pack.clone(),
+                run,
+                packs: self.clone(),
+            })
+            .collect()
+    }
+
+    /// Runs `work`, which opens temporary packs for one run's tries. It is told how many tries fit
+    /// in a pack, up to `most`. Runs take turns at this, which bounds the memory.
+    pub fn for_tries<T>(&self, most: usize, work: impl FnOnce(usize) -> T) -> T {
+        let _turn = lock(&self.0.tries);
+        work(self.0.gpu.runs_that_fit(self.0.run_bytes, most))
+    }
+
+    /// The copy of `data` on the card, for a pack of `runs` runs that will draw `draws` samples in all.
+    /// It is made only if that is at least one pass over the data.
+    fn data(&self, data: &dyn Dataset, runs: usize, draws: u64) -> Result<Option<Arc<Resident>>> {
+        let (gpu, mut held) = (self.0.gpu, lock(&self.0.data));
+        if held.is_none() && draws >= data.len() as u64 {
+            // A pack of tries needs room beside the runs themselves.
+            let reserve = Gpu::reserve(self.0.runs + runs, self.0.run_bytes);
+            let copy = Resident::new(gpu, data, reserve).map_err(|failure| gpu.error(&failure))?;
+            *held = Some(copy.map(Arc::new));
+        }
+        Ok(held.clone().flatten())
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.gpu.release(lock(&self.data).take());
+    }
 }
 
 impl Seat {
-    /// The seats of a new pack of so many `runs`, which each need about `run_bytes` of memory.
-    pub fn in_new_pack(gpu: &'static Gpu, runs: usize, run_bytes: f64) -> Vec<Self> {
-        let family = Family { run_bytes, runs, data: Mutex::default(), side: Mutex::default() };
-        Self::in_family(&Arc::new(family), gpu, runs)
-    }
-
-    fn in_family(family: &Arc<Family>, gpu: &'static Gpu, runs: usize) -> Vec<Self> {
-        let pack = Pack::new(gpu, runs);
-        (0..runs).map(|run| Self { family: family.clone(), pack: pack.clone(), run }).collect()
-    }
-
-    /// Runs `work`, which may open packs on the side for runs like this one, such as its tries. It gets
-    /// a function that opens one, and how many runs such a pack may have, up to `most`.
-    pub fn with_others<T>(&self, most: usize, work: impl FnOnce(&dyn Fn(usize) -> Vec<Self>, usize) -> T) -> T {
-        let (_turn, gpu) = (lock(&self.family.side), self.pack.gpu);
-        work(&|runs| Self::in_family(&self.family, gpu, runs), gpu.runs_that_fit(self.family.run_bytes, most))
+    /// What opened its pack.
+    pub fn packs(&self) -> &Packs {
+        &self.packs
     }
 
     /// Copies `learner` to the card, to go on with the step `next`. If its step cannot serve several
     /// runs, it moves to a pack of its own.
     pub(crate) fn take(mut self, learner: &mut impl Learner, next: StepInfo) -> Result<Member> {
-        let (gpu, inputs) = (self.pack.gpu, inputs_of(learner, next, Destination::Gpu));
+        let inputs = inputs_of(learner, next, Destination::Gpu);
         if !inputs.stacks && self.pack.runs.0 > 1 {
-            self = Self::in_family(&self.family, gpu, 1).remove(0);
+            self = self.packs.open(1).remove(0);
         }
-        let Family { run_bytes, runs, data, .. } = &*self.family;
-        let mut data = lock(data);
-        if data.is_none() {
-            // Copying all the data is worthwhile if training would draw at least as many samples.
-            let draws = (next.progress.steps - next.progress.step).saturating_mul((runs * inputs.batch()) as u64);
-            let worthwhile = learner.fixed_data().filter(|data| draws >= data.len() as u64);
-            // There must be room for a pack on the side as well.
-            let copy = |data| Resident::new(gpu, data, Gpu::reserve(2 * runs, *run_bytes));
-            let copied = worthwhile.map(copy).transpose().map_err(|failure| gpu.error(&failure))?;
-            *data = Some(copied.flatten().map(Arc::new));
-        }
-        let resident = data.clone().flatten();
-        drop(data);
-        let destination = resident.as_ref().map_or(Destination::Gpu, |_| Destination::GpuWithData);
+        // The other runs of a pack may have all their steps before them.
+        let runs = self.pack.runs.0;
+        let steps = next.progress.steps - if runs == 1 { next.progress.step } else { 0 };
+        let draws = steps.saturating_mul((runs * inputs.batch()) as u64);
+        let resident = learner
+            .fixed_data()
+            .map_or(Ok(None), |data| self.packs.data(data, runs, draws))?;
+        let resident = self.pack.data.get_or_init(|| resident);
+        let destination = resident
+            .as_ref()
+            .map_or(Destination::Gpu, |_| Destination::GpuWithData);
         let inputs = inputs_of(learner, next, destination);
-        self.pack.join(self.run, learner, &inputs, resident)?;
-        Ok(Member { seat: self, destination })
+        self.pack.join(self.run, learner, &inputs)?;
+        Ok(Member {
+            seat: self,
+            destination,
+        })
     }
 }
 

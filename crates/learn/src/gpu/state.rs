@@ -20,9 +20,14 @@ pub(super) struct State {
 }
 
 impl State {
-    /// Zeros for so many runs like `module`.
+    /// Zeros for the parameters of `runs` runs like `module`.
     pub fn new(gpu: &Gpu, module: &impl Module, runs: Runs) -> Self {
-        let (starts, len) = Buffer::layout(module.parameters().iter().map(|parameter| runs.0 * parameter.len()));
+        let (starts, len) = Buffer::layout(
+            module
+                .parameters()
+                .iter()
+                .map(|parameter| runs.0 * parameter.len()),
+        );
         Self {
             buffers: Arc::new([len; 3].map(|len| gpu.card.empty(len))),
             starts,
@@ -35,7 +40,11 @@ impl State {
     fn on_host(&mut self) -> Result<(&mut [Vec<f32>; 3], &[usize]), Failure> {
         let arrays = match self.on_host.take() {
             Some(arrays) => arrays,
-            None => [self.buffers[0].read()?, self.buffers[1].read()?, self.buffers[2].read()?],
+            None => [
+                self.buffers[0].read()?,
+                self.buffers[1].read()?,
+                self.buffers[2].read()?,
+            ],
         };
         Ok((self.on_host.insert(arrays), &self.starts))
     }
@@ -66,14 +75,22 @@ impl State {
 
     /// Sends any changes to the card. The next step will outdate the host's copy.
     pub fn prepare_step(&mut self) {
-        let changed = self.on_host.take().filter(|_| std::mem::take(&mut self.is_changed));
+        let changed = self
+            .on_host
+            .take()
+            .filter(|_| std::mem::take(&mut self.is_changed));
         for (buffer, values) in self.buffers.iter().zip(changed.into_iter().flatten()) {
             buffer.write(values);
         }
     }
 
     /// Runs `work` on `module`, which meanwhile computes with the parameters of all runs on the card.
-    pub fn lend<M: Module, T>(&self, gpu: &Gpu, module: &mut M, work: impl FnOnce(&mut M) -> T) -> T {
+    pub fn lend<M: Module, T>(
+        &self,
+        gpu: &Gpu,
+        module: &mut M,
+        work: impl FnOnce(&mut M) -> T,
+    ) -> T {
         for (parameter, &start) in module.parameters_mut().into_iter().zip(&self.starts) {
             parameter.place(&self.buffers, start, self.runs, &gpu.device);
         }

@@ -11,8 +11,9 @@ use crate::engine::gpu::{Constants, buffer, tensor};
 use crate::engine::{Formulas, Inputs, Matrix, Runs, Step, Terms, Weight};
 use crate::learner::Learner;
 
-/// The most values of inputs that are sent at once, unless one step has more.
-const UPLOAD: usize = 1 << 24;
+/// The values of inputs that are sent at once, rounded up to whole steps. With streamed images that is
+/// about one step, so that the card works on each while the host sends the next.
+const UPLOAD: usize = 1 << 19;
 
 /// The most values that a step's loss terms are computed from.
 const LOGGED: usize = 256;
@@ -36,7 +37,7 @@ pub(super) struct Stepper {
     logged: usize,
 }
 
-/// The step of one structure.
+/// The operations of all steps that have the same [`Inputs::structure`].
 struct Program {
     structure: Vec<usize>,
     /// The inputs of all runs, which are overwritten before each step.
@@ -47,9 +48,9 @@ struct Program {
 
 enum Stage {
     New,
-    /// It has run once, and its constants are on the card.
+    /// The step has run once, and its constants are on the card.
     Tried,
-    /// It waits for the card, which a recording cannot do.
+    /// The step reads values back from the card, so it cannot be recorded.
     Waiting,
     Recorded(Graph, Outputs),
 }
@@ -58,7 +59,12 @@ enum Stage {
 type Outputs = (Formulas, Vec<Buffer>);
 
 impl Stepper {
-    pub fn new(gpu: &'static Gpu, learner: &impl Learner, runs: Runs, data: Option<Arc<Resident>>) -> Self {
+    pub fn new(
+        gpu: &'static Gpu,
+        learner: &impl Learner,
+        runs: Runs,
+        data: Option<Arc<Resident>>,
+    ) -> Self {
         Self {
             gpu,
             runs,
@@ -73,7 +79,11 @@ impl Stepper {
 
     /// Queues the `steps`. Any run's `learner` will do, since the runs differ only in their
     /// parameters and their inputs.
-    pub fn launch(&mut self, learner: &mut impl Learner, steps: &[PackInputs]) -> Result<(), Failure> {
+    pub fn launch(
+        &mut self,
+        learner: &mut impl Learner,
+        steps: &[PackInputs],
+    ) -> Result<(), Failure> {
         self.state.prepare_step();
         let room = steps.len() * LOGGED * self.runs.0;
         if self.log.len() < room {
@@ -91,8 +101,9 @@ impl Stepper {
                 self.pending.push((formulas, self.logged));
                 self.logged += outputs.len() * self.runs.0;
             }
+            self.gpu.card.flush()?;
         }
-        self.gpu.card.flush()
+        Ok(())
     }
 
     /// Waits for the steps that were launched. Returns a function from a run, the index of a step and
@@ -101,13 +112,19 @@ impl Stepper {
         let values = self.log.view(0, self.logged).read()?;
         Ok(move |run: usize, step: usize, inputs: &Inputs| {
             let (formulas, start) = &self.pending[step];
-            formulas.evaluate(|at| inputs.numbers[at].1, |at| values[start + at * self.runs.0 + run].into())
+            formulas.evaluate(
+                |at| inputs.numbers[at].1,
+                |at| values[start + at * self.runs.0 + run].into(),
+            )
         })
     }
 
     /// Where each number and then each matrix starts among the inputs of all runs, and their length.
     fn layout(&self, inputs: &Inputs) -> (Vec<usize>, usize) {
-        let matrices = inputs.matrices.iter().map(|(_, matrix)| matrix.values.len() / 4);
+        let matrices = inputs
+            .matrices
+            .iter()
+            .map(|(_, matrix)| matrix.values.len() / 4);
         let lengths = inputs.numbers.iter().map(|_| 1).chain(matrices);
         Buffer::layout(lengths.map(|len| self.runs.0 * len))
     }
@@ -119,7 +136,10 @@ impl Stepper {
         for (run, inputs) in step.iter().enumerate() {
             let Some(inputs) = inputs else { continue };
             let numbers = Vec::from_iter(inputs.numbers.iter().map(|&(_, number)| number as f32));
-            let matrices = inputs.matrices.iter().map(|(_, matrix)| bytemuck::cast_slice(&matrix.values));
+            let matrices = inputs
+                .matrices
+                .iter()
+                .map(|(_, matrix)| bytemuck::cast_slice(&matrix.values));
             for (own, start) in numbers.chunks(1).chain(matrices).zip(&starts) {
                 values[first + start + run * own.len()..][..own.len()].copy_from_slice(own);
             }
@@ -128,8 +148,17 @@ impl Stepper {
     }
 
     /// Queues one step like `example`, whose inputs lie in `sent` from `start` on.
-    fn step(&mut self, learner: &mut impl Learner, example: &Inputs, sent: &Buffer, start: usize) -> Result<Outputs, Failure> {
-        let known = self.programs.iter().position(|program| program.structure == example.structure);
+    fn step(
+        &mut self,
+        learner: &mut impl Learner,
+        example: &Inputs,
+        sent: &Buffer,
+        start: usize,
+    ) -> Result<Outputs, Failure> {
+        let known = self
+            .programs
+            .iter()
+            .position(|program| program.structure == example.structure);
         let mut program = match known {
             Some(at) => self.programs.swap_remove(at),
             None => Program {
@@ -140,23 +169,33 @@ impl Stepper {
             },
         };
         unbraid_gpu::copy(sent, start, &program.inputs);
-        let Program { inputs, constants, stage, .. } = &mut program;
-        let mut run = || self.run(learner, example, inputs);
+        let Program {
+            inputs,
+            constants,
+            stage,
+            ..
+        } = &mut program;
+        let (card, this) = (&self.gpu.card, &mut *self);
+        let mut run = move || this.run(learner, example, inputs);
         let outputs = match stage {
             Stage::Recorded(graph, outputs) => graph.replay().map(|()| outputs.clone())?,
             Stage::Waiting => run(),
             Stage::New => {
                 let before = Counts::so_far().waits;
                 let outputs = constants.serve(run);
-                *stage = if Counts::so_far().waits > before { Stage::Waiting } else { Stage::Tried };
+                *stage = if Counts::so_far().waits > before {
+                    Stage::Waiting
+                } else {
+                    Stage::Tried
+                };
                 outputs
             }
             Stage::Tried => {
-                // This run leaves in the pool exactly the memory that the recording will ask for, so
-                // its outputs are moved out of the way.
-                let (formulas, outputs) = constants.serve(&mut run);
-                let outputs = self.set_aside(outputs);
-                let (graph, recorded) = self.gpu.card.record(|| constants.serve(run))?;
+                card.release_idle();
+                let (formulas, outputs) = card.rehearse(|| constants.serve(&mut run))?;
+                // The recording needs the memory that these outputs are in.
+                let outputs = set_aside(outputs);
+                let (graph, recorded) = card.record(|| constants.serve(run))?;
                 *stage = Stage::Recorded(graph, recorded);
                 (formulas, outputs)
             }
@@ -168,38 +207,57 @@ impl Stepper {
         Ok(outputs)
     }
 
-    /// Copies of the `outputs` in one new buffer.
-    fn set_aside(&self, outputs: Vec<Buffer>) -> Vec<Buffer> {
-        let (all, starts) = self.log.sibling_in_parts(outputs.iter().map(Buffer::len));
-        let copy = |(output, start): (Buffer, usize)| {
-            let target = all.view(start, output.len());
-            unbraid_gpu::copy(&output, 0, &target);
-            target
-        };
-        outputs.into_iter().zip(starts).map(copy).collect()
-    }
-
     /// Launches each operation of a step like `example`, on the `inputs` of all runs.
-    fn run(&self, learner: &mut impl Learner, example: &Inputs, inputs: &Buffer) -> Outputs {
+    fn run(&mut self, learner: &mut impl Learner, example: &Inputs, inputs: &Buffer) -> Outputs {
         let (runs, device, (starts, _)) = (self.runs.0, &self.gpu.device, self.layout(example));
         let (of_numbers, of_matrices) = starts.split_at(example.numbers.len());
-        let weight = |(at, &start): (usize, &usize)| Weight::per_run(example.numbers[at].1, at, tensor(inputs.view(start, runs), [runs], device));
+        let weight = |(at, &start): (usize, &usize)| {
+            Weight::per_run(
+                example.numbers[at].1,
+                at,
+                tensor(inputs.view(start, runs), [runs], device),
+            )
+        };
         let matrix = |((_, matrix), &start): (&(_, Matrix), &usize)| {
             let [rows, columns] = matrix.shape;
             let values = inputs.view(start, runs * rows * columns);
             match self.data.as_ref().filter(|_| matrix.is_rows) {
-                Some(data) => tensor(data.samples.gather(&values), [runs * rows, data.size], device),
+                Some(data) => tensor(
+                    data.samples.gather(&values),
+                    [runs * rows, data.size],
+                    device,
+                ),
                 None => tensor(values, [runs * rows, columns], device),
             }
         };
-        let (weights, matrices) = (of_numbers.iter().enumerate().map(weight), example.matrices.iter().zip(of_matrices).map(matrix));
+        let (weights, matrices) = (
+            of_numbers.iter().enumerate().map(weight),
+            example.matrices.iter().zip(of_matrices).map(matrix),
+        );
         let step = Step::new(example, weights, matrices, self.runs, device.clone());
-        let (formulas, tensors) = Formulas::new(self.state.lend(self.gpu, learner, |learner| learner.step(&step)));
+        let (formulas, tensors) = Formulas::new(
+            self.state
+                .lend(self.gpu, learner, |learner| learner.step(&step)),
+        );
         (formulas, tensors.iter().map(buffer).collect())
     }
 }
 
+/// Copies of the `outputs` in one new buffer.
+fn set_aside(outputs: Vec<Buffer>) -> Vec<Buffer> {
+    let (all, starts) = outputs[0].sibling_in_parts(outputs.iter().map(Buffer::len));
+    let copy = |(output, start): (Buffer, usize)| {
+        let target = all.view(start, output.len());
+        unbraid_gpu::copy(&output, 0, &target);
+        target
+    };
+    outputs.into_iter().zip(starts).map(copy).collect()
+}
+
 /// The inputs of any run that takes the step. All have the same shapes.
 fn example<'a>(step: &PackInputs<'a>) -> &'a Inputs {
-    step.iter().flatten().next().expect("a run that takes the step")
+    step.iter()
+        .flatten()
+        .next()
+        .expect("a run that takes the step")
 }

@@ -5,7 +5,7 @@ use unbraid_core::settings::Settings;
 use unbraid_data::{Dataset, OpenOptions};
 use unbraid_gpu::Counts;
 
-use super::{Gpu, Seat};
+use super::{Gpu, Packs, Seat};
 use crate::engine::Terms;
 use crate::loader::Loader;
 use crate::methods::{METHODS, MethodInfo};
@@ -14,8 +14,13 @@ use crate::testing::{isa, settings_of};
 use crate::trainer::{TRAINER_KEYS, Trainer};
 
 fn rooms(side: usize) -> Box<dyn Dataset> {
-    let options = OpenOptions { size: Some((side, side)), ..OpenOptions::default() };
-    unbraid_data::open("shapes3d-lookalike", &options).unwrap().dataset
+    let options = OpenOptions {
+        size: Some((side, side)),
+        ..OpenOptions::default()
+    };
+    unbraid_data::open("shapes3d-lookalike", &options)
+        .unwrap()
+        .dataset
 }
 
 /// A method with its own settings and those of the trainer.
@@ -29,18 +34,28 @@ impl Run {
     fn new(method: &str, given: Table) -> Self {
         let info = METHODS.iter().find(|info| info.name == method).unwrap();
         let settings = settings_of(info, &given);
-        Self { info, settings, of_trainer: Settings::new(TRAINER_KEYS, &given).unwrap() }
+        Self {
+            info,
+            settings,
+            of_trainer: Settings::new(TRAINER_KEYS, &given).unwrap(),
+        }
     }
 
     fn trainer<'a>(&'a self, data: &'a dyn Dataset) -> Trainer<'a> {
-        let loader = Loader::new(data, &self.info.batch_spec(&self.of_trainer), &self.of_trainer, None).unwrap();
+        let loader = Loader::new(
+            data,
+            &self.info.batch_spec(&self.of_trainer),
+            &self.of_trainer,
+            None,
+        )
+        .unwrap();
         let method = (self.info.build)(&ModelConfig::for_training(&self.settings, &loader, isa()));
         Trainer::new(method, loader, &self.of_trainer)
     }
 }
 
 fn pack<'a>(runs: &'a [Run], data: &'a dyn Dataset) -> Vec<Trainer<'a>> {
-    let seats = Seat::in_new_pack(&Gpu::all().unwrap()[0], runs.len(), 1e6);
+    let seats = Packs::new(Gpu::open(1).unwrap()[0], runs.len(), 1e6).open(runs.len());
     let seated = |(run, seat): (&'a Run, Seat)| {
         let mut trainer = run.trainer(data);
         trainer.place(seat).unwrap();
@@ -53,7 +68,11 @@ fn pack<'a>(runs: &'a [Run], data: &'a dyn Dataset) -> Vec<Trainer<'a>> {
 fn losses(runs: &[Run], data: &dyn Dataset) -> Vec<Vec<Terms>> {
     let mut trainers = pack(runs, data);
     let [first, second] = [(); 2].map(|()| Trainer::advance_all(&mut trainers).unwrap());
-    first.into_iter().zip(second).map(|rounds| [rounds.0, rounds.1].concat()).collect()
+    first
+        .into_iter()
+        .zip(second)
+        .map(|rounds| [rounds.0, rounds.1].concat())
+        .collect()
 }
 
 /// The first run diverges, and the second has shorter rounds than the third.
@@ -61,17 +80,32 @@ fn losses(runs: &[Run], data: &dyn Dataset) -> Vec<Vec<Terms>> {
 #[ignore = "needs an adapter"]
 fn a_run_in_a_pack_gets_the_losses_that_it_gets_alone() {
     let data = rooms(8);
-    let recipe = toml! { edges = 0.5 pixels = "centred" clip_ratio = 2 rotate_at = "2" "hfs.weight" = 2 };
+    let recipe =
+        toml! { edges = 0.5 pixels = "centred" clip_ratio = 2 rotate_at = "2" "hfs.weight" = 2 };
     let gap = toml! { "gmg.weight" = 30 "gmg.gradient" = "full" "dst.weight" = 1 "dst.on" = "encoder" estimator = "mss" };
-    let plain = ["annealed-vae", "factor-vae", "dip-vae-ii", "ada-gvae", "qlae", "wae"].map(|name| (name, Table::new()));
-    for (method, own) in [("beta-tcvae", recipe), ("beta-tcvae", gap)].into_iter().chain(plain) {
+    let plain = [
+        "annealed-vae",
+        "factor-vae",
+        "dip-vae-ii",
+        "ada-gvae",
+        "qlae",
+        "wae",
+    ]
+    .map(|name| (name, Table::new()));
+    for (method, own) in [("beta-tcvae", recipe), ("beta-tcvae", gap)]
+        .into_iter()
+        .chain(plain)
+    {
         let runs = [toml! { seed = 0 lr = 1e12 }, toml! { seed = 1 checkpoint_every = 3 }, toml! { seed = 2 beta = 3 gamma = 7 checkpoint_every = 4 }].map(|mut given| {
             given.extend(toml! { batch_size = 6 latents = 3 hidden = 8 width = 0.125 init = "he" discriminator_layers = 1 discriminator_hidden = 8 });
             given.extend(own.clone());
             Run::new(method, given)
         });
         let together = losses(&runs, &*data);
-        assert!(together[0].iter().flatten().any(|term| !term.1.is_finite()), "{method}");
+        assert!(
+            together[0].iter().flatten().any(|term| !term.1.is_finite()),
+            "{method}"
+        );
         for at in [1, 2] {
             assert_eq!(together[at], losses(&runs[at..=at], &*data)[0], "{method}");
         }

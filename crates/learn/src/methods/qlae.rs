@@ -113,7 +113,7 @@ impl Bottleneck for Qlae {
         // A rounded code is a point mass, so its KL from the uniform prior is a constant.
         let (latents, values) = (self.codebook.shape[0] as f64, self.codebook.shape[1] as f64);
         loss.parts
-            .insert(0, ("kl", loss.total.full_like(latents * values.ln())));
+            .insert(0, ("kl", loss.total.zeros_like() + latents * values.ln()));
         // The gradient passes straight through the rounding.
         let sample = z.clone() + (z_q - z.clone()).detach();
         Code::deterministic(z, sample, loss)

@@ -1,7 +1,6 @@
 //! A black border around an image, so that every convolution of stride 2 halves it exactly.
 
 use burn::prelude::*;
-use burn::tensor::ops::PadMode;
 use unbraid_data::ImageShape;
 
 use crate::onnx::Value;
@@ -35,13 +34,15 @@ impl Padding {
 
     pub fn pad(self, images: Tensor<2>) -> Tensor<2> {
         let Some(image) = self.0 else { return images };
-        let [vertical, horizontal] = borders(image);
-        unflatten(images, image)
-            .pad(
-                [(0, 0), vertical, horizontal, (0, 0)],
-                PadMode::Constant(0.0),
-            )
-            .flatten(1, 3)
+        let [(top, _), (left, _)] = borders(image);
+        let [height, width, channels] = axes(padded(image));
+        let inside = s![.., top..top + image.height, left..left + image.width, ..];
+        Tensor::zeros(
+            [images.dims()[0], height, width, channels],
+            (&images.device(), images.dtype()),
+        )
+        .slice_assign(inside, unflatten(images, image))
+        .flatten(1, 3)
     }
 
     pub fn crop(self, images: Tensor<2>) -> Tensor<2> {

@@ -60,9 +60,9 @@ pub(crate) enum Part {
 /// A gradient.
 #[allow(clippy::large_enum_variant, reason = "there are only a few")]
 pub(crate) enum Slope {
-    /// The host computed it, for which a GPU was waited for.
+    /// A gradient that the host computed. On a GPU, the step had to wait for its inputs.
     Array(Array2<f64>),
-    /// It is outside autodiff.
+    /// A gradient on the step's device, outside autodiff.
     Tensor(Tensor<2>),
 }
 

@@ -122,7 +122,7 @@ fn proceed(
             &config,
             data,
             isa,
-            hardware.seat(bytes),
+            seat.as_ref().and_then(|seat| seat.packs().open(1).pop()),
             context,
         )?)?;
     }
@@ -131,7 +131,7 @@ fn proceed(
     let has_begun = (checkpoint.try_exists()).map_err(Error::reading(&checkpoint))?;
     let weights = match has_begun {
         true => None,
-        false => starts::best(&config, data, isa, seat.as_ref(), context)?,
+        false => starts::best(&config, data, isa, seat.as_ref().map(Seat::packs), context)?,
     };
     let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
     let failure = || failure.as_ref().and_then(|ask| ask());

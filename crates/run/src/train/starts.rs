@@ -7,7 +7,7 @@ use rand::RngExt;
 use unbraid_core::{Context, Result, Stage};
 use unbraid_data::Dataset;
 use unbraid_learn::random::{Purpose, stream};
-use unbraid_learn::{Arrays, Isa, ModelConfig, Seat, Trainer};
+use unbraid_learn::{Arrays, Isa, ModelConfig, Packs, Trainer};
 
 use super::setup::new_trainer;
 use crate::CustomRegulariser;
@@ -46,7 +46,7 @@ pub(super) fn best(
     config: &Config,
     data: &dyn Dataset,
     isa: Isa,
-    seat: Option<&Seat>,
+    packs: Option<&Packs>,
     context: &Context,
 ) -> Result<Option<Arrays>> {
     let (count, length) = (
@@ -70,15 +70,23 @@ pub(super) fn best(
         }
         (config.method.build)(&model_config).weights()
     };
+    let mut weights = Vec::from_iter((0..count).map(weights));
     // On a GPU, the tries take their steps together in packs of this size.
-    let attempt = |open: &dyn Fn(usize) -> Vec<Seat>, size: usize| {
+    let attempt = |size: usize| {
         let mut losses = Vec::new();
         for indices in Vec::from_iter(0..count).chunks(size) {
-            let (mut seats, mut trainers, mut failures) =
-                (open(indices.len()), Vec::new(), Vec::new());
+            context.advance(indices[0] * length)?;
+            let mut seats = packs.map_or_else(Vec::new, |packs| packs.open(indices.len()));
+            let (mut trainers, mut failures) = (Vec::new(), Vec::new());
             for &index in indices {
                 let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
-                let mut trainer = new_trainer(config, term, Some(weights(index)), data, isa)?;
+                let mut trainer = new_trainer(
+                    config,
+                    term,
+                    Some(weights[index as usize].clone()),
+                    data,
+                    isa,
+                )?;
                 seats.pop().map_or(Ok(()), |seat| trainer.place(seat))?;
                 trainers.push(trainer);
                 failures.extend(failure);
@@ -89,9 +97,9 @@ pub(super) fn best(
         }
         Result::<_>::Ok(losses)
     };
-    let losses = context.stage(Stage::Starting, 0, count * length, || match seat {
-        Some(seat) => seat.with_others(count as usize, attempt),
-        None => attempt(&|_| Vec::new(), 1),
+    let losses = context.stage(Stage::Starting, 0, count * length, || match packs {
+        Some(packs) => packs.for_tries(count as usize, attempt),
+        None => attempt(1),
     })?;
     let lowest = losses.iter().copied().fold(f64::INFINITY, f64::min);
     // If all diverge, so will the run, which then says where.
@@ -102,7 +110,7 @@ pub(super) fn best(
         "of {count} starts of {length} steps, number {} reached the lowest loss",
         index + 1
     ));
-    Ok(Some(weights(index as u64)))
+    Ok(Some(weights.swap_remove(index)))
 }
 
 /// Each trainer's summed loss in the second half of so many steps; infinite if it diverges.

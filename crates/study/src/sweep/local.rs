@@ -11,7 +11,7 @@ use std::{io, thread};
 
 use unbraid_core::panics::lock;
 use unbraid_core::{Context, Error, Monitor, Result, Stage};
-use unbraid_learn::{Gpu, Seat};
+use unbraid_learn::{Gpu, Packs, Seat};
 use unbraid_run::evaluation::diagnosis::Diagnosis;
 use unbraid_run::train::{Results, finish, record_error};
 
@@ -27,11 +27,11 @@ pub(super) fn width(pending: usize, jobs: Option<usize>, cores: usize) -> usize 
 
 /// Where the runs train.
 pub(super) enum Places {
-    /// On the CPU, so many at a time.
+    /// On the CPU, `width` runs at a time.
     Cores { width: usize },
     /// In packs of at most `jobs` runs. Each GPU trains one pack at a time.
     Gpus {
-        gpus: &'static [Gpu],
+        gpus: Vec<&'static Gpu>,
         jobs: Option<usize>,
         memory: Memory,
     },
@@ -115,19 +115,23 @@ pub(super) fn train(
             Ok(())
         })
     };
-    let on_gpus = |gpus: &'static [Gpu], jobs, memory: &Memory| {
-        let packs = packs(pending, gpus.len(), jobs);
-        side_by_side(gpus, |gpu| {
+    let on_gpus = |gpus: &[&'static Gpu], jobs, memory: &Memory| {
+        let (packs, threads) = (packs(pending, gpus.len(), jobs), cores.div_ceil(gpus.len()));
+        side_by_side(gpus, |&gpu| {
+            // The card keeps the data for as long as its packs have the same shape.
+            let mut latest: Option<(String, Packs, usize)> = None;
             while let Some(pack) = packs.get(next.fetch_add(1, SeqCst)) {
-                let bytes = memory[&pack[0].shape()];
-                // As many runs again are allowed for, since each may open a pack for its tries.
-                for runs in pack
-                    .chunks(gpu.runs_that_fit(2.0 * bytes, pack.len()))
-                    .take_while(|_| is_going())
-                {
-                    let seats = Seat::in_new_pack(gpu, runs.len(), bytes);
-                    side_by_side(runs.iter().zip(seats), |(run, seat)| {
-                        train_one(run, cores, Some(seat));
+                let shape = pack[0].shape();
+                latest.take_if(|latest| latest.0 != shape);
+                let (_, opener, size) = latest.get_or_insert_with(|| {
+                    // Half of the memory is left for the packs of the runs' tries.
+                    let bytes = memory[&shape];
+                    let size = gpu.runs_that_fit(2.0 * bytes, pack.len());
+                    (shape, Packs::new(gpu, size, bytes), size)
+                });
+                for runs in pack.chunks(*size).take_while(|_| is_going()) {
+                    side_by_side(runs.iter().zip(opener.open(runs.len())), |(run, seat)| {
+                        train_one(run, threads, Some(seat));
                         Ok(())
                     })?;
                 }

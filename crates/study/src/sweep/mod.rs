@@ -68,7 +68,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     let device = context.device;
     let gpus = match on {
         Engine::Local => hardware::gpus(context, usize::MAX)?,
-        _ => &[],
+        _ => Vec::new(),
     };
     let plan = SweepPlan::new(path, &file, &out, device)?;
     let _lock = (!options.dry_run)
@@ -126,9 +126,9 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
         plan.save()?;
         match on {
             Engine::Local if !due.is_empty() => {
-                let places = match gpus {
+                let places = match gpus[..] {
                     [] => Places::Cores { width },
-                    gpus => Places::Gpus {
+                    _ => Places::Gpus {
                         gpus,
                         jobs: options.jobs,
                         memory: memory.unwrap_or_default(),

@@ -10,7 +10,7 @@ use super::classifier;
 use super::keys::{BALANCE, HJ_WEIGHT};
 use super::model::FlowFactorized;
 use super::path::{Mixture, Path};
-use super::weights::Objective;
+use super::weights::{FlowWeights, Objective};
 use crate::engine::{Destination, Inputs, LazyScalar, Loss, Losses, Step, sum};
 use crate::losses::{Posterior, one_hot};
 use crate::random::{NOISE, draw_noise};
@@ -35,7 +35,7 @@ impl FlowFactorized {
         let (count, known) = (labels.len(), labels.iter().flatten().count());
         let classes = Vec::from_iter(labels.iter().map(|label| label.unwrap_or(flows)));
         // The sizes of the groups differ at every step, which a GPU could not replay. So there all
-        // sequences form one mixture. That would change the authors' objective, which averages by group.
+        // sequences form one mixture. The `reference` objective is exempt, since it averages by group.
         inputs.structure = match inputs.destination != Destination::Cpu
             && self.shape.objective == Objective::Exact
         {
@@ -71,19 +71,27 @@ impl FlowFactorized {
         let log_q = (noise.clone().square() + q.log_variance.clone() + TAU.ln()) * -0.5;
         let z_0 = q.sample(noise);
 
-        let flows = self.flows.iter();
-        let flows = flows.map(|each| each.flow(self.shape, self.has_force, device));
-        let flows = Vec::from_iter(flows);
+        // A flow that no sequence takes is left out, since burn is slow to free what gets no gradient.
+        let groups = step.structure.as_chunks::<2>().0;
+        let is_taken = |k: usize| {
+            groups
+                .iter()
+                .any(|group| [k, self.flows.len()].contains(&group[0]))
+        };
+        let flow = |(k, each): (usize, &FlowWeights)| {
+            is_taken(k).then(|| each.flow(self.shape, self.has_force, device))
+        };
+        let flows = Vec::from_iter(self.flows.iter().enumerate().filter_map(flow));
         let logits = (self.classifier.as_ref()).map(|q| q.logits(&samples, device));
         let (mut paths, mut kl, mut hj, mut start) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        for &[flow, size] in step.structure.as_chunks().0 {
+        for &[flow, size] in groups {
             let rows = |all: &Tensor<2>| all.clone().narrow(0, start, size);
-            let mixture = match flows.get(flow..=flow) {
-                Some(flows) => Mixture {
-                    flows,
+            let mixture = match flow < self.flows.len() {
+                true => Mixture {
+                    flows: &flows[(0..flow).filter(|&k| is_taken(k)).count()..][..1],
                     weights: None,
                 },
-                None => {
+                false => {
                     let drawn = logits
                         .iter()
                         .map(|logits| classifier::choose(rows(logits), step) * rows(&is_unknown));

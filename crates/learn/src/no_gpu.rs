@@ -9,8 +9,10 @@ use crate::learner::{Learner, StepInfo};
 pub enum Gpu {}
 
 impl Gpu {
-    pub fn all() -> Result<&'static [Self]> {
-        Err(Error::Setting("this build cannot use a GPU; build it with --features gpu, or use --device cpu".into()))
+    pub fn open(_most: usize) -> Result<Vec<&'static Self>> {
+        Err(Error::Setting(
+            "this build cannot use a GPU; build it with --features gpu, or use --device cpu".into(),
+        ))
     }
 
     pub fn name(&self) -> &str {
@@ -26,14 +28,26 @@ impl Gpu {
     }
 }
 
-pub enum Seat {}
+pub enum Packs {}
 
-impl Seat {
-    pub fn in_new_pack(gpu: &'static Gpu, _runs: usize, _run_bytes: f64) -> Vec<Self> {
+impl Packs {
+    pub fn new(gpu: &'static Gpu, _runs: usize, _run_bytes: f64) -> Self {
         match *gpu {}
     }
 
-    pub fn with_others<T>(&self, _most: usize, _work: impl FnOnce(&dyn Fn(usize) -> Vec<Self>, usize) -> T) -> T {
+    pub fn open(&self, _runs: usize) -> Vec<Seat> {
+        match *self {}
+    }
+
+    pub fn for_tries<T>(&self, _most: usize, _work: impl FnOnce(usize) -> T) -> T {
+        match *self {}
+    }
+}
+
+pub enum Seat {}
+
+impl Seat {
+    pub fn packs(&self) -> &Packs {
         match *self {}
     }
 
