@@ -25,7 +25,13 @@ pub fn settings_of(method: &MethodInfo, given: &toml::Table) -> Settings {
     let is_on = |info: &&RegulariserInfo| given.contains_key(info.keys[0].name);
     let added = REGULARISERS.iter().filter(is_on).flat_map(|info| info.keys);
     let mut keys = method.network_keys();
-    keys.extend(method.loss_keys.iter().chain(added));
+    keys.extend(
+        method
+            .loss_keys
+            .iter()
+            .chain(added)
+            .chain(crate::trainer::TRAINER_KEYS),
+    );
     Settings::new(&keys, given).unwrap()
 }
 

@@ -11,7 +11,7 @@ use crate::loader::Loader;
 use crate::methods::{METHODS, MethodInfo};
 use crate::model_config::ModelConfig;
 use crate::testing::{isa, settings_of};
-use crate::trainer::{TRAINER_KEYS, Trainer};
+use crate::trainer::Trainer;
 
 fn rooms(side: usize) -> Box<dyn Dataset> {
     let options = OpenOptions {
@@ -27,30 +27,25 @@ fn rooms(side: usize) -> Box<dyn Dataset> {
 struct Run {
     info: &'static MethodInfo,
     settings: Settings,
-    of_trainer: Settings,
 }
 
 impl Run {
     fn new(method: &str, given: Table) -> Self {
         let info = METHODS.iter().find(|info| info.name == method).unwrap();
         let settings = settings_of(info, &given);
-        Self {
-            info,
-            settings,
-            of_trainer: Settings::new(TRAINER_KEYS, &given).unwrap(),
-        }
+        Self { info, settings }
     }
 
     fn trainer<'a>(&'a self, data: &'a dyn Dataset) -> Trainer<'a> {
         let loader = Loader::new(
             data,
-            &self.info.batch_spec(&self.of_trainer),
-            &self.of_trainer,
+            &self.info.batch_spec(&self.settings),
+            &self.settings,
             None,
         )
         .unwrap();
         let method = (self.info.build)(&ModelConfig::for_training(&self.settings, &loader, isa()));
-        Trainer::new(method, loader, &self.of_trainer)
+        Trainer::new(method, loader, &self.settings)
     }
 }
 
