@@ -126,6 +126,7 @@ fn measure(arrays: &Arrays, second: &[f32], norms: &mut [f32]) {
 }
 
 #[cube(launch)]
+#[allow(clippy::manual_div_ceil, reason = "this is compiled to a shader")]
 fn update(
     arrays: &Arrays,
     decays: &Sequence<usize>,

@@ -28,19 +28,19 @@ impl Gpu {
     }
 }
 
-pub enum Packs {}
+pub struct Packs(&'static Gpu);
 
 impl Packs {
     pub fn new(gpu: &'static Gpu, _runs: usize, _run_bytes: f64) -> Self {
-        match *gpu {}
+        Self(gpu)
     }
 
     pub fn open(&self, _runs: usize) -> Vec<Seat> {
-        match *self {}
+        match *self.0 {}
     }
 
     pub fn for_tries<T>(&self, _most: usize, _work: impl FnOnce(usize) -> T) -> T {
-        match *self {}
+        match *self.0 {}
     }
 }
 

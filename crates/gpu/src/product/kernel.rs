@@ -152,11 +152,11 @@ impl Product {
 }
 
 #[cube(launch_unchecked)]
-fn multiply<A: Size, B: Size, C: Size>(
-    a: &[Vector<f32, A>],
-    b: &[Vector<f32, B>],
-    extra: &[Vector<f32, C>],
-    c: &mut [Vector<f32, C>],
+fn multiply<SizeA: Size, SizeB: Size, SizeC: Size>(
+    a: &[Vector<f32, SizeA>],
+    b: &[Vector<f32, SizeB>],
+    extra: &[Vector<f32, SizeC>],
+    c: &mut [Vector<f32, SizeC>],
     slope: f32,
     #[comptime] shader: Shader,
 ) {

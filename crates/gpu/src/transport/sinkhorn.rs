@@ -69,6 +69,7 @@ pub(super) fn log_plan(
 
 /// Improves the potentials, and returns whether they met the tolerance.
 #[cube]
+#[allow(clippy::manual_is_multiple_of, reason = "this is compiled to a shader")]
 pub(super) fn iterate(
     solver: &mut Solver,
     memory: &[f32],

@@ -23,7 +23,7 @@ proptest! {
             let found = [0, 1, 2].map(|part| card.upload(state[part].clone()));
             let settings = [Adam::settings(step(0, true).factors(), Some(GAIN)), Adam::settings(step(1, true).factors(), None), Default::default()];
             let adam = Adam { state: &found, settings: &card.upload(settings.concat()), betas: [0.9, 0.99], clip: 0.7, norm_floor: Some(0.0) };
-            let array = |at: usize| AdamArray { start: starts[at], gradient: card.upload(gradients[at].concat()), decays: at % 2 == 0 };
+            let array = |at: usize| AdamArray { start: starts[at], gradient: card.upload(gradients[at].concat()), decays: at.is_multiple_of(2) };
             adam.update(&Vec::from_iter((0..lengths.len()).map(array)));
 
             let mut expected = state.clone();

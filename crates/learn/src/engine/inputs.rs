@@ -27,6 +27,7 @@ impl From<(&'static str, usize)> for Name {
 pub(crate) enum Destination {
     Cpu,
     /// A GPU that is sent each batch.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     Gpu,
     /// A GPU that holds all the data, and is sent only the indices of a batch's rows.
     GpuWithData,
