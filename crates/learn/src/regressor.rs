@@ -47,7 +47,7 @@ impl FactorRegressor {
             .map(|array| from_array(array.view(), &device));
             let errors = (stack.forward(images.tensor(&device)) - wanted) * is_known;
             let (done, progress) = (step as f64 / STEPS as f64, Progress { step, steps: STEPS });
-            let gradients = &mut errors.square().mean().backward();
+            let gradients = &mut [errors.square().mean().backward()];
             let mut inputs = Inputs::new(Destination::Cpu);
             AdamConfig::DEFAULT.draw("adam", LR * (1.0 - done), progress, &mut inputs);
             AdamConfig::DEFAULT.update("adam", isa, &mut stack, gradients, &Step::on_cpu(&inputs));

@@ -72,18 +72,20 @@ impl AdamConfig {
         Some(NormLimit::new(ratio, self.betas[1], adam.count - 1))
     }
 
-    /// Makes the update `name` of `step`, to each parameter of `module` that has a gradient.
+    /// Makes the update `name` of `step`, to each parameter of `module` that has a gradient in
+    /// one of the backward passes that gave `gradients`.
     pub fn update(
         &self,
         name: impl Into<Name>,
         isa: Isa,
         module: &mut (impl Module + ?Sized),
-        gradients: &mut Gradients,
+        gradients: &mut [Gradients],
         step: &Step,
     ) {
         let mut found = Vec::new();
         for parameter in module.parameters_mut() {
-            match parameter.tensor(true).grad_remove(gradients) {
+            let leaf = parameter.tensor(true);
+            match gradients.iter_mut().find_map(|pass| leaf.grad_remove(pass)) {
                 Some(gradient) => found.push((parameter, gradient)),
                 // burn keeps all that was computed from a leaf for as long as that leaf lives, and
                 // searches it after every backward pass. So each step needs a new leaf.

@@ -55,7 +55,7 @@ impl Learner for FairLearner<'_> {
 
     fn step(&mut self, step: &Step) -> Losses {
         let (terms, total) = self.evaluate(step, &step.device().autodiff());
-        AdamConfig::DEFAULT.update("adam", self.isa, self, &mut total.backward(), step);
+        AdamConfig::DEFAULT.update("adam", self.isa, self, &mut [total.backward()], step);
         terms
     }
 

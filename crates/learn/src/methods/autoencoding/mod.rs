@@ -239,7 +239,7 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
         let (terms, mut gradients) = self.evaluate(step, &step.device().autodiff());
         // If a regulariser failed the weights stay as they are, so that the earlier steps can still
         // be saved.
-        if let Some(gradients) = &mut gradients {
+        if let Some(gradients) = gradients.as_mut().map(std::slice::from_mut) {
             let (adam, isa) = (&self.optimisers, self.autoencoder.isa);
             (adam.networks).update((ADAM, 0), isa, &mut self.autoencoder, gradients, step);
             (adam.bottleneck).update((ADAM, 1), isa, &mut self.bottleneck, gradients, step);

@@ -108,7 +108,7 @@ impl Method for FlowFactorized {
 
     fn step(&mut self, step: &Step) -> Losses {
         let (terms, objective) = self.evaluate(step, &step.device().autodiff());
-        let (isa, gradients) = (self.autoencoder.isa, &mut objective.backward());
+        let (isa, gradients) = (self.autoencoder.isa, &mut [objective.backward()]);
         AdamConfig::DEFAULT.update("adam", isa, self, gradients, step);
         terms
     }

@@ -94,16 +94,9 @@ impl<G: Game> Method for Gan<G> {
         let adam = AdamConfig::with_betas(G::BETAS);
         let (real, mut terms) = (self.real(step), Losses::new());
         for (index, turn) in self.game.turns(step.structure[0]).into_iter().enumerate() {
-            let played = self.game.play(turn, &real, step);
-            for mut gradients in played.gradients {
-                adam.update(
-                    (ADAM, index),
-                    self.isa,
-                    &mut self.game,
-                    &mut gradients,
-                    step,
-                );
-            }
+            let mut played = self.game.play(turn, &real, step);
+            let gradients = &mut played.gradients;
+            adam.update((ADAM, index), self.isa, &mut self.game, gradients, step);
             for (name, values) in played.assignments {
                 let parameter = self
                     .game
