@@ -19,6 +19,9 @@ SEEDS = range(101, 106)
 VAE = "--method beta-vae --set beta=1 --no-report"
 DIGITS = "--target digit --sensitive colour"
 ADULT = "--target income --sensitive"
+# The paper's sampling, with each setting chosen by worst-group accuracy.
+PAPER = "--set preset=paper --criterion worst-group-accuracy --max-gap 0"
+METHODS = "--methods fair-latent,probe,reweighting,leace,balanced-leace,supcon,fscl,simclr"
 ABLATIONS = {
     "heads and g": "lambda_dg=0 lambda_eq=0 lambda_di=0",
     "with dg and eq": "lambda_di=0",
@@ -75,7 +78,7 @@ class Study:
     def fit(self, name: str, task: str, flags: str = "") -> list[Scores]:
         fits = []
         for seed in SEEDS:
-            command = f"fair fit {self.inputs(seed)[task]} {flags}"
+            command = f"fair fit {self.inputs(seed)[task]} {PAPER} {flags}"
             fits.append(json.loads(self.make(name, "scores.json", command, seed).read_text()))
         return fits
 
@@ -142,7 +145,7 @@ def main() -> None:
     study = Study(options.program or build()["unbraid"], options.out, mnist, adult)
     columns = "| Accuracy | Balanced accuracy | eo_mean | Worst group | Leak | Wins |"
     for task in study.inputs(SEEDS[0]):
-        fits = study.fit(f"fit-{task}", task)
+        fits = study.fit(f"fit-{task}", task, METHODS)
         print(f"\n| {task} {columns}")
         for method in fits[0]["methods"]:
             print_method(method, fits, method)

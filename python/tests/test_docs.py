@@ -69,6 +69,10 @@ def write_stand_ins(images, factors):
     wide.join(labels).to_csv("results.csv", index=False)
     for name in ("people", "new"):
         wide.assign(sex=y % 2, race=x % 3).to_csv(f"{name}.csv", index=False)
+    for name in ("applicants", "new-applicants"):
+        labels.assign(age=20 + x + y, job=np.where(x % 3, "cook", "clerk")).to_csv(
+            f"{name}.csv", index=False
+        )
     cells = {"cell_type": y // 4, "batch": x % 2, "donor": x}
     cells = anndata.AnnData(codes, pd.DataFrame(cells).rename(index=str).astype("category"))
     cells.obsm = {"X_pca": codes, "X_scVI": codes, "X_umap": codes[:, :2]}

@@ -1,14 +1,17 @@
-"""Fairness measures for anyone's predictions. `unbraid.sklearn` has the fair transformer."""
+"""Fairness measures and the results of a fit. `unbraid.sklearn` has the fair transformer."""
 
 from typing import Any
 
+import numpy as np
+
 from . import _native
+from ._arrays import Array
 from ._call import Call
 from ._frames import Part, parts
 from ._result import Result, Row, lookup
 from .errors import DataError
 
-__all__ = ["Check", "Fit", "check"]
+__all__ = ["Check", "Counterfactuals", "Fit", "check"]
 
 
 class Check(Result):
@@ -37,6 +40,41 @@ class Fit(Result):
         keys = "accuracy", "balanced_accuracy", "wga", "eo_mean", "eo_max", "dp"
         methods = self.to_dict()["methods"].items()
         return [{"method": name, **{key: found[key] for key in keys}} for name, found in methods]
+
+
+class Counterfactuals(Result):
+    """A counterfactual for each row. `to_pandas` has the decisions, and what changed.
+
+    Attributes:
+        rows: The changed rows, in the form in which they were given.
+        before, after: The decisions on the real and on the changed rows.
+        failed: Whether a row's decision was to change, but no way to change it was found.
+        changes: For each row of a table, the new value of each changed column.
+        decoded: What the `decoder` made of the rows, or `None` without one.
+    """
+
+    def __init__(self, found: "_native.Flipped", decisions: list[Array]) -> None:
+        super().__init__(found["record"])
+        self.rows: Any = found["embeddings"]
+        self.decoded: Any = None
+        self.before, self.after = decisions
+        self.failed = np.array(found["failed"])
+        self.changes = [
+            {column: text if number is None else number for column, _, text, number in cells}
+            for cells in found["changes"]
+        ]
+        self._changed = [
+            "; ".join(f"{column}: {old} -> {new}" for column, old, new, _ in cells)
+            for cells in found["changes"]
+        ]
+
+    def _rows(self) -> list[Row]:
+        keys = "before", "after", "failed", "changed"
+        rows = zip(self.before, self.after, self.failed, self._changed, strict=True)
+        return [dict(zip(keys, row, strict=True)) for row in rows]
+
+    def _shown(self) -> list[Row]:
+        return self._rows()[:20]
 
 
 def check(

@@ -16,12 +16,12 @@ use crate::output::Output;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Fit the fair latent space and its baselines on embeddings, and say which won
+    /// Fit fair classifiers on a table or on embeddings, and say which won
     #[command(after_long_help = fair::settings_help())]
     Fit(Box<Fit>),
-    /// Write one method's predictions and embeddings for new rows; no attribute is needed
+    /// Write fair decisions and embeddings for new rows; no attribute is needed
     Apply(Apply),
-    /// Move rows along the label's or an attribute's direction, and judge what changes
+    /// Find the changes to each row that change its decision
     Counterfactual(Counterfactual),
     /// Measure anyone's predictions across groups
     Check(Check),
@@ -31,11 +31,11 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Fit {
-    /// A table with an embedding in each row, as FILE or FILE:PART; or a run folder
-    #[arg(value_name = "EMBEDDINGS|RUN", required_unless_present_any = ["resume", "config"])]
+    /// A table of records or of embeddings, as FILE or FILE:PART; or a run folder
+    #[arg(value_name = "TABLE|RUN", required_unless_present_any = ["resume", "config"])]
     embeddings: Option<String>,
 
-    /// A table with the target and the attributes [default for a run: its factors]
+    /// A table with the target and the attributes [default: TABLE itself, or the run's factors]
     labels: Option<String>,
 
     /// The column to predict; 'NAME=A+B' or 'NAME>=35' turns it into two classes
@@ -46,15 +46,24 @@ pub struct Fit {
     #[arg(long, value_name = "COLUMNS", required_unless_present_any = ["resume", "config"])]
     sensitive: Vec<String>,
 
-    /// Test on these embeddings, or this data for a run [default: a fifth of the rows]
-    #[arg(long, num_args = 1..=2, value_names = ["EMBEDDINGS", "LABELS"], action = clap::ArgAction::Set)]
+    /// What is to be equal between the groups: equalized-odds, equal-opportunity, demographic-parity
+    /// or worst-group-accuracy [default: equalized-odds]
+    #[arg(long, value_name = "NAME")]
+    criterion: Option<String>,
+
+    /// The largest acceptable gap between the groups [default: 0.03]
+    #[arg(long, value_name = "GAP")]
+    max_gap: Option<f64>,
+
+    /// Test on this table, or this data for a run [default: a fifth of the rows]
+    #[arg(long, num_args = 1..=2, value_names = ["TABLE", "LABELS"], action = clap::ArgAction::Set)]
     test: Vec<String>,
 
     /// Encode this data with the run, instead of its training data
     #[arg(long, value_name = "DATA")]
     data: Option<String>,
 
-    /// Fit only these methods; --help lists the methods and settings [default: all]
+    /// Fit only these methods; --help lists the methods and settings [default: those that suit the data]
     #[arg(long, value_name = "LIST")]
     methods: Option<String>,
 
@@ -92,7 +101,7 @@ pub struct Fit {
     #[arg(
         long,
         value_name = "DIR",
-        conflicts_with_all = ["embeddings", "target", "sensitive", "test", "data", "methods", "config", "set", "steps", "seed", "id", "unmatched", "group", "out"],
+        conflicts_with_all = ["embeddings", "target", "sensitive", "criterion", "max_gap", "test", "data", "methods", "config", "set", "steps", "seed", "id", "unmatched", "group", "out"],
     )]
     resume: Option<PathBuf>,
 }
@@ -103,8 +112,8 @@ pub struct Rows {
     #[arg(value_name = "DIR")]
     fit: PathBuf,
 
-    /// Embeddings; or, if the fit was on a run, images or a table for it to encode
-    #[arg(value_name = "EMBEDDINGS|DATA")]
+    /// New rows in the form that the fit took: a table, embeddings, or data for its run to encode
+    #[arg(value_name = "DATA")]
     source: String,
 
     /// Treat the input as embeddings, even though the fit was made on a run
@@ -117,7 +126,7 @@ pub struct Apply {
     #[command(flatten)]
     input: Rows,
 
-    /// A method of the fit, or best [default: fair-latent, or in a fit without it leace]
+    /// A method of the fit [default: best, for the winner's decisions and the best embeddings]
     #[arg(long, value_name = "NAME")]
     method: Option<String>,
 
@@ -139,11 +148,19 @@ pub struct Counterfactual {
     #[arg(long, value_name = "COLUMN")]
     along: Option<String>,
 
-    /// The class to move towards [default: the second of two, or else the next]
+    /// Columns that must not change, comma-separated
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    hold: Vec<String>,
+
+    /// The method whose decisions to explain [default: the winner]
+    #[arg(long, value_name = "NAME")]
+    method: Option<String>,
+
+    /// The class to move towards [default: for a table or a flip, another class; or else the second]
     #[arg(long, value_name = "CLASS")]
     to: Option<String>,
 
-    /// Distances to move, comma-separated [default: -3,-2,-1,0,1,2,3]
+    /// Distances to move embeddings, comma-separated [default: -3,-2,-1,0,1,2,3]
     #[arg(
         long,
         value_name = "LIST",
@@ -161,7 +178,7 @@ pub struct Counterfactual {
     )]
     logit: Vec<f64>,
 
-    /// Move each row as far as the mean of the other class
+    /// Move each row to the other class, and on until the decision changes; the default for a table
     #[arg(long)]
     flip: bool,
 
@@ -169,8 +186,8 @@ pub struct Counterfactual {
     #[arg(long, value_name = "N")]
     rows: Option<usize>,
 
-    /// A .npz, .csv or .npy for the embeddings; for a fit on a run, the decoded pictures or rows
-    /// are written next to it
+    /// A .csv for a table's changed rows, or a .npz, .csv or .npy for embeddings; for a fit on a run,
+    /// the pictures or rows are written next to it
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 }
@@ -260,6 +277,8 @@ fn fit(args: Fit, context: &Context) -> Result<Output> {
         ("sensitive", sensitive),
         ("test", args.test.first().cloned()),
         ("test_labels", args.test.get(1).cloned()),
+        ("criterion", args.criterion),
+        ("max_gap", args.max_gap.map(|gap| gap.to_string())),
         ("data", args.data),
         ("methods", args.methods),
         ("steps", text(args.steps)),
@@ -298,9 +317,15 @@ fn apply(args: Apply, context: &Context) -> Result<Output> {
     let applied = model.apply_to(&input, &args.out, &options, context)?;
     let (rows, width) = (applied.embeddings.rows(), applied.embeddings.columns());
     let (method, out) = (applied.method, args.out.to_string_lossy());
+    let embedder = applied.embedder;
+    let embeddings =
+        embedder.map(|name| format!(", and embeddings of {width} dimensions by {name}"));
     Ok(Output::of_keys(
-        format!("wrote {rows} rows of {width} dimensions by {method} to {out}"),
-        [json!({"out": out, "method": method, "rows": rows, "width": width})],
+        format!(
+            "wrote {rows} rows to {out}: decisions by {method}{}",
+            embeddings.unwrap_or_default()
+        ),
+        [json!({"out": out, "method": method, "embedder": embedder, "rows": rows, "width": width})],
     ))
 }
 
@@ -309,6 +334,8 @@ fn counterfactual(args: Counterfactual, context: &Context) -> Result<Output> {
     let mut options = CounterfactualOptions::default();
     options.along = args.along;
     options.to = args.to;
+    options.hold = args.hold;
+    options.method = args.method;
     options.rows = args.rows;
     options.steps = args.alpha.into_iter().map(Move::By).collect();
     // Include the unmoved row, so that the flip can be compared with it.

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, json};
-use unbraid::{Context, EncodeOptions, ExportOptions, ReportOptions, Result, Run, TraverseOptions};
+use unbraid::{
+    Context, EncodeOptions, ExportOptions, OnnxFile, ReportOptions, Result, Run, TraverseOptions,
+    fair,
+};
 
 use crate::flags::{Labelling, Privacy, key_and_value};
 use crate::output::Output;
@@ -48,17 +51,21 @@ pub struct Decode {
 
 #[derive(clap::Args)]
 pub struct Export {
-    /// The run folder
+    /// The run folder, or the folder of a fair fit
     run: PathBuf,
 
-    /// The file for the whole model, such as model.onnx; model.encoder.onnx and model.decoder.onnx
-    /// are written next to it
+    /// The file for the whole model, such as model.onnx; for a run, model.encoder.onnx and
+    /// model.decoder.onnx are written next to it
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 
     /// Accept only images of the model's size, for runtimes without double precision
     #[arg(long)]
     fixed_size: bool,
+
+    /// The method of a fair fit to export [default: the winner]
+    #[arg(long, value_name = "NAME")]
+    method: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -137,16 +144,25 @@ pub fn decode(args: Decode, context: &Context) -> Result<Output> {
 pub fn export(args: Export, context: &Context) -> Result<Output> {
     let mut options = ExportOptions::default();
     options.fixed_size = args.fixed_size;
-    let run = Run::open(args.run)?;
-    let files = run.export(&args.out, &options, context)?;
-    let labels = Map::from_iter(
-        run.labels()
+    let output = |files: &[OnnxFile], labels: Vec<(&str, &[String])>| {
+        let document = OnnxFile::document(files, &labels);
+        let labels = labels
             .into_iter()
-            .map(|(column, held)| (column.into(), held.into())),
-    );
-    Ok(Output::of_keys(
-        run.export_document(&files),
-        [json!({"files": files, "labels": labels})],
+            .map(|(column, held)| (column.into(), held.into()));
+        Output::of_keys(
+            document,
+            [json!({"files": files, "labels": Map::from_iter(labels)})],
+        )
+    };
+    if args.method.is_some() || fair::Model::is_in(&args.run) {
+        let model = fair::Model::open(args.run)?;
+        let file = model.export(&args.out, args.method.as_deref(), &options, context)?;
+        return Ok(output(&[file], model.labels()));
+    }
+    let run = Run::open(args.run)?;
+    Ok(output(
+        &run.export(&args.out, &options, context)?,
+        run.labels(),
     ))
 }
 

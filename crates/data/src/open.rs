@@ -6,7 +6,9 @@ use std::path::Path;
 use unbraid_core::text::quote;
 use unbraid_core::{Error, Result};
 use unbraid_table::spelling::names::has_extension;
-use unbraid_table::{EmbeddedFiles, FileSource, is_adult, is_parquet_folder};
+use unbraid_table::{
+    EmbeddedFiles, Features, FileSource, is_adult, is_parquet_folder, read_samples,
+};
 
 use crate::cache::{Converted, Key, converted, in_memory};
 use crate::clips::{check_whole, clips_in_folders};
@@ -73,7 +75,10 @@ fn open_clean(source: &str, options: &OpenOptions) -> Result<Opened> {
     let factors = named.transpose()?.or(options.factors.clone());
     let mut notes = Vec::new();
     let (factors, reading) = (factors.as_deref(), &options.labelling);
-    let rows = RowSet::read(&source, factors, reading, rows, &mut notes)?;
+    let reader = |features: &Features, notes: &mut _| {
+        read_samples(&source, factors, features, reading, notes)
+    };
+    let rows = RowSet::read(reader, rows, &mut notes)?;
     let mut opened = Opened::new(Box::new(rows), notes);
     opened.title = is_adult.then_some("UCI Adult");
     Ok(opened)

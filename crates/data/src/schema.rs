@@ -142,6 +142,12 @@ impl Schema {
             })
     }
 
+    /// Each categorical column's name and labels.
+    pub fn labels(&self) -> Vec<(&str, &[String])> {
+        let named = self.categories();
+        named.map(|(name, all)| (name, &all.labels[..])).collect()
+    }
+
     /// Each column's slots in a sample.
     pub fn slots(&self) -> Vec<Range<usize>> {
         let mut next = [0, self.numbers().count()];

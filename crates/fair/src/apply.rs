@@ -3,21 +3,27 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, s};
+use unbraid_core::run_files::CONFIG;
+use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, Matrix, Result, files, outputs};
+use unbraid_metrics::Codes;
 use unbraid_metrics::linear::Probe;
 use unbraid_table::write::npy::{text_to_npy, to_npy};
 use unbraid_table::write::{CodeRows, RowFormat};
 
-use super::model::Representation;
+use super::model::{Fitted, METHODS, Method, NewRows, Representation};
 use super::{Input, Model};
+
+const NO_EMBEDDER: &str = "this fit has no method that makes embeddings, such as fair-latent";
 
 /// Which method [`Model::apply`] uses.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ApplyOptions {
-    /// One of [`Model::methods`], or `best`. The default is `fair-latent`; if that was not fitted,
-    /// the first LEACE method, or else the first method.
+    /// One of [`Model::methods`], which then gives both the decisions and the embeddings. By
+    /// default, or with `best`, the [winner](Model::winner) decides and the
+    /// [embedder](Model::embedder) gives the embeddings.
     pub method: Option<String>,
     /// Whether `fair-latent` returns all of `z`, attribute included, instead of only the label's
     /// part.
@@ -28,17 +34,19 @@ pub struct ApplyOptions {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Applied {
-    /// The method.
+    /// The method that decided.
     pub method: &'static str,
-    /// The representation that the method's classifier sees. LEACE's is in the input's own units,
-    /// and `probe` and `reweighting` leave the input as it is.
+    /// The method that gave the embeddings. `None` if the fit has none that makes any.
+    pub embedder: Option<&'static str>,
+    /// The embedder's representation, which has no columns if there is no embedder. LEACE's is in
+    /// the input's own units. A method that only predicts leaves the input as it is.
     pub embeddings: Matrix,
     /// The embeddings in double precision, if they are in the input's units and some column needs
     /// it.
     pub precise_embeddings: Option<Matrix<f64>>,
-    /// The probability of each of [`Model::classes`].
+    /// The probability of each of [`Model::classes`], calibrated on the validation rows.
     pub probabilities: Matrix,
-    /// The likeliest class.
+    /// The decision. A fair decision is not always the likeliest class.
     pub predicted: Vec<String>,
     /// Each row's id, if the source has ids.
     pub ids: Option<Vec<String>>,
@@ -52,22 +60,11 @@ impl Model {
         options: &ApplyOptions,
         context: &Context,
     ) -> Result<Applied> {
-        let first = (self.erasers().chain(self.methods()).next()).unwrap_or_default();
-        let (method, fitted) = self.method(options.method.as_deref().unwrap_or(first))?;
-        if options.whole && fitted.latent().is_none() {
-            let message = format!("--whole is for fair-latent, not {}", method.name);
-            return Err(Error::Setting(message));
-        }
-        if options.method.is_none() && method.name != self.winner() {
-            context.monitor.note(&format!(
-                "this is {}; {} predicted better on the validation rows, and --method best takes that",
-                method.name,
-                self.winner()
-            ));
-        }
-        if matches!(fitted.representation, Representation::Unchanged) {
-            let remedy = match self.erasers().next() {
-                Some(other) => format!("add --method {other}"),
+        let (method, fitted) = self.method(options.method.as_deref().unwrap_or("best"))?;
+        let embedder = self.embedder_for(options)?;
+        if let Some((method, _)) = embedder.filter(|(method, _)| !method.kind.embeds()) {
+            let remedy = match self.embedder() {
+                Some(other) => format!("leave out --method, or add --method {other}"),
                 None => "fit fair-latent or balanced-leace".into(),
             };
             context.monitor.warning(&format!(
@@ -76,46 +73,106 @@ impl Model {
                 method.name
             ));
         }
+        self.warn_if_uncalibrated(fitted, context);
         unbraid_run::pool::install(context, || {
-            let (rows, given) = self.read(input, context)?;
-            let seen = fitted.representation.of(rows.view());
-            let logits = fitted.classifier.logits(seen.view());
+            let NewRows { rows, embedded, .. } = self.read(input, context)?;
+            let scores = fitted.scores(rows.view());
             let learned = |rows| (Matrix::from_array(rows), None);
-            let (embeddings, precise_embeddings) = match &fitted.representation {
-                Representation::Latent(latent) if options.whole => {
+            let representation = embedder.map(|(_, fitted)| &fitted.representation);
+            let (embeddings, precise_embeddings) = match representation {
+                None => learned(Array2::zeros((rows.nrows(), 0))),
+                Some(Representation::Latent(latent)) if options.whole => {
                     learned(latent.forward(rows.view()))
                 }
-                Representation::Latent(_) | Representation::Head(_) => learned(seen.into_owned()),
-                Representation::Unchanged => {
-                    let (single, precise) = self.standard.restore(seen.into_owned(), true);
-                    (single, precise.map(|_| Matrix::from_array(given.values)))
+                Some(Representation::Unchanged) => {
+                    let (single, precise) = self.standard.restore(rows, true);
+                    (single, precise.map(|_| Matrix::from_array(embedded.values)))
                 }
                 // The markers of missing values are not restored, since they may reveal the
                 // attribute.
-                Representation::Erased(_) => self.standard.restore(seen.into_owned(), false),
+                Some(erased @ Representation::Erased(_)) => {
+                    (self.standard).restore(erased.of(rows.view()).into_owned(), false)
+                }
+                Some(other) => learned(other.of(rows.view()).into_owned()),
             };
-            let classes = Probe::choose(logits.view()).into_iter();
+            let classes = Probe::choose(scores.view()).into_iter();
             Ok(Applied {
                 method: method.name,
+                embedder: embedder.map(|(method, _)| method.name),
                 embeddings,
                 precise_embeddings,
                 predicted: classes.map(|class| self.classes()[class].clone()).collect(),
-                probabilities: Matrix::from_array(softmax(logits)),
-                ids: given.ids,
+                probabilities: Matrix::from_array(fitted.classifier.probabilities(scores)),
+                ids: embedded.ids,
             })
         })
     }
 
-    /// The fitted methods that are meant to take the attribute out.
-    fn erasers(&self) -> impl Iterator<Item = &'static str> {
-        self.methods().into_iter().filter(|name| {
-            (self.method(name)).is_ok_and(|(_, fitted)| {
-                matches!(
-                    fitted.representation,
-                    Representation::Latent(_) | Representation::Erased(_)
-                )
-            })
-        })
+    fn embedder_for(&self, options: &ApplyOptions) -> Result<Option<&(&'static Method, Fitted)>> {
+        let named = options.method.as_deref().filter(|name| *name != "best");
+        let name = named.or(options.whole.then_some(METHODS[0].name));
+        let found = name.or(self.embedder()).map(|name| self.method(name));
+        match found.transpose()? {
+            Some((method, fitted)) if options.whole && fitted.latent().is_none() => Err(
+                Error::Setting(format!("--whole is for fair-latent, not {}", method.name)),
+            ),
+            found => Ok(found),
+        }
+    }
+
+    pub(super) fn warn_if_uncalibrated(&self, fitted: &Fitted, context: &Context) {
+        if !fitted.classifier.is_calibrated() {
+            context.monitor.warning(&format!(
+                "an earlier version made this fit, so its probabilities are only scores. To \
+                 calibrate them, run: unbraid fair fit --config {} --out NEW",
+                typed(&self.path.join(CONFIG))
+            ));
+        }
+    }
+
+    /// Maps the embeddings that [`Self::apply`] gave under the same `options` back to the input's
+    /// space. For a table, that space has the columns of [`Self::columns`].
+    ///
+    /// The whole latent vector of `fair-latent` gives the input again. Its label's part gives the
+    /// input with every other coordinate at its mean. LEACE's embeddings are in that space already.
+    pub fn invert(&self, embeddings: &Codes, options: &ApplyOptions) -> Result<Matrix<f64>> {
+        let (method, fitted) =
+            (self.embedder_for(options)?).ok_or_else(|| Error::Setting(NO_EMBEDDER.into()))?;
+        let width = match &fitted.representation {
+            Representation::Latent(latent) if options.whole => latent.widths()[0],
+            Representation::Latent(latent) => latent.blocks[0].coordinates.len(),
+            Representation::Head(_) => {
+                return Err(Error::Setting(format!(
+                    "the embeddings of {} cannot be inverted; use fair-latent or balanced-leace",
+                    method.name
+                )));
+            }
+            Representation::Erased(_) | Representation::Unchanged => self.width(),
+        };
+        let given = embeddings.to_f64();
+        let (rows, columns) = given.dim();
+        if columns != width || rows == 0 {
+            return Err(Error::Data(format!(
+                "the embeddings of {} have {width} dimensions, but these are {rows} rows of {columns}",
+                method.name
+            )));
+        }
+        let Some(latent) = fitted.latent() else {
+            return Ok(Matrix::from_array(given));
+        };
+        let mut z = Array2::zeros((rows, latent.widths()[0]));
+        z.slice_mut(s![.., ..width])
+            .assign(&given.mapv(|x| x as f32));
+        let converted = self.standard.undo(latent.invert(z.view()));
+        Ok(Matrix::from_array(
+            self.standard.conversions.undo(converted.view(), true),
+        ))
+    }
+
+    /// The names of the input's dimensions, if it named them. A table has its numbers first, and
+    /// then a `COLUMN=LABEL` for each label.
+    pub fn columns(&self) -> Option<&[String]> {
+        self.record.columns.as_deref()
     }
 
     /// Like [`Self::apply`], and writes the result to `out`.
@@ -132,9 +189,13 @@ impl Model {
     ) -> Result<Applied> {
         let out = out.as_ref();
         let format = files::format_of(out, &RowFormat::ALL)?;
-        self.protect(input, out)?;
+        self.protect(Some(input), out)?;
         let applied = self.apply(input, options, context)?;
-        if options.method.is_none() && !options.whole && applied.method == "fair-latent" {
+        if applied.embedder.is_none() && format == RowFormat::Npy {
+            let message = format!("{NO_EMBEDDER}; for the decisions, end --out in .csv or .npz");
+            return Err(Error::Setting(message));
+        }
+        if options.method.is_none() && !options.whole && applied.embedder == Some(METHODS[0].name) {
             context.monitor.note(
                 "the embedding keeps only what predicts the target; that of balanced-leace keeps all but the attribute",
             );
@@ -143,15 +204,6 @@ impl Model {
         files::write_with(out, |file| applied.write(format, self.classes(), file))?;
         Ok(applied)
     }
-}
-
-fn softmax(mut logits: Array2<f32>) -> Array2<f32> {
-    for mut row in logits.axis_iter_mut(Axis(0)) {
-        let top = row.fold(f32::MIN, |top, &logit| top.max(logit));
-        row.mapv_inplace(|logit| (logit - top).exp());
-        row /= row.sum();
-    }
-    logits
 }
 
 impl Applied {

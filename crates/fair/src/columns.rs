@@ -86,7 +86,7 @@ pub(super) fn same_label(labels: &[String], label: &str) -> Option<usize> {
 }
 
 /// A cell's original text, if the column holds text.
-fn spelling(cells: &Cells, row: usize) -> Option<&str> {
+pub(super) fn spelling(cells: &Cells, row: usize) -> Option<&str> {
     match &cells.values {
         Values::Text(text) => text.spelling(row),
         _ => None,

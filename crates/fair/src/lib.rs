@@ -17,6 +17,8 @@ mod apply;
 #[cfg(feature = "train")]
 mod counterfactual;
 #[cfg(feature = "train")]
+mod export;
+#[cfg(feature = "train")]
 mod fit;
 #[cfg(feature = "train")]
 mod model;
@@ -30,7 +32,7 @@ mod subset;
 #[cfg(feature = "train")]
 pub use {
     apply::{Applied, ApplyOptions},
-    counterfactual::{CounterfactualOptions, Counterfactuals, Flips},
+    counterfactual::{Change, CounterfactualOptions, Counterfactuals, Flips, Reversals},
     fit::{FitOptions, fit, resume, settings_help},
     model::{Input, Model, Move},
     record::{Fit, LatentSpace, Leakage, MethodResult, Rows, Trial},

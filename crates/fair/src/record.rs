@@ -25,9 +25,19 @@ pub struct Fit {
     pub rows: Rows,
     /// The dimensions of an embedding.
     pub width: usize,
-    /// The method with the best worst-group accuracy on the validation rows. A tie goes to the
-    /// simplest.
+    /// The columns that the methods see, if the fit was made on a raw table.
+    pub features: Option<Vec<String>>,
+    /// The criterion of fairness, such as `equalized-odds`.
+    pub criterion: &'static str,
+    /// The bound on its gap.
+    pub max_gap: f64,
+    /// The most accurate method on the validation rows among those within the bound, or else the
+    /// one with the least gap. Its decisions are the default.
     pub winner: &'static str,
+    /// The most accurate method that ignores fairness, if one was fitted.
+    pub plain: Option<&'static str>,
+    /// The method whose embeddings are the default, if one that makes any was fitted.
+    pub embedder: Option<&'static str>,
     /// A few sentences on the winner, and on whether the test rows confirm it.
     pub verdict: String,
     /// Each method that did not diverge.
@@ -68,6 +78,11 @@ pub struct MethodResult {
     pub setting: &'static str,
     /// The value that was chosen.
     pub chosen: f64,
+    /// Its accuracy on the validation rows.
+    pub validation_accuracy: f64,
+    /// Its gap on the validation rows, without the part that sampling error would explain. Under
+    /// worst-group accuracy, this is the worst cell's error rate.
+    pub validation_gap: f64,
     /// Its worst-group accuracy on the validation rows.
     pub validation_wga: f64,
     /// Every value that was tried.
@@ -80,7 +95,11 @@ pub struct MethodResult {
 pub struct Trial {
     /// The value.
     pub value: f64,
-    /// The worst-group accuracy on the validation rows; `None` if training diverged.
+    /// The accuracy on the validation rows. This and the next two are `None` if training diverged.
+    pub validation_accuracy: Option<f64>,
+    /// The gap there, as in [`MethodResult::validation_gap`].
+    pub validation_gap: Option<f64>,
+    /// The worst-group accuracy there.
     pub validation_wga: Option<f64>,
 }
 
@@ -128,48 +147,8 @@ impl Fit {
     }
 }
 
-/// Says who won, and which others the test rows cannot tell from it.
-pub(crate) fn verdict(winner: &MethodResult, methods: &[MethodResult]) -> String {
-    const CLEARLY_LESS: f64 = 0.05;
-    let (name, won_with) = (winner.name, winner.validation_wga);
-    let is_tied = |other: &&MethodResult| other.name != name && other.validation_wga == won_with;
-    let tied = Vec::from_iter(methods.iter().filter(is_tied).map(|other| other.name)).join(", ");
-    let mut text = match methods.len() {
-        1 => format!("Only {name} was fitted."),
-        _ if tied.is_empty() => format!(
-            "{name} won: it has the best worst-group accuracy on the validation rows, {won_with:.3}."
-        ),
-        _ => format!(
-            "{name} ties with {tied} for the best worst-group accuracy on the validation rows, \
-             {won_with:.3}, and counts as the winner only for being the simplest."
-        ),
-    };
-    let Some((wga, [low, high])) = winner.test.value("wga").zip(winner.test.interval("wga")) else {
-        return text + " On the test rows its worst-group accuracy is undefined.";
-    };
-    text += &format!(" Its worst-group accuracy on the test rows is {wga:.3}.");
-    let others = |relation: &dyn Fn([f64; 2]) -> bool| {
-        let is_meant = |other: &&MethodResult| {
-            other.name != name && other.test.interval("wga").is_some_and(relation)
-        };
-        let names = Vec::from_iter(methods.iter().filter(is_meant).map(|other| other.name));
-        (!names.is_empty()).then(|| names.join(", "))
-    };
-    if let Some(names) = others(&|[least, _]| least > high) {
-        text += &format!(" Clearly better there: {names}; so the validation rows misled.");
+impl Leakage {
+    pub(crate) fn largest(&self) -> f64 {
+        self.linear.max(self.mlp)
     }
-    if let Some(names) = others(&|[least, most]| least <= high && most >= low) {
-        text += &format!(" Its interval overlaps with: {names}.");
-    }
-    let leak = |method: &MethodResult| method.leakage.linear.max(method.leakage.mlp);
-    let tightest = methods.iter().min_by(|a, b| leak(a).total_cmp(&leak(b)));
-    if let Some(other) = tightest.filter(|other| leak(other) + CLEARLY_LESS < leak(winner)) {
-        text += &format!(
-            " For embeddings that hide the group, {} does best: it leaks {:.2}, and {name} {:.2}.",
-            other.name,
-            leak(other),
-            leak(winner)
-        );
-    }
-    text
 }

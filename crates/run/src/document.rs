@@ -4,7 +4,7 @@ use unbraid_core::number::brief;
 use unbraid_core::text::counted;
 use unbraid_report::{Block, Document};
 
-use crate::{OnnxFile, OnnxValue, Run, Summary};
+use crate::{OnnxFile, OnnxValue, Summary};
 
 impl Summary {
     /// The run's length, speed and final losses, and whatever was measured of it.
@@ -38,11 +38,10 @@ impl Summary {
     }
 }
 
-impl Run {
-    /// The inputs and outputs of the `files` of an [export](Self::export), and the labels that they
-    /// contain.
+impl OnnxFile {
+    /// The inputs and outputs of the `files` of an export, and the `labels` that they contain.
     #[doc(hidden)]
-    pub fn export_document(&self, files: &[OnnxFile]) -> Document {
+    pub fn document(files: &[Self], labels: &[(&str, &[String])]) -> Document {
         let value = |role: &str, value: &OnnxValue| {
             let axis = |len: &Option<usize>| len.map_or("any".into(), |len| len.to_string());
             let shape = Vec::from_iter(value.shape.iter().map(axis)).join(", ");
@@ -54,12 +53,12 @@ impl Run {
             blocks.extend(file.inputs.iter().map(|input| value("  takes", input)));
             blocks.extend(file.outputs.iter().map(|output| value("  gives", output)));
         }
-        for (column, held) in self.labels() {
+        for (column, held) in labels {
             blocks.push(Block::fact(
                 "holds labels",
                 format!("{column}: {}", held.join(", ")),
             ));
         }
-        Document::brief("export", self.path().display(), blocks)
+        Document::brief("export", files[0].path.display(), blocks)
     }
 }

@@ -13,7 +13,7 @@ pub mod hardware;
 mod hfs;
 mod losses;
 pub mod model;
-mod onnx;
+pub mod onnx;
 pub mod pool;
 mod report;
 pub mod train;

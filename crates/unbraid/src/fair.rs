@@ -1,7 +1,7 @@
-//! Take a sensitive attribute out of an embedding, and measure a classifier across groups.
+//! Predict fairly from a table or an embedding, take a sensitive attribute out, and measure a classifier across groups.
 //!
 //! - [`check`] measures anyone's predictions.
-//! - [`fit`] trains the fair latent space and its baselines on one split, and says which won.
+//! - [`fit`] trains several fair methods on one split, and says which won.
 //! - A [`Model`] applies any of them to new rows, and makes counterfactuals.
 //! - [`sample`] writes a biased task to try this on.
 //!
@@ -27,8 +27,8 @@
 
 #[cfg(feature = "train")]
 pub use unbraid_fair::{
-    Applied, ApplyOptions, CounterfactualOptions, Counterfactuals, Fit, FitOptions, Flips, Input,
-    LatentSpace, Leakage, MethodResult, Model, Move, Rows, SampleOptions, Sampled, Task, Trial,
-    fit, resume, sample, settings_help,
+    Applied, ApplyOptions, Change, CounterfactualOptions, Counterfactuals, Fit, FitOptions, Flips,
+    Input, LatentSpace, Leakage, MethodResult, Model, Move, Reversals, Rows, SampleOptions,
+    Sampled, Task, Trial, fit, resume, sample, settings_help,
 };
 pub use unbraid_fair::{Cell, Check, CheckOptions, Fairness, check};

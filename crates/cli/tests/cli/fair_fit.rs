@@ -330,7 +330,9 @@ fn a_fit_on_a_table_model_names_the_columns_that_change() {
     scratch.json(&format!("fair fit run {fit} --out fit"));
     scratch.json("fair counterfactual fit people.csv --along sex --flip --rows 40 --out moved.csv");
     let decoded = scratch.text("moved.decoded.csv");
-    assert!(decoded.starts_with("id,changed,hours,role,pets\n0@0,,"));
+    assert!(decoded.starts_with(
+        "id,changed,hours,role,pets,predicted_before,predicted_after\n0@0,,20,wife,0,"
+    ));
     let rows = Vec::from_iter(
         decoded
             .lines()
@@ -381,7 +383,7 @@ fn unfit_labels_get_a_message_and_leave_nothing_behind() {
     let tiny = labels
         .replacen("no,a", "no,c", 3)
         .replacen("yes,b", "yes,c", 3);
-    fit(&tiny, quick).expect(
+    fit(&tiny, &format!("{COLUMNS} {QUICK} --methods fscl")).expect(
         0,
         &[
             "under two rows of 'label=no with group=c'",

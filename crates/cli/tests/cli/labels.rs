@@ -149,12 +149,12 @@ fn fairness_says_when_the_attribute_stays_or_the_rows_are_mispaired() {
     let fit = scratch.json(&format!("fair fit {fair} --methods probe,leace --out fit"));
     let verdict = fit["verdict"].as_str().unwrap();
     assert!(
-        verdict.starts_with("probe") && verdict.contains("leace does best"),
+        verdict.starts_with("probe") && verdict.contains("Embeddings come from leace"),
         "{verdict}"
     );
     let apply = |flags: &str| scratch.run(&format!("fair apply fit codes.csv {flags}"));
-    apply("--method best --out x.csv").expect(0, &["attribute still in them"]);
-    let erased = apply("--method leace --out x.csv").expect(0, &[]);
+    apply("--method probe --out x.csv").expect(0, &["attribute still in them"]);
+    let erased = apply("--method best --out x.csv").expect(0, &[]);
     assert!(!erased.stderr.contains("warning"));
     apply("--out sheet.csv").expect(2, &["would replace the input"]);
 

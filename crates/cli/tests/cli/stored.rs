@@ -182,6 +182,25 @@ fn a_fair_fit_of_each_format_applies_and_moves_rows() {
     }
 }
 
+#[test]
+fn a_fair_fit_on_a_raw_table_decides_and_explains_as_it_did() {
+    let scratch = Scratch::new();
+    copy("fair-table-2", &scratch, "fit");
+    scratch.json("fair apply fit fit/rows.csv --out new.csv");
+    let files = ["new.csv", "fit/decisions.csv"];
+    let [found, expected] = files.map(|file| scratch.cells(file, "predicted"));
+    assert_eq!(found, expected);
+    let [found, expected] = files.map(|file| scratch.numbers(file, "p(yes)"));
+    assert!(
+        found
+            .iter()
+            .zip(expected)
+            .all(|(a, b)| (a - b).abs() < 1e-4)
+    );
+    scratch.json("fair counterfactual fit fit/rows.csv --rows 10 --out new.csv");
+    assert_eq!(scratch.text("new.csv"), scratch.text("fit/changed.csv"));
+}
+
 fn assert_applies(stored: &str) {
     let scratch = Scratch::new();
     copy(stored, &scratch, "fit");
@@ -197,6 +216,12 @@ fn assert_applies(stored: &str) {
             "fair apply fit fit/rows.csv:z* --method {method} --out new.csv"
         ));
         same(&format!("fit/{method}.csv"), "p(yes),z*");
+        let decisions = scratch.cells(&format!("fit/{method}.csv"), "predicted");
+        assert!(
+            scratch
+                .cells("new.csv", "predicted")
+                .starts_with(&decisions)
+        );
     }
     scratch.json("fair counterfactual fit fit/rows.csv:z* --along sex --flip --out new.csv");
     same("fit/moved.csv", "z*");

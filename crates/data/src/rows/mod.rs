@@ -7,9 +7,7 @@ mod statistics;
 use std::any::Any;
 use std::sync::Arc;
 
-use unbraid_table::{
-    Column, Error, Features, Frame, ModelColumns, ReadOptions, Result, read_samples,
-};
+use unbraid_table::{Column, Error, Features, Frame, ModelColumns, Result, Samples};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::factors::FactorTable;
@@ -30,10 +28,9 @@ pub struct RowSet {
 }
 
 impl RowSet {
-    pub(crate) fn read(
-        source: &str,
-        factors: Option<&str>,
-        reading: &ReadOptions,
+    /// Codes the table that `reader` returns for the features that `options` ask for.
+    pub fn read(
+        reader: impl FnOnce(&Features, &mut Vec<String>) -> Result<Samples>,
         options: &RowOptions,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
@@ -54,7 +51,7 @@ impl RowSet {
                 categorical: options.categorical.as_deref(),
             },
         };
-        let mut samples = read_samples(source, factors, &features, reading, notes)?;
+        let mut samples = reader(&features, notes)?;
         let factors = Arc::new(FactorTable::new(std::mem::take(&mut samples.factors)));
         let (schema, table) = match &options.like {
             Some(schema) => (schema.clone(), Table::new(samples, schema, notes)?),
@@ -100,6 +97,11 @@ impl RowSet {
             numbers,
             ..self.clone()
         })
+    }
+
+    /// How its columns are coded.
+    pub fn schema(&self) -> &Arc<Schema> {
+        &self.schema
     }
 
     /// The columns that a model sees, in the types that they were read as.

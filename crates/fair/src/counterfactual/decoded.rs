@@ -1,10 +1,14 @@
 //! Counterfactuals as a run's decoder shows them: pictures, or the columns that change.
 
-use ndarray::{ArrayView1, ArrayView2};
-use unbraid_data::{Coding, Schema};
+use ndarray::{Array2, ArrayView1, ArrayView2, s};
+use unbraid_data::{Coding, RowSet, Schema};
+use unbraid_learn::Samples;
+use unbraid_metrics::linear::Probe;
 use unbraid_report::PictureGrid;
 use unbraid_run::data::images::picture;
+use unbraid_table::Column;
 
+use super::Change;
 use super::direction::Direction;
 use crate::{Model, Move};
 
@@ -12,15 +16,26 @@ use crate::{Model, Move};
 const NOTICEABLE: f32 = 0.25;
 
 impl Model {
-    /// A row of pictures for each of the standardised `rows`. `None` without an image model.
+    /// A row of pictures for each row that the `steps` have `moved`. `None` without an image model.
+    ///
+    /// With the `real` pictures and their embeddings, each is `x + decode(z′) − decode(z)`, which
+    /// keeps the details that the model did not capture. Otherwise it is `decode(z′)`.
     pub(crate) fn pictures(
         &self,
         direction: &Direction,
-        rows: ArrayView2<f32>,
+        moved: ArrayView2<f32>,
         steps: &[Move],
+        real: Option<[ArrayView2<f32>; 2]>,
     ) -> Option<PictureGrid> {
         let shape = self.encoder.as_ref()?.form().image()?;
-        let decoded = self.decode(direction.all_steps(rows, steps).0.view())?;
+        let mut decoded = self.decode(moved)?;
+        if let Some([pictures, starts]) = real {
+            let details = &pictures - self.decode(starts)?;
+            for (at, mut picture) in decoded.rows_mut().into_iter().enumerate() {
+                picture += &details.row(at / steps.len());
+                picture.mapv_inplace(|value| value.clamp(0.0, 1.0));
+            }
+        }
         let (name, labels) = (&direction.variable.name, &direction.variable.labels);
         let towards = match (direction.to, labels.len()) {
             (Some(class), _) => &labels[class],
@@ -55,7 +70,58 @@ impl Model {
         Some(shares)
     }
 
-    pub(super) fn schema(&self) -> Option<&Schema> {
+    /// The real `rows` of a table as samples, with the cells changed in which the decodings of two
+    /// `embeddings` differ. A number changes by the same amount as its decoding. Missing cells and
+    /// the `held` columns stay.
+    pub(super) fn edit_rows(
+        &self,
+        (table, columns): (&RowSet, &[Column]),
+        rows: &[usize],
+        embeddings: [ArrayView2<f32>; 2],
+        held: &[usize],
+    ) -> (Array2<f32>, Vec<Vec<Change>>) {
+        let [before, after] = embeddings.map(|rows| self.decode(rows).expect("a table's model"));
+        let (schema, mut samples) = (
+            table.schema(),
+            Samples::gather(table, rows).view().to_owned(),
+        );
+        let (slots, mut changes) = (schema.slots(), vec![Vec::new(); rows.len()]);
+        for (at, mut sample) in samples.rows_mut().into_iter().enumerate() {
+            for k in changed(schema, before.row(at), after.row(at)) {
+                let mut own = sample.slice_mut(s![slots[k].clone()]);
+                if held.contains(&k) || own[0].is_nan() {
+                    continue;
+                }
+                let [old, new] =
+                    [&before, &after].map(|all| all.slice(s![at..=at, slots[k].clone()]));
+                let cell = match &schema.columns[k].coding {
+                    Coding::Number(number) => {
+                        let real = number.mean + number.scale * f64::from(own[0]);
+                        let moved = real + number.scale * f64::from(new[(0, 0)] - old[(0, 0)]);
+                        let is_whole = (real - real.round()).abs() < 1e-5 * number.scale
+                            && number.scale >= 0.1;
+                        let moved = if is_whole { moved.round() } else { moved };
+                        let cell =
+                            moved.clamp(number.range[0].min(real), number.range[1].max(real));
+                        own[0] = ((cell - number.mean) / number.scale) as f32;
+                        Some(cell).filter(|cell| (cell - real).abs() > 1e-4 * number.scale)
+                    }
+                    Coding::Category(_) => {
+                        let label = Probe::choose(new)[0];
+                        let is_new = own[label] == 0.0;
+                        own.fill(0.0);
+                        own[label] = 1.0;
+                        is_new.then_some(label as f64)
+                    }
+                };
+                let change = |cell| Change::new(&schema.columns[k], &columns[k], rows[at], cell);
+                changes[at].extend(cell.map(change));
+            }
+        }
+        (samples, changes)
+    }
+
+    pub(crate) fn schema(&self) -> Option<&Schema> {
         match self.encoder.as_ref()?.form() {
             unbraid_data::Form::Row(schema) => Some(schema),
             unbraid_data::Form::Image(_) => None,

@@ -7,6 +7,7 @@ use crate::model::guide::Guide;
 use crate::model::{Latent, Move};
 
 /// One variable's directions, and the class to move towards.
+#[derive(Clone, Copy)]
 pub(crate) struct Direction<'a> {
     pub latent: &'a Latent,
     pub guide: &'a Guide,
@@ -29,17 +30,12 @@ impl Direction<'_> {
     }
 
     /// [`Self::in_latent`] for each step, with the moves of one row together.
-    pub fn all_steps(&self, rows: ArrayView2<f32>, steps: &[Move]) -> (Array2<f32>, Vec<f32>) {
-        let count = rows.nrows() * steps.len();
-        let (mut all, mut alphas) = (Array2::zeros((count, rows.ncols())), vec![0.0; count]);
+    pub fn all_steps(&self, rows: ArrayView2<f32>, steps: &[Move]) -> Array2<f32> {
+        let mut all = Array2::zeros((rows.nrows() * steps.len(), rows.ncols()));
         for (k, &step) in steps.iter().enumerate() {
-            let (moved, distances) = self.in_latent(rows, step);
+            let (moved, _) = self.in_latent(rows, step);
             all.slice_mut(s![k..;steps.len(), ..]).assign(&moved);
-            let places = alphas.iter_mut().skip(k).step_by(steps.len());
-            places
-                .zip(distances)
-                .for_each(|(place, alpha)| *place = alpha);
         }
-        (all, alphas)
+        all
     }
 }

@@ -51,7 +51,10 @@ impl Model {
         let rows = test.sample(self.judged_rows()).rows;
         let directions =
             (0..self.record.design.variables().count()).map(|k| self.direction(k, None));
-        let judge = |direction: Direction| self.judge(&direction, rows.view(), &[Move::Flip]);
+        let judge = |direction: Direction| {
+            let moved = |_| direction.in_latent(rows.view(), Move::Flip).0;
+            self.judge(&direction, rows.view(), &[Move::Flip], moved)
+        };
         directions.flatten().flat_map(judge).collect()
     }
 
@@ -60,11 +63,13 @@ impl Model {
         ROWS.min(VALUES / values)
     }
 
+    /// Judges the `steps`. `moved` gives the `rows` after the step with that index.
     pub(super) fn judge(
         &self,
         direction: &Direction,
         rows: ArrayView2<f32>,
         steps: &[Move],
+        moved: impl Fn(usize) -> Array2<f32>,
     ) -> Vec<Flips> {
         let names = || {
             self.record
@@ -73,9 +78,13 @@ impl Model {
                 .map(|variable| variable.name.clone())
         };
         let (before, mut all) = (self.views(direction, rows), Vec::new());
-        for &step in steps.iter().filter(|&&step| step != Move::By(0.0)) {
+        for (k, &step) in steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| **step != Move::By(0.0))
+        {
             let moved = [
-                ("fair-latent", direction.in_latent(rows, step).0),
+                ("fair-latent", moved(k)),
                 ("probe", direction.in_embedding(rows, step)),
             ];
             for (name, moved) in moved {

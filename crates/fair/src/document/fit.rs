@@ -3,10 +3,12 @@
 use std::fmt;
 
 use unbraid_core::number::count;
+use unbraid_core::text::printable;
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{Block, Document, Section, TextTable};
 
 use super::{MEASURES, by_attribute, interval, number};
+use crate::model::METHODS;
 use crate::{Counterfactuals, Fairness, Fit, Flips, LatentSpace, MethodResult};
 
 /// The paper's theorem assumes equal norms. They count as equal if their coefficient of variation
@@ -128,7 +130,12 @@ impl Fit {
             .into_iter()
             .chain(flips(&self.counterfactuals));
         let report = format!("The report is {}", self.report.display());
-        let latent = self.latent.iter().map(LatentSpace::summary);
+        let is_used = [Some(self.winner), self.embedder].contains(&Some(METHODS[0].name));
+        let latent = self
+            .latent
+            .iter()
+            .filter(|_| is_used)
+            .map(LatentSpace::summary);
         let mut document = Document::new("fairness", self.title(), sections);
         document.notes = latent.chain([self.verdict.clone(), report]).collect();
         document.warning_of(&self.warnings)
@@ -136,19 +143,42 @@ impl Fit {
 }
 
 impl Counterfactuals {
+    /// The first few rows whose changed cells changed their decision.
+    fn examples(&self) -> impl Iterator<Item = String> {
+        let is_shown =
+            |&at: &usize| !self.changes[at].is_empty() && self.before[at] != self.after[at];
+        (0..self.changes.len()).filter(is_shown).take(5).map(|at| {
+            let changes = Vec::from_iter(self.changes[at].iter().map(ToString::to_string));
+            let (id, before, after) = (&self.ids[at], &self.before[at], &self.after[at]);
+            printable(&format!(
+                "row {id} goes from {before} to {after} with {}",
+                changes.join("; ")
+            ))
+        })
+    }
+
     /// How often each move changes the judges' answers, and the files that were written.
     pub fn document(&self) -> Document {
         let files = Vec::from_iter(self.files.iter().map(|file| file.to_string_lossy()));
         let (moves, rows) = (self.steps.len(), self.rows);
-        let wrote = format!(
-            "wrote {moves} move(s) of {rows} row(s) to {}",
-            files.join(" and ")
-        );
-        let wrote = Section::new(
-            "",
-            "",
-            (!files.is_empty()).then(|| Block::Lines(vec![wrote])),
-        );
+        let what = match moves {
+            1 => format!("{rows} row(s)"),
+            _ => format!("{moves} moves of {rows} row(s)"),
+        };
+        let wrote = format!("wrote {what} to {}", files.join(" and "));
+        let mut lines = Vec::from_iter(self.examples());
+        lines.extend(self.reversals.iter().map(|counts| {
+            let median = (counts.median_changes).map(|n| format!(", with a median of {n} changed cell(s)"));
+            let (failed, method) = (counts.sought - counts.found, self.method);
+            format!(
+                "changed the decision of {method} for {} of {} row(s){}; found no counterfactual for {failed}",
+                counts.found,
+                counts.sought,
+                median.unwrap_or_default()
+            )
+        }));
+        lines.extend((!files.is_empty()).then_some(wrote));
+        let wrote = Section::new("", "", (!lines.is_empty()).then_some(Block::Lines(lines)));
         Document::new(
             "counterfactuals",
             &self.along,

@@ -9,6 +9,7 @@ use unbraid_run::folder::log::{self, curves};
 use super::fit::flips;
 use super::{cells, number};
 use crate::counterfactual::usual_steps;
+use crate::measure::Criterion;
 use crate::model::{Latent, METHODS};
 use crate::subset::Subset;
 use crate::{Fit, MethodResult, Model};
@@ -37,7 +38,12 @@ const CAVEATS: [&str; 5] = [
 pub(crate) fn page(fit: &Fit, model: &Model, test: &Subset) -> Result<String> {
     let lead = "Each method's accuracy on the test rows of one class in one group.";
     let mut sections = vec![
-        Section::new("Verdict", &fit.verdict, estimates(fit)),
+        Section::new("Verdict", &fit.verdict, trade_off(fit)),
+        Section::new(
+            "Gaps",
+            "On the test rows, with 95% intervals.",
+            estimates(fit),
+        ),
         fit.results(true),
         Section::new(
             "Classes and groups",
@@ -62,6 +68,10 @@ pub(crate) fn page(fit: &Fit, model: &Model, test: &Subset) -> Result<String> {
     }
     let mut document = Document::new("fairness", fit.title(), sections);
     document.facts.push(("Winner".into(), fit.winner.into()));
+    let features = fit.features.as_ref().map(|all| all.join(", "));
+    document
+        .facts
+        .extend(features.map(|all| ("Features".into(), all)));
     document.notes = CAVEATS.map(String::from).into();
     let counts = [
         ("Dimensions", fit.width),
@@ -73,6 +83,44 @@ pub(crate) fn page(fit: &Fit, model: &Model, test: &Subset) -> Result<String> {
         .counting(counts)
         .warning_of(&fit.warnings)
         .to_html()
+}
+
+/// Plots each method's accuracy against its gap on the test rows.
+fn trade_off(fit: &Fit) -> Option<Block> {
+    let key = Criterion::named(fit.criterion)?.measure().key();
+    let series = |name: String, is_meant: &dyn Fn(&str) -> bool| {
+        let dot = |method: &MethodResult| {
+            let at = [method.test.value(key)?, method.test.value("accuracy")?];
+            Some(Dot {
+                name: method.name.into(),
+                at,
+            })
+        };
+        let meant = fit.methods.iter().filter(|method| is_meant(method.name));
+        let dots = Vec::from_iter(meant.filter_map(dot));
+        (!dots.is_empty()).then_some(Series { name, dots })
+    };
+    let plain = fit
+        .plain
+        .filter(|plain| *plain != fit.winner)
+        .unwrap_or_default();
+    let all = [
+        series(format!("the winner: {}", fit.winner), &|name| {
+            name == fit.winner
+        }),
+        series(format!("no care: {plain}"), &|name| name == plain),
+        series("the other methods".into(), &|name| {
+            name != fit.winner && name != plain
+        }),
+    ];
+    let series = Vec::from_iter(all.into_iter().flatten());
+    (!series.is_empty()).then(|| {
+        Block::Scatters(vec![Scatter {
+            axes: [format!("{key} on the test rows"), "accuracy".into()],
+            is_by_setting: false,
+            series,
+        }])
+    })
 }
 
 fn estimates(fit: &Fit) -> Vec<Block> {
@@ -150,7 +198,8 @@ fn counterfactuals(fit: &Fit, model: &Model, test: &Subset) -> Option<Section> {
     let mut changes = TextTable::new([("decoded column", Left)], []);
     let mut pictures = Vec::new();
     for direction in (0..).map_while(|place| model.direction(place, None)) {
-        let grid = model.pictures(&direction, pictured.view(), &usual_steps());
+        let moved = direction.all_steps(pictured.view(), &usual_steps());
+        let grid = model.pictures(&direction, moved.view(), &usual_steps(), None);
         pictures.extend(grid.map(Block::Pictures));
         let Some(shares) = model.changed_shares(&direction, counted.view()) else {
             continue;
@@ -180,8 +229,10 @@ fn choices(fit: &Fit) -> Section {
         let summary = METHODS.iter().find(|known| known.name == method.name);
         let tries = method.tries.iter().map(|trial| {
             let score = trial
-                .validation_wga
-                .map_or("diverged".into(), |wga| number(Some(wga)));
+                .validation_accuracy
+                .map_or("diverged".into(), |accuracy| {
+                    format!("{accuracy:.3}, {}", number(trial.validation_gap))
+                });
             format!("{}: {score}", trial.value)
         });
         vec![
@@ -195,11 +246,12 @@ fn choices(fit: &Fit) -> Section {
         ("method", Left),
         ("is", Left),
         ("chosen", Right),
-        ("tries", Right),
+        ("value: accuracy, gap", Right),
     ];
     let table = TextTable::new(headings, fit.methods.iter().map(row));
-    let lead = "Each method tried some values of one setting, and kept the one with the best \
-                worst-group accuracy on the validation rows. The contrastive heads are adaptations: \
+    let lead = "Each method tried some values of one setting, and kept one by the rule that chose the \
+                winner; probe and boosting kept the most accurate. The figures are from the validation rows, \
+                and the gaps leave out sampling error. The contrastive heads are adaptations: \
                 the originals train a whole image encoder.";
     Section::new("Choices", lead, [Block::Table(table)])
 }

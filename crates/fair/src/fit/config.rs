@@ -9,29 +9,74 @@ use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
 use unbraid_data::{absolute_source, is_built_in};
 use unbraid_learn::Trainer;
-use unbraid_learn::fair::{LATENT_KEYS, TEMPERATURE, VIEW_NOISE};
-use unbraid_run::config::reading::{ENCODING, PAIRING, UNMATCHED};
+use unbraid_learn::fair::{LATENT_KEYS, SAMPLING, TEMPERATURE, VIEW_NOISE};
+use unbraid_run::config::reading::{CATEGORICAL, ENCODING, IGNORE, PAIRING, UNMATCHED};
 
+use crate::measure::Criterion;
 use crate::model::{METHODS, Method};
 
-pub const EMBEDDINGS: Key = Key::text("embeddings", "a table of embeddings, or a run folder");
+pub const EMBEDDINGS: Key = Key::text(
+    "embeddings",
+    "a table of records or embeddings, or a run folder",
+);
 pub const LABELS: Key = Key::text("labels", "a table with the target and the attributes");
 pub const DATA: Key = Key::text(
     "data",
     "what the run encodes, in place of its training data",
 );
-pub const TEST: Key = Key::text("test", "test embeddings, or test data for the run");
+pub const TEST: Key = Key::text("test", "the test rows, in the form of the training rows");
 pub const TEST_LABELS: Key = Key::text("test_labels", "the labels of the test rows");
 pub const TARGET: Key = Key::text("target", "the column to predict");
 pub const SENSITIVE: Key = Key::text("sensitive", "the columns to be fair across");
 pub const ID: Key = Key::text("id", "the column to join embeddings and labels on");
 pub const GROUP: Key = Key::text("group", "a column whose equal values stay in one split");
-const FITTED: Key = Key::text("methods", "the methods to fit [all]");
+const FITTED: Key = Key::text(
+    "methods",
+    "the methods to fit, or all [those that suit the data]",
+);
+const CRITERION: Key = Key::choice(
+    "criterion",
+    &Criterion::NAMES,
+    "what is to be equal between the groups",
+);
+const MAX_GAP: Key = Key::number(
+    "max_gap",
+    0.03,
+    [0.0, 1.0],
+    "the bound on the criterion's gap",
+);
+pub const INPUT: Key = Key::choice(
+    "input",
+    &["auto", "table", "embeddings"],
+    "a table may have text, dates and missing values; embeddings are only numbers",
+);
+pub const ATTRIBUTE: Key = Key::choice(
+    "attribute",
+    &["hidden", "feature"],
+    "whether a table's sensitive columns are among the features",
+);
+pub const AIM: Key = Key::number(
+    "aim",
+    0.7,
+    [0.0, 1.0],
+    "the share of max_gap that a cut aims at, which leaves room for new rows",
+);
+pub const TREE_RATE: Key = Key::number(
+    "tree_rate",
+    0.1,
+    [0.001, 1.0],
+    "the learning rate of boosted trees",
+);
+const PRESET: Key = Key::choice(
+    "preset",
+    &["default", "paper"],
+    "paper gives fair-latent its paper's uniform sampling",
+);
 pub const TRIES: Key = Key::integer(
     "tries",
     Some(3),
     [1, 5],
-    "values of lambda_di, c or temperature that each method tries; the first is the one set",
+    "values of lambda_di, c, temperature or aim that each method tries; the first is the one set",
 );
 pub const VALIDATION_SHARE: Key = Key::number(
     "validation_share",
@@ -74,12 +119,15 @@ pub const MISSING_GROUP: Key = Key::choice(
     "whether rows that lack a sensitive attribute are a group of their own, or are left out",
 );
 
-/// The values that split and read rows as a fit of format 1 did.
+/// The values that read and split rows, and choose settings, as a fit of format 1 did.
 const FIT_IN_FORMAT_1: &[(&str, &str)] = &[
     (SEPARATION.name, "loose"),
     (CONVERSION.name, "none"),
     (MISSING_GROUP.name, "drop"),
     (PAIRING.name, "loose"),
+    (INPUT.name, "embeddings"),
+    (CRITERION.name, "worst-group-accuracy"),
+    (MAX_GAP.name, "0"),
 ];
 
 /// These two replace the trainer's keys of the same names, because a fit needs other defaults than
@@ -111,13 +159,14 @@ fn keys() -> Vec<Key> {
             UNMATCHED,
             PAIRING,
         ],
-        &[GROUP, FITTED, TRIES],
+        &[INPUT, ATTRIBUTE, IGNORE, CATEGORICAL],
+        &[GROUP, FITTED, PRESET, CRITERION, MAX_GAP, TRIES],
         &[VALIDATION_SHARE, TEST_SHARE, SEPARATION, CONVERSION],
         &[STEPS, BATCH_SIZE],
         &[Trainer::SEED, Trainer::LR, Trainer::LR_DECAY],
         &[Trainer::CHECKPOINT_EVERY, COMPONENTS, SENSITIVE_BLOCKS],
         LATENT_KEYS,
-        &[C, TEMPERATURE, VIEW_NOISE],
+        &[C, TEMPERATURE, VIEW_NOISE, AIM, TREE_RATE],
     ]
     .concat()
 }
@@ -153,6 +202,14 @@ impl FitConfig {
             (layers[0].values).retain(|name, _| SOURCES.iter().all(|key| key.name != name));
             layers[0].fingerprint = None;
         }
+        for layer in &mut layers {
+            if layer.values.get(PRESET.name) == Some(&"paper".into()) {
+                layer
+                    .values
+                    .entry(SAMPLING.name)
+                    .or_insert("uniform".into());
+            }
+        }
         let mut settings = Settings::resolve(&keys(), &layers)?;
         for key in SOURCES {
             if let Some(source) = settings.text(key).map(absolute_source) {
@@ -171,7 +228,7 @@ impl FitConfig {
     fn check(&self) -> Result<()> {
         let has = |key| self.settings.text(key).is_some();
         let message = match () {
-            () if !has(EMBEDDINGS) => "name a table of embeddings, or a run folder",
+            () if !has(EMBEDDINGS) => "name a table, or a run folder",
             () if !has(TARGET) => "name the column to predict with --target",
             () if !has(SENSITIVE) => "name the columns to be fair across with --sensitive",
             () if has(TEST_LABELS) && !has(TEST) => "'test_labels' does nothing without 'test'",
@@ -188,6 +245,19 @@ impl FitConfig {
         let text = |key| self.settings.text(key).expect("checked when resolved");
         let sensitive = items(text(SENSITIVE));
         [text(TARGET)].into_iter().chain(sensitive).collect()
+    }
+
+    /// Whether the user chose the methods, as opposed to taking those that suit the data.
+    pub fn names_methods(&self) -> bool {
+        self.settings.text(FITTED).is_some()
+    }
+
+    pub fn criterion(&self) -> Criterion {
+        Criterion::named(self.settings.choice(CRITERION)).expect("one of the choices")
+    }
+
+    pub fn max_gap(&self) -> f64 {
+        self.settings.number(MAX_GAP)
     }
 
     pub fn seed(&self) -> u64 {

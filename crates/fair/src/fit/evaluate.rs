@@ -1,4 +1,4 @@
-//! Chooses among a method's tries on the validation rows, and measures the choice on the test rows.
+//! Measures a method's representation: what it leaks, and the shape of the fair latent space.
 
 use ndarray::{Axis, s};
 use unbraid_learn::Isa;
@@ -6,75 +6,23 @@ use unbraid_learn::fair::Mlp;
 use unbraid_metrics::linear::Probe;
 
 use super::input::Problem;
-use super::tries::Attempt;
-use crate::Fairness;
-use crate::measure::Counts;
-use crate::model::{Fitted, Latent, Representation};
-use crate::record::{LatentSpace, Leakage, MethodResult, Trial};
+use crate::model::{Latent, Representation};
+use crate::record::{LatentSpace, Leakage};
+use crate::subset::Subset;
 
 /// The most test rows on which the flow's inverse is checked.
 const ROUND_TRIP_ROWS: usize = 4096;
 
-/// The index of the best try, and its results. `None` if all diverged.
-pub(super) fn choose(
-    tries: &[Attempt],
-    problem: &Problem,
+/// How well probes that learn from the rows of `train` predict the group from the representation of
+/// `test`. Cells are weighted equally, since otherwise the label alone would predict the group.
+pub(super) fn leakage(
+    representation: &Representation,
+    [train, test]: [&Subset; 2],
     seed: u64,
     isa: Isa,
-) -> Option<(usize, MethodResult)> {
-    let Problem {
-        design,
-        validation,
-        test,
-        ..
-    } = problem;
-    let load = |each: &Attempt| {
-        let fitted = Fitted::load(
-            each.method,
-            each.arrays.as_ref()?,
-            test.rows.ncols(),
-            design,
-            isa,
-        );
-        Some(fitted.expect("it was just made"))
-    };
-    let trial = |each: &Attempt| Trial {
-        value: each.value,
-        validation_wga: load(each).map(|fitted| {
-            let predicted = fitted.predict(validation.rows.view());
-            Counts::new(&validation.cells, &predicted).worst_filled_cell()
-        }),
-    };
-    let trials = Vec::from_iter(tries.iter().map(trial));
-    let (best, validation_wga) = first_best(trials.iter().map(|trial| trial.validation_wga))?;
-    let fitted = load(&tries[best])?;
-    let result = MethodResult {
-        name: tries[best].method.name,
-        test: Fairness::new(design, &test.cells, &fitted.predict(test.rows.view())),
-        leakage: leakage(&fitted.representation, problem, seed, isa),
-        setting: tries[best].key.name,
-        chosen: tries[best].value,
-        validation_wga,
-        tries: trials,
-    };
-    Some((best, result))
-}
-
-/// The index and value of the largest score. In a tie, the first wins.
-pub(super) fn first_best(scores: impl Iterator<Item = Option<f64>>) -> Option<(usize, f64)> {
-    let scored = scores
-        .enumerate()
-        .filter_map(|(at, score)| Some((at, score?)));
-    scored.reduce(|best, next| if next.1 > best.1 { next } else { best })
-}
-
-/// How well probes predict the group from the representation. They train on the validation rows,
-/// which the representation was not fitted to. Cells are weighted equally, since otherwise the
-/// label alone would predict the group.
-fn leakage(representation: &Representation, problem: &Problem, seed: u64, isa: Isa) -> Leakage {
-    let (validation, test) = (&problem.validation, &problem.test);
-    let [seen, unseen] = [validation, test].map(|part| representation.of(part.rows.view()));
-    let (cells, examples) = (&validation.cells, validation.examples(seen.view()));
+) -> Leakage {
+    let [seen, unseen] = [train, test].map(|part| representation.of(part.rows.view()));
+    let (cells, examples) = (&train.cells, train.examples(seen.view()));
     let groups = (&cells.groups[..], cells.shape[1]);
     let linear = Probe::fit(seen.view(), groups, &cells.balancing_weights(), 1.0);
     let mlp = Mlp::load(

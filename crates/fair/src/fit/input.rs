@@ -6,25 +6,33 @@ use ndarray::parallel::prelude::*;
 use ndarray::{ArrayView1, ArrayView2, Axis};
 use unbraid_core::text::quoted;
 use unbraid_core::{Context, Error, Result};
-use unbraid_data::factor_columns;
 use unbraid_learn::Trainer;
 use unbraid_metrics::{RowKey, copies};
 use unbraid_run::Run;
-use unbraid_run::config::reading::{UNMATCHED, joining};
-use unbraid_table::read_codes_and_columns;
+use unbraid_run::config::reading::{CATEGORICAL, IGNORE};
 
 use super::config::{
-    CONVERSION, DATA, EMBEDDINGS, FitConfig, GROUP, ID, LABELS, MISSING_GROUP, SEPARATION, TEST,
+    ATTRIBUTE, CONVERSION, DATA, EMBEDDINGS, FitConfig, GROUP, LABELS, SEPARATION, TEST,
     TEST_LABELS,
 };
 use super::split::{Ties, split};
-use crate::columns::{Column, MissingValues, same_label, spellings};
+use super::{choices, read};
+use crate::columns::{Column, same_label};
 use crate::labels::{FEW_ROWS, Labels, Variables};
-use crate::model::{Conversions, Embedded, Standardiser, embed};
+use crate::measure::Criterion;
+use crate::model::table::{TableForm, cells};
+use crate::model::{Conversions, Kind, Method, Standardiser};
 use crate::subset::Subset;
 
 /// The eigendecomposition of wider embeddings would take many minutes.
 const MAX_WIDTH: usize = 4096;
+
+/// By default, trees are fitted on at most this many numeric columns of a table, or dimensions of
+/// an embedding. Columns of two values do not count.
+const TREE_COLUMNS: usize = 512;
+const TREE_DIMENSIONS: usize = 64;
+/// By default, a cut is fitted on at most this many cells.
+const CUT_CELLS: usize = 64;
 
 pub(crate) struct Problem {
     pub design: Variables,
@@ -32,19 +40,12 @@ pub(crate) struct Problem {
     /// The embedding's columns, if they have names.
     pub columns: Option<Vec<String>>,
     pub run: Option<Run>,
+    pub table: Option<TableForm>,
+    /// The fold of each training row.
+    pub folds: Vec<usize>,
     pub train: Subset,
     pub validation: Subset,
     pub test: Subset,
-}
-
-/// The embeddings and labels from one pair of sources.
-struct Read {
-    embedded: Embedded,
-    columns: Vec<Column>,
-    /// Each row's value of `--group`. Rows with the same value stay in one split.
-    clusters: Option<Vec<usize>>,
-    /// If a run encoded the rows, those whose labels it was trained on, in ascending order.
-    seen: Vec<usize>,
 }
 
 impl Problem {
@@ -58,26 +59,51 @@ impl Problem {
         let run = Run::is_named_by(source)
             .then(|| Run::open(source))
             .transpose()?;
-        let read = |data, labels, group| match &run {
-            Some(run) => encode(run, data, labels, config, context),
-            None => read_tables(data.unwrap_or(source), labels, group, config, context),
-        };
         if run.is_none() && text(DATA).is_some() {
             let message = format!("--data is for a run folder, which '{source}' is not");
             return Err(Error::Setting(message));
         }
-        let mut all = read(text(DATA), text(LABELS), text(GROUP))?;
-        let test = text(TEST).map(|data| read(Some(data), text(TEST_LABELS), None));
+        let mut all = match &run {
+            Some(run) => read::encode(run, text(DATA), text(LABELS), config, context)?,
+            None if read::is_table(source, text(LABELS), config, context)? => {
+                read::table([EMBEDDINGS, LABELS, GROUP].map(text), None, config, context)?
+            }
+            None => read::embeddings(source, text(LABELS), text(GROUP), config, context)?,
+        };
+        let unused = [ATTRIBUTE, IGNORE, CATEGORICAL]
+            .into_iter()
+            .find(|&key| config.settings.is_changed(key));
+        if let Some(key) = unused.filter(|_| all.table.is_none()) {
+            let message = format!("'{}' is for a raw table, which '{source}' is not", key.name);
+            return Err(Error::Setting(message));
+        }
+        let test = text(TEST).map(|data| match (&run, &all.table) {
+            (Some(run), _) => read::encode(run, Some(data), text(TEST_LABELS), config, context),
+            (_, Some(table)) => {
+                let sources = [Some(data), text(TEST_LABELS), None];
+                read::table(sources, Some(table.schema()), config, context)
+            }
+            _ => read::embeddings(data, text(TEST_LABELS), None, config, context),
+        });
         let (given, width) = all.embedded.values.dim();
         if width > MAX_WIDTH {
             return Err(Error::Data(format!(
-                "'{source}' has {width} dimensions, and {MAX_WIDTH} is the most; reduce them first, \
+                "'{source}' has {width} dimensions, counting each label of a text column, and {MAX_WIDTH} is the most; \
+                 reduce them first, \
                  or train a model on it and fit on that run"
             )));
         }
+        // Copies are sought among a table's cells, since its one-hot columns depend on each other
+        // and would make chance repeats look like copies.
+        let mut table_cells = all.table.as_ref().map(cells);
         if let Some((mut test, place)) = test.transpose()?.zip(text(TEST)) {
+            if let Some((own, more)) = table_cells.as_mut().zip(test.table.as_ref()) {
+                own.append(Axis(0), cells(more).view()).expect("one width");
+            }
             let names = all.embedded.names.as_deref();
-            warnings.extend(test.embedded.conform(width, names, &format!("'{place}'"))?);
+            if all.table.is_none() {
+                warnings.extend(test.embedded.conform(width, names, &format!("'{place}'"))?);
+            }
             let values = test.embedded.values.view();
             for (own, other) in all.columns.iter().zip(&test.columns) {
                 check_spelling(own, other)?;
@@ -97,18 +123,26 @@ impl Problem {
         let is_strict = text(SEPARATION) == Some("strict");
         let ties = Ties {
             clusters: all.clusters,
-            copies: is_strict.then(|| copied_rows(values, context)).flatten(),
+            copies: is_strict
+                .then(|| {
+                    copied_rows(
+                        table_cells.as_ref().map_or(values, |all| all.view()),
+                        context,
+                    )
+                })
+                .flatten(),
             seen: if is_strict { all.seen } else { Vec::new() },
         };
         let parts = split(&labels, given, &ties, config, warnings)?;
         let in_table = |part: &[usize]| Vec::from_iter(part.iter().map(|&row| labels.rows[row]));
         let training = in_table(&parts[0]);
         // A run's codes need no conversion: they are `f32` already, and have no sentinel values.
-        let conversions = match text(CONVERSION) == Some("auto") && run.is_none() {
-            true => Conversions::fit(values, &training),
-            false => Conversions::default(),
-        };
-        for (column, sentinel) in conversions.sentinels() {
+        let conversions =
+            match (text(CONVERSION) == Some("auto") || all.table.is_some()) && run.is_none() {
+                true => Conversions::fit(values, &training),
+                false => Conversions::default(),
+            };
+        for (column, sentinel) in conversions.sentinels().filter(|_| all.table.is_none()) {
             let name = (all.embedded.names.as_ref()).map_or(format!("column {column}"), |names| {
                 format!("'{}'", names[column])
             });
@@ -116,13 +150,18 @@ impl Problem {
                 "{sentinel} in {name} is taken to mean missing, and gets an indicator of its own"
             ));
         }
-        let standard = Standardiser::fit(values, &training, conversions).ok_or_else(|| {
+        let mut standard = Standardiser::fit(values, &training, conversions).ok_or_else(|| {
             Error::Data(format!(
                 "every training row of '{source}' is the same, so nothing can be learned from it"
             ))
         })?;
+        standard.fills_missing = all.table.is_some();
         let appended = text(TEST).map_or("", |_| ", with the test's rows after its own,");
         let values = standard.apply(values, &format!("'{source}'{appended}"))?;
+        let table = all.table.map(|table| {
+            let cells = labels.cells.select(&parts[0]);
+            choices::table_form(&table, &training, &cells, &labels.design)
+        });
         let [train, validation, test] = parts.map(|part| Subset {
             rows: values.select(Axis(0), &in_table(&part)),
             cells: labels.cells.select(&part),
@@ -133,6 +172,8 @@ impl Problem {
             columns: all.embedded.names,
             standard,
             run,
+            table,
+            folds: ties.folds(&training),
             train,
             validation,
             test,
@@ -167,15 +208,25 @@ impl Problem {
             )));
         }
         design.check_separable(cells, "the training rows")?;
+        if config.criterion() == Criterion::EqualOpportunity && target.labels.len() > 2 {
+            return Err(Error::Setting(format!(
+                "equal opportunity needs two classes, and '{0}' has {1}; name the favourable ones, \
+                 as in --target '{0}=A+B'",
+                target.name,
+                target.labels.len()
+            )));
+        }
         let batch = config.settings.count(Trainer::BATCH_SIZE);
         let is_rare = |size: usize| size > 0 && size * batch < 2 * cells.classes.len();
         warnings.extend(design.cells_of(cells, |size| size == 0).map(|names| {
             format!("there are no training rows of {names}, so no method can learn to treat them")
         }));
-        warnings.extend(design.cells_of(cells, is_rare).map(|names| {
+        let has_networks = (config.methods.iter())
+            .any(|method| matches!(method.kind, Kind::Latent | Kind::Head(_)));
+        warnings.extend(design.cells_of(cells, |size| has_networks && is_rare(size)).map(|names| {
             format!(
                 "a batch averages under two rows of {names}, so the networks seldom compare them; \
-                 try --set batch_size={} or sampling=balanced, or merge groups",
+                 try --set batch_size={}, or merge groups",
                 (4 * batch).min(4096)
             )
         }));
@@ -197,6 +248,53 @@ impl Problem {
         }
         warnings.extend(design.doubts(&self.test.cells, "test rows"));
         Ok(())
+    }
+
+    /// Leaves out the methods that would take too long on these rows or cannot fit them, unless the user named them.
+    pub(super) fn narrow_methods(&self, config: &mut FitConfig, context: &Context) {
+        let is_graded = |column: &ArrayView1<f32>| {
+            let second = column.iter().find(|&&x| x != column[0]);
+            second.is_some_and(|second| column.iter().any(|x| x != second && *x != column[0]))
+        };
+        let graded = self
+            .train
+            .rows
+            .columns()
+            .into_iter()
+            .filter(is_graded)
+            .count();
+        let is_wide = graded
+            > if self.table.is_some() {
+                TREE_COLUMNS
+            } else {
+                TREE_DIMENSIONS
+            };
+        let has_many_cells = self.train.cells.sizes().len() > CUT_CELLS;
+        if self.train.rows.ncols() < 2 && !config.names_methods() {
+            config.methods.retain(|method| method.kind != Kind::Latent);
+            context
+                .monitor
+                .note("fair-latent is left out, since it needs two columns");
+        }
+        let is_slow = |method: &&Method| {
+            (is_wide && method.kind.has_trees())
+                || (has_many_cells && matches!(method.kind, Kind::Cut { .. }))
+        };
+        let slow = Vec::from_iter(
+            config
+                .methods
+                .iter()
+                .copied()
+                .filter(is_slow)
+                .map(|method| method.name),
+        );
+        if !slow.is_empty() && !config.names_methods() {
+            config.methods.retain(|method| !is_slow(method));
+            context.monitor.note(&format!(
+                "{} would be slow on so many columns or groups; --methods all fits them too",
+                quoted(slow)
+            ));
+        }
     }
 
     /// A checksum of the rows and their split.
@@ -252,79 +350,4 @@ fn check_spelling(train: &Column, test: &Column) -> Result<()> {
         quoted(&new),
         quoted(known)
     )))
-}
-
-/// The column of the target, followed by that of each attribute.
-fn classes(
-    table: &[unbraid_table::Column],
-    config: &FitConfig,
-    context: &Context,
-) -> Result<Vec<Column>> {
-    let keeps = config.settings.text(MISSING_GROUP) == Some("keep");
-    let column = |(place, text)| {
-        let missing = if keeps && place > 0 {
-            MissingValues::OwnClass
-        } else {
-            MissingValues::Unknown
-        };
-        Column::named(text, table, missing, context)
-    };
-    config
-        .columns()
-        .into_iter()
-        .enumerate()
-        .map(column)
-        .collect()
-}
-
-fn encode(
-    run: &Run,
-    data: Option<&str>,
-    labels: Option<&str>,
-    config: &FitConfig,
-    context: &Context,
-) -> Result<Read> {
-    if [ID, UNMATCHED, GROUP]
-        .iter()
-        .any(|&key| config.settings.is_changed(key))
-    {
-        return Err(Error::Setting(
-            "--id, --unmatched and --group are for tables; first run: unbraid encode RUN --out codes.csv".into(),
-        ));
-    }
-    let (embedded, data) = embed(run, data, labels, context)?;
-    Ok(Read {
-        embedded,
-        columns: classes(&factor_columns(&*data), config, context)?,
-        clusters: None,
-        seen: run.seen_labels(&*data, context)?,
-    })
-}
-
-fn read_tables(
-    embeddings: &str,
-    labels: Option<&str>,
-    group: Option<&str>,
-    config: &FitConfig,
-    context: &Context,
-) -> Result<Read> {
-    let labels = labels.ok_or_else(|| {
-        Error::Setting(format!(
-            "'{embeddings}' is not a run folder, so its labels are needed after it. \
-             If one file holds both, name it twice, as in: FILE:z* FILE"
-        ))
-    })?;
-    let mut options = joining(&config.settings)?;
-    options.group = group.map(String::from);
-    options.frames = unbraid_table::Frames::of(context);
-    let wanted = Vec::from_iter(config.columns().into_iter().map(spellings));
-    let read = unbraid_table::read_noting(context, &mut Vec::new(), |notes| {
-        read_codes_and_columns(embeddings, labels, &wanted, &options, notes)
-    })?;
-    Ok(Read {
-        columns: classes(&read.factors, config, context)?,
-        embedded: read.codes.into(),
-        clusters: read.groups,
-        seen: Vec::new(),
-    })
 }

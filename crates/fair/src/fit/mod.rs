@@ -1,15 +1,26 @@
-//! Fitting: from embeddings and labels to a folder with every method and a report.
+//! Fitting: from a table, or embeddings and labels, to a folder with every method and a report.
 
+mod boosting;
+mod choices;
+mod classifiers;
 mod config;
+mod cut;
 mod evaluate;
 mod guide;
 pub(super) mod input;
+mod read;
+mod rule;
+mod select;
 mod split;
 mod tries;
+mod verdict;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 
+use rayon::prelude::*;
 use unbraid_core::run_files::{CHECKPOINT, CONFIG, LOG, MODEL, REPORT, SCORES};
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, FORMAT, Result, Stage, files};
@@ -20,11 +31,12 @@ use unbraid_run::folder::{self, Folder, tensors};
 use unbraid_run::hardware;
 
 use super::document;
-use super::model::{ENCODER, Kind, METHODS, Model, ModelHeader, arrays, copy_encoder};
-use crate::record::{self, Fit, MethodResult, Rows};
+use super::model::{ENCODER, Kind, Model, ModelHeader, arrays, copy_encoder};
+use crate::record::{Fit, Rows};
 use config::FitConfig;
 pub use config::settings_help;
 use input::Problem;
+use select::Chosen;
 use tries::{Attempt, TRIES_FOLDER};
 
 /// What [`fit`] is to do.
@@ -40,7 +52,8 @@ pub struct FitOptions {
 }
 
 impl FitOptions {
-    /// `embeddings` is a source or a run folder. A run's own factors serve if there are no `labels`.
+    /// `embeddings` is a source or a run folder. Without `labels`, the target and the attributes are
+    /// columns of the same table, or the run's factors.
     pub fn new(embeddings: &str, labels: Option<&str>, target: &str, sensitive: &[&str]) -> Self {
         let options = Self::default()
             .set(config::EMBEDDINGS.name, embeddings)
@@ -144,13 +157,14 @@ fn proceed(
             }
             _ => {}
         }
+        problem.narrow_methods(&mut config, context);
         context.warnings(&warnings);
         files::write(
             &folder.file(CONFIG),
             config.to_toml(folder.path()).as_bytes(),
         )?;
         Status::new(State::Running, 0, steps).write(folder)?;
-        fit_all(folder, &problem, &config, warnings, context)
+        fit_all(folder, problem, &config, warnings, context)
     });
     result.map_err(|error| {
         if !folder.file(TRIES_FOLDER).exists() {
@@ -177,11 +191,12 @@ fn proceed(
 
 fn fit_all(
     folder: &Folder,
-    problem: &Problem,
+    mut problem: Problem,
     config: &FitConfig,
     mut warnings: Vec<String>,
     context: &Context,
 ) -> Result<Fit> {
+    let (table, problem) = (problem.table.take(), &problem);
     let (isa, known) = (hardware::isa()?, warnings.len());
     let [train, validation, test] = [&problem.train, &problem.validation, &problem.test];
     let rows = Rows {
@@ -199,26 +214,62 @@ fn fit_all(
     ));
     let mut tries = tries::train(problem, config, folder.path(), isa, &mut warnings, context)?;
     context.warnings(&warnings[known..]);
-    let (methods, mut arrays) = choose(&mut tries, problem, config, folder, isa, context)?;
-    // A tie goes to the simplest method, and all baselines are simpler than the flow.
-    let mut order = Vec::from_iter(0..methods.len());
-    order.sort_by_key(|&at| methods[at].name == METHODS[0].name);
-    let scores = order.iter().map(|&at| Some(methods[at].validation_wga));
-    let (best, _) = evaluate::first_best(scores).ok_or_else(|| {
+    let (chosen, rule, embedder) =
+        context.stage(Stage::Scoring, 0, config.methods.len() as u64, || {
+            complete(&mut tries, problem, config, isa, context)?;
+            let (chosen, rule) = select::settings(&mut tries, problem, config, isa);
+            context.check_interrupt()?;
+            let embedder = select::embedder(&chosen, problem, config, isa);
+            Ok::<_, Error>((chosen, rule, embedder))
+        })?;
+    let best = select::winner(&chosen, rule).ok_or_else(|| {
         Error::Resources("every method diverged; start a new fit with a lower --set lr".into())
     })?;
-    let best = order[best];
-    if let Some(warning) = methods[best].test.guesswork("the winner's predictions") {
+    let name = |at: usize| chosen[at].result.name;
+    let (winner, plain, embedder) = (
+        name(best),
+        select::plain(&chosen).map(name),
+        embedder.map(name),
+    );
+    let shortfall = verdict::shortfall(&chosen[best].standing, rule, config.max_gap());
+    let has_met_rule = shortfall.is_none();
+    let guesswork = chosen[best]
+        .result
+        .test
+        .guesswork("the winner's predictions");
+    for warning in shortfall.into_iter().chain(guesswork) {
         context.monitor.warning(&warning);
         warnings.push(warning);
     }
 
+    let (mut methods, mut arrays) = (Vec::new(), Arrays::new());
+    for Chosen {
+        attempt, result, ..
+    } in chosen
+    {
+        if attempt.method.kind == Kind::Latent {
+            let log = attempt.folder.join(LOG);
+            files::write(
+                &folder.file(LOG),
+                &fs::read(&log).map_err(Error::reading(&log))?,
+            )?;
+        }
+        arrays.extend(arrays::prefixed(
+            result.name,
+            attempt.arrays.take().unwrap_or_default(),
+        ));
+        methods.push(result);
+    }
     arrays.extend(problem.standard.store());
-    arrays.extend(guide::fit(&arrays, problem, config.seed(), isa));
+    if table.is_none() {
+        arrays.extend(guide::fit(&arrays, problem, config.seed(), isa));
+    }
     let record = ModelHeader {
         design: problem.design.clone(),
         methods: methods.iter().map(|method| method.name.into()).collect(),
-        winner: methods[best].name.into(),
+        winner: winner.into(),
+        embedder: embedder.map(String::from),
+        table,
         columns: problem.columns.clone(),
         conversions: problem.standard.conversions.clone(),
         has_encoder: problem.run.is_some(),
@@ -230,7 +281,7 @@ fn fit_all(
     // Reopen the model, so that the remaining results describe it exactly as it was stored.
     let model = Model::open(folder.path())?;
     let latent = model.fitted.iter().find_map(|(_, fitted)| fitted.latent());
-    let fit = Fit {
+    let mut fit = Fit {
         format: FORMAT,
         out: folder.path().to_owned(),
         report: folder.file(REPORT),
@@ -238,13 +289,19 @@ fn fit_all(
         sensitive: problem.design.sensitive(),
         rows,
         width: model.width(),
-        winner: methods[best].name,
-        verdict: record::verdict(&methods[best], &methods),
+        features: (model.features()).map(|all| all.into_iter().map(String::from).collect()),
+        criterion: config.criterion().name(),
+        max_gap: config.max_gap(),
+        winner,
+        plain,
+        embedder,
+        verdict: String::new(),
         latent: latent.map(|latent| evaluate::latent_space(latent, problem)),
         counterfactuals: model.judge_flips(test),
         methods,
         warnings,
     };
+    fit.verdict = verdict::verdict(&fit, config.criterion(), has_met_rule);
     files::write_json(&folder.file(SCORES), &fit)?;
     files::write(&fit.report, document::page(&fit, &model, test)?.as_bytes())?;
     Status::new(State::Done, config.steps(), config.steps()).write(folder)?;
@@ -254,36 +311,18 @@ fn fit_all(
     Ok(fit)
 }
 
-/// Each method's results, and the arrays of its best try.
-fn choose(
+/// Fits the rest of every method, once the networks are trained.
+fn complete(
     tries: &mut [Attempt],
     problem: &Problem,
     config: &FitConfig,
-    folder: &Folder,
     isa: Isa,
     context: &Context,
-) -> Result<(Vec<MethodResult>, Arrays)> {
-    let (mut results, mut all) = (Vec::new(), Arrays::new());
-    context.stage(Stage::Scoring, 0, config.methods.len() as u64, || {
-        for (done, tries) in (1..).zip(tries.chunk_by_mut(|a, b| a.method.name == b.method.name)) {
-            tries::complete(tries, problem, isa);
-            if let Some((best, result)) = evaluate::choose(tries, problem, config.seed(), isa) {
-                let best = &mut tries[best];
-                if best.method.kind == Kind::Latent {
-                    let log = best.folder.join(LOG);
-                    files::write(
-                        &folder.file(LOG),
-                        &fs::read(&log).map_err(Error::reading(&log))?,
-                    )?;
-                }
-                all.extend(arrays::prefixed(
-                    result.name,
-                    best.arrays.take().unwrap_or_default(),
-                ));
-                results.push(result);
-            }
-            context.advance(done)?;
-        }
-        Ok((results, all))
+) -> Result<()> {
+    let done = AtomicU64::new(0);
+    let methods = tries.par_chunk_by_mut(|a, b| a.method.name == b.method.name);
+    methods.try_for_each(|tries| {
+        classifiers::complete(tries, problem, config, isa, context)?;
+        context.advance(done.fetch_add(1, SeqCst) + 1)
     })
 }

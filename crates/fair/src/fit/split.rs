@@ -24,6 +24,31 @@ pub(super) struct Ties {
     pub seen: Vec<usize>,
 }
 
+/// The number of folds into which the training rows are divided.
+pub(super) const FOLDS: usize = 3;
+
+impl Ties {
+    /// The clusters, with those merged that share a copy.
+    fn joined(&self) -> Option<Vec<usize>> {
+        let clusters = self.clusters.as_ref()?;
+        let merge = |copies: &Vec<usize>| groups_with_copies(clusters, &copies[..clusters.len()]);
+        Some(self.copies.as_ref().map_or_else(|| clusters.clone(), merge))
+    }
+
+    /// A fold for each of the table's `rows`. Copies and clusters stay in one fold.
+    pub fn folds(&self, rows: &[usize]) -> Vec<usize> {
+        let joined = self.joined();
+        let (tied, mut folds) = (joined.as_ref().or(self.copies.as_ref()), HashMap::new());
+        let fold = |&row: &usize| {
+            let next = folds.len() % FOLDS;
+            *folds
+                .entry(tied.map_or(row, |all| all[row]))
+                .or_insert(next)
+        };
+        rows.iter().map(fold).collect()
+    }
+}
+
 /// The indices of the training, validation and test rows among the labelled rows, each in random
 /// order.
 ///
@@ -36,7 +61,8 @@ pub(super) fn split(
     config: &FitConfig,
     warnings: &mut Vec<String>,
 ) -> Result<[Vec<usize>; 3]> {
-    let (clusters, copies) = (ties.clusters.as_deref(), ties.copies.as_deref());
+    let (joined, copies) = (ties.joined(), ties.copies.as_deref());
+    let clusters = joined.as_deref();
     let is_unseen = |place: &usize| ties.seen.binary_search(&labels.rows[*place]).is_err();
     let settings = &config.settings;
     let shares = [
@@ -59,9 +85,6 @@ pub(super) fn split(
     warnings.extend((left_out > 0).then(|| {
         format!("{left_out} of the {own} rows are in the test too, and were left out of training")
     }));
-    let joined =
-        (clusters.zip(copies)).map(|(all, copies)| groups_with_copies(all, &copies[..given]));
-    let clusters = joined.as_deref().or(clusters);
 
     // Group the rows into units that must stay together, and the units into strata.
     let mut cell_of_original = HashMap::new();

@@ -13,15 +13,13 @@ use unbraid_learn::fair::{
     Classes, FairLearner, LABEL_DIMS, LAMBDA_DI, SENSITIVE_DIMS, TEMPERATURE,
 };
 use unbraid_learn::{Arrays, Isa, Trainer};
-use unbraid_metrics::linear::Probe;
 use unbraid_run::folder::{Folder, checkpoint};
 use unbraid_run::hardware::Hardware;
 use unbraid_run::train::recorder::Recording;
 
-use super::config::{C, COMPONENTS, FitConfig, SENSITIVE_BLOCKS, TRIES};
+use super::config::{AIM, C, COMPONENTS, FitConfig, SENSITIVE_BLOCKS, TREE_RATE, TRIES};
 use super::input::Problem;
-use crate::measure::Eraser;
-use crate::model::{Fitted, Kind, Method, Representation, Rotation, arrays};
+use crate::model::{Fitted, Kind, Method, Rotation};
 
 /// The subfolder that holds a run folder for each network.
 pub(super) const TRIES_FOLDER: &str = "tries";
@@ -32,11 +30,20 @@ pub(super) struct Attempt {
     /// The tuned setting, and its value.
     pub key: Key,
     pub value: f64,
-    settings: Settings,
+    pub settings: Settings,
     /// Where its network is trained, if it has one.
     pub folder: PathBuf,
     /// The arrays fitted so far. `None` if training diverged.
     pub arrays: Option<Arrays>,
+}
+
+impl Attempt {
+    /// The classifier, once it is complete. `None` if training diverged.
+    pub fn fitted(&self, problem: &Problem, isa: Isa) -> Option<Fitted> {
+        let (arrays, width) = (self.arrays.as_ref()?, problem.train.rows.ncols());
+        let fitted = Fitted::load(self.method, arrays, width, &problem.design, isa);
+        Some(fitted.expect("it was just made"))
+    }
 }
 
 /// The tries of every method, with their networks trained.
@@ -124,12 +131,15 @@ fn plan(method: &'static Method, settings: &Settings, folder: &Path) -> Vec<Atte
         Kind::Latent => (LAMBDA_DI, NEAR),
         Kind::Head(_) => (TEMPERATURE, NEAR),
         Kind::Probe { .. } | Kind::Leace { .. } => (C, [1.0, 1e-2, 1e-4, 1e2, 1e-3]),
+        Kind::Cut { .. } => (AIM, [1.0, 0.5, 0.1, 0.75, 0.25]),
+        // Early stopping tunes the trees, so one try is enough.
+        Kind::Boosting => (TREE_RATE, [1.0; 5]),
     };
     let mut tries = Vec::<Attempt>::new();
-    for (index, factor) in factors.iter().enumerate().take(settings.count(TRIES)) {
-        let value = match (index, factor * settings.number(key)) {
-            (0, value) => value,
-            (_, value) => format!("{value:.1e}").parse().expect("a number"),
+    for factor in factors.iter().take(settings.count(TRIES)) {
+        let value = match factor * settings.number(key) {
+            value if *factor == 1.0 => value,
+            value => format!("{value:.1e}").parse().expect("a number"),
         };
         let mut settings = settings.clone();
         if settings.set(key, &value.into()).is_ok() && tries.iter().all(|t| t.value != value) {
@@ -264,35 +274,5 @@ impl FlowInput {
             FairLearner::fair_latent(examples, &sensitive, settings, isa),
             arrays,
         )
-    }
-}
-
-/// Fits the linear parts of one method's tries: the LEACE eraser and the classifier.
-pub(super) fn complete(tries: &mut [Attempt], problem: &Problem, isa: Isa) {
-    let (kind, Problem { design, train, .. }) = (tries[0].method.kind, problem);
-    let (rows, cells) = (train.rows.view(), &train.cells);
-    let weights = |balanced: bool| match balanced {
-        true => cells.balancing_weights(),
-        false => vec![1.0; rows.nrows()],
-    };
-    let shared = match kind {
-        Kind::Latent => return,
-        Kind::Leace { balanced } => {
-            let groups = (&cells.groups[..], cells.shape[1]);
-            Representation::store_eraser(&Eraser::fit(rows, groups, &weights(balanced)))
-        }
-        Kind::Probe { .. } | Kind::Head(_) => Arrays::new(),
-    };
-    let weights = weights(kind == Kind::Probe { balanced: true });
-    for each in tries {
-        let Some(arrays) = &mut each.arrays else {
-            continue;
-        };
-        arrays.extend(shared.clone());
-        let representation = Representation::load(kind, arrays, rows.ncols(), design, isa);
-        let seen = representation.expect("it was just made").of(rows);
-        let targets = (&cells.classes[..], cells.shape[0]);
-        let probe = Probe::fit(seen.view(), targets, &weights, each.settings.number(C));
-        arrays.extend(arrays::store_probe(Fitted::CLASSIFIER, &probe));
     }
 }

@@ -102,7 +102,7 @@ pub struct Counts {
     /// Those that are classified correctly.
     pub correct: Array2<usize>,
     /// The rows of a group that are given each class.
-    predicted: Array2<usize>,
+    pub predicted: Array2<usize>,
 }
 
 impl Counts {

@@ -2,6 +2,7 @@
 
 use ndarray::parallel::prelude::*;
 use ndarray::{Array1, Array2, ArrayView, ArrayView2, Axis, Dimension};
+use unbraid_learn::onnx::{Graph, Value};
 use unbraid_learn::{Array, Arrays, MismatchedArray};
 use unbraid_metrics::linear::Probe;
 
@@ -16,6 +17,17 @@ pub fn entry<D: Dimension>(name: &str, values: ArrayView<f32, D>) -> (String, Ar
         values: values.iter().copied().collect(),
     };
     (name.into(), array)
+}
+
+/// `values` as a constant of an ONNX graph.
+pub fn constant<'g, D: Dimension>(graph: &'g Graph, values: ArrayView<f32, D>) -> Value<'g> {
+    graph.array(&entry("", values).1)
+}
+
+/// [`Probe::logits`] in an ONNX graph.
+pub fn export_probe<'g>(probe: &Probe, rows: Value<'g>) -> Value<'g> {
+    let weights = constant(rows.graph, probe.weights.view());
+    rows.op("MatMul", &[weights]) + constant(rows.graph, probe.bias.view())
 }
 
 /// The same arrays, with `prefix` and a dot before each name.

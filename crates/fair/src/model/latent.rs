@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView2, s};
 use unbraid_learn::fair::Flow;
+use unbraid_learn::onnx::Value;
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
 use unbraid_metrics::linear::{Moments, Principal, Probe};
 
-use super::arrays::{Loaded, entry, in_batches, matrix, probe, vector};
+use super::arrays::{Loaded, constant, entry, in_batches, matrix, probe, vector};
 use crate::labels::Variables;
 
 /// Rotates a wide embedding onto its principal axes. The flow takes the first few components at
@@ -116,6 +117,16 @@ impl Latent {
         let seen = self.rotation.as_ref().map(|turn| turn.components(rows));
         let seen = seen.as_ref().map_or(rows.view(), |rows| rows.view());
         in_batches(seen, |rows| self.flow.apply(rows).slice(part).to_owned())
+    }
+
+    /// [`Self::label_part`] in an ONNX graph.
+    pub fn export_label_part<'g>(&self, rows: Value<'g>) -> Value<'g> {
+        let seen = self.rotation.as_ref().map(|Rotation { axes, deviations }| {
+            let first = constant(rows.graph, axes.slice(s![.., ..deviations.len()]));
+            rows.op("MatMul", &[first]) / constant(rows.graph, deviations.view())
+        });
+        let z = self.flow.export(seen.unwrap_or(rows));
+        z.narrow(1, 0, self.blocks[0].coordinates.len())
     }
 
     /// Standardised embeddings, from `z`.

@@ -1,12 +1,13 @@
-//! The methods that a fit compares. Each is a representation and a linear classifier on it.
+//! The methods that a fit compares. Each is a representation and a classifier on it.
 
-use ndarray::{ArrayView2, CowArray, Ix2};
+use ndarray::{Array2, ArrayView2, CowArray, Ix2};
 use unbraid_learn::fair::{Contrast, Mlp};
+use unbraid_learn::onnx::Value;
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
 use unbraid_metrics::linear::Probe;
 
-use super::Latent;
-use super::arrays::{Loaded, entry, in_batches, matrix, probe, vector};
+use super::arrays::{Loaded, constant, entry, in_batches, matrix, vector};
+use super::{Classifier, Latent};
 use crate::labels::Variables;
 use crate::measure::Eraser;
 
@@ -28,6 +29,28 @@ pub(crate) enum Kind {
         balanced: bool,
     },
     Head(Contrast),
+    /// Boosted trees.
+    Boosting,
+    /// A model of each row's class and group, and a [cut](crate::fit::cut) in its probabilities.
+    Cut {
+        has_trees: bool,
+    },
+}
+
+impl Kind {
+    /// Whether it ignores the groups.
+    pub fn is_plain(self) -> bool {
+        matches!(self, Self::Probe { balanced: false } | Self::Boosting)
+    }
+
+    /// Whether it learns an embedding of its own, as opposed to classifying the input as it is.
+    pub fn embeds(self) -> bool {
+        matches!(self, Self::Latent | Self::Leace { .. } | Self::Head(_))
+    }
+
+    pub fn has_trees(self) -> bool {
+        matches!(self, Self::Boosting | Self::Cut { has_trees: true })
+    }
 }
 
 const fn method(name: &'static str, kind: Kind, summary: &'static str) -> Method {
@@ -79,6 +102,21 @@ pub(crate) const METHODS: &[Method] = &[
         Kind::Head(Contrast::SimClr),
         "the probe, on a head that matches two noisy views of a row",
     ),
+    method(
+        "fair-probe",
+        Kind::Cut { has_trees: false },
+        "logistic regression for class and group, with the most accurate cut within the bound",
+    ),
+    method(
+        "boosting",
+        Kind::Boosting,
+        "boosted trees, with no regard to fairness",
+    ),
+    method(
+        "fair-boosting",
+        Kind::Cut { has_trees: true },
+        "boosted trees for class and group, with the most accurate cut within the bound",
+    ),
 ];
 
 /// How a method transforms a standardised embedding for its classifier.
@@ -107,7 +145,7 @@ impl Representation {
         isa: Isa,
     ) -> Loaded<Self> {
         Ok(match kind {
-            Kind::Probe { .. } => Self::Unchanged,
+            Kind::Probe { .. } | Kind::Boosting | Kind::Cut { .. } => Self::Unchanged,
             Kind::Latent => Self::Latent(Latent::load(arrays, width, design, isa)?.into()),
             Kind::Head(_) => match Mlp::load(arrays, isa)? {
                 head if head.shape()[0] == width => Self::Head(head),
@@ -136,18 +174,29 @@ impl Representation {
             Self::Latent(latent) => latent.label_part(rows).into(),
         }
     }
+
+    /// [`Self::of`] in an ONNX graph.
+    pub fn export<'g>(&self, rows: Value<'g>) -> Value<'g> {
+        match self {
+            Self::Unchanged => rows,
+            Self::Erased(eraser) => {
+                let [detect, restore] = [&eraser.detect, &eraser.restore]
+                    .map(|all| constant(rows.graph, all.mapv(|x| x as f32).view()));
+                let centred = rows - constant(rows.graph, eraser.mean.mapv(|x| x as f32).view());
+                rows - centred.op("MatMul", &[detect]).op("MatMul", &[restore])
+            }
+            Self::Head(head) => head.export_directions(rows),
+            Self::Latent(latent) => latent.export_label_part(rows),
+        }
+    }
 }
 
 pub(crate) struct Fitted {
     pub representation: Representation,
-    pub classifier: Probe,
+    pub classifier: Classifier,
 }
 
 impl Fitted {
-    /// The name of the classifier's arrays. `fair-latent` has none, since its label's head
-    /// classifies.
-    pub const CLASSIFIER: &str = "classifier";
-
     pub fn load(
         method: &Method,
         arrays: &Arrays,
@@ -156,14 +205,7 @@ impl Fitted {
         isa: Isa,
     ) -> Loaded<Self> {
         let representation = Representation::load(method.kind, arrays, width, design, isa)?;
-        let classes = design.target.labels.len();
-        let classifier = match &representation {
-            Representation::Latent(latent) => latent.blocks[0].head.clone(),
-            Representation::Head(head) => {
-                probe(arrays, Self::CLASSIFIER, Some(head.shape()[1]), classes)?
-            }
-            _ => probe(arrays, Self::CLASSIFIER, Some(width), classes)?,
-        };
+        let classifier = Classifier::load(method.kind, &representation, arrays, width, design)?;
         Ok(Self {
             representation,
             classifier,
@@ -177,8 +219,12 @@ impl Fitted {
         }
     }
 
+    /// A score for each class of each standardised row. The largest is the decision.
+    pub fn scores(&self, rows: ArrayView2<f32>) -> Array2<f32> {
+        self.classifier.scores(self.representation.of(rows).view())
+    }
+
     pub fn predict(&self, rows: ArrayView2<f32>) -> Vec<usize> {
-        let seen = self.representation.of(rows);
-        Probe::choose(self.classifier.logits(seen.view()).view())
+        Probe::choose(self.scores(rows).view())
     }
 }

@@ -1,6 +1,7 @@
 //! `model.safetensors` of a fair fit: every fitted method, and what counterfactuals need.
 
 pub(super) mod arrays;
+mod classifier;
 mod conversion;
 mod encoder;
 pub(crate) mod guide;
@@ -8,6 +9,8 @@ mod latent;
 mod method;
 mod standard;
 mod steering;
+pub(crate) mod table;
+pub(crate) mod trees;
 
 use std::path::{Path, PathBuf};
 
@@ -17,12 +20,14 @@ use unbraid_core::run_files::{CONFIG, MODEL};
 use unbraid_core::suggest::unknown;
 use unbraid_core::text::{quoted, typed};
 use unbraid_core::{Context, Error, Result, outputs};
+use unbraid_data::Dataset;
 use unbraid_learn::{Arrays, Isa, MismatchedArray};
 use unbraid_metrics::Codes;
 use unbraid_run::folder::{self, tensors};
 use unbraid_run::{Run, hardware};
 
 use super::labels::Variables;
+pub(super) use classifier::{Classifier, Scorer, softmax};
 pub(super) use conversion::Conversions;
 pub(super) use encoder::{ENCODER, Embedded, copy_encoder, embed};
 use guide::Guide;
@@ -30,6 +35,8 @@ pub(super) use latent::{Block, Latent, Rotation};
 pub(super) use method::{Fitted, Kind, METHODS, Method, Representation};
 pub(super) use standard::Standardiser;
 pub use steering::Move;
+use table::TableForm;
+pub(super) use trees::Trees;
 
 const REMEDY: &str = "restore it from a copy, or repeat the fit in a new folder with --config";
 
@@ -40,6 +47,12 @@ pub(super) struct ModelHeader {
     pub design: Variables,
     pub methods: Vec<String>,
     pub winner: String,
+    /// The method whose embeddings are the default. Older fits do not name one.
+    #[serde(default)]
+    pub embedder: Option<String>,
+    /// The columns, if the fit was made on a raw table.
+    #[serde(default)]
+    pub table: Option<TableForm>,
     /// The embedding's columns, if its table named them.
     pub columns: Option<Vec<String>>,
     /// Empty in a file of format 1.
@@ -55,7 +68,7 @@ pub struct Model {
     pub(super) record: ModelHeader,
     pub(super) standard: Standardiser,
     pub(super) fitted: Vec<(&'static Method, Fitted)>,
-    /// Present if `fair-latent` was fitted.
+    /// Present if `fair-latent` was fitted, unless that was on a raw table.
     pub(super) guide: Option<Guide>,
     pub(super) encoder: Option<Run>,
 }
@@ -64,7 +77,7 @@ pub struct Model {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Input<'a> {
-    /// A source of what the fit was given: embeddings, or the images or table that its run encodes.
+    /// A source of what the fit was given: embeddings, a table, or the data that its run encodes.
     Source(&'a str),
     /// A source of embeddings, even if the fit has a run.
     Embeddings(&'a str),
@@ -72,7 +85,22 @@ pub enum Input<'a> {
     Codes(Codes<'a>),
 }
 
+/// An [`Input`] that has been read.
+pub(super) struct NewRows {
+    /// The standardised embeddings.
+    pub rows: Array2<f32>,
+    /// The embeddings as they were read.
+    pub embedded: Embedded,
+    /// The table or the pictures that they were made from, if the input was not embeddings.
+    pub data: Option<Box<dyn Dataset>>,
+}
+
 impl Model {
+    /// Whether the folder `path` is that of a fit, finished or not.
+    pub fn is_in(path: impl AsRef<Path>) -> bool {
+        folder::is_fair_fit(path.as_ref())
+    }
+
     /// Loads the fit in the folder `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let (path, file) = (path.as_ref(), path.as_ref().join(MODEL));
@@ -100,8 +128,9 @@ impl Model {
             detail: format!("{detail}; {REMEDY}"),
         };
         let mismatched = |error: MismatchedArray| damaged(&error);
-        let standard =
+        let mut standard =
             Standardiser::load(arrays, record.conversions.clone()).map_err(mismatched)?;
+        standard.fills_missing = record.table.is_some();
         let (design, width) = (&record.design, standard.standardised_width());
         let fits = |group: &Vec<usize>| {
             let mut classes = group.iter().zip(&design.attributes);
@@ -111,7 +140,8 @@ impl Model {
             .columns
             .iter()
             .all(|names| names.len() == standard.width());
-        if !design.groups.iter().all(fits) || !columns_fit {
+        let table_fits = (record.table.iter()).all(|table| table.is_sound(standard.width()));
+        if !design.groups.iter().all(fits) || !columns_fit || !table_fits {
             return Err(damaged(&"its header contradicts itself"));
         }
         let known = METHODS.iter();
@@ -128,6 +158,7 @@ impl Model {
             return Err(damaged(&"the model in its folder 'encoder' is another one"));
         }
         let latent = fitted.iter().find_map(|(_, fitted)| fitted.latent());
+        let latent = latent.filter(|_| record.table.is_none());
         let guide = latent.map(|latent| Guide::load(arrays, latent, design, encoder.as_ref(), isa));
         Ok(Self {
             path: path.to_owned(),
@@ -144,9 +175,31 @@ impl Model {
         self.fitted.iter().map(|(method, _)| method.name).collect()
     }
 
-    /// The one that did best on the validation rows.
+    /// The one that did best on the validation rows, whose decisions are the default.
     pub fn winner(&self) -> &str {
         &self.record.winner
+    }
+
+    /// The method whose embeddings are the default. `None` if no fitted method makes any.
+    pub fn embedder(&self) -> Option<&'static str> {
+        let embedders = || {
+            self.fitted
+                .iter()
+                .filter(|(method, _)| method.kind.embeds())
+        };
+        let is_named = |name: &&str| {
+            self.record
+                .embedder
+                .as_deref()
+                .is_none_or(|own| own == *name)
+        };
+        embedders().map(|(method, _)| method.name).find(is_named)
+    }
+
+    /// The columns that it takes, if the fit was made on a raw table.
+    pub fn features(&self) -> Option<Vec<&str>> {
+        let columns = &self.record.table.as_ref()?.schema.columns;
+        Some(columns.iter().map(|column| &*column.name).collect())
     }
 
     /// The labels of the target's classes.
@@ -174,32 +227,44 @@ impl Model {
         })
     }
 
-    /// The standardised embeddings of `input`, and the embeddings as they were read.
-    pub(super) fn read(&self, input: &Input, context: &Context) -> Result<(Array2<f32>, Embedded)> {
-        let (mut embedded, place) = match (input, &self.encoder) {
-            (Input::Source(source), Some(run)) => {
-                let (embedded, _) = embed(run, Some(source), None, context)?;
-                (embedded, format!("'{source}'"))
+    pub(super) fn read(&self, input: &Input, context: &Context) -> Result<NewRows> {
+        let (mut embedded, data) = match (input, &self.encoder, &self.record.table) {
+            (Input::Source(source), Some(run), _) => {
+                let (embedded, data) = embed(run, Some(source), None, context)?;
+                (embedded, Some(data))
             }
-            (Input::Source(source) | Input::Embeddings(source), _) => (
+            (Input::Source(source), _, Some(form)) => {
+                let table = form.read(source, context)?;
+                (Embedded::of_table(&table), Some(Box::new(table) as _))
+            }
+            (Input::Source(source) | Input::Embeddings(source), ..) => (
                 unbraid_table::read_model_codes(source, context)?.into(),
-                format!("'{source}'"),
+                None,
             ),
-            (Input::Codes(codes), _) => (codes.to_f64().into(), "the input".into()),
+            (Input::Codes(codes), ..) => (codes.to_f64().into(), None),
+        };
+        let place = match input {
+            Input::Source(source) | Input::Embeddings(source) => format!("'{source}'"),
+            Input::Codes(_) => "the input".into(),
         };
         let renamed = embedded.conform(self.width(), self.record.columns.as_deref(), &place)?;
         let rows = self.standard.apply(embedded.values.view(), &place)?;
-        let strays = Standardiser::strays(rows.view(), &place);
+        let strays =
+            Standardiser::strays(rows.view(), &place).filter(|_| self.record.table.is_none());
         for warning in renamed.into_iter().chain(strays) {
             context.monitor.warning(&warning);
         }
-        Ok((rows, embedded))
+        Ok(NewRows {
+            rows,
+            embedded,
+            data,
+        })
     }
 
     /// Refuses an output that would replace the input, or a table that was fitted on.
-    pub(super) fn protect(&self, input: &Input, out: &Path) -> Result<()> {
+    pub(super) fn protect(&self, input: Option<&Input>, out: &Path) -> Result<()> {
         let mut sources = unbraid_core::run_files::sources_to_protect(&self.path, out)?;
-        if let Input::Source(source) | Input::Embeddings(source) = *input {
+        if let Some(&(Input::Source(source) | Input::Embeddings(source))) = input {
             sources.push(source.into());
         }
         (self.encoder.iter()).try_for_each(|run| run.protect(out, &[]))?;

@@ -2,9 +2,10 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Zip};
 use unbraid_core::{Error, Matrix, Result};
+use unbraid_learn::onnx::{Type, Value};
 use unbraid_learn::{Arrays, MismatchedArray};
 
-use super::arrays::{Loaded, entry, vector};
+use super::arrays::{Loaded, constant, entry, vector};
 use super::conversion::Conversions;
 
 /// Beyond this many deviations, a network's sums could overflow.
@@ -17,14 +18,21 @@ const FARTHEST: f32 = 6.0;
 pub(crate) struct Standardiser {
     /// The conversions that are applied first, in `f64`.
     pub conversions: Conversions,
+    /// Whether a missing value takes its column's mean, as in a table. Otherwise it is refused.
+    pub fills_missing: bool,
     mean: Array1<f32>,
     scale: Array1<f32>,
+}
+
+fn filled(value: f32) -> f32 {
+    if value.is_nan() { 0.0 } else { value }
 }
 
 impl Standardiser {
     /// Fits the mean and scale on the training `rows`. `None` if no column varies.
     pub fn fit(values: ArrayView2<f64>, rows: &[usize], conversions: Conversions) -> Option<Self> {
-        let values = conversions.apply(values);
+        let mut values = conversions.apply(values);
+        values.mapv_inplace(filled);
         let mean_of = |term: &dyn Fn(usize, f64) -> f64| {
             let mut sums = vec![0.0; values.ncols()];
             for &row in rows {
@@ -44,6 +52,7 @@ impl Standardiser {
             scale: deviation.mapv(|d| if d.is_normal() { d } else { 1.0 }),
             mean,
             conversions,
+            fills_missing: false,
         })
     }
 
@@ -58,6 +67,7 @@ impl Standardiser {
         match conversions.fit_within(mean.len()) {
             true => Ok(Self {
                 conversions,
+                fills_missing: false,
                 mean,
                 scale,
             }),
@@ -67,7 +77,7 @@ impl Standardiser {
 
     /// The number of columns in an embedding.
     pub fn width(&self) -> usize {
-        self.mean.len() - self.conversions.sentinels().count()
+        self.mean.len() - self.conversions.indicators().count()
     }
 
     /// The number of columns in a standardised row, including the indicators of missing values.
@@ -80,15 +90,38 @@ impl Standardiser {
         (values - &self.mean) / &self.scale
     }
 
+    /// Like [`Self::apply`], for values that are known to be sound.
+    pub fn unchecked(&self, values: ArrayView2<f64>) -> Array2<f32> {
+        let mut values = self.standardised(self.conversions.apply(values));
+        if self.fills_missing {
+            values.mapv_inplace(filled);
+        }
+        values
+    }
+
+    /// [`Self::unchecked`] in an ONNX graph.
+    pub fn export<'g>(&self, values: Value<'g>) -> Value<'g> {
+        let converted = match self.conversions.is_empty() {
+            true => values.cast(Type::F32),
+            false => (self.conversions).export(values.cast(Type::F64), self.width()),
+        };
+        let [mean, scale] = [&self.mean, &self.scale].map(|all| constant(values.graph, all.view()));
+        let rows = (converted - mean) / scale;
+        match self.fills_missing {
+            true => rows.test("IsNaN", &[]).choose(rows.scalar(0.0), rows),
+            false => rows,
+        }
+    }
+
     /// Converts and standardises a user's values, and refuses any that are NaN or too large.
     pub fn apply(&self, values: ArrayView2<f64>, place: &str) -> Result<Array2<f32>> {
-        let values = self.standardised(self.conversions.apply(values));
+        let values = self.unchecked(values);
         let is_wild = |x: &f32| x.is_nan() || x.abs() > LARGEST;
         match values.indexed_iter().find(|(_, x)| is_wild(x)) {
             None => Ok(values),
             Some(((row, column), _)) => Err(Error::Data(format!(
                 "{place} has a value in row {row}, column {column} (counting from 0) that is not \
-                 a number, or too large to compute with; correct it, or rescale the embeddings"
+                 a number, or too large to compute with; correct it, or rescale the column"
             ))),
         }
     }

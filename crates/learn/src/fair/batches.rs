@@ -10,8 +10,8 @@ use crate::random::{Purpose, below, normals, stream};
 /// How the flow's rows are drawn.
 pub const SAMPLING: Key = Key::choice(
     "sampling",
-    &["uniform", "balanced"],
-    "the flow's batches: uniform over the rows, or balanced over the classes and groups",
+    &["balanced", "uniform"],
+    "the flow's batches: balanced over the classes and groups, or uniform over the rows",
 );
 
 /// A class for each row.

@@ -15,7 +15,8 @@ use crate::engine::{
     Arrays, MismatchedArray, Module, Parameter, Runs, cpu, from_array, module, product, sum, tanh,
     to_array, upload,
 };
-use crate::networks::Stack;
+use crate::networks::{Stack, export_layers};
+use crate::onnx::{Type, Value, beside};
 
 /// The invertible map `f`, of at least two coordinates.
 pub struct Flow {
@@ -141,6 +142,33 @@ impl Flow {
     /// `f(e)` for at least one row.
     pub fn apply(&self, rows: ArrayView2<f32>) -> Array2<f32> {
         to_array(self.forward(from_array(rows, &cpu())).0)
+    }
+
+    /// [`Self::apply`] in an ONNX graph.
+    pub fn export<'g>(&self, mut x: Value<'g>) -> Value<'g> {
+        let (graph, d) = (x.graph, self.width);
+        let (first, second) = (d / 2, d.div_ceil(2));
+        let constant = |parameter: &Parameter, shape: &[usize], keeps: &dyn Fn(usize) -> bool| {
+            let values = parameter.values().to_vec().into_iter().enumerate();
+            let values = values.map(|(at, x)| if keeps(at) { x.into() } else { 0.0 });
+            graph.numbers(Type::F32, shape, values)
+        };
+        for block in &self.blocks {
+            let [shift, log_scale] =
+                [&block.shift, &block.log_scale].map(|each| constant(each, &[d], &|_| true));
+            x = (x + shift) * log_scale.op("Exp", &[]);
+            for holds in [usize::lt, usize::gt] {
+                let triangle =
+                    constant(&block.triangles, &[d, d], &|at| holds(&(at / d), &(at % d)));
+                x = x + x.op("MatMul", &[triangle]);
+            }
+            x = x.op("MatMul", &[constant(&block.rotation, &[d, d], &|_| true)]);
+            let (a, c) = (x.narrow(1, 0, first), x.narrow(1, first, second));
+            let chosen = export_layers(&block.coupling.exported(), a);
+            let scale = chosen.narrow(1, 0, second).op("Tanh", &[]).op("Exp", &[]);
+            x = beside(&[a, c * scale + chosen.narrow(1, second, second)]);
+        }
+        x
     }
 
     /// `f⁻¹(z)` for at least one row. It works in `f64`, so that it adds no error of its own.

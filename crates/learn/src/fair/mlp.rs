@@ -4,7 +4,8 @@ use ndarray::{Array2, ArrayView2};
 use unbraid_kernels::Isa;
 
 use crate::engine::{Arrays, MismatchedArray, Module, cpu, from_array, to_array};
-use crate::networks::Stack;
+use crate::networks::{Stack, export_layers};
+use crate::onnx::Value;
 use crate::random::{Purpose, stream};
 
 /// The name of a network that is stored alone.
@@ -60,5 +61,12 @@ impl Mlp {
     pub fn directions(&self, rows: ArrayView2<f32>) -> Array2<f32> {
         let outputs = self.stack.forward(from_array(rows, &cpu()));
         to_array(crate::losses::unit_rows(outputs))
+    }
+
+    /// [`Self::directions`] in an ONNX graph.
+    pub fn export_directions<'g>(&self, rows: Value<'g>) -> Value<'g> {
+        let outputs = export_layers(&self.stack.exported(), rows);
+        let squares = (outputs * outputs).op("ReduceSum", &[rows.graph.indices([1])]);
+        outputs / (squares + 1e-12).op("Sqrt", &[])
     }
 }

@@ -66,9 +66,10 @@ const FRAMES: Key = Key::integer(
 .needing("sequences", None);
 const START: Key =
     Key::text("start", "where a sequence begins: first, or random").needing("sequences", None);
-pub(crate) const CATEGORICAL: Key =
-    Key::text("categorical", "a table's columns whose numbers are labels");
-pub(crate) const IGNORE: Key = Key::text("ignore", "a table's columns to leave out");
+/// The columns of a table whose numbers are labels.
+pub const CATEGORICAL: Key = Key::text("categorical", "a table's columns whose numbers are labels");
+/// The columns of a table to leave out.
+pub const IGNORE: Key = Key::text("ignore", "a table's columns to leave out");
 const SCALING: Key = Key::choice(
     "scaling",
     &["column", "shared"],

@@ -6,13 +6,14 @@ mod row;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use unbraid_core::{Context, Error, FORMAT, Result, files, outputs};
 use unbraid_data::Form;
 pub use unbraid_learn::onnx::OnnxValue;
-use unbraid_learn::onnx::{BATCH, Graph, Type};
+use unbraid_learn::onnx::{BATCH, Graph, Type, Value};
 
 use crate::Run;
+pub use row::{describe, one_hot};
 
 /// Settings of [`Run::export`].
 #[derive(Clone, Debug, Default)]
@@ -30,12 +31,48 @@ pub struct OnnxFile {
     /// Where it is.
     #[serde(serialize_with = "files::lossy")]
     pub path: PathBuf,
-    /// `autoencoder`, `encoder` or `decoder`.
+    /// `autoencoder`, `encoder` or `decoder`; or `classifier` for a fair fit.
     pub part: &'static str,
     /// The graph's inputs.
     pub inputs: Vec<OnnxValue>,
     /// The graph's outputs.
     pub outputs: Vec<OnnxValue>,
+}
+
+impl OnnxFile {
+    /// Describes a finished `graph` that is to be written to `path`, and returns its bytes too.
+    #[doc(hidden)]
+    pub fn of(
+        graph: Graph,
+        part: &'static str,
+        metadata: &Json,
+        path: PathBuf,
+    ) -> Result<(Self, Vec<u8>)> {
+        let (bytes, [inputs, outputs]) = graph.finish(part, &metadata.to_string());
+        if i32::try_from(bytes.len()).is_err() {
+            let message = "the model is over ONNX's limit of 2 GB; lower width or hidden";
+            return Err(Error::Resources(message.into()));
+        }
+        let file = Self {
+            path,
+            part,
+            inputs,
+            outputs,
+        };
+        Ok((file, bytes))
+    }
+}
+
+impl ExportOptions {
+    /// Refuses the options that are for images, unless the model takes images.
+    #[doc(hidden)]
+    pub fn check(&self, takes_images: bool) -> Result<()> {
+        if self.fixed_size && !takes_images {
+            let message = "--fixed-size is for images, and this model takes a table; leave it out";
+            return Err(Error::Setting(message.into()));
+        }
+        Ok(())
+    }
 }
 
 impl Run {
@@ -51,31 +88,18 @@ impl Run {
         let out = out.as_ref();
         files::format_of(out, &[("onnx", ())])?;
         self.protect(out, &[])?;
-        if options.fixed_size && self.image_shape().is_none() {
-            let message = "--fixed-size is for images, and this model takes a table; leave it out";
-            return Err(Error::Setting(message.into()));
-        }
+        options.check(self.image_shape().is_some())?;
         self.warn_if_unfinished(context);
-        let metadata = self.metadata();
+        let metadata = self.export_metadata();
         let build = |(part, halves): (&'static str, [bool; 2])| {
             let path = match halves {
                 [true, true] => out.to_owned(),
                 _ => out.with_extension(format!("{part}.onnx")),
             };
-            let (bytes, [takes, gives]) = self.graph(halves, options).finish(part, &metadata);
-            if i32::try_from(bytes.len()).is_err() {
-                let message = "the model is over ONNX's limit of 2 GB; lower width or hidden";
-                return Err(Error::Resources(message.into()));
+            let (file, bytes) = OnnxFile::of(self.graph(halves, options), part, &metadata, path)?;
+            if file.path != out {
+                outputs::protect_side_file(&file.path, &bytes, out)?;
             }
-            if path != out {
-                outputs::protect_side_file(&path, &bytes, out)?;
-            }
-            let file = OnnxFile {
-                path,
-                part,
-                inputs: takes,
-                outputs: gives,
-            };
             Ok((file, bytes))
         };
         let parts = [
@@ -92,26 +116,33 @@ impl Run {
     /// Each categorical column with the labels that the model holds, which an exported file
     /// reveals.
     pub fn labels(&self) -> Vec<(&str, &[String])> {
-        let Form::Row(schema) = self.form() else {
-            return Vec::new();
-        };
-        let categories = schema.categories();
-        categories
-            .map(|(name, category)| (name, &category.labels[..]))
-            .collect()
+        match self.form() {
+            Form::Row(schema) => schema.labels(),
+            Form::Image(_) => Vec::new(),
+        }
+    }
+
+    /// Declares the model's inputs in `graph`, and returns their codes' means and log variances.
+    #[doc(hidden)]
+    pub fn export_codes<'g>(
+        &self,
+        graph: &'g Graph,
+        options: &ExportOptions,
+    ) -> (Value<'g>, Option<Value<'g>>) {
+        let input = &self.model.input;
+        self.model.method.export_encoder(match &input.form {
+            Form::Image(shape) => {
+                image::input(graph, *shape, input.preparation, options.fixed_size)
+            }
+            Form::Row(schema) => row::input(graph, schema),
+        })
     }
 
     fn graph(&self, [encodes, decodes]: [bool; 2], options: &ExportOptions) -> Graph {
         let (graph, input) = (Graph::default(), &self.model.input);
         let axes = [BATCH, Ok(self.latents())];
         let codes = if encodes {
-            let inputs = match &input.form {
-                Form::Image(shape) => {
-                    image::input(&graph, *shape, input.preparation, options.fixed_size)
-                }
-                Form::Row(schema) => row::input(&graph, schema),
-            };
-            let (mean, log_variance) = self.model.method.export_encoder(inputs);
+            let (mean, log_variance) = self.export_codes(&graph, options);
             graph.output("mean", mean, &axes);
             log_variance.inspect(|&values| graph.output("log_variance", values, &axes));
             mean
@@ -129,20 +160,16 @@ impl Run {
     }
 
     /// JSON metadata that tells a user of the ONNX file how to fill its inputs.
-    fn metadata(&self) -> String {
-        let (input, step) = (&self.model.input, self.step());
-        let metadata = match &input.form {
+    #[doc(hidden)]
+    pub fn export_metadata(&self) -> Json {
+        let input = &self.model.input;
+        let mut metadata = match &input.form {
             Form::Image(shape) => {
-                json!({"format": FORMAT, "step": step, "image": shape, "preparation": input.preparation})
+                json!({"format": FORMAT, "image": shape, "preparation": input.preparation})
             }
-            Form::Row(schema) => json!({
-                "format": FORMAT,
-                "step": step,
-                "numbers": Vec::from_iter(schema.numbers().map(|(name, _)| name)),
-                "categories": Vec::from_iter(schema.categories().map(|(name, _)| name)),
-                "labels": Vec::from_iter(schema.categories().map(|(_, category)| &category.labels)),
-            }),
+            Form::Row(schema) => describe(schema),
         };
-        metadata.to_string()
+        metadata["step"] = self.step().into();
+        metadata
     }
 }

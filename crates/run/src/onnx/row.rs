@@ -40,20 +40,33 @@ pub(super) fn input<'g>(graph: &'g Graph, schema: &Schema) -> Value<'g> {
         }
         parts.push(standard);
     }
-    if let count @ 1.. = schema.categories().count() {
-        let cells = graph.input("categories", Type::Text, &[BATCH, Ok(count)]);
-        let blocks = (0..).zip(schema.categories());
-        let columns =
-            blocks.flat_map(|(column, (_, category))| vec![column; category.labels.len()]);
-        let by_slot = cells.along("Gather", &[graph.indices(columns)], 1);
-        parts.push(
-            by_slot
-                .test("Equal", &[labels(graph, schema)])
-                .cast(Type::F32),
-        );
-    }
+    parts.extend(one_hot(graph, schema));
     parts.extend(sentinels);
     beside(&parts)
+}
+
+/// Declares `categories` and returns their one-hot blocks, if the schema has any.
+pub fn one_hot<'g>(graph: &'g Graph, schema: &Schema) -> Option<Value<'g>> {
+    let count = Some(schema.categories().count()).filter(|&count| count > 0)?;
+    let cells = graph.input("categories", Type::Text, &[BATCH, Ok(count)]);
+    let blocks = (0..).zip(schema.categories());
+    let columns = blocks.flat_map(|(column, (_, category))| vec![column; category.labels.len()]);
+    let by_slot = cells.along("Gather", &[graph.indices(columns)], 1);
+    Some(
+        by_slot
+            .test("Equal", &[labels(graph, schema)])
+            .cast(Type::F32),
+    )
+}
+
+/// The metadata that names the columns of `numbers` and `categories`.
+pub fn describe(schema: &Schema) -> serde_json::Value {
+    serde_json::json!({
+        "format": unbraid_core::FORMAT,
+        "numbers": Vec::from_iter(schema.numbers().map(|(name, _)| name)),
+        "categories": Vec::from_iter(schema.categories().map(|(name, _)| name)),
+        "labels": Vec::from_iter(schema.categories().map(|(_, category)| &category.labels)),
+    })
 }
 
 /// Declares `reconstruction`, `labels` and `probabilities`.

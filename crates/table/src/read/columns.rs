@@ -29,7 +29,7 @@ pub fn read_table(source: &str, options: &ReadOptions, notes: &mut Vec<String>) 
 }
 
 /// Finds a column for each item of `wanted`, which lists alternative names to try in turn.
-fn find(sheet: &Sheet, wanted: &[&Vec<String>]) -> Result<Vec<usize>> {
+pub(super) fn find(sheet: &Sheet, wanted: &[&Vec<String>]) -> Result<Vec<usize>> {
     let find = |names: &&Vec<String>| {
         let found = names.iter().find_map(|name| sheet.find(name));
         found.ok_or_else(|| sheet.unknown_column(names.last().map_or("", String::as_str)))

@@ -99,6 +99,31 @@ pub fn read_samples(
         Some(labels) => HashSet::from_iter(super::select::copies(&sheet, labels)),
         None => HashSet::new(),
     };
+    let labels = labels.map(|sheet| (sheet, None));
+    let hidden = HashSet::new();
+    load(
+        sheet,
+        labels,
+        [&own_factors, &hidden],
+        features,
+        options,
+        notes,
+    )
+}
+
+/// Loads the samples of `sheet`, joined with their `labels`. If the labels' columns are given, they
+/// are kept as they are and not read as factors.
+///
+/// The sheet's `own_factors` are features only if its source lists them, and `hidden` never are.
+pub(super) fn load(
+    mut sheet: Sheet,
+    labels: Option<(Sheet, Option<Vec<usize>>)>,
+    [own_factors, hidden]: [&HashSet<usize>; 2],
+    features: &Features,
+    options: &ReadOptions,
+    notes: &mut Vec<String>,
+) -> Result<Samples> {
+    let (labels, label_columns) = labels.unzip();
     let asked =
         join::asked(options, [&sheet, labels.as_ref().unwrap_or(&sheet)])?.unwrap_or_default();
     let (ignore, categorical) = match *features {
@@ -109,8 +134,13 @@ pub fn read_samples(
         Features::Known(_) => (None, None),
     };
     let mut chosen = match features {
-        Features::Known(model) => matching(&sheet, model, &own_factors, notes)?,
-        Features::New { .. } => choose(&mut sheet, [ignore, categorical], &own_factors, notes)?,
+        Features::Known(model) => matching(&sheet, model, own_factors, notes)?,
+        Features::New { .. } => choose(
+            &mut sheet,
+            [ignore, categorical],
+            [own_factors, hidden],
+            notes,
+        )?,
     };
     let mut asked_for = sheet.listed()?;
     asked_for.retain(|named| named.exactly);
@@ -138,8 +168,13 @@ pub fn read_samples(
     let (matrix, apart): (Vec<Chosen>, Vec<Chosen>) = chosen.iter().partition(|c| in_matrix(c));
     let [matrix, apart] = [matrix, apart].map(|all| all.iter().map(|c| c.0).collect());
     let data = Selection::new(sheet, matrix, apart);
-    let (mut part, factor_columns, factors) = match labels {
-        Some(labels) => {
+    let (mut part, factor_columns, factors) = match (labels, label_columns.flatten()) {
+        (Some(labels), Some(columns)) => {
+            let labels = Selection::apart(labels, &columns);
+            let [data, labels] = join::join([data, labels], Unmatched::AsChosen, options, notes)?;
+            (data, labels.named_columns(&columns), Vec::new())
+        }
+        (Some(labels), None) => {
             let candidates =
                 Candidates::new(&labels, &labels.listed()?, &asked[1], options, notes)?;
             let labels = Selection::apart(labels, &candidates.columns);
@@ -147,7 +182,7 @@ pub fn read_samples(
             let factors = candidates.judge(&labels, notes)?;
             (data, candidates.sources(&labels, &factors), factors)
         }
-        None => (data.load_alone(options, notes)?, Vec::new(), Vec::new()),
+        (None, _) => (data.load_alone(options, notes)?, Vec::new(), Vec::new()),
     };
 
     let is_feature = |id: &usize| chosen.iter().any(|(column, _)| column == id);
@@ -257,11 +292,12 @@ fn factors_beside(data: &Sheet, options: &ReadOptions, notes: &mut Vec<String>) 
 fn choose(
     sheet: &mut Sheet,
     patterns: [Option<&str>; 2],
-    factors: &HashSet<usize>,
+    [factors, excluded]: [&HashSet<usize>; 2],
     notes: &mut Vec<String>,
 ) -> Result<Vec<Chosen>> {
     let resolve = |pattern: Option<&str>| pattern.map_or(Ok(Vec::new()), |all| sheet.resolve(all));
-    let ignored: HashSet<_> = positions(&resolve(patterns[0])?);
+    let mut ignored: HashSet<_> = positions(&resolve(patterns[0])?);
+    ignored.extend(excluded);
     let labels: HashSet<_> = positions(&resolve(patterns[1])?);
     let (mut chosen, mut ids, mut hidden) = (Vec::new(), Vec::new(), Vec::new());
     let (listed, is_explicit) = (sheet.listed()?, sheet.chooses_columns());

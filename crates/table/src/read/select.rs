@@ -161,7 +161,7 @@ pub(super) fn factors(sheet: &Sheet, codes: &Sheet, latents: &[usize]) -> Result
 }
 
 /// Groups of two or more columns whose names differ only in a final number, by their prefix.
-fn series<'a>(sheet: &'a Sheet, columns: &[usize]) -> BTreeMap<&'a str, Vec<usize>> {
+pub(super) fn series<'a>(sheet: &'a Sheet, columns: &[usize]) -> BTreeMap<&'a str, Vec<usize>> {
     let mut series = BTreeMap::<&str, Vec<usize>>::new();
     for &column in columns {
         let name = &sheet.fields[column].name;
