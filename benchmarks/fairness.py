@@ -82,6 +82,15 @@ class Study:
             fits.append(json.loads(self.make(name, "scores.json", command, seed).read_text()))
         return fits
 
+    def with_best_probe(self, task: str, fits: list[Scores]) -> None:
+        """Tunes the plain probe by worst-group accuracy like the others, and not by accuracy."""
+        for seed, fit in zip(SEEDS, fits, strict=True):
+            best = max(fit["methods"]["probe"]["tries"], key=lambda each: each["validation_wga"])
+            flags = f"{PAPER} --methods probe --set tries=1 --set c={best['value']}"
+            command = f"fair fit {self.inputs(seed)[task]} {flags}"
+            path = self.make(f"probe-{task}", "scores.json", command, seed)
+            fit["methods"]["probe"] = json.loads(path.read_text())["methods"]["probe"]
+
 
 def embed(source: Path, out: Path) -> None:
     """ResNet-18's pooled features of the images at 64×64."""
@@ -146,6 +155,7 @@ def main() -> None:
     columns = "| Accuracy | Balanced accuracy | eo_mean | Worst group | Leak | Wins |"
     for task in study.inputs(SEEDS[0]):
         fits = study.fit(f"fit-{task}", task, METHODS)
+        study.with_best_probe(task, fits)
         print(f"\n| {task} {columns}")
         for method in fits[0]["methods"]:
             print_method(method, fits, method)

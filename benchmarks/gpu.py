@@ -24,7 +24,7 @@ class Case:
     peer: str
 
 
-STANDARD = "preset=standard method=beta-tcvae"
+STANDARD = "method=beta-tcvae"
 # The recipe's HFS starts late in a run, so here it is on from the first step.
 RECIPE = "reg=hfs:weight=2"
 WIDE, NARROW = "--width 1 --latents 10 --batch 64", "--width 0.5 --latents 12 --batch 32"
