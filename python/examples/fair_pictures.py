@@ -52,9 +52,9 @@ class Autoencoder:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=4000, help="pictures to fit on")
-    parser.add_argument("--test-rows", type=int, default=1000)
-    parser.add_argument("--size", type=int, default=64, help="of a picture; a multiple of 8")
+    parser.add_argument("--rows", type=int, default=2000, help="pictures to fit on")
+    parser.add_argument("--test-rows", type=int, default=300)
+    parser.add_argument("--size", type=int, default=32, help="of a picture; a multiple of 8")
     parser.add_argument("--out", type=Path, default=Path("runs/fair-pictures"))
     args = parser.parse_args()
     sample = f"fair sample digits --rows {args.rows} --test-rows {args.test_rows} --label-noise 0.1"
@@ -72,14 +72,9 @@ def main() -> None:
     print(pd.DataFrame(scores).round(3))
     (args.out / "scores.json").write_text(json.dumps(scores))
 
-    # The rows of the picture: the decoded originals, the other class, and each of the two colours.
-    rows = [autoencoder.decode(X_test[:SHOWN])]
-    moves: list[dict[str, Any]] = [{}]
-    moves += [{"along": "colour", "to": colour} for colour in sorted(set(train.colour))]
-    for move in moves:
-        rows.append(
-            fair.counterfactuals(X_test[:SHOWN], decoder=autoencoder.decode, **move).decoded
-        )
+    # The upper row has the decoded originals. The lower one is moved until the decision changes.
+    moved = fair.counterfactuals(X_test[:SHOWN], decoder=autoencoder.decode)
+    rows = [autoencoder.decode(X_test[:SHOWN]), moved.decoded]
     path = args.out / "counterfactuals.png"
     Image.fromarray(np.vstack([np.hstack(list(row)) for row in rows])).save(path)
     print(f"wrote {path}")

@@ -219,14 +219,10 @@ def test_onnxruntime_decides_alike_from_embeddings_and_pictures(task):
 @pytest.mark.pretrained
 def test_the_example_draws_counterfactuals_through_a_pretrained_decoder():
     script = CHECKOUT / "python/examples/fair_pictures.py"
-    flags = "--rows 500 --test-rows 100 --size 16 --out example"
-    subprocess.run([sys.executable, script, *flags.split()], check=True)
-    assert Image.open("example/counterfactuals.png").size == (8 * 16, 4 * 16)
-    found = json.loads(Path("example/scores.json").read_text())
-    assert (
-        found["plain"]["eo_mean"] > 0.3
-        and found["fair"]["eo_mean"] < 0.6 * found["plain"]["eo_mean"]
-    )
+    subprocess.run([sys.executable, script, "--out", "example"], check=True)
+    assert Image.open("example/counterfactuals.png").size == (8 * 32, 2 * 32)
+    plain, fair = json.loads(Path("example/scores.json").read_text()).values()
+    assert fair["accuracy"] > 0.65 and fair["eo_mean"] < plain["eo_mean"] / 2
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
