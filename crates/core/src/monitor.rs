@@ -10,6 +10,10 @@ pub enum Stage {
     Measuring,
     /// Training from several initialisations briefly, to continue with the best.
     Starting,
+    /// Fitting the linear model of a table. The total is 0, since it is unknown.
+    Decomposing,
+    /// Training on a part of the rows, to find how long the others gain from it.
+    Validating,
     /// Training one model. An interruption saves a checkpoint.
     Training,
     /// Training all the runs of a sweep. An interruption saves a checkpoint of each.
@@ -37,6 +41,8 @@ impl fmt::Display for Stage {
         f.write_str(match self {
             Self::Measuring => "measuring speed",
             Self::Starting => "trying starts",
+            Self::Decomposing => "finding components",
+            Self::Validating => "finding the best length",
             Self::Training => "training",
             Self::Sweeping => "sweeping",
             Self::Encoding => "encoding",

@@ -33,6 +33,8 @@ pub const FLOWS_PNG: &str = "flows.png";
 pub const FLOWS_GIF: &str = "flows.gif";
 /// The scores of a generator.
 pub const GENERATOR: &str = "generator.json";
+/// The stability of each component of an ICA.
+pub const ICA: &str = "ica.json";
 /// The input files that gave no image.
 pub const SKIPPED: &str = "skipped.csv";
 /// The report.
@@ -52,8 +54,9 @@ pub const FAIR_KIND: &str = "fair";
 pub const RECORDS: [&str; 5] = [CONFIG, MODEL, CHECKPOINT, STATUS, LOG];
 
 /// The files that are derived from the model, and become stale when training continues.
-pub const RESULTS: [&str; 9] = [
+pub const RESULTS: [&str; 10] = [
     SCORES,
+    ICA,
     GENERATOR,
     FLOWS,
     FLOWS_PNG,

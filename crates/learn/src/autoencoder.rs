@@ -8,7 +8,7 @@ use unbraid_kernels::Isa;
 
 use crate::adjustments::{REVIVE_AT, ROTATE_AT};
 use crate::edges::{EDGES, EdgeChannel};
-use crate::engine::{Parameter, constant, module, to_array};
+use crate::engine::{Module, Parameter, constant, module, to_array};
 use crate::likelihoods::{
     COLUMN_WEIGHT, EQUALISE, LIKELIHOOD, LIKELIHOODS, Likelihood, MIN_SIGNAL, WEIGH_AS,
     chosen_likelihood,
@@ -126,6 +126,11 @@ module!(Autoencoder {
 impl Autoencoder {
     /// An untrained autoencoder whose encoder has `heads` outputs for each latent.
     pub fn new(config: &ModelConfig, heads: usize) -> Self {
+        Self::with(chosen_network(&config.form, config.settings), config, heads)
+    }
+
+    /// Like [`Self::new`], with a `network` that the settings do not choose.
+    pub fn with(network: &NetworkInfo, config: &ModelConfig, heads: usize) -> Self {
         let ModelConfig { form, settings, .. } = config;
         let (latents, rng) = (
             settings.count(LATENTS),
@@ -142,7 +147,7 @@ impl Autoencoder {
             Parameter::new("encoder.centre".into(), axes(image).into(), values).fixed()
         };
         Self {
-            network: (chosen_network(form, settings).build)(&inner, heads * latents, rng),
+            network: (network.build)(&inner, heads * latents, rng),
             likelihood: chosen_likelihood(form, settings),
             latents,
             centre: centred_image(&inner).map(centre),
@@ -154,8 +159,13 @@ impl Autoencoder {
 
     /// The size of what [`Self::new`] would make, found without allocating it.
     pub fn size(config: &ModelConfig, heads: usize) -> ModelSize {
+        Self::size_with(chosen_network(&config.form, config.settings), config, heads)
+    }
+
+    /// The size of what [`Self::with`] would make.
+    pub fn size_with(network: &NetworkInfo, config: &ModelConfig, heads: usize) -> ModelSize {
         let (outputs, inner) = (heads * config.settings.count(LATENTS), of_network(config));
-        let mut size = (chosen_network(&config.form, config.settings).size)(&inner, outputs);
+        let mut size = (network.size)(&inner, outputs);
         size.parameters += centred_image(&inner).map_or(0, |image| image.values());
         size.parameters += usize::from(EdgeChannel::is_on(config));
         size

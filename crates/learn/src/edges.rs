@@ -9,7 +9,7 @@ use unbraid_core::settings::Key;
 use unbraid_data::ImageShape;
 use unbraid_kernels::{Buffer, Edges};
 
-use crate::engine::{Gradient, Parameter, Values, from_buffer, module};
+use crate::engine::{Module, Gradient, Parameter, Values, from_buffer, module};
 #[cfg(feature = "gpu")]
 use crate::engine::{gpu, is_on_cpu};
 use crate::likelihoods::{Bernoulli, Likelihood};

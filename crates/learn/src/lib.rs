@@ -43,11 +43,11 @@ pub use learner::{Bound, Learner};
 pub use likelihoods::EQUALISE;
 pub use loader::{BatchSpec, LOADER_IN_FORMAT_1, Loader};
 pub use method::Method;
-pub use methods::{DataKind, Family, METHODS, MethodInfo, SettingHint};
+pub use methods::{DataKind, Family, ICA_STARTS, LinearStart, METHODS, MOST_LATENTS, MethodInfo, SOURCES, STABILITY, SettingHint};
 pub use model_config::{CustomTerm, ModelConfig, ModelSize};
-pub use networks::{LATENTS, network_without_bf16};
+pub use networks::{COMPONENTS, LATENTS, LinearMaps, network_without_bf16};
 pub use regressor::FactorRegressor;
-pub use regularisers::{CUSTOM, REGULARISERS, RegulariserInfo, hfs};
+pub use regularisers::{CUSTOM, LABELS, REGULARISERS, RegulariserInfo, hfs};
 pub use samples::{Codes, Samples};
 pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
 #[cfg(feature = "gpu")]

@@ -26,6 +26,8 @@ pub struct ModelConfig<'a> {
     pub data: Option<TrainingSamples<'a>>,
     /// The number of samples in the data set.
     pub rows: usize,
+    /// How many of the first latents are tied to labelled factors.
+    pub named_latents: usize,
     /// The flows to learn, if the method learns any.
     pub flow_spec: Option<FlowSpec>,
     /// The formula of the regulariser `custom`, if that is in use.
@@ -44,6 +46,7 @@ impl<'a> ModelConfig<'a> {
             form,
             data: None,
             rows: 1,
+            named_latents: 0,
             flow_spec: None,
             custom: None,
             seed: 0,
@@ -57,6 +60,7 @@ impl<'a> ModelConfig<'a> {
         Self {
             data: Some(samples),
             rows: samples.data.len(),
+            named_latents: loader.labelled_factors(),
             flow_spec: loader.flow_spec(),
             seed: loader.seed(),
             ..Self::new(settings, samples.data.form(), isa)

@@ -51,6 +51,12 @@ pub enum Purpose {
     Rotation = 17,
     /// The new weights of revived latents.
     Revival = 18,
+    /// The rows, folds and first axes of a table's linear model.
+    Linear = 19,
+    /// The rows that one start of ICA sees.
+    IcaRows = 20,
+    /// The rotation that one start of ICA begins with.
+    IcaStart = 21,
 }
 
 /// The generator for one purpose at one step.

@@ -6,12 +6,13 @@ use unbraid_core::Result;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Settings};
 
-use crate::engine::{Arrays, Destination, Inputs, MismatchedArray, Step, Terms, read};
+use crate::engine::{Arrays, Destination, Inputs, MismatchedArray, SAMPLES, Step, Terms, read};
 use crate::gpu::{Member, Seat};
 use crate::learner::{Bound, Learner, StepInfo, inputs_of, step_on_cpu};
 use crate::loader::Loader;
 use crate::method::{Method, MethodLearner};
 use crate::regularisers::CUSTOM;
+use crate::samples::Samples;
 
 const MANY: u64 = i64::MAX as u64;
 
@@ -136,6 +137,14 @@ impl<'a> Trainer<'a> {
     /// The loader of its batches.
     pub fn loader(&self) -> &Loader<'a> {
         &self.learner.loader
+    }
+
+    /// The loss of `samples`, taken as one batch of the next step on the CPU.
+    pub fn loss_of(&self, samples: Samples) -> Terms {
+        let (method, mut inputs) = (&self.learner.method, Inputs::new(Destination::Cpu));
+        samples.add_to(SAMPLES, &mut inputs);
+        method.draw(self.step_info(self.step), &mut inputs);
+        method.loss(&Step::on_cpu(&inputs))
     }
 }
 
@@ -338,7 +347,7 @@ impl<'a, L: Learner> Trainer<'a, L> {
             step,
             steps: settings.integer(Trainer::STEPS),
         };
-        let done = progress.step as f64 / progress.steps as f64;
+        let done = progress.step as f64 / progress.steps.max(1) as f64;
         let lr_decay = decay(done, settings.number(Trainer::LR_DECAY));
         StepInfo {
             progress,

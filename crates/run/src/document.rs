@@ -26,8 +26,8 @@ impl Summary {
                 format!("{method}, {} parameters", self.parameters),
             ),
             Block::fact("steps", format!("{}{speed}", self.steps)),
-            Block::fact("losses", "means of the last 100 steps at most"),
         ];
+        blocks.extend((self.steps > 0).then(|| Block::fact("losses", "means of the last 100 steps at most")));
         blocks.extend(
             self.losses
                 .iter()

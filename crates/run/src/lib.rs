@@ -11,6 +11,7 @@ pub mod evaluation;
 pub mod folder;
 pub mod hardware;
 mod hfs;
+mod linear;
 mod losses;
 pub mod model;
 pub mod onnx;
@@ -24,6 +25,7 @@ pub use data::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info, export
 pub use dataset::Dataset;
 pub use evaluation::flows::{Composition, Effects, Equivariance, FlowScores};
 pub use evaluation::generator::{GeneratorAxis, GeneratorScores};
+pub use evaluation::baseline::VarianceExplained;
 pub use evaluation::reconstruction::{GroupLoss, Reconstruction};
 pub use hfs::hfs;
 pub use losses::Losses;

@@ -58,7 +58,7 @@ pub use unbraid_report::{Document, TableFormat};
 pub use unbraid_run::{
     Batch, ColumnInfo, Composition, CustomRegulariser, DataInfo, DataOptions, Dataset, Decoded,
     DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance, ExportOptions, FlowScores,
-    GeneratorAxis, GeneratorScores, GroupLoss, Losses, OnnxFile, OnnxValue, Reconstruction, Report,
+    GeneratorAxis, GeneratorScores, GroupLoss, VarianceExplained, Losses, OnnxFile, OnnxValue, Reconstruction, Report,
     ReportOptions, ResumeOptions, Run, SkippedFile, Summary, TrainOptions, TraverseOptions,
     data_info, export_data, resume, settings_help, train,
 };

@@ -17,6 +17,7 @@ mod gap;
 mod gpu;
 mod hints;
 mod labels;
+mod linear;
 mod methods;
 mod onnx;
 mod ordinary;

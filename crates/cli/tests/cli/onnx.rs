@@ -146,6 +146,7 @@ fn onnxruntime_agrees_on_tables() {
     for settings in [
         "",
         "--set ignore=when",
+        "--method beta-tcvae --set ignore=when",
         "--method wae --set ignore=when",
         "--method qlae --set ignore=team,when",
     ] {

@@ -1,6 +1,6 @@
 //! Anything that has parameters, and what follows from listing them: saving and loading.
 
-use super::parameter::{Arrays, MismatchedArray, Parameter, Role, stored};
+use super::parameter::{Array, Arrays, MismatchedArray, Parameter, Role, stored};
 
 /// What precedes a parameter's name in the names of its two stored moments.
 const MOMENTS: [&str; 2] = ["adam.first", "adam.second"];
@@ -24,6 +24,17 @@ pub trait Module {
         self
     }
 
+    /// Marks its parameters as never trained, so that checkpoints hold no moments for them.
+    fn fixed(mut self) -> Self
+    where
+        Self: Sized,
+    {
+        for parameter in self.parameters_mut() {
+            parameter.role = Role::Fixed;
+        }
+        self
+    }
+
     /// The arrays that encoding and decoding need.
     fn weights(&self) -> Arrays {
         let all = self.parameters().into_iter();
@@ -31,6 +42,12 @@ pub trait Module {
         in_model
             .map(|each| (each.name.clone(), each.to_array()))
             .collect()
+    }
+
+    /// The values of the parameter `name`, if it has one.
+    fn array_named(&self, name: &str) -> Option<Array> {
+        let mut all = self.parameters().into_iter();
+        all.find(|each| each.name == name).map(Parameter::to_array)
     }
 
     /// Restores what [`Module::weights`] returned.

@@ -120,12 +120,6 @@ impl Parameter {
         Self::new(name, shape, repeat_with(|| rng.random_range(-bound..bound)))
     }
 
-    /// Marks it as never trained, so that checkpoints hold no moments for it.
-    pub(crate) fn fixed(self) -> Self {
-        let role = Role::Fixed;
-        Self { role, ..self }
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.shape.iter().product()
     }

@@ -41,7 +41,7 @@ pub(crate) const COLUMN_WEIGHT: Key = Key::number(
 /// The likelihood that the settings choose for images, or the one for tables.
 pub(crate) fn chosen_likelihood(form: &Form, settings: &Settings) -> Box<dyn Likelihood> {
     if let Form::Row(schema) = form {
-        return Box::new(Columns::new(schema, settings.number(COLUMN_WEIGHT) as f32));
+        return Box::new(Columns::new(schema, settings.positive_number(COLUMN_WEIGHT).unwrap_or(1.0) as f32));
     }
     let name = settings.choice(LIKELIHOOD);
     let found = LIKELIHOODS.iter().find(|info| info.name == name);

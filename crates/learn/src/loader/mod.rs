@@ -120,11 +120,14 @@ impl<'a> Loader<'a> {
             true => (share.max(1.0 / 3.0), MOST_FOR_SCORES),
             false => (share, MOST_HELD_OUT),
         };
+        let mut validation = match &sequences {
+            Some(sequences) => sequences.unseen_rows(),
+            None => validation_rows(data.len(), share, most, copies),
+        };
+        validation.extend(&spec.kept_back);
+        validation.sort_unstable();
         let shift = Shift {
-            validation: &match &sequences {
-                Some(sequences) => sequences.unseen_rows(),
-                None => validation_rows(data.len(), share, most, copies),
-            },
+            validation: &validation,
             correlate: text(Self::CORRELATE),
             sigma: settings.number(Self::SIGMA),
             hold_out: text(Self::HOLD_OUT),
@@ -181,16 +184,20 @@ impl<'a> Loader<'a> {
         }
     }
 
+    /// The first row that `row` is a copy of.
+    pub fn original(&self, row: usize) -> usize {
+        self.copies.map_or(row, |copies| copies[row])
+    }
+
     /// The rows whose labels training sees, with their copies, ascending.
     pub fn rows_with_seen_labels(&self) -> Vec<usize> {
-        let original = |row: usize| self.copies.map_or(row, |copies| copies[row]);
         let mut is_seen = vec![false; self.data.len()];
         let paired = self.training_rows.iter().filter(|_| self.pairs_show_labels);
         for &row in self.labels.iter().flat_map(|(rows, _)| rows).chain(paired) {
-            is_seen[original(row)] = true;
+            is_seen[self.original(row)] = true;
         }
         (0..is_seen.len())
-            .filter(|&row| is_seen[original(row)])
+            .filter(|&row| is_seen[self.original(row)])
             .collect()
     }
 
@@ -269,8 +276,13 @@ impl<'a> Loader<'a> {
         }
     }
 
+    /// The rows whose labels training sees, and those labels as `[rows, factors]`. NaN marks a missing one.
+    pub fn labelled(&self) -> Option<(&[usize], &Array2<f64>)> {
+        (self.labels.as_ref()).map(|(rows, targets)| (&rows[..], targets))
+    }
+
     /// The number of factors whose labels training sees.
-    pub(crate) fn labelled_factors(&self) -> usize {
+    pub fn labelled_factors(&self) -> usize {
         (self.labels.as_ref()).map_or(0, |(_, targets)| targets.ncols())
     }
 

@@ -15,6 +15,8 @@ pub struct BatchSpec {
     pub(crate) sequences: Option<SequenceSpec>,
     /// Asks for a second batch in each step, of labelled samples.
     pub(crate) labels: Option<LabelSpec>,
+    /// Rows to keep back from training, beside those of the setting `validation`.
+    pub kept_back: Vec<usize>,
 }
 
 pub(crate) struct PairSpec {
@@ -50,6 +52,7 @@ impl BatchSpec {
             pairs: None,
             sequences: None,
             labels: None,
+            kept_back: Vec::new(),
         }
     }
 }

@@ -4,6 +4,7 @@ use burn::prelude::*;
 use unbraid_core::schedule::Progress;
 
 use crate::engine::{Inputs, Loss, Module, Step, to_array};
+use crate::networks::NetworkInfo;
 use crate::onnx::Value;
 use crate::samples::Codes;
 
@@ -43,6 +44,10 @@ pub(super) trait Bottleneck: Module + Send + Sync + 'static {
     const PER_PIXEL: bool = false;
     /// Whether [`Self::quantise`] rounds the codes.
     const IS_QUANTISED: bool = false;
+    /// The network that it always uses, whatever the settings choose.
+    const NETWORK: Option<&'static NetworkInfo> = None;
+    /// Whether its labelled latents are fixed probes, which the labels' loss need not train.
+    const STARTS_FROM_PROBES: bool = false;
 
     /// Adds its noise and its scheduled weights to a step's inputs. `shape` is that of the codes.
     fn draw(&self, progress: Progress, seed: u64, shape: [usize; 2], inputs: &mut Inputs);

@@ -55,10 +55,21 @@ pub struct MethodInfo {
 pub enum Family {
     /// An encoder and a decoder that are trained to reconstruct.
     Autoencoder,
+    /// A linear model that is fitted without training steps.
+    Ica,
+    /// An autoencoder that starts as such a linear model.
+    NonlinearIca,
     /// An autoencoder with [`Flows`](crate::Flows), which move its codes.
     Flows,
     /// A GAN, which offers [`Generative`](crate::Generative).
     Adversarial,
+}
+
+impl Family {
+    /// Whether its initial weights must come from a [`LinearStart`](crate::LinearStart).
+    pub fn starts_linear(self) -> bool {
+        matches!(self, Self::Ica | Self::NonlinearIca)
+    }
 }
 
 /// The data that a method learns from.
@@ -68,6 +79,8 @@ pub enum DataKind {
     ImagesOrTables,
     /// Images only.
     Images,
+    /// The rows of a table only.
+    Tables,
     /// Whole sequences of images. Its model then needs a [`FlowSpec`](crate::FlowSpec).
     Sequences,
 }

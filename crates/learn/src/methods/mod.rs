@@ -10,11 +10,13 @@ mod dip_vae;
 mod factor_vae;
 mod flow;
 mod gan;
+mod ica;
 mod info;
 mod qlae;
 mod vae;
 mod wae;
 
+pub use ica::{ICA_STARTS, LinearStart, MOST_LATENTS, SOURCES, STABILITY};
 pub use info::{DataKind, Family, MethodInfo, SettingHint};
 
 /// Every method. Help and the configuration's keys follow from this list. The first is used by a
@@ -29,6 +31,8 @@ pub const METHODS: &[MethodInfo] = &[
     ada_gvae::INFO,
     qlae::INFO,
     wae::INFO,
+    ica::LINEAR,
+    ica::NONLINEAR,
     flow::INFO,
     gan::did::INFO,
     gan::infogan_cr::INFO,

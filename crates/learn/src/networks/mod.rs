@@ -9,6 +9,7 @@ mod mlp;
 mod network;
 mod padding;
 mod resnet;
+mod semilinear;
 mod stack;
 mod stack_pair;
 
@@ -19,6 +20,8 @@ pub(crate) use keys::{HE_INIT, HIDDEN, INIT, LAYERS, LEAK, WIDTH};
 pub(crate) use missing::MissingValues;
 pub(crate) use network::{CodeLayers, Network, NetworkInfo};
 pub(crate) use padding::{Padding, axes};
+pub(crate) use semilinear::INFO as SEMILINEAR;
+pub use semilinear::{COMPONENTS, LinearMaps};
 pub(crate) use stack::{LayerStyle, Stack, dense, dense_layers};
 use unbraid_core::settings::{Key, Settings};
 use unbraid_data::Form;

@@ -26,7 +26,8 @@ const FACTORS: Key = Key::text(
     "the factors to use, as A+B; by default all",
 );
 
-pub(super) const INFO: RegulariserInfo = RegulariserInfo {
+/// The regulariser that ties the first latents to labelled factors.
+pub const INFO: RegulariserInfo = RegulariserInfo {
     min_batch: 1,
     batches: |settings, spec| {
         spec.labels = Some(LabelSpec {

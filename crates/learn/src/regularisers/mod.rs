@@ -14,6 +14,7 @@ pub(crate) use active::{Added, Weighted, regularise};
 pub(crate) use batch::{Batch, Tensors};
 pub use custom::CUSTOM;
 pub use hfs::hfs;
+pub use labels::INFO as LABELS;
 #[cfg(test)]
 pub(crate) use labels::label_loss;
 pub use regulariser::RegulariserInfo;

@@ -5,7 +5,7 @@ use std::path::Path;
 use toml::{Table, Value};
 use unbraid_core::settings::Key;
 use unbraid_core::{Context, Error, Result};
-use unbraid_learn::Trainer;
+use unbraid_learn::{LATENTS, SOURCES, Trainer};
 
 use super::keys::{BUDGET, DATA, FACTORS, METHOD};
 use super::migrate::value_in_format_1;
@@ -41,8 +41,13 @@ impl Config {
         Ok(())
     }
 
-    /// Takes back the recipe's changes for images.
+    /// Takes back the recipe's changes for images or for tables.
     pub fn take_former_recipe(&mut self) -> Result<()> {
+        if let Some(mut former) = self.former_for_tables.take() {
+            former.set(Trainer::SEED, self.seed().to_string())?;
+            (former.fingerprint, former.custom) = (self.fingerprint.take(), self.custom.take());
+            *self = *former;
+        }
         for (key, value) in std::mem::take(&mut self.former_recipe) {
             match value {
                 Some(value) => self.set(key, value)?,
@@ -61,12 +66,14 @@ impl Config {
         Ok([self.clone(), former, first])
     }
 
-    /// Whether these settings ask for the recipe for images, and `stored` followed the former one.
+    /// Whether these settings ask for the recipe, and `stored` followed the former one.
     pub fn had_former_recipe(&self, stored: &Self) -> bool {
         let is_stored = |(key, value): &(Key, Option<Value>)| {
             stored.settings.table().get(key.name) == value.as_ref()
         };
-        !self.former_recipe.is_empty() && self.former_recipe.iter().all(is_stored)
+        let has_its_method = |former: &Self| former.method.name == stored.method.name;
+        self.former_for_tables.as_deref().is_some_and(has_its_method)
+            || !self.former_recipe.is_empty() && self.former_recipe.iter().all(is_stored)
     }
 
     /// Takes the recipe that `stored` followed and the values that it was migrated to, so that the
@@ -88,6 +95,11 @@ impl Config {
         }
         if self.budget().is_some() {
             now[Trainer::STEPS.name] = then[Trainer::STEPS.name].clone();
+        }
+        let is_open = [self.lacks_latents, !now.contains_key(SOURCES.name)];
+        for (key, _) in [LATENTS, SOURCES].iter().zip(is_open).filter(|(_, is_open)| *is_open) {
+            now.remove(key.name);
+            then.remove(key.name);
         }
         let mut names = now.keys().chain(then.keys());
         let Some(name) = names.find(|&name| now.get(name) != then.get(name)) else {

@@ -15,7 +15,7 @@ use unbraid_core::schedule::Schedule;
 use unbraid_core::settings::{Key, Kind, Layer, Settings, places, stored_toml};
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
-use unbraid_learn::{DataKind, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer};
+use unbraid_learn::{DataKind, Family, LATENTS, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer};
 
 use crate::CustomRegulariser;
 pub(crate) use budget::Budget;
@@ -44,10 +44,14 @@ pub struct Config {
     pub custom: Option<CustomRegulariser>,
     /// Whether a budget was given with no number of steps beside it.
     unmeasured: bool,
+    /// Whether the number of latents is still to be chosen from the data.
+    lacks_latents: bool,
     /// Why the data could not be opened to choose between the recipes for images and for tables.
     unopened: Option<String>,
     /// Each setting that the recipe for images changed, with its value in the former recipe.
     former_recipe: Vec<(Key, Option<Value>)>,
+    /// If the recipe for tables chose the method, what the former recipe would have given.
+    former_for_tables: Option<Box<Config>>,
     /// The copies among the samples of the data, once they have been looked for.
     copies: OnceLock<Option<Vec<usize>>>,
 }
@@ -60,6 +64,17 @@ impl Config {
         let is_table =
             recipe::place(&layers).map(|at| (at, recipe::is_for_table(&layers, context)));
         let mut adapted = layers.clone();
+        if let Some((at, Ok(true))) = is_table
+            && recipe::starts_linear(&layers, at, context)
+        {
+            adapted[at].values = recipe::for_tables().values;
+            let former = Self::of_layers(&layers, &context.silent()).ok();
+            let former = former.filter(|former| !former.method.family.starts_linear());
+            return Ok(Self {
+                former_for_tables: former.map(Box::new),
+                ..Self::of_layers(&adapted, context)?
+            });
+        }
         // Data that cannot be opened is refused later, with a fuller message.
         let on_images = is_table
             .as_ref()
@@ -142,6 +157,10 @@ impl Config {
             let names = Vec::from_iter(regularisers.iter().map(|info| info.name));
             values.insert(REG.name.into(), names.join(", ").into());
         }
+        if method.family == Family::NonlinearIca && !values.contains_key(Trainer::STEPS.name) {
+            values.entry(BUDGET.name).or_insert("auto".into());
+        }
+        let lacks_latents = method.family.starts_linear() && !values.contains_key(LATENTS.name);
         let unmeasured =
             values.contains_key(BUDGET.name) && !values.contains_key(Trainer::STEPS.name);
 
@@ -152,7 +171,9 @@ impl Config {
             fingerprint,
             custom: None,
             unmeasured,
+            lacks_latents,
             unopened: None,
+            former_for_tables: None,
             former_recipe: Vec::new(),
             copies: OnceLock::new(),
         };
@@ -274,13 +295,31 @@ impl Config {
 
     /// Changes one setting.
     pub fn set(&mut self, key: Key, value: impl Into<Value>) -> Result<()> {
-        Ok(self.settings.set(key, &value.into())?)
+        // A method may declare a shared setting again, with another range.
+        let own = self.keys().into_iter().find(|own| own.name == key.name);
+        Ok(self.settings.set(own.unwrap_or(key), &value.into())?)
+    }
+
+    /// Whether the number of latents is still to be chosen from the data.
+    pub(crate) fn lacks_latents(&self) -> bool {
+        self.lacks_latents
+    }
+
+    /// Fixes the number of latents.
+    pub(crate) fn set_latents(&mut self, latents: usize) -> Result<()> {
+        self.lacks_latents = false;
+        self.set(LATENTS, latents.to_string())
+    }
+
+    /// Whether held-out rows decide the number of steps, which may then differ between seeds.
+    pub fn stops_early(&self) -> bool {
+        self.method.family == Family::NonlinearIca && self.budget() == Some(Budget::Auto)
     }
 
     /// Fixes the number of steps, whatever the budget.
     pub fn set_steps(&mut self, steps: u64) -> Result<()> {
         // Unlike a time, it says nothing that the steps do not.
-        if self.budget() == Some(Budget::Auto) {
+        if self.budget() == Some(Budget::Auto) && !self.stops_early() {
             self.settings.unset(BUDGET);
         }
         self.unmeasured = false;
@@ -321,14 +360,25 @@ impl Config {
 
     /// The batches that the run draws from `data`.
     pub fn loader<'a>(&'a self, data: &'a dyn Dataset) -> Result<Loader<'a>> {
-        if self.method.data != DataKind::ImagesOrTables && data.form().image().is_none() {
+        self.loader_without(data, &[])
+    }
+
+    /// Like [`Self::loader`], but it also keeps back these training `rows`.
+    pub(crate) fn loader_without<'a>(&'a self, data: &'a dyn Dataset, rows: &[usize]) -> Result<Loader<'a>> {
+        let mismatch = match (self.method.data, data.form().image()) {
+            (DataKind::Images | DataKind::Sequences, None) => Some(("images", "is a table")),
+            (DataKind::Tables, Some(_)) => Some(("a table", "holds images")),
+            _ => None,
+        };
+        if let Some((wanted, found)) = mismatch {
             return Err(Error::Setting(format!(
-                "{} learns from images, and '{}' is a table; choose an autoencoder, such as --method beta-tcvae",
+                "{} learns from {wanted}, and '{}' {found}; choose an autoencoder, such as --method beta-tcvae",
                 self.method.name,
                 self.data()
             )));
         }
-        let spec = self.method.batch_spec(&self.settings);
+        let mut spec = self.method.batch_spec(&self.settings);
+        spec.kept_back = rows.to_vec();
         Loader::new(data, &spec, &self.settings, self.copies(data))
     }
 
@@ -353,6 +403,9 @@ impl Config {
         let mut table = self.settings.table().clone();
         if self.unmeasured {
             table.remove(Trainer::STEPS.name);
+        }
+        if self.lacks_latents {
+            table.remove(LATENTS.name);
         }
         table
     }

@@ -28,7 +28,10 @@ pub(super) const FOR_IMAGES: &str = "
     start_steps = 500
 ";
 
-/// The recipe for tables, apart from its length and its tries.
+/// The method of the recipe on a table.
+pub(super) const FOR_TABLES: &str = "nonlinear-ica";
+
+/// The recipe's β-TCVAE, apart from its length and its tries.
 const LEARNING: &str = "
     method = 'beta-tcvae'
     beta = 'log:100..100@6%..20@14%..24'

@@ -1,21 +1,21 @@
 //! When a run follows the default recipe, and which form of it.
 
-use toml::Value;
+use toml::{Table, Value};
 use unbraid_core::schedule::Schedule;
 use unbraid_core::settings::{Key, Layer, Settings};
 use unbraid_core::{Context, Result};
 use unbraid_data::OpenOptions;
-use unbraid_learn::LATENTS;
+use unbraid_learn::{LABELS, LATENTS};
 use unbraid_table::{Encoding, ReadOptions};
 
-use super::keys::{DATA, METHOD};
+use super::keys::{self, DATA, METHOD, START_STEPS, STARTS, method_named};
 use super::layers;
 use super::migrate::value_in_format_1;
-use super::presets::{DEMO, FOR_IMAGES, RECIPE};
+use super::presets::{DEMO, FOR_IMAGES, FOR_TABLES, RECIPE};
 use super::reading::ENCODING;
 use super::regularisers;
 
-/// The recipe for tables.
+/// The part of the recipe that every β-TCVAE of it shares.
 pub(super) fn layer() -> Layer {
     layers::preset(RECIPE).expect("a preset that exists")
 }
@@ -24,6 +24,35 @@ pub(super) fn layer() -> Layer {
 pub(super) fn for_images() -> Layer {
     let values = FOR_IMAGES.parse().expect("presets are valid TOML");
     layers::checked(Layer::new(String::new(), values)).expect("settings that exist")
+}
+
+/// The recipe for tables, which replaces [`layer`].
+pub(super) fn for_tables() -> Layer {
+    Layer::new(String::new(), Table::from_iter([(METHOD.name.into(), FOR_TABLES.into())]))
+}
+
+/// Whether a run on a table follows [`for_tables`]. The layer `at` holds the recipe. A setting or a
+/// regulariser that suits only a VAE selects the recipe's β-TCVAE instead.
+pub(super) fn starts_linear(layers: &[Layer], at: usize, context: &Context) -> bool {
+    let given = &layers[at + 1..];
+    if layers[at].preset != Some(RECIPE) {
+        return false;
+    }
+    if let Some(name) = last(given, METHOD).and_then(Value::as_str) {
+        return method_named(name.trim()).is_ok_and(|method| method.family.starts_linear());
+    }
+    let mut keys = keys::own(method_named(FOR_TABLES).expect("a method that exists"));
+    keys.extend(keys::common().into_iter().filter(|key| ![STARTS.name, START_STEPS.name].contains(&key.name)));
+    let is_foreign = |name: &&str| regularisers::owner(name).is_none() && keys.iter().all(|key| key.name != *name);
+    let names = given.iter().flat_map(|layer| layer.values.keys()).map(String::as_str);
+    let added = regularisers::active(given).into_iter().map(|info| info.name);
+    let foreign = names.filter(is_foreign).chain(added.filter(|&name| name != LABELS.name)).next();
+    if let Some(name) = foreign {
+        context.monitor.note(&format!(
+            "'{name}' is for a VAE, so this run trains a β-TCVAE in place of {FOR_TABLES}, the default for tables"
+        ));
+    }
+    foreign.is_none()
 }
 
 /// The `layers`, over the recipe unless one of them names a method or is a preset.

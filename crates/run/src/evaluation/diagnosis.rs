@@ -7,6 +7,7 @@ use unbraid_core::text::typed;
 use unbraid_data::Dataset;
 use unbraid_learn::{Family, Samples, SettingHint};
 
+use super::reconstruction::Groups;
 use super::sample::EncodedSample;
 use crate::config::Config;
 use crate::folder::log::{self, Line};
@@ -62,7 +63,7 @@ impl Run {
             }]);
         }
         let mut diagnoses = Vec::new();
-        if active == 0 {
+        if active == 0 && !config.method.family.starts_linear() {
             let loosen = match hint {
                 Some(SettingHint {
                     key,
@@ -109,6 +110,15 @@ impl Run {
                 name: "unpruned",
                 text,
             });
+        }
+        // A model that may be overfitting gets no advice to train for longer or to grow.
+        let may_overfit = || {
+            let groups = config.loader(data).map(|loader| Groups::new(loader.sampler(), data.len()));
+            groups.is_ok_and(|groups| self.reconstruction(data, &groups).has_parted())
+        };
+        let asks_for_more = |each: &Diagnosis| ["too_short", "unpruned"].contains(&each.name);
+        if diagnoses.iter().any(asks_for_more) && may_overfit() {
+            diagnoses.retain(|each| !asks_for_more(each));
         }
         Ok(diagnoses)
     }

@@ -1,6 +1,7 @@
 //! Measures a trained model: the scores of its codes, its reconstructions, what went wrong in
 //! training, and whatever its family of methods adds.
 
+pub(crate) mod baseline;
 pub mod diagnosis;
 mod family;
 pub(crate) mod figures;
@@ -10,6 +11,7 @@ mod interventions;
 pub(crate) mod reconstruction;
 pub(crate) mod sample;
 pub mod shared_rows;
+mod stability;
 
 use unbraid_core::{Context, Result};
 
@@ -18,7 +20,7 @@ pub(crate) use family::{Evaluation, Subject};
 pub use figures::Measure;
 
 /// The evaluation of each family that has one. To add one, write its file and name it here.
-pub const EVALUATIONS: &[FamilyEvaluation] = &[flows::EVALUATION, generator::EVALUATION];
+pub const EVALUATIONS: &[FamilyEvaluation] = &[flows::EVALUATION, generator::EVALUATION, stability::EVALUATION];
 
 /// The evaluations that apply to a run.
 pub(crate) fn evaluate(subject: Subject, context: &Context) -> Result<Vec<Evaluation>> {

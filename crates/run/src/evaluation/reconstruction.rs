@@ -11,6 +11,9 @@ use unbraid_learn::random::{Purpose, stream};
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::Block;
 
+use super::baseline::VarianceExplained;
+use crate::config::Config;
+use crate::config::keys::BUDGET;
 use crate::model::Run;
 
 /// The most samples that are measured in a group.
@@ -29,6 +32,9 @@ pub struct Reconstruction {
     pub held_out: Option<GroupLoss>,
     /// The loss on the combinations of factors that the setting `hold_out` left out.
     pub held_out_combinations: Option<GroupLoss>,
+    /// For a table, how the model compares with PCA.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variance_explained: Option<VarianceExplained>,
 }
 
 /// The mean loss of a group of samples.
@@ -87,6 +93,7 @@ impl Run {
             training: measure(&groups.training).expect("training has a row"),
             held_out: measure(&groups.held_out),
             held_out_combinations: measure(&groups.combinations),
+            variance_explained: None,
         }
     }
 
@@ -178,16 +185,29 @@ impl Run {
 impl Reconstruction {
     /// A warning if the held-out loss is over 20% higher than the training loss, and significantly
     /// so.
-    pub(crate) fn overfitting(&self) -> Option<String> {
+    pub(crate) fn overfitting(&self, config: &Config) -> Option<String> {
         let (seen, unseen) = (self.training, self.held_out?);
         let excess = unseen.loss - seen.loss;
         let error = seen.standard_error.hypot(unseen.standard_error);
-        (excess > 0.2 * seen.loss && excess > 3.0 * error).then(|| {
+        // A linear model has no steps to cut, and held-out rows already chose those of `auto`.
+        let has_chosen_steps = config.settings.text(BUDGET) == Some("auto") || config.steps() == 0;
+        let is_guarded = config.method.family.starts_linear() && has_chosen_steps;
+        let is_behind = self.variance_explained.is_some_and(|found| found.model < found.pca - 0.02);
+        (excess > 0.2 * seen.loss && excess > 3.0 * error && (!is_guarded || is_behind)).then(|| {
             format!(
                 "the reconstruction loss is {:.0}% higher on held-out samples, so the model has \
                  memorised its training data; add data, or take fewer steps",
                 100.0 * excess / seen.loss
             )
+        })
+    }
+
+    /// Whether the held-out loss has parted from the training loss, by a tenth or significantly.
+    /// More training or more latents may then make it rise.
+    pub(crate) fn has_parted(&self) -> bool {
+        self.held_out.is_some_and(|unseen| {
+            let (seen, excess) = (self.training, unseen.loss - self.training.loss);
+            excess > 0.1 * seen.loss || excess > 2.0 * seen.standard_error.hypot(unseen.standard_error)
         })
     }
 

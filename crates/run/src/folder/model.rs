@@ -95,6 +95,7 @@ pub(crate) fn read(path: &Path, isa: Isa) -> Result<Model> {
         None => match info.data {
             DataKind::ImagesOrTables => true,
             DataKind::Images => model_config.form.image().is_some(),
+            DataKind::Tables => model_config.form.image().is_none(),
             DataKind::Sequences => false,
         },
     };

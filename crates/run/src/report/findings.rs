@@ -44,6 +44,8 @@ impl Findings {
                 format!("{unseen}, against {seen} on training samples"),
             ))
         }));
+        let explained = self.reconstruction.iter().flat_map(|losses| losses.variance_explained);
+        blocks.extend(explained.map(|found| Block::fact("variance explained", found.text())));
         let families = self.evaluations.iter().map(|found| found.document.clone());
         let documents = self.scores.iter().map(Scores::document).chain(families);
         blocks.extend(documents.flat_map(Document::into_blocks));

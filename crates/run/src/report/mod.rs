@@ -109,9 +109,11 @@ impl Run {
         let loader = data.and_then(|data| config.loader(data).ok());
         let groups = data.zip(loader.as_ref());
         let groups = groups.map(|(data, loader)| (data, Groups::new(loader.sampler(), data.len())));
-        let reconstruction = groups
-            .as_ref()
-            .map(|(data, groups)| self.reconstruction(*data, groups));
+        let active_latents = latents.iter().filter(|latent| latent.active).count();
+        let reconstruction = groups.as_ref().zip(loader.as_ref()).map(|((data, groups), loader)| Reconstruction {
+            variance_explained: self.variance_explained(*data, loader, groups, active_latents),
+            ..self.reconstruction(*data, groups)
+        });
 
         let subject = Subject {
             run: self,
@@ -143,7 +145,7 @@ impl Run {
         warnings.extend(
             reconstruction
                 .as_ref()
-                .and_then(Reconstruction::overfitting),
+                .and_then(|losses| losses.overfitting(&config)),
         );
         if let Some(scores) = &scores {
             warnings.extend(scores.warnings.iter().cloned());
@@ -196,7 +198,6 @@ impl Run {
         );
         drawn?;
         files::write(&page, html?.as_bytes())?;
-        let active_latents = latents.iter().filter(|latent| latent.active).count();
         let findings = Findings {
             diagnosis,
             scores: scores.clone(),

@@ -40,7 +40,15 @@ const SETTINGS_LEAD: &str = "Files are named without their folders. To repeat th
     config.toml beside the data, and run: unbraid train --config config.toml";
 
 /// Remarks on how to read a logged term, by the suffix of its name.
-const TERM_REMARKS: [(&str, &str); 5] = [
+const TERM_REMARKS: [(&str, &str); 7] = [
+    (
+        "correction",
+        "The term “correction” is the latents’ mean squared distance from their linear values.",
+    ),
+    (
+        "dependence",
+        "The term “dependence” falls as the sources become independent, but chance keeps it above 0 in a batch.",
+    ),
     (
         "edges",
         "The loss “edges” is that of the images’ edges, which the model predicts beside their colours.",
@@ -139,6 +147,7 @@ impl Run {
         }
         if let Some(((data, groups), losses)) = data_and_groups.zip(results.reconstruction) {
             let section = Section::new("Reconstructions", RECONSTRUCTION_LEAD, [losses.table()]);
+            let section = section.with(losses.variance_explained.map(|found| found.claim()));
             sections.push(section.with(self.reconstructed(data, groups)));
         }
         sections.push(training(&log::read(&self.path, self.step())?));

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use unbraid_core::{Context, Result, Stage};
 use unbraid_data::Dataset;
-use unbraid_learn::{Isa, Seat, Trainer};
+use unbraid_learn::{Family, Isa, Seat, Trainer};
 
 use super::setup::new_trainer;
-use super::starts;
+use super::{early_stopping, starts};
 use crate::config::{Budget, Config};
 
 /// The steps of a run that nothing shortens, on a table and on images.
@@ -31,6 +31,14 @@ pub(super) fn steps_for(
     seat: Option<Seat>,
     context: &Context,
 ) -> Result<u64> {
+    if config.method.family == Family::NonlinearIca {
+        let most = match budget {
+            // The trial and the run share the time.
+            Budget::Time(time) => steps_within(time, config, data, isa, None, context)? / 3,
+            Budget::Auto => early_stopping::most_steps(config, data),
+        };
+        return early_stopping::steps(most, config, data, isa, context);
+    }
     if let Budget::Time(time) = budget {
         return steps_within(time, config, data, isa, seat, context);
     }

@@ -1,6 +1,7 @@
 //! Training: from settings to a run folder.
 
 mod budget;
+mod early_stopping;
 mod finish;
 mod options;
 pub mod recorder;

@@ -15,7 +15,7 @@ use crate::folder::model::Input;
 use crate::folder::status::{self, State};
 use crate::folder::{Folder, checkpoint};
 use crate::hardware::Hardware;
-use crate::{CustomRegulariser, Losses, ReportOptions, Run};
+use crate::{CustomRegulariser, Losses, ReportOptions, Run, linear};
 
 /// The results to produce after training.
 pub enum Results {
@@ -113,6 +113,10 @@ fn proceed(
     let opened = &opened;
     let (data, isa) = (&*opened.dataset, hardware.isa);
     let noun = data.form().noun();
+    let starts_linear = config.method.family.starts_linear();
+    if starts_linear {
+        linear::choose_size(&mut config, data, isa, context)?;
+    }
     let (parameters, bytes) = check_feasible(&config, data, isa)?;
     let seat = seat.or_else(|| hardware.seat(bytes));
     config.fingerprint = Some(data.fingerprint());
@@ -131,6 +135,7 @@ fn proceed(
     let has_begun = (checkpoint.try_exists()).map_err(Error::reading(&checkpoint))?;
     let weights = match has_begun {
         true => None,
+        false if starts_linear => Some(linear::initial_weights(&config, data, &config.loader(data)?, isa, context)?),
         false => starts::best(&config, data, isa, seat.as_ref().map(Seat::packs), context)?,
     };
     let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
@@ -180,7 +185,7 @@ fn proceed(
     for note in trainer.loader().supervision() {
         context.monitor.note(&note);
     }
-    if data.len() < config.settings.count(Trainer::BATCH_SIZE) {
+    if data.len() < config.settings.count(Trainer::BATCH_SIZE) && !starts_linear {
         context.monitor.warning(&format!(
             "there are fewer {noun} ({}) than a batch takes, which is too few to learn from",
             data.len()

@@ -2,7 +2,7 @@
 
 use unbraid_core::{Error, Result};
 use unbraid_data::Dataset;
-use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, ModelConfig, Trainer};
+use unbraid_learn::{Arrays, CUSTOM, CustomTerm, Isa, Loader, ModelConfig, Trainer};
 
 use crate::config::Config;
 
@@ -14,7 +14,17 @@ pub fn new_trainer<'a>(
     data: &'a dyn Dataset,
     isa: Isa,
 ) -> Result<Trainer<'a>> {
-    let loader = config.loader(data)?;
+    Ok(trainer_on(config, custom, weights, config.loader(data)?, isa))
+}
+
+/// Like [`new_trainer`], on the batches of `loader`.
+pub(super) fn trainer_on<'a>(
+    config: &'a Config,
+    custom: Option<CustomTerm>,
+    weights: Option<Arrays>,
+    loader: Loader<'a>,
+    isa: Isa,
+) -> Trainer<'a> {
     let mut method = (config.method.build)(&ModelConfig {
         custom,
         ..ModelConfig::for_training(&config.settings, &loader, isa)
@@ -22,7 +32,7 @@ pub fn new_trainer<'a>(
     if let Some(weights) = weights {
         (method.load_weights(&weights)).expect("weights of the same model");
     }
-    Ok(Trainer::new(method, loader, &config.settings))
+    Trainer::new(method, loader, &config.settings)
 }
 
 /// Checks that a custom regulariser has its function, and that the model fits in memory, since a

@@ -247,14 +247,16 @@ fn seeds_of(
     ]
     .concat();
     let mut config = Config::resolve(&layers, &Context::default()).map_err(in_run)?;
-    if config.budget().is_some() {
+    if config.budget().is_some() && !config.stops_early() {
         return Err(in_run(Error::Setting(
-            "give `steps`; a budget, as the default recipe has, would leave their number open"
+            "give `steps`; a budget, as the default recipe has on images, would leave their number open"
                 .into(),
         )));
     }
     // A run's `config.toml`, used as a base, still has the budget from which its steps were fixed.
-    config.settings.unset(BUDGET);
+    if !config.stops_early() {
+        config.settings.unset(BUDGET);
+    }
     config.fingerprint = None;
     let group = Vec::from_iter(parts.iter().map(|part| folder_name(part))).join("/");
     let run = |&seed: &u64| {

@@ -20,7 +20,7 @@ use crate::method::Method;
 use crate::model_config::ModelConfig;
 use crate::networks::CodeLayers;
 use crate::onnx::Value;
-use crate::regularisers::{Added, Batch, RegulariserInfo, Tensors, Weighted, regularise};
+use crate::regularisers::{Added, Batch, LABELS, RegulariserInfo, Tensors, Weighted, regularise};
 use crate::samples::{Codes, Samples};
 
 /// Names among a step's inputs. The colours and then the edges each have a weight, and a scale that
@@ -69,8 +69,12 @@ impl<B: Bottleneck> Autoencoding<B> {
     }
 
     pub fn new(config: &ModelConfig, bottleneck: B, mut optimisers: Optimisers) -> Self {
-        let autoencoder = Autoencoder::new(config, B::HEADS);
-        let regularisers = RegulariserInfo::among(config.settings);
+        let autoencoder = match B::NETWORK {
+            Some(network) => Autoencoder::with(network, config, B::HEADS),
+            None => Autoencoder::new(config, B::HEADS),
+        };
+        let regularisers = RegulariserInfo::among(config.settings)
+            .filter(|info| !(B::STARTS_FROM_PROBES && info.name == LABELS.name));
         optimisers.networks.clip_ratio = config.settings.positive_number(CLIP_RATIO);
         Self {
             reconstruction_weight: ReconstructionWeight::new(&*autoencoder.likelihood, config),

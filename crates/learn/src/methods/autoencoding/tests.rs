@@ -171,6 +171,9 @@ fn a_table_with_missing_values_descends_its_loss() {
         let dst = toml! { "dst.weight" = 1e3 "dst.on" = on "dst.gradient" = "full" };
         check_on(on_table(vae, dst), rows.clone(), "");
     }
+    let ica = METHODS.iter().find(|info| info.name == "nonlinear-ica");
+    let given = toml! { sources = 3 correction_weight = 1.0 };
+    check_on(on_table(ica.unwrap(), given), rows.clone(), "");
     check_on(with_tensor_regulariser(form), rows.clone(), "");
 }
 
