@@ -13,6 +13,7 @@ from statistics import mean, stdev
 from typing import Any
 
 import numpy as np
+from embeddings import resnet18
 from executables import build
 
 SEEDS = range(101, 106)
@@ -93,20 +94,8 @@ class Study:
 
 
 def embed(source: Path, out: Path) -> None:
-    """ResNet-18's pooled features of the images at 64×64."""
-    import timm
-    import torch
-
-    model = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
-    centre, scale = (torch.tensor(model.pretrained_cfg[k])[:, None, None] for k in ("mean", "std"))
-    images = torch.from_numpy(np.load(source)).permute(0, 3, 1, 2) / 255
-    with torch.inference_mode():
-        rows = [
-            model((torch.nn.functional.interpolate(batch, 64, mode="bilinear") - centre) / scale)
-            for batch in images.split(128)
-        ]
     out.parent.mkdir(exist_ok=True)
-    np.save(out, torch.cat(rows).numpy())
+    np.save(out, resnet18(np.load(source)))
 
 
 def spread(items: Iterable[Any], value: Callable[[Any], float]) -> str:
