@@ -15,6 +15,7 @@ from types import ModuleType
 from . import fair
 from ._audit import Audit, CustomMetric, audit
 from ._dataset import Dataset
+from ._directions import Direction, Estimate
 from ._gap import Gap, gap
 from ._native import VERSION as __version__
 from ._result import Result
@@ -40,8 +41,10 @@ __all__ = [
     "CustomMetric",
     "DataError",
     "Dataset",
+    "Direction",
     "DivergedError",
     "Error",
+    "Estimate",
     "FileError",
     "Gap",
     "ResourceError",

@@ -108,13 +108,14 @@ class Run:
         split: str = "shuffled",
         exact: bool = False,
         seed: int | None = None,
+        directions: bool = True,
         id: Names = None,
         encoding: str | None = None,
         threads: int | None = None,
         quiet: bool = False,
     ) -> Scores:
         """Scores it on its training data and factors, or on others. See `unbraid.score`."""
-        options = scoring(metrics, resamples, split, exact, seed)
+        options = scoring(metrics, resamples, split, exact, seed, directions)
         return self._score(
             data, factors, options, Call(threads, quiet, encoding=encoding, id=id), {}
         )

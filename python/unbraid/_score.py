@@ -27,6 +27,7 @@ def score(
     exact: bool = False,
     seed: int | None = None,
     discrete_latents: bool = False,
+    directions: bool = True,
     discrete: Names = None,
     continuous: Names = None,
     group: Any = None,
@@ -50,6 +51,7 @@ def score(
         split: "ordered" trains the classifiers on the first two thirds of the rows.
         exact: Whether to use every row and latent, however long it takes.
         discrete_latents: Whether the codes are quantised. It affects only InfoMEC.
+        directions: Whether to probe each factor's direction, which takes seconds on a large table.
         discrete: Factors to read as classes, whatever is inferred.
         continuous: Factors to read as measurements.
         group: A column or its name. Rows with one value stay on one side of every split.
@@ -59,7 +61,7 @@ def score(
         obsm: Which embedding of an AnnData holds the codes, or "X".
     """
     call = Call(threads, quiet, encoding=encoding, id=id)
-    options = scoring(metrics, resamples, split, exact, seed, discrete_latents)
+    options = scoring(metrics, resamples, split, exact, seed, directions, discrete_latents)
     if is_source(codes) and _native.is_run(os.fspath(codes)):
         codes = load(codes)
     if isinstance(codes, Run) or callable(codes):

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _native
 from ._call import Names, names, whole
+from ._directions import Direction, read_direction
 from ._result import PagedResult, Row, lookup
 from .errors import SettingError
 
@@ -26,6 +27,16 @@ class Scores(PagedResult):
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
 
+    @property
+    def directions(self) -> dict[str, Direction]:
+        """How all the latents together hold each factor, by the factor's name."""
+        return {name: read_direction(each) for name, each in self.to_dict()["directions"].items()}
+
+    @property
+    def axes_look_arbitrary(self) -> bool:
+        """Whether the axes hide most factors, so that `directions` says more than the metrics."""
+        return bool(self.to_dict()["axes_look_arbitrary"])
+
     def _rows(self) -> list[Row]:
         def row(key: str, score: dict[str, Any]) -> Row:
             low, high = score.get("interval", (None, None))
@@ -41,7 +52,13 @@ class Scores(PagedResult):
             for key, score in found["metrics"].items()
             if "undefined" in score
         ]
-        return [each["text"] for each in found["findings"]] + reasons + super()._sentences()
+        findings = [each["text"] for each in found["findings"]]
+        directions = list(found["directions"].values())
+        if found["axes_look_arbitrary"]:
+            findings = ["The axes look arbitrary, so the scores understate what this code holds."]
+        else:
+            directions = [each for each in directions if each["verdict"] != "axis"]
+        return findings + [each["text"] for each in directions] + reasons + super()._sentences()
 
 
 def metrics() -> dict[str, str]:
@@ -55,6 +72,7 @@ def scoring(
     split: str,
     exact: bool,
     seed: int | None,
+    directions: bool,
     discrete_latents: bool = False,
 ) -> dict[str, Any]:
     return {
@@ -63,6 +81,7 @@ def scoring(
         "split": str(split),
         "exact": bool(exact),
         "seed": whole("seed", seed),
+        "directions": bool(directions),
         "discrete_latents": bool(discrete_latents),
     }
 

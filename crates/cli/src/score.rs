@@ -44,6 +44,10 @@ pub struct Score {
     #[arg(long)]
     pub discrete_latents: bool,
 
+    /// Leave out the probes of each factor's direction, which take seconds on a large table
+    #[arg(long)]
+    pub no_directions: bool,
+
     /// Also write the results as one HTML page
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -123,6 +127,7 @@ fn options(args: &Score) -> ScoreOptions {
     options.resamples = args.resamples.map(|count| count as usize);
     options.exact = args.exact;
     options.discrete_latents = args.discrete_latents;
+    options.no_directions = args.no_directions;
     options
 }
 

@@ -35,7 +35,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     });
 
     let start = Instant::now();
-    let scores = score_arrays(codes.view(), &factors, &Options::default())?;
+    let options = Options {
+        finds_directions: true,
+        ..Options::default()
+    };
+    let scores = score_arrays(codes.view(), &factors, &options)?;
     println!(
         "{:.1} s; the array takes {} kB",
         start.elapsed().as_secs_f64(),

@@ -6,6 +6,7 @@ use crate::advice::{Evidence, Review};
 use crate::calibration::Calibrator;
 use crate::calibration::plan::{self, Job};
 use crate::definition::{InputKind, ProblemSize, Scope};
+use crate::directions::{Search, axes};
 use crate::input::{CodesView, Limits};
 use crate::options::Options;
 use crate::prepared::{Labels, Prepared, Splitting};
@@ -83,7 +84,9 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
     let work = jobs
         .iter()
         .map(|job| job.cost + job.levels_cost() + job.interval_cost());
-    let tracker = Tracker::new(options.monitor, counting + judging + work.sum::<f64>());
+    let search = Search::new(&whole, options);
+    let work = counting + judging + search.cost() + work.sum::<f64>();
+    let tracker = Tracker::new(options.monitor, work);
     let context = |table, limits| {
         let settings = MetricOptions {
             seed,
@@ -128,7 +131,15 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
         jobs: &jobs,
         scores: &metrics,
     };
-    let (mut findings, notes, warnings) = review.advise();
+    let mut findings = review.findings();
+    let latent_names = Vec::from_iter((0..whole.latents()).map(|j| review.latent_name(j)));
+    tracker.begin(search.cost())?;
+    let (directions, probing_notes) = search
+        .run(&findings, &latent_names, &Progress::new(&tracker, 1.0))
+        .map_err(|_| Error::Interrupted { saved: None })?;
+    let axes_look_arbitrary = axes::look_arbitrary(&directions, &findings);
+    axes::qualify(&mut findings, &directions, axes_look_arbitrary);
+    let [notes, warnings] = review.advise(&findings, &directions);
     let predictions = contexts.limited.computed::<Predictions>();
     for finding in &mut findings {
         finding.accuracy = predictions
@@ -141,13 +152,13 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
         rows: whole.rows(),
         latents: whole.latents(),
         factors: whole.factors.iter().map(summary).collect(),
-        latent_names: (0..whole.latents())
-            .map(|j| review.latent_name(j))
-            .collect(),
+        latent_names,
         metrics,
         findings,
+        directions,
+        axes_look_arbitrary,
         warnings,
-        notes,
+        notes: [notes, probing_notes].concat(),
         reading_notes: 0,
         information: Matrix::from_array(information.normalised()),
         importance: trees.map(|trees| Matrix::from_array(trees.importance.clone())),

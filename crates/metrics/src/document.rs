@@ -6,26 +6,31 @@ use unbraid_core::number::count;
 use unbraid_core::text::counted;
 use unbraid_core::{Matrix, Result};
 use unbraid_report::Align::{Left, Right};
-use unbraid_report::{Block, Document, Gauge, HeatMap, HeatRow, Latent, Section, TextTable};
+use unbraid_report::{Align, Block, Document, Gauge, HeatMap, HeatRow, Latent, Section, TextTable};
 
+pub use crate::directions::document::directions;
 use crate::{Score, Scores, Verdict};
 
 /// The most rows of a matrix. For a wider code, the most informative latents are shown.
 const MAX_LATENTS: usize = 40;
 
 impl Scores {
-    /// The table of scores and the finding on each factor. A page also has the matrices.
+    /// The table of scores, and each factor's finding and direction. If the axes look arbitrary, the
+    /// directions come first and replace the findings. A page also has the matrices.
     pub fn document(&self) -> Document {
         let sizes = [
             ("row", self.rows),
             ("latent", self.latents),
             ("factor", self.factors.len()),
         ];
-        let sections = [
-            table(self),
-            Section::new("Summary", "", findings(self)).opening_page(),
-            matrices(self, &[]),
-        ];
+        let mut sections = match self.axes_look_arbitrary {
+            true => vec![directions(self), table(self)],
+            false => {
+                let summary = Section::new("Summary", "", findings(self));
+                vec![table(self), summary.opening_page(), directions(self)]
+            }
+        };
+        sections.push(matrices(self, &[]));
         let document = Document {
             headline: sizes.map(|(noun, count)| counted(count, noun)).join(", "),
             notes: notes(self),
@@ -68,6 +73,7 @@ pub fn findings(scores: &Scores) -> Vec<Block> {
         Verdict::Spread => "spread",
         Verdict::Tangled => "tangled",
         Verdict::Missing => "missing",
+        Verdict::Rotated => "rotated",
     };
     let lines = Vec::from_iter(all().map(|finding| (label(finding.verdict), finding.to_string())));
     let percentage = "A percentage is the share of the factor's information that a latent holds.";
@@ -93,14 +99,8 @@ pub fn table(scores: &Scores) -> Section {
         ("chance", Right),
         ("ideal", Right),
     ];
-    let rows = Vec::from_iter(scores.metrics.iter().map(cells));
-    let is_filled = |k: usize| k < 2 || rows.iter().any(|row| !row[k].is_empty());
-    let filled = Vec::from_iter((0..headings.len()).filter(|&k| is_filled(k)));
-    let table = TextTable::new(
-        filled.iter().map(|&k| headings[k]),
-        rows.iter()
-            .map(|row| filled.iter().map(|&k| row[k].clone()).collect()),
-    );
+    let table = filled_table(headings, scores.metrics.iter().map(cells), 2);
+    let is_filled = |k: usize| table.columns.iter().any(|(name, _)| name == headings[k].0);
     let gauge = |score: &Score| Gauge {
         meaning: score.metric.meaning.into(),
         remark: match &score.undefined {
@@ -129,6 +129,22 @@ pub fn table(scores: &Scores) -> Section {
             table,
             scores.metrics.iter().map(gauge).collect(),
         )],
+    )
+}
+
+/// A table without the columns that are empty throughout, unless they are among the first `kept`.
+pub(crate) fn filled_table<const N: usize>(
+    headings: [(&str, Align); N],
+    rows: impl Iterator<Item = [String; N]>,
+    kept: usize,
+) -> TextTable {
+    let rows = Vec::from_iter(rows);
+    let is_filled = |&k: &usize| k < kept || rows.iter().any(|row| !row[k].is_empty());
+    let filled = Vec::from_iter((0..N).filter(is_filled));
+    TextTable::new(
+        filled.iter().map(|&k| headings[k]),
+        rows.iter()
+            .map(|row| filled.iter().map(|&k| row[k].clone()).collect()),
     )
 }
 

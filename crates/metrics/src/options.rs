@@ -22,6 +22,8 @@ pub struct Options<'a> {
     pub groups: Option<&'a [usize]>,
     /// Whether [copies](crate::copies()) of a row count as a group, unless the split is ordered.
     pub finds_copies: bool,
+    /// Whether to probe each factor's direction, which can take longer than the metrics.
+    pub finds_directions: bool,
     /// The limits beyond which costly metrics sample rows and screen latents.
     pub limits: Limits,
     /// Whether each latent takes a few exact values, as a quantised code does. InfoMEC then counts
@@ -55,6 +57,9 @@ pub struct ScoreOptions {
     /// Whether each latent takes a few exact values, as in a quantised code. It affects only
     /// InfoMEC.
     pub discrete_latents: bool,
+    /// Whether to leave out the [directions](crate::Scores::directions), which take seconds on a
+    /// large table.
+    pub no_directions: bool,
 }
 
 impl ScoreOptions {
@@ -71,6 +76,14 @@ impl ScoreOptions {
         Self {
             resamples: Some(0),
             ..self
+        }
+    }
+
+    /// The same options for a caller that needs only the metrics' values.
+    pub fn values_only(self) -> Self {
+        Self {
+            no_directions: true,
+            ..self.point_values()
         }
     }
 

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use unbraid_core::Matrix;
 
-use crate::{FactorKind, Metric};
+use crate::directions::record::by_factor;
+use crate::{Direction, FactorKind, Metric};
 
 /// How well a code separates some factors. It serialises as `scores.json`, and holds no NaN.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,8 +22,15 @@ pub struct Scores {
     /// The metrics, in the order of display.
     #[serde(serialize_with = "by_key")]
     pub metrics: Vec<Score>,
-    /// How the code holds each factor, in the order of `factors`.
+    /// How single latents hold each factor, in the order of `factors`.
     pub findings: Vec<Finding>,
+    /// How all the latents together hold each factor, in the same order. A note names any factor
+    /// that could not be probed.
+    #[serde(serialize_with = "by_factor")]
+    pub directions: Vec<Direction>,
+    /// Whether more factors are hidden by the code's axes than lie on one, as in most embeddings.
+    /// The directions then say more than the metrics and the findings.
+    pub axes_look_arbitrary: bool,
     /// Reasons to distrust a score.
     pub warnings: Vec<String>,
     /// What was inferred, sampled or left out, and how to get it.
@@ -136,6 +144,8 @@ pub enum Verdict {
     Tangled,
     /// No single latent carries the factor.
     Missing,
+    /// The axes look arbitrary and no latent is the factor's own, but a rotation would give it one.
+    Rotated,
 }
 
 /// A latent that carries a factor.
@@ -152,6 +162,11 @@ impl Scores {
     /// The result of the metric `key`, if it was computed.
     pub fn get(&self, key: &str) -> Option<&Score> {
         self.metrics.iter().find(|score| score.metric.key == key)
+    }
+
+    /// The direction of the factor with this name, if it was probed.
+    pub fn direction(&self, factor: &str) -> Option<&Direction> {
+        self.directions.iter().find(|each| each.factor == factor)
     }
 
     /// The value of the metric `key`, if it was computed and is defined.

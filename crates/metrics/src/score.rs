@@ -59,6 +59,7 @@ pub fn score_with(
         resamples: options.resamples,
         groups: table.groups.as_deref(),
         finds_copies: true,
+        finds_directions: !options.no_directions,
         limits: if options.exact {
             Limits::EXACT
         } else {

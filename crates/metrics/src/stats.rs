@@ -1,5 +1,7 @@
 //! Small statistics of one column.
 
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
 /// The mean, or NaN if there are no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (sum, count) = values
@@ -62,6 +64,12 @@ pub(crate) fn standardised(values: &[f64]) -> Vec<f64> {
 /// `a / b`, or 0 if `b` is not positive.
 pub(crate) fn ratio(a: f64, b: f64) -> f64 {
     if b > 0.0 { a / b } else { 0.0 }
+}
+
+/// The standard errors in half of a 95% interval, with these degrees of freedom or at least one.
+pub(crate) fn student_975(freedom: f64) -> f64 {
+    let student = StudentsT::new(0.0, 1.0, freedom.max(1.0));
+    student.expect("a positive freedom").inverse_cdf(0.975)
 }
 
 /// The largest of the values.

@@ -21,6 +21,7 @@ pub struct Scoring {
     resamples: Option<usize>,
     exact: bool,
     discrete_latents: bool,
+    directions: bool,
 }
 
 impl Scoring {
@@ -32,6 +33,7 @@ impl Scoring {
         options.resamples = self.resamples;
         options.exact = self.exact;
         options.discrete_latents = self.discrete_latents;
+        options.no_directions = !self.directions;
         options.check().map(|()| options)
     }
 }

@@ -15,7 +15,7 @@ const LEAST_SHARE_OF_STRONGEST: f64 = 0.25;
 const FAINT_SHARE: f64 = 0.15;
 
 impl Review<'_> {
-    pub(super) fn findings(&self) -> Vec<Finding> {
+    pub fn findings(&self) -> Vec<Finding> {
         let factors = 0..self.whole.factors.len();
         let carriers: Vec<_> = factors.clone().map(|k| self.carriers(k)).collect();
         let finding = |factor: usize| {
@@ -115,7 +115,9 @@ impl Review<'_> {
             Verdict::Missing if self.is_explained_by_groups(factor) => format!(
                 "{name} is carried by no single latent, beyond what telling the groups apart gives by luck."
             ),
-            Verdict::Missing => format!("{name} is carried by no single latent."),
+            Verdict::Missing | Verdict::Rotated => {
+                format!("{name} is carried by no single latent.")
+            }
             Verdict::Isolated => format!("{name} is carried by {latents} alone."),
             Verdict::Faint => format!("{name} is faint: no latent holds more than {latents}."),
             Verdict::Spread => format!("{name} is spread over {latents}."),

@@ -17,7 +17,7 @@ use crate::input::Limits;
 use crate::options::Options;
 use crate::prepared::Prepared;
 use crate::shared::information::Information;
-use crate::{Factor, Finding, Metric, Score};
+use crate::{Direction, Factor, Finding, Metric, Score};
 pub(crate) use evidence::Evidence;
 
 /// The input and the results of one scoring, from which the advice is written.
@@ -35,11 +35,10 @@ pub(crate) struct Review<'a> {
 }
 
 impl Review<'_> {
-    /// The findings, the notes and the warnings.
-    pub fn advise(&self) -> (Vec<Finding>, Vec<String>, Vec<String>) {
-        let findings = self.findings();
-        let warnings = [self.warnings(), self.resemblances(&findings)].concat();
-        (findings, self.notes(), warnings)
+    /// The notes and the warnings.
+    pub fn advise(&self, findings: &[Finding], directions: &[Direction]) -> [Vec<String>; 2] {
+        let warnings = [self.warnings(directions), self.resemblances(findings)].concat();
+        [self.notes(), warnings]
     }
 
     pub fn latent_name(&self, latent: usize) -> String {

@@ -7,7 +7,7 @@ use super::{Review, about};
 use crate::definition::Scope;
 use crate::prepared::{Extent, FACTOR_BINS, LATENT_BINS, Labels};
 use crate::stats::{argmax, sorted};
-use crate::{FactorKind, Score};
+use crate::{Direction, DirectionVerdict, FactorKind, Score};
 
 /// A warning is given if the bias of the mutual information exceeds this share of a factor's
 /// entropy.
@@ -24,7 +24,7 @@ const SQUEEZED_BINS: usize = 4;
 const SQUEEZED_SHARE: f64 = 0.8;
 
 impl Review<'_> {
-    pub(super) fn warnings(&self) -> Vec<String> {
+    pub(super) fn warnings(&self, directions: &[Direction]) -> Vec<String> {
         let texts = [
             self.few_rows(),
             self.few_groups(),
@@ -36,7 +36,7 @@ impl Review<'_> {
             self.outliers(),
             self.factor_outliers(),
             self.unseen_classes(),
-            self.no_better_than_chance(),
+            self.no_better_than_chance(directions),
         ];
         texts.into_iter().flatten().collect()
     }
@@ -248,7 +248,7 @@ impl Review<'_> {
         )
     }
 
-    fn no_better_than_chance(&self) -> Option<String> {
+    fn no_better_than_chance(&self, directions: &[Direction]) -> Option<String> {
         let at_chance = |score: &&Score| {
             let lowest = score.interval.map(|[low, _]| low).or(score.value);
             score.metric.higher_is_better
@@ -263,7 +263,9 @@ impl Review<'_> {
             .collect();
         let is = agreeing(titles.len(), "is", "are");
         let judged = self.scores.iter().filter(|score| score.chance.is_some());
-        let advice = match 2 * titles.len() > judged.count() {
+        // Labels that a probe can read belong to their rows.
+        let is_absent = |each: &Direction| each.verdict == DirectionVerdict::Absent;
+        let advice = match 2 * titles.len() > judged.count() && directions.iter().all(is_absent) {
             true => {
                 " If the codes should hold these factors, check that each row has its own labels."
             }

@@ -6,7 +6,6 @@
 //! The interval is centred on the table's own score, since halves score with a different bias.
 
 use rayon::prelude::*;
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::extremes::Tails;
 use super::{Calibrator, Values};
@@ -15,7 +14,7 @@ use crate::input::Defined;
 use crate::prepared::Prepared;
 use crate::progress::Progress;
 use crate::random::{Purpose, Seed};
-use crate::stats::{mean, variance};
+use crate::stats::{mean, student_975, variance};
 
 /// Every metric's values in one resample.
 struct Resample {
@@ -93,10 +92,7 @@ impl Calibrator<'_> {
         // The degrees of freedom are limited both by the number of resamples and by the number of
         // groups.
         let freedom = 1.0 / (1.0 / pairs.len() as f64 + 1.0 / (groups - 1) as f64);
-        let t = StudentsT::new(0.0, 1.0, freedom.max(1.0))
-            .ok()?
-            .inverse_cdf(0.975);
-        Some(t * total.sqrt())
+        Some(student_975(freedom) * total.sqrt())
     }
 
     fn tails(&self) -> Defined<AllTails> {

@@ -8,3 +8,4 @@ mod ridge;
 pub use moments::{Moments, Principal};
 pub use probe::Probe;
 pub use ridge::Ridge;
+pub(crate) use ridge::Spectrum;

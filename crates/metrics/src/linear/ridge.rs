@@ -128,7 +128,7 @@ impl Spectrum {
     }
 
     /// The covariance of each component with each target: `[rank, targets]`.
-    fn covariances<T: Copy + Into<f64>>(
+    pub fn covariances<T: Copy + Into<f64>>(
         &self,
         rows: ArrayView2<T>,
         targets: ArrayView2<f64>,

@@ -10,7 +10,7 @@ use crate::stats::{Scale, pick, sorted};
 use crate::workspace::{Part, Workspace};
 
 /// A classifier's work grows with the classes, so more are refused unless the limits are lifted.
-const MAX_CLASSES: usize = 1000;
+pub(crate) const MAX_CLASSES: usize = 1000;
 /// Classifiers hold a score for each row and class; this many take 16 GB.
 const MAX_CLASS_SCORES: usize = 1 << 30;
 

@@ -71,11 +71,14 @@ proptest! {
             split: if flags[1] { Split::Ordered } else { Split::Shuffled },
             limits: if flags[2] { Limits { rows: limit, latents: limit / 4 } } else { Limits::EXACT },
             discrete_latents: flags[3],
+            finds_directions: true,
             ..resampled(&keys.join(","), 1)
         };
         let scores = score_arrays(z.view(), &factors, &options).unwrap();
         let printed = format!("{:?}", (&scores.findings, &scores.notes, &scores.warnings));
         prop_assert!(!printed.contains("NaN") && !printed.contains("inf%"), "{printed}");
+        let printed = format!("{:?}", scores.directions);
+        prop_assert!(!printed.contains("NaN") && !printed.contains("inf"), "{printed}");
         let matrices = scores.information.as_slice().iter().chain(scores.importance.iter().flat_map(|matrix| matrix.as_slice()));
         prop_assert!(matrices.into_iter().all(|share| (0.0..=1.0).contains(share)));
         for score in &scores.metrics {

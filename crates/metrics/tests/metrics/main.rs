@@ -4,6 +4,7 @@ mod advice;
 mod any_input;
 mod calibration;
 mod degenerate;
+mod directions;
 mod document;
 mod golden;
 mod groups;

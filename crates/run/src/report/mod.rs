@@ -228,7 +228,7 @@ impl Run {
     ) -> Result<Findings> {
         let (config, mut findings, mut encoded) = (self.config()?, Findings::default(), None);
         if let Some(metrics) = metrics {
-            let mut options = own_options(&config).point_values();
+            let mut options = own_options(&config).values_only();
             options.metrics = metrics.to_vec();
             let encoded = encoded.insert(EncodedSample::new(self, data, &options, context)?);
             findings.scores = Some(encoded.score(self, data, &options, context)?);

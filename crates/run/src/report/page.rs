@@ -107,7 +107,13 @@ impl Run {
         } else {
             "The codes’ axes"
         };
-        sections.push(Section::new(title, "", summary(latents, scores)));
+        let directions = scores.map(document::directions).unwrap_or_default();
+        let summary = Section::new(title, "", summary(latents, scores));
+        let (leading, later) = match scores.is_some_and(|scores| scores.axes_look_arbitrary) {
+            true => (vec![directions, summary], None),
+            false => (vec![summary], Some(directions)),
+        };
+        sections.extend(leading);
 
         let mut by_column = None;
         match results.traversals {
@@ -135,7 +141,9 @@ impl Run {
             sections.push(Section::new("Samples at each end", EXTREMES_LEAD, ends));
         }
         if let Some(scores) = scores {
-            sections.extend([document::table(scores), document::matrices(scores, latents)]);
+            sections.push(document::table(scores));
+            sections.extend(later);
+            sections.push(document::matrices(scores, latents));
         }
         if let Some(((data, groups), losses)) = data_and_groups.zip(results.reconstruction) {
             let section = Section::new("Reconstructions", RECONSTRUCTION_LEAD, [losses.table()]);

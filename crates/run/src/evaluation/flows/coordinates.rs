@@ -57,7 +57,7 @@ impl EvaluationSet<'_> {
             ("flow_dci_disentanglement", "dci_disentanglement"),
             ("flow_modularity", "modularity"),
         ];
-        let options = ScoreOptions::of(&keys.map(|(_, metric)| metric)).point_values();
+        let options = ScoreOptions::of(&keys.map(|(_, metric)| metric)).values_only();
         let table = Table::new(&coordinates, factors.collect());
         let found = score_with(&table, None, &options, context)?;
         (keys.into_iter()).for_each(|(key, metric)| scores.metrics.set(key, found.value(metric)));
