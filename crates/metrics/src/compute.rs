@@ -16,7 +16,7 @@ use crate::shared::boosted::{Boosted, Predictions};
 use crate::shared::information::{COUNTING, Information};
 use crate::shared::sampler::{BATCH, check_grid};
 use crate::workspace::{MetricOptions, Workspace};
-use crate::{Factor, FactorKind, FactorSummary, METRICS, Metric, Score, Scores};
+use crate::{Factor, FactorKind, FactorSummary, METRICS, Maps, Metric, Score, Scores};
 
 /// Scores `codes` (rows, latents) against `factors`, which may be none.
 pub fn score_arrays<'a>(
@@ -160,6 +160,7 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
         warnings,
         notes: [notes, probing_notes].concat(),
         reading_notes: 0,
+        maps: Maps::default(),
         information: Matrix::from_array(information.normalised()),
         importance: trees.map(|trees| Matrix::from_array(trees.importance.clone())),
     })

@@ -16,7 +16,7 @@ const MAX_LATENTS: usize = 40;
 
 impl Scores {
     /// The table of scores, and each factor's finding and direction. If the axes look arbitrary, the
-    /// directions come first and replace the findings. A page also has the matrices.
+    /// directions come first and replace the findings. A page also has the maps and the matrices.
     pub fn document(&self) -> Document {
         let sizes = [
             ("row", self.rows),
@@ -30,7 +30,7 @@ impl Scores {
                 vec![table(self), summary.opening_page(), directions(self)]
             }
         };
-        sections.push(matrices(self, &[]));
+        sections.extend([self.maps.section("that vary most"), matrices(self, &[])]);
         let document = Document {
             headline: sizes.map(|(noun, count)| counted(count, noun)).join(", "),
             notes: notes(self),

@@ -34,6 +34,7 @@ mod gap;
 mod input;
 pub mod linear;
 pub mod loss;
+mod maps;
 mod metric;
 mod options;
 mod prepared;
@@ -61,6 +62,7 @@ pub use directions::{Direction, DirectionVerdict, Erasure, Estimate, ProbeMeasur
 pub use effects::EffectScores;
 pub use gap::{Embedding, Gap, GapOptions, GapSpread, gap};
 pub use input::{Interventions, Limits, Split};
+pub use maps::Maps;
 pub use metric::mcc::best_matching;
 pub use metric::{METRICS, metrics, predictability, purity};
 pub use options::{Options, ScoreOptions};

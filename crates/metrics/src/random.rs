@@ -26,6 +26,7 @@ pub enum Purpose {
     Rates = 14,
     AuditFactors = 15,
     AuditCodes = 16,
+    Map = 17,
 }
 
 /// The source of every random choice in one scoring.

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use unbraid_core::Matrix;
 
 use crate::directions::record::by_factor;
-use crate::{Direction, FactorKind, Metric};
+use crate::{Direction, FactorKind, Maps, Metric};
 
 /// How well a code separates some factors. It serialises as `scores.json`, and holds no NaN.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -46,6 +46,9 @@ pub struct Scores {
     /// The boosted trees' importances, if DCI was computed; latents by factors.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub importance: Option<Matrix<f64>>,
+    /// What the page draws of the samples.
+    #[serde(skip)]
+    pub(crate) maps: Maps,
 }
 
 /// A factor as it was scored.

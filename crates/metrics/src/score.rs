@@ -5,7 +5,7 @@ use unbraid_core::{Context, Error, Result, Stage};
 use crate::input::Limits;
 use crate::options::Options;
 use crate::progress::TICKS;
-use crate::{Interventions, ScoreOptions, Scores, Table, score_arrays};
+use crate::{Interventions, Maps, ScoreOptions, Scores, Table, score_arrays};
 
 /// Scores a table's codes against its factors.
 ///
@@ -74,6 +74,9 @@ pub fn score_with(
     let mut scores = context.stage(Stage::Scoring, 0, TICKS, || {
         score_arrays(table.codes.view(), &table.factors, &options)
     })?;
+    if !table.factors.is_empty() {
+        scores.maps = Maps::new(table, &scores, None);
+    }
     context.notes(&scores.notes);
     scores.notes.splice(..0, table.notes.iter().cloned());
     scores.reading_notes = table.notes.len();

@@ -2,7 +2,7 @@
 
 use crate::{
     CellGrid, ColumnTraversals, Curve, Extremes, Film, Gauge, HeatMap, Picture, PictureGrid,
-    Scatter, Strip, Traversal,
+    SampleMap, Scatter, Strip, Traversal,
 };
 
 /// The alignment of a column's cells. Numbers are aligned right.
@@ -70,6 +70,8 @@ pub enum Block {
     Scatters(Vec<Scatter>),
     /// Like [`Self::Scatters`], but every so many consecutive dots are joined into a path.
     Paths(Vec<Scatter>, usize),
+    /// Small maps side by side, each with its own legend.
+    Maps(Vec<SampleMap>),
     /// Values by step, in a small chart each.
     Curves(Vec<Curve>),
     /// A coloured matrix.

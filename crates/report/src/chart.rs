@@ -12,7 +12,7 @@ pub struct Curve {
 }
 
 /// One run or row in a [`Scatter`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dot {
     /// Its tooltip.
     pub name: String,
@@ -21,7 +21,7 @@ pub struct Dot {
 }
 
 /// A set of dots in one colour.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     /// Its name in the legend.
     pub name: String,
@@ -30,7 +30,7 @@ pub struct Series {
 }
 
 /// A scatter plot of one quantity against another.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Scatter {
     /// The names of the x and y axes.
     pub axes: [String; 2],
@@ -38,6 +38,18 @@ pub struct Scatter {
     pub is_by_setting: bool,
     /// The dots, grouped by colour.
     pub series: Vec<Series>,
+}
+
+/// Samples in two latents, coloured by one factor.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SampleMap {
+    /// The factor's name.
+    pub title: String,
+    /// Whether the series are bands of rising values, and not classes. There are at most six bands,
+    /// or ten classes.
+    pub is_ordered: bool,
+    /// The dots, which need no names.
+    pub chart: Scatter,
 }
 
 /// A strip plot of one group: its runs' values as dots along a line.

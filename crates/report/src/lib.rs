@@ -21,7 +21,8 @@ mod traversal;
 
 pub use block::{Align, Block, TextTable};
 pub use chart::{
-    CellGrid, Curve, Dot, Gauge, GridCell, GridRow, HeatMap, HeatRow, Scatter, Series, Strip,
+    CellGrid, Curve, Dot, Gauge, GridCell, GridRow, HeatMap, HeatRow, SampleMap, Scatter, Series,
+    Strip,
 };
 pub use columns::{Change, ColumnTraversal, ColumnTraversals};
 pub use document::{Document, Section};

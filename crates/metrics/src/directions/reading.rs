@@ -23,6 +23,9 @@ const ERRORS_BEYOND_LUCK: f64 = 4.5;
 /// A latent is a factor's axis if it explains this share of what all the latents do.
 const AXIS_SHARE: f64 = 0.8;
 
+/// A dimension counts if it has this share of the first one's r².
+const WEAKEST_DIMENSION: f64 = 0.25;
+
 /// A factor has no single axis if its second dimension has this share of the first one's r².
 const SECOND_DIMENSION: f64 = 0.5;
 
@@ -38,6 +41,9 @@ pub(super) struct Reading {
     pub as_classes: Option<Estimate>,
     /// 0 unless a linear probe reads the factor or its levels.
     pub dimensions: usize,
+    /// Whether the figure `linear` is large enough to matter, and beyond luck.
+    pub is_read_linearly: bool,
+    /// Likewise for `nonlinear`.
     pub is_read_nonlinearly: bool,
     /// The latent that alone reads the factor nearly as well as all of them do.
     pub latent: Option<usize>,
@@ -96,8 +102,10 @@ impl Reading {
             .map(|k| covariance.0[(k, width + k)])
             .sum::<f64>()
             > 0.0;
-        let found = usize::from(is_forwards) * canonical.count(independent);
-        let dimensions = found.max(usize::from(is_read || is_named));
+        let real = canonical.r2.iter().take(canonical.count(independent));
+        let strong =
+            real.filter(|&&r2| is_forwards && r2 >= WEAKEST_DIMENSION * canonical.largest());
+        let dimensions = strong.count().max(usize::from(is_read || is_named));
         let is_line = dimensions == 1
             || dimensions > 1 && canonical.r2[1] < SECOND_DIMENSION * canonical.largest();
 
@@ -118,6 +126,7 @@ impl Reading {
             gain,
             as_classes,
             dimensions,
+            is_read_linearly: is_read,
             is_read_nonlinearly: scored.is_real(measure, second),
             latent: (is_line && alone[best] >= AXIS_SHARE * explained).then_some(best),
             rivals: alone.iter().filter(is_rival).count(),

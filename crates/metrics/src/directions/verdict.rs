@@ -6,7 +6,7 @@ use unbraid_core::text::{counted, listed_up_to};
 use super::erasure::Dependence;
 use super::reading::Reading;
 use super::span::LEAST_SHARE;
-use super::{Direction, DirectionVerdict, Erasure, Estimate};
+use super::{Direction, DirectionVerdict, Erasure, Estimate, ProbeMeasure};
 use crate::{Finding, Verdict};
 
 /// A factor is mixed with another if erasing that one costs it this share, and surely some.
@@ -134,6 +134,11 @@ impl Probed<'_> {
             && reading.dimensions > 1
         {
             text += &format!("; as classes, balanced accuracy {}", number(figure));
+        } else if reading.dimensions > 0
+            && !reading.is_read_linearly
+            && reading.measure == ProbeMeasure::R2
+        {
+            text += "; ranges of it differ in the code, but not in their order";
         }
         text
     }

@@ -9,6 +9,7 @@ mod document;
 mod golden;
 mod groups;
 mod interventions;
+mod maps;
 mod options;
 mod pitfalls;
 mod properties;

@@ -7,7 +7,7 @@ use super::extremes::extremes;
 use super::grid::grid;
 use super::heat_map::heat_map;
 use super::line_chart::line_chart;
-use super::scatter::scatter;
+use super::scatter::{sample_map, scatter};
 use super::strips::strips;
 use super::{gallery, inline, prose, tabular};
 use crate::{Align, Block, Curve, Gauge, Scatter, TextTable, traversals_gif, traversals_png};
@@ -48,6 +48,7 @@ fn value(block: &Block) -> Result<Value, Error> {
         ),
         Block::Scatters(charts) => ("scatters", scatters(charts, None)),
         Block::Paths(charts, length) => ("scatters", scatters(charts, Some(*length))),
+        Block::Maps(maps) => ("maps", maps.iter().filter_map(sample_map).collect()),
         Block::Curves(curves) => ("curves", curves.iter().map(curve).collect()),
         Block::HeatMap(map) => ("heat_map", heat_map(map)?),
         Block::Grid(cells) => ("grid", grid(cells)),

@@ -1,10 +1,10 @@
-//! A small SVG chart of runs as dots, for the `scatter` macro.
+//! A small SVG chart of runs or samples as dots, for the macros `scatter` and `sample_map`.
 
 use minijinja::{Value, context};
 
 use super::axis::Axis;
 use super::line_chart::extremes;
-use crate::{Dot, Scatter, Series};
+use crate::{Dot, SampleMap, Scatter, Series};
 
 const WIDTH: f64 = 320.0;
 const HEIGHT: f64 = 216.0;
@@ -14,6 +14,8 @@ const TOP: f64 = 8.0;
 const BOTTOM: f64 = 176.0;
 /// Positive settings that span this factor get a logarithmic axis.
 const WIDE: f64 = 8.0;
+/// The colours that the style sheet has for rising values.
+const BANDS: usize = 6;
 /// The approximate width of one digit in a label.
 const LETTER: f64 = 7.0;
 
@@ -70,6 +72,23 @@ pub(crate) fn scatter(chart: &Scatter, path: Option<usize>) -> Option<Value> {
         x_ticks => x_ticks.collect::<Vec<_>>(),
         y_ticks => y_ticks.collect::<Vec<_>>(),
         width => WIDTH, height => HEIGHT, left => LEFT, right => RIGHT, bottom => BOTTOM,
+    })
+}
+
+/// The map, or `None` if it has no dots.
+pub(crate) fn sample_map(map: &SampleMap) -> Option<Value> {
+    let series = &map.chart.series;
+    let colour = |k: usize| match map.is_ordered {
+        // Fewer bands still span the whole scale.
+        true => format!("band-{}", k * (BANDS - 1) / (series.len() - 1).max(1)),
+        false => format!("series-{k}"),
+    };
+    Some(context! {
+        title => map.title.as_str(),
+        chart => scatter(&map.chart, None)?,
+        names => Vec::from_iter(series.iter().map(|each| each.name.clone())),
+        colours => Vec::from_iter((0..series.len()).map(colour)),
+        longest => series.iter().map(|each| each.dots.len()).max(),
     })
 }
 

@@ -102,7 +102,16 @@ impl EncodedSample {
         let factor = &data.factors()[k];
 
         let levels = self.rows.iter().map(|&row| data.factor_level(row, k));
-        Factor::new(&factor.name, factor.kind, levels.collect())
+        Factor {
+            labels: factor.labels.clone(),
+            ..Factor::new(&factor.name, factor.kind, levels.collect())
+        }
+    }
+
+    /// The codes and the factors of the rows that were drawn.
+    pub fn table(&self, data: &dyn Dataset) -> Table<'_> {
+        let factors = (0..data.factors().len()).map(|k| self.factor(data, k));
+        Table::new(&self.mean, factors.collect())
     }
 
     pub fn score(
@@ -119,8 +128,7 @@ impl EncodedSample {
                  score others with: unbraid score RUN FACTORS --data DATA"
             )));
         }
-        let factors = (0..data.factors().len()).map(|k| self.factor(data, k));
-        let mut table = Table::new(&self.mean, factors.collect());
+        let mut table = self.table(data);
         let [drawn, all] = [self.rows.len(), unseen].map(|rows| count(rows as u64));
         table.notes.extend(
             (self.excluded > 0).then(|| {

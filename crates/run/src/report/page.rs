@@ -7,7 +7,7 @@ use unbraid_core::settings::{Key, stored_toml};
 use unbraid_core::text::listed;
 use unbraid_data::{Dataset, Form};
 use unbraid_learn::{Loader, Trainer};
-use unbraid_metrics::{Scores, document};
+use unbraid_metrics::{Maps, Scores, document};
 use unbraid_report::{Block, Document, Latent, Section, Traversal};
 
 use super::columns;
@@ -139,6 +139,11 @@ impl Run {
             );
             let ends = (!ends.is_empty()).then_some(Block::Extremes(ends));
             sections.push(Section::new("Samples at each end", EXTREMES_LEAD, ends));
+        }
+        if let (Some(data), Some(scores), [first, second, ..]) = (data, scores, latents) {
+            let leading = Some([first.index, second.index]);
+            let maps = Maps::new(&results.encoded.table(data), scores, leading);
+            sections.push(maps.section("that the model uses most"));
         }
         if let Some(scores) = scores {
             sections.push(document::table(scores));
