@@ -17,7 +17,9 @@ def resnet18(images: NDArray[np.uint8]) -> NDArray[np.float32]:
     centre, scale = (torch.tensor(model.pretrained_cfg[k])[:, None, None] for k in ("mean", "std"))
     with torch.inference_mode():
         rows = [
-            model((torch.nn.functional.interpolate(batch / 255, 64, mode="bilinear") - centre) / scale)
+            model(
+                (torch.nn.functional.interpolate(batch / 255, 64, mode="bilinear") - centre) / scale
+            )
             for batch in torch.from_numpy(images).permute(0, 3, 1, 2).split(128)
         ]
     features: NDArray[np.float32] = torch.cat(rows).numpy()
@@ -29,7 +31,7 @@ def dsprites_embedding(
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     """The embedding of a random sample of a dSprites archive, and the values of its five factors.
 
-    The rows keep the archive's order, so shuffle them before a split. The result is kept in `cache`.
+    The rows keep the archive's order, so shuffle them before a split. `cache` keeps the result.
     """
     if not cache.exists():
         with np.load(archive) as stored:

@@ -30,6 +30,19 @@ def test_the_numbers_are_those_of_the_command(table):
     assert found["factors"][0]["missing"] > 0 and found["factors"][1]["kind"] == "continuous"
 
 
+def test_directions_are_typed_and_can_be_left_out():
+    rng = np.random.default_rng(0)
+    a, b, c = rng.normal(size=(3, 600))
+    codes = np.c_[a + b, c] @ rng.normal(size=(2, 32))
+    scores = unbraid.score(codes, {"a": a, "b": b, "c": c}, metrics="mig")
+    mixed, separable = scores.directions["a"], scores.directions["c"]
+    assert (mixed.verdict, mixed.mixed_with, separable.verdict) == ("mixed", ["b"], "separable")
+    assert mixed.lost["b"].value > 0.9 and separable.linear.value > 0.99
+    assert mixed.linear.interval == tuple(scores.to_dict()["directions"]["a"]["linear"]["interval"])
+    assert scores.axes_look_arbitrary and "is mixed with" in scores._repr_html_()
+    assert not unbraid.score(codes, {"a": a}, metrics="mig", directions=False).directions
+
+
 @pytest.mark.parametrize(
     "convert",
     [

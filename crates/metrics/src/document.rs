@@ -193,7 +193,7 @@ pub fn matrices(scores: &Scores, known: &[Latent]) -> Section {
     let mut lead = "Mutual information between each latent and each factor, as a share of the factor’s \
                     entropy: 0 is nothing and 1 is everything. A disentangled code has one strong cell in \
                     each column, and at most one in each row. On few samples every cell is inflated; the \
-                    findings above discount that."
+                    verdicts above discount that."
         .to_owned();
     if shown.len() < scores.latents {
         let (all, some) = (scores.latents, shown.len());

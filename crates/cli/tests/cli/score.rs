@@ -57,6 +57,22 @@ fn keys(scores: &Value) -> Vec<&str> {
 }
 
 #[test]
+fn a_rotated_code_leads_with_its_directions_unless_they_are_left_out() {
+    let (scratch, command) = (
+        golden("rotated"),
+        "score codes.csv factors.csv --metrics mig",
+    );
+    let scores = scratch.json(command);
+    assert_eq!(scores["axes_look_arbitrary"], true);
+    for (name, found) in scores["directions"].as_object().unwrap() {
+        assert_eq!(found["verdict"], "separable", "{name}");
+        assert!(found["linear"]["value"].as_f64().unwrap() > 0.9);
+    }
+    let scores = scratch.json(&format!("{command} --no-directions"));
+    assert_eq!(scores["directions"], json!({}));
+}
+
+#[test]
 fn the_command_meets_the_reference_values() {
     let scratch = golden("dead_latents");
     let scores =

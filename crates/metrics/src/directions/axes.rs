@@ -44,6 +44,9 @@ pub(crate) fn qualify(findings: &mut [Finding], directions: &[Direction], is_arb
             DirectionVerdict::Mixed if finding.verdict == Verdict::Missing => {
                 finding.text += " Several together do hold it.";
             }
+            DirectionVerdict::Axis if finding.verdict == Verdict::Missing => {
+                finding.text += " But a linear probe finds it on an axis of its own.";
+            }
             _ => {}
         }
     }

@@ -36,6 +36,8 @@ pub(super) struct Dependence {
     pub lost: Estimate,
     /// Whether the code tells nothing of it beyond what the other factor does.
     pub is_second_hand: bool,
+    /// The share of its best latent's variance that the other factor adds to what it explains itself.
+    pub intrusion: f64,
 }
 
 /// The bases of a pair's variables.
@@ -46,6 +48,8 @@ struct Bases<'a> {
     code: Array2<f64>,
     /// What the erased factor does not explain of the kept one.
     own: Array2<f64>,
+    /// What the kept factor does not explain of the erased one.
+    foreign: Array2<f64>,
 }
 
 /// How `kept` depends on `erased`, unless too few held-out rows have both. `group` is that of each
@@ -61,6 +65,7 @@ pub(super) fn dependence(kept: &Reading, erased: &Reading, group: &[usize]) -> O
         return Some(Dependence {
             lost,
             is_second_hand: false,
+            intrusion: 0.0,
         });
     }
     let place = HashMap::<usize, usize>::from_iter(erased.rows.iter().copied().zip(0..));
@@ -76,6 +81,7 @@ pub(super) fn dependence(kept: &Reading, erased: &Reading, group: &[usize]) -> O
         erased.truth.select(Axis(0), &there),
         kept.predicted.select(Axis(0), &here),
         erased.predicted.select(Axis(0), &there),
+        kept.best_latent.select(Axis(0), &here),
     ]));
     let widths = [kept.truth.ncols(), erased.truth.ncols()];
     let whole = Covariance::of(variables.view());
@@ -92,6 +98,7 @@ pub(super) fn dependence(kept: &Reading, erased: &Reading, group: &[usize]) -> O
     Some(Dependence {
         lost: jackknife.estimate(0.0, [0.0, 1.0], lost),
         is_second_hand: bases.is_second_hand(independent),
+        intrusion: bases.intrusion(independent),
     })
 }
 
@@ -103,6 +110,7 @@ impl<'a> Bases<'a> {
         Self {
             covariance,
             own: covariance.without(kept.view(), &erased),
+            foreign: covariance.without(erased.view(), &kept),
             kept,
             erased,
             code,
@@ -111,8 +119,16 @@ impl<'a> Bases<'a> {
 
     /// The code's directions, by how much they follow the erased factor while the kept one is fixed.
     fn erasable(&self) -> Canonical {
-        let own = self.covariance.without(self.erased.view(), &self.kept);
-        self.covariance.canonical(&self.code, &own)
+        self.covariance.canonical(&self.code, &self.foreign)
+    }
+
+    /// How much the erased factor explains of the last variable, beyond the kept one and luck.
+    fn intrusion(&self, rows: usize) -> f64 {
+        let count = self.covariance.0.nrows();
+        let latent = self.covariance.variables(count - 1..count);
+        let unexplained = 1.0 - self.covariance.shared(&latent, &self.kept);
+        let luck = unexplained * self.foreign.ncols() as f64 / rows as f64;
+        self.covariance.shared(&latent, &self.foreign) - luck
     }
 
     /// The share that is lost with the first `count` erasable directions.

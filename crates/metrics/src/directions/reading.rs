@@ -58,6 +58,8 @@ pub(super) struct Reading {
     pub truth: Array2<f64>,
     /// Its predictions of those.
     pub predicted: Array2<f64>,
+    /// The latent that reads it best, on the scored rows, as one column.
+    pub best_latent: Array2<f64>,
 }
 
 /// The truth about the scored rows.
@@ -133,6 +135,9 @@ impl Reading {
             rows,
             independent,
             truth: truth.slice(s![.., columns.clone()]).to_owned(),
+            best_latent: codes
+                .slice(s![plan.scored.clone(), best..=best])
+                .mapv(f64::from),
             predicted: linear.columns.slice(s![.., columns]).to_owned(),
         })
     }

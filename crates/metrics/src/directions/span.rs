@@ -20,10 +20,11 @@ pub(super) const LEAST_SHARE: f64 = 0.05;
 /// rows, is both large enough to matter and beyond luck.
 ///
 /// For unrelated spans the largest lies near (√p + √q)² over the rows. With the margin, two single
-/// variables must correlate by 4.5 standard errors.
+/// variables must correlate by 4.5 standard errors. That rule fails when the spans nearly fill the
+/// rows, so each variable uses up two of them.
 pub(super) fn is_real(r2: f64, [p, q]: [usize; 2], rows: usize) -> bool {
     let luck = ((p as f64).sqrt() + (q as f64).sqrt() + 2.5).powi(2);
-    let freedom = rows.saturating_sub(p + q) as f64;
+    let freedom = rows.saturating_sub(2 * (p + q)) as f64;
     r2 >= LEAST_SHARE && freedom > 0.0 && r2 * freedom > luck * (1.0 - r2)
 }
 

@@ -100,14 +100,15 @@ impl Probed<'_> {
         // A latent is not shared with a factor that it tells of only through a correlation.
         let mut held = all.iter().filter(|other| other.source().is_none());
         let is_shared = held.any(|other| finding.tangled_with.contains(&other.finding.factor));
-        // The carriers discount correlated factors, but a small table may show none.
-        let holders = match finding.carriers.len() {
-            0 => reading.rivals,
-            carriers => carriers,
-        };
-        reading
-            .latent
-            .filter(|_| !is_shared && holders <= MOST_HOLDERS)
+        let intrusion: f64 = self
+            .dependences
+            .iter()
+            .map(|(_, each)| each.intrusion)
+            .sum();
+        // A small table shows few carriers. Among the rivals, each correlated factor may have one.
+        let holders = (finding.carriers.len()).max(reading.rivals.saturating_sub(all.len() - 1));
+        let is_own = !is_shared && intrusion < LEAST_SHARE && holders <= MOST_HOLDERS;
+        reading.latent.filter(|_| is_own)
     }
 
     /// The factor through which alone this one is read, if there is one.

@@ -83,6 +83,20 @@ fn no_finding_calls_a_separable_factor_missing_or_tangled() {
 }
 
 #[test]
+fn a_latent_is_an_axis_only_if_it_is_nearly_free_of_other_factors() {
+    let v = gaussian(500, 2, 0);
+    for (degrees, verdict) in [(5_f64, ON_AXIS), (18.0, Separable)] {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        let codes = v.dot(&array![[cos, sin], [-sin, cos]]);
+        assert_verdicts(&continuous(&codes, &v, &probing()), &[verdict; 2]);
+    }
+    for seed in 0..4 {
+        let few = gaussian(30, 3, seed);
+        assert_verdicts(&continuous(&few, &few, &probing()), &[ON_AXIS; 3]);
+    }
+}
+
+#[test]
 fn a_sum_of_two_factors_mixes_them_and_spares_the_third() {
     let v = gaussian(600, 3, 0);
     let sources = v.dot(&array![[1.0, 0.0], [1.0, 0.0], [0.0, 1.0]]);
