@@ -7,7 +7,7 @@ use unbraid_core::settings::{Key, stored_toml};
 use unbraid_core::text::listed;
 use unbraid_data::{Dataset, Form};
 use unbraid_learn::{Loader, Trainer};
-use unbraid_metrics::{Scores, document};
+use unbraid_metrics::{Maps, Scores, document};
 use unbraid_report::{Block, Document, Latent, Section, Traversal};
 
 use super::columns;
@@ -115,7 +115,13 @@ impl Run {
         } else {
             "The codes’ axes"
         };
-        sections.push(Section::new(title, "", summary(latents, scores)));
+        let directions = scores.map(document::directions).unwrap_or_default();
+        let summary = Section::new(title, "", summary(latents, scores));
+        let (leading, later) = match scores.is_some_and(|scores| scores.axes_look_arbitrary) {
+            true => (vec![directions, summary], None),
+            false => (vec![summary], Some(directions)),
+        };
+        sections.extend(leading);
 
         let mut by_column = None;
         match results.traversals {
@@ -142,8 +148,15 @@ impl Run {
             let ends = (!ends.is_empty()).then_some(Block::Extremes(ends));
             sections.push(Section::new("Samples at each end", EXTREMES_LEAD, ends));
         }
+        if let (Some(data), Some(scores), [first, second, ..]) = (data, scores, latents) {
+            let leading = Some([first.index, second.index]);
+            let maps = Maps::new(&results.encoded.table(data), scores, leading);
+            sections.push(maps.section("that the model uses most"));
+        }
         if let Some(scores) = scores {
-            sections.extend([document::table(scores), document::matrices(scores, latents)]);
+            sections.push(document::table(scores));
+            sections.extend(later);
+            sections.push(document::matrices(scores, latents));
         }
         if let Some(((data, groups), losses)) = data_and_groups.zip(results.reconstruction) {
             let section = Section::new("Reconstructions", RECONSTRUCTION_LEAD, [losses.table()]);
