@@ -20,6 +20,14 @@ def is_frame(value: object) -> bool:
     return is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame")
 
 
+def is_sparse(value: object) -> bool:
+    return is_a(value, "scipy.sparse", "spmatrix", "sparray")
+
+
+def is_anndata(value: object) -> bool:
+    return is_a(value, "anndata", "AnnData")
+
+
 def to_numpy(value: Any, what: str) -> Array:
     """Converts to a NumPy array, without copying where possible. `what` names it in errors."""
     if is_a(value, "unbraid", "Dataset"):

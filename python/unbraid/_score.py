@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from . import _native
-from ._arrays import Array, is_a, is_frame, matrix
+from ._arrays import Array, is_anndata, is_frame, matrix
 from ._call import Call, Names, is_source, names
 from ._dataset import Dataset
 from ._files import is_in_memory, table_source
@@ -81,7 +81,7 @@ def score(
         return factors._score(codes, options, call)
     # The table that names the rows, and may hold the factors.
     own = codes
-    if is_a(codes, "anndata", "AnnData"):
+    if is_anndata(codes):
         own, codes = codes.obs, _embedding(codes, obsm, call)
         factors = own if factors is None else factors
     elif obsm is not None:

@@ -15,11 +15,11 @@ from . import _native
 from ._arrays import Array, is_frame, matrix
 from ._call import Call, Names, Source, names, pairs, source, whole
 from ._dataset import Dataset
-from ._files import is_in_memory, sources
+from ._files import SAVED, is_in_memory, sources
 from ._run import Run
 from .errors import DataError, FileError, RunError
 
-_OWN_FILES = "data.npy", "data.parquet", "factors.parquet"
+_OWN_FILES = *SAVED, "data.parquet", "factors.parquet"
 
 Regulariser = Callable[[Array], tuple[float, Any]]
 
@@ -45,10 +45,12 @@ def train(
     Ctrl-C saves a checkpoint, except while several initialisations are still being tried.
 
     Args:
-        data: A `Dataset`, a name, a folder of pictures or a file; or an array or a frame, which is
-            saved in the run's folder so that the run can be resumed and reported on. Of a frame,
-            only the ids and the columns in use are saved.
-        factors: Their factors, in the same forms, or the names of a table's own columns.
+        data: A `Dataset`, a name, a folder of pictures or a file; or an array, a sparse
+            matrix, an AnnData or a frame, which is saved in the run's folder so that the run can
+            be resumed and reported on. Of a frame or an AnnData, only the ids and the columns in
+            use are saved.
+        factors: Their factors, in the same forms, or the names of a table's own columns or of
+            an AnnData's `obs`.
         out: The run folder; by default a new one under `runs`.
         preset: A named group of settings.
         config: A TOML file of settings.

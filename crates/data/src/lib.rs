@@ -21,6 +21,7 @@ mod arrays;
 pub mod biased;
 mod cache;
 mod clips;
+mod counts;
 mod dataset;
 pub mod download;
 mod embedded;
@@ -49,6 +50,7 @@ mod skipped;
 mod source;
 mod storage;
 
+pub use counts::{Counts, TOTAL_UNIT};
 pub use dataset::{Dataset, FactorInfo, Form, ImageShape};
 pub use download::named_source;
 
@@ -58,7 +60,8 @@ pub use home::data_home;
 pub use open::{is_table, open};
 pub use opened::Opened;
 pub use options::{
-    Alpha, AspectFit, Convention, Filter, OpenOptions, Preparation, RangeRule, RowOptions,
+    Alpha, AspectFit, Convention, CountRule, Filter, OpenOptions, Preparation, RangeRule,
+    RowOptions,
 };
 pub use progress::Progress;
 pub use rows::RowSet;

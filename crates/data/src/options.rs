@@ -70,12 +70,26 @@ pub struct RowOptions {
     pub ignore: Option<String>,
     /// Whether all numeric columns are divided by one scale, and not each by its own.
     pub shared_scale: bool,
+    /// Whether the numbers are counts.
+    pub counts: CountRule,
     /// Whether the schema is not to be [robust](Schema::robust).
     pub is_plain: bool,
     /// Whether to keep labels that under five rows have, as `data info` does.
     pub keeps_rare_labels: bool,
     /// A trained model's schema, whose columns the table must have. It overrules the other options.
     pub like: Option<Arc<Schema>>,
+}
+
+/// Whether the numbers of a table are coded as [counts](crate::Counts).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CountRule {
+    /// They are measurements.
+    #[default]
+    No,
+    /// They are counts.
+    Yes,
+    /// They are counts if the table is wide and sparse, and its values look like counts.
+    Auto,
 }
 
 impl RowOptions {

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use unbraid_table::Sentinel;
 use unbraid_table::spelling::date::{DAY, SECOND};
 
+use crate::Counts;
+
 /// The columns that a model was trained on.
 ///
 /// A sample holds the standardised numbers first, then a one-hot block for each category, and then
 /// one of two slots for each [sentinel](Number::sentinel). A missing value is NaN in every slot of
-/// its column.
+/// its column. If the numbers are [counts](crate::Counts), a last slot holds the row's total.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     /// The columns, in the file's order.
@@ -23,6 +25,9 @@ pub struct Schema {
     /// training rows alone, and nothing that identifies one row. Models of format 1 do not.
     #[serde(default)]
     pub robust: bool,
+    /// Set if the numbers are counts: the median total of a training row.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub typical_total: Option<f64>,
 }
 
 /// One column.
@@ -44,7 +49,8 @@ pub enum Coding {
     Category(Category),
 }
 
-/// A numeric column, which a network sees as `(x − mean) / scale`.
+/// A numeric column, which a network sees as `(x − mean) / scale`. For counts, `x` is the logarithm
+/// that [`Counts`](crate::Counts) describes, and the mean and the deviation are those of `x`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Number {
     /// The mean.
@@ -64,6 +70,12 @@ pub struct Number {
     /// Set if the numbers are dates, as days since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dates: Option<Dates>,
+    /// Whether any training value is not a whole number. Earlier models do not record it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_fractions: bool,
+    /// Set if the numbers are counts: the column's share of all the training counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count_share: Option<f64>,
 }
 
 /// The resolution of a column of dates.
@@ -77,6 +89,12 @@ pub enum Dates {
 }
 
 impl Number {
+    /// The value that a slot stands for. A count is that of a row with the typical total.
+    pub fn value(&self, slot: f64) -> f64 {
+        let value = self.mean + self.scale * slot;
+        self.count_share.map_or(value, |_| value.exp_m1())
+    }
+
     /// Whether `value` is the sentinel, in single or in double precision.
     pub fn is_sentinel(&self, value: f64) -> bool {
         self.sentinel.is_some_and(|code| code.contains(value))
@@ -177,7 +195,9 @@ impl Schema {
 
     /// How many numbers a sample holds.
     pub fn values(&self) -> usize {
-        (self.blocks().last()).map_or_else(|| self.numbers().count(), |block| block.end)
+        let of_columns =
+            (self.blocks().last()).map_or_else(|| self.numbers().count(), |block| block.end);
+        of_columns + usize::from(self.typical_total.is_some())
     }
 
     /// Whether the schema is valid. One from a damaged model file may not be.
@@ -188,7 +208,10 @@ impl Schema {
                 !labels.is_empty() && labels.len() == shares.len()
             }
         };
-        !self.columns.is_empty() && self.columns.iter().all(is_sound)
+        let has_shares = |counts: Counts| counts.shares.iter().all(|&share| share > 0.0);
+        let has_sound_counts = (self.typical_total)
+            .is_none_or(|total| total > 0.0 && Counts::of(self).is_some_and(has_shares));
+        !self.columns.is_empty() && self.columns.iter().all(is_sound) && has_sound_counts
     }
 }
 
@@ -200,9 +223,7 @@ impl Coding {
             _ if slots[0].is_nan() => DecodedCell::Missing,
             Self::Number(number) => {
                 let [low, high] = number.range;
-                DecodedCell::Number(
-                    (number.mean + number.scale * f64::from(slots[0])).clamp(low, high),
-                )
+                DecodedCell::Number(number.value(slots[0].into()).clamp(low, high))
             }
             Self::Category(category) => {
                 let best = |best: usize, k: usize| if slots[k] > slots[best] { k } else { best };

@@ -11,7 +11,7 @@ use crate::edges::{EDGES, EdgeChannel};
 use crate::engine::{Parameter, constant, module, to_array};
 use crate::likelihoods::{
     COLUMN_WEIGHT, EQUALISE, LIKELIHOOD, LIKELIHOODS, Likelihood, MIN_SIGNAL, WEIGH_AS,
-    chosen_likelihood,
+    chosen_likelihood, likelihood_parameters,
 };
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{
@@ -119,6 +119,7 @@ pub(crate) struct Autoencoder {
 
 module!(Autoencoder {
     network,
+    likelihood,
     edges,
     centre
 });
@@ -143,7 +144,7 @@ impl Autoencoder {
         };
         Self {
             network: (chosen_network(form, settings).build)(&inner, heads * latents, rng),
-            likelihood: chosen_likelihood(form, settings),
+            likelihood: chosen_likelihood(config),
             latents,
             centre: centred_image(&inner).map(centre),
             edges,
@@ -158,6 +159,7 @@ impl Autoencoder {
         let mut size = (chosen_network(&config.form, config.settings).size)(&inner, outputs);
         size.parameters += centred_image(&inner).map_or(0, |image| image.values());
         size.parameters += usize::from(EdgeChannel::is_on(config));
+        size.parameters += likelihood_parameters(&config.form);
         size
     }
 

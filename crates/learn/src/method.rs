@@ -66,7 +66,8 @@ pub trait Method: Module + Send + Sync {
     /// Returns the means, and the log variances if there are any.
     fn export_encoder<'g>(&self, samples: Value<'g>) -> (Value<'g>, Option<Value<'g>>);
 
-    /// Adds [`Method::decode`] to an ONNX graph. A table's categories come out as logits.
+    /// Adds [`Method::decode`] to an ONNX graph. A table's categories come out as logits, and
+    /// its counts as shares of the row.
     fn export_decoder<'g>(&self, codes: Value<'g>) -> Value<'g>;
 }
 

@@ -40,7 +40,7 @@ impl<'a> Codes<'a> {
     pub fn read(values: unbraid_table::Matrix) -> Self {
         Self(match values {
             unbraid_table::Matrix::F32(values) => Values::F32(values.into()),
-            unbraid_table::Matrix::F64(values) => Values::F64(values.into()),
+            others => Values::F64(others.into_f64().into()),
         })
     }
 

@@ -1,6 +1,7 @@
 //! The hardware that trains a run: the CPU's instruction set, or a GPU.
 
 use unbraid_core::{Context, Device, Error, Result};
+use unbraid_data::Dataset;
 use unbraid_learn::{Gpu, Isa, Packs, Seat, network_without_bf16};
 
 use crate::config::Config;
@@ -49,6 +50,18 @@ impl Hardware {
     /// The name of its kernels.
     pub fn name(self) -> &'static str {
         self.gpu.map_or(self.isa.name(), |_| "gpu")
+    }
+
+    /// Refuses data that it cannot train on.
+    pub fn check(self, data: &dyn Dataset) -> Result<()> {
+        if self.gpu.is_some() && data.table().is_some_and(|table| table.counts().is_some()) {
+            return Err(Error::Setting(
+                "counts are trained on the CPU only; use --device cpu, \
+                 or take them for measurements with --set counts=no"
+                    .into(),
+            ));
+        }
+        Ok(())
     }
 
     /// If there is a GPU, a pack on it for one run that needs `bytes` of memory.

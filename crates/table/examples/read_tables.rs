@@ -83,6 +83,7 @@ fn print_codes(codes: &Codes) {
     let (precision, sums) = match &codes.values {
         Matrix::F32(values) => ("f32", sums(values)),
         Matrix::F64(values) => ("f64", sums(values)),
+        Matrix::Sparse(_) => unreachable!("codes are dense"),
     };
     let names = codes.names.iter().flatten().take(8).collect::<Vec<_>>();
     println!(

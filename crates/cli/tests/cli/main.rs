@@ -3,6 +3,7 @@
 mod adversarial;
 mod audit;
 mod compare;
+mod counts;
 mod data;
 mod external;
 mod extremes;

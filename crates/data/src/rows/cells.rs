@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use unbraid_core::text::{quote, quoted};
 use unbraid_table::spelling::date::{DAY, SECOND};
 use unbraid_table::spelling::match_key;
-use unbraid_table::{Cells, Column, Error, Matrix, Result, Samples, Values, Width};
+use unbraid_table::{Cells, Column, Error, Result, Samples, Values, Width};
 
 use crate::{Category, Coding, Number, Schema};
 
@@ -20,6 +20,8 @@ pub(super) struct Table {
     /// The columns as they were read.
     pub samples: Samples,
     numbers: Vec<Source>,
+    /// Whether the numeric columns are just those of the matrix, in its order.
+    is_matrix: bool,
     /// For each categorical column, each row's index into its labels.
     pub classes: Vec<Vec<Option<u16>>>,
 }
@@ -40,7 +42,9 @@ impl Table {
                 (Coding::Category(_), Cells::Matrix(_)) => unreachable!("labels are kept apart"),
             }
         }
+        let is_in_place = |(slot, source)| matches!(source, &Source::Matrix(at) if at == slot);
         Ok(Self {
+            is_matrix: numbers.iter().enumerate().all(is_in_place),
             samples,
             numbers,
             classes,
@@ -60,6 +64,19 @@ impl Table {
         }
     }
 
+    /// The number of numeric columns.
+    pub fn numbers(&self) -> usize {
+        self.numbers.len()
+    }
+
+    /// Fills `out` with a row's numbers, from the numeric column `first` on.
+    pub fn write_numbers(&self, row: usize, first: usize, out: &mut [f64]) {
+        if self.is_matrix {
+            return self.samples.matrix.write_row(row, first, out);
+        }
+        (out.iter_mut().zip(first..)).for_each(|(out, slot)| *out = self.number(row, slot));
+    }
+
     /// The columns of the schema, each in the type that it was read as.
     pub fn columns(&self, schema: &Schema) -> Vec<Column> {
         let (mut slots, rows) = (0.., || 0..self.rows());
@@ -75,10 +92,8 @@ impl Table {
                 }
                 (_, cells) => {
                     let slot = slots.next().unwrap_or_default();
-                    let is_single = matches!(
-                        (cells, &self.samples.matrix),
-                        (Cells::Matrix(_), Matrix::F32(_))
-                    );
+                    let is_single =
+                        matches!(cells, Cells::Matrix(_)) && self.samples.matrix.is_single();
                     let width = if is_single { Width::F32 } else { Width::F64 };
                     Values::Floats(rows().map(|row| self.number(row, slot)).collect(), width)
                 }

@@ -52,6 +52,7 @@ pub(super) fn schema(
         named: samples.named,
         stored_width: samples.stored_width,
         robust: !options.is_plain,
+        typical_total: None,
     })
 }
 
@@ -225,6 +226,13 @@ pub(super) fn describe(place: &str, schema: &Schema, notes: &mut Vec<String>) ->
             .into_iter()
             .flatten(),
     );
+    if schema.typical_total.is_some() {
+        notes.push(
+            "the numbers are modelled as counts, relative to each row's total; \
+             --set counts=no takes them for measurements"
+                .into(),
+        );
+    }
     for (name, number) in schema.numbers() {
         let told = |code| {
             format!(

@@ -1,6 +1,7 @@
 //! Data sets whose samples are the rows of a table, such as records or embeddings.
 
 mod cells;
+mod counts;
 mod infer;
 mod statistics;
 
@@ -11,7 +12,7 @@ use unbraid_table::{Column, Error, Features, Frame, ModelColumns, Result, Sample
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::factors::FactorTable;
-use crate::{Coding, Dataset, FactorInfo, Feature, Form, Number, RowOptions, Schema};
+use crate::{Coding, Counts, Dataset, FactorInfo, Feature, Form, Number, RowOptions, Schema};
 use cells::Table;
 
 /// A table's cells, which are coded as each row is asked for.
@@ -21,6 +22,7 @@ pub struct RowSet {
     /// The schema's numeric columns, and the number of labels in each of its others.
     numbers: Vec<Number>,
     widths: Vec<usize>,
+    counts: Option<Counts>,
     table: Arc<Table>,
     factors: Arc<FactorTable>,
     options: RowOptions,
@@ -59,8 +61,11 @@ impl RowSet {
                 let mut schema = infer::schema(&mut samples, options, notes)?;
                 let table = Table::new(samples, &schema, &mut Vec::new())?;
                 let rows = Vec::from_iter(0..table.rows());
+                let are_counts = counts::are_counts(&schema, &table, options.counts)?;
+                // The real total comes with the other statistics.
+                schema.typical_total = are_counts.then_some(1.0);
                 statistics::measure(&mut schema, &table, &rows, options.shared_scale);
-                if schema.robust && statistics::find_sentinels(&mut schema, &table) {
+                if schema.robust && !are_counts && statistics::find_sentinels(&mut schema, &table) {
                     statistics::measure(&mut schema, &table, &rows, options.shared_scale);
                 }
                 infer::describe(&table.samples.place, &schema, notes)?;
@@ -73,6 +78,7 @@ impl RowSet {
                 .categories()
                 .map(|(_, all)| all.labels.len())
                 .collect(),
+            counts: Counts::of(&schema),
             schema,
             table: Arc::new(table),
             factors,
@@ -90,9 +96,12 @@ impl RowSet {
         let mut schema = Some((*self.schema).clone())
             .filter(|schema| schema.robust && self.options.like.is_none())?;
         statistics::measure(&mut schema, &self.table, rows, self.options.shared_scale);
-        statistics::round_ranges(&mut schema, &self.table, rows);
+        if self.counts.is_none() {
+            statistics::round_ranges(&mut schema, &self.table, rows);
+        }
         let numbers = schema.numbers().map(|(_, number)| *number).collect();
         Some(Self {
+            counts: Counts::of(&schema),
             schema: Arc::new(schema),
             numbers,
             ..self.clone()
@@ -104,9 +113,19 @@ impl RowSet {
         &self.schema
     }
 
+    /// How its numbers are coded, if they are counts.
+    pub fn counts(&self) -> Option<&Counts> {
+        self.counts.as_ref()
+    }
+
     /// The columns that a model sees, in the types that they were read as.
     pub fn columns(&self) -> Vec<Column> {
         self.table.columns(&self.schema)
+    }
+
+    /// The table as it was read.
+    pub fn source(&self) -> &Samples {
+        &self.table.samples
     }
 
     /// The ids and the index on which the rows can be joined.
@@ -120,22 +139,58 @@ impl RowSet {
     }
 
     /// A row's numbers and classes before any scaling. NaN marks a missing value.
-    pub fn cells(&self, row: usize) -> impl Iterator<Item = f64> {
+    pub fn cells(&self, row: usize) -> Vec<f64> {
+        let mut cells = self.raw_cells(row);
         // Every NaN and every zero gets the same bits, so that equal cells hash alike.
-        let plain = |value: f64| {
-            if value.is_nan() {
-                f64::NAN
-            } else {
-                value + 0.0
+        for cell in &mut cells {
+            *cell = if cell.is_nan() { f64::NAN } else { *cell + 0.0 };
+        }
+        cells
+    }
+
+    fn raw_cells(&self, row: usize) -> Vec<f64> {
+        let mut cells = vec![0.0; self.schema.columns.len()];
+        let (numbers, classes) = cells.split_at_mut(self.numbers.len());
+        self.table.write_numbers(row, 0, numbers);
+        for (cell, all) in classes.iter_mut().zip(&self.table.classes) {
+            *cell = all[row].map_or(f64::NAN, f64::from);
+        }
+        cells
+    }
+
+    /// Writes the sample of a row that has these [cells](Self::cells).
+    pub fn write_cells(&self, cells: &[f64], out: &mut [f32]) {
+        let (values, classes) = cells.split_at(self.numbers.len());
+        match &self.counts {
+            Some(counts) => counts.write(values, out),
+            None => self.standardise(values, out),
+        }
+        let mut rest = &mut out[values.len()..];
+        for (&width, &class) in self.widths.iter().zip(classes) {
+            let block = rest.split_off_mut(..width).expect("a whole sample");
+            block.fill(if class.is_nan() { f32::NAN } else { 0.0 });
+            if !class.is_nan() {
+                block[class as usize] = 1.0;
             }
-        };
-        let numbers = (0..self.numbers.len()).map(move |slot| plain(self.table.number(row, slot)));
-        numbers.chain(
-            self.table
-                .classes
-                .iter()
-                .map(move |all| all[row].map_or(f64::NAN, f64::from)),
-        )
+        }
+        let flagged = (self.numbers.iter().zip(values)).filter(|(n, _)| n.sentinel.is_some());
+        for (block, (number, &value)) in rest.chunks_exact_mut(2).zip(flagged) {
+            let is_code = number.is_sentinel(value);
+            block.copy_from_slice(&[f32::from(!is_code), f32::from(is_code)]);
+        }
+    }
+
+    fn standardise(&self, values: &[f64], out: &mut [f32]) {
+        for ((out, number), &value) in out.iter_mut().zip(&self.numbers).zip(values) {
+            let value = (number.known(value) - number.mean) / number.scale;
+            // Every NaN gets the same bits, so that the fingerprint does not depend on the file's
+            // NaNs.
+            *out = if value.is_nan() {
+                f32::NAN
+            } else {
+                value as f32
+            };
+        }
     }
 
     /// Passes over the samples once: hashes them, counts the incomplete ones and refuses infinities.
@@ -143,6 +198,10 @@ impl RowSet {
         let (mut hasher, mut sample) = (Xxh3::new(), vec![0.0; self.schema.values()]);
         let (mut bytes, mut incomplete, rows) = (Vec::new(), 0, self.len());
         for row in 0..rows {
+            let cells = self.cells(row);
+            if self.counts.is_some() {
+                counts::check(&self.schema, &self.table, row, &cells[..self.numbers.len()])?;
+            }
             self.write_sample(row, &mut sample);
             if !sample
                 .iter()
@@ -160,9 +219,7 @@ impl RowSet {
             bytes.clear();
             // A robust schema's scales depend on the rows that are held out, and its fingerprint must not.
             match self.schema.robust {
-                true => self
-                    .cells(row)
-                    .for_each(|cell| bytes.extend(cell.to_le_bytes())),
+                true => bytes.extend(cells.iter().flat_map(|cell| cell.to_le_bytes())),
                 false => bytes.extend(sample.iter().flat_map(|value| value.to_le_bytes())),
             }
             hasher.update(&bytes);
@@ -187,28 +244,7 @@ impl Dataset for RowSet {
     }
 
     fn write_sample(&self, row: usize, out: &mut [f32]) {
-        let (numbers, mut rest) = out.split_at_mut(self.numbers.len());
-        for (slot, (out, number)) in numbers.iter_mut().zip(&self.numbers).enumerate() {
-            let value = (number.known(self.table.number(row, slot)) - number.mean) / number.scale;
-            // Every NaN gets the same bits, so that the fingerprint does not depend on the file's
-            // NaNs.
-            *out = if value.is_nan() {
-                f32::NAN
-            } else {
-                value as f32
-            };
-        }
-        for (&width, classes) in self.widths.iter().zip(&self.table.classes) {
-            let block = rest.split_off_mut(..width).expect("a whole sample");
-            block.fill(classes[row].map_or(f32::NAN, |_| 0.0));
-            classes[row].inspect(|&class| block[usize::from(class)] = 1.0);
-        }
-        let flagged =
-            (self.numbers.iter().enumerate()).filter(|(_, number)| number.sentinel.is_some());
-        for (block, (slot, number)) in rest.chunks_exact_mut(2).zip(flagged) {
-            let is_code = number.is_sentinel(self.table.number(row, slot));
-            block.copy_from_slice(&[f32::from(!is_code), f32::from(is_code)]);
-        }
+        self.write_cells(&self.raw_cells(row), out);
     }
 
     fn ids(&self) -> Option<&[String]> {

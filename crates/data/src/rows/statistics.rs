@@ -13,6 +13,7 @@ struct Moments {
     mean: f64,
     squares: f64,
     range: [f64; 2],
+    has_fractions: bool,
 }
 
 impl Moments {
@@ -21,6 +22,7 @@ impl Moments {
         mean: 0.0,
         squares: 0.0,
         range: [f64::INFINITY, f64::NEG_INFINITY],
+        has_fractions: false,
     };
 
     fn add(&mut self, value: f64) {
@@ -30,11 +32,12 @@ impl Moments {
             self.mean += step / self.count as f64;
             self.squares += step * (value - self.mean);
             self.range = [self.range[0].min(value), self.range[1].max(value)];
+            self.has_fractions = self.has_fractions || value as i64 as f64 != value;
         }
     }
 }
 
-fn numbers_mut(schema: &mut Schema) -> Vec<&mut Number> {
+pub(super) fn numbers_mut(schema: &mut Schema) -> Vec<&mut Number> {
     let codings = schema.columns.iter_mut().map(|column| &mut column.coding);
     Vec::from_iter(codings.filter_map(|coding| match coding {
         Coding::Number(number) => Some(number),
@@ -45,12 +48,27 @@ fn numbers_mut(schema: &mut Schema) -> Vec<&mut Number> {
 /// Computes every statistic from `rows`. With `shares_scale`, all numbers get one scale, which
 /// preserves the distances between rows.
 pub(super) fn measure(schema: &mut Schema, table: &Table, rows: &[usize], shares_scale: bool) {
+    match schema.typical_total {
+        Some(_) => super::counts::measure(schema, table, rows),
+        None => measure_numbers(schema, table, rows, shares_scale),
+    }
+    measure_labels(schema, table, rows);
+}
+
+/// The scale that gives the `numbers` a mean variance of 1, if any of them varies.
+pub(super) fn shared_scale(numbers: &[&mut Number]) -> Option<f64> {
+    let variances = numbers.iter().map(|number| number.deviation.powi(2));
+    Some((variances.sum::<f64>() / numbers.len() as f64).sqrt()).filter(|scale| scale.is_normal())
+}
+
+fn measure_numbers(schema: &mut Schema, table: &Table, rows: &[usize], shares_scale: bool) {
     let mut numbers = numbers_mut(schema);
-    let mut all = vec![Moments::NONE; numbers.len()];
+    let (mut all, mut values) = (vec![Moments::NONE; numbers.len()], vec![0.0; numbers.len()]);
     // Row by row, as the matrix lies in memory.
     for &row in rows {
-        for (slot, (moments, number)) in all.iter_mut().zip(&numbers).enumerate() {
-            moments.add(number.known(table.number(row, slot)));
+        table.write_numbers(row, 0, &mut values);
+        for ((moments, number), &value) in all.iter_mut().zip(&numbers).zip(&values) {
+            moments.add(number.known(value));
         }
     }
     for (number, moments) in numbers.iter_mut().zip(&all) {
@@ -62,19 +80,20 @@ pub(super) fn measure(schema: &mut Schema, table: &Table, rows: &[usize], shares
             [0.0; 2]
         };
         number.has_missing = moments.count < rows.len();
+        number.has_fractions = moments.has_fractions;
     }
-    let variances = numbers.iter().map(|number| number.deviation.powi(2));
-    let shared = Some((variances.sum::<f64>() / numbers.len() as f64).sqrt());
+    let shared = shared_scale(&numbers).filter(|_| shares_scale);
     for number in numbers {
         let own = if number.deviation > 0.0 {
             number.deviation
         } else {
             1.0
         };
-        number.scale = shared
-            .filter(|scale| shares_scale && scale.is_normal())
-            .unwrap_or(own);
+        number.scale = shared.unwrap_or(own);
     }
+}
+
+fn measure_labels(schema: &mut Schema, table: &Table, rows: &[usize]) {
     let categories = schema
         .columns
         .iter_mut()
@@ -107,31 +126,38 @@ pub(super) fn find_sentinels(schema: &mut Schema, table: &Table) -> bool {
 
 /// Replaces each range by rounded quantiles of `rows`, since an extreme could identify a person.
 pub(super) fn round_ranges(schema: &mut Schema, table: &Table, rows: &[usize]) {
-    numbers_mut(schema)
-        .into_par_iter()
-        .enumerate()
-        .for_each(|(slot, number)| {
-            let known = rows
-                .iter()
-                .map(|&row| number.known(table.number(row, slot)));
-            let mut values = Vec::from_iter(known.filter(|value| !value.is_nan()));
-            let Some(last) = values.len().checked_sub(1) else {
-                return;
-            };
-            // A thousandth of the rows lies beyond each end, and four at least unless the table is tiny.
-            let beyond = (last / 1000).max(4.min(last.div_ceil(10))).min(last / 2);
-            let [low, high] = [beyond, last - beyond]
-                .map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
-            let spread = [high - low, low.abs(), 1.0]
-                .into_iter()
-                .find(|size| size.is_normal());
-            let digits = 1 - spread.unwrap_or(1.0).log10().floor() as i32;
-            let (up, down) = (10_f64.powi(digits.max(0)), 10_f64.powi((-digits).max(0)));
-            let rounded = [
-                (low * up / down + 1e-9).floor(),
-                (high * up / down - 1e-9).ceil(),
-            ];
-            number.range = rounded.map(|steps| steps * down / up + 0.0);
-            number.range[1] = number.range[1].max(number.range[0]);
-        });
+    // Columns are read a few at a time, since each visit to a row of a sparse matrix is a search.
+    const BLOCK: usize = 16;
+    let mut numbers = numbers_mut(schema);
+    (numbers.par_chunks_mut(BLOCK).enumerate()).for_each(|(block, numbers)| {
+        let (mut columns, mut part) = (vec![Vec::new(); numbers.len()], vec![0.0; numbers.len()]);
+        for &row in rows {
+            table.write_numbers(row, block * BLOCK, &mut part);
+            for ((column, number), &value) in columns.iter_mut().zip(&*numbers).zip(&part) {
+                column.extend(Some(number.known(value)).filter(|value| !value.is_nan()));
+            }
+        }
+        for (number, values) in numbers.iter_mut().zip(columns) {
+            number.range = rounded_range(values).unwrap_or(number.range);
+        }
+    });
+}
+
+fn rounded_range(mut values: Vec<f64>) -> Option<[f64; 2]> {
+    let last = values.len().checked_sub(1)?;
+    // A thousandth of the rows lies beyond each end, and four at least unless the table is tiny.
+    let beyond = (last / 1000).max(4.min(last.div_ceil(10))).min(last / 2);
+    let [low, high] =
+        [beyond, last - beyond].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
+    let spread = [high - low, low.abs(), 1.0]
+        .into_iter()
+        .find(|size| size.is_normal());
+    let digits = 1 - spread.unwrap_or(1.0).log10().floor() as i32;
+    let (up, down) = (10_f64.powi(digits.max(0)), 10_f64.powi((-digits).max(0)));
+    let rounded = [
+        (low * up / down + 1e-9).floor(),
+        (high * up / down - 1e-9).ceil(),
+    ];
+    let [low, high] = rounded.map(|steps| steps * down / up + 0.0);
+    Some([low, high.max(low)])
 }

@@ -34,8 +34,16 @@ impl Columns {
         }
     }
 
+    /// The loss of the categories alone, on the CPU. It passes over all other slots.
+    pub fn of_labels(schema: &Schema, weight: f32) -> Self {
+        Self {
+            numbers: 0,
+            ..Self::new(schema, weight)
+        }
+    }
+
     /// The summed loss, and the gradient of `scale` times it.
-    fn evaluate(&self, outputs: &[f32], targets: &[f32], scale: f32) -> Reconstruction {
+    pub fn evaluate(&self, outputs: &[f32], targets: &[f32], scale: f32) -> Reconstruction {
         let (mut gradient, mut loss) = (Buffer::zeros(outputs.len()), 0.0);
         let gain = scale * self.weight;
         let rows = outputs.chunks(self.width).zip(targets.chunks(self.width));
@@ -79,7 +87,7 @@ impl Columns {
     }
 
     /// Back-propagates a `gradient` at the predictions `p` through [`Self::probabilities`].
-    fn backward(&self, p: &Tensor<2>, gradient: Gradient) -> Tensor<2> {
+    pub fn backward(&self, p: &Tensor<2>, gradient: Gradient) -> Tensor<2> {
         let mut gradient = match gradient {
             Gradient::Buffer(gradient) => gradient,
             Gradient::Tensor(g) => {
@@ -131,10 +139,8 @@ impl Likelihood for Columns {
     /// The setting `column_weight` is left out, so that it still counts after `min_signal`.
     fn variation(&self, data: TrainingSamples) -> f64 {
         let (variances, entropies) = (jensen_gaps(data, |x| x * x), jensen_gaps(data, p_ln_p));
-        let slots = variances[..self.numbers]
-            .iter()
-            .chain(&entropies[self.numbers..]);
-        slots.sum()
+        let labels = (self.blocks.iter()).flat_map(|block| &entropies[block.clone()]);
+        variances[..self.numbers].iter().chain(labels).sum()
     }
 
     fn on_cpu(&self, _: Isa, outputs: &[f32], x: &[f32], scale: f32) -> Option<Reconstruction> {
@@ -163,7 +169,7 @@ impl Likelihood for Columns {
     }
 }
 
-fn log_sum_exp(logits: &[f32]) -> f32 {
+pub(super) fn log_sum_exp(logits: &[f32]) -> f32 {
     let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
     top + logits
         .iter()
@@ -173,7 +179,7 @@ fn log_sum_exp(logits: &[f32]) -> f32 {
 }
 
 /// `e^log`, with tiny values set to zero. Subnormal numbers would slow every layer that they reach.
-fn probability(log: f32) -> f32 {
+pub(super) fn probability(log: f32) -> f32 {
     if log < -30.0 { 0.0 } else { log.exp() }
 }
 

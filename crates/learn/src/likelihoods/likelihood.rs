@@ -7,7 +7,9 @@ use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
 
 #[cfg(feature = "gpu")]
 use crate::engine::gpu;
-use crate::engine::{Gradient, LazyScalar, Values, Weight, cpu, is_on_cpu, squared_norm, to_array};
+use crate::engine::{
+    Gradient, LazyScalar, Module, Parameter, Values, Weight, cpu, is_on_cpu, squared_norm, to_array,
+};
 use crate::onnx::Value;
 use crate::samples::Samples;
 use crate::statistics::TrainingSamples;
@@ -26,6 +28,30 @@ pub(crate) struct ReconstructionLoss {
     pub loss: LazyScalar,
     pub gradient: Gradient,
     pub gradient_norm: LazyScalar,
+    /// A surrogate loss that carries the gradient to [`Likelihood::parameter`], if there is one. It
+    /// must enter the total loss with weight 1.
+    pub surrogate: Option<Tensor<1>>,
+}
+
+impl From<Reconstruction> for ReconstructionLoss {
+    fn from(found: Reconstruction) -> Self {
+        Self {
+            loss: found.loss.into(),
+            gradient: Gradient::Buffer(found.gradient),
+            gradient_norm: found.gradient_norm.into(),
+            surrogate: None,
+        }
+    }
+}
+
+impl Module for dyn Likelihood {
+    fn parameters(&self) -> Vec<&Parameter> {
+        Vec::from_iter(self.parameter())
+    }
+
+    fn parameters_mut(&mut self) -> Vec<&mut Parameter> {
+        Vec::from_iter(self.parameter_mut())
+    }
 }
 
 /// How a decoder's outputs are compared with the samples. The first three methods are required.
@@ -38,6 +64,16 @@ pub(crate) trait Likelihood: Send + Sync {
 
     /// How much more loss the mean sample has than a perfect reconstruction, on average.
     fn variation(&self, data: TrainingSamples) -> f64;
+
+    /// What it learns along with the networks, if anything.
+    fn parameter(&self) -> Option<&Parameter> {
+        None
+    }
+
+    /// The same parameter, to change it.
+    fn parameter_mut(&mut self) -> Option<&mut Parameter> {
+        None
+    }
 
     /// The kernel that computes the same loss, if there is one.
     fn kernel(&self) -> Option<PixelLoss> {
@@ -93,11 +129,7 @@ pub(crate) trait Likelihood: Send + Sync {
                 scale.on_host() as f32,
             )
         {
-            return ReconstructionLoss {
-                loss: found.loss.into(),
-                gradient: Gradient::Buffer(found.gradient),
-                gradient_norm: found.gradient_norm.into(),
-            };
+            return found.into();
         }
         #[cfg(feature = "gpu")]
         if let Some(kernel) = self.kernel().filter(|_| !is_on_cpu(outputs)) {
@@ -110,6 +142,7 @@ pub(crate) trait Likelihood: Send + Sync {
                 loss,
                 gradient: Gradient::Tensor(gpu::tensor(found.gradient, outputs.dims(), &device)),
                 gradient_norm: squared_norm.sqrt(),
+                surrogate: None,
             };
         }
         let [losses, slopes] = self.terms(outputs.clone().without_autodiff(), x.clone());
@@ -118,6 +151,7 @@ pub(crate) trait Likelihood: Send + Sync {
             loss: LazyScalar::of(&runs.sum(losses)),
             gradient_norm: squared_norm(&gradient, runs).sqrt(),
             gradient: Gradient::Tensor(gradient),
+            surrogate: None,
         }
     }
 

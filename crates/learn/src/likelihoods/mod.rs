@@ -4,15 +4,19 @@ mod bernoulli;
 mod columns;
 mod gaussian;
 mod likelihood;
+mod negative_binomial;
 mod squared_error;
 mod weight;
 
-use unbraid_core::settings::{Key, Settings};
-use unbraid_data::Form;
+use unbraid_core::settings::Key;
+use unbraid_data::{Counts, Form};
+
+use crate::model_config::ModelConfig;
 
 pub(crate) use bernoulli::Bernoulli;
 use columns::Columns;
 pub(crate) use likelihood::{Likelihood, LikelihoodInfo};
+use negative_binomial::NegativeBinomial;
 pub use weight::EQUALISE;
 pub(crate) use weight::{MIN_SIGNAL, ReconstructionWeight, WEIGH_AS};
 
@@ -38,10 +42,23 @@ pub(crate) const COLUMN_WEIGHT: Key = Key::number(
     "weight of a table's reconstruction loss; a higher one keeps more latents active",
 );
 
-/// The likelihood that the settings choose for images, or the one for tables.
-pub(crate) fn chosen_likelihood(form: &Form, settings: &Settings) -> Box<dyn Likelihood> {
-    if let Form::Row(schema) = form {
-        return Box::new(Columns::new(schema, settings.number(COLUMN_WEIGHT) as f32));
+/// The number of values that the likelihood of such samples learns.
+pub(crate) fn likelihood_parameters(form: &Form) -> usize {
+    match form {
+        Form::Row(schema) if schema.typical_total.is_some() => schema.numbers().count(),
+        _ => 0,
+    }
+}
+
+/// The likelihood that the settings choose for images, or the one that suits a table.
+pub(crate) fn chosen_likelihood(config: &ModelConfig) -> Box<dyn Likelihood> {
+    let settings = config.settings;
+    if let Form::Row(schema) = &config.form {
+        let weight = settings.number(COLUMN_WEIGHT) as f32;
+        return match Counts::of(schema) {
+            Some(counts) => Box::new(NegativeBinomial::new(schema, counts, weight, config.data)),
+            None => Box::new(Columns::new(schema, weight)),
+        };
     }
     let name = settings.choice(LIKELIHOOD);
     let found = LIKELIHOODS.iter().find(|info| info.name == name);

@@ -8,7 +8,7 @@ use unbraid_core::{Context, Error, Result};
 use unbraid_learn::Trainer;
 
 use super::keys::{BUDGET, DATA, FACTORS, METHOD};
-use super::migrate::value_in_format_1;
+use super::migrate::{WHERE_NOT_STORED, value_in_format_1};
 use super::reading::ENCODING;
 use super::{Budget, Config, layers};
 
@@ -53,12 +53,15 @@ impl Config {
     }
 
     /// These settings, and those that the same command gave in earlier versions.
-    pub fn in_each_version(&self) -> Result<[Self; 3]> {
-        let mut former = self.clone();
+    pub fn in_each_version(&self) -> Result<[Self; 4]> {
+        let mut recent = self.clone();
+        let is_later = |key: Key| WHERE_NOT_STORED.iter().any(|(name, _)| *name == key.name);
+        recent.take_format_1_values(|key, _| is_later(key))?;
+        let mut former = recent.clone();
         former.take_former_recipe()?;
         let mut first = former.clone();
         first.take_format_1_values(|_, _| true)?;
-        Ok([self.clone(), former, first])
+        Ok([self.clone(), recent, former, first])
     }
 
     /// Whether these settings ask for the recipe for images, and `stored` followed the former one.

@@ -10,7 +10,7 @@ use unbraid_data::is_built_in;
 use unbraid_learn::Trainer;
 
 use super::keys::{self, BUDGET, REG};
-use super::migrate::RUN_IN_FORMAT_1;
+use super::migrate::{RUN_IN_FORMAT_1, WHERE_NOT_STORED};
 use super::presets::{FOR_METHODS, PRESETS};
 use super::regularisers;
 
@@ -58,12 +58,17 @@ pub fn given(settings: &[(String, String)]) -> Result<Layer> {
 
 /// The settings in a TOML file, which may be a run's `config.toml`.
 pub fn file(path: &Path) -> Result<Layer> {
-    let layer = Layer::file(path, &RUN_IN_FORMAT_1.concat(), is_built_in)?;
+    let mut layer = Layer::file(path, &RUN_IN_FORMAT_1.concat(), is_built_in)?;
     if layer.values.get("kind") == Some(&FAIR_KIND.into()) {
         let origin = layer.origin;
         return Err(Error::Setting(format!(
             "{origin} belongs to a fair fit; give it to `unbraid fair fit --config`"
         )));
+    }
+    if layer.fingerprint.is_some() {
+        for &(name, text) in WHERE_NOT_STORED {
+            layer.values.entry(name).or_insert(text.into());
+        }
     }
     checked(layer)
 }

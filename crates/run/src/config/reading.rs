@@ -5,7 +5,7 @@ use std::str::FromStr;
 use unbraid_core::settings::{Key, Layer, Settings};
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::sequences::{MAX_FRAMES, SequenceKind, SequenceOptions};
-use unbraid_data::{Alpha, AspectFit, OpenOptions, RangeRule, RowOptions};
+use unbraid_data::{Alpha, AspectFit, CountRule, OpenOptions, RangeRule, RowOptions};
 use unbraid_table::ReadOptions;
 
 /// The source of the factors.
@@ -80,6 +80,11 @@ const COLUMN_RULE: Key = Key::choice(
     &["robust", "plain"],
     "robust finds codes such as -9999, and keeps names, rare labels and extremes out of the model",
 );
+const COUNTS: Key = Key::choice(
+    "counts",
+    &["auto", "yes", "no"],
+    "whether a table's numbers are counts, such as of genes or words; auto recognises wide, sparse ones",
+);
 /// The encoding of text files.
 pub const ENCODING: Key = Key::text("encoding", "that of text files, if it is not UTF-8");
 
@@ -127,14 +132,18 @@ pub(super) const IMAGES_IN_FORMAT_1: &[(&str, &str)] =
     &[(RANGE_RULE.name, "extremes"), (EXTRA_BAND.name, "white")];
 
 /// Those that say how a table's own columns are read.
-pub const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING, COLUMN_RULE];
+pub const TABLE_KEYS: &[Key] = &[CATEGORICAL, IGNORE, SCALING, COLUMN_RULE, COUNTS];
 
 /// The settings with which a table is read as a run of format 1 read it.
 pub(super) const TABLES_IN_FORMAT_1: &[(&str, &str)] =
     &[(COLUMN_RULE.name, "plain"), (PAIRING.name, "loose")];
 
+/// The setting with which a table is read as it was before counts had a model of their own.
+pub(super) const WITHOUT_COUNTS: (&str, &str) = (COUNTS.name, "no");
+
 /// Those that only tables heed.
-pub(crate) const NOT_FOR_IMAGES: &[Key] = &[CATEGORICAL, IGNORE, SCALING, COLUMN_RULE, UNMATCHED];
+pub(crate) const NOT_FOR_IMAGES: &[Key] =
+    &[CATEGORICAL, IGNORE, SCALING, COLUMN_RULE, COUNTS, UNMATCHED];
 
 /// Those that new data for a trained model may need.
 pub(crate) const FILE_KEYS: &[Key] = &[FIT, PIXEL_RANGE, AXES, FACTOR_SIZES];
@@ -200,6 +209,11 @@ pub(crate) fn open_options(settings: &Settings) -> Result<OpenOptions> {
             categorical: owned(CATEGORICAL),
             ignore: owned(IGNORE),
             shared_scale: text(SCALING) == Some("shared"),
+            counts: match text(COUNTS) {
+                Some("auto") => CountRule::Auto,
+                Some("yes") => CountRule::Yes,
+                _ => CountRule::No,
+            },
             is_plain: text(COLUMN_RULE) == Some("plain"),
             ..RowOptions::default()
         }),

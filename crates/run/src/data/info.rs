@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use unbraid_core::{Context, FORMAT, Result};
-use unbraid_data::{Coding, Dataset, Form, OpenOptions, Opened, RowOptions, Schema};
+use unbraid_data::{Coding, CountRule, Dataset, Form, OpenOptions, Opened, RowOptions, Schema};
 use unbraid_table::spelling::date;
 
 use super::open::{check_settings, open};
@@ -25,7 +25,7 @@ impl DataOptions {
     }
 
     /// Opens the data as it is stored: images keep their size unless one is set, a published set
-    /// keeps every factor, and a table keeps every label.
+    /// keeps every factor, and a table keeps every label and its own units.
     pub(crate) fn open(
         &self,
         source: &str,
@@ -35,6 +35,7 @@ impl DataOptions {
         let as_stored = |options: OpenOptions| OpenOptions {
             rows: options.rows.clone().map(|rows| RowOptions {
                 keeps_rare_labels: true,
+                counts: CountRule::No,
                 ..rows
             }),
             as_stored: true,

@@ -103,8 +103,12 @@ impl Run {
         let mut shown = Vec::from_iter(0..schema.columns.len());
         let all = shown.len();
         if all > MAX_COLUMNS {
+            // A column that is constant in these rows has no score, and is neither best nor worst.
+            shown.retain(|&k| !training[k].is_nan());
             shown.sort_by(|&a, &b| training[b].total_cmp(&training[a]));
-            shown.drain(MAX_COLUMNS / 2..all - MAX_COLUMNS / 2);
+            if shown.len() > MAX_COLUMNS {
+                shown.drain(MAX_COLUMNS / 2..shown.len() - MAX_COLUMNS / 2);
+            }
         }
         let row = |k: usize| {
             let column = &schema.columns[k];
@@ -141,37 +145,32 @@ impl Run {
 
     /// Each category's accuracy, and each number's R² against guessing its mean. NaN if undefined.
     fn column_scores(&self, schema: &Schema, data: &dyn Dataset, rows: &[usize]) -> Vec<f64> {
-        let samples = Samples::gather(data, rows);
-        let codes = self.model.method.encode(&samples).mean;
-        let predictions = Vec::from_iter(self.predict(codes.view()));
-        let width = schema.values();
-        let score = |(column, slots): (&unbraid_data::Feature, std::ops::Range<usize>)| {
-            let pairs = samples
-                .values()
-                .chunks(width)
-                .zip(predictions.chunks(width));
-            let (mut error, mut worst) = (0.0, 0.0);
-            for (x, p) in pairs.map(|(x, p)| (&x[slots.clone()], &p[slots.clone()])) {
-                let coding = &column.coding;
-                let (missed, at_most) = match coding {
-                    _ if x[0].is_nan() => continue,
-                    Coding::Number(_) => ((x[0] - p[0]).powi(2), x[0].powi(2)),
-                    Coding::Category(_) => (f32::from(coding.entry(x) != coding.entry(p)), 1.0),
-                };
-                (error, worst) = (error + f64::from(missed), worst + f64::from(at_most));
+        let (width, slots) = (schema.values(), schema.slots());
+        // Each column's error, and the error that would give a score of zero.
+        let mut sums = vec![(0.0, 0.0); slots.len()];
+        for batch in rows.chunks(self.batch_size()) {
+            let samples = Samples::gather(data, batch);
+            let codes = self.model.method.encode(&samples).mean;
+            let predictions = Vec::from_iter(self.predict(codes.view()));
+            for (x, p) in (samples.values().chunks(width)).zip(predictions.chunks(width)) {
+                for ((column, at), (error, worst)) in
+                    schema.columns.iter().zip(&slots).zip(&mut sums)
+                {
+                    let (coding, x, p) = (&column.coding, &x[at.clone()], &p[at.clone()]);
+                    let (missed, at_most) = match coding {
+                        _ if x[0].is_nan() => continue,
+                        Coding::Number(_) => ((x[0] - p[0]).powi(2), x[0].powi(2)),
+                        Coding::Category(_) => (f32::from(coding.entry(x) != coding.entry(p)), 1.0),
+                    };
+                    (*error, *worst) = (*error + f64::from(missed), *worst + f64::from(at_most));
+                }
             }
-            if worst > 0.0 {
-                1.0 - error / worst
-            } else {
-                f64::NAN
-            }
+        }
+        let score = |(error, worst): (f64, f64)| match worst > 0.0 {
+            true => 1.0 - error / worst,
+            false => f64::NAN,
         };
-        schema
-            .columns
-            .iter()
-            .zip(schema.slots())
-            .map(score)
-            .collect()
+        sums.into_iter().map(score).collect()
     }
 }
 

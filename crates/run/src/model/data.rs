@@ -184,6 +184,10 @@ fn strays(data: &dyn Dataset, preparation: Preparation) -> Option<String> {
     let Form::Row(schema) = data.form() else {
         return stray_pixels(samples.values(), preparation);
     };
+    // Counts are relative to their row's total, so they have no unit.
+    if schema.typical_total.is_some() {
+        return None;
+    }
     let view = samples.view();
     let far = schema
         .numbers()

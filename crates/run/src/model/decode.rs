@@ -30,7 +30,8 @@ pub enum Decoded {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum DecodedColumn {
-    /// In the column's own unit, and within the range that training saw.
+    /// In the column's own unit, and within the range that training saw. Counts are the means in a
+    /// row with the median total of the training rows.
     Numbers(Vec<f64>),
     /// Nanoseconds since 1970, in UTC.
     Dates(Vec<i128>),

@@ -1,17 +1,27 @@
 //! The preprocessing and postprocessing in a table model's ONNX graph: standardising and one-hot
 //! encoding, and their inverses.
 
-use unbraid_data::{Number, Schema};
+use unbraid_data::{Number, Schema, TOTAL_UNIT};
 use unbraid_learn::onnx::{BATCH, Graph, Type, Value, beside};
 use unbraid_table::Sentinel;
 
 /// Declares `numbers` and `categories`, and returns the rows as the data set would write them, with
 /// NaN for a missing number.
 pub(super) fn input<'g>(graph: &'g Graph, schema: &Schema) -> Value<'g> {
-    let (mut parts, mut sentinels) = (Vec::new(), Vec::new());
+    let (mut parts, mut sentinels, mut total_slot) = (Vec::new(), Vec::new(), None);
     if let count @ 1.. = schema.numbers().count() {
         let numbers = graph.input("numbers", number_type(schema), &[BATCH, Ok(count)]);
-        let centred = numbers.cast(Type::F64) - each(graph, schema, |number| number.mean);
+        let mut values = numbers.cast(Type::F64);
+        if let Some(typical) = schema.typical_total {
+            let is_missing = numbers.cast(Type::F32).test("IsNaN", &[]);
+            let known = is_missing.choose(values.scalar(0.0), values);
+            let total = known.op("ReduceSum", &[graph.indices([1])]);
+            // A row of zeros stays one.
+            let shares = values / total.op("Max", &[total.scalar(f64::MIN_POSITIVE)]);
+            values = (shares * typical + 1.0).op("Log", &[]);
+            total_slot = Some((total * TOTAL_UNIT).cast(Type::F32));
+        }
+        let centred = values - each(graph, schema, |number| number.mean);
         let mut standard = (centred / each(graph, schema, |number| number.scale)).cast(Type::F32);
         if schema
             .numbers()
@@ -42,6 +52,7 @@ pub(super) fn input<'g>(graph: &'g Graph, schema: &Schema) -> Value<'g> {
     }
     parts.extend(one_hot(graph, schema));
     parts.extend(sentinels);
+    parts.extend(total_slot);
     beside(&parts)
 }
 
@@ -73,8 +84,11 @@ pub fn describe(schema: &Schema) -> serde_json::Value {
 pub(super) fn output(outputs: Value, schema: &Schema) {
     let (graph, numbers) = (outputs.graph, schema.numbers().count());
     if numbers > 0 {
-        let standard = outputs.narrow(1, 0, numbers).cast(Type::F64);
-        let values = standard * each(graph, schema, |n| n.scale) + each(graph, schema, |n| n.mean);
+        let slots = outputs.narrow(1, 0, numbers).cast(Type::F64);
+        let values = match schema.typical_total {
+            Some(typical) => slots * typical,
+            None => slots * each(graph, schema, |n| n.scale) + each(graph, schema, |n| n.mean),
+        };
         let [least, most] = [0, 1].map(|end| each(graph, schema, |number| number.range[end]));
         let values = values.op("Max", &[least]).op("Min", &[most]);
         graph.output(

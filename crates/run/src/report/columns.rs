@@ -41,19 +41,27 @@ impl Run {
         let bases = BASES.min(codes.nrows());
         let path = |latent: &Latent| {
             let steps = quantiles(codes.column(latent.index));
-            let code = |(at, j): (usize, usize)| match j == latent.index {
-                true => steps[at % STEPS],
-                false => codes[(at / STEPS, j)],
-            };
-            let moved = Array2::from_shape_fn((bases * STEPS, codes.ncols()), code);
-            let shape = (bases, STEPS, self.form().values());
-            let predictions = self.predict(moved.view()).into_shape_with_order(shape);
-            let predictions = predictions.expect("a prediction for each base and step");
+            // One base at a time, since a table may have tens of thousands of columns.
+            let mut means = Array2::zeros((STEPS, self.form().values()));
+            let mut variances = Array1::zeros(means.ncols());
+            for base in codes.outer_iter().take(bases) {
+                let code = |(step, j)| {
+                    if j == latent.index {
+                        steps[step]
+                    } else {
+                        base[j]
+                    }
+                };
+                let moved = Array2::from_shape_fn((STEPS, base.len()), code);
+                let predictions = self.predict(moved.view());
+                means += &predictions;
+                variances += &predictions.var_axis(Axis(0), 0.0);
+            }
             ColumnPath {
                 latent: latent.clone(),
                 steps,
-                means: predictions.sum_axis(Axis(0)) / bases as f32,
-                variances: predictions.var_axis(Axis(1), 0.0).sum_axis(Axis(0)) / bases as f32,
+                means: means / bases as f32,
+                variances: variances / bases as f32,
             }
         };
         latents.iter().map(path).collect()
@@ -102,12 +110,12 @@ impl ColumnPath {
         let means = self.means.slice(s![.., slots]).mapv(f64::from);
         match coding {
             Coding::Number(number) => {
-                let ([least, most], reach) = (number.range, 2.5 * number.deviation);
-                let value = |&x: &f64| (number.mean + number.scale * x).clamp(least, most);
+                let ([least, most], reach) = (number.range, 2.5 * number.deviation / number.scale);
+                let value = |&x: &f64| number.value(x).clamp(least, most);
                 let values = Vec::from_iter(means.iter().map(value));
                 let usual = [
-                    least.max(number.mean - reach),
-                    most.min(number.mean + reach),
+                    least.max(number.value(-reach)),
+                    most.min(number.value(reach)),
                 ];
                 let widen = |[low, high]: [f64; 2], &value: &f64| [low.min(value), high.max(value)];
                 Change {

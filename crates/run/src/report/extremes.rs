@@ -1,6 +1,6 @@
 //! The real samples at the two ends of each latent.
 
-use unbraid_data::{Coding, Dataset, DecodedCell, Form, Schema};
+use unbraid_data::{Coding, Counts, Dataset, DecodedCell, Form, Schema};
 use unbraid_report::{Cell, ColumnTraversals, Example, Extremes, Latent, Shown};
 use unbraid_table::spelling::date;
 
@@ -72,13 +72,16 @@ pub(crate) fn extremes(
 }
 
 fn cells(schema: &Schema, sample: &[f32], columns: &[usize]) -> Vec<Cell> {
-    let slots = schema.slots();
+    let (slots, counts) = (schema.slots(), Counts::of(schema));
     let cell = |&k: &usize| {
         let coding = &schema.columns[k].coding;
         match (coding.entry(&sample[slots[k].clone()]), coding) {
             (DecodedCell::Number(_), Coding::Number(number)) => {
                 // A real row may lie beyond the range to which predictions are clamped.
-                let value = number.mean + number.scale * f64::from(sample[slots[k].start]);
+                let value = match &counts {
+                    Some(counts) => counts.count(slots[k].start, sample),
+                    None => number.value(sample[slots[k].start].into()),
+                };
                 let spread = if number.deviation > 0.0 {
                     number.deviation
                 } else {

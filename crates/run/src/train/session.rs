@@ -106,6 +106,7 @@ fn proceed(
     seat: Option<Seat>,
     context: &Context,
 ) -> Result<Summary> {
+    hardware.check(&*opened.dataset)?;
     if let Some(table) = opened.dataset.table() {
         let fitted = table.fitted_to(config.loader(table)?.training_rows());
         opened.dataset = fitted.map_or(opened.dataset, |table| Box::new(table));

@@ -1,6 +1,8 @@
 //! Many numeric columns in one block.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, s};
+
+use super::sparse::SparseMatrix;
 
 /// Numbers of shape (rows, columns), in row-major order.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +11,8 @@ pub enum Matrix {
     F32(Array2<f32>),
     /// For wider types, and for text.
     F64(Array2<f64>),
+    /// For samples that their file stores sparsely. Codes are always dense.
+    Sparse(SparseMatrix),
 }
 
 impl Matrix {
@@ -17,6 +21,16 @@ impl Matrix {
         match self {
             Self::F32(values) => values.dim(),
             Self::F64(values) => values.dim(),
+            Self::Sparse(values) => values.dim(),
+        }
+    }
+
+    /// Whether the file's type is one that `f32` holds exactly.
+    pub fn is_single(&self) -> bool {
+        match self {
+            Self::F32(_) => true,
+            Self::F64(_) => false,
+            Self::Sparse(values) => values.is_single(),
         }
     }
 
@@ -26,6 +40,18 @@ impl Matrix {
         match self {
             Self::F32(values) => values[(row, column)].into(),
             Self::F64(values) => values[(row, column)],
+            Self::Sparse(values) => values.get(row, column),
+        }
+    }
+
+    /// Fills `out` with the numbers of a row, from the column `first` on.
+    pub fn write_row(&self, row: usize, first: usize, out: &mut [f64]) {
+        let part = s![row, first..first + out.len()];
+        let mut dense = ndarray::aview_mut1(out);
+        match self {
+            Self::F32(values) => dense.zip_mut_with(&values.slice(part), |to, &x| *to = x.into()),
+            Self::F64(values) => dense.assign(&values.slice(part)),
+            Self::Sparse(values) => values.write_row(row, first, out),
         }
     }
 
@@ -34,6 +60,7 @@ impl Matrix {
         match self {
             Self::F32(values) => values.mapv(f64::from),
             Self::F64(values) => values,
+            Self::Sparse(_) => Array2::from_shape_fn(self.dim(), |(row, at)| self.get(row, at)),
         }
     }
 
@@ -41,6 +68,7 @@ impl Matrix {
         match self {
             Self::F32(values) => Self::F32(values.select(Axis(0), rows)),
             Self::F64(values) => Self::F64(values.select(Axis(0), rows)),
+            Self::Sparse(_) => unreachable!("samples keep their order, and only text loses rows"),
         }
     }
 
@@ -49,6 +77,7 @@ impl Matrix {
         match self {
             Self::F32(values) => values.as_slice()?.iter().position(|x| !x.is_finite()),
             Self::F64(values) => values.as_slice()?.iter().position(|x| !x.is_finite()),
+            Self::Sparse(_) => unreachable!("codes are dense"),
         }
     }
 }

@@ -4,10 +4,12 @@ mod classes;
 mod matrix;
 mod numbers;
 mod sentinel;
+mod sparse;
 mod values;
 
 pub use classes::Classes;
 pub use matrix::Matrix;
 pub use numbers::Numbers;
 pub use sentinel::{Sentinel, may_be_sentinel, min_max, sentinel};
+pub(crate) use sparse::SparseBuilder;
 pub use values::{Column, Declared, Text, Values, Width};

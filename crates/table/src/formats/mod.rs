@@ -11,6 +11,7 @@ pub(crate) mod memory;
 mod numpy;
 mod parquet;
 mod safetensors;
+mod scipy;
 mod text;
 
 use std::fs::{self, File};

@@ -7,6 +7,7 @@ use chrono::NaiveDate;
 use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar};
 use unbraid_core::text::tuple;
 
+use super::scipy;
 use crate::archive::{Archive, member_names, open_archive, zip_error};
 use crate::format::{Format, Opener, Sign};
 use crate::limits::{MAX_DEFLATE_RATIO, count_values};
@@ -228,16 +229,11 @@ fn open_npz(path: String, file_len: u64) -> Result<Store> {
         members.push(array.member(name));
         arrays.push(array);
     }
-    let has = |name: &&str| members.iter().any(|member| member.name == *name);
-    if ["indptr", "indices", "data", "format"].iter().all(has) {
-        let advice = "save x.toarray() with numpy.save";
-        return Err(Error::holds(&path, "a SciPy sparse matrix", advice));
+    let arrays = Arrays(arrays, Some(archive));
+    if scipy::is_sparse_matrix(&members) {
+        return scipy::open(&path, &members, arrays);
     }
-    Ok(Store::new(
-        StoreKind::Arrays,
-        members,
-        Arrays(arrays, Some(archive)),
-    ))
+    Ok(Store::new(StoreKind::Arrays, members, arrays))
 }
 
 impl MemberReader for Arrays {

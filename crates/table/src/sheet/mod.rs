@@ -33,6 +33,8 @@ pub(crate) struct Sheet {
     pub frame: Option<Arc<Frame>>,
     /// Whether the table was saved in partitions, which changes the order of its rows.
     pub is_partitioned: bool,
+    /// Whether the file stores its numbers as a sparse matrix.
+    pub is_sparse: bool,
     encoding: Encoding,
     file_len: u64,
     transposed: Option<Vec<Option<usize>>>,
@@ -67,6 +69,7 @@ impl Sheet {
             purpose: request.purpose,
             frame: None,
             is_partitioned: false,
+            is_sparse: false,
             encoding: request.encoding,
             file_len: request.file_len,
             transposed: None,
@@ -150,8 +153,10 @@ impl Sheet {
         }
         let (place, rows) = (&self.place, self.rows);
         check_table(place, [rows, matrix.len() + columns.len()], self.file_len)?;
-        let mut sink = Sink::new(place, &self.fields, rows, self.file_len, [matrix, columns])?;
-        sink.allows_missing = self.purpose == Purpose::Samples;
+        let (are_samples, wanted) = (self.purpose == Purpose::Samples, [matrix, columns]);
+        let is_sparse = self.is_sparse && are_samples && !matrix.is_empty();
+        let mut sink = Sink::new(place, &self.fields, rows, self.file_len, wanted, is_sparse)?;
+        sink.allows_missing = are_samples;
         (sink.encoding, sink.transposed) = (self.encoding, self.transposed.take());
         self.load_cells.take().expect("a sheet is loaded once")(&mut sink)?;
         sink.finish()

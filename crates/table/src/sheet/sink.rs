@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::Array2;
 
 use super::field::{Field, Kind};
+use crate::column::SparseBuilder;
 use crate::limits::{most_unpacked, zeroed};
 use crate::spelling::number::Hint;
 use crate::{Column, Encoding, Error, Matrix, Result, Text, Values, Width};
@@ -57,6 +58,7 @@ enum Slot {
 enum Block {
     Single(Vec<f32>),
     Double(Vec<f64>),
+    Sparse(SparseBuilder),
 }
 
 /// Collects the wanted cells. Numbers start as 0, so a sparse matrix puts only its stored values.
@@ -78,13 +80,14 @@ pub(crate) struct Sink {
 
 impl Sink {
     /// `wanted` lists the columns that go into the matrix, and then those that are loaded one by
-    /// one.
+    /// one. The matrix stores only cells that are not zero if it `is_sparse`.
     pub fn new(
         place: &str,
         fields: &[Field],
         rows: usize,
         file_len: u64,
         wanted: [&[usize]; 2],
+        is_sparse: bool,
     ) -> Result<Self> {
         let (mut slots, mut columns) = (vec![None; fields.len()], Vec::new());
         for (position, &column) in wanted[0].iter().enumerate() {
@@ -98,9 +101,11 @@ impl Sink {
         }
         let is_single = |&column: &usize| matches!(fields[column].kind, Kind::Number { width, .. } if width != Width::F64);
         let shape = (rows, wanted[0].len());
-        let matrix = match wanted[0].iter().all(is_single) {
-            true => Block::Single(zeroed(place, shape.0 * shape.1)?),
-            false => Block::Double(zeroed(place, shape.0 * shape.1)?),
+        let is_single = wanted[0].iter().all(is_single);
+        let matrix = match SparseBuilder::new(shape, is_single).filter(|_| is_sparse) {
+            Some(builder) => Block::Sparse(builder),
+            None if is_single => Block::Single(zeroed(place, shape.0 * shape.1)?),
+            None => Block::Double(zeroed(place, shape.0 * shape.1)?),
         };
         Ok(Self {
             allows_missing: false,
@@ -148,6 +153,7 @@ impl Sink {
             (Some(Slot::Matrix(at)), Block::Double(all)) => {
                 all[row * self.shape.1 + at] = cell.number()
             }
+            (Some(Slot::Matrix(at)), Block::Sparse(all)) => all.put(row, at, cell.number()),
             (Some(Slot::Column(at)), _) => self.put_apart(row, at, cell),
         }
     }
@@ -193,6 +199,7 @@ impl Sink {
             Block::Double(all) => {
                 Matrix::F64(Array2::from_shape_vec(self.shape, all).expect(sized))
             }
+            Block::Sparse(all) => Matrix::Sparse(all.finish(&self.place)?),
         };
         let columns = self.columns.into_iter().collect();
         self.failure.map_or(Ok(Loaded { matrix, columns }), Err)

@@ -23,6 +23,8 @@ pub(crate) struct Member {
     pub declared: Declared,
     /// Whether its first axis changes fastest in the file.
     pub is_by_column: bool,
+    /// Whether the file stores only the cells that are not zero.
+    pub is_sparse: bool,
 }
 
 impl Member {
@@ -36,11 +38,17 @@ impl Member {
             role: if is_id { Role::LikelyId } else { Role::Data },
             declared: Declared::Nothing,
             is_by_column: false,
+            is_sparse: false,
         }
     }
 
     pub fn by_column(mut self, is_by_column: bool) -> Self {
         self.is_by_column = is_by_column;
+        self
+    }
+
+    pub fn sparse(mut self, is_sparse: bool) -> Self {
+        self.is_sparse = is_sparse;
         self
     }
 

@@ -67,6 +67,7 @@ impl Store {
         let title = self.members[members[0]].split_name().1.to_owned();
         let unknown =
             (choice.guessed && self.form == StoreKind::Arrays).then(|| self.unknown(request));
+        let is_sparse = members.iter().any(|&at| self.members[at].is_sparse);
         let (mut reader, damaged) = (self.reader, place.clone());
         let load_cells = Box::new(move |sink: &mut Sink| {
             for (member, first, width, by_column) in starts {
@@ -80,7 +81,7 @@ impl Store {
         });
         let mut sheet = Sheet::new(request, rows, fields, load_cells);
         (sheet.place, sheet.title, sheet.pattern) = (place, title, pattern);
-        sheet.path = owner;
+        (sheet.path, sheet.is_sparse) = (owner, is_sparse);
         match unknown {
             Some(unknown) if sheet.pattern.is_some() && sheet.listed().is_err() => Err(unknown),
             _ => Ok(sheet),

@@ -148,8 +148,8 @@ impl<B: Bottleneck> Autoencoding<B> {
             gradient = channel.join_gradients(gradient, found.gradient, samples.dims()[0]);
         }
 
-        let objective =
-            (code.adversary_loss.into_iter()).fold(code.loss.total, |sum, other| sum + other);
+        let others = code.adversary_loss.into_iter().chain(found.surrogate);
+        let objective = others.fold(code.loss.total, |sum, other| sum + other);
         let objective = (added.gradients.into_iter()).fold(objective, |sum, [part, gradient]| {
             with_gradient(sum, part, &gradient)
         });

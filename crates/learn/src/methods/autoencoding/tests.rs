@@ -158,6 +158,7 @@ fn a_table_with_missing_values_descends_its_loss() {
         named: false,
         stored_width: 3,
         robust: true,
+        typical_total: None,
     }));
     let rows = Array2::from_shape_fn((8, 5), |(row, slot)| match (row, slot) {
         (1, 0) | (2, 2..) => f32::NAN,

@@ -104,7 +104,7 @@ impl H5Member {
         let sparse = |shape, [values, positions, starts]: [&'static str; 3], by_column| {
             let parts = [part(values)?, part(positions)?, part(starts)?];
             let member = Member::new(name, shape, parts[0].kind()).by_column(by_column);
-            Some(Self::new(member, Node::Sparse(parts.into())))
+            Some(Self::new(member.sparse(true), Node::Sparse(parts.into())))
         };
         let of_matlab = |rows: Attribute| {
             let columns = part("jc")?.shape.first()?.saturating_sub(1);

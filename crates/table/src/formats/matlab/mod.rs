@@ -101,7 +101,8 @@ fn list(
             stream.skip_to(end)?;
         }
     } else if !name.is_empty() {
-        found.push((describe(name, &header).by_column(true), offset, start));
+        let member = describe(name, &header).by_column(true);
+        found.push((member.sparse(header.class == SPARSE), offset, start));
     }
     Ok(header.end)
 }
