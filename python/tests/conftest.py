@@ -6,8 +6,11 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import anndata
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(sysconfig.get_path("scripts"), "unbraid")
@@ -43,3 +46,14 @@ def squares():
     for image, (y, x) in zip(images, factors, strict=True):
         image[y : y + 5, x : x + 5] = 255
     return images, factors
+
+
+@pytest.fixture
+def cells():
+    """Sparse counts of 150 genes in two kinds of cell."""
+    rng = np.random.default_rng(0)
+    kinds = np.arange(300) % 2
+    means = rng.gamma(0.5, 1, (2, 150))[kinds] * rng.uniform(0.5, 2, (300, 1))
+    obs = pd.DataFrame({"kind": pd.Categorical.from_codes(kinds, ["B", "T"])}).rename(index=str)
+    var = pd.DataFrame(index=[f"gene {gene}" for gene in range(150)])
+    return anndata.AnnData(scipy.sparse.csr_matrix(rng.poisson(means).astype("i4")), obs, var)

@@ -54,7 +54,9 @@ def _real(array: Any) -> Any:
 def _compressed(matrix: Any) -> Any:
     """A sparse matrix as CSR or CSC, with one value for each cell. The original is not changed."""
     if _real(matrix).ndim != 2:
-        raise DataError(f"the data must have a row for each sample, but the shape is {matrix.shape}")
+        raise DataError(
+            f"the data must have a row for each sample, but the shape is {matrix.shape}"
+        )
     if matrix.format not in ("csr", "csc") or not matrix.has_canonical_format:
         matrix = matrix.tocsr(copy=True)
         matrix.sum_duplicates()

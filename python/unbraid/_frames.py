@@ -35,7 +35,7 @@ def parts(table: Any, what: str) -> list[Part]:
         found = [
             column
             for each in series
-            for column in _spread(str(each.name) if is_named else None, each, what)
+            for column in spread(str(each.name) if is_named else None, each, what)
         ]
     elif is_a(table, "pandas", "Series") or is_a(table, "polars", "Series"):
         found = [_column(table.name, table, what)]
@@ -56,7 +56,7 @@ def index(table: Any) -> list[Column]:
     return [_column(level.name, level.to_series(), "the index") for level in levels]
 
 
-def _spread(name: str | None, series: Any, what: str) -> list[Column]:
+def spread(name: str | None, series: Any, what: str) -> list[Column]:
     """Converts a series. If its cells are lists of numbers, each position becomes a column."""
     first = next(iter(series.head(1)), None)
     if isinstance(first, list | np.ndarray) or is_a(first, "polars", "Series"):
@@ -141,15 +141,15 @@ def _objects(cells: list[Any]) -> dict[str, Any]:
     elif all(isinstance(cell, int | float | np.integer | np.floating | np.bool_) for cell in known):
         is_single = all(isinstance(cell, np.float32) for cell in known)
         return _plain(np.array(filled(np.nan), np.float32 if is_single else np.float64), missing)
-    return {"texts": ["" if _is_missing(cell) else _text(cell) for cell in cells]}
+    return {"texts": ["" if _is_missing(cell) else text(cell) for cell in cells]}
 
 
 def _categories(labels: list[Any], places: Any, ordered: bool) -> dict[str, Any]:
-    texts = [_text(label) for label in labels]
+    texts = [text(label) for label in labels]
     return {"labels": texts, "places": np.ascontiguousarray(places, np.int64), "ordered": ordered}
 
 
-def _text(cell: object) -> str:
+def text(cell: object) -> str:
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, Decimal):

@@ -1,15 +1,18 @@
 """Trained models."""
 
 import os
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _native
-from ._arrays import Array, numbers, to_numpy
+from ._arrays import Array, is_anndata, is_frame, is_sparse, numbers, to_numpy
 from ._call import Call, Names, Source, pairs, source
 from ._dataset import Dataset
+from ._edit import EditedColumn, amounts, like_frame, like_images, like_numbers
 from ._files import is_in_memory, scratch, sources
 from ._frames import is_table
 from ._scores import Scores, scoring
@@ -97,6 +100,79 @@ class Run:
         if self.image_shape is not None:
             return decoded.reshape(-1, *self.image_shape)
         return dict(zip(self.columns or [], map(np.array, decoded), strict=True))
+
+    def edit(
+        self,
+        data: Any,
+        moves: Mapping[str, float],
+        *,
+        threads: int | None = None,
+        quiet: bool = False,
+        **settings: Any,
+    ) -> Any:
+        """Changes real samples, as `x + decode(z') - decode(z)`, and keeps all else about them.
+
+        Args:
+            data: A frame, an array, a sparse matrix or an AnnData, of which an edited copy is
+                returned. A source gives what `decode` does. Images come at the model's size.
+            moves: The amount to add to each latent, such as `{"z3": 1.5}`, or to a factor that a
+                latent follows, in the factor's units.
+            **settings: How to read the data, as in `encode`.
+        """
+        call = Call(threads, quiet, encoding=settings.pop("encoding", None))
+        with scratch() as folder:
+            given = self._editing(folder, data, moves, settings, call)
+            if self.image_shape is None and is_in_memory(data) and not is_table(data):
+                return self._edit_matrix(folder, data, given, call)
+            edited = self._run.edit(call, given)
+        if self.image_shape is not None:
+            images = edited.reshape(-1, *self.image_shape)
+            return like_images(images, data) if is_in_memory(data) else images
+        columns = [EditedColumn(*column) for column in edited]
+        if is_frame(data):
+            return like_frame(columns, data)
+        return dict(zip(self.columns or [], map(EditedColumn.array, columns), strict=True))
+
+    def edit_to(
+        self,
+        data: Any,
+        moves: Mapping[str, float],
+        out: Source,
+        *,
+        threads: int | None = None,
+        quiet: bool = False,
+        **settings: Any,
+    ) -> Path:
+        """Edits like `edit`, and writes the result to `out` as `unbraid edit` does."""
+        call = Call(threads, quiet, encoding=settings.pop("encoding", None))
+        with scratch() as folder:
+            self._run.edit_to(call, self._editing(folder, data, moves, settings, call), out)
+        return Path(out)
+
+    @staticmethod
+    def _editing(
+        folder: Path, data: Any, moves: Mapping[str, float], settings: dict[str, Any], call: Call
+    ) -> dict[str, Any]:
+        if data is None:
+            raise DataError("give the data to edit")
+        given = {"moves": amounts(moves), "settings": pairs(settings)}
+        return given | sources(folder, data, "none", call)
+
+    def _edit_matrix(self, folder: Path, data: Any, given: dict[str, Any], call: Call) -> Any:
+        """Edits an array, a sparse matrix or an AnnData through a file, so sparse stays sparse."""
+        result = data.to_memory(copy=True) if is_anndata(data) else None
+        matrix = data if result is None else result.X
+        out = folder / ("edited.npz" if is_sparse(matrix) else "edited.npy")
+        self._run.edit_to(call, given, out)
+        if is_sparse(matrix):
+            edited = type(matrix)(like_numbers(sys.modules["scipy.sparse"].load_npz(out), matrix))
+        else:
+            matrix = to_numpy(matrix, "the data")
+            edited = like_numbers(np.load(out), matrix).reshape(matrix.shape)
+        if result is None:
+            return edited
+        result.X = edited
+        return result
 
     def score(
         self,

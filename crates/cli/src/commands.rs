@@ -7,7 +7,7 @@ use serde_json::json;
 use unbraid::{Context, Result};
 
 use crate::output::Output;
-use crate::{audit, compare, data, fair, gap, model, score, sweep, train};
+use crate::{audit, compare, data, edit, fair, gap, model, score, sweep, train};
 
 /// Learn, measure and use disentangled representations.
 #[derive(Parser)]
@@ -53,6 +53,8 @@ pub enum Command {
     Encode(model::Encode),
     /// Turn codes back into images or rows
     Decode(model::Decode),
+    /// Change real images or rows by moving a latent or a factor, and keep all else
+    Edit(edit::Args),
     /// Write the encoder and the decoder as ONNX, with the preprocessing
     Export(model::Export),
     /// Draw what each latent or learned flow does, to the run's pictures or to yours
@@ -84,6 +86,7 @@ pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Res
         Command::Sweep(args) => sweep::run(args, program, context),
         Command::Encode(args) => model::encode(args, context),
         Command::Decode(args) => model::decode(args, context),
+        Command::Edit(args) => edit::run(args, context),
         Command::Export(args) => model::export(args, context),
         Command::Traverse(args) => model::traverse(args, context),
         Command::Report(args) => model::report(args, context),

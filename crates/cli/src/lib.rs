@@ -7,6 +7,7 @@ mod commands;
 mod compare;
 mod condition;
 mod data;
+mod edit;
 mod fair;
 mod flags;
 mod gap;

@@ -78,6 +78,8 @@ pub struct RowOptions {
     pub keeps_rare_labels: bool,
     /// A trained model's schema, whose columns the table must have. It overrules the other options.
     pub like: Option<Arc<Schema>>,
+    /// With `like`, whether to read the other columns too, so that the table can be written back.
+    pub reads_whole: bool,
 }
 
 /// Whether the numbers of a table are coded as [counts](crate::Counts).

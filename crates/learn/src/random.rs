@@ -51,6 +51,8 @@ pub enum Purpose {
     Rotation = 17,
     /// The new weights of revived latents.
     Revival = 18,
+    /// The rounding of edited counts.
+    Editing = 19,
 }
 
 /// The generator for one purpose at one step.

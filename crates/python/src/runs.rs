@@ -9,8 +9,9 @@ use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use unbraid::{
-    CompareOptions, CustomRegulariser, Decoded, DecodedColumn, EncodeOptions, ExportOptions,
-    ReportOptions, ResumeOptions, SweepOptions, TableFormat, TrainOptions, TraverseOptions,
+    CompareOptions, CustomRegulariser, Decoded, DecodedColumn, EditOptions, Edited, EditedColumn,
+    EncodeOptions, ExportOptions, ReportOptions, ResumeOptions, SweepOptions, TableFormat,
+    TrainOptions, TraverseOptions,
 };
 
 use crate::arrays::{Floats, to_array, to_matrix};
@@ -156,6 +157,38 @@ impl Source {
     }
 }
 
+fn unknown() -> PyErr {
+    named("Error", "this kind of sample is not known here".into())
+}
+
+fn cells(py: Python, column: DecodedColumn) -> PyResult<Py<PyAny>> {
+    match column {
+        DecodedColumn::Numbers(values) => PyArray1::from_vec(py, values).into_py_any(py),
+        DecodedColumn::Dates(instants) => {
+            let micros = |instant: i128| Datetime::<Microseconds>::from((instant / 1000) as i64);
+            PyArray1::from_iter(py, instants.into_iter().map(micros)).into_py_any(py)
+        }
+        DecodedColumn::Labels(labels) => labels.into_py_any(py),
+        _ => Err(unknown()),
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Editing {
+    data: String,
+    moves: Vec<(String, f64)>,
+    settings: Settings,
+}
+
+impl Editing {
+    fn options(&self) -> EditOptions {
+        let mut options = EditOptions::default();
+        (options.moves, options.settings) = (self.moves.clone(), self.settings.clone());
+        options
+    }
+}
+
 #[pyclass(frozen)]
 pub struct Run(unbraid::Run);
 
@@ -208,26 +241,42 @@ impl Run {
     /// Returns a matrix of pixels for a model of images, and a list of columns for one of a table.
     fn decode(&self, py: Python, call: Call, codes: Floats) -> PyResult<Py<PyAny>> {
         let codes = codes.codes()?;
-        let unknown = || named("Error", "this kind of sample is not known here".into());
-        let column = |column| match column {
-            DecodedColumn::Numbers(values) => values.into_py_any(py),
-            DecodedColumn::Dates(instants) => {
-                let micros =
-                    |instant: i128| Datetime::<Microseconds>::from((instant / 1000) as i64);
-                PyArray1::from_iter(py, instants.into_iter().map(micros)).into_py_any(py)
-            }
-            DecodedColumn::Labels(labels) => labels.into_py_any(py),
-            _ => Err(unknown()),
-        };
         match call.run(py, |context| self.0.decode(&codes, context))? {
             Decoded::Images(pixels) => to_array(py, pixels)?.into_py_any(py),
             Decoded::Table(all) => all
                 .into_iter()
-                .map(column)
+                .map(|column| cells(py, column))
                 .collect::<PyResult<Vec<_>>>()?
                 .into_py_any(py),
             _ => Err(unknown()),
         }
+    }
+
+    /// Returns a matrix of pixels, or for each column of a table its position, its values, and which
+    /// of them have changed and are missing.
+    fn edit(&self, py: Python, call: Call, given: Editing) -> PyResult<Py<PyAny>> {
+        let column = |column: EditedColumn| {
+            let [changed, missing] =
+                [column.changed, column.missing].map(|all| PyArray1::from_vec(py, all));
+            Ok((column.position, cells(py, column.values)?, changed, missing))
+        };
+        match call.run(py, |context| {
+            self.0.edit(&given.data, &given.options(), context)
+        })? {
+            Edited::Images(pixels) => to_array(py, pixels)?.into_py_any(py),
+            Edited::Table(all) => (all.into_iter().map(column))
+                .collect::<PyResult<Vec<_>>>()?
+                .into_py_any(py),
+            _ => Err(unknown()),
+        }
+    }
+
+    fn edit_to(&self, py: Python, call: Call, given: Editing, out: PathBuf) -> PyResult<()> {
+        call.run(py, |context| {
+            self.0
+                .edit_to(&given.data, out, &given.options(), context)
+                .map(drop)
+        })
     }
 
     fn score(&self, py: Python, call: Call, source: Source, scoring: Scoring) -> PyResult<Record> {

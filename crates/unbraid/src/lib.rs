@@ -6,7 +6,7 @@
 //! - [`gap`] measures how much an [`Embedding`] distorts the geometry of its inputs.
 //! - [`catalogue`] lists the published data sets, and [`download`] fetches one.
 //! - [`train`] writes a run folder, and [`resume`] goes on with one. A [`sweep`] trains many.
-//! - A [`Run`] encodes and decodes new data, writes its report, and exports its model as ONNX.
+//! - A [`Run`] encodes, decodes and edits new data, writes its report, and exports its model as ONNX.
 //!   One on sequences also measures and applies its [flows](Run::flows), and an adversarial one
 //!   measures its [generator](Run::generator).
 //! - A [`CustomRegulariser`] adds a term to our training. For a model trained elsewhere, a
@@ -57,10 +57,11 @@ pub use unbraid_report::{Document, TableFormat};
 #[cfg(feature = "train")]
 pub use unbraid_run::{
     Batch, ColumnInfo, Composition, CustomRegulariser, DataInfo, DataOptions, Dataset, Decoded,
-    DecodedColumn, Effects, EncodeOptions, Encoded, Equivariance, ExportOptions, FlowScores,
-    GeneratorAxis, GeneratorScores, GroupLoss, Losses, OnnxFile, OnnxValue, Reconstruction, Report,
-    ReportOptions, ResumeOptions, Run, SkippedFile, Summary, TrainOptions, TraverseOptions,
-    data_info, export_data, resume, settings_help, train,
+    DecodedColumn, EditOptions, EditSummary, Edited, EditedColumn, Effects, EncodeOptions, Encoded,
+    Equivariance, ExportOptions, FlowScores, GeneratorAxis, GeneratorScores, GroupLoss, LatentMove,
+    Losses, OnnxFile, OnnxValue, Reconstruction, Report, ReportOptions, ResumeOptions, Run,
+    SkippedFile, Summary, TrainOptions, TraverseOptions, data_info, export_data, resume,
+    settings_help, train,
 };
 #[cfg(feature = "train")]
 pub use unbraid_study::{

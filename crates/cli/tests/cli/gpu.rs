@@ -356,3 +356,13 @@ fn the_fair_networks_take_the_steps_of_the_cpu() {
     // The GPU rounds differently, which shows that it was used.
     assert!(scratch.read("cpu/model.safetensors") != scratch.read("gpu/model.safetensors"));
 }
+
+#[test]
+#[ignore = "needs --features gpu and an adapter"]
+fn counts_are_refused_a_gpu() {
+    let scratch = Scratch::new();
+    crate::counts::write_cells(&scratch);
+    scratch
+        .run("train cells.csv --factors activity --method beta-vae --steps 2 --device gpu")
+        .expect(2, &["CPU only", "counts=no"]);
+}

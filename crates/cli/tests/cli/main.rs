@@ -5,6 +5,7 @@ mod audit;
 mod compare;
 mod counts;
 mod data;
+mod edit;
 mod external;
 mod extremes;
 mod failures;

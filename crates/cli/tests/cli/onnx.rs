@@ -189,3 +189,24 @@ errors += [out['reconstruction'] - back['numbers'] for out in (whole, decoded)]"
         assert_close(&scratch, &script, settings);
     }
 }
+
+#[test]
+#[ignore = "needs UNBRAID_TEST_PYTHON with onnx and onnxruntime"]
+fn onnxruntime_agrees_on_counts() {
+    let scratch = Scratch::new();
+    let mut counts = crate::counts::write_cells(&scratch);
+    let settings = crate::counts::QUICK;
+    scratch.json(&format!(
+        "train cells.csv {settings} --set ignore=batch --steps 100 --no-report --out run"
+    ));
+    counts.row_mut(0).fill(0.0);
+    counts[(1, 2)] = f64::NAN;
+    scratch.write("new.npy", unbraid_table::write::npy::to_npy(counts.view()));
+    scratch.json("encode run new.npy --out codes.npz");
+    scratch.json("decode run codes.npz --out back.npz");
+    scratch.json("export run --out m.onnx");
+    let script = "whole = run('m.onnx', numbers=np.load('new.npy').astype('f4'))
+errors = [whole[k] - codes[k] for k in ['mean', 'log_variance']]
+errors += [whole['reconstruction'] - back['numbers']]";
+    assert_close(&scratch, script, "counts");
+}

@@ -47,6 +47,7 @@ impl RowSet {
                     .collect(),
                 named: schema.named,
                 stored_width: schema.stored_width,
+                reads_whole: options.reads_whole,
             }),
             None => Features::New {
                 ignore: options.ignore.as_deref(),

@@ -1,11 +1,10 @@
 //! Counterfactuals as a run's decoder shows them: pictures, or the columns that change.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, s};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 use unbraid_data::{Coding, RowSet, Schema};
-use unbraid_learn::Samples;
-use unbraid_metrics::linear::Probe;
 use unbraid_report::PictureGrid;
 use unbraid_run::data::images::picture;
+use unbraid_run::edit::samples::{RowEditor, cell_places, edit_pixels};
 use unbraid_table::Column;
 
 use super::Change;
@@ -30,10 +29,13 @@ impl Model {
         let shape = self.encoder.as_ref()?.form().image()?;
         let mut decoded = self.decode(moved)?;
         if let Some([pictures, starts]) = real {
-            let details = &pictures - self.decode(starts)?;
-            for (at, mut picture) in decoded.rows_mut().into_iter().enumerate() {
-                picture += &details.row(at / steps.len());
-                picture.mapv_inplace(|value| value.clamp(0.0, 1.0));
+            let before = self.decode(starts)?;
+            for (at, after) in decoded
+                .axis_chunks_iter_mut(Axis(0), steps.len())
+                .enumerate()
+            {
+                let row = s![at..=at, ..];
+                edit_pixels(pictures.slice(row), before.slice(row), after);
             }
         }
         let (name, labels) = (&direction.variable.name, &direction.variable.labels);
@@ -81,42 +83,25 @@ impl Model {
         held: &[usize],
     ) -> (Array2<f32>, Vec<Vec<Change>>) {
         let [before, after] = embeddings.map(|rows| self.decode(rows).expect("a table's model"));
-        let (schema, mut samples) = (
-            table.schema(),
-            Samples::gather(table, rows).view().to_owned(),
-        );
-        let (slots, mut changes) = (schema.slots(), vec![Vec::new(); rows.len()]);
+        let (schema, editor) = (table.schema(), RowEditor::new(table));
+        let mut samples = Array2::zeros((rows.len(), schema.values()));
+        let (places, mut changes) = (cell_places(schema), vec![Vec::new(); rows.len()]);
         for (at, mut sample) in samples.rows_mut().into_iter().enumerate() {
-            for k in changed(schema, before.row(at), after.row(at)) {
-                let mut own = sample.slice_mut(s![slots[k].clone()]);
-                if held.contains(&k) || own[0].is_nan() {
-                    continue;
-                }
-                let [old, new] =
-                    [&before, &after].map(|all| all.slice(s![at..=at, slots[k].clone()]));
-                let cell = match &schema.columns[k].coding {
-                    Coding::Number(number) => {
-                        let real = number.mean + number.scale * f64::from(own[0]);
-                        let moved = real + number.scale * f64::from(new[(0, 0)] - old[(0, 0)]);
-                        let is_whole = (real - real.round()).abs() < 1e-5 * number.scale
-                            && number.scale >= 0.1;
-                        let moved = if is_whole { moved.round() } else { moved };
-                        let cell =
-                            moved.clamp(number.range[0].min(real), number.range[1].max(real));
-                        own[0] = ((cell - number.mean) / number.scale) as f32;
-                        Some(cell).filter(|cell| (cell - real).abs() > 1e-4 * number.scale)
-                    }
-                    Coding::Category(_) => {
-                        let label = Probe::choose(new)[0];
-                        let is_new = own[label] == 0.0;
-                        own.fill(0.0);
-                        own[label] = 1.0;
-                        is_new.then_some(label as f64)
-                    }
+            let (mut cells, before, after) = (table.cells(rows[at]), before.row(at), after.row(at));
+            let edited = editor.edit(rows[at], &cells, before, after);
+            for k in changed(schema, before, after) {
+                let (feature, cell, new) =
+                    (&schema.columns[k], &mut cells[places[k]], edited[places[k]]);
+                let unit = match &feature.coding {
+                    Coding::Number(number) => number.scale,
+                    Coding::Category(_) => 1.0,
                 };
-                let change = |cell| Change::new(&schema.columns[k], &columns[k], rows[at], cell);
-                changes[at].extend(cell.map(change));
+                if !held.contains(&k) && (new - *cell).abs() > 1e-4 * unit {
+                    *cell = new;
+                    changes[at].push(Change::new(feature, &columns[k], rows[at], new));
+                }
             }
+            table.write_cells(&cells, sample.as_slice_mut().expect("a row of a new array"));
         }
         (samples, changes)
     }

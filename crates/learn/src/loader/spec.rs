@@ -52,4 +52,9 @@ impl BatchSpec {
             labels: None,
         }
     }
+
+    /// The indices of the factors that the first latents are tied to, in the latents' order.
+    pub fn tied_factors(&self, data: &dyn Dataset, settings: &Settings) -> Result<Vec<usize>> {
+        (self.labels.as_ref()).map_or(Ok(Vec::new()), |labels| (labels.factors)(data, settings))
+    }
 }

@@ -8,6 +8,8 @@ use unbraid_core::run_files::SCORES;
 use unbraid_core::{Result, files};
 use unbraid_metrics::Scores;
 
+use crate::edit::factors::FactorAxes;
+
 /// What is read back from `scores.json`, or from a file of the same form such as `flows.json`.
 #[derive(Deserialize)]
 pub struct StoredScores {
@@ -19,6 +21,8 @@ pub struct StoredScores {
     pub diagnosis: Vec<String>,
     /// The metrics that were requested with `--metrics`, if the run has no report.
     asked: Option<BTreeSet<String>>,
+    /// The latent that follows each factor, if the run has a report.
+    axes: Option<FactorAxes>,
 }
 
 /// One entry of the `metrics` of such a file.
@@ -54,11 +58,15 @@ pub(crate) fn write(
     scores: &Scores,
     diagnosis: &[&str],
     asked: Option<&[String]>,
+    axes: Option<&FactorAxes>,
 ) -> Result<()> {
     let mut record = serde_json::to_value(scores).expect("scores are plain data");
     record["diagnosis"] = diagnosis.into();
     if let Some(asked) = asked {
         record["asked"] = asked.into();
+    }
+    if let Some(axes) = axes {
+        record["axes"] = serde_json::json!(axes);
     }
     files::write_json(&run.join(SCORES), &record)
 }
@@ -66,4 +74,9 @@ pub(crate) fn write(
 /// The metrics that were requested for `run`. `None` if its scores are those of a report.
 pub(crate) fn asked(run: &Path) -> Option<BTreeSet<String>> {
     StoredScores::read(&run.join(SCORES), "").ok()??.asked
+}
+
+/// The latent that follows each factor of `run`, if its report has stored that.
+pub(crate) fn axes(run: &Path) -> Option<FactorAxes> {
+    StoredScores::read(&run.join(SCORES), "").ok()??.axes
 }

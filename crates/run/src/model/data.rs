@@ -40,6 +40,17 @@ impl Run {
         options: &EncodeOptions,
         context: &Context,
     ) -> Result<Opened> {
+        self.new_data_with(source, options, self.columns_wanted(), context)
+    }
+
+    /// Like [`Self::new_data`], with the options for the `rows` of a table.
+    pub(crate) fn new_data_with(
+        &self,
+        source: &str,
+        options: &EncodeOptions,
+        rows: Option<RowOptions>,
+        context: &Context,
+    ) -> Result<Opened> {
         let (form, stored) = (self.form(), self.model.input.preparation);
         let settings = reading::given(&[FILE_KEYS, FACTOR_KEYS].concat(), &options.settings)?;
         check_settings(source, form, &settings)?;
@@ -58,7 +69,7 @@ impl Run {
             convention: stored.convention,
             alpha: stored.alpha,
             factors: options.factors.clone(),
-            rows: self.columns_wanted(),
+            rows,
             ..given
         };
         let own = self

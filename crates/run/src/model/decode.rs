@@ -72,13 +72,7 @@ impl Run {
         context: &Context,
     ) -> Result<usize> {
         let out = out.as_ref();
-        match out
-            .extension()
-            .is_some_and(|end| end == "npy" || end == "npz")
-        {
-            true => self.protect(out, &[Some(codes)])?,
-            false => self.protect_pictures(out, &[Some(codes)])?,
-        }
+        self.protect_samples(out, &[Some(codes)])?;
         self.warn_if_unfinished(context);
         outputs::tell_of_replacing(out, context);
         crate::pool::install(context, || {
@@ -167,10 +161,7 @@ impl Run {
         codes: &Array2<f32>,
         context: &Context,
     ) -> Result<Vec<DecodedColumn>> {
-        let empty = |column: &unbraid_data::Feature| match column.coding {
-            Coding::Number(_) => DecodedColumn::Numbers(Vec::new()),
-            Coding::Category(_) => DecodedColumn::Labels(Vec::new()),
-        };
+        let empty = |column: &unbraid_data::Feature| DecodedColumn::empty(&column.coding);
         let mut columns = Vec::from_iter(schema.columns.iter().map(empty));
         let (slots, mut done) = (schema.slots(), 0);
         context.stage(Stage::Decoding, 0, codes.nrows() as u64, || {
@@ -191,8 +182,16 @@ impl Run {
 }
 
 impl DecodedColumn {
+    /// A column with no cells yet.
+    pub(crate) fn empty(coding: &Coding) -> Self {
+        match coding {
+            Coding::Number(_) => Self::Numbers(Vec::new()),
+            Coding::Category(_) => Self::Labels(Vec::new()),
+        }
+    }
+
     /// Turns days into dates, if the column was one of dates.
-    fn dated(self, coding: &Coding) -> Self {
+    pub(crate) fn dated(self, coding: &Coding) -> Self {
         match (self, coding) {
             (Self::Numbers(days), Coding::Number(number)) if number.dates.is_some() => Self::Dates(
                 days.into_iter()
@@ -239,7 +238,7 @@ pub fn text(entry: DecodedCell, coding: &Coding) -> String {
     }
 }
 
-fn write_table(
+pub(crate) fn write_table(
     format: RowFormat,
     schema: &Schema,
     columns: &[DecodedColumn],

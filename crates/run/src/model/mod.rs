@@ -136,6 +136,14 @@ impl Run {
         self.protect(out, sources)
     }
 
+    /// Protects as an output of decoded or edited samples needs, which is pictures unless it is an array.
+    pub(crate) fn protect_samples(&self, out: &Path, sources: &[Option<&str>]) -> Result<()> {
+        match (out.extension()).is_some_and(|end| end == "npy" || end == "npz") {
+            true => self.protect(out, sources),
+            false => self.protect_pictures(out, sources),
+        }
+    }
+
     /// The batch size for inference: large enough to use every thread, and small enough to fit in
     /// cache.
     pub(crate) fn batch_size(&self) -> usize {

@@ -17,6 +17,7 @@ use unbraid_data::{Dataset, Opened};
 use unbraid_metrics::Scores;
 use unbraid_report::{Document, Latent};
 
+use crate::edit::factors::FactorAxes;
 use crate::evaluation::diagnosis::Diagnosis;
 use crate::evaluation::reconstruction::Groups;
 use crate::evaluation::sample::{EncodedSample, own_options};
@@ -148,7 +149,9 @@ impl Run {
         if let Some(scores) = &scores {
             warnings.extend(scores.warnings.iter().cloned());
             if stores_scores {
-                self.store_scores(scores, &diagnosis, None)?;
+                let axes =
+                    data.map(|data| self.measure_axes(&config, data, &encoded, &latents, context));
+                self.store_scores(scores, &diagnosis, None, axes.transpose()?.as_ref())?;
             }
         }
         if data.is_some_and(|data| data.factors().is_empty() && data.sequences().is_none()) {
@@ -252,7 +255,7 @@ impl Run {
             |text: &&String| families().all(|found| !found.repeated_warnings.contains(text));
         context.warnings(findings.warnings.iter().filter(is_new));
         if let Some(scores) = scores {
-            self.store_scores(scores, &findings.diagnosis, metrics)?;
+            self.store_scores(scores, &findings.diagnosis, metrics, None)?;
         }
         Ok(findings)
     }
@@ -262,9 +265,10 @@ impl Run {
         scores: &Scores,
         diagnosis: &[Diagnosis],
         asked: Option<&[String]>,
+        axes: Option<&FactorAxes>,
     ) -> Result<()> {
         let names = Vec::from_iter(diagnosis.iter().map(|each| each.name));
-        folder::scores::write(&self.path, scores, &names, asked)
+        folder::scores::write(&self.path, scores, &names, asked, axes)
     }
 
     /// Whether `scores.json` holds the metrics that a sweep requested. A report must not replace

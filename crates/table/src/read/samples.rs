@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use unbraid_core::text::{quote, quoted};
 
 use super::factors::Candidates;
+use super::whole::{FileColumn, choose_all};
 use crate::formats::open;
 use crate::join::{self, Selection, Unmatched};
 use crate::sheet::pattern::{Named, positions};
@@ -36,6 +37,8 @@ pub struct ModelColumns<'a> {
     pub named: bool,
     /// The number of columns in that file, used or not.
     pub stored_width: usize,
+    /// Whether to read the table's other columns too. See [`Samples::file_columns`].
+    pub reads_whole: bool,
 }
 
 /// The cells of one feature.
@@ -59,6 +62,9 @@ pub struct Samples {
     pub matrix: Matrix,
     /// Each feature's name and cells, in the order of [`Features::Known`] if that was given.
     pub columns: Vec<(String, Cells)>,
+    /// If the table was read whole, all its columns in order. Those that are not features then
+    /// follow the features in `columns`.
+    pub file_columns: Vec<FileColumn>,
     /// The features that the user named in full, or as categorical.
     pub asked_for: HashSet<String>,
     pub ids: Option<Vec<String>>,
@@ -71,7 +77,7 @@ pub struct Samples {
 }
 
 /// A column to read, and whether it is to be kept out of the matrix as labels or dates are.
-type Chosen = (usize, bool);
+pub(super) type Chosen = (usize, bool);
 
 /// Reads a table of samples. `factors` is a source, columns of the same table, or [`NO_FACTORS`].
 /// Without it, a member with a usual name in the same file gives the factors.
@@ -142,6 +148,11 @@ pub(super) fn load(
             notes,
         )?,
     };
+    let feature_count = chosen.len();
+    let file_columns = match features {
+        Features::Known(model) if model.reads_whole => choose_all(&sheet, &mut chosen, notes),
+        _ => Vec::new(),
+    };
     let mut asked_for = sheet.listed()?;
     asked_for.retain(|named| named.exactly);
     if let Some(pattern) = categorical {
@@ -185,7 +196,11 @@ pub(super) fn load(
         (None, _) => (data.load_alone(options, notes)?, Vec::new(), Vec::new()),
     };
 
-    let is_feature = |id: &usize| chosen.iter().any(|(column, _)| column == id);
+    let is_feature = |id: &usize| {
+        chosen[..feature_count]
+            .iter()
+            .any(|(column, _)| column == id)
+    };
     if let [id] = part.ids[..]
         && is_feature(&id)
     {
@@ -235,6 +250,7 @@ pub(super) fn load(
         stored_width: sheet.shape()[1],
         place: sheet.place,
         matrix: part.loaded.matrix,
+        file_columns,
         asked_for,
         ids,
         keys,

@@ -2,7 +2,41 @@
 
 use std::io::{self, Write};
 
-use crate::spelling::needs_guard;
+use crate::spelling::{is_missing, needs_guard, parse_number};
+use crate::{Column, Values};
+
+/// One cell of a line.
+pub enum Field {
+    /// Text, which gets an apostrophe where [`write_line`] would give it one.
+    Text(String),
+    /// A number or a mark for "missing" as a file spelt it, such as `2.0` or `NA`.
+    Spelt(String),
+}
+
+impl Field {
+    /// A cell of a column that was read, to be written as it was.
+    pub fn of(column: &Column, row: usize) -> Self {
+        let spelling = match &column.values {
+            Values::Text(text) if !text.is_typed() => text.spelling(row),
+            _ => None,
+        };
+        match spelling.filter(|cell| is_missing(cell) || parse_number(cell).is_some()) {
+            Some(spelling) => Self::Spelt(spelling.to_owned()),
+            None => Self::Text(column.cell(row).unwrap_or_default()),
+        }
+    }
+}
+
+/// Like [`write_line`], for cells of which some keep their spelling.
+pub fn write_fields(out: &mut impl Write, fields: &[Field]) -> io::Result<()> {
+    write_cells(
+        out,
+        fields.iter().map(|field| match field {
+            Field::Text(text) => (&**text, needs_guard(text)),
+            Field::Spelt(text) => (&**text, false),
+        }),
+    )
+}
 
 /// Writes the row's id, if it has one, and then its cells. An empty cell is a missing value.
 ///
@@ -15,13 +49,22 @@ pub fn write_line(
 ) -> io::Result<()> {
     let cells = Vec::from_iter(cells);
     let cells = Vec::from_iter(id.into_iter().chain(cells.iter().map(AsRef::as_ref)));
-    let line = Vec::from_iter(cells.iter().map(|text| cell(text, cells.len() == 1))).join(",");
+    write_cells(out, cells.iter().map(|&text| (text, needs_guard(text))))
+}
+
+/// Writes a line. Each cell comes with whether it gets an apostrophe.
+fn write_cells<'a>(
+    out: &mut impl Write,
+    cells: impl ExactSizeIterator<Item = (&'a str, bool)>,
+) -> io::Result<()> {
+    let is_alone = cells.len() == 1;
+    let line = Vec::from_iter(cells.map(|(text, guarded)| cell(text, guarded, is_alone))).join(",");
     // A lone empty cell would be a blank line.
     writeln!(out, "{}", if line.is_empty() { "\"\"" } else { &line })
 }
 
-fn cell(text: &str, is_alone: bool) -> String {
-    let guard = if needs_guard(text) { "'" } else { "" };
+fn cell(text: &str, is_guarded: bool, is_alone: bool) -> String {
+    let guard = if is_guarded { "'" } else { "" };
     // Any mark that could be taken for the separator, or for a comment, is quoted.
     let is_marked = text.contains([',', ';', '\t', '"', '\n', '\r']) || text.starts_with('#');
     match is_marked || (is_alone && text.contains(['|', ' '])) {

@@ -4,5 +4,6 @@ mod codes;
 pub mod csv;
 pub mod npy;
 pub mod parquet;
+pub mod scipy;
 
 pub use codes::{CodeRows, RowFormat};

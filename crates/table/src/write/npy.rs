@@ -34,6 +34,19 @@ macro_rules! elements {
 }
 elements!(u8 => "|u1", u32 => "<u4", u64 => "<u8", i32 => "<i4", i64 => "<i8", f32 => "<f4", f64 => "<f8");
 
+/// NumPy's type string for floats in single or in double precision.
+pub fn float_descr(is_single: bool) -> &'static str {
+    if is_single { f32::DESCR } else { f64::DESCR }
+}
+
+/// Appends the bytes of `value` in single or in double precision.
+pub fn append_float(value: f64, is_single: bool, bytes: &mut Vec<u8>) {
+    match is_single {
+        true => (value as f32).append_to(bytes),
+        false => value.append_to(bytes),
+    }
+}
+
 /// The bytes of an `.npy` file, in C order whatever the view's strides.
 pub fn to_npy<T: Element, D: Dimension>(array: ArrayView<T, D>) -> Vec<u8> {
     let mut bytes = npy_header(T::DESCR, array.shape());
