@@ -11,7 +11,7 @@ use crate::edges::{EDGES, EdgeChannel};
 use crate::engine::{Module, Parameter, constant, module, to_array};
 use crate::likelihoods::{
     COLUMN_WEIGHT, EQUALISE, LIKELIHOOD, LIKELIHOODS, Likelihood, MIN_SIGNAL, WEIGH_AS,
-    chosen_likelihood,
+    chosen_likelihood, likelihood_parameters,
 };
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{
@@ -119,6 +119,7 @@ pub(crate) struct Autoencoder {
 
 module!(Autoencoder {
     network,
+    likelihood,
     edges,
     centre
 });
@@ -148,7 +149,7 @@ impl Autoencoder {
         };
         Self {
             network: (network.build)(&inner, heads * latents, rng),
-            likelihood: chosen_likelihood(form, settings),
+            likelihood: chosen_likelihood(config),
             latents,
             centre: centred_image(&inner).map(centre),
             edges,
@@ -168,6 +169,7 @@ impl Autoencoder {
         let mut size = (network.size)(&inner, outputs);
         size.parameters += centred_image(&inner).map_or(0, |image| image.values());
         size.parameters += usize::from(EdgeChannel::is_on(config));
+        size.parameters += likelihood_parameters(&config.form);
         size
     }
 

@@ -57,6 +57,8 @@ pub enum Purpose {
     IcaRows = 20,
     /// The rotation that one start of ICA begins with.
     IcaStart = 21,
+    /// The rounding of edited counts.
+    Editing = 22,
 }
 
 /// The generator for one purpose at one step.

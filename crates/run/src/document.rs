@@ -27,7 +27,9 @@ impl Summary {
             ),
             Block::fact("steps", format!("{}{speed}", self.steps)),
         ];
-        blocks.extend((self.steps > 0).then(|| Block::fact("losses", "means of the last 100 steps at most")));
+        blocks.extend(
+            (self.steps > 0).then(|| Block::fact("losses", "means of the last 100 steps at most")),
+        );
         blocks.extend(
             self.losses
                 .iter()

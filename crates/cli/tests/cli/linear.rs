@@ -52,7 +52,11 @@ fn a_linear_mixture_is_unmixed_and_stays_linear() {
         assert!(recovery(&scratch, "run", &sources) > 0.98, "{width}");
         let [model, pca] = explained(&summary);
         assert!(pca > 0.99 && (model - pca).abs() < 1e-4, "{model} {pca}");
-        assert!(scratch.text("run/report.html").contains("for PCA with 4 components"));
+        assert!(
+            scratch
+                .text("run/report.html")
+                .contains("for PCA with 4 components")
+        );
     }
 }
 
@@ -77,7 +81,11 @@ fn a_bent_mixture_gets_a_nonlinear_part_that_beats_pca_and_ica() {
 #[test]
 fn ica_tells_sources_from_gaussian_directions() {
     let scratch = Scratch::new();
-    let gaussian = (10..22).map(|seed| noise(seed, 4000, 4)).reduce(|a, b| a + b).unwrap() / 12_f64.sqrt();
+    let gaussian = (10..22)
+        .map(|seed| noise(seed, 4000, 4))
+        .reduce(|a, b| a + b)
+        .unwrap()
+        / 12_f64.sqrt();
     let all = concatenate![Axis(1), noise(1, 4000, 2), gaussian];
     scratch.write("x.npy", to_npy(all.dot(&noise(2, 6, 6)).view()));
     let summary = scratch.json("train x.npy --method ica --set latents=6 --out run");
@@ -86,14 +94,25 @@ fn ica_tells_sources_from_gaussian_directions() {
     for k in 0..6 {
         let z = latent(&scratch, k);
         let is_source = (0..2).any(|j| correlation(z[..].into(), all.column(j)) > 0.98);
-        let list = if is_source { &mut of_sources } else { &mut others };
+        let list = if is_source {
+            &mut of_sources
+        } else {
+            &mut others
+        };
         list.push(number(&summary["stability"][k]));
     }
-    assert!(of_sources.len() == 2 && of_sources.iter().all(|&value| value > 0.98), "{of_sources:?}");
+    assert!(
+        of_sources.len() == 2 && of_sources.iter().all(|&value| value > 0.98),
+        "{of_sources:?}"
+    );
     assert!(others.iter().any(|&value| value < 0.9), "{others:?}");
     assert!(scratch.text("run/report.html").contains("unstable"));
-    scratch.run("train x.npy --method ica --steps 5").expect(2, &["steps"]);
-    scratch.run("train soft-discs --method ica").expect(2, &["ica learns from a table"]);
+    scratch
+        .run("train x.npy --method ica --steps 5")
+        .expect(2, &["steps"]);
+    scratch
+        .run("train soft-discs --method ica")
+        .expect(2, &["ica learns from a table"]);
 }
 
 #[test]
@@ -109,7 +128,10 @@ fn a_short_wide_table_is_not_memorised() {
     let forced = scratch.json("train x.npy --method beta-vae --set beta=0.1 --steps 900 --out vae");
     let warnings = forced["warnings"].to_string();
     assert!(warnings.contains("memorised"), "{warnings}");
-    assert!(!warnings.contains("too short") && !warnings.contains("latents="), "{warnings}");
+    assert!(
+        !warnings.contains("too short") && !warnings.contains("latents="),
+        "{warnings}"
+    );
 }
 
 #[test]
@@ -120,7 +142,9 @@ fn a_few_labels_find_a_factor_that_is_weak_in_the_data() {
     let mixed = sources.dot(&noise(2, 12, 40)) + noise(3, 2000, 40) * 0.1;
     scratch.write("x.npy", to_npy(mixed.view()));
     scratch.write("y.npy", to_npy(sources.slice(s![.., ..1])));
-    scratch.json("train x.npy --factors y.npy --reg labels:count=100 --steps 200 --out run --no-report");
+    scratch.json(
+        "train x.npy --factors y.npy --reg labels:count=100 --steps 200 --out run --no-report",
+    );
     scratch.json("encode run --out codes.csv");
     let found = correlation(latent(&scratch, 0)[..].into(), sources.column(0));
     assert!(found > 0.98, "{found}");
@@ -131,9 +155,15 @@ fn odd_tables_get_a_model() {
     let scratch = Scratch::new();
     let narrow = noise(1, 400, 1);
     let twice = concatenate![Axis(1), narrow, narrow, Array2::ones((400, 1))];
-    for (index, table) in [noise(2, 6, 300), noise(3, 12, 3), narrow, twice].iter().enumerate() {
+    for (index, table) in [noise(2, 6, 300), noise(3, 12, 3), narrow, twice]
+        .iter()
+        .enumerate()
+    {
         scratch.write("x.npy", to_npy(table.view()));
-        for (run, flags) in ["", "--method ica", "--set latents=9 --steps 5"].iter().enumerate() {
+        for (run, flags) in ["", "--method ica", "--set latents=9 --steps 5"]
+            .iter()
+            .enumerate()
+        {
             let summary = scratch.json(&format!("train x.npy {flags} --out run{index}{run}"));
             assert!(number(&summary["active_latents"]) >= 1.0, "{index} {flags}");
         }
@@ -144,14 +174,28 @@ fn odd_tables_get_a_model() {
 fn a_setting_of_a_vae_selects_the_vae_and_a_sweep_needs_no_steps() {
     let scratch = Scratch::new();
     mixture(&scratch, 400, 6, 0.0);
-    for (run, flags) in ["--set beta=4", "--reg hfs", "--set column_weight=3"].iter().enumerate() {
-        let summary = scratch.json(&format!("train x.npy {flags} --steps 5 --no-report --out {run}"));
+    for (run, flags) in ["--set beta=4", "--reg hfs", "--set column_weight=3"]
+        .iter()
+        .enumerate()
+    {
+        let summary = scratch.json(&format!(
+            "train x.npy {flags} --steps 5 --no-report --out {run}"
+        ));
         assert_eq!(summary["method"], "beta-tcvae", "{flags}");
     }
     let variants = "[variants.default]\n[variants.ica]\nmethod = 'ica'";
-    scratch.write("s.toml", format!("seeds = 2\n[base]\ndata = 'x.npy'\n{variants}"));
+    scratch.write(
+        "s.toml",
+        format!("seeds = 2\n[base]\ndata = 'x.npy'\n{variants}"),
+    );
     for _ in 0..2 {
         scratch.json("sweep s.toml --out s");
     }
-    assert_eq!(scratch.json("compare s")["groups"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        scratch.json("compare s")["groups"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
 }

@@ -3,7 +3,9 @@
 mod adversarial;
 mod audit;
 mod compare;
+mod counts;
 mod data;
+mod edit;
 mod external;
 mod extremes;
 mod failures;

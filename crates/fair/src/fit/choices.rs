@@ -24,7 +24,7 @@ pub(super) fn table_form(
     labels: &Cells,
     design: &Variables,
 ) -> TableForm {
-    let fitted = table.fitted_to(rows).expect("a new table");
+    let fitted = table.fitted_to(rows, false).expect("a new table");
     let (schema, cells) = (
         Schema::clone(fitted.schema()),
         cells(table).select(Axis(0), rows),

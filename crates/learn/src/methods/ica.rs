@@ -13,7 +13,9 @@ use super::autoencoding::Autoencoding;
 use super::bottleneck::{Bottleneck, Code};
 use super::info::{DataKind, Family, MethodInfo};
 use crate::autoencoder::{Autoencoder, CLIP_RATIO};
-use crate::engine::{Module, Arrays, Inputs, Loss, Parameter, Step, constant, from_array, module, to_array};
+use crate::engine::{
+    Arrays, Inputs, Loss, Module, Parameter, Step, constant, from_array, module, to_array,
+};
 use crate::method::Method;
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{
@@ -179,7 +181,8 @@ fn build(config: &ModelConfig) -> Box<dyn Method> {
     let sources = settings.optional_integer(SOURCES).unwrap_or(0) as usize;
     let named = config.named_latents;
     let bottleneck = Independent {
-        weights: is_nonlinear(config).then(|| [DEPENDENCE, CORRECTION].map(|key| settings.schedule(key))),
+        weights: is_nonlinear(config)
+            .then(|| [DEPENDENCE, CORRECTION].map(|key| settings.schedule(key))),
         sources: named..latents.min(named + sources),
         log_variance: per_latent(LOG_VARIANCE),
         stability: (!is_nonlinear(config)).then(|| per_latent(STABILITY)),
@@ -207,7 +210,10 @@ impl Bottleneck for Independent {
     const STARTS_FROM_PROBES: bool = true;
 
     fn draw(&self, progress: Progress, _: u64, _: [usize; 2], inputs: &mut Inputs) {
-        for (key, weight) in [DEPENDENCE, CORRECTION].iter().zip(self.weights.iter().flatten()) {
+        for (key, weight) in [DEPENDENCE, CORRECTION]
+            .iter()
+            .zip(self.weights.iter().flatten())
+        {
             inputs.weight(key.name, weight.at(progress));
         }
     }
@@ -216,7 +222,11 @@ impl Bottleneck for Independent {
         let latents = self.log_variance.len();
         let z = outputs.clone().narrow(1, 0, latents);
         if self.weights.is_none() {
-            return Code::deterministic(z.clone(), z, Loss::plain(Tensor::zeros([1], &outputs.device())));
+            return Code::deterministic(
+                z.clone(),
+                z,
+                Loss::plain(Tensor::zeros([1], &outputs.device())),
+            );
         }
         let correction = outputs.narrow(1, latents, latents).square().mean();
         let mut loss = Loss {
@@ -260,7 +270,9 @@ fn dependence(z: Tensor<2>) -> Tensor<1> {
     let width = features.len() * latents;
     let features = standardised(Tensor::cat(features, 1));
     let correlations = features.clone().transpose().matmul(features) / rows as f64;
-    let differ = Array2::from_shape_fn((width, width), |(i, j)| f32::from(i % latents != j % latents));
+    let differ = Array2::from_shape_fn((width, width), |(i, j)| {
+        f32::from(i % latents != j % latents)
+    });
     let differ = constant(&from_array(differ.view(), &device), &device);
     (correlations.square() * differ).sum() / latents as f64
 }
@@ -275,8 +287,8 @@ mod tests {
     fn dependence_tells_a_rotated_square_from_an_upright_one() {
         let upright = uniform(4000, 2, &mut stream(0, Purpose::Noise, 0));
         let rotated = upright.dot(&ndarray::array![[1.0, 1.0], [-1.0, 1.0]]);
-        let [upright, rotated] =
-            [upright, rotated].map(|z| dependence(from_array(z.view(), &cpu())).into_scalar::<f32>());
+        let [upright, rotated] = [upright, rotated]
+            .map(|z| dependence(from_array(z.view(), &cpu())).into_scalar::<f32>());
         assert!(upright < 0.01 && rotated > 0.1, "{upright} {rotated}");
     }
 }

@@ -37,7 +37,10 @@ pub(crate) const INFO: NetworkInfo = NetworkInfo {
     has_bf16: true,
     size: |config, _| {
         let (latents, (linear, mlps)) = (config.settings.count(LATENTS), layers(config));
-        let all = [linear.to_vec(), mlps.iter().flatten().flatten().copied().collect()];
+        let all = [
+            linear.to_vec(),
+            mlps.iter().flatten().flatten().copied().collect(),
+        ];
         let mut size = ModelSize::of_layers(latents, &all.concat());
         size.parameters += mlps.map_or(0, |_| latents);
         size
@@ -122,7 +125,10 @@ fn flags(config: &ModelConfig) -> usize {
 /// The projection and the loadings, and the layers of the two MLPs if there are any.
 fn layers(config: &ModelConfig) -> ([Linear; 2], Option<[Vec<Linear>; 2]>) {
     let (settings, values) = (config.settings, config.form.values());
-    let (latents, components) = (settings.count(LATENTS), settings.optional_integer(COMPONENTS));
+    let (latents, components) = (
+        settings.count(LATENTS),
+        settings.optional_integer(COMPONENTS),
+    );
     let projected = latents + components.map_or(0, |count| values.min(count as usize));
     let mlp = |inputs, outputs| {
         let hidden = vec![settings.count(HIDDEN); settings.count(LAYERS)];
@@ -130,12 +136,18 @@ fn layers(config: &ModelConfig) -> ([Linear; 2], Option<[Vec<Linear>; 2]>) {
     };
     (
         [dense(values, projected), dense(latents, values)],
-        components.map(|_| [mlp(projected + flags(config), latents), mlp(latents, values)]),
+        components.map(|_| {
+            [
+                mlp(projected + flags(config), latents),
+                mlp(latents, values),
+            ]
+        }),
     )
 }
 
 fn build(config: &ModelConfig, _: usize, rng: &mut ChaCha8Rng) -> Box<dyn Network> {
-    let (latents, ([projection, loadings], mlps)) = (config.settings.count(LATENTS), layers(config));
+    let (latents, ([projection, loadings], mlps)) =
+        (config.settings.count(LATENTS), layers(config));
     let plain = LayerStyle::glorot(Activation::Identity, config.isa);
     // Products in bf16 would blur the weakest components, which the projection magnifies.
     let exact = LayerStyle::glorot(Activation::Identity, config.isa.in_f32());
@@ -163,7 +175,10 @@ impl Network for Semilinear {
         let linear = projected.clone().narrow(1, 0, self.latents);
         let mask = corrections.is_corrected.constant(&inputs.device());
         if self.flags > 0 {
-            projected = Tensor::cat(vec![projected, inputs.narrow(1, self.values, self.flags)], 1);
+            projected = Tensor::cat(
+                vec![projected, inputs.narrow(1, self.values, self.flags)],
+                1,
+            );
         }
         let correction = corrections.encoder.forward(projected) * mask.unsqueeze::<2>();
         Tensor::cat(vec![linear + correction.clone(), correction], 1)

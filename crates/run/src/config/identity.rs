@@ -8,7 +8,7 @@ use unbraid_core::{Context, Error, Result};
 use unbraid_learn::{LATENTS, SOURCES, Trainer};
 
 use super::keys::{BUDGET, DATA, FACTORS, METHOD};
-use super::migrate::value_in_format_1;
+use super::migrate::{WHERE_NOT_STORED, value_in_format_1};
 use super::reading::ENCODING;
 use super::{Budget, Config, layers};
 
@@ -58,12 +58,15 @@ impl Config {
     }
 
     /// These settings, and those that the same command gave in earlier versions.
-    pub fn in_each_version(&self) -> Result<[Self; 3]> {
-        let mut former = self.clone();
+    pub fn in_each_version(&self) -> Result<[Self; 4]> {
+        let mut recent = self.clone();
+        let is_later = |key: Key| WHERE_NOT_STORED.iter().any(|(name, _)| *name == key.name);
+        recent.take_format_1_values(|key, _| is_later(key))?;
+        let mut former = recent.clone();
         former.take_former_recipe()?;
         let mut first = former.clone();
         first.take_format_1_values(|_, _| true)?;
-        Ok([self.clone(), former, first])
+        Ok([self.clone(), recent, former, first])
     }
 
     /// Whether these settings ask for the recipe, and `stored` followed the former one.
@@ -72,7 +75,9 @@ impl Config {
             stored.settings.table().get(key.name) == value.as_ref()
         };
         let has_its_method = |former: &Self| former.method.name == stored.method.name;
-        self.former_for_tables.as_deref().is_some_and(has_its_method)
+        self.former_for_tables
+            .as_deref()
+            .is_some_and(has_its_method)
             || !self.former_recipe.is_empty() && self.former_recipe.iter().all(is_stored)
     }
 
@@ -97,7 +102,11 @@ impl Config {
             now[Trainer::STEPS.name] = then[Trainer::STEPS.name].clone();
         }
         let is_open = [self.lacks_latents, !now.contains_key(SOURCES.name)];
-        for (key, _) in [LATENTS, SOURCES].iter().zip(is_open).filter(|(_, is_open)| *is_open) {
+        for (key, _) in [LATENTS, SOURCES]
+            .iter()
+            .zip(is_open)
+            .filter(|(_, is_open)| *is_open)
+        {
             now.remove(key.name);
             then.remove(key.name);
         }

@@ -15,7 +15,9 @@ use unbraid_core::schedule::Schedule;
 use unbraid_core::settings::{Key, Kind, Layer, Settings, places, stored_toml};
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
-use unbraid_learn::{DataKind, Family, LATENTS, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer};
+use unbraid_learn::{
+    DataKind, Family, LATENTS, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer,
+};
 
 use crate::CustomRegulariser;
 pub(crate) use budget::Budget;
@@ -364,7 +366,11 @@ impl Config {
     }
 
     /// Like [`Self::loader`], but it also keeps back these training `rows`.
-    pub(crate) fn loader_without<'a>(&'a self, data: &'a dyn Dataset, rows: &[usize]) -> Result<Loader<'a>> {
+    pub(crate) fn loader_without<'a>(
+        &'a self,
+        data: &'a dyn Dataset,
+        rows: &[usize],
+    ) -> Result<Loader<'a>> {
         let mismatch = match (self.method.data, data.form().image()) {
             (DataKind::Images | DataKind::Sequences, None) => Some(("images", "is a table")),
             (DataKind::Tables, Some(_)) => Some(("a table", "holds images")),

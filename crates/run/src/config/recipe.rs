@@ -28,7 +28,10 @@ pub(super) fn for_images() -> Layer {
 
 /// The recipe for tables, which replaces [`layer`].
 pub(super) fn for_tables() -> Layer {
-    Layer::new(String::new(), Table::from_iter([(METHOD.name.into(), FOR_TABLES.into())]))
+    Layer::new(
+        String::new(),
+        Table::from_iter([(METHOD.name.into(), FOR_TABLES.into())]),
+    )
 }
 
 /// Whether a run on a table follows [`for_tables`]. The layer `at` holds the recipe. A setting or a
@@ -42,11 +45,25 @@ pub(super) fn starts_linear(layers: &[Layer], at: usize, context: &Context) -> b
         return method_named(name.trim()).is_ok_and(|method| method.family.starts_linear());
     }
     let mut keys = keys::own(method_named(FOR_TABLES).expect("a method that exists"));
-    keys.extend(keys::common().into_iter().filter(|key| ![STARTS.name, START_STEPS.name].contains(&key.name)));
-    let is_foreign = |name: &&str| regularisers::owner(name).is_none() && keys.iter().all(|key| key.name != *name);
-    let names = given.iter().flat_map(|layer| layer.values.keys()).map(String::as_str);
-    let added = regularisers::active(given).into_iter().map(|info| info.name);
-    let foreign = names.filter(is_foreign).chain(added.filter(|&name| name != LABELS.name)).next();
+    keys.extend(
+        keys::common()
+            .into_iter()
+            .filter(|key| ![STARTS.name, START_STEPS.name].contains(&key.name)),
+    );
+    let is_foreign = |name: &&str| {
+        regularisers::owner(name).is_none() && keys.iter().all(|key| key.name != *name)
+    };
+    let names = given
+        .iter()
+        .flat_map(|layer| layer.values.keys())
+        .map(String::as_str);
+    let added = regularisers::active(given)
+        .into_iter()
+        .map(|info| info.name);
+    let foreign = names
+        .filter(is_foreign)
+        .chain(added.filter(|&name| name != LABELS.name))
+        .next();
     if let Some(name) = foreign {
         context.monitor.note(&format!(
             "'{name}' is for a VAE, so this run trains a β-TCVAE in place of {FOR_TABLES}, the default for tables"

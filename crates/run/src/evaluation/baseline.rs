@@ -41,7 +41,11 @@ impl Run {
         let training = Rows::of(data, loader);
         let axes = Pca::of(&training, active_latents).axes.mapv(|x| x as f32);
         let is_held_out = !groups.held_out.is_empty();
-        let rows = if is_held_out { &groups.held_out } else { &groups.training };
+        let rows = if is_held_out {
+            &groups.held_out
+        } else {
+            &groups.training
+        };
         let mut errors = [0.0; 3];
         for rows in rows.chunks(self.batch_size()) {
             let samples = Samples::gather(data, rows);
@@ -52,9 +56,15 @@ impl Run {
                 Array2::zeros(samples.view().dim()) + &training.mean,
             ];
             for (error, predicted) in errors.iter_mut().zip(&predictions) {
-                Zip::from(samples.view()).and(predicted).for_each(|&x, &predicted| {
-                    *error += if x.is_nan() { 0.0 } else { f64::from(x - predicted).powi(2) };
-                });
+                Zip::from(samples.view())
+                    .and(predicted)
+                    .for_each(|&x, &predicted| {
+                        *error += if x.is_nan() {
+                            0.0
+                        } else {
+                            f64::from(x - predicted).powi(2)
+                        };
+                    });
             }
         }
         let [model, pca, constant] = errors;
@@ -71,7 +81,11 @@ impl Run {
 impl VarianceExplained {
     /// The comparison, as one line.
     pub(crate) fn text(&self) -> String {
-        let noun = if self.is_held_out { "held-out row" } else { "training row" };
+        let noun = if self.is_held_out {
+            "held-out row"
+        } else {
+            "training row"
+        };
         format!(
             "{} on {}, against {} for PCA with {}",
             fixed(self.model, 3),
@@ -83,6 +97,9 @@ impl VarianceExplained {
 
     pub(crate) fn claim(&self) -> Block {
         let meaning = "It is the share of the standardised columns’ variance that survives encoding and decoding.";
-        Block::Claim(format!("The variance explained is {}.", self.text()), meaning.into())
+        Block::Claim(
+            format!("The variance explained is {}.", self.text()),
+            meaning.into(),
+        )
     }
 }

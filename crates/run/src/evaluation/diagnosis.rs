@@ -113,7 +113,9 @@ impl Run {
         }
         // A model that may be overfitting gets no advice to train for longer or to grow.
         let may_overfit = || {
-            let groups = config.loader(data).map(|loader| Groups::new(loader.sampler(), data.len()));
+            let groups = config
+                .loader(data)
+                .map(|loader| Groups::new(loader.sampler(), data.len()));
             groups.is_ok_and(|groups| self.reconstruction(data, &groups).has_parted())
         };
         let asks_for_more = |each: &Diagnosis| ["too_short", "unpruned"].contains(&each.name);

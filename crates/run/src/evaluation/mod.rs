@@ -20,7 +20,11 @@ pub(crate) use family::{Evaluation, Subject};
 pub use figures::Measure;
 
 /// The evaluation of each family that has one. To add one, write its file and name it here.
-pub const EVALUATIONS: &[FamilyEvaluation] = &[flows::EVALUATION, generator::EVALUATION, stability::EVALUATION];
+pub const EVALUATIONS: &[FamilyEvaluation] = &[
+    flows::EVALUATION,
+    generator::EVALUATION,
+    stability::EVALUATION,
+];
 
 /// The evaluations that apply to a run.
 pub(crate) fn evaluate(subject: Subject, context: &Context) -> Result<Vec<Evaluation>> {

@@ -41,21 +41,33 @@ struct Stability {
 
 fn evaluate(Subject { run, .. }: Subject, _: &Context) -> Result<Option<Evaluation>> {
     let stored = run.model.method.array_named(STABILITY);
-    let Some(stability) = stored.map(|array| Vec::from_iter(array.values.into_iter().map(f64::from))) else {
+    let Some(stability) =
+        stored.map(|array| Vec::from_iter(array.values.into_iter().map(f64::from)))
+    else {
         return Ok(None);
     };
     let row = |(latent, &value): (usize, &f64)| {
-        let verdict = if value >= STABLE { "stable" } else { "unstable" };
+        let verdict = if value >= STABLE {
+            "stable"
+        } else {
+            "unstable"
+        };
         vec![format!("z{latent}"), fixed(value, 2), verdict.into()]
     };
     let headings = [("Latent", Left), ("Stability", Right), ("Verdict", Left)];
     let table = Block::table(headings, stability.iter().enumerate().map(row));
     let stable = stability.iter().filter(|&&value| value >= STABLE).count();
     let values = Vec::from_iter(stability.iter().map(|&value| fixed(value, 2))).join(" ");
-    let fact = Block::fact("stability", format!("{values} ({stable} of {} stable)", stability.len()));
+    let fact = Block::fact(
+        "stability",
+        format!("{values} ({stable} of {} stable)", stability.len()),
+    );
 
     let mut metrics = Figures::new(MEASURES);
-    metrics.set("mean_stability", stability.iter().sum::<f64>() / stability.len() as f64);
+    metrics.set(
+        "mean_stability",
+        stability.iter().sum::<f64>() / stability.len() as f64,
+    );
     let json = json!({"stability": stability});
     let record = Stability {
         format: FORMAT,
@@ -65,6 +77,10 @@ fn evaluate(Subject { run, .. }: Subject, _: &Context) -> Result<Option<Evaluati
     files::write_json(&run.path.join(ICA), &record)?;
     Ok(Some(Evaluation {
         sections: vec![Section::new("Stability", LEAD, [table])],
-        ..Evaluation::new(record, Document::brief("stability", run.path.display(), [fact]), json)
+        ..Evaluation::new(
+            record,
+            Document::brief("stability", run.path.display(), [fact]),
+            json,
+        )
     }))
 }

@@ -79,7 +79,10 @@ fn probes(data: &dyn Dataset, loader: &Loader) -> Array2<f64> {
 /// Each target takes the fit that predicts left-out rows better.
 fn ridge(data: &dyn Dataset, samples: ArrayView2<f32>, targets: ArrayView2<f64>) -> Array2<f64> {
     let mut scales = Array1::ones(samples.ncols());
-    let numbers = data.table().into_iter().flat_map(|table| table.schema().numbers());
+    let numbers = data
+        .table()
+        .into_iter()
+        .flat_map(|table| table.schema().numbers());
     (scales.iter_mut().zip(numbers)).for_each(|(scale, (_, number))| *scale = number.scale);
     let (mut fit, raw) = rayon::join(
         || Ridge::fit(samples, targets),

@@ -67,18 +67,18 @@ impl Ica {
             let (seed, index) = (options.seed, index as u64);
             let rng = &mut stream(seed, Purpose::IcaRows, index);
             let drawn = index::sample(rng, rows, rows.div_ceil(2).min(START_ROWS));
-            let mut half = white.select(Axis(0), &drawn.into_vec());
-            half -= &half.mean_axis(Axis(0)).expect("a row");
-            let whitening = Pca::of_covariance(&covariance(half.view())).power(-0.5);
-            let half = half.dot(&whitening.mapv(|w| w as f32));
+            let (half, whitening) = whitened(white.select(Axis(0), &drawn.into_vec()));
             let mut draws = normals(seed, Purpose::IcaStart, index).map(f64::from);
-            let random = Array2::from_shape_simple_fn((count, count), || draws.next().unwrap_or(0.0));
+            let random =
+                Array2::from_shape_simple_fn((count, count), || draws.next().unwrap_or(0.0));
             let found = iterate(half.view(), orthogonal(&random).unwrap_or(random), options)?;
             let found = orthogonal(&whitening.dot(&found)).unwrap_or(found);
             Ok((excess(judged, &found).pow2().sum(), found))
         };
-        let starts: Vec<(f64, Array2<f64>)> =
-            (0..options.starts).into_par_iter().map(start).collect::<Result<_>>()?;
+        let starts: Vec<(f64, Array2<f64>)> = (0..options.starts)
+            .into_par_iter()
+            .map(start)
+            .collect::<Result<_>>()?;
         let best = starts.iter().max_by(|a, b| a.0.total_cmp(&b.0));
         let rotation = iterate(white, best.expect("a start").1.clone(), options)?;
         let mut stability = vec![0.0; count];
@@ -88,14 +88,23 @@ impl Ica {
                 stability[own] += cosines[[own, theirs]] / starts.len() as f64;
             }
         }
-        let deviations = excess(judged, &rotation).abs() * (judged.nrows() as f64).sqrt() / GAUSSIAN[1];
-        let is_found = |(&stability, &deviations)| stability >= STABLE && deviations >= NON_GAUSSIAN;
+        let deviations =
+            excess(judged, &rotation).abs() * (judged.nrows() as f64).sqrt() / GAUSSIAN[1];
+        let is_found =
+            |(&stability, &deviations)| stability >= STABLE && deviations >= NON_GAUSSIAN;
         Ok(Self {
             is_found: stability.iter().zip(&deviations).map(is_found).collect(),
             rotation,
             stability,
         })
     }
+}
+
+/// The `rows` with zero means and the identity as covariance, and the matrix that makes them so.
+pub(super) fn whitened(mut rows: Array2<f32>) -> (Array2<f32>, Array2<f64>) {
+    rows -= &rows.mean_axis(Axis(0)).expect("a row");
+    let whitening = Pca::of_covariance(&covariance(rows.view())).power(-0.5);
+    (rows.dot(&whitening.mapv(|w| w as f32)), whitening)
 }
 
 /// The nearest orthogonal matrix, unless `matrix` is singular.
@@ -105,7 +114,11 @@ pub(super) fn orthogonal(matrix: &Array2<f64>) -> Option<Array2<f64>> {
 }
 
 /// The fixed-point iteration `w ← E x·tanh(wᵀx) − E tanh′(wᵀx)·w`, on all components at once.
-fn iterate(white: ArrayView2<f32>, mut rotation: Array2<f64>, options: IcaOptions) -> Result<Array2<f64>> {
+fn iterate(
+    white: ArrayView2<f32>,
+    mut rotation: Array2<f64>,
+    options: IcaOptions,
+) -> Result<Array2<f64>> {
     let (rows, count) = white.dim();
     for _ in 0..MOST_ITERATIONS {
         options.context.check_interrupt()?;
@@ -115,7 +128,8 @@ fn iterate(white: ArrayView2<f32>, mut rotation: Array2<f64>, options: IcaOption
         for block in white.axis_chunks_iter(Axis(0), BLOCK) {
             let shape = (count, block.nrows());
             let values = &mut buffer[..shape.0 * shape.1];
-            let mut view = ndarray::ArrayViewMut2::from_shape(shape, &mut *values).expect("its length");
+            let mut view =
+                ndarray::ArrayViewMut2::from_shape(shape, &mut *values).expect("its length");
             general_mat_mul(1.0, &doubled, &block.t(), 0.0, &mut view);
             // tanh y = 2·sigmoid(2y) − 1
             let mut tanh = sigmoid(options.isa, values);
@@ -146,7 +160,10 @@ fn excess(white: ArrayView2<f32>, rotation: &Array2<f64>) -> Array1<f64> {
     components.map_axis(Axis(0), |x| {
         let (mean, deviation) = (x.mean().unwrap_or(0.0), x.std(0.0).max(f32::MIN_POSITIVE));
         let ln_cosh = |x: f32| x + (0.5 + 0.5 * (-2.0 * x).exp()).ln();
-        let sum: f64 = x.iter().map(|x| f64::from(ln_cosh(((x - mean) / deviation).abs()))).sum();
+        let sum: f64 = x
+            .iter()
+            .map(|x| f64::from(ln_cosh(((x - mean) / deviation).abs())))
+            .sum();
         sum / x.len() as f64 - GAUSSIAN[0]
     })
 }

@@ -84,7 +84,10 @@ fn subspace_iteration(rows: &Rows, count: usize) -> Pca {
         let within = Pca::of_covariance(&(axes.t().dot(&image) / rows.len() as f64));
         if pass == PASSES || within.variances.is_empty() {
             let counts = |&&variance: &&f64| variance > NEGLIGIBLE * within.variances[0];
-            let (rank, axes) = (within.variances.iter().filter(counts).count(), axes.dot(&within.axes));
+            let (rank, axes) = (
+                within.variances.iter().filter(counts).count(),
+                axes.dot(&within.axes),
+            );
             return Pca { axes, ..within }.first(rank);
         }
         span = image.dot(&within.axes);

@@ -8,6 +8,18 @@ use ndarray::{Array2, ArrayView2, Axis, concatenate};
 use super::ica::{Ica, orthogonal};
 use super::pca::Pca;
 
+/// A leading component stays as it is if its variance is so many times that of the next.
+const DISTINCT: f64 = 1.5;
+
+/// How many of the first components are not rotated. Each is a factor that most values share, and
+/// a rotation would split it.
+pub(super) fn distinct(variances: &[f64]) -> usize {
+    variances
+        .windows(2)
+        .take_while(|pair| pair[0] >= DISTINCT * pair[1])
+        .count()
+}
+
 /// An orthogonal matrix that keeps the directions that `ica` found. It turns the other `axes`,
 /// `[values, components]`, so that each involves few values.
 pub(super) fn of_axes(axes: ArrayView2<f64>, ica: &Ica) -> Array2<f64> {

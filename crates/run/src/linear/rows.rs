@@ -45,7 +45,9 @@ impl<'a> Rows<'a> {
     /// These `rows`, less their own mean.
     pub fn new(data: &'a dyn Dataset, rows: Vec<usize>) -> Self {
         let mut all = Self::around(data, rows, Array1::zeros(data.form().values()));
-        let sum = all.sum((1, all.width()), |_, block| block.sum_axis(Axis(0)).insert_axis(Axis(0)));
+        let sum = all.sum((1, all.width()), |_, block| {
+            block.sum_axis(Axis(0)).insert_axis(Axis(0))
+        });
         all.mean = sum.row(0).mapv(|sum| (sum / all.len() as f64) as f32);
         if let Some(held) = &mut all.held {
             *held -= &all.mean;
@@ -111,7 +113,10 @@ impl<'a> Rows<'a> {
         term: impl Fn(usize, ArrayView2<f32>) -> Array2<f32> + Sync,
     ) -> Array2<f64> {
         // The number of partial sums follows from the shape, so the result ignores the threads.
-        let (parts, (len, starts)) = (((1 << 20) / (shape.0 * shape.1).max(1)).clamp(2, 16), self.blocks());
+        let (parts, (len, starts)) = (
+            ((1 << 20) / (shape.0 * shape.1).max(1)).clamp(2, 16),
+            self.blocks(),
+        );
         let part = |starts: &[usize]| {
             let mut sum = Array2::zeros(shape);
             for &start in starts {
@@ -120,14 +125,20 @@ impl<'a> Rows<'a> {
             }
             sum
         };
-        let sums: Vec<_> = starts.par_chunks(starts.len().div_ceil(parts)).map(part).collect();
+        let sums: Vec<_> = starts
+            .par_chunks(starts.len().div_ceil(parts))
+            .map(part)
+            .collect();
         (sums.into_iter().reduce(|total, sum| total + sum)).expect("at least one row")
     }
 
     /// The mean squared length of a row.
     pub fn variance(&self) -> f64 {
         let squares = |_, block: ArrayView2<f32>| {
-            Array2::from_elem((1, 1), block.rows().into_iter().map(|row| row.dot(&row)).sum())
+            Array2::from_elem(
+                (1, 1),
+                block.rows().into_iter().map(|row| row.dot(&row)).sum(),
+            )
         };
         self.sum((1, 1), squares).sum() / self.len() as f64
     }
@@ -144,7 +155,10 @@ impl<'a> Rows<'a> {
     /// The covariance of each of the `scores`, `[rows, scores]`, with each value: `[scores, values]`.
     pub fn covariance_with(&self, scores: &Array2<f32>) -> Array2<f64> {
         let term = |start, block: ArrayView2<f32>| {
-            scores.slice(s![start..start + block.nrows(), ..]).t().dot(&block)
+            scores
+                .slice(s![start..start + block.nrows(), ..])
+                .t()
+                .dot(&block)
         };
         self.sum((scores.ncols(), self.width()), term) / self.len() as f64
     }
@@ -169,6 +183,11 @@ impl Folds {
             let own = originals.iter().skip(first).step_by(count);
             Vec::from_iter(own.flat_map(|&row| &copies[row]).copied())
         };
-        Self((0..count).filter(|_| originals.len() >= 2 * count).map(fold).collect())
+        Self(
+            (0..count)
+                .filter(|_| originals.len() >= 2 * count)
+                .map(fold)
+                .collect(),
+        )
     }
 }

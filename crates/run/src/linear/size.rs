@@ -10,7 +10,7 @@ use super::basis::Basis;
 use super::ica::IcaOptions;
 use super::pca::Pca;
 use super::rows::{Folds, Rows};
-use super::sources;
+use super::sources::Sources;
 use crate::config::Config;
 
 /// The latents explain this share of what PCA's best size does. The promise is 90%, and the rest
@@ -21,8 +21,16 @@ const SHARE: f64 = 0.93;
 const TESTED_ROWS: usize = 1000;
 
 /// Sets `latents` and `sources`, unless they were given. Neither depends on the run's seed.
-pub(crate) fn choose_size(config: &mut Config, data: &dyn Dataset, isa: Isa, context: &Context) -> Result<()> {
-    let given = config.settings.optional_integer(SOURCES).map(|count| count as usize);
+pub(crate) fn choose_size(
+    config: &mut Config,
+    data: &dyn Dataset,
+    isa: Isa,
+    context: &Context,
+) -> Result<()> {
+    let given = config
+        .settings
+        .optional_integer(SOURCES)
+        .map(|count| count as usize);
     let lacks_sources = config.method.family == Family::NonlinearIca && given.is_none();
     if !config.lacks_latents() && !lacks_sources {
         return Ok(());
@@ -31,12 +39,25 @@ pub(crate) fn choose_size(config: &mut Config, data: &dyn Dataset, isa: Isa, con
         let loader = config.loader(data)?;
         let named = loader.labelled_factors();
         let most = config.settings.count(LATENTS) - named;
-        let search = || {
-            let basis = Basis::new(data, &loader, &Rows::of(data, &loader), most + 1);
-            sources::count(&basis, most, IcaOptions { starts: 0, seed: 0, isa, context })
+        let (sources, are_bent) = match given {
+            Some(count) => (count, false),
+            None => {
+                let basis = Basis::new(data, &loader, &Rows::of(data, &loader), most + 1);
+                let found = Sources::of(
+                    &basis,
+                    most,
+                    IcaOptions {
+                        starts: 0,
+                        seed: 0,
+                        isa,
+                        context,
+                    },
+                )?;
+                (found.count, found.are_bent())
+            }
         };
-        let sources = given.map_or_else(search, Ok)?;
-        let enough = match config.lacks_latents() {
+        // Further latents would take the curvature of bent sources, which the nonlinear part is for.
+        let enough = match config.lacks_latents() && !(are_bent && lacks_sources) {
             true => enough(config, data, &Folds::new(data, &loader), context)?,
             false => 0,
         };
@@ -65,8 +86,14 @@ fn enough(config: &Config, data: &dyn Dataset, folds: &Folds, context: &Context)
         let rows = Rows::of(data, &config.loader_without(data, fold)?);
         let pca = Pca::of(&rows, MOST_LATENTS);
         let held_out = Rows::around(data, fold.clone(), rows.mean.clone());
-        let squares = held_out.times(&pca.axes).mapv(f64::from).pow2().sum_axis(Axis(0));
-        explained.slice_mut(s![..squares.len()]).scaled_add(1.0, &squares);
+        let squares = held_out
+            .times(&pca.axes)
+            .mapv(f64::from)
+            .pow2()
+            .sum_axis(Axis(0));
+        explained
+            .slice_mut(s![..squares.len()])
+            .scaled_add(1.0, &squares);
         total += held_out.variance() * fold.len() as f64;
         (tested, rank) = (tested + fold.len(), rank.max(squares.len()));
         if tested >= TESTED_ROWS {
@@ -76,7 +103,9 @@ fn enough(config: &Config, data: &dyn Dataset, folds: &Folds, context: &Context)
     let explained = &explained.to_vec()[..rank];
     let best = best_size(explained, total, data.form().values(), tested).unwrap_or(rank);
     let up_to = |count: usize| explained[..count].iter().sum::<f64>();
-    Ok((1..best).find(|&count| up_to(count) >= SHARE * up_to(best)).unwrap_or(best))
+    Ok((1..best)
+        .find(|&count| up_to(count) >= SHARE * up_to(best))
+        .unwrap_or(best))
 }
 
 /// The size at which probabilistic PCA gives the held-out rows the highest likelihood. Further
@@ -84,15 +113,20 @@ fn enough(config: &Config, data: &dyn Dataset, folds: &Folds, context: &Context)
 ///
 /// It is `None` for a narrow table or a flat spectrum, where noise cannot be told from signal.
 fn best_size(explained: &[f64], total: f64, width: usize, rows: usize) -> Option<usize> {
-    let penalty = 0.01 + 4.0 / rows as f64;
+    let penalty = 0.002 + 2.0 / rows as f64;
     let cost = |count: usize| {
         let (kept, others) = (&explained[..count], (width - count) as f64);
         let ln = |squares: f64| squares.max(1e-7 * total / width as f64).ln();
         let left = total - kept.iter().sum::<f64>();
-        kept.iter().map(|&squares| ln(squares) + penalty).sum::<f64>() + others * ln(left / others)
+        kept.iter()
+            .map(|&squares| ln(squares) + penalty)
+            .sum::<f64>()
+            + others * ln(left / others)
     };
     let sizes = (0..=explained.len()).filter(|_| width > MOST_LATENTS);
-    sizes.min_by(|&a, &b| cost(a).total_cmp(&cost(b))).filter(|&best| best > 0)
+    sizes
+        .min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
+        .filter(|&best| best > 0)
 }
 
 #[cfg(test)]

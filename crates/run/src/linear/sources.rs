@@ -4,49 +4,98 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 use unbraid_core::Result;
 
 use super::basis::Basis;
-use super::ica::{Ica, IcaOptions};
-use super::pca::{Pca, covariance};
+use super::ica::{Ica, IcaOptions, whitened};
+use super::pca::covariance;
 
 /// The rows and the starts with which a number of sources is tested.
 const ROWS: usize = 5000;
 const STARTS: usize = 4;
 
-/// The dependence that a mild nonlinearity leaves among sources, and the most that a linear mixture does.
+/// For each source, the dependence that a mild nonlinearity leaves among sources, and the most that a linear mixture does.
 const MILD: f64 = 0.2;
 const SLIGHT: f64 = 0.02;
 
-/// The number of sources among the first `most` components, or 0 if they are no such mixture.
-pub(super) fn count(basis: &Basis, most: usize, options: IcaOptions) -> Result<usize> {
-    let options = IcaOptions {
-        starts: STARTS,
-        seed: 0,
-        ..options
-    };
-    let (mut best, mut most_found) = (0, 1);
-    for count in candidates(&basis.pca.variances, most) {
-        let mut some = basis.white.slice(s![..basis.white.nrows().min(ROWS), ..count]).to_owned();
-        some -= &some.mean_axis(Axis(0)).expect("a row");
-        let whitening = Pca::of_covariance(&covariance(some.view())).power(-0.5);
-        let white = some.dot(&whitening.mapv(|w| w as f32));
-        let ica = Ica::of(white.view(), options)?;
-        let found = ica.is_found.iter().filter(|&&is_found| is_found).count();
-        let dependence = dependence(white.dot(&ica.rotation.mapv(|w| w as f32)).view());
-        // ICA allows one Gaussian source. More are accepted only if all are clearly independent.
-        let holds = found + 1 >= count && dependence <= MILD || 2 * found >= count && dependence <= SLIGHT;
-        if holds && found > most_found {
-            (best, most_found) = (count, found);
+/// A component that adds more than this to the summed dependence is a function of the others.
+const REDUNDANT: f64 = 0.35;
+
+/// Bent sources end where the variances fall by this factor. What follows is their curvature.
+const CLIFF: f64 = 5.0;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sources {
+    /// How many there are; 0 if the components are no such mixture.
+    pub count: usize,
+    /// How many of them are stable and not Gaussian.
+    found: usize,
+    /// Their summed dependence.
+    dependence: f64,
+}
+
+impl Sources {
+    /// The sources among the first `most` components.
+    pub fn of(basis: &Basis, most: usize, options: IcaOptions) -> Result<Self> {
+        let (mut best, variances) = (Self::default(), &basis.pca.variances);
+        for count in candidates(variances, most) {
+            let next = Self::test(basis, count, options)?;
+            let allowed = best.dependence + REDUNDANT * (count - best.count) as f64;
+            if next.holds() && next.found > best.found.max(1) && next.dependence <= allowed {
+                best = next;
+                if best.are_bent() && fall(variances, count) >= CLIFF {
+                    break;
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    fn test(basis: &Basis, count: usize, options: IcaOptions) -> Result<Self> {
+        let some = basis
+            .white
+            .slice(s![..basis.white.nrows().min(ROWS), ..count]);
+        let (white, _) = whitened(some.to_owned());
+        let ica = Ica::of(
+            white.view(),
+            IcaOptions {
+                starts: STARTS,
+                seed: 0,
+                ..options
+            },
+        )?;
+        Ok(Self {
+            count,
+            found: ica.is_found.iter().filter(|&&is_found| is_found).count(),
+            dependence: dependence(white.dot(&ica.rotation.mapv(|w| w as f32)).view()),
+        })
+    }
+
+    /// Whether they depend on each other more than in a linear mixture.
+    pub fn are_bent(self) -> bool {
+        self.dependence > SLIGHT * self.count as f64
+    }
+
+    /// ICA allows one Gaussian source. More are accepted only if all are clearly independent.
+    fn holds(self) -> bool {
+        match self.are_bent() {
+            true => self.found + 1 >= self.count && self.dependence <= MILD * self.count as f64,
+            false => 2 * self.found >= self.count,
         }
     }
-    Ok(best)
+}
+
+/// The variance of the last of `count` components over that of the next.
+fn fall(variances: &Array1<f64>, count: usize) -> f64 {
+    variances[count - 1] / variances.get(count).unwrap_or(&0.0)
 }
 
 /// The numbers worth testing, ascending: where the variances fall most, and the first few that
 /// hold most of the variance.
 fn candidates(variances: &Array1<f64>, most: usize) -> Vec<usize> {
     let most = most.min(variances.len());
-    let share = |count: usize| variances.slice(s![..count]).sum() / variances.slice(s![..most]).sum();
-    let fall = |count: usize| variances[count - 1] / variances.get(count).unwrap_or(&0.0);
-    let mut steep = Vec::from_iter((2..=most).filter(|&count| fall(count) >= 2.0 && share(count) >= 0.5));
+    let share =
+        |count: usize| variances.slice(s![..count]).sum() / variances.slice(s![..most]).sum();
+    let fall = |count| fall(variances, count);
+    let mut steep =
+        Vec::from_iter((2..=most).filter(|&count| fall(count) >= 2.0 && share(count) >= 0.5));
     steep.sort_by(|&a, &b| fall(b).total_cmp(&fall(a)));
     let ample = (2..=most).filter(|&count| share(count) >= 0.8);
     let mut all = Vec::from_iter(steep.into_iter().take(4).chain(ample.take(4)));
@@ -56,7 +105,7 @@ fn candidates(variances: &Array1<f64>, most: usize) -> Vec<usize> {
 }
 
 /// The squared correlations of each component's sine and cosine with those of the others, less
-/// what chance gives. They are summed, and divided by the number of components.
+/// what chance gives. They are summed.
 fn dependence(components: ArrayView2<f32>) -> f64 {
     let (rows, count) = components.dim();
     let all = covariance(concatenate![Axis(1), components.sin(), components.cos()].view());
@@ -64,5 +113,5 @@ fn dependence(components: ArrayView2<f32>) -> f64 {
         true => 0.0,
         false => all[[i, j]].powi(2) / (all[[i, i]] * all[[j, j]]).max(1e-12) - 1.0 / rows as f64,
     });
-    excess.sum() / count as f64
+    excess.sum()
 }

@@ -40,6 +40,17 @@ impl Run {
         options: &EncodeOptions,
         context: &Context,
     ) -> Result<Opened> {
+        self.new_data_with(source, options, self.columns_wanted(), context)
+    }
+
+    /// Like [`Self::new_data`], with the options for the `rows` of a table.
+    pub(crate) fn new_data_with(
+        &self,
+        source: &str,
+        options: &EncodeOptions,
+        rows: Option<RowOptions>,
+        context: &Context,
+    ) -> Result<Opened> {
         let (form, stored) = (self.form(), self.model.input.preparation);
         let settings = reading::given(&[FILE_KEYS, FACTOR_KEYS].concat(), &options.settings)?;
         check_settings(source, form, &settings)?;
@@ -58,7 +69,7 @@ impl Run {
             convention: stored.convention,
             alpha: stored.alpha,
             factors: options.factors.clone(),
-            rows: self.columns_wanted(),
+            rows,
             ..given
         };
         let own = self
@@ -184,6 +195,10 @@ fn strays(data: &dyn Dataset, preparation: Preparation) -> Option<String> {
     let Form::Row(schema) = data.form() else {
         return stray_pixels(samples.values(), preparation);
     };
+    // Counts are relative to their row's total, so they have no unit.
+    if schema.typical_total.is_some() {
+        return None;
+    }
     let view = samples.view();
     let far = schema
         .numbers()

@@ -17,6 +17,7 @@ use unbraid_data::{Dataset, Opened};
 use unbraid_metrics::Scores;
 use unbraid_report::{Document, Latent};
 
+use crate::edit::factors::FactorAxes;
 use crate::evaluation::diagnosis::Diagnosis;
 use crate::evaluation::reconstruction::Groups;
 use crate::evaluation::sample::{EncodedSample, own_options};
@@ -110,10 +111,19 @@ impl Run {
         let groups = data.zip(loader.as_ref());
         let groups = groups.map(|(data, loader)| (data, Groups::new(loader.sampler(), data.len())));
         let active_latents = latents.iter().filter(|latent| latent.active).count();
-        let reconstruction = groups.as_ref().zip(loader.as_ref()).map(|((data, groups), loader)| Reconstruction {
-            variance_explained: self.variance_explained(*data, loader, groups, active_latents),
-            ..self.reconstruction(*data, groups)
-        });
+        let reconstruction =
+            groups
+                .as_ref()
+                .zip(loader.as_ref())
+                .map(|((data, groups), loader)| Reconstruction {
+                    variance_explained: self.variance_explained(
+                        *data,
+                        loader,
+                        groups,
+                        active_latents,
+                    ),
+                    ..self.reconstruction(*data, groups)
+                });
 
         let subject = Subject {
             run: self,
@@ -150,7 +160,9 @@ impl Run {
         if let Some(scores) = &scores {
             warnings.extend(scores.warnings.iter().cloned());
             if stores_scores {
-                self.store_scores(scores, &diagnosis, None)?;
+                let axes =
+                    data.map(|data| self.measure_axes(&config, data, &encoded, &latents, context));
+                self.store_scores(scores, &diagnosis, None, axes.transpose()?.as_ref())?;
             }
         }
         if data.is_some_and(|data| data.factors().is_empty() && data.sequences().is_none()) {
@@ -253,7 +265,7 @@ impl Run {
             |text: &&String| families().all(|found| !found.repeated_warnings.contains(text));
         context.warnings(findings.warnings.iter().filter(is_new));
         if let Some(scores) = scores {
-            self.store_scores(scores, &findings.diagnosis, metrics)?;
+            self.store_scores(scores, &findings.diagnosis, metrics, None)?;
         }
         Ok(findings)
     }
@@ -263,9 +275,10 @@ impl Run {
         scores: &Scores,
         diagnosis: &[Diagnosis],
         asked: Option<&[String]>,
+        axes: Option<&FactorAxes>,
     ) -> Result<()> {
         let names = Vec::from_iter(diagnosis.iter().map(|each| each.name));
-        folder::scores::write(&self.path, scores, &names, asked)
+        folder::scores::write(&self.path, scores, &names, asked, axes)
     }
 
     /// Whether `scores.json` holds the metrics that a sweep requested. A report must not replace

@@ -27,7 +27,13 @@ const PATIENCE: u64 = 300;
 const WORK: u64 = 40_000_000;
 
 /// The steps to train for, of `most` at most. They are 0 if held-out rows gain nothing.
-pub(super) fn steps(most: u64, config: &Config, data: &dyn Dataset, isa: Isa, context: &Context) -> Result<u64> {
+pub(super) fn steps(
+    most: u64,
+    config: &Config,
+    data: &dyn Dataset,
+    isa: Isa,
+    context: &Context,
+) -> Result<u64> {
     let folds = Folds::new(data, &config.loader(data)?);
     let best = match folds.0.first().filter(|rows| rows.len() >= 2 * BATCHES) {
         Some(rows) => best_length(most, rows, config, data, isa, context)?,
@@ -36,7 +42,9 @@ pub(super) fn steps(most: u64, config: &Config, data: &dyn Dataset, isa: Isa, co
     // The run's learning rate decays at its end, and the trial's does not.
     let steps = (best as f64 / (1.0 - config.settings.number(Trainer::LR_DECAY) / 2.0)) as u64;
     context.monitor.note(&match steps {
-        0 => "the model stays linear, since held-out rows show no gain from a nonlinear part".into(),
+        0 => {
+            "the model stays linear, since held-out rows show no gain from a nonlinear part".into()
+        }
         _ => format!("taking {steps} steps, by what held-out rows gain from the nonlinear part"),
     });
     Ok(steps)
@@ -44,7 +52,9 @@ pub(super) fn steps(most: u64, config: &Config, data: &dyn Dataset, isa: Isa, co
 
 /// The most steps that a trial on `data` takes if no time is given.
 pub(super) fn most_steps(config: &Config, data: &dyn Dataset) -> u64 {
-    config.steps().min((WORK / data.form().values() as u64).max(1000))
+    config
+        .steps()
+        .min((WORK / data.form().values() as u64).max(1000))
 }
 
 fn best_length(
@@ -66,7 +76,10 @@ fn best_length(
     let losses = |trainer: &Trainer| {
         let loss = |rows| {
             let terms = trainer.loss_of(Samples::gather(data, rows));
-            terms.iter().find(|(name, _)| *name == "loss").map_or(f64::NAN, |term| term.1)
+            terms
+                .iter()
+                .find(|(name, _)| *name == "loss")
+                .map_or(f64::NAN, |term| term.1)
         };
         Array1::from_iter(held_out.chunks_exact(size).take(BATCHES).map(loss))
     };
@@ -79,7 +92,10 @@ fn best_length(
                 context.advance(trainer.step())?;
             }
             let gains = &linear - losses(&trainer);
-            let (gain, error) = (gains.sum() / BATCHES as f64, gains.std(1.0) / (BATCHES as f64).sqrt());
+            let (gain, error) = (
+                gains.sum() / BATCHES as f64,
+                gains.std(1.0) / (BATCHES as f64).sqrt(),
+            );
             if gain > best_gain + LEAST_GAIN && gain > ERRORS * error {
                 (best, best_gain) = (trainer.step(), gain);
             }

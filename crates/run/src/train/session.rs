@@ -106,14 +106,16 @@ fn proceed(
     seat: Option<Seat>,
     context: &Context,
 ) -> Result<Summary> {
+    hardware.check(&*opened.dataset)?;
+    let starts_linear = config.method.family.starts_linear();
     if let Some(table) = opened.dataset.table() {
-        let fitted = table.fitted_to(config.loader(table)?.training_rows());
+        // A linear model predicts a column's tails well, and clamping them would lose to PCA.
+        let fitted = table.fitted_to(config.loader(table)?.training_rows(), starts_linear);
         opened.dataset = fitted.map_or(opened.dataset, |table| Box::new(table));
     }
     let opened = &opened;
     let (data, isa) = (&*opened.dataset, hardware.isa);
     let noun = data.form().noun();
-    let starts_linear = config.method.family.starts_linear();
     if starts_linear {
         linear::choose_size(&mut config, data, isa, context)?;
     }
@@ -135,7 +137,13 @@ fn proceed(
     let has_begun = (checkpoint.try_exists()).map_err(Error::reading(&checkpoint))?;
     let weights = match has_begun {
         true => None,
-        false if starts_linear => Some(linear::initial_weights(&config, data, &config.loader(data)?, isa, context)?),
+        false if starts_linear => Some(linear::initial_weights(
+            &config,
+            data,
+            &config.loader(data)?,
+            isa,
+            context,
+        )?),
         false => starts::best(&config, data, isa, seat.as_ref().map(Seat::packs), context)?,
     };
     let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();

@@ -14,7 +14,13 @@ pub fn new_trainer<'a>(
     data: &'a dyn Dataset,
     isa: Isa,
 ) -> Result<Trainer<'a>> {
-    Ok(trainer_on(config, custom, weights, config.loader(data)?, isa))
+    Ok(trainer_on(
+        config,
+        custom,
+        weights,
+        config.loader(data)?,
+        isa,
+    ))
 }
 
 /// Like [`new_trainer`], on the batches of `loader`.
