@@ -15,7 +15,7 @@ from types import ModuleType
 from . import fair
 from ._audit import Audit, CustomMetric, audit
 from ._dataset import Dataset
-from ._directions import Direction, Estimate
+from ._directions import Direction, ProbeFigure
 from ._gap import Gap, gap
 from ._native import VERSION as __version__
 from ._result import Result
@@ -44,9 +44,9 @@ __all__ = [
     "Direction",
     "DivergedError",
     "Error",
-    "Estimate",
     "FileError",
     "Gap",
+    "ProbeFigure",
     "ResourceError",
     "Result",
     "Run",

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ProbeFigure:
     """A figure that was measured on held-out rows.
 
     Attributes:
@@ -39,12 +39,12 @@ class Direction:
     text: str
     measure: Literal["r2", "balanced_accuracy"]
     rows: int
-    linear: Estimate
-    nonlinear: Estimate
-    gain: Estimate
-    as_classes: Estimate | None
+    linear: ProbeFigure
+    nonlinear: ProbeFigure
+    gain: ProbeFigure
+    as_classes: ProbeFigure | None
     dimensions: int
-    lost: dict[str, Estimate]
+    lost: dict[str, ProbeFigure]
     mixed_with: list[str]
     latent: int | None
 
@@ -67,6 +67,6 @@ def read_direction(found: dict[str, Any]) -> Direction:
     )
 
 
-def _estimate(found: dict[str, Any]) -> Estimate:
+def _estimate(found: dict[str, Any]) -> ProbeFigure:
     ends = found.get("interval")
-    return Estimate(found["value"], (ends[0], ends[1]) if ends else None, found["chance"])
+    return ProbeFigure(found["value"], (ends[0], ends[1]) if ends else None, found["chance"])

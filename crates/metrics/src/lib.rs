@@ -58,7 +58,7 @@ pub use codes::Codes;
 pub use compute::score_arrays;
 pub use copies::{RowKey, copies, groups_with_copies};
 pub use definition::{Definition, Metric};
-pub use directions::{Direction, DirectionVerdict, Erasure, Estimate, ProbeMeasure};
+pub use directions::{Direction, DirectionVerdict, Erasure, ProbeFigure, ProbeMeasure};
 pub use effects::EffectScores;
 pub use gap::{Embedding, Gap, GapOptions, GapSpread, gap};
 pub use input::{Interventions, Limits, Split};

@@ -49,9 +49,9 @@ pub use unbraid_data::download::{
 pub use unbraid_metrics::{
     Accuracy, Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, Carrier, CaseScore,
     Codes, Counterexample, CustomMetric, Definition, Direction, DirectionVerdict, Embedding,
-    Erasure, Estimate, Factor, FactorKind, FactorSummary, Finding, Gap, GapOptions, GapSpread,
-    Metric, ProbeMeasure, Property, ReadOptions, Score, ScoreOptions, Scores, Similarity, Split,
-    Table, Verdict, audit, gap, metrics, score, udr,
+    Erasure, Factor, FactorKind, FactorSummary, Finding, Gap, GapOptions, GapSpread, Metric,
+    ProbeFigure, ProbeMeasure, Property, ReadOptions, Score, ScoreOptions, Scores, Similarity,
+    Split, Table, Verdict, audit, gap, metrics, score, udr,
 };
 pub use unbraid_ot::{Cost as GapCost, Stat as GapStat};
 pub use unbraid_report::{Document, TableFormat};

@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, Axis, s};
 
-use super::Estimate;
+use super::ProbeFigure;
 use super::jackknife::Jackknife;
 use super::probe::side_by_side;
 use super::reading::Reading;
@@ -33,7 +33,7 @@ const LEAST_OWN_SHARE: f64 = 0.25;
 #[derive(Clone, Copy)]
 pub(super) struct Dependence {
     /// The share that it loses when the other is erased.
-    pub lost: Estimate,
+    pub lost: ProbeFigure,
     /// Whether the code tells nothing of it beyond what the other factor does.
     pub is_second_hand: bool,
     /// The share of its best latent's variance that the other factor adds to what it explains itself.
@@ -57,7 +57,7 @@ struct Bases<'a> {
 pub(super) fn dependence(kept: &Reading, erased: &Reading, group: &[usize]) -> Option<Dependence> {
     if erased.dimensions == 0 {
         // No direction holds it, so there is nothing to erase.
-        let lost = Estimate {
+        let lost = ProbeFigure {
             value: 0.0,
             interval: Some([0.0; 2]),
             chance: 0.0,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Estimate;
+use super::ProbeFigure;
 use crate::prepared::folds;
 use crate::stats::{student_975, variance};
 
@@ -25,7 +25,7 @@ impl Jackknife {
         chance: f64,
         bounds: [f64; 2],
         figure: impl Fn(Range<usize>) -> f64,
-    ) -> Estimate {
+    ) -> ProbeFigure {
         let bounded = |value: f64| value.clamp(bounds[0], bounds[1]);
         let value = bounded(figure(0..0));
         let interval = (!self.blocks.is_empty()).then(|| {
@@ -35,7 +35,7 @@ impl Jackknife {
             let margin = student_975(count - 1.0) * error;
             [value - margin, value + margin].map(bounded)
         });
-        Estimate {
+        ProbeFigure {
             value,
             interval,
             chance,

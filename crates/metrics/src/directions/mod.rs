@@ -27,7 +27,7 @@ use crate::progress::Progress;
 use plan::{Plan, Round};
 use probe::{Fit, Predictions};
 use reading::Reading;
-pub use record::{Direction, DirectionVerdict, Erasure, Estimate, ProbeMeasure};
+pub use record::{Direction, DirectionVerdict, Erasure, ProbeFigure, ProbeMeasure};
 use targets::Targets;
 use verdict::Probed;
 

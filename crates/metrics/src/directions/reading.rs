@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::probe::{Predictions, side_by_side};
 use super::span::{Covariance, LEAST_SHARE, is_real, standardise};
 use super::targets::Targets;
-use super::{Estimate, ProbeMeasure};
+use super::{ProbeFigure, ProbeMeasure};
 use crate::input::Defined;
 use crate::stats::{argmax, centre, mean, pick, ratio, tally};
 
@@ -35,10 +35,10 @@ const RIVAL_SHARE: f64 = 0.25;
 /// How well the probes read one factor.
 pub(super) struct Reading {
     pub measure: ProbeMeasure,
-    pub linear: Estimate,
-    pub nonlinear: Estimate,
-    pub gain: Estimate,
-    pub as_classes: Option<Estimate>,
+    pub linear: ProbeFigure,
+    pub nonlinear: ProbeFigure,
+    pub gain: ProbeFigure,
+    pub as_classes: Option<ProbeFigure>,
     /// 0 unless a linear probe reads the factor or its levels.
     pub dimensions: usize,
     /// Whether the figure `linear` is large enough to matter, and beyond luck.
@@ -168,7 +168,7 @@ impl<'a> Scored<'a> {
         counts.map(|&count| count as f64)
     }
 
-    fn estimate(&self, measure: ProbeMeasure, probe: &Predictions) -> Estimate {
+    fn estimate(&self, measure: ProbeMeasure, probe: &Predictions) -> ProbeFigure {
         let (chance, least) = match measure {
             ProbeMeasure::R2 => (0.0, f64::MIN),
             ProbeMeasure::BalancedAccuracy => (1.0 / self.occurring().count() as f64, 0.0),
@@ -199,7 +199,11 @@ impl<'a> Scored<'a> {
     }
 
     /// Whether a probe's figure is both large enough to matter and beyond luck.
-    fn is_real(&self, measure: ProbeMeasure, Estimate { value, chance, .. }: Estimate) -> bool {
+    fn is_real(
+        &self,
+        measure: ProbeMeasure,
+        ProbeFigure { value, chance, .. }: ProbeFigure,
+    ) -> bool {
         if measure == ProbeMeasure::R2 {
             return is_real(value, [1, 1], self.independent());
         }

@@ -18,15 +18,15 @@ pub struct Direction {
     /// The held-out rows that the figures come from.
     pub rows: usize,
     /// How well a regularised linear probe reads the factor.
-    pub linear: Estimate,
+    pub linear: ProbeFigure,
     /// How well a nonlinear probe reads it.
-    pub nonlinear: Estimate,
+    pub nonlinear: ProbeFigure,
     /// `nonlinear` minus `linear`.
-    pub gain: Estimate,
+    pub gain: ProbeFigure,
     /// The linear probe's balanced accuracy, for a factor of a few numbers that may only name
     /// classes.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub as_classes: Option<Estimate>,
+    pub as_classes: Option<ProbeFigure>,
     /// The number of independent directions along which the factor moves the code.
     pub dimensions: usize,
     /// What erasing each other factor costs. Empty if no direction holds this factor.
@@ -68,7 +68,7 @@ pub enum ProbeMeasure {
 /// A figure that was measured on held-out rows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Estimate {
+pub struct ProbeFigure {
     /// The figure.
     pub value: f64,
     /// Its 95% interval.
@@ -85,7 +85,7 @@ pub struct Erasure {
     /// The factor that is erased.
     pub erased: String,
     /// The share that is lost of what a linear probe explains, from 0 to 1.
-    pub share: Estimate,
+    pub share: ProbeFigure,
 }
 
 impl Direction {

@@ -6,7 +6,7 @@ use unbraid_core::text::{counted, listed_up_to};
 use super::erasure::Dependence;
 use super::reading::Reading;
 use super::span::LEAST_SHARE;
-use super::{Direction, DirectionVerdict, Erasure, Estimate, ProbeMeasure};
+use super::{Direction, DirectionVerdict, Erasure, ProbeFigure, ProbeMeasure};
 use crate::{Finding, Verdict};
 
 /// A factor is mixed with another if erasing that one costs it this share, and surely some.
@@ -120,7 +120,7 @@ impl Probed<'_> {
     }
 
     fn figures(&self) -> String {
-        let (reading, number) = (&self.reading, |figure: Estimate| fixed(figure.value, 2));
+        let (reading, number) = (&self.reading, |figure: ProbeFigure| fixed(figure.value, 2));
         let mut text = format!(
             "linear {} {}",
             reading.measure.title(),
@@ -130,7 +130,8 @@ impl Probed<'_> {
             text += &format!(", nonlinear {}", number(reading.nonlinear));
         }
         // Numbers that only name classes lie in several dimensions, and their r² understates them.
-        let is_understated = |figure: &Estimate| figure.value > reading.linear.value + NOTABLE_GAIN;
+        let is_understated =
+            |figure: &ProbeFigure| figure.value > reading.linear.value + NOTABLE_GAIN;
         if let Some(figure) = reading.as_classes.filter(is_understated)
             && reading.dimensions > 1
         {
