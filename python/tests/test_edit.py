@@ -75,7 +75,7 @@ def test_an_array_keeps_its_type_and_its_unseen_columns(table):
     edited = run.edit(codes, {"z0": 1})
     assert edited.dtype == codes.dtype
     assert np.array_equal(edited[:, 1], codes[:, 1]) and (edited[:, 0] != codes[:, 0]).mean() > 0.9
-    assert np.allclose(run.edit(codes[5], {"z0": 1}), edited[5], atol=1e-5)
+    assert np.allclose(run.edit(codes[5:6], {"z0": 1}), edited[5], atol=1e-5)
     np.save("codes.npy", codes)
     assert np.allclose(run.edit("codes.npy", {"z0": 1})["2"], edited[:, 2])
 

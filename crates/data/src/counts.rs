@@ -39,7 +39,7 @@ impl Counts {
 
     /// Writes the slots of a row's `counts`, and its total. NaN marks a missing count.
     pub fn write(&self, counts: &[f64], sample: &mut [f32]) {
-        let total = total(counts);
+        let total: f64 = counts.iter().filter(|&&count| count > 0.0).sum();
         sample[..self.columns()].copy_from_slice(&self.zeros);
         for (column, &count) in counts.iter().enumerate().filter(|(_, c)| **c != 0.0) {
             sample[column] = match count.is_nan() {
@@ -89,9 +89,4 @@ impl Counts {
             false => count,
         }
     }
-}
-
-/// The sum of the counts that are not missing.
-pub(crate) fn total(counts: &[f64]) -> f64 {
-    counts.iter().filter(|&&count| count > 0.0).sum()
 }

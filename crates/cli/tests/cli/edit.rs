@@ -209,6 +209,16 @@ fn a_mixed_table_keeps_its_form_and_gets_valid_values() {
         text.contains("\nintern,3") && text.contains(",'=A1\njunior,,25.25,"),
         "{text}"
     );
+    // A new label is spelt as its file spells it.
+    scratch.write(
+        "loud.csv",
+        scratch.text("staff.csv").replace("senior", "SENIOR"),
+    );
+    scratch.json("edit run loud.csv --move level=+2 --out loud-up.csv");
+    assert_eq!(
+        scratch.text("loud-up.csv"),
+        scratch.text("up.csv").replace("senior", "SENIOR")
+    );
     scratch
         .run("edit run staff.csv --move z0=1 --out staff.npy")
         .expect(2, &["labels of 'grade'"]);

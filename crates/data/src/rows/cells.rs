@@ -77,6 +77,45 @@ impl Table {
         (out.iter_mut().zip(first..)).for_each(|(out, slot)| *out = self.number(row, slot));
     }
 
+    /// Calls `visit` with the numeric column and the value of each number of a row that is not zero.
+    pub fn each_nonzero(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        if self.is_matrix && self.samples.matrix.dim().1 == self.numbers() {
+            return self.samples.matrix.each_nonzero(row, visit);
+        }
+        let numbers = (0..self.numbers()).map(|slot| (slot, self.number(row, slot)));
+        (numbers.filter(|&(_, value)| value != 0.0)).for_each(|(slot, value)| visit(slot, value));
+    }
+
+    /// For each column of the schema, its labels as this table spells them. Numbers have none.
+    pub fn spellings(&self, schema: &Schema) -> Vec<Vec<String>> {
+        let mut classes = self.classes.iter();
+        let of_column = |(feature, (_, cells)): (&crate::Feature, &(String, Cells))| {
+            let (Coding::Category(category), Cells::Column(column)) = (&feature.coding, cells)
+            else {
+                return Vec::new();
+            };
+            let rows = classes.next().expect("classes for each category");
+            let spelling = |(label, class): (&String, u16)| {
+                let row = rows.iter().position(|&own| own == Some(class));
+                // A file of numbers holds `True` as 1.
+                let unseen = || match column.values {
+                    Values::Text(_) => label.clone(),
+                    _ => match_key(label),
+                };
+                row.and_then(|row| column.cell(row)).unwrap_or_else(unseen)
+            };
+            category
+                .labels
+                .iter()
+                .zip(0..=u16::MAX)
+                .map(spelling)
+                .collect()
+        };
+        (schema.columns.iter().zip(&self.samples.columns))
+            .map(of_column)
+            .collect()
+    }
+
     /// The columns of the schema, each in the type that it was read as.
     pub fn columns(&self, schema: &Schema) -> Vec<Column> {
         let (mut slots, rows) = (0.., || 0..self.rows());

@@ -4,7 +4,6 @@ use unbraid_table::{Error, Result};
 
 use super::cells::Table;
 use super::statistics::numbers_mut;
-use crate::counts::total;
 use crate::{CountRule, Schema};
 
 /// A table with fewer numeric columns is not guessed to hold counts.
@@ -36,26 +35,24 @@ fn look_like_counts(table: &Table) -> bool {
     if table.numbers() < FEWEST_COLUMNS {
         return false;
     }
-    let (mut values, mut largest) = (vec![0.0; table.numbers()], vec![0.0; table.numbers()]);
+    let (mut largest, mut are_whole) = (vec![0.0; table.numbers()], true);
     for row in 0..table.rows() {
-        table.write_numbers(row, 0, &mut values);
-        for (&value, largest) in values.iter().zip(&mut largest).filter(|(x, _)| **x != 0.0) {
-            // The fraction of a missing or infinite value is NaN.
-            if value < 0.0 || value.fract() != 0.0 {
-                return false;
-            }
-            *largest = value.max(*largest);
+        table.each_nonzero(row, |slot, value| {
+            are_whole &= value > 0.0 && value.fract() == 0.0;
+            largest[slot] = value.max(largest[slot]);
+        });
+        if !are_whole {
+            return false;
         }
     }
     let top = largest.iter().copied().fold(0.0, f64::max);
     let (mut filled, mut in_upper_half, mut at_top) = (0, 0, 0);
     for row in 0..table.rows() {
-        table.write_numbers(row, 0, &mut values);
-        for &value in values.iter().filter(|&&value| value != 0.0) {
+        table.each_nonzero(row, |_, value| {
             filled += 1;
             in_upper_half += usize::from(2.0 * value > top);
             at_top += usize::from(value == top);
-        }
+        });
     }
     let columns_above = |least: f64| largest.iter().filter(|&&value| value > least).count();
     let is_sparse = 3 * filled <= 2 * table.rows() * table.numbers();
@@ -73,20 +70,21 @@ pub(super) fn measure(schema: &mut Schema, table: &Table, rows: &[usize]) {
         missing: usize,
         has_fractions: bool,
     }
-    let mut values = vec![0.0; table.numbers()];
-    let mut totals = Vec::from_iter(rows.iter().map(|&row| {
-        table.write_numbers(row, 0, &mut values);
-        total(&values)
-    }));
+    let total = |row: usize| {
+        let mut sum = 0.0;
+        table.each_nonzero(row, |_, count| sum += count.max(0.0));
+        sum
+    };
+    let mut totals = Vec::from_iter(rows.iter().map(|&row| total(row)));
     totals.retain(|&total| total > 0.0 && total.is_finite());
     totals.sort_by(f64::total_cmp);
     let typical = totals.get(totals.len() / 2).copied().unwrap_or(1.0);
 
-    let mut all = vec![Sums::default(); values.len()];
+    let mut all = vec![Sums::default(); table.numbers()];
     for &row in rows {
-        table.write_numbers(row, 0, &mut values);
-        let total = total(&values);
-        for (&count, sums) in values.iter().zip(&mut all).filter(|(c, _)| **c != 0.0) {
+        let total = total(row);
+        table.each_nonzero(row, |slot, count| {
+            let sums = &mut all[slot];
             sums.missing += usize::from(count.is_nan());
             if count > 0.0 && count.is_finite() {
                 let logarithm = (count / total * typical).ln_1p();
@@ -95,7 +93,7 @@ pub(super) fn measure(schema: &mut Schema, table: &Table, rows: &[usize]) {
                 sums.squares += logarithm * logarithm;
                 sums.has_fractions |= count.fract() != 0.0;
             }
-        }
+        });
     }
     // Half a count is added to each column, so that one that training never saw stays possible.
     let grand_total: f64 = all.iter().map(|sums| sums.counts + 0.5).sum();
@@ -114,16 +112,21 @@ pub(super) fn measure(schema: &mut Schema, table: &Table, rows: &[usize]) {
     numbers.into_iter().for_each(|number| number.scale = scale);
 }
 
-/// Refuses a row whose numbers cannot be counts. `cells` are those of the numeric columns.
-pub(super) fn check(schema: &Schema, table: &Table, row: usize, cells: &[f64]) -> Result<()> {
+/// Refuses a row whose numbers cannot be counts.
+pub(super) fn check(schema: &Schema, table: &Table, row: usize) -> Result<()> {
     /// Far above any real count, and small enough that totals fit in single precision.
     const LARGEST: f64 = 1e15;
-    let is_wrong = |x: &f64| !x.is_nan() && !(0.0..=LARGEST).contains(x);
-    let Some(slot) = cells.iter().position(is_wrong) else {
+    let mut wrong = None;
+    table.each_nonzero(row, |slot, value| {
+        if !value.is_nan() && !(0.0..=LARGEST).contains(&value) {
+            wrong.get_or_insert((slot, value));
+        }
+    });
+    let Some((slot, value)) = wrong else {
         return Ok(());
     };
     let (name, _) = schema.numbers().nth(slot).expect("a number's slot");
     let advice = ", which cannot be a count; give the raw counts, or train with --set counts=no";
-    let found = format!("{:?}", cells[slot]);
+    let found = format!("{value:?}");
     Err(Error::cell(&table.samples.place, name, row, &found, advice))
 }

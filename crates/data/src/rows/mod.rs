@@ -124,6 +124,11 @@ impl RowSet {
         self.table.columns(&self.schema)
     }
 
+    /// For each column, the model's labels as this table spells them, such as `male` for `Male`.
+    pub fn spellings(&self) -> Vec<Vec<String>> {
+        self.table.spellings(&self.schema)
+    }
+
     /// The table as it was read.
     pub fn source(&self) -> &Samples {
         &self.table.samples
@@ -197,11 +202,10 @@ impl RowSet {
     /// Passes over the samples once: hashes them, counts the incomplete ones and refuses infinities.
     fn scan(&mut self, notes: &mut Vec<String>) -> Result<()> {
         let (mut hasher, mut sample) = (Xxh3::new(), vec![0.0; self.schema.values()]);
-        let (mut bytes, mut incomplete, rows) = (Vec::new(), 0, self.len());
+        let (mut incomplete, rows) = (0, self.len());
         for row in 0..rows {
-            let cells = self.cells(row);
             if self.counts.is_some() {
-                counts::check(&self.schema, &self.table, row, &cells[..self.numbers.len()])?;
+                counts::check(&self.schema, &self.table, row)?;
             }
             self.write_sample(row, &mut sample);
             if !sample
@@ -217,13 +221,17 @@ impl RowSet {
                 }
                 incomplete += 1;
             }
-            bytes.clear();
             // A robust schema's scales depend on the rows that are held out, and its fingerprint must not.
             match self.schema.robust {
-                true => bytes.extend(cells.iter().flat_map(|cell| cell.to_le_bytes())),
-                false => bytes.extend(sample.iter().flat_map(|value| value.to_le_bytes())),
+                true => {
+                    let cells = self.cells(row).into_iter().map(f64::to_le_bytes);
+                    hasher.update(Vec::from_iter(cells).as_flattened());
+                }
+                false => {
+                    let values = sample.iter().map(|value| value.to_le_bytes());
+                    hasher.update(Vec::from_iter(values).as_flattened());
+                }
             }
-            hasher.update(&bytes);
         }
         self.hash = hasher.digest();
         if incomplete > 0 {

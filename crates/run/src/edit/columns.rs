@@ -1,7 +1,7 @@
 //! An edited table in memory, column by column.
 
 use unbraid_core::Result;
-use unbraid_data::{Coding, Dataset, Feature, RowSet};
+use unbraid_data::{Dataset, Feature, RowSet};
 use unbraid_table::{Cells, Column, Declared, FileColumn, Frame, Values, Width};
 
 use super::Edit;
@@ -49,27 +49,19 @@ impl Edit<'_> {
         {
             columns[own.cells].position = own.position;
         }
-        let places = cell_places(table.schema());
+        let (places, labels) = (cell_places(table.schema()), table.spellings());
         self.each_row(table, |edited| {
             for (k, (column, &place)) in columns.iter_mut().zip(&places).enumerate() {
                 let change = edited.change(place);
                 column.changed.push(change.is_some());
-                match (
-                    &mut column.values,
-                    &features[k].coding,
-                    &source.columns[k].1,
-                ) {
-                    (
-                        DecodedColumn::Labels(all),
-                        Coding::Category(category),
-                        Cells::Column(own),
-                    ) => {
-                        let new = change.map(|class| category.labels[class as usize].clone());
+                match (&mut column.values, &source.columns[k].1) {
+                    (DecodedColumn::Labels(all), Cells::Column(own)) => {
+                        let new = change.map(|class| labels[k][class as usize].clone());
                         let label = new.or_else(|| own.cell(edited.row));
                         column.missing.push(label.is_none());
                         all.push(label.unwrap_or_default());
                     }
-                    (DecodedColumn::Numbers(all), ..) => {
+                    (DecodedColumn::Numbers(all), _) => {
                         column.missing.push(edited.new[place].is_nan());
                         all.push(edited.new[place]);
                     }

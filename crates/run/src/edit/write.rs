@@ -101,7 +101,9 @@ impl Edit<'_> {
 
     fn write_csv(&self, table: &RowSet, out: &Path, mut file: &mut dyn Write) -> Result<()> {
         let (source, features) = (table.source(), &table.schema().columns);
-        let columns = &source.file_columns;
+        let (mut columns, labels) = (source.file_columns.clone(), table.spellings());
+        // Row names are known by coming first.
+        columns.sort_by_key(|own| !own.is_index);
         if columns.iter().any(|own| own.is_named || own.is_index) {
             let heading = |own: &FileColumn| match own.is_index && !own.is_named {
                 true => "",
@@ -127,7 +129,7 @@ impl Edit<'_> {
             let new = |k: usize| {
                 let (coding, place) = (&features.get(k)?.coding, places[k]);
                 Some(match (coding, edited.change(place)) {
-                    (Coding::Category(category), class) => category.labels[class? as usize].clone(),
+                    (Coding::Category(_), class) => labels[k][class? as usize].clone(),
                     (_, Some(value)) => text(DecodedCell::Number(value), coding),
                     (Coding::Number(number), None) => {
                         let value =

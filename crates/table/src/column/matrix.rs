@@ -55,6 +55,24 @@ impl Matrix {
         }
     }
 
+    /// Calls `visit` with the column and the value of each number of a row that is not zero.
+    pub fn each_nonzero(&self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        let unless_zero = |(column, value): (usize, f64)| {
+            if value != 0.0 {
+                visit(column, value);
+            }
+        };
+        match self {
+            Self::F32(values) => (0..)
+                .zip(values.row(row).iter().map(|&x| x.into()))
+                .for_each(unless_zero),
+            Self::F64(values) => (0..)
+                .zip(values.row(row).iter().copied())
+                .for_each(unless_zero),
+            Self::Sparse(values) => values.cells(row, 0).for_each(unless_zero),
+        }
+    }
+
     /// The same numbers in double precision.
     pub fn into_f64(self) -> Array2<f64> {
         match self {

@@ -75,7 +75,7 @@ impl SparseMatrix {
     }
 
     /// The column and the value of each stored cell of a row, from the column `first` on.
-    fn cells(&self, row: usize, first: usize) -> impl Iterator<Item = (usize, f64)> {
+    pub(super) fn cells(&self, row: usize, first: usize) -> impl Iterator<Item = (usize, f64)> {
         let (start, end) = (self.starts[row], self.starts[row + 1]);
         let skipped = self.positions[start..end].partition_point(|&at| (at as usize) < first);
         (start + skipped..end).map(|at| (self.positions[at] as usize, self.values.get(at)))
