@@ -56,6 +56,21 @@ fn a_report_shows_rows_of_a_table_only_when_asked() {
 }
 
 #[test]
+fn a_report_has_directions_and_maps_whose_dots_are_several_samples() {
+    let scratch = Scratch::new();
+    write_patients(&scratch);
+    scratch.json(&format!("train p.csv --factors ward {SMALL} --out run"));
+    let direction = &scratch.read_json("run/scores.json")["directions"]["ward"];
+    assert_eq!(direction["measure"], "balanced_accuracy");
+    let page = scratch.text("run/report.html");
+    assert!(page.contains(">Directions<") && page.contains(">Map of the samples<"));
+    let map = page.split(r#"<figure class="map">"#).nth(1).unwrap();
+    let map = map.split("</figure>").next().unwrap();
+    assert!(map.contains(">east<") && map.contains(">west<"));
+    assert_eq!(map.matches("<circle").count(), 200 / 5);
+}
+
+#[test]
 fn a_report_shows_pictures_without_their_file_names() {
     let scratch = Scratch::new();
     fs::create_dir(scratch.path("scans")).unwrap();
