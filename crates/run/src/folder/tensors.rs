@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hasher;
+use std::io::Write;
 use std::path::Path;
 
-use safetensors::tensor::TensorView;
+use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -42,14 +43,27 @@ pub fn write<'a>(
     let mut record: Value = serde_json::from_str(&record).expect("it was just written");
     let arrays = BTreeMap::from_iter(arrays);
     record[CHECKSUM] = checksum(&record, arrays.iter().map(|(name, &array)| (name, array))).into();
-    let record = record.to_string();
-    let views = arrays.into_iter().map(|(name, array)| {
-        let bytes = bytemuck::cast_slice(&array.values);
-        let view = TensorView::new(Dtype::F32, array.shape.clone(), bytes);
-        (name, view.expect("an array has its shape"))
+    // The arrays go straight to the file, since a copy of them all would be training's peak memory.
+    let mut end = 0;
+    let infos = arrays.iter().map(|(name, array)| {
+        let start = end;
+        end += size_of_val(&array.values[..]);
+        let info = TensorInfo {
+            dtype: Dtype::F32,
+            shape: array.shape.clone(),
+            data_offsets: (start, end),
+        };
+        (name.clone(), info)
     });
-    let bytes = safetensors::serialize(views, Some(HashMap::from([(KEY.into(), record)])));
-    files::write(path, &bytes.expect("names are distinct and short"))
+    let record = HashMap::from([(KEY.into(), record.to_string())]);
+    let header = Metadata::new(Some(record), infos.collect()).expect("each array has its shape");
+    let mut header = serde_json::to_vec(&header).expect("a header is plain data");
+    header.resize(header.len().next_multiple_of(8), b' ');
+    files::write_with(path, |file| {
+        file.write_all(&(header.len() as u64).to_le_bytes())?;
+        file.write_all(&header)?;
+        (arrays.values()).try_for_each(|array| file.write_all(bytemuck::cast_slice(&array.values)))
+    })
 }
 
 /// Reads the record and the arrays, and verifies the checksum. `remedy` says what to do if the file
