@@ -21,7 +21,6 @@ from sklearn import datasets
 from sklearn.decomposition import PCA, FastICA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, RidgeCV
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 Array = NDArray[Any]
@@ -169,24 +168,29 @@ def speed(rows: int, sources: int, seed: int) -> Result:
 
 
 def labels(embedding: Array, factors: Array, count: int, seed: int) -> Result:
-    """Ridge gets as many labels as we do. The probe of an edit is fitted to all training rows."""
+    """Ridge gets the same labels as we do, and the better of two scalings for each factor.
+
+    The probe that judges an edit is fitted to all training rows.
+    """
     seen, new, known, truth = split(seed, embedding, factors)
-    # Training leaves a third of the labels for the scores, so a half more are given.
-    given = np.where(np.arange(len(known))[:, None] < count * 3 // 2, known, np.nan)
+    given = np.where(np.arange(len(known))[:, None] < count, known, np.nan)
     names = [f"f{k}" for k in range(factors.shape[1])]
     named = dict(zip(names, given.T, strict=True))
-    run = train(seen, seed, factors=named, continuous=",".join(names), reg=f"labels:count={count}")
+    # By default a third of the labels is kept for the scores, and here training must see them all.
+    settings = {"reg": f"labels:count={count}", "separation": "loose", "validation": 0}
+    run = train(seen, seed, factors=named, continuous=",".join(names), **settings)
 
-    def ridge(rows: int) -> Any:
-        probe = make_pipeline(StandardScaler(), RidgeCV(ALPHAS, alpha_per_target=True))
-        return probe.fit(seen[:rows], known[:rows])
+    def ridge(rows: int, scales: Array) -> Callable[[Array], Array]:
+        probe = RidgeCV(ALPHAS, alpha_per_target=True).fit(seen[:rows] / scales, known[:rows])
+        return lambda data: np.asarray(probe.predict(data / scales))
 
     def r2(codes: Array) -> Array:
         return np.array([np.corrcoef(codes[:, k], truth[:, k])[0, 1] ** 2 for k in range(len(names))])
 
-    ours, theirs, judge = r2(run.encode(new)), r2(ridge(count).predict(new)), ridge(len(seen))
-    amount = known[:, -1].std() / 2
-    moved = (judge.predict(run.edit(new, {names[-1]: amount})) - judge.predict(new)).mean(0)
+    scalings = [np.ones(seen.shape[1]), StandardScaler().fit(seen).scale_]
+    theirs = np.max([r2(ridge(count, scales)(new)) for scales in scalings], axis=0)
+    ours, judge, amount = r2(run.encode(new)), ridge(len(seen), scalings[0]), known[:, -1].std() / 2
+    moved = (judge(run.edit(new, {names[-1]: amount})) - judge(new)).mean(0)
     return {
         **{f"{name} less ridge": gain for name, gain in zip(names, ours - theirs, strict=True)},
         "r² of position": ours[-1],

@@ -53,7 +53,7 @@ pub(crate) fn choose_size(
                         context,
                     },
                 )?;
-                (found.count, found.are_bent())
+                (found.count, found.are_bent_and_all())
             }
         };
         // Further latents would take the curvature of bent sources, which the nonlinear part is for.

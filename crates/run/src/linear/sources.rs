@@ -16,7 +16,10 @@ const MILD: f64 = 0.2;
 const SLIGHT: f64 = 0.02;
 
 /// A component that adds more than this to the summed dependence is a function of the others.
-const REDUNDANT: f64 = 0.35;
+const REDUNDANT: f64 = 0.45;
+
+/// Sources that hold this share of the variance may be all there is.
+const MOST_VARIANCE: f64 = 0.9;
 
 /// Bent sources end where the variances fall by this factor. What follows is their curvature.
 const CLIFF: f64 = 5.0;
@@ -29,6 +32,8 @@ pub(super) struct Sources {
     found: usize,
     /// Their summed dependence.
     dependence: f64,
+    /// Their share of the variance of all the components that were searched.
+    share: f64,
 }
 
 impl Sources {
@@ -36,11 +41,12 @@ impl Sources {
     pub fn of(basis: &Basis, most: usize, options: IcaOptions) -> Result<Self> {
         let (mut best, variances) = (Self::default(), &basis.pca.variances);
         for count in candidates(variances, most) {
-            let next = Self::test(basis, count, options)?;
+            let next = Self::test(basis, count, most, options)?;
             let allowed = best.dependence + REDUNDANT * (count - best.count) as f64;
-            if next.holds() && next.found > best.found.max(1) && next.dependence <= allowed {
+            let is_needed = best.share < MOST_VARIANCE || next.dependence <= allowed;
+            if next.holds() && next.found > best.found.max(1) && is_needed {
                 best = next;
-                if best.are_bent() && fall(variances, count) >= CLIFF {
+                if best.are_bent_and_all() && fall(variances, count) >= CLIFF {
                     break;
                 }
             }
@@ -48,7 +54,7 @@ impl Sources {
         Ok(best)
     }
 
-    fn test(basis: &Basis, count: usize, options: IcaOptions) -> Result<Self> {
+    fn test(basis: &Basis, count: usize, most: usize, options: IcaOptions) -> Result<Self> {
         let some = basis
             .white
             .slice(s![..basis.white.nrows().min(ROWS), ..count]);
@@ -63,13 +69,19 @@ impl Sources {
         )?;
         Ok(Self {
             count,
+            share: share(&basis.pca.variances, count, most),
             found: ica.is_found.iter().filter(|&&is_found| is_found).count(),
             dependence: dependence(white.dot(&ica.rotation.mapv(|w| w as f32)).view()),
         })
     }
 
+    /// Whether they are mixed nonlinearly, and the other components are only their curvature.
+    pub fn are_bent_and_all(self) -> bool {
+        self.are_bent() && self.share >= MOST_VARIANCE
+    }
+
     /// Whether they depend on each other more than in a linear mixture.
-    pub fn are_bent(self) -> bool {
+    fn are_bent(self) -> bool {
         self.dependence > SLIGHT * self.count as f64
     }
 
@@ -82,6 +94,12 @@ impl Sources {
     }
 }
 
+/// The variance of the first `count` components, as a share of that of the first `most`.
+fn share(variances: &Array1<f64>, count: usize, most: usize) -> f64 {
+    let sum = |count| variances.iter().take(count).sum::<f64>();
+    sum(count) / sum(most)
+}
+
 /// The variance of the last of `count` components over that of the next.
 fn fall(variances: &Array1<f64>, count: usize) -> f64 {
     variances[count - 1] / variances.get(count).unwrap_or(&0.0)
@@ -91,8 +109,7 @@ fn fall(variances: &Array1<f64>, count: usize) -> f64 {
 /// hold most of the variance.
 fn candidates(variances: &Array1<f64>, most: usize) -> Vec<usize> {
     let most = most.min(variances.len());
-    let share =
-        |count: usize| variances.slice(s![..count]).sum() / variances.slice(s![..most]).sum();
+    let share = |count| share(variances, count, most);
     let fall = |count| fall(variances, count);
     let mut steep =
         Vec::from_iter((2..=most).filter(|&count| fall(count) >= 2.0 && share(count) >= 0.5));
