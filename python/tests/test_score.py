@@ -166,13 +166,14 @@ def test_bad_options_are_explained_and_doubts_are_warnings(table):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's peak memory")
 def test_single_precision_is_not_copied():
+    # Directions copy a sample of 15,000 rows, which would blur the bound at this size.
     script = """
 import numpy as np, unbraid
 def peak():
     return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 codes = np.random.default_rng(0).random((100_000, 500), "f4")
 before = peak()
-unbraid.score(codes, codes[:, :2] > 0.5, metrics="mig", resamples=0, threads=2)
+unbraid.score(codes, codes[:, :2] > 0.5, metrics="mig", resamples=0, directions=False, threads=2)
 assert peak() - before < codes.nbytes / 2
 """
     subprocess.run([sys.executable, "-c", script], check=True)

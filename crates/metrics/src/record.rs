@@ -28,7 +28,7 @@ pub struct Scores {
     /// that could not be probed.
     #[serde(serialize_with = "by_factor")]
     pub directions: Vec<Direction>,
-    /// Whether more factors are hidden by the code's axes than lie on one, as in most embeddings.
+    /// Whether the code's axes hide more factors than they follow, as in most embeddings.
     /// The directions then say more than the metrics and the findings.
     pub axes_look_arbitrary: bool,
     /// Reasons to distrust a score.

@@ -5,23 +5,26 @@ use unbraid_core::number::fixed;
 use super::{Direction, DirectionVerdict};
 use crate::{Finding, Verdict};
 
-/// Whether more factors are hidden by the axes than lie on one.
+/// Whether the axes hide more factors than they follow.
 pub(crate) fn look_arbitrary(directions: &[Direction], findings: &[Finding]) -> bool {
-    let is_hidden = |finding: &&Finding| {
-        direction_of(finding, directions).is_some_and(|direction| match direction.verdict {
-            // A one-hot code or an angle needs a few latents.
-            DirectionVerdict::Separable => {
-                finding.verdict != Verdict::Spread
-                    || finding.carriers.len() > direction.dimensions.max(1) + 1
-            }
-            DirectionVerdict::Mixed => {
-                finding.verdict == Verdict::Missing && direction.dimensions > 0
-            }
-            _ => false,
-        })
-    };
-    let on_axes = directions.iter().filter(|each| each.latent.is_some());
-    findings.iter().filter(is_hidden).count() > on_axes.count()
+    let (mut hidden, mut followed) = (0, 0);
+    for finding in findings {
+        let Some(direction) = direction_of(finding, directions) else {
+            continue;
+        };
+        // A one-hot code or an angle needs a few latents.
+        let has_own_latents = finding.verdict == Verdict::Spread
+            && finding.carriers.len() <= direction.dimensions.max(1) + 1;
+        let is_missing = finding.verdict == Verdict::Missing && direction.dimensions > 0;
+        match direction.verdict {
+            DirectionVerdict::Axis => followed += 1,
+            DirectionVerdict::Separable if has_own_latents => followed += 1,
+            DirectionVerdict::Separable => hidden += 1,
+            DirectionVerdict::Mixed if is_missing => hidden += 1,
+            _ => {}
+        }
+    }
+    hidden > followed
 }
 
 /// Corrects the findings that would suggest that a factor is lost or mixed when it is not.

@@ -97,6 +97,21 @@ fn a_latent_is_an_axis_only_if_it_is_nearly_free_of_other_factors() {
 }
 
 #[test]
+fn a_one_hot_class_beside_one_hidden_factor_does_not_make_the_axes_arbitrary() {
+    let v = classes(900, &[3, 2], 0);
+    let faint = noisy(&v.slice(s![.., 1..]).dot(&Array2::ones((1, 100))), 3.0, 0);
+    let codes = beside(&noisy(&one_hot(&v, 0, 3), 0.1, 1), &faint);
+    let scores = nominal(&codes, &v, &probing());
+    assert_verdicts(&scores, &[Separable; 2]);
+    assert!(!scores.axes_look_arbitrary && scores.findings[1].verdict == Verdict::Missing);
+    assert!(
+        scores.findings[1]
+            .text
+            .ends_with("A rotation would separate it.")
+    );
+}
+
+#[test]
 fn a_sum_of_two_factors_mixes_them_and_spares_the_third() {
     let v = gaussian(600, 3, 0);
     let sources = v.dot(&array![[1.0, 0.0], [1.0, 0.0], [0.0, 1.0]]);
