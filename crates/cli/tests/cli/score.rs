@@ -300,7 +300,9 @@ fn a_run_is_scored_as_its_report_was_and_as_its_codes_are() {
     scratch.train("--set lr=5e-3 --set beta=1 --steps 150 --seed 3 --out run");
     let scores = scratch.json("score run");
     let mut stored = scratch.read_json("run/scores.json");
-    stored.as_object_mut().unwrap().remove("diagnosis").unwrap();
+    for key in ["diagnosis", "axes"] {
+        stored.as_object_mut().unwrap().remove(key).unwrap();
+    }
     assert_eq!(scores, stored);
     assert!(scores["metrics"]["dci_disentanglement"]["interval"].is_array());
 

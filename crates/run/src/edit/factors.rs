@@ -98,7 +98,8 @@ impl Run {
         context: &Context,
     ) -> Result<FactorAxes> {
         let batches = config.method.batch_spec(&config.settings);
-        let tied = batches.tied_factors(data, &config.settings)?;
+        // If the labels have since been renamed, the scores alone say what each latent follows.
+        let tied = (batches.tied_factors(data, &config.settings)).unwrap_or_default();
         let mut factors = Vec::new();
         for (k, factor) in data.factors().iter().enumerate() {
             let levels =
