@@ -6,11 +6,17 @@ use unbraid_table::write::npy::to_npy;
 
 use crate::scratch::{Scratch, noise, number};
 
+/// Nearly Gaussian noise. Uniform noise would be a source of its own.
+fn gaussian(rows: usize, columns: usize) -> Array2<f64> {
+    let terms = (10..34).map(|seed| noise(seed, rows, columns));
+    terms.reduce(|sum, term| sum + term).unwrap() / 24_f64.sqrt()
+}
+
 /// Writes `x.npy`, a mixture of the four sources that it returns, in `width` columns.
 fn mixture(scratch: &Scratch, rows: usize, width: usize, bend: f64) -> Array2<f64> {
     let sources = noise(1, rows, 4);
     let [first, second] = [2, 3].map(|seed| sources.dot(&noise(seed, 4, width)) / 2.0);
-    let mixed = first + second.pow2() * bend + noise(4, rows, width) * 0.02;
+    let mixed = first + second.pow2() * bend + gaussian(rows, width) * 0.02;
     scratch.write("x.npy", to_npy(mixed.view()));
     sources
 }
@@ -81,12 +87,7 @@ fn a_bent_mixture_gets_a_nonlinear_part_that_beats_pca_and_ica() {
 #[test]
 fn ica_tells_sources_from_gaussian_directions() {
     let scratch = Scratch::new();
-    let gaussian = (10..22)
-        .map(|seed| noise(seed, 4000, 4))
-        .reduce(|a, b| a + b)
-        .unwrap()
-        / 12_f64.sqrt();
-    let all = concatenate![Axis(1), noise(1, 4000, 2), gaussian];
+    let all = concatenate![Axis(1), noise(1, 4000, 2), gaussian(4000, 4)];
     scratch.write("x.npy", to_npy(all.dot(&noise(2, 6, 6)).view()));
     let summary = scratch.json("train x.npy --method ica --set latents=6 --out run");
     scratch.json("encode run --out codes.csv");
@@ -168,6 +169,15 @@ fn odd_tables_get_a_model() {
             assert!(number(&summary["active_latents"]) >= 1.0, "{index} {flags}");
         }
     }
+}
+
+#[test]
+fn a_run_that_began_under_the_former_recipe_keeps_it() {
+    let scratch = Scratch::new();
+    mixture(&scratch, 400, 6, 0.0);
+    let command = "train x.npy --steps 5 --no-report --out run --or-resume";
+    scratch.json(&format!("{command} --preset default --method beta-tcvae"));
+    assert_eq!(scratch.json(command)["method"], "beta-tcvae");
 }
 
 #[test]

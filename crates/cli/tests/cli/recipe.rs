@@ -15,7 +15,10 @@ fn the_recipe_trains_images_and_tables_for_as_long_as_their_size_asks() {
     scratch.write_people();
     for (data, run) in [
         ("squares.npz --set width=0.1", "a"),
-        ("people.csv --set batch_size=24", "b"),
+        (
+            "people.csv --set batch_size=24 --preset default --method beta-tcvae",
+            "b",
+        ),
     ] {
         let steps = if run == "a" { 4000 } else { 5000 };
         (scratch.run(&format!("train {SMALL} {data} --out {run}")))
@@ -171,15 +174,16 @@ fn only_images_get_edges_rotations_and_revivals_however_they_are_stored() {
     ] {
         let summary = scratch.json(&format!("train {data} {SMALL} --steps 2"));
         let run = summary["run"].as_str().unwrap();
-        assert!(run.contains("-beta-tcvae-seed0"), "{run}");
+        let method = if is_image {
+            "beta-tcvae"
+        } else {
+            "nonlinear-ica"
+        };
+        assert!(run.contains(&format!("-{method}-seed0")), "{run}");
         assert_eq!(summary["losses"]["edges"].is_number(), is_image, "{data}");
         let config = scratch.text(&format!("{run}/config.toml"));
-        for line in [
-            "rotate_at = \"never\"",
-            "revive_at = \"never\"",
-            "..20@14%..24",
-        ] {
-            assert_eq!(config.contains(line), !is_image, "{data}: {config}");
+        for line in ["rotate_at = \"2%", "revive_at = \"15%", "..6@57%..8"] {
+            assert_eq!(config.contains(line), is_image, "{data}: {config}");
         }
     }
     (scratch.run("train people.csv --set edges=1")).expect(2, &["'edges' does nothing here"]);

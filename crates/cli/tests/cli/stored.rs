@@ -95,7 +95,6 @@ fn the_command_that_began_a_format_1_run_still_finishes_it() {
     }
 }
 
-/// The recipe for images has changed since, and the one for tables has not.
 #[test]
 fn a_run_or_a_sweep_that_began_under_the_former_recipe_keeps_it() {
     let scratch = Scratch::new();

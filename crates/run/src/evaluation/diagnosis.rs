@@ -111,16 +111,17 @@ impl Run {
                 text,
             });
         }
-        // A model that may be overfitting gets no advice to train for longer or to grow.
-        let may_overfit = || {
-            let groups = config
-                .loader(data)
-                .map(|loader| Groups::new(loader.sampler(), data.len()));
-            groups.is_ok_and(|groups| self.reconstruction(data, &groups).has_parted())
-        };
-        let asks_for_more = |each: &Diagnosis| ["too_short", "unpruned"].contains(&each.name);
-        if diagnoses.iter().any(asks_for_more) && may_overfit() {
-            diagnoses.retain(|each| !asks_for_more(each));
+        // A model that may be overfitting is not told to train for longer, nor that of a table to grow.
+        let is_table = data.table().is_some();
+        let asks_for_more =
+            |each: &Diagnosis| each.name == "too_short" || is_table && each.name == "unpruned";
+        if diagnoses.iter().any(asks_for_more)
+            && let Ok(loader) = config.loader(data)
+        {
+            let losses = self.reconstruction(data, &Groups::new(loader.sampler(), data.len()));
+            if losses.overfitting(config).is_some() || is_table && losses.has_parted() {
+                diagnoses.retain(|each| !asks_for_more(each));
+            }
         }
         Ok(diagnoses)
     }

@@ -21,8 +21,6 @@ pub struct StoredScores {
     pub diagnosis: Vec<String>,
     /// The metrics that were requested with `--metrics`, if the run has no report.
     asked: Option<BTreeSet<String>>,
-    /// The latent that follows each factor, if the run has a report.
-    axes: Option<FactorAxes>,
 }
 
 /// One entry of the `metrics` of such a file.
@@ -78,5 +76,7 @@ pub(crate) fn asked(run: &Path) -> Option<BTreeSet<String>> {
 
 /// The latent that follows each factor of `run`, if its report has stored that.
 pub(crate) fn axes(run: &Path) -> Option<FactorAxes> {
-    StoredScores::read(&run.join(SCORES), "").ok()??.axes
+    let mut record: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(run.join(SCORES)).ok()?).ok()?;
+    serde_json::from_value(record.get_mut("axes")?.take()).ok()
 }

@@ -101,11 +101,28 @@ fn enough(config: &Config, data: &dyn Dataset, folds: &Folds, context: &Context)
         }
     }
     let explained = &explained.to_vec()[..rank];
-    let best = best_size(explained, total, data.form().values(), tested).unwrap_or(rank);
+    let width = data.form().values();
+    let best =
+        elbow(explained, total, width).or_else(|| best_size(explained, total, width, tested));
+    let best = best.unwrap_or(rank);
     let up_to = |count: usize| explained[..count].iter().sum::<f64>();
     Ok((1..best)
         .find(|&count| up_to(count) >= SHARE * up_to(best))
         .unwrap_or(best))
+}
+
+/// The size after which the held-out variances drop to a floor of noise, if they clearly do.
+fn elbow(explained: &[f64], total: f64, width: usize) -> Option<usize> {
+    /// The drop is by this factor at least, and the floor's top is within it of the floor's mean.
+    const CLEAR: f64 = 3.0;
+    const SHORTEST_FLOOR: usize = 8;
+    (1..explained.len()).rfind(|&count| {
+        let floor = (total - explained[..count].iter().sum::<f64>()) / (width - count) as f64;
+        let top = explained[count..].iter().copied().fold(0.0, f64::max);
+        width - count >= SHORTEST_FLOOR
+            && explained[count - 1] >= CLEAR * top
+            && top <= CLEAR * floor
+    })
 }
 
 /// The size at which probabilistic PCA gives the held-out rows the highest likelihood. Further
@@ -131,7 +148,7 @@ fn best_size(explained: &[f64], total: f64, width: usize, rows: usize) -> Option
 
 #[cfg(test)]
 mod tests {
-    use super::best_size;
+    use super::{best_size, elbow};
 
     #[test]
     fn the_best_size_ends_where_the_spectrum_turns_flat() {
@@ -139,5 +156,6 @@ mod tests {
         assert_eq!(best_size(&explained, 100.0, 100, 1000), None);
         explained[..3].copy_from_slice(&[20.0, 8.0, 2.0]);
         assert_eq!(best_size(&explained, 127.0, 100, 1000), Some(3));
+        assert_eq!(elbow(&explained, 127.0, 100), Some(2));
     }
 }

@@ -3,7 +3,7 @@
 use unbraid_core::Result;
 use unbraid_core::files::without_folder;
 use unbraid_core::number::count;
-use unbraid_core::settings::{Key, stored_toml};
+use unbraid_core::settings::{Key, Kind, stored_toml};
 use unbraid_core::text::listed;
 use unbraid_data::{Dataset, Form};
 use unbraid_learn::{Loader, Trainer};
@@ -289,7 +289,12 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         &shared,
     ]
     .concat();
-    for key in keys.into_iter().filter(|&key| config.settings.applies(key)) {
+    // A run that takes no steps has no use for a weight or a rate.
+    let has_effect = |key: &Key| config.steps() > 0 || !matches!(key.kind, Kind::Weight { .. });
+    for key in keys
+        .into_iter()
+        .filter(|key| config.settings.applies(*key) && has_effect(key))
+    {
         let Some(value) = config.settings.table().get(key.name) else {
             continue;
         };
