@@ -112,7 +112,8 @@ fn the_recipe_takes_the_steps_of_the_cpu_and_tries_its_starts_there() {
         format!("odd.npz {small} --set rotate_at=never --set revive_at=never"),
         // These weights are so small that every latent counts as collapsed.
         format!("odd.npz {small} --set init=glorot --set rotate_at=1 --set revive_at=1"),
-        format!("people.csv {small} --set clip_ratio=0.3"),
+        format!("people.csv {small} --preset default --method beta-tcvae --set clip_ratio=0.3"),
+        format!("people.csv {small} --set latents=4 --set sources=3"),
     ]);
     let line = format!("train squares.npz {small} --set start_steps=3 --steps 24 --device gpu");
     (Scratch::new().run(&line)).expect(0, &["of 2 starts"]);

@@ -201,11 +201,42 @@ fn a_setting_of_a_vae_selects_the_vae_and_a_sweep_needs_no_steps() {
     for _ in 0..2 {
         scratch.json("sweep s.toml --out s");
     }
-    assert_eq!(
-        scratch.json("compare s")["groups"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2
+    let compared = scratch.json("compare s");
+    assert_eq!(compared["groups"].as_array().unwrap().len(), 2);
+    assert!(!compared["warnings"].to_string().contains("differ in their"));
+
+    // The printed commands describe the same runs, and a renamed variant keeps its folders.
+    let printed = scratch
+        .run("sweep s.toml --out p --on print")
+        .expect(0, &[])
+        .stdout;
+    assert_eq!(printed.lines().count(), 4);
+    for line in printed.lines() {
+        scratch.json(&line[line.find(" train ").unwrap()..].replace('\'', ""));
+    }
+    assert!(
+        scratch.read("p/default/seed1/model.safetensors")
+            == scratch.read("s/default/seed1/model.safetensors")
+    );
+    scratch.write(
+        "s.toml",
+        scratch
+            .text("s.toml")
+            .replace("variants.default", "variants.renamed"),
+    );
+    scratch.json("sweep s.toml --out s");
+    assert!(!scratch.path("s/renamed").exists());
+
+    // A variant that needs the VAE differs from the plain one in its regulariser alone.
+    let variants = "[variants.plain]\n[variants.hfs]\nreg = 'hfs'";
+    scratch.write(
+        "v.toml",
+        format!("seeds = 1\n[base]\ndata = 'x.npy'\nsteps = 5\n{variants}"),
+    );
+    scratch.json("sweep v.toml --out v");
+    assert!(
+        scratch
+            .text("v/plain/seed0/config.toml")
+            .contains("beta-tcvae")
     );
 }

@@ -135,7 +135,7 @@ fn check(settings: &Settings) -> Result<(), String> {
     let latents = settings.integer(LATENTS);
     match settings.optional_integer(SOURCES) {
         Some(sources) if sources > latents => Err(format!(
-            "the sources are among the latents, so {sources} of them need 'latents' above {latents}"
+            "the sources are among the latents, so {sources} of them need latents={sources} or more, not {latents}"
         )),
         _ => Ok(()),
     }

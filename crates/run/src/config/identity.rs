@@ -5,7 +5,7 @@ use std::path::Path;
 use toml::{Table, Value};
 use unbraid_core::settings::Key;
 use unbraid_core::{Context, Error, Result};
-use unbraid_learn::{LATENTS, SOURCES, Trainer};
+use unbraid_learn::{Family, LATENTS, SOURCES, Trainer};
 
 use super::keys::{BUDGET, DATA, FACTORS, METHOD};
 use super::migrate::{WHERE_NOT_STORED, value_in_format_1};
@@ -30,6 +30,19 @@ impl Config {
         table
     }
 
+    /// The [`Self::identity`] without the settings that the data may decide.
+    pub fn given_identity(&self) -> Table {
+        let mut table = self.identity();
+        if self.method.family.starts_linear() {
+            table.retain(|name, _| {
+                [LATENTS, SOURCES, BUDGET, Trainer::STEPS]
+                    .iter()
+                    .all(|key| key.name != name)
+            });
+        }
+        table
+    }
+
     /// Takes the values of format 1 for the keys that `is_wanted` and that are at their defaults.
     fn take_format_1_values(&mut self, is_wanted: impl Fn(Key, &Value) -> bool) -> Result<()> {
         for key in self.keys() {
@@ -39,6 +52,23 @@ impl Config {
             }
         }
         Ok(())
+    }
+
+    /// Whether the recipe for tables gave way to its β-TCVAE, because of a setting that only a VAE has.
+    pub fn has_recipes_vae(&self) -> bool {
+        self.has_recipes_vae
+    }
+
+    /// Takes the β-TCVAE of the recipe for tables, if the recipe chose the method and the steps are given.
+    pub fn take_recipes_vae(&mut self) -> Result<()> {
+        match self
+            .former_for_tables
+            .as_ref()
+            .is_some_and(|vae| vae.budget().is_none())
+        {
+            true => self.take_former_recipe(),
+            false => Ok(()),
+        }
     }
 
     /// Takes back the recipe's changes for images or for tables.
@@ -64,6 +94,7 @@ impl Config {
         recent.take_format_1_values(|key, _| is_later(key))?;
         let mut former = recent.clone();
         former.take_former_recipe()?;
+        former.take_format_1_values(|key, _| is_later(key))?;
         let mut first = former.clone();
         first.take_format_1_values(|_, _| true)?;
         Ok([self.clone(), recent, former, first])
@@ -127,7 +158,14 @@ impl Config {
         let given = |all: bool| {
             let named = [METHOD.name, Trainer::SEED.name, Trainer::STEPS.name];
             let keys = self.keys().into_iter();
+            // What the data is still to decide must stay open.
+            let has_no_steps = self.stops_early() || self.method.family == Family::Ica;
+            let is_open = |key: &Key| {
+                key.name == Trainer::STEPS.name && has_no_steps
+                    || key.name == LATENTS.name && self.lacks_latents
+            };
             let keys = keys
+                .filter(|key| !is_open(key))
                 .filter(|&key| all || named.contains(&key.name) || self.settings.is_changed(key));
             let pair = |name: &str| {
                 let value = self.settings.table().get(name)?;

@@ -16,7 +16,7 @@ use unbraid_core::settings::{Key, Kind, Layer, Settings, places, stored_toml};
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::{Dataset, OpenOptions, absolute_source};
 use unbraid_learn::{
-    DataKind, Family, LATENTS, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer,
+    DataKind, Family, LABELS, LATENTS, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer,
 };
 
 use crate::CustomRegulariser;
@@ -54,6 +54,8 @@ pub struct Config {
     former_recipe: Vec<(Key, Option<Value>)>,
     /// If the recipe for tables chose the method, what the former recipe would have given.
     former_for_tables: Option<Box<Config>>,
+    /// Whether that recipe gave way to its β-TCVAE.
+    has_recipes_vae: bool,
     /// The copies among the samples of the data, once they have been looked for.
     copies: OnceLock<Option<Vec<usize>>>,
 }
@@ -88,6 +90,8 @@ impl Config {
             recipe::note_replaced_schedules(&adapted, context);
         }
         let mut config = Self::of_layers(&recipe::without_unfit_regulariser(&adapted), context)?;
+        config.has_recipes_vae =
+            matches!(is_table, Some((at, Ok(true))) if !recipe::names_method(&layers[at + 1..]));
         config.unopened = is_table
             .as_ref()
             .and_then(|(_, found)| Some(found.as_ref().err()?.to_string()));
@@ -176,6 +180,7 @@ impl Config {
             lacks_latents,
             unopened: None,
             former_for_tables: None,
+            has_recipes_vae: false,
             former_recipe: Vec::new(),
             copies: OnceLock::new(),
         };
@@ -221,6 +226,15 @@ impl Config {
         {
             return Err(Error::Setting(format!(
                 "{} takes no regulariser; leave out --reg {}",
+                self.method.name, info.name
+            )));
+        }
+        let added = self.regularisers().find(|info| info.name != LABELS.name);
+        if let Some(info) =
+            added.filter(|_| self.method.family.starts_linear() && self.budget().is_some())
+        {
+            return Err(Error::Setting(format!(
+                "{} may choose to take no steps, and {} would then do nothing; give --steps",
                 self.method.name, info.name
             )));
         }

@@ -34,6 +34,11 @@ pub(super) fn for_tables() -> Layer {
     )
 }
 
+/// Whether one of the `layers` names a method.
+pub(super) fn names_method(layers: &[Layer]) -> bool {
+    last(layers, METHOD).is_some()
+}
+
 /// Whether a run on a table follows [`for_tables`]. The layer `at` holds the recipe. A setting or a
 /// regulariser that suits only a VAE selects the recipe's β-TCVAE instead.
 pub(super) fn starts_linear(layers: &[Layer], at: usize, context: &Context) -> bool {

@@ -1,10 +1,10 @@
 //! Compares a model of a table with PCA of the same size.
 
-use ndarray::{Array2, Zip};
+use ndarray::{Array2, ArrayView1};
 use serde::Serialize;
 use unbraid_core::number::fixed;
 use unbraid_core::text::counted;
-use unbraid_data::Dataset;
+use unbraid_data::{Counts, Dataset};
 use unbraid_learn::{Loader, Samples};
 use unbraid_report::Block;
 
@@ -26,6 +26,8 @@ pub struct VarianceExplained {
     pub rows: usize,
     /// Whether training never saw those rows. Otherwise none were held out.
     pub is_held_out: bool,
+    /// Whether the shares are of the Poisson deviance, which takes the variance's place for counts.
+    pub is_deviance: bool,
 }
 
 impl Run {
@@ -37,7 +39,7 @@ impl Run {
         groups: &Groups,
         active_latents: usize,
     ) -> Option<VarianceExplained> {
-        data.table()?;
+        let counts = data.table()?.counts();
         let training = Rows::of(data, loader);
         let axes = Pca::of(&training, active_latents).axes.mapv(|x| x as f32);
         let is_held_out = !groups.held_out.is_empty();
@@ -56,15 +58,12 @@ impl Run {
                 Array2::zeros(samples.view().dim()) + &training.mean,
             ];
             for (error, predicted) in errors.iter_mut().zip(&predictions) {
-                Zip::from(samples.view())
-                    .and(predicted)
-                    .for_each(|&x, &predicted| {
-                        *error += if x.is_nan() {
-                            0.0
-                        } else {
-                            f64::from(x - predicted).powi(2)
-                        };
-                    });
+                for (x, predicted) in samples.view().rows().into_iter().zip(predicted.rows()) {
+                    *error += counts.map_or_else(
+                        || squared_error(x, predicted),
+                        |counts| deviance(counts, x, predicted),
+                    );
+                }
             }
         }
         let [model, pca, constant] = errors;
@@ -74,11 +73,44 @@ impl Run {
             components: axes.ncols(),
             rows: rows.len(),
             is_held_out,
+            is_deviance: counts.is_some(),
         })
     }
 }
 
+fn squared_error(x: ArrayView1<f32>, predicted: ArrayView1<f32>) -> f64 {
+    let errors = x.iter().zip(predicted).filter(|(x, _)| !x.is_nan());
+    errors
+        .map(|(x, predicted)| f64::from(x - predicted).powi(2))
+        .sum()
+}
+
+/// Half the Poisson deviance of a row of counts, given its total.
+fn deviance(counts: &Counts, x: ArrayView1<f32>, predicted: ArrayView1<f32>) -> f64 {
+    // PCA predicts shares of zero and below, for which any count would cost infinitely much.
+    const FLOOR: f64 = 0.1;
+    let known = || (0..counts.columns()).filter(|&j| !x[j].is_nan());
+    let share = |j| counts.share(j, predicted[j]).max(FLOOR * counts.shares[j]);
+    let sum: f64 = known().map(share).sum();
+    let seen = known()
+        .map(|j| (j, counts.share(j, x[j])))
+        .filter(|&(_, seen)| seen > 0.0);
+    let divergence: f64 = seen
+        .map(|(j, seen)| seen * (seen * sum / share(j)).ln())
+        .sum();
+    divergence * counts.total(x.as_slice().expect("a sample in one piece"))
+}
+
 impl VarianceExplained {
+    /// What the shares are of.
+    pub(crate) fn noun(&self) -> &'static str {
+        if self.is_deviance {
+            "deviance"
+        } else {
+            "variance"
+        }
+    }
+
     /// The comparison, as one line.
     pub(crate) fn text(&self) -> String {
         let noun = if self.is_held_out {
@@ -96,10 +128,10 @@ impl VarianceExplained {
     }
 
     pub(crate) fn claim(&self) -> Block {
-        let meaning = "It is the share of the standardised columns’ variance that survives encoding and decoding.";
+        let (noun, text) = (self.noun(), self.text());
         Block::Claim(
-            format!("The variance explained is {}.", self.text()),
-            meaning.into(),
+            format!("The {noun} explained is {text}."),
+            "That is the share which survives encoding and decoding, with all columns on the model’s scale.".into(),
         )
     }
 }

@@ -188,13 +188,13 @@ impl Reconstruction {
         let (seen, unseen) = (self.training, self.held_out?);
         let excess = unseen.loss - seen.loss;
         let error = seen.standard_error.hypot(unseen.standard_error);
-        // A linear model has no steps to cut, and held-out rows already chose those of `auto`.
-        let has_chosen_steps = config.settings.text(BUDGET) == Some("auto") || config.steps() == 0;
-        let is_guarded = config.method.family.starts_linear() && has_chosen_steps;
-        let is_behind = self
-            .variance_explained
-            .is_some_and(|found| found.model < found.pca - 0.02);
-        (excess > 0.2 * seen.loss && excess > 3.0 * error && (!is_guarded || is_behind)).then(|| {
+        let is_behind =
+            (self.variance_explained).is_some_and(|found| found.model < found.pca - 0.02);
+        // A linear model has no steps to cut. Steps that held-out rows chose are doubted only if PCA does better.
+        let was_tested =
+            config.method.family.starts_linear() && config.settings.text(BUDGET).is_some();
+        let is_doubtful = config.steps() > 0 && (!was_tested || is_behind);
+        (excess > 0.2 * seen.loss && excess > 3.0 * error && is_doubtful).then(|| {
             format!(
                 "the reconstruction loss is {:.0}% higher on held-out samples, so the model has \
                  memorised its training data; add data, or take fewer steps",

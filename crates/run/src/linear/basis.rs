@@ -1,12 +1,17 @@
 //! The uncorrelated directions from which a table's latents are made.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
+use unbraid_core::{Context, FactorKind, Result};
 use unbraid_data::Dataset;
 use unbraid_learn::Loader;
 use unbraid_metrics::linear::Ridge;
 
 use super::pca::{Pca, covariance};
 use super::rows::Rows;
+use crate::config::Config;
+
+/// A fit whose left-out r² is so much higher than the other's is taken alone.
+const CLEAR_LEAD: f64 = 0.15;
 
 /// The probes of any labelled factors, and the principal components of what those leave over.
 pub(super) struct Basis {
@@ -50,6 +55,29 @@ impl Basis {
     }
 }
 
+/// Warns of each labelled factor whose classes have no order, since one probe cannot tell them apart.
+pub(crate) fn warn_of_unordered_labels(
+    config: &Config,
+    data: &dyn Dataset,
+    context: &Context,
+) -> Result<()> {
+    let batches = config.method.batch_spec(&config.settings);
+    for factor in batches
+        .tied_factors(data, &config.settings)?
+        .into_iter()
+        .map(|k| &data.factors()[k])
+    {
+        if factor.kind == FactorKind::Nominal && factor.classes > Some(2) {
+            context.monitor.warning(&format!(
+                "the classes of '{}' have no order, so one latent cannot hold them; \
+                 label a yes-or-no column for each class instead",
+                factor.name
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// The ridge regression of each labelled factor on the samples, as `[values, factors]`.
 fn probes(data: &dyn Dataset, loader: &Loader) -> Array2<f64> {
     let mut probes = Array2::zeros((data.form().values(), loader.labelled_factors()));
@@ -76,7 +104,7 @@ fn probes(data: &dyn Dataset, loader: &Loader) -> Array2<f64> {
 }
 
 /// Fits the standardised columns and the columns in their own scales, which suits an embedding.
-/// Each target takes the fit that predicts left-out rows better.
+/// Each target takes a blend of the two fits, which leans to the one that predicts left-out rows better.
 fn ridge(data: &dyn Dataset, samples: ArrayView2<f32>, targets: ArrayView2<f64>) -> Array2<f64> {
     let mut scales = Array1::ones(samples.ncols());
     let numbers = data
@@ -88,8 +116,11 @@ fn ridge(data: &dyn Dataset, samples: ArrayView2<f32>, targets: ArrayView2<f64>)
         || Ridge::fit(samples, targets),
         || Ridge::fit((samples.mapv(f64::from) * &scales).view(), targets),
     );
-    for target in (0..targets.ncols()).filter(|&k| raw.left_out_r2[k] > fit.left_out_r2[k]) {
-        (fit.weights.column_mut(target)).assign(&(&raw.weights.column(target) * &scales));
+    for (k, mut weights) in fit.weights.columns_mut().into_iter().enumerate() {
+        let lead = raw.left_out_r2[k] - fit.left_out_r2[k];
+        let share = (0.5 + lead / (2.0 * CLEAR_LEAD)).clamp(0.0, 1.0);
+        weights *= 1.0 - share;
+        weights.scaled_add(share, &(&raw.weights.column(k) * &scales));
     }
     // Probes of one size keep their covariance well conditioned.
     for mut weights in fit.weights.columns_mut() {

@@ -11,6 +11,7 @@ mod size;
 mod sources;
 mod start;
 
+pub(crate) use basis::warn_of_unordered_labels;
 pub(crate) use ica::STABLE;
 pub(crate) use pca::Pca;
 pub(crate) use rows::{Folds, Rows};

@@ -20,7 +20,7 @@ const SHARE: f64 = 0.93;
 /// Folds are kept back in turn until so many rows have been tested.
 const TESTED_ROWS: usize = 1000;
 
-/// Sets `latents` and `sources`, unless they were given. Neither depends on the run's seed.
+/// Sets `latents` and `sources`, unless they were given. They depend on the run's seed only through the labels that it draws.
 pub(crate) fn choose_size(
     config: &mut Config,
     data: &dyn Dataset,
@@ -39,8 +39,8 @@ pub(crate) fn choose_size(
         let loader = config.loader(data)?;
         let named = loader.labelled_factors();
         let most = config.settings.count(LATENTS) - named;
-        let (sources, are_bent) = match given {
-            Some(count) => (count, false),
+        let (sources, needed) = match given {
+            Some(count) => (count, None),
             None => {
                 let basis = Basis::new(data, &loader, &Rows::of(data, &loader), most + 1);
                 let found = Sources::of(
@@ -53,13 +53,13 @@ pub(crate) fn choose_size(
                         context,
                     },
                 )?;
-                (found.count, found.are_bent_and_all())
+                (found.count, found.latents())
             }
         };
-        // Further latents would take the curvature of bent sources, which the nonlinear part is for.
-        let enough = match config.lacks_latents() && !(are_bent && lacks_sources) {
-            true => enough(config, data, &Folds::new(data, &loader), context)?,
-            false => 0,
+        let enough = match needed.filter(|_| lacks_sources) {
+            _ if !config.lacks_latents() => 0,
+            Some(needed) => needed,
+            None => enough(config, data, &Folds::new(data, &loader), context)?,
         };
         Result::<_>::Ok((named, sources, enough))
     })?;
@@ -67,7 +67,7 @@ pub(crate) fn choose_size(
         let latents = (named + enough.max(sources)).min(MOST_LATENTS);
         config.set_latents(latents)?;
         context.monitor.note(&format!(
-            "keeping {}, by how well held-out rows are explained; --set latents=N sets another number",
+            "keeping {}, as the data suggests; --set latents=N sets another number",
             counted(latents, "latent")
         ));
     }

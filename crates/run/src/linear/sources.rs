@@ -34,6 +34,8 @@ pub(super) struct Sources {
     dependence: f64,
     /// Their share of the variance of all the components that were searched.
     share: f64,
+    /// Whether the variances fall off a cliff after them.
+    ends_clearly: bool,
 }
 
 impl Sources {
@@ -46,7 +48,7 @@ impl Sources {
             let is_needed = best.share < MOST_VARIANCE || next.dependence <= allowed;
             if next.holds() && next.found > best.found.max(1) && is_needed {
                 best = next;
-                if best.are_bent_and_all() && fall(variances, count) >= CLIFF {
+                if best.are_bent_and_all() && best.ends_clearly {
                     break;
                 }
             }
@@ -69,14 +71,21 @@ impl Sources {
         )?;
         Ok(Self {
             count,
+            ends_clearly: fall(&basis.pca.variances, count) >= CLIFF,
             share: share(&basis.pca.variances, count, most),
             found: ica.is_found.iter().filter(|&&is_found| is_found).count(),
             dependence: dependence(white.dot(&ica.rotation.mapv(|w| w as f32)).view()),
         })
     }
 
+    /// The latents that bent sources need. Further ones would take their curvature, which the nonlinear
+    /// part is for. Without a clear end one is spare, since a lost source costs more than an idle latent.
+    pub fn latents(self) -> Option<usize> {
+        (self.are_bent_and_all()).then_some(self.count + usize::from(!self.ends_clearly))
+    }
+
     /// Whether they are mixed nonlinearly, and the other components are only their curvature.
-    pub fn are_bent_and_all(self) -> bool {
+    fn are_bent_and_all(self) -> bool {
         self.are_bent() && self.share >= MOST_VARIANCE
     }
 

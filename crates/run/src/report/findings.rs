@@ -48,7 +48,10 @@ impl Findings {
             .reconstruction
             .iter()
             .flat_map(|losses| losses.variance_explained);
-        blocks.extend(explained.map(|found| Block::fact("variance explained", found.text())));
+        blocks.extend(
+            explained
+                .map(|found| Block::fact(&format!("{} explained", found.noun()), found.text())),
+        );
         let families = self.evaluations.iter().map(|found| found.document.clone());
         let documents = self.scores.iter().map(Scores::document).chain(families);
         blocks.extend(documents.flat_map(Document::into_blocks));

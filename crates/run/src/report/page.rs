@@ -31,8 +31,8 @@ const COLUMNS_LEAD: &str = "Each latent is moved through its own values while th
 const EXTREMES_LEAD: &str = "The real samples with the lowest and the highest value of each latent. \
     What each group has in common is what the latent stands for.";
 const RECONSTRUCTION_LEAD: &str = "The reconstruction loss of a sample from its code, with no noise \
-    added. If it is clearly higher on samples that training never saw, the model has memorised its \
-    training data.";
+    added. If it is clearly higher on samples that training never saw, the model fits details of its \
+    training data that new samples do not share.";
 const TRAINING_LEAD: &str = "Each logged value by step, with its mean over the last 100 steps. Terms \
     are unweighted, and “loss” is what training lowers. On long runs the line averages neighbouring \
     steps, and the band spans their lowest and highest values.";

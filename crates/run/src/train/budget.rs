@@ -33,8 +33,8 @@ pub(super) fn steps_for(
 ) -> Result<u64> {
     if config.method.family == Family::NonlinearIca {
         let most = match budget {
-            // The trial and the run share the time.
-            Budget::Time(time) => steps_within(time, config, data, isa, None, context)? / 3,
+            // The trial and the run each get half the time.
+            Budget::Time(time) => steps_within(time / 2, config, data, isa, None, context)?,
             Budget::Auto => early_stopping::most_steps(config, data),
         };
         return early_stopping::steps(most, config, data, isa, context);

@@ -16,7 +16,7 @@ use crate::linear::{Folds, initial_weights};
 const BATCHES: usize = 10;
 
 /// A gain counts if it is so many standard errors above 0, and at least this much of a column's variance.
-const ERRORS: f64 = 2.0;
+const ERRORS: f64 = 3.0;
 const LEAST_GAIN: f64 = 2e-4;
 
 /// The trial stops when it has taken twice the best length, and so many steps more.
@@ -35,12 +35,15 @@ pub(super) fn steps(
     context: &Context,
 ) -> Result<u64> {
     let folds = Folds::new(data, &config.loader(data)?);
-    let best = match folds.0.first().filter(|rows| rows.len() >= 2 * BATCHES) {
-        Some(rows) => best_length(most, rows, config, data, isa, context)?,
-        None => 0,
+    let Some(held_out) = folds.0.first().filter(|rows| rows.len() >= 2 * BATCHES) else {
+        (context.monitor)
+            .note("the model stays linear, since the rows are too few to test a nonlinear part");
+        return Ok(0);
     };
+    let best = best_length(most, held_out, config, data, isa, context)?;
     // The run's learning rate decays at its end, and the trial's does not.
     let steps = (best as f64 / (1.0 - config.settings.number(Trainer::LR_DECAY) / 2.0)) as u64;
+    let steps = steps.min(most);
     context.monitor.note(&match steps {
         0 => {
             "the model stays linear, since held-out rows show no gain from a nonlinear part".into()
@@ -70,8 +73,7 @@ fn best_length(
     config.set(Trainer::LR_DECAY, 0.0)?;
     let loader = config.loader_without(data, held_out)?;
     let weights = initial_weights(&config, data, &loader, isa, context)?;
-    let (term, failure) = config.custom.as_ref().map(|custom| custom.term()).unzip();
-    let mut trainer = trainer_on(&config, term, Some(weights), loader, isa);
+    let mut trainer = trainer_on(&config, None, Some(weights), loader, isa);
     let size = (held_out.len() / BATCHES).min(((1 << 20) / data.form().values()).max(32));
     let losses = |trainer: &Trainer| {
         let loss = |rows| {
@@ -100,6 +102,6 @@ fn best_length(
                 (best, best_gain) = (trainer.step(), gain);
             }
         }
-        failure.iter().find_map(|ask| ask()).map_or(Ok(best), Err)
+        Ok(best)
     })
 }

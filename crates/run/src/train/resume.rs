@@ -14,7 +14,7 @@ use super::session::carry_on;
 use super::{Results, ResumeOptions, Summary};
 use crate::Run;
 use crate::config::Config;
-use crate::config::keys::{DATA, FACTORS};
+use crate::config::keys::{BUDGET, DATA, FACTORS};
 use crate::config::reading::{self, ENCODING, FACTOR_KEYS};
 use crate::data::open::check_settings;
 use crate::folder::{self, Folder};
@@ -71,6 +71,10 @@ pub fn resume(
         },
     );
     if let Some(steps) = options.steps {
+        // The length is now the user's choice, and no longer that of held-out rows.
+        if config.method.family.starts_linear() && steps != config.steps() {
+            config.settings.unset(BUDGET);
+        }
         config.set_steps(steps)?;
     }
     if config.steps() != then.steps {

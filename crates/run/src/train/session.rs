@@ -171,7 +171,7 @@ fn proceed(
         keep_model(folder, &model, &trainer, &config, context)?;
     }
     context.monitor.note(&match start {
-        0 => format!(
+        0 if !has_begun || steps > 0 => format!(
             "training {} on {} {noun} of {} in '{place}'",
             config.title(),
             data.len(),
@@ -189,6 +189,9 @@ fn proceed(
                  a time such as @10% follows the run's length"
             ));
         }
+    }
+    if starts_linear {
+        linear::warn_of_unordered_labels(&config, data, context)?;
     }
     for note in trainer.loader().supervision() {
         context.monitor.note(&note);

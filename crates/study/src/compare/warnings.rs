@@ -1,7 +1,9 @@
 //! What makes a comparison unfair or weak.
 
 use indexmap::{IndexMap, IndexSet};
+use unbraid_core::settings::Key;
 use unbraid_learn::Trainer;
+use unbraid_run::config::keys::BUDGET;
 
 use super::contrast::ENOUGH_SEEDS;
 use super::group::chosen;
@@ -9,7 +11,14 @@ use super::wording::some_of;
 use super::{ComparedGroup, ComparedMetric, ComparedRun};
 
 pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec<String> {
-    let setting = |name: &'static str| move |run: &ComparedRun| run.settings.get(name).cloned();
+    // Steps that held-out rows chose are a result, and a method that takes none has no batches.
+    let is_set = |run: &ComparedRun| {
+        let is = |key: Key, value| run.settings.get(key.name).is_some_and(|own| own == value);
+        !is(BUDGET, "auto") && !is(Trainer::STEPS, "0")
+    };
+    let setting = |name: &'static str| {
+        move |run: &ComparedRun| run.settings.get(name).filter(|_| is_set(run)).cloned()
+    };
     let factors = |run: &ComparedRun| {
         run.factors
             .as_ref()

@@ -108,6 +108,11 @@ impl SweepPlan {
                 && !folders.contains(&folder.to_lowercase())
                 && out.join(folder).join(CONFIG).exists()
         });
+        // Otherwise a variant that adds a regulariser would differ from the others in its method too.
+        if runs.iter().any(|run| run.config.has_recipes_vae()) {
+            runs.iter_mut()
+                .try_for_each(|run| run.config.take_recipes_vae())?;
+        }
         adopt(&mut runs, &mut former, out)?;
         // A sweep that began under the former recipe keeps it in its new runs, which would
         // otherwise differ from the others in more than the file says.
@@ -314,20 +319,28 @@ fn adopt(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) -> Re
     // The key includes the full paths, since two data sets may have the same file name.
     let key = |config: &Config| {
         let sources = [DATA, FACTORS].map(|key| config.settings.text(key));
-        format!("{}{sources:?}", config.identity())
+        format!("{}{sources:?}", config.given_identity())
     };
-    let by_settings = |ListedRun { folder, .. }: &ListedRun| {
-        let config = Config::read(&out.join(folder).join(CONFIG), &Context::default()).ok()?;
-        Some((key(&config), folder.clone()))
-    };
-    let mut left: HashMap<String, String> = former.iter().filter_map(by_settings).collect();
+    let mut left: HashMap<String, Vec<(Config, String)>> = HashMap::new();
+    for ListedRun { folder, .. } in former.iter() {
+        if let Ok(config) = Config::read(&out.join(folder).join(CONFIG), &Context::default()) {
+            left.entry(key(&config))
+                .or_default()
+                .push((config, folder.clone()));
+        }
+    }
     let mut taken = HashSet::new();
     for run in runs
         .iter_mut()
         .filter(|run| !run.path.join(CONFIG).exists())
     {
         let mut spellings = run.config.in_each_version()?.into_iter();
-        if let Some(folder) = spellings.find_map(|config| left.remove(&key(&config))) {
+        let take = |config: Config| {
+            let alike = left.get_mut(&key(&config))?;
+            let is_same = |(stored, _): &(Config, _)| config.check_same(stored, out, "").is_ok();
+            Some(alike.remove(alike.iter().rposition(is_same)?).1)
+        };
+        if let Some(folder) = spellings.find_map(take) {
             taken.insert(folder.clone());
             (run.path, run.entry.folder) = (out.join(&folder), folder);
         }
