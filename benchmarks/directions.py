@@ -61,14 +61,22 @@ class Scorer:
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def ridge(codes: Array, factor: Array, seed: int) -> float:
-    """The r² or the balanced accuracy of ridge on standardised codes, over five folds."""
-    is_text = factor.dtype.kind == "U"
-    probe = RidgeClassifierCV(ALPHAS, class_weight="balanced") if is_text else RidgeCV(ALPHAS)
-    folds = KFold(5, shuffle=True, random_state=seed)
-    model = make_pipeline(StandardScaler(), probe)
-    predicted = cross_val_predict(model, codes.astype(np.float64), factor, cv=folds)
-    return float((balanced_accuracy_score if is_text else r2_score)(factor, predicted))
+def ridge(codes: Array, factors: Columns, seed: int, standardises: bool) -> dict[str, float]:
+    """Each factor's r² or balanced accuracy by ridge regression, over five folds."""
+
+    def predict(probe: Any, targets: Array) -> Any:
+        model = make_pipeline(StandardScaler(with_std=standardises), probe)
+        folds = KFold(5, shuffle=True, random_state=seed)
+        return cross_val_predict(model, codes.astype(np.float64), targets, cv=folds)
+
+    ordered = [name for name, column in factors.items() if column.dtype.kind != "U"]
+    values = np.stack([factors[name] for name in ordered], axis=1)
+    predicted = predict(RidgeCV(ALPHAS, alpha_per_target=True), values)
+    figures = dict(zip(ordered, r2_score(values, predicted, multioutput="raw_values"), strict=True))
+    for name in factors.keys() - ordered:
+        guesses = predict(RidgeClassifierCV(ALPHAS, class_weight="balanced"), factors[name])
+        figures[name] = balanced_accuracy_score(factors[name], guesses)
+    return figures
 
 
 def rotate(sources: Array, rng: np.random.Generator) -> Array:
@@ -95,27 +103,28 @@ def noise(rng: np.random.Generator) -> tuple[Array, Array]:
 CASES: dict[str, Case] = {"a, b, c rotated": rotated, "a + b, c rotated": summed, "Noise": noise}
 
 
+def spread(figures: Array) -> str:
+    return f"{figures.mean():.3f} ± {figures.std(ddof=1):.3f}"
+
+
 def compare(title: str, scorer: Scorer, tables: Callable[[int], tuple[Array, Columns]]) -> None:
     """Prints a row for each factor, over the seeds."""
-    results: dict[str, list[tuple[dict[str, Any], float]]] = {}
+    found, plain, standardised = [], [], []
     for seed in SEEDS:
         codes, factors = tables(seed)
         scorer.write(codes, factors)
-        for name, found in scorer.score(*QUICK, "--seed", str(seed)).items():
-            results.setdefault(name, []).append((found, ridge(codes, factors[name], seed)))
-    for name, pairs in results.items():
-        ours = np.array([found["linear"]["value"] for found, _ in pairs])
-        theirs = np.array([figure for _, figure in pairs])
-        verdicts = Counter(found["verdict"] for found, _ in pairs)
-        cells = [
-            title,
-            name,
-            ", ".join(f"{verdict} ×{count}" for verdict, count in verdicts.items()),
-            f"{ours.mean():.3f} ({ours.min():.3f} to {ours.max():.3f})",
-            f"{theirs.mean():.3f}",
-            f"{np.abs(ours - theirs).max():.3f}",
-            f"{np.mean([found['gain']['value'] for found, _ in pairs]):.3f}",
-        ]
+        found.append(scorer.score(*QUICK, "--seed", str(seed)))
+        plain.append(ridge(codes, factors, seed, standardises=False))
+        standardised.append(ridge(codes, factors, seed, standardises=True))
+    for name in found[0]:
+        ours = np.array([each[name]["linear"]["value"] for each in found])
+        verdicts = Counter(each[name]["verdict"] for each in found)
+        cells = [title, name, ", ".join(f"{word} ×{count}" for word, count in verdicts.items())]
+        cells.append(spread(ours))
+        for peer in (plain, standardised):
+            theirs = np.array([each[name] for each in peer])
+            cells += [spread(theirs), f"{max(ours - theirs, key=abs):+.3f}"]
+        cells.append(f"{np.mean([each[name]['gain']['value'] for each in found]):.3f}")
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -148,8 +157,8 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     scorer = Scorer(options.program or build()["unbraid"], options.out)
 
-    print("| Code | Factor | Verdicts | Linear probe | Ridge | Largest difference | Gain |")
-    print("|---|---|---|---|---|---|---|")
+    peers = "Ridge | Largest difference | Standardised ridge | Largest difference"
+    print(f"| Code | Factor | Verdicts | Linear probe | {peers} | Gain |\n{'|---' * 9}|")
     for title, case in CASES.items():
         compare(title, scorer, simulated(case))
     embedding, values = dsprites_embedding(options.dsprites, options.out / "resnet_dsprites.npz")

@@ -35,11 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     });
 
     let start = Instant::now();
-    let options = Options {
-        finds_directions: true,
-        ..Options::default()
-    };
-    let scores = score_arrays(codes.view(), &factors, &options)?;
+    let scores = score_arrays(codes.view(), &factors, &Options::default())?;
     println!(
         "{:.1} s; the array takes {} kB",
         start.elapsed().as_secs_f64(),
