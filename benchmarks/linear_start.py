@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import unbraid
+from embeddings import dsprites_embedding
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from scipy.optimize import linear_sum_assignment
@@ -94,7 +95,9 @@ def counts(data: Array, label: Array, seed: int) -> Result:
     ours = [run.encode(part) for part in (seen, new)]
     totals = [part.sum(1, keepdims=True) for part in (seen, new)]
     typical = np.median(totals[0])
-    logs = [np.log1p(part * typical / total) for part, total in zip((seen, new), totals, strict=True)]
+    logs = [
+        np.log1p(part * typical / total) for part, total in zip((seen, new), totals, strict=True)
+    ]
     pca = PCA(ours[0].shape[1], whiten=True, random_state=seed).fit(logs[0])
     theirs = [pca.transform(part) for part in logs]
     genes = [
@@ -127,7 +130,10 @@ def counts(data: Array, label: Array, seed: int) -> Result:
 def mixture(seed: int, kind: str, rows: int = 6000, sources: int = 6) -> tuple[Array, Array]:
     """Uniform and Laplace sources in 20 noisy columns."""
     rng = np.random.default_rng(seed)
-    flat, peaked = rng.uniform(-1, 1, (rows, sources)) * 3**0.5, rng.laplace(0, 0.5**0.5, (rows, sources))
+    flat, peaked = (
+        rng.uniform(-1, 1, (rows, sources)) * 3**0.5,
+        rng.laplace(0, 0.5**0.5, (rows, sources)),
+    )
     truth = np.where(np.arange(sources) % 2, peaked, flat)
     width = max(20, 2 * sources)
     first, second = (truth @ rng.normal(size=(sources, width)) / sources**0.5 for _ in range(2))
@@ -149,7 +155,11 @@ def unmixing(kind: str, seed: int) -> Result:
     """FastICA is told the number of sources, and the default is not."""
     seen, new, _, truth = split(seed, *mixture(seed, kind))
     codes, ica = train(seen, seed).encode(new), FastICA(truth.shape[1], random_state=seed).fit(seen)
-    return {"latents": codes.shape[1], "MCC": mcc(codes, truth), "FastICA": mcc(ica.transform(new), truth)}
+    return {
+        "latents": codes.shape[1],
+        "MCC": mcc(codes, truth),
+        "FastICA": mcc(ica.transform(new), truth),
+    }
 
 
 def speed(rows: int, sources: int, seed: int) -> Result:
@@ -185,7 +195,9 @@ def labels(embedding: Array, factors: Array, count: int, seed: int) -> Result:
         return lambda data: np.asarray(probe.predict(data / scales))
 
     def r2(codes: Array) -> Array:
-        return np.array([np.corrcoef(codes[:, k], truth[:, k])[0, 1] ** 2 for k in range(len(names))])
+        return np.array(
+            [np.corrcoef(codes[:, k], truth[:, k])[0, 1] ** 2 for k in range(len(names))]
+        )
 
     scalings = [np.ones(seen.shape[1]), StandardScaler().fit(seen).scale_]
     theirs = np.max([r2(ridge(count, scales)(new)) for scales in scalings], axis=0)
@@ -207,7 +219,11 @@ def blood_cells(path: Path) -> tuple[Array, Array, Array]:
     # The file holds logarithms of normalised counts, in which a cell's least value is a count of 1.
     normalised = np.expm1(cells.raw.X.toarray())
     ones = np.where(normalised > 0, normalised, np.inf).min(1, keepdims=True)
-    return np.asarray(cells.X), np.round(normalised / ones), cells.obs.bulk_labels.cat.codes.to_numpy()
+    return (
+        np.asarray(cells.X),
+        np.round(normalised / ones),
+        cells.obs.bulk_labels.cat.codes.to_numpy(),
+    )
 
 
 def show(title: str, measure: Callable[..., Result], seeds: Iterable[int], *arguments: Any) -> None:
@@ -219,9 +235,12 @@ def show(title: str, measure: Callable[..., Result], seeds: Iterable[int], *argu
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["tables", "counts", "mixtures", "labels", "speed"])
+    parser.add_argument(
+        "parts", nargs="+", choices=["tables", "counts", "mixtures", "labels", "speed"]
+    )
     parser.add_argument("--cells", type=Path, help="scanpy's 10x_pbmc68k_reduced.h5ad")
-    parser.add_argument("--embedding", type=Path, help="what directions.py saves of dSprites")
+    parser.add_argument("--dsprites", type=Path, help="dSprites' .npz, for the part labels")
+    parser.add_argument("--cache", type=Path, default=Path("runs/resnet-dsprites.npz"))
     parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 206))
     args = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
@@ -235,8 +254,8 @@ def main() -> None:
     for kind in ["linear", "quadratic", "leaky", "tanh"] if "mixtures" in args.parts else []:
         show(kind, unmixing, args.seeds, kind)
     for count in [100, 1000] if "labels" in args.parts else []:
-        arrays = np.load(args.embedding)
-        show(f"{count} labels", labels, args.seeds, arrays["embedding"], arrays["factors"], count)
+        embedding, factors = dsprites_embedding(args.dsprites, args.cache)
+        show(f"{count} labels", labels, args.seeds, embedding, factors, count)
     for size in [(5000, 6), (100_000, 32)] if "speed" in args.parts else []:
         show(f"{size[0]} rows of {size[1]} sources", speed, args.seeds, *size)
 
