@@ -141,14 +141,16 @@ pub(super) fn round_ranges(schema: &mut Schema, table: &Table, rows: &[usize], k
         for (number, values) in numbers.iter_mut().zip(columns) {
             let extremes = number.range;
             number.range = rounded_range(values).unwrap_or(extremes);
-            number.limits = keeps_tails.then(|| with_tails(number.range, extremes));
+            // No row lies further from the mean than this. It is rounded up to a power of ten.
+            let reach = number.deviation * (rows.len() as f64).sqrt();
+            let tail = 10_f64.powf(reach.log10().ceil());
+            number.limits = keeps_tails.then(|| with_tails(number.range, extremes, tail));
         }
     });
 }
 
-/// The `range`, far wider at each end that the `extremes` pass. It passes 0 only if they do.
-fn with_tails([low, high]: [f64; 2], [least, most]: [f64; 2]) -> [f64; 2] {
-    let tail = 10.0 * (high - low);
+/// The `range`, wider by `tail` at each end that the `extremes` pass. It passes 0 only if they do.
+fn with_tails([low, high]: [f64; 2], [least, most]: [f64; 2], tail: f64) -> [f64; 2] {
     let [below, above] = [
         (least < low, low - tail, low),
         (most > high, high + tail, high),

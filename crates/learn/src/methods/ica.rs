@@ -14,7 +14,7 @@ use super::bottleneck::{Bottleneck, Code};
 use super::info::{DataKind, Family, MethodInfo};
 use crate::autoencoder::{Autoencoder, CLIP_RATIO};
 use crate::engine::{
-    Arrays, Inputs, Loss, Module, Parameter, Step, constant, from_array, module, to_array,
+    Arrays, Inputs, Loss, Module, Parameter, Step, constant, from_array, module, sum, to_array,
 };
 use crate::method::Method;
 use crate::model_config::{ModelConfig, ModelSize};
@@ -228,7 +228,7 @@ impl Bottleneck for Independent {
                 Loss::plain(Tensor::zeros([1], &outputs.device())),
             );
         }
-        let correction = outputs.narrow(1, latents, latents).square().mean();
+        let correction = step.runs.mean(outputs.narrow(1, latents, latents).square());
         let mut loss = Loss {
             total: correction.clone() * step.weight(CORRECTION.name),
             parts: vec![("correction", correction)],
@@ -274,7 +274,7 @@ fn dependence(z: Tensor<2>) -> Tensor<1> {
         f32::from(i % latents != j % latents)
     });
     let differ = constant(&from_array(differ.view(), &device), &device);
-    (correlations.square() * differ).sum() / latents as f64
+    sum(correlations.square() * differ) / latents as f64
 }
 
 #[cfg(test)]

@@ -111,15 +111,18 @@ fn enough(config: &Config, data: &dyn Dataset, folds: &Folds, context: &Context)
         .unwrap_or(best))
 }
 
-/// The size after which the held-out variances drop to a floor of noise, if they clearly do.
+/// The size after which the held-out variances drop to a floor of noise, if they clearly do and
+/// that floor is the smaller part of the `total`.
 fn elbow(explained: &[f64], total: f64, width: usize) -> Option<usize> {
     /// The drop is by this factor at least, and the floor's top is within it of the floor's mean.
     const CLEAR: f64 = 3.0;
     const SHORTEST_FLOOR: usize = 8;
     (1..explained.len()).rfind(|&count| {
-        let floor = (total - explained[..count].iter().sum::<f64>()) / (width - count) as f64;
+        let left = total - explained[..count].iter().sum::<f64>();
+        let floor = left / (width - count) as f64;
         let top = explained[count..].iter().copied().fold(0.0, f64::max);
-        width - count >= SHORTEST_FLOOR
+        left < total / 2.0
+            && width - count >= SHORTEST_FLOOR
             && explained[count - 1] >= CLEAR * top
             && top <= CLEAR * floor
     })
@@ -156,6 +159,7 @@ mod tests {
         assert_eq!(best_size(&explained, 100.0, 100, 1000), None);
         explained[..3].copy_from_slice(&[20.0, 8.0, 2.0]);
         assert_eq!(best_size(&explained, 127.0, 100, 1000), Some(3));
-        assert_eq!(elbow(&explained, 127.0, 100), Some(2));
+        assert_eq!(elbow(&explained, 127.0, 100), None);
+        assert_eq!(elbow(&explained[..20], 47.0, 20), Some(2));
     }
 }
