@@ -143,10 +143,16 @@ fn best_size(explained: &[f64], total: f64, width: usize, rows: usize) -> Option
             .sum::<f64>()
             + others * ln(left / others)
     };
+    // Each further component may add too little to count, while together they are clearly above chance.
+    let is_flat_after = |count: usize| {
+        let (kept, others) = explained.split_at(count);
+        let chance = (total - kept.iter().sum::<f64>()) / (width - count) as f64;
+        others.iter().sum::<f64>() <= 1.05 * chance * others.len() as f64
+    };
     let sizes = (0..=explained.len()).filter(|_| width > MOST_LATENTS);
     sizes
         .min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
-        .filter(|&best| best > 0)
+        .filter(|&best| best > 0 && is_flat_after(best))
 }
 
 #[cfg(test)]
