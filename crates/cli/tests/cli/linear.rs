@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView1, Axis, concatenate, s};
 use serde_json::Value;
+use unbraid_table::read_matrix;
 use unbraid_table::write::npy::to_npy;
 
 use crate::scratch::{Scratch, noise, number};
@@ -55,6 +56,7 @@ fn a_linear_mixture_is_unmixed_and_stays_linear() {
         assert_eq!(summary["method"], "nonlinear-ica");
         assert_eq!(summary["active_latents"], 4, "{width}");
         assert_eq!(summary["steps"], 0, "{width}");
+        assert_eq!(summary["sources"], 4, "{width}");
         assert!(recovery(&scratch, "run", &sources) > 0.98, "{width}");
         let [model, pca] = explained(&summary);
         assert!(pca > 0.99 && (model - pca).abs() < 1e-4, "{model} {pca}");
@@ -149,6 +151,24 @@ fn a_few_labels_find_a_factor_that_is_weak_in_the_data() {
     scratch.json("encode run --out codes.csv");
     let found = correlation(latent(&scratch, 0)[..].into(), sources.column(0));
     assert!(found > 0.98, "{found}");
+}
+
+#[test]
+fn a_move_between_two_overlapping_classes_is_the_distance_of_their_means() {
+    let scratch = Scratch::new();
+    let (mut rows, classes) = (
+        gaussian(2000, 6),
+        Array2::from_shape_fn((2000, 1), |(row, _)| (row % 2) as f64),
+    );
+    rows.column_mut(0).scaled_add(2.0, &classes.column(0));
+    scratch.write("x.npy", to_npy(rows.view()));
+    let labels = String::from_iter((0..2000).map(|row| ["no\n", "yes\n"][row % 2]));
+    scratch.write("y.csv", format!("sick\n{labels}"));
+    scratch.json("train x.npy --factors y.csv --reg labels --out run --no-report");
+    scratch.json("edit run x.npy --move sick=+1 --out moved.npy");
+    let moved = read_matrix(&scratch.path("moved.npy").to_string_lossy()).unwrap() - rows;
+    let distance = moved.column(0).mean().unwrap();
+    assert!((distance - 2.0).abs() < 0.2, "{distance}");
 }
 
 #[test]

@@ -140,7 +140,7 @@ impl Probed<'_> {
             && !reading.is_read_linearly
             && reading.measure == ProbeMeasure::R2
         {
-            text += "; ranges of it differ in the code, but not in their order";
+            text += "; its ranges differ in the code, although a straight line fits it badly";
         }
         text
     }

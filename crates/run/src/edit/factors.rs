@@ -40,6 +40,8 @@ pub(crate) struct Line {
     /// The factor's change for each unit of the latent.
     pub slope: f64,
     pub r2: f64,
+    /// If the line was fitted to labels that training saw too, how many there are.
+    pub seen_labels: Option<usize>,
 }
 
 impl Line {
@@ -55,7 +57,12 @@ impl Line {
         let slope = z.dot(&y) / z.dot(&z);
         let r2 = slope * z.dot(&y) / y.dot(&y);
         // By chance, r² times the rows is about a squared standard normal number.
-        (r2 >= LEAST_R2 && r2 * z.len() as f64 > 9.0).then_some(Self { latent, slope, r2 })
+        (r2 >= LEAST_R2 && r2 * z.len() as f64 > 9.0).then_some(Self {
+            latent,
+            slope,
+            r2,
+            seen_labels: None,
+        })
     }
 }
 
@@ -115,7 +122,12 @@ impl Run {
                         (0..data.len()).filter(|&row| !data.factor_value(row, k).is_nan());
                     let rows = Vec::from_iter(labelled.take(MOST_LABELS));
                     let means = self.encode_rows(data, &rows, context)?.mean;
-                    Line::fit(latent, means.column(latent).iter().copied(), &levels(&rows))
+                    let line =
+                        Line::fit(latent, means.column(latent).iter().copied(), &levels(&rows));
+                    line.map(|line| Line {
+                        seen_labels: Some(rows.len()),
+                        ..line
+                    })
                 }
                 Some(latent) => fit(latent),
                 None => (latents.iter())
@@ -124,6 +136,14 @@ impl Run {
                     .filter_map(|latent| fit(latent.index))
                     .max_by(|a, b| a.r2.total_cmp(&b.r2)),
             };
+            // A step between two classes is the distance between their mean latents.
+            let line = line.map(|line| match factor.classes {
+                Some(2) => Line {
+                    slope: line.slope / line.r2,
+                    ..line
+                },
+                _ => line,
+            });
             factors.push(FactorAxis {
                 name: factor.name.clone(),
                 is_unordered,

@@ -13,6 +13,9 @@ const LARGEST: f64 = 1e6;
 /// A latent that explains less of its factor's variance gets a warning.
 const WEAK_R2: f64 = 0.5;
 
+/// With fewer labels than this, an r² on the labels that training saw says little.
+const FEW_LABELS: usize = 100;
+
 /// One move, and what it does to the code.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -95,7 +98,7 @@ impl Run {
                      you can move {choices}"
                 ),
                 Some(_) => format!(
-                    "no latent follows {name}; train with --reg labels to give it one, \
+                    "no latent follows {name}; --reg labels gives it one if the data holds it and enough rows are labelled, \
                      or move {choices}"
                 ),
             })
@@ -103,12 +106,27 @@ impl Run {
     }
 }
 
-fn tell_of(factor: &str, amount: f64, Line { latent, slope, r2 }: Line, context: &Context) {
+fn tell_of(
+    factor: &str,
+    amount: f64,
+    Line {
+        latent,
+        slope,
+        r2,
+        seen_labels,
+    }: Line,
+    context: &Context,
+) {
     let (factor, by) = (quote(factor), amount / slope);
     (context.monitor).note(&format!(
         "z{latent} follows {factor} with an r² of {r2:.2}, and is moved by {by:+.3}"
     ));
-    if r2 < WEAK_R2 {
+    if let Some(count) = seen_labels.filter(|&count| count < FEW_LABELS) {
+        context.monitor.warning(&format!(
+            "that r² is of only {count} labelled rows, most of which training saw, so on new rows \
+             it may be far lower and the edit may change other things too; label more rows"
+        ));
+    } else if r2 < WEAK_R2 {
         context.monitor.warning(&format!(
             "z{latent} explains only {:.0}% of {factor}, so the edit may change other things too",
             100.0 * r2

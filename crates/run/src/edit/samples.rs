@@ -77,10 +77,12 @@ impl<'a> RowEditor<'a> {
                 Coding::Number(number) => {
                     *cell = self.number(number, *cell, after[slots.start] - before[slots.start]);
                 }
-                // A label has no size to add to, so it changes where the decoded label does.
+                // The change of the probabilities is added to the label's one-hot code.
                 Coding::Category(_) => {
-                    let [old, new] = [before, after].map(|p| likeliest(p.slice(s![slots.clone()])));
-                    *cell = if old == new { *cell } else { new as f64 };
+                    let mut moved =
+                        &after.slice(s![slots.clone()]) - &before.slice(s![slots.clone()]);
+                    moved[*cell as usize] += 1.0;
+                    *cell = likeliest(moved.view()) as f64;
                 }
             }
         }

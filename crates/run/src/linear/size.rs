@@ -64,7 +64,9 @@ pub(crate) fn choose_size(
         Result::<_>::Ok((named, sources, enough))
     })?;
     if config.lacks_latents() {
-        let latents = (named + enough.max(sources)).min(MOST_LATENTS);
+        let latents = (named + enough.max(sources))
+            .min(MOST_LATENTS)
+            .min(data.form().values().max(named));
         config.set_latents(latents)?;
         context.monitor.note(&format!(
             "keeping {}, as the data suggests; --set latents=N sets another number",
