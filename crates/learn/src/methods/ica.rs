@@ -289,6 +289,6 @@ mod tests {
         let rotated = upright.dot(&ndarray::array![[1.0, 1.0], [-1.0, 1.0]]);
         let [upright, rotated] = [upright, rotated]
             .map(|z| dependence(from_array(z.view(), &cpu())).into_scalar::<f32>());
-        assert!(upright < 0.01 && rotated > 0.1, "{upright} {rotated}");
+        assert!(upright < 0.05 && rotated > 0.5, "{upright} {rotated}");
     }
 }
