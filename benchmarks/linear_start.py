@@ -241,7 +241,7 @@ def main() -> None:
     parser.add_argument("--cells", type=Path, help="scanpy's 10x_pbmc68k_reduced.h5ad")
     parser.add_argument("--dsprites", type=Path, help="dSprites' .npz, for the part labels")
     parser.add_argument("--cache", type=Path, default=Path("runs/resnet-dsprites.npz"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 206))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(301, 306))
     args = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
     if "tables" in args.parts:
