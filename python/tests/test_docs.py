@@ -43,7 +43,8 @@ def shrunk(words, page):
     """The same command at a size that takes seconds."""
     if page.name in EXPERIMENTS or words[:2] == ["data", "get"]:
         return [*words, "--help"]
-    if words[0] == "train":
+    # ICA takes no steps.
+    if words[0] == "train" and "ica" not in words:
         for flag in set(words) & {"--steps", "--budget"}:
             del words[words.index(flag) : words.index(flag) + 2]
         return [*(word for word in words if word != "--no-report"), "--steps", "3", "--no-report"]
