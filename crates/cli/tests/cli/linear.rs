@@ -112,7 +112,7 @@ fn ica_tells_sources_from_gaussian_directions() {
     assert!(scratch.text("run/report.html").contains("unstable"));
     scratch
         .run("train x.npy --method ica --steps 5")
-        .expect(2, &["steps"]);
+        .expect(2, &["'steps' must be 0"]);
     scratch
         .run("train soft-discs --method ica")
         .expect(2, &["ica learns from a table"]);

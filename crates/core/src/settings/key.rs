@@ -154,6 +154,7 @@ impl Key {
     /// The values that the setting takes, in words.
     pub fn expects(&self) -> String {
         match self.kind {
+            Kind::Integer { min, max, .. } if min == max => min.to_string(),
             Kind::Integer { min, max, .. } if max >= i64::MAX as u64 => {
                 format!("a whole number, {min} or more")
             }

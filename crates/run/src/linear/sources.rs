@@ -1,4 +1,6 @@
 //! Decides whether a table's leading components are a mixture of independent sources, and of how many.
+//!
+//! Sources are called bent here if they are mixed nonlinearly, so that the rows lie on a curved surface.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 use unbraid_core::Result;
@@ -21,7 +23,8 @@ const REDUNDANT: f64 = 0.45;
 /// Sources that hold this share of the variance may be all there is.
 const MOST_VARIANCE: f64 = 0.9;
 
-/// Bent sources end where the variances fall by this factor. What follows is their curvature.
+/// If the variances fall by this factor after some bent sources, the later components only describe
+/// the surface's curvature.
 const CLIFF: f64 = 5.0;
 
 #[derive(Clone, Copy, Default)]
