@@ -32,4 +32,4 @@ jobs:
       - name: Test the Python package
         run: |
           python -m pip install --requirement .ci/requirements.txt .
-          python -m pytest -m "not gpu and not browser"
+          python -m pytest -m "not gpu and not browser and not latex"

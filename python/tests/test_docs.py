@@ -1,5 +1,6 @@
 """The commands and examples of the docs, each page in a folder of small stand-ins for its files."""
 
+import json
 import re
 import shlex
 import shutil
@@ -50,6 +51,8 @@ def shrunk(words, page):
         return [*(word for word in words if word != "--no-report"), "--steps", "3", "--no-report"]
     if words[0] == "score":
         return words if "--resamples" in words else [*words, "--resamples", "0"]
+    if "python/examples/own_vae.toml" in words:
+        return [*words, "--set", "steps=2", "--max-seeds", "1", "--out", "runs/own_vae"]
     if "--max-seeds" in words:
         return [*words, "--set", "data=soft-discs", "--set", "steps=2"]
     if words[:2] == ["fair", "fit"]:
@@ -108,6 +111,9 @@ def prepare(page):
             command("sweep study.toml --out study")
             shutil.copytree("study", "runs/study")
             shutil.copytree(CHECKOUT / "studies", "studies")
+            shutil.copytree(CHECKOUT / "python/examples", "python/examples")
+            Path("mine").mkdir()
+            Path("mine/seed0.json").write_text(json.dumps(command("score codes.npy labels.csv")))
         case "flows.md":
             Path("labels.csv").write_text("transformation\n" + "turn\ngrow\n" * 72)
 
@@ -186,4 +192,4 @@ def test_the_files_of_settings_are_accepted(squares):
         Path("mine.toml").write_text("".join(blocks(CHECKOUT / "docs" / page, "toml")))
         assert command("train images.npz --config mine.toml --steps 3 --no-report")["steps"] == 3
     Path("gap.toml").write_text("".join(blocks(CHECKOUT / "docs/sweeps.md", "toml")))
-    assert len(command("sweep gap.toml --on print")["runs"]) == 50
+    assert len(command("sweep gap.toml --on print")["runs"]) == 70

@@ -1,5 +1,6 @@
 """The `unbraid` command."""
 
+import os
 import signal
 import sys
 import sysconfig
@@ -17,6 +18,8 @@ def program() -> Path:
 def main() -> int:
     # The command handles Ctrl-C itself, and Python would raise it again afterwards.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # A sweep's Python functions run in the environment that this command is installed in.
+    os.environ.setdefault("UNBRAID_PYTHON", sys.executable)
     return _native.main(["unbraid", *sys.argv[1:]], program())
 
 

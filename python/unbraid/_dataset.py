@@ -4,7 +4,8 @@ import json
 import operator
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -120,6 +121,13 @@ class Dataset:
         return np.ascontiguousarray(images.transpose(0, 3, 1, 2)) if self.channels_first else images
 
     def _score(self, encoder: Callable[..., Any], options: dict[str, Any], call: Call) -> Scores:
+        with self._encoding(encoder) as encode:
+            return Scores(self._data.score(call, encode, options))
+
+    @contextmanager
+    def _encoding(self, encoder: Callable[..., Any]) -> Iterator[Callable[[Array], Array]]:
+        """The encoder as a function from flat samples to codes. A module is in evaluation mode."""
+
         def codes(found: Any) -> Array:
             if isinstance(found, tuple | dict):
                 raise DataError(
@@ -129,9 +137,8 @@ class Dataset:
             return np.asarray(matrix(found, "the encoder's codes"), np.float32)
 
         if not is_a(encoder, "torch.nn", "Module"):
-            return Scores(
-                self._data.score(call, lambda x: codes(encoder(self._shaped(x))), options)
-            )
+            yield lambda flat: codes(encoder(self._shaped(flat)))
+            return
         torch: Any = sys.modules["torch"]
         model: Any = encoder
         like = next((p for p in model.parameters() if p.is_floating_point()), torch.zeros(()))
@@ -143,7 +150,7 @@ class Dataset:
         try:
             model.eval()
             with torch.no_grad():
-                return Scores(self._data.score(call, encode, options))
+                yield encode
         finally:
             for module, was_training in modes:
                 module.training = was_training

@@ -53,22 +53,8 @@ def resume(
     report: tuple[bool, bool],
     regulariser: _Regulariser,
 ) -> Record: ...
-def sweep(
-    call: Call,
-    file: _Path,
-    out: _Path | None,
-    on: str,
-    limits: tuple[int | None, bool, int | None, _Settings],
-    program: _Path | None,
-) -> Record: ...
-def compare(
-    call: Call,
-    folders: list[str],
-    baseline: str | None,
-    metrics: list[str],
-    rank: bool,
-    rows: tuple[list[str], str | None],
-) -> tuple[Record, str]: ...
+def sweep(call: Call, file: _Path, given: _Options) -> Record: ...
+def compare(call: Call, folders: list[str], given: _Options) -> tuple[Record, dict[str, str]]: ...
 def fair_fit(call: Call, settings: _Settings, out: _Path) -> Record: ...
 def fair_check(
     call: Call, source: str, target: str, predicted: str, sensitive: list[str]

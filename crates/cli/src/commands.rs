@@ -49,6 +49,9 @@ pub enum Command {
     Train(train::Train),
     /// Train every variant, grid point and seed of a TOML file, here or on Slurm
     Sweep(sweep::Args),
+    /// Do one run of a sweep's variant that is a Python function or a command
+    #[command(hide = true)]
+    SweepJob(sweep::Job),
     /// Write the codes of a data set
     Encode(model::Encode),
     /// Turn codes back into images or rows
@@ -61,7 +64,7 @@ pub enum Command {
     Traverse(model::Traverse),
     /// Write a run's scores, traversals and report.html again
     Report(model::Report),
-    /// Compare runs over their seeds, or rank them without labels
+    /// Compare runs and other models' scores over their seeds, or rank them without labels
     Compare(compare::Args),
     /// Take a sensitive attribute out of embeddings, and measure fairness
     #[command(subcommand)]
@@ -84,6 +87,7 @@ pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Res
         Command::Gap(args) => gap::run(args, context),
         Command::Train(args) => train::train(args, context),
         Command::Sweep(args) => sweep::run(args, program, context),
+        Command::SweepJob(args) => sweep::job(args, context),
         Command::Encode(args) => model::encode(args, context),
         Command::Decode(args) => model::decode(args, context),
         Command::Edit(args) => edit::run(args, context),

@@ -10,7 +10,8 @@ use crate::output::Output;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Runs, sweeps, or folders with those below them
+    /// Runs, sweeps, files from `unbraid score --json`, or folders with those below them. A file's
+    /// path gives its name and seed, as in mine/seed0.json or mine-seed0.json
     #[arg(required = true, value_name = "DIR")]
     pub folders: Vec<PathBuf>,
 
@@ -19,7 +20,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     pub baseline: Option<String>,
 
-    /// How to write the tables
+    /// How to write the tables; markdown and latex give one table to paste, unless with --verbose
     #[arg(long, value_name = "text|markdown|csv|latex", default_value = "text")]
     pub format: TableFormat,
 
@@ -35,6 +36,10 @@ pub struct Args {
     /// Rank the runs without labels, by UDR; this opens each model and its training data
     #[arg(long)]
     pub rank: bool,
+
+    /// Print each metric's intervals and tests, the states of the runs and the rank correlations
+    #[arg(long, short, conflicts_with = "summary")]
+    pub verbose: bool,
 
     /// Print only the table of means and standard deviations
     #[arg(long)]
@@ -73,9 +78,10 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
         comparison.write_page(page, &title)?;
         context.monitor.note(&format!("wrote {}", page.display()));
     }
-    let text = match args.summary {
-        true => comparison.render_summary(args.format),
-        false => comparison.render(args.format),
+    let text = match (args.summary, args.verbose) {
+        (true, _) => comparison.render_summary(args.format),
+        (_, true) => comparison.render(args.format),
+        _ => comparison.render_brief(args.format),
     };
     Ok(Output::new(text, &comparison))
 }

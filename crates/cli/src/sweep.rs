@@ -9,10 +9,11 @@ use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file with seeds, a [base], and any [variants.NAME], [grid] and [slurm]
+    /// A TOML file with seeds, a [base], and any [variants.NAME], [grid] and [slurm]. A variant may be
+    /// your own model, as python = "vae.py:train" or command = "./train {data} {seed} {codes}"
     file: PathBuf,
 
-    /// Train on this machine, submit Slurm job arrays, or print a command for each unfinished run
+    /// Train on this machine, submit a Slurm job array, or print a command for each unfinished run
     #[arg(long, value_name = "local|slurm|print", default_value = "local")]
     on: Engine,
 
@@ -60,4 +61,20 @@ pub fn run(args: Args, program: Option<PathBuf>, context: &Context) -> Result<Ou
     };
     output.is_incomplete = args.on == Engine::Local && !args.dry_run && due.count() > 0;
     Ok(output)
+}
+
+/// The arguments of `unbraid sweep-job`, which only a sweep writes.
+#[derive(clap::Args)]
+pub struct Job {
+    /// The run, as the JSON that `unbraid sweep --on print` gives
+    job: String,
+
+    /// The run's folder
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+pub fn job(args: Job, context: &Context) -> Result<Output> {
+    let scores = unbraid::run_outside_job(&args.job, &args.out, context)?;
+    Ok(Output::new(scores.document(), &scores))
 }

@@ -7,10 +7,14 @@ use cubecl::wgpu::wgpu::{self, DeviceType};
 
 /// The variable with which CUDA's users and Slurm name cards.
 const CUDA: &str = "CUDA_VISIBLE_DEVICES";
+/// The variable with which ROCm's users and Slurm name AMD's cards.
+const ROCM: &str = "ROCR_VISIBLE_DEVICES";
 /// The variable that names cards of any maker. It takes precedence.
 const BY_KIND: &str = "CUBECL_WGPU_DEFAULT_DEVICE";
 
-const NVIDIA: u32 = 0x10de;
+/// The makers whose cards those variables number, each with its id on the PCI bus.
+const NVIDIA: (&str, u32) = ("NVIDIA", 0x10de);
+const AMD: (&str, u32) = ("AMD", 0x1002);
 
 /// The kinds of adapter, fastest first, as [`BY_KIND`] names them.
 const KINDS: [(DeviceType, &str); 5] = [
@@ -126,10 +130,19 @@ fn choose(
             find(name).ok_or_else(|| advice.into())
         });
     }
-    if let Some(value) = variable(CUDA) {
-        let is_by_bus = variable("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID");
-        return each(CUDA, &value, &|name| {
-            cuda_card(adapters, name, is_by_bus, &nvidia_smi).map_err(|reason| {
+    // Slurm sets CUDA's variable for the cards of any maker, and numbers them as on the bus.
+    let is_slurms = variable("SLURM_JOB_ID").is_some();
+    let has = |(_, vendor)| adapters.iter().any(|adapter| adapter.vendor == vendor);
+    let named = |name: &'static str, maker| Some((name, variable(name)?, maker));
+    let named = match has(AMD) && !has(NVIDIA) {
+        true => named(ROCM, AMD).or_else(|| named(CUDA, if is_slurms { AMD } else { NVIDIA })),
+        false => named(CUDA, NVIDIA),
+    };
+    if let Some((source, value, maker)) = named {
+        let is_by_bus =
+            is_slurms || variable("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID");
+        return each(source, &value, &|name| {
+            card(adapters, maker, name, is_by_bus, &nvidia_smi).map_err(|reason| {
                 format!("but {reason}; correct or unset it, name a card as in {BY_KIND}='DiscreteGpu(0)', or use --device cpu")
             })
         });
@@ -138,14 +151,15 @@ fn choose(
     Ok(lists.find(|list| !list.is_empty()).expect("an adapter"))
 }
 
-/// The adapter that CUDA would take for `name`, which is an index or the beginning of a UUID.
-fn cuda_card(
+/// The card of this maker that `name` stands for. It is an index or the beginning of a UUID.
+fn card(
     adapters: &[Identity],
+    (maker, vendor): (&str, u32),
     name: &str,
     is_by_bus: bool,
     nvidia_smi: impl Fn() -> String,
 ) -> Result<usize, String> {
-    let mut cards = Vec::from_iter((0..adapters.len()).filter(|&at| adapters[at].vendor == NVIDIA));
+    let mut cards = Vec::from_iter((0..adapters.len()).filter(|&at| adapters[at].vendor == vendor));
     if name.starts_with("GPU-") {
         let listed = nvidia_smi();
         let lines = listed.lines().filter_map(|line| line.split_once(','));
@@ -169,7 +183,7 @@ fn cuda_card(
     }
     let index: usize = name.parse().map_err(|_| "that names no card")?;
     if index >= cards.len() {
-        return Err(format!("{} NVIDIA card(s) were found", cards.len()));
+        return Err(format!("{} {maker} card(s) were found", cards.len()));
     }
     if cards.len() > 1 && cards.iter().any(|&at| place(&adapters[at].bus).is_none()) {
         return Err("the driver does not say which card is which".into());
@@ -203,10 +217,11 @@ mod tests {
 
     /// A software adapter, and two cards that are listed against the order of the bus.
     fn chosen(second_name: &str, variables: &[(&str, &str)]) -> Result<Vec<usize>, String> {
+        let (_, vendor) = if second_name == "MI300" { AMD } else { NVIDIA };
         let adapters = [
             ("llvmpipe", DeviceType::Cpu, 0, ""),
-            ("H100", DeviceType::DiscreteGpu, NVIDIA, "0000:a1:00.0"),
-            (second_name, DeviceType::DiscreteGpu, NVIDIA, "0000:3b:00.0"),
+            ("H100", DeviceType::DiscreteGpu, vendor, "0000:a1:00.0"),
+            (second_name, DeviceType::DiscreteGpu, vendor, "0000:3b:00.0"),
         ]
         .map(|(name, kind, vendor, bus)| Identity {
             name: name.into(),
@@ -235,6 +250,17 @@ mod tests {
             chosen("H100", &[(CUDA, "1"), (BY_KIND, "DiscreteGpu(1),Cpu")]),
             Ok(vec![2, 0])
         );
+    }
+
+    #[test]
+    fn a_slurm_task_takes_the_card_that_it_was_given() {
+        let job = ("SLURM_JOB_ID", "7");
+        for second_name in ["H100", "T4", "MI300"] {
+            assert_eq!(chosen(second_name, &[job, (CUDA, "0")]), Ok(vec![2]));
+            assert_eq!(chosen(second_name, &[job, (CUDA, "1")]), Ok(vec![1]));
+        }
+        assert_eq!(chosen("MI300", &[job, (ROCM, "1")]), Ok(vec![1]));
+        assert!(chosen("H100", &[job, (CUDA, "NoDevFiles")]).is_err());
     }
 
     #[test]

@@ -16,7 +16,7 @@ use crate::shared::boosted::{Boosted, Predictions};
 use crate::shared::information::{COUNTING, Information};
 use crate::shared::sampler::{BATCH, check_grid};
 use crate::workspace::{MetricOptions, Workspace};
-use crate::{Factor, FactorKind, FactorSummary, METRICS, Maps, Metric, Score, Scores};
+use crate::{Factor, FactorKind, FactorSummary, METRICS, Maps, Metric, Protocol, Score, Scores};
 
 /// Scores `codes` (rows, latents) against `factors`, which may be none.
 pub fn score_arrays<'a>(
@@ -25,6 +25,89 @@ pub fn score_arrays<'a>(
     options: &Options,
 ) -> Result<Scores, Error> {
     score_codes(codes.into(), factors, options)
+}
+
+/// What scoring a table would take.
+pub struct ScoringCost {
+    /// Seconds on one core, by the cost model that also sets the number of resamples.
+    pub seconds: f64,
+    /// Whether a metric draws batches, which a model has to encode if it can be intervened on.
+    pub draws_batches: bool,
+}
+
+/// The cost of scoring a table that is within the limit on rows. The codes' values do not matter.
+pub(crate) fn cost(
+    codes: CodesView,
+    factors: &[Factor],
+    options: &Options,
+    intervenes: bool,
+) -> Result<ScoringCost, Error> {
+    let table = Prepared::new(codes, factors, Splitting::default())?;
+    let tables = ByScope {
+        whole: &table,
+        limited: &table,
+    };
+    let plan = Plan::new(&tables, options, !factors.is_empty(), intervenes);
+    Ok(ScoringCost {
+        seconds: (plan.cost() + Search::new(&table, options).cost()) / 1e9,
+        draws_batches: plan.draws_batches(),
+    })
+}
+
+/// The metrics to compute, and the cost of the other work on every table.
+struct Plan {
+    jobs: Vec<Job>,
+    /// The cost of the information matrix, which findings need whichever metrics are selected.
+    counting: f64,
+    /// The cost of the evidence for the findings.
+    judging: f64,
+}
+
+impl Plan {
+    fn new(
+        tables: &ByScope<&Prepared>,
+        options: &Options,
+        has_factors: bool,
+        intervenes: bool,
+    ) -> Self {
+        let limits = limits(tables.whole, options);
+        let selected = options.metrics.resolve(&InputKind {
+            factors: has_factors,
+            continuous_factor: tables.whole.factors.iter().any(Labels::is_continuous),
+            interventions: intervenes,
+            training_rows: tables.limited.partition.train,
+        });
+        let mut jobs = jobs(&selected, tables, &limits);
+        plan::allot(&mut jobs, options.resamples);
+        let counting = |table: &Prepared| {
+            (COUNTING.cost)(&ProblemSize::of(table, Scope::EveryRow, limits.whole))
+        };
+        Self {
+            jobs,
+            counting: counting(tables.whole),
+            judging: Evidence::countings(tables.limited) as f64 * counting(tables.limited),
+        }
+    }
+
+    fn cost(&self) -> f64 {
+        let of_job = |job: &Job| job.cost + job.levels_cost() + job.interval_cost();
+        self.counting + self.judging + self.jobs.iter().map(of_job).sum::<f64>()
+    }
+
+    fn draws_batches(&self) -> bool {
+        let mut scopes = self.jobs.iter().map(|job| job.computation.scope);
+        scopes.any(|scope| matches!(scope, Scope::Batches | Scope::Model))
+    }
+}
+
+/// Only fitted models cost more with more classes, so only their limit on latents depends on the
+/// classes.
+fn limits(table: &Prepared, options: &Options) -> ByScope<Limits> {
+    let classes = table.factors.iter().map(|factor| factor.count).sum();
+    ByScope {
+        whole: options.limits.workable(),
+        limited: (options.limits).for_size(table.latents(), table.factors.len(), classes),
+    }
 }
 
 fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Result<Scores, Error> {
@@ -45,16 +128,7 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
             finds_copies,
         },
     )?;
-    let classes = whole.factors.iter().map(|factor| factor.count).sum();
-    let seed = Seed(options.seed);
-    // Only fitted models cost more with more classes, so only their limit on latents depends on the
-    // classes.
-    let limits = ByScope {
-        whole: options.limits.workable(),
-        limited: options
-            .limits
-            .for_size(whole.latents(), whole.factors.len(), classes),
-    };
+    let (seed, limits) = (Seed(options.seed), limits(&whole, options));
     if let Some(model) = options.interventions {
         check_grid(model, factors.len())?;
     }
@@ -67,26 +141,10 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
         limited: sampled.as_ref().unwrap_or(&whole),
     };
 
-    let selected = options.metrics.resolve(&InputKind {
-        factors: !factors.is_empty(),
-        continuous_factor: whole.factors.iter().any(|factor| factor.is_continuous()),
-        interventions: options.interventions.is_some(),
-        training_rows: tables.limited.partition.train,
-    });
-    let mut jobs = jobs(&selected, &tables, &limits);
-    plan::allot(&mut jobs, options.resamples);
-
-    // Findings need the information matrix, whichever metrics are selected.
-    let cost_of_counting =
-        |table: &Prepared| (COUNTING.cost)(&ProblemSize::of(table, Scope::EveryRow, limits.whole));
-    let counting = cost_of_counting(&whole);
-    let judging = Evidence::countings(tables.limited) as f64 * cost_of_counting(tables.limited);
-    let work = jobs
-        .iter()
-        .map(|job| job.cost + job.levels_cost() + job.interval_cost());
+    let intervenes = options.interventions.is_some();
+    let plan = Plan::new(&tables, options, !factors.is_empty(), intervenes);
     let search = Search::new(&whole, options);
-    let work = counting + judging + search.cost() + work.sum::<f64>();
-    let tracker = Tracker::new(options.monitor, work);
+    let tracker = Tracker::new(options.monitor, plan.cost() + search.cost());
     let context = |table, limits| {
         let settings = MetricOptions {
             seed,
@@ -105,18 +163,18 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
         whole: context(tables.whole, limits.whole),
         limited: context(tables.limited, limits.limited),
     };
-    tracker.begin(counting)?;
+    tracker.begin(plan.counting)?;
     let information = contexts
         .whole
         .shared::<Information>()
         .map_err(|_| Error::Interrupted { saved: None })?;
 
     let mut metrics = Vec::new();
-    for job in &jobs {
+    for job in &plan.jobs {
         metrics.extend(run(job, contexts.get(job.computation.scope), &tracker)?);
     }
     metrics.sort_by_key(|score| METRICS.iter().position(|metric| *metric == score.metric));
-    tracker.begin(judging)?;
+    tracker.begin(plan.judging)?;
     let evidence = Evidence::new([&whole, tables.limited], &information, seed, &tracker)
         .map_err(|_| Error::Interrupted { saved: None })?;
 
@@ -128,7 +186,7 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
         limited: tables.limited,
         information: &information,
         evidence: &evidence,
-        jobs: &jobs,
+        jobs: &plan.jobs,
         scores: &metrics,
     };
     let mut findings = review.findings();
@@ -152,6 +210,7 @@ fn score_codes(codes: CodesView, factors: &[Factor], options: &Options) -> Resul
         rows: whole.rows(),
         latents: whole.latents(),
         factors: whole.factors.iter().map(summary).collect(),
+        protocol: Protocol::new(&whole, options, plan.draws_batches()),
         latent_names,
         metrics,
         findings,

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use ndarray::{Array2, ArrayBase, ArrayView2, Ix2, ViewRepr};
+use serde::{Deserialize, Serialize};
 use unbraid_core::suggest::choose;
 use unbraid_core::{Error, Result};
 
@@ -64,7 +65,8 @@ pub trait Interventions {
 }
 
 /// Which two thirds of the rows are for training.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Split {
     /// A random two thirds, because real tables are often sorted.

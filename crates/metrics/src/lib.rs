@@ -39,6 +39,7 @@ mod metric;
 mod options;
 mod prepared;
 mod progress;
+mod protocol;
 pub mod random;
 mod record;
 mod score;
@@ -55,7 +56,7 @@ pub use audit::{
     CustomMetric, Property, audit,
 };
 pub use codes::Codes;
-pub use compute::score_arrays;
+pub use compute::{ScoringCost, score_arrays};
 pub use copies::{RowKey, copies, groups_with_copies};
 pub use definition::{Definition, Metric};
 pub use directions::{Direction, DirectionVerdict, Erasure, ProbeFigure, ProbeMeasure};
@@ -66,8 +67,9 @@ pub use maps::Maps;
 pub use metric::mcc::best_matching;
 pub use metric::{METRICS, metrics, predictability, purity};
 pub use options::{Options, ScoreOptions};
+pub use protocol::Protocol;
 pub use record::{Accuracy, Carrier, FactorSummary, Finding, Score, Scores, Verdict, by_key};
-pub use score::{score, score_with};
+pub use score::{score, score_with, scoring_cost};
 pub use selection::Selection;
 pub use table::Table;
 pub use udr::{Similarity, udr};

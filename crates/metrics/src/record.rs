@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use unbraid_core::Matrix;
 
 use crate::directions::record::by_factor;
-use crate::{Direction, FactorKind, Maps, Metric};
+use crate::{Direction, FactorKind, Maps, Metric, Protocol};
 
 /// How well a code separates some factors. It serialises as `scores.json`, and holds no NaN.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -19,6 +19,8 @@ pub struct Scores {
     pub latents: usize,
     /// The factors that were scored: those given, except any that never vary.
     pub factors: Vec<FactorSummary>,
+    /// The data and the options that the scores come from.
+    pub protocol: Protocol,
     /// The metrics, in the order of display.
     #[serde(serialize_with = "by_key")]
     pub metrics: Vec<Score>,

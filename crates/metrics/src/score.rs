@@ -2,6 +2,7 @@
 
 use unbraid_core::{Context, Error, Result, Stage};
 
+use crate::compute::{ScoringCost, cost};
 use crate::input::Limits;
 use crate::options::Options;
 use crate::progress::TICKS;
@@ -53,6 +54,34 @@ pub fn score_with(
         )));
     }
     let options = Options {
+        interventions,
+        monitor: Some(&*context.monitor),
+        ..for_table(table, options)?
+    };
+    let mut scores = context.stage(Stage::Scoring, 0, TICKS, || {
+        score_arrays(table.codes.view(), &table.factors, &options)
+    })?;
+    if !table.factors.is_empty() {
+        scores.maps = Maps::new(table, &scores, None);
+    }
+    context.notes(&scores.notes);
+    scores.notes.splice(..0, table.notes.iter().cloned());
+    scores.reading_notes = table.notes.len();
+    Ok(scores)
+}
+
+/// What [`score_with`] would take on a table of this shape with at most 15,000 rows.
+pub fn scoring_cost(
+    table: &Table,
+    intervenes: bool,
+    options: &ScoreOptions,
+) -> Result<ScoringCost> {
+    let options = for_table(table, options)?;
+    cost(table.codes.view(), &table.factors, &options, intervenes)
+}
+
+fn for_table<'a>(table: &'a Table, options: &ScoreOptions) -> Result<Options<'a>> {
+    Ok(Options {
         metrics: options.selection()?,
         split: options.split,
         seed: options.seed.unwrap_or(0),
@@ -68,17 +97,7 @@ pub fn score_with(
         discrete_latents: options.discrete_latents,
         latent_names: table.latent_names.as_deref(),
         batch: None,
-        interventions,
-        monitor: Some(&*context.monitor),
-    };
-    let mut scores = context.stage(Stage::Scoring, 0, TICKS, || {
-        score_arrays(table.codes.view(), &table.factors, &options)
-    })?;
-    if !table.factors.is_empty() {
-        scores.maps = Maps::new(table, &scores, None);
-    }
-    context.notes(&scores.notes);
-    scores.notes.splice(..0, table.notes.iter().cloned());
-    scores.reading_notes = table.notes.len();
-    Ok(scores)
+        interventions: None,
+        monitor: None,
+    })
 }

@@ -16,6 +16,7 @@ mod gap;
 mod record;
 mod runs;
 mod score;
+mod study;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -36,8 +37,9 @@ mod _native {
         fair::{FairModel, fair_check, fair_fit},
         gap::{distortion_loss, gap, gap_loss, hfs_loss},
         main,
-        runs::{Run, compare, is_run, resume, settings_help, sweep, train},
+        runs::{Run, is_run, resume, settings_help, train},
         score::{audit, metrics, score},
+        study::{compare, sweep},
     };
 
     #[pymodule_export]

@@ -1,4 +1,4 @@
-//! Training, trained models, sweeps and comparisons.
+//! Training, and trained models.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,9 +9,8 @@ use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use unbraid::{
-    CompareOptions, CustomRegulariser, Decoded, DecodedColumn, EditOptions, Edited, EditedColumn,
-    EncodeOptions, ExportOptions, ReportOptions, ResumeOptions, SweepOptions, TableFormat,
-    TrainOptions, TraverseOptions,
+    CustomRegulariser, Decoded, DecodedColumn, EditOptions, Edited, EditedColumn, EncodeOptions,
+    ExportOptions, ReportOptions, ResumeOptions, TrainOptions, TraverseOptions,
 };
 
 use crate::arrays::{Floats, to_array, to_matrix};
@@ -93,51 +92,6 @@ pub fn is_run(source: &str) -> bool {
 #[pyfunction]
 pub fn settings_help() -> String {
     unbraid::settings_help()
-}
-
-#[pyfunction]
-pub fn sweep(
-    py: Python,
-    call: Call,
-    file: PathBuf,
-    out: Option<PathBuf>,
-    on: &str,
-    limits: (Option<usize>, bool, Option<usize>, Settings),
-    program: Option<PathBuf>,
-) -> PyResult<Record> {
-    call.run(py, |context| {
-        let mut options = SweepOptions::default();
-        (options.on, options.out, options.program) = (on.parse()?, out, program);
-        (
-            options.jobs,
-            options.dry_run,
-            options.max_seeds,
-            options.settings,
-        ) = limits;
-        let sweep = unbraid::sweep(file, &options, context)?;
-        Ok(Record::new(&sweep, &sweep.document()))
-    })
-}
-
-/// Returns the comparison, and all its numbers as CSV.
-#[pyfunction]
-pub fn compare(
-    py: Python,
-    call: Call,
-    folders: Vec<PathBuf>,
-    baseline: Option<String>,
-    metrics: Vec<String>,
-    rank: bool,
-    rows: (Vec<String>, Option<String>),
-) -> PyResult<(Record, String)> {
-    let mut options = CompareOptions::default();
-    (options.by, options.best) = rows;
-    (options.baseline, options.metrics, options.rank) = (baseline, metrics, rank);
-    call.run(py, |context| {
-        let found = unbraid::compare(&folders, &options, context)?;
-        let record = Record::with_page(&found, &found.document())?;
-        Ok((record, found.render(TableFormat::Csv)))
-    })
 }
 
 #[derive(FromPyObject)]

@@ -36,12 +36,26 @@ impl TextTable {
     }
 }
 
+/// How a table sets a cell apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mark {
+    /// It does not.
+    #[default]
+    None,
+    /// In bold. Plain text has no bold, and puts `*` after it.
+    Best,
+    /// With `†` after it.
+    Tied,
+}
+
 /// One part of a section. The variants up to [`Self::Folded`] are rendered in every format, and the
 /// rest only in HTML.
 #[derive(Clone, Debug)]
 pub enum Block {
     /// A table.
     Table(TextTable),
+    /// A table with a mark for each cell of each row.
+    Marked(TextTable, Vec<Vec<Mark>>),
     /// A table whose second column holds values. A page draws each row's gauge beside its value.
     Gauges(TextTable, Vec<Gauge>),
     /// A name with its value.

@@ -19,7 +19,7 @@ mod table_format;
 mod text;
 mod traversal;
 
-pub use block::{Align, Block, TextTable};
+pub use block::{Align, Block, Mark, TextTable};
 pub use chart::{
     CellGrid, Curve, Dot, Gauge, GridCell, GridRow, HeatMap, HeatRow, SampleMap, Scatter, Series,
     Strip,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::Align::Left;
 use crate::document::sentences;
-use crate::{Align, Block, Document, Gauge, TextTable};
+use crate::{Align, Block, Document, Gauge, Mark, TextTable};
 
 /// Where a terminal's paragraphs break.
 const LINE: usize = 100;
@@ -85,6 +85,7 @@ impl Markup {
             match &run[0] {
                 Block::Fact(..) => parts.push(self.facts(run)),
                 Block::Table(table) => parts.push(self.table(table)),
+                Block::Marked(table, marks) => parts.push(self.marked_table(table, marks)),
                 Block::Gauges(table, gauges) => parts.push(self.with_remarks(table, gauges)),
                 Block::Sentences(items) => parts.extend(self.paragraphs(items)),
                 Block::Lines(lines) => parts.extend(self.lines(lines.iter().map(String::as_str))),
@@ -157,6 +158,9 @@ impl Markup {
             (Self::Latex, '\\') => "\\textbackslash{}".into(),
             (Self::Latex, '±') => "$\\pm$".into(),
             (Self::Latex, '×') => "$\\times$".into(),
+            (Self::Latex, '↑') => "$\\uparrow$".into(),
+            (Self::Latex, '↓') => "$\\downarrow$".into(),
+            (Self::Latex, '†') => "$^\\dagger$".into(),
             (Self::Latex, '~') => "\\textasciitilde{}".into(),
             (Self::Latex, '^') => "\\textasciicircum{}".into(),
             (Self::Latex, '<' | '>' | '|') => format!("${c}$"),
@@ -193,7 +197,26 @@ impl Markup {
         lines.join("\n")
     }
 
+    /// An escaped cell with its mark.
+    fn marked(self, cell: &str, mark: Mark) -> String {
+        match (mark, self) {
+            (Mark::None, Self::Plain) => format!("{cell}  "),
+            (Mark::None, _) => cell.to_owned(),
+            (Mark::Best, Self::Plain) => format!("{cell} *"),
+            (Mark::Best, Self::Markdown) => format!("**{cell}**"),
+            (Mark::Best, Self::Latex) => format!("\\textbf{{\\boldmath {cell}}}"),
+            (Mark::Tied, Self::Plain) => format!("{cell} †"),
+            (Mark::Tied, Self::Markdown) => format!("{cell}†"),
+            // Without a width, the dagger leaves the column's digits in line.
+            (Mark::Tied, Self::Latex) => format!("{cell}\\rlap{{{}}}", self.escape("†")),
+        }
+    }
+
     fn table(self, table: &TextTable) -> String {
+        self.marked_table(table, &[])
+    }
+
+    fn marked_table(self, table: &TextTable, marks: &[Vec<Mark>]) -> String {
         let aligns = || table.columns.iter().map(|&(_, align)| align);
         let cell = |(text, align): (&String, Align)| match (self, align) {
             (Self::Latex, Align::Right) => self.escape(text).replace('-', "$-$"),
@@ -208,6 +231,15 @@ impl Markup {
                 .map(|row| row.iter().zip(aligns()).map(cell).collect()),
         );
         for (k, align) in aligns().enumerate() {
+            let column = || marks.iter().map(|row| row[k]);
+            if column().any(|mark| mark != Mark::None) {
+                for (row, mark) in rows
+                    .iter_mut()
+                    .zip([Mark::None].into_iter().chain(column()))
+                {
+                    row[k] = self.marked(&row[k], mark);
+                }
+            }
             let width = rows
                 .iter()
                 .map(|row| row[k].chars().count())
@@ -228,16 +260,16 @@ impl Markup {
             Self::Latex => format!("{} \\\\", row.join(" & ")),
         };
         let mut lines: Vec<_> = rows.iter().map(line).collect();
-        let marks = |left, right| {
+        let alignment = |left, right| {
             String::from_iter(aligns().map(|a| if a == Align::Left { left } else { right }))
         };
         match self {
             Self::Plain if lines[0].is_empty() => drop(lines.remove(0)),
             Self::Plain => {}
-            Self::Markdown => lines.insert(1, format!("|{}", marks("---|", "--:|"))),
+            Self::Markdown => lines.insert(1, format!("|{}", alignment("---|", "--:|"))),
             Self::Latex => {
                 lines.insert(1, "\\midrule".into());
-                let columns = marks("l", "r");
+                let columns = alignment("l", "r");
                 lines.insert(
                     0,
                     format!("{FIT}\n\\begin{{tabular}}{{{columns}}}\n\\toprule"),

@@ -50,8 +50,8 @@ pub use unbraid_metrics::{
     Accuracy, Audit, AuditOptions, AuditedCase, AuditedFamily, AuditedMetric, Carrier, CaseScore,
     Codes, Counterexample, CustomMetric, Definition, Direction, DirectionVerdict, Embedding,
     Erasure, Factor, FactorKind, FactorSummary, Finding, Gap, GapOptions, GapSpread, Metric,
-    ProbeFigure, ProbeMeasure, Property, ReadOptions, Score, ScoreOptions, Scores, Similarity,
-    Split, Table, Verdict, audit, gap, metrics, score, udr,
+    ProbeFigure, ProbeMeasure, Property, Protocol, ReadOptions, Score, ScoreOptions, Scores,
+    Similarity, Split, Table, Verdict, audit, gap, metrics, score, udr,
 };
 pub use unbraid_ot::{Cost as GapCost, Stat as GapStat};
 pub use unbraid_report::{Document, TableFormat};
@@ -65,11 +65,14 @@ pub use unbraid_run::{
     resume, settings_help, train,
 };
 #[cfg(feature = "train")]
+#[doc(hidden)]
+pub use unbraid_study::run_outside_job;
+#[cfg(feature = "train")]
 pub use unbraid_study::{
     CompareOptions, ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison,
-    Conclusion, Difference, DifferenceTest, Engine, Estimate, RankCorrelation, RankedRun, Ranking,
-    RunCounts, RunState, Spread, SummaryRow, Sweep, SweepOptions, SweepRun, TopScore, compare,
-    sweep,
+    Conclusion, Difference, DifferenceTest, Engine, Estimate, NamedScores, RankCorrelation,
+    RankedRun, Ranking, RunCounts, RunState, Spread, Standing, SummaryRow, Sweep, SweepOptions,
+    SweepRun, TopScore, compare, sweep,
 };
 pub use unbraid_table::memory::{Column, Frame};
 

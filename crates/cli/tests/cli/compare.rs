@@ -2,7 +2,9 @@
 
 use std::fs;
 
+use ndarray::Array2;
 use serde_json::{Value, json};
+use unbraid_table::write::npy::to_npy;
 
 use crate::scratch::Scratch;
 
@@ -114,7 +116,10 @@ fn the_seeds_choose_the_test_and_holm_covers_all_tests() {
         "two in 'elsewhere'",
         "'four' (4 done)",
     ];
-    let text = scratch.run("compare s").expect(0, &warnings).stdout;
+    let text = scratch
+        .run("compare s --verbose")
+        .expect(0, &warnings)
+        .stdout;
     for phrase in [
         "higher (better)",
         "too few seeds to tell: smallest detectable difference",
@@ -254,8 +259,14 @@ fn the_summary_pools_a_variants_groups_or_takes_its_best() {
         let line = format!("compare s --summary --metrics mig --format latex {flags}");
         let text = scratch.run(&line).expect(0, &[]).stdout;
         assert_eq!(text.matches("begin{tabular}").count(), 1);
-        let rows = text.lines().filter(|line| line.contains("\\pm"));
-        Vec::from_iter(rows.map(|row| row.replace([' ', '\\'], "").replace("$pm$", "±")))
+        let rows = text
+            .lines()
+            .filter(|line| line.contains("\\pm") && line.contains('&'));
+        let rows = rows.map(|row| row.replace([' ', '\\', '{', '}'], "").replace("$pm$", "±"));
+        Vec::from_iter(rows.map(|row| {
+            row.replace("textbfboldmath", "")
+                .replace("rlap$^dagger$", "")
+        }))
     };
     assert_eq!(rows("")[0], "a/beta=1&2&0.200±0.141");
     assert_eq!(rows("--by variant"), ["a&4&0.400±0.258", "b&2&0.200±0.000"]);
@@ -328,7 +339,7 @@ fn names_stay_text_in_every_format() {
 fn latex_spells_greek_as_math_and_fits_each_table_to_the_line() {
     let scratch = Scratch::new();
     scratch.write_sweep(&[("β-VAE", "beta = 1", &LOW), ("ασω", "beta = 16", &SHIFTED)]);
-    let outcome = scratch.run("compare s --format latex");
+    let outcome = scratch.run("compare s --format latex --verbose");
     let latex = outcome.expect(0, &[]).stdout;
     assert!(latex.is_ascii(), "{latex}");
     assert!(latex.contains(r"$\beta$-VAE") && latex.contains(r"$\alpha$$\sigma$$\omega$"));
@@ -451,4 +462,192 @@ fn a_shortened_name_keeps_the_network() {
         of_groups(&scratch.json("compare conv resnet"), "/name"),
         json!(["network=conv", "network=resnet"])
     );
+}
+
+#[test]
+fn the_table_to_paste_marks_the_best_and_its_ties_on_each_data_set() {
+    let scratch = Scratch::new();
+    let near = [0.50, 0.10, 0.40, 0.20, 0.45];
+    scratch.write_sweep(&[
+        ("low", "", &LOW),
+        ("best", "beta = 2", &SHIFTED),
+        ("near", "beta = 3", &near),
+        ("elsewhere", "fingerprint = \"two\"", &[0.8, 0.9]),
+    ]);
+    let table = |format| {
+        scratch
+            .run(&format!("compare s --format {format}"))
+            .expect(0, &[])
+            .stdout
+    };
+    let markdown = table("markdown");
+    let lines = Vec::from_iter(markdown.lines().map(|line| line.replace(' ', "")));
+    assert_eq!(lines[0], "|group|runs|MIG↑|Gaussiantotalcorrelation↓|");
+    assert_eq!(
+        lines[2..6],
+        [
+            "|low|5|0.300±0.158|0.700±0.158|",
+            "|best|5|**0.352±0.161**|**0.648±0.161**|",
+            "|near|5|0.330±0.172†|0.670±0.172†|",
+            "|elsewhere|2|0.850±0.071|0.150±0.071|",
+        ]
+    );
+    assert!(markdown.contains("best mean on the same data") && !markdown.contains('#'));
+    let latex = table("latex");
+    assert!(
+        latex.contains(r"\textbf{\boldmath 0.352 $\pm$ 0.161}")
+            && latex.contains(r"MIG $\uparrow$")
+    );
+    assert!(latex.is_ascii() && !latex.contains("section"), "{latex}");
+    assert_eq!(
+        scratch.json("compare s")["summary"][2]["metrics"]["mig"]["standing"],
+        "tied"
+    );
+}
+
+#[test]
+fn three_groups_fit_one_screen() {
+    let scratch = Scratch::new();
+    scratch.write_sweep(&[
+        ("a", "", &LOW),
+        ("b", "beta = 2", &SHIFTED),
+        ("c", "beta = 3", &LOW),
+    ]);
+    let keys = unbraid::metrics()
+        .into_iter()
+        .filter(|metric| metric.default);
+    let keys = Vec::from_iter(keys.map(|metric| metric.key));
+    for (group, seed) in (0..3).flat_map(|group| (0..5).map(move |seed| (group, seed))) {
+        let file = |name: &str| format!("s/{group}/{seed}/{name}");
+        let mut scores = scratch.read_json(&file("scores.json"));
+        let mig = scores["metrics"]["mig"].clone();
+        scores["metrics"] = keys
+            .iter()
+            .map(|&key| (key, json!({"value": LOW[(seed + group) % 5]})))
+            .collect();
+        scores["metrics"]["mig"] = mig;
+        scratch.write(&file("scores.json"), scores.to_string());
+        let losses = json!({"step": 10, "time": 0, "kl": 4 + seed, "reconstruction": 50 + seed});
+        scratch.write(&file("log.jsonl"), format!("{losses}\n"));
+    }
+    let text = scratch.run("compare s").expect(0, &[]).stdout;
+    assert!(text.lines().count() <= 24, "{text}");
+    assert!(
+        text.lines().all(|line| line.chars().count() <= 100),
+        "{text}"
+    );
+    assert!(
+        text.contains("'b' against 'a': better on MIG (+0.052); cannot tell on"),
+        "{text}"
+    );
+}
+
+#[test]
+fn an_interval_that_leaves_the_scale_gets_an_arrowhead() {
+    let scratch = Scratch::new();
+    let arrowheads = |values: &[f64]| {
+        scratch.write_sweep(&[("a", "", values)]);
+        scratch
+            .run("compare s --metrics mig --report page.html")
+            .expect(0, &[]);
+        let page = scratch.text("page.html");
+        (
+            page.matches("The interval goes on to").count(),
+            page.contains("An arrowhead marks"),
+        )
+    };
+    assert_eq!(arrowheads(&LOW[..2]), (2, true));
+    assert_eq!(arrowheads(&LOW), (0, false));
+}
+
+/// Writes the scores of the squares' factors plus `noise` as codes, like `score --json > FILE`.
+fn write_scores(scratch: &Scratch, file: &str, seed: u64, noise: f64, flags: &str) {
+    let places = Array2::from_shape_fn((144, 2), |(row, k)| [row / 12, row % 12][k] as f64);
+    let codes = places + crate::scratch::noise(seed, 144, 2) * noise;
+    scratch.write("codes.npy", to_npy(codes.view()));
+    let line = format!("score codes.npy squares.npz:factors --metrics mig --resamples 0 {flags}");
+    fs::create_dir_all(scratch.path(file).parent().unwrap()).unwrap();
+    scratch.write(file, scratch.json(&line).to_string());
+}
+
+#[test]
+fn files_of_scores_are_grouped_by_name_and_paired_with_runs_by_seed() {
+    let scratch = Scratch::new();
+    crate::sweep::write_sweep(&scratch, "seeds = 5", "steps = 2");
+    scratch.json("sweep s.toml");
+    for seed in 0..5 {
+        write_scores(&scratch, &format!("mine/seed{seed}.json"), seed, 0.1, "");
+    }
+    write_scores(&scratch, "more/base-seed1.json", 1, 2.0, "");
+    // As PowerShell saves it.
+    let wide = "\u{feff}".to_owned() + &scratch.text("mine/seed4.json");
+    scratch.write(
+        "mine/seed4.json",
+        Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)),
+    );
+    scratch.write("mine/options-seed1.json", r#"{"lr": 0.1}"#);
+    scratch.write("more/base-seed2.json", "");
+
+    let found = scratch.json("compare runs/s mine more --metrics mig");
+    assert_eq!(
+        of_groups(&found, "/name"),
+        json!(["base", "mine", "scores: base"])
+    );
+    assert_eq!(of_groups(&found, "/counts/done"), json!([5, 5, 1]));
+    assert_eq!(of_groups(&found, "/counts/damaged"), json!([0, 0, 1]));
+    let difference = &found["groups"][1]["metrics"]["mig"]["difference"];
+    assert_eq!(
+        [&difference["test"], &difference["conclusion"]],
+        ["paired", "higher"]
+    );
+    assert_eq!(found["summary"][1]["metrics"]["mig"]["standing"], "best");
+    assert!(
+        !found["warnings"].to_string().contains("differ in"),
+        "{}",
+        found["warnings"]
+    );
+    assert_eq!(
+        found["groups"][1]["runs"][2]["values"]["mig"],
+        scratch.read_json("mine/seed2.json")["metrics"]["mig"]["value"]
+    );
+    scratch
+        .run("compare runs/s mine --rank")
+        .expect(0, &["ranking leaves out 'mine'"]);
+}
+
+#[test]
+fn scores_that_were_made_in_another_way_get_a_warning() {
+    let scratch = Scratch::new();
+    write_scores(&scratch, "mine/seed0.json", 0, 0.1, "");
+    let warns = |phrases: &[&str]| {
+        scratch
+            .run("compare mine other.json")
+            .expect(0, phrases)
+            .stdout
+    };
+    write_scores(&scratch, "other.json", 0, 0.1, "--split ordered --exact");
+    let text = warns(&[
+        "ordered in 'other'",
+        "--exact in 'other'",
+        "no seed in the name",
+    ]);
+    assert!(
+        text.replace('\n', " ")
+            .contains("not all scored in the same way")
+    );
+
+    for (rows, phrase) in [(144, "factors' values"), (100, "100 in 'other'")] {
+        let factors = Array2::from_shape_fn((rows, 2), |(row, k)| [row % 12, row % 4][k] as i64);
+        scratch.write("factors.npy", to_npy(factors.view()));
+        scratch.write(
+            "codes.npy",
+            to_npy(crate::scratch::noise(0, rows, 2).view()),
+        );
+        let mut scores = scratch.json("score codes.npy factors.npy --metrics mig");
+        scratch.write("other.json", scores.to_string());
+        warns(&[phrase]);
+        scores.as_object_mut().unwrap().remove("protocol");
+        scratch.write("other.json", scores.to_string());
+        warns(&["an earlier version wrote 'other.json'"]);
+    }
 }

@@ -24,6 +24,8 @@ mod methods;
 mod onnx;
 mod ordinary;
 mod outputs;
+#[cfg(unix)]
+mod outside;
 mod pictures;
 mod privacy;
 mod published;

@@ -1,4 +1,4 @@
-//! `unbraid sweep --on slurm`, against a one-node cluster that the test starts on loopback.
+//! `unbraid sweep --on slurm`, against one-node clusters that the tests start on loopback.
 
 use std::fs::{self, File};
 use std::net::TcpListener;
@@ -15,53 +15,105 @@ use crate::sweep::{results, states, write_sweep};
 struct Cluster<'a> {
     scratch: &'a Scratch,
     daemons: Vec<Child>,
+    /// The settings that commands read, which decide the cluster that they talk to.
+    conf: String,
+}
+
+fn free_ports<const N: usize>() -> [u16; N] {
+    let free = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    free.map(|listener| listener.local_addr().unwrap().port())
+}
+
+fn one_on_each_line(settings: &str) -> String {
+    Vec::from_iter(settings.split_whitespace()).join("\n") + "\n"
 }
 
 impl<'a> Cluster<'a> {
-    fn start(scratch: &'a Scratch) -> Self {
+    /// Starts MUNGE, which all the other daemons need.
+    fn new(scratch: &'a Scratch) -> Self {
         let mut cluster = Self {
             scratch,
             daemons: Vec::new(),
+            conf: "slurm.conf".into(),
         };
         let root = scratch.path("");
         // MUNGE wants its socket's folder to be reachable by all.
         fs::set_permissions(&root, fs::Permissions::from_mode(0o755)).unwrap();
-        let (root, node) = (root.display(), cluster.call("hostname -s"));
-        let node = node.trim();
-        let free = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [control, worker] = free.map(|listener| listener.local_addr().unwrap().port());
-        let settings = format!(
-            "ClusterName=unbraid SlurmctldHost={node}(127.0.0.1) SlurmctldPort={control} SlurmdPort={worker}
-             CommunicationParameters=NoCtldInAddrAny,NoInAddrAny SlurmUser=root AuthInfo=socket={root}munge.sock
-             StateSaveLocation={root}state SlurmdSpoolDir={root}spool SlurmctldPidFile={root}control.pid
-             SlurmdPidFile={root}worker.pid ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none
-             MailProg=/bin/true SelectType=select/cons_tres SelectTypeParameters=CR_CPU ReturnToService=2
-             SchedulerParameters=batch_sched_delay=0,sched_interval=1 SlurmdParameters=config_overrides MaxArraySize=3"
-        );
-        let lines = Vec::from_iter(settings.split_whitespace()).join("\n");
-        let nodes = format!("NodeName={node} NodeAddr=127.0.0.1 CPUs=2 RealMemory=2000");
-        scratch.write(
-            "slurm.conf",
-            format!("{lines}\n{nodes}\nPartitionName=main Nodes=ALL State=UP\n"),
-        );
-
-        cluster.call("mkdir state spool");
+        let root = root.display();
         cluster.call("mungekey --create --keyfile munge.key");
         cluster.daemon(&format!(
             "munged --foreground --key-file {root}munge.key --socket {root}munge.sock \
              --pid-file {root}munge.pid --seed-file {root}munge.seed"
         ));
         wait_until(|| scratch.path("munge.sock").exists());
-        cluster.daemon("slurmctld -D");
-        cluster.daemon(&format!("slurmd -D -N {node}"));
-        cluster.wait_for(|| cluster.run("sinfo --noheader --format=%T").stdout.trim() == "idle");
-        let sockets = cluster.call(&format!("ss -Hltn sport = :{control} or sport = :{worker}"));
-        assert_eq!(
-            sockets.matches("127.0.0.1:").count(),
-            2,
-            "not on loopback alone: {sockets}"
-        );
         cluster
+    }
+
+    /// Starts the accounting database, through which `--clusters` finds a cluster. Returns the
+    /// settings with which a cluster joins it.
+    fn start_accounting(&mut self) -> String {
+        let ([port], root) = (free_ports(), self.scratch.path("").display().to_string());
+        fs::create_dir_all(self.scratch.path("database/accounts")).unwrap();
+        self.daemon(&format!(
+            "mariadbd --no-defaults --user=root --datadir={root}database --socket={root}database.sock \
+             --skip-networking --skip-grant-tables --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=8M"
+        ));
+        wait_until(|| self.scratch.path("database.sock").exists());
+        let settings = format!(
+            "AuthInfo=socket={root}munge.sock DbdHost=localhost DbdPort={port} CommunicationParameters=NoInAddrAny
+             SlurmUser=root PidFile={root}accounts.pid StorageType=accounting_storage/mysql StorageHost=localhost
+             StorageLoc=accounts"
+        );
+        self.scratch
+            .write("slurmdbd.conf", one_on_each_line(&settings));
+        fs::set_permissions(
+            self.scratch.path("slurmdbd.conf"),
+            fs::Permissions::from_mode(0o600),
+        )
+        .unwrap();
+        self.daemon("slurmdbd -D");
+        self.wait_for_listener(port);
+        format!(
+            "AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=127.0.0.1
+             AccountingStoragePort={port} AccountingStoragePass={root}munge.sock AccountingStorageEnforce=limits"
+        )
+    }
+
+    /// Starts the cluster `name` with these further `settings`, and makes commands talk to it.
+    fn start(&mut self, name: &str, settings: &str) {
+        let (root, node) = (self.scratch.path(""), self.call("hostname -s"));
+        let (root, node, [control, worker]) = (root.display(), node.trim(), free_ports());
+        let settings = one_on_each_line(&format!(
+            "ClusterName={name} SlurmctldHost={node}(127.0.0.1) SlurmctldPort={control} SlurmdPort={worker}
+             CommunicationParameters=NoCtldInAddrAny,NoInAddrAny SlurmUser=root AuthInfo=socket={root}munge.sock
+             StateSaveLocation={root}{name}-state SlurmdSpoolDir={root}{name}-spool SlurmctldPidFile={root}{name}-control.pid
+             SlurmdPidFile={root}{name}-worker.pid ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none
+             MailProg=/bin/true SelectType=select/cons_tres SelectTypeParameters=CR_CPU ReturnToService=2
+             SchedulerParameters=batch_sched_delay=0,sched_interval=1 SlurmdParameters=config_overrides {settings}"
+        ));
+        let nodes = format!("NodeName={node} NodeAddr=127.0.0.1 CPUs=8 RealMemory=2000");
+        self.conf = format!("{name}.conf");
+        let partition = "PartitionName=main Nodes=ALL Default=YES State=UP";
+        self.scratch
+            .write(&self.conf, format!("{settings}{nodes}\n{partition}\n"));
+        self.call(&format!("mkdir {name}-state {name}-spool"));
+        self.daemon("slurmctld -D");
+        self.wait_for_listener(control);
+        self.daemon(&format!("slurmd -D -N {node}"));
+        self.wait_for_listener(worker);
+        self.wait_for(|| self.run("sinfo --noheader --format=%T").stdout.trim() == "idle");
+    }
+
+    #[track_caller]
+    fn wait_for_listener(&self, port: u16) {
+        let sockets = || self.call(&format!("ss -Hltn sport = :{port}"));
+        self.wait_for(|| !sockets().is_empty());
+        let is_on_loopback = |line: &str| line.contains("127.0.0.1:");
+        assert!(
+            sockets().lines().all(is_on_loopback),
+            "not on loopback alone: {}",
+            sockets()
+        );
     }
 
     fn command(&self, line: &str) -> std::process::Command {
@@ -74,7 +126,8 @@ impl<'a> Cluster<'a> {
         });
         command
             .args(words)
-            .env("SLURM_CONF", self.scratch.path("slurm.conf"));
+            .env("SLURM_CONF", self.scratch.path(&self.conf))
+            .env("MYSQL_UNIX_PORT", self.scratch.path("database.sock"));
         command
     }
 
@@ -124,7 +177,9 @@ impl<'a> Cluster<'a> {
 
 impl Drop for Cluster<'_> {
     fn drop(&mut self) {
-        if self.daemons.len() == 3 {
+        // A task that still waits at its gate would outlive the daemons.
+        self.scratch.write("open", "");
+        if self.scratch.path(&self.conf).exists() {
             self.run("scancel --full --signal=KILL --partition=main");
         }
         for daemon in self.daemons.iter_mut().rev() {
@@ -141,20 +196,17 @@ fn a_sweep_on_slurm_survives_interruptions_and_equals_a_local_one() {
     // Each task waits at a gate, so that the test knows what the queue holds.
     let slurm = "[slurm]\npartition = 'main'\ntime = '30:00'\nmemory = '500M'\noptions = ['--comment \"a test\"']
                  setup = ['set -e', 'until [ -e open ]; do sleep 0.1; done']";
-    let variants = "[variants.long]\nsteps = 4000\n[variants.short]\nsteps = 50";
+    let variants = "[variants.a]\n[variants.b]\nbeta = 2\n[variants.short]\nsteps = 50\nseeds = 2";
     write_sweep(
         &scratch,
-        "seeds = 2",
-        &format!("checkpoint_every = 1e9\n{variants}\n{slurm}"),
+        "seeds = 1",
+        &format!("steps = 4000\ncheckpoint_every = 1e9\n{variants}\n{slurm}"),
     );
-    let cluster = Cluster::start(&scratch);
+    let mut cluster = Cluster::new(&scratch);
+    cluster.start("one", "MaxArraySize=3");
 
+    // An array holds three tasks at most, so each of two takes a long run and then a short one.
     let first = cluster.sweep("");
-    assert_eq!(
-        first["jobs"],
-        serde_json::json!([first["jobs"][0], first["jobs"][1]]),
-        "arrays hold three tasks"
-    );
     let again = cluster.sweep("");
     assert_eq!(
         (states(&again), &again["jobs"]),
@@ -168,13 +220,13 @@ fn a_sweep_on_slurm_survives_interruptions_and_equals_a_local_one() {
             .all(|text| shown.contains(text))
     );
 
-    // One long task is warned, and puts itself back in the queue. The other is cancelled.
+    // One task is warned, and puts itself back in the queue. The other is cancelled.
     scratch.write("open", "");
-    for (seed, stop) in [
-        (0, format!("--batch --signal=USR1 {job}_0")),
-        (1, format!("{job}_2")),
+    for (variant, stop) in [
+        ("a", format!("--batch --signal=USR1 {job}_0")),
+        ("b", format!("{job}_1")),
     ] {
-        let file = |name: &str| format!("grid/long/seed{seed}/{name}");
+        let file = |name: &str| format!("grid/{variant}/seed0/{name}");
         wait_until(|| {
             fs::metadata(scratch.path(&file("log.jsonl"))).is_ok_and(|log| log.len() > 0)
         });
@@ -188,13 +240,14 @@ fn a_sweep_on_slurm_survives_interruptions_and_equals_a_local_one() {
             )
         );
     }
-    cluster
-        .wait_for(|| states(&cluster.sweep("--dry-run")) == ["queued", "pending", "done", "done"]);
+    cluster.wait_for(|| {
+        states(&cluster.sweep("--dry-run")) == ["queued", "pending", "queued", "pending"]
+    });
     cluster.wait_for(|| cluster.call("squeue --noheader --array --format=%T").trim() == "PENDING");
     assert_eq!(cluster.sweep("")["jobs"].as_array().unwrap().len(), 1);
     assert_eq!(
-        scratch.read_json("grid/_slurm/array2.json")["folders"],
-        serde_json::json!(["long/seed1"])
+        scratch.read_json("grid/_slurm/array1.json")["folders"],
+        serde_json::json!(["b/seed0", "short/seed1"])
     );
 
     // Slurm holds a requeued task back for two minutes.
@@ -210,4 +263,64 @@ fn a_sweep_on_slurm_survives_interruptions_and_equals_a_local_one() {
     assert!(
         results(&scratch, &done) == results(&scratch, &scratch.json("sweep s.toml --out local"))
     );
+}
+
+#[test]
+#[ignore = "needs Slurm with its database, MariaDB and MUNGE, as root"]
+fn a_sweep_that_is_larger_than_the_queue_finishes_and_no_run_is_submitted_twice() {
+    let scratch = Scratch::new();
+    let mut cluster = Cluster::new(&scratch);
+    let accounting = cluster.start_accounting();
+    let finishes = |cluster: &Cluster, options: &str, tasks: usize| {
+        let _ = fs::remove_dir_all(scratch.path("grid"));
+        let _ = fs::remove_file(scratch.path("open"));
+        let theirs =
+            "[variants.theirs]\ncommand = 'echo {seed} >> {folder}/calls; cp {factors} {codes}'";
+        let slurm = format!(
+            "[slurm]\noptions = [{options}]\nsetup = 'until [ -e open ]; do sleep 0.1; done'"
+        );
+        write_sweep(
+            &scratch,
+            "seeds = 15",
+            &format!("steps = 2\n[variants.ours]\n{theirs}\n{slurm}"),
+        );
+        let queue = || {
+            cluster
+                .call("squeue --clusters=far --noheader --array --format=%T")
+                .lines()
+                .count()
+        };
+
+        assert_eq!(cluster.sweep("")["jobs"].as_array().unwrap().len(), 1);
+        let again = cluster.sweep("");
+        assert_eq!((states(&again), queue()), (vec!["queued"; 30], tasks));
+        scratch.write("open", "");
+        cluster.wait_for(|| {
+            let sweep = cluster.sweep("");
+            assert_eq!(sweep["jobs"], Value::Array(Vec::new()));
+            states(&sweep) == ["done"; 30] && queue() == 0
+        });
+        let logs = String::from_iter(
+            (0..tasks).map(|task| scratch.text(&format!("grid/_slurm/array0-{task}.log"))),
+        );
+        for seed in 0..15 {
+            assert_eq!(
+                logs.matches(&format!("grid/ours/seed{seed}'")).count(),
+                1,
+                "{logs}"
+            );
+            assert_eq!(
+                scratch.text(&format!("grid/theirs/seed{seed}/work/calls")),
+                format!("{seed}\n")
+            );
+        }
+    };
+    cluster.start("far", &format!("{accounting} MaxJobCount=20"));
+    finishes(&cluster, "", 15);
+
+    // From another cluster, whose own queue stays empty, and under a limit on the user's jobs.
+    cluster.call("sacctmgr --immediate modify user root set MaxSubmitJobs=3");
+    cluster.start("near", &accounting);
+    finishes(&cluster, "'-M far'", 2);
+    assert_eq!(cluster.call("squeue --noheader --states=all"), "");
 }

@@ -56,9 +56,10 @@ fn a_sweep_that_grows_does_only_what_is_new() {
         "seeds = 2",
         &format!("steps = 20\nbeta = 2\n{variants}"),
     );
-    scratch
-        .run("sweep s.toml --dry-run")
-        .expect(0, &["3 run(s) of 2 setting(s); 3 to", "of training"]);
+    scratch.run("sweep s.toml --dry-run").expect(
+        0,
+        &["3 run(s) of 2 setting(s); 3 to", "of training and scoring"],
+    );
     assert!(!scratch.path("runs").exists());
     let first = scratch.json("sweep s.toml");
     assert_eq!(states(&first), ["done"; 3]);
@@ -531,4 +532,17 @@ fn runs_that_differ_in_many_settings_are_named_by_those_that_are_needed() {
             "method=beta-vae,lr=0.001"
         ]
     );
+}
+
+#[test]
+fn the_estimate_includes_scoring() {
+    let scratch = Scratch::new();
+    let base = "data = 'dsprites-lookalike'\nimage_size = 16\nmethod = 'beta-vae'\nsteps = 1";
+    scratch.write(
+        "s.toml",
+        format!("seeds = 1\nmetrics = 'dci'\n[base]\n{base}"),
+    );
+    let sweep = scratch.json("sweep s.toml --dry-run");
+    // DCI's trees take several seconds by the cost model, which uses no clock.
+    assert!(sweep["estimated_core_seconds"].as_f64() > Some(3.0));
 }

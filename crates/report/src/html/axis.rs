@@ -43,6 +43,11 @@ impl Axis {
         (value - self.low) / (self.high - self.low)
     }
 
+    /// Whether a value lies between the ends, apart from rounding.
+    pub fn covers(&self, value: f64) -> bool {
+        (-1e-6..1.0 + 1e-6).contains(&self.fraction(value))
+    }
+
     /// Each tick's value and label.
     pub fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
         let first = (self.low / self.tick).round() as i64;

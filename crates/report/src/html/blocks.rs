@@ -10,7 +10,7 @@ use super::line_chart::line_chart;
 use super::scatter::{sample_map, scatter};
 use super::strips::strips;
 use super::{gallery, inline, prose, tabular};
-use crate::{Align, Block, Curve, Gauge, Scatter, TextTable, traversals_gif, traversals_png};
+use crate::{Align, Block, Curve, Gauge, Mark, Scatter, TextTable, traversals_gif, traversals_png};
 
 pub(super) fn values(blocks: &[Block]) -> Result<Vec<Value>, Error> {
     blocks.iter().map(value).collect()
@@ -19,10 +19,11 @@ pub(super) fn values(blocks: &[Block]) -> Result<Vec<Value>, Error> {
 /// The block's `kind`, which chooses the markup, and its data as `it`.
 fn value(block: &Block) -> Result<Value, Error> {
     let (kind, it): (_, Value) = match block {
-        Block::Table(cells) => ("table", table(cells)),
+        Block::Table(cells) => ("table", table(cells, &[])),
+        Block::Marked(cells, marks) => ("table", table(cells, marks)),
         Block::Gauges(cells, all) => (
             "gauges",
-            context!(table => table(cells), gauges => Vec::from_iter(all.iter().map(gauge))),
+            context!(table => table(cells, &[]), gauges => Vec::from_iter(all.iter().map(gauge))),
         ),
         Block::Fact(name, value) => ("fact", vec![name.clone(), value.clone()].into()),
         Block::Sentences(items) => ("sentences", prose::messages(items)),
@@ -71,11 +72,17 @@ fn value(block: &Block) -> Result<Value, Error> {
     Ok(context!(kind, it))
 }
 
-fn table(table: &TextTable) -> Value {
+fn table(table: &TextTable, marks: &[Vec<Mark>]) -> Value {
     let columns = table.columns.iter();
     let columns = columns
         .map(|(name, align)| context!(name => name.as_str(), is_number => *align == Align::Right));
-    context!(columns => columns.collect::<Vec<_>>(), rows => table.rows.clone())
+    let name = |mark: &Mark| match mark {
+        Mark::None => "unmarked",
+        Mark::Best => "best",
+        Mark::Tied => "tied",
+    };
+    let marks = Vec::from_iter(marks.iter().map(|row| Vec::from_iter(row.iter().map(name))));
+    context!(columns => columns.collect::<Vec<_>>(), rows => table.rows.clone(), marks)
 }
 
 fn curve(Curve { name, points, last }: &Curve) -> Value {

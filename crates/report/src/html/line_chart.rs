@@ -104,8 +104,7 @@ fn range_to_show(values: &[f64]) -> (f64, f64) {
 /// Tells the reader what the chart does not show.
 fn note(values: &[f64], axis: &Axis, left_out: usize) -> String {
     let (low, high) = extremes(values.iter().copied());
-    let is_off = |value: &f64| !(-1e-6..1.0 + 1e-6).contains(&axis.fraction(*value));
-    let off = [low, high].into_iter().filter(is_off);
+    let off = [low, high].into_iter().filter(|&value| !axis.covers(value));
     let off: Vec<_> = off.map(number::rounded).collect();
     let mut notes = Vec::new();
     if !off.is_empty() {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use ndarray::Array2;
 use unbraid_core::{Context, Result, files, outputs};
-use unbraid_data::{Dataset, Form};
+use unbraid_data::{Dataset, Form, ImageShape};
 use unbraid_learn::Samples;
 use unbraid_table::write::csv;
-use unbraid_table::write::npy::{text_to_npy, to_npy};
+use unbraid_table::write::npy::{Element, npy_header, text_to_npy, to_npy};
 
 use super::images::{Images, Levels};
 use super::{DataInfo, DataOptions};
@@ -32,22 +32,46 @@ pub fn export_data(
         let data = &*opened.dataset;
         match data.form() {
             Form::Row(_) => write_table(data, out)?,
-            Form::Image(shape) => {
-                let images = Images {
-                    shape,
-                    count: data.len(),
-                    ids: data.ids(),
-                    pixels: &|rows| {
-                        Samples::gather(data, &Vec::from_iter(rows))
-                            .values()
-                            .to_vec()
-                    },
-                };
-                images.write(out, Levels::Bytes, factor_members(data), context)?;
-            }
+            Form::Image(shape) => write_images(data, shape, out, factor_members(data), context)?,
         }
         Ok(DataInfo::of(&opened))
     })
+}
+
+/// Writes the samples as a model sees them to the `.npy` file `out`: images as u8 (N, H, W, C), and
+/// a table's rows as f32.
+pub fn write_samples(data: &dyn Dataset, out: &Path, context: &Context) -> Result<()> {
+    if let Form::Image(shape) = data.form() {
+        return write_images(data, shape, out, Vec::new(), context);
+    }
+    let mut sample = vec![0.0; data.form().values()];
+    files::write_with(out, |file| {
+        file.write_all(&npy_header(f32::DESCR, &[data.len(), sample.len()]))?;
+        (0..data.len()).try_for_each(|row| {
+            data.write_sample(row, &mut sample);
+            (sample.iter()).try_for_each(|value| file.write_all(&value.to_le_bytes()))
+        })
+    })
+}
+
+fn write_images(
+    data: &dyn Dataset,
+    shape: ImageShape,
+    out: &Path,
+    members: Vec<(&str, Vec<u8>)>,
+    context: &Context,
+) -> Result<()> {
+    let images = Images {
+        shape,
+        count: data.len(),
+        ids: data.ids(),
+        pixels: &|rows| {
+            Samples::gather(data, &Vec::from_iter(rows))
+                .values()
+                .to_vec()
+        },
+    };
+    images.write(out, Levels::Bytes, members, context)
 }
 
 /// The `.npz` members `factors` and `factor_names`. The factors are stored as integers if all are

@@ -6,5 +6,5 @@ pub mod images;
 mod info;
 pub mod open;
 
-pub use export::export_data;
+pub use export::{export_data, write_samples};
 pub use info::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info};

@@ -8,6 +8,7 @@ pub(crate) mod figures;
 pub(crate) mod flows;
 pub(crate) mod generator;
 mod interventions;
+pub mod outside;
 pub(crate) mod reconstruction;
 pub(crate) mod sample;
 pub mod shared_rows;
@@ -18,6 +19,7 @@ use unbraid_core::{Context, Result};
 pub use family::FamilyEvaluation;
 pub(crate) use family::{Evaluation, Subject};
 pub use figures::Measure;
+pub use sample::ScoringWork;
 
 /// The evaluation of each family that has one. To add one, write its file and name it here.
 pub const EVALUATIONS: &[FamilyEvaluation] = &[

@@ -4,9 +4,11 @@ use ndarray::ArrayView1;
 use rand::seq::index;
 use unbraid_core::number::count;
 use unbraid_core::{Context, Error, Matrix, Result};
-use unbraid_data::Dataset;
+use unbraid_data::{Dataset, FullGrid};
 use unbraid_learn::random::{Purpose, stream};
-use unbraid_metrics::{Factor, Interventions, ScoreOptions, Scores, Table, Verdict, score_with};
+use unbraid_metrics::{
+    Factor, Interventions, ScoreOptions, Scores, Table, Verdict, score_with, scoring_cost,
+};
 use unbraid_report::Latent;
 
 use crate::EncodeOptions;
@@ -155,6 +157,7 @@ impl EncodedSample {
         // These notes quote nothing from the data, so a page may show them.
         scores.map(|mut scores| {
             scores.reading_notes = 0;
+            scores.protocol.data = Some(data.fingerprint());
             scores
         })
     }
@@ -181,6 +184,41 @@ impl EncodedSample {
     }
 }
 
+/// What scoring a run would take, without computing anything.
+pub struct ScoringWork {
+    /// The seconds that the metrics take on one core, roughly.
+    pub seconds: f64,
+    /// The number of samples that the model has to encode.
+    pub encoded: usize,
+}
+
+impl ScoringWork {
+    /// The most rows of a data set that a model is scored on.
+    pub const MOST_ROWS: usize = ROWS;
+
+    /// For codes of this many `latents` on `data`. Without `metrics`, it is for a report.
+    pub fn of(data: &dyn Dataset, latents: usize, metrics: &[String]) -> Result<Self> {
+        let rng = &mut stream(0, Purpose::Evaluation, 0);
+        let rows = index::sample(rng, data.len(), ROWS.min(data.len())).into_vec();
+        let sample = EncodedSample {
+            mean: Matrix::new(vec![0.0; rows.len() * latents], latents)?,
+            rows,
+            excluded: 0,
+            log_variance: None,
+        };
+        let intervenes = FullGrid::of(data).is_some();
+        let cost = scoring_cost(&sample.table(data), intervenes, &options_for(metrics, 0))?;
+        Ok(Self {
+            seconds: cost.seconds,
+            encoded: match intervenes && cost.draws_batches {
+                // The batches hold about as many samples as the largest grids.
+                true => data.len(),
+                false => sample.rows.len(),
+            },
+        })
+    }
+}
+
 /// The mean of `½ (μ² + e^v − v − 1)`.
 pub(crate) fn kl(mean: ArrayView1<f32>, log_variance: ArrayView1<f32>) -> f64 {
     let term = |(&mu, &v): (&f32, &f32)| f64::from(mu * mu + v.exp_m1() - v) / 2.0;
@@ -203,7 +241,16 @@ fn follows(scores: &Scores, latent: usize) -> Option<String> {
 
 /// The default options, with the seed of the run.
 pub(crate) fn own_options(config: &Config) -> ScoreOptions {
-    let mut options = ScoreOptions::default();
-    options.seed = Some(config.seed());
-    options
+    options_for(&[], config.seed())
+}
+
+/// How the run with this `seed` is scored: on `metrics` without intervals or, if there are none, as
+/// for a report.
+pub(crate) fn options_for(metrics: &[String], seed: u64) -> ScoreOptions {
+    let mut options = ScoreOptions::of(metrics);
+    options.seed = Some(seed);
+    match metrics.is_empty() {
+        true => options,
+        false => options.values_only(),
+    }
 }

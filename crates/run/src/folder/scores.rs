@@ -6,16 +6,23 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use unbraid_core::run_files::SCORES;
 use unbraid_core::{Result, files};
-use unbraid_metrics::Scores;
+use unbraid_metrics::{Protocol, Scores};
 
 use crate::edit::factors::FactorAxes;
 
 /// What is read back from `scores.json`, or from a file of the same form such as `flows.json`.
 #[derive(Deserialize)]
 pub struct StoredScores {
+    /// The version of the file.
+    #[serde(default)]
+    pub format: u64,
     metrics: BTreeMap<String, StoredValue>,
     #[serde(default)]
     factors: Vec<serde_json::Value>,
+    /// The number of samples that were scored. Only scores of codes have it.
+    pub rows: Option<usize>,
+    /// How the codes were scored. Earlier versions did not store it.
+    pub protocol: Option<Protocol>,
     /// The names of what went wrong in training.
     #[serde(default)]
     pub diagnosis: Vec<String>,

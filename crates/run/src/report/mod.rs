@@ -20,7 +20,7 @@ use unbraid_report::{Document, Latent};
 use crate::edit::factors::FactorAxes;
 use crate::evaluation::diagnosis::Diagnosis;
 use crate::evaluation::reconstruction::Groups;
-use crate::evaluation::sample::{EncodedSample, own_options};
+use crate::evaluation::sample::{EncodedSample, options_for, own_options};
 use crate::evaluation::{Subject, evaluate};
 use crate::folder::scores::asked;
 use crate::model::Run;
@@ -241,8 +241,7 @@ impl Run {
     ) -> Result<Findings> {
         let (config, mut findings, mut encoded) = (self.config()?, Findings::default(), None);
         if let Some(metrics) = metrics {
-            let mut options = own_options(&config).values_only();
-            options.metrics = metrics.to_vec();
+            let options = options_for(metrics, config.seed());
             let encoded = encoded.insert(EncodedSample::new(self, data, &options, context)?);
             findings.scores = Some(encoded.score(self, data, &options, context)?);
             findings.diagnosis = self.diagnose(&config, data, encoded)?;

@@ -134,6 +134,23 @@ pub(super) fn estimate(
     tests
 }
 
+/// Whether a seed's value of the metric `key` depends on the other seeds, so that no test holds.
+pub(super) fn is_relative(key: &str) -> bool {
+    [UDR, RECURRENCE].contains(&key)
+}
+
+/// Tests `values` against `base`. If `is_paired`, both have the same seeds in the same order.
+pub(super) fn test(
+    values: &[f64],
+    base: &[f64],
+    is_paired: bool,
+) -> (DifferenceTest, Option<Contrast>) {
+    match is_paired && values.len() >= ENOUGH_SEEDS {
+        true => (DifferenceTest::Paired, Contrast::paired(values, base)),
+        false => (DifferenceTest::Welch, Contrast::welch(values, base)),
+    }
+}
+
 /// One group's estimate of the metric `key`, and its test against the baseline. The caller fills in
 /// the test's results after Holm's correction.
 fn one(
@@ -145,14 +162,13 @@ fn one(
     let (base_runs, base): (Vec<_>, Vec<_>) = baseline.iter().flat_map(|g| g.values(key)).unzip();
     let summary = Summary::of(&values)?;
     let fewest = values.len().min(base.len());
-    let is_twin =
-        |(a, b): (&&ComparedRun, &&ComparedRun)| a.seed == b.seed && a.fingerprint == b.fingerprint;
-    let is_paired = runs.len() == base_runs.len() && runs.iter().zip(&base_runs).all(is_twin);
-    let is_relative = [UDR, RECURRENCE].contains(&key);
-    let (test, contrast) = match is_paired && fewest >= ENOUGH_SEEDS {
-        true => (DifferenceTest::Paired, Contrast::paired(&values, &base)),
-        false => (DifferenceTest::Welch, Contrast::welch(&values, &base)),
+    let is_twin = |(a, b): (&&ComparedRun, &&ComparedRun)| {
+        let fingerprints = a.fingerprint.as_ref().zip(b.fingerprint.as_ref());
+        a.seed == b.seed && fingerprints.is_none_or(|(a, b)| a == b)
     };
+    let is_paired = runs.len() == base_runs.len() && runs.iter().zip(&base_runs).all(is_twin);
+    let is_relative = is_relative(key);
+    let (test, contrast) = test(&values, &base, is_paired);
     let contrast = contrast.filter(|_| !is_relative);
     let difference = Summary::of(&base).map(|base| Difference {
         value: summary.mean - base.mean,

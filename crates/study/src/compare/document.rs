@@ -4,10 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use unbraid_core::Result;
-use unbraid_report::{Document, TableFormat};
+use unbraid_report::{Block, Document, Section, TableFormat};
 use unbraid_table::write::csv;
 
-use super::{Comparison, figures, summary, tables};
+use super::summary_table::{SummaryTable, legend};
+use super::{Comparison, figures, tables, verdicts};
 
 /// Each column of the CSV, with the JSON pointer to its value.
 const COLUMNS: [(&str, &str); 29] = [
@@ -43,39 +44,83 @@ const COLUMNS: [(&str, &str); 29] = [
 ];
 
 impl Comparison {
-    /// The tables, with no line break at the end.
+    /// Every table, as `unbraid compare --verbose` prints them, with no line break at the end.
     pub fn render(&self, format: TableFormat) -> String {
-        let text = format.render(&self.document());
+        let text = format.render(&self.document_with(best_mark(format)));
         text.unwrap_or_else(|| self.to_csv())
     }
 
-    /// Like [`Self::render`], but only the table of [`Self::summary`].
+    /// What plain `unbraid compare` prints. As text, that is the summary, a sentence on each group's
+    /// tests, and any ranking. As Markdown or LaTeX it is [`Self::render_summary`].
+    pub fn render_brief(&self, format: TableFormat) -> String {
+        match format {
+            TableFormat::Text => self.overview().to_string(),
+            TableFormat::Csv => self.to_csv(),
+            _ => self.render_summary(format),
+        }
+    }
+
+    /// Only the table of [`Self::summary`] and its legend, without a heading, to paste into a paper.
     pub fn render_summary(&self, format: TableFormat) -> String {
-        let document = Document::new("comparison", "", [summary::section(self)]);
+        let legend = Block::Sentences(vec![legend(self, best_mark(format))]);
+        let document = Document::brief("comparison", "", [SummaryTable::new(self).block(), legend]);
         format
             .render(&document)
             .unwrap_or_else(|| self.summary_csv())
     }
 
+    fn overview(&self) -> Document {
+        if self.summary.is_empty() {
+            return Document::brief("comparison", "", tables::runs(self).blocks);
+        }
+        let mut sentences = vec![legend(self, best_mark(TableFormat::Text))];
+        sentences.extend(verdicts::sentences(self));
+        let blocks = [
+            SummaryTable::new(self).for_terminal().block(),
+            Block::Sentences(sentences),
+        ];
+        let sections = [Section::new("", "", blocks)]
+            .into_iter()
+            .chain(tables::ranking(self));
+        let more = Block::Lines(vec![
+            "--verbose gives each interval and test, and --format latex a table to paste.".into(),
+        ]);
+        Document::new(
+            "comparison",
+            "",
+            sections.chain([Section::new("", "", [more])]),
+        )
+    }
+
     /// One HTML page that works offline. `title` says what was compared.
     pub fn to_html(&self, title: &str) -> Result<String> {
-        self.document().titled(title).to_html()
+        self.document_with(BOLD).titled(title).to_html()
     }
 
     /// Writes [`Self::to_html`] to `path`, whole or not at all. Its name must end in `.html`.
     pub fn write_page(&self, path: &Path, title: &str) -> Result<()> {
-        self.document().titled(title).write_page(path)
+        self.document_with(BOLD).titled(title).write_page(path)
     }
 
     /// The summary, each metric with its tests, and any correlations and ranking.
     pub fn document(&self) -> Document {
+        self.document_with("Bold, or * in plain text,")
+    }
+
+    /// `best` names the mark of the summary's best cells.
+    fn document_with(&self, best: &str) -> Document {
         let done = self.groups.iter().map(|group| group.counts.done).sum();
         let facts = [
             ("groups", self.groups.len()),
             ("finished runs", done),
             ("tests", self.tests),
         ];
-        let mut sections = Vec::from_iter((done > 0).then(|| summary::section(self)));
+        let summary = Section::new(
+            "Summary",
+            legend(self, best),
+            [SummaryTable::new(self).block()],
+        );
+        let mut sections = Vec::from_iter((done > 0).then_some(summary));
         sections.push(tables::runs(self));
         sections.extend(
             self.metrics
@@ -129,6 +174,17 @@ impl Comparison {
             }));
         }
         csv_of(lines)
+    }
+}
+
+const BOLD: &str = "Bold";
+
+/// What marks the best cell in this format.
+fn best_mark(format: TableFormat) -> &'static str {
+    if format == TableFormat::Text {
+        "*"
+    } else {
+        BOLD
     }
 }
 

@@ -26,8 +26,8 @@ pub(super) fn seeds(all: &Comparison, metric: &ComparedMetric) -> Block {
             interval: estimate.interval,
         })
     };
-    let caption = "A dot is one seed. The tick is the group's mean, and the band is the mean's 95% \
-                   interval, cut off at the ends of the scale.";
+    let caption =
+        "A dot is one seed. The tick is the group's mean, and the band is the mean's 95% interval.";
     Block::Strips(
         caption.into(),
         all.groups.iter().filter_map(strip).collect(),

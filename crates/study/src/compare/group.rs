@@ -1,6 +1,7 @@
 //! From runs to named groups, in which each seed counts once.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use unbraid_core::files::without_folder;
@@ -25,7 +26,8 @@ pub(super) type Settings = BTreeMap<String, String>;
 struct Draft {
     /// Its name is empty unless a sweep gave one.
     group: ComparedGroup,
-    fingerprint: Option<String>,
+    /// Whether it holds imported scores, which have a name and no settings.
+    is_imported: bool,
 }
 
 impl Draft {
@@ -33,7 +35,9 @@ impl Draft {
         if self.group.settings.is_empty() {
             (self.group.settings, self.group.data) = (run.settings.clone(), data);
         }
-        self.fingerprint = self.fingerprint.take().or_else(|| run.fingerprint.clone());
+        if self.group.fingerprint.is_none() {
+            self.group.fingerprint = run.fingerprint.clone();
+        }
         self.group.runs.push(run);
     }
 
@@ -41,7 +45,10 @@ impl Draft {
     /// anything.
     fn takes(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.group, &other.group);
-        let fingerprints = self.fingerprint.as_ref().zip(other.fingerprint.as_ref());
+        if self.is_imported || other.is_imported {
+            return false;
+        }
+        let fingerprints = ours.fingerprint.as_ref().zip(theirs.fingerprint.as_ref());
         let is_alike = fingerprints.map_or(ours.data == theirs.data, |(a, b)| a == b)
             && chosen(&ours.settings).eq(chosen(&theirs.settings));
         match ours.name.is_empty() || theirs.name.is_empty() {
@@ -65,7 +72,8 @@ pub(super) fn gather(runs: Vec<FoundRun>, warnings: &mut Vec<String>) -> Vec<Com
     // First make a draft of each group of each sweep, and of each run outside a sweep.
     let mut parts: IndexMap<_, Draft> = IndexMap::new();
     for FoundRun {
-        place,
+        listed,
+        name,
         run,
         data,
         damage,
@@ -77,18 +85,25 @@ pub(super) fn gather(runs: Vec<FoundRun>, warnings: &mut Vec<String>) -> Vec<Com
                 run.path.display()
             ));
         }
-        let draft = match place.listed {
-            Some((sweep, entry)) => {
+        let draft = match (listed, name) {
+            (_, Some(name)) => {
+                let draft = parts.entry((PathBuf::new(), name.clone())).or_default();
+                draft.group.variant = name.split('/').next().map(String::from);
+                (draft.group.name, draft.group.sweep) = (name, "scores".into());
+                draft.is_imported = true;
+                draft
+            }
+            (Some((sweep, entry)), _) => {
                 let label = sweep.display().to_string();
                 let draft = parts.entry((sweep, entry.name.clone())).or_default();
                 (draft.group.sweep, draft.group.name) = (label, entry.name);
                 (draft.group.variant, draft.group.point) = (Some(entry.variant), Some(entry.point));
                 draft
             }
-            None if !run.settings.is_empty() => {
-                parts.entry((place.path, String::new())).or_default()
+            _ if !run.settings.is_empty() => {
+                parts.entry((run.path.clone(), String::new())).or_default()
             }
-            None => {
+            _ => {
                 let path = run.path.display();
                 let has_warning = run.state == ComparedState::Damaged;
                 warnings.extend((!has_warning).then(|| {
@@ -113,6 +128,7 @@ pub(super) fn gather(runs: Vec<FoundRun>, warnings: &mut Vec<String>) -> Vec<Com
             draft.add(run, part.group.data.clone());
         }
     }
+    name_imported_data(&mut drafts);
     let names = names(&drafts);
     let mut repeats = Vec::new();
     let finish = |(draft, name): (Draft, String)| {
@@ -132,6 +148,30 @@ pub(super) fn gather(runs: Vec<FoundRun>, warnings: &mut Vec<String>) -> Vec<Com
         ));
     }
     groups
+}
+
+/// Imported scores do not name their data. They are taken to be on the data with their fingerprint
+/// or, if they have none, on the only data that the other groups have.
+fn name_imported_data(drafts: &mut [Draft]) {
+    let mut names = BTreeMap::<String, String>::new();
+    for Draft { group, .. } in drafts.iter() {
+        if let Some(fingerprint) = &group.fingerprint {
+            let name = names.entry(fingerprint.clone()).or_default();
+            if name.is_empty() {
+                name.clone_from(&group.data);
+            }
+        }
+    }
+    for Draft { group, .. } in drafts.iter_mut().filter(|draft| draft.is_imported) {
+        if group.fingerprint.is_none() && names.len() == 1 {
+            group.fingerprint = names.keys().next().cloned();
+        }
+        group.data = match &group.fingerprint {
+            Some(fingerprint) if names[fingerprint].is_empty() => fingerprint.clone(),
+            Some(fingerprint) => names[fingerprint].clone(),
+            None => "unknown data".into(),
+        };
+    }
 }
 
 /// Keeps one run of each seed, preferring a run that has ended and has scores.
@@ -181,7 +221,7 @@ fn names(drafts: &[Draft]) -> Vec<String> {
             .filter(|draft| !draft.group.settings.is_empty())
     };
     let data_differs = HashSet::<_>::from_iter(known().map(|draft| &draft.group.data)).len() > 1
-        && HashSet::<_>::from_iter(known().flat_map(|draft| &draft.fingerprint)).len() > 1;
+        && HashSet::<_>::from_iter(known().flat_map(|draft| &draft.group.fingerprint)).len() > 1;
     let mut keys = telling_keys(&Vec::from_iter(known().map(|draft| &draft.group.settings)));
     if keys.len() > NAMING_KEYS {
         keep_needed(&mut keys, |keys| {

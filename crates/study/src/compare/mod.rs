@@ -5,14 +5,19 @@ mod document;
 mod figures;
 mod find;
 mod group;
+mod imported;
 mod measures;
 mod options;
+mod protocols;
 mod rank;
 mod read;
 mod record;
 mod scale;
+mod standing;
 mod summary;
+mod summary_table;
 mod tables;
+mod verdicts;
 mod warnings;
 mod wording;
 
@@ -24,14 +29,16 @@ use unbraid_core::{Context, Error, FORMAT, Result};
 use unbraid_metrics::seeds::rank_correlations;
 use wording::some_of;
 
+pub use imported::NamedScores;
 pub use options::CompareOptions;
 pub use record::{
     ComparedGroup, ComparedMetric, ComparedRun, ComparedState, Comparison, Conclusion, Difference,
-    DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking, RunCounts, Spread, SummaryRow,
-    TopScore,
+    DifferenceTest, Estimate, RankCorrelation, RankedRun, Ranking, RunCounts, Spread, Standing,
+    SummaryRow, TopScore,
 };
 
 /// Compares the runs in some folders, each a run, a sweep, or any folder with those below it.
+/// Files of `unbraid score --json` among them count too, and so do [`CompareOptions::scores`].
 ///
 /// A damaged run is named in a warning and left out.
 pub fn compare(
@@ -40,9 +47,15 @@ pub fn compare(
     context: &Context,
 ) -> Result<Comparison> {
     let folders: Vec<&Path> = folders.iter().map(AsRef::as_ref).collect();
+    if folders.is_empty() && options.scores.is_empty() {
+        return Err(Error::Setting("name a folder of runs to compare".into()));
+    }
     let comparison = unbraid_run::pool::install(context, || {
         let mut warnings = Vec::new();
-        let places = find::runs(&folders, &mut warnings)?;
+        let mut places = find::runs(&folders, &mut warnings)?;
+        for scores in &options.scores {
+            places.push(imported::Imported::from_memory(scores)?.into());
+        }
         let runs = places.into_par_iter().map(read::run).collect();
         let mut groups = group::gather(runs, &mut warnings);
         if groups.is_empty() {
@@ -74,6 +87,10 @@ pub fn compare(
         }
         metrics.retain(|metric| groups.iter().any(|g| !g.values(&metric.key).is_empty()));
         let tests = contrast::estimate(&mut groups, &baselines, &metrics);
+        let unlike = protocols::differences(&groups);
+        let has_unlike_scores = !unlike.is_empty();
+        warnings.extend(unlike);
+        warnings.extend(protocols::gaps(&groups));
         warnings.extend(warnings::about(&groups, &metrics));
         Ok(Comparison {
             format: FORMAT,
@@ -84,6 +101,7 @@ pub fn compare(
             tests,
             ranking,
             warnings,
+            has_unlike_scores,
         })
     })?;
     context.warnings(&comparison.warnings);

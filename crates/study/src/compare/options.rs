@@ -1,9 +1,13 @@
 //! What to compare.
 
+use super::NamedScores;
+
 /// What [`compare`](crate::compare()) compares.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CompareOptions {
+    /// The scores of models that were trained elsewhere. Their groups follow those of the folders.
+    pub scores: Vec<NamedScores>,
     /// The group that the others are tested against. If it names a sweep's variant, each group is
     /// tested against that variant at the same grid point. The default is the first group with a
     /// finished run.

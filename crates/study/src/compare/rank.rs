@@ -9,6 +9,7 @@ use unbraid_run::Run;
 use unbraid_run::evaluation::shared_rows::{SharedCodes, SharedRows};
 
 use super::measures::{RECURRENCE, SAMPLED_TC, UDR};
+use super::record::Origin;
 use super::wording::some_of;
 use super::{
     ComparedGroup, ComparedMetric, ComparedRun, ComparedState, RankedRun, Ranking, TopScore,
@@ -24,7 +25,12 @@ pub(super) fn rank(
     let (mut shared, mut runs) = (SharedRows::default(), Vec::new());
     let (mut failures, mut alone) = (Vec::new(), Vec::new());
     let mut first_error = None;
+    let mut foreign = Vec::new();
     for group in groups.iter_mut() {
+        if group.done().any(|run| run.origin != Origin::Trained) {
+            foreign.push(format!("'{}'", group.name));
+            continue;
+        }
         let mut by_data: IndexMap<String, Vec<_>> = IndexMap::new();
         for run in group
             .runs
@@ -59,6 +65,12 @@ pub(super) fn rank(
             return Err(Error::Data(message));
         }
         warnings.push(message);
+    }
+    if !foreign.is_empty() {
+        warnings.push(format!(
+            "only models that unbraid trained can be ranked, so the ranking leaves out {}",
+            some_of(foreign)
+        ));
     }
     if !alone.is_empty() {
         warnings.push(format!(

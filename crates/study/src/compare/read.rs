@@ -1,6 +1,7 @@
 //! Reads one run's settings, status and scores, without opening its model.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use unbraid_core::files::read_json;
 use unbraid_core::run_files::{CONFIG, ERROR, LOG, SCORES, STATUS};
@@ -11,18 +12,25 @@ use unbraid_run::config::keys::{DATA, FACTORS, REG};
 use unbraid_run::evaluation::EVALUATIONS;
 use unbraid_run::folder;
 use unbraid_run::folder::log::final_losses;
+use unbraid_run::folder::manifest::ListedRun;
 use unbraid_run::folder::scores::StoredScores;
 use unbraid_run::folder::status::{State, Status};
 
 use super::find::Location;
+use super::imported::Imported;
+use super::record::Origin;
 use super::{ComparedRun, ComparedState};
+use crate::outside::Record;
 
 /// Larger values would overflow when squared.
 const LARGEST: f64 = 1e100;
 
 /// A run, and what is needed to put it in a group.
 pub(super) struct FoundRun {
-    pub place: Location,
+    /// The folder of the sweep that lists it, and its entry there.
+    pub listed: Option<(PathBuf, ListedRun)>,
+    /// The name of its group, if it is only a file of scores or scores in memory.
+    pub name: Option<String>,
     pub run: ComparedRun,
     /// Its data's name without the folder.
     pub data: String,
@@ -32,7 +40,7 @@ pub(super) struct FoundRun {
 
 pub(super) fn run(place: Location) -> FoundRun {
     let mut run = ComparedRun {
-        path: place.path.clone(),
+        path: place.path,
         seed: place.listed.as_ref().map_or(0, |(_, entry)| entry.seed),
         state: ComparedState::Damaged,
         fingerprint: None,
@@ -40,22 +48,57 @@ pub(super) fn run(place: Location) -> FoundRun {
         diagnosis: Vec::new(),
         settings: BTreeMap::new(),
         factors: None,
+        origin: Origin::Trained,
+        rows: None,
+        protocol: None,
     };
+    let name = (place.imported.as_ref()).map(|imported| imported.name.clone());
     let mut data = String::new();
-    let damage = fill(&mut run, &mut data).err();
+    let filled = match place.imported {
+        Some(imported) => fill_imported(&mut run, imported),
+        None => fill(&mut run, &mut data),
+    };
+    run.values.retain(|_, value| value.abs() < LARGEST);
     FoundRun {
-        place,
+        listed: place.listed,
+        name,
         run,
         data,
-        damage,
+        damage: filled.err(),
     }
 }
 
-/// The state is set last, so that an error leaves the run damaged and without values.
+fn fill_imported(run: &mut ComparedRun, imported: Imported) -> Result<()> {
+    let has_seed = imported.seed.is_some();
+    (run.origin, run.seed) = (Origin::Imported { has_seed }, imported.seed.unwrap_or(0));
+    add_scores(run, imported.scores?);
+    run.fingerprint = (run.protocol.as_ref()).and_then(|protocol| protocol.data.clone());
+    run.state = ComparedState::Done;
+    Ok(())
+}
+
+fn add_scores(run: &mut ComparedRun, scores: StoredScores) {
+    run.values.extend(scores.values());
+    run.factors = Some(scores.factor_names());
+    (run.rows, run.protocol) = (scores.rows, scores.protocol);
+    run.diagnosis = scores.diagnosis;
+}
+
+/// The state is set last, so that an error leaves the run damaged.
 fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
-    let path = &run.path;
+    let path = &run.path.clone();
     let has_begun = [CONFIG, STATUS].iter().any(|name| path.join(name).exists());
-    if has_begun {
+    if let Some(Record {
+        variant,
+        fingerprint,
+        ..
+    }) = Record::read(path)?
+    {
+        *data = variant.data_name().to_owned();
+        (run.origin, run.seed) = (Origin::Outside, variant.seed);
+        run.settings = variant.as_text();
+        run.fingerprint = Some(fingerprint);
+    } else if has_begun {
         let config = Config::read(&folder::require(path, CONFIG)?, &Context::default())?;
         *data = config.data_name().to_owned();
         run.seed = config.seed();
@@ -70,18 +113,16 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
         Some(State::Done) => {
             let advice = "write it again with `unbraid report`";
             let log = path.join(LOG);
-            run.values = final_losses(&log).map_err(Error::reading(&log))?;
+            let mut values = final_losses(&log).map_err(Error::reading(&log))?;
             for family in EVALUATIONS {
                 let stored = StoredScores::read(&path.join(family.file), advice)?;
-                run.values
-                    .extend(stored.iter().flat_map(StoredScores::values));
+                values.extend(stored.iter().flat_map(StoredScores::values));
             }
-            if let Some(scores) = StoredScores::read(&path.join(SCORES), advice)? {
-                run.values.extend(scores.values());
-                run.factors = Some(scores.factor_names());
-                run.diagnosis = scores.diagnosis;
+            let scores = StoredScores::read(&path.join(SCORES), advice)?;
+            run.values = values;
+            if let Some(scores) = scores {
+                add_scores(run, scores);
             }
-            run.values.retain(|_, value| value.abs() < LARGEST);
             ComparedState::Done
         }
         Some(State::Diverged) => ComparedState::Diverged,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use unbraid_core::files::lossy;
+use unbraid_metrics::Protocol;
 
 /// Groups of runs, compared over their seeds. It holds no NaN.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -25,6 +26,9 @@ pub struct Comparison {
     pub ranking: Option<Ranking>,
     /// Reasons to distrust the comparison.
     pub warnings: Vec<String>,
+    /// Whether some imported scores were made in another way than the others.
+    #[serde(skip)]
+    pub(super) has_unlike_scores: bool,
 }
 
 /// A score, a final loss term, or a result of ranking.
@@ -57,6 +61,9 @@ pub struct ComparedGroup {
     /// Its data's name without the folder.
     #[serde(skip)]
     pub(super) data: String,
+    /// Its data's fingerprint. Scores of a table have none, and take the one that all others share.
+    #[serde(skip)]
+    pub(super) fingerprint: Option<String>,
     /// The group that it is tested against.
     pub baseline: Option<String>,
     /// Its first run's settings as text, without the seed, the paths and `checkpoint_every`.
@@ -112,7 +119,7 @@ pub enum ComparedState {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ComparedRun {
-    /// Its folder.
+    /// Its folder, or its file of scores.
     #[serde(serialize_with = "lossy")]
     pub path: PathBuf,
     /// Its seed.
@@ -130,6 +137,24 @@ pub struct ComparedRun {
     /// The factors that it was scored against, if it was scored.
     #[serde(skip)]
     pub(super) factors: Option<Vec<String>>,
+    #[serde(skip)]
+    pub(super) origin: Origin,
+    /// The number of samples that it was scored on.
+    #[serde(skip)]
+    pub(super) rows: Option<usize>,
+    #[serde(skip)]
+    pub(super) protocol: Option<Protocol>,
+}
+
+/// What made a run's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// unbraid trained and scored it.
+    Trained,
+    /// A sweep had another program train it, and scored its codes.
+    Outside,
+    /// The user scored it.
+    Imported { has_seed: bool },
 }
 
 /// One metric over one group's seeds.
@@ -285,6 +310,10 @@ impl ComparedGroup {
 }
 
 impl ComparedRun {
+    pub(super) fn is_imported(&self) -> bool {
+        matches!(self.origin, Origin::Imported { .. })
+    }
+
     pub(super) fn has_diagnosis(&self, name: &str) -> bool {
         self.diagnosis.iter().any(|each| each == name)
     }
@@ -326,4 +355,18 @@ pub struct Spread {
     pub sd: Option<f64>,
     /// The median.
     pub median: f64,
+    /// Whether the row is the best of those on its data, or tied with the best. It is `None` for
+    /// other rows, for a row with no rival, and for a metric with no better direction.
+    pub standing: Option<Standing>,
+}
+
+/// How a row of the summary stands against the other rows on the same data, on one metric.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Standing {
+    /// No row has a better mean.
+    Best,
+    /// The seeds do not show that it is worse than the best.
+    Tied,
 }

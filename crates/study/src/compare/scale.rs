@@ -29,6 +29,12 @@ impl Scale {
         }
     }
 
+    /// The number, with `+` before it if it is positive.
+    pub fn signed(self, value: f64) -> String {
+        let sign = if value > 0.0 { "+" } else { "" };
+        format!("{sign}{}", self.number(value))
+    }
+
     pub fn span(self, ends: Option<[f64; 2]>) -> String {
         ends.map(|ends| ends.map(|end| self.number(end)).join(" to "))
             .unwrap_or_default()

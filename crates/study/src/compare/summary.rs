@@ -1,14 +1,12 @@
-//! The one table that a paper prints: a row for each method, with a mean and a spread for each metric.
+//! The rows of the summary: one for each method, with a mean and a spread for each metric.
 
 use indexmap::IndexMap;
 use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
 use unbraid_metrics::seeds::Summary;
-use unbraid_report::Align::{Left, Right};
-use unbraid_report::{Block, Section, TextTable};
 
-use super::scale::Scale;
-use super::{CompareOptions, ComparedGroup, ComparedMetric, Comparison, Spread, SummaryRow};
+use super::record::Origin;
+use super::{CompareOptions, ComparedGroup, ComparedMetric, Spread, SummaryRow, standing};
 
 pub(super) fn rows(
     groups: &[ComparedGroup],
@@ -55,6 +53,7 @@ pub(super) fn rows(
                     mean,
                     sd,
                     median,
+                    standing: None,
                 },
             ))
         };
@@ -68,13 +67,19 @@ pub(super) fn rows(
             metrics: metrics.iter().filter_map(spread).collect(),
         }
     };
-    Ok(rows.into_iter().map(row).collect())
+    let mut rows = Vec::from_iter(rows.into_iter().map(row));
+    standing::mark(&mut rows, groups, metrics);
+    Ok(rows)
 }
 
 fn label(group: &ComparedGroup, key: &str) -> Option<String> {
     match key {
         "variant" => Some(group.variant.as_ref().unwrap_or(&group.name).clone()),
         "data" => Some(group.data.clone()),
+        // A model from elsewhere is a method of its own.
+        "method" if group.runs.iter().any(|run| run.origin != Origin::Trained) => {
+            label(group, "variant")
+        }
         "method" => group.settings.get(key).cloned(),
         _ => Some(format!("{key}={}", group.settings.get(key)?)),
     }
@@ -104,63 +109,4 @@ fn judge<'a>(key: &str, metrics: &'a [ComparedMetric]) -> Result<(&'a str, f64)>
             "--best needs a metric that is compared and has a better direction, not '{key}'; there are: {keys}"
         ))
     })
-}
-
-pub(super) fn section(all: &Comparison) -> Section {
-    let is_chosen = all
-        .summary
-        .iter()
-        .any(|row| row.groups.len() < row.candidates);
-    let scale = |metric: &ComparedMetric| {
-        let spreads = all
-            .summary
-            .iter()
-            .flat_map(|row| row.metrics.get(&metric.key));
-        Scale::of(spreads.map(|spread| spread.mean))
-    };
-    let scales = Vec::from_iter(all.metrics.iter().map(scale));
-    let row = |row: &SummaryRow| {
-        let cell = |(metric, scale): (&ComparedMetric, &Scale)| {
-            let Some(spread) = row.metrics.get(&metric.key) else {
-                return String::new();
-            };
-            let mut text = scale.number(spread.mean);
-            text.extend(spread.sd.map(|sd| format!(" ± {}", scale.number(sd))));
-            text.extend((spread.n < row.runs).then(|| format!(" (of {})", spread.n)));
-            text
-        };
-        let name = if is_chosen { &row.groups[0] } else { &row.name };
-        let cells = all.metrics.iter().zip(&scales).map(cell);
-        Vec::from_iter([name.clone(), runs(row)].into_iter().chain(cells))
-    };
-    let titles = all.metrics.iter().map(|metric| (&*metric.title, Right));
-    let table = TextTable::new(
-        [("group", Left), ("runs", Right)].into_iter().chain(titles),
-        all.summary.iter().map(row),
-    );
-    let choice = match is_chosen {
-        true => {
-            " Each row is the best of its groups on the same seeds, so its scores are optimistic."
-        }
-        false => "",
-    };
-    Section::new(
-        "Summary",
-        format!("Means and standard deviations over the finished runs.{choice}"),
-        [Block::Table(table)],
-    )
-}
-
-/// The row's count of runs, with those that collapsed or diverged. The table may be pasted into a
-/// paper without the warnings, so it must show this itself.
-fn runs(row: &SummaryRow) -> String {
-    let faults = [
-        (row.collapsed, "collapsed"),
-        (row.diverged, "more diverged"),
-    ];
-    let faults = faults.iter().filter(|(count, _)| *count > 0);
-    match Vec::from_iter(faults.map(|(count, what)| format!("{count} {what}"))).join(", ") {
-        faults if faults.is_empty() => row.runs.to_string(),
-        faults => format!("{} ({faults})", row.runs),
-    }
 }

@@ -101,11 +101,10 @@ pub(super) fn metric(all: &Comparison, metric: &ComparedMetric) -> Section {
             ..0.001 => "<0.001".into(),
             _ => format!("{p:.3}"),
         });
-        let sign = if difference.value > 0.0 { "+" } else { "" };
         differences.rows.push(vec![
             group.name.clone(),
             group.baseline.clone().unwrap_or_default(),
-            format!("{sign}{}", scale.number(difference.value)),
+            scale.signed(difference.value),
             scale.span(difference.interval),
             test.into(),
             p.unwrap_or_default(),

@@ -24,9 +24,16 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
             .as_ref()
             .map(|names| format!("[{}]", names.join(" ")))
     };
+    // Arrays give their factors no names, so equal values count as the same factors.
+    let labels = |run: &ComparedRun| run.protocol.as_ref().map(|own| own.labels.clone());
+    let labels = IndexSet::<_>::from_iter(groups.iter().flat_map(ComparedGroup::done).map(labels));
+    let has_same_labels = labels.len() == 1 && labels[0].is_some();
     let unlike = [
         ("data", differing(groups, |run| run.fingerprint.clone())),
-        ("factors", differing(groups, factors)),
+        (
+            "factors",
+            differing(groups, factors).filter(|_| !has_same_labels),
+        ),
         ("steps", differing(groups, setting(Trainer::STEPS.name))),
         (
             "batch size",
@@ -126,7 +133,7 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
 }
 
 /// If the finished runs differ in a property, lists each of its values with a group that has it.
-fn differing(
+pub(super) fn differing(
     groups: &[ComparedGroup],
     of: impl Fn(&ComparedRun) -> Option<String>,
 ) -> Option<String> {

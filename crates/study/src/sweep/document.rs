@@ -22,7 +22,7 @@ impl Sweep {
             blocks.push(Block::fact(name, format!("{} of {all} runs", count(state))));
         }
         if !self.jobs.is_empty() {
-            blocks.push(Block::fact("job arrays", self.jobs.join(", ")));
+            blocks.push(Block::fact("job array", self.jobs.join(", ")));
         }
         let failures = self
             .runs

@@ -12,7 +12,8 @@ use unbraid_run::config::keys::METHOD;
 use unbraid_run::config::{flatten, layers};
 
 use super::SweepOptions;
-use super::resources::Resources;
+use super::slurm::Resources;
+use crate::outside::{Program, is_about_data};
 
 const SECTIONS: [&str; 7] = [
     "seeds", "metrics", "report", "base", "variants", "grid", "slurm",
@@ -37,6 +38,22 @@ pub(super) struct Variant {
     /// Each setting that varies, and its values.
     pub grid: Vec<(String, Vec<Value>)>,
     pub seeds: Vec<u64>,
+    /// If another program trains it: that program, and the settings to hand to it.
+    pub outside: Option<(Program, Table)>,
+}
+
+impl Variant {
+    /// Whether another program trains it, and gets a setting of this name.
+    fn hands_on(&self, name: &str) -> bool {
+        self.outside.as_ref().is_some_and(|(_, settings)| {
+            settings.contains_key(name) || self.grid.iter().any(|(key, _)| key == name)
+        })
+    }
+}
+
+/// Whether a setting of the base or of `--set` is handed to the program of an outside variant.
+fn is_for_programs(name: &str) -> bool {
+    !is_about_data(name) && name != METHOD.name
 }
 
 impl SweepFile {
@@ -52,7 +69,16 @@ impl SweepFile {
 
     /// Applies `--set` to every run, and `--max-seeds` to every variant.
     pub fn overrule(&mut self, options: &SweepOptions) -> Result<()> {
-        let given = layers::given(&options.settings)?;
+        // A setting that only an outside variant has would be refused by our own methods.
+        let mut known = options.settings.clone();
+        known.retain(|pair| {
+            !self
+                .variants
+                .iter()
+                .any(|variant| variant.hands_on(&pair.0))
+                || layers::given(std::slice::from_ref(pair)).is_ok()
+        });
+        let given = layers::given(&known)?;
         if options.max_seeds == Some(0) || given.values.contains_key(Trainer::SEED.name) {
             let message = "the file gives the seeds, and --max-seeds keeps 1 or more of them";
             return Err(Error::Setting(message.into()));
@@ -66,6 +92,19 @@ impl SweepFile {
         for variant in &mut self.variants {
             (variant.grid).retain(|(key, _)| !given.values.contains_key(key));
             variant.layers.push(given.clone());
+            if let Some((_, settings)) = &mut variant.outside {
+                for (key, text) in options
+                    .settings
+                    .iter()
+                    .filter(|(key, _)| is_for_programs(key))
+                {
+                    variant.grid.retain(|(own, _)| own != key);
+                    settings.insert(
+                        key.clone(),
+                        text.parse().unwrap_or_else(|_| text.as_str().into()),
+                    );
+                }
+            }
             variant
                 .seeds
                 .truncate(options.max_seeds.unwrap_or(usize::MAX));
@@ -116,12 +155,21 @@ impl Reader<'_> {
                 .remove("seeds")
                 .map(|seeds| self.seeds(seeds))
                 .transpose()?;
+            let mut outside = self.outside(&place, &mut values)?;
             let own = self.section(&place, values)?;
             let is_overruled = |key: &String| {
                 (own.layers.last()).is_some_and(|layer| layer.values.contains_key(key))
+                    || outside
+                        .iter()
+                        .any(|(_, settings)| settings.contains_key(key))
                     || own_grid.iter().any(|(own, _)| own == key)
             };
             let shared = Vec::from_iter(grid.iter().filter(|(key, _)| !is_overruled(key)).cloned());
+            if let Some((_, settings)) = &mut outside {
+                let inherited = base.layers.iter().flat_map(|layer| layer.values.clone());
+                let inherited = inherited.filter(|(name, _)| is_for_programs(name));
+                *settings = inherited.chain(std::mem::take(settings)).collect();
+            }
             // The base overrides a variant's preset, except for the preset's method, which defines
             // the variant.
             let method = (own.preset.iter()).flat_map(|preset| preset.values.get(METHOD.name));
@@ -140,6 +188,7 @@ impl Reader<'_> {
                     self.error("it has no seeds; begin it with a line such as `seeds = 5`")
                 })?,
                 name,
+                outside,
             })
         };
         Ok(SweepFile {
@@ -149,6 +198,27 @@ impl Reader<'_> {
             slurm: Resources::new(self.table("[slurm]", top.remove("slurm"))?)
                 .map_err(|message| self.error(format!("[slurm]: {message}")))?,
         })
+    }
+
+    /// If the variant names a function or a command, takes that and its settings out of `values`.
+    /// The settings of the data stay.
+    fn outside(&self, place: &str, values: &mut Table) -> Result<Option<(Program, Table)>> {
+        let program = match (values.remove("python"), values.remove("command")) {
+            (None, None) => return Ok(None),
+            (Some(Value::String(function)), None) => Program::Python(function),
+            (None, Some(Value::String(line))) => Program::Command(line),
+            _ => {
+                return Err(self.error(format!(
+                    "{place}: give either `python` or `command`, as text"
+                )));
+            }
+        };
+        self.refuse_reserved(place, values.keys())?;
+        let (data, settings) = std::mem::take(values)
+            .into_iter()
+            .partition(|(name, _)| is_about_data(name));
+        *values = data;
+        Ok(Some((program, settings)))
     }
 
     fn section(&self, place: &str, mut values: Table) -> Result<Section> {
@@ -198,6 +268,9 @@ impl Reader<'_> {
             }
             "budget" => Some("give `steps` in place of a budget, so that the runs can be compared"),
             "metrics" | "report" => Some("give `metrics` or `report` before the first section"),
+            "python" | "command" => {
+                Some("give `python` or `command` in a variant, such as [variants.mine]")
+            }
             _ if key.starts_with(|c: char| c.is_ascii_digit()) => {
                 Some("put a name with a dot in quotes, as in [variants.\"beta0.5\"]")
             }

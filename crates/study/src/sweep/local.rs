@@ -1,6 +1,7 @@
 //! Trains runs side by side on this machine.
 //!
-//! The runs are threads of this process, so none keeps training if the process is killed.
+//! Our runs are threads of this process, and other programs end with it. So nothing keeps training
+//! if the process is killed.
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -49,11 +50,7 @@ pub(super) fn train(
         .iter()
         .map(|run| steps_left(run))
         .fold(0, u64::saturating_add);
-    let (next, ended, steps) = (
-        AtomicUsize::new(0),
-        AtomicUsize::new(0),
-        Arc::new(AtomicU64::new(0)),
-    );
+    let (ended, steps) = (AtomicUsize::new(0), Arc::new(AtomicU64::new(0)));
     let results = Results::new(true, &plan.metrics, false);
     // Each kind of diagnosis is explained only the first time.
     let told = Mutex::new(HashSet::new());
@@ -66,8 +63,11 @@ pub(super) fn train(
             steps: steps.clone(),
             last: Mutex::default(),
         });
-        let attempt =
-            AssertUnwindSafe(|| finish(&run.path, run.config.clone(), &results, seat, &own));
+        let attempt = AssertUnwindSafe(|| match &run.outside {
+            Some(variant) => plan.job(variant)?.finish(&run.path, &own).map(|_| None),
+            None => finish(&run.path, run.config.clone(), &results, seat, &own)
+                .map(|summary| summary.diagnosis().cloned()),
+        });
         let outcome = catch_unwind(attempt).unwrap_or_else(|_| {
             let error = Error::Resources("it crashed, which is a bug in unbraid".into());
             record_error(&run.path, &error);
@@ -82,7 +82,7 @@ pub(super) fn train(
             )
         };
         match outcome {
-            Ok(summary) => match summary.diagnosis() {
+            Ok(diagnosis) => match diagnosis {
                 Some(Diagnosis { name, text }) if is_first(name) => {
                     (context.monitor).warning(&format!("{} is done, but {text}", place()));
                 }
@@ -103,7 +103,8 @@ pub(super) fn train(
         }
     };
     let is_going = || !context.monitor.interrupted();
-    let on_cores = |width: usize| {
+    let on_cores = |pending: &[&PlannedRun], width: usize| {
+        let next = AtomicUsize::new(0);
         side_by_side(0..width, |worker| {
             let threads = (cores / width + usize::from(worker < cores % width)).max(1);
             while let Some(run) = pending
@@ -115,7 +116,8 @@ pub(super) fn train(
             Ok(())
         })
     };
-    let on_gpus = |gpus: &[&'static Gpu], jobs, memory: &Memory| {
+    let on_gpus = |pending: &[&PlannedRun], gpus: &[&'static Gpu], jobs, memory: &Memory| {
+        let next = AtomicUsize::new(0);
         let (packs, threads) = (packs(pending, gpus.len(), jobs), cores.div_ceil(gpus.len()));
         side_by_side(gpus, |&gpu| {
             // The card keeps the data for as long as its packs have the same shape.
@@ -141,8 +143,16 @@ pub(super) fn train(
     };
     context
         .stage(Stage::Sweeping, 0, total, || match places {
-            Places::Cores { width } => on_cores(*width),
-            Places::Gpus { gpus, jobs, memory } => on_gpus(gpus, *jobs, memory),
+            Places::Cores { width } => on_cores(pending, *width),
+            Places::Gpus { gpus, jobs, memory } => {
+                let (ours, others): (Vec<_>, Vec<_>) = pending
+                    .iter()
+                    .copied()
+                    .partition(|run| run.outside.is_none());
+                on_gpus(&ours, gpus, *jobs, memory)?;
+                // Another program chooses its own card, so by default only one runs at a time.
+                on_cores(&others, width(others.len(), *jobs, 1))
+            }
         })
         .map_err(|cause| {
             Error::Resources(format!("cannot start threads: {cause}; try fewer --jobs"))

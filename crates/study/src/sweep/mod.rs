@@ -10,7 +10,6 @@ mod local;
 mod packs;
 mod plan;
 mod record;
-mod resources;
 mod shell;
 mod slurm;
 
@@ -70,7 +69,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
         Engine::Local => hardware::gpus(context, usize::MAX)?,
         _ => Vec::new(),
     };
-    let plan = SweepPlan::new(path, &file, &out, device)?;
+    let plan = SweepPlan::new(path, &file, &out, options, device)?;
     let _lock = (!options.dry_run)
         .then(|| Lock::new(&out, context))
         .transpose()?;
@@ -103,7 +102,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             .try_for_each(|run| run.config.check_recipe())?;
     }
     let (work, memory) = (on != Engine::Print)
-        .then(|| dry_run::dry_run(&plan.runs, &pending, context))
+        .then(|| dry_run::dry_run(&plan, &pending, context))
         .transpose()?
         .unzip();
     let work = work.filter(|_| !due.is_empty() && device == Device::Cpu);
@@ -114,7 +113,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     };
     context
         .monitor
-        .note(&estimate(&plan, due.len(), work, parallel));
+        .note(&estimate(&plan, &pending, work, parallel));
     let too_long = work.filter(|_| on == Engine::Slurm);
     let too_long = too_long.and_then(|work| estimate::too_long(work, &file.slurm));
     for warning in estimate::warnings(&plan).chain(too_long) {
@@ -138,7 +137,13 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             }
             Engine::Slurm if !due.is_empty() => {
                 let program = options.program.as_deref().unwrap_or(Path::new("unbraid"));
-                jobs = slurm::submit(&plan, &pending, &file.slurm, program)?;
+                jobs.push(slurm::submit(
+                    &plan,
+                    &pending,
+                    &file.slurm,
+                    program,
+                    context,
+                )?);
                 queued.extend(pending.iter().map(|run| run.entry.folder.clone()));
             }
             _ => {}
@@ -152,7 +157,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             run: run.path.clone(),
             state,
             error,
-            command: format!("unbraid {}", command_line(&plan.arguments(run))?),
+            command: format!("unbraid {}", command_line(&plan.arguments(run)?)?),
         })
     };
     Ok(Sweep {

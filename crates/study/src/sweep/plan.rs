@@ -12,12 +12,19 @@ use unbraid_run::config::keys::{BUDGET, DATA, FACTORS, METHOD};
 use unbraid_run::config::{Config, layers};
 use unbraid_run::folder::manifest::{ListedRun, Manifest};
 
+use super::SweepOptions;
 use super::file::{MAX_RUNS, SweepFile, Variant};
+use crate::outside::{self, Job, OutsideVariant, Record, data_config, is_about_data};
+
+/// The subfolder for the samples that commands read. No variant's name can begin with `_`.
+const SHARED: &str = "_data";
 
 pub(super) struct PlannedRun {
     pub entry: ListedRun,
+    /// Of a run that another program trains, only the settings of the data mean anything.
     pub config: Config,
     pub path: PathBuf,
+    pub outside: Option<OutsideVariant>,
 }
 
 impl PlannedRun {
@@ -43,8 +50,9 @@ impl PlannedRun {
             )
         };
         format!(
-            "{:?}",
-            Vec::from_iter(self.config.keys().into_iter().map(entry))
+            "{:?}{}",
+            Vec::from_iter(self.config.keys().into_iter().map(entry)),
+            self.outside.is_some()
         )
     }
 }
@@ -56,6 +64,10 @@ pub(super) struct SweepPlan {
     pub metrics: Vec<String>,
     pub former: Vec<ListedRun>,
     pub device: Device,
+    /// The folder of the sweep's file, in which the programs of outside variants run.
+    pub directory: PathBuf,
+    /// As in [`SweepOptions`].
+    python: Option<PathBuf>,
 }
 
 impl SweepPlan {
@@ -66,7 +78,13 @@ impl SweepPlan {
 
     /// Plans the runs. Fails if a run's settings are invalid, or differ from those stored in its
     /// folder.
-    pub fn new(path: &Path, file: &SweepFile, out: &Path, device: Device) -> Result<Self> {
+    pub fn new(
+        path: &Path,
+        file: &SweepFile,
+        out: &Path,
+        options: &SweepOptions,
+        device: Device,
+    ) -> Result<Self> {
         let size = |variant: &Variant| {
             let axes = variant.grid.iter().map(|(_, values)| values.len());
             axes.fold(variant.seeds.len(), usize::saturating_mul)
@@ -106,7 +124,7 @@ impl SweepPlan {
             let is_inside = |part| !["", ".", ".."].contains(&part) && !part.contains(['\\', ':']);
             folder.split('/').all(is_inside)
                 && !folders.contains(&folder.to_lowercase())
-                && out.join(folder).join(CONFIG).exists()
+                && has_begun(&out.join(folder))
         });
         // Otherwise a variant that adds a regulariser would differ from the others in its method too.
         if runs.iter().any(|run| run.config.has_recipes_vae()) {
@@ -114,6 +132,7 @@ impl SweepPlan {
                 .try_for_each(|run| run.config.take_recipes_vae())?;
         }
         adopt(&mut runs, &mut former, out)?;
+        adopt_outside(&mut runs, &mut former, out);
         // A sweep that began under the former recipe keeps it in its new runs, which would
         // otherwise differ from the others in more than the file says.
         let had_former_recipe = |run: &PlannedRun| {
@@ -138,7 +157,10 @@ impl SweepPlan {
                 .filter(|run| !run.path.join(CONFIG).exists());
             new.try_for_each(|run| run.config.follow_migration_of(&begun))?;
         }
+        let path = std::path::absolute(path).map_err(Error::reading(path))?;
         Ok(Self {
+            directory: path.parent().unwrap_or(&path).to_owned(),
+            python: options.python.clone(),
             out: out.to_owned(),
             runs,
             former,
@@ -157,9 +179,34 @@ impl SweepPlan {
         files::write_json(&self.out.join(MANIFEST), &manifest)
     }
 
+    /// What starts or finishes a run of an outside `variant`.
+    pub fn job(&self, variant: &OutsideVariant) -> Result<Job> {
+        let out = std::path::absolute(&self.out).map_err(Error::reading(&self.out))?;
+        Ok(Job {
+            variant: variant.clone(),
+            metrics: self.metrics.clone(),
+            directory: self.directory.clone(),
+            shared: out.join(SHARED),
+            python: self.python.clone(),
+        })
+    }
+
     /// The arguments of `unbraid` that start or finish a run. They hold all its settings, so the
     /// sweep's file is not needed.
-    pub fn arguments(&self, run: &PlannedRun) -> Vec<String> {
+    pub fn arguments(&self, run: &PlannedRun) -> Result<Vec<String>> {
+        let out = match run.path.to_string_lossy().starts_with('-') {
+            true => Path::new(".").join(&run.path),
+            false => run.path.clone(),
+        };
+        let out = out.to_string_lossy().into_owned();
+        if let Some(variant) = &run.outside {
+            let job = serde_json::to_string(&self.job(variant)?).map_err(|cause| {
+                Error::Setting(format!(
+                    "cannot write the command of '{out}': {cause}; rename the sweep's folders"
+                ))
+            })?;
+            return Ok(vec!["sweep-job".into(), job, "--out".into(), out]);
+        }
         let mut arguments = vec!["train".to_owned()];
         for (name, value) in run.config.as_given() {
             match [DATA, FACTORS, METHOD, Trainer::SEED, Trainer::STEPS]
@@ -180,19 +227,15 @@ impl SweepPlan {
         if self.device == Device::Gpu {
             arguments.extend(["--device".into(), "gpu".into()]);
         }
-        let out = Path::new(".").join(&run.path);
-        let out = if run.path.to_string_lossy().starts_with('-') {
-            &out
-        } else {
-            &run.path
-        };
-        arguments.extend([
-            "--out".into(),
-            out.to_string_lossy().into(),
-            "--or-resume".into(),
-        ]);
-        arguments
+        arguments.extend(["--out".into(), out, "--or-resume".into()]);
+        Ok(arguments)
     }
+}
+
+fn has_begun(run: &Path) -> bool {
+    [CONFIG, outside::RECORD]
+        .iter()
+        .any(|name| run.join(name).exists())
 }
 
 /// Every combination of the grid's values, with the last setting changing fastest.
@@ -246,23 +289,7 @@ fn seeds_of(
         };
         Error::Setting(format!("the runs '{name}': {message}{advice}"))
     };
-    let layers = [
-        &variant.layers[..],
-        &[layers::section(path, "the grid", point).map_err(in_run)?],
-    ]
-    .concat();
-    let mut config = Config::resolve(&layers, &Context::default()).map_err(in_run)?;
-    if config.budget().is_some() && !config.stops_early() {
-        return Err(in_run(Error::Setting(
-            "give `steps`; a budget, as the default recipe has on images, would leave their number open"
-                .into(),
-        )));
-    }
-    // A run's `config.toml`, used as a base, still has the budget from which its steps were fixed.
-    if !config.stops_early() {
-        config.settings.unset(BUDGET);
-    }
-    config.fingerprint = None;
+    let (config, outside) = resolve(path, variant, point).map_err(in_run)?;
     let group = Vec::from_iter(parts.iter().map(|part| folder_name(part))).join("/");
     let run = |&seed: &u64| {
         let (mut config, folder) = (config.clone(), format!("{group}/seed{seed}"));
@@ -270,6 +297,9 @@ fn seeds_of(
         Ok(PlannedRun {
             path: out.join(&folder),
             config,
+            outside: outside
+                .clone()
+                .map(|variant| OutsideVariant { seed, ..variant }),
             entry: ListedRun {
                 name: name.clone(),
                 variant: variant.name.clone(),
@@ -280,6 +310,39 @@ fn seeds_of(
         })
     };
     variant.seeds.iter().map(run).collect()
+}
+
+/// The settings of a `variant` at one `point` of its grid, whatever the seed.
+fn resolve(
+    path: &Path,
+    variant: &Variant,
+    point: Table,
+) -> Result<(Config, Option<OutsideVariant>)> {
+    let is_ours = |name: &str| variant.outside.is_none() || is_about_data(name);
+    let (ours, theirs): (Table, Table) = point.into_iter().partition(|(name, _)| is_ours(name));
+    let layers = [
+        &variant.layers[..],
+        &[layers::section(path, "the grid", ours)?],
+    ]
+    .concat();
+    if let Some((program, settings)) = variant.outside.clone() {
+        let (config, settings) = (data_config(&layers)?, settings.into_iter().chain(theirs));
+        let outside = OutsideVariant::new(program, settings.collect(), &config)?;
+        return Ok((config, Some(outside)));
+    }
+    let mut config = Config::resolve(&layers, &Context::default())?;
+    if config.budget().is_some() && !config.stops_early() {
+        return Err(Error::Setting(
+            "give `steps`; a budget, as the default recipe has on images, would leave their number open"
+                .into(),
+        ));
+    }
+    // A run's `config.toml`, used as a base, still has the budget from which its steps were fixed.
+    if !config.stops_early() {
+        config.settings.unset(BUDGET);
+    }
+    config.fingerprint = None;
+    Ok((config, None))
 }
 
 /// A grid value as text. `2` and `2.0` get the same label.
@@ -332,7 +395,7 @@ fn adopt(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) -> Re
     let mut taken = HashSet::new();
     for run in runs
         .iter_mut()
-        .filter(|run| !run.path.join(CONFIG).exists())
+        .filter(|run| run.outside.is_none() && !has_begun(&run.path))
     {
         let mut spellings = run.config.in_each_version()?.into_iter();
         let take = |config: Config| {
@@ -349,10 +412,39 @@ fn adopt(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) -> Re
     Ok(())
 }
 
+/// Like [`adopt`], for the runs that other programs train.
+fn adopt_outside(runs: &mut [PlannedRun], former: &mut Vec<ListedRun>, out: &Path) {
+    let key = |variant: &OutsideVariant| (variant.identity(), variant.data.clone());
+    let mut left =
+        HashMap::<_, _>::from_iter(former.iter().filter_map(|ListedRun { folder, .. }| {
+            let stored = Record::read(&out.join(folder)).ok()??;
+            Some((key(&stored.variant), folder.clone()))
+        }));
+    for run in runs.iter_mut().filter(|run| !has_begun(&run.path)) {
+        if let Some(folder) = (run.outside.as_ref()).and_then(|variant| left.remove(&key(variant)))
+        {
+            former.retain(|entry| entry.folder != folder);
+            (run.path, run.entry.folder) = (out.join(&folder), folder);
+        }
+    }
+}
+
 /// Checks that the run's settings match those stored in its folder, and copies the stored
 /// fingerprint and migrated settings.
 fn check_folder(run: &mut PlannedRun) -> Result<()> {
-    if let Some(stored) = stored_config(run) {
+    if let Some(variant) = &run.outside {
+        Job::check_folder(&run.path)?;
+        // An unreadable record fails only its own run, later.
+        if let Ok(Some(stored)) = Record::of_begun(&run.path) {
+            stored.check_same(variant, &run.path)?;
+            run.config.fingerprint = Some(stored.fingerprint);
+        }
+    } else if run.path.join(outside::RECORD).exists() {
+        return Err(Error::Setting(format!(
+            "'{}' holds a run that another program trained; rename the variant, or choose another --out",
+            run.path.display()
+        )));
+    } else if let Some(stored) = stored_config(run) {
         run.config.follow_migration_of(&stored)?;
         run.config.check_same(
             &stored,

@@ -24,6 +24,9 @@ pub struct SweepOptions {
     pub dry_run: bool,
     /// The `unbraid` program that Slurm's tasks call; by default the one on their `PATH`.
     pub program: Option<PathBuf>,
+    /// The interpreter for variants that are Python functions. By default it is the one that the
+    /// variable `UNBRAID_PYTHON` names, or else `python3`.
+    pub python: Option<PathBuf>,
 }
 
 /// What trains a sweep's runs.
@@ -62,9 +65,10 @@ pub struct Sweep {
     /// Its folder.
     #[serde(serialize_with = "unbraid_core::files::lossy")]
     pub out: PathBuf,
-    /// The estimated training time that was left when the call began, on one core of this machine.
+    /// The estimated time of training and scoring that was left when the call began, on one core of
+    /// this machine. It leaves out the training of variants that are functions or commands.
     pub estimated_core_seconds: Option<f64>,
-    /// The ids of the job arrays that the call submitted.
+    /// The id of the job array that the call submitted, if it submitted one.
     pub jobs: Vec<String>,
     /// In the order of the file.
     pub runs: Vec<SweepRun>,
