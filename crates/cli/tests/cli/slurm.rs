@@ -53,16 +53,16 @@ impl<'a> Cluster<'a> {
     /// settings with which a cluster joins it.
     fn start_accounting(&mut self) -> String {
         let ([port], root) = (free_ports(), self.scratch.path("").display().to_string());
-        fs::create_dir_all(self.scratch.path("database/accounts")).unwrap();
-        self.daemon(&format!(
-            "mariadbd --no-defaults --user=root --datadir={root}database --socket={root}database.sock \
-             --skip-networking --skip-grant-tables --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=8M"
-        ));
+        let options = format!(
+            "--no-defaults --user=root --datadir={root}database --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=8M"
+        );
+        self.call(&format!("mariadb-install-db {options} --skip-test-db"));
+        self.daemon(&format!("mariadbd {options} --socket={root}database.sock --skip-networking"));
         wait_until(|| self.scratch.path("database.sock").exists());
         let settings = format!(
             "AuthInfo=socket={root}munge.sock DbdHost=localhost DbdPort={port} CommunicationParameters=NoInAddrAny
              SlurmUser=root PidFile={root}accounts.pid StorageType=accounting_storage/mysql StorageHost=localhost
-             StorageLoc=accounts"
+             StorageUser=root StorageLoc=accounts"
         );
         self.scratch
             .write("slurmdbd.conf", one_on_each_line(&settings));
