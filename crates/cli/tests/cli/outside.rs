@@ -220,6 +220,11 @@ fn a_mistake_in_a_variant_shows_before_any_run_begins() {
             "to the file {codes}",
         ),
         ("[variants.a]\ncommand = ['train']", 2, "as text"),
+        (
+            "[variants.a]\ncommand = 'train {weights} {codes}'\nweights = 'imagenet'",
+            2,
+            "rename the setting",
+        ),
         ("[variants.a]\npython = 'vae.py'", 2, "\"vae.py:train\""),
         (
             "[variants.a]\npython = 'vae.py:train'",

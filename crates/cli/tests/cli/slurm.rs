@@ -57,7 +57,9 @@ impl<'a> Cluster<'a> {
             "--no-defaults --user=root --datadir={root}database --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=8M"
         );
         self.call(&format!("mariadb-install-db {options} --skip-test-db"));
-        self.daemon(&format!("mariadbd {options} --socket={root}database.sock --skip-networking"));
+        self.daemon(&format!(
+            "mariadbd {options} --socket={root}database.sock --skip-networking"
+        ));
         wait_until(|| self.scratch.path("database.sock").exists());
         let settings = format!(
             "AuthInfo=socket={root}munge.sock DbdHost=localhost DbdPort={port} CommunicationParameters=NoInAddrAny

@@ -58,6 +58,8 @@ impl<'a> Template<'a> {
     pub fn check(&self, variant: &OutsideVariant) -> Result<()> {
         let own = variant.settings.keys().chain(variant.data.keys());
         let known = || FIXED.into_iter().chain(own.clone().map(String::as_str));
+        let is_ambiguous =
+            |name: &&&str| FIXED.contains(name) && variant.settings.contains_key(**name);
         let message = if let Some(name) = self
             .names
             .iter()
@@ -65,6 +67,10 @@ impl<'a> Template<'a> {
         {
             let nearest = unknown("placeholder", name, known());
             format!("{nearest}. To keep braces as they are, put a space inside them")
+        } else if let Some(name) = self.names.iter().find(is_ambiguous) {
+            format!(
+                "{{{name}}} could be the sweep's placeholder or your setting of that name; rename the setting"
+            )
         } else if !self.names.contains(&"codes") {
             "the command must write its codes to the file {codes}, as in \
              \"python train.py {data} {codes} --seed {seed}\""
