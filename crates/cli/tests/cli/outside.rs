@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::scratch::{Running, Scratch, UNBRAID, wait_until};
-use crate::sweep::{states, write_sweep};
+use crate::sweep::{run_twice, states, write_sweep};
 
 /// A command that writes the squares' factors as their codes.
 const COPY: &str = "cp {factors} {codes}";
@@ -58,7 +58,7 @@ fn a_command_gets_its_settings_as_text_here_and_when_printed() {
     let scratch = Scratch::new();
     let odd = "it's $(touch run) `touch run` \"a  b\"; *";
     let command = format!(
-        "printf '%s|' {{note}} \"<{{note}}>\" '<{{note}}>' {{rate}} {{steps}} {{seed}} > {{folder}}/got\n\
+        "printf '%s|' {{note}} \"<{{note}}>\" '<{{note}}>' {{rate}} {{steps}} {{seed}} > {{folder}}/got\r\n\
          cp {{settings}} {{weights}} {{folder}}\n{COPY}"
     );
     let variant =
@@ -77,16 +77,7 @@ fn a_command_gets_its_settings_as_text_here_and_when_printed() {
         .run(&format!("sweep s.toml --on print --out printed {flags}"))
         .expect(0, &[])
         .stdout;
-    let script = format!("set -e; unbraid() {{ '{UNBRAID}' \"$@\"; }}\n{lines}{lines}");
-    assert!(
-        scratch
-            .program("sh")
-            .args(["-c", &script])
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
+    run_twice(&scratch, &lines);
 
     for (run, values) in [("local/a/rate=2", "2|9|7"), ("printed/a", "0.25|3|7")] {
         let got = scratch.text(&format!("{run}/seed7/work/got"));

@@ -41,6 +41,15 @@ pub fn results(scratch: &Scratch, sweep: &Value) -> BTreeMap<String, [Vec<u8>; 2
     })
 }
 
+/// Runs the `lines` of `--on print` in a shell, and again, as a scheduler may.
+#[cfg(unix)]
+pub fn run_twice(scratch: &Scratch, lines: &str) {
+    let program = crate::scratch::UNBRAID;
+    let script = format!("set -e; unbraid() {{ '{program}' \"$@\"; }}\n{lines}{lines}");
+    let output = scratch.program("sh").args(["-c", &script]).output();
+    crate::scratch::Outcome::from(output.unwrap()).expect(0, &[]);
+}
+
 fn written(scratch: &Scratch, run: &str) -> Option<SystemTime> {
     fs::metadata(scratch.path(&format!("{run}/scores.json")))
         .and_then(|file| file.modified())
@@ -308,19 +317,7 @@ fn printed_commands_need_no_data_and_give_the_same_runs() {
 
     let lines = String::from_utf8(printed.stdout).unwrap();
     assert_eq!(lines.lines().count(), 2);
-    let script = format!(
-        "set -e; unbraid() {{ '{}' \"$@\"; }}\n{lines}{lines}",
-        crate::scratch::UNBRAID
-    );
-    assert!(
-        scratch
-            .program("sh")
-            .args(["-c", &script])
-            .output()
-            .unwrap()
-            .status
-            .success()
-    );
+    run_twice(&scratch, &lines);
     fs::rename(scratch.path(out), scratch.path("printed")).unwrap();
     assert_eq!(
         scratch

@@ -206,7 +206,8 @@ impl Reader<'_> {
         let program = match (values.remove("python"), values.remove("command")) {
             (None, None) => return Ok(None),
             (Some(Value::String(function)), None) => Program::Python(function),
-            (None, Some(Value::String(line))) => Program::Command(line),
+            // A shell would take the carriage returns of a file from Windows as parts of words.
+            (None, Some(Value::String(lines))) => Program::Command(lines.replace("\r\n", "\n")),
             _ => {
                 return Err(self.error(format!(
                     "{place}: give either `python` or `command`, as text"
