@@ -41,7 +41,7 @@ class Case:
 GREY, COLOUR = (64, 64, 1), (64, 64, 3)
 VAES = ["beta-vae", "annealed-vae", "factor-vae", "dip-vae-i", "dip-vae-ii", "ada-gvae", "qlae"]
 TCVAE = "--method beta-tcvae"
-DID = "--method did --set mode=repaired"
+DID = "--method did --set mode=repaired --set network=conv"
 SMALL_DID = "--set width=0.5 --set difference_hidden=128 --set difference_size=16"
 CASES = {
     "standard": Case(GREY, f"--preset standard {TCVAE}", "vae.py"),

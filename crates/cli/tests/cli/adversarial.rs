@@ -49,6 +49,19 @@ fn the_default_mode_learns_the_discs_and_reports_on_its_generator() {
 }
 
 #[test]
+fn the_broadcast_generator_gives_the_place_of_a_disc_its_own_axes() {
+    let scratch = Scratch::new();
+    let mig = |network: &str| {
+        let small =
+            "--set mode=none --set width=0.25 --set latents=6 --set batch_size=16 --steps 1000";
+        let line = format!("{DISCS} {small} --set network={network} --metrics mig --out {network}");
+        number(&scratch.json(&line)["metrics"]["mig"]["value"])
+    };
+    let [broadcast, plain] = ["broadcast", "conv"].map(mig);
+    assert!(broadcast > plain + 0.1, "{broadcast} against {plain}");
+}
+
+#[test]
 fn the_published_loss_is_flagged_and_then_ends_with_its_last_good_checkpoint() {
     let scratch = Scratch::new();
     let published = format!("{DISCS} --set mode=published --set checkpoint_every=5000");

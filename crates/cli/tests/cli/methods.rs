@@ -289,7 +289,7 @@ fn mistakes_are_named_before_anything_is_written() {
         ("squares.npz --method wae --set batch_size=3", "4 or more"),
         (
             "squares.npz --method did --set network=resnet",
-            "one of conv, mlp",
+            "one of broadcast, conv, mlp",
         ),
         (
             "squares.npz --set network=resnet --precision bf16",

@@ -44,14 +44,15 @@ pub(crate) const NETWORK: Key = Key::choice(
     "the architecture of the encoder and decoder for images",
 );
 
-/// The network that the settings choose. A method without the setting gets the default one.
+/// The network that the settings choose. A method without the setting, or with a convolutional
+/// network of its own, gets the default one.
 pub(crate) fn chosen_network(form: &Form, settings: &Settings) -> &'static NetworkInfo {
     if let Form::Row(_) = form {
         return &mlp::INFO;
     }
-    let name = settings.text(NETWORK).unwrap_or(NETWORKS[0].name);
-    let found = NETWORKS.iter().find(|info| info.name == name);
-    found.expect("a checked choice")
+    let name = settings.text(NETWORK);
+    let found = NETWORKS.iter().find(|info| Some(info.name) == name);
+    found.unwrap_or(&NETWORKS[0])
 }
 
 /// The name of the network that the settings choose, if it cannot train in bf16.

@@ -155,6 +155,12 @@ pub(super) fn note_replaced_schedules(layers: &[Layer], context: &Context) {
 /// `config.toml` may be used with the other kind of data. Stored runs hold such values, so a recipe
 /// that changes one must go on excusing the old one. Nor is a value from a migration a choice.
 pub(crate) fn is_chosen(settings: &Settings, key: Key) -> bool {
+    // A method may declare a shared setting again, with another default.
+    let method = settings
+        .text(METHOD)
+        .and_then(|name| method_named(name).ok());
+    let mut own = method.into_iter().flat_map(keys::own);
+    let key = own.find(|own| own.name == key.name).unwrap_or(key);
     let of_recipe =
         [layer(), for_images()].map(|layer| key.accept(layer.values.get(key.name)?).ok());
     let value = settings.table().get(key.name).cloned();

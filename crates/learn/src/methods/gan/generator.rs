@@ -6,13 +6,15 @@ use ndarray::ArrayView2;
 use rand::Rng;
 use unbraid_kernels::{Activation, BatchNorm, Isa, Linear};
 
+use super::broadcast::Broadcast;
 use super::layers::{self, OUTPUT_BIAS};
 use crate::engine::{
     Gradient, LazyScalar, Losses, Module, Parameter, Runs, batch_norm, batch_norm_with, constant,
     cpu, from_array, module, sigmoid, squared_norm,
 };
 use crate::model_config::ModelConfig;
-use crate::networks::{ExportedLayer, LATENTS, Padding, Stack, dense};
+use crate::networks::{LATENTS, Padding, Stack, dense, export_layers};
+use crate::onnx::Value;
 
 /// The weight of the old value when the running statistics are updated.
 const MOMENTUM: f32 = 0.9;
@@ -32,6 +34,7 @@ module!(Norm { affine, running });
 pub(super) struct Generator {
     pub latents: usize,
     noise: usize,
+    broadcast: Option<Broadcast>,
     stack: Stack,
     /// One after each hidden layer, or none at all.
     norms: Vec<Norm>,
@@ -39,19 +42,26 @@ pub(super) struct Generator {
     isa: Isa,
 }
 
-module!(Generator { stack, norms });
+module!(Generator {
+    broadcast,
+    stack,
+    norms
+});
 
 impl Generator {
     /// Its inputs are a code and then `noise` more values.
     pub fn new(config: &ModelConfig, noise: usize, rng: &mut impl Rng) -> Self {
         let latents = config.settings.count(LATENTS);
         let linears = layers::generator(config, latents + noise);
+        let broadcast = layers::broadcast(config, latents + noise)
+            .map(|shape| Broadcast::new(shape, layers::style(config), rng));
         let mut stack = Stack::new("generator", &linears, layers::style(config), rng);
         let bias = stack.parameters_mut().pop().expect("it has layers");
         bias.fill(config.settings.number(OUTPUT_BIAS) as f32);
         Self {
             latents,
             noise,
+            broadcast,
             stack,
             norms: Vec::new(),
             padding: layers::padding(config),
@@ -118,6 +128,7 @@ impl Generator {
         mut normalise: impl FnMut(usize, Tensor<2>, [Tensor<1>; 2]) -> Tensor<2>,
     ) -> Tensor<2> {
         let tracked = inputs.is_autodiff();
+        let inputs = (self.broadcast.iter()).fold(inputs, |codes, first| first.forward(codes));
         let after = |index: usize, x: Tensor<2>| match self.norms.get(index) {
             Some(norm) => normalise(
                 index,
@@ -148,19 +159,22 @@ impl Generator {
         }
     }
 
-    /// The layers for export, with the noise inputs fixed at zero.
-    pub fn exported(&self) -> Vec<ExportedLayer> {
+    /// Adds the logits of the `codes` to an ONNX graph, with the noise inputs fixed at zero.
+    pub fn export<'g>(&self, codes: Value<'g>) -> Value<'g> {
         let mut layers = self.stack.exported();
         for (index, [scale, shift]) in self.norms.iter().map(|norm| &norm.affine).enumerate() {
             let affine = self.running(index).affine(&scale.values(), &shift.values());
             layers[index].affine = Some(affine.map(|values| scale.array(&values)));
         }
-        let (first, latents) = (&mut layers[0], self.latents);
-        let outputs = first.bias.values.len();
-        first.linear = dense(latents, outputs);
-        first.weights.shape[0] = latents;
-        first.weights.values.truncate(latents * outputs);
-        layers
+        if self.noise > 0 {
+            let (first, latents) = (&mut layers[0], self.latents);
+            let outputs = first.bias.values.len();
+            first.linear = dense(latents, outputs);
+            first.weights.shape[0] = latents;
+            first.weights.values.truncate(latents * outputs);
+        }
+        let inputs = (self.broadcast.iter()).fold(codes, |codes, first| first.export(codes));
+        export_layers(&layers, inputs)
     }
 }
 

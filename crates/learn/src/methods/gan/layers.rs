@@ -3,6 +3,7 @@
 use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::{Activation, Linear};
 
+use super::broadcast::BroadcastShape;
 use crate::model_config::{ModelConfig, ModelSize};
 use crate::networks::{self, LayerStyle, Padding, convolutions, dense, dense_layers};
 
@@ -19,12 +20,19 @@ pub(super) const OUTPUT_BIAS: Key = Key::number(
     "the generator's initial logits; 0 suits images without a black background",
 );
 
-/// A GAN is built from plain stacks of layers, which the gradient penalty and spectral
-/// normalisation need, so it offers these two networks only.
+/// A critic is a plain stack of layers, which the gradient penalty and spectral normalisation need,
+/// so a GAN does not offer the autoencoders' networks.
 pub(super) const NETWORK: Key = Key::choice(
     "network",
     &["conv", "mlp"],
     "convolutions, or dense layers alone",
+);
+
+/// [`NETWORK`], with a generator that begins with a spatial broadcast as its default.
+pub(super) const BROADCAST_NETWORK: Key = Key::choice(
+    NETWORK.name,
+    &["broadcast", "conv", "mlp"],
+    "convolutions after a spatial broadcast of the code, plain convolutions, or dense layers alone",
 );
 
 pub(super) fn style(config: &ModelConfig) -> LayerStyle {
@@ -66,17 +74,32 @@ pub(super) fn trunk_and_head(config: &ModelConfig, count: usize) -> Vec<Linear> 
     layers
 }
 
-/// The generator's layers, which mirror those of [`trunk_and_head`].
+/// The generator's spatial broadcast, if it has one. It replaces the dense layers and the coarsest
+/// convolution.
+pub(super) fn broadcast(config: &ModelConfig, inputs: usize) -> Option<BroadcastShape> {
+    let settings = config.settings;
+    (settings.choice(NETWORK) == "broadcast").then(|| {
+        let all = convolutions(config.image(), settings.number(networks::WIDTH));
+        let first = all[all.len().saturating_sub(2)];
+        BroadcastShape {
+            inputs,
+            hidden: settings.count(HIDDEN) / 2,
+            grid: [first.height / 2, first.width / 2, first.small_channels],
+        }
+    })
+}
+
+/// The generator's layers after any broadcast, which mirror those of [`trunk_and_head`].
 pub(super) fn generator(config: &ModelConfig, inputs: usize) -> Vec<Linear> {
     let mirror = |layer| match layer {
         Linear::Conv(shape) | Linear::ConvTranspose(shape) => Linear::ConvTranspose(shape),
         Linear::Dense(shape) => dense(shape.outputs, shape.inputs),
     };
-    trunk_and_head(config, inputs)
-        .into_iter()
-        .rev()
-        .map(mirror)
-        .collect()
+    let mut layers = trunk_and_head(config, inputs);
+    if broadcast(config, inputs).is_some() {
+        layers.truncate((layers.len() - 3).max(1));
+    }
+    layers.into_iter().rev().map(mirror).collect()
 }
 
 pub(super) fn outputs(layers: &[Linear]) -> usize {

@@ -1,5 +1,6 @@
 //! Generative adversarial networks. Each is a `Game`: networks that take turns to be updated.
 
+mod broadcast;
 pub(super) mod did;
 mod game;
 mod generator;

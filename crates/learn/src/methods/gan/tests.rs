@@ -182,7 +182,7 @@ fn check_turn<G: Game>(mut game: G, turn: fn() -> G::Turn, name: &str, moved: &[
 #[test]
 fn each_mode_descends_its_loss_and_leaves_the_critic_alone() {
     for mode in ["none", "published", "contrastive", "repaired"] {
-        for network in ["conv", "mlp"] {
+        for network in ["broadcast", "conv", "mlp"] {
             let did = game(
                 &did::INFO,
                 toml! { mode = mode network = network compared = 3 },

@@ -150,7 +150,7 @@ impl<G: Game> Method for Gan<G> {
     }
 
     fn export_decoder<'g>(&self, codes: Value<'g>) -> Value<'g> {
-        let logits = export_layers(&self.game.generator().exported(), codes.clamp(-1.0, 1.0));
+        let logits = self.game.generator().export(codes.clamp(-1.0, 1.0));
         self.padding.export_crop(logits).op("Sigmoid", &[])
     }
 }

@@ -139,7 +139,7 @@ pub(super) fn size(config: &ModelConfig) -> ModelSize {
     let views = settings
         .count(CRITIC_STEPS)
         .max(1 + settings.count(COMPARED));
-    ModelSize {
+    let mut size = ModelSize {
         per_pair: 12,
         ..layers::size(
             config,
@@ -147,5 +147,11 @@ pub(super) fn size(config: &ModelConfig) -> ModelSize {
             &layers::trunk_and_head(config, 1),
             views,
         )
+    };
+    if let Some(shape) = layers::broadcast(config, settings.count(LATENTS)) {
+        let each_place = ModelSize::of_layers(0, &shape.layers());
+        size.parameters += each_place.parameters;
+        size.per_sample += shape.places() * each_place.per_sample;
     }
+    size
 }

@@ -35,7 +35,7 @@ use steps::Steps;
 pub(in crate::methods) const INFO: MethodInfo = MethodInfo {
     model_keys: &[
         keys::LATENTS,
-        layers::NETWORK,
+        layers::BROADCAST_NETWORK,
         networks::WIDTH,
         layers::HIDDEN,
         networks::INIT,
