@@ -232,6 +232,10 @@ class Run:
             map(Path, self._run.traverse(Call(threads, quiet), source(out), flows, source(image)))
         )
 
+    def name_flows(self, **names: str) -> list[str]:
+        """Names flows learned without labels, as in `flow_0="turn"`, and returns all the names."""
+        return self._run.name_flows([(old, str(new)) for old, new in names.items()])
+
     def report(
         self, *, show_rows: bool = False, threads: int | None = None, quiet: bool = False
     ) -> Path:

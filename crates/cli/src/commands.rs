@@ -62,6 +62,8 @@ pub enum Command {
     Export(model::Export),
     /// Draw what each latent or learned flow does, to the run's pictures or to yours
     Traverse(model::Traverse),
+    /// Name the flows that a run learned without labels
+    NameFlows(model::NameFlows),
     /// Write a run's scores, traversals and report.html again
     Report(model::Report),
     /// Compare runs and other models' scores over their seeds, or rank them without labels
@@ -93,6 +95,7 @@ pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Res
         Command::Edit(args) => edit::run(args, context),
         Command::Export(args) => model::export(args, context),
         Command::Traverse(args) => model::traverse(args, context),
+        Command::NameFlows(args) => model::name_flows(args),
         Command::Report(args) => model::report(args, context),
         Command::Compare(args) => compare::run(args, context),
         Command::Fair(command) => fair::run(command, context),

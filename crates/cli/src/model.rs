@@ -1,4 +1,4 @@
-//! `unbraid encode`, `decode`, `export`, `traverse` and `report`: the commands that use a trained model.
+//! The commands that use a trained model, such as `unbraid encode`, `traverse` and `report`.
 
 use std::path::PathBuf;
 
@@ -92,6 +92,16 @@ pub struct Traverse {
 }
 
 #[derive(clap::Args)]
+pub struct NameFlows {
+    /// The run folder
+    run: PathBuf,
+
+    /// A flow and its new name, such as flow_0=turn; `unbraid traverse` draws what each flow does
+    #[arg(value_name = "FLOW=NAME", value_parser = key_and_value, required = true)]
+    names: Vec<(String, String)>,
+}
+
+#[derive(clap::Args)]
 pub struct Report {
     /// The run folder
     run: PathBuf,
@@ -177,6 +187,17 @@ pub fn traverse(args: Traverse, context: &Context) -> Result<Output> {
     Ok(Output::of_keys(
         format!("wrote {}", files.join(" and ")),
         [json!({"files": files})],
+    ))
+}
+
+pub fn name_flows(args: NameFlows) -> Result<Output> {
+    let names = Run::open(args.run)?.name_flows(&args.names)?;
+    Ok(Output::of_keys(
+        format!(
+            "the flows are {}; `unbraid report` writes these names into the run's report",
+            names.join(", ")
+        ),
+        [json!({"names": names})],
     ))
 }
 

@@ -27,6 +27,8 @@ pub const TRAVERSALS_GIF: &str = "traversals.gif";
 pub const TRAVERSALS_CSV: &str = "traversals.csv";
 /// The scores of the flows.
 pub const FLOWS: &str = "flows.json";
+/// The names that the user gave to the flows.
+pub const FLOW_NAMES: &str = "flow_names.json";
 /// The flows as a picture.
 pub const FLOWS_PNG: &str = "flows.png";
 /// The flows as an animation.
@@ -73,7 +75,10 @@ pub(crate) fn is_own_file(path: &Path) -> bool {
     let config = path.with_file_name(CONFIG);
     let is_run = read_toml(&config).is_ok_and(|values| values.contains_key("fingerprint"))
         || path.with_file_name(MODEL).exists();
-    let mut names = RECORDS.iter().chain(&RESULTS).chain(&[SKIPPED, ERROR]);
+    let mut names = RECORDS
+        .iter()
+        .chain(&RESULTS)
+        .chain(&[FLOW_NAMES, SKIPPED, ERROR]);
     let is_source = |source: &String| {
         file_of(source)
             .is_some_and(|file| Path::new(file).canonicalize().is_ok_and(|own| own == path))

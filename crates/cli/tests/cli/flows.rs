@@ -171,6 +171,72 @@ fn without_labels_the_flows_are_found_and_the_labels_are_never_seen() {
 }
 
 #[test]
+fn flows_without_labels_take_the_names_that_the_user_gives() {
+    let scratch = Scratch::new();
+    write_clips(&scratch, "clips.npz", true_label);
+    let unlabelled = "clips.npz --factors none --set transformations=2";
+    scratch.json(&format!(
+        "train {unlabelled} {FLOWS} {SMALL} --steps 200 --no-report --out run"
+    ));
+    let film = |flow: &str| {
+        scratch.json(&format!(
+            "traverse run --flow {flow}:1,{flow}:1 --out film.png"
+        ));
+        image::open(scratch.path("film.png")).unwrap().into_luma8()
+    };
+    let named = scratch.json("name-flows run flow_1=down");
+    assert_eq!(named["names"], serde_json::json!(["flow_0", "down"]));
+    // The left of the picture holds the flow's name.
+    let frames = |film: GrayImage| {
+        image::imageops::crop_imm(&film, film.width() - 100, 0, 100, film.height()).to_image()
+    };
+    assert!(
+        frames(film("down")) == frames(film("flow_1"))
+            && frames(film("down")) != frames(film("flow_0"))
+    );
+
+    // Names can be swapped, reach the report, and outlast more training.
+    scratch.json("name-flows run flow_0=right");
+    scratch.json("name-flows run right=down down=right");
+    let summary = scratch.json("train --resume run --steps 210");
+    assert_eq!(summary["equivariance"]["down"]["flow"], 0);
+    assert_eq!(summary["equivariance"]["right"]["flow"], 1);
+    assert!(scratch.text("run/report.html").contains("right"));
+
+    for (names, phrase) in [
+        ("flow_0=right", "two flows"),
+        ("flow_0=flow_1", "two flows"),
+        ("flow_2=up", "no flow 'flow_2'"),
+        ("down=a+b", "cannot name a flow"),
+    ] {
+        scratch
+            .run(&format!("name-flows run {names}"))
+            .expect(2, &[phrase]);
+    }
+    scratch.json(&format!(
+        "train clips.npz {FLOWS} {SMALL} --steps 1 --no-report --out told"
+    ));
+    scratch
+        .run("name-flows told flow_0=up")
+        .expect(2, &["named after the labels"]);
+}
+
+#[test]
+fn the_penalty_on_folding_keeps_every_step_invertible() {
+    let scratch = Scratch::new();
+    let fold_rate = |name: &str, flags: &str| {
+        let grid =
+            "train squares.npz --set frames=4 --set min_signal=5000 --set validation=0 --no-report";
+        let summary = scratch.json(&format!(
+            "{grid} {FLOWS} {SMALL} --steps 800 {flags} --out {name}"
+        ));
+        number(&summary["flow_metrics"]["fold_rate"])
+    };
+    assert!(fold_rate("free", "--set fold_weight=0") > 0.01);
+    assert_eq!(fold_rate("kept", ""), 0.0);
+}
+
+#[test]
 fn every_kind_of_supervision_resumes_byte_for_byte() {
     let scratch = Scratch::new();
     write_clips(&scratch, "clips.npz", true_label);

@@ -50,7 +50,10 @@ impl ReconstructionWeight {
         Self {
             by_size,
             by_signal,
-            equalise: by_signal.map_or(Schedule::constant(0.0), |_| settings.schedule(EQUALISE)),
+            equalise: match by_signal.is_some() && settings.is_changed(EQUALISE) {
+                true => settings.schedule(EQUALISE),
+                false => Schedule::constant(0.0),
+            },
         }
     }
 

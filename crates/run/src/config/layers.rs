@@ -9,7 +9,7 @@ use unbraid_core::{Error, Result};
 use unbraid_data::is_built_in;
 use unbraid_learn::Trainer;
 
-use super::keys::{self, BUDGET, REG};
+use super::keys::{self, BUDGET, METHOD, REG};
 use super::migrate::{RUN_IN_FORMAT_1, WHERE_NOT_STORED};
 use super::presets::{FOR_METHODS, PRESETS};
 use super::regularisers;
@@ -66,7 +66,11 @@ pub fn file(path: &Path) -> Result<Layer> {
         )));
     }
     if layer.fingerprint.is_some() {
-        for &(name, text) in WHERE_NOT_STORED {
+        let method = layer.values.get(METHOD.name).and_then(Value::as_str);
+        let method = method.and_then(|name| keys::method_named(name).ok());
+        let keys = method.map_or_else(keys::common, |method| keys::of(method, std::iter::empty()));
+        let has = |(name, _): &&(&str, _)| keys.iter().any(|key| key.name == *name);
+        for &(name, text) in WHERE_NOT_STORED.iter().filter(has) {
             layer.values.entry(name).or_insert(text.into());
         }
     }

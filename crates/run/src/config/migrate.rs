@@ -7,24 +7,24 @@
 
 use toml::Value;
 use unbraid_core::settings::Key;
-use unbraid_learn::LOADER_IN_FORMAT_1;
+use unbraid_learn::{FLOWS_WHERE_NOT_STORED, LOADER_IN_FORMAT_1};
 
 use super::reading::{IMAGES_IN_FORMAT_1, TABLES_IN_FORMAT_1, WITHOUT_COUNTS};
 
-/// The settings that a stored run of any format gets if it lacks them.
-pub(super) const WHERE_NOT_STORED: &[(&str, &str)] = &[WITHOUT_COUNTS];
-
-/// The settings that a run of format 1 gets.
-pub(super) const RUN_IN_FORMAT_1: &[&[(&str, &str)]] = &[
-    IMAGES_IN_FORMAT_1,
-    TABLES_IN_FORMAT_1,
-    LOADER_IN_FORMAT_1,
-    WHERE_NOT_STORED,
+/// The settings that a stored run of any format gets if it lacks them, and its method has them.
+pub(super) const WHERE_NOT_STORED: &[(&str, &str)] = &[
+    WITHOUT_COUNTS,
+    FLOWS_WHERE_NOT_STORED[0],
+    FLOWS_WHERE_NOT_STORED[1],
 ];
+
+/// The settings that a run of format 1 gets beside those.
+pub(super) const RUN_IN_FORMAT_1: &[&[(&str, &str)]] =
+    &[IMAGES_IN_FORMAT_1, TABLES_IN_FORMAT_1, LOADER_IN_FORMAT_1];
 
 /// The value that a run of format 1 gets for `key`, if it gets one.
 pub(crate) fn value_in_format_1(key: Key) -> Option<Value> {
-    let mut settings = RUN_IN_FORMAT_1.iter().copied().flatten();
+    let mut settings = (RUN_IN_FORMAT_1.iter().copied().flatten()).chain(WHERE_NOT_STORED);
     let &(_, text) = settings.find(|(name, _)| *name == key.name)?;
     key.accept(&text.into()).ok()
 }

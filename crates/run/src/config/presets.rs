@@ -139,6 +139,7 @@ pub(super) const PRESETS: &[Preset] = &[
         settings: &["
             method = 'flow-factorized'
             objective = 'reference'
+            min_signal = 0
             network = 'conv'
             width = 2.0
             latents = 226
@@ -162,6 +163,7 @@ pub(super) const PRESETS: &[Preset] = &[
         settings: &["
             method = 'flow-factorized'
             objective = 'reference'
+            min_signal = 0
         "],
     },
     Preset {
@@ -182,7 +184,7 @@ pub(super) const PRESETS: &[Preset] = &[
     },
     Preset {
         name: "did-32",
-        summary: "did with narrow convolutions, on images of 32×32",
+        summary: "did with narrow networks, on images of 32×32",
         settings: &["
             method = 'did'
             image_size = 32

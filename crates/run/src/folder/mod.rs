@@ -14,7 +14,7 @@ use std::{fs, io};
 
 use unbraid_core::files::{self, PARTIAL};
 use unbraid_core::run_files::{
-    CONFIG, FAIR_KIND, LOCK, LOG, MODEL, RECORDS, RESULTS, SKIPPED, STATUS,
+    CONFIG, FAIR_KIND, FLOW_NAMES, LOCK, LOG, MODEL, RECORDS, RESULTS, SKIPPED, STATUS,
 };
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, Lock, Result};
@@ -106,7 +106,7 @@ impl Folder {
         // The copy exists already if an earlier resume stopped before its first step.
         if !kept.join(MODEL).exists() {
             files::write_folder(&kept, |folder| {
-                let names = [MODEL, STATUS, LOG].iter().chain(&RESULTS);
+                let names = [MODEL, STATUS, LOG, FLOW_NAMES].iter().chain(&RESULTS);
                 for name in names.filter(|name| self.file(name).exists()) {
                     fs::copy(self.file(name), folder.join(name))?;
                 }

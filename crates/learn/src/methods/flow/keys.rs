@@ -2,6 +2,14 @@
 
 use unbraid_core::settings::Key;
 
+use crate::likelihoods::MIN_SIGNAL;
+
+/// The settings with which a stored run that lacks them was trained.
+pub const FLOWS_WHERE_NOT_STORED: [(&str, &str); 2] = [(SIGNAL.name, "0"), (FOLD_WEIGHT.name, "0")];
+
+/// At a weight of 1, the detail of small objects is worth fewer nats than it costs in the KL terms,
+/// so the model draws blobs and cannot learn a transformation such as rotation.
+pub(super) const SIGNAL: Key = Key::number(MIN_SIGNAL.name, 900.0, [0.0, 1e9], MIN_SIGNAL.help);
 pub(super) const OBJECTIVE: Key = Key::choice(
     "objective",
     &["exact", "reference"],
@@ -15,6 +23,11 @@ pub(super) const POTENTIAL_WIDTH: Key = Key::integer(
 );
 pub(super) const HJ_WEIGHT: Key =
     Key::weight("hj_weight", 1.0, "weight of the Hamilton-Jacobi loss");
+pub(super) const FOLD_WEIGHT: Key = Key::weight(
+    "fold_weight",
+    5.0,
+    "with objective=exact, weight of the term that keeps each step invertible, relative to the reconstruction's",
+);
 pub(super) const FORCE: Key = Key::choice(
     "force",
     &["learned", "none"],

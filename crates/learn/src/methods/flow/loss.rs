@@ -1,4 +1,4 @@
-//! `L = Σ_t BCE(x̂_t, x_t) + KL_0 + Σ_t KL_t + L_HJ`, and the classifier's terms.
+//! `L = w Σ_t BCE(x̂_t, x_t) + KL_0 + Σ_t KL_t + L_HJ`, the penalty on folding, and the classifier's terms.
 
 use std::f64::consts::TAU;
 
@@ -7,9 +7,9 @@ use burn::tensor::activation::log_softmax;
 use unbraid_core::schedule::Progress;
 
 use super::classifier;
-use super::keys::{BALANCE, HJ_WEIGHT};
+use super::keys::{BALANCE, FOLD_WEIGHT, HJ_WEIGHT};
 use super::model::FlowFactorized;
-use super::path::{Mixture, Path};
+use super::path::{Mixture, Path, folding};
 use super::weights::{FlowWeights, Objective};
 use crate::engine::{Destination, Inputs, LazyScalar, Loss, Losses, Step, sum};
 use crate::losses::{Posterior, one_hot};
@@ -23,6 +23,8 @@ const LABEL_WEIGHT: f64 = 10.0;
 const KNOWN: &str = "known";
 const PER_KNOWN: &str = "per_known";
 const PER_SEQUENCE: &str = "per_sequence";
+/// The weight of the reconstruction loss, divided by the number of sequences.
+const SCALE: &str = "reconstruction_scale";
 
 impl FlowFactorized {
     /// Adds what [`Self::evaluate`] needs to a step's inputs. The structure lists the groups of
@@ -53,7 +55,10 @@ impl FlowFactorized {
         inputs.matrix(KNOWN, one_hot(&classes, flows));
         inputs.weight(PER_KNOWN, (known.max(1) as f64).recip());
         inputs.weight(PER_SEQUENCE, (count as f64).recip());
+        let weight = self.reconstruction_weight.at(progress);
+        inputs.weight(SCALE, weight / count as f64);
         inputs.weight(HJ_WEIGHT.name, self.hj_weight.at(progress));
+        inputs.weight(FOLD_WEIGHT.name, weight * self.fold_weight.at(progress));
         inputs.weight(BALANCE.name, self.balance.at(progress));
         if self.classifier.is_some() {
             classifier::draw_noise(self.seed, progress, [count, flows], inputs);
@@ -84,6 +89,7 @@ impl FlowFactorized {
         let flows = Vec::from_iter(self.flows.iter().enumerate().filter_map(flow));
         let logits = (self.classifier.as_ref()).map(|q| q.logits(&samples, device));
         let (mut paths, mut kl, mut hj, mut start) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut folds, isa) = (Vec::new(), self.autoencoder.isa);
         for &[flow, size] in groups {
             let rows = |all: &Tensor<2>| all.clone().narrow(0, start, size);
             let mixture = match flow < self.flows.len() {
@@ -103,10 +109,11 @@ impl FlowFactorized {
             };
             let path = Path::new(mixture, rows(&z_0), self.shape.steps);
             let (group_kl, group_hj) = match self.shape.objective {
-                Objective::Exact => (
-                    path.kl(rows(&log_q), self.autoencoder.isa),
-                    path.hamilton_jacobi(),
-                ),
+                Objective::Exact => {
+                    let hessians = path.hessians(isa);
+                    folds.push(folding(hessians.clone()));
+                    (path.kl(rows(&log_q), hessians, isa), path.hamilton_jacobi())
+                }
                 Objective::Reference => (
                     path.reference_kl(rows(&log_q)),
                     path.reference_hamilton_jacobi(),
@@ -120,12 +127,7 @@ impl FlowFactorized {
 
         let z = Tensor::cat(paths, 0).reshape([count * frames, self.shape.latents]);
         let outputs = self.autoencoder.decode(z);
-        let found = (self.autoencoder.likelihood).loss(
-            self.autoencoder.isa,
-            &outputs,
-            &samples,
-            per_sequence,
-        );
+        let found = (self.autoencoder.likelihood).loss(isa, &outputs, &samples, step.weight(SCALE));
         let [kl, hj] = [kl, hj].map(|sums| sum(Tensor::cat(sums, 0)) * per_sequence);
         let mut loss = Loss {
             total: q.kl(step.runs) + kl.clone() + hj.clone() * step.weight(HJ_WEIGHT.name),
@@ -135,13 +137,18 @@ impl FlowFactorized {
                 ("hamilton_jacobi", hj),
             ],
         };
+        if !folds.is_empty() {
+            let folding = sum(Tensor::cat(folds, 0)) * per_sequence;
+            loss.total = loss.total + folding.clone() * step.weight(FOLD_WEIGHT.name);
+            loss.parts.push(("folding", folding));
+        }
         if let Some(logits) = logits {
             let Loss { total, parts } = Self::classifier_loss(logits, known, is_unknown, step);
             loss.total = loss.total + total;
             loss.parts.extend(parts);
         }
-        let reconstruction = found.loss * per_sequence.lazy();
-        let total = reconstruction.clone() + LazyScalar::of(&loss.total);
+        let reconstruction = found.loss.clone() * per_sequence.lazy();
+        let total = found.loss * step.weight(SCALE).lazy() + LazyScalar::of(&loss.total);
         let terms = [
             vec![("reconstruction", reconstruction)],
             loss.terms(),

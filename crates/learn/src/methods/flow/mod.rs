@@ -30,7 +30,11 @@ use crate::onnx::Value;
 use crate::samples::{Codes, Samples};
 use crate::trainer::Trainer;
 use classifier::Classifier;
-use keys::{BALANCE, FORCE, HJ_WEIGHT, LABELLED, OBJECTIVE, POTENTIAL_WIDTH, UNLABELLED};
+pub use keys::FLOWS_WHERE_NOT_STORED;
+use keys::{
+    BALANCE, FOLD_WEIGHT, FORCE, HJ_WEIGHT, LABELLED, OBJECTIVE, POTENTIAL_WIDTH, SIGNAL,
+    UNLABELLED,
+};
 use model::{FlowFactorized, HEADS, flow_shape, flow_spec};
 use weights::{FlowShape, Objective};
 
@@ -52,10 +56,11 @@ pub(super) const INFO: MethodInfo = MethodInfo {
         LAYERS,
         HE_INIT,
         LIKELIHOOD,
+        SIGNAL,
         OBJECTIVE,
         POTENTIAL_WIDTH,
     ],
-    loss_keys: &[LABELLED, UNLABELLED, HJ_WEIGHT, FORCE, BALANCE],
+    loss_keys: &[LABELLED, UNLABELLED, HJ_WEIGHT, FOLD_WEIGHT, FORCE, BALANCE],
     trainer_defaults: &[
         Key::integer("batch_size", Some(32), [1, 8192], "sequences in a step"),
         Key::rate("lr", 3e-3, Trainer::LR.help),

@@ -3,11 +3,12 @@
 use unbraid_core::schedule::Schedule;
 
 use super::classifier::Classifier;
-use super::keys::{BALANCE, FORCE, HJ_WEIGHT, OBJECTIVE, POTENTIAL_WIDTH};
+use super::keys::{BALANCE, FOLD_WEIGHT, FORCE, HJ_WEIGHT, OBJECTIVE, POTENTIAL_WIDTH};
 use super::weights::{FlowShape, FlowWeights, Objective};
 use crate::autoencoder::Autoencoder;
 use crate::engine::module;
 use crate::flows::FlowSpec;
+use crate::likelihoods::ReconstructionWeight;
 use crate::model_config::ModelConfig;
 use crate::networks::{LATENTS, Stack};
 use crate::random::{Purpose, stream};
@@ -21,7 +22,9 @@ pub(super) struct FlowFactorized {
     /// It chooses the flows of unlabelled sequences, if there are any.
     pub classifier: Option<Classifier>,
     pub shape: FlowShape,
+    pub reconstruction_weight: ReconstructionWeight,
     pub hj_weight: Schedule,
+    pub fold_weight: Schedule,
     pub has_force: bool,
     pub balance: Schedule,
     pub seed: u64,
@@ -41,8 +44,10 @@ impl FlowFactorized {
             &mut stream(config.seed, Purpose::Weights, 1),
         );
         let widths = Classifier::widths(config.form.values(), shape.steps + 1, flows);
+        let autoencoder = Autoencoder::new(config, HEADS);
         Self {
-            autoencoder: Autoencoder::new(config, HEADS),
+            reconstruction_weight: ReconstructionWeight::new(&*autoencoder.likelihood, config),
+            autoencoder,
             flows: (0..flows)
                 .map(|k| FlowWeights::new(k, shape, rng))
                 .collect(),
@@ -52,6 +57,7 @@ impl FlowFactorized {
             }),
             shape,
             hj_weight: settings.schedule(HJ_WEIGHT),
+            fold_weight: settings.schedule(FOLD_WEIGHT),
             has_force: settings.choice(FORCE) == "learned",
             balance: settings.schedule(BALANCE),
             seed: config.seed,

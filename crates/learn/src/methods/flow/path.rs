@@ -13,6 +13,15 @@ use super::potential::Derivatives;
 use super::weights::Flow;
 use crate::engine::{from_array, log_det_one_plus, sum};
 
+/// A Hessian whose squared norm is below this adds nothing to [`folding`].
+const SAFE_CURVATURE: f64 = 0.25;
+
+/// `Σ max(‖H‖² − ¼, 0)` over the `hessians`, with the Frobenius norm. No eigenvalue of `H` exceeds
+/// that norm in size, so a step with `‖H‖ < 1` cannot fold the latent space.
+pub(super) fn folding(hessians: Tensor<2>) -> Tensor<1> {
+    sum((hessians.square().sum_dim(1) - SAFE_CURVATURE).clamp_min(0.0))
+}
+
 /// The flows that some codes follow: one for all, or each of several with a weight for each code.
 pub(super) struct Mixture<'a> {
     pub flows: &'a [Flow],
@@ -67,12 +76,12 @@ impl<'a> Path<'a> {
         }
     }
 
-    /// `ln|det(I + H)|` at each step.
-    pub fn log_dets(&self, isa: Isa) -> Tensor<2> {
-        log_det_one_plus(isa, self.mixture.mix(|k| self.slopes[k].hessian(isa)))
+    /// The Hessian `H` of the potential at each step, flattened.
+    pub fn hessians(&self, isa: Isa) -> Tensor<2> {
+        self.mixture.mix(|k| self.slopes[k].hessian(isa))
     }
 
-    /// What the authors' code uses in place of [`Self::log_dets`]: `ln|1 + H·1|` for each
+    /// What the authors' code uses in place of `ln|det(I + H)|`: `ln|1 + H·1|` for each
     /// coordinate.
     pub fn log_row_sums(&self) -> Tensor<2> {
         let sums = self.mixture.mix(|k| self.slopes[k].hessian_row_sums());
@@ -80,8 +89,8 @@ impl<'a> Path<'a> {
     }
 
     /// `Σ_t ln q_t − ln p_t(z_t)`, summed over the codes. `log_q` is `ln q(z_0|x_0)` by coordinate.
-    pub fn kl(&self, log_q: Tensor<2>, isa: Isa) -> Tensor<1> {
-        let log_q = self.remaining(log_q.sum_dim(1), self.log_dets(isa));
+    pub fn kl(&self, log_q: Tensor<2>, hessians: Tensor<2>, isa: Isa) -> Tensor<1> {
+        let log_q = self.remaining(log_q.sum_dim(1), log_det_one_plus(isa, hessians));
         let (z, variance) = (Tensor::cat(self.z[1..].to_vec(), 0), self.prior());
         let normaliser = (variance.clone() * TAU).log() * z.dims()[1] as f64;
         let log_p = (z.square().sum_dim(1) / variance + normaliser) * -0.5;

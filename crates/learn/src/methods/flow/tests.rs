@@ -68,6 +68,10 @@ impl Golden {
     }
 }
 
+fn log_dets(path: &Path) -> Tensor<2> {
+    crate::engine::log_det_one_plus(isa(), path.hessians(isa()))
+}
+
 #[test]
 fn the_derivatives_match_nested_autograd() {
     for case in cases() {
@@ -97,7 +101,7 @@ fn a_path_and_its_gradients_match_nested_autograd() {
     let terms: [(&str, Formula); 5] = [
         ("hj", |path| path.hamilton_jacobi() / 3),
         ("hj_code", |path| path.reference_hamilton_jacobi() / 3),
-        ("mean_logdet_sum", |path| sum(path.log_dets(isa())) / 3),
+        ("mean_logdet_sum", |path| sum(log_dets(path)) / 3),
         ("mean_logdet_rowsum_sum", |path| {
             sum(path.log_row_sums()) / 3
         }),
@@ -118,7 +122,7 @@ fn a_path_and_its_gradients_match_nested_autograd() {
         assert_close("z_T", path.z[3].clone(), &expected["z_T"]);
         assert_close(
             "log dets",
-            by_code(path.log_dets(isa())),
+            by_code(log_dets(&path)),
             &expected["logdet_sum"],
         );
         assert_close(
@@ -163,7 +167,7 @@ fn the_later_divergences_follow_their_definitions() {
         let path = Path::new(mixture, golden.z_0.clone(), 3);
         let log_q = Array2::from_shape_fn((3, 4), |(code, j)| 0.3 * code as f32 - 0.4 * j as f32);
         let z = Vec::from_iter(path.z.iter().cloned().map(to_array));
-        let (log_dets, row_sums) = (to_array(path.log_dets(isa)), to_array(path.log_row_sums()));
+        let (log_dets, row_sums) = (to_array(log_dets(&path)), to_array(path.log_row_sums()));
         let (mut exact, mut reference) = (0.0, 0.0);
         for code in 0..3 {
             let (mut whole, mut q) = (log_q.row(code).sum(), log_q.row(code).to_owned());
@@ -180,7 +184,11 @@ fn the_later_divergences_follow_their_definitions() {
             }
         }
         let log_q = from_array(log_q.view(), &device);
-        assert_close("exact", path.kl(log_q.clone(), isa), &exact.into());
+        assert_close(
+            "exact",
+            path.kl(log_q.clone(), path.hessians(isa), isa),
+            &exact.into(),
+        );
         assert_close("reference", path.reference_kl(log_q), &reference.into());
     }
 }
@@ -265,7 +273,10 @@ fn one_hot_weights_give_the_path_of_that_flow_alone() {
     let terms = |flows, weights| {
         let path = Path::new(Mixture { flows, weights }, first.z_0.clone(), 3);
         let log_q = || first.z_0.clone() * 0.3;
-        let exact = [path.kl(log_q(), isa), path.hamilton_jacobi()];
+        let exact = [
+            path.kl(log_q(), path.hessians(isa), isa),
+            path.hamilton_jacobi(),
+        ];
         let reference = [path.reference_kl(log_q()), path.reference_hamilton_jacobi()];
         let terms = exact.into_iter().chain(reference);
         ndarray::Array1::from_iter(terms.map(|term| term.into_scalar::<f64>()))

@@ -1,9 +1,6 @@
 //! `unbraid traverse --flow`: moves the codes of pictures along flows, and decodes them.
 
-use std::path::Path;
-
 use ndarray::Array2;
-use unbraid_core::run_files::FLOWS;
 use unbraid_core::{Context, Error, Result};
 use unbraid_data::Dataset;
 use unbraid_data::sequences::{SequenceKind, Sequences};
@@ -50,7 +47,13 @@ impl Run {
         let flows = flows.ok_or_else(|| self.has_no_flows())?;
         let (names, steps) = match &set {
             Some(set) => (set.flow_names(), set.data.steps()),
-            None => self.flow_names(),
+            None => {
+                let spec = self.model.input.flows.as_ref().expect("a model with flows");
+                (
+                    self.flow_names()?.into_iter().zip(0..).collect(),
+                    spec.steps,
+                )
+            }
         };
         let programs = programs(&options.flows, names, steps, context)?;
         let given = options
@@ -77,14 +80,22 @@ impl Run {
             .map(|data| EvaluationSet::new(self, data))
             .transpose()?
             .flatten();
-        Ok(set
-            .map(|set| set.films())
-            .or_else(|| self.flows_from_prior()))
+        match set {
+            Some(set) => Ok(Some(set.films())),
+            None => self.flows_from_prior(),
+        }
     }
 
     /// Each flow on samples of the prior, for when the data is gone.
-    fn flows_from_prior(&self) -> Option<Vec<Film>> {
-        let (flows, flow_spec) = (self.model.method.flows()?, self.model.input.flows.as_ref()?);
+    fn flows_from_prior(&self) -> Result<Option<Vec<Film>>> {
+        let Some((flows, flow_spec)) = self
+            .model
+            .method
+            .flows()
+            .zip(self.model.input.flows.as_ref())
+        else {
+            return Ok(None);
+        };
         let starts = self.first_of(&PriorSamples { run: self }, EXAMPLES);
         let film = |(k, name): (usize, &String)| {
             self.film(
@@ -94,7 +105,9 @@ impl Run {
                 &starts,
             )
         };
-        Some(flow_spec.names.iter().enumerate().map(film).collect())
+        Ok(Some(
+            self.flow_names()?.iter().enumerate().map(film).collect(),
+        ))
     }
 
     pub(crate) fn pictures(
@@ -122,17 +135,6 @@ impl Run {
         Samples::gather(data, &Vec::from_iter(0..count.min(data.len())))
     }
 
-    /// Each flow's name and index, and the sequence length `T`. If the model was trained without
-    /// labels, the names are those that the last evaluation matched to its flows.
-    fn flow_names(&self) -> (Vec<(String, usize)>, usize) {
-        let flow_spec = self.model.input.flows.as_ref().expect("a model with flows");
-        let own = Vec::from_iter(flow_spec.names.iter().cloned().zip(0..));
-        let matched = matched_names(&self.path).filter(|matched| {
-            flow_spec.is_inferred && matched.iter().all(|&(_, flow)| flow < own.len())
-        });
-        (matched.unwrap_or(own), flow_spec.steps)
-    }
-
     pub(super) fn film(
         &self,
         name: String,
@@ -155,14 +157,6 @@ impl Run {
             frames: (0..starts.view().nrows()).map(frames).collect(),
         }
     }
-}
-
-fn matched_names(run: &Path) -> Option<Vec<(String, usize)>> {
-    let record: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(run.join(FLOWS)).ok()?).ok()?;
-    let each = record.get("equivariance")?.as_object()?.iter();
-    each.map(|(name, each)| Some((name.clone(), each.get("flow")?.as_u64()? as usize)))
-        .collect()
 }
 
 /// Parses each of `texts`, or takes every flow if there are none. A flow may also be named by its

@@ -9,6 +9,7 @@ mod coordinates;
 mod document;
 mod effects;
 mod equivariance;
+mod names;
 mod program;
 mod record;
 mod set;

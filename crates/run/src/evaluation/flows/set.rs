@@ -10,6 +10,7 @@ use unbraid_learn::random::{Purpose, normals, stream};
 use unbraid_learn::{Flows, Samples};
 use unbraid_metrics::best_matching;
 
+use super::names::is_numbered;
 use super::translation::Translations;
 use crate::Run;
 use crate::evaluation::sample::EncodedSample;
@@ -24,6 +25,8 @@ pub(crate) struct EvaluationSet<'a> {
     pub(super) data: &'a Sequences,
     /// The mean displacements, if the model has no flows of its own.
     translations: Option<Translations>,
+    /// For each learned flow, the name that the user gave it.
+    given_names: Vec<Option<String>>,
     pub(super) cases: Vec<TestCase>,
 }
 
@@ -70,6 +73,7 @@ impl<'a> EvaluationSet<'a> {
             run,
             data,
             translations: None,
+            given_names: run.given_flow_names()?,
             cases: Vec::new(),
         };
         let [seen, unseen] = [&split.training, &split.held_out].map(|pools| set.sort(pools));
@@ -114,7 +118,7 @@ impl<'a> EvaluationSet<'a> {
         let Some(own) = &self.run.model.input.flows else {
             return Ok(Vec::from_iter(0..examples.len()));
         };
-        if own.is_inferred && own.names == Sequences::numbered(own.names.len()) {
+        if is_numbered(own) {
             return Ok(self.match_flows(examples));
         }
         let find = |name: &String| {
@@ -166,7 +170,8 @@ impl<'a> EvaluationSet<'a> {
     }
 
     pub(super) fn name(&self, case: &TestCase) -> &str {
-        &self.data.names()[case.transformation]
+        let given = self.given_names.get(case.flow).and_then(Option::as_ref);
+        given.unwrap_or(&self.data.names()[case.transformation])
     }
 
     /// Indices into the encoded sample, grouped by recording, so that a train/test split divides at
