@@ -95,7 +95,7 @@ def test_a_regulariser_of_ones_own_pulls_fails_and_resumes(squares):
     whole = unbraid.train(squares[0], custom=towards_three, **settings)
     assert abs(whole.encode().mean() - 3) < 0.5
     with pytest.raises(KeyError, match="missing"):
-        unbraid.train(squares[0], custom=tiring, out="broken", **settings)
+        unbraid.train(squares[0], custom=tiring, check_gradient=False, out="broken", **settings)
     assert json.loads(Path("broken/status.json").read_text())["state"] == "interrupted"
     with pytest.raises(unbraid.SettingError, match="needs its function"):
         unbraid.resume("broken")

@@ -111,7 +111,15 @@ def test_a_regulariser_that_raises_loses_no_step(squares):
         return 0.0, mean * 0
 
     with pytest.raises(ValueError, match="tired"):
-        unbraid.train(squares[0], custom=tiring, method="beta-vae", steps=99, out="r", **TINY)
+        unbraid.train(
+            squares[0],
+            custom=tiring,
+            check_gradient=False,
+            method="beta-vae",
+            steps=99,
+            out="r",
+            **TINY,
+        )
     # One call tries the first checkpoint, and one fails.
     assert json.loads(Path("r/status.json").read_text())["step"] == unbraid.load("r").step == 23
 

@@ -4,24 +4,21 @@ import itertools
 import json
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import _native
-from ._arrays import Array, is_frame, matrix
+from ._arrays import is_frame
 from ._call import Call, Names, Source, names, pairs, source, whole
+from ._custom import Regulariser, term
 from ._dataset import Dataset
 from ._files import SAVED, is_in_memory, sources
 from ._run import Run
-from .errors import DataError, FileError, RunError
+from .errors import FileError, RunError
 
 _OWN_FILES = *SAVED, "data.parquet", "factors.parquet"
-
-Regulariser = Callable[[Array], tuple[float, Any]]
 
 
 def train(
@@ -35,6 +32,7 @@ def train(
     show_rows: bool = False,
     metrics: Names = None,
     custom: Regulariser | None = None,
+    check_gradient: bool = True,
     device: str = "cpu",
     threads: int | None = None,
     quiet: bool = False,
@@ -57,7 +55,10 @@ def train(
         report: Whether to end with scores, traversals and `report.html`.
         show_rows: Whether the report shows single rows, and the ids or names of samples.
         metrics: Metrics to compute, without intervals, instead of writing the report.
-        custom: Your own regulariser, from a batch's posterior means to a term and its gradient.
+        custom: Your own regulariser: a loss in PyTorch, decorated with `unbraid.torch.regulariser`,
+            or a function from a batch's posterior means to a term and its gradient.
+        check_gradient: Whether such a hand-written gradient is compared with finite differences
+            at the start.
         device: `"cpu"` or `"gpu"`.
         **settings: Such as `method="beta-vae"`, `beta=4`, `steps=2000` or `reg=["gmg", "hfs"]`.
             `print(unbraid.settings_help())` lists them.
@@ -73,7 +74,7 @@ def train(
     if isinstance(data, Dataset):
         data, own, reading = data._given
         factors, settings = own if factors is None else factors, reading | settings
-    with _saved(data, factors, out, call) as (folder, given), _deferred_interrupt(custom, call):
+    with _saved(data, factors, out, call) as (folder, given), deferred_interrupt(custom, call):
         options = {
             "preset": preset,
             "config": config,
@@ -82,8 +83,9 @@ def train(
             "report": bool(report),
             "show_rows": bool(show_rows),
             "metrics": names(metrics),
+            "or_resume": False,
         }
-        return _finished(_native.train(call, options, _checked(custom)))
+        return _finished(_native.train(call, options, term(custom, check_gradient)))
 
 
 def resume(
@@ -94,6 +96,7 @@ def resume(
     report: bool = True,
     show_rows: bool = False,
     custom: Regulariser | None = None,
+    check_gradient: bool = True,
     encoding: str | None = None,
     device: str = "cpu",
     threads: int | None = None,
@@ -105,10 +108,12 @@ def resume(
     """
     path = run.path if isinstance(run, Run) else run
     call = Call(threads, quiet, device, encoding=encoding)
-    with _deferred_interrupt(custom, call):
+    with deferred_interrupt(custom, call):
         page = bool(report), bool(show_rows)
         return _finished(
-            _native.resume(call, path, whole("steps", steps), source(data), page, _checked(custom))
+            _native.resume(
+                call, path, whole("steps", steps), source(data), page, term(custom, check_gradient)
+            )
         )
 
 
@@ -124,24 +129,8 @@ def _finished(record: "_native.Record") -> Run:
     return run
 
 
-def _checked(regulariser: Regulariser | None) -> Regulariser | None:
-    if regulariser is None:
-        return None
-
-    def term(mean: Array) -> tuple[float, Array]:
-        found = regulariser(mean)
-        if not isinstance(found, tuple | list) or len(found) != 2:
-            raise DataError(
-                f"the regulariser must return a term and its gradient, not {found!r:.60}"
-            )
-        value, gradient = found
-        return float(value), np.asarray(matrix(gradient, "the gradient"), np.float64)
-
-    return term
-
-
 @contextmanager
-def _deferred_interrupt(regulariser: Regulariser | None, call: Call) -> Iterator[None]:
+def deferred_interrupt(regulariser: Regulariser | None, call: Call) -> Iterator[None]:
     """Defers the first Ctrl-C, which inside a custom regulariser would abort the step."""
     is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     if (

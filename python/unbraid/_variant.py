@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, matrix
+from ._custom import Term
 from ._dataset import Dataset
 from .errors import SettingError
 
@@ -21,7 +22,7 @@ from .errors import SettingError
 _BATCH = 256
 
 
-def _load(name: str) -> Callable[..., Any]:
+def load_function(name: str) -> Any:
     """The function `FILE.py:NAME` or `MODULE:NAME`."""
     source, attribute = name.rsplit(":", 1)
     if source.endswith(".py"):
@@ -34,8 +35,8 @@ def _load(name: str) -> Callable[..., Any]:
             raise SettingError(f"'{source}' has the name of another module; rename it")
     else:
         module = importlib.import_module(source)
-    function: Callable[..., Any] | None = getattr(module, attribute, None)
-    if not callable(function):
+    function = getattr(module, attribute, None)
+    if not (callable(function) or isinstance(function, Term)):
         raise SettingError(f"'{source}' has no function '{attribute}'")
     return function
 
@@ -65,7 +66,11 @@ def _codes(returned: Any, data: Dataset) -> Array:
 
 def main() -> None:
     request = json.loads(Path(sys.argv.pop()).read_text("utf-8"))
-    function = _load(request["function"])
+    function = load_function(request["function"])
+    if isinstance(function, Term):
+        raise SettingError(
+            f"'{request['function']}' is a regulariser; give it as custom.function instead"
+        )
     optional = _optional_arguments(function, request)
     data = Dataset(request["data"].pop("data"), quiet=True, **request["data"])
     returned = function(data, request["settings"], request["seed"], **optional)

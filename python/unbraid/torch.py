@@ -1,21 +1,121 @@
-"""The regularisers as differentiable PyTorch losses, computed by unbraid's solver.
+"""Losses that cross between unbraid and PyTorch.
 
-They work in `float64` on the CPU, and return a scalar of their last input's type and device. Each
-input has a row for each sample; images are flattened. They can be differentiated once.
+`regulariser` adds a PyTorch loss to unbraid's training. The other functions are unbraid's
+regularisers as PyTorch losses. They work in `float64` on the CPU, and return a scalar of their last
+input's type and device. Each input has a row for each sample; images are flattened. They can be
+differentiated once.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch.autograd.function import once_differentiable
 
 from . import _native
 from ._arrays import Array, matrix
 from ._call import Call, whole
+from ._custom import Evaluated, Term
 from .errors import DataError
 
-__all__ = ["distortion", "gap", "hfs"]
+__all__ = ["Batch", "distortion", "gap", "hfs", "regulariser"]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One training step, as `float32` tensors on the CPU with a sample in each row.
+
+    Attributes:
+        step: The number of steps taken so far.
+        mean: The posterior means.
+        log_variance: The logarithms of the posterior variances. It is `None` if the encoder is
+            deterministic.
+        sample: The codes that the decoder was given.
+        inputs: Images from 0 to 1, as N×C×H×W; or a table's scaled numbers, followed by its
+            one-hot categories. They have no gradient.
+        reconstructions: What the decoder predicts for the inputs, in the same shape.
+    """
+
+    step: int
+    mean: torch.Tensor
+    log_variance: torch.Tensor | None
+    sample: torch.Tensor
+    inputs: torch.Tensor
+    reconstructions: torch.Tensor
+
+    @property
+    def variance(self) -> torch.Tensor:
+        """The posterior variances."""
+        if self.log_variance is None:
+            raise DataError("this method's encoder is deterministic, so it has no variances")
+        return self.log_variance.exp()
+
+
+def regulariser(loss: Callable[[Batch], torch.Tensor]) -> Term:
+    """Makes `loss` a regulariser for `unbraid.train(custom=...)`. PyTorch finds its gradient.
+
+    The loss takes a `Batch` and returns one number. The reconstruction loss beside it is summed
+    over a sample's values and averaged over the batch.
+    """
+
+    def evaluate(parts: dict[str, Any]) -> Evaluated:
+        def shaped(rows: torch.Tensor) -> torch.Tensor:
+            image = parts["image_shape"]
+            return rows if image is None else rows.view(-1, *image).permute(0, 3, 1, 2).contiguous()
+
+        # The caller may have turned gradients off.
+        with torch.inference_mode(False), torch.enable_grad():
+            leaves = {
+                name: torch.from_numpy(parts[name]).float().requires_grad_()
+                for name in _DIFFERENTIATED
+                if parts[name] is not None
+            }
+            value = loss(
+                Batch(
+                    step=parts["step"],
+                    mean=leaves["mean"],
+                    log_variance=leaves.get("log_variance"),
+                    sample=leaves["sample"],
+                    inputs=shaped(torch.from_numpy(parts["inputs"])),
+                    reconstructions=shaped(leaves["reconstructions"]),
+                )
+            )
+            found = dict(zip(leaves, _gradients(value, list(leaves.values())), strict=True))
+        mean, log_variance, sample, reconstructions = (
+            None if (each := found.get(name)) is None else np.ascontiguousarray(each, kind)
+            for name, kind in _DIFFERENTIATED.items()
+        )
+        return value.item(), mean, log_variance, sample, reconstructions
+
+    return Term(evaluate, is_checked=False)
+
+
+# The parts of a batch that have a gradient, with the type in which it is handed back.
+_DIFFERENTIATED = {
+    "mean": np.float64,
+    "log_variance": np.float64,
+    "sample": np.float64,
+    "reconstructions": np.float32,
+}
+
+
+def _gradients(value: object, leaves: list[torch.Tensor]) -> list[Array | None]:
+    if not isinstance(value, torch.Tensor) or value.numel() != 1:
+        found = tuple(value.shape) if isinstance(value, torch.Tensor) else type(value).__name__
+        raise DataError(f"the loss must return a tensor of one number, such as a mean, not {found}")
+    if value.requires_grad:
+        gradients = torch.autograd.grad(value, leaves, allow_unused=True)
+        if any(each is not None for each in gradients):
+            return [None if each is None else each.numpy() for each in gradients]
+    # A constant zero is how a loss sits out some steps.
+    if value.item() != 0:
+        raise DataError(
+            "the loss has no gradient with respect to the batch, so it would change nothing; "
+            "compute it from the batch's tensors, without detach(), item() or NumPy"
+        )
+    return [None] * len(leaves)
 
 
 def gap(

@@ -75,6 +75,8 @@ pub struct Job {
 }
 
 pub fn job(args: Job, context: &Context) -> Result<Output> {
-    let scores = unbraid::run_outside_job(&args.job, &args.out, context)?;
-    Ok(Output::new(scores.document(), &scores))
+    unbraid::run_outside_job(&args.job, &args.out, context)?;
+    let run = args.out.to_string_lossy();
+    let record = serde_json::json!({"run": run});
+    Ok(Output::of_keys(format!("'{run}' is done"), [record]))
 }

@@ -44,13 +44,16 @@ pub use likelihoods::EQUALISE;
 pub use loader::{BatchSpec, LOADER_IN_FORMAT_1, Loader};
 pub use method::Method;
 pub use methods::{
-    DataKind, Family, ICA_STARTS, LinearStart, METHODS, MOST_LATENTS, MethodInfo, SOURCES,
-    STABILITY, SettingHint,
+    DataKind, FLOWS_WHERE_NOT_STORED, Family, ICA_STARTS, LinearStart, METHODS, MOST_LATENTS,
+    MethodInfo, SOURCES, STABILITY, SettingHint,
 };
-pub use model_config::{CustomTerm, ModelConfig, ModelSize};
+pub use model_config::{ModelConfig, ModelSize};
 pub use networks::{COMPONENTS, LATENTS, LinearMaps, network_without_bf16};
 pub use regressor::FactorRegressor;
-pub use regularisers::{CUSTOM, LABELS, REGULARISERS, RegulariserInfo, hfs};
+pub use regularisers::{
+    CUSTOM, CUSTOM_FUNCTION, CustomBatch, CustomTerm, Gradients, LABELS, REGULARISERS,
+    RegulariserInfo, hfs,
+};
 pub use samples::{Codes, Samples};
 pub use trainer::{Checkpoint, Divergence, Ending, Recorder, TRAINER_KEYS, Trainer};
 #[cfg(feature = "gpu")]

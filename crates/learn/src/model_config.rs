@@ -1,19 +1,13 @@
 //! What a method is built from, and how large it will be.
 
-use std::sync::Arc;
-
-use ndarray::Array2;
 use unbraid_core::settings::Settings;
 use unbraid_data::{Form, ImageShape};
 use unbraid_kernels::{Isa, Linear};
 
 use crate::flows::FlowSpec;
 use crate::loader::Loader;
+use crate::regularisers::CustomTerm;
 use crate::statistics::TrainingSamples;
-
-/// The formula of a caller's regulariser: from the step and the posterior means to a value and its
-/// gradient. A value of NaN ends the run.
-pub type CustomTerm = Arc<dyn Fn(u64, &Array2<f64>) -> (f64, Array2<f64>) + Send + Sync>;
 
 /// All that a method is built from.
 #[derive(Clone)]

@@ -8,6 +8,7 @@
 
 mod arrays;
 mod call;
+mod custom;
 mod data;
 mod errors;
 mod fair;

@@ -1,20 +1,20 @@
 //! Training, and trained models.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use numpy::datetime::Datetime;
 use numpy::datetime::units::Microseconds;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use unbraid::{
-    CustomRegulariser, Decoded, DecodedColumn, EditOptions, Edited, EditedColumn, EncodeOptions,
-    ExportOptions, ReportOptions, ResumeOptions, TrainOptions, TraverseOptions,
+    Decoded, DecodedColumn, EditOptions, Edited, EditedColumn, EncodeOptions, ExportOptions,
+    ReportOptions, ResumeOptions, TrainOptions, TraverseOptions,
 };
 
-use crate::arrays::{Floats, to_array, to_matrix};
-use crate::call::{Call, Link};
+use crate::arrays::{Floats, to_array};
+use crate::call::Call;
+use crate::custom::Custom;
 use crate::errors::{named, raise};
 use crate::record::Record;
 use crate::score::{Scoring, scores_record};
@@ -31,18 +31,7 @@ pub struct Training {
     report: bool,
     show_rows: bool,
     metrics: Vec<String>,
-}
-
-fn custom(function: Py<PyAny>, link: &Arc<Link>) -> CustomRegulariser {
-    let (function, link) = (Arc::new(function), link.clone());
-    CustomRegulariser::new(move |batch| {
-        let (function, mean) = (function.clone(), batch.mean.clone());
-        link.ask(move |py| {
-            let returned = function.bind(py).call1((to_array(py, mean)?,))?;
-            let (value, gradient): (f64, PyReadonlyArray2<f64>) = returned.extract()?;
-            Ok((value, to_matrix(&gradient)?))
-        })
-    })
+    or_resume: bool,
 }
 
 #[pyfunction]
@@ -50,15 +39,15 @@ pub fn train(
     py: Python,
     call: Call,
     given: Training,
-    regulariser: Option<Py<PyAny>>,
+    regulariser: Option<Custom>,
 ) -> PyResult<Record> {
     let mut options = TrainOptions::default();
     (options.preset, options.config, options.settings) =
         (given.preset, given.config, given.settings);
     (options.out, options.report, options.metrics) = (given.out, given.report, given.metrics);
-    options.show_rows = given.show_rows;
+    (options.show_rows, options.or_resume) = (given.show_rows, given.or_resume);
     call.run_linked(py, |context, link| {
-        options.custom = regulariser.map(|function| custom(function, link));
+        options.custom = regulariser.map(|custom| custom.linked(link));
         let summary = unbraid::train(&options, context)?;
         Ok(Record::new(&summary, &summary.document()))
     })
@@ -72,13 +61,13 @@ pub fn resume(
     steps: Option<u64>,
     data: Option<String>,
     report: (bool, bool),
-    regulariser: Option<Py<PyAny>>,
+    regulariser: Option<Custom>,
 ) -> PyResult<Record> {
     let mut options = ResumeOptions::default();
     (options.steps, options.data) = (steps, data);
     (options.report, options.show_rows) = report;
     call.run_linked(py, |context, link| {
-        options.custom = regulariser.map(|function| custom(function, link));
+        options.custom = regulariser.map(|custom| custom.linked(link));
         let summary = unbraid::resume(path, &options, context)?;
         Ok(Record::new(&summary, &summary.document()))
     })
@@ -254,6 +243,10 @@ impl Run {
         let mut options = TraverseOptions::default();
         (options.flows, options.image, options.out) = (flows, image, out);
         call.run(py, |context| self.0.traverse(&options, context))
+    }
+
+    fn name_flows(&self, names: Settings) -> PyResult<Vec<String>> {
+        self.0.name_flows(&names).map_err(raise)
     }
 
     fn report(&self, py: Python, call: Call, show_rows: bool) -> PyResult<()> {

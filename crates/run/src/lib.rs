@@ -21,7 +21,7 @@ mod report;
 pub mod train;
 
 pub use config::settings_help;
-pub use custom::{Batch, CustomRegulariser};
+pub use custom::{Batch, CustomRegulariser, Gradients};
 pub use data::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info, export_data};
 pub use dataset::Dataset;
 pub use edit::{EditOptions, EditSummary, Edited, EditedColumn, LatentMove};

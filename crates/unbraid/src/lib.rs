@@ -59,10 +59,10 @@ pub use unbraid_report::{Document, TableFormat};
 pub use unbraid_run::{
     Batch, ColumnInfo, Composition, CustomRegulariser, DataInfo, DataOptions, Dataset, Decoded,
     DecodedColumn, EditOptions, EditSummary, Edited, EditedColumn, Effects, EncodeOptions, Encoded,
-    Equivariance, ExportOptions, FlowScores, GeneratorAxis, GeneratorScores, GroupLoss, LatentMove,
-    Losses, OnnxFile, OnnxValue, Reconstruction, Report, ReportOptions, ResumeOptions, Run,
-    SkippedFile, Summary, TrainOptions, TraverseOptions, VarianceExplained, data_info, export_data,
-    resume, settings_help, train,
+    Equivariance, ExportOptions, FlowScores, GeneratorAxis, GeneratorScores, Gradients, GroupLoss,
+    LatentMove, Losses, OnnxFile, OnnxValue, Reconstruction, Report, ReportOptions, ResumeOptions,
+    Run, SkippedFile, Summary, TrainOptions, TraverseOptions, VarianceExplained, data_info,
+    export_data, resume, settings_help, train,
 };
 #[cfg(feature = "train")]
 #[doc(hidden)]

@@ -42,3 +42,4 @@ mod sweep;
 mod tables;
 mod train;
 mod using;
+mod weights;

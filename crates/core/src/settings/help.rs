@@ -6,7 +6,7 @@ use super::{Key, Kind};
 pub fn key_row(key: &Key) -> String {
     let values = match (key.kind, key.default()) {
         (Kind::Choice(choices), _) => format!(" [{}]", choices.join(" | ")),
-        (Kind::Weight { .. }, Some(default)) => format!(" [{default}] ~"),
+        (Kind::Weight { .. }, Some(default)) => format!(" [{default}] ~").replace('"', ""),
         (_, Some(default)) => format!(" [{default}]"),
         (_, None) => String::new(),
     };

@@ -6,6 +6,8 @@ use crate::schedule::{Schedule, Times};
 
 const SCHEDULE_RULES: &str = "with times in order and within 100%, and no zero after log:";
 
+const AUTO: &str = "auto";
+
 /// One setting.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
@@ -34,7 +36,8 @@ pub enum Kind {
     /// A finite number in a closed range.
     Number { default: f64, min: f64, max: f64 },
     /// A number that is not negative, or a [`Schedule`] of them. A `rate` may not stay at zero.
-    Weight { default: f64, rate: bool },
+    /// A weight without a default number also takes the word `auto`, which is then its default.
+    Weight { default: Option<f64>, rate: bool },
     /// Some [`Times`] of the run; by default none.
     Times,
     /// One of some words; the first is the default.
@@ -97,7 +100,16 @@ impl Key {
     /// The weight of a term, which may follow a schedule.
     pub const fn weight(name: &'static str, default: f64, help: &'static str) -> Self {
         let kind = Kind::Weight {
-            default,
+            default: Some(default),
+            rate: false,
+        };
+        Self::new(name, help, kind)
+    }
+
+    /// A weight that is `auto` by default, so that it follows from the data.
+    pub const fn auto_weight(name: &'static str, help: &'static str) -> Self {
+        let kind = Kind::Weight {
+            default: None,
             rate: false,
         };
         Self::new(name, help, kind)
@@ -106,7 +118,7 @@ impl Key {
     /// A learning rate, which may follow a schedule.
     pub const fn rate(name: &'static str, default: f64, help: &'static str) -> Self {
         let kind = Kind::Weight {
-            default,
+            default: Some(default),
             rate: true,
         };
         Self::new(name, help, kind)
@@ -142,9 +154,8 @@ impl Key {
     pub fn default(&self) -> Option<Value> {
         match self.kind {
             Kind::Integer { default, .. } => default.map(|n| Value::Integer(n as i64)),
-            Kind::Number { default, .. } | Kind::Weight { default, .. } => {
-                Some(Value::Float(default))
-            }
+            Kind::Number { default, .. } => Some(Value::Float(default)),
+            Kind::Weight { default, .. } => Some(default.map_or(AUTO.into(), Value::Float)),
             Kind::Times => Some(Times::NEVER.into()),
             Kind::Choice(choices) => Some(choices[0].into()),
             Kind::Size { .. } | Kind::Text => None,
@@ -168,8 +179,11 @@ impl Key {
                     "a number above 0 (or a schedule such as cos:0..1e-3@500..0, {SCHEDULE_RULES})"
                 )
             }
-            Kind::Weight { .. } => {
-                format!("a number, 0 or more (or a schedule such as 0..4@2000, {SCHEDULE_RULES})")
+            Kind::Weight { default, .. } => {
+                let auto = if default.is_none() { "auto or " } else { "" };
+                format!(
+                    "{auto}a number, 0 or more (or a schedule such as 0..4@2000, {SCHEDULE_RULES})"
+                )
             }
             Kind::Times => "steps or shares of the run, such as 500,20%,40%, or never".into(),
             Kind::Choice(choices) => format!("one of {}", choices.join(", ")),
@@ -202,6 +216,9 @@ impl Key {
             Kind::Number { min, max, .. } => {
                 let x = number.or(integer.map(|n| n as f64))?;
                 (x.is_finite() && (min..=max).contains(&x)).then_some(Value::Float(x))
+            }
+            Kind::Weight { default: None, .. } if digits.as_deref() == Some(AUTO) => {
+                Some(AUTO.into())
             }
             Kind::Weight { rate, .. } => {
                 let (value, peak) = match number.or(integer.map(|n| n as f64)) {
@@ -370,9 +387,15 @@ impl Settings {
         self.0.get(key.name)?.as_float().filter(|&x| x > 0.0)
     }
 
-    /// A weight or a rate.
+    /// Whether a weight is `auto`.
+    pub fn is_auto(&self, key: Key) -> bool {
+        self.text(key) == Some(AUTO)
+    }
+
+    /// A weight or a rate. For `auto` it is the constant 1, which the caller scales.
     pub fn schedule(&self, key: Key) -> Schedule {
         match self.text(key) {
+            Some(AUTO) => Schedule::constant(1.0),
             Some(text) => Schedule::parse(text).expect("a checked schedule"),
             None => Schedule::constant(self.number(key)),
         }

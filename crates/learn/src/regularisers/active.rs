@@ -4,29 +4,47 @@ use burn::prelude::*;
 use unbraid_core::schedule::{Progress, Schedule};
 
 use super::batch::{Batch, Part, Slope};
-use super::regulariser::{Regulariser, RegulariserInfo};
+use super::regulariser::{AutoWeight, Regulariser, RegulariserInfo};
 use crate::engine::{Gradient, Inputs, LazyScalar, Losses, Weight, from_array, squared_norm};
+use crate::likelihoods::Likelihood;
 use crate::model_config::ModelConfig;
 
 /// A regulariser in use.
 pub(crate) struct Weighted {
     pub info: &'static RegulariserInfo,
     pub weight: Schedule,
+    /// If the weight is `auto`, its rule and the data's variation.
+    pub auto: Option<(AutoWeight, f64)>,
     pub regulariser: Box<dyn Regulariser>,
 }
 
 impl Weighted {
-    pub fn new(info: &'static RegulariserInfo, config: &ModelConfig) -> Self {
+    pub fn new(
+        info: &'static RegulariserInfo,
+        likelihood: &dyn Likelihood,
+        config: &ModelConfig,
+    ) -> Self {
+        let auto = info.auto.filter(|_| config.settings.is_auto(info.keys[0]));
         Self {
             info,
-            weight: config.settings.schedule(info.keys[0]),
+            weight: match auto.and_then(|rule| rule.ramp) {
+                Some(ramp) => Schedule::parse(ramp).expect("a valid schedule"),
+                None => config.settings.schedule(info.keys[0]),
+            },
+            auto: (auto.zip(config.data)).map(|(rule, data)| (rule, likelihood.variation(data))),
             regulariser: (info.build)(config),
         }
     }
 
     /// Adds its weight times `unit` to a step's inputs, and whatever the regulariser draws.
-    pub fn draw(&self, progress: Progress, unit: f64, inputs: &mut Inputs) {
-        inputs.weight(self.info.name, unit * self.weight.at(progress));
+    /// `reconstruction` is the weight of the reconstruction loss.
+    pub fn draw(&self, progress: Progress, unit: f64, reconstruction: f64, inputs: &mut Inputs) {
+        let mut weight = self.weight.at(progress);
+        if let Some((rule, variation)) = self.auto {
+            weight *= rule.per_nat * variation * reconstruction;
+            inputs.weight(rule.logged, weight);
+        }
+        inputs.weight(self.info.name, unit * weight);
         inputs.stacks &= self.regulariser.stays_on_gpu(inputs.batch());
         self.regulariser.draw(progress.step, inputs);
     }
@@ -73,13 +91,19 @@ pub(crate) fn regularise(
 ) -> Added {
     let mut added = Added::default();
     for Weighted {
-        info, regulariser, ..
+        info,
+        regulariser,
+        auto,
+        ..
     } in regularisers
     {
         let (term, weight) = (regulariser.evaluate(batch), batch.step.weight(info.name));
         added.has_failed |= term.value.known().is_some_and(f64::is_nan);
         added.total = added.total + weight.lazy() * term.value.clone();
         added.terms.push((info.name, term.value));
+        let logged =
+            |(rule, _): (AutoWeight, _)| (rule.logged, batch.step.weight(rule.logged).lazy());
+        added.terms.extend(auto.map(logged));
         added.terms.extend(term.details);
         for (index, (part, slope)) in term.gradients.into_iter().enumerate() {
             let norm = match (part, slope) {

@@ -32,7 +32,8 @@ pub(crate) struct Batch<'a> {
     pub decoded: SampleRows,
     /// The means of the labelled batch, in the latents that are tied to labels.
     pub labelled_mean: Option<Tensor<2>>,
-    link: Link,
+    /// What turns the outputs into predictions.
+    pub link: Link,
 }
 
 /// A regulariser's value and gradients, for each run.

@@ -4,12 +4,17 @@ use unbraid_core::settings::Key;
 
 use super::batch::{Batch, Term};
 use super::map::{self, Map};
-use super::regulariser::{Regulariser, RegulariserInfo};
+use super::regulariser::{AutoWeight, Regulariser, RegulariserInfo};
 
-const WEIGHT: Key = Key::weight("dst.weight", 10.0, "weight of the distortion, λ");
+const WEIGHT: Key = Key::auto_weight("dst.weight", "weight of the distortion, λ");
 const MAP: [Key; 3] = map::keys(["dst.on", "dst.cost", "dst.gradient"]);
 
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
+    auto: Some(AutoWeight {
+        per_nat: 0.0025,
+        ramp: None,
+        logged: "dst_weight",
+    }),
     per_pair: 50,
     ..RegulariserInfo::new(
         "dst",

@@ -6,10 +6,10 @@ use unbraid_ot::{Gap, GapSolver, Stat};
 
 use super::batch::{Batch, Term};
 use super::map::{self, Map};
-use super::regulariser::{Regulariser, RegulariserInfo};
+use super::regulariser::{AutoWeight, Regulariser, RegulariserInfo};
 use crate::engine::{LazyScalar, Losses};
 
-const WEIGHT: Key = Key::weight("gmg.weight", 300.0, "weight of the gap, λ");
+const WEIGHT: Key = Key::auto_weight("gmg.weight", "weight of the gap, λ");
 const MAP: [Key; 3] = map::keys(["gmg.on", "gmg.cost", "gmg.gradient"]);
 const SOLVER: Key = Key::choice(
     "gmg.solver",
@@ -36,6 +36,11 @@ const RHO: Key = Key::number(
 .needing(SOLVER.name, Some("robust"));
 
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
+    auto: Some(AutoWeight {
+        per_nat: 0.075,
+        ramp: None,
+        logged: "gmg_weight",
+    }),
     per_pair: 80,
     ..RegulariserInfo::new(
         "gmg",

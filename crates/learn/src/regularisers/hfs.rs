@@ -8,14 +8,14 @@ use unbraid_core::settings::Key;
 use unbraid_kernels::{Isa, farthest_corner};
 
 use super::batch::{Batch, Part, Slope, Term};
-use super::regulariser::{Regulariser, RegulariserInfo};
+use super::regulariser::{AutoWeight, Regulariser, RegulariserInfo};
 use crate::engine::{Inputs, Values, to_f64};
 #[cfg(feature = "gpu")]
 use crate::engine::{LazyScalar, gpu, is_on_cpu};
 use crate::networks::LATENTS;
 use crate::random::{Purpose, stream};
 
-const WEIGHT: Key = Key::weight("hfs.weight", 0.1, "weight of the Hausdorff distance, γ");
+const WEIGHT: Key = Key::auto_weight("hfs.weight", "weight of the Hausdorff distance, γ");
 const PAIRS: Key = Key::integer(
     "hfs.pairs",
     Some(25),
@@ -24,6 +24,12 @@ const PAIRS: Key = Key::integer(
 );
 
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
+    auto: Some(AutoWeight {
+        per_nat: 0.0025,
+        // From the first step on, the term would keep latents collapsed, and so hide factors.
+        ramp: Some("0@10%..1@30%"),
+        logged: "hfs_weight",
+    }),
     check: |settings| match settings.count(LATENTS) {
         1 => Err("hfs compares pairs of latents, so 'latents' must be 2 or more".into()),
         _ => Ok(()),

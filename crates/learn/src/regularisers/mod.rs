@@ -12,7 +12,7 @@ mod regulariser;
 
 pub(crate) use active::{Added, Weighted, regularise};
 pub(crate) use batch::{Batch, Tensors};
-pub use custom::CUSTOM;
+pub use custom::{CUSTOM, CUSTOM_FUNCTION, CustomBatch, CustomTerm, Gradients};
 pub use hfs::hfs;
 pub use labels::INFO as LABELS;
 #[cfg(test)]

@@ -19,6 +19,8 @@ pub struct RegulariserInfo {
     /// The name under which the log shows its weighted gradient's norm, relative to that of the
     /// reconstruction loss.
     pub ratio: &'static str,
+    /// How the weight `auto` is found, if the regulariser has one.
+    pub(crate) auto: Option<AutoWeight>,
     /// The smallest batch on which it is defined.
     pub min_batch: usize,
     /// The `f32` values of working memory that it needs for each pair of samples in a batch.
@@ -28,6 +30,19 @@ pub struct RegulariserInfo {
     /// Asks the loader for what it needs beside the method's batch.
     pub(crate) batches: fn(&Settings, &mut BatchSpec),
     pub(crate) build: fn(&ModelConfig) -> Box<dyn Regulariser>,
+}
+
+/// A weight in proportion to what reconstruction can gain: the data's variation, in nats, times the
+/// weight of the reconstruction loss. The term can then cost about the same share of that gain,
+/// whatever the size and contrast of the samples.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AutoWeight {
+    /// The weight for each nat.
+    pub per_nat: f64,
+    /// The schedule of a further factor, if the weight is not constant.
+    pub ramp: Option<&'static str>,
+    /// The name under which the log shows the weight.
+    pub logged: &'static str,
 }
 
 impl RegulariserInfo {
@@ -44,6 +59,7 @@ impl RegulariserInfo {
             summary,
             keys,
             ratio,
+            auto: None,
             min_batch: 2,
             per_pair: 0,
             check: |_| Ok(()),

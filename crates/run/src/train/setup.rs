@@ -52,7 +52,8 @@ pub fn check_feasible(config: &Config, data: &dyn Dataset, isa: Isa) -> Result<(
                     .into()
             }
             None => {
-                "the regulariser 'custom' needs its function, which only Rust or Python can give"
+                "the regulariser 'custom' needs its function; give it from Rust or Python, or in a \
+                 sweep's file as custom.function = \"losses.py:name\""
                     .into()
             }
         }));

@@ -1,12 +1,17 @@
 //! Runs a user's program so that it ends with this process, and stops it when a sweep is interrupted.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use unbraid_core::Context;
+use unbraid_core::{Context, Error, Result};
+
+/// The variable that names the interpreter for Python functions, if the caller names none.
+const PYTHON: &str = "UNBRAID_PYTHON";
 
 /// How long a program may take to save its work after SIGTERM.
 const GRACE: Duration = Duration::from_secs(60);
@@ -37,7 +42,7 @@ pub(super) fn shell(script: &str, parameters: &[OsString]) -> Command {
 }
 
 /// The command that runs the program `words[0]` with the other words as its arguments.
-pub(super) fn program(words: &[OsString]) -> Command {
+fn program(words: &[OsString]) -> Command {
     if cfg!(unix) {
         return shell(r#""$@""#, words);
     }
@@ -46,8 +51,68 @@ pub(super) fn program(words: &[OsString]) -> Command {
     command
 }
 
-/// Runs a command from [`shell`] or [`program`] until it ends, or the context asks to stop.
-pub(super) fn run(command: &mut Command, context: &Context) -> io::Result<ExitStatus> {
+/// The command that runs a `module` of the Python package with one argument.
+pub(super) fn python(interpreter: Option<&Path>, module: &str, argument: OsString) -> Command {
+    let python = (interpreter.map(OsString::from))
+        .or_else(|| std::env::var_os(PYTHON))
+        .unwrap_or_else(|| if cfg!(windows) { "python" } else { "python3" }.into());
+    program(&[
+        python,
+        "-m".into(),
+        format!("unbraid.{module}").into(),
+        argument,
+    ])
+}
+
+/// The error of a run whose program did not do its job.
+pub(super) fn failure(cause: impl ToString) -> Error {
+    Error::Callback {
+        what: "the variant's program".into(),
+        cause: cause.to_string().into(),
+    }
+}
+
+/// Runs a command from [`shell`] or [`python`] in `directory`, and appends its output to `log`.
+/// Fails unless it ends successfully.
+pub(super) fn run_logged(
+    command: &mut Command,
+    directory: &Path,
+    log: &Path,
+    context: &Context,
+) -> Result<()> {
+    let output = || {
+        File::options()
+            .create(true)
+            .append(true)
+            .open(log)
+            .map_err(Error::writing(log))
+    };
+    let start = output()?.metadata().map_or(0, |file| file.len());
+    command
+        .current_dir(directory)
+        .env("OMP_NUM_THREADS", rayon::current_num_threads().to_string())
+        .env("PYTHONUNBUFFERED", "1")
+        .stdout(output()?)
+        .stderr(output()?);
+    let status = run(command, context);
+    // A program that was told to stop may still have written the codes of an unfinished model.
+    context.check_interrupt()?;
+    match status {
+        Err(cause) => Err(failure(format!(
+            "it could not be started in '{}': {cause}",
+            directory.display()
+        ))),
+        Ok(status) if !status.success() => Err(failure(format!(
+            "it ended with {status}{}; '{}' has all its output",
+            last_line(log, start).map_or(String::new(), |line| format!(" after \"{line}\"")),
+            log.display()
+        ))),
+        Ok(_) => Ok(()),
+    }
+}
+
+/// Runs a command until it ends, or the context asks to stop.
+fn run(command: &mut Command, context: &Context) -> io::Result<ExitStatus> {
     let mut child = command.stdin(Stdio::piped()).spawn()?;
     if !ends_before(&mut child, || context.monitor.interrupted())? && cfg!(unix) {
         // The watcher is gone if a scheduler has already killed the whole job.
@@ -69,4 +134,19 @@ fn ends_before(child: &mut Child, is_over: impl Fn() -> bool) -> io::Result<bool
         sleep(POLL);
     }
     Ok(true)
+}
+
+/// The last line that was written to `log` after the byte `start`, which is usually the error.
+fn last_line(log: &Path, start: u64) -> Option<String> {
+    const MOST_BYTES: u64 = 400;
+    let (mut file, mut bytes) = (File::open(log).ok()?, Vec::new());
+    let from = file.metadata().ok()?.len().saturating_sub(MOST_BYTES);
+    file.seek(SeekFrom::Start(from.max(start))).ok()?;
+    file.read_to_end(&mut bytes).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let line = text
+        .split(['\n', '\r'])
+        .map(str::trim)
+        .rfind(|line| !line.is_empty())?;
+    Some(line.to_owned())
 }

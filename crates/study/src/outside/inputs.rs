@@ -17,9 +17,6 @@ use super::template::Template;
 use super::variant::{DRAWING_KEYS, Program, WORK, reading_keys, text};
 use super::{Job, child};
 
-/// The variable that names the interpreter for Python functions, if the caller names none.
-const PYTHON: &str = "UNBRAID_PYTHON";
-
 /// One attempt's files. All paths are absolute, since the program runs in another folder.
 pub(super) struct Inputs<'a> {
     pub job: &'a Job,
@@ -47,16 +44,12 @@ impl Inputs<'_> {
                 ))
             }
             Program::Python(function) => {
-                let python = (self.job.python.clone().map(OsString::from))
-                    .or_else(|| std::env::var_os(PYTHON))
-                    .unwrap_or_else(|| if cfg!(windows) { "python" } else { "python3" }.into());
                 let request = self.request(function)?.into();
-                Ok(child::program(&[
-                    python,
-                    "-m".into(),
-                    "unbraid._variant".into(),
+                Ok(child::python(
+                    self.job.python.as_deref(),
+                    "_variant",
                     request,
-                ]))
+                ))
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Starts or finishes one run of an outside variant: trains it if it has no codes, and scores them.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ndarray::Array2;
@@ -41,16 +41,6 @@ pub(crate) struct Job {
     pub shared: PathBuf,
     /// The interpreter for a Python function.
     pub python: Option<PathBuf>,
-}
-
-/// Does the `job` that a sweep printed or submitted, in the run's folder `out`.
-pub fn run_outside_job(job: &str, out: &Path, context: &Context) -> Result<Scores> {
-    let job: Job = serde_json::from_str(job).map_err(|cause| {
-        Error::Setting(format!(
-            "this is not a job that `unbraid sweep` wrote ({cause}); print it again with --on print"
-        ))
-    })?;
-    job.finish(out, context)
 }
 
 impl Job {
@@ -139,43 +129,12 @@ impl Job {
             context,
         };
         let mut command = inputs.command()?;
-        let output = || {
-            File::options()
-                .create(true)
-                .append(true)
-                .open(log)
-                .map_err(Error::writing(log))
-        };
-        let start = output()?.metadata().map_or(0, |file| file.len());
-        command
-            .current_dir(&self.directory)
-            .env("OMP_NUM_THREADS", rayon::current_num_threads().to_string())
-            .env("PYTHONUNBUFFERED", "1")
-            .stdout(output()?)
-            .stderr(output()?);
-        let status = context.stage(Stage::Training, 0, 1, || child::run(&mut command, context));
-        // A program that was told to stop may still have written the codes of an unfinished model.
-        context.check_interrupt()?;
-        let failure = match status {
-            Err(cause) => format!(
-                "it could not be started in '{}': {cause}",
-                self.directory.display()
-            ),
-            Ok(status) if !status.success() => format!(
-                "it ended with {status}{}; '{}' has all its output",
-                last_line(log, start).map_or(String::new(), |line| format!(" after \"{line}\"")),
-                log.display()
-            ),
-            Ok(_) if !codes.exists() => "it ended without writing the file {codes}".into(),
-            Ok(_) => match read_codes(&named_by_format(codes), data, context) {
-                Ok(values) => return Ok(values),
-                Err(error) => error.to_string(),
-            },
-        };
-        Err(Error::Callback {
-            what: "the variant's program".into(),
-            cause: failure.into(),
-        })
+        let train = || child::run_logged(&mut command, &self.directory, log, context);
+        context.stage(Stage::Training, 0, 1, train)?;
+        match codes.exists() {
+            true => read_codes(&named_by_format(codes), data, context).map_err(child::failure),
+            false => Err(child::failure("it ended without writing the file {codes}")),
+        }
     }
 }
 
@@ -207,19 +166,4 @@ fn read_codes(path: &Path, data: &dyn Dataset, context: &Context) -> Result<Arra
     Err(Error::Data(format!(
         "{flaw}; give a row of codes for each of the {rows} {noun}, in their order"
     )))
-}
-
-/// The last line that was written to `log` after the byte `start`, which is usually the error.
-fn last_line(log: &Path, start: u64) -> Option<String> {
-    const MOST_BYTES: u64 = 400;
-    let (mut file, mut bytes) = (File::open(log).ok()?, Vec::new());
-    let from = file.metadata().ok()?.len().saturating_sub(MOST_BYTES);
-    file.seek(SeekFrom::Start(from.max(start))).ok()?;
-    file.read_to_end(&mut bytes).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    let line = text
-        .split(['\n', '\r'])
-        .map(str::trim)
-        .rfind(|line| !line.is_empty())?;
-    Some(line.to_owned())
 }

@@ -85,16 +85,6 @@ impl Program {
             Self::Command(line) => ("command", line),
         }
     }
-
-    /// The Python file that it names, if it names one.
-    pub fn file(&self) -> Option<&str> {
-        match self {
-            Self::Python(function) => {
-                Some(function.rsplit_once(':')?.0).filter(|file| file.ends_with(".py"))
-            }
-            Self::Command(_) => None,
-        }
-    }
 }
 
 /// All that decides the result of one such run.
@@ -124,17 +114,8 @@ impl OutsideVariant {
             data: data.collect(),
             seed: 0,
         };
-        match &variant.program {
-            Program::Command(line) => Template::new(line).check(&variant)?,
-            Program::Python(function) => {
-                let parts = function.rsplit_once(':');
-                if parts.is_none_or(|(source, name)| source.is_empty() || name.is_empty()) {
-                    return Err(Error::Setting(format!(
-                        "'python' must name a function, as in \"vae.py:train\" or \
-                         \"package.module:train\", not '{function}'"
-                    )));
-                }
-            }
+        if let Program::Command(line) = &variant.program {
+            Template::new(line).check(&variant)?;
         }
         Ok(variant)
     }

@@ -161,18 +161,22 @@ pub(super) fn steps_left(run: &PlannedRun) -> u64 {
     }
 }
 
-/// Refuses a Python function whose file does not exist.
+/// Refuses a Python function that is misspelt, or whose file does not exist.
 fn check_program(plan: &SweepPlan, run: &PlannedRun) -> Result<()> {
-    let file = (run.outside.as_ref()).and_then(|variant| variant.program.file());
-    match file.filter(|file| !plan.directory.join(file).is_file()) {
-        Some(file) => Err(in_runs(
-            run,
-            Error::Setting(format!(
-                "there is no file '{file}'; give its path from the folder of the sweep's file"
-            )),
-        )),
-        None => Ok(()),
-    }
+    let Some(function) = run.function() else {
+        return Ok(());
+    };
+    let parts = function.rsplit_once(':');
+    let message = match parts.filter(|(source, name)| !source.is_empty() && !name.is_empty()) {
+        None => format!(
+            "you must name a function, as in \"vae.py:train\" or \"package.module:train\", not '{function}'"
+        ),
+        Some((file, _)) if file.ends_with(".py") && !plan.directory.join(file).is_file() => {
+            format!("there is no file '{file}'; give its path from the folder of the sweep's file")
+        }
+        Some(_) => return Ok(()),
+    };
+    Err(in_runs(run, Error::Setting(message)))
 }
 
 fn check_unchanged<'a>(

@@ -63,8 +63,8 @@ pub(super) fn train(
             steps: steps.clone(),
             last: Mutex::default(),
         });
-        let attempt = AssertUnwindSafe(|| match &run.outside {
-            Some(variant) => plan.job(variant)?.finish(&run.path, &own).map(|_| None),
+        let attempt = AssertUnwindSafe(|| match plan.job(run)? {
+            Some(job) => job.finish(&run.path, &own).map(|()| None),
             None => finish(&run.path, run.config.clone(), &results, seat, &own)
                 .map(|summary| summary.diagnosis().cloned()),
         });
@@ -145,10 +145,8 @@ pub(super) fn train(
         .stage(Stage::Sweeping, 0, total, || match places {
             Places::Cores { width } => on_cores(pending, *width),
             Places::Gpus { gpus, jobs, memory } => {
-                let (ours, others): (Vec<_>, Vec<_>) = pending
-                    .iter()
-                    .copied()
-                    .partition(|run| run.outside.is_none());
+                let (ours, others): (Vec<_>, Vec<_>) =
+                    pending.iter().copied().partition(|run| !run.has_child());
                 on_gpus(&ours, gpus, *jobs, memory)?;
                 // Another program chooses its own card, so by default only one runs at a time.
                 on_cores(&others, width(others.len(), *jobs, 1))

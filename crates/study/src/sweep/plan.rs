@@ -7,14 +7,17 @@ use toml::{Table, Value};
 use unbraid_core::run_files::{CONFIG, MANIFEST};
 use unbraid_core::settings::{Key, Kind};
 use unbraid_core::{Context, Device, Error, FORMAT, Result, files};
-use unbraid_learn::Trainer;
+use unbraid_learn::{CUSTOM_FUNCTION, Trainer};
 use unbraid_run::config::keys::{BUDGET, DATA, FACTORS, METHOD};
 use unbraid_run::config::{Config, layers};
 use unbraid_run::folder::manifest::{ListedRun, Manifest};
+use unbraid_run::{CustomRegulariser, Gradients};
 
 use super::SweepOptions;
 use super::file::{MAX_RUNS, SweepFile, Variant};
-use crate::outside::{self, Job, OutsideVariant, Record, data_config, is_about_data};
+use crate::outside::{
+    self, ChildJob, Job, LossJob, OutsideVariant, Program, Record, data_config, is_about_data,
+};
 
 /// The subfolder for the samples that commands read. No variant's name can begin with `_`.
 const SHARED: &str = "_data";
@@ -28,6 +31,20 @@ pub(super) struct PlannedRun {
 }
 
 impl PlannedRun {
+    /// The Python function that is its model or its custom regulariser, if it has one.
+    pub fn function(&self) -> Option<&str> {
+        match self.outside.as_ref().map(|variant| &variant.program) {
+            Some(Program::Python(function)) => Some(function),
+            Some(Program::Command(_)) => None,
+            None => self.config.settings.text(CUSTOM_FUNCTION),
+        }
+    }
+
+    /// Whether it trains in a child process.
+    pub fn has_child(&self) -> bool {
+        self.outside.is_some() || self.function().is_some()
+    }
+
     /// The settings that decide its data and the operations of its step. Runs of one shape differ
     /// only in their seeds, their lengths and their schedules.
     pub fn shape(&self) -> String {
@@ -179,15 +196,31 @@ impl SweepPlan {
         files::write_json(&self.out.join(MANIFEST), &manifest)
     }
 
-    /// What starts or finishes a run of an outside `variant`.
-    pub fn job(&self, variant: &OutsideVariant) -> Result<Job> {
+    /// What starts or finishes a `run` that trains in a child process. `None` for any other.
+    pub fn job(&self, run: &PlannedRun) -> Result<Option<ChildJob>> {
         let out = std::path::absolute(&self.out).map_err(Error::reading(&self.out))?;
-        Ok(Job {
-            variant: variant.clone(),
-            metrics: self.metrics.clone(),
-            directory: self.directory.clone(),
-            shared: out.join(SHARED),
-            python: self.python.clone(),
+        let (metrics, directory, python) = (
+            self.metrics.clone(),
+            self.directory.clone(),
+            self.python.clone(),
+        );
+        Ok(match (&run.outside, run.function()) {
+            (Some(variant), _) => Some(ChildJob::Model(Job {
+                variant: variant.clone(),
+                metrics,
+                directory,
+                shared: out.join(SHARED),
+                python,
+            })),
+            (None, Some(function)) => Some(ChildJob::Loss(LossJob {
+                function: function.to_owned(),
+                settings: run.config.as_given(),
+                metrics,
+                is_on_gpu: self.device == Device::Gpu,
+                directory,
+                python,
+            })),
+            (None, None) => None,
         })
     }
 
@@ -199,8 +232,8 @@ impl SweepPlan {
             false => run.path.clone(),
         };
         let out = out.to_string_lossy().into_owned();
-        if let Some(variant) = &run.outside {
-            let job = serde_json::to_string(&self.job(variant)?).map_err(|cause| {
+        if let Some(job) = self.job(run)? {
+            let job = serde_json::to_string(&job).map_err(|cause| {
                 Error::Setting(format!(
                     "cannot write the command of '{out}': {cause}; rename the sweep's folders"
                 ))
@@ -340,6 +373,11 @@ fn resolve(
     // A run's `config.toml`, used as a base, still has the budget from which its steps were fixed.
     if !config.stops_early() {
         config.settings.unset(BUDGET);
+    }
+    if config.settings.text(CUSTOM_FUNCTION).is_some() {
+        // Only Python can call the function, so the dry run checks and times the rest with a term of 0.
+        let zero = CustomRegulariser::new(|_| Ok((0.0, Gradients::default())));
+        config.custom = Some(zero.unchecked());
     }
     config.fingerprint = None;
     Ok((config, None))

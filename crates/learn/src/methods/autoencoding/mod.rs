@@ -87,7 +87,7 @@ impl<B: Bottleneck> Autoencoding<B> {
                 1.0
             },
             regularisers: regularisers
-                .map(|info| Weighted::new(info, config))
+                .map(|info| Weighted::new(info, &*autoencoder.likelihood, config))
                 .collect(),
             autoencoder,
             bottleneck,
@@ -218,7 +218,8 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
         inputs: &mut Inputs,
     ) {
         inputs.stacks = self.autoencoder.network.stacks();
-        let weight = self.unit * self.reconstruction_weight.at(progress);
+        let reconstruction = self.reconstruction_weight.at(progress);
+        let weight = self.unit * reconstruction;
         let scale = (weight / inputs.batch() as f64) as f32;
         for (part, share) in [1.0, self.edge_weight].into_iter().enumerate() {
             inputs.weight((WEIGHT, part), weight * share);
@@ -231,7 +232,7 @@ impl<B: Bottleneck> Method for Autoencoding<B> {
             inputs,
         );
         for regulariser in &self.regularisers {
-            regulariser.draw(progress, self.unit, inputs);
+            regulariser.draw(progress, self.unit, reconstruction, inputs);
         }
         let adam = &self.optimisers;
         let own_lr = (adam.bottleneck_lr.as_ref()).map_or(lr, |lr| lr.at(progress) * lr_decay);
