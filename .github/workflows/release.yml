@@ -37,7 +37,10 @@ jobs:
           build=(cargo install --path crates/cli --locked --features gpu --root program)
           if [ "$RUNNER_OS" = Linux ]; then
             # A program needs the glibc that it was built with, and the runner's is too new for many.
-            docker run --rm --user "$(id -u)" --volume "$PWD:/src" --workdir /src rust:1-bookworm "${build[@]}"
+            # This image has the compilers of Ubuntu 22.04, with glibc 2.35.
+            docker run --rm --user "$(id -u)" --volume "$PWD:/src" --workdir /src \
+              --volume "$(rustc +stable --print sysroot):/rust:ro" --env CARGO_HOME=/tmp/cargo \
+              --env PATH=/rust/bin:/usr/bin:/bin buildpack-deps:jammy "${build[@]}"
           else
             "${build[@]}"
           fi

@@ -1,5 +1,6 @@
 """What every long call shares: its monitor, and the conversion of its arguments."""
 
+import logging
 import os
 import sys
 import time
@@ -9,6 +10,7 @@ from types import FrameType
 from typing import Any
 
 from ._frames import Part
+from ._messages import for_python
 from .errors import SettingError, UnbraidWarning
 
 Source = str | os.PathLike[str]
@@ -16,26 +18,40 @@ Names = str | Iterable[str] | None
 
 # Seconds before a stage shows progress, and between progress lines in a log.
 _PATIENCE, _LOG_EVERY = 1.0, 30.0
+# The most notes that one call prints. The others are only logged.
+_MOST_NOTES = 3
 
 
 class Monitor:
-    """Writes notes and progress to standard error, and passes warnings on to `warnings`."""
+    """Prints notes and progress, logs details, and passes warnings on to `warnings`."""
 
     def __init__(self, quiet: bool) -> None:
         self.quiet = quiet
         self.stage: tuple[str, int, int] | None = None
         self.began = self.logged = 0.0
-        self.width = 0
+        self.width = self.notes = 0
         self.is_interrupted = False
 
     def note(self, text: str) -> None:
+        self.notes += 1
+        if self.notes <= _MOST_NOTES:
+            self.status(f"note: {text}")
+            return
+        if self.notes == _MOST_NOTES + 1:
+            self.status('further notes are logged; logging.basicConfig(level="INFO") shows them')
+        self.detail(text)
+
+    def detail(self, text: str) -> None:
+        logging.getLogger("unbraid").info(for_python(text))
+
+    def status(self, text: str) -> None:
         if not self.quiet:
             self._erase()
-            print(f"note: {text}", file=sys.stderr, flush=True)
+            print(for_python(text), file=sys.stderr, flush=True)
 
     def warning(self, text: str) -> None:
         self._erase()
-        warn(text)
+        warn(for_python(text))
 
     def begin(self, stage: str, done: int, total: int) -> None:
         self.stage = stage, done, total

@@ -37,14 +37,14 @@ class FairTransformer(
 
     Args:
         method: "best" fits every method. The winner then decides, and the method that best hides
-            the attribute transforms. Or one of the methods of `unbraid fair fit --help`, such as
+            the attribute transforms. Or one of the methods of `unbraid settings fair`, such as
             "fair-latent" or "balanced-leace".
         criterion: "equalized-odds", "equal-opportunity", "demographic-parity" or
             "worst-group-accuracy".
         max_gap: The largest acceptable gap between the groups.
         whole: Whether `transform` gives the whole latent vector of "fair-latent", attribute
             included, from which `inverse_transform` restores the input.
-        settings: Those of `unbraid fair fit --help`, such as `{"tries": 1}`.
+        settings: Those of `unbraid settings fair`, such as `{"tries": 1}`.
         random_state: The seed.
         n_jobs: Threads; all by default. Results do not depend on it.
 

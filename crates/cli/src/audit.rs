@@ -91,7 +91,7 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
         audit.write_page(page)?;
     }
     for path in options.export.iter().chain(&args.report) {
-        context.monitor.note(&format!("wrote {}", path.display()));
+        context.monitor.status(&format!("wrote {}", path.display()));
     }
     Ok(Output::new(audit.render(args.format), &audit))
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use unbraid::{Context, Result};
 
 use crate::output::Output;
-use crate::{audit, compare, data, edit, fair, gap, model, score, sweep, train};
+use crate::{audit, compare, data, edit, fair, gap, lists, model, score, sweep, train};
 
 /// Learn, measure and use disentangled representations.
 #[derive(Parser)]
@@ -24,6 +24,10 @@ pub struct Args {
     #[arg(long, short, global = true, help_heading = "General")]
     pub quiet: bool,
 
+    /// Show every note, and more of the result
+    #[arg(long, short, global = true, help_heading = "General")]
+    pub verbose: bool,
+
     /// Threads to use; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", help_heading = "General")]
     pub threads: Option<usize>,
@@ -38,14 +42,12 @@ pub enum Command {
     /// Train a small model on rendered rooms, offline and without labels, and write its report
     Demo(train::Demo),
     /// Measure how well some codes, or a run's, separate their factors
-    #[command(after_long_help = score::metrics_help())]
     Score(score::Score),
     /// Show when each metric misleads, on codes whose truth is known
     Audit(audit::Args),
     /// Measure how much an embedding Y distorts the geometry of its inputs X
     Gap(gap::Args),
     /// Train a model on images or a table, or resume a run
-    #[command(after_long_help = unbraid::settings_help())]
     Train(train::Train),
     /// Train every variant, grid point and seed of a TOML file, here or on Slurm
     Sweep(sweep::Args),
@@ -74,6 +76,10 @@ pub enum Command {
     /// List, download, describe and convert data sets
     #[command(subcommand)]
     Data(data::Command),
+    /// List the methods, regularisers and presets, or the settings of one
+    Settings(lists::Settings),
+    /// List the metrics
+    Metrics,
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -81,13 +87,18 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Result<Output> {
+pub fn run(
+    command: Command,
+    program: Option<PathBuf>,
+    verbose: bool,
+    context: &Context,
+) -> Result<Output> {
     match command {
-        Command::Demo(args) => train::demo(args, context),
+        Command::Demo(args) => train::demo(args, verbose, context),
         Command::Score(args) => score::run(args, context),
         Command::Audit(args) => audit::run(args, context),
         Command::Gap(args) => gap::run(args, context),
-        Command::Train(args) => train::train(args, context),
+        Command::Train(args) => train::train(args, verbose, context),
         Command::Sweep(args) => sweep::run(args, program, context),
         Command::SweepJob(args) => sweep::job(args, context),
         Command::Encode(args) => model::encode(args, context),
@@ -97,9 +108,11 @@ pub fn run(command: Command, program: Option<PathBuf>, context: &Context) -> Res
         Command::Traverse(args) => model::traverse(args, context),
         Command::NameFlows(args) => model::name_flows(args),
         Command::Report(args) => model::report(args, context),
-        Command::Compare(args) => compare::run(args, context),
+        Command::Compare(args) => compare::run(args, verbose, context),
         Command::Fair(command) => fair::run(command, context),
         Command::Data(command) => data::run(command, context),
+        Command::Settings(args) => lists::settings(args),
+        Command::Metrics => Ok(lists::metrics()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "unbraid", &mut script);

@@ -37,10 +37,6 @@ pub struct Args {
     #[arg(long)]
     pub rank: bool,
 
-    /// Print each metric's intervals and tests, the states of the runs and the rank correlations
-    #[arg(long, short, conflicts_with = "summary")]
-    pub verbose: bool,
-
     /// Print only the table of means and standard deviations
     #[arg(long)]
     pub summary: bool,
@@ -56,7 +52,7 @@ pub struct Args {
     pub best: Option<String>,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<Output> {
+pub fn run(args: Args, verbose: bool, context: &Context) -> Result<Output> {
     args.report
         .as_deref()
         .map(unbraid::check_page_name)
@@ -76,9 +72,9 @@ pub fn run(args: Args, context: &Context) -> Result<Output> {
             more => format!("{first} and {more} more"),
         };
         comparison.write_page(page, &title)?;
-        context.monitor.note(&format!("wrote {}", page.display()));
+        context.monitor.status(&format!("wrote {}", page.display()));
     }
-    let text = match (args.summary, args.verbose) {
+    let text = match (args.summary, verbose) {
         (true, _) => comparison.render_summary(args.format),
         (_, true) => comparison.render(args.format),
         _ => comparison.render_brief(args.format),

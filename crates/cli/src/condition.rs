@@ -89,7 +89,7 @@ fn key_of(name: &str) -> Result<&'static str, String> {
         .as_slice()
     {
         [] => Err(format!(
-            "there is no metric '{name}'; `unbraid score --help` lists them"
+            "there is no metric '{name}'; `unbraid metrics` lists them"
         )),
         keys => Err(format!(
             "'{name}' is several scores; choose one of {}",

@@ -17,7 +17,6 @@ use crate::output::Output;
 #[derive(Subcommand)]
 pub enum Command {
     /// Fit fair classifiers on a table or on embeddings, and say which won
-    #[command(after_long_help = fair::settings_help())]
     Fit(Box<Fit>),
     /// Write fair decisions and embeddings for new rows; no attribute is needed
     Apply(Apply),
@@ -63,7 +62,7 @@ pub struct Fit {
     #[arg(long, value_name = "DATA")]
     data: Option<String>,
 
-    /// Fit only these methods; --help lists the methods and settings [default: those that suit the data]
+    /// Fit only these methods; `unbraid settings fair` lists them
     #[arg(long, value_name = "LIST")]
     methods: Option<String>,
 

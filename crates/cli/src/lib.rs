@@ -11,7 +11,9 @@ mod edit;
 mod fair;
 mod flags;
 mod gap;
+mod help;
 mod hints;
+mod lists;
 mod model;
 mod output;
 mod score;
@@ -25,26 +27,33 @@ use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 use unbraid::{Context, Error};
 
 use commands::Args;
 use output::{BAD_INPUT, CONDITION_MET, FAILED, INTERRUPTED};
-use terminal::Terminal;
+use terminal::{Terminal, Verbosity};
 
 /// Runs the command and returns its exit status. A scheduler's tasks will call `program`.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, program: Option<PathBuf>) -> u8 {
     hide_caught_panics();
     let arguments = Vec::from_iter(arguments);
-    let args = Args::try_parse_from(&arguments)
+    let args = (help::fitted(Args::command(), &arguments).try_get_matches_from(&arguments))
+        .and_then(|matches| Args::from_arg_matches(&matches))
         .unwrap_or_else(|error| hints::improved(error, &arguments).exit());
-    let terminal = Arc::new(Terminal::new(args.quiet));
+    let terminal = Arc::new(Terminal::new(match (args.quiet, args.verbose) {
+        (true, _) => Verbosity::Quiet,
+        (_, true) => Verbosity::Verbose,
+        _ => Verbosity::Usual,
+    }));
     let mut context = Context::default();
     context.threads = args.threads;
     context.encoding = args.encoding;
     context.monitor = terminal.clone();
 
-    let output = match commands::run(args.command, program, &context) {
+    let result = commands::run(args.command, program, args.verbose, &context);
+    terminal.count_hidden_notes();
+    let output = match result {
         Ok(output) => output,
         Err(error @ Error::Interrupted { .. }) => {
             terminal.line(&error.to_string());

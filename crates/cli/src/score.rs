@@ -19,7 +19,7 @@ pub struct Score {
     /// A table of their factors, such as labels.csv, labels.csv:shape,size or labels.csv:-notes
     pub factors: Option<String>,
 
-    /// Metric keys or families, comma-separated; or all. --help lists them [default: default]
+    /// Keys or families from `unbraid metrics`, comma-separated; or all
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub metrics: Vec<String>,
 
@@ -109,7 +109,7 @@ pub fn run(args: Score, context: &Context) -> Result<Output> {
             page,
             &sources.map(name).collect::<Vec<_>>().join(" against "),
         )?;
-        context.monitor.note(&format!("wrote {}", page.display()));
+        context.monitor.status(&format!("wrote {}", page.display()));
     }
     Ok(output)
 }
@@ -167,21 +167,4 @@ fn read(args: &Score, context: &Context) -> Result<Table<'static>> {
     options.continuous = labelling.continuous.clone();
     options.transpose = args.reading.transpose;
     Table::read(codes, args.factors.as_deref(), &options, context)
-}
-
-pub fn metrics_help() -> String {
-    let row = |metric: unbraid::Metric| {
-        let mark = if metric.default { '*' } else { ' ' };
-        let family = if metric.family == metric.key {
-            ""
-        } else {
-            metric.family
-        };
-        format!("  {mark} {:<39}{family:<14}{}", metric.key, metric.title)
-    };
-    let rows: Vec<_> = unbraid::metrics().into_iter().map(row).collect();
-    format!(
-        "Metrics, by key and family (* marks the default set):\n{}",
-        rows.join("\n")
-    )
 }

@@ -3,19 +3,37 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use unbraid::{Monitor, Stage, brief};
 use unbraid_core::panics::lock;
+use unbraid_core::text::counted;
 
 use crate::output::without_controls;
 use crate::signals::Signals;
 
 const LOG_EVERY: Duration = Duration::from_secs(30);
 
+/// The loss terms that are shown beside the progress without `--verbose`.
+const SHOWN_TERMS: [&str; 3] = ["reconstruction", "kl", "loss"];
+
+/// The most notes that are shown without `--verbose`.
+const MOST_NOTES: usize = 3;
+
+/// How much the command says beside its result.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verbosity {
+    Quiet,
+    Usual,
+    Verbose,
+}
+
 pub struct Terminal {
-    quiet: bool,
+    verbosity: Verbosity,
+    /// The number of notes so far, including those that were not shown.
+    notes: AtomicUsize,
     signals: Signals,
     progress: Mutex<Option<Progress>>,
 }
@@ -27,9 +45,10 @@ struct Progress {
 }
 
 impl Terminal {
-    pub fn new(quiet: bool) -> Self {
+    pub fn new(verbosity: Verbosity) -> Self {
         let terminal = Self {
-            quiet,
+            verbosity,
+            notes: AtomicUsize::new(0),
             signals: Signals::default(),
             progress: Mutex::default(),
         };
@@ -47,12 +66,36 @@ impl Terminal {
             None => write(),
         }
     }
+
+    /// Says how many notes were not shown, if any were not.
+    pub fn count_hidden_notes(&self) {
+        let hidden = self
+            .notes
+            .load(Ordering::Relaxed)
+            .saturating_sub(MOST_NOTES);
+        if hidden > 0 && self.verbosity == Verbosity::Usual {
+            self.line(&format!("--verbose shows {}", counted(hidden, "more note")));
+        }
+    }
 }
 
 impl Monitor for Terminal {
     fn note(&self, text: &str) {
-        if !self.quiet {
+        match (self.verbosity, self.notes.fetch_add(1, Ordering::Relaxed)) {
+            (Verbosity::Usual, ..MOST_NOTES) => self.line(&format!("note: {text}")),
+            _ => self.detail(text),
+        }
+    }
+
+    fn detail(&self, text: &str) {
+        if self.verbosity == Verbosity::Verbose {
             self.line(&format!("note: {text}"));
+        }
+    }
+
+    fn status(&self, text: &str) {
+        if self.verbosity != Verbosity::Quiet {
+            self.line(text);
         }
     }
 
@@ -69,7 +112,7 @@ impl Monitor for Terminal {
                 | Stage::Sweeping
                 | Stage::Downloading
         ));
-        if self.quiet {
+        if self.verbosity == Verbosity::Quiet {
             return;
         }
         let amount = match stage {
@@ -99,6 +142,7 @@ impl Monitor for Terminal {
         };
         let losses: Vec<_> = losses
             .iter()
+            .filter(|(name, _)| self.verbosity == Verbosity::Verbose || SHOWN_TERMS.contains(name))
             .map(|(name, value)| format!("{name} {}", brief(*value)))
             .collect();
         bar.set_position(done);

@@ -31,7 +31,7 @@ pub struct Train {
     #[arg(long, value_name = "SOURCE")]
     pub factors: Option<String>,
 
-    /// What to train; --help lists the methods, presets and settings
+    /// What to train; `unbraid settings` lists the methods [default: our recipe]
     #[arg(long, value_name = "NAME")]
     pub method: Option<String>,
 
@@ -47,7 +47,7 @@ pub struct Train {
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
-    /// Change one setting, such as beta=6; may be repeated
+    /// Change one setting, such as beta=6; `unbraid settings METHOD` lists them
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
 
@@ -106,17 +106,17 @@ pub struct Train {
     pub labelling: Labelling,
 }
 
-pub fn demo(args: Demo, context: &Context) -> Result<Output> {
+pub fn demo(args: Demo, verbose: bool, context: &Context) -> Result<Output> {
     let context = &args.device.context(context);
     let mut options = TrainOptions::default().preset("demo");
     options
         .settings
         .extend(args.seed.map(|seed| ("seed".into(), seed.to_string())));
     options.out = args.out;
-    unbraid::train(&options, context).map(output)
+    unbraid::train(&options, context).map(|summary| output(&summary, verbose))
 }
 
-pub fn train(args: Train, context: &Context) -> Result<Output> {
+pub fn train(args: Train, verbose: bool, context: &Context) -> Result<Output> {
     let context = &args.device.context(context);
     if let Some(run) = args.resume {
         let mut options = ResumeOptions::default();
@@ -126,7 +126,7 @@ pub fn train(args: Train, context: &Context) -> Result<Output> {
         options.settings = args.labelling.settings();
         options.report = !args.no_report;
         options.show_rows = args.privacy.show_rows;
-        return unbraid::resume(run, &options, context).map(output);
+        return unbraid::resume(run, &options, context).map(|summary| output(&summary, verbose));
     }
 
     if let Some(data) = &args.data
@@ -163,9 +163,12 @@ pub fn train(args: Train, context: &Context) -> Result<Output> {
     options.or_resume = args.or_resume;
     options.report = !args.no_report;
     options.show_rows = args.privacy.show_rows;
-    unbraid::train(&options, context).map(output)
+    unbraid::train(&options, context).map(|summary| output(&summary, verbose))
 }
 
-fn output(summary: Summary) -> Output {
-    Output::new(summary.document(), &summary)
+fn output(summary: &Summary, verbose: bool) -> Output {
+    match verbose {
+        true => Output::new(summary.detailed_document(), summary),
+        false => Output::new(summary.document(), summary),
+    }
 }

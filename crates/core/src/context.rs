@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use crate::routine::is_routine;
 use crate::{Error, Monitor, Result, Silent, Stage};
 
 /// More threads than this only slow the work down, and may exceed the system's limit.
@@ -107,10 +108,15 @@ impl Context {
         pool.install(work)
     }
 
-    /// Sends each note to the monitor.
+    /// Sends each note to the monitor, as a detail if it is routine.
     #[doc(hidden)]
     pub fn notes(&self, notes: impl IntoIterator<Item = impl AsRef<str>>) {
-        (notes.into_iter()).for_each(|note| self.monitor.note(note.as_ref()));
+        for note in notes {
+            match is_routine(note.as_ref()) {
+                true => self.monitor.detail(note.as_ref()),
+                false => self.monitor.note(note.as_ref()),
+            }
+        }
     }
 
     /// Sends each warning to the monitor.

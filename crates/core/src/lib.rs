@@ -13,6 +13,7 @@ mod monitor;
 pub mod number;
 pub mod outputs;
 pub mod panics;
+mod routine;
 pub mod run_files;
 pub mod schedule;
 pub mod settings;

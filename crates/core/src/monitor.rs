@@ -57,12 +57,21 @@ impl fmt::Display for Stage {
     }
 }
 
-/// Receives a call's progress and messages, and can cancel it. Every method does nothing by
-/// default.
+/// Receives a call's progress and messages, and can cancel it. By default it ignores them.
 #[allow(unused_variables)]
 pub trait Monitor: Send + Sync {
     /// Reports something that was inferred or decided.
     fn note(&self, text: &str) {}
+
+    /// Reports a routine fact, which the command shows only with `--verbose`. By default it is a note.
+    fn detail(&self, text: &str) {
+        self.note(text);
+    }
+
+    /// Reports what has begun or ended, such as one run of a sweep. By default it is a note.
+    fn status(&self, text: &str) {
+        self.note(text);
+    }
 
     /// Reports a reason to doubt a result.
     fn warning(&self, text: &str) {}

@@ -42,7 +42,7 @@ pub fn unknown<'a>(what: &str, typed: &str, names: impl Iterator<Item = &'a str>
     }
     let all = match distinct.len() {
         ..=MOST_LISTED => format!("all: {}", distinct.join(", ")),
-        _ => "--help lists them all".into(),
+        _ => "`unbraid settings` and `unbraid metrics` list the names".into(),
     };
     let nearest = nearest(typed, distinct).unwrap_or_default();
     format!("there is no {what} '{typed}'; the nearest is '{nearest}' ({all})")

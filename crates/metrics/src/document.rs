@@ -101,7 +101,10 @@ pub fn table(scores: &Scores) -> Section {
     ];
     let table = filled_table(headings, scores.metrics.iter().map(cells), 2);
     let is_filled = |k: usize| table.columns.iter().any(|(name, _)| name == headings[k].0);
+    let keeps_undefined = crate::selection::are_chosen(&scores.metrics)
+        || scores.metrics.iter().all(|score| score.value.is_none());
     let gauge = |score: &Score| Gauge {
+        is_minor: score.value.is_none() && !keeps_undefined,
         meaning: score.metric.meaning.into(),
         remark: match &score.undefined {
             Some(reason) => format!("undefined: {reason}"),

@@ -79,3 +79,12 @@ fn known_name(name: &str) -> Result<&'static str, Error> {
         ))
     })
 }
+
+/// Whether the user picked these metrics, as opposed to getting the default set or more.
+pub(crate) fn are_chosen(scores: &[crate::Score]) -> bool {
+    let is_present = |metric: &crate::Metric| scores.iter().any(|score| score.metric == *metric);
+    !crate::metrics()
+        .iter()
+        .filter(|metric| metric.default)
+        .all(is_present)
+}

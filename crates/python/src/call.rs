@@ -21,7 +21,7 @@ const STACK: usize = 16 << 20;
 /// The arguments that every long call takes.
 #[derive(FromPyObject)]
 pub struct Call {
-    /// A Python object with the methods `note`, `warning`, `begin`, `advance` and `end`.
+    /// A Python object with the methods of a [`Monitor`].
     monitor: Py<PyAny>,
     threads: Option<usize>,
     device: String,
@@ -74,6 +74,14 @@ impl Link {
 impl Monitor for Link {
     fn note(&self, text: &str) {
         self.say("note", text);
+    }
+
+    fn detail(&self, text: &str) {
+        self.say("detail", text);
+    }
+
+    fn status(&self, text: &str) {
+        self.say("status", text);
     }
 
     fn warning(&self, text: &str) {
@@ -172,7 +180,7 @@ impl Call {
         match (result, raised) {
             (Some(Err(saved @ Error::Interrupted { saved: Some(_), .. })), Some(raised)) => {
                 self.monitor
-                    .call_method1(py, "note", (saved.to_string(),))?;
+                    .call_method1(py, "status", (saved.to_string(),))?;
                 Err(raised)
             }
             (_, Some(raised)) => Err(raised),

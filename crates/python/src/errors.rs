@@ -26,6 +26,9 @@ pub fn raise(error: Error) -> PyErr {
 pub fn named(class: &str, message: String) -> PyErr {
     Python::attach(|py| {
         let made = || {
+            let message = py
+                .import("unbraid._messages")?
+                .call_method1("for_python", (message,))?;
             py.import("unbraid.errors")?
                 .getattr(class)?
                 .call1((message,))

@@ -147,6 +147,8 @@ pub struct Gauge {
     pub meaning: String,
     /// A few words that follow the row, such as why it has no value.
     pub remark: String,
+    /// Whether a terminal leaves the row out.
+    pub is_minor: bool,
     /// The value. Nothing is drawn without one, or if any number lies outside the scale.
     pub value: Option<f64>,
     /// Its interval.

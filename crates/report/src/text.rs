@@ -118,9 +118,15 @@ impl Markup {
 
     /// In a terminal a remark follows its row directly. Elsewhere the remarks are a last column.
     fn with_remarks(self, table: &TextTable, gauges: &[Gauge]) -> String {
-        let remarks = gauges.iter().map(|gauge| &*gauge.remark);
+        let mut table = table.clone();
+        let is_shown = |gauge: &&Gauge| !gauge.is_minor || self != Self::Plain;
+        let mut each = gauges.iter();
+        table
+            .rows
+            .retain(|_| each.next().is_none_or(|gauge| is_shown(&gauge)));
+        let remarks = gauges.iter().filter(is_shown).map(|gauge| &*gauge.remark);
         if self == Self::Plain {
-            let text = self.table(table);
+            let text = self.table(&table);
             let lines = text.lines().zip([""].into_iter().chain(remarks));
             let line = |(line, remark)| {
                 format!("{line}  {}", self.escape(remark))
@@ -129,7 +135,6 @@ impl Markup {
             };
             return Vec::from_iter(lines.map(line)).join("\n");
         }
-        let mut table = table.clone();
         table.columns.push((String::new(), Left));
         (table.rows.iter_mut().zip(remarks)).for_each(|(row, remark)| row.push(remark.into()));
         self.table(&table)

@@ -6,9 +6,23 @@ use unbraid_report::{Block, Document};
 
 use crate::{OnnxFile, OnnxValue, Summary};
 
+/// The loss terms that can be read without knowing the method.
+const MAIN_TERMS: [&str; 3] = ["reconstruction", "kl", "custom"];
+
 impl Summary {
-    /// The run's length, speed and final losses, and whatever was measured of it.
+    /// The run's length, speed and main losses, and whatever was measured of it.
     pub fn document(&self) -> Document {
+        let is_main = |name: &str| MAIN_TERMS.contains(&name);
+        let has_main = self.losses.iter().any(|(name, _)| is_main(name));
+        self.document_of(|name| is_main(name) || !has_main && name == "loss")
+    }
+
+    /// Like [`Self::document`], with every term that training logs.
+    pub fn detailed_document(&self) -> Document {
+        self.document_of(|_| true)
+    }
+
+    fn document_of(&self, shows_term: impl Fn(&str) -> bool) -> Document {
         let speed = self.steps_per_second.map_or_else(String::new, |speed| {
             format!(
                 ", {speed:.1} a second ({} kernels, {})",
@@ -28,11 +42,9 @@ impl Summary {
             Block::fact("steps", format!("{}{speed}", self.steps)),
         ];
         blocks.extend(
-            (self.steps > 0).then(|| Block::fact("losses", "means of the last 100 steps at most")),
-        );
-        blocks.extend(
             self.losses
                 .iter()
+                .filter(|(name, _)| shows_term(name))
                 .map(|(name, value)| Block::fact(name, brief(value))),
         );
         blocks.extend(self.findings.blocks());

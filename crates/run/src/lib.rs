@@ -20,7 +20,7 @@ pub mod pool;
 mod report;
 pub mod train;
 
-pub use config::settings_help;
+pub use config::{settings_help, settings_help_on};
 pub use custom::{Batch, CustomRegulariser, Gradients};
 pub use data::{ColumnInfo, DataInfo, DataOptions, SkippedFile, data_info, export_data};
 pub use dataset::Dataset;

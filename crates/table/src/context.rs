@@ -23,9 +23,7 @@ pub fn read_noting<T>(
 ) -> Result<T> {
     let earlier = notes.len();
     let read = reader(notes);
-    for note in &notes[earlier..] {
-        context.monitor.note(note);
-    }
+    context.notes(&notes[earlier..]);
     Ok(read?)
 }
 

@@ -62,7 +62,7 @@ pub use unbraid_run::{
     Equivariance, ExportOptions, FlowScores, GeneratorAxis, GeneratorScores, Gradients, GroupLoss,
     LatentMove, Losses, OnnxFile, OnnxValue, Reconstruction, Report, ReportOptions, ResumeOptions,
     Run, SkippedFile, Summary, TrainOptions, TraverseOptions, VarianceExplained, data_info,
-    export_data, resume, settings_help, train,
+    export_data, resume, settings_help, settings_help_on, train,
 };
 #[cfg(feature = "train")]
 #[doc(hidden)]

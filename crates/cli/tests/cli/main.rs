@@ -29,6 +29,7 @@ mod outside;
 mod pictures;
 mod privacy;
 mod published;
+mod quiet;
 mod recipe;
 mod resume;
 mod score;

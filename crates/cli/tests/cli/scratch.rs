@@ -183,7 +183,15 @@ impl Scratch {
         command
     }
 
+    /// Runs a command with all its notes. `compare` would then print another result, so it is exempt.
     pub fn run(&self, line: &str) -> Outcome {
+        match line.starts_with("compare") {
+            true => self.run_as_typed(line),
+            false => self.run_as_typed(&format!("--verbose {line}")),
+        }
+    }
+
+    pub fn run_as_typed(&self, line: &str) -> Outcome {
         self.command(line).output().unwrap().into()
     }
 

@@ -95,12 +95,25 @@ fn a_model_that_cannot_fit_in_memory_is_refused() {
 }
 
 #[test]
-fn help_lists_the_methods_presets_and_settings() {
+fn the_methods_presets_settings_and_metrics_are_listed() {
     let scratch = Scratch::new();
-    let help = scratch.run("train --help").expect(0, &[]).stdout;
-    for word in ["beta-vae", "standard", "checkpoint_every", "mss_legacy"] {
-        assert!(help.contains(word), "{word}");
+    for (line, listed, other) in [
+        ("settings", "annealed-vae-paper", "checkpoint_every"),
+        ("settings common", "checkpoint_every", "pixel_range"),
+        ("settings data", "pixel_range", "checkpoint_every"),
+        ("settings beta-tcvae", "mss_legacy", "lambda_gp"),
+        ("settings gmg", "gmg.epsilon0", "hfs.pairs"),
+        ("settings standard", "steps = 300000", "edges"),
+        ("settings fair", "fair-boosting", "beta-vae"),
+        ("settings all", "lambda_gp", "fair-boosting"),
+        ("metrics", "dci_disentanglement", "beta-vae"),
+    ] {
+        let text = scratch.run(line).expect(0, &[]).stdout;
+        assert!(text.contains(listed) && !text.contains(other), "{line}");
     }
+    scratch
+        .run("settings beta-vea")
+        .expect(2, &["nearest is 'beta-vae'"]);
     assert!(
         scratch
             .run("completions bash")

@@ -1,4 +1,4 @@
-//! The lines of `--help` that list settings.
+//! The lines of `unbraid settings`.
 
 use super::{Key, Kind};
 

@@ -113,7 +113,7 @@ fn fetch(transfer: &Transfer) -> Result<Verification> {
     let (file, context) = (transfer.file, transfer.request.context);
     context
         .monitor
-        .note(&format!("downloading {}", transfer.shown()));
+        .status(&format!("downloading {}", transfer.shown()));
     let mut may_repeat = true;
     loop {
         let joined = transfer.run()?;

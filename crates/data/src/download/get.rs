@@ -59,7 +59,7 @@ pub fn download(name: &str, options: &DownloadOptions, context: &Context) -> Res
     let variable = variable.map(|text| text.to_string_lossy().into_owned());
     // The licence is shown before the download starts, since it may be a reason to stop.
     if !entry.is_present(&home) {
-        context.monitor.note(&format!(
+        context.monitor.status(&format!(
             "{} is by {}; licence: {}",
             entry.name, entry.credit, entry.licence
         ));

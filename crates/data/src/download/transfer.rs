@@ -176,7 +176,9 @@ impl Transfer<'_> {
             _ => return Err(Stop::Refused(format!("the server answered {status}"))),
         };
         if start > 0 {
-            context.monitor.note(&format!("going on from byte {start}"));
+            context
+                .monitor
+                .status(&format!("going on from byte {start}"));
         }
         context.stage(
             Stage::Downloading,

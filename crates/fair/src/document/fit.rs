@@ -65,11 +65,11 @@ impl LatentSpace {
     pub(super) fn summary(&self) -> String {
         let meaning = match self.norm_cv < EQUAL_NORMS {
             true => {
-                "The theorem behind fair-latent applies to this fit, since its assumption holds"
+                "fair-latent works as designed only under an assumption, which holds for this fit"
             }
             false => {
-                "Judge fair-latent by its measured results alone: the theorem behind it does not \
-                      apply to this fit, since its assumption fails"
+                "Judge fair-latent by its measured results alone: its design rests on an assumption \
+                 that fails for this fit"
             }
         };
         format!(

@@ -325,7 +325,7 @@ fn copied_rows(values: ArrayView2<f64>, context: &Context) -> Option<Vec<usize>>
     let keys: Vec<_> = values.outer_iter().into_par_iter().map(key).collect();
     let copies = copies(&keys)?;
     let count = (0..copies.len()).filter(|&row| copies[row] != row).count();
-    context.monitor.note(&format!(
+    context.monitor.detail(&format!(
         "{count} of the {} rows repeat another row, and copies stay on one side of the split",
         copies.len()
     ));

@@ -204,7 +204,7 @@ fn fit_all(
         validation: validation.rows.nrows(),
         test: test.rows.nrows(),
     };
-    context.monitor.note(&format!(
+    context.monitor.status(&format!(
         "fitting on {} rows of {} dimensions, choosing on {} and testing on {}, in '{}'",
         rows.train,
         problem.standard.width(),

@@ -38,7 +38,8 @@ impl Review<'_> {
     /// The notes and the warnings.
     pub fn advise(&self, findings: &[Finding], directions: &[Direction]) -> [Vec<String>; 2] {
         let warnings = [self.warnings(directions), self.resemblances(findings)].concat();
-        [self.notes(), warnings]
+        let notes = self.notes().into_iter().chain(self.remarks(directions));
+        [notes.collect(), warnings]
     }
 
     pub fn latent_name(&self, latent: usize) -> String {

@@ -32,13 +32,32 @@ impl Review<'_> {
             self.constant_factors(),
             self.constant_latents(),
             self.correlated_factors(),
-            self.unordered_factors(),
+            self.unordered_factors().filter(|_| self.are_chosen()),
             self.outliers(),
             self.factor_outliers(),
             self.unseen_classes(),
-            self.no_better_than_chance(directions),
+            self.no_better_than_chance(directions)
+                .filter(|_| self.matters_at_chance(directions)),
         ];
         texts.into_iter().flatten().collect()
+    }
+
+    /// The remarks on single metrics that are no warnings, since the user did not choose those.
+    pub(super) fn remarks(&self, directions: &[Direction]) -> impl Iterator<Item = String> {
+        let remarks = [
+            self.unordered_factors().filter(|_| !self.are_chosen()),
+            self.no_better_than_chance(directions)
+                .filter(|_| !self.matters_at_chance(directions)),
+        ];
+        remarks.into_iter().flatten()
+    }
+
+    fn are_chosen(&self) -> bool {
+        crate::selection::are_chosen(self.scores)
+    }
+
+    fn matters_at_chance(&self, directions: &[Direction]) -> bool {
+        self.are_chosen() || self.looks_unrelated(directions)
     }
 
     fn few_rows(&self) -> Option<String> {
@@ -248,24 +267,29 @@ impl Review<'_> {
         )
     }
 
-    fn no_better_than_chance(&self, directions: &[Direction]) -> Option<String> {
+    /// The titles of the scores that shuffled factors reach too.
+    fn at_chance(&self) -> Vec<&'static str> {
         let at_chance = |score: &&Score| {
             let lowest = score.interval.map(|[low, _]| low).or(score.value);
             score.metric.higher_is_better
                 && !score.metric.in_sample
                 && lowest.zip(score.chance).is_some_and(|(a, b)| a <= b)
         };
-        let titles: Vec<_> = self
-            .scores
-            .iter()
-            .filter(at_chance)
-            .map(|s| s.metric.title)
-            .collect();
-        let is = agreeing(titles.len(), "is", "are");
+        let scores = self.scores.iter().filter(at_chance);
+        scores.map(|score| score.metric.title).collect()
+    }
+
+    /// Whether most scores are at chance, and no probe can read any factor.
+    fn looks_unrelated(&self, directions: &[Direction]) -> bool {
         let judged = self.scores.iter().filter(|score| score.chance.is_some());
-        // Labels that a probe can read belong to their rows.
         let is_absent = |each: &Direction| each.verdict == DirectionVerdict::Absent;
-        let advice = match 2 * titles.len() > judged.count() && directions.iter().all(is_absent) {
+        2 * self.at_chance().len() > judged.count() && directions.iter().all(is_absent)
+    }
+
+    fn no_better_than_chance(&self, directions: &[Direction]) -> Option<String> {
+        let titles = self.at_chance();
+        let is = agreeing(titles.len(), "is", "are");
+        let advice = match self.looks_unrelated(directions) {
             true => {
                 " If the codes should hold these factors, check that each row has its own labels."
             }

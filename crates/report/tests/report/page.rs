@@ -49,6 +49,7 @@ fn document(name: &str) -> Document {
         [vec![name.into(), "0.413".into()]],
     );
     let gauge = Gauge {
+        is_minor: false,
         remark: name.into(),
         meaning: name.into(),
         value: Some(0.413),

@@ -22,7 +22,7 @@ use unbraid_learn::{
 use crate::CustomRegulariser;
 pub(crate) use budget::Budget;
 pub(crate) use copies::sample_keys;
-pub use help::settings_help;
+pub use help::{settings_help, settings_help_on};
 use keys::{BUDGET, DATA, FACTORS, METHOD, REG, STARTS};
 pub(crate) use recipe::is_chosen;
 pub use regularisers::flatten;

@@ -3,6 +3,7 @@
 use unbraid_core::Result;
 use unbraid_core::files::without_folder;
 use unbraid_core::number::count;
+use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Kind, stored_toml};
 use unbraid_core::text::listed;
 use unbraid_data::{Dataset, Form};
@@ -66,8 +67,8 @@ const TERM_REMARKS: [(&str, &str); 7] = [
         "A plan’s blur runs from 1, a one-to-one pairing, to 2, a uniform plan, at which the gap measures only a covariance.",
     ),
     (
-        "tc",
-        "Most estimators of the total correlation (tc) are off by a constant, so it and the loss may be negative.",
+        "loss",
+        "Only changes of the loss matter, since it may include a constant.",
     ),
 ];
 
@@ -235,6 +236,8 @@ fn picture_traversals(rows: &[Traversal]) -> Section {
 /// Each logged term by step.
 fn training(log: &[Line]) -> Section {
     let (mut curves, last) = (curves(log), log::final_means(log.iter().rev()));
+    // The usual estimate of the total correlation is off by a constant, which makes it negative.
+    curves.retain(|curve| curve.name != "tc" || last.get("tc").is_some_and(|&tc| tc >= 0.0));
     for curve in &mut curves {
         curve.last = last.get(&curve.name).copied();
     }
@@ -298,12 +301,20 @@ fn facts(run: &Run, config: &Config, data: Option<&dyn Dataset>) -> Vec<(String,
         let Some(value) = config.settings.table().get(key.name) else {
             continue;
         };
-        facts.push((
-            key.name,
-            value
-                .as_str()
-                .map_or_else(|| value.to_string(), str::to_owned),
-        ));
+        let text = match (value.as_str(), key.kind) {
+            (Some(_), Kind::Weight { .. }) if !config.settings.is_auto(key) => {
+                let (schedule, steps) = (config.settings.schedule(key), config.steps());
+                let [first, last] = [0, steps].map(|step| schedule.at(Progress { step, steps }));
+                let rounded = |value: f64| format!("{value:.2e}").parse().unwrap_or(value);
+                match first == last {
+                    true => format!("up to {}", rounded(schedule.peak())),
+                    false => format!("from {} to {}", rounded(first), rounded(last)),
+                }
+            }
+            (Some(text), _) => text.to_owned(),
+            (None, _) => value.to_string(),
+        };
+        facts.push((key.name, text));
     }
     facts
         .into_iter()

@@ -44,7 +44,7 @@ pub(super) fn steps(
     // The run's learning rate decays at its end, and the trial's does not.
     let steps = (best as f64 / (1.0 - config.settings.number(Trainer::LR_DECAY) / 2.0)) as u64;
     let steps = steps.min(most);
-    context.monitor.note(&match steps {
+    context.monitor.detail(&match steps {
         0 => {
             "the model stays linear, since held-out rows show no gain from a nonlinear part".into()
         }

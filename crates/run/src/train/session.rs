@@ -170,7 +170,7 @@ fn proceed(
     if let Ok(model) = Run::open(folder.path()) {
         keep_model(folder, &model, &trainer, &config, context)?;
     }
-    context.monitor.note(&match start {
+    context.monitor.status(&match start {
         0 if !has_begun || steps > 0 => format!(
             "training {} on {} {noun} of {} in '{place}'",
             config.title(),
@@ -206,7 +206,7 @@ fn proceed(
     list_skipped(folder, opened)?;
     seat.map_or(Ok(()), |seat| trainer.place(seat))?;
     if trainer.has_data_on_gpu() {
-        (context.monitor).note(&format!("the GPU holds all the {noun}"));
+        (context.monitor).detail(&format!("the GPU holds all the {noun}"));
     }
     let steps_per_second = recorder::record(
         &mut trainer,

@@ -106,7 +106,7 @@ pub(super) fn best(
     let Some(index) = (losses.iter()).position(|&loss| loss == lowest && loss.is_finite()) else {
         return Ok(None);
     };
-    context.monitor.note(&format!(
+    context.monitor.detail(&format!(
         "of {count} starts of {length} steps, number {} reached the lowest loss",
         index + 1
     ));

@@ -87,9 +87,9 @@ pub(super) fn train(
                     (context.monitor).warning(&format!("{} is done, but {text}", place()));
                 }
                 Some(Diagnosis { name, .. }) => {
-                    (context.monitor).note(&format!("{} is done ({name})", place()));
+                    (context.monitor).status(&format!("{} is done ({name})", place()));
                 }
-                None => context.monitor.note(&format!("{} is done", place())),
+                None => context.monitor.status(&format!("{} is done", place())),
             },
             Err(Error::Interrupted { .. }) => {}
             Err(Error::Diverged { step, term, .. }) => {

@@ -113,7 +113,7 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
     };
     context
         .monitor
-        .note(&estimate(&plan, &pending, work, parallel));
+        .status(&estimate(&plan, &pending, work, parallel));
     let too_long = work.filter(|_| on == Engine::Slurm);
     let too_long = too_long.and_then(|work| estimate::too_long(work, &file.slurm));
     for warning in estimate::warnings(&plan).chain(too_long) {

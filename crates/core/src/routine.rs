@@ -1,0 +1,39 @@
+//! Tells routine notes from those that deserve a user's attention.
+//!
+//! The readers of data and the metrics return their notes as plain texts, which results and caches
+//! store. A note that is not recognised here is shown, so a change of wording cannot hide one.
+
+/// The beginnings of the notes that only confirm an ordinary reading of the data.
+const OPENINGS: &[&str] = &[
+    "categorical columns: ",
+    "factors are joined on ",
+    "factors are the member ",
+    "factors: ",
+    "if the sub-folders mean nothing",
+    "images are the member ",
+    "numeric columns: ",
+    "pixels are all 0 or 1",
+    "pixels span 0 to ",
+    "rows are joined on ",
+    "scores are of a random ",
+    "taken for ids, ",
+    "the file has the layout of ",
+    "the files have the layout of ",
+    "the pictures are ",
+    "The classes of ",
+];
+
+/// The ends of other such notes.
+const ENDINGS: &[&str] = &[
+    " by area averaging",
+    ":*'",
+    "and copies stay on one side of every split.",
+    "shuffled factors score as well.",
+    "their other cells are used",
+    "wherever a score needs classes.",
+];
+
+pub(crate) fn is_routine(note: &str) -> bool {
+    OPENINGS.iter().any(|opening| note.starts_with(opening))
+        || ENDINGS.iter().any(|ending| note.ends_with(ending))
+}
