@@ -1,7 +1,8 @@
 """Checks that training keeps its pace and its memory, and that a budget ends on time. Linux only.
 
 `steady` trains each method for 20,000 steps on narrow networks, and compares steps 1,000 to 3,000
-with the last 2,000. `budgets` times whole commands that were given a budget.
+with the last 2,000. `budgets` times whole commands that were given a budget. The exit status is 1 if
+a step's time or the memory has grown by over 10%, or training ends over 15% from its budget.
 """
 
 import argparse
@@ -52,8 +53,8 @@ def resident_megabytes(process: subprocess.Popen[bytes]) -> float:
     return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmRSS")), 0)
 
 
-def steady(command: list[str], folder: Path) -> str:
-    """The median milliseconds a step and megabytes, early and late, as cells of a table."""
+def steady(command: list[str], folder: Path) -> tuple[str, bool]:
+    """The median milliseconds a step and megabytes as cells of a table, and if they are flat."""
     flags = ["--steps", str(STEPS), "--no-report", "--threads", "1"]
     memory = []
     with subprocess.Popen(command + flags, cwd=folder, stdout=subprocess.DEVNULL) as process:
@@ -73,20 +74,20 @@ def steady(command: list[str], folder: Path) -> str:
         return statistics.median(paces), statistics.median(sizes)
 
     (pace, size), (late_pace, late_size) = medians(*EARLY), medians(*LATE)
-    return f"{pace:.3f} | {late_pace / pace - 1:+.0%} | {size:.0f} | {late_size / size - 1:+.0%}"
+    slower, larger = late_pace / pace - 1, late_size / size - 1
+    return f"{pace:.3f} | {slower:+.0%} | {size:.0f} | {larger:+.0%}", max(slower, larger) <= 0.1
 
 
-def budgeted(command: list[str], folder: Path, seconds: int) -> str:
-    """The seconds until training ends and until the report is written, as cells of a table."""
+def budgeted(command: list[str], folder: Path, seconds: int) -> tuple[str, bool]:
+    """The seconds to the last step and to the report as cells, and whether that is on time."""
     began = time.time()
     subprocess.run(
         [*command, "--budget", f"{seconds}s"], cwd=folder, check=True, capture_output=True
     )
     whole = time.time() - began
     trained = json.loads((folder / "run/log.jsonl").read_text().splitlines()[-1])["time"] - began
-    return (
-        f"{trained:.0f} ({trained / seconds - 1:+.0%}) | {whole:.0f} ({whole / seconds - 1:+.0%})"
-    )
+    cells = (f"{taken:.0f} ({taken / seconds - 1:+.0%})" for taken in (trained, whole))
+    return " | ".join(cells), abs(trained / seconds - 1) <= 0.15
 
 
 def main() -> None:
@@ -104,16 +105,20 @@ def main() -> None:
         if is_steady
         else "| Method | Seconds to the last step | To the report |"
     )
+    missed = []
     for name in args.cases or cases:
         with tempfile.TemporaryDirectory() as scratch:
             folder, rng = Path(scratch), np.random.default_rng(0)
             table = np.tanh(rng.laplace(size=(2000, 4)) @ rng.normal(size=(4, 12)) / 3)
             np.save(folder / "table.npy", table + 0.05 * rng.normal(size=table.shape))
             command = [str(program), "train", *cases[name].split(), "--out", "run", "--quiet"]
-            cells = (
+            cells, is_met = (
                 steady(command, folder) if is_steady else budgeted(command, folder, args.seconds)
             )
             print(f"| {name} | {cells} |", flush=True)
+            missed += [] if is_met else [name]
+    if missed:
+        raise SystemExit(f"missed: {', '.join(missed)}")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ from ._variant import load_function
 
 def main() -> None:
     request = json.loads(sys.argv.pop())
-    regulariser = term(load_function(request["function"]), check_gradient=True)
+    function = load_function(request["function"])
+    regulariser = term(function, getattr(function, "check_gradient", True))
     call = Call(int(os.environ["OMP_NUM_THREADS"]), quiet=True, device=request["device"])
     options = {
         "preset": None,

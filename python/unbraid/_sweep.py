@@ -153,6 +153,8 @@ def _folder(given: Any) -> str:
 def _seeds(groups: Mapping[str, Any]) -> Iterator[tuple[str, int | None, str]]:
     """The name, the seed and the JSON of each of the scores in `groups`."""
     for name, seeds in groups.items():
+        if not isinstance(name, str):
+            raise SettingError(f"name the model too, as in {{'mine': {{{name!r}: scores}}}}")
         if not isinstance(seeds, Mapping):
             seeds = dict(enumerate(seeds if isinstance(seeds, list | tuple) else [seeds]))
         if not seeds or not all(isinstance(scores, Scores) for scores in seeds.values()):

@@ -97,7 +97,7 @@ pub struct NameFlows {
     run: PathBuf,
 
     /// A flow and its new name, such as flow_0=turn; `unbraid traverse` draws what each flow does
-    #[arg(value_name = "FLOW=NAME", value_parser = key_and_value, required = true)]
+    #[arg(value_name = "FLOW=NAME", value_parser = flow_and_name, required = true)]
     names: Vec<(String, String)>,
 }
 
@@ -188,6 +188,10 @@ pub fn traverse(args: Traverse, context: &Context) -> Result<Output> {
         format!("wrote {}", files.join(" and ")),
         [json!({"files": files})],
     ))
+}
+
+fn flow_and_name(text: &str) -> std::result::Result<(String, String), &'static str> {
+    key_and_value(text).map_err(|_| "write it as FLOW=NAME, such as flow_0=turn")
 }
 
 pub fn name_flows(args: NameFlows) -> Result<Output> {

@@ -16,7 +16,7 @@ pub fn nearest<S: AsRef<str>>(typed: &str, names: impl IntoIterator<Item = S>) -
     let likeness = |name: &S| {
         let name = &name.as_ref().to_lowercase();
         let similarity = strsim::jaro_winkler(&lower, name);
-        match *name == initials {
+        match *name == initials || name.replace('.', "_") == lower {
             true => 2.0,
             false if strsim::osa_distance(&lower, name) == 1 && name.len() > 2 => 1.0 + similarity,
             false => similarity + f64::from(name.ends_with(&lower)),

@@ -40,12 +40,12 @@ pub use flows::{FlowSpec, Flows, Prior, VolumeChange};
 pub use generative::Generative;
 pub use gpu::{Gpu, Packs, Seat};
 pub use learner::{Bound, Learner};
-pub use likelihoods::EQUALISE;
+pub use likelihoods::{COLUMN_WEIGHT, EQUALISE};
 pub use loader::{BatchSpec, LOADER_IN_FORMAT_1, Loader};
 pub use method::Method;
 pub use methods::{
-    DataKind, FLOWS_WHERE_NOT_STORED, Family, ICA_STARTS, LinearStart, METHODS, MOST_LATENTS,
-    MethodInfo, SOURCES, STABILITY, SettingHint,
+    DataKind, Family, ICA_STARTS, LinearStart, METHODS, MOST_LATENTS, MethodInfo, SOURCES,
+    STABILITY, SettingHint,
 };
 pub use model_config::{ModelConfig, ModelSize};
 pub use networks::{COMPONENTS, LATENTS, LinearMaps, network_without_bf16};

@@ -1,4 +1,4 @@
-//! The regularisers' weight `auto`, and a custom regulariser in Rust.
+//! The weights of a loss's terms, and a custom regulariser in Rust.
 
 use unbraid::{Context, CustomRegulariser, Gradients, Matrix, TrainOptions, train};
 
@@ -42,6 +42,51 @@ fn the_gap_at_its_default_spares_the_reconstruction_of_a_small_network() {
     let plain = loss("");
     assert!(loss("--reg gmg") < 1.05 * plain);
     assert!(loss("--reg gmg:weight=300") > 1.2 * plain);
+}
+
+#[test]
+fn a_longer_run_says_that_the_warm_up_moves() {
+    let scratch = Scratch::new();
+    scratch.json(&format!(
+        "train soft-discs {SMALL} --reg hfs --steps 10 --out run"
+    ));
+    let longer = scratch.run("train --resume run --steps 20 --no-report");
+    longer.expect(0, &["stretch to the new end: hfs.weight"]);
+    let again = scratch.run("train soft-discs --reg hfs --steps 1 --no-report");
+    again.expect(0, &["has hfs already"]);
+}
+
+#[test]
+fn a_comparison_ranks_reconstructions_only_in_one_unit() {
+    let scratch = Scratch::new();
+    scratch.write_people();
+    let best = |data: &str, settings: [&str; 2]| {
+        for setting in settings {
+            let flags = format!(
+                "--method beta-vae --set hidden=32 --set {setting} --steps 400 --no-report"
+            );
+            scratch.json(&format!("train {data} {flags} --out {data}-runs/{setting}"));
+        }
+        let rows =
+            scratch.json(&format!("compare {data}-runs --metrics reconstruction"))["summary"]
+                .clone();
+        let is_best =
+            |row: &&serde_json::Value| row["metrics"]["reconstruction"]["standing"] == "best";
+        rows.as_array()
+            .unwrap()
+            .iter()
+            .find(is_best)
+            .map(|row| row["name"].to_string())
+    };
+    let heavier = best("people.csv", ["column_weight=1", "column_weight=20"]);
+    assert!(heavier.unwrap().contains("column_weight=20"));
+    assert_eq!(
+        best(
+            "squares.npz",
+            ["likelihood=bernoulli", "likelihood=gaussian"]
+        ),
+        None
+    );
 }
 
 #[test]

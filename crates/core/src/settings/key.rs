@@ -36,8 +36,13 @@ pub enum Kind {
     /// A finite number in a closed range.
     Number { default: f64, min: f64, max: f64 },
     /// A number that is not negative, or a [`Schedule`] of them. A `rate` may not stay at zero.
-    /// A weight without a default number also takes the word `auto`, which is then its default.
-    Weight { default: Option<f64>, rate: bool },
+    /// If it has an `auto` schedule, its default is the word `auto`, which stands for that schedule
+    /// times a number that follows from the data.
+    Weight {
+        default: f64,
+        rate: bool,
+        auto: Option<&'static str>,
+    },
     /// Some [`Times`] of the run; by default none.
     Times,
     /// One of some words; the first is the default.
@@ -100,17 +105,20 @@ impl Key {
     /// The weight of a term, which may follow a schedule.
     pub const fn weight(name: &'static str, default: f64, help: &'static str) -> Self {
         let kind = Kind::Weight {
-            default: Some(default),
+            default,
             rate: false,
+            auto: None,
         };
         Self::new(name, help, kind)
     }
 
-    /// A weight that is `auto` by default, so that it follows from the data.
-    pub const fn auto_weight(name: &'static str, help: &'static str) -> Self {
+    /// A weight that is `auto` by default, which is the schedule `shape` times a number that follows
+    /// from the data.
+    pub const fn auto_weight(name: &'static str, shape: &'static str, help: &'static str) -> Self {
         let kind = Kind::Weight {
-            default: None,
+            default: 1.0,
             rate: false,
+            auto: Some(shape),
         };
         Self::new(name, help, kind)
     }
@@ -118,8 +126,9 @@ impl Key {
     /// A learning rate, which may follow a schedule.
     pub const fn rate(name: &'static str, default: f64, help: &'static str) -> Self {
         let kind = Kind::Weight {
-            default: Some(default),
+            default,
             rate: true,
+            auto: None,
         };
         Self::new(name, help, kind)
     }
@@ -154,8 +163,10 @@ impl Key {
     pub fn default(&self) -> Option<Value> {
         match self.kind {
             Kind::Integer { default, .. } => default.map(|n| Value::Integer(n as i64)),
-            Kind::Number { default, .. } => Some(Value::Float(default)),
-            Kind::Weight { default, .. } => Some(default.map_or(AUTO.into(), Value::Float)),
+            Kind::Weight { auto: Some(_), .. } => Some(AUTO.into()),
+            Kind::Number { default, .. } | Kind::Weight { default, .. } => {
+                Some(Value::Float(default))
+            }
             Kind::Times => Some(Times::NEVER.into()),
             Kind::Choice(choices) => Some(choices[0].into()),
             Kind::Size { .. } | Kind::Text => None,
@@ -179,8 +190,8 @@ impl Key {
                     "a number above 0 (or a schedule such as cos:0..1e-3@500..0, {SCHEDULE_RULES})"
                 )
             }
-            Kind::Weight { default, .. } => {
-                let auto = if default.is_none() { "auto or " } else { "" };
+            Kind::Weight { auto, .. } => {
+                let auto = if auto.is_some() { "auto or " } else { "" };
                 format!(
                     "{auto}a number, 0 or more (or a schedule such as 0..4@2000, {SCHEDULE_RULES})"
                 )
@@ -217,7 +228,7 @@ impl Key {
                 let x = number.or(integer.map(|n| n as f64))?;
                 (x.is_finite() && (min..=max).contains(&x)).then_some(Value::Float(x))
             }
-            Kind::Weight { default: None, .. } if digits.as_deref() == Some(AUTO) => {
+            Kind::Weight { auto: Some(_), .. } if digits.as_deref() == Some(AUTO) => {
                 Some(AUTO.into())
             }
             Kind::Weight { rate, .. } => {
@@ -392,12 +403,18 @@ impl Settings {
         self.text(key) == Some(AUTO)
     }
 
-    /// A weight or a rate. For `auto` it is the constant 1, which the caller scales.
+    /// A weight or a rate. For `auto` it is the key's own schedule, which the caller scales.
     pub fn schedule(&self, key: Key) -> Schedule {
-        match self.text(key) {
-            Some(AUTO) => Schedule::constant(1.0),
-            Some(text) => Schedule::parse(text).expect("a checked schedule"),
-            None => Schedule::constant(self.number(key)),
+        let parse = |text| Schedule::parse(text).expect("a checked schedule");
+        match (self.text(key), key.kind) {
+            (
+                Some(AUTO),
+                Kind::Weight {
+                    auto: Some(shape), ..
+                },
+            ) => parse(shape),
+            (Some(text), _) => parse(text),
+            (None, _) => Schedule::constant(self.number(key)),
         }
     }
 

@@ -284,3 +284,15 @@ impl dyn Dataset + '_ {
         self.as_any()?.downcast_ref()
     }
 }
+
+/// Whether `fingerprint` is that of a table, which begins with its rows and values, as in `150x4-`.
+pub fn is_fingerprint_of_table(fingerprint: &str) -> bool {
+    let shape = fingerprint
+        .split_once('-')
+        .and_then(|(shape, _)| shape.split_once('x'));
+    shape.is_some_and(|(rows, values)| {
+        [rows, values]
+            .iter()
+            .all(|size| size.parse::<u64>().is_ok())
+    })
+}

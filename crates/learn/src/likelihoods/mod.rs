@@ -35,7 +35,8 @@ const NAMES: [&str; LIKELIHOODS.len()] = {
 
 pub(crate) const LIKELIHOOD: Key =
     Key::choice("likelihood", &NAMES, "the reconstruction loss of images");
-pub(crate) const COLUMN_WEIGHT: Key = Key::number(
+/// The weight of a table's reconstruction loss. The logged loss includes it.
+pub const COLUMN_WEIGHT: Key = Key::number(
     "column_weight",
     5.0,
     [1e-6, 1e6],

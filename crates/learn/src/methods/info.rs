@@ -27,6 +27,8 @@ pub struct MethodInfo {
     pub loss_keys: &'static [Key],
     /// Settings of the trainer, declared again with the defaults that suit this method.
     pub trainer_defaults: &'static [Key],
+    /// The values that a stored run gets for those of its settings that the run's file lacks.
+    pub where_not_stored: &'static [(&'static str, &'static str)],
     /// The network setting that chooses among its variants, which a report shows.
     pub variant_key: Option<Key>,
     /// The smallest batch on which its loss is defined.
@@ -127,6 +129,7 @@ impl MethodInfo {
             model_keys: const { &autoencoder_keys(INIT) },
             loss_keys: &[],
             trainer_defaults: &[],
+            where_not_stored: &[],
             variant_key: None,
             min_batch: 1,
             takes_regularisers: true,

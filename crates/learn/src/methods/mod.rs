@@ -16,7 +16,6 @@ mod qlae;
 mod vae;
 mod wae;
 
-pub use flow::FLOWS_WHERE_NOT_STORED;
 pub use ica::{ICA_STARTS, LinearStart, MOST_LATENTS, SOURCES, STABILITY};
 pub use info::{DataKind, Family, MethodInfo, SettingHint};
 

@@ -27,10 +27,7 @@ impl Weighted {
         let auto = info.auto.filter(|_| config.settings.is_auto(info.keys[0]));
         Self {
             info,
-            weight: match auto.and_then(|rule| rule.ramp) {
-                Some(ramp) => Schedule::parse(ramp).expect("a valid schedule"),
-                None => config.settings.schedule(info.keys[0]),
-            },
+            weight: config.settings.schedule(info.keys[0]),
             auto: (auto.zip(config.data)).map(|(rule, data)| (rule, likelihood.variation(data))),
             regulariser: (info.build)(config),
         }

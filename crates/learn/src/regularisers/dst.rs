@@ -6,13 +6,12 @@ use super::batch::{Batch, Term};
 use super::map::{self, Map};
 use super::regulariser::{AutoWeight, Regulariser, RegulariserInfo};
 
-const WEIGHT: Key = Key::auto_weight("dst.weight", "weight of the distortion, λ");
+const WEIGHT: Key = Key::auto_weight("dst.weight", "1..1", "weight of the distortion, λ");
 const MAP: [Key; 3] = map::keys(["dst.on", "dst.cost", "dst.gradient"]);
 
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
     auto: Some(AutoWeight {
         per_nat: 0.0025,
-        ramp: None,
         logged: "dst_weight",
     }),
     per_pair: 50,

@@ -9,7 +9,7 @@ use super::map::{self, Map};
 use super::regulariser::{AutoWeight, Regulariser, RegulariserInfo};
 use crate::engine::{LazyScalar, Losses};
 
-const WEIGHT: Key = Key::auto_weight("gmg.weight", "weight of the gap, λ");
+const WEIGHT: Key = Key::auto_weight("gmg.weight", "1..1", "weight of the gap, λ");
 const MAP: [Key; 3] = map::keys(["gmg.on", "gmg.cost", "gmg.gradient"]);
 const SOLVER: Key = Key::choice(
     "gmg.solver",
@@ -38,7 +38,6 @@ const RHO: Key = Key::number(
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
     auto: Some(AutoWeight {
         per_nat: 0.075,
-        ramp: None,
         logged: "gmg_weight",
     }),
     per_pair: 80,

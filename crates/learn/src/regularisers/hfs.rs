@@ -15,7 +15,12 @@ use crate::engine::{LazyScalar, gpu, is_on_cpu};
 use crate::networks::LATENTS;
 use crate::random::{Purpose, stream};
 
-const WEIGHT: Key = Key::auto_weight("hfs.weight", "weight of the Hausdorff distance, γ");
+/// From the first step on, the term would keep latents collapsed, and so hide factors.
+const WEIGHT: Key = Key::auto_weight(
+    "hfs.weight",
+    "0@10%..1@30%",
+    "weight of the Hausdorff distance, γ",
+);
 const PAIRS: Key = Key::integer(
     "hfs.pairs",
     Some(25),
@@ -26,8 +31,6 @@ const PAIRS: Key = Key::integer(
 pub(super) const INFO: RegulariserInfo = RegulariserInfo {
     auto: Some(AutoWeight {
         per_nat: 0.0025,
-        // From the first step on, the term would keep latents collapsed, and so hide factors.
-        ramp: Some("0@10%..1@30%"),
         logged: "hfs_weight",
     }),
     check: |settings| match settings.count(LATENTS) {

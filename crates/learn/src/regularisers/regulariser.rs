@@ -39,8 +39,6 @@ pub struct RegulariserInfo {
 pub(crate) struct AutoWeight {
     /// The weight for each nat.
     pub per_nat: f64,
-    /// The schedule of a further factor, if the weight is not constant.
-    pub ramp: Option<&'static str>,
     /// The name under which the log shows the weight.
     pub logged: &'static str,
 }

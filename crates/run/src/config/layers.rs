@@ -68,9 +68,8 @@ pub fn file(path: &Path) -> Result<Layer> {
     if layer.fingerprint.is_some() {
         let method = layer.values.get(METHOD.name).and_then(Value::as_str);
         let method = method.and_then(|name| keys::method_named(name).ok());
-        let keys = method.map_or_else(keys::common, |method| keys::of(method, std::iter::empty()));
-        let has = |(name, _): &&(&str, _)| keys.iter().any(|key| key.name == *name);
-        for &(name, text) in WHERE_NOT_STORED.iter().filter(has) {
+        let of_method = method.map_or(&[][..], |method| method.where_not_stored);
+        for &(name, text) in WHERE_NOT_STORED.iter().chain(of_method) {
             layer.values.entry(name).or_insert(text.into());
         }
     }

@@ -7,16 +7,12 @@
 
 use toml::Value;
 use unbraid_core::settings::Key;
-use unbraid_learn::{FLOWS_WHERE_NOT_STORED, LOADER_IN_FORMAT_1};
+use unbraid_learn::LOADER_IN_FORMAT_1;
 
 use super::reading::{IMAGES_IN_FORMAT_1, TABLES_IN_FORMAT_1, WITHOUT_COUNTS};
 
-/// The settings that a stored run of any format gets if it lacks them, and its method has them.
-pub(super) const WHERE_NOT_STORED: &[(&str, &str)] = &[
-    WITHOUT_COUNTS,
-    FLOWS_WHERE_NOT_STORED[0],
-    FLOWS_WHERE_NOT_STORED[1],
-];
+/// The settings that a stored run of any format gets if it lacks them.
+pub(super) const WHERE_NOT_STORED: &[(&str, &str)] = &[WITHOUT_COUNTS];
 
 /// The settings that a run of format 1 gets beside those.
 pub(super) const RUN_IN_FORMAT_1: &[&[(&str, &str)]] =

@@ -85,6 +85,7 @@ impl Config {
             .filter(|(_, found)| !matches!(found, Ok(true)));
         if let Some(&(at, _)) = on_images {
             adapted[at].values.extend(recipe::for_images().values);
+            recipe::note_repeated_regulariser(&layers[at + 1..], context);
         }
         if adapted.len() > given {
             recipe::note_replaced_schedules(&adapted, context);
@@ -462,7 +463,9 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
                 if listed.is_some_and(|names| names.contains(&(*owner).into())) {
                     continue;
                 }
-                let message = format!("'{name}' is set, but {owner} is not on; add --reg {owner}");
+                let message = format!(
+                    "'{name}' is set, but {owner} is not on; add --reg {owner}, or in a file reg = \"{owner}\""
+                );
                 return Err(layer.error(message));
             }
             if for_another {

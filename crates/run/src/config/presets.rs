@@ -105,7 +105,7 @@ pub(super) const PRESETS: &[Preset] = &[
             STANDARD,
             "
             method = 'beta-vae'
-            reg = 'hfs'
+            reg = 'hfs:weight=10'
             init = 'he'
         ",
         ],

@@ -134,6 +134,23 @@ pub(super) fn without_unfit_regulariser(layers: &[Layer]) -> Vec<Layer> {
     layers
 }
 
+/// Notes that the `given` layers turn on a regulariser that the recipe for images has anyway.
+pub(super) fn note_repeated_regulariser(given: &[Layer], context: &Context) {
+    let recipe = for_images();
+    for info in regularisers::active(given) {
+        let weight = info.keys[0];
+        if recipe.values.contains_key(weight.name)
+            && last(given, weight).is_none()
+            && !names_method(given)
+        {
+            context.monitor.note(&format!(
+                "the default recipe has {} already; --reg none leaves it out",
+                info.name
+            ));
+        }
+    }
+}
+
 /// Notes each schedule of the recipe's β-TCVAE loss that a number replaces, since its other
 /// schedules stay. The recipe is the first of the `layers`.
 pub(super) fn note_replaced_schedules(layers: &[Layer], context: &Context) {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use unbraid_core::run_files::{CHECKPOINT, MODEL};
 use unbraid_core::settings::Settings;
 use unbraid_core::{Context, Error, Result, Stage};
-use unbraid_learn::{Checkpoint, Divergence, Ending, Learner, Recorder, Terms, Trainer};
+use unbraid_learn::{CUSTOM, Checkpoint, Divergence, Ending, Learner, Recorder, Terms, Trainer};
 
 use crate::Losses;
 use crate::config::Config;
@@ -107,6 +107,8 @@ impl Recording<'_> {
                 advice,
             })) => {
                 let lr = (settings.schedule(Trainer::LR).peak() / 10.0).min(1e-3);
+                let own = "Check that your function gives a finite value for any batch";
+                let advice = advice.or_else(|| (term == CUSTOM.name).then(|| own.into()));
                 let advice = advice.unwrap_or_else(|| {
                     format!(
                         "Try a lower rate, such as {lr:.0e}: with --set lr in a new run, \

@@ -97,11 +97,9 @@ fn parse(path: &Path, json: &str) -> Result<StoredScores> {
             Err(Error::NewerFormat { path, format })
         }
         Ok(scores) => Ok(scores),
-        Err(cause) => Err(Error::Damaged {
+        Err(_) => Err(Error::Damaged {
             path,
-            detail: format!(
-                "it is cut off or is not a file of scores ({cause}); write it again with `unbraid score --json`"
-            ),
+            detail: "it is cut off or is not a file of scores; write it again with `unbraid score --json`".into(),
         }),
     }
 }

@@ -6,8 +6,9 @@ use unbraid_core::suggest::unknown;
 use unbraid_core::{Error, Result};
 use unbraid_run::evaluation::{EVALUATIONS, Measure};
 
-use super::{CompareOptions, ComparedGroup, ComparedMetric};
+use super::{CompareOptions, ComparedGroup, ComparedMetric, ComparedRun};
 
+pub(super) const RECONSTRUCTION: &str = "reconstruction";
 pub(super) const UDR: &str = "udr";
 pub(super) const RECURRENCE: &str = "recurrence";
 pub(super) const SAMPLED_TC: &str = "sampled_total_correlation";
@@ -35,9 +36,9 @@ const FROM_RANKING: [Measure; 3] = [
 
 const USUAL_LOSSES: [Measure; 2] = [
     (
-        "reconstruction",
+        RECONSTRUCTION,
         "Reconstruction",
-        "The reconstruction loss over the last 100 steps.",
+        "The reconstruction loss over the last 100 steps, without a table's column_weight.",
         Some(false),
     ),
     (
@@ -133,6 +134,7 @@ fn candidates(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Candidate> {
         .chain(USUAL_LOSSES.map(Candidate::new));
     let mut candidates =
         Vec::from_iter(known.filter(|candidate| keys.remove(&*candidate.metric.key)));
+    keep_shared_defaults(&mut candidates, groups);
     candidates.extend(keys.into_iter().map(|key| Candidate {
         is_default: false,
         ..Candidate::new((key, key, "A logged term, over the last 100 steps.", None))
@@ -144,6 +146,24 @@ fn candidates(groups: &[ComparedGroup], is_ranking: bool) -> Vec<Candidate> {
             .map(Candidate::new),
     );
     candidates
+}
+
+/// If any scores were imported, leaves in the default set only what every finished group has. Such
+/// files seldom hold the same metrics as the runs.
+fn keep_shared_defaults(candidates: &mut [Candidate], groups: &[ComparedGroup]) {
+    let finished = || groups.iter().filter(|group| group.counts.done > 0);
+    let is_shared = |candidate: &Candidate| {
+        candidate.is_default
+            && finished().all(|group| !group.values(&candidate.metric.key).is_empty())
+    };
+    let has_imported = finished()
+        .flat_map(ComparedGroup::done)
+        .any(ComparedRun::is_imported);
+    if has_imported && candidates.iter().any(is_shared) {
+        for candidate in candidates {
+            candidate.is_default = is_shared(candidate);
+        }
+    }
 }
 
 fn refusal(name: &str, candidates: &[Candidate]) -> String {

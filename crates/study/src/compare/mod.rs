@@ -86,6 +86,7 @@ pub fn compare(
             ranking = Some(rank::rank(&mut groups, &metrics, &mut warnings, context)?);
         }
         metrics.retain(|metric| groups.iter().any(|g| !g.values(&metric.key).is_empty()));
+        warnings.extend(warnings::unrank_unlike_losses(&groups, &mut metrics));
         let tests = contrast::estimate(&mut groups, &baselines, &metrics);
         let unlike = protocols::differences(&groups);
         let has_unlike_scores = !unlike.is_empty();

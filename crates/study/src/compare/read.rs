@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use unbraid_core::files::read_json;
 use unbraid_core::run_files::{CONFIG, ERROR, LOG, SCORES, STATUS};
 use unbraid_core::{Context, Error, Result};
-use unbraid_learn::Trainer;
+use unbraid_learn::{COLUMN_WEIGHT, Trainer};
 use unbraid_run::config::Config;
 use unbraid_run::config::keys::{DATA, FACTORS, REG};
 use unbraid_run::evaluation::EVALUATIONS;
@@ -18,6 +18,7 @@ use unbraid_run::folder::status::{State, Status};
 
 use super::find::Location;
 use super::imported::Imported;
+use super::measures::RECONSTRUCTION;
 use super::record::Origin;
 use super::{ComparedRun, ComparedState};
 use crate::outside::Record;
@@ -84,6 +85,12 @@ fn add_scores(run: &mut ComparedRun, scores: StoredScores) {
     run.diagnosis = scores.diagnosis;
 }
 
+impl ComparedRun {
+    fn is_on_table(&self) -> bool {
+        (self.fingerprint.as_deref()).is_some_and(unbraid_data::is_fingerprint_of_table)
+    }
+}
+
 /// The state is set last, so that an error leaves the run damaged.
 fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
     let path = &run.path.clone();
@@ -114,6 +121,11 @@ fn fill(run: &mut ComparedRun, data: &mut String) -> Result<()> {
             let advice = "write it again with `unbraid report`";
             let log = path.join(LOG);
             let mut values = final_losses(&log).map_err(Error::reading(&log))?;
+            // A table's logged loss includes this weight, in which runs may differ.
+            let weight = (run.settings.get(COLUMN_WEIGHT.name)).filter(|_| run.is_on_table());
+            if let Some((loss, weight)) = values.get_mut(RECONSTRUCTION).zip(weight) {
+                *loss /= weight.parse().unwrap_or(1.0);
+            }
             for family in EVALUATIONS {
                 let stored = StoredScores::read(&path.join(family.file), advice)?;
                 values.extend(stored.iter().flat_map(StoredScores::values));

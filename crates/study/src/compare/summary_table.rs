@@ -127,6 +127,11 @@ pub(super) fn legend(all: &Comparison, best: &str) -> String {
             "† marks a mean that these seeds cannot tell from the best (t test at the 5% level, with Holm's correction for each metric).",
         ),
         (
+            has(Standing::Tied)
+                && spreads().any(|spread| spread.standing.is_some() && spread.n < 2),
+            "A single seed allows no test, and so counts as such a tie.",
+        ),
+        (
             is_chosen(all),
             "Each entry is the best of its groups on the same seeds, so its scores are optimistic.",
         ),

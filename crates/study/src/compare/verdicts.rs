@@ -4,6 +4,16 @@ use super::scale::Scale;
 use super::{ComparedGroup, ComparedMetric, Comparison, Conclusion, Difference};
 
 pub(super) fn sentences(all: &Comparison) -> Vec<String> {
+    let estimates = all.groups.iter().flat_map(|group| group.metrics.values());
+    let tests = Vec::from_iter(estimates.filter_map(|estimate| estimate.difference.as_ref()));
+    if all.groups.len() > 3
+        && !tests.is_empty()
+        && tests
+            .iter()
+            .all(|test| test.conclusion == Conclusion::TooFewSeeds)
+    {
+        return vec!["There are too few seeds to test any group against its baseline.".into()];
+    }
     all.groups
         .iter()
         .filter_map(|group| sentence(group, &all.metrics))

@@ -7,6 +7,7 @@ use unbraid_run::config::keys::BUDGET;
 
 use super::contrast::ENOUGH_SEEDS;
 use super::group::chosen;
+use super::measures::RECONSTRUCTION;
 use super::wording::some_of;
 use super::{ComparedGroup, ComparedMetric, ComparedRun};
 
@@ -130,6 +131,30 @@ pub(super) fn about(groups: &[ComparedGroup], metrics: &[ComparedMetric]) -> Vec
         .into_iter()
         .filter_map(|(text, list)| Some(format!("{text} {}", list?)));
     unlike.chain(by_group).collect()
+}
+
+/// If runs measure their reconstruction loss in different units, takes away its direction, so that
+/// none is called the best, and returns a warning.
+pub(super) fn unrank_unlike_losses(
+    groups: &[ComparedGroup],
+    metrics: &mut [ComparedMetric],
+) -> Option<String> {
+    let metric = metrics
+        .iter_mut()
+        .find(|metric| metric.key == RECONSTRUCTION)?;
+    let unlike = |name| {
+        Some((
+            name,
+            differing(groups, |run| run.settings.get(name).cloned())?,
+        ))
+    };
+    let (name, list) = ["likelihood", "sigma", "scaling"]
+        .into_iter()
+        .find_map(unlike)?;
+    metric.higher_is_better = None;
+    Some(format!(
+        "the reconstruction losses cannot be compared, since the runs differ in their {name}: {list}"
+    ))
 }
 
 /// If the finished runs differ in a property, lists each of its values with a group that has it.

@@ -102,6 +102,15 @@ pub(super) fn run_logged(
             "it could not be started in '{}': {cause}",
             directory.display()
         ))),
+        Ok(status)
+            if !status.success()
+                && last_line(log, start)
+                    .is_some_and(|line| line.contains("No module named 'unbraid'")) =>
+        {
+            Err(failure(format!(
+                "its Python lacks the package unbraid; install that, or name another Python in {PYTHON}"
+            )))
+        }
         Ok(status) if !status.success() => Err(failure(format!(
             "it ended with {status}{}; '{}' has all its output",
             last_line(log, start).map_or(String::new(), |line| format!(" after \"{line}\"")),

@@ -26,6 +26,8 @@ use super::{OutsideVariant, Record, child, data_config};
 
 /// All that the program has printed, over all its attempts.
 const OUTPUT: &str = "output.log";
+/// The name of the program's file of codes, without its extension, until that has been read.
+const UNCHECKED: &str = "unchecked-codes";
 /// The subfolder for the files that only one attempt needs.
 const SCRATCH: &str = ".attempt";
 
@@ -131,10 +133,23 @@ impl Job {
         let mut command = inputs.command()?;
         let train = || child::run_logged(&mut command, &self.directory, log, context);
         context.stage(Stage::Training, 0, 1, train)?;
-        match codes.exists() {
-            true => read_codes(&named_by_format(codes), data, context).map_err(child::failure),
-            false => Err(child::failure("it ended without writing the file {codes}")),
+        if !codes.exists() {
+            return Err(child::failure("it ended without writing the file {codes}"));
         }
+        // Codes that cannot be read are kept, since they may be all that is left of a long training.
+        let written = named_by_format(codes);
+        let kept = run
+            .join(UNCHECKED)
+            .with_extension(written.extension().unwrap_or_default());
+        fs::rename(written, &kept).map_err(Error::writing(&kept))?;
+        let values = read_codes(&kept, data, context).map_err(|error| {
+            child::failure(format!(
+                "{error}. The codes are kept in '{}'; corrected and saved beside that as {CODES}, they need no new training",
+                kept.display()
+            ))
+        })?;
+        let _ = fs::remove_file(kept);
+        Ok(values)
     }
 }
 

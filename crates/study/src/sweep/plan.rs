@@ -55,7 +55,9 @@ impl PlannedRun {
             Trainer::CHECKPOINT_EVERY,
         ];
         let entry = |key: Key| {
+            // A step with an automatic weight has one more input than a step with a number.
             let is_free = matches!(key.kind, Kind::Weight { .. } | Kind::Times)
+                && !self.config.settings.is_auto(key)
                 || free.iter().any(|free| free.name == key.name);
             (
                 key.name,

@@ -4,9 +4,6 @@ use unbraid_core::settings::Key;
 
 use crate::likelihoods::MIN_SIGNAL;
 
-/// The settings with which a stored run that lacks them was trained.
-pub const FLOWS_WHERE_NOT_STORED: [(&str, &str); 2] = [(SIGNAL.name, "0"), (FOLD_WEIGHT.name, "0")];
-
 /// At a weight of 1, the detail of small objects is worth fewer nats than it costs in the KL terms,
 /// so the model draws blobs and cannot learn a transformation such as rotation.
 pub(super) const SIGNAL: Key = Key::number(MIN_SIGNAL.name, 900.0, [0.0, 1e9], MIN_SIGNAL.help);

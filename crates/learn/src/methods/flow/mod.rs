@@ -30,7 +30,6 @@ use crate::onnx::Value;
 use crate::samples::{Codes, Samples};
 use crate::trainer::Trainer;
 use classifier::Classifier;
-pub use keys::FLOWS_WHERE_NOT_STORED;
 use keys::{
     BALANCE, FOLD_WEIGHT, FORCE, HJ_WEIGHT, LABELLED, OBJECTIVE, POTENTIAL_WIDTH, SIGNAL,
     UNLABELLED,
@@ -65,6 +64,7 @@ pub(super) const INFO: MethodInfo = MethodInfo {
         Key::integer("batch_size", Some(32), [1, 8192], "sequences in a step"),
         Key::rate("lr", 3e-3, Trainer::LR.help),
     ],
+    where_not_stored: &[(SIGNAL.name, "0"), (FOLD_WEIGHT.name, "0")],
     variant_key: Some(OBJECTIVE),
     takes_regularisers: false,
     batches: |settings, spec| {
