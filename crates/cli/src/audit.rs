@@ -22,8 +22,8 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     cases: Vec<String>,
 
-    /// Judge every metric by this meaning of "disentangled" [default: each by its own]
-    #[arg(long, value_name = "modular|compact|informative")]
+    /// Judge every metric as modular, compact or informative [default: each by its own]
+    #[arg(long, value_name = "NAME")]
     definition: Option<Definition>,
 
     /// The lowest score that counts as high
@@ -46,8 +46,8 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 
-    /// How to write the tables
-    #[arg(long, value_name = "text|markdown|csv|latex", default_value = "text")]
+    /// The format of the tables: text, markdown, csv or latex
+    #[arg(long, value_name = "NAME", default_value = "text")]
     format: TableFormat,
 
     /// Also write the results as one HTML page, with the grid and the curves

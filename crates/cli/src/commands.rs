@@ -39,7 +39,7 @@ pub struct Args {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Train a small model on rendered rooms, offline and without labels, and write its report
+    /// Train a small model offline and without labels, and write its report
     Demo(train::Demo),
     /// Measure how well some codes, or a run's, separate their factors
     Score(score::Score),

@@ -37,11 +37,11 @@ pub struct Fit {
     /// A table with the target and the attributes [default: TABLE itself, or the run's factors]
     labels: Option<String>,
 
-    /// The column to predict; 'NAME=A+B' or 'NAME>=35' turns it into two classes
+    /// The column to predict, or a condition such as 'age>=35' or 'job=a+b'
     #[arg(long, value_name = "COLUMN", required_unless_present_any = ["resume", "config"])]
     target: Option<String>,
 
-    /// The sensitive attributes, comma-separated; each may be a condition, as in --target
+    /// The sensitive attributes or conditions, comma-separated
     #[arg(long, value_name = "COLUMNS", required_unless_present_any = ["resume", "config"])]
     sensitive: Vec<String>,
 

@@ -5,7 +5,7 @@ use unbraid::{Context, Device};
 /// The flag `--device`, for the commands that train.
 #[derive(clap::Args)]
 pub struct DeviceFlag {
-    /// The device to train on; a run can be resumed on either
+    /// The device to train on
     #[arg(long, value_name = "cpu|gpu", default_value = "cpu")]
     device: Device,
 }

@@ -23,20 +23,20 @@ pub struct Demo {
 
 #[derive(clap::Args)]
 pub struct Train {
-    /// A folder or archive of pictures, an array, a table, a publisher's files, or a name from `unbraid data list`
+    /// Pictures, an array, a table, or a name from `unbraid data list`
     #[arg(required_unless_present_any = ["resume", "config", "preset", "set"])]
     pub data: Option<String>,
 
-    /// Labels to score the result by: a table, a table's own columns, or none. --reg labels and ada-gvae train on them
+    /// Labels to score by: a file, a table's own columns, or none
     #[arg(long, value_name = "SOURCE")]
     pub factors: Option<String>,
 
-    /// What to train; `unbraid settings` lists the methods [default: our recipe]
+    /// A method from `unbraid settings` [default: our recipe]
     #[arg(long, value_name = "NAME")]
     pub method: Option<String>,
 
-    /// Add a regulariser to the loss, such as hfs or gmg:weight=100; may be repeated
-    #[arg(long, value_name = "NAME[:KEY=VALUE,...]")]
+    /// Add a regulariser, such as hfs or gmg:weight=100; repeatable
+    #[arg(long, value_name = "NAME")]
     pub reg: Vec<String>,
 
     /// A named group of settings
@@ -47,7 +47,7 @@ pub struct Train {
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
-    /// Change one setting, such as beta=6; `unbraid settings METHOD` lists them
+    /// Change a setting from `unbraid settings METHOD`; repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
 
@@ -55,8 +55,7 @@ pub struct Train {
     #[arg(long, value_name = "N", value_parser = steps)]
     pub steps: Option<u64>,
 
-    /// Choose the number of steps so that training takes about this long, such as 20m; auto chooses
-    /// by the data's size
+    /// Train for about this long, such as 20m; or auto
     #[arg(long, value_name = "TIME", conflicts_with = "steps")]
     pub budget: Option<String>,
 
@@ -86,7 +85,7 @@ pub struct Train {
     #[command(flatten)]
     pub privacy: Privacy,
 
-    /// Skip the report, and write these metrics to scores.json without intervals
+    /// Write only these scores, and no report
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub metrics: Vec<String>,
 
@@ -94,7 +93,7 @@ pub struct Train {
     #[arg(long, requires = "out")]
     pub or_resume: bool,
 
-    /// Resume this run from its checkpoint; give DATA only if it has moved
+    /// Go on with this run; give DATA only if it has moved
     #[arg(
         long,
         value_name = "RUN",

@@ -84,7 +84,11 @@ fn the_fair_latent_space_removes_the_bias_of_the_synthetic_task() {
         assert_eq!(check["cells"], fit["methods"][method]["cells"], "{method}");
     }
     assert_eq!(scratch.read_json("fit/scores.json"), fit);
-    assert!(scratch.text("fit/report.html").contains("assumption fails"));
+    assert!(
+        scratch
+            .text("fit/report.html")
+            .contains("assumption that fails")
+    );
 }
 
 #[test]

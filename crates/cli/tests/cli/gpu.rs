@@ -277,8 +277,7 @@ fn a_run_repeats_its_bytes_across_a_resume() {
 fn a_sweep_packs_its_runs_on_every_card_and_each_is_an_ordinary_run() {
     let scratch = Scratch::new();
     let base = "data = 'squares.npz'\nnetwork = 'mlp'\nhidden = 8\nlatents = 4\nsteps = 24\nstart_steps = 3\nrotate_at = '12'";
-    let variants =
-        "[variants.sound]\n[variants.short]\nsteps = 15\nbeta = 2\n[variants.wild]\nlr = 1e9";
+    let variants = "[variants.sound]\n[variants.short]\nsteps = 15\nbeta = 2\n[variants.wild]\nlr = 1e9\n[variants.auto]\nhfs.weight = 'auto'";
     scratch.write(
         "s.toml",
         format!("seeds = 2\nmetrics = ['mig']\n[base]\n{base}\n{variants}"),
@@ -301,7 +300,7 @@ fn a_sweep_packs_its_runs_on_every_card_and_each_is_an_ordinary_run() {
         sweep("Cpu,Cpu", "--out packed", "', '"),
         sweep("Cpu", "--out alone --jobs 1", ""),
     );
-    assert_eq!(packed.len(), 6);
+    assert_eq!(packed.len(), 8);
     for (packed, alone) in packed.iter().zip(&alone) {
         assert_eq!(
             packed["state"],

@@ -18,7 +18,7 @@ const METHODS: [&str; 9] = [
 fn every_method_resumes_byte_for_byte_with_every_regulariser() {
     let scratch = Scratch::new();
     let regularisers = [
-        "--reg hfs:pairs=2 --reg gmg:weight=0..100@10 --reg dst:on=encoder --reg labels:count=20",
+        "--reg hfs:pairs=2,weight=0.1 --reg gmg:weight=0..100@10 --reg dst:on=encoder --reg labels:count=20",
         "--reg gmg:solver=robust,cost=scaled_sqeuclidean,gradient=full --set likelihood=gaussian",
         "--reg gmg:solver=covariance,on=encoder --reg dst --set likelihood=squared_error",
         "--set hold_out=factor_0>9 --set correlate=factor_0~factor_1 --set correlation_sigma=0.4",

@@ -225,6 +225,7 @@ fn a_regulariser_that_fails_loses_no_step() {
                 Matrix::new(batch.mean.as_slice().to_vec(), batch.mean.columns())?,
             )),
         })
+        .unchecked()
     };
     let train = |run: &str, step| {
         let mut options = TrainOptions::new(scratch.path("squares.npz").display())

@@ -134,6 +134,11 @@ fn a_failing_command_is_reported_and_can_be_corrected() {
         1
     );
 
+    assert_eq!(
+        scratch.text("runs/s/v2/seed0/unchecked-codes.csv"),
+        "1\n2\n3\n4\n5\n"
+    );
+
     write(COPY, text);
     scratch.run("sweep s.toml").expect(1, &["4 to start"]);
     let sweep = scratch.json("sweep s.toml --dry-run");

@@ -77,7 +77,7 @@ fn short_help_fits_a_screen_and_long_help_has_every_flag() {
     for command in commands.split(',') {
         let [short, long] = ["-h", "--help"].map(|flag| help(format!("{command} {flag}")));
         assert!(
-            short.lines().count() <= 36 && long.lines().count() < 100,
+            short.lines().count() <= 35 && long.lines().count() < 100,
             "{short}"
         );
         assert!(

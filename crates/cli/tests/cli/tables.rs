@@ -229,7 +229,7 @@ fn every_method_resumes_a_table_exactly() {
     scratch.write_people();
     for method in ["beta-tcvae", "factor-vae", "qlae", "dip-vae-ii"] {
         let line = format!(
-            "train people.csv {SMALL} --method {method} --reg gmg --reg hfs --set lr_decay=0 \
+            "train people.csv {SMALL} --method {method} --reg gmg --reg hfs:weight=0.1 --set lr_decay=0 \
              --set batch_size=16 --no-report"
         );
         scratch.json(&format!("{line} --steps 6 --out whole-{method}"));

@@ -171,7 +171,7 @@ fn results_go_to_standard_output_and_quiet_leaves_nothing_else() {
     let line = format!("train squares.npz {TINY} --steps 3 --no-report");
     let plain = scratch
         .run(&line)
-        .expect(0, &["note: training beta-tcvae on 144 images"]);
+        .expect(0, &["training beta-tcvae on 144 images"]);
     assert!(plain.stdout.contains("reconstruction") && !plain.stderr.contains(['\x1b', '\r']));
     assert_eq!(
         scratch

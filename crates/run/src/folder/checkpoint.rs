@@ -136,7 +136,11 @@ pub(crate) fn restore(
     let mismatched = |detail: String| mismatched(path, &detail);
     // A setting that is newer than the checkpoint must have the value that gives the old behaviour.
     let is_added = |key: &&Key| {
-        let former = value_in_format_1(**key).or(key.default());
+        let mut own = config.method.where_not_stored.iter();
+        let own = own
+            .find(|(name, _)| *name == key.name)
+            .and_then(|&(_, text)| key.accept(&text.into()).ok());
+        let former = own.or(value_in_format_1(**key)).or(key.default());
         let value = now.settings.get(key.name);
         value.is_some() && value != former.as_ref() && !then.settings.contains_key(key.name)
     };

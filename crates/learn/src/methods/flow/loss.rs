@@ -55,7 +55,7 @@ impl FlowFactorized {
         inputs.matrix(KNOWN, one_hot(&classes, flows));
         inputs.weight(PER_KNOWN, (known.max(1) as f64).recip());
         inputs.weight(PER_SEQUENCE, (count as f64).recip());
-        let weight = self.reconstruction_weight.at(progress);
+        let weight = self.reconstruction_weight;
         inputs.weight(SCALE, weight / count as f64);
         inputs.weight(HJ_WEIGHT.name, self.hj_weight.at(progress));
         inputs.weight(FOLD_WEIGHT.name, weight * self.fold_weight.at(progress));

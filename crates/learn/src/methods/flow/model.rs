@@ -1,9 +1,9 @@
 //! The method's networks, and how they are made from the settings.
 
-use unbraid_core::schedule::Schedule;
+use unbraid_core::schedule::{Progress, Schedule};
 
 use super::classifier::Classifier;
-use super::keys::{BALANCE, FOLD_WEIGHT, FORCE, HJ_WEIGHT, OBJECTIVE, POTENTIAL_WIDTH};
+use super::keys::{BALANCE, FOLD_WEIGHT, FORCE, HJ_WEIGHT, OBJECTIVE, POTENTIAL_WIDTH, SIGNAL};
 use super::weights::{FlowShape, FlowWeights, Objective};
 use crate::autoencoder::Autoencoder;
 use crate::engine::module;
@@ -22,7 +22,7 @@ pub(super) struct FlowFactorized {
     /// It chooses the flows of unlabelled sequences, if there are any.
     pub classifier: Option<Classifier>,
     pub shape: FlowShape,
-    pub reconstruction_weight: ReconstructionWeight,
+    pub reconstruction_weight: f64,
     pub hj_weight: Schedule,
     pub fold_weight: Schedule,
     pub has_force: bool,
@@ -46,7 +46,7 @@ impl FlowFactorized {
         let widths = Classifier::widths(config.form.values(), shape.steps + 1, flows);
         let autoencoder = Autoencoder::new(config, HEADS);
         Self {
-            reconstruction_weight: ReconstructionWeight::new(&*autoencoder.likelihood, config),
+            reconstruction_weight: reconstruction_weight(&autoencoder, config),
             autoencoder,
             flows: (0..flows)
                 .map(|k| FlowWeights::new(k, shape, rng))
@@ -62,6 +62,18 @@ impl FlowFactorized {
             balance: settings.schedule(BALANCE),
             seed: config.seed,
         }
+    }
+}
+
+/// The weight that `min_signal` asks for. At its default, fewer images get a weight nearer to 1,
+/// since a model would learn them by heart and then predict new sequences badly.
+fn reconstruction_weight(autoencoder: &Autoencoder, config: &ModelConfig) -> f64 {
+    const ENOUGH_IMAGES: f64 = 2000.0;
+    let weight = ReconstructionWeight::new(&*autoencoder.likelihood, config);
+    let weight = weight.at(Progress { step: 0, steps: 1 });
+    match config.settings.is_changed(SIGNAL) {
+        true => weight,
+        false => weight.powf((config.rows as f64 / ENOUGH_IMAGES).min(1.0)),
     }
 }
 
