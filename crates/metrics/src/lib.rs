@@ -47,6 +47,7 @@ pub mod seeds;
 mod selection;
 mod shared;
 pub mod stats;
+mod symmetric;
 mod table;
 mod udr;
 mod workspace;

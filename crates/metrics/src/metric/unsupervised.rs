@@ -1,7 +1,5 @@
 //! Scores of the codes alone: how far the latents are from independent. Constant latents are dropped.
 
-use nalgebra::DMatrix;
-use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
@@ -11,6 +9,7 @@ use crate::prepared::LATENT_BINS;
 use crate::shared::information::{Dependence, Information};
 use crate::shared::{check_pairs, varying};
 use crate::stats::{centre, mean};
+use crate::symmetric::{add_to_lower, cholesky_pivots, eigenvalues};
 use crate::workspace::{Part, Workspace};
 
 pub(super) const TOTAL_CORRELATION: Metric = Metric::new(
@@ -27,7 +26,7 @@ pub(super) const WASSERSTEIN: Metric = Metric::new(
     "Wasserstein correlation",
     "The squared Wasserstein distance from that Gaussian to the product of its marginals.",
     &COVARYING,
-    |cx| Ok(cx.shared::<Wasserstein>()?.0 * cx.shared::<Covariance>()?.0.trace()),
+    |cx| Ok(cx.shared::<Wasserstein>()?.0 * cx.shared::<Covariance>()?.trace()),
 )
 .unsupervised();
 
@@ -68,7 +67,23 @@ static PAIRWISE: Computation = Computation {
     },
 };
 
-struct Covariance(DMatrix<f64>);
+/// A square matrix with these entries in its lower triangle, and zeros above it.
+fn lower(size: usize, entry: impl Fn(usize, usize) -> f64) -> Array2<f64> {
+    let mut matrix = Array2::zeros((size, size));
+    for (a, mut row) in matrix.rows_mut().into_iter().enumerate() {
+        (0..=a).for_each(|b| row[b] = entry(a, b));
+    }
+    matrix
+}
+
+/// The lower triangle of the covariance.
+struct Covariance(Array2<f64>);
+
+impl Covariance {
+    fn trace(&self) -> f64 {
+        self.0.diag().iter().sum()
+    }
+}
 
 impl Part for Covariance {
     fn compute(cx: &Workspace) -> Defined<Self> {
@@ -80,7 +95,7 @@ impl Part for Covariance {
         for rows in (0..table.rows()).collect::<Vec<_>>().chunks(1024) {
             cx.progress.step(rows.len() as f64 / table.rows() as f64)?;
             let centred = table.matrix(rows, &latents) - &means;
-            general_mat_mul(1.0, &centred.t(), &centred, 1.0, &mut scatter);
+            add_to_lower(1.0, centred.t(), centred.t(), scatter.view_mut());
         }
         let covariance = scatter / (table.rows().max(2) - 1) as f64;
         let kept = varying(
@@ -89,7 +104,7 @@ impl Part for Covariance {
                 .iter()
                 .map(|variance| variance.is_normal()),
         )?;
-        Ok(Self(DMatrix::from_fn(kept.len(), kept.len(), |a, b| {
+        Ok(Self(lower(kept.len(), |a, b| {
             covariance[[kept[a], kept[b]]]
         })))
     }
@@ -102,16 +117,14 @@ fn total_correlation(cx: &Workspace) -> Defined<f64> {
 }
 
 /// The total correlation of a Gaussian with the covariance `v`, which has no zero on its diagonal.
-/// `None` if it is singular.
-pub(crate) fn gaussian_total_correlation(v: &DMatrix<f64>) -> Option<f64> {
-    let deviation = v.diagonal().map(f64::sqrt);
-    let correlation = v.map_with_location(|a, b, v| v / deviation[a] / deviation[b]);
+/// `None` if it is singular. Only the lower triangle is read.
+pub(crate) fn gaussian_total_correlation(v: &Array2<f64>) -> Option<f64> {
+    let deviation = v.diag().mapv(f64::sqrt);
+    let correlation = lower(v.nrows(), |a, b| v[[a, b]] / deviation[a] / deviation[b]);
     // A squared pivot is the share of a latent's variance that the earlier ones leave unexplained.
-    let pivots = correlation
-        .cholesky()
-        .map(|factor| factor.l_dirty().diagonal());
-    let pivots = pivots.filter(|pivots| pivots.min().powi(2) > 1e-13)?;
-    Some(pivots.iter().map(|pivot| pivot.recip().ln()).sum())
+    let pivots = cholesky_pivots(correlation)?;
+    let is_regular = pivots.iter().all(|pivot| pivot.powi(2) > 1e-13);
+    is_regular.then(|| pivots.iter().map(|pivot| pivot.recip().ln()).sum())
 }
 
 /// The normalised Wasserstein correlation.
@@ -119,14 +132,15 @@ struct Wasserstein(f64);
 
 impl Part for Wasserstein {
     fn compute(cx: &Workspace) -> Defined<Self> {
-        let Covariance(v) = &*cx.shared()?;
-        let v = v / v.trace();
-        let deviation = v.diagonal().map(f64::sqrt);
-        let scaled = v.map_with_location(|a, b, v| v * deviation[a] * deviation[b]);
-        let roots = scaled
-            .symmetric_eigenvalues()
-            .map(|eigenvalue| eigenvalue.max(0.0).sqrt());
-        Ok(Self(2.0 - 2.0 * roots.sum()))
+        let covariance = cx.shared::<Covariance>()?;
+        let (v, trace) = (&covariance.0, covariance.trace());
+        let deviation = v.diag().mapv(|variance| (variance / trace).sqrt());
+        let scaled = lower(v.nrows(), |a, b| {
+            v[[a, b]] / trace * deviation[a] * deviation[b]
+        });
+        let values = eigenvalues(scaled, &|| cx.progress.poll())?;
+        let roots = values.iter().map(|value| value.max(0.0).sqrt());
+        Ok(Self(2.0 - 2.0 * roots.sum::<f64>()))
     }
 }
 

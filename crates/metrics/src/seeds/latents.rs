@@ -1,7 +1,6 @@
 //! Unsupervised measures of several models' codes for the same rows.
 
-use nalgebra::DMatrix;
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::metric::{best_matching, gaussian_total_correlation};
@@ -48,7 +47,7 @@ pub fn sampled_total_correlation(means: ArrayView2<f64>, variances: &[f64]) -> O
         .diag_mut()
         .scaled_add(1.0, &ndarray::aview1(variances));
     let kept = Vec::from_iter((0..variances.len()).filter(|&j| covariance[[j, j]].is_normal()));
-    let entry = |a: usize, b: usize| covariance[[kept[a], kept[b]]];
-    let covariance = (!kept.is_empty()).then(|| DMatrix::from_fn(kept.len(), kept.len(), entry))?;
+    let covariance =
+        (!kept.is_empty()).then(|| covariance.select(Axis(0), &kept).select(Axis(1), &kept))?;
     gaussian_total_correlation(&covariance)
 }
