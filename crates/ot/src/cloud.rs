@@ -9,10 +9,13 @@ use unbraid_core::suggest::choose;
 
 use crate::error::{check_equal, check_matrix, require};
 use crate::linalg::{flat, largest, multiply, sum};
-use crate::{Geometry, Real, Result, Stat};
+use crate::{Geometry, Real, Result, Stat, low_rank};
 
 /// A point with a smaller norm than this is blank: it has no direction.
 const BLANK: f64 = 1e-8;
+
+/// Products through this many columns are cheap. Wider points are tried in fewer coordinates.
+const NARROW: usize = 64;
 
 /// The cost between two points of one space.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -90,7 +93,12 @@ impl<T: Real> Cloud<T> {
             points -= &(points.sum_axis(Axis(0)) / T::of(points.nrows() as f64));
         }
         check_magnitude::<T>(largest(flat(&points)), cost)?;
-        let mut cloud = Self::from_gram(multiply(points.view(), points.t()), cost)?;
+        let gram = multiply(points.view(), points.t());
+        if points.ncols() > NARROW {
+            let most = points.nrows().min(points.ncols()) / 4;
+            points = low_rank::coordinates(&gram, most).unwrap_or(points);
+        }
+        let mut cloud = Self::from_gram(gram, cost)?;
         let is_flat = cloud.geometry.stat(Stat::Max) == 0.0;
         if 2 * (points.ncols() + 2) < points.nrows() && !is_flat {
             cloud.geometry.factors = Some(cloud.factors(&points));

@@ -179,7 +179,11 @@ pub(crate) fn cross<T: Real>(
                 Some(b_inner) => multiply(a_inner.t(), multiply(plan, b_inner).view()),
                 None => multiply(a_inner.t(), plan),
             };
-            multiply_into(scale, left, multiply(core.view(), right).view(), out);
+            // The last product is the large one, so it goes through the thinner side.
+            match 2 * core.ncols() < core.nrows() {
+                true => multiply_into(scale, multiply(left, core.view()).view(), right, out),
+                false => multiply_into(scale, left, multiply(core.view(), right).view(), out),
+            }
         }
         (None, Some(b_inner)) => {
             let thin = multiply(left, multiply(plan, b_inner).view());

@@ -7,6 +7,7 @@ use ndarray::Array2;
 
 use crate::error::{check_marginals, check_positive};
 use crate::geometry::cross;
+use crate::momentum::Momentum;
 use crate::sinkhorn::Gibbs;
 use crate::{Error, Geometry, Potentials, Real, Result, Sinkhorn, TransportPlan};
 
@@ -17,6 +18,8 @@ pub struct GromovWasserstein<'a> {
     pub tolerance: f64,
     /// The most steps.
     pub max_steps: usize,
+    /// After this many plain steps, a balanced solve goes on with momentum. By default it never does.
+    pub plain_steps: usize,
     /// The solver of each step.
     pub sinkhorn: Sinkhorn<'a>,
 }
@@ -26,6 +29,7 @@ impl Default for GromovWasserstein<'_> {
         Self {
             tolerance: 1e-3,
             max_steps: 50,
+            plain_steps: usize::MAX,
             sinkhorn: Sinkhorn::default(),
         }
     }
@@ -71,6 +75,7 @@ impl GromovWasserstein<'_> {
                 max_sweeps: usize::MAX,
                 ..Sinkhorn::default()
             },
+            ..Self::default()
         }
     }
 
@@ -92,7 +97,7 @@ impl GromovWasserstein<'_> {
         let across: Vec<f64> = left.times(a).iter().map(|x| scale * x).collect();
         let TransportPlan(mut gain) = TransportPlan::independent(&across, &right.times(b));
         let (mut first, mut exact) = (true, true);
-        let mut found = self.iterate(weights, |plan, next| {
+        let mut found = self.iterate(weights, self.plain_steps, |plan, next| {
             if !std::mem::take(&mut first) {
                 cross(scale, &left, plan, &right, &mut gain);
             }
@@ -112,14 +117,16 @@ impl GromovWasserstein<'_> {
     }
 
     /// Applies `step`, which writes the next plan and returns its sweeps and whether they sufficed.
+    /// After `plain_steps`, it must accept a start with negative masses.
     pub(crate) fn iterate<T: Real>(
         &self,
         [a, b]: [&[f64]; 2],
+        plain_steps: usize,
         mut step: impl FnMut(&TransportPlan<T>, &mut TransportPlan<T>) -> Result<(usize, bool)>,
     ) -> Result<Matching<T>> {
         let mut plan = TransportPlan::independent(a, b);
         let mut next = TransportPlan(Array2::zeros(plan.0.dim()));
-        let mut convergence = Convergence::EXACT;
+        let (mut convergence, mut momentum) = (Convergence::EXACT, None);
         loop {
             let (sweeps, exact) = step(&plan, &mut next)?;
             std::mem::swap(&mut plan, &mut next);
@@ -129,6 +136,8 @@ impl GromovWasserstein<'_> {
             convergence.converged = settled && exact;
             if settled || convergence.steps >= self.max_steps {
                 return Ok(Matching { plan, convergence });
+            } else if convergence.steps >= plain_steps {
+                (momentum.get_or_insert_with(|| Momentum::new(&next))).push(&next, &mut plan);
             }
         }
     }

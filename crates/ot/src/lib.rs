@@ -28,6 +28,8 @@ mod gap;
 mod geometry;
 mod gromov;
 mod linalg;
+mod low_rank;
+mod momentum;
 mod plan;
 mod real;
 mod sinkhorn;

@@ -26,7 +26,7 @@ impl GromovWasserstein<'_> {
         let (left, right) = (x.operand(), y.operand());
         let mut potentials = Potentials::independent(weights);
         let mut gain = Array2::zeros((a.len(), b.len()));
-        self.iterate(weights, |plan, next| {
+        self.iterate(weights, usize::MAX, |plan, next| {
             let (mass, [p, q]) = (plan.mass(), plan.marginals());
             let constant = rho * (relative_entropy(&p, a) + relative_entropy(&q, b))
                 + epsilon * plan.relative_entropy(a, b);

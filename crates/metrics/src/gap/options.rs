@@ -10,7 +10,7 @@ use unbraid_ot::{Cost, GapSolver, GromovWasserstein, Stat};
 const ALL_ROWS: usize = 2048;
 const BATCH_SIZE: usize = 1024;
 const BATCHES: usize = 8;
-/// A solve holds about seven square matrices, which is a gigabyte here.
+/// A solve holds about eight square matrices, which is a gigabyte here.
 pub(crate) const MAX_BATCH_SIZE: usize = 4096;
 const MAX_BATCHES: usize = 100_000;
 
@@ -19,6 +19,8 @@ const MAX_BATCHES: usize = 100_000;
 const TOLERANCE: f64 = 1e-4;
 pub(super) const MAX_STEPS: usize = 200;
 pub(super) const MAX_SWEEPS: usize = 300;
+/// Most solves end within this many steps. The others go on with momentum.
+const PLAIN_STEPS: usize = 10;
 
 /// Settings of [`gap`](crate::gap()).
 #[derive(Clone, Debug)]
@@ -106,6 +108,8 @@ impl GapOptions {
         if self.tolerance.is_none() {
             (gromov.max_steps, gromov.sinkhorn.max_sweeps) = (MAX_STEPS, MAX_SWEEPS);
         }
+        gromov.plain_steps = PLAIN_STEPS;
+        gromov.sinkhorn.early_tolerance = gromov.sinkhorn.tolerance / 10.0;
         gromov.sinkhorn.interrupt = interrupt;
         GapSolver {
             epsilon0: self.epsilon0,

@@ -44,6 +44,9 @@ pub enum Relaxation {
 pub struct Sinkhorn<'a> {
     /// The solver stops when the L1 error of both marginals, as a share of the mass, is below this.
     pub tolerance: f64,
+    /// The error is tested every ten sweeps, but one below this ends the solve before the first
+    /// test. It must not exceed `tolerance`, and by default it is 0.
+    pub early_tolerance: f64,
     /// The most sweeps.
     pub max_sweeps: usize,
     /// Over-relaxation.
@@ -56,6 +59,7 @@ impl Default for Sinkhorn<'_> {
     fn default() -> Self {
         Self {
             tolerance: 1e-3,
+            early_tolerance: 0.0,
             max_sweeps: 2000,
             relaxation: Relaxation::Adaptive,
             interrupt: &|| false,
@@ -138,7 +142,9 @@ impl Sinkhorn<'_> {
                 scaling.reset(potentials);
             }
             sweeps += 1;
-            if sweeps % TEST_EVERY == 0 || sweeps == self.max_sweeps {
+            let is_due = sweeps % TEST_EVERY == 0 || sweeps == self.max_sweeps;
+            let may_end_early = sweeps < TEST_EVERY && self.early_tolerance > 0.0;
+            if is_due || (may_end_early && scaling.error() < self.early_tolerance) {
                 if (self.interrupt)() {
                     return Err(Error::Interrupted);
                 }

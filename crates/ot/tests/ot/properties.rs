@@ -163,3 +163,51 @@ fn the_robust_gap_ignores_an_outlier_on_one_side() {
     assert!(gap.pair.weights()[7] < 1e-6, "{:?}", gap.pair.weights());
     assert!(gap.dst < 0.1 * Pair::new(&x, &y).unwrap().distortion());
 }
+
+/// The points are rounded as a file of `f32` would hold them. One is blank, and one is tiny.
+#[test]
+fn wide_points_of_low_rank_give_the_gap_of_their_dense_costs() {
+    let [z, y] = mapped(1, 160, [5, 3]);
+    let mut x = (z.dot(&normals(3, 5, 70)) + 0.5).mapv(|x| f64::from(x as f32));
+    x.row_mut(7).fill(0.0);
+    x.row_mut(8).assign(&(1e-7 * &normals(4, 1, 70).row(0)));
+    let noisy = &x + &(1e-3 * normals(5, 160, 70));
+    for (x, cost) in [&x, &noisy]
+        .into_iter()
+        .flat_map(|x| COSTS.map(|cost| (x, cost)))
+    {
+        let factored = [x, &y].map(|points| Cloud::new(points.view(), cost).unwrap());
+        let dense = [x, &y].map(|points| Cloud::from_gram(points.dot(&points.t()), cost).unwrap());
+        let mut solver = exact(0.3);
+        solver.gromov.max_steps = 5;
+        let [factored, dense] =
+            [&factored, &dense].map(|[x, y]| solver.solve(Pair::new(x, y).unwrap()).unwrap());
+        assert!(apart(factored.plan.matrix(), dense.plan.matrix()) < 1e-11);
+        assert!((factored.gmg - dense.gmg).abs() < 1e-9 * dense.gw_energy);
+    }
+}
+
+#[test]
+fn momentum_reaches_the_plan_of_plain_steps_sooner() {
+    let mut steps = [0, 0];
+    for (seed, epsilon0) in (0..4).flat_map(|seed| [(seed, 0.05), (seed, 0.08)]) {
+        let [x, y] = clouds::<f64>(&mapped(seed, 120, [8, 10]), Cost::Cosine);
+        let [plain, pushed] = [false, true].map(|is_fast| {
+            let mut solver = exact(epsilon0);
+            solver.gromov = GromovWasserstein::uncapped(1e-7);
+            if is_fast {
+                solver.gromov.plain_steps = 10;
+                solver.gromov.sinkhorn.early_tolerance = 1e-9;
+            }
+            solver.solve(Pair::new(&x, &y).unwrap()).unwrap()
+        });
+        assert!(pushed.convergence.converged);
+        assert!((plain.gmg - pushed.gmg).abs() < 1e-5, "seed {seed}");
+        assert!(apart(plain.plan.matrix(), pushed.plan.matrix()) < 1e-6);
+        steps = [
+            steps[0] + plain.convergence.steps,
+            steps[1] + pushed.convergence.steps,
+        ];
+    }
+    assert!(2 * steps[1] < steps[0], "{steps:?}");
+}
