@@ -236,3 +236,11 @@ def test_one_rows_changes_keep_the_types_of_its_columns(library):
     for held in X.columns:
         found = model.counterfactuals(X[at : at + 1], hold=held)
         assert list(found.rows.dtypes) == list(X.dtypes) and model.predict(found.rows)[0]
+
+
+def test_columns_with_one_index_are_measured_as_joined_ones_are():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(2, size=(400, 3)), 3 * rng.permutation(400), list("yps"))
+    aligned = unbraid.fair.check(frame.y, frame.p, frame.s)
+    joined = unbraid.fair.check(frame.y, frame.p.sort_index(), {"s": frame.s[::-1]})
+    assert aligned.to_dict() == joined.to_dict()

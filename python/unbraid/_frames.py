@@ -22,11 +22,15 @@ def is_table(value: object) -> bool:
     return is_frame(value) or isinstance(value, Mapping)
 
 
-def parts(table: Any, what: str) -> list[Part]:
-    """Converts a frame, series, array or mapping. Each value of a mapping keeps its own index."""
+def parts(table: Any, what: str, indexed: bool = True) -> list[Part]:
+    """Converts a frame, series, array or mapping. Each value of a mapping keeps its own index.
+
+    Unless it is `indexed`, every index is left out.
+    """
     if isinstance(table, Mapping):
         return [
-            (str(key), [_column(str(key), own, what)], index(own)) for key, own in table.items()
+            (str(key), [_column(str(key), own, what)], index(own) if indexed else [])
+            for key, own in table.items()
         ]
     if is_frame(table):
         is_polars = hasattr(table, "get_columns")
@@ -45,7 +49,7 @@ def parts(table: Any, what: str) -> list[Part]:
         found = [_column(None, cells, what) for cells in np.atleast_2d(array.T)]
     else:
         raise DataError(f"{what} must have a row for each sample, but the shape is {array.shape}")
-    return [(what, found, index(table))]
+    return [(what, found, index(table) if indexed else [])]
 
 
 def index(table: Any) -> list[Column]:
@@ -54,6 +58,18 @@ def index(table: Any) -> list[Column]:
         return []
     levels = (table.index.get_level_values(at) for at in range(table.index.nlevels))
     return [_column(level.name, level.to_series(), "the index") for level in levels]
+
+
+def are_aligned(*tables: Any) -> bool:
+    """Whether all pandas objects among `tables` have the same index of whole numbers.
+
+    Their rows then pair by position, and the index need not be converted.
+    """
+    groups = (table.values() if isinstance(table, Mapping) else [table] for table in tables)
+    indexes = [
+        own.index for group in groups for own in group if is_a(own, "pandas", "DataFrame", "Series")
+    ]
+    return all(own.dtype.kind in "iu" and own.equals(indexes[0]) for own in indexes)
 
 
 def spread(name: str | None, series: Any, what: str) -> list[Column]:

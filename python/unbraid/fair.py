@@ -7,7 +7,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array
 from ._call import Call
-from ._frames import Part, parts
+from ._frames import Part, are_aligned, parts
 from ._result import Result, Row, lookup
 from .errors import DataError
 
@@ -87,20 +87,25 @@ def check(
     `id="index"` or `id="none"`.
     """
     call = Call(quiet=quiet, id=id)
-    table, sensitive = _labels({"y_true": y_true, "y_pred": y_pred}, sensitive_features)
+    indexed = not are_aligned(y_true, y_pred, sensitive_features)
+    table, sensitive = _labels({"y_true": y_true, "y_pred": y_pred}, sensitive_features, indexed)
     return Check(_native.fair_check(call, call.add("labels", table), "y_true", "y_pred", sensitive))
 
 
-def _labels(targets: dict[str, Any], sensitive: Any) -> tuple[list[Part], list[str]]:
+def _labels(
+    targets: dict[str, Any], sensitive: Any, indexed: bool = True
+) -> tuple[list[Part], list[str]]:
     """One table of the targets and attributes, and safe column names for the attributes."""
     table: list[Part] = []
     for name, given in targets.items():
-        found = [(cells, index) for _, own, index in parts(given, name) for _, cells in own]
+        found = [
+            (cells, index) for _, own, index in parts(given, name, indexed) for _, cells in own
+        ]
         if len(found) != 1:
             raise DataError(f"{name} must be one column of classes, not {len(found)}")
         table.append((name, [(name, found[0][0])], found[0][1]))
     taken = list(targets)
-    for _, columns, index in parts(sensitive, "sensitive_features"):
+    for _, columns, index in parts(sensitive, "sensitive_features", indexed):
         for own, cells in columns:
             is_usable = own and own.isidentifier() and own.lower() not in map(str.lower, taken)
             taken.append(own if own and is_usable else f"sensitive_{len(taken) - len(targets)}")

@@ -44,8 +44,11 @@ impl Labels {
         let (mut variables, mut values): (Vec<_>, Vec<_>) = compacted.collect::<Result<_>>()?;
         let (target, classes) = (variables.remove(0), values.remove(0));
 
-        let combination = |row: usize| Vec::from_iter(values.iter().map(|column| column[row]));
-        let groups = Vec::from_iter(BTreeSet::from_iter((0..rows.len()).map(combination)));
+        // Each row's class in every attribute, one row after another.
+        let by_row = (0..rows.len()).flat_map(|row| values.iter().map(move |column| column[row]));
+        let by_row = Vec::from_iter(by_row);
+        let combinations = || by_row.chunks(values.len());
+        let groups = distinct(combinations());
         if groups.len() > MAX_GROUPS {
             return Err(Error::Data(format!(
                 "the sensitive attributes make {} groups, and {MAX_GROUPS} is the most; \
@@ -53,16 +56,16 @@ impl Labels {
                 groups.len()
             )));
         }
-        let group = |row| groups.binary_search(&combination(row)).expect("it occurs");
+        let group = |combination| groups.binary_search(&combination).expect("it occurs");
         let cells = Cells {
             shape: [target.labels.len(), groups.len()],
-            groups: (0..rows.len()).map(group).collect(),
+            groups: combinations().map(group).collect(),
             classes,
         };
         let design = Variables {
             target,
             attributes: variables,
-            groups,
+            groups: groups.into_iter().map(Vec::from).collect(),
         };
         design.check_separable(&cells, "the rows")?;
         Ok(Self {
@@ -71,6 +74,14 @@ impl Labels {
             rows,
         })
     }
+}
+
+/// The distinct items, in rising order.
+fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    // Collecting into a set would first sort all the items, of which only a few differ.
+    let mut set = BTreeSet::new();
+    set.extend(items);
+    set.into_iter().collect()
 }
 
 fn check_names(columns: &[Column]) -> Result<()> {
@@ -119,7 +130,7 @@ fn complete_rows(columns: &[Column], warnings: &mut Vec<String>) -> Result<Vec<u
 /// The column's classes on `rows`, renumbered without the classes that do not occur there.
 fn compact(column: Column, rows: &[usize]) -> Result<(Variable, Vec<usize>)> {
     let values = Vec::from_iter(rows.iter().filter_map(|&row| column.values[row]));
-    let present = Vec::from_iter(BTreeSet::from_iter(values.iter().copied()));
+    let present = distinct(values.iter().copied());
     let Variable { name, labels } = column.variable;
     let labels = Vec::from_iter(present.iter().map(|&class| labels[class].clone()));
     if let [only] = &labels[..] {
@@ -179,8 +190,8 @@ impl Variables {
 
     /// Refuses rows in which the group determines the class, or the class determines the group.
     pub fn check_separable(&self, cells: &Cells, rows: &str) -> Result<()> {
-        let pairs = BTreeSet::from_iter(cells.classes.iter().zip(&cells.groups));
-        let [classes, groups] = [&cells.classes, &cells.groups].map(BTreeSet::from_iter);
+        let pairs = distinct(cells.classes.iter().zip(&cells.groups));
+        let [classes, groups] = [&cells.classes, &cells.groups].map(distinct);
         let (target, sensitive) = (&self.target.name, quoted(self.sensitive()));
         let finding = match pairs.len() {
             count if count == groups.len() => "each group has a single class",

@@ -58,10 +58,12 @@ pub(super) fn levels(picture: Picture, preparation: Preparation) -> (Vec<u8>, Pi
 }
 
 fn colour_bounds(levels: &[u8], shape: ImageShape) -> [u8; 2] {
-    let widen = |[min, max]: [u8; 2], &level: &u8| [min.min(level), max.max(level)];
     if shape.colours() == shape.channels {
-        return levels.iter().fold([255, 0], widen);
+        // The compiler vectorises these two folds, but not one that finds both bounds.
+        let levels = || levels.iter().copied();
+        return [levels().fold(255, u8::min), levels().fold(0, u8::max)];
     }
+    let widen = |[min, max]: [u8; 2], &level: &u8| [min.min(level), max.max(level)];
     let pixels = levels.chunks_exact(shape.channels);
     pixels.fold([255, 0], |bounds, pixel| {
         pixel[..shape.colours()].iter().fold(bounds, widen)

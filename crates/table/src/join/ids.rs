@@ -5,7 +5,7 @@ use unbraid_core::text::{quote, quoted};
 use xxhash_rust::xxh3::xxh3_128_with_seed as hash;
 
 use crate::sheet::{Field, Loaded, Role, Sheet};
-use crate::spelling::unguarded;
+use crate::spelling::{lower_case, unguarded};
 use crate::{Column, Error, Result, Values, min_max};
 
 /// A hash of a row's id, which is 0 if it has none. At 128 bits, two ids never share one.
@@ -41,8 +41,13 @@ impl<'a> Ids<'a> {
         }
         let (by_value, as_written): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
         let all_differ = |keys: &[Key]| {
-            let mut seen = HashSet::default();
-            keys.iter().all(|&key| key != 0 && seen.insert(key))
+            // Most columns that are not ids repeat soon, and need no large set.
+            [keys.len().min(1024), keys.len()].into_iter().all(|count| {
+                let mut seen = HashSet::with_capacity_and_hasher(count, Default::default());
+                keys[..count]
+                    .iter()
+                    .all(|&key| key != 0 && seen.insert(key))
+            })
         };
         let counts_from = |start: i128| {
             by_value
@@ -210,7 +215,7 @@ fn keys_of(column: &Column) -> (Vec<(Key, Key)>, bool) {
                 label.to_lowercase().replace(['-', '{', '}'], "").as_bytes(),
                 0,
             ),
-            None => hash(label.to_lowercase().as_bytes(), 0),
+            None => hash(lower_case(label).as_bytes(), 0),
         };
         let is_plain = number.is_some_and(|number| number.to_string() == label);
         Some((

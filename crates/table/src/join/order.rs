@@ -33,13 +33,15 @@ pub(super) fn find(
     };
     let mut told = Vec::new();
     let exact = columns.map(|columns| {
-        let rows = by_id(
-            &left.key(&columns[0]),
-            &right.key(&columns[1]),
-            unmatched,
-            allows,
-            &mut told,
-        )?;
+        // The keys of most choices of columns have been computed already.
+        let known = |side: usize| keys[side].iter().find(|ids| ids.positions == columns[side]);
+        let rows = match (known(0), known(1)) {
+            (Some(ours), Some(theirs)) => by_id(ours, theirs, unmatched, allows, &mut told),
+            _ => {
+                let (ours, theirs) = (left.key(&columns[0]), right.key(&columns[1]));
+                by_id(&ours, &theirs, unmatched, allows, &mut told)
+            }
+        }?;
         Ok(Pairing { columns, rows })
     });
     // Codes may be named by the paths of pictures, and their factors by the files' names or stems.

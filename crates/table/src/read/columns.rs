@@ -93,7 +93,7 @@ pub fn read_codes_and_columns(
 
 /// Joins frames into one. Each comes with its name in messages, and is joined on its index alone.
 pub fn gather(
-    frames: Vec<(String, Frame)>,
+    mut frames: Vec<(String, Frame)>,
     options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Frame> {
@@ -127,7 +127,7 @@ pub fn gather(
         memory::open(Request::new(name, Purpose::Any), Arc::new(ids))
             .map(|sheet| Selection::apart(sheet, &[]))
     };
-    let mut columns = Vec::new();
+    let mut orders = Vec::new();
     for (at, (own_name, frame)) in frames.iter().enumerate() {
         let has_ids = at != anchor && !frame.index.is_empty() && frame.index != first.index;
         let (mut order, rows) = (None, [first.rows(), frame.rows()]);
@@ -157,15 +157,14 @@ pub fn gather(
             let [_, own] = join(tables, Unmatched::Refused, &options, notes)?;
             order = own.origins;
         }
-        let take = |column: &Column| {
-            order
-                .as_ref()
-                .map_or_else(|| column.clone(), |rows| column.take(rows))
-        };
-        columns.extend(frame.columns.iter().map(take));
+        orders.push(order);
     }
-    Ok(Frame {
-        columns,
-        index: first.index.clone(),
-    })
+    let (index, mut columns) = (std::mem::take(&mut frames[anchor].1.index), Vec::new());
+    for ((_, frame), order) in frames.into_iter().zip(orders) {
+        match order {
+            Some(rows) => columns.extend(frame.columns.iter().map(|column| column.take(&rows))),
+            None => columns.extend(frame.columns),
+        }
+    }
+    Ok(Frame { columns, index })
 }

@@ -47,6 +47,17 @@ pub(crate) fn tidy(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// `text` in lower case, which is not copied if it is plainly so already.
+pub(crate) fn lower_case(text: &str) -> Cow<'_, str> {
+    match text
+        .bytes()
+        .all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase())
+    {
+        true => text.into(),
+        false => text.to_lowercase().into(),
+    }
+}
+
 /// A label in Unicode NFKC, without its spaces and without a final full stop.
 pub(crate) fn squeezed(label: &str) -> String {
     let mut kept = String::from_iter(label.nfkc().filter(|c| !c.is_whitespace()));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use unbraid_core::text::quote;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{is_missing, is_no_value};
+use super::{is_missing, is_no_value, lower_case};
 
 type Names = LazyLock<foldhash::HashSet<&'static str>>;
 
@@ -73,8 +73,8 @@ fn find_unit(list: &Names, text: &str) -> Option<&'static str> {
     // The letters in `5G` and `10M` do not mean grams and metres.
     let text = Some(text).filter(|text| !matches!(*text, "G" | "M" | "S" | "H"))?;
     let text = match text.is_ascii() {
-        true => text.to_ascii_lowercase(),
-        false => String::from_iter(text.nfkc()).to_lowercase(),
+        true => lower_case(text),
+        false => String::from_iter(text.nfkc()).to_lowercase().into(),
     };
     list.get(&*text).copied()
 }
@@ -244,12 +244,14 @@ impl Tally {
             self.has_hundreds |= (100.0..1000.0).contains(&point.abs());
         }
         // A bare number among amounts of money is an amount too, but 12 is not 12%.
-        let unit = number.unit.unwrap_or("");
-        if point != 0.0
-            && self.units.len() < 3
-            && self.units.iter().all(|(known, _)| *known != unit)
-        {
-            self.units.push((unit, example()));
+        // Comparing two empty strings calls `memcmp` on dangling pointers, which some processors
+        // take very long over.
+        let is_known = |(known, _): &(&str, _)| match number.unit {
+            Some(unit) => *known == unit,
+            None => known.is_empty(),
+        };
+        if point != 0.0 && self.units.len() < 3 && !self.units.iter().any(is_known) {
+            self.units.push((number.unit.unwrap_or(""), example()));
         }
     }
 

@@ -79,12 +79,11 @@ impl CodeRows<'_> {
             headings.into_iter().chain(names),
         )?;
         (0..self.values.rows()).try_for_each(|row| {
-            let mut cells = cells(row);
+            let (id, cells) = (self.ids.map(|ids| &*ids[row]), cells(row));
             match self.precise {
-                Some(precise) => cells.extend(precise.row(row).iter().map(f64::to_string)),
-                None => cells.extend(self.values.row(row).iter().map(f32::to_string)),
+                Some(precise) => csv::write_numbers(file, id, &cells, precise.row(row)),
+                None => csv::write_numbers(file, id, &cells, self.values.row(row)),
             }
-            csv::write_line(file, self.ids.map(|ids| &*ids[row]), cells)
         })
     }
 }

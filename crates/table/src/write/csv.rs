@@ -1,5 +1,6 @@
 //! Writes lines of CSV, escaped so that a spreadsheet does not run any cell as a formula.
 
+use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use crate::spelling::{is_missing, needs_guard, parse_number};
@@ -52,23 +53,54 @@ pub fn write_line(
     write_cells(out, cells.iter().map(|&text| (text, needs_guard(text))))
 }
 
+/// Like [`write_line`], for a line that ends in `numbers`. This is much faster than passing them
+/// as text.
+pub fn write_numbers<T: Copy + Display + Into<f64>>(
+    out: &mut impl Write,
+    id: Option<&str>,
+    cells: &[String],
+    numbers: &[T],
+) -> io::Result<()> {
+    if numbers.is_empty() {
+        return write_line(out, id, cells);
+    }
+    let mut line = String::with_capacity(16 * numbers.len() + 64);
+    for text in id.into_iter().chain(cells.iter().map(String::as_str)) {
+        push_cell(&mut line, text, needs_guard(text), false);
+        line.push(',');
+    }
+    for &number in numbers {
+        // NaN is the only number whose text needs an apostrophe, and none needs quotes.
+        line.extend(number.into().is_nan().then_some('\''));
+        write!(line, "{number}").map_err(io::Error::other)?;
+        line.push(',');
+    }
+    line.pop();
+    line.push('\n');
+    out.write_all(line.as_bytes())
+}
+
 /// Writes a line. Each cell comes with whether it gets an apostrophe.
 fn write_cells<'a>(
     out: &mut impl Write,
     cells: impl ExactSizeIterator<Item = (&'a str, bool)>,
 ) -> io::Result<()> {
-    let is_alone = cells.len() == 1;
-    let line = Vec::from_iter(cells.map(|(text, guarded)| cell(text, guarded, is_alone))).join(",");
+    let (is_alone, mut line) = (cells.len() == 1, String::with_capacity(16 * cells.len()));
+    for (text, is_guarded) in cells {
+        push_cell(&mut line, text, is_guarded, is_alone);
+        line.push(',');
+    }
+    line.pop();
     // A lone empty cell would be a blank line.
     writeln!(out, "{}", if line.is_empty() { "\"\"" } else { &line })
 }
 
-fn cell(text: &str, is_guarded: bool, is_alone: bool) -> String {
+fn push_cell(line: &mut String, text: &str, is_guarded: bool, is_alone: bool) {
     let guard = if is_guarded { "'" } else { "" };
     // Any mark that could be taken for the separator, or for a comment, is quoted.
     let is_marked = text.contains([',', ';', '\t', '"', '\n', '\r']) || text.starts_with('#');
     match is_marked || (is_alone && text.contains(['|', ' '])) {
-        true => format!("\"{guard}{}\"", text.replace('"', "\"\"")),
-        false => format!("{guard}{text}"),
+        true => line.extend(["\"", guard, &text.replace('"', "\"\""), "\""]),
+        false => line.extend([guard, text]),
     }
 }

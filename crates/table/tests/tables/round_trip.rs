@@ -41,6 +41,19 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 
     #[test]
+    fn numbers_are_written_as_their_text_would_be(
+        id in prop::option::of(".{0,4}"),
+        cells in prop::collection::vec("[a=#,\" 1.0]{0,4}", 0..3),
+        numbers in prop::collection::vec(prop::num::f32::ANY, 0..4),
+    ) {
+        let (mut fast, mut slow) = (Vec::new(), Vec::new());
+        csv::write_numbers(&mut fast, id.as_deref(), &cells, &numbers)?;
+        let texts = cells.into_iter().chain(numbers.iter().map(f32::to_string));
+        csv::write_line(&mut slow, id.as_deref(), texts)?;
+        prop_assert_eq!(fast, slow);
+    }
+
+    #[test]
     fn a_csv_keeps_every_label(labels in prop::collection::vec(prop::sample::select(&AWKWARD[..]), 2..40)) {
         let ids = Vec::from_iter((0..labels.len()).map(|row| format!("@p{row}")));
         let mut bytes = Vec::new();
