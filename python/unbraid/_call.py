@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from types import FrameType
 from typing import Any
 
+from ._arrays import Array
 from ._frames import Part
 from ._messages import for_python
 from .errors import SettingError, UnbraidWarning
@@ -100,10 +101,18 @@ class Call:
         self.device, self.encoding = str(device), encoding
         self.id = ",".join(names(id)) or None
         self.tables: list[tuple[str, list[Part]]] = []
+        self.arrays: list[tuple[str, str, tuple[int, ...], bytes]] = []
+        self.is_brief = False
+        """Whether the work is so small that it should run on the calling thread."""
 
     def add(self, name: str, table: list[Part]) -> str:
         """Registers a table in memory, and returns the name that sources use for it."""
         self.tables.append((f"<{name}>", table))
+        return f"<{name}>"
+
+    def add_array(self, name: str, array: Array) -> str:
+        """Registers a copy of an array of numbers, and returns the name that sources use for it."""
+        self.arrays.append((f"<{name}>", array.dtype.str, array.shape, array.tobytes()))
         return f"<{name}>"
 
 

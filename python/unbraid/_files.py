@@ -17,6 +17,8 @@ from .errors import DataError, Error
 
 # The files in which `sources` may save the data.
 SAVED = "data.npy", "data.npz", "data.h5ad"
+# A larger array goes through a file, so that memory does not have to hold copies of it.
+MOST_COPIED_BYTES = 1 << 27
 
 
 def is_in_memory(given: object) -> bool:
@@ -43,6 +45,14 @@ def sources(folder: Path, data: Any, factors: Any, call: Call) -> dict[str, Any]
             np.save(file, array)
     given = {"data": data, "factors": factors}
     return {name: table_source(name, each, call) for name, each in given.items()}
+
+
+def source_without_file(data: Any, call: Call) -> str | None:
+    """The source of some data, or `None` if it has to be saved by `sources`."""
+    if not isinstance(data, np.ndarray):
+        is_saved = is_in_memory(data) and not is_table(data)
+        return None if is_saved else table_source("data", data, call)
+    return call.add_array("data", _real(data)) if data.nbytes <= MOST_COPIED_BYTES else None
 
 
 def _real(array: Any) -> Any:

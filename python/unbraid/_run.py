@@ -1,8 +1,10 @@
 """Trained models."""
 
+import math
 import os
 import sys
 from collections.abc import Mapping
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +15,15 @@ from ._arrays import Array, is_anndata, is_frame, is_sparse, numbers, to_numpy
 from ._call import Call, Names, Source, pairs, source
 from ._dataset import Dataset
 from ._edit import EditedColumn, amounts, like_frame, like_images, like_numbers
-from ._files import is_in_memory, scratch, sources
+from ._files import MOST_COPIED_BYTES, is_in_memory, scratch, source_without_file, sources
 from ._frames import is_table
 from ._scores import Scores, scoring
 from .errors import DataError
 
-# Images are encoded in chunks, because a larger array would needlessly be cached on disk.
-_CHUNK_BYTES = 1 << 27
+# Images are encoded in chunks, because a larger array would needlessly go through a file.
+_CHUNK_BYTES = MOST_COPIED_BYTES
+# Samples with this many values in all, such as one 64x64 colour image, are not worth a thread.
+_FEW_VALUES = 1 << 14
 
 
 class Run:
@@ -28,6 +32,7 @@ class Run:
     def __init__(self, path: Source) -> None:
         self.path = Path(path).absolute()
         self._run = _native.Run(Call(), self.path)
+        self._sample_size = math.prod(self.image_shape or [len(self.columns or [])])
         self.summary: dict[str, Any] | None = None
         """What `unbraid train --json` prints, if this process trained it."""
 
@@ -68,20 +73,43 @@ class Run:
         New data is prepared as the training data was. `settings` such as `axes="NCHW"`,
         `pixel_range=(-1, 1)` or `encoding="latin1"` say how to read it.
         """
-        encoding, parts = settings.pop("encoding", None), []
-        for part in self._chunks(data, settings) if is_in_memory(data) else [data]:
-            call = Call(threads, quiet, encoding=encoding)
-            with scratch() as folder:
-                given = sources(folder, part, None, call) | {"settings": pairs(settings)}
-                parts.append(self._run.encode(call, given))
+        encoding = settings.pop("encoding", None)
+        if is_in_memory(data) and not (is_table(data) or is_anndata(data) or is_sparse(data)):
+            data = to_numpy(data, "the data")
+        parts = [
+            self._encode(part, Call(threads, quiet, encoding=encoding), settings)
+            for part in (self._chunks(data, settings) if is_in_memory(data) else [data])
+        ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _encode(self, data: Any, call: Call, settings: dict[str, Any]) -> Array:
+        call.is_brief = self._is_small(data)
+        given = {"data": source_without_file(data, call), "factors": None}
+        if given["data"] is not None:
+            return self._run.encode(call, given | {"settings": pairs(settings)})
+        with scratch() as folder:
+            given = sources(folder, data, None, call)
+            return self._run.encode(call, given | {"settings": pairs(settings)})
+
+    def _is_small(self, data: Any) -> bool:
+        """Whether some samples or codes are so few that starting threads would slow them down."""
+        if isinstance(data, np.ndarray):
+            rows, given = len(data) if data.ndim > 1 else 1, data.size
+        elif is_frame(data):
+            rows, given = len(data), math.prod(data.shape)
+        elif isinstance(data, Mapping):
+            rows = max(map(length_hint, data.values()), default=0)
+            given = rows * len(data)
+        else:
+            return False
+        return rows * self._sample_size <= _FEW_VALUES and given <= 16 * _FEW_VALUES
 
     def _chunks(self, data: Any, settings: dict[str, Any]) -> list[Any]:
         """Splits a large array of images, unless the chunks could be read differently."""
         if self.image_shape is None or is_table(data):
             return [data]
         images = to_numpy(data, "the data")
-        size = max(images[:1].nbytes, images.itemsize * int(np.prod(self.image_shape)))
+        size = max(images[:1].nbytes, images.itemsize * self._sample_size)
         count = min(len(images) * size // _CHUNK_BYTES + 1, len(images) // 64)
         if count <= 1 or not str(settings.get("axes", "N")).upper().startswith("N"):
             return [images]
@@ -96,7 +124,9 @@ class Run:
                 f"the codes must have a row of {self.latents} for each sample, but the shape "
                 f"is {values.shape}"
             )
-        decoded = self._run.decode(Call(threads), values)
+        call = Call(threads)
+        call.is_brief = self._is_small(values)
+        decoded = self._run.decode(call, values)
         if self.image_shape is not None:
             return decoded.reshape(-1, *self.image_shape)
         return dict(zip(self.columns or [], map(np.array, decoded), strict=True))

@@ -21,6 +21,9 @@ pub(crate) enum Storage {
 
 /// The path of the data, and how it is stored. A folder with one data file stands for that file.
 pub(crate) fn find_storage(path: &str, options: &OpenOptions) -> Result<(String, Storage)> {
+    if options.labelling.frames.array(path).is_some() {
+        return Ok((path.to_owned(), Storage::Arrays));
+    }
     let storage = match Content::of(path.as_ref()).map_err(read_failure(path))? {
         Content::Tar => Storage::Files(Tree::tar(path)?),
         Content::Matrix => Storage::Files(Tree::among_siblings(path, publishers::same_split)?),

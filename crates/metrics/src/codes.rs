@@ -45,6 +45,14 @@ impl<'a> Codes<'a> {
     }
 
     #[doc(hidden)]
+    pub fn into_owned(self) -> Codes<'static> {
+        Codes(match self.0 {
+            Values::F32(values) => Values::F32(values.into_owned().into()),
+            Values::F64(values) => Values::F64(values.into_owned().into()),
+        })
+    }
+
+    #[doc(hidden)]
     pub fn to_f32(&self) -> Array2<f32> {
         match &self.0 {
             Values::F32(values) => values.to_owned(),

@@ -2,18 +2,23 @@
 //!
 //! Only the calling thread ever takes the interpreter lock. So Ctrl-C reaches it, a notebook shows
 //! its output, and callbacks see its thread-local state, such as `torch.no_grad`.
+//!
+//! A brief call, such as encoding one row, takes less time than starting a thread. It runs on the
+//! calling thread, and its messages are delivered when it has ended.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use unbraid::{Context, Error, Failure, Frame, Monitor, Stage};
+use pyo3::pybacked::PyBackedBytes;
+use unbraid::{Context, Error, Failure, Frame, Monitor, NumpyArray, Stage};
 
 use crate::errors::{named, raise};
 use crate::frames::Parts;
+use crate::this_thread;
 
 const POLL: Duration = Duration::from_millis(100);
 const STACK: usize = 16 << 20;
@@ -30,6 +35,29 @@ pub struct Call {
     id: Option<String>,
     /// A list of the tables in memory, each with the name that sources use for it.
     tables: Py<PyAny>,
+    /// A list of the arrays in memory, each as its name, type, shape and bytes.
+    arrays: Py<PyAny>,
+    /// Whether the work is too small to be worth a thread.
+    is_brief: bool,
+}
+
+/// A call's arguments, copied out of Python.
+struct Arguments {
+    context: Context,
+    /// Each table's name, and the parts that are still to be joined.
+    tables: Vec<(String, Vec<(String, Frame)>)>,
+    id: Option<String>,
+}
+
+impl Arguments {
+    /// The context to work in, with the tables joined and added.
+    fn into_context(mut self) -> unbraid::Result<Context> {
+        for (name, parts) in self.tables {
+            let table = Frame::gather(parts, self.id.as_deref(), &self.context)?;
+            self.context.add_table(&name, table);
+        }
+        Ok(self.context)
+    }
 }
 
 type Question = Box<dyn FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send>;
@@ -49,6 +77,17 @@ pub struct Link {
 }
 
 impl Link {
+    fn new() -> (Arc<Self>, Receiver<Event>) {
+        let (events, inbox) = mpsc::channel();
+        let link = Self {
+            events,
+            is_stopped: AtomicBool::new(false),
+            done: AtomicU64::new(0),
+            losses: Mutex::default(),
+        };
+        (Arc::new(link), inbox)
+    }
+
     fn tell(&self, task: impl FnOnce(Python, &Py<PyAny>) -> PyResult<()> + Send + 'static) {
         // Sending cannot fail, because the calling thread receives until the work ends.
         let _ = self.events.send(Event::Ask(Box::new(task)));
@@ -127,41 +166,42 @@ impl Call {
         self.run_linked(py, |context, _| work(context))
     }
 
+    /// Like [`Self::run`], but a brief call runs on the calling thread.
+    pub fn run_maybe_brief<T: Send + 'static>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Context) -> unbraid::Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        // Any other number of threads was asked for, and is checked and used as in a long call.
+        if !self.is_brief || !matches!(self.threads, None | Some(1)) {
+            return self.run(py, work);
+        }
+        let (link, inbox) = Link::new();
+        let mut arguments = self.arguments(py, &link)?;
+        arguments.context.threads = Some(1);
+        let result = py.detach(|| this_thread::run(move || work(&arguments.into_context()?)));
+        let raised = inbox.try_iter().find_map(|event| match event {
+            Event::Ask(task) => task(py, &self.monitor).err(),
+            Event::Finished => None,
+        });
+        self.conclude(py, result, raised)
+    }
+
     /// Like [`Self::run`], for work that needs the [`Link`] to call Python functions.
     pub fn run_linked<T: Send>(
         &self,
         py: Python,
         work: impl FnOnce(&Context, &Arc<Link>) -> unbraid::Result<T> + Send,
     ) -> PyResult<T> {
-        let device = self.device.parse().map_err(raise)?;
-        let tables: Vec<(String, Parts)> = self.tables.extract(py)?;
-        let tables = tables
-            .into_iter()
-            .map(|(name, parts)| Ok((name, parts.frames()?)));
-        let tables = tables.collect::<PyResult<Vec<_>>>()?;
-        let (result, raised) = py.detach(|| {
-            let (events, inbox) = mpsc::channel();
-            let link = Arc::new(Link {
-                events,
-                is_stopped: AtomicBool::new(false),
-                done: AtomicU64::new(0),
-                losses: Mutex::default(),
-            });
-            let mut context = Context::default();
-            (context.threads, context.monitor) = (self.threads, link.clone());
-            (context.device, context.encoding) = (device, self.encoding.clone());
+        let (link, inbox) = Link::new();
+        let arguments = self.arguments(py, &link)?;
+        let (result, raised) = py.detach(move || {
             thread::scope(|scope| {
                 let worker = thread::Builder::new()
                     .stack_size(STACK)
                     .spawn_scoped(scope, || {
                         let _guard = FinishGuard(&link);
-                        for (name, parts) in tables {
-                            context.add_table(
-                                &name,
-                                Frame::gather(parts, self.id.as_deref(), &context)?,
-                            );
-                        }
-                        work(&context, &link)
+                        work(&arguments.into_context()?, &link)
                     });
                 match worker {
                     Ok(worker) => {
@@ -177,6 +217,45 @@ impl Call {
                 }
             })
         });
+        self.conclude(py, result, raised)
+    }
+
+    fn arguments(&self, py: Python, link: &Arc<Link>) -> PyResult<Arguments> {
+        let mut context = Context::default();
+        (context.threads, context.monitor) = (self.threads, link.clone());
+        context.device = self.device.parse().map_err(raise)?;
+        context.encoding = self.encoding.clone();
+        let arrays: Vec<(String, String, Vec<usize>, PyBackedBytes)> = self.arrays.extract(py)?;
+        for (name, dtype, shape, bytes) in arrays {
+            let bytes = bytes.to_vec();
+            context.add_table(
+                &name,
+                NumpyArray {
+                    dtype,
+                    shape,
+                    bytes,
+                },
+            );
+        }
+        let tables: Vec<(String, Parts)> = self.tables.extract(py)?;
+        let tables = tables
+            .into_iter()
+            .map(|(name, parts)| Ok((name, parts.frames()?)));
+        Ok(Arguments {
+            context,
+            tables: tables.collect::<PyResult<_>>()?,
+            id: self.id.clone(),
+        })
+    }
+
+    /// What Python gets, given the work's `result`, which is `None` after a panic, and any exception
+    /// that a callback `raised`.
+    fn conclude<T>(
+        &self,
+        py: Python,
+        result: Option<unbraid::Result<T>>,
+        raised: Option<PyErr>,
+    ) -> PyResult<T> {
         match (result, raised) {
             (Some(Err(saved @ Error::Interrupted { saved: Some(_), .. })), Some(raised)) => {
                 self.monitor
@@ -194,7 +273,7 @@ impl Call {
 
     /// Runs the worker's Python tasks until it ends. The first exception asks the worker to stop,
     /// and is returned.
-    fn serve(&self, link: &Link, inbox: &mpsc::Receiver<Event>) -> Option<PyErr> {
+    fn serve(&self, link: &Link, inbox: &Receiver<Event>) -> Option<PyErr> {
         let (mut raised, mut shown) = (None, Instant::now());
         loop {
             let task = match inbox.recv_timeout(POLL) {

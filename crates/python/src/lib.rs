@@ -18,6 +18,7 @@ mod record;
 mod runs;
 mod score;
 mod study;
+mod this_thread;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

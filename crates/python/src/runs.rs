@@ -1,6 +1,7 @@
 //! Training, and trained models.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use numpy::datetime::Datetime;
 use numpy::datetime::units::Microseconds;
@@ -133,13 +134,13 @@ impl Editing {
 }
 
 #[pyclass(frozen)]
-pub struct Run(unbraid::Run);
+pub struct Run(Arc<unbraid::Run>);
 
 #[pymethods]
 impl Run {
     #[new]
     fn new(py: Python, call: Call, path: PathBuf) -> PyResult<Self> {
-        call.run(py, |_| unbraid::Run::open(path).map(Self))
+        call.run(py, |_| unbraid::Run::open(path).map(Arc::new).map(Self))
     }
 
     #[getter]
@@ -174,17 +175,15 @@ impl Run {
         call: Call,
         source: Source,
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
-        to_array(
-            py,
-            call.run(py, |context| self.0.encode(&source.options(), context))?
-                .mean,
-        )
+        let run = self.0.clone();
+        let encode = move |context: &_| run.encode(&source.options(), context);
+        to_array(py, call.run_maybe_brief(py, encode)?.mean)
     }
 
     /// Returns a matrix of pixels for a model of images, and a list of columns for one of a table.
     fn decode(&self, py: Python, call: Call, codes: Floats) -> PyResult<Py<PyAny>> {
-        let codes = codes.codes()?;
-        match call.run(py, |context| self.0.decode(&codes, context))? {
+        let (run, codes) = (self.0.clone(), codes.codes()?.into_owned());
+        match call.run_maybe_brief(py, move |context| run.decode(&codes, context))? {
             Decoded::Images(pixels) => to_array(py, pixels)?.into_py_any(py),
             Decoded::Table(all) => all
                 .into_iter()

@@ -3,11 +3,11 @@
 use unbraid_core::text::tuple;
 
 use crate::format::{FileKind, Format, Opener};
-use crate::formats::identify;
+use crate::formats::{identify, numpy};
 use crate::limits::{count_values, most_unpacked};
 use crate::sheet::{Purpose, Request, Role};
 use crate::store::{Layout, Store, StoreKind};
-use crate::{Error, Result};
+use crate::{Error, Frames, Result};
 
 /// One array of an [`ArrayFile`], of which no value has been read yet.
 #[derive(Clone)]
@@ -51,7 +51,21 @@ impl ArrayFile {
         else {
             return Err(FileKind::Unknown.refusal(path));
         };
-        let store = open(request)?;
+        Ok(Self::new(request, format, open(request)?))
+    }
+
+    /// Like [`Self::open`], but `path` may also name an array among the `frames`.
+    pub fn open_among(path: &str, frames: &Frames) -> Result<Self> {
+        let Some(array) = frames.array(path) else {
+            return Self::open(path);
+        };
+        let request = Request::new(path, Purpose::Any);
+        let store = numpy::open_in_memory(request, array);
+        Ok(Self::new(request, numpy::FORMAT.name, store))
+    }
+
+    fn new(request: Request, format: &'static str, store: Store) -> Self {
+        let path = request.path;
         let arrays = (0..).zip(&store.members).map(|(index, member)| ArrayInfo {
             name: member.name.clone(),
             place: match store.form {
@@ -64,13 +78,13 @@ impl ArrayFile {
             is_table: member.is_table(),
             index,
         });
-        Ok(Self {
+        Self {
             path: path.to_owned(),
             arrays: arrays.collect(),
             format,
             file_len: request.file_len,
             store,
-        })
+        }
     }
 
     /// Whether the file is a single unnamed array, as an `.npy` file is.

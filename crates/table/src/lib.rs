@@ -46,7 +46,7 @@ pub use formats::{
     EmbeddedFiles, identify_bytes, identify_file, identify_path, identify_zip, is_adult,
     is_parquet_folder, matlab_array_in, npy_matrix_in,
 };
-pub use frame::{Frame, Frames};
+pub use frame::{Frame, Frames, NumpyArray};
 pub use guard::guarded;
 pub use join::order::is_in_counting_order;
 pub use memory::as_source;

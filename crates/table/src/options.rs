@@ -49,10 +49,9 @@ impl ReadOptions {
         Self::default().in_context(context)
     }
 
-    /// The frame or else the file that `source` names.
+    /// The frame or array in memory, or else the file, that `source` names.
     pub fn locate<'a>(&self, source: &'a str) -> Result<FileSource<'a>> {
-        let frame = self.frames.find(source);
-        frame.map_or_else(|| FileSource::locate(source), |(file, _)| Ok(file))
+        (self.frames.locate(source)).map_or_else(|| FileSource::locate(source), Ok)
     }
 
     /// Whether the user has said that rows pair by position.

@@ -74,6 +74,8 @@ pub use unbraid_study::{
     RankedRun, Ranking, RunCounts, RunState, Spread, Standing, SummaryRow, Sweep, SweepOptions,
     SweepRun, TopScore, compare, sweep,
 };
+#[doc(hidden)]
+pub use unbraid_table::NumpyArray;
 pub use unbraid_table::memory::{Column, Frame};
 
 #[cfg(all(doctest, feature = "train"))]

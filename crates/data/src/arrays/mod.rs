@@ -32,7 +32,7 @@ const MAX_UNCACHED_BYTES: usize = 1 << 28;
 
 /// Whether [`open`] would find images in the file.
 pub(crate) fn holds_images(source: FileSource, options: &OpenOptions) -> Result<bool> {
-    let mut file = ArrayFile::open(source.path)?;
+    let mut file = ArrayFile::open_among(source.path, &options.labelling.frames)?;
     let recognised = publishers::recognise(&mut file, source.part, options, &mut Vec::new())?;
     Ok(recognised.is_some() || member::images(&file, source.part)?.is_some())
 }
@@ -40,7 +40,7 @@ pub(crate) fn holds_images(source: FileSource, options: &OpenOptions) -> Result<
 /// `None` if the file holds no images, although it may hold a table.
 pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<Opened>> {
     let mut notes = Vec::new();
-    let mut file = ArrayFile::open(source.path)?;
+    let mut file = ArrayFile::open_among(source.path, &options.labelling.frames)?;
     let recognised = publishers::recognise(&mut file, source.part, options, &mut notes)?;
     let publisher = recognised.as_ref().map(|recognised| recognised.publisher);
     let alteration = recognised
@@ -102,7 +102,9 @@ pub(crate) fn open(source: FileSource, options: &OpenOptions) -> Result<Option<O
         .values()
         .max(layout.shape.values() * encoding.number.size);
     let is_large = layout.count.saturating_mul(image_bytes) > MAX_UNCACHED_BYTES;
-    let is_cached = is_large || publisher.is_some();
+    // The cache knows a source by its file, which an array in memory lacks.
+    let is_file = options.labelling.frames.array(source.path).is_none();
+    let is_cached = is_file && (is_large || publisher.is_some());
     let mut convert = |options: &OpenOptions| {
         let convert = |spool: &mut Spool| {
             let mut converter = Converter {

@@ -178,8 +178,9 @@ pub(crate) fn is_chosen(settings: &Settings, key: Key) -> bool {
         .and_then(|name| method_named(name).ok());
     let mut own = method.into_iter().flat_map(keys::own);
     let key = own.find(|own| own.name == key.name).unwrap_or(key);
+    // Parsing the recipe is slow, and every call of `encode` asks about a dozen settings.
     let of_recipe =
-        [layer(), for_images()].map(|layer| key.accept(layer.values.get(key.name)?).ok());
+        || [layer(), for_images()].map(|layer| key.accept(layer.values.get(key.name)?).ok());
     let value = settings.table().get(key.name).cloned();
-    settings.is_changed(key) && !of_recipe.contains(&value) && value != value_in_format_1(key)
+    settings.is_changed(key) && !of_recipe().contains(&value) && value != value_in_format_1(key)
 }

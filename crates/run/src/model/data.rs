@@ -6,6 +6,7 @@ use unbraid_data::{Dataset, Form, OpenOptions, Opened, Preparation, RangeRule, R
 use unbraid_learn::Samples;
 
 use crate::EncodeOptions;
+use crate::config::Config;
 use crate::config::keys::FACTORS;
 use crate::config::reading::{self, FACTOR_KEYS, FILE_KEYS};
 use crate::data::open::{check_settings, open};
@@ -73,7 +74,8 @@ impl Run {
             ..given
         };
         let own = self
-            .own_factors()
+            .plan()
+            .and_then(|plan| plan.own_factors.clone())
             .filter(|_| options.factors.is_none())
             .map(|factors| {
                 let factors = Some(factors);
@@ -113,19 +115,6 @@ impl Run {
             context.monitor.warning(&warning);
         }
         Ok(opened)
-    }
-
-    /// The columns of the training table that were its factors. A new table may have them too.
-    fn own_factors(&self) -> Option<String> {
-        let config = self.config().ok().filter(|_| self.columns().is_some())?;
-        let factors = config.settings.text(FACTORS)?;
-        let columns = factors
-            .strip_prefix(config.data())
-            .and_then(|rest| rest.strip_prefix(':'));
-        let is_source = std::path::Path::new(factors).is_absolute();
-        columns
-            .or((!is_source).then_some(factors))
-            .map(str::to_owned)
     }
 
     /// The data that the model was trained on.
@@ -182,6 +171,18 @@ impl Run {
             ..RowOptions::default()
         })
     }
+}
+
+/// The factors of a run on a table, if they are columns of that table.
+pub(super) fn own_factors(config: &Config) -> Option<String> {
+    let factors = config.settings.text(FACTORS)?;
+    let columns = factors
+        .strip_prefix(config.data())
+        .and_then(|rest| rest.strip_prefix(':'));
+    let is_source = std::path::Path::new(factors).is_absolute();
+    columns
+        .or((!is_source).then_some(factors))
+        .map(str::to_owned)
 }
 
 /// A warning if new data seems to be in other units than the training data.

@@ -8,6 +8,7 @@ mod traverse_options;
 mod unseen;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use unbraid_core::run_files::{CONFIG, MODEL};
 use unbraid_core::{Context, Error, Result, outputs};
@@ -29,6 +30,16 @@ pub struct Run {
     pub(crate) path: PathBuf,
     #[doc(hidden)]
     pub model: Model,
+    plan: OnceLock<Option<Plan>>,
+}
+
+/// The settings that every call needs. They are kept, since reading `config.toml` takes far longer
+/// than encoding a sample.
+struct Plan {
+    /// The steps that training was to take.
+    steps: u64,
+    /// The columns of the training table that were its factors. A new table may have them too.
+    own_factors: Option<String>,
 }
 
 impl Run {
@@ -36,7 +47,11 @@ impl Run {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
         let model = model::read(&folder::require(&path, MODEL)?, isa()?)?;
-        Ok(Self { path, model })
+        Ok(Self {
+            path,
+            model,
+            plan: OnceLock::new(),
+        })
     }
 
     /// Whether `source` names a run rather than a table. Any folder does, unless it is a
@@ -85,16 +100,30 @@ impl Run {
         Config::read(&folder::require(&self.path, CONFIG)?, &Context::default())
     }
 
+    /// `None` if `config.toml` cannot be read.
+    fn plan(&self) -> Option<&Plan> {
+        let read = || {
+            let config = self.config().ok()?;
+            Some(Plan {
+                steps: config.steps(),
+                own_factors: self.columns().and_then(|_| data::own_factors(&config)),
+            })
+        };
+        self.plan.get_or_init(read).as_ref()
+    }
+
     /// A warning if training stopped short of its steps.
     pub(crate) fn unfinished(&self) -> Option<String> {
-        let (step, steps) = (self.step(), self.config().ok()?.steps());
+        let step = self.step();
+        let steps = Some(self.plan()?.steps).filter(|&steps| step < steps)?;
         let state = if status::has_diverged(&self.path) {
             "diverged"
         } else {
             "is not finished"
         };
-        (step < steps)
-            .then(|| format!("training {state}: this is the model of step {step} of {steps}"))
+        Some(format!(
+            "training {state}: this is the model of step {step} of {steps}"
+        ))
     }
 
     pub(crate) fn warn_if_unfinished(&self, context: &Context) {

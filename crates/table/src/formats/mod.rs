@@ -8,7 +8,7 @@ mod excel;
 mod hdf5;
 mod matlab;
 pub(crate) mod memory;
-mod numpy;
+pub(crate) mod numpy;
 mod parquet;
 mod safetensors;
 mod scipy;
@@ -110,8 +110,10 @@ pub(crate) fn open(
     let mut request = Request::new(file.path, purpose);
     (request.part, request.expected_rows) = (file.part, expected_rows);
     request.encoding = options.encoding;
-    if let Some((_, frame)) = options.frames.find(source) {
-        return memory::open(request, frame.clone());
+    if let Some(frame) = options.frames.find(source) {
+        return memory::open(request, frame);
+    } else if let Some(array) = options.frames.array(file.path) {
+        return numpy::open_in_memory(request, array).sheet(request, notes);
     }
     match identify(&mut request)? {
         FileKind::Readable(format) => match format.open {

@@ -1,7 +1,8 @@
-//! The arrays of an `.npy` or `.npz` file.
+//! The arrays of an `.npy` or `.npz` file, and NumPy arrays in memory.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
+use std::sync::Arc;
 
 use chrono::NaiveDate;
 use npyz::{DType, Endianness, NpyHeader, Order, TimeUnits, TypeChar};
@@ -18,9 +19,9 @@ use crate::store::{
     each_cell, pump,
 };
 use crate::write::npy::MAGIC;
-use crate::{Error, Result, guarded};
+use crate::{Error, NumpyArray, Result, guarded};
 
-pub(super) const FORMAT: Format = Format {
+pub(crate) const FORMAT: Format = Format {
     name: "numpy",
     description: "a NumPy array",
     signs: &[
@@ -189,8 +190,14 @@ pub fn npy_matrix_in(place: &str, mut bytes: &[u8]) -> Result<Vec<Vec<f64>>> {
     Ok(layout.columns(bytes, [rows, columns]))
 }
 
-/// The arrays of a file, and its archive if it is one.
-struct Arrays(Vec<Array>, Option<Archive>);
+/// The arrays of a file, and where their bytes are.
+struct Arrays(Vec<Array>, Container);
+
+enum Container {
+    Npy,
+    Npz(Archive),
+    Memory(Arc<NumpyArray>),
+}
 
 fn open(request: Request) -> Result<Store> {
     let (path, file_len) = (request.path.to_owned(), request.file_len);
@@ -200,13 +207,31 @@ fn open(request: Request) -> Result<Store> {
         return open_npz(path, file_len);
     }
     let array = Array::new(path, &mut file, file_len, 0)?;
+    Ok(single(request, array, Container::Npy))
+}
+
+pub(crate) fn open_in_memory(request: Request, given: Arc<NumpyArray>) -> Store {
+    let unknown = |_| Kind::Other(format!("values of type '{}'", given.dtype));
+    let array = Array {
+        place: request.path.to_owned(),
+        element: (given.dtype.parse().map_err(unknown)).and_then(|descr| element(&descr)),
+        column_major: false,
+        shape: given.shape.clone(),
+        index: 0,
+        data_len: given.bytes.len() as u64,
+    };
+    single(request, array, Container::Memory(given))
+}
+
+/// The store of one array that has no name of its own.
+fn single(request: Request, array: Array, container: Container) -> Store {
     let mut member = array.member(&request.stem());
     member.role = Role::Data;
-    Ok(Store::new(
+    Store::new(
         StoreKind::Single,
         vec![member],
-        Arrays(vec![array], None),
-    ))
+        Arrays(vec![array], container),
+    )
 }
 
 fn open_npz(path: String, file_len: u64) -> Result<Store> {
@@ -229,7 +254,7 @@ fn open_npz(path: String, file_len: u64) -> Result<Store> {
         members.push(array.member(name));
         arrays.push(array);
     }
-    let arrays = Arrays(arrays, Some(archive));
+    let arrays = Arrays(arrays, Container::Npz(archive));
     if scipy::is_sparse_matrix(&members) {
         return scipy::open(&path, &members, arrays);
     }
@@ -251,14 +276,19 @@ impl MemberReader for Arrays {
     fn stream(&mut self, member: usize, take: Take) -> Result<()> {
         let (array, place) = (&self.0[member], &self.0[member].place);
         let failed = Error::reading(place);
-        let bytes: Box<dyn Read> = match self.1.as_mut().map(|zip| zip.by_index(array.index)) {
-            Some(member) => Box::new(member.map_err(|cause| zip_error(place, cause))?),
-            None => Box::new(File::open(place).map_err(failed)?),
+        let size = array.element.clone().map_or(1, Element::size);
+        let bytes: Box<dyn Read> = match &mut self.1 {
+            Container::Npy => Box::new(File::open(place).map_err(failed)?),
+            Container::Npz(archive) => {
+                Box::new((archive.by_index(array.index)).map_err(|cause| zip_error(place, cause))?)
+            }
+            Container::Memory(given) => {
+                return pump(place, &mut &given.bytes[..], array.data_len, size, take).map(drop);
+            }
         };
         // Inflating is fastest in pieces much larger than its 32 KiB window.
         let mut bytes = BufReader::with_capacity(1 << 18, bytes);
         Array::new(place.clone(), &mut bytes, 0, 0)?;
-        let size = array.element.clone().map_or(1, Element::size);
         // A zip member compares its checksum only when a read reaches its end.
         let is_read = pump(place, &mut bytes, array.data_len, size, take)?;
         if is_read && !bytes.fill_buf().map_err(failed)?.is_empty() {
