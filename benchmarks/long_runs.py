@@ -1,7 +1,7 @@
 """Checks that training keeps its pace and its memory, and that a budget ends on time. Linux only.
 
 `steady` trains each method for 20,000 steps on narrow networks, and compares steps 1,000 to 3,000
-with the last 2,000. `budgets` times whole commands that were given a budget. The exit status is 1 if
+with the last 2,000. `budgets` times whole commands that were given a budget. It fails if
 a step's time or the memory has grown by over 10%, or training ends over 15% from its budget.
 """
 
@@ -22,7 +22,7 @@ STEPS, EARLY, LATE = 20_000, (1_000, 3_000), (18_000, 20_000)
 NARROW = "--set width=0.125 --set hidden=16 --set batch_size=8"
 IMAGES = f"dsprites-lookalike --image-size 16 {NARROW}"
 FLOWS = (
-    "dsprites-lookalike --image-size 16 --method flow-factorized --set width=0.125 --set hidden=16 "
+    "dsprites-lookalike --image-size 16 --method flow-factorized --set hidden=16 "
     "--set batch_size=4 --set latents=4 --set potential_width=8 --set transformations=posX,posY "
     "--set frames=3"
 )

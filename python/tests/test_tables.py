@@ -129,7 +129,7 @@ def test_columns_are_joined_on_their_indexes(decisions):
     assert unbraid.fair.check(mixed.y, other.p, other.g)["eo_max"] == 1
     assert unbraid.fair.check(mixed.y[:200], mixed.p[:200], decisions.g)["eo_max"] == 1
     afresh = pd.Series(mixed.p.to_numpy())
-    with pytest.raises(unbraid.DataError, match="--id index.*--id none"):
+    with pytest.raises(unbraid.DataError, match='id="index".*id="none"'):
         unbraid.fair.check(mixed.y, afresh, mixed.g)
     assert unbraid.fair.check(mixed.y, afresh, mixed.g, id="none")["eo_max"] == 1
 

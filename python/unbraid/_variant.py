@@ -58,7 +58,7 @@ def _codes(returned: Any, data: Dataset) -> Array:
         kind = "nothing" if returned is None else f"a {type(returned).__name__}"
         raise SettingError(f"the function returned {kind}; return an encoder, or the codes alone")
     if not callable(returned) and hasattr(returned, "transform"):
-        raise SettingError("return the codes, or a function from samples to codes such as transform")
+        raise SettingError("return the codes, or a function that gives them, such as transform")
     if not callable(returned):
         return matrix(returned, "the codes")
     batches = (range(len(data))[start : start + _BATCH] for start in range(0, len(data), _BATCH))

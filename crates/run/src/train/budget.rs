@@ -68,7 +68,7 @@ fn by_size(samples: usize, batch: usize, pixels: usize) -> u64 {
         _ => IMAGE_STEPS * PIXELS / pixels.max(PIXELS),
     };
     let useful = samples.saturating_mul(PASSES) / batch;
-    round_down(affordable.min(useful).max(FEWEST_STEPS) as u64)
+    round_down(affordable.min(useful).max(FEWEST_STEPS) as u64, 2)
 }
 
 /// How many steps fit in `budget`, judged from a few steps of a model that is thrown away.
@@ -86,7 +86,7 @@ fn steps_within(
     let total = budget
         .saturating_sub(began.elapsed())
         .div_duration_f64(step);
-    let steps = round_down(starts::left_of(total as u64, config));
+    let steps = round_down(starts::left_of(total as u64, config), 3);
     context.monitor.note(&format!(
         "a step takes {step:.1?}, so {} allows {steps} step(s), after this trial",
         humantime::format_duration(budget)
@@ -126,10 +126,10 @@ pub fn step_time(
     context.stage(Stage::Measuring, 0, total, measure)
 }
 
-/// To two digits, since the timing is no better than that, and one step at least.
-fn round_down(steps: u64) -> u64 {
+/// To so many significant `digits`, and one step at least.
+fn round_down(steps: u64, digits: u32) -> u64 {
     let steps = steps.max(1);
-    let unit = 10_u64.pow(steps.ilog10().saturating_sub(1));
+    let unit = 10_u64.pow(steps.ilog10().saturating_sub(digits - 1));
     steps / unit * unit
 }
 
@@ -145,7 +145,7 @@ mod tests {
 
     #[test]
     fn steps_keep_two_digits() {
-        let rounded = [0, 7, 99, 101, 28_765].map(super::round_down);
+        let rounded = [0, 7, 99, 101, 28_765].map(|steps| super::round_down(steps, 2));
         assert_eq!(rounded, [1, 7, 99, 100, 28_000]);
     }
 }
