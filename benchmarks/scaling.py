@@ -1,4 +1,4 @@
-"""Measures how training scales: over threads, or in memory over many steps. It needs Linux.
+"""Measures how training scales over threads.
 
 Cores that work together slow each other, through their shared cache and clock. So the serial share
 is found against runs of one thread that work side by side, and is then the program's own.
@@ -10,7 +10,6 @@ import os
 import statistics
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -55,35 +54,18 @@ def threads(args: argparse.Namespace, folder: Path) -> None:
     print("Serial share, in percent:", spread(shares))
 
 
-def memory(args: argparse.Namespace, folder: Path) -> None:
-    steps = args.steps or 50_000
-    run = start(args, folder / "run", f"{args.flags} --steps {steps} --threads {args.threads}")
-    status, peaks = folder / "run" / "status.json", [0] * 5
-    while run.poll() is None:
-        pages = int(Path(f"/proc/{run.pid}/statm").read_text().split()[1])
-        step = json.loads(status.read_text())["step"] if status.exists() else 0
-        fifth = min(4, 5 * step // steps)
-        peaks[fifth] = max(peaks[fifth], pages * os.sysconf("SC_PAGE_SIZE"))
-        time.sleep(0.05)
-    if run.returncode:
-        raise SystemExit(run.returncode)
-    print("Most resident MB in each fifth of the run:", *(f"{peak / 1e6:.1f}" for peak in peaks))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["threads", "memory"])
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--steps", type=int)
-    parser.add_argument("--flags", default=STANDARD, help="of the run whose memory is watched")
     parser.add_argument("--program", help="an unbraid to use, in place of building one")
     args = parser.parse_args()
     args.program = args.program or build()["unbraid"]
     with tempfile.TemporaryDirectory() as name:
         images = np.random.default_rng(0).integers(256, size=(4096, 64, 64, 1), dtype="u1")
         np.save(Path(name, "images.npy"), images)
-        {"threads": threads, "memory": memory}[args.what](args, Path(name))
+        threads(args, Path(name))
 
 
 if __name__ == "__main__":
