@@ -192,4 +192,4 @@ def test_the_files_of_settings_are_accepted(squares):
         Path("mine.toml").write_text("".join(blocks(CHECKOUT / "docs" / page, "toml")))
         assert command("train images.npz --config mine.toml --steps 3 --no-report")["steps"] == 3
     Path("gap.toml").write_text("".join(blocks(CHECKOUT / "docs/sweeps.md", "toml")))
-    assert len(command("sweep gap.toml --on print")["runs"]) == 80
+    assert len(command("sweep gap.toml --on print")["runs"]) == 90

@@ -53,7 +53,7 @@ fn notes_beyond_the_third_are_counted() {
 #[test]
 fn a_result_and_its_report_show_no_internal_terms() {
     let scratch = Scratch::new();
-    let line = format!("train squares.npz --set width=0.25 --set steps=20 --out");
+    let line = "train squares.npz --set width=0.25 --set steps=20 --out";
     let usual = scratch
         .run_as_typed(&format!("{line} usual"))
         .expect(0, &[])
