@@ -19,6 +19,12 @@ from unbraid._messages import for_python
         ("--image-size 64 learns more; --exact too", "image_size=64 learns more; exact=True too"),
         ("go on with: unbraid train --resume runs/a", 'go on with: unbraid.resume("runs/a")'),
         ("the run's column '--out x' is empty", "the run's column '--out x' is empty"),
+        (
+            "or: unbraid train --config c --steps 9; --exact",
+            "or: unbraid train --config c --steps 9; exact=True",
+        ),
+        ("give --set axes=...", "give axes=..."),
+        ("write --reg labels:factors=A+B", 'write reg="labels:factors=A+B"'),
         ("sbatch refused --gres", "sbatch refused --gres"),
     ],
 )

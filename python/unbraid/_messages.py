@@ -1,5 +1,6 @@
 """Rewrites the library's messages, which name the command's flags, in terms of Python."""
 
+import json
 import re
 
 # Flags without a value, and what stands for each.
@@ -19,15 +20,15 @@ _ARGUMENTS = (
 )
 # Words that follow a flag in a sentence, and so are not its value.
 _PROSE = (
-    "a|adds|and|are|as|at|chooses|for|gives|if|in|is|keeps|must|names|need|needs|of|or|sets|so|"
-    "takes|the|to|uses|was|which|with"
+    "a|adds|and|are|as|at|can|chooses|for|gives|if|in|is|keeps|lifts|must|names|need|needs|of|or|"
+    "reads|sets|so|takes|the|to|uses|was|which|with"
 )
-_VALUE = rf"(?: (?!(?:{_PROSE})\b)([\w.=-]*\w))?"
+_VALUE = rf"(?: (?!(?:{_PROSE})\b)([\w.=:+-]*\w))?"
 _PATTERN = re.compile(
-    # The user's own text, in quotes, and whole commands, in backticks, stay as they are.
-    r"(?P<kept>(?<!\w)'[^']*'|`[^`]*`)"
-    r"|unbraid train --resume (?P<run>'[^']*'|\S*[^\s;,.])(?P<flags> --)?"
-    r"|--set (?P<key>[\w.]+)(?:=(?P<setting>[^\s;]*[^\s;,.]))?"
+    r"unbraid train --resume (?P<run>'[^']*'|[^\s;]+)(?=$|;)"
+    # The user's own text, in quotes, and other whole commands stay as they are.
+    r"|(?P<kept>(?<!\w)'[^']*'|`[^`]*`|(?<=: )unbraid [^;]*)"
+    r"|--set (?!and\b)(?P<key>[\w.]*\w)(?:=(?P<setting>\.\.\.|[^\s;]*[^\s;,.]))?"
     rf"|--(?P<switch>{'|'.join(_SWITCHES)})\b"
     rf"|--(?P<argument>{_ARGUMENTS})(?![\w-])(?P<value>{_VALUE})"
 )
@@ -39,10 +40,11 @@ def for_python(message: str) -> str:
 
 
 def _rewritten(match: re.Match[str]) -> str:
-    if match["kept"] or match["flags"]:
+    if match["kept"]:
         return match[0]
     if match["run"]:
-        return f'unbraid.resume("{match["run"].strip(chr(39))}")'
+        path = match["run"].strip("'")
+        return f"unbraid.resume({json.dumps(path, ensure_ascii=False)})"
     if match["switch"]:
         return _SWITCHES[match["switch"]]
     name, value = (

@@ -16,24 +16,27 @@ const OPENINGS: &[&str] = &[
     "pixels span 0 to ",
     "rows are joined on ",
     "scores are of a random ",
-    "taken for ids, ",
     "the file has the layout of ",
     "the files have the layout of ",
     "the pictures are ",
-    "The classes of ",
 ];
 
 /// The ends of other such notes.
 const ENDINGS: &[&str] = &[
     " by area averaging",
+    " is the header",
     ":*'",
+    "cells are separated by ';'",
+    "cells are separated by tabs",
+    "numbers have decimal commas",
     "and copies stay on one side of every split.",
     "shuffled factors score as well.",
-    "their other cells are used",
     "wherever a score needs classes.",
 ];
 
 pub(crate) fn is_routine(note: &str) -> bool {
-    OPENINGS.iter().any(|opening| note.starts_with(opening))
-        || ENDINGS.iter().any(|ending| note.ends_with(ending))
+    let is_listed = OPENINGS.iter().any(|opening| note.starts_with(opening))
+        || ENDINGS.iter().any(|ending| note.ends_with(ending));
+    // A list of factors also counts their missing values, which change how a score is read.
+    is_listed && !note.contains("missing")
 }

@@ -253,7 +253,7 @@ fn state(scratch: &Scratch, run: &str) -> [Vec<(String, Vec<f32>)>; 2] {
 fn a_run_repeats_its_bytes_across_a_resume() {
     let scratch = Scratch::new();
     let flags = "--set network=mlp --set hidden=8 --set batch_size=8 --set lr_decay=0 --set clip_ratio=2 \
-                 --set rotate_at=15 --reg hfs --reg gmg --no-report --device gpu";
+                 --set rotate_at=15 --reg hfs:weight=0.1 --reg gmg --no-report --device gpu";
     let train = |more: &str| {
         scratch.run(&format!(
             "train squares.npz --method beta-tcvae {flags} {more}"

@@ -39,12 +39,13 @@ fn an_ordinary_run_has_few_notes_and_verbose_has_the_rest() {
 #[test]
 fn notes_beyond_the_third_are_counted() {
     let scratch = Scratch::new();
-    let rows = (0..60).map(|row| format!("{},5;{};same;x{row} y\n\n", row % 7, row % 3));
+    let rows = (0..60).map(|row| format!("{},5;{};same\n", row % 7, row % 3));
     scratch.write(
         "t.csv",
-        format!("A title\na;b;c;d\n{}", String::from_iter(rows)),
+        format!("A title\na;b;c\n{}", String::from_iter(rows)),
     );
-    let line = "score t.csv:a t.csv:b,c,d --resamples 0";
+    scratch.write("u.csv", scratch.read("t.csv"));
+    let line = "score t.csv:a u.csv:b,c --resamples 0";
     let usual = scratch.run_as_typed(line).expect(0, &["--verbose shows "]);
     assert_eq!(notes(&usual.stderr).len(), 3);
     assert!(!scratch.run(line).stderr.contains("--verbose shows"));
