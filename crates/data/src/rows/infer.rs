@@ -99,6 +99,11 @@ fn coding(
         return Ok(Err(reason));
     }
     match numbers {
+        Some(numbers) if numbers.has_leading_zeros && !options.is_plain => {
+            if !repeats {
+                return Ok(Err("codes with leading zeros that seldom repeat"));
+            }
+        }
         // Measurements with a stray word would otherwise become hundreds of labels.
         Some(Numbers {
             stray: Some(row), ..

@@ -19,6 +19,8 @@ pub struct Numbers {
     pub dates: Option<Vec<Option<i128>>>,
     /// Whether the numbers are written with a unit or with separators of thousands.
     pub is_decorated: bool,
+    /// Whether any cell is an integer with a leading zero, as postal codes and ids have.
+    pub has_leading_zeros: bool,
     /// The first row that holds a word in place of a number.
     pub stray: Option<usize>,
 }
@@ -30,6 +32,7 @@ impl Numbers {
             width,
             dates: None,
             is_decorated: false,
+            has_leading_zeros: false,
             stray: None,
         }
     }
@@ -132,6 +135,7 @@ impl Text {
         mark?;
         Ok(Some(Numbers {
             is_decorated: tally.is_decorated,
+            has_leading_zeros: tally.has_leading_zeros,
             stray,
             ..Numbers::new(self.spread(&by_label, f64::NAN), Width::F64)
         }))

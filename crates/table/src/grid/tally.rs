@@ -137,6 +137,7 @@ impl GridTally {
             let (name, mark) = (Some(name).filter(|name| !name.is_empty()), tally.mark(hint));
             let mut field = Field::new(name, position, kind(tally, &mark));
             field.mark = Some(mark.unwrap_or_default());
+            field.has_leading_zeros = tally.has_leading_zeros;
             if is_index {
                 (field.role, field.named, field.name) = (Role::Index, false, "index".to_owned());
             }

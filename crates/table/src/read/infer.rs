@@ -70,7 +70,7 @@ impl FactorInference<'_> {
             let first = (0..column.len()).find(|&row| column.cell(row).is_some());
             return match self.forced {
                 Some(FactorKind::Continuous) => Err(self.word(column, first.unwrap_or(0))),
-                _ => self.classes(column, notes),
+                _ => self.classes(column, true, notes),
             };
         };
         let masked = column.without_sentinel(&numbers);
@@ -104,6 +104,9 @@ impl FactorInference<'_> {
             && (stray.is_some() && self.all_differ(column) || distinct == self.rows())
         {
             return Ok(Err(ID));
+        } else if numbers.has_leading_zeros && self.forced.is_none() && !are_few {
+            // Months such as `01` are few and keep their order. Many such codes have no order.
+            return self.classes(column, false, notes);
         } else if self.forced != Some(FactorKind::Continuous)
             && (must_be_classes || are_few || has_long_labels(column, &values))
         {
@@ -113,7 +116,7 @@ impl FactorInference<'_> {
                     "{name} holds {word} among numbers, so all its values are read as text"
                 ));
             }
-            return self.classes(column, notes);
+            return self.classes(column, true, notes);
         } else if let Some(row) = stray {
             return Err(self.word(column, row));
         } else if distinct == 0 {
@@ -128,20 +131,21 @@ impl FactorInference<'_> {
         }))
     }
 
-    fn classes(&self, column: &Column, notes: &mut Vec<String>) -> Result<Inferred> {
+    fn classes(&self, column: &Column, keeps_order: bool, notes: &mut Vec<String>) -> Result<Inferred> {
         let (is_free, is_guess) = (self.forced.is_none(), column.declared == Declared::Nothing);
         if is_free && self.all_differ(column) {
             return Ok(Err(ID));
         } else if is_free && is_guess && is_prose(column) {
             return Ok(Err("text that seldom repeats; --discrete keeps it"));
         }
-        let classes = column.classes(!is_free).map_err(|doubt| {
+        let mut classes = column.classes(!is_free).map_err(|doubt| {
             let readings = format!(
                 "in {}, {doubt}; spell them alike, or keep them apart with --discrete",
                 quote(self.name)
             );
             Error::two_readings(&self.part.sheet.place, readings)
         })?;
+        classes.levels.take_if(|_| !keeps_order);
         notes.extend(classes.note(self.name));
         Ok(match classes.labels.len() {
             0 => Err("no values"),

@@ -53,8 +53,8 @@ pub fn read_records(
     load(sheet, labels, [&hidden, &hidden], features, options, notes)
 }
 
-/// Whether `source` holds records with text or dates among their features, as opposed to
-/// embeddings. A table whose columns are mostly numbered, like `z0` and `z1`, holds embeddings.
+/// Whether `source` holds records with text, dates or codes such as `007` among their features, as
+/// opposed to embeddings. A table whose columns are mostly numbered, like `z0` and `z1`, holds embeddings.
 pub fn is_mixed(source: &str, wanted: Wanted, options: &ReadOptions) -> Result<bool> {
     let sheet = open(source, Purpose::Codes, None, options, &mut Vec::new())?;
     let (mut columns, hidden): (Vec<usize>, _) =
@@ -63,7 +63,10 @@ pub fn is_mixed(source: &str, wanted: Wanted, options: &ReadOptions) -> Result<b
         let field = &sheet.fields[*column];
         !hidden.contains(column) && !field.is_id() && field.kind.is_readable()
     });
-    let is_numeric = |column: &usize| sheet.fields[*column].kind.is_numeric();
+    let is_numeric = |column: &usize| {
+        let field = &sheet.fields[*column];
+        field.kind.is_numeric() && !field.has_leading_zeros
+    };
     let numbered = series(&sheet, &columns).into_values().flatten();
     Ok(2 * numbered.filter(is_numeric).count() <= columns.len() && !columns.iter().all(is_numeric))
 }

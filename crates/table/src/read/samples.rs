@@ -329,7 +329,8 @@ fn choose(
             hidden.push(column);
         } else if exactly || is_label || (field.kind.is_readable() && !field.is_id()) {
             let may_be_dates = field.kind.is_whole() && names::is_date(&field.name);
-            chosen.push((column, may_be_dates || field.declared != Declared::Nothing));
+            let may_be_labels = field.has_leading_zeros || field.declared != Declared::Nothing;
+            chosen.push((column, may_be_dates || may_be_labels));
         } else if field.kind.is_readable() {
             ids.push(column);
         } else {

@@ -36,7 +36,10 @@ pub(super) fn choose_all(
     notes: &mut Vec<String>,
 ) -> Vec<FileColumn> {
     let is_narrow = sheet.fields.len() <= MOST_SPELT && !sheet.is_sparse;
-    let is_spelt = |field: &Field| is_narrow && (sheet.is_grid() || field.kind.is_whole());
+    let is_grid = sheet.is_grid();
+    let is_spelt = |field: &Field| {
+        field.has_leading_zeros || (is_narrow && (is_grid || field.kind.is_whole()))
+    };
     let known = HashMap::<_, _>::from_iter(chosen.iter().map(|&(column, _)| column).zip(0..));
     let mut columns = Vec::new();
     for (position, field) in sheet.fields.iter().enumerate() {

@@ -93,6 +93,8 @@ pub(crate) struct Field {
     pub aside: bool,
     /// The decimal mark, if its cells are untyped text.
     pub mark: Option<Mark>,
+    /// Whether any cell is an integer with a leading zero, which a matrix of numbers would lose.
+    pub has_leading_zeros: bool,
 }
 
 impl Field {
@@ -108,6 +110,7 @@ impl Field {
             declared: Declared::Nothing,
             aside: false,
             mark: None,
+            has_leading_zeros: false,
         }
     }
 

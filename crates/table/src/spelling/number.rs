@@ -206,6 +206,8 @@ pub(crate) struct Tally {
     /// Whether any number has a fraction, under each mark.
     pub fractions: [bool; 2],
     pub is_decorated: bool,
+    /// Whether any cell is an integer with a leading zero, such as `007`.
+    pub has_leading_zeros: bool,
     /// The first number whose decimal mark must be a point, and the first whose must be a comma.
     certain: [Option<Box<str>>; 2],
     /// The first number like `1.234`, and the first like `1,234`.
@@ -233,6 +235,7 @@ impl Tally {
         };
         let [point, comma] = number.values;
         self.numbers += 1;
+        self.has_leading_zeros |= text.len() > 1 && text.starts_with('0') && is_digits(text);
         self.is_decorated |= number.unit.is_some() || (!number.is_plain && point.abs() >= 1000.0);
         self.fractions[0] |= point.fract().abs() > 0.0;
         self.fractions[1] |= comma.fract().abs() > 0.0;
@@ -312,6 +315,10 @@ impl Tally {
             (_, [_, Some(number)], _) => Err(unsure("comma", number)),
         }
     }
+}
+
+fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Whether `text` is digits with one point, which is much quicker to see than its value.

@@ -1,6 +1,7 @@
 //! Which columns become latents and factors, of which kind, and how flags overrule that.
 
 use ndarray::array;
+use unbraid_core::FactorKind;
 use unbraid_table::read_table;
 
 use crate::common::{Scratch, npy};
@@ -145,4 +146,21 @@ fn a_general_table_has_every_column() {
         Vec::from_iter(columns),
         ["p=0.5|0.25", "p.2=1|2", "y=a|", "index=r1|r2"]
     );
+}
+
+#[test]
+fn codes_with_leading_zeros_are_never_measurements() {
+    let lines = |line: &dyn Fn(usize) -> String| String::from_iter((0..900).map(line));
+    let codes = lines(&|row| format!("{}.5\n", row % 7));
+    let table = lines(&|row| format!("{:02},{:05}\n", 1 + row % 12, 101 * (row % 300)));
+    let read = |flags| {
+        let outcome = read_files(format!("z\n{codes}"), format!("month,zip\n{table}"), flags);
+        outcome.read().factors.clone()
+    };
+    let found = read("");
+    assert_eq!(found[0].kind, FactorKind::Discrete);
+    assert_eq!((&*found[0].labels[8], found[0].values[8]), ("09", 9.0));
+    assert_eq!(found[1].kind, FactorKind::Nominal);
+    assert_eq!((&*found[1].labels[1], found[1].labels.len()), ("00101", 300));
+    assert_eq!(read("--continuous zip")[1].values[1], 101.0);
 }
