@@ -67,4 +67,4 @@ pub use progress::Progress;
 pub use rows::{RowSet, is_fingerprint_of_table};
 pub use schema::{Category, Coding, Dates, DecodedCell, Feature, Number, Schema};
 pub use skipped::Skipped;
-pub use source::{absolute_source, is_built_in};
+pub use source::{absolute_factors, absolute_source, is_built_in};

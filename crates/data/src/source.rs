@@ -2,7 +2,7 @@
 
 use std::path;
 
-use unbraid_table::FileSource;
+use unbraid_table::{FileSource, may_be_table};
 
 use crate::download::nearest_name;
 use crate::lookalike::Lookalike;
@@ -19,6 +19,16 @@ pub fn absolute_source(source: &str) -> String {
     match Lookalike::named(source) {
         Some(_) => source.to_owned(),
         None => absolute().unwrap_or_else(|| source.to_owned()),
+    }
+}
+
+/// Like [`absolute_source`], for factors, which may also be columns of the data.
+///
+/// A folder that is not a table cannot hold factors, so its name is left to mean a column.
+pub fn absolute_factors(factors: &str) -> String {
+    match may_be_table(factors) {
+        true => absolute_source(factors),
+        false => factors.to_owned(),
     }
 }
 

@@ -4,8 +4,8 @@ mod common;
 
 use std::sync::Arc;
 
-use common::{Scratch, assert_mentions, open, with};
-use unbraid_data::{Opened, RowOptions};
+use common::{Scratch, assert_mentions, factor_summary, open, with};
+use unbraid_data::{Opened, RowOptions, absolute_factors, absolute_source};
 use unbraid_table::Cells;
 
 const ZIPS: [&str; 3] = ["02139", "94110", "10001"];
@@ -78,5 +78,23 @@ fn a_model_that_took_codes_for_numbers_reads_and_keeps_them() {
             panic!("the codes have lost their spelling");
         };
         assert_eq!(zips.cells()[..3], ZIPS);
+    }
+}
+
+#[test]
+fn a_column_of_factors_wins_over_a_folder_of_its_name() {
+    // Tests run in the crate's folder, which has a folder `src`.
+    assert_ne!(absolute_source("src"), "src");
+    let scratch = Scratch::new();
+    let text = table(1, |row| (row % 3).to_string()).replace("zip", "src");
+    let options = with(|options| {
+        options.rows = Some(RowOptions::default());
+        options.factors = Some(absolute_factors("src"));
+    });
+    let opened = open(&scratch.write("table.csv", text), &options).unwrap();
+    assert_eq!(factor_summary(&*opened.dataset), "src:3");
+
+    for source in ["Cargo.toml:x", "../table/tests/fixtures/layouts/partitioned"] {
+        assert!(std::path::Path::new(&absolute_factors(source)).is_absolute());
     }
 }

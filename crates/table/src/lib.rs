@@ -44,7 +44,7 @@ pub use factor::Factor;
 pub use format::{FileKind, Format, SNIFF_BYTES};
 pub use formats::{
     EmbeddedFiles, identify_bytes, identify_file, identify_path, identify_zip, is_adult,
-    is_parquet_folder, matlab_array_in, npy_matrix_in,
+    is_parquet_folder, matlab_array_in, may_be_table, npy_matrix_in,
 };
 pub use frame::{Frame, Frames, NumpyArray};
 pub use guard::guarded;

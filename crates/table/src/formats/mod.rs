@@ -21,7 +21,7 @@ use std::path::Path;
 use crate::archive::{member_names, open_archive};
 use crate::format::{FileKind, Format, Opener, SNIFF_BYTES, Sign, has_signature};
 use crate::sheet::{Purpose, Request, Sheet};
-use crate::{Error, ReadOptions, Result};
+use crate::{Error, FileSource, ReadOptions, Result};
 
 pub use self::parquet::{EmbeddedFiles, is_parquet_folder};
 pub use adult::is_adult;
@@ -82,6 +82,12 @@ pub fn identify_zip(names: &[String]) -> FileKind {
 /// The format that claims `path` by a [`Sign::Path`], if any does.
 pub fn identify_path(path: &str) -> Option<&'static Format> {
     find(|sign| matches!(sign, Sign::Path(fits) if fits(path)))
+}
+
+/// Whether `source` names a file, or a folder that is one table, as a folder of Parquet files is.
+pub fn may_be_table(source: &str) -> bool {
+    FileSource::locate(source)
+        .is_ok_and(|file| !Path::new(file.path).is_dir() || identify_path(file.path).is_some())
 }
 
 /// What the requested file is. Records its length in the request, unless a [`Sign::Path`] claims it.

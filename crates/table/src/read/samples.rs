@@ -6,7 +6,7 @@ use unbraid_core::text::{quote, quoted};
 
 use super::factors::Candidates;
 use super::whole::{FileColumn, choose_all};
-use crate::formats::open;
+use crate::formats::{may_be_table, open};
 use crate::join::{self, Selection, Unmatched};
 use crate::sheet::pattern::{Named, positions};
 use crate::sheet::{Kind, Purpose, Sheet};
@@ -266,15 +266,15 @@ fn open_factors(
     options: &ReadOptions,
     notes: &mut Vec<String>,
 ) -> Result<Sheet> {
-    let sheet = match options.locate(factors) {
-        Err(missing) => {
-            let is_path = factors.contains(['.', '/', '\\', ':']);
-            (data.resolve(factors)).map_err(|unknown| if is_path { missing } else { unknown })?;
-            let mut sheet = open(source, Purpose::Samples, None, options, &mut Vec::new())?;
-            sheet.pattern = Some(factors.to_owned());
-            sheet
-        }
-        _ => open(factors, Purpose::Factors, Some(data.rows), options, notes)?,
+    let is_source = options.frames.locate(factors).is_some() || may_be_table(factors);
+    let looks_like_path = factors.contains(['.', '/', '\\', ':']);
+    let sheet = if is_source || (looks_like_path && data.resolve(factors).is_err()) {
+        open(factors, Purpose::Factors, Some(data.rows), options, notes)?
+    } else {
+        data.resolve(factors)?;
+        let mut sheet = open(source, Purpose::Samples, None, options, &mut Vec::new())?;
+        sheet.pattern = Some(factors.to_owned());
+        sheet
     };
     if sheet.place == data.place && !sheet.chooses_columns() {
         let advice = "name the columns that are factors, as in --factors COLUMN,COLUMN";
