@@ -94,7 +94,10 @@ fn a_column_of_factors_wins_over_a_folder_of_its_name() {
     let opened = open(&scratch.write("table.csv", text), &options).unwrap();
     assert_eq!(factor_summary(&*opened.dataset), "src:3");
 
-    for source in ["Cargo.toml:x", "../table/tests/fixtures/layouts/partitioned"] {
+    for source in [
+        "Cargo.toml:x",
+        "../table/tests/fixtures/layouts/partitioned",
+    ] {
         assert!(std::path::Path::new(&absolute_factors(source)).is_absolute());
     }
 }

@@ -1,15 +1,18 @@
 //! Reads codes, and factors if given, and prints what was read.
 //!
 //! `read_tables CODES [FACTORS] [--id NAME] [--group NAME] [--discrete NAME] [--continuous NAME] [--transpose]`
+//!
+//! `read_tables TABLE --table` reads every column in its own type. `RAYON_NUM_THREADS` sets the threads.
 
 use std::process::ExitCode;
 use std::time::Instant;
 
 use ndarray::Array2;
-use unbraid_table::{Codes, Error, Matrix, ReadOptions, read_codes, read_labelled};
+use unbraid_table::{Codes, Error, Matrix, ReadOptions, read_codes, read_labelled, read_table};
 
 fn main() -> ExitCode {
     let (mut sources, mut options) = (Vec::new(), ReadOptions::default());
+    let mut is_whole = false;
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -18,13 +21,20 @@ fn main() -> ExitCode {
             "--discrete" => options.discrete.extend(arguments.next()),
             "--continuous" => options.continuous.extend(arguments.next()),
             "--transpose" => options.transpose = true,
+            "--table" => is_whole = true,
             _ => sources.push(argument),
         }
     }
     let (start, mut notes) = (Instant::now(), Vec::new());
+    let pool = rayon::ThreadPoolBuilder::new()
+        .build()
+        .expect("threads start");
     let outcome = match &sources[..] {
-        [codes] => read_codes(codes, &options, &mut notes).map(|codes| print_codes(&codes)),
-        [codes, factors] => print_labelled(codes, factors, &options, &mut notes),
+        [table] if is_whole => pool.install(|| print_table(table, &options, &mut notes)),
+        [codes] => pool
+            .install(|| read_codes(codes, &options, &mut notes))
+            .map(|codes| print_codes(&codes)),
+        [codes, factors] => pool.install(|| print_labelled(codes, factors, &options, &mut notes)),
         _ => {
             eprintln!("give a source of codes, and optionally one of factors");
             return ExitCode::from(2);
@@ -44,6 +54,19 @@ fn main() -> ExitCode {
         peak.map_or("unknown", str::trim)
     );
     ExitCode::SUCCESS
+}
+
+fn print_table(source: &str, options: &ReadOptions, notes: &mut Vec<String>) -> Result<(), Error> {
+    let frame = read_table(source, options, notes)?;
+    for column in frame.columns.iter().take(8) {
+        let last = column.cell(frame.rows() - 1);
+        println!(
+            "{} has {} rows and ends in {last:?}",
+            column.name,
+            frame.rows()
+        );
+    }
+    Ok(())
 }
 
 fn print_labelled(

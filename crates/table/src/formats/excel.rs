@@ -7,7 +7,7 @@ use calamine::{DataRef, Dimensions, Reader, Xlsx};
 use unbraid_core::text::{quote, quoted};
 
 use crate::format::{Format, Opener, Sign};
-use crate::grid::{self, CellGrid, Row, Separator, Visit};
+use crate::grid::{self, CellGrid, Row, Separator, Visit, VisitBatch};
 use crate::limits::most_unpacked;
 use crate::sheet::{Request, Sheet};
 use crate::spelling::number::Written;
@@ -177,6 +177,10 @@ impl CellGrid for Vec<Row> {
             }
         }
         Ok(())
+    }
+
+    fn scan_batches(&mut self, visit: VisitBatch) -> Result<()> {
+        visit(self.iter().map(Row::view).collect()).map(drop)
     }
 
     fn separator(&self) -> Option<Separator> {

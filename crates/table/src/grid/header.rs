@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use unbraid_core::text::quote;
 
 use super::profile::{Profile, RowGuess};
-use super::{Row, Separator};
+use super::{Row, RowView, Separator};
 use crate::spelling::number::{self, Written};
 use crate::spelling::{tidy, unguarded};
 use crate::{Error, Result};
@@ -105,8 +105,8 @@ impl Heading {
         Ok(head)
     }
 
-    fn fits(&self, row: &Row) -> bool {
-        row.len() >= self.least && row.span() <= self.width
+    fn fits(&self, row: &Row<impl AsRef<str>, impl AsRef<[usize]>>) -> bool {
+        row.len() >= self.least && (row.len() <= self.width || row.span() <= self.width)
     }
 
     /// The index in `rows` of the first row that belongs to the table.
@@ -207,9 +207,10 @@ impl Heading {
         names
     }
 
-    pub fn classify(&self, row: &Row) -> Result<Line> {
-        let is_repeated =
-            |header: &Row| header.same_cells(row) && Written::read(header.cell(1)) == Written::Word;
+    pub fn classify(&self, row: &RowView) -> Result<Line> {
+        let is_repeated = |header: &Row| {
+            header.same_cells(*row) && Written::read(header.cell(1)) == Written::Word
+        };
         if row.line < self.start || (row.len() == 0 && self.width > 1) {
             Ok(Line::Nothing)
         } else if row.is_blank() {
@@ -276,6 +277,6 @@ fn fitness_as_names(row: &Row) -> impl Ord + use<> {
 }
 
 /// The line that opens or closes a table pasted from Markdown.
-fn is_fence(row: &Row) -> bool {
+fn is_fence(row: &Row<impl AsRef<str>, impl AsRef<[usize]>>) -> bool {
     row.len() == 1 && row.cell(0).starts_with("```")
 }

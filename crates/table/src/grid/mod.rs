@@ -10,14 +10,14 @@ mod tally;
 
 use unbraid_core::text::quote;
 
-use crate::sheet::{Cell, Field, Request, Sheet, Sink};
+use crate::sheet::{Field, Request, Sheet, Sink};
 use crate::spelling::number::Written;
 use crate::{Error, Result, Values};
 use header::{Heading, Line};
 use tally::GridTally;
 
 pub(crate) use profile::{distinct, usual_width};
-pub(crate) use row::{CellGrid, Row, Separator, Visit};
+pub(crate) use row::{CellGrid, Row, RowView, Rows, Separator, Visit, VisitBatch};
 
 /// Reads the top of a grid, up to `most` filled rows. The rows are returned even after an error.
 pub(crate) fn sample(grid: &mut impl CellGrid, most: usize) -> (Vec<Row>, Result<()>) {
@@ -79,45 +79,43 @@ fn load_cells(
     columns: &[(usize, Field)],
     sink: &mut Sink,
 ) -> Result<()> {
-    let wanted =
-        Vec::from_iter((0..columns.len()).filter_map(|at| Some((at, sink.is_for_matrix(at)?))));
     let changed = || Error::damaged(&head.place, "it changed while it was being read");
+    let footnote = counted.footnote.first().map_or(usize::MAX, |row| row.line);
     let (mut next, mut missing_rows) = (0, counted.missing_rows);
-    grid.scan(&mut |row| {
-        if counted
-            .footnote
-            .first()
-            .is_some_and(|first| row.line >= first.line)
-        {
-            return Ok(false);
+    let allows_missing = sink.allows_missing;
+    grid.scan_batches(&mut |rows| {
+        let (mut data, above) = (Vec::with_capacity(rows.len()), |row: &RowView| {
+            row.line < footnote
+        });
+        for row in rows.iter().copied().take_while(above) {
+            match head.classify(&row)? {
+                Line::Data => {}
+                Line::Missing if missing_rows > 0 => missing_rows -= 1,
+                _ => continue,
+            }
+            data.push(row);
         }
-        match head.classify(row)? {
-            Line::Data => {}
-            Line::Missing if missing_rows > 0 => missing_rows -= 1,
-            _ => return Ok(true),
-        }
-        if next == counted.rows() {
+        let (first, end) = (next, next + data.len());
+        if end > counted.rows() {
             return Err(changed());
         }
-        for &(at, is_for_matrix) in &wanted {
-            let (text, field) = (row.cell(columns[at].0), &columns[at].1);
-            if !is_for_matrix {
-                sink.put(next, at, Cell::Text(text));
-                continue;
-            }
+        let text = |row: usize, at: usize| data[row - first].cell(columns[at].0);
+        let number = |row: usize, at: usize| {
+            let (text, field) = (text(row, at), &columns[at].1);
             let value = Written::value(text, field.mark.unwrap_or_default());
-            if !value.is_finite() && !sink.allows_missing {
-                let found = match text {
-                    "" => "no value".into(),
-                    _ => quote(text),
-                };
-                let at = format!("{next} (counting from 0; line {})", row.line);
-                return Err(Error::bad_code(&head.place, &found, &at, &field.name));
+            if value.is_finite() || allows_missing {
+                return Ok(value);
             }
-            sink.put(next, at, Cell::Number(value));
-        }
-        next += 1;
-        Ok(true)
+            let found = match text {
+                "" => "no value".into(),
+                _ => quote(text),
+            };
+            let at = format!("{row} (counting from 0; line {})", data[row - first].line);
+            Err(Error::bad_code(&head.place, &found, &at, &field.name))
+        };
+        sink.put_rows(first..end, columns.len(), number, text)?;
+        next = end;
+        Ok(rows.last().is_none_or(above))
     })?;
     (next == counted.rows()).then_some(()).ok_or_else(changed)
 }

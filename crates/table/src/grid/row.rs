@@ -1,6 +1,7 @@
-//! One row of untyped cells, in buffers that are reused from row to row.
+//! Rows of untyped cells, in buffers that are reused.
 
 use crate::Result;
+use crate::spelling::trimmed;
 
 /// The separator between the cells of a text file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,14 +14,25 @@ pub(crate) enum Separator {
     None,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Row {
+/// A row that owns its cells, or with other parameters a [`RowView`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Row<T = String, E = Vec<usize>> {
     /// The line on which it starts, from 1.
     pub line: usize,
     /// Whether it is a line above the table that began with `# `, which the cells leave out.
     pub comment: bool,
-    text: String,
-    ends: Vec<usize>,
+    /// The cells, each followed by one byte, so that a plain line can be copied in one piece.
+    text: T,
+    ends: E,
+}
+
+/// A row whose cells are held elsewhere.
+pub(crate) type RowView<'a> = Row<&'a str, &'a [usize]>;
+
+impl RowView<'_> {
+    pub fn into_owned(self) -> Row {
+        Row::new(self.line, self.cells())
+    }
 }
 
 impl Row {
@@ -41,35 +53,65 @@ impl Row {
 
     /// Adds a cell, without the spaces around it.
     pub fn push(&mut self, cell: &str) {
-        self.text.push_str(crate::spelling::trimmed(cell));
+        self.text.push_str(trimmed(cell));
         self.ends.push(self.text.len());
+        self.text.push('\n');
+    }
+
+    /// Fills an empty row from a `line` that ends in `\n`, and has the ASCII `mark` between cells.
+    pub fn split(&mut self, line: &str, mark: u8) {
+        let ends = || memchr::memchr2_iter(mark, b'\n', line.as_bytes());
+        self.text.push_str(line);
+        self.ends.extend(ends());
+        if self.cells().any(|cell| trimmed(cell).len() < cell.len()) {
+            self.text.clear();
+            self.ends.clear();
+            ends().fold(0, |start, end| {
+                self.push(&line[start..end]);
+                end + 1
+            });
+        }
+    }
+}
+
+impl<T: AsRef<str>, E: AsRef<[usize]>> Row<T, E> {
+    pub fn view(&self) -> RowView<'_> {
+        Row {
+            line: self.line,
+            comment: self.comment,
+            text: self.text.as_ref(),
+            ends: self.ends.as_ref(),
+        }
     }
 
     /// The number of cells. An empty line has none.
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.ends.as_ref().len()
     }
 
     /// The number of cells up to the last that is filled.
     pub fn span(&self) -> usize {
-        self.ends.partition_point(|&end| end < self.text.len()) + usize::from(!self.is_blank())
+        let last = (0..self.len()).rfind(|&column| !self.cell(column).is_empty());
+        last.map_or(0, |column| column + 1)
     }
 
-    /// The memory that the row takes, in bytes.
+    /// The number of bytes in its cells and their positions.
     pub fn size(&self) -> usize {
-        self.text.len() + size_of_val(&self.ends[..])
+        self.text.as_ref().len() - self.len() + size_of_val(self.ends.as_ref())
     }
 
     pub fn is_blank(&self) -> bool {
-        self.text.is_empty()
+        self.text.as_ref().len() == self.len()
     }
 
     /// A cell, which is empty beyond the row's end.
+    #[inline]
     pub fn cell(&self, column: usize) -> &str {
-        match (column, self.ends.get(column)) {
+        let (text, ends) = (self.text.as_ref(), self.ends.as_ref());
+        match (column, ends.get(column)) {
             (_, None) => "",
-            (0, Some(&end)) => &self.text[..end],
-            (_, Some(&end)) => &self.text[self.ends[column - 1]..end],
+            (0, Some(&end)) => &text[..end],
+            (_, Some(&end)) => &text[ends[column - 1] + 1..end],
         }
     }
 
@@ -77,18 +119,67 @@ impl Row {
         (0..self.len()).map(|column| self.cell(column))
     }
 
-    pub fn same_cells(&self, other: &Self) -> bool {
-        self.text == other.text && self.ends == other.ends
+    pub fn same_cells(&self, other: RowView) -> bool {
+        self.text.as_ref().len() == other.text.len() && self.cells().eq(other.cells())
+    }
+}
+
+/// Many rows in a few buffers.
+#[derive(Default)]
+pub(crate) struct Rows {
+    text: String,
+    ends: Vec<usize>,
+    /// Each row, with the lengths of its parts of `text` and `ends`.
+    rows: Vec<Row<usize, usize>>,
+}
+
+impl Rows {
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.ends.clear();
+        self.rows.clear();
+    }
+
+    pub fn push(&mut self, row: &Row) {
+        self.text.push_str(&row.text);
+        self.ends.extend(&row.ends);
+        self.rows.push(Row {
+            line: row.line,
+            comment: row.comment,
+            text: row.text.len(),
+            ends: row.len(),
+        });
+    }
+
+    /// The rows, with `lines_above` added to their line numbers.
+    pub fn views(&self, lines_above: usize) -> impl Iterator<Item = RowView<'_>> {
+        let (mut text, mut ends) = (&self.text[..], &self.ends[..]);
+        self.rows.iter().map(move |row| {
+            let own = (text.split_at(row.text), ends.split_at(row.ends));
+            (text, ends) = (own.0.1, own.1.1);
+            Row {
+                line: lines_above + row.line,
+                comment: row.comment,
+                text: own.0.0,
+                ends: own.1.0,
+            }
+        })
     }
 }
 
 /// A callback that takes a row and returns whether to continue.
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(&Row) -> Result<bool>;
 
+/// A callback that takes consecutive rows and returns whether to continue.
+pub(crate) type VisitBatch<'a> = &'a mut (dyn FnMut(Vec<RowView>) -> Result<bool> + Send);
+
 /// A source of rows that can be read more than once.
 pub(crate) trait CellGrid {
     /// Visits the rows from the top, blank ones too.
     fn scan(&mut self, visit: Visit) -> Result<()>;
+
+    /// Like [`Self::scan`], with many rows at a time. This may read far ahead of the visits.
+    fn scan_batches(&mut self, visit: VisitBatch) -> Result<()>;
 
     /// The separator of a text file, or `None` for a worksheet, whose rows omit trailing empty
     /// cells.

@@ -1,12 +1,12 @@
 //! The first pass over a grid: counts the rows, and finds each column's type.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::header::{Heading, Line};
-use super::{CellGrid, Row, Separator};
+use super::{CellGrid, Row, RowView, Separator};
 use crate::sheet::{Field, Kind, Role};
 use crate::spelling::number::{Hint, Mark, Tally};
-use crate::{Error, Result, Width};
+use crate::{Error, Result, Width, threads};
 
 #[derive(Default)]
 pub(super) struct GridTally {
@@ -29,55 +29,79 @@ impl GridTally {
     pub fn take(grid: &mut impl CellGrid, head: &Heading) -> Result<Self> {
         let mut counted = Self {
             columns: vec![Default::default(); head.width],
-            first_ids: Some(HashSet::new()),
+            first_ids: Some(HashSet::default()),
             ..Self::default()
         };
         let mut follows_blank = false;
-        grid.scan(&mut |row| {
-            let is_remark = || {
-                head.width > 2
-                    && row.cell(0).contains(' ')
-                    && row.cells().skip(1).all(str::is_empty)
-            };
-            if counted.data_rows > 0
-                && (follows_blank || !counted.footnote.is_empty())
-                && is_remark()
-            {
-                counted.footnote.push(row.clone());
-                return Ok(true);
-            }
-            follows_blank = row.is_blank();
-            match head.classify(row)? {
-                Line::Data => {
-                    // The lines that were held back have data below them, so they are not a
-                    // footnote.
-                    for held in std::mem::take(&mut counted.footnote) {
-                        match head.classify(&held)? {
-                            Line::Data => counted.add(&held),
-                            _ => counted.skipped += 1,
-                        }
-                    }
-                    counted.add(row);
-                    counted.inner_empty_rows = counted.empty_rows;
+        grid.scan_batches(&mut |rows| {
+            let mut data = Vec::with_capacity(rows.len());
+            for row in rows {
+                let is_remark = || {
+                    head.width > 2
+                        && row.cell(0).contains(' ')
+                        && row.cells().skip(1).all(str::is_empty)
+                };
+                if counted.data_rows + data.len() > 0
+                    && (follows_blank || !counted.footnote.is_empty())
+                    && is_remark()
+                {
+                    counted.footnote.push(row.into_owned());
+                    continue;
                 }
-                Line::Missing => counted.empty_rows += 1,
-                Line::Skipped => counted.skipped += 1,
-                Line::Nothing => {}
+                follows_blank = row.is_blank();
+                match head.classify(&row)? {
+                    Line::Data => {
+                        if !counted.footnote.is_empty() {
+                            counted.add(&std::mem::take(&mut data));
+                            counted.add_held_lines(head)?;
+                        }
+                        data.push(row);
+                        counted.inner_empty_rows = counted.empty_rows;
+                    }
+                    Line::Missing => counted.empty_rows += 1,
+                    Line::Skipped => counted.skipped += 1,
+                    Line::Nothing => {}
+                }
             }
+            counted.add(&data);
             Ok(true)
         })?;
         Ok(counted)
     }
 
-    fn add(&mut self, row: &Row) {
-        self.data_rows += 1;
-        let id = row.cell(0).parse();
-        self.first_ids
-            .take_if(|ids| !id.as_ref().is_ok_and(|&id| ids.insert(id)));
-        for (text, (tally, is_filled)) in row.cells().zip(&mut self.columns) {
-            *is_filled |= !text.is_empty();
-            tally.add(text, row.line);
+    /// Counts the lines that were held back as a footnote, but have data below them.
+    fn add_held_lines(&mut self, head: &Heading) -> Result<()> {
+        for held in std::mem::take(&mut self.footnote) {
+            match head.classify(&held.view())? {
+                Line::Data => self.add(&[held.view()]),
+                _ => self.skipped += 1,
+            }
         }
+        Ok(())
+    }
+
+    /// Counts rows of data. One thread goes down each column, so its tally sees the cells in order.
+    fn add(&mut self, rows: &[RowView]) {
+        self.data_rows += rows.len();
+        let cells = rows.len() * self.columns.len();
+        let count_column = |(column, kept): (usize, &mut (Tally, bool))| {
+            // Neighbouring tallies share cache lines, so the thread counts on its own stack.
+            let (mut tally, mut is_filled) = std::mem::take(kept);
+            for row in rows {
+                let text = row.cell(column);
+                is_filled |= !text.is_empty();
+                tally.add(text, row.line);
+            }
+            *kept = (tally, is_filled);
+        };
+        let repeats = |ids: &mut HashSet<i64>| {
+            !(rows.iter()).all(|row| row.cell(0).parse().is_ok_and(|id| ids.insert(id)))
+        };
+        threads::join(
+            cells,
+            || self.first_ids.take_if(repeats),
+            || threads::map(cells, self.columns.iter_mut().enumerate(), count_column),
+        );
     }
 
     /// Decides whether a doubtful first row and empty rows are data, using the `expected` row
@@ -100,7 +124,7 @@ impl GridTally {
                 head.offer_header(row);
             } else {
                 head.start = row.line;
-                self.add(&row);
+                self.add(&[row.view()]);
             }
         }
         let missing = expected.and_then(|rows| rows.checked_sub(self.data_rows));

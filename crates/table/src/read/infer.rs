@@ -131,7 +131,12 @@ impl FactorInference<'_> {
         }))
     }
 
-    fn classes(&self, column: &Column, keeps_order: bool, notes: &mut Vec<String>) -> Result<Inferred> {
+    fn classes(
+        &self,
+        column: &Column,
+        keeps_order: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Inferred> {
         let (is_free, is_guess) = (self.forced.is_none(), column.declared == Declared::Nothing);
         if is_free && self.all_differ(column) {
             return Ok(Err(ID));

@@ -1,5 +1,6 @@
 //! A table whose columns are known but not yet loaded, whatever its format.
 
+mod apart;
 mod field;
 pub(crate) mod pattern;
 mod request;
@@ -13,7 +14,7 @@ use crate::{Encoding, Error, Frame, Result, Width};
 
 pub(crate) use field::{Field, Kind, Role};
 pub(crate) use request::{Purpose, Request};
-pub(crate) use sink::{Cell, Loaded, Sink};
+pub(crate) use sink::{Cell, Lane, Loaded, Sink};
 
 /// A function that reads a file once and puts each wanted cell in the sink.
 pub(crate) type CellLoader = Box<dyn FnOnce(&mut Sink) -> Result<()>>;
@@ -155,9 +156,9 @@ impl Sheet {
         check_table(place, [rows, matrix.len() + columns.len()], self.file_len)?;
         let (are_samples, wanted) = (self.purpose == Purpose::Samples, [matrix, columns]);
         let is_sparse = self.is_sparse && are_samples && !matrix.is_empty();
-        let mut sink = Sink::new(place, &self.fields, rows, self.file_len, wanted, is_sparse)?;
+        let mut sink = Sink::new(self, wanted, is_sparse)?;
         sink.allows_missing = are_samples;
-        (sink.encoding, sink.transposed) = (self.encoding, self.transposed.take());
+        sink.transposed = self.transposed.take();
         self.load_cells.take().expect("a sheet is loaded once")(&mut sink)?;
         sink.finish()
     }

@@ -1,14 +1,22 @@
 //! Where readers put cells. Each goes straight to its final place, so no table is held twice.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayViewMut1, ArrayViewMut2, Axis};
 
-use super::field::{Field, Kind};
+use super::Sheet;
+use super::apart::{Apart, TextBudget};
+use super::field::Kind;
 use crate::column::SparseBuilder;
-use crate::limits::{most_unpacked, zeroed};
-use crate::spelling::number::Hint;
-use crate::{Column, Encoding, Error, Matrix, Result, Text, Values, Width};
+use crate::limits::zeroed;
+use crate::{Column, Encoding, Error, Matrix, Result, Width, threads};
+
+/// The cells of the matrix that one thread fills at a time.
+const JOB_CELLS: usize = 1 << 12;
+
+const SIZED: &str = "the matrix was allocated in this shape";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cell<'a> {
@@ -61,34 +69,55 @@ enum Block {
     Sparse(SparseBuilder),
 }
 
+/// The place for one column's cells, which a thread can fill while others fill theirs.
+pub(crate) enum Lane<'a> {
+    Unwanted,
+    Single(ArrayViewMut1<'a, f32>),
+    Double(ArrayViewMut1<'a, f64>),
+    Apart(&'a mut Apart),
+}
+
+impl Lane<'_> {
+    #[inline]
+    pub fn put(&mut self, row: usize, cell: Cell) {
+        match self {
+            Self::Unwanted => {}
+            Self::Single(all) => all[row] = cell.number() as f32,
+            Self::Double(all) => all[row] = cell.number(),
+            Self::Apart(apart) => apart.put(row, cell),
+        }
+    }
+
+    /// As [`Sink::column`].
+    pub fn column(&mut self) -> Option<&mut Column> {
+        match self {
+            Self::Apart(apart) => Some(&mut apart.column),
+            _ => None,
+        }
+    }
+}
+
 /// Collects the wanted cells. Numbers start as 0, so a sparse matrix puts only its stored values.
 pub(crate) struct Sink {
     /// Whether the matrix may have missing values. Training data may, and codes may not.
     pub allows_missing: bool,
-    pub encoding: Encoding,
     /// If the table is transposed, the row that each stored column has become.
     pub transposed: Option<Vec<Option<usize>>>,
     place: String,
+    encoding: Encoding,
     slots: Vec<Option<Slot>>,
     shape: (usize, usize),
     matrix: Block,
-    columns: Vec<(usize, Column)>,
-    /// The bytes of text still allowed. A small file can repeat one long text in every row.
-    text_left: u64,
-    failure: Option<Error>,
+    columns: Vec<(usize, Apart)>,
+    budget: Arc<TextBudget>,
 }
 
 impl Sink {
     /// `wanted` lists the columns that go into the matrix, and then those that are loaded one by
     /// one. The matrix stores only cells that are not zero if it `is_sparse`.
-    pub fn new(
-        place: &str,
-        fields: &[Field],
-        rows: usize,
-        file_len: u64,
-        wanted: [&[usize]; 2],
-        is_sparse: bool,
-    ) -> Result<Self> {
+    pub fn new(sheet: &Sheet, wanted: [&[usize]; 2], is_sparse: bool) -> Result<Self> {
+        let (place, fields, rows) = (&*sheet.place, &sheet.fields, sheet.rows);
+        let (encoding, budget) = (sheet.encoding, TextBudget::new(sheet.file_len));
         let (mut slots, mut columns) = (vec![None; fields.len()], Vec::new());
         for (position, &column) in wanted[0].iter().enumerate() {
             slots[column] = Some(Slot::Matrix(position));
@@ -96,7 +125,8 @@ impl Sink {
         for &column in wanted[1] {
             if slots[column].is_none() {
                 slots[column] = Some(Slot::Column(columns.len()));
-                columns.push((column, empty_column(place, &fields[column], rows)?));
+                let apart = Apart::new(place, &fields[column], rows, encoding, &budget)?;
+                columns.push((column, apart));
             }
         }
         let is_single = |&column: &usize| matches!(fields[column].kind, Kind::Number { width, .. } if width != Width::F64);
@@ -109,15 +139,14 @@ impl Sink {
         };
         Ok(Self {
             allows_missing: false,
-            encoding: Encoding::default(),
+            encoding,
             transposed: None,
             place: place.to_owned(),
             slots,
             shape,
             matrix,
             columns,
-            text_left: most_unpacked(file_len),
-            failure: None,
+            budget,
         })
     }
 
@@ -132,7 +161,7 @@ impl Sink {
     /// A column outside the matrix, for a reader that also sets its labels or its type.
     pub fn column(&mut self, column: usize) -> Option<&mut Column> {
         match (&self.transposed, self.slots.get(column)?) {
-            (None, &Some(Slot::Column(at))) => Some(&mut self.columns[at].1),
+            (None, &Some(Slot::Column(at))) => Some(&mut self.columns[at].1.column),
             _ => None,
         }
     }
@@ -154,75 +183,110 @@ impl Sink {
                 all[row * self.shape.1 + at] = cell.number()
             }
             (Some(Slot::Matrix(at)), Block::Sparse(all)) => all.put(row, at, cell.number()),
-            (Some(Slot::Column(at)), _) => self.put_apart(row, at, cell),
+            (Some(Slot::Column(at)), _) => self.columns[at].1.put(row, cell),
         }
     }
 
-    fn put_apart(&mut self, row: usize, at: usize, cell: Cell) {
-        match (&mut self.columns[at].1.values, cell) {
-            (Values::Floats(values, _), _) => values[row] = cell.number(),
-            (Values::Integers(values) | Values::Dates(values), _) => {
-                values[row] = match cell {
-                    Cell::Whole(value) => Some(value),
-                    _ => Some(cell.number())
-                        .filter(|x| x.is_finite())
-                        .map(|x| x as i128),
+    /// Keeps the wanted cells of some `rows` of a file that has `width` columns of text.
+    ///
+    /// `number` gives a cell of the matrix, and `text` any other, from its row and column. The error
+    /// is that of the first cell in the file that has one.
+    pub fn put_rows<'a>(
+        &mut self,
+        rows: Range<usize>,
+        width: usize,
+        number: impl Fn(usize, usize) -> Result<f64> + Sync,
+        text: impl Fn(usize, usize) -> &'a str + Sync,
+    ) -> Result<()> {
+        let stride = self.shape.1;
+        let numbers = match (&self.transposed, &mut self.matrix) {
+            (None, Block::Double(all)) => &mut all[rows.start * stride..rows.end * stride],
+            (None, _) if stride == 0 => &mut [],
+            // The rows of a transposed table are scattered over the matrix.
+            _ => {
+                for (row, column) in rows.flat_map(|row| (0..width).map(move |at| (row, at))) {
+                    match self.is_for_matrix(column) {
+                        Some(true) => self.put(row, column, Cell::Number(number(row, column)?)),
+                        Some(false) => self.put(row, column, Cell::Text(text(row, column))),
+                        None => {}
+                    }
+                }
+                return Ok(());
+            }
+        };
+        let in_matrix = Vec::from_iter((0..width).filter_map(|column| match self.slots[column] {
+            Some(Slot::Matrix(at)) => Some((column, at)),
+            _ => None,
+        }));
+        let step = JOB_CELLS.div_ceil(stride.max(1));
+        let jobs = (rows.clone().step_by(step)).zip(numbers.chunks_mut(step * stride.max(1)));
+        let fill_rows = |(first, numbers): (usize, &mut [f64])| {
+            for (row, numbers) in (first..).zip(numbers.chunks_mut(stride)) {
+                for &(column, at) in &in_matrix {
+                    numbers[at] = number(row, column)?;
                 }
             }
-            (_, _) if self.failure.is_some() => {}
-            (Values::Text(text), Cell::Text(cell)) => {
-                match self.text_left.checked_sub(cell.len() as u64) {
-                    Some(left) => (self.text_left, text.rows[row]) = (left, text.place(cell)),
-                    None => self.failure = Some(Error::too_much_text(&self.place)),
-                }
-            }
-            (_, Cell::Bytes(bytes)) => match self.encoding.decode(bytes) {
-                Some(cell) => self.put_apart(row, at, Cell::Text(&cell)),
-                None => self.failure = Some(self.encoding.refusal(&self.place)),
-            },
-            (Values::Text(text), Cell::Whole(value)) => {
-                text.rows[row] = text.place(&value.to_string())
-            }
-            (Values::Text(text), Cell::Number(value)) if !value.is_nan() => {
-                text.rows[row] = text.place(&value.to_string())
-            }
-            (Values::Text(_), _) => {}
-        }
+            Ok(())
+        };
+        // One thread fills each column of text, so its labels are numbered in the file's order.
+        let fill_column = |(column, apart): &mut (usize, Apart)| {
+            (rows.clone()).for_each(|row| apart.put(row, Cell::Text(text(row, *column))));
+        };
+        let cells = rows.len() * (stride + self.columns.len());
+        let (_, outcomes) = threads::join(
+            cells,
+            || threads::map(cells, &mut self.columns, fill_column),
+            || threads::map(cells, jobs, fill_rows),
+        );
+        outcomes.into_iter().collect()
     }
 
-    pub fn finish(self) -> Result<Loaded> {
-        let sized = "the matrix was allocated in this shape";
+    /// A lane for each column of the file. A sparse or transposed table has none.
+    pub fn lanes(&mut self) -> Option<Vec<Lane<'_>>> {
+        fn columns<T>(all: &mut [T], shape: (usize, usize)) -> Vec<ArrayViewMut1<'_, T>> {
+            let matrix = ArrayViewMut2::from_shape(shape, all).expect(SIZED);
+            matrix.into_axis_iter_mut(Axis(1)).collect()
+        }
+        let mut in_matrix: Vec<_> = match (&self.transposed, &mut self.matrix) {
+            (None, Block::Single(all)) => columns(all, self.shape)
+                .into_iter()
+                .map(Lane::Single)
+                .collect(),
+            (None, Block::Double(all)) => columns(all, self.shape)
+                .into_iter()
+                .map(Lane::Double)
+                .collect(),
+            _ => return None,
+        };
+        let mut apart = Vec::from_iter(self.columns.iter_mut().map(|(_, it)| Lane::Apart(it)));
+        let lane = |slot: &Option<Slot>| match *slot {
+            Some(Slot::Matrix(at)) => std::mem::replace(&mut in_matrix[at], Lane::Unwanted),
+            Some(Slot::Column(at)) => std::mem::replace(&mut apart[at], Lane::Unwanted),
+            None => Lane::Unwanted,
+        };
+        Some(self.slots.iter().map(lane).collect())
+    }
+
+    pub fn finish(mut self) -> Result<Loaded> {
         let matrix = match self.matrix {
             Block::Single(all) => {
-                Matrix::F32(Array2::from_shape_vec(self.shape, all).expect(sized))
+                Matrix::F32(Array2::from_shape_vec(self.shape, all).expect(SIZED))
             }
             Block::Double(all) => {
-                Matrix::F64(Array2::from_shape_vec(self.shape, all).expect(sized))
+                Matrix::F64(Array2::from_shape_vec(self.shape, all).expect(SIZED))
             }
             Block::Sparse(all) => Matrix::Sparse(all.finish(&self.place)?),
         };
-        let columns = self.columns.into_iter().collect();
-        self.failure.map_or(Ok(Loaded { matrix, columns }), Err)
-    }
-}
-
-fn empty_column(place: &str, field: &Field, rows: usize) -> Result<Column> {
-    let values = match (&field.kind, field.mark) {
-        (Kind::Number { whole: true, .. }, None) => {
-            let mut values = zeroed(place, rows)?;
-            values.fill(Some(0));
-            Values::Integers(values)
+        self.columns
+            .iter_mut()
+            .for_each(|(_, apart)| apart.report());
+        if self.budget.is_exceeded() {
+            return Err(Error::too_much_text(&self.place));
+        } else if self.columns.iter().any(|(_, apart)| apart.is_garbled) {
+            return Err(self.encoding.refusal(&self.place));
         }
-        (&Kind::Number { width, .. }, None) => Values::Floats(zeroed(place, rows)?, width),
-        (Kind::Date, _) => Values::Dates(zeroed(place, rows)?),
-        _ => Values::Text(Text {
-            rows: zeroed(place, rows)?,
-            untyped: field.mark.map(|_| Hint::None),
-            ..Text::default()
-        }),
-    };
-    Ok(Column {
-        declared: field.declared,
-        ..Column::new(&field.name, values)
-    })
+        let columns = self.columns.into_iter();
+        let columns = columns.map(|(at, apart)| (at, apart.column)).collect();
+        Ok(Loaded { matrix, columns })
+    }
 }

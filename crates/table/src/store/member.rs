@@ -94,6 +94,11 @@ pub(crate) trait MemberReader {
     /// Stores every cell of a member in `out`.
     fn read(&mut self, member: usize, out: &mut MemberSink) -> Result<()>;
 
+    /// The same reader, if several threads may read members at once.
+    fn shared(&self) -> Option<&dyn SharedReader> {
+        None
+    }
+
     /// Compares a member's shape with the bytes that the file has for it, where that can be done.
     fn check(&self, _member: usize) -> Result<()> {
         Ok(())
@@ -113,6 +118,12 @@ pub(crate) trait MemberReader {
     fn column_names(&self, _member: usize) -> Result<Option<Vec<String>>> {
         Ok(None)
     }
+}
+
+/// A reader that needs no state of its own to read a member.
+pub(crate) trait SharedReader: Sync {
+    /// As [`MemberReader::read`].
+    fn read_shared(&self, member: usize, out: &mut MemberSink) -> Result<()>;
 }
 
 /// How the members of a file relate to each other.

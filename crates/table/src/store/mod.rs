@@ -6,7 +6,7 @@ mod number;
 mod sheet;
 mod sink;
 
-pub(crate) use member::{Member, MemberReader, SLASH, Store, StoreKind};
+pub(crate) use member::{Member, MemberReader, SLASH, SharedReader, Store, StoreKind};
 pub use number::{Layout, Number, NumberKind};
 pub use sink::pump;
 pub(crate) use sink::{BLOCK, MemberSink, Sparse, Take, each_cell, position};

@@ -1,12 +1,14 @@
 //! Lays the chosen members of a file side by side to make a table.
 
+use std::ops::Range;
+
 use unbraid_core::text::{quote, tuple};
 
-use super::member::{Member, SLASH, Store, StoreKind};
-use super::sink::MemberSink;
+use super::member::{Member, MemberReader, SLASH, Store, StoreKind};
+use super::sink::{MemberSink, Target};
 use crate::limits::check_table;
-use crate::sheet::{Field, Request, Role, Sheet, Sink};
-use crate::{Declared, Error, Result};
+use crate::sheet::{Field, Lane, Request, Role, Sheet, Sink};
+use crate::{Declared, Error, Result, threads};
 
 impl Store {
     /// The table that the request names, or else the clear default for its purpose.
@@ -41,7 +43,11 @@ impl Store {
         let (mut fields, mut starts) = (Vec::new(), Vec::new());
         for (at, index) in members.iter().copied().chain(asides).enumerate() {
             let (member, aside) = (&self.members[index], at >= members.len());
-            starts.push((index, fields.len(), member.width(), member.is_by_column));
+            starts.push(Placed {
+                member: index,
+                columns: fields.len()..fields.len() + member.width(),
+                by_column: member.is_by_column,
+            });
             for (position, name) in (0..).zip(self.field_names(index, alone && !aside)?) {
                 let mut field = Field::new(name, position, member.kind.clone());
                 (field.role, field.declared, field.aside) = (member.role, member.declared, aside);
@@ -70,14 +76,7 @@ impl Store {
         let is_sparse = members.iter().any(|&at| self.members[at].is_sparse);
         let (mut reader, damaged) = (self.reader, place.clone());
         let load_cells = Box::new(move |sink: &mut Sink| {
-            for (member, first, width, by_column) in starts {
-                if (first..first + width).any(|column| sink.is_for_matrix(column).is_some()) {
-                    let mut out = MemberSink::new(sink, &damaged, first, [rows, width], by_column);
-                    reader.read(member, &mut out)?;
-                    out.finish()?;
-                }
-            }
-            Ok(())
+            load_members(&mut *reader, starts, rows, &damaged, sink)
         });
         let mut sheet = Sheet::new(request, rows, fields, load_cells);
         (sheet.place, sheet.title, sheet.pattern) = (place, title, pattern);
@@ -155,6 +154,53 @@ impl Store {
                 .map(|column| Some(format!("{name}_{column}")))
                 .collect()
         })
+    }
+}
+
+/// A member, and the columns of the sheet that it fills.
+struct Placed {
+    member: usize,
+    columns: Range<usize>,
+    by_column: bool,
+}
+
+/// Reads the members that have wanted columns. The error is that of the first member that has one.
+fn load_members(
+    reader: &mut dyn MemberReader,
+    mut members: Vec<Placed>,
+    rows: usize,
+    place: &str,
+    sink: &mut Sink,
+) -> Result<()> {
+    members.retain(|it| (it.columns.clone()).any(|column| sink.is_for_matrix(column).is_some()));
+    if let Some(reader) = reader.shared()
+        && let Some(mut lanes) = sink.lanes()
+    {
+        let cells = rows * members.iter().map(|it| it.columns.len()).sum::<usize>();
+        let jobs = members.iter().map(|it| {
+            let own = lanes[it.columns.clone()].iter_mut();
+            let own = own.map(|lane| std::mem::replace(lane, Lane::Unwanted));
+            (
+                it.member,
+                it.sink(Target::Lanes(own.collect()), rows, place),
+            )
+        });
+        let outcomes = threads::map(cells, jobs, |(member, mut out)| {
+            reader.read_shared(member, &mut out)?;
+            out.finish()
+        });
+        return outcomes.into_iter().collect();
+    }
+    members.iter().try_for_each(|it| {
+        let mut out = it.sink(Target::Sink(sink, it.columns.start), rows, place);
+        reader.read(it.member, &mut out)?;
+        out.finish()
+    })
+}
+
+impl Placed {
+    fn sink<'a>(&self, target: Target<'a>, rows: usize, place: &'a str) -> MemberSink<'a> {
+        MemberSink::new(target, place, [rows, self.columns.len()], self.by_column)
     }
 }
 

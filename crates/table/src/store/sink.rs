@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::number::Number;
 use crate::limits::zeroed;
-use crate::sheet::{Cell, Sink};
+use crate::sheet::{Cell, Lane, Sink};
 use crate::{Error, Result, Values};
 
 /// The number of bytes that are passed on at a time.
@@ -16,11 +16,17 @@ pub(crate) type Take<'a> = &'a mut dyn FnMut(&[u8]) -> Result<bool>;
 /// Elements decoded at a time, so that their values stay in the cache.
 const BATCH: usize = 1 << 13;
 
+/// Where the cells of a member go.
+pub(crate) enum Target<'a> {
+    /// The whole table, and the column of it at which the member starts.
+    Sink(&'a mut Sink, usize),
+    /// The member's own columns.
+    Lanes(Vec<Lane<'a>>),
+}
+
 pub(crate) struct MemberSink<'a> {
-    sink: &'a mut Sink,
+    target: Target<'a>,
     pub place: &'a str,
-    /// The column of the sheet at which the member starts.
-    first: usize,
     pub shape: [usize; 2],
     /// Whether [`push`](Self::push) runs down the columns, not along the rows.
     by_column: bool,
@@ -30,17 +36,10 @@ pub(crate) struct MemberSink<'a> {
 }
 
 impl<'a> MemberSink<'a> {
-    pub fn new(
-        sink: &'a mut Sink,
-        place: &'a str,
-        first: usize,
-        shape: [usize; 2],
-        by_column: bool,
-    ) -> Self {
+    pub fn new(target: Target<'a>, place: &'a str, shape: [usize; 2], by_column: bool) -> Self {
         Self {
-            sink,
+            target,
             place,
-            first,
             shape,
             by_column,
             next: [0, 0],
@@ -57,7 +56,10 @@ impl<'a> MemberSink<'a> {
             (line, at)
         };
         if row < self.shape[0] && column < self.shape[1] {
-            self.sink.put(row, self.first + column, cell);
+            match &mut self.target {
+                Target::Sink(sink, first) => sink.put(row, *first + column, cell),
+                Target::Lanes(lanes) => lanes[column].put(row, cell),
+            }
             self.missing = self.missing.and_then(|missing| missing.checked_sub(1));
         } else {
             self.missing = None;
@@ -79,8 +81,11 @@ impl<'a> MemberSink<'a> {
 
     /// Gives a column of categories its labels, in their declared order.
     pub fn declare(&mut self, labels: &[String]) {
-        let values = self.sink.column(self.first).map(|at| &mut at.values);
-        if let Some(Values::Text(text)) = values {
+        let column = match &mut self.target {
+            Target::Sink(sink, first) => sink.column(*first),
+            Target::Lanes(lanes) => lanes.first_mut().and_then(Lane::column),
+        };
+        if let Some(Values::Text(text)) = column.map(|column| &mut column.values) {
             labels.iter().for_each(|label| _ = text.place(label));
         }
     }

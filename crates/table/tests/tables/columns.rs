@@ -161,6 +161,9 @@ fn codes_with_leading_zeros_are_never_measurements() {
     assert_eq!(found[0].kind, FactorKind::Discrete);
     assert_eq!((&*found[0].labels[8], found[0].values[8]), ("09", 9.0));
     assert_eq!(found[1].kind, FactorKind::Nominal);
-    assert_eq!((&*found[1].labels[1], found[1].labels.len()), ("00101", 300));
+    assert_eq!(
+        (&*found[1].labels[1], found[1].labels.len()),
+        ("00101", 300)
+    );
     assert_eq!(read("--continuous zip")[1].values[1], 101.0);
 }

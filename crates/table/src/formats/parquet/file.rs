@@ -2,10 +2,13 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::sync::Arc;
 use std::thread;
 
 use parquet::column::page::PageReader;
+use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, Type};
 use unbraid_core::text::printable;
 
@@ -75,11 +78,17 @@ impl ParquetFile {
 
     /// The pages of a column in one row group, and the number of values that they claim to hold.
     fn pages(&self, group: usize, leaf: usize) -> Result<(Box<dyn PageReader>, usize)> {
+        // The file is opened again, because threads that shared a handle would share its position.
+        let file = Arc::new(File::open(&self.path).map_err(Error::reading(&self.path))?);
         guarded(&self.path, || {
-            let group = self.reader.get_row_group(group)?;
-            let values = usize::try_from(group.metadata().column(leaf).num_values());
-            let pages = group.get_column_page_reader(leaf);
-            pages.map(|pages| (pages, values.unwrap_or(usize::MAX)))
+            let group = self.reader.metadata().row_group(group);
+            let (chunk, rows) = (group.column(leaf), usize::try_from(group.num_rows())?);
+            let pages: Box<dyn PageReader> =
+                Box::new(SerializedPageReader::new(file, chunk, rows, None)?);
+            Ok::<_, ParquetError>((
+                pages,
+                usize::try_from(chunk.num_values()).unwrap_or(usize::MAX),
+            ))
         })
     }
 

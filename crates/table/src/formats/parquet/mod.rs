@@ -14,7 +14,7 @@ use unbraid_core::text::{quote, quoted};
 use crate::format::{Format, Opener, Sign};
 use crate::sheet::{Cell, Kind, Request, Role, Sheet};
 use crate::spelling::names;
-use crate::store::{Member, MemberReader, MemberSink, Store, StoreKind};
+use crate::store::{Member, MemberReader, MemberSink, SharedReader, Store, StoreKind};
 use crate::{Declared, Error, Result};
 use file::ParquetFile;
 use metadata::ColumnMeta;
@@ -168,6 +168,16 @@ fn list_length(files: &[ParquetFile], name: &str) -> Result<usize> {
 
 impl MemberReader for Columns {
     fn read(&mut self, member: usize, out: &mut MemberSink) -> Result<()> {
+        self.read_shared(member, out)
+    }
+
+    fn shared(&self) -> Option<&dyn SharedReader> {
+        Some(self)
+    }
+}
+
+impl SharedReader for Columns {
+    fn read_shared(&self, member: usize, out: &mut MemberSink) -> Result<()> {
         for (at, path) in self.paths.iter().enumerate() {
             let reopened = (at >= self.files.len()).then(|| ParquetFile::open(path));
             let reopened = reopened.transpose()?;

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::{BufReader, Read};
 
-use super::split::Splitter;
+use super::batches;
+use super::split::{Progress, Splitter};
 use crate::archive::{gunzipped, member_names, open_archive, zip_error};
 use crate::format::{FileKind, SNIFF_BYTES};
-use crate::grid::{CellGrid, Row, Separator, Visit};
+use crate::grid::{CellGrid, Row, Separator, Visit, VisitBatch};
 use crate::sheet::Request;
 use crate::{Encoding, Error, Result};
 
@@ -16,7 +17,7 @@ pub(crate) struct TextFile {
     /// Excel reads a first line such as `sep=;` as naming the separator.
     pub named_separator: Option<u8>,
     is_zip: bool,
-    encoding: Encoding,
+    pub encoding: Encoding,
 }
 
 impl TextFile {
@@ -68,13 +69,14 @@ impl CellGrid for TextFile {
     fn scan(&mut self, visit: Visit) -> Result<()> {
         self.read(|text| {
             let (text, mut row) = (BufReader::with_capacity(1 << 16, text), Row::default());
-            let mut splitter = Splitter::new(&self.path, text, self.separator, self.encoding);
-            if self.named_separator.is_some() {
-                splitter.next_line()?;
-            }
+            let mut splitter = Splitter::new(self, text, Progress::default());
             while splitter.next_row(&mut row)? && visit(&row)? {}
             Ok(())
         })
+    }
+
+    fn scan_batches(&mut self, visit: VisitBatch) -> Result<()> {
+        self.read(|text| batches::scan(self, text, visit))
     }
 
     fn separator(&self) -> Option<Separator> {

@@ -1,5 +1,6 @@
 //! CSV, TSV and whitespace tables, plain or compressed.
 
+mod batches;
 mod comma;
 mod dialect;
 mod file;
