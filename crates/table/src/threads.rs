@@ -30,6 +30,22 @@ pub(crate) fn map<J: Send, T: Send>(
     }
 }
 
+/// The `item` for each number below `len`.
+pub(crate) fn tabulate<T: Send>(len: usize, item: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
+    match are_useful(len) {
+        true => (0..len).into_par_iter().map(item).collect(),
+        false => (0..len).map(item).collect(),
+    }
+}
+
+/// Sorts `items`.
+pub(crate) fn sort<T: Ord + Send>(items: &mut [T]) {
+    match are_useful(items.len()) {
+        true => items.par_sort_unstable(),
+        false => items.sort_unstable(),
+    }
+}
+
 /// Runs both functions, which together cover `cells` cells. `here` stays on the calling thread.
 pub(crate) fn join<A, B: Send>(
     cells: usize,

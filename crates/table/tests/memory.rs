@@ -68,6 +68,8 @@ fn codes_are_never_held_twice() {
         .collect();
     let labels = scratch.write("labels.csv", format!("id,kind\n{labels}"));
     write_parquet(&scratch.path("z.parquet"), &codes);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(4);
+    let pool = pool.build().unwrap();
     for (source, factors, transpose) in [
         (both.clone(), &both, false),
         (both.clone(), &labels, false),
@@ -88,7 +90,7 @@ fn codes_are_never_held_twice() {
         options.id = (source != both).then(|| "none".into());
         let before = HEAP.current_usage();
         HEAP.reset_peak_usage();
-        let values = read_labelled(&source, factors, &options, &mut Vec::new())
+        let values = (pool.install(|| read_labelled(&source, factors, &options, &mut Vec::new())))
             .unwrap()
             .codes
             .values;

@@ -131,7 +131,7 @@ impl Text {
         for place in (0..labels.len()).filter(|&at| labels[at].is_some() && counts[at] > 0) {
             let key = squeezed(label(place)).to_lowercase();
             // In a text file, a final `.0` is what a program adds to a whole number.
-            let is_bare = self.untyped.is_some() && label(place) == &*self.spellings[place];
+            let is_bare = self.untyped.is_some() && label(place) == self.spellings.get(place);
             let whole = key
                 .strip_suffix(".0")
                 .filter(|n| is_bare && n.parse::<i128>().is_ok());

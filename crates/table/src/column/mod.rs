@@ -5,6 +5,7 @@ mod matrix;
 mod numbers;
 mod sentinel;
 mod sparse;
+mod spellings;
 mod values;
 
 pub use classes::Classes;
@@ -12,4 +13,5 @@ pub use matrix::Matrix;
 pub use numbers::Numbers;
 pub use sentinel::{Sentinel, may_be_sentinel, min_max, sentinel};
 pub(crate) use sparse::SparseBuilder;
+pub(crate) use spellings::SpellingIndex;
 pub use values::{Column, Declared, Text, Values, Width};

@@ -106,7 +106,7 @@ impl Text {
     /// The distinct spellings, with an empty string in place of each that no row uses.
     fn used(&self) -> Vec<&str> {
         let counted = self.spellings.iter().zip(self.counts());
-        Vec::from_iter(counted.map(|(cell, count)| if count > 0 { &**cell } else { "" }))
+        Vec::from_iter(counted.map(|(cell, count)| if count > 0 { cell } else { "" }))
     }
 
     fn numbers(&self) -> Result<Option<Numbers>, String> {

@@ -1,10 +1,11 @@
 //! A column, which keeps the type that its file gave it.
 
 use half::{bf16, f16};
-use indexmap::IndexSet;
 
+use super::spellings::{SpellingIndex, Spellings};
 use crate::spelling::number::Hint;
 use crate::spelling::{date, is_missing, tidy, unguarded};
+use crate::threads;
 
 /// One column of a table.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,38 +82,28 @@ impl Width {
 }
 
 /// Cells of text, dictionary-encoded so that each distinct spelling is stored once.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Text {
-    pub(crate) spellings: IndexSet<Box<str>, foldhash::fast::RandomState>,
+    pub(crate) spellings: Spellings,
     /// Each row's index into `spellings`, or `None` for an empty cell.
     pub(crate) rows: Vec<Option<u32>>,
     /// Set if the cells come from a text file or a worksheet, where `NA` marks a missing value.
     pub(crate) untyped: Option<Hint>,
 }
 
-// A derived `PartialEq` would ignore the order of the spellings, which the rows index into.
-impl PartialEq for Text {
-    fn eq(&self, other: &Self) -> bool {
-        self.spellings.iter().eq(&other.spellings)
-            && self.rows == other.rows
-            && self.untyped == other.untyped
-    }
-}
-
 impl Text {
     /// Cells given as indices into `labels`. An empty label or an index out of range is missing.
     pub fn new<S: AsRef<str>>(labels: &[S], rows: impl Iterator<Item = Option<usize>>) -> Self {
-        let mut text = Self::default();
-        let places = Vec::from_iter(labels.iter().map(|label| text.place(label.as_ref())));
+        let mut text = Self::from_iter(labels);
+        let places = std::mem::take(&mut text.rows);
         text.rows = rows.map(|row| *places.get(row?)?).collect();
         text
     }
 
     /// The index of `cell` among the spellings. A new spelling is added.
-    pub(crate) fn place(&mut self, cell: &str) -> Option<u32> {
+    pub(crate) fn place(&mut self, cell: &str, index: &mut SpellingIndex) -> Option<u32> {
         let cell = Some(tidy(cell)).filter(|cell| !cell.is_empty())?;
-        let known = self.spellings.get_index_of(&*cell);
-        Some(known.unwrap_or_else(|| self.spellings.insert_full(cell.into()).0) as u32)
+        Some(self.spellings.place(&cell, index))
     }
 
     /// The label of each distinct spelling, or `None` if it marks a missing value.
@@ -120,8 +111,8 @@ impl Text {
         (0..self.spellings.len()).map(|place| self.label(place))
     }
 
-    fn label(&self, place: usize) -> Option<&str> {
-        match (&*self.spellings[place], self.untyped) {
+    pub(crate) fn label(&self, place: usize) -> Option<&str> {
+        match (self.spellings.get(place), self.untyped) {
             (cell, Some(_)) => (!is_missing(cell)).then(|| unguarded(cell)),
             (cell, None) => Some(cell),
         }
@@ -134,7 +125,7 @@ impl Text {
 
     /// A cell as its file has it, even if it marks a missing value.
     pub fn spelling(&self, row: usize) -> Option<&str> {
-        Some(&self.spellings[self.rows[row]? as usize])
+        Some(self.spellings.get(self.rows[row]? as usize))
     }
 
     /// Maps each row to the item of `by_label` for its spelling, or to `missing` if it is empty.
@@ -154,8 +145,12 @@ impl Text {
 impl<S: AsRef<str>> FromIterator<S> for Text {
     /// The empty string marks a missing value.
     fn from_iter<I: IntoIterator<Item = S>>(cells: I) -> Self {
-        let mut text = Self::default();
-        text.rows = Vec::from_iter(cells.into_iter().map(|cell| text.place(cell.as_ref())));
+        let (mut text, index) = (Self::default(), &mut SpellingIndex::default());
+        text.rows = Vec::from_iter(
+            cells
+                .into_iter()
+                .map(|cell| text.place(cell.as_ref(), index)),
+        );
         text
     }
 }
@@ -194,7 +189,7 @@ impl Column {
 
     /// Every cell as text. A missing one is empty.
     pub fn cells(&self) -> Vec<String> {
-        Vec::from_iter((0..self.len()).map(|row| self.cell(row).unwrap_or_default()))
+        threads::tabulate(self.len(), |row| self.cell(row).unwrap_or_default())
     }
 
     /// For a column of text, the number of distinct labels and the number of filled cells.

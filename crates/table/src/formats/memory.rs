@@ -28,8 +28,8 @@ pub(crate) fn open(request: Request, frame: Arc<Frame>) -> Result<Sheet> {
     let (fields, source) = (all().enumerate().map(field).collect(), frame.clone());
     let load_cells = Box::new(move |sink: &mut Sink| {
         for (at, column) in source.columns.iter().chain(&source.index).enumerate() {
-            if let Some(kept) = sink.column(at) {
-                kept.values = column.values.clone();
+            if let Some(kept) = sink.apart(at) {
+                kept.column.values = column.values.clone();
             } else if sink.is_for_matrix(at).is_some() {
                 let numbers = column.clear_numbers().filter(|n| n.dates.is_none());
                 let numbers = numbers.map_or_else(|| vec![f64::NAN; rows], |n| n.values);

@@ -60,7 +60,7 @@ pub(crate) fn open(
     }
     let load_cells = move |sink: &mut Sink| {
         for field in 0..columns.len() {
-            if let Some(Values::Text(text)) = sink.column(field).map(|column| &mut column.values) {
+            if let Some(Values::Text(text)) = sink.apart(field).map(|it| &mut it.column.values) {
                 text.untyped = Some(hint);
             }
         }

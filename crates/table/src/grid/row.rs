@@ -60,16 +60,24 @@ impl Row {
 
     /// Fills an empty row from a `line` that ends in `\n`, and has the ASCII `mark` between cells.
     pub fn split(&mut self, line: &str, mark: u8) {
-        let ends = || memchr::memchr2_iter(mark, b'\n', line.as_bytes());
         self.text.push_str(line);
-        self.ends.extend(ends());
-        if self.cells().any(|cell| trimmed(cell).len() < cell.len()) {
+        // Cells are short, so a loop without branches is faster than a search for each end.
+        let mut found = [0_u8; 256];
+        for (start, chunk) in (0..).step_by(255).zip(line.as_bytes().chunks(255)) {
+            let mut count = 0_u8;
+            for (at, &byte) in chunk.iter().enumerate() {
+                found[usize::from(count)] = at as u8;
+                count += u8::from((byte == mark) | (byte == b'\n'));
+            }
+            let found = found[..count.into()].iter();
+            self.ends.extend(found.map(|&at| start + usize::from(at)));
+        }
+        let is_plain = |byte: u8| byte.is_ascii_graphic() | (byte == mark) | (byte == b'\n');
+        let may_be_padded = !line.bytes().fold(true, |all, byte| all & is_plain(byte));
+        if may_be_padded && self.cells().any(|cell| trimmed(cell).len() < cell.len()) {
             self.text.clear();
             self.ends.clear();
-            ends().fold(0, |start, end| {
-                self.push(&line[start..end]);
-                end + 1
-            });
+            (line[..line.len() - 1].split(char::from(mark))).for_each(|cell| self.push(cell));
         }
     }
 }

@@ -1,12 +1,15 @@
 //! The values of one column, or of several together, as ids.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use foldhash::{HashMap, HashSet};
 use unbraid_core::text::{quote, quoted};
 use xxhash_rust::xxh3::xxh3_128_with_seed as hash;
 
 use crate::sheet::{Field, Loaded, Role, Sheet};
-use crate::spelling::{lower_case, unguarded};
-use crate::{Column, Error, Result, Values, min_max};
+use crate::spelling::{lower_case, parse_number, unguarded};
+use crate::{Column, Error, Result, Values, min_max, threads};
 
 /// A hash of a row's id, which is 0 if it has none. At 128 bits, two ids never share one.
 pub(super) type Key = u128;
@@ -29,24 +32,24 @@ pub(super) struct Ids<'a> {
 impl<'a> Ids<'a> {
     pub fn new(sheet: &'a Sheet, loaded: &'a Loaded, positions: &[usize]) -> Self {
         let columns = Vec::from_iter(positions.iter().map(|column| &loaded.columns[column]));
-        let (mut keys, are_numbers) = keys_of(columns[0]);
+        let ([mut by_value, mut as_written], are_numbers) = keys_of(columns[0]);
         for column in &columns[1..] {
-            for (both, more) in keys.iter_mut().zip(keys_of(column).0) {
-                let chain = |a: Key, b: Key| {
-                    hash([a, b].map(Key::to_le_bytes).as_flattened(), 3)
-                        * Key::from(a != 0 && b != 0)
-                };
-                *both = (chain(both.0, more.0), chain(both.1, more.1));
+            for (keys, more) in [&mut by_value, &mut as_written]
+                .into_iter()
+                .zip(keys_of(column).0)
+            {
+                for (key, more) in keys.iter_mut().zip(more) {
+                    *key = hash([*key, more].map(Key::to_le_bytes).as_flattened(), 3)
+                        * Key::from(*key != 0 && more != 0);
+                }
             }
         }
-        let (by_value, as_written): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
         let all_differ = |keys: &[Key]| {
-            // Most columns that are not ids repeat soon, and need no large set.
+            // Most columns that are not ids repeat soon, and need not be sorted whole.
             [keys.len().min(1024), keys.len()].into_iter().all(|count| {
-                let mut seen = HashSet::with_capacity_and_hasher(count, Default::default());
-                keys[..count]
-                    .iter()
-                    .all(|&key| key != 0 && seen.insert(key))
+                let mut sorted = keys[..count].to_vec();
+                threads::sort(&mut sorted);
+                sorted.first() != Some(&0) && sorted.windows(2).all(|pair| pair[0] != pair[1])
             })
         };
         let counts_from = |start: i128| {
@@ -178,33 +181,29 @@ fn instant(value: i128) -> Key {
 }
 
 /// Each row's keys by value and as written, and whether all are whole numbers.
-fn keys_of(column: &Column) -> (Vec<(Key, Key)>, bool) {
-    let same = |key: Option<Key>| (key.unwrap_or(0), key.unwrap_or(0));
-    let of_dates = |all: &[_]| {
-        (
-            all.iter()
-                .map(|&at| same(Option::map(at, instant)))
-                .collect(),
-            false,
-        )
+fn keys_of(column: &Column) -> ([Vec<Key>; 2], bool) {
+    let of_typed = |all: &[Option<i128>], key: fn(i128) -> Key| {
+        let keys = threads::tabulate(all.len(), |row| all[row].map_or(0, key));
+        [keys.clone(), keys]
     };
     let text = match &column.values {
-        Values::Integers(all) => return (all.iter().map(|n| same(n.map(whole))).collect(), true),
-        Values::Dates(all) => return of_dates(all),
+        Values::Integers(all) => return (of_typed(all, whole), true),
+        Values::Dates(all) => return (of_typed(all, instant), false),
         Values::Floats(..) => &column.to_text(),
         Values::Text(text) => text,
     };
-    let mut are_numbers = true;
-    let keys = |label: Option<&str>| {
-        let label = unguarded(label?);
+    let has_words = AtomicBool::new(false);
+    let keys = |place: usize| {
+        let label = unguarded(text.label(place)?);
         let number = label.parse::<i128>().ok().or_else(|| {
-            let value =
-                crate::spelling::parse_number(label).filter(|x| x.fract() == 0.0 && x.abs() < 1e15);
-            value
-                .filter(|_| !label.contains(char::is_alphabetic) || label.contains('+'))
-                .map(|x| x as i128)
+            let may_be_number = !label.contains(char::is_alphabetic) || label.contains('+');
+            let value = may_be_number.then(|| parse_number(label))??;
+            (value.fract() == 0.0 && value.abs() < 1e15).then_some(value as i128)
         });
-        are_numbers &= number.is_some();
+        // Reading the flag first spares the threads from all writing to it.
+        if number.is_none() && !has_words.load(Relaxed) {
+            has_words.store(true, Relaxed);
+        }
         let is_uuid = label.len() >= 32
             && label
                 .bytes()
@@ -218,23 +217,26 @@ fn keys_of(column: &Column) -> (Vec<(Key, Key)>, bool) {
             None => hash(lower_case(label).as_bytes(), 0),
         };
         let is_plain = number.is_some_and(|number| number.to_string() == label);
-        Some((
-            by_value,
-            if is_plain {
-                by_value
-            } else {
-                hash(label.as_bytes(), 0)
-            },
-        ))
+        Some(match is_plain {
+            true => [by_value; 2],
+            false => [by_value, hash(label.as_bytes(), 0)],
+        })
     };
-    let by_label = Vec::from_iter(text.labels().map(keys).map(Option::unwrap_or_default));
+    let by_label = threads::tabulate(text.spellings.len(), |place| {
+        keys(place).unwrap_or_default()
+    });
+    let are_numbers = !has_words.into_inner();
     let numbers = (!are_numbers).then(|| column.clear_numbers()).flatten();
+    let spread = |which: usize| {
+        let key = |row: usize| text.rows[row].map_or(0, |place| by_label[place as usize][which]);
+        threads::tabulate(text.rows.len(), key)
+    };
     match numbers
         .filter(|all| all.stray.is_none())
         .and_then(|all| all.dates)
     {
-        Some(dates) => of_dates(&dates),
-        None => (text.spread(&by_label, (0, 0)), are_numbers),
+        Some(dates) => (of_typed(&dates, instant), false),
+        None => ([0, 1].map(spread), are_numbers),
     }
 }
 

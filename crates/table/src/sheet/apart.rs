@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::field::{Field, Kind};
 use super::sink::Cell;
+use crate::column::SpellingIndex;
 use crate::limits::{most_unpacked, zeroed};
 use crate::spelling::number::Hint;
 use crate::{Column, Encoding, Result, Text, Values};
@@ -36,6 +37,7 @@ pub(crate) struct Apart {
     pub column: Column,
     /// Whether a cell was not valid in the file's encoding.
     pub is_garbled: bool,
+    index: SpellingIndex,
     encoding: Encoding,
     budget: Arc<TextBudget>,
     unreported: u64,
@@ -71,11 +73,19 @@ impl Apart {
                 ..Column::new(&field.name, values)
             },
             is_garbled: false,
+            index: SpellingIndex::default(),
             encoding,
             budget: Arc::clone(budget),
             unreported: 0,
             has_stopped: false,
         })
+    }
+
+    /// Gives a column of categories its labels, in their declared order.
+    pub fn declare(&mut self, labels: &[String]) {
+        if let Values::Text(text) = &mut self.column.values {
+            (labels.iter()).for_each(|label| _ = text.place(label, &mut self.index));
+        }
     }
 
     pub fn put(&mut self, row: usize, cell: Cell) {
@@ -91,7 +101,7 @@ impl Apart {
             }
             (_, _) if self.has_stopped => {}
             (Values::Text(text), Cell::Text(cell)) => {
-                text.rows[row] = text.place(cell);
+                text.rows[row] = text.place(cell, &mut self.index);
                 self.unreported += cell.len() as u64;
                 if self.unreported >= REPORT_BYTES {
                     self.report();
@@ -102,10 +112,10 @@ impl Apart {
                 None => (self.is_garbled, self.has_stopped) = (true, true),
             },
             (Values::Text(text), Cell::Whole(value)) => {
-                text.rows[row] = text.place(&value.to_string())
+                text.rows[row] = text.place(&value.to_string(), &mut self.index)
             }
             (Values::Text(text), Cell::Number(value)) if !value.is_nan() => {
-                text.rows[row] = text.place(&value.to_string())
+                text.rows[row] = text.place(&value.to_string(), &mut self.index)
             }
             (Values::Text(_), _) => {}
         }

@@ -70,7 +70,9 @@ enum Block {
 }
 
 /// The place for one column's cells, which a thread can fill while others fill theirs.
+#[derive(Default)]
 pub(crate) enum Lane<'a> {
+    #[default]
     Unwanted,
     Single(ArrayViewMut1<'a, f32>),
     Double(ArrayViewMut1<'a, f64>),
@@ -85,14 +87,6 @@ impl Lane<'_> {
             Self::Single(all) => all[row] = cell.number() as f32,
             Self::Double(all) => all[row] = cell.number(),
             Self::Apart(apart) => apart.put(row, cell),
-        }
-    }
-
-    /// As [`Sink::column`].
-    pub fn column(&mut self) -> Option<&mut Column> {
-        match self {
-            Self::Apart(apart) => Some(&mut apart.column),
-            _ => None,
         }
     }
 }
@@ -159,9 +153,9 @@ impl Sink {
     }
 
     /// A column outside the matrix, for a reader that also sets its labels or its type.
-    pub fn column(&mut self, column: usize) -> Option<&mut Column> {
+    pub fn apart(&mut self, column: usize) -> Option<&mut Apart> {
         match (&self.transposed, self.slots.get(column)?) {
-            (None, &Some(Slot::Column(at))) => Some(&mut self.columns[at].1.column),
+            (None, &Some(Slot::Column(at))) => Some(&mut self.columns[at].1),
             _ => None,
         }
     }
@@ -260,8 +254,8 @@ impl Sink {
         };
         let mut apart = Vec::from_iter(self.columns.iter_mut().map(|(_, it)| Lane::Apart(it)));
         let lane = |slot: &Option<Slot>| match *slot {
-            Some(Slot::Matrix(at)) => std::mem::replace(&mut in_matrix[at], Lane::Unwanted),
-            Some(Slot::Column(at)) => std::mem::replace(&mut apart[at], Lane::Unwanted),
+            Some(Slot::Matrix(at)) => std::mem::take(&mut in_matrix[at]),
+            Some(Slot::Column(at)) => std::mem::take(&mut apart[at]),
             None => Lane::Unwanted,
         };
         Some(self.slots.iter().map(lane).collect())

@@ -141,6 +141,12 @@ impl Written {
         let (start, end) = (text.find(is_digit)?, text.rfind(is_digit)? + 1);
         let start = start - usize::from(text[..start].ends_with(['.', ',']));
         let (before, body, after) = (&text[..start], &text[start..end], &text[end..]);
+        // This turns away dates and times early. No way of writing a number has such digits.
+        if (body.as_bytes().windows(2))
+            .any(|pair| matches!(pair, [b'0'..=b'9', b'-' | b'/' | b':']))
+        {
+            return None;
+        }
         let minuses =
             before.matches('-').count() + usize::from(after == "-" || bracketed.is_some());
         let unit = match (before.trim_matches(['-', '+', ' ']), after.trim_start()) {
@@ -221,7 +227,7 @@ pub(crate) struct Tally {
 impl Tally {
     /// Counts one cell. `line` is its line in the file for messages, or 0 if there is none.
     pub fn add(&mut self, text: &str, line: usize) {
-        if self.is_settled() && is_simple_decimal(text) {
+        if self.only_counts(text) {
             return self.numbers += 1;
         }
         let number = match Written::read(text) {
@@ -258,11 +264,14 @@ impl Tally {
         }
     }
 
-    /// Whether one more number like `-12.5` can change nothing but the count.
-    fn is_settled(&self) -> bool {
-        self.fractions[0]
-            && self.certain[0].is_some()
-            && self.units.iter().any(|(unit, _)| unit.is_empty())
+    /// Whether `text` is a number like `-12.5` or `12` that can change nothing but the count.
+    fn only_counts(&self, text: &str) -> bool {
+        let is_like_earlier = || match text.as_bytes() {
+            _ if self.fractions[0] && self.certain[0].is_some() && is_simple_decimal(text) => true,
+            [] | [b'0', _, ..] => false,
+            digits => (digits.len() != 3 || self.has_hundreds) && is_digits(text),
+        };
+        self.units.iter().any(|(unit, _)| unit.is_empty()) && is_like_earlier()
     }
 
     /// The mark that this column proves its file to use.

@@ -1,6 +1,7 @@
 //! What the formats of named, typed arrays share. Their members are laid side by side as a table.
 
 mod choose;
+mod load;
 mod member;
 mod number;
 mod sheet;

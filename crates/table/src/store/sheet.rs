@@ -1,14 +1,12 @@
 //! Lays the chosen members of a file side by side to make a table.
 
-use std::ops::Range;
-
 use unbraid_core::text::{quote, tuple};
 
-use super::member::{Member, MemberReader, SLASH, Store, StoreKind};
-use super::sink::{MemberSink, Target};
+use super::load::{Placed, load_members};
+use super::member::{Member, SLASH, Store, StoreKind};
 use crate::limits::check_table;
-use crate::sheet::{Field, Lane, Request, Role, Sheet, Sink};
-use crate::{Declared, Error, Result, threads};
+use crate::sheet::{Field, Request, Role, Sheet, Sink};
+use crate::{Declared, Error, Result};
 
 impl Store {
     /// The table that the request names, or else the clear default for its purpose.
@@ -154,53 +152,6 @@ impl Store {
                 .map(|column| Some(format!("{name}_{column}")))
                 .collect()
         })
-    }
-}
-
-/// A member, and the columns of the sheet that it fills.
-struct Placed {
-    member: usize,
-    columns: Range<usize>,
-    by_column: bool,
-}
-
-/// Reads the members that have wanted columns. The error is that of the first member that has one.
-fn load_members(
-    reader: &mut dyn MemberReader,
-    mut members: Vec<Placed>,
-    rows: usize,
-    place: &str,
-    sink: &mut Sink,
-) -> Result<()> {
-    members.retain(|it| (it.columns.clone()).any(|column| sink.is_for_matrix(column).is_some()));
-    if let Some(reader) = reader.shared()
-        && let Some(mut lanes) = sink.lanes()
-    {
-        let cells = rows * members.iter().map(|it| it.columns.len()).sum::<usize>();
-        let jobs = members.iter().map(|it| {
-            let own = lanes[it.columns.clone()].iter_mut();
-            let own = own.map(|lane| std::mem::replace(lane, Lane::Unwanted));
-            (
-                it.member,
-                it.sink(Target::Lanes(own.collect()), rows, place),
-            )
-        });
-        let outcomes = threads::map(cells, jobs, |(member, mut out)| {
-            reader.read_shared(member, &mut out)?;
-            out.finish()
-        });
-        return outcomes.into_iter().collect();
-    }
-    members.iter().try_for_each(|it| {
-        let mut out = it.sink(Target::Sink(sink, it.columns.start), rows, place);
-        reader.read(it.member, &mut out)?;
-        out.finish()
-    })
-}
-
-impl Placed {
-    fn sink<'a>(&self, target: Target<'a>, rows: usize, place: &'a str) -> MemberSink<'a> {
-        MemberSink::new(target, place, [rows, self.columns.len()], self.by_column)
     }
 }
 

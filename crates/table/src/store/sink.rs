@@ -5,7 +5,7 @@ use std::io::Read;
 use super::number::Number;
 use crate::limits::zeroed;
 use crate::sheet::{Cell, Lane, Sink};
-use crate::{Error, Result, Values};
+use crate::{Error, Result};
 
 /// The number of bytes that are passed on at a time.
 pub(crate) const BLOCK: usize = 1 << 20;
@@ -81,12 +81,15 @@ impl<'a> MemberSink<'a> {
 
     /// Gives a column of categories its labels, in their declared order.
     pub fn declare(&mut self, labels: &[String]) {
-        let column = match &mut self.target {
-            Target::Sink(sink, first) => sink.column(*first),
-            Target::Lanes(lanes) => lanes.first_mut().and_then(Lane::column),
+        let apart = match &mut self.target {
+            Target::Sink(sink, first) => sink.apart(*first),
+            Target::Lanes(lanes) => match lanes.first_mut() {
+                Some(Lane::Apart(apart)) => Some(&mut **apart),
+                _ => None,
+            },
         };
-        if let Some(Values::Text(text)) = column.map(|column| &mut column.values) {
-            labels.iter().for_each(|label| _ = text.place(label));
+        if let Some(apart) = apart {
+            apart.declare(labels);
         }
     }
 

@@ -12,6 +12,7 @@ mod round_trip;
 mod samples;
 mod spelling;
 mod text;
+mod threads;
 
 use unbraid_core::FactorKind;
 use unbraid_table::{Error, Factor, Labelled, ReadOptions, read_labelled};
