@@ -68,7 +68,7 @@ fn codes_are_never_held_twice() {
         .collect();
     let labels = scratch.write("labels.csv", format!("id,kind\n{labels}"));
     write_parquet(&scratch.path("z.parquet"), &codes);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(4);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2);
     let pool = pool.build().unwrap();
     for (source, factors, transpose) in [
         (both.clone(), &both, false),

@@ -5,6 +5,8 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
+use crate::threads;
+
 /// Distinct strings, numbered in the order in which they were added.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Spellings {
@@ -34,6 +36,13 @@ impl Spellings {
         (0..self.len()).map(|place| self.get(place))
     }
 
+    /// Adds `cell` without looking for it. The caller must make sure later that it was new.
+    pub fn push(&mut self, cell: &str) -> u32 {
+        self.text.push_str(cell);
+        self.ends.push(self.text.len());
+        (self.len() - 1) as u32
+    }
+
     /// The number of `cell`, which is added if it is new.
     pub fn place(&mut self, cell: &str, index: &mut SpellingIndex) -> u32 {
         // The table uses both the highest and the lowest bits of a 64-bit hash.
@@ -43,13 +52,15 @@ impl Spellings {
             |&(other, place): &(u32, u32)| other == hash && self.get(place as usize) == cell;
         match (index.table).entry(widen(hash), is_same, |&(hash, _)| widen(hash)) {
             Entry::Occupied(known) => known.get().1,
-            Entry::Vacant(slot) => {
-                let place = self.len() as u32;
-                slot.insert((hash, place));
-                self.text.push_str(cell);
-                self.ends.push(self.text.len());
-                place
-            }
+            Entry::Vacant(slot) => slot.insert((hash, self.push(cell))).get().1,
         }
+    }
+
+    /// Whether two of the strings have one hash. If not, they all differ.
+    pub fn may_repeat(&self) -> bool {
+        let hasher = foldhash::quality::RandomState::default();
+        let mut hashes = threads::tabulate(self.len(), |place| hasher.hash_one(self.get(place)));
+        threads::sort(&mut hashes);
+        hashes.windows(2).any(|pair| pair[0] == pair[1])
     }
 }

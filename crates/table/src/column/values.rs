@@ -2,9 +2,10 @@
 
 use half::{bf16, f16};
 
-use super::spellings::{SpellingIndex, Spellings};
+use super::builder::TextBuilder;
+use super::spellings::Spellings;
 use crate::spelling::number::Hint;
-use crate::spelling::{date, is_missing, tidy, unguarded};
+use crate::spelling::{date, is_missing, unguarded};
 use crate::threads;
 
 /// One column of a table.
@@ -100,12 +101,6 @@ impl Text {
         text
     }
 
-    /// The index of `cell` among the spellings. A new spelling is added.
-    pub(crate) fn place(&mut self, cell: &str, index: &mut SpellingIndex) -> Option<u32> {
-        let cell = Some(tidy(cell)).filter(|cell| !cell.is_empty())?;
-        Some(self.spellings.place(&cell, index))
-    }
-
     /// The label of each distinct spelling, or `None` if it marks a missing value.
     pub fn labels(&self) -> impl Iterator<Item = Option<&str>> {
         (0..self.spellings.len()).map(|place| self.label(place))
@@ -145,12 +140,14 @@ impl Text {
 impl<S: AsRef<str>> FromIterator<S> for Text {
     /// The empty string marks a missing value.
     fn from_iter<I: IntoIterator<Item = S>>(cells: I) -> Self {
-        let (mut text, index) = (Self::default(), &mut SpellingIndex::default());
-        text.rows = Vec::from_iter(
-            cells
-                .into_iter()
-                .map(|cell| text.place(cell.as_ref(), index)),
-        );
+        let (mut text, mut builder) = (Self::default(), TextBuilder::default());
+        let cells = cells.into_iter();
+        text.rows.reserve(cells.size_hint().0);
+        for cell in cells {
+            let place = builder.place(&mut text, cell.as_ref());
+            text.rows.push(place);
+        }
+        builder.merge_repeats(&mut text);
         text
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::field::{Field, Kind};
 use super::sink::Cell;
-use crate::column::SpellingIndex;
+use crate::column::TextBuilder;
 use crate::limits::{most_unpacked, zeroed};
 use crate::spelling::number::Hint;
 use crate::{Column, Encoding, Result, Text, Values};
@@ -37,7 +37,7 @@ pub(crate) struct Apart {
     pub column: Column,
     /// Whether a cell was not valid in the file's encoding.
     pub is_garbled: bool,
-    index: SpellingIndex,
+    builder: TextBuilder,
     encoding: Encoding,
     budget: Arc<TextBudget>,
     unreported: u64,
@@ -73,7 +73,7 @@ impl Apart {
                 ..Column::new(&field.name, values)
             },
             is_garbled: false,
-            index: SpellingIndex::default(),
+            builder: TextBuilder::default(),
             encoding,
             budget: Arc::clone(budget),
             unreported: 0,
@@ -84,7 +84,7 @@ impl Apart {
     /// Gives a column of categories its labels, in their declared order.
     pub fn declare(&mut self, labels: &[String]) {
         if let Values::Text(text) = &mut self.column.values {
-            (labels.iter()).for_each(|label| _ = text.place(label, &mut self.index));
+            (labels.iter()).for_each(|label| _ = self.builder.place(text, label));
         }
     }
 
@@ -101,7 +101,7 @@ impl Apart {
             }
             (_, _) if self.has_stopped => {}
             (Values::Text(text), Cell::Text(cell)) => {
-                text.rows[row] = text.place(cell, &mut self.index);
+                text.rows[row] = self.builder.place(text, cell);
                 self.unreported += cell.len() as u64;
                 if self.unreported >= REPORT_BYTES {
                     self.report();
@@ -112,17 +112,25 @@ impl Apart {
                 None => (self.is_garbled, self.has_stopped) = (true, true),
             },
             (Values::Text(text), Cell::Whole(value)) => {
-                text.rows[row] = text.place(&value.to_string(), &mut self.index)
+                text.rows[row] = self.builder.place(text, &value.to_string())
             }
             (Values::Text(text), Cell::Number(value)) if !value.is_nan() => {
-                text.rows[row] = text.place(&value.to_string(), &mut self.index)
+                text.rows[row] = self.builder.place(text, &value.to_string())
             }
             (Values::Text(_), _) => {}
         }
     }
 
+    /// Completes the column after its last cell.
+    pub(super) fn finish(&mut self) {
+        self.report();
+        if let Values::Text(text) = &mut self.column.values {
+            self.builder.merge_repeats(text);
+        }
+    }
+
     /// Adds the column's latest text to the table's count.
-    pub(super) fn report(&mut self) {
+    fn report(&mut self) {
         let bytes = std::mem::take(&mut self.unreported);
         self.budget.used.fetch_add(bytes, Ordering::Relaxed);
         self.has_stopped |= self.budget.is_exceeded();

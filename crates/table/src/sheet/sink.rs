@@ -273,7 +273,7 @@ impl Sink {
         };
         self.columns
             .iter_mut()
-            .for_each(|(_, apart)| apart.report());
+            .for_each(|(_, apart)| apart.finish());
         if self.budget.is_exceeded() {
             return Err(Error::too_much_text(&self.place));
         } else if self.columns.iter().any(|(_, apart)| apart.is_garbled) {

@@ -121,6 +121,22 @@ fn lines_that_are_not_data_are_found_in_any_piece() {
 }
 
 #[test]
+fn a_late_repeat_among_ids_is_one_label() {
+    // The repeats come before and after the reader's first check of a column that looks like ids.
+    for distinct in [20_000, 140_000] {
+        let cells = Vec::from_iter((0..150_000).map(|row| format!("s{}", row % distinct)));
+        let scratch = Scratch::new();
+        let path = scratch.write("table.csv", format!("visitor\n{}", cells.join("\n")));
+        let (frame, _) = agreed(|options, notes| read_table(&path, options, notes));
+        let in_memory = Column::new("visitor", Values::Text(cells.iter().collect()));
+        for column in [&frame.unwrap().columns[0], &in_memory] {
+            assert_eq!(column.spellings(), Some((distinct, cells.len())));
+            assert!(column.cells() == cells);
+        }
+    }
+}
+
+#[test]
 fn parquet_columns_land_in_their_places() {
     let (rows, width) = (333, 250);
     let value = |row: usize, column: usize| (row * width + column) as f64 + 0.5;

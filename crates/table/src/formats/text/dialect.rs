@@ -28,6 +28,10 @@ pub(super) fn detect(file: &mut TextFile, notes: &mut Vec<String>) -> Result<Sep
         return Ok(separator);
     }
     file.separator = separator;
+    // Only lines of one or two cells can be numbers with a decimal comma.
+    if filled(&sample(file, 4).0).iter().any(|row| row.len() > 2) {
+        return Ok(separator);
+    }
     let (top, _) = sample(file, 2000);
     let rows = filled(&top);
     let pair = rows.iter().find(|row| row.len() == 2);
