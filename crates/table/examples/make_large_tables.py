@@ -1,4 +1,4 @@
-"""Writes 100,000 x 768 codes in each format, to measure `read_tables` on.
+"""Writes 100,000 x 768 codes in each format, and three other shapes, to measure `read_tables` on.
 
 Usage: python make_large_tables.py FOLDER
 """
@@ -28,3 +28,24 @@ pq.write_table(lists, out / "z_list.parquet")
 flat = pa.table({f"z{index}": column for index, column in enumerate(z.T)})
 pq.write_table(flat, out / "z_flat.parquet", use_dictionary=False)
 pyarrow.csv.write_csv(flat, out / "z.csv")
+
+rows = 2_000_000
+records = {
+    "id": np.char.add("u", rng.permutation(rows).astype(str)),
+    "city": np.char.add("city_", rng.integers(0, 500, rows).astype(str)),
+    "kind": rng.choice(["red", "green", "blue"], rows),
+    "date": np.datetime64("2015-01-01") + rng.integers(0, 3000, rows),
+    "age": rng.integers(18, 90, rows),
+    "pay": rng.lognormal(8, 1, rows).round(2),
+    "x": rng.standard_normal(rows, dtype=np.float32),
+    "y": rng.standard_normal(rows, dtype=np.float32),
+}
+shapes = {
+    "wide": flat.slice(0, 20_000),
+    "long": pa.table(records),
+    "small": flat.slice(0, 1000).select(range(10)),
+}
+unquoted = pyarrow.csv.WriteOptions(quoting_style="none")
+for name, table in shapes.items():
+    pq.write_table(table, out / f"{name}.parquet")
+    pyarrow.csv.write_csv(table, out / f"{name}.csv", unquoted)

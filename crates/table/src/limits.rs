@@ -1,9 +1,8 @@
 //! Bounds on what a file may ask for. `docs/tables.md` lists them.
 
-use rayon::iter::ParallelExtend;
 use unbraid_core::text::tuple;
 
-use crate::{Error, Result, threads};
+use crate::{Error, Result};
 
 /// The most values in one array. MPI3D, the largest benchmark stored as an array, has 1.3e10.
 const MAX_VALUES: u64 = 1 << 35;
@@ -74,12 +73,8 @@ pub fn reserve<T>(place: &str, len: usize) -> Result<Vec<T>> {
 }
 
 /// `len` default items, allocated as [`reserve`] does.
-pub fn zeroed<T: Clone + Default + Send>(place: &str, len: usize) -> Result<Vec<T>> {
+pub fn zeroed<T: Clone + Default>(place: &str, len: usize) -> Result<Vec<T>> {
     let mut items = reserve(place, len)?;
-    // The first write to each page of memory is slow, so threads share a large allocation.
-    match threads::are_useful(len / 64) {
-        true => items.par_extend(rayon::iter::repeat_n(T::default(), len)),
-        false => items.resize(len, T::default()),
-    }
+    items.resize(len, T::default());
     Ok(items)
 }

@@ -5,6 +5,8 @@
 
 use rayon::prelude::*;
 
+use crate::{Result, limits};
+
 /// Work on fewer cells than this takes less time than waking a thread.
 const LEAST_CELLS: usize = 1 << 14;
 
@@ -36,6 +38,18 @@ pub(crate) fn tabulate<T: Send>(len: usize, item: impl Fn(usize) -> T + Sync + S
         true => (0..len).into_par_iter().map(item).collect(),
         false => (0..len).map(item).collect(),
     }
+}
+
+/// Like [`limits::zeroed`]. The first write to each page of memory is slow, so threads share them.
+pub(crate) fn zeroed<T: Clone + Default + Send>(place: &str, len: usize) -> Result<Vec<T>> {
+    /// Zeroing this many items takes about as long as reading one cell.
+    const ITEMS_PER_CELL: usize = 64;
+    if !are_useful(len / ITEMS_PER_CELL) {
+        return limits::zeroed(place, len);
+    }
+    let mut items = limits::reserve(place, len)?;
+    items.par_extend(rayon::iter::repeat_n(T::default(), len));
+    Ok(items)
 }
 
 /// Sorts `items`.

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::field::{Field, Kind};
 use super::sink::Cell;
 use crate::column::TextBuilder;
-use crate::limits::{most_unpacked, zeroed};
+use crate::limits::most_unpacked;
 use crate::spelling::number::Hint;
+use crate::threads::zeroed;
 use crate::{Column, Encoding, Result, Text, Values};
 
 /// A column counts this much text by itself, so that threads seldom touch the shared count.

@@ -10,7 +10,7 @@ use super::Sheet;
 use super::apart::{Apart, TextBudget};
 use super::field::Kind;
 use crate::column::SparseBuilder;
-use crate::limits::zeroed;
+use crate::threads::zeroed;
 use crate::{Column, Encoding, Error, Matrix, Result, Width, threads};
 
 /// The cells of the matrix that one thread fills at a time.

@@ -148,7 +148,7 @@ fn parquet_columns_land_in_their_places() {
     columns.insert(100, Column::new("id", Values::Text(ids.iter().collect())));
     let (scratch, index) = (Scratch::new(), Vec::new());
     let path = scratch.path("table.parquet");
-    parquet::write(&Frame { columns, index }, &mut File::create(&path).unwrap()).unwrap();
+    parquet::write(&Frame { columns, index }, File::create(&path).unwrap()).unwrap();
 
     let reversed = format!("{path}:z249..z0");
     let (codes, _) = agreed(|options, notes| read_codes(&reversed, options, notes));
