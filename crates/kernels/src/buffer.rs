@@ -3,7 +3,8 @@
 //! A training step writes tens of megabytes of activations. The system allocator would hand those
 //! pages back and fault them in again at every step, and a library cannot replace the allocator
 //! of its host, so the buffers are kept here. A thread gets back the buffers that it used last,
-//! since moving them between cores can cost a fifth of a step.
+//! since moving them between cores can cost a fifth of a step. Each thread has a shelf of its own, so
+//! that threads do not wait for one lock.
 
 use std::ops::{Deref, DerefMut};
 use std::process;
@@ -25,22 +26,33 @@ struct CacheLine([f32; LINE]);
 struct Idle {
     lines: Vec<CacheLine>,
     since: Instant,
-    /// The thread that dropped it.
-    user: Option<usize>,
 }
 
-/// Locks the pool. Returns `None` if it is locked in a forked child process, where the thread that
-/// holds the lock may not exist.
-fn pool() -> Option<MutexGuard<'static, Vec<Idle>>> {
-    static POOL: Mutex<Vec<Idle>> = Mutex::new(Vec::new());
+/// Some idle buffers, the latest last. Each shelf has its own cache lines.
+#[repr(align(128))]
+struct Shelf(Mutex<Vec<Idle>>);
+
+/// Threads beyond this number share shelves.
+const SHELVES: usize = 32;
+
+/// Locks this thread's shelf, or the one so many `places` after it. Returns `None` if that is
+/// locked in a forked child process, where the thread that holds the lock may not exist.
+fn shelf(places: usize) -> Option<MutexGuard<'static, Vec<Idle>>> {
+    static POOL: [Shelf; SHELVES] = [const { Shelf(Mutex::new(Vec::new())) }; SHELVES];
     static OWNER: AtomicU32 = AtomicU32::new(0);
     if OWNER.load(Ordering::Relaxed) == 0 {
         OWNER.store(process::id(), Ordering::Relaxed);
     }
-    POOL.try_lock().ok().or_else(|| {
+    let Shelf(idle) = &POOL[(rayon::current_thread_index().unwrap_or(0) + places) % SHELVES];
+    idle.try_lock().ok().or_else(|| {
         let is_owner = OWNER.load(Ordering::Relaxed) == process::id();
-        is_owner.then(|| POOL.lock().unwrap_or_else(PoisonError::into_inner))
+        is_owner.then(|| idle.lock().unwrap_or_else(PoisonError::into_inner))
     })
+}
+
+/// Locks each shelf in turn, from this thread's on.
+fn shelves() -> impl Iterator<Item = MutexGuard<'static, Vec<Idle>>> {
+    (0..SHELVES).filter_map(shelf)
 }
 
 /// Rounds a size up to one of four sizes for each doubling. Otherwise every batch size would leave
@@ -59,20 +71,15 @@ impl Buffer {
     /// A buffer of `len` arbitrary values, for a caller that overwrites them all.
     pub fn scratch(len: usize) -> Self {
         let count = size_class(len.div_ceil(LINE));
-        let recycled = pool().and_then(|mut idle| {
-            // The last buffer that this thread used is the likeliest to be in its own core's cache.
-            let fits = |buffer: &Idle| buffer.lines.len() == count;
-            let user = rayon::current_thread_index();
-            let own = idle
-                .iter()
-                .rposition(|each| fits(each) && each.user == user);
-            let found = own.or_else(|| idle.iter().rposition(fits));
-            if found.is_none() {
-                idle.retain(|buffer| buffer.since.elapsed() < STALE);
-            }
-            Some(idle.remove(found?).lines)
+        // The last buffer that this thread used is the likeliest to be in its own core's cache.
+        let recycled = shelves().find_map(|mut idle| {
+            let found = idle.iter().rposition(|each| each.lines.len() == count)?;
+            Some(idle.remove(found).lines)
         });
-        let lines = recycled.unwrap_or_else(|| vec![CacheLine::zeroed(); count]);
+        let lines = recycled.unwrap_or_else(|| {
+            shelves().for_each(|mut idle| idle.retain(|each| each.since.elapsed() < STALE));
+            vec![CacheLine::zeroed(); count]
+        });
         Self { lines, len }
     }
 
@@ -85,18 +92,16 @@ impl Buffer {
 
     /// Returns the memory of all idle buffers to the system.
     pub fn release_idle() {
-        if let Some(mut idle) = pool() {
-            idle.clear();
-        }
+        shelves().for_each(|mut idle| idle.clear());
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
         let lines = std::mem::take(&mut self.lines);
-        let (since, user) = (Instant::now(), rayon::current_thread_index());
-        if let Some(mut idle) = pool() {
-            idle.push(Idle { lines, since, user });
+        let since = Instant::now();
+        if let Some(mut idle) = shelf(0) {
+            idle.push(Idle { lines, since });
         }
     }
 }

@@ -70,6 +70,7 @@ impl Chain<'_> {
                     source,
                     target: Some((target, link.layer.finish(&bias[link.bias.clone()]))),
                     partner: None,
+                    has_spare_threads: false,
                 });
                 source = target;
             }
@@ -97,7 +98,7 @@ impl Chain<'_> {
             values: [&[input], outputs].concat(),
             gradient,
             block: block(&links),
-            has_spare_threads: 2 * batch.div_ceil(images) <= rayon::current_num_threads(),
+            threads_per_group: rayon::current_num_threads() / batch.div_ceil(images),
             wants_weights: wanted.weights,
             links,
         };
@@ -175,9 +176,9 @@ struct Back<'a> {
     values: Vec<&'a [f32]>,
     gradient: &'a [f32],
     block: usize,
-    /// Whether the input's and the weights' gradients are computed in parallel. Each must then
-    /// transform the incoming gradient for itself.
-    has_spare_threads: bool,
+    /// With two or more, the input's and the weights' gradients are computed in parallel, and each
+    /// must transform the incoming gradient for itself. With more still, both are split further.
+    threads_per_group: usize,
     wants_weights: bool,
 }
 
@@ -235,24 +236,44 @@ impl Back<'_> {
 
             carried = (index > 0).then(|| Buffer::scratch(input.len()));
             let target = carried.as_deref_mut().or(at_input.as_deref_mut());
-            let target = target.map(|target| (target, Finish::Store));
             let partner = self.wants_weights.then_some((input, sum));
-            let source = source.as_deref().unwrap_or(outer);
-            let apply = |target, partner| {
-                link.scheme.apply(Pass {
-                    source,
-                    target,
-                    partner,
-                })
-            };
-            match (target.is_some(), partner.is_some()) {
-                (false, false) => {}
-                (true, true) if self.has_spare_threads => {
-                    rayon::join(|| apply(target, None), || apply(None, partner));
-                }
-                _ => apply(target, partner),
-            }
+            self.apply(link, source.as_deref().unwrap_or(outer), target, partner);
         }
+    }
+
+    /// Takes a layer's gradient from its output, `source`, to its input and to its weights.
+    fn apply(
+        &self,
+        link: &Link,
+        source: &[f32],
+        target: Option<&mut [f32]>,
+        partner: Option<(&[f32], &mut Sum)>,
+    ) {
+        let pass =
+            |source: &[f32], target: Option<&mut [f32]>, partner: Option<(&[f32], &mut Sum)>| {
+                if target.is_some() || partner.is_some() {
+                    link.scheme.apply(Pass {
+                        source,
+                        target: target.map(|target| (target, Finish::Store)),
+                        partner,
+                        has_spare_threads: self.threads_per_group > 2,
+                    });
+                }
+            };
+        let Some(target) = target else {
+            return pass(source, None, partner);
+        };
+        if self.threads_per_group < 2 {
+            return pass(source, Some(target), partner);
+        }
+        let [input, output] = link.sizes;
+        let images = (target.len() / input).div_ceil(self.threads_per_group / 2);
+        let pieces =
+            (source.par_chunks(images * output)).zip(target.par_chunks_mut(images * input));
+        rayon::join(
+            || pieces.for_each(|(source, target)| pass(source, Some(target), None)),
+            || pass(source, None, partner),
+        );
     }
 
     /// Adds the groups' gradients in order, and lays them out as the weights are.

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use crate::buffer::Buffer;
 use crate::isa::Isa;
-use crate::product::{Finish, Operand, matrix, matrix_mut, multiply};
-use crate::tasks::task_count;
+use crate::product::{Finish, Operand, matrix, matrix_mut, multiply, transpose};
+use crate::tasks::{CHUNK, task_count};
 
 /// A task with fewer multiply-adds than this is quicker to do than to hand to another thread.
 const MIN_TASK: usize = 1 << 18;
@@ -35,7 +35,20 @@ impl DenseShape {
     /// `g·Wᵀ`
     pub(crate) fn input_gradient(self, isa: Isa, g: &[f32], w: &[f32]) -> Buffer {
         let (g, w) = (matrix(g, self.outputs), matrix(w, self.outputs));
-        self.matmul(isa, g, w.t(), Finish::Store)
+        // The product transposes its right operand. If the batch is smaller than the weights, it is
+        // quicker to compute `(W·gᵀ)ᵀ`, which has the same sums.
+        let moved = self.batch * (self.inputs + self.outputs);
+        if self.batch < BLOCK || moved >= self.inputs * self.outputs {
+            return self.matmul(isa, g, w.t(), Finish::Store);
+        }
+        let transposed = self.matmul(isa, w, g.t(), Finish::Store);
+        let mut out = Buffer::scratch(transposed.len());
+        let columns = matrix(&transposed, self.batch);
+        (out.par_chunks_mut(BLOCK * self.inputs))
+            .zip(columns.axis_chunks_iter(Axis(1), BLOCK))
+            .with_min_len(CHUNK.div_ceil(self.inputs))
+            .for_each(|(out, columns)| transpose(isa, columns, out, self.inputs));
+        out
     }
 
     /// `xᵀ·g`
@@ -55,6 +68,10 @@ impl DenseShape {
         let blocks = x.axis_chunks_iter(Axis(0), block_rows);
         let blocks: Vec<_> = blocks.map(|block| Operand::left(isa, block)).collect();
 
+        // Packing `y` pays only if many rows read it, or if its own rows lie a multiple of 2 KiB apart
+        // and so evict each other from the cache.
+        let is_read_in_place = height <= if width.is_multiple_of(512) { 16 } else { 128 };
+
         let mut out = Buffer::scratch(height * width);
         matrix_mut(&mut out, width)
             .axis_chunks_iter_mut(Axis(1), BLOCK)
@@ -63,7 +80,11 @@ impl DenseShape {
             .enumerate()
             .with_min_len(MIN_TASK.div_ceil(height * row_cost))
             .for_each(|(index, (mut out, panel))| {
-                let (rhs, finish) = (Operand::right(isa, panel), finish.skip(index * BLOCK));
+                let rhs = match is_read_in_place {
+                    true => Operand::right_in_place(isa, panel),
+                    false => Operand::right(isa, panel),
+                };
+                let finish = finish.skip(index * BLOCK);
                 let outs = out.axis_chunks_iter_mut(Axis(0), block_rows);
                 outs.into_par_iter()
                     .zip(&blocks)

@@ -60,3 +60,4 @@ pub use layer::{Layer, LayerGradients, Linear, Wanted};
 pub use math::tanh;
 pub use pixel_loss::{Link, PixelLoss, Reconstruction};
 pub use sigmoid::{sigmoid, sigmoid_backward};
+pub use tasks::with_threads_awake;

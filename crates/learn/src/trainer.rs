@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use unbraid_core::Result;
 use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Settings};
+use unbraid_kernels::with_threads_awake;
 
 use crate::engine::{Arrays, Destination, Inputs, MismatchedArray, SAMPLES, Step, Terms, read};
 use crate::gpu::{Member, Seat};
@@ -255,10 +256,10 @@ impl<'a, L: Learner> Trainer<'a, L> {
     fn finish_round(&mut self) -> Result<Vec<Terms>> {
         let taken = match &mut self.member {
             Some(member) => member.collect(&mut self.learner)?,
-            None => {
+            None => with_threads_awake(|| {
                 let step = self.next_on_cpu();
                 vec![read(self.learner.step(&step))]
-            }
+            }),
         };
         self.step += taken.len() as u64;
         self.recent.extend(taken.iter().cloned());

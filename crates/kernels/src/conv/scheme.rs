@@ -19,6 +19,8 @@ pub(crate) struct Pass<'a> {
     pub target: Option<(&'a mut [f32], Finish<'a>)>,
     /// Images of the target's size, whose products with the source make the weights' gradient.
     pub partner: Option<(&'a [f32], &'a mut Sum)>,
+    /// Whether the weights' gradient should be split further, because threads would be idle.
+    pub has_spare_threads: bool,
 }
 
 /// A running sum of the weights' gradient, in a layout that the scheme chooses.
@@ -40,7 +42,7 @@ impl Sum {
     }
 }
 
-/// A convolution that is ready to run, on one thread for each pass.
+/// A convolution that is ready to run.
 pub(crate) trait Scheme: Send + Sync {
     /// How many images a pass needs to amortise reading the weights.
     fn images(&self) -> usize;

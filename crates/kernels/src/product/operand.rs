@@ -32,7 +32,16 @@ impl<'a> Operand<'a> {
     }
 
     pub(crate) fn right(isa: Isa, rhs: ArrayView2<'a, f32>) -> Self {
-        let fits = rhs.ncols().is_multiple_of(isa.lanes()) && rhs.strides()[0] <= NEAR;
+        Self::right_within(NEAR, isa, rhs)
+    }
+
+    /// A right operand that is packed only if the product could not read it otherwise.
+    pub(crate) fn right_in_place(isa: Isa, rhs: ArrayView2<'a, f32>) -> Self {
+        Self::right_within(isize::MAX, isa, rhs)
+    }
+
+    fn right_within(stride: isize, isa: Isa, rhs: ArrayView2<'a, f32>) -> Self {
+        let fits = rhs.ncols().is_multiple_of(isa.lanes()) && rhs.strides()[0] <= stride;
         match (isa.is_bf16(), has_contiguous_rows(rhs)) {
             (false, true) if fits => Self::Borrowed(rhs),
             (false, true) => Self::pack(isa, rhs, Pairs::None, false),

@@ -11,6 +11,9 @@
 mod transform;
 mod windows;
 
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
 use super::scheme::{Direction, Pass, Scheme, Sum};
 use super::shape::ConvShape;
 use crate::buffer::Buffer;
@@ -122,9 +125,13 @@ impl Scheme for Winograd {
                 shared = (!isa.is_bf16()).then_some(source);
             }
             if let Some((partner, sum)) = &mut pass.partner {
-                let source = shared
-                    .unwrap_or_else(|| from.spread(pass.source, rows.clone(), Summed::OverRows));
-                let partner = to.spread(partner, rows, Summed::OverRows);
+                let spread =
+                    |by: &Transform, images| by.spread(images, rows.clone(), Summed::OverRows);
+                let of_source = || shared.unwrap_or_else(|| spread(from, pass.source));
+                let (source, partner) = match pass.has_spare_threads {
+                    true => rayon::join(of_source, || spread(to, partner)),
+                    false => (of_source(), spread(to, partner)),
+                };
                 let (large, small) = match self.direction {
                     Direction::Down => (source, partner),
                     Direction::Up => (partner, source),
@@ -132,12 +139,13 @@ impl Scheme for Winograd {
                 let [height, width] = self.sum_shape();
                 let (sum, finish) = sum.open(Points::len(side, height, width));
                 let mut sum = Points::over(sum, height, width);
-                for ((y, x), out) in small
-                    .matrices()
-                    .zip(large.matrices())
-                    .zip(sum.matrices_mut())
-                {
+                let points = (small.matrices().zip(large.matrices())).zip(sum.matrices_mut());
+                let add = |((y, x), out): ((ArrayView2<f32>, _), _)| {
                     multiply(isa, y.t(), x, finish, out);
+                };
+                match pass.has_spare_threads {
+                    true => Vec::from_iter(points).into_par_iter().for_each(add),
+                    false => points.for_each(add),
                 }
             }
         }
