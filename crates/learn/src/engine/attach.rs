@@ -5,10 +5,11 @@ use burn::prelude::*;
 use unbraid_kernels::Buffer;
 
 use super::custom_op::{custom_op, operand};
-use super::runs::sum;
-use super::tensors::{constant, constant_like, wrap};
+use super::fused::with_slopes;
 #[cfg(feature = "gpu")]
-use super::{gpu, tensors::is_on_cpu};
+use super::gpu;
+use super::runs::sum;
+use super::tensors::{constant, constant_like, is_on_cpu, values, wrap};
 
 /// A surrogate loss on the CPU, whose value is zero and whose gradient at `input` is `gradient`. It
 /// must enter the total loss with weight 1.
@@ -17,7 +18,7 @@ use super::{gpu, tensors::is_on_cpu};
 pub(crate) fn attach(input: Tensor<2>, gradient: Buffer) -> Tensor<1> {
     let (zero, gradient) = (TensorData::from([0.0_f32]), wrap(gradient, input.dims()));
     custom_op([operand(&input)], FlexTensor::from_data(zero), |weight| {
-        assert_eq!(weight, [1.0]);
+        assert_eq!(values(weight), [1.0]);
         [gradient]
     })
 }
@@ -50,6 +51,10 @@ pub(crate) fn linearised(
     value: f64,
     gradient: impl Fn((usize, usize)) -> f64,
 ) -> Tensor<1> {
+    if is_on_cpu(input) {
+        let slopes = ndarray::indices(input.dims()).into_iter().map(gradient);
+        return with_slopes([input], vec![value], [1], [slopes.collect()]);
+    }
     let change = input.clone() - input.clone().detach();
     sum(change * constant_like(input, input.dims(), gradient)) + value
 }

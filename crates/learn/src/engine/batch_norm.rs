@@ -4,7 +4,7 @@ use burn::prelude::*;
 use unbraid_kernels::{BatchNorm, Isa};
 
 use super::custom_op::{custom_op, operand};
-use super::tensors::{Values, is_on_cpu, wrap};
+use super::tensors::{Values, is_on_cpu, values, wrap};
 
 /// The normalised `input`, and the mean and variance of each of its channels.
 pub(crate) fn batch_norm(
@@ -48,7 +48,7 @@ pub(crate) fn batch_norm_with(
     let (x, scale) = (Values::of(&input), Values::of(&scale));
     let output = wrap(norm.forward(&x, &scale, &Values::of(&shift)), shape);
     custom_op(inputs, output, move |gradient| {
-        let [at_x, at_scale, at_shift] = norm.backward(&x, &scale, gradient);
+        let [at_x, at_scale, at_shift] = norm.backward(&x, &scale, values(gradient));
         let channels = [scale.len()];
         [
             wrap(at_x, shape),

@@ -11,8 +11,6 @@ use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Flex};
 use burn::prelude::*;
 
-use super::tensors::values;
-
 /// `tensor` as an input of [`custom_op`], whatever its rank. `None` if it is outside autodiff.
 pub(super) fn operand<const D: usize>(tensor: &Tensor<D>) -> Option<FloatTensor<Autodiff<Flex>>> {
     let primitive = || tensor.clone().try_into_primitive::<Autodiff<Flex>>();
@@ -24,7 +22,7 @@ pub(super) fn operand<const D: usize>(tensor: &Tensor<D>) -> Option<FloatTensor<
 pub(super) fn custom_op<const N: usize, const D: usize>(
     inputs: [Option<FloatTensor<Autodiff<Flex>>>; N],
     output: FlexTensor,
-    backward: impl FnOnce(&[f32]) -> [FlexTensor; N] + Send + 'static,
+    backward: impl FnOnce(&FlexTensor) -> [FlexTensor; N] + Send + 'static,
 ) -> Tensor<D> {
     if inputs.iter().all(Option::is_none) {
         return Tensor::from_primitive::<Flex>(output);
@@ -44,13 +42,13 @@ impl<F> fmt::Debug for CustomBackward<F> {
 
 impl<F, const N: usize> Backward<Flex, N> for CustomBackward<F>
 where
-    F: FnOnce(&[f32]) -> [FlexTensor; N] + Send + 'static,
+    F: FnOnce(&FlexTensor) -> [FlexTensor; N] + Send + 'static,
 {
     type State = ();
 
     fn backward(self, ops: Ops<(), N>, grads: &mut Gradients, _: &mut Checkpointer) {
         let at_output = grads.consume::<Flex>(&ops.node).to_contiguous();
-        for (parent, gradient) in ops.parents.into_iter().zip(self.0(values(&at_output))) {
+        for (parent, gradient) in ops.parents.into_iter().zip(self.0(&at_output)) {
             if let Some(parent) = parent {
                 grads.register::<Flex>(parent.id, gradient);
             }

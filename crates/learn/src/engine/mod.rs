@@ -19,7 +19,9 @@
 mod adam;
 mod attach;
 mod batch_norm;
+mod branches;
 mod custom_op;
+pub(crate) mod fused;
 #[cfg(feature = "gpu")]
 pub(crate) mod gpu;
 mod gradient;
@@ -39,6 +41,7 @@ mod weight;
 pub(crate) use adam::AdamConfig;
 pub(crate) use attach::{attach, linearised, with_gradient};
 pub(crate) use batch_norm::{batch_norm, batch_norm_with};
+pub(crate) use branches::Branches;
 pub(crate) use gradient::{Gradient, squared_norm};
 pub use inputs::Inputs;
 pub(crate) use inputs::{Destination, Name, SAMPLES};

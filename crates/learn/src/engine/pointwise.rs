@@ -53,7 +53,7 @@ pub(crate) fn tanh(x: Tensor<2>) -> Tensor<2> {
         shape,
     );
     custom_op([operand(&x)], h.clone(), move |gradient| {
-        let pairs = values(&h).iter().zip(gradient);
+        let pairs = values(&h).iter().zip(values(gradient));
         [collect(pairs.map(|(h, g)| g * (1.0 - h * h)), shape)]
     })
 }
@@ -67,7 +67,7 @@ pub(crate) fn one_less_square(h: Tensor<2>) -> Tensor<2> {
     let slopes = collect(h.iter().map(|h| 1.0 - h * h), shape);
     custom_op([input], slopes, move |gradient| {
         [collect(
-            h.iter().zip(gradient).map(|(h, g)| -2.0 * g * h),
+            h.iter().zip(values(gradient)).map(|(h, g)| -2.0 * g * h),
             shape,
         )]
     })

@@ -1,6 +1,8 @@
 //! The losses of the fair latent space (Joo et al., 2025), for a batch `z` with
 //! a sample in each row.
 
+use std::collections::BTreeMap;
+
 use burn::prelude::*;
 use ndarray::Array2;
 
@@ -46,29 +48,40 @@ pub(super) fn distance(z: Tensor<2>, classes: Tensor<2>) -> Tensor<1> {
         return distance_in_tensors(z, classes);
     }
     let (n, classes) = (z.dims()[0], Values::of(&classes));
-    let (kept, removed) = classes.split_at(n);
-    let side = |i: usize, j: usize| match (kept[i] == kept[j], removed[i] == removed[j]) {
-        (true, false) => 0,
-        (false, true) => 1,
-        _ => 2,
-    };
-    let pairs = || (0..n).flat_map(|i| (0..i).map(move |j| (i, j)));
-    let mut counts = [0.0; 3];
-    pairs().for_each(|(i, j)| counts[side(i, j)] += 1.0);
-
+    let mut cells = BTreeMap::<_, Vec<usize>>::new();
+    for row in 0..n {
+        let cell = [classes[row], classes[n + row]].map(|class| class as usize);
+        cells.entry(cell).or_default().push(row);
+    }
     // It is computed pair by pair, since tensor operations would pass over all n² entries twenty
     // times.
     let (rows, k) = (z.to_data().iter::<f64>().collect::<Vec<_>>(), z.dims()[1]);
     let (mut value, mut gradient) = (0.0, vec![0.0; n * k]);
-    for (i, j) in pairs().filter(|&(i, j)| side(i, j) < 2) {
-        let weight = [-1.0, 1.0][side(i, j)] / counts[side(i, j)];
-        let difference = |d: usize| rows[i * k + d] - rows[j * k + d];
-        let squared: f64 = (0..k).map(|d| difference(d).powi(2)).sum();
-        value += weight * ((squared + 1.0) / (squared + EPSILON)).ln();
-        let slope = 2.0 * weight * (EPSILON - 1.0) / ((squared + 1.0) * (squared + EPSILON));
-        for d in 0..k {
-            gradient[i * k + d] += slope * difference(d);
-            gradient[j * k + d] -= slope * difference(d);
+    for (shared, sign) in [(0, -1.0), (1, 1.0)] {
+        let all = cells.iter().flat_map(|a| cells.iter().map(move |b| [a, b]));
+        let pairs = Vec::from_iter(all.filter(|[a, b]| a.0 < b.0 && a.0[shared] == b.0[shared]));
+        let count: usize = pairs.iter().map(|[a, b]| a.1.len() * b.1.len()).sum();
+        let weight = sign / count as f64;
+        for [(_, these), (_, those)] in pairs {
+            // One logarithm serves many ratios. Each is at most 1/ε, so their product is finite.
+            for (&i, some) in these
+                .iter()
+                .flat_map(|i| those.chunks(64).map(move |js| (i, js)))
+            {
+                let mut product = 1.0;
+                for &j in some {
+                    let difference = |d: usize| rows[i * k + d] - rows[j * k + d];
+                    let squared: f64 = (0..k).map(|d| difference(d).powi(2)).sum();
+                    let inverse = ((squared + 1.0) * (squared + EPSILON)).recip();
+                    product *= (squared + 1.0).powi(2) * inverse;
+                    let slope = 2.0 * weight * (EPSILON - 1.0) * inverse;
+                    for d in 0..k {
+                        gradient[i * k + d] += slope * difference(d);
+                        gradient[j * k + d] -= slope * difference(d);
+                    }
+                }
+                value += weight * product.ln();
+            }
         }
     }
     linearised(&z, value, |(i, d)| gradient[i * k + d])

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use burn::prelude::*;
 use burn::tensor::activation::{log_softmax, softmax};
+use rayon::prelude::*;
 use unbraid_data::Schema;
 use unbraid_kernels::{Buffer, Isa, Link, Reconstruction};
 
@@ -44,28 +45,47 @@ impl Columns {
 
     /// The summed loss, and the gradient of `scale` times it.
     pub fn evaluate(&self, outputs: &[f32], targets: &[f32], scale: f32) -> Reconstruction {
-        let (mut gradient, mut loss) = (Buffer::zeros(outputs.len()), 0.0);
-        let gain = scale * self.weight;
-        let rows = outputs.chunks(self.width).zip(targets.chunks(self.width));
-        for ((output, x), slope) in rows.zip(gradient.chunks_mut(self.width)) {
-            for j in (0..self.numbers).filter(|&j| !x[j].is_nan()) {
-                loss += f64::from(output[j] - x[j]).powi(2);
-                slope[j] = gain * 2.0 * (output[j] - x[j]);
-            }
-            for block in self.blocks.iter().filter(|block| !x[block.start].is_nan()) {
-                let normaliser = log_sum_exp(&output[block.clone()]);
-                for j in block.clone() {
-                    loss += f64::from(x[j] * (normaliser - output[j]));
-                    slope[j] = gain * (probability(output[j] - normaliser) - x[j]);
-                }
-            }
-        }
-        let squares: f64 = gradient.iter().map(|&g| f64::from(g).powi(2)).sum();
+        // Each task has whole rows, and about this many values.
+        const TASK: usize = 16_384;
+        let (mut gradient, gain) = (Buffer::scratch(outputs.len()), scale * self.weight);
+        let size = TASK.next_multiple_of(self.width);
+        let tasks = (
+            outputs.par_chunks(size),
+            targets.par_chunks(size),
+            gradient.par_chunks_mut(size),
+        );
+        let sums = tasks.into_par_iter().map(|(outputs, targets, gradient)| {
+            let rows = outputs.chunks(self.width).zip(targets.chunks(self.width));
+            let losses = (rows.zip(gradient.chunks_mut(self.width)))
+                .map(|((output, x), slope)| self.evaluate_row(output, x, gain, slope));
+            [losses.sum(), sum_of_squares(gradient)]
+        });
+        let sums: Vec<[f64; 2]> = sums.collect();
+        let [loss, squares] = [0, 1].map(|which| sums.iter().map(|sums| sums[which]).sum::<f64>());
         Reconstruction {
             loss: f64::from(self.weight) * loss,
             gradient,
             gradient_norm: squares.sqrt(),
         }
+    }
+
+    /// One row's unweighted loss. The gradient of `gain` times it is written to `slope`.
+    fn evaluate_row(&self, output: &[f32], x: &[f32], gain: f32, slope: &mut [f32]) -> f64 {
+        let (errors, rest) = slope.split_at_mut(self.numbers);
+        for ((error, output), x) in errors.iter_mut().zip(output).zip(x) {
+            *error = if x.is_nan() { 0.0 } else { output - x };
+        }
+        let mut loss = sum_of_squares(errors);
+        errors.iter_mut().for_each(|error| *error *= gain * 2.0);
+        rest.fill(0.0);
+        for block in self.blocks.iter().filter(|block| !x[block.start].is_nan()) {
+            let normaliser = log_sum_exp(&output[block.clone()]);
+            for j in block.clone() {
+                loss += f64::from(x[j] * (normaliser - output[j]));
+                slope[j] = gain * (probability(output[j] - normaliser) - x[j]);
+            }
+        }
+        loss
     }
 
     /// Turns each category's logits into probabilities. It passes no gradient; [`Self::backward`]
@@ -117,6 +137,15 @@ impl Columns {
         let slots = indices(0..self.width, [self.width], &rows.device());
         (slots.lower_elem(self.numbers as i64).unsqueeze::<2>()).expand(rows.dims())
     }
+}
+
+/// Sums in eight lanes, so that the loop vectorises.
+fn sum_of_squares(values: &[f32]) -> f64 {
+    let (square, (chunks, rest)) = (|&x: &f32| f64::from(x).powi(2), values.as_chunks::<8>());
+    let add =
+        |lanes: [f64; 8], chunk: &[f32; 8]| std::array::from_fn(|k| lanes[k] + square(&chunk[k]));
+    let lanes = chunks.iter().fold([0.0; 8], add);
+    lanes.into_iter().chain(rest.iter().map(square)).sum()
 }
 
 impl Likelihood for Columns {

@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 
-use crate::engine::{Runs, to_array};
+use crate::engine::{Runs, fused, to_array};
 #[cfg(feature = "gpu")]
 use crate::engine::{gpu, is_on_cpu};
 use crate::onnx::Value;
@@ -44,7 +44,10 @@ impl Posterior {
         }
         Self {
             mean: outputs.clone().narrow(1, 0, latents),
-            log_variance: outputs.narrow(1, latents, latents).clamp(low, high),
+            log_variance: fused::map([&outputs.narrow(1, latents, latents)], |[v]| {
+                let clamped = v.clamp(low.into(), high.into());
+                (clamped, [f64::from(clamped == v)])
+            }),
         }
     }
 
@@ -96,7 +99,13 @@ impl Posterior {
                 vec![Some(gradient), Some(at_log_variance)]
             });
         }
-        self.mean.clone() + (self.log_variance.clone() / 2).exp() * noise
+        fused::map(
+            [&self.mean, &self.log_variance, &noise],
+            |[mu, v, noise]| {
+                let sigma = (v / 2.0).exp();
+                (mu + sigma * noise, [1.0, sigma * noise / 2.0, sigma])
+            },
+        )
     }
 
     /// `KL(q(z|x) ‖ N(0, I)) = ½ Σ (μ² + e^v − v − 1)`
@@ -109,8 +118,13 @@ impl Posterior {
                 q.kl_backward(&gradient).map(Some).into()
             });
         }
-        let (mu, v) = (self.mean.clone(), self.log_variance.clone());
-        let terms: Tensor<2> = mu.square() + v.clone().exp() - v - 1;
-        runs.mean(terms.sum_dim(1)) / 2
+        let half = 0.5 / runs.rows(&self.mean) as f64;
+        fused::map_sum([&self.mean, &self.log_variance], |[mu, v]| {
+            let excess = v.exp() - 1.0;
+            (
+                half * (mu * mu + excess - v),
+                [2.0 * half * mu, half * excess],
+            )
+        })
     }
 }

@@ -8,7 +8,7 @@ use ndarray::Array2;
 use unbraid_kernels::{Isa, aggregate};
 
 use super::posterior::Posterior;
-use crate::engine::{Runs, constant_like, linearised, to_array};
+use crate::engine::{Runs, constant_like, fused, linearised, to_array};
 #[cfg(feature = "gpu")]
 use crate::engine::{gpu, is_on_cpu};
 
@@ -85,12 +85,20 @@ impl Decomposition {
             DType::F32 => fused_log_densities(q, &z, &log_weights, isa),
             _ => log_densities(q, &z, &log_weights),
         };
-        let own = log_normal(z.clone(), q.mean.clone(), q.log_variance.clone());
-        let prior: Tensor<2> = (z.square() + TAU.ln()) / -2;
+        let half = 0.5 / runs.rows(&z) as f64;
+        let own = fused::map_sum([&z, &q.mean, &q.log_variance], |[z, mu, v]| {
+            let pull = (z - mu) * (-v).exp();
+            let slopes = [-2.0 * pull, 2.0 * pull, pull * (z - mu) - 1.0];
+            (
+                -half * (pull * (z - mu) + v + TAU.ln()),
+                slopes.map(|slope| half * slope),
+            )
+        });
+        let prior = fused::map_sum([&z], |[z]| (-half * (z * z + TAU.ln()), [-2.0 * half * z]));
         Self {
-            mi: own.sum_dim(1).mean() - joint.clone(),
+            mi: own - joint.clone(),
             tc: joint - marginals.clone(),
-            dwkl: marginals - prior.sum_dim(1).mean(),
+            dwkl: marginals - prior,
         }
     }
 

@@ -3,7 +3,7 @@
 use burn::prelude::*;
 use unbraid_data::Form;
 
-use crate::engine::indices;
+use crate::engine::{Values, indices, is_on_cpu};
 use crate::onnx::{Type, Value, beside};
 
 /// The slots of the numbers that may be missing. The encoder gets an extra input for each, which is
@@ -27,6 +27,10 @@ impl MissingValues {
     /// Replaces each missing value by 0, and appends the extra inputs. Zero is a standardised
     /// number's mean, and in a category's slots it means no label.
     pub fn fill(&self, rows: &Tensor<2>) -> Tensor<2> {
+        let has_nan = || (Values::of(rows).iter()).fold(false, |any, x| any | x.is_nan());
+        if self.0.is_empty() && is_on_cpu(rows) && !has_nan() {
+            return rows.clone();
+        }
         let missing = rows.clone().is_nan();
         let filled = rows.clone().mask_fill(missing.clone(), 0);
         if self.0.is_empty() {

@@ -10,8 +10,8 @@ use super::classifier;
 use super::keys::{BALANCE, FOLD_WEIGHT, HJ_WEIGHT};
 use super::model::FlowFactorized;
 use super::path::{Mixture, Path, folding};
-use super::weights::{FlowWeights, Objective};
-use crate::engine::{Destination, Inputs, LazyScalar, Loss, Losses, Step, sum};
+use super::weights::Objective;
+use crate::engine::{Branches, Destination, Inputs, LazyScalar, Loss, Losses, Step, sum};
 use crate::losses::{Posterior, one_hot};
 use crate::random::{NOISE, draw_noise};
 
@@ -66,7 +66,12 @@ impl FlowFactorized {
     }
 
     /// The loss terms, and a surrogate loss that has the gradient of their total.
-    pub(super) fn evaluate(&self, step: &Step, device: &Device) -> (Losses, Tensor<1>) {
+    pub(super) fn evaluate(
+        &self,
+        step: &Step,
+        device: &Device,
+        branches: &Branches,
+    ) -> (Losses, Tensor<1>) {
         let (samples, frames) = (step.samples(), self.shape.steps + 1);
         let (count, per_sequence) = (samples.dims()[0] / frames, step.weight(PER_SEQUENCE));
         let firsts = samples.clone().slice_dim(0, s![..;frames as isize]);
@@ -76,69 +81,51 @@ impl FlowFactorized {
         let log_q = (noise.clone().square() + q.log_variance.clone() + TAU.ln()) * -0.5;
         let z_0 = q.sample(noise);
 
-        // A flow that no sequence takes is left out, since burn is slow to free what gets no gradient.
         let groups = step.structure.as_chunks::<2>().0;
-        let is_taken = |k: usize| {
-            groups
-                .iter()
-                .any(|group| [k, self.flows.len()].contains(&group[0]))
-        };
-        let flow = |(k, each): (usize, &FlowWeights)| {
-            is_taken(k).then(|| each.flow(self.shape, self.has_force, device))
-        };
-        let flows = Vec::from_iter(self.flows.iter().enumerate().filter_map(flow));
+        let sizes = Vec::from_iter(groups.iter().map(|&[_, size]| size));
+        let flow = |k: usize| self.flows[k].flow(self.shape, self.has_force, device);
+        // A mixture needs all the flows, and shares them with the other groups.
+        let is_mixed = groups.iter().any(|&[k, _]| k == self.flows.len());
+        let shared = is_mixed.then(|| Vec::from_iter((0..self.flows.len()).map(flow)));
         let logits = (self.classifier.as_ref()).map(|q| q.logits(&samples, device));
-        let (mut paths, mut kl, mut hj, mut start) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        let (mut folds, isa) = (Vec::new(), self.autoencoder.isa);
-        for &[flow, size] in groups {
-            let rows = |all: &Tensor<2>| all.clone().narrow(0, start, size);
-            let mixture = match flow < self.flows.len() {
-                true => Mixture {
-                    flows: &flows[(0..flow).filter(|&k| is_taken(k)).count()..][..1],
-                    weights: None,
-                },
-                false => {
+        let follow = |index: usize, starts: Tensor<2>| {
+            let [k, size] = groups[index];
+            let rows = |all: &Tensor<2>| all.clone().narrow(0, sizes[..index].iter().sum(), size);
+            let (flows, weights) = match &shared {
+                None => (&[flow(k)][..], None),
+                Some(all) if k < all.len() => (&all[k..=k], None),
+                Some(all) => {
                     let drawn = logits
                         .iter()
                         .map(|logits| classifier::choose(rows(logits), step) * rows(&is_unknown));
-                    Mixture {
-                        flows: &flows,
-                        weights: Some(drawn.fold(rows(&known), |known, drawn| known + drawn)),
-                    }
+                    (
+                        &all[..],
+                        Some(drawn.fold(rows(&known), |known, drawn| known + drawn)),
+                    )
                 }
             };
-            let path = Path::new(mixture, rows(&z_0), self.shape.steps);
-            let (group_kl, group_hj) = match self.shape.objective {
-                Objective::Exact => {
-                    let hessians = path.hessians(isa);
-                    folds.push(folding(hessians.clone()));
-                    (path.kl(rows(&log_q), hessians, isa), path.hamilton_jacobi())
-                }
-                Objective::Reference => (
-                    path.reference_kl(rows(&log_q)),
-                    path.reference_hamilton_jacobi(),
-                ),
-            };
-            kl.push(group_kl);
-            hj.push(group_hj);
-            paths.push(Tensor::cat(path.z, 1));
-            start += size;
-        }
+            self.follow(Mixture { flows, weights }, starts)
+        };
+        let followed = branches.run(Tensor::cat(vec![z_0, log_q], 1), &sizes, !is_mixed, follow);
 
-        let z = Tensor::cat(paths, 0).reshape([count * frames, self.shape.latents]);
+        let (values, isa) = (frames * self.shape.latents, self.autoencoder.isa);
+        let z = followed.clone().narrow(1, 0, values);
+        let z = z.reshape([count * frames, self.shape.latents]);
+        let terms = followed.dims()[1] - values;
+        let sums = followed
+            .narrow(1, values, terms)
+            .sum_dim(0)
+            .reshape([terms]);
+        let term = |index| sums.clone().narrow(0, index, 1) * per_sequence;
         let outputs = self.autoencoder.decode(z);
         let found = (self.autoencoder.likelihood).loss(isa, &outputs, &samples, step.weight(SCALE));
-        let [kl, hj] = [kl, hj].map(|sums| sum(Tensor::cat(sums, 0)) * per_sequence);
+        let (first_kl, kl, hj) = (q.kl(step.runs), term(0), term(1));
         let mut loss = Loss {
-            total: q.kl(step.runs) + kl.clone() + hj.clone() * step.weight(HJ_WEIGHT.name),
-            parts: vec![
-                ("kl", q.kl(step.runs)),
-                ("kl_flow", kl),
-                ("hamilton_jacobi", hj),
-            ],
+            total: first_kl.clone() + kl.clone() + hj.clone() * step.weight(HJ_WEIGHT.name),
+            parts: vec![("kl", first_kl), ("kl_flow", kl), ("hamilton_jacobi", hj)],
         };
-        if !folds.is_empty() {
-            let folding = sum(Tensor::cat(folds, 0)) * per_sequence;
+        if self.shape.objective == Objective::Exact {
+            let folding = term(2);
             loss.total = loss.total + folding.clone() * step.weight(FOLD_WEIGHT.name);
             loss.parts.push(("folding", folding));
         }
@@ -155,6 +142,29 @@ impl FlowFactorized {
             vec![("loss", total)],
         ];
         (terms.concat(), found.gradient.add_to(loss.total, outputs))
+    }
+
+    /// Moves one group of sequences along its flows. A row of `starts` holds `z_0` and `ln q(z_0|x_0)`.
+    /// A row of the result holds `z_0…z_T`, and then an equal share of the group's KL term, its
+    /// Hamilton-Jacobi term and, with the exact objective, its folding.
+    fn follow(&self, mixture: Mixture, starts: Tensor<2>) -> Tensor<2> {
+        let (size, latents, isa) = (starts.dims()[0], self.shape.latents, self.autoencoder.isa);
+        let [z_0, log_q] = [0, latents].map(|first| starts.clone().narrow(1, first, latents));
+        let path = Path::new(mixture, z_0, self.shape.steps);
+        let terms = match self.shape.objective {
+            Objective::Exact => {
+                let hessians = path.hessians(isa);
+                let kl = path.kl(log_q, hessians.clone(), isa);
+                vec![kl, path.hamilton_jacobi(), folding(hessians)]
+            }
+            Objective::Reference => {
+                vec![path.reference_kl(log_q), path.reference_hamilton_jacobi()]
+            }
+        };
+        let shape = [size, terms.len()];
+        let shares = Tensor::cat(terms, 0) * (size as f64).recip();
+        let shares = shares.unsqueeze::<2>().expand(shape);
+        Tensor::cat([path.z, vec![shares]].concat(), 1)
     }
 
     /// The classifier's terms. `is_unknown` is 1 for each sequence without a label.

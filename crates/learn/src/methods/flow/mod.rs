@@ -15,7 +15,7 @@ use unbraid_core::settings::Key;
 
 use super::info::{DataKind, Family, MethodInfo};
 use crate::autoencoder::Autoencoder;
-use crate::engine::{AdamConfig, Inputs, Losses, Step, Terms, cpu, from_array, read};
+use crate::engine::{AdamConfig, Branches, Inputs, Losses, Step, Terms, cpu, from_array, read};
 use crate::flows::Flows;
 use crate::learner::StepInfo;
 use crate::likelihoods::LIKELIHOOD;
@@ -112,14 +112,15 @@ impl Method for FlowFactorized {
     }
 
     fn step(&mut self, step: &Step) -> Losses {
-        let (terms, objective) = self.evaluate(step, &step.device().autodiff());
-        let (isa, gradients) = (self.autoencoder.isa, &mut [objective.backward()]);
+        let branches = Branches::new();
+        let (terms, objective) = self.evaluate(step, &step.device().autodiff(), &branches);
+        let (isa, gradients) = (self.autoencoder.isa, &mut branches.backward(objective));
         AdamConfig::DEFAULT.update("adam", isa, self, gradients, step);
         terms
     }
 
     fn loss(&self, step: &Step) -> Terms {
-        read(self.evaluate(step, &step.device()).0)
+        read(self.evaluate(step, &step.device(), &Branches::new()).0)
     }
 
     fn encode(&self, samples: &Samples) -> Codes {
