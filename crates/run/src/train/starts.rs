@@ -3,19 +3,25 @@
 //! A code that tears or folds a factor does so in its first hundreds of steps, keeps the defect,
 //! and pays for it in its loss. So a few short tries find weights that avoid it.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use rand::RngExt;
+use rayon::prelude::*;
 use unbraid_core::{Context, Result, Stage};
 use unbraid_data::Dataset;
 use unbraid_learn::random::{Purpose, stream};
 use unbraid_learn::{Arrays, Isa, ModelConfig, Packs, Trainer};
 
-use super::setup::new_trainer;
+use super::setup::{check_feasible, new_trainer};
 use crate::CustomRegulariser;
 use crate::config::keys::{START_STEPS, STARTS};
 use crate::config::{Config, is_chosen};
 
 /// A run has at least so many steps for each step of its tries.
 const RUN_PER_TRY: u64 = 4;
+
+/// On the CPU the tries run side by side, if together they need no more memory than this.
+const MOST_BYTES_SIDE_BY_SIDE: f64 = 1e9;
 
 /// The tries before a run of so many `steps`. A single one would leave nothing to choose.
 fn tries(config: &Config, steps: u64) -> u64 {
@@ -71,35 +77,40 @@ pub(super) fn best(
         (config.method.build)(&model_config).weights()
     };
     let mut weights = Vec::from_iter((0..count).map(weights));
-    // On a GPU, the tries take their steps together in packs of this size.
-    let attempt = |size: usize| {
-        let mut losses = Vec::new();
-        for indices in Vec::from_iter(0..count).chunks(size) {
-            context.advance(indices[0] * length)?;
-            let mut seats = packs.map_or_else(Vec::new, |packs| packs.open(indices.len()));
-            let (mut trainers, mut failures) = (Vec::new(), Vec::new());
-            for &index in indices {
-                let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
-                let mut trainer = new_trainer(
-                    config,
-                    term,
-                    Some(weights[index as usize].clone()),
-                    data,
-                    isa,
-                )?;
-                seats.pop().map_or(Ok(()), |seat| trainer.place(seat))?;
-                trainers.push(trainer);
-                failures.extend(failure);
-            }
-            let advance = |step| context.advance(indices[0] * length + indices.len() as u64 * step);
-            losses.extend(late_losses(trainers, length, advance)?);
-            failures.iter().find_map(|ask| ask()).map_or(Ok(()), Err)?;
+    let done = AtomicU64::new(0);
+    let advance = |steps| context.advance(done.fetch_add(steps, Ordering::Relaxed) + steps);
+    // The tries of one pack take their steps together. On the CPU, a pack has one try.
+    let pack = |starts: &[Arrays]| {
+        let mut seats = packs.map_or_else(Vec::new, |packs| packs.open(starts.len()));
+        let (mut trainers, mut failures) = (Vec::new(), Vec::new());
+        for start in starts {
+            let (term, failure) = config.custom.as_ref().map(CustomRegulariser::term).unzip();
+            let mut trainer = new_trainer(config, term, Some(start.clone()), data, isa)?;
+            seats.pop().map_or(Ok(()), |seat| trainer.place(seat))?;
+            trainers.push(trainer);
+            failures.extend(failure);
         }
-        Result::<_>::Ok(losses)
+        let losses = late_losses(trainers, length, advance)?;
+        failures
+            .iter()
+            .find_map(|ask| ask())
+            .map_or(Ok(losses), Err)
     };
+    let in_turn = |size: usize| -> Result<Vec<f64>> {
+        done.store(0, Ordering::Relaxed);
+        let losses: Result<Vec<_>> = weights.chunks(size).map(pack).collect();
+        Ok(losses?.concat())
+    };
+    // A user's function need not be safe to call for several models at once.
+    let fit_together = config.custom.is_none()
+        && check_feasible(config, data, isa)?.1 * count as f64 <= MOST_BYTES_SIDE_BY_SIDE;
     let losses = context.stage(Stage::Starting, 0, count * length, || match packs {
-        Some(packs) => packs.for_tries(count as usize, attempt),
-        None => attempt(1),
+        Some(packs) => packs.for_tries(count as usize, in_turn),
+        None if fit_together => {
+            let losses: Result<Vec<_>> = weights.par_chunks(1).with_max_len(1).map(pack).collect();
+            Ok(losses?.concat())
+        }
+        None => in_turn(1),
     })?;
     let lowest = losses.iter().copied().fold(f64::INFINITY, f64::min);
     // If all diverge, so will the run, which then says where.
@@ -114,6 +125,7 @@ pub(super) fn best(
 }
 
 /// Each trainer's summed loss in the second half of so many steps; infinite if it diverges.
+/// `advance` is told how many more steps they have taken.
 fn late_losses(
     mut trainers: Vec<Trainer>,
     steps: u64,
@@ -139,7 +151,7 @@ fn late_losses(
                 };
             }
         }
-        advance(trainers[0].step().min(steps))?;
+        advance((trainers[0].step().min(steps) - start) * trainers.len() as u64)?;
         let sound = (going.into_iter().zip(trainers)).filter(|&(index, _)| sums[index].is_finite());
         (going, trainers) = sound.unzip();
     }
