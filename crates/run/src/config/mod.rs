@@ -14,7 +14,7 @@ use toml::{Table, Value};
 use unbraid_core::schedule::Schedule;
 use unbraid_core::settings::{Key, Kind, Layer, Settings, places, stored_toml};
 use unbraid_core::{Context, Error, Result};
-use unbraid_data::{Dataset, OpenOptions, absolute_source};
+use unbraid_data::{Dataset, OpenOptions, absolute_factors, absolute_source};
 use unbraid_learn::{
     DataKind, Family, LABELS, LATENTS, Loader, METHODS, MethodInfo, RegulariserInfo, Trainer,
 };
@@ -487,10 +487,10 @@ fn accept(layer: &Layer, keys: &[Key], method: &MethodInfo) -> Result<Table> {
             )));
         };
         let mut value = key.accept(value).map_err(|error| layer.error(error))?;
-        if let (true, Value::String(source)) =
-            ([DATA.name, FACTORS.name].contains(&key.name), &mut value)
-        {
-            *source = absolute_source(source);
+        match &mut value {
+            Value::String(data) if key.name == DATA.name => *data = absolute_source(data),
+            Value::String(text) if key.name == FACTORS.name => *text = absolute_factors(text),
+            _ => {}
         }
         accepted.insert(name.clone(), value);
     }

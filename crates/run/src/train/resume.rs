@@ -7,7 +7,7 @@ use unbraid_core::schedule::Progress;
 use unbraid_core::settings::{Key, Kind};
 use unbraid_core::text::typed;
 use unbraid_core::{Context, Error, Result};
-use unbraid_data::absolute_source;
+use unbraid_data::{absolute_factors, absolute_source};
 use unbraid_learn::{EQUALISE, Trainer};
 
 use super::session::carry_on;
@@ -36,10 +36,11 @@ pub fn resume(
         config.set(ENCODING, &**encoding)?;
     }
     let before = config.identity();
-    for (key, source) in [(DATA, &options.data), (FACTORS, &options.factors)] {
-        if let Some(source) = source {
-            config.set(key, absolute_source(source))?;
-        }
+    if let Some(data) = &options.data {
+        config.set(DATA, absolute_source(data))?;
+    }
+    if let Some(factors) = &options.factors {
+        config.set(FACTORS, absolute_factors(factors))?;
     }
     if config.identity().get(FACTORS.name) != before.get(FACTORS.name) {
         config.unset_factor_keys();
