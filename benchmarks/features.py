@@ -1,7 +1,7 @@
 """Times every feature through the command and through Python, beside its fastest peer.
 
 Each job runs at a usual size and at ten times that. Run it on a quiet machine, with the package,
-`.ci/requirements.txt`, `pot`, `fairlearn` and `concept-erasure` installed. It prints the table of
+`.ci/requirements.txt`, `pot` and `fairlearn` installed. It prints the table of
 docs/performance.md.
 
 The command's time includes starting and its files. So it is compared with the peer's work plus the

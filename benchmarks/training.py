@@ -48,6 +48,7 @@ CASES = {
     "colour": Case(COLOUR, f"--preset standard {TCVAE}", "vae.py --channels 3"),
     "128": Case((128, 128, 3), f"{TCVAE} --image-size 128", "vae.py --channels 3 --side 128", 30),
     "table": Case((64,), TCVAE, "vae.py --columns 64", 2000),
+    "wide": Case((5000,), f"{TCVAE} --set latents=10", "vae.py --columns 5000", 500),
     "flows": Case((28, 28, 1), "--preset exact --set sequences=images", "flow.py", 300),
     "fair": Case((128,), "--methods fair-latent --set tries=1", "fair.py", 2000),
     **{name: Case(GREY, f"--method {name}", f"vae.py --method {name}", 50) for name in VAES},

@@ -79,23 +79,23 @@ def fit_trees(scale: int) -> Job:
 
 
 def fit_leace(scale: int) -> Job:
-    import torch
-    from concept_erasure import LeaceEraser
-
     codes, factors = inputs.codes_and_factors(5000 * scale, 256, [2, 2])
     pl.DataFrame(factors, ["y", "s"]).write_csv("labels.csv")
     y, s = factors.T
 
     def peer() -> object:
-        x = torch.from_numpy(codes)
-        erased = LeaceEraser.fit(x, torch.from_numpy(s))(x).numpy()
+        # LEACE for two groups (Belrose et al., 2023) removes one oblique direction.
+        centred = codes - codes.mean(axis=0)
+        between = centred.T @ (s - s.mean())
+        dual = np.linalg.solve(centred.T @ centred, between)
+        erased = codes - np.outer(centred @ dual, between / (between @ dual))
         return LogisticRegression().fit(erased, y)
 
     return Job(
         "`fair fit`, `leace`: **5,000** × 256",
         "fair fit codes.npy labels.csv --target y --sensitive s --methods leace --out out/fit",
         lambda: FairTransformer("leace").fit(codes, y, sensitive_features=s),
-        Peer("concept-erasure, scikit-learn", peer, lambda: np.load("codes.npy")),
+        Peer("NumPy, scikit-learn", peer, lambda: np.load("codes.npy")),
     )
 
 

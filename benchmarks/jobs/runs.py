@@ -15,7 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import unbraid
 from PIL import Image, ImageOps
-from sklearn.decomposition import PCA, FastICA
+from sklearn.decomposition import FastICA
 from training import KEEP_PAGES, output
 
 from . import inputs
@@ -77,19 +77,17 @@ def train_on_rows(scale: int) -> Job:
     return steps(title, inputs.mixed_sources(5000, 200, 12), 500 * scale, "--columns 200")
 
 
-def linear(method: str, scale: int) -> Job:
+def ica(scale: int) -> Job:
     rows = inputs.mixed_sources(10_000 * scale, 100, LATENTS)
-
-    def peer() -> object:
-        if method == "pca":
-            return PCA(LATENTS).fit(rows)
-        return [FastICA(LATENTS, random_state=seed).fit(rows) for seed in range(10)]
-
     return Job(
-        f"`train`, `{method}`: **10,000** × 100",
-        f"train rows.npy --method {method} --set latents={LATENTS} --no-report --out out/run",
-        lambda: train(rows, method=method, latents=LATENTS, out="out/run"),
-        Peer("scikit-learn", peer, lambda: np.load("rows.npy")),
+        "`train`, `ica` from ten starts: **10,000** × 100",
+        f"train rows.npy --method ica --set latents={LATENTS} --no-report --out out/run",
+        lambda: train(rows, method="ica", latents=LATENTS, out="out/run"),
+        Peer(
+            "scikit-learn",
+            lambda: [FastICA(LATENTS, random_state=seed).fit(rows) for seed in range(10)],
+            lambda: np.load("rows.npy"),
+        ),
     )
 
 
@@ -207,8 +205,7 @@ def encode_photos(title: str, count: int, size: tuple[int, int], suffix: str, sc
 JOBS: Jobs = {
     "train-pictures": train_on_pictures,
     "train-rows": train_on_rows,
-    "ica": partial(linear, "ica"),
-    "pca": partial(linear, "pca"),
+    "ica": ica,
     "encode-row": partial(encode, "row", 1),
     "encode-rows": partial(encode, "row", 20_000),
     "encode-picture": partial(encode, "picture", 1),

@@ -50,6 +50,7 @@ def _rewritten(match: re.Match[str]) -> str:
     name, value = (
         (match["key"], match["setting"]) if match["key"] else (match["argument"], match["value"])
     )
+    name = "sensitive_features" if name == "sensitive" else name
     return f"{name.replace('-', '_')}={_literal((value or '').strip())}"
 
 

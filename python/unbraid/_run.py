@@ -74,8 +74,16 @@ class Run:
         `pixel_range=(-1, 1)` or `encoding="latin1"` say how to read it.
         """
         encoding = settings.pop("encoding", None)
-        if is_in_memory(data) and not (is_table(data) or is_anndata(data) or is_sparse(data)):
-            data = to_numpy(data, "the data")
+        is_array = type(data) is np.ndarray
+        if not is_array and is_in_memory(data):
+            is_array = not (is_table(data) or is_anndata(data) or is_sparse(data))
+            data = to_numpy(data, "the data") if is_array else data
+        if is_array and not settings and data.ndim == 2 and data.dtype in (np.float32, np.float64):
+            call = Call(threads, quiet)
+            call.is_brief = self._is_small(data)
+            means = self._run.encode_numbers(call, np.require(data, requirements="CA"))
+            if means is not None:
+                return means
         parts = [
             self._encode(part, Call(threads, quiet, encoding=encoding), settings)
             for part in (self._chunks(data, settings) if is_in_memory(data) else [data])
@@ -129,7 +137,7 @@ class Run:
         decoded = self._run.decode(call, values)
         if self.image_shape is not None:
             return decoded.reshape(-1, *self.image_shape)
-        return dict(zip(self.columns or [], map(np.array, decoded), strict=True))
+        return dict(zip(self.columns or [], map(np.asarray, decoded), strict=True))
 
     def edit(
         self,

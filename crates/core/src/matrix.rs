@@ -33,7 +33,16 @@ impl<T> Matrix<T> {
     #[doc(hidden)]
     pub fn from_array(array: Array2<T>) -> Self {
         let (rows, columns) = array.dim();
-        let values = array.into_iter().collect();
+        let values = match array.is_standard_layout() {
+            // A slice of a larger array still owns all of that.
+            true => {
+                let (mut values, start) = array.into_raw_vec_and_offset();
+                values.drain(..start.unwrap_or(0));
+                values.truncate(rows * columns);
+                values
+            }
+            false => array.into_iter().collect(),
+        };
         Self {
             rows,
             columns,

@@ -64,7 +64,7 @@ pub use options::{
     RowOptions,
 };
 pub use progress::Progress;
-pub use rows::{RowSet, is_fingerprint_of_table};
+pub use rows::{RowSet, Scaling, is_fingerprint_of_table};
 pub use schema::{Category, Coding, Dates, DecodedCell, Feature, Number, Schema};
 pub use skipped::Skipped;
 pub use source::{absolute_factors, absolute_source, is_built_in};

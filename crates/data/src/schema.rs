@@ -148,6 +148,27 @@ pub enum DecodedCell<'a> {
 }
 
 impl Schema {
+    /// The number of columns, if they are all the columns of an array in their order, and each is
+    /// only standardised.
+    pub fn plain_width(&self) -> Option<usize> {
+        let is_plain = |(index, column): (usize, &Feature)| {
+            let position = column
+                .name
+                .trim_start_matches(|c: char| !c.is_ascii_digit());
+            matches!(
+                column.coding,
+                Coding::Number(Number {
+                    dates: None,
+                    sentinel: None,
+                    ..
+                })
+            ) && position.parse() == Ok(index)
+        };
+        let is_whole = !self.named && self.stored_width == self.columns.len();
+        (is_whole && self.typical_total.is_none() && self.columns.iter().enumerate().all(is_plain))
+            .then_some(self.columns.len())
+    }
+
     /// The numeric columns, in the order of their slots.
     pub fn numbers(&self) -> impl Iterator<Item = (&str, &Number)> {
         self.columns
@@ -231,6 +252,7 @@ impl Schema {
 impl Coding {
     /// The cell that a sample's or a prediction's `slots` stand for: the likeliest label, or the
     /// number within its range.
+    #[inline]
     pub fn entry(&self, slots: &[f32]) -> DecodedCell<'_> {
         match self {
             _ if slots[0].is_nan() => DecodedCell::Missing,

@@ -69,6 +69,8 @@ impl AdamStep {
             second.par_chunks_mut(CHUNK),
         )
             .into_par_iter()
+            // A small array stays with the core that has it in its cache.
+            .with_min_len(8)
             .for_each(|(updated, weights, gradient, first, second)| {
                 isa.vectorize(
                     #[inline(always)]

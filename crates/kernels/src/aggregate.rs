@@ -52,7 +52,8 @@ pub fn aggregate(
         offset: part(2 * latents, |v| -0.5 * (v + TAU.ln())),
     };
     let size = batch.div_ceil(16).max(32);
-    let shares = (0..batch.div_ceil(size)).into_par_iter().map(|share| {
+    let shares = (0..batch.div_ceil(size)).into_par_iter().with_min_len(2);
+    let shares = shares.map(|share| {
         let rows = share * size..batch.min((share + 1) * size);
         isa.vectorize(
             #[inline(always)]

@@ -11,6 +11,10 @@ use crate::tasks::{CHUNK, task_count};
 /// A task with fewer multiply-adds than this is quicker to do than to hand to another thread.
 const MIN_TASK: usize = 1 << 18;
 
+/// A product with no more multiply-adds than this stays on one thread. Its operands fit in that
+/// core's cache, and moving them to another core can take longer than the product.
+const MOST_SERIAL: usize = 1 << 22;
+
 /// The number of columns that are packed together. A task's rows are a multiple of it too.
 const BLOCK: usize = 32;
 
@@ -26,6 +30,11 @@ pub struct DenseShape {
 }
 
 impl DenseShape {
+    /// Whether its products are large enough to share among threads.
+    pub(crate) fn is_shared(self) -> bool {
+        self.batch * self.inputs * self.outputs > MOST_SERIAL
+    }
+
     /// `x·W`
     pub(crate) fn forward(self, isa: Isa, x: &[f32], w: &[f32], finish: Finish) -> Buffer {
         let (x, w) = (matrix(x, self.inputs), matrix(w, self.outputs));
@@ -61,9 +70,14 @@ impl DenseShape {
         let isa = isa.for_weights(self.inputs, self.outputs);
         let ((height, depth), width) = (x.dim(), y.ncols());
         let row_cost = depth * BLOCK;
+        let min_task = if self.is_shared() {
+            MIN_TASK
+        } else {
+            MOST_SERIAL
+        };
         let block_rows = height
             .div_ceil(task_count().div_ceil(width.div_ceil(BLOCK)))
-            .max(MIN_TASK / row_cost)
+            .max(min_task / row_cost)
             .next_multiple_of(BLOCK);
         let blocks = x.axis_chunks_iter(Axis(0), block_rows);
         let blocks: Vec<_> = blocks.map(|block| Operand::left(isa, block)).collect();
@@ -78,7 +92,7 @@ impl DenseShape {
             .into_par_iter()
             .zip(y.axis_chunks_iter(Axis(1), BLOCK))
             .enumerate()
-            .with_min_len(MIN_TASK.div_ceil(height * row_cost))
+            .with_min_len(min_task.div_ceil(height * row_cost))
             .for_each(|(index, (mut out, panel))| {
                 let rhs = match is_read_in_place {
                     true => Operand::right_in_place(isa, panel),

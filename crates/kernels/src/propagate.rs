@@ -48,12 +48,13 @@ impl Layer {
         };
         let (masked, bias) = self.activation.backward(isa, output, gradient, channels);
         let gradient = masked.as_deref().unwrap_or(gradient);
-        // The two products run in parallel, so that each uses the threads that the other leaves
-        // idle.
-        let (weights, input) = rayon::join(
-            || (wanted.weights).then(|| shape.weight_gradient(isa, input, gradient)),
-            || (wanted.input).then(|| shape.input_gradient(isa, gradient, weights)),
-        );
+        let of_weights = || (wanted.weights).then(|| shape.weight_gradient(isa, input, gradient));
+        let of_input = || (wanted.input).then(|| shape.input_gradient(isa, gradient, weights));
+        // Side by side, each product uses the threads that the other leaves idle.
+        let (weights, input) = match shape.is_shared() {
+            true => rayon::join(of_weights, of_input),
+            false => (of_weights(), of_input()),
+        };
         LayerGradients {
             input,
             weights,

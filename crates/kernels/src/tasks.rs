@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,9 +20,21 @@ pub(crate) fn task_count() -> usize {
 /// A thread that [`with_threads_awake`] keeps awake goes to sleep after this long without a task.
 const PATIENCE: Duration = Duration::from_micros(500);
 
+/// After a call of [`with_threads_awake`] that shared no task, this many leave the threads asleep.
+const RESTS: u32 = 100;
+
 thread_local! {
-    /// Whether this thread is inside [`with_threads_awake`], and so has work of its own.
-    static IS_LEADING: Cell<bool> = const { Cell::new(false) };
+    /// Whether this thread is inside [`with_threads_awake`], or is looking for tasks already.
+    static IS_BUSY: Cell<bool> = const { Cell::new(false) };
+    /// How many more of its calls leave the threads asleep.
+    static RESTS_LEFT: Cell<u32> = const { Cell::new(0) };
+}
+
+/// What [`with_threads_awake`] and the waiting threads tell each other.
+#[derive(Default)]
+struct Signals {
+    is_over: AtomicBool,
+    has_shared: AtomicBool,
 }
 
 /// Runs `work`, while the other threads of the pool keep looking for its tasks.
@@ -28,30 +42,47 @@ thread_local! {
 /// A training step alternates between short kernels and short serial stretches. Rayon's threads fall
 /// asleep in each stretch, and waking one takes about as long as a small kernel.
 pub fn with_threads_awake<T>(work: impl FnOnce() -> T) -> T {
-    // Each waiting thread holds a weak reference, and stops when this one is dropped.
-    let running = Arc::new(());
+    let signals = Arc::new(Signals::default());
     // If earlier tasks are still queued, no thread is idle.
-    if rayon_core::current_thread_has_pending_tasks() == Some(false) {
-        for _ in 1..rayon::current_num_threads() {
-            let running = Arc::downgrade(&running);
-            rayon::spawn(move || take_tasks(|| running.strong_count() > 0));
-        }
+    let wakes = RESTS_LEFT.get() == 0
+        && rayon::current_num_threads() > 1
+        && rayon_core::current_thread_has_pending_tasks() == Some(false)
+        && !asleep();
+    if wakes {
+        let signals = signals.clone();
+        rayon::spawn_broadcast(move |_| take_tasks(&signals));
     }
-    let was_leading = IS_LEADING.replace(true);
+    let was_busy = IS_BUSY.replace(true);
     let result = work();
-    IS_LEADING.set(was_leading);
+    IS_BUSY.set(was_busy);
+    signals.is_over.store(true, Relaxed);
+    RESTS_LEFT.set(match wakes && !signals.has_shared.load(Relaxed) {
+        true => RESTS,
+        false => RESTS_LEFT.get().saturating_sub(1),
+    });
     result
 }
+fn asleep() -> bool {
+    static F: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    *F.get_or_init(|| std::env::var("ASLEEP").is_ok())
+}
 
-fn take_tasks(is_wanted: impl Fn() -> bool) {
+fn take_tasks(signals: &Signals) {
+    if IS_BUSY.replace(true) {
+        return;
+    }
     let mut last_task = Instant::now();
-    while !IS_LEADING.get() && is_wanted() && last_task.elapsed() < PATIENCE {
+    while !signals.is_over.load(Relaxed) && last_task.elapsed() < PATIENCE {
         match rayon::yield_now() {
-            Some(Yield::Executed) => last_task = Instant::now(),
+            Some(Yield::Executed) => {
+                last_task = Instant::now();
+                signals.has_shared.store(true, Relaxed);
+            }
             // This lets another program have the core.
             _ => thread::yield_now(),
         }
     }
+    IS_BUSY.set(false);
 }
 
 #[cfg(test)]

@@ -51,7 +51,7 @@ impl Samples {
     /// `count` samples of `size` values, where `write` fills in the sample of each index.
     pub fn fill(count: usize, size: usize, write: impl Fn(usize, &mut [f32]) + Sync) -> Self {
         // Short rows are quicker to write than to hand to another thread.
-        const SHARE: usize = 4096;
+        const SHARE: usize = 8192;
         let mut values = Buffer::scratch(count * size);
         let samples = values
             .par_chunks_mut(size)

@@ -38,7 +38,7 @@ pub struct Call {
     /// A list of the arrays in memory, each as its name, type, shape and bytes.
     arrays: Py<PyAny>,
     /// Whether the work is too small to be worth a thread.
-    is_brief: bool,
+    pub is_brief: bool,
 }
 
 /// A call's arguments, copied out of Python.

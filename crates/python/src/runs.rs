@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use numpy::datetime::Datetime;
 use numpy::datetime::units::Microseconds;
-use numpy::{PyArray1, PyArray2};
+use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use unbraid::{
     Decoded, DecodedColumn, EditOptions, Edited, EditedColumn, EncodeOptions, ExportOptions,
-    ReportOptions, ResumeOptions, TrainOptions, TraverseOptions,
+    Matrix, ReportOptions, ResumeOptions, TrainOptions, TraverseOptions,
 };
 
 use crate::arrays::{Floats, to_array};
@@ -136,6 +136,24 @@ impl Editing {
 #[pyclass(frozen)]
 pub struct Run(Arc<unbraid::Run>);
 
+impl Run {
+    fn means<T: Element + Copy + Into<f64> + 'static>(
+        &self,
+        py: Python,
+        call: &Call,
+        rows: &PyReadonlyArray2<T>,
+    ) -> PyResult<Option<Matrix>> {
+        let (run, values, columns) = (self.0.clone(), rows.as_slice()?, rows.shape()[1]);
+        if !call.is_brief {
+            return call.run(py, |context| run.encode_numbers(values, columns, context));
+        }
+        let values = values.to_vec();
+        call.run_maybe_brief(py, move |context| {
+            run.encode_numbers(&values, columns, context)
+        })
+    }
+}
+
 #[pymethods]
 impl Run {
     #[new]
@@ -178,6 +196,20 @@ impl Run {
         let run = self.0.clone();
         let encode = move |context: &_| run.encode(&source.options(), context);
         to_array(py, call.run_maybe_brief(py, encode)?.mean)
+    }
+
+    /// Returns `None` if the numbers have to go through [`Self::encode`].
+    fn encode_numbers<'py>(
+        &self,
+        py: Python<'py>,
+        call: Call,
+        rows: Floats,
+    ) -> PyResult<Option<Bound<'py, PyArray2<f32>>>> {
+        let means = match rows {
+            Floats::Single(rows) => self.means(py, &call, &rows)?,
+            Floats::Double(rows) => self.means(py, &call, &rows)?,
+        };
+        means.map(|means| to_array(py, means)).transpose()
     }
 
     /// Returns a matrix of pixels for a model of images, and a list of columns for one of a table.

@@ -29,7 +29,7 @@ mod sheet;
 mod source;
 pub mod spelling;
 mod store;
-mod threads;
+pub mod threads;
 pub mod write;
 
 pub use archive::{gunzipped, open_archive, zip_error};

@@ -21,7 +21,7 @@ pub(crate) fn are_useful(cells: usize) -> bool {
 }
 
 /// The result of `work` for each of the `jobs`, in order. Together the jobs cover `cells` cells.
-pub(crate) fn map<J: Send, T: Send>(
+pub fn map<J: Send, T: Send>(
     cells: usize,
     jobs: impl IntoIterator<Item = J>,
     work: impl Fn(J) -> T + Sync + Send,

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use unbraid_core::text::{quote, quoted};
 use unbraid_table::spelling::date::{DAY, SECOND};
 use unbraid_table::spelling::match_key;
-use unbraid_table::{Cells, Column, Error, Result, Samples, Values, Width};
+use unbraid_table::{Cells, Column, Error, Result, Samples, Values, Width, threads};
 
 use crate::{Category, Coding, Number, Schema};
 
@@ -30,11 +30,24 @@ impl Table {
     /// Converts `samples`. Labels that the schema lacks are reported in `notes`.
     pub fn new(samples: Samples, schema: &Schema, notes: &mut Vec<String>) -> Result<Self> {
         let (mut numbers, mut classes) = (Vec::new(), Vec::new());
-        for (feature, (_, cells)) in schema.columns.iter().zip(&samples.columns) {
+        let columns = || schema.columns.iter().zip(&samples.columns);
+        let to_parse =
+            Vec::from_iter(
+                columns().filter_map(|pair| match (&pair.0.coding, &pair.1.1) {
+                    (Coding::Number(number), Cells::Column(column)) => Some((column, number)),
+                    _ => None,
+                }),
+            );
+        let size = to_parse.len() * samples.matrix.dim().0;
+        let parsed = threads::map(size, to_parse, |(column, number)| {
+            parse(&samples, column, number)
+        });
+        let mut parsed = parsed.into_iter();
+        for (feature, (_, cells)) in columns() {
             match (&feature.coding, cells) {
                 (Coding::Number(_), &Cells::Matrix(at)) => numbers.push(Source::Matrix(at)),
-                (Coding::Number(number), Cells::Column(column)) => {
-                    numbers.push(Source::Parsed(parse(&samples, column, number)?))
+                (Coding::Number(_), Cells::Column(_)) => {
+                    numbers.push(Source::Parsed(parsed.next().expect("one for each")?))
                 }
                 (Coding::Category(category), Cells::Column(column)) => {
                     classes.push(classify(column, category, notes))

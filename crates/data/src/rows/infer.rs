@@ -98,12 +98,12 @@ fn coding(
     {
         return Ok(Err(reason));
     }
+    let are_codes = !options.is_plain && numbers.as_ref().is_some_and(|all| all.has_leading_zeros);
     match numbers {
-        Some(numbers) if numbers.has_leading_zeros && !options.is_plain => {
-            if !repeats {
-                return Ok(Err("codes with leading zeros that seldom repeat"));
-            }
+        _ if are_codes && !repeats => {
+            return Ok(Err("codes with leading zeros that seldom repeat"));
         }
+        _ if are_codes => {}
         // Measurements with a stray word would otherwise become hundreds of labels.
         Some(Numbers {
             stray: Some(row), ..

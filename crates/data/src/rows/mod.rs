@@ -3,10 +3,11 @@
 mod cells;
 mod counts;
 mod infer;
+mod scaling;
 mod statistics;
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use unbraid_table::{Column, Error, Features, Frame, ModelColumns, Result, Samples};
 use xxhash_rust::xxh3::Xxh3;
@@ -14,19 +15,21 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::factors::FactorTable;
 use crate::{Coding, Counts, Dataset, FactorInfo, Feature, Form, Number, RowOptions, Schema};
 use cells::Table;
+pub use scaling::Scaling;
 
 /// A table's cells, which are coded as each row is asked for.
 #[derive(Clone)]
 pub struct RowSet {
     schema: Arc<Schema>,
-    /// The schema's numeric columns, and the number of labels in each of its others.
-    numbers: Vec<Number>,
+    scaling: Scaling,
+    /// The number of labels in each of the schema's categorical columns.
     widths: Vec<usize>,
     counts: Option<Counts>,
     table: Arc<Table>,
     factors: Arc<FactorTable>,
     options: RowOptions,
-    hash: u64,
+    /// The hash of the samples, which is computed on first use.
+    hash: Arc<OnceLock<u64>>,
 }
 
 impl RowSet {
@@ -73,8 +76,8 @@ impl RowSet {
                 (Arc::new(schema), table)
             }
         };
-        let mut set = Self {
-            numbers: schema.numbers().map(|(_, number)| *number).collect(),
+        let set = Self {
+            scaling: Scaling::of(&schema),
             widths: schema
                 .categories()
                 .map(|(_, all)| all.labels.len())
@@ -84,7 +87,7 @@ impl RowSet {
             table: Arc::new(table),
             factors,
             options: options.clone(),
-            hash: 0,
+            hash: Arc::default(),
         };
         set.scan(notes)?;
         Ok(set)
@@ -101,11 +104,10 @@ impl RowSet {
         if self.counts.is_none() {
             statistics::round_ranges(&mut schema, &self.table, rows, keeps_tails);
         }
-        let numbers = schema.numbers().map(|(_, number)| *number).collect();
         Some(Self {
             counts: Counts::of(&schema),
+            scaling: Scaling::of(&schema),
             schema: Arc::new(schema),
-            numbers,
             ..self.clone()
         })
     }
@@ -157,7 +159,7 @@ impl RowSet {
 
     fn raw_cells(&self, row: usize) -> Vec<f64> {
         let mut cells = vec![0.0; self.schema.columns.len()];
-        let (numbers, classes) = cells.split_at_mut(self.numbers.len());
+        let (numbers, classes) = cells.split_at_mut(self.scaling.len());
         self.table.write_numbers(row, 0, numbers);
         for (cell, all) in classes.iter_mut().zip(&self.table.classes) {
             *cell = all[row].map_or(f64::NAN, f64::from);
@@ -167,10 +169,10 @@ impl RowSet {
 
     /// Writes the sample of a row that has these [cells](Self::cells).
     pub fn write_cells(&self, cells: &[f64], out: &mut [f32]) {
-        let (values, classes) = cells.split_at(self.numbers.len());
+        let (values, classes) = cells.split_at(self.scaling.len());
         match &self.counts {
             Some(counts) => counts.write(values, out),
-            None => self.standardise(values, out),
+            None => self.scaling.write(values, out),
         }
         let mut rest = &mut out[values.len()..];
         for (&width, &class) in self.widths.iter().zip(classes) {
@@ -180,29 +182,36 @@ impl RowSet {
                 block[class as usize] = 1.0;
             }
         }
-        let flagged = (self.numbers.iter().zip(values)).filter(|(n, _)| n.sentinel.is_some());
-        for (block, (number, &value)) in rest.chunks_exact_mut(2).zip(flagged) {
-            let is_code = number.is_sentinel(value);
+        for (block, (slot, number)) in rest.chunks_exact_mut(2).zip(&self.scaling.flagged) {
+            let is_code = number.is_sentinel(values[*slot]);
             block.copy_from_slice(&[f32::from(!is_code), f32::from(is_code)]);
         }
     }
 
-    fn standardise(&self, values: &[f64], out: &mut [f32]) {
-        for ((out, number), &value) in out.iter_mut().zip(&self.numbers).zip(values) {
-            let value = (number.known(value) - number.mean) / number.scale;
-            // Every NaN gets the same bits, so that the fingerprint does not depend on the file's
-            // NaNs.
-            *out = if value.is_nan() {
-                f32::NAN
-            } else {
-                value as f32
-            };
-        }
+    /// The value of a row in the numeric column `slot`, before any scaling. NaN marks a missing one.
+    pub fn number(&self, row: usize, slot: usize) -> f64 {
+        self.table.number(row, slot)
     }
 
-    /// Passes over the samples once: hashes them, counts the incomplete ones and refuses infinities.
-    fn scan(&mut self, notes: &mut Vec<String>) -> Result<()> {
+    fn hash(&self) -> u64 {
         let (mut hasher, mut sample) = (Xxh3::new(), vec![0.0; self.schema.values()]);
+        for row in 0..self.len() {
+            // A robust schema's scales depend on the rows that are held out, and its fingerprint must not.
+            if self.schema.robust {
+                let cells = self.cells(row).into_iter().map(f64::to_le_bytes);
+                hasher.update(Vec::from_iter(cells).as_flattened());
+            } else {
+                self.write_sample(row, &mut sample);
+                let values = sample.iter().map(|value| value.to_le_bytes());
+                hasher.update(Vec::from_iter(values).as_flattened());
+            }
+        }
+        hasher.digest()
+    }
+
+    /// Passes over the samples once: counts the incomplete ones, and refuses infinities.
+    fn scan(&self, notes: &mut Vec<String>) -> Result<()> {
+        let mut sample = vec![0.0; self.schema.values()];
         let (mut incomplete, rows) = (0, self.len());
         for row in 0..rows {
             if self.counts.is_some() {
@@ -222,19 +231,7 @@ impl RowSet {
                 }
                 incomplete += 1;
             }
-            // A robust schema's scales depend on the rows that are held out, and its fingerprint must not.
-            match self.schema.robust {
-                true => {
-                    let cells = self.cells(row).into_iter().map(f64::to_le_bytes);
-                    hasher.update(Vec::from_iter(cells).as_flattened());
-                }
-                false => {
-                    let values = sample.iter().map(|value| value.to_le_bytes());
-                    hasher.update(Vec::from_iter(values).as_flattened());
-                }
-            }
         }
-        self.hash = hasher.digest();
         if incomplete > 0 {
             notes.push(format!(
                 "{incomplete} of the {rows} rows have missing values; their other cells are used"
@@ -270,7 +267,8 @@ impl Dataset for RowSet {
     }
 
     fn fingerprint(&self) -> String {
-        format!("{}x{}-{:016x}", self.len(), self.schema.values(), self.hash)
+        let hash = self.hash.get_or_init(|| self.hash());
+        format!("{}x{}-{hash:016x}", self.len(), self.schema.values())
     }
 
     fn as_any(&self) -> Option<&dyn Any> {

@@ -160,6 +160,18 @@ fn add(to: &mut [Lanes], from: &[Lanes], sign: f32) {
     }
 }
 
+/// The `rows` that go left, and the others. It has no branch, since a side is hard to predict.
+fn partition(rows: &[usize], goes_left: impl Fn(usize) -> bool) -> [Vec<usize>; 2] {
+    let (mut left, mut right, mut count) = (vec![0; rows.len()], vec![0; rows.len()], 0);
+    for (seen, &row) in rows.iter().enumerate() {
+        (left[count], right[seen - count]) = (row, row);
+        count += usize::from(goes_left(row));
+    }
+    left.truncate(count);
+    right.truncate(rows.len() - count);
+    [left, right]
+}
+
 impl<'a> Grower<'a> {
     fn new(bins: &'a Bins, (rows, classes): Examples<'a>, logits: &Array2<f32>, rate: f32) -> Self {
         let (probabilities, stride) = (softmax(logits.clone()), (logits.ncols() + 2).div_ceil(4));
@@ -190,6 +202,7 @@ impl<'a> Grower<'a> {
     /// Grows the tree, and adds it to the training rows' `logits`.
     fn tree(&self, logits: &mut Array2<f32>) -> Tree {
         let classes = logits.ncols();
+        let logits = logits.as_slice_mut().expect("a standard layout");
         let mut tree = Tree {
             columns: [0; SPLITS],
             thresholds: [f32::MAX; SPLITS],
@@ -204,15 +217,16 @@ impl<'a> Grower<'a> {
                 // Below a node without a split, every row goes left.
                 let leaf = ((node + 1) << (DEPTH - depth)) - LEAVES;
                 let values = self.leaf(&rows);
-                rows.iter()
-                    .for_each(|&row| logits.row_mut(row).scaled_add(1.0, &values));
+                for &row in &rows {
+                    let pairs = logits[row * classes..].iter_mut().zip(&values);
+                    pairs.for_each(|(logit, value)| *logit += value);
+                }
                 (tree.leaves[leaf * classes..].iter_mut().zip(values)).for_each(|(to, x)| *to = x);
                 continue;
             };
             (tree.columns[node], tree.thresholds[node]) = (column, threshold);
-            let (left, right): (Vec<_>, Vec<_>) = rows
-                .into_iter()
-                .partition(|&row| self.rows[(row, column)] <= threshold);
+            let values = self.rows.column(column);
+            let [left, right] = partition(&rows, |row| values[row] <= threshold);
             let mut children = [(2 * node + 1, left), (2 * node + 2, right)];
             children.sort_by_key(|(_, rows)| rows.len());
             let [small, large] = children;
@@ -278,19 +292,20 @@ impl<'a> Grower<'a> {
     }
 
     /// A damped Newton step for each logit of the `rows`, as in Friedman (2001).
-    fn leaf(&self, rows: &[usize]) -> Array1<f32> {
+    fn leaf(&self, rows: &[usize]) -> Vec<f32> {
         let classes = self.probabilities.ncols();
         let (mut slopes, mut curvatures) = (vec![0.0; classes], vec![PENALTY; classes]);
+        let probabilities = self.probabilities.as_slice().expect("a standard layout");
         for &row in rows {
             let gradient = &self.sums_of(row).as_flattened()[2..];
-            for (k, &p) in self.probabilities.row(row).iter().enumerate() {
+            for (k, &p) in probabilities[row * classes..][..classes].iter().enumerate() {
                 slopes[k] += gradient[k];
                 curvatures[k] += p * (1.0 - p);
             }
         }
         let share = self.rate * (classes - 1) as f32 / classes as f32;
         let step = |k: usize| (slopes[k] / curvatures[k]).clamp(-LARGEST_STEP, LARGEST_STEP);
-        Array1::from_shape_fn(classes, |k| share * step(k))
+        Vec::from_iter((0..classes).map(|k| share * step(k)))
     }
 }
 

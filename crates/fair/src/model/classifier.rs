@@ -130,10 +130,16 @@ impl Classifier {
 }
 
 pub(crate) fn softmax(mut logits: Array2<f32>) -> Array2<f32> {
-    for mut row in logits.axis_iter_mut(Axis(0)) {
-        let top = row.fold(f32::MIN, |top, &logit| top.max(logit));
-        row.mapv_inplace(|logit| (logit - top).exp());
-        row /= row.sum();
+    if !logits.is_standard_layout() {
+        logits = logits.as_standard_layout().into_owned();
+    }
+    let classes = logits.ncols().max(1);
+    for row in (logits.as_slice_mut().expect("a standard layout")).chunks_mut(classes) {
+        let top = row.iter().fold(f32::MIN, |top, &logit| top.max(logit));
+        row.iter_mut()
+            .for_each(|logit| *logit = (*logit - top).exp());
+        let total: f32 = row.iter().sum();
+        row.iter_mut().for_each(|share| *share /= total);
     }
     logits
 }

@@ -17,6 +17,9 @@ use super::tensors::Values;
 
 const EPSILON: f64 = 1e-8;
 
+/// A model with no more weights than this is updated on one thread, whose cache holds them.
+const MOST_SERIAL: usize = 1 << 18;
+
 /// Adam's settings, apart from the learning rate. Its moments are kept in each [`Parameter`].
 pub(crate) struct AdamConfig {
     pub betas: [f64; 2],
@@ -98,7 +101,9 @@ impl AdamConfig {
         }
         let adam = step.update(name.into());
         let limit = self.limit(adam);
-        found.into_par_iter().for_each(|(parameter, gradient)| {
+        let values: usize = found.iter().map(|(parameter, _)| parameter.len()).sum();
+        let together = if values <= MOST_SERIAL { usize::MAX } else { 1 };
+        (found.into_par_iter().with_min_len(together)).for_each(|(parameter, gradient)| {
             let weight_decay = if decays(parameter) {
                 adam.weight_decay
             } else {

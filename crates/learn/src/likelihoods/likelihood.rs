@@ -1,7 +1,6 @@
 //! The interface that every reconstruction loss implements.
 
 use burn::prelude::*;
-use burn::tensor::activation;
 use unbraid_core::settings::{Key, Settings};
 use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
 
@@ -85,15 +84,13 @@ pub(crate) trait Likelihood: Send + Sync {
         Some(self.kernel()?.evaluate(isa, outputs, x, scale))
     }
 
-    /// The samples that the outputs predict. By default they are pixels from 0 to 1.
+    /// The samples that the outputs predict, unless the link is a sigmoid. By default they are pixels
+    /// from 0 to 1.
     fn predict(&self, outputs: Tensor<2>) -> Tensor<2> {
-        match self.link() {
-            Link::Sigmoid => activation::sigmoid(outputs),
-            Link::Identity => outputs.clamp(0.0, 1.0),
-        }
+        outputs.clamp(0.0, 1.0)
     }
 
-    /// Adds [`Likelihood::predict`] to an ONNX graph.
+    /// Adds the prediction to an ONNX graph.
     fn export_prediction<'g>(&self, outputs: Value<'g>) -> Value<'g> {
         match self.link() {
             Link::Sigmoid => outputs.op("Sigmoid", &[]),

@@ -107,12 +107,17 @@ impl Images<'_> {
             out.write_all(&match levels {
                 Levels::Bytes => bytes(&pixels),
                 Levels::Floats(ranges) => {
-                    let pairs = pixels.iter().zip(ranges.iter().cycle());
-                    let values =
-                        pairs.map(|(&p, [black, white])| black + (white - black) * f64::from(p));
-                    values
-                        .flat_map(|value| (value as f32).to_le_bytes())
-                        .collect()
+                    let mut bytes = vec![[0; 4]; pixels.len()];
+                    let line = self.shape.width * self.shape.channels;
+                    let ranges = Vec::from_iter(ranges.iter().copied().cycle().take(line));
+                    let lines = bytes.par_chunks_mut(line).zip(pixels.par_chunks(line));
+                    lines.for_each(|(bytes, pixels)| {
+                        for ((to, &p), [black, white]) in bytes.iter_mut().zip(pixels).zip(&ranges)
+                        {
+                            *to = ((black + (white - black) * f64::from(p)) as f32).to_le_bytes();
+                        }
+                    });
+                    bytes.into_flattened()
                 }
             })
         })

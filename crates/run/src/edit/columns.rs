@@ -1,11 +1,11 @@
 //! An edited table in memory, column by column.
 
 use unbraid_core::Result;
-use unbraid_data::{Dataset, Feature, RowSet};
+use unbraid_data::{Coding, Dataset, Feature, RowSet};
 use unbraid_table::{Cells, Column, Declared, FileColumn, Frame, Values, Width};
 
-use super::Edit;
 use super::samples::cell_places;
+use super::{Edit, EditedRow};
 use crate::DecodedColumn;
 
 /// One of the model's columns, after an edit.
@@ -50,23 +50,38 @@ impl Edit<'_> {
             columns[own.cells].position = own.position;
         }
         let (places, labels) = (cell_places(table.schema()), table.spellings());
-        self.each_row(table, |edited| {
-            for (k, (column, &place)) in columns.iter_mut().zip(&places).enumerate() {
-                let change = edited.change(place);
-                column.changed.push(change.is_some());
-                match (&mut column.values, &source.columns[k].1) {
-                    (DecodedColumn::Labels(all), Cells::Column(own)) => {
+        let part = |k: usize, rows: &[EditedRow]| {
+            let changes = || rows.iter().map(|edited| edited.change(places[k]));
+            let (values, missing) = match (&features[k].coding, &source.columns[k].1) {
+                (Coding::Category(_), Cells::Column(own)) => {
+                    let label = |(edited, change): (&EditedRow, Option<f64>)| {
                         let new = change.map(|class| labels[k][class as usize].clone());
                         let label = new.or_else(|| own.cell(edited.row));
-                        column.missing.push(label.is_none());
-                        all.push(label.unwrap_or_default());
-                    }
-                    (DecodedColumn::Numbers(all), _) => {
-                        column.missing.push(edited.new[place].is_nan());
-                        all.push(edited.new[place]);
-                    }
-                    _ => unreachable!("labels are kept apart, and dates are still days"),
+                        let is_missing = label.is_none();
+                        (label.unwrap_or_default(), is_missing)
+                    };
+                    let (all, missing) = rows.iter().zip(changes()).map(label).unzip();
+                    (DecodedColumn::Labels(all), missing)
                 }
+                _ => {
+                    let all = Vec::from_iter(rows.iter().map(|edited| edited.new[places[k]]));
+                    let missing = Vec::from_iter(all.iter().map(|x| x.is_nan()));
+                    (DecodedColumn::Numbers(all), missing)
+                }
+            };
+            (
+                values,
+                Vec::from_iter(changes().map(|change| change.is_some())),
+                missing,
+            )
+        };
+        let parts =
+            |rows: Vec<EditedRow>| Vec::from_iter((0..features.len()).map(|k| part(k, &rows)));
+        self.edit_rows(table, parts, |parts| {
+            for (column, (values, changed, missing)) in columns.iter_mut().zip(parts) {
+                column.values.append(values);
+                column.changed.extend(changed);
+                column.missing.extend(missing);
             }
             Ok(())
         })?;
@@ -130,6 +145,7 @@ fn numbers_in(cells: &[String]) -> Option<Values> {
     };
     let float = |cell: &String| match cell.is_empty() {
         true => Some(f64::NAN),
+        false if matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]) => None,
         false => cell.parse().ok(),
     };
     let floats = || {

@@ -19,6 +19,7 @@ use unbraid_data::{Convention, Dataset, Opened, RowOptions, RowSet};
 use unbraid_learn::Samples;
 
 use crate::data::images::{Images, Levels};
+use crate::model::decode::into_values;
 use crate::{EncodeOptions, Run};
 pub use columns::EditedColumn;
 pub use moves::LatentMove;
@@ -99,10 +100,11 @@ impl Run {
                 return edit.columns(table).map(Edited::Table);
             }
             let mut pixels = Vec::new();
-            edit.in_batches(|rows| {
-                pixels.append(&mut edit.pixels(rows));
+            let take = |mut more| {
+                pixels.append(&mut more);
                 Ok(())
-            })?;
+            };
+            edit.in_batches(|rows| edit.pixels(rows), take)?;
             Matrix::new(pixels, self.form().values()).map(Edited::Images)
         })
     }
@@ -163,14 +165,18 @@ impl<'a> Edit<'a> {
         &*self.opened.dataset
     }
 
-    /// Calls `take` with each batch of rows, as one stage of progress.
-    fn in_batches(&self, mut take: impl FnMut(Range<usize>) -> Result<()>) -> Result<()> {
-        let (rows, batch) = (self.data().len(), self.run.batch_size());
+    /// Does `work` on each batch of rows and gives the results to `take` in order, as one stage of
+    /// progress.
+    fn in_batches<T: Send>(
+        &self,
+        work: impl Fn(Range<usize>) -> T + Sync,
+        mut take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let rows = self.data().len();
         self.context.stage(Stage::Decoding, 0, rows as u64, || {
-            (0..rows).step_by(batch).try_for_each(|first| {
-                let end = rows.min(first + batch);
-                take(first..end)?;
-                self.context.advance(end as u64)
+            self.run.in_batches(rows, work, |batch, result| {
+                take(result)?;
+                self.context.advance(batch.end as u64)
             })
         })
     }
@@ -189,24 +195,27 @@ impl<'a> Edit<'a> {
     fn pixels(&self, rows: Range<usize>) -> Vec<f32> {
         let (samples, [before, mut after]) = self.decodings(rows);
         edit_pixels(samples.view(), before.view(), after.view_mut());
-        Vec::from_iter(after)
+        into_values(after)
     }
 
-    /// Calls `take` with each row of the table in turn.
-    fn each_row(
+    /// Edits the table. Each batch of edited rows goes to `convert` on some thread, and the results
+    /// go to `take` in order.
+    fn edit_rows<T: Send>(
         &self,
         table: &RowSet,
-        mut take: impl FnMut(EditedRow) -> Result<()>,
+        convert: impl Fn(Vec<EditedRow>) -> T + Sync,
+        take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let editor = RowEditor::new(table);
-        self.in_batches(|rows| {
+        let edit = |rows: Range<usize>| {
             let (_, [before, after]) = self.decodings(rows.clone());
-            rows.enumerate().try_for_each(|(at, row)| {
+            convert(Vec::from_iter(rows.enumerate().map(|(at, row)| {
                 let old = table.cells(row);
                 let new = editor.edit(row, &old, before.row(at), after.row(at));
-                take(EditedRow { row, old, new })
-            })
-        })
+                EditedRow { row, old, new }
+            })))
+        };
+        self.in_batches(edit, take)
     }
 
     /// An array gets the range of the training images, and is of bytes if they were.

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use rayon::prelude::*;
 use unbraid_core::text::quoted;
 use unbraid_core::{Error, Result, files};
-use unbraid_data::{Coding, Dataset, DecodedCell, RowSet};
+use unbraid_data::{Coding, Dataset, DecodedCell, Number, RowSet};
 use unbraid_table::spelling::date;
 use unbraid_table::write::csv::{self, Field};
 use unbraid_table::write::npy::{append_float, float_descr, npy_header};
@@ -118,13 +119,17 @@ impl Edit<'_> {
             cell_places(table.schema()),
             self.shift.iter().any(|&by| by != 0.0),
         );
-        let is_respelt = Vec::from_iter((0..features.len()).map(|k| {
+        let is_respelt = |k: usize| {
             matches!((&features[k].coding, &source.columns[k].1),
                 (Coding::Number(number), Cells::Column(column))
-                    if has_moved && !is_plainly_spelt(column, number.dates.is_some()))
-        }));
-        let mut numbers = vec![0.0; source.matrix.dim().1];
-        self.each_row(table, |edited| {
+                    if has_moved && !is_plainly_spelt(column, number, |row| table.number(row, places[k])))
+        };
+        let is_respelt: Vec<_> = (0..features.len())
+            .into_par_iter()
+            .map(is_respelt)
+            .collect();
+        let write_line = |edited: EditedRow, lines: &mut Vec<u8>| {
+            let mut numbers = vec![0.0; source.matrix.dim().1];
             source.matrix.write_row(edited.row, 0, &mut numbers);
             let new = |k: usize| {
                 let (coding, place) = (&features.get(k)?.coding, places[k]);
@@ -149,22 +154,33 @@ impl Edit<'_> {
                 }
             };
             let fields = Vec::from_iter(columns.iter().map(field));
-            csv::write_fields(&mut file, &fields).map_err(Error::writing(out))
+            csv::write_fields(lines, &fields)
+        };
+        let lines = |rows: Vec<EditedRow>| {
+            let mut lines = Vec::new();
+            let written = rows
+                .into_iter()
+                .try_for_each(|row| write_line(row, &mut lines));
+            written.map(|()| lines)
+        };
+        self.edit_rows(table, lines, |lines| {
+            (lines.and_then(|lines| file.write_all(&lines))).map_err(Error::writing(out))
         })
     }
 }
 
-/// Whether the column's numbers or dates are spelt as new ones will be.
-fn is_plainly_spelt(column: &Column, has_dates: bool) -> bool {
-    let is_stored = matches!(column.values, Values::Dates(_))
-        || (!has_dates && !matches!(column.values, Values::Text(_)));
-    let is_plain = |(row, &value): (usize, &f64)| {
-        value.is_nan() || column.cell(row).and_then(|cell| cell.parse().ok()) == Some(value)
-    };
-    is_stored
-        || (!has_dates
-            && (column.clear_numbers())
-                .is_some_and(|all| all.values.iter().enumerate().all(is_plain)))
+/// Whether the column's numbers or dates are spelt as new ones will be. `value` gives what a row's
+/// cell was read as.
+fn is_plainly_spelt(column: &Column, number: &Number, value: impl Fn(usize) -> f64) -> bool {
+    match (&column.values, number.dates) {
+        (Values::Dates(_), _) => true,
+        (_, Some(_)) => false,
+        (Values::Text(text), None) => (0..column.len()).all(|row| {
+            let spelt = || text.spelling(row)?.parse().ok();
+            value(row).is_nan() || spelt() == Some(value(row))
+        }),
+        _ => true,
+    }
 }
 
 /// The columns of an edited table that go in an array of numbers.
@@ -220,18 +236,19 @@ impl<'a> Array<'a> {
 
     fn each_row(&self, mut take: impl FnMut(&[f64]) -> Result<()>) -> Result<()> {
         let matrix = &self.table.source().matrix;
-        let mut numbers = vec![0.0; matrix.dim().1];
-        self.edit
-            .each_row(self.table, |EditedRow { row, new, .. }| {
-                matrix.write_row(row, 0, &mut numbers);
-                take(&Vec::from_iter(self.columns.iter().map(
-                    |column| match column {
-                        &ArrayColumn::Edited(place) => new[place],
-                        &ArrayColumn::Matrix(at) => numbers[at],
-                        ArrayColumn::Listed(values) => values[row],
-                    },
-                )))
-            })
+        let values = |EditedRow { row, new, .. }| {
+            let mut numbers = vec![0.0; matrix.dim().1];
+            matrix.write_row(row, 0, &mut numbers);
+            Vec::from_iter(self.columns.iter().map(|column| match column {
+                &ArrayColumn::Edited(place) => new[place],
+                &ArrayColumn::Matrix(at) => numbers[at],
+                ArrayColumn::Listed(values) => values[row],
+            }))
+        };
+        let convert = |rows: Vec<EditedRow>| Vec::from_iter(rows.into_iter().map(values));
+        (self.edit).edit_rows(self.table, convert, |rows| {
+            rows.iter().try_for_each(|row| take(row))
+        })
     }
 
     fn write_dense(&self, out: &Path, file: &mut dyn Write) -> Result<()> {

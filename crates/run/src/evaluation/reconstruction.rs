@@ -15,6 +15,7 @@ use super::baseline::VarianceExplained;
 use crate::config::Config;
 use crate::config::keys::BUDGET;
 use crate::model::Run;
+use crate::model::decode::into_values;
 
 /// The most samples that are measured in a group.
 const MEASURED: usize = 1000;
@@ -158,7 +159,7 @@ impl Run {
         for batch in rows.chunks(self.batch_size()) {
             let samples = Samples::gather(data, batch);
             let codes = self.model.method.encode(&samples).mean;
-            let predictions = Vec::from_iter(self.predict(codes.view()));
+            let predictions = into_values(self.predict(codes.view()));
             for (x, p) in (samples.values().chunks(width)).zip(predictions.chunks(width)) {
                 for ((column, at), (error, worst)) in
                     schema.columns.iter().zip(&slots).zip(&mut sums)

@@ -2,7 +2,9 @@
 
 use ndarray::Axis;
 use unbraid_core::{Context, Error, Result};
-use unbraid_data::{Dataset, Form, OpenOptions, Opened, Preparation, RangeRule, RowOptions};
+use unbraid_data::{
+    Dataset, Form, OpenOptions, Opened, Preparation, RangeRule, RowOptions, Schema,
+};
 use unbraid_learn::Samples;
 
 use crate::EncodeOptions;
@@ -185,17 +187,23 @@ pub(super) fn own_factors(config: &Config) -> Option<String> {
         .map(str::to_owned)
 }
 
+/// The number of new samples that are checked for being in other units than the training data.
+pub(super) const LOOKED_AT: usize = 200;
+
 /// A warning if new data seems to be in other units than the training data.
 fn strays(data: &dyn Dataset, preparation: Preparation) -> Option<String> {
-    /// The number of samples to check. A value is far if it lies `FAR` scale units outside the
-    /// training range.
-    const LOOKED_AT: usize = 200;
-    const FAR: f64 = 20.0;
     let rows = Vec::from_iter((0..data.len()).step_by(data.len().div_ceil(LOOKED_AT)));
     let samples = Samples::gather(data, &rows);
-    let Form::Row(schema) = data.form() else {
-        return stray_pixels(samples.values(), preparation);
-    };
+    match data.form() {
+        Form::Row(schema) => stray_numbers(&samples, &schema),
+        Form::Image(_) => stray_pixels(samples.values(), preparation),
+    }
+}
+
+/// A warning if some columns of new `samples` seem to be in other units.
+pub(super) fn stray_numbers(samples: &Samples, schema: &Schema) -> Option<String> {
+    /// A value is far if it lies so many scale units outside the training range.
+    const FAR: f64 = 20.0;
     // Counts are relative to their row's total, so they have no unit.
     if schema.typical_total.is_some() {
         return None;

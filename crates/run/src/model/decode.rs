@@ -5,16 +5,20 @@ use std::ops::Range;
 use std::path::Path;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
+use rayon::prelude::*;
 use unbraid_core::{Context, Error, Matrix, Result, Stage, files, outputs};
 use unbraid_data::{Coding, DecodedCell, Form, ImageShape, Schema};
 use unbraid_metrics::Codes;
 use unbraid_report::Picture;
 use unbraid_table::spelling::date;
-use unbraid_table::write::npy::{NpzWriter, text_to_npy, to_npy};
+use unbraid_table::write::npy::{Element, NpzWriter, npy_header, text_to_npy};
 use unbraid_table::write::{RowFormat, csv};
 
 use crate::data::images::{Images, Levels, picture};
 use crate::model::Run;
+
+/// The number of cells that are spelt side by side before they are written.
+const CELLS_AT_ONCE: usize = 1 << 18;
 
 /// The decoder's output for some codes.
 #[derive(Clone, Debug)]
@@ -93,9 +97,8 @@ impl Run {
                     })?;
                 }
                 &Form::Image(shape) => {
-                    let pixels = |rows: Range<usize>| {
-                        Vec::from_iter(self.predict(values.slice(s![rows, ..])))
-                    };
+                    let pixels =
+                        |rows: Range<usize>| into_values(self.predict(values.slice(s![rows, ..])));
                     let images = Images {
                         shape,
                         count,
@@ -114,6 +117,9 @@ impl Run {
     /// What the decoder predicts for any number of codes.
     #[doc(hidden)]
     pub fn predict(&self, codes: ArrayView2<f32>) -> Array2<f32> {
+        if (1..=self.batch_size()).contains(&codes.nrows()) {
+            return self.model.method.decode(codes);
+        }
         let mut all = Array2::zeros((codes.nrows(), self.form().values()));
         let batches = codes.axis_chunks_iter(Axis(0), self.batch_size());
         for (codes, mut part) in batches.zip(all.axis_chunks_iter_mut(Axis(0), self.batch_size())) {
@@ -124,7 +130,7 @@ impl Run {
 
     /// The decoded images as pictures.
     pub(crate) fn draw(&self, shape: ImageShape, codes: ArrayView2<f32>) -> Vec<Picture> {
-        let pixels = Vec::from_iter(self.predict(codes));
+        let pixels = into_values(self.predict(codes));
         let images = pixels.chunks(shape.values());
         images.map(|image| picture(shape, image)).collect()
     }
@@ -163,22 +169,27 @@ impl Run {
     ) -> Result<Vec<DecodedColumn>> {
         let empty = |column: &unbraid_data::Feature| DecodedColumn::empty(&column.coding);
         let mut columns = Vec::from_iter(schema.columns.iter().map(empty));
-        let (slots, mut done) = (schema.slots(), 0);
+        let (slots, width) = (schema.slots(), schema.values());
+        let decode = |rows: Range<usize>| {
+            let predictions = into_values(self.predict(codes.slice(s![rows, ..])));
+            Vec::from_iter((schema.columns.iter().zip(&slots)).map(|(column, at)| {
+                let rows = predictions.chunks(width);
+                DecodedColumn::of(&column.coding, rows.map(|row| &row[at.clone()]))
+            }))
+        };
         context.stage(Stage::Decoding, 0, codes.nrows() as u64, || {
-            for batch in codes.axis_chunks_iter(Axis(0), self.batch_size()) {
-                let predictions = Vec::from_iter(self.predict(batch));
-                for row in predictions.chunks(schema.values()) {
-                    for ((cells, column), at) in columns.iter_mut().zip(&schema.columns).zip(&slots)
-                    {
-                        cells.push(column.coding.entry(&row[at.clone()]));
-                    }
-                }
-                done += batch.nrows() as u64;
-                context.advance(done)?;
-            }
-            Ok(columns)
-        })
+            self.in_batches(codes.nrows(), decode, |rows, parts| {
+                (columns.iter_mut().zip(parts)).for_each(|(column, part)| column.append(part));
+                context.advance(rows.end as u64)
+            })
+        })?;
+        Ok(columns)
     }
+}
+
+/// The values of a matrix that a network has made, row by row.
+pub(crate) fn into_values(matrix: Array2<f32>) -> Vec<f32> {
+    Matrix::from_array(matrix).into_vec()
 }
 
 impl DecodedColumn {
@@ -202,13 +213,27 @@ impl DecodedColumn {
         }
     }
 
-    fn push(&mut self, entry: DecodedCell) {
-        match (self, entry) {
-            (Self::Numbers(values), DecodedCell::Number(value)) => values.push(value),
-            (Self::Numbers(values), _) => values.push(f64::NAN),
-            (Self::Labels(labels), DecodedCell::Label(label)) => labels.push(label.to_owned()),
-            (Self::Labels(labels), _) => labels.push(String::new()),
-            (Self::Dates(_), _) => unreachable!("dates are made of finished columns"),
+    /// The cells that some predicted `slots` stand for.
+    fn of<'a>(coding: &Coding, slots: impl Iterator<Item = &'a [f32]>) -> Self {
+        let entries = slots.map(|slots| coding.entry(slots));
+        match coding {
+            Coding::Number(_) => Self::Numbers(Vec::from_iter(entries.map(|entry| match entry {
+                DecodedCell::Number(value) => value,
+                _ => f64::NAN,
+            }))),
+            Coding::Category(_) => Self::Labels(Vec::from_iter(entries.map(|entry| match entry {
+                DecodedCell::Label(label) => label.to_owned(),
+                _ => String::new(),
+            }))),
+        }
+    }
+
+    /// Adds further cells of the same column.
+    pub(crate) fn append(&mut self, more: Self) {
+        match (self, more) {
+            (Self::Numbers(values), Self::Numbers(more)) => values.extend(more),
+            (Self::Labels(labels), Self::Labels(more)) => labels.extend(more),
+            _ => unreachable!("a column has one kind, and dates are made of finished columns"),
         }
     }
 
@@ -229,9 +254,13 @@ pub fn text(entry: DecodedCell, coding: &Coding) -> String {
             if let Some(instant) = number.instant(value) {
                 return date::format(instant);
             }
-            let decimals = (6.0 - number.scale.log10().floor()).max(0.0) as usize;
-            let rounded: f64 = format!("{value:.decimals$}").parse().expect("a number");
-            rounded.to_string()
+            // Beyond 22 decimals, or 15 digits, the power of ten or the rounding would not be exact.
+            let decimals = (6.0 - number.scale.log10().floor()).max(0.0) as i32;
+            let unit = 10_f64.powi(decimals);
+            match decimals <= 22 && (value * unit).abs() < 1e15 {
+                true => ((value * unit).round() / unit).to_string(),
+                false => value.to_string(),
+            }
         }
         (DecodedCell::Label(label), _) => label.to_owned(),
         _ => String::new(),
@@ -252,22 +281,38 @@ pub(crate) fn write_table(
             ids.map(|_| "id"),
             schema.columns.iter().map(|c| &c.name),
         )?;
-        return (0..rows).try_for_each(|row| {
+        let line = |row: usize| {
             let cells = columns.iter().zip(&schema.columns);
             let cells = cells.map(|(cells, column)| text(cells.entry(row), &column.coding));
-            csv::write_line(file, ids.map(|ids| &*ids[row]), cells)
+            let mut line = Vec::new();
+            csv::write_line(&mut line, ids.map(|ids| &*ids[row]), cells).map(|()| line)
+        };
+        let at_once = CELLS_AT_ONCE.div_ceil(columns.len());
+        return (0..rows).step_by(at_once).try_for_each(|first| {
+            let some = (first..rows.min(first + at_once)).into_par_iter();
+            file.write_all(&some.map(line).collect::<io::Result<Vec<_>>>()?.concat())
         });
     }
     let (mut numbers, mut labels) = (Vec::new(), Vec::new());
-    for entry in (0..rows).flat_map(|row| columns.iter().map(move |cells| cells.entry(row))) {
-        match entry {
-            DecodedCell::Number(value) => numbers.push(value),
-            DecodedCell::Label(label) => labels.push(label),
-            DecodedCell::Missing => unreachable!("a decoded table has no missing values"),
+    for column in columns {
+        match column {
+            DecodedColumn::Numbers(values) => numbers.push(values),
+            DecodedColumn::Labels(all) => labels.push(all),
+            DecodedColumn::Dates(_) => unreachable!("files are written from days"),
         }
     }
-    let shape = (rows, schema.numbers().count());
-    let numbers = to_npy(ArrayView2::from_shape(shape, &numbers).expect("whole rows"));
+    let labels = Vec::from_iter((0..rows).flat_map(|row| labels.iter().map(move |all| &all[row])));
+    let mut bytes = npy_header(f64::DESCR, &[rows, numbers.len()]);
+    let start = bytes.len();
+    bytes.resize(start + 8 * rows * numbers.len(), 0);
+    let lines = bytes[start..]
+        .as_chunks_mut()
+        .0
+        .par_chunks_mut(numbers.len().max(1));
+    lines.enumerate().for_each(|(row, line)| {
+        (line.iter_mut().zip(&numbers)).for_each(|(cell, all)| *cell = all[row].to_le_bytes());
+    });
+    let numbers = bytes;
     if format == RowFormat::Npy {
         return file.write_all(&numbers);
     }

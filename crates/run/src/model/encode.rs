@@ -1,17 +1,20 @@
 //! From samples to codes, and from codes to a file.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndarray::{Array2, s};
 use unbraid_core::{Context, Matrix, Result, Stage, files, outputs};
-use unbraid_data::Dataset;
 use unbraid_data::sequences::{SequenceKind, Sequences};
+use unbraid_data::{Dataset, Form, Scaling};
 use unbraid_learn::{Codes, Samples};
 use unbraid_table::write::npy::to_npy;
 use unbraid_table::write::{CodeRows, RowFormat};
 
 use crate::model::Run;
+use crate::model::data::{LOOKED_AT, stray_numbers};
 
 /// A latent is active if its mean varies more than this over the data (Burda et al., 2016).
 pub(crate) const ACTIVE_VARIANCE: f32 = 0.01;
@@ -153,22 +156,76 @@ impl Encoder for Run {
         rows: &[usize],
         proceed: &dyn Fn(usize) -> Result<()>,
     ) -> Result<Codes> {
-        let zeros = || Array2::zeros((rows.len(), self.latents()));
-        let (mut mean, mut log_variance, mut done) = (zeros(), None, 0);
-        for batch in rows.chunks(self.batch_size()) {
-            let codes = self.model.method.encode(&Samples::gather(data, batch));
-            let part = s![done..done + batch.len(), ..];
+        let samples = |batch: Range<usize>| Samples::gather(data, &rows[batch]);
+        self.encode_samples(rows.len(), samples, proceed)
+    }
+}
+
+impl Run {
+    /// Encodes `count` samples, of which `samples` gives any range.
+    fn encode_samples(
+        &self,
+        count: usize,
+        samples: impl Fn(Range<usize>) -> Samples + Sync,
+        proceed: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Codes> {
+        let zeros = || Array2::zeros((count, self.latents()));
+        let (mut mean, mut log_variance) = (zeros(), None);
+        let encode = |batch| self.model.method.encode(&samples(batch));
+        self.in_batches(count, encode, |batch, codes| {
+            let part = s![batch.clone(), ..];
             mean.slice_mut(part).assign(&codes.mean);
             if let Some(found) = &codes.log_variance {
-                log_variance
-                    .get_or_insert_with(zeros)
-                    .slice_mut(part)
-                    .assign(found);
+                let all = log_variance.get_or_insert_with(zeros);
+                all.slice_mut(part).assign(found);
             }
-            done += batch.len();
-            proceed(done)?;
-        }
+            proceed(batch.end)
+        })?;
         Ok(Codes { mean, log_variance })
+    }
+
+    /// The means of a matrix of numbers with so many `columns`, as [`Self::encode`] finds them.
+    ///
+    /// It skips the table reader, which takes longer than the networks. So it returns `None` for
+    /// anything that the reader would have to match, convert, remark on or refuse.
+    #[doc(hidden)]
+    pub fn encode_numbers<T: Copy + Into<f64> + Sync>(
+        &self,
+        values: &[T],
+        columns: usize,
+        context: &Context,
+    ) -> Result<Option<Matrix>> {
+        let Form::Row(schema) = self.form() else {
+            return Ok(None);
+        };
+        if values.is_empty() || schema.plain_width() != Some(columns) {
+            return Ok(None);
+        }
+        crate::pool::install(context, || {
+            let (scaling, count) = (Scaling::of(schema), values.len() / columns);
+            let is_finite = AtomicBool::new(true);
+            let samples = |first: usize, step: usize, len: usize| {
+                Samples::fill(len, columns, |at, out| {
+                    scaling.write(&values[(first + at * step) * columns..][..columns], out);
+                    if !out.iter().fold(true, |all, x| all & x.is_finite()) {
+                        is_finite.store(false, Ordering::Relaxed);
+                    }
+                })
+            };
+            let batch = |rows: Range<usize>| samples(rows.start, 1, rows.len());
+            let encode = || self.encode_samples(count, batch, &|done| context.advance(done as u64));
+            let codes = context.stage(Stage::Encoding, 0, count as u64, encode)?;
+            if !is_finite.load(Ordering::Relaxed) {
+                return Ok(None);
+            }
+            self.warn_if_unfinished(context);
+            let step = count.div_ceil(LOOKED_AT);
+            context.warnings(stray_numbers(
+                &samples(0, step, count.div_ceil(step)),
+                schema,
+            ));
+            Ok(Some(Matrix::from_array(codes.mean)))
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Using a trained model.
 
+mod batches;
 mod data;
 pub(crate) mod decode;
 pub(crate) mod encode;
@@ -171,13 +172,6 @@ impl Run {
             true => self.protect(out, sources),
             false => self.protect_pictures(out, sources),
         }
-    }
-
-    /// The batch size for inference: large enough to use every thread, and small enough to fit in
-    /// cache.
-    pub(crate) fn batch_size(&self) -> usize {
-        let channels = self.form().image().map_or(1, |image| image.channels);
-        ((channels << 19) / self.form().values()).clamp(1, 512)
     }
 }
 
