@@ -180,3 +180,43 @@ def test_factors_are_sampled_and_changed():
     for wrong in [factors + 100, factors + 0.5, factors[:, 1:]]:
         with pytest.raises(unbraid.DataError, match="from 0"):
             data.samples_with(wrong)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_array_of_rows_gives_the_codes_of_its_file(dtype):
+    rows = (np.random.default_rng(0).normal(size=(3000, 7)) * np.arange(1, 8) + 50).astype(dtype)
+    run = unbraid.train(rows, method="beta-vae", steps=5, report=False)
+    gappy = rows.copy()
+    gappy[2900, 3] = np.nan
+    for given in [rows, rows[:1], np.asfortranarray(rows), rows[::2], gappy]:
+        np.save("given.npy", given)
+        assert np.array_equal(run.encode(given), run.encode("given.npy"))
+    with pytest.warns(unbraid.UnbraidWarning, match="check their unit"):
+        run.encode(1000 * rows)
+    gappy[2900, 3] = np.inf
+    with pytest.raises(unbraid.DataError, match="inf"):
+        run.encode(gappy)
+
+
+def test_an_array_is_reordered_for_a_model_that_took_its_columns_so():
+    rows = np.random.default_rng(0).normal(size=(200, 3)) * [1, 2, 3]
+    np.save("rows.npy", rows)
+    run = unbraid.train("rows.npy:2,0,1", method="beta-vae", steps=5, report=False)
+    assert np.array_equal(run.encode(rows), run.encode("rows.npy"))
+
+
+def test_rows_keep_their_order_over_many_batches():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.normal(size=5000), "b": rng.normal(size=5000)})
+    frame["team"] = rng.choice(["red", "blue"], 5000)
+    run = unbraid.train(frame, method="beta-vae", steps=20, report=False)
+    codes, last = run.encode(frame), slice(4990, None)
+    assert np.array_equal(codes[last], run.encode(frame[last]))
+    for name, column in run.decode(codes).items():
+        assert np.array_equal(column[last], run.decode(codes[last])[name])
+    edited = run.edit(frame, {"z0": 3})
+    assert edited[last].equals(run.edit(frame[last], {"z0": 3}))
+    frame.to_csv("rows.csv", index=False)
+    run.edit_to("rows.csv", {"z0": 3}, "edited.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("edited.csv"), edited, atol=1e-5)
+    assert not edited.equals(frame)

@@ -107,6 +107,8 @@ def _typed(given: Any, place: str) -> dict[str, Any]:
     if is_a(kind, "polars", "Categorical"):
         labels, places = np.unique(given.cast(str).fill_null("").to_numpy(), return_inverse=True)
         return _categories(labels.tolist(), places, ordered=False)
+    if is_a(kind, "polars", "String"):
+        return {"texts": given.fill_null("").to_list()}
     if is_a(kind, "pandas", "DatetimeTZDtype"):
         given = given.dt.tz_convert(None)
     elif is_a(given, "pandas", "Series") and getattr(kind, "kind", "") == "f":

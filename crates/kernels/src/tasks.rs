@@ -46,8 +46,7 @@ pub fn with_threads_awake<T>(work: impl FnOnce() -> T) -> T {
     // If earlier tasks are still queued, no thread is idle.
     let wakes = RESTS_LEFT.get() == 0
         && rayon::current_num_threads() > 1
-        && rayon_core::current_thread_has_pending_tasks() == Some(false)
-        && !asleep();
+        && rayon_core::current_thread_has_pending_tasks() == Some(false);
     if wakes {
         let signals = signals.clone();
         rayon::spawn_broadcast(move |_| take_tasks(&signals));
@@ -61,10 +60,6 @@ pub fn with_threads_awake<T>(work: impl FnOnce() -> T) -> T {
         false => RESTS_LEFT.get().saturating_sub(1),
     });
     result
-}
-fn asleep() -> bool {
-    static F: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    *F.get_or_init(|| std::env::var("ASLEEP").is_ok())
 }
 
 fn take_tasks(signals: &Signals) {

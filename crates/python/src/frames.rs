@@ -2,6 +2,7 @@
 
 use numpy::{Element, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use unbraid::{Column, Frame};
 
 /// Which of a column's cells are missing.
@@ -33,7 +34,7 @@ enum Cells<'py> {
         missing: Missing<'py>,
     },
     #[pyo3(from_item_all)]
-    Text { texts: Vec<String> },
+    Text { texts: Vec<PyBackedStr> },
     #[pyo3(from_item_all)]
     Categories {
         labels: Vec<String>,

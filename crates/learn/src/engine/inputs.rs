@@ -78,7 +78,15 @@ impl Inputs {
 
     /// Adds what [`Step::matrix`](super::Step::matrix) will return.
     pub(crate) fn matrix(&mut self, name: impl Into<Name>, matrix: Array2<f32>) {
-        self.values(name, matrix.dim().into(), matrix.iter().copied());
+        let (shape, values) = (
+            matrix.dim().into(),
+            unbraid_core::Matrix::from_array(matrix),
+        );
+        self.bytes(
+            name,
+            shape,
+            bytes::Bytes::from_owner(Words(values.into_vec())),
+        );
     }
 
     /// Adds a matrix of this shape, which takes as many of `values` as it holds.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2};
 use unbraid_core::settings::Key;
 
 use crate::random::{Purpose, below, normals, stream};
@@ -94,10 +94,13 @@ impl<'a> Batches<'a> {
             stratum[below(stratum.len(), rng)]
         };
         let rows = Vec::from_iter((0..self.size).map(row)).repeat(self.views);
-        let mut inputs = self.inputs.select(Axis(0), &rows);
+        let mut inputs = Array2::zeros((rows.len(), self.inputs.ncols()));
+        for (mut input, &row) in inputs.rows_mut().into_iter().zip(&rows) {
+            input.assign(&self.inputs.row(row));
+        }
         if self.noise > 0.0 {
             let noise = normals(self.seed, Purpose::Variation, step);
-            let pairs = inputs.iter_mut().zip(noise);
+            let pairs = (inputs.as_slice_mut().expect("a new array").iter_mut()).zip(noise);
             pairs.for_each(|(x, noise)| *x += self.noise * noise);
         }
         Batch { inputs, rows }

@@ -8,12 +8,12 @@ use nalgebra::DMatrix;
 use ndarray::{Array2, ArrayView2, aview1, s};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
-use unbraid_kernels::Isa;
+use unbraid_kernels::{Buffer, Isa};
 
 use super::mlp::stored_stack;
 use crate::engine::{
-    Arrays, MismatchedArray, Module, Parameter, Runs, cpu, from_array, module, product, sum, tanh,
-    to_array, upload,
+    Arrays, MismatchedArray, Module, Parameter, Runs, cpu, from_array, lend, module, product, sum,
+    tanh, to_array, upload,
 };
 use crate::networks::{Stack, export_layers};
 use crate::onnx::{Type, Value, beside};
@@ -96,7 +96,12 @@ impl Flow {
         let mask = |holds: fn(&usize, &usize) -> bool| {
             let values =
                 (0..width * width).map(|at| f32::from(holds(&(at / width), &(at % width))));
-            TensorData::new(values.collect(), [width * width])
+            let mut mask = Buffer::scratch(width * width);
+            mask.iter_mut()
+                .zip(values)
+                .for_each(|(to, value)| *to = value);
+            // Lent values are shared by every step, and not copied.
+            lend(bytes::Bytes::from_owner(mask), [width * width])
         };
         Self {
             blocks,

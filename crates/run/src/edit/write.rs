@@ -16,7 +16,7 @@ use unbraid_table::{Cells, Column, FileColumn, Matrix, Values, Width};
 
 use super::samples::cell_places;
 use super::{Edit, EditedRow};
-use crate::model::decode::{self, text};
+use crate::model::table_file::{self, text};
 
 #[derive(Clone, Copy)]
 pub(super) enum Format {
@@ -61,7 +61,14 @@ impl Edit<'_> {
                 let columns = self.undated_columns(table)?.into_iter();
                 let columns = Vec::from_iter(columns.map(|column| column.values));
                 files::write_with(out, |file| {
-                    decode::write_table(RowFormat::Npz, schema, &columns, ids, table.len(), file)
+                    table_file::write_table(
+                        RowFormat::Npz,
+                        schema,
+                        &columns,
+                        ids,
+                        table.len(),
+                        file,
+                    )
                 })
             }
         }

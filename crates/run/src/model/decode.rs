@@ -1,24 +1,18 @@
-//! From codes to images or rows, and from those to a file.
+//! From codes to images or rows.
 
-use std::io::{self, Seek, Write};
 use std::ops::Range;
 use std::path::Path;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
-use rayon::prelude::*;
 use unbraid_core::{Context, Error, Matrix, Result, Stage, files, outputs};
 use unbraid_data::{Coding, DecodedCell, Form, ImageShape, Schema};
 use unbraid_metrics::Codes;
 use unbraid_report::Picture;
-use unbraid_table::spelling::date;
-use unbraid_table::write::npy::{Element, NpzWriter, npy_header, text_to_npy};
-use unbraid_table::write::{RowFormat, csv};
+use unbraid_table::write::RowFormat;
 
 use crate::data::images::{Images, Levels, picture};
 use crate::model::Run;
-
-/// The number of cells that are spelt side by side before they are written.
-const CELLS_AT_ONCE: usize = 1 << 18;
+use crate::model::table_file::write_table;
 
 /// The decoder's output for some codes.
 #[derive(Clone, Debug)]
@@ -236,103 +230,4 @@ impl DecodedColumn {
             _ => unreachable!("a column has one kind, and dates are made of finished columns"),
         }
     }
-
-    fn entry(&self, row: usize) -> DecodedCell<'_> {
-        match self {
-            Self::Numbers(values) => DecodedCell::Number(values[row]),
-            Self::Labels(labels) => DecodedCell::Label(&labels[row]),
-            Self::Dates(_) => unreachable!("files are written from days"),
-        }
-    }
-}
-
-/// Formats a decoded cell for CSV. A number gets only the digits that the network's precision
-/// supports.
-pub fn text(entry: DecodedCell, coding: &Coding) -> String {
-    match (entry, coding) {
-        (DecodedCell::Number(value), Coding::Number(number)) => {
-            if let Some(instant) = number.instant(value) {
-                return date::format(instant);
-            }
-            // Beyond 22 decimals, or 15 digits, the power of ten or the rounding would not be exact.
-            let decimals = (6.0 - number.scale.log10().floor()).max(0.0) as i32;
-            let unit = 10_f64.powi(decimals);
-            match decimals <= 22 && (value * unit).abs() < 1e15 {
-                true => ((value * unit).round() / unit).to_string(),
-                false => value.to_string(),
-            }
-        }
-        (DecodedCell::Label(label), _) => label.to_owned(),
-        _ => String::new(),
-    }
-}
-
-pub(crate) fn write_table(
-    format: RowFormat,
-    schema: &Schema,
-    columns: &[DecodedColumn],
-    ids: Option<&[String]>,
-    rows: usize,
-    file: &mut (impl Write + Seek),
-) -> io::Result<()> {
-    if format == RowFormat::Csv {
-        csv::write_line(
-            file,
-            ids.map(|_| "id"),
-            schema.columns.iter().map(|c| &c.name),
-        )?;
-        let line = |row: usize| {
-            let cells = columns.iter().zip(&schema.columns);
-            let cells = cells.map(|(cells, column)| text(cells.entry(row), &column.coding));
-            let mut line = Vec::new();
-            csv::write_line(&mut line, ids.map(|ids| &*ids[row]), cells).map(|()| line)
-        };
-        let at_once = CELLS_AT_ONCE.div_ceil(columns.len());
-        return (0..rows).step_by(at_once).try_for_each(|first| {
-            let some = (first..rows.min(first + at_once)).into_par_iter();
-            file.write_all(&some.map(line).collect::<io::Result<Vec<_>>>()?.concat())
-        });
-    }
-    let (mut numbers, mut labels) = (Vec::new(), Vec::new());
-    for column in columns {
-        match column {
-            DecodedColumn::Numbers(values) => numbers.push(values),
-            DecodedColumn::Labels(all) => labels.push(all),
-            DecodedColumn::Dates(_) => unreachable!("files are written from days"),
-        }
-    }
-    let labels = Vec::from_iter((0..rows).flat_map(|row| labels.iter().map(move |all| &all[row])));
-    let mut bytes = npy_header(f64::DESCR, &[rows, numbers.len()]);
-    let start = bytes.len();
-    bytes.resize(start + 8 * rows * numbers.len(), 0);
-    let lines = bytes[start..]
-        .as_chunks_mut()
-        .0
-        .par_chunks_mut(numbers.len().max(1));
-    lines.enumerate().for_each(|(row, line)| {
-        (line.iter_mut().zip(&numbers)).for_each(|(cell, all)| *cell = all[row].to_le_bytes());
-    });
-    let numbers = bytes;
-    if format == RowFormat::Npy {
-        return file.write_all(&numbers);
-    }
-    let names = |names: Vec<&str>| text_to_npy(&names, &[names.len()]);
-    let mut members = vec![
-        ("numbers", numbers),
-        (
-            "number_names",
-            names(schema.numbers().map(|(name, _)| name).collect()),
-        ),
-    ];
-    if !labels.is_empty() {
-        members.extend([
-            ("labels", text_to_npy(&labels, &[rows, labels.len() / rows])),
-            (
-                "label_names",
-                names(schema.categories().map(|(name, _)| name).collect()),
-            ),
-        ]);
-    }
-    members.extend(ids.map(|ids| ("ids", text_to_npy(ids, &[ids.len()]))));
-    NpzWriter::new(file).finish(&members).map(drop)
 }

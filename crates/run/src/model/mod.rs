@@ -5,6 +5,7 @@ mod data;
 pub(crate) mod decode;
 pub(crate) mod encode;
 pub(crate) mod prior;
+pub(crate) mod table_file;
 mod traverse_options;
 mod unseen;
 
@@ -19,8 +20,9 @@ use crate::config::Config;
 use crate::folder::model::{self, Model};
 use crate::folder::{self, status};
 use crate::hardware::isa;
-pub use decode::{Decoded, DecodedColumn, text as cell_text};
+pub use decode::{Decoded, DecodedColumn};
 pub use encode::{EncodeOptions, Encoded, Encoder};
+pub use table_file::text as cell_text;
 pub use traverse_options::TraverseOptions;
 
 /// A run folder's model, as of its latest checkpoint.

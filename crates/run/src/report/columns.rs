@@ -10,7 +10,7 @@ use unbraid_table::write::csv;
 
 use crate::evaluation::sample::EncodedSample;
 use crate::model::Run;
-use crate::model::decode::text;
+use crate::model::table_file::text;
 
 /// Rows whose codes a traversal starts from.
 const BASES: usize = 64;

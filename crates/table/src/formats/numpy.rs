@@ -15,8 +15,7 @@ use crate::limits::{MAX_DEFLATE_RATIO, count_values};
 use crate::sheet::{Cell, Kind, Request, Role};
 use crate::spelling::date::{DAY, SECOND};
 use crate::store::{
-    Layout, Member, MemberReader, MemberSink, Number, NumberKind, Store, StoreKind, Take,
-    each_cell, pump,
+    Layout, Member, MemberReader, MemberSink, Number, NumberKind, Store, StoreKind, Take, pump,
 };
 use crate::write::npy::MAGIC;
 use crate::{Error, NumpyArray, Result, guarded};
@@ -302,7 +301,7 @@ impl MemberReader for Arrays {
         let element = element.expect("only readable members are asked for");
         self.stream(member, &mut |bytes| {
             match element {
-                Element::Number(number) => each_cell(number, bytes, |cell| out.push(cell)),
+                Element::Number(number) => out.push_numbers(number, bytes),
                 Element::Date(number, unit) => {
                     for count in number.long_integers(bytes).into_iter().flatten() {
                         out.push(instant(count as i64, unit).map_or(Cell::Missing, Cell::Whole));

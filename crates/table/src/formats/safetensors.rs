@@ -12,7 +12,7 @@ use crate::format::{Format, Opener, Sign};
 use crate::limits::MAX_PIECE_BYTES;
 use crate::sheet::{Kind, Request};
 use crate::store::{
-    Member, MemberReader, MemberSink, Number, NumberKind, Store, StoreKind, Take, each_cell, pump,
+    Member, MemberReader, MemberSink, Number, NumberKind, Store, StoreKind, Take, pump,
 };
 use crate::{Error, Result, guarded};
 
@@ -96,7 +96,7 @@ impl MemberReader for Tensors {
     fn read(&mut self, member: usize, out: &mut MemberSink) -> Result<()> {
         let number = self.tensors[member].0.expect("only numbers are asked for");
         self.stream(member, &mut |bytes| {
-            each_cell(number, bytes, |cell| out.push(cell));
+            out.push_numbers(number, bytes);
             Ok(true)
         })
     }

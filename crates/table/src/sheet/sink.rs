@@ -100,6 +100,8 @@ pub(crate) struct Sink {
     place: String,
     encoding: Encoding,
     slots: Vec<Option<Slot>>,
+    /// For each column of the file, how many from it on follow each other in the matrix too.
+    runs: Vec<usize>,
     shape: (usize, usize),
     matrix: Block,
     columns: Vec<(usize, Apart)>,
@@ -123,6 +125,15 @@ impl Sink {
                 columns.push((column, apart));
             }
         }
+        let mut runs = vec![1; fields.len()];
+        for column in (1..fields.len()).rev() {
+            if let [Some(Slot::Matrix(left)), Some(Slot::Matrix(right))] =
+                slots[column - 1..=column]
+                && right == left + 1
+            {
+                runs[column - 1] = runs[column] + 1;
+            }
+        }
         let is_single = |&column: &usize| matches!(fields[column].kind, Kind::Number { width, .. } if width != Width::F64);
         let shape = (rows, wanted[0].len());
         let is_single = wanted[0].iter().all(is_single);
@@ -137,6 +148,7 @@ impl Sink {
             transposed: None,
             place: place.to_owned(),
             slots,
+            runs,
             shape,
             matrix,
             columns,
@@ -179,6 +191,27 @@ impl Sink {
             (Some(Slot::Matrix(at)), Block::Sparse(all)) => all.put(row, at, cell.number()),
             (Some(Slot::Column(at)), _) => self.columns[at].1.put(row, cell),
         }
+    }
+
+    /// Keeps `numbers`, which the file has in `row` from the column `first` on. Returns `false`, and
+    /// keeps none, unless they lie side by side in a dense matrix too.
+    pub fn put_run(&mut self, row: usize, first: usize, numbers: &[f64]) -> bool {
+        let (None, Some(&Some(Slot::Matrix(at)))) = (&self.transposed, self.slots.get(first))
+        else {
+            return false;
+        };
+        if self.runs[first] < numbers.len() {
+            return false;
+        }
+        let start = row * self.shape.1 + at;
+        match &mut self.matrix {
+            Block::Single(all) => {
+                (all[start..].iter_mut().zip(numbers)).for_each(|(to, &x)| *to = x as f32);
+            }
+            Block::Double(all) => all[start..][..numbers.len()].copy_from_slice(numbers),
+            Block::Sparse(_) => return false,
+        }
+        true
     }
 
     /// Keeps the wanted cells of some `rows` of a file that has `width` columns of text.

@@ -79,6 +79,43 @@ impl<'a> MemberSink<'a> {
         };
     }
 
+    /// Puts the next cells in the order stored, which are the numbers in `bytes`.
+    pub fn push_numbers(&mut self, number: Number, bytes: &[u8]) {
+        if self.by_column || !number.is_float() {
+            return each_cell(number, bytes, |cell| self.push(cell));
+        }
+        let mut values = Vec::new();
+        for batch in bytes.chunks(BATCH * number.size) {
+            values.clear();
+            number.decode(batch, &mut values);
+            let mut rest = &values[..];
+            while !rest.is_empty() {
+                let len = (self.shape[1].saturating_sub(self.next[1])).clamp(1, rest.len());
+                self.push_run(rest.split_off(..len).expect("no more than are left"));
+            }
+        }
+    }
+
+    /// Puts the next cells, which lie in one row.
+    fn push_run(&mut self, numbers: &[f64]) {
+        let ([row, at], [rows, columns]) = (self.next, self.shape);
+        if let Target::Sink(sink, first) = &mut self.target
+            && row < rows
+            && at + numbers.len() <= columns
+            && sink.put_run(row, *first + at, numbers)
+        {
+            self.missing = self
+                .missing
+                .and_then(|left| left.checked_sub(numbers.len()));
+            self.next = [
+                row + (at + numbers.len()) / columns,
+                (at + numbers.len()) % columns,
+            ];
+        } else {
+            numbers.iter().for_each(|&x| self.push(Cell::Number(x)));
+        }
+    }
+
     /// Gives a column of categories its labels, in their declared order.
     pub fn declare(&mut self, labels: &[String]) {
         let apart = match &mut self.target {
