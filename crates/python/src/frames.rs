@@ -2,7 +2,6 @@
 
 use numpy::{Element, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
 use unbraid::{Column, Frame};
 
 /// Which of a column's cells are missing.
@@ -34,7 +33,7 @@ enum Cells<'py> {
         missing: Missing<'py>,
     },
     #[pyo3(from_item_all)]
-    Text { texts: Vec<PyBackedStr> },
+    Text { texts: Vec<String> },
     #[pyo3(from_item_all)]
     Categories {
         labels: Vec<String>,
