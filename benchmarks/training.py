@@ -39,7 +39,7 @@ class Case:
 
 
 GREY, COLOUR = (64, 64, 1), (64, 64, 3)
-VAES = ["beta-vae", "annealed-vae", "factor-vae", "dip-vae-i", "dip-vae-ii", "ada-gvae", "qlae"]
+VAES = ["beta-vae", "annealed-vae", "dip-vae-i", "dip-vae-ii", "ada-gvae", "qlae"]
 TCVAE = "--method beta-tcvae"
 DID = "--method did --set mode=repaired --set network=conv"
 SMALL_DID = "--set width=0.5 --set difference_hidden=128 --set difference_size=16"
@@ -52,6 +52,8 @@ CASES = {
     "flows": Case((28, 28, 1), "--preset exact --set sequences=images", "flow.py", 300),
     "fair": Case((128,), "--methods fair-latent --set tries=1", "fair.py", 2000),
     **{name: Case(GREY, f"--method {name}", f"vae.py --method {name}", 50) for name in VAES},
+    # Its checkpoints are large, and in a shorter run the first and the last would weigh too much.
+    "factor-vae": Case(GREY, "--method factor-vae", "vae.py --method factor-vae", 200),
     "did-32": Case((32, 32, 1), f"{DID} {SMALL_DID}", "did.py --side 32"),
     "did-64": Case(GREY, DID, "did.py --side 64", 25),
     "infogan-cr": Case(GREY, "--method infogan-cr --set alpha_from=0", "infogan.py", 15),

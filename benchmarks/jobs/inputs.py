@@ -57,7 +57,7 @@ def applicants(rows: int) -> pl.DataFrame:
 def pictures(count: int, side: int) -> Array:
     """Colour pictures of smooth blobs, which are also saved as `pictures.npy`."""
     coarse = np.random.default_rng(SEED).integers(256, size=(count, 4, 4, 3), dtype="u1")
-    images = np.stack([Image.fromarray(each).resize((side, side)) for each in coarse])
+    images = np.array([Image.fromarray(each).resize((side, side)) for each in coarse])
     np.save("pictures.npy", images)
     return images
 

@@ -15,7 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import unbraid
 from PIL import Image, ImageOps
-from sklearn.decomposition import FastICA
+from sklearn.decomposition import PCA, FastICA
 from training import KEEP_PAGES, output
 
 from . import inputs
@@ -54,6 +54,7 @@ def steps(title: str, data: Array, count: int, peer_flags: str) -> Job:
     np.save("data.npy", data)
 
     def peer() -> Reported:
+        """The time of the steps alone, without compiling, loading batches or saving."""
         flags = f"{peer_flags} --setting compiled --steps {count} --threads {pl.thread_pool_size()}"
         found = output([sys.executable, "benchmarks/torch_vae.py", *flags.split()], KEEP_PAGES)
         return Reported(json.loads(found)["ms"] * count / 1000)
@@ -63,7 +64,7 @@ def steps(title: str, data: Array, count: int, peer_flags: str) -> Job:
         title,
         f"train data.npy {method} --no-report --out out/run",
         lambda: train(data, method="beta-tcvae", latents=LATENTS, steps=count, out="out/run"),
-        Peer("PyTorch", peer),
+        Peer("Compiled PyTorch, steps alone", peer),
     )
 
 
@@ -79,15 +80,19 @@ def train_on_rows(scale: int) -> Job:
 
 def ica(scale: int) -> Job:
     rows = inputs.mixed_sources(10_000 * scale, 100, LATENTS)
+
+    def peer() -> object:
+        """Whitens once, gives each start half the rows, and refines one on all, as unbraid does."""
+        white = PCA(LATENTS, whiten=True).fit_transform(rows)
+        half = white[: min(len(white) // 2, 20_000)]
+        starts = [FastICA(whiten=False, random_state=seed).fit(half) for seed in range(10)]
+        return FastICA(whiten=False, w_init=starts[0].components_).fit(white)
+
     return Job(
         "`train`, `ica` from ten starts: **10,000** × 100",
         f"train rows.npy --method ica --set latents={LATENTS} --no-report --out out/run",
         lambda: train(rows, method="ica", latents=LATENTS, out="out/run"),
-        Peer(
-            "scikit-learn",
-            lambda: [FastICA(LATENTS, random_state=seed).fit(rows) for seed in range(10)],
-            lambda: np.load("rows.npy"),
-        ),
+        Peer("scikit-learn", peer, lambda: np.load("rows.npy")),
     )
 
 
@@ -127,12 +132,13 @@ def decode(noun: str, count: int, scale: int) -> Job:
     )
 
 
-def arrays(graph: str, source: str, result: Array) -> Callable[[], object]:
-    """Opens a graph and an array, and saves the result."""
+def arrays(graph: str, source: str | None, result: Array) -> Callable[[], object]:
+    """Opens a graph and any array, and saves the result."""
 
     def files() -> None:
         onnxruntime.InferenceSession(f"model.{graph}.onnx")
-        np.load(source)
+        if source:
+            np.load(source)
         np.save("out/result.npy", result)
 
     return files
@@ -156,7 +162,11 @@ def encode_file(suffix: str, scale: int) -> Job:
         f"`encode` a `.{suffix}`: **20,000** × 100",
         f"encode run table.{suffix} --out out/codes.npy",
         lambda: model.run.encode(f"table.{suffix}", quiet=True),
-        Peer("pyarrow, onnxruntime", lambda: model.encode(read())),
+        Peer(
+            "pyarrow, onnxruntime",
+            lambda: model.encode(read()),
+            arrays("encoder", None, model.encode(read())),
+        ),
     )
 
 
@@ -190,7 +200,7 @@ def encode_photos(title: str, count: int, size: tuple[int, int], suffix: str, sc
             image.draft("RGB", (SIDE, SIDE))
             return np.asarray(ImageOps.fit(image, (SIDE, SIDE), Image.Resampling.BOX))
 
-    def peer() -> object:
+    def peer() -> Array:
         with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
             return model.encode(np.stack(list(threads.map(read, paths))))
 
@@ -198,7 +208,7 @@ def encode_photos(title: str, count: int, size: tuple[int, int], suffix: str, sc
         f"`encode` a folder: {title}",
         "encode run photos --out out/codes.npy",
         lambda: model.run.encode("photos", quiet=True),
-        Peer("Pillow, onnxruntime", peer),
+        Peer("Pillow, onnxruntime", peer, arrays("encoder", None, peer())),
     )
 
 

@@ -81,7 +81,7 @@ class Run:
         if is_array and not settings and data.ndim == 2 and data.dtype in (np.float32, np.float64):
             call = Call(threads, quiet)
             call.is_brief = self._is_small(data)
-            means = self._run.encode_numbers(call, np.require(data, requirements="CA"))
+            means = self._run.encode_numbers(call, np.require(data, requirements=["C", "A"]))
             if means is not None:
                 return means
         parts = [

@@ -45,8 +45,8 @@ pub fn with_threads_awake<T>(work: impl FnOnce() -> T) -> T {
     let signals = Arc::new(Signals::default());
     // If earlier tasks are still queued, no thread is idle.
     let wakes = RESTS_LEFT.get() == 0
-        && rayon::current_num_threads() > 1
-        && rayon_core::current_thread_has_pending_tasks() == Some(false);
+        && rayon_core::current_thread_has_pending_tasks() == Some(false)
+        && rayon::current_num_threads() > 1;
     if wakes {
         let signals = signals.clone();
         rayon::spawn_broadcast(move |_| take_tasks(&signals));

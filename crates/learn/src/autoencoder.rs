@@ -4,11 +4,11 @@ use burn::prelude::*;
 use ndarray::Array2;
 use unbraid_core::settings::{Key, Settings};
 use unbraid_data::{Form, ImageShape};
-use unbraid_kernels::{Isa, Link};
+use unbraid_kernels::Isa;
 
 use crate::adjustments::{REVIVE_AT, ROTATE_AT};
 use crate::edges::{EDGES, EdgeChannel};
-use crate::engine::{Module, Parameter, constant, module, sigmoid, to_array};
+use crate::engine::{Module, Parameter, constant, module, to_array};
 use crate::likelihoods::{
     COLUMN_WEIGHT, EQUALISE, LIKELIHOOD, LIKELIHOODS, Likelihood, MIN_SIGNAL, WEIGH_AS,
     chosen_likelihood, likelihood_parameters,
@@ -220,11 +220,7 @@ impl Autoencoder {
 
     /// The sample that each code decodes to.
     pub fn predict(&self, z: Tensor<2>) -> Array2<f32> {
-        let outputs = self.decode(z);
-        to_array(match self.likelihood.link() {
-            Link::Sigmoid => sigmoid(self.isa, &outputs),
-            Link::Identity => self.likelihood.predict(outputs),
-        })
+        to_array(self.likelihood.predict(self.isa, self.decode(z)))
     }
 
     /// The reconstruction loss of each of the `samples`, from its code in `z`.

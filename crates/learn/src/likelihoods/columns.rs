@@ -90,7 +90,7 @@ impl Columns {
 
     /// Turns each category's logits into probabilities. It passes no gradient; [`Self::backward`]
     /// does.
-    fn probabilities(&self, outputs: &Tensor<2>) -> Tensor<2> {
+    pub fn probabilities(&self, outputs: &Tensor<2>) -> Tensor<2> {
         let outputs = outputs.clone().without_autodiff();
         if !is_on_cpu(&outputs) {
             return self.by_block(&outputs, |logits| softmax(logits, 1));
@@ -176,7 +176,7 @@ impl Likelihood for Columns {
         Some(self.evaluate(outputs, x, scale))
     }
 
-    fn predict(&self, outputs: Tensor<2>) -> Tensor<2> {
+    fn predict(&self, _: Isa, outputs: Tensor<2>) -> Tensor<2> {
         self.probabilities(&outputs)
     }
 

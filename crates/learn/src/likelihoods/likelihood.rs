@@ -7,7 +7,8 @@ use unbraid_kernels::{Isa, Link, PixelLoss, Reconstruction};
 #[cfg(feature = "gpu")]
 use crate::engine::gpu;
 use crate::engine::{
-    Gradient, LazyScalar, Module, Parameter, Values, Weight, cpu, is_on_cpu, squared_norm, to_array,
+    Gradient, LazyScalar, Module, Parameter, Values, Weight, cpu, is_on_cpu, sigmoid, squared_norm,
+    to_array,
 };
 use crate::onnx::Value;
 use crate::samples::Samples;
@@ -84,13 +85,15 @@ pub(crate) trait Likelihood: Send + Sync {
         Some(self.kernel()?.evaluate(isa, outputs, x, scale))
     }
 
-    /// The samples that the outputs predict, unless the link is a sigmoid. By default they are pixels
-    /// from 0 to 1.
-    fn predict(&self, outputs: Tensor<2>) -> Tensor<2> {
-        outputs.clamp(0.0, 1.0)
+    /// The samples that the outputs predict. By default they are pixels from 0 to 1.
+    fn predict(&self, isa: Isa, outputs: Tensor<2>) -> Tensor<2> {
+        match self.link() {
+            Link::Sigmoid => sigmoid(isa, &outputs),
+            Link::Identity => outputs.clamp(0.0, 1.0),
+        }
     }
 
-    /// Adds the prediction to an ONNX graph.
+    /// Adds [`Likelihood::predict`] to an ONNX graph.
     fn export_prediction<'g>(&self, outputs: Value<'g>) -> Value<'g> {
         match self.link() {
             Link::Sigmoid => outputs.op("Sigmoid", &[]),

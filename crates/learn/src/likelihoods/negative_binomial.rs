@@ -138,6 +138,24 @@ impl NegativeBinomial {
         }
         (gradient.iter_mut().zip(shares)).for_each(|(g, share)| *g -= (share * sum) as f32);
     }
+
+    /// The sample of a row that has the typical total, and the mean count in each column.
+    fn typical_sample(&self, outputs: &Tensor<2>) -> Tensor<2> {
+        let (counts, shape) = (&self.counts, outputs.dims());
+        let outputs = Values::of(&self.labels.probabilities(outputs));
+        let mut samples = Buffer::scratch(outputs.len());
+        let rows = (outputs.par_chunks(self.width)).zip(samples.par_chunks_mut(self.width));
+        rows.for_each(|(outputs, sample)| {
+            sample.copy_from_slice(outputs);
+            let slots = &mut sample[..counts.columns()];
+            self.write_log_shares(outputs, |_| true, slots);
+            for (j, slot) in slots.iter_mut().enumerate() {
+                *slot = counts.slot(j, probability(*slot).into());
+            }
+            counts.write_total(counts.typical_total, sample);
+        });
+        from_buffer(samples, shape, &cpu())
+    }
 }
 
 /// The negative log-probability of one count, and its derivatives.
@@ -264,22 +282,8 @@ impl Likelihood for NegativeBinomial {
         }
     }
 
-    /// The sample of a row that has the typical total, and the mean count in each column.
-    fn predict(&self, outputs: Tensor<2>) -> Tensor<2> {
-        let (counts, shape) = (&self.counts, outputs.dims());
-        let outputs = Values::of(&self.labels.predict(outputs));
-        let mut samples = Buffer::scratch(outputs.len());
-        let rows = (outputs.par_chunks(self.width)).zip(samples.par_chunks_mut(self.width));
-        rows.for_each(|(outputs, sample)| {
-            sample.copy_from_slice(outputs);
-            let slots = &mut sample[..counts.columns()];
-            self.write_log_shares(outputs, |_| true, slots);
-            for (j, slot) in slots.iter_mut().enumerate() {
-                *slot = counts.slot(j, probability(*slot).into());
-            }
-            counts.write_total(counts.typical_total, sample);
-        });
-        from_buffer(samples, shape, &cpu())
+    fn predict(&self, _: Isa, outputs: Tensor<2>) -> Tensor<2> {
+        self.typical_sample(&outputs)
     }
 
     /// Counts come out as their shares of the row, and categories as logits.
@@ -296,7 +300,7 @@ impl Likelihood for NegativeBinomial {
         at_outputs: &mut Gradient,
         regularise: &mut dyn FnMut(&Tensor<2>, &mut Gradient),
     ) {
-        let (p, mut gradient) = (self.predict(outputs.clone()), Gradient::zeros_like(outputs));
+        let (p, mut gradient) = (self.typical_sample(outputs), Gradient::zeros_like(outputs));
         regularise(&p, &mut gradient);
         let mut gradient = Values::of(&self.labels.backward(&p, gradient)).to_vec();
         for (p, g) in (Values::of(&p).chunks(self.width)).zip(gradient.chunks_mut(self.width)) {
@@ -429,7 +433,7 @@ mod tests {
             at_predictions.add(0, tensor(slopes))
         });
         assert_slopes(&Values::of(&gradient.into_tensor(2)), |j, step| {
-            sum(likelihood.predict(tensor(moved(j, step))) * tensor(slopes)).into_scalar()
+            sum(likelihood.typical_sample(&tensor(moved(j, step))) * tensor(slopes)).into_scalar()
         });
     }
 }

@@ -7,6 +7,9 @@ use unbraid_core::Result;
 
 use crate::model::Run;
 
+/// The batches that run side by side have no more values than this, so that memory stays bounded.
+const MOST_VALUES_AT_ONCE: usize = 1 << 23;
+
 impl Run {
     /// The batch size for inference: large enough to use every thread, and small enough to fit in
     /// cache.
@@ -28,6 +31,7 @@ impl Run {
             Some(_) => (self.batch_size(), 1),
             None => (self.batch_size().min(128), 8 * rayon::current_num_threads()),
         };
+        let at_once = at_once.min(MOST_VALUES_AT_ONCE.div_ceil(size * self.form().values()));
         let batch = |first: usize| first..count.min(first + size);
         let batches = Vec::from_iter((0..count).step_by(size).map(batch));
         for group in batches.chunks(at_once) {

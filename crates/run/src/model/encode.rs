@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use ndarray::{Array2, s};
+use rayon::prelude::*;
 use unbraid_core::{Context, Matrix, Result, Stage, files, outputs};
 use unbraid_data::sequences::{SequenceKind, Sequences};
 use unbraid_data::{Dataset, Form, Scaling};
@@ -203,21 +203,24 @@ impl Run {
         }
         crate::pool::install(context, || {
             let (scaling, count) = (Scaling::of(schema), values.len() / columns);
-            let is_finite = AtomicBool::new(true);
+            let is_finite = |rows: &[T]| {
+                let mut sample = vec![0.0; columns];
+                rows.chunks(columns).all(|row| {
+                    scaling.write(row, &mut sample);
+                    sample.iter().fold(true, |all, x| all & x.is_finite())
+                })
+            };
+            if !values.par_chunks(64 * columns).all(is_finite) {
+                return Ok(None);
+            }
             let samples = |first: usize, step: usize, len: usize| {
                 Samples::fill(len, columns, |at, out| {
                     scaling.write(&values[(first + at * step) * columns..][..columns], out);
-                    if !out.iter().fold(true, |all, x| all & x.is_finite()) {
-                        is_finite.store(false, Ordering::Relaxed);
-                    }
                 })
             };
             let batch = |rows: Range<usize>| samples(rows.start, 1, rows.len());
             let encode = || self.encode_samples(count, batch, &|done| context.advance(done as u64));
             let codes = context.stage(Stage::Encoding, 0, count as u64, encode)?;
-            if !is_finite.load(Ordering::Relaxed) {
-                return Ok(None);
-            }
             self.warn_if_unfinished(context);
             let step = count.div_ceil(LOOKED_AT);
             context.warnings(stray_numbers(

@@ -146,7 +146,8 @@ impl FlowFactorized {
 
     /// Moves one group of sequences along its flows. A row of `starts` holds `z_0` and `ln q(z_0|x_0)`.
     /// A row of the result holds `z_0…z_T`, and then an equal share of the group's KL term, its
-    /// Hamilton-Jacobi term and, with the exact objective, its folding.
+    /// Hamilton-Jacobi term and, with the exact objective, its folding. The terms are shared out because
+    /// [`Branches::run`] returns a row for each sequence.
     fn follow(&self, mixture: Mixture, starts: Tensor<2>) -> Tensor<2> {
         let (size, latents, isa) = (starts.dims()[0], self.shape.latents, self.autoencoder.isa);
         let [z_0, log_q] = [0, latents].map(|first| starts.clone().narrow(1, first, latents));
