@@ -1,5 +1,6 @@
 import json
 import pickle
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -220,3 +221,34 @@ def test_rows_keep_their_order_over_many_batches():
     run.edit_to("rows.csv", {"z0": 3}, "edited.csv")
     pd.testing.assert_frame_equal(pd.read_csv("edited.csv"), edited, atol=1e-5)
     assert not edited.equals(frame)
+
+
+def test_labels_are_added_to_a_finished_run(squares):
+    run = unbraid.train(squares[0], **TINY, steps=20)
+    np.save("labels.npy", squares[1])
+    unbraid.resume(run, factors="labels.npy")
+    assert "mig" in json.loads((run.path / "scores.json").read_text())["metrics"]
+
+
+def test_moving_a_latent_that_the_model_ignores_gives_a_warning():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2000, 1)) @ rng.normal(size=(1, 12))
+    run = unbraid.train(rows, method="beta-vae", latents=3, steps=2000, hidden=16, report=False)
+    idle, _, used = np.argsort(run.encode(rows).std(axis=0))
+    with pytest.warns(unbraid.UnbraidWarning, match=f"hardly uses z{idle}.* it uses z{used}"):
+        run.edit(rows, {f"z{idle}": 1})
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        run.edit(rows, {f"z{used}": 1})
+
+
+def test_a_sweep_checks_its_python_before_it_trains(squares):
+    np.savez("squares.npz", images=squares[0], factors=squares[1])
+    Path("mine.py").write_text("def train(): pass")
+    Path("study.toml").write_text(
+        'seeds = 1\n[base]\ndata = "squares.npz"\n[variants.mine]\npython = "mine.py:train"'
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sys.executable", "/bin/false")
+        with pytest.raises(unbraid.SettingError, match="'/bin/false' cannot import"):
+            unbraid.sweep("study.toml", dry_run=True)

@@ -25,7 +25,7 @@ _PROSE = (
 )
 _VALUE = rf"(?: (?!(?:{_PROSE})\b)([\w.=:+-]*\w))?"
 _PATTERN = re.compile(
-    r"unbraid train --resume (?P<run>'[^']*'|[^\s;]+)(?=$|;)"
+    r"unbraid train --resume (?P<run>'[^']*'|[^\s;]+)(?P<labels> --factors FILE)?(?=$|;)"
     # The user's own text, in quotes, and other whole commands stay as they are.
     r"|(?P<kept>(?<!\w)'[^']*'|`[^`]*`|(?<=: )unbraid [^;]*)"
     r"|--set (?!and\b)(?P<key>[\w.]*\w)(?:=(?P<setting>\.\.\.|[^\s;]*[^\s;,.]))?"
@@ -44,7 +44,8 @@ def _rewritten(match: re.Match[str]) -> str:
         return match[0]
     if match["run"]:
         path = match["run"].strip("'")
-        return f"unbraid.resume({json.dumps(path, ensure_ascii=False)})"
+        labels = ", factors=FILE" if match["labels"] else ""
+        return f"unbraid.resume({json.dumps(path, ensure_ascii=False)}{labels})"
     if match["switch"]:
         return _SWITCHES[match["switch"]]
     name, value = (

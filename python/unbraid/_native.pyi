@@ -49,7 +49,7 @@ def resume(
     call: Call,
     path: _Path,
     steps: int | None,
-    data: str | None,
+    sources: tuple[str | None, str | None],
     report: tuple[bool, bool],
     regulariser: Term | None,
 ) -> Record: ...

@@ -93,6 +93,7 @@ def resume(
     *,
     steps: int | None = None,
     data: Source | None = None,
+    factors: Source | None = None,
     report: bool = True,
     show_rows: bool = False,
     custom: Regulariser | None = None,
@@ -104,15 +105,16 @@ def resume(
 ) -> Run:
     """Resumes a run from its checkpoint, up to a new total of `steps` if given.
 
-    Name `data` only if it has moved. A run with a `custom` regulariser needs it again.
+    Name `data` only if it has moved. `factors` is a file of labels, by which even a finished run is
+    then scored. A run with a `custom` regulariser needs it again.
     """
     path = run.path if isinstance(run, Run) else run
     call = Call(threads, quiet, device, encoding=encoding)
     with deferred_interrupt(custom, call):
-        page = bool(report), bool(show_rows)
+        page, files = (bool(report), bool(show_rows)), (source(data), source(factors))
         return _finished(
             _native.resume(
-                call, path, whole("steps", steps), source(data), page, term(custom, check_gradient)
+                call, path, whole("steps", steps), files, page, term(custom, check_gradient)
             )
         )
 

@@ -210,8 +210,8 @@ class FairTransformer(
         unused = [name for name, _ in parts(X, "X")[0][1] if name and name.lower() not in used]
         if unused and "ignore" not in (self.settings or {}):
             warn(
-                f"the columns {unused} are no features, since they look like ids or free text, or "
-                "are nearly empty; drop them, or name them in the setting 'categorical'"
+                f"the columns {unused} are not used, since they look like ids or free text, or "
+                "are nearly empty; drop them, or name them in settings={'categorical': ...}"
             )
 
     def _rows(self, call: Call, X: Any) -> Array | str:

@@ -45,7 +45,23 @@ fn codes_with_leading_zeros_are_labels() {
 
     let rare = table(1, |row| format!("{:05}", row % 50));
     let notes = read(&rare, RowOptions::default()).notes.join("\n");
-    assert_mentions(notes, "zip (codes with leading zeros that seldom repeat)");
+    assert_mentions(notes, "zip (codes that seldom repeat)");
+}
+
+#[test]
+fn postal_codes_that_lost_their_zeros_are_labels_by_their_name() {
+    let text = table(1, |row| ZIPS[row % 3].trim_start_matches('0').into());
+    for (name, labels) in [
+        ("zip", 1),
+        ("Home Postal Code", 1),
+        ("PLZ", 1),
+        ("zip_income", 0),
+    ] {
+        let opened = read(&text.replacen("zip", name, 1), RowOptions::default());
+        let table = opened.dataset.table().unwrap();
+        assert_eq!(table.schema().labels().len(), labels, "{name}");
+        assert!(table.cells(3).contains(&3.5), "{name}");
+    }
 }
 
 #[test]

@@ -195,9 +195,12 @@ impl Model {
             let message = format!("{NO_EMBEDDER}; for the decisions, end --out in .csv or .npz");
             return Err(Error::Setting(message));
         }
-        if options.method.is_none() && !options.whole && applied.embedder == Some(METHODS[0].name) {
+        // A CSV file is written for its decisions.
+        let is_default = options.method.is_none() && !options.whole && format != RowFormat::Csv;
+        if is_default && applied.embedder == Some(METHODS[0].name) {
             context.monitor.note(
-                "the embedding keeps only what predicts the target; that of balanced-leace keeps all but the attribute",
+                "the embedding keeps only what predicts the target; --method balanced-leace keeps the rest \
+                 too, but hides the attribute only from linear models",
             );
         }
         outputs::tell_of_replacing(out, context);

@@ -60,12 +60,13 @@ pub fn resume(
     call: Call,
     path: PathBuf,
     steps: Option<u64>,
-    data: Option<String>,
+    sources: (Option<String>, Option<String>),
     report: (bool, bool),
     regulariser: Option<Custom>,
 ) -> PyResult<Record> {
     let mut options = ResumeOptions::default();
-    (options.steps, options.data) = (steps, data);
+    options.steps = steps;
+    (options.data, options.factors) = sources;
     (options.report, options.show_rows) = report;
     call.run_linked(py, |context, link| {
         options.custom = regulariser.map(|custom| custom.linked(link));

@@ -67,7 +67,7 @@ fn a_sweep_that_grows_does_only_what_is_new() {
     );
     scratch.run("sweep s.toml --dry-run").expect(
         0,
-        &["3 run(s) of 2 setting(s); 3 to", "of training and scoring"],
+        &["3 runs of 2 settings; 3 to", "of training and scoring"],
     );
     assert!(!scratch.path("runs").exists());
     let first = scratch.json("sweep s.toml");
@@ -85,7 +85,7 @@ fn a_sweep_that_grows_does_only_what_is_new() {
     );
     scratch
         .run("sweep s.toml")
-        .expect(0, &["8 run(s) of 4 setting(s); 5 to"]);
+        .expect(0, &["8 runs of 4 settings; 5 to"]);
     let after = each(&scratch.json("sweep s.toml"), |run| written(&scratch, run));
     assert_eq!(after.len(), 8);
     for (old, new) in [("plain 1", "plain/beta=2 1"), ("gap 7", "gap/beta=2 7")] {

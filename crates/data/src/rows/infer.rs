@@ -25,6 +25,12 @@ pub(super) fn schema(
 ) -> Result<Schema> {
     let (mut columns, mut kept, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
     for (name, cells) in std::mem::take(&mut samples.columns) {
+        let cells = match cells {
+            Cells::Matrix(at) if !options.is_plain && names::is_postal(&name) => {
+                postal_codes(samples, &name, at).map_or(cells, Cells::Column)
+            }
+            cells => cells,
+        };
         let coding = match &cells {
             &Cells::Matrix(at) => {
                 let values = (0..samples.matrix.dim().0).map(|row| samples.matrix.get(row, at));
@@ -54,6 +60,16 @@ pub(super) fn schema(
         robust: !options.is_plain,
         typical_total: None,
     })
+}
+
+/// A column of the matrix as text, if it has only whole numbers.
+fn postal_codes(samples: &Samples, name: &str, at: usize) -> Option<Column> {
+    let spelt = |row| match samples.matrix.get(row, at) {
+        value if value.is_nan() => Some(String::new()),
+        value => (value.fract() == 0.0).then(|| value.to_string()),
+    };
+    let cells: Option<_> = (0..samples.matrix.dim().0).map(spelt).collect();
+    Some(Column::new(name, Values::Text(cells?)))
 }
 
 /// A coding, or the reason why the column is left out.
@@ -98,11 +114,12 @@ fn coding(
     {
         return Ok(Err(reason));
     }
-    let are_codes = !options.is_plain && numbers.as_ref().is_some_and(|all| all.has_leading_zeros);
+    let are_codes = !options.is_plain
+        && numbers.as_ref().is_some_and(|all| {
+            all.has_leading_zeros || names::is_postal(&column.name) && are_whole(all)
+        });
     match numbers {
-        _ if are_codes && !repeats => {
-            return Ok(Err("codes with leading zeros that seldom repeat"));
-        }
+        _ if are_codes && !repeats => return Ok(Err("codes that seldom repeat")),
         _ if are_codes => {}
         // Measurements with a stray word would otherwise become hundreds of labels.
         Some(Numbers {
@@ -137,11 +154,12 @@ fn coding(
 /// Whether a file has declared these whole numbers to be text, as it would postal codes.
 fn holds_codes(column: &Column, numbers: &Numbers) -> bool {
     let is_typed = matches!(&column.values, Values::Text(text) if text.is_typed());
+    is_typed && are_whole(numbers)
+}
+
+fn are_whole(numbers: &Numbers) -> bool {
     let is_whole = |value: &f64| value.is_nan() || value.fract() == 0.0;
-    is_typed
-        && numbers.dates.is_none()
-        && !numbers.is_decorated
-        && numbers.values.iter().all(is_whole)
+    numbers.dates.is_none() && !numbers.is_decorated && numbers.values.iter().all(is_whole)
 }
 
 fn category(

@@ -3,12 +3,11 @@
 use std::fmt;
 
 use unbraid_core::number::count;
-use unbraid_core::text::printable;
+use unbraid_core::text::{counted, printable};
 use unbraid_report::Align::{Left, Right};
 use unbraid_report::{Block, Document, Section, TextTable};
 
 use super::{MEASURES, by_attribute, interval, number};
-use crate::model::METHODS;
 use crate::{Counterfactuals, Fairness, Fit, Flips, LatentSpace, MethodResult};
 
 /// The paper's theorem assumes equal norms. They count as equal if their coefficient of variation
@@ -32,7 +31,12 @@ impl Fit {
             let leaks = [method.leakage.linear, method.leakage.mlp].map(|leak| number(Some(leak)));
             let values = MEASURES.map(|[key, ..]| number(method.test.value(key)));
             let ends = MEASURES.map(|[key, ..]| interval(method.test.interval(key), 2));
-            let upper = [&[method.name.to_owned()][..], &values, &leaks].concat();
+            let mark = if method.name == self.winner && !is_page {
+                " (won)"
+            } else {
+                ""
+            };
+            let upper = [&[format!("{}{mark}", method.name)][..], &values, &leaks].concat();
             let lower = [&[String::new()][..], &ends, &[String::new(), String::new()]].concat();
             let both = |(upper, lower)| format!("{upper}\n{lower}").trim_end().to_owned();
             match is_page {
@@ -130,14 +134,8 @@ impl Fit {
             .into_iter()
             .chain(flips(&self.counterfactuals));
         let report = format!("The report is {}", self.report.display());
-        let is_used = [Some(self.winner), self.embedder].contains(&Some(METHODS[0].name));
-        let latent = self
-            .latent
-            .iter()
-            .filter(|_| is_used)
-            .map(LatentSpace::summary);
         let mut document = Document::new("fairness", self.title(), sections);
-        document.notes = latent.chain([self.verdict.clone(), report]).collect();
+        document.notes = vec![self.verdict.clone(), report];
         document.warning_of(&self.warnings)
     }
 }
@@ -162,18 +160,18 @@ impl Counterfactuals {
         let files = Vec::from_iter(self.files.iter().map(|file| file.to_string_lossy()));
         let (moves, rows) = (self.steps.len(), self.rows);
         let what = match moves {
-            1 => format!("{rows} row(s)"),
-            _ => format!("{moves} moves of {rows} row(s)"),
+            1 => counted(rows, "row"),
+            _ => format!("{moves} moves of {}", counted(rows, "row")),
         };
         let wrote = format!("wrote {what} to {}", files.join(" and "));
         let mut lines = Vec::from_iter(self.examples());
         lines.extend(self.reversals.iter().map(|counts| {
-            let median = (counts.median_changes).map(|n| format!(", with a median of {n} changed cell(s)"));
+            let median = (counts.median_changes).map(|n| format!(", with a median of {n} changed cells a row"));
             let (failed, method) = (counts.sought - counts.found, self.method);
             format!(
-                "changed the decision of {method} for {} of {} row(s){}; found no counterfactual for {failed}",
+                "changed the decision of {method} for {} of {}{}; found no counterfactual for {failed}",
                 counts.found,
-                counts.sought,
+                counted(counts.sought, "row"),
                 median.unwrap_or_default()
             )
         }));

@@ -237,7 +237,10 @@ fn fit_all(
         .result
         .test
         .guesswork("the winner's predictions");
-    for warning in shortfall.into_iter().chain(guesswork) {
+    let test_rows = &chosen[best].result.test;
+    let missed =
+        shortfall.or_else(|| verdict::overshoot(test_rows, config.criterion(), config.max_gap()));
+    for warning in missed.into_iter().chain(guesswork) {
         context.monitor.warning(&warning);
         warnings.push(warning);
     }

@@ -2,7 +2,7 @@
 
 use super::rule::{Rule, Standing};
 use crate::measure::Criterion;
-use crate::{Fit, MethodResult};
+use crate::{Fairness, Fit, MethodResult};
 
 /// A warning if the winner, which has this `standing`, is useless or not within the bound.
 pub(super) fn shortfall(standing: &Standing, rule: Rule, max_gap: f64) -> Option<String> {
@@ -17,6 +17,18 @@ pub(super) fn shortfall(standing: &Standing, rule: Rule, max_gap: f64) -> Option
             "no useful model has a gap within {max_gap}, so the winner is the one with the least, \
              {:.3}; add rows or methods, merge groups, or raise --max-gap",
             standing.gap
+        )
+    })
+}
+
+/// A warning if the winner's gap on the `test` rows is beyond the bound by more than chance allows.
+pub(super) fn overshoot(test: &Fairness, criterion: Criterion, max_gap: f64) -> Option<String> {
+    let key = criterion.measure().key();
+    let (gap, [low, _]) = test.value(key).zip(test.interval(key))?;
+    (criterion != Criterion::WorstGroupAccuracy && low > max_gap).then(|| {
+        format!(
+            "on the test rows the winner's {key} is {gap:.3}, which is clearly beyond the bound of \
+             {max_gap} that it kept on the validation rows; add rows, or lower --max-gap"
         )
     })
 }

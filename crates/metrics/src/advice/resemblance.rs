@@ -117,7 +117,7 @@ impl Review<'_> {
                 false => "be low although nothing is mixed",
             };
             Some(format!(
-                "{seen}. {} can then {fault}; see `unbraid audit --cases {case}`.",
+                "{seen}. {} can then {fault}, so rely on the other scores. `unbraid audit --cases {case}` shows why.",
                 list(titles)
             ))
         };

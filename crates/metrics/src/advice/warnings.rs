@@ -254,7 +254,9 @@ impl Review<'_> {
         let factors = (0..self.limited.factors.len()).filter(has_unseen);
         let remedy = match self.options.split {
             crate::Split::Ordered => "If the table is sorted, use --split shuffled.",
-            crate::Split::Shuffled => "Merge rare classes, or add rows.",
+            crate::Split::Shuffled => {
+                "If it is a measurement, name it in --continuous; otherwise merge rare classes, or add rows."
+            }
         };
         about(
             &factors.map(|k| self.factor_name(k)).collect::<Vec<_>>(),

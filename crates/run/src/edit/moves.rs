@@ -1,7 +1,8 @@
 //! Turns the names and amounts that a user gives into moves of latents.
 
+use ndarray::{Array2, Axis};
 use serde::Serialize;
-use unbraid_core::text::{quote, quoted};
+use unbraid_core::text::{list, quote, quoted};
 use unbraid_core::{Context, Error, Result};
 
 use super::factors::{FactorAxes, Line};
@@ -11,7 +12,13 @@ use crate::Run;
 const LARGEST: f64 = 1e6;
 
 /// A latent that explains less of its factor's variance gets a warning.
-const WEAK_R2: f64 = 0.5;
+const WEAK_R2: f64 = 0.7;
+
+/// A latent is idle if its squared effect on the decoding is below this share of the largest one.
+const IDLE: f32 = 1e-3;
+
+/// Models with more latents are not searched for idle ones.
+const MOST_SEARCHED: usize = 256;
 
 /// With fewer labels than this, an r² on the labels that training saw says little.
 const FEW_LABELS: usize = 100;
@@ -44,7 +51,10 @@ impl Run {
         let (mut axes, mut found) = (self.stored_axes(), Vec::new());
         for (name, amount) in moves {
             let (latent, by) = match self.latent_named(name, axes.as_ref())? {
-                Some(latent) => (latent, *amount),
+                Some(latent) => {
+                    context.warnings(self.idleness(latent));
+                    (latent, *amount)
+                }
                 None => {
                     let known = axes.take().map_or_else(|| self.factor_axes(context), Ok)?;
                     let factor = name.strip_prefix("factor:").unwrap_or(name);
@@ -66,6 +76,21 @@ impl Run {
             });
         }
         Ok(found)
+    }
+
+    /// A warning if the decoder all but ignores `latent`.
+    fn idleness(&self, latent: usize) -> Option<String> {
+        let steps = Array2::eye(Some(self.latents()).filter(|&count| count <= MOST_SEARCHED)?);
+        let changes = self.predict(steps.view()) - self.predict((-steps).view());
+        let effects = changes.pow2().sum_axis(Axis(1));
+        let least = IDLE * effects.fold(0.0, |most, &effect| effect.max(most));
+        let used = (0..effects.len()).filter(|&k| effects[k] >= least);
+        (effects[latent] < least).then(|| {
+            format!(
+                "the model hardly uses z{latent}, so the edit changes almost nothing; it uses {}",
+                list(&Vec::from_iter(used.map(|k| format!("z{k}"))))
+            )
+        })
     }
 
     /// The latent that `name` stands for, if it is one.
@@ -128,7 +153,8 @@ fn tell_of(
         ));
     } else if r2 < WEAK_R2 {
         context.monitor.warning(&format!(
-            "z{latent} explains only {:.0}% of {factor}, so the edit may change other things too",
+            "z{latent} explains only {:.0}% of {factor}, so the edit may change other things too; \
+             train with --reg labels to give the factor a latent of its own",
             100.0 * r2
         ));
     }

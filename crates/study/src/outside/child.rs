@@ -51,17 +51,39 @@ fn program(words: &[OsString]) -> Command {
     command
 }
 
+fn interpreter_or_default(interpreter: Option<&Path>) -> OsString {
+    (interpreter.map(OsString::from))
+        .or_else(|| std::env::var_os(PYTHON))
+        .unwrap_or_else(|| if cfg!(windows) { "python" } else { "python3" }.into())
+}
+
 /// The command that runs a `module` of the Python package with one argument.
 pub(super) fn python(interpreter: Option<&Path>, module: &str, argument: OsString) -> Command {
-    let python = (interpreter.map(OsString::from))
-        .or_else(|| std::env::var_os(PYTHON))
-        .unwrap_or_else(|| if cfg!(windows) { "python" } else { "python3" }.into());
+    let module = format!("unbraid.{module}").into();
     program(&[
-        python,
+        interpreter_or_default(interpreter),
         "-m".into(),
-        format!("unbraid.{module}").into(),
+        module,
         argument,
     ])
+}
+
+/// Fails unless the interpreter starts in `directory` and can import the package.
+pub(super) fn check_python(interpreter: Option<&Path>, directory: &Path) -> Result<()> {
+    let python = interpreter_or_default(interpreter);
+    let mut command = Command::new(&python);
+    match command
+        .args(["-c", "import unbraid"])
+        .current_dir(directory)
+        .output()
+    {
+        Ok(output) if output.status.success() => Ok(()),
+        _ => Err(Error::Setting(format!(
+            "the sweep calls a Python function, but '{}' cannot import the package unbraid; \
+             install it there, or name another Python in {PYTHON}",
+            python.display()
+        ))),
+    }
 }
 
 /// The error of a run whose program did not do its job.

@@ -28,6 +28,16 @@ pub(crate) enum ChildJob {
 }
 
 impl ChildJob {
+    /// Checks the Python that it needs. `None` if it needs none.
+    pub fn check_python(&self) -> Option<Result<()>> {
+        let (python, directory) = match self {
+            Self::Model(job) if matches!(job.variant.program, Program::Command(_)) => return None,
+            Self::Model(job) => (&job.python, &job.directory),
+            Self::Loss(job) => (&job.python, &job.directory),
+        };
+        Some(child::check_python(python.as_deref(), directory))
+    }
+
     /// Starts or finishes the run in `path`.
     pub fn finish(&self, path: &Path, context: &Context) -> Result<()> {
         match self {

@@ -1,6 +1,7 @@
 //! The time estimate and the warnings that are shown before a sweep starts.
 
 use std::collections::HashMap;
+use unbraid_core::text::counted;
 
 use super::dry_run::Work;
 use super::plan::{PlannedRun, SweepPlan};
@@ -17,7 +18,10 @@ pub(super) fn estimate(
     let time = work.map_or(String::new(), |work| {
         let unknown = match pending.iter().filter(|run| run.outside.is_some()).count() {
             0 => String::new(),
-            count => format!(". That leaves out the training of {count} run(s) by other programs"),
+            count => format!(
+                ". That leaves out the training of {} by other programs",
+                counted(count, "run")
+            ),
         };
         format!(
             ", which is about {} of training and scoring on {parallel} of this machine's cores \
@@ -28,7 +32,8 @@ pub(super) fn estimate(
         )
     });
     let due = pending.len();
-    format!("'{out}' has {runs} run(s) of {groups} setting(s); {due} to start or finish{time}")
+    let [runs, groups] = [counted(runs, "run"), counted(groups, "setting")];
+    format!("'{out}' has {runs} of {groups}; {due} to start or finish{time}")
 }
 
 /// Warnings about likely mistakes in the sweep's file.

@@ -26,6 +26,17 @@ pub(crate) fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|other| other == word)
 }
 
+/// Whether a column has a usual name for postal codes, such as `ZIP` or `home_postcode`.
+pub fn is_postal(name: &str) -> bool {
+    match Vec::from_iter(words(name).iter().map(String::as_str))[..] {
+        [.., "zip" | "post" | "postal", "code"] => true,
+        [.., last] => {
+            is_among(last, "zipcode postcode postalcode plz") || name.eq_ignore_ascii_case("zip")
+        }
+        [] => false,
+    }
+}
+
 /// Whether a column has a usual name for ids, such as `id_student`, `PatientId` or `userid`.
 pub(crate) fn is_id(name: &str) -> bool {
     let words = words(name);
