@@ -101,16 +101,16 @@ pub fn sweep(file: impl AsRef<Path>, options: &SweepOptions, context: &Context) 
             .iter()
             .try_for_each(|run| run.config.check_recipe())?;
     }
-    // A cluster's jobs may set up another Python, and a run that has begun may need none.
-    if on == Engine::Local {
-        let new = (pending.iter()).filter(|run| !plan.out.join(&run.entry.folder).exists());
-        let mut jobs = new.filter_map(|run| plan.job(run).ok().flatten());
-        jobs.find_map(|job| job.check_python()).transpose()?;
-    }
     let (work, memory) = (on != Engine::Print)
         .then(|| dry_run::dry_run(&plan, &pending, context))
         .transpose()?
         .unzip();
+    // A cluster's jobs may set up another Python, and a run that has begun may need none.
+    if on == Engine::Local {
+        let new = (pending.iter()).filter(|run| !run.path.exists());
+        let mut jobs = new.filter_map(|run| plan.job(run).ok().flatten());
+        jobs.find_map(|job| job.check_python()).transpose()?;
+    }
     let work = work.filter(|_| !due.is_empty() && device == Device::Cpu);
     let parallel = if on == Engine::Local {
         width.min(cores)
