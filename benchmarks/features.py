@@ -83,7 +83,7 @@ def cell(seconds: float | None, peer: float | None) -> str:
     """A time, with its speed-up over the peer. One that is slower than the peer is bold."""
     if seconds is None:
         return ""
-    text = f"{figure(seconds)} s" if seconds >= 1 else f"{figure(1000 * seconds)} ms"
+    text = f"{figure(seconds)} s" if seconds >= 0.995 else f"{figure(1000 * seconds)} ms"
     if peer is None:
         return text
     ratio = f"{figure(peer / seconds)}×"
