@@ -26,6 +26,7 @@ _PROSE = (
 _VALUE = rf"(?: (?!(?:{_PROSE})\b)([\w.=:+-]*\w))?"
 _PATTERN = re.compile(
     r"unbraid train --resume (?P<run>'[^']*'|[^\s;]+)(?P<labels> --factors FILE)?(?=$|;)"
+    r"|`unbraid audit --cases (?P<cases>[\w,-]+)`"
     # The user's own text, in quotes, and other whole commands stay as they are.
     r"|(?P<kept>(?<!\w)'[^']*'|`[^`]*`|(?<=: )unbraid [^;]*)"
     r"|--set (?!and\b)(?P<key>[\w.]*\w)(?:=(?P<setting>\.\.\.|[^\s;]*[^\s;,.]))?"
@@ -46,6 +47,8 @@ def _rewritten(match: re.Match[str]) -> str:
         path = match["run"].strip("'")
         labels = ", factors=FILE" if match["labels"] else ""
         return f"unbraid.resume({json.dumps(path, ensure_ascii=False)}{labels})"
+    if match["cases"]:
+        return f'unbraid.audit(cases="{match["cases"]}")'
     if match["switch"]:
         return _SWITCHES[match["switch"]]
     name, value = (
