@@ -203,6 +203,12 @@ impl Model {
                  too, but hides the attribute only from linear models",
             );
         }
+        if applied.embedder.is_some_and(|name| name.ends_with("leace")) {
+            context.monitor.note(
+                "this embedding hides the attribute only from linear models; the column 'mlp leak' \
+                 of the fit's report says how well others still read it",
+            );
+        }
         outputs::tell_of_replacing(out, context);
         files::write_with(out, |file| applied.write(format, self.classes(), file))?;
         Ok(applied)

@@ -39,8 +39,11 @@ impl Summary {
                 "method",
                 format!("{method}, {} parameters", self.parameters),
             ),
-            Block::fact("steps", format!("{}{speed}", self.steps)),
         ];
+        // A model that stays linear is solved directly, and takes no steps.
+        blocks.extend(
+            (self.steps > 0).then(|| Block::fact("steps", format!("{}{speed}", self.steps))),
+        );
         blocks.extend(
             self.losses
                 .iter()
