@@ -26,6 +26,10 @@ from unbraid._messages import for_python
         ("or: unbraid train --resume a --factors FILE", 'or: unbraid.resume("a", factors=FILE)'),
         ("`unbraid audit --cases much-noise` shows", 'unbraid.audit(cases="much-noise") shows'),
         ("name it in --sensitive", "name it in sensitive_features="),
+        (
+            "run: unbraid train DATA --factors FILE --resume a",
+            'run: unbraid.resume("a", data=DATA, factors=FILE)',
+        ),
         ("give --set axes=...", "give axes=..."),
         ("write --reg labels:factors=A+B", 'write reg="labels:factors=A+B"'),
         ("sbatch refused --gres", "sbatch refused --gres"),

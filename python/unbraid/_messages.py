@@ -25,7 +25,8 @@ _PROSE = (
 )
 _VALUE = rf"(?: (?!(?:{_PROSE})\b)([\w.=:+-]*\w))?"
 _PATTERN = re.compile(
-    r"unbraid train --resume (?P<run>'[^']*'|[^\s;]+)(?P<labels> --factors FILE)?(?=$|;)"
+    r"unbraid train (?P<moved>DATA --factors FILE )?--resume "
+    r"(?P<run>'[^']*'|[^\s;]+)(?P<labels> --factors FILE)?(?=$|;)"
     r"|`unbraid audit --cases (?P<cases>[\w,-]+)`"
     # The user's own text, in quotes, and other whole commands stay as they are.
     r"|(?P<kept>(?<!\w)'[^']*'|`[^`]*`|(?<=: )unbraid [^;]*)"
@@ -45,8 +46,9 @@ def _rewritten(match: re.Match[str]) -> str:
         return match[0]
     if match["run"]:
         path = match["run"].strip("'")
-        labels = ", factors=FILE" if match["labels"] else ""
-        return f"unbraid.resume({json.dumps(path, ensure_ascii=False)}{labels})"
+        data = ", data=DATA" if match["moved"] else ""
+        labels = ", factors=FILE" if match["moved"] or match["labels"] else ""
+        return f"unbraid.resume({json.dumps(path, ensure_ascii=False)}{data}{labels})"
     if match["cases"]:
         return f'unbraid.audit(cases="{match["cases"]}")'
     if match["switch"]:
