@@ -5,6 +5,8 @@
 //!
 //! - On the CPU, layers enter burn as a backend extension (`layer.rs`), and small operations through
 //!   `custom_op.rs`. Their buffers are lent to burn without a copy. `gpu/` does the same for a GPU.
+//! - burn's cost for each operation dominates a small step. So `fused.rs` makes a formula on the codes
+//!   one operation, and `branches.rs` runs independent parts of a step on several threads.
 //! - **A step has two halves.** The host draws its [`Inputs`]: the batch, the noise and the scheduled
 //!   weights. The device then computes from a [`Step`], which holds nothing else that changes. So a
 //!   GPU can record a step once, and replay it on new inputs.
